@@ -1,0 +1,1 @@
+"""Chat models behind one streaming protocol. Nothing here knows about markets."""

@@ -1,0 +1,88 @@
+"""Model names, and what each one stands for."""
+
+import difflib
+import tomllib
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from backends.home import config_dir
+from backends.protocol import BackendError, Record
+
+SCHEMES = ("gguf", "hf")
+SHIPPED = Path(__file__).with_name("catalogue.toml")
+
+
+class Entry(Record):
+    """A model's source, as `scheme:location`, and its defaults."""
+
+    name: str
+    source: str = Field(pattern=rf"^({'|'.join(SCHEMES)}):.+")
+    about: str = ""
+    paper_name: str | None = None
+    size_gb: float | None = Field(default=None, gt=0)
+    top_p: float = Field(default=1.0, gt=0, le=1)
+    top_k: int = Field(default=0, ge=0)
+    min_p: float = Field(default=0.0, ge=0, le=1)
+    max_tokens: int | None = Field(default=None, ge=1)
+    justification_limit: int | None = Field(default=None, ge=1, le=1000)
+
+    @property
+    def scheme(self) -> str:
+        return self.source.partition(":")[0]
+
+    @property
+    def location(self) -> str:
+        return self.source.partition(":")[2]
+
+
+def entries() -> dict[str, Entry]:
+    """The shipped catalogue, with the user's entries laid over it."""
+    found: dict[str, Entry] = {}
+    for path in (SHIPPED, config_dir() / "catalogue.toml"):
+        if path.is_file():
+            found |= _read(path, path.stat().st_mtime_ns)
+    return found
+
+
+def resolve(name: str) -> Entry:
+    """The entry for a catalogue name or for `scheme:location`."""
+    known = entries()
+    if name.lower() in known:
+        return known[name.lower()]
+    scheme, _, location = name.partition(":")
+    if scheme.lower() in SCHEMES and location:
+        source = f"{scheme.lower()}:{location}"
+        return next((entry for entry in known.values() if entry.source == source), Entry(name=name, source=source))
+    raise BackendError(f"There is no model called '{name}'. {_suggest(name, known)}`spirits models` lists the names.")
+
+
+def _suggest(name: str, known: dict[str, Entry]) -> str:
+    scheme, _, location = name.partition(":")
+    if name.lower().endswith(".gguf") and not location:
+        return f"For a file, write gguf:{name}. "
+    if location:
+        close = [f"{match}:{location}" for match in difflib.get_close_matches(scheme.lower(), (*SCHEMES, "rule"), 1)]
+    else:
+        close = difflib.get_close_matches(name.lower(), known, 1)
+    return f"Did you mean {close[0]}? " if close else ""
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, _changed: int) -> dict[str, Entry]:
+    try:
+        tables = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise BackendError(f"{path} is not readable as UTF-8 TOML: {error}. Mend or remove it.") from error
+    found = {}
+    for name, table in tables.items():
+        if not isinstance(table, dict):
+            raise BackendError(f'{path}: {name} stands outside any model. Put a line like ["my-model"] above it.')
+        try:
+            found[name.lower()] = Entry.model_validate({**table, "name": name.lower()})
+        except ValidationError as error:
+            first = error.errors()[0]
+            keys = ", ".join(key for key in Entry.model_fields if key != "name")
+            raise BackendError(f"{path}: [{name}] {first['loc'][0]}: {first['msg']}. The keys are {keys}.") from error
+    return found

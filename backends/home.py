@@ -1,0 +1,33 @@
+"""Where the user's files live: the platform's folders, or all under SPIRITS_HOME."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+
+
+def _folder(platform_folder: Callable[[str], Path]) -> Path:
+    home = os.environ.get("SPIRITS_HOME")
+    return Path(home).expanduser().absolute() if home else platform_folder("machine-spirits")
+
+
+def config_dir() -> Path:
+    return _folder(platformdirs.user_config_path)
+
+
+def runs_dir() -> Path:
+    return _folder(platformdirs.user_data_path) / "runs"
+
+
+def models_dir() -> Path:
+    elsewhere = os.environ.get("SPIRITS_MODELS")
+    return Path(elsewhere).expanduser().absolute() if elsewhere else _folder(platformdirs.user_data_path) / "models"
+
+
+def cache_dir() -> Path:
+    return _folder(platformdirs.user_cache_path) / "cache"
+
+
+def logs_dir() -> Path:
+    return _folder(platformdirs.user_log_path) / "logs"

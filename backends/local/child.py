@@ -1,0 +1,88 @@
+"""Helper processes that speak JSON lines. `Child` is the parent's end, and `ParentLink` the child's."""
+
+import asyncio
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, Self
+
+from backends.home import logs_dir
+
+Packet = dict[str, Any]
+LONGEST_LINE = 1 << 26
+LONGEST_LOG = 1 << 22
+
+
+class Child:
+    def __init__(self, process: asyncio.subprocess.Process, log: Path) -> None:
+        self._process = process
+        self.log = log
+
+    @classmethod
+    async def start(cls, module: str, log_name: str) -> Self:
+        log = logs_dir() / f"{log_name}.log"
+        with _open_log(log) as errors:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", module),  # -P: the user's folder must not shadow our packages
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=errors,
+                limit=LONGEST_LINE,
+                start_new_session=True,  # Ctrl+C is for the parent to handle
+            )
+        return cls(process, log)
+
+    def send(self, packet: Packet) -> None:
+        assert self._process.stdin
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write(json.dumps(packet).encode() + b"\n")
+
+    async def receive(self) -> Packet | None:
+        """The next packet, or `None` once the child has ended."""
+        assert self._process.stdout
+        line = await self._process.stdout.readline()
+        return json.loads(line) if line.endswith(b"\n") else None
+
+    async def how_it_ended(self) -> str:
+        status = await self._process.wait()
+        return (signal.strsignal(-status) or "a signal").lower() if status < 0 else f"exit status {status}"
+
+    async def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            if self._process.returncode is None:
+                os.kill(self._process.pid, signal.SIGKILL)
+        await self._process.communicate()
+
+
+def _open_log(path: Path) -> IO[bytes]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.open("wb" if path.exists() and path.stat().st_size > LONGEST_LOG else "ab")
+    except OSError:
+        return Path(os.devnull).open("wb")
+
+
+class ParentLink:
+    """Keeps the pipe to the parent clear of libraries' output, and ends the process when the parent is gone."""
+
+    def __init__(self) -> None:
+        self._out = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
+        self.inbox: queue.SimpleQueue[Packet] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def send(self, packet: Packet) -> None:
+        self._out.write(json.dumps(packet) + "\n")
+        self._out.flush()
+
+    def _listen(self) -> None:
+        try:
+            for line in os.fdopen(os.dup(0), "rb"):
+                self.inbox.put(json.loads(line))
+        finally:
+            os._exit(0)

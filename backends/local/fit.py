@@ -1,0 +1,81 @@
+"""Checks, before anything is loaded, that prompts will fit the context and models will fit memory."""
+
+from collections.abc import Sequence
+
+import psutil
+
+from backends.local.options import Options
+from backends.protocol import BackendError, Record
+
+USUAL_ANSWER_TOKENS = 256
+WORKING_BYTES = 400_000_000
+"""An allowance for one worker's interpreter and compute buffers."""
+
+
+class Gpu(Record):
+    name: str
+    free_bytes: int
+    shares_ram: bool
+
+
+class Facts(Record):
+    """What a worker learns about its model without loading the weights."""
+
+    quantisation: str
+    sha256: list[str]
+    weight_bytes: int
+    cache_bytes_per_token: int
+    layers: int
+    trained_context: int
+    can_think: bool
+    gpu: Gpu | None
+    build: str
+
+
+class Footprint(Record):
+    name: str
+    facts: Facts
+    sequences: int
+    context: int
+
+    @property
+    def total_bytes(self) -> int:
+        cache = self.sequences * self.context * self.facts.cache_bytes_per_token
+        return self.facts.weight_bytes + cache + WORKING_BYTES
+
+
+def context_for(name: str, facts: Facts, options: Options, prompt_tokens: int, quoted_replies: int) -> int:
+    """Tokens to set aside for one seat. The worker grows the context if answers run longer than usual."""
+    prompt_tokens += quoted_replies * min(options.answer_tokens, USUAL_ANSWER_TOKENS)
+    if prompt_tokens + options.max_tokens > facts.trained_context:
+        raise BackendError(
+            f"The last prompt will not fit {name}'s context of {facts.trained_context:,} tokens: it needs about "
+            f"{prompt_tokens:,}, and {options.max_tokens:,} more for the reply. "
+            "Use --layout compact, or fewer periods, or lower memory, reasoning or max_tokens."
+        )
+    return prompt_tokens + options.max_tokens
+
+
+def available_ram() -> int:
+    return int(psutil.virtual_memory().available)
+
+
+def check_memory(footprints: Sequence[Footprint]) -> None:
+    gpu_bytes = [each.facts.gpu.free_bytes for each in footprints if each.facts.gpu and not each.facts.gpu.shares_ram]
+    room = available_ram() + max(gpu_bytes, default=0)
+    need = sum(each.total_bytes for each in footprints)
+    if need > room:
+        parts = ", ".join(f"{each.name} {each.total_bytes / 1e9:.1f} GB" for each in footprints)
+        raise BackendError(
+            f"The models need about {need / 1e9:.1f} GB of memory ({parts}) and {room / 1e9:.1f} GB is free. "
+            "Close other programs, or choose smaller models, --layout compact or less reasoning. "
+            "SPIRITS_MEMORY_CHECK=off tries anyway."
+        )
+
+
+def gpu_layers(footprint: Footprint, gpu: Gpu | None) -> int:
+    """As many layers as the GPU has room for; one more than the model has means the output layer too."""
+    if gpu is None:
+        return 0
+    share = (gpu.free_bytes - WORKING_BYTES) / footprint.total_bytes
+    return max(0, int(min(share, 1) * (footprint.facts.layers + 1)))

@@ -1,0 +1,167 @@
+"""A thin, typed layer over llama.cpp's C interface."""
+
+import ctypes
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
+
+from backends.local.worker import devices
+from backends.protocol import BackendError
+
+Logits = NDArray[np.float32]
+
+
+class Model:
+    """A GGUF. Without `gpu_layers` only its vocabulary and metadata are read."""
+
+    def __init__(
+        self, path: Path, gpu_layers: int | None = None, progress: Callable[[float], None] = lambda _: None
+    ) -> None:
+        def on_progress(share: float, _: object) -> bool:
+            progress(share)
+            return True
+
+        params = llama_cpp.llama_model_default_params()
+        params.vocab_only = gpu_layers is None
+        params.n_gpu_layers = self.gpu_layers = gpu_layers or 0
+        params.progress_callback = llama_cpp.llama_progress_callback(on_progress)
+        self.pointer = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
+        if not self.pointer:
+            raise BackendError(f"llama.cpp cannot load {path}. It is damaged, cut short or of an unknown kind.")
+        self.vocab = llama_cpp.llama_model_get_vocab(self.pointer)
+        self.vocab_size: int = llama_cpp.llama_vocab_n_tokens(self.vocab)
+        self._buffer = ctypes.create_string_buffer(1024)
+
+    def metadata(self, key: str) -> str | None:
+        length = llama_cpp.llama_model_meta_val_str(self.pointer, key.encode(), self._buffer, len(self._buffer))
+        return self._buffer.value.decode(errors="replace") if length >= 0 else None
+
+    def dimension(self, key: str, default: int = 0) -> int:
+        """A whole number from the architecture's own metadata."""
+        value = self.metadata(f"{self.metadata('general.architecture')}.{key}") or ""
+        return int(value) if value.isdecimal() else default
+
+    @property
+    def cache_bytes_per_token(self) -> int:
+        heads = self.dimension("attention.head_count", 1) or 1
+        width = self.dimension("embedding_length") // heads
+        key_and_value = self.dimension("attention.key_length", width) + self.dimension("attention.value_length", width)
+        layers = self.dimension("block_count") // (self.dimension("full_attention_interval") or 1)
+        return 2 * layers * self.dimension("attention.head_count_kv", heads) * key_and_value
+
+    @property
+    def trained_context(self) -> int:
+        return self.dimension("context_length", 2048)
+
+    @property
+    def quantisation(self) -> str:
+        code = self.metadata("general.file_type") or ""
+        return str(llama_cpp.llama_ftype_name(int(code)).decode()) if code.isdecimal() else "unknown"
+
+    @property
+    def chat_template(self) -> str | None:
+        template = llama_cpp.llama_model_chat_template(self.pointer, None)
+        return str(template.decode()) if template else None
+
+    @property
+    def can_rewind(self) -> bool:
+        """Recurrent layers keep one running state, from which no token can be taken back."""
+        return not (llama_cpp.llama_model_is_recurrent(self.pointer) or llama_cpp.llama_model_is_hybrid(self.pointer))
+
+    @property
+    def bos(self) -> int:
+        return int(llama_cpp.llama_vocab_bos(self.vocab))
+
+    @property
+    def eos(self) -> int:
+        return int(llama_cpp.llama_vocab_eos(self.vocab))
+
+    @property
+    def wants_bos(self) -> bool:
+        return bool(llama_cpp.llama_vocab_get_add_bos(self.vocab))
+
+    def ends_reply(self, token: int) -> bool:
+        return bool(llama_cpp.llama_vocab_is_eog(self.vocab, token))
+
+    def control_texts(self) -> list[str]:
+        controls = (token for token in range(self.vocab_size) if llama_cpp.llama_vocab_is_control(self.vocab, token))
+        return [self.piece(token).decode(errors="replace") for token in controls]
+
+    def tokenize(self, text: str) -> list[int]:
+        data = text.encode(errors="replace")
+        tokens = (llama_cpp.llama_token * (len(data) + 8))()
+        count = llama_cpp.llama_tokenize(self.vocab, data, len(data), tokens, len(tokens), False, True)
+        return list(tokens[:count])
+
+    def piece(self, token: int) -> bytes:
+        if token < 0:
+            return b""
+        length = llama_cpp.llama_token_to_piece(self.vocab, token, self._buffer, len(self._buffer), 0, True)
+        return ctypes.string_at(self._buffer, max(length, 0))
+
+
+class Row(NamedTuple):
+    """One token of a batch."""
+
+    sequence: int
+    position: int
+    token: int
+    wants_logits: bool
+
+
+class Context:
+    """A key-value cache with a stream of its own for each sequence."""
+
+    def __init__(self, model: Model, sequences: int, length: int, batch_size: int) -> None:
+        self.model = model
+        params = llama_cpp.llama_context_default_params()
+        params.n_seq_max = sequences
+        params.n_ctx = sequences * (length + -length % 256)
+        params.n_batch = params.n_ubatch = max(batch_size, sequences)
+        params.n_threads = params.n_threads_batch = devices.threads()
+        params.kv_unified = False
+        params.swa_full = True  # a sliding window's cache could not be rewound to a shared prefix
+        params.op_offload = model.gpu_layers > 0
+        self._pointer = llama_cpp.llama_init_from_model(model.pointer, params)
+        if not self._pointer:
+            raise BackendError(
+                f"There is no memory for {sequences} contexts of {length:,} tokens. "
+                "Close other programs, or use --layout compact or less reasoning."
+            )
+        self.length: int = llama_cpp.llama_n_ctx_seq(self._pointer)
+        self._memory = llama_cpp.llama_get_memory(self._pointer)
+        self._batch: Any = llama_cpp.llama_batch_init(params.n_batch, 0, 1)
+
+    def decode(self, rows: Sequence[Row]) -> None:
+        batch = self._batch
+        batch.n_tokens = len(rows)
+        for index, row in enumerate(rows):
+            batch.token[index] = row.token
+            batch.pos[index] = row.position
+            batch.n_seq_id[index] = 1
+            batch.seq_id[index][0] = row.sequence
+            batch.logits[index] = row.wants_logits
+        if status := llama_cpp.llama_decode(self._pointer, batch):
+            raise RuntimeError(f"llama_decode returned {status}")
+
+    def logits(self, row: int) -> Logits:
+        """A view that the next `decode` overwrites."""
+        return np.ctypeslib.as_array(llama_cpp.llama_get_logits_ith(self._pointer, row), (self.model.vocab_size,))
+
+    def cut(self, sequence: int, length: int) -> None:
+        if not llama_cpp.llama_memory_seq_rm(self._memory, sequence, length or -1, -1):
+            raise RuntimeError("llama.cpp could not rewind a sequence")
+
+    def copy(self, source: int, target: int) -> None:
+        """Always the whole sequence: copying part of one between streams aborts the process."""
+        self.cut(target, 0)
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, -1, -1)
+
+    def free(self) -> None:
+        llama_cpp.llama_batch_free(self._batch)
+        llama_cpp.llama_free(self._pointer)

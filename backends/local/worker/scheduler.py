@@ -1,0 +1,92 @@
+"""Moves all requests forward together: prompts are read in turn, then replies are written in one batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from backends.local.worker.native import Logits, Model
+from backends.local.worker.reply import Reply
+from backends.local.worker.sequences import Sequences
+from backends.protocol import Activity, BackendError, Completion, Report
+
+
+@dataclass(eq=False)
+class Job:
+    id: int
+    sequence: int
+    prompt: list[int]
+    max_tokens: int
+    reply: Reply
+    report: Report
+    deliver: Callable[[Completion], None]
+    cached: int | None = None
+    """Prompt tokens found in the cache; `None` until reading starts."""
+    token: int | None = None
+    """The reply's latest token, not yet evaluated; `None` until the prompt is read."""
+
+    @property
+    def length(self) -> int:
+        return len(self.prompt) + self.max_tokens
+
+
+class Scheduler:
+    def __init__(self, model: Model, name: str, sequences: int, length: int) -> None:
+        self._model = model
+        self._name = name
+        self._jobs: list[Job] = []
+        self.sequences = Sequences(model, sequences, length)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._jobs)
+
+    def add(self, job: Job) -> None:
+        if job.length > self._model.trained_context:
+            job.reply.free()
+            raise BackendError(
+                f"A prompt of {len(job.prompt):,} tokens and a reply of up to {job.max_tokens:,} do not fit the "
+                f"context of {self._model.trained_context:,}. Lower this seat's memory or max_tokens."
+            )
+        self._jobs.append(job)
+
+    def cancel(self, job_id: int) -> None:
+        for job in [job for job in self._jobs if job.id == job_id]:
+            self._remove(job)
+
+    def work(self) -> None:
+        """Do one short piece of work, so that new orders and cancellations are seen promptly."""
+        writing = {job.sequence: job for job in self._jobs if job.token is not None}
+        unread = (job for job in self._jobs if job.sequence not in writing and job.length <= self.sequences.length)
+        if job := next(unread, None):
+            self._read(job)
+        elif writing:
+            tokens = {sequence: job.token for sequence, job in writing.items() if job.token is not None}
+            for sequence, logits in self.sequences.step(tokens).items():
+                self._advance(writing[sequence], logits)
+        else:
+            self._grow()
+
+    def _read(self, job: Job) -> None:
+        if job.cached is None:
+            job.cached = self.sequences.begin(job.sequence, job.prompt)
+        job.report(
+            Activity("reading", (self.sequences.held(job.sequence) - job.cached) / (len(job.prompt) - job.cached))
+        )
+        logits = self.sequences.read(job.sequence, job.prompt)
+        if logits is not None:
+            self._advance(job, logits)
+
+    def _advance(self, job: Job, logits: Logits) -> None:
+        job.token = job.reply.advance(logits)
+        if job.reply.finish:
+            job.deliver(job.reply.completion(self._name, len(job.prompt), job.cached or 0))
+            self._remove(job)
+
+    def _remove(self, job: Job) -> None:
+        self._jobs.remove(job)
+        job.reply.free()
+
+    def _grow(self) -> None:
+        """Only requests too long for the context are left. A larger one starts cold, which changes no result."""
+        length = min(max(job.length for job in self._jobs) * 9 // 8, self._model.trained_context)
+        self.sequences.free()
+        self.sequences = Sequences(self._model, self.sequences.count, length)

@@ -1,0 +1,125 @@
+"""Carries out the parent's orders: inspect a GGUF, count tokens, load it, and complete requests."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+
+from backends.local import fit
+from backends.local.checksum import seal_is_broken, sha256
+from backends.local.child import Packet, ParentLink
+from backends.local.options import Options
+from backends.local.worker import devices
+from backends.local.worker.chat import ChatFormat
+from backends.local.worker.native import Model
+from backends.local.worker.reply import Reply
+from backends.local.worker.scheduler import Job, Scheduler
+from backends.protocol import Activity, BackendError, Delta, Message, Report, Request, Update
+
+
+class Server:
+    _paths: list[Path]
+    _advice: str
+    _chat: ChatFormat
+
+    def __init__(self, link: ParentLink) -> None:
+        self._link = link
+        self._model: Model | None = None
+        self._scheduler: Scheduler | None = None
+
+    def serve(self) -> None:
+        llama_cpp.llama_backend_init()
+        while True:
+            if self._scheduler and self._scheduler.busy and self._link.inbox.empty():
+                self._scheduler.work()
+                continue
+            packet = self._link.inbox.get()
+            try:
+                self._obey(packet)
+            except BackendError as error:
+                self._link.send({"id": packet["id"], "error": str(error)})
+
+    def _obey(self, packet: Packet) -> None:
+        def answer(result: Any) -> None:
+            self._link.send({"id": packet["id"], "result": result})
+
+        def report(update: Update) -> None:
+            if isinstance(update, Delta):
+                self._link.send({"id": packet["id"], "delta": [update.kind, update.text]})
+            elif isinstance(update, Activity):
+                self._link.send({"id": packet["id"], "activity": [update.name, update.progress]})
+
+        match packet["order"]:
+            case "gpu":
+                gpu = devices.find_gpu()
+                answer(gpu and gpu.model_dump())
+            case "inspect":
+                self._paths, self._advice = [Path(path) for path in packet["paths"]], packet["advice"]
+                answer(self._inspect(report).model_dump())
+            case "count":
+                messages = [Message.model_validate(message) for message in packet["messages"]]
+                answer(len(self._chat.prompt(messages, packet["thinking"]).tokens))
+            case "load":
+                answer(self._load(fit.Footprint.model_validate(packet["footprint"]), report))
+            case "complete":
+                self._start(packet, report, answer)
+            case "cancel" if self._scheduler:
+                self._scheduler.cancel(packet["id"])
+
+    def _open(self, gpu_layers: int | None, report: Report) -> Model:
+        try:
+            return Model(self._paths[0], gpu_layers, lambda share: report(Activity("loading", round(share, 2))))
+        except BackendError as error:
+            raise BackendError(f"{error} {self._advice}") from error
+
+    def _inspect(self, report: Report) -> fit.Facts:
+        digests = [sha256(path, lambda share: report(Activity("verifying", share))) for path in self._paths]
+        for path, digest in zip(self._paths, digests, strict=True):
+            if seal_is_broken(path, digest):
+                raise BackendError(f"{path} is damaged: it no longer has its checksum. {self._advice}")
+        model = self._open(None, report)
+        self._chat = ChatFormat(model)
+        return fit.Facts(
+            quantisation=model.quantisation,
+            sha256=digests,
+            weight_bytes=sum(path.stat().st_size for path in self._paths),
+            cache_bytes_per_token=model.cache_bytes_per_token,
+            layers=model.dimension("block_count"),
+            trained_context=model.trained_context,
+            can_think=self._chat.can_think,
+            gpu=devices.find_gpu(),
+            build=f"llama-cpp-python {llama_cpp.__version__}",
+        )
+
+    def _load(self, footprint: fit.Footprint, report: Report) -> Packet:
+        if self._model is None:
+            self._model = self._open(fit.gpu_layers(footprint, devices.find_gpu()), report)
+        held = self._scheduler.sequences if self._scheduler else None
+        if held is None or held.count != footprint.sequences or held.length < footprint.context:
+            self._scheduler = None
+            if held:
+                held.free()
+            self._scheduler = Scheduler(self._model, self._paths[0].name, footprint.sequences, footprint.context)
+        gpu = footprint.facts.gpu
+        return {
+            "device": gpu.name if gpu and self._model.gpu_layers else "cpu",
+            "gpu_layers": self._model.gpu_layers,
+            "threads": devices.threads(),
+            "sequences": footprint.sequences,
+        }
+
+    def _start(self, packet: Packet, report: Report, answer: Callable[[Any], None]) -> None:
+        assert self._model and self._scheduler
+        options, request = Options.model_validate(packet["options"]), Request.model_validate(packet["request"])
+        prompt = self._chat.prompt(request.messages, options.thinking_budget > 0)
+        job = Job(
+            id=packet["id"],
+            sequence=packet["sequence"],
+            prompt=prompt.tokens,
+            max_tokens=options.max_tokens,
+            reply=Reply(self._model, options, request, prompt.opens_thinking, report),
+            report=report,
+            deliver=lambda completion: answer(completion.model_dump()),
+        )
+        self._scheduler.add(job)

@@ -1,0 +1,133 @@
+"""What a chat model looks like to its caller, whichever backend runs it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+Reasoning = Literal["off", "low", "medium", "high"]
+Finish = Literal["stop", "length", "refusal", "blocked"]
+
+MAX_REPLY_TOKENS = 131_072
+
+
+class BackendError(Exception):
+    """A model cannot answer. The message is one line for the user, with the cause and the remedy."""
+
+
+class DownloadError(BackendError):
+    """A model could not be fetched."""
+
+
+class Record(BaseModel):
+    """An immutable value that can be stored as JSON."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class ModelSpec(Record):
+    """A model and how to sample from it. `None` leaves the choice to the model's own defaults."""
+
+    model: str = Field(min_length=1)
+    temperature: float = Field(default=1.0, ge=0, le=2)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    top_k: int | None = Field(default=None, ge=0, le=1_000_000)
+    min_p: float | None = Field(default=None, ge=0, le=1)
+    reasoning: Reasoning = "medium"
+    thinking_budget: int | None = Field(default=None, ge=1, le=MAX_REPLY_TOKENS)
+    max_tokens: int | None = Field(default=None, ge=1, le=MAX_REPLY_TOKENS)
+    grammar: bool = True
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class ReplyShape(Record):
+    """The JSON object asked for: one text field, then number fields."""
+
+    text_key: str
+    number_keys: tuple[str, ...]
+
+
+class Request(Record):
+    messages: tuple[Message, ...]
+    seed: int
+    shape: ReplyShape | None = None
+
+
+class Usage(Record):
+    """Token counts. `cached` is part of `prompt`, and `reasoning` is part of `output`."""
+
+    prompt: int = 0
+    cached: int = 0
+    output: int = 0
+    reasoning: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            prompt=self.prompt + other.prompt,
+            cached=self.cached + other.cached,
+            output=self.output + other.output,
+            reasoning=self.reasoning + other.reasoning,
+        )
+
+
+class Completion(Record):
+    """A reply that ended, well or badly. `model` is the one that really answered; an unknown `cost` is `None`."""
+
+    text: str
+    thinking: str = ""
+    finish: Finish = "stop"
+    model: str
+    usage: Usage | None = None
+    cost: float | None = 0.0
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """What a model is doing while it writes nothing."""
+
+    name: Literal["downloading", "verifying", "loading", "ready", "queued", "reading", "waiting"]
+    progress: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    """A piece of a reply, for display. The `Completion` is the record."""
+
+    kind: Literal["thinking", "answer"]
+    text: str
+
+
+Update = Activity | Delta
+Report = Callable[[Update], None]
+Identity = dict[str, JsonValue]
+
+
+class ChatModel(Protocol):
+    @property
+    def identity(self) -> Identity:
+        """What a replication needs to know: the file's hash, the sampling values in force and so on."""
+
+    async def complete(self, request: Request, report: Report) -> Completion:
+        """Stream one reply through `report`. Raises `BackendError` when there is none to be had."""
+
+
+@dataclass(frozen=True)
+class Booking:
+    """One caller's claim on a model, with enough about its longest request to check that it will fit."""
+
+    spec: ModelSpec
+    longest: tuple[Message, ...]
+    quoted_replies: int
+    """How many of the model's own replies that request will quote, on top of `longest`."""
+    report: Report
+
+
+class ModelProvider(Protocol):
+    async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
+        """Make one model ready for each booking, or raise `BackendError` before any is asked."""
