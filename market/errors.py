@@ -1,0 +1,23 @@
+"""Errors meant for the user. Each message names the cause and the remedy."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A setting, argument or file cannot be used."""
+
+
+class MarketStopped(RuntimeError):
+    """The market cannot finish its period. Every answer so far is kept, and the run can be carried on."""
+
+    def __init__(self, message: str, seats: Iterable[int] = ()) -> None:
+        super().__init__(message)
+        self.seats = tuple(seats)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or else lists them all."""
+    choices = list(choices)
+    close = difflib.get_close_matches(word.lower(), choices, 1)
+    return f"Did you mean {close[0]}?" if close else f"The choices are {', '.join(choices)}."

@@ -1,0 +1,108 @@
+"""The events that carry a run. Recorded ones are the lines of a run file; live ones are only shown.
+
+Seats, periods and attempts count from 1. Released run files must keep opening, so a field may be added here
+with a default, but never removed or given a new meaning without raising `FORMAT` and migrating.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from backends.protocol import Completion, Identity, Message, Record, Update
+from market.prompts.templates import Templates
+from market.settings import MarketSettings
+
+FORMAT = 1
+
+Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
+Forecast = Annotated[float, Field(ge=0)]
+
+
+class RunStarted(Record):
+    event: Literal["run"] = "run"
+    format: int = FORMAT
+    id: str
+    created: datetime
+    version: str
+    settings: MarketSettings
+    templates: Templates
+    labels: dict[str, str] = Field(default_factory=dict)
+
+
+class ModelReady(Record):
+    """What stands behind a seat from here on."""
+
+    event: Literal["model"] = "model"
+    seat: int
+    identity: Identity
+
+
+class Attempt(Record):
+    """One question to a seat and its reply. An accepted attempt is the seat's answer for the period."""
+
+    event: Literal["attempt"] = "attempt"
+    period: int
+    seat: int
+    number: int
+    seed: int
+    outcome: Outcome
+    problem: str = ""
+    forecasts: tuple[Forecast, ...] = ()
+    justification: str = ""
+    clipped: bool = False
+    seconds: float = 0.0
+    reply: Completion
+    messages: tuple[Message, ...] = ()
+
+
+class Substitution(Record):
+    """A forecast that the seat did not give, put in its place once its attempts ran out."""
+
+    event: Literal["substitution"] = "substitution"
+    period: int
+    seat: int
+    reason: Literal["capped", "repeated"]
+    forecasts: tuple[Forecast, ...]
+
+
+class PeriodCleared(Record):
+    event: Literal["period"] = "period"
+    period: int
+    price: float = Field(ge=0)
+    earnings: tuple[float, ...]
+
+
+class Stopped(Record):
+    event: Literal["stopped"] = "stopped"
+    period: int
+    seats: tuple[int, ...] = ()
+    reason: str
+
+
+class Resumed(Record):
+    event: Literal["resumed"] = "resumed"
+    period: int
+    at: datetime
+
+
+Recorded = RunStarted | ModelReady | Attempt | Substitution | PeriodCleared | Stopped | Resumed
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """An attempt has begun."""
+
+    period: int
+    seat: int
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Streamed:
+    seat: int
+    update: Update
+
+
+Event = Recorded | Asked | Streamed

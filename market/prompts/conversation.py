@@ -1,0 +1,94 @@
+"""Builds a seat's messages, in either layout, from its observation."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from backends.protocol import Message
+from market import rules
+from market.observation import Observation
+from market.prompts.templates import Templates
+from market.settings import Layout, MarketSettings
+
+
+@cache
+def payoff_table() -> str:
+    """Points for each error from 0.10 in steps of 0.05, in five pairs of columns like the paper's Table 4."""
+    errors = [step / 20 for step in range(2, rules.WORST_PAID_ERROR * 20)]
+    cells = [f"{error:.2f} | {math.floor(rules.earnings(error) + 0.5)}" for error in errors]
+    cells.append(f"{rules.WORST_PAID_ERROR:.2f} or more | 0")
+    height = math.ceil(len(cells) / 5)
+    rows = [["Error | Points"] * 5, ["--- | ---"] * 5, *(cells[row::height] for row in range(height))]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    templates: Templates
+    layout: Layout
+    memory: int
+    instruction: str = ""
+
+    def messages(self, seen: Observation, problem: str = "") -> tuple[Message, ...]:
+        """The whole request. `problem` is what was wrong with the seat's last attempt."""
+        window = range(max(1, seen.period - self.memory), seen.period)
+        remembered = {period: reply for period in window if (reply := seen.replies[period - 1]) is not None}
+        messages = [Message(role="system", content=self.system_prompt(seen))]
+        if self.layout == "paper":
+            for period, reply in remembered.items():
+                messages.append(Message(role="user", content=self._question(seen.earlier(period), {})))
+                messages.append(Message(role="assistant", content=reply))
+        question = self._question(seen, remembered if self.layout == "compact" else {})
+        if problem:
+            question += "\n\n" + self.templates.render("correction", problem=problem)
+        return (*messages, Message(role="user", content=question))
+
+    def instructions(self, seen: Observation) -> str:
+        return self.templates.instructions or self.templates.render(
+            f"instructions-{self.layout}", **_public_facts(seen), payoff_table=payoff_table()
+        )
+
+    def system_prompt(self, seen: Observation) -> str:
+        parts = [self.instructions(seen), self.templates.render("format", **_public_facts(seen)), self.instruction]
+        if seen.cap is not None:
+            parts.append(self.templates.render("cap", cap=seen.cap))
+        return "\n\n".join(part for part in parts if part)
+
+    def longest(self, settings: MarketSettings) -> tuple[Message, ...]:
+        """The last period's request at its widest, with empty remembered replies. It tries every template."""
+        past, wide = settings.periods - 1, settings.cap - 0.11
+        seen = Observation(
+            period=settings.periods,
+            periods=settings.periods,
+            interest=settings.interest,
+            dividend=settings.dividend,
+            prices=(wide,) * past,
+            forecasts=(wide,) * settings.periods if past else (),
+            earnings=(rules.MAX_EARNINGS,) * past,
+            replies=("",) * past,
+            cap=settings.cap,
+        )
+        self.messages(seen.earlier(1))
+        return self.messages(seen, "its JSON was not valid (a prediction must be one plain number)")
+
+    def _question(self, seen: Observation, remembered: dict[int, str]) -> str:
+        if seen.period == 1:
+            return self.templates.render("opening", **_public_facts(seen))
+        history = [
+            {"period": period, "price": price, "forecast": forecast}
+            for period, (price, forecast) in enumerate(zip((*seen.prices, None), seen.forecasts, strict=True), 1)
+        ]
+        return self.templates.render(
+            "question",
+            **_public_facts(seen),
+            period=seen.period,
+            history=history,
+            remembered=[{"period": period, "reply": reply} for period, reply in remembered.items()],
+            last_earnings=seen.earnings[-1],
+            total_earnings=sum(seen.earnings),
+        )
+
+
+def _public_facts(seen: Observation) -> dict[str, Any]:
+    return {"periods": seen.periods, "interest": seen.interest, "dividend": seen.dividend}

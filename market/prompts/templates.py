@@ -1,0 +1,65 @@
+"""The prompt templates: the shipped ones, the user's replacements, and their safe rendering."""
+
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from backends.protocol import Record
+from market.errors import InputError, suggest
+from market.text import read_text
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+SHIPPED = Path(__file__).with_name("templates")
+SUFFIX = ".jinja"
+
+
+class Templates(Record):
+    """Template texts by name. A run file keeps them, so a resumed run uses the words it began with."""
+
+    texts: dict[str, str]
+    instructions: str | None = None
+    """The user's own instructions, which are plain text and no template."""
+
+    def render(self, name: str, **values: Any) -> str:
+        try:
+            return _compile(self.texts[name]).render(values).strip()
+        except Exception as error:  # a template is the user's own expression, and can fail in any way
+            raise InputError(
+                f"The template {name}{SUFFIX} cannot be used: {error}. It can use {', '.join(sorted(values))}."
+            ) from error
+
+
+@cache
+def shipped_texts() -> dict[str, str]:
+    return {path.stem: path.read_text("utf-8") for path in sorted(SHIPPED.glob(f"*{SUFFIX}"))}
+
+
+def load_templates(folder: Path | None = None, instructions: Path | None = None) -> Templates:
+    """The shipped templates, each replaced by a file of the same name in `folder`."""
+    texts = dict(shipped_texts())
+    if folder:
+        files = sorted(folder.glob(f"*{SUFFIX}"))
+        if not files:
+            raise InputError(f"There are no {SUFFIX} files in {folder}. `spirits templates DIR` writes a set to edit.")
+        for path in files:
+            if path.stem.lower() not in texts:
+                raise InputError(f"{path} replaces no template. {suggest(path.stem, texts)}")
+            texts[path.stem.lower()] = read_text(path)
+    own_words = read_text(instructions).strip() if instructions else None
+    if own_words == "":
+        raise InputError(f"{instructions} is empty. Put the instructions in it, or leave the option out.")
+    return Templates(texts=texts, instructions=own_words)
+
+
+@lru_cache(maxsize=64)
+def _compile(text: str) -> "Template":
+    """Templates arrive in run files from strangers, so they get no access to Python."""
+    from jinja2 import StrictUndefined
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["number"] = lambda value: f"{value:.12g}"
+    environment.filters["money"] = lambda value: f"{value:.2f}"
+    return environment.from_string(text)

@@ -1,0 +1,120 @@
+"""A run being played: its state, its file, its seats and whoever is watching."""
+
+import re
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from backends.protocol import ModelProvider
+from market import __version__
+from market.engine import Engine
+from market.errors import MarketStopped
+from market.events import Asked, Attempt, Event, ModelReady, Recorded, Resumed, RunStarted, Streamed
+from market.plan import Plan
+from market.runfile import SUFFIX, RunWriter, refuse_existing
+from market.seats.seating import fill_seats
+from market.state import RunState
+
+Listener = Callable[[Event], None]
+
+
+def new_run_id(lineup: str) -> str:
+    slug = re.sub(r"[^a-z0-9.]+", "-", lineup.lower().replace(" x ", "x"))[:32].strip("-.")
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{slug}-{secrets.token_hex(2)}"
+
+
+class Run:
+    def __init__(self, state: RunState, path: Path, writer: RunWriter | None, unwritten: list[Recorded]) -> None:
+        self.state = state
+        self.path = path
+        self.listeners: list[Listener] = []
+        self._writer = writer
+        self._unwritten = unwritten
+        self._engine: Engine | None = None
+        self._interrupted = writer is not None
+
+    @classmethod
+    def new(cls, plan: Plan, folder: Path, out: Path | None = None, labels: Mapping[str, str] | None = None) -> Self:
+        """A run kept at `out`, or under its id in `folder`. The file appears once the seats have passed their checks."""
+        header = RunStarted(
+            id=new_run_id(plan.settings.lineup),
+            created=datetime.now(UTC),
+            version=__version__,
+            settings=plan.settings,
+            templates=plan.templates,
+            labels=({"group": plan.name} if plan.name else {}) | dict(labels or {}),
+        )
+        path = out or folder / f"{header.id}{SUFFIX}"
+        refuse_existing(path)
+        return cls(RunState(header), path, None, [header])
+
+    @classmethod
+    def resume(cls, path: Path) -> Self:
+        writer, state = RunWriter.reopen(path)
+        return cls(state, path, writer, [])
+
+    @property
+    def saved(self) -> bool:
+        return not self._unwritten
+
+    @property
+    def seated(self) -> bool:
+        return self._engine is not None
+
+    async def take_seats(self, provider: ModelProvider) -> None:
+        """Check and load the models. Raises `BackendError` or `InputError` before any seat is asked."""
+        seats, identities = await fill_seats(
+            self.state.settings,
+            self.state.header.templates,
+            provider,
+            lambda seat, update: self._emit(Streamed(seat, update)),
+        )
+        if self._writer is None:
+            self._writer = RunWriter.create(self.path, self._unwritten)
+            self._unwritten = []
+        for seat, identity in identities.items():
+            if identity != self.state.seats[seat].identity:
+                self._emit(ModelReady(seat=seat, identity=identity))
+        self._engine = Engine(self.state, seats, self._emit)
+
+    async def step(self) -> None:
+        """Play one period, or raise `MarketStopped`. Calling it again is the retry."""
+        assert self._engine and not self.state.finished
+        if self._interrupted or self.state.stopped:
+            self._interrupted = False
+            self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
+        self.save()
+        await self._engine.step()
+        self.save()
+
+    async def play(self) -> None:
+        while not self.state.finished:
+            await self.step()
+
+    def save(self) -> None:
+        """Raises `MarketStopped` if any event has yet to reach the file."""
+        assert self._writer
+        try:
+            self._writer.flush()
+        except OSError as error:
+            raise MarketStopped(
+                f"Cannot write {self.path}: {error.strerror}. Free some space and try again."
+            ) from error
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+            self._writer = None
+
+    def _emit(self, event: Event) -> None:
+        if not isinstance(event, Asked | Streamed):
+            assert self._writer
+            self.state.apply(event)
+            self._writer.append(event)
+            with suppress(OSError):  # replies under way are worth finishing; `save` then stops the run
+                self._writer.flush(durably=isinstance(event, Attempt) and bool(event.messages))
+        for listener in self.listeners:
+            listener(event)

@@ -1,0 +1,184 @@
+"""Run files: append-only JSON Lines, one recorded event a line."""
+
+import codecs
+import fcntl
+import json
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import IO, Annotated, Self
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from market.errors import InputError
+from market.events import FORMAT, Recorded, RunStarted
+from market.state import BrokenRecord, RunState
+
+SUFFIX = ".jsonl"
+MAX_LINE_BYTES = 64_000_000
+
+
+@cache
+def _event_parser() -> TypeAdapter[Recorded]:
+    return TypeAdapter(Annotated[Recorded, Field(discriminator="event")])
+
+
+class RunReader:
+    """Folds a run file. A torn last line is left out; damage anywhere else is an error."""
+
+    state: RunState
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.intact_bytes = 0
+
+    def events(self) -> Iterator[Recorded]:
+        """Each event, once it has been applied to `state`."""
+        try:
+            with self._path.open("rb") as file:
+                self.state = RunState(parse_header(self._path, file.readline(MAX_LINE_BYTES)))
+                self.intact_bytes = file.tell()
+                yield self.state.header
+                yield from self._body(file)
+        except OSError as error:
+            raise InputError(f"Cannot read {self._path}: {error.strerror}. Check the path.") from error
+
+    def _body(self, file: IO[bytes]) -> Iterator[Recorded]:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 2):
+            if not line.strip():
+                continue
+            try:
+                event = _event_parser().validate_json(line)
+                self.state.apply(event)
+            except (ValidationError, BrokenRecord) as error:
+                if not _is_json(line) and not file.read(MAX_LINE_BYTES).strip():
+                    return
+                cause = error if isinstance(error, BrokenRecord) else "it is not an event that this version knows"
+                raise InputError(
+                    f"{self._path} is damaged at line {number}: {cause}. "
+                    f"Restore it, or keep a copy of its first {number - 1} lines and resume that."
+                ) from error
+            self.intact_bytes = file.tell()
+            yield event
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def parse_header(path: Path, line: bytes) -> RunStarted:
+    line = line.removeprefix(codecs.BOM_UTF8)
+    fields = json.loads(line) if _is_json(line) else None
+    if not isinstance(fields, dict) or fields.get("event") != "run" or not isinstance(fields.get("format"), int):
+        raise InputError(f"{path} is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8.")
+    if fields["format"] > FORMAT:
+        raise InputError(f"{path} has run-file format {fields['format']}, and this version reads {FORMAT}. Upgrade.")
+    try:
+        return RunStarted.model_validate_json(line)
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"{path} is damaged at line 1 ({where}), or is from a newer version. Restore it.") from error
+
+
+def read_run(path: Path) -> RunState:
+    reader = RunReader(path)
+    deque(reader.events(), maxlen=0)
+    return reader.state
+
+
+def find_run_files(path: Path) -> list[Path]:
+    """The file itself, or the run files in and below a folder."""
+    if not path.is_dir():
+        return [path]
+    found = sorted(path.rglob(f"*{SUFFIX}"))
+    if not found:
+        raise InputError(f"There are no run files ({SUFFIX}) in {path}. Name another folder.")
+    return found
+
+
+def refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
+
+
+class RunWriter:
+    """The one process allowed to append to a run file.
+
+    An event that cannot be written waits in memory, so that freeing some space and trying again loses nothing.
+    """
+
+    def __init__(self, path: Path, flags: int) -> None:
+        self.path = path
+        self._waiting: deque[bytes] = deque()
+        try:
+            self._descriptor = os.open(path, flags | os.O_RDWR | os.O_APPEND, 0o666)
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}. Check the path.") from error
+        try:
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(self._descriptor)
+            cause = "Another process is playing it" if isinstance(error, BlockingIOError) else error.strerror
+            raise InputError(f"Cannot lock {path}. {cause}: quit that one first, or work on a copy.") from error
+
+    @classmethod
+    def create(cls, path: Path, events: list[Recorded]) -> Self:
+        """A new file that holds `events`, or no file at all."""
+        refuse_existing(path)
+        with suppress(OSError):  # opening the file names the problem
+            path.parent.mkdir(parents=True, exist_ok=True)
+        writer = cls(path, os.O_CREAT | os.O_EXCL)
+        for event in events:
+            writer.append(event)
+        try:
+            writer.flush()
+        except OSError as error:
+            writer.close()
+            path.unlink()
+            raise InputError(f"Cannot write {path}: {error.strerror}. Free some space, or use --out.") from error
+        return writer
+
+    @classmethod
+    def reopen(cls, path: Path) -> tuple[Self, RunState]:
+        """Lock an existing file, read it, and cut off a torn last line."""
+        writer = cls(path, 0)
+        try:
+            reader = RunReader(path)
+            deque(reader.events(), maxlen=0)
+            os.ftruncate(writer._descriptor, reader.intact_bytes)
+            if os.pread(writer._descriptor, 1, reader.intact_bytes - 1) != b"\n":
+                writer._waiting.append(b"\n")
+        except BaseException:
+            writer.close()
+            raise
+        return writer, reader.state
+
+    def append(self, event: Recorded) -> None:
+        self._waiting.append(event.model_dump_json().encode() + b"\n")
+
+    def flush(self, *, durably: bool = False) -> None:
+        """Write what is waiting. On `OSError` the file still ends with a whole line."""
+        while self._waiting:
+            line, written = self._waiting[0], 0
+            try:
+                while written < len(line):
+                    written += os.write(self._descriptor, line[written:])
+            except OSError:
+                if written:
+                    os.ftruncate(self._descriptor, os.fstat(self._descriptor).st_size - written)
+                raise
+            self._waiting.popleft()
+        if durably:
+            os.fsync(self._descriptor)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self.flush()
+        os.close(self._descriptor)

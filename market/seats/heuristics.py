@@ -1,0 +1,77 @@
+"""Forecasting rules. With p and q the last two prices, each forecasts the period two after p's."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+WEAK_GAIN, STRONG_GAIN = 0.4, 1.3
+
+
+class Estimate(NamedTuple):
+    value: float
+    working: str
+
+
+def _last_two(prices: Sequence[float]) -> tuple[float, float]:
+    return prices[-1], prices[-2] if len(prices) > 1 else prices[-1]
+
+
+def fundamental(dividend: float, interest: float) -> Estimate:
+    return Estimate(round(dividend / interest, 10), f"The stock is worth its dividends: {dividend:g} / {interest:g}")
+
+
+def naive(prices: Sequence[float]) -> Estimate:
+    return Estimate(prices[-1], "The price will stay where it was: last price")
+
+
+def adaptive(prices: Sequence[float], own_forecast: float) -> Estimate:
+    value = 0.65 * prices[-1] + 0.35 * own_forecast
+    return Estimate(value, f"I move my forecast towards the price: 0.65 x {prices[-1]:.2f} + 0.35 x {own_forecast:.2f}")
+
+
+def trend(prices: Sequence[float], gain: float) -> Estimate:
+    p, q = _last_two(prices)
+    return Estimate(p + gain * (p - q), f"The last change will carry on: {p:.2f} + {gain:g} x ({p:.2f} - {q:.2f})")
+
+
+def anchor(prices: Sequence[float]) -> Estimate:
+    p, q = _last_two(prices)
+    mean = math.fsum(prices) / len(prices)
+    working = f"I anchor on the mean price and add the last change: 0.5 x ({mean:.2f} + {p:.2f}) + ({p:.2f} - {q:.2f})"
+    return Estimate(0.5 * (mean + p) + (p - q), working)
+
+
+class Switching:
+    """Heuristic switching (Anufriev and Hommes, 2012): four rules, weighted by their recent accuracy.
+
+    U <- -(error^2) + 0.7 U and n <- 0.9 n + 0.1 softmax(0.4 U), from U = 0 and equal weights. The state follows
+    from the prices and the opening forecast alone, so a resumed run rebuilds it exactly.
+    """
+
+    NAMES = ("adaptive", "weak trend", "strong trend", "anchor")
+    MEMORY, INERTIA, INTENSITY = 0.7, 0.9, 0.4
+
+    def __init__(self) -> None:
+        self._fitness = [0.0] * len(self.NAMES)
+        self._weights = [1 / len(self.NAMES)] * len(self.NAMES)
+        self._forecasts: list[list[float]] = []
+
+    def estimate(self, prices: Sequence[float], opening_forecast: float) -> Estimate:
+        for known in range(len(self._forecasts) + 1, len(prices) + 1):
+            self._learn(prices[:known], opening_forecast)
+        terms = list(zip(self.NAMES, self._weights, self._forecasts[-1], strict=True))
+        working = " + ".join(f"{weight:.2f} x {value:.2f} ({name})" for name, weight, value in terms)
+        return Estimate(math.fsum(weight * value for _, weight, value in terms), f"I trust what has worked: {working}")
+
+    def _learn(self, prices: Sequence[float], opening_forecast: float) -> None:
+        if len(self._forecasts) >= 2:  # the newest price was forecast two periods ago
+            scored = zip(self._forecasts[-2], self._fitness, strict=True)
+            self._fitness = [self.MEMORY * fitness - (prices[-1] - forecast) ** 2 for forecast, fitness in scored]
+            odds = [math.exp(self.INTENSITY * (fitness - max(self._fitness))) for fitness in self._fitness]
+            self._weights = [
+                self.INERTIA * weight + (1 - self.INERTIA) * odd / sum(odds)
+                for weight, odd in zip(self._weights, odds, strict=True)
+            ]
+        own = self._forecasts[-1][0] if self._forecasts else opening_forecast
+        estimates = adaptive(prices, own), trend(prices, WEAK_GAIN), trend(prices, STRONG_GAIN), anchor(prices)
+        self._forecasts.append([estimate.value for estimate in estimates])

@@ -1,0 +1,35 @@
+"""Fills a market's seats, booking models from whichever provider it is handed."""
+
+from collections.abc import Callable
+from functools import partial
+
+from backends.protocol import Booking, Identity, ModelProvider, Update
+from market.prompts.conversation import Conversation
+from market.prompts.templates import Templates
+from market.seats.base import Seat
+from market.seats.model import ModelSeat
+from market.seats.rule import RuleSeat
+from market.settings import MarketSettings
+
+
+def conversation_for(settings: MarketSettings, templates: Templates, number: int) -> Conversation:
+    seat = settings.seat(number)
+    return Conversation(templates, settings.layout, seat.memory, seat.instruction)
+
+
+async def fill_seats(
+    settings: MarketSettings, templates: Templates, provider: ModelProvider, report: Callable[[int, Update], None]
+) -> tuple[dict[int, Seat], dict[int, Identity]]:
+    """Every seat by its number, and the identity of each model."""
+    seats: dict[int, Seat] = {}
+    conversations, bookings = {}, []
+    for number, seat in enumerate(settings.seats, 1):
+        if seat.kind == "rule":
+            seats[number] = RuleSeat(seat)
+        else:
+            conversations[number] = conversation = conversation_for(settings, templates, number)
+            quoted = min(seat.memory, settings.periods - 1)
+            bookings.append(Booking(seat, conversation.longest(settings), quoted, partial(report, number)))
+    models = dict(zip(conversations, await provider.open(bookings), strict=True))
+    seats |= {number: ModelSeat(model, conversations[number]) for number, model in models.items()}
+    return seats, {number: model.identity for number, model in models.items()}

@@ -1,0 +1,127 @@
+"""The one fold from recorded events to a run's state. Everything that shows or measures a run reads this."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from backends.protocol import Identity, Usage
+from market.events import Attempt, ModelReady, PeriodCleared, Recorded, Resumed, RunStarted, Stopped, Substitution
+from market.reader import split_thinking
+
+Mark = Literal["capped", "repeated", "clipped"]
+
+
+class BrokenRecord(ValueError):
+    """An event that cannot follow those before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A seat's forecasts in one period. `mark` says how they differ from what the seat itself gave."""
+
+    forecasts: tuple[float, ...]
+    justification: str
+    text: str | None
+    mark: Mark | None
+
+
+@dataclass
+class SeatState:
+    forecasts: list[float] = field(default_factory=list)
+    """`forecasts[k]` is the forecast of period k + 1."""
+    answers: list[Answer] = field(default_factory=list)
+    """`answers[k]` was given in period k + 1."""
+    earnings: list[float] = field(default_factory=list)
+    attempts: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
+    found_cap: int | None = None
+    """The period in which the seat first forecast above the cap."""
+    identity: Identity = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+
+    def answer_for(self, period: int) -> Answer:
+        """The answer that holds the forecast of `period`."""
+        return self.answers[max(period - 2, 0)]
+
+
+class RunState:
+    def __init__(self, header: RunStarted) -> None:
+        self.header = header
+        self.settings = header.settings
+        self.seats = {number: SeatState() for number in self.settings.seat_numbers}
+        self.prices: list[float] = []
+        self.stopped: Stopped | None = None
+
+    @property
+    def id(self) -> str:
+        return self.header.id
+
+    @property
+    def group(self) -> str:
+        return self.header.labels.get("group", self.header.settings.lineup)
+
+    @property
+    def period(self) -> int:
+        """The period in hand; one past the last in a finished run."""
+        return len(self.prices) + 1
+
+    @property
+    def finished(self) -> bool:
+        return len(self.prices) >= self.settings.periods
+
+    @property
+    def unanswered(self) -> list[int]:
+        return [number for number, seat in self.seats.items() if len(seat.answers) < self.period]
+
+    def apply(self, event: Recorded) -> None:
+        match event:
+            case RunStarted():
+                raise BrokenRecord("a second run starts here")
+            case ModelReady():
+                self._seat(event.seat).identity = event.identity
+            case Attempt():
+                self._attempt(event)
+            case Substitution():
+                self._answer(event, Answer(event.forecasts, "", None, event.reason))
+            case PeriodCleared():
+                self._clear(event)
+            case Stopped():
+                self.stopped = event
+            case Resumed():
+                self.stopped = None
+
+    def _seat(self, number: int) -> SeatState:
+        if number not in self.seats:
+            raise BrokenRecord(f"there is no seat {number}")
+        return self.seats[number]
+
+    def _asked_seat(self, event: Attempt | Substitution) -> SeatState:
+        seat = self._seat(event.seat)
+        if event.period != self.period or self.finished or len(seat.answers) >= self.period:
+            raise BrokenRecord(f"seat {event.seat} was not due to answer in period {event.period}")
+        return seat
+
+    def _attempt(self, attempt: Attempt) -> None:
+        seat = self._asked_seat(attempt)
+        seat.attempts[attempt.period].append(attempt)
+        if attempt.reply.usage:
+            seat.usage += attempt.reply.usage
+        if attempt.outcome == "over-cap" and seat.found_cap is None:
+            seat.found_cap = attempt.period
+        if attempt.outcome == "accepted":
+            mark: Mark | None = "clipped" if attempt.clipped else None
+            _, text = split_thinking(attempt.reply.text)
+            self._answer(attempt, Answer(attempt.forecasts, attempt.justification, text, mark))
+
+    def _answer(self, event: Attempt | Substitution, answer: Answer) -> None:
+        seat = self._asked_seat(event)
+        if len(answer.forecasts) != (2 if event.period == 1 else 1):
+            raise BrokenRecord(f"seat {event.seat} has the wrong number of forecasts")
+        seat.answers.append(answer)
+        seat.forecasts += answer.forecasts
+
+    def _clear(self, event: PeriodCleared) -> None:
+        if event.period != self.period or self.unanswered or len(event.earnings) != len(self.seats):
+            raise BrokenRecord(f"period {event.period} has a price without all its answers")
+        self.prices.append(event.price)
+        for seat, earned in zip(self.seats.values(), event.earnings, strict=True):
+            seat.earnings.append(earned)
