@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from backends.catalogue import resolve
+from backends.catalogue import Entry, resolve
 from backends.local.models import LocalModels
 from backends.protocol import Activity, Booking, ChatModel
 
@@ -18,6 +18,9 @@ class ModelPool:
 
     def allow_download(self, names: Iterable[str]) -> None:
         self._may_download |= {resolve(name).source for name in names}
+
+    def may_download(self, entry: Entry) -> bool:
+        return entry.source in self._may_download
 
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
         models = await self._local.open(dict(enumerate(bookings)), self._may_download)

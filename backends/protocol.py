@@ -50,6 +50,8 @@ class ReplyShape(Record):
 
     text_key: str
     number_keys: tuple[str, ...]
+    min_text_chars: int = 0
+    """Benchmarks set this to make replies run to their token limit."""
 
 
 class Request(Record):

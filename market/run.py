@@ -31,6 +31,7 @@ class Run:
         self.state = state
         self.path = path
         self.listeners: list[Listener] = []
+        self.all_written = True
         self._writer = writer
         self._unwritten = unwritten
         self._engine: Engine | None = None
@@ -38,7 +39,7 @@ class Run:
 
     @classmethod
     def new(cls, plan: Plan, folder: Path, out: Path | None = None, labels: Mapping[str, str] | None = None) -> Self:
-        """A run kept at `out`, or under its id in `folder`. The file appears once the seats have passed their checks."""
+        """A run kept at `out`, or under its id in `folder`. The file appears once the seats pass their checks."""
         header = RunStarted(
             id=new_run_id(plan.settings.lineup),
             created=datetime.now(UTC),
@@ -57,7 +58,8 @@ class Run:
         return cls(state, path, writer, [])
 
     @property
-    def saved(self) -> bool:
+    def started(self) -> bool:
+        """Whether the run has a file."""
         return not self._unwritten
 
     @property
@@ -106,7 +108,7 @@ class Run:
 
     def close(self) -> None:
         if self._writer:
-            self._writer.close()
+            self.all_written = self._writer.close()
             self._writer = None
 
     def _emit(self, event: Event) -> None:

@@ -178,7 +178,9 @@ class RunWriter:
         if durably:
             os.fsync(self._descriptor)
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """Returns whether every event reached the file."""
         with suppress(OSError):
             self.flush()
         os.close(self._descriptor)
+        return not self._waiting

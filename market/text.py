@@ -68,3 +68,9 @@ def read_text(path: Path, limit: int = MAX_TEXT_FILE_BYTES) -> str:
     if "\x00" in text:
         raise InputError(f"{path} is not a text file. Save it as plain text.")
     return text
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -71,7 +71,7 @@ class Fetcher:
     def _meter(self) -> type[Any]:
         fetcher = self
 
-        class Meter(tqdm):  # type: ignore[misc]
+        class Meter(tqdm):  # type: ignore[type-arg]
             def __init__(self, *args: Any, **options: Any) -> None:
                 options.pop("name", None)
                 super().__init__(*args, **{**options, "disable": False})

@@ -25,7 +25,7 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
     def key(name: str) -> str:
         return f'ws {json.dumps(json.dumps(name))} ":" ws'
 
-    repeat = f"{{0,{text_limit}}}" if text_limit else "*"
+    repeat = f"{{{shape.min_text_chars},{'' if shape.min_text_chars else text_limit or ''}}}"
     fields = [rf'{key(shape.text_key)} "\"" char{repeat} "\""', *(f"{key(name)} number" for name in shape.number_keys)]
     body = ' "," '.join(fields)
     return rf'root ::= [ \n]{{0,2}} "{{" {body} ws "}}"{JSON_RULES}'

@@ -1,0 +1,1 @@
+"""The `spirits` command and its console. The public Python API is `spirits_tui.api`."""

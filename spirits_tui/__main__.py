@@ -1,0 +1,3 @@
+from spirits_tui.cli import main
+
+main()

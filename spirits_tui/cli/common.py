@@ -1,0 +1,51 @@
+"""Options and habits that commands share."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from backends.home import runs_dir
+from market.runfile import SUFFIX
+
+CRASHED, BAD_INPUT, STOPPED, INTERRUPTED = 1, 2, 3, 130
+
+T = TypeVar("T")
+
+Headless = Annotated[bool, typer.Option("--headless", help="Print progress instead of opening the console.")]
+Step = Annotated[bool, typer.Option("--step", help="Open the console paused.")]
+Download = Annotated[bool, typer.Option("--download", help="Fetch the models that are not on disk.")]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting of a market file. Repeatable.")
+]
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()
+
+
+def find_run(name: Path) -> Path:
+    """A path as given, or else the run with that id in the user's folder."""
+    path, stored = name.expanduser(), runs_dir() / f"{name.name.removesuffix(SUFFIX)}{SUFFIX}"
+    return stored if not path.exists() and len(name.parts) == 1 and stored.exists() else path
+
+
+def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, but being terminated or losing the terminal cleans up just as Ctrl+C does."""
+
+    async def guarded() -> T:
+        task = asyncio.current_task()
+        assert task
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        return await work
+
+    try:
+        return asyncio.run(guarded())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

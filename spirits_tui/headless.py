@@ -1,0 +1,94 @@
+"""Plays a run without the console. Progress goes to standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from backends.protocol import Activity, ModelProvider, Update
+from market.events import Attempt, Event, PeriodCleared, Streamed, Substitution
+from market.live import Live
+from market.run import Run
+from market.text import duration, inert, one_line
+from spirits_tui.advice import ModelWatch
+
+PREPARATIONS = ("downloading", "verifying", "loading")
+
+
+def say(text: str) -> None:
+    print(inert(text), file=sys.stderr)
+
+
+class Meter:
+    """A progress bar on a terminal. In a log, one line for each new heading."""
+
+    def __init__(self, bar: Progress) -> None:
+        self._bar = bar
+        self._task = bar.add_task("", total=1)
+        self._heading = ""
+
+    def show(self, heading: str, share: float | None, detail: str = "") -> None:
+        text = one_line(f"{heading}  {detail}")
+        if not self._bar.disable:
+            self._bar.update(self._task, description=text, completed=share or 0)
+        elif heading != self._heading:
+            say(text)
+        self._heading = heading
+
+    def preparation(self, name: str, update: Update) -> None:
+        if isinstance(update, Activity) and update.name in PREPARATIONS:
+            share = update.progress or 0
+            tenths = f" {int(share * 10) * 10}%" if update.name == "downloading" else ""
+            self.show(f"{update.name} {name}{tenths}", share)
+
+
+@contextmanager
+def meter() -> Iterator[Meter]:
+    columns = BarColumn(bar_width=24), TextColumn("{task.description}", markup=False)
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    if bar.disable:
+        yield Meter(bar)
+    else:
+        with bar:
+            yield Meter(bar)
+
+
+class Reporter:
+    def __init__(self, run: Run, progress: Meter) -> None:
+        self._state = run.state
+        self._meter = progress
+        self._live = Live(run.state)
+        self._watch = ModelWatch(run.state)
+
+    def __call__(self, event: Event) -> None:
+        self._live.apply(event)
+        for notice in self._watch.notices(event):
+            say(notice)
+        settings = self._state.settings
+        match event:
+            case Streamed():
+                self._meter.preparation(settings.seat(event.seat).label, event.update)
+            case Attempt() if event.outcome != "accepted":
+                say(f"period {event.period}, seat {event.seat}: attempt {event.number} failed because {event.problem}")
+            case Substitution():
+                say(f"period {event.period}, seat {event.seat}: {event.reason} at {event.forecasts[-1]:.2f}")
+            case PeriodCleared():
+                left = self._live.seconds_left() or 0
+                self._meter.show(
+                    f"period {event.period}/{settings.periods}",
+                    event.period / settings.periods,
+                    f"price {event.price:.2f}" + (f", {duration(left)} left" if left >= 1 else ""),
+                )
+
+
+async def play_headless(run: Run, provider: ModelProvider) -> None:
+    if run.state.finished:
+        return
+    settings = run.state.settings
+    say(f"{settings.lineup}: {settings.periods} periods, {settings.layout} layout, seed {settings.seed}")
+    with meter() as progress:
+        run.listeners.append(Reporter(run, progress))
+        await run.take_seats(provider)
+        await run.play()

@@ -1,0 +1,40 @@
+"""Whether a model can be used now, in words."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from backends.catalogue import Entry, resolve
+from backends.local import build, files
+from backends.local.fit import Gpu, available_ram
+
+PLUMBING_MODEL = "smollm2-135m"
+STARTER_GPU_BYTES = 6_000_000_000
+"""Qwen3-4B's 2.5 GB of weights, and six compact contexts of about 0.4 GB each, with room to work."""
+
+
+class Readiness(NamedTuple):
+    ready: bool
+    words: str
+
+
+def readiness(entry: Entry) -> Readiness:
+    if not build.is_installed():
+        return Readiness(False, "needs the `local` extra")
+    too_big = ", too big for the free RAM" if (entry.size_gb or 0) * 1e9 > available_ram() else ""
+    if files.on_disk(entry):
+        return Readiness(not too_big, f"on disk{too_big}")
+    if entry.scheme == "gguf":
+        return Readiness(False, "file not found")
+    return Readiness(False, f"download {files.download_size(entry)}{too_big}")
+
+
+def missing_downloads(models: Iterable[str]) -> list[Entry]:
+    return [entry for entry in map(resolve, models) if files.needs_download(entry)] if build.is_installed() else []
+
+
+def describe_downloads(entries: Iterable[Entry]) -> str:
+    return ", ".join(f"{entry.name} ({files.download_size(entry)})" for entry in entries)
+
+
+def starter_preset(gpu: Gpu | None) -> str:
+    return "starter-gpu" if gpu and gpu.free_bytes >= STARTER_GPU_BYTES else "starter"

@@ -1,0 +1,1 @@
+"""Widgets: given state, they draw it."""

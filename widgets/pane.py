@@ -1,0 +1,93 @@
+"""One seat's pane: what it is doing, and the tail of what it has written."""
+
+from dataclasses import dataclass, replace
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual.message import Message
+
+from market.live import SeatView
+from market.text import one_line
+from widgets.colours import Colours, colours_of
+from widgets.drawn import Drawn
+from widgets.reply_text import answer_text, separate, thinking_text
+
+TROUBLE = ("stuck", "retrying", "waiting", "capped", "repeated")
+TAIL_BLOCK = 4000
+
+
+@dataclass(frozen=True)
+class PaneData:
+    label: str
+    view: SeatView
+
+
+def status_words(view: SeatView) -> str:
+    words = view.status if view.progress is None else f"{view.status} {view.progress:.0%}"
+    if view.attempt > 1 and view.status in ("asked", "queued"):
+        return "retrying"
+    return words
+
+
+def _tail(text: str, cells: int) -> str:
+    """At least `cells` characters. The cut moves in big steps, so that lines keep their breaks as text arrives."""
+    return text[max(0, len(text) - cells) // TAIL_BLOCK * TAIL_BLOCK :]
+
+
+class SeatPane(Drawn[PaneData]):
+    @dataclass
+    class Chosen(Message):
+        seat: int
+
+    def __init__(self, number: int) -> None:
+        super().__init__(id=f"seat-{number}")
+        self.number = number
+        self._framed: object = None
+
+    def show_seat(self, label: str, view: SeatView) -> None:
+        self.show(PaneData(label, replace(view)))
+        frame = (label, status_words(view), view.attempt, view.forecasts, self.size.width, self.app.theme)
+        if (*frame, view.tokens_per_second) != self._framed:
+            self._framed = (*frame, view.tokens_per_second)
+            self._frame(label, view, colours_of(self.app))
+
+    def on_click(self) -> None:
+        self.post_message(self.Chosen(self.number))
+
+    def _frame(self, label: str, view: SeatView, colours: Colours) -> None:
+        own, status = colours.seat(self.number), status_words(view)
+        self.styles.border = ("round", own)
+        name = Text(one_line(label))
+        room = self.outer_size.width - 8 - cell_len(f"{self.number}{status}")
+        name.truncate(max(room, 1), overflow="ellipsis")
+        if view.status in TROUBLE or status == "retrying":
+            tone = f"bold {colours.bad if view.status == 'stuck' else colours.warning}"
+        else:
+            tone = colours.muted if view.status in ("answered", "ready") else f"bold {colours.price}"
+        self.border_title = Text.assemble(
+            (f"{self.number} ", f"bold {own}"), (f"{name} " if room > 3 else "", own), (status, tone)
+        )
+        footer = [Text(" / ".join(f"{forecast:.2f}" for forecast in view.forecasts), f"bold {own}")]
+        if view.attempt > 1:
+            footer.append(Text(f"attempt {view.attempt}", colours.warning))
+        if view.tokens_per_second and self.size.width > 30:
+            footer.append(Text(f"{view.tokens_per_second:.0f} tok/s", colours.muted))
+        self.border_subtitle = Text("  ").join(part for part in footer if part) or None
+
+    def draw(self, value: PaneData, width: int, height: int, colours: Colours) -> list[Text]:
+        view, cells = value.view, width * height
+        thinking, answer = separate(_tail(view.thinking, cells), view.answer)
+        parts = [
+            thinking_text(_tail(thinking, cells), colours),
+            answer_text(_tail(answer, cells), colours.seat(self.number), colours),
+            Text.assemble((one_line(view.note), colours.warning)),
+        ]
+        lines: list[Text] = []
+        for part in reversed(parts):
+            for paragraph in reversed(list(part.split("\n")) if part else []):
+                if len(lines) < height:
+                    lines[:0] = paragraph.wrap(self.app.console, max(width, 2), tab_size=4)
+        if view.progress is not None and not lines:
+            filled = round(view.progress * width)
+            return [Text.assemble(("━" * filled, colours.seat(self.number)), ("╌" * (width - filled), colours.muted))]
+        return lines[-height:]

@@ -1,0 +1,49 @@
+"""The status line."""
+
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from market.rules import has_bubble
+from market.state import RunState
+from market.text import one_line
+from widgets.colours import Colours, colours_of
+from widgets.drawn import Drawn
+
+GAP = "   "
+
+
+@dataclass(frozen=True)
+class Status:
+    title: str
+    parts: tuple[tuple[str, str], ...]
+    """Text and style, the most important first. Those that do not fit are left out."""
+
+
+class StatusLine(Drawn[Status]):
+    def show_run(self, state: RunState, period: int, cleared: int, mode: str, extras: list[str]) -> None:
+        colours, settings, prices = colours_of(self.app), state.settings, state.prices[:cleared]
+        tone = {"running": colours.good, "finished": colours.good, "stopped": colours.bad}.get(mode, colours.warning)
+        parts = [(f"period {period}/{settings.periods}", ""), (mode, f"bold {tone}")]
+        if prices:
+            change = prices[-1] - prices[-2] if len(prices) > 1 else 0
+            parts.append((f"price {prices[-1]:.2f}{' ▲' if change > 0 else ' ▼' if change < 0 else ''}", "bold"))
+        if has_bubble(prices[-3:], settings.bubble_threshold):
+            parts.append((" BUBBLE ", f"bold reverse {colours.bad}"))
+        parts += [(extra, "") for extra in extras]
+        parts += [(f"{settings.layout} layout", colours.muted)] if settings.models else []
+        self.show(Status(settings.lineup, (*parts, (f"seed {settings.seed}", colours.muted))))
+
+    def draw(self, value: Status, width: int, height: int, colours: Colours) -> list[Text]:
+        title = Text(one_line(value.title))
+        gap = GAP if width >= 100 else GAP[1:]
+        facts = Text()
+        for index, (text, style) in enumerate(value.parts):
+            kept_for_title = 0 if index < 6 and style != colours.muted else min(title.cell_len, width // 4)
+            if facts.cell_len + len(gap + text) <= width - kept_for_title:
+                facts.append(gap).append(text, style)
+        if width - facts.cell_len < 6:
+            return [facts[len(gap) :]]
+        title.truncate(width - facts.cell_len, overflow="ellipsis")
+        title.stylize("bold")
+        return [title + facts]
