@@ -1,0 +1,46 @@
+"""Seconds a period with six local seats, against the two usual ways of running a GGUF."""
+
+import time
+from contextlib import AsyncExitStack
+
+from benchmarks import contenders
+from benchmarks.report import verdict
+from benchmarks.workload import REPLY_TOKENS, SEATS, requests
+from market.settings import Layout
+
+PERIODS = (5, 25, 45)
+CONTENDERS = {
+    "spirits": contenders.spirits,
+    "create_chat_completion": contenders.chat_completion,
+    "llama-server": contenders.llama_server,
+}
+TARGETS = {"compact": 3.5, "paper": 1.4}
+SERVER_TARGET = 1.2
+
+
+async def compare(layout: Layout) -> None:
+    totals = dict.fromkeys(CONTENDERS, 0.0)
+    async with AsyncExitStack() as stack:
+        longest = requests(layout, 50)[0]
+        players = {name: await stack.enter_async_context(start(longest)) for name, start in CONTENDERS.items()}
+        for period in PERIODS:
+            for name, play in players.items():
+                # The period before fills the caches as a real run would. One `Llama` keeps only its last prompt.
+                await play(requests(layout, period - 1)[-1 if name == "create_chat_completion" else 0 :])
+                started = time.perf_counter()
+                tokens = await play(requests(layout, period))
+                seconds = time.perf_counter() - started
+                if len(tokens) != SEATS or any(abs(count - REPLY_TOKENS) > 1 for count in tokens):
+                    raise RuntimeError(f"{name} wrote {tokens} tokens, so the comparison is void")
+                totals[name] += seconds
+                print(f"  {layout}, period {period}, {name}: {seconds:.1f} s", flush=True)
+    for name, target in (("create_chat_completion", TARGETS[layout]), ("llama-server", SERVER_TARGET)):
+        verdict(f"{layout} layout against {name}", totals[name] / totals["spirits"], "x", at_least=target)
+
+
+async def compact() -> None:
+    await compare("compact")
+
+
+async def paper() -> None:
+    await compare("paper")

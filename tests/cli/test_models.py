@@ -1,0 +1,45 @@
+from tests.support.command import spirits
+
+FILE = "Qwen3-0.6B-Q8_0.gguf"
+
+
+def test_pull_shows_size_and_progress_and_the_list_follows(hub):
+    hub.files[FILE] = b"GGUF" + bytes(1000)
+    assert "download 0.64 GB" in spirits("models").stdout
+    assert not hub.requests
+    pulled = spirits("models", "pull", "Qwen3-0.6B")
+    assert "0.64 GB" in pulled.stderr and "downloading" in pulled.stderr
+    assert pulled.stdout.strip().endswith(FILE)
+    assert "download 0.64 GB" not in spirits("models", "list").stdout
+
+
+def test_every_part_of_a_split_model_is_fetched(hub, home):
+    hub.files = {f"m-0000{part}-of-00002.gguf": b"GGUF" + bytes([part]) for part in (1, 2)}
+    spirits("models", "pull", "hf:owner/repo/m-00001-of-00002.gguf")
+    assert {path.name: path.read_bytes() for path in (home / "models/owner/repo").glob("*.gguf")} == hub.files
+
+
+def test_a_damaged_download_is_not_kept(hub, home):
+    hub.files[FILE], hub.tamper = b"GGUF1234", lambda data: b"GGUF0000"
+    assert "arrived damaged" in spirits("models", "pull", "qwen3-0.6b", status=2).stderr
+    assert not list(home.rglob("*.gguf"))
+
+
+def test_nothing_is_fetched_unless_the_command_line_names_it(hub):
+    assert "spirits models pull qwen3-0.6b" in spirits("run", "starter", status=2).stderr
+    assert not hub.requests
+    assert "refused it (403)" in spirits("run", "--seats", "qwen3-0.6b", status=2).stderr
+
+
+def test_a_model_on_disk_needs_no_network(hub, smollm):
+    spirits("run", "--seats", "1xsmollm2-135m", "--periods", 1, "--layout", "compact", "--seed", 1)
+    assert not hub.requests
+
+
+def test_users_extend_the_catalogue(home):
+    home.mkdir()
+    (home / "catalogue.toml").write_text('["Mine"]\nsource = "hf:me/repo/m.gguf"\nsize_gb = 3.5')
+    assert "download 3.5 GB" in spirits("models").stdout
+    assert "Did you mean mine?" in spirits("run", "--seats", "mien", status=2).stderr
+    (home / "catalogue.toml").write_text('["mine"]\nsource = "hf:me/repo/m.gguf"\nsize = 3.5')
+    assert "size_gb" in spirits("models", status=2).stderr

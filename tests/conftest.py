@@ -1,0 +1,47 @@
+import asyncio
+import os
+
+import pytest
+from hypothesis import settings
+
+from backends.catalogue import resolve
+from backends.local.download import download
+from backends.local.files import model_files, on_disk
+
+pytest_plugins = ["tests.support.hub"]
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.load_profile("seeded")
+
+KEY_AND_ADDRESS_PREFIXES = ("OPENAI_", "GEMINI_", "GOOGLE_", "SPIRITS_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has an empty home, none of the developer's keys, and no way to Hugging Face."""
+    for name in [name for name in os.environ if name.startswith(KEY_AND_ADDRESS_PREFIXES)]:
+        monkeypatch.delenv(name)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setenv("SPIRITS_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def smollm_file(tmp_path_factory):
+    """The real model, fetched and converted as on a user's first run. Hugging Face's cache spares the download."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPIRITS_HOME", str(tmp_path_factory.mktemp("first-run")))
+        patch.delenv("SPIRITS_MODELS", raising=False)
+        patch.delenv("HF_HUB_OFFLINE", raising=False)
+        entry = resolve("smollm2-135m")
+        assert not on_disk(entry)
+        asyncio.run(download(entry, lambda update: None))
+        return model_files(entry)[0]
+
+
+@pytest.fixture
+def smollm(smollm_file, home, monkeypatch):
+    """Puts `smollm2-135m` on disk for one test."""
+    monkeypatch.setenv("SPIRITS_MODELS", str(smollm_file.parents[2]))
+    return smollm_file

@@ -1,0 +1,109 @@
+import asyncio
+
+import psutil
+import pytest
+
+from backends.protocol import Activity, Completion, Delta
+from market.runfile import read_run
+from tests.support.console import console, screen_text, see, until
+from tests.support.scripted import Scripted, answer, new_run
+
+WIDE = (140, 40)
+
+
+async def test_n_plays_one_period_and_space_plays_the_rest(tmp_path):
+    run = new_run(tmp_path, seats="rule:trend", periods=20)
+    async with console(run).run_test(size=WIDE) as pilot:
+        await see(pilot, "paused")
+        await pilot.press("n")
+        await see(pilot, "period 1/20", "paused")
+        assert len(run.state.prices) == 1
+        await pilot.press("l", "+", "+", "+", "space")
+        await see(pilot, "finished", "log scale")
+        assert f"price {run.state.prices[-1]:.2f}" in screen_text(pilot.app)
+    assert read_run(run.path).finished
+
+
+async def test_panes_say_what_seats_are_doing_and_a_pause_lets_the_period_finish(tmp_path):
+    release = asyncio.Event()
+
+    async def script(seat, request):
+        await release.wait()
+        return answer(request, 61.25, "Kept in view.")
+
+    provider, run = Scripted(script), new_run(tmp_path)
+    async with console(run, provider, paused=False).run_test(size=WIDE) as pilot:
+        await until(pilot, lambda: len(provider.reports) == 6)
+        provider.reports[1](Activity("reading", 0.62))
+        provider.reports[2](Delta("thinking", "Let me see"))
+        provider.reports[3](Delta("answer", '{"justifi'))
+        await pilot.press("space")
+        await see(pilot, "reading 62%", "2 qwen3-14b thinking", "Let me see", "3 qwen3-14b answering", "pausing")
+        release.set()
+        await see(pilot, "paused", "6 qwen3-14b answered")
+        assert len(run.state.prices) == 1
+        release.clear()
+        await pilot.press("n")
+        assert "Kept in view." in await see(pilot, "period 2/4", "asked")
+
+
+async def test_a_stuck_seat_can_be_retried(tmp_path):
+    provider = Scripted(lambda seat, request: "No." if seat == 2 and len(provider.requests[2]) < 7 else answer(request))
+    run = new_run(tmp_path, periods=1)
+    async with console(run, provider, paused=False).run_test(size=WIDE) as pilot:
+        await see(pilot, "The market stopped", "Seat 2: No usable answer in 5 attempts")
+        await pilot.press("r")
+        await see(pilot, "finished", "attempt 7")
+    assert [len(requests) for requests in provider.requests.values()] == [1, 7, 1, 1, 1, 1]
+
+
+async def test_model_text_is_inert(tmp_path):
+    hostile = "[/bold] [@click=app.quit]x[/] \x1b]0;title\x07 \x9b2J"
+    provider = Scripted(lambda seat, request: Completion(text=answer(request) + hostile, thinking=hostile, model="m"))
+    async with console(new_run(tmp_path, seats="gguf:[red]\x1b[b].gguf"), provider).run_test(size=WIDE) as pilot:
+        await pilot.press("n")
+        text = await see(pilot, "answered", "[/bold] [@click=app.quit]x[/]", "[red][b]")
+    assert not {"\x1b", "\x07", "\x9b"} & set(text)
+
+
+@pytest.mark.parametrize("seats", [1, 2, 7, 12])
+async def test_every_seat_stays_on_screen_through_resizes_and_long_thinking(tmp_path, seats):
+    thinking = "価格は上がる " * 20_000 + "END"
+    provider = Scripted(lambda seat, request: Completion(text=answer(request), thinking=thinking, model="m"))
+    async with console(new_run(tmp_path, seats=f"{seats}xqwen3-14b"), provider).run_test(size=WIDE) as pilot:
+        await pilot.press("n")
+        for size in [(250, 70), (20, 6), (80, 24)]:
+            await pilot.resize_terminal(*size)
+        await until(pilot, lambda: screen_text(pilot.app).count("answered") == seats)
+        assert screen_text(pilot.app).count("60.00 / 60.00") == seats
+
+
+async def test_an_unfetchable_starter_offers_the_small_model_one_key_away(hub, smollm):
+    async with console().run_test(size=WIDE) as pilot:
+        await see(pilot, "6 x qwen3-0.6b", "download 0.64 GB", "bubble")
+        assert not hub.requests
+        await pilot.press("enter")
+        await see(pilot, "Could not fetch qwen3-0.6b", "smollm2-135m")
+        await pilot.press("s")
+        await see(pilot, "6 x smollm2-135m", '"justification"')
+        await pilot.press("q")
+    assert not psutil.Process().children()
+    assert read_run(pilot.app.players[-1].run.path).settings.layout == "compact"
+
+
+async def test_a_download_that_was_not_asked_for_is_a_question(hub, tmp_path):
+    async with console(new_run(tmp_path)).run_test(size=WIDE) as pilot:
+        await see(pilot, "qwen3-14b (9 GB)")
+        await pilot.press("escape")
+        await see(pilot, "The market cannot start")
+        await pilot.press("m")
+        await see(pilot, "starter")
+    assert not hub.requests
+
+
+async def test_without_llama_cpp_the_rule_market_is_preselected(monkeypatch):
+    monkeypatch.setattr("backends.local.build._package_folder", lambda: None)
+    async with console().run_test(size=WIDE) as pilot:
+        await see(pilot, "needs the `local` extra")
+        await pilot.press("enter")
+        assert "6 x rule:trend" in await see(pilot, "running")

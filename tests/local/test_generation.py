@@ -1,0 +1,172 @@
+"""A real GGUF through llama.cpp."""
+
+import asyncio
+import json
+
+import psutil
+import pytest
+
+from backends.pool import ModelPool
+from backends.protocol import Activity, BackendError, Booking, Delta, Message, ModelSpec, ReplyShape, Request
+from market.errors import MarketStopped
+from market.run import Run
+from tests.support.gguf_files import rewrite
+from tests.support.scripted import finish, new_run, play
+
+SHAPE = ReplyShape(text_key="justification", number_keys=("prediction",))
+TURNS = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
+)
+MARKET = {"seats": "3xsmollm2-135m", "layout": "compact", "periods": 3}
+
+
+def ask(text="Guess a price.", seed=1, system="You forecast prices. " * 40):
+    messages = Message(role="system", content=system), Message(role="user", content=text)
+    return Request(messages=messages, seed=seed, shape=SHAPE)
+
+
+def ignore(update):
+    pass
+
+
+async def seats(pool, count=1, model="smollm2-135m", **spec):
+    return await pool.open([Booking(ModelSpec(model=model, **spec), ask().messages, 0, ignore)] * count)
+
+
+def texts(run):
+    return [answer.text for seat in run.state.seats.values() for answer in seat.answers]
+
+
+def workers():
+    return [child for child in psutil.Process().children() if "backends.local.worker" in child.cmdline()]
+
+
+@pytest.fixture
+async def pool(smollm):
+    async with ModelPool() as opened:
+        yield opened
+    assert not workers()
+
+
+async def test_six_seats_share_one_worker_and_one_system_prompt_and_stream_together(pool):
+    models, updates = await seats(pool, 6), []
+    replies = await asyncio.gather(
+        *(
+            model.complete(ask(seed=seat), lambda update, seat=seat: updates.append((seat, update)))
+            for seat, model in enumerate(models)
+        )
+    )
+    deltas = [(seat, update.text) for seat, update in updates if isinstance(update, Delta)]
+    assert len(workers()) == 1
+    assert {seat for seat, _ in deltas[:18]} == set(range(6))
+    assert sorted(reply.usage.cached > 100 for reply in replies) == [False] + [True] * 5
+    assert any(isinstance(update, Activity) and 0 < (update.progress or 0) < 1 for _, update in updates)
+    for seat, reply in enumerate(replies):
+        assert list(json.loads(reply.text)) == ["justification", "prediction"]
+        assert "".join(text for own, text in deltas if own == seat).strip() == reply.text
+    assert len({reply.text for reply in replies}) > 1
+    assert (models[0].identity["quantisation"], len(models[0].identity["sha256"])) == ("Q8_0", 64)
+
+
+async def test_the_converted_model_knows_things_and_the_grammar_can_be_turned_off(pool):
+    [model] = await seats(pool, temperature=0, grammar=False, max_tokens=20)
+    reply = await model.complete(ask("What is the capital of France?", system="Be brief."), ignore)
+    assert "Paris" in reply.text and "{" not in reply.text
+
+
+async def test_a_reply_is_the_same_alone_and_cold_as_in_a_warm_batch(pool):
+    sampling = {"grammar": False, "max_tokens": 60, "min_p": 0, "top_p": 1, "temperature": 1.5}
+    requests = [ask("Tell a story. " * (130 + 9 * seat), seat) for seat in range(3)]
+    models = await seats(pool, 3, **sampling)
+    await asyncio.gather(*(model.complete(ask("Tell a story. " * 100), ignore) for model in models))
+    together = await asyncio.gather(*(m.complete(r, ignore) for m, r in zip(models, requests, strict=True)))
+    await pool.close()
+    alone = await (await seats(pool, 3, **sampling))[1].complete(requests[1], ignore)
+    assert alone.usage.cached == 0 < together[1].usage.cached
+    assert alone.text == together[1].text
+
+
+async def test_a_run_resumed_in_mid_period_equals_the_straight_one(pool, tmp_path):
+    straight = await play(tmp_path, pool, **MARKET)
+    lines = straight.path.read_text().splitlines(True)
+    second_price = next(index for index, line in enumerate(lines) if '"event":"period","period":2' in line)
+    (tmp_path / "cut.jsonl").write_text("".join(lines[: second_price - 1]))
+    await pool.close()
+    assert texts(await finish(Run.resume(tmp_path / "cut.jsonl"), pool)) == texts(straight)
+
+
+async def test_a_crashed_worker_stops_the_period_and_a_retry_restarts_it(pool, tmp_path):
+    run, killed = new_run(tmp_path, **MARKET | {"periods": 1}), []
+
+    def kill_once(event):
+        if isinstance(getattr(event, "update", None), Delta) and not killed:
+            killed.append(workers()[0].kill())
+
+    run.listeners.append(kill_once)
+    await run.take_seats(pool)
+    with pytest.raises(MarketStopped, match="smollm2-135m crashed"):
+        await run.step()
+    await run.step()
+    run.close()
+    assert texts(run) == texts(await play(tmp_path, pool, **MARKET | {"periods": 1}))
+
+
+async def test_thinking_ends_at_its_budget_or_is_skipped_and_the_grammar_follows(pool, smollm, tmp_path):
+    thinker = rewrite(smollm, tmp_path / "thinker.gguf", changes={"tokenizer.chat_template": TURNS + "<think>\n\n"})
+    spec = {"model": f"gguf:{thinker}", "thinking_budget": 8, "temperature": 0, "max_tokens": 200}
+    request = ask("How much does a loaf of bread cost? Reply in JSON.", system="Be brief.")
+    [model] = await seats(pool, **spec)
+    reply = await model.complete(request, ignore)
+    assert reply.thinking and "think>" not in reply.thinking and "budget of 8" in reply.notes[0]
+    assert reply.text.startswith("{") and '"justification"' in reply.text
+    [model] = await seats(pool, **spec, reasoning="off")
+    reply = await model.complete(request, ignore)
+    assert (reply.thinking, reply.usage.reasoning, reply.text[0]) == ("", 0, "{")
+
+
+async def test_a_split_model_shares_a_market_with_another(pool, smollm, tmp_path):
+    rewrite(smollm, tmp_path / "split.gguf", split_max_tensors=200)
+    first, second = sorted(tmp_path.glob("split-*"))
+    run = await play(tmp_path, pool, seats=f"smollm2-135m,gguf:{second}", layout="compact", periods=1, max_tokens=400)
+    assert run.state.finished and len(workers()) == 2
+    await pool.close()
+    first.unlink()
+    with pytest.raises(BackendError, match="all its parts"):
+        await seats(pool, model=f"gguf:{second}")
+
+
+async def test_a_long_request_grows_the_context_and_an_impossible_one_is_refused(pool):
+    [model] = await seats(pool, max_tokens=3)
+    reply = await model.complete(ask("word " * 700), ignore)
+    assert reply.usage.prompt > 800 and reply.finish == "length"
+    with pytest.raises(BackendError, match="do not fit the context of 8,192"):
+        await model.complete(ask("word " * 9000), ignore)
+
+
+async def test_what_will_not_fit_is_refused_before_period_one(pool, tmp_path, monkeypatch):
+    with pytest.raises(BackendError, match=r"will not fit.*--layout compact"):
+        await play(tmp_path, pool, seats="smollm2-135m", periods=200)
+    monkeypatch.setattr("backends.local.fit.available_ram", lambda: 300_000_000)
+    monkeypatch.setenv("SPIRITS_GPU", "off")
+    await pool.close()
+    with pytest.raises(BackendError, match=r"need about .* GB of memory"):
+        await play(tmp_path, pool, seats="smollm2-135m", periods=50)
+    assert not list(tmp_path.glob("*.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("length", "message"),
+    [(None, "No such file"), (2, "not a GGUF"), (5000, "cannot load"), (9_000_000, "cannot load")],
+)
+async def test_a_missing_or_broken_file_gets_a_plain_message(pool, smollm, tmp_path, length, message):
+    if length:
+        (tmp_path / "bad.gguf").write_bytes(smollm.read_bytes()[:length])
+    with pytest.raises(BackendError, match=message):
+        await seats(pool, model=f"gguf:{tmp_path}/bad.gguf")
+
+
+async def test_a_download_that_rotted_on_disk_is_noticed(pool, smollm, tmp_path):
+    (tmp_path / "rotten.gguf").write_bytes(smollm.read_bytes()[:-4096] + bytes(4096))
+    (tmp_path / "rotten.gguf.sha256").write_text(smollm.with_name(f"{smollm.name}.sha256").read_text())
+    with pytest.raises(BackendError, match="no longer has its checksum"):
+        await seats(pool, model=f"gguf:{tmp_path}/rotten.gguf")

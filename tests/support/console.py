@@ -1,0 +1,37 @@
+"""Driving the real app."""
+
+from backends.pool import ModelPool
+from spirits_tui.app import SpiritsApp
+
+
+class ScriptedPool(ModelPool):
+    def __init__(self, provider):
+        super().__init__()
+        self.provider = provider
+
+    def may_download(self, entry):
+        return True
+
+    async def open(self, bookings):
+        return await self.provider.open(bookings)
+
+
+def console(run=None, provider=None, paused=True):
+    return SpiritsApp(ScriptedPool(provider) if provider else ModelPool(), run, paused=paused)
+
+
+async def until(pilot, condition):
+    """Let the app work until `condition` holds. The test's own time limit ends a wait that never does."""
+    while not condition():
+        assert pilot.app.is_running
+        await pilot.pause(0.01)
+    await pilot.pause()
+
+
+def screen_text(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+async def see(pilot, *phrases):
+    await until(pilot, lambda: all(phrase in screen_text(pilot.app) for phrase in phrases))
+    return screen_text(pilot.app)
