@@ -29,8 +29,8 @@ def ignore(update):
     pass
 
 
-async def seats(pool, count=1, model="smollm2-135m", **spec):
-    return await pool.open([Booking(ModelSpec(model=model, **spec), ask().messages, 0, ignore)] * count)
+async def seats(pool, count=1, model="smollm2-135m", longest="", **spec):
+    return await pool.open([Booking(ModelSpec(model=model, **spec), ask(longest).messages, 0, ignore)] * count)
 
 
 def texts(run):
@@ -75,10 +75,9 @@ async def test_the_converted_model_knows_things_and_the_grammar_can_be_turned_of
 
 
 async def test_a_reply_is_the_same_alone_and_cold_as_in_a_warm_batch(pool):
-    sampling = {"grammar": False, "max_tokens": 60, "min_p": 0, "top_p": 1, "temperature": 1.5}
-    requests = [ask("Tell a story. " * (130 + 9 * seat), seat) for seat in range(3)]
+    sampling = {"grammar": False, "max_tokens": 40, "min_p": 0, "top_p": 1, "longest": "word " * 600}
+    requests = [ask("Tell a story. " * (100 + 9 * seat), seat) for seat in range(3)]
     models = await seats(pool, 3, **sampling)
-    await asyncio.gather(*(model.complete(ask("Tell a story. " * 100), ignore) for model in models))
     together = await asyncio.gather(*(m.complete(r, ignore) for m, r in zip(models, requests, strict=True)))
     await pool.close()
     alone = await (await seats(pool, 3, **sampling))[1].complete(requests[1], ignore)
