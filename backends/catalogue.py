@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+from datetime import date
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from pydantic import Field, ValidationError
 from backends.home import config_dir
 from backends.protocol import BackendError, Record
 
-SCHEMES = ("gguf", "hf")
+LOCAL_SCHEMES = ("gguf", "hf")
+SCHEMES = (*LOCAL_SCHEMES, "openai", "gemini")
 SHIPPED = Path(__file__).with_name("catalogue.toml")
 
 
@@ -27,6 +29,9 @@ class Entry(Record):
     min_p: float = Field(default=0.0, ge=0, le=1)
     max_tokens: int | None = Field(default=None, ge=1)
     justification_limit: int | None = Field(default=None, ge=1, le=1000)
+    ends: date | None = None
+    successor: str | None = None
+    answered_by: str | None = None
 
     @property
     def scheme(self) -> str:
@@ -35,6 +40,25 @@ class Entry(Record):
     @property
     def location(self) -> str:
         return self.source.partition(":")[2]
+
+    @property
+    def is_local(self) -> bool:
+        return self.scheme in LOCAL_SCHEMES
+
+    @property
+    def retired(self) -> bool:
+        return self.ends is not None and self.ends <= date.today()
+
+    def retirement(self) -> str | None:
+        """What a user should know if the provider has replaced this model, or soon will."""
+        if self.answered_by:
+            return f"{self.name} is retired: {self.answered_by} answers in its place, without an error."
+        if not self.successor:
+            return None
+        state = (
+            "is superseded" if not self.ends else f"{'was retired by' if self.retired else 'retires on'} {self.ends}"
+        )
+        return f"{self.name} {state}. Its successor is {self.successor}, which is a different model."
 
 
 def entries() -> dict[str, Entry]:

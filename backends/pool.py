@@ -1,19 +1,23 @@
-"""The `ModelProvider` that routes each model name to its backend."""
+"""The `ModelProvider` that routes each model name to its backend, and knows what the user has agreed to."""
 
 from collections.abc import Iterable, Sequence
 from typing import Self
 
 from backends.catalogue import Entry, resolve
 from backends.local.models import LocalModels
-from backends.protocol import Activity, Booking, ChatModel
+from backends.protocol import Activity, Booking, ChatModel, ModelSpec
+from backends.remote.endpoint import Endpoint, endpoint_for
+from backends.remote.models import RemoteModels
 
 
 class ModelPool:
-    """Holds the models of one market at a time. Opening the next keeps loaded those that it shares."""
+    """Holds the local models of one market at a time. Opening the next keeps loaded those that it shares."""
 
     def __init__(self, may_download: Iterable[str] = ()) -> None:
         self._may_download: set[str] = set()
+        self._trusted: set[str] = set()
         self._local = LocalModels()
+        self._remote = RemoteModels()
         self.allow_download(may_download)
 
     def allow_download(self, names: Iterable[str]) -> None:
@@ -22,14 +26,26 @@ class ModelPool:
     def may_download(self, entry: Entry) -> bool:
         return entry.source in self._may_download
 
+    def trust(self, urls: Iterable[str | None]) -> None:
+        """Let keys named by `api_key_env` go to these addresses."""
+        self._trusted |= {url.rstrip("/") for url in urls if url}
+
+    def untrusted(self, specs: Iterable[ModelSpec]) -> set[Endpoint]:
+        endpoints = {endpoint_for(spec, entry) for spec in specs if not (entry := resolve(spec.model)).is_local}
+        return {endpoint for endpoint in endpoints if endpoint.needs_trust and endpoint.url not in self._trusted}
+
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
-        models = await self._local.open(dict(enumerate(bookings)), self._may_download)
+        local = {index: booking for index, booking in enumerate(bookings) if resolve(booking.spec.model).is_local}
+        remote = {index: booking for index, booking in enumerate(bookings) if index not in local}
+        models = await self._remote.open(remote, self._trusted)  # first, so that a missing key costs no download
+        models |= await self._local.open(local, self._may_download)
         for booking in bookings:
             booking.report(Activity("ready"))
         return [models[index] for index in range(len(bookings))]
 
     async def close(self) -> None:
         await self._local.close()
+        await self._remote.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,10 +1,12 @@
 """What a chat model looks like to its caller, whichever backend runs it."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 Reasoning = Literal["off", "low", "medium", "high"]
 Finish = Literal["stop", "length", "refusal", "blocked"]
@@ -38,6 +40,31 @@ class ModelSpec(Record):
     thinking_budget: int | None = Field(default=None, ge=1, le=MAX_REPLY_TOKENS)
     max_tokens: int | None = Field(default=None, ge=1, le=MAX_REPLY_TOKENS)
     grammar: bool = True
+    json_schema: bool = False
+    base_url: str | None = None
+    api_key_env: str | None = None
+    timeout: float = Field(default=300.0, gt=0, le=86_400)
+    retries: int = Field(default=8, ge=0, le=100)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    input_price: float | None = Field(default=None, ge=0)
+    output_price: float | None = Field(default=None, ge=0)
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_address(cls, url: str | None) -> str | None:
+        """Settings are written to run files, so they must not hold a secret."""
+        if url is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[^\s?#@]*)?", url):
+            raise ValueError("write it like http://127.0.0.1:8080/v1, with no password or query")
+        if url is not None and urlsplit(url).port == 0:  # reading the port checks it
+            raise ValueError("its port cannot be 0")
+        return url and url.rstrip("/")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _name_not_key(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("give the name of an environment variable, in capitals, and never the key itself")
+        return name
 
 
 class Message(Record):
@@ -87,14 +114,17 @@ class Completion(Record):
     usage: Usage | None = None
     cost: float | None = 0.0
     notes: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    """Settings that this model does not accept."""
 
 
 @dataclass(frozen=True, slots=True)
 class Activity:
     """What a model is doing while it writes nothing."""
 
-    name: Literal["downloading", "verifying", "loading", "ready", "queued", "reading", "waiting"]
+    name: Literal["downloading", "verifying", "loading", "ready", "asked", "queued", "reading", "waiting"]
     progress: float | None = None
+    seconds: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +135,26 @@ class Delta:
     text: str
 
 
-Update = Activity | Delta
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A call failed on the way. Whatever it had streamed is void, though it may have been billed."""
+
+    reason: str
+    retry_in: float
+    usage: Usage | None
+    cost: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Tariff:
+    """US dollars a token, for estimates. `thinks` says whether to expect billed reasoning."""
+
+    input: float = 0.0
+    output: float = 0.0
+    thinks: bool = False
+
+
+Update = Activity | Delta | Fault
 Report = Callable[[Update], None]
 Identity = dict[str, JsonValue]
 
@@ -114,6 +163,10 @@ class ChatModel(Protocol):
     @property
     def identity(self) -> Identity:
         """What a replication needs to know: the file's hash, the sampling values in force and so on."""
+
+    @property
+    def tariff(self) -> Tariff | None:
+        """`None` where the price is unknown."""
 
     async def complete(self, request: Request, report: Report) -> Completion:
         """Stream one reply through `report`. Raises `BackendError` when there is none to be had."""

@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import partial
 
-from backends.protocol import BackendError
+from backends.protocol import BackendError, Fault, Update
 from market import rules
 from market.errors import MarketStopped
-from market.events import Asked, Attempt, Event, PeriodCleared, Stopped, Streamed, Substitution
+from market.events import Asked, Attempt, CallFault, Event, PeriodCleared, Stopped, Streamed, Substitution
 from market.observation import observe
 from market.seats.base import Question, Seat
 from market.state import RunState
@@ -74,7 +76,7 @@ class Engine:
         self._emit(Asked(period, seat, number))
         started = time.perf_counter()
         response = await self._seats[seat].respond(
-            Question(observe(self._state, seat), seed, problem), lambda update: self._emit(Streamed(seat, update))
+            Question(observe(self._state, seat), seed, problem), partial(self._relay, seat)
         )
         forecasts, outcome, problem = response.forecasts, response.outcome, response.problem
         if settings.seat(seat).kind == "rule":
@@ -95,6 +97,12 @@ class Engine:
             reply=response.reply,
             messages=response.messages,
         )
+
+    def _relay(self, seat: int, update: Update) -> None:
+        if isinstance(update, Fault):
+            self._emit(CallFault(period=self._state.period, seat=seat, **asdict(update)))
+        else:
+            self._emit(Streamed(seat, update))
 
     def _substitute(self, last: Attempt) -> bool:
         """Put in the forecast that the rules prescribe after a spent round, if they prescribe one."""

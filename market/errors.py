@@ -16,6 +16,10 @@ class MarketStopped(RuntimeError):
         self.seats = tuple(seats)
 
 
+class BudgetReached(MarketStopped):
+    """The next period would probably cost more than is left."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or else lists them all."""
     choices = list(choices)

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from backends.protocol import Completion, Identity, Message, Record, Update
+from backends.protocol import Completion, Identity, Message, Record, Update, Usage
 from market.prompts.templates import Templates
 from market.settings import MarketSettings
 
@@ -57,6 +57,18 @@ class Attempt(Record):
     messages: tuple[Message, ...] = ()
 
 
+class CallFault(Record):
+    """A call that failed on the way. It uses up no attempt."""
+
+    event: Literal["fault"] = "fault"
+    period: int
+    seat: int
+    reason: str
+    retry_in: float = 0.0
+    usage: Usage | None = None
+    cost: float | None = 0.0
+
+
 class Substitution(Record):
     """A forecast that the seat did not give, put in its place once its attempts ran out."""
 
@@ -87,7 +99,17 @@ class Resumed(Record):
     at: datetime
 
 
-Recorded = RunStarted | ModelReady | Attempt | Substitution | PeriodCleared | Stopped | Resumed
+class SettingsChanged(Record):
+    """The user stepped in. These settings hold from `period` on; the number of seats and the economy never change."""
+
+    event: Literal["settings"] = "settings"
+    period: int
+    settings: MarketSettings
+
+
+Recorded = (
+    RunStarted | ModelReady | Attempt | CallFault | Substitution | PeriodCleared | Stopped | Resumed | SettingsChanged
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,4 +127,9 @@ class Streamed:
     update: Update
 
 
-Event = Recorded | Asked | Streamed
+@dataclass(frozen=True, slots=True)
+class Seated:
+    """Every seat is ready, and none has been asked yet."""
+
+
+Event = Recorded | Asked | Streamed | Seated

@@ -24,7 +24,7 @@ def rows(state: RunState) -> Iterator[Row]:
                     state.group,
                     index + 1,
                     number,
-                    state.settings.seat(number).model,
+                    answer.model,
                     seat.forecasts[index],
                     state.prices[index] if cleared else None,
                     seat.earnings[index] if cleared else None,

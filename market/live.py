@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from typing import Self
 
 from backends.protocol import Activity, Delta
-from market.events import Asked, Attempt, Event, PeriodCleared, Stopped, Streamed, Substitution
+from market.events import (
+    Asked,
+    Attempt,
+    CallFault,
+    Event,
+    PeriodCleared,
+    SettingsChanged,
+    Stopped,
+    Streamed,
+    Substitution,
+)
 from market.state import RunState, SeatState
 
 
@@ -21,6 +31,8 @@ class SeatView:
     """Why the last attempt failed, or why the forecast is not the seat's own."""
     forecasts: tuple[float, ...] = ()
     tokens_per_second: float | None = None
+    waiting_until: float | None = None
+    answered_by: str = ""
 
     @classmethod
     def answered(cls, seat: SeatState, period: int) -> Self:
@@ -30,6 +42,7 @@ class SeatView:
         if attempts:
             last = attempts[-1]
             view.attempt, view.thinking, view.answer = last.number, last.reply.thinking, last.reply.text
+            view.answered_by = last.reply.model
             view.note = last.problem and f"Attempt {last.number} failed because {last.problem}."
             if last.reply.usage and last.seconds:
                 view.tokens_per_second = last.reply.usage.output / last.seconds
@@ -60,7 +73,17 @@ class Live:
             case Streamed(seat, Delta() as delta):
                 self._write(seat, delta)
             case Streamed(seat, Activity() as activity):
-                self.seats[seat].status, self.seats[seat].progress = activity.name, activity.progress
+                view = self.seats[seat]
+                view.status, view.progress = activity.name, activity.progress
+                view.waiting_until = time.monotonic() + activity.seconds if activity.seconds else None
+            case CallFault():
+                self._stale.add(event.seat)
+                view = self.seats[event.seat]
+                view.status, view.note = "waiting", f"{event.reason}."
+                view.waiting_until = time.monotonic() + event.retry_in
+            case SettingsChanged():
+                for view in self.seats.values():
+                    view.answered_by = ""
             case Asked():
                 self._period_began = self._period_began or time.monotonic()
                 self._stale.add(event.seat)

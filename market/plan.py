@@ -19,6 +19,7 @@ SEAT_KEYS = tuple(key for key in SeatSettings.model_fields if key != "model")
 PLAN_KEYS = ("name", "about", "instructions", "templates")
 TOP_LEVEL_KEYS = (*MarketSettings.model_fields, *SEAT_KEYS, *PLAN_KEYS)
 WORD_KEYS = ("layout", "reasoning", "on_failure")
+MAY_HOLD_SECRETS = ("base_url", "api_key_env")
 COUNTED_SEAT = re.compile(r"([0-9]{1,9})\s*[xX×*]\s*(.*)", re.S)
 
 Table = dict[str, Any]
@@ -151,12 +152,13 @@ def validate(model: type[ModelT], values: Mapping[str, Any], where: str = "") ->
         return model.model_validate({key: value for key, value in values.items() if key != "count"})
     except ValidationError as error:
         first = error.errors()[0]
-        key = first["loc"][0]
+        key = first["loc"][0] if first["loc"] else None
         if first["type"] == "missing":
             raise InputError(f'{where}{key} is missing. Add a line such as {key} = "rule:trend".') from error
         problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
         ending = "" if problem.endswith("?") else "."
-        raise InputError(f"{where}{key} = {str(first['input'])[:80]}: {problem}{ending}") from error
+        value = "" if key in MAY_HOLD_SECRETS else f" = {str(first['input'])[:80]}"
+        raise InputError(f"{where}{f'{key}{value}: ' if key else ''}{problem}{ending}") from None
 
 
 def parse_assignments(assignments: list[str]) -> Table:

@@ -10,12 +10,26 @@ from typing import Self
 
 from backends.protocol import ModelProvider
 from market import __version__
+from market.cost import Tariffs, budget_stop, next_period_cost, require_prices, spent
 from market.engine import Engine
 from market.errors import MarketStopped
-from market.events import Asked, Attempt, Event, ModelReady, Recorded, Resumed, RunStarted, Streamed
+from market.events import (
+    Asked,
+    Attempt,
+    Event,
+    ModelReady,
+    Recorded,
+    Resumed,
+    RunStarted,
+    Seated,
+    SettingsChanged,
+    Stopped,
+    Streamed,
+)
 from market.plan import Plan
 from market.runfile import SUFFIX, RunWriter, refuse_existing
 from market.seats.seating import fill_seats
+from market.settings import MarketSettings
 from market.state import RunState
 
 Listener = Callable[[Event], None]
@@ -31,6 +45,7 @@ class Run:
         self.state = state
         self.path = path
         self.listeners: list[Listener] = []
+        self.tariffs: Tariffs = {}
         self.all_written = True
         self._writer = writer
         self._unwritten = unwritten
@@ -68,19 +83,23 @@ class Run:
 
     async def take_seats(self, provider: ModelProvider) -> None:
         """Check and load the models. Raises `BackendError` or `InputError` before any seat is asked."""
-        seats, identities = await fill_seats(
+        seats, models = await fill_seats(
             self.state.settings,
             self.state.header.templates,
             provider,
             lambda seat, update: self._emit(Streamed(seat, update)),
         )
+        self.tariffs = {number: model.tariff for number, model in models.items()}
+        if self.state.settings.budget:
+            require_prices(self.state.settings, self.tariffs)
         if self._writer is None:
             self._writer = RunWriter.create(self.path, self._unwritten)
             self._unwritten = []
-        for seat, identity in identities.items():
-            if identity != self.state.seats[seat].identity:
-                self._emit(ModelReady(seat=seat, identity=identity))
+        for seat, model in models.items():
+            if model.identity != self.state.seats[seat].identity:
+                self._emit(ModelReady(seat=seat, identity=model.identity))
         self._engine = Engine(self.state, seats, self._emit)
+        self._emit(Seated())
 
     async def step(self) -> None:
         """Play one period, or raise `MarketStopped`. Calling it again is the retry."""
@@ -89,12 +108,21 @@ class Run:
             self._interrupted = False
             self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
         self.save()
+        self._check_budget()
         await self._engine.step()
         self.save()
 
     async def play(self) -> None:
         while not self.state.finished:
             await self.step()
+
+    def change(self, settings: MarketSettings) -> None:
+        """Record new settings, between steps. Changed seats have to be taken again."""
+        if settings == self.state.settings:
+            return
+        if settings.seats != self.state.settings.seats:
+            self._engine = None
+        self._emit(SettingsChanged(period=self.state.period, settings=settings))
 
     def save(self) -> None:
         """Raises `MarketStopped` if any event has yet to reach the file."""
@@ -111,12 +139,23 @@ class Run:
             self.all_written = self._writer.close()
             self._writer = None
 
+    def _check_budget(self) -> None:
+        budget = self.state.settings.budget
+        if budget and (stop := budget_stop(budget, spent(self.state), next_period_cost(self.state, self.tariffs))):
+            self._emit(Stopped(period=self.state.period, reason=str(stop)))
+            raise stop
+
     def _emit(self, event: Event) -> None:
-        if not isinstance(event, Asked | Streamed):
-            assert self._writer
-            self.state.apply(event)
-            self._writer.append(event)
-            with suppress(OSError):  # replies under way are worth finishing; `save` then stops the run
-                self._writer.flush(durably=isinstance(event, Attempt) and bool(event.messages))
+        if not isinstance(event, Asked | Streamed | Seated):
+            self._record(event)
         for listener in self.listeners:
             listener(event)
+
+    def _record(self, event: Recorded) -> None:
+        self.state.apply(event)
+        if self._writer is None:
+            self._unwritten.append(event)
+            return
+        self._writer.append(event)
+        with suppress(OSError):  # replies under way are worth finishing; `save` then stops the run
+            self._writer.flush(durably=isinstance(event, Attempt) and bool(event.messages))

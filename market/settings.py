@@ -3,9 +3,9 @@
 import itertools
 import secrets
 from pathlib import PurePath
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from backends.protocol import ModelSpec, Record
 from market.errors import suggest
@@ -51,6 +51,12 @@ class SeatSettings(ModelSpec):
             raise ValueError(f"write a rule as rule:{model}.")
         return model
 
+    @model_validator(mode="after")
+    def _both_prices(self) -> Self:
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("input_price and output_price go together. Give both, or neither.")
+        return self
+
     @property
     def kind(self) -> Literal["rule", "model"]:
         return "rule" if self.model.startswith("rule:") else "model"
@@ -59,7 +65,9 @@ class SeatSettings(ModelSpec):
     def label(self) -> str:
         """The model's name, short enough for a pane's title."""
         scheme, _, location = self.model.partition(":")
-        return PurePath(location).stem if scheme in ("gguf", "hf") else self.model
+        if scheme in ("gguf", "hf"):
+            return PurePath(location).stem
+        return location if scheme in ("openai", "gemini") else self.model
 
 
 class MarketSettings(Record):
@@ -72,6 +80,7 @@ class MarketSettings(Record):
     cap: float = Field(default=1000.0, gt=0, le=1e12)
     attempts: int = Field(default=5, ge=1, le=100)
     on_failure: Literal["stop", "repeat"] = "stop"
+    budget: float | None = Field(default=None, gt=0)
 
     @field_validator("*", mode="before")
     @classmethod

@@ -5,8 +5,20 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from backends.protocol import Identity, Usage
-from market.events import Attempt, ModelReady, PeriodCleared, Recorded, Resumed, RunStarted, Stopped, Substitution
+from market.events import (
+    Attempt,
+    CallFault,
+    ModelReady,
+    PeriodCleared,
+    Recorded,
+    Resumed,
+    RunStarted,
+    SettingsChanged,
+    Stopped,
+    Substitution,
+)
 from market.reader import split_thinking
+from market.settings import MarketSettings
 
 Mark = Literal["capped", "repeated", "clipped"]
 
@@ -23,6 +35,30 @@ class Answer:
     justification: str
     text: str | None
     mark: Mark | None
+    model: str
+    """As the seat was set at the time."""
+
+
+@dataclass(frozen=True, slots=True)
+class Bill:
+    """Tokens and US dollars. Calls whose cost is unknown are counted, and never taken as free."""
+
+    usage: Usage = field(default_factory=Usage)
+    dollars: float = 0.0
+    priced_calls: int = 0
+    unpriced_calls: int = 0
+
+    @classmethod
+    def of_call(cls, usage: Usage | None, cost: float | None) -> "Bill":
+        return cls(usage or Usage(), cost or 0.0, int(bool(cost)), int(cost is None))
+
+    def __add__(self, other: "Bill") -> "Bill":
+        return Bill(
+            self.usage + other.usage,
+            self.dollars + other.dollars,
+            self.priced_calls + other.priced_calls,
+            self.unpriced_calls + other.unpriced_calls,
+        )
 
 
 @dataclass
@@ -36,7 +72,8 @@ class SeatState:
     found_cap: int | None = None
     """The period in which the seat first forecast above the cap."""
     identity: Identity = field(default_factory=dict)
-    usage: Usage = field(default_factory=Usage)
+    faults: list[CallFault] = field(default_factory=list)
+    bill: Bill = field(default_factory=Bill)
 
     def answer_for(self, period: int) -> Answer:
         """The answer that holds the forecast of `period`."""
@@ -50,6 +87,7 @@ class RunState:
         self.seats = {number: SeatState() for number in self.settings.seat_numbers}
         self.prices: list[float] = []
         self.stopped: Stopped | None = None
+        self.changes: list[SettingsChanged] = []
 
     @property
     def id(self) -> str:
@@ -72,6 +110,13 @@ class RunState:
     def unanswered(self) -> list[int]:
         return [number for number, seat in self.seats.items() if len(seat.answers) < self.period]
 
+    @property
+    def bill(self) -> Bill:
+        return sum((seat.bill for seat in self.seats.values()), Bill())
+
+    def settings_in(self, period: int) -> MarketSettings:
+        return next((each.settings for each in reversed(self.changes) if each.period <= period), self.header.settings)
+
     def apply(self, event: Recorded) -> None:
         match event:
             case RunStarted():
@@ -81,9 +126,18 @@ class RunState:
             case Attempt():
                 self._attempt(event)
             case Substitution():
-                self._answer(event, Answer(event.forecasts, "", None, event.reason))
+                self._answer(event, "", None, event.reason)
             case PeriodCleared():
                 self._clear(event)
+            case CallFault():
+                seat = self._seat(event.seat)
+                seat.faults.append(event)
+                seat.bill += Bill.of_call(event.usage, event.cost)
+            case SettingsChanged():
+                if len(event.settings.seats) != len(self.seats):
+                    raise BrokenRecord("the number of seats changes")
+                self.settings = event.settings
+                self.changes.append(event)
             case Stopped():
                 self.stopped = event
             case Resumed():
@@ -103,17 +157,18 @@ class RunState:
     def _attempt(self, attempt: Attempt) -> None:
         seat = self._asked_seat(attempt)
         seat.attempts[attempt.period].append(attempt)
-        if attempt.reply.usage:
-            seat.usage += attempt.reply.usage
+        if attempt.reply.usage or attempt.reply.cost != 0:
+            seat.bill += Bill.of_call(attempt.reply.usage, attempt.reply.cost)
         if attempt.outcome == "over-cap" and seat.found_cap is None:
             seat.found_cap = attempt.period
         if attempt.outcome == "accepted":
             mark: Mark | None = "clipped" if attempt.clipped else None
             _, text = split_thinking(attempt.reply.text)
-            self._answer(attempt, Answer(attempt.forecasts, attempt.justification, text, mark))
+            self._answer(attempt, attempt.justification, text, mark)
 
-    def _answer(self, event: Attempt | Substitution, answer: Answer) -> None:
+    def _answer(self, event: Attempt | Substitution, justification: str, text: str | None, mark: Mark | None) -> None:
         seat = self._asked_seat(event)
+        answer = Answer(event.forecasts, justification, text, mark, self.settings.seat(event.seat).model)
         if len(answer.forecasts) != (2 if event.period == 1 else 1):
             raise BrokenRecord(f"seat {event.seat} has the wrong number of forecasts")
         seat.answers.append(answer)

@@ -66,6 +66,7 @@ class SpiritsApp(App[None]):
         """Open a new run. The caller has shown the user what it downloads."""
         try:
             self.pool.allow_download(plan.settings.models)
+            self.pool.trust(seat.base_url for seat in plan.settings.seats)
             self.open_run(Run.new(plan, runs_dir()))
         except (InputError, BackendError) as error:
             self.complain(error)

@@ -22,6 +22,9 @@ class ConsentingProvider:
         missing = [entry for entry in missing_downloads(models) if not self.pool.may_download(entry)]
         if missing and await self._agrees("Download", f"This needs {describe_downloads(missing)} from Hugging Face."):
             self.pool.allow_download(entry.name for entry in missing)
+        for endpoint in self.pool.untrusted(booking.spec for booking in bookings):
+            if await self._agrees("Send", f"This run would send the key in {endpoint.key_variable} to {endpoint.url}."):
+                self.pool.trust([endpoint.url])
         return await self.pool.open(bookings)
 
     async def _agrees(self, action: str, text: str) -> bool:

@@ -8,11 +8,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from backends.protocol import Activity, ModelProvider, Update
-from market.events import Attempt, Event, PeriodCleared, Streamed, Substitution
+from market.cost import describe_cost
+from market.events import Attempt, CallFault, Event, PeriodCleared, Streamed, Substitution
 from market.live import Live
 from market.run import Run
 from market.text import duration, inert, one_line
-from spirits_tui.advice import ModelWatch
+from spirits_tui.notices import Notices
 
 PREPARATIONS = ("downloading", "verifying", "loading")
 
@@ -60,11 +61,11 @@ class Reporter:
         self._state = run.state
         self._meter = progress
         self._live = Live(run.state)
-        self._watch = ModelWatch(run.state)
+        self._notices = Notices(run)
 
     def __call__(self, event: Event) -> None:
         self._live.apply(event)
-        for notice in self._watch.notices(event):
+        for notice in self._notices.about(event):
             say(notice)
         settings = self._state.settings
         match event:
@@ -72,14 +73,21 @@ class Reporter:
                 self._meter.preparation(settings.seat(event.seat).label, event.update)
             case Attempt() if event.outcome != "accepted":
                 say(f"period {event.period}, seat {event.seat}: attempt {event.number} failed because {event.problem}")
+            case CallFault() if event.retry_in:
+                say(f"period {event.period}, seat {event.seat}: {event.reason}; again in {event.retry_in:.0f} s")
             case Substitution():
                 say(f"period {event.period}, seat {event.seat}: {event.reason} at {event.forecasts[-1]:.2f}")
             case PeriodCleared():
                 left = self._live.seconds_left() or 0
+                facts = (
+                    f"price {event.price:.2f}",
+                    describe_cost(self._state.bill),
+                    f"{duration(left)} left" * (left >= 1),
+                )
                 self._meter.show(
                     f"period {event.period}/{settings.periods}",
                     event.period / settings.periods,
-                    f"price {event.price:.2f}" + (f", {duration(left)} left" if left >= 1 else ""),
+                    ", ".join(filter(None, facts)),
                 )
 
 

@@ -9,6 +9,7 @@ from backends.protocol import BackendError, ModelProvider
 from market.errors import InputError, MarketStopped
 from market.live import Live
 from market.run import Run
+from market.settings import MarketSettings
 
 PACES = (2.0, 1.0, 0.5, 0.25, 0.1, 0.0)
 """The least number of seconds that a period takes, so that instant seats can be watched."""
@@ -62,6 +63,10 @@ class Player:
     def retry(self) -> None:
         self.error = None
         self._changed.set()
+
+    def change(self, settings: MarketSettings) -> None:
+        self.run.change(settings)
+        self.retry()
 
     def change_pace(self, steps: int) -> None:
         self.pace = PACES[min(max(PACES.index(self.pace) + steps, 0), len(PACES) - 1)]

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from backends.catalogue import Entry, resolve
 from backends.local import build, files
 from backends.local.fit import Gpu, available_ram
+from backends.protocol import ModelSpec
+from backends.remote.endpoint import endpoint_for
 
 PLUMBING_MODEL = "smollm2-135m"
 STARTER_GPU_BYTES = 6_000_000_000
@@ -17,7 +19,19 @@ class Readiness(NamedTuple):
     words: str
 
 
-def readiness(entry: Entry) -> Readiness:
+def readiness(entry: Entry, spec: ModelSpec | None = None) -> Readiness:
+    """Looks only at this machine."""
+    if entry.is_local:
+        return _local_readiness(entry)
+    endpoint = endpoint_for(spec or ModelSpec(model=entry.name), entry)
+    if entry.retired:
+        return Readiness(False, "rerouted" if entry.answered_by else "retired")
+    if endpoint.key_variable and not endpoint.key:
+        return Readiness(False, f"needs {endpoint.key_variable}")
+    return Readiness(True, "key present" if endpoint.key else "needs no key")
+
+
+def _local_readiness(entry: Entry) -> Readiness:
     if not build.is_installed():
         return Readiness(False, "needs the `local` extra")
     too_big = ", too big for the free RAM" if (entry.size_gb or 0) * 1e9 > available_ram() else ""

@@ -8,7 +8,7 @@ from backends.catalogue import resolve
 from backends.local.download import download
 from backends.local.files import model_files, on_disk
 
-pytest_plugins = ["tests.support.hub"]
+pytest_plugins = ["tests.support.hub", "tests.support.provider"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")

@@ -1,5 +1,7 @@
 """One seat's pane: what it is doing, and the tail of what it has written."""
 
+import math
+import time
 from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
@@ -16,13 +18,9 @@ TROUBLE = ("stuck", "retrying", "waiting", "capped", "repeated")
 TAIL_BLOCK = 4000
 
 
-@dataclass(frozen=True)
-class PaneData:
-    label: str
-    view: SeatView
-
-
 def status_words(view: SeatView) -> str:
+    if view.status == "waiting" and view.waiting_until:
+        return f"waiting {max(0, math.ceil(view.waiting_until - time.monotonic()))} s"
     words = view.status if view.progress is None else f"{view.status} {view.progress:.0%}"
     if view.attempt > 1 and view.status in ("asked", "queued"):
         return "retrying"
@@ -34,7 +32,7 @@ def _tail(text: str, cells: int) -> str:
     return text[max(0, len(text) - cells) // TAIL_BLOCK * TAIL_BLOCK :]
 
 
-class SeatPane(Drawn[PaneData]):
+class SeatPane(Drawn[SeatView]):
     @dataclass
     class Chosen(Message):
         seat: int
@@ -44,17 +42,18 @@ class SeatPane(Drawn[PaneData]):
         self.number = number
         self._framed: object = None
 
-    def show_seat(self, label: str, view: SeatView) -> None:
-        self.show(PaneData(label, replace(view)))
-        frame = (label, status_words(view), view.attempt, view.forecasts, self.size.width, self.app.theme)
-        if (*frame, view.tokens_per_second) != self._framed:
-            self._framed = (*frame, view.tokens_per_second)
-            self._frame(label, view, colours_of(self.app))
+    def show_seat(self, label: str, view: SeatView, bill: str = "") -> None:
+        self.show(replace(view))
+        rate = f"{view.tokens_per_second:.0f} tok/s" if view.tokens_per_second else ""
+        frame = (label, status_words(view), view.attempt, view.forecasts, rate, bill, self.size.width, self.app.theme)
+        if frame != self._framed:
+            self._framed = frame
+            self._frame(label, view, [bill, rate], colours_of(self.app))
 
     def on_click(self) -> None:
         self.post_message(self.Chosen(self.number))
 
-    def _frame(self, label: str, view: SeatView, colours: Colours) -> None:
+    def _frame(self, label: str, view: SeatView, figures: list[str], colours: Colours) -> None:
         own, status = colours.seat(self.number), status_words(view)
         self.styles.border = ("round", own)
         name = Text(one_line(label))
@@ -70,12 +69,13 @@ class SeatPane(Drawn[PaneData]):
         footer = [Text(" / ".join(f"{forecast:.2f}" for forecast in view.forecasts), f"bold {own}")]
         if view.attempt > 1:
             footer.append(Text(f"attempt {view.attempt}", colours.warning))
-        if view.tokens_per_second and self.size.width > 30:
-            footer.append(Text(f"{view.tokens_per_second:.0f} tok/s", colours.muted))
+        for figure in figures:
+            if sum(len(part) + 2 for part in footer) + len(figure) <= self.outer_size.width - 6:
+                footer.append(Text(figure, colours.muted))
         self.border_subtitle = Text("  ").join(part for part in footer if part) or None
 
-    def draw(self, value: PaneData, width: int, height: int, colours: Colours) -> list[Text]:
-        view, cells = value.view, width * height
+    def draw(self, value: SeatView, width: int, height: int, colours: Colours) -> list[Text]:
+        view, cells = value, width * height
         thinking, answer = separate(_tail(view.thinking, cells), view.answer)
         parts = [
             thinking_text(_tail(thinking, cells), colours),

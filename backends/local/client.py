@@ -12,11 +12,22 @@ from backends.local.child import Child, Packet
 from backends.local.files import check_files, model_files, replace_advice
 from backends.local.fit import Facts, Footprint
 from backends.local.options import Options
-from backends.protocol import Activity, BackendError, Booking, Completion, Delta, Identity, Report, Request
+from backends.protocol import (
+    Activity,
+    BackendError,
+    Booking,
+    Completion,
+    Delta,
+    Identity,
+    Report,
+    Request,
+    Tariff,
+    Update,
+)
 
 
 def tell_all(bookings: Sequence[Booking]) -> Report:
-    def report(update: Activity | Delta) -> None:
+    def report(update: Update) -> None:
         for booking in bookings:
             booking.report(update)
 
@@ -172,6 +183,7 @@ class LocalSeat:
     sequence: int
     options: Options
     identity: Identity
+    tariff = Tariff()
 
     async def complete(self, request: Request, report: Report) -> Completion:
         return await self.model.complete(self.sequence, self.options, request, report)

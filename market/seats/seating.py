@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from backends.protocol import Booking, Identity, ModelProvider, Update
+from backends.protocol import Booking, ChatModel, ModelProvider, Update
 from market.prompts.conversation import Conversation
 from market.prompts.templates import Templates
 from market.seats.base import Seat
@@ -19,8 +19,8 @@ def conversation_for(settings: MarketSettings, templates: Templates, number: int
 
 async def fill_seats(
     settings: MarketSettings, templates: Templates, provider: ModelProvider, report: Callable[[int, Update], None]
-) -> tuple[dict[int, Seat], dict[int, Identity]]:
-    """Every seat by its number, and the identity of each model."""
+) -> tuple[dict[int, Seat], dict[int, ChatModel]]:
+    """Every seat by its number, and the models behind those that have one."""
     seats: dict[int, Seat] = {}
     conversations, bookings = {}, []
     for number, seat in enumerate(settings.seats, 1):
@@ -32,4 +32,4 @@ async def fill_seats(
             bookings.append(Booking(seat, conversation.longest(settings), quoted, partial(report, number)))
     models = dict(zip(conversations, await provider.open(bookings), strict=True))
     seats |= {number: ModelSeat(model, conversations[number]) for number, model in models.items()}
-    return seats, {number: model.identity for number, model in models.items()}
+    return seats, models

@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from backends.home import runs_dir
+from market.plan import parse_assignments
 from market.runfile import SUFFIX
 
 CRASHED, BAD_INPUT, STOPPED, INTERRUPTED = 1, 2, 3, 130
@@ -22,6 +23,15 @@ Download = Annotated[bool, typer.Option("--download", help="Fetch the models tha
 Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting of a market file. Repeatable.")
 ]
+Budget = Annotated[float | None, typer.Option(metavar="USD", help="Stop before a period that is likely to exceed it.")]
+SeatChanges = Annotated[
+    list[str] | None, typer.Option("--seat", metavar="N=SEAT", help="Change seat N, or with N.KEY=VALUE one setting.")
+]
+Trust = Annotated[list[str] | None, typer.Option(metavar="URL", help="Let the run send its key to this address.")]
+
+
+def overrides(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
+    return parse_assignments(assignments or []) | {key: value for key, value in flags.items() if value is not None}
 
 
 def has_terminal() -> bool:

@@ -8,9 +8,15 @@ import typer
 from backends.catalogue import entries, resolve
 from backends.local.download import download
 from backends.local.files import check_files, download_size, model_files, needs_download
+from backends.pool import ModelPool
+from backends.protocol import BackendError, Booking, Message, ModelSpec, Request
+from market.errors import InputError
+from market.plan import build_plan
 from market.text import one_line
-from spirits_tui.cli.common import run_until_signal
+from spirits_tui.cli.common import BAD_INPUT, Assignments, overrides, run_until_signal
 from spirits_tui.readiness import readiness
+
+CHECK_SETTINGS = {"reasoning": "off", "max_tokens": 32, "retries": 1, "timeout": 60}
 
 app = typer.Typer()
 
@@ -28,6 +34,7 @@ def list_models() -> None:
     rows = [("NAME", "STATE", "ABOUT")]
     for entry in entries().values():
         about = entry.about or (f"the paper's {entry.paper_name}" if entry.paper_name else "")
+        about = "; ".join(filter(None, [about, entry.successor and f"successor {entry.successor}"]))
         rows.append((one_line(entry.name), readiness(entry).words, one_line(about)))
     names, states = (max(len(row[column]) for row in rows) for column in (0, 1))
     for name, state, about in rows:
@@ -43,8 +50,40 @@ def pull(
     from spirits_tui.headless import meter, say
 
     for entry in [resolve(name) for name in names]:
+        if not entry.is_local:
+            raise InputError(
+                f"{entry.name} runs behind an API, so there is nothing to pull. Try `spirits models check`."
+            )
         if needs_download(entry) or (force and entry.scheme == "hf"):
             say(f"Fetching {entry.name} ({download_size(entry)}) into {model_files(entry)[0].parent}")
             with meter() as progress:
                 run_until_signal(download(entry, partial(progress.preparation, entry.name), force=force))
         print(check_files(entry)[0])
+
+
+@app.command()
+def check(
+    names: Annotated[list[str], typer.Argument(help="Models, as --seats takes them.")],
+    assignments: Assignments = None,
+) -> None:
+    """Ask each model one tiny question. An API bills a few tokens for it; nothing is downloaded."""
+    seats = [
+        build_plan({"seats": f"1x{name}", **CHECK_SETTINGS}, overrides(assignments)).settings.seat(1) for name in names
+    ]
+    results = [run_until_signal(_check(name, seat)) for name, seat in zip(names, seats, strict=True)]
+    if not all(results):
+        raise typer.Exit(BAD_INPUT)
+
+
+async def _check(name: str, spec: ModelSpec) -> bool:
+    request = Request(messages=(Message(role="user", content="Reply with the word OK."),), seed=0)
+    try:
+        async with ModelPool() as pool:
+            pool.trust([spec.base_url])
+            [model] = await pool.open([Booking(spec, request.messages, 0, lambda _: None)])
+            reply = await model.complete(request, lambda _: None)
+    except BackendError as error:
+        print(one_line(f"{name}: failed. {error}"))
+        return False
+    print(one_line(f"{name}: works, answered by {reply.model}. {resolve(spec.model).retirement() or ''}"))
+    return True

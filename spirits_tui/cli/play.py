@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from backends.catalogue import resolve
 from backends.home import runs_dir
 from backends.pool import ModelPool
-from market.plan import load_plan, parse_assignments
+from market.changes import apply_seat_changes, change_market
+from market.plan import load_plan
 from market.run import Run
 from spirits_tui.advice import parting_words
 from spirits_tui.cli.common import (
@@ -17,11 +18,15 @@ from spirits_tui.cli.common import (
     INTERRUPTED,
     STOPPED,
     Assignments,
+    Budget,
     Download,
     Headless,
+    SeatChanges,
     Step,
+    Trust,
     find_run,
     has_terminal,
+    overrides,
     run_until_signal,
 )
 
@@ -33,6 +38,7 @@ def run(
     periods: Annotated[int | None, typer.Option(help="50 unless the market says otherwise.")] = None,
     layout: Annotated[str | None, typer.Option(metavar="paper|compact", help="How prompts are laid out.")] = None,
     instructions: Annotated[Path | None, typer.Option(metavar="FILE", help="Instructions in place of ours.")] = None,
+    budget: Budget = None,
     assignments: Assignments = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The run file. Never overwritten.")] = None,
     step: Step = False,
@@ -41,22 +47,40 @@ def run(
 ) -> None:
     """Run a market."""
     flags = {"seats": seats, "seed": seed, "periods": periods, "layout": layout, "instructions": instructions}
-    plan = load_plan(market, parse_assignments(assignments or []) | {k: v for k, v in flags.items() if v is not None})
+    plan = load_plan(market, overrides(assignments, **flags, budget=budget))
     for model in plan.settings.models:
         resolve(model)
     pool = ModelPool(plan.settings.models if seats or download else ())
+    pool.trust(seat.base_url for seat in plan.settings.seats)
     play(Run.new(plan, runs_dir(), out and out.expanduser()), pool, headless=headless, paused=step)
 
 
 def resume(
     run: Annotated[Path, typer.Argument(help="A run file, or a run's id.")],
+    seat: SeatChanges = None,
+    budget: Budget = None,
+    trust: Trust = None,
     step: Step = False,
     headless: Headless = False,
     download: Download = False,
 ) -> None:
     """Carry on a stopped run, asking only for the answers that it lacks."""
     opened = Run.resume(find_run(run))
-    play(opened, ModelPool(opened.state.settings.models if download else ()), headless=headless, paused=step)
+    pool = _apply_changes(opened, seat or [], {"budget": budget}, trust or [], download)
+    play(opened, pool, headless=headless, paused=step)
+
+
+def _apply_changes(
+    run: Run, seat_changes: list[str], market_changes: dict[str, Any], trust: list[str], download: bool
+) -> ModelPool:
+    """Record the changes, and return a pool that may fetch and trust what the command line itself names."""
+    before = run.state.settings
+    after = change_market(apply_seat_changes(before, seat_changes), market_changes)
+    pool = ModelPool(model for model in after.models if download or model not in before.models)
+    pool.trust([*trust, *({seat.base_url for seat in after.seats} - {seat.base_url for seat in before.seats})])
+    if not run.state.finished:
+        run.change(after)
+    return pool
 
 
 def play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:
@@ -98,6 +122,8 @@ def _play_headless(run: Run, pool: ModelPool) -> None:
         run_until_signal(play_and_close())
     except MarketStopped as error:
         say(f"Error: {error}")
+        if error.seats:
+            say(f"To give a stuck seat another model, resume with --seat {error.seats[0]}=MODEL.")
         raise typer.Exit(STOPPED) from error
     finally:
         run.close()

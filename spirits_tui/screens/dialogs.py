@@ -1,21 +1,32 @@
 """Small questions to the user."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple, TypeVar
 
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
+from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Button, Static
+from textual.suggester import SuggestFromList
+from textual.widgets import Button, Input, Static
 
+from backends.protocol import BackendError
+from market.errors import InputError
 from market.text import inert
+
+T = TypeVar("T")
 
 
 class Choice(NamedTuple):
     key: str
     label: str
+
+
+def buttons(choices: Sequence[Choice]) -> Horizontal:
+    made = [Button(Text(f"{label} ({key.replace('escape', 'esc')})"), name=key, compact=True) for key, label in choices]
+    return Horizontal(*made, classes="buttons")
 
 
 class ChoiceDialog(ModalScreen[str]):
@@ -34,9 +45,7 @@ class ChoiceDialog(ModalScreen[str]):
             dialog.border_title = self._title
             with VerticalScroll(classes="dialog-text", can_focus=False):
                 yield Static(Text(inert(self.text)))
-            with Horizontal(classes="buttons"):
-                for key, label in self._choices:
-                    yield Button(Text(f"{label} ({key.replace('escape', 'esc')})"), name=key, compact=True)
+            yield buttons(self._choices)
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.dismiss(event.button.name)
@@ -51,3 +60,38 @@ class ChoiceDialog(ModalScreen[str]):
             self.focus_next()
         elif event.key == "q":
             await self.app.action_quit()
+
+
+class InputDialog(ModalScreen[T | None]):
+    """Asks for one line until `parse` accepts it. Returns `None` on Escape."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Cancel")]
+
+    def __init__(
+        self, title: str, text: str, parse: Callable[[str], T], value: str = "", suggestions: Sequence[str] = ()
+    ) -> None:
+        super().__init__(classes="modal")
+        self._title = title
+        self._text = text
+        self._parse = parse
+        self._input = Input(value, suggester=SuggestFromList(suggestions, case_sensitive=False), compact=True)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as dialog:
+            dialog.border_title = self._title
+            yield Static(Text(inert(self._text)))
+            yield self._input
+            yield Static(classes="problem")
+            yield buttons([Choice("escape", "Cancel"), Choice("enter", "OK")])
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        if event.button.name == "enter":
+            self.on_input_submitted()
+        else:
+            self.dismiss(None)
+
+    def on_input_submitted(self) -> None:
+        try:
+            self.dismiss(self._parse(self._input.value.strip()))
+        except (InputError, BackendError) as error:
+            self.query_one(".problem", Static).update(Text(inert(str(error))))

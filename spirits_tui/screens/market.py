@@ -1,7 +1,6 @@
 """The market screen."""
 
 import math
-from dataclasses import replace
 from typing import ClassVar
 
 from textual import work
@@ -10,16 +9,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import Grid, Horizontal
 from textual.widgets import Footer
 
-from backends.catalogue import resolve
-from backends.protocol import DownloadError
+from market.cost import describe_cost, describe_seat_bill
 from market.events import Event
-from market.plan import load_plan
-from market.text import duration
-from spirits_tui.advice import ModelWatch
+from market.text import duration, short_count
+from spirits_tui.notices import Notices
 from spirits_tui.player import Player
-from spirits_tui.readiness import PLUMBING_MODEL, readiness
+from spirits_tui.remedies import offer_remedies
 from spirits_tui.screens.base import SpiritsScreen
-from spirits_tui.screens.dialogs import Choice, ChoiceDialog
 from widgets.earnings import EarningsTable
 from widgets.pane import SeatPane
 from widgets.price_chart import PriceChart
@@ -43,7 +39,13 @@ class MarketScreen(SpiritsScreen[None]):
         Binding("plus,equals_sign", "pace(1)", "Faster", tooltip="Play instant seats faster"),
         Binding("minus", "pace(-1)", "Slower", tooltip="Play instant seats slower"),
         Binding("l", "toggle_log", "Log", tooltip="Switch the chart between linear and log scale"),
-        Binding("r", "retry", "Retry", show=False, tooltip="Ask again after a stop"),
+        Binding(
+            "r",
+            "retry",
+            "Retry",
+            show=False,
+            tooltip="After a stop: retry, change the stuck seat's model, or raise the budget",
+        ),
         Binding("m", "markets", "Markets", show=False, tooltip="Leave this run saved, and choose another market"),
     ]
 
@@ -55,7 +57,7 @@ class MarketScreen(SpiritsScreen[None]):
         self._chart = PriceChart(classes="box")
         self._earnings = EarningsTable(classes="box")
         self._panes = [SeatPane(number) for number in player.state.seats]
-        self._watch = ModelWatch(player.state)
+        self._notices = Notices(player.run)
         player.run.listeners.append(self._notice)
 
     def compose(self) -> ComposeResult:
@@ -77,12 +79,16 @@ class MarketScreen(SpiritsScreen[None]):
         """Called on a timer, so that the cost of drawing does not grow with the rate of streaming."""
         player, state = self.player, self.player.state
         cleared, left = len(state.prices), player.live.seconds_left(player.pace)
-        extras = [f"{duration(left)} left"] if left and player.mode in ("running", "pausing") else []
+        extras = [cost] if (cost := describe_cost(state.bill, state.settings.budget)) else []
+        extras += [f"{duration(left)} left"] if left and player.mode in ("running", "pausing") else []
+        extras += [f"{short_count(state.bill.usage.prompt + state.bill.usage.output)} tokens"] if cost else []
         self._status.show_run(state, player.period, cleared, player.mode, extras)
         self._chart.show_run(state, cleared, self._log_scale)
         self._earnings.show_run(state, cleared)
         for pane in self._panes:
-            pane.show_seat(state.settings.seat(pane.number).label, player.live.seats[pane.number])
+            view, seat = player.live.seats[pane.number], state.settings.seat(pane.number)
+            label = view.answered_by if self._notices.rerouted(pane.number) and view.answered_by else seat.label
+            pane.show_seat(label, view, describe_seat_bill(state.seats[pane.number].bill))
 
     def action_toggle_play(self) -> None:
         self.player.toggle()
@@ -93,7 +99,7 @@ class MarketScreen(SpiritsScreen[None]):
         self.redraw()
 
     def action_retry(self) -> None:
-        self.player.retry()
+        self._after_change()
 
     def action_pace(self, steps: int) -> None:
         self.player.change_pace(steps)
@@ -112,32 +118,10 @@ class MarketScreen(SpiritsScreen[None]):
         await self.player.play(self._after_change)
 
     def _notice(self, event: Event) -> None:
-        for notice in self._watch.notices(event):
+        for notice in self._notices.about(event):
             self.tell(notice, 10)
 
     def _after_change(self) -> None:
         self.redraw()
         if self.player.error:
-            self._offer_remedies(self.player.error)
-
-    @work
-    async def _offer_remedies(self, error: Exception) -> None:
-        settings, started = self.player.state.settings, self.player.run.started
-        text, choices = str(error), [Choice("r", "Retry"), Choice("m", "Other markets"), Choice("q", "Quit")]
-        if isinstance(error, DownloadError) and not started and PLUMBING_MODEL not in settings.models:
-            words = readiness(resolve(PLUMBING_MODEL)).words
-            text += f"\n\nYou can watch {PLUMBING_MODEL} instead ({words}). It is tiny, and its forecasts are poor."
-            choices.insert(0, Choice("s", f"Use {PLUMBING_MODEL}"))
-        elif started:
-            text += "\n\nEvery answer so far is kept."
-        title = "The market stopped" if started else "The market cannot start"
-        match await self.app.push_screen_wait(ChoiceDialog(title, text, choices, trouble=True)):
-            case "r":
-                self.player.retry()
-            case "s":
-                plan = load_plan("plumbing", {"seed": settings.seed, "periods": settings.periods})
-                self.spirits.start_market(replace(plan, templates=self.player.state.header.templates))
-            case "m":
-                self.spirits.open_launcher()
-            case "q":
-                self.app.exit()
+            self.run_worker(offer_remedies(self.spirits, self.player))

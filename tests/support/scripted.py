@@ -4,7 +4,7 @@ import inspect
 import json
 from collections import defaultdict
 
-from backends.protocol import Completion, Delta
+from backends.protocol import Completion, Delta, Tariff
 from market.plan import build_plan
 from market.run import Run
 
@@ -33,6 +33,8 @@ class Scripted:
 
 
 class ScriptedModel:
+    tariff = Tariff()
+
     def __init__(self, provider, seat):
         self.provider, self.seat, self.identity = provider, seat, {"source": "script"}
 

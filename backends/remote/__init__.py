@@ -1,0 +1,1 @@
+"""Models behind HTTP: OpenAI, Gemini and OpenAI-compatible servers."""

@@ -1,0 +1,115 @@
+"""Google's Gemini API."""
+
+import logging
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import httpx2
+from google import genai
+from google.genai import errors, types
+
+from backends.protocol import Finish, Request, Usage
+from backends.remote.endpoint import Endpoint
+from backends.remote.wire import CallFailed, Draft, json_schema, retry_after
+
+ENDINGS: dict[str, Finish] = {"STOP": "stop", "MAX_TOKENS": "length", "CONTINUATION": "length"}
+
+# Both would be printed over the console: a finish reason newer than the SDK, and two keys being set.
+warnings.filterwarnings("ignore", message=r".* is not a valid \w+", module=r"google\.genai\..*")
+logging.getLogger("google_genai").setLevel(logging.ERROR)
+
+
+class GeminiWire:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._http = httpx2.AsyncClient(trust_env=not endpoint.is_loopback, timeout=None)
+        options = types.HttpOptions(base_url=endpoint.url, api_version="v1beta", httpx_async_client=self._http)
+        self._client = genai.Client(api_key=endpoint.key or "none", vertexai=False, http_options=options)
+
+    async def call(self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft) -> None:
+        contents = [
+            types.Content(role="user" if message.role == "user" else "model", parts=[types.Part(text=message.content)])
+            for message in request.messages
+            if message.role != "system"
+        ]
+        try:
+            config = _config(request, sent)
+            async for chunk in await self._client.aio.models.generate_content_stream(
+                model=model, contents=contents, config=config
+            ):
+                _absorb(chunk, draft)
+        except errors.APIError as error:
+            raise _failure(error) from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.UnsupportedProtocol):
+            raise CallFailed("it cannot be reached", cause="unreachable") from None
+        except httpx2.HTTPError:
+            raise CallFailed("the connection was cut") from None
+        except (ValueError, TypeError, AttributeError) as error:  # the SDK's UnknownApiResponseError is a ValueError
+            raise CallFailed(f"the stream was garbled ({type(error).__name__})") from None
+
+    async def close(self) -> None:
+        await self._client.aio.aclose()
+        self._client.close()
+        await self._http.aclose()
+
+
+def _config(request: Request, sent: Mapping[str, Any]) -> types.GenerateContentConfig:
+    config = types.GenerateContentConfig(
+        system_instruction=next((message.content for message in request.messages if message.role == "system"), None),
+        seed=request.seed if "seed" in sent else None,
+        temperature=sent.get("temperature"),
+        top_p=sent.get("top_p"),
+        top_k=sent.get("top_k"),
+        max_output_tokens=sent.get("max_completion_tokens") or sent.get("max_tokens"),
+        automatic_continuation=False,  # it would make further billed calls
+        automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+    )
+    if isinstance(effort := sent.get("reasoning"), int):
+        config.thinking_config = types.ThinkingConfig(thinking_budget=effort, include_thoughts=effort > 0)
+    elif effort:
+        level = types.ThinkingLevel(effort.upper())
+        config.thinking_config = types.ThinkingConfig(thinking_level=level, include_thoughts=True)
+    if "json_schema" in sent and request.shape:
+        config.response_mime_type, config.response_json_schema = "application/json", json_schema(request.shape)
+    return config
+
+
+def _absorb(chunk: types.GenerateContentResponse, draft: Draft) -> None:
+    draft.on_chunk()
+    draft.model = chunk.model_version or draft.model
+    if (usage := chunk.usage_metadata) and usage.prompt_token_count:  # a running total
+        draft.usage = Usage(
+            prompt=usage.prompt_token_count,
+            cached=usage.cached_content_token_count or 0,
+            output=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
+            reasoning=usage.thoughts_token_count or 0,
+        )
+    if chunk.model_status and chunk.model_status.retirement_time:
+        draft.notes.append(f"{draft.model} retires on {chunk.model_status.retirement_time:%Y-%m-%d}.")
+    if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
+        draft.finish = "blocked"
+        draft.notes.append(f"Gemini blocked a prompt: {chunk.prompt_feedback.block_reason.value}.")
+    for candidate in (chunk.candidates or [])[:1]:
+        for part in (candidate.content and candidate.content.parts) or []:
+            draft.write("thinking" if part.thought else "answer", part.text)
+        if candidate.finish_reason and (reason := candidate.finish_reason.value) != "FINISH_REASON_UNSPECIFIED":
+            draft.finish = ENDINGS.get(reason, "blocked")
+            draft.notes += [] if reason in ENDINGS else [f"Gemini blocked a reply: {reason}."]
+
+
+def _failure(error: errors.APIError) -> CallFailed:
+    body = error.details.get("error") if isinstance(error.details, dict) else None
+    details = [each for each in body.get("details") or [] if isinstance(each, dict)] if isinstance(body, dict) else []
+    message = str(error.message or error.status)
+    failure = CallFailed(message, error.code, delay=retry_after(getattr(error.response, "headers", {})))
+    for detail in details:
+        with suppress(KeyError, ValueError):
+            failure.delay = float(str(detail["retryDelay"]).removesuffix("s"))
+    if "PerDay" in str([detail.get("violations") for detail in details]):  # its message reads like any rate limit's
+        failure.cause = "daily quota"
+    elif "API_KEY_INVALID" in str(details) or (error.code == 400 and "API key" in message):
+        failure.cause = "key"
+    elif error.code == 429 and "credit" in message.lower():
+        failure.cause = "credit"
+    return failure

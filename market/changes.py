@@ -1,0 +1,51 @@
+"""Changing the settings of a market that is under way."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from market.errors import InputError
+from market.plan import SEAT_KEYS, anchor_paths, tidy_keys, validate
+from market.settings import MarketSettings, SeatSettings
+
+OF_THE_SEAT = ("temperature", "memory", "reasoning", "instruction", "noise", "gain", "timeout", "retries")
+"""These outlast a change of model. The rest, such as an address or a price, belonged to the old one."""
+SEAT_CHANGE = re.compile(r"\s*([0-9]{1,4})(?:\.([\w-]+))?\s*=(.*)", re.S)
+
+
+def change_market(settings: MarketSettings, changes: Mapping[str, Any]) -> MarketSettings:
+    return validate(
+        MarketSettings, dict(settings) | {key: value for key, value in changes.items() if value is not None}
+    )
+
+
+def change_seat(settings: MarketSettings, number: int, changes: Mapping[str, Any]) -> MarketSettings:
+    if number not in settings.seat_numbers:
+        raise InputError(f"There is no seat {number}. The seats are 1 to {len(settings.seats)}.")
+    old, changes = dict(settings.seat(number)), tidy_keys(changes, ("model", *SEAT_KEYS))
+    if changes.get("model", old["model"]) != old["model"]:
+        changes["model"] = anchor_paths({"seats": [{"model": changes["model"]}]}, Path.cwd())["seats"][0]["model"]
+        old = {key: old[key] for key in OF_THE_SEAT}
+    seats = list(settings.seats)
+    seats[number - 1] = validate(SeatSettings, old | changes, f"seat {number}: ")
+    return change_market(settings, {"seats": seats})
+
+
+def apply_seat_changes(settings: MarketSettings, written: Iterable[str]) -> MarketSettings:
+    """Changes as a command line gives them: `3=rule:naive` or `3.temperature=0.5`."""
+    changes: dict[int, dict[str, str]] = {}
+    for text in written:
+        if not (match := SEAT_CHANGE.fullmatch(text)):
+            raise InputError(f"'{text}' is not a seat change. Write N=SEAT or N.KEY=VALUE, as in 3=rule:naive.")
+        changes.setdefault(int(match[1]), {})[match[2] or "model"] = match[3].strip()
+    for number, own in changes.items():
+        settings = change_seat(settings, number, own)
+    return settings
+
+
+def describe_change(before: MarketSettings, after: MarketSettings) -> str:
+    words = [f"{key} {value}" for key, value in after if key != "seats" and value != getattr(before, key)]
+    for number, (old, new) in enumerate(zip(before.seats, after.seats, strict=True), 1):
+        words += [f"seat {number} {key} {value}" for key, value in new if value != getattr(old, key)]
+    return ", ".join(words)

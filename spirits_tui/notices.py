@@ -1,0 +1,67 @@
+"""What a user should be told as a run goes on, in the console and headless alike. Each thing is said once."""
+
+from backends.catalogue import resolve
+from market.changes import describe_change
+from market.cost import estimate
+from market.events import Attempt, Event, ModelReady, Seated, SettingsChanged
+from market.run import Run
+
+
+class Notices:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._settings = run.state.settings
+        self._identities = {number: seat.identity for number, seat in run.state.seats.items()}
+        self._rerouted: set[int] = set()
+        self._said: set[str] = set()
+
+    def rerouted(self, seat: int) -> bool:
+        """Whether the seat's last reply came from another model than the one asked for."""
+        return seat in self._rerouted
+
+    def about(self, event: Event) -> list[str]:
+        found = []
+        match event:
+            case Seated():
+                found = self._before_play()
+            case ModelReady():
+                found = self._about_model(event)
+            case Attempt() if event.messages:
+                found = self._about_reply(event)
+            case SettingsChanged():
+                found = [f"From period {event.period}: {describe_change(self._settings, event.settings)}."]
+                self._settings = event.settings
+        fresh = [notice for notice in dict.fromkeys(found) if notice not in self._said]
+        self._said.update(fresh)
+        return fresh
+
+    def _before_play(self) -> list[str]:
+        state = self._run.state
+        found = [notice for model in state.settings.models if (notice := resolve(model).retirement())]
+        cost = estimate(state.settings, state.header.templates, self._run.tariffs, state.period)
+        if cost.high or cost.unpriced_seats:
+            found.append(f"Expected cost{' of the rest' if state.prices else ''}: {cost}.")
+        return found
+
+    def _about_model(self, event: ModelReady) -> list[str]:
+        found, before, now = [], self._identities[event.seat], event.identity
+        if now.get("device") == "cpu" and self._settings.layout == "paper":
+            found.append("On a CPU, --layout compact is several times faster. It is a different treatment.")
+        changed = [key for key in now if key in before and before[key] != now[key]]
+        if changed and before.get("source") == now.get("source"):
+            found.append(
+                f"{now['source']} is not as it was earlier in this run ({', '.join(changed)} changed), "
+                "so the run may differ from one played straight through. The change is recorded."
+            )
+        return found
+
+    def _about_reply(self, attempt: Attempt) -> list[str]:
+        reply, entry = attempt.reply, resolve(self._settings.seat(attempt.seat).model)
+        found = list(reply.notes)
+        if reply.dropped:
+            found.append(f"{entry.name} does not accept, so was not sent: {', '.join(reply.dropped)}.")
+        self._rerouted.discard(attempt.seat)
+        if not entry.is_local and reply.model != entry.location:
+            self._rerouted.add(attempt.seat)
+            found.append(f"{entry.name} was answered by {reply.model}.")
+        return found

@@ -1,0 +1,94 @@
+"""What the console offers when a market stops. There is always a way on."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from backends.catalogue import entries, resolve
+from backends.protocol import DownloadError
+from market.changes import change_market, change_seat
+from market.errors import BudgetReached, MarketStopped
+from market.plan import load_plan
+from market.settings import RULE_SEATS, MarketSettings
+from spirits_tui.player import Player
+from spirits_tui.readiness import PLUMBING_MODEL, readiness
+from spirits_tui.screens.dialogs import Choice, ChoiceDialog, InputDialog
+
+if TYPE_CHECKING:
+    from spirits_tui.app import SpiritsApp
+
+
+def seat_names() -> list[str]:
+    return [*entries(), *RULE_SEATS]
+
+
+def check_models(settings: MarketSettings) -> MarketSettings:
+    for model in settings.models:
+        resolve(model)
+    return settings
+
+
+async def offer_remedies(app: "SpiritsApp", player: Player) -> None:
+    while player.error:
+        settings, changed = player.state.settings, None
+        match await app.push_screen_wait(_stop_dialog(player)):
+            case "r":
+                player.retry()
+            case "c":
+                changed = await app.push_screen_wait(_model_dialog(settings, _stuck_seats(player)))
+            case "b":
+                changed = await app.push_screen_wait(_budget_dialog(settings))
+            case "s":
+                plan = load_plan("plumbing", {"seed": settings.seed, "periods": settings.periods})
+                return app.start_market(replace(plan, templates=player.state.header.templates))
+            case "m":
+                app.open_launcher()
+                return None
+            case "q":
+                return app.exit()
+            case _:
+                return None
+        if changed:
+            player.change(changed)
+    return None
+
+
+def _stuck_seats(player: Player) -> tuple[int, ...]:
+    """Those of the last stop, also when the model put in their place has failed to start."""
+    if isinstance(player.error, MarketStopped):
+        return player.error.seats
+    return player.state.stopped.seats if player.state.stopped else ()
+
+
+def _stop_dialog(player: Player) -> ChoiceDialog:
+    error, started = player.error, player.run.started
+    text, choices = str(error), [Choice("r", "Retry")]
+    if isinstance(error, BudgetReached):
+        choices = [Choice("b", "Raise the budget")]
+    elif _stuck_seats(player):
+        choices.append(Choice("c", "Change model"))
+    elif isinstance(error, DownloadError) and not started and PLUMBING_MODEL not in player.state.settings.models:
+        words = readiness(resolve(PLUMBING_MODEL)).words
+        text += f"\n\nYou can watch {PLUMBING_MODEL} instead ({words}). It is tiny, and its forecasts are poor."
+        choices.insert(0, Choice("s", f"Use {PLUMBING_MODEL}"))
+    if started:
+        text += "\n\nEvery answer so far is kept."
+    title = "The market stopped" if started else "The market cannot start"
+    return ChoiceDialog(title, text, [*choices, Choice("m", "Other markets"), Choice("q", "Quit")], trouble=True)
+
+
+def _model_dialog(settings: MarketSettings, seats: tuple[int, ...]) -> InputDialog[MarketSettings]:
+    def parse(model: str) -> MarketSettings:
+        changed = settings
+        for seat in seats:
+            changed = change_seat(changed, seat, {"model": model})
+        return check_models(changed)
+
+    text = f"The new model for seat {', '.join(map(str, seats))}. The run file notes the change."
+    return InputDialog("Change model", text, parse, suggestions=seat_names())
+
+
+def _budget_dialog(settings: MarketSettings) -> InputDialog[MarketSettings]:
+    def parse(amount: str) -> MarketSettings:
+        return change_market(settings, {"budget": amount.removeprefix("$")})
+
+    return InputDialog("Raise the budget", "The whole run's budget, in US dollars.", parse, f"{settings.budget:g}")
