@@ -76,8 +76,12 @@ class ParentLink:
         self.inbox: queue.SimpleQueue[Packet] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, packet: Packet) -> None:
+    def send(self, packet: Packet, *, flush: bool = True) -> None:
         self._out.write(json.dumps(packet) + "\n")
+        if flush:
+            self.flush()
+
+    def flush(self) -> None:
         self._out.flush()
 
     def _listen(self) -> None:

@@ -1,53 +1,80 @@
 """The seats' sequences in one context, evaluated so that a seat's logits depend on its own tokens alone.
 
-Floating-point sums change with the shape of a batch, and one changed bit sooner or later changes a sampled
-token. Two rules make the shapes the same however a run is played, stepped or resumed:
+Floating-point sums change with the kernel that a batch's shape selects, and one changed bit sooner or later
+changes a sampled token. Two rules make the sums the same however a run is played, stepped or resumed:
 
-- A prompt is read alone, in chunks that start at multiples of the chunk size, and only whole chunks are reused.
-  A warm cache therefore holds exactly what a cold one would compute.
+- A prompt is read alone, in batches that give what a cold cache would. Where `_reads_alike_anywhere` finds that
+  this build allows it, reading starts at the first changed token, in batches padded to select the same kernels.
+  Elsewhere batches start at multiples of the chunk size, and only whole chunks are reused.
 - Every generation step has one row for every sequence. Idle sequences get a filler token.
 """
 
 from collections.abc import Mapping
+from functools import cache
+
+import numpy as np
 
 from backends.local.worker.native import Context, Logits, Model, Row
 
 CPU_CHUNK, GPU_CHUNK = 64, 256
+"""On a CPU, attention takes a slower path with other rounding below 64 rows."""
+ROW_MULTIPLE = 8
+"""Quantised matrix kernels take rows in groups, and round the rows left over differently."""
 FILLER = 0
+
+
+@cache
+def _reads_alike_anywhere(model: Model) -> bool:
+    """Whether a token's result is the same wherever its batch starts. Mixtures of experts and BLAS builds may fail."""
+    if model.gpu_layers or not model.can_rewind:
+        return False
+    context, last = Context(model, 1, 256, 2 * CPU_CHUNK), CPU_CHUNK + ROW_MULTIPLE - 1
+    results = []
+    for start, length in ((0, last + 1), (13, CPU_CHUNK)):
+        context.cut(0, start)
+        context.decode([Row(0, at, 100 + at, at == last) for at in range(start, start + length)])
+        results.append(context.logits(last - start).copy())
+    context.free()
+    return bool(np.array_equal(*results))
 
 
 class Sequences:
     def __init__(self, model: Model, count: int, length: int) -> None:
         self.count = count
-        self.chunk = GPU_CHUNK if model.gpu_layers else CPU_CHUNK
+        self._chunk = GPU_CHUNK if model.gpu_layers else CPU_CHUNK
+        self._aligned = not _reads_alike_anywhere(model)
         self._can_rewind = model.can_rewind
-        self._context = Context(model, count, length + 1, self.chunk)
-        self.length = self._context.length - 1  # the last cell is for the filler
+        self._context = Context(model, count, length + self._chunk, 2 * self._chunk)
+        self.length = self._context.length - self._chunk  # the rest is for fillers
         self._reusable: list[list[int]] = [[] for _ in range(count)]
         self._held = [0] * count
 
     def begin(self, sequence: int, prompt: list[int]) -> int:
-        """Keep the longest cached start of `prompt` that any sequence has, and return its length."""
+        """Keep the longest cached start of `prompt` that is to hand, and return its length."""
         shared = [self._shared_length(cached, prompt) for cached in self._reusable]
-        best = max(shared)
-        if best > shared[sequence]:
-            self._context.copy(shared.index(best), sequence)
-        self._context.cut(sequence, best)
-        self._reusable[sequence] = prompt[:best]
-        self._held[sequence] = best
-        return best
+        keep = shared[sequence]
+        if max(shared) >= keep + CPU_CHUNK:  # a copy moves a whole stream, which a few tokens are not worth
+            keep = max(shared)
+            self._context.copy(shared.index(keep), sequence)
+        self._context.cut(sequence, keep)
+        self._reusable[sequence] = prompt[:keep]
+        self._held[sequence] = keep
+        return keep
 
     def read(self, sequence: int, prompt: list[int]) -> Logits | None:
-        """Read one more chunk of `prompt`. After the last, return the logits of the reply's first token."""
+        """Read one more batch of `prompt`. After the last, return the logits of the reply's first token."""
         start = self._held[sequence]
-        end = min(start + self.chunk, len(prompt))
-        self._context.decode([Row(sequence, at, prompt[at], at == end - 1) for at in range(start, end)])
+        last = len(prompt) - start <= (self._chunk if self._aligned else 2 * self._chunk - 1)
+        end = len(prompt) if last else start + self._chunk
+        size = end - start if self._aligned else max(self._chunk, end - start + (start - end) % ROW_MULTIPLE)
+        tokens = prompt[start:end] + [FILLER] * (size - (end - start))
+        self._context.decode([Row(sequence, at, token, at == end - 1) for at, token in enumerate(tokens, start)])
+        if start + size > end:
+            self._context.cut(sequence, end)
         self._held[sequence] = end
-        if end < len(prompt):
-            if self._can_rewind:
-                self._reusable[sequence] += prompt[start:end]
-            return None
-        return self._context.logits(end - start - 1)
+        if self._can_rewind and not (last and self._aligned):
+            self._reusable[sequence] += prompt[start:end]
+        return self._context.logits(end - start - 1) if last else None
 
     def held(self, sequence: int) -> int:
         return self._held[sequence]
@@ -68,8 +95,7 @@ class Sequences:
         self._context.free()
 
     def _shared_length(self, cached: list[int], prompt: list[int]) -> int:
-        """In whole chunks, and short of the prompt's end, which must be read to get logits."""
-        length = 0
-        while (end := length + self.chunk) < len(prompt) and cached[length:end] == prompt[length:end]:
-            length = end
-        return length
+        """Short of the prompt's end, which must be read to get logits."""
+        limit = min(len(cached), len(prompt) - 1)
+        length = next((at for at in range(limit) if cached[at] != prompt[at]), limit)
+        return length - length % self._chunk if self._aligned else length

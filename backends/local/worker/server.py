@@ -33,6 +33,7 @@ class Server:
         while True:
             if self._scheduler and self._scheduler.busy and self._link.inbox.empty():
                 self._scheduler.work()
+                self._link.flush()  # once a step: each time the parent wakes, it takes a core from llama.cpp
                 continue
             packet = self._link.inbox.get()
             try:
@@ -46,7 +47,7 @@ class Server:
 
         def report(update: Update) -> None:
             if isinstance(update, Delta):
-                self._link.send({"id": packet["id"], "delta": [update.kind, update.text]})
+                self._link.send({"id": packet["id"], "delta": [update.kind, update.text]}, flush=False)
             elif isinstance(update, Activity):
                 self._link.send({"id": packet["id"], "activity": [update.name, update.progress]})
 
