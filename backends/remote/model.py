@@ -132,7 +132,8 @@ class RemoteModel:
 
     def _refused_parameter(self, failure: CallFailed, parameters: Parameters) -> str | None:
         if failure.status in (400, 422) and not failure.cause:
-            return blamed_parameter(parameters.sent, failure.parameter, str(failure).replace(self._entry.location, ""))
+            message = re.sub(rf"\b{re.escape(self._entry.location)}\b", "", str(failure))  # a name can say "thinking"
+            return blamed_parameter(parameters.sent, failure.parameter, message)
         return None
 
     def _describe(self, failure: CallFailed) -> str:

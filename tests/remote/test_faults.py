@@ -133,6 +133,7 @@ async def test_the_servers_delay_holds_every_seat_of_that_provider(provider, mod
         (GEMINI, {"candidates": [{"finishReason": "CONTINUATION"}]}, "length"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:A_NEW_REASON")
 async def test_endings(provider, model, event, finish):
     provider.answer_with(Raw(sse([event])))
     assert ((await complete(model)).finish, len(provider.calls)) == (finish, 1)

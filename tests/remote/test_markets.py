@@ -74,7 +74,7 @@ def test_twenty_kills_change_no_price_and_repeat_only_calls_in_flight(provider, 
 def test_a_budget_stops_the_run_and_its_count_survives_a_resume(provider, tmp_path):
     path = tmp_path / "run.jsonl"
     stopped = spirits("run", "--seats", "gpt-4.1", "--periods", 9, "--budget", 0.1, "--out", path, status=3)
-    low, high = map(float, re.search(r"Expected cost: \$([\d.]+) to \$([\d.]+)", stopped.stderr).groups())
+    low, high = map(float, re.search(r"Expected cost: \$([\d.]+) to \$([\d.]+)\.", stopped.stderr).groups())
     state, calls = read_run(path), len(provider.calls)
     assert 0.05 < state.bill.dollars <= 0.1 and calls == 6 * len(state.prices)
     assert "--budget" in spirits("resume", path, status=3).stderr

@@ -35,7 +35,7 @@ class Call:
     @property
     def answer(self):
         last = (self.body["contents"] if self.gemini else self.body["messages"])[-1]
-        keys = ("prediction_1", "prediction_2") if "prediction_1" in str(last) else ("prediction",)
+        keys = ("prediction_1", "prediction_2") if "about to open" in str(last) else ("prediction",)
         return json.dumps({"justification": "Steady."} | dict.fromkeys(keys, 40 + self.seed % 4000 / 100))
 
     def events(self):
