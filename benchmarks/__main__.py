@@ -7,10 +7,10 @@ import sys
 
 from backends.catalogue import resolve
 from backends.local.files import on_disk
-from benchmarks import api, local
+from benchmarks import analysis, api, local
 from benchmarks.workload import MODEL
 
-BENCHMARKS = {"compact": local.compact, "paper": local.paper, "api": api.six_seats}
+BENCHMARKS = {"compact": local.compact, "paper": local.paper, "api": api.six_seats, "analysis": analysis.published_runs}
 
 names = sys.argv[1:] or list(BENCHMARKS)
 if not set(names) <= BENCHMARKS.keys():

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -14,6 +15,7 @@ class MarketStopped(RuntimeError):
     def __init__(self, message: str, seats: Iterable[int] = ()) -> None:
         super().__init__(message)
         self.seats = tuple(seats)
+        self.path: Path | None = None
 
 
 class BudgetReached(MarketStopped):
@@ -23,5 +25,6 @@ class BudgetReached(MarketStopped):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or else lists them all."""
     choices = list(choices)
-    close = difflib.get_close_matches(word.lower(), choices, 1)
-    return f"Did you mean {close[0]}?" if close else f"The choices are {', '.join(choices)}."
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), by_lower, 1)
+    return f"Did you mean {by_lower[close[0]]}?" if close else f"The choices are {', '.join(choices)}."

@@ -86,6 +86,20 @@ class PeriodCleared(Record):
     earnings: tuple[float, ...]
 
 
+class ImportedSeat(Record):
+    forecasts: tuple[Forecast, ...]
+    justifications: tuple[str, ...] = ()
+
+
+class Imported(Record):
+    """A whole run from outside data, which may lack the forecasts of the period after the last, or all of them."""
+
+    event: Literal["imported"] = "imported"
+    source: str
+    prices: tuple[Forecast, ...]
+    seats: tuple[ImportedSeat, ...]
+
+
 class Stopped(Record):
     event: Literal["stopped"] = "stopped"
     period: int
@@ -108,7 +122,16 @@ class SettingsChanged(Record):
 
 
 Recorded = (
-    RunStarted | ModelReady | Attempt | CallFault | Substitution | PeriodCleared | Stopped | Resumed | SettingsChanged
+    RunStarted
+    | ModelReady
+    | Attempt
+    | CallFault
+    | Substitution
+    | PeriodCleared
+    | Stopped
+    | Resumed
+    | SettingsChanged
+    | Imported
 )
 
 

@@ -4,16 +4,20 @@ import csv
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from market.state import RunState
+from market.state import RunState, marked
 from market.text import spreadsheet_safe
 
 COLUMNS = ("run", "group", "period", "seat", "model", "forecast", "price", "earnings", "justification")
 
-Row = tuple[str, str, int, int, str, float, float | None, float | None, str]
+Row = tuple[str, str, int, int | None, str, float | None, float | None, float | None, str]
 
 
 def rows(state: RunState) -> Iterator[Row]:
-    """A row holds the forecast of its period. One that is not the seat's own says so before its justification."""
+    """A row holds the forecast of its period."""
+    if not state.seats:
+        yield from (
+            (state.id, state.group, at, None, "", None, price, None, "") for at, price in enumerate(state.prices, 1)
+        )
     for index in range(state.period + 1):
         for number, seat in state.seats.items():
             if index < len(seat.forecasts):
@@ -24,18 +28,19 @@ def rows(state: RunState) -> Iterator[Row]:
                     state.group,
                     index + 1,
                     number,
-                    answer.model,
+                    answer.model.removeprefix("data:"),
                     seat.forecasts[index],
                     state.prices[index] if cleared else None,
                     seat.earnings[index] if cleared else None,
-                    f"[{answer.mark}] {answer.justification}".strip() if answer.mark else answer.justification,
+                    marked(answer),
                 )
 
 
 def write_csv(states: Iterable[RunState], out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    for state in states:
+    for count, state in enumerate(states):
+        if not count:  # only now, so that a file that cannot be read prints nothing
+            writer.writerow(COLUMNS)
         writer.writerows(
             [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row] for row in rows(state)
         )

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from market.errors import InputError, suggest
+from market.files import read_text
 from market.prompts.templates import Templates, load_templates
 from market.settings import DEFAULT_SEATS, MAX_SEATS, MarketSettings, SeatSettings
-from market.text import read_text
+from market.text import label_key
 
 PRESETS = Path(__file__).with_name("presets")
 SEAT_KEYS = tuple(key for key in SeatSettings.model_fields if key != "model")
@@ -136,7 +137,7 @@ def tidy_keys(table: Mapping[str, Any], known: tuple[str, ...]) -> Table:
     """Keys in any case, with hyphens or underscores. An unknown key is never ignored."""
     tidy: Table = {}
     for written, value in table.items():
-        key = re.sub(r"[-\s]+", "_", written.strip().lower())
+        key = label_key(written)
         if key in TOP_LEVEL_KEYS and key not in known:
             raise InputError(f"'{written}' is a setting of the whole market. Move it to the top, above any [table].")
         if key not in known:

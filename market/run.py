@@ -26,8 +26,9 @@ from market.events import (
     Stopped,
     Streamed,
 )
+from market.files import refuse_existing
 from market.plan import Plan
-from market.runfile import SUFFIX, RunWriter, refuse_existing
+from market.runfile import SUFFIX, RunWriter
 from market.seats.seating import fill_seats
 from market.settings import MarketSettings
 from market.state import RunState
@@ -112,13 +113,19 @@ class Run:
         await self._engine.step()
         self.save()
 
+    async def play_through(self, provider: ModelProvider) -> None:
+        """Take seats and play to the end. A finished run loads no model."""
+        if not self.state.finished:
+            await self.take_seats(provider)
+            await self.play()
+
     async def play(self) -> None:
         while not self.state.finished:
             await self.step()
 
     def change(self, settings: MarketSettings) -> None:
         """Record new settings, between steps. Changed seats have to be taken again."""
-        if settings == self.state.settings:
+        if settings == self.state.settings or self.state.finished:
             return
         if settings.seats != self.state.settings.seats:
             self._engine = None

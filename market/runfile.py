@@ -15,6 +15,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from market.errors import InputError
 from market.events import FORMAT, Recorded, RunStarted
+from market.files import refuse_existing
 from market.state import BrokenRecord, RunState
 
 SUFFIX = ".jsonl"
@@ -91,21 +92,6 @@ def read_run(path: Path) -> RunState:
     reader = RunReader(path)
     deque(reader.events(), maxlen=0)
     return reader.state
-
-
-def find_run_files(path: Path) -> list[Path]:
-    """The file itself, or the run files in and below a folder."""
-    if not path.is_dir():
-        return [path]
-    found = sorted(path.rglob(f"*{SUFFIX}"))
-    if not found:
-        raise InputError(f"There are no run files ({SUFFIX}) in {path}. Name another folder.")
-    return found
-
-
-def refuse_existing(path: Path) -> None:
-    if os.path.lexists(path):
-        raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
 
 
 class RunWriter:

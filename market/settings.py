@@ -17,6 +17,7 @@ RULE_SEATS = tuple(f"rule:{name}" for name in get_args(RuleName))
 
 DEFAULT_SEATS = 6
 MAX_SEATS = 12
+MAX_IMPORTED_SEATS = 500
 MAX_PERIODS = 1000
 
 
@@ -58,8 +59,11 @@ class SeatSettings(ModelSpec):
         return self
 
     @property
-    def kind(self) -> Literal["rule", "model"]:
-        return "rule" if self.model.startswith("rule:") else "model"
+    def kind(self) -> Literal["rule", "human", "data", "model"]:
+        """`data` is a participant in an imported run."""
+        if self.model == "human":
+            return "human"
+        return "rule" if self.model.startswith("rule:") else "data" if self.model.startswith("data:") else "model"
 
     @property
     def label(self) -> str:
@@ -67,11 +71,11 @@ class SeatSettings(ModelSpec):
         scheme, _, location = self.model.partition(":")
         if scheme in ("gguf", "hf"):
             return PurePath(location).stem
-        return location if scheme in ("openai", "gemini") else self.model
+        return location if scheme in ("openai", "gemini", "data") else self.model
 
 
 class MarketSettings(Record):
-    seats: tuple[SeatSettings, ...] = Field(min_length=1, max_length=MAX_SEATS)
+    seats: tuple[SeatSettings, ...] = Field(max_length=MAX_IMPORTED_SEATS)
     seed: int = Field(default_factory=lambda: secrets.randbelow(1_000_000), ge=0, lt=2**63)
     periods: int = Field(default=50, ge=1, le=MAX_PERIODS)
     layout: Layout = "paper"

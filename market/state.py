@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from backends.protocol import Identity, Usage
+from market import rules
 from market.events import (
     Attempt,
     CallFault,
+    Imported,
     ModelReady,
     PeriodCleared,
     Recorded,
@@ -21,6 +23,18 @@ from market.reader import split_thinking
 from market.settings import MarketSettings
 
 Mark = Literal["capped", "repeated", "clipped"]
+
+
+def marked(answer: "Answer") -> str:
+    """The justification as exported: a forecast that is not the seat's own says so first."""
+    return f"[{answer.mark}] {answer.justification}".strip() if answer.mark else answer.justification
+
+
+def unmarked(text: str) -> tuple[Mark | None, str]:
+    for mark in get_args(Mark):
+        if text.startswith(f"[{mark}]"):
+            return mark, text.removeprefix(f"[{mark}]").strip()
+    return None, text
 
 
 class BrokenRecord(ValueError):
@@ -87,6 +101,7 @@ class RunState:
         self.seats = {number: SeatState() for number in self.settings.seat_numbers}
         self.prices: list[float] = []
         self.stopped: Stopped | None = None
+        self.imported = False
         self.changes: list[SettingsChanged] = []
 
     @property
@@ -138,6 +153,8 @@ class RunState:
                     raise BrokenRecord("the number of seats changes")
                 self.settings = event.settings
                 self.changes.append(event)
+            case Imported():
+                self._import(event)
             case Stopped():
                 self.stopped = event
             case Resumed():
@@ -180,3 +197,19 @@ class RunState:
         self.prices.append(event.price)
         for seat, earned in zip(self.seats.values(), event.earnings, strict=True):
             seat.earnings.append(earned)
+
+    def _import(self, event: Imported) -> None:
+        short = any(len(seat.forecasts) < len(event.prices) for seat in event.seats)
+        if self.prices or short or len(event.seats) != len(self.seats):
+            raise BrokenRecord("the imported data do not fit the run")
+        self.imported, self.prices = True, list(event.prices)
+        for (number, seat), given in zip(self.seats.items(), event.seats, strict=True):
+            model, own = self.settings.seat(number).model, given.forecasts
+            seat.forecasts = list(own)
+            seat.earnings = [
+                rules.earnings(price - forecast) for price, forecast in zip(self.prices, own, strict=False)
+            ]
+            seat.answers = []
+            for at in range(min(1, len(own) - 1), len(own) or -1):
+                mark, reasons = unmarked(given.justifications[at]) if at < len(given.justifications) else (None, "")
+                seat.answers.append(Answer(own[at if at > 1 else 0 : at + 1], reasons, None, mark, model))

@@ -12,14 +12,11 @@ from market.cost import describe_cost
 from market.events import Attempt, CallFault, Event, PeriodCleared, Streamed, Substitution
 from market.live import Live
 from market.run import Run
-from market.text import duration, inert, one_line
+from market.text import duration, one_line
 from spirits_tui.notices import Notices
+from spirits_tui.speech import say
 
 PREPARATIONS = ("downloading", "verifying", "loading")
-
-
-def say(text: str) -> None:
-    print(inert(text), file=sys.stderr)
 
 
 class Meter:
@@ -92,11 +89,8 @@ class Reporter:
 
 
 async def play_headless(run: Run, provider: ModelProvider) -> None:
-    if run.state.finished:
-        return
     settings = run.state.settings
     say(f"{settings.lineup}: {settings.periods} periods, {settings.layout} layout, seed {settings.seed}")
     with meter() as progress:
         run.listeners.append(Reporter(run, progress))
-        await run.take_seats(provider)
-        await run.play()
+        await run.play_through(provider)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from backends.protocol import Record
 from market.errors import InputError, suggest
-from market.text import read_text
+from market.files import read_text
 
 if TYPE_CHECKING:
     from jinja2 import Template

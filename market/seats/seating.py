@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from backends.protocol import Booking, ChatModel, ModelProvider, Update
+from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.templates import Templates
 from market.seats.base import Seat
@@ -26,6 +27,8 @@ async def fill_seats(
     for number, seat in enumerate(settings.seats, 1):
         if seat.kind == "rule":
             seats[number] = RuleSeat(seat)
+        elif seat.kind == "data":
+            raise InputError(f"Seat {number} holds imported data, which cannot forecast. Replay or analyse it instead.")
         else:
             conversations[number] = conversation = conversation_for(settings, templates, number)
             quoted = min(seat.memory, settings.periods - 1)

@@ -11,12 +11,16 @@ from backends.protocol import BackendError
 from market import __version__
 from market.errors import InputError, MarketStopped
 from market.text import inert, one_line
-from spirits_tui.cli import files, models, play
+from spirits_tui.cli import analyse, files, models, play
 from spirits_tui.cli.common import BAD_INPUT, CRASHED, INTERRUPTED, STOPPED, has_terminal
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(play.run)
 app.command()(play.resume)
+app.command()(analyse.analyse)
+app.command("analyze", hidden=True)(analyse.analyse)
+app.command()(analyse.compare)
+app.command()(analyse.report)
 app.command()(files.export)
 app.command()(files.templates)
 app.command()(files.presets)

@@ -3,13 +3,14 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from backends.home import runs_dir
+from market.files import refuse_existing, write_new
 from market.plan import parse_assignments
 from market.runfile import SUFFIX
 
@@ -59,3 +60,12 @@ def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(guarded())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
+
+
+def write_new_files(files: Mapping[Path, bytes]) -> None:
+    """Write them and print their paths, unless any exists."""
+    for path in files:
+        refuse_existing(path.expanduser())
+    for path, content in files.items():
+        write_new(path.expanduser(), content)
+        print(path)

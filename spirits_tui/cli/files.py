@@ -6,32 +6,27 @@ from typing import Annotated
 
 import typer
 
-from market.errors import InputError
 from market.export import write_csv
 from market.plan import load_plan, preset_names
 from market.prompts.templates import SUFFIX, shipped_texts
-from market.runfile import find_run_files, read_run, refuse_existing
-from spirits_tui.cli.common import find_run
+from spirits_tui.cli import data
+from spirits_tui.cli.common import write_new_files
 
 
-def export(paths: Annotated[list[Path], typer.Argument(help="Run files, run ids or folders.")]) -> None:
+def export(
+    paths: data.Paths,
+    columns: data.Columns = None,
+    decimal: data.DecimalMark = None,
+    interest: data.Interest = 0.05,
+    dividend: data.Dividend = 3.0,
+) -> None:
     """Print runs as CSV, finished or not."""
-    states = [read_run(file) for path in paths for file in find_run_files(find_run(path))]
-    write_csv(states, sys.stdout)
+    write_csv(data.Inputs(paths, columns, decimal, interest, dividend).states(), sys.stdout)
 
 
 def templates(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:
     """Write the prompt templates to a folder, to edit and use with --set templates=FOLDER."""
-    targets = {folder.expanduser() / f"{name}{SUFFIX}": text for name, text in shipped_texts().items()}
-    for path in targets:
-        refuse_existing(path)
-    try:
-        folder.expanduser().mkdir(parents=True, exist_ok=True)
-        for path, text in targets.items():
-            path.write_text(text, "utf-8")
-            print(path)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
+    write_new_files({folder / f"{name}{SUFFIX}": text.encode() for name, text in shipped_texts().items()})
 
 
 def presets() -> None:

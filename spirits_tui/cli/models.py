@@ -15,6 +15,7 @@ from market.plan import build_plan
 from market.text import one_line
 from spirits_tui.cli.common import BAD_INPUT, Assignments, overrides, run_until_signal
 from spirits_tui.readiness import readiness
+from spirits_tui.speech import say
 
 CHECK_SETTINGS = {"reasoning": "off", "max_tokens": 32, "retries": 1, "timeout": 60}
 
@@ -47,7 +48,7 @@ def pull(
     force: Annotated[bool, typer.Option("--force", help="Fetch again what is already on disk.")] = False,
 ) -> None:
     """Download models from Hugging Face, and print where they are."""
-    from spirits_tui.headless import meter, say
+    from spirits_tui.headless import meter
 
     for entry in [resolve(name) for name in names]:
         if not entry.is_local:

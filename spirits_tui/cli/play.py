@@ -10,6 +10,7 @@ from backends.catalogue import resolve
 from backends.home import runs_dir
 from backends.pool import ModelPool
 from market.changes import apply_seat_changes, change_market
+from market.errors import MarketStopped
 from market.plan import load_plan
 from market.run import Run
 from spirits_tui.advice import parting_words
@@ -29,6 +30,7 @@ from spirits_tui.cli.common import (
     overrides,
     run_until_signal,
 )
+from spirits_tui.speech import say
 
 
 def run(
@@ -78,8 +80,7 @@ def _apply_changes(
     after = change_market(apply_seat_changes(before, seat_changes), market_changes)
     pool = ModelPool(model for model in after.models if download or model not in before.models)
     pool.trust([*trust, *({seat.base_url for seat in after.seats} - {seat.base_url for seat in before.seats})])
-    if not run.state.finished:
-        run.change(after)
+    run.change(after)
     return pool
 
 
@@ -92,7 +93,6 @@ def play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:
 
 def open_console(pool: ModelPool | None = None, run: Run | None = None, *, paused: bool = False) -> None:
     from spirits_tui.app import SpiritsApp
-    from spirits_tui.headless import say
 
     app = SpiritsApp(pool or ModelPool(), run, paused=paused)
     app.run()
@@ -111,8 +111,7 @@ def open_console(pool: ModelPool | None = None, run: Run | None = None, *, pause
 
 
 def _play_headless(run: Run, pool: ModelPool) -> None:
-    from market.errors import MarketStopped
-    from spirits_tui.headless import play_headless, say
+    from spirits_tui.headless import play_headless
 
     async def play_and_close() -> None:
         async with pool:

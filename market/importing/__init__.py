@@ -1,0 +1,1 @@
+"""Outside data, as people really save it, turned into ordinary runs."""

@@ -1,0 +1,67 @@
+"""Which column plays which role."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from market.errors import InputError, suggest
+
+ALIASES = {
+    "price": "price prices actualprice marketprice realisedprice realizedprice stockprice assetprice pt p prijs preis",
+    "period": "period periods timestep timeperiod round step time t periode",
+    "seat": "seat seatid agent agentid participant participantid subject subjectid player playerid trader",
+    "forecast": "forecast forecasts predictedprice prediction priceforecast priceprediction expectedprice expectation",
+    "run": "run runid session sessionid market marketid experiment",
+    "group": "group modelgroup treatment",
+    "model": "model",
+    "justification": "justification",
+}
+PARTICIPANT = re.compile(
+    r"(forecast|prediction|expectation|participant|subject|agent|seat|player|trader|part|exp|pe|[psfha])?\d+(forecast)?"
+)
+NEVER_A_PARTICIPANT = re.compile(
+    r"|index|id|seed|temperature|memory|date|year|unnamed\d*|.*(mean|average|avg|median|fundamental|dividend|interest"
+    r"|earning|payoff|error|total|volume|note|comment).*"
+)
+
+
+def plain(heading: object) -> str:
+    """Without case, punctuation or a unit in brackets."""
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", str(heading).lower())
+
+
+class Roles:
+    def __init__(self, named: Mapping[str, str]) -> None:
+        self.named = {role.strip().lower(): heading for role, heading in named.items()}
+        for role in self.named:
+            if role not in ALIASES:
+                raise InputError(f"--column has no role '{role}'. {suggest(role, ALIASES)}")
+
+    def is_heading_row(self, cells: Sequence[object]) -> bool:
+        names = [plain(self.named["price"])] if "price" in self.named else ALIASES["price"].split()
+        return any(plain(cell) in names for cell in cells)
+
+    def find(self, role: str, headings: Sequence[str], where: str) -> list[int]:
+        """The positions of the columns for `role`. Only a run's name and wide forecasts can take several."""
+        if role in self.named:
+            written = self.named[role]
+            names = [written] if written in headings else written.split(",")
+            return [_named_column(name.strip(), headings, where) for name in names]
+        claimed = {name.strip() for written in self.named.values() for name in (written, *written.split(","))}
+        aliases = ALIASES[role].split()
+        found = [at for at, heading in enumerate(headings) if plain(heading) in aliases and heading not in claimed]
+        if len(found) < 2 or role == "run":
+            return found
+        best = min(aliases.index(plain(headings[at])) for at in found)
+        leaders = [at for at in found if plain(headings[at]) == aliases[best]]
+        if role in ("price", "forecast") or len(leaders) > 1:
+            both = " and ".join(f"'{headings[at]}'" for at in found)
+            raise InputError(f"{where}: {both} could each be the {role}. Say which with --column {role}=NAME.")
+        return leaders
+
+
+def _named_column(name: str, headings: Sequence[str], where: str) -> int:
+    found = [at for at, heading in enumerate(headings) if heading == name]
+    found = found or [at for at, heading in enumerate(headings) if plain(heading) == plain(name)]
+    if len(found) != 1:
+        raise InputError(f"{where} has {len(found) or 'no'} columns called '{name}'. {suggest(name, headings)}")
+    return found[0]

@@ -1,0 +1,50 @@
+"""Puts the report together."""
+
+import base64
+import io
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+from matplotlib.figure import Figure
+
+from market import __version__
+from market.analysis.formats import grid, text_columns
+from market.analysis.groups import Group
+from market.analysis.tables import make_table
+from market.report import figures, methods
+from market.text import inert
+
+OPEN_TABLES = ("main", "mispricing", "categories", "errors", "rational")
+FOLDED_TABLES = ("intervals", "nearest", "models", "earnings", "rules", "definitions", "kappa")
+
+
+def build_report(
+    groups: Sequence[Group], title: str, cautions: Sequence[str], pdf: bool
+) -> tuple[str, dict[str, bytes]]:
+    """The page, and with `pdf` each figure by its file name."""
+    with figures.style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        drawn = figures.paper_figures(groups)
+        images = [(each.caption, base64.b64encode(_saved(each.figure, "svg")).decode()) for each in drawn]
+        pdfs = {f"{each.name}.pdf": _saved(each.figure, "pdf") for each in drawn if pdf}
+    tables = [(make_table(name, groups), name in OPEN_TABLES) for name in (*OPEN_TABLES, *FOLDED_TABLES)]
+    environment = jinja2.Environment(autoescape=True, finalize=lambda value: inert(str(value)))
+    page = environment.from_string(Path(__file__).with_name("page.html.jinja").read_text("utf-8")).render(
+        title=title,
+        version=__version__,
+        runs=sum(len(group.runs) for group in groups),
+        cautions=cautions,
+        images=images,
+        tables=[(table, grid(table), text_columns(table), is_open) for table, is_open in tables if table.rows],
+        general=methods.general(groups),
+        methods=[(group.name, methods.of_group(group)) for group in groups],
+    )
+    return page, pdfs
+
+
+def _saved(figure: Figure, kind: str) -> bytes:
+    out = io.BytesIO()
+    figure.savefig(out, format=kind)
+    return out.getvalue()

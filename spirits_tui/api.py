@@ -1,0 +1,143 @@
+"""The public Python API. Nothing else in these packages is promised to stay as it is.
+
+    from spirits_tui import api
+
+    path = api.run_market(seats="4xrule:trend,2xrule:fundamental", seed=1)
+    api.load_runs(path).table("runs")
+
+Every function also works inside a notebook's event loop.
+"""
+
+import asyncio
+import warnings
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from backends.home import runs_dir
+from backends.pool import ModelPool
+from backends.protocol import BackendError
+from market import export
+from market.analysis.bias import BiasTest
+from market.analysis.groups import make_groups
+from market.analysis.series import Series
+from market.analysis.tables import make_table
+from market.changes import change_market
+from market.errors import InputError, MarketStopped
+from market.importing.options import ImportOptions
+from market.plan import load_plan
+from market.run import Run
+from market.sources import load_states
+from spirits_tui.notices import Notices
+
+__all__ = ["BackendError", "InputError", "MarketStopped", "Runs", "load_runs", "resume_run", "run_market"]
+
+
+def run_market(
+    market: str | Path | None = None, *, out: str | Path | None = None, download: bool = False, **settings: Any
+) -> Path:
+    """Play a market file, a preset or just `settings` to the end, and return the run file's path.
+
+    `settings` are the keys of a market file. Raises `InputError` or `BackendError` if the market cannot start, and
+    `MarketStopped` if it stops; that error's `path` is the file to give `resume_run`.
+    """
+    plan = load_plan(market, settings)
+    pool = ModelPool(plan.settings.models if download else ())
+    pool.trust(seat.base_url for seat in plan.settings.seats)
+    return _play(Run.new(plan, runs_dir(), Path(out).expanduser() if out else None), pool)
+
+
+def resume_run(path: str | Path, *, budget: float | None = None, trust: Sequence[str] = ()) -> Path:
+    """Carry a stopped run on to the end. `trust` lists the addresses to which it may send a key."""
+    pool = ModelPool()
+    pool.trust(trust)
+    run = Run.resume(Path(path).expanduser())
+    try:
+        run.change(change_market(run.state.settings, {"budget": budget}))
+        return _play(run, pool)
+    finally:
+        run.close()
+
+
+class Runs:
+    """Runs to analyse. `load_runs` makes it."""
+
+    def __init__(self, series: list[Series], rows: list[export.Row]) -> None:
+        self._series = series
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return len(self._series)
+
+    def forecasts(self) -> pd.DataFrame:
+        """One row for each forecast, with the columns of `spirits export`."""
+        return pd.DataFrame(self._rows, columns=list(export.COLUMNS))
+
+    def table(
+        self,
+        name: str = "main",
+        *,
+        by: str = "group",
+        where: str | Sequence[str] = (),
+        include_unfinished: bool = False,
+        bias_level: float = 0.05,
+        bias_errors: Literal["classic", "hc3", "hac"] = "classic",
+        window: int = 10,
+    ) -> pd.DataFrame:
+        """Any table of `spirits analyse --table`, with the same options."""
+        conditions = [where] if isinstance(where, str) else where
+        groups = make_groups(self._series, by, conditions, BiasTest(bias_level, bias_errors), include_unfinished)
+        for warning in (warning for group in groups for warning in group.warnings()):
+            warnings.warn(warning, stacklevel=2)
+        table = make_table(name, groups, window)
+        return pd.DataFrame(table.rows, columns=list(table.columns))
+
+
+def load_runs(
+    *paths: str | Path,
+    columns: Mapping[str, str] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    interest: float = 0.05,
+    dividend: float = 3.0,
+) -> Runs:
+    """Read run files, folders or outside data. The keyword arguments describe outside data."""
+    options = ImportOptions(columns or {}, decimal, interest, dividend)
+    series, rows = [], list[export.Row]()
+    for state in load_states((Path(path).expanduser() for path in paths), options, warnings.warn):
+        series.append(Series.of(state))
+        rows += export.rows(state)
+    return Runs(series, rows)
+
+
+def _play(run: Run, pool: ModelPool) -> Path:
+    """On a loop in a thread of its own, since the caller's thread may have one running."""
+    notices, playing = Notices(run), Future[asyncio.Task[Any]]()
+
+    def warn(event: Any) -> None:
+        for notice in notices.about(event):
+            warnings.warn(notice, stacklevel=1)
+
+    async def play() -> None:
+        async with pool:
+            playing.set_result(task := asyncio.create_task(run.play_through(pool)))
+            await task
+
+    run.listeners.append(warn)
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                thread.submit(asyncio.run, play()).result()
+            except KeyboardInterrupt:
+                with suppress(RuntimeError):  # the loop has just closed
+                    playing.result().get_loop().call_soon_threadsafe(playing.result().cancel)
+                raise
+    except MarketStopped as error:
+        error.path = run.path
+        raise
+    finally:
+        run.close()
+    return run.path

@@ -1,0 +1,105 @@
+"""The commands that measure runs."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from market.files import refuse_existing
+from market.text import inert
+from spirits_tui.cli import data
+from spirits_tui.cli.common import write_new_files
+from spirits_tui.cli.data import Inputs, print_table
+
+TABLE_HELP = (
+    "main (the default), mispricing, errors, categories, intervals, earnings, models, rules, nearest, rational, "
+    "definitions, kappa, runs, seats or rolling."
+)
+
+
+def analyse(
+    paths: data.Paths,
+    table: Annotated[str | None, typer.Option(metavar="NAME", help=TABLE_HELP)] = None,
+    by: data.By = "group",
+    where: data.Where = None,
+    style: data.Format = "table",
+    as_json: data.Json = False,
+    window: Annotated[int, typer.Option(min=5, help="Periods in each fit of the rolling table.")] = 10,
+    include_unfinished: data.Unfinished = False,
+    bias_level: data.BiasLevel = 0.05,
+    bias_errors: data.BiasErrors = "classic",
+    columns: data.Columns = None,
+    decimal: data.DecimalMark = None,
+    interest: data.Interest = 0.05,
+    dividend: data.Dividend = 3.0,
+) -> None:
+    """Print the paper's measures."""
+    from market.analysis.tables import make_table
+
+    inputs = Inputs(paths, columns, decimal, interest, dividend)
+    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
+    style = "json" if as_json else style
+    if style == "json" and table is None:
+        everything = {"runs": make_table("runs", groups).rows, "groups": [group.summary for group in groups]}
+        print(json.dumps(everything, indent=2))
+    else:
+        print_table(make_table(table or "main", groups, window), style)
+
+
+def compare(
+    paths: data.Paths,
+    group: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Give it twice: A, then B.")] = None,
+    measure: Annotated[list[str] | None, typer.Option(help="rd, or earnings for a seat. Repeatable.")] = None,
+    seat: Annotated[int | None, typer.Option(min=1, help="Compare this seat across the groups.")] = None,
+    alternative: Annotated[
+        Literal["two-sided", "greater", "less"], typer.Option(help="`greater` tests A above B.")
+    ] = "two-sided",
+    by: data.By = "group",
+    where: data.Where = None,
+    style: data.Format = "table",
+    as_json: data.Json = False,
+    include_unfinished: data.Unfinished = False,
+    bias_level: data.BiasLevel = 0.05,
+    bias_errors: data.BiasErrors = "classic",
+    columns: data.Columns = None,
+    decimal: data.DecimalMark = None,
+    interest: data.Interest = 0.05,
+    dividend: data.Dividend = 3.0,
+) -> None:
+    """Test two groups against each other, by Mann-Whitney."""
+    from market.analysis.compare import comparison_table, pick_two
+
+    inputs = Inputs(paths, columns, decimal, interest, dividend)
+    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
+    first, second = pick_two(groups, group or [], ordered=alternative != "two-sided")
+    measures = [name.lower() for name in measure or ["earnings" if seat else "rd"]]
+    style = "json" if as_json else style
+    if style == "table":
+        print(inert(f"A: {first.name}\nB: {second.name}\n"))
+    print_table(comparison_table(first, second, measures, alternative, seat, named=style != "table"), style)
+
+
+def report(
+    paths: data.Paths,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Never overwritten.")] = Path("report.html"),
+    pdf: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save each figure there as PDF.")] = None,
+    title: str = "Machine Spirits report",
+    by: data.By = "group",
+    where: data.Where = None,
+    include_unfinished: data.Unfinished = False,
+    bias_level: data.BiasLevel = 0.05,
+    bias_errors: data.BiasErrors = "classic",
+    columns: data.Columns = None,
+    decimal: data.DecimalMark = None,
+    interest: data.Interest = 0.05,
+    dividend: data.Dividend = 3.0,
+) -> None:
+    """Write one self-contained HTML file with figures, tables and methods."""
+    refuse_existing(out.expanduser())
+    from market.report.page import build_report
+
+    inputs = Inputs(paths, columns, decimal, interest, dividend)
+    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
+    page, pdfs = build_report(groups, title, inputs.warnings, pdf is not None)
+    write_new_files({out: page.encode()} | {(pdf or Path()) / name: content for name, content in pdfs.items()})

@@ -1,0 +1,128 @@
+import io
+import random
+
+import pandas as pd
+import pytest
+
+from market.errors import InputError
+from market.export import rows, write_csv
+from market.importing.options import ImportOptions
+from market.sources import load_states
+from tests.support.scripted import Scripted, answer, play
+
+PRICES = [50.48, 52.86, 59.05, 1003.5]
+FORECASTS = [[48, 49, 51.5, 58], [52, 51, 53.5, 60]]
+WIDE = "period,price,Ann,Bo\n" + "".join(
+    f"{t},{p},{a},{b}\n" for t, p, a, b in zip("1234", PRICES, *FORECASTS, strict=True)
+)
+LONG = "run_id,time_step,agent_id,predicted_price,actual_price\n" + "".join(
+    f"7,{t},{seat},{FORECASTS[seat][t]},{PRICES[t]}\n" for t in range(4) for seat in (0, 1)
+)
+
+
+def load(path, content=None, warnings=None, **options):
+    if content is not None:
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return list(load_states([path], ImportOptions(**options), ([] if warnings is None else warnings).append))
+
+
+def numbers(state):
+    return state.prices, [seat.forecasts for seat in state.seats.values()]
+
+
+def shuffled(text):
+    heading, *lines = text.splitlines(True)
+    return heading + "".join(random.Random(1).sample(lines, len(lines)))
+
+
+@pytest.mark.parametrize("clean", [WIDE, LONG], ids=["wide", "long"])
+@pytest.mark.parametrize(
+    "save",
+    [
+        str,
+        shuffled,
+        str.upper,
+        lambda text: text.replace(",", ";").replace(".", ",").replace("1003,5", "1.003,50"),
+        lambda text: text.replace(",", "\t").encode("utf-16"),
+        lambda text: text.replace(",", "  "),
+        lambda text: text.replace("\n", ",,\r\n").encode("utf-8-sig"),
+        lambda text: ("Café prices, 2008\n\n" + text.replace("\n", "\n\n") + "Total,,9\n").encode("cp1252"),
+        lambda text: "sep=|\n" + text.replace(",", " | "),
+        lambda text: text.replace("1003.5", '"$1,003.50"').replace("_", " "),
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, clean, save):
+    [state] = load(tmp_path / "data.csv", save(clean))
+    assert numbers(state) == (PRICES, FORECASTS)
+
+
+def test_parquet_and_workbooks(tmp_path):
+    long, wide = (pd.read_csv(io.StringIO(text)) for text in (LONG, WIDE))
+    long.astype({"actual_price": "float32"}).to_parquet(tmp_path / "a.parquet")
+    with pd.ExcelWriter(tmp_path / "b.xlsx") as book:
+        pd.DataFrame({"Read me": []}).to_excel(book, sheet_name="Notes")
+        for name in ("Group 1", "Group 2"):
+            wide.to_excel(book, sheet_name=name, startrow=2, startcol=1)
+    states = load(tmp_path)
+    assert [state.id for state in states] == ["7", "Group 1", "Group 2"]
+    assert all(numbers(state) == (PRICES, FORECASTS) for state in states)
+
+
+@pytest.mark.parametrize("text", ["price\n50,5\n61\n", "Market price\n50.5\n61\n", "t;Price (EUR)\n2;61\n1;50,5"])
+def test_prices_alone(tmp_path, text):
+    assert numbers(*load(tmp_path / "p.csv", text)) == ([50.5, 61], [])
+
+
+def test_columns_and_the_decimal_mark_can_be_named(tmp_path):
+    text = "when;koers;x;y\n1;1.050;1.040;9\n"
+    columns = {"period": "when", "price": "Koers", "forecast": "x"}
+    with pytest.raises(InputError, match=r"row 2: '1\.050'.*--decimal"):
+        load(tmp_path / "d.csv", text, columns=columns)
+    assert numbers(*load(tmp_path / "d.csv", columns=columns, decimal="comma")) == ([1050], [[1040]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (WIDE.replace("2,52.86,49,51\n", ""), "row 3: .*period 2 is missing"),
+        (WIDE + "2,52.86,49,51\n", "row 6: .*duplicate of period 2, first seen in row 3"),
+        (WIDE.replace("52.86", ""), "row 3: .*period 2 has no price"),
+        (WIDE.replace(",49,", ",,"), "row 3: .*Ann has no forecast of period 2"),
+        (WIDE.replace(",49,", ",4x9,"), "row 3: '4x9' under 'Ann' is not a number"),
+        (WIDE.replace(",49,", ",-49,"), "row 3: .*negative"),
+        (WIDE.replace("52.86", "52,86"), "row 3: it has 5 cells"),
+        (WIDE.replace("2,52", "2.5,52"), "row 3: .*not a whole number"),
+        (LONG.replace("7,1,1,51,52.86\n", ""), "row 4: .*agent_id 1 has no forecast of period 1"),
+        (LONG.replace("51,52.86", "51,53"), "row 4: .*two prices"),
+        (LONG + "7,0,0,1,50.48\n", "row 10: .*duplicate"),
+        (LONG.replace("\n7,1,1", "\n,1,1"), "row 5: the run is blank"),
+        ("price,market price\n1,2", "--column price=NAME"),
+        ("a,b\n1,2", "--column price=NAME"),
+        ("period,price\n", "no rows"),
+        ("PAR1 cut short", "Parquet"),
+        ("PK\x03\x04 cut short", "workbook"),
+    ],
+)
+def test_what_is_wrong_is_named_with_its_file_and_row(tmp_path, text, message):
+    with pytest.raises(InputError, match=rf"bad\.csv.*{message}"):
+        load(tmp_path / "bad.csv", text)
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(10**10)
+    with pytest.raises(InputError, match="200 MB"):
+        load(tmp_path / "huge.csv")
+
+
+async def test_our_export_comes_back_whole_and_an_off_by_one_is_noticed(tmp_path):
+    provider = Scripted(lambda seat, request: answer(request, 5000 if seat == 1 else request.seed % 99, "=1+1"))
+    state, out = (await play(tmp_path, provider, periods=8)).state, io.StringIO()
+    write_csv([state], out)
+    [back] = load(tmp_path / "export.csv", out.getvalue(), warnings := [])
+    assert (list(rows(back)), back.finished, warnings) == (list(rows(state)), True, [])
+
+    frame = pd.read_csv(tmp_path / "export.csv")
+    frame.assign(forecast=frame.groupby("seat").forecast.shift(-1)).dropna(subset="price").to_csv(tmp_path / "off.csv")
+    load(tmp_path / "off.csv", warnings=warnings)
+    assert "a period early (off by one)" in warnings[0]
