@@ -29,6 +29,10 @@ def change_seat(settings: MarketSettings, number: int, changes: Mapping[str, Any
         old = {key: old[key] for key in OF_THE_SEAT}
     seats = list(settings.seats)
     seats[number - 1] = validate(SeatSettings, old | changes, f"seat {number}: ")
+    if changes.get("instruction") and seats[number - 1].kind != "model":
+        raise InputError(
+            f"Seat {number} is no language model, so it would ignore an instruction. Change its model too."
+        )
     return change_market(settings, {"seats": seats})
 
 

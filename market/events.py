@@ -20,6 +20,14 @@ Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "b
 Forecast = Annotated[float, Field(ge=0)]
 
 
+class Parent(Record):
+    """The run from which a fork branched, at `period`."""
+
+    id: str
+    period: int
+    prices: tuple[float, ...]
+
+
 class RunStarted(Record):
     event: Literal["run"] = "run"
     format: int = FORMAT
@@ -29,6 +37,7 @@ class RunStarted(Record):
     settings: MarketSettings
     templates: Templates
     labels: dict[str, str] = Field(default_factory=dict)
+    parent: Parent | None = None
 
 
 class ModelReady(Record):

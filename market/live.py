@@ -38,7 +38,7 @@ class SeatView:
     def answered(cls, seat: SeatState, period: int) -> Self:
         """The seat as it stood once it had answered `period`."""
         answer, attempts = seat.answers[period - 1], seat.attempts.get(period)
-        view = cls(status=answer.mark or "answered", forecasts=answer.forecasts)
+        view = cls(status=answer.mark or "answered", forecasts=answer.forecasts, answer=answer.justification)
         if attempts:
             last = attempts[-1]
             view.attempt, view.thinking, view.answer = last.number, last.reply.thinking, last.reply.text
@@ -60,11 +60,15 @@ class Live:
         self._period_began: float | None = None
         self._durations: deque[float] = deque(maxlen=5)
 
+    @property
+    def seconds_per_period(self) -> float | None:
+        return sum(self._durations) / len(self._durations) if self._durations else None
+
     def seconds_left(self, at_least_per_period: float = 0.0) -> float | None:
         """From the last few periods, since prompts grow as a run goes on."""
-        if not self._durations:
+        if self.seconds_per_period is None:
             return None
-        typical = max(sum(self._durations) / len(self._durations), at_least_per_period)
+        typical = max(self.seconds_per_period, at_least_per_period)
         spent = time.monotonic() - self._period_began if self._period_began else 0.0
         return typical * (self._state.settings.periods - len(self._state.prices)) - min(spent, typical)
 

@@ -1,9 +1,10 @@
 """From what a user writes (a market file, a preset, a list of seats, flags) to a validated plan."""
 
+import itertools
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,6 +36,8 @@ class Plan:
     templates: Templates
     name: str = ""
     about: str = ""
+    paths: Mapping[str, str] = field(default_factory=dict)
+    """Where the user's own `instructions` and `templates` came from."""
 
 
 def preset_names() -> list[str]:
@@ -105,7 +108,18 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     market_keys = {key: merged[key] for key in MarketSettings.model_fields if key in merged}
     settings = validate(MarketSettings, market_keys | {"seats": seats})
     folder, instructions = (Path(merged[key]) if merged.get(key) else None for key in ("templates", "instructions"))
-    return Plan(settings, load_templates(folder, instructions), merged.get("name", ""), merged.get("about", ""))
+    paths = {key: merged[key] for key in ("templates", "instructions") if merged.get(key)}
+    return Plan(settings, load_templates(folder, instructions), merged.get("name", ""), merged.get("about", ""), paths)
+
+
+def to_toml(plan: Plan) -> str:
+    """A market file that gives this plan."""
+    import tomli_w
+
+    alike = [(seat, len(list(same))) for seat, same in itertools.groupby(plan.settings.seats)]
+    seats = [seat.model_dump(exclude_defaults=True) | {"count": count} for seat, count in alike]
+    market = plan.settings.model_dump(exclude_defaults=True) | {"seed": plan.settings.seed, "seats": seats}
+    return tomli_w.dumps(({"name": plan.name} if plan.name else {}) | dict(plan.paths) | market)
 
 
 def expand_seats(seats: Any) -> list[Table]:

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 MAX_EARNINGS = 1300
 WORST_PAID_ERROR = 7
 OPENING_RANGE = (0, 100)
-BUBBLE_MULTIPLE = 5
-BUBBLE_PERIODS = 3
 
 
 def clearing_price(forecasts: Sequence[float], dividend: float, interest: float) -> float:
@@ -19,16 +17,6 @@ def clearing_price(forecasts: Sequence[float], dividend: float, interest: float)
 def earnings(error: float) -> float:
     """max(1300 - 1300/49 * error^2, 0): the paper's Equation 2."""
     return max(MAX_EARNINGS - MAX_EARNINGS / WORST_PAID_ERROR**2 * error * error, 0.0)
-
-
-def has_bubble(prices: Sequence[float], threshold: float, periods: int = BUBBLE_PERIODS) -> bool:
-    """Whether the price stood above `threshold` for `periods` periods in a row."""
-    streak = 0
-    for price in prices:
-        streak = streak + 1 if price > threshold else 0
-        if streak >= periods:
-            return True
-    return False
 
 
 def call_seed(run_seed: int, seat: int, period: int, attempt: int) -> int:

@@ -27,8 +27,10 @@ from market.events import (
     Streamed,
 )
 from market.files import refuse_existing
+from market.fork import inherit
 from market.plan import Plan
 from market.runfile import SUFFIX, RunWriter
+from market.seats.human import Person
 from market.seats.seating import fill_seats
 from market.settings import MarketSettings
 from market.state import RunState
@@ -69,6 +71,17 @@ class Run:
         return cls(RunState(header), path, None, [header])
 
     @classmethod
+    def fork(cls, parent: Path, at: int, folder: Path, out: Path | None = None) -> Self:
+        """A new run that keeps `parent`'s periods before `at`. The parent is only read."""
+        header, *inherited = events = inherit(parent, at, new_run_id("fork"))
+        assert isinstance(header, RunStarted)
+        state, path = RunState(header), out or folder / f"{header.id}{SUFFIX}"
+        for event in inherited:
+            state.apply(event)
+        refuse_existing(path)
+        return cls(state, path, None, events)
+
+    @classmethod
     def resume(cls, path: Path) -> Self:
         writer, state = RunWriter.reopen(path)
         return cls(state, path, writer, [])
@@ -82,13 +95,14 @@ class Run:
     def seated(self) -> bool:
         return self._engine is not None
 
-    async def take_seats(self, provider: ModelProvider) -> None:
+    async def take_seats(self, provider: ModelProvider, person: Person | None = None) -> None:
         """Check and load the models. Raises `BackendError` or `InputError` before any seat is asked."""
         seats, models = await fill_seats(
             self.state.settings,
             self.state.header.templates,
             provider,
             lambda seat, update: self._emit(Streamed(seat, update)),
+            person,
         )
         self.tariffs = {number: model.tariff for number, model in models.items()}
         if self.state.settings.budget:
@@ -133,9 +147,9 @@ class Run:
 
     def save(self) -> None:
         """Raises `MarketStopped` if any event has yet to reach the file."""
-        assert self._writer
         try:
-            self._writer.flush()
+            if self._writer:
+                self._writer.flush()
         except OSError as error:
             raise MarketStopped(
                 f"Cannot write {self.path}: {error.strerror}. Free some space and try again."

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self, get_args
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from backends.protocol import ModelSpec, Record
+from market.bubble import BUBBLE_MULTIPLE
 from market.errors import suggest
-from market.rules import BUBBLE_MULTIPLE
 
 Layout = Literal["paper", "compact"]
 RuleName = Literal["fundamental", "naive", "adaptive", "weak-trend", "strong-trend", "trend", "anchor", "switching"]
@@ -90,6 +90,16 @@ class MarketSettings(Record):
     @classmethod
     def _typed(cls, value: Any, info: ValidationInfo) -> Any:
         return _refuse_booleans(value, info, cls)
+
+    @model_validator(mode="after")
+    def _one_person(self) -> Self:
+        if sum(seat.kind == "human" for seat in self.seats) > 1:
+            raise ValueError("One keyboard takes one human seat. Write it like human,5xrule:trend.")
+        return self
+
+    @property
+    def human_seat(self) -> int | None:
+        return next((number for number, seat in enumerate(self.seats, 1) if seat.kind == "human"), None)
 
     @property
     def fundamental(self) -> float:

@@ -55,3 +55,17 @@ def _states_in(file: Path, options: ImportOptions, warn: Callable[[str], None]) 
         state = RunState(header)
         state.apply(data)
         yield state
+
+
+def pick_run(states: Iterable[RunState], name: str | None) -> RunState:
+    """The only run, or the one called `name` or GROUP/`name`."""
+    names, found = [], []
+    for state in states:
+        names.append(f"{state.group}/{state.id}")
+        if name in (None, state.id, names[-1]):
+            found.append(state)
+    if len(found) != 1:
+        listed = [f"{state.group}/{state.id}" for state in found] or names
+        problem = f"There are {len(found)} runs" if found else f"There is no run '{name}'"
+        raise InputError(f"{problem}. Pick one with --run: {', '.join(listed[:8])}{', ...' * (len(listed) > 8)}")
+    return found[0]

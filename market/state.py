@@ -174,7 +174,8 @@ class RunState:
     def _attempt(self, attempt: Attempt) -> None:
         seat = self._asked_seat(attempt)
         seat.attempts[attempt.period].append(attempt)
-        if attempt.reply.usage or attempt.reply.cost != 0:
+        inherited = self.header.parent and attempt.period < self.header.parent.period  # and paid for there
+        if (attempt.reply.usage or attempt.reply.cost != 0) and not inherited:
             seat.bill += Bill.of_call(attempt.reply.usage, attempt.reply.cost)
         if attempt.outcome == "over-cap" and seat.found_cap is None:
             seat.found_cap = attempt.period

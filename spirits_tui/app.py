@@ -2,11 +2,15 @@
 
 import asyncio
 import signal
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, ClassVar
 
 from textual import work
-from textual.app import App
+from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.theme import Theme
 
 from backends.home import runs_dir
 from backends.pool import ModelPool
@@ -14,20 +18,23 @@ from backends.protocol import BackendError
 from market.errors import InputError
 from market.plan import Plan
 from market.run import Run
+from spirits_tui import preferences
 from spirits_tui.consent import ConsentingProvider
+from spirits_tui.outlook import note_pace
+from spirits_tui.playback import Playback, Replay
 from spirits_tui.player import Player
 from spirits_tui.screens.dialogs import Choice, ChoiceDialog
-from spirits_tui.screens.help import HelpScreen
-from spirits_tui.screens.launcher import LauncherScreen
+from spirits_tui.screens.help import HelpScreen, explained_bindings
 from spirits_tui.screens.market import MarketScreen
 from spirits_tui.themes import DARK, LIGHT
+
+Opening = Run | Replay | Callable[[], Screen[Any]]
 
 
 class SpiritsApp(App[None]):
     TITLE = "Machine Spirits"
     CSS_PATH = "spirits.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("t", "switch_theme", "Dark or light", show=False, tooltip="Switch between the dark and light themes"),
         Binding("question_mark,f1", "help", "Help", tooltip="Show the keys and what the screen means"),
@@ -35,53 +42,54 @@ class SpiritsApp(App[None]):
         Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True),
     ]
 
-    def __init__(self, pool: ModelPool, run: Run | None = None, *, paused: bool = False) -> None:
+    def __init__(self, pool: ModelPool, opening: Opening | None = None, *, paused: bool = False) -> None:
         super().__init__()
         self.pool = pool
         self.players: list[Player] = []
         self.crash: BaseException | None = None
         self.interrupted = False
-        self._first_run = run
+        self._opening = opening
         self._start_paused = paused
         self.register_theme(DARK)
         self.register_theme(LIGHT)
-        self.theme = DARK.name
+        theme = str(preferences.recall().get("theme"))
+        self.theme = theme if theme in self.available_themes else DARK.name
 
     def on_mount(self) -> None:
         if not self.is_headless:
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self._interrupt)
-        if self._first_run:
-            self.push_screen(self._market_screen(self._first_run, self._start_paused))
-        else:
-            self.push_screen(LauncherScreen())
+        self.theme_changed_signal.subscribe(self, self._remember_theme)
+        self.push_screen(self._screen_for(self._opening, self._start_paused))
 
     async def on_unmount(self) -> None:
         self.workers.cancel_all()
-        await self.pool.close()
-        for player in self.players:
-            player.run.close()
+        await self._close_run()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for binding in explained_bindings(screen):
+            owner = self if binding in self.BINDINGS else screen
+            yield SystemCommand(binding.description, binding.tooltip, partial(self.run_action, binding.action, owner))
+        yield SystemCommand("Theme", "Choose among all themes", self.action_change_theme)
 
     def start_market(self, plan: Plan) -> None:
-        """Open a new run. The caller has shown the user what it downloads."""
+        """Open a new run. The caller has shown the user what it downloads and costs."""
         try:
             self.pool.allow_download(plan.settings.models)
             self.pool.trust(seat.base_url for seat in plan.settings.seats)
-            self.open_run(Run.new(plan, runs_dir()))
+            self.open(Run.new(plan, runs_dir()))
         except (InputError, BackendError) as error:
             self.complain(error)
 
     @work(group="navigation")
-    async def open_run(self, run: Run, *, paused: bool = False) -> None:
-        await self._close_screens()
-        await self.push_screen(self._market_screen(run, paused))
+    async def open(self, opening: Opening | None = None, *, paused: bool = False) -> None:
+        """Leave whatever is open, saved, for something else. By default that is the launcher."""
+        while len(self.screen_stack) > 1:
+            await self.pop_screen()
+        await self._close_run()
+        await self.push_screen(self._screen_for(opening, paused))
 
-    @work(group="navigation")
-    async def open_launcher(self) -> None:
-        await self._close_screens()
-        await self.push_screen(LauncherScreen())
-
-    def complain(self, error: Exception) -> None:
+    def complain(self, error: Exception | str) -> None:
         self.push_screen(ChoiceDialog("That did not work", str(error), [Choice("escape", "Close")], trouble=True))
 
     def action_help(self) -> None:
@@ -91,16 +99,30 @@ class SpiritsApp(App[None]):
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
-    def _market_screen(self, run: Run, paused: bool) -> MarketScreen:
-        self.players.append(Player(run, ConsentingProvider(self, self.pool), paused=paused))
-        return MarketScreen(self.players[-1])
+    def _screen_for(self, opening: Opening | None, paused: bool) -> Screen[Any]:
+        """Screens other than the market's are imported when needed, to keep its first frame early."""
+        if isinstance(opening, Playback):
+            return MarketScreen(opening)
+        if isinstance(opening, Run):
+            playing = opening.state.settings.human_seat and not opening.state.finished
+            self.players.append(Player(opening, ConsentingProvider(self, self.pool), paused=paused and not playing))
+            if playing:
+                from spirits_tui.screens.human import HumanScreen
 
-    async def _close_screens(self) -> None:
-        while len(self.screen_stack) > 1:
-            await self.pop_screen()
-        for player in self.players:
-            player.run.close()
+                return HumanScreen(self.players[-1])
+            return MarketScreen(self.players[-1])
+        from spirits_tui.screens.launcher import LauncherScreen
+
+        return (opening or LauncherScreen)()
+
+    async def _close_run(self) -> None:
         await self.pool.close()
+        for player in self.players[-1:]:
+            player.run.close()
+            note_pace(player.state.settings, player.live.seconds_per_period)
+
+    def _remember_theme(self, theme: Theme) -> None:
+        preferences.remember("theme", theme.name)
 
     def _interrupt(self) -> None:
         self.interrupted = True

@@ -5,6 +5,7 @@ from market.changes import describe_change
 from market.cost import estimate
 from market.events import Attempt, Event, ModelReady, Seated, SettingsChanged
 from market.run import Run
+from spirits_tui.readiness import retirements
 
 
 class Notices:
@@ -12,12 +13,7 @@ class Notices:
         self._run = run
         self._settings = run.state.settings
         self._identities = {number: seat.identity for number, seat in run.state.seats.items()}
-        self._rerouted: set[int] = set()
         self._said: set[str] = set()
-
-    def rerouted(self, seat: int) -> bool:
-        """Whether the seat's last reply came from another model than the one asked for."""
-        return seat in self._rerouted
 
     def about(self, event: Event) -> list[str]:
         found = []
@@ -37,7 +33,7 @@ class Notices:
 
     def _before_play(self) -> list[str]:
         state = self._run.state
-        found = [notice for model in state.settings.models if (notice := resolve(model).retirement())]
+        found = retirements(state.settings)
         cost = estimate(state.settings, state.header.templates, self._run.tariffs, state.period)
         if cost.high or cost.unpriced_seats:
             found.append(f"Expected cost{' of the rest' if state.prices else ''}: {cost}.")
@@ -60,8 +56,6 @@ class Notices:
         found = list(reply.notes)
         if reply.dropped:
             found.append(f"{entry.name} does not accept, so was not sent: {', '.join(reply.dropped)}.")
-        self._rerouted.discard(attempt.seat)
         if not entry.is_local and reply.model != entry.location:
-            self._rerouted.add(attempt.seat)
             found.append(f"{entry.name} was answered by {reply.model}.")
         return found

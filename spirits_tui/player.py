@@ -1,79 +1,49 @@
-"""Plays a run under the user's control: run, pause, step, pace and retry."""
+"""Plays a live run under the user's control."""
 
-import asyncio
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 
 from backends.protocol import BackendError, ModelProvider
 from market.errors import InputError, MarketStopped
-from market.live import Live
+from market.live import Live, SeatView
 from market.run import Run
+from market.seats.human import Person
 from market.settings import MarketSettings
-
-PACES = (2.0, 1.0, 0.5, 0.25, 0.1, 0.0)
-"""The least number of seconds that a period takes, so that instant seats can be watched."""
+from spirits_tui.playback import Playback
 
 
-class Player:
+class Player(Playback):
     def __init__(self, run: Run, provider: ModelProvider, *, paused: bool = False) -> None:
+        super().__init__(run.state, run.path, 0.5, paused)
         self.run = run
-        self.state = run.state
         self.live = Live(run.state)
-        self.error: Exception | None = None
-        self.pace = 0.5
+        self.person: Person | None = None
         self._provider = provider
-        self._running = not paused
-        self._until = 0
-        """While not running, periods are played up to this one."""
-        self._in_period = False
-        self._changed = asyncio.Event()
         run.listeners.append(self.live.apply)
 
     @property
-    def mode(self) -> str:
-        if self.error:
-            return "stopped"
-        if self.state.finished:
-            return "finished"
-        if not self.run.seated:
-            return "loading"
-        if self._running:
-            return "running"
-        return "pausing" if self._wanted else "paused"
+    def cleared(self) -> int:
+        return len(self.state.prices)
 
     @property
-    def period(self) -> int:
-        """The period being played, or else the last one played."""
-        return min(len(self.state.prices) + (self._in_period or self.error is not None), self.state.settings.periods)
+    def done(self) -> bool:
+        return self.state.finished
 
-    def toggle(self) -> None:
-        self._running = not self._running or self.error is not None
-        self._until = self.state.period if self._in_period else 0
-        self.retry()
+    @property
+    def mode(self) -> str:
+        return super().mode if self.run.seated or self.done or self.error else "loading"
 
-    def step(self) -> None:
-        """One more period. While running, that is the period in hand."""
-        if self._running or self.error:
-            self._running, self._until = False, self.state.period
-        else:
-            self._until = max(self._until + 1, self.state.period)
-        self.retry()
+    def views(self) -> Mapping[int, SeatView]:
+        return self.live.seats
 
-    def retry(self) -> None:
-        self.error = None
-        self._changed.set()
+    def seconds_left(self) -> float | None:
+        return self.live.seconds_left(self.pace) if self.mode in ("running", "pausing") else None
 
     def change(self, settings: MarketSettings) -> None:
         self.run.change(settings)
         self.retry()
 
-    def change_pace(self, steps: int) -> None:
-        self.pace = PACES[min(max(PACES.index(self.pace) + steps, 0), len(PACES) - 1)]
-        self._changed.set()
-
     async def play(self, on_change: Callable[[], None]) -> None:
-        """Until the run is finished. `on_change` is called after each period and each stop."""
         while True:
             try:
                 await self._play_to_the_end(on_change)
@@ -85,15 +55,11 @@ class Player:
             else:
                 return
 
-    @property
-    def _wanted(self) -> bool:
-        return self._running or self.state.period <= self._until
-
     async def _play_to_the_end(self, on_change: Callable[[], None]) -> None:
         began = 0.0
-        while not self.state.finished:
+        while not self.done:
             if not self.run.seated:
-                await self.run.take_seats(self._provider)
+                await self.run.take_seats(self._provider, self.person)
             elif not self._wanted:
                 await self._wait()
             elif self._running and (rest := began + self.pace - time.monotonic()) > 0:
@@ -106,9 +72,3 @@ class Player:
                     self._in_period = False
                 on_change()
         self.run.save()
-
-    async def _wait(self, seconds: float | None = None) -> None:
-        self._changed.clear()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._changed.wait()

@@ -8,6 +8,7 @@ from backends.local import build, files
 from backends.local.fit import Gpu, available_ram
 from backends.protocol import ModelSpec
 from backends.remote.endpoint import endpoint_for
+from market.settings import MarketSettings, SeatSettings
 
 PLUMBING_MODEL = "smollm2-135m"
 STARTER_GPU_BYTES = 6_000_000_000
@@ -40,6 +41,24 @@ def _local_readiness(entry: Entry) -> Readiness:
     if entry.scheme == "gguf":
         return Readiness(False, "file not found")
     return Readiness(False, f"download {files.download_size(entry)}{too_big}")
+
+
+def seat_readiness(seat: SeatSettings) -> Readiness:
+    return readiness(resolve(seat.model), seat) if seat.kind == "model" else Readiness(True, "ready")
+
+
+def market_readiness(settings: MarketSettings) -> Readiness:
+    """What most stands in the way."""
+    obstacles = [words for ready, words in map(seat_readiness, settings.seats) if not ready]
+    if not obstacles:
+        return Readiness(True, "ready")
+    gigabytes = sum(entry.size_gb or 0 for entry in missing_downloads(settings.models))
+    others = [words for words in obstacles if not words.startswith("download")]
+    return Readiness(False, ", ".join([f"download {gigabytes:g} GB"] * bool(gigabytes) + others[:1]) or obstacles[0])
+
+
+def retirements(settings: MarketSettings) -> list[str]:
+    return [notice for model in settings.models if (notice := resolve(model).retirement())]
 
 
 def missing_downloads(models: Iterable[str]) -> list[Entry]:

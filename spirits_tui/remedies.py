@@ -11,7 +11,7 @@ from market.plan import load_plan
 from market.settings import RULE_SEATS, MarketSettings
 from spirits_tui.player import Player
 from spirits_tui.readiness import PLUMBING_MODEL, readiness
-from spirits_tui.screens.dialogs import Choice, ChoiceDialog, InputDialog
+from spirits_tui.screens.dialogs import Choice, ChoiceDialog, Field, FormDialog
 
 if TYPE_CHECKING:
     from spirits_tui.app import SpiritsApp
@@ -41,7 +41,7 @@ async def offer_remedies(app: "SpiritsApp", player: Player) -> None:
                 plan = load_plan("plumbing", {"seed": settings.seed, "periods": settings.periods})
                 return app.start_market(replace(plan, templates=player.state.header.templates))
             case "m":
-                app.open_launcher()
+                app.open()
                 return None
             case "q":
                 return app.exit()
@@ -76,7 +76,7 @@ def _stop_dialog(player: Player) -> ChoiceDialog:
     return ChoiceDialog(title, text, [*choices, Choice("m", "Other markets"), Choice("q", "Quit")], trouble=True)
 
 
-def _model_dialog(settings: MarketSettings, seats: tuple[int, ...]) -> InputDialog[MarketSettings]:
+def _model_dialog(settings: MarketSettings, seats: tuple[int, ...]) -> FormDialog[MarketSettings]:
     def parse(model: str) -> MarketSettings:
         changed = settings
         for seat in seats:
@@ -84,11 +84,11 @@ def _model_dialog(settings: MarketSettings, seats: tuple[int, ...]) -> InputDial
         return check_models(changed)
 
     text = f"The new model for seat {', '.join(map(str, seats))}. The run file notes the change."
-    return InputDialog("Change model", text, parse, suggestions=seat_names())
+    return FormDialog("Change model", text, [Field("Model", suggestions=seat_names())], parse)
 
 
-def _budget_dialog(settings: MarketSettings) -> InputDialog[MarketSettings]:
+def _budget_dialog(settings: MarketSettings) -> FormDialog[MarketSettings]:
     def parse(amount: str) -> MarketSettings:
         return change_market(settings, {"budget": amount.removeprefix("$")})
 
-    return InputDialog("Raise the budget", "The whole run's budget, in US dollars.", parse, f"{settings.budget:g}")
+    return FormDialog("Raise the budget", "For the whole run.", [Field("US dollars", f"{settings.budget:g}")], parse)

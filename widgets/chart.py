@@ -7,6 +7,8 @@ from typing import Literal
 import plotext
 from rich.color import Color
 from rich.text import Text
+from textual import events
+from textual.message import Message
 
 from widgets.colours import Colours
 from widgets.drawn import Drawn
@@ -57,10 +59,22 @@ def _rgb(colour: str) -> tuple[int, int, int]:
 
 
 class Chart(Drawn[ChartData]):
+    @dataclass
+    class Picked(Message):
+        period: int
+
+    _margin = 0
+
+    def on_click(self, event: events.Click) -> None:
+        if self.shown and (offset := event.get_content_offset(self)):
+            share = (offset.x - self._margin) / max(self.size.width - self._margin - 1, 1)
+            self.post_message(self.Picked(round(share * (self.shown.periods + 1))))
+
     def draw(self, value: ChartData, width: int, height: int, colours: Colours) -> list[Text]:
         if width < 16 or height < 3:
             return []
         ticks = _ticks(value, height)
+        self._margin = max(len(f"{tick:g} ") for tick in ticks)
 
         def place(y: float) -> float:
             """plotext hangs far outside its limits, and its own log axis fails on zero."""

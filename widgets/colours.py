@@ -11,6 +11,7 @@ class Colours:
     seats: tuple[str, ...]
     price: str
     muted: str
+    faint: str
     good: str
     warning: str
     bad: str
@@ -27,6 +28,7 @@ DARK = Colours(
     seats=_split("#5fb0ff #ffa24d #63d68b #ff7eb6 #b79cff #4fd6d6 #e3d35b #ff7a6e #a9d15e #8fa6d9 #d9a98c #e08cf0"),
     price="#ffffff",
     muted="#939bab",
+    faint="#66709a",
     good="#63d68b",
     warning="#f0b64d",
     bad="#ff6b6b",
@@ -35,6 +37,7 @@ LIGHT = Colours(
     seats=_split("#0b62c4 #b35400 #157a3c #c2206f #6a3fd0 #007a80 #7a6a00 #c22e1e #4d7400 #41548c #87502f #9a25ad"),
     price="#000000",
     muted="#626a78",
+    faint="#969fc4",
     good="#157a3c",
     warning="#9a5b00",
     bad="#c21e1e",

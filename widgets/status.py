@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from market.rules import has_bubble
+from market.bubble import has_bubble
 from market.state import RunState
 from market.text import one_line
 from widgets.colours import Colours, colours_of
@@ -21,6 +21,9 @@ class Status:
 
 
 class StatusLine(Drawn[Status]):
+    def on_click(self) -> None:
+        self.app.action_command_palette()
+
     def show_run(self, state: RunState, period: int, cleared: int, mode: str, extras: list[str]) -> None:
         colours, settings, prices = colours_of(self.app), state.settings, state.prices[:cleared]
         tone = {"running": colours.good, "finished": colours.good, "stopped": colours.bad}.get(mode, colours.warning)
@@ -30,7 +33,7 @@ class StatusLine(Drawn[Status]):
             parts.append((f"price {prices[-1]:.2f}{' ▲' if change > 0 else ' ▼' if change < 0 else ''}", "bold"))
         if has_bubble(prices[-3:], settings.bubble_threshold):
             parts.append((" BUBBLE ", f"bold reverse {colours.bad}"))
-        parts += [(extra, "") for extra in extras]
+        parts += [(extra, f"bold {colours.warning}" if extra.startswith("REWOUND") else "") for extra in extras]
         parts += [(f"{settings.layout} layout", colours.muted)] if settings.models else []
         self.show(Status(settings.lineup, (*parts, (f"seed {settings.seed}", colours.muted))))
 

@@ -9,6 +9,7 @@ from market.analysis import bubbles
 from market.analysis.bias import BiasTest
 from market.analysis.rule_fit import Rule, fit_rule
 from market.analysis.series import Floats, Series
+from market.bubble import first_bubble
 
 Row = dict[str, Any]
 
@@ -28,9 +29,9 @@ def measure_run(series: Series, bias: BiasTest) -> Row:
 def measure_path(prices: Floats, forecasts: Floats, f: float, interest: float, bias: BiasTest) -> Row:
     row: Row = dict.fromkeys((*MEASURES, "category"))
     if prices.size:
-        shape = bubbles.first_bubble(prices, f)
+        shape = first_bubble(prices.tolist(), f)
         row |= _mispricing(prices, f)
-        row |= {"bubble": shape is not None, "category": bubbles.category(prices, f, shape is not None)}
+        row |= {"bubble": shape is not None, "category": bubbles.category(prices, f)}
         if shape:
             row |= {
                 "start_period": shape.start,

@@ -39,8 +39,9 @@ class Series:
     """What answered, where the run says: a provider's own name for the model, or a file and its hash."""
 
     @classmethod
-    def of(cls, state: RunState) -> Self:
-        count, seats = len(state.prices), list(state.seats.values())
+    def of(cls, state: RunState, cleared: int | None = None) -> Self:
+        """The whole run, or its first `cleared` periods."""
+        count, seats = len(state.prices[:cleared]), list(state.seats.values())
         own = np.ones((count, len(seats)), bool)
         marks: Counter[str] = Counter()
         for column, seat in enumerate(seats):
@@ -54,7 +55,7 @@ class Series:
             run=state.id,
             labels=treatment | facts | state.header.labels | {"run": state.id, "group": state.group},
             settings=state.settings,
-            prices=np.array(state.prices, float),
+            prices=np.array(state.prices[:count], float),
             forecasts=np.array([seat.forecasts[:count] for seat in seats], float).reshape(len(seats), count).T,
             own=own,
             marks=marks,

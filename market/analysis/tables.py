@@ -5,12 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+import numpy as np
+
 from market.analysis import bubbles, published
 from market.analysis.bias import BiasTest
 from market.analysis.groups import Group
 from market.analysis.measures import MARKS, MEASURES, Row, measure_path
 from market.analysis.rule_fit import WINDOW, Rule, rolling_rules
 from market.analysis.statistics import bootstrap_interval, cohens_kappa, known, mean
+from market.bubble import rational_path
 from market.errors import InputError, suggest
 
 TABLE_2 = ("rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life", "speculative", "bias")
@@ -139,7 +142,7 @@ def nearest(groups: Groups) -> Table:
 
 
 def rational(groups: Groups) -> Table:
-    paths = {c: bubbles.rational_path(c) for c in RATIONAL_CONSTANTS}
+    paths = {c: np.array(rational_path(c)) for c in RATIONAL_CONSTANTS}
     rows = [{"c": c} | measure_path(path, path[:, None], 60, 0.05, BiasTest()) for c, path in paths.items()]
     note = "Closed forms for the paper's market: 60 + c x 1.05^t up to the cap, then 60."
     return Table("Rational expectations", ("c", *TABLE_2, "std", "gd"), rows, note)

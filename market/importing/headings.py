@@ -29,6 +29,11 @@ def plain(heading: object) -> str:
     return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", str(heading).lower())
 
 
+def natural(text: str) -> list[tuple[int, str]]:
+    """A sort key under which 2 comes before 10."""
+    return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", text)]
+
+
 class Roles:
     def __init__(self, named: Mapping[str, str]) -> None:
         self.named = {role.strip().lower(): heading for role, heading in named.items()}

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from market.errors import InputError
-from market.importing.headings import ALIASES, NEVER_A_PARTICIPANT, PARTICIPANT, Roles, plain
-from market.importing.numbers import parse_columns, readings
+from market.importing.headings import ALIASES, NEVER_A_PARTICIPANT, PARTICIPANT, Roles, natural, plain
+from market.importing.numbers import parse_columns
 from market.importing.options import ImportOptions
 from market.importing.sheets import Sheet
+from market.numbers import readings
 
 Warn = Callable[[str], None]
 SUMMARY_ROW = re.compile(r"\W*(total|sum|mean|average|median|note|source|end\b|exported|generated)|#", re.I)
@@ -69,8 +70,9 @@ def _participants(sheet: Sheet, roles: dict[str, list[int]], warn: Warn) -> list
     free = [at for at, heading in enumerate(sheet.headings) if at not in taken]
     free = [at for at in free if not NEVER_A_PARTICIPANT.fullmatch(plain(sheet.headings[at]))]
     numeric = [at for at in free if _mostly_numbers(sheet, at)]
-    chosen = [at for at in free if PARTICIPANT.fullmatch(plain(sheet.headings[at]))] or roles["forecast"] or numeric
-    if chosen == numeric and all(PARTICIPANT.fullmatch(plain(sheet.headings[at])) for at in chosen):
+    numbered = [at for at in free if PARTICIPANT.fullmatch(plain(sheet.headings[at]))]
+    chosen = sorted(numbered, key=lambda at: natural(sheet.headings[at])) or roles["forecast"] or numeric
+    if numbered == numeric:
         return chosen
     names = ", ".join(sheet.headings[at] for at in chosen)
     warn(f"{sheet.where}: the forecasts are taken from {names}. If that is wrong, use --column forecast=A,B,C.")

@@ -1,6 +1,5 @@
 """From a sheet's rows to ordinary runs, refusing gaps, duplicates and contradictions."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from market import __version__
 from market.events import Imported, ImportedSeat, RunStarted
-from market.importing.headings import Roles
+from market.importing.headings import Roles, natural
 from market.importing.layout import Layout, Warn, read_layout
 from market.importing.options import ImportOptions
 from market.importing.sheets import Sheet, as_text, read_sheets
@@ -38,10 +37,6 @@ def import_runs(path: Path, options: ImportOptions, warn: Warn) -> Iterator[Impo
     wanted = "a price column. Name it with --column price=NAME"
     for sheet in read_sheets(path, Roles(options.columns).is_heading_row, wanted):
         yield from _SheetRuns(read_layout(sheet, options, warn), options, path.stem, warn)
-
-
-def _natural(text: str) -> list[tuple[int, str]]:
-    return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", text)]
 
 
 class _SheetRuns:
@@ -85,7 +80,7 @@ class _SheetRuns:
             group = self._text("group", rows[0])
             key = (group or self._file_name, self._text("run", rows[0]) or group or self._sheet.name)
             found[key] = np.sort(np.concatenate([found[key], rows])) if key in found else rows
-        return dict(sorted(found.items(), key=lambda item: (_natural(item[0][0]), _natural(item[0][1]))))
+        return dict(sorted(found.items(), key=lambda item: (natural(item[0][0]), natural(item[0][1]))))
 
     def _periods(self, run: str, rows: Indices) -> Indices:
         """Counted from 0."""
@@ -135,7 +130,7 @@ class _SheetRuns:
         if layout.roles["seat"]:
             parts = {self._text("seat", part[0]): part for part in self._split(rows, layout.roles["seat"])}
             heading = headings[layout.roles["seat"][0]]
-            sources = [(f"{heading} {name}", parts[name], layout.forecasts[0]) for name in sorted(parts, key=_natural)]
+            sources = [(f"{heading} {name}", parts[name], layout.forecasts[0]) for name in sorted(parts, key=natural)]
         else:
             sources = [
                 (headings[at], rows, own) for at, own in zip(layout.roles["forecast"], layout.forecasts, strict=True)

@@ -8,6 +8,7 @@ from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.templates import Templates
 from market.seats.base import Seat
+from market.seats.human import HumanSeat, Person
 from market.seats.model import ModelSeat
 from market.seats.rule import RuleSeat
 from market.settings import MarketSettings
@@ -19,7 +20,11 @@ def conversation_for(settings: MarketSettings, templates: Templates, number: int
 
 
 async def fill_seats(
-    settings: MarketSettings, templates: Templates, provider: ModelProvider, report: Callable[[int, Update], None]
+    settings: MarketSettings,
+    templates: Templates,
+    provider: ModelProvider,
+    report: Callable[[int, Update], None],
+    person: Person | None,
 ) -> tuple[dict[int, Seat], dict[int, ChatModel]]:
     """Every seat by its number, and the models behind those that have one."""
     seats: dict[int, Seat] = {}
@@ -27,6 +32,12 @@ async def fill_seats(
     for number, seat in enumerate(settings.seats, 1):
         if seat.kind == "rule":
             seats[number] = RuleSeat(seat)
+        elif seat.kind == "human":
+            if person is None:
+                raise InputError(
+                    f"Seat {number} is human, which needs the console. Use a terminal, without --headless."
+                )
+            seats[number] = HumanSeat(person)
         elif seat.kind == "data":
             raise InputError(f"Seat {number} holds imported data, which cannot forecast. Replay or analyse it instead.")
         else:

@@ -17,6 +17,8 @@ from spirits_tui.cli.common import BAD_INPUT, CRASHED, INTERRUPTED, STOPPED, has
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(play.run)
 app.command()(play.resume)
+app.command()(play.replay)
+app.command()(play.fork)
 app.command()(analyse.analyse)
 app.command("analyze", hidden=True)(analyse.analyse)
 app.command()(analyse.compare)

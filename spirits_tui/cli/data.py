@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from market.importing.options import Decimal, ImportOptions
+from market.importing.options import ImportOptions
+from market.numbers import Decimal
 from market.plan import parse_assignments
 from market.sources import load_states
 from market.state import RunState

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,7 +13,11 @@ from market.changes import apply_seat_changes, change_market
 from market.errors import MarketStopped
 from market.plan import load_plan
 from market.run import Run
+from market.sources import pick_run
+from market.summary import summarise
+from market.text import inert
 from spirits_tui.advice import parting_words
+from spirits_tui.cli import data
 from spirits_tui.cli.common import (
     BAD_INPUT,
     INTERRUPTED,
@@ -32,6 +36,11 @@ from spirits_tui.cli.common import (
 )
 from spirits_tui.speech import say
 
+if TYPE_CHECKING:
+    from spirits_tui.app import Opening
+
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="The run file. Never overwritten.")]
+
 
 def run(
     market: Annotated[str | None, typer.Argument(help="A market file, or a name from `spirits presets`.")] = None,
@@ -42,7 +51,7 @@ def run(
     instructions: Annotated[Path | None, typer.Option(metavar="FILE", help="Instructions in place of ours.")] = None,
     budget: Budget = None,
     assignments: Assignments = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The run file. Never overwritten.")] = None,
+    out: Out = None,
     step: Step = False,
     headless: Headless = False,
     download: Download = False,
@@ -72,6 +81,48 @@ def resume(
     play(opened, pool, headless=headless, paused=step)
 
 
+def fork(
+    run: Annotated[Path, typer.Argument(help="A run file, or a run's id.")],
+    at: Annotated[int, typer.Option(metavar="T", help="Keep the periods before T, and play on from T.")],
+    seat: SeatChanges = None,
+    seed: Annotated[int | None, typer.Option(help="The parent's, if not given.")] = None,
+    out: Out = None,
+    budget: Budget = None,
+    trust: Trust = None,
+    step: Step = False,
+    headless: Headless = False,
+    download: Download = False,
+) -> None:
+    """Branch a run with another seed, seat or instruction. The parent is not touched."""
+    child = Run.fork(find_run(run), at, runs_dir(), out and out.expanduser())
+    pool = _apply_changes(child, seat or [], {"seed": seed, "budget": budget}, trust or [], download)
+    play(child, pool, headless=headless, paused=step)
+
+
+def replay(
+    path: Annotated[Path, typer.Argument(help="A run file, a run's id, or outside data.")],
+    run: Annotated[str | None, typer.Option(metavar="ID", help="Which run, in a file of many; or GROUP/ID.")] = None,
+    pace: Annotated[float | None, typer.Option(min=0, help="Seconds a period.")] = None,
+    step: Step = False,
+    headless: Headless = False,
+    columns: data.Columns = None,
+    decimal: data.DecimalMark = None,
+    interest: data.Interest = 0.05,
+    dividend: data.Dividend = 3.0,
+) -> None:
+    """Play a run back, with no model."""
+    from spirits_tui.playback import Replay
+
+    inputs = data.Inputs([path], columns, decimal, interest, dividend)
+    state = pick_run(inputs.states(), run)
+    if has_terminal() and not headless:
+        open_console(opening=Replay(state, inputs.paths[0] if inputs.paths[0].is_file() else None, pace, paused=step))
+    else:
+        for period, price in enumerate(state.prices, 1):
+            print(f"period {period}/{state.settings.periods}  price {price:.2f}")
+        print(inert(summarise(state)))
+
+
 def _apply_changes(
     run: Run, seat_changes: list[str], market_changes: dict[str, Any], trust: list[str], download: bool
 ) -> ModelPool:
@@ -91,10 +142,10 @@ def play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:
         _play_headless(run, pool)
 
 
-def open_console(pool: ModelPool | None = None, run: Run | None = None, *, paused: bool = False) -> None:
+def open_console(pool: ModelPool | None = None, opening: "Opening | None" = None, *, paused: bool = False) -> None:
     from spirits_tui.app import SpiritsApp
 
-    app = SpiritsApp(pool or ModelPool(), run, paused=paused)
+    app = SpiritsApp(pool or ModelPool(), opening, paused=paused)
     app.run()
     last = app.players[-1] if app.players else None
     with suppress(OSError):  # the terminal may be gone
@@ -128,4 +179,5 @@ def _play_headless(run: Run, pool: ModelPool) -> None:
         run.close()
         if run.started:
             say(parting_words(run))
+    say(summarise(run.state))
     print(run.path)

@@ -10,7 +10,7 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.suggester import SuggestFromList
-from textual.widgets import Button, Input, Static
+from textual.widgets import Button, Input, Label, Static
 
 from backends.protocol import BackendError
 from market.errors import InputError
@@ -62,25 +62,37 @@ class ChoiceDialog(ModalScreen[str]):
             await self.app.action_quit()
 
 
-class InputDialog(ModalScreen[T | None]):
-    """Asks for one line until `parse` accepts it. Returns `None` on Escape."""
+class Field(NamedTuple):
+    label: str
+    value: str = ""
+    hint: str = ""
+    suggestions: Sequence[str] = ()
 
-    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Cancel")]
 
-    def __init__(
-        self, title: str, text: str, parse: Callable[[str], T], value: str = "", suggestions: Sequence[str] = ()
-    ) -> None:
+class FormDialog(ModalScreen[T | None]):
+    """Asks until `parse` accepts the fields' texts, and returns what it makes of them; `None` on Escape."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("escape", "dismiss", "Cancel"),
+        ("down", "app.focus_next", "Next"),
+        ("up", "app.focus_previous", "Previous"),
+    ]
+
+    def __init__(self, title: str, text: str, fields: Sequence[Field], parse: Callable[..., T]) -> None:
         super().__init__(classes="modal")
         self._title = title
         self._text = text
+        self._fields = fields
         self._parse = parse
-        self._input = Input(value, suggester=SuggestFromList(suggestions, case_sensitive=False), compact=True)
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
             dialog.border_title = self._title
             yield Static(Text(inert(self._text)))
-            yield self._input
+            for field in self._fields:
+                suggester = SuggestFromList(field.suggestions, case_sensitive=False)
+                entry = Input(field.value, field.hint, suggester=suggester, compact=True)
+                yield Horizontal(Label(field.label), entry, classes="field")
             yield Static(classes="problem")
             yield buttons([Choice("escape", "Cancel"), Choice("enter", "OK")])
 
@@ -92,6 +104,6 @@ class InputDialog(ModalScreen[T | None]):
 
     def on_input_submitted(self) -> None:
         try:
-            self.dismiss(self._parse(self._input.value.strip()))
+            self.dismiss(self._parse(*(entry.value.strip() for entry in self.query(Input))))
         except (InputError, BackendError) as error:
             self.query_one(".problem", Static).update(Text(inert(str(error))))

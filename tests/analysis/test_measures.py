@@ -10,6 +10,7 @@ from market.analysis.measures import measure_path
 from market.analysis.rule_fit import fit_rule, rolling_rules
 from market.analysis.series import Series
 from market.analysis.statistics import bootstrap_interval, cohens_kappa
+from market.bubble import rational_path
 from market.changes import change_seat
 from tests.support.scripted import Scripted, finish, new_run, play
 
@@ -24,7 +25,7 @@ def measure(prices, forecasts=None, f=60):
     [(400, [3.62, 15.28, 504.44, 318.29, 1.29, 16, 1, 0, 0]), (575, [2.53, 15.61, 0, 310.57, 0.68, 9, 1, 0, 0])],
 )
 def test_the_rational_rows(c, expected):
-    path = bubbles.rational_path(c)
+    path = np.array(rational_path(c))
     row = measure(path, path[:, None])
     names = ("rd", "rdmax", "iqr", "std", "gd", "time_to_peak", "half_life", "speculative", "bias")
     assert [round(row[name], 2) for name in names] == expected
@@ -54,7 +55,7 @@ def test_the_first_bubbles_shape_scales_with_the_fundamental(scale):
 
 def test_no_rounded_rational_bubble_is_speculative_or_biased():
     for c in np.linspace(25, 750, 500):
-        path = bubbles.rational_path(c)
+        path = np.array(rational_path(c))
         row = measure(path.round(2), path[:, None])
         assert (row["bubble"], row["speculative"], row["bias"]) == (True, False, 0)
     assert measure(60 + 100 * 1.06 ** np.arange(30))["speculative"]

@@ -19,7 +19,9 @@ async def test_n_plays_one_period_and_space_plays_the_rest(tmp_path):
         await see(pilot, "period 1/20", "paused")
         assert len(run.state.prices) == 1
         await pilot.press("l", "+", "+", "+", "space")
-        await see(pilot, "finished", "log scale")
+        await see(pilot, "finished", "What happened", "A bubble began in period")
+        await pilot.press("escape")
+        await see(pilot, "log scale")
         assert f"price {run.state.prices[-1]:.2f}" in screen_text(pilot.app)
     assert read_run(run.path).finished
 
@@ -53,6 +55,8 @@ async def test_a_stuck_seat_can_be_retried(tmp_path):
     async with console(run, provider, paused=False).run_test(size=WIDE) as pilot:
         await see(pilot, "The market stopped", "Seat 2: No usable answer in 5 attempts")
         await pilot.press("r")
+        await see(pilot, "What happened")
+        await pilot.press("escape")
         await see(pilot, "finished", "attempt 7")
     assert [len(requests) for requests in provider.requests.values()] == [1, 7, 1, 1, 1, 1]
 

@@ -1,7 +1,11 @@
+import asyncio
+import os
+from datetime import datetime
+
 import pytest
 
 from tests.support.console import console, see
-from tests.support.scripted import new_run
+from tests.support.scripted import new_run, play
 
 LOOKS = pytest.mark.parametrize(("size", "theme"), [((140, 40), "dark"), ((80, 24), "light")], ids=["wide", "narrow"])
 
@@ -9,6 +13,9 @@ LOOKS = pytest.mark.parametrize(("size", "theme"), [((140, 40), "dark"), ((80, 2
 @pytest.fixture(autouse=True)
 def same_machine_everywhere(monkeypatch):
     monkeypatch.setattr("spirits_tui.readiness.available_ram", lambda: 16e9)
+    monkeypatch.setattr("spirits_tui.outlook.available_ram", lambda: 16e9)
+    monkeypatch.setattr("os.cpu_count", lambda: 4)
+    monkeypatch.setattr("backends.catalogue.Entry.retired", False)
     monkeypatch.setattr("backends.local.build.GPU_LIBRARIES", ())
 
 
@@ -21,6 +28,8 @@ def shoot(snap_compare):
             pilot.app.theme = f"spirits-{theme}"
             for step in steps:
                 await (see(pilot, *step) if isinstance(step, list) else pilot.press(step))
+            for field in pilot.app.screen.query("Input"):
+                field.cursor_blink = False
             for screen in pilot.app.screen_stack:
                 getattr(screen, "redraw", lambda: None)()
 
@@ -49,4 +58,42 @@ def test_help(shoot, bubble, size, theme):
 
 @LOOKS
 def test_launcher(shoot, size, theme):
-    assert shoot(console(), size, theme, ["bubble"])
+    assert shoot(console(), size, theme, ["bubble", "a guess"])
+
+
+@LOOKS
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["left", "left", "left", "o", ["REWOUND"]],
+        ["6", ["Forecast"]],
+        ["6", "shift+tab", ["Whole run"]],
+        ["/", *"trust", ["13 found"]],
+        ["f", ["From period"]],
+        ["a", ["trend follower"]],
+        ["s", ["What happened"]],
+    ],
+    ids=["rewound", "inspector", "rule", "search", "fork", "analysis", "summary"],
+)
+def test_laboratory(shoot, bubble, size, theme, steps):
+    assert shoot(bubble, size, theme, *FOURTEEN_PERIODS, *steps)
+
+
+@LOOKS
+def test_editor(shoot, size, theme):
+    assert shoot(console(), size, theme, ["bubble"], "down", "down", "e", ["ready", "seconds"])
+
+
+@LOOKS
+def test_human(shoot, tmp_path, size, theme):
+    app = console(new_run(tmp_path, seats="human,5xrule:trend", periods=25, layout="compact"))
+    steps = [step for period in range(1, 6) for step in ([f"forecast of period {period}"], *f"5{period}", "enter")]
+    assert shoot(app, size, theme, *steps, ["forecast of period 6"])
+
+
+@LOOKS
+def test_library(shoot, home, size, theme):
+    for day, seats in enumerate(["rule:trend", "rule:adaptive", "5xrule:trend,rule:fundamental"], 1):
+        path = asyncio.run(play(home / "runs", seats=seats, periods=50)).path
+        os.utime(path, (datetime(2026, 3, day, 12).timestamp(),) * 2)
+    assert shoot(console(), size, theme, ["bubble"], "p", ["3 of 3 runs"])

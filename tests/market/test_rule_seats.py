@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from market.rules import has_bubble
+from market.bubble import has_bubble
 from market.seats.heuristics import Switching
 from tests.support.scripted import play
 

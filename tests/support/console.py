@@ -1,5 +1,7 @@
 """Driving the real app."""
 
+import asyncio
+
 from backends.pool import ModelPool
 from spirits_tui.app import SpiritsApp
 
@@ -33,5 +35,9 @@ def screen_text(app):
 
 
 async def see(pilot, *phrases):
-    await until(pilot, lambda: all(phrase in screen_text(pilot.app) for phrase in phrases))
+    try:
+        await until(pilot, lambda: all(phrase in screen_text(pilot.app) for phrase in phrases))
+    except asyncio.CancelledError:
+        print(f"Waited in vain for {phrases} in:\n{screen_text(pilot.app)}")
+        raise
     return screen_text(pilot.app)

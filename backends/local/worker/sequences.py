@@ -35,7 +35,7 @@ def _reads_alike_anywhere(model: Model) -> bool:
         context.decode([Row(0, at, 100 + at, at == last) for at in range(start, start + length)])
         results.append(context.logits(last - start).copy())
     context.free()
-    return bool(np.array_equal(*results))
+    return bool(np.array_equal(results[0], results[1]))
 
 
 class Sequences:

@@ -1,0 +1,48 @@
+"""The first bubble of a price path (the paper's 2.3), and the rational one to hold it against (A.1)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+BUBBLE_MULTIPLE = 5
+BUBBLE_PERIODS = 3
+PEAK_REACH = 3
+
+
+class Shape(NamedTuple):
+    """In periods, counted from 1."""
+
+    start: int
+    peak: int
+    half_life: int | None
+
+
+def has_bubble(prices: Sequence[float], threshold: float, periods: int = BUBBLE_PERIODS) -> bool:
+    """Whether the price stood above `threshold` for `periods` periods in a row."""
+    streak = 0
+    for price in prices:
+        streak = streak + 1 if price > threshold else 0
+        if streak >= periods:
+            return True
+    return False
+
+
+def first_bubble(prices: Sequence[float], fundamental: float) -> Shape | None:
+    threshold = BUBBLE_MULTIPLE * fundamental
+    if not has_bubble(prices, threshold):
+        return None
+    peak = next(
+        at
+        for at, price in enumerate(prices)
+        if price > threshold and price == max(prices[max(at - PEAK_REACH, 0) : at + PEAK_REACH + 1])
+    )
+    start = max((at + 1 for at in range(peak) if prices[at] <= fundamental), default=0)
+    half_life = next((later for later, price in enumerate(prices[peak:]) if price < prices[peak] / 2), None)
+    return Shape(start + 1, peak + 1, half_life)
+
+
+def rational_path(
+    c: float, periods: int = 50, fundamental: float = 60, interest: float = 0.05, cap: float = 1000
+) -> list[float]:
+    """f + c (1 + r)^t for t from 1 while that is within the cap, then f."""
+    path = (fundamental + c * (1 + interest) ** period for period in range(1, periods + 1))
+    return [price if price <= cap else fundamental for price in path]

@@ -1,0 +1,186 @@
+import asyncio
+import re
+import threading
+
+import psutil
+import pytest
+
+from backends.protocol import Completion
+from market.importing.options import ImportOptions
+from market.library import cards
+from market.plan import load_plan
+from market.runfile import read_run
+from market.sources import load_states
+from spirits_tui.playback import Replay
+from spirits_tui.screens.help import explained_bindings
+from tests.support.console import console, screen_text, see, until
+from tests.support.scripted import Scripted, answer, new_run, play
+
+WIDE = (140, 40)
+
+
+def chatty(seat, request):
+    period = int(found[1]) if (found := re.search(r"It is now period (\d+)", request.messages[-1].content)) else 1
+    if (seat, period) == (2, 2) and "could not be used" not in request.messages[-1].content:
+        return "Mumble."
+    return Completion(text=answer(request, 50 + period, f"said{seat}in{period}"), thinking="Pondering", model="m")
+
+
+async def test_rewind_holds_its_period_while_the_market_runs_on(tmp_path):
+    run = new_run(tmp_path, periods=9)
+    async with console(run, Scripted(chatty)).run_test(size=WIDE) as pilot:
+        await pilot.press(*"nnn")
+        await see(pilot, "said1in3", "paused")
+        await pilot.press("left", "n", "n")
+        assert "said1in2" in await see(pilot, "REWOUND from 5", "paused", "Earnings, period 2")
+        await pilot.press("escape")
+        assert "REWOUND" not in await see(pilot, "said1in5")
+        await pilot.click("PriceChart", offset=(13, 4))
+        await see(pilot, "said1in1")
+
+
+async def test_search_leads_to_the_inspector_whose_pages_can_be_saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with console(new_run(tmp_path), Scripted(chatty)).run_test(size=WIDE) as pilot:
+        await pilot.press(*"nnn")
+        await see(pilot, "said1in3", "paused")
+        await pilot.press("/", *"SAID2in2", "enter")
+        await see(pilot, "Seat 2", "Pondering", "52.00 for period 3")
+        await pilot.press("tab")
+        await see(pilot, "system, attempt 2")
+        await pilot.press("tab")
+        await see(pilot, "Attempt 1: unreadable", "Mumble.", "Attempt 2: accepted")
+        await pilot.press("c", "s", "enter", "escape")
+        await see(pilot, "REWOUND")
+    assert "Mumble." in pilot.app.clipboard
+    assert (tmp_path / "seat-2-period-2-attempts.txt").read_text().strip() == pilot.app.clipboard
+
+
+async def test_forking_at_the_cursor(tmp_path):
+    run = new_run(tmp_path, seats="rule:trend", periods=6)
+    async with console(run).run_test(size=WIDE) as pilot:
+        await pilot.press(*"nnnn")
+        await see(pilot, "period 4/6", "paused")
+        await pilot.press("left", "f", "tab", "tab", *"all", "tab", *"rule:fundamental", "enter")
+        await see(pilot, "What happened", "fork at 3", "parent")
+    assert read_run(pilot.app.players[-1].run.path).prices == [*run.state.prices[:2], 60, 60, 60, 60]
+    assert len(read_run(run.path).prices) == 4
+
+
+async def test_a_person_sees_only_a_participants_view_until_the_end(tmp_path):
+    run = new_run(tmp_path, seats="human,5xrule:trend", periods=2)
+    async with console(run).run_test(size=WIDE) as pilot:
+        for typed, then in [
+            ("x", "Type a price"),
+            ("50", "of period 2"),
+            ("62,5", "of period 3"),
+            ("5000", "above 1000"),
+        ]:
+            assert not re.search("rule:|fundamental|1000|seed", await see(pilot, "Your forecast of"))
+            await pilot.press("ctrl+u", *typed, "enter")
+            await see(pilot, then)
+        await pilot.press(*"70", "enter")
+        await see(pilot, "What happened", "seat 1 (you)", "rule:trend")
+    assert read_run(run.path).seats[1].forecasts == [50, 62.5, 70]
+
+
+async def test_a_replay_streams_without_a_model(tmp_path):
+    run = await play(tmp_path, Scripted(chatty))
+    replay = Replay(read_run(run.path), run.path, pace=3600, paused=True)
+    async with console(replay).run_test(size=WIDE) as pilot:
+        await pilot.press("n")
+        assert "said1in1" not in await see(pilot, "1 qwen3-14b thinking")
+        await pilot.press(*"+" * 8, "space")
+        await see(pilot, "replay ended", "What happened")
+
+
+@pytest.mark.parametrize("text", ["period,price\n1,50\n2,51\n", "period,price,[b]Ann\n1,50,49\n2,51,48\n"])
+async def test_outside_data_replays_on_the_same_screen(tmp_path, text):
+    (tmp_path / "data.csv").write_text(text)
+    [state] = load_states([tmp_path / "data.csv"], ImportOptions(), print)
+    async with console(Replay(state, None, pace=0)).run_test(size=WIDE) as pilot:
+        await see(pilot, "replay ended", "price 51.00", "No bubble formed")
+        await pilot.press("a")
+        await see(pilot, "this run")
+        await pilot.press("escape", "1", "shift+tab", "escape", "f")
+        await see(pilot, "can be forked")
+
+
+async def test_the_library_marks_damage_filters_exports_and_resumes(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    await play(home / "runs", seats="rule:trend", periods=50)
+    cut = (await play(home / "runs", seats="rule:naive")).path
+    cut.write_text("".join(cut.read_text().splitlines(True)[:10]))
+    (home / "runs" / "junk.jsonl").write_text("junk")
+    async with console().run_test(size=WIDE) as pilot:
+        await pilot.press("p")
+        await see(pilot, "3 of 3 runs", "damaged", "bubble-persistent", "paused 1/4", "█")
+        await pilot.press("/", *"naive", "enter", "x", "enter")
+        await see(pilot, "1 of 3 runs")
+        await pilot.press("r")
+        await see(pilot, "period 1/4", "paused")
+        await pilot.press("space")
+        await see(pilot, "What happened")
+    assert read_run(cut).finished and (tmp_path / f"{cut.stem}.csv").read_text().startswith("run,group")
+
+
+def test_the_library_reads_only_what_changed(tmp_path, monkeypatch):
+    asyncio.run(play(tmp_path))
+    first = list(cards(tmp_path, tmp_path / "cache.json"))
+    monkeypatch.setattr("market.library.read_run", pytest.fail)
+    assert list(cards(tmp_path, tmp_path / "cache.json")) == first != []
+
+
+async def test_an_edited_line_up_is_checked_saved_and_listed(home):
+    async with console().run_test(size=WIDE) as pilot:
+        await see(pilot, "bubble")
+        await pilot.press("down", "down", "e", *"qwen3-4")
+        await see(pilot, "Did you mean")
+        await pilot.press("b", "tab", *"0,5", "ctrl+t", "ctrl+t", "ctrl+n")
+        await see(pilot, "download 2.5 GB", "a guess")
+        await pilot.press("f2", *"mine", "enter", "escape")
+        await see(pilot, "mine (yours)")
+    settings = load_plan(home / "markets" / "mine.toml").settings
+    assert (settings.lineup, settings.seat(1).temperature, settings.seat(2).noise) == (
+        "qwen3-4b + 4 x rule:trend",
+        0.5,
+        2,
+    )
+
+
+async def test_a_download_shows_progress_and_can_be_cancelled(hub, home):
+    release, hub.files["Qwen3-0.6B-Q8_0.gguf"] = threading.Event(), b"GGUF"
+    hub.tamper = lambda data: release.wait() and b""
+    async with console().run_test(size=WIDE) as pilot:
+        await see(pilot, "starter")
+        await pilot.press("d")
+        await see(pilot, "qwen3-0.6b (0.64 GB)", "0%")
+        await until(pilot, lambda: len(hub.requests) >= 3)
+        await pilot.press("escape")
+        await until(pilot, lambda: not psutil.Process().children())
+    release.set()
+    assert not list(home.rglob("*.gguf"))
+
+
+async def test_every_action_is_in_the_palette_and_the_theme_is_remembered(tmp_path):
+    async with console(new_run(tmp_path, seats="rule:trend")).run_test(size=WIDE) as pilot:
+        screen = pilot.app.screen
+        described = {binding.description for binding in screen.BINDINGS if binding.description}
+        assert described <= {command.title for command in pilot.app.get_system_commands(screen)}
+        assert described <= {binding.description for binding in explained_bindings(screen)}
+        await pilot.click("StatusLine")
+        await pilot.press(*"dark or light")
+        await see(pilot, "Switch between the dark")
+        await pilot.press("enter")
+        await until(pilot, lambda: pilot.app.theme == "spirits-light")
+    assert console().theme == "spirits-light"
+
+
+async def test_no_color_leaves_only_greys(tmp_path, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with console(new_run(tmp_path, seats="rule:trend")).run_test(size=WIDE) as pilot:
+        await pilot.press("n")
+        await see(pilot, "answered")
+        styles = [segment.style for strip in pilot.app.screen._compositor.render_strips() for segment in strip]
+        assert "6 rule:trend answered" in screen_text(pilot.app)
+    assert all(len(set(style.color.get_truecolor())) == 1 for style in styles if style and style.color)

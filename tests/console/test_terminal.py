@@ -1,0 +1,50 @@
+"""The real program on a real pseudo-terminal."""
+
+import os
+import signal
+import subprocess
+import sys
+import termios
+from contextlib import suppress
+
+import pytest
+
+from market.runfile import read_run
+from tests.support.command import SPIRITS, spirits
+
+TAKE_TERMINAL = (
+    "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], sys.argv[1:])"
+)
+
+
+def read_until(terminal, wanted):
+    seen = b""
+    with suppress(OSError):
+        while wanted not in seen and (more := os.read(terminal, 65536)):
+            seen += more
+    assert wanted in seen
+    return seen
+
+
+@pytest.mark.parametrize(("ending", "status"), [("q", 0), ("terminate", 130), ("hang up", None)])
+def test_any_ending_restores_the_terminal_and_leaves_a_resumable_run(tmp_path, ending, status):
+    terminal, device = os.openpty()
+    termios.tcsetwinsize(device, (40, 140))
+    before = termios.tcgetattr(device)
+    command = [sys.executable, "-c", TAKE_TERMINAL, SPIRITS, "run", "bubble", "--step", "--out", tmp_path / "r.jsonl"]
+    with subprocess.Popen(command, stdin=device, stdout=device, stderr=device, start_new_session=True) as process:
+        read_until(terminal, b"paused")
+        os.write(terminal, b"n")
+        read_until(terminal, b"answered")
+        if ending == "hang up":
+            os.close(terminal)
+            process.wait()
+        else:
+            os.write(terminal, b"q") if ending == "q" else process.send_signal(signal.SIGTERM)
+            assert b"\x1b[?1049l" in read_until(terminal, b"spirits resume")
+            assert termios.tcgetattr(device) == before
+            assert process.wait() == status
+            os.close(terminal)
+    os.close(device)
+    spirits("resume", tmp_path / "r.jsonl")
+    assert read_run(tmp_path / "r.jsonl").finished

@@ -1,0 +1,112 @@
+"""A run's analysis, drawn for the console. Importing this brings numpy and scipy, so do it off the UI loop."""
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from market.analysis import published
+from market.analysis.bias import BiasTest
+from market.analysis.formats import cell
+from market.analysis.measures import Row, measure_run
+from market.analysis.rule_fit import WINDOW, Rule, fit_rule, rolling_rules
+from market.analysis.series import Series
+from market.state import RunState
+from market.text import one_line
+from widgets import chart
+from widgets.colours import Colours
+
+EXPLAINED = {
+    "rd": "mean overpricing, in fundamentals",
+    "rdmax": "peak overpricing",
+    "iqr": "spread of the middle half of prices",
+    "bubble": "above 5 fundamentals for 3 periods",
+    "time_to_peak": "periods from its start to its peak",
+    "half_life": "periods from the peak to half of it",
+    "speculative": "grew faster than a rational bubble",
+    "bias": "share of seats with biased forecasts",
+}
+TERMS = {"price_weight": "price", "own_weight": "own", "fundamental_weight": "fundam.", "trend": "trend"}
+TOO_EARLY = "Too few periods so far."
+
+
+def _table(colours: Colours, *headings: str, numbers: slice) -> Table:
+    table = Table(box=None, pad_edge=False, header_style=colours.muted, show_header=any(headings))
+    for at, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if at in range(len(headings))[numbers] else "left")
+    return table
+
+
+def overview(state: RunState, cleared: int, colours: Colours) -> list[RenderableType]:
+    """Measures, errors, rules and nearest published rows, as of `cleared` periods."""
+    series = Series.of(state, cleared)
+    row = measure_run(series, BiasTest())
+    measures = _table(colours, "", "", "", numbers=slice(1, 2))
+    for name, meaning in EXPLAINED.items():
+        measures.add_row(name, Text(cell(row[name]), "bold"), Text(meaning, colours.muted))
+    return [measures, _errors(row, colours), _rules(series, colours), _nearest(row, series, colours)]
+
+
+def _errors(row: Row, colours: Colours) -> RenderableType:
+    total = (row["common_error"] or 0) + (row["dispersion_error"] or 0)
+    if not total:
+        return Text("There are no forecast errors to split.")
+    table = _table(colours, "", "mean square", "share", "", numbers=slice(1, 3))
+    for name, colour in (("common", colours.warning), ("dispersion", colours.seat(1))):
+        share = row[f"{name}_error"] / total
+        table.add_row(name, f"{row[f'{name}_error']:,.2f}", f"{share:.0%}", Text("█" * round(share * 24), colour))
+    note = "\nCommon error is the seats being wrong together. Dispersion is their disagreeing with each other."
+    return Group(table, Text(note, colours.muted))
+
+
+def _rules(series: Series, colours: Colours) -> RenderableType:
+    table = _table(colours, "seat", *TERMS.values(), "acts as", numbers=slice(1, 5))
+    for seat in series.settings.seat_numbers:
+        rule, name = (
+            fit_rule(series, seat),
+            Text(f"{seat} {one_line(series.settings.seat(seat).label)}", colours.seat(seat)),
+        )
+        name.truncate(18, overflow="ellipsis")
+        words = rule.in_words() + "*" * (not rule.identified) if rule else "too early"
+        table.add_row(name, *(cell(rule and getattr(rule, term)) for term in TERMS), words)
+    return Group(table, Text("\n* Some terms moved together, and cannot be told apart.", colours.muted))
+
+
+def _nearest(row: Row, series: Series, colours: Colours) -> RenderableType:
+    if row["rd"] is None:
+        return Text(TOO_EARLY)
+    names = ("rd", "rdmax", "iqr", "bubble")
+    table = _table(colours, "", *names, numbers=slice(1, None))
+    table.add_row("this run", *(cell(float(row[name])) for name in names), style="bold")
+    for other in published.nearest(row, series.fundamental):
+        table.add_row(other["name"], *(cell(other[name]) for name in names))
+    return Group(table, Text("\nPublished figures: means over whole runs, from the paper's Table 2.", colours.muted))
+
+
+def rule_over_time(canvas: chart.Chart, state: RunState, seat: int, period: int, colours: Colours) -> Text:
+    """Draws the rolling fit on `canvas`, and returns the words to go with it."""
+    series = Series.of(state)
+    rules = rolling_rules(series, seat)
+    paths = tuple(
+        chart.Series(tuple((at, getattr(rule, term)) for at, rule in rules.items()), colours.seat(index))
+        for index, term in enumerate(TERMS, 1)
+    )
+    values = [min(max(y, -5), 5) for path in paths for _, y in path.points]
+    canvas.border_title = f"Fitted over the last {WINDOW} periods"
+    canvas.border_subtitle = Text("  ").join(
+        Text(f"⠒ {name}", colours.seat(at)) for at, name in enumerate(TERMS.values(), 1)
+    )
+    canvas.show(
+        chart.ChartData(paths, state.settings.periods, round(min([0, *values]), 2), round(max([1, *values]), 2))
+    )
+    return Text(
+        f"Up to period {period}: {_equation(rules.get(period))}\n\nWhole run: {_equation(fit_rule(series, seat))}"
+    )
+
+
+def _equation(rule: Rule | None) -> str:
+    if rule is None:
+        return "too few forecasts of its own to fit a rule."
+    return (
+        f"{rule.in_words()}\nforecast = {rule.price_weight:z.2f} x last price {rule.own_weight:+z.2f} x own last "
+        f"{rule.fundamental_weight:+z.2f} x fundamental {rule.trend:+z.2f} x last change"
+    )
