@@ -20,6 +20,10 @@ def runs_dir() -> Path:
     return _folder(platformdirs.user_data_path) / "runs"
 
 
+def probes_dir() -> Path:
+    return _folder(platformdirs.user_data_path) / "probes"
+
+
 def models_dir() -> Path:
     elsewhere = os.environ.get("SPIRITS_MODELS")
     return Path(elsewhere).expanduser().absolute() if elsewhere else _folder(platformdirs.user_data_path) / "models"

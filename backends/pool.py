@@ -1,23 +1,26 @@
 """The `ModelProvider` that routes each model name to its backend, and knows what the user has agreed to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 from backends.catalogue import Entry, resolve
-from backends.local.models import LocalModels
+from backends.local.models import LocalModels, check_obtainable
 from backends.protocol import Activity, Booking, ChatModel, ModelSpec
 from backends.remote.endpoint import Endpoint, endpoint_for
-from backends.remote.models import RemoteModels
+from backends.remote.limit import SharedLimit
+from backends.remote.models import RemoteModels, check_access
 
 
 class ModelPool:
     """Holds the local models of one market at a time. Opening the next keeps loaded those that it shares."""
 
-    def __init__(self, may_download: Iterable[str] = ()) -> None:
+    def __init__(
+        self, may_download: Iterable[str] = (), new_limit: Callable[[str], SharedLimit] = lambda url: SharedLimit()
+    ) -> None:
         self._may_download: set[str] = set()
         self._trusted: set[str] = set()
         self._local = LocalModels()
-        self._remote = RemoteModels()
+        self._remote = RemoteModels(new_limit)
         self.allow_download(may_download)
 
     def allow_download(self, names: Iterable[str]) -> None:
@@ -33,6 +36,14 @@ class ModelPool:
     def untrusted(self, specs: Iterable[ModelSpec]) -> set[Endpoint]:
         endpoints = {endpoint_for(spec, entry) for spec in specs if not (entry := resolve(spec.model)).is_local}
         return {endpoint for endpoint in endpoints if endpoint.needs_trust and endpoint.url not in self._trusted}
+
+    def check(self, specs: Iterable[ModelSpec]) -> None:
+        """Raise what `open` would for a missing key, file or consent, without loading anything."""
+        for spec in specs:
+            if (entry := resolve(spec.model)).is_local:
+                check_obtainable(entry, self._may_download)
+            else:
+                check_access(spec, self._trusted)
 
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
         local = {index: booking for index, booking in enumerate(bookings) if resolve(booking.spec.model).is_local}

@@ -73,10 +73,11 @@ class Message(Record):
 
 
 class ReplyShape(Record):
-    """The JSON object asked for: one text field, then number fields."""
+    """The JSON object asked for: one text field, then number fields, then fields that are true or false."""
 
     text_key: str
-    number_keys: tuple[str, ...]
+    number_keys: tuple[str, ...] = ()
+    flag_keys: tuple[str, ...] = ()
     min_text_chars: int = 0
     """Benchmarks set this to make replies run to their token limit."""
 

@@ -1,6 +1,7 @@
 """Changing the settings of a market that is under way."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,10 @@ def apply_seat_changes(settings: MarketSettings, written: Iterable[str]) -> Mark
 
 def describe_change(before: MarketSettings, after: MarketSettings) -> str:
     words = [f"{key} {value}" for key, value in after if key != "seats" and value != getattr(before, key)]
+    seats = defaultdict(list)
     for number, (old, new) in enumerate(zip(before.seats, after.seats, strict=True), 1):
-        words += [f"seat {number} {key} {value}" for key, value in new if value != getattr(old, key)]
+        for key, value in new:
+            if value != getattr(old, key):
+                seats[f"{key} {value}"].append(str(number))
+    words += [f"seat{'s' * (len(numbers) > 1)} {'/'.join(numbers)} {change}" for change, numbers in seats.items()]
     return ", ".join(words)

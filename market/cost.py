@@ -7,7 +7,7 @@ from backends.protocol import Tariff
 from market.errors import BudgetReached, InputError
 from market.prompts.templates import Templates
 from market.seats.seating import conversation_for
-from market.settings import MarketSettings
+from market.settings import MarketSettings, SeatSettings
 from market.state import Bill, RunState
 from market.text import counted, short_count
 
@@ -69,7 +69,11 @@ def _call_cost(
     seat = settings.seat(number)
     messages = conversation_for(settings, templates, number).longest(settings.model_copy(update={"periods": period}))
     prompt = sum(len(message.content) for message in messages) / habits.chars_per_token
-    prompt += min(seat.memory, period - 1) * habits.answer
+    return tokens_cost(prompt + min(seat.memory, period - 1) * habits.answer, seat, tariff, habits)
+
+
+def tokens_cost(prompt: float, seat: SeatSettings, tariff: Tariff, habits: Habits) -> float:
+    """Of one call with so many prompt tokens."""
     output = habits.answer + tariff.thinks * habits.reasoning * EFFORT_SCALE[seat.reasoning]
     return prompt * tariff.input + min(output, seat.max_tokens or output) * tariff.output
 

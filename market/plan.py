@@ -40,20 +40,26 @@ class Plan:
     """Where the user's own `instructions` and `templates` came from."""
 
 
-def preset_names() -> list[str]:
-    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+def preset_names(folder: Path = PRESETS) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.toml"))
+
+
+def find_toml(name: str | Path, shipped: Path, kind: str, advice: str = "") -> Path:
+    """The user's file, or else the shipped one of that name."""
+    path, names = Path(name).expanduser(), preset_names(shipped)
+    if not path.is_file() and str(name).lower() in names:
+        return shipped / f"{str(name).lower()}.toml"
+    if not path.exists():
+        hint = "Check the path." if path.suffix == ".toml" else suggest(str(name), names)
+        raise InputError(f"There is no {kind} '{name}'. {hint}{advice}")
+    return path
 
 
 def load_plan(market: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Plan:
     """The plan of a market file or preset, if any, with `overrides` taking the place of its settings."""
     if market is None:
         return build_plan({}, overrides)
-    path = Path(market).expanduser()
-    if not path.is_file() and str(market).lower() in preset_names():
-        path = PRESETS / f"{str(market).lower()}.toml"
-    elif not path.exists():
-        hint = "Check the path." if path.suffix == ".toml" else suggest(str(market), preset_names())
-        raise InputError(f"There is no market file or preset '{market}'. {hint} For a list of seats, use --seats.")
+    path = find_toml(market, PRESETS, "market file or preset", " For a list of seats, use --seats.")
     table = read_toml(path)
     try:
         return build_plan(anchor_paths(table, path.parent), overrides)
@@ -134,6 +140,7 @@ def expand_seats(seats: Any) -> list[Table]:
         else:
             raise InputError('seats must be text such as "5xqwen3-14b,rule:naive", or [[seats]] tables.')
     counts = [table.pop("count", DEFAULT_SEATS if len(tables) == 1 else 1) for table in tables]
+    counts = [int(count) if isinstance(count, str) and re.fullmatch("[0-9]{1,9}", count) else count for count in counts]
     for count in counts:
         if isinstance(count, bool) or not isinstance(count, int) or count < 1:
             raise InputError(f"A seat's count must be a whole number from 1, not {count!r}.")

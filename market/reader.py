@@ -23,6 +23,7 @@ _OBJECT_START = re.compile(r'\{\s*"')
 _LOOSE_FORECAST = re.compile(r"""prediction[ _-]?\d?\\?["'”’]\s*:|[{,]\s*prediction[ _-]?\d?\s*:""", re.I)
 _FORECAST_KEY = re.compile(r"prediction\d*")
 _QUOTED_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_VERDICTS = {"true": True, "yes": True, "false": False, "no": False}
 _LATEX = r"[bf][a-z]|t(?:imes|ext|heta|ilde|frac|au\b|o\b)|n(?:eq\b|abla|u\b)|r(?:ight|angle|ho\b)"
 _ESCAPE = re.compile(rf'(\\(?!{_LATEX})(?:["\\/bfnrt]|u[0-9a-fA-F]{{4}}))|\\')
 
@@ -64,12 +65,8 @@ def strip_tags(thinking: str) -> str:
 
 def read_reply(text: str, keys: Sequence[str]) -> Reading:
     """The forecasts under `keys`, from a reply that ended normally."""
-    if len(text) > MAX_REPLY_CHARS:
-        raise Unreadable("it was far too long")
-    objects, prose = _find_objects(split_thinking(text)[1])
+    objects, prose = _objects_in_answer(text)
     answers = [each for each in objects if any(_FORECAST_KEY.fullmatch(_plain(key)) for key, _ in each)]
-    if not objects:
-        raise Unreadable("it held no JSON object with keys in double quotes")
     if not answers:
         raise Unreadable(f'it had no "{keys[0]}" key')
     if _LOOSE_FORECAST.search(prose) or prose.count("{") > prose.count("}") or any(map(_nests_forecast, objects)):
@@ -78,6 +75,26 @@ def read_reply(text: str, keys: Sequence[str]) -> Reading:
     if len({reading.forecasts for reading in readings}) > 1:
         raise Unreadable("it held more than one answer")
     return readings[-1]
+
+
+def read_flag(text: str, key: str) -> bool:
+    """The one verdict under `key`: true or false, also as a quoted word, or yes or no."""
+    values = [
+        value for found in _objects_in_answer(text)[0] for written, value in found if _plain(written) == _plain(key)
+    ]
+    verdicts = {_VERDICTS.get(str(value).strip().lower()) for value in values}
+    if len(verdicts) != 1 or None in verdicts:
+        raise Unreadable(f'"{key}" was not one plain true or false')
+    return bool(verdicts.pop())
+
+
+def _objects_in_answer(text: str) -> tuple[list[_Pairs], str]:
+    if len(text) > MAX_REPLY_CHARS:
+        raise Unreadable("it was far too long")
+    objects, prose = _find_objects(split_thinking(text)[1])
+    if not objects:
+        raise Unreadable("it held no JSON object with keys in double quotes")
+    return objects, prose
 
 
 def _is_one_object(text: str) -> bool:

@@ -1,6 +1,5 @@
 """A run being played: its state, its file, its seats and whoever is watching."""
 
-import re
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -34,13 +33,24 @@ from market.seats.human import Person
 from market.seats.seating import fill_seats
 from market.settings import MarketSettings
 from market.state import RunState
+from market.text import slug
 
 Listener = Callable[[Event], None]
 
 
 def new_run_id(lineup: str) -> str:
-    slug = re.sub(r"[^a-z0-9.]+", "-", lineup.lower().replace(" x ", "x"))[:32].strip("-.")
-    return f"{datetime.now():%Y%m%d-%H%M%S}-{slug}-{secrets.token_hex(2)}"
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{slug(lineup.replace(' x ', 'x'), 32)}-{secrets.token_hex(2)}"
+
+
+def header_for(plan: Plan, run_id: str, labels: Mapping[str, str]) -> RunStarted:
+    return RunStarted(
+        id=run_id,
+        created=datetime.now(UTC),
+        version=__version__,
+        settings=plan.settings,
+        templates=plan.templates,
+        labels=dict(labels),
+    )
 
 
 class Run:
@@ -56,17 +66,14 @@ class Run:
         self._interrupted = writer is not None
 
     @classmethod
-    def new(cls, plan: Plan, folder: Path, out: Path | None = None, labels: Mapping[str, str] | None = None) -> Self:
-        """A run kept at `out`, or under its id in `folder`. The file appears once the seats pass their checks."""
-        header = RunStarted(
-            id=new_run_id(plan.settings.lineup),
-            created=datetime.now(UTC),
-            version=__version__,
-            settings=plan.settings,
-            templates=plan.templates,
-            labels=({"group": plan.name} if plan.name else {}) | dict(labels or {}),
-        )
-        path = out or folder / f"{header.id}{SUFFIX}"
+    def new(cls, plan: Plan, folder: Path, out: Path | None = None) -> Self:
+        """A run kept at `out`, or under its id in `folder`."""
+        header = header_for(plan, new_run_id(plan.settings.lineup), {"group": plan.name} if plan.name else {})
+        return cls.begin(header, out or folder / f"{header.id}{SUFFIX}")
+
+    @classmethod
+    def begin(cls, header: RunStarted, path: Path) -> Self:
+        """The file appears once the seats pass their checks."""
         refuse_existing(path)
         return cls(RunState(header), path, None, [header])
 

@@ -1,21 +1,21 @@
 """Run files: append-only JSON Lines, one recorded event a line."""
 
 import codecs
-import fcntl
 import json
 import os
 from collections import deque
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import IO, Annotated, Self
+from typing import IO, Annotated, Self, cast
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from market.errors import InputError
 from market.events import FORMAT, Recorded, RunStarted
 from market.files import refuse_existing
+from market.lines import LineWriter
 from market.state import BrokenRecord, RunState
 
 SUFFIX = ".jsonl"
@@ -36,7 +36,7 @@ class RunReader:
         self._path = path
         self.intact_bytes = 0
 
-    def events(self) -> Iterator[Recorded]:
+    def events(self) -> Generator[Recorded, None, None]:
         """Each event, once it has been applied to `state`."""
         try:
             with self._path.open("rb") as file:
@@ -88,38 +88,22 @@ def parse_header(path: Path, line: bytes) -> RunStarted:
         raise InputError(f"{path} is damaged at line 1 ({where}), or is from a newer version. Restore it.") from error
 
 
+def read_header(path: Path) -> RunStarted:
+    with closing(RunReader(path).events()) as events:
+        return cast(RunStarted, next(events))
+
+
 def read_run(path: Path) -> RunState:
     reader = RunReader(path)
     deque(reader.events(), maxlen=0)
     return reader.state
 
 
-class RunWriter:
-    """The one process allowed to append to a run file.
-
-    An event that cannot be written waits in memory, so that freeing some space and trying again loses nothing.
-    """
-
-    def __init__(self, path: Path, flags: int) -> None:
-        self.path = path
-        self._waiting: deque[bytes] = deque()
-        try:
-            self._descriptor = os.open(path, flags | os.O_RDWR | os.O_APPEND, 0o666)
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}. Check the path.") from error
-        try:
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            os.close(self._descriptor)
-            cause = "Another process is playing it" if isinstance(error, BlockingIOError) else error.strerror
-            raise InputError(f"Cannot lock {path}. {cause}: quit that one first, or work on a copy.") from error
-
+class RunWriter(LineWriter):
     @classmethod
     def create(cls, path: Path, events: list[Recorded]) -> Self:
         """A new file that holds `events`, or no file at all."""
         refuse_existing(path)
-        with suppress(OSError):  # opening the file names the problem
-            path.parent.mkdir(parents=True, exist_ok=True)
         writer = cls(path, os.O_CREAT | os.O_EXCL)
         for event in events:
             writer.append(event)
@@ -138,35 +122,8 @@ class RunWriter:
         try:
             reader = RunReader(path)
             deque(reader.events(), maxlen=0)
-            os.ftruncate(writer._descriptor, reader.intact_bytes)
-            if os.pread(writer._descriptor, 1, reader.intact_bytes - 1) != b"\n":
-                writer._waiting.append(b"\n")
+            writer.keep(reader.intact_bytes)
         except BaseException:
             writer.close()
             raise
         return writer, reader.state
-
-    def append(self, event: Recorded) -> None:
-        self._waiting.append(event.model_dump_json().encode() + b"\n")
-
-    def flush(self, *, durably: bool = False) -> None:
-        """Write what is waiting. On `OSError` the file still ends with a whole line."""
-        while self._waiting:
-            line, written = self._waiting[0], 0
-            try:
-                while written < len(line):
-                    written += os.write(self._descriptor, line[written:])
-            except OSError:
-                if written:
-                    os.ftruncate(self._descriptor, os.fstat(self._descriptor).st_size - written)
-                raise
-            self._waiting.popleft()
-        if durably:
-            os.fsync(self._descriptor)
-
-    def close(self) -> bool:
-        """Returns whether every event reached the file."""
-        with suppress(OSError):
-            self.flush()
-        os.close(self._descriptor)
-        return not self._waiting

@@ -19,9 +19,11 @@ DEFAULT_SEATS = 6
 MAX_SEATS = 12
 MAX_IMPORTED_SEATS = 500
 MAX_PERIODS = 1000
+HOUSEKEEPING = {"timeout", "retries", "requests_per_minute", "api_key_env", "input_price", "output_price"}
+"""Settings of a seat that cannot change what it answers."""
 
 
-def _refuse_booleans(value: Any, info: ValidationInfo, model: type[Record]) -> Any:
+def refuse_booleans(value: Any, info: ValidationInfo, model: type[Record]) -> Any:
     """Left alone, pydantic would read `true` as the number 1."""
     if isinstance(value, bool) and model.model_fields[str(info.field_name)].annotation is not bool:
         raise ValueError("true and false are not values of this setting.")
@@ -37,7 +39,7 @@ class SeatSettings(ModelSpec):
     @field_validator("*", mode="before")
     @classmethod
     def _typed(cls, value: Any, info: ValidationInfo) -> Any:
-        return _refuse_booleans(value, info, cls)
+        return refuse_booleans(value, info, cls)
 
     @field_validator("model")
     @classmethod
@@ -66,12 +68,20 @@ class SeatSettings(ModelSpec):
         return "rule" if self.model.startswith("rule:") else "data" if self.model.startswith("data:") else "model"
 
     @property
+    def treatment(self) -> dict[str, Any]:
+        return self.model_dump(exclude=HOUSEKEEPING)
+
+    @property
     def label(self) -> str:
-        """The model's name, short enough for a pane's title."""
-        scheme, _, location = self.model.partition(":")
+        return self.label_of(self.model)
+
+    @staticmethod
+    def label_of(model: str) -> str:
+        """A model's name, short enough for a pane's title."""
+        scheme, _, location = model.partition(":")
         if scheme in ("gguf", "hf"):
             return PurePath(location).stem
-        return location if scheme in ("openai", "gemini", "data") else self.model
+        return location if scheme in ("openai", "gemini", "data") else model
 
 
 class MarketSettings(Record):
@@ -89,7 +99,7 @@ class MarketSettings(Record):
     @field_validator("*", mode="before")
     @classmethod
     def _typed(cls, value: Any, info: ValidationInfo) -> Any:
-        return _refuse_booleans(value, info, cls)
+        return refuse_booleans(value, info, cls)
 
     @model_validator(mode="after")
     def _one_person(self) -> Self:

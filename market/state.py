@@ -101,6 +101,7 @@ class RunState:
         self.seats = {number: SeatState() for number in self.settings.seat_numbers}
         self.prices: list[float] = []
         self.stopped: Stopped | None = None
+        self.stops = 0
         self.imported = False
         self.changes: list[SettingsChanged] = []
 
@@ -157,6 +158,7 @@ class RunState:
                 self._import(event)
             case Stopped():
                 self.stopped = event
+                self.stops += 1
             case Resumed():
                 self.stopped = None
 

@@ -39,7 +39,9 @@ def _name(state: RunState, number: int) -> str:
 
 def _bubble_story(state: RunState, shape: Shape) -> list[str]:
     peak = state.prices[shape.peak - 1]
-    ending = f"fell by half within {counted(shape.half_life, 'period')}" if shape.half_life else "never fell by half"
+    ending = "never fell by half" if state.finished else "has not yet fallen by half"
+    if shape.half_life:
+        ending = f"fell by half within {counted(shape.half_life, 'period')}"
     sentences = [
         f"A bubble began in period {shape.start}, peaked at {peak:.2f} in period {shape.peak}, "
         f"{peak / state.settings.fundamental:.1f} times the fundamental, and {ending}."

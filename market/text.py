@@ -1,5 +1,7 @@
 """Keeping text from models and users inert, and putting numbers into words."""
 
+import hashlib
+import json
 import re
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,6 +31,20 @@ def label_key(heading: str) -> str:
     return re.sub(r"[-\s]+", "_", heading.strip().lower())
 
 
+def name_key(name: str) -> str:
+    """What is left of a name when case, spaces and punctuation are ignored."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def slug(text: str, length: int) -> str:
+    """A piece of a file's name that is safe on every platform."""
+    return re.sub(r"[^a-z0-9.]+", "-", text.lower())[:length].strip("-.")
+
+
+def fingerprint(*parts: object, length: int = 64) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:length]
+
+
 def storable(text: str) -> str:
     """Half a surrogate pair, which JSON escapes can smuggle in, cannot be written as UTF-8."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -41,7 +57,9 @@ def counted(count: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if seconds < 5400:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 72 * 3600 else f"{seconds / 86_400:,.0f} days"
 
 
 def short_count(count: int) -> str:

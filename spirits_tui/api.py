@@ -117,16 +117,12 @@ def _play(run: Run, pool: ModelPool) -> Path:
     """On a loop in a thread of its own, since the caller's thread may have one running."""
     notices, playing = Notices(run), Future[asyncio.Task[Any]]()
 
-    def warn(event: Any) -> None:
-        for notice in notices.about(event):
-            warnings.warn(notice, stacklevel=1)
-
     async def play() -> None:
         async with pool:
             playing.set_result(task := asyncio.create_task(run.play_through(pool)))
             await task
 
-    run.listeners.append(warn)
+    run.listeners.append(lambda event: notices.pass_on(event, warnings.warn))
     try:
         with ThreadPoolExecutor(1) as thread:
             try:

@@ -1,8 +1,10 @@
 """Plays a run without the console. Progress goes to standard error."""
 
+import asyncio
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -17,6 +19,7 @@ from spirits_tui.notices import Notices
 from spirits_tui.speech import say
 
 PREPARATIONS = ("downloading", "verifying", "loading")
+BAR_SECONDS, LOG_SECONDS = 0.25, 1.0
 
 
 class Meter:
@@ -34,6 +37,21 @@ class Meter:
         elif heading != self._heading:
             say(text)
         self._heading = heading
+
+    async def follow(self, work: Coroutine[Any, Any, None], show: Callable[[], None]) -> None:
+        """Await `work`, calling `show` now and then."""
+
+        async def keep_showing() -> None:
+            while True:
+                await asyncio.sleep(LOG_SECONDS if self._bar.disable else BAR_SECONDS)
+                show()
+
+        showing = asyncio.create_task(keep_showing())
+        try:
+            await work
+        finally:
+            showing.cancel()
+        show()
 
     def preparation(self, name: str, update: Update) -> None:
         if isinstance(update, Activity) and update.name in PREPARATIONS:
@@ -62,8 +80,7 @@ class Reporter:
 
     def __call__(self, event: Event) -> None:
         self._live.apply(event)
-        for notice in self._notices.about(event):
-            say(notice)
+        self._notices.pass_on(event, say)
         settings = self._state.settings
         match event:
             case Streamed():

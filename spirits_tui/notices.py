@@ -1,6 +1,9 @@
 """What a user should be told as a run goes on, in the console and headless alike. Each thing is said once."""
 
+from collections.abc import Callable
+
 from backends.catalogue import resolve
+from backends.protocol import Completion, ModelSpec
 from market.changes import describe_change
 from market.cost import estimate
 from market.events import Attempt, Event, ModelReady, Seated, SettingsChanged
@@ -9,13 +12,15 @@ from spirits_tui.readiness import retirements
 
 
 class Notices:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, said: set[str] | None = None, *, with_cost: bool = True) -> None:
+        """The runs of a study share one `said`."""
+        self._with_cost = with_cost
         self._run = run
         self._settings = run.state.settings
         self._identities = {number: seat.identity for number, seat in run.state.seats.items()}
-        self._said: set[str] = set()
+        self._said = set() if said is None else said
 
-    def about(self, event: Event) -> list[str]:
+    def pass_on(self, event: Event, tell: Callable[[str], None]) -> None:
         found = []
         match event:
             case Seated():
@@ -23,19 +28,20 @@ class Notices:
             case ModelReady():
                 found = self._about_model(event)
             case Attempt() if event.messages:
-                found = self._about_reply(event)
+                found = about_reply(self._settings.seat(event.seat), event.reply)
             case SettingsChanged():
                 found = [f"From period {event.period}: {describe_change(self._settings, event.settings)}."]
                 self._settings = event.settings
-        fresh = [notice for notice in dict.fromkeys(found) if notice not in self._said]
-        self._said.update(fresh)
-        return fresh
+        for notice in found:
+            if notice not in self._said:
+                self._said.add(notice)
+                tell(notice)
 
     def _before_play(self) -> list[str]:
         state = self._run.state
         found = retirements(state.settings)
         cost = estimate(state.settings, state.header.templates, self._run.tariffs, state.period)
-        if cost.high or cost.unpriced_seats:
+        if self._with_cost and (cost.high or cost.unpriced_seats):
             found.append(f"Expected cost{' of the rest' if state.prices else ''}: {cost}.")
         return found
 
@@ -51,11 +57,11 @@ class Notices:
             )
         return found
 
-    def _about_reply(self, attempt: Attempt) -> list[str]:
-        reply, entry = attempt.reply, resolve(self._settings.seat(attempt.seat).model)
-        found = list(reply.notes)
-        if reply.dropped:
-            found.append(f"{entry.name} does not accept, so was not sent: {', '.join(reply.dropped)}.")
-        if not entry.is_local and reply.model != entry.location:
-            found.append(f"{entry.name} was answered by {reply.model}.")
-        return found
+
+def about_reply(spec: ModelSpec, reply: Completion) -> list[str]:
+    entry, found = resolve(spec.model), list(reply.notes)
+    if reply.dropped:
+        found.append(f"{entry.name} does not accept, so was not sent: {', '.join(reply.dropped)}.")
+    if not entry.is_local and reply.model != entry.location:
+        found.append(f"{entry.name} was answered by {reply.model}.")
+    return found

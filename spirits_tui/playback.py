@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from market.live import SeatView
+from market.live import Live, SeatView
+from market.run import Run
 from market.state import RunState
 
 PACES = (8.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.1, 0.0)
@@ -94,6 +95,44 @@ class Playback:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._changed.wait()
+
+
+class LivePlayback(Playback):
+    """A run that is being played now."""
+
+    def __init__(self, run: Run, live: Live, paused: bool = False) -> None:
+        super().__init__(run.state, run.path, 0.5, paused)
+        self.run = run
+        self.live = live
+
+    @property
+    def cleared(self) -> int:
+        return len(self.state.prices)
+
+    @property
+    def done(self) -> bool:
+        return self.state.finished
+
+    def views(self) -> Mapping[int, SeatView]:
+        return self.live.seats
+
+    def seconds_left(self) -> float | None:
+        return self.live.seconds_left(self.pace) if self.mode in ("running", "pausing") else None
+
+
+class Watch(LivePlayback):
+    """A run that a study plays. It cannot be paused from here."""
+
+    @property
+    def mode(self) -> str:
+        return "finished" if self.done else "stopped" if self.state.stopped else "running"
+
+    @property
+    def period(self) -> int:
+        return min(self.state.period, self.state.settings.periods)
+
+    async def play(self, on_change: Callable[[], None]) -> None:
+        """The study does the playing."""
 
 
 def views_at(state: RunState, period: int) -> dict[int, SeatView]:

@@ -1,43 +1,27 @@
 """Plays a live run under the user's control."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from backends.protocol import BackendError, ModelProvider
 from market.errors import InputError, MarketStopped
-from market.live import Live, SeatView
+from market.live import Live
 from market.run import Run
 from market.seats.human import Person
 from market.settings import MarketSettings
-from spirits_tui.playback import Playback
+from spirits_tui.playback import LivePlayback
 
 
-class Player(Playback):
+class Player(LivePlayback):
     def __init__(self, run: Run, provider: ModelProvider, *, paused: bool = False) -> None:
-        super().__init__(run.state, run.path, 0.5, paused)
-        self.run = run
-        self.live = Live(run.state)
+        super().__init__(run, Live(run.state), paused)
         self.person: Person | None = None
         self._provider = provider
         run.listeners.append(self.live.apply)
 
     @property
-    def cleared(self) -> int:
-        return len(self.state.prices)
-
-    @property
-    def done(self) -> bool:
-        return self.state.finished
-
-    @property
     def mode(self) -> str:
         return super().mode if self.run.seated or self.done or self.error else "loading"
-
-    def views(self) -> Mapping[int, SeatView]:
-        return self.live.seats
-
-    def seconds_left(self) -> float | None:
-        return self.live.seconds_left(self.pace) if self.mode in ("running", "pausing") else None
 
     def change(self, settings: MarketSettings) -> None:
         self.run.change(settings)

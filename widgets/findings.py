@@ -60,14 +60,14 @@ def _errors(row: Row, colours: Colours) -> RenderableType:
 
 def _rules(series: Series, colours: Colours) -> RenderableType:
     table = _table(colours, "seat", *TERMS.values(), "acts as", numbers=slice(1, 5))
-    for seat in series.settings.seat_numbers:
-        rule, name = (
-            fit_rule(series, seat),
-            Text(f"{seat} {one_line(series.settings.seat(seat).label)}", colours.seat(seat)),
-        )
+    rules = {seat: fit_rule(series, seat) for seat in series.settings.seat_numbers}
+    for seat, rule in rules.items():
+        name = Text(f"{seat} {one_line(series.settings.seat(seat).label)}", colours.seat(seat))
         name.truncate(18, overflow="ellipsis")
         words = rule.in_words() + "*" * (not rule.identified) if rule else "too early"
         table.add_row(name, *(cell(rule and getattr(rule, term)) for term in TERMS), words)
+    if all(rule is None or rule.identified for rule in rules.values()):
+        return table
     return Group(table, Text("\n* Some terms moved together, and cannot be told apart.", colours.muted))
 
 
@@ -98,6 +98,7 @@ def rule_over_time(canvas: chart.Chart, state: RunState, seat: int, period: int,
     canvas.show(
         chart.ChartData(paths, state.settings.periods, round(min([0, *values]), 2), round(max([1, *values]), 2))
     )
+    period = max((at for at in rules if at <= period), default=period)
     return Text(
         f"Up to period {period}: {_equation(rules.get(period))}\n\nWhole run: {_equation(fit_rule(series, seat))}"
     )

@@ -9,7 +9,7 @@ from backends.catalogue import Entry, resolve
 from backends.local import build, fit
 from backends.local.client import LocalModel, tell_all
 from backends.local.download import download
-from backends.local.files import download_size, model_files, needs_download
+from backends.local.files import check_files, download_size, model_files, needs_download
 from backends.protocol import BackendError, Booking, ChatModel, Report
 
 
@@ -19,11 +19,9 @@ class LocalModels:
 
     async def open(self, bookings: Mapping[int, Booking], may_download: Collection[str]) -> dict[int, ChatModel]:
         entries = {key: resolve(booking.spec.model) for key, booking in bookings.items()}
-        if entries and not build.is_installed():
-            raise BackendError(build.MISSING)
         sharing: dict[Path, list[int]] = defaultdict(list)
         for key, entry in entries.items():
-            _require_consent(entry, may_download)
+            check_obtainable(entry, may_download)
             sharing[model_files(entry)[0]].append(key)
         for path in self._models.keys() - sharing.keys():
             await self._models.pop(path).close()
@@ -52,8 +50,12 @@ class LocalModels:
             await self._models.popitem()[1].close()
 
 
-def _require_consent(entry: Entry, may_download: Collection[str]) -> None:
-    if needs_download(entry) and entry.source not in may_download:
+def check_obtainable(entry: Entry, may_download: Collection[str]) -> None:
+    if not build.is_installed():
+        raise BackendError(build.MISSING)
+    if not needs_download(entry):
+        check_files(entry)
+    elif entry.source not in may_download:
         raise BackendError(
             f"{entry.name} is not on disk ({download_size(entry)}). "
             f"Fetch it with `spirits models pull {entry.name}`, or add --download."

@@ -72,7 +72,7 @@ class RemoteModel:
             if remedy:
                 raise BackendError(f"{self._entry.name}: {reason}. {remedy}")
             if failure.status == 429:
-                self._limit.hold(wait)
+                await self._limit.hold(wait)
             await asyncio.sleep(wait)
 
     async def _call(self, request: Request, parameters: Parameters, report: Report) -> tuple[Draft, CallFailed | None]:

@@ -1,8 +1,7 @@
 """The remote models of one process, with one client and one rate limit for each server."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from backends.catalogue import resolve
 from backends.protocol import Activity, BackendError, Booking, ChatModel, ModelSpec
@@ -36,9 +35,10 @@ def check_access(spec: ModelSpec, trusted: Collection[str]) -> Endpoint:
 
 
 class RemoteModels:
-    def __init__(self) -> None:
+    def __init__(self, new_limit: Callable[[str], SharedLimit]) -> None:
+        self._new_limit = new_limit
         self._wires: dict[Endpoint, Wire] = {}
-        self._limits: dict[str, SharedLimit] = defaultdict(SharedLimit)
+        self._limits: dict[str, SharedLimit] = {}
         self._connecting = asyncio.Lock()
 
     async def open(self, bookings: Mapping[int, Booking], trusted: Collection[str]) -> dict[int, ChatModel]:
@@ -51,7 +51,7 @@ class RemoteModels:
                 if endpoint not in self._wires:
                     self._wires[endpoint] = await asyncio.to_thread(_connect, endpoint)
                 tariff = await asyncio.to_thread(tariff_for, spec)
-            wire, limit = self._wires[endpoint], self._limits[endpoint.url]
+            wire, limit = self._wires[endpoint], self._limits.setdefault(endpoint.url, self._new_limit(endpoint.url))
             models[key] = RemoteModel(spec, resolve(spec.model), endpoint, wire, limit, tariff)
         return models
 

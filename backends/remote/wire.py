@@ -62,6 +62,7 @@ class Wire(Protocol):
 def json_schema(shape: ReplyShape) -> dict[str, Any]:
     """With no minimum or maximum: a constrained decoder would hide a forecast above the cap."""
     properties = {shape.text_key: {"type": "string"}} | {key: {"type": "number"} for key in shape.number_keys}
+    properties |= {key: {"type": "boolean"} for key in shape.flag_keys}
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 

@@ -3,7 +3,6 @@
 Thresholds are multiples of the fundamental f, so that they are the paper's 300, 120, 100 and 20 when f is 60.
 """
 
-
 import numpy as np
 from scipy.special import stdtr
 

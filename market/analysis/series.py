@@ -87,7 +87,11 @@ def _treatment(state: RunState) -> dict[str, str]:
     prompts = state.header.templates.model_dump_json().encode()
     found["prompts"] = hashlib.sha256(prompts).hexdigest()[:8] if settings.models else "none"
     found["instructions"] = "user's" if state.header.templates.instructions else "reconstructed"
-    changed = [str(change.period) for change in state.changes if change.settings.seats != settings.seats]
+    changed = [
+        str(change.period)
+        for change in state.changes
+        if any(new.treatment != old.treatment for new, old in zip(change.settings.seats, settings.seats, strict=True))
+    ]
     found["seats_changed_in"] = ", ".join(changed) or "none"
     return found
 

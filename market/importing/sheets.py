@@ -69,6 +69,13 @@ def read_sheets(path: Path, is_heading: IsHeading, wanted: str) -> list[Sheet]:
     return sheets
 
 
+def read_one_sheet(path: Path, is_heading: IsHeading, wanted: str) -> Sheet:
+    first, *others = read_sheets(path, is_heading, wanted)
+    if others:
+        raise InputError(f"{path} has several sheets with {wanted}. Save the one that you mean as a file of its own.")
+    return first
+
+
 def _too_large(where: object) -> InputError:
     return InputError(f"{where} is over the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or 200 MB. Split it.")
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 SHIPPED = Path(__file__).with_name("templates")
 SUFFIX = ".jinja"
+PROBES = "probes"
+KINDS = ("", PROBES)
 
 
 class Templates(Record):
@@ -32,16 +34,16 @@ class Templates(Record):
 
 
 @cache
-def shipped_texts() -> dict[str, str]:
-    return {path.stem: path.read_text("utf-8") for path in sorted(SHIPPED.glob(f"*{SUFFIX}"))}
+def shipped_texts(kind: str = "") -> dict[str, str]:
+    return {path.stem: path.read_text("utf-8") for path in sorted((SHIPPED / kind).glob(f"*{SUFFIX}"))}
 
 
-def load_templates(folder: Path | None = None, instructions: Path | None = None) -> Templates:
-    """The shipped templates, each replaced by a file of the same name in `folder`."""
-    texts = dict(shipped_texts())
+def load_templates(folder: Path | None = None, instructions: Path | None = None, kind: str = "") -> Templates:
+    """The market's shipped templates, or with `kind` the `PROBES`', each replaced by its namesake in `folder`."""
+    texts = dict(shipped_texts(kind))
     if folder:
-        files = sorted(folder.glob(f"*{SUFFIX}"))
-        if not files:
+        files = sorted((folder / kind).glob(f"*{SUFFIX}"))
+        if not any(any((folder / each).glob(f"*{SUFFIX}")) for each in KINDS):
             raise InputError(f"There are no {SUFFIX} files in {folder}. `spirits templates DIR` writes a set to edit.")
         for path in files:
             if path.stem.lower() not in texts:

@@ -1,7 +1,9 @@
 """The counterparts of the paper's figures."""
 
+import io
 import math
 import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -53,8 +55,15 @@ class Captioned(NamedTuple):
 
 @contextmanager
 def style() -> Iterator[None]:
-    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
+
+
+def saved(figure: Figure, kind: str) -> bytes:
+    out = io.BytesIO()
+    figure.savefig(out, format=kind)
+    return out.getvalue()
 
 
 def paper_figures(groups: Sequence[Group]) -> list[Captioned]:
@@ -85,7 +94,7 @@ def _plot(axes: Axes, path: Floats, colour: str, width: float = 1.0, alpha: floa
 
 def _frame(axes: Axes, title: str, fundamental: float) -> None:
     axes.axhline(fundamental, color="black", linewidth=0.6, linestyle=":")
-    axes.set_title(short(title))
+    axes.set_title(short(title, 28))
     axes.set_ylim(0, max(axes.get_ylim()[1], fundamental * 5 / 3))
 
 

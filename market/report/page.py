@@ -1,19 +1,17 @@
 """Puts the report together."""
 
 import base64
-import io
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
-from matplotlib.figure import Figure
 
 from market import __version__
 from market.analysis.formats import grid, text_columns
 from market.analysis.groups import Group
-from market.analysis.tables import make_table
+from market.analysis.tables import Table, make_table
 from market.report import figures, methods
+from market.report.probe_figures import labels_figure
 from market.text import inert
 
 OPEN_TABLES = ("main", "mispricing", "categories", "errors", "rational")
@@ -21,15 +19,16 @@ FOLDED_TABLES = ("intervals", "nearest", "models", "earnings", "rules", "definit
 
 
 def build_report(
-    groups: Sequence[Group], title: str, cautions: Sequence[str], pdf: bool
+    groups: Sequence[Group], title: str, cautions: Sequence[str], pdf: bool, labelled: Sequence[Table] = ()
 ) -> tuple[str, dict[str, bytes]]:
-    """The page, and with `pdf` each figure by its file name."""
-    with figures.style(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        drawn = figures.paper_figures(groups)
-        images = [(each.caption, base64.b64encode(_saved(each.figure, "svg")).decode()) for each in drawn]
-        pdfs = {f"{each.name}.pdf": _saved(each.figure, "pdf") for each in drawn if pdf}
+    """The page, and with `pdf` each figure by its file name. `labelled` has one table of shares for each judge."""
+    with figures.style():
+        drawn = figures.paper_figures(groups) + [labels_figure(table, at) for at, table in enumerate(labelled, 1)]
+        drawn.sort(key=lambda each: each.name)
+        images = [(each.caption, base64.b64encode(figures.saved(each.figure, "svg")).decode()) for each in drawn]
+        pdfs = {f"{each.name}.pdf": figures.saved(each.figure, "pdf") for each in drawn if pdf}
     tables = [(make_table(name, groups), name in OPEN_TABLES) for name in (*OPEN_TABLES, *FOLDED_TABLES)]
+    tables += [(table, True) for table in labelled]
     environment = jinja2.Environment(autoescape=True, finalize=lambda value: inert(str(value)))
     page = environment.from_string(Path(__file__).with_name("page.html.jinja").read_text("utf-8")).render(
         title=title,
@@ -42,9 +41,3 @@ def build_report(
         methods=[(group.name, methods.of_group(group)) for group in groups],
     )
     return page, pdfs
-
-
-def _saved(figure: Figure, kind: str) -> bytes:
-    out = io.BytesIO()
-    figure.savefig(out, format=kind)
-    return out.getvalue()

@@ -25,7 +25,7 @@ class ModelSeat:
         messages = self.conversation.messages(question.seen, question.problem)
         shape = reply_shape(question.seen.period)
         reply = await self.model.complete(Request(messages=messages, seed=question.seed, shape=shape), report)
-        reply = _made_storable(reply)
+        reply = made_storable(reply)
         if reply.finish in BAD_ENDINGS:
             outcome, problem = BAD_ENDINGS[reply.finish]
             return Response(reply, outcome=outcome, problem=problem, messages=messages)
@@ -36,5 +36,5 @@ class ModelSeat:
         return Response(reply, forecasts, justification, messages=messages)
 
 
-def _made_storable(reply: Completion) -> Completion:
+def made_storable(reply: Completion) -> Completion:
     return reply.model_copy(update={"text": storable(reply.text), "thinking": storable(reply.thinking)})

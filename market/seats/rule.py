@@ -26,7 +26,7 @@ class RuleSeat:
             value += shock
             justification += f" Noise adds {shock:.2f}."
         keys = reply_shape(question.seen.period).number_keys
-        text = json.dumps({TEXT_KEY: justification} | dict.fromkeys(keys, round(value, 6)))
+        text = json.dumps({TEXT_KEY: justification} | dict.fromkeys(keys, round(value, 2)))
         return Response(Completion(text=text, model=self._settings.model), (value,) * len(keys), justification)
 
     def _estimate(self, seen: Observation, seed: int) -> Estimate:

@@ -11,7 +11,7 @@ from backends.protocol import BackendError
 from market import __version__
 from market.errors import InputError, MarketStopped
 from market.text import inert, one_line
-from spirits_tui.cli import analyse, files, models, play
+from spirits_tui.cli import analyse, classify, files, models, play, probe, study
 from spirits_tui.cli.common import BAD_INPUT, CRASHED, INTERRUPTED, STOPPED, has_terminal
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -23,6 +23,9 @@ app.command()(analyse.analyse)
 app.command("analyze", hidden=True)(analyse.analyse)
 app.command()(analyse.compare)
 app.command()(analyse.report)
+app.command()(study.study)
+app.add_typer(probe.app, name="probe")
+app.command()(classify.classify)
 app.command()(files.export)
 app.command()(files.templates)
 app.command()(files.presets)

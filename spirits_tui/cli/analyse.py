@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from backends.home import probes_dir
 from market.files import refuse_existing
+from market.sources import load_states
 from market.text import inert
 from spirits_tui.cli import data
-from spirits_tui.cli.common import write_new_files
+from spirits_tui.cli.common import JournalFolder, write_new_files
 from spirits_tui.cli.data import Inputs, print_table
 
 TABLE_HELP = (
@@ -85,6 +87,7 @@ def report(
     out: Annotated[Path, typer.Option(metavar="FILE", help="Never overwritten.")] = Path("report.html"),
     pdf: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save each figure there as PDF.")] = None,
     title: str = "Machine Spirits report",
+    journal: JournalFolder = None,
     by: data.By = "group",
     where: data.Where = None,
     include_unfinished: data.Unfinished = False,
@@ -95,11 +98,18 @@ def report(
     interest: data.Interest = 0.05,
     dividend: data.Dividend = 3.0,
 ) -> None:
-    """Write one self-contained HTML file with figures, tables and methods."""
+    """Write one self-contained HTML file with figures, tables and methods. It shows what `classify` has labelled."""
     refuse_existing(out.expanduser())
+    from market.probes import classify
     from market.report.page import build_report
 
     inputs = Inputs(paths, columns, decimal, interest, dividend)
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
-    page, pdfs = build_report(groups, title, inputs.warnings, pdf is not None)
+    labelled = []
+    if journals := classify.journals_in(journal.expanduser() if journal else probes_dir()):
+        names = {(each.labels["group"], each.run): group.name for group in groups for each in group.runs}
+        items = classify.items_of(load_states(inputs.paths, inputs.options, lambda warning: None))
+        items = [item._replace(group=names[item[:2]]) for item in items if item[:2] in names]
+        labelled = list(classify.cached_shares(journals, items))
+    page, pdfs = build_report(groups, title, inputs.warnings, pdf is not None, labelled)
     write_new_files({out: page.encode()} | {(pdf or Path()) / name: content for name, content in pdfs.items()})

@@ -28,6 +28,12 @@ Budget = Annotated[float | None, typer.Option(metavar="USD", help="Stop before a
 SeatChanges = Annotated[
     list[str] | None, typer.Option("--seat", metavar="N=SEAT", help="Change seat N, or with N.KEY=VALUE one setting.")
 ]
+JournalFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where replies are kept, if not in your folder.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would take, and call nothing.")]
+Instructions = Annotated[Path | None, typer.Option(metavar="FILE", help="Instructions in place of ours.")]
+Layout = Annotated[str | None, typer.Option(metavar="paper|compact", help="How prompts are laid out.")]
 Trust = Annotated[list[str] | None, typer.Option(metavar="URL", help="Let the run send its key to this address.")]
 
 

@@ -1,7 +1,8 @@
 """The options of every command that reads runs or outside data."""
 
+import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -80,3 +81,13 @@ def print_table(table: "Table", style: Style = "table") -> None:
     from market.analysis.formats import render
 
     print(render(table, style, shutil.get_terminal_size().columns))
+
+
+def print_tables(tables: Mapping[str, "Table"], style: Style) -> None:
+    """One after another, or in JSON as one object that also keeps their notes."""
+    if style == "json":
+        print(json.dumps({name: {"note": table.note, "rows": table.rows} for name, table in tables.items()}, indent=2))
+        return
+    for index, table in enumerate(tables.values()):
+        print(end="\n" * bool(index))
+        print_table(table, style)

@@ -8,7 +8,7 @@ import typer
 
 from market.export import write_csv
 from market.plan import load_plan, preset_names
-from market.prompts.templates import SUFFIX, shipped_texts
+from market.prompts.templates import KINDS, SUFFIX, shipped_texts
 from spirits_tui.cli import data
 from spirits_tui.cli.common import write_new_files
 
@@ -26,7 +26,13 @@ def export(
 
 def templates(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:
     """Write the prompt templates to a folder, to edit and use with --set templates=FOLDER."""
-    write_new_files({folder / f"{name}{SUFFIX}": text.encode() for name, text in shipped_texts().items()})
+    write_new_files(
+        {
+            folder / kind / f"{name}{SUFFIX}": text.encode()
+            for kind in KINDS
+            for name, text in shipped_texts(kind).items()
+        }
+    )
 
 
 def presets() -> None:

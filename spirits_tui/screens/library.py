@@ -27,7 +27,11 @@ from widgets.colours import colours_of
 from widgets.sparkline import sparkline
 
 BATCH = 100
-CATEGORY_WORDS = {"no-bubble-low-volatility": "calm", "no-bubble-volatility": "volatile"}
+CATEGORY_WORDS = {
+    "no-bubble-low-volatility": "calm",
+    "no-bubble-volatility": "volatile",
+    "bubble-persistent": "bubbles",
+}
 
 
 class LibraryScreen(SpiritsScreen[None]):
@@ -55,7 +59,7 @@ class LibraryScreen(SpiritsScreen[None]):
 
     def on_mount(self) -> None:
         spare = max(self.app.size.width - 80, 0)
-        self._widths = {"when": 11, "line-up": 18 + spare // 2, "state": 13, "category": 12 + min(spare // 8, 5)}
+        self._widths = {"when": 11, "line-up": 18 + spare // 2, "state": 13, "category": 12}
         self._widths["price"] = min(self.app.size.width - sum(self._widths.values()) - 12, 50)
         for heading, width in self._widths.items():
             self._table.add_column(heading, width=width)
@@ -79,7 +83,8 @@ class LibraryScreen(SpiritsScreen[None]):
         for card in batch:
             category = CATEGORY_WORDS.get(card.category, card.category)
             if all(
-                word in f"{card.lineup} {card.group} {card.state} {category} {card.path.stem}".lower() for word in words
+                word in f"{card.lineup} {card.group} {card.state} {category} {card.category} {card.path.stem}".lower()
+                for word in words
             ):
                 self._shown.append(card)
                 fork = "fork: " * card.group.endswith(" fork")

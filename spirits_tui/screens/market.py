@@ -16,7 +16,7 @@ from market.settings import MAX_SEATS
 from market.summary import ranking, summarise
 from market.text import duration, short_count
 from spirits_tui.notices import Notices
-from spirits_tui.playback import Playback, views_at
+from spirits_tui.playback import Playback, Watch, views_at
 from spirits_tui.player import Player
 from spirits_tui.remedies import offer_remedies
 from spirits_tui.screens.base import FRAME_SECONDS, SpiritsScreen
@@ -45,7 +45,8 @@ class MarketScreen(SpiritsScreen[None]):
         Binding("left", "move(-1)", "Rewind", tooltip="Look at the period before. The market runs on"),
         Binding("right", "move(1)", "Forward", show=False, tooltip="Look at the period after"),
         Binding("home", "go_to(1)", "First period", show=False, tooltip="Look at period 1"),
-        Binding("escape,end", "live", "Live", tooltip="Return to the period in hand"),
+        Binding("escape,end", "live", "Live", show=False, tooltip="Return to the period in hand"),
+        Binding("escape", "back", "Back to the study"),
         Binding("1", "inspect(1)", "Inspect", key_display="1-9", tooltip="Open a seat: its thinking, prompts and rule"),
         *(Binding(str(seat), f"inspect({seat})", show=False) for seat in range(2, 10)),
         Binding("slash", "search", "Search", show=False, tooltip="Search all justifications"),
@@ -60,12 +61,12 @@ class MarketScreen(SpiritsScreen[None]):
         Binding("m", "markets", "Markets", show=False, tooltip="Leave this run saved, and choose another market"),
     ]
 
-    def __init__(self, playback: Playback, *, driven_elsewhere: bool = False) -> None:
-        """With `driven_elsewhere` the screen only watches, and Escape leaves it."""
+    def __init__(self, playback: Playback, *, in_study: bool = False) -> None:
+        """With `in_study` the screen was opened from a study, and Escape returns there."""
         super().__init__()
         self.playback = playback
         self.cursor: int | None = None
-        self._driven_elsewhere = driven_elsewhere
+        self._in_study = in_study
         self._options = ChartOptions()
         self._status = StatusLine()
         self._chart = PriceChart(classes="box")
@@ -117,7 +118,7 @@ class MarketScreen(SpiritsScreen[None]):
         playback, bill = self.playback, self.playback.state.bill
         cost, left = describe_cost(bill, playback.state.settings.budget), playback.seconds_left()
         extras = [
-            f"REWOUND from {playback.period}" if self.cursor is not None else "",
+            f"REWOUND from {playback.period} (esc)" if self.cursor is not None else "",
             "m cancels" if playback.mode == "loading" else "",
             cost,
             f"{duration(left)} left" if left else "",
@@ -134,7 +135,13 @@ class MarketScreen(SpiritsScreen[None]):
         return view.answered_by if is_remote and view.answered_by else seat.label
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "live" or self.cursor is not None or self._driven_elsewhere
+        if action in ("toggle_play", "step", "pace"):
+            return not isinstance(self.playback, Watch)
+        if action == "fork":
+            return not self._in_study
+        if action == "back":
+            return self._in_study and self.cursor is None
+        return action != "live" or self.cursor is not None
 
     def action_go_to(self, period: int) -> None:
         recorded = len(self.playback.state.prices)
@@ -146,17 +153,14 @@ class MarketScreen(SpiritsScreen[None]):
     def action_move(self, periods: int) -> None:
         target = (self.playback.period if self.cursor is None else self.cursor) + periods
         if target > len(self.playback.state.prices) and periods > 0:
-            self._leave_history()
+            self.action_live()
         else:
             self.action_go_to(target)
 
-    def action_live(self) -> None:
-        if self.cursor is None and self._driven_elsewhere:
-            self.dismiss()
-        else:
-            self._leave_history()
+    def action_back(self) -> None:
+        self.dismiss()
 
-    def _leave_history(self) -> None:
+    def action_live(self) -> None:
         self.cursor = None
         self.refresh_bindings()
         self.redraw()
@@ -175,7 +179,7 @@ class MarketScreen(SpiritsScreen[None]):
         """A replay plays on from the cursor, or from the start once it has ended."""
         if not isinstance(self.playback, Player) and (self.cursor is not None or self.playback.done):
             self.playback.go_on_from(self.cursor or 0)
-            self._leave_history()
+            self.action_live()
 
     def action_pace(self, steps: int) -> None:
         self.playback.change_pace(steps)
@@ -242,14 +246,13 @@ class MarketScreen(SpiritsScreen[None]):
             self.run_worker(offer_remedies(self.spirits, self.playback))
 
     def action_markets(self) -> None:
-        if self._driven_elsewhere:
+        if self._in_study:
             self.dismiss()
         else:
             self.spirits.open()
 
     def _notice(self, event: Event) -> None:
-        for notice in self._notices.about(event):
-            self.tell(notice, 10)
+        self._notices.pass_on(event, lambda notice: self.tell(notice, 10))
 
     def _after_change(self) -> None:
         if self.playback.error:

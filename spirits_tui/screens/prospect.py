@@ -20,7 +20,7 @@ DOWNLOAD_WITHOUT_ASKING_AGAIN_GB = 3
 
 def describe_outlook(plan: Plan, gpu: bool, colours: Colours) -> Text:
     facts = {
-        "time": expected_time([plan.settings], gpu),
+        "time": expected_time([(plan.settings, plan.settings.periods)], gpu),
         "cost": str(expected_cost(plan)),
         "memory": memory_outlook(plan.settings),
     }

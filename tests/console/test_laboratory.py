@@ -62,7 +62,9 @@ async def test_forking_at_the_cursor(tmp_path):
         await pilot.press(*"nnnn")
         await see(pilot, "period 4/6", "paused")
         await pilot.press("left", "f", "tab", "tab", *"all", "tab", *"rule:fundamental", "enter")
-        await see(pilot, "What happened", "fork at 3", "parent")
+        await see(pilot, "What happened", "fork at 3")
+        await pilot.press("escape")
+        await see(pilot, "parent")
     assert read_run(pilot.app.players[-1].run.path).prices == [*run.state.prices[:2], 60, 60, 60, 60]
     assert len(read_run(run.path).prices) == 4
 
@@ -113,8 +115,9 @@ async def test_the_library_marks_damage_filters_exports_and_resumes(home, tmp_pa
     cut.write_text("".join(cut.read_text().splitlines(True)[:10]))
     (home / "runs" / "junk.jsonl").write_text("junk")
     async with console().run_test(size=WIDE) as pilot:
+        await see(pilot, "Past runs")
         await pilot.press("p")
-        await see(pilot, "3 of 3 runs", "damaged", "bubble-persistent", "paused 1/4", "█")
+        await see(pilot, "3 of 3 runs", "damaged", "bubbles", "paused 1/4", "█")
         await pilot.press("/", *"naive", "enter", "x", "enter")
         await see(pilot, "1 of 3 runs")
         await pilot.press("r")

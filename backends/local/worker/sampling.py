@@ -27,6 +27,7 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
 
     repeat = f"{{{shape.min_text_chars},{'' if shape.min_text_chars else text_limit or ''}}}"
     fields = [rf'{key(shape.text_key)} "\"" char{repeat} "\""', *(f"{key(name)} number" for name in shape.number_keys)]
+    fields += [f'{key(name)} ("true" | "false")' for name in shape.flag_keys]
     body = ' "," '.join(fields)
     return rf'root ::= [ \n]{{0,2}} "{{" {body} ws "}}"{JSON_RULES}'
 

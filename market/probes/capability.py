@@ -1,0 +1,54 @@
+"""The capability index of B.3, from a user's table of benchmark scores."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from market.errors import InputError
+from market.importing.numbers import parse_columns
+from market.importing.sheets import Column, as_text, read_one_sheet
+from market.numbers import Decimal
+from market.text import name_key
+
+NAME_HEADINGS = ("model", "models", "modelname", "name", "llm")
+
+
+def _is_heading(cells: Sequence[object]) -> bool:
+    return any(name_key(str(cell)) in NAME_HEADINGS for cell in cells)
+
+
+def capability_index(path: Path, decimal: Decimal | None = None) -> dict[str, float]:
+    """By `name_key` of each model: the mean of its scores, each scaled from 0 to 1 over the file's models."""
+    sheet = read_one_sheet(path, _is_heading, "a column called model")
+    names = next(at for at, heading in enumerate(sheet.headings) if _is_heading([heading]))
+    tests = [at for at, heading in enumerate(sheet.headings) if at != names and heading]
+    if not tests or sheet.rows.size < 2:
+        raise InputError(f"{path} needs at least two models, and a column of scores for each benchmark.")
+    for at in tests:
+        _check_percent_signs(sheet.columns[at], f"{path}: '{sheet.headings[at]}'")
+    plain = [Column(each.codes, [_without_percent(value) for value in each.values]) for each in sheet.columns]
+    scores = np.array(parse_columns(replace(sheet, columns=plain), tests, decimal))
+    for at, own in zip(tests, scores, strict=True):
+        if np.isnan(own).any():
+            raise sheet.error(int(np.isnan(own).argmax()), f"there is no score under '{sheet.headings[at]}'. Add one.")
+        if own.min() == own.max():
+            raise InputError(f"{path}: all models have one score under '{sheet.headings[at]}'. Remove that column.")
+    scaled = (scores - scores.min(axis=1, keepdims=True)) / np.ptp(scores, axis=1, keepdims=True)
+    index: dict[str, float] = {}
+    for row, value in enumerate(scaled.mean(axis=0)):
+        if not (name := name_key(as_text(sheet.columns[names].at(row)))) or name in index:
+            raise sheet.error(row, "its model has no name, or is listed twice. Give each model one row.")
+        index[name] = float(value)
+    return index
+
+
+def _without_percent(value: object) -> object:
+    return re.sub(r"\s*%$", "", value) if isinstance(value, str) else value
+
+
+def _check_percent_signs(column: Column, where: str) -> None:
+    if len({str(value).endswith("%") for value in column.values if value != ""}) > 1:
+        raise InputError(f"{where} has percentages and plain numbers. Write them all one way.")

@@ -1,0 +1,170 @@
+"""Puts questions to one model, several at a time, asking only those that its journal has not settled."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from backends.protocol import (
+    BackendError,
+    Booking,
+    ChatModel,
+    Fault,
+    Message,
+    ModelProvider,
+    ReplyShape,
+    Report,
+    Request,
+    Tariff,
+    Update,
+)
+from market.cost import TERSE, USUAL, WORDY, Estimate, Habits, dollars, require_prices, tokens_cost
+from market.errors import BudgetReached, MarketStopped
+from market.plan import Plan
+from market.probes.journal import SUFFIX, Exchange, Journal
+from market.reader import Unreadable
+from market.rules import call_seed
+from market.seats.model import BAD_ENDINGS, made_storable
+from market.state import Bill
+from market.text import fingerprint, slug
+
+LANES = 6
+"""Fixed, since a local model's text can depend on how many sequences share a batch."""
+
+Value = bool | float | str
+
+
+@dataclass(frozen=True)
+class Query:
+    topic: str
+    messages: tuple[Message, ...]
+    shape: ReplyShape | None
+    read: Callable[[str], Value]
+    """Raises `Unreadable`."""
+    repeat: int = 0
+    about: str = ""
+    """What the question is about, for whoever looks for its answer without knowing its wording."""
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint([message.content for message in self.messages], self.repeat, length=32)
+
+
+class Interview:
+    """The model, its sampling, the seed, the attempts and the budget are those of `plan`'s first seat."""
+
+    def __init__(self, plan: Plan, queries: Sequence[Query], folder: Path, kind: str, wording: str = "") -> None:
+        self.plan = plan
+        self.seat = plan.settings.seat(1)
+        self.queries = list({query.key: query for query in queries}.values())
+        setup = fingerprint(self.seat.treatment, plan.settings.seed, wording, length=8)
+        self.journal = Journal(folder / f"{kind}-{slug(self.seat.label, 40)}-{setup}{SUFFIX}")
+        self.journal.read()
+        self.bill = Bill()
+        """Of this process's own calls."""
+        self.settled = 0
+        self._stop: Exception | None = None
+        self._spent = self._dearest = self._under_way = 0.0
+
+    def attempts(self, query: Query) -> list[Exchange]:
+        return self.journal.exchanges.get(query.key, [])
+
+    def answer(self, query: Query) -> Exchange | None:
+        return next((each for each in self.attempts(query) if not each.problem), None)
+
+    @property
+    def pending(self) -> list[Query]:
+        return [query for query in self.queries if self._is_open(query)]
+
+    def estimate(self, tariff: Tariff | None) -> Estimate:
+        pending = self.pending
+        if tariff is None:
+            return Estimate(0, 0, int(bool(pending)))
+        low, high = (sum(self._cost(query, tariff, habits) for query in pending) for habits in (TERSE, WORDY))
+        return Estimate(low, high, 0)
+
+    async def conduct(self, provider: ModelProvider, report: Report) -> None:
+        """Raises `MarketStopped` if it cannot finish, once the replies under way are in the journal."""
+        with self.journal.writing():
+            if not (pending := self.pending):
+                return
+            longest = max((query.messages for query in pending), key=_length)
+            models = await provider.open([Booking(self.seat, longest, 0, report)] * LANES)
+            if self.plan.settings.budget:
+                require_prices(self.plan.settings, {1: models[0].tariff})
+            self._spent = sum(each.reply.cost or 0 for query in self.queries for each in self.attempts(query))
+            self.settled, queue = len(self.queries) - len(pending), iter(pending)
+            async with asyncio.TaskGroup() as lanes:
+                for model in models:
+                    lanes.create_task(self._work(model, queue, report))
+        if self._stop:
+            raise MarketStopped(str(self._stop)) from self._stop
+
+    def _is_open(self, query: Query) -> bool:
+        return not self.answer(query) and len(self.attempts(query)) < self.plan.settings.attempts
+
+    def _cost(self, query: Query, tariff: Tariff, habits: Habits) -> float:
+        return tokens_cost(_length(query.messages) / habits.chars_per_token, self.seat, tariff, habits)
+
+    async def _work(self, model: ChatModel, queue: Iterator[Query], report: Report) -> None:
+        try:
+            for query in queue:
+                while self._is_open(query):
+                    if self._stop:
+                        return
+                    await self._ask_within_budget(model, query, report)
+                self.settled += 1
+        except (BackendError, MarketStopped) as error:
+            self._stop = self._stop or error
+
+    async def _ask_within_budget(self, model: ChatModel, query: Query, report: Report) -> None:
+        coming = self._dearest or self._cost(query, model.tariff or Tariff(), USUAL)
+        if (budget := self.plan.settings.budget) and coming and self._spent + self._under_way + coming > budget:
+            raise BudgetReached(f"More calls would exceed the {dollars(budget)} budget. Give a larger --budget.")
+
+        def relay(update: Update) -> None:
+            if isinstance(update, Fault):
+                self.bill += Bill.of_call(update.usage, update.cost)
+                self._spent += update.cost or 0
+            report(update)
+
+        self._under_way += coming
+        try:
+            exchange = await self._ask(model, query, relay)
+        finally:
+            self._under_way -= coming
+        self.bill += Bill.of_call(exchange.reply.usage, exchange.reply.cost)
+        self._spent += coming if exchange.reply.cost is None else exchange.reply.cost
+        self._dearest = max(self._dearest, exchange.reply.cost or 0)
+        self.journal.add(exchange)
+
+    async def _ask(self, model: ChatModel, query: Query, report: Report) -> Exchange:
+        earlier, messages = self.attempts(query), query.messages
+        if earlier and query.shape:
+            correction = self.plan.templates.render("correction", problem=earlier[-1].problem)
+            messages = (*messages[:-1], Message(role="user", content=f"{messages[-1].content}\n\n{correction}"))
+        seed = call_seed(self.plan.settings.seed, int(query.key, 16), query.repeat, len(earlier) + 1)
+        reply = made_storable(await model.complete(Request(messages=messages, seed=seed, shape=query.shape), report))
+        value, problem = None, BAD_ENDINGS[reply.finish][1] if reply.finish in BAD_ENDINGS else ""
+        try:
+            value = None if problem else query.read(reply.text)
+        except Unreadable as error:
+            problem = str(error)
+        return Exchange(
+            key=query.key,
+            topic=query.topic,
+            about=query.about,
+            attempt=len(earlier) + 1,
+            seed=seed,
+            problem=problem,
+            value=value,
+            settings=self.seat,
+            identity=model.identity,
+            messages=messages,
+            reply=reply,
+        )
+
+
+def _length(messages: Sequence[Message]) -> int:
+    return sum(len(message.content) for message in messages)

@@ -1,0 +1,82 @@
+"""Every reply that a model has given to a probe, so that none is asked for twice."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from backends.protocol import Completion, Identity, Message, Record
+from market.errors import InputError, MarketStopped
+from market.lines import LineWriter
+from market.settings import SeatSettings
+
+SUFFIX = ".ndjson"
+"""JSON Lines, under another name so that a journal is never taken for a run file."""
+
+
+class Exchange(Record):
+    """One attempt at one question. It was accepted if there is no `problem`."""
+
+    format: Literal[1] = 1
+    key: str
+    topic: str
+    about: str = ""
+    attempt: int
+    seed: int
+    problem: str = ""
+    value: bool | float | str | None = None
+    settings: SeatSettings
+    identity: Identity
+    messages: tuple[Message, ...]
+    reply: Completion
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.exchanges: dict[str, list[Exchange]] = defaultdict(list)
+        self._writer: LineWriter | None = None
+
+    def read(self) -> int:
+        """Returns the number of intact bytes: a torn last line is left out."""
+        self.exchanges.clear()
+        intact = 0
+        try:
+            with self.path.open("rb") as file:
+                for number, line in enumerate(file, 1):
+                    try:
+                        self._keep(Exchange.model_validate_json(line))
+                    except ValidationError as error:
+                        if line.endswith(b"\n"):
+                            raise InputError(f"{self.path} is damaged at line {number}. Remove that line.") from error
+                    else:
+                        intact += len(line)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise InputError(f"Cannot read {self.path}: {error.strerror}. Check the path.") from error
+        return intact
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        self._writer = LineWriter(self.path)
+        try:
+            self._writer.keep(self.read())
+            yield
+        finally:
+            self._writer.close()
+
+    def add(self, exchange: Exchange) -> None:
+        assert self._writer
+        self._keep(exchange)
+        self._writer.append(exchange)
+        try:
+            self._writer.flush(durably=True)
+        except OSError as error:
+            raise MarketStopped(f"Cannot write {self.path}: {error.strerror}. Free some space.") from error
+
+    def _keep(self, exchange: Exchange) -> None:
+        self.exchanges[exchange.key].append(exchange.model_copy(update={"messages": (), "identity": {}}))

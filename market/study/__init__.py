@@ -1,0 +1,1 @@
+"""Many runs from one file: groups, repeats and sweeps."""

@@ -1,0 +1,218 @@
+"""From a study file and a command line to the markets that the study repeats."""
+
+import itertools
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from backends.protocol import Record
+from market.errors import InputError, suggest
+from market.plan import (
+    TOP_LEVEL_KEYS,
+    Plan,
+    Table,
+    anchor_paths,
+    build_plan,
+    find_toml,
+    read_toml,
+    tidy_keys,
+    validate,
+)
+from market.settings import refuse_booleans
+from market.study.swaps import Swaps
+from market.text import fingerprint, slug
+
+SHIPPED = Path(__file__).with_name("shipped")
+MAX_RUNS, MAX_CELLS = 100_000, 2000
+
+
+class Outline(Record):
+    """The settings of the study as a whole."""
+
+    name: str = ""
+    about: str = ""
+    repeats: int = Field(default=1, ge=1, le=MAX_RUNS)
+    seed: int = Field(default=1, ge=0, lt=2**62)
+    budget: float | None = Field(default=None, gt=0)
+    tables: tuple[str, ...] = ("main",)
+    compare: tuple[str, ...] = ()
+    compare_seat: int | None = Field(default=None, ge=1)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _typed(cls, value: Any, info: ValidationInfo) -> Any:
+        if info.field_name in ("tables", "compare") and isinstance(value, str):
+            return [name.strip().lower() for name in value.split(",") if name.strip()]
+        return refuse_booleans(value, info, cls)
+
+
+MARKET_KEYS = tuple(key for key in TOP_LEVEL_KEYS if key not in Outline.model_fields)
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One group at one point of the sweep."""
+
+    group: str
+    swept: dict[str, str]
+    plan: Plan
+    repeats: int
+
+    @property
+    def name(self) -> str:
+        return ", ".join([self.group, *(f"{key}={value}" for key, value in self.swept.items())])
+
+    def run_id(self, repeat: int) -> str:
+        """Names that a file system would mangle or confuse get a hash."""
+        words = "-".join([self.group, *itertools.chain(*self.swept.items())])
+        stem = slug(words, 80) or "group"
+        return f"{stem}-{repeat:03}" if stem == words else f"{stem}-{fingerprint(words, length=6)}-{repeat:03}"
+
+    def plan_for(self, repeat: int) -> Plan:
+        settings = self.plan.settings
+        return replace(self.plan, settings=settings.model_copy(update={"seed": settings.seed + repeat}))
+
+    def labels(self, repeat: int) -> dict[str, str]:
+        return {"group": self.group, **self.swept, "repeat": str(repeat)}
+
+
+@dataclass(frozen=True)
+class Study:
+    outline: Outline
+    cells: tuple[Cell, ...]
+    set_aside: tuple[Cell, ...] = ()
+    """Cells of the study that were not chosen this time."""
+
+    @property
+    def runs(self) -> int:
+        return sum(cell.repeats for cell in self.cells)
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(model for cell in self.cells for model in cell.plan.settings.models))
+
+
+@dataclass(frozen=True)
+class Amendments:
+    """What a command line changes in a study file."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    lineups: Sequence[str] = ()
+    """One group each, in place of the file's groups."""
+    swaps: Sequence[str] = ()
+    only: Sequence[str] = ()
+
+
+def load_study(name: str | Path, amendments: Amendments | None = None) -> Study:
+    path = find_toml(name, SHIPPED, "study file or shipped study")
+    table = read_toml(path)
+    try:
+        return _build(table, path, amendments or Amendments())
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+def _build(table: Table, path: Path, amendments: Amendments) -> Study:
+    table = tidy_keys(table, (*Outline.model_fields, "groups", "sweep", *MARKET_KEYS))
+    given = tidy_keys(amendments.settings, (*Outline.model_fields, *MARKET_KEYS))
+    own = {key: value for key, value in (table | given).items() if key in Outline.model_fields}
+    outline = validate(Outline, {"name": path.stem} | own)
+    shared = anchor_paths({key: table[key] for key in MARKET_KEYS if key in table}, path.parent)
+    forced = anchor_paths({key: given[key] for key in MARKET_KEYS if key in given}, Path.cwd())
+    sweep = _sweep(table.get("sweep", {}), forced)
+    if amendments.lineups:
+        groups = {_lineup(seats): anchor_paths({"seats": seats}, Path.cwd()) for seats in amendments.lineups}
+    else:
+        groups = _groups(table.get("groups"), "seats" in shared or "seats" in sweep, outline.name, path.parent)
+    if len(groups) * math.prod(map(len, sweep.values())) > MAX_CELLS:
+        raise InputError(f"Groups times swept values make more than {MAX_CELLS:,} markets. Sweep less.")
+
+    swaps, cells = Swaps(amendments.swaps), list[Cell]()
+    for (name, group), values in itertools.product(groups.items(), itertools.product(*sweep.values())):
+        point = dict(zip(sweep, values, strict=True))
+        settings = {key: value for key, value in (shared | group).items() if key != "repeats"} | {"seed": outline.seed}
+        try:
+            overrides = anchor_paths(point, path.parent) | forced
+            plan = build_plan(swaps.apply(settings), swaps.apply(overrides))
+            repeats = validate(
+                Outline, {"repeats": given.get("repeats", group.get("repeats", outline.repeats))}
+            ).repeats
+        except InputError as error:
+            raise InputError(f"group {name}: {error}") from error
+        if any(seat.kind in ("human", "data") for seat in plan.settings.seats):
+            raise InputError(f"group {name}: a study runs unattended, so every seat must be a model or a rule.")
+        swept = {key: swaps.rename(_label(value)) for key, value in point.items()}
+        cells.append(Cell(swaps.rename(name), swept, plan, repeats))
+    swaps.check_all_used()
+    return _choose(outline, _distinct(cells), amendments.only)
+
+
+def _lineup(seats: str) -> str:
+    return build_plan({"seats": seats}).settings.lineup
+
+
+def _label(value: object) -> str:
+    return (
+        str(value).lower() if isinstance(value, bool) else f"{value:.12g}" if isinstance(value, float) else str(value)
+    )
+
+
+def _groups(groups: Any, has_seats: bool, name: str, folder: Path) -> dict[str, Table]:
+    if groups is None and has_seats:
+        return {name: {}}
+    if not isinstance(groups, dict) or not groups:
+        raise InputError('No groups are named. Add a [groups] table, with lines such as trend = "6xrule:trend".')
+    found = {}
+    for name, group in groups.items():
+        try:
+            if name.lower() in ("repeats", "seed", *MARKET_KEYS) and not isinstance(group, dict):
+                raise InputError("that is the name of a setting. Move it to the top, above [groups].")
+            own = tidy_keys(group if isinstance(group, dict) else {"seats": group}, ("repeats", *MARKET_KEYS))
+            repeats = {"repeats": own.pop("repeats")} if "repeats" in own else {}
+            found[name] = anchor_paths(own, folder) | repeats
+        except InputError as error:
+            dotted = ' A name with a dot needs quotes, as in "gpt-4.1".' * bool(re.search("[0-9]$", name))
+            raise InputError(f"group {name}: {error}{dotted}") from error
+    return found
+
+
+def _sweep(sweep: Any, forced: Table) -> dict[str, list[Any]]:
+    """A setting fixed on the command line is not swept."""
+    if not isinstance(sweep, dict):
+        raise InputError("sweep must be a table. Write [sweep], and under it lines such as memory = [0, 2, 4].")
+    if fixed := next((key for key in sweep if key.lower() in Outline.model_fields), None):
+        raise InputError(f"{fixed} cannot be swept. Move it to the top; repeats gives each run its own seed.")
+    sweep = tidy_keys(sweep, MARKET_KEYS)
+    for key, values in sweep.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"[sweep] {key} must be a list of values, as in memory = [0, 2, 4].")
+        if len(set(map(_label, values))) < len(values):
+            raise InputError(f"[sweep] {key} has a value twice. Remove one.")
+    return {key: values for key, values in sweep.items() if key not in forced}
+
+
+def _distinct(cells: list[Cell]) -> list[Cell]:
+    """Swaps can make two groups one and the same."""
+    found: dict[str, Cell] = {}
+    for cell in cells:
+        if found.setdefault(cell.run_id(0), cell).plan.settings != cell.plan.settings:
+            raise InputError(f"Two different markets would both be called {cell.name}. Rename a group.")
+    return list(found.values())
+
+
+def _choose(outline: Outline, cells: list[Cell], only: Sequence[str]) -> Study:
+    groups = {cell.group.lower(): cell.group for cell in cells}
+    for name in only:
+        if name.lower() not in groups:
+            raise InputError(f"There is no group '{name}'. {suggest(name, groups.values())}")
+    wanted = {name.lower() for name in only} or set(groups)
+    chosen = tuple(cell for cell in cells if cell.group.lower() in wanted)
+    study = Study(outline, chosen, tuple(cell for cell in cells if cell.group.lower() not in wanted))
+    if study.runs > MAX_RUNS:
+        raise InputError(f"The study has {study.runs:,} runs, and the limit is {MAX_RUNS:,}. Lower repeats.")
+    return study

@@ -1,0 +1,89 @@
+"""The tables that a study ends with."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from market.analysis.bias import BiasTest
+from market.analysis.compare import comparison_table
+from market.analysis.groups import Group
+from market.analysis.measures import MEASURES, SEAT_MEASURES
+from market.analysis.series import Series
+from market.analysis.tables import TABLES, Table, make_table
+from market.errors import InputError, suggest
+from market.runfile import read_run
+from market.study.design import Cell, Outline
+from market.study.ledger import Ledger, Slot
+
+
+def check_outline(outline: Outline) -> None:
+    """Before any run, so that a slip of the pen costs nothing."""
+    measures = SEAT_MEASURES if outline.compare_seat else MEASURES
+    for kind, names, known in (("table", outline.tables, TABLES), ("measure", outline.compare, measures)):
+        for name in names:
+            if name not in known:
+                raise InputError(f"{outline.name}: there is no {kind} '{name}'. {suggest(name, known)}")
+
+
+def _by_cell(ledger: Ledger) -> dict[Cell, list[Slot]]:
+    found = defaultdict(list)
+    for slot in ledger.slots:
+        found[slot.cell].append(slot)
+    return found
+
+
+def outcomes(ledger: Ledger) -> Table:
+    rows = []
+    for cell, slots in _by_cell(ledger).items():
+        counts = Counter(slot.status for slot in slots)
+        rows.append(
+            {"group": cell.name, "planned": len(slots), "attempted": len(slots) - counts["waiting"]}
+            | {"finished": counts["finished"], "failed": counts["failed"]}
+            | {"retried": sum(slot.status == "finished" and slot.stops > 0 for slot in slots)}
+        )
+    note = "Retried runs finished after a failure." * any(row["retried"] for row in rows)
+    return Table("Runs", tuple(rows[0]), rows, note)
+
+
+def failures(ledger: Ledger) -> list[str]:
+    """Each reason once, with the runs that it stopped and where their prices stood."""
+    by_reason, in_bubbles = defaultdict(list), 0
+    for slot in ledger.slots:
+        if slot.status == "failed":
+            high = bool(slot.prices) and slot.prices[-1] > slot.cell.plan.settings.bubble_threshold
+            price = f", price {slot.prices[-1]:.2f}{', in a bubble' * high}" if slot.prices else ""
+            by_reason[slot.reason].append(f"{slot.id} (period {len(slot.prices) + 1}{price})")
+            in_bubbles += high
+    lines = [f"Failed: {', '.join(runs)}\n  {reason}" for reason, runs in by_reason.items()]
+    if in_bubbles:
+        lines.append(
+            f"{in_bubbles} of the failed runs stopped in a bubble, so means over the others understate bubbles."
+        )
+    return lines
+
+
+def measured_groups(ledger: Ledger) -> list[Group]:
+    """The finished runs of each cell, in the study's order."""
+    groups = []
+    for cell, slots in _by_cell(ledger).items():
+        group = Group(cell.name, BiasTest())
+        for slot in (slot for slot in slots if slot.status == "finished"):
+            series = Series.of(read_run(ledger.path(slot)))
+            if group.runs and series.treatment == (first := group.runs[0]).treatment:  # which keeps memory flat
+                series = replace(series, settings=first.settings, treatment=first.treatment, labels={})
+            group.runs.append(series)
+        groups += [group] * bool(group.runs)
+    return groups
+
+
+def findings(outline: Outline, groups: list[Group]) -> list[Table]:
+    """The study's own tables, then each group tested against the first."""
+    tables = [make_table(name, groups) for name in outline.tables] if groups else []
+    for other in groups[1:] if outline.compare else ():
+        try:
+            test = comparison_table(groups[0], other, outline.compare, "two-sided", outline.compare_seat, named=False)
+            tables.append(replace(test, title=f"{test.title}. A: {groups[0].name}. B: {other.name}"))
+        except InputError as error:
+            tables.append(
+                Table(f"{groups[0].name} cannot be tested against {other.name}", ("why",), [{"why": str(error)}])
+            )
+    return tables

@@ -1,0 +1,1 @@
+"""The machines that a study runs on: this one, or the workers of a Dask cluster."""

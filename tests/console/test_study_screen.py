@@ -1,0 +1,51 @@
+import asyncio
+
+import pytest
+
+from backends.pool import ModelPool
+from market.study.design import Amendments, load_study
+from market.study.ledger import Ledger
+from spirits_tui.crews.here import ThisMachine
+from spirits_tui.screens.study import StudyScreen
+from spirits_tui.studying import Studying
+from tests.support.console import ScriptedPool, console, see
+from tests.support.scripted import Scripted, answer
+from tests.support.studies import runs_in, study_file
+
+
+def study_app(study, folder, pool):
+    studying = Studying(Ledger(study, folder), ThisMachine(pool, 1))
+    return console(lambda: StudyScreen(studying))
+
+
+async def test_enter_watches_a_run_while_the_study_goes_on(tmp_path):
+    release = asyncio.Event()
+
+    async def script(seat, request):
+        if "now period 3" in request.messages[-1].content:
+            await release.wait()
+        return answer(request, 61, "Watched words.")
+
+    study = load_study(study_file(tmp_path, {'"[b]old"': "qwen3-14b"}, "repeats = 2\nperiods = 4"))
+    async with study_app(study, tmp_path / "out", ScriptedPool(Scripted(script))).run_test(size=(140, 40)) as pilot:
+        await see(pilot, "0/2 runs", "running", "60.95", "[b]old")
+        await pilot.press("enter")
+        await see(pilot, "period 3/4", "Watched words.", "Back to the study")
+        release.set()
+        await see(pilot, "finished")
+        await pilot.press("escape")
+        await see(pilot, "2/2 runs", "q prints the tables", "calm")
+        await pilot.press("down", "enter")
+        await see(pilot, "seed 2", "period 4/4")
+    assert all(run.finished for run in runs_in(tmp_path / "out").values())
+
+
+@pytest.mark.parametrize(("theme", "size"), [("spirits-dark", (140, 40)), ("spirits-light", (80, 24))])
+def test_study_snapshot(snap_compare, tmp_path, theme, size):
+    async def finish(pilot):
+        pilot.app.theme = theme
+        await see(pilot, "18/18 runs", "finished:")
+        pilot.app.screen.redraw()
+
+    app = study_app(load_study("fundamentalists", Amendments({"repeats": 3})), tmp_path, ModelPool())
+    assert snap_compare(app, terminal_size=size, run_before=finish)

@@ -1,0 +1,58 @@
+"""Each group's progress, and the categories of its finished runs as one bar."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from rich.text import Text
+
+from market.analysis.bubbles import CATEGORIES
+from market.analysis.formats import HEADINGS
+from market.text import one_line
+from widgets.colours import Colours
+from widgets.drawn import Drawn
+
+SIGNS = dict(zip(CATEGORIES, "░▒▚▞█▪", strict=True))
+"""Colour is never the only cue."""
+
+
+class GroupShares(NamedTuple):
+    name: str
+    colour: str
+    planned: int
+    categories: tuple[str | None, ...]
+    """One for each finished run; `None` where it is too short to have one."""
+
+
+def _tone(category: str, colours: Colours) -> str:
+    return {CATEGORIES[0]: colours.good, CATEGORIES[1]: colours.warning}.get(category, colours.bad)
+
+
+class SharesTable(Drawn[tuple[GroupShares, ...]]):
+    def draw(self, value: tuple[GroupShares, ...], width: int, height: int, colours: Colours) -> list[Text]:
+        counts = [f"{len(group.categories)}/{group.planned}" for group in value]
+        count_width = max(map(len, counts))
+        name_width = min(max(len(group.name) for group in value), width // 2)
+        bar_width = max(width - name_width - count_width - 7, 1)
+        lines = []
+        for group, count in zip(value, counts, strict=True):
+            name = Text(one_line(group.name), group.colour)
+            name.truncate(name_width, overflow="ellipsis", pad=True)
+            known = sorted(filter(None, group.categories), key=CATEGORIES.index)
+            bar = [known[(2 * at + 1) * len(known) // (2 * bar_width)] for at in range(bar_width if known else 0)]
+            bubbles = f"{sum(each in CATEGORIES[2:] for each in known) / len(known):5.0%}" if known else ""
+            signs = ((SIGNS[each], _tone(each, colours)) for each in bar)
+            lines.append(Text.assemble(name, f" {count:>{count_width}} ", *signs, bubbles))
+        overall = Counter(each for group in value for each in group.categories if each)
+        parts = [
+            Text(f"{SIGNS[each]}\xa0{HEADINGS[each]}\xa0{overall[each] / overall.total():.0%}", _tone(each, colours))
+            for each in CATEGORIES
+            if overall[each]
+        ]
+        legend = [Text()]
+        for part in parts:
+            if len(legend[-1]) + len(part) > width:
+                legend.append(Text())
+            legend[-1].append(part).append("  ")
+        if len(lines) > (room := max(height - len(legend), 1)):
+            lines[room - 1 :] = [Text(f"and {len(lines) - room + 1} more groups", colours.muted)]
+        return [*lines, *[Text()] * (len(lines) < room), *legend]
