@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
@@ -20,6 +20,10 @@ class BackendError(Exception):
 
 class DownloadError(BackendError):
     """A model could not be fetched."""
+
+
+class NoRoomError(BackendError):
+    """A market does not fit in memory, though in low-memory mode it would."""
 
 
 class Record(BaseModel):
@@ -40,6 +44,7 @@ class ModelSpec(Record):
     thinking_budget: int | None = Field(default=None, ge=1, le=MAX_REPLY_TOKENS)
     max_tokens: int | None = Field(default=None, ge=1, le=MAX_REPLY_TOKENS)
     grammar: bool = True
+    low_memory: bool = False
     json_schema: bool = False
     base_url: str | None = None
     api_key_env: str | None = None
@@ -171,6 +176,14 @@ class ChatModel(Protocol):
 
     async def complete(self, request: Request, report: Report) -> Completion:
         """Stream one reply through `report`. Raises `BackendError` when there is none to be had."""
+
+
+@runtime_checkable
+class ReadsAhead(Protocol):
+    """A `ChatModel` that costs nothing to ask, and can use idle time."""
+
+    def read_ahead(self, messages: tuple[Message, ...]) -> None:
+        """Start on a prompt that the next request will have, or begin with. It never changes a reply."""
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,28 @@ import asyncio
 import os
 import platform
 import sys
+import tempfile
 
 from backends.catalogue import resolve
+from backends.home import models_dir
 from backends.local.files import on_disk
-from benchmarks import analysis, api, local
+from benchmarks import analysis, api, console, kernels, local, scale
 from benchmarks.workload import MODEL
 
-BENCHMARKS = {"compact": local.compact, "paper": local.paper, "api": api.six_seats, "analysis": analysis.published_runs}
+BENCHMARKS = {
+    "compact": local.compact,
+    "paper": local.paper,
+    "profile": kernels.profile,
+    "first-token": local.first_token,
+    "low-memory": scale.low_memory,
+    "attached": console.attached,
+    "streaming": console.streaming,
+    "first-frame": console.first_frame,
+    "api": api.six_seats,
+    "analysis": analysis.published_runs,
+    "study": scale.study,
+    "long-run": scale.long_run,
+}
 
 names = sys.argv[1:] or list(BENCHMARKS)
 if not set(names) <= BENCHMARKS.keys():
@@ -18,6 +33,8 @@ if not set(names) <= BENCHMARKS.keys():
 if not on_disk(resolve(MODEL)):
     sys.exit(f"The benchmarks need a model. Fetch it with `spirits models pull {MODEL}`.")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["SPIRITS_MODELS"] = str(models_dir())
 print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
 for name in names:
-    asyncio.run(BENCHMARKS[name]())
+    with tempfile.TemporaryDirectory() as os.environ["SPIRITS_HOME"]:
+        asyncio.run(BENCHMARKS[name]())

@@ -1,11 +1,18 @@
 """Seconds a period with six local seats, against the two usual ways of running a GGUF."""
 
+import asyncio
 import time
 from contextlib import AsyncExitStack
 
+from backends.home import runs_dir
+from backends.pool import ModelPool
+from backends.protocol import Delta
 from benchmarks import contenders
 from benchmarks.report import verdict
 from benchmarks.workload import REPLY_TOKENS, SEATS, requests
+from market.events import Event, Streamed
+from market.plan import load_plan
+from market.run import Run
 from market.settings import Layout
 
 PERIODS = (5, 25, 45)
@@ -44,3 +51,30 @@ async def compact() -> None:
 
 async def paper() -> None:
     await compare("paper")
+
+
+async def first_token() -> None:
+    """From the step to the first text in the last pane to start."""
+    async with ModelPool() as pool:
+        run = Run.new(load_plan("plumbing", {"seed": 1}), runs_dir())
+        await run.take_seats(pool)
+        await run.step()
+        cold = await _until_all_write(run)
+        run.read_ahead()
+        await asyncio.sleep(2 * cold)
+        waited = await _until_all_write(run)
+        run.close()
+    print(f"  without a pause {cold:.2f} s")
+    verdict("first token of all six seats after a pause", waited, " s", at_most=0.5)
+
+
+async def _until_all_write(run: Run) -> float:
+    started, first = time.perf_counter(), dict[int, float]()
+
+    def listen(event: Event) -> None:
+        if isinstance(event, Streamed) and isinstance(event.update, Delta):
+            first.setdefault(event.seat, time.perf_counter() - started)
+
+    run.listeners.append(listen)
+    await run.step()
+    return max(first.values())

@@ -10,7 +10,7 @@ from market.errors import InputError
 from market.plan import SEAT_KEYS, anchor_paths, tidy_keys, validate
 from market.settings import MarketSettings, SeatSettings
 
-OF_THE_SEAT = ("temperature", "memory", "reasoning", "instruction", "noise", "gain", "timeout", "retries")
+OF_THE_SEAT = ("temperature", "memory", "reasoning", "instruction", "noise", "gain", "timeout", "retries", "low_memory")
 """These outlast a change of model. The rest, such as an address or a price, belonged to the old one."""
 SEAT_CHANGE = re.compile(r"\s*([0-9]{1,4})(?:\.([\w-]+))?\s*=(.*)", re.S)
 
@@ -34,6 +34,11 @@ def change_seat(settings: MarketSettings, number: int, changes: Mapping[str, Any
         raise InputError(
             f"Seat {number} is no language model, so it would ignore an instruction. Change its model too."
         )
+    return change_market(settings, {"seats": seats})
+
+
+def with_low_memory(settings: MarketSettings) -> MarketSettings:
+    seats = [seat.model_copy(update={"low_memory": seat.kind == "model"}) for seat in settings.seats]
     return change_market(settings, {"seats": seats})
 
 

@@ -27,6 +27,7 @@ from market.events import (
 )
 from market.files import refuse_existing
 from market.fork import inherit
+from market.lookahead import Lookahead
 from market.plan import Plan
 from market.runfile import SUFFIX, RunWriter
 from market.seats.human import Person
@@ -63,6 +64,7 @@ class Run:
         self._writer = writer
         self._unwritten = unwritten
         self._engine: Engine | None = None
+        self._lookahead = Lookahead(state, {})
         self._interrupted = writer is not None
 
     @classmethod
@@ -121,6 +123,7 @@ class Run:
             if model.identity != self.state.seats[seat].identity:
                 self._emit(ModelReady(seat=seat, identity=model.identity))
         self._engine = Engine(self.state, seats, self._emit)
+        self._lookahead = Lookahead(self.state, seats)
         self._emit(Seated())
 
     async def step(self) -> None:
@@ -133,6 +136,10 @@ class Run:
         self._check_budget()
         await self._engine.step()
         self.save()
+
+    def read_ahead(self) -> None:
+        """Between steps, let local models start on the next period's prompts. Nothing is asked or paid for."""
+        self._lookahead.while_paused()
 
     async def play_through(self, provider: ModelProvider) -> None:
         """Take seats and play to the end. A finished run loads no model."""
@@ -176,6 +183,7 @@ class Run:
     def _emit(self, event: Event) -> None:
         if not isinstance(event, Asked | Streamed | Seated):
             self._record(event)
+            self._lookahead.after(event)
         for listener in self.listeners:
             listener(event)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from backends.protocol import Identity, Usage
+from backends.protocol import Identity, Message, Usage
 from market import rules
 from market.events import (
     Attempt,
@@ -104,6 +104,7 @@ class RunState:
         self.stops = 0
         self.imported = False
         self.changes: list[SettingsChanged] = []
+        self._messages: dict[Message, Message] = {}
 
     @property
     def id(self) -> str:
@@ -175,6 +176,9 @@ class RunState:
 
     def _attempt(self, attempt: Attempt) -> None:
         seat = self._asked_seat(attempt)
+        if attempt.messages:  # most were in an earlier request too, and one copy is enough
+            shared = tuple(self._messages.setdefault(message, message) for message in attempt.messages)
+            attempt = attempt.model_copy(update={"messages": shared})
         seat.attempts[attempt.period].append(attempt)
         inherited = self.header.parent and attempt.period < self.header.parent.period  # and paid for there
         if (attempt.reply.usage or attempt.reply.cost != 0) and not inherited:

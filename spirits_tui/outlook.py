@@ -66,8 +66,8 @@ def expected_cost(plan: Plan, first_period: int = 1) -> Estimate:
 def memory_outlook(settings: MarketSettings) -> str:
     """By the weights alone. The exact check, with the context, comes before period 1."""
     gigabytes = sum(entry.size_gb or 0 for entry in map(resolve, settings.models) if entry.is_local)
-    verdict = "fit" if gigabytes * 1e9 < available_ram() else "do not fit"
-    return f"{gigabytes:g} GB of models {verdict} in the free RAM" if gigabytes else ""
+    verdict = "fit in the free RAM" if gigabytes * 1e9 < available_ram() else "do not fit in the free RAM at once"
+    return f"{gigabytes:g} GB of models {verdict}" if gigabytes else ""
 
 
 def study_outlook(ledger: Ledger) -> dict[str, str]:

@@ -45,6 +45,7 @@ class Player(LivePlayback):
             if not self.run.seated:
                 await self.run.take_seats(self._provider, self.person)
             elif not self._wanted:
+                self.run.read_ahead()
                 await self._wait()
             elif self._running and (rest := began + self.pace - time.monotonic()) > 0:
                 await self._wait(rest)

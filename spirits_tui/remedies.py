@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from backends.catalogue import entries, resolve
-from backends.protocol import DownloadError
-from market.changes import change_market, change_seat
+from backends.protocol import DownloadError, NoRoomError
+from market.changes import change_market, change_seat, with_low_memory
 from market.errors import BudgetReached, MarketStopped
 from market.plan import load_plan
 from market.settings import RULE_SEATS, MarketSettings
@@ -37,6 +37,8 @@ async def offer_remedies(app: "SpiritsApp", player: Player) -> None:
                 changed = await app.push_screen_wait(_model_dialog(settings, _stuck_seats(player)))
             case "b":
                 changed = await app.push_screen_wait(_budget_dialog(settings))
+            case "l":
+                changed = with_low_memory(settings)
             case "s":
                 plan = load_plan("plumbing", {"seed": settings.seed, "periods": settings.periods})
                 return app.start_market(replace(plan, templates=player.state.header.templates))
@@ -64,6 +66,8 @@ def _stop_dialog(player: Player) -> ChoiceDialog:
     text, choices = str(error), [Choice("r", "Retry")]
     if isinstance(error, BudgetReached):
         choices = [Choice("b", "Raise the budget")]
+    elif isinstance(error, NoRoomError):
+        choices.insert(0, Choice("l", "Low-memory mode"))
     elif _stuck_seats(player):
         choices.append(Choice("c", "Change model"))
     elif isinstance(error, DownloadError) and not started and PLUMBING_MODEL not in player.state.settings.models:

@@ -1,14 +1,12 @@
-"""The parent's side of a model's worker process."""
+"""A local model, as the process that uses it sees it."""
 
 import asyncio
-import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 from backends.catalogue import Entry
 from backends.local import fit
-from backends.local.child import Child, Packet
+from backends.local.child import Child
+from backends.local.connection import Connection
 from backends.local.files import check_files, model_files, replace_advice
 from backends.local.fit import Facts, Footprint
 from backends.local.options import Options
@@ -17,11 +15,10 @@ from backends.protocol import (
     BackendError,
     Booking,
     Completion,
-    Delta,
     Identity,
+    Message,
     Report,
     Request,
-    Tariff,
     Update,
 )
 
@@ -34,70 +31,8 @@ def tell_all(bookings: Sequence[Booking]) -> Report:
     return report
 
 
-class Connection:
-    """Orders to one worker process, any number at a time."""
-
-    def __init__(self, name: str, child: Child) -> None:
-        self._name = name
-        self._child = child
-        self._ids = itertools.count()
-        self._open: dict[int, tuple[asyncio.Future[Any], Report]] = {}
-        self._listener = asyncio.create_task(self._listen())
-
-    @property
-    def alive(self) -> bool:
-        return not self._listener.done()
-
-    async def order(self, order: str, report: Report, **arguments: Any) -> Any:
-        if not self.alive:
-            raise await self._crash()
-        number = next(self._ids)
-        result = asyncio.get_running_loop().create_future()
-        self._open[number] = result, report
-        self._child.send({"id": number, "order": order, **arguments})
-        try:
-            return await result
-        except asyncio.CancelledError:
-            self._child.send({"id": number, "order": "cancel"})
-            raise
-        finally:
-            del self._open[number]
-
-    async def close(self) -> None:
-        self._listener.cancel()
-        await asyncio.wait([self._listener])
-        await self._child.kill()
-
-    async def _listen(self) -> None:
-        while packet := await self._child.receive():
-            self._deliver(packet)
-        error = await self._crash()
-        for result, _ in self._open.values():
-            if not result.done():
-                result.set_exception(error)
-
-    def _deliver(self, packet: Packet) -> None:
-        result, report = self._open.get(packet["id"], (None, None))
-        if result is None or report is None or result.done():
-            return
-        if "delta" in packet:
-            report(Delta(*packet["delta"]))
-        elif "activity" in packet:
-            report(Activity(*packet["activity"]))
-        elif "error" in packet:
-            result.set_exception(BackendError(f"{self._name}: {packet['error']}"))
-        else:
-            result.set_result(packet["result"])
-
-    async def _crash(self) -> BackendError:
-        return BackendError(
-            f"The process running {self._name} crashed ({await self._child.how_it_ended()}). "
-            f"Trying again restarts it; if it recurs, free some memory and see {self._child.log}."
-        )
-
-
 class LocalModel:
-    """One GGUF, shared by all the seats that name it. A crashed worker is restarted by the next request."""
+    """One GGUF, shared by all the seats that name it. A worker that is gone is restarted by the next request."""
 
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
@@ -109,7 +44,7 @@ class LocalModel:
 
     @property
     def loaded(self) -> bool:
-        return self._footprint is not None
+        return bool(self._footprint and self._connection and self._connection.alive)
 
     async def measure(self, bookings: Sequence[Booking], entries: Sequence[Entry]) -> tuple[Footprint, list[Options]]:
         """What these bookings will take, and the options of each. Raises if a prompt cannot fit."""
@@ -126,10 +61,11 @@ class LocalModel:
 
     async def load(self, footprint: Footprint, report: Report) -> None:
         connection, _ = await self._connect(report)
-        self._runtime = await connection.order("load", report, footprint=footprint.model_dump())
+        layers = self._runtime.get("gpu_layers")  # a model that loads again must be split as it was
+        self._runtime = await connection.order("load", report, footprint=footprint.model_dump(), gpu_layers=layers)
         self._footprint = footprint
 
-    def seat(self, sequence: int, options: Options) -> "LocalSeat":
+    def identity(self, options: Options) -> Identity:
         assert self._facts
         identity: Identity = {
             "backend": "llama.cpp",
@@ -138,7 +74,12 @@ class LocalModel:
             "quantisation": self._facts.quantisation,
             "build": self._facts.build,
         }
-        return LocalSeat(self, sequence, options, identity | self._runtime | options.model_dump())
+        return identity | self._runtime | options.model_dump()
+
+    def read_ahead(self, sequence: int, options: Options, messages: Sequence[Message]) -> None:
+        if self._connection and self.loaded:
+            turns = [message.model_dump() for message in messages]
+            self._connection.tell("read-ahead", sequence=sequence, messages=turns, thinking=options.thinking_budget > 0)
 
     async def complete(self, sequence: int, options: Options, request: Request, report: Report) -> Completion:
         async with self._restarting:
@@ -173,17 +114,3 @@ class LocalModel:
             raise BackendError(f"{paths[0]} changed during the run. Put the old file back, or quit and resume.")
         self._facts = facts
         return self._connection, facts
-
-
-@dataclass(frozen=True)
-class LocalSeat:
-    """A `ChatModel`: one sequence of a shared local model."""
-
-    model: LocalModel
-    sequence: int
-    options: Options
-    identity: Identity
-    tariff = Tariff()
-
-    async def complete(self, request: Request, report: Report) -> Completion:
-        return await self.model.complete(self.sequence, self.options, request, report)

@@ -1,11 +1,12 @@
 """Checks, before anything is loaded, that prompts will fit the context and models will fit memory."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import psutil
 
 from backends.local.options import Options
-from backends.protocol import BackendError, Record
+from backends.protocol import BackendError, NoRoomError, Record
 
 USUAL_ANSWER_TOKENS = 256
 WORKING_BYTES = 400_000_000
@@ -39,6 +40,11 @@ class Footprint(Record):
     context: int
 
     @property
+    def in_turn(self) -> Self:
+        """In low-memory mode, where the seats share one sequence."""
+        return self.model_copy(update={"sequences": 1})
+
+    @property
     def total_bytes(self) -> int:
         cache = self.sequences * self.context * self.facts.cache_bytes_per_token
         return self.facts.weight_bytes + cache + WORKING_BYTES
@@ -60,17 +66,23 @@ def available_ram() -> int:
     return int(psutil.virtual_memory().available)
 
 
-def check_memory(footprints: Sequence[Footprint]) -> None:
+def check_memory(footprints: Sequence[Footprint], in_turn: bool = False) -> None:
     gpu_bytes = [each.facts.gpu.free_bytes for each in footprints if each.facts.gpu and not each.facts.gpu.shares_ram]
     room = available_ram() + max(gpu_bytes, default=0)
-    need = sum(each.total_bytes for each in footprints)
-    if need > room:
-        parts = ", ".join(f"{each.name} {each.total_bytes / 1e9:.1f} GB" for each in footprints)
-        raise BackendError(
-            f"The models need about {need / 1e9:.1f} GB of memory ({parts}) and {room / 1e9:.1f} GB is free. "
-            "Close other programs, or choose smaller models, --layout compact or less reasoning. "
-            "SPIRITS_MEMORY_CHECK=off tries anyway."
-        )
+    least = max((each.in_turn.total_bytes for each in footprints), default=0)
+    need = least if in_turn else sum(each.total_bytes for each in footprints)
+    if need <= room:
+        return
+    parts = ", ".join(
+        f"{each.name} {(each.in_turn if in_turn else each).total_bytes / 1e9:.1f} GB" for each in footprints
+    )
+    cause = f"The models need about {need / 1e9:.1f} GB of memory ({parts}) and {room / 1e9:.1f} GB is free."
+    if least <= room:
+        raise NoRoomError(f"{cause} With --low-memory, seats and models take turns in about {least / 1e9:.1f} GB.")
+    raise BackendError(
+        f"{cause} Close other programs, or choose smaller models, --layout compact or less reasoning. "
+        "SPIRITS_MEMORY_CHECK=off tries anyway."
+    )
 
 
 def gpu_layers(footprint: Footprint, gpu: Gpu | None) -> int:

@@ -4,13 +4,25 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from backends.catalogue import Entry, resolve
 from backends.local import build, fit
 from backends.local.client import LocalModel, tell_all
 from backends.local.download import download
 from backends.local.files import check_files, download_size, model_files, needs_download
+from backends.local.options import Options
+from backends.local.seats import BatchedSeat, SeatInTurn, Turns
 from backends.protocol import BackendError, Booking, ChatModel, Report
+
+
+class Need(NamedTuple):
+    """What a market needs of one model."""
+
+    model: LocalModel
+    footprint: fit.Footprint
+    seats: dict[int, Options]
+    report: Report
 
 
 class LocalModels:
@@ -23,31 +35,46 @@ class LocalModels:
         for key, entry in entries.items():
             check_obtainable(entry, may_download)
             sharing[model_files(entry)[0]].append(key)
-        for path in self._models.keys() - sharing.keys():
-            await self._models.pop(path).close()
+        in_turn = any(booking.spec.low_memory for booking in bookings.values())
+        unwanted = [self._models.pop(path) for path in list(self._models) if in_turn or path not in sharing]
+        for model in unwanted:
+            await model.close()
 
-        reports: dict[Path, Report] = {}
-        plans = {}
+        needs = []
         for path, keys in sharing.items():
             entry, group = entries[keys[0]], [bookings[key] for key in keys]
-            reports[path] = tell_all(group)
             if needs_download(entry):
-                await download(entry, reports[path])
+                await download(entry, tell_all(group))
             model = self._models.setdefault(path, LocalModel(entry))
-            plans[path] = await model.measure(group, [entries[key] for key in keys])
+            footprint, options = await model.measure(group, [entries[key] for key in keys])
+            needs.append(Need(model, footprint, dict(zip(keys, options, strict=True)), tell_all(group)))
+            if in_turn:
+                await model.close()
         if os.environ.get("SPIRITS_MEMORY_CHECK") != "off":
-            fit.check_memory([footprint for path, (footprint, _) in plans.items() if not self._models[path].loaded])
-
-        seats: dict[int, ChatModel] = {}
-        for path, (footprint, options) in plans.items():
-            await self._models[path].load(footprint, reports[path])
-            for sequence, key in enumerate(sharing[path]):
-                seats[key] = self._models[path].seat(sequence, options[sequence])
-        return seats
+            fit.check_memory([need.footprint for need in needs if not need.model.loaded], in_turn)
+        return await (_seat_in_turn(needs) if in_turn else _seat_batched(needs))
 
     async def close(self) -> None:
         while self._models:
             await self._models.popitem()[1].close()
+
+
+async def _seat_batched(needs: list[Need]) -> dict[int, ChatModel]:
+    seats: dict[int, ChatModel] = {}
+    for model, footprint, own, report in needs:
+        await model.load(footprint, report)
+        seats |= {key: BatchedSeat(model, options, sequence) for sequence, (key, options) in enumerate(own.items())}
+    return seats
+
+
+async def _seat_in_turn(needs: list[Need]) -> dict[int, ChatModel]:
+    """Each model is loaded once now, so that one that cannot be is found before any seat is asked."""
+    seats, turns = dict[int, ChatModel](), Turns()
+    for model, footprint, own, report in needs:
+        async with turns.take(model):
+            await model.load(footprint.in_turn, report)
+        seats |= {key: SeatInTurn(model, options, turns) for key, options in own.items()}
+    return seats
 
 
 def check_obtainable(entry: Entry, may_download: Collection[str]) -> None:

@@ -31,6 +31,7 @@ SeatChanges = Annotated[
 JournalFolder = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where replies are kept, if not in your folder.")
 ]
+LowMemory = Annotated[bool, typer.Option("--low-memory", help="Local seats and models take turns. Slower.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would take, and call nothing.")]
 Instructions = Annotated[Path | None, typer.Option(metavar="FILE", help="Instructions in place of ours.")]
 Layout = Annotated[str | None, typer.Option(metavar="paper|compact", help="How prompts are laid out.")]

@@ -9,7 +9,7 @@ import typer
 from backends.catalogue import resolve
 from backends.home import runs_dir
 from backends.pool import ModelPool
-from market.changes import apply_seat_changes, change_market
+from market.changes import apply_seat_changes, change_market, with_low_memory
 from market.errors import MarketStopped
 from market.plan import load_plan
 from market.run import Run
@@ -28,6 +28,7 @@ from spirits_tui.cli.common import (
     Headless,
     Instructions,
     Layout,
+    LowMemory,
     SeatChanges,
     Step,
     Trust,
@@ -57,10 +58,11 @@ def run(
     step: Step = False,
     headless: Headless = False,
     download: Download = False,
+    low_memory: LowMemory = False,
 ) -> None:
     """Run a market."""
     flags = {"seats": seats, "seed": seed, "periods": periods, "layout": layout, "instructions": instructions}
-    plan = load_plan(market, overrides(assignments, **flags, budget=budget))
+    plan = load_plan(market, overrides(assignments, **flags, budget=budget, low_memory=low_memory or None))
     for model in plan.settings.models:
         resolve(model)
     pool = ModelPool(plan.settings.models if seats or download else ())
@@ -76,10 +78,11 @@ def resume(
     step: Step = False,
     headless: Headless = False,
     download: Download = False,
+    low_memory: LowMemory = False,
 ) -> None:
     """Carry on a stopped run, asking only for the answers that it lacks."""
     opened = Run.resume(find_run(run))
-    pool = _apply_changes(opened, seat or [], {"budget": budget}, trust or [], download)
+    pool = _apply_changes(opened, seat or [], {"budget": budget}, trust or [], download, low_memory)
     play(opened, pool, headless=headless, paused=step)
 
 
@@ -94,10 +97,11 @@ def fork(
     step: Step = False,
     headless: Headless = False,
     download: Download = False,
+    low_memory: LowMemory = False,
 ) -> None:
     """Branch a run with another seed, seat or instruction. The parent is not touched."""
     child = Run.fork(find_run(run), at, runs_dir(), out and out.expanduser())
-    pool = _apply_changes(child, seat or [], {"seed": seed, "budget": budget}, trust or [], download)
+    pool = _apply_changes(child, seat or [], {"seed": seed, "budget": budget}, trust or [], download, low_memory)
     play(child, pool, headless=headless, paused=step)
 
 
@@ -126,14 +130,19 @@ def replay(
 
 
 def _apply_changes(
-    run: Run, seat_changes: list[str], market_changes: dict[str, Any], trust: list[str], download: bool
+    run: Run,
+    seat_changes: list[str],
+    market_changes: dict[str, Any],
+    trust: list[str],
+    download: bool,
+    low_memory: bool,
 ) -> ModelPool:
     """Record the changes, and return a pool that may fetch and trust what the command line itself names."""
     before = run.state.settings
     after = change_market(apply_seat_changes(before, seat_changes), market_changes)
     pool = ModelPool(model for model in after.models if download or model not in before.models)
     pool.trust([*trust, *({seat.base_url for seat in after.seats} - {seat.base_url for seat in before.seats})])
-    run.change(after)
+    run.change(with_low_memory(after) if low_memory else after)
     return pool
 
 

@@ -27,6 +27,7 @@ from spirits_tui.cli.common import (
     Headless,
     Instructions,
     Layout,
+    LowMemory,
     has_terminal,
     overrides,
     run_until_signal,
@@ -64,6 +65,7 @@ def study(
     style: Annotated[Style, typer.Option("--format", help="How to print the tables.")] = "table",
     headless: Headless = False,
     download: Download = False,
+    low_memory: LowMemory = False,
 ) -> None:
     """Run groups, repeats and sweeps. The same command again carries on. Alone, lists the shipped studies."""
     if name is None:
@@ -71,7 +73,7 @@ def study(
     from market.study.results import check_outline
 
     flags = {"repeats": repeats, "seed": seed, "periods": periods, "layout": layout, "instructions": instructions}
-    settings = overrides(assignments, **flags, budget=budget)
+    settings = overrides(assignments, **flags, budget=budget, low_memory=low_memory or None)
     design = load_study(name, Amendments(settings, seats or (), swap or (), group or ()))
     check_outline(design.outline)
     for model in design.models:

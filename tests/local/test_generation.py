@@ -7,7 +7,17 @@ import psutil
 import pytest
 
 from backends.pool import ModelPool
-from backends.protocol import Activity, BackendError, Booking, Delta, Message, ModelSpec, ReplyShape, Request
+from backends.protocol import (
+    Activity,
+    BackendError,
+    Booking,
+    Delta,
+    Message,
+    ModelSpec,
+    NoRoomError,
+    ReplyShape,
+    Request,
+)
 from market.errors import MarketStopped
 from market.run import Run
 from tests.support.gguf_files import rewrite
@@ -39,6 +49,14 @@ def texts(run):
 
 def workers():
     return [child for child in psutil.Process().children() if "backends.local.worker" in child.cmdline()]
+
+
+async def until_idle(worker):
+    """Until it has worked, and then stopped."""
+    at_first = before = sum(worker.cpu_times())
+    while (now := sum(worker.cpu_times())) != before or now == at_first or worker.status() != psutil.STATUS_SLEEPING:
+        before = now
+        await asyncio.sleep(0.3)
 
 
 @pytest.fixture
@@ -169,3 +187,34 @@ async def test_a_download_that_rotted_on_disk_is_noticed(pool, smollm, tmp_path)
     (tmp_path / "rotten.gguf.sha256").write_text(smollm.with_name(f"{smollm.name}.sha256").read_text())
     with pytest.raises(BackendError, match="no longer has its checksum"):
         await seats(pool, model=f"gguf:{tmp_path}/rotten.gguf")
+
+
+@pytest.mark.parametrize("guess", ["Guess a price. " * 30, "Guess a price. " * 20 + "Or not."])
+async def test_reading_ahead_changes_no_reply(pool, guess):
+    sampling = {"grammar": False, "max_tokens": 24, "min_p": 0, "top_p": 1, "longest": "word " * 300}
+    request = ask("Guess a price. " * 30)
+    cold = await (await seats(pool, 2, **sampling))[1].complete(request, ignore)
+    await pool.close()
+    other, model = await seats(pool, 2, **sampling)
+    model.read_ahead(ask(guess).messages)
+    await until_idle(workers()[0])
+    await other.complete(ask("Hello.", system="Be brief."), ignore)
+    warm = await model.complete(request, ignore)
+    assert warm.text == cold.text and warm.usage.cached > 200
+    assert (warm.usage.cached == warm.usage.prompt) == (ask(guess).messages == request.messages)
+
+
+async def test_in_low_memory_mode_one_model_is_loaded_at_a_time(pool, smollm, tmp_path, monkeypatch):
+    (tmp_path / "twin.gguf").symlink_to(smollm)
+    market = MARKET | {"seats": f"smollm2-135m,gguf:{tmp_path}/twin.gguf,smollm2-135m", "periods": 2}
+    market |= {"temperature": 0.3, "max_tokens": 400}
+    monkeypatch.setattr("backends.local.fit.available_ram", lambda: 800_000_000)
+    monkeypatch.setenv("SPIRITS_GPU", "off")
+    with pytest.raises(NoRoomError, match="--low-memory"):
+        await play(tmp_path, pool, **market)
+    run, loaded, answered = new_run(tmp_path, **market, low_memory=True), set(), []
+    run.listeners.append(lambda event: loaded.add(len(workers())))
+    run.listeners.append(lambda event: getattr(event, "outcome", "") == "accepted" and answered.append(event.seat))
+    await finish(run, pool)
+    assert max(loaded) == 1 and run.state.seats[1].identity["sequences"] == 1
+    assert [seat == 2 for seat in answered] == [True, False, False, False, False, True]

@@ -103,7 +103,7 @@ def test_a_killed_study_repeats_only_the_call_in_flight(tmp_path, provider):
 
 def test_a_killed_study_leaves_no_process(tmp_path):
     with start("study", "fundamentalists", "--out", tmp_path, "--repeats", 1000, "--jobs", 2) as process:
-        assert any(" runs  " in line and not line.startswith("0/") for line in process.stderr)
+        assert any("/6,000 runs" in line and not line.startswith("0/") for line in process.stderr)
         children = psutil.Process(process.pid).children()
         process.kill()
         assert children and process.stdout.read() == ""  # the pipe ends when the last of them has
@@ -112,7 +112,9 @@ def test_a_killed_study_leaves_no_process(tmp_path):
 def test_a_damaged_run_is_reported_and_kept_and_a_busy_folder_is_refused(tmp_path):
     command = "study", study_file(tmp_path, RULES, "periods = 5"), "--out", tmp_path / "out"
     spirits(*command)
-    (damaged := tmp_path / "out" / "trend-000.jsonl").write_text(text := damaged.read_text().replace("attempt", "x"))
+    (damaged := tmp_path / "out" / "trend-000.jsonl").write_text(
+        text := damaged.read_text().replace('"attempt"', '"x"')
+    )
     (tmp_path / "out" / "anchored-000.jsonl").write_text("")
     assert "damaged at line 2" in spirits(*command, status=3).stdout
     assert damaged.read_text() == text and (tmp_path / "out" / "anchored-000.jsonl").stat().st_size

@@ -16,8 +16,15 @@ def spirits(*arguments, status=0, **options):
     return done
 
 
+class Process(subprocess.Popen):
+    def __exit__(self, failure, *details):
+        if failure:
+            self.kill()
+        super().__exit__(failure, *details)
+
+
 def start(*arguments):
-    return subprocess.Popen(
+    return Process(
         [SPIRITS, *map(str, arguments)],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -1,6 +1,6 @@
 """Moves all requests forward together: prompts are read in turn, then replies are written in one batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from backends.local.worker.native import Logits, Model
@@ -33,11 +33,17 @@ class Scheduler:
         self._model = model
         self._name = name
         self._jobs: list[Job] = []
+        self._ahead: dict[int, Iterator[None]] = {}
         self.sequences = Sequences(model, sequences, length)
 
     @property
     def busy(self) -> bool:
-        return bool(self._jobs)
+        return bool(self._jobs or self._ahead)
+
+    def read_ahead(self, sequence: int, prompt: list[int]) -> None:
+        """Read `prompt` while no request is waiting."""
+        if len(prompt) <= self.sequences.length and all(job.sequence != sequence for job in self._jobs):
+            self._ahead[sequence] = self._reading_ahead(sequence, prompt)
 
     def add(self, job: Job) -> None:
         if job.length > self._model.trained_context:
@@ -46,6 +52,7 @@ class Scheduler:
                 f"A prompt of {len(job.prompt):,} tokens and a reply of up to {job.max_tokens:,} do not fit the "
                 f"context of {self._model.trained_context:,}. Lower this seat's memory or max_tokens."
             )
+        self._ahead.clear()  # a step would undo what they have half read; whole batches are kept
         self._jobs.append(job)
 
     def cancel(self, job_id: int) -> None:
@@ -62,11 +69,27 @@ class Scheduler:
             tokens = {sequence: job.token for sequence, job in writing.items() if job.token is not None}
             for sequence, logits in self.sequences.step(tokens).items():
                 self._advance(writing[sequence], logits)
-        else:
+        elif self._jobs:
             self._grow()
+        else:
+            sequence, reading = next(iter(self._ahead.items()))
+            if next(reading, "done"):
+                del self._ahead[sequence]
+
+    def _reading_ahead(self, sequence: int, prompt: list[int]) -> Iterator[None]:
+        """One batch at a time."""
+        if (logits := self.sequences.take_up(sequence, prompt)) is None:
+            self.sequences.begin(sequence, prompt)
+            while (logits := self.sequences.read(sequence, prompt)) is None:
+                yield
+        self.sequences.set_aside(sequence, prompt, logits)
 
     def _read(self, job: Job) -> None:
         if job.cached is None:
+            if (ready := self.sequences.take_up(job.sequence, job.prompt)) is not None:
+                job.cached = len(job.prompt)
+                self._advance(job, ready)
+                return
             job.cached = self.sequences.begin(job.sequence, job.prompt)
         job.report(
             Activity("reading", (self.sequences.held(job.sequence) - job.cached) / (len(job.prompt) - job.cached))

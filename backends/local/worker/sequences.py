@@ -48,6 +48,19 @@ class Sequences:
         self.length = self._context.length - self._chunk  # the rest is for fillers
         self._reusable: list[list[int]] = [[] for _ in range(count)]
         self._held = [0] * count
+        self._read_ahead: dict[int, tuple[list[int], Logits]] = {}
+
+    def set_aside(self, sequence: int, prompt: list[int], logits: Logits) -> None:
+        """Keep a prompt that has just been read, until it is asked for."""
+        self._read_ahead[sequence] = prompt, logits.copy()
+
+    def take_up(self, sequence: int, prompt: list[int]) -> Logits | None:
+        """The logits that were set aside, if they are this prompt's."""
+        kept, logits = self._read_ahead.pop(sequence, (None, None))
+        if kept != prompt:
+            return None
+        self._rewind(sequence, len(prompt))
+        return logits
 
     def begin(self, sequence: int, prompt: list[int]) -> int:
         """Keep the longest cached start of `prompt` that is to hand, and return its length."""
@@ -56,9 +69,8 @@ class Sequences:
         if max(shared) >= keep + CPU_CHUNK:  # a copy moves a whole stream, which a few tokens are not worth
             keep = max(shared)
             self._context.copy(shared.index(keep), sequence)
-        self._context.cut(sequence, keep)
+        self._rewind(sequence, keep)
         self._reusable[sequence] = prompt[:keep]
-        self._held[sequence] = keep
         return keep
 
     def read(self, sequence: int, prompt: list[int]) -> Logits | None:
@@ -84,8 +96,10 @@ class Sequences:
         everyone = range(self.count)
         idle = [sequence for sequence in everyone if sequence not in tokens]
         for sequence in idle:
-            self._held[sequence] = len(self._reusable[sequence])
-            self._context.cut(sequence, self._held[sequence])
+            if not self._can_rewind:  # the filler cannot be taken back
+                self._read_ahead.pop(sequence, None)
+            kept = self._read_ahead[sequence][0] if sequence in self._read_ahead else self._reusable[sequence]
+            self._rewind(sequence, len(kept))
         self._context.decode([Row(each, self._held[each], tokens.get(each, FILLER), True) for each in everyone])
         for sequence in tokens:
             self._held[sequence] += 1
@@ -93,6 +107,10 @@ class Sequences:
 
     def free(self) -> None:
         self._context.free()
+
+    def _rewind(self, sequence: int, length: int) -> None:
+        self._context.cut(sequence, length)
+        self._held[sequence] = length
 
     def _shared_length(self, cached: list[int], prompt: list[int]) -> int:
         """Short of the prompt's end, which must be read to get logits."""

@@ -59,14 +59,19 @@ class Server:
                 self._paths, self._advice = [Path(path) for path in packet["paths"]], packet["advice"]
                 answer(self._inspect(report).model_dump())
             case "count":
-                messages = [Message.model_validate(message) for message in packet["messages"]]
-                answer(len(self._chat.prompt(messages, packet["thinking"]).tokens))
+                answer(len(self._tokens(packet)))
+            case "read-ahead" if self._scheduler:
+                self._scheduler.read_ahead(packet["sequence"], self._tokens(packet))
             case "load":
-                answer(self._load(fit.Footprint.model_validate(packet["footprint"]), report))
+                answer(self._load(fit.Footprint.model_validate(packet["footprint"]), packet["gpu_layers"], report))
             case "complete":
                 self._start(packet, report, answer)
             case "cancel" if self._scheduler:
                 self._scheduler.cancel(packet["id"])
+
+    def _tokens(self, packet: Packet) -> list[int]:
+        messages = [Message.model_validate(message) for message in packet["messages"]]
+        return self._chat.prompt(messages, packet["thinking"]).tokens
 
     def _open(self, gpu_layers: int | None, report: Report) -> Model:
         try:
@@ -93,9 +98,10 @@ class Server:
             build=f"llama-cpp-python {llama_cpp.__version__}",
         )
 
-    def _load(self, footprint: fit.Footprint, report: Report) -> Packet:
+    def _load(self, footprint: fit.Footprint, gpu_layers: int | None, report: Report) -> Packet:
         if self._model is None:
-            self._model = self._open(fit.gpu_layers(footprint, devices.find_gpu()), report)
+            layers = fit.gpu_layers(footprint, devices.find_gpu()) if gpu_layers is None else gpu_layers
+            self._model = self._open(layers, report)
         held = self._scheduler.sequences if self._scheduler else None
         if held is None or held.count != footprint.sequences or held.length < footprint.context:
             self._scheduler = None
