@@ -1,5 +1,6 @@
 """Many runs, long runs, and many models."""
 
+import shlex
 import shutil
 import sys
 import time
@@ -48,19 +49,7 @@ async def low_memory() -> None:
     copies = [shutil.copy(model_files(resolve(MODEL))[0], cache_dir() / f"{name}.gguf") for name in "abc"]
     seats = "--seats", ",".join(f"2xgguf:{copy}" for copy in copies)
     # Without the catalogue's limit on its justification, this model needs a low temperature to finish a reply.
-    market = (
-        *seats,
-        "--layout",
-        "compact",
-        "--periods",
-        2,
-        "--seed",
-        1,
-        "--set",
-        "temperature=0.3",
-        "--set",
-        "min_p=0.1",
-    )
+    market = shlex.split("--layout compact --periods 2 --seed 1 --set temperature=0.3 --set min_p=0.1")
     for name, flags in (("all loaded", ()), ("--low-memory", ("--low-memory",))):
-        cost = measure(SPIRITS, "run", *market, "--set", "max_tokens=400", *flags)
+        cost = measure(SPIRITS, "run", *seats, *market, "--set", "max_tokens=400", *flags)
         print(f"  three models, {name}: {cost.peak_megabytes:.0f} MB at the peak, {cost.seconds:.0f} s")

@@ -18,7 +18,7 @@ from market.plan import build_plan
 from market.run import Run
 
 DELTAS_A_SECOND = 200
-WORDS = ["So", "the", "price", "rose", "again,", "and", "the", "last", "change", "was", "larger", "than", "the", "one", "before", "it."]
+SENTENCE = "So the price rose again, and the last change was larger than the one before it."
 
 
 class Instant:
@@ -29,14 +29,14 @@ class Instant:
 
     async def complete(self, request: Request, report: Report) -> Completion:
         assert request.shape
-        reply = {"justification": " ".join(WORDS)} | dict.fromkeys(request.shape.number_keys, request.seed % 9000 / 100)
+        reply = {"justification": SENTENCE} | dict.fromkeys(request.shape.number_keys, request.seed % 9000 / 100)
         return Completion(text=json.dumps(reply), model="instant")
 
 
 class Endless(Instant):
     async def complete(self, request: Request, report: Report) -> Completion:
         began = time.perf_counter()
-        for count, word in enumerate(itertools.cycle(WORDS)):
+        for count, word in enumerate(itertools.cycle(SENTENCE.split())):
             report(Delta("thinking", f"{word} "))
             await asyncio.sleep(began + count / DELTAS_A_SECOND - time.perf_counter())
         raise AssertionError
