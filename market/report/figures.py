@@ -21,15 +21,8 @@ from market.bubble import rational_path
 from market.text import one_line
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, SKY, ORANGE, RED, PURPLE, GREEN, GREY = (
-    "#0072b2",
-    "#56b4e9",
-    "#e69f00",
-    "#d55e00",
-    "#cc79a7",
-    "#009e73",
-    "#777777",
-)
+BLUE, SKY, ORANGE, RED = "#0072b2", "#56b4e9", "#e69f00", "#d55e00"
+PURPLE, GREEN, GREY = "#cc79a7", "#009e73", "#777777"
 CATEGORY_COLOURS = dict(zip(CATEGORIES, (BLUE, SKY, ORANGE, PURPLE, RED, GREY), strict=True))
 WIDTH = 9.0
 MOST_PANELS, MOST_PATHS = 35, 100
