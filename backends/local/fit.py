@@ -46,7 +46,8 @@ class Footprint(Record):
 
     @property
     def total_bytes(self) -> int:
-        cache = self.sequences * self.context * self.facts.cache_bytes_per_token
+        anchor = bool(self.facts.gpu) and self.sequences > 1  # see worker/sequences.py
+        cache = (self.sequences + anchor) * self.context * self.facts.cache_bytes_per_token
         return self.facts.weight_bytes + cache + WORKING_BYTES
 
 

@@ -157,6 +157,10 @@ class Context:
         if not llama_cpp.llama_memory_seq_rm(self._memory, sequence, length or -1, -1):
             raise RuntimeError("llama.cpp could not rewind a sequence")
 
+    def forget(self, sequence: int, length: int) -> None:
+        """Drop the first `length` tokens. The others stay where they are."""
+        llama_cpp.llama_memory_seq_rm(self._memory, sequence, 0, length)
+
     def copy(self, source: int, target: int) -> None:
         """Always the whole sequence: copying part of one between streams aborts the process."""
         self.cut(target, 0)

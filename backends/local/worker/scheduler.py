@@ -34,15 +34,21 @@ class Scheduler:
         self._name = name
         self._jobs: list[Job] = []
         self._ahead: dict[int, Iterator[None]] = {}
+        self._usual_length = self._length = length
         self.sequences = Sequences(model, sequences, length)
 
     @property
     def busy(self) -> bool:
         return bool(self._jobs or self._ahead)
 
+    def serves(self, sequences: int, length: int) -> bool:
+        """Whether it would give the replies of a new scheduler of this size."""
+        roomy = length == self._usual_length if self.sequences.anchored else length <= self.sequences.length
+        return roomy and sequences == self.sequences.count
+
     def read_ahead(self, sequence: int, prompt: list[int]) -> None:
         """Read `prompt` while no request is waiting."""
-        if len(prompt) <= self.sequences.length and all(job.sequence != sequence for job in self._jobs):
+        if len(prompt) < self.sequences.length and all(job.sequence != sequence for job in self._jobs):
             self._ahead[sequence] = self._reading_ahead(sequence, prompt)
 
     def add(self, job: Job) -> None:
@@ -62,7 +68,7 @@ class Scheduler:
     def work(self) -> None:
         """Do one short piece of work, so that new orders and cancellations are seen promptly."""
         writing = {job.sequence: job for job in self._jobs if job.token is not None}
-        unread = (job for job in self._jobs if job.sequence not in writing and job.length <= self.sequences.length)
+        unread = (job for job in self._jobs if job.sequence not in writing and self._fits(job))
         if job := next(unread, None):
             self._read(job)
         elif writing:
@@ -70,7 +76,7 @@ class Scheduler:
             for sequence, logits in self.sequences.step(tokens).items():
                 self._advance(writing[sequence], logits)
         elif self._jobs:
-            self._grow()
+            self._resize()
         else:
             sequence, reading = next(iter(self._ahead.items()))
             if next(reading, "done"):
@@ -108,8 +114,20 @@ class Scheduler:
         self._jobs.remove(job)
         job.reply.free()
 
-    def _grow(self) -> None:
-        """Only requests too long for the context are left. A larger one starts cold, which changes no result."""
-        length = min(max(job.length for job in self._jobs) * 9 // 8, self._model.trained_context)
+    def _fits(self, job: Job) -> bool:
+        if self.sequences.anchored:
+            return self._length_for(job) == self._length
+        return job.length <= self.sequences.length
+
+    def _length_for(self, job: Job) -> int:
+        """From the request alone, so that a resumed run gives it the same context."""
+        length = self._usual_length
+        while length < job.length:
+            length += length // 8 + 1
+        return min(length, self._model.trained_context)
+
+    def _resize(self) -> None:
+        """Only requests that need another context are left. It starts cold, which changes no result."""
+        self._length = max(map(self._length_for, self._jobs))
         self.sequences.free()
-        self.sequences = Sequences(self._model, self.sequences.count, length)
+        self.sequences = Sequences(self._model, self.sequences.count, self._length)

@@ -1,12 +1,14 @@
 """The seats' sequences in one context, evaluated so that a seat's logits depend on its own tokens alone.
 
 Floating-point sums change with the kernel that a batch's shape selects, and one changed bit sooner or later
-changes a sampled token. Two rules make the sums the same however a run is played, stepped or resumed:
+changes a sampled token. Three rules make the sums the same however a run is played, stepped or resumed:
 
 - A prompt is read alone, in batches that give what a cold cache would. Where `_reads_alike_anywhere` finds that
   this build allows it, reading starts at the first changed token, in batches padded to select the same kernels.
   Elsewhere batches start at multiples of the chunk size, and only whole chunks are reused.
 - Every generation step has one row for every sequence. Idle sequences get a filler token.
+- A GPU divides up attention by the length of the longest sequence in the batch. There an extra sequence, the
+  anchor, is always the longest. Results then depend on the context's length, and on no neighbour.
 """
 
 from collections.abc import Mapping
@@ -44,11 +46,14 @@ class Sequences:
         self._chunk = GPU_CHUNK if model.gpu_layers else CPU_CHUNK
         self._aligned = not _reads_alike_anywhere(model)
         self._can_rewind = model.can_rewind
-        self._context = Context(model, count, length + self._chunk, 2 * self._chunk)
+        self.anchored = model.gpu_layers > 0 and count > 1 and model.can_rewind
+        self._context = Context(model, count + self.anchored, length + self._chunk, 2 * self._chunk)
         self.length = self._context.length - self._chunk  # the rest is for fillers
         self._reusable: list[list[int]] = [[] for _ in range(count)]
         self._held = [0] * count
         self._read_ahead: dict[int, tuple[list[int], Logits]] = {}
+        if self.anchored:
+            self._lay_anchor()
 
     def set_aside(self, sequence: int, prompt: list[int], logits: Logits) -> None:
         """Keep a prompt that has just been read, until it is asked for."""
@@ -100,13 +105,23 @@ class Sequences:
                 self._read_ahead.pop(sequence, None)
             kept = self._read_ahead[sequence][0] if sequence in self._read_ahead else self._reusable[sequence]
             self._rewind(sequence, len(kept))
-        self._context.decode([Row(each, self._held[each], tokens.get(each, FILLER), True) for each in everyone])
+        rows = [Row(each, self._held[each], tokens.get(each, FILLER), True) for each in everyone]
+        if self.anchored:
+            self._context.cut(self.count, self.length)
+            rows.append(Row(self.count, self.length, FILLER, True))
+        self._context.decode(rows)
         for sequence in tokens:
             self._held[sequence] += 1
         return {sequence: self._context.logits(sequence) for sequence in tokens}
 
     def free(self) -> None:
         self._context.free()
+
+    def _lay_anchor(self) -> None:
+        """Only its last token is kept, which takes no time to attend to."""
+        for start in range(0, self.length, self._chunk):
+            self._context.decode([Row(self.count, at, FILLER, False) for at in range(start, start + self._chunk)])
+        self._context.forget(self.count, self.length - 1)
 
     def _rewind(self, sequence: int, length: int) -> None:
         self._context.cut(sequence, length)

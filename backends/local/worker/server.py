@@ -102,11 +102,10 @@ class Server:
         if self._model is None:
             layers = fit.gpu_layers(footprint, devices.find_gpu()) if gpu_layers is None else gpu_layers
             self._model = self._open(layers, report)
-        held = self._scheduler.sequences if self._scheduler else None
-        if held is None or held.count != footprint.sequences or held.length < footprint.context:
+        if self._scheduler and not self._scheduler.serves(footprint.sequences, footprint.context):
+            self._scheduler.sequences.free()
             self._scheduler = None
-            if held:
-                held.free()
+        if self._scheduler is None:
             self._scheduler = Scheduler(self._model, self._paths[0].name, footprint.sequences, footprint.context)
         gpu = footprint.facts.gpu
         return {
