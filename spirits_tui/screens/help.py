@@ -16,7 +16,8 @@ from widgets.colours import colours_of
 def explained_bindings(screen: Screen[Any]) -> list[Binding]:
     """The actions of a screen and of the app that a user should know about."""
     every = [*type(screen).BINDINGS, *type(screen.app).BINDINGS]
-    return [binding for binding in every if isinstance(binding, Binding) and binding.tooltip]
+    explained = [binding for binding in every if isinstance(binding, Binding) and binding.tooltip]
+    return [each for each in explained if screen.check_action(each.action.partition("(")[0], ()) is not False]
 
 
 class HelpScreen(ModalScreen[None]):

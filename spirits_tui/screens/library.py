@@ -43,7 +43,7 @@ class LibraryScreen(SpiritsScreen[None]):
         Binding("r", "resume", "Resume", tooltip="Open an unfinished run, paused"),
         Binding("f", "fork", "Fork", tooltip="Branch from the run"),
         Binding("x", "export", "Export", tooltip="Save the run as CSV"),
-        Binding("slash", "app.focus('filter')", "Filter", tooltip="Show only the runs that match some words"),
+        Binding("slash", "filter", "Filter", tooltip="Show only the runs that match some words"),
     ]
 
     def __init__(self) -> None:
@@ -110,6 +110,9 @@ class LibraryScreen(SpiritsScreen[None]):
                 action(self._shown[self._table.cursor_row])
         except InputError as error:
             self.spirits.complain(error)
+
+    def action_filter(self) -> None:
+        self._filter.focus()
 
     def action_back(self) -> None:
         self._table.focus() if self._filter.has_focus else self.dismiss()

@@ -45,8 +45,8 @@ class MarketScreen(SpiritsScreen[None]):
         Binding("left", "move(-1)", "Rewind", tooltip="Look at the period before. The market runs on"),
         Binding("right", "move(1)", "Forward", show=False, tooltip="Look at the period after"),
         Binding("home", "go_to(1)", "First period", show=False, tooltip="Look at period 1"),
+        Binding("escape", "back", "Back to the study", tooltip="Return to the study, which has gone on"),
         Binding("escape,end", "live", "Live", show=False, tooltip="Return to the period in hand"),
-        Binding("escape", "back", "Back to the study"),
         Binding("1", "inspect(1)", "Inspect", key_display="1-9", tooltip="Open a seat: its thinking, prompts and rule"),
         *(Binding(str(seat), f"inspect({seat})", show=False) for seat in range(2, 10)),
         Binding("slash", "search", "Search", show=False, tooltip="Search all justifications"),
@@ -134,14 +134,15 @@ class MarketScreen(SpiritsScreen[None]):
         is_remote = seat.kind == "model" and "server" in state.seats[number].identity
         return view.answered_by if is_remote and view.answered_by else seat.label
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """`None` is an action that has no use just now, but stays in the help."""
         if action in ("toggle_play", "step", "pace"):
             return not isinstance(self.playback, Watch)
         if action == "fork":
             return not self._in_study
         if action == "back":
             return self._in_study and self.cursor is None
-        return action != "live" or self.cursor is not None
+        return None if action == "live" and self.cursor is None else True
 
     def action_go_to(self, period: int) -> None:
         recorded = len(self.playback.state.prices)
