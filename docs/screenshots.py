@@ -9,6 +9,7 @@ from textual.pilot import Pilot
 
 from backends.home import models_dir, runs_dir
 from backends.pool import ModelPool
+from market.changes import apply_seat_changes
 from market.plan import load_plan
 from market.run import Run
 from market.study.design import load_study
@@ -26,6 +27,16 @@ Step = str | list[str] | Path
 
 def new_run(preset: str, **settings: object) -> Run:
     return Run.new(load_plan(preset, {"seed": 1} | settings), runs_dir())
+
+
+async def taken_over(model: str, after: int) -> Run:
+    """Rules blow a bubble, and then `model` takes every seat."""
+    run = new_run("bubble", layout="compact")
+    await run.take_seats(ModelPool())
+    for _ in range(after):
+        await run.step()
+    run.change(apply_seat_changes(run.state.settings, [f"{seat}={model}" for seat in run.state.seats]))
+    return run
 
 
 async def wait_for(pilot: Pilot[None], phrases: list[str]) -> None:
@@ -54,8 +65,8 @@ async def main() -> None:
         *(["period 30/50", "paused"], Path("market"), "a", ["trend follower"], Path("analysis")),
     )
     await tour(
-        new_run("plumbing"),
-        *(["paused"], "space", ["period 12/50", "reading"], ["answering", "answered"], Path("live")),
+        await taken_over("smollm2-135m", after=22),
+        *(["paused"], "space", ["period 26/50", "reading"], ["answering", "answered"], Path("live")),
         *("space", ["paused"], "1", ["Forecast"], "tab", ["system"], Path("inspector")),
     )
     forecasts = [step for period in range(1, 6) for step in ([f"forecast of period {period}"], *f"5{period}", "enter")]

@@ -13,6 +13,7 @@ WIDTHS = {"forecast": 9, "error": 9, "last": 6, "total": 7}
 
 
 class EarningsRow(NamedTuple):
+    period: int
     seat: int
     label: str
     cells: dict[str, str]
@@ -35,7 +36,8 @@ class EarningsTable(Drawn[tuple[EarningsRow, ...]]):
                     "last": f"{seat.earnings[cleared - 1]:.0f}",
                     "total": f"{totals[number]:.0f}",
                 }
-            rows.append(EarningsRow(number, state.settings.seat(number).label, cells, totals[number] == best > worst))
+            label = state.settings.seat(number).label
+            rows.append(EarningsRow(cleared, number, label, cells, totals[number] == best > worst))
         if tuple(rows) != self.shown:
             self.border_title = f"Earnings, period {cleared}" if cleared else "Earnings"
             self.border_subtitle = "* set by the market" if any("*" in row.cells["forecast"] for row in rows) else None

@@ -111,3 +111,12 @@ async def test_without_llama_cpp_the_rule_market_is_preselected(monkeypatch):
         await see(pilot, "needs the `local` extra")
         await pilot.press("enter")
         assert "6 x rule:trend" in await see(pilot, "running")
+
+
+async def test_the_earnings_title_moves_on_when_its_numbers_do_not(tmp_path):
+    provider = Scripted(lambda seat, request: answer(request, 100 * seat))
+    async with console(new_run(tmp_path, seats="2xqwen3-14b"), provider).run_test(size=(140, 40)) as pilot:
+        await pilot.press("n", "n")
+        await see(pilot, "period 2/4", "paused", "Earnings, period 2")
+        await pilot.press("n")
+        assert "Earnings, period 3" in await see(pilot, "period 3/4", "paused")
