@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -33,7 +34,7 @@ def label_key(heading: str) -> str:
 
 def name_key(name: str) -> str:
     """What is left of a name when case, spaces and punctuation are ignored."""
-    return re.sub(r"[\W_]+", "", name.lower())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", name).lower())
 
 
 def slug(text: str, length: int) -> str:

@@ -14,6 +14,7 @@ from market.numbers import Decimal
 from market.text import name_key
 
 NAME_HEADINGS = ("model", "models", "modelname", "name", "llm")
+SUMMARIES = ("total", "totals", "sum", "mean", "average", "avg", "median", "overall")
 
 
 def _is_heading(cells: Sequence[object]) -> bool:
@@ -24,7 +25,9 @@ def capability_index(path: Path, decimal: Decimal | None = None) -> dict[str, fl
     """By `name_key` of each model: the mean of its scores, each scaled from 0 to 1 over the file's models."""
     sheet = read_one_sheet(path, _is_heading, "a column called model")
     names = next(at for at, heading in enumerate(sheet.headings) if _is_heading([heading]))
-    tests = [at for at, heading in enumerate(sheet.headings) if at != names and heading]
+    tests = [
+        at for at, column in enumerate(sheet.columns) if at != names and sheet.headings[at] and _has_digits(column)
+    ]
     if not tests or sheet.rows.size < 2:
         raise InputError(f"{path} needs at least two models, and a column of scores for each benchmark.")
     for at in tests:
@@ -41,8 +44,15 @@ def capability_index(path: Path, decimal: Decimal | None = None) -> dict[str, fl
     for row, value in enumerate(scaled.mean(axis=0)):
         if not (name := name_key(as_text(sheet.columns[names].at(row)))) or name in index:
             raise sheet.error(row, "its model has no name, or is listed twice. Give each model one row.")
+        if name in SUMMARIES:
+            raise sheet.error(row, "it sums up the models, and would stretch their scale. Remove it.")
         index[name] = float(value)
     return index
+
+
+def _has_digits(column: Column) -> bool:
+    """A column of words alone, such as the provider, is no benchmark."""
+    return any(re.search(r"\d", as_text(value)) for value in column.values)
 
 
 def _without_percent(value: object) -> object:

@@ -1,5 +1,6 @@
 """The `spirits` command. Each module here holds a few commands, and imports what is slow only when one runs."""
 
+import io
 import os
 import signal
 import sys
@@ -51,6 +52,9 @@ def spirits(
 def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # a file-size limit is then an error like a full disk
+    for stream in (sys.stdout, sys.stderr):  # batch jobs often run in an ASCII locale
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(arguments, prog_name="spirits")
     except KeyboardInterrupt:

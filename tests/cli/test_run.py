@@ -99,3 +99,10 @@ def test_the_users_folder_cannot_shadow_our_packages(smollm, tmp_path):
         (tmp_path / name).mkdir()
         (tmp_path / name / "__init__.py").write_text("raise SystemExit('shadowed')")
     assert "Finished 1 period" in spirits(*LOCAL, "--periods", 1, cwd=tmp_path).stderr
+
+
+def test_an_ascii_locale_still_gets_utf_8(tmp_path, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "data.csv").write_text("period,price,Zoë\n1,50,49\n2,51,48\n", "utf-8")
+    assert "Zoë" in spirits("export", tmp_path / "data.csv").stdout

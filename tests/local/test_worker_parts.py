@@ -90,7 +90,7 @@ def test_a_quoted_control_token_stays_text(model):
 
 def test_layers_go_to_the_gpu_as_far_as_it_has_room(model):
     assert model.cache_bytes_per_token == 30 * 3 * 64 * 2 * 2
-    facts = fit.Facts.model_construct(weight_bytes=9_600_000_000, cache_bytes_per_token=0, layers=39)
+    facts = fit.Facts.model_construct(weight_bytes=9_600_000_000, cache_bytes_per_token=0, layers=39, gpu=None)
     footprint = fit.Footprint.model_construct(facts=facts, sequences=6, context=1000)
     gpus = [fit.Gpu(name="g", free_bytes=int(size * 1e9), shares_ram=False) for size in (0.1, 5.4, 24)]
     assert [fit.gpu_layers(footprint, gpu) for gpu in (None, *gpus)] == [0, 0, 20, 40]

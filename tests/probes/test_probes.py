@@ -32,7 +32,7 @@ def test_aggressiveness_shows_table_7_carries_on_and_draws_figure_4(tmp_path, pr
         provider.calls[0]
     )
     provider.answer_with(saying("Eighty."), *[saying('{"prediction": 80}')] * 2)
-    (tmp_path / "scores.csv").write_text("Model;HLE;AIME\nGPT-6 Luna;7,5;90\nother;10;10\nthird;0;50\n")
+    (tmp_path / "scores.csv").write_text("Model;By;HLE;AIME\nGPT-6 Luna;a;7,5;90\nother;b;10;10\nthird;;0;50\n")
     extras = "--scores", tmp_path / "scores.csv", "--figure", tmp_path / "four.svg", "--json"
     [row] = json.loads(spirits("probe", "aggressiveness", OPENAI, *extras).stdout)
     assert (row["answers"], row["mean"], row["capability"], len(provider.calls)) == (5, 74, 0.875, 8)
@@ -45,6 +45,7 @@ def test_aggressiveness_shows_table_7_carries_on_and_draws_figure_4(tmp_path, pr
         ("model,a\nx,1\ny,\n", "row 3: there is no score"),
         ("model,a\nx,1\nX,2\n", "listed twice"),
         ("model,a\nx,1\ny,1\n", "one score"),
+        ("model,a\nx,1\ny,2\nTotal,3\n", "row 4: it sums up"),
         ("model,a\nx,50%\ny,0.4\n", "percentages and plain"),
         ("a,b\n1,2\n", "a column called model"),
     ],

@@ -1,5 +1,6 @@
 """The installed `spirits` command, as a user runs it."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -27,6 +28,7 @@ def start(*arguments):
     return Process(
         [SPIRITS, *map(str, arguments)],
         stdin=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
