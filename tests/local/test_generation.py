@@ -67,10 +67,10 @@ async def pool(smollm):
 
 
 async def test_six_seats_share_one_worker_and_one_system_prompt_and_stream_together(pool):
-    models, updates = await seats(pool, 6), []
+    models, updates = await seats(pool, 6, longest="word " * 300), []
     replies = await asyncio.gather(
         *(
-            model.complete(ask(seed=seat), lambda update, seat=seat: updates.append((seat, update)))
+            model.complete(ask("Guess a price. " * 60, seat), lambda update, seat=seat: updates.append((seat, update)))
             for seat, model in enumerate(models)
         )
     )

@@ -18,8 +18,10 @@ import numpy as np
 
 from backends.local.worker.native import Context, Logits, Model, Row
 
-CPU_CHUNK, GPU_CHUNK = 64, 256
+SHORT_BATCH = 64
 """On a CPU, attention takes a slower path with other rounding below 64 rows."""
+LONG_BATCH = 256
+"""A quarter faster for each token. Still longer ones would make progress and cancelling coarse."""
 ROW_MULTIPLE = 8
 """Quantised matrix kernels take rows in groups, and round the rows left over differently."""
 FILLER = 0
@@ -30,9 +32,9 @@ def _reads_alike_anywhere(model: Model) -> bool:
     """Whether a token's result is the same wherever its batch starts. Mixtures of experts and BLAS builds may fail."""
     if model.gpu_layers or not model.can_rewind:
         return False
-    context, last = Context(model, 1, 256, 2 * CPU_CHUNK), CPU_CHUNK + ROW_MULTIPLE - 1
+    context, last = Context(model, 1, 2 * LONG_BATCH, LONG_BATCH), LONG_BATCH - 1
     results = []
-    for start, length in ((0, last + 1), (13, CPU_CHUNK)):
+    for start, length in ((0, LONG_BATCH), (LONG_BATCH - SHORT_BATCH + 5, SHORT_BATCH)):
         context.cut(0, start)
         context.decode([Row(0, at, 100 + at, at == last) for at in range(start, start + length)])
         results.append(context.logits(last - start).copy())
@@ -43,11 +45,11 @@ def _reads_alike_anywhere(model: Model) -> bool:
 class Sequences:
     def __init__(self, model: Model, count: int, length: int) -> None:
         self.count = count
-        self._chunk = GPU_CHUNK if model.gpu_layers else CPU_CHUNK
+        self._chunk = LONG_BATCH if model.gpu_layers else SHORT_BATCH
         self._aligned = not _reads_alike_anywhere(model)
         self._can_rewind = model.can_rewind
         self.anchored = model.gpu_layers > 0 and count > 1 and model.can_rewind
-        self._context = Context(model, count + self.anchored, length + self._chunk, 2 * self._chunk)
+        self._context = Context(model, count + self.anchored, length + self._chunk, LONG_BATCH + SHORT_BATCH)
         self.length = self._context.length - self._chunk  # the rest is for fillers
         self._reusable: list[list[int]] = [[] for _ in range(count)]
         self._held = [0] * count
@@ -71,7 +73,7 @@ class Sequences:
         """Keep the longest cached start of `prompt` that is to hand, and return its length."""
         shared = [self._shared_length(cached, prompt) for cached in self._reusable]
         keep = shared[sequence]
-        if max(shared) >= keep + CPU_CHUNK:  # a copy moves a whole stream, which a few tokens are not worth
+        if max(shared) >= keep + SHORT_BATCH:  # a copy moves a whole stream, which a few tokens are not worth
             keep = max(shared)
             self._context.copy(shared.index(keep), sequence)
         self._rewind(sequence, keep)
@@ -81,8 +83,9 @@ class Sequences:
     def read(self, sequence: int, prompt: list[int]) -> Logits | None:
         """Read one more batch of `prompt`. After the last, return the logits of the reply's first token."""
         start = self._held[sequence]
-        last = len(prompt) - start <= (self._chunk if self._aligned else 2 * self._chunk - 1)
-        end = len(prompt) if last else start + self._chunk
+        usual, longest = (self._chunk, self._chunk) if self._aligned else (LONG_BATCH, LONG_BATCH + SHORT_BATCH)
+        last = len(prompt) - start <= longest
+        end = len(prompt) if last else start + usual
         size = end - start if self._aligned else max(self._chunk, end - start + (start - end) % ROW_MULTIPLE)
         tokens = prompt[start:end] + [FILLER] * (size - (end - start))
         self._context.decode([Row(sequence, at, token, at == end - 1) for at, token in enumerate(tokens, start)])
