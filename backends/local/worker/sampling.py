@@ -2,10 +2,12 @@
 
 import ctypes
 import json
+import random
 from typing import Any
 
 import llama_cpp
 import numpy as np
+from numpy.typing import NDArray
 
 from backends.local.options import Options
 from backends.local.worker.native import Logits, Model
@@ -32,61 +34,64 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
     return rf'root ::= [ \n]{{0,2}} "{{" {body} ws "}}"{JSON_RULES}'
 
 
+def distribution(logits: Logits, options: Options) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The tokens that temperature, top-k, top-p and min-p leave, in that order, and their relative weights.
+
+    It is what llama.cpp's chain of samplers gives, several times faster: only the survivors are sorted.
+    """
+    if options.temperature == 0:
+        return np.array([logits.argmax()]), np.ones(1)
+    tokens = np.arange(len(logits))
+    if 0 < options.top_k < len(logits):
+        tokens = np.flatnonzero(logits >= np.partition(logits, -options.top_k)[-options.top_k])
+        logits = logits[tokens]
+    weights = np.exp((logits - logits.max()) / options.temperature)
+    wanted = options.top_p * weights.sum(dtype=np.float64)
+    # Tokens below this share of what top-p drops cannot add up to it, so top-p keeps none of them.
+    floor = max(options.min_p, (1 - options.top_p) / len(weights), float(np.finfo(np.float32).tiny))
+    kept = np.flatnonzero(weights >= floor)
+    if options.top_p < 1:
+        kept = kept[np.argsort(-weights[kept], kind="stable")]
+        kept = kept[: np.searchsorted(weights[kept].cumsum(dtype=np.float64), wanted) + 1]
+    return tokens[kept], weights[kept].astype(np.float64)
+
+
 class Sampler:
     """One reply's random stream and grammar state."""
 
     def __init__(self, model: Model, options: Options, seed: int) -> None:
         self._model = model
+        self._options = options
+        self._random = random.Random(seed)
         self._grammar: Any = None
-        self._ids = np.arange(model.vocab_size, dtype=np.int32)
-        self._candidates = np.zeros(model.vocab_size, CANDIDATE)
-        self._chain = llama_cpp.llama_sampler_chain_init(llama_cpp.llama_sampler_chain_default_params())
-        stages = (
-            [
-                llama_cpp.llama_sampler_init_temp(options.temperature),
-                llama_cpp.llama_sampler_init_top_k(options.top_k),
-                llama_cpp.llama_sampler_init_top_p(options.top_p, 1),
-                llama_cpp.llama_sampler_init_min_p(options.min_p, 1),
-                llama_cpp.llama_sampler_init_dist(seed),
-            ]
-            if options.temperature > 0
-            else [llama_cpp.llama_sampler_init_greedy()]
-        )
-        for stage in stages:
-            llama_cpp.llama_sampler_chain_add(self._chain, stage)
 
     def start_grammar(self, grammar: str) -> None:
         self._grammar = llama_cpp.llama_sampler_init_grammar(self._model.vocab, grammar.encode(), b"root")
 
     def draw(self, logits: Logits) -> int:
         """A token as the model would have it, whatever the grammar says."""
-        return self._select(logits, self._chain)
+        tokens, weights = distribution(logits, self._options)
+        bounds = weights.cumsum()
+        return int(tokens[np.searchsorted(bounds, self._random.random() * bounds[-1])])
 
     def conform(self, token: int, logits: Logits) -> int:
         """`token` if the grammar allows it, else a new draw. Checking one token is far cheaper than masking all."""
         if self._grammar is None:
             return token
-        self._candidates[0] = (token, 0.0, 0.0)
-        self._apply(1, self._grammar)
-        if self._candidates["logit"][0] == -np.inf:
-            token = self._select(logits, self._grammar, self._chain)
+        if self._mask(np.array([token]))[0]:
+            token = self.draw(logits + self._mask(np.arange(len(logits))))
         llama_cpp.llama_sampler_accept(self._grammar, token)
         return token
 
     def free(self) -> None:
-        llama_cpp.llama_sampler_free(self._chain)
         if self._grammar is not None:
             llama_cpp.llama_sampler_free(self._grammar)
 
-    def _select(self, logits: Logits, *samplers: Any) -> int:
-        self._candidates["id"] = self._ids
-        self._candidates["logit"] = logits
-        array = self._apply(len(logits), *samplers)
-        return int(array.data[array.selected].id)
-
-    def _apply(self, size: int, *samplers: Any) -> Any:
-        data = self._candidates.ctypes.data_as(llama_cpp.llama_token_data_p)
-        array = llama_cpp.llama_token_data_array(data=data, size=size, selected=-1, sorted=False)
-        for sampler in samplers:
-            llama_cpp.llama_sampler_apply(sampler, ctypes.byref(array))
-        return array
+    def _mask(self, tokens: NDArray[np.intp]) -> Logits:
+        """0 for each token that the grammar allows, and minus infinity for the others."""
+        candidates = np.zeros(len(tokens), CANDIDATE)
+        candidates["id"] = tokens
+        data = candidates.ctypes.data_as(llama_cpp.llama_token_data_p)
+        array = llama_cpp.llama_token_data_array(data=data, size=len(tokens), selected=-1, sorted=False)
+        llama_cpp.llama_sampler_apply(self._grammar, ctypes.byref(array))
+        return candidates["logit"]
