@@ -1,5 +1,6 @@
 """The console in a real terminal: how soon it starts and answers, and what it takes from the models."""
 
+import random
 import statistics
 import sys
 
@@ -15,7 +16,7 @@ class Bare(App):
 Bare().run()
 """
 LOCAL_RUN = SPIRITS, "run", "plumbing", "--seed", 1, "--periods", 4
-TRIES, KEY_PRESSES = 7, 60
+TRIES, KEY_PRESSES = 15, 100
 
 
 def _seconds_until(text: str, *command: object) -> float:
@@ -36,17 +37,18 @@ async def streaming() -> None:
     with Terminal(sys.executable, "-m", "benchmarks.synthetic", "storm") as terminal:
         terminal.wait_for("thinking")
         terminal.watch(5)
-        busy, delays = terminal.watch(10), []
+        busy, delays, pauses = terminal.watch(10), [], random.Random(1)
         for _ in range(KEY_PRESSES):
             terminal.press("l")
             delays.append(terminal.wait_for("log scale"))
             terminal.watch(0.13)
             terminal.press("l")
-            terminal.watch(0.13)
+            terminal.watch(pauses.uniform(0.1, 0.2))  # so that keys fall anywhere between two frames
     with Terminal(SPIRITS, "run", "bubble", "--step") as terminal:
         terminal.wait_for("paused")
         terminal.watch(2)
         idle = terminal.watch(10)
+    print(f"  keys while six panes stream, median {statistics.median(delays) * 1000:.0f} ms")
     verdict(
         "keys while six panes stream, 95th percentile", statistics.quantiles(delays, n=20)[-1] * 1000, " ms", at_most=50
     )

@@ -16,6 +16,7 @@ from backends.pool import ModelPool
 from backends.protocol import Booking, ChatModel, Completion, Delta, Identity, Report, Request, Tariff
 from market.plan import build_plan
 from market.run import Run
+from spirits_tui.cli.play import open_console
 
 DELTAS_A_SECOND = 200
 SENTENCE = "So the price rose again, and the last change was larger than the one before it."
@@ -55,8 +56,6 @@ if __name__ == "__main__":
     storm = sys.argv[1] == "storm"
     run = Run.new(build_plan({"seats": "gguf:synthetic.gguf", "periods": 50 if storm else sys.argv[1]}), runs_dir())
     if storm:
-        from spirits_tui.app import SpiritsApp
-
-        SpiritsApp(SyntheticPool(Endless), run).run()
+        open_console(SyntheticPool(Endless), run)
     else:
         asyncio.run(run.play_through(SyntheticPool(Instant)))

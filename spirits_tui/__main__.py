@@ -1,3 +1,13 @@
-from spirits_tui.cli import main
+"""Starts the `spirits` command."""
 
-main()
+from spirits_tui.startup import importing
+
+
+def main() -> None:
+    with importing():
+        from spirits_tui import cli
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

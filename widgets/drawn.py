@@ -2,7 +2,10 @@
 
 from typing import Generic, TypeVar
 
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -31,15 +34,18 @@ class Drawn(Widget, Generic[Shown]):
     def draw(self, value: Shown, width: int, height: int, colours: Colours) -> list[Text]:
         raise NotImplementedError
 
-    def render_line(self, y: int) -> Strip:
-        width, height = self.size
-        key = (width, height, self.app.theme, self.rich_style)
-        if key != self._drawn_for:
+    def render_lines(self, crop: Region) -> list[Strip]:
+        (width, height), style = self.size, self.rich_style
+        if (key := (width, height, self.app.theme, style)) != self._drawn_for:
             self._drawn_for = key
             lines = self.draw(self.shown, width, height, colours_of(self.app)) if self.shown is not None else []
-            self._strips = tuple(self._strip(line, width) for line in lines[:height])
-        return self._strips[y] if y < len(self._strips) else Strip.blank(width, self.rich_style)
+            self._strips = (*(self._strip(line, width, style) for line in lines[:height]), Strip.blank(width, style))
+        return super().render_lines(crop)
 
-    def _strip(self, line: Text, width: int) -> Strip:
+    def render_line(self, y: int) -> Strip:
+        return self._strips[min(y, len(self._strips) - 1)]
+
+    def _strip(self, line: Text, width: int, style: Style) -> Strip:
         line.stylize_before(line.style)
-        return Strip(line.render(self.app.console)).adjust_cell_length(width).apply_style(self.rich_style)
+        segments = list(Segment.apply_style(line.render(self.app.console), style))
+        return Strip(Segment.adjust_line_length(segments, width, style), width)

@@ -15,7 +15,7 @@ from widgets.drawn import Drawn
 from widgets.reply_text import answer_text, separate, thinking_text
 
 TROUBLE = ("stuck", "retrying", "waiting", "capped", "repeated")
-TAIL_BLOCK = 4000
+TAIL_BLOCK = 1000
 
 
 def status_words(view: SeatView) -> str:

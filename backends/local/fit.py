@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Self
 
-import psutil
-
 from backends.local.options import Options
 from backends.protocol import BackendError, NoRoomError, Record
 
@@ -64,6 +62,8 @@ def context_for(name: str, facts: Facts, options: Options, prompt_tokens: int, q
 
 
 def available_ram() -> int:
+    import psutil  # here, to keep the first frame early
+
     return int(psutil.virtual_memory().available)
 
 

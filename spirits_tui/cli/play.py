@@ -38,6 +38,7 @@ from spirits_tui.cli.common import (
     run_until_signal,
 )
 from spirits_tui.speech import say
+from spirits_tui.startup import importing
 
 if TYPE_CHECKING:
     from spirits_tui.app import Opening
@@ -154,7 +155,8 @@ def play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:
 
 
 def open_console(pool: ModelPool | None = None, opening: "Opening | None" = None, *, paused: bool = False) -> None:
-    from spirits_tui.app import SpiritsApp
+    with importing():
+        from spirits_tui.app import SpiritsApp
 
     app = SpiritsApp(pool or ModelPool(), opening, paused=paused)
     app.run()

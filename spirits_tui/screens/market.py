@@ -106,13 +106,16 @@ class MarketScreen(SpiritsScreen[None]):
         views = playback.views() if self.cursor is None else views_at(state, cleared)
         period = playback.period if self.cursor is None else cleared
         self._status.show_run(state, period, cleared, playback.mode, self._status_extras())
-        self._chart.show_run(state, cleared, self._options, ahead=playback.cleared)
+        self._redraw_chart()
         self._earnings.show_run(state, cleared)
         for pane in self._panes:
             view = views[pane.number]
             pane.show_seat(
                 self._label(pane.number, period, view), view, describe_seat_bill(state.seats[pane.number].bill)
             )
+
+    def _redraw_chart(self) -> None:
+        self._chart.show_run(self.playback.state, self.shown_period, self._options, ahead=self.playback.cleared)
 
     def _status_extras(self) -> list[str]:
         playback, bill = self.playback, self.playback.state.bill
@@ -189,7 +192,7 @@ class MarketScreen(SpiritsScreen[None]):
 
     def action_toggle_chart(self, option: str) -> None:
         self._options = self._options._replace(**{option: not getattr(self._options, option)})
-        self.redraw()
+        self._redraw_chart()
 
     def on_chart_picked(self, event: Chart.Picked) -> None:
         self.action_go_to(event.period)
