@@ -13,4 +13,5 @@ def importing() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(20_000)  # each frame makes thousands of short-lived objects
         gc.enable()

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from backends.home import logs_dir
+from backends.local import baton
 
 Packet = dict[str, Any]
 LONGEST_LINE = 1 << 26
@@ -25,13 +26,20 @@ class Child:
 
     @classmethod
     async def start(cls, module: str, log_name: str) -> Self:
-        log = logs_dir() / f"{log_name}.log"
+        log, shared = logs_dir() / f"{log_name}.log", baton.shared_file().fileno()
         with _open_log(log) as errors:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", module),  # -P: the user's folder must not shadow our packages
+                *(
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    module,
+                    str(shared),
+                ),  # -P: the user's folder must not shadow our packages
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=errors,
+                pass_fds=[shared],
                 limit=LONGEST_LINE,
                 start_new_session=True,  # Ctrl+C is for the parent to handle
             )
@@ -73,6 +81,7 @@ class ParentLink:
     def __init__(self) -> None:
         self._out = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)
+        self.baton = int(sys.argv[1])
         self.inbox: queue.SimpleQueue[Packet] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 

@@ -12,12 +12,15 @@ from backends.local.fit import Gpu
 DISCRETE_GPU, INTEGRATED_GPU = 1, 2
 
 
+def chosen_threads() -> int | None:
+    chosen = os.environ.get("SPIRITS_THREADS", "")
+    return int(chosen) if chosen.isdecimal() else None
+
+
 def threads() -> int:
     """Physical cores: llama.cpp's threads spin, so two on one core slow each other down."""
-    if (chosen := os.environ.get("SPIRITS_THREADS", "")).isdecimal() and int(chosen):
-        return int(chosen)
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, max(psutil.cpu_count(logical=False) or allowed, 2))
+    return chosen_threads() or min(allowed, max(psutil.cpu_count(logical=False) or allowed, 2))
 
 
 def find_gpu() -> Gpu | None:

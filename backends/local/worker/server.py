@@ -1,12 +1,13 @@
 """Carries out the parent's orders: inspect a GGUF, count tokens, load it, and complete requests."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import llama_cpp
 
-from backends.local import fit
+from backends.local import baton, fit
 from backends.local.checksum import seal_is_broken, sha256
 from backends.local.child import Packet, ParentLink
 from backends.local.options import Options
@@ -27,12 +28,14 @@ class Server:
         self._link = link
         self._model: Model | None = None
         self._scheduler: Scheduler | None = None
+        self._wants_every_core = False
 
     def serve(self) -> None:
         llama_cpp.llama_backend_init()
         while True:
             if self._scheduler and self._scheduler.busy and self._link.inbox.empty():
-                self._scheduler.work()
+                with baton.holding(self._link.baton) if self._wants_every_core else nullcontext():
+                    self._scheduler.work()
                 self._link.flush()  # once a step: each time the parent wakes, it takes a core from llama.cpp
                 continue
             packet = self._link.inbox.get()
@@ -102,6 +105,7 @@ class Server:
         if self._model is None:
             layers = fit.gpu_layers(footprint, devices.find_gpu()) if gpu_layers is None else gpu_layers
             self._model = self._open(layers, report)
+            self._wants_every_core = layers <= footprint.facts.layers and not devices.chosen_threads()
         if self._scheduler and not self._scheduler.serves(footprint.sequences, footprint.context):
             self._scheduler.sequences.free()
             self._scheduler = None
