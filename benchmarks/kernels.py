@@ -58,21 +58,25 @@ def _profile(model: Model, layout: Layout) -> None:
     )
 
 
-def _drafting(model: Model) -> None:
-    """A draft token pays only if a step that also verifies it costs less than one step plus the chance of a hit."""
-    context, held, best = Context(model, SEATS, 1024, 128), 768, {1: 1e9, 2: 1e9}
+def _steps(model: Model) -> None:
+    """What verifying draft tokens would cost, and what the filler rows that keep a run repeatable do cost."""
+    shapes = {"plain": (SEATS, 1), "drafting": (SEATS, 2), "lone": (1, 1)}
+    context, held, best = Context(model, SEATS, 1024, 128), 768, dict.fromkeys(shapes, 1e9)
     for start in range(0, held, 128):
         context.decode([Row(0, at, 100 + at, False) for at in range(start, start + 128)])
     for seat in range(1, SEATS):
         context.copy(0, seat)
-    for width in [*best] * 10:
+    for name, (seats, width) in [*shapes.items()] * 10:
         started = time.perf_counter()
-        context.decode([Row(seat, held + at, 100, True) for seat in range(SEATS) for at in range(width)])
-        best[width] = min(best[width], time.perf_counter() - started)
+        context.decode([Row(seat, held + at, 100, True) for seat in range(seats) for at in range(width)])
+        best[name] = min(best[name], time.perf_counter() - started)
         for seat in range(SEATS):
             context.cut(seat, held)
     context.free()
-    print(f"  a step with a draft token for each seat costs {best[2] / best[1]:.2f} plain steps")
+    print(f"  a step with a draft token for each seat costs {best['drafting'] / best['plain']:.2f} plain steps")
+    print(
+        f"  the last seat to write, with five fillers, takes {best['plain'] / best['lone']:.2f} times as long as alone"
+    )
 
 
 async def profile() -> None:
@@ -81,4 +85,4 @@ async def profile() -> None:
     model = Model(model_files(resolve(MODEL))[0], gpu_layers=0)
     _profile(model, "compact")
     _profile(model, "paper")
-    _drafting(model)
+    _steps(model)
