@@ -102,7 +102,7 @@ class StudyScreen(SpiritsScreen[None]):
         if not self.is_current:
             return
         colours, cells, by_cell = colours_of(self.app), self._ledger.study.cells, defaultdict(list)
-        for slot in self._ledger.slots:
+        for slot in sorted(self._ledger.slots, key=lambda slot: slot.repeat):  # the order in which they start
             if slot.status != "waiting":
                 self._list(slot)
                 by_cell[slot.cell].append(slot)
