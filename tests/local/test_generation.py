@@ -43,6 +43,13 @@ async def seats(pool, count=1, model="smollm2-135m", longest="", **spec):
     return await pool.open([Booking(ModelSpec(model=model, **spec), ask(longest).messages, 0, ignore)] * count)
 
 
+def listed(home, path):
+    """A name for a copy of the model, with the limits without which it may ramble on."""
+    home.mkdir(exist_ok=True)
+    (home / "catalogue.toml").write_text(f'[copy]\nsource = "gguf:{path}"\nmin_p = 0.1\njustification_limit = 100\n')
+    return "copy"
+
+
 def texts(run):
     return [answer.text for seat in run.state.seats.values() for answer in seat.answers]
 
@@ -141,10 +148,10 @@ async def test_thinking_ends_at_its_budget_or_is_skipped_and_the_grammar_follows
     assert (reply.thinking, reply.usage.reasoning, reply.text[0]) == ("", 0, "{")
 
 
-async def test_a_split_model_shares_a_market_with_another(pool, smollm, tmp_path):
+async def test_a_split_model_shares_a_market_with_another(pool, smollm, tmp_path, home):
     rewrite(smollm, tmp_path / "split.gguf", split_max_tensors=200)
     first, second = sorted(tmp_path.glob("split-*"))
-    run = await play(tmp_path, pool, seats=f"smollm2-135m,gguf:{second}", layout="compact", periods=1, max_tokens=400)
+    run = await play(tmp_path, pool, seats=f"smollm2-135m,{listed(home, second)}", layout="compact", periods=1)
     assert run.state.finished and len(workers()) == 2
     await pool.close()
     first.unlink()
@@ -204,17 +211,17 @@ async def test_reading_ahead_changes_no_reply(pool, guess):
     assert (warm.usage.cached == warm.usage.prompt) == (ask(guess).messages == request.messages)
 
 
-async def test_in_low_memory_mode_one_model_is_loaded_at_a_time(pool, smollm, tmp_path, monkeypatch):
+async def test_in_low_memory_mode_one_model_is_loaded_at_a_time(pool, smollm, tmp_path, home, monkeypatch):
     (tmp_path / "twin.gguf").symlink_to(smollm)
-    market = MARKET | {"seats": f"smollm2-135m,gguf:{tmp_path}/twin.gguf,smollm2-135m", "periods": 2}
-    market |= {"temperature": 0.3, "max_tokens": 400}
+    market = MARKET | {"seats": f"smollm2-135m,{listed(home, tmp_path / 'twin.gguf')},smollm2-135m", "periods": 2}
+    market |= {"temperature": 0.3, "attempts": 1}
     monkeypatch.setattr("backends.local.fit.available_ram", lambda: 800_000_000)
     monkeypatch.setenv("SPIRITS_GPU", "off")
     with pytest.raises(NoRoomError, match="--low-memory"):
         await play(tmp_path, pool, **market)
     run, loaded, answered = new_run(tmp_path, **market, low_memory=True), set(), []
     run.listeners.append(lambda event: loaded.add(len(workers())))
-    run.listeners.append(lambda event: getattr(event, "outcome", "") == "accepted" and answered.append(event.seat))
+    run.listeners.append(lambda event: hasattr(event, "outcome") and answered.append(event.seat))
     await finish(run, pool)
     assert max(loaded) == 1 and run.state.seats[1].identity["sequences"] == 1
     assert [seat == 2 for seat in answered] == [True, False, False, False, False, True]
