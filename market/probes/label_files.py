@@ -1,5 +1,6 @@
 """Labels as a spreadsheet: written for people to read or fill in, and read back to check a judge."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,7 +42,7 @@ def read_labels(path: Path, items: Sequence[Item]) -> Labels:
     for row in range(sheet.rows.size):
         cells = {key: restore_cell(as_text(column.at(row))) for key, column in columns.items()}
         found = places[cells["run"], _whole(sheet, row, cells["period"]), _whole(sheet, row, cells["seat"])]
-        found = [item for item in found if cells.get("group") in (None, "", item.group)]
+        found = [item for item in found if _same_or_blank(cells.get("group", ""), item.group)]
         if len(found) != 1:
             raise sheet.error(
                 row,
@@ -55,6 +56,11 @@ def read_labels(path: Path, items: Sequence[Item]) -> Labels:
     if not labels:
         raise InputError(f"{path} has no labels yet. Put 1 or 0 under nonlinear and fundamental.")
     return labels
+
+
+def _same_or_blank(cell: str, name: str) -> bool:
+    """Some programs save an accent as a character of its own."""
+    return not cell or unicodedata.normalize("NFC", cell) == unicodedata.normalize("NFC", name)
 
 
 def _whole(sheet: Sheet, row: int, cell: str) -> int:

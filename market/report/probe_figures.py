@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from market.analysis.tables import Table
 from market.report.figures import BLUE, GREY, RED, WIDTH, Captioned, short
+from market.text import counted
 
 KINDS = {True: ("bubble", RED, "^"), False: ("no bubble", BLUE, "o"), None: ("no runs given", GREY, "s")}
 
@@ -51,5 +52,5 @@ def capability_figure(table: Table) -> Figure:
 def labels_figure(table: Table, number: int) -> Captioned:
     points = [Point(row["group"], row["nonlinear"], row["fundamental"], row["bubbled"]) for row in table.rows]
     figure = _scatter(points, "Share that extrapolate non-linearly", "Share anchored on the fundamental", True)
-    caption = f"After Figure 5, from {sum(row['runs'] for row in table.rows)} runs. {table.note}"
+    caption = f"After Figure 5, from {counted(sum(row['runs'] for row in table.rows), 'run')}. {table.note}"
     return Captioned("figure-5-labels" + f"-{number}" * (number > 1), caption, figure)
