@@ -14,6 +14,7 @@ WIDTHS = {"forecast": 9, "error": 9, "last": 6, "total": 7}
 
 class EarningsRow(NamedTuple):
     period: int
+    """Only the title shows it, but it tells two periods with the same numbers apart."""
     seat: int
     label: str
     cells: dict[str, str]

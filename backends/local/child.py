@@ -27,15 +27,10 @@ class Child:
     @classmethod
     async def start(cls, module: str, log_name: str) -> Self:
         log, shared = logs_dir() / f"{log_name}.log", baton.shared_file().fileno()
+        command = sys.executable, "-P", "-m", module, str(shared)  # -P: the user's folder must not shadow our packages
         with _open_log(log) as errors:
             process = await asyncio.create_subprocess_exec(
-                *(
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    module,
-                    str(shared),
-                ),  # -P: the user's folder must not shadow our packages
+                *command,
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=errors,

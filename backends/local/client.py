@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from backends.catalogue import Entry
 from backends.local import fit
-from backends.local.child import Child
+from backends.local.child import Child, Packet
 from backends.local.connection import Connection
 from backends.local.files import check_files, model_files, replace_advice
 from backends.local.fit import Facts, Footprint
@@ -31,6 +31,11 @@ def tell_all(bookings: Sequence[Booking]) -> Report:
     return report
 
 
+def _prompt(messages: Sequence[Message], options: Options) -> Packet:
+    """What the worker needs to turn `messages` into tokens."""
+    return {"messages": [message.model_dump() for message in messages], "thinking": options.thinking_budget > 0}
+
+
 class LocalModel:
     """One GGUF, shared by all the seats that name it. A worker that is gone is restarted by the next request."""
 
@@ -53,8 +58,7 @@ class LocalModel:
         seats, context = [], 0
         for booking, entry in zip(bookings, entries, strict=True):
             options = Options.resolve(booking.spec, entry, facts.can_think)
-            messages = [message.model_dump() for message in booking.longest]
-            tokens = await connection.order("count", report, messages=messages, thinking=options.thinking_budget > 0)
+            tokens = await connection.order("count", report, **_prompt(booking.longest, options))
             context = max(context, fit.context_for(self.entry.name, facts, options, tokens, booking.quoted_replies))
             seats.append(options)
         return Footprint(name=self.entry.name, facts=facts, sequences=len(seats), context=context), seats
@@ -78,8 +82,7 @@ class LocalModel:
 
     def read_ahead(self, sequence: int, options: Options, messages: Sequence[Message]) -> None:
         if self._connection and self.loaded:
-            turns = [message.model_dump() for message in messages]
-            self._connection.tell("read-ahead", sequence=sequence, messages=turns, thinking=options.thinking_budget > 0)
+            self._connection.tell("read-ahead", sequence=sequence, **_prompt(messages, options))
 
     async def complete(self, sequence: int, options: Options, request: Request, report: Report) -> Completion:
         async with self._restarting:
