@@ -21,6 +21,11 @@ MAX_IMPORTED_SEATS = 500
 MAX_PERIODS = 1000
 HOUSEKEEPING = {"timeout", "retries", "requests_per_minute", "api_key_env", "input_price", "output_price"}
 """Settings of a seat that cannot change what it answers."""
+FORMAT_1_TREATMENT = {
+    *("model", "temperature", "top_p", "top_k", "min_p", "reasoning", "thinking_budget", "max_tokens", "grammar"),
+    *("low_memory", "json_schema", "base_url", "memory", "instruction", "noise", "gain"),
+}
+"""Journals are found by a hash of the treatment, so this set never changes."""
 
 
 def refuse_booleans(value: Any, info: ValidationInfo, model: type[Record]) -> Any:
@@ -69,7 +74,9 @@ class SeatSettings(ModelSpec):
 
     @property
     def treatment(self) -> dict[str, Any]:
-        return self.model_dump(exclude=HOUSEKEEPING)
+        """What can change the seat's answers. A setting added since format 1 counts only once it is used."""
+        in_use = self.model_dump(exclude=HOUSEKEEPING, exclude_defaults=True)
+        return self.model_dump(include=FORMAT_1_TREATMENT) | in_use
 
     @property
     def label(self) -> str:

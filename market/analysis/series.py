@@ -84,7 +84,7 @@ def _treatment(state: RunState) -> dict[str, str]:
         values = [_plain(getattr(seat, key)) for seat in settings.seats]
         found[key] = values[0] if len(set(values)) == 1 else ", ".join(values)
     found["seats"] = str(len(settings.seats))
-    prompts = state.header.templates.model_dump_json().encode()
+    prompts = state.header.templates.of_layout(settings.layout).model_dump_json().encode()
     found["prompts"] = hashlib.sha256(prompts).hexdigest()[:8] if settings.models else "none"
     found["instructions"] = "user's" if state.header.templates.instructions else "reconstructed"
     changed = [

@@ -15,6 +15,9 @@ SHIPPED = Path(__file__).with_name("templates")
 SUFFIX = ".jinja"
 PROBES = "probes"
 KINDS = ("", PROBES)
+_FORMAT_1 = ("cap", "correction", "format", "instructions-compact", "instructions-paper", "opening", "question")
+LAYOUT_TEMPLATES = {"paper": _FORMAT_1, "compact": _FORMAT_1}
+"""The templates that make up each layout's wording. Stored runs are compared by them, so a released set is fixed."""
 
 
 class Templates(Record):
@@ -23,6 +26,11 @@ class Templates(Record):
     texts: dict[str, str]
     instructions: str | None = None
     """The user's own instructions, which are plain text and no template."""
+
+    def of_layout(self, layout: str) -> "Templates":
+        """Only the layout's own wording, so that adding a template elsewhere changes no treatment."""
+        texts = {name: text for name, text in self.texts.items() if name in LAYOUT_TEMPLATES[layout]}
+        return Templates(texts=texts, instructions=self.instructions)
 
     def render(self, name: str, **values: Any) -> str:
         try:

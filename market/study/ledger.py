@@ -13,6 +13,7 @@ from market.cost import spent
 from market.errors import InputError
 from market.events import RunStarted
 from market.lines import LineWriter
+from market.prompts.templates import Templates
 from market.run import Run, header_for
 from market.runfile import SUFFIX, read_header, read_run
 from market.settings import HOUSEKEEPING, MarketSettings
@@ -127,7 +128,7 @@ class Ledger:
             difference = "is not a run of this study's groups and sweep"
         elif changes := _changes(header.settings, cell.plan_for(int(repeat)).settings):
             difference = f"was run with other settings (the study now has {changes})"
-        elif header.settings.models and header.templates != cell.plan.templates:
+        elif header.settings.models and not _same_wording(header, cell.plan.templates):
             difference = "was run with other prompts"
         else:
             return
@@ -143,6 +144,11 @@ def with_housekeeping(settings: MarketSettings, source: MarketSettings) -> Marke
         for seat, other in zip(settings.seats, source.seats, strict=True)
     ]
     return settings.model_copy(update={"seats": tuple(seats)})
+
+
+def _same_wording(header: RunStarted, now: Templates) -> bool:
+    layout = header.settings.layout
+    return header.templates.of_layout(layout) == now.of_layout(layout)
 
 
 def _changes(before: MarketSettings, now: MarketSettings) -> str:

@@ -134,8 +134,8 @@ class Provider(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls, self.changed, self.script = [], threading.Condition(), lambda call: None
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
