@@ -5,17 +5,12 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python3.14; 
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-BUILD_LOG := $(VENV)/llama-build.log
+BUILD_LLAMA := $(BIN)/python -m backends.local.install --constraint constraints.txt llama-cpp-python
 
 .PHONY: run setup test lint bench screenshots snapshots pins
 
 run: $(VENV)/.core
-	@if [ -e $(VENV)/.local-failed ]; then \
-		echo "llama.cpp did not build last time (see $(BUILD_LOG)). 'make setup' tries again."; \
-	else \
-		$(MAKE) -s $(VENV)/.local || { echo "Opening the console without local models."; \
-			if [ -t 0 ]; then printf "Press Enter. "; read _; fi; }; \
-	fi
+	@ls $(VENV)/lib/*/site-packages/llama_cpp >/dev/null 2>&1 || $(BUILD_LLAMA) --background
 	@$(BIN)/spirits $(ARGS)
 
 setup: $(VENV)/.local $(VENV)/.dev
@@ -55,12 +50,7 @@ $(VENV)/.dev: $(VENV)/.core
 	@touch $@
 
 $(VENV)/.local: $(VENV)/.core
-	@echo "Installing llama.cpp. The first build takes several minutes; later ones come from pip's cache."
-	@rm -f $(VENV)/.local-failed
-	@$(INSTALL) --editable '.[local]' > $(BUILD_LOG) 2>&1 || { \
-		echo "llama.cpp did not build. It needs a C++ compiler (build-essential, or Xcode's tools). The cause:"; \
-		grep -i -A2 error $(BUILD_LOG) | tail -n 20; \
-		echo "All of it is in $(BUILD_LOG). 'make setup' tries again."; touch $(VENV)/.local-failed; exit 1; }
+	@$(BUILD_LLAMA)
 	@touch $@
 
 $(BIN)/llama-server: | $(VENV)/.local

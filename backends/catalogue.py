@@ -5,6 +5,7 @@ import tomllib
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, ValidationError
 
@@ -24,6 +25,13 @@ class Entry(Record):
     about: str = ""
     paper_name: str | None = None
     size_gb: float | None = Field(default=None, gt=0)
+    """Of the download."""
+    quantisation: Literal["Q4_0", "Q8_0"] | None = None
+    """What safetensors are converted to, if not Q8_0."""
+    converted_gb: float | None = Field(default=None, gt=0)
+    cache_bytes_per_token: int | None = Field(default=None, gt=0)
+    thinks: bool = False
+    """This and the two above serve estimates. Once the file is on disk, the check before a run goes by the file."""
     top_p: float = Field(default=1.0, gt=0, le=1)
     top_k: int = Field(default=0, ge=0)
     min_p: float = Field(default=0.0, ge=0, le=1)
@@ -44,6 +52,11 @@ class Entry(Record):
     @property
     def is_local(self) -> bool:
         return self.scheme in LOCAL_SCHEMES
+
+    @property
+    def memory_gb(self) -> float | None:
+        """Of the weights alone."""
+        return self.converted_gb or self.size_gb
 
     @property
     def retired(self) -> bool:
@@ -78,7 +91,9 @@ def resolve(name: str) -> Entry:
     scheme, _, location = name.partition(":")
     if scheme.lower() in SCHEMES and location:
         source = f"{scheme.lower()}:{location}"
-        return next((entry for entry in known.values() if entry.source == source), Entry(name=name, source=source))
+        # An entry that chooses a quantisation is not what its source means alone.
+        same = (entry for entry in known.values() if entry.source == source and not entry.quantisation)
+        return next(same, Entry(name=name, source=source))
     raise BackendError(f"There is no model called '{name}'. {_suggest(name, known)}`spirits models` lists the names.")
 
 

@@ -33,5 +33,9 @@ def cache_dir() -> Path:
     return _folder(platformdirs.user_cache_path) / "cache"
 
 
+def recordings_dir() -> Path:
+    return cache_dir() / "recordings"
+
+
 def logs_dir() -> Path:
     return _folder(platformdirs.user_log_path) / "logs"

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 Reasoning = Literal["off", "low", "medium", "high"]
 Finish = Literal["stop", "length", "refusal", "blocked"]
+Preparation = Literal["downloading", "verifying", "converting", "building", "loading"]
 
 MAX_REPLY_TOKENS = 131_072
 
@@ -83,8 +84,6 @@ class ReplyShape(Record):
     text_key: str
     number_keys: tuple[str, ...] = ()
     flag_keys: tuple[str, ...] = ()
-    min_text_chars: int = 0
-    """Benchmarks set this to make replies run to their token limit."""
 
 
 class Request(Record):
@@ -128,7 +127,7 @@ class Completion(Record):
 class Activity:
     """What a model is doing while it writes nothing."""
 
-    name: Literal["downloading", "verifying", "loading", "ready", "asked", "queued", "reading", "waiting"]
+    name: Preparation | Literal["ready", "asked", "queued", "reading", "waiting"]
     progress: float | None = None
     seconds: float | None = None
 
@@ -192,6 +191,7 @@ class Booking:
 
     spec: ModelSpec
     longest: tuple[Message, ...]
+    """Different callers' requests should start to differ where their real ones will."""
     quoted_replies: int
     """How many of the model's own replies that request will quote, on top of `longest`."""
     report: Report

@@ -9,13 +9,15 @@ import tempfile
 from backends.catalogue import resolve
 from backends.home import models_dir
 from backends.local.files import on_disk
-from benchmarks import analysis, api, console, kernels, local, scale
-from benchmarks.workload import MODEL
+from benchmarks import analysis, api, console, local, profile, scale
+from benchmarks.workload import MODEL, TINY_MODEL
 
 BENCHMARKS = {
+    "brief": local.brief,
     "compact": local.compact,
     "paper": local.paper,
-    "profile": kernels.profile,
+    "whole-run": local.whole_run,
+    "profile": profile.profile,
     "first-token": local.first_token,
     "low-memory": scale.low_memory,
     "attached": console.attached,
@@ -30,8 +32,8 @@ BENCHMARKS = {
 names = sys.argv[1:] or list(BENCHMARKS)
 if not set(names) <= BENCHMARKS.keys():
     sys.exit(f"The benchmarks are {', '.join(BENCHMARKS)}.")
-if not on_disk(resolve(MODEL)):
-    sys.exit(f"The benchmarks need a model. Fetch it with `spirits models pull {MODEL}`.")
+if not all(on_disk(resolve(model)) for model in (MODEL, TINY_MODEL)):
+    sys.exit(f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} {TINY_MODEL}`.")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["SPIRITS_MODELS"] = str(models_dir())
 print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")

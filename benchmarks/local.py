@@ -1,48 +1,49 @@
-"""Seconds a period with six local seats, against the two usual ways of running a GGUF."""
+"""Seconds a period with six local seats, against llama-server."""
 
 import asyncio
 import time
-from contextlib import AsyncExitStack
 
 from backends.home import runs_dir
 from backends.pool import ModelPool
 from backends.protocol import Delta
-from benchmarks import contenders
+from benchmarks import llama_server
+from benchmarks.process import SPIRITS, measure
 from benchmarks.report import verdict
-from benchmarks.workload import REPLY_TOKENS, SEATS, requests
+from benchmarks.workload import bookings, requests
 from market.events import Event, Streamed
 from market.plan import load_plan
 from market.run import Run
 from market.settings import Layout
 
-PERIODS = (5, 25, 45)
-CONTENDERS = {
-    "spirits": contenders.spirits,
-    "create_chat_completion": contenders.chat_completion,
-    "llama-server": contenders.llama_server,
-}
-TARGETS = {"compact": 3.5, "paper": 1.4}
-SERVER_TARGET = 1.2
+PERIODS = {"brief": range(2, 13), "compact": range(8, 13), "paper": range(10, 13)}
+"""The first of each fills the caches as a real run would, and is not timed."""
+TARGETS = {"brief": 1.5, "compact": 1.3, "paper": 1.1}
 
 
 async def compare(layout: Layout) -> None:
-    totals = dict.fromkeys(CONTENDERS, 0.0)
-    async with AsyncExitStack() as stack:
-        longest = requests(layout, 50)[0]
-        players = {name: await stack.enter_async_context(start(longest)) for name, start in CONTENDERS.items()}
-        for period in PERIODS:
-            for name, play in players.items():
-                # The period before fills the caches as a real run would. One `Llama` keeps only its last prompt.
-                await play(requests(layout, period - 1)[-1 if name == "create_chat_completion" else 0 :])
-                started = time.perf_counter()
-                tokens = await play(requests(layout, period))
-                seconds = time.perf_counter() - started
-                if len(tokens) != SEATS or any(abs(count - REPLY_TOKENS) > 1 for count in tokens):
-                    raise RuntimeError(f"{name} wrote {tokens} tokens, so the comparison is void")
-                totals[name] += seconds
-                print(f"  {layout}, period {period}, {name}: {seconds:.1f} s", flush=True)
-    for name, target in (("create_chat_completion", TARGETS[layout]), ("llama-server", SERVER_TARGET)):
-        verdict(f"{layout} layout against {name}", totals[name] / totals["spirits"], "x", at_least=target)
+    """Each period is played by us, and then by the server with the reply lengths that we came to."""
+    ours, theirs = [], []
+    async with ModelPool() as pool, llama_server.running() as server:
+        models = await pool.open(bookings(layout, PERIODS[layout][-1]))
+        for period in PERIODS[layout]:
+            asked = requests(layout, period)
+            started = time.perf_counter()
+            replies = await asyncio.gather(
+                *(model.complete(request, lambda _: None) for model, request in zip(models, asked, strict=True))
+            )
+            ours.append(time.perf_counter() - started)
+            lengths = [reply.usage.output if reply.usage else 0 for reply in replies]
+            started = time.perf_counter()
+            await asyncio.gather(
+                *(llama_server.complete(server, slot, asked[slot], tokens) for slot, tokens in enumerate(lengths))
+            )
+            theirs.append(time.perf_counter() - started)
+            print(f"  {layout} {period}: {ours[-1]:.1f} s, llama-server {theirs[-1]:.1f} s, {lengths}", flush=True)
+    verdict(f"{layout} against llama-server", sum(theirs[1:]) / sum(ours[1:]), "x", at_least=TARGETS[layout])
+
+
+async def brief() -> None:
+    await compare("brief")
 
 
 async def compact() -> None:
@@ -51,6 +52,12 @@ async def compact() -> None:
 
 async def paper() -> None:
     await compare("paper")
+
+
+async def whole_run() -> None:
+    cost = measure(SPIRITS, "run", "smollm2", "--seed", 1)
+    print(f"  50 periods of brief in {cost.seconds:.0f} s")
+    verdict("their peak memory", cost.peak_megabytes / 1000, " GB", at_most=3)
 
 
 async def first_token() -> None:

@@ -10,7 +10,7 @@ from backends.home import cache_dir, runs_dir
 from backends.local.files import model_files
 from benchmarks.process import SPIRITS, measure
 from benchmarks.report import verdict
-from benchmarks.workload import MODEL
+from benchmarks.workload import TINY_MODEL
 from market.library import cards
 
 GROUPS = '[groups]\ntrend = "6xrule:trend"\nmixed = "2xrule:switching,2xrule:anchor,rule:adaptive,rule:fundamental"\n'
@@ -46,7 +46,7 @@ async def long_run() -> None:
 async def low_memory() -> None:
     """Three copies of one file stand for three models."""
     cache_dir().mkdir(parents=True, exist_ok=True)
-    copies = [shutil.copy(model_files(resolve(MODEL))[0], cache_dir() / f"{name}.gguf") for name in "abc"]
+    copies = [shutil.copy(model_files(resolve(TINY_MODEL))[0], cache_dir() / f"{name}.gguf") for name in "abc"]
     seats = "--seats", ",".join(f"2xgguf:{copy}" for copy in copies)
     # Without the catalogue's limit on its justification, this model needs a low temperature to finish a reply.
     market = shlex.split("--layout compact --periods 2 --seed 1 --set temperature=0.3 --set min_p=0.1")

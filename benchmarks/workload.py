@@ -1,56 +1,49 @@
-"""One made-up market history, so that every contender gets the same prompts."""
+"""The prompts of a recorded run of real models, in any layout, so that every contender gets the same ones."""
 
-import json
-import math
-import random
+from functools import cache
 
-from backends.protocol import Request
-from market.observation import Observation
-from market.prompts.conversation import Conversation
-from market.prompts.templates import load_templates
+from backends.home import recordings_dir
+from backends.protocol import Booking, Request
+from market.observation import observe
 from market.reader import reply_shape
-from market.settings import Layout
+from market.recordings import recordings
+from market.rules import call_seed
+from market.runfile import read_run
+from market.seats.seating import booking_for, conversation_for
+from market.settings import Layout, MarketSettings
+from market.state import RunState
 
-MODEL = "smollm2-135m"
+RECORDING = "six-models"
+MODEL = "smollm2-1.7b"
+TINY_MODEL = "smollm2-135m"
+"""For what does not depend on the model."""
 SEATS = 6
-REPLY_TOKENS = 64
-UNREACHABLE_CHARS = 600
-"""A justification must be this long, so no reply can end before its token limit."""
 
 
-def _price(period: int) -> float:
-    return round(75 + 20 * math.sin(period / 4), 2)
+@cache
+def _recorded() -> RunState:
+    return read_run(recordings()[RECORDING].unpack(recordings_dir()))
 
 
-def _forecast(seat: int, period: int) -> float:
-    return round(_price(period) + random.Random(f"{seat} {period}").gauss(0, 3), 2)
+def _settings(layout: Layout) -> MarketSettings:
+    return _recorded().settings.model_copy(update={"layout": layout})
 
 
-def _reply(seat: int, period: int) -> str:
-    """About as long as the replies that are timed."""
-    forecast = _forecast(seat, period + 1)
-    reasons = (
-        f"I expect about {forecast}. The price has moved steadily over the last few periods, and my own errors were "
-        "small, so I carry the recent change forward while allowing for the dividend and the bank's rate."
-    )
-    return json.dumps({"justification": reasons, "prediction": forecast})
+def bookings(layout: Layout, last_period: int) -> list[Booking]:
+    settings = _settings(layout).model_copy(update={"periods": last_period})
+    templates = _recorded().header.templates
+    return [booking_for(settings, templates, seat, lambda _: None) for seat in settings.seat_numbers]
 
 
 def requests(layout: Layout, period: int) -> list[Request]:
-    conversation = Conversation(load_templates(), layout, memory=2)
-    shape = reply_shape(period).model_copy(update={"min_text_chars": UNREACHABLE_CHARS})
-    past = range(1, period)
-    views = [
-        Observation(
-            period=period,
-            periods=50,
-            interest=0.05,
-            dividend=3,
-            prices=tuple(_price(each) for each in past),
-            forecasts=tuple(_forecast(seat, each) for each in range(1, period + 1)),
-            earnings=tuple(900.0 + seat + each for each in past),
-            replies=tuple(_reply(seat, each) for each in past),
+    state, settings = _recorded(), _settings(layout)
+    return [
+        Request(
+            messages=conversation_for(settings, state.header.templates, seat).messages(
+                observe(state, seat).earlier(period)
+            ),
+            seed=call_seed(settings.seed, seat, period, 1),
+            shape=reply_shape(period),
         )
-        for seat in range(SEATS)
+        for seat in settings.seat_numbers
     ]
-    return [Request(messages=conversation.messages(seen), seed=seat, shape=shape) for seat, seen in enumerate(views)]

@@ -67,9 +67,10 @@ def _call_cost(
     settings: MarketSettings, templates: Templates, number: int, tariff: Tariff, period: int, habits: Habits
 ) -> float:
     seat = settings.seat(number)
-    messages = conversation_for(settings, templates, number).longest(settings.model_copy(update={"periods": period}))
+    conversation = conversation_for(settings, templates, number)
+    messages = conversation.longest(settings.model_copy(update={"periods": period}))
     prompt = sum(len(message.content) for message in messages) / habits.chars_per_token
-    return tokens_cost(prompt + min(seat.memory, period - 1) * habits.answer, seat, tariff, habits)
+    return tokens_cost(prompt + conversation.quoted_replies(period) * habits.answer, seat, tariff, habits)
 
 
 def tokens_cost(prompt: float, seat: SeatSettings, tariff: Tariff, habits: Habits) -> float:

@@ -115,7 +115,10 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     settings = validate(MarketSettings, market_keys | {"seats": seats})
     folder, instructions = (Path(merged[key]) if merged.get(key) else None for key in ("templates", "instructions"))
     paths = {key: merged[key] for key in ("templates", "instructions") if merged.get(key)}
-    return Plan(settings, load_templates(folder, instructions), merged.get("name", ""), merged.get("about", ""), paths)
+    templates = load_templates(folder, instructions)
+    if settings.models:
+        templates.check_edits_are_used(settings.layout)
+    return Plan(settings, templates, merged.get("name", ""), merged.get("about", ""), paths)
 
 
 def to_toml(plan: Plan) -> str:

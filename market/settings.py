@@ -11,7 +11,7 @@ from backends.protocol import ModelSpec, Record
 from market.bubble import BUBBLE_MULTIPLE
 from market.errors import suggest
 
-Layout = Literal["paper", "compact"]
+Layout = Literal["paper", "compact", "brief"]
 RuleName = Literal["fundamental", "naive", "adaptive", "weak-trend", "strong-trend", "trend", "anchor", "switching"]
 RULE_SEATS = tuple(f"rule:{name}" for name in get_args(RuleName))
 

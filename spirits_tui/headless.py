@@ -4,12 +4,12 @@ import asyncio
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from backends.protocol import Activity, ModelProvider, Update
+from backends.protocol import Activity, ModelProvider, Preparation, Update
 from market.cost import describe_cost
 from market.events import Attempt, CallFault, Event, PeriodCleared, Streamed, Substitution
 from market.live import Live
@@ -18,7 +18,7 @@ from market.text import duration, one_line
 from spirits_tui.notices import Notices
 from spirits_tui.speech import say
 
-PREPARATIONS = ("downloading", "verifying", "loading")
+PREPARATIONS = get_args(Preparation)
 BAR_SECONDS, LOG_SECONDS = 0.25, 1.0
 
 
@@ -56,7 +56,7 @@ class Meter:
     def preparation(self, name: str, update: Update) -> None:
         if isinstance(update, Activity) and update.name in PREPARATIONS:
             share = update.progress or 0
-            tenths = f" {int(share * 10) * 10}%" if update.name == "downloading" else ""
+            tenths = f" {int(share * 10) * 10}%" if update.name in ("downloading", "building") else ""
             self.show(f"{update.name} {name}{tenths}", share)
 
 

@@ -48,8 +48,8 @@ class Notices:
     def _about_model(self, event: ModelReady) -> list[str]:
         found, before, now = [], self._identities[event.seat], event.identity
         if now.get("device") == "cpu" and self._settings.layout == "paper":
-            found.append("On a CPU, --layout compact is several times faster. It is a different treatment.")
-        changed = [key for key in now if key in before and before[key] != now[key]]
+            found.append("On a CPU, --layout brief or compact is several times faster. Each is another treatment.")
+        changed = [key for key in now if before.get(key) != now[key]]
         if changed and before.get("source") == now.get("source"):
             found.append(
                 f"{now['source']} is not as it was earlier in this run ({', '.join(changed)} changed), "

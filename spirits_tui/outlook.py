@@ -1,6 +1,5 @@
 """What a market is expected to take, in time and money, before it starts."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,14 +8,17 @@ from backends.local.fit import available_ram
 from backends.remote.prices import tariff_for
 from market.cost import Estimate, estimate
 from market.plan import Plan
-from market.settings import MarketSettings, SeatSettings
+from market.settings import MarketSettings
 from market.study.ledger import Ledger
 from market.text import duration
 from spirits_tui import preferences
+from spirits_tui.local_outlook import cpu_seconds, memory_needed
 
-CORE_SECONDS_PER_GB = 14.0
-"""One seat's compact period without reasoning, scaled from smollm2-135m. Everything else here is a guess."""
-PAPER_LAYOUT, THINKING, GPU_GAIN, API_SECONDS, DOUBT = 6.0, 8.0, 25.0, 12.0, 3.0
+GPU_GAIN = 15.0
+API_SECONDS = 12.0
+"""Both are guesses."""
+MEASURED_DOUBT = 1.5
+GUESSED_DOUBT = 3.0
 RULE_SECONDS = 0.001
 
 
@@ -31,29 +33,34 @@ def note_pace(settings: MarketSettings, seconds_per_period: float | None) -> Non
         preferences.remember(_pace_key(settings), seconds_per_period)
 
 
-def _guess(seat: SeatSettings, layout: str, gpu: bool) -> float:
-    entry = resolve(seat.model)
-    if not entry.is_local:
-        return API_SECONDS
-    seconds = CORE_SECONDS_PER_GB * (entry.size_gb or 4) / (GPU_GAIN * 4 if gpu else min(os.cpu_count() or 2, 8))
-    return seconds * ((PAPER_LAYOUT if layout == "paper" else 1) + THINKING * (seat.reasoning != "off"))
+def _pace(plan: Plan, gpu: bool) -> tuple[float, float]:
+    """Seconds a period, and the factor by which that may be out."""
+    settings = plan.settings
+    if isinstance(known := preferences.recall().get(_pace_key(settings)), float):
+        return known, 1.0
+    seats = [(seat, resolve(seat.model)) for seat in settings.seats if seat.kind == "model"]
+    if not seats:
+        return RULE_SECONDS, 1.0
+    local = cpu_seconds(plan) / (GPU_GAIN if gpu else 1)
+    if not all(entry.is_local for _, entry in seats):
+        return max(local, API_SECONDS), GUESSED_DOUBT
+    thinks = any(entry.thinks and seat.reasoning != "off" for seat, entry in seats)
+    return local, GUESSED_DOUBT if gpu or thinks else MEASURED_DOUBT
 
 
-def expected_time(work: Sequence[tuple[MarketSettings, int]], gpu: bool = False) -> str:
-    """For so many periods of each market, one after another."""
-    total, guessed, known = 0.0, False, preferences.recall()
-    for settings, periods in work:
-        seats = [seat for seat in settings.seats if seat.kind == "model"]
-        if not isinstance(pace := known.get(_pace_key(settings)), float):
-            local = sum(_guess(seat, settings.layout, gpu) for seat in seats if resolve(seat.model).is_local)
-            pace = max([RULE_SECONDS, local, *(_guess(seat, settings.layout, gpu) for seat in seats)])
-            guessed |= bool(seats)
-        total += pace * periods
-    if any(settings.human_seat for settings, _ in work):
+def expected_time(work: Sequence[tuple[Plan, int]], gpu: bool = False) -> str:
+    """For so many periods of each market, one after another. The first local model takes a second to measure for."""
+    if any(plan.settings.human_seat for plan, _ in work):
         return "as long as you take"
-    if guessed:
-        return f"{duration(total / DOUBT)} to {duration(total * DOUBT)} (a guess until it has run here)"
-    return f"about {duration(total)}" if total >= 10 else "seconds"
+    total, doubt = 0.0, 1.0
+    for plan, periods in work:
+        pace, own_doubt = _pace(plan, gpu)
+        total += pace * periods
+        doubt = max(doubt, own_doubt)
+    if doubt == 1:
+        return f"about {duration(total)}" if total >= 10 else "seconds"
+    basis = "by this machine's speed" if doubt == MEASURED_DOUBT else "a guess until it has run here"
+    return f"{duration(total / doubt)} to {duration(total * doubt)} ({basis})"
 
 
 def expected_cost(plan: Plan, first_period: int = 1) -> Estimate:
@@ -63,20 +70,24 @@ def expected_cost(plan: Plan, first_period: int = 1) -> Estimate:
     return estimate(plan.settings, plan.templates, tariffs, first_period)
 
 
-def memory_outlook(settings: MarketSettings) -> str:
-    """By the weights alone. The exact check, with the context, comes before period 1."""
-    gigabytes = sum(entry.size_gb or 0 for entry in map(resolve, settings.models) if entry.is_local)
-    verdict = "fit in the free RAM" if gigabytes * 1e9 < available_ram() else "do not fit in the free RAM at once"
-    return f"{gigabytes:g} GB of models {verdict}" if gigabytes else ""
+def memory_outlook(plan: Plan) -> str:
+    """The exact check, from the files themselves, comes before period 1."""
+    needed = memory_needed(plan)
+    if not needed.total:
+        return ""
+    verdict = "fits the free RAM" if needed.total * 1e9 < available_ram() else "does not fit the free RAM"
+    if not needed.complete:
+        return f"at least {needed.total:.1f} GB, which {verdict}; the cache is measured on loading"
+    return f"{needed.total:.1f} GB with the cache, which {verdict}"
 
 
 def study_outlook(ledger: Ledger) -> dict[str, str]:
     """What the runs that are not finished will take. Calls count one attempt for each answer."""
     ahead = Counter((slot.cell, len(slot.prices) + 1) for slot in ledger.slots if slot.status != "finished")
-    work = [(cell.plan.settings, runs * (cell.plan.settings.periods - at + 1)) for (cell, at), runs in ahead.items()]
+    work = [(cell.plan, runs * (cell.plan.settings.periods - at + 1)) for (cell, at), runs in ahead.items()]
     costs = [(expected_cost(cell.plan, at), runs) for (cell, at), runs in ahead.items()]
     low, high = sum(cost.low * runs for cost, runs in costs), sum(cost.high * runs for cost, runs in costs)
-    calls = sum(periods * sum(seat.kind == "model" for seat in settings.seats) for settings, periods in work)
+    calls = sum(periods * sum(seat.kind == "model" for seat in plan.settings.seats) for plan, periods in work)
     return {
         "runs": f"{ahead.total():,} to play, of {len(ledger.slots):,}",
         "calls": f"{calls:,} to models" + ", and more if replies are rejected" * bool(calls),

@@ -8,11 +8,13 @@ from backends.local import build, files
 from backends.local.fit import Gpu, available_ram
 from backends.protocol import ModelSpec
 from backends.remote.endpoint import endpoint_for
+from market.plan import load_plan
 from market.settings import MarketSettings, SeatSettings
 
-PLUMBING_MODEL = "smollm2-135m"
+FALLBACK_PRESET = "smollm2"
+FALLBACK_MODEL = "smollm2-1.7b"
 STARTER_GPU_BYTES = 6_000_000_000
-"""Qwen3-4B's 2.5 GB of weights, and six compact contexts of about 0.4 GB each, with room to work."""
+"""Qwen3-4B's 2.5 GB of weights, and seven contexts of about 0.3 GB each, with room to work."""
 
 
 class Readiness(NamedTuple):
@@ -33,10 +35,12 @@ def readiness(entry: Entry, spec: ModelSpec | None = None) -> Readiness:
 
 
 def _local_readiness(entry: Entry) -> Readiness:
-    if not build.is_installed():
-        return Readiness(False, "needs the `local` extra")
-    too_big = ", too big for the free RAM" if (entry.size_gb or 0) * 1e9 > available_ram() else ""
+    if not build.is_coming():
+        return Readiness(False, "llama.cpp did not build" if build.has_failed() else "needs the `local` extra")
+    too_big = ", too big for the free RAM" if (entry.memory_gb or 0) * 1e9 > available_ram() else ""
     if files.on_disk(entry):
+        if not build.is_installed():
+            return Readiness(False, "waits for llama.cpp")
         return Readiness(not too_big, f"on disk{too_big}")
     if entry.scheme == "gguf":
         return Readiness(False, "file not found")
@@ -62,12 +66,14 @@ def retirements(settings: MarketSettings) -> list[str]:
 
 
 def missing_downloads(models: Iterable[str]) -> list[Entry]:
-    return [entry for entry in map(resolve, models) if files.needs_download(entry)] if build.is_installed() else []
+    return [entry for entry in map(resolve, models) if files.needs_download(entry)] if build.is_coming() else []
 
 
 def describe_downloads(entries: Iterable[Entry]) -> str:
     return ", ".join(f"{entry.name} ({files.download_size(entry)})" for entry in entries)
 
 
-def starter_preset(gpu: Gpu | None) -> str:
-    return "starter-gpu" if gpu and gpu.free_bytes >= STARTER_GPU_BYTES else "starter"
+def starter_presets(gpu: Gpu | None) -> list[str]:
+    """The live markets to offer first. One that is on disk comes before one that is not."""
+    names = ["starter-gpu" if gpu and gpu.free_bytes >= STARTER_GPU_BYTES else "starter", FALLBACK_PRESET]
+    return sorted(names, key=lambda name: bool(missing_downloads(load_plan(name).settings.models)))

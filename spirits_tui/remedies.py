@@ -10,7 +10,7 @@ from market.errors import BudgetReached, MarketStopped
 from market.plan import load_plan
 from market.settings import RULE_SEATS, MarketSettings
 from spirits_tui.player import Player
-from spirits_tui.readiness import PLUMBING_MODEL, readiness
+from spirits_tui.readiness import FALLBACK_MODEL, FALLBACK_PRESET, readiness
 from spirits_tui.screens.dialogs import Choice, ChoiceDialog, Field, FormDialog
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ async def offer_remedies(app: "SpiritsApp", player: Player) -> None:
             case "l":
                 changed = with_low_memory(settings)
             case "s":
-                plan = load_plan("plumbing", {"seed": settings.seed, "periods": settings.periods})
+                plan = load_plan(FALLBACK_PRESET, {"seed": settings.seed, "periods": settings.periods})
                 return app.start_market(replace(plan, templates=player.state.header.templates))
             case "m":
                 app.open()
@@ -70,10 +70,10 @@ def _stop_dialog(player: Player) -> ChoiceDialog:
         choices.insert(0, Choice("l", "Low-memory mode"))
     elif _stuck_seats(player):
         choices.append(Choice("c", "Change model"))
-    elif isinstance(error, DownloadError) and not started and PLUMBING_MODEL not in player.state.settings.models:
-        words = readiness(resolve(PLUMBING_MODEL)).words
-        text += f"\n\nYou can watch {PLUMBING_MODEL} instead ({words}). It is tiny, and its forecasts are poor."
-        choices.insert(0, Choice("s", f"Use {PLUMBING_MODEL}"))
+    elif isinstance(error, DownloadError) and not started and FALLBACK_MODEL not in player.state.settings.models:
+        words = readiness(resolve(FALLBACK_MODEL)).words
+        text += f"\n\nYou can watch {FALLBACK_MODEL} instead ({words}). It is small, and follows the price."
+        choices.insert(0, Choice("s", f"Use {FALLBACK_MODEL}"))
     if started:
         text += "\n\nEvery answer so far is kept."
     title = "The market stopped" if started else "The market cannot start"

@@ -1,10 +1,12 @@
 import asyncio
+import fcntl
 import os
 
 import pytest
 from hypothesis import settings
 
 from backends.catalogue import resolve
+from backends.local import build
 from backends.local.download import download
 from backends.local.files import model_files, on_disk
 
@@ -24,6 +26,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("SPIRITS_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setattr("backends.local.build.LOG", tmp_path / "llama-build.log")
     return tmp_path / "home"
 
 
@@ -40,8 +43,28 @@ def smollm_file(tmp_path_factory):
         return model_files(entry)[0]
 
 
+@pytest.fixture(scope="session")
+def smollm_q4_file(smollm_file):
+    """The same model at the quantisation of the tuned path."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPIRITS_HOME", str(smollm_file.parents[3]))
+        patch.delenv("SPIRITS_MODELS", raising=False)
+        patch.delenv("HF_HUB_OFFLINE", raising=False)
+        entry = resolve("smollm2-135m").model_copy(update={"quantisation": "Q4_0"})
+        asyncio.run(download(entry, lambda update: None))
+        return model_files(entry)[0]
+
+
 @pytest.fixture
 def smollm(smollm_file, home, monkeypatch):
     """Puts `smollm2-135m` on disk for one test."""
     monkeypatch.setenv("SPIRITS_MODELS", str(smollm_file.parents[2]))
     return smollm_file
+
+
+@pytest.fixture
+def building(home):
+    """The log of a build of llama.cpp, which is under way until it is closed."""
+    with build.LOG.open("w") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)
+        yield log

@@ -10,6 +10,7 @@ from backends.local.connection import Connection
 from backends.local.files import check_files, model_files, replace_advice
 from backends.local.fit import Facts, Footprint
 from backends.local.options import Options
+from backends.local.tokens import common_start
 from backends.protocol import (
     Activity,
     BackendError,
@@ -55,13 +56,17 @@ class LocalModel:
         """What these bookings will take, and the options of each. Raises if a prompt cannot fit."""
         report = tell_all(bookings)
         connection, facts = await self._connect(report)
-        seats, context = [], 0
+        seats, prompts, context = [], [], 0
         for booking, entry in zip(bookings, entries, strict=True):
             options = Options.resolve(booking.spec, entry, facts.can_think)
-            tokens = await connection.order("count", report, **_prompt(booking.longest, options))
-            context = max(context, fit.context_for(self.entry.name, facts, options, tokens, booking.quoted_replies))
+            tokens = await connection.order("tokenize", report, **_prompt(booking.longest, options))
+            needed = fit.context_for(self.entry.name, facts, options, len(tokens), booking.quoted_replies)
+            context = max(context, needed)
             seats.append(options)
-        return Footprint(name=self.entry.name, facts=facts, sequences=len(seats), context=context), seats
+            prompts.append(tokens)
+        common = min(common_start(prompts[0], tokens) for tokens in prompts)
+        footprint = Footprint(name=self.entry.name, facts=facts, sequences=len(seats), context=context, common=common)
+        return footprint, seats
 
     async def load(self, footprint: Footprint, report: Report) -> None:
         connection, _ = await self._connect(report)

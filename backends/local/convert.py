@@ -1,7 +1,7 @@
-"""Turns SmolLM2's published safetensors into a Q8_0 GGUF, so that no third party's copy is needed."""
+"""Turns SmolLM2's published safetensors into a GGUF, so that no third party's copy is needed."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +23,25 @@ def check_convertible(config: Mapping[str, Any]) -> None:
         raise DownloadError("Only SmolLM2 can be converted from safetensors. Name a GGUF file instead.")
 
 
-def convert(weights: Path, side_files: Mapping[str, Path], target: Path, name: str) -> None:
+def convert(
+    weights: Path,
+    side_files: Mapping[str, Path],
+    target: Path,
+    name: str,
+    quantisation: str,
+    progress: Callable[[float], None],
+) -> None:
+    """Every matrix gets the same quantisation. With one kernel for all, any number of rows gives the same bits."""
     config, tokenizer, chat = (json.loads(side_files[file].read_text("utf-8")) for file in SIDE_FILES)
     writer = gguf.GGUFWriter(target, "llama")
     writer.add_name(name)
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
     _describe_network(writer, config)
     _describe_tokenizer(writer, config, tokenizer, chat)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    kind = gguf.GGMLQuantizationType[quantisation]
+    converted_bytes = 0
     for source_name, tensor in _read_bf16(weights):
         if count := heads.get(source_name.split(".")[-2]):
             tensor = _interleave_rotary_halves(tensor, count)
@@ -38,8 +49,9 @@ def convert(weights: Path, side_files: Mapping[str, Path], target: Path, name: s
         if tensor.ndim == 1:
             writer.add_tensor(target_name, tensor)
         else:
-            q8 = gguf.GGMLQuantizationType.Q8_0
-            writer.add_tensor(target_name, gguf.quantize(tensor, q8), raw_dtype=q8)
+            writer.add_tensor(target_name, gguf.quantize(tensor, kind), raw_dtype=kind)
+        converted_bytes += 2 * tensor.size
+        progress(converted_bytes / weights.stat().st_size)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -47,7 +59,6 @@ def convert(weights: Path, side_files: Mapping[str, Path], target: Path, name: s
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])

@@ -16,7 +16,7 @@ from backends.home import models_dir
 from backends.local import convert
 from backends.local.checksum import seal_path, sha256
 from backends.local.child import ParentLink
-from backends.local.files import hub_location, model_files, split_names
+from backends.local.files import hub_location, model_files, quantisation_of, split_names
 from backends.protocol import DownloadError
 
 
@@ -24,6 +24,7 @@ class Fetcher:
     def __init__(self, entry: Entry, link: ParentLink, force: bool) -> None:
         self.repo, self.file = hub_location(entry)
         self.targets = model_files(entry)
+        self.quantisation = quantisation_of(entry)
         self.staging = models_dir() / ".partial" / self.repo
         self.link = link
         self.force = force
@@ -53,7 +54,14 @@ class Fetcher:
         convert.check_convertible(json.loads(side_files["config.json"].read_text("utf-8")))
         weights = self._download(self.file, info, folder=None)
         converted = self.staging / f"{os.getpid()}.gguf"
-        convert.convert(weights, side_files, converted, self.repo.partition("/")[2])
+        convert.convert(
+            weights,
+            side_files,
+            converted,
+            self.repo.partition("/")[2],
+            self.quantisation,
+            lambda share: self.link.send({"activity": "converting", "progress": share}),
+        )
         return converted
 
     def _download(self, name: str, info: HfFileMetadata, folder: Path | None) -> Path:

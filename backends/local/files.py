@@ -30,7 +30,13 @@ def model_files(entry: Entry) -> list[Path]:
     if entry.scheme == "gguf":
         return [Path(name) for name in split_names(str(Path(entry.location).expanduser().absolute()))]
     repo, file = hub_location(entry)
-    return [models_dir() / repo / name for name in split_names(file.replace(".safetensors", "-Q8_0.gguf"))]
+    file = file.replace(".safetensors", f"-{quantisation_of(entry)}.gguf")
+    return [models_dir() / repo / name for name in split_names(file)]
+
+
+def quantisation_of(entry: Entry) -> str:
+    """What the entry's safetensors are converted to."""
+    return entry.quantisation or "Q8_0"
 
 
 def on_disk(entry: Entry) -> bool:

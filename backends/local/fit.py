@@ -27,6 +27,7 @@ class Facts(Record):
     layers: int
     trained_context: int
     can_think: bool
+    can_share_cache: bool
     gpu: Gpu | None
     build: str
 
@@ -36,6 +37,9 @@ class Footprint(Record):
     facts: Facts
     sequences: int
     context: int
+    """Tokens for one seat."""
+    common: int = 0
+    """How many of them all seats are expected to have in common."""
 
     @property
     def in_turn(self) -> Self:
@@ -43,10 +47,16 @@ class Footprint(Record):
         return self.model_copy(update={"sequences": 1})
 
     @property
+    def shared_cells(self) -> int:
+        return self.common + self.sequences * (self.context - self.common)
+
+    @property
     def total_bytes(self) -> int:
-        anchor = bool(self.facts.gpu) and self.sequences > 1  # see worker/sequences.py
-        cache = (self.sequences + anchor) * self.context * self.facts.cache_bytes_per_token
-        return self.facts.weight_bytes + cache + WORKING_BYTES
+        cells = self.shared_cells
+        if self.facts.gpu or not self.facts.can_share_cache:
+            anchors = 1 if self.facts.gpu and self.sequences > 1 else 0  # see worker/split_cache.py
+            cells = (self.sequences + anchors) * self.context
+        return self.facts.weight_bytes + cells * self.facts.cache_bytes_per_token + WORKING_BYTES
 
 
 def context_for(name: str, facts: Facts, options: Options, prompt_tokens: int, quoted_replies: int) -> int:
@@ -56,7 +66,7 @@ def context_for(name: str, facts: Facts, options: Options, prompt_tokens: int, q
         raise BackendError(
             f"The last prompt will not fit {name}'s context of {facts.trained_context:,} tokens: it needs about "
             f"{prompt_tokens:,}, and {options.max_tokens:,} more for the reply. "
-            "Use --layout compact, or fewer periods, or lower memory, reasoning or max_tokens."
+            "Use --layout brief or compact, or fewer periods, or lower memory, reasoning or max_tokens."
         )
     return prompt_tokens + options.max_tokens
 
@@ -81,7 +91,7 @@ def check_memory(footprints: Sequence[Footprint], in_turn: bool = False) -> None
     if least <= room:
         raise NoRoomError(f"{cause} With --low-memory, seats and models take turns in about {least / 1e9:.1f} GB.")
     raise BackendError(
-        f"{cause} Close other programs, or choose smaller models, --layout compact or less reasoning. "
+        f"{cause} Close other programs, or choose smaller models, --layout brief or less reasoning. "
         "SPIRITS_MEMORY_CHECK=off tries anyway."
     )
 

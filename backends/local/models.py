@@ -45,6 +45,7 @@ class LocalModels:
             entry, group = entries[keys[0]], [bookings[key] for key in keys]
             if needs_download(entry):
                 await download(entry, tell_all(group))
+            await build.wait_until_built(tell_all(group))
             model = self._models.setdefault(path, LocalModel(entry))
             footprint, options = await model.measure(group, [entries[key] for key in keys])
             needs.append(Need(model, footprint, dict(zip(keys, options, strict=True)), tell_all(group)))
@@ -78,8 +79,8 @@ async def _seat_in_turn(needs: list[Need]) -> dict[int, ChatModel]:
 
 
 def check_obtainable(entry: Entry, may_download: Collection[str]) -> None:
-    if not build.is_installed():
-        raise BackendError(build.MISSING)
+    if not build.is_coming():
+        raise BackendError(build.failure())
     if not needs_download(entry):
         check_files(entry)
     elif entry.source not in may_download:

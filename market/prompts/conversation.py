@@ -1,4 +1,4 @@
-"""Builds a seat's messages, in either layout, from its observation."""
+"""Builds a seat's messages, in any layout, from its observation."""
 
 import math
 from dataclasses import dataclass
@@ -50,13 +50,20 @@ class Conversation:
         )
 
     def system_prompt(self, seen: Observation) -> str:
-        parts = [self.instructions(seen), self.templates.render("format", **_public_facts(seen)), self.instruction]
+        parts = [self.instructions(seen), self._render("format", seen), self.instruction]
         if seen.cap is not None:
             parts.append(self.templates.render("cap", cap=seen.cap))
         return "\n\n".join(part for part in parts if part)
 
-    def longest(self, settings: MarketSettings) -> tuple[Message, ...]:
-        """The last period's request at its widest, with empty remembered replies. It tries every template."""
+    def quoted_replies(self, period: int) -> int:
+        """How many of the seat's own replies that period's request holds."""
+        return 0 if self.layout == "brief" else min(self.memory, period - 1)
+
+    def longest(self, settings: MarketSettings, seat: int = 0) -> tuple[Message, ...]:
+        """The last period's request at its widest, with empty remembered replies. It tries every template.
+
+        Each `seat` has forecasts of its own, so two seats' requests part where real ones do.
+        """
         past, wide = settings.periods - 1, settings.cap - 0.11
         seen = Observation(
             period=settings.periods,
@@ -64,7 +71,7 @@ class Conversation:
             interest=settings.interest,
             dividend=settings.dividend,
             prices=(wide,) * past,
-            forecasts=(wide,) * settings.periods if past else (),
+            forecasts=(wide - seat / 100,) * settings.periods if past else (),
             earnings=(rules.MAX_EARNINGS,) * past,
             replies=("",) * past,
             cap=settings.cap,
@@ -74,20 +81,26 @@ class Conversation:
 
     def _question(self, seen: Observation, remembered: dict[int, str]) -> str:
         if seen.period == 1:
-            return self.templates.render("opening", **_public_facts(seen))
+            return self._render("opening", seen)
         history = [
             {"period": period, "price": price, "forecast": forecast}
             for period, (price, forecast) in enumerate(zip((*seen.prices, None), seen.forecasts, strict=True), 1)
         ]
-        return self.templates.render(
+        return self._render(
             "question",
-            **_public_facts(seen),
+            seen,
             period=seen.period,
             history=history,
+            memory=self.memory,
             remembered=[{"period": period, "reply": reply} for period, reply in remembered.items()],
             last_earnings=seen.earnings[-1],
             total_earnings=sum(seen.earnings),
         )
+
+    def _render(self, name: str, seen: Observation, **values: Any) -> str:
+        """`paper` and `compact` share all but their instructions, and `brief` has templates of its own."""
+        own_name = f"{name}-brief" if self.layout == "brief" else name
+        return self.templates.render(own_name, **_public_facts(seen), **values)
 
 
 def _public_facts(seen: Observation) -> dict[str, Any]:

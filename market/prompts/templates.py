@@ -16,7 +16,11 @@ SUFFIX = ".jinja"
 PROBES = "probes"
 KINDS = ("", PROBES)
 _FORMAT_1 = ("cap", "correction", "format", "instructions-compact", "instructions-paper", "opening", "question")
-LAYOUT_TEMPLATES = {"paper": _FORMAT_1, "compact": _FORMAT_1}
+LAYOUT_TEMPLATES = {
+    "paper": _FORMAT_1,
+    "compact": _FORMAT_1,
+    "brief": ("cap", "correction", "format-brief", "instructions-brief", "opening-brief", "question-brief"),
+}
 """The templates that make up each layout's wording. Stored runs are compared by them, so a released set is fixed."""
 
 
@@ -31,6 +35,18 @@ class Templates(Record):
         """Only the layout's own wording, so that adding a template elsewhere changes no treatment."""
         texts = {name: text for name, text in self.texts.items() if name in LAYOUT_TEMPLATES[layout]}
         return Templates(texts=texts, instructions=self.instructions)
+
+    def check_edits_are_used(self, layout: str) -> None:
+        """An edit to another layout's template, and not to its counterpart in this one, would be passed over."""
+        edited = {name for name, text in self.texts.items() if text != shipped_texts().get(name)}
+        for name in sorted(edited - set(LAYOUT_TEMPLATES[layout])):
+            role = name.partition("-")[0]
+            used = [each for each in LAYOUT_TEMPLATES[layout] if each.partition("-")[0] == role]
+            if used and edited.isdisjoint(used):
+                raise InputError(
+                    f"The {layout} layout does not use your {name}{SUFFIX}. "
+                    f"Choose its layout with --layout, or edit {used[-1]}{SUFFIX} instead."
+                )
 
     def render(self, name: str, **values: Any) -> str:
         try:

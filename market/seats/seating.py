@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from backends.protocol import Booking, ChatModel, ModelProvider, Update
+from backends.protocol import Booking, ChatModel, ModelProvider, Report, Update
 from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.templates import Templates
@@ -17,6 +17,12 @@ from market.settings import MarketSettings
 def conversation_for(settings: MarketSettings, templates: Templates, number: int) -> Conversation:
     seat = settings.seat(number)
     return Conversation(templates, settings.layout, seat.memory, seat.instruction)
+
+
+def booking_for(settings: MarketSettings, templates: Templates, number: int, report: Report) -> Booking:
+    conversation = conversation_for(settings, templates, number)
+    longest = conversation.longest(settings, number)
+    return Booking(settings.seat(number), longest, conversation.quoted_replies(settings.periods), report)
 
 
 async def fill_seats(
@@ -41,9 +47,8 @@ async def fill_seats(
         elif seat.kind == "data":
             raise InputError(f"Seat {number} holds imported data, which cannot forecast. Replay or analyse it instead.")
         else:
-            conversations[number] = conversation = conversation_for(settings, templates, number)
-            quoted = min(seat.memory, settings.periods - 1)
-            bookings.append(Booking(seat, conversation.longest(settings), quoted, partial(report, number)))
+            conversations[number] = conversation_for(settings, templates, number)
+            bookings.append(booking_for(settings, templates, number, partial(report, number)))
     models = dict(zip(conversations, await provider.open(bookings), strict=True))
     seats |= {number: ModelSeat(model, conversations[number]) for number, model in models.items()}
     return seats, models

@@ -30,6 +30,7 @@ app.command()(classify.classify)
 app.command()(files.export)
 app.command()(files.templates)
 app.command()(files.presets)
+app.command()(files.recorded)
 app.add_typer(models.app, name="models")
 
 

@@ -9,9 +9,10 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from backends.home import runs_dir
+from backends.home import recordings_dir, runs_dir
 from market.files import refuse_existing, write_new
 from market.plan import parse_assignments
+from market.recordings import recordings
 from market.runfile import SUFFIX
 
 CRASHED, BAD_INPUT, STOPPED, INTERRUPTED = 1, 2, 3, 130
@@ -34,7 +35,7 @@ JournalFolder = Annotated[
 LowMemory = Annotated[bool, typer.Option("--low-memory", help="Local seats and models take turns. Slower.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would take, and call nothing.")]
 Instructions = Annotated[Path | None, typer.Option(metavar="FILE", help="Instructions in place of ours.")]
-Layout = Annotated[str | None, typer.Option(metavar="paper|compact", help="How prompts are laid out.")]
+Layout = Annotated[str | None, typer.Option(metavar="paper|compact|brief", help="How prompts are laid out.")]
 Trust = Annotated[list[str] | None, typer.Option(metavar="URL", help="Let the run send its key to this address.")]
 
 
@@ -47,9 +48,13 @@ def has_terminal() -> bool:
 
 
 def find_run(name: Path) -> Path:
-    """A path as given, or else the run with that id in the user's folder."""
+    """A path as given, or else the run with that id in the user's folder, or else the recording of that name."""
     path, stored = name.expanduser(), runs_dir() / f"{name.name.removesuffix(SUFFIX)}{SUFFIX}"
-    return stored if not path.exists() and len(name.parts) == 1 and stored.exists() else path
+    if path.exists() or len(name.parts) != 1:
+        return path
+    if stored.exists():
+        return stored
+    return recordings()[name.name].unpack(recordings_dir()) if name.name in recordings() else path
 
 
 def run_until_signal(work: Coroutine[Any, Any, T]) -> T:

@@ -9,6 +9,7 @@ import typer
 from market.export import write_csv
 from market.plan import load_plan, preset_names
 from market.prompts.templates import KINDS, SUFFIX, shipped_texts
+from market.recordings import recordings
 from spirits_tui.cli import data
 from spirits_tui.cli.common import write_new_files
 
@@ -41,3 +42,10 @@ def presets() -> None:
     for name in preset_names():
         plan = load_plan(name)
         print(f"{name:<{width}}  {plan.about}\n{'':<{width}}  {plan.settings.lineup}")
+
+
+def recorded() -> None:
+    """List the shipped runs of real models, which `spirits replay` and `spirits fork` know by name."""
+    width = max(map(len, recordings()))
+    for name, recording in recordings().items():
+        print(f"{name:<{width}}  {recording.about}\n{'':<{width}}  {recording.command}")

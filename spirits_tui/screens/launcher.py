@@ -1,6 +1,7 @@
 """The first screen: markets to start, and the way to the line-up editor and the library."""
 
 import asyncio
+from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
@@ -11,21 +12,30 @@ from textual.containers import Container, VerticalScroll
 from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
+from backends.home import recordings_dir
 from backends.local import build
 from backends.protocol import BackendError
 from market.errors import InputError
 from market.plan import Plan, load_plan, preset_names
+from market.recordings import Recording, recordings
+from market.runfile import read_run
 from market.text import one_line
+from spirits_tui.playback import Replay
 from spirits_tui.preferences import markets_dir
-from spirits_tui.readiness import market_readiness, missing_downloads, starter_preset
+from spirits_tui.readiness import market_readiness, missing_downloads, starter_presets
 from spirits_tui.screens.base import SpiritsScreen
 from spirits_tui.screens.download import DownloadDialog
 from spirits_tui.screens.editor import EditorScreen
 from spirits_tui.screens.library import LibraryScreen
-from spirits_tui.screens.prospect import confirm_start, describe_plan
+from spirits_tui.screens.prospect import confirm_start, describe_plan, describe_recording
 from widgets.colours import colours_of
 
-FIRST = ("plumbing", "bubble", "rules", "take-a-seat")
+FIRST = ("bubble", "rules", "take-a-seat")
+HEADING = "[b]Machine Spirits[/b]   Watch language models trade."
+BUILD_CHECK_SECONDS = 1.0
+
+Offer = Plan | Recording | str
+"""A market to play, a run to replay, or why a market file cannot be read."""
 
 
 class LauncherScreen(SpiritsScreen[None]):
@@ -39,54 +49,73 @@ class LauncherScreen(SpiritsScreen[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._plans: dict[str, Plan | str] = {}
+        self._offers: dict[str, Offer] = {}
+        self._bar = Static(HEADING, classes="bar")
         self._gpu = False
         self._list = OptionList(id="markets")
         self._details = Static()
 
     def compose(self) -> ComposeResult:
-        yield Static("[b]Machine Spirits[/b]   Watch language models trade.", classes="bar")
+        yield self._bar
         self._list.border_title = "Choose a market"
         yield Container(self._list, VerticalScroll(self._details, classes="box", can_focus=False), id="launcher")
         yield Footer(show_command_palette=False)
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._list_markets())
+        self._follow_build()
+
+    @work(group="build")
+    async def _follow_build(self) -> None:
+        if build.progress() is None:
+            return
+        while (share := build.progress()) is not None:
+            self._bar.update(f"{HEADING}   [b]Building llama.cpp: {share:.0%}[/b]")
+            await asyncio.sleep(BUILD_CHECK_SECONDS)
+        self._bar.update(HEADING)
+        self.tell("llama.cpp is built: local models can play." if build.is_installed() else build.failure(), 15)
+        self._list_markets()
 
     def on_screen_resume(self) -> None:
         self._list_markets()
 
     @work(exclusive=True, group="list")
     async def _list_markets(self) -> None:
-        gpu, was_on = await build.find_gpu(), self._list.highlighted
+        gpu = await build.find_gpu()
         self._gpu = gpu is not None
+        was_on = self._list.highlighted_option
         saved = {f"{path.stem} (yours)": path for path in sorted(markets_dir().glob("*.toml"))}
-        names = [
-            starter_preset(gpu),
-            *FIRST,
-            *saved,
-            *(n for n in preset_names() if n.startswith(("paper", "current"))),
-        ]
-        options = []
-        for name in names:
-            try:
-                self._plans[name] = plan = load_plan(saved.get(name, name))
-                ready, words = market_readiness(plan.settings)
-            except (InputError, BackendError) as error:
-                self._plans[name], ready, words = str(error), False, "cannot be read"
-            colours = colours_of(self.app)
-            line = Text.assemble(
-                (f"{one_line(name):<21} ", "bold"), (words, colours.good if ready else colours.warning)
-            )
-            options.append(Option(line, id=name))
-        self._list.set_options(options)
-        self._list.highlighted = was_on if was_on is not None else 0 if build.is_installed() else names.index("bubble")
+        later = [name for name in preset_names() if name.startswith(("paper", "current"))]
+        starters = starter_presets(gpu)
+        self._list.set_options(
+            [
+                *(self._market_option(name, name) for name in starters),
+                *(self._option(name, each, True, "recorded") for name, each in recordings().items()),
+                *(self._market_option(name, saved.get(name, name)) for name in (*FIRST, *saved, *later, "plumbing")),
+            ]
+        )
+        names = [option.id for option in self._list.options]
+        first = starters[0] if build.is_installed() else next(iter(recordings()))
+        self._list.highlighted = names.index(was_on.id if was_on and was_on.id in names else first)
         self._describe()
 
+    def _market_option(self, name: str, source: str | Path) -> Option:
+        try:
+            plan = load_plan(source)
+            return self._option(name, plan, *market_readiness(plan.settings))
+        except (InputError, BackendError) as error:
+            return self._option(name, str(error), False, "cannot be read")
+
+    def _option(self, name: str, offer: Offer, ready: bool, words: str) -> Option:
+        self._offers[name] = offer
+        colours = colours_of(self.app)
+        state = (words, colours.good if ready else colours.warning)
+        return Option(Text.assemble((f"{one_line(name):<21} ", "bold"), state), id=name)
+
     @property
-    def _chosen(self) -> Plan | str:
+    def _chosen(self) -> Offer:
         option = self._list.highlighted_option
-        return self._plans[option.id] if option and option.id else ""
+        return self._offers[option.id] if option and option.id else ""
 
     def on_option_list_option_highlighted(self) -> None:
         self._describe()
@@ -96,6 +125,8 @@ class LauncherScreen(SpiritsScreen[None]):
         plan, colours = self._chosen, colours_of(self.app)
         if isinstance(plan, str):
             self._details.update(Text(one_line(plan), colours.bad))
+        elif isinstance(plan, Recording):
+            self._details.update(describe_recording(plan, colours))
         else:
             self._details.update(await asyncio.to_thread(describe_plan, plan, self._gpu, colours))
 
@@ -105,6 +136,12 @@ class LauncherScreen(SpiritsScreen[None]):
     def action_start(self) -> None:
         if isinstance(plan := self._chosen, Plan):
             self.run_worker(confirm_start(self.spirits, plan))
+        elif isinstance(plan, Recording):
+            try:
+                path = plan.unpack(recordings_dir())
+                self.spirits.open(Replay(read_run(path), path))
+            except InputError as error:
+                self.spirits.complain(error)
 
     def action_edit(self) -> None:
         if isinstance(plan := self._chosen, Plan):

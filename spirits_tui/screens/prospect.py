@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from market.plan import Plan
+from market.recordings import Recording
 from market.text import one_line
 from spirits_tui.outlook import expected_cost, expected_time, memory_outlook
 from spirits_tui.readiness import describe_downloads, missing_downloads, retirements, seat_readiness
@@ -15,14 +16,14 @@ from widgets.colours import Colours
 if TYPE_CHECKING:
     from spirits_tui.app import SpiritsApp
 
-DOWNLOAD_WITHOUT_ASKING_AGAIN_GB = 3
+DOWNLOAD_WITHOUT_ASKING_AGAIN_GB = 4
 
 
 def describe_outlook(plan: Plan, gpu: bool, colours: Colours) -> Text:
     facts = {
-        "time": expected_time([(plan.settings, plan.settings.periods)], gpu),
+        "time": expected_time([(plan, plan.settings.periods)], gpu),
         "cost": str(expected_cost(plan)),
-        "memory": memory_outlook(plan.settings),
+        "memory": memory_outlook(plan),
     }
     return Text("\n").join(Text.assemble((f"{key:<8}", colours.muted), value) for key, value in facts.items() if value)
 
@@ -38,6 +39,18 @@ def describe_plan(plan: Plan, gpu: bool, colours: Colours) -> Text:
     lines += [Text()] * bool(settings.models)
     lines += [Text.assemble((f"{'market':<8}", colours.muted), f"{settings.periods} periods{layout}")]
     return Text("\n").join([*lines, describe_outlook(plan, gpu, colours)])
+
+
+def describe_recording(recording: Recording, colours: Colours) -> Text:
+    lines = [
+        Text("A recorded market", "bold"),
+        Text(recording.about),
+        Text(),
+        Text("It replays with no model and no download. Press f to fork it."),
+        Text(),
+        Text.assemble(("played by  ", colours.muted), recording.command),
+    ]
+    return Text("\n").join(lines)
 
 
 async def confirm_start(app: "SpiritsApp", plan: Plan) -> None:

@@ -1,3 +1,5 @@
+from backends.catalogue import resolve
+from backends.local.files import model_files
 from tests.support.command import spirits
 
 FILE = "Qwen3-0.6B-Q8_0.gguf"
@@ -34,6 +36,13 @@ def test_nothing_is_fetched_unless_the_command_line_names_it(hub):
 def test_a_model_on_disk_needs_no_network(hub, smollm):
     spirits("run", "--seats", "1xsmollm2-135m", "--periods", 1, "--layout", "compact", "--seed", 1)
     assert not hub.requests
+
+
+def test_a_source_named_alone_keeps_the_file_and_sampling_that_it_always_had():
+    listed = resolve("smollm2-1.7b")
+    alone = resolve(listed.source)
+    assert [model_files(entry)[0].name for entry in (listed, alone)] == ["model-Q4_0.gguf", "model-Q8_0.gguf"]
+    assert (alone.top_p, alone.max_tokens) == (1, None)
 
 
 def test_users_extend_the_catalogue(home):

@@ -1,6 +1,5 @@
 import asyncio
 
-import psutil
 import pytest
 
 from backends.protocol import Activity, Completion, Delta
@@ -82,19 +81,6 @@ async def test_every_seat_stays_on_screen_through_resizes_and_long_thinking(tmp_
         assert screen_text(pilot.app).count("60.00 / 60.00") == seats
 
 
-async def test_an_unfetchable_starter_offers_the_small_model_one_key_away(hub, smollm):
-    async with console().run_test(size=WIDE) as pilot:
-        await see(pilot, "6 x qwen3-0.6b", "download 0.64 GB", "bubble")
-        assert not hub.requests
-        await pilot.press("enter")
-        await see(pilot, "Could not fetch qwen3-0.6b", "smollm2-135m")
-        await pilot.press("s")
-        await see(pilot, "6 x smollm2-135m", '"justification"')
-        await pilot.press("q")
-    assert not psutil.Process().children()
-    assert read_run(pilot.app.players[-1].run.path).settings.layout == "compact"
-
-
 async def test_a_download_that_was_not_asked_for_is_a_question(hub, tmp_path):
     async with console(new_run(tmp_path)).run_test(size=WIDE) as pilot:
         await see(pilot, "qwen3-14b (9 GB)")
@@ -103,14 +89,6 @@ async def test_a_download_that_was_not_asked_for_is_a_question(hub, tmp_path):
         await pilot.press("m")
         await see(pilot, "starter")
     assert not hub.requests
-
-
-async def test_without_llama_cpp_the_rule_market_is_preselected(monkeypatch):
-    monkeypatch.setattr("backends.local.build._package_folder", lambda: None)
-    async with console().run_test(size=WIDE) as pilot:
-        await see(pilot, "needs the `local` extra")
-        await pilot.press("enter")
-        assert "6 x rule:trend" in await see(pilot, "running")
 
 
 async def test_the_earnings_title_moves_on_when_its_numbers_do_not(tmp_path):

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 
+from market.recordings import recordings
 from tests.support.console import console, see
 from tests.support.scripted import new_run, play
 
@@ -14,7 +15,7 @@ LOOKS = pytest.mark.parametrize(("size", "theme"), [((140, 40), "dark"), ((80, 2
 def same_machine_everywhere(monkeypatch):
     monkeypatch.setattr("spirits_tui.readiness.available_ram", lambda: 16e9)
     monkeypatch.setattr("spirits_tui.outlook.available_ram", lambda: 16e9)
-    monkeypatch.setattr("os.cpu_count", lambda: 4)
+    monkeypatch.setattr("backends.local.speed.gigaflops", lambda: 200)
     monkeypatch.setattr("backends.catalogue.Entry.retired", False)
     monkeypatch.setattr("backends.local.build.GPU_LIBRARIES", ())
 
@@ -58,7 +59,7 @@ def test_help(shoot, bubble, size, theme):
 
 @LOOKS
 def test_launcher(shoot, size, theme):
-    assert shoot(console(), size, theme, ["bubble", "a guess"])
+    assert shoot(console(), size, theme, ["bubble", "this machine"])
 
 
 @LOOKS
@@ -81,7 +82,7 @@ def test_laboratory(shoot, bubble, size, theme, steps):
 
 @LOOKS
 def test_editor(shoot, size, theme):
-    assert shoot(console(), size, theme, ["bubble"], "down", "down", "e", ["ready", "seconds"])
+    assert shoot(console(), size, theme, ["bubble"], *["down"] * (2 + len(recordings())), "e", ["ready", "seconds"])
 
 
 @LOOKS

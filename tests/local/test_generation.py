@@ -83,7 +83,7 @@ async def test_six_seats_share_one_worker_and_one_system_prompt_and_stream_toget
     )
     deltas = [(seat, update.text) for seat, update in updates if isinstance(update, Delta)]
     assert len(workers()) == 1
-    assert {seat for seat, _ in deltas[:18]} == set(range(6))
+    assert {seat for seat, _ in deltas[:32]} == set(range(6))
     assert sorted(reply.usage.cached > 100 for reply in replies) == [False] + [True] * 5
     assert any(isinstance(update, Activity) and 0 < (update.progress or 0) < 1 for _, update in updates)
     for seat, reply in enumerate(replies):
@@ -110,8 +110,9 @@ async def test_a_reply_is_the_same_alone_and_cold_as_in_a_warm_batch(pool):
     assert alone.text == together[1].text
 
 
-async def test_a_run_resumed_in_mid_period_equals_the_straight_one(pool, tmp_path):
-    straight = await play(tmp_path, pool, **MARKET)
+@pytest.mark.parametrize("layout", ["compact", "brief"])
+async def test_a_run_resumed_in_mid_period_equals_the_straight_one(pool, tmp_path, layout):
+    straight = await play(tmp_path, pool, **MARKET | {"layout": layout})
     lines = straight.path.read_text().splitlines(True)
     second_price = next(index for index, line in enumerate(lines) if '"event":"period","period":2' in line)
     (tmp_path / "cut.jsonl").write_text("".join(lines[: second_price - 1]))
@@ -168,7 +169,7 @@ async def test_a_long_request_grows_the_context_and_an_impossible_one_is_refused
 
 
 async def test_what_will_not_fit_is_refused_before_period_one(pool, tmp_path, monkeypatch):
-    with pytest.raises(BackendError, match=r"will not fit.*--layout compact"):
+    with pytest.raises(BackendError, match=r"will not fit.*--layout brief or compact"):
         await play(tmp_path, pool, seats="smollm2-135m", periods=200)
     monkeypatch.setattr("backends.local.fit.available_ram", lambda: 300_000_000)
     monkeypatch.setenv("SPIRITS_GPU", "off")
@@ -208,7 +209,7 @@ async def test_reading_ahead_changes_no_reply(pool, guess):
     await other.complete(ask("Hello.", system="Be brief."), ignore)
     warm = await model.complete(request, ignore)
     assert warm.text == cold.text and warm.usage.cached > 200
-    assert (warm.usage.cached == warm.usage.prompt) == (ask(guess).messages == request.messages)
+    assert (warm.usage.cached == warm.usage.prompt - 1) == (ask(guess).messages == request.messages)
 
 
 async def test_in_low_memory_mode_one_model_is_loaded_at_a_time(pool, smollm, tmp_path, home, monkeypatch):

@@ -9,7 +9,6 @@ from backends.local.options import Options
 from backends.local.worker.chat import ChatFormat
 from backends.local.worker.native import Model
 from backends.local.worker.reply import Reply
-from backends.local.worker.sequences import Sequences
 from backends.protocol import BackendError, Message, ModelSpec, ReplyShape, Request
 
 MESSAGES = Message(role="system", content="Rules."), Message(role="user", content="Question?")
@@ -91,27 +90,7 @@ def test_a_quoted_control_token_stays_text(model):
 def test_layers_go_to_the_gpu_as_far_as_it_has_room(model):
     assert model.cache_bytes_per_token == 30 * 3 * 64 * 2 * 2
     facts = fit.Facts.model_construct(weight_bytes=9_600_000_000, cache_bytes_per_token=0, layers=39, gpu=None)
+    facts = facts.model_copy(update={"can_share_cache": True})
     footprint = fit.Footprint.model_construct(facts=facts, sequences=6, context=1000)
     gpus = [fit.Gpu(name="g", free_bytes=int(size * 1e9), shares_ram=False) for size in (0.1, 5.4, 24)]
     assert [fit.gpu_layers(footprint, gpu) for gpu in (None, *gpus)] == [0, 0, 20, 40]
-
-
-@pytest.mark.parametrize("anywhere", [True, False], ids=["as this build allows", "aligned"])
-def test_logits_are_the_same_to_the_bit_warm_or_cold_and_alone_or_in_company(smollm_file, monkeypatch, anywhere):
-    if not anywhere:
-        monkeypatch.setattr("backends.local.worker.sequences._reads_alike_anywhere", lambda model: False)
-    loaded, prompt = Model(smollm_file, gpu_layers=0), list(range(1000, 1530))
-
-    def logits(earlier, company):
-        sequences = Sequences(loaded, 3, 600)
-        for sequence, tokens in [*earlier, (1, prompt)]:
-            cached = sequences.begin(sequence, tokens)
-            while (first := sequences.read(sequence, tokens)) is None:
-                pass
-        found = cached, first.tobytes(), sequences.step(company | {1: 7})[1].tobytes()
-        sequences.free()
-        return found
-
-    cold, warm = logits([], {}), logits([(1, [*prompt[:77], 5]), (0, [*prompt[:301], 5, 5])], {0: 9})
-    assert cold[0] == 0 and warm[0] >= 256
-    assert cold[1:] == warm[1:]

@@ -57,7 +57,7 @@ def test_a_flag_beats_a_seats_own_setting():
         ({"periods": True}, "true and false"),
         ({"interest": 0}, "interest"),
         ({"cap": float("nan")}, "cap"),
-        ({"layout": "short"}, "'paper' or 'compact'"),
+        ({"layout": "short"}, "'paper', 'compact' or 'brief'"),
         ({"seed": 1, "SEED": 2}, "twice"),
     ],
 )

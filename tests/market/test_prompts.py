@@ -1,4 +1,5 @@
 import re
+from os.path import commonprefix
 
 import pytest
 
@@ -48,6 +49,25 @@ async def test_the_compact_layout_is_one_message_that_starts_with_the_table(tmp_
     system, user = requests[-1].messages
     assert user.content.startswith("| Period")
     assert "7% interest" in system.content and "2.5 guilders" in system.content
+
+
+@pytest.mark.parametrize("memory", [0, 1, 2])
+async def test_the_brief_layout_starts_alike_for_all_and_tells_a_seat_its_own_misses(tmp_path, memory):
+    provider = Scripted(lambda seat, request: answer(request, 20 + 11.11 * seat, f"reply-of-{seat}"))
+    state = (await play(tmp_path, provider, layout="brief", periods=5, memory=memory)).state
+    first, last = whole(provider.requests[1][-1]), whole(provider.requests[6][-1])
+    assert f"Period 4: {state.prices[3]:.2f}\n" in commonprefix([first, last])
+    assert first.count(f"{state.prices[3] - 31.11:.2f} too low") == memory
+    assert last.count(f"{86.66 - state.prices[3]:.2f} too high") == memory
+    assert "price in period 6" in first
+    assert not re.search(r"reply-of|1000|fundamental|trend|\bsix\b|(?<![.\d])60(?![.\d])", first)
+
+
+@pytest.mark.parametrize(("edited", "layout"), [("question", "brief"), ("opening-brief", "paper")])
+async def test_an_edit_that_the_layout_would_pass_over_is_refused(tmp_path, edited, layout):
+    (tmp_path / f"{edited}.jinja").write_text("Well?")
+    with pytest.raises(InputError, match=f"does not use your {edited}.jinja"):
+        await play(tmp_path, templates=str(tmp_path), layout=layout)
 
 
 def test_the_payoff_table():

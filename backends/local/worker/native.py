@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +20,12 @@ class Model:
     """A GGUF. Without `gpu_layers` only its vocabulary and metadata are read."""
 
     def __init__(
-        self, path: Path, gpu_layers: int | None = None, progress: Callable[[float], None] = lambda _: None
+        self,
+        path: Path,
+        gpu_layers: int | None = None,
+        progress: Callable[[float], None] = lambda _: None,
+        *,
+        repack: bool = True,
     ) -> None:
         def on_progress(share: float, _: object) -> bool:
             progress(share)
@@ -29,6 +34,9 @@ class Model:
         params = llama_cpp.llama_model_default_params()
         params.vocab_only = gpu_layers is None
         params.n_gpu_layers = self.gpu_layers = gpu_layers or 0
+        params.use_extra_bufts = repack
+        if repack and gpu_layers == 0:  # repacking makes a copy, beside which a mapped file would stay in memory
+            params.load_mode = llama_cpp.LLAMA_LOAD_MODE_NONE
         params.progress_callback = llama_cpp.llama_progress_callback(on_progress)
         self.pointer = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
         if not self.pointer:
@@ -74,6 +82,11 @@ class Model:
         return not (llama_cpp.llama_model_is_recurrent(self.pointer) or llama_cpp.llama_model_is_hybrid(self.pointer))
 
     @property
+    def can_share_cache(self) -> bool:
+        """A sliding window skips cells according to where a batch starts, which changes the rounding."""
+        return self.can_rewind and not self.dimension("attention.sliding_window")
+
+    @property
     def bos(self) -> int:
         return int(llama_cpp.llama_vocab_bos(self.vocab))
 
@@ -115,23 +128,23 @@ class Row(NamedTuple):
 
 
 class Context:
-    """A key-value cache with a stream of its own for each sequence."""
+    """A key-value cache: a stream of `length` cells for each sequence, or if `shared` one pool of `length` for all."""
 
-    def __init__(self, model: Model, sequences: int, length: int, batch_size: int) -> None:
+    def __init__(self, model: Model, sequences: int, length: int, batch_size: int, *, shared: bool = False) -> None:
         self.model = model
         params = llama_cpp.llama_context_default_params()
         params.n_seq_max = sequences
-        params.n_ctx = sequences * (length + -length % 256)
+        params.n_ctx = (1 if shared else sequences) * (length + -length % 256)
         params.n_batch = params.n_ubatch = max(batch_size, sequences)
         params.n_threads = params.n_threads_batch = devices.threads()
-        params.kv_unified = False
+        params.kv_unified = shared
         params.swa_full = True  # a sliding window's cache could not be rewound to a shared prefix
         params.op_offload = model.gpu_layers > 0
         self._pointer = llama_cpp.llama_init_from_model(model.pointer, params)
         if not self._pointer:
             raise BackendError(
-                f"There is no memory for {sequences} contexts of {length:,} tokens. "
-                "Close other programs, or use --layout compact or less reasoning."
+                f"There is no memory for a cache of {params.n_ctx:,} tokens. "
+                "Close other programs, or use --layout brief or less reasoning."
             )
         self.length: int = llama_cpp.llama_n_ctx_seq(self._pointer)
         self._memory = llama_cpp.llama_get_memory(self._pointer)
@@ -165,6 +178,24 @@ class Context:
         """Always the whole sequence: copying part of one between streams aborts the process."""
         self.cut(target, 0)
         llama_cpp.llama_memory_seq_cp(self._memory, source, target, -1, -1)
+
+    def share(self, source: int, target: int, start: int, end: int) -> None:
+        """In a shared pool, let `target` hold the cells of `source` between two positions."""
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, start, end)
+
+    def move_down(self, owners: Collection[int], start: int, end: int, scratch: int) -> None:
+        """In a shared pool, move the cells that `owners` hold between two positions into the first free ones."""
+        self.share(next(iter(owners)), scratch, start, end)
+        size = llama_cpp.llama_state_seq_get_size(self._pointer, scratch)
+        saved = (ctypes.c_uint8 * size)()
+        llama_cpp.llama_state_seq_get_data(self._pointer, saved, size, scratch)
+        for sequence in (scratch, *owners):
+            llama_cpp.llama_memory_seq_rm(self._memory, sequence, start, end)
+        if llama_cpp.llama_state_seq_set_data(self._pointer, saved, size, scratch) != size:
+            raise RuntimeError("llama.cpp could not move cells")
+        for sequence in owners:
+            self.share(scratch, sequence, start, end)
+        self.cut(scratch, 0)
 
     def free(self) -> None:
         llama_cpp.llama_batch_free(self._batch)

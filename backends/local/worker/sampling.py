@@ -27,7 +27,7 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
     def key(name: str) -> str:
         return f'ws {json.dumps(json.dumps(name))} ":" ws'
 
-    repeat = f"{{{shape.min_text_chars},{'' if shape.min_text_chars else text_limit or ''}}}"
+    repeat = f"{{0,{text_limit or ''}}}"
     fields = [rf'{key(shape.text_key)} "\"" char{repeat} "\""', *(f"{key(name)} number" for name in shape.number_keys)]
     fields += [f'{key(name)} ("true" | "false")' for name in shape.flag_keys]
     body = ' "," '.join(fields)

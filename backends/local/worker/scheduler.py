@@ -1,12 +1,16 @@
 """Moves all requests forward together: prompts are read in turn, then replies are written in one batch."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
+from backends.local.worker.cache import Cache, Claim
+from backends.local.worker.drafts import Drafter
 from backends.local.worker.native import Logits, Model
 from backends.local.worker.reply import Reply
-from backends.local.worker.sequences import Sequences
 from backends.protocol import Activity, BackendError, Completion, Report
+
+QUOTABLE_TOKENS = 256
+"""So much of a prompt's end is used for drafts: replies quote the latest prices and their own earlier words."""
 
 
 @dataclass(eq=False)
@@ -20,46 +24,45 @@ class Job:
     deliver: Callable[[Completion], None]
     cached: int | None = None
     """Prompt tokens found in the cache; `None` until reading starts."""
-    token: int | None = None
-    """The reply's latest token, not yet evaluated; `None` until the prompt is read."""
+    held: int = 0
+    text: list[int] = field(default_factory=list)
+    """The prompt and the reply so far, once the prompt is read. The last token is yet to be evaluated."""
 
     @property
-    def length(self) -> int:
-        return len(self.prompt) + self.max_tokens
+    def claim(self) -> Claim:
+        """The prompt's last token is left for the first step, which gives the logits of the reply's first token."""
+        return Claim(self.sequence, self.prompt[:-1], self.max_tokens)
 
 
 class Scheduler:
-    def __init__(self, model: Model, name: str, sequences: int, length: int) -> None:
+    def __init__(self, model: Model, name: str, cache: Cache) -> None:
+        self.cache = cache
         self._model = model
         self._name = name
+        self._drafter = Drafter()
         self._jobs: list[Job] = []
-        self._ahead: dict[int, Iterator[None]] = {}
-        self._usual_length = self._length = length
-        self.sequences = Sequences(model, sequences, length)
+        self._ahead: dict[int, Claim] = {}
 
     @property
     def busy(self) -> bool:
         return bool(self._jobs or self._ahead)
 
-    def serves(self, sequences: int, length: int) -> bool:
-        """Whether it would give the replies of a new scheduler of this size."""
-        roomy = length == self._usual_length if self.sequences.anchored else length <= self.sequences.length
-        return roomy and sequences == self.sequences.count
-
     def read_ahead(self, sequence: int, prompt: list[int]) -> None:
         """Read `prompt` while no request is waiting."""
-        if len(prompt) < self.sequences.length and all(job.sequence != sequence for job in self._jobs):
-            self._ahead[sequence] = self._reading_ahead(sequence, prompt)
+        if all(job.sequence != sequence for job in self._jobs):
+            self._ahead[sequence] = Claim(sequence, prompt[:-1], 0)
+            self.cache.expect(self._ahead[sequence])
 
     def add(self, job: Job) -> None:
-        if job.length > self._model.trained_context:
+        if len(job.prompt) + job.max_tokens > self._model.trained_context:
             job.reply.free()
             raise BackendError(
                 f"A prompt of {len(job.prompt):,} tokens and a reply of up to {job.max_tokens:,} do not fit the "
                 f"context of {self._model.trained_context:,}. Lower this seat's memory or max_tokens."
             )
-        self._ahead.clear()  # a step would undo what they have half read; whole batches are kept
+        self._ahead.clear()  # what they have read is kept
         self._jobs.append(job)
+        self.cache.expect(job.claim)
 
     def cancel(self, job_id: int) -> None:
         for job in [job for job in self._jobs if job.id == job_id]:
@@ -67,67 +70,55 @@ class Scheduler:
 
     def work(self) -> None:
         """Do one short piece of work, so that new orders and cancellations are seen promptly."""
-        writing = {job.sequence: job for job in self._jobs if job.token is not None}
-        unread = (job for job in self._jobs if job.sequence not in writing and self._fits(job))
-        if job := next(unread, None):
+        if job := next((job for job in self._jobs if not job.text and self._admit(job)), None):
             self._read(job)
-        elif writing:
-            tokens = {sequence: job.token for sequence, job in writing.items() if job.token is not None}
-            for sequence, logits in self.sequences.step(tokens).items():
-                self._advance(writing[sequence], logits)
-        elif self._jobs:
-            self._resize()
+        elif writing := [job for job in self._jobs if job.text]:
+            self._step(writing)
+        elif self._jobs:  # the new cache starts cold, which changes no result
+            self.cache.make_room([job.claim for job in self._jobs])
         else:
-            sequence, reading = next(iter(self._ahead.items()))
-            if next(reading, "done"):
-                del self._ahead[sequence]
+            self._read_ahead(next(iter(self._ahead.values())))
 
-    def _reading_ahead(self, sequence: int, prompt: list[int]) -> Iterator[None]:
-        """One batch at a time."""
-        if (logits := self.sequences.take_up(sequence, prompt)) is None:
-            self.sequences.begin(sequence, prompt)
-            while (logits := self.sequences.read(sequence, prompt)) is None:
-                yield
-        self.sequences.set_aside(sequence, prompt, logits)
+    def _admit(self, job: Job) -> bool:
+        if job.cached is None:
+            job.cached = self.cache.begin(job.claim)
+            job.held = job.cached or 0
+        return job.cached is not None
 
     def _read(self, job: Job) -> None:
-        if job.cached is None:
-            if (ready := self.sequences.take_up(job.sequence, job.prompt)) is not None:
-                job.cached = len(job.prompt)
-                self._advance(job, ready)
-                return
-            job.cached = self.sequences.begin(job.sequence, job.prompt)
-        job.report(
-            Activity("reading", (self.sequences.held(job.sequence) - job.cached) / (len(job.prompt) - job.cached))
-        )
-        logits = self.sequences.read(job.sequence, job.prompt)
-        if logits is not None:
-            self._advance(job, logits)
+        claim, cached = job.claim, job.cached or 0
+        if job.held < len(claim.text):
+            job.report(Activity("reading", (job.held - cached) / (len(claim.text) - cached)))
+            job.held = self.cache.read(claim)
+        if job.held == len(claim.text):
+            job.text = list(job.prompt)
+            self._drafter.learn(job.prompt, min(len(job.prompt) - cached, QUOTABLE_TOKENS))
 
-    def _advance(self, job: Job, logits: Logits) -> None:
-        job.token = job.reply.advance(logits)
-        if job.reply.finish:
-            job.deliver(job.reply.completion(self._name, len(job.prompt), job.cached or 0))
-            self._remove(job)
+    def _read_ahead(self, claim: Claim) -> None:
+        held = self.cache.begin(claim)
+        if held in (None, len(claim.text)) or self.cache.read(claim) == len(claim.text):
+            del self._ahead[claim.sequence]
+
+    def _step(self, jobs: list[Job]) -> None:
+        rows = self._drafter.plan({job.sequence: job.text for job in jobs}, self.cache.step_sizes)
+        logits = self.cache.step(rows)
+        for job in jobs:
+            self._advance(job, rows[job.sequence][1:], logits[job.sequence])
+
+    def _advance(self, job: Job, drafts: list[int], logits: list[Logits]) -> None:
+        """Draw tokens for as long as they turn out to be the drafts, whose logits are then to hand."""
+        for right, own in enumerate(logits):
+            job.text.append(job.reply.advance(own))
+            self._drafter.learn(job.text, 1)
+            if job.reply.finish:
+                job.deliver(job.reply.completion(self._name, len(job.prompt), job.cached or 0))
+                self._remove(job)
+                return
+            if right < len(drafts) and job.text[-1] != drafts[right]:
+                self.cache.take_back(job.sequence, len(drafts) - right)
+                return
 
     def _remove(self, job: Job) -> None:
         self._jobs.remove(job)
+        self.cache.end(job.sequence)
         job.reply.free()
-
-    def _fits(self, job: Job) -> bool:
-        if self.sequences.anchored:
-            return self._length_for(job) == self._length
-        return job.length <= self.sequences.length
-
-    def _length_for(self, job: Job) -> int:
-        """From the request alone, so that a resumed run gives it the same context."""
-        length = self._usual_length
-        while length < job.length:
-            length += length // 8 + 1
-        return min(length, self._model.trained_context)
-
-    def _resize(self) -> None:
-        """Only requests that need another context are left. It starts cold, which changes no result."""
-        self._length = max(map(self._length_for, self._jobs))
-        self.sequences.free()
-        self.sequences = Sequences(self._model, self.sequences.count, self._length)

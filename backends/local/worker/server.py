@@ -11,11 +11,14 @@ from backends.local import baton, fit
 from backends.local.checksum import seal_is_broken, sha256
 from backends.local.child import Packet, ParentLink
 from backends.local.options import Options
-from backends.local.worker import devices
+from backends.local.worker import devices, kernels
+from backends.local.worker.cache import Cache
 from backends.local.worker.chat import ChatFormat
 from backends.local.worker.native import Model
 from backends.local.worker.reply import Reply
 from backends.local.worker.scheduler import Job, Scheduler
+from backends.local.worker.shared_cache import SharedCache
+from backends.local.worker.split_cache import SplitCache
 from backends.protocol import Activity, BackendError, Delta, Message, Report, Request, Update
 
 
@@ -28,6 +31,7 @@ class Server:
         self._link = link
         self._model: Model | None = None
         self._scheduler: Scheduler | None = None
+        self._footprint: fit.Footprint | None = None
         self._wants_every_core = False
 
     def serve(self) -> None:
@@ -61,8 +65,8 @@ class Server:
             case "inspect":
                 self._paths, self._advice = [Path(path) for path in packet["paths"]], packet["advice"]
                 answer(self._inspect(report).model_dump())
-            case "count":
-                answer(len(self._tokens(packet)))
+            case "tokenize":
+                answer(self._tokens(packet))
             case "read-ahead" if self._scheduler:
                 self._scheduler.read_ahead(packet["sequence"], self._tokens(packet))
             case "load":
@@ -76,9 +80,12 @@ class Server:
         messages = [Message.model_validate(message) for message in packet["messages"]]
         return self._chat.prompt(messages, packet["thinking"]).tokens
 
-    def _open(self, gpu_layers: int | None, report: Report) -> Model:
+    def _open(self, gpu_layers: int | None, report: Report, repack: bool = False) -> Model:
+        def progress(share: float) -> None:
+            report(Activity("loading", round(share, 2)))
+
         try:
-            return Model(self._paths[0], gpu_layers, lambda share: report(Activity("loading", round(share, 2))))
+            return Model(self._paths[0], gpu_layers, progress, repack=repack)
         except BackendError as error:
             raise BackendError(f"{error} {self._advice}") from error
 
@@ -97,26 +104,30 @@ class Server:
             layers=model.dimension("block_count"),
             trained_context=model.trained_context,
             can_think=self._chat.can_think,
+            can_share_cache=model.can_share_cache,
             gpu=devices.find_gpu(),
             build=f"llama-cpp-python {llama_cpp.__version__}",
         )
 
     def _load(self, footprint: fit.Footprint, gpu_layers: int | None, report: Report) -> Packet:
+        facts = footprint.facts
         if self._model is None:
             layers = fit.gpu_layers(footprint, devices.find_gpu()) if gpu_layers is None else gpu_layers
-            self._model = self._open(layers, report)
-            self._wants_every_core = layers <= footprint.facts.layers and not devices.chosen_threads()
-        if self._scheduler and not self._scheduler.serves(footprint.sequences, footprint.context):
-            self._scheduler.sequences.free()
-            self._scheduler = None
-        if self._scheduler is None:
-            self._scheduler = Scheduler(self._model, self._paths[0].name, footprint.sequences, footprint.context)
-        gpu = footprint.facts.gpu
+            self._model = self._open(layers, report, kernels.should_repack(facts.quantisation, layers))
+            self._wants_every_core = layers <= facts.layers and not devices.chosen_threads()
+        if self._scheduler is None or footprint != self._footprint:
+            if self._scheduler:
+                self._scheduler.cache.free()
+                self._scheduler = None
+            self._scheduler = Scheduler(self._model, self._paths[0].name, _cache_for(self._model, footprint))
+            self._footprint = footprint
         return {
-            "device": gpu.name if gpu and self._model.gpu_layers else "cpu",
+            "device": facts.gpu.name if facts.gpu and self._model.gpu_layers else "cpu",
             "gpu_layers": self._model.gpu_layers,
             "threads": devices.threads(),
             "sequences": footprint.sequences,
+            "cache": "shared" if isinstance(self._scheduler.cache, SharedCache) else "split",
+            "repacked": kernels.should_repack(facts.quantisation, self._model.gpu_layers),
         }
 
     def _start(self, packet: Packet, report: Report, answer: Callable[[Any], None]) -> None:
@@ -133,3 +144,9 @@ class Server:
             deliver=lambda completion: answer(completion.model_dump()),
         )
         self._scheduler.add(job)
+
+
+def _cache_for(model: Model, footprint: fit.Footprint) -> Cache:
+    if step_sizes := kernels.calibrate(model, footprint.sequences):
+        return SharedCache(model, footprint.sequences, footprint.shared_cells, step_sizes)
+    return SplitCache(model, footprint.sequences, footprint.context)

@@ -1,0 +1,142 @@
+"""Whatever a cache has been through, a sequence gets the bits that it would get alone in a new one."""
+
+import ctypes
+import random
+
+import llama_cpp
+import pytest
+
+from backends.catalogue import resolve
+from backends.local.options import Options
+from backends.local.worker import kernels
+from backends.local.worker.cache import Claim
+from backends.local.worker.cells import Cells
+from backends.local.worker.chat import ChatFormat
+from backends.local.worker.drafts import Drafter
+from backends.local.worker.native import Context, Model
+from backends.local.worker.reply import Reply
+from backends.local.worker.scheduler import Job, Scheduler
+from backends.local.worker.shared_cache import SharedCache
+from backends.local.worker.split_cache import SplitCache
+from backends.protocol import Message, ModelSpec, ReplyShape, Request
+from tests.support.caches import read
+
+SEATS = 6
+
+
+@pytest.fixture(scope="module")
+def files(smollm_file, smollm_q4_file, tmp_path_factory):
+    llama_cpp.llama_backend_init()
+    k_quant, params = tmp_path_factory.mktemp("k") / "k.gguf", llama_cpp.llama_model_quantize_default_params()
+    params.ftype, params.allow_requantize = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M, True
+    assert llama_cpp.llama_model_quantize(bytes(smollm_file), bytes(k_quant), ctypes.byref(params)) == 0
+    return {"Q8_0": smollm_file, "Q4_0": smollm_q4_file, "Q4_K": k_quant}
+
+
+@pytest.fixture(scope="module")
+def model(files):
+    return Model(files["Q4_0"], gpu_layers=0)
+
+
+def shared(model, cells=2000):
+    if not (sizes := kernels.calibrate(model, SEATS)):
+        pytest.skip("this build's kernels cannot share a cache repeatably")
+    return SharedCache(model, SEATS, cells, sizes)
+
+
+def alone(model, text, steps):
+    cache = shared(model)
+    read(cache, 0, text)
+    bits = [cache.step({0: [token]})[0][0].tobytes() for token in steps]
+    cache.free()
+    return bits
+
+
+def mismatches(model, seed):
+    """Seats read overlapping prompts, write, draft wrongly and start again, at random."""
+    chance, cache = random.Random(seed), shared(model)
+    trunk = chance.sample(range(1000, 9000), 150)
+    texts, written, bits = {}, {}, {}
+    for _ in range(12):
+        seat = chance.randrange(4)
+        texts[seat] = trunk[: chance.randrange(20, 150)] + chance.sample(range(1000, 9000), chance.randrange(1, 40))
+        written[seat], bits[seat] = [], []
+        read(cache, seat, texts[seat], steps=40)
+        for _ in range(2):
+            rows = {each: chance.sample(range(1000, 9000), chance.randint(1, 2)) for each in texts}
+            for each, logits in cache.step(rows).items():
+                kept = chance.randint(1, len(logits))
+                written[each] += rows[each][:kept]
+                bits[each] += [row.tobytes() for row in logits[:kept]]
+                cache.take_back(each, len(logits) - kept)
+    cache.free()
+    return [seat for seat in texts if bits[seat] != alone(model, texts[seat], written[seat])]
+
+
+@pytest.mark.parametrize("quantisation", ["Q4_0", "Q8_0", "Q4_K"])
+def test_no_history_of_a_shared_cache_changes_a_bit(files, quantisation):
+    model = Model(files[quantisation], gpu_layers=0, repack=kernels.should_repack(quantisation, 0))
+    assert mismatches(model, seed=len(quantisation) + ord(quantisation[1])) == []
+
+
+def test_that_depends_on_closing_the_gaps(model, monkeypatch):
+    monkeypatch.setattr(Context, "move_down", lambda *arguments: None)
+    assert mismatches(model, seed=1)
+
+
+def test_a_common_start_is_read_once_and_stored_once(model):
+    cache, start = shared(model, cells=448), list(range(1000, 1300))
+    assert [read(cache, seat, [*start, 10 + seat]) for seat in range(SEATS)] == [0] + [300] * 5
+    assert cache.capacity < 2 * len(start)
+    assert cache.begin(Claim(0, list(range(2000, 2300)), 8)) is None
+    cache.free()
+
+
+def test_a_split_cache_gives_the_same_bits_warm_or_cold_and_alone_or_in_company(model):
+    text = list(range(1000, 1330))
+
+    def logits(earlier, company):
+        cache = SplitCache(model, 3, 600)
+        cached = [read(cache, sequence, tokens) for sequence, tokens in [*earlier, (1, text)]][-1]
+        bits = cache.step(company | {1: [7]})[1][0].tobytes()
+        cache.free()
+        return cached, bits
+
+    cold, warm = logits([], {}), logits([(1, [*text[:77], 5]), (0, [*text[:301], 5, 5])], {0: [9]})
+    assert (cold[0], warm[0]) == (0, 256) and cold[1] == warm[1]
+
+
+def replies(model, cache):
+    scheduler, texts = Scheduler(model, "model", cache), {}
+    options = Options.resolve(ModelSpec(model="smollm2-135m", max_tokens=60), resolve("smollm2-135m"), can_think=False)
+    for seat in range(SEATS):
+        messages = (Message(role="user", content=f"Guess a price near {seat}0. " * 12),)
+        request = Request(messages=messages, seed=seat, shape=ReplyShape(text_key="justification", number_keys=("p",)))
+        reply = Reply(model, options, request, False, lambda update: None)
+        prompt = ChatFormat(model).prompt(messages, False).tokens
+        scheduler.add(
+            Job(seat, seat, prompt, 60, reply, lambda _: None, lambda done, at=seat: texts.update({at: done}))
+        )
+    while scheduler.busy:
+        scheduler.work()
+    cache.free()
+    return {seat: done.text for seat, done in texts.items()}
+
+
+def test_drafts_save_steps_and_change_no_reply_nor_does_a_cache_too_small_for_all(model, monkeypatch):
+    batches, decode = [], Cells.decode
+    monkeypatch.setattr(Cells, "decode", lambda cells, rows: (batches.append(rows), decode(cells, rows)))
+    drafted, drafted_batches = replies(model, shared(model)), len(batches)
+    batches.clear()
+    monkeypatch.setattr(Drafter, "learn", lambda *arguments: None)
+    assert replies(model, shared(model)) == drafted and len(batches) > drafted_batches
+    assert replies(model, shared(model, cells=64)) == drafted
+
+
+def test_a_step_takes_drafts_only_where_they_are_likely_to_pay():
+    drafter, phrase = Drafter(), list(range(20))
+    assert drafter.plan({0: phrase[:10]}, (1, 4, 8)) == {0: [9]}
+    for _ in range(9):
+        drafter.learn(phrase, 20)
+    assert drafter.plan({0: phrase[:10], 1: [50] * 10}, (2, 4)) == {0: [9, 10, 11], 1: [50]}
+    assert drafter.plan({0: phrase[:10]}, ()) == {0: [9]}

@@ -1,0 +1,44 @@
+import shlex
+
+import pytest
+from typer.main import get_command
+
+from benchmarks.sense import sense_of
+from market.observation import observe
+from market.plan import load_plan, parse_assignments
+from market.recordings import SHIPPED, recordings
+from market.runfile import read_run
+from market.seats.seating import conversation_for
+from spirits_tui.cli import app
+from tests.support.command import spirits
+from tests.support.scripted import Scripted, answer, play
+
+
+def test_two_or_three_are_shipped_in_under_a_megabyte():
+    assert len(recordings()) in (2, 3) and sum(path.stat().st_size for path in SHIPPED.iterdir()) < 1e6
+
+
+@pytest.mark.parametrize("name", recordings())
+def test_a_recording_is_a_whole_run_of_real_models_by_its_own_command(name, tmp_path):
+    state = read_run(recordings()[name].unpack(tmp_path))
+    given = get_command(app).commands["run"].make_context("run", shlex.split(recordings()[name].command)[2:]).params
+    flags = {key: given[key] for key in ("seats", "seed", "layout")}
+    plan = load_plan(given["market"], flags | parse_assignments(list(given["assignments"] or ())))
+    assert (len(state.prices), state.settings, state.changes) == (50, plan.settings, [])
+    number = next(number for number, seat in state.seats.items() if seat.identity.get("backend") == "llama.cpp")
+    today = conversation_for(plan.settings, plan.templates, number).messages(observe(state, number).earlier(5))
+    assert state.seats[number].attempts[5][0].messages == today
+
+
+def test_commands_know_a_recording_by_name():
+    assert "six-models" in spirits("recorded").stdout
+    assert "period 50/50" in spirits("replay", "six-models").stdout
+
+
+async def test_the_benchmark_of_sense_tells_followers_from_copiers_and_strays(tmp_path):
+    def script(seat, request):
+        """The mean is 60, so the price is too."""
+        return answer(request, {1: 60, 2: 63, 3: 57, 4: 70, 5: 50, 6: 60}[seat])
+
+    sense = sense_of([(await play(tmp_path, Scripted(script), periods=6)).state])
+    assert sense == pytest.approx((4 / 6, 2 / 6, (2 * 1300 + 2 * 1300 * 40 / 49) / 6))
