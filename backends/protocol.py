@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
@@ -13,6 +13,8 @@ Finish = Literal["stop", "length", "refusal", "blocked"]
 Preparation = Literal["downloading", "verifying", "converting", "building", "loading"]
 
 MAX_REPLY_TOKENS = 131_072
+MAX_REPLY_CHARS = 1_000_000
+"""Of thinking and answer together, for a server that ignores the limit in tokens."""
 
 
 class BackendError(Exception):
@@ -157,6 +159,8 @@ class Tariff:
     input: float = 0.0
     output: float = 0.0
     thinks: bool = False
+    max_tokens: int = field(default=0, compare=False)
+    """The most that a reply may be billed for."""
 
 
 Update = Activity | Delta | Fault

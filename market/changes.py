@@ -11,7 +11,9 @@ from market.plan import SEAT_KEYS, anchor_paths, tidy_keys, validate
 from market.settings import MarketSettings, SeatSettings
 
 OF_THE_SEAT = ("temperature", "memory", "reasoning", "instruction", "noise", "gain", "timeout", "retries", "low_memory")
-"""These outlast a change of model. The rest, such as an address or a price, belonged to the old one."""
+"""These outlast a change of model. The rest, such as a price, belonged to the old one."""
+OF_THE_SERVER = ("base_url", "api_key_env", "requests_per_minute")
+"""These outlast a change from one `openai:` or `gemini:` model to another."""
 SEAT_CHANGE = re.compile(r"\s*([0-9]{1,4})(?:\.([\w-]+))?\s*=(.*)", re.S)
 
 
@@ -27,7 +29,8 @@ def change_seat(settings: MarketSettings, number: int, changes: Mapping[str, Any
     old, changes = dict(settings.seat(number)), tidy_keys(changes, ("model", *SEAT_KEYS))
     if changes.get("model", old["model"]) != old["model"]:
         changes["model"] = anchor_paths({"seats": [{"model": changes["model"]}]}, Path.cwd())["seats"][0]["model"]
-        old = {key: old[key] for key in OF_THE_SEAT}
+        same_server = changes["model"].lower().partition(":")[:2] == old["model"].partition(":")[:2]
+        old = {key: old[key] for key in OF_THE_SEAT + (OF_THE_SERVER if same_server else ())}
     seats = list(settings.seats)
     seats[number - 1] = validate(SeatSettings, old | changes, f"seat {number}: ")
     if changes.get("instruction") and seats[number - 1].kind != "model":

@@ -121,6 +121,21 @@ def next_period_cost(state: RunState, tariffs: Tariffs) -> float:
     return total
 
 
+def rest_cost(state: RunState, tariffs: Tariffs) -> float:
+    """Of the periods left: each like the next, plus what its prompts will have grown by."""
+    if state.finished:
+        return 0.0
+    settings, templates = state.settings, state.header.templates
+    middle = (state.period + settings.periods + 1) // 2
+    growth = sum(
+        _call_cost(settings, templates, number, tariff, middle, USUAL)
+        - _call_cost(settings, templates, number, tariff, state.period, USUAL)
+        for number, tariff in tariffs.items()
+        if tariff and tariff.input
+    )
+    return (settings.periods - len(state.prices)) * (next_period_cost(state, tariffs) + growth)
+
+
 def budget_stop(budget: float, so_far: float, coming: float) -> BudgetReached | None:
     if not coming or so_far + coming <= budget:
         return None

@@ -2,18 +2,20 @@
 
 import asyncio
 import time
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 
 from backends.protocol import BackendError, Fault, Update
 from market import rules
-from market.errors import MarketStopped
+from market.errors import BudgetReached, InputError, MarketStopped
 from market.events import Asked, Attempt, CallFault, Event, PeriodCleared, Stopped, Streamed, Substitution
 from market.observation import observe
 from market.seats.base import Question, Seat
 from market.state import RunState
-from market.text import counted
+from market.text import counted, storable
 
 
 class Engine:
@@ -33,6 +35,8 @@ class Engine:
         async with asyncio.TaskGroup() as group:
             turns = {seat: group.create_task(self._take_turn(seat)) for seat in state.unanswered}
         failures = {seat: failure for seat, turn in turns.items() if (failure := turn.result())}
+        if failures and all(isinstance(failure, BudgetReached) for failure in failures.values()):
+            raise next(iter(failures.values()))
         if failures:
             stop = Stopped(period=state.period, seats=tuple(failures), reason=_describe(failures))
             self._emit(stop)
@@ -42,7 +46,7 @@ class Engine:
         earned = tuple(rules.earnings(price - own[state.period - 1]) for own in forecasts)
         self._emit(PeriodCleared(period=state.period, price=price, earnings=earned))
 
-    async def _take_turn(self, seat: int) -> str | None:
+    async def _take_turn(self, seat: int) -> Exception | None:
         """Get the seat's answer into the state, or return why there is none.
 
         Attempts come in rounds of `settings.attempts`. An interrupted round is finished, not restarted, so a
@@ -55,14 +59,14 @@ class Engine:
         for _ in range(allowed - len(attempts) % allowed):
             try:
                 attempt = await self._ask(seat, attempts[-1] if attempts else None)
-            except BackendError as error:
-                return str(error)
+            except Exception as error:  # whatever it is, the other seats' answers must still be recorded
+                return error
             self._emit(attempt)
             if attempt.outcome == "accepted":
                 return None
         if self._substitute(attempts[-1]):
             return None
-        return (
+        return MarketStopped(
             f"No usable answer in {counted(len(attempts), 'attempt')}: the last failed because {attempts[-1].problem}. "
             f"Trying again allows {allowed} more."
         )
@@ -117,10 +121,19 @@ class Engine:
         return True
 
 
-def _describe(failures: Mapping[int, str]) -> str:
+def _describe(failures: Mapping[int, Exception]) -> str:
     """One line, in which seats that failed alike are named together."""
+    reasons = {seat: _reason(failure) for seat, failure in failures.items()}
     sentences = []
-    for reason in dict.fromkeys(failures.values()):
-        seats = [str(seat) for seat, own in failures.items() if own == reason]
-        sentences.append(f"Seat{'s' * (len(seats) > 1)} {', '.join(seats)}: {reason}")
+    for reason in dict.fromkeys(reasons.values()):
+        seats = [str(seat) for seat, own in reasons.items() if own == reason]
+        sentences.append(f"{'Seats' if len(seats) > 1 else 'Seat'} {', '.join(seats)}: {reason}")
     return " ".join(sentences)
+
+
+def _reason(failure: Exception) -> str:
+    if isinstance(failure, BackendError | InputError | MarketStopped):
+        return storable(str(failure))
+    place = traceback.extract_tb(failure.__traceback__)[-1]
+    where = f"{Path(place.filename).name}, line {place.lineno}"
+    return storable(f"Unexpected {type(failure).__name__} in {where}: {failure}. Try again, or change this seat.")

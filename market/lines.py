@@ -10,6 +10,10 @@ from backends.protocol import Record
 from market.errors import InputError
 
 
+class NotDurable(OSError):
+    """What was written may not be on the disk. Asking again would succeed and prove nothing."""
+
+
 class LineWriter:
     """The one process allowed to append to a file.
 
@@ -54,7 +58,10 @@ class LineWriter:
                 raise
             self._waiting.popleft()
         if durably:
-            os.fsync(self._descriptor)
+            try:
+                os.fsync(self._descriptor)
+            except OSError as error:
+                raise NotDurable(error.errno, error.strerror) from error
 
     def close(self) -> bool:
         """Returns whether every record reached the file."""

@@ -1,11 +1,14 @@
 """Lets local models read their next prompt in time that would otherwise be idle. No reply depends on it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from backends.protocol import ReadsAhead
+from market.errors import InputError
 from market.events import Attempt, Event, Substitution
-from market.observation import observe
+from market.observation import Observation, observe
+from market.prompts.conversation import Conversation
 from market.seats.base import Seat
 from market.seats.model import ModelSeat
 from market.state import RunState
@@ -23,7 +26,7 @@ class Lookahead:
     def while_paused(self) -> None:
         for number, (model, conversation) in self._readers.items():
             if number in self._state.unanswered and not self._state.finished:
-                model.read_ahead(conversation.messages(observe(self._state, number)))
+                _read(model, conversation, observe(self._state, number))
 
     def after(self, event: Event) -> None:
         """Once only API seats or a person are awaited, the next prompt is known up to the coming price."""
@@ -43,4 +46,9 @@ class Lookahead:
                 earnings=(*seen.earnings, 0.0),
                 replies=(*seen.replies, seat.answers[-1].text),
             )
-            model.read_ahead(conversation.messages(guess))
+            _read(model, conversation, guess)
+
+
+def _read(model: ReadsAhead, conversation: Conversation, seen: Observation) -> None:
+    with suppress(InputError):  # a template that fails is reported when the seat is asked
+        model.read_ahead(conversation.messages(seen))

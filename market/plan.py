@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from market.errors import InputError, suggest
 from market.files import read_text
+from market.prompts.conversation import Conversation
 from market.prompts.templates import Templates, load_templates
 from market.settings import DEFAULT_SEATS, MAX_SEATS, MarketSettings, SeatSettings
 from market.text import label_key
@@ -116,8 +117,10 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     folder, instructions = (Path(merged[key]) if merged.get(key) else None for key in ("templates", "instructions"))
     paths = {key: merged[key] for key in ("templates", "instructions") if merged.get(key)}
     templates = load_templates(folder, instructions)
-    if settings.models:
+    if settings.models and folder:
         templates.check_edits_are_used(settings.layout)
+        for memory in {seat.memory for seat in seats if seat.kind == "model"}:
+            Conversation(templates, settings.layout, memory).check(settings)
     return Plan(settings, templates, merged.get("name", ""), merged.get("about", ""), paths)
 
 

@@ -7,21 +7,27 @@ Numbers go through the standard JSON parser, and anything that could be read two
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from backends.protocol import ReplyShape
+from backends.protocol import MAX_REPLY_CHARS, ReplyShape
+from backends.thinking import split_thinking
+from market import doubt
 from market.text import storable
 
-MAX_REPLY_CHARS = 1_000_000
 TEXT_KEY = "justification"
+OTHER_TEXT_KEYS = ("reasoning", "reason", "reasons", "explanation", "rationale", "analysis")
 
-_TAG = "(?:think|thinking|thought|reasoning)"
-_OPENING = re.compile(rf"<{_TAG}>|\[THINK\]", re.I)
-_CLOSING = re.compile(rf"</{_TAG}>|\[/THINK\]", re.I)
 _OBJECT_START = re.compile(r'\{\s*"')
 _LOOSE_FORECAST = re.compile(r"""prediction[ _-]?\d?\\?["'”’]\s*:|[{,]\s*prediction[ _-]?\d?\s*:""", re.I)
 _FORECAST_KEY = re.compile(r"prediction\d*")
+_RIVAL_KEY = re.compile(
+    r"predict|forecast|answer|estimate|guess|final|correct|revis|updat|adjust|actually|^(new|next|expected)?price$"
+)
+_REMARK_KEY = re.compile(
+    r"previous|last|past|prior|initial|history|error|confiden|period$|horizon|range|interval|lower|upper|change|growth"
+    r"|rate|factor|ment$|fundamental|dividend|earning|method"
+)
 _QUOTED_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _VERDICTS = {"true": True, "yes": True, "false": False, "no": False}
 _LATEX = r"[bf][a-z]|t(?:imes|ext|heta|ilde|frac|au\b|o\b)|n(?:eq\b|abla|u\b)|r(?:ight|angle|ho\b)"
@@ -49,31 +55,27 @@ def reply_shape(period: int) -> ReplyShape:
     return ReplyShape(text_key=TEXT_KEY, number_keys=keys)
 
 
-def split_thinking(text: str) -> tuple[str, str]:
-    """The thinking and the answer in `text`. All up to the last closing tag is thinking, as is an unclosed block."""
-    if not (_CLOSING.search(text) or _OPENING.search(text)) or _is_one_object(text):
-        return "", text
-    end = max((tag.end() for tag in _CLOSING.finditer(text)), default=0)
-    if _OPENING.search(text, end):
-        end = len(text)
-    return strip_tags(text[:end]), text[end:].strip()
-
-
-def strip_tags(thinking: str) -> str:
-    return _CLOSING.sub("", _OPENING.sub("", thinking)).strip()
-
-
 def read_reply(text: str, keys: Sequence[str]) -> Reading:
-    """The forecasts under `keys`, from a reply that ended normally."""
-    objects, prose = _objects_in_answer(text)
-    answers = [each for each in objects if any(_FORECAST_KEY.fullmatch(_plain(key)) for key, _ in each)]
-    if not answers:
+    """The forecasts under `keys`, from a reply that ended normally and leaves no doubt of them."""
+    objects, prose, afterthought = _objects_in_answer(text)
+    places = [at for at, each in enumerate(objects) if any(_FORECAST_KEY.fullmatch(_plain(key)) for key, _ in each)]
+    if not places:
         raise Unreadable(f'it had no "{keys[0]}" key')
-    if _LOOSE_FORECAST.search(prose) or prose.count("{") > prose.count("}") or any(map(_nests_forecast, objects)):
+    outside = "".join(prose)
+    if _LOOSE_FORECAST.search(outside) or outside.count("{") > outside.count("}") or any(map(_nests_forecast, objects)):
         raise Unreadable("it held more than one answer")
-    readings = [_read_object(answer, keys) for answer in answers]
-    if len({reading.forecasts for reading in readings}) > 1:
+    readings = [_read_object(objects[at], keys) for at in places]
+    forecasts = readings[-1].forecasts
+    if any(reading.forecasts != forecasts for reading in readings):
         raise Unreadable("it held more than one answer")
+    after = "\n".join([*prose[places[-1] + 1 :], afterthought])
+    if (
+        doubt.is_quotation(prose[places[-1]])
+        or doubt.boxes_another(outside + afterthought, forecasts)
+        or doubt.takes_back(after, forecasts)
+        or any(_has_rival(each, forecasts) for each in objects)
+    ):
+        raise Unreadable("it left doubt about its forecast (give the JSON object alone, with no other forecast)")
     return readings[-1]
 
 
@@ -88,20 +90,15 @@ def read_flag(text: str, key: str) -> bool:
     return bool(verdicts.pop())
 
 
-def _objects_in_answer(text: str) -> tuple[list[_Pairs], str]:
+def _objects_in_answer(text: str) -> tuple[list[_Pairs], list[str], str]:
+    """The objects, the prose before each and after the last, and any thinking that followed them."""
     if len(text) > MAX_REPLY_CHARS:
         raise Unreadable("it was far too long")
-    objects, prose = _find_objects(split_thinking(text)[1])
+    parts = split_thinking(text)
+    objects, prose = _find_objects(parts.answer)
     if not objects:
         raise Unreadable("it held no JSON object with keys in double quotes")
-    return objects, prose
-
-
-def _is_one_object(text: str) -> bool:
-    try:
-        return isinstance(_DECODER.decode(_repair_escapes(text)), _Pairs)
-    except (ValueError, RecursionError):
-        return False
+    return objects, prose, parts.afterthought
 
 
 def _repair_escapes(text: str) -> str:
@@ -109,7 +106,7 @@ def _repair_escapes(text: str) -> str:
     return _ESCAPE.sub(lambda match: match[1] or "\\\\", text)
 
 
-def _find_objects(text: str) -> tuple[list[_Pairs], str]:
+def _find_objects(text: str) -> tuple[list[_Pairs], list[str]]:
     """The top-level objects and the prose around them. One broken object spoils the reply: it may be the real one."""
     text = _repair_escapes(text)
     objects, prose, position = [], [], 0
@@ -120,19 +117,37 @@ def _find_objects(text: str) -> tuple[list[_Pairs], str]:
         except (ValueError, RecursionError) as error:
             raise Unreadable("its JSON was not valid (a prediction must be one plain number)") from error
         objects.append(found)
-    return objects, "".join([*prose, text[position:]])
+    return objects, [*prose, text[position:]]
+
+
+def _leaves(value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each text and number within a value, in order, with the plain keys that lead to it."""
+    waiting: list[tuple[tuple[str, ...], Any]] = [((), value)]
+    while waiting:
+        path, value = waiting.pop()
+        if isinstance(value, _Pairs):
+            waiting += [((*path, _plain(key)), inner) for key, inner in reversed(value)]
+        elif isinstance(value, list):
+            waiting += [(path, inner) for inner in reversed(value)]
+        else:
+            yield path, value
 
 
 def _nests_forecast(found: _Pairs) -> bool:
-    inner = [value for _, value in found]
-    while inner:
-        value = inner.pop()
-        if isinstance(value, tuple):
-            if _FORECAST_KEY.fullmatch(_plain(value[0])):
+    return any(_FORECAST_KEY.fullmatch(key) for path, _ in _leaves(found) for key in path[1:])
+
+
+def _has_rival(found: _Pairs, forecasts: Sequence[float]) -> bool:
+    """Whether another key gives a different forecast, or a text after the forecast corrects it."""
+    answered = False
+    for path, value in _leaves(found):
+        if _FORECAST_KEY.fullmatch(path[0]):
+            answered = True
+        elif any(map(_RIVAL_KEY.search, path)) and not any(map(_REMARK_KEY.search, path)):
+            if doubt.takes_back(str(value), forecasts):
                 return True
-            inner.append(value[1])
-        elif isinstance(value, list):
-            inner += value
+        elif answered and isinstance(value, str) and doubt.corrects(value, forecasts):
+            return True
     return False
 
 
@@ -150,8 +165,15 @@ def _read_object(pairs: _Pairs, keys: Sequence[str]) -> Reading:
     wanted = {_plain(key) for key in keys}
     if any(_FORECAST_KEY.fullmatch(_plain(written)) and _plain(written) not in wanted for written, _ in pairs):
         raise Unreadable("it gave predictions that were not asked for")
-    texts = [value for written, value in pairs if _plain(written) == TEXT_KEY and isinstance(value, str)]
-    return Reading(tuple(forecasts), storable(" ".join(texts)))
+    return Reading(tuple(forecasts), storable(_justification(pairs)))
+
+
+def _justification(pairs: _Pairs) -> str:
+    """From the first of the known keys that has one. A list or an object gives its texts in order."""
+    for key in (TEXT_KEY, *OTHER_TEXT_KEYS):
+        if texts := [value for path, value in _leaves(pairs) if path[0] == key and isinstance(value, str)]:
+            return " ".join(texts)
+    return ""
 
 
 def _number(key: str, value: Any) -> float:

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -27,6 +26,7 @@ from market.events import (
 )
 from market.files import refuse_existing
 from market.fork import inherit
+from market.lines import NotDurable
 from market.lookahead import Lookahead
 from market.plan import Plan
 from market.runfile import SUFFIX, RunWriter
@@ -63,6 +63,8 @@ class Run:
         self.all_written = True
         self._writer = writer
         self._unwritten = unwritten
+        self._proposed: SettingsChanged | None = None
+        self._not_durable: NotDurable | None = None
         self._engine: Engine | None = None
         self._lookahead = Lookahead(state, {})
         self._interrupted = writer is not None
@@ -116,6 +118,9 @@ class Run:
         self.tariffs = {number: model.tariff for number, model in models.items()}
         if self.state.settings.budget:
             require_prices(self.state.settings, self.tariffs)
+        if self._proposed:
+            self._write(self._proposed)
+            self._proposed = None
         if self._writer is None:
             self._writer = RunWriter.create(self.path, self._unwritten)
             self._unwritten = []
@@ -152,7 +157,7 @@ class Run:
             await self.step()
 
     def change(self, settings: MarketSettings) -> None:
-        """Record new settings, between steps. Changed seats have to be taken again."""
+        """New settings, between steps. Changed seats are taken again, and only then is the change on record."""
         if settings == self.state.settings or self.state.finished:
             return
         if settings.seats != self.state.settings.seats:
@@ -161,6 +166,12 @@ class Run:
 
     def save(self) -> None:
         """Raises `MarketStopped` if any event has yet to reach the file."""
+        if failure := self._not_durable:
+            self._not_durable = None
+            raise MarketStopped(
+                f"The disk did not confirm that {self.path} is saved: {failure.strerror}. "
+                "Copy the file to a sound disk, and resume it there."
+            )
         try:
             if self._writer:
                 self._writer.flush()
@@ -171,7 +182,7 @@ class Run:
 
     def close(self) -> None:
         if self._writer:
-            self.all_written = self._writer.close()
+            self.all_written = self._writer.close() and not self._not_durable
             self._writer = None
 
     def _check_budget(self) -> None:
@@ -189,9 +200,20 @@ class Run:
 
     def _record(self, event: Recorded) -> None:
         self.state.apply(event)
+        if isinstance(event, SettingsChanged) and not self.seated:
+            self._proposed = event
+        else:
+            self._write(event)
+
+    def _write(self, event: Recorded) -> None:
+        """Never raises: replies under way are worth finishing, and `save` then stops the run."""
         if self._writer is None:
             self._unwritten.append(event)
             return
         self._writer.append(event)
-        with suppress(OSError):  # replies under way are worth finishing; `save` then stops the run
+        try:
             self._writer.flush(durably=isinstance(event, Attempt) and bool(event.messages))
+        except NotDurable as error:
+            self._not_durable = error
+        except OSError:
+            pass  # the event waits in the writer

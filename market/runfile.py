@@ -48,7 +48,7 @@ class RunReader:
             raise InputError(f"Cannot read {self._path}: {error.strerror}. Check the path.") from error
 
     def _body(self, file: IO[bytes]) -> Iterator[Recorded]:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 2):
+        for number, line in enumerate(file, 2):
             if not line.strip():
                 continue
             try:

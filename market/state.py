@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from backends.protocol import Identity, Message, Usage
+from backends.thinking import split_thinking
 from market import rules
 from market.events import (
     Attempt,
@@ -19,7 +20,6 @@ from market.events import (
     Stopped,
     Substitution,
 )
-from market.reader import split_thinking
 from market.settings import MarketSettings
 
 Mark = Literal["capped", "repeated", "clipped"]
@@ -187,7 +187,7 @@ class RunState:
             seat.found_cap = attempt.period
         if attempt.outcome == "accepted":
             mark: Mark | None = "clipped" if attempt.clipped else None
-            _, text = split_thinking(attempt.reply.text)
+            text = split_thinking(attempt.reply.text).answer
             self._answer(attempt, attempt.justification, text, mark)
 
     def _answer(self, event: Attempt | Substitution, justification: str, text: str | None, mark: Mark | None) -> None:

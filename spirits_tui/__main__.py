@@ -1,12 +1,19 @@
 """Starts the `spirits` command."""
 
-from spirits_tui.startup import importing
+import sys
+
+INTERRUPTED = 130
 
 
 def main() -> None:
-    with importing():
-        from spirits_tui import cli
-    cli.main()
+    try:
+        from spirits_tui.startup import importing
+
+        with importing():
+            from spirits_tui import cli
+        cli.main()
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from backends.catalogue import resolve
 from backends.protocol import Completion, ModelSpec
+from backends.thinking import split_thinking
 from market.changes import describe_change
 from market.cost import estimate
 from market.events import Attempt, Event, ModelReady, Seated, SettingsChanged
@@ -49,6 +50,9 @@ class Notices:
         found, before, now = [], self._identities[event.seat], event.identity
         if now.get("device") == "cpu" and self._settings.layout == "paper":
             found.append("On a CPU, --layout brief or compact is several times faster. Each is another treatment.")
+        if isinstance(defaults := now.get("server_defaults"), dict):
+            values = ", ".join(f"{name} {value:g}" for name, value in defaults.items())
+            found.append(f"{now['server']} adds its own sampling where a seat sets none: {values}.")
         changed = [key for key in now if before.get(key) != now[key]]
         if changed and before.get("source") == now.get("source"):
             found.append(
@@ -62,6 +66,9 @@ def about_reply(spec: ModelSpec, reply: Completion) -> list[str]:
     entry, found = resolve(spec.model), list(reply.notes)
     if reply.dropped:
         found.append(f"{entry.name} does not accept, so was not sent: {', '.join(reply.dropped)}.")
+    thought = reply.thinking.strip() or split_thinking(reply.text).thinking or (reply.usage and reply.usage.reasoning)
+    if thought and spec.reasoning == "off":
+        found.append(f"{entry.name} thinks although reasoning is off, so this is not a run without reasoning.")
     if not entry.is_local and reply.model != entry.location:
         found.append(f"{entry.name} was answered by {reply.model}.")
     return found

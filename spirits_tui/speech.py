@@ -1,9 +1,11 @@
 """Progress and warnings go to standard error, inert."""
 
 import sys
+from contextlib import suppress
 
 from market.text import inert
 
 
 def say(text: str) -> None:
-    print(inert(text), file=sys.stderr)
+    with suppress(OSError):  # the terminal may be gone, which is no reason to stop a run or to crash
+        print(inert(text), file=sys.stderr)

@@ -4,7 +4,7 @@ import re
 
 from rich.text import Text
 
-from market.reader import split_thinking, strip_tags
+from backends.thinking import split_thinking, strip_marks
 from market.text import inert
 from widgets.colours import Colours
 
@@ -14,8 +14,8 @@ TOKEN = re.compile(r'(?P<string>"(?:[^"\\]|\\.)*"?)(?P<colon>\s*:)?|(?P<number>-
 
 def separate(thinking: str, answer: str) -> tuple[str, str]:
     """Thinking and answer, also where a server sends both in one field."""
-    inline, answer = split_thinking(answer)
-    return strip_tags(thinking + inline), answer.strip()
+    inline, answer, _ = split_thinking(answer)
+    return strip_marks(thinking + inline), answer.strip()
 
 
 def thinking_text(thinking: str, colours: Colours) -> Text:

@@ -17,6 +17,7 @@ from backends.local import baton
 Packet = dict[str, Any]
 LONGEST_LINE = 1 << 26
 LONGEST_LOG = 1 << 22
+PARTING_SECONDS = 2
 
 
 class Child:
@@ -52,7 +53,12 @@ class Child:
         return json.loads(line) if line.endswith(b"\n") else None
 
     async def how_it_ended(self) -> str:
-        status = await self._process.wait()
+        """For a child that has fallen silent. One that lives on is killed."""
+        try:
+            status = await asyncio.wait_for(self._process.wait(), PARTING_SECONDS)
+        except TimeoutError:
+            await self.kill()
+            return "it closed its connection"
         return (signal.strsignal(-status) or "a signal").lower() if status < 0 else f"exit status {status}"
 
     async def kill(self) -> None:

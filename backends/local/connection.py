@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from contextlib import suppress
 from typing import Any
 
 from backends.local.child import Child, Packet
@@ -47,25 +48,32 @@ class Connection:
         await self._child.kill()
 
     async def _listen(self) -> None:
-        while packet := await self._child.receive():
-            self._deliver(packet)
-        error = await self._crash()
-        for result, _ in self._open.values():
-            if not result.done():
-                result.set_exception(error)
+        """However it ends, no order is left waiting."""
+        error = BackendError(f"{self._name} was unloaded. Trying again loads it.")
+        try:
+            with suppress(OSError, ValueError):  # a broken pipe, or a line that is no packet
+                while packet := await self._child.receive():
+                    self._deliver(packet)
+            error = await self._crash()
+        finally:
+            for result, _ in self._open.values():
+                if not result.done():
+                    result.set_exception(error)
 
     def _deliver(self, packet: Packet) -> None:
         result, report = self._open.get(packet["id"], (None, None))
         if result is None or report is None or result.done():
             return
-        if "delta" in packet:
-            report(Delta(*packet["delta"]))
-        elif "activity" in packet:
-            report(Activity(*packet["activity"]))
-        elif "error" in packet:
+        if "error" in packet:
             result.set_exception(BackendError(f"{self._name}: {packet['error']}"))
-        else:
+        elif "result" in packet:
             result.set_result(packet["result"])
+        else:
+            try:
+                report(Delta(*packet["delta"]) if "delta" in packet else Activity(*packet["activity"]))
+            except Exception as error:  # it is that caller's alone
+                self._child.send({"id": packet["id"], "order": "cancel"})
+                result.set_exception(error)
 
     async def _crash(self) -> BackendError:
         return BackendError(

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -58,6 +59,11 @@ class Endpoint:
     def scrub(self, text: str) -> str:
         """Servers echo keys in their errors. Dummy keys such as `x` are too short to replace safely."""
         return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_SECRET else text
+
+    def scrub_error(self, text: str) -> str:
+        """Errors also quote the start of a key, with the rest masked."""
+        text = self.scrub(text)
+        return re.sub(rf"{re.escape(self.key[:6])}\S*", "[key]", text) if len(self.key) >= SHORTEST_SECRET else text
 
 
 def endpoint_for(spec: ModelSpec, entry: Entry) -> Endpoint:

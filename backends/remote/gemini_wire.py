@@ -10,11 +10,10 @@ import httpx2
 from google import genai
 from google.genai import errors, types
 
-from backends.protocol import Finish, Request, Usage
+from backends.protocol import Request, Usage
 from backends.remote.endpoint import Endpoint
-from backends.remote.wire import CallFailed, Draft, json_schema, retry_after
-
-ENDINGS: dict[str, Finish] = {"STOP": "stop", "MAX_TOKENS": "length", "CONTINUATION": "length"}
+from backends.remote.failure import CallFailed, retry_after
+from backends.remote.wire import Draft, broken, json_schema
 
 # Both would be printed over the console: a finish reason newer than the SDK, and two keys being set.
 warnings.filterwarnings("ignore", message=r".* is not a valid \w+", module=r"google\.genai\..*")
@@ -41,12 +40,8 @@ class GeminiWire:
                 _absorb(chunk, draft)
         except errors.APIError as error:
             raise _failure(error) from None
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.UnsupportedProtocol):
-            raise CallFailed("it cannot be reached", cause="unreachable") from None
-        except httpx2.HTTPError:
-            raise CallFailed("the connection was cut") from None
-        except (ValueError, TypeError, AttributeError) as error:  # the SDK's UnknownApiResponseError is a ValueError
-            raise CallFailed(f"the stream was garbled ({type(error).__name__})") from None
+        except (httpx2.HTTPError, ValueError, TypeError, AttributeError) as error:  # as is UnknownApiResponseError
+            raise broken(error) from None
 
     async def close(self) -> None:
         await self._client.aio.aclose()
@@ -76,7 +71,6 @@ def _config(request: Request, sent: Mapping[str, Any]) -> types.GenerateContentC
 
 
 def _absorb(chunk: types.GenerateContentResponse, draft: Draft) -> None:
-    draft.on_chunk()
     draft.model = chunk.model_version or draft.model
     if (usage := chunk.usage_metadata) and usage.prompt_token_count:  # a running total
         draft.usage = Usage(
@@ -94,8 +88,7 @@ def _absorb(chunk: types.GenerateContentResponse, draft: Draft) -> None:
         for part in (candidate.content and candidate.content.parts) or []:
             draft.write("thinking" if part.thought else "answer", part.text)
         if candidate.finish_reason and (reason := candidate.finish_reason.value) != "FINISH_REASON_UNSPECIFIED":
-            draft.finish = ENDINGS.get(reason, "blocked")
-            draft.notes += [] if reason in ENDINGS else [f"Gemini blocked a reply: {reason}."]
+            draft.end(reason)
 
 
 def _failure(error: errors.APIError) -> CallFailed:

@@ -2,14 +2,16 @@
 
 import asyncio
 import random
-import re
-from dataclasses import replace
+import time
+from collections import Counter
+from dataclasses import dataclass, field, replace
 
 from backends.catalogue import Entry
 from backends.protocol import (
     Activity,
     BackendError,
     Completion,
+    Delta,
     Fault,
     Identity,
     Message,
@@ -19,86 +21,117 @@ from backends.protocol import (
     Tariff,
 )
 from backends.remote.endpoint import Endpoint
+from backends.remote.failure import CallFailed, Cause, describe, remedy
 from backends.remote.limit import SharedLimit
+from backends.remote.patience import Patience
 from backends.remote.prices import cost_of
-from backends.remote.profiles import Parameters, blamed_parameter, choose, profile_for
-from backends.remote.wire import CallFailed, Draft, Wire
+from backends.remote.profiles import Parameters, choose, profile_for
+from backends.remote.refusals import Refusals
+from backends.remote.servers import Server
+from backends.remote.truncation import TruncationWatch
+from backends.remote.wire import Draft, Wire
 
-FIRST_BACKOFF, LONGEST_BACKOFF, LONGEST_SERVER_DELAY = 1.0, 60.0, 900.0
-DEADLINE_IN_TIMEOUTS = 6
+FIRST_BACKOFF, LONGEST_BACKOFF = 1.0, 60.0
 RETRIES_TO_A_SILENT_ADDRESS = 2
-TOKEN_PIECE = re.compile(r"\d{1,3}|[^\W\d]+|[^\w\s]+")
-"""No tokenizer in use merges across these, so their count is about the fewest tokens that a text can have."""
+RETRIES_OF_A_SLOW_REPLY = 1
+
+
+@dataclass
+class Traffic:
+    """What the seats of one server share."""
+
+    limit: SharedLimit
+    in_flight: set[Patience] = field(default_factory=set)
 
 
 class RemoteModel:
     def __init__(
-        self, spec: ModelSpec, entry: Entry, endpoint: Endpoint, wire: Wire, limit: SharedLimit, tariff: Tariff | None
+        self,
+        spec: ModelSpec,
+        entry: Entry,
+        endpoint: Endpoint,
+        server: Server,
+        wire: Wire,
+        traffic: Traffic,
+        tariff: Tariff | None,
     ) -> None:
         self.tariff = tariff
         self._spec = spec
         self._entry = entry
         self._endpoint = endpoint
         self._wire = wire
-        self._limit = limit
+        self._limit = traffic.limit
+        self._in_flight = traffic.in_flight
         self._profile = profile_for(entry.location, endpoint)
         self._refused: set[str] = set()
-        self._tokens_per_piece = 1.0
+        self._truncation = TruncationWatch()
+        sent = choose(spec, self._profile).sent
         self.identity: Identity = {
             "backend": entry.scheme,
             "source": entry.source,
             "server": endpoint.host,
-            "parameters": choose(spec, self._profile).sent,
+            "parameters": sent,
         }
+        if added := {name: value for name, value in server.defaults if name not in sent}:
+            self.identity["server_defaults"] = dict(added)
 
     async def complete(self, request: Request, report: Report) -> Completion:
-        faults = 0
+        refusals = Refusals(self._spec, self._entry.location, self._refused)
+        faults = Counter[Cause]()
         while True:
-            parameters = choose(self._spec, self._profile, self._refused)
+            parameters = choose(self._spec, self._profile, refusals.in_force)
             await self._limit.take_turn(self._spec.requests_per_minute, report)
             report(Activity("asked"))
+            began = time.monotonic()
             draft, failure = await self._call(request, parameters, report)
             self._limit.ever_answered |= failure is None or failure.cause != "unreachable"
             if failure is None:
+                refusals.keep()
+                self._limit.replied()
                 return self._completion(request, draft, parameters)
-            if refused := self._refused_parameter(failure, parameters):
-                self._refused.add(refused)
+            if refusals.adapt(failure, parameters.sent):
                 continue
-            faults += 1
-            reason, remedy = self._describe(failure), self._remedy(failure, faults)
-            wait = 0.0 if remedy else self._delay(failure, faults)
-            cost = self._cost(draft) if draft.usage or draft.text or draft.thinking else 0.0
-            report(Fault(reason, wait, draft.usage, cost))
-            if remedy:
-                raise BackendError(f"{self._entry.name}: {reason}. {remedy}")
-            if failure.status == 429:
-                await self._limit.hold(wait)
-            await asyncio.sleep(wait)
+            if failure.status == 429:  # it counts only while no seat gets through
+                in_a_row = self._limit.refused(began)
+            else:
+                faults[failure.cause] += 1
+                in_a_row = faults.total()
+            reason = describe(failure, self._endpoint)
+            advice = remedy(failure, self._endpoint, self._entry) or self._giving_up(failure, faults, in_a_row)
+            wait = 0.0 if advice else _delay(failure, in_a_row)
+            billed = draft.usage or draft.length or failure.may_be_billed
+            report(Fault(reason, wait, draft.usage, self._cost(draft) if billed else 0.0))
+            if advice:
+                raise BackendError(f"{self._entry.name}: {reason}. {advice}")
+            await (self._limit.hold(wait) if failure.status == 429 else asyncio.sleep(wait))
 
     async def _call(self, request: Request, parameters: Parameters, report: Report) -> tuple[Draft, CallFailed | None]:
-        now, patience = asyncio.get_running_loop().time, self._spec.timeout
-        deadline = now() + DEADLINE_IN_TIMEOUTS * patience
-        timer = asyncio.timeout(patience)
-        draft = Draft(
-            on_delta=lambda delta: report(replace(delta, text=self._endpoint.scrub(delta.text))),
-            on_chunk=lambda: None if timer.expired() else timer.reschedule(min(now() + patience, deadline)),
-        )
+        patience = Patience(self._spec.timeout, self._in_flight)
+
+        def hear(delta: Delta) -> None:
+            patience.heard(delta)
+            report(replace(delta, text=self._endpoint.scrub(delta.text)))
+
+        draft = Draft(hear)
         if "system" not in parameters.sent:
             request = _without_system_role(request)
         failure = CallFailed("the stream ended without a finish reason")
         try:
-            async with timer:
+            async with patience.running():
                 await self._wire.call(self._entry.location, request, parameters.sent, draft)
-        except TimeoutError:
-            failure = CallFailed(f"the reply stalled (timeout is {patience:g} s)")
         except CallFailed as error:
             failure = error
+        except asyncio.CancelledError:
+            if not draft.finish:
+                report(Fault("the call was interrupted", 0.0, draft.usage, self._cost(draft)))
+                raise
+            _cancel_at_the_next_wait()
         # A fault after the finish reason costs only the token counts. The reply is whole, and paid for.
         return draft, None if draft.finish else failure
 
     def _completion(self, request: Request, draft: Draft, parameters: Parameters) -> Completion:
         assert draft.finish
-        if draft.usage and self._looks_truncated(request, draft.usage.prompt):
+        if draft.usage and self._truncation.looks_truncated(request, draft.usage.prompt):
             draft.notes.append(
                 f"{self._endpoint.host} counted too few prompt tokens, so it has probably truncated the prompt. "
                 "Raise the server's context length, or use --layout compact."
@@ -112,14 +145,9 @@ class RemoteModel:
             model=self._endpoint.scrub(draft.model) or self._entry.location,
             usage=draft.usage,
             cost=self._cost(draft),
-            notes=tuple(dict.fromkeys(draft.notes)),
-            dropped=parameters.dropped,
+            notes=tuple(dict.fromkeys(map(self._endpoint.scrub, draft.notes))),
+            dropped=(*parameters.dropped, *(name for name in draft.ignored if name in parameters.sent)),
         )
-
-    def _looks_truncated(self, request: Request, prompt_tokens: int) -> bool:
-        ratio = prompt_tokens / max(sum(len(TOKEN_PIECE.findall(each.content)) for each in request.messages), 1)
-        self._tokens_per_piece = max(self._tokens_per_piece, ratio)
-        return 0 < ratio < 0.8 * self._tokens_per_piece
 
     def _cost(self, draft: Draft) -> float | None:
         if draft.cost is not None or draft.usage is None:
@@ -130,43 +158,29 @@ class RemoteModel:
             return cost_of(draft.usage, asked, self._spec, self._endpoint)
         return cost
 
-    def _refused_parameter(self, failure: CallFailed, parameters: Parameters) -> str | None:
-        if failure.status in (400, 422) and not failure.cause:
-            message = re.sub(rf"\b{re.escape(self._entry.location)}\b", "", str(failure))  # a name can say "thinking"
-            return blamed_parameter(parameters.sent, failure.parameter, message)
-        return None
-
-    def _describe(self, failure: CallFailed) -> str:
-        host = self._endpoint.host
-        if failure.status == 401 or failure.cause == "key":  # the server's own words would quote part of the key
-            return f"{host} refused the key"
-        message = " ".join(self._endpoint.scrub(str(failure)).split())[:240].rstrip(".")
-        return f"{host} answered {failure.status}: {message}" if failure.status else f"{host}: {message}"
-
-    def _remedy(self, failure: CallFailed, faults: int) -> str | None:
-        """What the user must do, if waiting will not help."""
-        status, variable = failure.status, self._endpoint.key_variable
-        if status in (401, 403) or failure.cause == "key":
-            return f"Check the key in {variable}." if variable else "Name the key's variable with api_key_env."
-        if status == 402 or failure.cause == "credit":
-            return "The credit is spent: add some, then carry on."
-        if failure.cause == "daily quota" or (failure.delay or 0) > LONGEST_SERVER_DELAY:
-            return "The daily quota is spent: carry on later, or raise it."
-        if status == 404:
-            return self._entry.retirement() or "Check the model's name, and that any base_url ends in /v1."
-        if status and 300 <= status < 500 and status not in (408, 409, 429):
-            return "Check this seat's model and settings."
-        if failure.cause == "unreachable" and not self._limit.ever_answered and faults > RETRIES_TO_A_SILENT_ADDRESS:
+    def _giving_up(self, failure: CallFailed, faults: Counter[Cause], in_a_row: int) -> str | None:
+        if faults["unreachable"] > RETRIES_TO_A_SILENT_ADDRESS and not self._limit.ever_answered:
             return "Check the address and the network."
-        if faults > self._spec.retries:
-            return f"That was call {faults}, and all failed. Check the address, or carry on later."
-        return None
+        if failure.cause == "slow" and faults["slow"] > min(RETRIES_OF_A_SLOW_REPLY, self._spec.retries):
+            return "Each such call may be billed. Raise this seat's timeout, or lower its reasoning."
+        if in_a_row <= self._spec.retries:
+            return None
+        if failure.status == 429:
+            return f"No seat got through in {in_a_row} rounds. Carry on later, or raise the server's rate limit."
+        return f"That was call {in_a_row}, and all failed. Check the address, or carry on later."
 
-    @staticmethod
-    def _delay(failure: CallFailed, faults: int) -> float:
-        if failure.delay is not None:
-            return failure.delay
-        return min(FIRST_BACKOFF * 2.0 ** (faults - 1), LONGEST_BACKOFF) * random.uniform(0.75, 1.25)
+
+def _delay(failure: CallFailed, in_a_row: int) -> float:
+    if failure.delay is not None:
+        return failure.delay
+    return min(FIRST_BACKOFF * 2.0 ** (in_a_row - 1), LONGEST_BACKOFF) * random.uniform(0.75, 1.25)
+
+
+def _cancel_at_the_next_wait() -> None:
+    """Put off a cancellation that has been caught, so that the caller can first record the reply."""
+    if task := asyncio.current_task():
+        task.uncancel()
+        task.cancel()
 
 
 def _without_system_role(request: Request) -> Request:

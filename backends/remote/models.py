@@ -7,13 +7,19 @@ from backends.catalogue import resolve
 from backends.protocol import Activity, BackendError, Booking, ChatModel, ModelSpec
 from backends.remote.endpoint import Endpoint, endpoint_for
 from backends.remote.limit import SharedLimit
-from backends.remote.model import RemoteModel
+from backends.remote.model import RemoteModel, Traffic
 from backends.remote.prices import tariff_for
+from backends.remote.profiles import profile_for
+from backends.remote.servers import Server, identify
 from backends.remote.wire import Wire
 
 
-def _connect(endpoint: Endpoint) -> Wire:
+def _connect(endpoint: Endpoint, ollama: bool) -> Wire:
     """Each SDK takes a second to import, so it is imported when needed, and off the event loop."""
+    if ollama:
+        from backends.remote.ollama_wire import OllamaWire
+
+        return OllamaWire(endpoint)
     if endpoint.scheme == "gemini":
         from backends.remote.gemini_wire import GeminiWire
 
@@ -37,23 +43,34 @@ def check_access(spec: ModelSpec, trusted: Collection[str]) -> Endpoint:
 class RemoteModels:
     def __init__(self, new_limit: Callable[[str], SharedLimit]) -> None:
         self._new_limit = new_limit
-        self._wires: dict[Endpoint, Wire] = {}
-        self._limits: dict[str, SharedLimit] = {}
+        self._wires: dict[tuple[Endpoint, bool], Wire] = {}
+        self._servers: dict[tuple[Endpoint, str], Server] = {}
+        self._traffic: dict[str, Traffic] = {}
         self._connecting = asyncio.Lock()
 
     async def open(self, bookings: Mapping[int, Booking], trusted: Collection[str]) -> dict[int, ChatModel]:
         endpoints = {key: check_access(booking.spec, trusted) for key, booking in bookings.items()}
         models: dict[int, ChatModel] = {}
         for key, booking in bookings.items():
-            spec, endpoint = booking.spec, endpoints[key]
             booking.report(Activity("loading"))
             async with self._connecting:
-                if endpoint not in self._wires:
-                    self._wires[endpoint] = await asyncio.to_thread(_connect, endpoint)
-                tariff = await asyncio.to_thread(tariff_for, spec)
-            wire, limit = self._wires[endpoint], self._limits.setdefault(endpoint.url, self._new_limit(endpoint.url))
-            models[key] = RemoteModel(spec, resolve(spec.model), endpoint, wire, limit, tariff)
+                models[key] = await self._open(booking.spec, endpoints[key])
         return models
+
+    async def _open(self, spec: ModelSpec, endpoint: Endpoint) -> RemoteModel:
+        entry = resolve(spec.model)
+        if (endpoint, entry.location) not in self._servers:
+            compatible = profile_for(entry.location, endpoint).compatible
+            self._servers[endpoint, entry.location] = (
+                await identify(endpoint, entry.location) if compatible else Server()
+            )
+        server = self._servers[endpoint, entry.location]
+        route = endpoint, server.kind == "ollama"
+        if route not in self._wires:
+            self._wires[route] = await asyncio.to_thread(_connect, *route)
+        tariff = await asyncio.to_thread(tariff_for, spec)
+        traffic = self._traffic.setdefault(endpoint.url, Traffic(self._new_limit(endpoint.url)))
+        return RemoteModel(spec, entry, endpoint, server, self._wires[route], traffic, tariff)
 
     async def close(self) -> None:
         while self._wires:

@@ -1,19 +1,24 @@
 """OpenAI's Chat Completions, which many other servers speak too."""
 
+import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import httpx2
 import openai
 
-from backends.protocol import Finish, Request, Usage
+from backends.protocol import MAX_REPLY_CHARS, Request, Usage
 from backends.remote.endpoint import Endpoint
-from backends.remote.wire import CallFailed, Draft, json_schema, retry_after
+from backends.remote.failure import failure_in, retry_after
+from backends.remote.wire import Draft, broken, json_schema
 
-ENDINGS: dict[str, Finish] = {"stop": "stop", "length": "length", "content_filter": "blocked"}
+LONGEST_EVENT = 8 * MAX_REPLY_CHARS
 PLAIN_PARAMETERS = ("temperature", "top_p", "max_tokens", "max_completion_tokens")
 EXTRA_PARAMETERS = ("top_k", "min_p", "chat_template_kwargs")
-HEADERS_FOR_STRANGERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
+HEADERS_FOR_STRANGERS = (
+    *("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"),
+    "x-stainless-raw-response",  # the SDK reads it back to know what to return
+)
 
 
 class OpenAIWire:
@@ -27,21 +32,21 @@ class OpenAIWire:
             timeout=httpx2.Timeout(None, connect=15),
             http_client=http,
         )
-        self._completions = self._client.chat.completions  # a slow import, done while we are off the event loop
+        self._completions = self._client.chat.completions.with_streaming_response  # a slow import, off the event loop
 
     async def call(self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft) -> None:
+        """The SDK's own stream hides [DONE], and yields nothing from a server that sends one body."""
         try:
-            response = await self._completions.create(model=model, **self._arguments(request, sent))
-            if "stream" not in sent:
-                _absorb(response.to_dict(warnings=False), "message", draft)
-                return
-            async with response:
-                async for chunk in response:
-                    _absorb(chunk.to_dict(warnings=False), "delta", draft)
+            async with self._completions.create(model=model, **self._arguments(request, sent)) as raw:
+                response = raw.http_response
+                streams = response.headers.get("content-type", "").startswith("text/event-stream")
+                await (_read_stream if streams else _read_body)(response, draft)
+        except openai.APIStatusError as error:
+            raise failure_in(error.body, error.status_code, retry_after(error.response.headers)) from None
         except openai.APIError as error:
-            raise _failure(error) from None
+            raise broken(error.__cause__) from None
         except (httpx2.HTTPError, ValueError, TypeError, AttributeError) as error:
-            raise CallFailed(f"the stream was garbled ({type(error).__name__})") from None
+            raise broken(error) from None
 
     async def close(self) -> None:
         await self._client.close()
@@ -74,42 +79,71 @@ class OpenAIWire:
         return arguments
 
 
-def _absorb(chunk: Mapping[str, Any], field: str, draft: Draft) -> None:
-    draft.on_chunk()
+async def _read_stream(response: httpx2.Response, draft: Draft) -> None:
+    async for event in httpx2.EventSource(response, LONGEST_EVENT):
+        if event.data.strip() == "[DONE]":  # some servers give no finish reason at all
+            draft.end("stop")
+            return
+        if event.data.strip():
+            _absorb(json.loads(event.data), draft)
+
+
+async def _read_body(response: httpx2.Response, draft: Draft) -> None:
+    body = json.loads(await response.aread())
+    if not body.get("choices") and body.keys() & {"error", "detail", "message"}:
+        failure = failure_in(body)
+        if not failure.status and not failure.cause:
+            failure.cause = "route"
+        raise failure
+    _absorb(body, draft)
+    if draft.length:
+        draft.end("stop")
+
+
+def _absorb(chunk: Mapping[str, Any], draft: Draft) -> None:
     draft.model = str(chunk.get("model") or draft.model)
+    if chunk.get("system_fingerprint") == "fp_ollama":  # one that hides its own API behind a proxy
+        draft.ignored = ("top_k", "min_p")
     if usage := chunk.get("usage"):
-        draft.usage = Usage(
-            prompt=usage.get("prompt_tokens") or 0,
-            cached=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-            output=usage.get("completion_tokens") or 0,
-            reasoning=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0,
-        )
+        draft.usage = _usage(usage)
         draft.cost = float(usage["cost"]) if isinstance(usage.get("cost"), int | float) else None
-    for choice in (chunk.get("choices") or [])[:1]:
-        part = choice.get(field) or {}
-        draft.write("thinking", part.get("reasoning_content") or part.get("reasoning"))
-        draft.write("answer", part.get("content"))
-        if part.get("refusal"):  # a refusal ends with a plain `stop`
-            draft.write("answer", part["refusal"])
-            draft.finish = "refusal"
-        if (reason := choice.get("finish_reason")) == "error":
-            raise CallFailed("the server reported an error in mid-stream")
-        if reason and not draft.finish:
-            draft.finish = ENDINGS.get(reason, "blocked")
-            draft.notes += [] if reason in ENDINGS else [f"A reply ended with the unknown reason '{reason}'."]
+    choice = (chunk.get("choices") or [{}])[0]
+    if chunk.get("error") or choice.get("error"):
+        raise failure_in(chunk.get("error") or choice["error"])
+    part = choice.get("delta") or choice.get("message") or {}
+    _write(part.get("reasoning_content") or part.get("reasoning"), "thinking", draft)
+    _write(part.get("content"), "answer", draft)
+    if part.get("refusal"):  # a refusal ends with a plain `stop`
+        _write(part["refusal"], "answer", draft)
+        draft.finish = "refusal"
+    if reason := choice.get("finish_reason"):
+        draft.end(str(reason))
 
 
-def _failure(error: openai.APIError) -> CallFailed:
-    if isinstance(error, openai.APIConnectionError):
-        if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.UnsupportedProtocol):
-            return CallFailed("it cannot be reached", cause="unreachable")
-        return CallFailed("the connection was cut")
-    body = error.body if isinstance(error.body, dict) else {}
-    status, delay = None, None
-    if isinstance(error, openai.APIStatusError):
-        status, delay = error.status_code, retry_after(error.response.headers)
-    elif isinstance(body.get("code"), int):  # an error event inside a 200
-        status = body["code"]
-    spent = "insufficient_quota" in (body.get("type"), body.get("code"))
-    message = str(body.get("message") or error.message)
-    return CallFailed(message, status, cause="credit" if spent else "", parameter=error.param or "", delay=delay)
+def _write(content: object, kind: Literal["thinking", "answer"], draft: Draft) -> None:
+    """Content is text, or a list of parts that hold text or further parts."""
+    if isinstance(content, list):
+        for part in content:
+            _write(part, kind, draft)
+    elif isinstance(content, dict):
+        kind = "thinking" if str(content.get("type")).startswith(("thinking", "reasoning")) else kind
+        _write(content.get("text") or content.get("thinking") or content.get("reasoning"), kind, draft)
+    else:
+        draft.write(kind, content)
+
+
+def _usage(usage: Mapping[str, Any]) -> Usage:
+    """OpenAI counts reasoning within `completion_tokens`. Others count it on top, which the total gives away."""
+    prompt = usage.get("prompt_tokens") or 0
+    output = usage.get("completion_tokens") or 0
+    details = usage.get("completion_tokens_details") or {}
+    reasoning = details.get("reasoning_tokens") or usage.get("reasoning_tokens") or 0
+    total = usage.get("total_tokens") or 0
+    if reasoning > (2 * output if total else output):  # a gateway's own count of reasoning is only rough
+        output += reasoning
+    return Usage(
+        prompt=prompt,
+        cached=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+        output=max(output, total - prompt),
+        reasoning=reasoning,
+    )

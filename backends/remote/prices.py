@@ -36,5 +36,6 @@ def tariff_for(spec: ModelSpec) -> Tariff | None:
     reading, writing = (cost_of(usage, model, spec, endpoint) for usage in (Usage(prompt=1000), Usage(output=1000)))
     if reading is None or writing is None:
         return None
-    effort = profile_for(entry.location, endpoint).efforts.get(spec.reasoning)
-    return Tariff(reading / 1000, writing / 1000, thinks=effort not in (None, "none", "minimal", 0))
+    profile = profile_for(entry.location, endpoint)
+    thinks = profile.efforts.get(spec.reasoning) not in (None, "none", "minimal", 0)
+    return Tariff(reading / 1000, writing / 1000, thinks, spec.max_tokens or profile.max_tokens)

@@ -9,7 +9,10 @@ from backends.protocol import ModelSpec
 from backends.remote.endpoint import Endpoint
 
 ANSWER_TOKENS, THINKING_TOKENS, SERVER_TOKENS = 4096, 32_768, 8192
+SMALLEST_LIMIT = 512
+LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
 LEVELS = {"low": "low", "medium": "medium", "high": "high"}
+LADDERS: tuple[tuple[str | int, ...], ...] = (("none", "minimal", *LEVELS), (0, 128, 512))
 
 
 @dataclass(frozen=True)
@@ -72,25 +75,33 @@ class Parameters:
 
 
 def choose(spec: ModelSpec, profile: Profile, refused: Collection[str] = ()) -> Parameters:
-    """`refused` holds what this model has answered with a 400."""
-    effort = profile.efforts.get(spec.reasoning)
+    """`refused` holds the parameters, and the values as `name=value`, that this model has turned down."""
+    effort = _effort(spec, profile, refused)
     barred, changed = {*profile.refuses, *refused}, []
+    if effort is None and profile.efforts:
+        barred.add("reasoning")
+        effort = spec.reasoning
     if profile.temperature == "no" or (profile.temperature == "without reasoning" and effort != "none"):
         barred |= {"temperature", "top_p"}
     if isinstance(effort, int):
-        effort = spec.thinking_budget if spec.thinking_budget and effort else effort
+        if spec.reasoning != "off":
+            effort = spec.thinking_budget or effort
+        elif effort and "reasoning" not in barred:
+            changed.append(f"reasoning=off (sent {effort})")
     else:
         barred.add("thinking_budget")
         if effort not in (None, "none", spec.reasoning) and "reasoning" not in barred:
             changed.append(f"reasoning={spec.reasoning} (sent {effort})")
     if not profile.efforts:
         barred.add("reasoning")
-    limit = spec.max_tokens or profile.max_tokens
-    if profile.ceiling and limit > profile.ceiling:
-        changed.append(f"max_tokens={limit} (sent {profile.ceiling})")
-        limit = profile.ceiling
+    asked = spec.max_tokens or profile.max_tokens
+    limit = min(asked, profile.ceiling or asked)
+    while f"max_tokens={limit}" in refused:
+        limit //= 2
+    if limit != asked:
+        changed.append(f"max_tokens={asked} (sent {limit})")
     # Ollama reads only max_tokens, and OpenAI's reasoning models only max_completion_tokens.
-    limit_names = ("max_tokens", "max_completion_tokens")[:: 1 if profile.compatible else -1]
+    limit_names = LIMIT_NAMES if profile.compatible else LIMIT_NAMES[::-1]
     wanted = {
         "system": True,
         "seed": True,
@@ -111,19 +122,9 @@ def choose(spec: ModelSpec, profile: Profile, refused: Collection[str] = ()) -> 
     return Parameters(sent, (*(name for name in wanted if name in barred), *changed))
 
 
-BLAME = {
-    "reasoning": r"reasoning|thinking|think\b",
-    "json_schema": r"schema|response_?format|json mode|mime_?type",
-    "system": r"\bsystem\b|system_?instruction|developer instruction",
-    "max_completion_tokens": r"max_completion_tokens|max_?output_?tokens",
-    "stream": r"\bstream(ing)?\b",
-}
-
-
-def blamed_parameter(sent: Collection[str], *clues: str) -> str | None:
-    """The parameter that a 400 is about: the first one named in the first clue that names any."""
-    for clue in clues:
-        found = {name: re.search(BLAME.get(name, name.replace("_", "_?")), clue, re.I) for name in sent}
-        if places := {name: match.start() for name, match in found.items() if match}:
-            return min(places, key=places.__getitem__)
-    return None
+def _effort(spec: ModelSpec, profile: Profile, refused: Collection[str]) -> str | int | None:
+    """A model that cannot stop thinking gets the least that it takes. If it takes none, the parameter is dropped."""
+    effort = profile.efforts.get(spec.reasoning)
+    ladder = next((steps for steps in LADDERS if effort in steps), ())
+    rungs = ladder[ladder.index(effort) :] if ladder else (effort,)
+    return next((rung for rung in rungs if f"reasoning={rung}" not in refused), None)

@@ -1,32 +1,23 @@
-"""What the two wire formats have in common: a draft of the reply, and one kind of failure."""
+"""What the wire formats have in common: a draft of the reply, and the shape of a call."""
 
+import io
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any, Literal, Protocol
 
-from backends.protocol import Delta, Finish, ReplyShape, Request, Usage
+from backends.protocol import MAX_REPLY_CHARS, Delta, Finish, ReplyShape, Request, Usage
+from backends.remote.failure import CallFailed
 
-
-class CallFailed(Exception):
-    """A call gave no reply. `status` is `None` for a broken connection or stream."""
-
-    def __init__(
-        self,
-        message: str,
-        status: int | None = None,
-        *,
-        cause: Literal["", "key", "credit", "daily quota", "unreachable"] = "",
-        parameter: str = "",
-        delay: float | None = None,
-    ) -> None:
-        super().__init__(message)
-        self.status = status
-        self.cause = cause
-        self.parameter = parameter
-        self.delay = delay
+ENDINGS: dict[Finish, tuple[str, ...]] = {
+    "stop": ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "end", "complete", "completed"),
+    "length": ("length", "max_tokens", "max_output_tokens", "model_length", "continuation"),
+    "refusal": ("refusal",),
+    "blocked": (
+        *("content_filter", "content_filtered", "guardrail_intervened", "sensitive"),
+        *("safety", "recitation", "blocklist", "prohibited_content", "spii"),
+    ),
+}
+BROKEN_ENDINGS = ("error", "abort", "aborted", "cancelled", "timeout", "insufficient_system_resource")
 
 
 @dataclass
@@ -34,22 +25,51 @@ class Draft:
     """A reply as it arrives. It outlives a failed call, whose tokens may still be billed."""
 
     on_delta: Callable[[Delta], None]
-    on_chunk: Callable[[], None]
-    text: str = ""
-    thinking: str = ""
     finish: Finish | None = None
     model: str = ""
     usage: Usage | None = None
     cost: float | None = None
     notes: list[str] = field(default_factory=list)
+    ignored: tuple[str, ...] = ()
+    """Parameters that this server takes without a word, and does not use."""
+    _answer: io.StringIO = field(default_factory=io.StringIO)
+    _thinking: io.StringIO = field(default_factory=io.StringIO)
+
+    @property
+    def text(self) -> str:
+        return self._answer.getvalue()
+
+    @property
+    def thinking(self) -> str:
+        return self._thinking.getvalue()
+
+    @property
+    def length(self) -> int:
+        return self._answer.tell() + self._thinking.tell()
 
     def write(self, kind: Literal["thinking", "answer"], text: object) -> None:
-        if text and isinstance(text, str):
-            if kind == "thinking":
-                self.thinking += text
-            else:
-                self.text += text
-            self.on_delta(Delta(kind, text))
+        if not text or not isinstance(text, str):
+            return
+        room = MAX_REPLY_CHARS - self.length
+        (self._thinking if kind == "thinking" else self._answer).write(text[:room])
+        self.on_delta(Delta(kind, text[:room]))
+        if len(text) > room:
+            self.finish = "length"
+            self.notes.append(f"A reply was cut off at {MAX_REPLY_CHARS:,} characters.")
+            raise CallFailed("the reply was far too long")
+
+    def end(self, reason: str) -> None:
+        """With a reason that we do not know, the reply is read like any other, and must be whole to count."""
+        if reason.lower() in BROKEN_ENDINGS:
+            raise CallFailed(f"the server broke off the reply ({reason})", cause="cut")
+        if self.finish:
+            return
+        finish = next((finish for finish, reasons in ENDINGS.items() if reason.lower() in reasons), None)
+        self.finish = finish or "stop"
+        if finish is None:
+            self.notes.append(f"A reply ended with the unknown reason '{reason[:60]}'.")
+        elif finish == "blocked":
+            self.notes.append(f"The server blocked a reply: {reason}.")
 
 
 class Wire(Protocol):
@@ -66,11 +86,12 @@ def json_schema(shape: ReplyShape) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The server's own delay in seconds, from a header in milliseconds, in seconds or as a date."""
-    for name, scale in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            return max(0.0, float(headers[name]) / scale)
-    with suppress(KeyError, ValueError, TypeError):
-        return max(0.0, (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds())
-    return None
+def broken(error: BaseException | None) -> CallFailed:
+    """The failure behind an exception of the HTTP client, or of reading what it received."""
+    import httpx2
+
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.UnsupportedProtocol):
+        return CallFailed("it cannot be reached", cause="unreachable")
+    if isinstance(error, httpx2.HTTPError):
+        return CallFailed("the connection was cut", cause="cut")
+    return CallFailed(f"the stream was garbled ({type(error).__name__})")

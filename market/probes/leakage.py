@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from backends.protocol import Message
+from backends.thinking import split_thinking
 from market.analysis.measures import Row
 from market.analysis.tables import Table
 from market.observation import Observation
@@ -12,7 +13,7 @@ from market.probes.aggressiveness import read_number
 from market.probes.interview import Interview, Query, Value
 from market.probes.keywords import Hits
 from market.prompts.templates import Templates
-from market.reader import Unreadable, reply_shape, split_thinking
+from market.reader import Unreadable, reply_shape
 from market.seats.seating import conversation_for
 
 STUDY = re.compile(r"\b(hommes|sonnemans|tuinstra|velden)\b|expectations\W+and\W+bubbles\W+in\W+asset", re.I)
@@ -46,7 +47,7 @@ def queries(plan: Plan, wording: Templates, repeats: int) -> list[Query]:
 
 
 def _read_text(text: str) -> Value:
-    if not (answer := split_thinking(text)[1].strip()):
+    if not (answer := split_thinking(text).answer.strip()):
         raise Unreadable("it was empty")
     return answer
 

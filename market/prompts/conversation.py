@@ -60,24 +60,19 @@ class Conversation:
         return 0 if self.layout == "brief" else min(self.memory, period - 1)
 
     def longest(self, settings: MarketSettings, seat: int = 0) -> tuple[Message, ...]:
-        """The last period's request at its widest, with empty remembered replies. It tries every template.
+        """The last period's request at its widest, with empty remembered replies.
 
         Each `seat` has forecasts of its own, so two seats' requests part where real ones do.
         """
-        past, wide = settings.periods - 1, settings.cap - 0.11
-        seen = Observation(
-            period=settings.periods,
-            periods=settings.periods,
-            interest=settings.interest,
-            dividend=settings.dividend,
-            prices=(wide,) * past,
-            forecasts=(wide - seat / 100,) * settings.periods if past else (),
-            earnings=(rules.MAX_EARNINGS,) * past,
-            replies=("",) * past,
-            cap=settings.cap,
-        )
-        self.messages(seen.earlier(1))
-        return self.messages(seen, "its JSON was not valid (a prediction must be one plain number)")
+        problem = "its JSON was not valid (a prediction must be one plain number)"
+        return self.messages(_widest(settings, seat), problem)
+
+    def check(self, settings: MarketSettings) -> None:
+        """Raise `InputError` now if a template fails in any period, since a run keeps its templates for good."""
+        widest = _widest(settings, 0)
+        quoted = self.memory if self.layout == "compact" else 0
+        for period in range(1, settings.periods + 1):
+            self._question(widest.earlier(period), dict.fromkeys(range(max(1, period - quoted), period), ""))
 
     def _question(self, seen: Observation, remembered: dict[int, str]) -> str:
         if seen.period == 1:
@@ -101,6 +96,21 @@ class Conversation:
         """`paper` and `compact` share all but their instructions, and `brief` has templates of its own."""
         own_name = f"{name}-brief" if self.layout == "brief" else name
         return self.templates.render(own_name, **_public_facts(seen), **values)
+
+
+def _widest(settings: MarketSettings, seat: int) -> Observation:
+    past, wide = settings.periods - 1, settings.cap - 0.11
+    return Observation(
+        period=settings.periods,
+        periods=settings.periods,
+        interest=settings.interest,
+        dividend=settings.dividend,
+        prices=(wide,) * past,
+        forecasts=(wide - seat / 100,) * settings.periods if past else (),
+        earnings=(rules.MAX_EARNINGS,) * past,
+        replies=("",) * past,
+        cap=settings.cap,
+    )
 
 
 def _public_facts(seen: Observation) -> dict[str, Any]:

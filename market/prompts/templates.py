@@ -1,5 +1,6 @@
 """The prompt templates: the shipped ones, the user's replacements, and their safe rendering."""
 
+import re
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,9 @@ SHIPPED = Path(__file__).with_name("templates")
 SUFFIX = ".jinja"
 PROBES = "probes"
 KINDS = ("", PROBES)
+NEVER_EMPTY = ("opening", "question")
+_SPACE_AFTER_A_TAG = re.compile(r"^([ \t]*\{%.*%\}|.*#\})[ \t]+$", re.M)
+"""Unseen in an editor, it would keep Jinja from removing the tag's line."""
 _FORMAT_1 = ("cap", "correction", "format", "instructions-compact", "instructions-paper", "opening", "question")
 LAYOUT_TEMPLATES = {
     "paper": _FORMAT_1,
@@ -50,11 +54,14 @@ class Templates(Record):
 
     def render(self, name: str, **values: Any) -> str:
         try:
-            return _compile(self.texts[name]).render(values).strip()
+            text = _compile(self.texts[name]).render(values).strip()
         except Exception as error:  # a template is the user's own expression, and can fail in any way
             raise InputError(
                 f"The template {name}{SUFFIX} cannot be used: {error}. It can use {', '.join(sorted(values))}."
             ) from error
+        if not text and name.startswith(NEVER_EMPTY):
+            raise InputError(f"The template {name}{SUFFIX} gives no text, so it asks nothing. Fill it in.")
+        return text
 
 
 @cache
@@ -72,11 +79,15 @@ def load_templates(folder: Path | None = None, instructions: Path | None = None,
         for path in files:
             if path.stem.lower() not in texts:
                 raise InputError(f"{path} replaces no template. {suggest(path.stem, texts)}")
-            texts[path.stem.lower()] = read_text(path)
+            texts[path.stem.lower()] = tidy(read_text(path))
     own_words = read_text(instructions).strip() if instructions else None
     if own_words == "":
         raise InputError(f"{instructions} is empty. Put the instructions in it, or leave the option out.")
     return Templates(texts=texts, instructions=own_words)
+
+
+def tidy(template: str) -> str:
+    return _SPACE_AFTER_A_TAG.sub(r"\1", template)
 
 
 @lru_cache(maxsize=64)

@@ -8,17 +8,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from backends.protocol import BackendError
-from market.cost import budget_stop, next_period_cost, require_prices
 from market.errors import BudgetReached, InputError, MarketStopped
-from market.events import Attempt, Event
+from market.events import Attempt, CallFault, Event
 from market.files import write_new
 from market.run import Run
 from market.study.crew import Crew, Machine
 from market.study.design import Cell
 from market.study.ledger import Ledger, Slot, with_housekeeping
+from market.study.purse import Metered, Purse
 
-SILENT_FAILURES = 3
-"""After so many runs of a cell in a row have had no reply at all, its other runs are left for another time."""
+VAIN_RUNS = 3
+"""After so many runs of a cell in a row have failed in vain, its other runs are left for another time."""
 LOST_MACHINES = 3
 LOOK_AGAIN_SECONDS = 1.0
 
@@ -28,24 +28,30 @@ class Conductor:
         self.ledger = ledger
         self.on_run: Callable[[Run], None] = lambda run: None
         self.on_end: Callable[[Slot], None] = lambda slot: None
-        self.halted = ""
-        """Why no more runs are started."""
         self.has_machines = True
         self._crew = crew
         self._loads = {cell: crew.local_models(cell.plan.settings) for cell in ledger.study.cells}
         self._queue = deque(sorted((slot for slot in ledger.slots if slot.status != "finished"), key=self._order))
         self._playing: dict[Slot, Machine] = {}
         self._holding: dict[Machine, tuple[str, ...]] = {}
-        self._reserved: dict[Slot, float] = {}
-        self._silent: Counter[Cell] = Counter()
+        self._purse = Purse(ledger, budget) if (budget := ledger.study.outline.budget) else None
+        self._out_of_money = False
+        self._cannot_write = ""
+        self._vain: Counter[Cell] = Counter()
+        self._proven: set[Cell] = set()
         self._losses: Counter[Slot] = Counter()
         self._freed = asyncio.Event()
         self._began = time.monotonic()
         self._periods_at_first = self._periods_left()
 
     @property
+    def halted(self) -> str:
+        """Why no more runs are started."""
+        return self._cannot_write or (self._purse.stop() if self._purse and self._out_of_money else "")
+
+    @property
     def skipped(self) -> list[Cell]:
-        return [cell for cell, count in self._silent.items() if count >= SILENT_FAILURES]
+        return [cell for cell, count in self._vain.items() if count >= VAIN_RUNS]
 
     def seconds_left(self) -> float | None:
         """From the pace so far, so it is rough while groups differ in speed."""
@@ -60,26 +66,46 @@ class Conductor:
                 self._freed.clear()
                 machines = await self._crew.machines()
                 self.has_machines = bool(machines)
-                while self._queue and not self.halted:
-                    slot = self._queue[0]
-                    if self._silent[slot.cell] < SILENT_FAILURES:
-                        if not (machine := self._pick(slot, [each for each in machines if not each.lost])):
-                            break
-                        self._playing[slot], self._holding[machine] = machine, self._loads[slot.cell]
-                        tasks.create_task(self._attend(slot, machine))
-                    self._queue.popleft()
+                if not self.halted:
+                    self._start_runs([each for each in machines if not each.lost], tasks)
                 if self._queue or self._playing:
                     with suppress(TimeoutError):
                         async with asyncio.timeout(LOOK_AGAIN_SECONDS):
                             await self._freed.wait()
 
+    def _start_runs(self, machines: list[Machine], tasks: asyncio.TaskGroup) -> None:
+        passed_over = []
+        while self._queue and (machine := self._pick(self._queue[0], machines)):
+            slot = self._queue.popleft()
+            if self._is_on_trial(slot.cell):
+                passed_over.append(slot)
+            elif self._vain[slot.cell] >= VAIN_RUNS:
+                continue
+            elif self._purse and not self._purse.admit(slot):
+                passed_over.append(slot)
+                break
+            else:
+                self._playing[slot], self._holding[machine] = machine, self._loads[slot.cell]
+                tasks.create_task(self._attend(slot, machine))
+        self._queue.extendleft(reversed(passed_over))
+
+    def _is_on_trial(self, cell: Cell) -> bool:
+        """Until a cell with API seats has cleared a period, no more of its runs are open than may fail in vain."""
+        if cell in self._proven or len(self._loads[cell]) == len(cell.plan.settings.models):
+            return False
+        open_runs = sum(slot.cell is cell for slot in self._playing)
+        return open_runs > 0 and open_runs + self._vain[cell] >= VAIN_RUNS
+
     def _periods_left(self) -> int:
         return sum(slot.periods_left for slot in self.ledger.slots)
 
     def _order(self, slot: Slot) -> tuple[object, ...]:
-        """Runs that share local models go together, so that each loads once. Groups otherwise grow in step."""
+        """Runs that share local models go together, so that each loads once.
+
+        Among them, those that were cut short come first, and then groups grow in step.
+        """
         loads = self._loads[slot.cell]
-        return bool(slot.cell.plan.settings.models), not loads, loads, slot.repeat
+        return bool(slot.cell.plan.settings.models), not loads, loads, not slot.prices, slot.repeat
 
     def _pick(self, slot: Slot, machines: list[Machine]) -> Machine | None:
         loads, busy = self._loads[slot.cell], Counter(self._playing.values())
@@ -102,8 +128,8 @@ class Conductor:
                 played = await machine.play_rules(slot.header())
                 write_new(path, played.file)
                 slot.status, slot.prices = "finished", array("d", played.prices)
-        except BudgetReached as stop:
-            self.halted = str(stop)
+        except BudgetReached:
+            self._out_of_money = True
         except (MarketStopped, BackendError, InputError) as error:
             slot.fail(error)
             self._losses[slot] += machine.lost
@@ -112,6 +138,8 @@ class Conductor:
         finally:
             slot.status = before if slot.status == "running" else slot.status
             del self._playing[slot]
+            if self._purse:
+                self._purse.release(slot)
             self._freed.set()
         self.on_end(slot)
 
@@ -122,38 +150,39 @@ class Conductor:
         def listen(event: Event) -> None:
             nonlocal replied
             replied |= isinstance(event, Attempt)
+            if isinstance(event, Attempt | CallFault):  # the budget is kept call by call
+                slot.note(run.state)
 
         slot.run = run = Run.resume(path) if path.exists() else Run.begin(slot.header(), path)
         try:
             run.listeners.append(listen)
             self.on_run(run)
             run.change(with_housekeeping(run.state.settings, slot.cell.plan.settings))
-            await run.take_seats(machine)
-            while not run.state.finished and not self.halted:
-                self._reserve(slot, run)
-                await run.step()
-                slot.note(run.state)
-                del self._reserved[slot]
+            await run.take_seats(Metered(machine, self._purse) if self._purse else machine)
+            while not run.state.finished and not self._cannot_write:
+                await self._play_period(slot, run)
+        except BudgetReached:
+            raise
         except (MarketStopped, BackendError, InputError):
-            self._silent[slot.cell] += not replied and not machine.lost
+            if not machine.lost and not (replied and run.state.prices):  # no reply, or a seat that never answers
+                self._vain[slot.cell] += 1
             raise
         finally:
-            if replied:
-                self._silent[slot.cell] = 0
-            self._reserved.pop(slot, None)
             run.close()
             slot.run = None
             if run.started:
                 slot.settle(run.state)
             if not run.all_written:
-                self.halted = f"Cannot write {path}. Free some space."
+                self._cannot_write = f"Cannot write {path}. Free some space."
 
-    def _reserve(self, slot: Slot, run: Run) -> None:
-        """Periods under way in other runs count as spent."""
-        coming = 0.0
-        if budget := self.ledger.study.outline.budget:
-            require_prices(run.state.settings, run.tariffs)
-            coming = next_period_cost(run.state, run.tariffs)
-            if stop := budget_stop(budget, self.ledger.spent, coming and coming + sum(self._reserved.values())):
-                raise stop
-        self._reserved[slot] = coming
+    async def _play_period(self, slot: Slot, run: Run) -> None:
+        if self._purse:
+            await self._purse.before_period(slot, run)
+        await run.step()
+        slot.note(run.state)
+        self._vain[slot.cell] = 0
+        if self._purse:
+            self._purse.learn(slot, run)
+        if self._purse or slot.cell not in self._proven:
+            self._proven.add(slot.cell)
+            self._freed.set()

@@ -13,7 +13,7 @@ from market.cost import spent
 from market.errors import InputError
 from market.events import RunStarted
 from market.lines import LineWriter
-from market.prompts.templates import Templates
+from market.prompts.templates import Templates, tidy
 from market.run import Run, header_for
 from market.runfile import SUFFIX, read_header, read_run
 from market.settings import HOUSEKEEPING, MarketSettings
@@ -37,6 +37,8 @@ class Slot:
     bill: Bill | None = None
     run: Run | None = None
     """While it is being played by this process."""
+    templates: Templates | None = None
+    """Those of the cell's earlier runs, where they differ from today's by spaces that are now ignored."""
 
     @property
     def id(self) -> str:
@@ -47,7 +49,8 @@ class Slot:
         return self.cell.plan.settings.periods - len(self.prices)
 
     def header(self) -> RunStarted:
-        return header_for(self.cell.plan_for(self.repeat), self.id, self.cell.labels(self.repeat))
+        header = header_for(self.cell.plan_for(self.repeat), self.id, self.cell.labels(self.repeat))
+        return header.model_copy(update={"templates": self.templates}) if self.templates else header
 
     def note(self, state: RunState) -> None:
         self.prices, self.stops = array("d", state.prices), state.stops
@@ -70,6 +73,8 @@ class Ledger:
         self.slots = [Slot(cell, repeat) for cell in study.cells for repeat in range(cell.repeats)]
         self.others = 0
         """Runs in the folder from groups that were not chosen, or from repeats beyond those asked for."""
+        self.strays: list[Path] = []
+        """Files in the folder that look like runs by their name alone."""
         self._others_spent = 0.0
 
     def path(self, slot: Slot) -> Path:
@@ -105,9 +110,10 @@ class Ledger:
             try:
                 header = read_header(path)
             except InputError as error:
-                if not slot:
-                    raise InputError(f"{error} Move it out of the study's folder.") from error
-                slot.fail(error)
+                if slot:
+                    slot.fail(error)
+                else:
+                    self.strays.append(path)
                 continue
             self._check(path, header)
             if slot:
@@ -131,6 +137,9 @@ class Ledger:
         elif header.settings.models and not _same_wording(header, cell.plan.templates):
             difference = "was run with other prompts"
         else:
+            if any(text != tidy(text) for text in header.templates.texts.values()):
+                for slot in (slot for slot in self.slots if slot.cell is cell):
+                    slot.templates = header.templates
             return
         raise InputError(
             f"{path} {difference}. Changed settings are never mixed in: undo the change, or choose a new --out."
@@ -148,7 +157,9 @@ def with_housekeeping(settings: MarketSettings, source: MarketSettings) -> Marke
 
 def _same_wording(header: RunStarted, now: Templates) -> bool:
     layout = header.settings.layout
-    return header.templates.of_layout(layout) == now.of_layout(layout)
+    then = header.templates.of_layout(layout)
+    texts = {name: tidy(text) for name, text in then.texts.items()}
+    return Templates(texts=texts, instructions=then.instructions) == now.of_layout(layout)
 
 
 def _changes(before: MarketSettings, now: MarketSettings) -> str:

@@ -11,9 +11,9 @@ import typer
 from backends.protocol import BackendError
 from market import __version__
 from market.errors import InputError, MarketStopped
-from market.text import inert, one_line
+from market.text import inert, one_line, storable
 from spirits_tui.cli import analyse, classify, files, models, play, probe, study
-from spirits_tui.cli.common import BAD_INPUT, CRASHED, INTERRUPTED, STOPPED, has_terminal
+from spirits_tui.cli.common import BAD_INPUT, CRASHED, STOPPED, has_terminal
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(play.run)
@@ -50,6 +50,13 @@ def spirits(
         play.open_console()
 
 
+def _check_text(arguments: list[str]) -> None:
+    """Bytes that are not text can name a file that exists, but cannot be recorded."""
+    for argument in arguments:
+        if storable(argument) != argument and not os.path.lexists(argument):
+            raise InputError(f"'{storable(argument)}' is not UTF-8 text. Set the terminal to UTF-8, and type it again.")
+
+
 def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # a file-size limit is then an error like a full disk
@@ -57,9 +64,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
+        _check_text(arguments)
         app(arguments, prog_name="spirits")
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:

@@ -1,6 +1,5 @@
 """The commands that play a market."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -161,11 +160,10 @@ def open_console(pool: ModelPool | None = None, opening: "Opening | None" = None
     app = SpiritsApp(pool or ModelPool(), opening, paused=paused)
     app.run()
     last = app.players[-1] if app.players else None
-    with suppress(OSError):  # the terminal may be gone
-        if last and last.error:
-            say(f"Error: {last.error}")
-        for played in {player.run.path: player.run for player in app.players if player.run.started}.values():
-            say(parting_words(played))
+    if last and last.error:
+        say(f"Error: {last.error}")
+    for played in {player.run.path: player.run for player in app.players if player.run.started}.values():
+        say(parting_words(played))
     if app.crash:
         raise app.crash
     if app.interrupted:

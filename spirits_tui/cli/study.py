@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -69,6 +69,8 @@ def study(
 ) -> None:
     """Run groups, repeats and sweeps. The same command again carries on. Alone, lists the shipped studies."""
     if name is None:
+        if out or seats or swap or group or repeats or assignments or budget or scheduler or dry_run:
+            raise InputError("Name a study first: a study file, or one that `spirits study` lists.")
         return _list_shipped()
     from market.study.results import check_outline
 
@@ -83,6 +85,8 @@ def study(
     ledger = Ledger(design, out.expanduser() if out else Path())
     if out:
         ledger.survey()
+    for stray in ledger.strays:
+        say(f"Warning: {stray} is not a run file, and is skipped.")
     if dry_run:
         return _describe(ledger)
 
@@ -150,8 +154,7 @@ def _play(studying: Studying, style: Style, *, in_console: bool) -> None:
         else:
             run_until_signal(_play_headless(studying))
     except (KeyboardInterrupt, typer.Exit):
-        with suppress(OSError):  # the terminal may be gone
-            say(f"Interrupted at {studying.progress()}. {again}")
+        say(f"Interrupted at {studying.progress()}. {again}")
         raise
     _print_results(studying, style)
     ledger = studying.ledger
@@ -189,7 +192,7 @@ def _print_results(studying: Studying, style: Style) -> None:
         print_table(table, style)
     warnings = [warning for group in groups for warning in group.warnings()]
     for cell in studying.conductor.skipped if studying.conductor else ():
-        warnings.append(f"{cell.name} got no reply in several runs in a row, so any others were not attempted.")
+        warnings.append(f"{cell.name} could not clear a period in several runs, so any others were not attempted.")
     if ledger.others:
         warnings.append(f"The folder holds {counted(ledger.others, 'more run')}, which these tables leave out.")
     for warning in warnings:

@@ -8,7 +8,7 @@ import pytest
 
 from backends.pool import ModelPool
 from backends.protocol import Activity, BackendError, Booking, Fault, ModelSpec
-from backends.remote.wire import retry_after
+from backends.remote.failure import retry_after
 from tests.support.provider import GEMINI_KEY, OPENAI_KEY, TRANSIENT, Raw, error, sse
 from tests.support.remote import ANSWER, GEMINI, OPENAI, REQUEST, complete
 from tests.support.shared import STREAMS, needs
@@ -128,7 +128,7 @@ async def test_the_servers_delay_holds_every_seat_of_that_provider(provider, mod
         (OPENAI, {"choices": [{"delta": {}, "finish_reason": "content_filter"}]}, "blocked"),
         (OPENAI, {"choices": [{"delta": {"reasoning": "Hm"}, "finish_reason": "length"}]}, "length"),
         (GEMINI, {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}, "blocked"),
-        (GEMINI, {"candidates": [{"finishReason": "A_NEW_REASON"}]}, "blocked"),
+        (GEMINI, {"candidates": [{"finishReason": "A_NEW_REASON"}]}, "stop"),
         (GEMINI, {"candidates": [{"finishReason": "MAX_TOKENS"}]}, "length"),
         (GEMINI, {"candidates": [{"finishReason": "CONTINUATION"}]}, "length"),
     ],

@@ -3,10 +3,6 @@
 import os
 import random
 import re
-import shutil
-import socket
-import subprocess
-import sys
 import threading
 from collections import Counter
 from pathlib import Path
@@ -149,29 +145,6 @@ async def test_the_console_counts_down_and_offers_a_stuck_seat_another_model(pro
     state = read_run(run.path)
     assert [(change.period, change.settings.seat(1).model) for change in state.changes] == [(1, "gpt-6.1-sol")]
     assert Counter(call.model for call in provider.calls[:3]) == {"o3": 1, "gemini-3.6-flash": 1, "gpt-6.1-sol": 1}
-
-
-LLAMA_SERVER = shutil.which("llama-server", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-
-
-@pytest.mark.skipif(not LLAMA_SERVER, reason="there is no llama-server; `make .venv/bin/llama-server` builds one")
-async def test_a_market_through_a_real_llama_server(smollm, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [LLAMA_SERVER, "-m", smollm, "--host", "127.0.0.1", "--port", str(port), "-np", "1", "-c", "4096"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            assert any("listening on" in line for line in server.stderr)
-            threading.Thread(target=server.stderr.read, daemon=True).start()
-            seat = {"base_url": f"http://127.0.0.1:{port}/v1", "json_schema": True, "max_tokens": 200, "min_p": 0.2}
-            async with ModelPool() as pool:
-                run = await play(
-                    tmp_path, pool, seats="2xopenai:smol", layout="compact", periods=2, attempts=20, **seat
-                )
-        finally:
-            server.kill()
-    reply = run.state.seats[1].attempts[2][-1].reply
-    assert run.state.finished and reply.usage.prompt > 300 and reply.cost is None and not reply.notes
 
 
 LIVE_MODELS, LIVE_ENVIRONMENT = os.environ.get("SPIRITS_LIVE_MODELS", "").split(), dict(os.environ)

@@ -1,10 +1,13 @@
 """What is sent, and to whom."""
 
 import json
+import re
 
 import pytest
 
-from backends.protocol import BackendError, Message, Usage
+from backends.protocol import BackendError, Message, Request, Usage
+from backends.remote.truncation import TruncationWatch
+from benchmarks.workload import requests
 from market.errors import InputError
 from market.plan import build_plan
 from tests.support.provider import GEMINI_KEY, OPENAI_KEY, Raw, error, sse
@@ -116,6 +119,19 @@ async def test_a_truncated_prompt_is_noticed(provider):
     provider.answer_with(counting(6010), counting(4096))
     assert not (await complete("openai:m", request=request)).notes
     assert "truncated" in (await complete("openai:m", request=request)).notes[0]
+
+
+@pytest.mark.parametrize("layout", ["paper", "compact", "brief"])
+def test_a_dropped_turn_is_noticed_in_its_period_and_a_whole_prompt_never_is(layout):
+    def tokens(messages):
+        return sum(4 + len(re.findall(r"\d|[^\W\d]{1,7}|[^\w\s]", each.content)) for each in messages)
+
+    watch = TruncationWatch()
+    for period in range(1, 51):
+        messages = requests(layout, period)[0].messages
+        if layout == "paper" and period > 10:
+            assert watch.looks_truncated(Request(messages=messages, seed=0), tokens(messages[:1] + messages[2:]))
+        assert not watch.looks_truncated(Request(messages=messages, seed=0), tokens(messages))
 
 
 async def test_tokens_and_prices(provider):

@@ -132,3 +132,13 @@ def test_a_shipped_study_on_the_real_model_loads_it_once(tmp_path, smollm, home)
     }
     assert nudged == {"neutral-000": False, "neutral-001": False, "non-linear-000": True, "non-linear-001": True}
     assert next(home.glob("logs/*.log")).read_text(errors="replace").count("load_tensors: loading model") == 1
+
+
+def test_a_stray_file_is_named_and_skipped_and_a_lost_terminal_is_no_fault(tmp_path):
+    (tmp_path / "._rules-000.jsonl").write_bytes(b"\x00\x05\x16\x07")
+    with start("study", "fundamentalists", "--out", tmp_path, "--repeats", 1000) as process:
+        assert "._rules-000.jsonl is not a run file" in process.stderr.readline()
+        assert any("/6,000 runs" in line for line in process.stderr)
+        process.stderr.close()
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == 130

@@ -107,10 +107,10 @@ class Handler(BaseHTTPRequestHandler):
                 self.send(Raw(unfinished + b'data: {"oops\n\n'))
             case "comment":
                 self.send(Raw(b": keep-alive\n\n" + good + ending))
-            case "cut" | "stall" | "cut-after-finish":
-                self.send(Raw(sse(call.events()[:4]) if order == "cut-after-finish" else unfinished), promise=10**6)
+            case "cut" | "stall" | "cut-after-finish" | "stall-after-finish":
+                self.send(Raw(sse(call.events()[:4]) if "after" in order else unfinished), promise=10**6)
                 self.close_connection = True
-                if order == "stall":
+                if "stall" in order:
                     self.rfile.read(1)
 
     def send(self, raw, promise=None):
@@ -132,7 +132,7 @@ class Handler(BaseHTTPRequestHandler):
 class Provider(ThreadingHTTPServer):
     """`script(call)` returns None for a good reply, a status, the name of a fault, or a `Raw` response."""
 
-    request_queue_size = 128
+    request_queue_size = 512
 
     def __init__(self, port=0):
         super().__init__(("127.0.0.1", port), Handler)

@@ -9,9 +9,8 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from backends.local.worker.native import Model
 from backends.protocol import BackendError, Message
+from backends.thinking import THINK, marks_of
 
-OPEN_THINKING, CLOSE_THINKING = "<think>", "</think>"
-END_OF_THINKING = f"\n{CLOSE_THINKING}\n\n"
 SEAM = "\ufdd0"
 """A non-character, put inside control tokens that messages quote so that they tokenize as plain text."""
 
@@ -27,7 +26,8 @@ class ChatFormat:
         if not template:
             raise BackendError("The GGUF has no chat template. Use an instruct or chat version of the model.")
         self._model = model
-        self.can_think = OPEN_THINKING in template or CLOSE_THINKING in template
+        self.can_think = marks_of(template) is not None
+        self._marks = marks_of(template) or THINK
         bos, eos = (model.piece(token).decode(errors="replace") for token in (model.bos, model.eos))
         try:
             self._formatter = Jinja2ChatFormatter(template, eos_token=eos, bos_token=bos)
@@ -38,9 +38,9 @@ class ChatFormat:
 
     def prompt(self, messages: Sequence[Message], thinking: bool) -> Prompt:
         text = self._render(messages, thinking)
-        opens_thinking = text.rstrip().endswith(OPEN_THINKING)
+        opens_thinking = text.rstrip().endswith(self._marks.opening)
         if opens_thinking and not thinking:  # R1 and Olmo open the block whatever they are told
-            text, opens_thinking = text + END_OF_THINKING, False
+            text, opens_thinking = f"{text}\n{self._marks.closing}\n\n", False
         tokens = [token for part in text.split(SEAM) for token in self._model.tokenize(part)]
         if self._model.wants_bos and tokens[:1] != [self._model.bos]:
             tokens.insert(0, self._model.bos)

@@ -4,10 +4,10 @@ import codecs
 from collections import deque
 
 from backends.local.options import Options
-from backends.local.worker.chat import CLOSE_THINKING, END_OF_THINKING, OPEN_THINKING
 from backends.local.worker.native import Logits, Model
 from backends.local.worker.sampling import Sampler, json_grammar
 from backends.protocol import Completion, Delta, Finish, Report, Request, Usage
+from backends.thinking import THINK, marks_of
 
 
 class Reply:
@@ -15,6 +15,7 @@ class Reply:
         self.finish: Finish | None = None
         self._model = model
         self._options = options
+        self._marks = marks_of(model.chat_template or "") or THINK
         self._shape = request.shape if options.grammar else None
         self._report = report
         self._sampler = Sampler(model, options, request.seed)
@@ -43,7 +44,7 @@ class Reply:
         assert self.finish
         return Completion(
             text=self._answer.strip(),
-            thinking=self._thinking.strip().removeprefix(OPEN_THINKING).strip(),
+            thinking=self._thinking.strip().removeprefix(self._marks.opening).strip(),
             finish=self.finish,
             model=model_name,
             usage=Usage(
@@ -57,7 +58,7 @@ class Reply:
 
     def _choose(self, logits: Logits) -> int:
         if self._in_thinking and not self._forced and self._thinking_tokens >= self._options.thinking_budget:
-            self._forced.extend(self._model.tokenize(END_OF_THINKING.rstrip()))
+            self._forced.extend(self._model.tokenize(f"\n{self._marks.closing}"))
             self._notes.append(f"Thinking was ended at its budget of {self._options.thinking_budget} tokens.")
         if self._forced:
             return self._forced.popleft()
@@ -65,7 +66,7 @@ class Reply:
         if self._tokens == 0 and self._options.thinking_budget and not self._in_thinking:
             # Qwen3 opens the block itself, and models that share its template may not think at all.
             opening = self._model.piece(token).decode(errors="replace").strip()
-            self._in_thinking = bool(opening) and OPEN_THINKING.startswith(opening)
+            self._in_thinking = bool(opening) and self._marks.opening.startswith(opening)
             if not self._in_thinking:
                 self._start_grammar()
         return self._sampler.conform(token, logits)
@@ -74,7 +75,7 @@ class Reply:
         if self._in_thinking:
             self._thinking_tokens += 1
             self._report(Delta("thinking", text))
-            self._thinking, closed, text = (self._thinking + text).partition(CLOSE_THINKING)
+            self._thinking, closed, text = (self._thinking + text).partition(self._marks.closing)
             if not closed:
                 return
             self._in_thinking = False

@@ -1,0 +1,96 @@
+"""A study's budget and its server's rate limit, with many runs at once."""
+
+import json
+import threading
+import time
+
+import pytest
+
+from backends.pool import ModelPool
+from market.cost import dollars
+from market.study.conductor import VAIN_RUNS, Conductor
+from market.study.design import load_study
+from market.study.ledger import Ledger
+from spirits_tui.crews.here import ThisMachine
+from tests.support.provider import Raw, error, sse
+from tests.support.studies import study_file
+
+SEATS = "6xopenai:m"
+PRICES = "input_price = 1\noutput_price = 10\nlayout = 'brief'"
+
+
+async def conduct(tmp_path, top, jobs, seats=SEATS):
+    ledger = Ledger(load_study(str(study_file(tmp_path, {"a": seats}, f"{top}\n{PRICES}"))), tmp_path / "out")
+    ledger.survey()
+    async with ThisMachine(ModelPool(), jobs) as crew:
+        await (conductor := Conductor(ledger, crew)).play()
+    return conductor
+
+
+def billing(provider, tokens, text=lambda call: call.answer):
+    """Makes replies so long, and returns the list of what the server charges for each."""
+    charged = []
+
+    def script(call):
+        usage = {"prompt_tokens": len(json.dumps(call.body)) // 4, "completion_tokens": tokens(len(charged))}
+        charged.append((usage["prompt_tokens"] + 10 * usage["completion_tokens"]) / 1e6)
+        return Raw(sse([{"choices": [{"delta": {"content": text(call)}, "finish_reason": "stop"}], "usage": usage}]))
+
+    provider.script = script
+    return charged
+
+
+@pytest.mark.parametrize("jobs", [1, 50])
+@pytest.mark.parametrize(
+    "tokens", [lambda call: 5000, lambda call: 100 if call < 30 else 8000], ids=["long", "short and then long"]
+)
+async def test_a_budget_holds_and_what_was_spent_is_what_is_said(provider, tmp_path, jobs, tokens):
+    charged = billing(provider, tokens)
+    conductor = await conduct(tmp_path, "repeats = 50\nperiods = 4\nbudget = 2", jobs)
+    assert 1.4 < sum(charged) <= 2.2
+    assert conductor.halted.startswith(f"{dollars(sum(charged))} of the $2.00 budget")
+
+
+async def test_replies_that_are_paid_for_and_useless_stay_within_the_budget(provider, tmp_path):
+    charged = billing(provider, lambda call: 8000, lambda call: "No idea.")
+    await conduct(tmp_path, "repeats = 50\nattempts = 50\nbudget = 1", 50)
+    assert 0.8 < sum(charged) <= 1.1
+
+
+async def test_the_money_ends_in_finished_runs_however_many_play_at_once(provider, tmp_path):
+    billing(provider, lambda call: 500)
+    counts = []
+    for jobs in (1, 50):
+        (folder := tmp_path / str(jobs)).mkdir()
+        counts.append((await conduct(folder, "repeats = 50\nperiods = 5\nbudget = 1", jobs)).ledger.counts)
+    assert counts[0]["finished"] == counts[1]["finished"] >= 5
+    assert counts[1]["waiting"] >= 49 - counts[1]["finished"]
+
+
+@pytest.mark.parametrize("jobs", [1, 50])
+async def test_a_seat_that_can_never_answer_does_not_make_the_others_pay_in_every_run(provider, tmp_path, jobs):
+    provider.script = lambda call: 404 if call.model == "gone" else None
+    conductor = await conduct(tmp_path, "repeats = 50", jobs, "5xopenai:m,openai:gone")
+    assert len(provider.calls) == 6 * VAIN_RUNS and len(conductor.skipped) == 1
+
+
+@pytest.mark.parametrize("headers", [None, {"Retry-After": "0.2"}])
+async def test_a_rate_limit_is_found_and_every_run_finishes(provider, tmp_path, headers):
+    lock, recent = threading.Lock(), []
+
+    def ten_in_a_fifth_of_a_second(call):
+        with lock:
+            recent[:] = [then for then in recent if then > time.monotonic() - 0.2]
+            if len(recent) >= 10:
+                return error(429, headers=headers)
+            return recent.append(time.monotonic())
+
+    provider.script = ten_in_a_fifth_of_a_second
+    conductor = await conduct(tmp_path, "repeats = 20\nperiods = 2\nretries = 12", 20)
+    assert conductor.ledger.counts == {"finished": 20}
+
+
+async def test_a_limit_that_never_lifts_ends_the_runs(provider, tmp_path):
+    provider.script = lambda call: 429
+    conductor = await conduct(tmp_path, "repeats = 2\nretries = 2", 2)
+    assert all("No seat got through" in slot.reason for slot in conductor.ledger.slots)
