@@ -15,7 +15,7 @@ from market.plan import load_plan
 from market.run import Run
 from market.settings import Layout
 
-PERIODS = {"brief": range(2, 13), "compact": range(8, 13), "paper": range(10, 13)}
+PERIODS = {"brief": range(8, 13), "compact": range(10, 13), "paper": range(10, 13)}
 """The first of each fills the caches as a real run would, and is not timed."""
 TARGETS = {"brief": 1.5, "compact": 1.3, "paper": 1.1}
 

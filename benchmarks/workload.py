@@ -1,5 +1,6 @@
 """The prompts of a recorded run of real models, in any layout, so that every contender gets the same ones."""
 
+import os
 from functools import cache
 
 from backends.home import recordings_dir
@@ -14,7 +15,7 @@ from market.settings import Layout, MarketSettings
 from market.state import RunState
 
 RECORDING = "six-models"
-MODEL = "smollm2-1.7b"
+MODEL = os.environ.get("BENCH_MODEL", "smollm2-1.7b")
 TINY_MODEL = "smollm2-135m"
 """For what does not depend on the model."""
 SEATS = 6
@@ -26,7 +27,9 @@ def _recorded() -> RunState:
 
 
 def _settings(layout: Layout) -> MarketSettings:
-    return _recorded().settings.model_copy(update={"layout": layout})
+    settings = _recorded().settings
+    seats = tuple(seat.model_copy(update={"model": MODEL}) for seat in settings.seats)
+    return settings.model_copy(update={"layout": layout, "seats": seats})
 
 
 def bookings(layout: Layout, last_period: int) -> list[Booking]:

@@ -208,7 +208,8 @@ class Run:
     def _write(self, event: Recorded) -> None:
         """Never raises: replies under way are worth finishing, and `save` then stops the run."""
         if self._writer is None:
-            self._unwritten.append(event)
+            if not self.started:
+                self._unwritten.append(event)
             return
         self._writer.append(event)
         try:

@@ -10,7 +10,7 @@ from backends.local.options import Options
 from market.plan import Plan
 from market.seats.seating import conversation_for
 
-GIGAFLOP_PER_ROW_AND_GB = 2.2
+GIGAFLOP_PER_ROW_AND_GB = 4.8
 """Fitted to smollm2-1.7b on the machine of docs/performance.md, as are the next two."""
 ROWS_PER_WRITTEN_TOKEN = 1.8
 ANSWER_TOKENS = {"brief": 50, "compact": 110, "paper": 110}
