@@ -7,21 +7,25 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from backends.home import config_dir
 from backends.protocol import BackendError, Record
+from backends.remote.providers import PROVIDERS
 
 LOCAL_SCHEMES = ("gguf", "hf")
-SCHEMES = (*LOCAL_SCHEMES, "openai", "gemini")
 SHIPPED = Path(__file__).with_name("catalogue.toml")
+
+
+def schemes() -> tuple[str, ...]:
+    return (*LOCAL_SCHEMES, *PROVIDERS)
 
 
 class Entry(Record):
     """A model's source, as `scheme:location`, and its defaults."""
 
     name: str
-    source: str = Field(pattern=rf"^({'|'.join(SCHEMES)}):.+")
+    source: str
     about: str = ""
     paper_name: str | None = None
     size_gb: float | None = Field(default=None, gt=0)
@@ -40,6 +44,14 @@ class Entry(Record):
     ends: date | None = None
     successor: str | None = None
     answered_by: str | None = None
+
+    @field_validator("source")
+    @classmethod
+    def _known_scheme(cls, source: str) -> str:
+        scheme, _, location = source.partition(":")
+        if scheme not in schemes() or not location:
+            raise ValueError(f"write it as SCHEME:LOCATION, with one of {', '.join(schemes())}")
+        return source
 
     @property
     def scheme(self) -> str:
@@ -89,7 +101,7 @@ def resolve(name: str) -> Entry:
     if name.lower() in known:
         return known[name.lower()]
     scheme, _, location = name.partition(":")
-    if scheme.lower() in SCHEMES and location:
+    if scheme.lower() in schemes() and location:
         source = f"{scheme.lower()}:{location}"
         # An entry that chooses a quantisation is not what its source means alone.
         same = (entry for entry in known.values() if entry.source == source and not entry.quantisation)
@@ -102,7 +114,7 @@ def _suggest(name: str, known: dict[str, Entry]) -> str:
     if name.lower().endswith(".gguf") and not location:
         return f"For a file, write gguf:{name}. "
     if location:
-        close = [f"{match}:{location}" for match in difflib.get_close_matches(scheme.lower(), (*SCHEMES, "rule"), 1)]
+        close = [f"{match}:{location}" for match in difflib.get_close_matches(scheme.lower(), (*schemes(), "rule"), 1)]
     else:
         close = difflib.get_close_matches(name.lower(), known, 1)
     return f"Did you mean {close[0]}? " if close else ""

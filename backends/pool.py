@@ -6,9 +6,10 @@ from typing import Self
 from backends.catalogue import Entry, resolve
 from backends.local.models import LocalModels, check_obtainable
 from backends.protocol import Activity, Booking, ChatModel, ModelSpec
-from backends.remote.endpoint import Endpoint, endpoint_for
+from backends.remote.access import check_access, endpoint_for
+from backends.remote.endpoint import Endpoint
 from backends.remote.limit import SharedLimit
-from backends.remote.models import RemoteModels, check_access
+from backends.remote.models import RemoteModels
 
 
 class ModelPool:
@@ -34,7 +35,7 @@ class ModelPool:
         self._trusted |= {url.rstrip("/") for url in urls if url}
 
     def untrusted(self, specs: Iterable[ModelSpec]) -> set[Endpoint]:
-        endpoints = {endpoint_for(spec, entry) for spec in specs if not (entry := resolve(spec.model)).is_local}
+        endpoints = {endpoint_for(spec) for spec in specs if not resolve(spec.model).is_local}
         return {endpoint for endpoint in endpoints if endpoint.needs_trust and endpoint.url not in self._trusted}
 
     def check(self, specs: Iterable[ModelSpec]) -> None:

@@ -7,7 +7,7 @@ from backends.catalogue import Entry, resolve
 from backends.local import build, files
 from backends.local.fit import Gpu, available_ram
 from backends.protocol import ModelSpec
-from backends.remote.endpoint import endpoint_for
+from backends.remote.access import endpoint_for
 from market.plan import load_plan
 from market.settings import MarketSettings, SeatSettings
 
@@ -26,7 +26,7 @@ def readiness(entry: Entry, spec: ModelSpec | None = None) -> Readiness:
     """Looks only at this machine."""
     if entry.is_local:
         return _local_readiness(entry)
-    endpoint = endpoint_for(spec or ModelSpec(model=entry.name), entry)
+    endpoint = endpoint_for(spec or ModelSpec(model=entry.name))
     if entry.retired:
         return Readiness(False, "rerouted" if entry.answered_by else "retired")
     if endpoint.key_variable and not endpoint.key:

@@ -20,12 +20,13 @@ from backends.protocol import (
     Request,
     Tariff,
 )
+from backends.remote.access import profile_for
 from backends.remote.endpoint import Endpoint
 from backends.remote.failure import CallFailed, Cause, describe, remedy
 from backends.remote.limit import SharedLimit
 from backends.remote.patience import Patience
 from backends.remote.prices import cost_of
-from backends.remote.profiles import Parameters, choose, profile_for
+from backends.remote.profiles import Parameters, choose
 from backends.remote.refusals import Refusals
 from backends.remote.servers import Server
 from backends.remote.truncation import TruncationWatch

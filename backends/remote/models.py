@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Callable, Collection, Mapping
 
 from backends.catalogue import resolve
-from backends.protocol import Activity, BackendError, Booking, ChatModel, ModelSpec
-from backends.remote.endpoint import Endpoint, endpoint_for
+from backends.protocol import Activity, Booking, ChatModel, ModelSpec
+from backends.remote.access import check_access, profile_for
+from backends.remote.endpoint import Endpoint
 from backends.remote.limit import SharedLimit
 from backends.remote.model import RemoteModel, Traffic
 from backends.remote.prices import tariff_for
-from backends.remote.profiles import profile_for
+from backends.remote.providers import PROVIDERS
 from backends.remote.servers import Server, identify
 from backends.remote.wire import Wire
 
@@ -20,24 +21,7 @@ def _connect(endpoint: Endpoint, ollama: bool) -> Wire:
         from backends.remote.ollama_wire import OllamaWire
 
         return OllamaWire(endpoint)
-    if endpoint.scheme == "gemini":
-        from backends.remote.gemini_wire import GeminiWire
-
-        return GeminiWire(endpoint)
-    from backends.remote.openai_wire import OpenAIWire
-
-    return OpenAIWire(endpoint)
-
-
-def check_access(spec: ModelSpec, trusted: Collection[str]) -> Endpoint:
-    endpoint = endpoint_for(spec, resolve(spec.model))
-    endpoint.check_key()
-    if endpoint.needs_trust and endpoint.url not in trusted:
-        raise BackendError(
-            f"This run would send the key in {endpoint.key_variable} to {endpoint.url}. "
-            f"If that is what you want, add --trust {endpoint.url}"
-        )
-    return endpoint
+    return PROVIDERS[endpoint.scheme].connect(endpoint)
 
 
 class RemoteModels:

@@ -2,10 +2,9 @@
 
 from backends.catalogue import resolve
 from backends.protocol import ModelSpec, Tariff, Usage
-from backends.remote.endpoint import Endpoint, endpoint_for
-from backends.remote.profiles import profile_for
-
-PROVIDER_IDS = {"openai": "openai", "gemini": "google"}
+from backends.remote.access import endpoint_for, profile_for
+from backends.remote.endpoint import Endpoint
+from backends.remote.providers import PROVIDERS
 
 
 def cost_of(usage: Usage, model: str, spec: ModelSpec, endpoint: Endpoint) -> float | None:
@@ -23,7 +22,9 @@ def cost_of(usage: Usage, model: str, spec: ModelSpec, endpoint: Endpoint) -> fl
         if profile_for(model, endpoint).compatible:
             return None
     try:  # the maker's own model behind a proxy
-        return float(genai_prices.calc_price(tokens, model, provider_id=PROVIDER_IDS[endpoint.scheme]).total_price)
+        return float(
+            genai_prices.calc_price(tokens, model, provider_id=PROVIDERS[endpoint.scheme].price_id).total_price
+        )
     except LookupError:
         return None
 
@@ -32,7 +33,7 @@ def tariff_for(spec: ModelSpec) -> Tariff | None:
     entry = resolve(spec.model)
     if entry.is_local:
         return Tariff()
-    endpoint, model = endpoint_for(spec, entry), entry.answered_by or entry.location
+    endpoint, model = endpoint_for(spec), entry.answered_by or entry.location
     reading, writing = (cost_of(usage, model, spec, endpoint) for usage in (Usage(prompt=1000), Usage(output=1000)))
     if reading is None or writing is None:
         return None

@@ -1,12 +1,10 @@
-"""Which parameters each family of models accepts, and so what is sent for a seat's settings."""
+"""Which parameters a model accepts, and so what is sent for a seat's settings."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from backends.protocol import ModelSpec
-from backends.remote.endpoint import Endpoint
 
 ANSWER_TOKENS, THINKING_TOKENS, SERVER_TOKENS = 4096, 32_768, 8192
 SMALLEST_LIMIT = 512
@@ -25,45 +23,6 @@ class Profile:
     refuses: tuple[str, ...] = ()
     compatible: bool = False
     """Another maker's server, whose defaults are not the paper's."""
-
-
-OPENAI_ONLY = ("top_k", "min_p")
-GEMINI_LEVELS = {"off": "minimal"} | LEVELS
-FAMILIES = {
-    "openai": (
-        (r"gpt-4o", Profile(max_tokens=ANSWER_TOKENS, ceiling=16_384, refuses=OPENAI_ONLY)),
-        (r"gpt-4", Profile(max_tokens=ANSWER_TOKENS, ceiling=32_768, refuses=OPENAI_ONLY)),
-        (r"o\d($|-)", Profile({"off": "low"} | LEVELS, "no", ceiling=100_000, refuses=OPENAI_ONLY)),
-        (r"gpt-5($|-)", Profile({"off": "minimal"} | LEVELS, "no", ceiling=128_000, refuses=OPENAI_ONLY)),
-        (r"gpt-\d", Profile({"off": "none"} | LEVELS, "without reasoning", ceiling=128_000, refuses=OPENAI_ONLY)),
-    ),
-    "gemini": (
-        (r"gemma-3", Profile(max_tokens=ANSWER_TOKENS, ceiling=8192, refuses=("system", "json_schema", "min_p"))),
-        (
-            r"gemma-",
-            Profile(
-                {"off": "minimal", "low": "minimal", "medium": "high", "high": "high"},
-                ceiling=32_768,
-                refuses=("min_p",),
-            ),
-        ),
-        (
-            r"gemini-2\.5",
-            Profile({"off": 0, "low": 1024, "medium": 8192, "high": 24_576}, ceiling=65_536, refuses=("min_p",)),
-        ),
-        (r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])", Profile(GEMINI_LEVELS, "no", ceiling=65_536, refuses=("min_p",))),
-        (r"", Profile(GEMINI_LEVELS, ceiling=65_536, refuses=("min_p",))),
-    ),
-}
-UNKNOWN_AT_OPENAI = Profile({"off": "none"} | LEVELS, refuses=OPENAI_ONLY)
-COMPATIBLE = Profile({"off": "none"} | LEVELS, max_tokens=SERVER_TOKENS, compatible=True)
-
-
-def profile_for(model: str, endpoint: Endpoint) -> Profile:
-    for pattern, profile in FAMILIES[endpoint.scheme]:
-        if re.match(pattern, model.removeprefix("models/")):
-            return profile
-    return UNKNOWN_AT_OPENAI if endpoint.host == "api.openai.com" else COMPATIBLE
 
 
 @dataclass(frozen=True)

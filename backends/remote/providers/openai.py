@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import httpx2
-import openai
 
 from backends.protocol import MAX_REPLY_CHARS, Request, Usage
 from backends.remote.endpoint import Endpoint
 from backends.remote.failure import failure_in, retry_after
+from backends.remote.profiles import ANSWER_TOKENS, LEVELS, SERVER_TOKENS, Profile
+from backends.remote.provider import Provider
 from backends.remote.wire import Draft, broken, json_schema
 
 LONGEST_EVENT = 8 * MAX_REPLY_CHARS
@@ -23,6 +24,8 @@ HEADERS_FOR_STRANGERS = (
 
 class OpenAIWire:
     def __init__(self, endpoint: Endpoint) -> None:
+        import openai
+
         self._endpoint = endpoint
         http = httpx2.AsyncClient(trust_env=not endpoint.is_loopback, event_hooks={"request": [self._guard_headers]})
         self._client = openai.AsyncOpenAI(
@@ -36,6 +39,8 @@ class OpenAIWire:
 
     async def call(self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft) -> None:
         """The SDK's own stream hides [DONE], and yields nothing from a server that sends one body."""
+        import openai
+
         try:
             async with self._completions.create(model=model, **self._arguments(request, sent)) as raw:
                 response = raw.http_response
@@ -147,3 +152,22 @@ def _usage(usage: Mapping[str, Any]) -> Usage:
         output=max(output, total - prompt),
         reasoning=reasoning,
     )
+
+
+REFUSED = ("top_k", "min_p")
+PROVIDER = Provider(
+    url="https://api.openai.com/v1",
+    url_variable="OPENAI_BASE_URL",
+    key_variables=("OPENAI_API_KEY",),
+    price_id="openai",
+    connect=OpenAIWire,
+    families={
+        r"gpt-4o": Profile(max_tokens=ANSWER_TOKENS, ceiling=16_384, refuses=REFUSED),
+        r"gpt-4": Profile(max_tokens=ANSWER_TOKENS, ceiling=32_768, refuses=REFUSED),
+        r"o\d($|-)": Profile({"off": "low"} | LEVELS, "no", ceiling=100_000, refuses=REFUSED),
+        r"gpt-5($|-)": Profile({"off": "minimal"} | LEVELS, "no", ceiling=128_000, refuses=REFUSED),
+        r"gpt-\d": Profile({"off": "none"} | LEVELS, "without reasoning", ceiling=128_000, refuses=REFUSED),
+    },
+    other_models=Profile({"off": "none"} | LEVELS, refuses=REFUSED),
+    imitations=Profile({"off": "none"} | LEVELS, max_tokens=SERVER_TOKENS, compatible=True),
+)

@@ -4,16 +4,19 @@ import logging
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx2
-from google import genai
-from google.genai import errors, types
 
 from backends.protocol import Request, Usage
 from backends.remote.endpoint import Endpoint
 from backends.remote.failure import CallFailed, retry_after
+from backends.remote.profiles import ANSWER_TOKENS, LEVELS, Profile
+from backends.remote.provider import Provider
 from backends.remote.wire import Draft, broken, json_schema
+
+if TYPE_CHECKING:
+    from google.genai import errors, types
 
 # Both would be printed over the console: a finish reason newer than the SDK, and two keys being set.
 warnings.filterwarnings("ignore", message=r".* is not a valid \w+", module=r"google\.genai\..*")
@@ -22,11 +25,15 @@ logging.getLogger("google_genai").setLevel(logging.ERROR)
 
 class GeminiWire:
     def __init__(self, endpoint: Endpoint) -> None:
+        from google.genai import Client, types
+
         self._http = httpx2.AsyncClient(trust_env=not endpoint.is_loopback, timeout=None)
         options = types.HttpOptions(base_url=endpoint.url, api_version="v1beta", httpx_async_client=self._http)
-        self._client = genai.Client(api_key=endpoint.key or "none", vertexai=False, http_options=options)
+        self._client = Client(api_key=endpoint.key or "none", vertexai=False, http_options=options)
 
     async def call(self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft) -> None:
+        from google.genai import errors, types
+
         contents = [
             types.Content(role="user" if message.role == "user" else "model", parts=[types.Part(text=message.content)])
             for message in request.messages
@@ -49,7 +56,9 @@ class GeminiWire:
         await self._http.aclose()
 
 
-def _config(request: Request, sent: Mapping[str, Any]) -> types.GenerateContentConfig:
+def _config(request: Request, sent: Mapping[str, Any]) -> "types.GenerateContentConfig":
+    from google.genai import types
+
     config = types.GenerateContentConfig(
         system_instruction=next((message.content for message in request.messages if message.role == "system"), None),
         seed=request.seed if "seed" in sent else None,
@@ -70,7 +79,7 @@ def _config(request: Request, sent: Mapping[str, Any]) -> types.GenerateContentC
     return config
 
 
-def _absorb(chunk: types.GenerateContentResponse, draft: Draft) -> None:
+def _absorb(chunk: "types.GenerateContentResponse", draft: Draft) -> None:
     draft.model = chunk.model_version or draft.model
     if (usage := chunk.usage_metadata) and usage.prompt_token_count:  # a running total
         draft.usage = Usage(
@@ -91,7 +100,7 @@ def _absorb(chunk: types.GenerateContentResponse, draft: Draft) -> None:
             draft.end(reason)
 
 
-def _failure(error: errors.APIError) -> CallFailed:
+def _failure(error: "errors.APIError") -> CallFailed:
     body = error.details.get("error") if isinstance(error.details, dict) else None
     details = [each for each in body.get("details") or [] if isinstance(each, dict)] if isinstance(body, dict) else []
     message = str(error.message or error.status)
@@ -106,3 +115,23 @@ def _failure(error: errors.APIError) -> CallFailed:
     elif error.code == 429 and "credit" in message.lower():
         failure.cause = "credit"
     return failure
+
+
+REFUSED = ("min_p",)
+THINKING_LEVELS = {"off": "minimal"} | LEVELS
+GEMMA_LEVELS = {"off": "minimal", "low": "minimal", "medium": "high", "high": "high"}
+BUDGETS = {"off": 0, "low": 1024, "medium": 8192, "high": 24_576}
+PROVIDER = Provider(
+    url="https://generativelanguage.googleapis.com",
+    url_variable="GOOGLE_GEMINI_BASE_URL",
+    key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    price_id="google",
+    connect=GeminiWire,
+    families={
+        r"gemma-3": Profile(max_tokens=ANSWER_TOKENS, ceiling=8192, refuses=("system", "json_schema", *REFUSED)),
+        r"gemma-": Profile(GEMMA_LEVELS, ceiling=32_768, refuses=REFUSED),
+        r"gemini-2\.5": Profile(BUDGETS, ceiling=65_536, refuses=REFUSED),
+        r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])": Profile(THINKING_LEVELS, "no", ceiling=65_536, refuses=REFUSED),
+    },
+    other_models=Profile(THINKING_LEVELS, ceiling=65_536, refuses=REFUSED),
+)
