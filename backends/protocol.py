@@ -121,6 +121,8 @@ class Completion(Record):
     notes: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     """Settings that this model does not accept."""
+    replaced: dict[str, str] = Field(default_factory=dict)
+    """For a setting, the value sent in its place."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -96,8 +96,11 @@ class PeriodCleared(Record):
 
 
 class ImportedSeat(Record):
-    forecasts: tuple[Forecast, ...]
+    forecasts: tuple[Forecast | None, ...]
+    """`None` where the participant missed one."""
     justifications: tuple[str, ...] = ()
+    occupants: tuple[tuple[str, str], ...] = ()
+    """The model and the settings behind each forecast, where the data say."""
 
 
 class Imported(Record):
@@ -107,6 +110,8 @@ class Imported(Record):
     source: str
     prices: tuple[Forecast, ...]
     seats: tuple[ImportedSeat, ...]
+    marked: bool = False
+    """Whether the data say which forecasts were capped, clipped or repeated."""
 
 
 class Stopped(Record):
