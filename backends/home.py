@@ -24,6 +24,10 @@ def probes_dir() -> Path:
     return _folder(platformdirs.user_data_path) / "probes"
 
 
+def datasets_dir() -> Path:
+    return _folder(platformdirs.user_data_path) / "data"
+
+
 def models_dir() -> Path:
     elsewhere = os.environ.get("SPIRITS_MODELS")
     return Path(elsewhere).expanduser().absolute() if elsewhere else _folder(platformdirs.user_data_path) / "models"

@@ -9,6 +9,14 @@ class InputError(ValueError):
     """A setting, argument or file cannot be used."""
 
 
+class StrayFile(InputError):
+    """A file that holds no runs at all, and so can be skipped among others."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} {cause}.")
+        self.cause = cause
+
+
 class MarketStopped(RuntimeError):
     """The market cannot finish its period. Every answer so far is kept, and the run can be carried on."""
 

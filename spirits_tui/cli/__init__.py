@@ -12,7 +12,7 @@ from backends.protocol import BackendError
 from market import __version__
 from market.errors import InputError, MarketStopped
 from market.text import inert, one_line
-from spirits_tui.cli import analyse, classify, files, models, play, probe, study
+from spirits_tui.cli import analyse, classify, fetch, files, models, play, probe, study
 from spirits_tui.cli.common import BAD_INPUT, CRASHED, INTERRUPTED, STOPPED, has_terminal
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -32,6 +32,7 @@ app.command()(files.templates)
 app.command()(files.presets)
 app.command()(files.recorded)
 app.add_typer(models.app, name="models")
+app.add_typer(fetch.app, name="data")
 
 
 @app.callback(invoke_without_command=True)

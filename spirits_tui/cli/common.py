@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from backends.home import recordings_dir, runs_dir
-from market.files import refuse_existing, write_new
+from market.files import write_all_new
 from market.plan import parse_assignments
 from market.recordings import recordings
 from market.runfile import SUFFIX
@@ -75,9 +75,7 @@ def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
 
 
 def write_new_files(files: Mapping[Path, bytes]) -> None:
-    """Write them and print their paths, unless any exists."""
+    """Write them and print their paths, unless any exists or cannot be written."""
+    write_all_new({path.expanduser(): content for path, content in files.items()})
     for path in files:
-        refuse_existing(path.expanduser())
-    for path, content in files.items():
-        write_new(path.expanduser(), content)
         print(path)

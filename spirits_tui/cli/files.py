@@ -1,28 +1,57 @@
 """The commands that print or write files."""
 
-import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from market.errors import InputError
 from market.export import write_csv
+from market.files import refuse_existing
 from market.plan import load_plan, preset_names
 from market.prompts.templates import KINDS, SUFFIX, shipped_texts
 from market.recordings import recordings
 from spirits_tui.cli import data
 from spirits_tui.cli.common import write_new_files
+from spirits_tui.cli.output import print_result
+
+EXPORT_IN_MEMORY = 100_000_000
 
 
 def export(
     paths: data.Paths,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it there instead. Never overwritten.")] = None,
     columns: data.Columns = None,
     decimal: data.DecimalMark = None,
-    interest: data.Interest = 0.05,
-    dividend: data.Dividend = 3.0,
+    interest: data.Interest = None,
+    dividend: data.Dividend = None,
+    fundamental: data.Fundamental = None,
+    prices_only: data.PricesOnly = False,
+    forecasts_for: data.Timing = "same",
+    missing: data.Missing = None,
+    encoding: data.Encoding = None,
+    labels: data.Labels = None,
 ) -> None:
     """Print runs as CSV, finished or not."""
-    write_csv(data.Inputs(paths, columns, decimal, interest, dividend).states(), sys.stdout)
+    if out:
+        refuse_existing(out.expanduser())
+    inputs = data.Inputs(
+        paths, columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding, labels
+    )
+    # Every run is read before any is written, so that a damaged one leaves no partial export.
+    try:
+        with tempfile.SpooledTemporaryFile(EXPORT_IN_MEMORY, "w+", encoding="utf-8", newline="") as whole:
+            write_csv(inputs.states(), whole)
+            whole.seek(0)
+            if out:
+                write_new_files({out: whole.read().encode()})
+            else:
+                print_result(whole)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot gather the export: {error.strerror}. Free some space, or set TMPDIR.") from error
 
 
 def templates(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:

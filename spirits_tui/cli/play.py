@@ -114,13 +114,20 @@ def replay(
     headless: Headless = False,
     columns: data.Columns = None,
     decimal: data.DecimalMark = None,
-    interest: data.Interest = 0.05,
-    dividend: data.Dividend = 3.0,
+    interest: data.Interest = None,
+    dividend: data.Dividend = None,
+    fundamental: data.Fundamental = None,
+    prices_only: data.PricesOnly = False,
+    forecasts_for: data.Timing = "same",
+    missing: data.Missing = None,
+    encoding: data.Encoding = None,
 ) -> None:
     """Play a run back, with no model."""
     from spirits_tui.playback import Replay
 
-    inputs = data.Inputs([path], columns, decimal, interest, dividend)
+    inputs = data.Inputs(
+        [path], columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding
+    )
     state = pick_run(inputs.states(), run)
     if has_terminal() and not headless:
         open_console(opening=Replay(state, inputs.paths[0] if inputs.paths[0].is_file() else None, pace, paused=step))

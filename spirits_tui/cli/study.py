@@ -101,7 +101,7 @@ def _list_shipped() -> None:
 
 
 def _describe(ledger: Ledger) -> None:
-    from market.analysis.tables import Table
+    from market.analysis.table import Table
 
     rows = [
         {"group": cell.name, "seats": (own := cell.plan.settings).lineup, "runs": cell.repeats}

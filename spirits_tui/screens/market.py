@@ -13,7 +13,7 @@ from market.cost import describe_cost, describe_seat_bill
 from market.events import Event
 from market.live import SeatView
 from market.settings import MAX_SEATS
-from market.summary import ranking, summarise
+from market.summary import holders, ranking, summarise
 from market.text import duration, short_count
 from spirits_tui.notices import Notices
 from spirits_tui.playback import Playback, Watch, views_at
@@ -231,7 +231,7 @@ class MarketScreen(SpiritsScreen[None]):
     async def action_summary(self) -> None:
         state = self.playback.state
         places = [
-            f"{place:>2}. seat {seat} ({state.settings.seat(seat).label.replace('human', 'you')})  {total:,.0f}"
+            f"{place:>2}. seat {seat} ({holders(state, seat).replace('human', 'you')})  {total:,.0f}"
             for place, (seat, total) in enumerate(ranking(state), 1)
         ]
         text = "\n".join([summarise(state), "", *places] if state.settings.human_seat else [summarise(state)])

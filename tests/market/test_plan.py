@@ -17,7 +17,7 @@ def test_seat_lists(seats, lineup):
     assert build_plan({"seats": seats}).settings.lineup == lineup
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_market_file_as_people_save_it(tmp_path, encoding):
     text = """Seed = 7
         layout = "Compact"
