@@ -1,5 +1,6 @@
 """The first bubble of a price path (the paper's 2.3), and the rational one to hold it against (A.1)."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,6 +25,16 @@ def has_bubble(prices: Sequence[float], threshold: float, periods: int = BUBBLE_
         if streak >= periods:
             return True
     return False
+
+
+def stretches_above(prices: Sequence[float], threshold: float) -> list[range]:
+    """Each unbroken stretch of periods, counted from 1, in which the price stood above `threshold`."""
+    found = []
+    for above, pairs in itertools.groupby(enumerate(prices, 1), key=lambda pair: pair[1] > threshold):
+        periods = [period for period, _ in pairs]
+        if above:
+            found.append(range(periods[0], periods[-1] + 1))
+    return found
 
 
 def first_bubble(prices: Sequence[float], fundamental: float) -> Shape | None:

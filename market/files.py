@@ -1,30 +1,27 @@
-"""Reading the user's files as they are really saved, and writing without overwriting."""
+"""Reading the user's files, and writing files that appear whole or not at all."""
 
-import codecs
+import json
 import os
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from market.errors import InputError
 
 MAX_TEXT_FILE_BYTES = 1_000_000
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 
-def decode(data: bytes) -> str:
-    """Text as editors and spreadsheets save it, with Unix line endings."""
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    if encoding is None and data[:200].count(0) > len(data[:200]) // 3:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding or "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Unicode text, unless `encoding` says otherwise, with Unix line endings. A bad byte becomes `UNREADABLE`."""
+    text = data.decode(encoding or json.detect_encoding(data), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def unreadable_line(text: str) -> int | None:
+    """The number of the first line with a byte that could not be decoded."""
+    return text.count("\n", 0, text.index(UNREADABLE)) + 1 if UNREADABLE in text else None
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -39,9 +36,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_FILE_BYTES) -> str:
+    """Settings and prompts, in which a lost character would change the treatment."""
     text = decode(read_bytes(path, limit))
     if "\x00" in text:
         raise InputError(f"{path} is not a text file. Save it as plain text.")
+    if line := unreadable_line(text):
+        raise InputError(f"{path}, line {line}: a character is not UTF-8. Save the file as UTF-8.")
     return text
 
 
@@ -51,10 +51,29 @@ def refuse_existing(path: Path) -> None:
 
 
 def write_new(path: Path, content: bytes) -> None:
-    refuse_existing(path)
+    write_all_new({path: content})
+
+
+def write_all_new(files: Mapping[Path, bytes]) -> None:
+    """All of the files, whole, or none. Each is written under a hidden name, and renamed once all are on disk."""
+    for path in files:
+        refuse_existing(path)
+    drafts = {path: path.with_name(f".{secrets.token_hex(8)}.part") for path in files}
+    to_remove = list(drafts.values())
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(content)
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with drafts[path].open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            refuse_existing(path)
+            to_remove.append(draft.rename(path))
+        to_remove.clear()
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror}. Free some space, or choose another place.") from error
+    finally:
+        for leftover in to_remove:
+            with suppress(OSError):
+                leftover.unlink()

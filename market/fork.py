@@ -10,12 +10,14 @@ from market.runfile import RunReader
 
 
 def inherit(parent: Path, at: int, new_id: str) -> list[Recorded]:
-    reader, kept = RunReader(parent), list[Recorded]()
+    reader = RunReader(parent)
+    kept: list[Recorded] = []
     for event in reader.events():
         if isinstance(event, Attempt | Substitution | PeriodCleared):
-            kept += [event] * (event.period < at)
-        elif isinstance(event, ModelReady | SettingsChanged):
-            kept += [event] * (reader.state.period <= at)
+            if event.period < at:
+                kept.append(event)
+        elif isinstance(event, ModelReady | SettingsChanged) and reader.state.period <= at:
+            kept.append(event)
     state = reader.state
     if state.imported:
         raise InputError(f"{parent} holds imported data, whose seats cannot be asked again. Fork a run played here.")

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from backends.protocol import Record
 from market.errors import InputError
 from market.runfile import SUFFIX, read_run
+from market.treatment import variant
 
 
 class Card(Record):
@@ -17,6 +18,8 @@ class Card(Record):
     size: int
     lineup: str = ""
     group: str = ""
+    fork: bool = False
+    variant: str
     state: str
     category: str = ""
     prices: tuple[float, ...] = ()
@@ -30,7 +33,7 @@ def cards(folder: Path, cache: Path) -> Iterator[Card]:
     with suppress(OSError, ValidationError):
         known = {(card.path, card.changed, card.size): card for card in index.validate_json(cache.read_bytes())}
     keys = []
-    for path in folder.rglob(f"*{SUFFIX}"):
+    for path in folder.rglob(f"[!.]*{SUFFIX}"):
         with suppress(OSError):  # it has just been removed
             stat = path.stat()
             keys.append((path, stat.st_mtime, stat.st_size))
@@ -51,14 +54,18 @@ def _read_card(path: Path, changed: float, size: int) -> Card:
     try:
         run = read_run(path)
     except InputError as error:
-        return Card(path=path, changed=changed, size=size, lineup=path.stem, state="damaged", damage=str(error))
+        return Card(
+            path=path, changed=changed, size=size, lineup=path.stem, variant="", state="damaged", damage=str(error)
+        )
     progress = f"{'stopped' if run.stopped else 'paused'} {len(run.prices)}/{run.settings.periods}"
     return Card(
         path=path,
         changed=changed,
         size=size,
-        lineup=run.settings.lineup,
+        lineup=run.header.settings.lineup,
         group=run.group,
+        fork=run.header.parent is not None,
+        variant=variant(run),
         state="finished" if run.finished else progress,
         category=(run.finished and category(np.array(run.prices), run.settings.fundamental)) or "",
         prices=tuple(run.prices),

@@ -1,5 +1,6 @@
 """The one fold from recorded events to a run's state. Everything that shows or measures a run reads this."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, get_args
@@ -10,6 +11,7 @@ from market.events import (
     Attempt,
     CallFault,
     Imported,
+    ImportedSeat,
     ModelReady,
     PeriodCleared,
     Recorded,
@@ -21,6 +23,7 @@ from market.events import (
 )
 from market.reader import split_thinking
 from market.settings import MarketSettings
+from market.spans import Occupant, Span, occupant_of, spans_of
 
 Mark = Literal["capped", "repeated", "clipped"]
 
@@ -49,8 +52,14 @@ class Answer:
     justification: str
     text: str | None
     mark: Mark | None
-    model: str
-    """As the seat was set at the time."""
+    occupant: Occupant
+    thought: bool = False
+    """Whether the model reasoned before it answered."""
+
+    @property
+    def model(self) -> str:
+        """As the seat was set at the time."""
+        return self.occupant.model
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +87,7 @@ class Bill:
 @dataclass
 class SeatState:
     forecasts: list[float] = field(default_factory=list)
-    """`forecasts[k]` is the forecast of period k + 1."""
+    """`forecasts[k]` is the forecast of period k + 1. One that imported data lack is NaN, as are its earnings."""
     answers: list[Answer] = field(default_factory=list)
     """`answers[k]` was given in period k + 1."""
     earnings: list[float] = field(default_factory=list)
@@ -93,6 +102,10 @@ class SeatState:
         """The answer that holds the forecast of `period`."""
         return self.answers[max(period - 2, 0)]
 
+    def total(self, cleared: int | None = None) -> float:
+        """The points earned so far, or in the first `cleared` periods."""
+        return sum(points for points in self.earnings[:cleared] if not math.isnan(points))
+
 
 class RunState:
     def __init__(self, header: RunStarted) -> None:
@@ -103,6 +116,9 @@ class RunState:
         self.stopped: Stopped | None = None
         self.stops = 0
         self.imported = False
+        self.marks_known = True
+        self.labels = dict(header.labels)
+        """The header's, and any that the user joins to them."""
         self.changes: list[SettingsChanged] = []
         self._messages: dict[Message, Message] = {}
 
@@ -112,7 +128,7 @@ class RunState:
 
     @property
     def group(self) -> str:
-        return self.header.labels.get("group", self.header.settings.lineup)
+        return self.labels.get("group", self.header.settings.lineup)
 
     @property
     def period(self) -> int:
@@ -134,6 +150,10 @@ class RunState:
     def settings_in(self, period: int) -> MarketSettings:
         return next((each.settings for each in reversed(self.changes) if each.period <= period), self.header.settings)
 
+    def spans(self, seat: int, periods: int | None = None) -> list[Span]:
+        """Who held the seat, in the whole run or in its first `periods`."""
+        return spans_of(seat, [answer.occupant for answer in self.seats[seat].answers[:periods]])
+
     def apply(self, event: Recorded) -> None:
         match event:
             case RunStarted():
@@ -153,6 +173,11 @@ class RunState:
             case SettingsChanged():
                 if len(event.settings.seats) != len(self.seats):
                     raise BrokenRecord("the number of seats changes")
+                if (event.settings.interest, event.settings.dividend) != (
+                    self.settings.interest,
+                    self.settings.dividend,
+                ):
+                    raise BrokenRecord("the interest or the dividend changes")
                 self.settings = event.settings
                 self.changes.append(event)
             case Imported():
@@ -187,12 +212,23 @@ class RunState:
             seat.found_cap = attempt.period
         if attempt.outcome == "accepted":
             mark: Mark | None = "clipped" if attempt.clipped else None
-            _, text = split_thinking(attempt.reply.text)
-            self._answer(attempt, attempt.justification, text, mark)
+            reply = attempt.reply
+            thinking, text = split_thinking(reply.text)
+            thought = bool(thinking.strip() or reply.thinking.strip() or (reply.usage and reply.usage.reasoning))
+            self._answer(attempt, attempt.justification, text, mark, thought)
 
-    def _answer(self, event: Attempt | Substitution, justification: str, text: str | None, mark: Mark | None) -> None:
+    def _answer(
+        self,
+        event: Attempt | Substitution,
+        justification: str,
+        text: str | None,
+        mark: Mark | None,
+        thought: bool = False,
+    ) -> None:
         seat = self._asked_seat(event)
-        answer = Answer(event.forecasts, justification, text, mark, self.settings.seat(event.seat).model)
+        tries = seat.attempts.get(event.period)
+        occupant = occupant_of(self.settings.seat(event.seat), tries[-1].reply if tries else None, seat.identity)
+        answer = Answer(event.forecasts, justification, text, mark, occupant, thought)
         if len(answer.forecasts) != (2 if event.period == 1 else 1):
             raise BrokenRecord(f"seat {event.seat} has the wrong number of forecasts")
         seat.answers.append(answer)
@@ -201,22 +237,45 @@ class RunState:
     def _clear(self, event: PeriodCleared) -> None:
         if event.period != self.period or self.unanswered or len(event.earnings) != len(self.seats):
             raise BrokenRecord(f"period {event.period} has a price without all its answers")
+        self._check_arithmetic(event)
         self.prices.append(event.price)
         for seat, earned in zip(self.seats.values(), event.earnings, strict=True):
             seat.earnings.append(earned)
+
+    def _check_arithmetic(self, event: PeriodCleared) -> None:
+        """The price and the earnings follow from the forecasts, so an edit to any of them shows."""
+        forecasts = [seat.forecasts[event.period] for seat in self.seats.values()]
+        price = rules.clearing_price(forecasts, self.settings.dividend, self.settings.interest)
+        if event.price != price:
+            raise BrokenRecord(f"period {event.period} has the price {event.price}, but its forecasts give {price}")
+        for (number, seat), earned in zip(self.seats.items(), event.earnings, strict=True):
+            if abs(earned - rules.earnings(price - seat.forecasts[event.period - 1])) > 1e-6:
+                raise BrokenRecord(f"the earnings of seat {number} in period {event.period} do not fit its forecast")
 
     def _import(self, event: Imported) -> None:
         short = any(len(seat.forecasts) < len(event.prices) for seat in event.seats)
         if self.prices or short or len(event.seats) != len(self.seats):
             raise BrokenRecord("the imported data do not fit the run")
-        self.imported, self.prices = True, list(event.prices)
+        self.imported = True
+        self.marks_known = event.marked
+        self.prices = list(event.prices)
         for (number, seat), given in zip(self.seats.items(), event.seats, strict=True):
-            model, own = self.settings.seat(number).model, given.forecasts
-            seat.forecasts = list(own)
+            seat.forecasts = [math.nan if forecast is None else forecast for forecast in given.forecasts]
             seat.earnings = [
-                rules.earnings(price - forecast) for price, forecast in zip(self.prices, own, strict=False)
+                math.nan if forecast is None else rules.earnings(price - forecast)
+                for price, forecast in zip(self.prices, given.forecasts, strict=False)
             ]
-            seat.answers = []
-            for at in range(min(1, len(own) - 1), len(own) or -1):
-                mark, reasons = unmarked(given.justifications[at]) if at < len(given.justifications) else (None, "")
-                seat.answers.append(Answer(own[at if at > 1 else 0 : at + 1], reasons, None, mark, model))
+            seat.answers = _imported_answers(given, seat.forecasts, self.settings.seat(number).model)
+
+
+def _imported_answers(given: ImportedSeat, forecasts: list[float], model: str) -> list[Answer]:
+    """The first answer holds two forecasts, and each later one holds one."""
+    named = {pair: Occupant(f"data:{pair[0]}", stated=pair[1]) for pair in set(given.occupants)}
+    unnamed = Occupant(model)
+    answers = []
+    for at in range(min(1, len(forecasts) - 1), len(forecasts) or -1):
+        mark, reasons = unmarked(given.justifications[at]) if at < len(given.justifications) else (None, "")
+        own = tuple(forecasts[at if at > 1 else 0 : at + 1])
+        occupant = named[given.occupants[at]] if at < len(given.occupants) else unnamed
+        answers.append(Answer(() if all(map(math.isnan, own)) else own, reasons, None, mark, occupant))
+    return answers

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -15,6 +16,22 @@ def inert(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(inert(text).split())
+
+
+def abridged(text: str, length: int = 40) -> str:
+    """On one short line. A hash keeps apart two long texts that begin alike."""
+    line = one_line(text)
+    return line if line == text and len(line) <= length else f"{line[:length]}… #{fingerprint(text, length=6)}"
+
+
+def composed(text: str) -> str:
+    """Some programs save an accent as a character of its own."""
+    return unicodedata.normalize("NFC", text)
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def spreadsheet_safe(text: str) -> str:
@@ -29,12 +46,12 @@ def restore_cell(text: str) -> str:
 
 
 def label_key(heading: str) -> str:
-    return re.sub(r"[-\s]+", "_", heading.strip().lower())
+    return re.sub(r"[-\s]+", "_", composed(heading).strip().lower())
 
 
 def name_key(name: str) -> str:
     """What is left of a name when case, spaces and punctuation are ignored."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", name).lower())
+    return re.sub(r"[\W_]+", "", composed(name).lower())
 
 
 def slug(text: str, length: int) -> str:

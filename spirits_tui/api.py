@@ -23,7 +23,8 @@ from backends.pool import ModelPool
 from backends.protocol import BackendError
 from market import export
 from market.analysis.bias import BiasTest
-from market.analysis.groups import make_groups
+from market.analysis.compare import against_the_first, overlaps, pick_groups
+from market.analysis.groups import Group, make_groups
 from market.analysis.series import Series
 from market.analysis.tables import make_table
 from market.changes import change_market
@@ -32,9 +33,11 @@ from market.importing.options import ImportOptions
 from market.plan import load_plan
 from market.run import Run
 from market.sources import load_states
+from market.text import inert
+from spirits_tui import datasets
 from spirits_tui.notices import Notices
 
-__all__ = ["BackendError", "InputError", "MarketStopped", "Runs", "load_runs", "resume_run", "run_market"]
+__all__ = ["BackendError", "InputError", "MarketStopped", "Runs", "fetch_data", "load_runs", "resume_run", "run_market"]
 
 
 def run_market(
@@ -89,28 +92,80 @@ class Runs:
         window: int = 10,
     ) -> pd.DataFrame:
         """Any table of `spirits analyse --table`, with the same options."""
-        conditions = [where] if isinstance(where, str) else where
-        groups = make_groups(self._series, by, conditions, BiasTest(bias_level, bias_errors), include_unfinished)
-        for warning in (warning for group in groups for warning in group.warnings()):
-            warnings.warn(warning, stacklevel=2)
+        groups = self._groups(by, where, BiasTest(bias_level, bias_errors), include_unfinished)
         table = make_table(name, groups, window)
-        return pd.DataFrame(table.rows, columns=list(table.columns))
+        return pd.DataFrame(table.rows, columns=list(table.all_columns))
+
+    def compare(
+        self,
+        *groups: str,
+        measures: str | Sequence[str] = (),
+        seat: int | None = None,
+        alternative: Literal["two-sided", "greater", "less"] = "two-sided",
+        by: str = "group",
+        where: str | Sequence[str] = (),
+        include_unfinished: bool = False,
+        bias_level: float = 0.05,
+        bias_errors: Literal["classic", "hc3", "hac"] = "classic",
+    ) -> pd.DataFrame:
+        """The tests of `spirits compare`: each later group against the first."""
+        every = self._groups(by, where, BiasTest(bias_level, bias_errors), include_unfinished)
+        first, *others = pick_groups(every, groups, ordered=alternative != "two-sided")
+        measures = _listed(measures) or ["earnings" if seat else "rd"]
+        table = against_the_first([first, *others], measures, alternative, seat, named=True)
+        for caution in dict.fromkeys(caution for other in others for caution in overlaps(first, other, seat)):
+            warnings.warn(caution, stacklevel=2)
+        return pd.DataFrame(table.rows, columns=list(table.all_columns))
+
+    def _groups(self, by: str, where: str | Sequence[str], bias: BiasTest, include_unfinished: bool) -> list[Group]:
+        groups = make_groups(self._series, by, _listed(where), bias, include_unfinished)
+        for warning in (warning for group in groups for warning in group.warnings()):
+            warnings.warn(inert(warning), stacklevel=3)
+        return groups
+
+
+def _listed(value: str | Sequence[str]) -> list[str]:
+    return [value] if isinstance(value, str) else list(value)
 
 
 def load_runs(
     *paths: str | Path,
     columns: Mapping[str, str] | None = None,
     decimal: Literal["point", "comma"] | None = None,
-    interest: float = 0.05,
-    dividend: float = 3.0,
+    interest: float | None = None,
+    dividend: float | None = None,
+    fundamental: float | None = None,
+    prices_only: bool = False,
+    forecasts_for: Literal["same", "next"] = "same",
+    missing: str | float | Sequence[str | float] = (),
+    encoding: str | None = None,
+    labels: str | Path | None = None,
 ) -> Runs:
-    """Read run files, folders or outside data. The keyword arguments describe outside data."""
-    options = ImportOptions(columns or {}, decimal, interest, dividend)
-    series, rows = [], list[export.Row]()
-    for state in load_states((Path(path).expanduser() for path in paths), options, warnings.warn):
+    """Read run files, folders, outside data or `"authors"`. The keywords are the flags of `spirits analyse`."""
+    options = ImportOptions(
+        columns=columns or {},
+        decimal=decimal,
+        interest=interest,
+        dividend=dividend,
+        fundamental=fundamental,
+        prices_only=prices_only,
+        forecasts_for=forecasts_for,
+        missing=[str(missing)] if isinstance(missing, str | int | float) else [str(code) for code in missing],
+        encoding=encoding,
+        labels=Path(labels).expanduser() if labels else None,
+    )
+    series = []
+    rows: list[export.Row] = []
+    located = [datasets.locate(Path(path).expanduser()) for path in paths]
+    for state in load_states(located, options, lambda warning: warnings.warn(inert(warning), stacklevel=4)):
         series.append(Series.of(state))
         rows += export.rows(state)
     return Runs(series, rows)
+
+
+def fetch_data(name: str = "authors", *, source: str | None = None) -> Path:
+    """Download published runs, as `spirits data fetch` does. `load_runs(name)` then reads them."""
+    return datasets.fetch(name, source)
 
 
 def _play(run: Run, pool: ModelPool) -> Path:

@@ -1,5 +1,6 @@
 """The earnings table."""
 
+import math
 from typing import NamedTuple
 
 from rich.text import Text
@@ -23,25 +24,39 @@ class EarningsRow(NamedTuple):
 
 class EarningsTable(Drawn[tuple[EarningsRow, ...]]):
     def show_run(self, state: RunState, cleared: int) -> None:
-        """Each seat's forecast of period `cleared`, how far off it was, and what it earned."""
-        totals = {number: sum(seat.earnings[:cleared]) for number, seat in state.seats.items()}
+        """Each seat's forecast of period `cleared`, how far off it was, and what it earned.
+
+        The label is that of whoever made the forecast. It is marked if the total includes an earlier occupant's.
+        """
+        totals = {number: seat.total(cleared) for number, seat in state.seats.items()}
         best, worst = max(totals.values(), default=0), min(totals.values(), default=0)
         rows = []
+        notes = set()
         for number, seat in state.seats.items():
             cells = dict.fromkeys(WIDTHS, "-")
+            label = state.settings_in(1).seat(number).label
             if cleared:
+                occupant = seat.answer_for(cleared).occupant
+                label = occupant.label
+                if any(answer.occupant != occupant for answer in seat.answers[: cleared - 1]):
+                    label = f"†{label}"
+                    notes.add("† shares its total")
+            if cleared and math.isnan(seat.forecasts[cleared - 1]):
+                cells |= {"forecast": "missed", "total": f"{totals[number]:.0f}"}
+            elif cleared:
                 forecast = seat.forecasts[cleared - 1]
+                if seat.answer_for(cleared).mark:
+                    notes.add("* set by the market")
                 cells = {
                     "forecast": f"{'*' if seat.answer_for(cleared).mark else ''}{forecast:.2f}",
                     "error": f"{forecast - state.prices[cleared - 1]:+.2f}",
                     "last": f"{seat.earnings[cleared - 1]:.0f}",
                     "total": f"{totals[number]:.0f}",
                 }
-            label = state.settings.seat(number).label
             rows.append(EarningsRow(cleared, number, label, cells, totals[number] == best > worst))
         if tuple(rows) != self.shown:
             self.border_title = f"Earnings, period {cleared}" if cleared else "Earnings"
-            self.border_subtitle = "* set by the market" if any("*" in row.cells["forecast"] for row in rows) else None
+            self.border_subtitle = "  ".join(sorted(notes)) or None
             self.show(tuple(rows))
 
     def draw(self, value: tuple[EarningsRow, ...], width: int, height: int, colours: Colours) -> list[Text]:

@@ -10,8 +10,9 @@ from market.analysis.formats import cell
 from market.analysis.measures import Row, measure_run
 from market.analysis.rule_fit import WINDOW, Rule, fit_rule, rolling_rules
 from market.analysis.series import Series
+from market.spans import names
 from market.state import RunState
-from market.text import one_line
+from market.text import counted, one_line
 from widgets import chart
 from widgets.colours import Colours
 
@@ -41,7 +42,12 @@ def overview(state: RunState, cleared: int, colours: Colours) -> list[Renderable
     series = Series.of(state, cleared)
     row = measure_run(series, BiasTest())
     measures = _table(colours, "", "", "", numbers=slice(1, 2))
-    for name, meaning in EXPLAINED.items():
+    explained = dict(EXPLAINED)
+    if row["bubble"]:
+        explained["speculative"] = f"beat a rational bubble, on {counted(row['growth_rates'], 'rate')}"
+        if row["half_life"] is None:
+            explained["half_life"] = "the price has not halved"
+    for name, meaning in explained.items():
         measures.add_row(name, Text(cell(row[name]), "bold"), Text(meaning, colours.muted))
     return [measures, _errors(row, colours), _rules(series, colours), _nearest(row, series, colours)]
 
@@ -60,11 +66,16 @@ def _errors(row: Row, colours: Colours) -> RenderableType:
 
 def _rules(series: Series, colours: Colours) -> RenderableType:
     table = _table(colours, "seat", *TERMS.values(), "acts as", numbers=slice(1, 5))
-    rules = {seat: fit_rule(series, seat) for seat in series.settings.seat_numbers}
-    for seat, rule in rules.items():
-        name = Text(f"{seat} {one_line(series.settings.seat(seat).label)}", colours.seat(seat))
+    rules = {span: fit_rule(series, span) for span in series.spans}
+    if not rules:
+        return Text(TOO_EARLY if series.settings.seats else "These data have no forecasts.")
+    seats = [span.seat for span in rules]
+    for span, rule in rules.items():
+        name = Text(f"{span.seat} {one_line(span.occupant.label)}", colours.seat(span.seat))
         name.truncate(18, overflow="ellipsis")
-        words = rule.in_words() + "*" * (not rule.identified) if rule else "too early"
+        if seats.count(span.seat) > 1:
+            name.append(f"\n  periods {span.when}", colours.muted)
+        words = "too early" if rule is None else rule.in_words() if rule.identified else f"{rule.in_words()}*"
         table.add_row(name, *(cell(rule and getattr(rule, term)) for term in TERMS), words)
     if all(rule is None or rule.identified for rule in rules.values()):
         return table
@@ -74,18 +85,20 @@ def _rules(series: Series, colours: Colours) -> RenderableType:
 def _nearest(row: Row, series: Series, colours: Colours) -> RenderableType:
     if row["rd"] is None:
         return Text(TOO_EARLY)
-    names = ("rd", "rdmax", "iqr", "bubble")
-    table = _table(colours, "", *names, numbers=slice(1, None))
-    table.add_row("this run", *(cell(float(row[name])) for name in names), style="bold")
+    measures = ("rd", "rdmax", "iqr", "bubble")
+    table = _table(colours, "", *measures, numbers=slice(1, None))
+    table.add_row("this run", *(cell(float(row[name])) for name in measures), style="bold")
     for other in published.nearest(row, series.fundamental):
-        table.add_row(other["name"], *(cell(other[name]) for name in names))
-    return Group(table, Text("\nPublished figures: means over whole runs, from the paper's Table 2.", colours.muted))
+        table.add_row(other["name"], *(cell(other[name]) for name in measures))
+    note = "\nPublished means over whole runs (Table 2). A bubble's shape is ignored."
+    return Group(table, Text(note, colours.muted))
 
 
 def rule_over_time(canvas: chart.Chart, state: RunState, seat: int, period: int, colours: Colours) -> Text:
     """Draws the rolling fit on `canvas`, and returns the words to go with it."""
     series = Series.of(state)
-    rules = rolling_rules(series, seat)
+    spans = state.spans(seat)
+    rules = dict(sorted(pair for span in spans for pair in rolling_rules(series, span).items()))
     paths = tuple(
         chart.Series(tuple((at, getattr(rule, term)) for at, rule in rules.items()), colours.seat(index))
         for index, term in enumerate(TERMS, 1)
@@ -99,9 +112,11 @@ def rule_over_time(canvas: chart.Chart, state: RunState, seat: int, period: int,
         chart.ChartData(paths, state.settings.periods, round(min([0, *values]), 2), round(max([1, *values]), 2))
     )
     period = max((at for at in rules if at <= period), default=period)
-    return Text(
-        f"Up to period {period}: {_equation(rules.get(period))}\n\nWhole run: {_equation(fit_rule(series, seat))}"
-    )
+    parts = [f"Up to period {period}: {_equation(rules.get(period))}"]
+    for span, name in zip(spans, names(spans), strict=True):
+        whose = f"{one_line(name)}, periods {span.when}" if len(spans) > 1 else "Whole run"
+        parts.append(f"{whose}: {_equation(fit_rule(series, span))}")
+    return Text("\n\n".join(parts))
 
 
 def _equation(rule: Rule | None) -> str:

@@ -21,22 +21,32 @@ class BiasTest:
     errors: Errors = "classic"
 
     def rejects(self, prices: Floats, forecasts: Floats) -> bool | None:
-        """Whether price = a + b forecast rejects a = 0 and b = 1. A constant has only its mean error tested."""
-        if prices.size < 3:
+        p = self.p_value(prices, forecasts)
+        return None if p is None else p < self.level
+
+    def p_value(self, prices: Floats, forecasts: Floats) -> float | None:
+        """Of a = 0 and b = 1 in price = a + b forecast (Mincer and Zarnowitz, 1969), over the forecasts made.
+
+        A constant forecast has only its mean error tested.
+        """
+        made = np.isfinite(forecasts)
+        forecasts = forecasts[made]
+        if forecasts.size < 3:
             return None
-        misses = prices - forecasts
+        misses = prices[made] - forecasts
         if np.abs(misses).max() <= PERFECT:
-            return False
+            return 1.0
         # Under the null the error is unrelated to a constant and to the forecast. Centred, the two are orthogonal.
         columns = [np.ones_like(misses)] + ([forecasts - forecasts.mean()] if np.ptp(forecasts) > 1e-9 else [])
         design = np.column_stack(columns)
         explained = sum((column @ misses) ** 2 / (column @ column) for column in columns)
-        residual, freedom = misses @ misses - explained, misses.size - len(columns)
+        residual = misses @ misses - explained
+        freedom = misses.size - len(columns)
         if residual <= 1e-12 * explained:
-            return True
+            return 0.0
         if self.errors == "classic":
-            return bool(fdtrc(len(columns), freedom, explained / len(columns) / (residual / freedom)) < self.level)
-        return self._robust_p_value(misses, design) < self.level
+            return float(fdtrc(len(columns), freedom, explained / len(columns) / (residual / freedom)))
+        return self._robust_p_value(misses, design)
 
     def _robust_p_value(self, misses: Floats, design: Floats) -> float:
         from statsmodels.regression.linear_model import OLS

@@ -3,6 +3,8 @@
 Thresholds are multiples of the fundamental f, so that they are the paper's 300, 120, 100 and 20 when f is 60.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import stdtr
 
@@ -10,6 +12,7 @@ from market.analysis.series import Floats
 from market.bubble import BUBBLE_MULTIPLE, Shape, has_bubble
 
 ROUNDING = 0.005
+FEW_GROWTH_RATES = 3
 CATEGORIES = (
     "no-bubble-low-volatility",
     "no-bubble-volatility",
@@ -20,19 +23,29 @@ CATEGORIES = (
 )
 
 
-def is_speculative(prices: Floats, shape: Shape, fundamental: float, interest: float) -> bool:
-    """Whether ln(p - f) grows faster than ln(1 + r) up to the first deceleration: a one-sided t-test at 5%."""
+class GrowthTest(NamedTuple):
+    rates: int
+    p: float | None
+    """`None` with under two growth rates."""
+
+    @property
+    def speculative(self) -> bool:
+        return self.p is not None and self.p < 0.05
+
+
+def growth_test(prices: Floats, shape: Shape, fundamental: float, interest: float) -> GrowthTest:
+    """The one-sided t-test that ln(p - f) grows faster than ln(1 + r), up to the first deceleration (2.4)."""
     rise = prices[shape.start - 1 : shape.peak]
     slowing = np.flatnonzero(np.round(np.diff(rise, 2), 9) <= 0)
     gaps = rise[: slowing[0] + 3 if slowing.size else None] - fundamental
     excess = np.diff(np.log(gaps)) - np.log1p(interest)
     if excess.size < 2:
-        return False
+        return GrowthTest(excess.size, None)
     # The growth rates telescope, so rounding can move their sum only through the first and last price.
     if excess.sum() <= np.log1p(ROUNDING / gaps[[0, -1]]).sum() * 1.5:
-        return False
+        return GrowthTest(excess.size, 1.0)
     error = excess.std(ddof=1) / np.sqrt(excess.size)
-    return bool(error == 0 or stdtr(excess.size - 1, -excess.mean() / error) < 0.05)
+    return GrowthTest(excess.size, float(stdtr(excess.size - 1, -excess.mean() / error)) if error else 0.0)
 
 
 def category(prices: Floats, fundamental: float) -> str | None:

@@ -1,54 +1,126 @@
-"""Two groups tested against each other by Mann-Whitney, as in the paper's 3.3 and B.5."""
+"""Groups tested against each other: by Mann-Whitney, as in the paper's 3.3 and B.5, and shares by Fisher's test."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from market.analysis.groups import Group, differing_settings
-from market.analysis.measures import MEASURES, SEAT_MEASURES, Row
-from market.analysis.statistics import known
-from market.analysis.tables import Table
+from market.analysis.cautions import differing_settings
+from market.analysis.groups import Group
+from market.analysis.measures import MEASURES, SEAT_MEASURES, YES_OR_NO, Row
+from market.analysis.statistics import holm, known
+from market.analysis.table import Table
 from market.errors import InputError, suggest
+from market.text import composed, counted
 
 Alternative = Literal["two-sided", "greater", "less"]
 
+TESTS = {"Mann-Whitney": "Mann-Whitney U test", "Fisher": "Fisher's exact test"}
+NAMES = ("group_a", "group_b", "seat")
 
-def pick_two(groups: Sequence[Group], names: Sequence[str], ordered: bool) -> tuple[Group, Group]:
+
+def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) -> list[Group]:
     """Each name is a group's, or a part of only one's. Two groups need no names, unless order matters."""
     if not names and not ordered and len(groups) == 2:
-        return groups[0], groups[1]
-    if len(names) != 2:
-        listed = ", ".join(group.name for group in groups[:30])
+        return list(groups)
+    if len(names) < 2:
+        listed = "; ".join(group.name for group in groups[:30])
         raise InputError(f"Name two groups with --group A --group B. The runs have: {listed}.")
-    picked = []
-    for name in names:
+    picked: dict[str, Group] = {}
+    for name in map(composed, names):
         found = [group for group in groups if group.name == name]
         found = found or [group for group in groups if name.lower() in group.name.lower()]
-        if len(found) != 1:
-            raise InputError(f"'{name}' is not one group. {suggest(name, (each.name for each in found or groups))}")
-        picked += found
-    if picked[0] is picked[1]:
-        raise InputError(f"Both names mean {picked[0].name}. Name two different groups.")
-    return picked[0], picked[1]
+        if len(found) > 1:
+            listed = "; ".join(group.name for group in found[:30])
+            raise InputError(
+                f"'{name}' is not one group, but part of: {listed}. Name one, or pool with --by base_group."
+            )
+        if not found:
+            raise InputError(f"'{name}' is not one group. {suggest(name, (each.name for each in groups))}")
+        if found[0].name in picked:
+            raise InputError(f"Two names mean {found[0].name}. Name different groups.")
+        picked[found[0].name] = found[0]
+    return list(picked.values())
 
 
 def comparison_table(
     first: Group, second: Group, measures: Sequence[str], alternative: Alternative, seat: int | None, named: bool
 ) -> Table:
-    rows = [_compare(first, second, measure, alternative, seat) for measure in measures]
-    columns = tuple(column for column in rows[0] if named or column not in ("group_a", "group_b", "seat"))
-    note = f"A run is one observation. The groups differ in {', '.join(differing_settings(first.runs + second.runs))}."
-    title = "Mann-Whitney U test" + (f" of seat {seat}" if seat else "")
-    return Table(title, columns, rows, note.removesuffix(" The groups differ in ."))
+    rows = [_compare(first, second, measure, alternative, seat) for measure in dict.fromkeys(measures)]
+    columns = tuple(column for column in rows[0] if named or column not in NAMES)
+    title = " and ".join(TESTS[name] for name in dict.fromkeys(row["test"] for row in rows))
+    notes = ["A run is one observation."]
+    if differences := differing_settings(first.runs + second.runs):
+        notes.append(f"The groups differ in {', '.join(differences)}.")
+    notes += overlaps(first, second, seat)
+    table = Table(f"{title} of seat {seat}" if seat else title, columns, rows, " ".join(notes))
+    return corrected([table])[0]
 
 
-def _compare(first: Group, second: Group, measure: str, alternative: Alternative, seat: int | None = None) -> Row:
-    """`greater` tests whether the first group's values tend to be the larger."""
-    from scipy.stats import mannwhitneyu
+def corrected(tables: Sequence[Table]) -> list[Table]:
+    """With each `p_holm` corrected for all the tests in all these tables."""
+    p_values = [row["p"] for table in tables for row in table.rows]
+    adjusted = iter(holm(p_values))
+    legend = (
+        "The effect is Cliff's delta, the chance that a run of A exceeds one of B less the chance of the reverse. "
+        f"p_holm is corrected for {counted(len(p_values), 'test')} by Holm's method, and for none made elsewhere."
+    )
+    return [
+        replace(table, rows=[row | {"p_holm": next(adjusted)} for row in table.rows], legend=legend) for table in tables
+    ]
 
-    a, b = (_observations(group, measure, seat) for group in (first, second))
-    test = mannwhitneyu(a, b, alternative=alternative)
+
+def against_the_first(
+    groups: Sequence[Group], measures: Sequence[str], alternative: Alternative, seat: int | None, named: bool
+) -> Table:
+    """One table, and one correction. With more than two groups, each row names its B."""
+    first, *others = groups
+    tables = corrected([comparison_table(first, other, measures, alternative, seat, named) for other in others])
+    if len(tables) == 1:
+        return tables[0]
+    columns = tables[0].columns if named else ("group_b", *tables[0].columns)
+    rows = [row for table in tables for row in table.rows]
+    notes = [f"Against {other.name}: {table.note}" for other, table in zip(others, tables, strict=True)]
+    return replace(tables[0], columns=columns, rows=rows, note=" ".join(notes))
+
+
+def overlaps(first: Group, second: Group, seat: int | None) -> list[str]:
+    """Why the two samples may not be independent, or not like for like."""
+    found = []
+    if shared := {series.observation for series in first.runs} & {series.observation for series in second.runs}:
+        found.append(f"The groups have {counted(len(shared), 'run')} in common, so they are not independent samples.")
+    elif _parents(first) & _family(second) or _parents(second) & _family(first):
+        found.append("The groups share early periods through forks, so they are not independent samples.")
+    spans = [[span for span in series.spans if span.seat == seat] for series in first.runs + second.runs]
+    if any(len(own) > 1 for own in spans):
+        found.append(f"Where seat {seat} was changed during a run, only its last occupant's periods are measured.")
+    return found
+
+
+def _parents(group: Group) -> set[str]:
+    return {series.labels["parent"] for series in group.runs if "parent" in series.labels}
+
+
+def _family(group: Group) -> set[str]:
+    return _parents(group) | {series.run for series in group.runs}
+
+
+def _compare(first: Group, second: Group, measure: str, alternative: Alternative, seat: int | None) -> Row:
+    """`greater` tests whether the first group's values tend to be the larger.
+
+    The effect is Cliff's (1993) delta, 2 U / (n m) - 1. For a yes or no it is the difference of the two shares.
+    """
+    from scipy.stats import fisher_exact, mannwhitneyu
+
+    a = _observations(first, measure, seat)
+    b = _observations(second, measure, seat)
+    ranks = mannwhitneyu(a, b, alternative=alternative)
+    is_share = measure in YES_OR_NO or (measure == "bias" and seat is not None)
+    if is_share:
+        p = fisher_exact([[own.count(1), own.count(0)] for own in (a, b)], alternative=alternative).pvalue
+    else:
+        p = 1.0 if len({*a, *b}) == 1 else ranks.pvalue
     return {
         "measure": measure,
         "seat": seat,
@@ -59,8 +131,12 @@ def _compare(first: Group, second: Group, measure: str, alternative: Alternative
         "mean_a": float(np.mean(a)),
         "mean_b": float(np.mean(b)),
         "alternative": alternative,
-        "u": float(test.statistic),
-        "p": 1.0 if len({*a, *b}) == 1 else float(test.pvalue),
+        "u": float(ranks.statistic),
+        "p": float(p),
+        "p_holm": float(p),
+        "difference": float(np.mean(a) - np.mean(b)),
+        "effect": float(2 * ranks.statistic / (len(a) * len(b)) - 1),
+        "test": "Fisher" if is_share else "Mann-Whitney",
     }
 
 
@@ -70,7 +146,10 @@ def _observations(group: Group, measure: str, seat: int | None) -> list[float]:
         raise InputError(
             f"A {'run' if seat is None else 'seat'} has no measure '{measure}'. {suggest(measure, choices)}"
         )
-    rows = group.run_rows if seat is None else [row for row in group.seat_rows if row["seat"] == seat]
+    rows = group.run_rows
+    if seat is not None:
+        in_turn = sorted(group.span_rows, key=lambda each: each[1].stretches[-1].stop)
+        rows = list({series: row for series, span, row in in_turn if span.seat == seat}.values())
     values = known(row[measure] for row in rows)
     if not values:
         whose = "" if seat is None else f" for seat {seat}"

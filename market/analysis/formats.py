@@ -10,7 +10,8 @@ from typing import Literal
 
 from rich.cells import cell_len, chop_cells
 
-from market.analysis.tables import Table
+from market.analysis import latex
+from market.analysis.table import Table
 from market.text import one_line, spreadsheet_safe
 
 Format = Literal["table", "json", "csv", "markdown", "latex"]
@@ -30,16 +31,15 @@ HEADINGS = {name: name.upper() for name in ("rd", "rdmax", "rad", "gd", "gad", "
     "own_weight": "own",
     "fundamental_weight": "fundam.",
 }
-LATEX_SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-LATEX_SIGNS |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}"} | {s: f"\\{s}" for s in "&%$#_{}"}
+P_VALUES = ("p", "p_holm", "bias_p", "speculative_p")
 NARROWEST_NAME = 14
 
 
 def cell(value: object, column: str = "") -> str:
-    if column == "p":
-        return f"{value:.3g}"
     if value is None:
         return "-"
+    if column in P_VALUES:
+        return f"{value:.3g}"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):  # a mean that is exactly 228.515 rounds up, whichever side of it the float lies
@@ -50,7 +50,7 @@ def cell(value: object, column: str = "") -> str:
 def grid(table: Table) -> list[list[str]]:
     """The headings and then the rows, as people read them."""
     rows = [[cell(row[column], column) for column in table.columns] for row in table.rows]
-    return [[HEADINGS.get(column, column) for column in table.columns], *rows]
+    return [[one_line(HEADINGS.get(column, column)) for column in table.columns], *rows]
 
 
 def text_columns(table: Table) -> list[bool]:
@@ -64,35 +64,40 @@ def render(table: Table, style: Format, width: int = 80) -> str:
 
 
 def _json(table: Table) -> str:
-    return json.dumps([{column: row[column] for column in table.columns} for row in table.rows], indent=2)
+    return json.dumps([{column: row[column] for column in table.all_columns} for row in table.rows], indent=2)
 
 
 def _csv(table: Table) -> str:
     out = io.StringIO()
-    lines = [table.columns, *([row[column] for column in table.columns] for row in table.rows)]
+    lines = [table.all_columns, *([row[column] for column in table.all_columns] for row in table.rows)]
     safe = ([spreadsheet_safe(value) if isinstance(value, str) else value for value in line] for line in lines)
     csv.writer(out, lineterminator="\n").writerows(safe)
     return out.getvalue().removesuffix("\n")
 
 
 def _markdown(table: Table) -> str:
-    heading, *rows = [[re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text) for text in line] for line in grid(table)]
+    heading, *rows = [[_markdown_text(text) for text in line] for line in grid(table)]
     rule = [":--" if is_text else "--:" for is_text in text_columns(table)]
-    return "\n".join([*(f"| {' | '.join(line)} |" for line in (heading, rule, *rows)), "", table.note]).rstrip()
+    lines = [f"| {' | '.join(line)} |" for line in (heading, rule, *rows)]
+    return "\n".join([*lines, "", _markdown_text(table.footnote)]).rstrip()
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(text))
 
 
 def _latex(table: Table) -> str:
-    heading, *rows = [
-        " & ".join(text.translate(str.maketrans(LATEX_SIGNS)) for text in line) + r" \\" for line in grid(table)
-    ]
+    heading, *rows = [" & ".join(map(latex.escape, line)) + r" \\" for line in grid(table)]
     alignment = "".join("l" if is_text else "r" for is_text in text_columns(table))
     body = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *rows, r"\bottomrule"]
-    return "\n".join([f"% {table.title}. {table.note} Needs booktabs.", *body, r"\end{tabular}"])
+    comment = latex.escape(one_line(f"{table.title}. {table.footnote} Needs booktabs."))
+    return "\n".join([f"% {comment}", *body, r"\end{tabular}"])
 
 
 def _terminal(table: Table, width: int) -> str:
     """No number is ever cut: long names wrap, and columns that still do not fit go on in a block below."""
-    lines, is_text = grid(table), text_columns(table)
+    lines = grid(table)
+    is_text = text_columns(table)
     widths = [max(cell_len(line[at]) for line in lines) for at in range(len(table.columns))]
     if sum(widths) + len(widths) - 1 > width:
         names = [at for at, text in enumerate(is_text) if text]
@@ -104,7 +109,7 @@ def _terminal(table: Table, width: int) -> str:
         if len(blocks[-1]) > 1 and sum(widths[each] + len(gap) for each in blocks[-1]) + widths[at] > width:
             blocks.append([0])
         blocks[-1].append(at)
-    out = [table.title]
+    out = textwrap.wrap(one_line(table.title), width)
     for block in blocks:
         rule = ["─" * size for size in widths]
         out.append("")
@@ -117,7 +122,7 @@ def _terminal(table: Table, width: int) -> str:
                 out.append(
                     gap.join(_pad(t, widths[at], is_text[at]) for at, t in zip(block, texts, strict=True)).rstrip()
                 )
-    return "\n".join([*out, "", *textwrap.wrap(table.note, width)]).rstrip()
+    return "\n".join([*out, "", *textwrap.wrap(one_line(table.footnote), width, break_on_hyphens=False)]).rstrip()
 
 
 def _pad(text: str, width: int, left: bool) -> str:

@@ -5,16 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from market.analysis.bias import BiasTest
-from market.analysis.bubbles import CATEGORIES
-from market.analysis.measures import MARKS, MEASURES, Row, measure_run, measure_seat
+from market.analysis.bubbles import CATEGORIES, FEW_GROWTH_RATES
+from market.analysis.cautions import cautions
+from market.analysis.measures import MARKS, MEASURES, Row, measure_run, measure_span
 from market.analysis.series import Series
 from market.analysis.statistics import known, mean
 from market.errors import InputError, suggest
-from market.text import counted, label_key
+from market.spans import Occupant, Span, distinctions
+from market.text import composed, label_key
+
+NO_VALUE = "(none)"
 
 
 @dataclass
@@ -24,22 +29,35 @@ class Group:
     runs: list[Series] = field(default_factory=list)
     """Those that count towards the means."""
     left_out: list[Series] = field(default_factory=list)
+    """The unfinished ones, unless they count."""
+    copies: dict[Series, Series] = field(default_factory=dict)
+    """Each run that only repeats one of `runs`, with that one."""
 
     @cached_property
     def run_rows(self) -> list[Row]:
         return [self.row_of(series) for series in self.runs]
 
     @cached_property
-    def seat_rows(self) -> list[Row]:
+    def span_rows(self) -> list[tuple[Series, Span, Row]]:
+        """The measures of each seat's each occupant, in each run."""
+        spans = [(series, span) for series in self.runs for span in series.spans if span.scored(series.prices.size)]
         return [
-            {"run": series.run, "group": self.name} | measure_seat(series, seat, self.bias)
-            for series in self.runs
-            if series.has_forecasts
-            for seat in series.settings.seat_numbers
+            (series, span, {"run": series.run} | self.identify(span) | measure_span(series, span, self.bias))
+            for series, span in spans
         ]
 
+    @cached_property
+    def _distinctions(self) -> dict[Occupant, str]:
+        return distinctions(span.occupant for series in self.runs for span in series.spans)
+
+    def identify(self, span: Span) -> Row:
+        who = {"model": span.occupant.label, "settings": self._distinctions[span.occupant]}
+        return {"group": self.name, "seat": span.seat, "periods": span.when} | who
+
     def row_of(self, series: Series) -> Row:
-        return {"run": series.run, "group": self.name} | measure_run(series, self.bias)
+        original = self.copies.get(series)
+        names = {"run": series.run, "group": self.name}
+        return names | measure_run(series, self.bias) | {"copy_of": original.run if original else None}
 
     @cached_property
     def summary(self) -> Row:
@@ -50,29 +68,23 @@ class Group:
         row["common_share"] = row["common_error"] / total if total else None
         classified = [run["category"] for run in self.run_rows if run["category"]]
         row |= {name: mean(each == name for each in classified) for name in CATEGORIES}
-        row["unfinished"] = sum(not series.finished for series in every)
-        return row | {mark: sum(series.marks[mark] for series in every) for mark in MARKS}
+        row["unfinished"] = len([series for series in every if not series.finished])
+        counted = [series.marks for series in every if series.marks is not None]
+        row |= {mark: sum(marks[mark] for marks in counted) if len(counted) == len(every) else None for mark in MARKS}
+        bubbles = [run for run in self.run_rows if run["bubble"]]
+        return row | {
+            "missed": sum(series.missed for series in every),
+            "copies": len(self.copies),
+            "bubbles": len(bubbles),
+            "never_halved": len([run for run in bubbles if run["half_life"] is None]),
+            "few_growth_rates": len([run for run in bubbles if run["growth_rates"] <= FEW_GROWTH_RATES]),
+        }
 
     def values(self, measure: str) -> list[float]:
         return known(row[measure] for row in self.run_rows)
 
     def warnings(self) -> list[str]:
-        found, summary = [], self.summary
-        if summary["unfinished"]:
-            treated = "left out of the means; --include-unfinished counts them" if self.left_out else "in the means"
-            found.append(f"{self.name}: {counted(summary['unfinished'], 'unfinished run')}, {treated}.")
-        if marked := [f"{summary[mark]:,} {mark}" for mark in MARKS if summary[mark]]:
-            found.append(f"{self.name}: some forecasts are not the seats' own ({', '.join(marked)}).")
-        if mixed := differing_settings(self.runs):
-            found.append(f"{self.name} pools runs that differ in {', '.join(mixed)}. Try --by group,{mixed[0]}.")
-        if forks := sum("parent" in series.labels for series in self.runs):
-            found.append(f"{self.name} holds {counted(forks, 'fork')}, whose early periods repeat another run's.")
-        return found
-
-
-def differing_settings(runs: Sequence[Series]) -> list[str]:
-    keys = dict.fromkeys(key for series in runs for key in series.treatment)
-    return [key for key in keys if len({series.treatment.get(key) for series in runs}) > 1]
+        return [f"{self.name}{caution}" for caution in cautions(self.runs, self.left_out, self.summary)]
 
 
 def make_groups(
@@ -82,21 +94,65 @@ def make_groups(
     bias: BiasTest | None = None,
     include_unfinished: bool = False,
 ) -> list[Group]:
-    """Groups in the paper's order, by falling `rd`. `by` is one label, or several with commas."""
+    """`by` is one label, or several with commas. Under `group`, each point of a sweep and each change is apart."""
     chosen = list(runs)
     keys = [_known_label(key, chosen) for key in by.split(",")]
     for condition in where:
         chosen = _filter(chosen, condition)
     members = defaultdict(list)
     for series in chosen:
-        values = [series.labels.get(key, "(none)") for key in keys]
-        members[", ".join([values[0], *(f"{k}={v}" for k, v in zip(keys[1:], values[1:], strict=True))])].append(series)
-    groups = []
-    for name, every in members.items():
-        groups.append(group := Group(name, bias or BiasTest()))
-        for series in every:
-            (group.runs if series.finished or include_unfinished else group.left_out).append(series)
-    return sorted(groups, key=lambda group: (group.summary["rd"] is None, -(group.summary["rd"] or 0), group.name))
+        members[name_of(series, keys)].append(series)
+    groups = [gather(name, every, bias or BiasTest(), include_unfinished) for name, every in members.items()]
+    return _in_order(groups, keys)
+
+
+def gather(name: str, members: Iterable[Series], bias: BiasTest, include_unfinished: bool = False) -> Group:
+    """Of runs that are copies of each other, the oldest counts."""
+    group = Group(name, bias)
+    counting: list[Series] = []
+    for series in members:
+        (counting if series.finished or include_unfinished else group.left_out).append(series)
+    originals: dict[object, Series] = {}
+    for series in sorted(counting, key=lambda series: series.created):
+        originals.setdefault(series.observation, series)
+    for series in counting:
+        if (original := originals[series.observation]) is series:
+            group.runs.append(series)
+        else:
+            group.copies[series] = original
+    return group
+
+
+def name_of(series: Series, keys: Sequence[str] = ("group",)) -> str:
+    values = {key: composed(series.labels.get(key) or NO_VALUE) for key in keys}
+    if "group" in keys:
+        values |= {key: value for key, value in series.swept.items() if key not in keys}
+    first, *rest = values
+    parts = [values[first], *(f"{key}={values[key]}" for key in rest)]
+    if "group" in keys and series.changes:
+        parts.append(series.changes)
+    return ", ".join(parts)
+
+
+def _in_order(groups: list[Group], keys: Sequence[str]) -> list[Group]:
+    """The points of a sweep come in its order, in which their first runs began. The rest go by falling `rd`."""
+    every = [series for group in groups for series in group.runs + group.left_out]
+    began: dict[tuple[str, str], datetime] = {}
+    for series in sorted(every, key=lambda series: series.created):
+        for pair in _place_in_sweep(series, keys):
+            began.setdefault(pair, series.created)
+
+    def place(group: Group) -> tuple[object, ...]:
+        in_sweep = [began[pair] for pair in _place_in_sweep((group.runs + group.left_out)[0], keys)]
+        rd = group.summary["rd"]
+        return not in_sweep, in_sweep, rd is None, -(rd or 0), group.name
+
+    return sorted(groups, key=place)
+
+
+def _place_in_sweep(series: Series, keys: Sequence[str]) -> list[tuple[str, str]]:
+    swept = [key for key in series.swept if key in keys or "group" in keys]
+    return [(key, series.labels.get(key, "")) for key in dict.fromkeys([*keys, *swept])] if swept else []
 
 
 def _known_label(written: str, runs: Sequence[Series]) -> str:
@@ -110,8 +166,13 @@ def _filter(runs: list[Series], condition: str) -> list[Series]:
     match = re.fullmatch(r"(.+?)(!?=)(.*)", condition)
     if not match:
         raise InputError(f"'{condition}' is not a condition. Write LABEL=VALUE or LABEL!=VALUE; * matches anything.")
-    key, wanted = _known_label(match[1], runs), match[3].strip()
-    kept = [series for series in runs if _matches(series.labels.get(key, ""), wanted) == (match[2] == "=")]
+    key = _known_label(match[1], runs)
+    wanted = composed(match[3].strip())
+
+    def has_it(series: Series) -> bool:
+        return _matches(series.labels.get(key, ""), wanted) or (key == "group" and _matches(name_of(series), wanted))
+
+    kept = [series for series in runs if has_it(series) == (match[2] == "=")]
     if not kept:
         values = list(dict.fromkeys(series.labels.get(key, "") for series in runs))
         raise InputError(f"No run has {condition}. {suggest(wanted, values[:50])}")
@@ -121,4 +182,4 @@ def _filter(runs: list[Series], condition: str) -> list[Series]:
 def _matches(value: str, wanted: str) -> bool:
     with suppress(ValueError):
         return float(value) == float(wanted)
-    return value == wanted or fnmatchcase(value.lower(), wanted.lower())
+    return value == wanted or fnmatchcase(composed(value).lower(), wanted.lower())

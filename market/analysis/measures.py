@@ -10,6 +10,7 @@ from market.analysis.bias import BiasTest
 from market.analysis.rule_fit import Rule, fit_rule
 from market.analysis.series import Floats, Series
 from market.bubble import first_bubble
+from market.spans import Span
 
 Row = dict[str, Any]
 
@@ -18,47 +19,65 @@ SHAPE_MEASURES = ("start_period", "peak_period", "time_to_peak", "half_life", "s
 FORECAST_MEASURES = ("bias", "dispersion_error", "common_error", "earnings")
 MEASURES = (*PRICE_MEASURES, *SHAPE_MEASURES, *FORECAST_MEASURES)
 SEAT_MEASURES = ("earnings", "squared_error", "bias", "price_weight", "own_weight", "fundamental_weight", "trend")
+TABLE_2 = ("rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life", "speculative", "bias")
+YES_OR_NO = ("bubble", "bubble_mean", "speculative")
+SPEC_EVIDENCE = ("growth_rates", "speculative_p")
 MARKS = ("capped", "repeated", "clipped")
 
 
 def measure_run(series: Series, bias: BiasTest) -> Row:
     found = measure_path(series.prices, series.forecasts, series.fundamental, series.settings.interest, bias)
-    return found | {"periods": series.prices.size, "finished": series.finished} | {m: series.marks[m] for m in MARKS}
+    marks = {mark: None if series.marks is None else series.marks[mark] for mark in MARKS}
+    return found | {"periods": series.prices.size, "finished": series.finished} | marks | {"missed": series.missed}
 
 
 def measure_path(prices: Floats, forecasts: Floats, f: float, interest: float, bias: BiasTest) -> Row:
-    row: Row = dict.fromkeys((*MEASURES, "category"))
+    row: Row = dict.fromkeys((*MEASURES, "category", *SPEC_EVIDENCE))
     if prices.size:
         shape = first_bubble(prices.tolist(), f)
         row |= _mispricing(prices, f)
         row |= {"bubble": shape is not None, "category": bubbles.category(prices, f)}
         if shape:
+            growth = bubbles.growth_test(prices, shape, f, interest)
             row |= {
                 "start_period": shape.start,
                 "peak_period": shape.peak,
                 "time_to_peak": shape.peak - shape.start,
                 "half_life": shape.half_life,
-                "speculative": bubbles.is_speculative(prices, shape, f, interest),
+                "speculative": growth.speculative,
+                "growth_rates": growth.rates,
+                "speculative_p": growth.p,
             }
-    if forecasts.size:
-        verdicts = [verdict for own in forecasts.T if (verdict := bias.rejects(prices, own)) is not None]
+    if np.isfinite(forecasts).any():
+        answered = np.isfinite(forecasts).any(axis=1)
         row |= {
-            "bias": sum(verdicts) / len(verdicts) if verdicts else None,
-            "dispersion_error": float(forecasts.var(axis=1).mean()),  # Equation 3
-            "common_error": float(((forecasts.mean(axis=1) - prices) ** 2).mean()),
+            "bias": share_biased(prices, forecasts, bias),
+            "dispersion_error": float(np.nanvar(forecasts[answered], axis=1).mean()),  # Equation 3
+            "common_error": float(((np.nanmean(forecasts[answered], axis=1) - prices[answered]) ** 2).mean()),
             "earnings": _mean_earnings(forecasts - prices[:, None]),
         }
     return row
 
 
-def measure_seat(series: Series, seat: int, bias: BiasTest) -> Row:
-    own, rule = series.forecasts[:, seat - 1], fit_rule(series, seat)
+def share_biased(prices: Floats, forecasts: Floats, bias: BiasTest) -> float | None:
+    verdicts = [verdict for own in forecasts.T if (verdict := bias.rejects(prices, own)) is not None]
+    return verdicts.count(True) / len(verdicts) if verdicts else None
+
+
+def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
+    """From the forecasts that the span's occupant made."""
+    scored = span.scored(series.prices.size)
+    prices = series.prices[scored]
+    own = series.forecasts[scored, span.seat - 1]
+    errors = (own - prices)[np.isfinite(own)]
+    p = bias.p_value(prices, own)
+    rule = fit_rule(series, span)
     return {
-        "seat": seat,
-        "model": series.settings.seat(seat).label,
-        "earnings": _mean_earnings(own - series.prices),
-        "squared_error": float(((own - series.prices) ** 2).mean()),
-        "bias": bias.rejects(series.prices, own),
+        "forecasts": errors.size,
+        "earnings": _mean_earnings(errors) if errors.size else None,
+        "squared_error": float((errors**2).mean()) if errors.size else None,
+        "bias": None if p is None else p < bias.level,
+        "bias_p": p,
         **(rule._asdict() if rule else dict.fromkeys(Rule._fields)),
     }
 
@@ -81,4 +100,5 @@ def _mispricing(prices: Floats, f: float) -> Row:
 
 
 def _mean_earnings(errors: Floats) -> float:
-    return sum(map(rules.earnings, errors.ravel().tolist())) / errors.size
+    made = errors[np.isfinite(errors)]
+    return sum(map(rules.earnings, made.tolist())) / made.size

@@ -11,6 +11,7 @@ import numpy as np
 
 from market.analysis.bubbles import ROUNDING
 from market.analysis.series import Floats, Series
+from market.spans import Span
 
 FEWEST_POINTS = 5
 WINDOW = 10
@@ -35,11 +36,15 @@ class Rule(NamedTuple):
         return "naive" if self.price_weight > 0.8 else "mixed"
 
 
-def fit_rule(series: Series, seat: int, first: int = 3, last: int | None = None) -> Rule | None:
-    """From the forecasts made in periods `first` to `last`, leaving out those held at zero or at the cap."""
-    prices, own, f = series.prices, series.forecasts[:, seat - 1], series.fundamental
-    made = np.arange(max(first, 3), min(prices.size - 1, prices.size if last is None else last) + 1)
-    made = made[series.own[made, seat - 1] & (own[made] > 0) & (own[made] < series.settings.cap)]
+def fit_rule(series: Series, span: Span, first: int = 3, last: int | None = None) -> Rule | None:
+    """From the span's forecasts in periods `first` to `last`, leaving out those held at zero or at the cap."""
+    prices = series.prices
+    own = series.forecasts[:, span.seat - 1]
+    f = series.fundamental
+    made = np.array(span.periods)
+    made = made[(made >= max(first, 3)) & (made < prices.size) & (made <= (prices.size if last is None else last))]
+    made = made[series.own[made, span.seat - 1] & np.isfinite(own[made - 1])]
+    made = made[(own[made] > 0) & (own[made] < series.settings.cap)]
     if made.size < FEWEST_POINTS:
         return None
     target = own[made] - f
@@ -54,9 +59,10 @@ def fit_rule(series: Series, seat: int, first: int = 3, last: int | None = None)
     return Rule(price, previous, 1 - price - previous, trend, r_squared, len(kept) == 3)
 
 
-def rolling_rules(series: Series, seat: int, window: int = WINDOW) -> dict[int, Rule]:
-    """The rule over the `window` periods up to each period."""
-    fits = {last: fit_rule(series, seat, last - window + 1, last) for last in range(3, series.prices.size)}
+def rolling_rules(series: Series, span: Span, window: int = WINDOW) -> dict[int, Rule]:
+    """The rule over the `window` periods up to each of the span's."""
+    ends = [period for period in span.periods if period < series.prices.size]
+    fits = {last: fit_rule(series, span, last - window + 1, last) for last in ends}
     return {period: rule for period, rule in fits.items() if rule}
 
 

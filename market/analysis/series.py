@@ -1,68 +1,83 @@
 """A run reduced to the numbers and labels that analysis needs, so that thousands fit in memory."""
 
 import hashlib
+import itertools
+import sys
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from market.settings import MarketSettings
+from market.spans import Span
 from market.state import RunState
+from market.text import composed
+from market.treatment import changes_in_words, draws, swept, treatment_of
 
 Floats = NDArray[np.float64]
 
-MARKET_TREATMENTS = ("layout", "periods", "interest", "dividend", "cap", "on_failure")
-SEAT_TREATMENTS = (
-    *("model", "temperature", "memory", "reasoning", "instruction", "top_p", "top_k", "min_p"),
-    *("thinking_budget", "max_tokens", "grammar", "json_schema", "noise", "gain"),
-)
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
     run: str
     labels: dict[str, str]
     settings: MarketSettings
     prices: Floats
     forecasts: Floats
-    """Periods by seats: `forecasts[k]` was made for `prices[k]`. Prices alone have no columns here."""
+    """Periods by seats: `forecasts[k]` was made for `prices[k]`. A missed one is NaN. Prices alone have no columns."""
     own: NDArray[np.bool_]
-    """Where a forecast is the seat's own, and not capped, clipped or repeated."""
-    marks: Counter[str]
+    """Where a forecast is the seat's own, and not missed, capped, clipped or repeated."""
+    marks: Counter[str] | None
+    """`None` where the data do not say."""
     finished: bool
     imported: bool
     treatment: dict[str, str]
-    """What must be equal for runs to be pooled."""
-    models: tuple[str, ...]
-    """What answered, where the run says: a provider's own name for the model, or a file and its hash."""
+    """The settings that must be equal for runs to be pooled."""
+    stated: tuple[str, ...]
+    """The labels that come from columns of the data, or from a file of labels."""
+    spans: tuple[Span, ...]
+    swept: dict[str, str]
+    changes: str
+    draws: str
+    created: datetime
+    thought_with_reasoning_off: tuple[int, ...]
+    """The seats that did."""
 
     @classmethod
     def of(cls, state: RunState, cleared: int | None = None) -> Self:
         """The whole run, or its first `cleared` periods."""
-        count, seats = len(state.prices[:cleared]), list(state.seats.values())
-        own = np.ones((count, len(seats)), bool)
+        count = len(state.prices[:cleared])
+        seats = list(state.seats.values())
+        forecasts = np.array([seat.forecasts[:count] for seat in seats], float).reshape(len(seats), count).T
+        own = np.isfinite(forecasts)
         marks: Counter[str] = Counter()
         for column, seat in enumerate(seats):
-            for given, answer in enumerate(seat.answers, 1):
+            for given, answer in enumerate(seat.answers[:cleared], 1):
                 if answer.mark:
                     marks[answer.mark] += 1
                     own[given if given > 1 else 0 : given + 1, column] = False
-        treatment = _treatment(state)
-        facts = {} if state.imported else {"seed": str(state.settings.seed), "lineup": state.settings.lineup}
+        treatment = {key: sys.intern(value) for key, value in treatment_of(state).items()}
         return cls(
             run=state.id,
-            labels=treatment | facts | state.header.labels | {"run": state.id, "group": state.group},
+            labels=_labels(state, treatment),
             settings=state.settings,
             prices=np.array(state.prices[:count], float),
-            forecasts=np.array([seat.forecasts[:count] for seat in seats], float).reshape(len(seats), count).T,
+            forecasts=forecasts,
             own=own,
-            marks=marks,
+            marks=marks if state.marks_known else None,
             finished=state.finished,
             imported=state.imported,
             treatment=treatment,
-            models=_answering_models(state),
+            stated=tuple(key for key in state.labels if state.imported or key not in state.header.labels),
+            spans=tuple(span for number in state.seats for span in state.spans(number, cleared)),
+            swept=swept(state),
+            changes=changes_in_words(state),
+            draws=draws(state),
+            created=state.header.created,
+            thought_with_reasoning_off=_thinkers(state),
         )
 
     @property
@@ -71,42 +86,49 @@ class Series:
 
     @property
     def has_forecasts(self) -> bool:
-        return self.forecasts.size > 0
+        return bool(np.isfinite(self.forecasts).any())
+
+    @property
+    def missed(self) -> int:
+        return int(np.isnan(self.forecasts).sum())
+
+    @property
+    def outcome(self) -> bytes:
+        """Equal for runs with the same prices and forecasts."""
+        return hashlib.sha256(self.prices.tobytes() + self.forecasts.tobytes()).digest()
+
+    @property
+    def observation(self) -> object:
+        """Equal for copies: runs with the same outcome from the same random draws. Without draws, nothing is one."""
+        return (self.draws, self.outcome) if self.draws else self
 
 
-def _treatment(state: RunState) -> dict[str, str]:
-    settings, labels = state.header.settings, state.header.labels
+def _labels(state: RunState, treatment: dict[str, str]) -> dict[str, str]:
     if state.imported:
-        stated = {key: labels[key] for key in (*MARKET_TREATMENTS, *SEAT_TREATMENTS) if key in labels}
-        return stated | {"interest": f"{settings.interest:g}", "dividend": f"{settings.dividend:g}"}
-    found = {key: _plain(getattr(settings, key)) for key in MARKET_TREATMENTS}
-    for key in SEAT_TREATMENTS:
-        values = [_plain(getattr(seat, key)) for seat in settings.seats]
-        found[key] = values[0] if len(set(values)) == 1 else ", ".join(values)
-    found["seats"] = str(len(settings.seats))
-    prompts = state.header.templates.of_layout(settings.layout).model_dump_json().encode()
-    found["prompts"] = hashlib.sha256(prompts).hexdigest()[:8] if settings.models else "none"
-    found["instructions"] = "user's" if state.header.templates.instructions else "reconstructed"
-    changed = [
-        str(change.period)
-        for change in state.changes
-        if any(new.treatment != old.treatment for new, old in zip(change.settings.seats, settings.seats, strict=True))
-    ]
-    found["seats_changed_in"] = ", ".join(changed) or "none"
-    return found
+        labels = treatment | state.labels | {key: treatment[key] for key in ("interest", "dividend")}
+    else:
+        lineups = (state.settings_in(period).lineup for period in (1, *(each.period for each in state.changes)))
+        lineup = ", then ".join(name for name, _ in itertools.groupby(lineups))
+        labels = treatment | {"seed": str(state.settings.seed), "lineup": lineup} | state.labels | swept(state)
+        # A study's label gives the value with which the run began.
+        labels |= {
+            key: _true_label(state, key, labels[key], treatment[key]) for key in swept(state) if key in treatment
+        }
+    group = composed(state.group)
+    return labels | {"run": state.id, "group": group, "base_group": group}
 
 
-def _plain(value: object) -> str:
-    return "default" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+def _true_label(state: RunState, key: str, label: str, done: str) -> str:
+    def values(settings: MarketSettings) -> list[object]:
+        return [getattr(each, key, None) for each in (settings, *settings.seats)]
+
+    changed = key != "seats" and any(values(each.settings) != values(state.header.settings) for each in state.changes)
+    return done if changed else label
 
 
-def _answering_models(state: RunState) -> tuple[str, ...]:
-    names = set()
-    for seat in state.seats.values():
-        file = (
-            f" ({seat.identity.get('quantisation')}, SHA-256 {seat.identity['sha256']})"
-            if "sha256" in seat.identity
-            else ""
-        )
-        names |= {each.reply.model + file for tries in seat.attempts.values() for each in tries if each.messages}
-    return tuple(sorted(names))
+def _thinkers(state: RunState) -> tuple[int, ...]:
+    return tuple(
+        number
+        for number, seat in state.seats.items()
+        if any(answer.thought and ("reasoning", "off") in answer.occupant.settings for answer in seat.answers)
+    )

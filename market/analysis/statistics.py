@@ -20,16 +20,42 @@ def bootstrap_interval(values: Sequence[float]) -> tuple[float, float] | tuple[N
     """The 95% percentile interval of the mean. It is seeded and sorts its input, so the same runs give the same one."""
     if len(values) < 2:
         return None, None
-    generator, sample = np.random.default_rng(0), np.sort(values)
+    generator = np.random.default_rng(0)
+    sample = np.sort(values)
     means = [generator.choice(sample, (RESAMPLES // 20, sample.size)).mean(axis=1) for _ in range(20)]
     low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)
+
+
+def student_interval(values: Sequence[float]) -> tuple[float, float]:
+    """mean ± t(0.975, n - 1) s / √n (Student, 1908), for values that are not all equal."""
+    from scipy import stats
+
+    low, high = stats.t.interval(0.95, len(values) - 1, np.mean(values), stats.sem(values))
+    return float(low), float(high)
+
+
+def exact_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The shares s for which neither tail of Binomial(trials, s) is under 2.5% (Clopper and Pearson, 1934)."""
+    from scipy.stats import binomtest
+
+    low, high = binomtest(successes, trials).proportion_ci(0.95, "exact")
+    return float(low), float(high)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """The i-th smallest of m becomes the largest (m - j + 1) p(j) for j up to i, and at most 1 (Holm, 1979)."""
+    if len(p_values) < 2:
+        return list(p_values)
+    from statsmodels.stats.multitest import multipletests
+
+    return [float(p) for p in multipletests(p_values, method="holm")[1]]
 
 
 def cohens_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float | None:
     """(observed - chance) / (1 - chance) agreement. Undefined where both raters always give one and the same label."""
     if not first:
         return None
-    observed = sum(a == b for a, b in zip(first, second, strict=True)) / len(first)
+    observed = len([a for a, b in zip(first, second, strict=True) if a == b]) / len(first)
     chance = sum(first.count(label) * second.count(label) for label in set(first)) / len(first) ** 2
     return (observed - chance) / (1 - chance) if chance < 1 else None

@@ -4,29 +4,40 @@ import re
 from collections.abc import Mapping, Sequence
 
 from market.errors import InputError, suggest
+from market.text import composed
 
 ALIASES = {
     "price": "price prices actualprice marketprice realisedprice realizedprice stockprice assetprice pt p prijs preis",
-    "period": "period periods timestep timeperiod round step time t periode",
-    "seat": "seat seatid agent agentid participant participantid subject subjectid player playerid trader",
+    "period": "period periods timestep timeperiod round roundnumber step time t periode",
+    "seat": (
+        "seat seatid agent agentid participant participantid subject subjectid player playerid trader "
+        "idingroup participantcode"
+    ),
     "forecast": "forecast forecasts predictedprice prediction priceforecast priceprediction expectedprice expectation",
-    "run": "run runid session sessionid market marketid experiment",
+    "run": "run runid session sessionid market marketid experiment sessioncode idinsubsession",
     "group": "group modelgroup treatment",
     "model": "model",
     "justification": "justification",
+    "fundamental": "fundamental fundamentalvalue fundamentalprice fundamentals fv",
+    "interest": "interest interestrate riskfreerate rate r",
+    "dividend": "meandividend expecteddividend dividend div",
 }
 PARTICIPANT = re.compile(
     r"(forecast|prediction|expectation|participant|subject|agent|seat|player|trader|part|exp|pe|[psfha])?\d+(forecast)?"
 )
 NEVER_A_PARTICIPANT = re.compile(
     r"|index|id|seed|temperature|memory|date|year|unnamed\d*|.*(mean|average|avg|median|fundamental|dividend|interest"
-    r"|earning|payoff|error|total|volume|note|comment).*"
+    r"|earning|payoff|error|total|volume|note|comment|change|return|growth|deviation|profit|cash|wealth).*"
+    r"|bid|ask|open|close|high|low|min|max|shares|trades|diff|log(price)?|lag(price)?|(last|previous|lagged)price"
 )
+OTREE_OWNER = re.compile(r"(.*\.)?(player|group|subsession|session\.config)\.(?=[a-z])")
 
 
 def plain(heading: object) -> str:
-    """Without case, punctuation or a unit in brackets."""
-    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", str(heading).lower())
+    """Without case, punctuation, a unit in brackets, or what oTree puts in front."""
+    text = composed(str(heading)).lower()
+    owner = OTREE_OWNER.match(text)
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", text[owner.end() :] if owner else text)
 
 
 def natural(text: str) -> list[tuple[int, str]]:
@@ -35,8 +46,9 @@ def natural(text: str) -> list[tuple[int, str]]:
 
 
 class Roles:
-    def __init__(self, named: Mapping[str, str]) -> None:
-        self.named = {role.strip().lower(): heading for role, heading in named.items()}
+    def __init__(self, named: Mapping[str, str], settled: Mapping[str, str] | None = None) -> None:
+        """The user's `named` columns overrule those that the kind of file has `settled`."""
+        self.named = dict(settled or {}) | {role.strip().lower(): heading for role, heading in named.items()}
         for role in self.named:
             if role not in ALIASES:
                 raise InputError(f"--column has no role '{role}'. {suggest(role, ALIASES)}")

@@ -1,11 +1,17 @@
 """What the user can say about outside data that the file does not."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, get_args
 
+from market.errors import InputError
 from market.numbers import Decimal
 
-DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xls", ".ods")
+DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xls", ".ods", ".dta", ".mat")
+
+Warn = Callable[[str], None]
+ForecastsFor = Literal["same", "next"]
 
 
 @dataclass(frozen=True)
@@ -13,5 +19,26 @@ class ImportOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """From a role, such as `price`, to the heading of its column."""
     decimal: Decimal | None = None
-    interest: float = 0.05
-    dividend: float = 3.0
+    interest: float | None = None
+    dividend: float | None = None
+    fundamental: float | None = None
+    prices_only: bool = False
+    forecasts_for: ForecastsFor = "same"
+    """Which period a row's forecast is of."""
+    missing: Sequence[str] = ()
+    """What the file writes for a missed forecast, besides nothing."""
+    encoding: str | None = None
+    labels: Path | None = None
+    """A table with a row for each run."""
+
+    def __post_init__(self) -> None:
+        for name in ("interest", "dividend", "fundamental"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < float("inf"):
+                raise InputError(f"{name} = {value}: it should be a number greater than 0.")
+        if self.forecasts_for not in get_args(ForecastsFor):
+            raise InputError(f"forecasts_for = {self.forecasts_for}: it should be same or next.")
+        try:
+            b"text".decode(self.encoding or "utf-8", "replace")
+        except (LookupError, ValueError) as error:
+            raise InputError(f"There is no encoding '{self.encoding}'. Try utf-8, cp1252 or mac-roman.") from error

@@ -1,5 +1,6 @@
 """From a sheet's rows to ordinary runs, refusing gaps, duplicates and contradictions."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -11,19 +12,23 @@ from numpy.typing import NDArray
 
 from market import __version__
 from market.events import Imported, ImportedSeat, RunStarted
+from market.importing import authors
+from market.importing.cells import as_text
+from market.importing.economy import economy_of
+from market.importing.equation import misfit
 from market.importing.headings import Roles, natural
-from market.importing.layout import Layout, Warn, read_layout
-from market.importing.options import ImportOptions
-from market.importing.sheets import Sheet, as_text, read_sheets
+from market.importing.layout import Layout, read_layout
+from market.importing.options import ImportOptions, Warn
+from market.importing.sheets import read_sheets
 from market.plan import validate
 from market.prompts.templates import Templates
 from market.settings import MAX_IMPORTED_SEATS, MAX_PERIODS, MarketSettings, SeatSettings
-from market.text import label_key, restore_cell
+from market.text import composed, label_key, restore_cell, some_of
 
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
-PRICE_TOLERANCE = 0.0151
-"""Half a cent of rounding in the price, and a cent in the forecasts."""
+PAPERS_CAP = MarketSettings.model_fields["cap"].default
+LABELLED_ROLES = ("run", "group", "fundamental", "interest", "dividend")
 
 
 class ImportedRun(NamedTuple):
@@ -34,32 +39,45 @@ class ImportedRun(NamedTuple):
 
 
 def import_runs(path: Path, options: ImportOptions, warn: Warn) -> Iterator[ImportedRun]:
+    """A run that is shorter than the longest of its group is unfinished."""
     wanted = "a price column. Name it with --column price=NAME"
-    for sheet in read_sheets(path, Roles(options.columns).is_heading_row, wanted):
-        yield from _SheetRuns(read_layout(sheet, options, warn), options, path.stem, warn)
+    remarks: dict[str, list[str]] = defaultdict(list)
+    runs: list[ImportedRun] = []
+    for sheet in read_sheets(path, Roles(options.columns).is_heading_row, wanted, warn, options.encoding):
+        runs += _SheetRuns(read_layout(sheet, options, warn), options, composed(path.stem), remarks)
+    for remark, names in remarks.items():
+        warn(f"{path}, {'runs' if len(names) > 1 else 'run'} {some_of(names, 3)}: {remark}")
+    longest = Counter[tuple[str, str]]()
+    for header, data in runs:
+        longest[_lot(header)] = max(longest[_lot(header)], len(data.prices))
+    for header, data in runs:
+        settings = header.settings.model_copy(update={"periods": max(header.settings.periods, longest[_lot(header)])})
+        yield ImportedRun(header.model_copy(update={"settings": settings}), data)
+
+
+def _lot(header: RunStarted) -> tuple[str, str]:
+    return header.labels["group"], header.labels.get("variant", "")
 
 
 class _SheetRuns:
-    def __init__(self, layout: Layout, options: ImportOptions, file_name: str, warn: Warn) -> None:
+    def __init__(self, layout: Layout, options: ImportOptions, file_name: str, remarks: dict[str, list[str]]) -> None:
+        """`remarks` gathers each warning with the runs that it is about."""
         self._layout = layout
-        self._sheet: Sheet = layout.sheet
+        self._sheet = layout.sheet
         self._options = options
         self._file_name = file_name
-        self._warn = warn
+        self._remarks = remarks
         self._first_period = 1 if layout.periods is None else min(int(layout.periods.min()), 1)
-        self._misfits: dict[str, list[str]] = defaultdict(list)
 
     def __iter__(self) -> Iterator[ImportedRun]:
-        members, longest = self._members(), Counter[str]()
-        periods = {key: self._periods(key[1], rows) for key, rows in members.items()}
-        prices = {key: self._prices(key[1], rows, periods[key]) for key, rows in members.items()}
-        for (group, _), own in prices.items():
-            longest[group] = max(longest[group], own.size)
-        for key, rows in members.items():
-            yield self._run(*key, rows, periods[key], prices[key], longest[key[0]])
-        for cause, names in self._misfits.items():
-            more = f" and {len(names) - 1} more" if len(names) > 1 else ""
-            self._warn(f"{self._sheet.where}: the prices of run {names[0]}{more} break the price equation. {cause}")
+        for (group, run), rows in self._members().items():
+            periods = self._periods(run, rows)
+            prices = self._prices(run, rows, periods)
+            seats = list(self._seats(run, rows, periods, prices.size))
+            if prices.size or seats:
+                yield self._run(group, run, rows, prices, seats)
+            else:
+                self._remarks["left out, since no period was played."].append(run)
 
     def _text(self, role: str, index: int) -> str:
         cells = [restore_cell(as_text(self._sheet.columns[at].at(index))) for at in self._layout.roles[role]]
@@ -75,7 +93,8 @@ class _SheetRuns:
 
     def _members(self) -> dict[tuple[str, str], Indices]:
         """The rows of each group and run. Where there is no run column, a group is one run."""
-        roles, found = self._layout.roles, dict[tuple[str, str], Indices]()
+        roles = self._layout.roles
+        found: dict[tuple[str, str], Indices] = {}
         for rows in self._split(np.arange(self._sheet.rows.size), roles["group"] + roles["run"]):
             group = self._text("group", rows[0])
             key = (group or self._file_name, self._text("run", rows[0]) or group or self._sheet.name)
@@ -98,22 +117,29 @@ class _SheetRuns:
         return f"period {index + self._first_period}"
 
     def _prices(self, run: str, rows: Indices, periods: Indices) -> Floats:
-        """The last two periods may have forecasts and no price yet."""
+        """Up to the last that the run has. A session that ended early leaves blanks after it, or rows of zeros."""
         if not self._layout.roles["seat"]:
             self._refuse_duplicates(f"run {run}", rows, periods)
-        written, prices = self._layout.prices[rows], np.full(periods.max() + 1, np.nan)
+        written = self._layout.prices[rows]
+        prices = np.full(periods.max() + 1, np.nan)
         given = ~np.isnan(written)
         prices[periods[given]] = written[given]
         if (clashes := np.flatnonzero(given & (prices[periods] != written))).size:
             at = clashes[0]
             two = f"{written[at]:g} and {prices[periods[at]]:g}"
+            remedy = "Mend one, or if they are of different markets use --column run=NAME or run=NAME,NAME."
             raise self._sheet.error(
-                rows[at], f"run {run} has two prices in {self._period(periods[at])}: {two}. Mend one."
+                rows[at], f"run {run} has two prices in {self._period(periods[at])}: {two}. {remedy}"
             )
+        if self._layout.forecasts:
+            played = (written > 0) | np.any([column[rows] > 0 for column in self._layout.forecasts], axis=0)
+            prices[periods[played].max(initial=-1) + 1 :] = np.nan
         count = int(np.isfinite(prices).cumprod().sum())
-        if np.isfinite(prices[count:]).any() or prices.size - count > 2:
+        if np.isfinite(prices[count:]).any():
             blank = rows[np.argmax(periods == count)]
             raise self._sheet.error(blank, f"run {run} has a gap: {self._period(count)} has no price. Fill it in.")
+        if count and prices.size - count > 2:
+            self._remarks["the prices end before the rows do, as when a session ends early."].append(run)
         return prices[:count]
 
     def _refuse_duplicates(self, whose: str, rows: Indices, periods: Indices) -> None:
@@ -126,8 +152,10 @@ class _SheetRuns:
             )
 
     def _seats(self, run: str, rows: Indices, periods: Indices, count: int) -> Iterator[tuple[str, ImportedSeat]]:
-        layout, headings = self._layout, self._sheet.headings
-        if layout.roles["seat"]:
+        """Those that made any forecast. One that is missed stays missing."""
+        layout = self._layout
+        headings = self._sheet.headings
+        if layout.roles["seat"] and layout.forecasts:
             parts = {self._text("seat", part[0]): part for part in self._split(rows, layout.roles["seat"])}
             heading = headings[layout.roles["seat"][0]]
             sources = [(f"{heading} {name}", parts[name], layout.forecasts[0]) for name in sorted(parts, key=natural)]
@@ -135,72 +163,103 @@ class _SheetRuns:
             sources = [
                 (headings[at], rows, own) for at, own in zip(layout.roles["forecast"], layout.forecasts, strict=True)
             ]
+        lead = 1 if self._options.forecasts_for == "next" else 0
         for name, own_rows, column in sources:
             own_periods = periods[np.searchsorted(rows, own_rows)]
             self._refuse_duplicates(f"{name} of run {run}", own_rows, own_periods)
-            forecasts = np.full(periods.max() + 1, np.nan)
-            forecasts[own_periods] = column[own_rows]
-            length = int(np.isfinite(forecasts).cumprod().sum())
-            if length < count:
-                place = np.concatenate([own_rows[own_periods == length], rows[periods == length]])[0]
-                gap = f"run {run} has a gap: {name} has no forecast of {self._period(length)}. Fill it in."
-                raise self._sheet.error(place, gap)
-            ordered = own_rows[np.argsort(own_periods)][:length]
-            reasons = [self._text("justification", row) for row in ordered] if layout.roles["justification"] else []
-            seat = ImportedSeat(forecasts=tuple(forecasts[:length].tolist()), justifications=tuple(reasons))
-            yield self._text("model", own_rows[np.argmax(own_periods)]) or name, seat
+            row_of = np.full(max(periods.max() + 1 + lead, count), -1)
+            row_of[own_periods + lead] = own_rows
+            row_of = row_of[: count + 2]
+            forecasts = np.where(row_of < 0, np.nan, column[row_of])
+            if not layout.is_export:  # zeros after the last price only fill the rows
+                forecasts[count:][forecasts[count:] == 0] = np.nan
+            made = np.flatnonzero(np.isfinite(forecasts))
+            if made.size:
+                length = max(count, made[-1] + 1)
+                seat = self._seat(name, forecasts[:length], row_of[:length])
+                yield seat.occupants[-1][0] if seat.occupants else name, seat
+            elif count:
+                self._remarks[f"{name} made no forecast, and is left out."].append(run)
 
-    def _run(self, group: str, run: str, rows: Indices, periods: Indices, prices: Floats, longest: int) -> ImportedRun:
-        seats = list(self._seats(run, rows, periods, prices.size))
+    def _seat(self, name: str, forecasts: Floats, row_of: Indices) -> ImportedSeat:
+        """`row_of` has each forecast's row, or -1."""
+        roles = self._layout.roles
+        reasons = (
+            ["" if row < 0 else self._text("justification", row) for row in row_of] if roles["justification"] else []
+        )
+        occupants = []
+        if roles["model"]:
+            present = row_of[row_of >= 0]
+            for row in row_of:
+                row = row if row >= 0 else present[0]
+                occupants.append((self._text("model", row) or name, self._text("settings", row)))
+        return ImportedSeat(
+            forecasts=tuple(None if math.isnan(forecast) else forecast for forecast in forecasts.tolist()),
+            justifications=tuple(reasons),
+            occupants=tuple(occupants),
+        )
+
+    def _run(
+        self, group: str, run: str, rows: Indices, prices: Floats, named: list[tuple[str, ImportedSeat]]
+    ) -> ImportedRun:
+        seats = tuple(seat for _, seat in named)
         if len(seats) > MAX_IMPORTED_SEATS:
             raise self._sheet.error(rows[0], f"run {run} has over {MAX_IMPORTED_SEATS} seats. Use --column run=NAME.")
-        lengths = {len(seat.forecasts) for _, seat in seats}
-        stopped_in_mid_period = max(lengths, default=0) > prices.size + 1
+        economy = economy_of(self._sheet, self._layout.roles, rows, self._options)
+        if economy.remark and not self._layout.is_export:
+            self._remarks[economy.remark].append(run)
+        if cause := misfit(prices, seats, economy):
+            self._remarks[f"the prices break the price equation. {cause}"].append(run)
+        stopped_in_mid_period = any(len(seat.forecasts) > prices.size + 1 for seat in seats)
         settings = {
-            "seats": [SeatSettings(model=f"data:{name}") for name, _ in seats],
-            "periods": max(longest, prices.size + stopped_in_mid_period, 1),
-            "interest": self._options.interest,
-            "dividend": self._options.dividend,
+            "seats": [SeatSettings(model=f"data:{name}") for name, _ in named],
+            "periods": max(prices.size + 1 if stopped_in_mid_period else prices.size, 1),
+            "interest": economy.interest,
+            "dividend": economy.dividend,
+            "cap": min(max([PAPERS_CAP, *(max(filter(None, seat.forecasts), default=0) for seat in seats)]), 1e12),
             "seed": 0,
         }
+        labels = self._labels(rows) | _occupant_labels(seats) | {"group": group}
+        if authors.is_unnamed_treatment(labels):
+            labels["variant"] = authors.UNNAMED_TREATMENT
+            self._remarks[
+                "a seed of -1 marks a prompt treatment in the authors' data, so these runs get rows of their own. "
+                "`spirits data fetch authors` names each treatment."
+            ].append(run)
         header = RunStarted(
             id=run,
             created=datetime.now(UTC),
             version=__version__,
-            settings=validate(MarketSettings, settings),
+            settings=validate(MarketSettings, settings, f"{self._sheet.where}, run {run}: "),
             templates=Templates(texts={}),
-            labels=self._labels(rows) | {"group": group},
+            labels=labels,
         )
-        self._check_price_equation(run, prices, [seat for _, seat in seats])
-        data = Imported(source=self._file_name, prices=tuple(prices.tolist()), seats=tuple(seat for _, seat in seats))
-        return ImportedRun(header, data)
+        marked = self._layout.is_export and labels.get("draws") != ""
+        return ImportedRun(
+            header, Imported(source=self._file_name, prices=tuple(prices.tolist()), seats=seats, marked=marked)
+        )
 
     def _labels(self, rows: Indices) -> dict[str, str]:
         """Every other column that is constant within the run."""
         roles = self._layout.roles
-        used = {at for role, positions in roles.items() if role not in ("run", "group") for at in positions}
-        return {
+        used = {at for role, positions in roles.items() if role not in LABELLED_ROLES for at in positions}
+        if not roles["forecast"]:
+            used -= set(roles["model"])
+        labels = {
             label_key(heading): restore_cell(as_text(column.at(rows[0])))
             for at, (heading, column) in enumerate(zip(self._sheet.headings, self._sheet.columns, strict=True))
             if at not in used and heading and (column.codes[rows] == column.codes[rows[0]]).all()
         }
+        if not self._layout.is_export:
+            labels.pop("draws", None)
+        return labels
 
-    def _check_price_equation(self, run: str, prices: Floats, seats: list[ImportedSeat]) -> None:
-        if not seats:
-            return
-        length = min(len(seat.forecasts) for seat in seats)
-        means = np.mean([seat.forecasts[:length] for seat in seats], axis=0)
-        implied = (means + self._options.dividend) / (1 + self._options.interest)
 
-        def fits(lead: int) -> bool:
-            count = max(min(prices.size, length - lead), 0)
-            return bool(np.all(np.abs(prices[:count] - implied[lead : lead + count]) <= PRICE_TOLERANCE))
-
-        if fits(1):
-            return
-        if prices.size > 3 and (fits(0) or fits(2)):
-            way = "a period early" if fits(0) else "a period late"
-            cause = f"The forecasts stand {way} (off by one): a row must hold the forecast of its own period."
-        else:
-            cause = "Check for an off-by-one, a missing or extra seat, and --interest and --dividend."
-        self._misfits[cause].append(run)
+def _occupant_labels(seats: tuple[ImportedSeat, ...]) -> dict[str, str]:
+    """The models and the settings of the seats, where the data give them, so that unlike runs do not pool unseen."""
+    labels = {}
+    for at, key in enumerate(("model", "settings")):
+        held = [" then ".join(dict.fromkeys(pair[at] for pair in seat.occupants)) for seat in seats]
+        if any(seat.occupants for seat in seats):
+            labels[key] = held[0] if len(set(held)) == 1 else ", ".join(each or "none" for each in held)
+    return labels

@@ -5,7 +5,7 @@ from statistics import stdev
 
 from market import rules
 from market.analysis.statistics import mean
-from market.analysis.tables import Table
+from market.analysis.table import Table
 from market.observation import Observation
 from market.plan import Plan
 from market.probes.interview import Interview, Query

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from market.errors import InputError
+from market.importing.cells import Column, as_text
 from market.importing.numbers import parse_columns
-from market.importing.sheets import Column, as_text, read_one_sheet
+from market.importing.sheets import read_one_sheet
 from market.numbers import Decimal
 from market.text import name_key
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from backends.protocol import Message, ReplyShape
 from market.analysis.statistics import cohens_kappa, mean
-from market.analysis.tables import Table
+from market.analysis.table import Table
 from market.bubble import first_bubble
 from market.probes.interview import Query
 from market.probes.journal import SUFFIX, Journal
@@ -17,6 +17,7 @@ from market.reader import TEXT_KEY, read_flag
 from market.settings import SeatSettings
 from market.state import RunState
 from market.text import fingerprint
+from market.treatment import full_name
 
 JOURNAL_KIND = "labels"
 FIRST_PERIODS = {"nonlinear": 4, "fundamental": 1}
@@ -50,7 +51,7 @@ def items_of(states: Iterable[RunState]) -> list[Item]:
         shape = first_bubble(state.prices, state.settings.fundamental)
         end = min(shape.peak, BEFORE_PERIOD) if shape else BEFORE_PERIOD
         found += [
-            Item(state.group, state.id, period, number, shape is not None, answer.justification)
+            Item(full_name(state), state.id, period, number, shape is not None, answer.justification)
             for number, seat in state.seats.items()
             for period, answer in enumerate(seat.answers[: end - 1], 1)
             if answer.justification.strip()

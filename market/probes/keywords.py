@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from market.analysis.tables import Table
+from market.analysis.table import Table
 from market.settings import SeatSettings
 from market.state import RunState
 

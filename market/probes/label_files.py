@@ -1,16 +1,16 @@
 """Labels as a spreadsheet: written for people to read or fill in, and read back to check a judge."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from market.analysis.tables import Table
+from market.analysis.table import Table
 from market.errors import InputError
-from market.importing.sheets import Sheet, as_text, read_one_sheet
+from market.importing.cells import Sheet, as_text
+from market.importing.sheets import read_one_sheet
 from market.numbers import readings
 from market.probes.classify import FIRST_PERIODS, Item, Labels
-from market.text import name_key, restore_cell
+from market.text import composed, name_key, restore_cell
 
 KEYS = ("run", "period", "seat")
 VERDICTS = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(("0", "false", "no", "n"), False)
@@ -37,7 +37,7 @@ def read_labels(path: Path, items: Sequence[Item]) -> Labels:
     columns = {name_key(heading): column for heading, column in zip(sheet.headings, sheet.columns, strict=True)}
     places = defaultdict(list)
     for item in items:
-        places[item.run, item.period, item.seat].append(item)
+        places[composed(item.run), item.period, item.seat].append(item)
     labels: dict[tuple[Item, str], bool] = {}
     for row in range(sheet.rows.size):
         cells = {key: restore_cell(as_text(column.at(row))) for key, column in columns.items()}
@@ -59,8 +59,8 @@ def read_labels(path: Path, items: Sequence[Item]) -> Labels:
 
 
 def _same_or_blank(cell: str, name: str) -> bool:
-    """Some programs save an accent as a character of its own."""
-    return not cell or unicodedata.normalize("NFC", cell) == unicodedata.normalize("NFC", name)
+    """A sheet may name the group without its point in a sweep, or its changes."""
+    return not cell or f"{composed(name)}, ".startswith(f"{cell}, ")
 
 
 def _whole(sheet: Sheet, row: int, cell: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from backends.protocol import Message
 from market.analysis.measures import Row
-from market.analysis.tables import Table
+from market.analysis.table import Table
 from market.observation import Observation
 from market.plan import Plan
 from market.probes.aggressiveness import read_number

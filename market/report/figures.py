@@ -69,7 +69,14 @@ def paper_figures(groups: Sequence[Group]) -> list[Captioned]:
 
 
 def short(name: str, width: int = 34) -> str:
-    return textwrap.fill(one_line(name), width, max_lines=2, placeholder="…")
+    """Names that differ at all mostly do so at the end, so a long one loses its middle."""
+    lines = textwrap.wrap(one_line(name), width)
+    return "\n".join(lines if len(lines) <= 3 else [lines[0], f"… {lines[-2]}", lines[-1]])
+
+
+def _height_of_bars(groups: Sequence[Group]) -> float:
+    lines = max(len(short(group.name, 48).splitlines()) for group in groups)
+    return 0.13 * max(lines + 0.5, 2) * len(groups) + 1.2
 
 
 def _panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
@@ -113,12 +120,14 @@ def _price_paths(groups: Sequence[Group]) -> Captioned:
     caption = (
         "Price paths, after the paper's Figure 1. Runs with a bubble are red and the others blue; the dotted line is "
         "the fundamental. Each panel has its own scale."
-    ) + f" At most {MOST_PANELS} groups and {MOST_PATHS} runs of each are drawn." * cut
+    )
+    if cut:
+        caption += f" At most {MOST_PANELS} groups and {MOST_PATHS} runs of each are drawn."
     return Captioned("figure-1-prices", caption, figure)
 
 
 def _categories(groups: Sequence[Group]) -> Captioned:
-    figure = Figure((WIDTH, max(3.0, 0.26 * len(groups) + 1.2)))
+    figure = Figure((WIDTH, max(3.0, _height_of_bars(groups))))
     paths, shares = figure.subplots(1, 2, width_ratios=(3, 2))
     names, left = [short(group.name, 48) for group in groups], np.zeros(len(groups))
     pairs = [pair for group in groups for pair in zip(group.runs, group.run_rows, strict=True)]
@@ -155,7 +164,7 @@ def _typical_runs(groups: Sequence[Group]) -> Captioned:
 
 
 def _errors(groups: Sequence[Group]) -> Captioned:
-    figure = Figure((WIDTH, max(2.2, 0.26 * len(groups) + 1.2)))
+    figure = Figure((WIDTH, max(2.2, _height_of_bars(groups))))
     axes, places = figure.subplots(), np.arange(len(groups))
     floor = 0.001
     for measure, colour, shift in (("dispersion_error", BLUE, -0.2), ("common_error", ORANGE, 0.2)):

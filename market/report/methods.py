@@ -1,12 +1,19 @@
-"""The methods section, written from the runs' own settings."""
+"""The methods section, written from what the runs record was done."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
+from market.analysis.cautions import departures
 from market.analysis.groups import Group
-from market.analysis.series import SEAT_TREATMENTS
+from market.analysis.series import Series
+from market.spans import SEAT_TREATMENTS, Occupant
 from market.text import counted
+from market.treatment import seats_in_words
 
 ERROR_MODELS = {"classic": "classical", "hc3": "heteroskedasticity-robust (HC3)", "hac": "Newey-West"}
+RULE_SETTINGS = ("noise", "gain")
+UNREMARKABLE = ("", "default", "False")
+MOST_SEEDS = 12
 
 
 def general(groups: Sequence[Group]) -> list[str]:
@@ -17,7 +24,8 @@ def general(groups: Sequence[Group]) -> list[str]:
         "price of period t+1. The price is the mean forecast plus the dividend, divided by one plus the interest rate. "
         "The fundamental f is the dividend divided by the interest rate.",
         "A bubble is a price above 5f for three periods in a row. It is speculative if ln(price − f) grows faster than "
-        "ln(1 + r) up to the first deceleration, by a one-sided t-test at 5%. A seat is biased if the regression of "
+        "ln(1 + r) up to the first deceleration, by a one-sided t-test at 5%, and not if that leaves under two growth "
+        "rates. Its half-life is averaged over the bubbles that halved. A seat is biased if the regression of "
         f"price on forecast rejects intercept 0 and slope 1, by an F-test at {bias.level * 100:g}% with "
         f"{ERROR_MODELS[bias.errors]} errors. Each figure is a mean over runs.",
     ]
@@ -25,31 +33,100 @@ def general(groups: Sequence[Group]) -> list[str]:
 
 def of_group(group: Group) -> str:
     runs = group.runs or group.left_out
-
-    def setting(key: str) -> str:
-        return " or ".join(dict.fromkeys(series.treatment[key] for series in runs if key in series.treatment))
-
-    def listed(values: list[object]) -> str:
-        return " or ".join(map(str, dict.fromkeys(values)))
-
-    text = (
-        f"{counted(len(runs), 'run')} of {listed([series.settings.periods for series in runs])} periods, "
-        f"with interest {setting('interest')} and dividend {setting('dividend')}"
+    economy = (
+        f"{counted(len(runs), 'run')} of {_setting(runs, 'periods')} periods, "
+        f"with interest {_setting(runs, 'interest')} and dividend {_setting(runs, 'dividend')}."
     )
-    if all(series.imported for series in runs):
-        seats = listed([len(series.settings.seats) or "no recorded" for series in runs])
-        stated = "".join(f" Its {key} is {setting(key)}." for key in SEAT_TREATMENTS if setting(key))
-        return f"{text} assumed, and {seats} seats. The data were imported.{stated}"
-    seeds = [str(series.settings.seed) for series in runs]
-    text += f", forecasts capped at {setting('cap')}. Seats: {listed([series.settings.lineup for series in runs])}. "
-    text += f"Seeds: {', '.join(seeds) if len(seeds) <= 12 else f'{len(set(seeds))}, each recorded in its run file'}."
-    keys = ["noise", "gain"] if "rule:" in setting("model") else []
-    if any(series.settings.models for series in runs):
-        text += f" Prompts had the {setting('layout')} layout and {setting('instructions')} instructions."
-        keys += [key for key in SEAT_TREATMENTS[1:-2] if setting(key) not in ("", "default")]
-    text += " Settings: " + "; ".join(f"{key} {setting(key)}" for key in keys) + "." if keys else ""
-    if models := sorted({model for series in runs for model in series.models}):
-        text += f" Answered by {', '.join(models)}."
-    if setting("seats_changed_in") != "none":
-        text += f" Seats were changed during the run (period {setting('seats_changed_in')})."
-    return text
+    sentences = [economy]
+    if played := [series for series in runs if not series.imported]:
+        sentences += _played(played)
+    if imported := [series for series in runs if series.imported]:
+        sentences += _imported(imported, len(runs))
+    if group.runs and group.left_out:
+        sentences.append(f"Left out as unfinished: {counted(len(group.left_out), 'run')}.")
+    if group.copies:
+        sentences.append(f"Left out as copies of others: {counted(len(group.copies), 'run')}.")
+    return " ".join(sentences)
+
+
+def _either(values: Iterable[object]) -> str:
+    return " or ".join(map(str, dict.fromkeys(values)))
+
+
+def _setting(runs: Sequence[Series], key: str) -> str:
+    return _either(series.treatment[key] for series in runs)
+
+
+def _imported(runs: Sequence[Series], total: int) -> list[str]:
+    which = "The data were" if len(runs) == total else f"Of these, {len(runs)} were"
+    seats = _either(len(series.settings.seats) or "no recorded" for series in runs)
+    sentences = [
+        f"{which} imported, with {seats} seats.",
+        "Interest and dividend are assumed, unless the data or the user gave them.",
+    ]
+    for key in (*SEAT_TREATMENTS, "settings", "treatment"):
+        if stated := _either(series.labels[key] for series in runs if series.labels.get(key)):
+            sentences.append(f"They give {key} as {stated}.")
+    if missed := sum(series.missed for series in runs):
+        sentences.append(f"Left out, and not filled in: {counted(missed, 'missed forecast')}.")
+    return sentences
+
+
+def _played(runs: Sequence[Series]) -> list[str]:
+    seeds = list(dict.fromkeys(series.draws for series in runs))
+    listed = " / ".join(seeds) if any(";" in each for each in seeds) else ", ".join(seeds)
+    sentences = [
+        f"Forecasts were capped at {_setting(runs, 'cap')}.",
+        f"Seats: {_either(series.labels['lineup'] for series in runs)}.",
+        f"Seeds: {listed if len(seeds) <= MOST_SEEDS else f'{len(seeds)}, each recorded in its run file'}.",
+    ]
+    if parents := {series.labels["parent"] for series in runs if "parent" in series.labels}:
+        sentences.append(f"Forks keep the early periods of {counted(len(parents), 'parent run')}.")
+    if changes := _either(series.changes for series in runs if series.changes):
+        sentences.append(f"Changed under way, {changes}.")
+    if asked := [series for series in runs if series.treatment["prompts"] != "none"]:
+        sentences.append(
+            f"Prompts had the {_setting(asked, 'layout')} layout and {_setting(asked, 'instructions')} instructions. "
+            f"A seat had {_setting(asked, 'attempts')} attempts a period, "
+            f"and on_failure was {_setting(asked, 'on_failure')}."
+        )
+    return sentences + _occupants(runs) + departures(runs)
+
+
+def _occupants(runs: Sequence[Series]) -> list[str]:
+    """A sentence for each occupant: its seats and periods, what it was sent, and what answered."""
+    seats = defaultdict(set)
+    members = defaultdict(set)
+    for series in runs:
+        for span in series.spans:
+            shared = len([other for other in series.spans if other.seat == span.seat]) > 1
+            key = (span.occupant, f", periods {span.when}" if shared else "")
+            seats[key].add(span.seat)
+            members[key].add(series)
+    sentences = []
+    for key, numbers in seats.items():
+        occupant, when = key
+        some = f", in {counted(len(members[key]), 'run')}" if len(members[key]) < len(runs) else ""
+        sentences.append(f"{seats_in_words(sorted(numbers)).capitalize()}{when}{some}: {_described(occupant)}.")
+    return sentences
+
+
+def _described(occupant: Occupant) -> str:
+    settings = dict(occupant.settings)
+    if occupant.model == "human":
+        return "a person"
+    if occupant.model.startswith("rule:"):
+        keys = RULE_SETTINGS if occupant.model == "rule:trend" else RULE_SETTINGS[:1]
+        return f"{occupant.label} with " + " and ".join(f"{key} {settings[key]}" for key in keys)
+    unsent = dict(occupant.unsent)
+    in_force = settings | dict(occupant.backend_chose) | {key: sent or "not sent" for key, sent in unsent.items()}
+    if in_force["instruction"]:
+        in_force["instruction"] = f"“{in_force['instruction']}”"
+    is_local = "SHA-256" in occupant.answered_by
+    irrelevant = ("model", *RULE_SETTINGS, *(() if is_local else ("grammar",)))
+    words = [
+        f"{key} {value}"
+        for key, value in in_force.items()
+        if key not in irrelevant and (value not in UNREMARKABLE or key == "grammar")
+    ]
+    return f"{occupant.label} with {', '.join(words)}; answered by {occupant.answered_by}"

@@ -9,13 +9,14 @@ import jinja2
 from market import __version__
 from market.analysis.formats import grid, text_columns
 from market.analysis.groups import Group
-from market.analysis.tables import Table, make_table
+from market.analysis.table import Table
+from market.analysis.tables import make_table
 from market.report import figures, methods
 from market.report.probe_figures import labels_figure
 from market.text import inert
 
 OPEN_TABLES = ("main", "mispricing", "categories", "errors", "rational")
-FOLDED_TABLES = ("intervals", "nearest", "models", "earnings", "rules", "definitions", "kappa")
+FOLDED_TABLES = ("intervals", "evidence", "nearest", "models", "earnings", "rules", "definitions", "kappa")
 
 
 def build_report(

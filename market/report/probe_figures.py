@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from market.analysis.tables import Table
+from market.analysis.table import Table
 from market.report.figures import BLUE, GREY, RED, WIDTH, Captioned, short
 from market.text import counted
 

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from market.analysis.bias import BiasTest
-from market.analysis.compare import comparison_table
-from market.analysis.groups import Group
+from market.analysis.compare import comparison_table, corrected
+from market.analysis.groups import Group, gather, name_of
 from market.analysis.measures import MEASURES, SEAT_MEASURES
 from market.analysis.series import Series
-from market.analysis.tables import TABLES, Table, make_table
+from market.analysis.table import Table
+from market.analysis.tables import TABLES, make_table
 from market.errors import InputError, suggest
 from market.runfile import read_run
 from market.study.design import Cell, Outline
@@ -40,19 +41,21 @@ def outcomes(ledger: Ledger) -> Table:
             | {"finished": counts["finished"], "failed": counts["failed"]}
             | {"retried": sum(slot.status == "finished" and slot.stops > 0 for slot in slots)}
         )
-    note = "Retried runs finished after a failure." * any(row["retried"] for row in rows)
+    note = "Retried runs finished after a failure." if any(row["retried"] for row in rows) else ""
     return Table("Runs", tuple(rows[0]), rows, note)
 
 
 def failures(ledger: Ledger) -> list[str]:
     """Each reason once, with the runs that it stopped and where their prices stood."""
-    by_reason, in_bubbles = defaultdict(list), 0
+    by_reason = defaultdict(list)
+    in_bubbles = 0
     for slot in ledger.slots:
         if slot.status == "failed":
             high = bool(slot.prices) and slot.prices[-1] > slot.cell.plan.settings.bubble_threshold
-            price = f", price {slot.prices[-1]:.2f}{', in a bubble' * high}" if slot.prices else ""
+            price = f", price {slot.prices[-1]:.2f}{', in a bubble' if high else ''}" if slot.prices else ""
             by_reason[slot.reason].append(f"{slot.id} (period {len(slot.prices) + 1}{price})")
-            in_bubbles += high
+            if high:
+                in_bubbles += 1
     lines = [f"Failed: {', '.join(runs)}\n  {reason}" for reason, runs in by_reason.items()]
     if in_bubbles:
         lines.append(
@@ -62,28 +65,33 @@ def failures(ledger: Ledger) -> list[str]:
 
 
 def measured_groups(ledger: Ledger) -> list[Group]:
-    """The finished runs of each cell, in the study's order."""
+    """The finished runs of each cell, in the study's order. Runs that were changed under way stand apart."""
     groups = []
-    for cell, slots in _by_cell(ledger).items():
-        group = Group(cell.name, BiasTest())
+    for slots in _by_cell(ledger).values():
+        members: dict[str, list[Series]] = defaultdict(list)
         for slot in (slot for slot in slots if slot.status == "finished"):
             series = Series.of(read_run(ledger.path(slot)))
-            if group.runs and series.treatment == (first := group.runs[0]).treatment:  # which keeps memory flat
-                series = replace(series, settings=first.settings, treatment=first.treatment, labels={})
-            group.runs.append(series)
-        groups += [group] * bool(group.runs)
+            alike = members[name_of(series)]
+            if alike and (series.treatment, series.spans) == (alike[0].treatment, alike[0].spans):  # to save memory
+                first = alike[0]
+                series = replace(
+                    series, settings=first.settings, treatment=first.treatment, spans=first.spans, labels={}
+                )
+            alike.append(series)
+        groups += [gather(name, members[name], BiasTest()) for name in sorted(members, key=len)]
     return groups
 
 
 def findings(outline: Outline, groups: list[Group]) -> list[Table]:
-    """The study's own tables, then each group tested against the first."""
+    """The study's own tables, then each group tested against the first, with one correction for all those tests."""
     tables = [make_table(name, groups) for name in outline.tables] if groups else []
+    tests = []
+    refusals = []
     for other in groups[1:] if outline.compare else ():
         try:
             test = comparison_table(groups[0], other, outline.compare, "two-sided", outline.compare_seat, named=False)
-            tables.append(replace(test, title=f"{test.title}. A: {groups[0].name}. B: {other.name}"))
+            tests.append(replace(test, title=f"{test.title}. A: {groups[0].name}. B: {other.name}"))
         except InputError as error:
-            tables.append(
-                Table(f"{groups[0].name} cannot be tested against {other.name}", ("why",), [{"why": str(error)}])
-            )
-    return tables
+            title = f"{groups[0].name} cannot be tested against {other.name}"
+            refusals.append(Table(title, ("why",), [{"why": str(error)}]))
+    return tables + corrected(tests) + refusals

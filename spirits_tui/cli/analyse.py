@@ -1,6 +1,5 @@
 """The commands that measure runs."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,14 +8,15 @@ import typer
 from backends.home import probes_dir
 from market.files import refuse_existing
 from market.sources import load_states
-from market.text import inert
+from market.text import one_line
 from spirits_tui.cli import data
 from spirits_tui.cli.common import JournalFolder, write_new_files
-from spirits_tui.cli.data import Inputs, print_table
+from spirits_tui.cli.data import Inputs, print_json, print_table
+from spirits_tui.cli.output import print_result
 
 TABLE_HELP = (
-    "main (the default), mispricing, errors, categories, intervals, earnings, models, rules, nearest, rational, "
-    "definitions, kappa, runs, seats or rolling."
+    "main (the default), mispricing, errors, categories, intervals, evidence, earnings, models, rules, nearest, "
+    "rational, definitions, kappa, runs, seats or rolling."
 )
 
 
@@ -33,25 +33,35 @@ def analyse(
     bias_errors: data.BiasErrors = "classic",
     columns: data.Columns = None,
     decimal: data.DecimalMark = None,
-    interest: data.Interest = 0.05,
-    dividend: data.Dividend = 3.0,
+    interest: data.Interest = None,
+    dividend: data.Dividend = None,
+    fundamental: data.Fundamental = None,
+    prices_only: data.PricesOnly = False,
+    forecasts_for: data.Timing = "same",
+    missing: data.Missing = None,
+    encoding: data.Encoding = None,
+    labels: data.Labels = None,
 ) -> None:
     """Print the paper's measures."""
     from market.analysis.tables import make_table
 
-    inputs = Inputs(paths, columns, decimal, interest, dividend)
+    inputs = Inputs(
+        paths, columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding, labels
+    )
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     style = "json" if as_json else style
     if style == "json" and table is None:
         everything = {"runs": make_table("runs", groups).rows, "groups": [group.summary for group in groups]}
-        print(json.dumps(everything, indent=2))
+        print_json(everything)
     else:
         print_table(make_table(table or "main", groups, window), style)
 
 
 def compare(
     paths: data.Paths,
-    group: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Give it twice: A, then B.")] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A, then B. More are each tested against A.")
+    ] = None,
     measure: Annotated[list[str] | None, typer.Option(help="rd, or earnings for a seat. Repeatable.")] = None,
     seat: Annotated[int | None, typer.Option(min=1, help="Compare this seat across the groups.")] = None,
     alternative: Annotated[
@@ -66,20 +76,32 @@ def compare(
     bias_errors: data.BiasErrors = "classic",
     columns: data.Columns = None,
     decimal: data.DecimalMark = None,
-    interest: data.Interest = 0.05,
-    dividend: data.Dividend = 3.0,
+    interest: data.Interest = None,
+    dividend: data.Dividend = None,
+    fundamental: data.Fundamental = None,
+    prices_only: data.PricesOnly = False,
+    forecasts_for: data.Timing = "same",
+    missing: data.Missing = None,
+    encoding: data.Encoding = None,
+    labels: data.Labels = None,
 ) -> None:
-    """Test two groups against each other, by Mann-Whitney."""
-    from market.analysis.compare import comparison_table, pick_two
+    """Test groups against each other: by Mann-Whitney, and shares by Fisher's exact test."""
+    from market.analysis.compare import against_the_first, overlaps, pick_groups
 
-    inputs = Inputs(paths, columns, decimal, interest, dividend)
+    inputs = Inputs(
+        paths, columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding, labels
+    )
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
-    first, second = pick_two(groups, group or [], ordered=alternative != "two-sided")
+    first, *others = pick_groups(groups, group or [], ordered=alternative != "two-sided")
     measures = [name.lower() for name in measure or ["earnings" if seat else "rd"]]
     style = "json" if as_json else style
+    table = against_the_first([first, *others], measures, alternative, seat, named=style != "table")
     if style == "table":
-        print(inert(f"A: {first.name}\nB: {second.name}\n"))
-    print_table(comparison_table(first, second, measures, alternative, seat, named=style != "table"), style)
+        print_result([f"A: {one_line(first.name)}\n", *(f"B: {one_line(other.name)}\n" for other in others), "\n"])
+    else:
+        for caution in dict.fromkeys(caution for other in others for caution in overlaps(first, other, seat)):
+            inputs.warn(caution)
+    print_table(table, style)
 
 
 def report(
@@ -95,19 +117,28 @@ def report(
     bias_errors: data.BiasErrors = "classic",
     columns: data.Columns = None,
     decimal: data.DecimalMark = None,
-    interest: data.Interest = 0.05,
-    dividend: data.Dividend = 3.0,
+    interest: data.Interest = None,
+    dividend: data.Dividend = None,
+    fundamental: data.Fundamental = None,
+    prices_only: data.PricesOnly = False,
+    forecasts_for: data.Timing = "same",
+    missing: data.Missing = None,
+    encoding: data.Encoding = None,
+    labels: data.Labels = None,
 ) -> None:
     """Write one self-contained HTML file with figures, tables and methods. It shows what `classify` has labelled."""
     refuse_existing(out.expanduser())
+    from market.analysis.groups import name_of
     from market.probes import classify
     from market.report.page import build_report
 
-    inputs = Inputs(paths, columns, decimal, interest, dividend)
+    inputs = Inputs(
+        paths, columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding, labels
+    )
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     labelled = []
     if journals := classify.journals_in(journal.expanduser() if journal else probes_dir()):
-        names = {(each.labels["group"], each.run): group.name for group in groups for each in group.runs}
+        names = {(name_of(each), each.run): group.name for group in groups for each in group.runs}
         items = classify.items_of(load_states(inputs.paths, inputs.options, lambda warning: None))
         items = [item._replace(group=names[item[:2]]) for item in items if item[:2] in names]
         labelled = list(classify.cached_shares(journals, items))

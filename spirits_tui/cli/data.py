@@ -8,28 +8,39 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from market.importing.options import ImportOptions
+from market.importing.options import ForecastsFor, ImportOptions
 from market.numbers import Decimal
 from market.plan import parse_assignments
 from market.sources import load_states
 from market.state import RunState
+from market.text import one_line
+from spirits_tui import datasets
 from spirits_tui.cli.common import find_run
+from spirits_tui.cli.output import print_result
 from spirits_tui.speech import say
 
 if TYPE_CHECKING:
     from market.analysis.groups import Group
-    from market.analysis.tables import Table
+    from market.analysis.table import Table
 
 Style = Literal["table", "json", "csv", "markdown", "latex"]
 Errors = Literal["classic", "hc3", "hac"]
 
-Paths = Annotated[list[Path], typer.Argument(help="Run files, run ids, folders, or CSV, Parquet or xlsx data.")]
+Paths = Annotated[list[Path], typer.Argument(help="Run files, run ids, folders, outside data, or `authors`.")]
 By = Annotated[str, typer.Option(metavar="COLUMN", help="The label to group by, or several with commas.")]
 Where = Annotated[list[str] | None, typer.Option(metavar="LABEL=VALUE", help="Keep matching runs. Also != and *.")]
 Columns = Annotated[list[str] | None, typer.Option("--column", metavar="ROLE=NAME", help="Name a column of the data.")]
 DecimalMark = Annotated[Decimal | None, typer.Option(help="The data's decimal mark, if it is ambiguous.")]
-Interest = Annotated[float, typer.Option(help="Of outside data; run files have their own.")]
-Dividend = Annotated[float, typer.Option(help="Of outside data; run files have their own.")]
+Interest = Annotated[float | None, typer.Option(help="Of outside data: else the file's own, or 0.05.")]
+Dividend = Annotated[float | None, typer.Option(help="Of outside data: else the file's own, or 3.")]
+Fundamental = Annotated[
+    float | None, typer.Option(help="Of outside data: else the file's own, or dividend / interest.")
+]
+PricesOnly = Annotated[bool, typer.Option("--prices-only", help="Read no forecasts from outside data.")]
+Timing = Annotated[ForecastsFor, typer.Option(help="Which period the forecast in a row of outside data is of.")]
+Missing = Annotated[list[str] | None, typer.Option(metavar="CELL", help="What marks a missed forecast, such as -99.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of text that is not Unicode, such as cp1252.")]
+Labels = Annotated[Path | None, typer.Option(metavar="FILE", help="A table of labels, with a row for each run.")]
 BiasLevel = Annotated[float, typer.Option(min=1e-9, max=0.5, help="The level of the bias test.")]
 BiasErrors = Annotated[Errors, typer.Option(help="The bias test's error model.")]
 Unfinished = Annotated[bool, typer.Option("--include-unfinished", help="Count unfinished runs in the means.")]
@@ -45,16 +56,33 @@ class Inputs:
         paths: list[Path],
         columns: list[str] | None = None,
         decimal: Decimal | None = None,
-        interest: float = 0.05,
-        dividend: float = 3.0,
+        interest: float | None = None,
+        dividend: float | None = None,
+        fundamental: float | None = None,
+        prices_only: bool = False,
+        forecasts_for: ForecastsFor = "same",
+        missing: list[str] | None = None,
+        encoding: str | None = None,
+        labels: Path | None = None,
     ) -> None:
-        self.paths = [find_run(path) for path in paths]
-        self.options = ImportOptions(parse_assignments(columns or []), decimal, interest, dividend)
+        self.paths = [datasets.locate(find_run(path)) for path in paths]
+        self.options = ImportOptions(
+            columns=parse_assignments(columns or []),
+            decimal=decimal,
+            interest=interest,
+            dividend=dividend,
+            fundamental=fundamental,
+            prices_only=prices_only,
+            forecasts_for=forecasts_for,
+            missing=missing or (),
+            encoding=encoding,
+            labels=labels and labels.expanduser(),
+        )
         self.warnings: list[str] = []
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
-        say(f"Warning: {text}")
+        say(f"Warning: {one_line(text)}")
 
     def states(self) -> Iterator[RunState]:
         return load_states(self.paths, self.options, self.warn)
@@ -80,14 +108,19 @@ class Inputs:
 def print_table(table: "Table", style: Style = "table") -> None:
     from market.analysis.formats import render
 
-    print(render(table, style, shutil.get_terminal_size().columns))
+    print_result([render(table, style, shutil.get_terminal_size().columns), "\n"])
+
+
+def print_json(value: object) -> None:
+    print_result([json.dumps(value, indent=2), "\n"])
 
 
 def print_tables(tables: Mapping[str, "Table"], style: Style) -> None:
     """One after another, or in JSON as one object that also keeps their notes."""
     if style == "json":
-        print(json.dumps({name: {"note": table.note, "rows": table.rows} for name, table in tables.items()}, indent=2))
+        print_json({name: {"note": table.footnote, "rows": table.rows} for name, table in tables.items()})
         return
     for index, table in enumerate(tables.values()):
-        print(end="\n" * bool(index))
+        if index:
+            print()
         print_table(table, style)

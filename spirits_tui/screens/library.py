@@ -34,6 +34,14 @@ CATEGORY_WORDS = {
 }
 
 
+def _title(card: Card) -> str:
+    """What changed comes first, since a narrow column cuts the rest."""
+    change = card.variant.replace("from period ", "at ")
+    if card.fork:
+        return f"fork {change} ({card.lineup})"
+    return f"{card.lineup}, {change}" if change else card.lineup
+
+
 class LibraryScreen(SpiritsScreen[None]):
     ABOUT = "Every run in your runs folder, the newest first. A filter matches the line-up, group, state and category."
     AUTO_FOCUS = "DataTable"
@@ -82,15 +90,14 @@ class LibraryScreen(SpiritsScreen[None]):
         words, colours = self._filter.value.lower().split(), colours_of(self.app)
         for card in batch:
             category = CATEGORY_WORDS.get(card.category, card.category)
-            if all(
-                word in f"{card.lineup} {card.group} {card.state} {category} {card.category} {card.path.stem}".lower()
-                for word in words
-            ):
+            about = (
+                f"{card.lineup} {card.group} {card.variant} {card.state} {category} {card.category} {card.path.stem}"
+            )
+            if all(word in about.lower() for word in words):
                 self._shown.append(card)
-                fork = "fork: " * card.group.endswith(" fork")
                 self._table.add_row(
                     Text(f"{datetime.fromtimestamp(card.changed):%m-%d %H:%M}", colours.muted),
-                    Text(fork + one_line(card.lineup), overflow="ellipsis"),
+                    Text(one_line(_title(card)), overflow="ellipsis"),
                     Text(
                         card.state, {"finished": colours.good, "damaged": colours.bad}.get(card.state, colours.warning)
                     ),

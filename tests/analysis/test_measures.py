@@ -112,7 +112,7 @@ async def test_rule_fits_recover_the_rules(tmp_path):
     series = Series.of((await play(tmp_path, seats=seats, periods=50, gain=2.5)).state)
     assert series.marks["clipped"]
     for seat, weights in enumerate([(0, 0, 1, 0), (1, 0, 0, 0), (0.65, 0.35, 0, 0), (1, 0, 0, 2.5)], 1):
-        assert fit_rule(series, seat)[:4] == pytest.approx(weights, abs=1e-6)
+        assert fit_rule(series, series.spans[seat - 1])[:4] == pytest.approx(weights, abs=1e-6)
 
 
 async def test_a_switch_of_rule_shows_in_the_rolling_fit(tmp_path):
@@ -121,6 +121,7 @@ async def test_a_switch_of_rule_shows_in_the_rolling_fit(tmp_path):
     for _ in range(20):
         await run.step()
     run.change(change_seat(run.state.settings, 1, {"model": "rule:weak-trend"}))
-    rules = rolling_rules(Series.of((await finish(run)).state), 1)
+    series = Series.of((await finish(run)).state)
+    rules = rolling_rules(series, series.spans[0]) | rolling_rules(series, series.spans[1])
     assert (rules[20].in_words(), rules[39].in_words()) == ("fundamentalist", "trend follower")
-    assert rules[39].trend == pytest.approx(0.4)
+    assert 24 not in rules and [rules[25].trend, rules[39].trend] == pytest.approx([0.4, 0.4])

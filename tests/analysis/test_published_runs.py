@@ -1,35 +1,24 @@
 """Against the paper's authors' own runs."""
 
+import pandas as pd
 import pytest
 
+from market.analysis.bias import BiasTest
 from market.analysis.compare import comparison_table
 from market.analysis.groups import make_groups
 from market.analysis.published import table_2
 from market.analysis.series import Series
 from market.analysis.tables import make_table
+from market.importing.authors import TABLE_2_NAMES
 from market.importing.options import ImportOptions
 from market.sources import load_states
+from spirits_tui import api
+from tests.analysis.support import run_command, serve_authors
 from tests.support.shared import PUBLISHED_RUNS, needs
 
 pytestmark = needs(PUBLISHED_RUNS)
 
-GROUPS = {
-    "o3-mini": "6o3-mini",
-    "OLMO-Think": "6allenai-Olmo-3-7B-Think",
-    "Qwen3-14B": "6Qwen-Qwen3-14B",
-    "Qwen3-32B": "6Qwen-Qwen3-32B",
-    "o3": "6o3",
-    "GPT-4o Mini": "6gpt-4o-mini",
-    "OLMO-Instruct": "6allenai-Olmo-3-7B-Instruct",
-    "Qwen2.5-7B": "6Qwen-Qwen2-5-7B-Instruct",
-    "R1-Qwen": "6deepseek-ai-DeepSeek-R1-Distill-Qwen-14B",
-    "R1-Llama": "6deepseek-ai-DeepSeek-R1-Distill-Llama-8B",
-    "GPT-5 Mini": "6gpt-5-mini",
-    "Gemini-2.5-Flash": "6gemini-2-5-flash",
-    "Gemini-3-Flash": "6gemini-3-flash-preview",
-    "GPT-4.1": "6gpt-4-1",
-    "Gemma": "6gemma-3-27b-it",
-}
+GROUPS = {printed: own for own, printed in TABLE_2_NAMES.items()}
 WITH_GEMINI, WITH_GPT = "5Qwen-Qwen3-14B_and_1gemini-3-flash-preview", "5Qwen-Qwen3-14B_and_1gpt-5-mini"
 
 
@@ -59,3 +48,36 @@ def test_section_3_3(groups):
     assert (
         comparison_table(groups[WITH_GEMINI], groups[WITH_GPT], ["earnings"], "greater", 1, True).rows[0]["p"] < 0.001
     )
+
+
+@pytest.mark.parametrize(("errors", "matches"), [("classic", 3), ("hac", 7)])
+def test_how_often_bias_matches_the_paper(groups, errors, matches):
+    runs = [series for name in GROUPS.values() for series in groups[name].runs]
+    ours = {group.name: group.summary["bias"] for group in make_groups(runs, bias=BiasTest(errors=errors))}
+    printed = [row for row in table_2() if row["name"] in GROUPS]
+    assert len([row for row in printed if abs(ours[GROUPS[row["name"]]] - row["bias"]) <= 0.00501]) == matches
+
+
+@pytest.fixture
+def with_treatments():
+    return pd.concat([pd.read_parquet(PUBLISHED_RUNS), pd.read_parquet(PUBLISHED_RUNS.with_name("more-runs.parquet"))])
+
+
+def test_prompt_treatments_stay_out_of_table_2(with_treatments, tmp_path):
+    olmo = GROUPS["OLMO-Instruct"]
+    with_treatments[with_treatments.model_group == olmo].to_parquet(tmp_path / "whole.parquet")
+    with pytest.warns(UserWarning, match="seed of -1"):
+        table = api.load_runs(tmp_path / "whole.parquet").table().set_index("group")
+    assert table.runs.to_dict() == {f"{olmo}, prompt treatment": 20, olmo: 20}
+    assert table.rd[olmo] == pytest.approx(0.14, abs=0.005)
+
+
+def test_fetched_runs_give_table_2(with_treatments, monkeypatch, capsys):
+    labels = pd.read_parquet(PUBLISHED_RUNS.with_name("runs_meta.parquet"))
+    with serve_authors(monkeypatch, with_treatments, labels) as server:
+        run_command(capsys, "data", "fetch", "authors", "--from", server.url)
+    ours = {row["group"]: row for row in run_command(capsys, "analyse", "authors", "--json").json["groups"]}
+    for printed in (row for row in table_2() if row["name"] in GROUPS):
+        for name in ("runs", "rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life"):
+            assert ours[printed["name"]][name] == pytest.approx(printed[name], abs=0.00501)
+    assert ours["OLMO-Instruct, extrapolate"]["runs"] == 20

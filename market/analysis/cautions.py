@@ -1,0 +1,95 @@
+"""What a reader must know before taking a group's means at face value."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from market.analysis.measures import MARKS, Row
+from market.analysis.series import Series
+from market.spans import SEAT_TREATMENTS
+from market.text import counted, some_of
+from market.treatment import seats_in_words
+
+IDENTIFIER = re.compile(
+    r"(^|[\W_])(id|code|label|seed|draws|date|time|timestamp|file|filename|repeat|run|session|market|experiment|"
+    r"comments?|notes?|participant|subject)\d*$|^participant\.|id_in_|^(model_)?group$|^(run|session|market)id$"
+)
+FEW_RUNS = 5
+
+
+def cautions(runs: Sequence[Series], left_out: Sequence[Series], summary: Row) -> list[str]:
+    """Each goes on from the group's name."""
+    found = []
+    if summary["unfinished"]:
+        treated = "left out of the means; --include-unfinished counts them" if left_out else "in the means"
+        found.append(f": {counted(summary['unfinished'], 'unfinished run')}, {treated}.")
+    marks = sum((series.marks for series in (*runs, *left_out) if series.marks), Counter[str]())
+    if marked := [f"{marks[mark]:,} {mark}" for mark in MARKS if marks[mark]]:
+        found.append(f": some forecasts are not the seats' own ({', '.join(marked)}).")
+    if summary["missed"]:
+        found.append(f": {counted(summary['missed'], 'forecast')} missed. Measures of forecasts use the others.")
+    if mixed := differing_settings(runs):
+        found.append(f" pools runs that differ in {', '.join(mixed)}. Try --by group,{mixed[0]}.")
+    if summary["copies"]:
+        found.append(
+            f": left out {counted(summary['copies'], 'run')} with the same random draws, forecasts and prices as "
+            "another. A copy is no new observation. For more, use other seeds, or give rules some noise."
+        )
+    if twins := _identical_outside_runs(runs):
+        found.append(f": runs {some_of(twins)} are identical to others. All count; if they are copies, remove them.")
+    if forks := [series for series in runs if "parent" in series.labels]:
+        found.append(f" holds {counted(len(forks), 'fork')}, whose early periods repeat another run's.")
+    return found + [f": {sentence}" for sentence in departures(runs)]
+
+
+def departures(runs: Sequence[Series]) -> list[str]:
+    """Where what a model got or did is not what was set."""
+    found = []
+    for occupant in dict.fromkeys(span.occupant for series in runs for span in series.spans):
+        settings = dict(occupant.settings)
+        for key, sent in occupant.unsent:
+            asked = f"{key}={settings[key]}" if key in settings else key
+            done = f"sent {key}={sent}, not {asked}" if sent else f"not sent {asked}"
+            found.append(f"{occupant.label} was {done}.")
+    if thinking := [series for series in runs if series.thought_with_reasoning_off]:
+        seats = sorted({seat for series in thinking for seat in series.thought_with_reasoning_off})
+        found.append(f"With reasoning off, {seats_in_words(seats)} still thought, in {counted(len(thinking), 'run')}.")
+    return list(dict.fromkeys(found))
+
+
+def differing_settings(runs: Sequence[Series]) -> list[str]:
+    """The settings, and the columns of outside data, that are not the same in all runs."""
+    keys = dict.fromkeys(key for series in runs for key in series.treatment)
+    found = [key for key in keys if len({series.treatment.get(key) for series in runs}) > 1]
+    stated = dict.fromkeys(key for series in runs for key in series.stated)
+    return found + [key for key in stated if key not in found and _is_a_treatment_that_differs(key, runs)]
+
+
+def _is_a_treatment_that_differs(key: str, runs: Sequence[Series]) -> bool:
+    """A name or a date is no treatment. Nor is a column with a new value in most of many runs, such as a peak price."""
+    values = [_comparable(series.labels[key]) for series in runs if key in series.labels]
+    distinct = len(set(values))
+    if distinct < 2 or IDENTIFIER.search(key):
+        return False
+    return key in SEAT_TREATMENTS or distinct <= max(FEW_RUNS, len(values) // 2)
+
+
+def _comparable(label: str) -> object:
+    with suppress(ValueError):
+        return repr(float(label))
+    return label
+
+
+def _identical_outside_runs(runs: Sequence[Series]) -> list[str]:
+    """Outside data do not say where their randomness came from. Flat prices are alike without being copies."""
+    seen = set()
+    found = []
+    for series in runs:
+        if not series.draws and series.prices.size and np.ptp(series.prices) > 0:
+            if series.outcome in seen:
+                found.append(series.run)
+            seen.add(series.outcome)
+    return found

@@ -1,0 +1,106 @@
+"""The tables about seats. A row is about one occupant, and has only the periods in which it held the seat."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import median
+
+import numpy as np
+
+from market.analysis.groups import Group
+from market.analysis.measures import Row
+from market.analysis.rule_fit import WINDOW, Rule, rolling_rules
+from market.analysis.series import Series
+from market.analysis.statistics import known, mean
+from market.analysis.table import Table
+from market.spans import Span
+
+RULE_TERMS = Rule._fields[:4]
+IDENTITY = ("settings", "periods")
+
+Measured = list[tuple[Series, Span, Row]]
+
+
+def _by(groups: Sequence[Group], keys: tuple[str, ...]) -> list[tuple[Row, Measured]]:
+    """The spans that agree in `keys` and in their settings, each lot with the cells that name it."""
+    lots = defaultdict(list)
+    for group in groups:
+        for series, span, row in sorted(group.span_rows, key=lambda each: each[1].seat):
+            lots[tuple(row[key] for key in (*keys, "settings"))].append((series, span, row))
+    found = []
+    for own in lots.values():
+        periods = " or ".join(dict.fromkeys(row["periods"] for *_, row in own))
+        found.append(({key: own[0][2][key] for key in (*keys, "settings")} | {"periods": periods}, own))
+    return found
+
+
+def _table(title: str, columns: tuple[str, ...], rows: list[Row], note: str, groups: Sequence[Group]) -> Table:
+    """People are shown `settings` and `periods` only where they say something."""
+    shown = ["settings"] if any(row["settings"] for row in rows) else []
+    if any(len(series.spans) > len(series.settings.seats) for group in groups for series in group.runs):
+        shown.append("periods")
+        note = f"{note} A changed seat counts for each occupant in the periods in which it answered.".strip()
+    return Table(title, (*columns, *shown), rows, note, IDENTITY)
+
+
+def _earnings(title: str, keys: tuple[str, ...], groups: Sequence[Group]) -> Table:
+    rows = []
+    for names, own in _by(groups, keys):
+        paid = [row for *_, row in own if row["forecasts"]]
+        points = (
+            np.average([row["earnings"] for row in paid], weights=[row["forecasts"] for row in paid]) if paid else None
+        )
+        runs = len({series for series, _, row in own if row["forecasts"]})
+        rows.append(names | {"runs": runs, "earnings": None if points is None else float(points)})
+    return _table(title, (*keys, "runs", "earnings"), rows, "Mean points a forecast, out of 1300.", groups)
+
+
+def earnings(groups: Sequence[Group]) -> Table:
+    return _earnings("Earnings by seat", ("group", "seat", "model"), groups)
+
+
+def models(groups: Sequence[Group]) -> Table:
+    return _earnings("Earnings by model", ("group", "model"), groups)
+
+
+def rules(groups: Sequence[Group]) -> Table:
+    keys = ("group", "seat", "model")
+    rows = []
+    for names, own in _by(groups, keys):
+        fitted = [row for *_, row in own if row["trend"] is not None]
+        terms = {term: median(known(row[term] for row in fitted)) if fitted else None for term in RULE_TERMS}
+        rows.append(names | {"runs": len(fitted), "identified": mean(row["identified"] for row in fitted)} | terms)
+    note = "Medians over runs of each seat's fitted rule. Identified is the share of runs that tell all terms apart."
+    return _table("Forecasting rules", (*keys, "runs", *RULE_TERMS, "identified"), rows, note, groups)
+
+
+def seats(groups: Sequence[Group]) -> Table:
+    columns = (
+        "run",
+        "group",
+        "seat",
+        "model",
+        "earnings",
+        "squared_error",
+        "bias",
+        *Rule._fields,
+        "forecasts",
+        "bias_p",
+    )
+    return _table(
+        "Each seat of each run", columns, [row for group in groups for *_, row in group.span_rows], "", groups
+    )
+
+
+def rolling(groups: Sequence[Group], window: int = WINDOW) -> Table:
+    rows = [
+        {"run": series.run, "period": period} | group.identify(span) | rule._asdict()
+        for group in groups
+        for series in group.runs
+        for span in series.spans
+        for period, rule in rolling_rules(series, span, window).items()
+    ]
+    note = (
+        f"Each seat's rule, fitted to the {window} periods up to each period. No window crosses a change of the seat."
+    )
+    columns = ("run", "seat", "period", *Rule._fields)
+    return Table("Forecasting rules over time", columns, rows, note, ("group", "model", "settings"))

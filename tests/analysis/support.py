@@ -1,0 +1,63 @@
+"""Commands run in this process, and a stand-in for the authors' repository on loopback."""
+
+import hashlib
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+
+from market.importing import authors
+from spirits_tui.cli import app
+
+CASES = Path(__file__).parents[1] / "fixtures" / "cases"
+
+
+class Printed(NamedTuple):
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def run_command(capsys, *arguments):
+    """Bad input comes as `InputError`."""
+    capsys.readouterr()
+    assert not app([str(each) for each in arguments], standalone_mode=False)
+    return Printed(*capsys.readouterr())
+
+
+class FileHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        data = self.server.files.get(self.path.lstrip("/"))
+        self.send_response(404 if data is None else 200)
+        self.end_headers()
+        self.wfile.write(data or b"")
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def serve_authors(monkeypatch, runs, labels):
+    """Serves two frames as the authors' files, and pins their hashes."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), FileHandler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.files = {}
+        server.requests = []
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(authors, "SOURCE", server.url)
+        for constant, frame in (("RUNS", runs), ("LABELS", labels)):
+            name = getattr(authors, constant).name
+            data = frame.to_parquet(index=False)
+            server.files[name] = data
+            monkeypatch.setattr(authors, constant, authors.Pinned(name, len(data), hashlib.sha256(data).hexdigest()))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
