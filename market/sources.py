@@ -1,6 +1,7 @@
 """Runs from whatever the user names: run files, folders, exports and outside data."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from market.importing.options import DATA_SUFFIXES, ImportOptions, Warn
 from market.runfile import MAX_LINE_BYTES, SUFFIX, read_run
 from market.state import RunState
 from market.text import some_of
-from market.treatment import variant
 
 
 def find_files(path: Path, warn: Warn, besides: Path | None = None) -> list[Path]:
@@ -68,16 +68,18 @@ def load_states(paths: Iterable[Path], options: ImportOptions, warn: Warn) -> It
         labels = RunLabels(options.labels, warn, options.encoding)
     paths = list(paths)
     files = [file for path in paths for file in find_files(path, warn, options.labels)]
-    seen = set()
+    seen: dict[object, set[int | None]] = defaultdict(set)
     for file in files:
         repeats = False
         try:
             for state in _states_in(file, options, warn):
-                key = (state.id, state.group, variant(state), state.settings_in(1).seed, hash(tuple(state.prices)))
-                if key in seen:
+                # Two studies can give one id and one flat path to runs with different seeds.
+                seeds = seen[state.id, state.group, hash(tuple(state.prices))]
+                seed = None if state.imported else state.header.settings.seed
+                if seeds and (seed is None or seeds & {seed, None}):
                     repeats = True
                     continue
-                seen.add(key)
+                seeds.add(seed)
                 if labels:
                     labels.join(state)
                 yield state

@@ -42,7 +42,7 @@ def summarise(state: RunState) -> str:
         sentences.append(f"The seats missed {counted(missed, 'forecast')}.")
     if (places := ranking(state)) and places[0][1] > places[-1][1]:
         number, total = places[0]
-        sentences.append(f"The most was earned by seat {number} ({holders(state, number)}): {total:,.0f} points.")
+        sentences.append(f"The most was earned by {_seat(number, holders(state, number))}: {total:,.0f} points.")
     return " ".join(sentences)
 
 
@@ -50,7 +50,11 @@ def _name(state: RunState, number: int, period: int) -> str:
     """The seat, with whoever answered for it in `period`."""
     spans = state.spans(number)
     held = (name for span, name in zip(spans, names(spans), strict=True) if period in span.periods)
-    return f"seat {number} ({next(held, state.settings_in(period).seat(number).label)})"
+    return _seat(number, next(held, state.settings_in(period).seat(number).label))
+
+
+def _seat(number: int, name: str) -> str:
+    return name if name == f"seat {number}" else f"seat {number} ({name})"
 
 
 def _story_without_a_bubble(state: RunState) -> list[str]:

@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -27,6 +28,13 @@ def abridged(text: str, length: int = 40) -> str:
 def composed(text: str) -> str:
     """Some programs save an accent as a character of its own."""
     return unicodedata.normalize("NFC", text)
+
+
+def comparable(label: str) -> str:
+    """Equal for spellings of one label, such as Low and low., or 1 and 1.0."""
+    with suppress(ValueError):
+        return repr(float(label))
+    return one_line(unicodedata.normalize("NFKC", label)).casefold().rstrip(".")
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:

@@ -1,5 +1,7 @@
 """The Mincer-Zarnowitz test of one seat's forecasts (the paper's 2.4)."""
 
+import math
+import warnings
 from dataclasses import dataclass
 from typing import Literal
 
@@ -48,9 +50,12 @@ class BiasTest:
             return float(fdtrc(len(columns), freedom, explained / len(columns) / (residual / freedom)))
         return self._robust_p_value(misses, design)
 
-    def _robust_p_value(self, misses: Floats, design: Floats) -> float:
+    def _robust_p_value(self, misses: Floats, design: Floats) -> float | None:
+        """`None` where one forecast alone settles the slope, and so leaves its robust error undefined."""
         from statsmodels.regression.linear_model import OLS
 
         lags = {"maxlags": int(4 * (misses.size / 100) ** (2 / 9))} if self.errors == "hac" else None  # Newey and West
-        fit = OLS(misses, design).fit(cov_type=self.errors.upper(), cov_kwds=lags)
-        return float(fit.f_test(np.eye(design.shape[1])).pvalue)
+        with warnings.catch_warnings(action="ignore"):  # of a singular covariance
+            fit = OLS(misses, design).fit(cov_type=self.errors.upper(), cov_kwds=lags)
+            p = float(fit.f_test(np.eye(design.shape[1])).pvalue) if np.isfinite(fit.cov_params()).all() else math.nan
+        return None if math.isnan(p) else p

@@ -3,20 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
 from market.analysis.measures import MARKS, Row
 from market.analysis.series import Series
 from market.spans import SEAT_TREATMENTS
-from market.text import counted, some_of
+from market.text import comparable, counted, some_of
 from market.treatment import seats_in_words
 
 IDENTIFIER = re.compile(
     r"(^|[\W_])(id|code|label|seed|draws|date|time|timestamp|file|filename|repeat|run|session|market|experiment|"
     r"comments?|notes?|participant|subject)\d*$|^participant\.|id_in_|^(model_)?group$|^(run|session|market)id$"
 )
+OUTCOME = re.compile(r"(peak|min|max|mean|final|last)_?price|(^|[\W_])(iqr|std|earnings|payoff)$|profit$")
 FEW_RUNS = 5
 
 
@@ -69,18 +69,12 @@ def differing_settings(runs: Sequence[Series]) -> list[str]:
 
 
 def _is_a_treatment_that_differs(key: str, runs: Sequence[Series]) -> bool:
-    """A name or a date is no treatment. Nor is a column with a new value in most of many runs, such as a peak price."""
-    values = [_comparable(series.labels[key]) for series in runs if key in series.labels]
+    """A name, a date or an outcome is no treatment. Nor is a column with a new value in most of many runs."""
+    values = [comparable(series.labels[key]) for series in runs if key in series.labels]
     distinct = len(set(values))
-    if distinct < 2 or IDENTIFIER.search(key):
+    if distinct < 2 or IDENTIFIER.search(key) or OUTCOME.search(key):
         return False
     return key in SEAT_TREATMENTS or distinct <= max(FEW_RUNS, len(values) // 2)
-
-
-def _comparable(label: str) -> object:
-    with suppress(ValueError):
-        return repr(float(label))
-    return label
 
 
 def _identical_outside_runs(runs: Sequence[Series]) -> list[str]:

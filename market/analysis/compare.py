@@ -37,7 +37,7 @@ def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) ->
                 f"'{name}' is not one group, but part of: {listed}. Name one, or pool with --by base_group."
             )
         if not found:
-            raise InputError(f"'{name}' is not one group. {suggest(name, (each.name for each in groups))}")
+            raise InputError(f"'{name}' is not one group. {suggest(name, (repr(each.name) for each in groups))}")
         if found[0].name in picked:
             raise InputError(f"Two names mean {found[0].name}. Name different groups.")
         picked[found[0].name] = found[0]

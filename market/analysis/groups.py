@@ -17,7 +17,7 @@ from market.analysis.series import Series
 from market.analysis.statistics import known, mean
 from market.errors import InputError, suggest
 from market.spans import Occupant, Span, distinctions
-from market.text import composed, label_key
+from market.text import comparable, composed, label_key
 
 NO_VALUE = "(none)"
 
@@ -32,6 +32,8 @@ class Group:
     """The unfinished ones, unless they count."""
     copies: dict[Series, Series] = field(default_factory=dict)
     """Each run that only repeats one of `runs`, with that one."""
+    lookalike: str = ""
+    """An earlier group whose name is this one's, spelt another way."""
 
     @cached_property
     def run_rows(self) -> list[Row]:
@@ -84,7 +86,10 @@ class Group:
         return known(row[measure] for row in self.run_rows)
 
     def warnings(self) -> list[str]:
-        return [f"{self.name}{caution}" for caution in cautions(self.runs, self.left_out, self.summary)]
+        found = [f"{self.name}{caution}" for caution in cautions(self.runs, self.left_out, self.summary)]
+        if self.lookalike:
+            found.append(f"'{self.name}' and '{self.lookalike}' are kept apart. If they are one, spell them alike.")
+        return found
 
 
 def make_groups(
@@ -103,6 +108,10 @@ def make_groups(
     for series in chosen:
         members[name_of(series, keys)].append(series)
     groups = [gather(name, every, bias or BiasTest(), include_unfinished) for name, every in members.items()]
+    spellings: dict[object, str] = {}
+    for group in groups:
+        if (first := spellings.setdefault(comparable(group.name), group.name)) != group.name:
+            group.lookalike = first
     return _in_order(groups, keys)
 
 

@@ -28,7 +28,8 @@ def _by(groups: Sequence[Group], keys: tuple[str, ...]) -> list[tuple[Row, Measu
             lots[tuple(row[key] for key in (*keys, "settings"))].append((series, span, row))
     found = []
     for own in lots.values():
-        periods = " or ".join(dict.fromkeys(row["periods"] for *_, row in own))
+        held = dict.fromkeys(row["periods"] for *_, row in own)
+        periods = " or ".join(held) if len(held) <= 3 else "various"
         found.append(({key: own[0][2][key] for key in (*keys, "settings")} | {"periods": periods}, own))
     return found
 

@@ -12,8 +12,7 @@ from market.analysis.table import Table
 from market.text import counted, some_of
 
 BIAS_CAVEAT = (
-    "BIAS overstates: the errors of two-step forecasts overlap, so the classic test rejects about a quarter of "
-    "rational forecasters. --bias-errors hac is nearer the paper."
+    "BIAS is too high where prices persist: its test rejects about a quarter of rational two-step forecasters."
 )
 
 
@@ -62,7 +61,8 @@ def evidence(groups: Sequence[Group]) -> Table:
     note = (
         f"Of the bubbles: those that never halved, which HALF leaves out; those whose SPEC rests on {FEW_GROWTH_RATES} "
         "growth rates or fewer; those with under 2, which cannot be tested and count as not speculative; and the "
-        f"median number of growth rates. The fastest bubbles have the fewest. {BIAS_CAVEAT}"
+        f"median number of growth rates. The fastest bubbles have the fewest. {BIAS_CAVEAT} "
+        "On the authors' runs, --bias-errors hac gives the paper's BIAS for 7 of 15 models, and classic for 3."
     )
     return Table("What HALF, SPEC and BIAS rest on", tuple(rows[0]) if rows else (), rows, note)
 
@@ -73,13 +73,13 @@ def caveats(groups: Sequence[Group]) -> str:
     bubbles = counted(sum(row["bubbles"] for row in rows), "bubble")
     found = ["Bubble shape and SPEC are means over bubble runs only."]
     if never := [row for row in rows if row["never_halved"]]:
-        where = some_of([f"{row['never_halved']} in {row['group']}" for row in never])
+        where = some_of([f"{row['group']} ({row['never_halved']} of {row['bubbles']})" for row in never])
         found.append(f"HALF leaves out the bubbles that never halved: {where}.")
     if few := sum(row["few_growth_rates"] for row in rows):
         found.append(
             f"For {few} of {bubbles}, SPEC rests on {FEW_GROWTH_RATES} growth rates or fewer, so a fast bubble can "
             "count as not speculative."
         )
-    if any(row["bias"] for row in rows) and groups[0].bias.errors == "classic":
+    if any(row["bias"] for row in rows):
         found.append(BIAS_CAVEAT)
     return " ".join([*found, "See --table evidence."] if len(found) > 1 else found)

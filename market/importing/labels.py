@@ -1,8 +1,8 @@
 """Joins the user's table of labels, with a row for each run, to the runs."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from market.errors import InputError
@@ -11,8 +11,9 @@ from market.importing.headings import ALIASES, plain
 from market.importing.options import Warn
 from market.importing.sheets import read_one_sheet
 from market.importing.summary_rows import NAMES_A_TOTAL
+from market.numbers import readings
 from market.state import RunState
-from market.text import composed, counted, label_key, restore_cell, some_of
+from market.text import comparable, composed, counted, label_key, restore_cell, some_of
 from market.treatment import swept, treatment_of
 
 RUN_HEADINGS = ALIASES["run"].split()
@@ -50,7 +51,7 @@ class RunLabels:
         recorded = {} if state.imported else treatment_of(state) | {"seed": str(state.settings.seed)} | swept(state)
         recorded |= {key: value for key, value in state.labels.items() if key != "group"}
         for key, value in labels.items():
-            if key in recorded and not _same(recorded[key], value):
+            if key in recorded and comparable(recorded[key]) != comparable(value):
                 clash = f"run {state.id} has {key} '{recorded[key][:40]}' itself, not '{value[:40]}'"
                 raise self._sheet.error(row, f"{clash}. Mend the cell, or rename the column.")
         state.labels |= {key: value for key, value in labels.items() if key not in recorded}
@@ -75,7 +76,7 @@ class RunLabels:
 
     def _labels(self, row: int) -> dict[str, str]:
         cells = {key: self._cell(at, row) for at, key in enumerate(self._keys) if key and at not in self._names}
-        return {key: value for key, value in cells.items() if value}
+        return {key: _number_as_we_write_it(value) for key, value in cells.items() if value}
 
     def _of_its_group(
         self, state: RunState, found: list[tuple[int, dict[str, str]]]
@@ -95,7 +96,9 @@ def _is_heading(cells: Sequence[object]) -> bool:
     return any(plain(cell) in RUN_HEADINGS for cell in cells)
 
 
-def _same(first: str, second: str) -> bool:
-    with suppress(ValueError):
-        return float(first.replace(",", ".")) == float(second.replace(",", "."))
-    return first.lower() == second.lower()
+def _number_as_we_write_it(cell: str) -> str:
+    """1,5 and 1.5E+00 are 1.5. A whole number stays as it is, since it may be a code such as 007."""
+    values = set(readings(cell).values())
+    if len(values) != 1 or not re.search(r"\d[.,．]\d", cell):
+        return cell
+    return f"{values.pop():.15g}"

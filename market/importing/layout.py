@@ -37,7 +37,8 @@ def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout:
     wanted = [role for role in ALIASES if not (options.prices_only and role == "forecast")]
     roles = {role: finder.find(role, sheet.headings, sheet.where) if role in wanted else [] for role in ALIASES}
     is_export = set(FORMAT_1_COLUMNS) <= set(sheet.headings)
-    roles["settings"] = [at for at, heading in enumerate(sheet.headings) if is_export and heading == "settings"]
+    for role in ("settings", "draws"):
+        roles[role] = [at for at, heading in enumerate(sheet.headings) if is_export and heading == role]
     sheet = without_summary_rows(sheet, roles, warn)
     if roles["seat"] and all(sheet.columns[at].is_empty for at in roles["seat"] + roles["forecast"]):
         roles |= {"seat": [], "forecast": []}  # our own export of prices alone

@@ -19,10 +19,10 @@ def in_long_form(sheet: Sheet) -> list[Sheet]:
     apps: dict[str, dict[int, dict[str, Column]]] = defaultdict(lambda: defaultdict(dict))
     shared = {}
     for heading, column in zip(sheet.headings, sheet.columns, strict=True):
-        if match := WIDE_HEADING.fullmatch(heading):
+        if match := WIDE_HEADING.fullmatch(heading.lower()):
             apps[match["app"]][int(match["round"])][match["field"]] = column
         else:
-            shared[heading] = column
+            shared[heading.lower()] = column
     sheets = [_stacked(sheet, app, rounds, shared) for app, rounds in apps.items()]
     return [_with_roles(each) for each in sheets if each.rows.size] if apps else [_with_roles(sheet)]
 

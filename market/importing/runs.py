@@ -28,7 +28,7 @@ from market.text import composed, label_key, restore_cell, some_of
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 PAPERS_CAP = MarketSettings.model_fields["cap"].default
-LABELLED_ROLES = ("run", "group", "fundamental", "interest", "dividend")
+LABELLED_ROLES = ("run", "group", "fundamental", "interest", "dividend", "draws")
 
 
 class ImportedRun(NamedTuple):
@@ -70,14 +70,14 @@ class _SheetRuns:
         self._first_period = 1 if layout.periods is None else min(int(layout.periods.min()), 1)
 
     def __iter__(self) -> Iterator[ImportedRun]:
-        for (group, run), rows in self._members().items():
+        for (group, run, _), rows in self._members().items():
             periods = self._periods(run, rows)
             prices = self._prices(run, rows, periods)
             seats = list(self._seats(run, rows, periods, prices.size))
-            if prices.size or seats:
+            if prices.size or self._layout.is_export:
                 yield self._run(group, run, rows, prices, seats)
             else:
-                self._remarks["left out, since no period was played."].append(run)
+                self._remarks["left out, since no period has a price."].append(run)
 
     def _text(self, role: str, index: int) -> str:
         cells = [restore_cell(as_text(self._sheet.columns[at].at(index))) for at in self._layout.roles[role]]
@@ -91,13 +91,17 @@ class _SheetRuns:
         order = np.lexsort(keys)
         return np.split(rows[order], np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1)
 
-    def _members(self) -> dict[tuple[str, str], Indices]:
-        """The rows of each group and run. Where there is no run column, a group is one run."""
+    def _members(self) -> dict[tuple[str, str, str], Indices]:
+        """The rows of each group and run. Where there is no run column, a group is one run.
+
+        In an export, runs of two studies can have one name, and differ in their draws.
+        """
         roles = self._layout.roles
-        found: dict[tuple[str, str], Indices] = {}
-        for rows in self._split(np.arange(self._sheet.rows.size), roles["group"] + roles["run"]):
+        found: dict[tuple[str, str, str], Indices] = {}
+        for rows in self._split(np.arange(self._sheet.rows.size), roles["group"] + roles["run"] + roles["draws"]):
             group = self._text("group", rows[0])
-            key = (group or self._file_name, self._text("run", rows[0]) or group or self._sheet.name)
+            run = self._text("run", rows[0]) or group or self._sheet.name
+            key = (group or self._file_name, run, self._text("draws", rows[0]))
             found[key] = np.sort(np.concatenate([found[key], rows])) if key in found else rows
         return dict(sorted(found.items(), key=lambda item: (natural(item[0][0]), natural(item[0][1]))))
 

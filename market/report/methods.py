@@ -123,6 +123,8 @@ def _described(occupant: Occupant) -> str:
     if in_force["instruction"]:
         in_force["instruction"] = f"“{in_force['instruction']}”"
     is_local = "SHA-256" in occupant.answered_by
+    if is_local and in_force["thinking_budget"] == "0" and settings["reasoning"] != "off":
+        in_force["reasoning"] = "not possible"
     irrelevant = ("model", *RULE_SETTINGS, *(() if is_local else ("grammar",)))
     words = [
         f"{key} {value}"

@@ -97,6 +97,7 @@ def test_columns_and_the_decimal_mark_can_be_named(tmp_path):
         ("price,market price\n1,2", "--column price=NAME"),
         ("a,b\n1,2", "--column price=NAME"),
         ("period,price\n", "no rows"),
+        ("period,price,1\n1,,50\n", "Check the files named above"),
         ("PAR1 cut short", "Parquet"),
         ("PK\x03\x04 cut short", "workbook"),
     ],

@@ -278,6 +278,13 @@ def test_labels_are_joined(capsys, sessions, tmp_path):
     assert [group["group"] for group in groups] == ["(none)", "low", "high"]
 
 
+def test_labels_spelt_two_ways(capsys, sessions, tmp_path):
+    (tmp_path / "labels.csv").write_text("run;pay;bonus\n1;low;1,5\n2;LOW.;1.50\n3;low;1.5E+00\n")
+    arguments = ("analyse", sessions, "--labels", tmp_path / "labels.csv", "--json", "--by")
+    assert "'LOW.' and 'low' are kept apart" in run_command(capsys, *arguments, "pay").err
+    assert [group["group"] for group in run_command(capsys, *arguments, "bonus").json["groups"]] == ["1.5"]
+
+
 @pytest.mark.parametrize(
     ("labels", "message"),
     [

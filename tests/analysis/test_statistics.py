@@ -31,9 +31,9 @@ def write(path, **groups):
 @pytest.mark.parametrize("trials", [1, 6, 20])
 def test_the_exact_interval_covers_every_true_share(trials):
     intervals = [exact_interval(successes, trials) for successes in range(trials + 1)]
-    assert pytest.approx(
-        np.array(proportion_confint(range(trials + 1), trials, method="beta"))
-    ) == np.array(intervals).T
+    assert (
+        pytest.approx(np.array(proportion_confint(range(trials + 1), trials, method="beta"))) == np.array(intervals).T
+    )
     for share in np.linspace(0.01, 0.99, 50):
         covering = [successes for successes, (low, high) in enumerate(intervals) if low <= share <= high]
         assert stats.binom.pmf(covering, trials, share).sum() >= 0.95
@@ -87,14 +87,16 @@ def test_the_tables_say_what_half_and_spec_rest_on(tmp_path, capsys):
     assert "never halved: 1 in a" in note and "For 1 of 2 bubbles, SPEC rests on 3 growth rates or fewer" in note
 
 
-def rational_forecaster(generator):
+def rational_forecaster(generator, persistence):
     """The price is AR(1) around 60, and the forecast is its expectation two periods ahead."""
     gaps = np.zeros(102)
     for t in range(1, 102):
-        gaps[t] = 0.9 * gaps[t - 1] + generator.normal()
-    return 60 + gaps[-50:], 60 + 0.9**2 * gaps[-52:-2]
+        gaps[t] = persistence * gaps[t - 1] + generator.normal()
+    return 60 + gaps[-50:], 60 + persistence**2 * gaps[-52:-2]
 
 
-def test_the_classic_bias_test_rejects_too_many_rational_forecasters():
+@pytest.mark.parametrize(("persistence", "share"), [(0, 0.05), (0.8, 0.25)])
+def test_the_bias_test_rejects_too_many_rational_forecasters_where_prices_persist(persistence, share):
     generator = np.random.default_rng(0)
-    assert 0.2 < np.mean([BiasTest().rejects(*rational_forecaster(generator)) for _ in range(1000)]) < 0.32
+    verdicts = [BiasTest().rejects(*rational_forecaster(generator, persistence)) for _ in range(1000)]
+    assert np.mean(verdicts) == pytest.approx(share, abs=0.04)

@@ -192,3 +192,15 @@ def test_the_summary_says_only_what_is_so(tmp_path, forecasts, periods, words):
     run = played(tmp_path, lambda seat, request: answer(request, next(given)), seats="1xm", periods=len(forecasts))
     run.state.settings = change_market(run.state.settings, {"periods": periods})
     assert all(each in summarise(run.state) for each in words), summarise(run.state)
+
+
+def test_two_studies_that_overlap_in_their_seeds(tmp_path, capsys):
+    for first in (1, 2):
+        for repeat in range(3):
+            plan = build_plan({"seats": "rule:trend", "seed": first + repeat, "periods": 5})
+            header = header_for(plan, f"g-{repeat}", {"group": "g", "repeat": str(repeat)})
+            asyncio.run(finish(Run.begin(header, tmp_path / "runs" / str(first) / f"{header.id}.jsonl")))
+    run_command(capsys, "export", tmp_path / "runs", "--out", tmp_path / "export.csv")
+    for sources in (["runs"], ["export.csv"], ["runs", "export.csv"]):
+        [group] = run_command(capsys, "analyse", *(tmp_path / each for each in sources), "--json").json["groups"]
+        assert (group["runs"], group["copies"]) == (4, 2)
