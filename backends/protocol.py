@@ -122,7 +122,7 @@ class Completion(Record):
     cost: float | None = 0.0
     notes: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
-    """Settings that this model does not accept."""
+    """Settings that were not sent: a name, or `name=value (sent other)`."""
 
 
 @dataclass(frozen=True, slots=True)

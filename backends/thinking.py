@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from backends.protocol import Completion
+
 
 class Marks(NamedTuple):
     opening: str
@@ -67,6 +69,12 @@ def marks_of(chat_template: str) -> Marks | None:
     """The marks in which a model with this template thinks, if it can."""
     known = (marks for marks in NATIVE if marks.opening in chat_template or marks.closing in chat_template)
     return next(known, None)
+
+
+def has_thought(reply: Completion) -> bool:
+    """In a field of its own, in its text, or only by the bill."""
+    billed = reply.usage.reasoning if reply.usage else 0
+    return bool(billed or reply.thinking.strip() or split_thinking(reply.text).thinking)
 
 
 def strip_marks(thinking: str) -> str:

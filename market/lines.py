@@ -10,6 +10,10 @@ from backends.protocol import Record
 from market.errors import InputError
 
 
+def line_of(record: Record) -> bytes:
+    return record.model_dump_json().encode() + b"\n"
+
+
 class NotDurable(OSError):
     """What was written may not be on the disk. Asking again would succeed and prove nothing."""
 
@@ -43,7 +47,7 @@ class LineWriter:
             self._waiting.append(b"\n")
 
     def append(self, record: Record) -> None:
-        self._waiting.append(record.model_dump_json().encode() + b"\n")
+        self._waiting.append(line_of(record))
 
     def flush(self, *, durably: bool = False) -> None:
         """Write what is waiting. On `OSError` the file still ends with a whole line."""

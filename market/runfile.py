@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import os
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -14,8 +13,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from market.errors import InputError
 from market.events import FORMAT, Recorded, RunStarted
-from market.files import refuse_existing
-from market.lines import LineWriter
+from market.files import write_new
+from market.lines import LineWriter, line_of
 from market.state import BrokenRecord, RunState
 
 SUFFIX = ".jsonl"
@@ -103,17 +102,8 @@ class RunWriter(LineWriter):
     @classmethod
     def create(cls, path: Path, events: list[Recorded]) -> Self:
         """A new file that holds `events`, or no file at all."""
-        refuse_existing(path)
-        writer = cls(path, os.O_CREAT | os.O_EXCL)
-        for event in events:
-            writer.append(event)
-        try:
-            writer.flush()
-        except OSError as error:
-            writer.close()
-            path.unlink()
-            raise InputError(f"Cannot write {path}: {error.strerror}. Free some space, or use --out.") from error
-        return writer
+        write_new(path, b"".join(map(line_of, events)))
+        return cls(path, 0)
 
     @classmethod
     def reopen(cls, path: Path) -> tuple[Self, RunState]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from backends.catalogue import resolve
 from backends.protocol import Completion, ModelSpec
-from backends.thinking import split_thinking
+from backends.thinking import has_thought
 from market.changes import describe_change
 from market.cost import estimate
 from market.events import Attempt, Event, ModelReady, Seated, SettingsChanged
@@ -66,8 +66,7 @@ def about_reply(spec: ModelSpec, reply: Completion) -> list[str]:
     entry, found = resolve(spec.model), list(reply.notes)
     if reply.dropped:
         found.append(f"{entry.name} does not accept, so was not sent: {', '.join(reply.dropped)}.")
-    thought = reply.thinking.strip() or split_thinking(reply.text).thinking or (reply.usage and reply.usage.reasoning)
-    if thought and spec.reasoning == "off":
+    if spec.reasoning == "off" and has_thought(reply):
         found.append(f"{entry.name} thinks although reasoning is off, so this is not a run without reasoning.")
     if not entry.is_local and reply.model != entry.location:
         found.append(f"{entry.name} was answered by {reply.model}.")
