@@ -8,8 +8,8 @@ from pathlib import Path
 
 from backends.pool import ModelPool
 from benchmarks.report import verdict
-from market.plan import build_plan
-from market.run import Run
+from market.play.run import Run
+from market.settings.plan import build_plan
 
 PERIODS, CHUNKS, SLOWEST = 10, 100, 2.0
 

@@ -10,10 +10,10 @@ from benchmarks import llama_server
 from benchmarks.process import SPIRITS, measure
 from benchmarks.report import verdict
 from benchmarks.workload import bookings, requests
-from market.events import Event, Streamed
-from market.plan import load_plan
-from market.run import Run
-from market.settings import Layout
+from market.play.run import Run
+from market.record.events import Event, Streamed
+from market.settings.market import Layout
+from market.settings.plan import load_plan
 
 PERIODS = {"brief": range(8, 13), "compact": range(10, 13), "paper": range(10, 13)}
 """The first of each fills the caches as a real run would, and is not timed."""

@@ -13,9 +13,9 @@ import typer
 
 from backends.home import runs_dir
 from backends.pool import ModelPool
-from market.plan import Plan, load_plan
-from market.run import Run
-from market.state import RunState
+from market.play.run import Run
+from market.record.state import RunState
+from market.settings.plan import Plan, load_plan
 from spirits_tui.cli.common import Assignments, overrides
 
 FIRST_PERIOD = 3

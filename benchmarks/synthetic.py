@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from backends.home import runs_dir
 from backends.pool import ModelPool
 from backends.protocol import Booking, ChatModel, Completion, Delta, Identity, Report, Request, Tariff
-from market.plan import build_plan
-from market.run import Run
+from market.play.run import Run
+from market.settings.plan import build_plan
 from spirits_tui.cli.play import open_console
 
 DELTAS_A_SECOND = 200

@@ -5,14 +5,14 @@ from functools import cache
 
 from backends.home import recordings_dir
 from backends.protocol import Booking, Request
-from market.observation import observe
-from market.reader import reply_shape
-from market.recordings import recordings
-from market.rules import call_seed
-from market.runfile import read_run
-from market.seats.seating import booking_for, conversation_for
-from market.settings import Layout, MarketSettings
-from market.state import RunState
+from market.economy import call_seed
+from market.play.seating import booking_for, conversation_for
+from market.prompts.observation import observe
+from market.prompts.reader import reply_shape
+from market.record.recordings import recordings
+from market.record.runfile import read_run
+from market.record.state import RunState
+from market.settings.market import Layout, MarketSettings
 
 RECORDING = "six-models"
 MODEL = os.environ.get("BENCH_MODEL", "smollm2-1.7b")

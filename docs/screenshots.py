@@ -9,15 +9,15 @@ from textual.pilot import Pilot
 
 from backends.home import models_dir, runs_dir
 from backends.pool import ModelPool
-from market.changes import apply_seat_changes
-from market.plan import load_plan
-from market.run import Run
+from market.play.run import Run
+from market.settings.changes import apply_seat_changes
+from market.settings.plan import load_plan
 from market.study.design import load_study
-from market.study.ledger import Ledger
-from spirits_tui.app import Opening, SpiritsApp
-from spirits_tui.crews.here import ThisMachine
-from spirits_tui.screens.study import StudyScreen
-from spirits_tui.studying import Studying
+from market.study.folder import StudyFolder
+from spirits_tui.console.app import Opening, SpiritsApp
+from spirits_tui.console.screens.study import StudyScreen
+from spirits_tui.runtime.executors.this_machine import ThisMachine
+from spirits_tui.runtime.study_progress import StudyProgress
 
 IMAGES = Path(__file__).with_name("images")
 SIZE = 140, 40
@@ -74,8 +74,10 @@ async def main() -> None:
     await new_run("rules").play_through(ModelPool())
     await new_run("bubble").play_through(ModelPool())
     await tour(None, ["bubble"], "p", ["5 of 5 runs"], Path("library"))
-    studying = Studying(Ledger(load_study("fundamentalists"), runs_dir() / "study"), ThisMachine(ModelPool(), 1))
-    await tour(lambda: StudyScreen(studying), ["120/120 runs", "finished:"], Path("study"))
+    study_progress = StudyProgress(
+        StudyFolder(load_study("fundamentalists"), runs_dir() / "study"), ThisMachine(ModelPool(), 1)
+    )
+    await tour(lambda: StudyScreen(study_progress), ["120/120 runs", "finished:"], Path("study"))
 
 
 if __name__ == "__main__":

@@ -21,21 +21,21 @@ import pandas as pd
 from backends.home import runs_dir
 from backends.pool import ModelPool
 from backends.protocol import BackendError
-from market import export
 from market.analysis.bias import BiasTest
 from market.analysis.compare import against_the_first, overlaps, pick_groups
 from market.analysis.groups import Group, make_groups
 from market.analysis.series import Series
 from market.analysis.tables import make_table
-from market.changes import change_market
+from market.data import export
+from market.data.importing.options import ImportOptions
+from market.data.sources import load_states
 from market.errors import InputError, MarketStopped
-from market.importing.options import ImportOptions
-from market.plan import load_plan
-from market.run import Run
-from market.sources import load_states
+from market.play.run import Run
+from market.settings.changes import change_market
+from market.settings.plan import load_plan
 from market.text import inert
-from spirits_tui import datasets
-from spirits_tui.notices import Notices
+from spirits_tui.runtime import datasets
+from spirits_tui.runtime.notices import Notices
 
 __all__ = ["BackendError", "InputError", "MarketStopped", "Runs", "fetch_data", "load_runs", "resume_run", "run_market"]
 

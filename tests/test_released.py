@@ -10,13 +10,13 @@ import pytest
 from typer.main import get_command
 
 from market.analysis.series import Series
-from market.plan import build_plan
+from market.play.run import Run
 from market.prompts import templates
-from market.run import Run
-from market.runfile import read_run
-from market.settings import SeatSettings
+from market.record.runfile import read_run
+from market.settings.market import SeatSettings
+from market.settings.plan import build_plan
 from market.study.design import load_study
-from market.study.ledger import Ledger
+from market.study.folder import StudyFolder
 from spirits_tui.cli import app
 from tests.support.command import spirits
 from tests.support.provider import Provider
@@ -85,9 +85,9 @@ def test_a_study_asks_only_for_its_missing_answers(samples, server):
 def test_a_new_template_strands_no_study(samples, monkeypatch):
     with_another = templates.shipped_texts() | {"instructions-future": "New."}
     monkeypatch.setattr(templates, "shipped_texts", lambda kind: with_another)
-    ledger = Ledger(load_study(samples / "study.toml"), samples / "study")
-    ledger.survey()
-    assert ledger.counts == {"finished": 2, "failed": 2}
+    study_folder = StudyFolder(load_study(samples / "study.toml"), samples / "study")
+    study_folder.survey()
+    assert study_folder.counts == {"finished": 2, "failed": 2}
 
 
 def test_a_probe_finds_its_journal_and_asks_nothing(home, server):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from market.state import RunState
+from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours
 from widgets.drawn import Drawn

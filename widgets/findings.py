@@ -10,8 +10,8 @@ from market.analysis.formats import cell
 from market.analysis.measures import Row, measure_run
 from market.analysis.rule_fit import WINDOW, Rule, fit_rule, rolling_rules
 from market.analysis.series import Series
-from market.spans import names
-from market.state import RunState
+from market.record.spans import names
+from market.record.state import RunState
 from market.text import counted, one_line
 from widgets import chart
 from widgets.colours import Colours

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.message import Message
 
-from market.live import SeatView
+from market.record.live import SeatView
 from market.text import one_line
 from widgets.colours import Colours, colours_of
 from widgets.drawn import Drawn

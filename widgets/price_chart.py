@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from market.bubble import first_bubble, rational_path
-from market.state import RunState
+from market.record.state import RunState
 from widgets.chart import Chart, ChartData, Series
 from widgets.colours import Colours, colours_of
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from market.bubble import has_bubble
-from market.state import RunState
+from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours, colours_of
 from widgets.drawn import Drawn

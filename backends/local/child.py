@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from backends.home import logs_dir
-from backends.local import baton
+from backends.local import cpu_lock
 
 Packet = dict[str, Any]
 LONGEST_LINE = 1 << 26
@@ -27,7 +27,7 @@ class Child:
 
     @classmethod
     async def start(cls, module: str, log_name: str) -> Self:
-        log, shared = logs_dir() / f"{log_name}.log", baton.shared_file().fileno()
+        log, shared = logs_dir() / f"{log_name}.log", cpu_lock.shared_file().fileno()
         command = sys.executable, "-P", "-m", module, str(shared)  # -P: the user's folder must not shadow our packages
         with _open_log(log) as errors:
             process = await asyncio.create_subprocess_exec(
@@ -82,7 +82,7 @@ class ParentLink:
     def __init__(self) -> None:
         self._out = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)
-        self.baton = int(sys.argv[1])
+        self.cpu_lock = int(sys.argv[1])
         self.inbox: queue.SimpleQueue[Packet] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 

@@ -21,10 +21,10 @@ from backends.protocol import (
     Tariff,
 )
 from backends.remote.access import profile_for
+from backends.remote.deadline import Deadline
 from backends.remote.endpoint import Endpoint
 from backends.remote.failure import CallFailed, Cause, describe, remedy
 from backends.remote.limit import SharedLimit
-from backends.remote.patience import Patience
 from backends.remote.prices import cost_of
 from backends.remote.profiles import Parameters, choose
 from backends.remote.refusals import Refusals
@@ -42,7 +42,7 @@ class Traffic:
     """What the seats of one server share."""
 
     limit: SharedLimit
-    in_flight: set[Patience] = field(default_factory=set)
+    in_flight: set[Deadline] = field(default_factory=set)
 
 
 class RemoteModel:
@@ -107,10 +107,10 @@ class RemoteModel:
             await (self._limit.hold(wait) if failure.status == 429 else asyncio.sleep(wait))
 
     async def _call(self, request: Request, parameters: Parameters, report: Report) -> tuple[Draft, CallFailed | None]:
-        patience = Patience(self._spec.timeout, self._in_flight)
+        deadline = Deadline(self._spec.timeout, self._in_flight)
 
         def hear(delta: Delta) -> None:
-            patience.heard(delta)
+            deadline.heard(delta)
             report(replace(delta, text=self._endpoint.scrub(delta.text)))
 
         draft = Draft(hear)
@@ -118,7 +118,7 @@ class RemoteModel:
             request = _without_system_role(request)
         failure = CallFailed("the stream ended without a finish reason")
         try:
-            async with patience.running():
+            async with deadline.running():
                 await self._wire.call(self._entry.location, request, parameters.sent, draft)
         except CallFailed as error:
             failure = error

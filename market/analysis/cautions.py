@@ -8,9 +8,9 @@ import numpy as np
 
 from market.analysis.measures import MARKS, Row
 from market.analysis.series import Series
-from market.spans import SEAT_TREATMENTS
+from market.record.spans import SEAT_TREATMENTS
+from market.record.treatment import seats_in_words
 from market.text import comparable, counted, some_of
-from market.treatment import seats_in_words
 
 IDENTIFIER = re.compile(
     r"(^|[\W_])(id|code|label|seed|draws|date|time|timestamp|file|filename|repeat|run|session|market|experiment|"

@@ -16,7 +16,7 @@ from market.analysis.measures import MARKS, MEASURES, Row, measure_run, measure_
 from market.analysis.series import Series
 from market.analysis.statistics import known, mean
 from market.errors import InputError, suggest
-from market.spans import Occupant, Span, distinctions
+from market.record.spans import Occupant, Span, distinctions
 from market.text import comparable, composed, label_key
 
 NO_VALUE = "(none)"

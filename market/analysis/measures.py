@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from market import rules
+from market import economy as rules
 from market.analysis import bubbles
 from market.analysis.bias import BiasTest
 from market.analysis.rule_fit import Rule, fit_rule
 from market.analysis.series import Floats, Series
 from market.bubble import first_bubble
-from market.spans import Span
+from market.record.spans import Span
 
 Row = dict[str, Any]
 

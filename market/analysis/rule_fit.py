@@ -11,7 +11,7 @@ import numpy as np
 
 from market.analysis.bubbles import ROUNDING
 from market.analysis.series import Floats, Series
-from market.spans import Span
+from market.record.spans import Span
 
 FEWEST_POINTS = 5
 WINDOW = 10

@@ -12,7 +12,7 @@ from market.analysis.rule_fit import WINDOW, Rule, rolling_rules
 from market.analysis.series import Series
 from market.analysis.statistics import known, mean
 from market.analysis.table import Table
-from market.spans import Span
+from market.record.spans import Span
 
 RULE_TERMS = Rule._fields[:4]
 IDENTITY = ("settings", "periods")

@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from market.settings import MarketSettings
-from market.spans import Span
-from market.state import RunState
+from market.record.spans import Span
+from market.record.state import RunState
+from market.record.treatment import changes_in_words, draws, swept, treatment_of
+from market.settings.market import MarketSettings
 from market.text import composed
-from market.treatment import changes_in_words, draws, swept, treatment_of
 
 Floats = NDArray[np.float64]
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from statistics import stdev
 
-from market import rules
+from market import economy as rules
 from market.analysis.statistics import mean
 from market.analysis.table import Table
-from market.observation import Observation
-from market.plan import Plan
+from market.play.seating import conversation_for
 from market.probes.interview import Interview, Query
-from market.reader import read_reply, reply_shape
-from market.seats.seating import conversation_for
+from market.prompts.observation import Observation
+from market.prompts.reader import read_reply, reply_shape
+from market.settings.plan import Plan
 
 PRICES = (53.65, 55.18, 57.52, 60.47, 63.49, 67.47)
 FORECASTS = (50.0, 50.0, 51.83, 56.71, 61.26, 64.69, 68.06)

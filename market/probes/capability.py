@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from market.data.importing.cells import Column, as_text
+from market.data.importing.numbers import parse_columns
+from market.data.importing.sheets import read_one_sheet
 from market.errors import InputError
-from market.importing.cells import Column, as_text
-from market.importing.numbers import parse_columns
-from market.importing.sheets import read_one_sheet
 from market.numbers import Decimal
 from market.text import name_key
 

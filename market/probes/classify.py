@@ -12,12 +12,12 @@ from market.analysis.table import Table
 from market.bubble import first_bubble
 from market.probes.interview import Query
 from market.probes.journal import SUFFIX, Journal
+from market.prompts.reader import TEXT_KEY, read_flag
 from market.prompts.templates import Templates
-from market.reader import TEXT_KEY, read_flag
-from market.settings import SeatSettings
-from market.state import RunState
+from market.record.state import RunState
+from market.record.treatment import full_name
+from market.settings.market import SeatSettings
 from market.text import fingerprint
-from market.treatment import full_name
 
 JOURNAL_KIND = "labels"
 FIRST_PERIODS = {"nonlinear": 4, "fundamental": 1}

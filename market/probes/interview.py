@@ -19,14 +19,14 @@ from backends.protocol import (
     Tariff,
     Update,
 )
-from market.cost import TERSE, USUAL, WORDY, Estimate, Habits, dollars, require_prices, tokens_cost
+from market.economy import call_seed
 from market.errors import BudgetReached, MarketStopped
-from market.plan import Plan
+from market.play.cost import TERSE, USUAL, WORDY, Estimate, Habits, dollars, require_prices, tokens_cost
 from market.probes.journal import SUFFIX, Exchange, Journal
-from market.reader import Unreadable
-from market.rules import call_seed
-from market.seats.model import BAD_ENDINGS, made_storable
-from market.state import Bill
+from market.prompts.reader import Unreadable
+from market.record.state import Bill
+from market.seats.kinds.model import BAD_ENDINGS, made_storable
+from market.settings.plan import Plan
 from market.text import fingerprint, slug
 
 LANES = 6

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from backends.protocol import Completion, Identity, Message, Record
 from market.errors import InputError, MarketStopped
-from market.lines import LineWriter
-from market.settings import SeatSettings
+from market.record.lines import LineWriter
+from market.settings.market import SeatSettings
 
 SUFFIX = ".ndjson"
 """JSON Lines, under another name so that a journal is never taken for a run file."""

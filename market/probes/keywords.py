@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from market.analysis.table import Table
-from market.settings import SeatSettings
-from market.state import RunState
+from market.record.state import RunState
+from market.settings.market import SeatSettings
 
 KEYWORDS = (
     *("Cars", "Hommes", "Sonnemans", "Tuinstra", "Velden", "Brock", "Heemeijer"),

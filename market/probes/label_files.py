@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from market.analysis.table import Table
+from market.data.importing.cells import Sheet, as_text
+from market.data.importing.sheets import read_one_sheet
 from market.errors import InputError
-from market.importing.cells import Sheet, as_text
-from market.importing.sheets import read_one_sheet
 from market.numbers import readings
 from market.probes.classify import FIRST_PERIODS, Item, Labels
 from market.text import composed, name_key, restore_cell

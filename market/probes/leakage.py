@@ -7,14 +7,14 @@ from backends.protocol import Message
 from backends.thinking import split_thinking
 from market.analysis.measures import Row
 from market.analysis.table import Table
-from market.observation import Observation
-from market.plan import Plan
+from market.play.seating import conversation_for
 from market.probes.aggressiveness import read_number
 from market.probes.interview import Interview, Query, Value
 from market.probes.keywords import Hits
+from market.prompts.observation import Observation
+from market.prompts.reader import Unreadable, reply_shape
 from market.prompts.templates import Templates
-from market.reader import Unreadable, reply_shape
-from market.seats.seating import conversation_for
+from market.settings.plan import Plan
 
 STUDY = re.compile(r"\b(hommes|sonnemans|tuinstra|velden)\b|expectations\W+and\W+bubbles\W+in\W+asset", re.I)
 BUBBLE = re.compile(r"\bbubbles?\b", re.I)

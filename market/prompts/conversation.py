@@ -6,10 +6,10 @@ from functools import cache
 from typing import Any
 
 from backends.protocol import Message
-from market import rules
-from market.observation import Observation
+from market import economy as rules
+from market.prompts.observation import Observation
 from market.prompts.templates import Templates
-from market.settings import Layout, MarketSettings
+from market.settings.market import Layout, MarketSettings
 
 
 @cache

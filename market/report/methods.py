@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from market.analysis.cautions import departures
 from market.analysis.groups import Group
 from market.analysis.series import Series
-from market.spans import SEAT_TREATMENTS, Occupant
+from market.record.spans import SEAT_TREATMENTS, Occupant
+from market.record.treatment import seats_in_words
 from market.text import counted
-from market.treatment import seats_in_words
 
 ERROR_MODELS = {"classic": "classical", "hc3": "heteroskedasticity-robust (HC3)", "hac": "Newey-West"}
 RULE_SETTINGS = ("noise", "gain")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from backends.protocol import Completion, Message, Report
-from market.events import Outcome
-from market.observation import Observation
+from market.prompts.observation import Observation
+from market.record.events import Outcome
 
 
 @dataclass(frozen=True, slots=True)

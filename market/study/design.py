@@ -12,7 +12,8 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from backends.protocol import Record
 from market.errors import InputError, suggest
-from market.plan import (
+from market.settings.market import refuse_booleans
+from market.settings.plan import (
     TOP_LEVEL_KEYS,
     Plan,
     Table,
@@ -23,7 +24,6 @@ from market.plan import (
     tidy_keys,
     validate,
 )
-from market.settings import refuse_booleans
 from market.study.swaps import Swaps
 from market.text import fingerprint, slug
 

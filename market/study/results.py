@@ -11,9 +11,9 @@ from market.analysis.series import Series
 from market.analysis.table import Table
 from market.analysis.tables import TABLES, make_table
 from market.errors import InputError, suggest
-from market.runfile import read_run
+from market.record.runfile import read_run
 from market.study.design import Cell, Outline
-from market.study.ledger import Ledger, Slot
+from market.study.folder import Slot, StudyFolder
 
 
 def check_outline(outline: Outline) -> None:
@@ -25,16 +25,16 @@ def check_outline(outline: Outline) -> None:
                 raise InputError(f"{outline.name}: there is no {kind} '{name}'. {suggest(name, known)}")
 
 
-def _by_cell(ledger: Ledger) -> dict[Cell, list[Slot]]:
+def _by_cell(study_folder: StudyFolder) -> dict[Cell, list[Slot]]:
     found = defaultdict(list)
-    for slot in ledger.slots:
+    for slot in study_folder.slots:
         found[slot.cell].append(slot)
     return found
 
 
-def outcomes(ledger: Ledger) -> Table:
+def outcomes(study_folder: StudyFolder) -> Table:
     rows = []
-    for cell, slots in _by_cell(ledger).items():
+    for cell, slots in _by_cell(study_folder).items():
         counts = Counter(slot.status for slot in slots)
         rows.append(
             {"group": cell.name, "planned": len(slots), "attempted": len(slots) - counts["waiting"]}
@@ -45,11 +45,11 @@ def outcomes(ledger: Ledger) -> Table:
     return Table("Runs", tuple(rows[0]), rows, note)
 
 
-def failures(ledger: Ledger) -> list[str]:
+def failures(study_folder: StudyFolder) -> list[str]:
     """Each reason once, with the runs that it stopped and where their prices stood."""
     by_reason = defaultdict(list)
     in_bubbles = 0
-    for slot in ledger.slots:
+    for slot in study_folder.slots:
         if slot.status == "failed":
             high = bool(slot.prices) and slot.prices[-1] > slot.cell.plan.settings.bubble_threshold
             price = f", price {slot.prices[-1]:.2f}{', in a bubble' if high else ''}" if slot.prices else ""
@@ -64,13 +64,13 @@ def failures(ledger: Ledger) -> list[str]:
     return lines
 
 
-def measured_groups(ledger: Ledger) -> list[Group]:
+def measured_groups(study_folder: StudyFolder) -> list[Group]:
     """The finished runs of each cell, in the study's order. Runs that were changed under way stand apart."""
     groups = []
-    for slots in _by_cell(ledger).values():
+    for slots in _by_cell(study_folder).values():
         members: dict[str, list[Series]] = defaultdict(list)
         for slot in (slot for slot in slots if slot.status == "finished"):
-            series = Series.of(read_run(ledger.path(slot)))
+            series = Series.of(read_run(study_folder.path(slot)))
             alike = members[name_of(series)]
             if alike and (series.treatment, series.spans) == (alike[0].treatment, alike[0].spans):  # to save memory
                 first = alike[0]

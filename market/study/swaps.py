@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from market.changes import OF_THE_SEAT
 from market.errors import InputError, suggest
-from market.plan import Table, build_plan
-from market.settings import SeatSettings
+from market.settings.changes import OF_THE_SEAT
+from market.settings.market import SeatSettings
+from market.settings.plan import Table, build_plan
 
 EVERY_MODEL = "all"
 

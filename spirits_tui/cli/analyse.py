@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from backends.home import probes_dir
+from market.data.sources import load_states
 from market.files import refuse_existing
-from market.sources import load_states
 from market.text import one_line
 from spirits_tui.cli import data
 from spirits_tui.cli.common import JournalFolder, write_new_files

@@ -11,16 +11,16 @@ from backends.home import probes_dir
 from backends.pool import ModelPool
 from backends.protocol import Fault, Update
 from backends.remote.prices import tariff_for
-from market.cost import describe_bill, describe_cost
 from market.errors import InputError, MarketStopped
-from market.plan import Plan, build_plan
+from market.play.cost import describe_bill, describe_cost
 from market.probes.interview import Interview
 from market.prompts.templates import PROBES, Templates, load_templates
-from market.state import Bill
+from market.record.state import Bill
+from market.settings.plan import Plan, build_plan
 from market.text import counted
 from spirits_tui.cli.common import run_until_signal
-from spirits_tui.notices import about_reply
-from spirits_tui.speech import say
+from spirits_tui.cli.stderr import say
+from spirits_tui.runtime.notices import about_reply
 
 Seed = Annotated[int, typer.Option(min=0, help="Another seed asks everything anew.")]
 Budget = Annotated[float | None, typer.Option(metavar="USD", help="For each model, earlier replies included.")]
@@ -69,7 +69,7 @@ def conduct(interviews: Sequence[Interview], dry_run: bool) -> None:
 
 
 async def _conduct(interviews: Sequence[Interview]) -> None:
-    from spirits_tui.headless import meter
+    from spirits_tui.cli.headless import meter
 
     async with ModelPool(interview.seat.model for interview in interviews) as pool:
         pool.trust(interview.seat.base_url for interview in interviews)

@@ -12,7 +12,7 @@ from market.text import fingerprint
 from spirits_tui.cli import data
 from spirits_tui.cli.asking import Budget, Seed, conduct, journal_folder, plans_for, wording_for
 from spirits_tui.cli.common import Assignments, DryRun, JournalFolder, overrides
-from spirits_tui.speech import say
+from spirits_tui.cli.stderr import say
 
 JUDGE_SETTINGS = {"temperature": 0, "reasoning": "off", "attempts": 3}
 

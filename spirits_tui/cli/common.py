@@ -11,9 +11,9 @@ import typer
 
 from backends.home import recordings_dir, runs_dir
 from market.files import write_all_new
-from market.plan import parse_assignments
-from market.recordings import recordings
-from market.runfile import SUFFIX
+from market.record.recordings import recordings
+from market.record.runfile import SUFFIX
+from market.settings.plan import parse_assignments
 
 CRASHED, BAD_INPUT, STOPPED, INTERRUPTED = 1, 2, 3, 130
 

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from market.importing.options import ForecastsFor, ImportOptions
+from market.data.importing.options import ForecastsFor, ImportOptions
+from market.data.sources import load_states
 from market.numbers import Decimal
-from market.plan import parse_assignments
-from market.sources import load_states
-from market.state import RunState
+from market.record.state import RunState
+from market.settings.plan import parse_assignments
 from market.text import one_line
-from spirits_tui import datasets
 from spirits_tui.cli.common import find_run
 from spirits_tui.cli.output import print_result
-from spirits_tui.speech import say
+from spirits_tui.cli.stderr import say
+from spirits_tui.runtime import datasets
 
 if TYPE_CHECKING:
     from market.analysis.groups import Group

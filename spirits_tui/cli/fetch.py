@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from spirits_tui import datasets
-from spirits_tui.speech import say
+from spirits_tui.cli.stderr import say
+from spirits_tui.runtime import datasets
 
 app = typer.Typer(help="Published data to analyse.", no_args_is_help=True, rich_markup_mode=None)
 

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
+from market.data.export import write_csv
 from market.errors import InputError
-from market.export import write_csv
 from market.files import refuse_existing
-from market.plan import load_plan, preset_names
 from market.prompts.templates import KINDS, SUFFIX, shipped_texts
-from market.recordings import recordings
+from market.record.recordings import recordings
+from market.settings.plan import load_plan, preset_names
 from spirits_tui.cli import data
 from spirits_tui.cli.common import write_new_files
 from spirits_tui.cli.output import print_result

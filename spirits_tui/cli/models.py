@@ -11,11 +11,11 @@ from backends.local.files import check_files, download_size, model_files, needs_
 from backends.pool import ModelPool
 from backends.protocol import BackendError, Booking, Message, ModelSpec, Request
 from market.errors import InputError
-from market.plan import build_plan
+from market.settings.plan import build_plan
 from market.text import one_line
 from spirits_tui.cli.common import BAD_INPUT, Assignments, overrides, run_until_signal
-from spirits_tui.readiness import readiness
-from spirits_tui.speech import say
+from spirits_tui.cli.stderr import say
+from spirits_tui.runtime.readiness import readiness
 
 CHECK_SETTINGS = {"reasoning": "off", "max_tokens": 32, "retries": 1, "timeout": 60}
 
@@ -48,7 +48,7 @@ def pull(
     force: Annotated[bool, typer.Option("--force", help="Fetch again what is already on disk.")] = False,
 ) -> None:
     """Download models from Hugging Face, and print where they are."""
-    from spirits_tui.headless import meter
+    from spirits_tui.cli.headless import meter
 
     for entry in [resolve(name) for name in names]:
         if not entry.is_local:

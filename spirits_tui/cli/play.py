@@ -8,15 +8,15 @@ import typer
 from backends.catalogue import resolve
 from backends.home import runs_dir
 from backends.pool import ModelPool
-from market.changes import apply_seat_changes, change_market, with_low_memory
+from market.analysis.summary import summarise
+from market.data.sources import pick_run
 from market.errors import MarketStopped
-from market.plan import load_plan
-from market.run import Run
-from market.sources import pick_run
-from market.summary import summarise
+from market.play.run import Run
+from market.settings.changes import apply_seat_changes, change_market, with_low_memory
+from market.settings.plan import load_plan
 from market.text import inert
-from spirits_tui.advice import parting_words
 from spirits_tui.cli import data
+from spirits_tui.cli.advice import parting_words
 from spirits_tui.cli.common import (
     BAD_INPUT,
     INTERRUPTED,
@@ -36,11 +36,11 @@ from spirits_tui.cli.common import (
     overrides,
     run_until_signal,
 )
-from spirits_tui.speech import say
+from spirits_tui.cli.stderr import say
 from spirits_tui.startup import importing
 
 if TYPE_CHECKING:
-    from spirits_tui.app import Opening
+    from spirits_tui.console.app import Opening
 
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="The run file. Never overwritten.")]
 
@@ -122,7 +122,7 @@ def replay(
     encoding: data.Encoding = None,
 ) -> None:
     """Play a run back, with no model."""
-    from spirits_tui.playback import Replay
+    from spirits_tui.console.playback import Replay
 
     inputs = data.Inputs(
         [path], columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding
@@ -162,7 +162,7 @@ def play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:
 
 def open_console(pool: ModelPool | None = None, opening: "Opening | None" = None, *, paused: bool = False) -> None:
     with importing():
-        from spirits_tui.app import SpiritsApp
+        from spirits_tui.console.app import SpiritsApp
 
     app = SpiritsApp(pool or ModelPool(), opening, paused=paused)
     app.run()
@@ -180,7 +180,7 @@ def open_console(pool: ModelPool | None = None, opening: "Opening | None" = None
 
 
 def _play_headless(run: Run, pool: ModelPool) -> None:
-    from spirits_tui.headless import play_headless
+    from spirits_tui.cli.headless import play_headless
 
     async def play_and_close() -> None:
         async with pool:

@@ -11,12 +11,12 @@ from market.bubble import has_bubble
 from market.errors import InputError, suggest
 from market.files import refuse_existing, write_new
 from market.probes.interview import Interview
-from market.settings import SeatSettings
+from market.settings.market import SeatSettings
 from market.text import name_key
 from spirits_tui.cli import data
 from spirits_tui.cli.asking import Budget, Seed, conduct, journal_folder, plans_for, wording_for
 from spirits_tui.cli.common import Assignments, DryRun, Instructions, Layout, overrides
-from spirits_tui.speech import say
+from spirits_tui.cli.stderr import say
 
 FIGURE_KINDS = (".pdf", ".svg", ".png")
 NOT_THE_ORIGINAL = (

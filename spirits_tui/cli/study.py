@@ -11,15 +11,15 @@ import typer
 from backends.catalogue import resolve
 from backends.pool import ModelPool
 from backends.remote.prices import tariff_for
-from market.cost import describe_bill, require_prices
 from market.errors import InputError, MarketStopped
-from market.plan import build_plan, preset_names
-from market.state import Bill
-from market.study.crew import Crew
+from market.play.cost import describe_bill, require_prices
+from market.record.state import Bill
+from market.settings.plan import build_plan, preset_names
 from market.study.design import SHIPPED, Amendments, load_study
-from market.study.ledger import Ledger, Slot
+from market.study.executor import Executor
+from market.study.folder import Slot, StudyFolder
 from market.text import counted, inert
-from spirits_tui.advice import command
+from spirits_tui.cli.advice import command
 from spirits_tui.cli.common import (
     Assignments,
     Download,
@@ -34,10 +34,10 @@ from spirits_tui.cli.common import (
 )
 from spirits_tui.cli.data import print_table
 from spirits_tui.cli.play import open_console
-from spirits_tui.outlook import study_outlook
-from spirits_tui.readiness import market_readiness, retirements
-from spirits_tui.speech import say
-from spirits_tui.studying import Studying
+from spirits_tui.cli.stderr import say
+from spirits_tui.runtime.estimates import study_estimates
+from spirits_tui.runtime.readiness import market_readiness, retirements
+from spirits_tui.runtime.study_progress import StudyProgress
 
 if TYPE_CHECKING:
     from textual.screen import Screen
@@ -82,19 +82,19 @@ def study(
         resolve(model)
     if out is None and not dry_run:
         raise InputError(f"A study needs a folder for its runs. Add --out DIR, as in --out {Path(name).stem}-runs.")
-    ledger = Ledger(design, out.expanduser() if out else Path())
+    study_folder = StudyFolder(design, out.expanduser() if out else Path())
     if out:
-        ledger.survey()
-    for stray in ledger.strays:
+        study_folder.survey()
+    for stray in study_folder.strays:
         say(f"Warning: {stray} is not a run file, and is skipped.")
     if dry_run:
-        return _describe(ledger)
+        return _describe(study_folder)
 
     named = [*(seats or ()), *(each.partition("=")[2] for each in swap or ())]  # which is consent to fetch them
     consented = [model for each in named for model in build_plan({"seats": each}).settings.models]
-    crew = _hire(ledger, design.models if download else consented, jobs, scheduler)
-    with ledger.locked():
-        _play(Studying(ledger, crew), style, in_console=has_terminal() and not headless)
+    executor = _executor_for(study_folder, design.models if download else consented, jobs, scheduler)
+    with study_folder.locked():
+        _play(StudyProgress(study_folder, executor), style, in_console=has_terminal() and not headless)
     return None
 
 
@@ -104,98 +104,103 @@ def _list_shipped() -> None:
         print(f"{name}  ({counted(shipped.runs, 'run')})\n  {shipped.outline.about}")
 
 
-def _describe(ledger: Ledger) -> None:
+def _describe(study_folder: StudyFolder) -> None:
     from market.analysis.table import Table
 
     rows = [
         {"group": cell.name, "seats": (own := cell.plan.settings).lineup, "runs": cell.repeats}
         | {"state": market_readiness(own).words}
-        for cell in ledger.study.cells
+        for cell in study_folder.study.cells
     ]
-    print_table(Table(inert(ledger.study.outline.name), tuple(rows[0]), rows))
-    print("", *(f"{key:<6} {value}" for key, value in study_outlook(ledger).items()), sep="\n")
-    for notice in dict.fromkeys(each for cell in ledger.study.cells for each in retirements(cell.plan.settings)):
+    print_table(Table(inert(study_folder.study.outline.name), tuple(rows[0]), rows))
+    print("", *(f"{key:<6} {value}" for key, value in study_estimates(study_folder).items()), sep="\n")
+    for notice in dict.fromkeys(each for cell in study_folder.study.cells for each in retirements(cell.plan.settings)):
         say(notice)
 
 
-def _hire(
-    ledger: Ledger, may_download: list[str], jobs: int, scheduler: str | None
-) -> AbstractAsyncContextManager[Crew]:
+def _executor_for(
+    study_folder: StudyFolder, may_download: list[str], jobs: int, scheduler: str | None
+) -> AbstractAsyncContextManager[Executor]:
     """Whatever would stop every run of a group is an error now, before the first."""
-    from spirits_tui.crews.here import ThisMachine
+    from spirits_tui.runtime.executors.this_machine import ThisMachine
 
-    markets = [cell.plan.settings for cell in dict.fromkeys(s.cell for s in ledger.slots if s.status != "finished")]
+    markets = [
+        cell.plan.settings for cell in dict.fromkeys(s.cell for s in study_folder.slots if s.status != "finished")
+    ]
     seats = [seat for settings in markets for seat in settings.seats if seat.kind == "model"]
     if scheduler and markets:
         try:
-            from spirits_tui.crews.cluster import Cluster
+            from spirits_tui.runtime.executors.cluster import Cluster
         except ImportError as error:
             raise InputError(NO_CLUSTER) from error
         return Cluster(scheduler, jobs, may_download, [seat.base_url for seat in seats])
     pool = ModelPool(may_download)
     pool.trust(seat.base_url for seat in seats)
     pool.check(seats)
-    for settings in markets if ledger.study.outline.budget else ():
+    for settings in markets if study_folder.study.outline.budget else ():
         numbered = enumerate(settings.seats, 1)
         require_prices(settings, {number: tariff_for(seat) for number, seat in numbered if seat.kind == "model"})
     return ThisMachine(pool, jobs)
 
 
-def _play(studying: Studying, style: Style, *, in_console: bool) -> None:
+def _play(study_progress: StudyProgress, style: Style, *, in_console: bool) -> None:
     def screen() -> "Screen[None]":
-        from spirits_tui.screens.study import StudyScreen
+        from spirits_tui.console.screens.study import StudyScreen
 
-        return StudyScreen(studying)
+        return StudyScreen(study_progress)
 
     again = f"To carry on, and to retry what failed:\n  {command()} {shlex.join(sys.argv[1:])}"
     try:
         if in_console:
             open_console(opening=screen)
         else:
-            run_until_signal(_play_headless(studying))
+            run_until_signal(_play_headless(study_progress))
     except (KeyboardInterrupt, typer.Exit):
-        say(f"Interrupted at {studying.progress()}. {again}")
+        say(f"Interrupted at {study_progress.progress()}. {again}")
         raise
-    _print_results(studying, style)
-    ledger = studying.ledger
-    if ledger.counts["finished"] < len(ledger.slots):
-        raise MarketStopped(f"The study stopped at {studying.progress()}. {studying.halted or again}")
-    say(f"The runs are in {ledger.folder}. For figures: {command()} report {shlex.quote(str(ledger.folder))}")
+    _print_results(study_progress, style)
+    study_folder = study_progress.study_folder
+    if study_folder.counts["finished"] < len(study_folder.slots):
+        raise MarketStopped(f"The study stopped at {study_progress.progress()}. {study_progress.halted or again}")
+    say(f"The runs are in {study_folder.root}. For figures: {command()} report {shlex.quote(str(study_folder.root))}")
 
 
-async def _play_headless(studying: Studying) -> None:
-    from spirits_tui.headless import meter
+async def _play_headless(study_progress: StudyProgress) -> None:
+    from spirits_tui.cli.headless import meter
 
     def ended(slot: Slot) -> None:
         if slot.status == "failed":
             say(f"{slot.id} failed in period {len(slot.prices) + 1}. {slot.reason}")
 
-    outlook = study_outlook(studying.ledger)
-    say(f"{studying.ledger.study.outline.name}: " + "; ".join(f"{key} {value}" for key, value in outlook.items()))
+    outlook = study_estimates(study_progress.study_folder)
+    say(
+        f"{study_progress.study_folder.study.outline.name}: "
+        + "; ".join(f"{key} {value}" for key, value in outlook.items())
+    )
     with meter() as progress:
         await progress.follow(
-            studying.play(say, on_end=ended),
-            lambda: progress.show(studying.progress(), studying.share, ", ".join(studying.details())),
+            study_progress.play(say, on_end=ended),
+            lambda: progress.show(study_progress.progress(), study_progress.share, ", ".join(study_progress.details())),
         )
 
 
-def _print_results(studying: Studying, style: Style) -> None:
+def _print_results(study_progress: StudyProgress, style: Style) -> None:
     from market.study import results
 
-    ledger = studying.ledger
-    print_table(results.outcomes(ledger), style)
-    for line in results.failures(ledger):
+    study_folder = study_progress.study_folder
+    print_table(results.outcomes(study_folder), style)
+    for line in results.failures(study_folder):
         print(f"\n{inert(line)}")
-    groups = results.measured_groups(ledger)
-    for table in results.findings(ledger.study.outline, groups):
+    groups = results.measured_groups(study_folder)
+    for table in results.findings(study_folder.study.outline, groups):
         print()
         print_table(table, style)
     warnings = [warning for group in groups for warning in group.warnings()]
-    for cell in studying.conductor.skipped if studying.conductor else ():
+    for cell in study_progress.runner.skipped if study_progress.runner else ():
         warnings.append(f"{cell.name} could not clear a period in several runs, so any others were not attempted.")
-    if ledger.others:
-        warnings.append(f"The folder holds {counted(ledger.others, 'more run')}, which these tables leave out.")
+    if study_folder.others:
+        warnings.append(f"The folder holds {counted(study_folder.others, 'more run')}, which these tables leave out.")
     for warning in warnings:
         say(f"Warning: {warning}")
-    if ledger.bill != Bill():
-        say(f"Used {describe_bill(ledger.bill)}.")
+    if study_folder.bill != Bill():
+        say(f"Used {describe_bill(study_folder.bill)}.")

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
-from market.importing import authors
+from market.data.importing import authors
 from spirits_tui.cli import app
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases"

@@ -9,7 +9,7 @@ from market.analysis.formats import render
 from market.analysis.groups import make_groups
 from market.analysis.series import Series
 from market.analysis.tables import TABLES, make_table
-from market.runfile import read_run
+from market.record.runfile import read_run
 from spirits_tui import api
 from tests.support.command import spirits
 from tests.support.scripted import play

@@ -1,10 +1,10 @@
 """The console's tables, for a seat that changed hands and for a forecast that was missed."""
 
-from market.changes import apply_seat_changes
-from market.importing.options import ImportOptions
-from market.run import Run
-from market.sources import load_states
-from spirits_tui.playback import Replay
+from market.data.importing.options import ImportOptions
+from market.data.sources import load_states
+from market.play.run import Run
+from market.settings.changes import apply_seat_changes
+from spirits_tui.console.playback import Replay
 from tests.analysis.support import CASES
 from tests.support.console import WIDE, console, screen_text, see
 from tests.support.scripted import finish, play

@@ -4,10 +4,10 @@ import random
 import pandas as pd
 import pytest
 
+from market.data.export import rows, write_csv
+from market.data.importing.options import ImportOptions
+from market.data.sources import load_states
 from market.errors import InputError
-from market.export import rows, write_csv
-from market.importing.options import ImportOptions
-from market.sources import load_states
 from tests.support.scripted import Scripted, answer, play
 
 PRICES = [50.48, 52.86, 59.05, 1003.5]

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from market import rules
+from market import economy as rules
+from market.analysis.summary import summarise
+from market.data.importing.options import ImportOptions
+from market.data.sources import load_states
 from market.errors import InputError
 from market.files import read_text
-from market.importing.options import ImportOptions
-from market.sources import load_states
-from market.summary import summarise
 from tests.analysis.support import CASES, run_command, serve_authors
 
 PRICES = [52.38, 57.14, 60.95, 60.95]

@@ -11,7 +11,7 @@ from market.analysis.rule_fit import fit_rule, rolling_rules
 from market.analysis.series import Series
 from market.analysis.statistics import bootstrap_interval, cohens_kappa
 from market.bubble import rational_path
-from market.changes import change_seat
+from market.settings.changes import change_seat
 from tests.support.scripted import Scripted, finish, new_run, play
 
 

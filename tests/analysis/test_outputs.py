@@ -15,7 +15,7 @@ from market.analysis.formats import render
 from market.analysis.table import Table
 from market.errors import InputError
 from market.files import write_all_new
-from market.runfile import read_run
+from market.record.runfile import read_run
 from tests.analysis.support import CASES, run_command
 from tests.support.command import SPIRITS
 from tests.support.scripted import play

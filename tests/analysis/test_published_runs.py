@@ -9,9 +9,9 @@ from market.analysis.groups import make_groups
 from market.analysis.published import table_2
 from market.analysis.series import Series
 from market.analysis.tables import make_table
-from market.importing.authors import TABLE_2_NAMES
-from market.importing.options import ImportOptions
-from market.sources import load_states
+from market.data.importing.authors import TABLE_2_NAMES
+from market.data.importing.options import ImportOptions
+from market.data.sources import load_states
 from spirits_tui import api
 from tests.analysis.support import run_command, serve_authors
 from tests.support.shared import PUBLISHED_RUNS, needs

@@ -9,14 +9,14 @@ import pytest
 
 from backends.protocol import Completion
 from market.analysis.groups import make_groups
+from market.analysis.library import cards
 from market.analysis.series import Series
+from market.analysis.summary import summarise
 from market.analysis.tables import make_table
-from market.changes import apply_seat_changes, change_market
-from market.library import cards
-from market.plan import build_plan
+from market.play.run import Run, header_for
 from market.report import methods
-from market.run import Run, header_for
-from market.summary import summarise
+from market.settings.changes import apply_seat_changes, change_market
+from market.settings.plan import build_plan
 from tests.analysis.support import run_command
 from tests.support.scripted import Scripted, answer, by_seed, finish, play
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from market.runfile import read_run
+from market.record.runfile import read_run
 from tests.support.command import read_until, spirits, start
 from tests.support.scripted import Scripted, answer, play
 

@@ -4,7 +4,7 @@ import psutil
 
 from backends.catalogue import resolve
 from backends.local.files import model_files
-from market.runfile import read_run
+from market.record.runfile import read_run
 from tests.support.console import console, screen_text, see, until
 from tests.support.scripted import new_run
 

@@ -6,13 +6,13 @@ import psutil
 import pytest
 
 from backends.protocol import Completion
-from market.importing.options import ImportOptions
-from market.library import cards
-from market.plan import load_plan
-from market.runfile import read_run
-from market.sources import load_states
-from spirits_tui.playback import Replay
-from spirits_tui.screens.help import explained_bindings
+from market.analysis.library import cards
+from market.data.importing.options import ImportOptions
+from market.data.sources import load_states
+from market.record.runfile import read_run
+from market.settings.plan import load_plan
+from spirits_tui.console.playback import Replay
+from spirits_tui.console.screens.help import explained_bindings
 from tests.support.console import console, screen_text, see, until
 from tests.support.scripted import Scripted, answer, new_run, play
 
@@ -130,7 +130,7 @@ async def test_the_library_marks_damage_filters_exports_and_resumes(home, tmp_pa
 def test_the_library_reads_only_what_changed(tmp_path, monkeypatch):
     asyncio.run(play(tmp_path))
     first = list(cards(tmp_path, tmp_path / "cache.json"))
-    monkeypatch.setattr("market.library.read_run", pytest.fail)
+    monkeypatch.setattr("market.analysis.library.read_run", pytest.fail)
     assert list(cards(tmp_path, tmp_path / "cache.json")) == first != []
 
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from backends.protocol import Activity, Completion, Delta
-from market.runfile import read_run
+from market.record.runfile import read_run
 from tests.support.console import console, screen_text, see, until
 from tests.support.scripted import Scripted, answer, new_run
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from market.recordings import recordings
+from market.record.recordings import recordings
 from tests.support.console import console, see
 from tests.support.scripted import new_run, play
 
@@ -13,8 +13,8 @@ LOOKS = pytest.mark.parametrize(("size", "theme"), [((140, 40), "dark"), ((80, 2
 
 @pytest.fixture(autouse=True)
 def same_machine_everywhere(monkeypatch):
-    monkeypatch.setattr("spirits_tui.readiness.available_ram", lambda: 16e9)
-    monkeypatch.setattr("spirits_tui.outlook.available_ram", lambda: 16e9)
+    monkeypatch.setattr("spirits_tui.runtime.readiness.available_ram", lambda: 16e9)
+    monkeypatch.setattr("spirits_tui.runtime.estimates.available_ram", lambda: 16e9)
     monkeypatch.setattr("backends.local.speed.gigaflops", lambda: 200)
     monkeypatch.setattr("backends.catalogue.Entry.retired", False)
     monkeypatch.setattr("backends.local.build.GPU_LIBRARIES", ())

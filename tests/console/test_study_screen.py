@@ -4,18 +4,18 @@ import pytest
 
 from backends.pool import ModelPool
 from market.study.design import Amendments, load_study
-from market.study.ledger import Ledger
-from spirits_tui.crews.here import ThisMachine
-from spirits_tui.screens.study import StudyScreen
-from spirits_tui.studying import Studying
+from market.study.folder import StudyFolder
+from spirits_tui.console.screens.study import StudyScreen
+from spirits_tui.runtime.executors.this_machine import ThisMachine
+from spirits_tui.runtime.study_progress import StudyProgress
 from tests.support.console import ScriptedPool, console, see
 from tests.support.scripted import Scripted, answer
 from tests.support.studies import runs_in, study_file
 
 
 def study_app(study, folder, pool):
-    studying = Studying(Ledger(study, folder), ThisMachine(pool, 1))
-    return console(lambda: StudyScreen(studying))
+    study_progress = StudyProgress(StudyFolder(study, folder), ThisMachine(pool, 1))
+    return console(lambda: StudyScreen(study_progress))
 
 
 async def test_enter_watches_a_run_while_the_study_goes_on(tmp_path):

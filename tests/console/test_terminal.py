@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from market.runfile import read_run
+from market.record.runfile import read_run
 from tests.support.command import SPIRITS, spirits
 
 TAKE_TERMINAL = (

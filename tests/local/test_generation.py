@@ -19,7 +19,7 @@ from backends.protocol import (
     Request,
 )
 from market.errors import MarketStopped
-from market.run import Run
+from market.play.run import Run
 from tests.support.gguf_files import rewrite
 from tests.support.scripted import finish, new_run, play
 

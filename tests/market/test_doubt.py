@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backends.thinking import MARKS, NATIVE, marks_of, split_thinking
-from market.reader import Unreadable, read_reply
+from market.prompts.reader import Unreadable, read_reply
 
 CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "fixtures/cases/replies.jsonl").open()]
 

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backends.protocol import BackendError, Completion
-from market import rules
+from market import economy as rules
 from market.errors import MarketStopped
-from market.run import Run
-from market.runfile import read_run
+from market.play.run import Run
+from market.record.runfile import read_run
 from tests.support.scripted import Scripted, answer, by_seed, finish, new_run, play
 
 

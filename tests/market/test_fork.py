@@ -1,11 +1,11 @@
 import pytest
 
 from backends.protocol import Completion, Usage
-from market.changes import apply_seat_changes
 from market.errors import InputError
-from market.run import Run
-from market.runfile import read_run
-from market.seats.human import parse_forecast
+from market.play.run import Run
+from market.record.runfile import read_run
+from market.seats.kinds.human import parse_forecast
+from market.settings.changes import apply_seat_changes
 from tests.support.command import spirits
 from tests.support.scripted import Scripted, by_seed, finish, play
 

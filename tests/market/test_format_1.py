@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from market.run import Run
-from market.runfile import RunReader, read_run
+from market.play.run import Run
+from market.record.runfile import RunReader, read_run
 from tests.support.scripted import finish
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.jsonl"

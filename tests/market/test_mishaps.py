@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from market.changes import change_market, change_seat
 from market.errors import InputError, MarketStopped
-from market.plan import build_plan
-from market.run import Run
-from market.runfile import read_run
+from market.play.run import Run
+from market.record.runfile import read_run
+from market.settings.changes import change_market, change_seat
+from market.settings.plan import build_plan
 from market.study.design import load_study
-from market.study.ledger import Ledger
+from market.study.folder import StudyFolder
 from tests.support.command import spirits
 from tests.support.scripted import Scripted, ScriptedModel, by_seed, finish, new_run, play
 from tests.support.studies import study_file
@@ -52,13 +52,13 @@ async def test_a_space_after_a_tag_changes_no_prompt(tmp_path):
 async def test_a_study_begun_with_such_a_space_carries_on_with_the_prompts_that_it_had(tmp_path):
     spaced = (CASES / "question-trailing-space.jinja").read_text()
     top = f"repeats = 2\nperiods = 2\ntemplates = '{with_question(tmp_path / 'own', spaced)}'"
-    ledger = Ledger(load_study(str(study_file(tmp_path, {"a": "qwen3-14b"}, top))), tmp_path / "out")
-    first, second = ledger.slots
+    study_folder = StudyFolder(load_study(str(study_file(tmp_path, {"a": "qwen3-14b"}, top))), tmp_path / "out")
+    first, second = study_folder.slots
     header = first.header()
     header.templates.texts["question"], tidied = spaced, header.templates.texts["question"]
-    await finish(Run.begin(header, ledger.path(first)))
+    await finish(Run.begin(header, study_folder.path(first)))
     header.templates.texts["question"] = tidied
-    ledger.survey()
+    study_folder.survey()
     assert first.status == "finished" and second.header().templates.texts["question"] == spaced
 
 

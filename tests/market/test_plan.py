@@ -1,7 +1,7 @@
 import pytest
 
 from market.errors import InputError
-from market.plan import build_plan, load_plan, preset_names
+from market.settings.plan import build_plan, load_plan, preset_names
 
 
 @pytest.mark.parametrize(

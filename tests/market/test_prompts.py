@@ -4,8 +4,8 @@ from os.path import commonprefix
 import pytest
 
 from market.errors import InputError
+from market.play.run import Run
 from market.prompts.conversation import payoff_table
-from market.run import Run
 from tests.support.scripted import Scripted, answer, finish, play
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from market.reader import Unreadable, read_reply
+from market.prompts.reader import Unreadable, read_reply
 
 KEYS = ("prediction",)
 PLAIN = '{"justification": "Up.", "prediction": 61.5}'

@@ -4,11 +4,11 @@ import pytest
 from typer.main import get_command
 
 from benchmarks.sense import sense_of
-from market.observation import observe
-from market.plan import load_plan, parse_assignments
-from market.recordings import SHIPPED, recordings
-from market.runfile import read_run
-from market.seats.seating import conversation_for
+from market.play.seating import conversation_for
+from market.prompts.observation import observe
+from market.record.recordings import SHIPPED, recordings
+from market.record.runfile import read_run
+from market.settings.plan import load_plan, parse_assignments
 from spirits_tui.cli import app
 from tests.support.command import spirits
 from tests.support.scripted import Scripted, answer, play

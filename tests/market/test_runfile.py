@@ -6,8 +6,8 @@ import random
 import pytest
 
 from market.errors import InputError, MarketStopped
-from market.run import Run
-from market.runfile import read_run
+from market.play.run import Run
+from market.record.runfile import read_run
 from tests.support.scripted import Scripted, answer, by_seed, finish, new_run, play
 
 

@@ -9,7 +9,7 @@ from market.probes import keywords
 from market.probes.capability import capability_index
 from market.probes.classify import items_of
 from market.probes.leakage import GRADERS
-from market.reader import Unreadable, read_flag
+from market.prompts.reader import Unreadable, read_flag
 from tests.support.command import spirits
 from tests.support.provider import Raw, sse
 from tests.support.remote import OPENAI

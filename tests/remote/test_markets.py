@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from backends.pool import ModelPool
-from market.events import Attempt
-from market.runfile import RunReader, read_run
+from market.record.events import Attempt
+from market.record.runfile import RunReader, read_run
 from tests.support.command import spirits, start
 from tests.support.console import console, see
 from tests.support.provider import GEMINI_KEY, OPENAI_KEY, TRANSIENT, Raw, error, sse

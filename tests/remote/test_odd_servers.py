@@ -9,10 +9,10 @@ import pytest
 
 from backends.pool import ModelPool
 from backends.protocol import MAX_REPLY_CHARS, BackendError, Booking, Delta, Fault, ModelSpec
+from backends.remote.deadline import Deadline
 from backends.remote.failure import CallFailed
-from backends.remote.patience import Patience
-from market.runfile import read_run
-from spirits_tui.notices import about_reply
+from market.record.runfile import read_run
+from spirits_tui.runtime.notices import about_reply
 from tests.support.provider import Raw, error, sse
 from tests.support.remote import ANSWER, GEMINI, OPENAI, REQUEST, complete
 from tests.support.scripted import new_run, play
@@ -135,10 +135,10 @@ async def test_silence_is_a_stall_only_in_mid_answer_and_a_queue_starts_the_cloc
             await asyncio.sleep(0)
 
     server = set()
-    queued = Patience(10, server)
+    queued = Deadline(10, server)
     with pytest.raises(CallFailed, match="stalled"):
         async with queued.running():
-            async with (ahead := Patience(10, server)).running():
+            async with (ahead := Deadline(10, server)).running():
                 await passes(55)
                 ahead.heard(Delta("answer", "{}"))
             await passes(55)

@@ -9,7 +9,7 @@ from backends.protocol import BackendError, Message, Request, Usage
 from backends.remote.truncation import TruncationWatch
 from benchmarks.workload import requests
 from market.errors import InputError
-from market.plan import build_plan
+from market.settings.plan import build_plan
 from tests.support.provider import GEMINI_KEY, OPENAI_KEY, Raw, error, sse
 from tests.support.remote import ANSWER, GEMINI, OPENAI, REQUEST, complete
 

@@ -4,7 +4,7 @@ import signal
 import psutil
 import pytest
 
-from market.lines import LineWriter
+from market.record.lines import LineWriter
 from tests.support.command import spirits, start
 from tests.support.remote import GEMINI, OPENAI
 from tests.support.studies import numbers_in, runs_in, study_file

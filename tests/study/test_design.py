@@ -1,7 +1,7 @@
 import pytest
 
 from market.errors import InputError
-from market.plan import preset_names
+from market.settings.plan import preset_names
 from market.study.design import SHIPPED, Amendments, load_study
 from market.study.results import check_outline
 from tests.support.studies import study_file

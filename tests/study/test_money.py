@@ -7,11 +7,11 @@ import time
 import pytest
 
 from backends.pool import ModelPool
-from market.cost import dollars
-from market.study.conductor import VAIN_RUNS, Conductor
+from market.play.cost import dollars
 from market.study.design import load_study
-from market.study.ledger import Ledger
-from spirits_tui.crews.here import ThisMachine
+from market.study.folder import StudyFolder
+from market.study.runner import VAIN_RUNS, Runner
+from spirits_tui.runtime.executors.this_machine import ThisMachine
 from tests.support.provider import Raw, error, sse
 from tests.support.studies import study_file
 
@@ -20,11 +20,13 @@ PRICES = "input_price = 1\noutput_price = 10\nlayout = 'brief'"
 
 
 async def conduct(tmp_path, top, jobs, seats=SEATS):
-    ledger = Ledger(load_study(str(study_file(tmp_path, {"a": seats}, f"{top}\n{PRICES}"))), tmp_path / "out")
-    ledger.survey()
-    async with ThisMachine(ModelPool(), jobs) as crew:
-        await (conductor := Conductor(ledger, crew)).play()
-    return conductor
+    study_folder = StudyFolder(
+        load_study(str(study_file(tmp_path, {"a": seats}, f"{top}\n{PRICES}"))), tmp_path / "out"
+    )
+    study_folder.survey()
+    async with ThisMachine(ModelPool(), jobs) as executor:
+        await (runner := Runner(study_folder, executor)).play()
+    return runner
 
 
 def billing(provider, tokens, text=lambda call: call.answer):
@@ -46,9 +48,9 @@ def billing(provider, tokens, text=lambda call: call.answer):
 )
 async def test_a_budget_holds_and_what_was_spent_is_what_is_said(provider, tmp_path, jobs, tokens):
     charged = billing(provider, tokens)
-    conductor = await conduct(tmp_path, "repeats = 50\nperiods = 4\nbudget = 2", jobs)
+    runner = await conduct(tmp_path, "repeats = 50\nperiods = 4\nbudget = 2", jobs)
     assert 1.4 < sum(charged) <= 2.2
-    assert conductor.halted.startswith(f"{dollars(sum(charged))} of the $2.00 budget")
+    assert runner.halted.startswith(f"{dollars(sum(charged))} of the $2.00 budget")
 
 
 async def test_replies_that_are_paid_for_and_useless_stay_within_the_budget(provider, tmp_path):
@@ -62,7 +64,7 @@ async def test_the_money_ends_in_finished_runs_however_many_play_at_once(provide
     counts = []
     for jobs in (1, 50):
         (folder := tmp_path / str(jobs)).mkdir()
-        counts.append((await conduct(folder, "repeats = 50\nperiods = 5\nbudget = 1", jobs)).ledger.counts)
+        counts.append((await conduct(folder, "repeats = 50\nperiods = 5\nbudget = 1", jobs)).study_folder.counts)
     assert counts[0]["finished"] == counts[1]["finished"] >= 5
     assert counts[1]["waiting"] >= 49 - counts[1]["finished"]
 
@@ -70,8 +72,8 @@ async def test_the_money_ends_in_finished_runs_however_many_play_at_once(provide
 @pytest.mark.parametrize("jobs", [1, 50])
 async def test_a_seat_that_can_never_answer_does_not_make_the_others_pay_in_every_run(provider, tmp_path, jobs):
     provider.script = lambda call: 404 if call.model == "gone" else None
-    conductor = await conduct(tmp_path, "repeats = 50", jobs, "5xopenai:m,openai:gone")
-    assert len(provider.calls) == 6 * VAIN_RUNS and len(conductor.skipped) == 1
+    runner = await conduct(tmp_path, "repeats = 50", jobs, "5xopenai:m,openai:gone")
+    assert len(provider.calls) == 6 * VAIN_RUNS and len(runner.skipped) == 1
 
 
 @pytest.mark.parametrize("headers", [None, {"Retry-After": "0.2"}])
@@ -86,11 +88,11 @@ async def test_a_rate_limit_is_found_and_every_run_finishes(provider, tmp_path, 
             return recent.append(time.monotonic())
 
     provider.script = ten_in_a_fifth_of_a_second
-    conductor = await conduct(tmp_path, "repeats = 20\nperiods = 2\nretries = 12", 20)
-    assert conductor.ledger.counts == {"finished": 20}
+    runner = await conduct(tmp_path, "repeats = 20\nperiods = 2\nretries = 12", 20)
+    assert runner.study_folder.counts == {"finished": 20}
 
 
 async def test_a_limit_that_never_lifts_ends_the_runs(provider, tmp_path):
     provider.script = lambda call: 429
-    conductor = await conduct(tmp_path, "repeats = 2\nretries = 2", 2)
-    assert all("No seat got through" in slot.reason for slot in conductor.ledger.slots)
+    runner = await conduct(tmp_path, "repeats = 2\nretries = 2", 2)
+    assert all("No seat got through" in slot.reason for slot in runner.study_folder.slots)

@@ -3,7 +3,7 @@
 import asyncio
 
 from backends.pool import ModelPool
-from spirits_tui.app import SpiritsApp
+from spirits_tui.console.app import SpiritsApp
 
 
 class ScriptedPool(ModelPool):

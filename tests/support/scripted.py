@@ -5,8 +5,8 @@ import json
 from collections import defaultdict
 
 from backends.protocol import Completion, Delta, Tariff
-from market.plan import build_plan
-from market.run import Run
+from market.play.run import Run
+from market.settings.plan import build_plan
 
 
 def answer(request, value=60.0, justification="Because."):

@@ -1,6 +1,6 @@
 """Study files, and what their folders end up holding."""
 
-from market.runfile import read_run
+from market.record.runfile import read_run
 
 
 def study_file(folder, groups, top="", sweep=""):

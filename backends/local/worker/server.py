@@ -7,7 +7,7 @@ from typing import Any
 
 import llama_cpp
 
-from backends.local import baton, fit
+from backends.local import cpu_lock, fit
 from backends.local.checksum import seal_is_broken, sha256
 from backends.local.child import Packet, ParentLink
 from backends.local.options import Options
@@ -38,7 +38,7 @@ class Server:
         llama_cpp.llama_backend_init()
         while True:
             if self._scheduler and self._scheduler.busy and self._link.inbox.empty():
-                with baton.holding(self._link.baton) if self._wants_every_core else nullcontext():
+                with cpu_lock.holding(self._link.cpu_lock) if self._wants_every_core else nullcontext():
                     self._scheduler.work()
                 self._link.flush()  # once a step: each time the parent wakes, it takes a core from llama.cpp
                 continue

@@ -1,0 +1,73 @@
+"""A card for each run file in a folder. Cards are cached, so that a thousand runs list at once."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from backends.protocol import Record
+from market.errors import InputError
+from market.record.runfile import SUFFIX, read_run
+from market.record.treatment import variant
+
+
+class Card(Record):
+    path: Path
+    changed: float
+    size: int
+    lineup: str = ""
+    group: str = ""
+    fork: bool = False
+    variant: str
+    state: str
+    category: str = ""
+    prices: tuple[float, ...] = ()
+    fundamental: float = 0.0
+    damage: str = ""
+
+
+def cards(folder: Path, cache: Path) -> Iterator[Card]:
+    """The newest first. Only files that changed since the last full listing are read."""
+    index, known = TypeAdapter(list[Card]), {}
+    with suppress(OSError, ValidationError):
+        known = {(card.path, card.changed, card.size): card for card in index.validate_json(cache.read_bytes())}
+    keys = []
+    for path in folder.rglob(f"[!.]*{SUFFIX}"):
+        with suppress(OSError):  # it has just been removed
+            stat = path.stat()
+            keys.append((path, stat.st_mtime, stat.st_size))
+    listed = []
+    for key in sorted(keys, key=lambda key: -key[1]):
+        listed.append(known.get(key) or _read_card(*key))
+        yield listed[-1]
+    with suppress(OSError, ValueError):
+        cache.parent.mkdir(parents=True, exist_ok=True)
+        cache.write_bytes(index.dump_json(listed))
+
+
+def _read_card(path: Path, changed: float, size: int) -> Card:
+    import numpy as np
+
+    from market.analysis.bubbles import category
+
+    try:
+        run = read_run(path)
+    except InputError as error:
+        return Card(
+            path=path, changed=changed, size=size, lineup=path.stem, variant="", state="damaged", damage=str(error)
+        )
+    progress = f"{'stopped' if run.stopped else 'paused'} {len(run.prices)}/{run.settings.periods}"
+    return Card(
+        path=path,
+        changed=changed,
+        size=size,
+        lineup=run.header.settings.lineup,
+        group=run.group,
+        fork=run.header.parent is not None,
+        variant=variant(run),
+        state="finished" if run.finished else progress,
+        category=(run.finished and category(np.array(run.prices), run.settings.fundamental)) or "",
+        prices=tuple(run.prices),
+        fundamental=run.settings.fundamental,
+    )

@@ -1,0 +1,1 @@
+"""Runs as data: exports, and outside files read as runs."""

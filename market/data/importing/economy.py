@@ -1,0 +1,100 @@
+"""The interest and the dividend of an imported run: from the user, or else from the file, or else the paper's."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from market.data.importing.cells import Sheet
+from market.data.importing.headings import plain
+from market.data.importing.options import ImportOptions
+from market.numbers import readings
+from market.settings.market import MarketSettings
+
+TERMS = ("fundamental", "interest", "dividend")
+PAPERS = {term: float(MarketSettings.model_fields[term].default) for term in TERMS[1:]}
+AMBIGUOUS = ("rate", "r")
+"""Headings that mean the interest only if their number can be one."""
+
+
+class Economy(NamedTuple):
+    interest: float
+    dividend: float
+    remark: str
+    """What the user should know of where these came from."""
+
+
+def economy_of(sheet: Sheet, roles: Mapping[str, list[int]], rows: NDArray[np.intp], options: ImportOptions) -> Economy:
+    """fundamental = dividend / interest, so a stated fundamental settles whichever of the two the user did not."""
+    given = {term: value for term in TERMS if (value := getattr(options, term)) is not None}
+    remarks = []
+    stated = {}
+    for term in TERMS:
+        if not roles[term] or term in given:
+            continue
+        values = _values(sheet, roles[term][0], rows, options)
+        heading = sheet.headings[roles[term][0]]
+        value = values[0] if len(values) == 1 else math.nan
+        if value > 0 and (term != "interest" or value < 1):
+            stated[term] = value
+        elif not values or plain(heading) in AMBIGUOUS:
+            continue
+        elif term == "fundamental" and given.keys() != set(PAPERS):
+            cause = "is not one positive number throughout the run, and the measures need one"
+            raise sheet.error(rows[0], f"'{heading}' {cause}. Give it with --fundamental.")
+        elif term == "interest" and value >= 1:
+            raise sheet.error(
+                rows[0], f"'{heading}' is {value:g}, which is no rate such as 0.05. Give it with --interest."
+            )
+        elif not (roles["fundamental"] or "fundamental" in given):
+            remarks.append(
+                f"'{heading}' is not one positive number, so {PAPERS[term]:g} is assumed. Give it with --{term}."
+            )
+    known = PAPERS | stated | given
+    interest = known["interest"]
+    dividend = known["dividend"]
+    if given.keys() >= PAPERS.keys():
+        if "fundamental" in known and not _agree(dividend / interest, known["fundamental"]):
+            clash = (
+                f"--dividend over --interest is {dividend / interest:g}, not the fundamental {known['fundamental']:g}"
+            )
+            if "fundamental" in given:
+                raise sheet.error(rows[0], f"{clash}. Give only two of the three.")
+            remarks.append(f"{clash} that the file states. Yours is used.")
+    elif "fundamental" in known:
+        fundamental = known["fundamental"]
+        interest_is_known = "interest" in given or ("interest" in stated and "dividend" not in given)
+        if "dividend" in given or ("dividend" in stated and "fundamental" in stated and not interest_is_known):
+            interest = float(f"{dividend / fundamental:.12g}")
+        else:
+            dividend = float(f"{fundamental * interest:.12g}")
+    if stated and (interest, dividend) != tuple(PAPERS.values()):
+        remarks.append(
+            f"by its own {' and '.join(stated)}, prices are measured against a fundamental of "
+            f"{dividend / interest:g} (interest {interest:g}, dividend {dividend:g})."
+        )
+    return Economy(interest, dividend, " ".join(remarks))
+
+
+def _agree(first: float, second: float) -> bool:
+    return math.isclose(first, second, abs_tol=0.005)
+
+
+def _values(sheet: Sheet, at: int, rows: NDArray[np.intp], options: ImportOptions) -> list[float]:
+    """The column's distinct numbers in these rows, without blanks. A word counts as 0."""
+    column = sheet.columns[at]
+    mark = options.decimal or ("point" if sheet.separator == "," else None)
+    found = set()
+    for code in np.unique(column.codes[rows]):
+        cell = column.values[code]
+        percent = isinstance(cell, str) and cell.endswith("%")
+        possible = readings(cell[:-1] if percent else cell)
+        numbers = {possible[mark]} if mark in possible else set(possible.values())
+        numbers = {number for number in numbers if not math.isnan(number)} if possible else {0.0}
+        if len(numbers) > 1:
+            row = rows[np.argmax(column.codes[rows] == code)]
+            raise sheet.error(row, f"'{cell}' under '{sheet.headings[at]}' reads two ways. Say which with --decimal.")
+        found |= {number / 100 if percent else number for number in numbers}
+    return sorted(found)

@@ -1,0 +1,269 @@
+"""From a sheet's rows to ordinary runs, refusing gaps, duplicates and contradictions."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from market import __version__
+from market.data.importing import authors
+from market.data.importing.cells import as_text
+from market.data.importing.economy import economy_of
+from market.data.importing.equation import misfit
+from market.data.importing.headings import Roles, natural
+from market.data.importing.layout import Layout, read_layout
+from market.data.importing.options import ImportOptions, Warn
+from market.data.importing.sheets import read_sheets
+from market.prompts.templates import Templates
+from market.record.events import Imported, ImportedSeat, RunStarted
+from market.settings.market import MAX_IMPORTED_SEATS, MAX_PERIODS, MarketSettings, SeatSettings
+from market.settings.plan import validate
+from market.text import composed, label_key, restore_cell, some_of
+
+Indices = NDArray[np.intp]
+Floats = NDArray[np.float64]
+PAPERS_CAP = MarketSettings.model_fields["cap"].default
+LABELLED_ROLES = ("run", "group", "fundamental", "interest", "dividend", "draws")
+
+
+class ImportedRun(NamedTuple):
+    """The two events that make up an imported run's file."""
+
+    header: RunStarted
+    data: Imported
+
+
+def import_runs(path: Path, options: ImportOptions, warn: Warn) -> Iterator[ImportedRun]:
+    """A run that is shorter than the longest of its group is unfinished."""
+    wanted = "a price column. Name it with --column price=NAME"
+    remarks: dict[str, list[str]] = defaultdict(list)
+    runs: list[ImportedRun] = []
+    for sheet in read_sheets(path, Roles(options.columns).is_heading_row, wanted, warn, options.encoding):
+        runs += _SheetRuns(read_layout(sheet, options, warn), options, composed(path.stem), remarks)
+    for remark, names in remarks.items():
+        warn(f"{path}, {'runs' if len(names) > 1 else 'run'} {some_of(names, 3)}: {remark}")
+    longest = Counter[tuple[str, str]]()
+    for header, data in runs:
+        longest[_lot(header)] = max(longest[_lot(header)], len(data.prices))
+    for header, data in runs:
+        settings = header.settings.model_copy(update={"periods": max(header.settings.periods, longest[_lot(header)])})
+        yield ImportedRun(header.model_copy(update={"settings": settings}), data)
+
+
+def _lot(header: RunStarted) -> tuple[str, str]:
+    return header.labels["group"], header.labels.get("variant", "")
+
+
+class _SheetRuns:
+    def __init__(self, layout: Layout, options: ImportOptions, file_name: str, remarks: dict[str, list[str]]) -> None:
+        """`remarks` gathers each warning with the runs that it is about."""
+        self._layout = layout
+        self._sheet = layout.sheet
+        self._options = options
+        self._file_name = file_name
+        self._remarks = remarks
+        self._first_period = 1 if layout.periods is None else min(int(layout.periods.min()), 1)
+
+    def __iter__(self) -> Iterator[ImportedRun]:
+        for (group, run, _), rows in self._members().items():
+            periods = self._periods(run, rows)
+            prices = self._prices(run, rows, periods)
+            seats = list(self._seats(run, rows, periods, prices.size))
+            if prices.size or self._layout.is_export:
+                yield self._run(group, run, rows, prices, seats)
+            else:
+                self._remarks["left out, since no period has a price."].append(run)
+
+    def _text(self, role: str, index: int) -> str:
+        cells = [restore_cell(as_text(self._sheet.columns[at].at(index))) for at in self._layout.roles[role]]
+        if "" in cells and role in ("run", "group", "seat"):
+            raise self._sheet.error(index, f"the {role} is blank. Fill it in on every row, unmerging any cells.")
+        return "/".join(cells)
+
+    def _split(self, rows: Indices, positions: list[int]) -> list[Indices]:
+        """`rows` by their cells in the given columns."""
+        keys = np.array([self._sheet.columns[at].codes[rows] for at in positions] or [np.zeros_like(rows)])
+        order = np.lexsort(keys)
+        return np.split(rows[order], np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1)
+
+    def _members(self) -> dict[tuple[str, str, str], Indices]:
+        """The rows of each group and run. Where there is no run column, a group is one run.
+
+        In an export, runs of two studies can have one name, and differ in their draws.
+        """
+        roles = self._layout.roles
+        found: dict[tuple[str, str, str], Indices] = {}
+        for rows in self._split(np.arange(self._sheet.rows.size), roles["group"] + roles["run"] + roles["draws"]):
+            group = self._text("group", rows[0])
+            run = self._text("run", rows[0]) or group or self._sheet.name
+            key = (group or self._file_name, run, self._text("draws", rows[0]))
+            found[key] = np.sort(np.concatenate([found[key], rows])) if key in found else rows
+        return dict(sorted(found.items(), key=lambda item: (natural(item[0][0]), natural(item[0][1]))))
+
+    def _periods(self, run: str, rows: Indices) -> Indices:
+        """Counted from 0."""
+        written = self._layout.periods
+        periods = np.arange(rows.size) if written is None else written[rows] - self._first_period
+        present = np.unique(periods)
+        if (gaps := np.flatnonzero(present != np.arange(present.size))).size:
+            after = rows[np.argmax(periods == present[gaps[0]])]
+            raise self._sheet.error(after, f"run {run} has a gap: {self._period(gaps[0])} is missing. Add its rows.")
+        if present.size > MAX_PERIODS + 1:
+            raise self._sheet.error(rows[-1], f"run {run} has over {MAX_PERIODS:,} periods. Use --column run=NAME.")
+        return periods
+
+    def _period(self, index: int) -> str:
+        return f"period {index + self._first_period}"
+
+    def _prices(self, run: str, rows: Indices, periods: Indices) -> Floats:
+        """Up to the last that the run has. A session that ended early leaves blanks after it, or rows of zeros."""
+        if not self._layout.roles["seat"]:
+            self._refuse_duplicates(f"run {run}", rows, periods)
+        written = self._layout.prices[rows]
+        prices = np.full(periods.max() + 1, np.nan)
+        given = ~np.isnan(written)
+        prices[periods[given]] = written[given]
+        if (clashes := np.flatnonzero(given & (prices[periods] != written))).size:
+            at = clashes[0]
+            two = f"{written[at]:g} and {prices[periods[at]]:g}"
+            remedy = "Mend one, or if they are of different markets use --column run=NAME or run=NAME,NAME."
+            raise self._sheet.error(
+                rows[at], f"run {run} has two prices in {self._period(periods[at])}: {two}. {remedy}"
+            )
+        if self._layout.forecasts:
+            played = (written > 0) | np.any([column[rows] > 0 for column in self._layout.forecasts], axis=0)
+            prices[periods[played].max(initial=-1) + 1 :] = np.nan
+        count = int(np.isfinite(prices).cumprod().sum())
+        if np.isfinite(prices[count:]).any():
+            blank = rows[np.argmax(periods == count)]
+            raise self._sheet.error(blank, f"run {run} has a gap: {self._period(count)} has no price. Fill it in.")
+        if count and prices.size - count > 2:
+            self._remarks["the prices end before the rows do, as when a session ends early."].append(run)
+        return prices[:count]
+
+    def _refuse_duplicates(self, whose: str, rows: Indices, periods: Indices) -> None:
+        if (repeated := np.flatnonzero(np.bincount(periods) > 1)).size:
+            first, second = rows[periods == repeated[0]][:2]
+            raise self._sheet.error(
+                second,
+                f"{whose} has a duplicate of {self._period(repeated[0])}, first seen in row {self._sheet.rows[first]}. "
+                "Remove one, or if they are different runs or seats use --column run=NAME or seat=NAME.",
+            )
+
+    def _seats(self, run: str, rows: Indices, periods: Indices, count: int) -> Iterator[tuple[str, ImportedSeat]]:
+        """Those that made any forecast. One that is missed stays missing."""
+        layout = self._layout
+        headings = self._sheet.headings
+        if layout.roles["seat"] and layout.forecasts:
+            parts = {self._text("seat", part[0]): part for part in self._split(rows, layout.roles["seat"])}
+            heading = headings[layout.roles["seat"][0]]
+            sources = [(f"{heading} {name}", parts[name], layout.forecasts[0]) for name in sorted(parts, key=natural)]
+        else:
+            sources = [
+                (headings[at], rows, own) for at, own in zip(layout.roles["forecast"], layout.forecasts, strict=True)
+            ]
+        lead = 1 if self._options.forecasts_for == "next" else 0
+        for name, own_rows, column in sources:
+            own_periods = periods[np.searchsorted(rows, own_rows)]
+            self._refuse_duplicates(f"{name} of run {run}", own_rows, own_periods)
+            row_of = np.full(max(periods.max() + 1 + lead, count), -1)
+            row_of[own_periods + lead] = own_rows
+            row_of = row_of[: count + 2]
+            forecasts = np.where(row_of < 0, np.nan, column[row_of])
+            if not layout.is_export:  # zeros after the last price only fill the rows
+                forecasts[count:][forecasts[count:] == 0] = np.nan
+            made = np.flatnonzero(np.isfinite(forecasts))
+            if made.size:
+                length = max(count, made[-1] + 1)
+                seat = self._seat(name, forecasts[:length], row_of[:length])
+                yield seat.occupants[-1][0] if seat.occupants else name, seat
+            elif count:
+                self._remarks[f"{name} made no forecast, and is left out."].append(run)
+
+    def _seat(self, name: str, forecasts: Floats, row_of: Indices) -> ImportedSeat:
+        """`row_of` has each forecast's row, or -1."""
+        roles = self._layout.roles
+        reasons = (
+            ["" if row < 0 else self._text("justification", row) for row in row_of] if roles["justification"] else []
+        )
+        occupants = []
+        if roles["model"]:
+            present = row_of[row_of >= 0]
+            for row in row_of:
+                row = row if row >= 0 else present[0]
+                occupants.append((self._text("model", row) or name, self._text("settings", row)))
+        return ImportedSeat(
+            forecasts=tuple(None if math.isnan(forecast) else forecast for forecast in forecasts.tolist()),
+            justifications=tuple(reasons),
+            occupants=tuple(occupants),
+        )
+
+    def _run(
+        self, group: str, run: str, rows: Indices, prices: Floats, named: list[tuple[str, ImportedSeat]]
+    ) -> ImportedRun:
+        seats = tuple(seat for _, seat in named)
+        if len(seats) > MAX_IMPORTED_SEATS:
+            raise self._sheet.error(rows[0], f"run {run} has over {MAX_IMPORTED_SEATS} seats. Use --column run=NAME.")
+        economy = economy_of(self._sheet, self._layout.roles, rows, self._options)
+        if economy.remark and not self._layout.is_export:
+            self._remarks[economy.remark].append(run)
+        if cause := misfit(prices, seats, economy):
+            self._remarks[f"the prices break the price equation. {cause}"].append(run)
+        stopped_in_mid_period = any(len(seat.forecasts) > prices.size + 1 for seat in seats)
+        settings = {
+            "seats": [SeatSettings(model=f"data:{name}") for name, _ in named],
+            "periods": max(prices.size + 1 if stopped_in_mid_period else prices.size, 1),
+            "interest": economy.interest,
+            "dividend": economy.dividend,
+            "cap": min(max([PAPERS_CAP, *(max(filter(None, seat.forecasts), default=0) for seat in seats)]), 1e12),
+            "seed": 0,
+        }
+        labels = self._labels(rows) | _occupant_labels(seats) | {"group": group}
+        if authors.is_unnamed_treatment(labels):
+            labels["variant"] = authors.UNNAMED_TREATMENT
+            self._remarks[
+                "a seed of -1 marks a prompt treatment in the authors' data, so these runs get rows of their own. "
+                "`spirits data fetch authors` names each treatment."
+            ].append(run)
+        header = RunStarted(
+            id=run,
+            created=datetime.now(UTC),
+            version=__version__,
+            settings=validate(MarketSettings, settings, f"{self._sheet.where}, run {run}: "),
+            templates=Templates(texts={}),
+            labels=labels,
+        )
+        marked = self._layout.is_export and labels.get("draws") != ""
+        return ImportedRun(
+            header, Imported(source=self._file_name, prices=tuple(prices.tolist()), seats=seats, marked=marked)
+        )
+
+    def _labels(self, rows: Indices) -> dict[str, str]:
+        """Every other column that is constant within the run."""
+        roles = self._layout.roles
+        used = {at for role, positions in roles.items() if role not in LABELLED_ROLES for at in positions}
+        if not roles["forecast"]:
+            used -= set(roles["model"])
+        labels = {
+            label_key(heading): restore_cell(as_text(column.at(rows[0])))
+            for at, (heading, column) in enumerate(zip(self._sheet.headings, self._sheet.columns, strict=True))
+            if at not in used and heading and (column.codes[rows] == column.codes[rows[0]]).all()
+        }
+        if not self._layout.is_export:
+            labels.pop("draws", None)
+        return labels
+
+
+def _occupant_labels(seats: tuple[ImportedSeat, ...]) -> dict[str, str]:
+    """The models and the settings of the seats, where the data give them, so that unlike runs do not pool unseen."""
+    labels = {}
+    for at, key in enumerate(("model", "settings")):
+        held = [" then ".join(dict.fromkeys(pair[at] for pair in seat.occupants)) for seat in seats]
+        if any(seat.occupants for seat in seats):
+            labels[key] = held[0] if len(set(held)) == 1 else ", ".join(each or "none" for each in held)
+    return labels

@@ -1,0 +1,1 @@
+"""Playing a market: the engine, a run under way, forks and cost."""

@@ -1,0 +1,220 @@
+"""A run being played: its state, its file, its seats and whoever is watching."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from backends.protocol import ModelProvider
+from market import __version__
+from market.errors import MarketStopped
+from market.files import refuse_existing
+from market.play.cost import Tariffs, budget_stop, next_period_cost, require_prices, spent
+from market.play.engine import Engine
+from market.play.fork import inherit
+from market.play.lookahead import Lookahead
+from market.play.seating import fill_seats
+from market.record.events import (
+    Asked,
+    Attempt,
+    Event,
+    ModelReady,
+    Recorded,
+    Resumed,
+    RunStarted,
+    Seated,
+    SettingsChanged,
+    Stopped,
+    Streamed,
+)
+from market.record.lines import NotDurable
+from market.record.runfile import SUFFIX, RunWriter
+from market.record.state import RunState
+from market.seats.kinds.human import Person
+from market.settings.market import MarketSettings
+from market.settings.plan import Plan
+from market.text import slug
+
+Listener = Callable[[Event], None]
+
+
+def new_run_id(lineup: str) -> str:
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{slug(lineup.replace(' x ', 'x'), 32)}-{secrets.token_hex(2)}"
+
+
+def header_for(plan: Plan, run_id: str, labels: Mapping[str, str]) -> RunStarted:
+    return RunStarted(
+        id=run_id,
+        created=datetime.now(UTC),
+        version=__version__,
+        settings=plan.settings,
+        templates=plan.templates,
+        labels=dict(labels),
+    )
+
+
+class Run:
+    def __init__(self, state: RunState, path: Path, writer: RunWriter | None, unwritten: list[Recorded]) -> None:
+        self.state = state
+        self.path = path
+        self.listeners: list[Listener] = []
+        self.tariffs: Tariffs = {}
+        self.all_written = True
+        self._writer = writer
+        self._unwritten = unwritten
+        self._proposed: SettingsChanged | None = None
+        self._not_durable: NotDurable | None = None
+        self._engine: Engine | None = None
+        self._lookahead = Lookahead(state, {})
+        self._interrupted = writer is not None
+
+    @classmethod
+    def new(cls, plan: Plan, folder: Path, out: Path | None = None) -> Self:
+        """A run kept at `out`, or under its id in `folder`."""
+        header = header_for(plan, new_run_id(plan.settings.lineup), {"group": plan.name} if plan.name else {})
+        return cls.begin(header, out or folder / f"{header.id}{SUFFIX}")
+
+    @classmethod
+    def begin(cls, header: RunStarted, path: Path) -> Self:
+        """The file appears once the seats pass their checks."""
+        refuse_existing(path)
+        return cls(RunState(header), path, None, [header])
+
+    @classmethod
+    def fork(cls, parent: Path, at: int, folder: Path, out: Path | None = None) -> Self:
+        """A new run that keeps `parent`'s periods before `at`. The parent is only read."""
+        header, *inherited = events = inherit(parent, at, new_run_id("fork"))
+        assert isinstance(header, RunStarted)
+        state, path = RunState(header), out or folder / f"{header.id}{SUFFIX}"
+        for event in inherited:
+            state.apply(event)
+        refuse_existing(path)
+        return cls(state, path, None, events)
+
+    @classmethod
+    def resume(cls, path: Path) -> Self:
+        writer, state = RunWriter.reopen(path)
+        return cls(state, path, writer, [])
+
+    @property
+    def started(self) -> bool:
+        """Whether the run has a file."""
+        return not self._unwritten
+
+    @property
+    def seated(self) -> bool:
+        return self._engine is not None
+
+    async def take_seats(self, provider: ModelProvider, person: Person | None = None) -> None:
+        """Check and load the models. Raises `BackendError` or `InputError` before any seat is asked."""
+        seats, models = await fill_seats(
+            self.state.settings,
+            self.state.header.templates,
+            provider,
+            lambda seat, update: self._emit(Streamed(seat, update)),
+            person,
+        )
+        self.tariffs = {number: model.tariff for number, model in models.items()}
+        if self.state.settings.budget:
+            require_prices(self.state.settings, self.tariffs)
+        if self._proposed:
+            self._write(self._proposed)
+            self._proposed = None
+        if self._writer is None:
+            self._writer = RunWriter.create(self.path, self._unwritten)
+            self._unwritten = []
+        for seat, model in models.items():
+            if model.identity != self.state.seats[seat].identity:
+                self._emit(ModelReady(seat=seat, identity=model.identity))
+        self._engine = Engine(self.state, seats, self._emit)
+        self._lookahead = Lookahead(self.state, seats)
+        self._emit(Seated())
+
+    async def step(self) -> None:
+        """Play one period, or raise `MarketStopped`. Calling it again is the retry."""
+        assert self._engine and not self.state.finished
+        if self._interrupted or self.state.stopped:
+            self._interrupted = False
+            self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
+        self.save()
+        self._check_budget()
+        await self._engine.step()
+        self.save()
+
+    def read_ahead(self) -> None:
+        """Between steps, let local models start on the next period's prompts. Nothing is asked or paid for."""
+        self._lookahead.while_paused()
+
+    async def play_through(self, provider: ModelProvider) -> None:
+        """Take seats and play to the end. A finished run loads no model."""
+        if not self.state.finished:
+            await self.take_seats(provider)
+            await self.play()
+
+    async def play(self) -> None:
+        while not self.state.finished:
+            await self.step()
+
+    def change(self, settings: MarketSettings) -> None:
+        """New settings, between steps. Changed seats are taken again, and only then is the change on record."""
+        if settings == self.state.settings or self.state.finished:
+            return
+        if settings.seats != self.state.settings.seats:
+            self._engine = None
+        self._emit(SettingsChanged(period=self.state.period, settings=settings))
+
+    def save(self) -> None:
+        """Raises `MarketStopped` if any event has yet to reach the file."""
+        if failure := self._not_durable:
+            self._not_durable = None
+            raise MarketStopped(
+                f"The disk did not confirm that {self.path} is saved: {failure.strerror}. "
+                "Copy the file to a sound disk, and resume it there."
+            )
+        try:
+            if self._writer:
+                self._writer.flush()
+        except OSError as error:
+            raise MarketStopped(
+                f"Cannot write {self.path}: {error.strerror}. Free some space and try again."
+            ) from error
+
+    def close(self) -> None:
+        if self._writer:
+            self.all_written = self._writer.close() and not self._not_durable
+            self._writer = None
+
+    def _check_budget(self) -> None:
+        budget = self.state.settings.budget
+        if budget and (stop := budget_stop(budget, spent(self.state), next_period_cost(self.state, self.tariffs))):
+            self._emit(Stopped(period=self.state.period, reason=str(stop)))
+            raise stop
+
+    def _emit(self, event: Event) -> None:
+        if not isinstance(event, Asked | Streamed | Seated):
+            self._record(event)
+            self._lookahead.after(event)
+        for listener in self.listeners:
+            listener(event)
+
+    def _record(self, event: Recorded) -> None:
+        self.state.apply(event)
+        if isinstance(event, SettingsChanged) and not self.seated:
+            self._proposed = event
+        else:
+            self._write(event)
+
+    def _write(self, event: Recorded) -> None:
+        """Never raises: replies under way are worth finishing, and `save` then stops the run."""
+        if self._writer is None:
+            if not self.started:
+                self._unwritten.append(event)
+            return
+        self._writer.append(event)
+        try:
+            self._writer.flush(durably=isinstance(event, Attempt) and bool(event.messages))
+        except NotDurable as error:
+            self._not_durable = error
+        except OSError:
+            pass  # the event waits in the writer

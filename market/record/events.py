@@ -1,0 +1,172 @@
+"""The events that carry a run. Recorded ones are the lines of a run file; live ones are only shown.
+
+Seats, periods and attempts count from 1. Released run files must keep opening, so a field may be added here
+with a default, but never removed or given a new meaning without raising `FORMAT` and migrating.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from backends.protocol import Completion, Identity, Message, Record, Update, Usage
+from market.prompts.templates import Templates
+from market.settings.market import MarketSettings
+
+FORMAT = 1
+
+Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
+Forecast = Annotated[float, Field(ge=0)]
+
+
+class Parent(Record):
+    """The run from which a fork branched, at `period`."""
+
+    id: str
+    period: int
+    prices: tuple[float, ...]
+
+
+class RunStarted(Record):
+    event: Literal["run"] = "run"
+    format: int = FORMAT
+    id: str
+    created: datetime
+    version: str
+    settings: MarketSettings
+    templates: Templates
+    labels: dict[str, str] = Field(default_factory=dict)
+    parent: Parent | None = None
+
+
+class ModelReady(Record):
+    """What stands behind a seat from here on."""
+
+    event: Literal["model"] = "model"
+    seat: int
+    identity: Identity
+
+
+class Attempt(Record):
+    """One question to a seat and its reply. An accepted attempt is the seat's answer for the period."""
+
+    event: Literal["attempt"] = "attempt"
+    period: int
+    seat: int
+    number: int
+    seed: int
+    outcome: Outcome
+    problem: str = ""
+    forecasts: tuple[Forecast, ...] = ()
+    justification: str = ""
+    clipped: bool = False
+    seconds: float = 0.0
+    reply: Completion
+    messages: tuple[Message, ...] = ()
+
+
+class CallFault(Record):
+    """A call that failed on the way. It uses up no attempt."""
+
+    event: Literal["fault"] = "fault"
+    period: int
+    seat: int
+    reason: str
+    retry_in: float = 0.0
+    usage: Usage | None = None
+    cost: float | None = 0.0
+
+
+class Substitution(Record):
+    """A forecast that the seat did not give, put in its place once its attempts ran out."""
+
+    event: Literal["substitution"] = "substitution"
+    period: int
+    seat: int
+    reason: Literal["capped", "repeated"]
+    forecasts: tuple[Forecast, ...]
+
+
+class PeriodCleared(Record):
+    event: Literal["period"] = "period"
+    period: int
+    price: float = Field(ge=0)
+    earnings: tuple[float, ...]
+
+
+class ImportedSeat(Record):
+    forecasts: tuple[Forecast | None, ...]
+    """`None` where the participant missed one."""
+    justifications: tuple[str, ...] = ()
+    occupants: tuple[tuple[str, str], ...] = ()
+    """The model and the settings behind each forecast, where the data say."""
+
+
+class Imported(Record):
+    """A whole run from outside data, which may lack the forecasts of the period after the last, or all of them."""
+
+    event: Literal["imported"] = "imported"
+    source: str
+    prices: tuple[Forecast, ...]
+    seats: tuple[ImportedSeat, ...]
+    marked: bool = False
+    """Whether the data say which forecasts were capped, clipped or repeated."""
+
+
+class Stopped(Record):
+    event: Literal["stopped"] = "stopped"
+    period: int
+    seats: tuple[int, ...] = ()
+    reason: str
+
+
+class Resumed(Record):
+    event: Literal["resumed"] = "resumed"
+    period: int
+    at: datetime
+
+
+class SettingsChanged(Record):
+    """The user stepped in. These settings hold from `period` on; the number of seats and the economy never change."""
+
+    event: Literal["settings"] = "settings"
+    period: int
+    settings: MarketSettings
+
+
+Recorded = (
+    RunStarted
+    | ModelReady
+    | Attempt
+    | CallFault
+    | Substitution
+    | PeriodCleared
+    | Stopped
+    | Resumed
+    | SettingsChanged
+    | Imported
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """An attempt has begun."""
+
+    period: int
+    seat: int
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Streamed:
+    seat: int
+    update: Update
+
+
+@dataclass(frozen=True, slots=True)
+class Seated:
+    """Every seat is ready, and none has been asked yet."""
+
+
+Event = Recorded | Asked | Streamed | Seated

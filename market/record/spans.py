@@ -1,0 +1,183 @@
+"""Who held a seat, under what treatment, in which periods. Whatever credits, groups or warns goes by this."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from backends.protocol import Completion, Identity
+from market.settings.market import HOUSEKEEPING, SeatSettings
+from market.text import abridged
+
+Pairs = tuple[tuple[str, str], ...]
+
+SEAT_TREATMENTS = tuple(key for key in SeatSettings.model_fields if key not in HOUSEKEEPING)
+TRANSPORT = ("stream", "stream_options", "max_completion_tokens")
+"""Parameters whose absence cannot change a reply."""
+BACKEND_CHOICES = ("top_p", "top_k", "min_p", "thinking_budget", "max_tokens")
+REPLACEMENT = re.compile(r"(\w+)=.* \(sent (.+)\)")
+"""How a reply records, under `dropped`, that another value was sent."""
+
+
+def plain(value: object) -> str:
+    return "default" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+@dataclass(frozen=True)
+class Occupant:
+    """The identity of whoever gave an answer. Two answers are of one treatment if their occupants are equal."""
+
+    model: str
+    settings: Pairs = ()
+    """As the user set them."""
+    unsent: Pairs = ()
+    """What the model did not get, each with the value sent in its place, or with ""."""
+    backend_chose: Pairs = ()
+    """The values in force where the user set none."""
+    answered_by: str = ""
+    """The provider's own name for the model, or a file with its hash."""
+    stated: str = ""
+    """All that imported data say of the settings."""
+
+    @property
+    def label(self) -> str:
+        return SeatSettings.label_of(self.model)
+
+    def caveat(self, key: str) -> str:
+        """What to write after a setting's value, if that value never reached the model."""
+        sent = dict(self.unsent).get(key)
+        return "" if sent is None else f" (sent {sent})" if sent else " (not sent)"
+
+    @property
+    def treatment(self) -> dict[str, str]:
+        return dict(_treatment(self))
+
+    def in_words(self, keys: Iterable[str] | None = None) -> str:
+        """The given parts of its treatment, or else those that are not the default."""
+        treatment = self.treatment
+        if keys is None:
+            if self.stated:
+                return self.stated
+            keys = [key for key, value in treatment.items() if key != "model" and value != _defaults().get(key, "")]
+        values = {key: treatment.get(key) or "none" for key in keys}
+        if "instruction" in values:
+            values["instruction"] = abridged(values["instruction"])
+        return "; ".join(value if key == "stated" else f"{key}={value}" for key, value in values.items())
+
+
+@lru_cache(maxsize=1024)
+def _treatment(occupant: Occupant) -> dict[str, str]:
+    found = {key: value + occupant.caveat(key) for key, value in occupant.settings}
+    return found | {
+        "model": occupant.model,
+        "not_sent": " ".join(key for key, _ in occupant.unsent if key not in found),
+        "backend_chose": ", ".join(f"{key} {value}" for key, value in occupant.backend_chose),
+        "answered_by": occupant.answered_by,
+        "stated": occupant.stated,
+    }
+
+
+@cache
+def _defaults() -> dict[str, str]:
+    return {key: plain(SeatSettings.model_fields[key].default) for key in SEAT_TREATMENTS}
+
+
+@lru_cache(maxsize=1024)
+def as_set(seat: SeatSettings) -> Occupant:
+    return Occupant(seat.model, tuple((key, plain(getattr(seat, key))) for key in SEAT_TREATMENTS))
+
+
+def occupant_of(seat: SeatSettings, reply: Completion | None, identity: Identity) -> Occupant:
+    if reply is None or seat.kind != "model":
+        return as_set(seat)
+    unsent = {}
+    for name in reply.dropped:
+        replacement = REPLACEMENT.fullmatch(name)
+        if replacement:
+            unsent[replacement[1]] = replacement[2]
+        elif name not in TRANSPORT:
+            unsent[name] = ""
+    file = f" ({identity.get('quantisation')}, SHA-256 {identity['sha256']})" if "sha256" in identity else ""
+    chosen = tuple(pair for pair in _backend_choices(seat, identity) if pair[0] not in unsent)
+    return _shared(
+        Occupant(seat.model, as_set(seat).settings, tuple(sorted(unsent.items())), chosen, reply.model + file)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _shared(occupant: Occupant) -> Occupant:
+    """One object for all equal ones, since every answer holds one."""
+    return occupant
+
+
+def _backend_choices(seat: SeatSettings, identity: Identity) -> list[tuple[str, str]]:
+    """A local model's identity lists its values, and a remote one's the `parameters` of its requests."""
+    parameters = identity.get("parameters")
+    values = parameters if isinstance(parameters, dict) else identity
+    values = {"max_tokens": values.get("max_completion_tokens")} | values
+    found = [
+        (key, plain(values[key]))
+        for key in BACKEND_CHOICES
+        if values.get(key) is not None and values[key] != getattr(seat, key)
+    ]
+    if isinstance(defaults := identity.get("server_defaults"), dict):
+        found += [(key, plain(value)) for key, value in defaults.items()]
+    if isinstance(parameters, dict) and "temperature" not in parameters:
+        found.append(("temperature", "left to the provider"))
+    return found
+
+
+@dataclass(frozen=True)
+class Span:
+    """The periods in which one occupant answered for a seat. The answer of period t forecasts period t + 1."""
+
+    seat: int
+    occupant: Occupant
+    stretches: tuple[range, ...]
+
+    @property
+    def periods(self) -> list[int]:
+        return [period for stretch in self.stretches for period in stretch]
+
+    @property
+    def when(self) -> str:
+        """Such as `1-4, 9`."""
+        return ", ".join(f"{each[0]}-{each[-1]}" if len(each) > 1 else str(each[0]) for each in self.stretches)
+
+    def scored(self, cleared: int) -> list[int]:
+        """The positions, among a seat's forecasts, of its own that have met their price."""
+        opening = [0] if self.stretches[0][0] == 1 else []
+        return [position for position in opening + self.periods if position < cleared]
+
+
+def spans_of(seat: int, occupants: Sequence[Occupant]) -> list[Span]:
+    """From the occupant of each period. One who leaves and comes back has one span."""
+    stretches = defaultdict(list)
+    first = 1
+    for occupant, same in itertools.groupby(occupants):
+        end = first + len(list(same))
+        stretches[occupant].append(range(first, end))
+        first = end
+    return [Span(seat, occupant, tuple(own)) for occupant, own in stretches.items()]
+
+
+def distinctions(occupants: Iterable[Occupant]) -> dict[Occupant, str]:
+    """For each, the settings that tell it from the others with its label. Alone under its label, it needs none."""
+    namesakes = defaultdict(list)
+    for occupant in dict.fromkeys(occupants):
+        namesakes[occupant.label].append(occupant)
+    found: dict[Occupant, str] = {}
+    for same in namesakes.values():
+        treatments = [occupant.treatment for occupant in same]
+        every_key = dict.fromkeys(key for treatment in treatments for key in treatment)
+        keys = [key for key in every_key if len({treatment.get(key) for treatment in treatments}) > 1]
+        found |= {occupant: occupant.in_words(keys) for occupant in same}
+    return found
+
+
+def names(spans: Sequence[Span]) -> list[str]:
+    """Each span's label, with whatever tells it from the others."""
+    told_apart = distinctions(span.occupant for span in spans)
+    return [" with ".join(filter(None, (span.occupant.label, told_apart[span.occupant]))) for span in spans]

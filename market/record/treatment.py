@@ -1,0 +1,140 @@
+"""What was done in a whole run: what names it, what must be equal to pool it, and which random draws made it."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from market.record.spans import SEAT_TREATMENTS, Occupant, as_set, plain
+from market.record.state import RunState
+from market.settings.market import MarketSettings, SeatSettings
+from market.text import abridged, composed
+
+MARKET_TREATMENTS = ("layout", "periods", "interest", "dividend", "cap", "on_failure", "attempts")
+REPLY_TREATMENTS = ("not_sent", "backend_chose", "answered_by")
+NOT_SWEPT = ("group", "repeat", "parent")
+
+
+def treatment_of(state: RunState) -> dict[str, str]:
+    """Each setting as it really was, with any change: `1; seat 2: 0.5 from period 9`."""
+    settings = state.header.settings
+    found = {"periods": str(settings.periods), "seats": str(len(settings.seats))}
+    if state.imported:
+        return found | {"interest": plain(settings.interest), "dividend": plain(settings.dividend)}
+    for key in MARKET_TREATMENTS:
+        values = {period: plain(getattr(state.settings_in(period), key)) for period in (1, *_change_periods(state))}
+        found[key] = _history([values])
+    seats = [_takeovers(state, number) for number in state.seats]
+    for key in (*SEAT_TREATMENTS, *REPLY_TREATMENTS):
+        found[key] = _history([{period: own[key] for period, own in seat.items()} for seat in seats])
+    prompts = state.header.templates.of_layout(settings.layout).model_dump_json().encode()
+    has_models = settings.models or any(change.settings.models for change in state.changes)
+    found["prompts"] = hashlib.sha256(prompts).hexdigest()[:8] if has_models else "none"
+    found["instructions"] = "user's" if state.header.templates.instructions else "reconstructed"
+    changed = sorted({period for seat in seats for period in seat if period > 1})
+    found["seats_changed_in"] = ", ".join(map(str, changed)) or "none"
+    return found
+
+
+def _change_periods(state: RunState) -> list[int]:
+    return sorted({change.period for change in state.changes})
+
+
+def _takeovers(state: RunState, number: int) -> dict[int, dict[str, str]]:
+    """The seat's treatment from each period in which it got another."""
+    found: dict[int, Occupant] = {}
+    previous = None
+    for period, answer in enumerate(state.seats[number].answers, 1):
+        if answer.occupant is not previous and answer.occupant != previous:
+            found[period] = answer.occupant
+        previous = answer.occupant
+    found = found or {1: as_set(state.settings.seat(number))}
+    return {period: occupant.treatment for period, occupant in found.items()}
+
+
+def _history(seats: Sequence[Mapping[int, str]]) -> str:
+    """From each seat's value by the period in which it began."""
+    opening = [seat[1] for seat in seats]
+    parts = [opening[0] if len(set(opening)) == 1 else ", ".join(value or "none" for value in opening)]
+    changes = defaultdict(list)
+    for number, seat in enumerate(seats, 1):
+        for before, (period, value) in zip(seat.values(), list(seat.items())[1:], strict=False):
+            if value != before:
+                changes[period, value].append(number)
+    for (period, value), numbers in sorted(changes.items()):
+        whose = "" if len(numbers) == len(seats) else f"{seats_in_words(numbers)}: "
+        parts.append(f"{whose}{value or 'none'} from period {period}")
+    return "; ".join(filter(None, parts))
+
+
+def seats_in_words(numbers: Sequence[int]) -> str:
+    return f"{'seats' if len(numbers) > 1 else 'seat'} {'/'.join(map(str, numbers))}"
+
+
+def swept(state: RunState) -> dict[str, str]:
+    """The run's point in its study's sweep. A value that never reached a model says so."""
+    labels = state.header.labels
+    if state.imported or "repeat" not in labels:
+        return {}
+    point = {key: value for key, value in labels.items() if key not in NOT_SWEPT}
+    openers = [seat.answers[0].occupant for seat in state.seats.values() if seat.answers]
+    return {key: value + max((each.caveat(key) for each in openers), default="") for key, value in point.items()}
+
+
+def changes_in_words(state: RunState) -> str:
+    """What the user changed under way, and when. A new seed is no treatment, so it is named only if it is all."""
+    if state.imported:
+        return state.labels.get("variant", "")
+    parts = {}
+    for period in _change_periods(state):
+        parts[period] = ", ".join(_differences(state.settings_in(period - 1), state.settings_in(period)))
+    if (parent := state.header.parent) and not parts.get(parent.period):
+        reseeded = state.settings_in(parent.period).seed != state.settings_in(parent.period - 1).seed
+        parts[parent.period] = "new seed" if reseeded else "no change"
+    return "; ".join(f"from period {period}: {words}" for period, words in sorted(parts.items()) if words)
+
+
+def _differences(before: MarketSettings, after: MarketSettings) -> list[str]:
+    words = [
+        f"{key}={plain(getattr(after, key))}"
+        for key in MARKET_TREATMENTS
+        if getattr(after, key) != getattr(before, key)
+    ]
+    seats = defaultdict(list)
+    for number, (old, new) in enumerate(zip(before.seats, after.seats, strict=True), 1):
+        if change := " ".join(_seat_differences(old, new)):
+            seats[change].append(number)
+    return words + [f"{seats_in_words(numbers)} {change}" for change, numbers in seats.items()]
+
+
+def _seat_differences(old: SeatSettings, new: SeatSettings) -> Iterable[str]:
+    replaced = old.model != new.model
+    if replaced:
+        yield new.label if new.label != old.label else new.model
+    for key in SEAT_TREATMENTS:
+        value = getattr(new, key)
+        left_with_the_model = replaced and value == SeatSettings.model_fields[key].default
+        if key != "model" and value != getattr(old, key) and not left_with_the_model:
+            yield f'{key}="{abridged(value)}"' if key == "instruction" else f"{key}={plain(value)}"
+
+
+def variant(state: RunState) -> str:
+    """What sets the run apart from others of its group: its point in a sweep, and its changes."""
+    parts = [f"{key}={value}" for key, value in swept(state).items()]
+    return ", ".join(filter(None, [*parts, changes_in_words(state)]))
+
+
+def full_name(state: RunState) -> str:
+    """Such as `bubble fork, from period 9: seat 1 rule:fundamental`."""
+    return ", ".join(filter(None, [composed(state.group), variant(state)]))
+
+
+def draws(state: RunState) -> str:
+    """The seeds that could shape the run. Rules without noise draw only their opening guess."""
+    if state.imported:
+        return state.labels.get("draws", "")
+    seeds = {1: str(state.settings_in(1).seed)}
+    for period in _change_periods(state):
+        settings = state.settings_in(period)
+        if any(seat.kind != "rule" or seat.noise for seat in settings.seats):
+            seeds[period] = str(settings.seed)
+    return _history([seeds])

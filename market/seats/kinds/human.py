@@ -1,0 +1,35 @@
+"""A seat taken by the person at the keyboard."""
+
+import json
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from backends.protocol import Completion, Report
+from market.errors import InputError
+from market.numbers import readings
+from market.prompts.observation import Observation
+from market.prompts.reader import reply_shape
+from market.seats.base import Question, Response
+
+Person = Callable[[Observation], Awaitable[tuple[float, ...]]]
+
+
+def parse_forecast(text: str) -> float:
+    """`62,5` as readily as `62.5`. `1,000` could be read two ways, so it is not read."""
+    values = set(readings(text).values())
+    if not values or any(not math.isfinite(value) or value < 0 for value in values):
+        raise InputError("Type a price of zero or more, such as 62.5 or 62,5.")
+    if len(values) > 1:
+        raise InputError(f"That could be {min(values):g} or {max(values):g}. Use at most two decimals.")
+    return abs(values.pop())
+
+
+@dataclass(frozen=True)
+class HumanSeat:
+    person: Person
+
+    async def respond(self, question: Question, report: Report) -> Response:
+        forecasts = await self.person(question.seen)
+        text = json.dumps(dict(zip(reply_shape(question.seen.period).number_keys, forecasts, strict=True)))
+        return Response(Completion(text=text, model="human"), forecasts)

@@ -1,0 +1,168 @@
+"""A study's folder: where each run stands. The run files are the only record, so the folder cannot disagree."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from market.errors import InputError
+from market.play.cost import spent
+from market.play.run import Run, header_for
+from market.prompts.templates import Templates, tidy
+from market.record.events import RunStarted
+from market.record.lines import LineWriter
+from market.record.runfile import SUFFIX, read_header, read_run
+from market.record.state import Bill, RunState
+from market.settings.changes import describe_change
+from market.settings.market import HOUSEKEEPING, MarketSettings
+from market.study.design import Cell, Study
+
+Status = Literal["waiting", "running", "unfinished", "failed", "finished"]
+
+
+@dataclass(eq=False, slots=True)
+class Slot:
+    """One run of the study, small enough to keep thousands."""
+
+    cell: Cell
+    repeat: int
+    status: Status = "waiting"
+    prices: "array[float]" = field(default_factory=lambda: array("d"))
+    reason: str = ""
+    stops: int = 0
+    spent: float = 0.0
+    bill: Bill | None = None
+    run: Run | None = None
+    """While it is being played by this process."""
+    templates: Templates | None = None
+    """Those of the cell's earlier runs, where they differ from today's by spaces that are now ignored."""
+
+    @property
+    def id(self) -> str:
+        return self.cell.run_id(self.repeat)
+
+    @property
+    def periods_left(self) -> int:
+        return self.cell.plan.settings.periods - len(self.prices)
+
+    def header(self) -> RunStarted:
+        header = header_for(self.cell.plan_for(self.repeat), self.id, self.cell.labels(self.repeat))
+        return header.model_copy(update={"templates": self.templates}) if self.templates else header
+
+    def note(self, state: RunState) -> None:
+        self.prices, self.stops = array("d", state.prices), state.stops
+        if state.settings.models:
+            self.spent, self.bill = spent(state), state.bill
+
+    def settle(self, state: RunState) -> None:
+        self.note(state)
+        self.status = "finished" if state.finished else "failed" if state.stopped else "unfinished"
+        self.reason = state.stopped.reason if state.stopped else ""
+
+    def fail(self, reason: object) -> None:
+        self.status, self.reason = "failed", str(reason)
+
+
+class StudyFolder:
+    def __init__(self, study: Study, folder: Path) -> None:
+        self.study = study
+        self.root = folder
+        self.slots = [Slot(cell, repeat) for cell in study.cells for repeat in range(cell.repeats)]
+        self.others = 0
+        """Runs in the folder from groups that were not chosen, or from repeats beyond those asked for."""
+        self.strays: list[Path] = []
+        """Files in the folder that look like runs by their name alone."""
+        self._others_spent = 0.0
+
+    def path(self, slot: Slot) -> Path:
+        return self.root / f"{slot.id}{SUFFIX}"
+
+    @property
+    def counts(self) -> Counter[Status]:
+        return Counter(slot.status for slot in self.slots)
+
+    @property
+    def spent(self) -> float:
+        return self._others_spent + sum(slot.spent for slot in self.slots)
+
+    @property
+    def bill(self) -> Bill:
+        return sum((slot.bill for slot in self.slots if slot.bill), Bill())
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        lock = LineWriter(self.root / ".lock")
+        try:
+            yield
+        finally:
+            lock.close()
+
+    def survey(self) -> None:
+        """Read what earlier commands left. Raises `InputError` if any of it was run with other settings."""
+        slots = {slot.id: slot for slot in self.slots}
+        for path in sorted(self.root.glob(f"*{SUFFIX}")):
+            slot = slots.get(path.stem)
+            if slot and not path.stat().st_size:  # the process died as it made the file
+                continue
+            try:
+                header = read_header(path)
+            except InputError as error:
+                if slot:
+                    slot.fail(error)
+                else:
+                    self.strays.append(path)
+                continue
+            self._check(path, header)
+            if slot:
+                try:
+                    slot.settle(read_run(path))
+                except InputError as error:
+                    slot.fail(error)
+            else:
+                self.others += 1
+                with suppress(InputError):
+                    self._others_spent += spent(read_run(path))
+
+    def _check(self, path: Path, header: RunStarted) -> None:
+        repeat = header.labels.get("repeat", "")
+        cells = (*self.study.cells, *self.study.set_aside) if repeat.isdecimal() else ()
+        cell = next((cell for cell in cells if cell.labels(int(repeat)) == header.labels), None)
+        if cell is None or cell.run_id(int(repeat)) != path.stem:
+            difference = "is not a run of this study's groups and sweep"
+        elif changes := _changes(header.settings, cell.plan_for(int(repeat)).settings):
+            difference = f"was run with other settings (the study now has {changes})"
+        elif header.settings.models and not _same_wording(header, cell.plan.templates):
+            difference = "was run with other prompts"
+        else:
+            if any(text != tidy(text) for text in header.templates.texts.values()):
+                for slot in (slot for slot in self.slots if slot.cell is cell):
+                    slot.templates = header.templates
+            return
+        raise InputError(
+            f"{path} {difference}. Changed settings are never mixed in: undo the change, or choose a new --out."
+        )
+
+
+def with_housekeeping(settings: MarketSettings, source: MarketSettings) -> MarketSettings:
+    """`settings` with the timeouts, rate limits and prices that `source` gives the same models."""
+    seats = [
+        seat.model_copy(update=other.model_dump(include=HOUSEKEEPING)) if seat.model == other.model else seat
+        for seat, other in zip(settings.seats, source.seats, strict=True)
+    ]
+    return settings.model_copy(update={"seats": tuple(seats)})
+
+
+def _same_wording(header: RunStarted, now: Templates) -> bool:
+    layout = header.settings.layout
+    then = header.templates.of_layout(layout)
+    texts = {name: tidy(text) for name, text in then.texts.items()}
+    return Templates(texts=texts, instructions=then.instructions) == now.of_layout(layout)
+
+
+def _changes(before: MarketSettings, now: MarketSettings) -> str:
+    if before.lineup != now.lineup:
+        return now.lineup
+    return describe_change(with_housekeeping(before, now), now)

@@ -1,0 +1,197 @@
+"""Run, pause, step and pace: what a live market and a replay have in common."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from market.play.run import Run
+from market.record.live import Live, SeatView
+from market.record.state import RunState
+
+PACES = (8.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.1, 0.0)
+"""The least number of seconds that a period takes, so that instant seats can be watched."""
+
+
+class Playback:
+    def __init__(self, state: RunState, path: Path | None, pace: float, paused: bool) -> None:
+        self.state = state
+        self.path = path
+        self.pace = pace
+        self.error: Exception | None = None
+        self._running = not paused
+        self._until = 0
+        """While not running, periods are played up to this one."""
+        self._in_period = False
+        self._changed = asyncio.Event()
+
+    @property
+    def cleared(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def done(self) -> bool:
+        raise NotImplementedError
+
+    def views(self) -> Mapping[int, SeatView]:
+        raise NotImplementedError
+
+    def seconds_left(self) -> float | None:
+        return None
+
+    async def play(self, on_change: Callable[[], None]) -> None:
+        """`on_change` is called after each period and each stop."""
+        raise NotImplementedError
+
+    def go_on_from(self, cleared: int) -> None:
+        """Only a replay can."""
+
+    @property
+    def mode(self) -> str:
+        if self.error:
+            return "stopped"
+        if self.done:
+            return "finished"
+        if self._running:
+            return "running"
+        return "pausing" if self._wanted else "paused"
+
+    @property
+    def period(self) -> int:
+        """The period being played, or else the last one played."""
+        return min(self.cleared + (self._in_period or self.error is not None), self.state.settings.periods)
+
+    def toggle(self) -> None:
+        self._running = not self._running or self.error is not None
+        self._until = self.cleared + 1 if self._in_period else 0
+        self.retry()
+
+    def step(self) -> None:
+        """One more period. While running, that is the period in hand."""
+        if self._running or self.error:
+            self._running, self._until = False, self.cleared + 1
+        else:
+            self._until = max(self._until, self.cleared) + 1
+        self.retry()
+
+    def retry(self) -> None:
+        self.error = None
+        self._changed.set()
+
+    def change_pace(self, steps: int) -> None:
+        faster, slower = (pace for pace in PACES if pace < self.pace), (pace for pace in PACES if pace > self.pace)
+        self.pace = max(faster, default=self.pace) if steps > 0 else min(slower, default=self.pace)
+        self._changed.set()
+
+    @property
+    def _wanted(self) -> bool:
+        return self._running or self.cleared < self._until
+
+    async def _wait(self, seconds: float | None = None) -> None:
+        """For so long, or until the user does something."""
+        self._changed.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._changed.wait()
+
+
+class LivePlayback(Playback):
+    """A run that is being played now."""
+
+    def __init__(self, run: Run, live: Live, paused: bool = False) -> None:
+        super().__init__(run.state, run.path, 0.5, paused)
+        self.run = run
+        self.live = live
+
+    @property
+    def cleared(self) -> int:
+        return len(self.state.prices)
+
+    @property
+    def done(self) -> bool:
+        return self.state.finished
+
+    def views(self) -> Mapping[int, SeatView]:
+        return self.live.seats
+
+    def seconds_left(self) -> float | None:
+        return self.live.seconds_left(self.pace) if self.mode in ("running", "pausing") else None
+
+
+class Watch(LivePlayback):
+    """A run that a study plays. It cannot be paused from here."""
+
+    @property
+    def mode(self) -> str:
+        return "finished" if self.done else "stopped" if self.state.stopped else "running"
+
+    @property
+    def period(self) -> int:
+        return min(self.state.period, self.state.settings.periods)
+
+    async def play(self, on_change: Callable[[], None]) -> None:
+        """The study does the playing."""
+
+
+def views_at(state: RunState, period: int) -> dict[int, SeatView]:
+    return {
+        number: SeatView.answered(seat, period) if 0 < period <= len(seat.answers) else SeatView()
+        for number, seat in state.seats.items()
+    }
+
+
+class Replay(Playback):
+    """A recorded run, with its replies written out again over each period. No model is involved."""
+
+    WRITING_SHARE = 0.8
+
+    def __init__(self, state: RunState, path: Path | None, pace: float | None = None, *, paused: bool = False) -> None:
+        super().__init__(state, path, (2.0 if state.settings.models else 0.5) if pace is None else pace, paused)
+        self._cleared = 0
+        self._began = 0.0
+
+    @property
+    def cleared(self) -> int:
+        return self._cleared
+
+    @property
+    def done(self) -> bool:
+        return self._cleared >= len(self.state.prices)
+
+    @property
+    def mode(self) -> str:
+        return "replay ended" if self.done else {"running": "replaying"}.get(super().mode, super().mode)
+
+    def go_on_from(self, cleared: int) -> None:
+        self._running = self._running and not self.done
+        self._cleared, self._until, self._in_period = cleared, 0, False
+        self._changed.set()
+
+    def views(self) -> Mapping[int, SeatView]:
+        views = views_at(self.state, self.period)
+        share = (time.monotonic() - self._began) / (self.pace * self.WRITING_SHARE or 1e-9)
+        return (
+            {number: _partly(view, share) for number, view in views.items()} if self._in_period and share < 1 else views
+        )
+
+    async def play(self, on_change: Callable[[], None]) -> None:
+        while True:
+            if self.done or not self._wanted:
+                await self._wait()
+            elif not self._in_period:
+                self._began, self._in_period = time.monotonic(), True
+            elif (rest := self._began + self.pace - time.monotonic()) > 0:
+                await self._wait(rest)
+            else:
+                self._cleared, self._in_period = self._cleared + 1, False
+                on_change()
+                await asyncio.sleep(0)
+
+
+def _partly(view: SeatView, share: float) -> SeatView:
+    written = int(share * (len(view.thinking) + len(view.answer)))
+    answer = view.answer[: max(written - len(view.thinking), 0)]
+    status = "answering" if answer or not view.thinking else "thinking"
+    return replace(view, status=status, thinking=view.thinking[:written], answer=answer, forecasts=(), note="")

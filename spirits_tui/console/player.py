@@ -1,0 +1,59 @@
+"""Plays a live run under the user's control."""
+
+import time
+from collections.abc import Callable
+
+from backends.protocol import BackendError, ModelProvider
+from market.errors import InputError, MarketStopped
+from market.play.run import Run
+from market.record.live import Live
+from market.seats.kinds.human import Person
+from market.settings.market import MarketSettings
+from spirits_tui.console.playback import LivePlayback
+
+
+class Player(LivePlayback):
+    def __init__(self, run: Run, provider: ModelProvider, *, paused: bool = False) -> None:
+        super().__init__(run, Live(run.state), paused)
+        self.person: Person | None = None
+        self._provider = provider
+        run.listeners.append(self.live.apply)
+
+    @property
+    def mode(self) -> str:
+        return super().mode if self.run.seated or self.done or self.error else "loading"
+
+    def change(self, settings: MarketSettings) -> None:
+        self.run.change(settings)
+        self.retry()
+
+    async def play(self, on_change: Callable[[], None]) -> None:
+        while True:
+            try:
+                await self._play_to_the_end(on_change)
+            except (MarketStopped, BackendError, InputError) as error:
+                self.error = error
+                on_change()
+                while self.error:
+                    await self._wait()
+            else:
+                return
+
+    async def _play_to_the_end(self, on_change: Callable[[], None]) -> None:
+        began = 0.0
+        while not self.done:
+            if not self.run.seated:
+                await self.run.take_seats(self._provider, self.person)
+            elif not self._wanted:
+                self.run.read_ahead()
+                await self._wait()
+            elif self._running and (rest := began + self.pace - time.monotonic()) > 0:
+                await self._wait(rest)
+            else:
+                began, self._in_period = time.monotonic(), True
+                try:
+                    await self.run.step()
+                finally:
+                    self._in_period = False
+                on_change()
+        self.run.save()

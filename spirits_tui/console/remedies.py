@@ -1,0 +1,98 @@
+"""What the console offers when a market stops. There is always a way on."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from backends.catalogue import entries, resolve
+from backends.protocol import DownloadError, NoRoomError
+from market.errors import BudgetReached, MarketStopped
+from market.settings.changes import change_market, change_seat, with_low_memory
+from market.settings.market import RULE_SEATS, MarketSettings
+from market.settings.plan import load_plan
+from spirits_tui.console.player import Player
+from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog, Field, FormDialog
+from spirits_tui.runtime.readiness import FALLBACK_MODEL, FALLBACK_PRESET, readiness
+
+if TYPE_CHECKING:
+    from spirits_tui.console.app import SpiritsApp
+
+
+def seat_names() -> list[str]:
+    return [*entries(), *RULE_SEATS]
+
+
+def check_models(settings: MarketSettings) -> MarketSettings:
+    for model in settings.models:
+        resolve(model)
+    return settings
+
+
+async def offer_remedies(app: "SpiritsApp", player: Player) -> None:
+    while player.error:
+        settings, changed = player.state.settings, None
+        match await app.push_screen_wait(_stop_dialog(player)):
+            case "r":
+                player.retry()
+            case "c":
+                changed = await app.push_screen_wait(_model_dialog(settings, _stuck_seats(player)))
+            case "b":
+                changed = await app.push_screen_wait(_budget_dialog(settings))
+            case "l":
+                changed = with_low_memory(settings)
+            case "s":
+                plan = load_plan(FALLBACK_PRESET, {"seed": settings.seed, "periods": settings.periods})
+                return app.start_market(replace(plan, templates=player.state.header.templates))
+            case "m":
+                app.open()
+                return None
+            case "q":
+                return app.exit()
+            case _:
+                return None
+        if changed:
+            player.change(changed)
+    return None
+
+
+def _stuck_seats(player: Player) -> tuple[int, ...]:
+    """Those of the last stop, also when the model put in their place has failed to start."""
+    if isinstance(player.error, MarketStopped):
+        return player.error.seats
+    return player.state.stopped.seats if player.state.stopped else ()
+
+
+def _stop_dialog(player: Player) -> ChoiceDialog:
+    error, started = player.error, player.run.started
+    text, choices = str(error), [Choice("r", "Retry")]
+    if isinstance(error, BudgetReached):
+        choices = [Choice("b", "Raise the budget")]
+    elif isinstance(error, NoRoomError):
+        choices.insert(0, Choice("l", "Low-memory mode"))
+    elif _stuck_seats(player):
+        choices.append(Choice("c", "Change model"))
+    elif isinstance(error, DownloadError) and not started and FALLBACK_MODEL not in player.state.settings.models:
+        words = readiness(resolve(FALLBACK_MODEL)).words
+        text += f"\n\nYou can watch {FALLBACK_MODEL} instead ({words}). It is small, and follows the price."
+        choices.insert(0, Choice("s", f"Use {FALLBACK_MODEL}"))
+    if started:
+        text += "\n\nEvery answer so far is kept."
+    title = "The market stopped" if started else "The market cannot start"
+    return ChoiceDialog(title, text, [*choices, Choice("m", "Other markets"), Choice("q", "Quit")], trouble=True)
+
+
+def _model_dialog(settings: MarketSettings, seats: tuple[int, ...]) -> FormDialog[MarketSettings]:
+    def parse(model: str) -> MarketSettings:
+        changed = settings
+        for seat in seats:
+            changed = change_seat(changed, seat, {"model": model})
+        return check_models(changed)
+
+    text = f"The new model for seat {', '.join(map(str, seats))}. The run file notes the change."
+    return FormDialog("Change model", text, [Field("Model", suggestions=seat_names())], parse)
+
+
+def _budget_dialog(settings: MarketSettings) -> FormDialog[MarketSettings]:
+    def parse(amount: str) -> MarketSettings:
+        return change_market(settings, {"budget": amount.removeprefix("$")})
+
+    return FormDialog("Raise the budget", "For the whole run.", [Field("US dollars", f"{settings.budget:g}")], parse)

@@ -1,0 +1,47 @@
+"""What the console's screens have in common."""
+
+import asyncio
+import importlib
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
+
+from textual.screen import Screen
+
+from market.files import write_new
+from market.text import inert
+from spirits_tui.console.screens.dialogs import Field, FormDialog
+
+if TYPE_CHECKING:
+    from spirits_tui.console.app import SpiritsApp
+
+Result = TypeVar("Result")
+FRAME_SECONDS = 0.1
+
+
+class SpiritsScreen(Screen[Result]):
+    """The help is made from `ABOUT` and from the bindings that have a tooltip."""
+
+    ABOUT: ClassVar[str] = ""
+
+    @property
+    def spirits(self) -> "SpiritsApp":
+        return cast("SpiritsApp", self.app)
+
+    def tell(self, text: str, seconds: float = 4) -> None:
+        self.notify(inert(text), markup=False, timeout=seconds)
+
+    async def load(self, module: str) -> ModuleType:
+        """Import something slow without holding up the screen."""
+        return await asyncio.to_thread(importlib.import_module, module)
+
+    def save_as(self, title: str, name: str, text: str, folder: Path | None = None) -> None:
+        place = folder or Path.cwd()
+
+        def save(typed: str) -> None:
+            path = place / Path(typed).expanduser()
+            path = path if path.suffix else path.with_name(path.name + Path(name).suffix)
+            write_new(path, text.encode())
+            self.tell(f"Saved as {path}")
+
+        self.app.push_screen(FormDialog(title, f"In {place}, unless you give a path.", [Field("Name", name)], save))

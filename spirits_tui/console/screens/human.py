@@ -1,0 +1,147 @@
+"""The screen of a person who has taken a seat. It draws from their observation, so it can show nothing more."""
+
+import asyncio
+from typing import ClassVar
+
+from rich.markdown import Markdown
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.widgets import Button, Footer, Input, Label, Static
+
+from market.economy import OPENING_RANGE
+from market.errors import InputError
+from market.play.seating import conversation_for
+from market.prompts.observation import Observation, observe
+from market.seats.kinds.human import parse_forecast
+from market.text import inert
+from spirits_tui.console.player import Player
+from spirits_tui.console.remedies import offer_remedies
+from spirits_tui.console.screens.base import SpiritsScreen
+from spirits_tui.console.screens.market import MarketScreen
+from widgets.chart import Chart, ChartData, Series
+from widgets.colours import colours_of
+
+
+class HumanScreen(SpiritsScreen[None]):
+    ABOUT = "You see what every participant sees, and no more. The others and the ranking are revealed at the end."
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit", "Send", tooltip="Send your forecast"),
+        Binding("pagedown", "read(1)", "Read on", priority=True, tooltip="Scroll the instructions down"),
+        Binding("pageup", "read(-1)", "Read back", priority=True, show=False, tooltip="Scroll the instructions up"),
+        Binding("f1", "app.help", "Help"),
+        Binding("ctrl+q", "app.quit", "Quit", priority=True),
+    ]
+
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self._seat = player.state.settings.human_seat or 1
+        self._typed: list[float] = []
+        self._answer: asyncio.Future[tuple[float, ...]] | None = None
+        self._chart = Chart(classes="box")
+        self._input = Input(compact=True)
+        player.person, player.pace = self._ask, 0.0
+
+    def compose(self) -> ComposeResult:
+        state = self._player.state
+        words = conversation_for(state.settings, state.header.templates, self._seat).instructions(self._seen())
+        instructions = VerticalScroll(
+            Static(Markdown(inert(words), hyperlinks=False)), classes="box", id="instructions"
+        )
+        history = VerticalScroll(Static(id="history"), classes="box", id="history-box")
+        instructions.border_title, history.border_title = "Instructions", "History, newest first"
+        self._chart.border_title = "Price and your forecasts"
+        yield Static(classes="bar")
+        yield Horizontal(instructions, Vertical(self._chart, history, id="desk"), id="room")
+        with Vertical(classes="box", id="question"):
+            yield Horizontal(Label(), self._input, Button("Send", compact=True))
+            yield Static(id="hint")
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._show())
+        self._show()
+        self.run_worker(self._play())
+
+    async def _play(self) -> None:
+        await self._player.play(self._after_change)
+        self.spirits.switch_screen(MarketScreen(self._player))
+
+    def _after_change(self) -> None:
+        self._show()
+        if self._player.error:
+            self.run_worker(offer_remedies(self.spirits, self._player))
+
+    def _seen(self) -> Observation:
+        return observe(self._player.state, self._seat)
+
+    async def _ask(self, seen: Observation) -> tuple[float, ...]:
+        self._typed, self._answer = [], asyncio.get_running_loop().create_future()
+        self._show()
+        try:
+            return await self._answer
+        finally:
+            self._answer = None
+            self._show()
+
+    def action_read(self, pages: int) -> None:
+        box = self.query_one("#instructions")
+        box.scroll_relative(y=pages * (box.size.height - 1), animate=False)
+
+    def on_input_submitted(self) -> None:
+        self.action_submit()
+
+    def on_button_pressed(self) -> None:
+        self.action_submit()
+        self._input.focus()
+
+    def action_submit(self) -> None:
+        if self._player.error:
+            self._after_change()
+        if self._answer is None or self._answer.done():
+            return
+        try:
+            self._typed.append(parse_forecast(self._input.value))
+        except InputError as error:
+            self._show(str(error))
+            return
+        self._input.clear()
+        if len(self._typed) == (2 if self._seen().period == 1 else 1):
+            self._answer.set_result(tuple(self._typed))
+        else:
+            self._show()
+
+    def _show(self, problem: str = "") -> None:
+        if not self.is_attached or not self.query("#hint"):
+            return
+        seen, colours = self._seen(), colours_of(self.app)
+        wanted = 1 + len(self._typed) if seen.period == 1 else seen.period + 1
+        progress = f"period {min(seen.period, seen.periods)}/{seen.periods}   {sum(seen.earnings):,.0f} points"
+        self.query_one(".bar", Static).update(f"[b]You are the advisor[/b]   {progress}")
+        self.query_one(Label).update(
+            f"Your forecast of period {wanted}:" if self._answer else "Waiting for the market…"
+        )
+        hint = "The first two prices are very likely between {} and {}.".format(*OPENING_RANGE) * (seen.period == 1)
+        if seen.cap is not None:
+            hint = f"A forecast above {seen.cap:g} is not accepted."
+        self.query_one("#hint", Static).update(
+            Text(inert(problem) or hint, colours.bad if problem else colours.warning)
+        )
+        own = Series(tuple(enumerate(seen.forecasts, 1)), colours.seat(1), "•", "points")
+        prices = Series(tuple(enumerate(seen.prices, 1)), colours.price)
+        self._chart.show(ChartData((own, prices), seen.periods, 0, max(*OPENING_RANGE, *seen.prices, *seen.forecasts)))
+        self.query_one("#history", Static).update(_history(seen))
+
+
+def _history(seen: Observation) -> Table:
+    table = Table(box=None, expand=True, pad_edge=False)
+    for heading in ("period", "price", "forecast", "points"):
+        table.add_column(heading, justify="right")
+    for index, forecast in reversed(list(enumerate(seen.forecasts))):
+        known = (f"{seen.prices[index]:.2f}", f"{seen.earnings[index]:.0f}") if index < len(seen.prices) else ("?", "")
+        table.add_row(str(index + 1), known[0], f"{forecast:.2f}", known[1])
+    return table

@@ -1,0 +1,168 @@
+"""A study as it runs."""
+
+import asyncio
+from collections import defaultdict
+from typing import ClassVar
+
+import numpy as np
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import DataTable, Footer
+
+from market.analysis.bubbles import category
+from market.analysis.formats import HEADINGS
+from market.errors import InputError
+from market.play.run import Run
+from market.record.live import Live
+from market.record.runfile import read_run
+from market.study.folder import Slot
+from market.text import one_line
+from spirits_tui.console.playback import Playback, Replay, Watch
+from spirits_tui.console.screens.base import SpiritsScreen
+from spirits_tui.console.screens.market import MarketScreen
+from spirits_tui.runtime.study_progress import StudyProgress
+from widgets.colours import colours_of
+from widgets.paths import Paths, PathsChart
+from widgets.shares import GroupShares, SharesTable
+from widgets.status import Status, StatusLine
+
+REDRAW_SECONDS = 0.5
+BAR_WIDTH = 16
+
+
+class StudyScreen(SpiritsScreen[None]):
+    ABOUT = (
+        "The chart has every run's price in its group's colour, with the chosen run on top. Each group's bar shows "
+        "the categories of its finished runs, and ends with the share that had a bubble.\n\n"
+        "Quitting prints the tables. Nothing is lost: the same command carries on."
+    )
+    AUTO_FOCUS = "DataTable"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open_run", "Open run", priority=True, tooltip="Watch the chosen run. The study goes on"),
+    ]
+
+    def __init__(self, study_progress: StudyProgress) -> None:
+        super().__init__()
+        self._study_progress = study_progress
+        self._study_folder = study_progress.study_folder
+        self._live: dict[str, Live] = {}
+        self._listed: dict[Slot, tuple[str, int]] = {}
+        self._categories: dict[Slot, str | None] = {}
+        self._status = StatusLine()
+        self._chart = PathsChart(classes="box")
+        self._shares = SharesTable(classes="box")
+        self._table: DataTable[Text] = DataTable(cursor_type="row", cursor_foreground_priority="renderable")
+
+    def compose(self) -> ComposeResult:
+        self._chart.border_title, self._shares.border_title = "Prices", "Groups, and their share of bubbles"
+        yield from (self._status, Horizontal(self._chart, self._shares, id="study"), self._table)
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        name = min(max(len(cell.name) for cell in self._study_folder.study.cells), self.app.size.width // 3)
+        for heading, width in {"group": max(name, 5), "seed": 6, "state": 10, "period": 6, "price": 7}.items():
+            self._table.add_column(heading, width=width, key=heading)
+        self._table.add_column("outcome", width=max(self.app.size.width - name - 42, 10), key="outcome")
+        self.redraw()
+        self.set_interval(REDRAW_SECONDS, self.redraw)
+        self._playing = asyncio.create_task(self._play())
+
+    async def on_unmount(self) -> None:
+        self._playing.cancel()
+        await asyncio.wait([self._playing])
+
+    async def _play(self) -> None:
+        try:
+            await self._study_progress.play(lambda notice: self.tell(notice, 10), self._follow, self._forget)
+        except Exception as error:
+            self.spirits.crash = error
+            self.app.exit()
+        else:
+            self.redraw()
+            if self._study_progress.halted:
+                self.spirits.complain(self._study_progress.halted)
+
+    def _follow(self, run: Run) -> None:
+        self._live[run.state.id] = live = Live(run.state)
+        run.listeners.append(live.apply)
+
+    def _forget(self, slot: Slot) -> None:
+        self._live.pop(slot.id, None)
+
+    @property
+    def _chosen(self) -> Slot | None:
+        return list(self._listed)[self._table.cursor_row] if self._listed else None
+
+    def on_data_table_row_highlighted(self) -> None:
+        self.redraw()
+
+    def redraw(self) -> None:
+        if not self.is_current:
+            return
+        colours, cells, by_cell = colours_of(self.app), self._study_folder.study.cells, defaultdict(list)
+        for slot in sorted(self._study_folder.slots, key=lambda slot: slot.repeat):  # the order in which they start
+            if slot.status != "waiting":
+                self._list(slot)
+                by_cell[slot.cell].append(slot)
+        tones = {cell: colours.seat(number) for number, cell in enumerate(cells, 1)}
+        layers = [(tones[cell], tuple(slot.prices for slot in by_cell[cell])) for cell in cells]
+        layers += [(colours.price, (chosen.prices,))] if (chosen := self._chosen) else []
+        settings = [cell.plan.settings for cell in cells]
+        self._chart.show(Paths(tuple(layers), max(each.periods for each in settings), settings[0].fundamental * 5 / 3))
+        finished = {cell: [self._categories[s] for s in by_cell[cell] if s in self._categories] for cell in cells}
+        self._shares.show(tuple(GroupShares(c.name, tones[c], c.repeats, tuple(finished[c])) for c in cells))
+        self._show_status()
+
+    def _show_status(self) -> None:
+        study_progress, colours = self._study_progress, colours_of(self.app)
+        filled = round(study_progress.share * BAR_WIDTH)
+        if not study_progress.done:
+            state = ("█" * filled + "░" * (BAR_WIDTH - filled), colours.good)
+        elif self._study_folder.counts["finished"] == len(self._study_folder.slots):
+            state = ("finished: q prints the tables", f"bold {colours.good}")
+        else:
+            state = ("stopped: q says why", f"bold {colours.bad}")
+        details = [(fact, colours.bad if "failed" in fact else "") for fact in study_progress.details()]
+        self._status.show(
+            Status(self._study_folder.study.outline.name, ((study_progress.progress(), ""), state, *details))
+        )
+
+    def _list(self, slot: Slot) -> None:
+        if self._listed.get(slot) == (now := (slot.status, len(slot.prices))):
+            return
+        colours, settings = colours_of(self.app), slot.cell.plan.settings
+        if slot.status == "finished":
+            self._categories[slot] = category(np.array(slot.prices), settings.fundamental)
+        outcome = slot.reason if slot.status == "failed" else self._categories.get(slot) or ""
+        tone = {"finished": colours.good, "failed": colours.bad}.get(slot.status, colours.warning)
+        cells = {
+            "group": Text(one_line(slot.cell.name), overflow="ellipsis"),
+            "seed": Text(str(settings.seed + slot.repeat)),
+            "state": Text(slot.status, tone),
+            "period": Text(str(len(slot.prices)), justify="right"),
+            "price": Text(f"{slot.prices[-1]:.2f}" if slot.prices else "-", justify="right"),
+            "outcome": Text(HEADINGS[outcome] if outcome.startswith("no-") else one_line(outcome), overflow="ellipsis"),
+        }
+        if slot in self._listed:
+            for heading, text in cells.items():
+                self._table.update_cell(slot.id, heading, text)
+        else:
+            self._table.add_row(*cells.values(), key=slot.id)
+        self._listed[slot] = now
+
+    def on_data_table_row_selected(self) -> None:
+        self.action_open_run()
+
+    def action_open_run(self) -> None:
+        if not (slot := self._chosen):
+            return
+        path = self._study_folder.path(slot)
+        try:
+            playback: Playback = Watch(slot.run, self._live[slot.id]) if slot.run else Replay(read_run(path), path)
+        except InputError as error:
+            self.spirits.complain(slot.reason or error)
+        else:
+            playback.go_on_from(len(playback.state.prices))
+            self.app.push_screen(MarketScreen(playback, in_study=True))

@@ -1,0 +1,1 @@
+"""What the command, the console and the Python API share."""

@@ -1,0 +1,134 @@
+"""A Dask cluster as a study's executor.
+
+Workers only answer calls. The engine, the run files and the budget stay in the user's process, so workers need no
+shared disk, and one that dies takes with it only the calls in flight.
+"""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+from distributed import Client, KilledWorker
+
+from backends.protocol import Activity, BackendError, Booking, ChatModel, Completion, Identity, Report, Request, Tariff
+from market import __version__
+from market.errors import InputError
+from market.record.events import RunStarted
+from market.study.executor import Machine, Played, play_rules
+from spirits_tui.runtime.executors import dask_worker
+from spirits_tui.runtime.executors.this_machine import local_models
+
+CONNECT_SECONDS = 10
+PARTING_SECONDS = 2
+
+
+class Cluster:
+    local_models = staticmethod(local_models)
+
+    def __init__(self, address: str, lanes: int, may_download: Sequence[str], trusted: Sequence[str | None]) -> None:
+        self._address = address
+        self._lanes = lanes
+        self._terms = dask_worker.Terms(secrets.token_hex(8), __version__, tuple(may_download), tuple(trusted))
+        self._workers: dict[str, Worker] = {}
+
+    async def __aenter__(self) -> Self:
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters is reported in our own words
+        try:
+            self._client: Any = await Client(self._address, asynchronous=True, timeout=CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {self._address}. Start one with `dask scheduler`, and give its address."
+            ) from error
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with suppress(Exception):  # a worker that misses this unloads its models when it has been idle long enough
+            await asyncio.wait_for(self._client.run(dask_worker.clear, self._terms, on_error="ignore"), PARTING_SECONDS)
+        with suppress(Exception):
+            await asyncio.wait_for(self._client.close(), PARTING_SECONDS)
+
+    async def machines(self) -> Sequence[Machine]:
+        try:
+            addresses = await self._client.nthreads()
+        except (OSError, AttributeError) as error:  # a client that has lost its scheduler has no connection to use
+            raise BackendError(f"The scheduler at {self._address} is gone. Start it again.") from error
+        self._workers = {
+            address: self._workers.get(address) or Worker(self._client, address, self._lanes, self._terms)
+            for address in addresses
+        }
+        workers = list(self._workers.values())
+        self._workers = {worker.address: worker for worker in workers if not worker.lost}  # it may have come back
+        return workers
+
+
+class Worker:
+    def __init__(self, client: Any, address: str, lanes: int, terms: dask_worker.Terms) -> None:
+        self.address = address
+        self.lanes = lanes
+        self.lost = False
+        self._client = client
+        self._terms = terms
+
+    async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
+        if not bookings:
+            return []
+        for booking in bookings:
+            booking.report(Activity("loading"))
+        seats = await self.call(
+            dask_worker.open_models, [(each.spec, each.longest, each.quoted_replies) for each in bookings]
+        )
+        return [ModelOnWorker(self, *seat) for seat in seats]
+
+    async def play_rules(self, header: RunStarted) -> Played:
+        """An ordinary Dask task, which the scheduler moves elsewhere if its worker dies."""
+        task = self._client.submit(play_rules, header, pure=False, workers=[self.address], allow_other_workers=True)
+        try:
+            return Played(*await task)
+        except (KilledWorker, OSError, asyncio.CancelledError) as error:
+            if (current := asyncio.current_task()) and current.cancelling():
+                raise
+            raise self._gone() from error
+        except Exception as error:
+            raise self._unfit(error) from error
+
+    async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """On the worker's event loop, beside its tasks, so that all the seats of a run are asked at once."""
+        try:
+            results = await self._client.run(function, self._terms, *arguments, workers=[self.address])
+            return results[self.address]
+        except BackendError as error:
+            raise BackendError(f"On {self.address}: {error}") from error
+        except (OSError, KeyError, AttributeError, dask_worker.Cleared) as error:
+            raise self._gone() from error
+        except Exception as error:
+            raise self._unfit(error) from error
+
+    def _gone(self) -> BackendError:
+        self.lost = True
+        return BackendError(f"The worker at {self.address} was lost.")
+
+    def _unfit(self, error: Exception) -> BackendError:
+        return BackendError(
+            f"The worker at {self.address} failed with {type(error).__name__}: {error}. "
+            f"Install Machine Spirits {__version__} there and on the scheduler."
+        )
+
+
+@dataclass(frozen=True)
+class ModelOnWorker:
+    worker: Worker
+    key: str
+    identity: Identity
+    tariff: Tariff | None
+
+    async def complete(self, request: Request, report: Report) -> Completion:
+        faults, reply = await self.worker.call(dask_worker.complete, self.key, request)
+        for fault in faults:
+            report(fault)
+        if isinstance(reply, Completion):
+            return reply
+        raise BackendError(reply)

@@ -1,0 +1,68 @@
+"""This machine as a study's whole executor."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Self
+
+from backends.catalogue import resolve
+from backends.pool import ModelPool
+from backends.protocol import BackendError, Booking, ChatModel
+from market.record.events import RunStarted
+from market.settings.market import MarketSettings
+from market.study.executor import Machine, Played, play_rules
+
+
+def local_models(settings: MarketSettings) -> tuple[str, ...]:
+    return tuple(sorted({entry.source for entry in map(resolve, settings.models) if entry.is_local}))
+
+
+def _die_with_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class ThisMachine:
+    """Rule runs go to `lanes` processes. Runs with models stay here, where they share one pool and its rate limits."""
+
+    lost = False
+    local_models = staticmethod(local_models)
+
+    def __init__(self, pool: ModelPool, lanes: int) -> None:
+        self.lanes = lanes
+        self._pool = pool
+        # Made now: once the console has taken over standard error, multiprocessing cannot start its helper.
+        self._cores = (
+            ProcessPoolExecutor(lanes, multiprocessing.get_context("spawn"), _die_with_parent)
+            if lanes > 1
+            else ThreadPoolExecutor(1)
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._cores.shutdown(wait=False, cancel_futures=True)
+        await self._pool.close()
+
+    async def machines(self) -> Sequence[Machine]:
+        return [self]
+
+    async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
+        return await self._pool.open(bookings)
+
+    async def play_rules(self, header: RunStarted) -> Played:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._cores, play_rules, header)
+        except BrokenProcessPool as error:
+            raise BackendError("One of the study's processes was killed. Try again, with fewer --jobs.") from error

@@ -1,0 +1,66 @@
+"""A study under way, as the study screen and the headless command both see it."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+
+from backends.protocol import BackendError
+from market.play.cost import describe_cost
+from market.play.run import Run
+from market.study.executor import Executor
+from market.study.folder import Slot, StudyFolder
+from market.study.runner import Runner
+from market.text import duration
+from spirits_tui.runtime.notices import Notices
+
+
+class StudyProgress:
+    def __init__(self, study_folder: StudyFolder, executor: AbstractAsyncContextManager[Executor]) -> None:
+        self.study_folder = study_folder
+        self.runner: Runner | None = None
+        self.done = False
+        self._executor = executor
+        self._said: set[str] = set()
+        self._gone = ""
+
+    @property
+    def halted(self) -> str:
+        return self._gone or (self.runner.halted if self.runner else "")
+
+    @property
+    def share(self) -> float:
+        total = sum(cell.repeats * cell.plan.settings.periods for cell in self.study_folder.study.cells)
+        return 1 - sum(slot.periods_left for slot in self.study_folder.slots) / total
+
+    def progress(self) -> str:
+        return f"{self.study_folder.counts['finished']:,}/{len(self.study_folder.slots):,} runs"
+
+    def details(self) -> list[str]:
+        failed, runner = self.study_folder.counts["failed"], None if self.done else self.runner
+        left = runner.seconds_left() if runner else None
+        facts = (
+            f"{failed:,} failed" * bool(failed),
+            "waiting for workers" if runner and not runner.has_machines else "",
+            describe_cost(self.study_folder.bill, self.study_folder.study.outline.budget),
+            f"{duration(left)} left" if left and left >= 1 else "",
+        )
+        return [fact for fact in facts if fact]
+
+    async def play(
+        self,
+        tell: Callable[[str], None],
+        on_run: Callable[[Run], None] = lambda run: None,
+        on_end: Callable[[Slot], None] = lambda slot: None,
+    ) -> None:
+        def watch(run: Run) -> None:
+            notices = Notices(run, self._said, with_cost=False)
+            run.listeners.append(lambda event: notices.pass_on(event, tell))
+            on_run(run)
+
+        async with self._executor as executor:
+            self.runner = Runner(self.study_folder, executor)
+            self.runner.on_run, self.runner.on_end = watch, on_end
+            try:
+                await self.runner.play()
+            except* BackendError as errors:  # the executor itself is gone
+                self._gone = str(errors.exceptions[0])
+        self.done = True

@@ -1,0 +1,35 @@
+"""What the launcher says of a local market before its model is loaded."""
+
+import pytest
+
+from backends.local import fit
+from backends.pool import ModelPool
+from market.settings.plan import build_plan, load_plan
+from spirits_tui.runtime.estimates import expected_time
+from spirits_tui.runtime.local_estimates import cpu_seconds, memory_needed
+from tests.support.scripted import new_run
+
+
+@pytest.mark.parametrize("layout", ["brief", "compact", "paper"])
+async def test_the_memory_figure_has_the_cache_that_the_worker_comes_to(smollm, tmp_path, monkeypatch, layout):
+    def stop_here(footprints, in_turn):
+        raise InterruptedError(footprints[0].total_bytes)
+
+    monkeypatch.setattr(fit, "check_memory", stop_here)
+    monkeypatch.setenv("SPIRITS_GPU", "off")
+    market = {"seats": "6xsmollm2-135m", "layout": layout, "periods": 50}
+    async with ModelPool() as pool:
+        with pytest.raises(InterruptedError) as exact:
+            await new_run(tmp_path, **market).take_seats(pool)
+    besides = smollm.stat().st_size + fit.WORKING_BYTES
+    estimated = memory_needed(build_plan(market)).total * 1e9
+    assert estimated - besides == pytest.approx(exact.value.args[0] - besides, rel=0.2)
+
+
+def test_the_time_follows_the_measured_speed_and_the_layout(monkeypatch):
+    monkeypatch.setattr("backends.local.speed.gigaflops", lambda: 100)
+    slow = [cpu_seconds(load_plan("smollm2", {"layout": layout})) for layout in ("brief", "compact", "paper")]
+    monkeypatch.setattr("backends.local.speed.gigaflops", lambda: 400)
+    assert slow == sorted(slow) and cpu_seconds(load_plan("smollm2")) == pytest.approx(slow[0] / 4)
+    assert "by this machine's speed" in expected_time([(load_plan("smollm2"), 50)])
+    assert "a guess" in expected_time([(load_plan("smollm2"), 50)], gpu=True)
