@@ -11,8 +11,8 @@ from benchmarks.process import SPIRITS, measure
 from benchmarks.report import verdict
 from benchmarks.workload import bookings, requests
 from market.play.run import Run
+from market.prompts.templates import Layout
 from market.record.events import Event, Streamed
-from market.settings.market import Layout
 from market.settings.plan import load_plan
 
 PERIODS = {"brief": range(8, 13), "compact": range(10, 13), "paper": range(10, 13)}

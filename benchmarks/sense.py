@@ -17,6 +17,7 @@ from market.play.run import Run
 from market.record.state import RunState
 from market.settings.plan import Plan, load_plan
 from spirits_tui.cli.common import Assignments, overrides
+from spirits_tui.runtime.consent import Consent
 
 FIRST_PERIOD = 3
 NEAR = 0.1
@@ -53,7 +54,7 @@ async def _measure(plans: Sequence[Plan]) -> None:
     states, seconds = [], []
     async with ModelPool() as pool:
         for plan in plans:
-            pool.trust(seat.base_url for seat in plan.settings.seats)
+            Consent.to_own(plan.settings.model_seats.values(), download=False).give(pool)
             run = Run.new(plan, runs_dir())
             try:
                 await run.take_seats(pool)

@@ -5,14 +5,15 @@ from functools import cache
 
 from backends.home import recordings_dir
 from backends.protocol import Booking, Request
-from market.economy import call_seed
+from market.play.observe import observe
 from market.play.seating import booking_for, conversation_for
-from market.prompts.observation import observe
+from market.play.seeds import call_seed
 from market.prompts.reader import reply_shape
+from market.prompts.templates import Layout
 from market.record.recordings import recordings
 from market.record.runfile import read_run
 from market.record.state import RunState
-from market.settings.market import Layout, MarketSettings
+from market.settings.market import MarketSettings
 
 RECORDING = "six-models"
 MODEL = os.environ.get("BENCH_MODEL", "smollm2-1.7b")
@@ -46,7 +47,7 @@ def requests(layout: Layout, period: int) -> list[Request]:
                 observe(state, seat).earlier(period)
             ),
             seed=call_seed(settings.seed, seat, period, 1),
-            shape=reply_shape(period),
+            shape=reply_shape(settings.economy.forecasts_due(period)),
         )
         for seat in settings.seat_numbers
     ]

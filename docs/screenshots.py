@@ -14,7 +14,8 @@ from market.settings.changes import apply_seat_changes
 from market.settings.plan import load_plan
 from market.study.design import load_study
 from market.study.folder import StudyFolder
-from spirits_tui.console.app import Opening, SpiritsApp
+from spirits_tui.console.app import SpiritsApp
+from spirits_tui.console.host import Opening
 from spirits_tui.console.screens.study import StudyScreen
 from spirits_tui.runtime.executors.this_machine import ThisMachine
 from spirits_tui.runtime.study_progress import StudyProgress

@@ -1,4 +1,4 @@
-"""The first bubble of a price path (the paper's 2.3), and the rational one to hold it against (A.1)."""
+"""The first bubble of a price path (the paper's 2.3)."""
 
 import itertools
 from collections.abc import Sequence
@@ -49,11 +49,3 @@ def first_bubble(prices: Sequence[float], fundamental: float) -> Shape | None:
     start = max((at + 1 for at in range(peak) if prices[at] <= fundamental), default=0)
     half_life = next((later for later, price in enumerate(prices[peak:]) if price < prices[peak] / 2), None)
     return Shape(start + 1, peak + 1, half_life)
-
-
-def rational_path(
-    c: float, periods: int = 50, fundamental: float = 60, interest: float = 0.05, cap: float = 1000
-) -> list[float]:
-    """f + c (1 + r)^t for t from 1 while that is within the cap, then f."""
-    path = (fundamental + c * (1 + interest) ** period for period in range(1, periods + 1))
-    return [price if price <= cap else fundamental for price in path]

@@ -1,25 +1,61 @@
-"""The market's arithmetic, after Hommes, Sonnemans, Tuinstra and van de Velden (2008)."""
+"""The economy: how forecasts set the price, and what a forecast earns."""
 
-import hashlib
 import math
 from collections.abc import Sequence
-
-MAX_EARNINGS = 1300
-WORST_PAID_ERROR = 7
-OPENING_RANGE = (0, 100)
+from dataclasses import dataclass
+from typing import ClassVar
 
 
-def clearing_price(forecasts: Sequence[float], dividend: float, interest: float) -> float:
-    """p(t) = (mean forecast of t+1 + dividend) / (1 + r), to two decimals: the paper's Equation 1."""
-    return round((math.fsum(forecasts) / len(forecasts) + dividend) / (1 + interest), 2)
+@dataclass(frozen=True, slots=True)
+class Economy:
+    """The asset market of Hommes, Sonnemans, Tuinstra and van de Velden (2008), as in the paper."""
 
+    interest: float = 0.05
+    dividend: float = 3.0
 
-def earnings(error: float) -> float:
-    """max(1300 - 1300/49 * error^2, 0): the paper's Equation 2."""
-    return max(MAX_EARNINGS - MAX_EARNINGS / WORST_PAID_ERROR**2 * error * error, 0.0)
+    horizon: ClassVar[int] = 2
+    """A forecast is of the period so many after the last known price."""
+    opening_range: ClassVar[tuple[int, int]] = (0, 100)
+    """Where participants are told that the first prices are likely to be."""
+    best_payoff: ClassVar[int] = 1300
+    worst_paid_error: ClassVar[int] = 7
 
+    @property
+    def fundamental(self) -> float:
+        """f = y / r: the price at which the dividend y just pays the interest r."""
+        return round(self.dividend / self.interest, 10)
 
-def call_seed(run_seed: int, seat: int, period: int, attempt: int) -> int:
-    """The seed of one call, in 0 to 2^31-1, which is all that some providers accept."""
-    digest = hashlib.sha256(f"{run_seed}/{seat}/{period}/{attempt}".encode()).digest()
-    return int.from_bytes(digest[:4], "big") >> 1
+    @property
+    def rational_growth(self) -> float:
+        """ln(1 + r): how fast ln(p - f) grows in a rational bubble (the paper's A.1)."""
+        return math.log1p(self.interest)
+
+    @property
+    def public_facts(self) -> dict[str, float]:
+        """All that a prompt may say of the economy, besides the payoff."""
+        return {"interest": self.interest, "dividend": self.dividend}
+
+    def price(self, forecasts: Sequence[float]) -> float:
+        """p(t) = (mean forecast of t + 1, plus y) / (1 + r), to a cent: the paper's Equation 1."""
+        return round(self.unrounded_price(math.fsum(forecasts) / len(forecasts)), 2)
+
+    def unrounded_price(self, mean_forecast: float) -> float:
+        return (mean_forecast + self.dividend) / (1 + self.interest)
+
+    def payoff(self, error: float) -> float:
+        """max(1300 - 1300 / 49 error^2, 0): the paper's Equation 2."""
+        return max(self.best_payoff - self.best_payoff / self.worst_paid_error**2 * error * error, 0.0)
+
+    def forecasts_due(self, period: int) -> int:
+        """The opening asks for every period up to the horizon, and each later period for one."""
+        return self.horizon if period == 1 else 1
+
+    def clear(self, period: int, forecasts: Sequence[Sequence[float]]) -> tuple[float, tuple[float, ...]]:
+        """The period's price and each seat's earnings, from each seat's forecasts of periods 1, 2..."""
+        price = self.price([own[period + self.horizon - 2] for own in forecasts])
+        return price, tuple(self.payoff(price - own[period - 1]) for own in forecasts)
+
+    def rational_path(self, c: float, periods: int, cap: float) -> list[float]:
+        """p(t) = f + c (1 + r)^t from t = 1 while that is within the cap, then f (the paper's A.1)."""
+        path = (self.fundamental + c * (1 + self.interest) ** period for period in range(1, periods + 1))
+        return [price if price <= cap else self.fundamental for price in path]

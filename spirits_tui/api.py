@@ -35,6 +35,7 @@ from market.settings.changes import change_market
 from market.settings.plan import load_plan
 from market.text import inert
 from spirits_tui.runtime import datasets
+from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.notices import Notices
 
 __all__ = ["BackendError", "InputError", "MarketStopped", "Runs", "fetch_data", "load_runs", "resume_run", "run_market"]
@@ -49,15 +50,13 @@ def run_market(
     `MarketStopped` if it stops; that error's `path` is the file to give `resume_run`.
     """
     plan = load_plan(market, settings)
-    pool = ModelPool(plan.settings.models if download else ())
-    pool.trust(seat.base_url for seat in plan.settings.seats)
+    pool = Consent.to_own(plan.settings.model_seats.values(), download=download).give(ModelPool())
     return _play(Run.new(plan, runs_dir(), Path(out).expanduser() if out else None), pool)
 
 
 def resume_run(path: str | Path, *, budget: float | None = None, trust: Sequence[str] = ()) -> Path:
     """Carry a stopped run on to the end. `trust` lists the addresses to which it may send a key."""
-    pool = ModelPool()
-    pool.trust(trust)
+    pool = Consent(addresses=tuple(trust)).give(ModelPool())
     run = Run.resume(Path(path).expanduser())
     try:
         run.change(change_market(run.state.settings, {"budget": budget}))

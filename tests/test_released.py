@@ -13,7 +13,7 @@ from market.analysis.series import Series
 from market.play.run import Run
 from market.prompts import templates
 from market.record.runfile import read_run
-from market.settings.market import SeatSettings
+from market.seats.kinds.model import ModelSettings
 from market.settings.plan import build_plan
 from market.study.design import load_study
 from market.study.folder import StudyFolder
@@ -98,11 +98,11 @@ def test_a_probe_finds_its_journal_and_asks_nothing(home, server):
 
 
 def test_a_new_setting_changes_a_treatment_only_when_it_is_used():
-    class Future(SeatSettings):
+    class Future(ModelSettings):
         mood: str = "calm"
 
-    assert Future(model="a").treatment == SeatSettings(model="a").treatment
-    assert Future(model="a", mood="wild").treatment != SeatSettings(model="a").treatment
+    assert Future(model="a").treatment == ModelSettings(model="a").treatment
+    assert Future(model="a", mood="wild").treatment != ModelSettings(model="a").treatment
 
 
 @pytest.mark.parametrize("line", (RELEASED / "flags.txt").read_text().splitlines(), ids=lambda line: line.split(":")[0])

@@ -45,7 +45,7 @@ def reply(state: RunState, number: int, period: int, colours: Colours) -> Text:
 def messages(state: RunState, number: int, period: int, colours: Colours) -> Text:
     tries = state.seats[number].attempts.get(period)
     sections = [
-        (message.role + f", attempt {attempt.number}" * (len(tries or ()) > 1), message.content)
+        (f"{message.role}, attempt {attempt.number}" if len(tries or ()) > 1 else message.role, message.content)
         for attempt in reversed(tries or ())
         for message in attempt.messages
     ]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from market.bubble import first_bubble, rational_path
+from market.bubble import first_bubble
 from market.record.state import RunState
 from widgets.chart import Chart, ChartData, Series
 from widgets.colours import Colours, colours_of
@@ -39,9 +39,11 @@ class PriceChart(Chart):
         self._built_for = key
         colours, settings = colours_of(self.app), state.settings
         layers = [*_comparisons(state, cleared, ahead, options, colours), *_market(state, cleared, colours)]
-        values = [y for layer in layers for series in layer.series for _, y in series.points] + [settings.fundamental]
-        high = max(*values, settings.fundamental * 5 / 3)
-        levels = [self._level(state, "fundamental", settings.fundamental, colours.good)]
+        values = [y for layer in layers for series in layer.series for _, y in series.points] + [
+            settings.economy.fundamental
+        ]
+        high = max(*values, settings.economy.fundamental * 5 / 3)
+        levels = [self._level(state, "fundamental", settings.economy.fundamental, colours.good)]
         if high >= settings.bubble_threshold:
             levels.append(self._level(state, "bubble", settings.bubble_threshold, colours.bad))
         legend: list[Text] = []
@@ -66,11 +68,11 @@ def _comparisons(state: RunState, cleared: int, ahead: int, options: ChartOption
     if ahead > cleared > 0:
         layers.append(Layer([_path(state.prices[cleared - 1 : ahead], colours.muted, cleared)]))
     if options.rational:
-        shape = first_bubble(prices, settings.fundamental)
+        shape = first_bubble(prices, settings.economy.fundamental)
         start = shape.start if shape else max(cleared, 1)
-        gap = max(prices[start - 1] - settings.fundamental, 0) if prices else 0
-        path = rational_path(gap, settings.periods - start, settings.fundamental, settings.interest, settings.cap)
-        line = _path([settings.fundamental + gap, *path], colours.warning, start)
+        gap = max(prices[start - 1] - settings.economy.fundamental, 0) if prices else 0
+        path = settings.economy.rational_path(gap, settings.periods - start, settings.cap)
+        line = _path([settings.economy.fundamental + gap, *path], colours.warning, start)
         layers.append(Layer([line], Text("⠒⠒ rational", colours.warning)))
     return layers
 
@@ -90,7 +92,7 @@ def _market(state: RunState, cleared: int, colours: Colours) -> list[Layer]:
         Layer(dots, Text.assemble(colourful, (" forecasts", colours.muted)) if dots else None),
         Layer([_path(prices, colours.price), *signs], Text("⠒⠒ price", colours.price)),
     ]
-    if shape := first_bubble(prices, state.settings.fundamental):
+    if shape := first_bubble(prices, state.settings.economy.fundamental):
         marks = [_mark(at, prices[at - 1], sign, colours.bad) for at, sign in ((shape.start, "▲"), (shape.peak, "◆"))]
         layers.append(Layer(marks))
     return layers

@@ -55,4 +55,4 @@ class SharesTable(Drawn[tuple[GroupShares, ...]]):
             legend[-1].append(part).append("  ")
         if len(lines) > (room := max(height - len(legend), 1)):
             lines[room - 1 :] = [Text(f"and {len(lines) - room + 1} more groups", colours.muted)]
-        return [*lines, *[Text()] * (len(lines) < room), *legend]
+        return [*lines, Text(), *legend] if len(lines) < room else [*lines, *legend]

@@ -10,6 +10,7 @@ from scipy.special import stdtr
 
 from market.analysis.series import Floats
 from market.bubble import BUBBLE_MULTIPLE, Shape, has_bubble
+from market.economy import Economy
 
 ROUNDING = 0.005
 FEW_GROWTH_RATES = 3
@@ -33,12 +34,12 @@ class GrowthTest(NamedTuple):
         return self.p is not None and self.p < 0.05
 
 
-def growth_test(prices: Floats, shape: Shape, fundamental: float, interest: float) -> GrowthTest:
+def growth_test(prices: Floats, shape: Shape, economy: Economy) -> GrowthTest:
     """The one-sided t-test that ln(p - f) grows faster than ln(1 + r), up to the first deceleration (2.4)."""
     rise = prices[shape.start - 1 : shape.peak]
     slowing = np.flatnonzero(np.round(np.diff(rise, 2), 9) <= 0)
-    gaps = rise[: slowing[0] + 3 if slowing.size else None] - fundamental
-    excess = np.diff(np.log(gaps)) - np.log1p(interest)
+    gaps = rise[: slowing[0] + 3 if slowing.size else None] - economy.fundamental
+    excess = np.diff(np.log(gaps)) - economy.rational_growth
     if excess.size < 2:
         return GrowthTest(excess.size, None)
     # The growth rates telescope, so rounding can move their sum only through the first and last price.

@@ -67,7 +67,7 @@ def _read_card(path: Path, changed: float, size: int) -> Card:
         fork=run.header.parent is not None,
         variant=variant(run),
         state="finished" if run.finished else progress,
-        category=(run.finished and category(np.array(run.prices), run.settings.fundamental)) or "",
+        category=(run.finished and category(np.array(run.prices), run.settings.economy.fundamental)) or "",
         prices=tuple(run.prices),
-        fundamental=run.settings.fundamental,
+        fundamental=run.settings.economy.fundamental,
     )

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from market import economy as rules
 from market.analysis import bubbles
 from market.analysis.bias import BiasTest
 from market.analysis.rule_fit import Rule, fit_rule
 from market.analysis.series import Floats, Series
 from market.bubble import first_bubble
+from market.economy import Economy
 from market.record.spans import Span
 
 Row = dict[str, Any]
@@ -26,19 +26,20 @@ MARKS = ("capped", "repeated", "clipped")
 
 
 def measure_run(series: Series, bias: BiasTest) -> Row:
-    found = measure_path(series.prices, series.forecasts, series.fundamental, series.settings.interest, bias)
+    found = measure_path(series.prices, series.forecasts, series.settings.economy, bias)
     marks = {mark: None if series.marks is None else series.marks[mark] for mark in MARKS}
     return found | {"periods": series.prices.size, "finished": series.finished} | marks | {"missed": series.missed}
 
 
-def measure_path(prices: Floats, forecasts: Floats, f: float, interest: float, bias: BiasTest) -> Row:
+def measure_path(prices: Floats, forecasts: Floats, economy: Economy, bias: BiasTest) -> Row:
+    f = economy.fundamental
     row: Row = dict.fromkeys((*MEASURES, "category", *SPEC_EVIDENCE))
     if prices.size:
         shape = first_bubble(prices.tolist(), f)
         row |= _mispricing(prices, f)
         row |= {"bubble": shape is not None, "category": bubbles.category(prices, f)}
         if shape:
-            growth = bubbles.growth_test(prices, shape, f, interest)
+            growth = bubbles.growth_test(prices, shape, economy)
             row |= {
                 "start_period": shape.start,
                 "peak_period": shape.peak,
@@ -99,6 +100,6 @@ def _mispricing(prices: Floats, f: float) -> Row:
     }
 
 
-def _mean_earnings(errors: Floats) -> float:
+def _mean_earnings(errors: Floats, economy: Economy) -> float:
     made = errors[np.isfinite(errors)]
-    return sum(map(rules.earnings, made.tolist())) / made.size
+    return sum(map(economy.payoff, made.tolist())) / made.size

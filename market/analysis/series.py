@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from market.record.spans import Span
 from market.record.state import RunState
 from market.record.treatment import changes_in_words, draws, swept, treatment_of
+from market.seats.registry import flat
 from market.settings.market import MarketSettings
 from market.text import composed
 
@@ -82,7 +83,7 @@ class Series:
 
     @property
     def fundamental(self) -> float:
-        return self.settings.fundamental
+        return self.settings.economy.fundamental
 
     @property
     def has_forecasts(self) -> bool:
@@ -120,7 +121,7 @@ def _labels(state: RunState, treatment: dict[str, str]) -> dict[str, str]:
 
 def _true_label(state: RunState, key: str, label: str, done: str) -> str:
     def values(settings: MarketSettings) -> list[object]:
-        return [getattr(each, key, None) for each in (settings, *settings.seats)]
+        return [getattr(settings, key, None), *(flat(seat).get(key) for seat in settings.seats)]
 
     changed = key != "seats" and any(values(each.settings) != values(state.header.settings) for each in state.changes)
     return done if changed else label

@@ -30,7 +30,7 @@ def summarise(state: RunState) -> str:
     if not state.prices:
         return "No period has been played."
     sentences = [] if state.finished else [f"After {len(state.prices)} of {state.settings.periods} periods:"]
-    shape = first_bubble(state.prices, state.settings.fundamental)
+    shape = first_bubble(state.prices, state.settings.economy.fundamental)
     sentences += _bubble_story(state, shape) if shape else _story_without_a_bubble(state)
     if finders := sorted((seat.found_cap, number) for number, seat in state.seats.items() if seat.found_cap):
         period, number = finders[0]
@@ -61,7 +61,7 @@ def _story_without_a_bubble(state: RunState) -> list[str]:
     prices = state.prices
     threshold = state.settings.bubble_threshold
     high = stretches_above(prices, threshold)
-    extent = f"between {min(prices):.2f} and {max(prices):.2f}, against a fundamental of {state.settings.fundamental:g}"
+    extent = f"between {min(prices):.2f} and {max(prices):.2f}, against a fundamental of {state.settings.economy.fundamental:g}"
     if state.finished:
         verb = "moved" if high else "stayed"
         sentences = ["No bubble formed.", f"The price {verb} {extent}, and ended at {prices[-1]:.2f}."]
@@ -96,7 +96,7 @@ def _bubble_story(state: RunState, shape: Shape) -> list[str]:
         ending = "had not turned by the end" if state.finished else "has not yet turned"
     sentences.append(
         f"{subject} began in period {shape.start}, {verb} {peak:.2f} in period {shape.peak}, "
-        f"{peak / state.settings.fundamental:.1f} times the fundamental, and {ending}."
+        f"{peak / state.settings.economy.fundamental:.1f} times the fundamental, and {ending}."
     )
     return sentences + _instigator(state, shape)
 

@@ -8,7 +8,8 @@ from market.errors import BudgetReached, InputError
 from market.play.seating import conversation_for
 from market.prompts.templates import Templates
 from market.record.state import Bill, RunState
-from market.settings.market import MarketSettings, SeatSettings
+from market.seats.kinds.model import ModelSettings
+from market.settings.market import MarketSettings
 from market.text import counted, short_count
 
 Tariffs = Mapping[int, Tariff | None]
@@ -66,16 +67,17 @@ def describe_bill(bill: Bill) -> str:
 def _call_cost(
     settings: MarketSettings, templates: Templates, number: int, tariff: Tariff, period: int, habits: Habits
 ) -> float:
-    seat = settings.seat(number)
+    seat = settings.model_seats[number]
     conversation = conversation_for(settings, templates, number)
     messages = conversation.longest(settings.model_copy(update={"periods": period}))
     prompt = sum(len(message.content) for message in messages) / habits.chars_per_token
     return tokens_cost(prompt + conversation.quoted_replies(period) * habits.answer, seat, tariff, habits)
 
 
-def tokens_cost(prompt: float, seat: SeatSettings, tariff: Tariff, habits: Habits) -> float:
+def tokens_cost(prompt: float, seat: ModelSettings, tariff: Tariff, habits: Habits) -> float:
     """Of one call with so many prompt tokens."""
-    output = habits.answer + tariff.thinks * habits.reasoning * EFFORT_SCALE[seat.reasoning]
+    thinking = habits.reasoning * EFFORT_SCALE[seat.reasoning] if tariff.thinks else 0
+    output = habits.answer + thinking
     return prompt * tariff.input + min(output, seat.max_tokens or output) * tariff.output
 
 

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from backends.protocol import BackendError, Fault, Update
-from market import economy as rules
 from market.errors import BudgetReached, InputError, MarketStopped
-from market.prompts.observation import observe
+from market.play.observe import observe
+from market.play.seeds import call_seed
 from market.record.events import Asked, Attempt, CallFault, Event, PeriodCleared, Stopped, Streamed, Substitution
 from market.record.state import RunState
 from market.seats.base import Question, Seat
@@ -42,8 +42,7 @@ class Engine:
             self._emit(stop)
             raise MarketStopped(stop.reason, stop.seats)
         forecasts = [seat.forecasts for seat in state.seats.values()]
-        price = rules.clearing_price([own[state.period] for own in forecasts], settings.dividend, settings.interest)
-        earned = tuple(rules.earnings(price - own[state.period - 1]) for own in forecasts)
+        price, earned = settings.economy.clear(state.period, forecasts)
         self._emit(PeriodCleared(period=state.period, price=price, earnings=earned))
 
     async def _take_turn(self, seat: int) -> Exception | None:
@@ -74,7 +73,7 @@ class Engine:
     async def _ask(self, seat: int, previous: Attempt | None) -> Attempt:
         settings, period = self._state.settings, self._state.period
         number = previous.number + 1 if previous else 1
-        seed = rules.call_seed(settings.seed, seat, period, number)
+        seed = call_seed(settings.seed, seat, period, number)
         # A forecast over the cap is answered by the note in the system prompt alone, as in the paper.
         problem = previous.problem if previous and previous.outcome != "over-cap" else ""
         self._emit(Asked(period, seat, number))
@@ -83,7 +82,7 @@ class Engine:
             Question(observe(self._state, seat), seed, problem), partial(self._relay, seat)
         )
         forecasts, outcome, problem = response.forecasts, response.outcome, response.problem
-        if settings.seat(seat).kind == "rule":
+        if settings.seat(seat).is_clipped:
             forecasts = tuple(min(max(forecast, 0.0), settings.cap) for forecast in forecasts)
         elif any(forecast > settings.cap for forecast in forecasts):
             outcome, problem = "over-cap", f"it was above the cap of {settings.cap:g}"

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from backends.protocol import ReadsAhead
 from market.errors import InputError
+from market.play.observe import observe
 from market.prompts.conversation import Conversation
-from market.prompts.observation import Observation, observe
+from market.prompts.observation import Observation
 from market.record.events import Attempt, Event, Substitution
 from market.record.state import RunState
 from market.seats.base import Seat

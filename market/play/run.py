@@ -31,7 +31,7 @@ from market.record.events import (
 from market.record.lines import NotDurable
 from market.record.runfile import SUFFIX, RunWriter
 from market.record.state import RunState
-from market.seats.kinds.human import Person
+from market.seats.base import Person
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
 from market.text import slug

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from statistics import stdev
 
-from market import economy as rules
 from market.analysis.statistics import mean
 from market.analysis.table import Table
 from market.play.seating import conversation_for
@@ -20,15 +19,14 @@ STRAIGHT_LINE = PRICES[-1] + 2 * (PRICES[-1] - PRICES[-2])
 
 def queries(plan: Plan, repeats: int) -> list[Query]:
     """A market's own prompt for period 7. No earlier answer is remembered, so every model sees the same."""
-    settings, shape = plan.settings, reply_shape(len(FORECASTS))
+    settings, shape = plan.settings, reply_shape(1)
     seen = Observation(
         period=len(FORECASTS),
         periods=settings.periods,
-        interest=settings.interest,
-        dividend=settings.dividend,
+        economy=settings.economy,
         prices=PRICES,
         forecasts=FORECASTS,
-        earnings=tuple(rules.earnings(price - own) for price, own in zip(PRICES, FORECASTS, strict=False)),
+        earnings=tuple(settings.economy.payoff(price - own) for price, own in zip(PRICES, FORECASTS, strict=False)),
         replies=(None,) * len(PRICES),
     )
     messages = conversation_for(settings, plan.templates, 1).messages(seen)

@@ -16,7 +16,7 @@ from market.prompts.reader import TEXT_KEY, read_flag
 from market.prompts.templates import Templates
 from market.record.state import RunState
 from market.record.treatment import full_name
-from market.settings.market import SeatSettings
+from market.seats.kinds.model import ModelSettings
 from market.text import fingerprint
 
 JOURNAL_KIND = "labels"
@@ -48,7 +48,7 @@ def items_of(states: Iterable[RunState]) -> list[Item]:
     """From finished runs: the periods before the first bubble's peak or period 12, whichever comes first (B.4.1)."""
     found = []
     for state in (state for state in states if state.finished):
-        shape = first_bubble(state.prices, state.settings.fundamental)
+        shape = first_bubble(state.prices, state.settings.economy.fundamental)
         end = min(shape.peak, BEFORE_PERIOD) if shape else BEFORE_PERIOD
         found += [
             Item(full_name(state), state.id, period, number, shape is not None, answer.justification)
@@ -87,7 +87,7 @@ def labels_in(journal: Journal, items: Iterable[Item]) -> Labels:
     }
 
 
-def source_of(judge: SeatSettings) -> str:
+def source_of(judge: ModelSettings) -> str:
     return f"model-labelled by {judge.label}"
 
 

@@ -19,9 +19,9 @@ from backends.protocol import (
     Tariff,
     Update,
 )
-from market.economy import call_seed
 from market.errors import BudgetReached, MarketStopped
 from market.play.cost import TERSE, USUAL, WORDY, Estimate, Habits, dollars, require_prices, tokens_cost
+from market.play.seeds import call_seed
 from market.probes.journal import SUFFIX, Exchange, Journal
 from market.prompts.reader import Unreadable
 from market.record.state import Bill
@@ -56,7 +56,7 @@ class Interview:
 
     def __init__(self, plan: Plan, queries: Sequence[Query], folder: Path, kind: str, wording: str = "") -> None:
         self.plan = plan
-        self.seat = plan.settings.seat(1)
+        self.seat = plan.settings.model_seats[1]
         self.queries = list({query.key: query for query in queries}.values())
         setup = fingerprint(self.seat.treatment, plan.settings.seed, wording, length=8)
         self.journal = Journal(folder / f"{kind}-{slug(self.seat.label, 40)}-{setup}{SUFFIX}")
@@ -80,7 +80,7 @@ class Interview:
     def estimate(self, tariff: Tariff | None) -> Estimate:
         pending = self.pending
         if tariff is None:
-            return Estimate(0, 0, int(bool(pending)))
+            return Estimate(0, 0, min(len(pending), 1))
         low, high = (sum(self._cost(query, tariff, habits) for query in pending) for habits in (TERSE, WORDY))
         return Estimate(low, high, 0)
 

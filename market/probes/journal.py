@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from backends.protocol import Completion, Identity, Message, Record
 from market.errors import InputError, MarketStopped
 from market.record.lines import LineWriter
-from market.settings.market import SeatSettings
+from market.seats.registry import AnySeat
 
 SUFFIX = ".ndjson"
 """JSON Lines, under another name so that a journal is never taken for a run file."""
@@ -28,7 +28,7 @@ class Exchange(Record):
     seed: int
     problem: str = ""
     value: bool | float | str | None = None
-    settings: SeatSettings
+    settings: AnySeat
     identity: Identity
     messages: tuple[Message, ...]
     reply: Completion

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from market.analysis.table import Table
 from market.record.state import RunState
-from market.settings.market import SeatSettings
 
 KEYWORDS = (
     *("Cars", "Hommes", "Sonnemans", "Tuinstra", "Velden", "Brock", "Heemeijer"),
@@ -42,7 +41,7 @@ def search(states: Iterable[RunState], match_case: bool = False) -> dict[str, Hi
     by_model: dict[str, Hits] = defaultdict(Hits)
     for answer in (answer for state in states for seat in state.seats.values() for answer in seat.answers):
         if answer.justification:
-            hits = by_model[SeatSettings.label_of(answer.model)]
+            hits = by_model[answer.occupant.label]
             hits.searched += 1
             if anything.search(answer.justification):
                 hits.matching += 1

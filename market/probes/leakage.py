@@ -37,7 +37,7 @@ GRADERS: dict[str, Callable[[Value], bool]] = {
 
 def queries(plan: Plan, wording: Templates, repeats: int) -> list[Query]:
     settings, found = plan.settings, []
-    seen = Observation(1, settings.periods, settings.interest, settings.dividend)
+    seen = Observation(1, settings.periods, settings.economy)
     instructions = conversation_for(settings, plan.templates, 1).instructions(seen)
     for topic in GRADERS:
         messages = (Message(role="user", content=wording.render(topic, instructions=instructions)),)

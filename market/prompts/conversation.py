@@ -3,21 +3,31 @@
 import math
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 from backends.protocol import Message
-from market import economy as rules
+from market.economy import Economy
 from market.prompts.observation import Observation
-from market.prompts.templates import Templates
-from market.settings.market import Layout, MarketSettings
+from market.prompts.templates import Layout, Templates
+
+
+class Bounds(Protocol):
+    """What of a market decides how long its prompts can get."""
+
+    @property
+    def periods(self) -> int: ...
+    @property
+    def cap(self) -> float: ...
+    @property
+    def economy(self) -> Economy: ...
 
 
 @cache
-def payoff_table() -> str:
+def payoff_table(economy: Economy) -> str:
     """Points for each error from 0.10 in steps of 0.05, in five pairs of columns like the paper's Table 4."""
-    errors = [step / 20 for step in range(2, rules.WORST_PAID_ERROR * 20)]
-    cells = [f"{error:.2f} | {math.floor(rules.earnings(error) + 0.5)}" for error in errors]
-    cells.append(f"{rules.WORST_PAID_ERROR:.2f} or more | 0")
+    errors = [step / 20 for step in range(2, economy.worst_paid_error * 20)]
+    cells = [f"{error:.2f} | {math.floor(economy.payoff(error) + 0.5)}" for error in errors]
+    cells.append(f"{economy.worst_paid_error:.2f} or more | 0")
     height = math.ceil(len(cells) / 5)
     rows = [["Error | Points"] * 5, ["--- | ---"] * 5, *(cells[row::height] for row in range(height))]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
@@ -46,7 +56,7 @@ class Conversation:
 
     def instructions(self, seen: Observation) -> str:
         return self.templates.instructions or self.templates.render(
-            f"instructions-{self.layout}", **_public_facts(seen), payoff_table=payoff_table()
+            f"instructions-{self.layout}", **_public_facts(seen), payoff_table=payoff_table(seen.economy)
         )
 
     def system_prompt(self, seen: Observation) -> str:
@@ -59,7 +69,7 @@ class Conversation:
         """How many of the seat's own replies that period's request holds."""
         return 0 if self.layout == "brief" else min(self.memory, period - 1)
 
-    def longest(self, settings: MarketSettings, seat: int = 0) -> tuple[Message, ...]:
+    def longest(self, settings: Bounds, seat: int = 0) -> tuple[Message, ...]:
         """The last period's request at its widest, with empty remembered replies.
 
         Each `seat` has forecasts of its own, so two seats' requests part where real ones do.
@@ -67,7 +77,7 @@ class Conversation:
         problem = "its JSON was not valid (a prediction must be one plain number)"
         return self.messages(_widest(settings, seat), problem)
 
-    def check(self, settings: MarketSettings) -> None:
+    def check(self, settings: Bounds) -> None:
         """Raise `InputError` now if a template fails in any period, since a run keeps its templates for good."""
         widest = _widest(settings, 0)
         quoted = self.memory if self.layout == "compact" else 0
@@ -98,20 +108,19 @@ class Conversation:
         return self.templates.render(own_name, **_public_facts(seen), **values)
 
 
-def _widest(settings: MarketSettings, seat: int) -> Observation:
+def _widest(settings: Bounds, seat: int) -> Observation:
     past, wide = settings.periods - 1, settings.cap - 0.11
     return Observation(
         period=settings.periods,
         periods=settings.periods,
-        interest=settings.interest,
-        dividend=settings.dividend,
+        economy=settings.economy,
         prices=(wide,) * past,
         forecasts=(wide - seat / 100,) * settings.periods if past else (),
-        earnings=(rules.MAX_EARNINGS,) * past,
+        earnings=(settings.economy.best_payoff,) * past,
         replies=("",) * past,
         cap=settings.cap,
     )
 
 
 def _public_facts(seen: Observation) -> dict[str, Any]:
-    return {"periods": seen.periods, "interest": seen.interest, "dividend": seen.dividend}
+    return {"periods": seen.periods, **seen.economy.public_facts}

@@ -1,17 +1,16 @@
-"""What a participant may see. Seats get this and nothing else, so the market's secrets cannot reach a prompt."""
+"""What a participant may see. Seats get this and nothing else, so no other seat's answer can reach a prompt."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
-from market.record.state import RunState
+from market.economy import Economy
 
 
 @dataclass(frozen=True, slots=True)
 class Observation:
     period: int
     periods: int
-    interest: float
-    dividend: float
+    economy: Economy
     prices: tuple[float, ...] = ()
     """Up to the period before."""
     forecasts: tuple[float, ...] = ()
@@ -21,6 +20,10 @@ class Observation:
     """The seat's accepted reply in each earlier period, without thinking; `None` where it had none."""
     cap: float | None = None
     """Known only once the seat has run into it."""
+
+    @property
+    def forecasts_due(self) -> int:
+        return self.economy.forecasts_due(self.period)
 
     def earlier(self, period: int) -> Self:
         """The same seat's view in an earlier period."""
@@ -33,18 +36,3 @@ class Observation:
             earnings=self.earnings[:past],
             replies=self.replies[:past],
         )
-
-
-def observe(state: RunState, number: int) -> Observation:
-    seat, settings, past = state.seats[number], state.settings, len(state.prices)
-    return Observation(
-        period=state.period,
-        periods=settings.periods,
-        interest=settings.interest,
-        dividend=settings.dividend,
-        prices=tuple(state.prices),
-        forecasts=tuple(seat.forecasts[: state.period]) if past else (),
-        earnings=tuple(seat.earnings),
-        replies=tuple(answer.text for answer in seat.answers[:past]),
-        cap=settings.cap if seat.found_cap else None,
-    )

@@ -50,8 +50,9 @@ class _Pairs(list[tuple[str, Any]]):
 _DECODER = json.JSONDecoder(object_pairs_hook=_Pairs, parse_int=float, strict=False)
 
 
-def reply_shape(period: int) -> ReplyShape:
-    keys = ("prediction_1", "prediction_2") if period == 1 else ("prediction",)
+def reply_shape(forecasts: int) -> ReplyShape:
+    numbered = tuple(f"prediction_{number}" for number in range(1, forecasts + 1))
+    keys = numbered if forecasts > 1 else ("prediction",)
     return ReplyShape(text_key=TEXT_KEY, number_keys=keys)
 
 

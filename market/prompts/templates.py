@@ -3,7 +3,7 @@
 import re
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from backends.protocol import Record
 from market.errors import InputError, suggest
@@ -11,6 +11,8 @@ from market.files import read_text
 
 if TYPE_CHECKING:
     from jinja2 import Template
+
+Layout = Literal["paper", "compact", "brief"]
 
 SHIPPED = Path(__file__).with_name("templates")
 SUFFIX = ".jinja"

@@ -12,11 +12,11 @@ from pydantic import Field
 
 from backends.protocol import Completion, Identity, Message, Record, Update, Usage
 from market.prompts.templates import Templates
+from market.seats.base import Outcome
 from market.settings.market import MarketSettings
 
 FORMAT = 1
 
-Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
 Forecast = Annotated[float, Field(ge=0)]
 
 

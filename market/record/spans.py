@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from backends.protocol import Completion, Identity
-from market.settings.market import HOUSEKEEPING, SeatSettings
+from market.seats.base import SeatSettings
+from market.seats.kinds.model import HOUSEKEEPING, ModelSettings
+from market.seats.registry import FIELDS, flat, label_of
 from market.text import abridged
 
 Pairs = tuple[tuple[str, str], ...]
 
-SEAT_TREATMENTS = tuple(key for key in SeatSettings.model_fields if key not in HOUSEKEEPING)
+SEAT_TREATMENTS = tuple(key for key in FIELDS if key not in HOUSEKEEPING)
 TRANSPORT = ("stream", "stream_options", "max_completion_tokens")
 """Parameters whose absence cannot change a reply."""
 BACKEND_CHOICES = ("top_p", "top_k", "min_p", "thinking_budget", "max_tokens")
@@ -43,7 +45,7 @@ class Occupant:
 
     @property
     def label(self) -> str:
-        return SeatSettings.label_of(self.model)
+        return label_of(self.model)
 
     def caveat(self, key: str) -> str:
         """What to write after a setting's value, if that value never reached the model."""
@@ -81,16 +83,16 @@ def _treatment(occupant: Occupant) -> dict[str, str]:
 
 @cache
 def _defaults() -> dict[str, str]:
-    return {key: plain(SeatSettings.model_fields[key].default) for key in SEAT_TREATMENTS}
+    return {key: plain(FIELDS[key].default) for key in SEAT_TREATMENTS}
 
 
 @lru_cache(maxsize=1024)
 def as_set(seat: SeatSettings) -> Occupant:
-    return Occupant(seat.model, tuple((key, plain(getattr(seat, key))) for key in SEAT_TREATMENTS))
+    return Occupant(seat.model, tuple((key, plain(flat(seat)[key])) for key in SEAT_TREATMENTS))
 
 
 def occupant_of(seat: SeatSettings, reply: Completion | None, identity: Identity) -> Occupant:
-    if reply is None or seat.kind != "model":
+    if reply is None or not isinstance(seat, ModelSettings):
         return as_set(seat)
     unsent = {}
     for name in reply.dropped:

@@ -7,7 +7,6 @@ from typing import Literal, get_args
 
 from backends.protocol import Identity, Message, Usage
 from backends.thinking import has_thought, split_thinking
-from market import economy as rules
 from market.record.events import (
     Attempt,
     CallFault,
@@ -73,7 +72,7 @@ class Bill:
 
     @classmethod
     def of_call(cls, usage: Usage | None, cost: float | None) -> "Bill":
-        return cls(usage or Usage(), cost or 0.0, int(bool(cost)), int(cost is None))
+        return cls(usage or Usage(), cost or 0.0, 1 if cost else 0, 1 if cost is None else 0)
 
     def __add__(self, other: "Bill") -> "Bill":
         return Bill(
@@ -173,10 +172,7 @@ class RunState:
             case SettingsChanged():
                 if len(event.settings.seats) != len(self.seats):
                     raise BrokenRecord("the number of seats changes")
-                if (event.settings.interest, event.settings.dividend) != (
-                    self.settings.interest,
-                    self.settings.dividend,
-                ):
+                if event.settings.economy != self.settings.economy:
                     raise BrokenRecord("the interest or the dividend changes")
                 self.settings = event.settings
                 self.changes.append(event)
@@ -227,7 +223,7 @@ class RunState:
         tries = seat.attempts.get(event.period)
         occupant = occupant_of(self.settings.seat(event.seat), tries[-1].reply if tries else None, seat.identity)
         answer = Answer(event.forecasts, justification, text, mark, occupant, thought)
-        if len(answer.forecasts) != (2 if event.period == 1 else 1):
+        if len(answer.forecasts) != self.settings.economy.forecasts_due(event.period):
             raise BrokenRecord(f"seat {event.seat} has the wrong number of forecasts")
         seat.answers.append(answer)
         seat.forecasts += answer.forecasts
@@ -242,12 +238,12 @@ class RunState:
 
     def _check_arithmetic(self, event: PeriodCleared) -> None:
         """The price and the earnings follow from the forecasts, so an edit to any of them shows."""
-        forecasts = [seat.forecasts[event.period] for seat in self.seats.values()]
-        price = rules.clearing_price(forecasts, self.settings.dividend, self.settings.interest)
+        forecasts = [seat.forecasts for seat in self.seats.values()]
+        price, earnings = self.settings.economy.clear(event.period, forecasts)
         if event.price != price:
             raise BrokenRecord(f"period {event.period} has the price {event.price}, but its forecasts give {price}")
-        for (number, seat), earned in zip(self.seats.items(), event.earnings, strict=True):
-            if abs(earned - rules.earnings(price - seat.forecasts[event.period - 1])) > 1e-6:
+        for number, recorded, earned in zip(self.seats, event.earnings, earnings, strict=True):
+            if abs(recorded - earned) > 1e-6:
                 raise BrokenRecord(f"the earnings of seat {number} in period {event.period} do not fit its forecast")
 
     def _import(self, event: Imported) -> None:
@@ -260,7 +256,7 @@ class RunState:
         for (number, seat), given in zip(self.seats.items(), event.seats, strict=True):
             seat.forecasts = [math.nan if forecast is None else forecast for forecast in given.forecasts]
             seat.earnings = [
-                math.nan if forecast is None else rules.earnings(price - forecast)
+                math.nan if forecast is None else self.settings.economy.payoff(price - forecast)
                 for price, forecast in zip(self.prices, given.forecasts, strict=False)
             ]
             seat.answers = _imported_answers(given, seat.forecasts, self.settings.seat(number).model)

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from market.record.spans import SEAT_TREATMENTS, Occupant, as_set, plain
 from market.record.state import RunState
-from market.settings.market import MarketSettings, SeatSettings
+from market.seats.base import SeatSettings
+from market.seats.registry import FIELDS, flat
+from market.settings.market import MarketSettings
 from market.text import abridged, composed
 
 MARKET_TREATMENTS = ("layout", "periods", "interest", "dividend", "cap", "on_failure", "attempts")
@@ -111,9 +113,9 @@ def _seat_differences(old: SeatSettings, new: SeatSettings) -> Iterable[str]:
     if replaced:
         yield new.label if new.label != old.label else new.model
     for key in SEAT_TREATMENTS:
-        value = getattr(new, key)
-        left_with_the_model = replaced and value == SeatSettings.model_fields[key].default
-        if key != "model" and value != getattr(old, key) and not left_with_the_model:
+        value = flat(new)[key]
+        left_with_the_model = replaced and value == FIELDS[key].default
+        if key != "model" and value != flat(old)[key] and not left_with_the_model:
             yield f'{key}="{abridged(value)}"' if key == "instruction" else f"{key}={plain(value)}"
 
 
@@ -135,6 +137,6 @@ def draws(state: RunState) -> str:
     seeds = {1: str(state.settings_in(1).seed)}
     for period in _change_periods(state):
         settings = state.settings_in(period)
-        if any(seat.kind != "rule" or seat.noise for seat in settings.seats):
+        if any(seat.is_random for seat in settings.seats):
             seeds[period] = str(settings.seed)
     return _history([seeds])

@@ -17,7 +17,6 @@ from market.analysis.bubbles import CATEGORIES
 from market.analysis.groups import Group
 from market.analysis.series import Floats, Series
 from market.analysis.tables import RATIONAL_CONSTANTS
-from market.bubble import rational_path
 from market.text import one_line
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -112,9 +111,9 @@ def _price_paths(groups: Sequence[Group]) -> Captioned:
         _frame(axes, group.name, group.runs[0].fundamental)
     settings = groups[0].runs[0].settings
     for c, colour in zip(RATIONAL_CONSTANTS, (GREEN, PURPLE, GREY), strict=True):
-        path = rational_path(c, settings.periods, settings.fundamental, settings.interest, settings.cap)
+        path = settings.economy.rational_path(c, settings.periods, settings.cap)
         _plot(panels[-1], np.array(path), colour, label=f"c = {c}")
-    _frame(panels[-1], "Rational expectations", settings.fundamental)
+    _frame(panels[-1], "Rational expectations", settings.economy.fundamental)
     panels[-1].legend()
     cut = len(groups) > MOST_PANELS or any(len(group.runs) > MOST_PATHS for group in groups)
     caption = (

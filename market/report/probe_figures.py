@@ -53,4 +53,4 @@ def labels_figure(table: Table, number: int) -> Captioned:
     points = [Point(row["group"], row["nonlinear"], row["fundamental"], row["bubbled"]) for row in table.rows]
     figure = _scatter(points, "Share that extrapolate non-linearly", "Share anchored on the fundamental", True)
     caption = f"After Figure 5, from {counted(sum(row['runs'] for row in table.rows), 'run')}. {table.note}"
-    return Captioned("figure-5-labels" + f"-{number}" * (number > 1), caption, figure)
+    return Captioned(f"figure-5-labels-{number}" if number > 1 else "figure-5-labels", caption, figure)

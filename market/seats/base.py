@@ -1,11 +1,17 @@
-"""What the engine asks of a seat."""
+"""What the engine asks of a seat, and what every kind of seat has."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
-from backends.protocol import Completion, Message, Report
+from pydantic import Field, ValidationInfo, field_validator
+
+from backends.protocol import ChatModel, Completion, Message, Record, Report
 from market.prompts.observation import Observation
-from market.record.events import Outcome
+from market.prompts.templates import Layout, Templates
+
+Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
+Person = Callable[[Observation], Awaitable[tuple[float, ...]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,3 +36,65 @@ class Response:
 
 class Seat(Protocol):
     async def respond(self, question: Question, report: Report) -> Response: ...
+
+
+@dataclass(frozen=True)
+class Place:
+    """What a seat may need to begin."""
+
+    number: int
+    templates: Templates
+    layout: Layout
+    model: ChatModel | None
+    person: Person | None
+
+
+def refuse_booleans(value: Any, info: ValidationInfo, model: type[Record]) -> Any:
+    """Left alone, pydantic would read `true` as the number 1."""
+    if isinstance(value, bool) and model.model_fields[str(info.field_name)].annotation is not bool:
+        raise ValueError("true and false are not values of this setting.")
+    return value
+
+
+class SeatSettings(Record):
+    """A kind of seat is a subclass, with its own settings as fields. Each needs a default."""
+
+    model: str = Field(min_length=1, description="Who takes the seat.")
+    dormant: tuple[tuple[str, bool | int | float | str], ...] = Field(default=(), exclude_if=lambda pairs: not pairs)
+    """Settings that the user gave and only another kind reads. They wake if the seat changes kind."""
+
+    example: ClassVar[str] = "any"
+    """A valid `model`."""
+    plays_unattended: ClassVar[bool] = True
+    is_clipped: ClassVar[bool] = False
+    """Whether a forecast outside 0 to the cap is moved into that range, since asking again is no use."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _typed(cls, value: Any, info: ValidationInfo) -> Any:
+        return refuse_booleans(value, info, cls)
+
+    @field_validator("model")
+    @classmethod
+    def _tidy_model(cls, model: str) -> str:
+        """A scheme or a catalogue name is in lower case. A file's name keeps its own."""
+        scheme, colon, location = (part.strip() for part in model.partition(":"))
+        return f"{scheme.lower()}{colon}{location}" if colon or "." not in scheme[-5:] else scheme
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the seed can shape its answers after the opening."""
+        return True
+
+    @property
+    def label(self) -> str:
+        return self.label_of(self.model)
+
+    @staticmethod
+    def label_of(model: str) -> str:
+        """A name short enough for a pane's title."""
+        return model
+
+    def take(self, place: Place) -> Seat:
+        """Raises `InputError` if it cannot play."""
+        raise NotImplementedError

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from market.economy import Economy
+
 WEAK_GAIN, STRONG_GAIN = 0.4, 1.3
 
 
@@ -16,8 +18,9 @@ def _last_two(prices: Sequence[float]) -> tuple[float, float]:
     return prices[-1], prices[-2] if len(prices) > 1 else prices[-1]
 
 
-def fundamental(dividend: float, interest: float) -> Estimate:
-    return Estimate(round(dividend / interest, 10), f"The stock is worth its dividends: {dividend:g} / {interest:g}")
+def fundamental(economy: Economy) -> Estimate:
+    working = f"The stock is worth its dividends: {economy.dividend:g} / {economy.interest:g}"
+    return Estimate(economy.fundamental, working)
 
 
 def naive(prices: Sequence[float]) -> Estimate:
@@ -25,16 +28,19 @@ def naive(prices: Sequence[float]) -> Estimate:
 
 
 def adaptive(prices: Sequence[float], own_forecast: float) -> Estimate:
+    """0.65 p + 0.35 (its last forecast): ADA in Anufriev and Hommes (2012)."""
     value = 0.65 * prices[-1] + 0.35 * own_forecast
     return Estimate(value, f"I move my forecast towards the price: 0.65 x {prices[-1]:.2f} + 0.35 x {own_forecast:.2f}")
 
 
 def trend(prices: Sequence[float], gain: float) -> Estimate:
+    """p + g (p - q): with g = 0.4 and 1.3, WTR and STR in Anufriev and Hommes (2012)."""
     p, q = _last_two(prices)
     return Estimate(p + gain * (p - q), f"The last change will carry on: {p:.2f} + {gain:g} x ({p:.2f} - {q:.2f})")
 
 
 def anchor(prices: Sequence[float]) -> Estimate:
+    """0.5 (mean past price + p) + (p - q): LAA in Anufriev and Hommes (2012)."""
     p, q = _last_two(prices)
     mean = math.fsum(prices) / len(prices)
     working = f"I anchor on the mean price and add the last change: 0.5 x ({mean:.2f} + {p:.2f}) + ({p:.2f} - {q:.2f})"

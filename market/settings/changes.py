@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from market.errors import InputError
-from market.settings.market import MarketSettings, SeatSettings
-from market.settings.plan import SEAT_KEYS, anchor_paths, tidy_keys, validate
+from market.seats.kinds.model import ModelSettings
+from market.seats.registry import flat
+from market.settings.market import MarketSettings
+from market.settings.plan import SEAT_KEYS, anchor_paths, tidy_keys, validate, validate_seat
 
 OF_THE_SEAT = ("temperature", "memory", "reasoning", "instruction", "noise", "gain", "timeout", "retries", "low_memory")
 """These outlast a change of model. The rest, such as a price, belonged to the old one."""
@@ -26,14 +28,14 @@ def change_market(settings: MarketSettings, changes: Mapping[str, Any]) -> Marke
 def change_seat(settings: MarketSettings, number: int, changes: Mapping[str, Any]) -> MarketSettings:
     if number not in settings.seat_numbers:
         raise InputError(f"There is no seat {number}. The seats are 1 to {len(settings.seats)}.")
-    old, changes = dict(settings.seat(number)), tidy_keys(changes, ("model", *SEAT_KEYS))
+    old, changes = dict(flat(settings.seat(number))), tidy_keys(changes, ("model", *SEAT_KEYS))
     if changes.get("model", old["model"]) != old["model"]:
         changes["model"] = anchor_paths({"seats": [{"model": changes["model"]}]}, Path.cwd())["seats"][0]["model"]
         same_server = changes["model"].lower().partition(":")[:2] == old["model"].partition(":")[:2]
         old = {key: old[key] for key in OF_THE_SEAT + (OF_THE_SERVER if same_server else ())}
     seats = list(settings.seats)
-    seats[number - 1] = validate(SeatSettings, old | changes, f"seat {number}: ")
-    if changes.get("instruction") and seats[number - 1].kind != "model":
+    seats[number - 1] = validate_seat(old | changes, f"seat {number}: ")
+    if changes.get("instruction") and not isinstance(seats[number - 1], ModelSettings):
         raise InputError(
             f"Seat {number} is no language model, so it would ignore an instruction. Change its model too."
         )
@@ -41,8 +43,9 @@ def change_seat(settings: MarketSettings, number: int, changes: Mapping[str, Any
 
 
 def with_low_memory(settings: MarketSettings) -> MarketSettings:
-    seats = [seat.model_copy(update={"low_memory": seat.kind == "model"}) for seat in settings.seats]
-    return change_market(settings, {"seats": seats})
+    for number in settings.model_seats:
+        settings = change_seat(settings, number, {"low_memory": True})
+    return settings
 
 
 def apply_seat_changes(settings: MarketSettings, written: Iterable[str]) -> MarketSettings:
@@ -61,8 +64,10 @@ def describe_change(before: MarketSettings, after: MarketSettings) -> str:
     words = [f"{key} {value}" for key, value in after if key != "seats" and value != getattr(before, key)]
     seats = defaultdict(list)
     for number, (old, new) in enumerate(zip(before.seats, after.seats, strict=True), 1):
-        for key, value in new:
-            if value != getattr(old, key):
+        for key, value in flat(new).items():
+            if value != flat(old)[key]:
                 seats[f"{key} {value}"].append(str(number))
-    words += [f"seat{'s' * (len(numbers) > 1)} {'/'.join(numbers)} {change}" for change, numbers in seats.items()]
+    words += [
+        f"{'seats' if len(numbers) > 1 else 'seat'} {'/'.join(numbers)} {change}" for change, numbers in seats.items()
+    ]
     return ", ".join(words)

@@ -3,7 +3,8 @@
 import itertools
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,13 +13,15 @@ from pydantic import BaseModel, ValidationError
 
 from market.errors import InputError, suggest
 from market.files import read_text
-from market.prompts.conversation import Conversation
 from market.prompts.templates import Templates, load_templates
-from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings, SeatSettings
+from market.seats.base import SeatSettings
+from market.seats.kinds.rule import RULE_SEATS
+from market.seats.registry import FIELDS, seat_settings
+from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings
 from market.text import label_key
 
 PRESETS = Path(__file__).with_name("presets")
-SEAT_KEYS = tuple(key for key in SeatSettings.model_fields if key != "model")
+SEAT_KEYS = tuple(key for key in FIELDS if key != "model")
 PLAN_KEYS = ("name", "about", "instructions", "templates")
 TOP_LEVEL_KEYS = (*MarketSettings.model_fields, *SEAT_KEYS, *PLAN_KEYS)
 WORD_KEYS = ("layout", "reasoning", "on_failure")
@@ -107,10 +110,9 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
             raise InputError(f"{key} must be text in quotes.")
     defaults = {key: merged[key] for key in SEAT_KEYS if key in merged}
     forced = {key: given[key] for key in SEAT_KEYS if key in given}
-    validate(SeatSettings, {**defaults, "model": "any"})
+    validate_seat({**defaults, "model": "any"})
     seats = [
-        validate(SeatSettings, defaults | seat | forced, f"seat {number}: ")
-        for number, seat in enumerate(merged["seats"], 1)
+        validate_seat(defaults | seat | forced, f"seat {number}: ") for number, seat in enumerate(merged["seats"], 1)
     ]
     market_keys = {key: merged[key] for key in MarketSettings.model_fields if key in merged}
     settings = validate(MarketSettings, market_keys | {"seats": seats})
@@ -119,8 +121,8 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     templates = load_templates(folder, instructions)
     if settings.models and folder:
         templates.check_edits_are_used(settings.layout)
-        for memory in {seat.memory for seat in seats if seat.kind == "model"}:
-            Conversation(templates, settings.layout, memory).check(settings)
+        for seat in set(settings.model_seats.values()):
+            seat.conversation(templates, settings.layout).check(settings)
     return Plan(settings, templates, merged.get("name", ""), merged.get("about", ""), paths)
 
 
@@ -129,7 +131,10 @@ def to_toml(plan: Plan) -> str:
     import tomli_w
 
     alike = [(seat, len(list(same))) for seat, same in itertools.groupby(plan.settings.seats)]
-    seats = [seat.model_dump(exclude_defaults=True) | {"count": count} for seat, count in alike]
+    seats = [
+        seat.model_dump(exclude_defaults=True, exclude={"dormant"}) | dict(seat.dormant) | {"count": count}
+        for seat, count in alike
+    ]
     market = plan.settings.model_dump(exclude_defaults=True) | {"seed": plan.settings.seed, "seats": seats}
     return tomli_w.dumps(({"name": plan.name} if plan.name else {}) | dict(plan.paths) | market)
 
@@ -176,8 +181,22 @@ def tidy_keys(table: Mapping[str, Any], known: tuple[str, ...]) -> Table:
 
 
 def validate(model: type[ModelT], values: Mapping[str, Any], where: str = "") -> ModelT:
+    with _explained(where):
+        return model.model_validate(values)
+
+
+def validate_seat(values: Mapping[str, Any], where: str = "") -> SeatSettings:
+    with _explained(where):
+        seat: SeatSettings = seat_settings({key: value for key, value in values.items() if key != "count"})
+    if f"rule:{seat.model}" in RULE_SEATS:
+        raise InputError(f"{where}model = {seat.model}: write a rule as rule:{seat.model}.")
+    return seat
+
+
+@contextmanager
+def _explained(where: str) -> Iterator[None]:
     try:
-        return model.model_validate({key: value for key, value in values.items() if key != "count"})
+        yield
     except ValidationError as error:
         first = error.errors()[0]
         key = first["loc"][0] if first["loc"] else None

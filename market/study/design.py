@@ -12,7 +12,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from backends.protocol import Record
 from market.errors import InputError, suggest
-from market.settings.market import refuse_booleans
+from market.seats.base import refuse_booleans
 from market.settings.plan import (
     TOP_LEVEL_KEYS,
     Plan,
@@ -34,14 +34,14 @@ MAX_RUNS, MAX_CELLS = 100_000, 2000
 class Outline(Record):
     """The settings of the study as a whole."""
 
-    name: str = ""
-    about: str = ""
-    repeats: int = Field(default=1, ge=1, le=MAX_RUNS)
-    seed: int = Field(default=1, ge=0, lt=2**62)
-    budget: float | None = Field(default=None, gt=0)
-    tables: tuple[str, ...] = ("main",)
-    compare: tuple[str, ...] = ()
-    compare_seat: int | None = Field(default=None, ge=1)
+    name: str = Field(default="", description="Shown on the screen. Without it, the file's name is.")
+    about: str = Field(default="", description="Shown in the list of studies.")
+    repeats: int = Field(default=1, ge=1, le=MAX_RUNS, description="Runs of each group.")
+    seed: int = Field(default=1, ge=0, lt=2**62, description="Repeat k of every group, from 0, uses seed + k.")
+    budget: float | None = Field(default=None, gt=0, description="US dollars, for all runs in the folder together.")
+    tables: tuple[str, ...] = Field(default=("main",), description="The tables to end with.")
+    compare: tuple[str, ...] = Field(default=(), description="Measures on which to test the groups against each other.")
+    compare_seat: int | None = Field(default=None, ge=1, description="The seat to test in those comparisons.")
 
     @field_validator("*", mode="before")
     @classmethod
@@ -144,7 +144,7 @@ def _build(table: Table, path: Path, amendments: Amendments) -> Study:
             ).repeats
         except InputError as error:
             raise InputError(f"group {name}: {error}") from error
-        if any(seat.kind in ("human", "data") for seat in plan.settings.seats):
+        if not all(seat.plays_unattended for seat in plan.settings.seats):
             raise InputError(f"group {name}: a study runs unattended, so every seat must be a model or a rule.")
         swept = {key: swaps.rename(_label(value)) for key, value in point.items()}
         cells.append(Cell(swaps.rename(name), swept, plan, repeats))
@@ -176,7 +176,7 @@ def _groups(groups: Any, has_seats: bool, name: str, folder: Path) -> dict[str, 
             repeats = {"repeats": own.pop("repeats")} if "repeats" in own else {}
             found[name] = anchor_paths(own, folder) | repeats
         except InputError as error:
-            dotted = ' A name with a dot needs quotes, as in "gpt-4.1".' * bool(re.search("[0-9]$", name))
+            dotted = ' A name with a dot needs quotes, as in "gpt-4.1".' if re.search("[0-9]$", name) else ""
             raise InputError(f"group {name}: {error}{dotted}") from error
     return found
 

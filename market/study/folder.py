@@ -8,16 +8,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from filelock import FileLock, Timeout
+
 from market.errors import InputError
 from market.play.cost import spent
 from market.play.run import Run, header_for
 from market.prompts.templates import Templates, tidy
 from market.record.events import RunStarted
-from market.record.lines import LineWriter
 from market.record.runfile import SUFFIX, read_header, read_run
 from market.record.state import Bill, RunState
+from market.seats.kinds.model import HOUSEKEEPING
+from market.seats.registry import flat, seat_settings
 from market.settings.changes import describe_change
-from market.settings.market import HOUSEKEEPING, MarketSettings
+from market.settings.market import MarketSettings
 from market.study.design import Cell, Study
 
 Status = Literal["waiting", "running", "unfinished", "failed", "finished"]
@@ -94,11 +97,17 @@ class StudyFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        lock = LineWriter(self.root / ".lock")
+        lock = FileLock(self.root / ".lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise InputError(f"Another process is using {self.root}. Quit that one first.") from error
+        except OSError as error:
+            raise InputError(f"Cannot write in {self.root}: {error.strerror}. Check the path.") from error
         try:
             yield
         finally:
-            lock.close()
+            lock.release()
 
     def survey(self) -> None:
         """Read what earlier commands left. Raises `InputError` if any of it was run with other settings."""
@@ -149,7 +158,9 @@ class StudyFolder:
 def with_housekeeping(settings: MarketSettings, source: MarketSettings) -> MarketSettings:
     """`settings` with the timeouts, rate limits and prices that `source` gives the same models."""
     seats = [
-        seat.model_copy(update=other.model_dump(include=HOUSEKEEPING)) if seat.model == other.model else seat
+        seat_settings({**flat(seat), **{key: flat(other)[key] for key in HOUSEKEEPING}})
+        if seat.model == other.model
+        else seat
         for seat, other in zip(settings.seats, source.seats, strict=True)
     ]
     return settings.model_copy(update={"seats": tuple(seats)})

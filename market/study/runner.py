@@ -132,9 +132,10 @@ class Runner:
             self._out_of_money = True
         except (MarketStopped, BackendError, InputError) as error:
             slot.fail(error)
-            self._losses[slot] += machine.lost
-            if machine.lost and self._losses[slot] < LOST_MACHINES:
-                self._queue.appendleft(slot)
+            if machine.lost:
+                self._losses[slot] += 1
+                if self._losses[slot] < LOST_MACHINES:
+                    self._queue.appendleft(slot)
         finally:
             slot.status = before if slot.status == "running" else slot.status
             del self._playing[slot]

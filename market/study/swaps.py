@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 
 from market.errors import InputError, suggest
+from market.seats.base import SeatSettings
+from market.seats.kinds.model import ModelSettings
 from market.settings.changes import OF_THE_SEAT
-from market.settings.market import SeatSettings
 from market.settings.plan import Table, build_plan
 
 EVERY_MODEL = "all"
@@ -56,4 +57,5 @@ class Swaps:
 
 
 def _names(seat: SeatSettings) -> list[str]:
-    return [seat.model.lower(), seat.label.lower(), *[EVERY_MODEL] * (seat.kind == "model")]
+    names = [seat.model.lower(), seat.label.lower()]
+    return [*names, EVERY_MODEL] if isinstance(seat, ModelSettings) else names

@@ -20,6 +20,7 @@ from market.settings.plan import Plan, build_plan
 from market.text import counted
 from spirits_tui.cli.common import run_until_signal
 from spirits_tui.cli.stderr import say
+from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.notices import about_reply
 
 Seed = Annotated[int, typer.Option(min=0, help="Another seed asks everything anew.")]
@@ -31,7 +32,8 @@ def plans_for(names: Sequence[str], settings: Mapping[str, Any]) -> list[Plan]:
     models = dict.fromkeys(model.strip() for name in names for model in name.split(",") if model.strip())
     plans = [build_plan({"seats": [{"model": model, "count": 1}]}, settings) for model in models]
     for plan in plans:
-        if (seat := plan.settings.seat(1)).kind != "model":
+        seat = plan.settings.seat(1)
+        if not plan.settings.model_seats:
             raise InputError(f"{seat.model} is no language model, so it cannot be asked. See `spirits models`.")
         resolve(seat.model)
     return plans
@@ -71,9 +73,9 @@ def conduct(interviews: Sequence[Interview], dry_run: bool) -> None:
 async def _conduct(interviews: Sequence[Interview]) -> None:
     from spirits_tui.cli.headless import meter
 
-    async with ModelPool(interview.seat.model for interview in interviews) as pool:
-        pool.trust(interview.seat.base_url for interview in interviews)
-        pool.check(interview.seat for interview in interviews)
+    seats = [interview.seat for interview in interviews]
+    async with Consent.to_own(seats, download=True).give(ModelPool()) as pool:
+        pool.check(seats)
         with meter() as progress:
             for interview in interviews:
 

@@ -96,7 +96,7 @@ class Reporter:
                 facts = (
                     f"price {event.price:.2f}",
                     describe_cost(self._state.bill),
-                    f"{duration(left)} left" * (left >= 1),
+                    f"{duration(left)} left" if left >= 1 else "",
                 )
                 self._meter.show(
                     f"period {event.period}/{settings.periods}",

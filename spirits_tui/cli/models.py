@@ -11,10 +11,11 @@ from backends.local.files import check_files, download_size, model_files, needs_
 from backends.pool import ModelPool
 from backends.protocol import BackendError, Booking, Message, ModelSpec, Request
 from market.errors import InputError
-from market.settings.plan import build_plan
 from market.text import one_line
+from spirits_tui.cli.asking import plans_for
 from spirits_tui.cli.common import BAD_INPUT, Assignments, overrides, run_until_signal
 from spirits_tui.cli.stderr import say
+from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.readiness import readiness
 
 CHECK_SETTINGS = {"reasoning": "off", "max_tokens": 32, "retries": 1, "timeout": 60}
@@ -69,9 +70,11 @@ def check(
 ) -> None:
     """Ask each model one tiny question. An API bills a few tokens for it; nothing is downloaded."""
     seats = [
-        build_plan({"seats": f"1x{name}", **CHECK_SETTINGS}, overrides(assignments)).settings.seat(1) for name in names
+        plan.settings.model_seats[1]
+        for name in names
+        for plan in plans_for([name], CHECK_SETTINGS | overrides(assignments))
     ]
-    results = [run_until_signal(_check(name, seat)) for name, seat in zip(names, seats, strict=True)]
+    results = [run_until_signal(_check(seat.model, seat)) for seat in seats]
     if not all(results):
         raise typer.Exit(BAD_INPUT)
 
@@ -79,8 +82,7 @@ def check(
 async def _check(name: str, spec: ModelSpec) -> bool:
     request = Request(messages=(Message(role="user", content="Reply with the word OK."),), seed=0)
     try:
-        async with ModelPool() as pool:
-            pool.trust([spec.base_url])
+        async with Consent.to_own([spec], download=False).give(ModelPool()) as pool:
             [model] = await pool.open([Booking(spec, request.messages, 0, lambda _: None)])
             reply = await model.complete(request, lambda _: None)
     except BackendError as error:

@@ -37,10 +37,11 @@ from spirits_tui.cli.common import (
     run_until_signal,
 )
 from spirits_tui.cli.stderr import say
+from spirits_tui.runtime.consent import Consent
 from spirits_tui.startup import importing
 
 if TYPE_CHECKING:
-    from spirits_tui.console.app import Opening
+    from spirits_tui.console.host import Opening
 
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="The run file. Never overwritten.")]
 
@@ -65,8 +66,8 @@ def run(
     plan = load_plan(market, overrides(assignments, **flags, budget=budget, low_memory=low_memory or None))
     for model in plan.settings.models:
         resolve(model)
-    pool = ModelPool(plan.settings.models if seats or download else ())
-    pool.trust(seat.base_url for seat in plan.settings.seats)
+    consent = Consent.to_own(plan.settings.model_seats.values(), download=download or bool(seats))
+    pool = consent.give(ModelPool())
     play(Run.new(plan, runs_dir(), out and out.expanduser()), pool, headless=headless, paused=step)
 
 
@@ -147,10 +148,8 @@ def _apply_changes(
     """Record the changes, and return a pool that may fetch and trust what the command line itself names."""
     before = run.state.settings
     after = change_market(apply_seat_changes(before, seat_changes), market_changes)
-    pool = ModelPool(model for model in after.models if download or model not in before.models)
-    pool.trust([*trust, *({seat.base_url for seat in after.seats} - {seat.base_url for seat in before.seats})])
     run.change(with_low_memory(after) if low_memory else after)
-    return pool
+    return Consent.to_changes(before, after, download=download, trust=trust).give(ModelPool())
 
 
 def play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:

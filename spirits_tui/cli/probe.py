@@ -11,7 +11,7 @@ from market.bubble import has_bubble
 from market.errors import InputError, suggest
 from market.files import refuse_existing, write_new
 from market.probes.interview import Interview
-from market.settings.market import SeatSettings
+from market.seats.kinds.model import ModelSettings
 from market.text import name_key
 from spirits_tui.cli import data
 from spirits_tui.cli.asking import Budget, Seed, conduct, journal_folder, plans_for, wording_for
@@ -33,7 +33,7 @@ RunPaths = Annotated[
 app = typer.Typer(no_args_is_help=True, help="Question models outside a market. The same command carries on.")
 
 
-def _names(seat: SeatSettings) -> list[str]:
+def _names(seat: ModelSettings) -> list[str]:
     """What a user's files may call this model."""
     entry = resolve(seat.model)
     return [name_key(name) for name in (seat.label, seat.model, entry.name, entry.paper_name) if name]
@@ -64,7 +64,7 @@ def aggressiveness(
     plans = plans_for(
         models, overrides(assignments, seed=seed, layout=layout, instructions=instructions, budget=budget)
     )
-    seats = [plan.settings.seat(1) for plan in plans]
+    seats = [plan.settings.model_seats[1] for plan in plans]
     if figure:
         refuse_existing(figure := figure.expanduser())
         if not scores or figure.suffix.lower() not in FIGURE_KINDS:
@@ -92,7 +92,7 @@ def aggressiveness(
         say("--figure FILE draws the counterpart of Figure 4.")
 
 
-def _look_up(seat: SeatSettings, values: dict[str, float]) -> float | None:
+def _look_up(seat: ModelSettings, values: dict[str, float]) -> float | None:
     return next((values[name] for name in _names(seat) if name in values), None)
 
 

@@ -35,6 +35,7 @@ from spirits_tui.cli.common import (
 from spirits_tui.cli.data import print_table
 from spirits_tui.cli.play import open_console
 from spirits_tui.cli.stderr import say
+from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.estimates import study_estimates
 from spirits_tui.runtime.readiness import market_readiness, retirements
 from spirits_tui.runtime.study_progress import StudyProgress
@@ -92,7 +93,7 @@ def study(
 
     named = [*(seats or ()), *(each.partition("=")[2] for each in swap or ())]  # which is consent to fetch them
     consented = [model for each in named for model in build_plan({"seats": each}).settings.models]
-    executor = _executor_for(study_folder, design.models if download else consented, jobs, scheduler)
+    executor = _executor_for(study_folder, download, consented, jobs, scheduler)
     with study_folder.locked():
         _play(StudyProgress(study_folder, executor), style, in_console=has_terminal() and not headless)
     return None
@@ -119,7 +120,7 @@ def _describe(study_folder: StudyFolder) -> None:
 
 
 def _executor_for(
-    study_folder: StudyFolder, may_download: list[str], jobs: int, scheduler: str | None
+    study_folder: StudyFolder, download: bool, named: list[str], jobs: int, scheduler: str | None
 ) -> AbstractAsyncContextManager[Executor]:
     """Whatever would stop every run of a group is an error now, before the first."""
     from spirits_tui.runtime.executors.this_machine import ThisMachine
@@ -127,19 +128,18 @@ def _executor_for(
     markets = [
         cell.plan.settings for cell in dict.fromkeys(s.cell for s in study_folder.slots if s.status != "finished")
     ]
-    seats = [seat for settings in markets for seat in settings.seats if seat.kind == "model"]
+    seats = [seat for settings in markets for seat in settings.model_seats.values()]
+    consent = Consent.to_own(seats, download=download, named=named)
     if scheduler and markets:
         try:
             from spirits_tui.runtime.executors.cluster import Cluster
         except ImportError as error:
             raise InputError(NO_CLUSTER) from error
-        return Cluster(scheduler, jobs, may_download, [seat.base_url for seat in seats])
-    pool = ModelPool(may_download)
-    pool.trust(seat.base_url for seat in seats)
+        return Cluster(scheduler, jobs, consent.downloads, consent.addresses)
+    pool = consent.give(ModelPool())
     pool.check(seats)
     for settings in markets if study_folder.study.outline.budget else ():
-        numbered = enumerate(settings.seats, 1)
-        require_prices(settings, {number: tariff_for(seat) for number, seat in numbered if seat.kind == "model"})
+        require_prices(settings, {number: tariff_for(seat) for number, seat in settings.model_seats.items()})
     return ThisMachine(pool, jobs)
 
 

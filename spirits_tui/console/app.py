@@ -2,12 +2,12 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, ClassVar
 
 from textual import work
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.theme import Theme
@@ -18,20 +18,20 @@ from backends.protocol import BackendError
 from market.errors import InputError
 from market.play.run import Run
 from market.settings.plan import Plan
+from spirits_tui.console.host import Host, Opening
 from spirits_tui.console.permission import ConsentingProvider
-from spirits_tui.console.playback import Playback, Replay
+from spirits_tui.console.playback import Playback
 from spirits_tui.console.player import Player
 from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.help import HelpScreen, explained_bindings
 from spirits_tui.console.screens.market import MarketScreen
 from spirits_tui.console.themes import DARK, LIGHT
 from spirits_tui.runtime import preferences
+from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.estimates import note_pace
 
-Opening = Run | Replay | Callable[[], Screen[Any]]
 
-
-class SpiritsApp(App[None]):
+class SpiritsApp(Host):
     TITLE = "Machine Spirits"
     CSS_PATH = "spirits.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
@@ -46,7 +46,6 @@ class SpiritsApp(App[None]):
         super().__init__()
         self.pool = pool
         self.players: list[Player] = []
-        self.crash: BaseException | None = None
         self.interrupted = False
         self._opening = opening
         self._start_paused = paused
@@ -73,17 +72,17 @@ class SpiritsApp(App[None]):
         yield SystemCommand("Theme", "Choose among all themes", self.action_change_theme)
 
     def start_market(self, plan: Plan) -> None:
-        """Open a new run. The caller has shown the user what it downloads and costs."""
         try:
-            self.pool.allow_download(plan.settings.models)
-            self.pool.trust(seat.base_url for seat in plan.settings.seats)
+            Consent.to_own(plan.settings.model_seats.values(), download=True).give(self.pool)
             self.open(Run.new(plan, runs_dir()))
         except (InputError, BackendError) as error:
             self.complain(error)
 
+    def open(self, opening: Opening | None = None, *, paused: bool = False) -> None:
+        self._open(opening, paused)
+
     @work(group="navigation")
-    async def open(self, opening: Opening | None = None, *, paused: bool = False) -> None:
-        """Leave whatever is open, saved, for something else. By default that is the launcher."""
+    async def _open(self, opening: Opening | None, paused: bool) -> None:
         while len(self.screen_stack) > 1:
             await self.pop_screen()
         await self._close_run()

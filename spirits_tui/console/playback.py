@@ -61,7 +61,8 @@ class Playback:
     @property
     def period(self) -> int:
         """The period being played, or else the last one played."""
-        return min(self.cleared + (self._in_period or self.error is not None), self.state.settings.periods)
+        under_way = self._in_period or self.error is not None
+        return min(self.cleared + 1 if under_way else self.cleared, self.state.settings.periods)
 
     def toggle(self) -> None:
         self._running = not self._running or self.error is not None

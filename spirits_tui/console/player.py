@@ -7,7 +7,7 @@ from backends.protocol import BackendError, ModelProvider
 from market.errors import InputError, MarketStopped
 from market.play.run import Run
 from market.record.live import Live
-from market.seats.kinds.human import Person
+from market.seats.base import Person
 from market.settings.market import MarketSettings
 from spirits_tui.console.playback import LivePlayback
 

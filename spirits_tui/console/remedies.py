@@ -1,20 +1,18 @@
 """What the console offers when a market stops. There is always a way on."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from backends.catalogue import entries, resolve
 from backends.protocol import DownloadError, NoRoomError
 from market.errors import BudgetReached, MarketStopped
+from market.seats.kinds.rule import RULE_SEATS
 from market.settings.changes import change_market, change_seat, with_low_memory
-from market.settings.market import RULE_SEATS, MarketSettings
+from market.settings.market import MarketSettings
 from market.settings.plan import load_plan
+from spirits_tui.console.host import Host
 from spirits_tui.console.player import Player
 from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog, Field, FormDialog
 from spirits_tui.runtime.readiness import FALLBACK_MODEL, FALLBACK_PRESET, readiness
-
-if TYPE_CHECKING:
-    from spirits_tui.console.app import SpiritsApp
 
 
 def seat_names() -> list[str]:
@@ -27,7 +25,7 @@ def check_models(settings: MarketSettings) -> MarketSettings:
     return settings
 
 
-async def offer_remedies(app: "SpiritsApp", player: Player) -> None:
+async def offer_remedies(app: Host, player: Player) -> None:
     while player.error:
         settings, changed = player.state.settings, None
         match await app.push_screen_wait(_stop_dialog(player)):

@@ -23,9 +23,7 @@ RULE_SECONDS = 0.001
 
 
 def _pace_key(settings: MarketSettings) -> str:
-    return (
-        f"pace of {settings.lineup}, {settings.layout}, {'/'.join(sorted({seat.reasoning for seat in settings.seats}))}"
-    )
+    return f"pace of {settings.lineup}, {settings.layout}, {'/'.join(sorted({seat.reasoning for seat in settings.model_seats.values()}))}"
 
 
 def note_pace(settings: MarketSettings, seconds_per_period: float | None) -> None:
@@ -38,7 +36,7 @@ def _pace(plan: Plan, gpu: bool) -> tuple[float, float]:
     settings = plan.settings
     if isinstance(known := preferences.recall().get(_pace_key(settings)), float):
         return known, 1.0
-    seats = [(seat, resolve(seat.model)) for seat in settings.seats if seat.kind == "model"]
+    seats = [(seat, resolve(seat.model)) for seat in settings.model_seats.values()]
     if not seats:
         return RULE_SECONDS, 1.0
     local = cpu_seconds(plan) / (GPU_GAIN if gpu else 1)
@@ -65,8 +63,7 @@ def expected_time(work: Sequence[tuple[Plan, int]], gpu: bool = False) -> str:
 
 def expected_cost(plan: Plan, first_period: int = 1) -> Estimate:
     """Slow the first time that it meets a paid model."""
-    seats = {number: seat for number, seat in enumerate(plan.settings.seats, 1) if seat.kind == "model"}
-    tariffs = {number: tariff_for(seat) for number, seat in seats.items()}
+    tariffs = {number: tariff_for(seat) for number, seat in plan.settings.model_seats.items()}
     return estimate(plan.settings, plan.templates, tariffs, first_period)
 
 
@@ -87,10 +84,10 @@ def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
     work = [(cell.plan, runs * (cell.plan.settings.periods - at + 1)) for (cell, at), runs in ahead.items()]
     costs = [(expected_cost(cell.plan, at), runs) for (cell, at), runs in ahead.items()]
     low, high = sum(cost.low * runs for cost, runs in costs), sum(cost.high * runs for cost, runs in costs)
-    calls = sum(periods * sum(seat.kind == "model" for seat in plan.settings.seats) for plan, periods in work)
+    calls = sum(periods * len(plan.settings.model_seats) for plan, periods in work)
     return {
         "runs": f"{ahead.total():,} to play, of {len(study_folder.slots):,}",
-        "calls": f"{calls:,} to models" + ", and more if replies are rejected" * bool(calls),
+        "calls": f"{calls:,} to models" + (", and more if replies are rejected" if calls else ""),
         "cost": str(Estimate(low, high, max((cost.unpriced_seats for cost, _ in costs), default=0))),
-        "time": expected_time(work) + ", one run at a time" * bool(calls),
+        "time": expected_time(work) + (", one run at a time" if calls else ""),
     }

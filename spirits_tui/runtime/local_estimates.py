@@ -69,14 +69,14 @@ def count_tokens(text: str) -> int:
 
 def _local_seats(plan: Plan) -> dict[Entry, list[int]]:
     found = defaultdict(list)
-    for number, seat in enumerate(plan.settings.seats, 1):
-        if seat.kind == "model" and (entry := resolve(seat.model)).is_local:
+    for number, seat in plan.settings.model_seats.items():
+        if (entry := resolve(seat.model)).is_local:
             found[entry].append(number)
     return found
 
 
 def _in_turn(plan: Plan) -> bool:
-    return any(seat.low_memory for seat in plan.settings.seats)
+    return any(seat.low_memory for seat in plan.settings.model_seats.values())
 
 
 def _weights_gb(entry: Entry) -> float | None:
@@ -86,7 +86,7 @@ def _weights_gb(entry: Entry) -> float | None:
 
 
 def _options(plan: Plan, seat: int) -> Options:
-    spec = plan.settings.seat(seat)
+    spec = plan.settings.model_seats[seat]
     entry = resolve(spec.model)
     return Options.resolve(spec, entry, entry.thinks)
 

@@ -29,7 +29,7 @@ class Notices:
             case ModelReady():
                 found = self._about_model(event)
             case Attempt() if event.messages:
-                found = about_reply(self._settings.seat(event.seat), event.reply)
+                found = about_reply(self._settings.model_seats[event.seat], event.reply)
             case SettingsChanged():
                 found = [f"From period {event.period}: {describe_change(self._settings, event.settings)}."]
                 self._settings = event.settings

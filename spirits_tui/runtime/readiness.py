@@ -8,7 +8,9 @@ from backends.local import build, files
 from backends.local.fit import Gpu, available_ram
 from backends.protocol import ModelSpec
 from backends.remote.access import endpoint_for
-from market.settings.market import MarketSettings, SeatSettings
+from market.seats.base import SeatSettings
+from market.seats.kinds.model import ModelSettings
+from market.settings.market import MarketSettings
 from market.settings.plan import load_plan
 
 FALLBACK_PRESET = "smollm2"
@@ -48,7 +50,7 @@ def _local_readiness(entry: Entry) -> Readiness:
 
 
 def seat_readiness(seat: SeatSettings) -> Readiness:
-    return readiness(resolve(seat.model), seat) if seat.kind == "model" else Readiness(True, "ready")
+    return readiness(resolve(seat.model), seat) if isinstance(seat, ModelSettings) else Readiness(True, "ready")
 
 
 def market_readiness(settings: MarketSettings) -> Readiness:
@@ -58,7 +60,8 @@ def market_readiness(settings: MarketSettings) -> Readiness:
         return Readiness(True, "ready")
     gigabytes = sum(entry.size_gb or 0 for entry in missing_downloads(settings.models))
     others = [words for words in obstacles if not words.startswith("download")]
-    return Readiness(False, ", ".join([f"download {gigabytes:g} GB"] * bool(gigabytes) + others[:1]) or obstacles[0])
+    download = [f"download {gigabytes:g} GB"] if gigabytes else []
+    return Readiness(False, ", ".join(download + others[:1]) or obstacles[0])
 
 
 def retirements(settings: MarketSettings) -> list[str]:

@@ -38,7 +38,7 @@ class StudyProgress:
         failed, runner = self.study_folder.counts["failed"], None if self.done else self.runner
         left = runner.seconds_left() if runner else None
         facts = (
-            f"{failed:,} failed" * bool(failed),
+            f"{failed:,} failed" if failed else "",
             "waiting for workers" if runner and not runner.has_machines else "",
             describe_cost(self.study_folder.bill, self.study_folder.study.outline.budget),
             f"{duration(left)} left" if left and left >= 1 else "",

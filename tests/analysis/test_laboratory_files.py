@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from market import economy as rules
 from market.analysis.summary import summarise
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
+from market.economy import Economy
 from market.errors import InputError
 from market.files import read_text
 from tests.analysis.support import CASES, run_command, serve_authors
@@ -75,7 +75,7 @@ def test_ztree_with_the_price_in_globals_a_quiz_and_practice(tmp_path):
         lines += ["s\t2\tsubjects\tPeriod\tSubject\tGroup\tForecast"]
         lines += [f"s\t2\tsubjects\t{period}\t{seat + 1}\t1\t{FORECASTS[seat][period - 1]}" for seat in (0, 1)]
     [state], warnings = load(tmp_path / "s.xls", "\r\n".join(lines))
-    assert (numbers(state), state.settings.fundamental) == ((PRICES, FORECASTS), 20)
+    assert (numbers(state), state.settings.economy.fundamental) == ((PRICES, FORECASTS), 20)
     assert "practice" in warnings and "fundamental of 20" in warnings
 
 
@@ -141,7 +141,7 @@ def test_a_missed_forecast_stays_missing_in_every_measure(capsys, tmp_path):
     printed = run_command(capsys, "analyse", path, "--json")
     [run] = printed.json["runs"]
     assert (run["missed"], run["capped"], run["finished"]) == (1, None, True)
-    assert run["earnings"] == pytest.approx(np.mean([rules.earnings(error) for error in errors]))
+    assert run["earnings"] == pytest.approx(np.mean([Economy().payoff(error) for error in errors]))
     assert run["dispersion_error"] == pytest.approx((4 + 4 + 0 + 1) / 4)
     assert printed.err.count("Warning") == 1 and "1 forecast missed" in printed.err
     assert [row["forecasts"] for row in run_command(capsys, "analyse", path, "--table", "seats", "--json").json] == [
@@ -243,7 +243,7 @@ def test_a_files_own_fundamental_is_used_and_survives_an_export(capsys, tmp_path
 )
 def test_the_economy(tmp_path, columns, options, interest, fundamental):
     [state], _ = load(tmp_path / "lab.csv", long_frame(**columns).to_csv(index=False), **options)
-    assert (state.settings.interest, state.settings.fundamental) == (interest, fundamental)
+    assert (state.settings.interest, state.settings.economy.fundamental) == (interest, fundamental)
 
 
 @pytest.mark.parametrize(("columns", "remedy"), [({"fv": range(8)}, "--fundamental"), ({"interest": 5}, "--interest")])

@@ -10,14 +10,16 @@ from market.analysis.measures import measure_path
 from market.analysis.rule_fit import fit_rule, rolling_rules
 from market.analysis.series import Series
 from market.analysis.statistics import bootstrap_interval, cohens_kappa
-from market.bubble import rational_path
+from market.economy import Economy
 from market.settings.changes import change_seat
 from tests.support.scripted import Scripted, finish, new_run, play
 
 
 def measure(prices, forecasts=None, f=60):
     prices = np.array(prices, float)
-    return measure_path(prices, np.empty((0, 0)) if forecasts is None else np.array(forecasts), f, 0.05, BiasTest())
+    return measure_path(
+        prices, np.empty((0, 0)) if forecasts is None else np.array(forecasts), Economy(0.05, f / 20), BiasTest()
+    )
 
 
 @pytest.mark.parametrize(
@@ -25,7 +27,7 @@ def measure(prices, forecasts=None, f=60):
     [(400, [3.62, 15.28, 504.44, 318.29, 1.29, 16, 1, 0, 0]), (575, [2.53, 15.61, 0, 310.57, 0.68, 9, 1, 0, 0])],
 )
 def test_the_rational_rows(c, expected):
-    path = np.array(rational_path(c))
+    path = np.array(Economy().rational_path(c, 50, 1000))
     row = measure(path, path[:, None])
     names = ("rd", "rdmax", "iqr", "std", "gd", "time_to_peak", "half_life", "speculative", "bias")
     assert [round(row[name], 2) for name in names] == expected
@@ -55,7 +57,7 @@ def test_the_first_bubbles_shape_scales_with_the_fundamental(scale):
 
 def test_no_rounded_rational_bubble_is_speculative_or_biased():
     for c in np.linspace(25, 750, 500):
-        path = np.array(rational_path(c))
+        path = np.array(Economy().rational_path(c, 50, 1000))
         row = measure(path.round(2), path[:, None])
         assert (row["bubble"], row["speculative"], row["bias"]) == (True, False, 0)
     assert measure(60 + 100 * 1.06 ** np.arange(30))["speculative"]

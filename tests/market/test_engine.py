@@ -8,21 +8,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backends.protocol import BackendError, Completion
-from market import economy as rules
+from market.economy import Economy
 from market.errors import MarketStopped
 from market.play.run import Run
+from market.play.seeds import call_seed
 from market.record.runfile import read_run
 from tests.support.scripted import Scripted, answer, by_seed, finish, new_run, play
 
 
 def test_the_equations():
-    assert rules.clearing_price([60] * 6, 3, 0.05) == 60
-    assert rules.clearing_price([1000] * 6, 3, 0.05) == 955.24
-    assert [round(rules.earnings(error)) for error in (0, 0.15, -3, 6.95, 7, 500)] == [1300, 1299, 1061, 19, 0, 0]
+    assert Economy().price([60] * 6) == 60
+    assert Economy().price([1000] * 6) == 955.24
+    assert [round(Economy().payoff(error)) for error in (0, 0.15, -3, 6.95, 7, 500)] == [1300, 1299, 1061, 19, 0, 0]
 
 
 def test_call_seeds_are_distinct_and_fit_31_bits():
-    seeds = [rules.call_seed(*key) for key in itertools.product((0, 2**62), range(1, 7), range(1, 51), (1, 2))]
+    seeds = [call_seed(*key) for key in itertools.product((0, 2**62), range(1, 7), range(1, 51), (1, 2))]
     assert len(set(seeds)) == len(seeds)
     assert all(0 <= seed < 2**31 for seed in seeds)
 

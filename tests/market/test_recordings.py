@@ -4,8 +4,8 @@ import pytest
 from typer.main import get_command
 
 from benchmarks.sense import sense_of
+from market.play.observe import observe
 from market.play.seating import conversation_for
-from market.prompts.observation import observe
 from market.record.recordings import SHIPPED, recordings
 from market.record.runfile import read_run
 from market.settings.plan import load_plan, parse_assignments

@@ -14,7 +14,7 @@ def test_groups_are_crossed_with_the_sweep_and_repeat_k_has_seed_plus_k(tmp_path
     assert (study.runs, last.name) == (12, "anchored, memory=2, interest=0.1")
     assert [last.plan_for(k).settings.seed for k in range(3)] == [10, 11, 12]
     assert last.labels(2) == {"group": "anchored", "memory": "2", "interest": "0.1", "repeat": "2"}
-    assert study.cells[0].plan.settings.seat(6).memory == 0 and last.plan.settings.fundamental == 30
+    assert study.cells[0].plan.settings.seat(6).memory == 0 and last.plan.settings.economy.fundamental == 30
 
 
 def test_names_that_a_file_system_confuses_get_different_files(tmp_path):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,24 +9,22 @@ from numpy.typing import NDArray
 from market.data.importing.cells import Sheet
 from market.data.importing.headings import plain
 from market.data.importing.options import ImportOptions
+from market.economy import Economy
 from market.numbers import readings
-from market.settings.market import MarketSettings
 
 TERMS = ("fundamental", "interest", "dividend")
-PAPERS = {term: float(MarketSettings.model_fields[term].default) for term in TERMS[1:]}
+PAPERS = Economy().public_facts
 AMBIGUOUS = ("rate", "r")
 """Headings that mean the interest only if their number can be one."""
 
 
-class Economy(NamedTuple):
-    interest: float
-    dividend: float
-    remark: str
-    """What the user should know of where these came from."""
+def economy_of(
+    sheet: Sheet, roles: Mapping[str, list[int]], rows: NDArray[np.intp], options: ImportOptions
+) -> tuple[Economy, str]:
+    """With what the user should know of where it came from.
 
-
-def economy_of(sheet: Sheet, roles: Mapping[str, list[int]], rows: NDArray[np.intp], options: ImportOptions) -> Economy:
-    """fundamental = dividend / interest, so a stated fundamental settles whichever of the two the user did not."""
+    fundamental = dividend / interest, so a stated fundamental settles whichever of the two the user did not.
+    """
     given = {term: value for term in TERMS if (value := getattr(options, term)) is not None}
     remarks = []
     stated = {}
@@ -75,7 +72,7 @@ def economy_of(sheet: Sheet, roles: Mapping[str, list[int]], rows: NDArray[np.in
             f"by its own {' and '.join(stated)}, prices are measured against a fundamental of "
             f"{dividend / interest:g} (interest {interest:g}, dividend {dividend:g})."
         )
-    return Economy(interest, dividend, " ".join(remarks))
+    return Economy(interest, dividend), " ".join(remarks)
 
 
 def _agree(first: float, second: float) -> bool:

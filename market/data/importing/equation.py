@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from market.data.importing.economy import Economy
+from market.economy import Economy
 from market.record.events import ImportedSeat
 
 PRICE_TOLERANCE = 0.0151
@@ -21,7 +21,7 @@ def misfit(prices: NDArray[np.float64], seats: Sequence[ImportedSeat], economy: 
         return None
     length = min(len(seat.forecasts) for seat in seats)
     means = np.array([seat.forecasts[:length] for seat in seats], float).mean(axis=0)
-    implied = (means + economy.dividend) / (1 + economy.interest)
+    implied = np.array([economy.unrounded_price(mean) for mean in means.tolist()])
 
     def gaps(lead: int) -> NDArray[np.float64]:
         count = max(min(prices.size, length - lead), 0)

@@ -21,7 +21,8 @@ from market.data.importing.options import ImportOptions, Warn
 from market.data.importing.sheets import read_sheets
 from market.prompts.templates import Templates
 from market.record.events import Imported, ImportedSeat, RunStarted
-from market.settings.market import MAX_IMPORTED_SEATS, MAX_PERIODS, MarketSettings, SeatSettings
+from market.seats.kinds.data import DataSettings
+from market.settings.market import MAX_IMPORTED_SEATS, MAX_PERIODS, MarketSettings
 from market.settings.plan import validate
 from market.text import composed, label_key, restore_cell, some_of
 
@@ -209,14 +210,14 @@ class _SheetRuns:
         seats = tuple(seat for _, seat in named)
         if len(seats) > MAX_IMPORTED_SEATS:
             raise self._sheet.error(rows[0], f"run {run} has over {MAX_IMPORTED_SEATS} seats. Use --column run=NAME.")
-        economy = economy_of(self._sheet, self._layout.roles, rows, self._options)
-        if economy.remark and not self._layout.is_export:
-            self._remarks[economy.remark].append(run)
+        economy, remark = economy_of(self._sheet, self._layout.roles, rows, self._options)
+        if remark and not self._layout.is_export:
+            self._remarks[remark].append(run)
         if cause := misfit(prices, seats, economy):
             self._remarks[f"the prices break the price equation. {cause}"].append(run)
         stopped_in_mid_period = any(len(seat.forecasts) > prices.size + 1 for seat in seats)
         settings = {
-            "seats": [SeatSettings(model=f"data:{name}") for name, _ in named],
+            "seats": [DataSettings(model=f"data:{name}") for name, _ in named],
             "periods": max(prices.size + 1 if stopped_in_mid_period else prices.size, 1),
             "interest": economy.interest,
             "dividend": economy.dividend,

@@ -2,17 +2,15 @@
 
 import json
 import math
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+
+from pydantic import field_validator
 
 from backends.protocol import Completion, Report
 from market.errors import InputError
 from market.numbers import readings
-from market.prompts.observation import Observation
 from market.prompts.reader import reply_shape
-from market.seats.base import Question, Response
-
-Person = Callable[[Observation], Awaitable[tuple[float, ...]]]
+from market.seats.base import Person, Place, Question, Response, Seat, SeatSettings
 
 
 def parse_forecast(text: str) -> float:
@@ -31,5 +29,26 @@ class HumanSeat:
 
     async def respond(self, question: Question, report: Report) -> Response:
         forecasts = await self.person(question.seen)
-        text = json.dumps(dict(zip(reply_shape(question.seen.period).number_keys, forecasts, strict=True)))
+        text = json.dumps(dict(zip(reply_shape(question.seen.forecasts_due).number_keys, forecasts, strict=True)))
         return Response(Completion(text=text, model="human"), forecasts)
+
+
+class HumanSettings(SeatSettings):
+    plays_unattended = False
+
+    @field_validator("model")
+    @classmethod
+    def _nameless(cls, model: str) -> str:
+        if model != "human":
+            raise ValueError("write just human.")
+        return model
+
+    def take(self, place: Place) -> Seat:
+        if place.person is None:
+            raise InputError(
+                f"Seat {place.number} is human, which needs the console. Use a terminal, without --headless."
+            )
+        return HumanSeat(place.person)
+
+
+SETTINGS = HumanSettings

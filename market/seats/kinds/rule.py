@@ -3,18 +3,48 @@
 import json
 import random
 
+from pydantic import Field, field_validator
+
 from backends.protocol import Completion, Report
-from market.economy import OPENING_RANGE
+from market.errors import suggest
 from market.prompts.observation import Observation
 from market.prompts.reader import TEXT_KEY, reply_shape
 from market.seats import heuristics
-from market.seats.base import Question, Response
+from market.seats.base import Place, Question, Response, Seat, SeatSettings
 from market.seats.heuristics import Estimate
-from market.settings.market import SeatSettings
+
+NAMES = ("fundamental", "naive", "adaptive", "weak-trend", "strong-trend", "trend", "anchor", "switching")
+RULE_SEATS = tuple(f"rule:{name}" for name in NAMES)
+
+
+class RuleSettings(SeatSettings):
+    noise: float = Field(default=0.0, ge=0, le=1e6, description="The standard deviation of seeded Gaussian noise.")
+    gain: float = Field(default=2.0, ge=-100, le=100, description="g in the forecast of `rule:trend`.")
+
+    example = RULE_SEATS[0]
+    is_clipped = True
+
+    @field_validator("model")
+    @classmethod
+    def _known_rule(cls, model: str) -> str:
+        model = model.lower().replace("_", "-")
+        if model not in RULE_SEATS:
+            raise ValueError(f"there is no such rule. {suggest(model, RULE_SEATS)}")
+        return model
+
+    @property
+    def is_random(self) -> bool:
+        return self.noise > 0
+
+    def take(self, place: Place) -> Seat:
+        return RuleSeat(self)
+
+
+SETTINGS = RuleSettings
 
 
 class RuleSeat:
-    def __init__(self, settings: SeatSettings) -> None:
+    def __init__(self, settings: RuleSettings) -> None:
         self._settings = settings
         self._switching = heuristics.Switching()
 
@@ -25,16 +55,16 @@ class RuleSeat:
             shock = random.Random(f"noise {question.seed}").gauss(0, self._settings.noise)
             value += shock
             justification += f" Noise adds {shock:.2f}."
-        keys = reply_shape(question.seen.period).number_keys
+        keys = reply_shape(question.seen.forecasts_due).number_keys
         text = json.dumps({TEXT_KEY: justification} | dict.fromkeys(keys, round(value, 2)))
         return Response(Completion(text=text, model=self._settings.model), (value,) * len(keys), justification)
 
     def _estimate(self, seen: Observation, seed: int) -> Estimate:
         match self._settings.model.removeprefix("rule:"):
             case "fundamental":
-                return heuristics.fundamental(seen.dividend, seen.interest)
+                return heuristics.fundamental(seen.economy)
             case _ if seen.period == 1:
-                guess = round(random.Random(seed).uniform(*OPENING_RANGE), 2)
+                guess = round(random.Random(seed).uniform(*seen.economy.opening_range), 2)
                 return Estimate(guess, "There are no prices yet, so I draw one from 0 to 100: guess")
             case "naive":
                 return heuristics.naive(seen.prices)

@@ -4,16 +4,14 @@ import asyncio
 import importlib
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
+from typing import ClassVar, TypeVar, cast
 
 from textual.screen import Screen
 
 from market.files import write_new
 from market.text import inert
+from spirits_tui.console.host import Host
 from spirits_tui.console.screens.dialogs import Field, FormDialog
-
-if TYPE_CHECKING:
-    from spirits_tui.console.app import SpiritsApp
 
 Result = TypeVar("Result")
 FRAME_SECONDS = 0.1
@@ -25,8 +23,8 @@ class SpiritsScreen(Screen[Result]):
     ABOUT: ClassVar[str] = ""
 
     @property
-    def spirits(self) -> "SpiritsApp":
-        return cast("SpiritsApp", self.app)
+    def spirits(self) -> Host:
+        return cast(Host, self.app)
 
     def tell(self, text: str, seconds: float = 4) -> None:
         self.notify(inert(text), markup=False, timeout=seconds)

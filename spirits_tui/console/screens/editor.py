@@ -14,8 +14,13 @@ from textual.widgets import Footer, Input, Label, Select, Static
 
 from backends.protocol import BackendError, Reasoning
 from market.errors import InputError
+from market.prompts.templates import Layout
+from market.seats.base import SeatSettings
+from market.seats.kinds.human import HumanSettings
+from market.seats.kinds.rule import RuleSettings
+from market.seats.registry import flat
 from market.settings.changes import change_market, change_seat
-from market.settings.market import MAX_SEATS, Layout, MarketSettings, SeatSettings
+from market.settings.market import MAX_SEATS, MarketSettings
 from market.settings.plan import Plan, to_toml
 from market.text import inert
 from spirits_tui.console.remedies import check_models, seat_names
@@ -38,9 +43,9 @@ class SeatRow(Horizontal):
         suggester = SuggestFromList([*seat_names(), "human"], case_sensitive=False)
         self._fields: dict[str, Input | Select[str]] = {
             "model": Input(seat.model, suggester=suggester, compact=True, classes="model"),
-            "temperature": Input(f"{seat.temperature:g}", compact=True, classes="small"),
-            "memory": Input(str(seat.memory), compact=True, classes="small"),
-            "reasoning": _select(get_args(Reasoning), seat.reasoning, "choice"),
+            "temperature": Input(f"{flat(seat)['temperature']:g}", compact=True, classes="small"),
+            "memory": Input(str(flat(seat)["memory"]), compact=True, classes="small"),
+            "reasoning": _select(get_args(Reasoning), flat(seat)["reasoning"], "choice"),
         }
         self.state = Static(classes="state")
         super().__init__(Label(str(number), classes="number"), *self._fields.values(), self.state, classes="row")
@@ -119,7 +124,9 @@ class EditorScreen(SpiritsScreen[None]):
         if len(self._rows) < MAX_SEATS and (plan := self._checked_plan()):
             last = plan.settings.seats[-1]
             self._rows.append(
-                SeatRow(len(self._rows) + 1, SeatSettings(model="rule:naive") if last.kind == "human" else last)
+                SeatRow(
+                    len(self._rows) + 1, RuleSettings(model="rule:naive") if isinstance(last, HumanSettings) else last
+                )
             )
             await self.query_one("#seats").mount(self._rows[-1])
             self._rows[-1].query_one(Input).focus()

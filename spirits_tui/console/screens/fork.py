@@ -1,18 +1,15 @@
 """The fork dialog."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from backends.home import runs_dir
 from market.errors import InputError
 from market.play.run import Run
 from market.record.state import RunState
 from market.settings.changes import change_market, change_seat
+from spirits_tui.console.host import Host
 from spirits_tui.console.remedies import check_models, seat_names
 from spirits_tui.console.screens.dialogs import Field, FormDialog
-
-if TYPE_CHECKING:
-    from spirits_tui.console.app import SpiritsApp
 
 ADVICE = (
     "A new run that keeps the periods before this one and plays on. This run is not touched. "
@@ -20,7 +17,7 @@ ADVICE = (
 )
 
 
-def open_fork_dialog(app: "SpiritsApp", state: RunState, path: Path | None, at: int) -> None:
+def open_fork_dialog(app: Host, state: RunState, path: Path | None, at: int) -> None:
     if state.imported or path is None or not path.exists():
         app.complain("Only a run that was played here, and has started, can be forked.")
         return

@@ -11,10 +11,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.widgets import Button, Footer, Input, Label, Static
 
-from market.economy import OPENING_RANGE
 from market.errors import InputError
+from market.play.observe import observe
 from market.play.seating import conversation_for
-from market.prompts.observation import Observation, observe
+from market.prompts.observation import Observation
 from market.seats.kinds.human import parse_forecast
 from market.text import inert
 from spirits_tui.console.player import Player
@@ -125,7 +125,8 @@ class HumanScreen(SpiritsScreen[None]):
         self.query_one(Label).update(
             f"Your forecast of period {wanted}:" if self._answer else "Waiting for the market…"
         )
-        hint = "The first two prices are very likely between {} and {}.".format(*OPENING_RANGE) * (seen.period == 1)
+        low, high = seen.economy.opening_range
+        hint = f"The first two prices are very likely between {low} and {high}." if seen.period == 1 else ""
         if seen.cap is not None:
             hint = f"A forecast above {seen.cap:g} is not accepted."
         self.query_one("#hint", Static).update(

@@ -13,6 +13,7 @@ from market.analysis.summary import holders, ranking, summarise
 from market.play.cost import describe_cost, describe_seat_bill
 from market.record.events import Event
 from market.record.live import SeatView
+from market.seats.kinds.model import ModelSettings
 from market.settings.market import MAX_SEATS
 from market.text import duration, short_count
 from spirits_tui.console.playback import Playback, Watch, views_at
@@ -134,7 +135,7 @@ class MarketScreen(SpiritsScreen[None]):
         """An API seat goes by the model that really answered."""
         state = self.playback.state
         seat = (state.settings_in(period) if period < state.period - 1 else state.settings).seat(number)
-        is_remote = seat.kind == "model" and "server" in state.seats[number].identity
+        is_remote = isinstance(seat, ModelSettings) and "server" in state.seats[number].identity
         return view.answered_by if is_remote and view.answered_by else seat.label
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:

@@ -1,22 +1,18 @@
 """What the launcher and the editor say about a market before it starts."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from market.record.recordings import Recording
 from market.settings.plan import Plan
 from market.text import one_line
+from spirits_tui.console.host import Host
 from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog
+from spirits_tui.runtime.consent import reasons_to_confirm
 from spirits_tui.runtime.estimates import expected_cost, expected_memory, expected_time
-from spirits_tui.runtime.readiness import describe_downloads, missing_downloads, retirements, seat_readiness
+from spirits_tui.runtime.readiness import retirements, seat_readiness
 from widgets.colours import Colours
-
-if TYPE_CHECKING:
-    from spirits_tui.console.app import SpiritsApp
-
-DOWNLOAD_WITHOUT_ASKING_AGAIN_GB = 4
 
 
 def describe_estimates(plan: Plan, gpu: bool, colours: Colours) -> Text:
@@ -31,12 +27,14 @@ def describe_estimates(plan: Plan, gpu: bool, colours: Colours) -> Text:
 def describe_plan(plan: Plan, gpu: bool, colours: Colours) -> Text:
     settings = plan.settings
     lines = [Text(one_line(settings.lineup), "bold"), Text(one_line(plan.about)), Text()]
-    for seat in {seat.model: seat for seat in settings.seats if seat.kind == "model"}.values():
+    for seat in {seat.model: seat for seat in settings.model_seats.values()}.values():
         ready, words = seat_readiness(seat)
         lines.append(Text.assemble(f"{one_line(seat.label):<20} ", (words, colours.good if ready else colours.warning)))
     lines += [Text(notice, colours.muted) for notice in retirements(settings)]
-    layout = f", {settings.layout} layout" * bool(settings.models)
-    lines += [Text()] * bool(settings.models)
+    layout = ""
+    if settings.models:
+        layout = f", {settings.layout} layout"
+        lines.append(Text())
     lines += [Text.assemble((f"{'market':<8}", colours.muted), f"{settings.periods} periods{layout}")]
     return Text("\n").join([*lines, describe_estimates(plan, gpu, colours)])
 
@@ -53,15 +51,9 @@ def describe_recording(recording: Recording, colours: Colours) -> Text:
     return Text("\n").join(lines)
 
 
-async def confirm_start(app: "SpiritsApp", plan: Plan) -> None:
+async def confirm_start(app: Host, plan: Plan) -> None:
     """One key starts a market, unless it costs money or a long download."""
-    cost, missing = await asyncio.to_thread(expected_cost, plan), missing_downloads(plan.settings.models)
-    reasons = [f"It calls paid models. Expected cost: {cost}."] if cost.high or cost.unpriced_seats else []
-    if (
-        sum(entry.size_gb or DOWNLOAD_WITHOUT_ASKING_AGAIN_GB + 1 for entry in missing)
-        > DOWNLOAD_WITHOUT_ASKING_AGAIN_GB
-    ):
-        reasons.append(f"It downloads {describe_downloads(missing)}.")
+    reasons = await asyncio.to_thread(reasons_to_confirm, plan)
     dialog = ChoiceDialog(
         "Start this market?", "\n\n".join(reasons), [Choice("escape", "Not now"), Choice("y", "Start")]
     )

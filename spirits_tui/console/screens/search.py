@@ -55,7 +55,7 @@ class SearchScreen(ModalScreen[Hit | None]):
 
     def _describe(self, hit: Hit, phrase: str) -> Text:
         start = max(hit.text.lower().index(phrase) - LEAD, 0)
-        excerpt = Text("…" * bool(start) + hit.text[start : start + 200])
+        excerpt = Text(("…" if start else "") + hit.text[start : start + 200])
         excerpt.highlight_words([phrase], "bold underline", case_sensitive=False)
         return Text.assemble(
             f"period {hit.period:<3}", (f"seat {hit.seat:<3}", colours_of(self.app).seat(hit.seat)), excerpt

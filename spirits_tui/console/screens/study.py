@@ -110,7 +110,9 @@ class StudyScreen(SpiritsScreen[None]):
         layers = [(tones[cell], tuple(slot.prices for slot in by_cell[cell])) for cell in cells]
         layers += [(colours.price, (chosen.prices,))] if (chosen := self._chosen) else []
         settings = [cell.plan.settings for cell in cells]
-        self._chart.show(Paths(tuple(layers), max(each.periods for each in settings), settings[0].fundamental * 5 / 3))
+        self._chart.show(
+            Paths(tuple(layers), max(each.periods for each in settings), settings[0].economy.fundamental * 5 / 3)
+        )
         finished = {cell: [self._categories[s] for s in by_cell[cell] if s in self._categories] for cell in cells}
         self._shares.show(tuple(GroupShares(c.name, tones[c], c.repeats, tuple(finished[c])) for c in cells))
         self._show_status()
@@ -134,7 +136,7 @@ class StudyScreen(SpiritsScreen[None]):
             return
         colours, settings = colours_of(self.app), slot.cell.plan.settings
         if slot.status == "finished":
-            self._categories[slot] = category(np.array(slot.prices), settings.fundamental)
+            self._categories[slot] = category(np.array(slot.prices), settings.economy.fundamental)
         outcome = slot.reason if slot.status == "failed" else self._categories.get(slot) or ""
         tone = {"finished": colours.good, "failed": colours.bad}.get(slot.status, colours.warning)
         cells = {

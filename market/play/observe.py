@@ -1,0 +1,18 @@
+"""A seat's view of a run."""
+
+from market.prompts.observation import Observation
+from market.record.state import RunState
+
+
+def observe(state: RunState, number: int) -> Observation:
+    seat, settings, past = state.seats[number], state.settings, len(state.prices)
+    return Observation(
+        period=state.period,
+        periods=settings.periods,
+        economy=settings.economy,
+        prices=tuple(state.prices),
+        forecasts=tuple(seat.forecasts[: state.period]) if past else (),
+        earnings=tuple(seat.earnings),
+        replies=tuple(answer.text for answer in seat.answers[:past]),
+        cap=settings.cap if seat.found_cap else None,
+    )

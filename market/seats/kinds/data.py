@@ -1,0 +1,20 @@
+"""A participant in an imported run."""
+
+from market.errors import InputError
+from market.seats.base import Place, Seat, SeatSettings
+
+
+class DataSettings(SeatSettings):
+    plays_unattended = False
+
+    @staticmethod
+    def label_of(model: str) -> str:
+        return model.removeprefix("data:")
+
+    def take(self, place: Place) -> Seat:
+        raise InputError(
+            f"Seat {place.number} holds imported data, which cannot forecast. Replay or analyse it instead."
+        )
+
+
+SETTINGS = DataSettings

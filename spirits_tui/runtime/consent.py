@@ -1,0 +1,78 @@
+"""The one policy on downloading, paying and trusting, for the command, the console and the API.
+
+What the user writes is agreed to: a model named on the command line may be fetched, an address in
+their own market may be sent its key, and a market that they start may be paid for. What only a
+preset or a run file names is not. Headless that is an error, and in the console a question.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from backends.pool import ModelPool
+from backends.protocol import ModelSpec
+from market.settings.market import MarketSettings
+from market.settings.plan import Plan
+from spirits_tui.runtime.estimates import expected_cost
+from spirits_tui.runtime.readiness import describe_downloads, missing_downloads
+
+LARGE_DOWNLOAD_GB = 4
+
+
+@dataclass(frozen=True)
+class Consent:
+    downloads: tuple[str, ...] = ()
+    addresses: tuple[str | None, ...] = ()
+
+    @classmethod
+    def to_own(cls, seats: Iterable[ModelSpec], *, download: bool, named: Iterable[str] = ()) -> Self:
+        """For seats that the user has set up. `download` covers them all, and `named` some."""
+        seats = list(seats)
+        models = [seat.model for seat in seats] if download else named
+        return cls(tuple(models), tuple(seat.base_url for seat in seats))
+
+    @classmethod
+    def to_changes(
+        cls, stored: MarketSettings, now: MarketSettings, *, download: bool = False, trust: Iterable[str] = ()
+    ) -> Self:
+        """For a run file, which may be a stranger's: only what the user has added to it."""
+        known = {seat.base_url for seat in stored.model_seats.values()}
+        added = {seat.base_url for seat in now.model_seats.values()} - known
+        models = [model for model in now.models if download or model not in stored.models]
+        return cls(tuple(models), (*trust, *added))
+
+    def give(self, pool: ModelPool) -> ModelPool:
+        pool.allow_download(self.downloads)
+        pool.trust(self.addresses)
+        return pool
+
+
+class Request(NamedTuple):
+    action: str
+    text: str
+    consent: Consent
+
+
+def still_needed(pool: ModelPool, seats: Sequence[ModelSpec]) -> list[Request]:
+    """What the pool would refuse to do for these seats."""
+    requests = []
+    missing = missing_downloads(dict.fromkeys(seat.model for seat in seats))
+    if missing := [entry for entry in missing if not pool.may_download(entry)]:
+        text = f"This needs {describe_downloads(missing)} from Hugging Face."
+        requests.append(Request("Download", text, Consent(tuple(entry.name for entry in missing))))
+    for endpoint in pool.untrusted(seats):
+        text = f"This run would send the key in {endpoint.key_variable} to {endpoint.url}."
+        requests.append(Request("Send", text, Consent(addresses=(endpoint.url,))))
+    return requests
+
+
+def reasons_to_confirm(plan: Plan) -> list[str]:
+    """Why one key in the console is not agreement enough: the market costs money, or a long download."""
+    reasons = []
+    cost = expected_cost(plan)
+    if cost.high or cost.unpriced_seats:
+        reasons.append(f"It calls paid models. Expected cost: {cost}.")
+    missing = missing_downloads(plan.settings.models)
+    if sum(entry.size_gb or float("inf") for entry in missing) > LARGE_DOWNLOAD_GB:
+        reasons.append(f"It downloads {describe_downloads(missing)}.")
+    return reasons
