@@ -6,7 +6,7 @@ from market.run import Run
 from market.sources import load_states
 from spirits_tui.playback import Replay
 from tests.analysis.support import CASES
-from tests.support.console import WIDE, console, screen_text, see
+from tests.support.console import console, screen_text, see
 from tests.support.scripted import finish, play
 
 
@@ -19,7 +19,7 @@ def replay_at(state, period):
 async def test_each_occupant_has_its_own_rule(tmp_path):
     child = Run.fork((await play(tmp_path, seats="rule:fundamental,m", periods=24)).path, 12, tmp_path)
     child.change(apply_seat_changes(child.state.settings, ["1=rule:naive"]))
-    async with console(replay_at((await finish(child)).state, 23)).run_test(size=WIDE) as pilot:
+    async with console(replay_at((await finish(child)).state, 23)).run_test(size=(140, 40)) as pilot:
         await see(pilot, "†rule:", "† shares its total")
         await pilot.press("a")
         await see(pilot, "periods 1-11", "fundamentalist", "periods 12-23")
@@ -27,6 +27,6 @@ async def test_each_occupant_has_its_own_rule(tmp_path):
 
 async def test_a_missed_forecast_is_shown_as_missed():
     [state] = load_states([CASES / "missed-forecast.csv"], ImportOptions(), print)
-    async with console(replay_at(state, 3)).run_test(size=WIDE) as pilot:
+    async with console(replay_at(state, 3)).run_test(size=(140, 40)) as pilot:
         await see(pilot, "Earnings, period 3", "missed")
         assert "nan" not in screen_text(pilot.app)

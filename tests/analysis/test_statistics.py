@@ -84,7 +84,7 @@ def test_the_tables_say_what_half_and_spec_rest_on(tmp_path, capsys):
     [row] = run_command(capsys, "analyse", path, "--table", "evidence", "--json").json
     assert [row[key] for key in ("bubbles", "never_halved", "few_growth_rates", "speculative")] == [2, 1, 1, 0.5]
     note = " ".join(run_command(capsys, "analyse", path).out.split())
-    assert "never halved: 1 in a" in note and "For 1 of 2 bubbles, SPEC rests on 3 growth rates or fewer" in note
+    assert "never halved: a (1 of 2)" in note and "For 1 of 2 bubbles, SPEC rests on 3 growth rates or fewer" in note
 
 
 def rational_forecaster(generator, persistence):
