@@ -1,5 +1,7 @@
 """The inspector's pages about one seat in one period."""
 
+import math
+
 from rich.text import Text
 
 from market.cost import describe_bill
@@ -29,6 +31,8 @@ def reply(state: RunState, number: int, period: int, colours: Colours) -> Text:
     thinking, text = separate(tries[-1].reply.thinking, tries[-1].reply.text) if tries else ("", answer.justification)
     outcomes = []
     for target, forecast in enumerate(answer.forecasts, 1 if period == 1 else period + 1):
+        if math.isnan(forecast):
+            continue
         line = f"{forecast:.2f} for period {target}" + (f", {answer.mark} by the market" if answer.mark else "")
         if target <= len(state.prices):
             line += (

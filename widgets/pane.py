@@ -66,7 +66,9 @@ class SeatPane(Drawn[SeatView]):
         self.border_title = Text.assemble(
             (f"{self.number} ", f"bold {own}"), (f"{name} " if room > 3 else "", own), (status, tone)
         )
-        footer = [Text(" / ".join(f"{forecast:.2f}" for forecast in view.forecasts), f"bold {own}")]
+        footer = [
+            Text(" / ".join("-" if math.isnan(each) else f"{each:.2f}" for each in view.forecasts), f"bold {own}")
+        ]
         if view.attempt > 1:
             footer.append(Text(f"attempt {view.attempt}", colours.warning))
         for figure in figures:
