@@ -18,6 +18,7 @@ Alternative = Literal["two-sided", "greater", "less"]
 
 TESTS = {"Mann-Whitney": "Mann-Whitney U test", "Fisher": "Fisher's exact test"}
 NAMES = ("group_a", "group_b", "seat")
+DETAILS = ("difference", "test")
 
 
 def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) -> list[Group]:
@@ -48,13 +49,15 @@ def comparison_table(
     first: Group, second: Group, measures: Sequence[str], alternative: Alternative, seat: int | None, named: bool
 ) -> Table:
     rows = [_compare(first, second, measure, alternative, seat) for measure in dict.fromkeys(measures)]
-    columns = tuple(column for column in rows[0] if named or column not in NAMES)
+    columns = tuple(column for column in rows[0] if column not in DETAILS and (named or column not in NAMES))
     title = " and ".join(TESTS[name] for name in dict.fromkeys(row["test"] for row in rows))
     notes = ["A run is one observation."]
+    if 0 < len(shares := [row["measure"] for row in rows if row["test"] == "Fisher"]) < len(rows):
+        notes.append(f"Fisher's test gives the p of {', '.join(shares)}.")
     if differences := differing_settings(first.runs + second.runs):
         notes.append(f"The groups differ in {', '.join(differences)}.")
     notes += overlaps(first, second, seat)
-    table = Table(f"{title} of seat {seat}" if seat else title, columns, rows, " ".join(notes))
+    table = Table(f"{title} of seat {seat}" if seat else title, columns, rows, " ".join(notes), DETAILS)
     return corrected([table])[0]
 
 
