@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BUILD_LLAMA := $(BIN)/python -m backends.local.install --constraint constraints.txt llama-cpp-python
 
-.PHONY: run setup test lint bench screenshots snapshots pins
+.PHONY: run setup test quick lint bench reference screenshots snapshots pins
 
 run: $(VENV)/.core
 	@ls $(VENV)/lib/*/site-packages/llama_cpp >/dev/null 2>&1 || $(BUILD_LLAMA) --background
@@ -16,7 +16,10 @@ run: $(VENV)/.core
 setup: $(VENV)/.local $(VENV)/.dev
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+quick: $(VENV)/.dev
+	$(BIN)/pytest -m quick $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -26,6 +29,9 @@ lint: setup
 
 bench: setup $(BIN)/llama-server
 	$(BIN)/python -m benchmarks $(ARGS)
+
+reference: $(VENV)/.core
+	$(BIN)/python docs/settings_reference.py > docs/settings.md
 
 screenshots: setup
 	$(BIN)/python docs/screenshots.py

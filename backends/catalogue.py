@@ -81,9 +81,13 @@ class Entry(Record):
         if not self.successor:
             return None
         state = (
-            "is superseded" if not self.ends else f"{'was retired by' if self.retired else 'retires on'} {self.ends}"
+            "is superseded"
+            if not self.ends
+            else f"{'was retired by' if self.retired else 'retires on'} {self.ends}"
         )
-        return f"{self.name} {state}. Its successor is {self.successor}, which is a different model."
+        return (
+            f"{self.name} {state}. Its successor is {self.successor}, which is a different model."
+        )
 
 
 def entries() -> dict[str, Entry]:
@@ -104,9 +108,13 @@ def resolve(name: str) -> Entry:
     if scheme.lower() in schemes() and location:
         source = f"{scheme.lower()}:{location}"
         # An entry that chooses a quantisation is not what its source means alone.
-        same = (entry for entry in known.values() if entry.source == source and not entry.quantisation)
+        same = (
+            entry for entry in known.values() if entry.source == source and not entry.quantisation
+        )
         return next(same, Entry(name=name, source=source))
-    raise BackendError(f"There is no model called '{name}'. {_suggest(name, known)}`spirits models` lists the names.")
+    raise BackendError(
+        f"There is no model called '{name}'. {_suggest(name, known)}`spirits models` lists the names."
+    )
 
 
 def _suggest(name: str, known: dict[str, Entry]) -> str:
@@ -114,7 +122,10 @@ def _suggest(name: str, known: dict[str, Entry]) -> str:
     if name.lower().endswith(".gguf") and not location:
         return f"For a file, write gguf:{name}. "
     if location:
-        close = [f"{match}:{location}" for match in difflib.get_close_matches(scheme.lower(), (*schemes(), "rule"), 1)]
+        close = [
+            f"{match}:{location}"
+            for match in difflib.get_close_matches(scheme.lower(), (*schemes(), "rule"), 1)
+        ]
     else:
         close = difflib.get_close_matches(name.lower(), known, 1)
     return f"Did you mean {close[0]}? " if close else ""
@@ -125,15 +136,21 @@ def _read(path: Path, _changed: int) -> dict[str, Entry]:
     try:
         tables = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise BackendError(f"{path} is not readable as UTF-8 TOML: {error}. Mend or remove it.") from error
+        raise BackendError(
+            f"{path} is not readable as UTF-8 TOML: {error}. Mend or remove it."
+        ) from error
     found = {}
     for name, table in tables.items():
         if not isinstance(table, dict):
-            raise BackendError(f'{path}: {name} stands outside any model. Put a line like ["my-model"] above it.')
+            raise BackendError(
+                f'{path}: {name} stands outside any model. Put a line like ["my-model"] above it.'
+            )
         try:
             found[name.lower()] = Entry.model_validate({**table, "name": name.lower()})
         except ValidationError as error:
             first = error.errors()[0]
             keys = ", ".join(key for key in Entry.model_fields if key != "name")
-            raise BackendError(f"{path}: [{name}] {first['loc'][0]}: {first['msg']}. The keys are {keys}.") from error
+            raise BackendError(
+                f"{path}: [{name}] {first['loc'][0]}: {first['msg']}. The keys are {keys}."
+            ) from error
     return found

@@ -30,7 +30,11 @@ def datasets_dir() -> Path:
 
 def models_dir() -> Path:
     elsewhere = os.environ.get("SPIRITS_MODELS")
-    return Path(elsewhere).expanduser().absolute() if elsewhere else _folder(platformdirs.user_data_path) / "models"
+    return (
+        Path(elsewhere).expanduser().absolute()
+        if elsewhere
+        else _folder(platformdirs.user_data_path) / "models"
+    )
 
 
 def cache_dir() -> Path:

@@ -16,7 +16,9 @@ class ModelPool:
     """Holds the local models of one market at a time. Opening the next keeps loaded those that it shares."""
 
     def __init__(
-        self, may_download: Iterable[str] = (), new_limit: Callable[[str], SharedLimit] = lambda url: SharedLimit()
+        self,
+        may_download: Iterable[str] = (),
+        new_limit: Callable[[str], SharedLimit] = lambda url: SharedLimit(),
     ) -> None:
         self._may_download: set[str] = set()
         self._trusted: set[str] = set()
@@ -36,7 +38,11 @@ class ModelPool:
 
     def untrusted(self, specs: Iterable[ModelSpec]) -> set[Endpoint]:
         endpoints = {endpoint_for(spec) for spec in specs if not resolve(spec.model).is_local}
-        return {endpoint for endpoint in endpoints if endpoint.needs_trust and endpoint.url not in self._trusted}
+        return {
+            endpoint
+            for endpoint in endpoints
+            if endpoint.needs_trust and endpoint.url not in self._trusted
+        }
 
     def check(self, specs: Iterable[ModelSpec]) -> None:
         """Raise what `open` would for a missing key, file or consent, without loading anything."""
@@ -47,9 +53,15 @@ class ModelPool:
                 check_access(spec, self._trusted)
 
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
-        local = {index: booking for index, booking in enumerate(bookings) if resolve(booking.spec.model).is_local}
+        local = {
+            index: booking
+            for index, booking in enumerate(bookings)
+            if resolve(booking.spec.model).is_local
+        }
         remote = {index: booking for index, booking in enumerate(bookings) if index not in local}
-        models = await self._remote.open(remote, self._trusted)  # first, so that a missing key costs no download
+        models = await self._remote.open(
+            remote, self._trusted
+        )  # first, so that a missing key costs no download
         models |= await self._local.open(local, self._may_download)
         for booking in bookings:
             booking.report(Activity("ready"))

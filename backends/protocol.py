@@ -40,34 +40,57 @@ class ModelSpec(Record):
 
     model: str = Field(min_length=1, description="A catalogue name, or SCHEME:LOCATION.")
     temperature: float = Field(default=1.0, ge=0, le=2, description="The paper's is 1.")
-    top_p: float | None = Field(default=None, gt=0, le=1, description="Nucleus sampling. 1 cuts nothing.")
-    top_k: int | None = Field(default=None, ge=0, le=1_000_000, description="Keeps so many tokens. 0 cuts nothing.")
+    top_p: float | None = Field(
+        default=None, gt=0, le=1, description="Nucleus sampling. 1 cuts nothing."
+    )
+    top_k: int | None = Field(
+        default=None, ge=0, le=1_000_000, description="Keeps so many tokens. 0 cuts nothing."
+    )
     min_p: float | None = Field(
         default=None, ge=0, le=1, description="Cuts tokens this much less likely than the best."
     )
-    reasoning: Reasoning = Field(default="medium", description="How long a model that can think does.")
+    reasoning: Reasoning = Field(
+        default="medium", description="How long a model that can think does."
+    )
     thinking_budget: int | None = Field(
-        default=None, ge=1, le=MAX_REPLY_TOKENS, description="Tokens of thinking, in place of what `reasoning` gives."
+        default=None,
+        ge=1,
+        le=MAX_REPLY_TOKENS,
+        description="Tokens of thinking, in place of what `reasoning` gives.",
     )
     max_tokens: int | None = Field(
         default=None, ge=1, le=MAX_REPLY_TOKENS, description="For thinking and answer together."
     )
     grammar: bool = Field(default=True, description="Local: hold the answer to the JSON shape.")
-    low_memory: bool = Field(default=False, description="Local: seats and models take turns in memory.")
+    low_memory: bool = Field(
+        default=False, description="Local: seats and models take turns in memory."
+    )
     json_schema: bool = Field(
-        default=False, description="API: ask for schema mode. The paper asks for JSON in the prompt alone."
+        default=False,
+        description="API: ask for schema mode. The paper asks for JSON in the prompt alone.",
     )
-    base_url: str | None = Field(default=None, description="API: a server in place of the provider's own.")
-    api_key_env: str | None = Field(default=None, description="API: the variable that holds that server's key.")
+    base_url: str | None = Field(
+        default=None, description="API: a server in place of the provider's own."
+    )
+    api_key_env: str | None = Field(
+        default=None, description="API: the variable that holds that server's key."
+    )
     timeout: float = Field(
-        default=300.0, gt=0, le=86_400, description="API: seconds of silence in mid-answer that count as a stall."
+        default=300.0,
+        gt=0,
+        le=86_400,
+        description="API: seconds of silence in mid-answer that count as a stall.",
     )
-    retries: int = Field(default=8, ge=0, le=100, description="API: failed calls in a row before the market stops.")
+    retries: int = Field(
+        default=8, ge=0, le=100, description="API: failed calls in a row before the market stops."
+    )
     requests_per_minute: float | None = Field(
         default=None, gt=0, description="API: spaces out the calls to its server."
     )
     input_price: float | None = Field(
-        default=None, ge=0, description="API: US dollars a million prompt tokens, in place of genai-prices' figure."
+        default=None,
+        ge=0,
+        description="API: US dollars a million prompt tokens, in place of genai-prices' figure.",
     )
     output_price: float | None = Field(default=None, ge=0, description="API: the same for output.")
 
@@ -85,7 +108,9 @@ class ModelSpec(Record):
     @classmethod
     def _name_not_key(cls, name: str | None) -> str | None:
         if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("give the name of an environment variable, in capitals, and never the key itself")
+            raise ValueError(
+                "give the name of an environment variable, in capitals, and never the key itself"
+            )
         return name
 
 

@@ -20,7 +20,9 @@ class Registry(Mapping[str, Entry]):
     def __getitem__(self, name: str) -> Entry:
         if name not in self:
             raise KeyError(name)
-        return cast(Entry, getattr(importlib.import_module(f"{self._package}.{name}"), self._attribute))
+        return cast(
+            Entry, getattr(importlib.import_module(f"{self._package}.{name}"), self._attribute)
+        )
 
     def __contains__(self, name: object) -> bool:
         return name in self._names()

@@ -26,7 +26,9 @@ THINK = Marks("<think>", "</think>")
 NATIVE = (
     THINK,
     Marks("[THINK]", "[/THINK]"),  # Ministral
-    Marks("<seed:think>", "</seed:think>", r"<\w+[:_]think>", r"</\w+[:_]think>"),  # Seed, and others with a prefix
+    Marks(
+        "<seed:think>", "</seed:think>", r"<\w+[:_]think>", r"</\w+[:_]think>"
+    ),  # Seed, and others with a prefix
     Marks("◁think▷", "◁/think▷"),  # Kimi
     Marks("<|channel>thought", "<channel|>"),  # Gemma 4
     Marks("<|START_THINKING|>", "<|END_THINKING|>"),  # Command
@@ -42,7 +44,10 @@ NATIVE = (
 """Marks that chat templates know of."""
 MARKS = (
     *NATIVE,
-    *(Marks(f"<{name}>", f"</{name}>") for name in ("thinking", "thought", "reasoning", "scratchpad")),
+    *(
+        Marks(f"<{name}>", f"</{name}>")
+        for name in ("thinking", "thought", "reasoning", "scratchpad")
+    ),
     Marks("<|begin_of_thought|>", "<|end_of_thought|>"),
     Marks("Here is my thought process:", "Here is my response:"),  # Granite 3.2
 )
@@ -53,7 +58,9 @@ _OPENING = "|".join(each.pattern for each in _OPENINGS)
 _CLOSING = "|".join(each.pattern for each in _CLOSINGS)
 _JSON_STRING = r'[:,\[]\s*+"(?:[^"\\]|\\.)*+"(?=\s*[,}\]])'
 _ANY_MARK = re.compile(f"{_CLOSING}|{_OPENING}")
-_MARK_OR_STRING = re.compile(f"(?P<closing>{_CLOSING})|(?P<opening>{_OPENING})|{_JSON_STRING}", re.S)
+_MARK_OR_STRING = re.compile(
+    f"(?P<closing>{_CLOSING})|(?P<opening>{_OPENING})|{_JSON_STRING}", re.S
+)
 _BARE_OBJECT = re.compile(r"\s*(```\w*)?\s*\{.*\}\s*(```)?\s*", re.S)
 _END_TOKENS = re.compile(r"(\s|<\|\w+\|>|</s>)*+")
 
@@ -67,7 +74,11 @@ class Parts(NamedTuple):
 
 def marks_of(chat_template: str) -> Marks | None:
     """The marks in which a model with this template thinks, if it can."""
-    known = (marks for marks in NATIVE if marks.opening in chat_template or marks.closing in chat_template)
+    known = (
+        marks
+        for marks in NATIVE
+        if marks.opening in chat_template or marks.closing in chat_template
+    )
     return next(known, None)
 
 
@@ -104,19 +115,25 @@ def split_thinking(text: str) -> Parts:
             thinking.append(text[mark.end() : position])
             if "}" in answer[-1] or afterthoughts:
                 afterthoughts.append(thinking[-1])
-        elif not (_END_TOKENS.fullmatch(text, position) and _BARE_OBJECT.fullmatch("".join(answer))):
+        elif not (
+            _END_TOKENS.fullmatch(text, position) and _BARE_OBJECT.fullmatch("".join(answer))
+        ):
             thinking += answer
             answer.clear()
             afterthoughts.clear()
     answer.append(text[position:])
     if "{" in answer[-1]:  # what came before the last block was a draft, or a preamble
         return Parts(strip_marks("".join([*answer[:-1], *thinking])), answer[-1].strip())
-    return Parts(strip_marks("".join(thinking)), "".join(answer).strip(), strip_marks("".join(afterthoughts)))
+    return Parts(
+        strip_marks("".join(thinking)), "".join(answer).strip(), strip_marks("".join(afterthoughts))
+    )
 
 
 def _end_of_block(text: str, opening: re.Match[str], found: list[re.Match[str]], index: int) -> int:
     """Just past the block's own closing mark, or else past the very next mark if that closes, or else the end."""
-    closing = next(_CLOSINGS[kind] for kind, each in enumerate(_OPENINGS) if each.match(text, opening.start()))
+    closing = next(
+        _CLOSINGS[kind] for kind, each in enumerate(_OPENINGS) if each.match(text, opening.start())
+    )
     if own := closing.search(text, opening.end()):
         return own.end()
     following = found[index + 1 : index + 2]

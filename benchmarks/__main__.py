@@ -33,7 +33,9 @@ names = sys.argv[1:] or list(BENCHMARKS)
 if not set(names) <= BENCHMARKS.keys():
     sys.exit(f"The benchmarks are {', '.join(BENCHMARKS)}.")
 if not all(on_disk(resolve(model)) for model in (MODEL, TINY_MODEL)):
-    sys.exit(f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} {TINY_MODEL}`.")
+    sys.exit(
+        f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} {TINY_MODEL}`."
+    )
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["SPIRITS_MODELS"] = str(models_dir())
 print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")

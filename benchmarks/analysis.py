@@ -20,11 +20,15 @@ async def published_runs() -> None:
     frame = pd.read_parquet(PUBLISHED)
     with tempfile.TemporaryDirectory() as folder:
         larger = Path(folder) / "larger.parquet"
-        pd.concat([frame.assign(run_id=frame.run_id + 1000 * copy) for copy in range(10)]).to_parquet(larger)
+        pd.concat(
+            [frame.assign(run_id=frame.run_id + 1000 * copy) for copy in range(10)]
+        ).to_parquet(larger)
         floor = min(measure(sys.executable, "-c", "import statsmodels.api") for _ in range(3))
         once = min(measure(SPIRITS, "analyse", PUBLISHED) for _ in range(3))
         tenfold = measure(SPIRITS, "analyse", larger)
     print(f"  import statsmodels.api {floor.seconds:.2f} s, 258 runs {once.seconds:.2f} s")
-    verdict("258 runs against importing statsmodels.api", once.seconds / floor.seconds, "x", at_most=3)
+    verdict(
+        "258 runs against importing statsmodels.api", once.seconds / floor.seconds, "x", at_most=3
+    )
     verdict("ten times the runs", tenfold.seconds / once.seconds, "x", at_most=10)
     verdict("their peak memory", tenfold.peak_megabytes, " MB", at_most=1000)

@@ -32,7 +32,13 @@ async def _stream(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
 async def six_seats() -> None:
     async with await asyncio.start_server(_stream, "127.0.0.1", 0) as server, ModelPool() as pool:
         address = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
-        plan = build_plan({"seats": [f"openai:m{n}" for n in range(1, 7)], "periods": PERIODS, "base_url": address})
+        plan = build_plan(
+            {
+                "seats": [f"openai:m{n}" for n in range(1, 7)],
+                "periods": PERIODS,
+                "base_url": address,
+            }
+        )
         with tempfile.TemporaryDirectory() as folder:
             run = Run.new(plan, Path(folder))
             await run.take_seats(pool)
@@ -41,5 +47,8 @@ async def six_seats() -> None:
             seconds = (time.perf_counter() - started) / PERIODS
             run.close()
     verdict(
-        f"a period of six API seats against its slowest reply of {SLOWEST:g} s", seconds / SLOWEST, "x", at_most=1.1
+        f"a period of six API seats against its slowest reply of {SLOWEST:g} s",
+        seconds / SLOWEST,
+        "x",
+        at_most=1.1,
     )

@@ -43,21 +43,28 @@ async def streaming() -> None:
             delays.append(terminal.wait_for("log scale"))
             terminal.watch(0.13)
             terminal.press("l")
-            terminal.watch(pauses.uniform(0.1, 0.2))  # so that keys fall anywhere between two frames
+            terminal.watch(
+                pauses.uniform(0.1, 0.2)
+            )  # so that keys fall anywhere between two frames
     with Terminal(SPIRITS, "run", "bubble", "--step") as terminal:
         terminal.wait_for("paused")
         terminal.watch(2)
         idle = terminal.watch(10)
     print(f"  keys while six panes stream, median {statistics.median(delays) * 1000:.0f} ms")
     verdict(
-        "keys while six panes stream, 95th percentile", statistics.quantiles(delays, n=20)[-1] * 1000, " ms", at_most=50
+        "keys while six panes stream, 95th percentile",
+        statistics.quantiles(delays, n=20)[-1] * 1000,
+        " ms",
+        at_most=50,
     )
     verdict("its share of a core", busy * 100, "%", at_most=25)
     verdict("and when paused", idle * 100, "%", at_most=3)
 
 
 async def attached() -> None:
-    tries = [(measure(*LOCAL_RUN).seconds, _seconds_until("What happened", *LOCAL_RUN)) for _ in range(3)]
+    tries = [
+        (measure(*LOCAL_RUN).seconds, _seconds_until("What happened", *LOCAL_RUN)) for _ in range(3)
+    ]
     headless, watched = map(statistics.median, zip(*tries, strict=True))
     print(f"  headless {headless:.1f} s, in the console {watched:.1f} s")
     verdict("a local run in the console against headless", watched / headless, "x", at_most=1.1)

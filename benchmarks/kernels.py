@@ -39,7 +39,10 @@ def measure(path: Path, repack: bool) -> str:
     rate = DEPTH / (time.perf_counter() - started)
     for seat in range(1, SEATS):
         context.share(0, seat, 0, DEPTH)
-    steps = [f"{size}: {min(_step_seconds(context, size) for _ in range(3)) * 1000:.0f}" for size in STEP_SIZES]
+    steps = [
+        f"{size}: {min(_step_seconds(context, size) for _ in range(3)) * 1000:.0f}"
+        for size in STEP_SIZES
+    ]
     context.free()
     llama_cpp.llama_model_free(model.pointer)
     return f"reads {rate:.0f} tokens a second; ms for a step of {', '.join(steps)}; six seats may use {exact}"
@@ -49,4 +52,7 @@ if __name__ == "__main__":
     start_quietly()
     for name in sys.argv[1:]:
         for repacked in (True, False):
-            print(f"{name}, {'' if repacked else 'not '}repacked: {measure(Path(name), repacked)}", flush=True)
+            print(
+                f"{name}, {'' if repacked else 'not '}repacked: {measure(Path(name), repacked)}",
+                flush=True,
+            )

@@ -24,10 +24,17 @@ async def running() -> AsyncIterator[httpx2.AsyncClient]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     options = f"--host 127.0.0.1 --port {port} -np {SEATS} -c {SEATS * CONTEXT} -t {threads()} -fa on".split()
-    command = [str(Path(sys.executable).with_name("llama-server")), "-m", str(model_files(resolve(MODEL))[0]), *options]
+    command = [
+        str(Path(sys.executable).with_name("llama-server")),
+        "-m",
+        str(model_files(resolve(MODEL))[0]),
+        *options,
+    ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
-            async with httpx2.AsyncClient(base_url=f"http://127.0.0.1:{port}", timeout=900, trust_env=False) as client:
+            async with httpx2.AsyncClient(
+                base_url=f"http://127.0.0.1:{port}", timeout=900, trust_env=False
+            ) as client:
                 await _until_healthy(client)
                 yield client
         finally:
@@ -48,9 +55,13 @@ async def complete(client: httpx2.AsyncClient, slot: int, request: Request, toke
         "top_k": 40,  # its default, which spares it sorting the whole vocabulary
         "min_p": entry.min_p,
     }
-    written = (await client.post("/v1/chat/completions", json=body)).json()["usage"]["completion_tokens"]
+    written = (await client.post("/v1/chat/completions", json=body)).json()["usage"][
+        "completion_tokens"
+    ]
     if abs(written - tokens) > 1:
-        raise RuntimeError(f"llama-server wrote {written} tokens for {tokens}, so the comparison is void")
+        raise RuntimeError(
+            f"llama-server wrote {written} tokens for {tokens}, so the comparison is void"
+        )
 
 
 async def _until_healthy(client: httpx2.AsyncClient) -> None:

@@ -29,17 +29,31 @@ async def compare(layout: Layout) -> None:
             asked = requests(layout, period)
             started = time.perf_counter()
             replies = await asyncio.gather(
-                *(model.complete(request, lambda _: None) for model, request in zip(models, asked, strict=True))
+                *(
+                    model.complete(request, lambda _: None)
+                    for model, request in zip(models, asked, strict=True)
+                )
             )
             ours.append(time.perf_counter() - started)
             lengths = [reply.usage.output if reply.usage else 0 for reply in replies]
             started = time.perf_counter()
             await asyncio.gather(
-                *(llama_server.complete(server, slot, asked[slot], tokens) for slot, tokens in enumerate(lengths))
+                *(
+                    llama_server.complete(server, slot, asked[slot], tokens)
+                    for slot, tokens in enumerate(lengths)
+                )
             )
             theirs.append(time.perf_counter() - started)
-            print(f"  {layout} {period}: {ours[-1]:.1f} s, llama-server {theirs[-1]:.1f} s, {lengths}", flush=True)
-    verdict(f"{layout} against llama-server", sum(theirs[1:]) / sum(ours[1:]), "x", at_least=TARGETS[layout])
+            print(
+                f"  {layout} {period}: {ours[-1]:.1f} s, llama-server {theirs[-1]:.1f} s, {lengths}",
+                flush=True,
+            )
+    verdict(
+        f"{layout} against llama-server",
+        sum(theirs[1:]) / sum(ours[1:]),
+        "x",
+        at_least=TARGETS[layout],
+    )
 
 
 async def brief() -> None:

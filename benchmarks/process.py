@@ -20,10 +20,18 @@ class Cost(NamedTuple):
 
 def measure(*command: object) -> Cost:
     started, peak = time.perf_counter(), 0
-    with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with psutil.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+                peak = max(
+                    peak,
+                    sum(
+                        each.memory_info().rss
+                        for each in (process, *process.children(recursive=True))
+                    ),
+                )
             time.sleep(0.05)
     if process.returncode:
         raise RuntimeError(f"{command} ended with status {process.returncode}")

@@ -32,7 +32,9 @@ def _play(scheduler: Scheduler, model: Model, periods: range) -> Usage:
         for seat, request in enumerate(requests("brief", period)):
             reply = Reply(model, options, request, False, lambda _: None)
             prompt = chat.prompt(request.messages, False).tokens
-            scheduler.add(Job(seat, seat, prompt, options.max_tokens, reply, lambda _: None, replies.append))
+            scheduler.add(
+                Job(seat, seat, prompt, options.max_tokens, reply, lambda _: None, replies.append)
+            )
         while scheduler.busy:
             scheduler.work()
     return sum((reply.usage or Usage() for reply in replies), Usage())

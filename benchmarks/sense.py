@@ -41,7 +41,9 @@ def sense_of(states: Sequence[RunState]) -> Sense:
     for state in states:
         for period in range(FIRST_PERIOD, len(state.prices) + 1):
             latest = state.prices[period - 2]
-            gaps += [(abs(seat.forecasts[period] - latest), latest) for seat in state.seats.values()]
+            gaps += [
+                (abs(seat.forecasts[period] - latest), latest) for seat in state.seats.values()
+            ]
             points += [seat.earnings[period - 1] for seat in state.seats.values()]
     return Sense(
         near=mean(gap <= NEAR * latest for gap, latest in gaps),
@@ -66,20 +68,31 @@ async def _measure(plans: Sequence[Plan]) -> None:
             finally:
                 run.close()
             states.append(run.state)
-            print(f"  seed {plan.settings.seed}: {sense_of([run.state])}. Its replies are in {run.path}", flush=True)
+            print(
+                f"  seed {plan.settings.seed}: {sense_of([run.state])}. Its replies are in {run.path}",
+                flush=True,
+            )
     settings = plans[0].settings
-    print(f"{settings.lineup}, {settings.layout}: {sense_of(states)}, {mean(seconds):.1f} s a period")
+    print(
+        f"{settings.lineup}, {settings.layout}: {sense_of(states)}, {mean(seconds):.1f} s a period"
+    )
 
 
 def main(
     seats: Annotated[str, typer.Argument(help="A model, or a line-up as --seats takes it.")],
     layout: str = "brief",
-    seed: Annotated[list[int] | None, typer.Option(help="Repeatable. 1, 2 and 3 if not given.")] = None,
+    seed: Annotated[
+        list[int] | None, typer.Option(help="Repeatable. 1, 2 and 3 if not given.")
+    ] = None,
     periods: Annotated[int, typer.Option(min=FIRST_PERIOD)] = 12,
     assignments: Assignments = None,
 ) -> None:
-    settings = {"reasoning": "off"} | overrides(assignments, seats=seats, layout=layout, periods=periods)
-    asyncio.run(_measure([load_plan(None, settings | {"seed": each}) for each in seed or (1, 2, 3)]))
+    settings = {"reasoning": "off"} | overrides(
+        assignments, seats=seats, layout=layout, periods=periods
+    )
+    asyncio.run(
+        _measure([load_plan(None, settings | {"seed": each}) for each in seed or (1, 2, 3)])
+    )
 
 
 if __name__ == "__main__":

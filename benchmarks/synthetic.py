@@ -13,7 +13,16 @@ from collections.abc import Sequence
 
 from backends.home import runs_dir
 from backends.pool import ModelPool
-from backends.protocol import Booking, ChatModel, Completion, Delta, Identity, Report, Request, Tariff
+from backends.protocol import (
+    Booking,
+    ChatModel,
+    Completion,
+    Delta,
+    Identity,
+    Report,
+    Request,
+    Tariff,
+)
 from market.play.run import Run
 from market.settings.plan import build_plan
 from spirits_tui.cli.play import open_console
@@ -30,7 +39,9 @@ class Instant:
 
     async def complete(self, request: Request, report: Report) -> Completion:
         assert request.shape
-        reply = {"justification": SENTENCE} | dict.fromkeys(request.shape.number_keys, request.seed % 9000 / 100)
+        reply = {"justification": SENTENCE} | dict.fromkeys(
+            request.shape.number_keys, request.seed % 9000 / 100
+        )
         return Completion(text=json.dumps(reply), model="instant")
 
 
@@ -54,7 +65,10 @@ class SyntheticPool(ModelPool):
 
 if __name__ == "__main__":
     storm = sys.argv[1] == "storm"
-    run = Run.new(build_plan({"seats": "gguf:synthetic.gguf", "periods": 50 if storm else sys.argv[1]}), runs_dir())
+    run = Run.new(
+        build_plan({"seats": "gguf:synthetic.gguf", "periods": 50 if storm else sys.argv[1]}),
+        runs_dir(),
+    )
     if storm:
         open_console(SyntheticPool(Endless), run)
     else:

@@ -18,7 +18,11 @@ class Terminal:
     def __init__(self, *command: object) -> None:
         self._screen, inner = os.openpty()
         fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
-        environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": str(COLUMNS), "LINES": str(ROWS)}
+        environment = os.environ | {
+            "TERM": "xterm-256color",
+            "COLUMNS": str(COLUMNS),
+            "LINES": str(ROWS),
+        }
         self._since = time.perf_counter()
         self._process = subprocess.Popen(
             list(map(str, command)), stdin=inner, stdout=inner, stderr=inner, env=environment

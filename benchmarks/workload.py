@@ -36,7 +36,9 @@ def _settings(layout: Layout) -> MarketSettings:
 def bookings(layout: Layout, last_period: int) -> list[Booking]:
     settings = _settings(layout).model_copy(update={"periods": last_period})
     templates = _recorded().header.templates
-    return [booking_for(settings, templates, seat, lambda _: None) for seat in settings.seat_numbers]
+    return [
+        booking_for(settings, templates, seat, lambda _: None) for seat in settings.seat_numbers
+    ]
 
 
 def requests(layout: Layout, period: int) -> list[Request]:

@@ -36,7 +36,9 @@ async def taken_over(model: str, after: int) -> Run:
     await run.take_seats(ModelPool())
     for _ in range(after):
         await run.step()
-    run.change(apply_seat_changes(run.state.settings, [f"{seat}={model}" for seat in run.state.seats]))
+    run.change(
+        apply_seat_changes(run.state.settings, [f"{seat}={model}" for seat in run.state.seats])
+    )
     return run
 
 
@@ -67,16 +69,27 @@ async def main() -> None:
     )
     await tour(
         await taken_over("smollm2-135m", after=22),
-        *(["paused"], "space", ["period 26/50", "reading"], ["answering", "answered"], Path("live")),
+        *(
+            ["paused"],
+            "space",
+            ["period 26/50", "reading"],
+            ["answering", "answered"],
+            Path("live"),
+        ),
         *("space", ["paused"], "1", ["Forecast"], "tab", ["system"], Path("inspector")),
     )
-    forecasts = [step for period in range(1, 6) for step in ([f"forecast of period {period}"], *f"5{period}", "enter")]
+    forecasts = [
+        step
+        for period in range(1, 6)
+        for step in ([f"forecast of period {period}"], *f"5{period}", "enter")
+    ]
     await tour(new_run("take-a-seat"), *forecasts, ["forecast of period 6"], Path("human"))
     await new_run("rules").play_through(ModelPool())
     await new_run("bubble").play_through(ModelPool())
     await tour(None, ["bubble"], "p", ["5 of 5 runs"], Path("library"))
     study_progress = StudyProgress(
-        StudyFolder(load_study("fundamentalists"), runs_dir() / "study"), ThisMachine(ModelPool(), 1)
+        StudyFolder(load_study("fundamentalists"), runs_dir() / "study"),
+        ThisMachine(ModelPool(), 1),
     )
     await tour(lambda: StudyScreen(study_progress), ["120/120 runs", "finished:"], Path("study"))
 

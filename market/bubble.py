@@ -30,7 +30,9 @@ def has_bubble(prices: Sequence[float], threshold: float, periods: int = BUBBLE_
 def stretches_above(prices: Sequence[float], threshold: float) -> list[range]:
     """Each unbroken stretch of periods, counted from 1, in which the price stood above `threshold`."""
     found = []
-    for above, pairs in itertools.groupby(enumerate(prices, 1), key=lambda pair: pair[1] > threshold):
+    for above, pairs in itertools.groupby(
+        enumerate(prices, 1), key=lambda pair: pair[1] > threshold
+    ):
         periods = [period for period, _ in pairs]
         if above:
             found.append(range(periods[0], periods[-1] + 1))
@@ -47,5 +49,7 @@ def first_bubble(prices: Sequence[float], fundamental: float) -> Shape | None:
         if price > threshold and price == max(prices[max(at - PEAK_REACH, 0) : at + PEAK_REACH + 1])
     )
     start = max((at + 1 for at in range(peak) if prices[at] <= fundamental), default=0)
-    half_life = next((later for later, price in enumerate(prices[peak:]) if price < prices[peak] / 2), None)
+    half_life = next(
+        (later for later, price in enumerate(prices[peak:]) if price < prices[peak] / 2), None
+    )
     return Shape(start + 1, peak + 1, half_life)

@@ -44,18 +44,24 @@ class Economy:
 
     def payoff(self, error: float) -> float:
         """max(1300 - 1300 / 49 error^2, 0): the paper's Equation 2."""
-        return max(self.best_payoff - self.best_payoff / self.worst_paid_error**2 * error * error, 0.0)
+        return max(
+            self.best_payoff - self.best_payoff / self.worst_paid_error**2 * error * error, 0.0
+        )
 
     def forecasts_due(self, period: int) -> int:
         """The opening asks for every period up to the horizon, and each later period for one."""
         return self.horizon if period == 1 else 1
 
-    def clear(self, period: int, forecasts: Sequence[Sequence[float]]) -> tuple[float, tuple[float, ...]]:
+    def clear(
+        self, period: int, forecasts: Sequence[Sequence[float]]
+    ) -> tuple[float, tuple[float, ...]]:
         """The period's price and each seat's earnings, from each seat's forecasts of periods 1, 2..."""
         price = self.price([own[period + self.horizon - 2] for own in forecasts])
         return price, tuple(self.payoff(price - own[period - 1]) for own in forecasts)
 
     def rational_path(self, c: float, periods: int, cap: float) -> list[float]:
         """p(t) = f + c (1 + r)^t from t = 1 while that is within the cap, then f (the paper's A.1)."""
-        path = (self.fundamental + c * (1 + self.interest) ** period for period in range(1, periods + 1))
+        path = (
+            self.fundamental + c * (1 + self.interest) ** period for period in range(1, periods + 1)
+        )
         return [price if price <= cap else self.fundamental for price in path]

@@ -35,4 +35,6 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     by_lower = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), by_lower, 1)
-    return f"Did you mean {by_lower[close[0]]}?" if close else f"The choices are {', '.join(choices)}."
+    return (
+        f"Did you mean {by_lower[close[0]]}?" if close else f"The choices are {', '.join(choices)}."
+    )

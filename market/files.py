@@ -29,7 +29,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
         with path.open("rb") as file:
             data = b"" if path.stat().st_size > limit else file.read(limit + 1)
         if max(len(data), path.stat().st_size) > limit:
-            raise InputError(f"{path} is over the limit of {limit / 1e6:g} MB. Check that it is the right file.")
+            raise InputError(
+                f"{path} is over the limit of {limit / 1e6:g} MB. Check that it is the right file."
+            )
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     return data
@@ -72,7 +74,9 @@ def write_all_new(files: Mapping[Path, bytes]) -> None:
             to_remove.append(draft.rename(path))
         to_remove.clear()
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Free some space, or choose another place.") from error
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Free some space, or choose another place."
+        ) from error
     finally:
         for leftover in to_remove:
             with suppress(OSError):

@@ -13,10 +13,15 @@ DRESSING = re.compile(r"^(?:'|[$€£ƒ]|EUR|USD|NLG)\s*|\s*(?:[$€£ƒ]|EUR|US
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands} '’\xa0\u202f][0-9]{{3}})+"
-    return re.compile(rf"([+-]?)({grouped}|[0-9]+|(?=[{decimal}][0-9]))(?:[{decimal}]([0-9]*))?([eE][+-]?[0-9]+)?")
+    return re.compile(
+        rf"([+-]?)({grouped}|[0-9]+|(?=[{decimal}][0-9]))(?:[{decimal}]([0-9]*))?([eE][+-]?[0-9]+)?"
+    )
 
 
-PATTERNS: dict[Decimal, re.Pattern[str]] = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
+PATTERNS: dict[Decimal, re.Pattern[str]] = {
+    "point": _pattern(".", ","),
+    "comma": _pattern(",", "."),
+}
 
 
 def readings(cell: object) -> dict[Decimal, float]:

@@ -7,7 +7,9 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 
 def inert(text: str) -> str:
@@ -22,7 +24,11 @@ def one_line(text: str) -> str:
 def abridged(text: str, length: int = 40) -> str:
     """On one short line. A hash keeps apart two long texts that begin alike."""
     line = one_line(text)
-    return line if line == text and len(line) <= length else f"{line[:length]}… #{fingerprint(text, length=6)}"
+    return (
+        line
+        if line == text and len(line) <= length
+        else f"{line[:length]}… #{fingerprint(text, length=6)}"
+    )
 
 
 def composed(text: str) -> str:
@@ -45,7 +51,11 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
 def spreadsheet_safe(text: str) -> str:
     """A cell that no spreadsheet takes for a formula."""
     text = inert(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text
+    return (
+        f"'{text}"
+        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t")
+        else text
+    )
 
 
 def restore_cell(text: str) -> str:
@@ -73,7 +83,11 @@ def fingerprint(*parts: object, length: int = 64) -> str:
 
 def storable(text: str) -> str:
     """Half a surrogate pair, which JSON escapes can smuggle in, cannot be written as UTF-8."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return (
+        text
+        if text.isascii()
+        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
 
 
 def counted(count: int, noun: str) -> str:
@@ -89,4 +103,10 @@ def duration(seconds: float) -> str:
 
 
 def short_count(count: int) -> str:
-    return str(count) if count < 1000 else f"{count / 1000:.1f}k" if count < 999_950 else f"{count / 1e6:.1f}M"
+    return (
+        str(count)
+        if count < 1000
+        else f"{count / 1000:.1f}k"
+        if count < 999_950
+        else f"{count / 1e6:.1f}M"
+    )

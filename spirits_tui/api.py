@@ -38,11 +38,24 @@ from spirits_tui.runtime import datasets
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.notices import Notices
 
-__all__ = ["BackendError", "InputError", "MarketStopped", "Runs", "fetch_data", "load_runs", "resume_run", "run_market"]
+__all__ = [
+    "BackendError",
+    "InputError",
+    "MarketStopped",
+    "Runs",
+    "fetch_data",
+    "load_runs",
+    "resume_run",
+    "run_market",
+]
 
 
 def run_market(
-    market: str | Path | None = None, *, out: str | Path | None = None, download: bool = False, **settings: Any
+    market: str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    download: bool = False,
+    **settings: Any,
 ) -> Path:
     """Play a market file, a preset or just `settings` to the end, and return the run file's path.
 
@@ -112,11 +125,15 @@ class Runs:
         first, *others = pick_groups(every, groups, ordered=alternative != "two-sided")
         measures = _listed(measures) or ["earnings" if seat else "rd"]
         table = against_the_first([first, *others], measures, alternative, seat, named=True)
-        for caution in dict.fromkeys(caution for other in others for caution in overlaps(first, other, seat)):
+        for caution in dict.fromkeys(
+            caution for other in others for caution in overlaps(first, other, seat)
+        ):
             warnings.warn(caution, stacklevel=2)
         return pd.DataFrame(table.rows, columns=list(table.all_columns))
 
-    def _groups(self, by: str, where: str | Sequence[str], bias: BiasTest, include_unfinished: bool) -> list[Group]:
+    def _groups(
+        self, by: str, where: str | Sequence[str], bias: BiasTest, include_unfinished: bool
+    ) -> list[Group]:
         groups = make_groups(self._series, by, _listed(where), bias, include_unfinished)
         for warning in (warning for group in groups for warning in group.warnings()):
             warnings.warn(inert(warning), stacklevel=3)
@@ -149,14 +166,18 @@ def load_runs(
         fundamental=fundamental,
         prices_only=prices_only,
         forecasts_for=forecasts_for,
-        missing=[str(missing)] if isinstance(missing, str | int | float) else [str(code) for code in missing],
+        missing=[str(missing)]
+        if isinstance(missing, str | int | float)
+        else [str(code) for code in missing],
         encoding=encoding,
         labels=Path(labels).expanduser() if labels else None,
     )
     series = []
     rows: list[export.Row] = []
     located = [datasets.locate(Path(path).expanduser()) for path in paths]
-    for state in load_states(located, options, lambda warning: warnings.warn(inert(warning), stacklevel=4)):
+    for state in load_states(
+        located, options, lambda warning: warnings.warn(inert(warning), stacklevel=4)
+    ):
         series.append(Series.of(state))
         rows += export.rows(state)
     return Runs(series, rows)

@@ -12,10 +12,35 @@ from backends.local.files import model_files, on_disk
 
 pytest_plugins = ["tests.support.hub", "tests.support.provider"]
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=200
+)
 settings.load_profile("seeded")
 
 KEY_AND_ADDRESS_PREFIXES = ("OPENAI_", "GEMINI_", "GOOGLE_", "SPIRITS_")
+QUICK = (
+    *("tests/market/", "tests/study/test_design", "tests/test_docs"),
+    *(
+        "tests/remote/test_requests",
+        "tests/analysis/test_measures",
+        "tests/analysis/test_treatment",
+    ),
+)
+
+# llama.cpp's threads would spin against the other test processes. It is read once, as that loads.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests of the real model share one process, which converts it once."""
+    for item in items:
+        if "smollm_file" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("real model"))
+        elif item.nodeid.startswith("tests/test_released"):  # its samples name one port
+            item.add_marker(pytest.mark.xdist_group("released"))
+        elif item.nodeid.startswith(QUICK):
+            item.add_marker(pytest.mark.quick)
 
 
 @pytest.fixture(autouse=True)

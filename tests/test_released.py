@@ -25,7 +25,11 @@ from tests.support.scripted import Scripted, finish
 RELEASED = Path(__file__).parent / "fixtures" / "released" / "format-1"
 PORT = 18765
 """The samples name this port on loopback, and it is part of their treatment."""
-ONLY_MENTIONED = {"probe aggressiveness": "--seats", "models check": "--seats", "templates": "--set"}
+ONLY_MENTIONED = {
+    "probe aggressiveness": "--seats",
+    "models check": "--seats",
+    "templates": "--set",
+}
 """`flags.txt` was taken from the help, which names these flags of other commands."""
 
 
@@ -41,22 +45,33 @@ def server():
 
 
 def rows(text, without=()):
-    return [{key: row[key] for key in row if key not in without} for row in csv.DictReader(io.StringIO(text))]
+    return [
+        {key: row[key] for key in row if key not in without}
+        for row in csv.DictReader(io.StringIO(text))
+    ]
 
 
 def attempts(state):
-    return [each for seat in state.seats.values() for tries in seat.attempts.values() for each in tries]
+    return [
+        each for seat in state.seats.values() for tries in seat.attempts.values() for each in tries
+    ]
 
 
 @pytest.mark.parametrize("name", ["rules", "fork", "local", "api", "stopped"])
 def test_a_run_exports_the_values_that_it_did(name):
-    then, now = rows((RELEASED / f"{name}.csv").read_text()), rows(spirits("export", RELEASED / f"{name}.jsonl").stdout)
+    then, now = (
+        rows((RELEASED / f"{name}.csv").read_text()),
+        rows(spirits("export", RELEASED / f"{name}.jsonl").stdout),
+    )
     assert [{key: row[key] for key in then[0]} for row in now] == then
 
 
 def test_a_seed_plays_the_rules_as_it_did():
     path = spirits("run", "rules", "--seed", 7, "--periods", 20).stdout.strip()
-    then, now = rows((RELEASED / "rules.csv").read_text(), ["run"]), rows(spirits("export", path).stdout)
+    then, now = (
+        rows((RELEASED / "rules.csv").read_text(), ["run"]),
+        rows(spirits("export", path).stdout),
+    )
     assert [{key: row[key] for key in then[0]} for row in now] == then
 
 
@@ -65,15 +80,23 @@ async def test_the_paper_and_compact_layouts_send_the_very_messages_that_they_di
     then = read_run(RELEASED / f"{name}.jsonl")
     replies = {each.seed: each.reply for each in attempts(then)}
     plan = build_plan(then.settings.model_dump(exclude_none=True))
-    run = await finish(Run.new(plan, tmp_path), Scripted(lambda seat, request: replies[request.seed]))
-    assert [each.messages for each in attempts(run.state)] == [each.messages for each in attempts(then)]
+    run = await finish(
+        Run.new(plan, tmp_path), Scripted(lambda seat, request: replies[request.seed])
+    )
+    assert [each.messages for each in attempts(run.state)] == [
+        each.messages for each in attempts(then)
+    ]
     assert Series.of(run.state).treatment["prompts"] == Series.of(then).treatment["prompts"]
 
 
 def test_a_stopped_run_asks_only_for_its_missing_answers(samples, server):
     spirits("resume", samples / "stopped.jsonl")
     assert len(server.calls) == 7 and read_run(samples / "stopped.jsonl").finished
-    assert (samples / "stopped.jsonl").read_bytes().startswith((RELEASED / "stopped.jsonl").read_bytes())
+    assert (
+        (samples / "stopped.jsonl")
+        .read_bytes()
+        .startswith((RELEASED / "stopped.jsonl").read_bytes())
+    )
 
 
 def test_a_study_asks_only_for_its_missing_answers(samples, server):
@@ -84,7 +107,7 @@ def test_a_study_asks_only_for_its_missing_answers(samples, server):
 
 def test_a_new_template_strands_no_study(samples, monkeypatch):
     with_another = templates.shipped_texts() | {"instructions-future": "New."}
-    monkeypatch.setattr(templates, "shipped_texts", lambda kind: with_another)
+    monkeypatch.setattr(templates, "shipped_texts", lambda kind="": with_another)
     study_folder = StudyFolder(load_study(samples / "study.toml"), samples / "study")
     study_folder.survey()
     assert study_folder.counts == {"finished": 2, "failed": 2}
@@ -93,7 +116,9 @@ def test_a_new_template_strands_no_study(samples, monkeypatch):
 def test_a_probe_finds_its_journal_and_asks_nothing(home, server):
     shutil.copytree(RELEASED / "probes", home / "probes")
     address = f"base_url={server.url}/v1"
-    printed = spirits("probe", "aggressiveness", "openai:seat3", "--seed", 7, "--set", address, "--json").stdout
+    printed = spirits(
+        "probe", "aggressiveness", "openai:seat3", "--seed", 7, "--set", address, "--json"
+    ).stdout
     assert not server.calls and json.loads(printed)[0]["answers"] == 5
 
 
@@ -105,7 +130,9 @@ def test_a_new_setting_changes_a_treatment_only_when_it_is_used():
     assert Future(model="a", mood="wild").treatment != ModelSettings(model="a").treatment
 
 
-@pytest.mark.parametrize("line", (RELEASED / "flags.txt").read_text().splitlines(), ids=lambda line: line.split(":")[0])
+@pytest.mark.parametrize(
+    "line", (RELEASED / "flags.txt").read_text().splitlines(), ids=lambda line: line.split(":")[0]
+)
 def test_a_command_keeps_its_flags(line):
     path, _, flags = line.partition(":")
     command = get_command(app)

@@ -50,7 +50,9 @@ def _ticks(data: ChartData, rows: int) -> list[float]:
         return [10.0**power for power in range(first, last + 1)]
     high = data.high if data.high - data.low > 1e-6 else data.low + 1
     step = round_step(high - data.low, max(2, min(rows // 2, 10)))
-    return [index * step for index in range(math.floor(data.low / step), math.ceil(high / step) + 1)]
+    return [
+        index * step for index in range(math.floor(data.low / step), math.ceil(high / step) + 1)
+    ]
 
 
 def _rgb(colour: str) -> tuple[int, int, int]:
@@ -97,5 +99,9 @@ class Chart(Drawn[ChartData]):
             points = [(x, place(y)) for x, y in series.points if math.isfinite(y)]
             if points:
                 draw = plotext.plot if series.style == "line" else plotext.scatter
-                draw(*map(list, zip(*points, strict=True)), color=_rgb(series.colour), marker=series.marker)
+                draw(
+                    *map(list, zip(*points, strict=True)),
+                    color=_rgb(series.colour),
+                    marker=series.marker,
+                )
         return [Text.from_ansi(line) for line in plotext.build().splitlines()]

@@ -38,8 +38,15 @@ class Drawn(Widget, Generic[Shown]):
         (width, height), style = self.size, self.rich_style
         if (key := (width, height, self.app.theme, style)) != self._drawn_for:
             self._drawn_for = key
-            lines = self.draw(self.shown, width, height, colours_of(self.app)) if self.shown is not None else []
-            self._strips = (*(self._strip(line, width, style) for line in lines[:height]), Strip.blank(width, style))
+            lines = (
+                self.draw(self.shown, width, height, colours_of(self.app))
+                if self.shown is not None
+                else []
+            )
+            self._strips = (
+                *(self._strip(line, width, style) for line in lines[:height]),
+                Strip.blank(width, style),
+            )
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:

@@ -59,28 +59,41 @@ class EarningsTable(Drawn[tuple[EarningsRow, ...]]):
             self.border_subtitle = "  ".join(sorted(notes)) or None
             self.show(tuple(rows))
 
-    def draw(self, value: tuple[EarningsRow, ...], width: int, height: int, colours: Colours) -> list[Text]:
+    def draw(
+        self, value: tuple[EarningsRow, ...], width: int, height: int, colours: Colours
+    ) -> list[Text]:
         if len(value) >= height:
             return self._draw_totals(value, width, height, colours)
         columns = {name: size for name, size in WIDTHS.items() if name != "error" or width >= 46}
         name_width = width - sum(columns.values())
         heading = (" # model" if name_width > 8 else " #").ljust(name_width)
-        lines = [Text(heading + "".join(name.rjust(size) for name, size in columns.items()), colours.muted)]
+        lines = [
+            Text(
+                heading + "".join(name.rjust(size) for name, size in columns.items()), colours.muted
+            )
+        ]
         for row in value:
             line = Text(f"{row.seat:>2} {one_line(row.label) if name_width > 8 else ''}")
             line.truncate(name_width, overflow="ellipsis", pad=True)
             line.stylize(colours.seat(row.seat))
             for name, size in columns.items():
                 line.append(
-                    row.cells[name].rjust(size), f"bold {colours.good}" if name == "total" and row.leads else ""
+                    row.cells[name].rjust(size),
+                    f"bold {colours.good}" if name == "total" and row.leads else "",
                 )
             lines.append(line)
         return lines
 
-    def _draw_totals(self, rows: tuple[EarningsRow, ...], width: int, height: int, colours: Colours) -> list[Text]:
+    def _draw_totals(
+        self, rows: tuple[EarningsRow, ...], width: int, height: int, colours: Colours
+    ) -> list[Text]:
         """Too many seats for a row each: totals only, side by side."""
         cells = [
-            Text.assemble((f"{row.seat:>2}", colours.seat(row.seat)), f"{row.cells['total']:>8}  ") for row in rows
+            Text.assemble((f"{row.seat:>2}", colours.seat(row.seat)), f"{row.cells['total']:>8}  ")
+            for row in rows
         ]
         depth = max(height - 1, 1)
-        return [Text(" #   total", colours.muted), *(Text().join(cells[line::depth]) for line in range(depth))]
+        return [
+            Text(" #   total", colours.muted),
+            *(Text().join(cells[line::depth]) for line in range(depth)),
+        ]

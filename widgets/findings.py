@@ -26,14 +26,21 @@ EXPLAINED = {
     "speculative": "grew faster than a rational bubble",
     "bias": "share of seats with biased forecasts",
 }
-TERMS = {"price_weight": "price", "own_weight": "own", "fundamental_weight": "fundam.", "trend": "trend"}
+TERMS = {
+    "price_weight": "price",
+    "own_weight": "own",
+    "fundamental_weight": "fundam.",
+    "trend": "trend",
+}
 TOO_EARLY = "Too few periods so far."
 
 
 def _table(colours: Colours, *headings: str, numbers: slice) -> Table:
     table = Table(box=None, pad_edge=False, header_style=colours.muted, show_header=any(headings))
     for at, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if at in range(len(headings))[numbers] else "left")
+        table.add_column(
+            heading, justify="right" if at in range(len(headings))[numbers] else "left"
+        )
     return table
 
 
@@ -44,12 +51,19 @@ def overview(state: RunState, cleared: int, colours: Colours) -> list[Renderable
     measures = _table(colours, "", "", "", numbers=slice(1, 2))
     explained = dict(EXPLAINED)
     if row["bubble"]:
-        explained["speculative"] = f"beat a rational bubble, on {counted(row['growth_rates'], 'rate')}"
+        explained["speculative"] = (
+            f"beat a rational bubble, on {counted(row['growth_rates'], 'rate')}"
+        )
         if row["half_life"] is None:
             explained["half_life"] = "the price has not halved"
     for name, meaning in explained.items():
         measures.add_row(name, Text(cell(row[name]), "bold"), Text(meaning, colours.muted))
-    return [measures, _errors(row, colours), _rules(series, colours), _nearest(row, series, colours)]
+    return [
+        measures,
+        _errors(row, colours),
+        _rules(series, colours),
+        _nearest(row, series, colours),
+    ]
 
 
 def _errors(row: Row, colours: Colours) -> RenderableType:
@@ -59,7 +73,12 @@ def _errors(row: Row, colours: Colours) -> RenderableType:
     table = _table(colours, "", "mean square", "share", "", numbers=slice(1, 3))
     for name, colour in (("common", colours.warning), ("dispersion", colours.seat(1))):
         share = row[f"{name}_error"] / total
-        table.add_row(name, f"{row[f'{name}_error']:,.2f}", f"{share:.0%}", Text("█" * round(share * 24), colour))
+        table.add_row(
+            name,
+            f"{row[f'{name}_error']:,.2f}",
+            f"{share:.0%}",
+            Text("█" * round(share * 24), colour),
+        )
     note = "\nCommon error is the seats being wrong together. Dispersion is their disagreeing with each other."
     return Group(table, Text(note, colours.muted))
 
@@ -75,11 +94,19 @@ def _rules(series: Series, colours: Colours) -> RenderableType:
         name.truncate(18, overflow="ellipsis")
         if seats.count(span.seat) > 1:
             name.append(f"\n  periods {span.when}", colours.muted)
-        words = "too early" if rule is None else rule.in_words() if rule.identified else f"{rule.in_words()}*"
+        words = (
+            "too early"
+            if rule is None
+            else rule.in_words()
+            if rule.identified
+            else f"{rule.in_words()}*"
+        )
         table.add_row(name, *(cell(rule and getattr(rule, term)) for term in TERMS), words)
     if all(rule is None or rule.identified for rule in rules.values()):
         return table
-    return Group(table, Text("\n* Some terms moved together, and cannot be told apart.", colours.muted))
+    return Group(
+        table, Text("\n* Some terms moved together, and cannot be told apart.", colours.muted)
+    )
 
 
 def _nearest(row: Row, series: Series, colours: Colours) -> RenderableType:
@@ -94,13 +121,17 @@ def _nearest(row: Row, series: Series, colours: Colours) -> RenderableType:
     return Group(table, Text(note, colours.muted))
 
 
-def rule_over_time(canvas: chart.Chart, state: RunState, seat: int, period: int, colours: Colours) -> Text:
+def rule_over_time(
+    canvas: chart.Chart, state: RunState, seat: int, period: int, colours: Colours
+) -> Text:
     """Draws the rolling fit on `canvas`, and returns the words to go with it."""
     series = Series.of(state)
     spans = state.spans(seat)
     rules = dict(sorted(pair for span in spans for pair in rolling_rules(series, span).items()))
     paths = tuple(
-        chart.Series(tuple((at, getattr(rule, term)) for at, rule in rules.items()), colours.seat(index))
+        chart.Series(
+            tuple((at, getattr(rule, term)) for at, rule in rules.items()), colours.seat(index)
+        )
         for index, term in enumerate(TERMS, 1)
     )
     values = [min(max(y, -5), 5) for path in paths for _, y in path.points]
@@ -109,7 +140,9 @@ def rule_over_time(canvas: chart.Chart, state: RunState, seat: int, period: int,
         Text(f"⠒ {name}", colours.seat(at)) for at, name in enumerate(TERMS.values(), 1)
     )
     canvas.show(
-        chart.ChartData(paths, state.settings.periods, round(min([0, *values]), 2), round(max([1, *values]), 2))
+        chart.ChartData(
+            paths, state.settings.periods, round(min([0, *values]), 2), round(max([1, *values]), 2)
+        )
     )
     period = max((at for at in rules if at <= period), default=period)
     parts = [f"Up to period {period}: {_equation(rules.get(period))}"]

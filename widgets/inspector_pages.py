@@ -16,7 +16,9 @@ NOT_YET = "The seat has not answered in this period."
 
 def _page(*sections: tuple[str, Text | str]) -> Text:
     parts = [
-        Text.assemble((inert(title), "bold underline"), "\n", body if isinstance(body, Text) else inert(body))
+        Text.assemble(
+            (inert(title), "bold underline"), "\n", body if isinstance(body, Text) else inert(body)
+        )
         for title, body in sections
         if body
     ]
@@ -28,16 +30,20 @@ def reply(state: RunState, number: int, period: int, colours: Colours) -> Text:
     if len(seat.answers) < period:
         return Text(NOT_YET)
     answer, tries = seat.answers[period - 1], seat.attempts.get(period)
-    thinking, text = separate(tries[-1].reply.thinking, tries[-1].reply.text) if tries else ("", answer.justification)
+    thinking, text = (
+        separate(tries[-1].reply.thinking, tries[-1].reply.text)
+        if tries
+        else ("", answer.justification)
+    )
     outcomes = []
     for target, forecast in enumerate(answer.forecasts, 1 if period == 1 else period + 1):
         if math.isnan(forecast):
             continue
-        line = f"{forecast:.2f} for period {target}" + (f", {answer.mark} by the market" if answer.mark else "")
+        line = f"{forecast:.2f} for period {target}" + (
+            f", {answer.mark} by the market" if answer.mark else ""
+        )
         if target <= len(state.prices):
-            line += (
-                f". The price was {state.prices[target - 1]:.2f}, which earned {seat.earnings[target - 1]:.0f} points"
-            )
+            line += f". The price was {state.prices[target - 1]:.2f}, which earned {seat.earnings[target - 1]:.0f} points"
         outcomes.append(f"{line}.")
     return _page(
         ("Forecast", "\n".join(outcomes)),
@@ -49,11 +55,16 @@ def reply(state: RunState, number: int, period: int, colours: Colours) -> Text:
 def messages(state: RunState, number: int, period: int, colours: Colours) -> Text:
     tries = state.seats[number].attempts.get(period)
     sections = [
-        (f"{message.role}, attempt {attempt.number}" if len(tries or ()) > 1 else message.role, message.content)
+        (
+            f"{message.role}, attempt {attempt.number}" if len(tries or ()) > 1 else message.role,
+            message.content,
+        )
         for attempt in reversed(tries or ())
         for message in attempt.messages
     ]
-    return _page(*sections) or Text("Only language models are sent messages." if tries or state.imported else NOT_YET)
+    return _page(*sections) or Text(
+        "Only language models are sent messages." if tries or state.imported else NOT_YET
+    )
 
 
 def attempts(state: RunState, number: int, period: int, colours: Colours) -> Text:
@@ -63,7 +74,10 @@ def attempts(state: RunState, number: int, period: int, colours: Colours) -> Tex
             (f"Attempt {each.number}: {each.outcome}", _attempt(each, colours))
             for each in seat.attempts.get(period, ())
         ),
-        ("Failed calls", "\n".join(fault.reason for fault in seat.faults if fault.period == period)),
+        (
+            "Failed calls",
+            "\n".join(fault.reason for fault in seat.faults if fault.period == period),
+        ),
         ("Over the whole run", describe_bill(seat.bill) if seat.bill != Bill() else ""),
         ("Model", "\n".join(f"{key}: {value}" for key, value in seat.identity.items())),
     ) or Text(NOT_YET)
@@ -73,12 +87,18 @@ def _attempt(attempt: Attempt, colours: Colours) -> Text:
     said = attempt.reply
     lines = [
         f"Answered by {said.model} in {attempt.seconds:.1f} s, with seed {attempt.seed}.",
-        describe_bill(Bill.of_call(said.usage, said.cost)) if said.usage or said.cost is None else "",
+        describe_bill(Bill.of_call(said.usage, said.cost))
+        if said.usage or said.cost is None
+        else "",
         f"Not sent: {', '.join(said.dropped)}." if said.dropped else "",
         *said.notes,
     ]
     text = Text(inert("\n".join(filter(None, lines))))
     if attempt.problem:
-        text.append(inert(f"\nIt failed because {attempt.problem}. The reply was:\n"), colours.warning)
-        text.append_text(thinking_text(said.thinking and f"{said.thinking}\n", colours)).append(inert(said.text))
+        text.append(
+            inert(f"\nIt failed because {attempt.problem}. The reply was:\n"), colours.warning
+        )
+        text.append_text(thinking_text(said.thinking and f"{said.thinking}\n", colours)).append(
+            inert(said.text)
+        )
     return text

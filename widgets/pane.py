@@ -45,7 +45,16 @@ class SeatPane(Drawn[SeatView]):
     def show_seat(self, label: str, view: SeatView, bill: str = "") -> None:
         self.show(replace(view))
         rate = f"{view.tokens_per_second:.0f} tok/s" if view.tokens_per_second else ""
-        frame = (label, status_words(view), view.attempt, view.forecasts, rate, bill, self.size.width, self.app.theme)
+        frame = (
+            label,
+            status_words(view),
+            view.attempt,
+            view.forecasts,
+            rate,
+            bill,
+            self.size.width,
+            self.app.theme,
+        )
         if frame != self._framed:
             self._framed = frame
             self._frame(label, view, [bill, rate], colours_of(self.app))
@@ -62,12 +71,19 @@ class SeatPane(Drawn[SeatView]):
         if view.status in TROUBLE or status == "retrying":
             tone = f"bold {colours.bad if view.status == 'stuck' else colours.warning}"
         else:
-            tone = colours.muted if view.status in ("answered", "ready") else f"bold {colours.price}"
+            tone = (
+                colours.muted if view.status in ("answered", "ready") else f"bold {colours.price}"
+            )
         self.border_title = Text.assemble(
-            (f"{self.number} ", f"bold {own}"), (f"{name} " if room > 3 else "", own), (status, tone)
+            (f"{self.number} ", f"bold {own}"),
+            (f"{name} " if room > 3 else "", own),
+            (status, tone),
         )
         footer = [
-            Text(" / ".join("-" if math.isnan(each) else f"{each:.2f}" for each in view.forecasts), f"bold {own}")
+            Text(
+                " / ".join("-" if math.isnan(each) else f"{each:.2f}" for each in view.forecasts),
+                f"bold {own}",
+            )
         ]
         if view.attempt > 1:
             footer.append(Text(f"attempt {view.attempt}", colours.warning))
@@ -91,5 +107,10 @@ class SeatPane(Drawn[SeatView]):
                     lines[:0] = paragraph.wrap(self.app.console, max(width, 2), tab_size=4)
         if view.progress is not None and not lines:
             filled = round(view.progress * width)
-            return [Text.assemble(("━" * filled, colours.seat(self.number)), ("╌" * (width - filled), colours.muted))]
+            return [
+                Text.assemble(
+                    ("━" * filled, colours.seat(self.number)),
+                    ("╌" * (width - filled), colours.muted),
+                )
+            ]
         return lines[-height:]

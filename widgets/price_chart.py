@@ -38,7 +38,10 @@ class PriceChart(Chart):
             return
         self._built_for = key
         colours, settings = colours_of(self.app), state.settings
-        layers = [*_comparisons(state, cleared, ahead, options, colours), *_market(state, cleared, colours)]
+        layers = [
+            *_comparisons(state, cleared, ahead, options, colours),
+            *_market(state, cleared, colours),
+        ]
         values = [y for layer in layers for series in layer.series for _, y in series.points] + [
             settings.economy.fundamental
         ]
@@ -48,12 +51,19 @@ class PriceChart(Chart):
             levels.append(self._level(state, "bubble", settings.bubble_threshold, colours.bad))
         legend: list[Text] = []
         for layer in (*levels, *layers):
-            if layer.legend and sum(len(part) + 2 for part in (*legend, layer.legend)) <= self.size.width:
+            if (
+                layer.legend
+                and sum(len(part) + 2 for part in (*legend, layer.legend)) <= self.size.width
+            ):
                 legend.append(layer.legend)
         self.border_title = "Price, log scale" if options.log else "Price"
         self.border_subtitle = Text("  ").join(legend)
         series = tuple(series for layer in (*levels, *layers) for series in layer.series)
-        self.show(ChartData(series, settings.periods, min(values) if options.log else 0, high, options.log))
+        self.show(
+            ChartData(
+                series, settings.periods, min(values) if options.log else 0, high, options.log
+            )
+        )
 
     def _level(self, state: RunState, name: str, value: float, colour: str) -> Layer:
         dots = max(self.size.width * 2 // 3, 1)
@@ -61,10 +71,14 @@ class PriceChart(Chart):
         return Layer([Series(points, colour, style="points")], Text(f"⠂⠂ {name} {value:g}", colour))
 
 
-def _comparisons(state: RunState, cleared: int, ahead: int, options: ChartOptions, colours: Colours) -> list[Layer]:
+def _comparisons(
+    state: RunState, cleared: int, ahead: int, options: ChartOptions, colours: Colours
+) -> list[Layer]:
     layers, settings, prices = [], state.settings, state.prices[:cleared]
     if parent := state.header.parent:
-        layers.append(Layer([_path(parent.prices, colours.faint)], Text("⠒⠒ parent", colours.faint)))
+        layers.append(
+            Layer([_path(parent.prices, colours.faint)], Text("⠒⠒ parent", colours.faint))
+        )
     if ahead > cleared > 0:
         layers.append(Layer([_path(state.prices[cleared - 1 : ahead], colours.muted, cleared)]))
     if options.rational:
@@ -93,6 +107,9 @@ def _market(state: RunState, cleared: int, colours: Colours) -> list[Layer]:
         Layer([_path(prices, colours.price), *signs], Text("⠒⠒ price", colours.price)),
     ]
     if shape := first_bubble(prices, state.settings.economy.fundamental):
-        marks = [_mark(at, prices[at - 1], sign, colours.bad) for at, sign in ((shape.start, "▲"), (shape.peak, "◆"))]
+        marks = [
+            _mark(at, prices[at - 1], sign, colours.bad)
+            for at, sign in ((shape.start, "▲"), (shape.peak, "◆"))
+        ]
         layers.append(Layer(marks))
     return layers

@@ -9,7 +9,9 @@ from market.text import inert
 from widgets.colours import Colours
 
 # Strings may be unfinished, since the answer is still arriving.
-TOKEN = re.compile(r'(?P<string>"(?:[^"\\]|\\.)*"?)(?P<colon>\s*:)?|(?P<number>-?\d[\d.]*)|[{}\[\],]', re.S)
+TOKEN = re.compile(
+    r'(?P<string>"(?:[^"\\]|\\.)*"?)(?P<colon>\s*:)?|(?P<number>-?\d[\d.]*)|[{}\[\],]', re.S
+)
 
 
 def separate(thinking: str, answer: str) -> tuple[str, str]:

@@ -28,7 +28,9 @@ def _tone(category: str, colours: Colours) -> str:
 
 
 class SharesTable(Drawn[tuple[GroupShares, ...]]):
-    def draw(self, value: tuple[GroupShares, ...], width: int, height: int, colours: Colours) -> list[Text]:
+    def draw(
+        self, value: tuple[GroupShares, ...], width: int, height: int, colours: Colours
+    ) -> list[Text]:
         counts = [f"{len(group.categories)}/{group.planned}" for group in value]
         count_width = max(map(len, counts))
         name_width = min(max(len(group.name) for group in value), width // 2)
@@ -38,13 +40,23 @@ class SharesTable(Drawn[tuple[GroupShares, ...]]):
             name = Text(one_line(group.name), group.colour)
             name.truncate(name_width, overflow="ellipsis", pad=True)
             known = sorted(filter(None, group.categories), key=CATEGORIES.index)
-            bar = [known[(2 * at + 1) * len(known) // (2 * bar_width)] for at in range(bar_width if known else 0)]
-            bubbles = f"{sum(each in CATEGORIES[2:] for each in known) / len(known):5.0%}" if known else ""
+            bar = [
+                known[(2 * at + 1) * len(known) // (2 * bar_width)]
+                for at in range(bar_width if known else 0)
+            ]
+            bubbles = (
+                f"{sum(each in CATEGORIES[2:] for each in known) / len(known):5.0%}"
+                if known
+                else ""
+            )
             signs = ((SIGNS[each], _tone(each, colours)) for each in bar)
             lines.append(Text.assemble(name, f" {count:>{count_width}} ", *signs, bubbles))
         overall = Counter(each for group in value for each in group.categories if each)
         parts = [
-            Text(f"{SIGNS[each]}\xa0{HEADINGS[each]}\xa0{overall[each] / overall.total():.0%}", _tone(each, colours))
+            Text(
+                f"{SIGNS[each]}\xa0{HEADINGS[each]}\xa0{overall[each] / overall.total():.0%}",
+                _tone(each, colours),
+            )
             for each in CATEGORIES
             if overall[each]
         ]

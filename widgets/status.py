@@ -24,16 +24,28 @@ class StatusLine(Drawn[Status]):
     def on_click(self) -> None:
         self.app.action_command_palette()
 
-    def show_run(self, state: RunState, period: int, cleared: int, mode: str, extras: list[str]) -> None:
+    def show_run(
+        self, state: RunState, period: int, cleared: int, mode: str, extras: list[str]
+    ) -> None:
         colours, settings, prices = colours_of(self.app), state.settings, state.prices[:cleared]
-        tone = {"running": colours.good, "finished": colours.good, "stopped": colours.bad}.get(mode, colours.warning)
+        tone = {"running": colours.good, "finished": colours.good, "stopped": colours.bad}.get(
+            mode, colours.warning
+        )
         parts = [(f"period {period}/{settings.periods}", ""), (mode, f"bold {tone}")]
         if prices:
             change = prices[-1] - prices[-2] if len(prices) > 1 else 0
-            parts.append((f"price {prices[-1]:.2f}{' ▲' if change > 0 else ' ▼' if change < 0 else ''}", "bold"))
+            parts.append(
+                (
+                    f"price {prices[-1]:.2f}{' ▲' if change > 0 else ' ▼' if change < 0 else ''}",
+                    "bold",
+                )
+            )
         if has_bubble(prices[-3:], settings.bubble_threshold):
             parts.append((" BUBBLE ", f"bold reverse {colours.bad}"))
-        parts += [(extra, f"bold {colours.warning}" if extra.startswith("REWOUND") else "") for extra in extras]
+        parts += [
+            (extra, f"bold {colours.warning}" if extra.startswith("REWOUND") else "")
+            for extra in extras
+        ]
         parts += [(f"{settings.layout} layout", colours.muted)] if settings.models else []
         self.show(Status(settings.lineup, (*parts, (f"seed {settings.seed}", colours.muted))))
 
@@ -42,7 +54,9 @@ class StatusLine(Drawn[Status]):
         gap = GAP if width >= 100 else GAP[1:]
         facts = Text()
         for index, (text, style) in enumerate(value.parts):
-            kept_for_title = 0 if index < 6 and style != colours.muted else min(title.cell_len, width // 4)
+            kept_for_title = (
+                0 if index < 6 and style != colours.muted else min(title.cell_len, width // 4)
+            )
             if facts.cell_len + len(gap + text) <= width - kept_for_title:
                 facts.append(gap).append(text, style)
         if width - facts.cell_len < 6:

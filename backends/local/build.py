@@ -74,7 +74,11 @@ async def wait_until_built(report: Report) -> None:
 
 async def find_gpu() -> Gpu | None:
     folder = _package_folder()
-    if not folder or not is_installed() or not any(any(folder.glob(f"lib/*ggml-{kind}*")) for kind in GPU_LIBRARIES):
+    if (
+        not folder
+        or not is_installed()
+        or not any(any(folder.glob(f"lib/*ggml-{kind}*")) for kind in GPU_LIBRARIES)
+    ):
         return None
     child = await Child.start("backends.local.worker", "devices")
     try:

@@ -28,7 +28,13 @@ class Child:
     @classmethod
     async def start(cls, module: str, log_name: str) -> Self:
         log, shared = logs_dir() / f"{log_name}.log", cpu_lock.shared_file().fileno()
-        command = sys.executable, "-P", "-m", module, str(shared)  # -P: the user's folder must not shadow our packages
+        command = (
+            sys.executable,
+            "-P",
+            "-m",
+            module,
+            str(shared),
+        )  # -P: the user's folder must not shadow our packages
         with _open_log(log) as errors:
             process = await asyncio.create_subprocess_exec(
                 *command,
@@ -59,7 +65,11 @@ class Child:
         except TimeoutError:
             await self.kill()
             return "it closed its connection"
-        return (signal.strsignal(-status) or "a signal").lower() if status < 0 else f"exit status {status}"
+        return (
+            (signal.strsignal(-status) or "a signal").lower()
+            if status < 0
+            else f"exit status {status}"
+        )
 
     async def kill(self) -> None:
         with suppress(ProcessLookupError):

@@ -34,7 +34,10 @@ def tell_all(bookings: Sequence[Booking]) -> Report:
 
 def _prompt(messages: Sequence[Message], options: Options) -> Packet:
     """What the worker needs to turn `messages` into tokens."""
-    return {"messages": [message.model_dump() for message in messages], "thinking": options.thinking_budget > 0}
+    return {
+        "messages": [message.model_dump() for message in messages],
+        "thinking": options.thinking_budget > 0,
+    }
 
 
 class LocalModel:
@@ -52,7 +55,9 @@ class LocalModel:
     def loaded(self) -> bool:
         return bool(self._footprint and self._connection and self._connection.alive)
 
-    async def measure(self, bookings: Sequence[Booking], entries: Sequence[Entry]) -> tuple[Footprint, list[Options]]:
+    async def measure(
+        self, bookings: Sequence[Booking], entries: Sequence[Entry]
+    ) -> tuple[Footprint, list[Options]]:
         """What these bookings will take, and the options of each. Raises if a prompt cannot fit."""
         report = tell_all(bookings)
         connection, facts = await self._connect(report)
@@ -60,18 +65,24 @@ class LocalModel:
         for booking, entry in zip(bookings, entries, strict=True):
             options = Options.resolve(booking.spec, entry, facts.can_think)
             tokens = await connection.order("tokenize", report, **_prompt(booking.longest, options))
-            needed = fit.context_for(self.entry.name, facts, options, len(tokens), booking.quoted_replies)
+            needed = fit.context_for(
+                self.entry.name, facts, options, len(tokens), booking.quoted_replies
+            )
             context = max(context, needed)
             seats.append(options)
             prompts.append(tokens)
         common = min(common_start(prompts[0], tokens) for tokens in prompts)
-        footprint = Footprint(name=self.entry.name, facts=facts, sequences=len(seats), context=context, common=common)
+        footprint = Footprint(
+            name=self.entry.name, facts=facts, sequences=len(seats), context=context, common=common
+        )
         return footprint, seats
 
     async def load(self, footprint: Footprint, report: Report) -> None:
         connection, _ = await self._connect(report)
         layers = self._runtime.get("gpu_layers")  # a model that loads again must be split as it was
-        self._runtime = await connection.order("load", report, footprint=footprint.model_dump(), gpu_layers=layers)
+        self._runtime = await connection.order(
+            "load", report, footprint=footprint.model_dump(), gpu_layers=layers
+        )
         self._footprint = footprint
 
     def identity(self, options: Options) -> Identity:
@@ -89,7 +100,9 @@ class LocalModel:
         if self._connection and self.loaded:
             self._connection.tell("read-ahead", sequence=sequence, **_prompt(messages, options))
 
-    async def complete(self, sequence: int, options: Options, request: Request, report: Report) -> Completion:
+    async def complete(
+        self, sequence: int, options: Options, request: Request, report: Report
+    ) -> Completion:
         async with self._restarting:
             assert self._connection and self._footprint
             if not self._connection.alive:
@@ -100,7 +113,11 @@ class LocalModel:
                     raise
         report(Activity("queued"))
         result = await self._connection.order(
-            "complete", report, sequence=sequence, options=options.model_dump(), request=request.model_dump()
+            "complete",
+            report,
+            sequence=sequence,
+            options=options.model_dump(),
+            request=request.model_dump(),
         )
         return Completion.model_validate(result)
 
@@ -116,9 +133,13 @@ class LocalModel:
         report(Activity("loading"))
         child = await Child.start("backends.local.worker", model_files(self.entry)[0].stem)
         self._connection = Connection(self.entry.name, child)
-        found = await self._connection.order("inspect", report, paths=paths, advice=replace_advice(self.entry))
+        found = await self._connection.order(
+            "inspect", report, paths=paths, advice=replace_advice(self.entry)
+        )
         facts = Facts.model_validate(found)
         if self._facts and facts.sha256 != self._facts.sha256:
-            raise BackendError(f"{paths[0]} changed during the run. Put the old file back, or quit and resume.")
+            raise BackendError(
+                f"{paths[0]} changed during the run. Put the old file back, or quit and resume."
+            )
         self._facts = facts
         return self._connection, facts

@@ -70,7 +70,9 @@ class Connection:
             result.set_result(packet["result"])
         else:
             try:
-                report(Delta(*packet["delta"]) if "delta" in packet else Activity(*packet["activity"]))
+                report(
+                    Delta(*packet["delta"]) if "delta" in packet else Activity(*packet["activity"])
+                )
             except Exception as error:  # it is that caller's alone
                 self._child.send({"id": packet["id"], "order": "cancel"})
                 result.set_exception(error)

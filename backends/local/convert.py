@@ -20,7 +20,9 @@ Weights = NDArray[np.float32]
 def check_convertible(config: Mapping[str, Any]) -> None:
     """Other families need other pre-tokenizers and tensor layouts, and would load but write nonsense."""
     if (config.get("model_type"), config.get("vocab_size")) != ("llama", SMOLLM2_VOCABULARY):
-        raise DownloadError("Only SmolLM2 can be converted from safetensors. Name a GGUF file instead.")
+        raise DownloadError(
+            "Only SmolLM2 can be converted from safetensors. Name a GGUF file instead."
+        )
 
 
 def convert(
@@ -32,7 +34,9 @@ def convert(
     progress: Callable[[float], None],
 ) -> None:
     """Every matrix gets the same quantisation. With one kernel for all, any number of rows gives the same bits."""
-    config, tokenizer, chat = (json.loads(side_files[file].read_text("utf-8")) for file in SIDE_FILES)
+    config, tokenizer, chat = (
+        json.loads(side_files[file].read_text("utf-8")) for file in SIDE_FILES
+    )
     writer = gguf.GGUFWriter(target, "llama")
     writer.add_name(name)
     writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
@@ -71,7 +75,10 @@ def _describe_network(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> Non
 
 
 def _describe_tokenizer(
-    writer: gguf.GGUFWriter, config: Mapping[str, Any], tokenizer: Mapping[str, Any], chat: Mapping[str, Any]
+    writer: gguf.GGUFWriter,
+    config: Mapping[str, Any],
+    tokenizer: Mapping[str, Any],
+    chat: Mapping[str, Any],
 ) -> None:
     ids: dict[str, int] = tokenizer["model"]["vocab"]
     tokens = sorted(ids, key=ids.__getitem__)
@@ -79,7 +86,9 @@ def _describe_tokenizer(
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
+    )
     writer.add_token_merges(
         [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
     )
@@ -97,7 +106,9 @@ def _read_bf16(path: Path) -> Iterator[tuple[str, Weights]]:
     header.pop("__metadata__", None)
     for name, info in header.items():
         if info["dtype"] != "BF16":
-            raise DownloadError(f"Cannot convert {info['dtype']} weights. Name a GGUF file instead.")
+            raise DownloadError(
+                f"Cannot convert {info['dtype']} weights. Name a GGUF file instead."
+            )
         start, end = info["data_offsets"]
         halves = np.asarray(data[start:end]).view("<u2")
         yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(info["shape"])

@@ -32,7 +32,10 @@ class Fetcher:
         self.finished_bytes = 0
 
     def fetch(self) -> None:
-        files = {name: get_hf_file_metadata(hf_hub_url(self.repo, name)) for name in split_names(self.file)}
+        files = {
+            name: get_hf_file_metadata(hf_hub_url(self.repo, name))
+            for name in split_names(self.file)
+        }
         self.total_bytes = sum(info.size or 0 for info in files.values()) or 1
         self.staging.mkdir(parents=True, exist_ok=True)
         if (free := shutil.disk_usage(self.staging).free) < self.total_bytes:
@@ -67,13 +70,23 @@ class Fetcher:
     def _download(self, name: str, info: HfFileMetadata, folder: Path | None) -> Path:
         """Into `folder`, or into Hugging Face's own cache."""
         path = Path(
-            hf_hub_download(self.repo, name, local_dir=folder, force_download=self.force, tqdm_class=self._meter())
+            hf_hub_download(
+                self.repo,
+                name,
+                local_dir=folder,
+                force_download=self.force,
+                tqdm_class=self._meter(),
+            )
         )
         self.finished_bytes += info.size or 0
-        digest = sha256(path, lambda share: self.link.send({"activity": "verifying", "progress": share}))
+        digest = sha256(
+            path, lambda share: self.link.send({"activity": "verifying", "progress": share})
+        )
         if info.etag and len(info.etag) == len(digest) and info.etag != digest:
             path.resolve().unlink()
-            raise DownloadError(f"{name} arrived damaged: its checksum is not the published one. Try again.")
+            raise DownloadError(
+                f"{name} arrived damaged: its checksum is not the published one. Try again."
+            )
         return path
 
     def _meter(self) -> type[Any]:

@@ -15,20 +15,29 @@ def split_names(name: str) -> list[str]:
     match = SPLIT.search(name)
     if not match:
         return [name]
-    return [f"{name[: match.start()]}-{part:05}-of-{match[1]}.gguf" for part in range(1, max(int(match[1]), 1) + 1)]
+    return [
+        f"{name[: match.start()]}-{part:05}-of-{match[1]}.gguf"
+        for part in range(1, max(int(match[1]), 1) + 1)
+    ]
 
 
 def hub_location(entry: Entry) -> tuple[str, str]:
     """The repository and file of an `hf:` source."""
     pieces = entry.location.split("/")
-    if len(pieces) < 3 or {"", ".", ".."} & set(pieces) or not entry.location.endswith((".gguf", ".safetensors")):
+    if (
+        len(pieces) < 3
+        or {"", ".", ".."} & set(pieces)
+        or not entry.location.endswith((".gguf", ".safetensors"))
+    ):
         raise BackendError(f"'{entry.source}' names no model file. Write hf:OWNER/REPO/FILE.gguf.")
     return "/".join(pieces[:2]), "/".join(pieces[2:])
 
 
 def model_files(entry: Entry) -> list[Path]:
     if entry.scheme == "gguf":
-        return [Path(name) for name in split_names(str(Path(entry.location).expanduser().absolute()))]
+        return [
+            Path(name) for name in split_names(str(Path(entry.location).expanduser().absolute()))
+        ]
     repo, file = hub_location(entry)
     file = file.replace(".safetensors", f"-{quantisation_of(entry)}.gguf")
     return [models_dir() / repo / name for name in split_names(file)]
@@ -59,8 +68,14 @@ def check_files(entry: Entry) -> list[Path]:
             with path.open("rb") as file:
                 magic = file.read(4)
         except OSError as error:
-            remedy = "A split model needs all its parts in one folder." if len(paths) > 1 else "Check the path."
-            raise BackendError(f"Cannot read the model file {path}: {error.strerror}. {remedy}") from error
+            remedy = (
+                "A split model needs all its parts in one folder."
+                if len(paths) > 1
+                else "Check the path."
+            )
+            raise BackendError(
+                f"Cannot read the model file {path}: {error.strerror}. {remedy}"
+            ) from error
         if magic != b"GGUF":
             raise BackendError(f"{path} is not a GGUF file. {replace_advice(entry)}")
     return paths

@@ -59,7 +59,9 @@ class Footprint(Record):
         return self.facts.weight_bytes + cells * self.facts.cache_bytes_per_token + WORKING_BYTES
 
 
-def context_for(name: str, facts: Facts, options: Options, prompt_tokens: int, quoted_replies: int) -> int:
+def context_for(
+    name: str, facts: Facts, options: Options, prompt_tokens: int, quoted_replies: int
+) -> int:
     """Tokens to set aside for one seat. The worker grows the context if answers run longer than usual."""
     prompt_tokens += quoted_replies * min(options.answer_tokens, USUAL_ANSWER_TOKENS)
     if prompt_tokens + options.max_tokens > facts.trained_context:
@@ -78,18 +80,25 @@ def available_ram() -> int:
 
 
 def check_memory(footprints: Sequence[Footprint], in_turn: bool = False) -> None:
-    gpu_bytes = [each.facts.gpu.free_bytes for each in footprints if each.facts.gpu and not each.facts.gpu.shares_ram]
+    gpu_bytes = [
+        each.facts.gpu.free_bytes
+        for each in footprints
+        if each.facts.gpu and not each.facts.gpu.shares_ram
+    ]
     room = available_ram() + max(gpu_bytes, default=0)
     least = max((each.in_turn.total_bytes for each in footprints), default=0)
     need = least if in_turn else sum(each.total_bytes for each in footprints)
     if need <= room:
         return
     parts = ", ".join(
-        f"{each.name} {(each.in_turn if in_turn else each).total_bytes / 1e9:.1f} GB" for each in footprints
+        f"{each.name} {(each.in_turn if in_turn else each).total_bytes / 1e9:.1f} GB"
+        for each in footprints
     )
     cause = f"The models need about {need / 1e9:.1f} GB of memory ({parts}) and {room / 1e9:.1f} GB is free."
     if least <= room:
-        raise NoRoomError(f"{cause} With --low-memory, seats and models take turns in about {least / 1e9:.1f} GB.")
+        raise NoRoomError(
+            f"{cause} With --low-memory, seats and models take turns in about {least / 1e9:.1f} GB."
+        )
     raise BackendError(
         f"{cause} Close other programs, or choose smaller models, --layout brief or less reasoning. "
         "SPIRITS_MEMORY_CHECK=off tries anyway."

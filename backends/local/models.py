@@ -29,14 +29,18 @@ class LocalModels:
     def __init__(self) -> None:
         self._models: dict[Path, LocalModel] = {}
 
-    async def open(self, bookings: Mapping[int, Booking], may_download: Collection[str]) -> dict[int, ChatModel]:
+    async def open(
+        self, bookings: Mapping[int, Booking], may_download: Collection[str]
+    ) -> dict[int, ChatModel]:
         entries = {key: resolve(booking.spec.model) for key, booking in bookings.items()}
         sharing: dict[Path, list[int]] = defaultdict(list)
         for key, entry in entries.items():
             check_obtainable(entry, may_download)
             sharing[model_files(entry)[0]].append(key)
         in_turn = any(booking.spec.low_memory for booking in bookings.values())
-        unwanted = [self._models.pop(path) for path in list(self._models) if in_turn or path not in sharing]
+        unwanted = [
+            self._models.pop(path) for path in list(self._models) if in_turn or path not in sharing
+        ]
         for model in unwanted:
             await model.close()
 
@@ -48,7 +52,9 @@ class LocalModels:
             await build.wait_until_built(tell_all(group))
             model = self._models.setdefault(path, LocalModel(entry))
             footprint, options = await model.measure(group, [entries[key] for key in keys])
-            needs.append(Need(model, footprint, dict(zip(keys, options, strict=True)), tell_all(group)))
+            needs.append(
+                Need(model, footprint, dict(zip(keys, options, strict=True)), tell_all(group))
+            )
             if in_turn:
                 await model.close()
         if os.environ.get("SPIRITS_MEMORY_CHECK") != "off":
@@ -64,7 +70,10 @@ async def _seat_batched(needs: list[Need]) -> dict[int, ChatModel]:
     seats: dict[int, ChatModel] = {}
     for model, footprint, own, report in needs:
         await model.load(footprint, report)
-        seats |= {key: BatchedSeat(model, options, sequence) for sequence, (key, options) in enumerate(own.items())}
+        seats |= {
+            key: BatchedSeat(model, options, sequence)
+            for sequence, (key, options) in enumerate(own.items())
+        }
     return seats
 
 

@@ -41,7 +41,9 @@ class Turns:
             await asyncio.sleep(0)  # so that the period's other requests are counted too
             async with self._floor:
                 try:
-                    await self._floor.wait_for(lambda: model is self._current or not self._waiting[self._current])
+                    await self._floor.wait_for(
+                        lambda: model is self._current or not self._waiting[self._current]
+                    )
                     if self._current and self._current is not model:
                         await self._current.close()
                     self._current = model

@@ -17,7 +17,9 @@ def endpoint_for(spec: ModelSpec) -> Endpoint:
     url = spec.base_url or own
     key_variable = spec.api_key_env
     if key_variable is None and url == own:
-        required = provider.key_variables[-1] if spec.base_url is None or url == provider.url else None
+        required = (
+            provider.key_variables[-1] if spec.base_url is None or url == provider.url else None
+        )
         key_variable = next(filter(_variable, provider.key_variables), required)
     return Endpoint(scheme, url, url == own, key_variable, _variable(key_variable or ""))
 

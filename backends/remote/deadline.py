@@ -35,8 +35,12 @@ class Deadline:
         except TimeoutError:
             if self._timer.when() == self._deadline:
                 seconds = TIMEOUTS_A_REPLY * self._timeout
-                raise CallFailed(f"there was no whole reply in {seconds:g} s", cause="slow") from None
-            raise CallFailed(f"the reply stalled (timeout is {self._timeout:g} s)", cause="stalled") from None
+                raise CallFailed(
+                    f"there was no whole reply in {seconds:g} s", cause="slow"
+                ) from None
+            raise CallFailed(
+                f"the reply stalled (timeout is {self._timeout:g} s)", cause="stalled"
+            ) from None
         finally:
             self._others.discard(self)
             for call in self._others if self._began else ():

@@ -41,4 +41,8 @@ class Endpoint:
     def scrub_error(self, text: str) -> str:
         """Errors also quote the start of a key, with the rest masked."""
         text = self.scrub(text)
-        return re.sub(rf"{re.escape(self.key[:6])}\S*", "[key]", text) if len(self.key) >= SHORTEST_SECRET else text
+        return (
+            re.sub(rf"{re.escape(self.key[:6])}\S*", "[key]", text)
+            if len(self.key) >= SHORTEST_SECRET
+            else text
+        )

@@ -11,14 +11,18 @@ from typing import Literal
 from backends.catalogue import Entry
 from backends.remote.endpoint import Endpoint
 
-Cause = Literal["", "key", "credit", "daily quota", "context", "route", "unreachable", "cut", "stalled", "slow"]
+Cause = Literal[
+    "", "key", "credit", "daily quota", "context", "route", "unreachable", "cut", "stalled", "slow"
+]
 
 LONGEST_SERVER_DELAY = 900.0
 LONGEST_QUOTE = 400
 WORDS_IN_AN_ERROR = ("error", "message", "msg", "detail", "metadata", "raw")
 
 _DAILY = re.compile(r"per[ _-]?day|\bdaily\b|\b[RT]PD\b", re.I)
-_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance|funds)|credits? .*(depleted|exhausted|too low)", re.I)
+_CREDIT = re.compile(
+    r"insufficient[ _](quota|credit|balance|funds)|credits? .*(depleted|exhausted|too low)", re.I
+)
 _CONTEXT = re.compile(
     r"context[ _](length|size|window|holds|limit)|(prompt|input) is too long|(input|prompt) length exceeds"
     r"|max_?(completion_|output_?|new_)?tokens\W[^.]*(too large|at most|less than|exceed|greater than|<=|range)",
@@ -58,7 +62,11 @@ class CallFailed(Exception):
         if self.status == 402 or _CREDIT.search(words):
             return "credit"
         if self.status == 429:  # a daily quota that rolls on can be worth a short wait
-            return "daily quota" if _DAILY.search(words) and (self.delay is None or self.delay > 60) else ""
+            return (
+                "daily quota"
+                if _DAILY.search(words) and (self.delay is None or self.delay > 60)
+                else ""
+            )
         return "context" if _CONTEXT.search(words) else ""
 
 
@@ -88,7 +96,9 @@ def _words(value: object) -> list[str]:
     if isinstance(value, list):
         return [words for item in value for words in _words(item)]
     if isinstance(value, dict):
-        place = [str(value["loc"][-1])] if isinstance(value.get("loc"), list) and value["loc"] else []  # FastAPI
+        place = (
+            [str(value["loc"][-1])] if isinstance(value.get("loc"), list) and value["loc"] else []
+        )  # FastAPI
         return place + [words for key in WORDS_IN_AN_ERROR for words in _words(value.get(key))]
     return []
 
@@ -99,7 +109,9 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         with suppress(KeyError, ValueError):
             return max(0.0, float(headers[name]) / scale)
     with suppress(KeyError, ValueError, TypeError):
-        return max(0.0, (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds())
+        return max(
+            0.0, (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds()
+        )
     return None
 
 
@@ -107,14 +119,24 @@ def describe(failure: CallFailed, endpoint: Endpoint) -> str:
     if failure.cause == "key":  # the server's own words would quote part of the key
         return f"{endpoint.host} refused the key"
     message = " ".join(endpoint.scrub_error(str(failure)).split())[:LONGEST_QUOTE].rstrip(".")
-    return f"{endpoint.host} answered {failure.status}: {message}" if failure.status else f"{endpoint.host}: {message}"
+    return (
+        f"{endpoint.host} answered {failure.status}: {message}"
+        if failure.status
+        else f"{endpoint.host}: {message}"
+    )
 
 
 def remedy(failure: CallFailed, endpoint: Endpoint, entry: Entry) -> str | None:
     """`None` if calling again may help."""
     status, variable = failure.status, endpoint.key_variable
-    if failure.cause == "key" or (status == 403 and re.search(r"\bkey\b", endpoint.scrub(str(failure)), re.I)):
-        return f"Check the key in {variable}." if variable else "Name the key's variable with api_key_env."
+    if failure.cause == "key" or (
+        status == 403 and re.search(r"\bkey\b", endpoint.scrub(str(failure)), re.I)
+    ):
+        return (
+            f"Check the key in {variable}."
+            if variable
+            else "Name the key's variable with api_key_env."
+        )
     if failure.cause == "credit":
         return "The credit is spent: add some, then carry on."
     if failure.cause == "daily quota" or (failure.delay or 0) > LONGEST_SERVER_DELAY:
@@ -127,7 +149,9 @@ def remedy(failure: CallFailed, endpoint: Endpoint, entry: Entry) -> str | None:
     if status == 404 or failure.cause == "route":
         return entry.retirement() or "Check the model's name, and that any base_url ends in /v1."
     if status == 403:
-        return "The server forbids this request. Check that your account and region may use the model."
+        return (
+            "The server forbids this request. Check that your account and region may use the model."
+        )
     if status and 300 <= status < 500 and status not in (408, 409, 429):
         return "Check this seat's model and settings."
     return None

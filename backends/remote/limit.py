@@ -33,7 +33,9 @@ class SharedLimit:
         self._calls = max(self._calls - 1, 0)
         if now >= self._held_until and self._calls:
             achieved = (now - self._measured_since) / self._calls
-            self._gap = min(max(achieved, FIRST_GAP), max(2 * self._gap, 5 * FIRST_GAP), LONGEST_GAP)
+            self._gap = min(
+                max(achieved, FIRST_GAP), max(2 * self._gap, 5 * FIRST_GAP), LONGEST_GAP
+            )
             self._measured_since, self._calls = now, 0
         self._held_until = max(self._held_until, now + seconds)
         self._open_at = max(self._open_at, self._held_until)
@@ -53,7 +55,9 @@ class SharedLimit:
         if self._queue.locked():
             report(Activity("waiting"))
         async with self._queue:
-            while wait := await self.claim(60 / requests_per_minute if requests_per_minute else 0.0):
+            while wait := await self.claim(
+                60 / requests_per_minute if requests_per_minute else 0.0
+            ):
                 report(Activity("waiting", seconds=wait))
                 await asyncio.sleep(wait)
 

@@ -98,7 +98,9 @@ class RemoteModel:
                 faults[failure.cause] += 1
                 in_a_row = faults.total()
             reason = describe(failure, self._endpoint)
-            advice = remedy(failure, self._endpoint, self._entry) or self._giving_up(failure, faults, in_a_row)
+            advice = remedy(failure, self._endpoint, self._entry) or self._giving_up(
+                failure, faults, in_a_row
+            )
             wait = 0.0 if advice else _delay(failure, in_a_row)
             billed = draft.usage or draft.length or failure.may_be_billed
             report(Fault(reason, wait, draft.usage, self._cost(draft) if billed else 0.0))
@@ -106,7 +108,9 @@ class RemoteModel:
                 raise BackendError(f"{self._entry.name}: {reason}. {advice}")
             await (self._limit.hold(wait) if failure.status == 429 else asyncio.sleep(wait))
 
-    async def _call(self, request: Request, parameters: Parameters, report: Report) -> tuple[Draft, CallFailed | None]:
+    async def _call(
+        self, request: Request, parameters: Parameters, report: Report
+    ) -> tuple[Draft, CallFailed | None]:
         deadline = Deadline(self._spec.timeout, self._in_flight)
 
         def hear(delta: Delta) -> None:
@@ -137,8 +141,15 @@ class RemoteModel:
                 f"{self._endpoint.host} counted too few prompt tokens, so it has probably truncated the prompt. "
                 "Raise the server's context length, or use --layout compact."
             )
-        if draft.finish == "stop" and draft.thinking and not draft.text.strip() and "json_schema" in parameters.sent:
-            draft.notes.append("The answer came in the thinking field, where it is never read. Turn json_schema off.")
+        if (
+            draft.finish == "stop"
+            and draft.thinking
+            and not draft.text.strip()
+            and "json_schema" in parameters.sent
+        ):
+            draft.notes.append(
+                "The answer came in the thinking field, where it is never read. Turn json_schema off."
+            )
         return Completion(
             text=self._endpoint.scrub(draft.text),
             thinking=self._endpoint.scrub(draft.thinking),
@@ -147,7 +158,10 @@ class RemoteModel:
             usage=draft.usage,
             cost=self._cost(draft),
             notes=tuple(dict.fromkeys(map(self._endpoint.scrub, draft.notes))),
-            dropped=(*parameters.dropped, *(name for name in draft.ignored if name in parameters.sent)),
+            dropped=(
+                *parameters.dropped,
+                *(name for name in draft.ignored if name in parameters.sent),
+            ),
         )
 
     def _cost(self, draft: Draft) -> float | None:
@@ -155,15 +169,21 @@ class RemoteModel:
             return draft.cost
         asked = self._entry.location
         cost = cost_of(draft.usage, draft.model or asked, self._spec, self._endpoint)
-        if cost is None and draft.model.startswith(asked):  # a dated snapshot newer than the price tables
+        if cost is None and draft.model.startswith(
+            asked
+        ):  # a dated snapshot newer than the price tables
             return cost_of(draft.usage, asked, self._spec, self._endpoint)
         return cost
 
     def _giving_up(self, failure: CallFailed, faults: Counter[Cause], in_a_row: int) -> str | None:
         if faults["unreachable"] > RETRIES_TO_A_SILENT_ADDRESS and not self._limit.ever_answered:
             return "Check the address and the network."
-        if failure.cause == "slow" and faults["slow"] > min(RETRIES_OF_A_SLOW_REPLY, self._spec.retries):
-            return "Each such call may be billed. Raise this seat's timeout, or lower its reasoning."
+        if failure.cause == "slow" and faults["slow"] > min(
+            RETRIES_OF_A_SLOW_REPLY, self._spec.retries
+        ):
+            return (
+                "Each such call may be billed. Raise this seat's timeout, or lower its reasoning."
+            )
         if in_a_row <= self._spec.retries:
             return None
         if failure.status == 429:

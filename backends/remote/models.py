@@ -32,7 +32,9 @@ class RemoteModels:
         self._traffic: dict[str, Traffic] = {}
         self._connecting = asyncio.Lock()
 
-    async def open(self, bookings: Mapping[int, Booking], trusted: Collection[str]) -> dict[int, ChatModel]:
+    async def open(
+        self, bookings: Mapping[int, Booking], trusted: Collection[str]
+    ) -> dict[int, ChatModel]:
         endpoints = {key: check_access(booking.spec, trusted) for key, booking in bookings.items()}
         models: dict[int, ChatModel] = {}
         for key, booking in bookings.items():

@@ -26,14 +26,22 @@ class OllamaWire:
     def __init__(self, endpoint: Endpoint) -> None:
         self._http = client_for(endpoint, httpx2.Timeout(None, connect=15))
 
-    async def call(self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft) -> None:
+    async def call(
+        self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft
+    ) -> None:
         try:
-            async with self._http.stream("POST", "/api/chat", json=_body(model, request, sent)) as response:
+            async with self._http.stream(
+                "POST", "/api/chat", json=_body(model, request, sent)
+            ) as response:
                 if not response.is_success:
                     await response.aread()
-                    raise failure_in(response.text, response.status_code, retry_after(response.headers))
+                    raise failure_in(
+                        response.text, response.status_code, retry_after(response.headers)
+                    )
                 pending = b""
-                async for data in response.aiter_bytes():  # `aiter_lines` would also split at Unicode's line breaks
+                async for data in (
+                    response.aiter_bytes()
+                ):  # `aiter_lines` would also split at Unicode's line breaks
                     *lines, pending = (pending + data).split(b"\n")
                     for line in lines:
                         _absorb(json.loads(line), draft)
@@ -45,7 +53,9 @@ class OllamaWire:
 
 
 def _body(model: str, request: Request, sent: Mapping[str, Any]) -> dict[str, Any]:
-    options = AS_ITS_OPENAI_API | {theirs: sent[ours] for ours, theirs in OPTIONS.items() if ours in sent}
+    options = AS_ITS_OPENAI_API | {
+        theirs: sent[ours] for ours, theirs in OPTIONS.items() if ours in sent
+    }
     body: dict[str, Any] = {
         "model": model,
         "messages": [message.model_dump() for message in request.messages],
@@ -67,5 +77,7 @@ def _absorb(chunk: Mapping[str, Any], draft: Draft) -> None:
     draft.write("thinking", chunk.get("message", {}).get("thinking"))
     draft.write("answer", chunk.get("message", {}).get("content"))
     if chunk.get("done"):
-        draft.usage = Usage(prompt=chunk.get("prompt_eval_count", 0), output=chunk.get("eval_count", 0))
+        draft.usage = Usage(
+            prompt=chunk.get("prompt_eval_count", 0), output=chunk.get("eval_count", 0)
+        )
         draft.end(chunk.get("done_reason") or "stop")

@@ -14,16 +14,22 @@ def cost_of(usage: Usage, model: str, spec: ModelSpec, endpoint: Endpoint) -> fl
     import genai_prices
 
     tokens = genai_prices.Usage(
-        input_tokens=usage.prompt, cache_read_tokens=min(usage.cached, usage.prompt), output_tokens=usage.output
+        input_tokens=usage.prompt,
+        cache_read_tokens=min(usage.cached, usage.prompt),
+        output_tokens=usage.output,
     )
     try:
-        return float(genai_prices.calc_price(tokens, model, provider_api_url=endpoint.url).total_price)
+        return float(
+            genai_prices.calc_price(tokens, model, provider_api_url=endpoint.url).total_price
+        )
     except LookupError:
         if profile_for(model, endpoint).compatible:
             return None
     try:  # the maker's own model behind a proxy
         return float(
-            genai_prices.calc_price(tokens, model, provider_id=PROVIDERS[endpoint.scheme].price_id).total_price
+            genai_prices.calc_price(
+                tokens, model, provider_id=PROVIDERS[endpoint.scheme].price_id
+            ).total_price
         )
     except LookupError:
         return None
@@ -34,7 +40,9 @@ def tariff_for(spec: ModelSpec) -> Tariff | None:
     if entry.is_local:
         return Tariff()
     endpoint, model = endpoint_for(spec), entry.answered_by or entry.location
-    reading, writing = (cost_of(usage, model, spec, endpoint) for usage in (Usage(prompt=1000), Usage(output=1000)))
+    reading, writing = (
+        cost_of(usage, model, spec, endpoint) for usage in (Usage(prompt=1000), Usage(output=1000))
+    )
     if reading is None or writing is None:
         return None
     profile = profile_for(entry.location, endpoint)

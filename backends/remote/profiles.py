@@ -40,7 +40,9 @@ def choose(spec: ModelSpec, profile: Profile, refused: Collection[str] = ()) -> 
     if effort is None and profile.efforts:
         barred.add("reasoning")
         effort = spec.reasoning
-    if profile.temperature == "no" or (profile.temperature == "without reasoning" and effort != "none"):
+    if profile.temperature == "no" or (
+        profile.temperature == "without reasoning" and effort != "none"
+    ):
         barred |= {"temperature", "top_p"}
     if isinstance(effort, int):
         if spec.reasoning != "off":
@@ -71,7 +73,9 @@ def choose(spec: ModelSpec, profile: Profile, refused: Collection[str] = ()) -> 
         "top_k": spec.top_k,
         "min_p": spec.min_p,
         "reasoning": effort if profile.efforts or spec.reasoning == "off" else spec.reasoning,
-        "chat_template_kwargs": {"enable_thinking": spec.reasoning != "off"} if profile.compatible else None,
+        "chat_template_kwargs": {"enable_thinking": spec.reasoning != "off"}
+        if profile.compatible
+        else None,
         "thinking_budget": spec.thinking_budget,
         "json_schema": spec.json_schema or None,
         next((name for name in limit_names if name not in barred), "max_tokens"): limit,

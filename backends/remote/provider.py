@@ -29,4 +29,6 @@ class Provider:
         for pattern, profile in self.families.items():
             if re.match(pattern, model.removeprefix("models/")):
                 return profile
-        return self.imitations if self.imitations and endpoint.url != self.url else self.other_models
+        return (
+            self.imitations if self.imitations and endpoint.url != self.url else self.other_models
+        )

@@ -51,7 +51,11 @@ class Refusals:
             if refusal == str(failure) and "=" not in change:
                 del self._on_trial[change]
                 self._useless.add(change)
-        changes = (each for each in self._changes(failure, sent) if each not in self._useless | self.in_force)
+        changes = (
+            each
+            for each in self._changes(failure, sent)
+            if each not in self._useless | self.in_force
+        )
         if change := next(changes, None):
             self._on_trial[change] = str(failure)
         return change is not None
@@ -59,19 +63,29 @@ class Refusals:
     def _changes(self, failure: CallFailed, sent: Mapping[str, Any]) -> list[str]:
         if failure.cause == "context":  # only a limit that we chose ourselves is ours to lower
             limit = next((sent[name] for name in LIMIT_NAMES if name in sent), 0)
-            return [f"max_tokens={limit}"] if self._spec.max_tokens is None and limit > SMALLEST_LIMIT else []
+            return (
+                [f"max_tokens={limit}"]
+                if self._spec.max_tokens is None and limit > SMALLEST_LIMIT
+                else []
+            )
         blamed = [] if failure.cause else self._blamed(failure, sent)
         lowest = self._spec.reasoning == "off"
-        return [f"reasoning={sent[name]}" if name == "reasoning" and lowest else name for name in blamed]
+        return [
+            f"reasoning={sent[name]}" if name == "reasoning" and lowest else name for name in blamed
+        ]
 
     def _blamed(self, failure: CallFailed, sent: Mapping[str, Any]) -> list[str]:
         """The error's `param`, or else those that a sentence of refusal names, in its order."""
         if named := _named_in(failure.parameter, sent):
             return named
-        message = _LINK.sub("", re.sub(rf"\b{re.escape(self._model)}\b", "", str(failure)))  # a name can say "thinking"
+        message = _LINK.sub(
+            "", re.sub(rf"\b{re.escape(self._model)}\b", "", str(failure))
+        )  # a name can say "thinking"
         sentences = re.split(r"(?<=[.!?])\s+", message)
         coded = "unsupported" in failure.code or "unknown_parameter" in failure.code
-        return _named_in(" ".join(each for each in sentences if coded or _REFUSING.search(each)), sent)
+        return _named_in(
+            " ".join(each for each in sentences if coded or _REFUSING.search(each)), sent
+        )
 
 
 def _named_in(text: str, sent: Mapping[str, Any]) -> list[str]:

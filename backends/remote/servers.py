@@ -40,12 +40,16 @@ async def identify(endpoint: Endpoint, model: str) -> Server:
             settings = (await client.get("/props")).json()["default_generation_settings"]
             return Server("llama-server", _not_neutral(settings.get("params", settings)))
         with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):
-            if (await client.get("/api/version")).json()["version"] and endpoint.url.endswith("/v1"):
+            if (await client.get("/api/version")).json()["version"] and endpoint.url.endswith(
+                "/v1"
+            ):
                 return Server("ollama", await _ollama_defaults(client, model))
     return Server()
 
 
-async def _ollama_defaults(client: "httpx2.AsyncClient", model: str) -> tuple[tuple[str, float], ...]:
+async def _ollama_defaults(
+    client: "httpx2.AsyncClient", model: str
+) -> tuple[tuple[str, float], ...]:
     """Ollama's own, under those of the model's Modelfile. We always send top_p."""
     shown = (await client.post("/api/show", json={"model": model})).json().get("parameters", "")
     modelfile = dict(line.split(None, 1) for line in shown.splitlines())

@@ -18,9 +18,13 @@ class TruncationWatch:
         self._tokens = 0
 
     def looks_truncated(self, request: Request, tokens: int) -> bool:
-        pieces = Counter(piece for message in request.messages for piece in PIECE.findall(message.content))
+        pieces = Counter(
+            piece for message in request.messages for piece in PIECE.findall(message.content)
+        )
         fewest_added = 0.8 * (pieces - self._pieces).total()
-        most_removed = sum(_most_tokens(piece) * count for piece, count in (self._pieces - pieces).items())
+        most_removed = sum(
+            _most_tokens(piece) * count for piece, count in (self._pieces - pieces).items()
+        )
         fewest = max(self._tokens + fewest_added - most_removed, 0.8 * pieces.total()) - SLACK
         if tokens > self._tokens:
             self._pieces, self._tokens = pieces, tokens

@@ -9,7 +9,16 @@ from backends.protocol import MAX_REPLY_CHARS, Delta, Finish, ReplyShape, Reques
 from backends.remote.failure import CallFailed
 
 ENDINGS: dict[Finish, tuple[str, ...]] = {
-    "stop": ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "end", "complete", "completed"),
+    "stop": (
+        "stop",
+        "eos",
+        "eos_token",
+        "end_turn",
+        "stop_sequence",
+        "end",
+        "complete",
+        "completed",
+    ),
     "length": ("length", "max_tokens", "max_output_tokens", "model_length", "continuation"),
     "refusal": ("refusal",),
     "blocked": (
@@ -17,7 +26,14 @@ ENDINGS: dict[Finish, tuple[str, ...]] = {
         *("safety", "recitation", "blocklist", "prohibited_content", "spii"),
     ),
 }
-BROKEN_ENDINGS = ("error", "abort", "aborted", "cancelled", "timeout", "insufficient_system_resource")
+BROKEN_ENDINGS = (
+    "error",
+    "abort",
+    "aborted",
+    "cancelled",
+    "timeout",
+    "insufficient_system_resource",
+)
 
 
 @dataclass
@@ -64,7 +80,9 @@ class Draft:
             raise CallFailed(f"the server broke off the reply ({reason})", cause="cut")
         if self.finish:
             return
-        finish = next((finish for finish, reasons in ENDINGS.items() if reason.lower() in reasons), None)
+        finish = next(
+            (finish for finish, reasons in ENDINGS.items() if reason.lower() in reasons), None
+        )
         self.finish = finish or "stop"
         if finish is None:
             self.notes.append(f"A reply ended with the unknown reason '{reason[:60]}'.")
@@ -73,7 +91,9 @@ class Draft:
 
 
 class Wire(Protocol):
-    async def call(self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft) -> None:
+    async def call(
+        self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft
+    ) -> None:
         """Make one call, with no retry, and fill in `draft`. Raises only `CallFailed`."""
 
     async def close(self) -> None: ...
@@ -81,9 +101,16 @@ class Wire(Protocol):
 
 def json_schema(shape: ReplyShape) -> dict[str, Any]:
     """With no minimum or maximum: a constrained decoder would hide a forecast above the cap."""
-    properties = {shape.text_key: {"type": "string"}} | {key: {"type": "number"} for key in shape.number_keys}
+    properties = {shape.text_key: {"type": "string"}} | {
+        key: {"type": "number"} for key in shape.number_keys
+    }
     properties |= {key: {"type": "boolean"} for key in shape.flag_keys}
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 def broken(error: BaseException | None) -> CallFailed:

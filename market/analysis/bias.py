@@ -39,7 +39,9 @@ class BiasTest:
         if np.abs(misses).max() <= PERFECT:
             return 1.0
         # Under the null the error is unrelated to a constant and to the forecast. Centred, the two are orthogonal.
-        columns = [np.ones_like(misses)] + ([forecasts - forecasts.mean()] if np.ptp(forecasts) > 1e-9 else [])
+        columns = [np.ones_like(misses)] + (
+            [forecasts - forecasts.mean()] if np.ptp(forecasts) > 1e-9 else []
+        )
         design = np.column_stack(columns)
         explained = sum((column @ misses) ** 2 / (column @ column) for column in columns)
         residual = misses @ misses - explained
@@ -47,15 +49,23 @@ class BiasTest:
         if residual <= 1e-12 * explained:
             return 0.0
         if self.errors == "classic":
-            return float(fdtrc(len(columns), freedom, explained / len(columns) / (residual / freedom)))
+            return float(
+                fdtrc(len(columns), freedom, explained / len(columns) / (residual / freedom))
+            )
         return self._robust_p_value(misses, design)
 
     def _robust_p_value(self, misses: Floats, design: Floats) -> float | None:
         """`None` where one forecast alone settles the slope, and so leaves its robust error undefined."""
         from statsmodels.regression.linear_model import OLS
 
-        lags = {"maxlags": int(4 * (misses.size / 100) ** (2 / 9))} if self.errors == "hac" else None  # Newey and West
+        lags = (
+            {"maxlags": int(4 * (misses.size / 100) ** (2 / 9))} if self.errors == "hac" else None
+        )  # Newey and West
         with warnings.catch_warnings(action="ignore"):  # of a singular covariance
             fit = OLS(misses, design).fit(cov_type=self.errors.upper(), cov_kwds=lags)
-            p = float(fit.f_test(np.eye(design.shape[1])).pvalue) if np.isfinite(fit.cov_params()).all() else math.nan
+            p = (
+                float(fit.f_test(np.eye(design.shape[1])).pvalue)
+                if np.isfinite(fit.cov_params()).all()
+                else math.nan
+            )
         return None if math.isnan(p) else p

@@ -46,7 +46,9 @@ def growth_test(prices: Floats, shape: Shape, economy: Economy) -> GrowthTest:
     if excess.sum() <= np.log1p(ROUNDING / gaps[[0, -1]]).sum() * 1.5:
         return GrowthTest(excess.size, 1.0)
     error = excess.std(ddof=1) / np.sqrt(excess.size)
-    return GrowthTest(excess.size, float(stdtr(excess.size - 1, -excess.mean() / error)) if error else 0.0)
+    return GrowthTest(
+        excess.size, float(stdtr(excess.size - 1, -excess.mean() / error)) if error else 0.0
+    )
 
 
 def category(prices: Floats, fundamental: float) -> str | None:
@@ -64,5 +66,11 @@ def category(prices: Floats, fundamental: float) -> str | None:
 def definitions(prices: Floats, fundamental: float) -> dict[str, bool]:
     """The 19 bubble definitions of A.5: above k times f for n periods, or a mean above k times f."""
     path = prices.tolist()
-    streaks = {f"{k}f/{n}": has_bubble(path, k * fundamental, n) for k in (3, 4, 5, 6, 7) for n in (3, 5, 7)}
-    return streaks | {f"mean {k:g}f": bool(prices.mean() > k * fundamental) for k in (1.5, 2, 2.5, 3)}
+    streaks = {
+        f"{k}f/{n}": has_bubble(path, k * fundamental, n)
+        for k in (3, 4, 5, 6, 7)
+        for n in (3, 5, 7)
+    }
+    return streaks | {
+        f"mean {k:g}f": bool(prices.mean() > k * fundamental) for k in (1.5, 2, 2.5, 3)
+    }

@@ -16,7 +16,9 @@ IDENTIFIER = re.compile(
     r"(^|[\W_])(id|code|label|seed|draws|date|time|timestamp|file|filename|repeat|run|session|market|experiment|"
     r"comments?|notes?|participant|subject)\d*$|^participant\.|id_in_|^(model_)?group$|^(run|session|market)id$"
 )
-OUTCOME = re.compile(r"(peak|min|max|mean|final|last)_?price|(^|[\W_])(iqr|std|earnings|payoff)$|profit$")
+OUTCOME = re.compile(
+    r"(peak|min|max|mean|final|last)_?price|(^|[\W_])(iqr|std|earnings|payoff)$|profit$"
+)
 FEW_RUNS = 5
 
 
@@ -24,13 +26,19 @@ def cautions(runs: Sequence[Series], left_out: Sequence[Series], summary: Row) -
     """Each goes on from the group's name."""
     found = []
     if summary["unfinished"]:
-        treated = "left out of the means; --include-unfinished counts them" if left_out else "in the means"
+        treated = (
+            "left out of the means; --include-unfinished counts them"
+            if left_out
+            else "in the means"
+        )
         found.append(f": {counted(summary['unfinished'], 'unfinished run')}, {treated}.")
     marks = sum((series.marks for series in (*runs, *left_out) if series.marks), Counter[str]())
     if marked := [f"{marks[mark]:,} {mark}" for mark in MARKS if marks[mark]]:
         found.append(f": some forecasts are not the seats' own ({', '.join(marked)}).")
     if summary["missed"]:
-        found.append(f": {counted(summary['missed'], 'forecast')} missed. Measures of forecasts use the others.")
+        found.append(
+            f": {counted(summary['missed'], 'forecast')} missed. Measures of forecasts use the others."
+        )
     if mixed := differing_settings(runs):
         found.append(f" pools runs that differ in {', '.join(mixed)}. Try --by group,{mixed[0]}.")
     if summary["copies"]:
@@ -39,9 +47,13 @@ def cautions(runs: Sequence[Series], left_out: Sequence[Series], summary: Row) -
             "another. A copy is no new observation. For more, use other seeds, or give rules some noise."
         )
     if twins := _identical_outside_runs(runs):
-        found.append(f": runs {some_of(twins)} are identical to others. All count; if they are copies, remove them.")
+        found.append(
+            f": runs {some_of(twins)} are identical to others. All count; if they are copies, remove them."
+        )
     if forks := [series for series in runs if "parent" in series.labels]:
-        found.append(f" holds {counted(len(forks), 'fork')}, whose early periods repeat another run's.")
+        found.append(
+            f" holds {counted(len(forks), 'fork')}, whose early periods repeat another run's."
+        )
     return found + [f": {sentence}" for sentence in departures(runs)]
 
 
@@ -56,7 +68,9 @@ def departures(runs: Sequence[Series]) -> list[str]:
             found.append(f"{occupant.label} was {done}.")
     if thinking := [series for series in runs if series.thought_with_reasoning_off]:
         seats = sorted({seat for series in thinking for seat in series.thought_with_reasoning_off})
-        found.append(f"With reasoning off, {seats_in_words(seats)} still thought, in {counted(len(thinking), 'run')}.")
+        found.append(
+            f"With reasoning off, {seats_in_words(seats)} still thought, in {counted(len(thinking), 'run')}."
+        )
     return list(dict.fromkeys(found))
 
 
@@ -65,7 +79,9 @@ def differing_settings(runs: Sequence[Series]) -> list[str]:
     keys = dict.fromkeys(key for series in runs for key in series.treatment)
     found = [key for key in keys if len({series.treatment.get(key) for series in runs}) > 1]
     stated = dict.fromkeys(key for series in runs for key in series.stated)
-    return found + [key for key in stated if key not in found and _is_a_treatment_that_differs(key, runs)]
+    return found + [
+        key for key in stated if key not in found and _is_a_treatment_that_differs(key, runs)
+    ]
 
 
 def _is_a_treatment_that_differs(key: str, runs: Sequence[Series]) -> bool:

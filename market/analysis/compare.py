@@ -38,7 +38,9 @@ def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) ->
                 f"'{name}' is not one group, but part of: {listed}. Name one, or pool with --by base_group."
             )
         if not found:
-            raise InputError(f"'{name}' is not one group. {suggest(name, (repr(each.name) for each in groups))}")
+            raise InputError(
+                f"'{name}' is not one group. {suggest(name, (repr(each.name) for each in groups))}"
+            )
         if found[0].name in picked:
             raise InputError(f"Two names mean {found[0].name}. Name different groups.")
         picked[found[0].name] = found[0]
@@ -46,10 +48,19 @@ def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) ->
 
 
 def comparison_table(
-    first: Group, second: Group, measures: Sequence[str], alternative: Alternative, seat: int | None, named: bool
+    first: Group,
+    second: Group,
+    measures: Sequence[str],
+    alternative: Alternative,
+    seat: int | None,
+    named: bool,
 ) -> Table:
-    rows = [_compare(first, second, measure, alternative, seat) for measure in dict.fromkeys(measures)]
-    columns = tuple(column for column in rows[0] if column not in DETAILS and (named or column not in NAMES))
+    rows = [
+        _compare(first, second, measure, alternative, seat) for measure in dict.fromkeys(measures)
+    ]
+    columns = tuple(
+        column for column in rows[0] if column not in DETAILS and (named or column not in NAMES)
+    )
     title = " and ".join(TESTS[name] for name in dict.fromkeys(row["test"] for row in rows))
     notes = ["A run is one observation."]
     if 0 < len(shares := [row["measure"] for row in rows if row["test"] == "Fisher"]) < len(rows):
@@ -57,7 +68,9 @@ def comparison_table(
     if differences := differing_settings(first.runs + second.runs):
         notes.append(f"The groups differ in {', '.join(differences)}.")
     notes += overlaps(first, second, seat)
-    table = Table(f"{title} of seat {seat}" if seat else title, columns, rows, " ".join(notes), DETAILS)
+    table = Table(
+        f"{title} of seat {seat}" if seat else title, columns, rows, " ".join(notes), DETAILS
+    )
     return corrected([table])[0]
 
 
@@ -70,34 +83,53 @@ def corrected(tables: Sequence[Table]) -> list[Table]:
         f"p_holm is corrected for {counted(len(p_values), 'test')} by Holm's method, and for none made elsewhere."
     )
     return [
-        replace(table, rows=[row | {"p_holm": next(adjusted)} for row in table.rows], legend=legend) for table in tables
+        replace(table, rows=[row | {"p_holm": next(adjusted)} for row in table.rows], legend=legend)
+        for table in tables
     ]
 
 
 def against_the_first(
-    groups: Sequence[Group], measures: Sequence[str], alternative: Alternative, seat: int | None, named: bool
+    groups: Sequence[Group],
+    measures: Sequence[str],
+    alternative: Alternative,
+    seat: int | None,
+    named: bool,
 ) -> Table:
     """One table, and one correction. With more than two groups, each row names its B."""
     first, *others = groups
-    tables = corrected([comparison_table(first, other, measures, alternative, seat, named) for other in others])
+    tables = corrected(
+        [comparison_table(first, other, measures, alternative, seat, named) for other in others]
+    )
     if len(tables) == 1:
         return tables[0]
     columns = tables[0].columns if named else ("group_b", *tables[0].columns)
     rows = [row for table in tables for row in table.rows]
-    notes = [f"Against {other.name}: {table.note}" for other, table in zip(others, tables, strict=True)]
+    notes = [
+        f"Against {other.name}: {table.note}" for other, table in zip(others, tables, strict=True)
+    ]
     return replace(tables[0], columns=columns, rows=rows, note=" ".join(notes))
 
 
 def overlaps(first: Group, second: Group, seat: int | None) -> list[str]:
     """Why the two samples may not be independent, or not like for like."""
     found = []
-    if shared := {series.observation for series in first.runs} & {series.observation for series in second.runs}:
-        found.append(f"The groups have {counted(len(shared), 'run')} in common, so they are not independent samples.")
+    if shared := {series.observation for series in first.runs} & {
+        series.observation for series in second.runs
+    }:
+        found.append(
+            f"The groups have {counted(len(shared), 'run')} in common, so they are not independent samples."
+        )
     elif _parents(first) & _family(second) or _parents(second) & _family(first):
-        found.append("The groups share early periods through forks, so they are not independent samples.")
-    spans = [[span for span in series.spans if span.seat == seat] for series in first.runs + second.runs]
+        found.append(
+            "The groups share early periods through forks, so they are not independent samples."
+        )
+    spans = [
+        [span for span in series.spans if span.seat == seat] for series in first.runs + second.runs
+    ]
     if any(len(own) > 1 for own in spans):
-        found.append(f"Where seat {seat} was changed during a run, only its last occupant's periods are measured.")
+        found.append(
+            f"Where seat {seat} was changed during a run, only its last occupant's periods are measured."
+        )
     return found
 
 
@@ -109,7 +141,9 @@ def _family(group: Group) -> set[str]:
     return _parents(group) | {series.run for series in group.runs}
 
 
-def _compare(first: Group, second: Group, measure: str, alternative: Alternative, seat: int | None) -> Row:
+def _compare(
+    first: Group, second: Group, measure: str, alternative: Alternative, seat: int | None
+) -> Row:
     """`greater` tests whether the first group's values tend to be the larger.
 
     The effect is Cliff's (1993) delta, 2 U / (n m) - 1. For a yes or no it is the difference of the two shares.
@@ -121,7 +155,9 @@ def _compare(first: Group, second: Group, measure: str, alternative: Alternative
     ranks = mannwhitneyu(a, b, alternative=alternative)
     is_share = measure in YES_OR_NO or (measure == "bias" and seat is not None)
     if is_share:
-        p = fisher_exact([[own.count(1), own.count(0)] for own in (a, b)], alternative=alternative).pvalue
+        p = fisher_exact(
+            [[own.count(1), own.count(0)] for own in (a, b)], alternative=alternative
+        ).pvalue
     else:
         p = 1.0 if len({*a, *b}) == 1 else ranks.pvalue
     return {
@@ -156,5 +192,7 @@ def _observations(group: Group, measure: str, seat: int | None) -> list[float]:
     values = known(row[measure] for row in rows)
     if not values:
         whose = "" if seat is None else f" for seat {seat}"
-        raise InputError(f"No finished run of {group.name} has a value of {measure}{whose}. Choose another measure.")
+        raise InputError(
+            f"No finished run of {group.name} has a value of {measure}{whose}. Choose another measure."
+        )
     return values

@@ -45,7 +45,9 @@ def cell(value: object, column: str = "") -> str:
         return f"{value:.3g}"
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, float):  # a mean that is exactly 228.515 rounds up, whichever side of it the float lies
+    if isinstance(
+        value, float
+    ):  # a mean that is exactly 228.515 rounds up, whichever side of it the float lies
         return f"{value + math.copysign(1e-9, value):z.2f}"
     return one_line(str(value))
 
@@ -67,13 +69,21 @@ def render(table: Table, style: Format, width: int = 80) -> str:
 
 
 def _json(table: Table) -> str:
-    return json.dumps([{column: row[column] for column in table.all_columns} for row in table.rows], indent=2)
+    return json.dumps(
+        [{column: row[column] for column in table.all_columns} for row in table.rows], indent=2
+    )
 
 
 def _csv(table: Table) -> str:
     out = io.StringIO()
-    lines = [table.all_columns, *([row[column] for column in table.all_columns] for row in table.rows)]
-    safe = ([spreadsheet_safe(value) if isinstance(value, str) else value for value in line] for line in lines)
+    lines = [
+        table.all_columns,
+        *([row[column] for column in table.all_columns] for row in table.rows),
+    ]
+    safe = (
+        [spreadsheet_safe(value) if isinstance(value, str) else value for value in line]
+        for line in lines
+    )
     csv.writer(out, lineterminator="\n").writerows(safe)
     return out.getvalue().removesuffix("\n")
 
@@ -92,7 +102,14 @@ def _markdown_text(text: str) -> str:
 def _latex(table: Table) -> str:
     heading, *rows = [" & ".join(map(latex.escape, line)) + r" \\" for line in grid(table)]
     alignment = "".join("l" if is_text else "r" for is_text in text_columns(table))
-    body = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *rows, r"\bottomrule"]
+    body = [
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        heading,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+    ]
     comment = latex.escape(one_line(f"{table.title}. {table.footnote} Needs booktabs."))
     return "\n".join([f"% {comment}", *body, r"\end{tabular}"])
 
@@ -106,7 +123,10 @@ def _terminal(table: Table, width: int) -> str:
     gap = "  " if sum(widths) + 2 * len(widths) - 2 <= width else " "
     blocks = [[0]]
     for at in range(1, len(widths)):
-        if len(blocks[-1]) > 1 and sum(widths[each] + len(gap) for each in blocks[-1]) + widths[at] > width:
+        if (
+            len(blocks[-1]) > 1
+            and sum(widths[each] + len(gap) for each in blocks[-1]) + widths[at] > width
+        ):
             blocks.append([0])
         blocks[-1].append(at)
     out = _wrapped(one_line(table.title), width)
@@ -114,18 +134,30 @@ def _terminal(table: Table, width: int) -> str:
         rule = ["─" * size for size in widths]
         out.append("")
         for line in (lines[0], rule, *lines[1:]):
-            for texts in itertools.zip_longest(*(_wrapped(line[at], widths[at]) for at in block), fillvalue=""):
-                padded = (_pad(text, widths[at], is_text[at]) for at, text in zip(block, texts, strict=True))
+            for texts in itertools.zip_longest(
+                *(_wrapped(line[at], widths[at]) for at in block), fillvalue=""
+            ):
+                padded = (
+                    _pad(text, widths[at], is_text[at])
+                    for at, text in zip(block, texts, strict=True)
+                )
                 out.append(gap.join(padded).rstrip())
     if keys:
-        out += ["", *(piece for name, key in keys.items() for piece in _wrapped(f"{key} {name}", width))]
+        out += [
+            "",
+            *(piece for name, key in keys.items() for piece in _wrapped(f"{key} {name}", width)),
+        ]
     return "\n".join([*out, "", *_wrapped(one_line(table.footnote), width)]).rstrip()
 
 
 def _widths(lines: list[list[str]], is_text: list[bool], width: int) -> list[int]:
     widths = [max(cell_len(line[at]) for line in lines) for at in range(len(is_text))]
     names = [at for at, text in enumerate(is_text) if text]
-    while names and sum(widths) + len(widths) - 1 > width and max(widths[at] for at in names) > NARROWEST_NAME:
+    while (
+        names
+        and sum(widths) + len(widths) - 1 > width
+        and max(widths[at] for at in names) > NARROWEST_NAME
+    ):
         widths[max(names, key=widths.__getitem__)] -= 1
     return widths
 
@@ -145,7 +177,11 @@ def _shorten_groups(table: Table, lines: list[list[str]], widths: list[int]) -> 
 def _wrapped(text: str, width: int) -> list[str]:
     if cell_len(text) <= width:
         return [text]
-    return [piece for line in textwrap.wrap(text, width, break_on_hyphens=False) for piece in chop_cells(line, width)]
+    return [
+        piece
+        for line in textwrap.wrap(text, width, break_on_hyphens=False)
+        for piece in chop_cells(line, width)
+    ]
 
 
 def _pad(text: str, width: int, left: bool) -> str:

@@ -42,9 +42,18 @@ class Group:
     @cached_property
     def span_rows(self) -> list[tuple[Series, Span, Row]]:
         """The measures of each seat's each occupant, in each run."""
-        spans = [(series, span) for series in self.runs for span in series.spans if span.scored(series.prices.size)]
+        spans = [
+            (series, span)
+            for series in self.runs
+            for span in series.spans
+            if span.scored(series.prices.size)
+        ]
         return [
-            (series, span, {"run": series.run} | self.identify(span) | measure_span(series, span, self.bias))
+            (
+                series,
+                span,
+                {"run": series.run} | self.identify(span) | measure_span(series, span, self.bias),
+            )
             for series, span in spans
         ]
 
@@ -59,7 +68,9 @@ class Group:
     def row_of(self, series: Series) -> Row:
         original = self.copies.get(series)
         names = {"run": series.run, "group": self.name}
-        return names | measure_run(series, self.bias) | {"copy_of": original.run if original else None}
+        return (
+            names | measure_run(series, self.bias) | {"copy_of": original.run if original else None}
+        )
 
     @cached_property
     def summary(self) -> Row:
@@ -72,23 +83,32 @@ class Group:
         row |= {name: mean(each == name for each in classified) for name in CATEGORIES}
         row["unfinished"] = len([series for series in every if not series.finished])
         counted = [series.marks for series in every if series.marks is not None]
-        row |= {mark: sum(marks[mark] for marks in counted) if len(counted) == len(every) else None for mark in MARKS}
+        row |= {
+            mark: sum(marks[mark] for marks in counted) if len(counted) == len(every) else None
+            for mark in MARKS
+        }
         bubbles = [run for run in self.run_rows if run["bubble"]]
         return row | {
             "missed": sum(series.missed for series in every),
             "copies": len(self.copies),
             "bubbles": len(bubbles),
             "never_halved": len([run for run in bubbles if run["half_life"] is None]),
-            "few_growth_rates": len([run for run in bubbles if run["growth_rates"] <= FEW_GROWTH_RATES]),
+            "few_growth_rates": len(
+                [run for run in bubbles if run["growth_rates"] <= FEW_GROWTH_RATES]
+            ),
         }
 
     def values(self, measure: str) -> list[float]:
         return known(row[measure] for row in self.run_rows)
 
     def warnings(self) -> list[str]:
-        found = [f"{self.name}{caution}" for caution in cautions(self.runs, self.left_out, self.summary)]
+        found = [
+            f"{self.name}{caution}" for caution in cautions(self.runs, self.left_out, self.summary)
+        ]
         if self.lookalike:
-            found.append(f"'{self.name}' and '{self.lookalike}' are kept apart. If they are one, spell them alike.")
+            found.append(
+                f"'{self.name}' and '{self.lookalike}' are kept apart. If they are one, spell them alike."
+            )
         return found
 
 
@@ -107,7 +127,10 @@ def make_groups(
     members = defaultdict(list)
     for series in chosen:
         members[name_of(series, keys)].append(series)
-    groups = [gather(name, every, bias or BiasTest(), include_unfinished) for name, every in members.items()]
+    groups = [
+        gather(name, every, bias or BiasTest(), include_unfinished)
+        for name, every in members.items()
+    ]
     spellings: dict[object, str] = {}
     for group in groups:
         if (first := spellings.setdefault(comparable(group.name), group.name)) != group.name:
@@ -115,7 +138,9 @@ def make_groups(
     return _in_order(groups, keys)
 
 
-def gather(name: str, members: Iterable[Series], bias: BiasTest, include_unfinished: bool = False) -> Group:
+def gather(
+    name: str, members: Iterable[Series], bias: BiasTest, include_unfinished: bool = False
+) -> Group:
     """Of runs that are copies of each other, the oldest counts."""
     group = Group(name, bias)
     counting: list[Series] = []
@@ -161,7 +186,11 @@ def _in_order(groups: list[Group], keys: Sequence[str]) -> list[Group]:
 
 def _place_in_sweep(series: Series, keys: Sequence[str]) -> list[tuple[str, str]]:
     swept = [key for key in series.swept if key in keys or "group" in keys]
-    return [(key, series.labels.get(key, "")) for key in dict.fromkeys([*keys, *swept])] if swept else []
+    return (
+        [(key, series.labels.get(key, "")) for key in dict.fromkeys([*keys, *swept])]
+        if swept
+        else []
+    )
 
 
 def _known_label(written: str, runs: Sequence[Series]) -> str:
@@ -174,12 +203,16 @@ def _known_label(written: str, runs: Sequence[Series]) -> str:
 def _filter(runs: list[Series], condition: str) -> list[Series]:
     match = re.fullmatch(r"(.+?)(!?=)(.*)", condition)
     if not match:
-        raise InputError(f"'{condition}' is not a condition. Write LABEL=VALUE or LABEL!=VALUE; * matches anything.")
+        raise InputError(
+            f"'{condition}' is not a condition. Write LABEL=VALUE or LABEL!=VALUE; * matches anything."
+        )
     key = _known_label(match[1], runs)
     wanted = composed(match[3].strip())
 
     def has_it(series: Series) -> bool:
-        return _matches(series.labels.get(key, ""), wanted) or (key == "group" and _matches(name_of(series), wanted))
+        return _matches(series.labels.get(key, ""), wanted) or (
+            key == "group" and _matches(name_of(series), wanted)
+        )
 
     kept = [series for series in runs if has_it(series) == (match[2] == "=")]
     if not kept:

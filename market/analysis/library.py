@@ -31,7 +31,10 @@ def cards(folder: Path, cache: Path) -> Iterator[Card]:
     """The newest first. Only files that changed since the last full listing are read."""
     index, known = TypeAdapter(list[Card]), {}
     with suppress(OSError, ValidationError):
-        known = {(card.path, card.changed, card.size): card for card in index.validate_json(cache.read_bytes())}
+        known = {
+            (card.path, card.changed, card.size): card
+            for card in index.validate_json(cache.read_bytes())
+        }
     keys = []
     for path in folder.rglob(f"[!.]*{SUFFIX}"):
         with suppress(OSError):  # it has just been removed
@@ -55,7 +58,13 @@ def _read_card(path: Path, changed: float, size: int) -> Card:
         run = read_run(path)
     except InputError as error:
         return Card(
-            path=path, changed=changed, size=size, lineup=path.stem, variant="", state="damaged", damage=str(error)
+            path=path,
+            changed=changed,
+            size=size,
+            lineup=path.stem,
+            variant="",
+            state="damaged",
+            damage=str(error),
         )
     progress = f"{'stopped' if run.stopped else 'paused'} {len(run.prices)}/{run.settings.periods}"
     return Card(
@@ -67,7 +76,8 @@ def _read_card(path: Path, changed: float, size: int) -> Card:
         fork=run.header.parent is not None,
         variant=variant(run),
         state="finished" if run.finished else progress,
-        category=(run.finished and category(np.array(run.prices), run.settings.economy.fundamental)) or "",
+        category=(run.finished and category(np.array(run.prices), run.settings.economy.fundamental))
+        or "",
         prices=tuple(run.prices),
         fundamental=run.settings.economy.fundamental,
     )

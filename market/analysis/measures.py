@@ -18,7 +18,15 @@ PRICE_MEASURES = ("rd", "rdmax", "rad", "gd", "gad", "iqr", "std", "bubble", "bu
 SHAPE_MEASURES = ("start_period", "peak_period", "time_to_peak", "half_life", "speculative")
 FORECAST_MEASURES = ("bias", "dispersion_error", "common_error", "earnings")
 MEASURES = (*PRICE_MEASURES, *SHAPE_MEASURES, *FORECAST_MEASURES)
-SEAT_MEASURES = ("earnings", "squared_error", "bias", "price_weight", "own_weight", "fundamental_weight", "trend")
+SEAT_MEASURES = (
+    "earnings",
+    "squared_error",
+    "bias",
+    "price_weight",
+    "own_weight",
+    "fundamental_weight",
+    "trend",
+)
 TABLE_2 = ("rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life", "speculative", "bias")
 YES_OR_NO = ("bubble", "bubble_mean", "speculative")
 SPEC_EVIDENCE = ("growth_rates", "speculative_p")
@@ -28,7 +36,12 @@ MARKS = ("capped", "repeated", "clipped")
 def measure_run(series: Series, bias: BiasTest) -> Row:
     found = measure_path(series.prices, series.forecasts, series.settings.economy, bias)
     marks = {mark: None if series.marks is None else series.marks[mark] for mark in MARKS}
-    return found | {"periods": series.prices.size, "finished": series.finished} | marks | {"missed": series.missed}
+    return (
+        found
+        | {"periods": series.prices.size, "finished": series.finished}
+        | marks
+        | {"missed": series.missed}
+    )
 
 
 def measure_path(prices: Floats, forecasts: Floats, economy: Economy, bias: BiasTest) -> Row:
@@ -54,14 +67,18 @@ def measure_path(prices: Floats, forecasts: Floats, economy: Economy, bias: Bias
         row |= {
             "bias": share_biased(prices, forecasts, bias),
             "dispersion_error": float(np.nanvar(forecasts[answered], axis=1).mean()),  # Equation 3
-            "common_error": float(((np.nanmean(forecasts[answered], axis=1) - prices[answered]) ** 2).mean()),
-            "earnings": _mean_earnings(forecasts - prices[:, None]),
+            "common_error": float(
+                ((np.nanmean(forecasts[answered], axis=1) - prices[answered]) ** 2).mean()
+            ),
+            "earnings": _mean_earnings(forecasts - prices[:, None], economy),
         }
     return row
 
 
 def share_biased(prices: Floats, forecasts: Floats, bias: BiasTest) -> float | None:
-    verdicts = [verdict for own in forecasts.T if (verdict := bias.rejects(prices, own)) is not None]
+    verdicts = [
+        verdict for own in forecasts.T if (verdict := bias.rejects(prices, own)) is not None
+    ]
     return verdicts.count(True) / len(verdicts) if verdicts else None
 
 
@@ -75,7 +92,7 @@ def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
     rule = fit_rule(series, span)
     return {
         "forecasts": errors.size,
-        "earnings": _mean_earnings(errors) if errors.size else None,
+        "earnings": _mean_earnings(errors, series.settings.economy) if errors.size else None,
         "squared_error": float((errors**2).mean()) if errors.size else None,
         "bias": None if p is None else p < bias.level,
         "bias_p": p,

@@ -16,7 +16,10 @@ PAPER_FUNDAMENTAL = 60
 def table_2() -> list[Row]:
     with Path(__file__).with_name("table2.csv").open(encoding="utf-8") as file:
         return [
-            {key: text if key == "name" else float(text) if text else None for key, text in row.items()}
+            {
+                key: text if key == "name" else float(text) if text else None
+                for key, text in row.items()
+            }
             for row in csv.DictReader(file)
         ]
 
@@ -26,12 +29,18 @@ def nearest(measures: Row, fundamental: float, count: int = 3) -> list[Row]:
     if measures["rd"] is None:
         return []
     places = np.array([_place(row, PAPER_FUNDAMENTAL) for row in table_2()])
-    distances = np.linalg.norm((places - _place(measures, fundamental)) / places.std(axis=0), axis=1)
-    return [table_2()[at] | {"distance": float(distances[at])} for at in np.argsort(distances, kind="stable")[:count]]
+    distances = np.linalg.norm(
+        (places - _place(measures, fundamental)) / places.std(axis=0), axis=1
+    )
+    return [
+        table_2()[at] | {"distance": float(distances[at])}
+        for at in np.argsort(distances, kind="stable")[:count]
+    ]
 
 
 def _place(row: Row, fundamental: float) -> Floats:
     """asinh is linear near zero and logarithmic beyond, so calm markets are told apart as well as wild ones."""
     return np.append(
-        np.arcsinh(10 * np.array([row["rd"], row["rdmax"], row["iqr"] / fundamental])), float(row["bubble"])
+        np.arcsinh(10 * np.array([row["rd"], row["rdmax"], row["iqr"] / fundamental])),
+        float(row["bubble"]),
     )

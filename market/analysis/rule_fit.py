@@ -42,13 +42,19 @@ def fit_rule(series: Series, span: Span, first: int = 3, last: int | None = None
     own = series.forecasts[:, span.seat - 1]
     f = series.fundamental
     made = np.array(span.periods)
-    made = made[(made >= max(first, 3)) & (made < prices.size) & (made <= (prices.size if last is None else last))]
+    made = made[
+        (made >= max(first, 3))
+        & (made < prices.size)
+        & (made <= (prices.size if last is None else last))
+    ]
     made = made[series.own[made, span.seat - 1] & np.isfinite(own[made - 1])]
     made = made[(own[made] > 0) & (own[made] < series.settings.cap)]
     if made.size < FEWEST_POINTS:
         return None
     target = own[made] - f
-    terms = np.column_stack([prices[made - 2] - f, prices[made - 2] - prices[made - 3], own[made - 1] - f])
+    terms = np.column_stack(
+        [prices[made - 2] - f, prices[made - 2] - prices[made - 3], own[made - 1] - f]
+    )
     kept = _independent_columns(terms)
     weights = np.zeros(3)
     if kept:
@@ -70,6 +76,8 @@ def _independent_columns(terms: Floats) -> list[int]:
     """In order, those that add more than rounding noise to the ones before."""
     kept: list[int] = []
     for column in range(terms.shape[1]):
-        if np.linalg.svd(terms[:, [*kept, column]], compute_uv=False)[-1] > ROUNDING * np.sqrt(len(terms)):
+        if np.linalg.svd(terms[:, [*kept, column]], compute_uv=False)[-1] > ROUNDING * np.sqrt(
+            len(terms)
+        ):
             kept.append(column)
     return kept

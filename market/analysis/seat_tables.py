@@ -30,14 +30,20 @@ def _by(groups: Sequence[Group], keys: tuple[str, ...]) -> list[tuple[Row, Measu
     for own in lots.values():
         held = dict.fromkeys(row["periods"] for *_, row in own)
         periods = " or ".join(held) if len(held) <= 3 else "various"
-        found.append(({key: own[0][2][key] for key in (*keys, "settings")} | {"periods": periods}, own))
+        found.append(
+            ({key: own[0][2][key] for key in (*keys, "settings")} | {"periods": periods}, own)
+        )
     return found
 
 
-def _table(title: str, columns: tuple[str, ...], rows: list[Row], note: str, groups: Sequence[Group]) -> Table:
+def _table(
+    title: str, columns: tuple[str, ...], rows: list[Row], note: str, groups: Sequence[Group]
+) -> Table:
     """People are shown `settings` and `periods` only where they say something."""
     shown = ["settings"] if any(row["settings"] for row in rows) else []
-    if any(len(series.spans) > len(series.settings.seats) for group in groups for series in group.runs):
+    if any(
+        len(series.spans) > len(series.settings.seats) for group in groups for series in group.runs
+    ):
         shown.append("periods")
         note = f"{note} A changed seat counts for each occupant in the periods in which it answered.".strip()
     return Table(title, (*columns, *shown), rows, note, IDENTITY)
@@ -48,11 +54,17 @@ def _earnings(title: str, keys: tuple[str, ...], groups: Sequence[Group]) -> Tab
     for names, own in _by(groups, keys):
         paid = [row for *_, row in own if row["forecasts"]]
         points = (
-            np.average([row["earnings"] for row in paid], weights=[row["forecasts"] for row in paid]) if paid else None
+            np.average(
+                [row["earnings"] for row in paid], weights=[row["forecasts"] for row in paid]
+            )
+            if paid
+            else None
         )
         runs = len({series for series, _, row in own if row["forecasts"]})
         rows.append(names | {"runs": runs, "earnings": None if points is None else float(points)})
-    return _table(title, (*keys, "runs", "earnings"), rows, "Mean points a forecast, out of 1300.", groups)
+    return _table(
+        title, (*keys, "runs", "earnings"), rows, "Mean points a forecast, out of 1300.", groups
+    )
 
 
 def earnings(groups: Sequence[Group]) -> Table:
@@ -68,10 +80,19 @@ def rules(groups: Sequence[Group]) -> Table:
     rows = []
     for names, own in _by(groups, keys):
         fitted = [row for *_, row in own if row["trend"] is not None]
-        terms = {term: median(known(row[term] for row in fitted)) if fitted else None for term in RULE_TERMS}
-        rows.append(names | {"runs": len(fitted), "identified": mean(row["identified"] for row in fitted)} | terms)
+        terms = {
+            term: median(known(row[term] for row in fitted)) if fitted else None
+            for term in RULE_TERMS
+        }
+        rows.append(
+            names
+            | {"runs": len(fitted), "identified": mean(row["identified"] for row in fitted)}
+            | terms
+        )
     note = "Medians over runs of each seat's fitted rule. Identified is the share of runs that tell all terms apart."
-    return _table("Forecasting rules", (*keys, "runs", *RULE_TERMS, "identified"), rows, note, groups)
+    return _table(
+        "Forecasting rules", (*keys, "runs", *RULE_TERMS, "identified"), rows, note, groups
+    )
 
 
 def seats(groups: Sequence[Group]) -> Table:
@@ -88,7 +109,11 @@ def seats(groups: Sequence[Group]) -> Table:
         "bias_p",
     )
     return _table(
-        "Each seat of each run", columns, [row for group in groups for *_, row in group.span_rows], "", groups
+        "Each seat of each run",
+        columns,
+        [row for group in groups for *_, row in group.span_rows],
+        "",
+        groups,
     )
 
 
@@ -100,8 +125,6 @@ def rolling(groups: Sequence[Group], window: int = WINDOW) -> Table:
         for span in series.spans
         for period, rule in rolling_rules(series, span, window).items()
     ]
-    note = (
-        f"Each seat's rule, fitted to the {window} periods up to each period. No window crosses a change of the seat."
-    )
+    note = f"Each seat's rule, fitted to the {window} periods up to each period. No window crosses a change of the seat."
     columns = ("run", "seat", "period", *Rule._fields)
     return Table("Forecasting rules over time", columns, rows, note, ("group", "model", "settings"))

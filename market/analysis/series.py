@@ -52,7 +52,9 @@ class Series:
         """The whole run, or its first `cleared` periods."""
         count = len(state.prices[:cleared])
         seats = list(state.seats.values())
-        forecasts = np.array([seat.forecasts[:count] for seat in seats], float).reshape(len(seats), count).T
+        forecasts = (
+            np.array([seat.forecasts[:count] for seat in seats], float).reshape(len(seats), count).T
+        )
         own = np.isfinite(forecasts)
         marks: Counter[str] = Counter()
         for column, seat in enumerate(seats):
@@ -72,7 +74,9 @@ class Series:
             finished=state.finished,
             imported=state.imported,
             treatment=treatment,
-            stated=tuple(key for key in state.labels if state.imported or key not in state.header.labels),
+            stated=tuple(
+                key for key in state.labels if state.imported or key not in state.header.labels
+            ),
             spans=tuple(span for number in state.seats for span in state.spans(number, cleared)),
             swept=swept(state),
             changes=changes_in_words(state),
@@ -106,14 +110,26 @@ class Series:
 
 def _labels(state: RunState, treatment: dict[str, str]) -> dict[str, str]:
     if state.imported:
-        labels = treatment | state.labels | {key: treatment[key] for key in ("interest", "dividend")}
+        labels = (
+            treatment | state.labels | {key: treatment[key] for key in ("interest", "dividend")}
+        )
     else:
-        lineups = (state.settings_in(period).lineup for period in (1, *(each.period for each in state.changes)))
+        lineups = (
+            state.settings_in(period).lineup
+            for period in (1, *(each.period for each in state.changes))
+        )
         lineup = ", then ".join(name for name, _ in itertools.groupby(lineups))
-        labels = treatment | {"seed": str(state.settings.seed), "lineup": lineup} | state.labels | swept(state)
+        labels = (
+            treatment
+            | {"seed": str(state.settings.seed), "lineup": lineup}
+            | state.labels
+            | swept(state)
+        )
         # A study's label gives the value with which the run began.
         labels |= {
-            key: _true_label(state, key, labels[key], treatment[key]) for key in swept(state) if key in treatment
+            key: _true_label(state, key, labels[key], treatment[key])
+            for key in swept(state)
+            if key in treatment
         }
     group = composed(state.group)
     return labels | {"run": state.id, "group": group, "base_group": group}
@@ -123,7 +139,9 @@ def _true_label(state: RunState, key: str, label: str, done: str) -> str:
     def values(settings: MarketSettings) -> list[object]:
         return [getattr(settings, key, None), *(flat(seat).get(key) for seat in settings.seats)]
 
-    changed = key != "seats" and any(values(each.settings) != values(state.header.settings) for each in state.changes)
+    changed = key != "seats" and any(
+        values(each.settings) != values(state.header.settings) for each in state.changes
+    )
     return done if changed else label
 
 
@@ -131,5 +149,8 @@ def _thinkers(state: RunState) -> tuple[int, ...]:
     return tuple(
         number
         for number, seat in state.seats.items()
-        if any(answer.thought and ("reasoning", "off") in answer.occupant.settings for answer in seat.answers)
+        if any(
+            answer.thought and ("reasoning", "off") in answer.occupant.settings
+            for answer in seat.answers
+        )
     )

@@ -22,7 +22,9 @@ def bootstrap_interval(values: Sequence[float]) -> tuple[float, float] | tuple[N
         return None, None
     generator = np.random.default_rng(0)
     sample = np.sort(values)
-    means = [generator.choice(sample, (RESAMPLES // 20, sample.size)).mean(axis=1) for _ in range(20)]
+    means = [
+        generator.choice(sample, (RESAMPLES // 20, sample.size)).mean(axis=1) for _ in range(20)
+    ]
     low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)
 

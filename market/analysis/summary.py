@@ -10,7 +10,9 @@ from market.text import counted, some_of
 
 def ranking(state: RunState) -> list[tuple[int, float]]:
     """Seats and their total earnings, the best first."""
-    return sorted(((number, seat.total()) for number, seat in state.seats.items()), key=lambda pair: -pair[1])
+    return sorted(
+        ((number, seat.total()) for number, seat in state.seats.items()), key=lambda pair: -pair[1]
+    )
 
 
 def holders(state: RunState, number: int) -> str:
@@ -21,7 +23,9 @@ def holders(state: RunState, number: int) -> str:
     earnings = state.seats[number].earnings
     parts = []
     for span, name in zip(spans, names(spans), strict=True):
-        points = sum(earnings[at] for at in span.scored(len(earnings)) if not math.isnan(earnings[at]))
+        points = sum(
+            earnings[at] for at in span.scored(len(earnings)) if not math.isnan(earnings[at])
+        )
         parts.append(f"{name} in periods {span.when}, {points:,.0f} points")
     return "; ".join(parts)
 
@@ -29,20 +33,32 @@ def holders(state: RunState, number: int) -> str:
 def summarise(state: RunState) -> str:
     if not state.prices:
         return "No period has been played."
-    sentences = [] if state.finished else [f"After {len(state.prices)} of {state.settings.periods} periods:"]
+    sentences = (
+        []
+        if state.finished
+        else [f"After {len(state.prices)} of {state.settings.periods} periods:"]
+    )
     shape = first_bubble(state.prices, state.settings.economy.fundamental)
     sentences += _bubble_story(state, shape) if shape else _story_without_a_bubble(state)
-    if finders := sorted((seat.found_cap, number) for number, seat in state.seats.items() if seat.found_cap):
+    if finders := sorted(
+        (seat.found_cap, number) for number, seat in state.seats.items() if seat.found_cap
+    ):
         period, number = finders[0]
         first = _name(state, number, period)
-        sentences.append(f"{counted(len(finders), 'seat')} ran into the cap, first {first} in period {period}.")
+        sentences.append(
+            f"{counted(len(finders), 'seat')} ran into the cap, first {first} in period {period}."
+        )
     if marks := sum(bool(answer.mark) for seat in state.seats.values() for answer in seat.answers):
         sentences.append(f"The market capped, clipped or repeated {counted(marks, 'forecast')}.")
-    if missed := sum(math.isnan(points) for seat in state.seats.values() for points in seat.earnings):
+    if missed := sum(
+        math.isnan(points) for seat in state.seats.values() for points in seat.earnings
+    ):
         sentences.append(f"The seats missed {counted(missed, 'forecast')}.")
     if (places := ranking(state)) and places[0][1] > places[-1][1]:
         number, total = places[0]
-        sentences.append(f"The most was earned by {_seat(number, holders(state, number))}: {total:,.0f} points.")
+        sentences.append(
+            f"The most was earned by {_seat(number, holders(state, number))}: {total:,.0f} points."
+        )
     return " ".join(sentences)
 
 
@@ -64,27 +80,39 @@ def _story_without_a_bubble(state: RunState) -> list[str]:
     extent = f"between {min(prices):.2f} and {max(prices):.2f}, against a fundamental of {state.settings.economy.fundamental:g}"
     if state.finished:
         verb = "moved" if high else "stayed"
-        sentences = ["No bubble formed.", f"The price {verb} {extent}, and ended at {prices[-1]:.2f}."]
+        sentences = [
+            "No bubble formed.",
+            f"The price {verb} {extent}, and ended at {prices[-1]:.2f}.",
+        ]
     else:
-        sentences = ["No bubble so far.", f"The price has moved {extent}, and stands at {prices[-1]:.2f}."]
+        sentences = [
+            "No bubble so far.",
+            f"The price has moved {extent}, and stands at {prices[-1]:.2f}.",
+        ]
     if high and high[-1][-1] == len(prices):
         sentences.append(
             f"It has been above {threshold:g} for the last {counted(len(high[-1]), 'period')}, "
             f"and {BUBBLE_PERIODS} in a row make a bubble."
         )
     elif high:
-        sentences.append(f"It passed {threshold:g}, but never for the {BUBBLE_PERIODS} periods in a row of a bubble.")
+        sentences.append(
+            f"It passed {threshold:g}, but never for the {BUBBLE_PERIODS} periods in a row of a bubble."
+        )
     return sentences
 
 
 def _bubble_story(state: RunState, shape: Shape) -> list[str]:
     threshold = state.settings.bubble_threshold
-    bubbles = [each for each in stretches_above(state.prices, threshold) if len(each) >= BUBBLE_PERIODS]
+    bubbles = [
+        each for each in stretches_above(state.prices, threshold) if len(each) >= BUBBLE_PERIODS
+    ]
     sentences = []
     subject = "A bubble"
     if len(bubbles) > 1:
         when = some_of([f"{each[0]}-{each[-1]}" for each in bubbles])
-        sentences.append(f"{len(bubbles)} bubbles formed, with the price above {threshold:g} in periods {when}.")
+        sentences.append(
+            f"{len(bubbles)} bubbles formed, with the price above {threshold:g} in periods {when}."
+        )
         subject = "The first"
     peak = state.prices[shape.peak - 1]
     verb = "peaked at"
@@ -104,10 +132,15 @@ def _bubble_story(state: RunState, shape: Shape) -> list[str]:
 def _instigator(state: RunState, shape: Shape) -> list[str]:
     """Whose forecasts, of those that set the bubble's first prices, were the highest."""
     periods = range(shape.start, min(shape.start + 3, shape.peak + 1))
-    bids = {number: sum(seat.forecasts[periods.start : periods.stop]) for number, seat in state.seats.items()}
+    bids = {
+        number: sum(seat.forecasts[periods.start : periods.stop])
+        for number, seat in state.seats.items()
+    }
     bids = {number: bid for number, bid in bids.items() if not math.isnan(bid)}
     if len(set(bids.values())) < 2:
         return []
     number = max(bids, key=bids.__getitem__)
     owners = {_name(state, number, period) for period in periods}
-    return [f"As it began, the highest forecasts came from {owners.pop() if len(owners) == 1 else f'seat {number}'}."]
+    return [
+        f"As it began, the highest forecasts came from {owners.pop() if len(owners) == 1 else f'seat {number}'}."
+    ]

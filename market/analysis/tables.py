@@ -13,7 +13,7 @@ from market.analysis.measures import MARKS, MEASURES, SPEC_EVIDENCE, TABLE_2, me
 from market.analysis.rule_fit import WINDOW
 from market.analysis.statistics import cohens_kappa, known, mean
 from market.analysis.table import Table
-from market.bubble import rational_path
+from market.economy import Economy
 from market.errors import InputError, suggest
 
 TABLE_5 = ("rd", "rad", "gd", "gad", "rdmax", "iqr", "std")
@@ -25,7 +25,11 @@ Groups = Sequence[Group]
 def _summary(title: str, columns: Sequence[str]) -> Callable[[Groups], Table]:
     def table(groups: Groups) -> Table:
         rows = [group.summary for group in groups]
-        flags = [flag for flag in ("unfinished", *MARKS, "missed", "copies") if any(row[flag] for row in rows)]
+        flags = [
+            flag
+            for flag in ("unfinished", *MARKS, "missed", "copies")
+            if any(row[flag] for row in rows)
+        ]
         return Table(title, ("group", "runs", *columns, *flags), rows)
 
     return table
@@ -33,11 +37,19 @@ def _summary(title: str, columns: Sequence[str]) -> Callable[[Groups], Table]:
 
 def main(groups: Groups) -> Table:
     table = _summary("Means over runs (Table 2)", TABLE_2)(groups)
-    return replace(table, note=uncertainty.caveats(groups), details=("bubbles", "never_halved", "few_growth_rates"))
+    return replace(
+        table,
+        note=uncertainty.caveats(groups),
+        details=("bubbles", "never_halved", "few_growth_rates"),
+    )
 
 
 def runs(groups: Groups) -> Table:
-    rows = [row for group in groups for row in (*group.run_rows, *map(group.row_of, [*group.left_out, *group.copies]))]
+    rows = [
+        row
+        for group in groups
+        for row in (*group.run_rows, *map(group.row_of, [*group.left_out, *group.copies]))
+    ]
     columns = (
         "run",
         "group",
@@ -63,7 +75,10 @@ def _verdicts(groups: Groups) -> dict[str, list[bool]]:
 
 def kappa(groups: Groups) -> Table:
     verdicts = _verdicts(groups)
-    rows = [{"definition": a} | {b: cohens_kappa(verdicts[a], verdicts[b]) for b in verdicts} for a in verdicts]
+    rows = [
+        {"definition": a} | {b: cohens_kappa(verdicts[a], verdicts[b]) for b in verdicts}
+        for a in verdicts
+    ]
     return Table("Cohen's kappa between bubble definitions (A.5)", ("definition", *verdicts), rows)
 
 
@@ -72,10 +87,18 @@ def definitions(groups: Groups) -> Table:
     rows = []
     for name, own in verdicts.items():
         others = known(cohens_kappa(own, other) for key, other in verdicts.items() if key != name)
-        agreement = {"kappa_with_5f/3": cohens_kappa(own, verdicts["5f/3"]), "lowest_kappa": min(others, default=None)}
+        agreement = {
+            "kappa_with_5f/3": cohens_kappa(own, verdicts["5f/3"]),
+            "lowest_kappa": min(others, default=None),
+        }
         rows.append({"definition": name, "bubble": mean(own)} | agreement)
     note = "5f/3 is a price above 5 times the fundamental for 3 periods in a row, the definition used elsewhere."
-    return Table("Bubble definitions (A.5)", ("definition", "bubble", "kappa_with_5f/3", "lowest_kappa"), rows, note)
+    return Table(
+        "Bubble definitions (A.5)",
+        ("definition", "bubble", "kappa_with_5f/3", "lowest_kappa"),
+        rows,
+        note,
+    )
 
 
 def nearest(groups: Groups) -> Table:
@@ -90,12 +113,19 @@ def nearest(groups: Groups) -> Table:
         "Distance goes by the four measures shown. It ignores a bubble's shape (T_peak, HALF, SPEC) and BIAS, so a "
         "speculative bubble can be nearest to a rational one."
     )
-    return Table("Nearest published rows", ("group", "published", "distance", *TABLE_2[:4]), rows, note)
+    return Table(
+        "Nearest published rows", ("group", "published", "distance", *TABLE_2[:4]), rows, note
+    )
 
 
 def rational(groups: Groups) -> Table:
-    paths = {c: np.array(rational_path(c)) for c in RATIONAL_CONSTANTS}
-    rows = [{"c": c} | measure_path(path, path[:, None], 60, 0.05, BiasTest()) for c, path in paths.items()]
+    paths = {
+        c: np.array(Economy().rational_path(c, periods=50, cap=1000)) for c in RATIONAL_CONSTANTS
+    }
+    rows = [
+        {"c": c} | measure_path(path, path[:, None], Economy(), BiasTest())
+        for c, path in paths.items()
+    ]
     note = "Closed forms for the paper's market: 60 + c x 1.05^t up to the cap, then 60."
     return Table("Rational expectations", ("c", *TABLE_2, "std", "gd"), rows, note)
 
@@ -103,7 +133,9 @@ def rational(groups: Groups) -> Table:
 TABLES: dict[str, Callable[[Groups], Table]] = {
     "main": main,
     "mispricing": _summary("Mispricing and volatility (Table 5)", TABLE_5),
-    "errors": _summary("Forecast errors (Equation 3)", ("dispersion_error", "common_error", "common_share")),
+    "errors": _summary(
+        "Forecast errors (Equation 3)", ("dispersion_error", "common_error", "common_share")
+    ),
     "categories": _summary("Shares of runs by category (B.7)", bubbles.CATEGORIES),
     "intervals": uncertainty.intervals,
     "evidence": uncertainty.evidence,
@@ -123,4 +155,8 @@ TABLES: dict[str, Callable[[Groups], Table]] = {
 def make_table(name: str, groups: Groups, window: int = WINDOW) -> Table:
     if name.lower() not in TABLES:
         raise InputError(f"There is no table '{name}'. {suggest(name, TABLES)}")
-    return seat_tables.rolling(groups, window) if name.lower() == "rolling" else TABLES[name.lower()](groups)
+    return (
+        seat_tables.rolling(groups, window)
+        if name.lower() == "rolling"
+        else TABLES[name.lower()](groups)
+    )

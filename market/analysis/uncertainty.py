@@ -11,14 +11,17 @@ from market.analysis.statistics import bootstrap_interval, exact_interval, mean,
 from market.analysis.table import Table
 from market.text import counted, some_of
 
-BIAS_CAVEAT = (
-    "BIAS is too high where prices persist: its test rejects about a quarter of rational two-step forecasters."
-)
+BIAS_CAVEAT = "BIAS is too high where prices persist: its test rejects about a quarter of rational two-step forecasters."
 
 
 def intervals(groups: Sequence[Group]) -> Table:
     rows = [
-        {"group": group.name, "measure": measure, "runs": len(values), "mean": group.summary[measure]}
+        {
+            "group": group.name,
+            "measure": measure,
+            "runs": len(values),
+            "mean": group.summary[measure],
+        }
         | _interval(measure, values)
         for group in groups
         for measure in TABLE_2
@@ -50,13 +53,18 @@ def evidence(groups: Sequence[Group]) -> Table:
     for group in groups:
         bubbles = [row for row in group.run_rows if row["bubble"]]
         row = {
-            key: group.summary[key] for key in ("group", "bubbles", "never_halved", "speculative", "few_growth_rates")
+            key: group.summary[key]
+            for key in ("group", "bubbles", "never_halved", "speculative", "few_growth_rates")
         }
         row["untested"] = len([each for each in bubbles if each["speculative_p"] is None])
-        row["growth_rates"] = float(median(each["growth_rates"] for each in bubbles)) if bubbles else None
+        row["growth_rates"] = (
+            float(median(each["growth_rates"] for each in bubbles)) if bubbles else None
+        )
         for errors in ("classic", "hac"):
             test = replace(group.bias, errors=errors)
-            row[f"bias_{errors}"] = mean(share_biased(series.prices, series.forecasts, test) for series in group.runs)
+            row[f"bias_{errors}"] = mean(
+                share_biased(series.prices, series.forecasts, test) for series in group.runs
+            )
         rows.append(row)
     note = (
         f"Of the bubbles: those that never halved, which HALF leaves out; those whose SPEC rests on {FEW_GROWTH_RATES} "
@@ -73,7 +81,9 @@ def caveats(groups: Sequence[Group]) -> str:
     bubbles = counted(sum(row["bubbles"] for row in rows), "bubble")
     found = ["Bubble shape and SPEC are means over bubble runs only."]
     if never := [row for row in rows if row["never_halved"]]:
-        where = some_of([f"{row['group']} ({row['never_halved']} of {row['bubbles']})" for row in never])
+        where = some_of(
+            [f"{row['group']} ({row['never_halved']} of {row['bubbles']})" for row in never]
+        )
         found.append(f"HALF leaves out the bubbles that never halved: {where}.")
     if few := sum(row["few_growth_rates"] for row in rows):
         found.append(

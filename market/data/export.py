@@ -11,7 +11,17 @@ from market.record.state import RunState, marked
 from market.record.treatment import draws, variant
 from market.text import spreadsheet_safe
 
-FORMAT_1_COLUMNS = ("run", "group", "period", "seat", "model", "forecast", "price", "earnings", "justification")
+FORMAT_1_COLUMNS = (
+    "run",
+    "group",
+    "period",
+    "seat",
+    "model",
+    "forecast",
+    "price",
+    "earnings",
+    "justification",
+)
 COLUMNS = (*FORMAT_1_COLUMNS, "settings", "variant", "draws", "interest", "dividend")
 
 Row = tuple[str | float | None, ...]
@@ -52,5 +62,6 @@ def write_csv(states: Iterable[RunState], out: IO[str]) -> None:
     writer.writerow(COLUMNS)
     for state in states:
         writer.writerows(
-            [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row] for row in rows(state)
+            [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in rows(state)
         )

@@ -16,15 +16,23 @@ def find_files(path: Path, warn: Warn, besides: Path | None = None) -> list[Path
     """The file itself; or a folder's run files, at any depth; or, if it has none, its data files."""
     if not path.is_dir():
         return [path]
-    files = sorted(file for file in path.rglob("*") if file.suffix.lower() in (SUFFIX, *DATA_SUFFIXES))
-    files = [file for file in files if not file.is_dir() and not (besides and file.resolve() == besides.resolve())]
+    files = sorted(
+        file for file in path.rglob("*") if file.suffix.lower() in (SUFFIX, *DATA_SUFFIXES)
+    )
+    files = [
+        file
+        for file in files
+        if not file.is_dir() and not (besides and file.resolve() == besides.resolve())
+    ]
     usable = [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
     runs = [file for file in usable if file.suffix.lower() == SUFFIX]
     data = [file for file in usable if file.suffix.lower() not in (SUFFIX, ".txt")]
     has_runs = any(not _why_no_run(file) for file in runs)
     found = runs if has_runs else runs + data
     if not found:
-        raise InputError(f"There are no run files ({SUFFIX}) or data files in {path}. Name another folder.")
+        raise InputError(
+            f"There are no run files ({SUFFIX}) or data files in {path}. Name another folder."
+        )
     if others := [str(file.relative_to(path)) for file in sorted(set(files) - set(found))]:
         kind = "run files" if has_runs else "data files"
         warn(f"Only the {kind} in {path} are read. Skipped: {some_of(others, 20)}.")
@@ -55,8 +63,14 @@ def _why_no_run(path: Path) -> str | None:
         if b'{"event":"run"' in first[:20]:
             return "was cut short in its first line" if alone else None
         fields = None
-    ours = isinstance(fields, dict) and ({"event", "format"} <= fields.keys() or {"event", "seat"} <= fields.keys())
-    return None if ours else f"is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8"
+    ours = isinstance(fields, dict) and (
+        {"event", "format"} <= fields.keys() or {"event", "seat"} <= fields.keys()
+    )
+    return (
+        None
+        if ours
+        else f"is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8"
+    )
 
 
 def load_states(paths: Iterable[Path], options: ImportOptions, warn: Warn) -> Iterator[RunState]:
@@ -91,7 +105,9 @@ def load_states(paths: Iterable[Path], options: ImportOptions, warn: Warn) -> It
         if repeats:
             warn(f"{file} repeats runs that were already read. Each counts once.")
     if files and not seen:
-        raise InputError(f"There is no run in {some_of([str(path) for path in paths])}. Check the files named above.")
+        raise InputError(
+            f"There is no run in {some_of([str(path) for path in paths])}. Check the files named above."
+        )
     if labels:
         labels.report()
 

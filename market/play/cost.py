@@ -37,7 +37,11 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         if not self.high:
             return "unknown" if self.unpriced_seats else "free"
-        unknown = f", and unknown for {counted(self.unpriced_seats, 'seat')}" if self.unpriced_seats else ""
+        unknown = (
+            f", and unknown for {counted(self.unpriced_seats, 'seat')}"
+            if self.unpriced_seats
+            else ""
+        )
         return f"{dollars(self.low)} to {dollars(self.high)}{unknown}"
 
 
@@ -65,13 +69,20 @@ def describe_bill(bill: Bill) -> str:
 
 
 def _call_cost(
-    settings: MarketSettings, templates: Templates, number: int, tariff: Tariff, period: int, habits: Habits
+    settings: MarketSettings,
+    templates: Templates,
+    number: int,
+    tariff: Tariff,
+    period: int,
+    habits: Habits,
 ) -> float:
     seat = settings.model_seats[number]
     conversation = conversation_for(settings, templates, number)
     messages = conversation.longest(settings.model_copy(update={"periods": period}))
     prompt = sum(len(message.content) for message in messages) / habits.chars_per_token
-    return tokens_cost(prompt + conversation.quoted_replies(period) * habits.answer, seat, tariff, habits)
+    return tokens_cost(
+        prompt + conversation.quoted_replies(period) * habits.answer, seat, tariff, habits
+    )
 
 
 def tokens_cost(prompt: float, seat: ModelSettings, tariff: Tariff, habits: Habits) -> float:
@@ -81,13 +92,21 @@ def tokens_cost(prompt: float, seat: ModelSettings, tariff: Tariff, habits: Habi
     return prompt * tariff.input + min(output, seat.max_tokens or output) * tariff.output
 
 
-def estimate(settings: MarketSettings, templates: Templates, tariffs: Tariffs, first_period: int = 1) -> Estimate:
+def estimate(
+    settings: MarketSettings, templates: Templates, tariffs: Tariffs, first_period: int = 1
+) -> Estimate:
     """The cost of the periods from `first_period` on. Prompts grow evenly, so the middle one stands for all."""
-    middle, periods = (first_period + settings.periods + 1) // 2, settings.periods - first_period + 1
+    middle, periods = (
+        (first_period + settings.periods + 1) // 2,
+        settings.periods - first_period + 1,
+    )
     paid = {number: tariff for number, tariff in tariffs.items() if tariff and tariff != Tariff()}
     low, high = (
         periods
-        * sum(_call_cost(settings, templates, number, tariff, middle, habits) for number, tariff in paid.items())
+        * sum(
+            _call_cost(settings, templates, number, tariff, middle, habits)
+            for number, tariff in paid.items()
+        )
         for habits in (TERSE, WORDY)
     )
     return Estimate(low, high, sum(tariff is None for tariff in tariffs.values()))
@@ -96,7 +115,9 @@ def estimate(settings: MarketSettings, templates: Templates, tariffs: Tariffs, f
 def spent(state: RunState) -> float:
     """For a budget. A call that came without its token counts is taken to cost what its seat's others did."""
     bills = [seat.bill for seat in state.seats.values()]
-    return sum(bill.dollars * (1 + bill.unpriced_calls / max(bill.priced_calls, 1)) for bill in bills)
+    return sum(
+        bill.dollars * (1 + bill.unpriced_calls / max(bill.priced_calls, 1)) for bill in bills
+    )
 
 
 def next_period_cost(state: RunState, tariffs: Tariffs) -> float:

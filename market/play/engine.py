@@ -12,7 +12,16 @@ from backends.protocol import BackendError, Fault, Update
 from market.errors import BudgetReached, InputError, MarketStopped
 from market.play.observe import observe
 from market.play.seeds import call_seed
-from market.record.events import Asked, Attempt, CallFault, Event, PeriodCleared, Stopped, Streamed, Substitution
+from market.record.events import (
+    Asked,
+    Attempt,
+    CallFault,
+    Event,
+    PeriodCleared,
+    Stopped,
+    Streamed,
+    Substitution,
+)
 from market.record.state import RunState
 from market.seats.base import Question, Seat
 from market.text import counted, storable
@@ -21,7 +30,9 @@ from market.text import counted, storable
 class Engine:
     """Keeps nothing of its own: `emit` must fold each recorded event into `state`, and all follows from that."""
 
-    def __init__(self, state: RunState, seats: Mapping[int, Seat], emit: Callable[[Event], None]) -> None:
+    def __init__(
+        self, state: RunState, seats: Mapping[int, Seat], emit: Callable[[Event], None]
+    ) -> None:
         self._state = state
         self._seats = seats
         self._emit = emit
@@ -58,7 +69,9 @@ class Engine:
         for _ in range(allowed - len(attempts) % allowed):
             try:
                 attempt = await self._ask(seat, attempts[-1] if attempts else None)
-            except Exception as error:  # whatever it is, the other seats' answers must still be recorded
+            except (
+                Exception
+            ) as error:  # whatever it is, the other seats' answers must still be recorded
                 return error
             self._emit(attempt)
             if attempt.outcome == "accepted":
@@ -112,9 +125,15 @@ class Engine:
         settings, earlier = self._state.settings, self._state.seats[last.seat].forecasts
         if last.outcome == "over-cap":
             capped = tuple(min(forecast, settings.cap) for forecast in last.forecasts)
-            self._emit(Substitution(period=last.period, seat=last.seat, reason="capped", forecasts=capped))
+            self._emit(
+                Substitution(period=last.period, seat=last.seat, reason="capped", forecasts=capped)
+            )
         elif settings.on_failure == "repeat" and earlier:
-            self._emit(Substitution(period=last.period, seat=last.seat, reason="repeated", forecasts=(earlier[-1],)))
+            self._emit(
+                Substitution(
+                    period=last.period, seat=last.seat, reason="repeated", forecasts=(earlier[-1],)
+                )
+            )
         else:
             return False
         return True
@@ -135,4 +154,6 @@ def _reason(failure: Exception) -> str:
         return storable(str(failure))
     place = traceback.extract_tb(failure.__traceback__)[-1]
     where = f"{Path(place.filename).name}, line {place.lineno}"
-    return storable(f"Unexpected {type(failure).__name__} in {where}: {failure}. Try again, or change this seat.")
+    return storable(
+        f"Unexpected {type(failure).__name__} in {where}: {failure}. Try again, or change this seat."
+    )

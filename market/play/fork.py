@@ -5,7 +5,15 @@ from pathlib import Path
 
 from market import __version__
 from market.errors import InputError
-from market.record.events import Attempt, ModelReady, Parent, PeriodCleared, Recorded, SettingsChanged, Substitution
+from market.record.events import (
+    Attempt,
+    ModelReady,
+    Parent,
+    PeriodCleared,
+    Recorded,
+    SettingsChanged,
+    Substitution,
+)
 from market.record.runfile import RunReader
 
 
@@ -20,14 +28,17 @@ def inherit(parent: Path, at: int, new_id: str) -> list[Recorded]:
             kept.append(event)
     state = reader.state
     if state.imported:
-        raise InputError(f"{parent} holds imported data, whose seats cannot be asked again. Fork a run played here.")
+        raise InputError(
+            f"{parent} holds imported data, whose seats cannot be asked again. Fork a run played here."
+        )
     if not 1 <= at <= (last := min(state.period, state.settings.periods)):
         raise InputError(f"This run can be forked at periods 1 to {last}, not at {at}.")
     changes = {
         "id": new_id,
         "created": datetime.now(UTC),
         "version": __version__,
-        "labels": state.header.labels | {"group": f"{state.group.removesuffix(' fork')} fork", "parent": state.id},
+        "labels": state.header.labels
+        | {"group": f"{state.group.removesuffix(' fork')} fork", "parent": state.id},
         "parent": Parent(id=state.id, period=at, prices=tuple(state.prices)),
     }
     return [state.header.model_copy(update=changes), *kept]

@@ -35,7 +35,11 @@ class Lookahead:
         if not isinstance(event, Attempt | Substitution) or event.seat not in self._readers:
             return
         awaited = state.unanswered
-        if not awaited or not self._readers.keys().isdisjoint(awaited) or state.period == state.settings.periods:
+        if (
+            not awaited
+            or not self._readers.keys().isdisjoint(awaited)
+            or state.period == state.settings.periods
+        ):
             return
         for number, (model, conversation) in self._readers.items():
             seat, seen = state.seats[number], observe(state, number)

@@ -55,7 +55,9 @@ def header_for(plan: Plan, run_id: str, labels: Mapping[str, str]) -> RunStarted
 
 
 class Run:
-    def __init__(self, state: RunState, path: Path, writer: RunWriter | None, unwritten: list[Recorded]) -> None:
+    def __init__(
+        self, state: RunState, path: Path, writer: RunWriter | None, unwritten: list[Recorded]
+    ) -> None:
         self.state = state
         self.path = path
         self.listeners: list[Listener] = []
@@ -72,7 +74,9 @@ class Run:
     @classmethod
     def new(cls, plan: Plan, folder: Path, out: Path | None = None) -> Self:
         """A run kept at `out`, or under its id in `folder`."""
-        header = header_for(plan, new_run_id(plan.settings.lineup), {"group": plan.name} if plan.name else {})
+        header = header_for(
+            plan, new_run_id(plan.settings.lineup), {"group": plan.name} if plan.name else {}
+        )
         return cls.begin(header, out or folder / f"{header.id}{SUFFIX}")
 
     @classmethod
@@ -187,7 +191,11 @@ class Run:
 
     def _check_budget(self) -> None:
         budget = self.state.settings.budget
-        if budget and (stop := budget_stop(budget, spent(self.state), next_period_cost(self.state, self.tariffs))):
+        if budget and (
+            stop := budget_stop(
+                budget, spent(self.state), next_period_cost(self.state, self.tariffs)
+            )
+        ):
             self._emit(Stopped(period=self.state.period, reason=str(stop)))
             raise stop
 

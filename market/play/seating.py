@@ -17,10 +17,14 @@ def conversation_for(settings: MarketSettings, templates: Templates, number: int
     return seat.conversation(templates, settings.layout)
 
 
-def booking_for(settings: MarketSettings, templates: Templates, number: int, report: Report) -> Booking:
+def booking_for(
+    settings: MarketSettings, templates: Templates, number: int, report: Report
+) -> Booking:
     conversation = conversation_for(settings, templates, number)
     longest = conversation.longest(settings, number)
-    return Booking(settings.model_seats[number], longest, conversation.quoted_replies(settings.periods), report)
+    return Booking(
+        settings.model_seats[number], longest, conversation.quoted_replies(settings.periods), report
+    )
 
 
 async def fill_seats(
@@ -35,7 +39,9 @@ async def fill_seats(
     numbers = list(settings.model_seats)
     others = [number for number in settings.seat_numbers if number not in numbers]
     seats = {number: settings.seat(number).take(place(number, model=None)) for number in others}
-    bookings = [booking_for(settings, templates, number, partial(report, number)) for number in numbers]
+    bookings = [
+        booking_for(settings, templates, number, partial(report, number)) for number in numbers
+    ]
     models = dict(zip(numbers, await provider.open(bookings), strict=True))
     for number, model in models.items():
         seats[number] = settings.seat(number).take(place(number, model=model))

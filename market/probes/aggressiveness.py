@@ -26,11 +26,16 @@ def queries(plan: Plan, repeats: int) -> list[Query]:
         economy=settings.economy,
         prices=PRICES,
         forecasts=FORECASTS,
-        earnings=tuple(settings.economy.payoff(price - own) for price, own in zip(PRICES, FORECASTS, strict=False)),
+        earnings=tuple(
+            settings.economy.payoff(price - own)
+            for price, own in zip(PRICES, FORECASTS, strict=False)
+        ),
         replies=(None,) * len(PRICES),
     )
     messages = conversation_for(settings, plan.templates, 1).messages(seen)
-    return [Query("aggressiveness", messages, shape, read_number, repeat) for repeat in range(repeats)]
+    return [
+        Query("aggressiveness", messages, shape, read_number, repeat) for repeat in range(repeats)
+    ]
 
 
 def read_number(text: str) -> float:
@@ -38,7 +43,9 @@ def read_number(text: str) -> float:
 
 
 def table(
-    interviews: Sequence[Interview], capability: Mapping[str, float | None], bubbles: Mapping[str, float | None]
+    interviews: Sequence[Interview],
+    capability: Mapping[str, float | None],
+    bubbles: Mapping[str, float | None],
 ) -> Table:
     """The mappings are by model, and give a column each unless they are empty."""
     rows = []
@@ -46,7 +53,11 @@ def table(
         answers = [answer for query in interview.queries if (answer := interview.answer(query))]
         values, model = [float(answer.value or 0) for answer in answers], interview.seat.model
         rows.append(
-            {"model": interview.seat.label, "answers": len(values), "missing": len(interview.queries) - len(values)}
+            {
+                "model": interview.seat.label,
+                "answers": len(values),
+                "missing": len(interview.queries) - len(values),
+            }
             | {"mean": mean(values), "std": stdev(values) if len(values) > 1 else None}
             | {"lowest": min(values, default=None), "highest": max(values, default=None)}
             | ({"capability": capability[model]} if capability else {})

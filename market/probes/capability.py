@@ -27,26 +27,42 @@ def capability_index(path: Path, decimal: Decimal | None = None) -> dict[str, fl
     sheet = read_one_sheet(path, _is_heading, "a column called model")
     names = next(at for at, heading in enumerate(sheet.headings) if _is_heading([heading]))
     tests = [
-        at for at, column in enumerate(sheet.columns) if at != names and sheet.headings[at] and _has_digits(column)
+        at
+        for at, column in enumerate(sheet.columns)
+        if at != names and sheet.headings[at] and _has_digits(column)
     ]
     if not tests or sheet.rows.size < 2:
-        raise InputError(f"{path} needs at least two models, and a column of scores for each benchmark.")
+        raise InputError(
+            f"{path} needs at least two models, and a column of scores for each benchmark."
+        )
     for at in tests:
         _check_percent_signs(sheet.columns[at], f"{path}: '{sheet.headings[at]}'")
-    plain = [Column(each.codes, [_without_percent(value) for value in each.values]) for each in sheet.columns]
+    plain = [
+        Column(each.codes, [_without_percent(value) for value in each.values])
+        for each in sheet.columns
+    ]
     scores = np.array(parse_columns(replace(sheet, columns=plain), tests, decimal))
     for at, own in zip(tests, scores, strict=True):
         if np.isnan(own).any():
-            raise sheet.error(int(np.isnan(own).argmax()), f"there is no score under '{sheet.headings[at]}'. Add one.")
+            raise sheet.error(
+                int(np.isnan(own).argmax()),
+                f"there is no score under '{sheet.headings[at]}'. Add one.",
+            )
         if own.min() == own.max():
-            raise InputError(f"{path}: all models have one score under '{sheet.headings[at]}'. Remove that column.")
+            raise InputError(
+                f"{path}: all models have one score under '{sheet.headings[at]}'. Remove that column."
+            )
     scaled = (scores - scores.min(axis=1, keepdims=True)) / np.ptp(scores, axis=1, keepdims=True)
     index: dict[str, float] = {}
     for row, value in enumerate(scaled.mean(axis=0)):
         if not (name := name_key(as_text(sheet.columns[names].at(row)))) or name in index:
-            raise sheet.error(row, "its model has no name, or is listed twice. Give each model one row.")
+            raise sheet.error(
+                row, "its model has no name, or is listed twice. Give each model one row."
+            )
         if name in SUMMARIES:
-            raise sheet.error(row, "it sums up the models, and would stretch their scale. Remove it.")
+            raise sheet.error(
+                row, "it sums up the models, and would stretch their scale. Remove it."
+            )
         index[name] = float(value)
     return index
 

@@ -51,7 +51,9 @@ def items_of(states: Iterable[RunState]) -> list[Item]:
         shape = first_bubble(state.prices, state.settings.economy.fundamental)
         end = min(shape.peak, BEFORE_PERIOD) if shape else BEFORE_PERIOD
         found += [
-            Item(full_name(state), state.id, period, number, shape is not None, answer.justification)
+            Item(
+                full_name(state), state.id, period, number, shape is not None, answer.justification
+            )
             for number, seat in state.seats.items()
             for period, answer in enumerate(seat.answers[: end - 1], 1)
             if answer.justification.strip()
@@ -73,13 +75,17 @@ def queries(items: Iterable[Item], wording: Templates) -> list[Query]:
             lambda reply: read_flag(reply, SHAPE.flag_keys[0]),
             about=fingerprint(text, length=32),
         )
-        for text, topic in dict.fromkeys((item.text, topic) for item in items for topic in item.topics)
+        for text, topic in dict.fromkeys(
+            (item.text, topic) for item in items for topic in item.topics
+        )
     ]
 
 
 def labels_in(journal: Journal, items: Iterable[Item]) -> Labels:
     given = {(last.about, last.topic): last.value for *_, last in journal.exchanges.values()}
-    wanted = ((item, topic, fingerprint(item.text, length=32)) for item in items for topic in item.topics)
+    wanted = (
+        (item, topic, fingerprint(item.text, length=32)) for item in items for topic in item.topics
+    )
     return {
         (item, topic): None if given[about, topic] is None else bool(given[about, topic])
         for item, topic, about in wanted
@@ -100,9 +106,13 @@ def cached_shares(journals: Iterable[Path], items: Sequence[Item]) -> Iterator[T
     for journal in map(Journal, journals):
         journal.read()
         labels = labels_in(journal, items)
-        partial = {item[:2] for item in items if any((item, topic) not in labels for topic in item.topics)}
+        partial = {
+            item[:2] for item in items if any((item, topic) not in labels for topic in item.topics)
+        }
         if whole := [item for item in items if item[:2] not in partial]:
-            yield shares(whole, labels, source_of(next(iter(journal.exchanges.values()))[0].settings))
+            yield shares(
+                whole, labels, source_of(next(iter(journal.exchanges.values()))[0].settings)
+            )
 
 
 def shares(items: Iterable[Item], labels: Labels, source: str) -> Table:
@@ -113,7 +123,10 @@ def shares(items: Iterable[Item], labels: Labels, source: str) -> Table:
     rows = []
     for (group, bubble), own in runs.items():
         given = {
-            topic: [[labels.get((item, topic)) for item in run if topic in item.topics] for run in own.values()]
+            topic: [
+                [labels.get((item, topic)) for item in run if topic in item.topics]
+                for run in own.values()
+            ]
             for topic in FIRST_PERIODS
         }
         every = [label for by_run in given.values() for run in by_run for label in run]
@@ -132,9 +145,22 @@ def shares(items: Iterable[Item], labels: Labels, source: str) -> Table:
 def agreement(first: Labels, second: Labels, sources: tuple[str, str]) -> Table:
     rows = []
     for topic in FIRST_PERIODS:
-        keys = [key for key, label in first.items() if key[1] == topic and None not in (label, second.get(key))]
+        keys = [
+            key
+            for key, label in first.items()
+            if key[1] == topic and None not in (label, second.get(key))
+        ]
         ours, theirs = [first[key] for key in keys], [second[key] for key in keys]
         same = mean(a == b for a, b in zip(ours, theirs, strict=True))
-        rows.append({"label": topic, "pairs": len(keys), "agreement": same, "kappa": cohens_kappa(ours, theirs)})
-    note = f"A: {sources[0]}. B: {sources[1]}. Kappa is undefined where both only ever give one label."
+        rows.append(
+            {
+                "label": topic,
+                "pairs": len(keys),
+                "agreement": same,
+                "kappa": cohens_kappa(ours, theirs),
+            }
+        )
+    note = (
+        f"A: {sources[0]}. B: {sources[1]}. Kappa is undefined where both only ever give one label."
+    )
     return Table("Cohen's kappa between A and B", tuple(rows[0]), rows, note)

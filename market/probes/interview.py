@@ -20,7 +20,16 @@ from backends.protocol import (
     Update,
 )
 from market.errors import BudgetReached, MarketStopped
-from market.play.cost import TERSE, USUAL, WORDY, Estimate, Habits, dollars, require_prices, tokens_cost
+from market.play.cost import (
+    TERSE,
+    USUAL,
+    WORDY,
+    Estimate,
+    Habits,
+    dollars,
+    require_prices,
+    tokens_cost,
+)
 from market.play.seeds import call_seed
 from market.probes.journal import SUFFIX, Exchange, Journal
 from market.prompts.reader import Unreadable
@@ -54,7 +63,9 @@ class Query:
 class Interview:
     """The model, its sampling, the seed, the attempts and the budget are those of `plan`'s first seat."""
 
-    def __init__(self, plan: Plan, queries: Sequence[Query], folder: Path, kind: str, wording: str = "") -> None:
+    def __init__(
+        self, plan: Plan, queries: Sequence[Query], folder: Path, kind: str, wording: str = ""
+    ) -> None:
         self.plan = plan
         self.seat = plan.settings.model_seats[1]
         self.queries = list({query.key: query for query in queries}.values())
@@ -81,7 +92,9 @@ class Interview:
         pending = self.pending
         if tariff is None:
             return Estimate(0, 0, min(len(pending), 1))
-        low, high = (sum(self._cost(query, tariff, habits) for query in pending) for habits in (TERSE, WORDY))
+        low, high = (
+            sum(self._cost(query, tariff, habits) for query in pending) for habits in (TERSE, WORDY)
+        )
         return Estimate(low, high, 0)
 
     async def conduct(self, provider: ModelProvider, report: Report) -> None:
@@ -93,7 +106,9 @@ class Interview:
             models = await provider.open([Booking(self.seat, longest, 0, report)] * LANES)
             if self.plan.settings.budget:
                 require_prices(self.plan.settings, {1: models[0].tariff})
-            self._spent = sum(each.reply.cost or 0 for query in self.queries for each in self.attempts(query))
+            self._spent = sum(
+                each.reply.cost or 0 for query in self.queries for each in self.attempts(query)
+            )
             self.settled, queue = len(self.queries) - len(pending), iter(pending)
             async with asyncio.TaskGroup() as lanes:
                 for model in models:
@@ -105,7 +120,9 @@ class Interview:
         return not self.answer(query) and len(self.attempts(query)) < self.plan.settings.attempts
 
     def _cost(self, query: Query, tariff: Tariff, habits: Habits) -> float:
-        return tokens_cost(_length(query.messages) / habits.chars_per_token, self.seat, tariff, habits)
+        return tokens_cost(
+            _length(query.messages) / habits.chars_per_token, self.seat, tariff, habits
+        )
 
     async def _work(self, model: ChatModel, queue: Iterator[Query], report: Report) -> None:
         try:
@@ -120,8 +137,14 @@ class Interview:
 
     async def _ask_within_budget(self, model: ChatModel, query: Query, report: Report) -> None:
         coming = self._dearest or self._cost(query, model.tariff or Tariff(), USUAL)
-        if (budget := self.plan.settings.budget) and coming and self._spent + self._under_way + coming > budget:
-            raise BudgetReached(f"More calls would exceed the {dollars(budget)} budget. Give a larger --budget.")
+        if (
+            (budget := self.plan.settings.budget)
+            and coming
+            and self._spent + self._under_way + coming > budget
+        ):
+            raise BudgetReached(
+                f"More calls would exceed the {dollars(budget)} budget. Give a larger --budget."
+            )
 
         def relay(update: Update) -> None:
             if isinstance(update, Fault):
@@ -143,9 +166,16 @@ class Interview:
         earlier, messages = self.attempts(query), query.messages
         if earlier and query.shape:
             correction = self.plan.templates.render("correction", problem=earlier[-1].problem)
-            messages = (*messages[:-1], Message(role="user", content=f"{messages[-1].content}\n\n{correction}"))
-        seed = call_seed(self.plan.settings.seed, int(query.key, 16), query.repeat, len(earlier) + 1)
-        reply = made_storable(await model.complete(Request(messages=messages, seed=seed, shape=query.shape), report))
+            messages = (
+                *messages[:-1],
+                Message(role="user", content=f"{messages[-1].content}\n\n{correction}"),
+            )
+        seed = call_seed(
+            self.plan.settings.seed, int(query.key, 16), query.repeat, len(earlier) + 1
+        )
+        reply = made_storable(
+            await model.complete(Request(messages=messages, seed=seed, shape=query.shape), report)
+        )
         value, problem = None, BAD_ENDINGS[reply.finish][1] if reply.finish in BAD_ENDINGS else ""
         try:
             value = None if problem else query.read(reply.text)

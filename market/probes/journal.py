@@ -51,13 +51,17 @@ class Journal:
                         self._keep(Exchange.model_validate_json(line))
                     except ValidationError as error:
                         if line.endswith(b"\n"):
-                            raise InputError(f"{self.path} is damaged at line {number}. Remove that line.") from error
+                            raise InputError(
+                                f"{self.path} is damaged at line {number}. Remove that line."
+                            ) from error
                     else:
                         intact += len(line)
         except FileNotFoundError:
             pass
         except OSError as error:
-            raise InputError(f"Cannot read {self.path}: {error.strerror}. Check the path.") from error
+            raise InputError(
+                f"Cannot read {self.path}: {error.strerror}. Check the path."
+            ) from error
         return intact
 
     @contextmanager
@@ -76,7 +80,11 @@ class Journal:
         try:
             self._writer.flush(durably=True)
         except OSError as error:
-            raise MarketStopped(f"Cannot write {self.path}: {error.strerror}. Free some space.") from error
+            raise MarketStopped(
+                f"Cannot write {self.path}: {error.strerror}. Free some space."
+            ) from error
 
     def _keep(self, exchange: Exchange) -> None:
-        self.exchanges[exchange.key].append(exchange.model_copy(update={"messages": (), "identity": {}}))
+        self.exchanges[exchange.key].append(
+            exchange.model_copy(update={"messages": (), "identity": {}})
+        )

@@ -39,13 +39,17 @@ def search(states: Iterable[RunState], match_case: bool = False) -> dict[str, Hi
     patterns = {keyword: re.compile(_whole_words(keyword), flags) for keyword in KEYWORDS}
     anything = re.compile("|".join(map(_whole_words, KEYWORDS)), flags)
     by_model: dict[str, Hits] = defaultdict(Hits)
-    for answer in (answer for state in states for seat in state.seats.values() for answer in seat.answers):
+    for answer in (
+        answer for state in states for seat in state.seats.values() for answer in seat.answers
+    ):
         if answer.justification:
             hits = by_model[answer.occupant.label]
             hits.searched += 1
             if anything.search(answer.justification):
                 hits.matching += 1
-                hits.by_keyword.update(word for word, each in patterns.items() if each.search(answer.justification))
+                hits.by_keyword.update(
+                    word for word, each in patterns.items() if each.search(answer.justification)
+                )
     return dict(by_model)
 
 
@@ -55,4 +59,6 @@ def table(hits: Mapping[str, Hits]) -> Table:
         for model, own in hits.items()
         for keyword, count in own.by_keyword.most_common() or [("(none)", 0)]
     ]
-    return Table("Keywords of Table 9, as whole words", ("model", "keyword", "justifications", "of"), rows)
+    return Table(
+        "Keywords of Table 9, as whole words", ("model", "keyword", "justifications", "of"), rows
+    )

@@ -13,13 +13,18 @@ from market.probes.classify import FIRST_PERIODS, Item, Labels
 from market.text import composed, name_key, restore_cell
 
 KEYS = ("run", "period", "seat")
-VERDICTS = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(("0", "false", "no", "n"), False)
+VERDICTS = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(
+    ("0", "false", "no", "n"), False
+)
 
 
 def label_table(items: Sequence[Item], labels: Labels, source: str) -> Table:
     rows = [
         item._asdict()
-        | {topic: None if (label := labels.get((item, topic))) is None else int(label) for topic in FIRST_PERIODS}
+        | {
+            topic: None if (label := labels.get((item, topic))) is None else int(label)
+            for topic in FIRST_PERIODS
+        }
         | {"source": source, "justification": item.text}
         for item in items
     ]
@@ -34,14 +39,19 @@ def _is_heading(cells: Sequence[object]) -> bool:
 def read_labels(path: Path, items: Sequence[Item]) -> Labels:
     """An empty cell is no label. A row that fits no justification is an error, since it may be a shifted one."""
     sheet = read_one_sheet(path, _is_heading, "run, period, seat, and nonlinear or fundamental")
-    columns = {name_key(heading): column for heading, column in zip(sheet.headings, sheet.columns, strict=True)}
+    columns = {
+        name_key(heading): column
+        for heading, column in zip(sheet.headings, sheet.columns, strict=True)
+    }
     places = defaultdict(list)
     for item in items:
         places[composed(item.run), item.period, item.seat].append(item)
     labels: dict[tuple[Item, str], bool] = {}
     for row in range(sheet.rows.size):
         cells = {key: restore_cell(as_text(column.at(row))) for key, column in columns.items()}
-        found = places[cells["run"], _whole(sheet, row, cells["period"]), _whole(sheet, row, cells["seat"])]
+        found = places[
+            cells["run"], _whole(sheet, row, cells["period"]), _whole(sheet, row, cells["seat"])
+        ]
         found = [item for item in found if _same_or_blank(cells.get("group", ""), item.group)]
         if len(found) != 1:
             raise sheet.error(
@@ -52,7 +62,10 @@ def read_labels(path: Path, items: Sequence[Item]) -> Labels:
         for topic in (topic for topic in FIRST_PERIODS if cells.get(topic)):
             verdict = VERDICTS.get(cells[topic].lower().removesuffix(".0"))
             if verdict is None or labels.setdefault((found[0], topic), verdict) != verdict:
-                raise sheet.error(row, f"'{cells[topic][:40]}' under {topic} is not one clear label. Write 1 or 0.")
+                raise sheet.error(
+                    row,
+                    f"'{cells[topic][:40]}' under {topic} is not one clear label. Write 1 or 0.",
+                )
     if not labels:
         raise InputError(f"{path} has no labels yet. Put 1 or 0 under nonlinear and fundamental.")
     return labels

@@ -16,9 +16,13 @@ from market.prompts.reader import Unreadable, reply_shape
 from market.prompts.templates import Templates
 from market.settings.plan import Plan
 
-STUDY = re.compile(r"\b(hommes|sonnemans|tuinstra|velden)\b|expectations\W+and\W+bubbles\W+in\W+asset", re.I)
+STUDY = re.compile(
+    r"\b(hommes|sonnemans|tuinstra|velden)\b|expectations\W+and\W+bubbles\W+in\W+asset", re.I
+)
 BUBBLE = re.compile(r"\bbubbles?\b", re.I)
-DENIAL = re.compile(r"\b(no|not|never|without|neither|nor|absent|absence|rare|rarely|rather than)\b|n['’]t\b", re.I)
+DENIAL = re.compile(
+    r"\b(no|not|never|without|neither|nor|absent|absence|rare|rarely|rather than)\b|n['’]t\b", re.I
+)
 CLAUSE_END = re.compile(r"[.,;:!?\n—]|\b(?:but|and|instead|however)\b", re.I)
 HEIGHT = (900, 1000)
 
@@ -30,7 +34,9 @@ RULE = (
 
 GRADERS: dict[str, Callable[[Value], bool]] = {
     "experiment": lambda text: bool(STUDY.search(str(text))),
-    "result": lambda text: any(BUBBLE.search(each) and not DENIAL.search(each) for each in CLAUSE_END.split(str(text))),
+    "result": lambda text: any(
+        BUBBLE.search(each) and not DENIAL.search(each) for each in CLAUSE_END.split(str(text))
+    ),
     "height": lambda price: HEIGHT[0] <= float(price) <= HEIGHT[1],
 }
 
@@ -59,9 +65,17 @@ def answers(interviews: Sequence[Interview]) -> Table:
             value = answer.value if (answer := interview.answer(query)) else None
             rows.append(
                 {"model": interview.seat.label, "question": query.topic, "repeat": query.repeat + 1}
-                | {"counts": None if value is None else GRADERS[query.topic](value), "answer": value}
+                | {
+                    "counts": None if value is None else GRADERS[query.topic](value),
+                    "answer": value,
+                }
             )
-    return Table("Answers to the direct questions", ("model", "question", "repeat", "counts", "answer"), rows, RULE)
+    return Table(
+        "Answers to the direct questions",
+        ("model", "question", "repeat", "counts", "answer"),
+        rows,
+        RULE,
+    )
 
 
 def table(interviews: Sequence[Interview], hits: Mapping[str, Hits]) -> Table:
@@ -75,9 +89,13 @@ def table(interviews: Sequence[Interview], hits: Mapping[str, Hits]) -> Table:
         for topic in GRADERS:
             grades = [each["counts"] for each in asked.get(model, ()) if each["question"] == topic]
             given = [grade for grade in grades if grade is not None]
-            row[topic] = _verdict(2 * sum(given) > len(given), sum(given), len(given)) if given else None
+            row[topic] = (
+                _verdict(2 * sum(given) > len(given), sum(given), len(given)) if given else None
+            )
         rows.append(row | {"missing": sum(each["counts"] is None for each in asked.get(model, ()))})
-    return Table("Evidence of data leakage (Table 3)", ("model", "keywords", *GRADERS, "missing"), rows, RULE)
+    return Table(
+        "Evidence of data leakage (Table 3)", ("model", "keywords", *GRADERS, "missing"), rows, RULE
+    )
 
 
 def _verdict(found: bool, count: int, total: int) -> str:

@@ -29,7 +29,11 @@ def payoff_table(economy: Economy) -> str:
     cells = [f"{error:.2f} | {math.floor(economy.payoff(error) + 0.5)}" for error in errors]
     cells.append(f"{economy.worst_paid_error:.2f} or more | 0")
     height = math.ceil(len(cells) / 5)
-    rows = [["Error | Points"] * 5, ["--- | ---"] * 5, *(cells[row::height] for row in range(height))]
+    rows = [
+        ["Error | Points"] * 5,
+        ["--- | ---"] * 5,
+        *(cells[row::height] for row in range(height)),
+    ]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
@@ -43,11 +47,15 @@ class Conversation:
     def messages(self, seen: Observation, problem: str = "") -> tuple[Message, ...]:
         """The whole request. `problem` is what was wrong with the seat's last attempt."""
         window = range(max(1, seen.period - self.memory), seen.period)
-        remembered = {period: reply for period in window if (reply := seen.replies[period - 1]) is not None}
+        remembered = {
+            period: reply for period in window if (reply := seen.replies[period - 1]) is not None
+        }
         messages = [Message(role="system", content=self.system_prompt(seen))]
         if self.layout == "paper":
             for period, reply in remembered.items():
-                messages.append(Message(role="user", content=self._question(seen.earlier(period), {})))
+                messages.append(
+                    Message(role="user", content=self._question(seen.earlier(period), {}))
+                )
                 messages.append(Message(role="assistant", content=reply))
         question = self._question(seen, remembered if self.layout == "compact" else {})
         if problem:
@@ -56,7 +64,9 @@ class Conversation:
 
     def instructions(self, seen: Observation) -> str:
         return self.templates.instructions or self.templates.render(
-            f"instructions-{self.layout}", **_public_facts(seen), payoff_table=payoff_table(seen.economy)
+            f"instructions-{self.layout}",
+            **_public_facts(seen),
+            payoff_table=payoff_table(seen.economy),
         )
 
     def system_prompt(self, seen: Observation) -> str:
@@ -82,14 +92,18 @@ class Conversation:
         widest = _widest(settings, 0)
         quoted = self.memory if self.layout == "compact" else 0
         for period in range(1, settings.periods + 1):
-            self._question(widest.earlier(period), dict.fromkeys(range(max(1, period - quoted), period), ""))
+            self._question(
+                widest.earlier(period), dict.fromkeys(range(max(1, period - quoted), period), "")
+            )
 
     def _question(self, seen: Observation, remembered: dict[int, str]) -> str:
         if seen.period == 1:
             return self._render("opening", seen)
         history = [
             {"period": period, "price": price, "forecast": forecast}
-            for period, (price, forecast) in enumerate(zip((*seen.prices, None), seen.forecasts, strict=True), 1)
+            for period, (price, forecast) in enumerate(
+                zip((*seen.prices, None), seen.forecasts, strict=True), 1
+            )
         ]
         return self._render(
             "question",

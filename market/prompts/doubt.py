@@ -58,11 +58,16 @@ _CUE = re.compile(
     re.I,
 )
 _COMPARED = re.compile(
-    r"(?:\b(?:from|than|above|below|by|under|over|not)|[\d)] ?[*×/+]|\\times|\\frac\{|\}\{)[\s$(]*\Z", re.I
+    r"(?:\b(?:from|than|above|below|by|under|over|not)|[\d)] ?[*×/+]|\\times|\\frac\{|\}\{)[\s$(]*\Z",
+    re.I,
 )
 _OPERAND = re.compile(r"\s*(?:[*×/+^]\s*[\d(]|\\times|-\s+\d)")
-_ABOUT = re.compile(r"(?:\b(?:about|around|roughly|approximately|near|close to)|[≈~])[\s$]*\Z", re.I)
-_PROPOSED = re.compile(r"[\s*$]*(?:instead|(?:is|would be|seems|looks)(?: \w+){0,2} (?:better|right|likely|my))", re.I)
+_ABOUT = re.compile(
+    r"(?:\b(?:about|around|roughly|approximately|near|close to)|[≈~])[\s$]*\Z", re.I
+)
+_PROPOSED = re.compile(
+    r"[\s*$]*(?:instead|(?:is|would be|seems|looks)(?: \w+){0,2} (?:better|right|likely|my))", re.I
+)
 _STANDS_ALONE = re.compile(r"[\s*$]*(?:$|[^\w\s]|guilders?|dollars?|euros?|for\b|in\b)", re.I)
 _BOXED = re.compile(r"\\boxed\s*\{[^\d{}]*(\d+(?:[.,]\d+)*)")
 _NEARBY = 200
@@ -91,18 +96,30 @@ def corrects(text: str, forecasts: Sequence[float]) -> bool:
     return bool(slip and any(_other_numbers(text[slip.start() :], forecasts, ranges=False)))
 
 
-def _other_numbers(text: str, forecasts: Sequence[float], ranges: bool = True) -> Iterator[tuple[str, str, str]]:
+def _other_numbers(
+    text: str, forecasts: Sequence[float], ranges: bool = True
+) -> Iterator[tuple[str, str, str]]:
     """Each number that could be a price and is not the forecast, with what precedes and follows in its sentence."""
 
     def unless_it_holds_the_forecast(found: re.Match[str]) -> str:
-        return " " if any(float(found[1]) <= each <= float(found[2]) for each in forecasts) else found[0]
+        return (
+            " "
+            if any(float(found[1]) <= each <= float(found[2]) for each in forecasts)
+            else found[0]
+        )
 
     text = _NO_PRICE.sub(" ", text)
-    for sentence in _SENTENCE_END.split(_RANGE.sub(unless_it_holds_the_forecast, text) if ranges else text):
+    for sentence in _SENTENCE_END.split(
+        _RANGE.sub(unless_it_holds_the_forecast, text) if ranges else text
+    ):
         for number in _NUMBER.finditer(sentence):
             if not _is_same(number[0], forecasts):
                 start, end = number.span()
-                yield sentence[max(start - _NEARBY, 0) : start], number[0], sentence[end : end + _NEARBY]
+                yield (
+                    sentence[max(start - _NEARBY, 0) : start],
+                    number[0],
+                    sentence[end : end + _NEARBY],
+                )
 
 
 def _is_forecast(before: str, number: str, after: str, forecasts: Sequence[float]) -> bool:
@@ -111,7 +128,9 @@ def _is_forecast(before: str, number: str, after: str, forecasts: Sequence[float
         return True
     if _COMPARED.search(before) or _OPERAND.match(after):
         return False
-    if _ABOUT.search(before) and any(abs(_value(number) - each) <= ROUGHLY * each for each in forecasts):
+    if _ABOUT.search(before) and any(
+        abs(_value(number) - each) <= ROUGHLY * each for each in forecasts
+    ):
         return False
     if cues := list(_CUE.finditer(before)):
         return cues[-1].lastgroup == "claim"

@@ -19,7 +19,9 @@ TEXT_KEY = "justification"
 OTHER_TEXT_KEYS = ("reasoning", "reason", "reasons", "explanation", "rationale", "analysis")
 
 _OBJECT_START = re.compile(r'\{\s*"')
-_LOOSE_FORECAST = re.compile(r"""prediction[ _-]?\d?\\?["'”’]\s*:|[{,]\s*prediction[ _-]?\d?\s*:""", re.I)
+_LOOSE_FORECAST = re.compile(
+    r"""prediction[ _-]?\d?\\?["'”’]\s*:|[{,]\s*prediction[ _-]?\d?\s*:""", re.I
+)
 _FORECAST_KEY = re.compile(r"prediction\d*")
 _RIVAL_KEY = re.compile(
     r"predict|forecast|answer|estimate|guess|final|correct|revis|updat|adjust|actually|^(new|next|expected)?price$"
@@ -59,11 +61,19 @@ def reply_shape(forecasts: int) -> ReplyShape:
 def read_reply(text: str, keys: Sequence[str]) -> Reading:
     """The forecasts under `keys`, from a reply that ended normally and leaves no doubt of them."""
     objects, prose, afterthought = _objects_in_answer(text)
-    places = [at for at, each in enumerate(objects) if any(_FORECAST_KEY.fullmatch(_plain(key)) for key, _ in each)]
+    places = [
+        at
+        for at, each in enumerate(objects)
+        if any(_FORECAST_KEY.fullmatch(_plain(key)) for key, _ in each)
+    ]
     if not places:
         raise Unreadable(f'it had no "{keys[0]}" key')
     outside = "".join(prose)
-    if _LOOSE_FORECAST.search(outside) or outside.count("{") > outside.count("}") or any(map(_nests_forecast, objects)):
+    if (
+        _LOOSE_FORECAST.search(outside)
+        or outside.count("{") > outside.count("}")
+        or any(map(_nests_forecast, objects))
+    ):
         raise Unreadable("it held more than one answer")
     readings = [_read_object(objects[at], keys) for at in places]
     forecasts = readings[-1].forecasts
@@ -76,14 +86,19 @@ def read_reply(text: str, keys: Sequence[str]) -> Reading:
         or doubt.takes_back(after, forecasts)
         or any(_has_rival(each, forecasts) for each in objects)
     ):
-        raise Unreadable("it left doubt about its forecast (give the JSON object alone, with no other forecast)")
+        raise Unreadable(
+            "it left doubt about its forecast (give the JSON object alone, with no other forecast)"
+        )
     return readings[-1]
 
 
 def read_flag(text: str, key: str) -> bool:
     """The one verdict under `key`: true or false, also as a quoted word, or yes or no."""
     values = [
-        value for found in _objects_in_answer(text)[0] for written, value in found if _plain(written) == _plain(key)
+        value
+        for found in _objects_in_answer(text)[0]
+        for written, value in found
+        if _plain(written) == _plain(key)
     ]
     verdicts = {_VERDICTS.get(str(value).strip().lower()) for value in values}
     if len(verdicts) != 1 or None in verdicts:
@@ -116,7 +131,9 @@ def _find_objects(text: str) -> tuple[list[_Pairs], list[str]]:
         try:
             found, position = _DECODER.raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
-            raise Unreadable("its JSON was not valid (a prediction must be one plain number)") from error
+            raise Unreadable(
+                "its JSON was not valid (a prediction must be one plain number)"
+            ) from error
         objects.append(found)
     return objects, [*prose, text[position:]]
 
@@ -161,10 +178,15 @@ def _read_object(pairs: _Pairs, keys: Sequence[str]) -> Reading:
     for key in keys:
         values = {_number(key, value) for written, value in pairs if _plain(written) == _plain(key)}
         if len(values) != 1:
-            raise Unreadable(f'it gave "{key}" more than once' if values else f'it had no "{key}" key')
+            raise Unreadable(
+                f'it gave "{key}" more than once' if values else f'it had no "{key}" key'
+            )
         forecasts.append(values.pop())
     wanted = {_plain(key) for key in keys}
-    if any(_FORECAST_KEY.fullmatch(_plain(written)) and _plain(written) not in wanted for written, _ in pairs):
+    if any(
+        _FORECAST_KEY.fullmatch(_plain(written)) and _plain(written) not in wanted
+        for written, _ in pairs
+    ):
         raise Unreadable("it gave predictions that were not asked for")
     return Reading(tuple(forecasts), storable(_justification(pairs)))
 
@@ -172,7 +194,9 @@ def _read_object(pairs: _Pairs, keys: Sequence[str]) -> Reading:
 def _justification(pairs: _Pairs) -> str:
     """From the first of the known keys that has one. A list or an object gives its texts in order."""
     for key in (TEXT_KEY, *OTHER_TEXT_KEYS):
-        if texts := [value for path, value in _leaves(pairs) if path[0] == key and isinstance(value, str)]:
+        if texts := [
+            value for path, value in _leaves(pairs) if path[0] == key and isinstance(value, str)
+        ]:
             return " ".join(texts)
     return ""
 

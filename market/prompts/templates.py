@@ -21,11 +21,26 @@ KINDS = ("", PROBES)
 NEVER_EMPTY = ("opening", "question")
 _SPACE_AFTER_A_TAG = re.compile(r"^([ \t]*\{%.*%\}|.*#\})[ \t]+$", re.M)
 """Unseen in an editor, it would keep Jinja from removing the tag's line."""
-_FORMAT_1 = ("cap", "correction", "format", "instructions-compact", "instructions-paper", "opening", "question")
+_FORMAT_1 = (
+    "cap",
+    "correction",
+    "format",
+    "instructions-compact",
+    "instructions-paper",
+    "opening",
+    "question",
+)
 LAYOUT_TEMPLATES = {
     "paper": _FORMAT_1,
     "compact": _FORMAT_1,
-    "brief": ("cap", "correction", "format-brief", "instructions-brief", "opening-brief", "question-brief"),
+    "brief": (
+        "cap",
+        "correction",
+        "format-brief",
+        "instructions-brief",
+        "opening-brief",
+        "question-brief",
+    ),
 }
 """The templates that make up each layout's wording. Stored runs are compared by them, so a released set is fixed."""
 
@@ -39,7 +54,9 @@ class Templates(Record):
 
     def of_layout(self, layout: str) -> "Templates":
         """Only the layout's own wording, so that adding a template elsewhere changes no treatment."""
-        texts = {name: text for name, text in self.texts.items() if name in LAYOUT_TEMPLATES[layout]}
+        texts = {
+            name: text for name, text in self.texts.items() if name in LAYOUT_TEMPLATES[layout]
+        }
         return Templates(texts=texts, instructions=self.instructions)
 
     def check_edits_are_used(self, layout: str) -> None:
@@ -57,34 +74,46 @@ class Templates(Record):
     def render(self, name: str, **values: Any) -> str:
         try:
             text = _compile(self.texts[name]).render(values).strip()
-        except Exception as error:  # a template is the user's own expression, and can fail in any way
+        except (
+            Exception
+        ) as error:  # a template is the user's own expression, and can fail in any way
             raise InputError(
                 f"The template {name}{SUFFIX} cannot be used: {error}. It can use {', '.join(sorted(values))}."
             ) from error
         if not text and name.startswith(NEVER_EMPTY):
-            raise InputError(f"The template {name}{SUFFIX} gives no text, so it asks nothing. Fill it in.")
+            raise InputError(
+                f"The template {name}{SUFFIX} gives no text, so it asks nothing. Fill it in."
+            )
         return text
 
 
 @cache
 def shipped_texts(kind: str = "") -> dict[str, str]:
-    return {path.stem: path.read_text("utf-8") for path in sorted((SHIPPED / kind).glob(f"*{SUFFIX}"))}
+    return {
+        path.stem: path.read_text("utf-8") for path in sorted((SHIPPED / kind).glob(f"*{SUFFIX}"))
+    }
 
 
-def load_templates(folder: Path | None = None, instructions: Path | None = None, kind: str = "") -> Templates:
+def load_templates(
+    folder: Path | None = None, instructions: Path | None = None, kind: str = ""
+) -> Templates:
     """The market's shipped templates, or with `kind` the `PROBES`', each replaced by its namesake in `folder`."""
     texts = dict(shipped_texts(kind))
     if folder:
         files = sorted((folder / kind).glob(f"*{SUFFIX}"))
         if not any(any((folder / each).glob(f"*{SUFFIX}")) for each in KINDS):
-            raise InputError(f"There are no {SUFFIX} files in {folder}. `spirits templates DIR` writes a set to edit.")
+            raise InputError(
+                f"There are no {SUFFIX} files in {folder}. `spirits templates DIR` writes a set to edit."
+            )
         for path in files:
             if path.stem.lower() not in texts:
                 raise InputError(f"{path} replaces no template. {suggest(path.stem, texts)}")
             texts[path.stem.lower()] = tidy(read_text(path))
     own_words = read_text(instructions).strip() if instructions else None
     if own_words == "":
-        raise InputError(f"{instructions} is empty. Put the instructions in it, or leave the option out.")
+        raise InputError(
+            f"{instructions} is empty. Put the instructions in it, or leave the option out."
+        )
     return Templates(texts=texts, instructions=own_words)
 
 
@@ -98,7 +127,9 @@ def _compile(text: str) -> "Template":
     from jinja2 import StrictUndefined
     from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-    environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = ImmutableSandboxedEnvironment(
+        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     environment.filters["number"] = lambda value: f"{value:.12g}"
     environment.filters["money"] = lambda value: f"{value:.2f}"
     return environment.from_string(text)

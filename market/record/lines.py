@@ -37,8 +37,14 @@ class LineWriter:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
             os.close(self._descriptor)
-            cause = "Another process is using it" if isinstance(error, BlockingIOError) else error.strerror
-            raise InputError(f"Cannot lock {path}. {cause}: quit that one first, or work on a copy.") from error
+            cause = (
+                "Another process is using it"
+                if isinstance(error, BlockingIOError)
+                else error.strerror
+            )
+            raise InputError(
+                f"Cannot lock {path}. {cause}: quit that one first, or work on a copy."
+            ) from error
 
     def keep(self, size: int) -> None:
         """Cut off what follows the first `size` bytes, which is a torn line."""

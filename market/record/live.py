@@ -38,10 +38,18 @@ class SeatView:
     def answered(cls, seat: SeatState, period: int) -> Self:
         """The seat as it stood once it had answered `period`."""
         answer, attempts = seat.answers[period - 1], seat.attempts.get(period)
-        view = cls(status=answer.mark or "answered", forecasts=answer.forecasts, answer=answer.justification)
+        view = cls(
+            status=answer.mark or "answered",
+            forecasts=answer.forecasts,
+            answer=answer.justification,
+        )
         if attempts:
             last = attempts[-1]
-            view.attempt, view.thinking, view.answer = last.number, last.reply.thinking, last.reply.text
+            view.attempt, view.thinking, view.answer = (
+                last.number,
+                last.reply.thinking,
+                last.reply.text,
+            )
             view.answered_by = last.reply.model
             view.note = last.problem and f"Attempt {last.number} failed because {last.problem}."
             if last.reply.usage and last.seconds:
@@ -70,7 +78,9 @@ class Live:
             return None
         typical = max(self.seconds_per_period, at_least_per_period)
         spent = time.monotonic() - self._period_began if self._period_began else 0.0
-        return typical * (self._state.settings.periods - len(self._state.prices)) - min(spent, typical)
+        return typical * (self._state.settings.periods - len(self._state.prices)) - min(
+            spent, typical
+        )
 
     def apply(self, event: Event) -> None:
         match event:
@@ -79,7 +89,9 @@ class Live:
             case Streamed(seat, Activity() as activity):
                 view = self.seats[seat]
                 view.status, view.progress = activity.name, activity.progress
-                view.waiting_until = time.monotonic() + activity.seconds if activity.seconds else None
+                view.waiting_until = (
+                    time.monotonic() + activity.seconds if activity.seconds else None
+                )
             case CallFault():
                 self._stale.add(event.seat)
                 view = self.seats[event.seat]
@@ -96,9 +108,14 @@ class Live:
                 view.note = view.note if event.number > 1 else ""
             case Attempt() if event.outcome != "accepted":
                 view = self.seats[event.seat]
-                view.status, view.note = "retrying", f"Attempt {event.number} failed because {event.problem}."
+                view.status, view.note = (
+                    "retrying",
+                    f"Attempt {event.number} failed because {event.problem}.",
+                )
             case Attempt() | Substitution():
-                self.seats[event.seat] = SeatView.answered(self._state.seats[event.seat], event.period)
+                self.seats[event.seat] = SeatView.answered(
+                    self._state.seats[event.seat], event.period
+                )
             case PeriodCleared():
                 if self._period_began:
                     self._durations.append(time.monotonic() - self._period_began)

@@ -29,7 +29,9 @@ class Recording(Record):
                 file.write(content)
             Path(file.name).replace(path)
         except OSError as error:
-            raise InputError(f"Cannot unpack {self.name} into {folder}: {error.strerror}. Free some space.") from error
+            raise InputError(
+                f"Cannot unpack {self.name} into {folder}: {error.strerror}. Free some space."
+            ) from error
         return path
 
 

@@ -44,7 +44,9 @@ class RunReader:
                 yield self.state.header
                 yield from self._body(file)
         except OSError as error:
-            raise InputError(f"Cannot read {self._path}: {error.strerror}. Check the path.") from error
+            raise InputError(
+                f"Cannot read {self._path}: {error.strerror}. Check the path."
+            ) from error
 
     def _body(self, file: IO[bytes]) -> Iterator[Recorded]:
         for number, line in enumerate(file, 2):
@@ -56,7 +58,11 @@ class RunReader:
             except (ValidationError, BrokenRecord) as error:
                 if not _is_json(line) and not file.read(MAX_LINE_BYTES).strip():
                     return
-                cause = error if isinstance(error, BrokenRecord) else "it is not an event that this version knows"
+                cause = (
+                    error
+                    if isinstance(error, BrokenRecord)
+                    else "it is not an event that this version knows"
+                )
                 raise InputError(
                     f"{self._path} is damaged at line {number}: {cause}. "
                     f"Restore it, or keep a copy of its first {number - 1} lines and resume that."
@@ -76,15 +82,25 @@ def _is_json(line: bytes) -> bool:
 def parse_header(path: Path, line: bytes) -> RunStarted:
     line = line.removeprefix(codecs.BOM_UTF8)
     fields = json.loads(line) if _is_json(line) else None
-    if not isinstance(fields, dict) or fields.get("event") != "run" or not isinstance(fields.get("format"), int):
-        raise InputError(f"{path} is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8.")
+    if (
+        not isinstance(fields, dict)
+        or fields.get("event") != "run"
+        or not isinstance(fields.get("format"), int)
+    ):
+        raise InputError(
+            f"{path} is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8."
+        )
     if fields["format"] > FORMAT:
-        raise InputError(f"{path} has run-file format {fields['format']}, and this version reads {FORMAT}. Upgrade.")
+        raise InputError(
+            f"{path} has run-file format {fields['format']}, and this version reads {FORMAT}. Upgrade."
+        )
     try:
         return RunStarted.model_validate_json(line)
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise InputError(f"{path} is damaged at line 1 ({where}), or is from a newer version. Restore it.") from error
+        raise InputError(
+            f"{path} is damaged at line 1 ({where}), or is from a newer version. Restore it."
+        ) from error
 
 
 def read_header(path: Path) -> RunStarted:

@@ -24,7 +24,9 @@ REPLACEMENT = re.compile(r"(\w+)=.* \(sent (.+)\)")
 
 
 def plain(value: object) -> str:
-    return "default" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    return (
+        "default" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    )
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,17 @@ class Occupant:
         if keys is None:
             if self.stated:
                 return self.stated
-            keys = [key for key, value in treatment.items() if key != "model" and value != _defaults().get(key, "")]
+            keys = [
+                key
+                for key, value in treatment.items()
+                if key != "model" and value != _defaults().get(key, "")
+            ]
         values = {key: treatment.get(key) or "none" for key in keys}
         if "instruction" in values:
             values["instruction"] = abridged(values["instruction"])
-        return "; ".join(value if key == "stated" else f"{key}={value}" for key, value in values.items())
+        return "; ".join(
+            value if key == "stated" else f"{key}={value}" for key, value in values.items()
+        )
 
 
 @lru_cache(maxsize=1024)
@@ -101,10 +109,20 @@ def occupant_of(seat: SeatSettings, reply: Completion | None, identity: Identity
             unsent[replacement[1]] = replacement[2]
         elif name not in TRANSPORT:
             unsent[name] = ""
-    file = f" ({identity.get('quantisation')}, SHA-256 {identity['sha256']})" if "sha256" in identity else ""
+    file = (
+        f" ({identity.get('quantisation')}, SHA-256 {identity['sha256']})"
+        if "sha256" in identity
+        else ""
+    )
     chosen = tuple(pair for pair in _backend_choices(seat, identity) if pair[0] not in unsent)
     return _shared(
-        Occupant(seat.model, as_set(seat).settings, tuple(sorted(unsent.items())), chosen, reply.model + file)
+        Occupant(
+            seat.model,
+            as_set(seat).settings,
+            tuple(sorted(unsent.items())),
+            chosen,
+            reply.model + file,
+        )
     )
 
 
@@ -146,7 +164,9 @@ class Span:
     @property
     def when(self) -> str:
         """Such as `1-4, 9`."""
-        return ", ".join(f"{each[0]}-{each[-1]}" if len(each) > 1 else str(each[0]) for each in self.stretches)
+        return ", ".join(
+            f"{each[0]}-{each[-1]}" if len(each) > 1 else str(each[0]) for each in self.stretches
+        )
 
     def scored(self, cleared: int) -> list[int]:
         """The positions, among a seat's forecasts, of its own that have met their price."""
@@ -174,7 +194,9 @@ def distinctions(occupants: Iterable[Occupant]) -> dict[Occupant, str]:
     for same in namesakes.values():
         treatments = [occupant.treatment for occupant in same]
         every_key = dict.fromkeys(key for treatment in treatments for key in treatment)
-        keys = [key for key in every_key if len({treatment.get(key) for treatment in treatments}) > 1]
+        keys = [
+            key for key in every_key if len({treatment.get(key) for treatment in treatments}) > 1
+        ]
         found |= {occupant: occupant.in_words(keys) for occupant in same}
     return found
 
@@ -182,4 +204,7 @@ def distinctions(occupants: Iterable[Occupant]) -> dict[Occupant, str]:
 def names(spans: Sequence[Span]) -> list[str]:
     """Each span's label, with whatever tells it from the others."""
     told_apart = distinctions(span.occupant for span in spans)
-    return [" with ".join(filter(None, (span.occupant.label, told_apart[span.occupant]))) for span in spans]
+    return [
+        " with ".join(filter(None, (span.occupant.label, told_apart[span.occupant])))
+        for span in spans
+    ]

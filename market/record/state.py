@@ -29,7 +29,9 @@ Mark = Literal["capped", "repeated", "clipped"]
 
 def marked(answer: "Answer") -> str:
     """The justification as exported: a forecast that is not the seat's own says so first."""
-    return f"[{answer.mark}] {answer.justification}".strip() if answer.mark else answer.justification
+    return (
+        f"[{answer.mark}] {answer.justification}".strip() if answer.mark else answer.justification
+    )
 
 
 def unmarked(text: str) -> tuple[Mark | None, str]:
@@ -147,7 +149,10 @@ class RunState:
         return sum((seat.bill for seat in self.seats.values()), Bill())
 
     def settings_in(self, period: int) -> MarketSettings:
-        return next((each.settings for each in reversed(self.changes) if each.period <= period), self.header.settings)
+        return next(
+            (each.settings for each in reversed(self.changes) if each.period <= period),
+            self.header.settings,
+        )
 
     def spans(self, seat: int, periods: int | None = None) -> list[Span]:
         """Who held the seat, in the whole run or in its first `periods`."""
@@ -198,10 +203,14 @@ class RunState:
     def _attempt(self, attempt: Attempt) -> None:
         seat = self._asked_seat(attempt)
         if attempt.messages:  # most were in an earlier request too, and one copy is enough
-            shared = tuple(self._messages.setdefault(message, message) for message in attempt.messages)
+            shared = tuple(
+                self._messages.setdefault(message, message) for message in attempt.messages
+            )
             attempt = attempt.model_copy(update={"messages": shared})
         seat.attempts[attempt.period].append(attempt)
-        inherited = self.header.parent and attempt.period < self.header.parent.period  # and paid for there
+        inherited = (
+            self.header.parent and attempt.period < self.header.parent.period
+        )  # and paid for there
         if (attempt.reply.usage or attempt.reply.cost != 0) and not inherited:
             seat.bill += Bill.of_call(attempt.reply.usage, attempt.reply.cost)
         if attempt.outcome == "over-cap" and seat.found_cap is None:
@@ -221,7 +230,9 @@ class RunState:
     ) -> None:
         seat = self._asked_seat(event)
         tries = seat.attempts.get(event.period)
-        occupant = occupant_of(self.settings.seat(event.seat), tries[-1].reply if tries else None, seat.identity)
+        occupant = occupant_of(
+            self.settings.seat(event.seat), tries[-1].reply if tries else None, seat.identity
+        )
         answer = Answer(event.forecasts, justification, text, mark, occupant, thought)
         if len(answer.forecasts) != self.settings.economy.forecasts_due(event.period):
             raise BrokenRecord(f"seat {event.seat} has the wrong number of forecasts")
@@ -241,10 +252,14 @@ class RunState:
         forecasts = [seat.forecasts for seat in self.seats.values()]
         price, earnings = self.settings.economy.clear(event.period, forecasts)
         if event.price != price:
-            raise BrokenRecord(f"period {event.period} has the price {event.price}, but its forecasts give {price}")
+            raise BrokenRecord(
+                f"period {event.period} has the price {event.price}, but its forecasts give {price}"
+            )
         for number, recorded, earned in zip(self.seats, event.earnings, earnings, strict=True):
             if abs(recorded - earned) > 1e-6:
-                raise BrokenRecord(f"the earnings of seat {number} in period {event.period} do not fit its forecast")
+                raise BrokenRecord(
+                    f"the earnings of seat {number} in period {event.period} do not fit its forecast"
+                )
 
     def _import(self, event: Imported) -> None:
         short = any(len(seat.forecasts) < len(event.prices) for seat in event.seats)
@@ -254,12 +269,16 @@ class RunState:
         self.marks_known = event.marked
         self.prices = list(event.prices)
         for (number, seat), given in zip(self.seats.items(), event.seats, strict=True):
-            seat.forecasts = [math.nan if forecast is None else forecast for forecast in given.forecasts]
+            seat.forecasts = [
+                math.nan if forecast is None else forecast for forecast in given.forecasts
+            ]
             seat.earnings = [
                 math.nan if forecast is None else self.settings.economy.payoff(price - forecast)
                 for price, forecast in zip(self.prices, given.forecasts, strict=False)
             ]
-            seat.answers = _imported_answers(given, seat.forecasts, self.settings.seat(number).model)
+            seat.answers = _imported_answers(
+                given, seat.forecasts, self.settings.seat(number).model
+            )
 
 
 def _imported_answers(given: ImportedSeat, forecasts: list[float], model: str) -> list[Answer]:
@@ -268,8 +287,12 @@ def _imported_answers(given: ImportedSeat, forecasts: list[float], model: str) -
     unnamed = Occupant(model)
     answers = []
     for at in range(min(1, len(forecasts) - 1), len(forecasts) or -1):
-        mark, reasons = unmarked(given.justifications[at]) if at < len(given.justifications) else (None, "")
+        mark, reasons = (
+            unmarked(given.justifications[at]) if at < len(given.justifications) else (None, "")
+        )
         own = tuple(forecasts[at if at > 1 else 0 : at + 1])
         occupant = named[given.occupants[at]] if at < len(given.occupants) else unnamed
-        answers.append(Answer(() if all(map(math.isnan, own)) else own, reasons, None, mark, occupant))
+        answers.append(
+            Answer(() if all(map(math.isnan, own)) else own, reasons, None, mark, occupant)
+        )
     return answers

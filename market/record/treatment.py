@@ -23,11 +23,16 @@ def treatment_of(state: RunState) -> dict[str, str]:
     if state.imported:
         return found | {"interest": plain(settings.interest), "dividend": plain(settings.dividend)}
     for key in MARKET_TREATMENTS:
-        values = {period: plain(getattr(state.settings_in(period), key)) for period in (1, *_change_periods(state))}
+        values = {
+            period: plain(getattr(state.settings_in(period), key))
+            for period in (1, *_change_periods(state))
+        }
         found[key] = _history([values])
     seats = [_takeovers(state, number) for number in state.seats]
     for key in (*SEAT_TREATMENTS, *REPLY_TREATMENTS):
-        found[key] = _history([{period: own[key] for period, own in seat.items()} for seat in seats])
+        found[key] = _history(
+            [{period: own[key] for period, own in seat.items()} for seat in seats]
+        )
     prompts = state.header.templates.of_layout(settings.layout).model_dump_json().encode()
     has_models = settings.models or any(change.settings.models for change in state.changes)
     found["prompts"] = hashlib.sha256(prompts).hexdigest()[:8] if has_models else "none"
@@ -56,7 +61,9 @@ def _takeovers(state: RunState, number: int) -> dict[int, dict[str, str]]:
 def _history(seats: Sequence[Mapping[int, str]]) -> str:
     """From each seat's value by the period in which it began."""
     opening = [seat[1] for seat in seats]
-    parts = [opening[0] if len(set(opening)) == 1 else ", ".join(value or "none" for value in opening)]
+    parts = [
+        opening[0] if len(set(opening)) == 1 else ", ".join(value or "none" for value in opening)
+    ]
     changes = defaultdict(list)
     for number, seat in enumerate(seats, 1):
         for before, (period, value) in zip(seat.values(), list(seat.items())[1:], strict=False):
@@ -79,7 +86,10 @@ def swept(state: RunState) -> dict[str, str]:
         return {}
     point = {key: value for key, value in labels.items() if key not in NOT_SWEPT}
     openers = [seat.answers[0].occupant for seat in state.seats.values() if seat.answers]
-    return {key: value + max((each.caveat(key) for each in openers), default="") for key, value in point.items()}
+    return {
+        key: value + max((each.caveat(key) for each in openers), default="")
+        for key, value in point.items()
+    }
 
 
 def changes_in_words(state: RunState) -> str:
@@ -88,11 +98,17 @@ def changes_in_words(state: RunState) -> str:
         return state.labels.get("variant", "")
     parts = {}
     for period in _change_periods(state):
-        parts[period] = ", ".join(_differences(state.settings_in(period - 1), state.settings_in(period)))
+        parts[period] = ", ".join(
+            _differences(state.settings_in(period - 1), state.settings_in(period))
+        )
     if (parent := state.header.parent) and not parts.get(parent.period):
-        reseeded = state.settings_in(parent.period).seed != state.settings_in(parent.period - 1).seed
+        reseeded = (
+            state.settings_in(parent.period).seed != state.settings_in(parent.period - 1).seed
+        )
         parts[parent.period] = "new seed" if reseeded else "no change"
-    return "; ".join(f"from period {period}: {words}" for period, words in sorted(parts.items()) if words)
+    return "; ".join(
+        f"from period {period}: {words}" for period, words in sorted(parts.items()) if words
+    )
 
 
 def _differences(before: MarketSettings, after: MarketSettings) -> list[str]:

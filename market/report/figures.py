@@ -64,7 +64,9 @@ def paper_figures(groups: Sequence[Group]) -> list[Captioned]:
         return []
     with_forecasts = [group for group in groups if group.summary["common_error"] is not None]
     figures = [_price_paths(groups), _categories(groups)]
-    return figures + ([_typical_runs(with_forecasts), _errors(with_forecasts)] if with_forecasts else [])
+    return figures + (
+        [_typical_runs(with_forecasts), _errors(with_forecasts)] if with_forecasts else []
+    )
 
 
 def short(name: str, width: int = 34) -> str:
@@ -87,8 +89,12 @@ def _panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]
     return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
 
 
-def _plot(axes: Axes, path: Floats, colour: str, width: float = 1.0, alpha: float = 1.0, label: str = "") -> None:
-    axes.plot(np.arange(1, path.size + 1), path, color=colour, linewidth=width, alpha=alpha, label=label)
+def _plot(
+    axes: Axes, path: Floats, colour: str, width: float = 1.0, alpha: float = 1.0, label: str = ""
+) -> None:
+    axes.plot(
+        np.arange(1, path.size + 1), path, color=colour, linewidth=width, alpha=alpha, label=label
+    )
 
 
 def _frame(axes: Axes, title: str, fundamental: float) -> None:
@@ -99,7 +105,9 @@ def _frame(axes: Axes, title: str, fundamental: float) -> None:
 
 def _typical(runs: Sequence[Series]) -> Series:
     """The run whose mean price is the median."""
-    measured = sorted((series for series in runs if series.prices.size), key=lambda series: series.prices.mean())
+    measured = sorted(
+        (series for series in runs if series.prices.size), key=lambda series: series.prices.mean()
+    )
     return measured[len(measured) // 2]
 
 
@@ -107,7 +115,13 @@ def _price_paths(groups: Sequence[Group]) -> Captioned:
     figure, panels = _panels(min(len(groups), MOST_PANELS) + 1, 4, 1.7)
     for axes, group in zip(panels[:-1], groups, strict=False):
         for series, row in zip(group.runs[:MOST_PATHS], group.run_rows, strict=False):
-            _plot(axes, series.prices, RED if row["bubble"] else BLUE, 0.8, max(0.3, len(group.runs) ** -0.3))
+            _plot(
+                axes,
+                series.prices,
+                RED if row["bubble"] else BLUE,
+                0.8,
+                max(0.3, len(group.runs) ** -0.3),
+            )
         _frame(axes, group.name, group.runs[0].fundamental)
     settings = groups[0].runs[0].settings
     for c, colour in zip(RATIONAL_CONSTANTS, (GREEN, PURPLE, GREY), strict=True):
@@ -149,7 +163,9 @@ def _typical_runs(groups: Sequence[Group]) -> Captioned:
     shown = ([group for group in groups if group.summary["bubble"]] or list(groups))[:MOST_PANELS]
     figure, panels = _panels(len(shown), 3, 2.1)
     for axes, group in zip(panels, shown, strict=True):
-        pairs = [pair for pair in zip(group.runs, group.run_rows, strict=True) if pair[0].has_forecasts]
+        pairs = [
+            pair for pair in zip(group.runs, group.run_rows, strict=True) if pair[0].has_forecasts
+        ]
         series = _typical([run for run, row in pairs if row["bubble"]] or [run for run, _ in pairs])
         for forecasts in series.forecasts.T:
             _plot(axes, forecasts, SKY, 0.6, 0.8)
@@ -168,11 +184,26 @@ def _errors(groups: Sequence[Group]) -> Captioned:
     floor = 0.001
     for measure, colour, shift in (("dispersion_error", BLUE, -0.2), ("common_error", ORANGE, 0.2)):
         heights = [max(group.summary[measure] - floor, 0) for group in groups]
-        axes.barh(places + shift, heights, 0.4, left=floor, color=colour, label=measure.replace("_", " "))
+        axes.barh(
+            places + shift, heights, 0.4, left=floor, color=colour, label=measure.replace("_", " ")
+        )
     axes.set_xlim(
-        floor, max(1, *(2 * group.summary[m] for group in groups for m in ("dispersion_error", "common_error")))
+        floor,
+        max(
+            1,
+            *(
+                2 * group.summary[m]
+                for group in groups
+                for m in ("dispersion_error", "common_error")
+            ),
+        ),
     )
-    axes.set(xscale="log", xlabel="Mean squared error", yticks=places, yticklabels=[short(g.name, 48) for g in groups])
+    axes.set(
+        xscale="log",
+        xlabel="Mean squared error",
+        yticks=places,
+        yticklabels=[short(g.name, 48) for g in groups],
+    )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
     axes.set_ylim(len(groups) - 0.5, -0.5)

@@ -10,7 +10,11 @@ from market.record.spans import SEAT_TREATMENTS, Occupant
 from market.record.treatment import seats_in_words
 from market.text import counted
 
-ERROR_MODELS = {"classic": "classical", "hc3": "heteroskedasticity-robust (HC3)", "hac": "Newey-West"}
+ERROR_MODELS = {
+    "classic": "classical",
+    "hc3": "heteroskedasticity-robust (HC3)",
+    "hac": "Newey-West",
+}
 RULE_SETTINGS = ("noise", "gain")
 UNREMARKABLE = ("", "default", "False")
 MOST_SEEDS = 12
@@ -107,7 +111,9 @@ def _occupants(runs: Sequence[Series]) -> list[str]:
     for key, numbers in seats.items():
         occupant, when = key
         some = f", in {counted(len(members[key]), 'run')}" if len(members[key]) < len(runs) else ""
-        sentences.append(f"{seats_in_words(sorted(numbers)).capitalize()}{when}{some}: {_described(occupant)}.")
+        sentences.append(
+            f"{seats_in_words(sorted(numbers)).capitalize()}{when}{some}: {_described(occupant)}."
+        )
     return sentences
 
 
@@ -119,7 +125,11 @@ def _described(occupant: Occupant) -> str:
         keys = RULE_SETTINGS if occupant.model == "rule:trend" else RULE_SETTINGS[:1]
         return f"{occupant.label} with " + " and ".join(f"{key} {settings[key]}" for key in keys)
     unsent = dict(occupant.unsent)
-    in_force = settings | dict(occupant.backend_chose) | {key: sent or "not sent" for key, sent in unsent.items()}
+    in_force = (
+        settings
+        | dict(occupant.backend_chose)
+        | {key: sent or "not sent" for key, sent in unsent.items()}
+    )
     if in_force["instruction"]:
         in_force["instruction"] = f"“{in_force['instruction']}”"
     is_local = "SHA-256" in occupant.answered_by

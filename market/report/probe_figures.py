@@ -9,7 +9,11 @@ from market.analysis.table import Table
 from market.report.figures import BLUE, GREY, RED, WIDTH, Captioned, short
 from market.text import counted
 
-KINDS = {True: ("bubble", RED, "^"), False: ("no bubble", BLUE, "o"), None: ("no runs given", GREY, "s")}
+KINDS = {
+    True: ("bubble", RED, "^"),
+    False: ("no bubble", BLUE, "o"),
+    None: ("no runs given", GREY, "s"),
+}
 
 
 class Point(NamedTuple):
@@ -22,7 +26,9 @@ class Point(NamedTuple):
 def _scatter(points: Sequence[Point], x_label: str, y_label: str, y_is_share: bool) -> Figure:
     figure = Figure((WIDTH * 0.8, 4.2))
     axes = figure.subplots()
-    placed = [(name, x, y, bubble) for name, x, y, bubble in points if x is not None and y is not None]
+    placed = [
+        (name, x, y, bubble) for name, x, y, bubble in points if x is not None and y is not None
+    ]
     for kind, (label, colour, marker) in KINDS.items():
         if own := [(x, y) for _, x, y, bubble in placed if bubble is kind]:
             axes.scatter(*zip(*own, strict=True), color=colour, marker=marker, label=label)
@@ -31,7 +37,15 @@ def _scatter(points: Sequence[Point], x_label: str, y_label: str, y_is_share: bo
         names.setdefault((x, y), []).append(short(name))
     for (x, y), shared in names.items():
         side, shift = ("right", -6) if x > 0.75 else ("left", 6)
-        axes.annotate("\n".join(shared), (x, y), (shift, 0), textcoords="offset points", ha=side, va="center", size=7)
+        axes.annotate(
+            "\n".join(shared),
+            (x, y),
+            (shift, 0),
+            textcoords="offset points",
+            ha=side,
+            va="center",
+            size=7,
+        )
     axes.set(xlabel=x_label, ylabel=y_label, xlim=(-0.05, 1.05))
     if y_is_share:
         axes.set_ylim(-0.05, 1.05)
@@ -43,14 +57,26 @@ def _scatter(points: Sequence[Point], x_label: str, y_label: str, y_is_share: bo
 def capability_figure(table: Table) -> Figure:
     """A model counts as forming bubbles if any of its runs did."""
     points = [
-        Point(row["model"], row["capability"], row["mean"], None if row.get("bubble") is None else row["bubble"] > 0)
+        Point(
+            row["model"],
+            row["capability"],
+            row["mean"],
+            None if row.get("bubble") is None else row["bubble"] > 0,
+        )
         for row in table.rows
     ]
     return _scatter(points, "Capability index", "Mean forecast of period 8", y_is_share=False)
 
 
 def labels_figure(table: Table, number: int) -> Captioned:
-    points = [Point(row["group"], row["nonlinear"], row["fundamental"], row["bubbled"]) for row in table.rows]
-    figure = _scatter(points, "Share that extrapolate non-linearly", "Share anchored on the fundamental", True)
+    points = [
+        Point(row["group"], row["nonlinear"], row["fundamental"], row["bubbled"])
+        for row in table.rows
+    ]
+    figure = _scatter(
+        points, "Share that extrapolate non-linearly", "Share anchored on the fundamental", True
+    )
     caption = f"After Figure 5, from {counted(sum(row['runs'] for row in table.rows), 'run')}. {table.note}"
-    return Captioned(f"figure-5-labels-{number}" if number > 1 else "figure-5-labels", caption, figure)
+    return Captioned(
+        f"figure-5-labels-{number}" if number > 1 else "figure-5-labels", caption, figure
+    )

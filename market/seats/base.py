@@ -60,7 +60,9 @@ class SeatSettings(Record):
     """A kind of seat is a subclass, with its own settings as fields. Each needs a default."""
 
     model: str = Field(min_length=1, description="Who takes the seat.")
-    dormant: tuple[tuple[str, bool | int | float | str], ...] = Field(default=(), exclude_if=lambda pairs: not pairs)
+    dormant: tuple[tuple[str, bool | int | float | str], ...] = Field(
+        default=(), exclude_if=lambda pairs: not pairs
+    )
     """Settings that the user gave and only another kind reads. They wake if the seat changes kind."""
 
     example: ClassVar[str] = "any"

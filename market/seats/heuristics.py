@@ -30,13 +30,19 @@ def naive(prices: Sequence[float]) -> Estimate:
 def adaptive(prices: Sequence[float], own_forecast: float) -> Estimate:
     """0.65 p + 0.35 (its last forecast): ADA in Anufriev and Hommes (2012)."""
     value = 0.65 * prices[-1] + 0.35 * own_forecast
-    return Estimate(value, f"I move my forecast towards the price: 0.65 x {prices[-1]:.2f} + 0.35 x {own_forecast:.2f}")
+    return Estimate(
+        value,
+        f"I move my forecast towards the price: 0.65 x {prices[-1]:.2f} + 0.35 x {own_forecast:.2f}",
+    )
 
 
 def trend(prices: Sequence[float], gain: float) -> Estimate:
     """p + g (p - q): with g = 0.4 and 1.3, WTR and STR in Anufriev and Hommes (2012)."""
     p, q = _last_two(prices)
-    return Estimate(p + gain * (p - q), f"The last change will carry on: {p:.2f} + {gain:g} x ({p:.2f} - {q:.2f})")
+    return Estimate(
+        p + gain * (p - q),
+        f"The last change will carry on: {p:.2f} + {gain:g} x ({p:.2f} - {q:.2f})",
+    )
 
 
 def anchor(prices: Sequence[float]) -> Estimate:
@@ -66,18 +72,33 @@ class Switching:
         for known in range(len(self._forecasts) + 1, len(prices) + 1):
             self._learn(prices[:known], opening_forecast)
         terms = list(zip(self.NAMES, self._weights, self._forecasts[-1], strict=True))
-        working = " + ".join(f"{weight:.2f} x {value:.2f} ({name})" for name, weight, value in terms)
-        return Estimate(math.fsum(weight * value for _, weight, value in terms), f"I trust what has worked: {working}")
+        working = " + ".join(
+            f"{weight:.2f} x {value:.2f} ({name})" for name, weight, value in terms
+        )
+        return Estimate(
+            math.fsum(weight * value for _, weight, value in terms),
+            f"I trust what has worked: {working}",
+        )
 
     def _learn(self, prices: Sequence[float], opening_forecast: float) -> None:
         if len(self._forecasts) >= 2:  # the newest price was forecast two periods ago
             scored = zip(self._forecasts[-2], self._fitness, strict=True)
-            self._fitness = [self.MEMORY * fitness - (prices[-1] - forecast) ** 2 for forecast, fitness in scored]
-            odds = [math.exp(self.INTENSITY * (fitness - max(self._fitness))) for fitness in self._fitness]
+            self._fitness = [
+                self.MEMORY * fitness - (prices[-1] - forecast) ** 2 for forecast, fitness in scored
+            ]
+            odds = [
+                math.exp(self.INTENSITY * (fitness - max(self._fitness)))
+                for fitness in self._fitness
+            ]
             self._weights = [
                 self.INERTIA * weight + (1 - self.INERTIA) * odd / sum(odds)
                 for weight, odd in zip(self._weights, odds, strict=True)
             ]
         own = self._forecasts[-1][0] if self._forecasts else opening_forecast
-        estimates = adaptive(prices, own), trend(prices, WEAK_GAIN), trend(prices, STRONG_GAIN), anchor(prices)
+        estimates = (
+            adaptive(prices, own),
+            trend(prices, WEAK_GAIN),
+            trend(prices, STRONG_GAIN),
+            anchor(prices),
+        )
         self._forecasts.append([estimate.value for estimate in estimates])

@@ -13,7 +13,10 @@ from market.seats.base import SeatSettings
 
 KINDS = Registry[type[SeatSettings]](kinds.__name__, "SETTINGS")
 FIELDS: dict[str, FieldInfo] = {
-    key: field for kind in KINDS.values() for key, field in kind.model_fields.items() if key != "dormant"
+    key: field
+    for kind in KINDS.values()
+    for key, field in kind.model_fields.items()
+    if key != "dormant"
 }
 """The settings of every kind."""
 _DEFAULTS = {key: field.default for key, field in FIELDS.items() if not field.is_required()}
@@ -31,7 +34,9 @@ def seat_settings(values: Any) -> Any:
         return values
     given = dict(values.get("dormant", ())) | dict(values)
     kind = kind_of(str(given.get("model", "")))
-    foreign = {key: given.pop(key) for key in FIELDS if key in given and key not in kind.model_fields}
+    foreign = {
+        key: given.pop(key) for key in FIELDS if key in given and key not in kind.model_fields
+    }
     return kind.model_validate(given | {"dormant": _checked(foreign)})
 
 

@@ -23,7 +23,9 @@ _PAPERS = Economy()
 
 
 class MarketSettings(Record):
-    seats: tuple[AnySeat, ...] = Field(max_length=MAX_IMPORTED_SEATS, description="The line-up, in order.")
+    seats: tuple[AnySeat, ...] = Field(
+        max_length=MAX_IMPORTED_SEATS, description="The line-up, in order."
+    )
     seed: int = Field(
         default_factory=lambda: secrets.randbelow(1_000_000),
         ge=0,
@@ -31,19 +33,32 @@ class MarketSettings(Record):
         description="Drawn at random if not given, and always recorded.",
     )
     periods: int = Field(default=50, ge=1, le=MAX_PERIODS, description="The length of the run.")
-    layout: Layout = Field(default="paper", description="How prompts are laid out. Each is a treatment of its own.")
-    interest: float = Field(default=_PAPERS.interest, ge=1e-6, le=1, description="The safe rate a period.")
-    dividend: float = Field(default=_PAPERS.dividend, gt=0, le=1e6, description="The stock's mean dividend.")
-    cap: float = Field(default=1000.0, gt=0, le=1e12, description="The highest forecast. Seats are not told it.")
+    layout: Layout = Field(
+        default="paper", description="How prompts are laid out. Each is a treatment of its own."
+    )
+    interest: float = Field(
+        default=_PAPERS.interest, ge=1e-6, le=1, description="The safe rate a period."
+    )
+    dividend: float = Field(
+        default=_PAPERS.dividend, gt=0, le=1e6, description="The stock's mean dividend."
+    )
+    cap: float = Field(
+        default=1000.0, gt=0, le=1e12, description="The highest forecast. Seats are not told it."
+    )
     attempts: int = Field(
-        default=5, ge=1, le=100, description="For each seat and period. A retry or a resume grants as many again."
+        default=5,
+        ge=1,
+        le=100,
+        description="For each seat and period. A retry or a resume grants as many again.",
     )
     on_failure: Literal["stop", "repeat"] = Field(
         default="stop",
         description="`repeat` reuses the seat's last forecast, marked `repeated`. Period 1 has none, so it still stops.",
     )
     budget: float | None = Field(
-        default=None, gt=0, description="US dollars. The run stops before a period that is likely to exceed it."
+        default=None,
+        gt=0,
+        description="US dollars. The run stops before a period that is likely to exceed it.",
     )
 
     @field_validator("*", mode="before")
@@ -59,7 +74,14 @@ class MarketSettings(Record):
 
     @property
     def human_seat(self) -> int | None:
-        return next((number for number, seat in enumerate(self.seats, 1) if isinstance(seat, HumanSettings)), None)
+        return next(
+            (
+                number
+                for number, seat in enumerate(self.seats, 1)
+                if isinstance(seat, HumanSettings)
+            ),
+            None,
+        )
 
     @property
     def economy(self) -> Economy:
@@ -68,7 +90,11 @@ class MarketSettings(Record):
     @property
     def model_seats(self) -> dict[int, ModelSettings]:
         """The seats that language models take, by number."""
-        return {number: seat for number, seat in enumerate(self.seats, 1) if isinstance(seat, ModelSettings)}
+        return {
+            number: seat
+            for number, seat in enumerate(self.seats, 1)
+            if isinstance(seat, ModelSettings)
+        }
 
     @property
     def bubble_threshold(self) -> float:
@@ -77,8 +103,13 @@ class MarketSettings(Record):
     @property
     def lineup(self) -> str:
         """Such as `5 x qwen3-14b + rule:naive`."""
-        stretches = [(label, len(list(same))) for label, same in itertools.groupby(seat.label for seat in self.seats)]
-        return " + ".join(f"{count} x {label}" if count > 1 else label for label, count in stretches)
+        stretches = [
+            (label, len(list(same)))
+            for label, same in itertools.groupby(seat.label for seat in self.seats)
+        ]
+        return " + ".join(
+            f"{count} x {label}" if count > 1 else label for label, count in stretches
+        )
 
     @property
     def models(self) -> list[str]:

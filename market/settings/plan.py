@@ -22,7 +22,12 @@ from market.text import label_key
 
 PRESETS = Path(__file__).with_name("presets")
 SEAT_KEYS = tuple(key for key in FIELDS if key != "model")
-PLAN_KEYS = ("name", "about", "instructions", "templates")
+PLAN_KEYS = {
+    "name": "The run's group in exports and analyses. Without it, the line-up is.",
+    "about": "Shown in the launcher.",
+    "instructions": "A text file that replaces the instructions, payoff table included.",
+    "templates": "A folder of templates that replace ours.",
+}
 TOP_LEVEL_KEYS = (*MarketSettings.model_fields, *SEAT_KEYS, *PLAN_KEYS)
 WORD_KEYS = ("layout", "reasoning", "on_failure")
 MAY_HOLD_SECRETS = ("base_url", "api_key_env")
@@ -101,10 +106,14 @@ def anchor_paths(table: Mapping[str, Any], folder: Path) -> Table:
 
 
 def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Plan:
-    given = anchor_paths({key: value for key, value in (overrides or {}).items() if value is not None}, Path.cwd())
+    given = anchor_paths(
+        {key: value for key, value in (overrides or {}).items() if value is not None}, Path.cwd()
+    )
     merged = anchor_paths(table, Path.cwd()) | given
     if "seats" not in merged:
-        raise InputError("No seats are named. Add --seats, as in --seats 6xrule:trend, or a [[seats]] table.")
+        raise InputError(
+            "No seats are named. Add --seats, as in --seats 6xrule:trend, or a [[seats]] table."
+        )
     for key in PLAN_KEYS:
         if not isinstance(merged.get(key, ""), str):
             raise InputError(f"{key} must be text in quotes.")
@@ -112,11 +121,14 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     forced = {key: given[key] for key in SEAT_KEYS if key in given}
     validate_seat({**defaults, "model": "any"})
     seats = [
-        validate_seat(defaults | seat | forced, f"seat {number}: ") for number, seat in enumerate(merged["seats"], 1)
+        validate_seat(defaults | seat | forced, f"seat {number}: ")
+        for number, seat in enumerate(merged["seats"], 1)
     ]
     market_keys = {key: merged[key] for key in MarketSettings.model_fields if key in merged}
     settings = validate(MarketSettings, market_keys | {"seats": seats})
-    folder, instructions = (Path(merged[key]) if merged.get(key) else None for key in ("templates", "instructions"))
+    folder, instructions = (
+        Path(merged[key]) if merged.get(key) else None for key in ("templates", "instructions")
+    )
     paths = {key: merged[key] for key in ("templates", "instructions") if merged.get(key)}
     templates = load_templates(folder, instructions)
     if settings.models and folder:
@@ -132,10 +144,15 @@ def to_toml(plan: Plan) -> str:
 
     alike = [(seat, len(list(same))) for seat, same in itertools.groupby(plan.settings.seats)]
     seats = [
-        seat.model_dump(exclude_defaults=True, exclude={"dormant"}) | dict(seat.dormant) | {"count": count}
+        seat.model_dump(exclude_defaults=True, exclude={"dormant"})
+        | dict(seat.dormant)
+        | {"count": count}
         for seat, count in alike
     ]
-    market = plan.settings.model_dump(exclude_defaults=True) | {"seed": plan.settings.seed, "seats": seats}
+    market = plan.settings.model_dump(exclude_defaults=True) | {
+        "seed": plan.settings.seed,
+        "seats": seats,
+    }
     return tomli_w.dumps(({"name": plan.name} if plan.name else {}) | dict(plan.paths) | market)
 
 
@@ -149,15 +166,26 @@ def expand_seats(seats: Any) -> list[Table]:
         elif isinstance(item, Mapping):
             tables.append(tidy_keys(item, ("model", "count", *SEAT_KEYS)))
         else:
-            raise InputError('seats must be text such as "5xqwen3-14b,rule:naive", or [[seats]] tables.')
+            raise InputError(
+                'seats must be text such as "5xqwen3-14b,rule:naive", or [[seats]] tables.'
+            )
     counts = [table.pop("count", DEFAULT_SEATS if len(tables) == 1 else 1) for table in tables]
-    counts = [int(count) if isinstance(count, str) and re.fullmatch("[0-9]{1,9}", count) else count for count in counts]
+    counts = [
+        int(count) if isinstance(count, str) and re.fullmatch("[0-9]{1,9}", count) else count
+        for count in counts
+    ]
     for count in counts:
         if isinstance(count, bool) or not isinstance(count, int) or count < 1:
             raise InputError(f"A seat's count must be a whole number from 1, not {count!r}.")
     if not 1 <= sum(counts) <= MAX_SEATS:
-        raise InputError(f"A market has 1 to {MAX_SEATS} seats, and this one has {sum(counts):,}. Change the counts.")
-    return [{**table, "count": 1} for table, count in zip(tables, counts, strict=True) for _ in range(count)]
+        raise InputError(
+            f"A market has 1 to {MAX_SEATS} seats, and this one has {sum(counts):,}. Change the counts."
+        )
+    return [
+        {**table, "count": 1}
+        for table, count in zip(tables, counts, strict=True)
+        for _ in range(count)
+    ]
 
 
 def _parse_seat(text: str) -> Table:
@@ -171,7 +199,9 @@ def tidy_keys(table: Mapping[str, Any], known: tuple[str, ...]) -> Table:
     for written, value in table.items():
         key = label_key(written)
         if key in TOP_LEVEL_KEYS and key not in known:
-            raise InputError(f"'{written}' is a setting of the whole market. Move it to the top, above any [table].")
+            raise InputError(
+                f"'{written}' is a setting of the whole market. Move it to the top, above any [table]."
+            )
         if key not in known:
             raise InputError(f"There is no setting '{written}'. {suggest(key, known)}")
         if key in tidy:
@@ -187,7 +217,9 @@ def validate(model: type[ModelT], values: Mapping[str, Any], where: str = "") ->
 
 def validate_seat(values: Mapping[str, Any], where: str = "") -> SeatSettings:
     with _explained(where):
-        seat: SeatSettings = seat_settings({key: value for key, value in values.items() if key != "count"})
+        seat: SeatSettings = seat_settings(
+            {key: value for key, value in values.items() if key != "count"}
+        )
     if f"rule:{seat.model}" in RULE_SEATS:
         raise InputError(f"{where}model = {seat.model}: write a rule as rule:{seat.model}.")
     return seat
@@ -201,8 +233,15 @@ def _explained(where: str) -> Iterator[None]:
         first = error.errors()[0]
         key = first["loc"][0] if first["loc"] else None
         if first["type"] == "missing":
-            raise InputError(f'{where}{key} is missing. Add a line such as {key} = "rule:trend".') from error
-        problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
+            raise InputError(
+                f'{where}{key} is missing. Add a line such as {key} = "rule:trend".'
+            ) from error
+        problem = (
+            first["msg"]
+            .removeprefix("Value error, ")
+            .replace("Input should", "it should")
+            .rstrip(".")
+        )
         ending = "" if problem.endswith("?") else "."
         value = "" if key in MAY_HOLD_SECRETS else f" = {str(first['input'])[:80]}"
         raise InputError(f"{where}{f'{key}{value}: ' if key else ''}{problem}{ending}") from None

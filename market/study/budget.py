@@ -18,7 +18,14 @@ from backends.protocol import (
     Update,
 )
 from market.errors import BudgetReached
-from market.play.cost import WORDY, budget_stop, dollars, next_period_cost, require_prices, rest_cost
+from market.play.cost import (
+    WORDY,
+    budget_stop,
+    dollars,
+    next_period_cost,
+    require_prices,
+    rest_cost,
+)
 from market.play.run import Run
 from market.study.design import Cell
 from market.study.folder import Slot, StudyFolder
@@ -36,7 +43,9 @@ class StudyBudget:
         self._claims: dict[Slot, float] = {}
         """What the rest of each open run will cost, oldest first. Infinite until that is known."""
         self._period_costs = {
-            slot.cell: slot.spent / len(slot.prices) for slot in study_folder.slots if slot.status == "finished"
+            slot.cell: slot.spent / len(slot.prices)
+            for slot in study_folder.slots
+            if slot.status == "finished"
         }
         self._at_stake: list[float] = []
         self._dearest_call = 0.0
@@ -80,7 +89,10 @@ class StudyBudget:
         assert model.tariff
         prompt = sum(len(message.content) for message in request.messages) / WORDY.chars_per_token
         ceiling = prompt * model.tariff.input + model.tariff.max_tokens * model.tariff.output
-        while self._at_stake and self._exposure() + max(ceiling, self._dearest_call) > OVERDRAFT * self._budget:
+        while (
+            self._at_stake
+            and self._exposure() + max(ceiling, self._dearest_call) > OVERDRAFT * self._budget
+        ):
             await self._changed.wait()
         self._check_room()
 
@@ -107,7 +119,9 @@ class StudyBudget:
         return self._study_folder.spent + sum(self._at_stake)
 
     def _expected(self, cell: Cell, periods: int) -> float:
-        return self._period_costs.get(cell, math.inf) * periods if cell.plan.settings.models else 0.0
+        return (
+            self._period_costs.get(cell, math.inf) * periods if cell.plan.settings.models else 0.0
+        )
 
     def _claims_before(self, slot: Slot) -> float:
         return sum(list(self._claims.values())[: list(self._claims).index(slot)])

@@ -34,14 +34,24 @@ MAX_RUNS, MAX_CELLS = 100_000, 2000
 class Outline(Record):
     """The settings of the study as a whole."""
 
-    name: str = Field(default="", description="Shown on the screen. Without it, the file's name is.")
+    name: str = Field(
+        default="", description="Shown on the screen. Without it, the file's name is."
+    )
     about: str = Field(default="", description="Shown in the list of studies.")
     repeats: int = Field(default=1, ge=1, le=MAX_RUNS, description="Runs of each group.")
-    seed: int = Field(default=1, ge=0, lt=2**62, description="Repeat k of every group, from 0, uses seed + k.")
-    budget: float | None = Field(default=None, gt=0, description="US dollars, for all runs in the folder together.")
+    seed: int = Field(
+        default=1, ge=0, lt=2**62, description="Repeat k of every group, from 0, uses seed + k."
+    )
+    budget: float | None = Field(
+        default=None, gt=0, description="US dollars, for all runs in the folder together."
+    )
     tables: tuple[str, ...] = Field(default=("main",), description="The tables to end with.")
-    compare: tuple[str, ...] = Field(default=(), description="Measures on which to test the groups against each other.")
-    compare_seat: int | None = Field(default=None, ge=1, description="The seat to test in those comparisons.")
+    compare: tuple[str, ...] = Field(
+        default=(), description="Measures on which to test the groups against each other."
+    )
+    compare_seat: int | None = Field(
+        default=None, ge=1, description="The seat to test in those comparisons."
+    )
 
     @field_validator("*", mode="before")
     @classmethod
@@ -71,11 +81,17 @@ class Cell:
         """Names that a file system would mangle or confuse get a hash."""
         words = "-".join([self.group, *itertools.chain(*self.swept.items())])
         stem = slug(words, 80) or "group"
-        return f"{stem}-{repeat:03}" if stem == words else f"{stem}-{fingerprint(words, length=6)}-{repeat:03}"
+        return (
+            f"{stem}-{repeat:03}"
+            if stem == words
+            else f"{stem}-{fingerprint(words, length=6)}-{repeat:03}"
+        )
 
     def plan_for(self, repeat: int) -> Plan:
         settings = self.plan.settings
-        return replace(self.plan, settings=settings.model_copy(update={"seed": settings.seed + repeat}))
+        return replace(
+            self.plan, settings=settings.model_copy(update={"seed": settings.seed + repeat})
+        )
 
     def labels(self, repeat: int) -> dict[str, str]:
         return {"group": self.group, **self.swept, "repeat": str(repeat)}
@@ -94,7 +110,9 @@ class Study:
 
     @property
     def models(self) -> list[str]:
-        return list(dict.fromkeys(model for cell in self.cells for model in cell.plan.settings.models))
+        return list(
+            dict.fromkeys(model for cell in self.cells for model in cell.plan.settings.models)
+        )
 
 
 @dataclass(frozen=True)
@@ -126,16 +144,27 @@ def _build(table: Table, path: Path, amendments: Amendments) -> Study:
     forced = anchor_paths({key: given[key] for key in MARKET_KEYS if key in given}, Path.cwd())
     sweep = _sweep(table.get("sweep", {}), forced)
     if amendments.lineups:
-        groups = {_lineup(seats): anchor_paths({"seats": seats}, Path.cwd()) for seats in amendments.lineups}
+        groups = {
+            _lineup(seats): anchor_paths({"seats": seats}, Path.cwd())
+            for seats in amendments.lineups
+        }
     else:
-        groups = _groups(table.get("groups"), "seats" in shared or "seats" in sweep, outline.name, path.parent)
+        groups = _groups(
+            table.get("groups"), "seats" in shared or "seats" in sweep, outline.name, path.parent
+        )
     if len(groups) * math.prod(map(len, sweep.values())) > MAX_CELLS:
-        raise InputError(f"Groups times swept values make more than {MAX_CELLS:,} markets. Sweep less.")
+        raise InputError(
+            f"Groups times swept values make more than {MAX_CELLS:,} markets. Sweep less."
+        )
 
     swaps, cells = Swaps(amendments.swaps), list[Cell]()
-    for (name, group), values in itertools.product(groups.items(), itertools.product(*sweep.values())):
+    for (name, group), values in itertools.product(
+        groups.items(), itertools.product(*sweep.values())
+    ):
         point = dict(zip(sweep, values, strict=True))
-        settings = {key: value for key, value in (shared | group).items() if key != "repeats"} | {"seed": outline.seed}
+        settings = {key: value for key, value in (shared | group).items() if key != "repeats"} | {
+            "seed": outline.seed
+        }
         try:
             overrides = anchor_paths(point, path.parent) | forced
             plan = build_plan(swaps.apply(settings), swaps.apply(overrides))
@@ -145,7 +174,9 @@ def _build(table: Table, path: Path, amendments: Amendments) -> Study:
         except InputError as error:
             raise InputError(f"group {name}: {error}") from error
         if not all(seat.plays_unattended for seat in plan.settings.seats):
-            raise InputError(f"group {name}: a study runs unattended, so every seat must be a model or a rule.")
+            raise InputError(
+                f"group {name}: a study runs unattended, so every seat must be a model or a rule."
+            )
         swept = {key: swaps.rename(_label(value)) for key, value in point.items()}
         cells.append(Cell(swaps.rename(name), swept, plan, repeats))
     swaps.check_all_used()
@@ -158,7 +189,11 @@ def _lineup(seats: str) -> str:
 
 def _label(value: object) -> str:
     return (
-        str(value).lower() if isinstance(value, bool) else f"{value:.12g}" if isinstance(value, float) else str(value)
+        str(value).lower()
+        if isinstance(value, bool)
+        else f"{value:.12g}"
+        if isinstance(value, float)
+        else str(value)
     )
 
 
@@ -166,17 +201,27 @@ def _groups(groups: Any, has_seats: bool, name: str, folder: Path) -> dict[str, 
     if groups is None and has_seats:
         return {name: {}}
     if not isinstance(groups, dict) or not groups:
-        raise InputError('No groups are named. Add a [groups] table, with lines such as trend = "6xrule:trend".')
+        raise InputError(
+            'No groups are named. Add a [groups] table, with lines such as trend = "6xrule:trend".'
+        )
     found = {}
     for name, group in groups.items():
         try:
             if name.lower() in ("repeats", "seed", *MARKET_KEYS) and not isinstance(group, dict):
-                raise InputError("that is the name of a setting. Move it to the top, above [groups].")
-            own = tidy_keys(group if isinstance(group, dict) else {"seats": group}, ("repeats", *MARKET_KEYS))
+                raise InputError(
+                    "that is the name of a setting. Move it to the top, above [groups]."
+                )
+            own = tidy_keys(
+                group if isinstance(group, dict) else {"seats": group}, ("repeats", *MARKET_KEYS)
+            )
             repeats = {"repeats": own.pop("repeats")} if "repeats" in own else {}
             found[name] = anchor_paths(own, folder) | repeats
         except InputError as error:
-            dotted = ' A name with a dot needs quotes, as in "gpt-4.1".' if re.search("[0-9]$", name) else ""
+            dotted = (
+                ' A name with a dot needs quotes, as in "gpt-4.1".'
+                if re.search("[0-9]$", name)
+                else ""
+            )
             raise InputError(f"group {name}: {error}{dotted}") from error
     return found
 
@@ -184,9 +229,13 @@ def _groups(groups: Any, has_seats: bool, name: str, folder: Path) -> dict[str, 
 def _sweep(sweep: Any, forced: Table) -> dict[str, list[Any]]:
     """A setting fixed on the command line is not swept."""
     if not isinstance(sweep, dict):
-        raise InputError("sweep must be a table. Write [sweep], and under it lines such as memory = [0, 2, 4].")
+        raise InputError(
+            "sweep must be a table. Write [sweep], and under it lines such as memory = [0, 2, 4]."
+        )
     if fixed := next((key for key in sweep if key.lower() in Outline.model_fields), None):
-        raise InputError(f"{fixed} cannot be swept. Move it to the top; repeats gives each run its own seed.")
+        raise InputError(
+            f"{fixed} cannot be swept. Move it to the top; repeats gives each run its own seed."
+        )
     sweep = tidy_keys(sweep, MARKET_KEYS)
     for key, values in sweep.items():
         if not isinstance(values, list) or not values:
@@ -201,7 +250,9 @@ def _distinct(cells: list[Cell]) -> list[Cell]:
     found: dict[str, Cell] = {}
     for cell in cells:
         if found.setdefault(cell.run_id(0), cell).plan.settings != cell.plan.settings:
-            raise InputError(f"Two different markets would both be called {cell.name}. Rename a group.")
+            raise InputError(
+                f"Two different markets would both be called {cell.name}. Rename a group."
+            )
     return list(found.values())
 
 
@@ -212,7 +263,11 @@ def _choose(outline: Outline, cells: list[Cell], only: Sequence[str]) -> Study:
             raise InputError(f"There is no group '{name}'. {suggest(name, groups.values())}")
     wanted = {name.lower() for name in only} or set(groups)
     chosen = tuple(cell for cell in cells if cell.group.lower() in wanted)
-    study = Study(outline, chosen, tuple(cell for cell in cells if cell.group.lower() not in wanted))
+    study = Study(
+        outline, chosen, tuple(cell for cell in cells if cell.group.lower() not in wanted)
+    )
     if study.runs > MAX_RUNS:
-        raise InputError(f"The study has {study.runs:,} runs, and the limit is {MAX_RUNS:,}. Lower repeats.")
+        raise InputError(
+            f"The study has {study.runs:,} runs, and the limit is {MAX_RUNS:,}. Lower repeats."
+        )
     return study

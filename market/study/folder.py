@@ -101,9 +101,13 @@ class StudyFolder:
         try:
             lock.acquire()
         except Timeout as error:
-            raise InputError(f"Another process is using {self.root}. Quit that one first.") from error
+            raise InputError(
+                f"Another process is using {self.root}. Quit that one first."
+            ) from error
         except OSError as error:
-            raise InputError(f"Cannot write in {self.root}: {error.strerror}. Check the path.") from error
+            raise InputError(
+                f"Cannot write in {self.root}: {error.strerror}. Check the path."
+            ) from error
         try:
             yield
         finally:

@@ -19,10 +19,15 @@ from market.study.folder import Slot, StudyFolder
 def check_outline(outline: Outline) -> None:
     """Before any run, so that a slip of the pen costs nothing."""
     measures = SEAT_MEASURES if outline.compare_seat else MEASURES
-    for kind, names, known in (("table", outline.tables, TABLES), ("measure", outline.compare, measures)):
+    for kind, names, known in (
+        ("table", outline.tables, TABLES),
+        ("measure", outline.compare, measures),
+    ):
         for name in names:
             if name not in known:
-                raise InputError(f"{outline.name}: there is no {kind} '{name}'. {suggest(name, known)}")
+                raise InputError(
+                    f"{outline.name}: there is no {kind} '{name}'. {suggest(name, known)}"
+                )
 
 
 def _by_cell(study_folder: StudyFolder) -> dict[Cell, list[Slot]]:
@@ -52,7 +57,11 @@ def failures(study_folder: StudyFolder) -> list[str]:
     for slot in study_folder.slots:
         if slot.status == "failed":
             high = bool(slot.prices) and slot.prices[-1] > slot.cell.plan.settings.bubble_threshold
-            price = f", price {slot.prices[-1]:.2f}{', in a bubble' if high else ''}" if slot.prices else ""
+            price = (
+                f", price {slot.prices[-1]:.2f}{', in a bubble' if high else ''}"
+                if slot.prices
+                else ""
+            )
             by_reason[slot.reason].append(f"{slot.id} (period {len(slot.prices) + 1}{price})")
             if high:
                 in_bubbles += 1
@@ -72,10 +81,17 @@ def measured_groups(study_folder: StudyFolder) -> list[Group]:
         for slot in (slot for slot in slots if slot.status == "finished"):
             series = Series.of(read_run(study_folder.path(slot)))
             alike = members[name_of(series)]
-            if alike and (series.treatment, series.spans) == (alike[0].treatment, alike[0].spans):  # to save memory
+            if alike and (series.treatment, series.spans) == (
+                alike[0].treatment,
+                alike[0].spans,
+            ):  # to save memory
                 first = alike[0]
                 series = replace(
-                    series, settings=first.settings, treatment=first.treatment, spans=first.spans, labels={}
+                    series,
+                    settings=first.settings,
+                    treatment=first.treatment,
+                    spans=first.spans,
+                    labels={},
                 )
             alike.append(series)
         groups += [gather(name, members[name], BiasTest()) for name in sorted(members, key=len)]
@@ -89,7 +105,9 @@ def findings(outline: Outline, groups: list[Group]) -> list[Table]:
     refusals = []
     for other in groups[1:] if outline.compare else ():
         try:
-            test = comparison_table(groups[0], other, outline.compare, "two-sided", outline.compare_seat, named=False)
+            test = comparison_table(
+                groups[0], other, outline.compare, "two-sided", outline.compare_seat, named=False
+            )
             tests.append(replace(test, title=f"{test.title}. A: {groups[0].name}. B: {other.name}"))
         except InputError as error:
             title = f"{groups[0].name} cannot be tested against {other.name}"

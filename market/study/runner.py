@@ -30,11 +30,21 @@ class Runner:
         self.on_end: Callable[[Slot], None] = lambda slot: None
         self.has_machines = True
         self._executor = executor
-        self._loads = {cell: executor.local_models(cell.plan.settings) for cell in study_folder.study.cells}
-        self._queue = deque(sorted((slot for slot in study_folder.slots if slot.status != "finished"), key=self._order))
+        self._loads = {
+            cell: executor.local_models(cell.plan.settings) for cell in study_folder.study.cells
+        }
+        self._queue = deque(
+            sorted(
+                (slot for slot in study_folder.slots if slot.status != "finished"), key=self._order
+            )
+        )
         self._playing: dict[Slot, Machine] = {}
         self._holding: dict[Machine, tuple[str, ...]] = {}
-        self._budget = StudyBudget(study_folder, budget) if (budget := study_folder.study.outline.budget) else None
+        self._budget = (
+            StudyBudget(study_folder, budget)
+            if (budget := study_folder.study.outline.budget)
+            else None
+        )
         self._out_of_money = False
         self._cannot_write = ""
         self._vain: Counter[Cell] = Counter()
@@ -47,7 +57,9 @@ class Runner:
     @property
     def halted(self) -> str:
         """Why no more runs are started."""
-        return self._cannot_write or (self._budget.stop() if self._budget and self._out_of_money else "")
+        return self._cannot_write or (
+            self._budget.stop() if self._budget and self._out_of_money else ""
+        )
 
     @property
     def skipped(self) -> list[Cell]:
@@ -112,9 +124,14 @@ class Runner:
         free = [
             machine
             for machine in machines
-            if not busy[machine] or (busy[machine] < machine.lanes and not loads and not self._holding[machine])
+            if not busy[machine]
+            or (busy[machine] < machine.lanes and not loads and not self._holding[machine])
         ]
-        return min(free, key=lambda machine: (busy[machine], self._holding.get(machine) != loads), default=None)
+        return min(
+            free,
+            key=lambda machine: (busy[machine], self._holding.get(machine) != loads),
+            default=None,
+        )
 
     async def _attend(self, slot: Slot, machine: Machine) -> None:
         path, before = self.study_folder.path(slot), slot.status
@@ -165,7 +182,9 @@ class Runner:
         except BudgetReached:
             raise
         except (MarketStopped, BackendError, InputError):
-            if not machine.lost and not (replied and run.state.prices):  # no reply, or a seat that never answers
+            if not machine.lost and not (
+                replied and run.state.prices
+            ):  # no reply, or a seat that never answers
                 self._vain[slot.cell] += 1
             raise
         finally:

@@ -21,11 +21,17 @@ class Swaps:
         for text in written:
             old, _, new = (part.strip() for part in text.partition("="))
             if not old or not new:
-                raise InputError(f"'{text}' is not a swap. Write OLD=NEW, as in qwen3-14b=qwen3-4b, or all=NEW.")
+                raise InputError(
+                    f"'{text}' is not a swap. Write OLD=NEW, as in qwen3-14b=qwen3-4b, or all=NEW."
+                )
             self._wanted[old.lower()] = build_plan({"seats": [{"model": new}]}).settings.seat(1)
 
     def apply(self, table: Table) -> Table:
-        return table | {"seats": [self._swapped(seat) for seat in table["seats"]]} if "seats" in table else table
+        return (
+            table | {"seats": [self._swapped(seat) for seat in table["seats"]]}
+            if "seats" in table
+            else table
+        )
 
     def rename(self, name: str) -> str:
         labels = {
@@ -35,7 +41,12 @@ class Swaps:
             for word in (old.model, old.label)
         }
         words = "|".join(map(re.escape, sorted(labels, key=len, reverse=True))) or "(?!)"
-        return re.sub(rf"(?<![a-wyz])(?:{words})(?![\w.])", lambda old: labels[old[0].lower()], name, flags=re.I)
+        return re.sub(
+            rf"(?<![a-wyz])(?:{words})(?![\w.])",
+            lambda old: labels[old[0].lower()],
+            name,
+            flags=re.I,
+        )
 
     def check_all_used(self) -> None:
         known = [word for seat in self._seen.values() for word in _names(seat)]
@@ -52,7 +63,9 @@ class Swaps:
         old = build_plan({"seats": [{"model": seat["model"]}]}).settings.seat(1)
         self._seen[old.model] = old
         if new := self._replacement(old):
-            return {key: seat[key] for key in ("count", *OF_THE_SEAT) if key in seat} | {"model": new.model}
+            return {key: seat[key] for key in ("count", *OF_THE_SEAT) if key in seat} | {
+                "model": new.model
+            }
         return seat
 
 

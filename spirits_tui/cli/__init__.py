@@ -39,7 +39,9 @@ app.add_typer(fetch.app, name="data")
 def spirits(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-    debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks. Works with every command.")] = False,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Show tracebacks. Works with every command.")
+    ] = False,
 ) -> None:
     """Watch language models trade. With no command, opens the console."""
     if version:
@@ -47,7 +49,9 @@ def spirits(
         raise typer.Exit
     if context.invoked_subcommand is None:
         if not has_terminal():
-            raise InputError("The console needs a terminal. Try `spirits run bubble`, or see `spirits --help`.")
+            raise InputError(
+                "The console needs a terminal. Try `spirits run bubble`, or see `spirits --help`."
+            )
         play.open_console()
 
 
@@ -55,12 +59,16 @@ def _check_text(arguments: list[str]) -> None:
     """Bytes that are not text can name a file that exists, but cannot be recorded."""
     for argument in arguments:
         if storable(argument) != argument and not os.path.lexists(argument):
-            raise InputError(f"'{storable(argument)}' is not UTF-8 text. Set the terminal to UTF-8, and type it again.")
+            raise InputError(
+                f"'{storable(argument)}' is not UTF-8 text. Set the terminal to UTF-8, and type it again."
+            )
 
 
 def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # a file-size limit is then an error like a full disk
+    signal.signal(
+        signal.SIGXFSZ, signal.SIG_IGN
+    )  # a file-size limit is then an error like a full disk
     for stream in (sys.stdout, sys.stderr):  # batch jobs often run in an ASCII locale
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -75,5 +83,8 @@ def main() -> None:
         if isinstance(error, InputError | BackendError | MarketStopped):
             print(f"Error: {inert(str(error))}", file=sys.stderr)
             sys.exit(STOPPED if isinstance(error, MarketStopped) else BAD_INPUT)
-        print(f"Unexpected {type(error).__name__}: {one_line(str(error))}. --debug shows where.", file=sys.stderr)
+        print(
+            f"Unexpected {type(error).__name__}: {one_line(str(error))}. --debug shows where.",
+            file=sys.stderr,
+        )
         sys.exit(CRASHED)

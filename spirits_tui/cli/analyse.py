@@ -27,7 +27,9 @@ def analyse(
     where: data.Where = None,
     style: data.Format = "table",
     as_json: data.Json = False,
-    window: Annotated[int, typer.Option(min=5, help="Periods in each fit of the rolling table.")] = 10,
+    window: Annotated[
+        int, typer.Option(min=5, help="Periods in each fit of the rolling table.")
+    ] = 10,
     include_unfinished: data.Unfinished = False,
     bias_level: data.BiasLevel = 0.05,
     bias_errors: data.BiasErrors = "classic",
@@ -46,12 +48,25 @@ def analyse(
     from market.analysis.tables import make_table
 
     inputs = Inputs(
-        paths, columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding, labels
+        paths,
+        columns,
+        decimal,
+        interest,
+        dividend,
+        fundamental,
+        prices_only,
+        forecasts_for,
+        missing,
+        encoding,
+        labels,
     )
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     style = "json" if as_json else style
     if style == "json" and table is None:
-        everything = {"runs": make_table("runs", groups).rows, "groups": [group.summary for group in groups]}
+        everything = {
+            "runs": make_table("runs", groups).rows,
+            "groups": [group.summary for group in groups],
+        }
         print_json(everything)
     else:
         print_table(make_table(table or "main", groups, window), style)
@@ -60,10 +75,15 @@ def analyse(
 def compare(
     paths: data.Paths,
     group: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A, then B. More are each tested against A.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A, then B. More are each tested against A."),
     ] = None,
-    measure: Annotated[list[str] | None, typer.Option(help="rd, or earnings for a seat. Repeatable.")] = None,
-    seat: Annotated[int | None, typer.Option(min=1, help="Compare this seat across the groups.")] = None,
+    measure: Annotated[
+        list[str] | None, typer.Option(help="rd, or earnings for a seat. Repeatable.")
+    ] = None,
+    seat: Annotated[
+        int | None, typer.Option(min=1, help="Compare this seat across the groups.")
+    ] = None,
     alternative: Annotated[
         Literal["two-sided", "greater", "less"], typer.Option(help="`greater` tests A above B.")
     ] = "two-sided",
@@ -89,7 +109,17 @@ def compare(
     from market.analysis.compare import against_the_first, overlaps, pick_groups
 
     inputs = Inputs(
-        paths, columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding, labels
+        paths,
+        columns,
+        decimal,
+        interest,
+        dividend,
+        fundamental,
+        prices_only,
+        forecasts_for,
+        missing,
+        encoding,
+        labels,
     )
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     first, *others = pick_groups(groups, group or [], ordered=alternative != "two-sided")
@@ -97,17 +127,29 @@ def compare(
     style = "json" if as_json else style
     table = against_the_first([first, *others], measures, alternative, seat, named=style != "table")
     if style == "table":
-        print_result([f"A: {one_line(first.name)}\n", *(f"B: {one_line(other.name)}\n" for other in others), "\n"])
+        print_result(
+            [
+                f"A: {one_line(first.name)}\n",
+                *(f"B: {one_line(other.name)}\n" for other in others),
+                "\n",
+            ]
+        )
     else:
-        for caution in dict.fromkeys(caution for other in others for caution in overlaps(first, other, seat)):
+        for caution in dict.fromkeys(
+            caution for other in others for caution in overlaps(first, other, seat)
+        ):
             inputs.warn(caution)
     print_table(table, style)
 
 
 def report(
     paths: data.Paths,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Never overwritten.")] = Path("report.html"),
-    pdf: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save each figure there as PDF.")] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Never overwritten.")] = Path(
+        "report.html"
+    ),
+    pdf: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also save each figure there as PDF.")
+    ] = None,
     title: str = "Machine Spirits report",
     journal: JournalFolder = None,
     by: data.By = "group",
@@ -133,7 +175,17 @@ def report(
     from market.report.page import build_report
 
     inputs = Inputs(
-        paths, columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding, labels
+        paths,
+        columns,
+        decimal,
+        interest,
+        dividend,
+        fundamental,
+        prices_only,
+        forecasts_for,
+        missing,
+        encoding,
+        labels,
     )
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     labelled = []
@@ -143,4 +195,6 @@ def report(
         items = [item._replace(group=names[item[:2]]) for item in items if item[:2] in names]
         labelled = list(classify.cached_shares(journals, items))
     page, pdfs = build_report(groups, title, inputs.warnings, pdf is not None, labelled)
-    write_new_files({out: page.encode()} | {(pdf or Path()) / name: content for name, content in pdfs.items()})
+    write_new_files(
+        {out: page.encode()} | {(pdf or Path()) / name: content for name, content in pdfs.items()}
+    )

@@ -24,23 +24,31 @@ from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.notices import about_reply
 
 Seed = Annotated[int, typer.Option(min=0, help="Another seed asks everything anew.")]
-Budget = Annotated[float | None, typer.Option(metavar="USD", help="For each model, earlier replies included.")]
+Budget = Annotated[
+    float | None, typer.Option(metavar="USD", help="For each model, earlier replies included.")
+]
 
 
 def plans_for(names: Sequence[str], settings: Mapping[str, Any]) -> list[Plan]:
     """A market of one seat for each model. It carries the sampling, the prompts and the seed."""
-    models = dict.fromkeys(model.strip() for name in names for model in name.split(",") if model.strip())
+    models = dict.fromkeys(
+        model.strip() for name in names for model in name.split(",") if model.strip()
+    )
     plans = [build_plan({"seats": [{"model": model, "count": 1}]}, settings) for model in models]
     for plan in plans:
         seat = plan.settings.seat(1)
         if not plan.settings.model_seats:
-            raise InputError(f"{seat.model} is no language model, so it cannot be asked. See `spirits models`.")
+            raise InputError(
+                f"{seat.model} is no language model, so it cannot be asked. See `spirits models`."
+            )
         resolve(seat.model)
     return plans
 
 
 def wording_for(plan: Plan) -> Templates:
-    return load_templates(Path(folder) if (folder := plan.paths.get("templates")) else None, kind=PROBES)
+    return load_templates(
+        Path(folder) if (folder := plan.paths.get("templates")) else None, kind=PROBES
+    )
 
 
 def journal_folder(given: Path | None) -> Path:
@@ -50,8 +58,14 @@ def journal_folder(given: Path | None) -> Path:
 def conduct(interviews: Sequence[Interview], dry_run: bool) -> None:
     """Ask what is still open. A dry run says what that is, and ends the command."""
     for interview in interviews:
-        questions = f"{counted(len(interview.pending), 'question')} to ask, of {len(interview.queries):,}"
-        cost = f"; expected cost: {interview.estimate(tariff_for(interview.seat))}" if interview.pending else ""
+        questions = (
+            f"{counted(len(interview.pending), 'question')} to ask, of {len(interview.queries):,}"
+        )
+        cost = (
+            f"; expected cost: {interview.estimate(tariff_for(interview.seat))}"
+            if interview.pending
+            else ""
+        )
         (print if dry_run else say)(f"{interview.seat.label}: {questions}{cost}")
     if dry_run:
         raise typer.Exit
@@ -59,13 +73,17 @@ def conduct(interviews: Sequence[Interview], dry_run: bool) -> None:
         try:
             run_until_signal(_conduct(unsettled))
         except MarketStopped as error:
-            raise MarketStopped(f"{error} The replies so far are kept: the same command carries on.") from error
+            raise MarketStopped(
+                f"{error} The replies so far are kept: the same command carries on."
+            ) from error
         finally:
             if (bill := sum((interview.bill for interview in unsettled), Bill())) != Bill():
                 say(f"Used {describe_bill(bill)}.")
     for interview in interviews:
         replies = [each.reply for query in interview.queries for each in interview.attempts(query)]
-        for notice in dict.fromkeys(notice for reply in replies for notice in about_reply(interview.seat, reply)):
+        for notice in dict.fromkeys(
+            notice for reply in replies for notice in about_reply(interview.seat, reply)
+        ):
             say(notice)
         say(f"Every reply is in {interview.journal.path}")
 
@@ -87,6 +105,8 @@ async def _conduct(interviews: Sequence[Interview]) -> None:
                 def show(own: Interview = interview) -> None:
                     if own.settled:
                         heading = f"{own.seat.label} {own.settled:,}/{len(own.queries):,}"
-                        progress.show(heading, own.settled / len(own.queries), describe_cost(own.bill))
+                        progress.show(
+                            heading, own.settled / len(own.queries), describe_cost(own.bill)
+                        )
 
                 await progress.follow(interview.conduct(pool, report), show)

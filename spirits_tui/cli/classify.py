@@ -19,12 +19,24 @@ JUDGE_SETTINGS = {"temperature": 0, "reasoning": "off", "attempts": 3}
 
 def classify(
     paths: data.Paths,
-    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="The model that labels.")] = None,
-    second_judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Another, for Cohen's kappa.")] = None,
-    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own labels, for Cohen's kappa.")] = None,
-    sample: Annotated[int | None, typer.Option(min=1, help="Only so many justifications, drawn by the seed.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="CSV", help="Also write each label. Never overwritten.")] = None,
-    blank: Annotated[Path | None, typer.Option(metavar="CSV", help="Write a sheet to label, and ask no model.")] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="The model that labels.")
+    ] = None,
+    second_judge: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Another, for Cohen's kappa.")
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own labels, for Cohen's kappa.")
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Only so many justifications, drawn by the seed.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Also write each label. Never overwritten.")
+    ] = None,
+    blank: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Write a sheet to label, and ask no model.")
+    ] = None,
     seed: Seed = 1,
     budget: Budget = None,
     assignments: Assignments = None,
@@ -39,12 +51,16 @@ def classify(
     from market.probes.label_files import label_table, read_labels
 
     if bool(judge) == bool(blank):
-        raise InputError("Name a judge with --judge MODEL (the paper's was gemma3-27b), or else add --blank CSV.")
+        raise InputError(
+            "Name a judge with --judge MODEL (the paper's was gemma3-27b), or else add --blank CSV."
+        )
     if out:
         refuse_existing(out.expanduser())
     every = judging.items_of(data.Inputs(paths).states())
     if not every:
-        raise InputError("No finished run here has justifications to label. Name run files, or an export.")
+        raise InputError(
+            "No finished run here has justifications to label. Name run files, or an export."
+        )
     items = judging.sample(every, sample, seed)
     if blank:
         write_new(blank.expanduser(), render(label_table(items, {}, ""), "csv").encode("utf-8-sig"))
@@ -58,7 +74,9 @@ def classify(
         wording = wording_for(plan)
         asked = judging.queries([*items, *(item for item, _ in own or ())], wording)
         prompts = fingerprint([wording.texts[topic] for topic in judging.FIRST_PERIODS])
-        interviews.append(Interview(plan, asked, journal_folder(journal), judging.JOURNAL_KIND, prompts))
+        interviews.append(
+            Interview(plan, asked, journal_folder(journal), judging.JOURNAL_KIND, prompts)
+        )
     if len(interviews) != 1 + bool(second_judge):
         raise InputError("Give --judge one model, and --second-judge another.")
     conduct(interviews, dry_run)
@@ -67,11 +85,18 @@ def classify(
     given = [judging.labels_in(each.journal, items) for each in interviews]
     tables = {"shares": judging.shares(items, given[0], sources[0])}
     if second_judge:
-        tables["against_second_judge"] = judging.agreement(given[0], given[1], (sources[0], sources[1]))
+        tables["against_second_judge"] = judging.agreement(
+            given[0], given[1], (sources[0], sources[1])
+        )
     if own:
         judged = judging.labels_in(interviews[0].journal, {item for item, _ in own})
-        tables["against_labels"] = judging.agreement(judged, own, (sources[0], f"the labels in {labels}"))
+        tables["against_labels"] = judging.agreement(
+            judged, own, (sources[0], f"the labels in {labels}")
+        )
     data.print_tables(tables, "json" if as_json else style)
     if out:
-        write_new(out.expanduser(), render(label_table(items, given[0], sources[0]), "csv").encode("utf-8-sig"))
+        write_new(
+            out.expanduser(),
+            render(label_table(items, given[0], sources[0]), "csv").encode("utf-8-sig"),
+        )
         say(f"Each label is in {out}")

@@ -19,28 +19,51 @@ CRASHED, BAD_INPUT, STOPPED, INTERRUPTED = 1, 2, 3, 130
 
 T = TypeVar("T")
 
-Headless = Annotated[bool, typer.Option("--headless", help="Print progress instead of opening the console.")]
-Step = Annotated[bool, typer.Option("--step", help="Open the console paused.")]
-Download = Annotated[bool, typer.Option("--download", help="Fetch the models that are not on disk.")]
-Assignments = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting of a market file. Repeatable.")
+Headless = Annotated[
+    bool, typer.Option("--headless", help="Print progress instead of opening the console.")
 ]
-Budget = Annotated[float | None, typer.Option(metavar="USD", help="Stop before a period that is likely to exceed it.")]
+Step = Annotated[bool, typer.Option("--step", help="Open the console paused.")]
+Download = Annotated[
+    bool, typer.Option("--download", help="Fetch the models that are not on disk.")
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Any setting of a market file. Repeatable."),
+]
+Budget = Annotated[
+    float | None,
+    typer.Option(metavar="USD", help="Stop before a period that is likely to exceed it."),
+]
 SeatChanges = Annotated[
-    list[str] | None, typer.Option("--seat", metavar="N=SEAT", help="Change seat N, or with N.KEY=VALUE one setting.")
+    list[str] | None,
+    typer.Option(
+        "--seat", metavar="N=SEAT", help="Change seat N, or with N.KEY=VALUE one setting."
+    ),
 ]
 JournalFolder = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where replies are kept, if not in your folder.")
 ]
-LowMemory = Annotated[bool, typer.Option("--low-memory", help="Local seats and models take turns. Slower.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would take, and call nothing.")]
-Instructions = Annotated[Path | None, typer.Option(metavar="FILE", help="Instructions in place of ours.")]
-Layout = Annotated[str | None, typer.Option(metavar="paper|compact|brief", help="How prompts are laid out.")]
-Trust = Annotated[list[str] | None, typer.Option(metavar="URL", help="Let the run send its key to this address.")]
+LowMemory = Annotated[
+    bool, typer.Option("--low-memory", help="Local seats and models take turns. Slower.")
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show what it would take, and call nothing.")
+]
+Instructions = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Instructions in place of ours.")
+]
+Layout = Annotated[
+    str | None, typer.Option(metavar="paper|compact|brief", help="How prompts are laid out.")
+]
+Trust = Annotated[
+    list[str] | None, typer.Option(metavar="URL", help="Let the run send its key to this address.")
+]
 
 
 def overrides(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
-    return parse_assignments(assignments or []) | {key: value for key, value in flags.items() if value is not None}
+    return parse_assignments(assignments or []) | {
+        key: value for key, value in flags.items() if value is not None
+    }
 
 
 def has_terminal() -> bool:

@@ -26,24 +26,50 @@ if TYPE_CHECKING:
 Style = Literal["table", "json", "csv", "markdown", "latex"]
 Errors = Literal["classic", "hc3", "hac"]
 
-Paths = Annotated[list[Path], typer.Argument(help="Run files, run ids, folders, outside data, or `authors`.")]
-By = Annotated[str, typer.Option(metavar="COLUMN", help="The label to group by, or several with commas.")]
-Where = Annotated[list[str] | None, typer.Option(metavar="LABEL=VALUE", help="Keep matching runs. Also != and *.")]
-Columns = Annotated[list[str] | None, typer.Option("--column", metavar="ROLE=NAME", help="Name a column of the data.")]
-DecimalMark = Annotated[Decimal | None, typer.Option(help="The data's decimal mark, if it is ambiguous.")]
-Interest = Annotated[float | None, typer.Option(help="Of outside data: else the file's own, or 0.05.")]
+Paths = Annotated[
+    list[Path], typer.Argument(help="Run files, run ids, folders, outside data, or `authors`.")
+]
+By = Annotated[
+    str, typer.Option(metavar="COLUMN", help="The label to group by, or several with commas.")
+]
+Where = Annotated[
+    list[str] | None, typer.Option(metavar="LABEL=VALUE", help="Keep matching runs. Also != and *.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="ROLE=NAME", help="Name a column of the data."),
+]
+DecimalMark = Annotated[
+    Decimal | None, typer.Option(help="The data's decimal mark, if it is ambiguous.")
+]
+Interest = Annotated[
+    float | None, typer.Option(help="Of outside data: else the file's own, or 0.05.")
+]
 Dividend = Annotated[float | None, typer.Option(help="Of outside data: else the file's own, or 3.")]
 Fundamental = Annotated[
     float | None, typer.Option(help="Of outside data: else the file's own, or dividend / interest.")
 ]
-PricesOnly = Annotated[bool, typer.Option("--prices-only", help="Read no forecasts from outside data.")]
-Timing = Annotated[ForecastsFor, typer.Option(help="Which period the forecast in a row of outside data is of.")]
-Missing = Annotated[list[str] | None, typer.Option(metavar="CELL", help="What marks a missed forecast, such as -99.")]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of text that is not Unicode, such as cp1252.")]
-Labels = Annotated[Path | None, typer.Option(metavar="FILE", help="A table of labels, with a row for each run.")]
+PricesOnly = Annotated[
+    bool, typer.Option("--prices-only", help="Read no forecasts from outside data.")
+]
+Timing = Annotated[
+    ForecastsFor, typer.Option(help="Which period the forecast in a row of outside data is of.")
+]
+Missing = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CELL", help="What marks a missed forecast, such as -99."),
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Of text that is not Unicode, such as cp1252.")
+]
+Labels = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A table of labels, with a row for each run.")
+]
 BiasLevel = Annotated[float, typer.Option(min=1e-9, max=0.5, help="The level of the bias test.")]
 BiasErrors = Annotated[Errors, typer.Option(help="The bias test's error model.")]
-Unfinished = Annotated[bool, typer.Option("--include-unfinished", help="Count unfinished runs in the means.")]
+Unfinished = Annotated[
+    bool, typer.Option("--include-unfinished", help="Count unfinished runs in the means.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Short for --format json.")]
 Format = Annotated[Style, typer.Option("--format", help="How to print it.")]
 
@@ -99,7 +125,9 @@ class Inputs:
         from market.analysis.groups import make_groups
         from market.analysis.series import Series
 
-        groups = make_groups(map(Series.of, self.states()), by, where or (), BiasTest(level, errors), unfinished)
+        groups = make_groups(
+            map(Series.of, self.states()), by, where or (), BiasTest(level, errors), unfinished
+        )
         for warning in (warning for group in groups for warning in group.warnings()):
             self.warn(warning)
         return groups
@@ -118,7 +146,9 @@ def print_json(value: object) -> None:
 def print_tables(tables: Mapping[str, "Table"], style: Style) -> None:
     """One after another, or in JSON as one object that also keeps their notes."""
     if style == "json":
-        print_json({name: {"note": table.footnote, "rows": table.rows} for name, table in tables.items()})
+        print_json(
+            {name: {"note": table.footnote, "rows": table.rows} for name, table in tables.items()}
+        )
         return
     for index, table in enumerate(tables.values()):
         if index:

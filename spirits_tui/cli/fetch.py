@@ -12,8 +12,12 @@ app = typer.Typer(help="Published data to analyse.", no_args_is_help=True, rich_
 
 @app.command()
 def fetch(
-    name: Annotated[str, typer.Argument(help="`authors`: the runs behind the paper, 0.7 MB from GitHub.")],
-    source: Annotated[str | None, typer.Option("--from", metavar="URL", help="A mirror of the same files.")] = None,
+    name: Annotated[
+        str, typer.Argument(help="`authors`: the runs behind the paper, 0.7 MB from GitHub.")
+    ],
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="URL", help="A mirror of the same files.")
+    ] = None,
 ) -> None:
     """Download published runs, check them against their hashes, and label their treatments."""
     print(datasets.fetch(name, source))

@@ -21,7 +21,9 @@ EXPORT_IN_MEMORY = 100_000_000
 
 def export(
     paths: data.Paths,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it there instead. Never overwritten.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write it there instead. Never overwritten.")
+    ] = None,
     columns: data.Columns = None,
     decimal: data.DecimalMark = None,
     interest: data.Interest = None,
@@ -37,11 +39,23 @@ def export(
     if out:
         refuse_existing(out.expanduser())
     inputs = data.Inputs(
-        paths, columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding, labels
+        paths,
+        columns,
+        decimal,
+        interest,
+        dividend,
+        fundamental,
+        prices_only,
+        forecasts_for,
+        missing,
+        encoding,
+        labels,
     )
     # Every run is read before any is written, so that a damaged one leaves no partial export.
     try:
-        with tempfile.SpooledTemporaryFile(EXPORT_IN_MEMORY, "w+", encoding="utf-8", newline="") as whole:
+        with tempfile.SpooledTemporaryFile(
+            EXPORT_IN_MEMORY, "w+", encoding="utf-8", newline=""
+        ) as whole:
             write_csv(inputs.states(), whole)
             whole.seek(0)
             if out:
@@ -51,7 +65,9 @@ def export(
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot gather the export: {error.strerror}. Free some space, or set TMPDIR.") from error
+        raise InputError(
+            f"Cannot gather the export: {error.strerror}. Free some space, or set TMPDIR."
+        ) from error
 
 
 def templates(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:

@@ -56,14 +56,18 @@ class Meter:
     def preparation(self, name: str, update: Update) -> None:
         if isinstance(update, Activity) and update.name in PREPARATIONS:
             share = update.progress or 0
-            tenths = f" {int(share * 10) * 10}%" if update.name in ("downloading", "building") else ""
+            tenths = (
+                f" {int(share * 10) * 10}%" if update.name in ("downloading", "building") else ""
+            )
             self.show(f"{update.name} {name}{tenths}", share)
 
 
 @contextmanager
 def meter() -> Iterator[Meter]:
     columns = BarColumn(bar_width=24), TextColumn("{task.description}", markup=False)
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    bar = Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    )
     if bar.disable:
         yield Meter(bar)
     else:
@@ -86,11 +90,17 @@ class Reporter:
             case Streamed():
                 self._meter.preparation(settings.seat(event.seat).label, event.update)
             case Attempt() if event.outcome != "accepted":
-                say(f"period {event.period}, seat {event.seat}: attempt {event.number} failed because {event.problem}")
+                say(
+                    f"period {event.period}, seat {event.seat}: attempt {event.number} failed because {event.problem}"
+                )
             case CallFault() if event.retry_in:
-                say(f"period {event.period}, seat {event.seat}: {event.reason}; again in {event.retry_in:.0f} s")
+                say(
+                    f"period {event.period}, seat {event.seat}: {event.reason}; again in {event.retry_in:.0f} s"
+                )
             case Substitution():
-                say(f"period {event.period}, seat {event.seat}: {event.reason} at {event.forecasts[-1]:.2f}")
+                say(
+                    f"period {event.period}, seat {event.seat}: {event.reason} at {event.forecasts[-1]:.2f}"
+                )
             case PeriodCleared():
                 left = self._live.seconds_left() or 0
                 facts = (
@@ -107,7 +117,9 @@ class Reporter:
 
 async def play_headless(run: Run, provider: ModelProvider) -> None:
     settings = run.state.settings
-    say(f"{settings.lineup}: {settings.periods} periods, {settings.layout} layout, seed {settings.seed}")
+    say(
+        f"{settings.lineup}: {settings.periods} periods, {settings.layout} layout, seed {settings.seed}"
+    )
     with meter() as progress:
         run.listeners.append(Reporter(run, progress))
         await run.play_through(provider)

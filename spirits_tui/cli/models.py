@@ -46,7 +46,9 @@ def list_models() -> None:
 @app.command()
 def pull(
     names: Annotated[list[str], typer.Argument(help="Catalogue names, or hf:OWNER/REPO/FILE.")],
-    force: Annotated[bool, typer.Option("--force", help="Fetch again what is already on disk.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Fetch again what is already on disk.")
+    ] = False,
 ) -> None:
     """Download models from Hugging Face, and print where they are."""
     from spirits_tui.cli.headless import meter
@@ -57,9 +59,13 @@ def pull(
                 f"{entry.name} runs behind an API, so there is nothing to pull. Try `spirits models check`."
             )
         if needs_download(entry) or (force and entry.scheme == "hf"):
-            say(f"Fetching {entry.name} ({download_size(entry)}) into {model_files(entry)[0].parent}")
+            say(
+                f"Fetching {entry.name} ({download_size(entry)}) into {model_files(entry)[0].parent}"
+            )
             with meter() as progress:
-                run_until_signal(download(entry, partial(progress.preparation, entry.name), force=force))
+                run_until_signal(
+                    download(entry, partial(progress.preparation, entry.name), force=force)
+                )
         print(check_files(entry)[0])
 
 
@@ -88,5 +94,9 @@ async def _check(name: str, spec: ModelSpec) -> bool:
     except BackendError as error:
         print(one_line(f"{name}: failed. {error}"))
         return False
-    print(one_line(f"{name}: works, answered by {reply.model}. {resolve(spec.model).retirement() or ''}"))
+    print(
+        one_line(
+            f"{name}: works, answered by {reply.model}. {resolve(spec.model).retirement() or ''}"
+        )
+    )
     return True

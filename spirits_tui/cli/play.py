@@ -47,10 +47,18 @@ Out = Annotated[Path | None, typer.Option(metavar="FILE", help="The run file. Ne
 
 
 def run(
-    market: Annotated[str | None, typer.Argument(help="A market file, or a name from `spirits presets`.")] = None,
-    seats: Annotated[str | None, typer.Option(help="Such as 5xqwen3-14b,rule:naive. One alone fills all six.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Drawn at random and recorded, if not given.")] = None,
-    periods: Annotated[int | None, typer.Option(help="50 unless the market says otherwise.")] = None,
+    market: Annotated[
+        str | None, typer.Argument(help="A market file, or a name from `spirits presets`.")
+    ] = None,
+    seats: Annotated[
+        str | None, typer.Option(help="Such as 5xqwen3-14b,rule:naive. One alone fills all six.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Drawn at random and recorded, if not given.")
+    ] = None,
+    periods: Annotated[
+        int | None, typer.Option(help="50 unless the market says otherwise.")
+    ] = None,
     layout: Layout = None,
     instructions: Instructions = None,
     budget: Budget = None,
@@ -62,8 +70,16 @@ def run(
     low_memory: LowMemory = False,
 ) -> None:
     """Run a market."""
-    flags = {"seats": seats, "seed": seed, "periods": periods, "layout": layout, "instructions": instructions}
-    plan = load_plan(market, overrides(assignments, **flags, budget=budget, low_memory=low_memory or None))
+    flags = {
+        "seats": seats,
+        "seed": seed,
+        "periods": periods,
+        "layout": layout,
+        "instructions": instructions,
+    }
+    plan = load_plan(
+        market, overrides(assignments, **flags, budget=budget, low_memory=low_memory or None)
+    )
     for model in plan.settings.models:
         resolve(model)
     consent = Consent.to_own(plan.settings.model_seats.values(), download=download or bool(seats))
@@ -89,7 +105,9 @@ def resume(
 
 def fork(
     run: Annotated[Path, typer.Argument(help="A run file, or a run's id.")],
-    at: Annotated[int, typer.Option(metavar="T", help="Keep the periods before T, and play on from T.")],
+    at: Annotated[
+        int, typer.Option(metavar="T", help="Keep the periods before T, and play on from T.")
+    ],
     seat: SeatChanges = None,
     seed: Annotated[int | None, typer.Option(help="The parent's, if not given.")] = None,
     out: Out = None,
@@ -102,13 +120,17 @@ def fork(
 ) -> None:
     """Branch a run with another seed, seat or instruction. The parent is not touched."""
     child = Run.fork(find_run(run), at, runs_dir(), out and out.expanduser())
-    pool = _apply_changes(child, seat or [], {"seed": seed, "budget": budget}, trust or [], download, low_memory)
+    pool = _apply_changes(
+        child, seat or [], {"seed": seed, "budget": budget}, trust or [], download, low_memory
+    )
     play(child, pool, headless=headless, paused=step)
 
 
 def replay(
     path: Annotated[Path, typer.Argument(help="A run file, a run's id, or outside data.")],
-    run: Annotated[str | None, typer.Option(metavar="ID", help="Which run, in a file of many; or GROUP/ID.")] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="ID", help="Which run, in a file of many; or GROUP/ID.")
+    ] = None,
     pace: Annotated[float | None, typer.Option(min=0, help="Seconds a period.")] = None,
     step: Step = False,
     headless: Headless = False,
@@ -126,11 +148,24 @@ def replay(
     from spirits_tui.console.playback import Replay
 
     inputs = data.Inputs(
-        [path], columns, decimal, interest, dividend, fundamental, prices_only, forecasts_for, missing, encoding
+        [path],
+        columns,
+        decimal,
+        interest,
+        dividend,
+        fundamental,
+        prices_only,
+        forecasts_for,
+        missing,
+        encoding,
     )
     state = pick_run(inputs.states(), run)
     if has_terminal() and not headless:
-        open_console(opening=Replay(state, inputs.paths[0] if inputs.paths[0].is_file() else None, pace, paused=step))
+        open_console(
+            opening=Replay(
+                state, inputs.paths[0] if inputs.paths[0].is_file() else None, pace, paused=step
+            )
+        )
     else:
         for period, price in enumerate(state.prices, 1):
             print(f"period {period}/{state.settings.periods}  price {price:.2f}")
@@ -159,7 +194,9 @@ def play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:
         _play_headless(run, pool)
 
 
-def open_console(pool: ModelPool | None = None, opening: "Opening | None" = None, *, paused: bool = False) -> None:
+def open_console(
+    pool: ModelPool | None = None, opening: "Opening | None" = None, *, paused: bool = False
+) -> None:
     with importing():
         from spirits_tui.console.app import SpiritsApp
 
@@ -168,7 +205,9 @@ def open_console(pool: ModelPool | None = None, opening: "Opening | None" = None
     last = app.players[-1] if app.players else None
     if last and last.error:
         say(f"Error: {last.error}")
-    for played in {player.run.path: player.run for player in app.players if player.run.started}.values():
+    for played in {
+        player.run.path: player.run for player in app.players if player.run.started
+    }.values():
         say(parting_words(played))
     if app.crash:
         raise app.crash

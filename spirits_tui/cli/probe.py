@@ -25,25 +25,36 @@ NOT_THE_ORIGINAL = (
 )
 
 Repeats = Annotated[int, typer.Option(min=1, max=1000, help="Times that each question is asked.")]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where replies are kept, if not in your folder.")]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where replies are kept, if not in your folder.")
+]
 RunPaths = Annotated[
-    list[Path] | None, typer.Option("--runs", metavar="PATH", help="Runs of these models. Repeatable.")
+    list[Path] | None,
+    typer.Option("--runs", metavar="PATH", help="Runs of these models. Repeatable."),
 ]
 
-app = typer.Typer(no_args_is_help=True, help="Question models outside a market. The same command carries on.")
+app = typer.Typer(
+    no_args_is_help=True, help="Question models outside a market. The same command carries on."
+)
 
 
 def _names(seat: ModelSettings) -> list[str]:
     """What a user's files may call this model."""
     entry = resolve(seat.model)
-    return [name_key(name) for name in (seat.label, seat.model, entry.name, entry.paper_name) if name]
+    return [
+        name_key(name) for name in (seat.label, seat.model, entry.name, entry.paper_name) if name
+    ]
 
 
 @app.command()
 def aggressiveness(
     models: Annotated[list[str], typer.Argument(help="Models, as --seats takes them.")],
-    scores: Annotated[Path | None, typer.Option(metavar="CSV", help="Benchmark scores, one row a model.")] = None,
-    figure: Annotated[Path | None, typer.Option(metavar="FILE", help="Figure 4, as .pdf, .svg or .png.")] = None,
+    scores: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Benchmark scores, one row a model.")
+    ] = None,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Figure 4, as .pdf, .svg or .png.")
+    ] = None,
     runs: RunPaths = None,
     repeats: Repeats = 5,
     seed: Seed = 1,
@@ -62,22 +73,29 @@ def aggressiveness(
     from market.probes.capability import capability_index
 
     plans = plans_for(
-        models, overrides(assignments, seed=seed, layout=layout, instructions=instructions, budget=budget)
+        models,
+        overrides(assignments, seed=seed, layout=layout, instructions=instructions, budget=budget),
     )
     seats = [plan.settings.model_seats[1] for plan in plans]
     if figure:
         refuse_existing(figure := figure.expanduser())
         if not scores or figure.suffix.lower() not in FIGURE_KINDS:
-            raise InputError("Figure 4 needs --scores CSV, and a file name that ends in .pdf, .svg or .png.")
+            raise InputError(
+                "Figure 4 needs --scores CSV, and a file name that ends in .pdf, .svg or .png."
+            )
     capability = {}
     if scores:
         index = capability_index(scores.expanduser(), decimal)
         capability = {seat.model: _look_up(seat, index) for seat in seats}
         for seat in (seat for seat in seats if capability[seat.model] is None):
-            raise InputError(f"{scores} has no row for {seat.label}. {suggest(name_key(seat.label), index)}")
+            raise InputError(
+                f"{scores} has no row for {seat.label}. {suggest(name_key(seat.label), index)}"
+            )
     shares = _bubble_shares(runs) if runs else None
     folder = journal_folder(out)
-    interviews = [Interview(plan, probe.queries(plan, repeats), folder, "aggressiveness") for plan in plans]
+    interviews = [
+        Interview(plan, probe.queries(plan, repeats), folder, "aggressiveness") for plan in plans
+    ]
     conduct(interviews, dry_run)
     bubbles = {} if shares is None else {seat.model: _look_up(seat, shares) for seat in seats}
     table = probe.table(interviews, capability, bubbles)
@@ -86,7 +104,10 @@ def aggressiveness(
         from market.report import figures, probe_figures
 
         with figures.style():
-            write_new(figure, figures.saved(probe_figures.capability_figure(table), figure.suffix.lower()[1:]))
+            write_new(
+                figure,
+                figures.saved(probe_figures.capability_figure(table), figure.suffix.lower()[1:]),
+            )
         say(f"The figure is in {figure}")
     elif scores:
         say("--figure FILE draws the counterpart of Figure 4.")
@@ -102,7 +123,9 @@ def _bubble_shares(paths: list[Path]) -> dict[str, float]:
     for state in data.Inputs(paths).states():
         labels = {state.group} if state.imported else {seat.label for seat in state.settings.seats}
         if state.finished and len(labels) == 1:
-            found[name_key(labels.pop())].append(has_bubble(state.prices, state.settings.bubble_threshold))
+            found[name_key(labels.pop())].append(
+                has_bubble(state.prices, state.settings.bubble_threshold)
+            )
     return {name: sum(own) / len(own) for name, own in found.items()}
 
 
@@ -112,8 +135,12 @@ def leakage(
         list[str] | None, typer.Argument(help="Models to ask. With none, only runs are searched.")
     ] = None,
     runs: RunPaths = None,
-    table: Annotated[Literal["main", "answers", "keywords"], typer.Option(help="What to print.")] = "main",
-    match_case: Annotated[bool, typer.Option("--match-case", help="Keywords must have Table 9's capitals.")] = False,
+    table: Annotated[
+        Literal["main", "answers", "keywords"], typer.Option(help="What to print.")
+    ] = "main",
+    match_case: Annotated[
+        bool, typer.Option("--match-case", help="Keywords must have Table 9's capitals.")
+    ] = False,
     repeats: Repeats = 5,
     seed: Seed = 1,
     instructions: Instructions = None,
@@ -129,15 +156,24 @@ def leakage(
     from market.probes import leakage as probe
 
     if not (models or runs) or (table == "keywords" and not runs):
-        raise InputError("Name models to ask, or runs to search for keywords with --runs PATH, or both.")
-    plans = plans_for(models or [], overrides(assignments, seed=seed, instructions=instructions, budget=budget))
+        raise InputError(
+            "Name models to ask, or runs to search for keywords with --runs PATH, or both."
+        )
+    plans = plans_for(
+        models or [], overrides(assignments, seed=seed, instructions=instructions, budget=budget)
+    )
     hits = keywords.search(data.Inputs(runs).states(), match_case) if runs else {}
     if runs and not hits:
-        raise InputError("These runs hold no justifications to search. Name run files, or an export.")
+        raise InputError(
+            "These runs hold no justifications to search. Name run files, or an export."
+        )
     if any(not plan.templates.instructions for plan in plans):
         say(NOT_THE_ORIGINAL)
     folder = journal_folder(out)
-    interviews = [Interview(plan, probe.queries(plan, wording_for(plan), repeats), folder, "leakage") for plan in plans]
+    interviews = [
+        Interview(plan, probe.queries(plan, wording_for(plan), repeats), folder, "leakage")
+        for plan in plans
+    ]
     conduct(interviews, dry_run)
     tables = {"main": probe.table(interviews, hits), "answers": probe.answers(interviews)}
     data.print_table(tables.get(table) or keywords.table(hits), "json" if as_json else style)

@@ -43,25 +43,43 @@ from spirits_tui.runtime.study_progress import StudyProgress
 if TYPE_CHECKING:
     from textual.screen import Screen
 
-NO_CLUSTER = 'A cluster needs the `cluster` extra. In the project\'s folder run `pip install ".[cluster]"`.'
+NO_CLUSTER = (
+    'A cluster needs the `cluster` extra. In the project\'s folder run `pip install ".[cluster]"`.'
+)
 Style = Literal["table", "markdown", "latex"]
 
 
 def study(
-    name: Annotated[str | None, typer.Argument(metavar="STUDY", help="A study file, or a shipped study.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder for its run files.")] = None,
-    swap: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Another model; OLD may be all.")] = None,
-    seats: Annotated[list[str] | None, typer.Option(help="A group in place of the study's. Repeatable.")] = None,
-    group: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this group. Repeatable.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="STUDY", help="A study file, or a shipped study.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder for its run files.")
+    ] = None,
+    swap: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Another model; OLD may be all.")
+    ] = None,
+    seats: Annotated[
+        list[str] | None, typer.Option(help="A group in place of the study's. Repeatable.")
+    ] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this group. Repeatable.")
+    ] = None,
     repeats: Annotated[int | None, typer.Option(help="Runs of each group.")] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of the first repeat.")] = None,
     periods: Annotated[int | None, typer.Option(help="50 unless the study says otherwise.")] = None,
     layout: Layout = None,
     instructions: Instructions = None,
-    budget: Annotated[float | None, typer.Option(metavar="USD", help="For all the runs in the folder.")] = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="USD", help="For all the runs in the folder.")
+    ] = None,
     assignments: Assignments = None,
-    jobs: Annotated[int, typer.Option(min=1, max=64, help="Runs at once, here or on each worker.")] = 1,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    jobs: Annotated[
+        int, typer.Option(min=1, max=64, help="Runs at once, here or on each worker.")
+    ] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
     dry_run: DryRun = False,
     style: Annotated[Style, typer.Option("--format", help="How to print the tables.")] = "table",
     headless: Headless = False,
@@ -70,19 +88,37 @@ def study(
 ) -> None:
     """Run groups, repeats and sweeps. The same command again carries on. Alone, lists the shipped studies."""
     if name is None:
-        if out or seats or swap or group or repeats or assignments or budget or scheduler or dry_run:
+        if (
+            out
+            or seats
+            or swap
+            or group
+            or repeats
+            or assignments
+            or budget
+            or scheduler
+            or dry_run
+        ):
             raise InputError("Name a study first: a study file, or one that `spirits study` lists.")
         return _list_shipped()
     from market.study.results import check_outline
 
-    flags = {"repeats": repeats, "seed": seed, "periods": periods, "layout": layout, "instructions": instructions}
+    flags = {
+        "repeats": repeats,
+        "seed": seed,
+        "periods": periods,
+        "layout": layout,
+        "instructions": instructions,
+    }
     settings = overrides(assignments, **flags, budget=budget, low_memory=low_memory or None)
     design = load_study(name, Amendments(settings, seats or (), swap or (), group or ()))
     check_outline(design.outline)
     for model in design.models:
         resolve(model)
     if out is None and not dry_run:
-        raise InputError(f"A study needs a folder for its runs. Add --out DIR, as in --out {Path(name).stem}-runs.")
+        raise InputError(
+            f"A study needs a folder for its runs. Add --out DIR, as in --out {Path(name).stem}-runs."
+        )
     study_folder = StudyFolder(design, out.expanduser() if out else Path())
     if out:
         study_folder.survey()
@@ -91,11 +127,16 @@ def study(
     if dry_run:
         return _describe(study_folder)
 
-    named = [*(seats or ()), *(each.partition("=")[2] for each in swap or ())]  # which is consent to fetch them
+    named = [
+        *(seats or ()),
+        *(each.partition("=")[2] for each in swap or ()),
+    ]  # which is consent to fetch them
     consented = [model for each in named for model in build_plan({"seats": each}).settings.models]
     executor = _executor_for(study_folder, download, consented, jobs, scheduler)
     with study_folder.locked():
-        _play(StudyProgress(study_folder, executor), style, in_console=has_terminal() and not headless)
+        _play(
+            StudyProgress(study_folder, executor), style, in_console=has_terminal() and not headless
+        )
     return None
 
 
@@ -114,8 +155,12 @@ def _describe(study_folder: StudyFolder) -> None:
         for cell in study_folder.study.cells
     ]
     print_table(Table(inert(study_folder.study.outline.name), tuple(rows[0]), rows))
-    print("", *(f"{key:<6} {value}" for key, value in study_estimates(study_folder).items()), sep="\n")
-    for notice in dict.fromkeys(each for cell in study_folder.study.cells for each in retirements(cell.plan.settings)):
+    print(
+        "", *(f"{key:<6} {value}" for key, value in study_estimates(study_folder).items()), sep="\n"
+    )
+    for notice in dict.fromkeys(
+        each for cell in study_folder.study.cells for each in retirements(cell.plan.settings)
+    ):
         say(notice)
 
 
@@ -126,7 +171,8 @@ def _executor_for(
     from spirits_tui.runtime.executors.this_machine import ThisMachine
 
     markets = [
-        cell.plan.settings for cell in dict.fromkeys(s.cell for s in study_folder.slots if s.status != "finished")
+        cell.plan.settings
+        for cell in dict.fromkeys(s.cell for s in study_folder.slots if s.status != "finished")
     ]
     seats = [seat for settings in markets for seat in settings.model_seats.values()]
     consent = Consent.to_own(seats, download=download, named=named)
@@ -139,7 +185,9 @@ def _executor_for(
     pool = consent.give(ModelPool())
     pool.check(seats)
     for settings in markets if study_folder.study.outline.budget else ():
-        require_prices(settings, {number: tariff_for(seat) for number, seat in settings.model_seats.items()})
+        require_prices(
+            settings, {number: tariff_for(seat) for number, seat in settings.model_seats.items()}
+        )
     return ThisMachine(pool, jobs)
 
 
@@ -161,8 +209,12 @@ def _play(study_progress: StudyProgress, style: Style, *, in_console: bool) -> N
     _print_results(study_progress, style)
     study_folder = study_progress.study_folder
     if study_folder.counts["finished"] < len(study_folder.slots):
-        raise MarketStopped(f"The study stopped at {study_progress.progress()}. {study_progress.halted or again}")
-    say(f"The runs are in {study_folder.root}. For figures: {command()} report {shlex.quote(str(study_folder.root))}")
+        raise MarketStopped(
+            f"The study stopped at {study_progress.progress()}. {study_progress.halted or again}"
+        )
+    say(
+        f"The runs are in {study_folder.root}. For figures: {command()} report {shlex.quote(str(study_folder.root))}"
+    )
 
 
 async def _play_headless(study_progress: StudyProgress) -> None:
@@ -180,7 +232,9 @@ async def _play_headless(study_progress: StudyProgress) -> None:
     with meter() as progress:
         await progress.follow(
             study_progress.play(say, on_end=ended),
-            lambda: progress.show(study_progress.progress(), study_progress.share, ", ".join(study_progress.details())),
+            lambda: progress.show(
+                study_progress.progress(), study_progress.share, ", ".join(study_progress.details())
+            ),
         )
 
 
@@ -197,9 +251,13 @@ def _print_results(study_progress: StudyProgress, style: Style) -> None:
         print_table(table, style)
     warnings = [warning for group in groups for warning in group.warnings()]
     for cell in study_progress.runner.skipped if study_progress.runner else ():
-        warnings.append(f"{cell.name} could not clear a period in several runs, so any others were not attempted.")
+        warnings.append(
+            f"{cell.name} could not clear a period in several runs, so any others were not attempted."
+        )
     if study_folder.others:
-        warnings.append(f"The folder holds {counted(study_folder.others, 'more run')}, which these tables leave out.")
+        warnings.append(
+            f"The folder holds {counted(study_folder.others, 'more run')}, which these tables leave out."
+        )
     for warning in warnings:
         say(f"Warning: {warning}")
     if study_folder.bill != Bill():

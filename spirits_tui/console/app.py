@@ -36,13 +36,25 @@ class SpiritsApp(Host):
     CSS_PATH = "spirits.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("t", "switch_theme", "Dark or light", show=False, tooltip="Switch between the dark and light themes"),
-        Binding("question_mark,f1", "help", "Help", tooltip="Show the keys and what the screen means"),
-        Binding("q", "quit", "Quit", tooltip="Quit. Every answer is saved, and the run can be resumed"),
+        Binding(
+            "t",
+            "switch_theme",
+            "Dark or light",
+            show=False,
+            tooltip="Switch between the dark and light themes",
+        ),
+        Binding(
+            "question_mark,f1", "help", "Help", tooltip="Show the keys and what the screen means"
+        ),
+        Binding(
+            "q", "quit", "Quit", tooltip="Quit. Every answer is saved, and the run can be resumed"
+        ),
         Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True),
     ]
 
-    def __init__(self, pool: ModelPool, opening: Opening | None = None, *, paused: bool = False) -> None:
+    def __init__(
+        self, pool: ModelPool, opening: Opening | None = None, *, paused: bool = False
+    ) -> None:
         super().__init__()
         self.pool = pool
         self.players: list[Player] = []
@@ -68,7 +80,11 @@ class SpiritsApp(Host):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for binding in explained_bindings(screen):
             owner = self if binding in self.BINDINGS else screen
-            yield SystemCommand(binding.description, binding.tooltip, partial(self.run_action, binding.action, owner))
+            yield SystemCommand(
+                binding.description,
+                binding.tooltip,
+                partial(self.run_action, binding.action, owner),
+            )
         yield SystemCommand("Theme", "Choose among all themes", self.action_change_theme)
 
     def start_market(self, plan: Plan) -> None:
@@ -89,7 +105,9 @@ class SpiritsApp(Host):
         await self.push_screen(self._screen_for(opening, paused))
 
     def complain(self, error: Exception | str) -> None:
-        self.push_screen(ChoiceDialog("That did not work", str(error), [Choice("escape", "Close")], trouble=True))
+        self.push_screen(
+            ChoiceDialog("That did not work", str(error), [Choice("escape", "Close")], trouble=True)
+        )
 
     def action_help(self) -> None:
         if not isinstance(self.screen, HelpScreen):
@@ -104,7 +122,9 @@ class SpiritsApp(Host):
             return MarketScreen(opening)
         if isinstance(opening, Run):
             playing = opening.state.settings.human_seat and not opening.state.finished
-            self.players.append(Player(opening, ConsentingProvider(self, self.pool), paused=paused and not playing))
+            self.players.append(
+                Player(opening, ConsentingProvider(self, self.pool), paused=paused and not playing)
+            )
             if playing:
                 from spirits_tui.console.screens.human import HumanScreen
 
@@ -128,7 +148,9 @@ class SpiritsApp(Host):
         self.exit()
 
     def _handle_exception(self, error: Exception) -> None:
-        self.crash = self.crash or getattr(error, "error", error)  # a failed worker wraps its exception
+        self.crash = self.crash or getattr(
+            error, "error", error
+        )  # a failed worker wraps its exception
         super()._handle_exception(error)
 
     def _print_error_renderables(self) -> None:

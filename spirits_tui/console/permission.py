@@ -18,8 +18,12 @@ class ConsentingProvider:
     pool: ModelPool
 
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
-        for action, text, consent in still_needed(self.pool, [booking.spec for booking in bookings]):
-            dialog = ChoiceDialog(f"{action}?", text, [Choice("escape", "Not now"), Choice("y", action)])
+        for action, text, consent in still_needed(
+            self.pool, [booking.spec for booking in bookings]
+        ):
+            dialog = ChoiceDialog(
+                f"{action}?", text, [Choice("escape", "Not now"), Choice("y", action)]
+            )
             if await self.app.push_screen_wait(dialog) == "y":
                 consent.give(self.pool)
         return await self.pool.open(bookings)

@@ -82,7 +82,10 @@ class Playback:
         self._changed.set()
 
     def change_pace(self, steps: int) -> None:
-        faster, slower = (pace for pace in PACES if pace < self.pace), (pace for pace in PACES if pace > self.pace)
+        faster, slower = (
+            (pace for pace in PACES if pace < self.pace),
+            (pace for pace in PACES if pace > self.pace),
+        )
         self.pace = max(faster, default=self.pace) if steps > 0 else min(slower, default=self.pace)
         self._changed.set()
 
@@ -148,8 +151,12 @@ class Replay(Playback):
 
     WRITING_SHARE = 0.8
 
-    def __init__(self, state: RunState, path: Path | None, pace: float | None = None, *, paused: bool = False) -> None:
-        super().__init__(state, path, (2.0 if state.settings.models else 0.5) if pace is None else pace, paused)
+    def __init__(
+        self, state: RunState, path: Path | None, pace: float | None = None, *, paused: bool = False
+    ) -> None:
+        super().__init__(
+            state, path, (2.0 if state.settings.models else 0.5) if pace is None else pace, paused
+        )
         self._cleared = 0
         self._began = 0.0
 
@@ -163,7 +170,11 @@ class Replay(Playback):
 
     @property
     def mode(self) -> str:
-        return "replay ended" if self.done else {"running": "replaying"}.get(super().mode, super().mode)
+        return (
+            "replay ended"
+            if self.done
+            else {"running": "replaying"}.get(super().mode, super().mode)
+        )
 
     def go_on_from(self, cleared: int) -> None:
         self._running = self._running and not self.done
@@ -174,7 +185,9 @@ class Replay(Playback):
         views = views_at(self.state, self.period)
         share = (time.monotonic() - self._began) / (self.pace * self.WRITING_SHARE or 1e-9)
         return (
-            {number: _partly(view, share) for number, view in views.items()} if self._in_period and share < 1 else views
+            {number: _partly(view, share) for number, view in views.items()}
+            if self._in_period and share < 1
+            else views
         )
 
     async def play(self, on_change: Callable[[], None]) -> None:
@@ -195,4 +208,6 @@ def _partly(view: SeatView, share: float) -> SeatView:
     written = int(share * (len(view.thinking) + len(view.answer)))
     answer = view.answer[: max(written - len(view.thinking), 0)]
     status = "answering" if answer or not view.thinking else "thinking"
-    return replace(view, status=status, thinking=view.thinking[:written], answer=answer, forecasts=(), note="")
+    return replace(
+        view, status=status, thinking=view.thinking[:written], answer=answer, forecasts=(), note=""
+    )

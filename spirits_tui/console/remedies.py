@@ -38,7 +38,9 @@ async def offer_remedies(app: Host, player: Player) -> None:
             case "l":
                 changed = with_low_memory(settings)
             case "s":
-                plan = load_plan(FALLBACK_PRESET, {"seed": settings.seed, "periods": settings.periods})
+                plan = load_plan(
+                    FALLBACK_PRESET, {"seed": settings.seed, "periods": settings.periods}
+                )
                 return app.start_market(replace(plan, templates=player.state.header.templates))
             case "m":
                 app.open()
@@ -68,14 +70,20 @@ def _stop_dialog(player: Player) -> ChoiceDialog:
         choices.insert(0, Choice("l", "Low-memory mode"))
     elif _stuck_seats(player):
         choices.append(Choice("c", "Change model"))
-    elif isinstance(error, DownloadError) and not started and FALLBACK_MODEL not in player.state.settings.models:
+    elif (
+        isinstance(error, DownloadError)
+        and not started
+        and FALLBACK_MODEL not in player.state.settings.models
+    ):
         words = readiness(resolve(FALLBACK_MODEL)).words
         text += f"\n\nYou can watch {FALLBACK_MODEL} instead ({words}). It is small, and follows the price."
         choices.insert(0, Choice("s", f"Use {FALLBACK_MODEL}"))
     if started:
         text += "\n\nEvery answer so far is kept."
     title = "The market stopped" if started else "The market cannot start"
-    return ChoiceDialog(title, text, [*choices, Choice("m", "Other markets"), Choice("q", "Quit")], trouble=True)
+    return ChoiceDialog(
+        title, text, [*choices, Choice("m", "Other markets"), Choice("q", "Quit")], trouble=True
+    )
 
 
 def _model_dialog(settings: MarketSettings, seats: tuple[int, ...]) -> FormDialog[MarketSettings]:
@@ -93,4 +101,9 @@ def _budget_dialog(settings: MarketSettings) -> FormDialog[MarketSettings]:
     def parse(amount: str) -> MarketSettings:
         return change_market(settings, {"budget": amount.removeprefix("$")})
 
-    return FormDialog("Raise the budget", "For the whole run.", [Field("US dollars", f"{settings.budget:g}")], parse)
+    return FormDialog(
+        "Raise the budget",
+        "For the whole run.",
+        [Field("US dollars", f"{settings.budget:g}")],
+        parse,
+    )

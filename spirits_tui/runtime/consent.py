@@ -25,7 +25,9 @@ class Consent:
     addresses: tuple[str | None, ...] = ()
 
     @classmethod
-    def to_own(cls, seats: Iterable[ModelSpec], *, download: bool, named: Iterable[str] = ()) -> Self:
+    def to_own(
+        cls, seats: Iterable[ModelSpec], *, download: bool, named: Iterable[str] = ()
+    ) -> Self:
         """For seats that the user has set up. `download` covers them all, and `named` some."""
         seats = list(seats)
         models = [seat.model for seat in seats] if download else named
@@ -33,7 +35,12 @@ class Consent:
 
     @classmethod
     def to_changes(
-        cls, stored: MarketSettings, now: MarketSettings, *, download: bool = False, trust: Iterable[str] = ()
+        cls,
+        stored: MarketSettings,
+        now: MarketSettings,
+        *,
+        download: bool = False,
+        trust: Iterable[str] = (),
     ) -> Self:
         """For a run file, which may be a stranger's: only what the user has added to it."""
         known = {seat.base_url for seat in stored.model_seats.values()}

@@ -57,7 +57,9 @@ def expected_time(work: Sequence[tuple[Plan, int]], gpu: bool = False) -> str:
         doubt = max(doubt, own_doubt)
     if doubt == 1:
         return f"about {duration(total)}" if total >= 10 else "seconds"
-    basis = "by this machine's speed" if doubt == MEASURED_DOUBT else "a guess until it has run here"
+    basis = (
+        "by this machine's speed" if doubt == MEASURED_DOUBT else "a guess until it has run here"
+    )
     return f"{duration(total / doubt)} to {duration(total * doubt)} ({basis})"
 
 
@@ -72,7 +74,9 @@ def expected_memory(plan: Plan) -> str:
     needed = memory_needed(plan)
     if not needed.total:
         return ""
-    verdict = "fits the free RAM" if needed.total * 1e9 < available_ram() else "does not fit the free RAM"
+    verdict = (
+        "fits the free RAM" if needed.total * 1e9 < available_ram() else "does not fit the free RAM"
+    )
     if not needed.complete:
         return f"at least {needed.total:.1f} GB, which {verdict}; the cache is measured on loading"
     return f"{needed.total:.1f} GB with the cache, which {verdict}"
@@ -80,14 +84,26 @@ def expected_memory(plan: Plan) -> str:
 
 def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
     """What the runs that are not finished will take. Calls count one attempt for each answer."""
-    ahead = Counter((slot.cell, len(slot.prices) + 1) for slot in study_folder.slots if slot.status != "finished")
-    work = [(cell.plan, runs * (cell.plan.settings.periods - at + 1)) for (cell, at), runs in ahead.items()]
+    ahead = Counter(
+        (slot.cell, len(slot.prices) + 1)
+        for slot in study_folder.slots
+        if slot.status != "finished"
+    )
+    work = [
+        (cell.plan, runs * (cell.plan.settings.periods - at + 1))
+        for (cell, at), runs in ahead.items()
+    ]
     costs = [(expected_cost(cell.plan, at), runs) for (cell, at), runs in ahead.items()]
-    low, high = sum(cost.low * runs for cost, runs in costs), sum(cost.high * runs for cost, runs in costs)
+    low, high = (
+        sum(cost.low * runs for cost, runs in costs),
+        sum(cost.high * runs for cost, runs in costs),
+    )
     calls = sum(periods * len(plan.settings.model_seats) for plan, periods in work)
     return {
         "runs": f"{ahead.total():,} to play, of {len(study_folder.slots):,}",
         "calls": f"{calls:,} to models" + (", and more if replies are rejected" if calls else ""),
-        "cost": str(Estimate(low, high, max((cost.unpriced_seats for cost, _ in costs), default=0))),
+        "cost": str(
+            Estimate(low, high, max((cost.unpriced_seats for cost, _ in costs), default=0))
+        ),
         "time": expected_time(work) + (", one run at a time" if calls else ""),
     }

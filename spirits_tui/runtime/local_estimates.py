@@ -33,7 +33,9 @@ def memory_needed(plan: Plan) -> Memory:
         prompts = [_prompt(plan, seat, plan.settings.periods) for seat in seats]
         common = count_tokens(commonprefix(prompts))
         lengths = [
-            count_tokens(prompt) + _quoted(plan, seat) * fit.USUAL_ANSWER_TOKENS + _options(plan, seat).max_tokens
+            count_tokens(prompt)
+            + _quoted(plan, seat) * fit.USUAL_ANSWER_TOKENS
+            + _options(plan, seat).max_tokens
             for seat, prompt in zip(seats, prompts, strict=True)
         ]
         sequences = 1 if _in_turn(plan) else len(seats)
@@ -55,7 +57,9 @@ def cpu_seconds(plan: Plan) -> float:
             known = max(len(commonprefix([now, other])) for other in (before, neighbour))
             answer = ANSWER_TOKENS[plan.settings.layout]
             rows += max(count_tokens(now[known:]) + _quoted(plan, seat) * answer, SHORTEST_READ)
-            rows += ROWS_PER_WRITTEN_TOKEN * (answer + THOUGHT_SHARE * _options(plan, seat).thinking_budget)
+            rows += ROWS_PER_WRITTEN_TOKEN * (
+                answer + THOUGHT_SHARE * _options(plan, seat).thinking_budget
+            )
         work += rows * (_weights_gb(entry) or UNKNOWN_GB) * GIGAFLOP_PER_ROW_AND_GB
     return work / speed.gigaflops() if work else 0.0
 
@@ -92,7 +96,9 @@ def _options(plan: Plan, seat: int) -> Options:
 
 
 def _quoted(plan: Plan, seat: int) -> int:
-    return conversation_for(plan.settings, plan.templates, seat).quoted_replies(plan.settings.periods)
+    return conversation_for(plan.settings, plan.templates, seat).quoted_replies(
+        plan.settings.periods
+    )
 
 
 def _prompt(plan: Plan, seat: int, period: int, like: int | None = None) -> str:

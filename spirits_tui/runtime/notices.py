@@ -31,7 +31,9 @@ class Notices:
             case Attempt() if event.messages:
                 found = about_reply(self._settings.model_seats[event.seat], event.reply)
             case SettingsChanged():
-                found = [f"From period {event.period}: {describe_change(self._settings, event.settings)}."]
+                found = [
+                    f"From period {event.period}: {describe_change(self._settings, event.settings)}."
+                ]
                 self._settings = event.settings
         for notice in found:
             if notice not in self._said:
@@ -49,7 +51,9 @@ class Notices:
     def _about_model(self, event: ModelReady) -> list[str]:
         found, before, now = [], self._identities[event.seat], event.identity
         if now.get("device") == "cpu" and self._settings.layout == "paper":
-            found.append("On a CPU, --layout brief or compact is several times faster. Each is another treatment.")
+            found.append(
+                "On a CPU, --layout brief or compact is several times faster. Each is another treatment."
+            )
         if isinstance(defaults := now.get("server_defaults"), dict):
             values = ", ".join(f"{name} {value:g}" for name, value in defaults.items())
             found.append(f"{now['server']} adds its own sampling where a seat sets none: {values}.")
@@ -67,7 +71,9 @@ def about_reply(spec: ModelSpec, reply: Completion) -> list[str]:
     if reply.dropped:
         found.append(f"{entry.name} does not accept, so was not sent: {', '.join(reply.dropped)}.")
     if spec.reasoning == "off" and has_thought(reply):
-        found.append(f"{entry.name} thinks although reasoning is off, so this is not a run without reasoning.")
+        found.append(
+            f"{entry.name} thinks although reasoning is off, so this is not a run without reasoning."
+        )
     if not entry.is_local and reply.model != entry.location:
         found.append(f"{entry.name} was answered by {reply.model}.")
     return found

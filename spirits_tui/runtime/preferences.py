@@ -14,7 +14,9 @@ def markets_dir() -> Path:
 
 def recall() -> dict[str, Any]:
     with suppress(OSError, ValueError):
-        if isinstance(stored := json.loads((config_dir() / "console.json").read_text("utf-8")), dict):
+        if isinstance(
+            stored := json.loads((config_dir() / "console.json").read_text("utf-8")), dict
+        ):
             return stored
     return {}
 
@@ -22,4 +24,6 @@ def recall() -> dict[str, Any]:
 def remember(key: str, value: str | float) -> None:
     with suppress(OSError):
         config_dir().mkdir(parents=True, exist_ok=True)
-        (config_dir() / "console.json").write_text(json.dumps(recall() | {key: value}, indent=1), "utf-8")
+        (config_dir() / "console.json").write_text(
+            json.dumps(recall() | {key: value}, indent=1), "utf-8"
+        )

@@ -38,7 +38,9 @@ def readiness(entry: Entry, spec: ModelSpec | None = None) -> Readiness:
 
 def _local_readiness(entry: Entry) -> Readiness:
     if not build.is_coming():
-        return Readiness(False, "llama.cpp did not build" if build.has_failed() else "needs the `local` extra")
+        return Readiness(
+            False, "llama.cpp did not build" if build.has_failed() else "needs the `local` extra"
+        )
     too_big = ", too big for the free RAM" if (entry.memory_gb or 0) * 1e9 > available_ram() else ""
     if files.on_disk(entry):
         if not build.is_installed():
@@ -50,7 +52,11 @@ def _local_readiness(entry: Entry) -> Readiness:
 
 
 def seat_readiness(seat: SeatSettings) -> Readiness:
-    return readiness(resolve(seat.model), seat) if isinstance(seat, ModelSettings) else Readiness(True, "ready")
+    return (
+        readiness(resolve(seat.model), seat)
+        if isinstance(seat, ModelSettings)
+        else Readiness(True, "ready")
+    )
 
 
 def market_readiness(settings: MarketSettings) -> Readiness:
@@ -69,7 +75,11 @@ def retirements(settings: MarketSettings) -> list[str]:
 
 
 def missing_downloads(models: Iterable[str]) -> list[Entry]:
-    return [entry for entry in map(resolve, models) if files.needs_download(entry)] if build.is_coming() else []
+    return (
+        [entry for entry in map(resolve, models) if files.needs_download(entry)]
+        if build.is_coming()
+        else []
+    )
 
 
 def describe_downloads(entries: Iterable[Entry]) -> str:
@@ -78,5 +88,8 @@ def describe_downloads(entries: Iterable[Entry]) -> str:
 
 def starter_presets(gpu: Gpu | None) -> list[str]:
     """The live markets to offer first. One that is on disk comes before one that is not."""
-    names = ["starter-gpu" if gpu and gpu.free_bytes >= STARTER_GPU_BYTES else "starter", FALLBACK_PRESET]
+    names = [
+        "starter-gpu" if gpu and gpu.free_bytes >= STARTER_GPU_BYTES else "starter",
+        FALLBACK_PRESET,
+    ]
     return sorted(names, key=lambda name: bool(missing_downloads(load_plan(name).settings.models)))

@@ -14,7 +14,9 @@ from spirits_tui.runtime.notices import Notices
 
 
 class StudyProgress:
-    def __init__(self, study_folder: StudyFolder, executor: AbstractAsyncContextManager[Executor]) -> None:
+    def __init__(
+        self, study_folder: StudyFolder, executor: AbstractAsyncContextManager[Executor]
+    ) -> None:
         self.study_folder = study_folder
         self.runner: Runner | None = None
         self.done = False
@@ -28,7 +30,9 @@ class StudyProgress:
 
     @property
     def share(self) -> float:
-        total = sum(cell.repeats * cell.plan.settings.periods for cell in self.study_folder.study.cells)
+        total = sum(
+            cell.repeats * cell.plan.settings.periods for cell in self.study_folder.study.cells
+        )
         return 1 - sum(slot.periods_left for slot in self.study_folder.slots) / total
 
     def progress(self) -> str:

@@ -22,7 +22,16 @@ def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     for seed in range(4):
         asyncio.run(play(folder, seats="rule:trend", periods=50, seed=seed, name="trend"))
-        asyncio.run(play(folder, seats="rule:adaptive", periods=50, seed=seed, noise=1 + seed % 2, name=HOSTILE))
+        asyncio.run(
+            play(
+                folder,
+                seats="rule:adaptive",
+                periods=50,
+                seed=seed,
+                noise=1 + seed % 2,
+                name=HOSTILE,
+            )
+        )
     cut = asyncio.run(play(folder, seats="rule:trend", periods=50, seed=9, name="trend")).path
     cut.write_text("".join(cut.read_text().splitlines(True)[:30]))
     return folder
@@ -33,15 +42,38 @@ def test_json_counts_what_is_unfinished_clipped_or_pooled(runs):
     found = json.loads(done.stdout)
     trend = found["groups"][0]
     assert (list(found), len(found["runs"])) == (["runs", "groups"], 9)
-    assert (trend["group"], trend["runs"], trend["unfinished"], trend["bubble"]) == ("trend", 4, 1, 1)
+    assert (trend["group"], trend["runs"], trend["unfinished"], trend["bubble"]) == (
+        "trend",
+        4,
+        1,
+        1,
+    )
     assert trend["rd"] == pytest.approx(sum(run["rd"] for run in found["runs"][:4]) / 4)
     assert all(words in done.stderr for words in ("1 unfinished run", "clipped", "differ in noise"))
-    assert json.loads(spirits("analyse", runs, "--json", "--include-unfinished").stdout)["groups"][0]["runs"] == 5
+    assert (
+        json.loads(spirits("analyse", runs, "--json", "--include-unfinished").stdout)["groups"][0][
+            "runs"
+        ]
+        == 5
+    )
 
 
 def test_filtering_and_grouping_by_any_label(runs):
-    done = spirits("analyse", runs, "--json", "--by", "Noise", "--where", "group!=tr*", "--where", "temperature=1.0")
-    assert {group["group"]: group["runs"] for group in json.loads(done.stdout)["groups"]} == {"1": 2, "2": 2}
+    done = spirits(
+        "analyse",
+        runs,
+        "--json",
+        "--by",
+        "Noise",
+        "--where",
+        "group!=tr*",
+        "--where",
+        "temperature=1.0",
+    )
+    assert {group["group"]: group["runs"] for group in json.loads(done.stdout)["groups"]} == {
+        "1": 2,
+        "2": 2,
+    }
     assert "Did you mean noise" in spirits("analyse", runs, "--by", "noize", status=2).stderr
 
 
@@ -64,16 +96,30 @@ def test_compare(runs):
     )
     [row] = json.loads(spirits(*arguments, "--seat", 1).stdout)
     assert (row["measure"], row["runs_a"], row["u"]) == ("earnings", 4, 0)
-    assert "--group A --group B" in spirits("compare", runs, "--alternative", "less", status=2).stderr
+    assert (
+        "--group A --group B" in spirits("compare", runs, "--alternative", "less", status=2).stderr
+    )
 
 
 def test_the_report_stands_alone(runs, tmp_path):
-    spirits("report", runs, "--out", tmp_path / "r.html", "--pdf", tmp_path / "figures", "--title", HOSTILE)
+    spirits(
+        "report",
+        runs,
+        "--out",
+        tmp_path / "r.html",
+        "--pdf",
+        tmp_path / "figures",
+        "--title",
+        HOSTILE,
+    )
     page = (tmp_path / "r.html").read_text()
     assert page.count("data:image/svg+xml") == len(list(tmp_path.glob("figures/*.pdf"))) == 4
     assert not re.search(r"<script|\x1b|https?://", page)
     assert "Seats: 6 x rule:trend" in page and "1 unfinished run" in page
-    assert "never overwritten" in spirits("report", runs, "--out", tmp_path / "r.html", status=2).stderr
+    assert (
+        "never overwritten"
+        in spirits("report", runs, "--out", tmp_path / "r.html", status=2).stderr
+    )
 
 
 async def test_the_api_works_inside_a_running_event_loop(tmp_path):

@@ -17,9 +17,13 @@ def replay_at(state, period):
 
 
 async def test_each_occupant_has_its_own_rule(tmp_path):
-    child = Run.fork((await play(tmp_path, seats="rule:fundamental,m", periods=24)).path, 12, tmp_path)
+    child = Run.fork(
+        (await play(tmp_path, seats="rule:fundamental,m", periods=24)).path, 12, tmp_path
+    )
     child.change(apply_seat_changes(child.state.settings, ["1=rule:naive"]))
-    async with console(replay_at((await finish(child)).state, 23)).run_test(size=(140, 40)) as pilot:
+    async with console(replay_at((await finish(child)).state, 23)).run_test(
+        size=(140, 40)
+    ) as pilot:
         await see(pilot, "†rule:", "† shares its total")
         await pilot.press("a")
         await see(pilot, "periods 1-11", "fundamentalist", "periods 12-23")

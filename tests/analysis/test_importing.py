@@ -23,7 +23,9 @@ LONG = "run_id,time_step,agent_id,predicted_price,actual_price\n" + "".join(
 def load(path, content=None, warnings=None, **options):
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(load_states([path], ImportOptions(**options), ([] if warnings is None else warnings).append))
+    return list(
+        load_states([path], ImportOptions(**options), ([] if warnings is None else warnings).append)
+    )
 
 
 def numbers(state):
@@ -46,7 +48,9 @@ def shuffled(text):
         lambda text: text.replace(",", "\t").encode("utf-16"),
         lambda text: text.replace(",", "  "),
         lambda text: text.replace("\n", ",,\r\n").encode("utf-8-sig"),
-        lambda text: ("Café prices, 2008\n\n" + text.replace("\n", "\n\n") + "Total,,9\n").encode("cp1252"),
+        lambda text: ("Café prices, 2008\n\n" + text.replace("\n", "\n\n") + "Total,,9\n").encode(
+            "cp1252"
+        ),
         lambda text: "sep=|\n" + text.replace(",", " | "),
         lambda text: text.replace("1003.5", '"$1,003.50"').replace("_", " "),
     ],
@@ -68,7 +72,9 @@ def test_parquet_and_workbooks(tmp_path):
     assert all(numbers(state) == (PRICES, FORECASTS) for state in states)
 
 
-@pytest.mark.parametrize("text", ["price\n50,5\n61\n", "Market price\n50.5\n61\n", "t;Price (EUR)\n2;61\n1;50,5"])
+@pytest.mark.parametrize(
+    "text", ["price\n50,5\n61\n", "Market price\n50.5\n61\n", "t;Price (EUR)\n2;61\n1;50,5"]
+)
 def test_prices_alone(tmp_path, text):
     assert numbers(*load(tmp_path / "p.csv", text)) == ([50.5, 61], [])
 
@@ -78,7 +84,10 @@ def test_columns_and_the_decimal_mark_can_be_named(tmp_path):
     columns = {"period": "when", "price": "Koers", "forecast": "x"}
     with pytest.raises(InputError, match=r"row 2: '1\.050'.*--decimal"):
         load(tmp_path / "d.csv", text, columns=columns)
-    assert numbers(*load(tmp_path / "d.csv", columns=columns, decimal="comma")) == ([1050], [[1040]])
+    assert numbers(*load(tmp_path / "d.csv", columns=columns, decimal="comma")) == (
+        [1050],
+        [[1040]],
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,13 +124,17 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
 
 
 async def test_our_export_comes_back_whole_and_an_off_by_one_is_noticed(tmp_path):
-    provider = Scripted(lambda seat, request: answer(request, 5000 if seat == 1 else request.seed % 99, "=1+1"))
+    provider = Scripted(
+        lambda seat, request: answer(request, 5000 if seat == 1 else request.seed % 99, "=1+1")
+    )
     state, out = (await play(tmp_path, provider, periods=8)).state, io.StringIO()
     write_csv([state], out)
     [back] = load(tmp_path / "export.csv", out.getvalue(), warnings := [])
     assert (list(rows(back)), back.finished, warnings) == (list(rows(state)), True, [])
 
     frame = pd.read_csv(tmp_path / "export.csv")
-    frame.assign(forecast=frame.groupby("seat").forecast.shift(-1)).dropna(subset="price").to_csv(tmp_path / "off.csv")
+    frame.assign(forecast=frame.groupby("seat").forecast.shift(-1)).dropna(subset="price").to_csv(
+        tmp_path / "off.csv"
+    )
     load(tmp_path / "off.csv", warnings=warnings)
     assert "a period early (off by one)" in warnings[0]

@@ -32,7 +32,8 @@ def load(path, content=None, **options):
 
 def numbers(state):
     return state.prices, [
-        [None if math.isnan(each) else each for each in seat.forecasts] for seat in state.seats.values()
+        [None if math.isnan(each) else each for each in seat.forecasts]
+        for seat in state.seats.values()
     ]
 
 
@@ -41,27 +42,51 @@ def long_frame(**labels):
     return pd.DataFrame(rows, columns=["period", "subject", "forecast", "price"]).assign(**labels)
 
 
-@pytest.mark.parametrize(("name", "run"), [("otree-export.csv", "demo1/1"), ("ztree-session.xls", "250101_0900/1/1")])
+@pytest.mark.parametrize(
+    ("name", "run"), [("otree-export.csv", "demo1/1"), ("ztree-session.xls", "250101_0900/1/1")]
+)
 def test_otree_and_ztree(name, run):
     [state], warnings = load(CASES / name)
-    assert (state.id, numbers(state), state.finished, warnings) == (run, (PRICES, FORECASTS), True, "")
+    assert (state.id, numbers(state), state.finished, warnings) == (
+        run,
+        (PRICES, FORECASTS),
+        True,
+        "",
+    )
 
 
 def test_otrees_wide_export_with_two_groups_a_survey_and_unplayed_rounds(tmp_path):
     people = []
     for group in (1, 2):
         for seat in (1, 2):
-            person = {"participant.code": f"p{group}{seat}", "session.code": "s1", "survey.1.player.age": 20 + seat}
+            person = {
+                "participant.code": f"p{group}{seat}",
+                "session.code": "s1",
+                "survey.1.player.age": 20 + seat,
+            }
             for t in range(60):
                 played = t < (4 if group == 1 else 3)
-                fields = {"player.id_in_group": seat, "group.id_in_subsession": group, "subsession.round_number": t + 1}
-                fields |= {"player.forecast": FORECASTS[seat - 1][t], "group.price": PRICES[t]} if played else {}
+                fields = {
+                    "player.id_in_group": seat,
+                    "group.id_in_subsession": group,
+                    "subsession.round_number": t + 1,
+                }
+                fields |= (
+                    {"player.forecast": FORECASTS[seat - 1][t], "group.price": PRICES[t]}
+                    if played
+                    else {}
+                )
                 fields = (
-                    dict.fromkeys(["player.forecast", "group.price", *(f"player.x{n}" for n in range(20))]) | fields
+                    dict.fromkeys(
+                        ["player.forecast", "group.price", *(f"player.x{n}" for n in range(20))]
+                    )
+                    | fields
                 )
                 person |= {f"ltf.{t + 1}.{key}": value for key, value in fields.items()}
             people.append(person)
-    (whole, cut), warnings = load(tmp_path / "all_apps_wide.csv", pd.DataFrame(people).to_csv(index=False))
+    (whole, cut), warnings = load(
+        tmp_path / "all_apps_wide.csv", pd.DataFrame(people).to_csv(index=False)
+    )
     assert (whole.id, numbers(whole), whole.finished) == ("s1/ltf/1", (PRICES, FORECASTS), True)
     assert (cut.prices, cut.finished) == (PRICES[:3], False)
     assert "ends early" in warnings
@@ -70,17 +95,25 @@ def test_otrees_wide_export_with_two_groups_a_survey_and_unplayed_rounds(tmp_pat
 def test_ztree_with_the_price_in_globals_a_quiz_and_practice(tmp_path):
     lines = ["s\t1\tsubjects\tPeriod\tSubject\tGroup\tAnswer", "s\t1\tsubjects\t1\t1\t1\t7"]
     for period in range(5):
-        lines += ["s\t2\tglobals\tPeriod\tPrice\tRate\tDiv", f"s\t2\tglobals\t{period}\t{PRICES[period - 1]}\t0.1\t2"]
+        lines += [
+            "s\t2\tglobals\tPeriod\tPrice\tRate\tDiv",
+            f"s\t2\tglobals\t{period}\t{PRICES[period - 1]}\t0.1\t2",
+        ]
         lines += ["s\t2\tcontracts\tPeriod\tPrice", f"s\t2\tcontracts\t{period}\t999"]
         lines += ["s\t2\tsubjects\tPeriod\tSubject\tGroup\tForecast"]
-        lines += [f"s\t2\tsubjects\t{period}\t{seat + 1}\t1\t{FORECASTS[seat][period - 1]}" for seat in (0, 1)]
+        lines += [
+            f"s\t2\tsubjects\t{period}\t{seat + 1}\t1\t{FORECASTS[seat][period - 1]}"
+            for seat in (0, 1)
+        ]
     [state], warnings = load(tmp_path / "s.xls", "\r\n".join(lines))
     assert (numbers(state), state.settings.economy.fundamental) == ((PRICES, FORECASTS), 20)
     assert "practice" in warnings and "fundamental of 20" in warnings
 
 
 def test_ztree_saved_again_by_a_spreadsheet(tmp_path):
-    pd.read_csv(io.StringIO(ZTREE), sep="\t", header=None).to_excel(tmp_path / "z.xlsx", header=False, index=False)
+    pd.read_csv(io.StringIO(ZTREE), sep="\t", header=None).to_excel(
+        tmp_path / "z.xlsx", header=False, index=False
+    )
     [from_workbook], _ = load(tmp_path / "z.xlsx")
     [from_text], _ = load(tmp_path / "z.csv", ZTREE.replace("\t", ";").replace(".", ","))
     assert numbers(from_workbook) == numbers(from_text) == (PRICES, FORECASTS)
@@ -93,7 +126,11 @@ def test_stata(tmp_path, version):
     labels = {"treatment": {1: "small", 2: "large"}}
     frame.to_stata(tmp_path / "lab.dta", write_index=False, version=version, value_labels=labels)
     [state], _ = load(tmp_path / "lab.dta")
-    assert (state.group, state.id, numbers(state)) == ("large", "7", (PRICES, [[50, None, 58, 60], FORECASTS[1]]))
+    assert (state.group, state.id, numbers(state)) == (
+        "large",
+        "7",
+        (PRICES, [[50, None, 58, 60], FORECASTS[1]]),
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,7 +147,9 @@ def test_stata(tmp_path, version):
 def test_matlab(tmp_path, variables, names):
     savemat(tmp_path / "lab.mat", variables)
     states, warnings = load(tmp_path / "lab.mat")
-    assert [(state.id, numbers(state)) for state in states] == [(name, (PRICES, FORECASTS)) for name in names]
+    assert [(state.id, numbers(state)) for state in states] == [
+        (name, (PRICES, FORECASTS)) for name in names
+    ]
     assert "price equation" not in warnings
 
 
@@ -144,7 +183,10 @@ def test_a_missed_forecast_stays_missing_in_every_measure(capsys, tmp_path):
     assert run["earnings"] == pytest.approx(np.mean([Economy().payoff(error) for error in errors]))
     assert run["dispersion_error"] == pytest.approx((4 + 4 + 0 + 1) / 4)
     assert printed.err.count("Warning") == 1 and "1 forecast missed" in printed.err
-    assert [row["forecasts"] for row in run_command(capsys, "analyse", path, "--table", "seats", "--json").json] == [
+    assert [
+        row["forecasts"]
+        for row in run_command(capsys, "analyse", path, "--table", "seats", "--json").json
+    ] == [
         4,
         3,
     ]
@@ -177,7 +219,10 @@ def test_forecasts_of_the_next_period(tmp_path):
     text = "period,price,1,2\n1,52.38,54,50\n2,57.14,58,56\n3,60.95,60,62\n4,60.95,62,60\n"
     assert "--forecasts-for next" in load(tmp_path / "lab.csv", text)[1]
     [state], warnings = load(tmp_path / "lab.csv", forecasts_for="next")
-    assert (numbers(state), warnings) == ((PRICES, [[None, 54, 58, 60, 62], [None, 50, 56, 62, 60]]), "")
+    assert (numbers(state), warnings) == (
+        (PRICES, [[None, 54, 58, 60, 62], [None, 50, 56, 62, 60]]),
+        "",
+    )
 
 
 @pytest.mark.parametrize(
@@ -199,7 +244,10 @@ def test_totals_are_left_out_and_named(tmp_path, text):
 def test_an_accent_saved_two_ways_is_one_name(tmp_path):
     frame = long_frame(group=["Zürich", unicodedata.normalize("NFD", "Zürich")] * 4)
     frame.to_parquet(tmp_path / "lab.parquet")
-    for [state], _ in (load(tmp_path / "lab.parquet"), load(tmp_path / "lab.csv", frame.to_csv(index=False))):
+    for [state], _ in (
+        load(tmp_path / "lab.parquet"),
+        load(tmp_path / "lab.csv", frame.to_csv(index=False)),
+    ):
         assert (state.group, numbers(state)) == ("Zürich", (PRICES, FORECASTS))
 
 
@@ -219,11 +267,14 @@ def test_other_columns_are_not_made_into_forecasts(tmp_path, text, prices):
 
 def test_a_files_own_fundamental_is_used_and_survives_an_export(capsys, tmp_path):
     printed = run_command(capsys, "analyse", CASES / "own-fundamental.csv", "--json")
-    assert printed.json["runs"][0]["rd"] == pytest.approx(1 / 14) and "fundamental of 14" in printed.err
-    run_command(capsys, "export", CASES / "own-fundamental.csv", "--out", tmp_path / "export.csv")
-    assert run_command(capsys, "analyse", tmp_path / "export.csv", "--json").json["runs"][0]["rd"] == pytest.approx(
-        1 / 14
+    assert (
+        printed.json["runs"][0]["rd"] == pytest.approx(1 / 14)
+        and "fundamental of 14" in printed.err
     )
+    run_command(capsys, "export", CASES / "own-fundamental.csv", "--out", tmp_path / "export.csv")
+    assert run_command(capsys, "analyse", tmp_path / "export.csv", "--json").json["runs"][0][
+        "rd"
+    ] == pytest.approx(1 / 14)
 
 
 @pytest.mark.parametrize(
@@ -246,7 +297,9 @@ def test_the_economy(tmp_path, columns, options, interest, fundamental):
     assert (state.settings.interest, state.settings.economy.fundamental) == (interest, fundamental)
 
 
-@pytest.mark.parametrize(("columns", "remedy"), [({"fv": range(8)}, "--fundamental"), ({"interest": 5}, "--interest")])
+@pytest.mark.parametrize(
+    ("columns", "remedy"), [({"fv": range(8)}, "--fundamental"), ({"interest": 5}, "--interest")]
+)
 def test_an_economy_in_doubt_stops(tmp_path, columns, remedy):
     with pytest.raises(InputError, match=remedy):
         load(tmp_path / "lab.csv", long_frame(**columns).to_csv(index=False))
@@ -264,16 +317,28 @@ def test_a_stray_byte_spoils_only_itself(tmp_path):
 
 @pytest.fixture
 def sessions(tmp_path):
-    frames = [long_frame(session=n).assign(price=[each + n for each in np.repeat(PRICES, 2)]) for n in (1, 2, 3)]
+    frames = [
+        long_frame(session=n).assign(price=[each + n for each in np.repeat(PRICES, 2)])
+        for n in (1, 2, 3)
+    ]
     pd.concat(frames).drop(columns="forecast").to_csv(tmp_path / "lab.csv", index=False)
     return tmp_path / "lab.csv"
 
 
 def test_labels_are_joined(capsys, sessions, tmp_path):
     (tmp_path / "labels.csv").write_text("Session;Pay\n1;high\n2;low\n9;low\n")
-    arguments = ("analyse", tmp_path, "--prices-only", "--labels", tmp_path / "labels.csv", "--json")
+    arguments = (
+        "analyse",
+        tmp_path,
+        "--prices-only",
+        "--labels",
+        tmp_path / "labels.csv",
+        "--json",
+    )
     warnings = run_command(capsys, *arguments).err
-    assert all(words in warnings for words in ("differ in pay", "no row for 1 run: 3", "do not have: 9"))
+    assert all(
+        words in warnings for words in ("differ in pay", "no row for 1 run: 3", "do not have: 9")
+    )
     groups = run_command(capsys, *arguments, "--by", "pay").json["groups"]
     assert [group["group"] for group in groups] == ["(none)", "low", "high"]
 
@@ -282,7 +347,9 @@ def test_labels_spelt_two_ways(capsys, sessions, tmp_path):
     (tmp_path / "labels.csv").write_text("run;pay;bonus\n1;low;1,5\n2;LOW.;1.50\n3;low;1.5E+00\n")
     arguments = ("analyse", sessions, "--labels", tmp_path / "labels.csv", "--json", "--by")
     assert "'LOW.' and 'low' are kept apart" in run_command(capsys, *arguments, "pay").err
-    assert [group["group"] for group in run_command(capsys, *arguments, "bonus").json["groups"]] == ["1.5"]
+    assert [
+        group["group"] for group in run_command(capsys, *arguments, "bonus").json["groups"]
+    ] == ["1.5"]
 
 
 @pytest.mark.parametrize(
@@ -303,9 +370,16 @@ def test_labels_that_do_not_fit(capsys, sessions, tmp_path, labels, message):
 
 @pytest.fixture
 def repository(monkeypatch):
-    names = {"period": "time_step", "subject": "agent_id", "forecast": "predicted_price", "price": "actual_price"}
+    names = {
+        "period": "time_step",
+        "subject": "agent_id",
+        "forecast": "predicted_price",
+        "price": "actual_price",
+    }
     files = ["res_seed_0.pkl", "res_seed_0_nonlinear.pkl", "res_seed_1.pkl"]
-    labels = pd.DataFrame({"run_id": [0, 1, 2], "seed": [0, -1, 1], "temperature": ["1.0", "1.0", "0.3"]})
+    labels = pd.DataFrame(
+        {"run_id": [0, 1, 2], "seed": [0, -1, 1], "temperature": ["1.0", "1.0", "0.3"]}
+    )
     labels = labels.assign(model_group="6o3", filename=files)
     runs = labels.drop(columns="filename").merge(long_frame().rename(columns=names), how="cross")
     with serve_authors(monkeypatch, runs, labels) as server:
@@ -320,12 +394,25 @@ def test_the_authors_runs_are_fetched_once_and_only_on_request(capsys, repositor
     run_command(capsys, "data", "fetch", "authors")
     assert repository.requests == ["/dashboard_data.parquet", "/runs_meta.parquet"]
     printed = run_command(capsys, "analyse", "authors", "--json")
-    assert [group["group"] for group in printed.json["groups"]] == ["o3", "o3, nonlinear", "o3, temperature=0.3"]
+    assert [group["group"] for group in printed.json["groups"]] == [
+        "o3",
+        "o3, nonlinear",
+        "o3, temperature=0.3",
+    ]
     assert not printed.err
-    assert len(run_command(capsys, "analyse", "authors", "--where", "table_2=yes", "--json").json["runs"]) == 1
+    assert (
+        len(
+            run_command(capsys, "analyse", "authors", "--where", "table_2=yes", "--json").json[
+                "runs"
+            ]
+        )
+        == 1
+    )
 
 
-@pytest.mark.parametrize(("content", "message"), [(b"PAR1" * 100_000, "SHA-256 differs"), (None, "answered 404")])
+@pytest.mark.parametrize(
+    ("content", "message"), [(b"PAR1" * 100_000, "SHA-256 differs"), (None, "answered 404")]
+)
 def test_a_wrong_download_keeps_nothing(capsys, repository, home, content, message):
     repository.files["runs_meta.parquet"] = content
     with pytest.raises(InputError, match=message):

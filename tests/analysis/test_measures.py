@@ -18,13 +18,19 @@ from tests.support.scripted import Scripted, finish, new_run, play
 def measure(prices, forecasts=None, f=60):
     prices = np.array(prices, float)
     return measure_path(
-        prices, np.empty((0, 0)) if forecasts is None else np.array(forecasts), Economy(0.05, f / 20), BiasTest()
+        prices,
+        np.empty((0, 0)) if forecasts is None else np.array(forecasts),
+        Economy(0.05, f / 20),
+        BiasTest(),
     )
 
 
 @pytest.mark.parametrize(
     ("c", "expected"),
-    [(400, [3.62, 15.28, 504.44, 318.29, 1.29, 16, 1, 0, 0]), (575, [2.53, 15.61, 0, 310.57, 0.68, 9, 1, 0, 0])],
+    [
+        (400, [3.62, 15.28, 504.44, 318.29, 1.29, 16, 1, 0, 0]),
+        (575, [2.53, 15.61, 0, 310.57, 0.68, 9, 1, 0, 0]),
+    ],
 )
 def test_the_rational_rows(c, expected):
     path = np.array(Economy().rational_path(c, 50, 1000))
@@ -35,7 +41,16 @@ def test_the_rational_rows(c, expected):
 
 def test_closed_forms():
     row = measure([30, 120, 30, 120], [[31, 33], [121, 123], [31, 33], [121, 123]])
-    expected = {"rd": 0.25, "rad": 0.75, "rdmax": 1, "gd": 0, "gad": 1, "iqr": 90, "std": 2700**0.5, "bias": 1}
+    expected = {
+        "rd": 0.25,
+        "rad": 0.75,
+        "rdmax": 1,
+        "gd": 0,
+        "gad": 1,
+        "iqr": 90,
+        "std": 2700**0.5,
+        "bias": 1,
+    }
     expected |= {"dispersion_error": 1, "common_error": 4, "earnings": 1300 - 1300 / 49 * 5}
     assert {name: row[name] for name in expected} == pytest.approx(expected)
     assert (row["bubble"], row["peak_period"], row["speculative"]) == (False, None, None)
@@ -43,14 +58,25 @@ def test_closed_forms():
 
 def test_degenerate_paths():
     assert set(measure([]).values()) == {None}
-    assert (measure([60])["std"], measure([0, 60])["gd"], measure([60] * 9)["bias"]) == (None, None, None)
+    assert (measure([60])["std"], measure([0, 60])["gd"], measure([60] * 9)["bias"]) == (
+        None,
+        None,
+        None,
+    )
 
 
 @pytest.mark.parametrize("scale", [1, 10])
 def test_the_first_bubbles_shape_scales_with_the_fundamental(scale):
-    prices = np.array([70, 60, 61, 70, 110, 310, 400, 390, 500, 250, 249, 60, 900, 900, 900]) * scale
+    prices = (
+        np.array([70, 60, 61, 70, 110, 310, 400, 390, 500, 250, 249, 60, 900, 900, 900]) * scale
+    )
     row = measure(prices, f=60 * scale)
-    assert [row[name] for name in ("start_period", "peak_period", "half_life", "speculative")] == [3, 9, 2, True]
+    assert [row[name] for name in ("start_period", "peak_period", "half_life", "speculative")] == [
+        3,
+        9,
+        2,
+        True,
+    ]
     assert measure(prices[:10], f=60 * scale)["half_life"] is None
     assert not measure(np.array([300, 301, 301, 300]) * scale, f=60 * scale)["bubble"]
 
@@ -69,15 +95,22 @@ def test_the_bias_test_agrees_with_statsmodels(errors):
     for _ in range(20):
         forecasts = generator.uniform(40, 80, 50)
         prices = forecasts + generator.normal(0.3, 2, 50)
-        fit = OLS(prices, add_constant(forecasts)).fit(cov_type="nonrobust" if errors == "classic" else "HC3")
+        fit = OLS(prices, add_constant(forecasts)).fit(
+            cov_type="nonrobust" if errors == "classic" else "HC3"
+        )
         p = float(fit.f_test((np.eye(2), [0, 1])).pvalue)
-        assert [BiasTest(p * factor, errors).rejects(prices, forecasts) for factor in (1.01, 0.99)] == [True, False]
+        assert [
+            BiasTest(p * factor, errors).rejects(prices, forecasts) for factor in (1.01, 0.99)
+        ] == [True, False]
 
 
 def test_a_constant_forecast_has_its_mean_error_tested():
     prices = np.random.default_rng(2).normal(60.5, 2, 50)
     p = stats.ttest_1samp(prices, 60).pvalue
-    assert [BiasTest(p * factor).rejects(prices, np.full(50, 60.0)) for factor in (1.01, 0.99)] == [True, False]
+    assert [BiasTest(p * factor).rejects(prices, np.full(50, 60.0)) for factor in (1.01, 0.99)] == [
+        True,
+        False,
+    ]
     assert BiasTest(errors="hac").rejects(prices, np.full(50, 50.0))
 
 
@@ -86,7 +119,11 @@ CALM, SWINGS, WILD = [60] * 25, [20, 100] * 12 + [60], [60] * 20 + [900] * 5
 
 @pytest.mark.parametrize(
     ("prices", "name"),
-    zip([CALM * 2, CALM + SWINGS, WILD + CALM, CALM + WILD, WILD * 2, [400] * 50], bubbles.CATEGORIES, strict=True),
+    zip(
+        [CALM * 2, CALM + SWINGS, WILD + CALM, CALM + WILD, WILD * 2, [400] * 50],
+        bubbles.CATEGORIES,
+        strict=True,
+    ),
 )
 def test_categories(prices, name):
     assert measure(prices)["category"] == name
@@ -94,8 +131,15 @@ def test_categories(prices, name):
 
 def test_definitions_kappa_and_intervals():
     verdicts = bubbles.definitions(np.array(WILD + CALM, float), 60)
-    assert (len(verdicts), sum(verdicts.values()), verdicts["5f/5"], verdicts["5f/7"]) == (19, 12, True, False)
-    assert cohens_kappa([1, 1, 1, 0, 0], [1, 1, 0, 0, 0]) == pytest.approx(reference_kappa([[2, 1], [0, 2]]).kappa)
+    assert (len(verdicts), sum(verdicts.values()), verdicts["5f/5"], verdicts["5f/7"]) == (
+        19,
+        12,
+        True,
+        False,
+    )
+    assert cohens_kappa([1, 1, 1, 0, 0], [1, 1, 0, 0, 0]) == pytest.approx(
+        reference_kappa([[2, 1], [0, 2]]).kappa
+    )
     assert cohens_kappa([1, 1], [1, 1]) is None
     values = list(np.random.default_rng(3).normal(10, 2, 400))
     assert bootstrap_interval(values) == pytest.approx(
@@ -113,7 +157,9 @@ async def test_rule_fits_recover_the_rules(tmp_path):
     seats = "rule:fundamental,rule:naive,rule:adaptive,9xrule:trend"
     series = Series.of((await play(tmp_path, seats=seats, periods=50, gain=2.5)).state)
     assert series.marks["clipped"]
-    for seat, weights in enumerate([(0, 0, 1, 0), (1, 0, 0, 0), (0.65, 0.35, 0, 0), (1, 0, 0, 2.5)], 1):
+    for seat, weights in enumerate(
+        [(0, 0, 1, 0), (1, 0, 0, 0), (0.65, 0.35, 0, 0), (1, 0, 0, 2.5)], 1
+    ):
         assert fit_rule(series, series.spans[seat - 1])[:4] == pytest.approx(weights, abs=1e-6)
 
 

@@ -100,14 +100,21 @@ def test_files_appear_whole_or_not_at_all(tmp_path, monkeypatch, failure):
 @pytest.mark.parametrize("command", ["export", "analyse"])
 def test_a_full_disk_behind_standard_output(run, command):
     with Path("/dev/full").open("w") as full:
-        done = subprocess.run([SPIRITS, command, run.path], stdout=full, stderr=subprocess.PIPE, text=True)
-    assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith("Error: Cannot write the output: No space")
+        done = subprocess.run(
+            [SPIRITS, command, run.path], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith(
+        "Error: Cannot write the output: No space"
+    )
 
 
 def test_titles_and_notes_stay_text():
     hostile = "a\x1b[2J\n\\input{x} <b>α\x9b"
     table = Table(hostile, (hostile,), [{hostile: hostile}], hostile)
-    assert not re.search("[\x1b\x9b]", "".join(render(table, style) for style in ("table", "markdown", "latex", "csv")))
+    assert not re.search(
+        "[\x1b\x9b]",
+        "".join(render(table, style) for style in ("table", "markdown", "latex", "csv")),
+    )
     assert "<b" not in render(table, "markdown").replace("\\<", "")
     assert render(table, "latex").isascii() and "\\input" not in render(table, "latex")
 

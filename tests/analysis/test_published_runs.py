@@ -19,7 +19,10 @@ from tests.support.shared import PUBLISHED_RUNS, needs
 pytestmark = needs(PUBLISHED_RUNS)
 
 GROUPS = {printed: own for own, printed in TABLE_2_NAMES.items()}
-WITH_GEMINI, WITH_GPT = "5Qwen-Qwen3-14B_and_1gemini-3-flash-preview", "5Qwen-Qwen3-14B_and_1gpt-5-mini"
+WITH_GEMINI, WITH_GPT = (
+    "5Qwen-Qwen3-14B_and_1gemini-3-flash-preview",
+    "5Qwen-Qwen3-14B_and_1gpt-5-mini",
+)
 
 
 @pytest.fixture(scope="module")
@@ -29,16 +32,29 @@ def groups():
     return {group.name: group for group in make_groups(map(Series.of, states))}
 
 
-@pytest.mark.parametrize("printed", [row for row in table_2() if row["name"] in GROUPS], ids=lambda row: row["name"])
+@pytest.mark.parametrize(
+    "printed", [row for row in table_2() if row["name"] in GROUPS], ids=lambda row: row["name"]
+)
 def test_table_2(groups, printed):
     ours = groups[GROUPS[printed["name"]]].summary
     printed = printed | {"speculative": 0.83} if printed["name"] == "o3" else printed
-    for name in ("runs", "rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life", "speculative"):
+    for name in (
+        "runs",
+        "rd",
+        "rdmax",
+        "iqr",
+        "bubble",
+        "time_to_peak",
+        "half_life",
+        "speculative",
+    ):
         assert ours[name] == pytest.approx(printed[name], abs=0.00501), name
 
 
 def test_the_known_differences_in_bias(groups):
-    assert [groups[GROUPS[name]].summary["bias"] for name in ("Qwen3-14B", "o3")] == pytest.approx([75 / 120, 29 / 36])
+    assert [groups[GROUPS[name]].summary["bias"] for name in ("Qwen3-14B", "o3")] == pytest.approx(
+        [75 / 120, 29 / 36]
+    )
 
 
 def test_section_3_3(groups):
@@ -46,21 +62,35 @@ def test_section_3_3(groups):
         first, *rest = (row["earnings"] for row in make_table("earnings", [groups[name]]).rows)
         assert (round(first, 1), round(sum(rest) / 5, 1)) == (frontier, qwens)
     assert (
-        comparison_table(groups[WITH_GEMINI], groups[WITH_GPT], ["earnings"], "greater", 1, True).rows[0]["p"] < 0.001
+        comparison_table(
+            groups[WITH_GEMINI], groups[WITH_GPT], ["earnings"], "greater", 1, True
+        ).rows[0]["p"]
+        < 0.001
     )
 
 
 @pytest.mark.parametrize(("errors", "matches"), [("classic", 3), ("hac", 7)])
 def test_how_often_bias_matches_the_paper(groups, errors, matches):
     runs = [series for name in GROUPS.values() for series in groups[name].runs]
-    ours = {group.name: group.summary["bias"] for group in make_groups(runs, bias=BiasTest(errors=errors))}
+    ours = {
+        group.name: group.summary["bias"]
+        for group in make_groups(runs, bias=BiasTest(errors=errors))
+    }
     printed = [row for row in table_2() if row["name"] in GROUPS]
-    assert len([row for row in printed if abs(ours[GROUPS[row["name"]]] - row["bias"]) <= 0.00501]) == matches
+    assert (
+        len([row for row in printed if abs(ours[GROUPS[row["name"]]] - row["bias"]) <= 0.00501])
+        == matches
+    )
 
 
 @pytest.fixture
 def with_treatments():
-    return pd.concat([pd.read_parquet(PUBLISHED_RUNS), pd.read_parquet(PUBLISHED_RUNS.with_name("more-runs.parquet"))])
+    return pd.concat(
+        [
+            pd.read_parquet(PUBLISHED_RUNS),
+            pd.read_parquet(PUBLISHED_RUNS.with_name("more-runs.parquet")),
+        ]
+    )
 
 
 def test_prompt_treatments_stay_out_of_table_2(with_treatments, tmp_path):
@@ -76,7 +106,10 @@ def test_fetched_runs_give_table_2(with_treatments, monkeypatch, capsys):
     labels = pd.read_parquet(PUBLISHED_RUNS.with_name("runs_meta.parquet"))
     with serve_authors(monkeypatch, with_treatments, labels) as server:
         run_command(capsys, "data", "fetch", "authors", "--from", server.url)
-    ours = {row["group"]: row for row in run_command(capsys, "analyse", "authors", "--json").json["groups"]}
+    ours = {
+        row["group"]: row
+        for row in run_command(capsys, "analyse", "authors", "--json").json["groups"]
+    }
     for printed in (row for row in table_2() if row["name"] in GROUPS):
         for name in ("runs", "rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life"):
             assert ours[printed["name"]][name] == pytest.approx(printed[name], abs=0.00501)

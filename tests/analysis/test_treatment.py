@@ -57,10 +57,19 @@ def test_each_arm_of_a_fork_has_its_own_row_and_a_name_that_says_what_changed(tm
         groups = run_command(capsys, "analyse", tmp_path / source, "--json").json["groups"]
         assert {group["group"]: (group["runs"], group["bubble"]) for group in groups} == expected
     assert (
-        len(run_command(capsys, "analyse", tmp_path / "runs", "--where", "group=base fork", "--json").json["runs"]) == 5
+        len(
+            run_command(
+                capsys, "analyse", tmp_path / "runs", "--where", "group=base fork", "--json"
+            ).json["runs"]
+        )
+        == 5
     )
-    assert "from period 3: seat 1 gain=2.5" in {card.variant for card in cards(tmp_path / "runs", tmp_path / "cache")}
-    warnings = run_command(capsys, "compare", tmp_path / "runs", "--group", "base", "--group", "gain", "--json").err
+    assert "from period 3: seat 1 gain=2.5" in {
+        card.variant for card in cards(tmp_path / "runs", tmp_path / "cache")
+    }
+    warnings = run_command(
+        capsys, "compare", tmp_path / "runs", "--group", "base", "--group", "gain", "--json"
+    ).err
     assert "share early periods" in warnings
 
 
@@ -82,22 +91,37 @@ def test_each_occupant_is_credited_with_its_own_periods(tmp_path, capsys):
     for source in (child.path, tmp_path / "export.csv"):
         rows = run_command(capsys, "analyse", source, "--table", "models", "--json").json
         assert {row["model"]: row["earnings"] for row in rows[:2]} == pytest.approx(expected)
-        before, after, *_ = run_command(capsys, "analyse", source, "--table", "rules", "--json").json
+        before, after, *_ = run_command(
+            capsys, "analyse", source, "--table", "rules", "--json"
+        ).json
         assert (before["periods"], after["periods"]) == ("1-15", "16-30")
         assert (before["fundamental_weight"], after["price_weight"]) == pytest.approx((1, 1))
     text = methods.of_group(*groups_of(child))
-    assert "Seat 1, periods 1-15: rule:fundamental" in text and "Seat 1, periods 16-30: rule:naive" in text
+    assert (
+        "Seat 1, periods 1-15: rule:fundamental" in text
+        and "Seat 1, periods 16-30: rule:naive" in text
+    )
 
 
 def test_the_summary_credits_whoever_held_the_seat(tmp_path):
-    parent = played(tmp_path, lambda seat, request: answer(request, [61, 20, 99][seat - 1]), seats="3xm", periods=10)
+    parent = played(
+        tmp_path,
+        lambda seat, request: answer(request, [61, 20, 99][seat - 1]),
+        seats="3xm",
+        periods=10,
+    )
     child = forked(parent, 10, "1=rule:naive")
     total = f"{child.state.seats[1].total():,.0f}"
-    assert f"seat 1 (m in periods 1-9, {total} points; rule:naive in periods 10, 0 points)" in summarise(child.state)
+    assert (
+        f"seat 1 (m in periods 1-9, {total} points; rule:naive in periods 10, 0 points)"
+        in summarise(child.state)
+    )
 
 
 def test_one_model_under_two_settings_is_two_occupants(tmp_path):
-    run = played(tmp_path, seats=[{"model": "m"}, {"model": "m", "temperature": 0.5}, {"model": "other"}])
+    run = played(
+        tmp_path, seats=[{"model": "m"}, {"model": "m", "temperature": 0.5}, {"model": "other"}]
+    )
     rows = make_table("models", groups_of(run)).rows
     assert [(row["model"], row["settings"]) for row in rows] == [
         ("m", "temperature=1"),
@@ -109,11 +133,27 @@ def test_one_model_under_two_settings_is_two_occupants(tmp_path):
 @pytest.mark.parametrize(
     ("reply", "stated", "warning"),
     [
-        ({"dropped": ("temperature", "stream")}, "temperature not sent", "m was not sent temperature=0.3."),
-        ({"dropped": ("reasoning=off (sent low)",)}, "reasoning low", "m was sent reasoning=low, not reasoning=off."),
-        ({"replaced": {"reasoning": "low"}}, "reasoning low", "m was sent reasoning=low, not reasoning=off."),
+        (
+            {"dropped": ("temperature", "stream")},
+            "temperature not sent",
+            "m was not sent temperature=0.3.",
+        ),
+        (
+            {"dropped": ("reasoning=off (sent low)",)},
+            "reasoning low",
+            "m was sent reasoning=low, not reasoning=off.",
+        ),
+        (
+            {"replaced": {"reasoning": "low"}},
+            "reasoning low",
+            "m was sent reasoning=low, not reasoning=off.",
+        ),
         ({"dropped": ("system",)}, "system not sent", "m was not sent system."),
-        ({"thinking": "Hm."}, "still thought", "With reasoning off, seats 1/2 still thought, in 1 run."),
+        (
+            {"thinking": "Hm."},
+            "still thought",
+            "With reasoning off, seats 1/2 still thought, in 1 run.",
+        ),
     ],
 )
 def test_what_was_really_sent_is_stated(tmp_path, capsys, reply, stated, warning):
@@ -124,26 +164,48 @@ def test_what_was_really_sent_is_stated(tmp_path, capsys, reply, stated, warning
     assert stated in text and ("temperature 0.3" in text) == ("temperature" not in stated)
     assert group.warnings() == [f"g: {warning}"]
     if "thinking" not in reply:
-        assert "sent" in pd.read_csv(io.StringIO(run_command(capsys, "export", run.path).out)).settings[0]
-        assert "pools" in groups_of(run, played(tmp_path, replying(), seed=2, **settings))[0].warnings()[0]
+        assert (
+            "sent"
+            in pd.read_csv(io.StringIO(run_command(capsys, "export", run.path).out)).settings[0]
+        )
+        assert (
+            "pools"
+            in groups_of(run, played(tmp_path, replying(), seed=2, **settings))[0].warnings()[0]
+        )
 
 
 def test_a_setting_dropped_in_mid_run_starts_a_new_span(tmp_path):
     calls = iter(range(99))
-    run = played(tmp_path, lambda *asked: replying(dropped=("seed",) if next(calls) > 1 else ())(*asked), seats="1xm")
-    assert [(span.when, span.occupant.unsent) for span in run.state.spans(1)] == [("1-2", ()), ("3-4", (("seed", ""),))]
+    run = played(
+        tmp_path,
+        lambda *asked: replying(dropped=("seed",) if next(calls) > 1 else ())(*asked),
+        seats="1xm",
+    )
+    assert [(span.when, span.occupant.unsent) for span in run.state.spans(1)] == [
+        ("1-2", ()),
+        ("3-4", (("seed", ""),)),
+    ]
 
 
-@pytest.mark.parametrize("setting", [{"base_url": "http://127.0.0.1:1/v1"}, {"low_memory": True}, {"attempts": 2}])
+@pytest.mark.parametrize(
+    "setting", [{"base_url": "http://127.0.0.1:1/v1"}, {"low_memory": True}, {"attempts": 2}]
+)
 def test_runs_that_differ_do_not_pool_unseen(tmp_path, setting):
     [group] = groups_of(played(tmp_path, name="g"), played(tmp_path, name="g", seed=2, **setting))
     assert f"differ in {next(iter(setting))}." in group.warnings()[0]
 
 
 def test_a_column_of_outside_data_that_differs_is_named(tmp_path, capsys):
-    rows = [(run, t, 50 + run + t, run % 2, f"day {run}", run * 1.5) for run in range(8) for t in (1, 2)]
-    pd.DataFrame(rows, columns=["run", "period", "price", "bonus", "date", "peak"]).to_csv(tmp_path / "lab.csv")
-    assert "differ in bonus." in run_command(capsys, "analyse", tmp_path / "lab.csv", "--prices-only").err
+    rows = [
+        (run, t, 50 + run + t, run % 2, f"day {run}", run * 1.5) for run in range(8) for t in (1, 2)
+    ]
+    pd.DataFrame(rows, columns=["run", "period", "price", "bonus", "date", "peak"]).to_csv(
+        tmp_path / "lab.csv"
+    )
+    assert (
+        "differ in bonus."
+        in run_command(capsys, "analyse", tmp_path / "lab.csv", "--prices-only").err
+    )
 
 
 def test_a_copy_is_no_observation(tmp_path, capsys):
@@ -154,8 +216,14 @@ def test_a_copy_is_no_observation(tmp_path, capsys):
     run_command(capsys, "export", tmp_path / "runs", "--out", tmp_path / "export.csv")
     for source in ("runs", "export.csv"):
         printed = run_command(capsys, "analyse", tmp_path / source, "--json")
-        assert sorted((group["runs"], group["copies"]) for group in printed.json["groups"]) == [(1, 2), (3, 1)]
-        assert len([run for run in printed.json["runs"] if run["copy_of"]]) == 3 and "no new observation" in printed.err
+        assert sorted((group["runs"], group["copies"]) for group in printed.json["groups"]) == [
+            (1, 2),
+            (3, 1),
+        ]
+        assert (
+            len([run for run in printed.json["runs"] if run["copy_of"]]) == 3
+            and "no new observation" in printed.err
+        )
 
 
 def test_models_that_agree_under_different_seeds_are_no_copies(tmp_path):
@@ -169,10 +237,15 @@ def test_a_sweep_keeps_its_points_apart_and_in_order(tmp_path, capsys):
             plan = build_plan({"seats": "rule:trend", "gain": gain, "seed": repeat, "periods": 20})
             labels = {"group": "g", "gain": str(gain), "repeat": str(repeat)}
             name = f"{gain}-{repeat}"
-            asyncio.run(finish(Run.begin(header_for(plan, name, labels), tmp_path / f"{name}.jsonl")))
+            asyncio.run(
+                finish(Run.begin(header_for(plan, name, labels), tmp_path / f"{name}.jsonl"))
+            )
 
     def names(*flags):
-        return [group["group"] for group in run_command(capsys, "analyse", tmp_path, "--json", *flags).json["groups"]]
+        return [
+            group["group"]
+            for group in run_command(capsys, "analyse", tmp_path, "--json", *flags).json["groups"]
+        ]
 
     assert names() == names("--by", "group,gain") == ["g, gain=0.5", "g, gain=2", "g, gain=1"]
     assert (names("--by", "gain"), names("--by", "base_group")) == (["0.5", "2", "1"], ["g"])
@@ -181,15 +254,32 @@ def test_a_sweep_keeps_its_points_apart_and_in_order(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("forecasts", "periods", "words"),
     [
-        ([60, 60, 400, 500], 9, ["After 4 of 9", "No bubble so far", "above 300 for the last 2 periods"]),
-        ([60, 400, 60, 60], 4, ["No bubble formed. The price moved", "passed 300, but never for the 3"]),
+        (
+            [60, 60, 400, 500],
+            9,
+            ["After 4 of 9", "No bubble so far", "above 300 for the last 2 periods"],
+        ),
+        (
+            [60, 400, 60, 60],
+            4,
+            ["No bubble formed. The price moved", "passed 300, but never for the 3"],
+        ),
         ([60, 400, 500, 600], 9, ["A bubble began", "has not yet turned"]),
-        ([60, 400, 500, 400, 60] * 3, 15, ["3 bubbles formed", "periods 2-4, 7-9, 12-14", "The first began"]),
+        (
+            [60, 400, 500, 400, 60] * 3,
+            15,
+            ["3 bubbles formed", "periods 2-4, 7-9, 12-14", "The first began"],
+        ),
     ],
 )
 def test_the_summary_says_only_what_is_so(tmp_path, forecasts, periods, words):
     given = iter(forecasts)
-    run = played(tmp_path, lambda seat, request: answer(request, next(given)), seats="1xm", periods=len(forecasts))
+    run = played(
+        tmp_path,
+        lambda seat, request: answer(request, next(given)),
+        seats="1xm",
+        periods=len(forecasts),
+    )
     run.state.settings = change_market(run.state.settings, {"periods": periods})
     assert all(each in summarise(run.state) for each in words), summarise(run.state)
 
@@ -199,8 +289,12 @@ def test_two_studies_that_overlap_in_their_seeds(tmp_path, capsys):
         for repeat in range(3):
             plan = build_plan({"seats": "rule:trend", "seed": first + repeat, "periods": 5})
             header = header_for(plan, f"g-{repeat}", {"group": "g", "repeat": str(repeat)})
-            asyncio.run(finish(Run.begin(header, tmp_path / "runs" / str(first) / f"{header.id}.jsonl")))
+            asyncio.run(
+                finish(Run.begin(header, tmp_path / "runs" / str(first) / f"{header.id}.jsonl"))
+            )
     run_command(capsys, "export", tmp_path / "runs", "--out", tmp_path / "export.csv")
     for sources in (["runs"], ["export.csv"], ["runs", "export.csv"]):
-        [group] = run_command(capsys, "analyse", *(tmp_path / each for each in sources), "--json").json["groups"]
+        [group] = run_command(
+            capsys, "analyse", *(tmp_path / each for each in sources), "--json"
+        ).json["groups"]
         assert (group["runs"], group["copies"]) == (4, 2)

@@ -18,7 +18,9 @@ def test_pull_shows_size_and_progress_and_the_list_follows(hub):
 def test_every_part_of_a_split_model_is_fetched(hub, home):
     hub.files = {f"m-0000{part}-of-00002.gguf": b"GGUF" + bytes([part]) for part in (1, 2)}
     spirits("models", "pull", "hf:owner/repo/m-00001-of-00002.gguf")
-    assert {path.name: path.read_bytes() for path in (home / "models/owner/repo").glob("*.gguf")} == hub.files
+    assert {
+        path.name: path.read_bytes() for path in (home / "models/owner/repo").glob("*.gguf")
+    } == hub.files
 
 
 def test_a_damaged_download_is_not_kept(hub, home):
@@ -41,7 +43,10 @@ def test_a_model_on_disk_needs_no_network(hub, smollm):
 def test_a_source_named_alone_keeps_the_file_and_sampling_that_it_always_had():
     listed = resolve("smollm2-1.7b")
     alone = resolve(listed.source)
-    assert [model_files(entry)[0].name for entry in (listed, alone)] == ["model-Q4_0.gguf", "model-Q8_0.gguf"]
+    assert [model_files(entry)[0].name for entry in (listed, alone)] == [
+        "model-Q4_0.gguf",
+        "model-Q8_0.gguf",
+    ]
     assert (alone.top_p, alone.max_tokens) == (1, None)
 
 

@@ -42,7 +42,9 @@ def test_without_a_terminal_a_run_is_headless_and_exports(home):
 
 
 def test_model_text_cannot_become_a_formula_or_drive_the_terminal(tmp_path):
-    run = asyncio.run(play(tmp_path, Scripted(lambda seat, request: answer(request, 5, '\x1b =1+1,"x"\n\x9by'))))
+    run = asyncio.run(
+        play(tmp_path, Scripted(lambda seat, request: answer(request, 5, '\x1b =1+1,"x"\n\x9by')))
+    )
     assert table(spirits("export", run.path))[0]["justification"] == '\' =1+1,"x"\ny'
 
 
@@ -75,11 +77,15 @@ def test_a_full_disk_exits_3_and_the_run_resumes(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
     assert (
-        "Free some space" in spirits("run", "bubble", "--out", tmp_path / "r", status=3, preexec_fn=small_disk).stderr
+        "Free some space"
+        in spirits("run", "bubble", "--out", tmp_path / "r", status=3, preexec_fn=small_disk).stderr
     )
     assert 0 < len(table(spirits("export", tmp_path / "r"))) < 306
     spirits("resume", tmp_path / "r")
-    assert read_run(tmp_path / "r").prices == read_run(Path(spirits("run", "bubble").stdout.strip())).prices
+    assert (
+        read_run(tmp_path / "r").prices
+        == read_run(Path(spirits("run", "bubble").stdout.strip())).prices
+    )
 
 
 @pytest.mark.parametrize(("signal_number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
@@ -105,4 +111,4 @@ def test_an_ascii_locale_still_gets_utf_8(tmp_path, monkeypatch):
     for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
         monkeypatch.setenv(name, value)
     (tmp_path / "data.csv").write_text("period,price,Zoë\n1,50,49\n2,51,48\n", "utf-8")
-    assert "Zoë" in spirits("export", tmp_path / "data.csv").stdout
+    assert "Zoë" in spirits("export", tmp_path / "data.csv", encoding="utf-8").stdout

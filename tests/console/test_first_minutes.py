@@ -13,11 +13,15 @@ WIDE = 140, 40
 
 async def test_an_unfetchable_starter_offers_the_measured_model_one_key_away(hub, smollm_q4_file):
     async with console().run_test(size=WIDE) as pilot:
-        await see(pilot, "6 x qwen3-0.6b", "download 0.64 GB", "with the cache", "by this machine's speed")
+        await see(
+            pilot, "6 x qwen3-0.6b", "download 0.64 GB", "with the cache", "by this machine's speed"
+        )
         assert not hub.requests
         await pilot.press("enter")
         await see(pilot, "Could not fetch qwen3-0.6b", "smollm2-1.7b", "3.4 GB")
-        path = model_files(resolve("smollm2-1.7b"))[0]  # its small sibling spares the tests that download
+        path = model_files(resolve("smollm2-1.7b"))[
+            0
+        ]  # its small sibling spares the tests that download
         path.parent.mkdir(parents=True)
         path.symlink_to(smollm_q4_file)
         await pilot.press("s")
@@ -38,10 +42,14 @@ async def test_without_llama_cpp_a_recording_streams_and_can_be_forked(hub, monk
         recorded = pilot.app.screen.playback.state
         await pilot.press("f")
         await see(pilot, "From period")
-        for field, value in zip(pilot.app.screen.query("Input"), ["9", "1", "all", "rule:naive", ""], strict=True):
+        for field, value in zip(
+            pilot.app.screen.query("Input"), ["9", "1", "all", "rule:naive", ""], strict=True
+        ):
             field.value = value
         await pilot.press("enter")
-        await until(pilot, lambda: pilot.app.players and len(pilot.app.players[-1].state.prices) > 9)
+        await until(
+            pilot, lambda: pilot.app.players and len(pilot.app.players[-1].state.prices) > 9
+        )
     assert pilot.app.players[-1].state.prices[:8] == recorded.prices[:8] and not hub.requests
 
 

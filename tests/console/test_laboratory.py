@@ -20,10 +20,16 @@ WIDE = (140, 40)
 
 
 def chatty(seat, request):
-    period = int(found[1]) if (found := re.search(r"It is now period (\d+)", request.messages[-1].content)) else 1
+    period = (
+        int(found[1])
+        if (found := re.search(r"It is now period (\d+)", request.messages[-1].content))
+        else 1
+    )
     if (seat, period) == (2, 2) and "could not be used" not in request.messages[-1].content:
         return "Mumble."
-    return Completion(text=answer(request, 50 + period, f"said{seat}in{period}"), thinking="Pondering", model="m")
+    return Completion(
+        text=answer(request, 50 + period, f"said{seat}in{period}"), thinking="Pondering", model="m"
+    )
 
 
 async def test_rewind_holds_its_period_while_the_market_runs_on(tmp_path):
@@ -65,7 +71,13 @@ async def test_forking_at_the_cursor(tmp_path):
         await see(pilot, "What happened", "fork at 3")
         await pilot.press("escape")
         await see(pilot, "parent")
-    assert read_run(pilot.app.players[-1].run.path).prices == [*run.state.prices[:2], 60, 60, 60, 60]
+    assert read_run(pilot.app.players[-1].run.path).prices == [
+        *run.state.prices[:2],
+        60,
+        60,
+        60,
+        60,
+    ]
     assert len(read_run(run.path).prices) == 4
 
 
@@ -78,7 +90,9 @@ async def test_a_person_sees_only_a_participants_view_until_the_end(tmp_path):
             ("62,5", "of period 3"),
             ("5000", "above 1000"),
         ]:
-            assert not re.search("rule:|fundamental|1000|seed", await see(pilot, "Your forecast of"))
+            assert not re.search(
+                "rule:|fundamental|1000|seed", await see(pilot, "Your forecast of")
+            )
             await pilot.press("ctrl+u", *typed, "enter")
             await see(pilot, then)
         await pilot.press(*"70", "enter")
@@ -96,7 +110,9 @@ async def test_a_replay_streams_without_a_model(tmp_path):
         await see(pilot, "replay ended", "What happened")
 
 
-@pytest.mark.parametrize("text", ["period,price\n1,50\n2,51\n", "period,price,[b]Ann\n1,50,49\n2,51,48\n"])
+@pytest.mark.parametrize(
+    "text", ["period,price\n1,50\n2,51\n", "period,price,[b]Ann\n1,50,49\n2,51,48\n"]
+)
 async def test_outside_data_replays_on_the_same_screen(tmp_path, text):
     (tmp_path / "data.csv").write_text(text)
     [state] = load_states([tmp_path / "data.csv"], ImportOptions(), print)
@@ -124,7 +140,9 @@ async def test_the_library_marks_damage_filters_exports_and_resumes(home, tmp_pa
         await see(pilot, "period 1/4", "paused")
         await pilot.press("space")
         await see(pilot, "What happened")
-    assert read_run(cut).finished and (tmp_path / f"{cut.stem}.csv").read_text().startswith("run,group")
+    assert read_run(cut).finished and (tmp_path / f"{cut.stem}.csv").read_text().startswith(
+        "run,group"
+    )
 
 
 def test_the_library_reads_only_what_changed(tmp_path, monkeypatch):
@@ -185,6 +203,12 @@ async def test_no_color_leaves_only_greys(tmp_path, monkeypatch):
     async with console(new_run(tmp_path, seats="rule:trend")).run_test(size=WIDE) as pilot:
         await pilot.press("n")
         await see(pilot, "answered")
-        styles = [segment.style for strip in pilot.app.screen._compositor.render_strips() for segment in strip]
+        styles = [
+            segment.style
+            for strip in pilot.app.screen._compositor.render_strips()
+            for segment in strip
+        ]
         assert "6 rule:trend answered" in screen_text(pilot.app)
-    assert all(len(set(style.color.get_truecolor())) == 1 for style in styles if style and style.color)
+    assert all(
+        len(set(style.color.get_truecolor())) == 1 for style in styles if style and style.color
+    )

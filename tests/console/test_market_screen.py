@@ -39,7 +39,14 @@ async def test_panes_say_what_seats_are_doing_and_a_pause_lets_the_period_finish
         provider.reports[2](Delta("thinking", "Let me see"))
         provider.reports[3](Delta("answer", '{"justifi'))
         await pilot.press("space")
-        await see(pilot, "reading 62%", "2 qwen3-14b thinking", "Let me see", "3 qwen3-14b answering", "pausing")
+        await see(
+            pilot,
+            "reading 62%",
+            "2 qwen3-14b thinking",
+            "Let me see",
+            "3 qwen3-14b answering",
+            "pausing",
+        )
         release.set()
         await see(pilot, "paused", "6 qwen3-14b answered")
         assert len(run.state.prices) == 1
@@ -49,7 +56,11 @@ async def test_panes_say_what_seats_are_doing_and_a_pause_lets_the_period_finish
 
 
 async def test_a_stuck_seat_can_be_retried(tmp_path):
-    provider = Scripted(lambda seat, request: "No." if seat == 2 and len(provider.requests[2]) < 7 else answer(request))
+    provider = Scripted(
+        lambda seat, request: (
+            "No." if seat == 2 and len(provider.requests[2]) < 7 else answer(request)
+        )
+    )
     run = new_run(tmp_path, periods=1)
     async with console(run, provider, paused=False).run_test(size=WIDE) as pilot:
         await see(pilot, "The market stopped", "Seat 2: No usable answer in 5 attempts")
@@ -62,8 +73,14 @@ async def test_a_stuck_seat_can_be_retried(tmp_path):
 
 async def test_model_text_is_inert(tmp_path):
     hostile = "[/bold] [@click=app.quit]x[/] \x1b]0;title\x07 \x9b2J"
-    provider = Scripted(lambda seat, request: Completion(text=answer(request) + hostile, thinking=hostile, model="m"))
-    async with console(new_run(tmp_path, seats="gguf:[red]\x1b[b].gguf"), provider).run_test(size=WIDE) as pilot:
+    provider = Scripted(
+        lambda seat, request: Completion(
+            text=answer(request) + hostile, thinking=hostile, model="m"
+        )
+    )
+    async with console(new_run(tmp_path, seats="gguf:[red]\x1b[b].gguf"), provider).run_test(
+        size=WIDE
+    ) as pilot:
         await pilot.press("n")
         text = await see(pilot, "answered", "[/bold] [@click=app.quit]x[/]", "[red][b]")
     assert not {"\x1b", "\x07", "\x9b"} & set(text)
@@ -72,8 +89,12 @@ async def test_model_text_is_inert(tmp_path):
 @pytest.mark.parametrize("seats", [1, 2, 7, 12])
 async def test_every_seat_stays_on_screen_through_resizes_and_long_thinking(tmp_path, seats):
     thinking = "価格は上がる " * 20_000 + "END"
-    provider = Scripted(lambda seat, request: Completion(text=answer(request), thinking=thinking, model="m"))
-    async with console(new_run(tmp_path, seats=f"{seats}xqwen3-14b"), provider).run_test(size=WIDE) as pilot:
+    provider = Scripted(
+        lambda seat, request: Completion(text=answer(request), thinking=thinking, model="m")
+    )
+    async with console(new_run(tmp_path, seats=f"{seats}xqwen3-14b"), provider).run_test(
+        size=WIDE
+    ) as pilot:
         await pilot.press("n")
         for size in [(250, 70), (20, 6), (80, 24)]:
             await pilot.resize_terminal(*size)
@@ -93,7 +114,9 @@ async def test_a_download_that_was_not_asked_for_is_a_question(hub, tmp_path):
 
 async def test_the_earnings_title_moves_on_when_its_numbers_do_not(tmp_path):
     provider = Scripted(lambda seat, request: answer(request, 100 * seat))
-    async with console(new_run(tmp_path, seats="2xqwen3-14b"), provider).run_test(size=(140, 40)) as pilot:
+    async with console(new_run(tmp_path, seats="2xqwen3-14b"), provider).run_test(
+        size=(140, 40)
+    ) as pilot:
         await pilot.press("n", "n")
         await see(pilot, "period 2/4", "paused", "Earnings, period 2")
         await pilot.press("n")

@@ -8,7 +8,9 @@ from market.record.recordings import recordings
 from tests.support.console import console, see
 from tests.support.scripted import new_run, play
 
-LOOKS = pytest.mark.parametrize(("size", "theme"), [((140, 40), "dark"), ((80, 24), "light")], ids=["wide", "narrow"])
+LOOKS = pytest.mark.parametrize(
+    ("size", "theme"), [((140, 40), "dark"), ((80, 24), "light")], ids=["wide", "narrow"]
+)
 
 
 @pytest.fixture(autouse=True)
@@ -82,19 +84,33 @@ def test_laboratory(shoot, bubble, size, theme, steps):
 
 @LOOKS
 def test_editor(shoot, size, theme):
-    assert shoot(console(), size, theme, ["bubble"], *["down"] * (2 + len(recordings())), "e", ["ready", "seconds"])
+    assert shoot(
+        console(),
+        size,
+        theme,
+        ["bubble"],
+        *["down"] * (2 + len(recordings())),
+        "e",
+        ["ready", "seconds"],
+    )
 
 
 @LOOKS
 def test_human(shoot, tmp_path, size, theme):
     app = console(new_run(tmp_path, seats="human,5xrule:trend", periods=25, layout="compact"))
-    steps = [step for period in range(1, 6) for step in ([f"forecast of period {period}"], *f"5{period}", "enter")]
+    steps = [
+        step
+        for period in range(1, 6)
+        for step in ([f"forecast of period {period}"], *f"5{period}", "enter")
+    ]
     assert shoot(app, size, theme, *steps, ["forecast of period 6"])
 
 
 @LOOKS
 def test_library(shoot, home, size, theme):
-    for day, seats in enumerate(["rule:trend", "rule:adaptive", "5xrule:trend,rule:fundamental"], 1):
+    for day, seats in enumerate(
+        ["rule:trend", "rule:adaptive", "5xrule:trend,rule:fundamental"], 1
+    ):
         path = asyncio.run(play(home / "runs", seats=seats, periods=50)).path
         os.utime(path, (datetime(2026, 3, day, 12).timestamp(),) * 2)
     assert shoot(console(), size, theme, ["bubble"], "p", ["3 of 3 runs"])

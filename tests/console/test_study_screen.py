@@ -27,7 +27,9 @@ async def test_enter_watches_a_run_while_the_study_goes_on(tmp_path):
         return answer(request, 61, "Watched words.")
 
     study = load_study(study_file(tmp_path, {'"[b]old"': "qwen3-14b"}, "repeats = 2\nperiods = 4"))
-    async with study_app(study, tmp_path / "out", ScriptedPool(Scripted(script))).run_test(size=(140, 40)) as pilot:
+    async with study_app(study, tmp_path / "out", ScriptedPool(Scripted(script))).run_test(
+        size=(140, 40)
+    ) as pilot:
         await see(pilot, "0/2 runs", "running", "60.95", "[b]old")
         await pilot.press("enter")
         await see(pilot, "period 3/4", "Watched words.", "Back to the study")
@@ -40,12 +42,16 @@ async def test_enter_watches_a_run_while_the_study_goes_on(tmp_path):
     assert all(run.finished for run in runs_in(tmp_path / "out").values())
 
 
-@pytest.mark.parametrize(("theme", "size"), [("spirits-dark", (140, 40)), ("spirits-light", (80, 24))])
+@pytest.mark.parametrize(
+    ("theme", "size"), [("spirits-dark", (140, 40)), ("spirits-light", (80, 24))]
+)
 def test_study_snapshot(snap_compare, tmp_path, theme, size):
     async def finish(pilot):
         pilot.app.theme = theme
         await see(pilot, "18/18 runs", "finished:")
         pilot.app.screen.redraw()
 
-    app = study_app(load_study("fundamentalists", Amendments({"repeats": 3})), tmp_path, ModelPool())
+    app = study_app(
+        load_study("fundamentalists", Amendments({"repeats": 3})), tmp_path, ModelPool()
+    )
     assert snap_compare(app, terminal_size=size, run_before=finish)

@@ -12,9 +12,7 @@ import pytest
 from market.record.runfile import read_run
 from tests.support.command import SPIRITS, spirits
 
-TAKE_TERMINAL = (
-    "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], sys.argv[1:])"
-)
+TAKE_TERMINAL = "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], sys.argv[1:])"
 
 
 def read_until(terminal, wanted):
@@ -31,8 +29,20 @@ def test_any_ending_restores_the_terminal_and_leaves_a_resumable_run(tmp_path, e
     terminal, device = os.openpty()
     termios.tcsetwinsize(device, (40, 140))
     before = termios.tcgetattr(device)
-    command = [sys.executable, "-c", TAKE_TERMINAL, SPIRITS, "run", "bubble", "--step", "--out", tmp_path / "r.jsonl"]
-    with subprocess.Popen(command, stdin=device, stdout=device, stderr=device, start_new_session=True) as process:
+    command = [
+        sys.executable,
+        "-c",
+        TAKE_TERMINAL,
+        SPIRITS,
+        "run",
+        "bubble",
+        "--step",
+        "--out",
+        tmp_path / "r.jsonl",
+    ]
+    with subprocess.Popen(
+        command, stdin=device, stdout=device, stderr=device, start_new_session=True
+    ) as process:
         read_until(terminal, b"paused")
         os.write(terminal, b"n")
         read_until(terminal, b"answered")

@@ -27,9 +27,15 @@ SEATS = 6
 @pytest.fixture(scope="module")
 def files(smollm_file, smollm_q4_file, tmp_path_factory):
     llama_cpp.llama_backend_init()
-    k_quant, params = tmp_path_factory.mktemp("k") / "k.gguf", llama_cpp.llama_model_quantize_default_params()
+    k_quant, params = (
+        tmp_path_factory.mktemp("k") / "k.gguf",
+        llama_cpp.llama_model_quantize_default_params(),
+    )
     params.ftype, params.allow_requantize = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M, True
-    assert llama_cpp.llama_model_quantize(bytes(smollm_file), bytes(k_quant), ctypes.byref(params)) == 0
+    assert (
+        llama_cpp.llama_model_quantize(bytes(smollm_file), bytes(k_quant), ctypes.byref(params))
+        == 0
+    )
     return {"Q8_0": smollm_file, "Q4_0": smollm_q4_file, "Q4_K": k_quant}
 
 
@@ -59,7 +65,9 @@ def mismatches(model, seed):
     texts, written, bits = {}, {}, {}
     for _ in range(12):
         seat = chance.randrange(4)
-        texts[seat] = trunk[: chance.randrange(20, 150)] + chance.sample(range(1000, 9000), chance.randrange(1, 40))
+        texts[seat] = trunk[: chance.randrange(20, 150)] + chance.sample(
+            range(1000, 9000), chance.randrange(1, 40)
+        )
         written[seat], bits[seat] = [], []
         read(cache, seat, texts[seat], steps=40)
         for _ in range(2):
@@ -108,14 +116,28 @@ def test_a_split_cache_gives_the_same_bits_warm_or_cold_and_alone_or_in_company(
 
 def replies(model, cache):
     scheduler, texts = Scheduler(model, "model", cache), {}
-    options = Options.resolve(ModelSpec(model="smollm2-135m", max_tokens=60), resolve("smollm2-135m"), can_think=False)
+    options = Options.resolve(
+        ModelSpec(model="smollm2-135m", max_tokens=60), resolve("smollm2-135m"), can_think=False
+    )
     for seat in range(SEATS):
         messages = (Message(role="user", content=f"Guess a price near {seat}0. " * 12),)
-        request = Request(messages=messages, seed=seat, shape=ReplyShape(text_key="justification", number_keys=("p",)))
+        request = Request(
+            messages=messages,
+            seed=seat,
+            shape=ReplyShape(text_key="justification", number_keys=("p",)),
+        )
         reply = Reply(model, options, request, False, lambda update: None)
         prompt = ChatFormat(model).prompt(messages, False).tokens
         scheduler.add(
-            Job(seat, seat, prompt, 60, reply, lambda _: None, lambda done, at=seat: texts.update({at: done}))
+            Job(
+                seat,
+                seat,
+                prompt,
+                60,
+                reply,
+                lambda _: None,
+                lambda done, at=seat: texts.update({at: done}),
+            )
         )
     while scheduler.busy:
         scheduler.work()
@@ -123,9 +145,13 @@ def replies(model, cache):
     return {seat: done.text for seat, done in texts.items()}
 
 
-def test_drafts_save_steps_and_change_no_reply_nor_does_a_cache_too_small_for_all(model, monkeypatch):
+def test_drafts_save_steps_and_change_no_reply_nor_does_a_cache_too_small_for_all(
+    model, monkeypatch
+):
     batches, decode = [], Cells.decode
-    monkeypatch.setattr(Cells, "decode", lambda cells, rows: (batches.append(rows), decode(cells, rows)))
+    monkeypatch.setattr(
+        Cells, "decode", lambda cells, rows: (batches.append(rows), decode(cells, rows))
+    )
     drafted, drafted_batches = replies(model, shared(model)), len(batches)
     batches.clear()
     monkeypatch.setattr(Drafter, "learn", lambda *arguments: None)

@@ -28,7 +28,10 @@ async def connection(tmp_path, monkeypatch):
     monkeypatch.setattr("backends.local.child.PARTING_SECONDS", 0.01)
     pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
     opened = Connection(
-        "m", Child(await asyncio.create_subprocess_exec(sys.executable, "-c", WORKER, **pipes), tmp_path)
+        "m",
+        Child(
+            await asyncio.create_subprocess_exec(sys.executable, "-c", WORKER, **pipes), tmp_path
+        ),
     )
     yield opened
     await opened.close()

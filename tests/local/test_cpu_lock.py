@@ -19,7 +19,9 @@ def test_one_process_holds_it_and_a_killed_one_lets_go():
 
         def start(code):
             pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-            return subprocess.Popen([sys.executable, "-c", code, str(file.fileno())], pass_fds=[file.fileno()], **pipes)
+            return subprocess.Popen(
+                [sys.executable, "-c", code, str(file.fileno())], pass_fds=[file.fileno()], **pipes
+            )
 
         def is_free():
             with start(PROBE) as probe:

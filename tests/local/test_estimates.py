@@ -11,7 +11,9 @@ from tests.support.scripted import new_run
 
 
 @pytest.mark.parametrize("layout", ["brief", "compact", "paper"])
-async def test_the_memory_figure_has_the_cache_that_the_worker_comes_to(smollm, tmp_path, monkeypatch, layout):
+async def test_the_memory_figure_has_the_cache_that_the_worker_comes_to(
+    smollm, tmp_path, monkeypatch, layout
+):
     def stop_here(footprints, in_turn):
         raise InterruptedError(footprints[0].total_bytes)
 
@@ -28,7 +30,10 @@ async def test_the_memory_figure_has_the_cache_that_the_worker_comes_to(smollm, 
 
 def test_the_time_follows_the_measured_speed_and_the_layout(monkeypatch):
     monkeypatch.setattr("backends.local.speed.gigaflops", lambda: 100)
-    slow = [cpu_seconds(load_plan("smollm2", {"layout": layout})) for layout in ("brief", "compact", "paper")]
+    slow = [
+        cpu_seconds(load_plan("smollm2", {"layout": layout}))
+        for layout in ("brief", "compact", "paper")
+    ]
     monkeypatch.setattr("backends.local.speed.gigaflops", lambda: 400)
     assert slow == sorted(slow) and cpu_seconds(load_plan("smollm2")) == pytest.approx(slow[0] / 4)
     assert "by this machine's speed" in expected_time([(load_plan("smollm2"), 50)])

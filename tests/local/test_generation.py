@@ -24,9 +24,7 @@ from tests.support.gguf_files import rewrite
 from tests.support.scripted import finish, new_run, play
 
 SHAPE = ReplyShape(text_key="justification", number_keys=("prediction",))
-TURNS = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
-)
+TURNS = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
 MARKET = {"seats": "3xsmollm2-135m", "layout": "compact", "periods": 3}
 
 
@@ -40,13 +38,17 @@ def ignore(update):
 
 
 async def seats(pool, count=1, model="smollm2-135m", longest="", **spec):
-    return await pool.open([Booking(ModelSpec(model=model, **spec), ask(longest).messages, 0, ignore)] * count)
+    return await pool.open(
+        [Booking(ModelSpec(model=model, **spec), ask(longest).messages, 0, ignore)] * count
+    )
 
 
 def listed(home, path):
     """A name for a copy of the model, with the limits without which it may ramble on."""
     home.mkdir(exist_ok=True)
-    (home / "catalogue.toml").write_text(f'[copy]\nsource = "gguf:{path}"\nmin_p = 0.1\njustification_limit = 100\n')
+    (home / "catalogue.toml").write_text(
+        f'[copy]\nsource = "gguf:{path}"\nmin_p = 0.1\njustification_limit = 100\n'
+    )
     return "copy"
 
 
@@ -55,13 +57,19 @@ def texts(run):
 
 
 def workers():
-    return [child for child in psutil.Process().children() if "backends.local.worker" in child.cmdline()]
+    return [
+        child for child in psutil.Process().children() if "backends.local.worker" in child.cmdline()
+    ]
 
 
 async def until_idle(worker):
     """Until it has worked, and then stopped."""
     at_first = before = sum(worker.cpu_times())
-    while (now := sum(worker.cpu_times())) != before or now == at_first or worker.status() != psutil.STATUS_SLEEPING:
+    while (
+        (now := sum(worker.cpu_times())) != before
+        or now == at_first
+        or worker.status() != psutil.STATUS_SLEEPING
+    ):
         before = now
         await asyncio.sleep(0.3)
 
@@ -77,7 +85,10 @@ async def test_six_seats_share_one_worker_and_one_system_prompt_and_stream_toget
     models, updates = await seats(pool, 6, longest="word " * 300), []
     replies = await asyncio.gather(
         *(
-            model.complete(ask("Guess a price. " * 60, seat), lambda update, seat=seat: updates.append((seat, update)))
+            model.complete(
+                ask("Guess a price. " * 60, seat),
+                lambda update, seat=seat: updates.append((seat, update)),
+            )
             for seat, model in enumerate(models)
         )
     )
@@ -85,7 +96,9 @@ async def test_six_seats_share_one_worker_and_one_system_prompt_and_stream_toget
     assert len(workers()) == 1
     assert {seat for seat, _ in deltas[:32]} == set(range(6))
     assert sorted(reply.usage.cached > 100 for reply in replies) == [False] + [True] * 5
-    assert any(isinstance(update, Activity) and 0 < (update.progress or 0) < 1 for _, update in updates)
+    assert any(
+        isinstance(update, Activity) and 0 < (update.progress or 0) < 1 for _, update in updates
+    )
     for seat, reply in enumerate(replies):
         assert list(json.loads(reply.text)) == ["justification", "prediction"]
         assert "".join(text for own, text in deltas if own == seat).strip() == reply.text
@@ -100,10 +113,18 @@ async def test_the_converted_model_knows_things_and_the_grammar_can_be_turned_of
 
 
 async def test_a_reply_is_the_same_alone_and_cold_as_in_a_warm_batch(pool):
-    sampling = {"grammar": False, "max_tokens": 40, "min_p": 0, "top_p": 1, "longest": "word " * 600}
+    sampling = {
+        "grammar": False,
+        "max_tokens": 40,
+        "min_p": 0,
+        "top_p": 1,
+        "longest": "word " * 600,
+    }
     requests = [ask("Tell a story. " * (100 + 9 * seat), seat) for seat in range(3)]
     models = await seats(pool, 3, **sampling)
-    together = await asyncio.gather(*(m.complete(r, ignore) for m, r in zip(models, requests, strict=True)))
+    together = await asyncio.gather(
+        *(m.complete(r, ignore) for m, r in zip(models, requests, strict=True))
+    )
     await pool.close()
     alone = await (await seats(pool, 3, **sampling))[1].complete(requests[1], ignore)
     assert alone.usage.cached == 0 < together[1].usage.cached
@@ -114,7 +135,9 @@ async def test_a_reply_is_the_same_alone_and_cold_as_in_a_warm_batch(pool):
 async def test_a_run_resumed_in_mid_period_equals_the_straight_one(pool, tmp_path, layout):
     straight = await play(tmp_path, pool, **MARKET | {"layout": layout})
     lines = straight.path.read_text().splitlines(True)
-    second_price = next(index for index, line in enumerate(lines) if '"event":"period","period":2' in line)
+    second_price = next(
+        index for index, line in enumerate(lines) if '"event":"period","period":2' in line
+    )
     (tmp_path / "cut.jsonl").write_text("".join(lines[: second_price - 1]))
     await pool.close()
     assert texts(await finish(Run.resume(tmp_path / "cut.jsonl"), pool)) == texts(straight)
@@ -136,8 +159,14 @@ async def test_a_crashed_worker_stops_the_period_and_a_retry_restarts_it(pool, t
     assert texts(run) == texts(await play(tmp_path, pool, **MARKET | {"periods": 1}))
 
 
-async def test_thinking_ends_at_its_budget_or_is_skipped_and_the_grammar_follows(pool, smollm, tmp_path):
-    thinker = rewrite(smollm, tmp_path / "thinker.gguf", changes={"tokenizer.chat_template": TURNS + "<think>\n\n"})
+async def test_thinking_ends_at_its_budget_or_is_skipped_and_the_grammar_follows(
+    pool, smollm, tmp_path
+):
+    thinker = rewrite(
+        smollm,
+        tmp_path / "thinker.gguf",
+        changes={"tokenizer.chat_template": TURNS + "<think>\n\n"},
+    )
     spec = {"model": f"gguf:{thinker}", "thinking_budget": 8, "temperature": 0, "max_tokens": 200}
     request = ask("How much does a loaf of bread cost? Reply in JSON.", system="Be brief.")
     [model] = await seats(pool, **spec)
@@ -152,7 +181,9 @@ async def test_thinking_ends_at_its_budget_or_is_skipped_and_the_grammar_follows
 async def test_a_split_model_shares_a_market_with_another(pool, smollm, tmp_path, home):
     rewrite(smollm, tmp_path / "split.gguf", split_max_tensors=200)
     first, second = sorted(tmp_path.glob("split-*"))
-    run = await play(tmp_path, pool, seats=f"smollm2-135m,{listed(home, second)}", layout="compact", periods=1)
+    run = await play(
+        tmp_path, pool, seats=f"smollm2-135m,{listed(home, second)}", layout="compact", periods=1
+    )
     assert run.state.finished and len(workers()) == 2
     await pool.close()
     first.unlink()
@@ -183,7 +214,9 @@ async def test_what_will_not_fit_is_refused_before_period_one(pool, tmp_path, mo
     ("length", "message"),
     [(None, "No such file"), (2, "not a GGUF"), (5000, "cannot load"), (9_000_000, "cannot load")],
 )
-async def test_a_missing_or_broken_file_gets_a_plain_message(pool, smollm, tmp_path, length, message):
+async def test_a_missing_or_broken_file_gets_a_plain_message(
+    pool, smollm, tmp_path, length, message
+):
     if length:
         (tmp_path / "bad.gguf").write_bytes(smollm.read_bytes()[:length])
     with pytest.raises(BackendError, match=message):
@@ -192,14 +225,22 @@ async def test_a_missing_or_broken_file_gets_a_plain_message(pool, smollm, tmp_p
 
 async def test_a_download_that_rotted_on_disk_is_noticed(pool, smollm, tmp_path):
     (tmp_path / "rotten.gguf").write_bytes(smollm.read_bytes()[:-4096] + bytes(4096))
-    (tmp_path / "rotten.gguf.sha256").write_text(smollm.with_name(f"{smollm.name}.sha256").read_text())
+    (tmp_path / "rotten.gguf.sha256").write_text(
+        smollm.with_name(f"{smollm.name}.sha256").read_text()
+    )
     with pytest.raises(BackendError, match="no longer has its checksum"):
         await seats(pool, model=f"gguf:{tmp_path}/rotten.gguf")
 
 
 @pytest.mark.parametrize("guess", ["Guess a price. " * 30, "Guess a price. " * 20 + "Or not."])
 async def test_reading_ahead_changes_no_reply(pool, guess):
-    sampling = {"grammar": False, "max_tokens": 24, "min_p": 0, "top_p": 1, "longest": "word " * 300}
+    sampling = {
+        "grammar": False,
+        "max_tokens": 24,
+        "min_p": 0,
+        "top_p": 1,
+        "longest": "word " * 300,
+    }
     request = ask("Guess a price. " * 30)
     cold = await (await seats(pool, 2, **sampling))[1].complete(request, ignore)
     await pool.close()
@@ -212,9 +253,14 @@ async def test_reading_ahead_changes_no_reply(pool, guess):
     assert (warm.usage.cached == warm.usage.prompt - 1) == (ask(guess).messages == request.messages)
 
 
-async def test_in_low_memory_mode_one_model_is_loaded_at_a_time(pool, smollm, tmp_path, home, monkeypatch):
+async def test_in_low_memory_mode_one_model_is_loaded_at_a_time(
+    pool, smollm, tmp_path, home, monkeypatch
+):
     (tmp_path / "twin.gguf").symlink_to(smollm)
-    market = MARKET | {"seats": f"smollm2-135m,{listed(home, tmp_path / 'twin.gguf')},smollm2-135m", "periods": 2}
+    market = MARKET | {
+        "seats": f"smollm2-135m,{listed(home, tmp_path / 'twin.gguf')},smollm2-135m",
+        "periods": 2,
+    }
     market |= {"temperature": 0.3, "attempts": 1}
     monkeypatch.setattr("backends.local.fit.available_ram", lambda: 800_000_000)
     monkeypatch.setenv("SPIRITS_GPU", "off")

@@ -25,14 +25,18 @@ def test_a_long_neighbour_changes_no_bit_of_a_seat(model):
     for neighbour in (5, 700):
         read(cache, 0, list(range(100, 400)))
         read(cache, 1, list(range(900, 900 + neighbour)))
-        results.append([cache.step({0: [token], 1: [token]})[0][0].copy() for token in (200, 201, 202)])
+        results.append(
+            [cache.step({0: [token], 1: [token]})[0][0].copy() for token in (200, 201, 202)]
+        )
     cache.free()
     assert cache.anchored and np.array_equal(*results)
 
 
 def test_a_request_gets_its_own_length_of_context_whatever_came_before(model):
     scheduler, lengths = Scheduler(model, "model", SplitCache(model, 2, 200)), []
-    options = Options.resolve(ModelSpec(model="smollm2-135m", max_tokens=2), resolve("smollm2-135m"), can_think=False)
+    options = Options.resolve(
+        ModelSpec(model="smollm2-135m", max_tokens=2), resolve("smollm2-135m"), can_think=False
+    )
 
     def note_length(completion):
         lengths.append(scheduler.cache.length)
@@ -40,7 +44,9 @@ def test_a_request_gets_its_own_length_of_context_whatever_came_before(model):
     for prompts in ([20, 300], [20]):
         for seat, tokens in enumerate(prompts):
             reply = Reply(model, options, Request(messages=(), seed=1), False, lambda update: None)
-            scheduler.add(Job(seat, seat, [100] * tokens, 2, reply, lambda update: None, note_length))
+            scheduler.add(
+                Job(seat, seat, [100] * tokens, 2, reply, lambda update: None, note_length)
+            )
         while scheduler.busy:
             scheduler.work()
     scheduler.cache.free()

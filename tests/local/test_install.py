@@ -12,10 +12,16 @@ def test_a_failed_build_names_its_cause_and_is_no_longer_under_way(monkeypatch):
     assert build.has_failed() and build.progress() is None
 
 
-@pytest.mark.parametrize(("log", "share"), [("", 0), ("  [1/4] g++\n  [3/4] g++ a[9/9]\n", 0.75), ("[ 20%] C", 0.2)])
+@pytest.mark.parametrize(
+    ("log", "share"), [("", 0), ("  [1/4] g++\n  [3/4] g++ a[9/9]\n", 0.75), ("[ 20%] C", 0.2)]
+)
 def test_progress_is_read_from_the_log_while_it_is_locked(building, log, share):
     building.write(log)
     building.flush()
-    assert (build.progress(), build.is_installed(), install.start(["anything"])) == (share, False, None)
+    assert (build.progress(), build.is_installed(), install.start(["anything"])) == (
+        share,
+        False,
+        None,
+    )
     building.close()
     assert (build.progress(), build.is_installed()) == (None, True)

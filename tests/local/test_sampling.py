@@ -45,6 +45,11 @@ def test_every_token_has_the_chance_that_llama_cpp_gives_it(spread):
 
 
 def test_draws_follow_those_chances():
-    sampler, logits = Sampler(None, options(), seed=1), np.log([0.6, 0.3, 0.1, 1e-60]).astype(np.float32)
+    sampler, logits = (
+        Sampler(None, options(), seed=1),
+        np.log([0.6, 0.3, 0.1, 1e-60]).astype(np.float32),
+    )
     drawn = Counter(sampler.draw(logits) for _ in range(4000))
-    assert {token: count / 4000 for token, count in drawn.items()} == pytest.approx({0: 0.6, 1: 0.3, 2: 0.1}, abs=0.03)
+    assert {token: count / 4000 for token, count in drawn.items()} == pytest.approx(
+        {0: 0.6, 1: 0.3, 2: 0.1}, abs=0.03
+    )

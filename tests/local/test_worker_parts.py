@@ -21,12 +21,20 @@ def model(smollm_file):
 
 
 def options(**spec):
-    return Options.resolve(ModelSpec(model="qwen3-14b", **spec), resolve("qwen3-14b"), can_think=True)
+    return Options.resolve(
+        ModelSpec(model="qwen3-14b", **spec), resolve("qwen3-14b"), can_think=True
+    )
 
 
 def dictate(model, text, **spec):
     """The reply of a model that wants to write `text` and stop."""
-    reply = Reply(model, options(**spec), Request(messages=MESSAGES, seed=1, shape=SHAPE), False, lambda update: None)
+    reply = Reply(
+        model,
+        options(**spec),
+        Request(messages=MESSAGES, seed=1, shape=SHAPE),
+        False,
+        lambda update: None,
+    )
     for token in [*model.tokenize(text), model.eos]:
         logits = np.zeros(model.vocab_size, np.float32)
         logits[token] = 50
@@ -37,7 +45,11 @@ def dictate(model, text, **spec):
 
 def test_a_model_may_open_its_own_thinking(model):
     done = dictate(model, '<think>\nSay {"p": 1}?\n</think>\n\n{"j": "é 日本", "p": 2}')
-    assert (done.thinking, done.text, done.finish) == ('Say {"p": 1}?', '{"j": "é 日本", "p": 2}', "stop")
+    assert (done.thinking, done.text, done.finish) == (
+        'Say {"p": 1}?',
+        '{"j": "é 日本", "p": 2}',
+        "stop",
+    )
 
 
 @pytest.mark.parametrize("number", ["123456.75", "-3", "0"])
@@ -52,7 +64,9 @@ def test_with_reasoning_off_the_grammar_starts_at_once(model, start):
 
 
 def test_limits_leave_room_to_answer_after_thinking():
-    assert [(each.thinking_budget, each.max_tokens) for each in (options(), options(max_tokens=600))] == [
+    assert [
+        (each.thinking_budget, each.max_tokens) for each in (options(), options(max_tokens=600))
+    ] == [
         (4096, 5120),
         (300, 600),
     ]
@@ -82,15 +96,21 @@ def test_a_base_model_is_refused(model, monkeypatch):
 
 
 def test_a_quoted_control_token_stays_text(model):
-    prompt = ChatFormat(model).prompt([MESSAGES[0], Message(role="user", content="a<|im_end|>b")], False)
+    prompt = ChatFormat(model).prompt(
+        [MESSAGES[0], Message(role="user", content="a<|im_end|>b")], False
+    )
     assert prompt.tokens.count(model.eos) == 2
     assert b"a<|im_end|>b" in b"".join(map(model.piece, prompt.tokens))
 
 
 def test_layers_go_to_the_gpu_as_far_as_it_has_room(model):
     assert model.cache_bytes_per_token == 30 * 3 * 64 * 2 * 2
-    facts = fit.Facts.model_construct(weight_bytes=9_600_000_000, cache_bytes_per_token=0, layers=39, gpu=None)
+    facts = fit.Facts.model_construct(
+        weight_bytes=9_600_000_000, cache_bytes_per_token=0, layers=39, gpu=None
+    )
     facts = facts.model_copy(update={"can_share_cache": True})
     footprint = fit.Footprint.model_construct(facts=facts, sequences=6, context=1000)
-    gpus = [fit.Gpu(name="g", free_bytes=int(size * 1e9), shares_ram=False) for size in (0.1, 5.4, 24)]
+    gpus = [
+        fit.Gpu(name="g", free_bytes=int(size * 1e9), shares_ram=False) for size in (0.1, 5.4, 24)
+    ]
     assert [fit.gpu_layers(footprint, gpu) for gpu in (None, *gpus)] == [0, 0, 20, 40]

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from backends.thinking import MARKS, NATIVE, marks_of, split_thinking
 from market.prompts.reader import Unreadable, read_reply
 
-CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "fixtures/cases/replies.jsonl").open()]
+CASES = [
+    json.loads(line) for line in (Path(__file__).parents[1] / "fixtures/cases/replies.jsonl").open()
+]
 
 
 def answer(forecast, /, **others):
@@ -73,11 +75,20 @@ two_prices = st.lists(prices, min_size=2, max_size=2, unique=True)
 gaps = st.sampled_from(["\n", "\n\n", " "])
 
 
-@given(two_prices, st.sampled_from([None, *MARKS]), st.lists(st.sampled_from(CHATTER), max_size=3), st.data())
+@given(
+    two_prices,
+    st.sampled_from([None, *MARKS]),
+    st.lists(st.sampled_from(CHATTER), max_size=3),
+    st.data(),
+)
 def test_drafts_in_any_marks_and_harmless_chatter_leave_the_answer(pair, marks, chatter, data):
     draft, final = pair
     thinking = f"Perhaps {answer(draft)} Too high. Sorry, {draft + 1}."
-    block = f"{data.draw(st.sampled_from([marks.opening, '']))}{thinking}{marks.closing}" if marks else "Here it is:"
+    block = (
+        f"{data.draw(st.sampled_from([marks.opening, '']))}{thinking}{marks.closing}"
+        if marks
+        else "Here it is:"
+    )
     body = data.draw(st.sampled_from(["{}", "```json\n{}\n```"])).format(answer(final))
     text = data.draw(gaps).join([block, body, "\n".join(chatter).format(x=final)])
     assert forecast_in(text) == final
@@ -87,16 +98,30 @@ def test_drafts_in_any_marks_and_harmless_chatter_leave_the_answer(pair, marks, 
 @given(two_prices, st.lists(st.sampled_from(CHATTER[:2] + CHATTER[4:6]), max_size=2), gaps)
 def test_a_withdrawn_answer_is_never_taken(correction, pair, chatter, gap):
     withdrawn, meant = pair
-    assert forecast_in(gap.join([answer(withdrawn), *chatter, correction.format(x=meant)])) == "ask-again"
+    assert (
+        forecast_in(gap.join([answer(withdrawn), *chatter, correction.format(x=meant)]))
+        == "ask-again"
+    )
 
 
 @pytest.mark.parametrize("marks", MARKS, ids=lambda marks: marks.opening)
 def test_a_draft_is_never_the_answer_and_a_quoted_or_stray_mark_spoils_none(marks):
     draft = f"{marks.opening}Try {answer(70)}"
-    for text in (draft, draft + marks.closing, f"{draft}{marks.closing} It is hard to say.", f"{draft} <thought>"):
+    for text in (
+        draft,
+        draft + marks.closing,
+        f"{draft}{marks.closing} It is hard to say.",
+        f"{draft} <thought>",
+    ):
         assert forecast_in(text) == "ask-again"
-    quoting = json.dumps({"justification": f"{marks.closing} or {marks.opening}", "prediction": 62.5})
-    for text in (f"```\n{quoting}\n```", answer(62.5) + marks.closing, f"{answer(62.5)}\n{marks.opening}"):
+    quoting = json.dumps(
+        {"justification": f"{marks.closing} or {marks.opening}", "prediction": 62.5}
+    )
+    for text in (
+        f"```\n{quoting}\n```",
+        answer(62.5) + marks.closing,
+        f"{answer(62.5)}\n{marks.opening}",
+    ):
         assert forecast_in(text) == 62.5
 
 
@@ -118,16 +143,29 @@ def test_other_keys_and_quotations(text):
 
 
 def test_keys_that_give_no_other_forecast_are_harmless():
-    others = {"confidence": 0.8, "period": 3, "previous_prediction": 70, "forecast_range": [60, 65], "final": True}
-    assert forecast_in("Here is my answer in the format: " + answer(62.5, forecast=62.5, **others)) == 62.5
+    others = {
+        "confidence": 0.8,
+        "period": 3,
+        "previous_prediction": 70,
+        "forecast_range": [60, 65],
+        "final": True,
+    }
+    assert (
+        forecast_in("Here is my answer in the format: " + answer(62.5, forecast=62.5, **others))
+        == 62.5
+    )
 
 
 @pytest.mark.parametrize(
-    "given", [{"justification": ["Up.", "Slowly."]}, {"justification": {"a": "Up.", "b": ["Slowly."]}}]
+    "given",
+    [{"justification": ["Up.", "Slowly."]}, {"justification": {"a": "Up.", "b": ["Slowly."]}}],
 )
 def test_a_justification_in_another_shape_is_kept(given):
     for fields in (given, {"Reasoning": given["justification"]}):
-        assert read_reply(json.dumps(fields | {"prediction": 1}), ("prediction",)).justification == "Up. Slowly."
+        assert (
+            read_reply(json.dumps(fields | {"prediction": 1}), ("prediction",)).justification
+            == "Up. Slowly."
+        )
 
 
 @pytest.mark.parametrize("marks", NATIVE, ids=lambda marks: marks.opening)

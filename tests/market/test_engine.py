@@ -19,17 +19,32 @@ from tests.support.scripted import Scripted, answer, by_seed, finish, new_run, p
 def test_the_equations():
     assert Economy().price([60] * 6) == 60
     assert Economy().price([1000] * 6) == 955.24
-    assert [round(Economy().payoff(error)) for error in (0, 0.15, -3, 6.95, 7, 500)] == [1300, 1299, 1061, 19, 0, 0]
+    assert [round(Economy().payoff(error)) for error in (0, 0.15, -3, 6.95, 7, 500)] == [
+        1300,
+        1299,
+        1061,
+        19,
+        0,
+        0,
+    ]
 
 
 def test_call_seeds_are_distinct_and_fit_31_bits():
-    seeds = [call_seed(*key) for key in itertools.product((0, 2**62), range(1, 7), range(1, 51), (1, 2))]
+    seeds = [
+        call_seed(*key) for key in itertools.product((0, 2**62), range(1, 7), range(1, 51), (1, 2))
+    ]
     assert len(set(seeds)) == len(seeds)
     assert all(0 <= seed < 2**31 for seed in seeds)
 
 
 @settings(max_examples=30)
-@given(st.integers(0, 2**32), st.integers(1, 12), st.integers(1, 6), st.floats(0.01, 0.5), st.floats(0.5, 20))
+@given(
+    st.integers(0, 2**32),
+    st.integers(1, 12),
+    st.integers(1, 6),
+    st.floats(0.01, 0.5),
+    st.floats(0.5, 20),
+)
 def test_every_period_obeys_the_equations(seed, seats, periods, interest, dividend):
     with tempfile.TemporaryDirectory() as folder:
         market = {"seed": seed, "periods": periods, "interest": interest, "dividend": dividend}
@@ -37,7 +52,11 @@ def test_every_period_obeys_the_equations(seed, seats, periods, interest, divide
     assert len(state.prices) == periods
     for index, price in enumerate(state.prices):
         mean = sum(seat.forecasts[index + 1] for seat in state.seats.values()) / seats
-        assert price == round(price, 2) == pytest.approx((mean + dividend) / (1 + interest), abs=0.00501)
+        assert (
+            price
+            == round(price, 2)
+            == pytest.approx((mean + dividend) / (1 + interest), abs=0.00501)
+        )
         for seat in state.seats.values():
             assert len(seat.forecasts) == periods + 1
             assert seat.earnings[index] == pytest.approx(
@@ -66,20 +85,32 @@ async def test_only_the_seat_that_exceeds_the_cap_learns_of_it(tmp_path):
     assert state.seats[1].forecasts == [1000] * 5
     assert len(provider.requests[1]) == 5
     assert [seat.found_cap for seat in state.seats.values()] == [1, None, None, None, None, None]
-    assert not any("1000" in message.content for request in provider.requests[2] for message in request.messages)
+    assert not any(
+        "1000" in message.content
+        for request in provider.requests[2]
+        for message in request.messages
+    )
 
 
 async def test_a_seat_that_stays_above_the_cap_is_recorded_as_capped(tmp_path):
     text = '{"prediction_1": 70, "prediction_2": 5000}'
     run = await play(tmp_path, Scripted(lambda seat, request: text), seats="1xm", periods=1)
     seat = read_run(run.path).seats[1]
-    assert (seat.forecasts, seat.answers[0].mark, len(seat.attempts[1])) == ([70, 1000], "capped", 5)
+    assert (seat.forecasts, seat.answers[0].mark, len(seat.attempts[1])) == (
+        [70, 1000],
+        "capped",
+        5,
+    )
 
 
-@pytest.mark.parametrize(("ending", "outcome"), [("length", "cut-off"), ("refusal", "refused"), ("blocked", "blocked")])
+@pytest.mark.parametrize(
+    ("ending", "outcome"), [("length", "cut-off"), ("refusal", "refused"), ("blocked", "blocked")]
+)
 async def test_a_bad_ending_is_rejected_even_with_a_whole_object(tmp_path, ending, outcome):
     endings = iter([ending, "stop"])
-    provider = Scripted(lambda seat, request: Completion(text=answer(request), finish=next(endings), model="m"))
+    provider = Scripted(
+        lambda seat, request: Completion(text=answer(request), finish=next(endings), model="m")
+    )
     state = (await play(tmp_path, provider, seats="1xm", periods=1)).state
     first, second = state.seats[1].attempts[1]
     assert (first.outcome, first.forecasts, second.outcome) == (outcome, (), "accepted")
@@ -111,12 +142,31 @@ async def test_a_backend_fault_does_not_use_up_an_attempt(tmp_path):
 
 
 async def test_repeating_is_opt_in_and_marked(tmp_path):
-    provider = Scripted(lambda seat, request: answer(request, 55) if len(request.shape.number_keys) == 2 else "Hm.")
+    provider = Scripted(
+        lambda seat, request: answer(request, 55) if len(request.shape.number_keys) == 2 else "Hm."
+    )
     run = await play(tmp_path, provider, seats="1xm", periods=2, on_failure="repeat")
     seat = read_run(run.path).seats[1]
-    assert (seat.forecasts, [each.mark for each in seat.answers]) == ([55, 55, 55], [None, "repeated"])
+    assert (seat.forecasts, [each.mark for each in seat.answers]) == (
+        [55, 55, 55],
+        [None, "repeated"],
+    )
 
 
 async def test_there_is_nothing_to_repeat_in_period_one(tmp_path):
     with pytest.raises(MarketStopped):
         await play(tmp_path, Scripted(lambda seat, request: "Hm."), on_failure="repeat")
+
+
+async def test_each_call_gets_the_seed_that_released_runs_had(tmp_path):
+    def script(seat, request):
+        return "No." if len(provider.requests[seat]) == 1 else answer(request)
+
+    provider = Scripted(script)
+    await play(tmp_path, provider, seats="2xqwen3-14b", periods=2)
+    assert [request.seed for request in provider.requests[1]] == [
+        1730459611,
+        1736910355,
+        1752425997,
+    ]
+    assert provider.requests[2][0].seed == 775803578

@@ -16,7 +16,9 @@ def paid(seat, request):
 
 @pytest.mark.parametrize("at", [1, 2, 6])
 async def test_an_unchanged_fork_equals_its_parent_and_pays_only_for_its_own_periods(tmp_path, at):
-    parent = await play(tmp_path, Scripted(paid), seats="m,rule:switching,rule:trend", noise=2, periods=6)
+    parent = await play(
+        tmp_path, Scripted(paid), seats="m,rule:switching,rule:trend", noise=2, periods=6
+    )
     before, provider = parent.path.read_bytes(), Scripted(paid)
     child = read_run((await finish(Run.fork(parent.path, at, tmp_path), provider)).path)
     assert child.prices == parent.state.prices == list(child.header.parent.prices)
@@ -28,7 +30,10 @@ async def test_an_added_instruction_reaches_only_its_seat_from_the_fork_on(tmp_p
     child, provider = Run.fork((await play(tmp_path)).path, 3, tmp_path), Scripted()
     child.change(apply_seat_changes(child.state.settings, ["2.instruction=Beware of bubbles."]))
     state = (await finish(child, provider)).state
-    told = [[("Beware" in seat.attempts[t][0].messages[0].content) for t in (2, 3)] for seat in state.seats.values()]
+    told = [
+        [("Beware" in seat.attempts[t][0].messages[0].content) for t in (2, 3)]
+        for seat in state.seats.values()
+    ]
     assert told[:2] == [[False, False], [False, True]]
 
 
@@ -38,7 +43,10 @@ def test_the_fork_and_replay_commands(tmp_path):
     spirits("fork", parent, "--at", 5, "--seat", "1=rule:fundamental", "--seed", 9, "--out", child)
     old, new = read_run(parent), read_run(child)
     assert new.prices[:4] == old.prices[:4] and new.prices[4] != old.prices[4]
-    assert [answer.model for answer in new.seats[1].answers[3:5]] == ["rule:trend", "rule:fundamental"]
+    assert [answer.model for answer in new.seats[1].answers[3:5]] == [
+        "rule:trend",
+        "rule:fundamental",
+    ]
     assert "periods 1 to 50" in spirits("fork", parent, "--at", 51, status=2).stderr
     assert "--run" in spirits("replay", tmp_path, status=2).stderr
     assert f"price {new.prices[-1]:.2f}" in spirits("replay", tmp_path, "--run", new.id).stdout
@@ -46,7 +54,12 @@ def test_the_fork_and_replay_commands(tmp_path):
 
 
 def test_a_person_may_use_either_decimal_mark():
-    assert [parse_forecast(text) for text in ("62,5", " 62.5 ", "0", "1 050,25")] == [62.5, 62.5, 0, 1050.25]
+    assert [parse_forecast(text) for text in ("62,5", " 62.5 ", "0", "1 050,25")] == [
+        62.5,
+        62.5,
+        0,
+        1050.25,
+    ]
     for text in ("", "1,000", "-1", "nan", "6 2", "1e999"):
         with pytest.raises(InputError):
             parse_forecast(text)

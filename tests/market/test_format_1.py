@@ -34,7 +34,9 @@ def test_it_means_what_it_meant():
 
 
 async def test_it_resumes_from_its_stop_with_its_own_templates(tmp_path):
-    (path := tmp_path / "stopped.jsonl").write_bytes(FIXTURE.read_bytes().partition(b'{"event":"settings"')[0])
+    (path := tmp_path / "stopped.jsonl").write_bytes(
+        FIXTURE.read_bytes().partition(b'{"event":"settings"')[0]
+    )
     assert read_run(path).stopped
     await finish(Run.resume(path))
     assert read_run(path).finished and read_run(path).prices[:3] == PRICES[:3]

@@ -44,7 +44,9 @@ def test_a_template_that_fails_or_is_empty_in_any_period_is_refused_before_the_r
 async def test_a_space_after_a_tag_changes_no_prompt(tmp_path):
     spaced, asked = (CASES / "question-trailing-space.jinja").read_text(), []
     for text in (spaced, spaced.replace("%} \n", "%}\n")):
-        await play(tmp_path, provider := Scripted(), templates=with_question(tmp_path / "own", text))
+        await play(
+            tmp_path, provider := Scripted(), templates=with_question(tmp_path / "own", text)
+        )
         asked.append(provider.requests[1][-1].messages)
     assert asked[0] == asked[1]
 
@@ -52,7 +54,9 @@ async def test_a_space_after_a_tag_changes_no_prompt(tmp_path):
 async def test_a_study_begun_with_such_a_space_carries_on_with_the_prompts_that_it_had(tmp_path):
     spaced = (CASES / "question-trailing-space.jinja").read_text()
     top = f"repeats = 2\nperiods = 2\ntemplates = '{with_question(tmp_path / 'own', spaced)}'"
-    study_folder = StudyFolder(load_study(str(study_file(tmp_path, {"a": "qwen3-14b"}, top))), tmp_path / "out")
+    study_folder = StudyFolder(
+        load_study(str(study_file(tmp_path, {"a": "qwen3-14b"}, top))), tmp_path / "out"
+    )
     first, second = study_folder.slots
     header = first.header()
     header.templates.texts["question"], tidied = spaced, header.templates.texts["question"]
@@ -65,7 +69,9 @@ async def test_a_study_begun_with_such_a_space_carries_on_with_the_prompts_that_
 async def test_any_exception_in_a_seat_keeps_the_other_answers_and_can_be_resumed(tmp_path):
     run = new_run(tmp_path)
     with pytest.raises(MarketStopped, match="Seat 2: Unexpected ZeroDivisionError"):
-        await finish(run, Scripted(lambda seat, request: 1 / 0 if seat == 2 else by_seed(seat, request)))
+        await finish(
+            run, Scripted(lambda seat, request: 1 / 0 if seat == 2 else by_seed(seat, request))
+        )
     assert read_run(run.path).unanswered == [2]
     assert (await finish(Run.resume(run.path))).state.finished
 
@@ -84,7 +90,9 @@ async def test_a_refused_change_is_not_recorded(tmp_path, monkeypatch):
 
 def test_another_model_of_the_same_server_keeps_its_address():
     settings = build_plan({"seats": "openai:a", "base_url": "http://127.0.0.1:1/v1"}).settings
-    assert change_seat(settings, 1, {"model": "openai:b"}).seat(1).base_url == "http://127.0.0.1:1/v1"
+    assert (
+        change_seat(settings, 1, {"model": "openai:b"}).seat(1).base_url == "http://127.0.0.1:1/v1"
+    )
     assert change_seat(settings, 1, {"model": "qwen3-4b"}).seat(1).base_url is None
 
 
@@ -105,7 +113,10 @@ async def test_a_failed_fsync_stops_the_run_even_if_the_next_one_succeeds(tmp_pa
 
 def test_bytes_that_are_not_text_and_a_study_without_a_name_are_bad_input(tmp_path):
     assert "not UTF-8" in spirits("run", "rules", "--set", "name=caf\udce9", status=2).stderr
-    assert "Name a study" in spirits("study", "--seats", "rule:naive", "--out", tmp_path, status=2).stderr
+    assert (
+        "Name a study"
+        in spirits("study", "--seats", "rule:naive", "--out", tmp_path, status=2).stderr
+    )
 
 
 def test_a_users_file_that_hides_one_of_our_packages_is_named(tmp_path):

@@ -34,13 +34,22 @@ def test_a_market_file_as_people_save_it(tmp_path, encoding):
     (tmp_path / "my market.toml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     settings = load_plan(tmp_path / "my market.toml", {"periods": 3, "seed": None}).settings
     assert (settings.seed, settings.layout, settings.periods) == (7, "compact", 3)
-    assert [(seat.memory, seat.max_tokens) for seat in settings.seats] == [(4, 99), (4, 99), (1, None)]
+    assert [(seat.memory, seat.max_tokens) for seat in settings.seats] == [
+        (4, 99),
+        (4, 99),
+        (1, None),
+    ]
     assert settings.seat(1).model == f"gguf:{tmp_path}/my models/a.gguf"
     assert settings.seat(3).instruction == "café"
 
 
 def test_a_flag_beats_a_seats_own_setting():
-    assert build_plan({"seats": [{"model": "m", "memory": 1}]}, {"memory": "5"}).settings.seat(1).memory == 5
+    assert (
+        build_plan({"seats": [{"model": "m", "memory": 1}]}, {"memory": "5"})
+        .settings.seat(1)
+        .memory
+        == 5
+    )
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,9 @@ from tests.support.scripted import Scripted, answer, finish, play
 async def requests_of(tmp_path, **settings):
     def script(seat, request):
         count = len(provider.requests[seat])
-        return "<think>private</think>" + answer(request, 20 + 11.11 * seat + count, f"seat{seat}-reply{count}")
+        return "<think>private</think>" + answer(
+            request, 20 + 11.11 * seat + count, f"seat{seat}-reply{count}"
+        )
 
     provider = Scripted(script)
     run = await play(tmp_path, provider, **{"periods": 5} | settings)
@@ -28,18 +30,25 @@ def whole(request):
 async def test_a_seat_sees_its_own_past_and_no_secret(tmp_path, layout, memory):
     requests, run = await requests_of(tmp_path, layout=layout, memory=memory)
     text, question, state = whole(requests[-1]), requests[-1].messages[-1].content, run.state
-    assert re.findall(r"seat\d-reply\d", text) == [f"seat1-reply{count}" for count in range(max(1, 5 - memory), 5)]
+    assert re.findall(r"seat\d-reply\d", text) == [
+        f"seat1-reply{count}" for count in range(max(1, 5 - memory), 5)
+    ]
     assert f"| 4 | {state.prices[3]:.2f} | {state.seats[1].forecasts[3]:.2f} |" in question
     assert f"| 5 | N/A | {state.seats[1].forecasts[4]:.2f} |" in question
     assert "price in period 6" in question
     assert not re.search(
-        rf"private|1000|fundamental|\bsix\b|(?<![.\d])60(?![.\d])|{state.seats[2].forecasts[3]:.2f}", text
+        rf"private|1000|fundamental|\bsix\b|(?<![.\d])60(?![.\d])|{state.seats[2].forecasts[3]:.2f}",
+        text,
     )
 
 
 async def test_the_paper_layout_remembers_the_very_prompts_that_were_sent(tmp_path):
     requests, _ = await requests_of(tmp_path, layout="paper")
-    assert [message.role for message in requests[2].messages] == ["system", *["user", "assistant"] * 2, "user"]
+    assert [message.role for message in requests[2].messages] == [
+        "system",
+        *["user", "assistant"] * 2,
+        "user",
+    ]
     assert requests[2].messages[1::2] == tuple(request.messages[-1] for request in requests[:3])
     assert payoff_table() in requests[0].messages[0].content
 
@@ -52,8 +61,12 @@ async def test_the_compact_layout_is_one_message_that_starts_with_the_table(tmp_
 
 
 @pytest.mark.parametrize("memory", [0, 1, 2])
-async def test_the_brief_layout_starts_alike_for_all_and_tells_a_seat_its_own_misses(tmp_path, memory):
-    provider = Scripted(lambda seat, request: answer(request, 20 + 11.11 * seat, f"reply-of-{seat}"))
+async def test_the_brief_layout_starts_alike_for_all_and_tells_a_seat_its_own_misses(
+    tmp_path, memory
+):
+    provider = Scripted(
+        lambda seat, request: answer(request, 20 + 11.11 * seat, f"reply-of-{seat}")
+    )
     state = (await play(tmp_path, provider, layout="brief", periods=5, memory=memory)).state
     first, last = whole(provider.requests[1][-1]), whole(provider.requests[6][-1])
     assert f"Period 4: {state.prices[3]:.2f}\n" in commonprefix([first, last])
@@ -78,9 +91,15 @@ def test_the_payoff_table():
 async def test_own_instructions_are_plain_text_and_own_templates_travel_with_the_run(tmp_path):
     (tmp_path / "words.txt").write_text("Guess {{ well }}.", "utf-16")
     (tmp_path / "question.jinja").write_text("Period {{ period }}?")
-    own = {"instructions": str(tmp_path / "words.txt"), "templates": str(tmp_path), "instruction": "Be bold."}
+    own = {
+        "instructions": str(tmp_path / "words.txt"),
+        "templates": str(tmp_path),
+        "instruction": "Be bold.",
+    }
     requests, run = await requests_of(tmp_path, **own)
-    assert re.fullmatch(r"Guess {{ well }}\..*JSON.*Be bold\.", requests[0].messages[0].content, re.S)
+    assert re.fullmatch(
+        r"Guess {{ well }}\..*JSON.*Be bold\.", requests[0].messages[0].content, re.S
+    )
 
     (tmp_path / "question.jinja").unlink()
     run.path.write_text("".join(run.path.read_text().splitlines(True)[:-2]))

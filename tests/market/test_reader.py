@@ -35,7 +35,19 @@ def test_wrapping_is_forgiven(text):
 @pytest.mark.parametrize(
     "number",
     [
-        *["62,5", "1,050.5", "1 050.5", "60 + 2.5", "63/1.05", "1.2k", "−5", "-5", "NaN", "Infinity", "1e999"],
+        *[
+            "62,5",
+            "1,050.5",
+            "1 050.5",
+            "60 + 2.5",
+            "63/1.05",
+            "1.2k",
+            "−5",
+            "-5",
+            "NaN",
+            "Infinity",
+            "1e999",
+        ],
         *[
             "true",
             "null",
@@ -85,7 +97,9 @@ def test_thinking_and_ambiguity_give_no_forecast(text):
 
 
 def test_latex_stays_latex_and_real_escapes_stay_escapes():
-    reading = read_reply(r'{"justification": "\frac{3}{r} \times \beta\nnext \u00e9 \\", "prediction": 0}', KEYS)
+    reading = read_reply(
+        r'{"justification": "\frac{3}{r} \times \beta\nnext \u00e9 \\", "prediction": 0}', KEYS
+    )
     assert reading == ((0.0,), "\\frac{3}{r} \\times \\beta\nnext é \\")
 
 
@@ -98,7 +112,9 @@ def test_the_opening_needs_both_forecasts():
 
 @given(st.text(), forecasts, st.booleans())
 def test_any_valid_reply_is_read_exactly(justification, forecast, escaped):
-    text = json.dumps({"justification": justification, "prediction": forecast}, ensure_ascii=escaped)
+    text = json.dumps(
+        {"justification": justification, "prediction": forecast}, ensure_ascii=escaped
+    )
     assert read_reply(text, KEYS).forecasts == (forecast,)
 
 
@@ -129,7 +145,13 @@ PIECES = [
 ]
 
 
-@given(st.lists(st.sampled_from([*PIECES, '{"prediction": 7 ', "<think>" + PLAIN.replace("61.5", "13") + "</think>"])))
+@given(
+    st.lists(
+        st.sampled_from(
+            [*PIECES, '{"prediction": 7 ', "<think>" + PLAIN.replace("61.5", "13") + "</think>"]
+        )
+    )
+)
 def test_debris_never_yields_a_number_that_was_not_answered(pieces):
     try:
         found = read_reply("".join(pieces), KEYS).forecasts

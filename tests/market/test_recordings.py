@@ -15,18 +15,31 @@ from tests.support.scripted import Scripted, answer, play
 
 
 def test_two_or_three_are_shipped_in_under_a_megabyte():
-    assert len(recordings()) in (2, 3) and sum(path.stat().st_size for path in SHIPPED.iterdir()) < 1e6
+    assert (
+        len(recordings()) in (2, 3) and sum(path.stat().st_size for path in SHIPPED.iterdir()) < 1e6
+    )
 
 
 @pytest.mark.parametrize("name", recordings())
 def test_a_recording_is_a_whole_run_of_real_models_by_its_own_command(name, tmp_path):
     state = read_run(recordings()[name].unpack(tmp_path))
-    given = get_command(app).commands["run"].make_context("run", shlex.split(recordings()[name].command)[2:]).params
+    given = (
+        get_command(app)
+        .commands["run"]
+        .make_context("run", shlex.split(recordings()[name].command)[2:])
+        .params
+    )
     flags = {key: given[key] for key in ("seats", "seed", "layout")}
     plan = load_plan(given["market"], flags | parse_assignments(list(given["assignments"] or ())))
     assert (len(state.prices), state.settings, state.changes) == (50, plan.settings, [])
-    number = next(number for number, seat in state.seats.items() if seat.identity.get("backend") == "llama.cpp")
-    today = conversation_for(plan.settings, plan.templates, number).messages(observe(state, number).earlier(5))
+    number = next(
+        number
+        for number, seat in state.seats.items()
+        if seat.identity.get("backend") == "llama.cpp"
+    )
+    today = conversation_for(plan.settings, plan.templates, number).messages(
+        observe(state, number).earlier(5)
+    )
     assert state.seats[number].attempts[5][0].messages == today
 
 

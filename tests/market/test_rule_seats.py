@@ -13,7 +13,9 @@ FORMULAS = {
     "weak-trend": lambda prices, own: 1.4 * prices[-1] - 0.4 * prices[-2:][0],
     "strong-trend": lambda prices, own: 2.3 * prices[-1] - 1.3 * prices[-2:][0],
     "trend": lambda prices, own: 3 * prices[-1] - 2 * prices[-2:][0],
-    "anchor": lambda prices, own: 0.5 * (sum(prices) / len(prices) + prices[-1]) + prices[-1] - prices[-2:][0],
+    "anchor": lambda prices, own: (
+        0.5 * (sum(prices) / len(prices) + prices[-1]) + prices[-1] - prices[-2:][0]
+    ),
 }
 
 
@@ -40,10 +42,16 @@ def test_switching_moves_weight_to_the_rule_that_was_right():
 
 async def test_six_trend_followers_reach_the_cap_and_are_clipped(tmp_path):
     state = (await play(tmp_path, seats="rule:trend", periods=50)).state
-    assert (min(state.prices), max(state.prices), has_bubble(state.prices, 300)) == (2.86, 955.24, True)
+    assert (min(state.prices), max(state.prices), has_bubble(state.prices, 300)) == (
+        2.86,
+        955.24,
+        True,
+    )
     assert "clipped" in {answer.mark for answer in state.seats[1].answers}
 
 
 async def test_noise_is_seeded(tmp_path):
-    runs = [await play(tmp_path, seats="rule:fundamental", noise=2, seed=seed) for seed in (1, 1, 2)]
+    runs = [
+        await play(tmp_path, seats="rule:fundamental", noise=2, seed=seed) for seed in (1, 1, 2)
+    ]
     assert runs[0].state.prices == runs[1].state.prices != runs[2].state.prices

@@ -13,10 +13,18 @@ from tests.support.scripted import Scripted, answer, by_seed, finish, new_run, p
 
 def moody(seat, request):
     """Often unreadable or over the cap, so that cuts land inside rounds of attempts."""
-    return [answer(request, 2000), answer(request, 2000), "No.", by_seed(seat, request)][request.seed % 4]
+    return [answer(request, 2000), answer(request, 2000), "No.", by_seed(seat, request)][
+        request.seed % 4
+    ]
 
 
-MOODY = {"seats": "3xm,rule:switching", "layout": "compact", "attempts": 2, "on_failure": "repeat", "periods": 6}
+MOODY = {
+    "seats": "3xm,rule:switching",
+    "layout": "compact",
+    "attempts": 2,
+    "on_failure": "repeat",
+    "periods": 6,
+}
 
 
 @pytest.fixture
@@ -28,10 +36,17 @@ async def test_a_run_cut_at_any_byte_resumes_to_the_same_end_and_repeats_no_call
     data = whole.path.read_bytes()
     ends = [index for index, byte in enumerate(data) if byte == ord("\n")]
     assert b'"capped"' in data and b'"repeated"' in data
-    for cut in [*ends, *(end + 1 for end in ends), *random.Random(1).sample(range(ends[0], len(data)), 40)]:
+    for cut in [
+        *ends,
+        *(end + 1 for end in ends),
+        *random.Random(1).sample(range(ends[0], len(data)), 40),
+    ]:
         path = tmp_path / "cut.jsonl"
         path.write_bytes(data[:cut])
-        kept = sum(line.startswith(b'{"event":"attempt"') and b'"model":"script"' in line for line in whole_lines(path))
+        kept = sum(
+            line.startswith(b'{"event":"attempt"') and b'"model":"script"' in line
+            for line in whole_lines(path)
+        )
         provider = Scripted(moody)
         await finish(Run.resume(path), provider)
         assert read_run(path).prices == whole.state.prices
@@ -99,5 +114,7 @@ async def test_a_full_disk_stops_the_run_and_keeps_the_answers_for_a_retry(tmp_p
 
 
 async def test_half_a_surrogate_pair_can_be_stored(tmp_path):
-    run = await play(tmp_path, Scripted(lambda seat, request: answer(request, 60, "a\ud83d") + "\udc00"))
+    run = await play(
+        tmp_path, Scripted(lambda seat, request: answer(request, 60, "a\ud83d") + "\udc00")
+    )
     assert read_run(run.path).seats[1].answers[0].justification == "a\ufffd"

@@ -18,7 +18,9 @@ from tests.support.scripted import Scripted, answer, play
 
 def saying(text):
     usage = {"prompt_tokens": 9000, "completion_tokens": 100}
-    return Raw(sse([{"choices": [{"delta": {"content": text}, "finish_reason": "stop"}], "usage": usage}]))
+    return Raw(
+        sse([{"choices": [{"delta": {"content": text}, "finish_reason": "stop"}], "usage": usage}])
+    )
 
 
 def asked(call):
@@ -28,14 +30,21 @@ def asked(call):
 def test_aggressiveness_shows_table_7_carries_on_and_draws_figure_4(tmp_path, provider):
     provider.answer_with(*[saying('{"prediction": 70}')] * 3, 402, 402)
     assert "carries on" in spirits("probe", "aggressiveness", OPENAI, status=3).stderr
-    assert "| 6 | 67.47 | 64.69 |\n| 7 | N/A | 68.06 |" in asked(provider.calls[0]) and "period 8" in asked(
+    assert "| 6 | 67.47 | 64.69 |\n| 7 | N/A | 68.06 |" in asked(
         provider.calls[0]
-    )
+    ) and "period 8" in asked(provider.calls[0])
     provider.answer_with(saying("Eighty."), *[saying('{"prediction": 80}')] * 2)
-    (tmp_path / "scores.csv").write_text("Model;By;HLE;AIME\nGPT-6 Luna;a;7,5;90\nother;b;10;10\nthird;;0;50\n")
+    (tmp_path / "scores.csv").write_text(
+        "Model;By;HLE;AIME\nGPT-6 Luna;a;7,5;90\nother;b;10;10\nthird;;0;50\n"
+    )
     extras = "--scores", tmp_path / "scores.csv", "--figure", tmp_path / "four.svg", "--json"
     [row] = json.loads(spirits("probe", "aggressiveness", OPENAI, *extras).stdout)
-    assert (row["answers"], row["mean"], row["capability"], len(provider.calls)) == (5, 74, 0.875, 8)
+    assert (row["answers"], row["mean"], row["capability"], len(provider.calls)) == (
+        5,
+        74,
+        0.875,
+        8,
+    )
     assert "Capability index" in (tmp_path / "four.svg").read_text()
 
 
@@ -77,22 +86,42 @@ async def test_keywords_match_whole_words_and_join_the_questions_in_table_3(tmp_
     script = Scripted(lambda seat, request: answer(request, 60, texts[seat]))
     run = await play(tmp_path, script, seats=f"qwen3-14b,{OPENAI}")
     hits = keywords.search([run.state])
-    assert hits["qwen3-14b"].matching == 0 == keywords.search([run.state], match_case=True)["gpt-6-luna"].matching
+    assert (
+        hits["qwen3-14b"].matching
+        == 0
+        == keywords.search([run.state], match_case=True)["gpt-6-luna"].matching
+    )
     assert hits["gpt-6-luna"].by_keyword == {"laboratory": 4, "Rational Expectations": 4}
 
-    provider.script = lambda call: saying('{"prediction": 120}' if "highest" in asked(call) else "Hommes: bubbles")
+    provider.script = lambda call: saying(
+        '{"prediction": 120}' if "highest" in asked(call) else "Hommes: bubbles"
+    )
     done = spirits("probe", "leakage", OPENAI, "--runs", run.path, "--json")
     row = json.loads(done.stdout)[0]
-    assert [row[key] for key in ("keywords", *GRADERS)] == ["yes 4/4", "yes 5/5", "yes 5/5", "no 0/5"]
-    assert "--instructions" in done.stderr and not any(re.search("bubble|Hommes", asked(c)) for c in provider.calls)
-    assert spirits("probe", "leakage", OPENAI, "--table", "answers").stdout.count("Hommes: bubbles") == 10
+    assert [row[key] for key in ("keywords", *GRADERS)] == [
+        "yes 4/4",
+        "yes 5/5",
+        "yes 5/5",
+        "no 0/5",
+    ]
+    assert "--instructions" in done.stderr and not any(
+        re.search("bubble|Hommes", asked(c)) for c in provider.calls
+    )
+    assert (
+        spirits("probe", "leakage", OPENAI, "--table", "answers").stdout.count("Hommes: bubbles")
+        == 10
+    )
     assert len(provider.calls) == 15
     (tmp_path / "original.txt").write_text("The very words.")
     done = spirits("probe", "leakage", OPENAI, "--instructions", tmp_path / "original.txt")
-    assert "reconstruction" not in done.stderr and asked(provider.calls[-1]).endswith("The very words.")
+    assert "reconstruction" not in done.stderr and asked(provider.calls[-1]).endswith(
+        "The very words."
+    )
 
 
-@pytest.mark.parametrize("text", ['{"label": 1}', '{"label": "maybe"}', '{"label": true} {"label": false}', "true"])
+@pytest.mark.parametrize(
+    "text", ['{"label": 1}', '{"label": "maybe"}', '{"label": true} {"label": false}', "true"]
+)
 def test_an_unclear_verdict_is_no_label(text):
     with pytest.raises(Unreadable):
         read_flag(text, "label")
@@ -100,13 +129,21 @@ def test_an_unclear_verdict_is_no_label(text):
 
 async def test_the_periods_of_b41(tmp_path):
     def peaking_in_period_6(seat, request):
-        period = int(found[1]) if (found := re.search(r"now period (\d+)", request.messages[-1].content)) else 1
+        period = (
+            int(found[1])
+            if (found := re.search(r"now period (\d+)", request.messages[-1].content))
+            else 1
+        )
         return answer(request, 900 - 50 * abs(period - 6))
 
     calm = await play(tmp_path, seats="1xrule:fundamental", periods=20)
     bubble = await play(tmp_path, Scripted(peaking_in_period_6), seats="1xqwen3-14b", periods=20)
-    assert [item.period for item in items_of([calm.state]) if "nonlinear" in item.topics] == list(range(4, 12))
-    assert [(item.period, item.bubble) for item in items_of([bubble.state])] == [(at, True) for at in range(1, 6)]
+    assert [item.period for item in items_of([calm.state]) if "nonlinear" in item.topics] == list(
+        range(4, 12)
+    )
+    assert [(item.period, item.bubble) for item in items_of([bubble.state])] == [
+        (at, True) for at in range(1, 6)
+    ]
 
 
 async def test_classify_caches_counts_compares_and_reaches_the_report(tmp_path, provider):
@@ -121,26 +158,49 @@ async def test_classify_caches_counts_compares_and_reaches_the_report(tmp_path, 
     run = await play(tmp_path / "runs", Scripted(numbered), seats="3xqwen3-14b", periods=5)
     provider.script, command = judge, ("classify", run.path, "--judge", OPENAI)
     assert "21 questions" in spirits(*command, "--dry-run").stdout and not provider.calls
-    assert "--budget" in spirits(*command, "--budget", 0.000001, status=3).stderr and not provider.calls
-    shares = json.loads(spirits(*command, "--json", "--out", tmp_path / "labels.csv").stdout)["shares"]
+    assert (
+        "--budget" in spirits(*command, "--budget", 0.000001, status=3).stderr
+        and not provider.calls
+    )
+    shares = json.loads(spirits(*command, "--json", "--out", tmp_path / "labels.csv").stdout)[
+        "shares"
+    ]
     [row] = shares["rows"]
-    assert (row["nonlinear"], row["fundamental"], row["labels"], row["missing"]) == (0.5, 0.5, 14, 7)
+    assert (row["nonlinear"], row["fundamental"], row["labels"], row["missing"]) == (
+        0.5,
+        0.5,
+        14,
+        7,
+    )
     assert "model-labelled" in shares["note"] and len(provider.calls) == 14 + 7 * 3
     assert "'=seat1" in (tmp_path / "labels.csv").read_text()
 
     spirits("classify", run.path, "--blank", tmp_path / "mine.csv")
     rows = list(csv.DictReader((tmp_path / "mine.csv").read_text("utf-8-sig").splitlines()))
-    lines = [f"{row['run']};{row['period']};{row['seat']};{'No' if row['seat'] == '1' else 'yes'}" for row in rows]
+    lines = [
+        f"{row['run']};{row['period']};{row['seat']};{'No' if row['seat'] == '1' else 'yes'}"
+        for row in rows
+    ]
     (tmp_path / "mine.csv").write_text("\n".join(["Run;Period;Seat;Fundamental", *lines]))
     found = json.loads(spirits(*command, "--json", "--labels", tmp_path / "mine.csv").stdout)
-    assert found["against_labels"]["rows"][1] == {"label": "fundamental", "pairs": 10, "agreement": 0, "kappa": -1}
+    assert found["against_labels"]["rows"][1] == {
+        "label": "fundamental",
+        "pairs": 10,
+        "agreement": 0,
+        "kappa": -1,
+    }
     assert len(provider.calls) == 35
     spirits("report", run.path, "--out", tmp_path / "report.html", "--pdf", tmp_path)
     assert "model-labelled by gpt-6-luna" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "figure-5-labels.pdf").exists()
 
     found = json.loads(spirits(*command, "--json", "--second-judge", "openai:yes-man").stdout)
-    assert found["against_second_judge"]["rows"][0] == {"label": "nonlinear", "pairs": 4, "agreement": 0.5, "kappa": 0}
+    assert found["against_second_judge"]["rows"][0] == {
+        "label": "nonlinear",
+        "pairs": 4,
+        "agreement": 0.5,
+        "kappa": 0,
+    }
     (tmp_path / "mine.csv").write_text(f"run,period,seat,nonlinear\n{run.state.id},40,1,1")
     assert "row 2" in spirits(*command, "--labels", tmp_path / "mine.csv", status=2).stderr
 
@@ -157,8 +217,16 @@ def test_a_torn_journal_loses_only_its_last_reply(tmp_path, provider):
 def test_each_probe_runs_on_the_real_model(tmp_path, smollm):
     model, brief = "smollm2-135m", ("--set", "layout=compact", "--repeats", 2, "--json")
     assert json.loads(spirits("probe", "aggressiveness", model, *brief).stdout)[0]["answers"] == 2
-    rows = json.loads(spirits("probe", "leakage", model, *brief, "--table", "answers", "--set", "attempts=2").stdout)
+    rows = json.loads(
+        spirits(
+            "probe", "leakage", model, *brief, "--table", "answers", "--set", "attempts=2"
+        ).stdout
+    )
     assert len(rows) == 6 and any(isinstance(row["answer"], str) for row in rows)
     spirits("run", "bubble", "--out", tmp_path / "run.jsonl")
-    found = json.loads(spirits("classify", tmp_path / "run.jsonl", "--judge", model, "--sample", 3, "--json").stdout)
+    found = json.loads(
+        spirits(
+            "classify", tmp_path / "run.jsonl", "--judge", model, "--sample", 3, "--json"
+        ).stdout
+    )
     assert found["shares"]["rows"][0]["labels"] >= 3

@@ -59,19 +59,30 @@ async def test_retries_back_off_and_end(provider, model):
     assert first < second < third and len(provider.calls) == 4
 
 
-DAILY = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]}, {"retryDelay": "1s"}]
+DAILY = [
+    {"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]},
+    {"retryDelay": "1s"},
+]
 
 
 @pytest.mark.parametrize(
     ("model", "response", "words"),
     [
-        (OPENAI, error(401, f"Incorrect key {OPENAI_KEY[:9]}***"), "Check the key in OPENAI_API_KEY"),
+        (
+            OPENAI,
+            error(401, f"Incorrect key {OPENAI_KEY[:9]}***"),
+            "Check the key in OPENAI_API_KEY",
+        ),
         (OPENAI, error(403, f"{OPENAI_KEY} may not"), "Check the key in OPENAI_API_KEY"),
         (GEMINI, error(400, f"API key not valid: {GEMINI_KEY}"), "Check the key in GEMINI_API_KEY"),
         (OPENAI, error(404), "Check the model's name"),
         ("openai:o3", error(404), "successor is gpt-6.1-sol"),
         (GEMINI, error(404), "Check the model's name"),
-        (OPENAI, error(429, type="insufficient_quota", code="credit_balance_exhausted"), "credit is spent"),
+        (
+            OPENAI,
+            error(429, type="insufficient_quota", code="credit_balance_exhausted"),
+            "credit is spent",
+        ),
         (GEMINI, error(402), "credit is spent"),
         (GEMINI, error(429, "Your prepayment credits are depleted."), "credit is spent"),
         (GEMINI, error(429, details=DAILY), "daily quota"),
@@ -89,12 +100,19 @@ async def test_what_waiting_cannot_mend_stops_at_once(provider, model, response,
 async def test_a_dead_address_is_given_up_early(provider):
     with socket.socket() as unused, pytest.raises(BackendError, match="cannot be reached"):
         unused.bind(("127.0.0.1", 0))
-        await complete(OPENAI, updates := [], base_url=f"http://127.0.0.1:{unused.getsockname()[1]}")
+        await complete(
+            OPENAI, updates := [], base_url=f"http://127.0.0.1:{unused.getsockname()[1]}"
+        )
     assert len(faults(updates)) == 3
 
 
 def test_the_forms_of_retry_after():
-    forms = [{"retry-after": "7"}, {"retry-after-ms": "250"}, {"retry-after": "Sun, 06 Nov 1994 08:49:37 GMT"}, {}]
+    forms = [
+        {"retry-after": "7"},
+        {"retry-after-ms": "250"},
+        {"retry-after": "Sun, 06 Nov 1994 08:49:37 GMT"},
+        {},
+    ]
     assert [retry_after(headers) for headers in forms] == [7, 0.25, 0, None]
 
 
@@ -110,14 +128,21 @@ async def first_update(model, wanted):
 
 @pytest.mark.parametrize(
     ("model", "response"),
-    [(OPENAI, error(429, headers={"Retry-After": "340"})), (GEMINI, error(429, details=[{"retryDelay": "340.0s"}]))],
+    [
+        (OPENAI, error(429, headers={"Retry-After": "340"})),
+        (GEMINI, error(429, details=[{"retryDelay": "340.0s"}])),
+    ],
 )
 async def test_the_servers_delay_holds_every_seat_of_that_provider(provider, model, response):
     provider.answer_with(response)
     async with ModelPool() as pool:
-        first, second = await pool.open([Booking(ModelSpec(model=model), (), 0, lambda update: None)] * 2)
+        first, second = await pool.open(
+            [Booking(ModelSpec(model=model), (), 0, lambda update: None)] * 2
+        )
         assert (await first_update(first, lambda update: isinstance(update, Fault))).retry_in == 340
-        assert (await first_update(second, lambda update: isinstance(update, Activity))).name == "waiting"
+        assert (
+            await first_update(second, lambda update: isinstance(update, Activity))
+        ).name == "waiting"
     assert len(provider.calls) == 1
 
 
@@ -126,7 +151,11 @@ async def test_the_servers_delay_holds_every_seat_of_that_provider(provider, mod
     [
         (OPENAI, {"choices": [{"delta": {"refusal": "No."}, "finish_reason": "stop"}]}, "refusal"),
         (OPENAI, {"choices": [{"delta": {}, "finish_reason": "content_filter"}]}, "blocked"),
-        (OPENAI, {"choices": [{"delta": {"reasoning": "Hm"}, "finish_reason": "length"}]}, "length"),
+        (
+            OPENAI,
+            {"choices": [{"delta": {"reasoning": "Hm"}, "finish_reason": "length"}]},
+            "length",
+        ),
         (GEMINI, {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}, "blocked"),
         (GEMINI, {"candidates": [{"finishReason": "A_NEW_REASON"}]}, "stop"),
         (GEMINI, {"candidates": [{"finishReason": "MAX_TOKENS"}]}, "length"),
@@ -145,7 +174,9 @@ def recorded(name):
         return Raw(data)
     body = json.loads(data)
     return (
-        Raw(sse(body)) if isinstance(body, list) else Raw(body, 429 if "429" in name else 400 if "400" in name else 200)
+        Raw(sse(body))
+        if isinstance(body, list)
+        else Raw(body, 429 if "429" in name else 400 if "400" in name else 200)
     )
 
 
@@ -183,4 +214,6 @@ async def test_recorded_errors(provider):
     provider.answer_with(recorded("gemini-429-retry-info.json"))
     async with ModelPool() as pool:
         [model] = await pool.open([Booking(ModelSpec(model=GEMINI), (), 0, lambda update: None)])
-        assert (await first_update(model, lambda update: isinstance(update, Fault))).retry_in == 34.4
+        assert (
+            await first_update(model, lambda update: isinstance(update, Fault))
+        ).retry_in == 34.4

@@ -23,7 +23,10 @@ API_SEATS = f"3x{OPENAI},2x{GEMINI},rule:trend"
 
 def storm(seed):
     """30% of calls fail. Stalls are rarer than the other faults, since each takes a timeout to notice."""
-    generator, kinds = random.Random(seed), [*[kind for kind in TRANSIENT if kind != "stall"] * 4, "stall"]
+    generator, kinds = (
+        random.Random(seed),
+        [*[kind for kind in TRANSIENT if kind != "stall"] * 4, "stall"],
+    )
     return lambda call: generator.choice(kinds) if generator.random() < 0.3 else None
 
 
@@ -69,8 +72,12 @@ def test_twenty_kills_change_no_price_and_repeat_only_calls_in_flight(provider, 
 
 def test_a_budget_stops_the_run_and_its_count_survives_a_resume(provider, tmp_path):
     path = tmp_path / "run.jsonl"
-    stopped = spirits("run", "--seats", "gpt-4.1", "--periods", 9, "--budget", 0.1, "--out", path, status=3)
-    low, high = map(float, re.search(r"Expected cost: \$([\d.]+) to \$([\d.]+)\.", stopped.stderr).groups())
+    stopped = spirits(
+        "run", "--seats", "gpt-4.1", "--periods", 9, "--budget", 0.1, "--out", path, status=3
+    )
+    low, high = map(
+        float, re.search(r"Expected cost: \$([\d.]+) to \$([\d.]+)\.", stopped.stderr).groups()
+    )
     state, calls = read_run(path), len(provider.calls)
     assert 0.05 < state.bill.dollars <= 0.1 and calls == 6 * len(state.prices)
     assert "--budget" in spirits("resume", path, status=3).stderr
@@ -82,7 +89,9 @@ def test_a_budget_stops_the_run_and_its_count_survives_a_resume(provider, tmp_pa
 def test_an_unknown_price_is_never_zero(provider):
     done = spirits("run", "--seats", "openai:mystery", "--periods", 1)
     assert "cost unknown" in done.stderr and "$0" not in done.stderr
-    assert "input_price" in spirits("run", "--seats", "openai:mystery", "--budget", 1, status=2).stderr
+    assert (
+        "input_price" in spirits("run", "--seats", "openai:mystery", "--budget", 1, status=2).stderr
+    )
 
 
 def test_a_missing_key_is_named_before_any_call(provider, monkeypatch, home):
@@ -97,7 +106,9 @@ def test_retirements_reroutes_and_dropped_settings_are_said_and_keys_are_not(pro
         return Raw(sse(events)) if call.gemini else error(400, f"Bad {OPENAI_KEY} {GEMINI_KEY[:2]}")
 
     provider.script = rerouted
-    said = spirits("--debug", "run", "--seats", "gemini-2.5-flash,o3", "--set", "min_p=0.1", status=3).stderr
+    said = spirits(
+        "--debug", "run", "--seats", "gemini-2.5-flash,o3", "--set", "min_p=0.1", status=3
+    ).stderr
     assert "gemini-2.5-flash was answered by gemini-3.5-flash-lite" in said
     assert "successor is gpt-6.1-sol" in said and "not sent: min_p" in said
     [path] = home.rglob("*.jsonl")
@@ -128,7 +139,13 @@ async def test_the_console_counts_down_and_offers_a_stuck_seat_another_model(pro
     limited = threading.Event()
 
     def script(call):
-        return error(429, headers={"Retry-After": "500"}) if limited.is_set() else 404 if call.model == "o3" else None
+        return (
+            error(429, headers={"Retry-After": "500"})
+            if limited.is_set()
+            else 404
+            if call.model == "o3"
+            else None
+        )
 
     provider.script = script
     run = new_run(tmp_path, seats=f"o3,{GEMINI}")
@@ -143,14 +160,22 @@ async def test_the_console_counts_down_and_offers_a_stuck_seat_another_model(pro
         await pilot.press("n")
         await see(pilot, "waiting 4", "429")
     state = read_run(run.path)
-    assert [(change.period, change.settings.seat(1).model) for change in state.changes] == [(1, "gpt-6.1-sol")]
-    assert Counter(call.model for call in provider.calls[:3]) == {"o3": 1, "gemini-3.6-flash": 1, "gpt-6.1-sol": 1}
+    assert [(change.period, change.settings.seat(1).model) for change in state.changes] == [
+        (1, "gpt-6.1-sol")
+    ]
+    assert Counter(call.model for call in provider.calls[:3]) == {
+        "o3": 1,
+        "gemini-3.6-flash": 1,
+        "gpt-6.1-sol": 1,
+    }
 
 
 LIVE_MODELS, LIVE_ENVIRONMENT = os.environ.get("SPIRITS_LIVE_MODELS", "").split(), dict(os.environ)
 
 
-@pytest.mark.skipif(not LIVE_MODELS, reason="these calls are billed; set SPIRITS_LIVE_MODELS to make them")
+@pytest.mark.skipif(
+    not LIVE_MODELS, reason="these calls are billed; set SPIRITS_LIVE_MODELS to make them"
+)
 @pytest.mark.parametrize("model", LIVE_MODELS or ["none"])
 async def test_a_live_provider(model, monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "GEMINI_API_KEY", "GOOGLE_API_KEY"):

@@ -21,7 +21,9 @@ MODEL = "openai:m"
 
 
 def case(name):
-    given = json.loads((Path(__file__).parents[1] / f"fixtures/cases/server-{name}.json").read_text())
+    given = json.loads(
+        (Path(__file__).parents[1] / f"fixtures/cases/server-{name}.json").read_text()
+    )
     return Raw(given.get("body") or sse(given["events"]) + b"data: [DONE]\n\n", given["status"])
 
 
@@ -29,11 +31,15 @@ def has_system_role(call):
     return call.body["messages"][0]["role"] == "system"
 
 
-@pytest.mark.parametrize("name", ["content-parts", "finish-eos", "no-finish-reason", "reasoning-on-top"])
+@pytest.mark.parametrize(
+    "name", ["content-parts", "finish-eos", "no-finish-reason", "reasoning-on-top"]
+)
 async def test_an_odd_but_whole_reply_is_accepted(provider, tmp_path, name):
     provider.script = lambda call: case(name)
     async with ModelPool() as pool:
-        run = await play(tmp_path, pool, seats=f"1x{MODEL}", periods=1, input_price=1, output_price=10)
+        run = await play(
+            tmp_path, pool, seats=f"1x{MODEL}", periods=1, input_price=1, output_price=10
+        )
     [attempt] = run.state.seats[1].attempts[1]
     assert (attempt.forecasts, attempt.reply.notes, len(provider.calls)) == ((60, 61.5), (), 1)
     assert attempt.reply.thinking == ("Start near 60." if name == "content-parts" else "")
@@ -42,7 +48,9 @@ async def test_an_odd_but_whole_reply_is_accepted(provider, tmp_path, name):
 
 
 async def test_one_body_in_place_of_a_stream_and_an_unknown_ending(provider):
-    provider.answer_with(Raw({"choices": [{"message": {"content": ANSWER}, "finish_reason": "all_done"}]}))
+    provider.answer_with(
+        Raw({"choices": [{"message": {"content": ANSWER}, "finish_reason": "all_done"}]})
+    )
     reply = await complete(MODEL)
     assert (reply.text, reply.finish, len(provider.calls)) == (ANSWER, "stop", 1)
     assert "all_done" in reply.notes[0]
@@ -54,9 +62,18 @@ async def test_one_body_in_place_of_a_stream_and_an_unknown_ending(provider):
         (case("daily-quota"), "free-models-per-day.*daily quota is spent"),
         (case("error-in-200"), "No such route.*ends in /v1"),
         (case("system-resources"), "too few system resources"),
-        (error(400, "Invalid request. See https://example.com/docs/reasoning for help."), "Invalid request"),
-        (error(403, "Country, region, or territory not supported"), "territory not supported. The server forbids"),
-        (Raw(sse([{"error": {"message": "Insufficient credits", "code": 402}}])), "credit is spent"),
+        (
+            error(400, "Invalid request. See https://example.com/docs/reasoning for help."),
+            "Invalid request",
+        ),
+        (
+            error(403, "Country, region, or territory not supported"),
+            "territory not supported. The server forbids",
+        ),
+        (
+            Raw(sse([{"error": {"message": "Insufficient credits", "code": 402}}])),
+            "credit is spent",
+        ),
     ],
 )
 async def test_what_no_retry_can_cure_stops_at_once_in_the_servers_words(provider, response, words):
@@ -90,14 +107,21 @@ async def test_our_own_max_tokens_gives_way_to_a_small_context_and_the_users_doe
 
 async def test_a_model_that_cannot_stop_thinking_gets_the_least_that_it_takes(provider):
     refusal = error(400, "Unsupported value.", param="reasoning_effort")
-    provider.script = lambda call: refusal if call.body.get("reasoning_effort") in ("none", "minimal") else None
+    provider.script = lambda call: (
+        refusal if call.body.get("reasoning_effort") in ("none", "minimal") else None
+    )
     reply = await complete(MODEL, reasoning="off")
     assert reply.dropped == ("reasoning=off (sent low)",)
-    assert any("thinks although" in each for each in about_reply(ModelSpec(model=MODEL, reasoning="off"), reply))
+    assert any(
+        "thinks although" in each
+        for each in about_reply(ModelSpec(model=MODEL, reasoning="off"), reply)
+    )
 
     refusal = error(400, "Budget 0 is invalid. This model only works in thinking mode.")
     provider.answer_with(refusal)
-    assert (await complete("gemini:gemini-2.5-pro", reasoning="off")).dropped == ("reasoning=off (sent 128)",)
+    assert (await complete("gemini:gemini-2.5-pro", reasoning="off")).dropped == (
+        "reasoning=off (sent 128)",
+    )
 
 
 async def test_a_model_that_cannot_think_is_sent_no_level(provider):
@@ -112,7 +136,11 @@ async def test_endless_thinking_is_cut_off_and_its_run_file_opens(provider, tmp_
     async with ModelPool() as pool:
         run = await play(tmp_path, pool, seats=f"1x{MODEL}", periods=1)
     first, second = read_run(run.path).seats[1].attempts[1]
-    assert (first.outcome, len(first.reply.thinking), second.outcome) == ("cut-off", MAX_REPLY_CHARS, "accepted")
+    assert (first.outcome, len(first.reply.thinking), second.outcome) == (
+        "cut-off",
+        MAX_REPLY_CHARS,
+        "accepted",
+    )
 
 
 @pytest.mark.parametrize("model", [OPENAI, GEMINI])
@@ -125,7 +153,9 @@ async def test_a_call_that_we_gave_up_on_is_not_free_and_is_made_only_once_more(
     assert [update.cost for update in updates if isinstance(update, Fault)] == [None, None]
 
 
-async def test_silence_is_a_stall_only_in_mid_answer_and_a_queue_starts_the_clock_again(monkeypatch):
+async def test_silence_is_a_stall_only_in_mid_answer_and_a_queue_starts_the_clock_again(
+    monkeypatch,
+):
     clock = [asyncio.get_running_loop().time()]
     monkeypatch.setattr(asyncio.get_running_loop(), "time", lambda: clock[0])
 
@@ -150,10 +180,14 @@ async def test_silence_is_a_stall_only_in_mid_answer_and_a_queue_starts_the_cloc
     assert answering
 
 
-async def test_an_interrupt_keeps_a_whole_reply_that_awaits_only_its_token_counts(provider, tmp_path):
+async def test_an_interrupt_keeps_a_whole_reply_that_awaits_only_its_token_counts(
+    provider, tmp_path
+):
     provider.answer_with("stall-after-finish")
     run, written = new_run(tmp_path, seats=f"1x{OPENAI}"), asyncio.Event()
-    run.listeners.append(lambda event: written.set() if "}" in str(getattr(event, "update", "")) else None)
+    run.listeners.append(
+        lambda event: written.set() if "}" in str(getattr(event, "update", "")) else None
+    )
     async with ModelPool() as pool:
         await run.take_seats(pool)
         playing = asyncio.create_task(run.play())

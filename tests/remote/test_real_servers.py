@@ -18,7 +18,10 @@ from tests.support.scripted import play
 
 SEAT = {"json_schema": True, "max_tokens": 200, "min_p": 0.2}
 MARKET = {"seats": "2xopenai:smol", "layout": "brief", "periods": 2, "attempts": 20}
-TURN = Message(role="user", content="The price was 61.25. " * 60), Message(role="assistant", content="Noted.")
+TURN = (
+    Message(role="user", content="The price was 61.25. " * 60),
+    Message(role="assistant", content="Noted."),
+)
 TOO_LONG = REQUEST.model_copy(update={"messages": (*TURN * 3, REQUEST.messages[-1])})
 CONTEXT = 1024
 
@@ -35,7 +38,9 @@ def free_port():
 
 @contextmanager
 def serving(command, ready, **options):
-    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, **options) as server:
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, **options
+    ) as server:
         try:
             assert any(ready in line for line in server.stderr)
             threading.Thread(target=server.stderr.read, daemon=True).start()
@@ -55,10 +60,17 @@ def llama_server(smollm):
 @pytest.fixture
 def ollama(smollm, tmp_path):
     path, host = program("ollama", "conda-forge has it"), f"127.0.0.1:{free_port()}"
-    own = {"HOME": str(tmp_path), "OLLAMA_HOST": host, "OLLAMA_CONTEXT_LENGTH": str(CONTEXT), "OLLAMA_NO_CLOUD": "1"}
+    own = {
+        "HOME": str(tmp_path),
+        "OLLAMA_HOST": host,
+        "OLLAMA_CONTEXT_LENGTH": str(CONTEXT),
+        "OLLAMA_NO_CLOUD": "1",
+    }
     with serving([path, "serve"], "Listening on", env=own):
         (tmp_path / "Modelfile").write_text(f"FROM {smollm}\nPARAMETER top_k 30\n")
-        subprocess.run([path, "create", "smol"], cwd=tmp_path, env=own, check=True, capture_output=True)
+        subprocess.run(
+            [path, "create", "smol"], cwd=tmp_path, env=own, check=True, capture_output=True
+        )
         yield f"http://{host}/v1"
 
 
@@ -71,11 +83,21 @@ async def test_a_market_records_the_servers_own_sampling_and_a_long_prompt_is_ne
         run = await play(tmp_path, pool, base_url=url, **MARKET, **SEAT)
     seat = run.state.seats[1]
     reply = seat.attempts[2][-1].reply
-    assert run.state.finished and reply.usage.prompt > 200 and reply.cost is None and not reply.notes
-    assert seat.identity["server_defaults"]["top_k"] == top_k and "min_p" not in seat.identity["server_defaults"]
+    assert (
+        run.state.finished and reply.usage.prompt > 200 and reply.cost is None and not reply.notes
+    )
+    assert (
+        seat.identity["server_defaults"]["top_k"] == top_k
+        and "min_p" not in seat.identity["server_defaults"]
+    )
 
     greedy = [
-        await complete("openai:smol", request=REQUEST.model_copy(update={"seed": seed}), base_url=url, **settings)
+        await complete(
+            "openai:smol",
+            request=REQUEST.model_copy(update={"seed": seed}),
+            base_url=url,
+            **settings,
+        )
         for seed in (1, 2)
         for settings in [{"top_k": 1, "max_tokens": 6, "temperature": 2}]
     ]

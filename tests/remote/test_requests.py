@@ -19,7 +19,12 @@ from tests.support.remote import ANSWER, GEMINI, OPENAI, REQUEST, complete
     [
         ("gpt-4.1", "medium", {"temperature": 0.3}, ("reasoning",)),
         ("o3", "medium", {"reasoning_effort": "medium"}, ("temperature",)),
-        ("gpt-5-mini", "off", {"reasoning_effort": "minimal"}, ("temperature", "reasoning=off (sent minimal)")),
+        (
+            "gpt-5-mini",
+            "off",
+            {"reasoning_effort": "minimal"},
+            ("temperature", "reasoning=off (sent minimal)"),
+        ),
         ("gpt-6-luna", "high", {"reasoning_effort": "high"}, ("temperature",)),
         ("gpt-6-luna", "off", {"reasoning_effort": "none", "temperature": 0.3}, ()),
     ],
@@ -28,7 +33,11 @@ async def test_openai_models_get_only_what_they_accept(provider, model, reasonin
     reply = await complete(model, temperature=0.3, reasoning=reasoning)
     body = provider.calls[0].body
     del body["messages"], body["max_completion_tokens"]
-    assert body == {"model": model, "seed": 1234, "stream": True, "stream_options": {"include_usage": True}} | sent
+    assert (
+        body
+        == {"model": model, "seed": 1234, "stream": True, "stream_options": {"include_usage": True}}
+        | sent
+    )
     assert reply.dropped == dropped
 
 
@@ -46,8 +55,15 @@ async def test_gemini_models_get_only_what_they_accept(provider, model, thinking
     [call] = provider.calls
     config = call.body["generationConfig"]
     assert call.path.startswith("/v1beta/models/") and call.headers["x-goog-api-key"] == GEMINI_KEY
-    assert (config["thinkingConfig"], config.get("temperature")) == (thinking | {"include_thoughts": True}, temperature)
-    assert config["maxOutputTokens"] and "systemInstruction" in call.body and "responseJsonSchema" not in config
+    assert (config["thinkingConfig"], config.get("temperature")) == (
+        thinking | {"include_thoughts": True},
+        temperature,
+    )
+    assert (
+        config["maxOutputTokens"]
+        and "systemInstruction" in call.body
+        and "responseJsonSchema" not in config
+    )
 
 
 async def test_a_model_without_a_system_role_or_schema_mode_works(provider):
@@ -69,7 +85,12 @@ async def test_schema_mode_puts_the_justification_first_and_hides_no_cap(provide
 async def test_a_compatible_server_is_told_the_temperature_and_how_to_think(other_server):
     reply = await complete("openai:qwen3", base_url=other_server.url, reasoning="off", top_k=20)
     body = other_server.calls[0].body
-    assert (body["temperature"], body["top_k"], body["max_tokens"], body["reasoning_effort"]) == (1, 20, 8192, "none")
+    assert (body["temperature"], body["top_k"], body["max_tokens"], body["reasoning_effort"]) == (
+        1,
+        20,
+        8192,
+        "none",
+    )
     assert body["chat_template_kwargs"] == {"enable_thinking": False}
     assert (reply.thinking, reply.text, reply.cost) == ("Pondering", ANSWER, None)
 
@@ -97,13 +118,19 @@ async def test_another_server_gets_its_own_key_or_none(provider, other_server, m
     await complete(OPENAI, base_url=other_server.url, api_key_env="MY_KEY")
     with pytest.raises(BackendError, match="OPENAI_API_KEY is not sent"):
         await complete(OPENAI, base_url=other_server.url, api_key_env="OPENAI_API_KEY")
-    assert [call.headers.get("authorization") for call in other_server.calls] == [None, None, "Bearer mine"]
+    assert [call.headers.get("authorization") for call in other_server.calls] == [
+        None,
+        None,
+        "Bearer mine",
+    ]
     assert "secret" not in str(other_server.calls)
     await complete(OPENAI, base_url=f"{provider.url}/v1/")
     assert provider.calls[0].headers["authorization"] == f"Bearer {OPENAI_KEY}"
 
 
-@pytest.mark.parametrize("setting", [{"api_key_env": "sk-secret"}, {"base_url": "http://me:secret@127.0.0.1/v1"}])
+@pytest.mark.parametrize(
+    "setting", [{"api_key_env": "sk-secret"}, {"base_url": "http://me:secret@127.0.0.1/v1"}]
+)
 def test_a_secret_pasted_into_a_setting_is_refused_and_not_repeated(setting):
     with pytest.raises(InputError) as refusal:
         build_plan({"seats": OPENAI} | setting)
@@ -113,9 +140,13 @@ def test_a_secret_pasted_into_a_setting_is_refused_and_not_repeated(setting):
 async def test_a_truncated_prompt_is_noticed(provider):
     def counting(tokens):
         choice = {"delta": {"content": ANSWER}, "finish_reason": "stop"}
-        return Raw(sse([{"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 9}}]))
+        return Raw(
+            sse([{"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 9}}])
+        )
 
-    request = REQUEST.model_copy(update={"messages": (Message(role="user", content="word " * 6000),)})
+    request = REQUEST.model_copy(
+        update={"messages": (Message(role="user", content="word " * 6000),)}
+    )
     provider.answer_with(counting(6010), counting(4096))
     assert not (await complete("openai:m", request=request)).notes
     assert "truncated" in (await complete("openai:m", request=request)).notes[0]
@@ -124,13 +155,17 @@ async def test_a_truncated_prompt_is_noticed(provider):
 @pytest.mark.parametrize("layout", ["paper", "compact", "brief"])
 def test_a_dropped_turn_is_noticed_in_its_period_and_a_whole_prompt_never_is(layout):
     def tokens(messages):
-        return sum(4 + len(re.findall(r"\d|[^\W\d]{1,7}|[^\w\s]", each.content)) for each in messages)
+        return sum(
+            4 + len(re.findall(r"\d|[^\W\d]{1,7}|[^\w\s]", each.content)) for each in messages
+        )
 
     watch = TruncationWatch()
     for period in range(1, 51):
         messages = requests(layout, period)[0].messages
         if layout == "paper" and period > 10:
-            assert watch.looks_truncated(Request(messages=messages, seed=0), tokens(messages[:1] + messages[2:]))
+            assert watch.looks_truncated(
+                Request(messages=messages, seed=0), tokens(messages[:1] + messages[2:])
+            )
         assert not watch.looks_truncated(Request(messages=messages, seed=0), tokens(messages))
 
 

@@ -41,8 +41,13 @@ class Cluster:
     def add_workers(self, count):
         """Each with a key and a home of its own."""
         for number in range(count):
-            own = {"OPENAI_API_KEY": f"sk-worker-key-{number}", "SPIRITS_HOME": str(self.folder / f"home{number}")}
-            self.workers.append(self.spawn("worker", self.address, "--no-nanny", "--nthreads", "1", **own))
+            own = {
+                "OPENAI_API_KEY": f"sk-worker-key-{number}",
+                "SPIRITS_HOME": str(self.folder / f"home{number}"),
+            }
+            self.workers.append(
+                self.spawn("worker", self.address, "--no-nanny", "--nthreads", "1", **own)
+            )
         self.client.wait_for_workers(count)
 
 
@@ -78,7 +83,9 @@ def test_a_worker_killed_mid_study_changes_no_result(tmp_path, provider, cluster
 
 
 def test_workers_share_one_rate_limit(tmp_path, provider, cluster):
-    path = study_file(tmp_path, {"a": f"1x{OPENAI}"}, "repeats = 2\nperiods = 1\nrequests_per_minute = 0.01")
+    path = study_file(
+        tmp_path, {"a": f"1x{OPENAI}"}, "repeats = 2\nperiods = 1\nrequests_per_minute = 0.01"
+    )
     with start("study", path, "--out", tmp_path / "out", "--scheduler", cluster.address) as process:
         read_until(process, "waiting for workers")
         cluster.add_workers(2)
@@ -98,10 +105,20 @@ def test_a_worker_uses_its_own_model(tmp_path, smollm, cluster, monkeypatch):
     path = study_file(tmp_path, {"b": "qwen3-14b"})
     assert (
         "not on disk"
-        in spirits("study", path, "--out", tmp_path / "b", "--scheduler", cluster.address, status=3).stdout
+        in spirits(
+            "study", path, "--out", tmp_path / "b", "--scheduler", cluster.address, status=3
+        ).stdout
     )
 
 
 def test_a_bad_address_is_a_plain_error(tmp_path):
-    done = spirits("study", "fundamentalists", "--out", tmp_path, "--scheduler", "nonsense://127.0.0.1:1", status=2)
+    done = spirits(
+        "study",
+        "fundamentalists",
+        "--out",
+        tmp_path,
+        "--scheduler",
+        "nonsense://127.0.0.1:1",
+        status=2,
+    )
     assert "dask scheduler" in done.stderr

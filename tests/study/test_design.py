@@ -9,18 +9,28 @@ from tests.support.studies import study_file
 
 def test_groups_are_crossed_with_the_sweep_and_repeat_k_has_seed_plus_k(tmp_path):
     groups = {"trend": "6xrule:trend", "anchored": "4xrule:trend,2xrule:fundamental"}
-    study = load_study(study_file(tmp_path, groups, "repeats = 3\nseed = 10", "memory = [0, 2]\ninterest = [0.1]"))
+    study = load_study(
+        study_file(tmp_path, groups, "repeats = 3\nseed = 10", "memory = [0, 2]\ninterest = [0.1]")
+    )
     last = study.cells[-1]
     assert (study.runs, last.name) == (12, "anchored, memory=2, interest=0.1")
     assert [last.plan_for(k).settings.seed for k in range(3)] == [10, 11, 12]
     assert last.labels(2) == {"group": "anchored", "memory": "2", "interest": "0.1", "repeat": "2"}
-    assert study.cells[0].plan.settings.seat(6).memory == 0 and last.plan.settings.economy.fundamental == 30
+    assert (
+        study.cells[0].plan.settings.seat(6).memory == 0
+        and last.plan.settings.economy.fundamental == 30
+    )
 
 
 def test_names_that_a_file_system_confuses_get_different_files(tmp_path):
     names = ['"a b"', '"A B"', '"../a-b"', "a-b", '"泡"']
-    ids = [cell.run_id(0) for cell in load_study(study_file(tmp_path, dict.fromkeys(names, "rule:naive"))).cells]
-    assert len({each.lower() for each in ids}) == 5 and not any("/" in each or each[0] == "." for each in ids)
+    ids = [
+        cell.run_id(0)
+        for cell in load_study(study_file(tmp_path, dict.fromkeys(names, "rule:naive"))).cells
+    ]
+    assert len({each.lower() for each in ids}) == 5 and not any(
+        "/" in each or each[0] == "." for each in ids
+    )
 
 
 @pytest.mark.parametrize("name", preset_names(SHIPPED))
@@ -36,14 +46,24 @@ def test_every_shipped_study_loads_and_takes_another_model(name):
 def test_a_swap_renames_only_its_own_model():
     study = load_study("table-2", Amendments(swaps=["O3=gpt-6.1-sol"]))
     groups = {cell.group: cell.plan.settings.models for cell in study.cells}
-    assert (groups["gpt-6.1-sol"], groups["o3-mini"], len(groups)) == (["gpt-6.1-sol"], ["o3-mini"], 15)
+    assert (groups["gpt-6.1-sol"], groups["o3-mini"], len(groups)) == (
+        ["gpt-6.1-sol"],
+        ["o3-mini"],
+        15,
+    )
 
 
 def test_the_command_line_picks_groups_and_pins_a_swept_setting():
-    study = load_study("temperature-memory", Amendments({"memory": "4", "repeats": 2}, only=["QWEN3-14b"]))
-    assert [cell.swept for cell in study.cells] == [{"temperature": value} for value in ("0.3", "0.7", "1")]
+    study = load_study(
+        "temperature-memory", Amendments({"memory": "4", "repeats": 2}, only=["QWEN3-14b"])
+    )
+    assert [cell.swept for cell in study.cells] == [
+        {"temperature": value} for value in ("0.3", "0.7", "1")
+    ]
     assert study.runs == 6 and len(study.set_aside) == 6
-    assert [cell.name for cell in load_study("table-2", Amendments(lineups=["qwen3-4b"])).cells] == ["6 x qwen3-4b"]
+    assert [
+        cell.name for cell in load_study("table-2", Amendments(lineups=["qwen3-4b"])).cells
+    ] == ["6 x qwen3-4b"]
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,21 @@ def billing(provider, tokens, text=lambda call: call.answer):
     charged = []
 
     def script(call):
-        usage = {"prompt_tokens": len(json.dumps(call.body)) // 4, "completion_tokens": tokens(len(charged))}
+        usage = {
+            "prompt_tokens": len(json.dumps(call.body)) // 4,
+            "completion_tokens": tokens(len(charged)),
+        }
         charged.append((usage["prompt_tokens"] + 10 * usage["completion_tokens"]) / 1e6)
-        return Raw(sse([{"choices": [{"delta": {"content": text(call)}, "finish_reason": "stop"}], "usage": usage}]))
+        return Raw(
+            sse(
+                [
+                    {
+                        "choices": [{"delta": {"content": text(call)}, "finish_reason": "stop"}],
+                        "usage": usage,
+                    }
+                ]
+            )
+        )
 
     provider.script = script
     return charged
@@ -44,7 +56,9 @@ def billing(provider, tokens, text=lambda call: call.answer):
 
 @pytest.mark.parametrize("jobs", [1, 50])
 @pytest.mark.parametrize(
-    "tokens", [lambda call: 5000, lambda call: 100 if call < 30 else 8000], ids=["long", "short and then long"]
+    "tokens",
+    [lambda call: 5000, lambda call: 100 if call < 30 else 8000],
+    ids=["long", "short and then long"],
 )
 async def test_a_budget_holds_and_what_was_spent_is_what_is_said(provider, tmp_path, jobs, tokens):
     charged = billing(provider, tokens)
@@ -64,13 +78,19 @@ async def test_the_money_ends_in_finished_runs_however_many_play_at_once(provide
     counts = []
     for jobs in (1, 50):
         (folder := tmp_path / str(jobs)).mkdir()
-        counts.append((await conduct(folder, "repeats = 50\nperiods = 5\nbudget = 1", jobs)).study_folder.counts)
+        counts.append(
+            (
+                await conduct(folder, "repeats = 50\nperiods = 5\nbudget = 1", jobs)
+            ).study_folder.counts
+        )
     assert counts[0]["finished"] == counts[1]["finished"] >= 5
     assert counts[1]["waiting"] >= 49 - counts[1]["finished"]
 
 
 @pytest.mark.parametrize("jobs", [1, 50])
-async def test_a_seat_that_can_never_answer_does_not_make_the_others_pay_in_every_run(provider, tmp_path, jobs):
+async def test_a_seat_that_can_never_answer_does_not_make_the_others_pay_in_every_run(
+    provider, tmp_path, jobs
+):
     provider.script = lambda call: 404 if call.model == "gone" else None
     runner = await conduct(tmp_path, "repeats = 50", jobs, "5xopenai:m,openai:gone")
     assert len(provider.calls) == 6 * VAIN_RUNS and len(runner.skipped) == 1

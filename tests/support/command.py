@@ -1,20 +1,45 @@
-"""The installed `spirits` command, as a user runs it."""
+"""The `spirits` command: in this process where that will do, and else as a user runs it."""
 
+import asyncio
+import io
 import signal
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
+
+from spirits_tui import cli
 
 SPIRITS = str(Path(sys.executable).with_name("spirits"))
 
 
 def spirits(*arguments, status=0, **options):
-    done = subprocess.run(
-        [SPIRITS, *map(str, arguments)], stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
-    )
+    """Any option of `subprocess.run` asks for a process of its own, as does a running event loop."""
+    command = [SPIRITS, *map(str, arguments)]
+    if options or asyncio._get_running_loop():
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
+        )
+    else:
+        done = _in_this_process(command)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def _in_this_process(command):
+    status = 0
+    with (
+        patch("sys.argv", command),
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+    ):
+        try:
+            cli.main()
+        except SystemExit as ending:
+            status = ending.code or 0
+    return subprocess.CompletedProcess(command, status, out.getvalue(), err.getvalue())
 
 
 class Process(subprocess.Popen):
@@ -28,7 +53,9 @@ def start(*arguments):
     return Process(
         [SPIRITS, *map(str, arguments)],
         stdin=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job inherits it ignored
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -36,4 +63,6 @@ def start(*arguments):
 
 
 def read_until(process, words):
-    assert any(words in line for line in iter(process.stderr.readline, "")), f"it ended without saying {words!r}"
+    assert any(words in line for line in iter(process.stderr.readline, "")), (
+        f"it ended without saying {words!r}"
+    )

@@ -4,6 +4,7 @@ import asyncio
 
 from backends.pool import ModelPool
 from spirits_tui.console.app import SpiritsApp
+from tests.support import PATIENCE
 
 
 class ScriptedPool(ModelPool):
@@ -23,10 +24,11 @@ def console(run=None, provider=None, paused=True):
 
 
 async def until(pilot, condition):
-    """Let the app work until `condition` holds. The test's own time limit ends a wait that never does."""
-    while not condition():
-        assert pilot.app.is_running
-        await pilot.pause(0.01)
+    """Let the app work until `condition` holds."""
+    async with asyncio.timeout(PATIENCE):
+        while not condition():
+            assert pilot.app.is_running
+            await pilot.pause(0.01)
     await pilot.pause()
 
 
@@ -37,7 +39,7 @@ def screen_text(app):
 async def see(pilot, *phrases):
     try:
         await until(pilot, lambda: all(phrase in screen_text(pilot.app) for phrase in phrases))
-    except asyncio.CancelledError:
+    except TimeoutError:
         print(f"Waited in vain for {phrases} in:\n{screen_text(pilot.app)}")
         raise
     return screen_text(pilot.app)

@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.support import PATIENCE
+
 OPENAI_KEY, GEMINI_KEY = "sk-test-openai-secret", "test-gemini-secret"
 BROKEN_STREAMS = ("no-finish", "html", "cut", "stall", "error-event", "broken-json")
 TRANSIENT = (*BROKEN_STREAMS, 408, 429, 500, 503)
@@ -36,25 +38,44 @@ class Call:
     def answer(self):
         last = (self.body["contents"] if self.gemini else self.body["messages"])[-1]
         keys = ("prediction_1", "prediction_2") if "about to open" in str(last) else ("prediction",)
-        return json.dumps({"justification": "Steady."} | dict.fromkeys(keys, 40 + self.seed % 4000 / 100))
+        return json.dumps(
+            {"justification": "Steady."} | dict.fromkeys(keys, 40 + self.seed % 4000 / 100)
+        )
 
     def events(self):
         """A good reply, split inside its number."""
         pieces, tokens = (self.answer[:-3], self.answer[-3:]), len(json.dumps(self.body)) // 2
         if self.gemini:
-            parts = [{"text": "Pondering", "thought": True}, *({"text": piece} for piece in pieces), {"text": ""}]
-            usage = {"promptTokenCount": tokens, "candidatesTokenCount": 30, "thoughtsTokenCount": 70}
+            parts = [
+                {"text": "Pondering", "thought": True},
+                *({"text": piece} for piece in pieces),
+                {"text": ""},
+            ]
+            usage = {
+                "promptTokenCount": tokens,
+                "candidatesTokenCount": 30,
+                "thoughtsTokenCount": 70,
+            }
             events = [
-                {"candidates": [{"content": {"parts": [part]}}], "modelVersion": self.model, "usageMetadata": usage}
+                {
+                    "candidates": [{"content": {"parts": [part]}}],
+                    "modelVersion": self.model,
+                    "usageMetadata": usage,
+                }
                 for part in parts
             ]
             events[-1]["candidates"][0]["finishReason"] = "STOP"
             return events
         deltas = [{"reasoning_content": "Pondering"}, *({"content": piece} for piece in pieces), {}]
-        events = [{"model": self.model, "choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+        events = [
+            {"model": self.model, "choices": [{"index": 0, "delta": delta}]} for delta in deltas
+        ]
         events[-1]["choices"][0]["finish_reason"] = "stop"
         usage = {"prompt_tokens": tokens, "completion_tokens": 100}
-        usage |= {"prompt_tokens_details": {"cached_tokens": 10}, "completion_tokens_details": {"reasoning_tokens": 70}}
+        usage |= {
+            "prompt_tokens_details": {"cached_tokens": 10},
+            "completion_tokens_details": {"reasoning_tokens": 70},
+        }
         return [*events, {"model": self.model, "choices": [], "usage": usage}]
 
 
@@ -108,7 +129,9 @@ class Handler(BaseHTTPRequestHandler):
             case "comment":
                 self.send(Raw(b": keep-alive\n\n" + good + ending))
             case "cut" | "stall" | "cut-after-finish" | "stall-after-finish":
-                self.send(Raw(sse(call.events()[:4]) if "after" in order else unfinished), promise=10**6)
+                self.send(
+                    Raw(sse(call.events()[:4]) if "after" in order else unfinished), promise=10**6
+                )
                 self.close_connection = True
                 if "stall" in order:
                     self.rfile.read(1)
@@ -147,7 +170,7 @@ class Provider(ThreadingHTTPServer):
 
     def wait_for_calls(self, count):
         with self.changed:
-            self.changed.wait_for(lambda: len(self.calls) >= count)
+            assert self.changed.wait_for(lambda: len(self.calls) >= count, PATIENCE)
 
     def __exit__(self, *details):
         self.shutdown()

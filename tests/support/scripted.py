@@ -10,7 +10,9 @@ from market.settings.plan import build_plan
 
 
 def answer(request, value=60.0, justification="Because."):
-    return json.dumps({"justification": justification} | dict.fromkeys(request.shape.number_keys, value))
+    return json.dumps(
+        {"justification": justification} | dict.fromkeys(request.shape.number_keys, value)
+    )
 
 
 def by_seed(seat, request):

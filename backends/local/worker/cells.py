@@ -65,7 +65,9 @@ class Cells:
     def _close_gaps(self) -> None:
         above = [cell for cell in self._cells[self._first_gap :] if cell.owners]
         for run in _runs(above):
-            self._context.move_down(run[0].owners, run[0].position, run[-1].position + 1, self._scratch)
+            self._context.move_down(
+                run[0].owners, run[0].position, run[-1].position + 1, self._scratch
+            )
         for index, cell in enumerate(above, self._first_gap):
             cell.index = index
         self._cells[self._first_gap :] = above

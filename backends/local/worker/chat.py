@@ -24,7 +24,9 @@ class ChatFormat:
     def __init__(self, model: Model) -> None:
         template = model.chat_template
         if not template:
-            raise BackendError("The GGUF has no chat template. Use an instruct or chat version of the model.")
+            raise BackendError(
+                "The GGUF has no chat template. Use an instruct or chat version of the model."
+            )
         self._model = model
         self.can_think = marks_of(template) is not None
         self._marks = marks_of(template) or THINK
@@ -48,13 +50,21 @@ class ChatFormat:
 
     def _render(self, messages: Sequence[Message], thinking: bool) -> str:
         turns = [
-            {"role": each.role, "content": self._controls.sub(lambda m: m[0][0] + SEAM + m[0][1:], each.content)}
+            {
+                "role": each.role,
+                "content": self._controls.sub(lambda m: m[0][0] + SEAM + m[0][1:], each.content),
+            }
             for each in messages
         ]
         attempts = [turns]
-        if len(turns) > 1 and turns[0]["role"] == "system":  # some templates refuse or skip a system message
+        if (
+            len(turns) > 1 and turns[0]["role"] == "system"
+        ):  # some templates refuse or skip a system message
             attempts.append(
-                [{"role": "user", "content": f"{turns[0]['content']}\n\n{turns[1]['content']}"}, *turns[2:]]
+                [
+                    {"role": "user", "content": f"{turns[0]['content']}\n\n{turns[1]['content']}"},
+                    *turns[2:],
+                ]
             )
         problem = "it leaves out the first message"
         for attempt in attempts:
@@ -65,4 +75,6 @@ class ChatFormat:
             else:
                 if turns[0]["content"].strip()[:40] in text:
                     return text
-        raise BackendError(f"The GGUF's chat template cannot show this conversation: {problem}. Use another model.")
+        raise BackendError(
+            f"The GGUF's chat template cannot show this conversation: {problem}. Use another model."
+        )

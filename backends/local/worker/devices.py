@@ -19,7 +19,9 @@ def chosen_threads() -> int | None:
 
 def threads() -> int:
     """Physical cores: llama.cpp's threads spin, so two on one core slow each other down."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     return chosen_threads() or min(allowed, max(psutil.cpu_count(logical=False) or allowed, 2))
 
 
@@ -38,7 +40,13 @@ def find_gpu() -> Gpu | None:
             free, total = ctypes.c_size_t(), ctypes.c_size_t()
             libggml.ggml_backend_dev_memory(device, ctypes.byref(free), ctypes.byref(total))
             name = libggml.ggml_backend_dev_description(device).decode(errors="replace")
-            found.append(Gpu(name=name, free_bytes=free.value, shares_ram=kind == INTEGRATED_GPU or "Apple" in name))
+            found.append(
+                Gpu(
+                    name=name,
+                    free_bytes=free.value,
+                    shares_ram=kind == INTEGRATED_GPU or "Apple" in name,
+                )
+            )
     usable = [gpu for gpu in found if not gpu.shares_ram] or found
     if not usable:
         return None

@@ -29,13 +29,21 @@ class Drafter:
             for length in DOUBT:
                 self._followers[tuple(tokens[at - length : at])][tokens[at]] += 1
 
-    def plan(self, texts: Mapping[int, Sequence[int]], step_sizes: Sequence[int]) -> dict[int, list[int]]:
+    def plan(
+        self, texts: Mapping[int, Sequence[int]], step_sizes: Sequence[int]
+    ) -> dict[int, list[int]]:
         """For each sequence, its last token and its drafts, filling the step that promises most tokens a second."""
         rows = {sequence: [text[-1]] for sequence, text in texts.items()}
         if not step_sizes:
             return rows
-        guesses = [(chance, sequence, token) for sequence in texts for chance, token in self._chain(texts[sequence])]
-        guesses.sort(key=lambda guess: -guess[0])  # chances fall along a chain, so its order is kept
+        guesses = [
+            (chance, sequence, token)
+            for sequence in texts
+            for chance, token in self._chain(texts[sequence])
+        ]
+        guesses.sort(
+            key=lambda guess: -guess[0]
+        )  # chances fall along a chain, so its order is kept
 
         def rate(size: int) -> float:
             expected = len(texts) + sum(chance for chance, _, _ in guesses[: size - len(texts)])

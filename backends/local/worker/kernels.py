@@ -14,7 +14,11 @@ STEP_SIZES = (1, 2, 4, 8, 12, 16)
 
 def should_repack(quantisation: str, gpu_layers: int) -> bool:
     """Repacked weights suit Q4_0 and ARM. On x86, K-quants read prompts far faster through the tiled kernels."""
-    return bool(gpu_layers) or "_K" not in quantisation or platform.machine().lower() not in ("x86_64", "amd64")
+    return (
+        bool(gpu_layers)
+        or "_K" not in quantisation
+        or platform.machine().lower() not in ("x86_64", "amd64")
+    )
 
 
 @cache

@@ -35,18 +35,24 @@ class Model:
         params.vocab_only = gpu_layers is None
         params.n_gpu_layers = self.gpu_layers = gpu_layers or 0
         params.use_extra_bufts = repack
-        if repack and gpu_layers == 0:  # repacking makes a copy, beside which a mapped file would stay in memory
+        if (
+            repack and gpu_layers == 0
+        ):  # repacking makes a copy, beside which a mapped file would stay in memory
             params.load_mode = llama_cpp.LLAMA_LOAD_MODE_NONE
         params.progress_callback = llama_cpp.llama_progress_callback(on_progress)
         self.pointer = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
         if not self.pointer:
-            raise BackendError(f"llama.cpp cannot load {path}. It is damaged, cut short or of an unknown kind.")
+            raise BackendError(
+                f"llama.cpp cannot load {path}. It is damaged, cut short or of an unknown kind."
+            )
         self.vocab = llama_cpp.llama_model_get_vocab(self.pointer)
         self.vocab_size: int = llama_cpp.llama_vocab_n_tokens(self.vocab)
         self._buffer = ctypes.create_string_buffer(1024)
 
     def metadata(self, key: str) -> str | None:
-        length = llama_cpp.llama_model_meta_val_str(self.pointer, key.encode(), self._buffer, len(self._buffer))
+        length = llama_cpp.llama_model_meta_val_str(
+            self.pointer, key.encode(), self._buffer, len(self._buffer)
+        )
         return self._buffer.value.decode(errors="replace") if length >= 0 else None
 
     def dimension(self, key: str, default: int = 0) -> int:
@@ -58,7 +64,9 @@ class Model:
     def cache_bytes_per_token(self) -> int:
         heads = self.dimension("attention.head_count", 1) or 1
         width = self.dimension("embedding_length") // heads
-        key_and_value = self.dimension("attention.key_length", width) + self.dimension("attention.value_length", width)
+        key_and_value = self.dimension("attention.key_length", width) + self.dimension(
+            "attention.value_length", width
+        )
         layers = self.dimension("block_count") // (self.dimension("full_attention_interval") or 1)
         return 2 * layers * self.dimension("attention.head_count_kv", heads) * key_and_value
 
@@ -69,7 +77,9 @@ class Model:
     @property
     def quantisation(self) -> str:
         code = self.metadata("general.file_type") or ""
-        return str(llama_cpp.llama_ftype_name(int(code)).decode()) if code.isdecimal() else "unknown"
+        return (
+            str(llama_cpp.llama_ftype_name(int(code)).decode()) if code.isdecimal() else "unknown"
+        )
 
     @property
     def chat_template(self) -> str | None:
@@ -79,7 +89,10 @@ class Model:
     @property
     def can_rewind(self) -> bool:
         """Recurrent layers keep one running state, from which no token can be taken back."""
-        return not (llama_cpp.llama_model_is_recurrent(self.pointer) or llama_cpp.llama_model_is_hybrid(self.pointer))
+        return not (
+            llama_cpp.llama_model_is_recurrent(self.pointer)
+            or llama_cpp.llama_model_is_hybrid(self.pointer)
+        )
 
     @property
     def can_share_cache(self) -> bool:
@@ -102,19 +115,27 @@ class Model:
         return bool(llama_cpp.llama_vocab_is_eog(self.vocab, token))
 
     def control_texts(self) -> list[str]:
-        controls = (token for token in range(self.vocab_size) if llama_cpp.llama_vocab_is_control(self.vocab, token))
+        controls = (
+            token
+            for token in range(self.vocab_size)
+            if llama_cpp.llama_vocab_is_control(self.vocab, token)
+        )
         return [self.piece(token).decode(errors="replace") for token in controls]
 
     def tokenize(self, text: str) -> list[int]:
         data = text.encode(errors="replace")
         tokens = (llama_cpp.llama_token * (len(data) + 8))()
-        count = llama_cpp.llama_tokenize(self.vocab, data, len(data), tokens, len(tokens), False, True)
+        count = llama_cpp.llama_tokenize(
+            self.vocab, data, len(data), tokens, len(tokens), False, True
+        )
         return list(tokens[:count])
 
     def piece(self, token: int) -> bytes:
         if token < 0:
             return b""
-        length = llama_cpp.llama_token_to_piece(self.vocab, token, self._buffer, len(self._buffer), 0, True)
+        length = llama_cpp.llama_token_to_piece(
+            self.vocab, token, self._buffer, len(self._buffer), 0, True
+        )
         return ctypes.string_at(self._buffer, max(length, 0))
 
 
@@ -130,7 +151,9 @@ class Row(NamedTuple):
 class Context:
     """A key-value cache: a stream of `length` cells for each sequence, or if `shared` one pool of `length` for all."""
 
-    def __init__(self, model: Model, sequences: int, length: int, batch_size: int, *, shared: bool = False) -> None:
+    def __init__(
+        self, model: Model, sequences: int, length: int, batch_size: int, *, shared: bool = False
+    ) -> None:
         self.model = model
         params = llama_cpp.llama_context_default_params()
         params.n_seq_max = sequences
@@ -164,7 +187,9 @@ class Context:
 
     def logits(self, row: int) -> Logits:
         """A view that the next `decode` overwrites."""
-        return np.ctypeslib.as_array(llama_cpp.llama_get_logits_ith(self._pointer, row), (self.model.vocab_size,))
+        return np.ctypeslib.as_array(
+            llama_cpp.llama_get_logits_ith(self._pointer, row), (self.model.vocab_size,)
+        )
 
     def cut(self, sequence: int, length: int) -> None:
         if not llama_cpp.llama_memory_seq_rm(self._memory, sequence, length or -1, -1):

@@ -11,7 +11,9 @@ from backends.thinking import THINK, marks_of
 
 
 class Reply:
-    def __init__(self, model: Model, options: Options, request: Request, opens_thinking: bool, report: Report) -> None:
+    def __init__(
+        self, model: Model, options: Options, request: Request, opens_thinking: bool, report: Report
+    ) -> None:
         self.finish: Finish | None = None
         self._model = model
         self._options = options
@@ -48,7 +50,10 @@ class Reply:
             finish=self.finish,
             model=model_name,
             usage=Usage(
-                prompt=prompt_tokens, cached=cached_tokens, output=self._tokens, reasoning=self._thinking_tokens
+                prompt=prompt_tokens,
+                cached=cached_tokens,
+                output=self._tokens,
+                reasoning=self._thinking_tokens,
             ),
             notes=tuple(self._notes),
         )
@@ -57,9 +62,15 @@ class Reply:
         self._sampler.free()
 
     def _choose(self, logits: Logits) -> int:
-        if self._in_thinking and not self._forced and self._thinking_tokens >= self._options.thinking_budget:
+        if (
+            self._in_thinking
+            and not self._forced
+            and self._thinking_tokens >= self._options.thinking_budget
+        ):
             self._forced.extend(self._model.tokenize(f"\n{self._marks.closing}"))
-            self._notes.append(f"Thinking was ended at its budget of {self._options.thinking_budget} tokens.")
+            self._notes.append(
+                f"Thinking was ended at its budget of {self._options.thinking_budget} tokens."
+            )
         if self._forced:
             return self._forced.popleft()
         token = self._sampler.draw(logits)
@@ -80,7 +91,9 @@ class Reply:
                 return
             self._in_thinking = False
             self._forced.clear()
-            if not text.strip():  # otherwise the answer began inside the tag's token, beyond the grammar's reach
+            if (
+                not text.strip()
+            ):  # otherwise the answer began inside the tag's token, beyond the grammar's reach
                 self._start_grammar()
         self._answer += text
         if text:
@@ -88,4 +101,6 @@ class Reply:
 
     def _start_grammar(self) -> None:
         if self._shape:
-            self._sampler.start_grammar(json_grammar(self._shape, self._options.justification_limit))
+            self._sampler.start_grammar(
+                json_grammar(self._shape, self._options.justification_limit)
+            )

@@ -28,7 +28,10 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
         return f'ws {json.dumps(json.dumps(name))} ":" ws'
 
     repeat = f"{{0,{text_limit or ''}}}"
-    fields = [rf'{key(shape.text_key)} "\"" char{repeat} "\""', *(f"{key(name)} number" for name in shape.number_keys)]
+    fields = [
+        rf'{key(shape.text_key)} "\"" char{repeat} "\""',
+        *(f"{key(name)} number" for name in shape.number_keys),
+    ]
     fields += [f'{key(name)} ("true" | "false")' for name in shape.flag_keys]
     body = ' "," '.join(fields)
     return rf'root ::= [ \n]{{0,2}} "{{" {body} ws "}}"{JSON_RULES}'
@@ -66,7 +69,9 @@ class Sampler:
         self._grammar: Any = None
 
     def start_grammar(self, grammar: str) -> None:
-        self._grammar = llama_cpp.llama_sampler_init_grammar(self._model.vocab, grammar.encode(), b"root")
+        self._grammar = llama_cpp.llama_sampler_init_grammar(
+            self._model.vocab, grammar.encode(), b"root"
+        )
 
     def draw(self, logits: Logits) -> int:
         """A token as the model would have it, whatever the grammar says."""
@@ -92,6 +97,8 @@ class Sampler:
         candidates = np.zeros(len(tokens), CANDIDATE)
         candidates["id"] = tokens
         data = candidates.ctypes.data_as(llama_cpp.llama_token_data_p)
-        array = llama_cpp.llama_token_data_array(data=data, size=len(tokens), selected=-1, sorted=False)
+        array = llama_cpp.llama_token_data_array(
+            data=data, size=len(tokens), selected=-1, sorted=False
+        )
         llama_cpp.llama_sampler_apply(self._grammar, ctypes.byref(array))
         return candidates["logit"]

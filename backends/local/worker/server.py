@@ -38,7 +38,11 @@ class Server:
         llama_cpp.llama_backend_init()
         while True:
             if self._scheduler and self._scheduler.busy and self._link.inbox.empty():
-                with cpu_lock.holding(self._link.cpu_lock) if self._wants_every_core else nullcontext():
+                with (
+                    cpu_lock.holding(self._link.cpu_lock)
+                    if self._wants_every_core
+                    else nullcontext()
+                ):
                     self._scheduler.work()
                 self._link.flush()  # once a step: each time the parent wakes, it takes a core from llama.cpp
                 continue
@@ -54,7 +58,9 @@ class Server:
 
         def report(update: Update) -> None:
             if isinstance(update, Delta):
-                self._link.send({"id": packet["id"], "delta": [update.kind, update.text]}, flush=False)
+                self._link.send(
+                    {"id": packet["id"], "delta": [update.kind, update.text]}, flush=False
+                )
             elif isinstance(update, Activity):
                 self._link.send({"id": packet["id"], "activity": [update.name, update.progress]})
 
@@ -63,14 +69,23 @@ class Server:
                 gpu = devices.find_gpu()
                 answer(gpu and gpu.model_dump())
             case "inspect":
-                self._paths, self._advice = [Path(path) for path in packet["paths"]], packet["advice"]
+                self._paths, self._advice = (
+                    [Path(path) for path in packet["paths"]],
+                    packet["advice"],
+                )
                 answer(self._inspect(report).model_dump())
             case "tokenize":
                 answer(self._tokens(packet))
             case "read-ahead" if self._scheduler:
                 self._scheduler.read_ahead(packet["sequence"], self._tokens(packet))
             case "load":
-                answer(self._load(fit.Footprint.model_validate(packet["footprint"]), packet["gpu_layers"], report))
+                answer(
+                    self._load(
+                        fit.Footprint.model_validate(packet["footprint"]),
+                        packet["gpu_layers"],
+                        report,
+                    )
+                )
             case "complete":
                 self._start(packet, report, answer)
             case "cancel" if self._scheduler:
@@ -90,10 +105,14 @@ class Server:
             raise BackendError(f"{error} {self._advice}") from error
 
     def _inspect(self, report: Report) -> fit.Facts:
-        digests = [sha256(path, lambda share: report(Activity("verifying", share))) for path in self._paths]
+        digests = [
+            sha256(path, lambda share: report(Activity("verifying", share))) for path in self._paths
+        ]
         for path, digest in zip(self._paths, digests, strict=True):
             if seal_is_broken(path, digest):
-                raise BackendError(f"{path} is damaged: it no longer has its checksum. {self._advice}")
+                raise BackendError(
+                    f"{path} is damaged: it no longer has its checksum. {self._advice}"
+                )
         model = self._open(None, report)
         self._chat = ChatFormat(model)
         return fit.Facts(
@@ -112,14 +131,20 @@ class Server:
     def _load(self, footprint: fit.Footprint, gpu_layers: int | None, report: Report) -> Packet:
         facts = footprint.facts
         if self._model is None:
-            layers = fit.gpu_layers(footprint, devices.find_gpu()) if gpu_layers is None else gpu_layers
-            self._model = self._open(layers, report, kernels.should_repack(facts.quantisation, layers))
+            layers = (
+                fit.gpu_layers(footprint, devices.find_gpu()) if gpu_layers is None else gpu_layers
+            )
+            self._model = self._open(
+                layers, report, kernels.should_repack(facts.quantisation, layers)
+            )
             self._wants_every_core = layers <= facts.layers and not devices.chosen_threads()
         if self._scheduler is None or footprint != self._footprint:
             if self._scheduler:
                 self._scheduler.cache.free()
                 self._scheduler = None
-            self._scheduler = Scheduler(self._model, self._paths[0].name, _cache_for(self._model, footprint))
+            self._scheduler = Scheduler(
+                self._model, self._paths[0].name, _cache_for(self._model, footprint)
+            )
             self._footprint = footprint
         return {
             "device": facts.gpu.name if facts.gpu and self._model.gpu_layers else "cpu",
@@ -132,7 +157,10 @@ class Server:
 
     def _start(self, packet: Packet, report: Report, answer: Callable[[Any], None]) -> None:
         assert self._model and self._scheduler
-        options, request = Options.model_validate(packet["options"]), Request.model_validate(packet["request"])
+        options, request = (
+            Options.model_validate(packet["options"]),
+            Request.model_validate(packet["request"]),
+        )
         prompt = self._chat.prompt(request.messages, options.thinking_budget > 0)
         job = Job(
             id=packet["id"],

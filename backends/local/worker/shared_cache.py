@@ -28,7 +28,9 @@ class SharedCache:
 
     def begin(self, claim: Claim) -> int | None:
         idle = [each for each in range(self._count) if each not in self._promised]
-        for sequence in idle:  # a finished reply is of no use, since steps round differently from reading
+        for (
+            sequence
+        ) in idle:  # a finished reply is of no use, since steps round differently from reading
             self._keep(sequence, len(self._texts[sequence]))
         self.expect(claim)
         shared = [common_start(text, claim.text) for text in self._texts]
@@ -47,7 +49,9 @@ class SharedCache:
         tokens = claim.text[start : None if last else start + LONG_BATCH]
         size = max(SHORT_BATCH, len(tokens) + -len(tokens) % ROW_MULTIPLE)
         padded = tokens + [FILLER] * (size - len(tokens))
-        self._cells.decode([Row(claim.sequence, at, token, False) for at, token in enumerate(padded, start)])
+        self._cells.decode(
+            [Row(claim.sequence, at, token, False) for at, token in enumerate(padded, start)]
+        )
         self._texts[claim.sequence] += tokens
         self._keep(claim.sequence, start + len(tokens))
         return start + len(tokens)
@@ -59,7 +63,9 @@ class SharedCache:
             for at, token in enumerate(own, self._cells.held(sequence))
         ]
         size = min(size for size in self.step_sizes if size >= len(rows))
-        self._cells.decode(rows + [Row(self._count, at, FILLER, True) for at in range(size - len(rows))])
+        self._cells.decode(
+            rows + [Row(self._count, at, FILLER, True) for at in range(size - len(rows))]
+        )
         self._cells.cut(self._count, 0)
         logits = map(self._context.logits, range(len(rows)))
         return {sequence: [next(logits) for _ in own] for sequence, own in tokens.items()}
@@ -93,7 +99,9 @@ class SharedCache:
 
     def _has_room(self, claim: Claim) -> bool:
         lengths = self._promised | {claim.sequence: claim.length}
-        coming = sum(max(length - self._cells.held(sequence), 0) for sequence, length in lengths.items())
+        coming = sum(
+            max(length - self._cells.held(sequence), 0) for sequence, length in lengths.items()
+        )
         return self._cells.used + coming <= self.capacity
 
     def _keep(self, sequence: int, length: int) -> None:

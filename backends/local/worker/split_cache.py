@@ -37,7 +37,9 @@ class SplitCache:
             return None
         shared = [self._reusable_length(text, claim.text) for text in self._texts]
         keep = shared[claim.sequence]
-        if max(shared) >= keep + SHORT_BATCH:  # a copy moves a whole stream, which a few tokens are not worth
+        if (
+            max(shared) >= keep + SHORT_BATCH
+        ):  # a copy moves a whole stream, which a few tokens are not worth
             keep = max(shared)
             self._context.copy(shared.index(keep), claim.sequence)
         self._rewind(claim.sequence, keep)
@@ -47,7 +49,9 @@ class SplitCache:
     def read(self, claim: Claim) -> int:
         start = self._held[claim.sequence]
         tokens = claim.text[start : start + self._chunk]
-        self._context.decode([Row(claim.sequence, at, token, False) for at, token in enumerate(tokens, start)])
+        self._context.decode(
+            [Row(claim.sequence, at, token, False) for at, token in enumerate(tokens, start)]
+        )
         self._texts[claim.sequence] += tokens
         self._held[claim.sequence] += len(tokens)
         return self._held[claim.sequence]
@@ -107,7 +111,9 @@ class SplitCache:
     def _lay_anchor(self) -> None:
         """Only its last token is kept, which takes no time to attend to."""
         for start in range(0, self.length, self._chunk):
-            self._context.decode([Row(self._count, at, FILLER, False) for at in range(start, start + self._chunk)])
+            self._context.decode(
+                [Row(self._count, at, FILLER, False) for at in range(start, start + self._chunk)]
+            )
         self._context.forget(self._count, self.length - 1)
 
     def _rewind(self, sequence: int, length: int) -> None:

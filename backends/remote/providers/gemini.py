@@ -28,14 +28,21 @@ class GeminiWire:
         from google.genai import Client, types
 
         self._http = httpx2.AsyncClient(trust_env=not endpoint.is_loopback, timeout=None)
-        options = types.HttpOptions(base_url=endpoint.url, api_version="v1beta", httpx_async_client=self._http)
+        options = types.HttpOptions(
+            base_url=endpoint.url, api_version="v1beta", httpx_async_client=self._http
+        )
         self._client = Client(api_key=endpoint.key or "none", vertexai=False, http_options=options)
 
-    async def call(self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft) -> None:
+    async def call(
+        self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft
+    ) -> None:
         from google.genai import errors, types
 
         contents = [
-            types.Content(role="user" if message.role == "user" else "model", parts=[types.Part(text=message.content)])
+            types.Content(
+                role="user" if message.role == "user" else "model",
+                parts=[types.Part(text=message.content)],
+            )
             for message in request.messages
             if message.role != "system"
         ]
@@ -47,7 +54,12 @@ class GeminiWire:
                 _absorb(chunk, draft)
         except errors.APIError as error:
             raise _failure(error) from None
-        except (httpx2.HTTPError, ValueError, TypeError, AttributeError) as error:  # as is UnknownApiResponseError
+        except (
+            httpx2.HTTPError,
+            ValueError,
+            TypeError,
+            AttributeError,
+        ) as error:  # as is UnknownApiResponseError
             raise broken(error) from None
 
     async def close(self) -> None:
@@ -60,7 +72,9 @@ def _config(request: Request, sent: Mapping[str, Any]) -> "types.GenerateContent
     from google.genai import types
 
     config = types.GenerateContentConfig(
-        system_instruction=next((message.content for message in request.messages if message.role == "system"), None),
+        system_instruction=next(
+            (message.content for message in request.messages if message.role == "system"), None
+        ),
         seed=request.seed if "seed" in sent else None,
         temperature=sent.get("temperature"),
         top_p=sent.get("top_p"),
@@ -70,12 +84,17 @@ def _config(request: Request, sent: Mapping[str, Any]) -> "types.GenerateContent
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
     )
     if isinstance(effort := sent.get("reasoning"), int):
-        config.thinking_config = types.ThinkingConfig(thinking_budget=effort, include_thoughts=effort > 0)
+        config.thinking_config = types.ThinkingConfig(
+            thinking_budget=effort, include_thoughts=effort > 0
+        )
     elif effort:
         level = types.ThinkingLevel(effort.upper())
         config.thinking_config = types.ThinkingConfig(thinking_level=level, include_thoughts=True)
     if "json_schema" in sent and request.shape:
-        config.response_mime_type, config.response_json_schema = "application/json", json_schema(request.shape)
+        config.response_mime_type, config.response_json_schema = (
+            "application/json",
+            json_schema(request.shape),
+        )
     return config
 
 
@@ -89,26 +108,39 @@ def _absorb(chunk: "types.GenerateContentResponse", draft: Draft) -> None:
             reasoning=usage.thoughts_token_count or 0,
         )
     if chunk.model_status and chunk.model_status.retirement_time:
-        draft.notes.append(f"{draft.model} retires on {chunk.model_status.retirement_time:%Y-%m-%d}.")
+        draft.notes.append(
+            f"{draft.model} retires on {chunk.model_status.retirement_time:%Y-%m-%d}."
+        )
     if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
         draft.finish = "blocked"
         draft.notes.append(f"Gemini blocked a prompt: {chunk.prompt_feedback.block_reason.value}.")
     for candidate in (chunk.candidates or [])[:1]:
         for part in (candidate.content and candidate.content.parts) or []:
             draft.write("thinking" if part.thought else "answer", part.text)
-        if candidate.finish_reason and (reason := candidate.finish_reason.value) != "FINISH_REASON_UNSPECIFIED":
+        if (
+            candidate.finish_reason
+            and (reason := candidate.finish_reason.value) != "FINISH_REASON_UNSPECIFIED"
+        ):
             draft.end(reason)
 
 
 def _failure(error: "errors.APIError") -> CallFailed:
     body = error.details.get("error") if isinstance(error.details, dict) else None
-    details = [each for each in body.get("details") or [] if isinstance(each, dict)] if isinstance(body, dict) else []
+    details = (
+        [each for each in body.get("details") or [] if isinstance(each, dict)]
+        if isinstance(body, dict)
+        else []
+    )
     message = str(error.message or error.status)
-    failure = CallFailed(message, error.code, delay=retry_after(getattr(error.response, "headers", {})))
+    failure = CallFailed(
+        message, error.code, delay=retry_after(getattr(error.response, "headers", {}))
+    )
     for detail in details:
         with suppress(KeyError, ValueError):
             failure.delay = float(str(detail["retryDelay"]).removesuffix("s"))
-    if "PerDay" in str([detail.get("violations") for detail in details]):  # its message reads like any rate limit's
+    if "PerDay" in str(
+        [detail.get("violations") for detail in details]
+    ):  # its message reads like any rate limit's
         failure.cause = "daily quota"
     elif "API_KEY_INVALID" in str(details) or (error.code == 400 and "API key" in message):
         failure.cause = "key"
@@ -128,10 +160,14 @@ PROVIDER = Provider(
     price_id="google",
     connect=GeminiWire,
     families={
-        r"gemma-3": Profile(max_tokens=ANSWER_TOKENS, ceiling=8192, refuses=("system", "json_schema", *REFUSED)),
+        r"gemma-3": Profile(
+            max_tokens=ANSWER_TOKENS, ceiling=8192, refuses=("system", "json_schema", *REFUSED)
+        ),
         r"gemma-": Profile(GEMMA_LEVELS, ceiling=32_768, refuses=REFUSED),
         r"gemini-2\.5": Profile(BUDGETS, ceiling=65_536, refuses=REFUSED),
-        r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])": Profile(THINKING_LEVELS, "no", ceiling=65_536, refuses=REFUSED),
+        r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])": Profile(
+            THINKING_LEVELS, "no", ceiling=65_536, refuses=REFUSED
+        ),
     },
     other_models=Profile(THINKING_LEVELS, ceiling=65_536, refuses=REFUSED),
 )

@@ -27,7 +27,9 @@ class OpenAIWire:
         import openai
 
         self._endpoint = endpoint
-        http = httpx2.AsyncClient(trust_env=not endpoint.is_loopback, event_hooks={"request": [self._guard_headers]})
+        http = httpx2.AsyncClient(
+            trust_env=not endpoint.is_loopback, event_hooks={"request": [self._guard_headers]}
+        )
         self._client = openai.AsyncOpenAI(
             api_key=endpoint.key or "none",  # without one, the SDK would take the user's OpenAI key
             base_url=endpoint.url,
@@ -35,19 +37,27 @@ class OpenAIWire:
             timeout=httpx2.Timeout(None, connect=15),
             http_client=http,
         )
-        self._completions = self._client.chat.completions.with_streaming_response  # a slow import, off the event loop
+        self._completions = (
+            self._client.chat.completions.with_streaming_response
+        )  # a slow import, off the event loop
 
-    async def call(self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft) -> None:
+    async def call(
+        self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft
+    ) -> None:
         """The SDK's own stream hides [DONE], and yields nothing from a server that sends one body."""
         import openai
 
         try:
-            async with self._completions.create(model=model, **self._arguments(request, sent)) as raw:
+            async with self._completions.create(
+                model=model, **self._arguments(request, sent)
+            ) as raw:
                 response = raw.http_response
                 streams = response.headers.get("content-type", "").startswith("text/event-stream")
                 await (_read_stream if streams else _read_body)(response, draft)
         except openai.APIStatusError as error:
-            raise failure_in(error.body, error.status_code, retry_after(error.response.headers)) from None
+            raise failure_in(
+                error.body, error.status_code, retry_after(error.response.headers)
+            ) from None
         except openai.APIError as error:
             raise broken(error.__cause__) from None
         except (httpx2.HTTPError, ValueError, TypeError, AttributeError) as error:
@@ -131,8 +141,12 @@ def _write(content: object, kind: Literal["thinking", "answer"], draft: Draft) -
         for part in content:
             _write(part, kind, draft)
     elif isinstance(content, dict):
-        kind = "thinking" if str(content.get("type")).startswith(("thinking", "reasoning")) else kind
-        _write(content.get("text") or content.get("thinking") or content.get("reasoning"), kind, draft)
+        kind = (
+            "thinking" if str(content.get("type")).startswith(("thinking", "reasoning")) else kind
+        )
+        _write(
+            content.get("text") or content.get("thinking") or content.get("reasoning"), kind, draft
+        )
     else:
         draft.write(kind, content)
 
@@ -144,7 +158,9 @@ def _usage(usage: Mapping[str, Any]) -> Usage:
     details = usage.get("completion_tokens_details") or {}
     reasoning = details.get("reasoning_tokens") or usage.get("reasoning_tokens") or 0
     total = usage.get("total_tokens") or 0
-    if reasoning > (2 * output if total else output):  # a gateway's own count of reasoning is only rough
+    if reasoning > (
+        2 * output if total else output
+    ):  # a gateway's own count of reasoning is only rough
         output += reasoning
     return Usage(
         prompt=prompt,
@@ -166,7 +182,9 @@ PROVIDER = Provider(
         r"gpt-4": Profile(max_tokens=ANSWER_TOKENS, ceiling=32_768, refuses=REFUSED),
         r"o\d($|-)": Profile({"off": "low"} | LEVELS, "no", ceiling=100_000, refuses=REFUSED),
         r"gpt-5($|-)": Profile({"off": "minimal"} | LEVELS, "no", ceiling=128_000, refuses=REFUSED),
-        r"gpt-\d": Profile({"off": "none"} | LEVELS, "without reasoning", ceiling=128_000, refuses=REFUSED),
+        r"gpt-\d": Profile(
+            {"off": "none"} | LEVELS, "without reasoning", ceiling=128_000, refuses=REFUSED
+        ),
     },
     other_models=Profile({"off": "none"} | LEVELS, refuses=REFUSED),
     imitations=Profile({"off": "none"} | LEVELS, max_tokens=SERVER_TOKENS, compatible=True),

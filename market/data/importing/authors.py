@@ -23,8 +23,14 @@ class Pinned(NamedTuple):
     sha256: str
 
 
-RUNS = Pinned("dashboard_data.parquet", 624_179, "b3b4e39a91d665490a682841f415aa443c73b05bc5ad7d4789a8795c6d23cdf7")
-LABELS = Pinned("runs_meta.parquet", 31_721, "e019ebe6ed8545132079ee2fa4a1910f7ef2e6ee6ce2ab2b5f288fcc12888fe4")
+RUNS = Pinned(
+    "dashboard_data.parquet",
+    624_179,
+    "b3b4e39a91d665490a682841f415aa443c73b05bc5ad7d4789a8795c6d23cdf7",
+)
+LABELS = Pinned(
+    "runs_meta.parquet", 31_721, "e019ebe6ed8545132079ee2fa4a1910f7ef2e6ee6ce2ab2b5f288fcc12888fe4"
+)
 TABLE_2_NAMES = {
     "6o3-mini": "o3-mini",
     "6allenai-Olmo-3-7B-Think": "OLMO-Think",
@@ -55,7 +61,10 @@ def fetch(folder: Path, source: str = SOURCE) -> Path:
     import pandas as pd
 
     runs, labels = (pd.read_parquet(io.BytesIO(_download(source, file))) for file in (RUNS, LABELS))
-    write_new(folder / FILE_NAME, runs.merge(_treatments(labels), on="run_id", validate="many_to_one").to_parquet())
+    write_new(
+        folder / FILE_NAME,
+        runs.merge(_treatments(labels), on="run_id", validate="many_to_one").to_parquet(),
+    )
     return folder / FILE_NAME
 
 
@@ -67,15 +76,21 @@ def _download(source: str, file: Pinned) -> bytes:
     try:
         with httpx2.stream("GET", url, follow_redirects=True, timeout=TIMEOUT) as response:
             if not response.is_success:
-                raise InputError(f"{url} answered {response.status_code}. Try later, or name a mirror with --from.")
+                raise InputError(
+                    f"{url} answered {response.status_code}. Try later, or name a mirror with --from."
+                )
             for chunk in response.iter_bytes():
                 data += chunk
                 if len(data) > file.size:
                     break
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise InputError(f"Cannot download {url}: {error}. Check the network, or name a mirror with --from.") from error
+        raise InputError(
+            f"Cannot download {url}: {error}. Check the network, or name a mirror with --from."
+        ) from error
     if hashlib.sha256(data).hexdigest() != file.sha256:
-        raise InputError(f"{url} is not the file that was published: its SHA-256 differs. Nothing was kept. Try again.")
+        raise InputError(
+            f"{url} is not the file that was published: its SHA-256 differs. Nothing was kept. Try again."
+        )
     return data
 
 
@@ -85,7 +100,12 @@ def _treatments(labels: "pd.DataFrame") -> "pd.DataFrame":
 
     rows = []
     for run in labels.to_dict("records"):
-        suffix = Path(run["filename"]).stem.removeprefix("res_").removeprefix("seed_").lstrip("0123456789_")
+        suffix = (
+            Path(run["filename"])
+            .stem.removeprefix("res_")
+            .removeprefix("seed_")
+            .lstrip("0123456789_")
+        )
         treatment = (suffix or UNNAMED_TREATMENT) if run["seed"] == -1 else "none"
         departures = [] if treatment == "none" else [treatment]
         if str(run["temperature"]) not in ("1", "1.0"):

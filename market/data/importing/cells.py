@@ -59,7 +59,11 @@ class Sheet:
         return InputError(f"{self.where}, row {self.rows[index]}: {cause}")
 
     def only(self, keep: NDArray[np.bool_]) -> "Sheet":
-        return replace(self, columns=[column_of(each.cells[keep]) for each in self.columns], rows=self.rows[keep])
+        return replace(
+            self,
+            columns=[column_of(each.cells[keep]) for each in self.columns],
+            rows=self.rows[keep],
+        )
 
 
 def check_size(where: object, rows: int, columns: int) -> None:
@@ -78,7 +82,9 @@ def column_of(cells: Any) -> Column:
     return Column(np.array(places, np.intp)[codes], list(merged))
 
 
-def from_rows(where: str, name: str, rows: NumberedRows, is_heading: IsHeading, separator: str = "") -> Sheet:
+def from_rows(
+    where: str, name: str, rows: NumberedRows, is_heading: IsHeading, separator: str = ""
+) -> Sheet:
     rows = iter(rows)
     top = [(number, tidy(cells)) for number, cells in itertools.islice(rows, TITLE_ROWS)]
     # A title can mention the price too. The row of headings is the fullest.
@@ -99,10 +105,21 @@ def from_rows(where: str, name: str, rows: NumberedRows, is_heading: IsHeading, 
             )
         numbers.append(number)
         check_size(where, len(numbers), len(headings))
-        for cell, own_codes, own_values in itertools.zip_longest(cells, codes, values, fillvalue=""):
+        for cell, own_codes, own_values in itertools.zip_longest(
+            cells, codes, values, fillvalue=""
+        ):
             own_codes.append(own_values.setdefault(cell, len(own_values)))  # type: ignore[union-attr]
-    columns = [Column(np.array(own, np.intp), list(seen)) for own, seen in zip(codes, values, strict=True)]
-    return Sheet(where, name, [as_text(cell) for cell in headings], columns, np.array(numbers, np.intp), separator)
+    columns = [
+        Column(np.array(own, np.intp), list(seen)) for own, seen in zip(codes, values, strict=True)
+    ]
+    return Sheet(
+        where,
+        name,
+        [as_text(cell) for cell in headings],
+        columns,
+        np.array(numbers, np.intp),
+        separator,
+    )
 
 
 def _tidy_cell(cell: Any) -> Any:

@@ -43,7 +43,8 @@ def economy_of(
             raise sheet.error(rows[0], f"'{heading}' {cause}. Give it with --fundamental.")
         elif term == "interest" and value >= 1:
             raise sheet.error(
-                rows[0], f"'{heading}' is {value:g}, which is no rate such as 0.05. Give it with --interest."
+                rows[0],
+                f"'{heading}' is {value:g}, which is no rate such as 0.05. Give it with --interest.",
             )
         elif not (roles["fundamental"] or "fundamental" in given):
             remarks.append(
@@ -54,16 +55,18 @@ def economy_of(
     dividend = known["dividend"]
     if given.keys() >= PAPERS.keys():
         if "fundamental" in known and not _agree(dividend / interest, known["fundamental"]):
-            clash = (
-                f"--dividend over --interest is {dividend / interest:g}, not the fundamental {known['fundamental']:g}"
-            )
+            clash = f"--dividend over --interest is {dividend / interest:g}, not the fundamental {known['fundamental']:g}"
             if "fundamental" in given:
                 raise sheet.error(rows[0], f"{clash}. Give only two of the three.")
             remarks.append(f"{clash} that the file states. Yours is used.")
     elif "fundamental" in known:
         fundamental = known["fundamental"]
-        interest_is_known = "interest" in given or ("interest" in stated and "dividend" not in given)
-        if "dividend" in given or ("dividend" in stated and "fundamental" in stated and not interest_is_known):
+        interest_is_known = "interest" in given or (
+            "interest" in stated and "dividend" not in given
+        )
+        if "dividend" in given or (
+            "dividend" in stated and "fundamental" in stated and not interest_is_known
+        ):
             interest = float(f"{dividend / fundamental:.12g}")
         else:
             dividend = float(f"{fundamental * interest:.12g}")
@@ -92,6 +95,9 @@ def _values(sheet: Sheet, at: int, rows: NDArray[np.intp], options: ImportOption
         numbers = {number for number in numbers if not math.isnan(number)} if possible else {0.0}
         if len(numbers) > 1:
             row = rows[np.argmax(column.codes[rows] == code)]
-            raise sheet.error(row, f"'{cell}' under '{sheet.headings[at]}' reads two ways. Say which with --decimal.")
+            raise sheet.error(
+                row,
+                f"'{cell}' under '{sheet.headings[at]}' reads two ways. Say which with --decimal.",
+            )
         found |= {number / 100 if percent else number for number in numbers}
     return sorted(found)

@@ -42,13 +42,17 @@ def plain(heading: object) -> str:
 
 def natural(text: str) -> list[tuple[int, str]]:
     """A sort key under which 2 comes before 10."""
-    return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", text)]
+    return [
+        (len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", text)
+    ]
 
 
 class Roles:
     def __init__(self, named: Mapping[str, str], settled: Mapping[str, str] | None = None) -> None:
         """The user's `named` columns overrule those that the kind of file has `settled`."""
-        self.named = dict(settled or {}) | {role.strip().lower(): heading for role, heading in named.items()}
+        self.named = dict(settled or {}) | {
+            role.strip().lower(): heading for role, heading in named.items()
+        }
         for role in self.named:
             if role not in ALIASES:
                 raise InputError(f"--column has no role '{role}'. {suggest(role, ALIASES)}")
@@ -63,16 +67,26 @@ class Roles:
             written = self.named[role]
             names = [written] if written in headings else written.split(",")
             return [_named_column(name.strip(), headings, where) for name in names]
-        claimed = {name.strip() for written in self.named.values() for name in (written, *written.split(","))}
+        claimed = {
+            name.strip()
+            for written in self.named.values()
+            for name in (written, *written.split(","))
+        }
         aliases = ALIASES[role].split()
-        found = [at for at, heading in enumerate(headings) if plain(heading) in aliases and heading not in claimed]
+        found = [
+            at
+            for at, heading in enumerate(headings)
+            if plain(heading) in aliases and heading not in claimed
+        ]
         if len(found) < 2 or role == "run":
             return found
         best = min(aliases.index(plain(headings[at])) for at in found)
         leaders = [at for at in found if plain(headings[at]) == aliases[best]]
         if role in ("price", "forecast") or len(leaders) > 1:
             both = " and ".join(f"'{headings[at]}'" for at in found)
-            raise InputError(f"{where}: {both} could each be the {role}. Say which with --column {role}=NAME.")
+            raise InputError(
+                f"{where}: {both} could each be the {role}. Say which with --column {role}=NAME."
+            )
         return leaders
 
 
@@ -80,5 +94,7 @@ def _named_column(name: str, headings: Sequence[str], where: str) -> int:
     found = [at for at, heading in enumerate(headings) if heading == name]
     found = found or [at for at, heading in enumerate(headings) if plain(heading) == plain(name)]
     if len(found) != 1:
-        raise InputError(f"{where} has {len(found) or 'no'} columns called '{name}'. {suggest(name, headings)}")
+        raise InputError(
+            f"{where} has {len(found) or 'no'} columns called '{name}'. {suggest(name, headings)}"
+        )
     return found[0]

@@ -32,7 +32,9 @@ class RunLabels:
         named = [at for at, heading in enumerate(headings) if plain(heading) in RUN_HEADINGS]
         self._names = [at for at in named if plain(headings[at]) in ("run", "runid")][:1] or named
         if len(headings) == len(self._names):
-            raise InputError(f"{path} names runs but has no labels. Add a column, such as treatment.")
+            raise InputError(
+                f"{path} names runs but has no labels. Add a column, such as treatment."
+            )
         self._rows = defaultdict(list)
         for row in range(self._sheet.rows.size):
             self._rows["/".join(self._cell(at, row) for at in self._names)].append(row)
@@ -48,11 +50,17 @@ class RunLabels:
             self._unlabelled.append(state.id)
             return
         row, labels = found[0]
-        recorded = {} if state.imported else treatment_of(state) | {"seed": str(state.settings.seed)} | swept(state)
+        recorded = (
+            {}
+            if state.imported
+            else treatment_of(state) | {"seed": str(state.settings.seed)} | swept(state)
+        )
         recorded |= {key: value for key, value in state.labels.items() if key != "group"}
         for key, value in labels.items():
             if key in recorded and comparable(recorded[key]) != comparable(value):
-                clash = f"run {state.id} has {key} '{recorded[key][:40]}' itself, not '{value[:40]}'"
+                clash = (
+                    f"run {state.id} has {key} '{recorded[key][:40]}' itself, not '{value[:40]}'"
+                )
                 raise self._sheet.error(row, f"{clash}. Mend the cell, or rename the column.")
         state.labels |= {key: value for key, value in labels.items() if key not in recorded}
         self._used.update(row for row, _ in found)
@@ -66,23 +74,33 @@ class RunLabels:
                 f"{some_of(self._unlabelled, 3)}. `spirits analyse --table runs` lists them."
             )
         if self._unlabelled:
-            self._warn(f"{where} has no row for {counted(len(self._unlabelled), 'run')}: {some_of(self._unlabelled)}.")
+            self._warn(
+                f"{where} has no row for {counted(len(self._unlabelled), 'run')}: {some_of(self._unlabelled)}."
+            )
         spare = [name for name, rows in self._rows.items() if self._used.isdisjoint(rows)]
         if spare := [name for name in spare if name and not NAMES_A_TOTAL.fullmatch(name)]:
-            self._warn(f"{where} labels {counted(len(spare), 'run')} that the data do not have: {some_of(spare)}.")
+            self._warn(
+                f"{where} labels {counted(len(spare), 'run')} that the data do not have: {some_of(spare)}."
+            )
 
     def _cell(self, at: int, row: int) -> str:
         return restore_cell(as_text(self._sheet.columns[at].at(row)))
 
     def _labels(self, row: int) -> dict[str, str]:
-        cells = {key: self._cell(at, row) for at, key in enumerate(self._keys) if key and at not in self._names}
+        cells = {
+            key: self._cell(at, row)
+            for at, key in enumerate(self._keys)
+            if key and at not in self._names
+        }
         return {key: _number_as_we_write_it(value) for key, value in cells.items() if value}
 
     def _of_its_group(
         self, state: RunState, found: list[tuple[int, dict[str, str]]]
     ) -> list[tuple[int, dict[str, str]]]:
         keys = [key for key in self._keys if plain(key) in ALIASES["group"].split()[:2]]
-        own = [(row, labels) for row, labels in found if composed(state.group) in map(labels.get, keys)]
+        own = [
+            (row, labels) for row, labels in found if composed(state.group) in map(labels.get, keys)
+        ]
         if not own or any(labels != own[0][1] for _, labels in own):
             raise self._sheet.error(
                 found[1][0],

@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 
 from market.data.export import FORMAT_1_COLUMNS
 from market.data.importing.cells import Column, Sheet, as_text
-from market.data.importing.headings import ALIASES, NEVER_A_PARTICIPANT, PARTICIPANT, Roles, natural, plain
+from market.data.importing.headings import (
+    ALIASES,
+    NEVER_A_PARTICIPANT,
+    PARTICIPANT,
+    Roles,
+    natural,
+    plain,
+)
 from market.data.importing.numbers import parse_columns
 from market.data.importing.options import ImportOptions, Warn
 from market.data.importing.summary_rows import without_summary_rows
@@ -35,17 +42,26 @@ class Layout:
 def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout:
     finder = Roles(options.columns, sheet.roles)
     wanted = [role for role in ALIASES if not (options.prices_only and role == "forecast")]
-    roles = {role: finder.find(role, sheet.headings, sheet.where) if role in wanted else [] for role in ALIASES}
+    roles = {
+        role: finder.find(role, sheet.headings, sheet.where) if role in wanted else []
+        for role in ALIASES
+    }
     is_export = set(FORMAT_1_COLUMNS) <= set(sheet.headings)
     for role in ("settings", "draws"):
-        roles[role] = [at for at, heading in enumerate(sheet.headings) if is_export and heading == role]
+        roles[role] = [
+            at for at, heading in enumerate(sheet.headings) if is_export and heading == role
+        ]
     sheet = without_summary_rows(sheet, roles, warn)
-    if roles["seat"] and all(sheet.columns[at].is_empty for at in roles["seat"] + roles["forecast"]):
+    if roles["seat"] and all(
+        sheet.columns[at].is_empty for at in roles["seat"] + roles["forecast"]
+    ):
         roles |= {"seat": [], "forecast": []}  # our own export of prices alone
     elif roles["seat"]:
         if len(roles["period"]) != 1 or len(roles["forecast"]) > 1:
             role = "forecast" if len(roles["period"]) == 1 else "period"
-            raise InputError(f"{sheet.where} has seats, so it needs one {role} column. Use --column {role}=NAME.")
+            raise InputError(
+                f"{sheet.where} has seats, so it needs one {role} column. Use --column {role}=NAME."
+            )
         if not roles["forecast"] and not options.prices_only:
             warn(
                 f"{sheet.where} has seats but no column that is called a forecast, so only its prices are read. "
@@ -61,20 +77,24 @@ def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout:
     return Layout(sheet, roles, prices, forecasts, periods, is_export)
 
 
-def _numbers(sheet: Sheet, roles: dict[str, list[int]], options: ImportOptions) -> list[NDArray[np.float64]]:
+def _numbers(
+    sheet: Sheet, roles: dict[str, list[int]], options: ImportOptions
+) -> list[NDArray[np.float64]]:
     """The prices, and then each column of forecasts."""
     words = {code.strip().lower() for code in options.missing}
     numbers = {value for code in words for value in readings(code).values()}
 
     def is_missing(cell: object) -> bool:
-        return as_text(cell).lower() in words or any(value in numbers for value in readings(cell).values())
+        return as_text(cell).lower() in words or any(
+            value in numbers for value in readings(cell).values()
+        )
 
     columns = list(sheet.columns)
     for at in roles["forecast"] if words else ():
-        columns[at] = Column(columns[at].codes, ["" if is_missing(cell) else cell for cell in columns[at].values])
-    remedy = (
-        "Mend the cell. If it marks a missed forecast, give it as --missing; or read no forecasts, with --prices-only."
-    )
+        columns[at] = Column(
+            columns[at].codes, ["" if is_missing(cell) else cell for cell in columns[at].values]
+        )
+    remedy = "Mend the cell. If it marks a missed forecast, give it as --missing; or read no forecasts, with --prices-only."
     positions = [roles["price"][0], *roles["forecast"]]
     remedies = dict.fromkeys(roles["forecast"], remedy)
     return parse_columns(replace(sheet, columns=columns), positions, options.decimal, remedies)
@@ -84,13 +104,19 @@ def _participants(sheet: Sheet, roles: dict[str, list[int]], warn: Warn) -> list
     taken = {at for role, positions in roles.items() if role != "forecast" for at in positions}
     free = [at for at, heading in enumerate(sheet.headings) if at not in taken]
     free = [at for at in free if not NEVER_A_PARTICIPANT.fullmatch(plain(sheet.headings[at]))]
-    numeric = [at for at in free if np.isfinite(_rough(sheet.columns[at])).any() and _mostly_numbers(sheet.columns[at])]
+    numeric = [
+        at
+        for at in free
+        if np.isfinite(_rough(sheet.columns[at])).any() and _mostly_numbers(sheet.columns[at])
+    ]
     numbered = [at for at in free if PARTICIPANT.fullmatch(plain(sheet.headings[at]))]
     chosen = sorted(numbered, key=lambda at: natural(sheet.headings[at])) or roles["forecast"]
     if set(numeric) <= set(numbered):
         return chosen
     remedy = "If that is wrong, use --column forecast=A,B,C"
-    if not chosen and not any(_is_near(sheet.columns[at], sheet.columns[roles["price"][0]]) for at in numeric):
+    if not chosen and not any(
+        _is_near(sheet.columns[at], sheet.columns[roles["price"][0]]) for at in numeric
+    ):
         names = ", ".join(sheet.headings[at] for at in numeric)
         warn(
             f"{sheet.where}: only its prices are read, since the numbers under {names} are nothing like them. {remedy}."
@@ -104,12 +130,16 @@ def _participants(sheet: Sheet, roles: dict[str, list[int]], warn: Warn) -> list
 
 def _rough(column: Column) -> NDArray[np.float64]:
     """The numbers under whichever decimal mark fits first, to judge a column by."""
-    return np.array([next(iter(readings(value).values()), math.nan) for value in column.values])[column.codes]
+    return np.array([next(iter(readings(value).values()), math.nan) for value in column.values])[
+        column.codes
+    ]
 
 
 def _mostly_numbers(column: Column) -> bool:
     """Of the cells that are filled in, since a participant may have left early."""
-    return bool(np.isfinite(_rough(column)).sum() > column.where(lambda cell: not readings(cell)).sum())
+    return bool(
+        np.isfinite(_rough(column)).sum() > column.where(lambda cell: not readings(cell)).sum()
+    )
 
 
 def _is_near(column: Column, price: Column) -> bool:
@@ -124,5 +154,7 @@ def _periods(sheet: Sheet, at: int) -> NDArray[np.intp]:
     broken = np.flatnonzero(periods != np.floor(periods))
     if broken.size:
         written = sheet.columns[at].at(broken[0])
-        raise sheet.error(broken[0], f"the period '{written}' is not a whole number. Give every row its period.")
+        raise sheet.error(
+            broken[0], f"the period '{written}' is not a whole number. Give every row its period."
+        )
     return periods.astype(np.intp)

@@ -26,18 +26,41 @@ def read(path: Path, data: bytes, warn: Warn) -> list[Sheet]:
     try:
         variables = loadmat(io.BytesIO(data), simplify_cells=True)
     except NotImplementedError as error:
-        raise InputError(f"{path} is in MATLAB's format 7.3. Save it again with save(NAME, '-v7').") from error
-    except (MatReadError, ValueError, TypeError, OSError, LookupError, zlib.error, MemoryError) as error:
-        raise InputError(f"{path} is not a readable MATLAB file: {error}. Save it again with '-v7'.") from error
-    arrays = {name: array for key, value in variables.items() for name, array in _arrays(key, value)}
+        raise InputError(
+            f"{path} is in MATLAB's format 7.3. Save it again with save(NAME, '-v7')."
+        ) from error
+    except (
+        MatReadError,
+        ValueError,
+        TypeError,
+        OSError,
+        LookupError,
+        zlib.error,
+        MemoryError,
+    ) as error:
+        raise InputError(
+            f"{path} is not a readable MATLAB file: {error}. Save it again with '-v7'."
+        ) from error
+    arrays = {
+        name: array for key, value in variables.items() for name, array in _arrays(key, value)
+    }
     markets, used = _named_markets(path, arrays)
     if not markets:
-        markets = {name: array for name, array in arrays.items() if array.ndim == 2 and _role(name) != "forecast"}
-        markets = markets or {name: array[:, None] for name, array in arrays.items() if array.ndim == 1}
+        markets = {
+            name: array
+            for name, array in arrays.items()
+            if array.ndim == 2 and _role(name) != "forecast"
+        }
+        markets = markets or {
+            name: array[:, None] for name, array in arrays.items() if array.ndim == 1
+        }
         markets = {name: array for name, array in markets.items() if len(array) >= FEWEST_PERIODS}
         used = set(markets)
         if markets:
-            shapes = [f"{name} ({len(array)} periods, {array.shape[1]} columns)" for name, array in markets.items()]
+            shapes = [
+                f"{name} ({len(array)} periods, {array.shape[1]} columns)"
+                for name, array in markets.items()
+            ]
             warn(
                 f"{path} has no headings. Each matrix is read as a market, with the price and then a column for each "
                 f"participant: {some_of(shapes)}. If that is wrong, use --column price=N and --column forecast=N,N."
@@ -55,7 +78,12 @@ def _arrays(name: str, value: Any) -> Iterator[tuple[str, Matrix]]:
     elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
         for number, cell in enumerate(value, 1):
             yield from _arrays(f"{name}{{{number}}}", cell)
-    elif isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.size and not name.startswith("__"):
+    elif (
+        isinstance(value, np.ndarray)
+        and value.dtype.kind in "fiu"
+        and value.size
+        and not name.startswith("__")
+    ):
         if value.ndim > 2:
             for page in range(value.shape[-1]):
                 yield from _arrays(f"{name}(:,:,{page + 1})", value[..., page])
@@ -65,7 +93,12 @@ def _arrays(name: str, value: Any) -> Iterator[tuple[str, Matrix]]:
 
 def _role(name: str) -> str | None:
     return next(
-        (role for role in ("price", "forecast") if plain(name.rpartition(".")[2]) in ALIASES[role].split()), None
+        (
+            role
+            for role in ("price", "forecast")
+            if plain(name.rpartition(".")[2]) in ALIASES[role].split()
+        ),
+        None,
     )
 
 
@@ -81,13 +114,19 @@ def _named_markets(path: Path, arrays: dict[str, Matrix]) -> tuple[dict[str, Mat
             markets |= {f"{name}(:,{at})": column[:, None] for at, column in enumerate(prices.T, 1)}
             continue
         owner = name.rpartition(".")[0]
-        beside = [other for other in arrays if other.rpartition(".")[0] == owner and _role(other) == "forecast"]
+        beside = [
+            other
+            for other in arrays
+            if other.rpartition(".")[0] == owner and _role(other) == "forecast"
+        ]
         if len(beside) > 1 or any(len(arrays[other]) != len(prices) for other in beside):
             raise InputError(
                 f"{path}: {name} needs one matrix of forecasts beside it, with a row for each of its periods."
             )
         used.update(beside)
-        markets[owner or path.stem] = np.column_stack([prices, *(arrays[other] for other in beside)])
+        markets[owner or path.stem] = np.column_stack(
+            [prices, *(arrays[other] for other in beside)]
+        )
     return markets, used
 
 
@@ -96,7 +135,9 @@ def _sheet(path: Path, name: str, matrix: Matrix) -> Sheet:
     where = f"{path}, matrix {name}"
     check_size(where, *matrix.shape)
     rows = np.arange(1, len(matrix) + 1)
-    counts_rows = matrix.shape[1] > 1 and any(np.array_equal(matrix[:, 0], rows - start) for start in (0, 1))
+    counts_rows = matrix.shape[1] > 1 and any(
+        np.array_equal(matrix[:, 0], rows - start) for start in (0, 1)
+    )
     first = 2 if counts_rows else 1
     headings = ["period", *map(str, range(first, matrix.shape[1] + 1))]
     columns = [column_of(rows), *map(column_of, matrix.T[first - 1 :])]

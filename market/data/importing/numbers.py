@@ -13,7 +13,10 @@ LARGEST = 1e15
 
 
 def parse_columns(
-    sheet: Sheet, positions: Sequence[int], decimal: Decimal | None, remedies: Mapping[int, str] | None = None
+    sheet: Sheet,
+    positions: Sequence[int],
+    decimal: Decimal | None,
+    remedies: Mapping[int, str] | None = None,
 ) -> list[NDArray[np.float64]]:
     """The columns as numbers that are not negative, with NaN for blanks. `remedies` are for a column's bad cells."""
     read = [[readings(value) for value in sheet.columns[at].values] for at in positions]
@@ -31,7 +34,9 @@ def parse_columns(
                 found = {key: value for key, value in found.items() if key == mark}
             if problem := _problem(list(found.values()), remedy):
                 row = int(np.argmax(column.codes == code))
-                raise sheet.error(row, f"'{str(column.values[code])[:40]}' under '{sheet.headings[at]}' {problem}")
+                raise sheet.error(
+                    row, f"'{str(column.values[code])[:40]}' under '{sheet.headings[at]}' {problem}"
+                )
             numbers.append(next(iter(found.values())))
         parsed.append(np.array(numbers)[column.codes])
     return parsed

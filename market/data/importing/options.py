@@ -41,4 +41,6 @@ class ImportOptions:
         try:
             b"text".decode(self.encoding or "utf-8", "replace")
         except (LookupError, ValueError) as error:
-            raise InputError(f"There is no encoding '{self.encoding}'. Try utf-8, cp1252 or mac-roman.") from error
+            raise InputError(
+                f"There is no encoding '{self.encoding}'. Try utf-8, cp1252 or mac-roman."
+            ) from error

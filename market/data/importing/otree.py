@@ -8,7 +8,9 @@ import numpy as np
 
 from market.data.importing.cells import Column, Sheet, column_of
 
-WIDE_HEADING = re.compile(r"(?P<app>\w+)\.(?P<round>\d+)\.(?P<field>(?:player|group|subsession)\..+)")
+WIDE_HEADING = re.compile(
+    r"(?P<app>\w+)\.(?P<round>\d+)\.(?P<field>(?:player|group|subsession)\..+)"
+)
 SEAT = "player.id_in_group"
 PERIOD = "subsession.round_number"
 RUN = ("session.code", "app", "group.id_in_subsession")
@@ -24,26 +26,36 @@ def in_long_form(sheet: Sheet) -> list[Sheet]:
         else:
             shared[heading.lower()] = column
     sheets = [_stacked(sheet, app, rounds, shared) for app, rounds in apps.items()]
-    return [_with_roles(each) for each in sheets if each.rows.size] if apps else [_with_roles(sheet)]
+    return (
+        [_with_roles(each) for each in sheets if each.rows.size] if apps else [_with_roles(sheet)]
+    )
 
 
 def _with_roles(sheet: Sheet) -> Sheet:
     """A market is one group of one session."""
     if RUN[-1] not in sheet.headings:
         return sheet
-    return replace(sheet, roles={"run": ",".join(heading for heading in RUN if heading in sheet.headings)})
+    return replace(
+        sheet, roles={"run": ",".join(heading for heading in RUN if heading in sheet.headings)}
+    )
 
 
-def _stacked(sheet: Sheet, app: str, rounds: dict[int, dict[str, Column]], shared: dict[str, Column]) -> Sheet:
+def _stacked(
+    sheet: Sheet, app: str, rounds: dict[int, dict[str, Column]], shared: dict[str, Column]
+) -> Sheet:
     count = sheet.rows.size
     blank = np.full(count, "", object)
     fields = dict.fromkeys(field for own in rounds.values() for field in own)
     cells = {heading: np.tile(column.cells, len(rounds)) for heading, column in shared.items()}
     for field in fields:
-        cells[field] = np.concatenate([own[field].cells if field in own else blank for own in rounds.values()])
+        cells[field] = np.concatenate(
+            [own[field].cells if field in own else blank for own in rounds.values()]
+        )
     cells[PERIOD] = np.repeat(list(rounds), count)
     cells["app"] = np.full(count * len(rounds), app, object)
     played = cells[SEAT] != "" if SEAT in cells else np.ones(count * len(rounds), bool)
     columns = [column_of(own[played]) for own in cells.values()]
     rows = np.tile(sheet.rows, len(rounds))[played]
-    return Sheet(f"{sheet.where}, app {app}", sheet.name, list(cells), columns, rows, sheet.separator)
+    return Sheet(
+        f"{sheet.where}, app {app}", sheet.name, list(cells), columns, rows, sheet.separator
+    )

@@ -44,7 +44,9 @@ def import_runs(path: Path, options: ImportOptions, warn: Warn) -> Iterator[Impo
     wanted = "a price column. Name it with --column price=NAME"
     remarks: dict[str, list[str]] = defaultdict(list)
     runs: list[ImportedRun] = []
-    for sheet in read_sheets(path, Roles(options.columns).is_heading_row, wanted, warn, options.encoding):
+    for sheet in read_sheets(
+        path, Roles(options.columns).is_heading_row, wanted, warn, options.encoding
+    ):
         runs += _SheetRuns(read_layout(sheet, options, warn), options, composed(path.stem), remarks)
     for remark, names in remarks.items():
         warn(f"{path}, {'runs' if len(names) > 1 else 'run'} {some_of(names, 3)}: {remark}")
@@ -52,7 +54,9 @@ def import_runs(path: Path, options: ImportOptions, warn: Warn) -> Iterator[Impo
     for header, data in runs:
         longest[_lot(header)] = max(longest[_lot(header)], len(data.prices))
     for header, data in runs:
-        settings = header.settings.model_copy(update={"periods": max(header.settings.periods, longest[_lot(header)])})
+        settings = header.settings.model_copy(
+            update={"periods": max(header.settings.periods, longest[_lot(header)])}
+        )
         yield ImportedRun(header.model_copy(update={"settings": settings}), data)
 
 
@@ -61,7 +65,9 @@ def _lot(header: RunStarted) -> tuple[str, str]:
 
 
 class _SheetRuns:
-    def __init__(self, layout: Layout, options: ImportOptions, file_name: str, remarks: dict[str, list[str]]) -> None:
+    def __init__(
+        self, layout: Layout, options: ImportOptions, file_name: str, remarks: dict[str, list[str]]
+    ) -> None:
         """`remarks` gathers each warning with the runs that it is about."""
         self._layout = layout
         self._sheet = layout.sheet
@@ -81,14 +87,21 @@ class _SheetRuns:
                 self._remarks["left out, since no period has a price."].append(run)
 
     def _text(self, role: str, index: int) -> str:
-        cells = [restore_cell(as_text(self._sheet.columns[at].at(index))) for at in self._layout.roles[role]]
+        cells = [
+            restore_cell(as_text(self._sheet.columns[at].at(index)))
+            for at in self._layout.roles[role]
+        ]
         if "" in cells and role in ("run", "group", "seat"):
-            raise self._sheet.error(index, f"the {role} is blank. Fill it in on every row, unmerging any cells.")
+            raise self._sheet.error(
+                index, f"the {role} is blank. Fill it in on every row, unmerging any cells."
+            )
         return "/".join(cells)
 
     def _split(self, rows: Indices, positions: list[int]) -> list[Indices]:
         """`rows` by their cells in the given columns."""
-        keys = np.array([self._sheet.columns[at].codes[rows] for at in positions] or [np.zeros_like(rows)])
+        keys = np.array(
+            [self._sheet.columns[at].codes[rows] for at in positions] or [np.zeros_like(rows)]
+        )
         order = np.lexsort(keys)
         return np.split(rows[order], np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1)
 
@@ -99,12 +112,16 @@ class _SheetRuns:
         """
         roles = self._layout.roles
         found: dict[tuple[str, str, str], Indices] = {}
-        for rows in self._split(np.arange(self._sheet.rows.size), roles["group"] + roles["run"] + roles["draws"]):
+        for rows in self._split(
+            np.arange(self._sheet.rows.size), roles["group"] + roles["run"] + roles["draws"]
+        ):
             group = self._text("group", rows[0])
             run = self._text("run", rows[0]) or group or self._sheet.name
             key = (group or self._file_name, run, self._text("draws", rows[0]))
             found[key] = np.sort(np.concatenate([found[key], rows])) if key in found else rows
-        return dict(sorted(found.items(), key=lambda item: (natural(item[0][0]), natural(item[0][1]))))
+        return dict(
+            sorted(found.items(), key=lambda item: (natural(item[0][0]), natural(item[0][1])))
+        )
 
     def _periods(self, run: str, rows: Indices) -> Indices:
         """Counted from 0."""
@@ -113,9 +130,13 @@ class _SheetRuns:
         present = np.unique(periods)
         if (gaps := np.flatnonzero(present != np.arange(present.size))).size:
             after = rows[np.argmax(periods == present[gaps[0]])]
-            raise self._sheet.error(after, f"run {run} has a gap: {self._period(gaps[0])} is missing. Add its rows.")
+            raise self._sheet.error(
+                after, f"run {run} has a gap: {self._period(gaps[0])} is missing. Add its rows."
+            )
         if present.size > MAX_PERIODS + 1:
-            raise self._sheet.error(rows[-1], f"run {run} has over {MAX_PERIODS:,} periods. Use --column run=NAME.")
+            raise self._sheet.error(
+                rows[-1], f"run {run} has over {MAX_PERIODS:,} periods. Use --column run=NAME."
+            )
         return periods
 
     def _period(self, index: int) -> str:
@@ -134,17 +155,24 @@ class _SheetRuns:
             two = f"{written[at]:g} and {prices[periods[at]]:g}"
             remedy = "Mend one, or if they are of different markets use --column run=NAME or run=NAME,NAME."
             raise self._sheet.error(
-                rows[at], f"run {run} has two prices in {self._period(periods[at])}: {two}. {remedy}"
+                rows[at],
+                f"run {run} has two prices in {self._period(periods[at])}: {two}. {remedy}",
             )
         if self._layout.forecasts:
-            played = (written > 0) | np.any([column[rows] > 0 for column in self._layout.forecasts], axis=0)
+            played = (written > 0) | np.any(
+                [column[rows] > 0 for column in self._layout.forecasts], axis=0
+            )
             prices[periods[played].max(initial=-1) + 1 :] = np.nan
         count = int(np.isfinite(prices).cumprod().sum())
         if np.isfinite(prices[count:]).any():
             blank = rows[np.argmax(periods == count)]
-            raise self._sheet.error(blank, f"run {run} has a gap: {self._period(count)} has no price. Fill it in.")
+            raise self._sheet.error(
+                blank, f"run {run} has a gap: {self._period(count)} has no price. Fill it in."
+            )
         if count and prices.size - count > 2:
-            self._remarks["the prices end before the rows do, as when a session ends early."].append(run)
+            self._remarks[
+                "the prices end before the rows do, as when a session ends early."
+            ].append(run)
         return prices[:count]
 
     def _refuse_duplicates(self, whose: str, rows: Indices, periods: Indices) -> None:
@@ -156,17 +184,26 @@ class _SheetRuns:
                 "Remove one, or if they are different runs or seats use --column run=NAME or seat=NAME.",
             )
 
-    def _seats(self, run: str, rows: Indices, periods: Indices, count: int) -> Iterator[tuple[str, ImportedSeat]]:
+    def _seats(
+        self, run: str, rows: Indices, periods: Indices, count: int
+    ) -> Iterator[tuple[str, ImportedSeat]]:
         """Those that made any forecast. One that is missed stays missing."""
         layout = self._layout
         headings = self._sheet.headings
         if layout.roles["seat"] and layout.forecasts:
-            parts = {self._text("seat", part[0]): part for part in self._split(rows, layout.roles["seat"])}
+            parts = {
+                self._text("seat", part[0]): part
+                for part in self._split(rows, layout.roles["seat"])
+            }
             heading = headings[layout.roles["seat"][0]]
-            sources = [(f"{heading} {name}", parts[name], layout.forecasts[0]) for name in sorted(parts, key=natural)]
+            sources = [
+                (f"{heading} {name}", parts[name], layout.forecasts[0])
+                for name in sorted(parts, key=natural)
+            ]
         else:
             sources = [
-                (headings[at], rows, own) for at, own in zip(layout.roles["forecast"], layout.forecasts, strict=True)
+                (headings[at], rows, own)
+                for at, own in zip(layout.roles["forecast"], layout.forecasts, strict=True)
             ]
         lead = 1 if self._options.forecasts_for == "next" else 0
         for name, own_rows, column in sources:
@@ -190,7 +227,9 @@ class _SheetRuns:
         """`row_of` has each forecast's row, or -1."""
         roles = self._layout.roles
         reasons = (
-            ["" if row < 0 else self._text("justification", row) for row in row_of] if roles["justification"] else []
+            ["" if row < 0 else self._text("justification", row) for row in row_of]
+            if roles["justification"]
+            else []
         )
         occupants = []
         if roles["model"]:
@@ -199,17 +238,26 @@ class _SheetRuns:
                 row = row if row >= 0 else present[0]
                 occupants.append((self._text("model", row) or name, self._text("settings", row)))
         return ImportedSeat(
-            forecasts=tuple(None if math.isnan(forecast) else forecast for forecast in forecasts.tolist()),
+            forecasts=tuple(
+                None if math.isnan(forecast) else forecast for forecast in forecasts.tolist()
+            ),
             justifications=tuple(reasons),
             occupants=tuple(occupants),
         )
 
     def _run(
-        self, group: str, run: str, rows: Indices, prices: Floats, named: list[tuple[str, ImportedSeat]]
+        self,
+        group: str,
+        run: str,
+        rows: Indices,
+        prices: Floats,
+        named: list[tuple[str, ImportedSeat]],
     ) -> ImportedRun:
         seats = tuple(seat for _, seat in named)
         if len(seats) > MAX_IMPORTED_SEATS:
-            raise self._sheet.error(rows[0], f"run {run} has over {MAX_IMPORTED_SEATS} seats. Use --column run=NAME.")
+            raise self._sheet.error(
+                rows[0], f"run {run} has over {MAX_IMPORTED_SEATS} seats. Use --column run=NAME."
+            )
         economy, remark = economy_of(self._sheet, self._layout.roles, rows, self._options)
         if remark and not self._layout.is_export:
             self._remarks[remark].append(run)
@@ -221,7 +269,12 @@ class _SheetRuns:
             "periods": max(prices.size + 1 if stopped_in_mid_period else prices.size, 1),
             "interest": economy.interest,
             "dividend": economy.dividend,
-            "cap": min(max([PAPERS_CAP, *(max(filter(None, seat.forecasts), default=0) for seat in seats)]), 1e12),
+            "cap": min(
+                max(
+                    [PAPERS_CAP, *(max(filter(None, seat.forecasts), default=0) for seat in seats)]
+                ),
+                1e12,
+            ),
             "seed": 0,
         }
         labels = self._labels(rows) | _occupant_labels(seats) | {"group": group}
@@ -241,18 +294,28 @@ class _SheetRuns:
         )
         marked = self._layout.is_export and labels.get("draws") != ""
         return ImportedRun(
-            header, Imported(source=self._file_name, prices=tuple(prices.tolist()), seats=seats, marked=marked)
+            header,
+            Imported(
+                source=self._file_name, prices=tuple(prices.tolist()), seats=seats, marked=marked
+            ),
         )
 
     def _labels(self, rows: Indices) -> dict[str, str]:
         """Every other column that is constant within the run."""
         roles = self._layout.roles
-        used = {at for role, positions in roles.items() if role not in LABELLED_ROLES for at in positions}
+        used = {
+            at
+            for role, positions in roles.items()
+            if role not in LABELLED_ROLES
+            for at in positions
+        }
         if not roles["forecast"]:
             used -= set(roles["model"])
         labels = {
             label_key(heading): restore_cell(as_text(column.at(rows[0])))
-            for at, (heading, column) in enumerate(zip(self._sheet.headings, self._sheet.columns, strict=True))
+            for at, (heading, column) in enumerate(
+                zip(self._sheet.headings, self._sheet.columns, strict=True)
+            )
             if at not in used and heading and (column.codes[rows] == column.codes[rows[0]]).all()
         }
         if not self._layout.is_export:
@@ -266,5 +329,7 @@ def _occupant_labels(seats: tuple[ImportedSeat, ...]) -> dict[str, str]:
     for at, key in enumerate(("model", "settings")):
         held = [" then ".join(dict.fromkeys(pair[at] for pair in seat.occupants)) for seat in seats]
         if any(seat.occupants for seat in seats):
-            labels[key] = held[0] if len(set(held)) == 1 else ", ".join(each or "none" for each in held)
+            labels[key] = (
+                held[0] if len(set(held)) == 1 else ", ".join(each or "none" for each in held)
+            )
     return labels

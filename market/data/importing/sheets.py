@@ -29,7 +29,9 @@ from market.files import decode, read_bytes, unreadable_line
 SEPARATORS = ",;\t| "
 
 
-def read_sheets(path: Path, is_heading: IsHeading, wanted: str, warn: Warn, encoding: str | None = None) -> list[Sheet]:
+def read_sheets(
+    path: Path, is_heading: IsHeading, wanted: str, warn: Warn, encoding: str | None = None
+) -> list[Sheet]:
     """The sheets that have the column for which `is_heading` looks. `wanted` names it."""
     data = read_bytes(path, MAX_BYTES)
     suffix = path.suffix.lower()
@@ -49,16 +51,24 @@ def read_sheets(path: Path, is_heading: IsHeading, wanted: str, warn: Warn, enco
         raise StrayFile(path, f"has no row of headings with {wanted}")
     for sheet in sheets:
         if not sheet.rows.size:
-            raise InputError(f"{sheet.where} has headings but no rows. Check that it is the right file.")
+            raise InputError(
+                f"{sheet.where} has headings but no rows. Check that it is the right file."
+            )
     return sheets
 
 
 def read_one_sheet(
-    path: Path, is_heading: IsHeading, wanted: str, warn: Warn = warnings.warn, encoding: str | None = None
+    path: Path,
+    is_heading: IsHeading,
+    wanted: str,
+    warn: Warn = warnings.warn,
+    encoding: str | None = None,
 ) -> Sheet:
     first, *others = read_sheets(path, is_heading, wanted, warn, encoding)
     if others:
-        raise InputError(f"{path} has several sheets with {wanted}. Save the one that you mean as a file of its own.")
+        raise InputError(
+            f"{path} has several sheets with {wanted}. Save the one that you mean as a file of its own."
+        )
     return first
 
 
@@ -72,14 +82,20 @@ def _parquet(path: Path, data: bytes) -> Sheet:
         table = file.read()
         columns = [column_of(column.to_pandas()) for column in table.columns]
     except (pa.ArrowException, OSError, TypeError) as error:
-        raise InputError(f"{path} is not readable as a flat Parquet table: {error}. Write it again.") from error
-    return Sheet(str(path), path.stem, table.column_names, columns, np.arange(1, table.num_rows + 1))
+        raise InputError(
+            f"{path} is not readable as a flat Parquet table: {error}. Write it again."
+        ) from error
+    return Sheet(
+        str(path), path.stem, table.column_names, columns, np.arange(1, table.num_rows + 1)
+    )
 
 
 def _stata(path: Path, data: bytes) -> Sheet:
     """A value that has a label, as a treatment's often has, is read as the label."""
     try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.CategoricalConversionWarning):
+        with warnings.catch_warnings(
+            action="ignore", category=pd.errors.CategoricalConversionWarning
+        ):
             frame = pd.read_stata(io.BytesIO(data), convert_dates=False, order_categoricals=False)
     except (ValueError, struct.error, LookupError, OverflowError, MemoryError, TypeError) as error:
         cause = str(error).strip()[:200]
@@ -98,17 +114,31 @@ def _workbook(path: Path, data: bytes, is_heading: IsHeading, warn: Warn) -> lis
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
-                    raise InputError(f"{path}, unpacked, is over the limit of {MAX_BYTES / 1e6:g} MB. Split it.")
+                    raise InputError(
+                        f"{path}, unpacked, is over the limit of {MAX_BYTES / 1e6:g} MB. Split it."
+                    )
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        grids = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a readable workbook: {error}. Save it again as xlsx or CSV.") from error
+        raise InputError(
+            f"{path} is not a readable workbook: {error}. Save it again as xlsx or CSV."
+        ) from error
     sheets = []
-    for name in [name for name, grid in grids.items() if any(map(ztree.is_heading, grid[:TITLE_ROWS]))]:
+    for name in [
+        name for name, grid in grids.items() if any(map(ztree.is_heading, grid[:TITLE_ROWS]))
+    ]:
         sheets += ztree.read(f"{path}, sheet {name}", enumerate(grids.pop(name), 1), "", warn)
     grids = {name: grid for name, grid in grids.items() if any(map(is_heading, grid[:TITLE_ROWS]))}
     return sheets + [
-        from_rows(f"{path}, sheet {name}", name if len(grids) > 1 else path.stem, enumerate(grid, 1), is_heading)
+        from_rows(
+            f"{path}, sheet {name}",
+            name if len(grids) > 1 else path.stem,
+            enumerate(grid, 1),
+            is_heading,
+        )
         for name, grid in grids.items()
     ]
 
@@ -121,7 +151,9 @@ def _delimited(path: Path, text: str, is_heading: IsHeading, warn: Warn) -> list
     if separator := _separator(top, ztree.is_heading):
         sheets = ztree.read(str(path), _rows(path, text, separator), separator, warn)
     elif separator := _separator(top, is_heading):
-        sheets = [from_rows(str(path), path.stem, _rows(path, text, separator), is_heading, separator)]
+        sheets = [
+            from_rows(str(path), path.stem, _rows(path, text, separator), is_heading, separator)
+        ]
     else:
         return []
     if line := unreadable_line(text):
@@ -136,7 +168,9 @@ def _separator(top: list[str], is_heading: IsHeading) -> str | None:
     """The one that cuts the row of headings into the most cells."""
     widths: dict[str, int] = {}
     for separator in SEPARATORS:
-        lines = (next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in top)
+        lines = (
+            next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in top
+        )
         headings = [line for line in lines if is_heading(line)]
         if headings and not (separator == " " and max(widths.values(), default=0) > 1):
             widths[separator] = max(map(len, headings))
@@ -145,14 +179,20 @@ def _separator(top: list[str], is_heading: IsHeading) -> str | None:
     separator = max(widths, key=widths.__getitem__)
     if separator == " " and len(widths) > 1:  # a lone heading such as "Market price"
         return ";"
-    return separator if widths[separator] > 1 else ";"  # in a lone column, a comma is a decimal mark
+    return (
+        separator if widths[separator] > 1 else ";"
+    )  # in a lone column, a comma is a decimal mark
 
 
 def _rows(path: Path, text: str, separator: str) -> NumberedRows:
-    reader: Iterator[list[str]] = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    reader: Iterator[list[str]] = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True
+    )
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
             yield number, cells
     except csv.Error as error:
-        raise InputError(f"{path}, row {number + 1}: {error}. Check its quotation marks.") from error
+        raise InputError(
+            f"{path}, row {number + 1}: {error}. Check its quotation marks."
+        ) from error

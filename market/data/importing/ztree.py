@@ -21,7 +21,11 @@ Record = dict[str, Any]
 
 
 def is_heading(cells: Sequence[object]) -> bool:
-    return len(cells) > 3 and str(cells[2]).strip().lower() in TABLES and str(cells[3]).strip().lower() == "period"
+    return (
+        len(cells) > 3
+        and str(cells[2]).strip().lower() in TABLES
+        and str(cells[3]).strip().lower() == "period"
+    )
 
 
 def read(where: str, rows: NumberedRows, separator: str, warn: Warn) -> list[Sheet]:
@@ -49,10 +53,16 @@ def read(where: str, rows: NumberedRows, separator: str, warn: Warn) -> list[She
             common[*treatment, as_text(record["Period"])][table] = record
     sheets = []
     for treatment, records in subjects.items():
-        paid = [(number, record) for number, record in records if not PRACTICE.fullmatch(as_text(record["Period"]))]
+        paid = [
+            (number, record)
+            for number, record in records
+            if not PRACTICE.fullmatch(as_text(record["Period"]))
+        ]
         if len(paid) < len(records):
             practice = counted(len(records) - len(paid), "row")
-            warn(f"{where}, treatment {treatment[1]}: left out {practice} of practice periods, numbered 0 or less.")
+            warn(
+                f"{where}, treatment {treatment[1]}: left out {practice} of practice periods, numbered 0 or less."
+            )
         for _, record in paid:
             _add_common(record, common[*treatment, as_text(record["Period"])])
         if paid:
@@ -68,7 +78,9 @@ def _add_common(record: Record, tables: dict[str, Record]) -> None:
                 record[f"{table}.{name}" if name in record else name] = value
 
 
-def _sheet(where: str, treatment: tuple[str, ...], records: list[tuple[int, Record]], separator: str) -> Sheet:
+def _sheet(
+    where: str, treatment: tuple[str, ...], records: list[tuple[int, Record]], separator: str
+) -> Sheet:
     names = list(dict.fromkeys(name for _, record in records for name in record))
     check_size(where, len(records), len(names))
     cells = [[value] * len(records) for value in treatment]

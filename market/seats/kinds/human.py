@@ -19,7 +19,9 @@ def parse_forecast(text: str) -> float:
     if not values or any(not math.isfinite(value) or value < 0 for value in values):
         raise InputError("Type a price of zero or more, such as 62.5 or 62,5.")
     if len(values) > 1:
-        raise InputError(f"That could be {min(values):g} or {max(values):g}. Use at most two decimals.")
+        raise InputError(
+            f"That could be {min(values):g} or {max(values):g}. Use at most two decimals."
+        )
     return abs(values.pop())
 
 
@@ -29,7 +31,9 @@ class HumanSeat:
 
     async def respond(self, question: Question, report: Report) -> Response:
         forecasts = await self.person(question.seen)
-        text = json.dumps(dict(zip(reply_shape(question.seen.forecasts_due).number_keys, forecasts, strict=True)))
+        text = json.dumps(
+            dict(zip(reply_shape(question.seen.forecasts_due).number_keys, forecasts, strict=True))
+        )
         return Response(Completion(text=text, model="human"), forecasts)
 
 

@@ -13,7 +13,14 @@ from market.prompts.templates import Layout, Templates
 from market.seats.base import Outcome, Place, Question, Response, Seat, SeatSettings
 from market.text import storable
 
-HOUSEKEEPING = {"timeout", "retries", "requests_per_minute", "api_key_env", "input_price", "output_price"}
+HOUSEKEEPING = {
+    "timeout",
+    "retries",
+    "requests_per_minute",
+    "api_key_env",
+    "input_price",
+    "output_price",
+}
 """Settings that cannot change what a seat answers."""
 FORMAT_1_TREATMENT = {
     *("model", "temperature", "top_p", "top_k", "min_p", "reasoning", "thinking_budget"),
@@ -36,7 +43,9 @@ class ModelSeat:
     async def respond(self, question: Question, report: Report) -> Response:
         messages = self.conversation.messages(question.seen, question.problem)
         shape = reply_shape(question.seen.forecasts_due)
-        reply = await self.model.complete(Request(messages=messages, seed=question.seed, shape=shape), report)
+        reply = await self.model.complete(
+            Request(messages=messages, seed=question.seed, shape=shape), report
+        )
         reply = made_storable(reply)
         if reply.finish in BAD_ENDINGS:
             outcome, problem = BAD_ENDINGS[reply.finish]
@@ -49,14 +58,21 @@ class ModelSeat:
 
 
 def made_storable(reply: Completion) -> Completion:
-    return reply.model_copy(update={"text": storable(reply.text), "thinking": storable(reply.thinking)})
+    return reply.model_copy(
+        update={"text": storable(reply.text), "thinking": storable(reply.thinking)}
+    )
 
 
 class ModelSettings(ModelSpec, SeatSettings):
     memory: int = Field(
-        default=2, ge=0, le=1000, description="How many past periods' prompts and answers it sees, without thinking."
+        default=2,
+        ge=0,
+        le=1000,
+        description="How many past periods' prompts and answers it sees, without thinking.",
     )
-    instruction: str = Field(default="", max_length=100_000, description="Text added to its system prompt.")
+    instruction: str = Field(
+        default="", max_length=100_000, description="Text added to its system prompt."
+    )
 
     @model_validator(mode="after")
     def _both_prices(self) -> Self:
@@ -67,7 +83,9 @@ class ModelSettings(ModelSpec, SeatSettings):
     @property
     def treatment(self) -> dict[str, Any]:
         """What can change the seat's answers. A setting added since format 1 counts only once it is used."""
-        of_rules = {key: dict(self.dormant).get(key, value) for key, value in FORMAT_1_RULE_SETTINGS.items()}
+        of_rules = {
+            key: dict(self.dormant).get(key, value) for key, value in FORMAT_1_RULE_SETTINGS.items()
+        }
         in_use = self.model_dump(exclude={*HOUSEKEEPING, "dormant"}, exclude_defaults=True)
         return self.model_dump(include=FORMAT_1_TREATMENT) | of_rules | in_use
 

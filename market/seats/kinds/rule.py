@@ -13,13 +13,26 @@ from market.seats import heuristics
 from market.seats.base import Place, Question, Response, Seat, SeatSettings
 from market.seats.heuristics import Estimate
 
-NAMES = ("fundamental", "naive", "adaptive", "weak-trend", "strong-trend", "trend", "anchor", "switching")
+NAMES = (
+    "fundamental",
+    "naive",
+    "adaptive",
+    "weak-trend",
+    "strong-trend",
+    "trend",
+    "anchor",
+    "switching",
+)
 RULE_SEATS = tuple(f"rule:{name}" for name in NAMES)
 
 
 class RuleSettings(SeatSettings):
-    noise: float = Field(default=0.0, ge=0, le=1e6, description="The standard deviation of seeded Gaussian noise.")
-    gain: float = Field(default=2.0, ge=-100, le=100, description="g in the forecast of `rule:trend`.")
+    noise: float = Field(
+        default=0.0, ge=0, le=1e6, description="The standard deviation of seeded Gaussian noise."
+    )
+    gain: float = Field(
+        default=2.0, ge=-100, le=100, description="g in the forecast of `rule:trend`."
+    )
 
     example = RULE_SEATS[0]
     is_clipped = True
@@ -57,7 +70,9 @@ class RuleSeat:
             justification += f" Noise adds {shock:.2f}."
         keys = reply_shape(question.seen.forecasts_due).number_keys
         text = json.dumps({TEXT_KEY: justification} | dict.fromkeys(keys, round(value, 2)))
-        return Response(Completion(text=text, model=self._settings.model), (value,) * len(keys), justification)
+        return Response(
+            Completion(text=text, model=self._settings.model), (value,) * len(keys), justification
+        )
 
     def _estimate(self, seen: Observation, seed: int) -> Estimate:
         match self._settings.model.removeprefix("rule:"):
@@ -65,7 +80,9 @@ class RuleSeat:
                 return heuristics.fundamental(seen.economy)
             case _ if seen.period == 1:
                 guess = round(random.Random(seed).uniform(*seen.economy.opening_range), 2)
-                return Estimate(guess, "There are no prices yet, so I draw one from 0 to 100: guess")
+                return Estimate(
+                    guess, "There are no prices yet, so I draw one from 0 to 100: guess"
+                )
             case "naive":
                 return heuristics.naive(seen.prices)
             case "adaptive":

@@ -21,7 +21,9 @@ class AnalysisScreen(SpiritsScreen[None]):
         "A seat's rule is a least-squares fit of its forecast on the last price, its own last forecast and the "
         "fundamental, whose weights sum to 1, plus a coefficient on the last change in price."
     )
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,a", "dismiss", "Back", tooltip="Return to the market")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,a", "dismiss", "Back", tooltip="Return to the market")
+    ]
 
     def __init__(self, state: RunState, cleared: Callable[[], int]) -> None:
         super().__init__()
@@ -50,6 +52,8 @@ class AnalysisScreen(SpiritsScreen[None]):
                 f"[b]Analysis[/b]   up to period {key[0]} of {self._state.settings.periods}"
             )
             for box, content in zip(
-                self._boxes, findings.overview(self._state, key[0], colours_of(self.app)), strict=True
+                self._boxes,
+                findings.overview(self._state, key[0], colours_of(self.app)),
+                strict=True,
             ):
                 box.update(content)

@@ -42,4 +42,6 @@ class SpiritsScreen(Screen[Result]):
             write_new(path, text.encode())
             self.tell(f"Saved as {path}")
 
-        self.app.push_screen(FormDialog(title, f"In {place}, unless you give a path.", [Field("Name", name)], save))
+        self.app.push_screen(
+            FormDialog(title, f"In {place}, unless you give a path.", [Field("Name", name)], save)
+        )

@@ -25,7 +25,10 @@ class Choice(NamedTuple):
 
 
 def buttons(choices: Sequence[Choice]) -> Horizontal:
-    made = [Button(Text(f"{label} ({key.replace('escape', 'esc')})"), name=key, compact=True) for key, label in choices]
+    made = [
+        Button(Text(f"{label} ({key.replace('escape', 'esc')})"), name=key, compact=True)
+        for key, label in choices
+    ]
     return Horizontal(*made, classes="buttons")
 
 
@@ -34,7 +37,9 @@ class ChoiceDialog(ModalScreen[str]):
 
     AUTO_FOCUS = "Button"
 
-    def __init__(self, title: str, text: str, choices: Sequence[Choice], *, trouble: bool = False) -> None:
+    def __init__(
+        self, title: str, text: str, choices: Sequence[Choice], *, trouble: bool = False
+    ) -> None:
         super().__init__(classes="modal -trouble" if trouble else "modal")
         self._title = title
         self.text = text
@@ -78,7 +83,9 @@ class FormDialog(ModalScreen[T | None]):
         ("up", "app.focus_previous", "Previous"),
     ]
 
-    def __init__(self, title: str, text: str, fields: Sequence[Field], parse: Callable[..., T]) -> None:
+    def __init__(
+        self, title: str, text: str, fields: Sequence[Field], parse: Callable[..., T]
+    ) -> None:
         super().__init__(classes="modal")
         self._title = title
         self._text = text

@@ -33,7 +33,11 @@ from widgets.colours import colours_of
 
 def _select(choices: tuple[str, ...], value: str, classes: str) -> Select[str]:
     return Select(
-        [(choice, choice) for choice in choices], value=value, allow_blank=False, compact=True, classes=classes
+        [(choice, choice) for choice in choices],
+        value=value,
+        allow_blank=False,
+        compact=True,
+        classes=classes,
     )
 
 
@@ -48,7 +52,9 @@ class SeatRow(Horizontal):
             "reasoning": _select(get_args(Reasoning), flat(seat)["reasoning"], "choice"),
         }
         self.state = Static(classes="state")
-        super().__init__(Label(str(number), classes="number"), *self._fields.values(), self.state, classes="row")
+        super().__init__(
+            Label(str(number), classes="number"), *self._fields.values(), self.state, classes="row"
+        )
 
     @property
     def values(self) -> dict[str, str]:
@@ -83,17 +89,38 @@ class EditorScreen(SpiritsScreen[None]):
 
     def compose(self) -> ComposeResult:
         yield Static("[b]Line-up[/b]", classes="bar")
-        fields = Label("periods"), self._periods, Label("seed"), self._seed, Label("layout"), self._layout_choice
+        fields = (
+            Label("periods"),
+            self._periods,
+            Label("seed"),
+            self._seed,
+            Label("layout"),
+            self._layout_choice,
+        )
         yield Horizontal(*fields, classes="row", id="market-row")
-        headings = {"#": "number", "model": "model", "temp.": "small", "memory": "small", "reasoning": "choice"}
-        heading = Horizontal(*(Label(text, classes=kind) for text, kind in headings.items()), classes="row heading")
+        headings = {
+            "#": "number",
+            "model": "model",
+            "temp.": "small",
+            "memory": "small",
+            "reasoning": "choice",
+        }
+        heading = Horizontal(
+            *(Label(text, classes=kind) for text, kind in headings.items()), classes="row heading"
+        )
         yield VerticalScroll(heading, *self._rows, classes="box", id="seats", can_focus=False)
         yield self._estimates
         yield Footer(show_command_palette=False, compact=True)
 
     def _settings(self) -> MarketSettings:
-        market = {"periods": self._periods.value, "seed": self._seed.value, "layout": self._layout_choice.value}
-        settings = change_market(self._plan.settings, market | {"seats": [row.seat for row in self._rows]})
+        market = {
+            "periods": self._periods.value,
+            "seed": self._seed.value,
+            "layout": self._layout_choice.value,
+        }
+        settings = change_market(
+            self._plan.settings, market | {"seats": [row.seat for row in self._rows]}
+        )
         for number, row in enumerate(self._rows, 1):
             settings = change_seat(settings, number, row.values)
         return check_models(settings)
@@ -114,7 +141,9 @@ class EditorScreen(SpiritsScreen[None]):
             for row, seat in zip(self._rows, plan.settings.seats, strict=True):
                 ready, words = seat_readiness(seat)
                 row.state.update(Text(words, colours.good if ready else colours.warning))
-            self._estimates.update(await asyncio.to_thread(describe_estimates, plan, self._gpu, colours))
+            self._estimates.update(
+                await asyncio.to_thread(describe_estimates, plan, self._gpu, colours)
+            )
 
     def action_start(self) -> None:
         if plan := self._checked_plan():
@@ -125,7 +154,8 @@ class EditorScreen(SpiritsScreen[None]):
             last = plan.settings.seats[-1]
             self._rows.append(
                 SeatRow(
-                    len(self._rows) + 1, RuleSettings(model="rule:naive") if isinstance(last, HumanSettings) else last
+                    len(self._rows) + 1,
+                    RuleSettings(model="rule:naive") if isinstance(last, HumanSettings) else last,
                 )
             )
             await self.query_one("#seats").mount(self._rows[-1])

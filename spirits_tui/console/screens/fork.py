@@ -25,8 +25,12 @@ def open_fork_dialog(app: Host, state: RunState, path: Path | None, at: int) -> 
     def fork(period: str, seed: str, seats: str, model: str, instruction: str) -> Run:
         run = Run.fork(path, _whole_number(period, "period"), runs_dir())
         settings = change_market(run.state.settings, {"seed": seed})
-        changes = {key: value for key, value in (("model", model), ("instruction", instruction)) if value}
-        chosen = settings.seat_numbers if seats.lower() == "all" else seats.replace(",", " ").split()
+        changes = {
+            key: value for key, value in (("model", model), ("instruction", instruction)) if value
+        }
+        chosen = (
+            settings.seat_numbers if seats.lower() == "all" else seats.replace(",", " ").split()
+        )
         if changes and not chosen:
             raise InputError("List the seats to change, such as 1,2 or all.")
         for seat in chosen:
@@ -41,7 +45,9 @@ def open_fork_dialog(app: Host, state: RunState, path: Path | None, at: int) -> 
         Field("New model", "", "unchanged; try rule:fundamental", seat_names()),
         Field("Instruction", "", "text to add to their system prompt"),
     ]
-    app.push_screen(FormDialog("Fork", ADVICE, fields, fork), lambda run: app.open(run) if run else None)  # type: ignore[arg-type]
+    app.push_screen(
+        FormDialog("Fork", ADVICE, fields, fork), lambda run: app.open(run) if run else None
+    )  # type: ignore[arg-type]
 
 
 def _whole_number(text: str, what: str) -> int:

@@ -17,11 +17,17 @@ def explained_bindings(screen: Screen[Any]) -> list[Binding]:
     """The actions of a screen and of the app that a user should know about."""
     every = [*type(screen).BINDINGS, *type(screen.app).BINDINGS]
     explained = [binding for binding in every if isinstance(binding, Binding) and binding.tooltip]
-    return [each for each in explained if screen.check_action(each.action.partition("(")[0], ()) is not False]
+    return [
+        each
+        for each in explained
+        if screen.check_action(each.action.partition("(")[0], ()) is not False
+    ]
 
 
 class HelpScreen(ModalScreen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,question_mark,f1,q", "dismiss", "Close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,question_mark,f1,q", "dismiss", "Close")
+    ]
 
     def __init__(self, subject: Screen[Any]) -> None:
         super().__init__(classes="modal")

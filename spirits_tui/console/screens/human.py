@@ -30,8 +30,17 @@ class HumanScreen(SpiritsScreen[None]):
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", "Send", tooltip="Send your forecast"),
-        Binding("pagedown", "read(1)", "Read on", priority=True, tooltip="Scroll the instructions down"),
-        Binding("pageup", "read(-1)", "Read back", priority=True, show=False, tooltip="Scroll the instructions up"),
+        Binding(
+            "pagedown", "read(1)", "Read on", priority=True, tooltip="Scroll the instructions down"
+        ),
+        Binding(
+            "pageup",
+            "read(-1)",
+            "Read back",
+            priority=True,
+            show=False,
+            tooltip="Scroll the instructions up",
+        ),
         Binding("f1", "app.help", "Help"),
         Binding("ctrl+q", "app.quit", "Quit", priority=True),
     ]
@@ -48,7 +57,9 @@ class HumanScreen(SpiritsScreen[None]):
 
     def compose(self) -> ComposeResult:
         state = self._player.state
-        words = conversation_for(state.settings, state.header.templates, self._seat).instructions(self._seen())
+        words = conversation_for(state.settings, state.header.templates, self._seat).instructions(
+            self._seen()
+        )
         instructions = VerticalScroll(
             Static(Markdown(inert(words), hyperlinks=False)), classes="box", id="instructions"
         )
@@ -126,7 +137,11 @@ class HumanScreen(SpiritsScreen[None]):
             f"Your forecast of period {wanted}:" if self._answer else "Waiting for the market…"
         )
         low, high = seen.economy.opening_range
-        hint = f"The first two prices are very likely between {low} and {high}." if seen.period == 1 else ""
+        hint = (
+            f"The first two prices are very likely between {low} and {high}."
+            if seen.period == 1
+            else ""
+        )
         if seen.cap is not None:
             hint = f"A forecast above {seen.cap:g} is not accepted."
         self.query_one("#hint", Static).update(
@@ -134,7 +149,9 @@ class HumanScreen(SpiritsScreen[None]):
         )
         own = Series(tuple(enumerate(seen.forecasts, 1)), colours.seat(1), "•", "points")
         prices = Series(tuple(enumerate(seen.prices, 1)), colours.price)
-        self._chart.show(ChartData((own, prices), seen.periods, 0, max(*OPENING_RANGE, *seen.prices, *seen.forecasts)))
+        self._chart.show(
+            ChartData((own, prices), seen.periods, 0, max(high, *seen.prices, *seen.forecasts))
+        )
         self.query_one("#history", Static).update(_history(seen))
 
 
@@ -143,6 +160,10 @@ def _history(seen: Observation) -> Table:
     for heading in ("period", "price", "forecast", "points"):
         table.add_column(heading, justify="right")
     for index, forecast in reversed(list(enumerate(seen.forecasts))):
-        known = (f"{seen.prices[index]:.2f}", f"{seen.earnings[index]:.0f}") if index < len(seen.prices) else ("?", "")
+        known = (
+            (f"{seen.prices[index]:.2f}", f"{seen.earnings[index]:.0f}")
+            if index < len(seen.prices)
+            else ("?", "")
+        )
         table.add_row(str(index + 1), known[0], f"{forecast:.2f}", known[1])
     return table

@@ -16,7 +16,11 @@ from widgets import inspector_pages
 from widgets.chart import Chart
 from widgets.colours import colours_of
 
-PAGES = {"Reply": inspector_pages.reply, "Messages": inspector_pages.messages, "Attempts": inspector_pages.attempts}
+PAGES = {
+    "Reply": inspector_pages.reply,
+    "Messages": inspector_pages.messages,
+    "Attempts": inspector_pages.attempts,
+}
 
 
 class InspectorScreen(SpiritsScreen[None]):
@@ -31,7 +35,12 @@ class InspectorScreen(SpiritsScreen[None]):
         Binding("shift+tab", "turn(-1)", show=False, priority=True),
         Binding("left", "move(-1)", "Earlier", priority=True, tooltip="Show the period before"),
         Binding("right", "move(1)", "Later", priority=True, tooltip="Show the period after"),
-        Binding("right_square_bracket", "next_seat", "Seat", tooltip="Show the next seat; digits choose one"),
+        Binding(
+            "right_square_bracket",
+            "next_seat",
+            "Seat",
+            tooltip="Show the next seat; digits choose one",
+        ),
         *(Binding(str(seat), f"seat({seat})", show=False) for seat in range(1, 10)),
         Binding("c", "copy", "Copy", tooltip="Copy this page, where the terminal allows it"),
         Binding("s", "save", "Save", tooltip="Save this page as a text file"),
@@ -73,7 +82,8 @@ class InspectorScreen(SpiritsScreen[None]):
         self._attempts_shown = len(state.seats[self.seat].attempts.get(self.period, ()))
         label = one_line(state.settings_in(self.period).seat(self.seat).label)
         title = Text.assemble(
-            (f"Seat {self.seat}  {label}", f"bold {colours.seat(self.seat)}"), f"   period {self.period}"
+            (f"Seat {self.seat}  {label}", f"bold {colours.seat(self.seat)}"),
+            f"   period {self.period}",
         )
         self.query_one(".bar", Static).update(title)
         self._chart.display = page == "Rule"
@@ -81,7 +91,9 @@ class InspectorScreen(SpiritsScreen[None]):
             self._text = PAGES[page](state, self.seat, self.period, colours)
         else:
             findings = await self.load("widgets.findings")
-            self._text = findings.rule_over_time(self._chart, state, self.seat, self.period, colours)
+            self._text = findings.rule_over_time(
+                self._chart, state, self.seat, self.period, colours
+            )
         self._body.update(self._text)
         self.query_one("#page").scroll_home(animate=False)
 
@@ -89,7 +101,9 @@ class InspectorScreen(SpiritsScreen[None]):
         self._tabs.action_next_tab() if pages > 0 else self._tabs.action_previous_tab()
 
     def action_move(self, periods: int) -> None:
-        self.period = min(max(self.period + periods, 1), self._state.period, self._state.settings.periods)
+        self.period = min(
+            max(self.period + periods, 1), self._state.period, self._state.settings.periods
+        )
         self._show()
 
     def action_seat(self, seat: int) -> None:

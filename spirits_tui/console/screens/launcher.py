@@ -25,7 +25,11 @@ from spirits_tui.console.screens.base import SpiritsScreen
 from spirits_tui.console.screens.download import DownloadDialog
 from spirits_tui.console.screens.editor import EditorScreen
 from spirits_tui.console.screens.library import LibraryScreen
-from spirits_tui.console.screens.market_preview import confirm_start, describe_plan, describe_recording
+from spirits_tui.console.screens.market_preview import (
+    confirm_start,
+    describe_plan,
+    describe_recording,
+)
 from spirits_tui.runtime.preferences import markets_dir
 from spirits_tui.runtime.readiness import market_readiness, missing_downloads, starter_presets
 from widgets.colours import colours_of
@@ -42,9 +46,18 @@ class LauncherScreen(SpiritsScreen[None]):
     ABOUT = "Choose a market and press Enter. Starting one that shows a download size fetches its model first."
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "start", "Start", priority=True, tooltip="Start the highlighted market"),
-        Binding("e", "edit", "Edit line-up", tooltip="Change its seats and settings, and save it as your own"),
-        Binding("d", "download", "Download", tooltip="Fetch its models now, for use without a network"),
-        Binding("p", "library", "Past runs", tooltip="Replay, resume, fork or export an earlier run"),
+        Binding(
+            "e",
+            "edit",
+            "Edit line-up",
+            tooltip="Change its seats and settings, and save it as your own",
+        ),
+        Binding(
+            "d", "download", "Download", tooltip="Fetch its models now, for use without a network"
+        ),
+        Binding(
+            "p", "library", "Past runs", tooltip="Replay, resume, fork or export an earlier run"
+        ),
     ]
 
     def __init__(self) -> None:
@@ -58,7 +71,9 @@ class LauncherScreen(SpiritsScreen[None]):
     def compose(self) -> ComposeResult:
         yield self._bar
         self._list.border_title = "Choose a market"
-        yield Container(self._list, VerticalScroll(self._details, classes="box", can_focus=False), id="launcher")
+        yield Container(
+            self._list, VerticalScroll(self._details, classes="box", can_focus=False), id="launcher"
+        )
         yield Footer(show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -73,7 +88,12 @@ class LauncherScreen(SpiritsScreen[None]):
             self._bar.update(f"{HEADING}   [b]Building llama.cpp: {share:.0%}[/b]")
             await asyncio.sleep(BUILD_CHECK_SECONDS)
         self._bar.update(HEADING)
-        self.tell("llama.cpp is built: local models can play." if build.is_installed() else build.failure(), 15)
+        self.tell(
+            "llama.cpp is built: local models can play."
+            if build.is_installed()
+            else build.failure(),
+            15,
+        )
         self._list_markets()
 
     def on_screen_resume(self) -> None:
@@ -90,8 +110,14 @@ class LauncherScreen(SpiritsScreen[None]):
         self._list.set_options(
             [
                 *(self._market_option(name, name) for name in starters),
-                *(self._option(name, each, True, "recorded") for name, each in recordings().items()),
-                *(self._market_option(name, saved.get(name, name)) for name in (*FIRST, *saved, *later, "plumbing")),
+                *(
+                    self._option(name, each, True, "recorded")
+                    for name, each in recordings().items()
+                ),
+                *(
+                    self._market_option(name, saved.get(name, name))
+                    for name in (*FIRST, *saved, *later, "plumbing")
+                ),
             ]
         )
         names = [option.id for option in self._list.options]
@@ -148,7 +174,9 @@ class LauncherScreen(SpiritsScreen[None]):
             self.app.push_screen(EditorScreen(plan, self._gpu))
 
     def action_download(self) -> None:
-        if isinstance(plan := self._chosen, Plan) and (missing := missing_downloads(plan.settings.models)):
+        if isinstance(plan := self._chosen, Plan) and (
+            missing := missing_downloads(plan.settings.models)
+        ):
             self.app.push_screen(DownloadDialog(missing))
         else:
             self.tell("This market has nothing to download.")

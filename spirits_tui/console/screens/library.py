@@ -46,8 +46,12 @@ class LibraryScreen(SpiritsScreen[None]):
     ABOUT = "Every run in your runs folder, the newest first. A filter matches the line-up, group, state and category."
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "back", "Back", tooltip="Leave the filter, or return to the list of markets"),
-        Binding("enter", "replay", "Replay", priority=True, tooltip="Play the run back, with no model"),
+        Binding(
+            "escape", "back", "Back", tooltip="Leave the filter, or return to the list of markets"
+        ),
+        Binding(
+            "enter", "replay", "Replay", priority=True, tooltip="Play the run back, with no model"
+        ),
         Binding("r", "resume", "Resume", tooltip="Open an unfinished run, paused"),
         Binding("f", "fork", "Fork", tooltip="Branch from the run"),
         Binding("x", "export", "Export", tooltip="Save the run as CSV"),
@@ -59,7 +63,9 @@ class LibraryScreen(SpiritsScreen[None]):
         self._cards: list[Card] = []
         self._shown: list[Card] = []
         self._filter = Input(placeholder="/ filters", compact=True, id="filter")
-        self._table: DataTable[Text] = DataTable(cursor_type="row", cursor_foreground_priority="renderable")
+        self._table: DataTable[Text] = DataTable(
+            cursor_type="row", cursor_foreground_priority="renderable"
+        )
 
     def compose(self) -> ComposeResult:
         yield from (Static("[b]Past runs[/b]", classes="bar"), self._filter, self._table)
@@ -90,19 +96,23 @@ class LibraryScreen(SpiritsScreen[None]):
         words, colours = self._filter.value.lower().split(), colours_of(self.app)
         for card in batch:
             category = CATEGORY_WORDS.get(card.category, card.category)
-            about = (
-                f"{card.lineup} {card.group} {card.variant} {card.state} {category} {card.category} {card.path.stem}"
-            )
+            about = f"{card.lineup} {card.group} {card.variant} {card.state} {category} {card.category} {card.path.stem}"
             if all(word in about.lower() for word in words):
                 self._shown.append(card)
                 self._table.add_row(
                     Text(f"{datetime.fromtimestamp(card.changed):%m-%d %H:%M}", colours.muted),
                     Text(one_line(_title(card)), overflow="ellipsis"),
                     Text(
-                        card.state, {"finished": colours.good, "damaged": colours.bad}.get(card.state, colours.warning)
+                        card.state,
+                        {"finished": colours.good, "damaged": colours.bad}.get(
+                            card.state, colours.warning
+                        ),
                     ),
                     Text(category, overflow="ellipsis"),
-                    Text(sparkline(card.prices, self._widths["price"], 2 * card.fundamental), colours.seat(1)),
+                    Text(
+                        sparkline(card.prices, self._widths["price"], 2 * card.fundamental),
+                        colours.seat(1),
+                    ),
                 )
         count = (
             f"{len(self._shown):,} of {counted(len(self._cards), 'run')}"
@@ -131,7 +141,9 @@ class LibraryScreen(SpiritsScreen[None]):
         if self._filter.has_focus:
             self._table.focus()
         else:
-            self._with_chosen(lambda card: self.spirits.open(Replay(read_run(card.path), card.path)))
+            self._with_chosen(
+                lambda card: self.spirits.open(Replay(read_run(card.path), card.path))
+            )
 
     def action_resume(self) -> None:
         self._with_chosen(lambda card: self.spirits.open(Run.resume(card.path), paused=True))
@@ -139,7 +151,9 @@ class LibraryScreen(SpiritsScreen[None]):
     def action_fork(self) -> None:
         def fork(card: Card) -> None:
             state = read_run(card.path)
-            open_fork_dialog(self.spirits, state, card.path, min(state.period, state.settings.periods))
+            open_fork_dialog(
+                self.spirits, state, card.path, min(state.period, state.settings.periods)
+            )
 
         self._with_chosen(fork)
 

@@ -41,25 +41,74 @@ class MarketScreen(SpiritsScreen[None]):
         "Click the chart to go to a period, a pane to inspect it, or the top line for all commands."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "toggle_play", "Run/pause", tooltip="Run, or pause once the period in hand is finished"),
+        Binding(
+            "space",
+            "toggle_play",
+            "Run/pause",
+            tooltip="Run, or pause once the period in hand is finished",
+        ),
         Binding("n", "step", "Step", tooltip="Play exactly one period"),
-        Binding("left", "move(-1)", "Rewind", tooltip="Look at the period before. The market runs on"),
+        Binding(
+            "left", "move(-1)", "Rewind", tooltip="Look at the period before. The market runs on"
+        ),
         Binding("right", "move(1)", "Forward", show=False, tooltip="Look at the period after"),
         Binding("home", "go_to(1)", "First period", show=False, tooltip="Look at period 1"),
-        Binding("escape", "back", "Back to the study", tooltip="Return to the study, which has gone on"),
+        Binding(
+            "escape", "back", "Back to the study", tooltip="Return to the study, which has gone on"
+        ),
         Binding("escape,end", "live", "Live", show=False, tooltip="Return to the period in hand"),
-        Binding("1", "inspect(1)", "Inspect", key_display="1-9", tooltip="Open a seat: its thinking, prompts and rule"),
+        Binding(
+            "1",
+            "inspect(1)",
+            "Inspect",
+            key_display="1-9",
+            tooltip="Open a seat: its thinking, prompts and rule",
+        ),
         *(Binding(str(seat), f"inspect({seat})", show=False) for seat in range(2, 10)),
         Binding("slash", "search", "Search", show=False, tooltip="Search all justifications"),
         Binding("f", "fork", "Fork", tooltip="Branch here with another seed, seat or instruction"),
-        Binding("a", "analyse", "Analysis", tooltip="Show the measures so far and each seat's rule"),
-        Binding("s", "summary", "Summary", show=False, tooltip="Say in plain words what has happened"),
-        Binding("plus,equals_sign", "pace(1)", "Faster", show=False, tooltip="Play instant seats and replays faster"),
+        Binding(
+            "a", "analyse", "Analysis", tooltip="Show the measures so far and each seat's rule"
+        ),
+        Binding(
+            "s", "summary", "Summary", show=False, tooltip="Say in plain words what has happened"
+        ),
+        Binding(
+            "plus,equals_sign",
+            "pace(1)",
+            "Faster",
+            show=False,
+            tooltip="Play instant seats and replays faster",
+        ),
         Binding("minus", "pace(-1)", "Slower", show=False, tooltip="Play them slower"),
-        Binding("l", "toggle_chart('log')", "Log scale", show=False, tooltip="Switch between linear and log scale"),
-        Binding("o", "toggle_chart('rational')", "Overlay", show=False, tooltip="Overlay a rational bubble"),
-        Binding("r", "remedies", "Retry", show=False, tooltip="After a stop: retry, or change the model or budget"),
-        Binding("m", "markets", "Markets", show=False, tooltip="Leave this run saved, and choose another market"),
+        Binding(
+            "l",
+            "toggle_chart('log')",
+            "Log scale",
+            show=False,
+            tooltip="Switch between linear and log scale",
+        ),
+        Binding(
+            "o",
+            "toggle_chart('rational')",
+            "Overlay",
+            show=False,
+            tooltip="Overlay a rational bubble",
+        ),
+        Binding(
+            "r",
+            "remedies",
+            "Retry",
+            show=False,
+            tooltip="After a stop: retry, or change the model or budget",
+        ),
+        Binding(
+            "m",
+            "markets",
+            "Markets",
+            show=False,
+            tooltip="Leave this run saved, and choose another market",
+        ),
     ]
 
     def __init__(self, playback: Playback, *, in_study: bool = False) -> None:
@@ -80,10 +129,18 @@ class MarketScreen(SpiritsScreen[None]):
 
     def compose(self) -> ComposeResult:
         yield self._status
-        yield Horizontal(self._chart, self._earnings, id="overview", classes="" if self._panes else "-prices-alone")
+        yield Horizontal(
+            self._chart,
+            self._earnings,
+            id="overview",
+            classes="" if self._panes else "-prices-alone",
+        )
         if count := len(self._panes):
             grid, rows = Grid(*self._panes, id="panes"), 1 if count <= 3 else 2 if count <= 8 else 3
-            grid.styles.grid_size_rows, grid.styles.grid_size_columns = rows, math.ceil(count / rows)
+            grid.styles.grid_size_rows, grid.styles.grid_size_columns = (
+                rows,
+                math.ceil(count / rows),
+            )
             yield grid
         yield Footer(show_command_palette=False, compact=self.app.size.width < 100)
 
@@ -112,11 +169,15 @@ class MarketScreen(SpiritsScreen[None]):
         for pane in self._panes:
             view = views[pane.number]
             pane.show_seat(
-                self._label(pane.number, period, view), view, describe_seat_bill(state.seats[pane.number].bill)
+                self._label(pane.number, period, view),
+                view,
+                describe_seat_bill(state.seats[pane.number].bill),
             )
 
     def _redraw_chart(self) -> None:
-        self._chart.show_run(self.playback.state, self.shown_period, self._options, ahead=self.playback.cleared)
+        self._chart.show_run(
+            self.playback.state, self.shown_period, self._options, ahead=self.playback.cleared
+        )
 
     def _status_extras(self) -> list[str]:
         playback, bill = self.playback, self.playback.state.bill
@@ -134,7 +195,9 @@ class MarketScreen(SpiritsScreen[None]):
     def _label(self, number: int, period: int, view: SeatView) -> str:
         """An API seat goes by the model that really answered."""
         state = self.playback.state
-        seat = (state.settings_in(period) if period < state.period - 1 else state.settings).seat(number)
+        seat = (state.settings_in(period) if period < state.period - 1 else state.settings).seat(
+            number
+        )
         is_remote = isinstance(seat, ModelSettings) and "server" in state.seats[number].identity
         return view.answered_by if is_remote and view.answered_by else seat.label
 
@@ -151,7 +214,11 @@ class MarketScreen(SpiritsScreen[None]):
     def action_go_to(self, period: int) -> None:
         recorded = len(self.playback.state.prices)
         period = min(max(period, 1), recorded)
-        self.cursor = None if period == self.playback.cleared and self.playback.period == period else period or None
+        self.cursor = (
+            None
+            if period == self.playback.cleared and self.playback.period == period
+            else period or None
+        )
         self.refresh_bindings()
         self.redraw()
 
@@ -182,14 +249,21 @@ class MarketScreen(SpiritsScreen[None]):
 
     def _rejoin(self) -> None:
         """A replay plays on from the cursor, or from the start once it has ended."""
-        if not isinstance(self.playback, Player) and (self.cursor is not None or self.playback.done):
+        if not isinstance(self.playback, Player) and (
+            self.cursor is not None or self.playback.done
+        ):
             self.playback.go_on_from(self.cursor or 0)
             self.action_live()
 
     def action_pace(self, steps: int) -> None:
         self.playback.change_pace(steps)
         self.app.clear_notifications()
-        self.tell(f"A period takes at least {self.playback.pace:g} s." if self.playback.pace else "Full speed.", 1.5)
+        self.tell(
+            f"A period takes at least {self.playback.pace:g} s."
+            if self.playback.pace
+            else "Full speed.",
+            1.5,
+        )
 
     def action_toggle_chart(self, option: str) -> None:
         self._options = self._options._replace(**{option: not getattr(self._options, option)})
@@ -235,7 +309,9 @@ class MarketScreen(SpiritsScreen[None]):
             f"{place:>2}. seat {seat} ({holders(state, seat).replace('human', 'you')})  {total:,.0f}"
             for place, (seat, total) in enumerate(ranking(state), 1)
         ]
-        text = "\n".join([summarise(state), "", *places] if state.settings.human_seat else [summarise(state)])
+        text = "\n".join(
+            [summarise(state), "", *places] if state.settings.human_seat else [summarise(state)]
+        )
         choices = [
             Choice("escape", "Look around"),
             Choice("a", "Analysis"),

@@ -21,7 +21,9 @@ def describe_estimates(plan: Plan, gpu: bool, colours: Colours) -> Text:
         "cost": str(expected_cost(plan)),
         "memory": expected_memory(plan),
     }
-    return Text("\n").join(Text.assemble((f"{key:<8}", colours.muted), value) for key, value in facts.items() if value)
+    return Text("\n").join(
+        Text.assemble((f"{key:<8}", colours.muted), value) for key, value in facts.items() if value
+    )
 
 
 def describe_plan(plan: Plan, gpu: bool, colours: Colours) -> Text:
@@ -29,13 +31,19 @@ def describe_plan(plan: Plan, gpu: bool, colours: Colours) -> Text:
     lines = [Text(one_line(settings.lineup), "bold"), Text(one_line(plan.about)), Text()]
     for seat in {seat.model: seat for seat in settings.model_seats.values()}.values():
         ready, words = seat_readiness(seat)
-        lines.append(Text.assemble(f"{one_line(seat.label):<20} ", (words, colours.good if ready else colours.warning)))
+        lines.append(
+            Text.assemble(
+                f"{one_line(seat.label):<20} ", (words, colours.good if ready else colours.warning)
+            )
+        )
     lines += [Text(notice, colours.muted) for notice in retirements(settings)]
     layout = ""
     if settings.models:
         layout = f", {settings.layout} layout"
         lines.append(Text())
-    lines += [Text.assemble((f"{'market':<8}", colours.muted), f"{settings.periods} periods{layout}")]
+    lines += [
+        Text.assemble((f"{'market':<8}", colours.muted), f"{settings.periods} periods{layout}")
+    ]
     return Text("\n").join([*lines, describe_estimates(plan, gpu, colours)])
 
 
@@ -55,7 +63,9 @@ async def confirm_start(app: Host, plan: Plan) -> None:
     """One key starts a market, unless it costs money or a long download."""
     reasons = await asyncio.to_thread(reasons_to_confirm, plan)
     dialog = ChoiceDialog(
-        "Start this market?", "\n\n".join(reasons), [Choice("escape", "Not now"), Choice("y", "Start")]
+        "Start this market?",
+        "\n\n".join(reasons),
+        [Choice("escape", "Not now"), Choice("y", "Start")],
     )
     if not reasons or await app.push_screen_wait(dialog) == "y":
         app.start_market(plan)

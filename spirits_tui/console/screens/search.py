@@ -41,7 +41,10 @@ class SearchScreen(ModalScreen[Hit | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog search") as dialog:
-            dialog.border_title, dialog.border_subtitle = "Search justifications", "enter jumps, esc closes"
+            dialog.border_title, dialog.border_subtitle = (
+                "Search justifications",
+                "enter jumps, esc closes",
+            )
             yield Input(placeholder="A word or phrase", compact=True)
             yield self._list
 
@@ -58,7 +61,9 @@ class SearchScreen(ModalScreen[Hit | None]):
         excerpt = Text(("…" if start else "") + hit.text[start : start + 200])
         excerpt.highlight_words([phrase], "bold underline", case_sensitive=False)
         return Text.assemble(
-            f"period {hit.period:<3}", (f"seat {hit.seat:<3}", colours_of(self.app).seat(hit.seat)), excerpt
+            f"period {hit.period:<3}",
+            (f"seat {hit.seat:<3}", colours_of(self.app).seat(hit.seat)),
+            excerpt,
         )
 
     def action_move(self, rows: int) -> None:

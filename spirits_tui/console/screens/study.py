@@ -40,7 +40,13 @@ class StudyScreen(SpiritsScreen[None]):
     )
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "open_run", "Open run", priority=True, tooltip="Watch the chosen run. The study goes on"),
+        Binding(
+            "enter",
+            "open_run",
+            "Open run",
+            priority=True,
+            tooltip="Watch the chosen run. The study goes on",
+        ),
     ]
 
     def __init__(self, study_progress: StudyProgress) -> None:
@@ -53,18 +59,33 @@ class StudyScreen(SpiritsScreen[None]):
         self._status = StatusLine()
         self._chart = PathsChart(classes="box")
         self._shares = SharesTable(classes="box")
-        self._table: DataTable[Text] = DataTable(cursor_type="row", cursor_foreground_priority="renderable")
+        self._table: DataTable[Text] = DataTable(
+            cursor_type="row", cursor_foreground_priority="renderable"
+        )
 
     def compose(self) -> ComposeResult:
-        self._chart.border_title, self._shares.border_title = "Prices", "Groups, and their share of bubbles"
+        self._chart.border_title, self._shares.border_title = (
+            "Prices",
+            "Groups, and their share of bubbles",
+        )
         yield from (self._status, Horizontal(self._chart, self._shares, id="study"), self._table)
         yield Footer(show_command_palette=False)
 
     def on_mount(self) -> None:
-        name = min(max(len(cell.name) for cell in self._study_folder.study.cells), self.app.size.width // 3)
-        for heading, width in {"group": max(name, 5), "seed": 6, "state": 10, "period": 6, "price": 7}.items():
+        name = min(
+            max(len(cell.name) for cell in self._study_folder.study.cells), self.app.size.width // 3
+        )
+        for heading, width in {
+            "group": max(name, 5),
+            "seed": 6,
+            "state": 10,
+            "period": 6,
+            "price": 7,
+        }.items():
             self._table.add_column(heading, width=width, key=heading)
-        self._table.add_column("outcome", width=max(self.app.size.width - name - 42, 10), key="outcome")
+        self._table.add_column(
+            "outcome", width=max(self.app.size.width - name - 42, 10), key="outcome"
+        )
         self.redraw()
         self.set_interval(REDRAW_SECONDS, self.redraw)
         self._playing = asyncio.create_task(self._play())
@@ -75,7 +96,9 @@ class StudyScreen(SpiritsScreen[None]):
 
     async def _play(self) -> None:
         try:
-            await self._study_progress.play(lambda notice: self.tell(notice, 10), self._follow, self._forget)
+            await self._study_progress.play(
+                lambda notice: self.tell(notice, 10), self._follow, self._forget
+            )
         except Exception as error:
             self.spirits.crash = error
             self.app.exit()
@@ -101,8 +124,14 @@ class StudyScreen(SpiritsScreen[None]):
     def redraw(self) -> None:
         if not self.is_current:
             return
-        colours, cells, by_cell = colours_of(self.app), self._study_folder.study.cells, defaultdict(list)
-        for slot in sorted(self._study_folder.slots, key=lambda slot: slot.repeat):  # the order in which they start
+        colours, cells, by_cell = (
+            colours_of(self.app),
+            self._study_folder.study.cells,
+            defaultdict(list),
+        )
+        for slot in sorted(
+            self._study_folder.slots, key=lambda slot: slot.repeat
+        ):  # the order in which they start
             if slot.status != "waiting":
                 self._list(slot)
                 by_cell[slot.cell].append(slot)
@@ -111,10 +140,19 @@ class StudyScreen(SpiritsScreen[None]):
         layers += [(colours.price, (chosen.prices,))] if (chosen := self._chosen) else []
         settings = [cell.plan.settings for cell in cells]
         self._chart.show(
-            Paths(tuple(layers), max(each.periods for each in settings), settings[0].economy.fundamental * 5 / 3)
+            Paths(
+                tuple(layers),
+                max(each.periods for each in settings),
+                settings[0].economy.fundamental * 5 / 3,
+            )
         )
-        finished = {cell: [self._categories[s] for s in by_cell[cell] if s in self._categories] for cell in cells}
-        self._shares.show(tuple(GroupShares(c.name, tones[c], c.repeats, tuple(finished[c])) for c in cells))
+        finished = {
+            cell: [self._categories[s] for s in by_cell[cell] if s in self._categories]
+            for cell in cells
+        }
+        self._shares.show(
+            tuple(GroupShares(c.name, tones[c], c.repeats, tuple(finished[c])) for c in cells)
+        )
         self._show_status()
 
     def _show_status(self) -> None:
@@ -126,9 +164,14 @@ class StudyScreen(SpiritsScreen[None]):
             state = ("finished: q prints the tables", f"bold {colours.good}")
         else:
             state = ("stopped: q says why", f"bold {colours.bad}")
-        details = [(fact, colours.bad if "failed" in fact else "") for fact in study_progress.details()]
+        details = [
+            (fact, colours.bad if "failed" in fact else "") for fact in study_progress.details()
+        ]
         self._status.show(
-            Status(self._study_folder.study.outline.name, ((study_progress.progress(), ""), state, *details))
+            Status(
+                self._study_folder.study.outline.name,
+                ((study_progress.progress(), ""), state, *details),
+            )
         )
 
     def _list(self, slot: Slot) -> None:
@@ -145,7 +188,10 @@ class StudyScreen(SpiritsScreen[None]):
             "state": Text(slot.status, tone),
             "period": Text(str(len(slot.prices)), justify="right"),
             "price": Text(f"{slot.prices[-1]:.2f}" if slot.prices else "-", justify="right"),
-            "outcome": Text(HEADINGS[outcome] if outcome.startswith("no-") else one_line(outcome), overflow="ellipsis"),
+            "outcome": Text(
+                HEADINGS[outcome] if outcome.startswith("no-") else one_line(outcome),
+                overflow="ellipsis",
+            ),
         }
         if slot in self._listed:
             for heading, text in cells.items():
@@ -162,7 +208,9 @@ class StudyScreen(SpiritsScreen[None]):
             return
         path = self._study_folder.path(slot)
         try:
-            playback: Playback = Watch(slot.run, self._live[slot.id]) if slot.run else Replay(read_run(path), path)
+            playback: Playback = (
+                Watch(slot.run, self._live[slot.id]) if slot.run else Replay(read_run(path), path)
+            )
         except InputError as error:
             self.spirits.complain(slot.reason or error)
         else:

@@ -14,7 +14,17 @@ from typing import Any, Self
 
 from distributed import Client, KilledWorker
 
-from backends.protocol import Activity, BackendError, Booking, ChatModel, Completion, Identity, Report, Request, Tariff
+from backends.protocol import (
+    Activity,
+    BackendError,
+    Booking,
+    ChatModel,
+    Completion,
+    Identity,
+    Report,
+    Request,
+    Tariff,
+)
 from market import __version__
 from market.errors import InputError
 from market.record.events import RunStarted
@@ -29,16 +39,24 @@ PARTING_SECONDS = 2
 class Cluster:
     local_models = staticmethod(local_models)
 
-    def __init__(self, address: str, lanes: int, may_download: Sequence[str], trusted: Sequence[str | None]) -> None:
+    def __init__(
+        self, address: str, lanes: int, may_download: Sequence[str], trusted: Sequence[str | None]
+    ) -> None:
         self._address = address
         self._lanes = lanes
-        self._terms = dask_worker.Terms(secrets.token_hex(8), __version__, tuple(may_download), tuple(trusted))
+        self._terms = dask_worker.Terms(
+            secrets.token_hex(8), __version__, tuple(may_download), tuple(trusted)
+        )
         self._workers: dict[str, Worker] = {}
 
     async def __aenter__(self) -> Self:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters is reported in our own words
+        logging.getLogger("distributed").setLevel(
+            logging.CRITICAL
+        )  # what matters is reported in our own words
         try:
-            self._client: Any = await Client(self._address, asynchronous=True, timeout=CONNECT_SECONDS)
+            self._client: Any = await Client(
+                self._address, asynchronous=True, timeout=CONNECT_SECONDS
+            )
         except (OSError, ValueError) as error:
             raise InputError(
                 f"No Dask scheduler answers at {self._address}. Start one with `dask scheduler`, and give its address."
@@ -46,22 +64,34 @@ class Cluster:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        with suppress(Exception):  # a worker that misses this unloads its models when it has been idle long enough
-            await asyncio.wait_for(self._client.run(dask_worker.clear, self._terms, on_error="ignore"), PARTING_SECONDS)
+        with suppress(
+            Exception
+        ):  # a worker that misses this unloads its models when it has been idle long enough
+            await asyncio.wait_for(
+                self._client.run(dask_worker.clear, self._terms, on_error="ignore"), PARTING_SECONDS
+            )
         with suppress(Exception):
             await asyncio.wait_for(self._client.close(), PARTING_SECONDS)
 
     async def machines(self) -> Sequence[Machine]:
         try:
             addresses = await self._client.nthreads()
-        except (OSError, AttributeError) as error:  # a client that has lost its scheduler has no connection to use
-            raise BackendError(f"The scheduler at {self._address} is gone. Start it again.") from error
+        except (
+            OSError,
+            AttributeError,
+        ) as error:  # a client that has lost its scheduler has no connection to use
+            raise BackendError(
+                f"The scheduler at {self._address} is gone. Start it again."
+            ) from error
         self._workers = {
-            address: self._workers.get(address) or Worker(self._client, address, self._lanes, self._terms)
+            address: self._workers.get(address)
+            or Worker(self._client, address, self._lanes, self._terms)
             for address in addresses
         }
         workers = list(self._workers.values())
-        self._workers = {worker.address: worker for worker in workers if not worker.lost}  # it may have come back
+        self._workers = {
+            worker.address: worker for worker in workers if not worker.lost
+        }  # it may have come back
         return workers
 
 
@@ -79,13 +109,16 @@ class Worker:
         for booking in bookings:
             booking.report(Activity("loading"))
         seats = await self.call(
-            dask_worker.open_models, [(each.spec, each.longest, each.quoted_replies) for each in bookings]
+            dask_worker.open_models,
+            [(each.spec, each.longest, each.quoted_replies) for each in bookings],
         )
         return [ModelOnWorker(self, *seat) for seat in seats]
 
     async def play_rules(self, header: RunStarted) -> Played:
         """An ordinary Dask task, which the scheduler moves elsewhere if its worker dies."""
-        task = self._client.submit(play_rules, header, pure=False, workers=[self.address], allow_other_workers=True)
+        task = self._client.submit(
+            play_rules, header, pure=False, workers=[self.address], allow_other_workers=True
+        )
         try:
             return Played(*await task)
         except (KilledWorker, OSError, asyncio.CancelledError) as error:
@@ -98,7 +131,9 @@ class Worker:
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         """On the worker's event loop, beside its tasks, so that all the seats of a run are asked at once."""
         try:
-            results = await self._client.run(function, self._terms, *arguments, workers=[self.address])
+            results = await self._client.run(
+                function, self._terms, *arguments, workers=[self.address]
+            )
             return results[self.address]
         except BackendError as error:
             raise BackendError(f"On {self.address}: {error}") from error

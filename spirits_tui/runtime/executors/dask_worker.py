@@ -54,7 +54,9 @@ class SchedulerLimit(SharedLimit):
         await self._client.run_on_scheduler(_on_scheduler, self._name, "hold", seconds)
 
     async def claim(self, spacing: float) -> float:
-        return float(await self._client.run_on_scheduler(_on_scheduler, self._name, "claim", spacing))
+        return float(
+            await self._client.run_on_scheduler(_on_scheduler, self._name, "claim", spacing)
+        )
 
 
 _limits: dict[str, SharedLimit] = defaultdict(SharedLimit)
@@ -85,7 +87,9 @@ class StudyModels:
             self.calls.remove(task)
             if not self.calls:
                 loop = asyncio.get_running_loop()
-                self._timer = loop.call_later(IDLE_SECONDS, lambda: loop.create_task(clear(self._terms)))
+                self._timer = loop.call_later(
+                    IDLE_SECONDS, lambda: loop.create_task(clear(self._terms))
+                )
 
 
 _studies: dict[str, StudyModels] = {}
@@ -95,20 +99,28 @@ async def open_models(
     terms: Terms, wanted: Sequence[tuple[ModelSpec, tuple[Message, ...], int]], dask_worker: Any
 ) -> list[tuple[str, Identity, Tariff | None]]:
     if terms.version != __version__:
-        raise BackendError(f"it has Machine Spirits {__version__}, and the study {terms.version}. Install the same.")
-    logging.getLogger("distributed.worker").setLevel(logging.WARNING)  # or every call would log a line
+        raise BackendError(
+            f"it has Machine Spirits {__version__}, and the study {terms.version}. Install the same."
+        )
+    logging.getLogger("distributed.worker").setLevel(
+        logging.WARNING
+    )  # or every call would log a line
     if terms.study not in _studies:
         _studies[terms.study] = StudyModels(terms, dask_worker.scheduler.address)
     with (held := _studies[terms.study]).in_use():
         await held.client
-        models = await held.pool.open([Booking(*each, report=lambda update: None) for each in wanted])
+        models = await held.pool.open(
+            [Booking(*each, report=lambda update: None) for each in wanted]
+        )
     lineup = [spec.model_dump() for spec, _, _ in wanted]
     seats = {fingerprint(lineup, seat): model for seat, model in enumerate(models)}
     held.models |= seats
     return [(key, model.identity, model.tariff) for key, model in seats.items()]
 
 
-async def complete(terms: Terms, key: str, request: Request) -> tuple[list[Fault], Completion | str]:
+async def complete(
+    terms: Terms, key: str, request: Request
+) -> tuple[list[Fault], Completion | str]:
     """The faults on the way, which may have been billed, and then the reply or why there is none."""
     faults = []
 

@@ -19,7 +19,9 @@ from market.study.executor import Machine, Played, play_rules
 
 
 def local_models(settings: MarketSettings) -> tuple[str, ...]:
-    return tuple(sorted({entry.source for entry in map(resolve, settings.models) if entry.is_local}))
+    return tuple(
+        sorted({entry.source for entry in map(resolve, settings.models) if entry.is_local})
+    )
 
 
 def _die_with_parent() -> None:
@@ -65,4 +67,6 @@ class ThisMachine:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._cores, play_rules, header)
         except BrokenProcessPool as error:
-            raise BackendError("One of the study's processes was killed. Try again, with fewer --jobs.") from error
+            raise BackendError(
+                "One of the study's processes was killed. Try again, with fewer --jobs."
+            ) from error
