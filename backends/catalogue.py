@@ -35,7 +35,10 @@ class Entry(Record):
     converted_gb: float | None = Field(default=None, gt=0)
     cache_bytes_per_token: int | None = Field(default=None, gt=0)
     thinks: bool = False
-    """This and the two above serve estimates. Once the file is on disk, the check before a run goes by the file."""
+    """This and the two above serve estimates.
+
+    Once the file is on disk, the check before a run goes by the file.
+    """
     top_p: float = Field(default=1.0, gt=0, le=1)
     top_k: int = Field(default=0, ge=0)
     min_p: float = Field(default=0.0, ge=0, le=1)
@@ -77,7 +80,10 @@ class Entry(Record):
     def retirement(self) -> str | None:
         """What a user should know if the provider has replaced this model, or soon will."""
         if self.answered_by:
-            return f"{self.name} is retired: {self.answered_by} answers in its place, without an error."
+            return (
+                f"{self.name} is retired: {self.answered_by} answers in its place, without an "
+                "error."
+            )
         if not self.successor:
             return None
         state = (
@@ -113,7 +119,8 @@ def resolve(name: str) -> Entry:
         )
         return next(same, Entry(name=name, source=source))
     raise BackendError(
-        f"There is no model called '{name}'. {_suggest(name, known)}`spirits models` lists the names."
+        f"There is no model called '{name}'. {_suggest(name, known)}`spirits models` lists the "
+        "names."
     )
 
 

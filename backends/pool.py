@@ -1,4 +1,6 @@
-"""The `ModelProvider` that routes each model name to its backend, and knows what the user has agreed to."""
+"""The `ModelProvider` that routes each model name to its backend, and knows what the user has
+agreed to.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Self
@@ -13,7 +15,10 @@ from backends.remote.models import RemoteModels
 
 
 class ModelPool:
-    """Holds the local models of one market at a time. Opening the next keeps loaded those that it shares."""
+    """Holds the local models of one market at a time.
+
+    Opening the next keeps loaded those that it shares.
+    """
 
     def __init__(
         self,

@@ -18,7 +18,10 @@ MAX_REPLY_CHARS = 1_000_000
 
 
 class BackendError(Exception):
-    """A model cannot answer. The message is one line for the user, with the cause and the remedy."""
+    """A model cannot answer.
+
+    The message is one line for the user, with the cause and the remedy.
+    """
 
 
 class DownloadError(BackendError):
@@ -120,7 +123,9 @@ class Message(Record):
 
 
 class ReplyShape(Record):
-    """The JSON object asked for: one text field, then number fields, then fields that are true or false."""
+    """The JSON object asked for: one text field, then number fields, then fields that are true or
+    false.
+    """
 
     text_key: str
     number_keys: tuple[str, ...] = ()
@@ -151,7 +156,10 @@ class Usage(Record):
 
 
 class Completion(Record):
-    """A reply that ended, well or badly. `model` is the one that really answered; an unknown `cost` is `None`."""
+    """A reply that ended, well or badly.
+
+    `model` is the one that really answered; an unknown `cost` is `None`.
+    """
 
     text: str
     thinking: str = ""
@@ -183,7 +191,10 @@ class Delta:
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """A call failed on the way. Whatever it had streamed is void, though it may have been billed."""
+    """A call failed on the way.
+
+    Whatever it had streamed is void, though it may have been billed.
+    """
 
     reason: str
     retry_in: float
@@ -210,7 +221,9 @@ Identity = dict[str, JsonValue]
 class ChatModel(Protocol):
     @property
     def identity(self) -> Identity:
-        """What a replication needs to know: the file's hash, the sampling values in force and so on."""
+        """What a replication needs to know: the file's hash, the sampling values in force and so
+        on.
+        """
 
     @property
     def tariff(self) -> Tariff | None:
@@ -225,12 +238,17 @@ class ReadsAhead(Protocol):
     """A `ChatModel` that costs nothing to ask, and can use idle time."""
 
     def read_ahead(self, messages: tuple[Message, ...]) -> None:
-        """Start on a prompt that the next request will have, or begin with. It never changes a reply."""
+        """Start on a prompt that the next request will have, or begin with.
+
+        It never changes a reply.
+        """
 
 
 @dataclass(frozen=True)
 class Booking:
-    """One caller's claim on a model, with enough about its longest request to check that it will fit."""
+    """One caller's claim on a model, with enough about its longest request to check that it will
+    fit.
+    """
 
     spec: ModelSpec
     longest: tuple[Message, ...]

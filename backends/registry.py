@@ -11,7 +11,10 @@ Entry = TypeVar("Entry")
 
 
 class Registry(Mapping[str, Entry]):
-    """Each module's `attribute`, under the module's name. A module is imported when first needed."""
+    """Each module's `attribute`, under the module's name.
+
+    A module is imported when first needed.
+    """
 
     def __init__(self, package: str, attribute: str) -> None:
         self._package = package

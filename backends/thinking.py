@@ -1,4 +1,7 @@
-"""The marks that models put around their thinking. The reply reader and the local worker both go by this table."""
+"""The marks that models put around their thinking.
+
+The reply reader and the local worker both go by this table.
+"""
 
 import re
 from typing import NamedTuple
@@ -10,7 +13,10 @@ class Marks(NamedTuple):
     opening: str
     closing: str
     opening_variants: str = "(?!)"
-    """A pattern for what servers and sloppy models make of the opening. The same goes for the closing."""
+    """A pattern for what servers and sloppy models make of the opening.
+
+    The same goes for the closing.
+    """
     closing_variants: str = "(?!)"
 
     @property
@@ -95,8 +101,9 @@ def strip_marks(thinking: str) -> str:
 def split_thinking(text: str) -> Parts:
     """Tell thinking from the answer. A mark inside a JSON string is only text.
 
-    A block that is never closed is thinking to the end. So is all before a closing mark that has no opening, since
-    many templates open the block themselves, unless that mark merely trails a finished answer.
+    A block that is never closed is thinking to the end. So is all before a closing mark that has no
+    opening, since many templates open the block themselves, unless that mark merely trails a
+    finished answer.
     """
     found = [match for match in _MARK_OR_STRING.finditer(text) if match.lastgroup]
     if not found:
@@ -130,7 +137,9 @@ def split_thinking(text: str) -> Parts:
 
 
 def _end_of_block(text: str, opening: re.Match[str], found: list[re.Match[str]], index: int) -> int:
-    """Just past the block's own closing mark, or else past the very next mark if that closes, or else the end."""
+    """Just past the block's own closing mark, or else past the very next mark if that closes, or
+    else the end.
+    """
     closing = next(
         _CLOSINGS[kind] for kind, each in enumerate(_OPENINGS) if each.match(text, opening.start())
     )

@@ -1,1 +1,4 @@
-"""Speed and memory, measured side by side. `make bench` runs them all; docs/performance.md has the figures."""
+"""Speed and memory, measured side by side.
+
+`make bench` runs them all; docs/performance.md has the figures.
+"""

@@ -34,7 +34,8 @@ if not set(names) <= BENCHMARKS.keys():
     sys.exit(f"The benchmarks are {', '.join(BENCHMARKS)}.")
 if not all(on_disk(resolve(model)) for model in (MODEL, TINY_MODEL)):
     sys.exit(
-        f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} {TINY_MODEL}`."
+        f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} "
+        f"{TINY_MODEL}`."
     )
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["SPIRITS_MODELS"] = str(models_dir())

@@ -1,4 +1,7 @@
-"""How much longer than its slowest reply a period of six API seats takes. The server is on loopback."""
+"""How much longer than its slowest reply a period of six API seats takes.
+
+The server is on loopback.
+"""
 
 import asyncio
 import json
@@ -11,14 +14,17 @@ from benchmarks.report import verdict
 from market.play.run import Run
 from market.settings.plan import build_plan
 
-PERIODS, CHUNKS, SLOWEST = 10, 100, 2.0
+PERIODS = 10
+CHUNKS = 100
+SLOWEST = 2.0
 
 
 async def _stream(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     """Model `m3` takes three sixths of the slowest reply's time, and so on."""
     head = (await reader.readuntil(b"\r\n\r\n")).decode().lower()
     body = json.loads(await reader.readexactly(int(head.split("content-length: ")[1].split()[0])))
-    started, seconds = time.perf_counter(), SLOWEST * int(body["model"][1:]) / 6
+    started = time.perf_counter()
+    seconds = SLOWEST * int(body["model"][1:]) / 6
     opening = "prediction_1" in body["messages"][-1]["content"]
     ending = '", "prediction_1": 60, "prediction_2": 60}' if opening else '", "prediction": 60}'
     writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n")

@@ -1,4 +1,6 @@
-"""The console in a real terminal: how soon it starts and answers, and what it takes from the models."""
+"""The console in a real terminal: how soon it starts and answers, and what it takes from the
+models.
+"""
 
 import random
 import statistics
@@ -16,7 +18,8 @@ class Bare(App):
 Bare().run()
 """
 LOCAL_RUN = SPIRITS, "run", "plumbing", "--seed", 1, "--periods", 4
-TRIES, KEY_PRESSES = 15, 100
+TRIES = 15
+KEY_PRESSES = 100
 
 
 def _seconds_until(text: str, *command: object) -> float:
@@ -37,7 +40,9 @@ async def streaming() -> None:
     with Terminal(sys.executable, "-m", "benchmarks.synthetic", "storm") as terminal:
         terminal.wait_for("thinking")
         terminal.watch(5)
-        busy, delays, pauses = terminal.watch(10), [], random.Random(1)
+        busy = terminal.watch(10)
+        delays = []
+        pauses = random.Random(1)
         for _ in range(KEY_PRESSES):
             terminal.press("l")
             delays.append(terminal.wait_for("log scale"))

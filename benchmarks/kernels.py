@@ -1,4 +1,6 @@
-"""How fast llama.cpp's CPU kernels read and write with some GGUFs: `python -m benchmarks.kernels FILE...`."""
+"""How fast llama.cpp's CPU kernels read and write with some GGUFs: `python -m benchmarks.kernels
+FILE...`.
+"""
 
 import sys
 import time
@@ -45,7 +47,10 @@ def measure(path: Path, repack: bool) -> str:
     ]
     context.free()
     llama_cpp.llama_model_free(model.pointer)
-    return f"reads {rate:.0f} tokens a second; ms for a step of {', '.join(steps)}; six seats may use {exact}"
+    return (
+        f"reads {rate:.0f} tokens a second; ms for a step of {', '.join(steps)}; six seats may "
+        f"use {exact}"
+    )
 
 
 if __name__ == "__main__":

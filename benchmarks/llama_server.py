@@ -1,4 +1,6 @@
-"""The peer: llama-server with a slot for each seat, built from the same sources as our llama.cpp."""
+"""The peer: llama-server with a slot for each seat, built from the same sources as
+our llama.cpp.
+"""
 
 import asyncio
 import socket
@@ -23,7 +25,9 @@ CONTEXT = 4608
 async def running() -> AsyncIterator[httpx2.AsyncClient]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -np {SEATS} -c {SEATS * CONTEXT} -t {threads()} -fa on".split()
+    options = (
+        f"--host 127.0.0.1 --port {port} -np {SEATS} -c {SEATS * CONTEXT} -t {threads()} -fa on"
+    ).split()
     command = [
         str(Path(sys.executable).with_name("llama-server")),
         "-m",

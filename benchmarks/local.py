@@ -21,8 +21,11 @@ TARGETS = {"brief": 1.5, "compact": 1.3, "paper": 1.1}
 
 
 async def compare(layout: Layout) -> None:
-    """Each period is played by us, and then by the server with the reply lengths that we came to."""
-    ours, theirs = [], []
+    """Each period is played by us, and then by the server with the reply lengths that we
+    came to.
+    """
+    ours = []
+    theirs = []
     async with ModelPool() as pool, llama_server.running() as server:
         models = await pool.open(bookings(layout, PERIODS[layout][-1]))
         for period in PERIODS[layout]:
@@ -45,7 +48,8 @@ async def compare(layout: Layout) -> None:
             )
             theirs.append(time.perf_counter() - started)
             print(
-                f"  {layout} {period}: {ours[-1]:.1f} s, llama-server {theirs[-1]:.1f} s, {lengths}",
+                f"  {layout} {period}: {ours[-1]:.1f} s, llama-server {theirs[-1]:.1f} s, "
+                f"{lengths}",
                 flush=True,
             )
     verdict(
@@ -90,7 +94,8 @@ async def first_token() -> None:
 
 
 async def _until_all_write(run: Run) -> float:
-    started, first = time.perf_counter(), dict[int, float]()
+    started = time.perf_counter()
+    first = dict[int, float]()
 
     def listen(event: Event) -> None:
         if isinstance(event, Streamed) and isinstance(event.update, Delta):

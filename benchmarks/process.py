@@ -19,7 +19,8 @@ class Cost(NamedTuple):
 
 
 def measure(*command: object) -> Cost:
-    started, peak = time.perf_counter(), 0
+    started = time.perf_counter()
+    peak = 0
     with psutil.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as process:

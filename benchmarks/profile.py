@@ -67,9 +67,11 @@ async def profile() -> None:
     llama_cpp.llama_model_free(model.pointer)
     drafts = rows["writing"] - rows["first"] - rows["fillers"]
     print(
-        f"  brief, periods {TIMED[0]} to {TIMED[-1]}, {total:.1f} s: {seconds['reading'] / total:.0%} reading, "
-        f"{seconds['writing'] / total:.0%} writing, {1 - sum(seconds.values()) / total:.0%} outside llama_decode\n"
-        f"  {usage.prompt - usage.cached:,} new prompt tokens in {rows['reading']:,} rows\n"
-        f"  {usage.output:,} tokens written in {rows['writing']:,} rows, of which {rows['fillers']:,} were fillers "
-        f"and {drafts:,} were drafts, {usage.output - rows['first']:,} of them right"
+        f"  brief, periods {TIMED[0]} to {TIMED[-1]}, {total:.1f} s: "
+        f"{seconds['reading'] / total:.0%} reading, {seconds['writing'] / total:.0%} writing, "
+        f"{1 - sum(seconds.values()) / total:.0%} outside llama_decode\n  "
+        f"{usage.prompt - usage.cached:,} new prompt tokens in {rows['reading']:,} rows\n  "
+        f"{usage.output:,} tokens written in {rows['writing']:,} rows, of which "
+        f"{rows['fillers']:,} were fillers and {drafts:,} were drafts, "
+        f"{usage.output - rows['first']:,} of them right"
     )

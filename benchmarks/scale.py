@@ -13,7 +13,10 @@ from benchmarks.report import verdict
 from benchmarks.workload import TINY_MODEL
 from market.analysis.library import cards
 
-GROUPS = '[groups]\ntrend = "6xrule:trend"\nmixed = "2xrule:switching,2xrule:anchor,rule:adaptive,rule:fundamental"\n'
+GROUPS = (
+    '[groups]\ntrend = "6xrule:trend"\nmixed = '
+    '"2xrule:switching,2xrule:anchor,rule:adaptive,rule:fundamental"\n'
+)
 
 
 async def study() -> None:
@@ -35,7 +38,8 @@ async def study() -> None:
         for runs in (250, 1000)
     )
     print(
-        f"  peak memory: 250 runs {small.peak_megabytes:.0f} MB, 1,000 runs {full.peak_megabytes:.0f} MB"
+        f"  peak memory: 250 runs {small.peak_megabytes:.0f} MB, 1,000 runs "
+        f"{full.peak_megabytes:.0f} MB"
     )
     verdict("1,000 rule runs with their files and table", full.seconds, " s", at_most=60)
     verdict(
@@ -53,7 +57,9 @@ async def study() -> None:
 
 
 async def long_run() -> None:
-    """Each prompt holds the whole history, so the text that a run must send grows with the square of its length."""
+    """Each prompt holds the whole history, so the text that a run must send grows with the square
+    of its length.
+    """
     for periods in (50, 500):
         cost = measure(sys.executable, "-m", "benchmarks.synthetic", periods)
         size = (
@@ -61,7 +67,8 @@ async def long_run() -> None:
             / 1e6
         )
         print(
-            f"  {periods} periods: {cost.seconds:.1f} s, {cost.peak_megabytes:.0f} MB of memory, a {size:.0f} MB file"
+            f"  {periods} periods: {cost.seconds:.1f} s, {cost.peak_megabytes:.0f} MB of memory, "
+            f"a {size:.0f} MB file"
         )
 
 
@@ -73,12 +80,14 @@ async def low_memory() -> None:
         for name in "abc"
     ]
     seats = "--seats", ",".join(f"2xgguf:{copy}" for copy in copies)
-    # Without the catalogue's limit on its justification, this model needs a low temperature to finish a reply.
+    # Without the catalogue's limit on its justification, this model needs a low temperature to
+    # finish a reply.
     market = shlex.split(
         "--layout compact --periods 2 --seed 1 --set temperature=0.3 --set min_p=0.1"
     )
     for name, flags in (("all loaded", ()), ("--low-memory", ("--low-memory",))):
         cost = measure(SPIRITS, "run", *seats, *market, "--set", "max_tokens=400", *flags)
         print(
-            f"  three models, {name}: {cost.peak_megabytes:.0f} MB at the peak, {cost.seconds:.0f} s"
+            f"  three models, {name}: {cost.peak_megabytes:.0f} MB at the peak, "
+            f"{cost.seconds:.0f} s"
         )

@@ -1,6 +1,8 @@
-"""Whether a model makes a market: `python -m benchmarks.sense MODEL [--layout brief] [--seed 1 --seed 2]`.
+"""Whether a model makes a market: `python -m benchmarks.sense MODEL [--layout brief] [--seed 1
+--seed 2]`.
 
-Periods 1 and 2 are left out, since a seat then has next to nothing to go by. An API model is paid for as in any run.
+Periods 1 and 2 are left out, since a seat then has next to nothing to go by. An API model is paid
+for as in any run.
 """
 
 import asyncio
@@ -33,11 +35,15 @@ class Sense(NamedTuple):
     """A seat's mean earnings in a period, out of 1,300."""
 
     def __str__(self) -> str:
-        return f"{self.near:.0%} near the latest price, {self.copies:.0%} copies of it, {self.points:.0f} points"
+        return (
+            f"{self.near:.0%} near the latest price, {self.copies:.0%} copies of it, "
+            f"{self.points:.0f} points"
+        )
 
 
 def sense_of(states: Sequence[RunState]) -> Sense:
-    gaps, points = [], []
+    gaps = []
+    points = []
     for state in states:
         for period in range(FIRST_PERIOD, len(state.prices) + 1):
             latest = state.prices[period - 2]
@@ -53,7 +59,8 @@ def sense_of(states: Sequence[RunState]) -> Sense:
 
 
 async def _measure(plans: Sequence[Plan]) -> None:
-    states, seconds = [], []
+    states = []
+    seconds = []
     async with ModelPool() as pool:
         for plan in plans:
             Consent.to_own(plan.settings.model_seats.values(), download=False).give(pool)
@@ -69,7 +76,8 @@ async def _measure(plans: Sequence[Plan]) -> None:
                 run.close()
             states.append(run.state)
             print(
-                f"  seed {plan.settings.seed}: {sense_of([run.state])}. Its replies are in {run.path}",
+                f"  seed {plan.settings.seed}: {sense_of([run.state])}. Its replies are in "
+                f"{run.path}",
                 flush=True,
             )
     settings = plans[0].settings

@@ -11,7 +11,8 @@ from typing import Self
 
 import psutil
 
-COLUMNS, ROWS = 140, 40
+COLUMNS = 140
+ROWS = 40
 
 
 class Terminal:
@@ -52,7 +53,8 @@ class Terminal:
 
     def watch(self, seconds: float) -> float:
         """Take its output for so long. Returns the share of one core that it used."""
-        process, end = psutil.Process(self._process.pid), time.perf_counter() + seconds
+        process = psutil.Process(self._process.pid)
+        end = time.perf_counter() + seconds
         before = sum(process.cpu_times()[:2])
         while (left := end - time.perf_counter()) > 0:
             if select.select([self._screen], [], [], left)[0]:

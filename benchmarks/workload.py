@@ -1,4 +1,6 @@
-"""The prompts of a recorded run of real models, in any layout, so that every contender gets the same ones."""
+"""The prompts of a recorded run of real models, in any layout, so that every contender gets the
+same ones.
+"""
 
 import os
 from functools import cache
@@ -42,7 +44,8 @@ def bookings(layout: Layout, last_period: int) -> list[Booking]:
 
 
 def requests(layout: Layout, period: int) -> list[Request]:
-    state, settings = _recorded(), _settings(layout)
+    state = _recorded()
+    settings = _settings(layout)
     return [
         Request(
             messages=conversation_for(settings, state.header.templates, seat).messages(

@@ -14,9 +14,10 @@ from market.study.design import Outline
 
 INTRODUCTION = """# Settings
 
-These are the keys of [market files](markets.md#market-files) and [study files](studies.md#study-files), and of
-`--set KEY=VALUE`. A seat's setting at the top of a file applies to every seat that has it. With no default, a sampling
-value is the model's own, and the value in force is recorded. `make reference` writes this page."""
+These are the keys of [market files](markets.md#market-files), of
+[study files](studies.md#study-files), and of `--set KEY=VALUE`. A seat's setting at the top of a
+file applies to every seat that has it. With no default, a sampling value is the model's own, and
+the value in force is recorded. `make reference` writes this page."""
 
 
 def row(key: str, field: FieldInfo) -> str:

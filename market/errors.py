@@ -18,7 +18,10 @@ class StrayFile(InputError):
 
 
 class MarketStopped(RuntimeError):
-    """The market cannot finish its period. Every answer so far is kept, and the run can be carried on."""
+    """The market cannot finish its period.
+
+    Every answer so far is kept, and the run can be carried on.
+    """
 
     def __init__(self, message: str, seats: Iterable[int] = ()) -> None:
         super().__init__(message)

@@ -14,7 +14,10 @@ UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
-    """Unicode text, unless `encoding` says otherwise, with Unix line endings. A bad byte becomes `UNREADABLE`."""
+    """Unicode text, unless `encoding` says otherwise, with Unix line endings.
+
+    A bad byte becomes `UNREADABLE`.
+    """
     text = data.decode(encoding or json.detect_encoding(data), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -57,7 +60,10 @@ def write_new(path: Path, content: bytes) -> None:
 
 
 def write_all_new(files: Mapping[Path, bytes]) -> None:
-    """All of the files, whole, or none. Each is written under a hidden name, and renamed once all are on disk."""
+    """All of the files, whole, or none.
+
+    Each is written under a hidden name, and renamed once all are on disk.
+    """
     for path in files:
         refuse_existing(path)
     drafts = {path: path.with_name(f".{secrets.token_hex(8)}.part") for path in files}

@@ -25,7 +25,10 @@ PATTERNS: dict[Decimal, re.Pattern[str]] = {
 
 
 def readings(cell: object) -> dict[Decimal, float]:
-    """The cell's value under each decimal mark that fits it. A blank is NaN, and what is no number has none."""
+    """The cell's value under each decimal mark that fits it.
+
+    A blank is NaN, and what is no number has none.
+    """
     if isinstance(cell, int | float) and not isinstance(cell, bool):
         return dict.fromkeys(PATTERNS, float(cell))
     text = DRESSING.sub("", str(cell).translate(FULL_WIDTH).strip()).replace("−", "-")

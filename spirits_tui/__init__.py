@@ -11,5 +11,6 @@ for _package in (
     _spec = find_spec(_package)
     if _spec and _spec.origin and Path(_spec.origin).parents[1] != Path(__file__).parents[1]:
         raise ImportError(
-            f"{_spec.origin} hides Machine Spirits' own package `{_package}`. Rename it, or move it."
+            f"{_spec.origin} hides Machine Spirits' own package `{_package}`. Rename it, or move "
+            "it."
         )

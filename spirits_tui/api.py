@@ -59,8 +59,9 @@ def run_market(
 ) -> Path:
     """Play a market file, a preset or just `settings` to the end, and return the run file's path.
 
-    `settings` are the keys of a market file. Raises `InputError` or `BackendError` if the market cannot start, and
-    `MarketStopped` if it stops; that error's `path` is the file to give `resume_run`.
+    `settings` are the keys of a market file. Raises `InputError` or `BackendError` if the market
+    cannot start, and `MarketStopped` if it stops; that error's `path` is the file to give
+    `resume_run`.
     """
     plan = load_plan(market, settings)
     pool = Consent.to_own(plan.settings.model_seats.values(), download=download).give(ModelPool())
@@ -157,7 +158,10 @@ def load_runs(
     encoding: str | None = None,
     labels: str | Path | None = None,
 ) -> Runs:
-    """Read run files, folders, outside data or `"authors"`. The keywords are the flags of `spirits analyse`."""
+    """Read run files, folders, outside data or `"authors"`.
+
+    The keywords are the flags of `spirits analyse`.
+    """
     options = ImportOptions(
         columns=columns or {},
         decimal=decimal,
@@ -190,7 +194,8 @@ def fetch_data(name: str = "authors", *, source: str | None = None) -> Path:
 
 def _play(run: Run, pool: ModelPool) -> Path:
     """On a loop in a thread of its own, since the caller's thread may have one running."""
-    notices, playing = Notices(run), Future[asyncio.Task[Any]]()
+    notices = Notices(run)
+    playing = Future[asyncio.Task[Any]]()
 
     async def play() -> None:
         async with pool:

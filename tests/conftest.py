@@ -57,7 +57,10 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def smollm_file(tmp_path_factory):
-    """The real model, fetched and converted as on a user's first run. Hugging Face's cache spares the download."""
+    """The real model, fetched and converted as on a user's first run.
+
+    Hugging Face's cache spares the download.
+    """
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPIRITS_HOME", str(tmp_path_factory.mktemp("first-run")))
         patch.delenv("SPIRITS_MODELS", raising=False)

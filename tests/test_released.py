@@ -59,19 +59,15 @@ def attempts(state):
 
 @pytest.mark.parametrize("name", ["rules", "fork", "local", "api", "stopped"])
 def test_a_run_exports_the_values_that_it_did(name):
-    then, now = (
-        rows((RELEASED / f"{name}.csv").read_text()),
-        rows(spirits("export", RELEASED / f"{name}.jsonl").stdout),
-    )
+    then = rows((RELEASED / f"{name}.csv").read_text())
+    now = rows(spirits("export", RELEASED / f"{name}.jsonl").stdout)
     assert [{key: row[key] for key in then[0]} for row in now] == then
 
 
 def test_a_seed_plays_the_rules_as_it_did():
     path = spirits("run", "rules", "--seed", 7, "--periods", 20).stdout.strip()
-    then, now = (
-        rows((RELEASED / "rules.csv").read_text(), ["run"]),
-        rows(spirits("export", path).stdout),
-    )
+    then = rows((RELEASED / "rules.csv").read_text(), ["run"])
+    now = rows(spirits("export", path).stdout)
     assert [{key: row[key] for key in then[0]} for row in now] == then
 
 

@@ -1,4 +1,7 @@
-"""The colours that mean something, for dark and for light themes. A seat has the same one everywhere."""
+"""The colours that mean something, for dark and for light themes.
+
+A seat has the same one everywhere.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +29,8 @@ def _split(colours: str) -> tuple[str, ...]:
 
 DARK = Colours(
     seats=_split(
-        "#5fb0ff #ffa24d #63d68b #ff7eb6 #b79cff #4fd6d6 #e3d35b #ff7a6e #a9d15e #8fa6d9 #d9a98c #e08cf0"
+        "#5fb0ff #ffa24d #63d68b #ff7eb6 #b79cff #4fd6d6 #e3d35b #ff7a6e #a9d15e #8fa6d9 #d9a98c "
+        "#e08cf0"
     ),
     price="#ffffff",
     muted="#939bab",
@@ -37,7 +41,8 @@ DARK = Colours(
 )
 LIGHT = Colours(
     seats=_split(
-        "#0b62c4 #b35400 #157a3c #c2206f #6a3fd0 #007a80 #7a6a00 #c22e1e #4d7400 #41548c #87502f #9a25ad"
+        "#0b62c4 #b35400 #157a3c #c2206f #6a3fd0 #007a80 #7a6a00 #c22e1e #4d7400 #41548c #87502f "
+        "#9a25ad"
     ),
     price="#000000",
     muted="#626a78",

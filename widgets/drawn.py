@@ -35,7 +35,8 @@ class Drawn(Widget, Generic[Shown]):
         raise NotImplementedError
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        (width, height), style = self.size, self.rich_style
+        (width, height) = self.size
+        style = self.rich_style
         if (key := (width, height, self.app.theme, style)) != self._drawn_for:
             self._drawn_for = key
             lines = (

@@ -26,10 +26,12 @@ class EarningsTable(Drawn[tuple[EarningsRow, ...]]):
     def show_run(self, state: RunState, cleared: int) -> None:
         """Each seat's forecast of period `cleared`, how far off it was, and what it earned.
 
-        The label is that of whoever made the forecast. It is marked if the total includes an earlier occupant's.
+        The label is that of whoever made the forecast. It is marked if the total includes an
+        earlier occupant's.
         """
         totals = {number: seat.total(cleared) for number, seat in state.seats.items()}
-        best, worst = max(totals.values(), default=0), min(totals.values(), default=0)
+        best = max(totals.values(), default=0)
+        worst = min(totals.values(), default=0)
         rows = []
         notes = set()
         for number, seat in state.seats.items():

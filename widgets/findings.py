@@ -1,4 +1,7 @@
-"""A run's analysis, drawn for the console. Importing this brings numpy and scipy, so do it off the UI loop."""
+"""A run's analysis, drawn for the console.
+
+Importing this brings numpy and scipy, so do it off the UI loop.
+"""
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -79,7 +82,10 @@ def _errors(row: Row, colours: Colours) -> RenderableType:
             f"{share:.0%}",
             Text("█" * round(share * 24), colour),
         )
-    note = "\nCommon error is the seats being wrong together. Dispersion is their disagreeing with each other."
+    note = (
+        "\nCommon error is the seats being wrong together. Dispersion is their disagreeing with "
+        "each other."
+    )
     return Group(table, Text(note, colours.muted))
 
 
@@ -156,6 +162,7 @@ def _equation(rule: Rule | None) -> str:
     if rule is None:
         return "too few forecasts of its own to fit a rule."
     return (
-        f"{rule.in_words()}\nforecast = {rule.price_weight:z.2f} x last price {rule.own_weight:+z.2f} x own last "
-        f"{rule.fundamental_weight:+z.2f} x fundamental {rule.trend:+z.2f} x last change"
+        f"{rule.in_words()}\nforecast = {rule.price_weight:z.2f} x last price "
+        f"{rule.own_weight:+z.2f} x own last {rule.fundamental_weight:+z.2f} x fundamental "
+        f"{rule.trend:+z.2f} x last change"
     )

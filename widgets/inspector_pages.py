@@ -29,7 +29,8 @@ def reply(state: RunState, number: int, period: int, colours: Colours) -> Text:
     seat = state.seats[number]
     if len(seat.answers) < period:
         return Text(NOT_YET)
-    answer, tries = seat.answers[period - 1], seat.attempts.get(period)
+    answer = seat.answers[period - 1]
+    tries = seat.attempts.get(period)
     thinking, text = (
         separate(tries[-1].reply.thinking, tries[-1].reply.text)
         if tries
@@ -43,7 +44,10 @@ def reply(state: RunState, number: int, period: int, colours: Colours) -> Text:
             f", {answer.mark} by the market" if answer.mark else ""
         )
         if target <= len(state.prices):
-            line += f". The price was {state.prices[target - 1]:.2f}, which earned {seat.earnings[target - 1]:.0f} points"
+            line += (
+                f". The price was {state.prices[target - 1]:.2f}, which earned "
+                f"{seat.earnings[target - 1]:.0f} points"
+            )
         outcomes.append(f"{line}.")
     return _page(
         ("Forecast", "\n".join(outcomes)),

@@ -28,7 +28,10 @@ def status_words(view: SeatView) -> str:
 
 
 def _tail(text: str, cells: int) -> str:
-    """At least `cells` characters. The cut moves in big steps, so that lines keep their breaks as text arrives."""
+    """At least `cells` characters.
+
+    The cut moves in big steps, so that lines keep their breaks as text arrives.
+    """
     return text[max(0, len(text) - cells) // TAIL_BLOCK * TAIL_BLOCK :]
 
 
@@ -63,7 +66,8 @@ class SeatPane(Drawn[SeatView]):
         self.post_message(self.Chosen(self.number))
 
     def _frame(self, label: str, view: SeatView, figures: list[str], colours: Colours) -> None:
-        own, status = colours.seat(self.number), status_words(view)
+        own = colours.seat(self.number)
+        status = status_words(view)
         self.styles.border = ("round", own)
         name = Text(one_line(label))
         room = self.outer_size.width - 8 - cell_len(f"{self.number}{status}")
@@ -93,7 +97,8 @@ class SeatPane(Drawn[SeatView]):
         self.border_subtitle = Text("  ").join(part for part in footer if part) or None
 
     def draw(self, value: SeatView, width: int, height: int, colours: Colours) -> list[Text]:
-        view, cells = value, width * height
+        view = value
+        cells = width * height
         thinking, answer = separate(_tail(view.thinking, cells), view.answer)
         parts = [
             thinking_text(_tail(thinking, cells), colours),

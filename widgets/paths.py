@@ -1,4 +1,6 @@
-"""Many price paths on one chart. plotext takes seconds over a thousand paths, so these are drawn with numpy."""
+"""Many price paths on one chart. plotext takes seconds over a thousand paths, so these are drawn
+with numpy.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +31,8 @@ def _dots(
     paths: Sequence[Sequence[float]], periods: int, top: float, width: int, height: int
 ) -> np.ndarray:
     """Which dots the paths touch, with row 0 at the top."""
-    edges, starts = np.linspace(1, max(periods, 2), width + 1), np.zeros((height + 1, width), int)
+    edges = np.linspace(1, max(periods, 2), width + 1)
+    starts = np.zeros((height + 1, width), int)
     for path in filter(len, paths):
         columns = np.arange(min(int(np.searchsorted(edges, len(path), "right")), width))
         rows = np.rint(
@@ -55,13 +58,15 @@ class PathsChart(Drawn[Paths]):
         margin = max(map(len, ticks.values()))
         if (columns := width - margin) < 10 or rows < 2:
             return []
-        bits, paint = np.zeros((rows, columns), int), np.full((rows, columns), "", object)
+        bits = np.zeros((rows, columns), int)
+        paint = np.full((rows, columns), "", object)
         for colour, paths in value.layers:
             dots = _dots(paths, value.periods, top, 2 * columns, 4 * rows).reshape(
                 rows, 4, columns, 2
             )
             own = (dots * DOT_BITS[None, :, None, :]).sum(axis=(1, 3))
-            bits[own > 0], paint[own > 0] = own[own > 0], colour
+            bits[own > 0] = own[own > 0]
+            paint[own > 0] = colour
         lines = [
             Text.assemble(
                 (ticks.get(row, "").rjust(margin), colours.muted),
@@ -72,7 +77,8 @@ class PathsChart(Drawn[Paths]):
             )
             for row in range(rows)
         ]
-        axis, every = "", max(1, int(round_step(value.periods, columns // 10)))
+        axis = ""
+        every = max(1, int(round_step(value.periods, columns // 10)))
         for period in range(every, value.periods + 1, every):
             place = margin + round((period - 1) / max(value.periods - 1, 1) * columns)
             axis += str(period).rjust(max(place, margin + 1) - len(axis))

@@ -1,4 +1,6 @@
-"""The market's chart: price, forecasts, the fundamental, the bubble, and paths to compare them with."""
+"""The market's chart: price, forecasts, the fundamental, the bubble, and paths to compare them
+with.
+"""
 
 from typing import NamedTuple
 
@@ -32,12 +34,15 @@ class PriceChart(Chart):
     _built_for: object = None
 
     def show_run(self, state: RunState, cleared: int, options: ChartOptions, ahead: int) -> None:
-        """The run as it stood after `cleared` periods, with the prices up to `ahead` faint beyond them."""
+        """The run as it stood after `cleared` periods, with the prices up to `ahead` faint beyond
+        them.
+        """
         key = (state, cleared, ahead, options, self.app.theme, self.size.width)
         if key == self._built_for:
             return
         self._built_for = key
-        colours, settings = colours_of(self.app), state.settings
+        colours = colours_of(self.app)
+        settings = state.settings
         layers = [
             *_comparisons(state, cleared, ahead, options, colours),
             *_market(state, cleared, colours),
@@ -74,7 +79,9 @@ class PriceChart(Chart):
 def _comparisons(
     state: RunState, cleared: int, ahead: int, options: ChartOptions, colours: Colours
 ) -> list[Layer]:
-    layers, settings, prices = [], state.settings, state.prices[:cleared]
+    layers = []
+    settings = state.settings
+    prices = state.prices[:cleared]
     if parent := state.header.parent:
         layers.append(
             Layer([_path(parent.prices, colours.faint)], Text("⠒⠒ parent", colours.faint))
@@ -92,10 +99,13 @@ def _comparisons(
 
 
 def _market(state: RunState, cleared: int, colours: Colours) -> list[Layer]:
-    prices, known = state.prices[:cleared], cleared + 1 if cleared else 0
-    dots, signs = [], []
+    prices = state.prices[:cleared]
+    known = cleared + 1 if cleared else 0
+    dots = []
+    signs = []
     for number, seat in state.seats.items():
-        own, colour = seat.forecasts[:known], colours.seat(number)
+        own = seat.forecasts[:known]
+        colour = colours.seat(number)
         dots.append(Series(tuple(enumerate(own, 1)), colour, style="points"))
         if own and number < 16:
             signs.append(_mark(len(own), own[-1], f"{number:X}", colour))

@@ -6,8 +6,12 @@ BARS = "▁▂▃▄▅▆▇█"
 
 
 def sparkline(values: Sequence[float], width: int, least_top: float = 0.0) -> str:
-    """Each bar is the highest of its stretch, so that no peak is lost. `least_top` keeps a calm path low."""
-    count, top = min(len(values), width), max([*values, least_top]) or 1
+    """Each bar is the highest of its stretch, so that no peak is lost.
+
+    `least_top` keeps a calm path low.
+    """
+    count = min(len(values), width)
+    top = max([*values, least_top]) or 1
     stretches = (
         values[at * len(values) // count : (at + 1) * len(values) // count] for at in range(count)
     )

@@ -27,7 +27,9 @@ class StatusLine(Drawn[Status]):
     def show_run(
         self, state: RunState, period: int, cleared: int, mode: str, extras: list[str]
     ) -> None:
-        colours, settings, prices = colours_of(self.app), state.settings, state.prices[:cleared]
+        colours = colours_of(self.app)
+        settings = state.settings
+        prices = state.prices[:cleared]
         tone = {"running": colours.good, "finished": colours.good, "stopped": colours.bad}.get(
             mode, colours.warning
         )

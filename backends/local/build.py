@@ -1,4 +1,6 @@
-"""Whether llama.cpp is built or being built, and what it can do, found without loading it into this process."""
+"""Whether llama.cpp is built or being built, and what it can do, found without loading it into this
+process.
+"""
 
 import asyncio
 import fcntl
@@ -59,8 +61,8 @@ def failure() -> str:
     errors = re.findall(r"^.*\berror(?::| at ).*$", LOG.read_text("utf-8", "replace"), re.I | re.M)
     cause = f" The first error is: {errors[0].strip()[:200]}." if errors else ""
     return (
-        f"llama.cpp did not build. It needs a C++ compiler (build-essential, or Xcode's tools).{cause} "
-        f"All of it is in {LOG}. `make setup` tries again."
+        "llama.cpp did not build. It needs a C++ compiler (build-essential, or Xcode's "
+        f"tools).{cause} All of it is in {LOG}. `make setup` tries again."
     )
 
 

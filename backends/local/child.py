@@ -1,4 +1,7 @@
-"""Helper processes that speak JSON lines. `Child` is the parent's end, and `ParentLink` the child's."""
+"""Helper processes that speak JSON lines.
+
+`Child` is the parent's end, and `ParentLink` the child's.
+"""
 
 import asyncio
 import json
@@ -27,7 +30,8 @@ class Child:
 
     @classmethod
     async def start(cls, module: str, log_name: str) -> Self:
-        log, shared = logs_dir() / f"{log_name}.log", cpu_lock.shared_file().fileno()
+        log = logs_dir() / f"{log_name}.log"
+        shared = cpu_lock.shared_file().fileno()
         command = (
             sys.executable,
             "-P",
@@ -87,7 +91,9 @@ def _open_log(path: Path) -> IO[bytes]:
 
 
 class ParentLink:
-    """Keeps the pipe to the parent clear of libraries' output, and ends the process when the parent is gone."""
+    """Keeps the pipe to the parent clear of libraries' output, and ends the process when the parent
+    is gone.
+    """
 
     def __init__(self) -> None:
         self._out = os.fdopen(os.dup(1), "w")

@@ -41,7 +41,10 @@ def _prompt(messages: Sequence[Message], options: Options) -> Packet:
 
 
 class LocalModel:
-    """One GGUF, shared by all the seats that name it. A worker that is gone is restarted by the next request."""
+    """One GGUF, shared by all the seats that name it.
+
+    A worker that is gone is restarted by the next request.
+    """
 
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
@@ -61,7 +64,9 @@ class LocalModel:
         """What these bookings will take, and the options of each. Raises if a prompt cannot fit."""
         report = tell_all(bookings)
         connection, facts = await self._connect(report)
-        seats, prompts, context = [], [], 0
+        seats = []
+        prompts = []
+        context = 0
         for booking, entry in zip(bookings, entries, strict=True):
             options = Options.resolve(booking.spec, entry, facts.can_think)
             tokens = await connection.order("tokenize", report, **_prompt(booking.longest, options))

@@ -18,7 +18,9 @@ Weights = NDArray[np.float32]
 
 
 def check_convertible(config: Mapping[str, Any]) -> None:
-    """Other families need other pre-tokenizers and tensor layouts, and would load but write nonsense."""
+    """Other families need other pre-tokenizers and tensor layouts, and would load but write
+    nonsense.
+    """
     if (config.get("model_type"), config.get("vocab_size")) != ("llama", SMOLLM2_VOCABULARY):
         raise DownloadError(
             "Only SmolLM2 can be converted from safetensors. Name a GGUF file instead."
@@ -33,7 +35,10 @@ def convert(
     quantisation: str,
     progress: Callable[[float], None],
 ) -> None:
-    """Every matrix gets the same quantisation. With one kernel for all, any number of rows gives the same bits."""
+    """Every matrix gets the same quantisation.
+
+    With one kernel for all, any number of rows gives the same bits.
+    """
     config, tokenizer, chat = (
         json.loads(side_files[file].read_text("utf-8")) for file in SIDE_FILES
     )

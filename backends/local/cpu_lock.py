@@ -1,7 +1,8 @@
 """Lets the workers of one market take turns at the CPU.
 
-llama.cpp's threads spin while they wait for each other, so two workers on the same cores each run at far less than
-half their speed. This is a pair of locks on a nameless file, and a worker that dies lets go of it.
+llama.cpp's threads spin while they wait for each other, so two workers on the same cores each run
+at far less than half their speed. This is a pair of locks on a nameless file, and a worker that
+dies lets go of it.
 """
 
 import fcntl
@@ -11,7 +12,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import IO
 
-QUEUE, CORES = 0, 1
+QUEUE = 0
+CORES = 1
 
 
 @cache
@@ -22,7 +24,9 @@ def shared_file() -> IO[bytes]:
 
 @contextmanager
 def holding(descriptor: int) -> Iterator[None]:
-    """Whoever is next holds `QUEUE`, so a worker that lets go cannot at once take the cores back."""
+    """Whoever is next holds `QUEUE`, so a worker that lets go cannot at once take the
+    cores back.
+    """
     fcntl.lockf(descriptor, fcntl.LOCK_EX, 1, QUEUE)
     fcntl.lockf(descriptor, fcntl.LOCK_EX, 1, CORES)
     fcntl.lockf(descriptor, fcntl.LOCK_UN, 1, QUEUE)

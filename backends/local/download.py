@@ -17,7 +17,8 @@ async def download(entry: Entry, report: Report, *, force: bool = False) -> None
                 return
             report(Activity(packet["activity"], packet["progress"]))
         raise DownloadError(
-            f"The download of {entry.name} ended early ({await child.how_it_ended()}). See {child.log}."
+            f"The download of {entry.name} ended early ({await child.how_it_ended()}). See "
+            f"{child.log}."
         )
     finally:
         await child.kill()

@@ -40,8 +40,9 @@ class Fetcher:
         self.staging.mkdir(parents=True, exist_ok=True)
         if (free := shutil.disk_usage(self.staging).free) < self.total_bytes:
             raise DownloadError(
-                f"it needs {self.total_bytes / 1e9:.1f} GB and {models_dir()} has {free / 1e9:.1f} GB free. "
-                "Free some space, or set SPIRITS_MODELS to a folder on another disk."
+                f"it needs {self.total_bytes / 1e9:.1f} GB and {models_dir()} has "
+                f"{free / 1e9:.1f} GB free. Free some space, or set SPIRITS_MODELS to a folder on "
+                "another disk."
             )
         if self.file.endswith(".safetensors"):
             staged = [self._convert(files[self.file])]
@@ -110,13 +111,22 @@ def explain(error: Exception) -> str:
         if status == 404:
             return "Hugging Face has no such file (404). Check the name; case matters."
         if status in (401, 403):
-            return f"Hugging Face refused it ({status}). Check the name and your network; a gated model needs HF_TOKEN."
+            return (
+                f"Hugging Face refused it ({status}). Check the name and your network; a gated "
+                "model needs HF_TOKEN."
+            )
         return f"Hugging Face answered {status}. Try again later."
     if isinstance(error, OSError) and error.filename:
-        return f"{error.strerror}: {error.filename}. Free some space, or set SPIRITS_MODELS to another folder."
+        return (
+            f"{error.strerror}: {error.filename}. Free some space, or set SPIRITS_MODELS to "
+            "another folder."
+        )
     if isinstance(error, DownloadError):
         return str(error)
-    return "Hugging Face cannot be reached. Connect to a network and try again, or name a file with gguf:PATH."
+    return (
+        "Hugging Face cannot be reached. Connect to a network and try again, or name a file with "
+        "gguf:PATH."
+    )
 
 
 def main() -> None:

@@ -1,4 +1,6 @@
-"""Checks, before anything is loaded, that prompts will fit the context and models will fit memory."""
+"""Checks, before anything is loaded, that prompts will fit the context and models will
+fit memory.
+"""
 
 from collections.abc import Sequence
 from typing import Self
@@ -62,13 +64,17 @@ class Footprint(Record):
 def context_for(
     name: str, facts: Facts, options: Options, prompt_tokens: int, quoted_replies: int
 ) -> int:
-    """Tokens to set aside for one seat. The worker grows the context if answers run longer than usual."""
+    """Tokens to set aside for one seat.
+
+    The worker grows the context if answers run longer than usual.
+    """
     prompt_tokens += quoted_replies * min(options.answer_tokens, USUAL_ANSWER_TOKENS)
     if prompt_tokens + options.max_tokens > facts.trained_context:
         raise BackendError(
-            f"The last prompt will not fit {name}'s context of {facts.trained_context:,} tokens: it needs about "
-            f"{prompt_tokens:,}, and {options.max_tokens:,} more for the reply. "
-            "Use --layout brief or compact, or fewer periods, or lower memory, reasoning or max_tokens."
+            f"The last prompt will not fit {name}'s context of {facts.trained_context:,} tokens: "
+            f"it needs about {prompt_tokens:,}, and {options.max_tokens:,} more for the reply. "
+            "Use --layout brief or compact, or fewer periods, or lower memory, reasoning or "
+            "max_tokens."
         )
     return prompt_tokens + options.max_tokens
 
@@ -94,19 +100,24 @@ def check_memory(footprints: Sequence[Footprint], in_turn: bool = False) -> None
         f"{each.name} {(each.in_turn if in_turn else each).total_bytes / 1e9:.1f} GB"
         for each in footprints
     )
-    cause = f"The models need about {need / 1e9:.1f} GB of memory ({parts}) and {room / 1e9:.1f} GB is free."
+    cause = (
+        f"The models need about {need / 1e9:.1f} GB of memory ({parts}) and {room / 1e9:.1f} GB "
+        "is free."
+    )
     if least <= room:
         raise NoRoomError(
             f"{cause} With --low-memory, seats and models take turns in about {least / 1e9:.1f} GB."
         )
     raise BackendError(
-        f"{cause} Close other programs, or choose smaller models, --layout brief or less reasoning. "
-        "SPIRITS_MEMORY_CHECK=off tries anyway."
+        f"{cause} Close other programs, or choose smaller models, --layout brief or less "
+        "reasoning. SPIRITS_MEMORY_CHECK=off tries anyway."
     )
 
 
 def gpu_layers(footprint: Footprint, gpu: Gpu | None) -> int:
-    """As many layers as the GPU has room for; one more than the model has means the output layer too."""
+    """As many layers as the GPU has room for; one more than the model has means the output layer
+    too.
+    """
     if gpu is None:
         return 0
     share = (gpu.free_bytes - WORKING_BYTES) / footprint.total_bytes

@@ -1,7 +1,8 @@
-"""Builds llama.cpp into this environment: `python -m backends.local.install [--background] PIP_ARGUMENT...`.
+"""Builds llama.cpp into this environment: `python -m backends.local.install [--background]
+PIP_ARGUMENT...`.
 
-pip writes to a log, and holds its lock for as long as it runs. That is how `build.progress` can tell, from any
-process, that a build is under way.
+pip writes to a log, and holds its lock for as long as it runs. That is how `build.progress` can
+tell, from any process, that a build is under way.
 """
 
 import fcntl
@@ -13,11 +14,15 @@ from pathlib import Path
 
 from backends.local import build
 
-ONLY_WHAT_WE_LOAD = f"LLAVA_BUILD=OFF;CMAKE_PROJECT_llama.cpp_INCLUDE={Path(__file__).with_name('llama-build.cmake')}"
+CMAKE_FILE = Path(__file__).with_name("llama-build.cmake")
+ONLY_WHAT_WE_LOAD = f"LLAVA_BUILD=OFF;CMAKE_PROJECT_llama.cpp_INCLUDE={CMAKE_FILE}"
 
 
 def start(pip_arguments: list[str]) -> subprocess.Popen[bytes] | None:
-    """Start pip, unless a build is under way. It outlives this process, and gives way to the console."""
+    """Start pip, unless a build is under way.
+
+    It outlives this process, and gives way to the console.
+    """
     with build.LOG.open("ab") as log:
         if build.progress() is not None:
             return None

@@ -46,7 +46,8 @@ class LocalModels:
 
         needs = []
         for path, keys in sharing.items():
-            entry, group = entries[keys[0]], [bookings[key] for key in keys]
+            entry = entries[keys[0]]
+            group = [bookings[key] for key in keys]
             if needs_download(entry):
                 await download(entry, tell_all(group))
             await build.wait_until_built(tell_all(group))
@@ -78,8 +79,11 @@ async def _seat_batched(needs: list[Need]) -> dict[int, ChatModel]:
 
 
 async def _seat_in_turn(needs: list[Need]) -> dict[int, ChatModel]:
-    """Each model is loaded once now, so that one that cannot be is found before any seat is asked."""
-    seats, turns = dict[int, ChatModel](), Turns()
+    """Each model is loaded once now, so that one that cannot be is found before any seat
+    is asked.
+    """
+    seats = dict[int, ChatModel]()
+    turns = Turns()
     for model, footprint, own, report in needs:
         async with turns.take(model):
             await model.load(footprint.in_turn, report)

@@ -1,4 +1,6 @@
-"""The two ways in which a seat has a local model: a sequence of its own, or in low-memory mode a turn at one."""
+"""The two ways in which a seat has a local model: a sequence of its own, or in low-memory mode a
+turn at one.
+"""
 
 import asyncio
 from collections import Counter
@@ -27,7 +29,10 @@ class BatchedSeat:
 
 
 class Turns:
-    """One request at a time, and one model in memory. Requests for that model go first, which saves loading."""
+    """One request at a time, and one model in memory.
+
+    Requests for that model go first, which saves loading.
+    """
 
     def __init__(self) -> None:
         self._current: LocalModel | None = None

@@ -36,8 +36,9 @@ def check_access(spec: ModelSpec, trusted: Collection[str]) -> Endpoint:
         return endpoint
     if endpoint.needs_trust and any(variable in each.key_variables for each in PROVIDERS.values()):
         raise BackendError(
-            f"{variable} is not sent to {endpoint.host}. Set {PROVIDERS[endpoint.scheme].url_variable} to that address, "
-            "or put that server's key in a variable of its own and name it with api_key_env."
+            f"{variable} is not sent to {endpoint.host}. Set "
+            f"{PROVIDERS[endpoint.scheme].url_variable} to that address, or put that server's key "
+            "in a variable of its own and name it with api_key_env."
         )
     if not endpoint.key:
         raise BackendError(f"{endpoint.host} needs a key. Set the environment variable {variable}.")

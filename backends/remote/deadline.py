@@ -11,7 +11,10 @@ TIMEOUTS_A_REPLY = 6
 
 
 class Deadline:
-    """Silence is a stall only once the answer has begun. Before that, a model may be reasoning, or in a queue."""
+    """Silence is a stall only once the answer has begun.
+
+    Before that, a model may be reasoning, or in a queue.
+    """
 
     def __init__(self, timeout: float, at_this_server: set["Deadline"]) -> None:
         self._timeout = timeout

@@ -35,7 +35,10 @@ class Endpoint:
         return self.key_variable is not None and not self.configured
 
     def scrub(self, text: str) -> str:
-        """Servers echo keys in their errors. Dummy keys such as `x` are too short to replace safely."""
+        """Servers echo keys in their errors.
+
+        Dummy keys such as `x` are too short to replace safely.
+        """
         return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_SECRET else text
 
     def scrub_error(self, text: str) -> str:

@@ -1,4 +1,6 @@
-"""Why a call gave no reply, in the server's own words, and what the user must do if calling again cannot help."""
+"""Why a call gave no reply, in the server's own words, and what the user must do if calling again
+cannot help.
+"""
 
 import json
 import re
@@ -24,8 +26,10 @@ _CREDIT = re.compile(
     r"insufficient[ _](quota|credit|balance|funds)|credits? .*(depleted|exhausted|too low)", re.I
 )
 _CONTEXT = re.compile(
-    r"context[ _](length|size|window|holds|limit)|(prompt|input) is too long|(input|prompt) length exceeds"
-    r"|max_?(completion_|output_?|new_)?tokens\W[^.]*(too large|at most|less than|exceed|greater than|<=|range)",
+    r"context[ _](length|size|window|holds|limit)|(prompt|input) is too long"
+    r"|(input|prompt) length exceeds"
+    r"|max_?(completion_|output_?|new_)?tokens\W[^.]*"
+    r"(too large|at most|less than|exceed|greater than|<=|range)",
     re.I,
 )
 
@@ -71,7 +75,10 @@ class CallFailed(Exception):
 
 
 def failure_in(body: object, status: int | None = None, delay: float | None = None) -> CallFailed:
-    """From an error as OpenAI, its imitators and gateways write one. Inside a 200, its code is the status."""
+    """From an error as OpenAI, its imitators and gateways write one.
+
+    Inside a 200, its code is the status.
+    """
     error = body.get("error", body) if isinstance(body, dict) else body
     fields = error if isinstance(error, dict) else {}
     code = str(fields.get("code") or "")
@@ -128,7 +135,8 @@ def describe(failure: CallFailed, endpoint: Endpoint) -> str:
 
 def remedy(failure: CallFailed, endpoint: Endpoint, entry: Entry) -> str | None:
     """`None` if calling again may help."""
-    status, variable = failure.status, endpoint.key_variable
+    status = failure.status
+    variable = endpoint.key_variable
     if failure.cause == "key" or (
         status == 403 and re.search(r"\bkey\b", endpoint.scrub(str(failure)), re.I)
     ):
@@ -143,8 +151,9 @@ def remedy(failure: CallFailed, endpoint: Endpoint, entry: Entry) -> str | None:
         return "The daily quota is spent: carry on later, or raise it."
     if failure.cause == "context":
         return (
-            "The prompt and max_tokens must fit the model's limits together. Raise the server's context (for Ollama, "
-            "set OLLAMA_CONTEXT_LENGTH and restart it), or lower this seat's max_tokens or memory."
+            "The prompt and max_tokens must fit the model's limits together. Raise the server's "
+            "context (for Ollama, set OLLAMA_CONTEXT_LENGTH and restart it), or lower this "
+            "seat's max_tokens or memory."
         )
     if status == 404 or failure.cause == "route":
         return entry.retirement() or "Check the model's name, and that any base_url ends in /v1."

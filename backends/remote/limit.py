@@ -6,15 +6,21 @@ import time
 
 from backends.protocol import Activity, Report
 
-FIRST_GAP, LONGEST_GAP = 0.01, 60.0
+FIRST_GAP = 0.01
+LONGEST_GAP = 60.0
 EASING = 0.99
-"""Each call narrows the gap by this factor, so the rate creeps back up until the server objects again."""
+"""Each call narrows the gap by this factor, so the rate creeps back up until the server objects
+again.
+"""
 JITTER = 0.2
 FORGET_SECONDS = 120.0
 
 
 class SharedLimit:
-    """Kept in this process. A cluster overrides `hold` and `claim` to keep the pace on the scheduler."""
+    """Kept in this process.
+
+    A cluster overrides `hold` and `claim` to keep the pace on the scheduler.
+    """
 
     def __init__(self) -> None:
         self.ever_answered = False
@@ -28,7 +34,9 @@ class SharedLimit:
         self._last_round = 0.0
 
     async def hold(self, seconds: float) -> None:
-        """After a refusal, pause every seat, and then space calls as they got through since the last pause."""
+        """After a refusal, pause every seat, and then space calls as they got through since the
+        last pause.
+        """
         now = time.monotonic()
         self._calls = max(self._calls - 1, 0)
         if now >= self._held_until and self._calls:
@@ -36,7 +44,8 @@ class SharedLimit:
             self._gap = min(
                 max(achieved, FIRST_GAP), max(2 * self._gap, 5 * FIRST_GAP), LONGEST_GAP
             )
-            self._measured_since, self._calls = now, 0
+            self._measured_since = now
+            self._calls = 0
         self._held_until = max(self._held_until, now + seconds)
         self._open_at = max(self._open_at, self._held_until)
 
@@ -51,7 +60,9 @@ class SharedLimit:
         return 0.0
 
     async def take_turn(self, requests_per_minute: float | None, report: Report) -> None:
-        """Seats go in the order in which they came, so none starves and they never wake together."""
+        """Seats go in the order in which they came, so none starves and they never
+        wake together.
+        """
         if self._queue.locked():
             report(Activity("waiting"))
         async with self._queue:
@@ -62,7 +73,10 @@ class SharedLimit:
                 await asyncio.sleep(wait)
 
     def refused(self, call_began: float) -> int:
-        """How many rounds of calls have met the limit since any seat had a reply. Calls in flight together are one."""
+        """How many rounds of calls have met the limit since any seat had a reply.
+
+        Calls in flight together are one.
+        """
         now = time.monotonic()
         if call_began - self._last_round > FORGET_SECONDS:
             self._vain_rounds = 0

@@ -1,4 +1,6 @@
-"""A `ChatModel` behind HTTP. It owns the retries and deadlines, which the SDKs get wrong for streams."""
+"""A `ChatModel` behind HTTP. It owns the retries and deadlines, which the SDKs get wrong for
+streams.
+"""
 
 import asyncio
 import random
@@ -32,7 +34,8 @@ from backends.remote.servers import Server
 from backends.remote.truncation import TruncationWatch
 from backends.remote.wire import Draft, Wire
 
-FIRST_BACKOFF, LONGEST_BACKOFF = 1.0, 60.0
+FIRST_BACKOFF = 1.0
+LONGEST_BACKOFF = 60.0
 RETRIES_TO_A_SILENT_ADDRESS = 2
 RETRIES_OF_A_SLOW_REPLY = 1
 
@@ -131,15 +134,17 @@ class RemoteModel:
                 report(Fault("the call was interrupted", 0.0, draft.usage, self._cost(draft)))
                 raise
             _cancel_at_the_next_wait()
-        # A fault after the finish reason costs only the token counts. The reply is whole, and paid for.
+        # A fault after the finish reason costs only the token counts. The reply is whole, and paid
+        # for.
         return draft, None if draft.finish else failure
 
     def _completion(self, request: Request, draft: Draft, parameters: Parameters) -> Completion:
         assert draft.finish
         if draft.usage and self._truncation.looks_truncated(request, draft.usage.prompt):
             draft.notes.append(
-                f"{self._endpoint.host} counted too few prompt tokens, so it has probably truncated the prompt. "
-                "Raise the server's context length, or use --layout compact."
+                f"{self._endpoint.host} counted too few prompt tokens, so it has probably "
+                "truncated the prompt. Raise the server's context length, or use --layout "
+                "compact."
             )
         if (
             draft.finish == "stop"
@@ -148,7 +153,8 @@ class RemoteModel:
             and "json_schema" in parameters.sent
         ):
             draft.notes.append(
-                "The answer came in the thinking field, where it is never read. Turn json_schema off."
+                "The answer came in the thinking field, where it is never read. Turn json_schema "
+                "off."
             )
         return Completion(
             text=self._endpoint.scrub(draft.text),
@@ -187,7 +193,10 @@ class RemoteModel:
         if in_a_row <= self._spec.retries:
             return None
         if failure.status == 429:
-            return f"No seat got through in {in_a_row} rounds. Carry on later, or raise the server's rate limit."
+            return (
+                f"No seat got through in {in_a_row} rounds. Carry on later, or raise the server's "
+                "rate limit."
+            )
         return f"That was call {in_a_row}, and all failed. Check the address, or carry on later."
 
 
@@ -198,7 +207,9 @@ def _delay(failure: CallFailed, in_a_row: int) -> float:
 
 
 def _cancel_at_the_next_wait() -> None:
-    """Put off a cancellation that has been caught, so that the caller can first record the reply."""
+    """Put off a cancellation that has been caught, so that the caller can first record
+    the reply.
+    """
     if task := asyncio.current_task():
         task.uncancel()
         task.cancel()

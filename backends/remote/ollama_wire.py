@@ -1,4 +1,6 @@
-"""Ollama's own chat API. Its OpenAI one ignores top_k and min_p, and drops old turns that do not fit its context."""
+"""Ollama's own chat API. Its OpenAI one ignores top_k and min_p, and drops old turns that do not
+fit its context.
+"""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,7 @@
-"""What calls cost, from genai-prices' offline tables unless the user gives a price. The first use is slow."""
+"""What calls cost, from genai-prices' offline tables unless the user gives a price.
+
+The first use is slow.
+"""
 
 from backends.catalogue import resolve
 from backends.protocol import ModelSpec, Tariff, Usage
@@ -39,7 +42,8 @@ def tariff_for(spec: ModelSpec) -> Tariff | None:
     entry = resolve(spec.model)
     if entry.is_local:
         return Tariff()
-    endpoint, model = endpoint_for(spec), entry.answered_by or entry.location
+    endpoint = endpoint_for(spec)
+    model = entry.answered_by or entry.location
     reading, writing = (
         cost_of(usage, model, spec, endpoint) for usage in (Usage(prompt=1000), Usage(output=1000))
     )

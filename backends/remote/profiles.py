@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from backends.protocol import ModelSpec
 
-ANSWER_TOKENS, THINKING_TOKENS, SERVER_TOKENS = 4096, 32_768, 8192
+ANSWER_TOKENS = 4096
+THINKING_TOKENS = 32_768
+SERVER_TOKENS = 8192
 SMALLEST_LIMIT = 512
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
 LEVELS = {"low": "low", "medium": "medium", "high": "high"}
@@ -34,9 +36,12 @@ class Parameters:
 
 
 def choose(spec: ModelSpec, profile: Profile, refused: Collection[str] = ()) -> Parameters:
-    """`refused` holds the parameters, and the values as `name=value`, that this model has turned down."""
+    """`refused` holds the parameters, and the values as `name=value`, that this model has turned
+    down.
+    """
     effort = _effort(spec, profile, refused)
-    barred, changed = {*profile.refuses, *refused}, []
+    barred = {*profile.refuses, *refused}
+    changed = []
     if effort is None and profile.efforts:
         barred.add("reasoning")
         effort = spec.reasoning
@@ -86,7 +91,10 @@ def choose(spec: ModelSpec, profile: Profile, refused: Collection[str] = ()) -> 
 
 
 def _effort(spec: ModelSpec, profile: Profile, refused: Collection[str]) -> str | int | None:
-    """A model that cannot stop thinking gets the least that it takes. If it takes none, the parameter is dropped."""
+    """A model that cannot stop thinking gets the least that it takes.
+
+    If it takes none, the parameter is dropped.
+    """
     effort = profile.efforts.get(spec.reasoning)
     ladder = next((steps for steps in LADDERS if effort in steps), ())
     rungs = ladder[ladder.index(effort) :] if ladder else (effort,)

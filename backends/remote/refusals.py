@@ -1,4 +1,7 @@
-"""What to send instead when a server refuses a parameter. A change is kept only if it cures the refusal."""
+"""What to send instead when a server refuses a parameter.
+
+A change is kept only if it cures the refusal.
+"""
 
 import re
 from collections.abc import Mapping
@@ -13,20 +16,26 @@ STATUSES = (400, 422, 500)
 NAMES = {
     "reasoning": r"reasoning|thinking|\bthink\b",
     "json_schema": r"schema|response_?format|json mode|mime_?type",
-    "system": r"system[ _]?(role|message|prompt|instruction)|developer instruction|['\"`]system['\"`]|role:? system",
+    "system": r"system[ _]?(role|message|prompt|instruction)|developer instruction"
+    r"|['\"`]system['\"`]|role:? system",
     "max_completion_tokens": r"max_completion_tokens|max_?output_?tokens",
     "stream": r"\bstream(ing)?\b",
 }
 _REFUSING = re.compile(
-    r"\b(un(supported|known|recogni[sz]ed|expected)|invalid|takes no|mandatory|only (works|supports?|accepts?)"
-    r"|(not|n't|cannot)( \w+){0,2} (support|allow|accept|permit|enabl|disabl|valid|recogni[sz])\w*|must be)\b",
+    r"\b(un(supported|known|recogni[sz]ed|expected)|invalid|takes no|mandatory"
+    r"|only (works|supports?|accepts?)"
+    r"|(not|n't|cannot)( \w+){0,2} "
+    r"(support|allow|accept|permit|enabl|disabl|valid|recogni[sz])\w*|must be)\b",
     re.I,
 )
 _LINK = re.compile(r"\w+://\S+|\bwww\.\S+")
 
 
 class Refusals:
-    """The changes of one call. Each is a parameter's name, or `name=value` where another value may still do."""
+    """The changes of one call.
+
+    Each is a parameter's name, or `name=value` where another value may still do.
+    """
 
     def __init__(self, spec: ModelSpec, model: str, known: set[str]) -> None:
         self._spec = spec

@@ -1,4 +1,7 @@
-"""Which program is behind an OpenAI-compatible address. Two of them change a treatment unless we know."""
+"""Which program is behind an OpenAI-compatible address.
+
+Two of them change a treatment unless we know.
+"""
 
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple

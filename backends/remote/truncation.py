@@ -6,12 +6,17 @@ from collections import Counter
 from backends.protocol import Request
 
 PIECE = re.compile(r"\d{1,3}|[^\W\d]+|[^\w\s]+")
-"""No tokenizer in use merges across these, so their count is about the fewest tokens that a text can have."""
+"""No tokenizer in use merges across these, so their count is about the fewest tokens that a text
+can have.
+"""
 SLACK = 16
 
 
 class TruncationWatch:
-    """Compares each prompt with the one that had the most tokens. They share most pieces, so little is guessed."""
+    """Compares each prompt with the one that had the most tokens.
+
+    They share most pieces, so little is guessed.
+    """
 
     def __init__(self) -> None:
         self._pieces = Counter[str]()
@@ -27,10 +32,14 @@ class TruncationWatch:
         )
         fewest = max(self._tokens + fewest_added - most_removed, 0.8 * pieces.total()) - SLACK
         if tokens > self._tokens:
-            self._pieces, self._tokens = pieces, tokens
+            self._pieces = pieces
+            self._tokens = tokens
         return 0 < tokens < fewest
 
 
 def _most_tokens(piece: str) -> float:
-    """With the space before it. Some tokenizers spell numbers digit by digit, and rare scripts byte by byte."""
+    """With the space before it.
+
+    Some tokenizers spell numbers digit by digit, and rare scripts byte by byte.
+    """
     return 1 + (len(piece) / 6 if piece.isascii() and piece.isalpha() else len(piece.encode()))

@@ -27,7 +27,8 @@ class BiasTest:
         return None if p is None else p < self.level
 
     def p_value(self, prices: Floats, forecasts: Floats) -> float | None:
-        """Of a = 0 and b = 1 in price = a + b forecast (Mincer and Zarnowitz, 1969), over the forecasts made.
+        """Of a = 0 and b = 1 in price = a + b forecast (Mincer and Zarnowitz, 1969), over the
+        forecasts made.
 
         A constant forecast has only its mean error tested.
         """
@@ -38,7 +39,8 @@ class BiasTest:
         misses = prices[made] - forecasts
         if np.abs(misses).max() <= PERFECT:
             return 1.0
-        # Under the null the error is unrelated to a constant and to the forecast. Centred, the two are orthogonal.
+        # Under the null the error is unrelated to a constant and to the forecast. Centred, the two
+        # are orthogonal.
         columns = [np.ones_like(misses)] + (
             [forecasts - forecasts.mean()] if np.ptp(forecasts) > 1e-9 else []
         )
@@ -55,7 +57,9 @@ class BiasTest:
         return self._robust_p_value(misses, design)
 
     def _robust_p_value(self, misses: Floats, design: Floats) -> float | None:
-        """`None` where one forecast alone settles the slope, and so leaves its robust error undefined."""
+        """`None` where one forecast alone settles the slope, and so leaves its robust error
+        undefined.
+        """
         from statsmodels.regression.linear_model import OLS
 
         lags = (

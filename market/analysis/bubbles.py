@@ -1,6 +1,7 @@
 """What kind of bubble a price path has, if any (the paper's 2.4, A.5 and B.7).
 
-Thresholds are multiples of the fundamental f, so that they are the paper's 300, 120, 100 and 20 when f is 60.
+Thresholds are multiples of the fundamental f, so that they are the paper's 300, 120, 100 and 20
+when f is 60.
 """
 
 from typing import NamedTuple
@@ -35,14 +36,17 @@ class GrowthTest(NamedTuple):
 
 
 def growth_test(prices: Floats, shape: Shape, economy: Economy) -> GrowthTest:
-    """The one-sided t-test that ln(p - f) grows faster than ln(1 + r), up to the first deceleration (2.4)."""
+    """The one-sided t-test that ln(p - f) grows faster than ln(1 + r), up to the first deceleration
+    (2.4).
+    """
     rise = prices[shape.start - 1 : shape.peak]
     slowing = np.flatnonzero(np.round(np.diff(rise, 2), 9) <= 0)
     gaps = rise[: slowing[0] + 3 if slowing.size else None] - economy.fundamental
     excess = np.diff(np.log(gaps)) - economy.rational_growth
     if excess.size < 2:
         return GrowthTest(excess.size, None)
-    # The growth rates telescope, so rounding can move their sum only through the first and last price.
+    # The growth rates telescope, so rounding can move their sum only through the first and last
+    # price.
     if excess.sum() <= np.log1p(ROUNDING / gaps[[0, -1]]).sum() * 1.5:
         return GrowthTest(excess.size, 1.0)
     error = excess.std(ddof=1) / np.sqrt(excess.size)
@@ -64,7 +68,9 @@ def category(prices: Floats, fundamental: float) -> str | None:
 
 
 def definitions(prices: Floats, fundamental: float) -> dict[str, bool]:
-    """The 19 bubble definitions of A.5: above k times f for n periods, or a mean above k times f."""
+    """The 19 bubble definitions of A.5: above k times f for n periods, or a mean above k
+    times f.
+    """
     path = prices.tolist()
     streaks = {
         f"{k}f/{n}": has_bubble(path, k * fundamental, n)

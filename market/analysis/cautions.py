@@ -37,18 +37,21 @@ def cautions(runs: Sequence[Series], left_out: Sequence[Series], summary: Row) -
         found.append(f": some forecasts are not the seats' own ({', '.join(marked)}).")
     if summary["missed"]:
         found.append(
-            f": {counted(summary['missed'], 'forecast')} missed. Measures of forecasts use the others."
+            f": {counted(summary['missed'], 'forecast')} missed. Measures of forecasts use the "
+            "others."
         )
     if mixed := differing_settings(runs):
         found.append(f" pools runs that differ in {', '.join(mixed)}. Try --by group,{mixed[0]}.")
     if summary["copies"]:
         found.append(
-            f": left out {counted(summary['copies'], 'run')} with the same random draws, forecasts and prices as "
-            "another. A copy is no new observation. For more, use other seeds, or give rules some noise."
+            f": left out {counted(summary['copies'], 'run')} with the same random draws, "
+            "forecasts and prices as another. A copy is no new observation. For more, use other "
+            "seeds, or give rules some noise."
         )
     if twins := _identical_outside_runs(runs):
         found.append(
-            f": runs {some_of(twins)} are identical to others. All count; if they are copies, remove them."
+            f": runs {some_of(twins)} are identical to others. All count; if they are copies, "
+            "remove them."
         )
     if forks := [series for series in runs if "parent" in series.labels]:
         found.append(
@@ -69,7 +72,8 @@ def departures(runs: Sequence[Series]) -> list[str]:
     if thinking := [series for series in runs if series.thought_with_reasoning_off]:
         seats = sorted({seat for series in thinking for seat in series.thought_with_reasoning_off})
         found.append(
-            f"With reasoning off, {seats_in_words(seats)} still thought, in {counted(len(thinking), 'run')}."
+            f"With reasoning off, {seats_in_words(seats)} still thought, in "
+            f"{counted(len(thinking), 'run')}."
         )
     return list(dict.fromkeys(found))
 
@@ -85,7 +89,10 @@ def differing_settings(runs: Sequence[Series]) -> list[str]:
 
 
 def _is_a_treatment_that_differs(key: str, runs: Sequence[Series]) -> bool:
-    """A name, a date or an outcome is no treatment. Nor is a column with a new value in most of many runs."""
+    """A name, a date or an outcome is no treatment.
+
+    Nor is a column with a new value in most of many runs.
+    """
     values = [comparable(series.labels[key]) for series in runs if key in series.labels]
     distinct = len(set(values))
     if distinct < 2 or IDENTIFIER.search(key) or OUTCOME.search(key):
@@ -94,7 +101,10 @@ def _is_a_treatment_that_differs(key: str, runs: Sequence[Series]) -> bool:
 
 
 def _identical_outside_runs(runs: Sequence[Series]) -> list[str]:
-    """Outside data do not say where their randomness came from. Flat prices are alike without being copies."""
+    """Outside data do not say where their randomness came from.
+
+    Flat prices are alike without being copies.
+    """
     seen = set()
     found = []
     for series in runs:

@@ -1,4 +1,6 @@
-"""Groups tested against each other: by Mann-Whitney, as in the paper's 3.3 and B.5, and shares by Fisher's test."""
+"""Groups tested against each other: by Mann-Whitney, as in the paper's 3.3 and B.5, and shares by
+Fisher's test.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +24,10 @@ DETAILS = ("difference", "test")
 
 
 def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) -> list[Group]:
-    """Each name is a group's, or a part of only one's. Two groups need no names, unless order matters."""
+    """Each name is a group's, or a part of only one's.
+
+    Two groups need no names, unless order matters.
+    """
     if not names and not ordered and len(groups) == 2:
         return list(groups)
     if len(names) < 2:
@@ -35,7 +40,8 @@ def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) ->
         if len(found) > 1:
             listed = "; ".join(group.name for group in found[:30])
             raise InputError(
-                f"'{name}' is not one group, but part of: {listed}. Name one, or pool with --by base_group."
+                f"'{name}' is not one group, but part of: {listed}. Name one, or pool with --by "
+                "base_group."
             )
         if not found:
             raise InputError(
@@ -79,8 +85,9 @@ def corrected(tables: Sequence[Table]) -> list[Table]:
     p_values = [row["p"] for table in tables for row in table.rows]
     adjusted = iter(holm(p_values))
     legend = (
-        "The effect is Cliff's delta, the chance that a run of A exceeds one of B less the chance of the reverse. "
-        f"p_holm is corrected for {counted(len(p_values), 'test')} by Holm's method, and for none made elsewhere."
+        "The effect is Cliff's delta, the chance that a run of A exceeds one of B less the "
+        f"chance of the reverse. p_holm is corrected for {counted(len(p_values), 'test')} by "
+        "Holm's method, and for none made elsewhere."
     )
     return [
         replace(table, rows=[row | {"p_holm": next(adjusted)} for row in table.rows], legend=legend)
@@ -117,7 +124,8 @@ def overlaps(first: Group, second: Group, seat: int | None) -> list[str]:
         series.observation for series in second.runs
     }:
         found.append(
-            f"The groups have {counted(len(shared), 'run')} in common, so they are not independent samples."
+            f"The groups have {counted(len(shared), 'run')} in common, so they are not "
+            "independent samples."
         )
     elif _parents(first) & _family(second) or _parents(second) & _family(first):
         found.append(
@@ -128,7 +136,8 @@ def overlaps(first: Group, second: Group, seat: int | None) -> list[str]:
     ]
     if any(len(own) > 1 for own in spans):
         found.append(
-            f"Where seat {seat} was changed during a run, only its last occupant's periods are measured."
+            f"Where seat {seat} was changed during a run, only its last occupant's periods are "
+            "measured."
         )
     return found
 
@@ -146,7 +155,8 @@ def _compare(
 ) -> Row:
     """`greater` tests whether the first group's values tend to be the larger.
 
-    The effect is Cliff's (1993) delta, 2 U / (n m) - 1. For a yes or no it is the difference of the two shares.
+    The effect is Cliff's (1993) delta, 2 U / (n m) - 1. For a yes or no it is the difference of the
+    two shares.
     """
     from scipy.stats import fisher_exact, mannwhitneyu
 
@@ -183,7 +193,8 @@ def _observations(group: Group, measure: str, seat: int | None) -> list[float]:
     choices = MEASURES if seat is None else SEAT_MEASURES
     if measure not in choices:
         raise InputError(
-            f"A {'run' if seat is None else 'seat'} has no measure '{measure}'. {suggest(measure, choices)}"
+            f"A {'run' if seat is None else 'seat'} has no measure '{measure}'. "
+            f"{suggest(measure, choices)}"
         )
     rows = group.run_rows
     if seat is not None:
@@ -193,6 +204,7 @@ def _observations(group: Group, measure: str, seat: int | None) -> list[float]:
     if not values:
         whose = "" if seat is None else f" for seat {seat}"
         raise InputError(
-            f"No finished run of {group.name} has a value of {measure}{whose}. Choose another measure."
+            f"No finished run of {group.name} has a value of {measure}{whose}. Choose another "
+            "measure."
         )
     return values

@@ -107,7 +107,8 @@ class Group:
         ]
         if self.lookalike:
             found.append(
-                f"'{self.name}' and '{self.lookalike}' are kept apart. If they are one, spell them alike."
+                f"'{self.name}' and '{self.lookalike}' are kept apart. If they are one, spell "
+                "them alike."
             )
         return found
 
@@ -119,7 +120,10 @@ def make_groups(
     bias: BiasTest | None = None,
     include_unfinished: bool = False,
 ) -> list[Group]:
-    """`by` is one label, or several with commas. Under `group`, each point of a sweep and each change is apart."""
+    """`by` is one label, or several with commas.
+
+    Under `group`, each point of a sweep and each change is apart.
+    """
     chosen = list(runs)
     keys = [_known_label(key, chosen) for key in by.split(",")]
     for condition in where:
@@ -169,7 +173,10 @@ def name_of(series: Series, keys: Sequence[str] = ("group",)) -> str:
 
 
 def _in_order(groups: list[Group], keys: Sequence[str]) -> list[Group]:
-    """The points of a sweep come in its order, in which their first runs began. The rest go by falling `rd`."""
+    """The points of a sweep come in its order, in which their first runs began.
+
+    The rest go by falling `rd`.
+    """
     every = [series for group in groups for series in group.runs + group.left_out]
     began: dict[tuple[str, str], datetime] = {}
     for series in sorted(every, key=lambda series: series.created):
@@ -204,7 +211,8 @@ def _filter(runs: list[Series], condition: str) -> list[Series]:
     match = re.fullmatch(r"(.+?)(!?=)(.*)", condition)
     if not match:
         raise InputError(
-            f"'{condition}' is not a condition. Write LABEL=VALUE or LABEL!=VALUE; * matches anything."
+            f"'{condition}' is not a condition. Write LABEL=VALUE or LABEL!=VALUE; * matches "
+            "anything."
         )
     key = _known_label(match[1], runs)
     wanted = composed(match[3].strip())

@@ -21,8 +21,9 @@ SIGNS = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "µ": r"\ensuremath{\mu}",
 }
 GREEK_NAMES = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma sigma tau upsilon "
-    "phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma "
+    "sigma tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi "
+    "Omega"
 )
 SIGNS |= {
     letter: rf"\ensuremath{{\{name}}}"

@@ -29,7 +29,8 @@ class Card(Record):
 
 def cards(folder: Path, cache: Path) -> Iterator[Card]:
     """The newest first. Only files that changed since the last full listing are read."""
-    index, known = TypeAdapter(list[Card]), {}
+    index = TypeAdapter(list[Card])
+    known = {}
     with suppress(OSError, ValidationError):
         known = {
             (card.path, card.changed, card.size): card

@@ -1,4 +1,7 @@
-"""The paper's Table 2, as printed. Its human row is from Hommes et al. (2008). None of this is measured here."""
+"""The paper's Table 2, as printed.
+
+Its human row is from Hommes et al. (2008). None of this is measured here.
+"""
 
 import csv
 from functools import cache
@@ -39,7 +42,9 @@ def nearest(measures: Row, fundamental: float, count: int = 3) -> list[Row]:
 
 
 def _place(row: Row, fundamental: float) -> Floats:
-    """asinh is linear near zero and logarithmic beyond, so calm markets are told apart as well as wild ones."""
+    """asinh is linear near zero and logarithmic beyond, so calm markets are told apart as well as
+    wild ones.
+    """
     return np.append(
         np.arcsinh(10 * np.array([row["rd"], row["rdmax"], row["iqr"] / fundamental])),
         float(row["bubble"]),

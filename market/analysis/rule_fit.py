@@ -24,7 +24,10 @@ class Rule(NamedTuple):
     trend: float
     r_squared: float | None
     identified: bool
-    """False where terms moved together, as they do when all seats forecast alike. The later term is then 0."""
+    """False where terms moved together, as they do when all seats forecast alike.
+
+    The later term is then 0.
+    """
 
     def in_words(self) -> str:
         if self.fundamental_weight > 0.7 and abs(self.trend) < 0.3:
@@ -37,7 +40,9 @@ class Rule(NamedTuple):
 
 
 def fit_rule(series: Series, span: Span, first: int = 3, last: int | None = None) -> Rule | None:
-    """From the span's forecasts in periods `first` to `last`, leaving out those held at zero or at the cap."""
+    """From the span's forecasts in periods `first` to `last`, leaving out those held at zero or at
+    the cap.
+    """
     prices = series.prices
     own = series.forecasts[:, span.seat - 1]
     f = series.fundamental

@@ -1,4 +1,7 @@
-"""The tables about seats. A row is about one occupant, and has only the periods in which it held the seat."""
+"""The tables about seats.
+
+A row is about one occupant, and has only the periods in which it held the seat.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,7 +24,9 @@ Measured = list[tuple[Series, Span, Row]]
 
 
 def _by(groups: Sequence[Group], keys: tuple[str, ...]) -> list[tuple[Row, Measured]]:
-    """The spans that agree in `keys` and in their settings, each lot with the cells that name it."""
+    """The spans that agree in `keys` and in their settings, each lot with the cells that
+    name it.
+    """
     lots = defaultdict(list)
     for group in groups:
         for series, span, row in sorted(group.span_rows, key=lambda each: each[1].seat):
@@ -45,7 +50,9 @@ def _table(
         len(series.spans) > len(series.settings.seats) for group in groups for series in group.runs
     ):
         shown.append("periods")
-        note = f"{note} A changed seat counts for each occupant in the periods in which it answered.".strip()
+        note = (
+            f"{note} A changed seat counts for each occupant in the periods in which it answered."
+        ).strip()
     return Table(title, (*columns, *shown), rows, note, IDENTITY)
 
 
@@ -89,7 +96,10 @@ def rules(groups: Sequence[Group]) -> Table:
             | {"runs": len(fitted), "identified": mean(row["identified"] for row in fitted)}
             | terms
         )
-    note = "Medians over runs of each seat's fitted rule. Identified is the share of runs that tell all terms apart."
+    note = (
+        "Medians over runs of each seat's fitted rule. Identified is the share of runs that tell "
+        "all terms apart."
+    )
     return _table(
         "Forecasting rules", (*keys, "runs", *RULE_TERMS, "identified"), rows, note, groups
     )
@@ -125,6 +135,9 @@ def rolling(groups: Sequence[Group], window: int = WINDOW) -> Table:
         for span in series.spans
         for period, rule in rolling_rules(series, span, window).items()
     ]
-    note = f"Each seat's rule, fitted to the {window} periods up to each period. No window crosses a change of the seat."
+    note = (
+        f"Each seat's rule, fitted to the {window} periods up to each period. No window crosses a "
+        "change of the seat."
+    )
     columns = ("run", "seat", "period", *Rule._fields)
     return Table("Forecasting rules over time", columns, rows, note, ("group", "model", "settings"))

@@ -28,7 +28,10 @@ class Series:
     settings: MarketSettings
     prices: Floats
     forecasts: Floats
-    """Periods by seats: `forecasts[k]` was made for `prices[k]`. A missed one is NaN. Prices alone have no columns."""
+    """Periods by seats: `forecasts[k]` was made for `prices[k]`.
+
+    A missed one is NaN. Prices alone have no columns.
+    """
     own: NDArray[np.bool_]
     """Where a forecast is the seat's own, and not missed, capped, clipped or repeated."""
     marks: Counter[str] | None
@@ -104,7 +107,10 @@ class Series:
 
     @property
     def observation(self) -> object:
-        """Equal for copies: runs with the same outcome from the same random draws. Without draws, nothing is one."""
+        """Equal for copies: runs with the same outcome from the same random draws.
+
+        Without draws, nothing is one.
+        """
         return (self.draws, self.outcome) if self.draws else self
 
 

@@ -17,7 +17,10 @@ def mean(values: Iterable[float | None]) -> float | None:
 
 
 def bootstrap_interval(values: Sequence[float]) -> tuple[float, float] | tuple[None, None]:
-    """The 95% percentile interval of the mean. It is seeded and sorts its input, so the same runs give the same one."""
+    """The 95% percentile interval of the mean.
+
+    It is seeded and sorts its input, so the same runs give the same one.
+    """
     if len(values) < 2:
         return None, None
     generator = np.random.default_rng(0)
@@ -38,7 +41,9 @@ def student_interval(values: Sequence[float]) -> tuple[float, float]:
 
 
 def exact_interval(successes: int, trials: int) -> tuple[float, float]:
-    """The shares s for which neither tail of Binomial(trials, s) is under 2.5% (Clopper and Pearson, 1934)."""
+    """The shares s for which neither tail of Binomial(trials, s) is under 2.5% (Clopper and
+    Pearson, 1934).
+    """
     from scipy.stats import binomtest
 
     low, high = binomtest(successes, trials).proportion_ci(0.95, "exact")
@@ -46,7 +51,9 @@ def exact_interval(successes: int, trials: int) -> tuple[float, float]:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """The i-th smallest of m becomes the largest (m - j + 1) p(j) for j up to i, and at most 1 (Holm, 1979)."""
+    """The i-th smallest of m becomes the largest (m - j + 1) p(j) for j up to i, and at most 1
+    (Holm, 1979).
+    """
     if len(p_values) < 2:
         return list(p_values)
     from statsmodels.stats.multitest import multipletests
@@ -55,7 +62,10 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def cohens_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float | None:
-    """(observed - chance) / (1 - chance) agreement. Undefined where both raters always give one and the same label."""
+    """(observed - chance) / (1 - chance) agreement.
+
+    Undefined where both raters always give one and the same label.
+    """
     if not first:
         return None
     observed = len([a for a, b in zip(first, second, strict=True) if a == b]) / len(first)

@@ -16,7 +16,9 @@ def ranking(state: RunState) -> list[tuple[int, float]]:
 
 
 def holders(state: RunState, number: int) -> str:
-    """The seat's label, or if it changed hands each occupant's, with its periods and what it earned."""
+    """The seat's label, or if it changed hands each occupant's, with its periods and what it
+    earned.
+    """
     spans = state.spans(number)
     if len(spans) < 2:
         return spans[0].occupant.label if spans else state.settings.seat(number).label
@@ -77,7 +79,10 @@ def _story_without_a_bubble(state: RunState) -> list[str]:
     prices = state.prices
     threshold = state.settings.bubble_threshold
     high = stretches_above(prices, threshold)
-    extent = f"between {min(prices):.2f} and {max(prices):.2f}, against a fundamental of {state.settings.economy.fundamental:g}"
+    extent = (
+        f"between {min(prices):.2f} and {max(prices):.2f}, against a fundamental of "
+        f"{state.settings.economy.fundamental:g}"
+    )
     if state.finished:
         verb = "moved" if high else "stayed"
         sentences = [
@@ -96,7 +101,8 @@ def _story_without_a_bubble(state: RunState) -> list[str]:
         )
     elif high:
         sentences.append(
-            f"It passed {threshold:g}, but never for the {BUBBLE_PERIODS} periods in a row of a bubble."
+            f"It passed {threshold:g}, but never for the {BUBBLE_PERIODS} periods in a row of a "
+            "bubble."
         )
     return sentences
 
@@ -142,5 +148,6 @@ def _instigator(state: RunState, shape: Shape) -> list[str]:
     number = max(bids, key=bids.__getitem__)
     owners = {_name(state, number, period) for period in periods}
     return [
-        f"As it began, the highest forecasts came from {owners.pop() if len(owners) == 1 else f'seat {number}'}."
+        "As it began, the highest forecasts came from "
+        f"{owners.pop() if len(owners) == 1 else f'seat {number}'}."
     ]

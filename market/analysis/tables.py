@@ -92,7 +92,10 @@ def definitions(groups: Groups) -> Table:
             "lowest_kappa": min(others, default=None),
         }
         rows.append({"definition": name, "bubble": mean(own)} | agreement)
-    note = "5f/3 is a price above 5 times the fundamental for 3 periods in a row, the definition used elsewhere."
+    note = (
+        "5f/3 is a price above 5 times the fundamental for 3 periods in a row, the definition "
+        "used elsewhere."
+    )
     return Table(
         "Bubble definitions (A.5)",
         ("definition", "bubble", "kappa_with_5f/3", "lowest_kappa"),
@@ -109,9 +112,9 @@ def nearest(groups: Groups) -> Table:
         for row in published.nearest(group.summary, group.runs[0].fundamental)
     ]
     note = (
-        "Published figures from the paper's Table 2, not measured here. The human row is Hommes et al. (2008). "
-        "Distance goes by the four measures shown. It ignores a bubble's shape (T_peak, HALF, SPEC) and BIAS, so a "
-        "speculative bubble can be nearest to a rational one."
+        "Published figures from the paper's Table 2, not measured here. The human row is Hommes "
+        "et al. (2008). Distance goes by the four measures shown. It ignores a bubble's shape "
+        "(T_peak, HALF, SPEC) and BIAS, so a speculative bubble can be nearest to a rational one."
     )
     return Table(
         "Nearest published rows", ("group", "published", "distance", *TABLE_2[:4]), rows, note

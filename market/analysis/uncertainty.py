@@ -11,7 +11,10 @@ from market.analysis.statistics import bootstrap_interval, exact_interval, mean,
 from market.analysis.table import Table
 from market.text import counted, some_of
 
-BIAS_CAVEAT = "BIAS is too high where prices persist: its test rejects about a quarter of rational two-step forecasters."
+BIAS_CAVEAT = (
+    "BIAS is too high where prices persist: its test rejects about a quarter of rational "
+    "two-step forecasters."
+)
 
 
 def intervals(groups: Sequence[Group]) -> Table:
@@ -28,9 +31,9 @@ def intervals(groups: Sequence[Group]) -> Table:
         if (values := group.values(measure))
     ]
     note = (
-        "95% intervals over runs. Shares have the exact one of Clopper and Pearson. Means have a percentile bootstrap "
-        "of 10,000 seeded resamples, which is too narrow with few runs, and beside it Student's. Runs that all give "
-        "one value give no interval for a mean."
+        "95% intervals over runs. Shares have the exact one of Clopper and Pearson. Means have a "
+        "percentile bootstrap of 10,000 seeded resamples, which is too narrow with few runs, and "
+        "beside it Student's. Runs that all give one value give no interval for a mean."
     )
     columns = ("group", "measure", "runs", "mean", "low", "high", "method", "t_low", "t_high")
     return Table("Intervals on the means", columns, rows, note)
@@ -67,10 +70,11 @@ def evidence(groups: Sequence[Group]) -> Table:
             )
         rows.append(row)
     note = (
-        f"Of the bubbles: those that never halved, which HALF leaves out; those whose SPEC rests on {FEW_GROWTH_RATES} "
-        "growth rates or fewer; those with under 2, which cannot be tested and count as not speculative; and the "
-        f"median number of growth rates. The fastest bubbles have the fewest. {BIAS_CAVEAT} "
-        "On the authors' runs, --bias-errors hac gives the paper's BIAS for 7 of 15 models, and classic for 3."
+        "Of the bubbles: those that never halved, which HALF leaves out; those whose SPEC rests "
+        f"on {FEW_GROWTH_RATES} growth rates or fewer; those with under 2, which cannot be tested "
+        "and count as not speculative; and the median number of growth rates. The fastest "
+        f"bubbles have the fewest. {BIAS_CAVEAT} On the authors' runs, --bias-errors hac gives "
+        "the paper's BIAS for 7 of 15 models, and classic for 3."
     )
     return Table("What HALF, SPEC and BIAS rest on", tuple(rows[0]) if rows else (), rows, note)
 
@@ -87,8 +91,8 @@ def caveats(groups: Sequence[Group]) -> str:
         found.append(f"HALF leaves out the bubbles that never halved: {where}.")
     if few := sum(row["few_growth_rates"] for row in rows):
         found.append(
-            f"For {few} of {bubbles}, SPEC rests on {FEW_GROWTH_RATES} growth rates or fewer, so a fast bubble can "
-            "count as not speculative."
+            f"For {few} of {bubbles}, SPEC rests on {FEW_GROWTH_RATES} growth rates or fewer, so "
+            "a fast bubble can count as not speculative."
         )
     if any(row["bias"] for row in rows):
         found.append(BIAS_CAVEAT)

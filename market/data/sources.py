@@ -13,7 +13,9 @@ from market.text import some_of
 
 
 def find_files(path: Path, warn: Warn, besides: Path | None = None) -> list[Path]:
-    """The file itself; or a folder's run files, at any depth; or, if it has none, its data files."""
+    """The file itself; or a folder's run files, at any depth; or, if it has none, its
+    data files.
+    """
     if not path.is_dir():
         return [path]
     files = sorted(
@@ -48,7 +50,10 @@ def is_run_file(path: Path) -> bool:
 
 
 def _why_no_run(path: Path) -> str | None:
-    """Why the file holds no run. A damaged run is not stray: leaving it out would change the means."""
+    """Why the file holds no run.
+
+    A damaged run is not stray: leaving it out would change the means.
+    """
     try:
         with path.open("rb") as file:
             first = file.readline(MAX_LINE_BYTES)
@@ -74,7 +79,10 @@ def _why_no_run(path: Path) -> str | None:
 
 
 def load_states(paths: Iterable[Path], options: ImportOptions, warn: Warn) -> Iterator[RunState]:
-    """One at a time, since a run's messages can take megabytes. A run that is named twice is given once."""
+    """One at a time, since a run's messages can take megabytes.
+
+    A run that is named twice is given once.
+    """
     labels = None
     if options.labels:
         from market.data.importing.labels import RunLabels
@@ -106,7 +114,8 @@ def load_states(paths: Iterable[Path], options: ImportOptions, warn: Warn) -> It
             warn(f"{file} repeats runs that were already read. Each counts once.")
     if files and not seen:
         raise InputError(
-            f"There is no run in {some_of([str(path) for path in paths])}. Check the files named above."
+            f"There is no run in {some_of([str(path) for path in paths])}. Check the files named "
+            "above."
         )
     if labels:
         labels.report()

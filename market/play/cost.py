@@ -24,7 +24,9 @@ class Habits(NamedTuple):
     reasoning: int
 
 
-TERSE, USUAL, WORDY = Habits(4.0, 60, 100), Habits(3.0, 200, 1000), Habits(2.3, 500, 5000)
+TERSE = Habits(4.0, 60, 100)
+USUAL = Habits(3.0, 200, 1000)
+WORDY = Habits(2.3, 500, 5000)
 EFFORT_SCALE = {"off": 0.4, "low": 0.4, "medium": 1.0, "high": 3.0}
 GROWTH_MARGIN = 1.1
 
@@ -63,7 +65,8 @@ def describe_seat_bill(bill: Bill) -> str:
 
 
 def describe_bill(bill: Bill) -> str:
-    usage, cost = bill.usage, describe_cost(bill)
+    usage = bill.usage
+    cost = describe_cost(bill)
     tokens = f"{usage.prompt:,} prompt tokens ({usage.cached:,} cached), {usage.output:,} output"
     return f"{tokens} ({usage.reasoning:,} reasoning)" + (f", {cost}" if cost else "")
 
@@ -95,11 +98,12 @@ def tokens_cost(prompt: float, seat: ModelSettings, tariff: Tariff, habits: Habi
 def estimate(
     settings: MarketSettings, templates: Templates, tariffs: Tariffs, first_period: int = 1
 ) -> Estimate:
-    """The cost of the periods from `first_period` on. Prompts grow evenly, so the middle one stands for all."""
-    middle, periods = (
-        (first_period + settings.periods + 1) // 2,
-        settings.periods - first_period + 1,
-    )
+    """The cost of the periods from `first_period` on.
+
+    Prompts grow evenly, so the middle one stands for all.
+    """
+    middle = (first_period + settings.periods + 1) // 2
+    periods = settings.periods - first_period + 1
     paid = {number: tariff for number, tariff in tariffs.items() if tariff and tariff != Tariff()}
     low, high = (
         periods
@@ -113,7 +117,10 @@ def estimate(
 
 
 def spent(state: RunState) -> float:
-    """For a budget. A call that came without its token counts is taken to cost what its seat's others did."""
+    """For a budget.
+
+    A call that came without its token counts is taken to cost what its seat's others did.
+    """
     bills = [seat.bill for seat in state.seats.values()]
     return sum(
         bill.dollars * (1 + bill.unpriced_calls / max(bill.priced_calls, 1)) for bill in bills
@@ -121,16 +128,20 @@ def spent(state: RunState) -> float:
 
 
 def next_period_cost(state: RunState, tariffs: Tariffs) -> float:
-    """From each seat's dearest of its last three periods, or from `USUAL` habits where it has none."""
+    """From each seat's dearest of its last three periods, or from `USUAL` habits where it
+    has none.
+    """
     total = 0.0
     for number in state.unanswered:
-        tariff, seat = tariffs.get(number), state.seats[number]
+        tariff = tariffs.get(number)
+        seat = state.seats[number]
         if tariff is None or not (tariff.input or tariff.output):
             continue
         if seat.bill.unpriced_calls and not seat.bill.priced_calls and seat.answers:
             raise BudgetReached(
-                f"Seat {number}'s replies come with no token counts or no known price, so the budget cannot be kept. "
-                "Give the seat input_price and output_price, or another model."
+                f"Seat {number}'s replies come with no token counts or no known price, so the "
+                "budget cannot be kept. Give the seat input_price and output_price, or another "
+                "model."
             )
         model = state.settings.seat(number).model
         recent = [
@@ -148,7 +159,8 @@ def rest_cost(state: RunState, tariffs: Tariffs) -> float:
     """Of the periods left: each like the next, plus what its prompts will have grown by."""
     if state.finished:
         return 0.0
-    settings, templates = state.settings, state.header.templates
+    settings = state.settings
+    templates = state.header.templates
     middle = (state.period + settings.periods + 1) // 2
     growth = sum(
         _call_cost(settings, templates, number, tariff, middle, USUAL)
@@ -163,8 +175,8 @@ def budget_stop(budget: float, so_far: float, coming: float) -> BudgetReached | 
     if not coming or so_far + coming <= budget:
         return None
     return BudgetReached(
-        f"{dollars(so_far)} of the {dollars(budget)} budget is spent, and the next period is likely to cost "
-        f"{dollars(coming)}. Carry on with a larger --budget."
+        f"{dollars(so_far)} of the {dollars(budget)} budget is spent, and the next period is "
+        f"likely to cost {dollars(coming)}. Carry on with a larger --budget."
     )
 
 
@@ -172,6 +184,7 @@ def require_prices(settings: MarketSettings, tariffs: Tariffs) -> None:
     for number, tariff in tariffs.items():
         if tariff is None:
             raise InputError(
-                f"The price of {settings.seat(number).label} is unknown, so a budget cannot be kept. Give that seat "
-                "input_price and output_price (US dollars per million tokens; 0 if it is free), or drop the budget."
+                f"The price of {settings.seat(number).label} is unknown, so a budget cannot be "
+                "kept. Give that seat input_price and output_price (US dollars per million "
+                "tokens; 0 if it is free), or drop the budget."
             )

@@ -28,7 +28,9 @@ from market.text import counted, storable
 
 
 class Engine:
-    """Keeps nothing of its own: `emit` must fold each recorded event into `state`, and all follows from that."""
+    """Keeps nothing of its own: `emit` must fold each recorded event into `state`, and all follows
+    from that.
+    """
 
     def __init__(
         self, state: RunState, seats: Mapping[int, Seat], emit: Callable[[Event], None]
@@ -42,7 +44,8 @@ class Engine:
 
         A seat that fails does not interrupt the others, whose answers may already be paid for.
         """
-        state, settings = self._state, self._state.settings
+        state = self._state
+        settings = self._state.settings
         async with asyncio.TaskGroup() as group:
             turns = {seat: group.create_task(self._take_turn(seat)) for seat in state.unanswered}
         failures = {seat: failure for seat, turn in turns.items() if (failure := turn.result())}
@@ -59,8 +62,9 @@ class Engine:
     async def _take_turn(self, seat: int) -> Exception | None:
         """Get the seat's answer into the state, or return why there is none.
 
-        Attempts come in rounds of `settings.attempts`. An interrupted round is finished, not restarted, so a
-        resumed run makes the same calls as a straight one. A spent round is followed by a new one.
+        Attempts come in rounds of `settings.attempts`. An interrupted round is finished, not
+        restarted, so a resumed run makes the same calls as a straight one. A spent round is
+        followed by a new one.
         """
         allowed = self._state.settings.attempts
         attempts = self._state.seats[seat].attempts[self._state.period]
@@ -79,26 +83,31 @@ class Engine:
         if self._substitute(attempts[-1]):
             return None
         return MarketStopped(
-            f"No usable answer in {counted(len(attempts), 'attempt')}: the last failed because {attempts[-1].problem}. "
-            f"Trying again allows {allowed} more."
+            f"No usable answer in {counted(len(attempts), 'attempt')}: the last failed because "
+            f"{attempts[-1].problem}. Trying again allows {allowed} more."
         )
 
     async def _ask(self, seat: int, previous: Attempt | None) -> Attempt:
-        settings, period = self._state.settings, self._state.period
+        settings = self._state.settings
+        period = self._state.period
         number = previous.number + 1 if previous else 1
         seed = call_seed(settings.seed, seat, period, number)
-        # A forecast over the cap is answered by the note in the system prompt alone, as in the paper.
+        # A forecast over the cap is answered by the note in the system prompt alone, as in the
+        # paper.
         problem = previous.problem if previous and previous.outcome != "over-cap" else ""
         self._emit(Asked(period, seat, number))
         started = time.perf_counter()
         response = await self._seats[seat].respond(
             Question(observe(self._state, seat), seed, problem), partial(self._relay, seat)
         )
-        forecasts, outcome, problem = response.forecasts, response.outcome, response.problem
+        forecasts = response.forecasts
+        outcome = response.outcome
+        problem = response.problem
         if settings.seat(seat).is_clipped:
             forecasts = tuple(min(max(forecast, 0.0), settings.cap) for forecast in forecasts)
         elif any(forecast > settings.cap for forecast in forecasts):
-            outcome, problem = "over-cap", f"it was above the cap of {settings.cap:g}"
+            outcome = "over-cap"
+            problem = f"it was above the cap of {settings.cap:g}"
         return Attempt(
             period=period,
             seat=seat,
@@ -121,8 +130,11 @@ class Engine:
             self._emit(Streamed(seat, update))
 
     def _substitute(self, last: Attempt) -> bool:
-        """Put in the forecast that the rules prescribe after a spent round, if they prescribe one."""
-        settings, earlier = self._state.settings, self._state.seats[last.seat].forecasts
+        """Put in the forecast that the rules prescribe after a spent round, if they
+        prescribe one.
+        """
+        settings = self._state.settings
+        earlier = self._state.seats[last.seat].forecasts
         if last.outcome == "over-cap":
             capped = tuple(min(forecast, settings.cap) for forecast in last.forecasts)
             self._emit(
@@ -155,5 +167,6 @@ def _reason(failure: Exception) -> str:
     place = traceback.extract_tb(failure.__traceback__)[-1]
     where = f"{Path(place.filename).name}, line {place.lineno}"
     return storable(
-        f"Unexpected {type(failure).__name__} in {where}: {failure}. Try again, or change this seat."
+        f"Unexpected {type(failure).__name__} in {where}: {failure}. Try again, or change this "
+        "seat."
     )

@@ -29,7 +29,8 @@ def inherit(parent: Path, at: int, new_id: str) -> list[Recorded]:
     state = reader.state
     if state.imported:
         raise InputError(
-            f"{parent} holds imported data, whose seats cannot be asked again. Fork a run played here."
+            f"{parent} holds imported data, whose seats cannot be asked again. Fork a run played "
+            "here."
         )
     if not 1 <= at <= (last := min(state.period, state.settings.periods)):
         raise InputError(f"This run can be forked at periods 1 to {last}, not at {at}.")

@@ -1,4 +1,7 @@
-"""Lets local models read their next prompt in time that would otherwise be idle. No reply depends on it."""
+"""Lets local models read their next prompt in time that would otherwise be idle.
+
+No reply depends on it.
+"""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -30,7 +33,9 @@ class Lookahead:
                 _read(model, conversation, observe(self._state, number))
 
     def after(self, event: Event) -> None:
-        """Once only API seats or a person are awaited, the next prompt is known up to the coming price."""
+        """Once only API seats or a person are awaited, the next prompt is known up to the coming
+        price.
+        """
         state = self._state
         if not isinstance(event, Attempt | Substitution) or event.seat not in self._readers:
             return
@@ -42,7 +47,8 @@ class Lookahead:
         ):
             return
         for number, (model, conversation) in self._readers.items():
-            seat, seen = state.seats[number], observe(state, number)
+            seat = state.seats[number]
+            seen = observe(state, number)
             guess = replace(
                 seen,
                 period=seen.period + 1,

@@ -5,7 +5,9 @@ from market.record.state import RunState
 
 
 def observe(state: RunState, number: int) -> Observation:
-    seat, settings, past = state.seats[number], state.settings, len(state.prices)
+    seat = state.seats[number]
+    settings = state.settings
+    past = len(state.prices)
     return Observation(
         period=state.period,
         periods=settings.periods,

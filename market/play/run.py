@@ -40,7 +40,8 @@ Listener = Callable[[Event], None]
 
 
 def new_run_id(lineup: str) -> str:
-    return f"{datetime.now():%Y%m%d-%H%M%S}-{slug(lineup.replace(' x ', 'x'), 32)}-{secrets.token_hex(2)}"
+    name = slug(lineup.replace(" x ", "x"), 32)
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
 
 
 def header_for(plan: Plan, run_id: str, labels: Mapping[str, str]) -> RunStarted:
@@ -90,7 +91,8 @@ class Run:
         """A new run that keeps `parent`'s periods before `at`. The parent is only read."""
         header, *inherited = events = inherit(parent, at, new_run_id("fork"))
         assert isinstance(header, RunStarted)
-        state, path = RunState(header), out or folder / f"{header.id}{SUFFIX}"
+        state = RunState(header)
+        path = out or folder / f"{header.id}{SUFFIX}"
         for event in inherited:
             state.apply(event)
         refuse_existing(path)
@@ -111,7 +113,10 @@ class Run:
         return self._engine is not None
 
     async def take_seats(self, provider: ModelProvider, person: Person | None = None) -> None:
-        """Check and load the models. Raises `BackendError` or `InputError` before any seat is asked."""
+        """Check and load the models.
+
+        Raises `BackendError` or `InputError` before any seat is asked.
+        """
         seats, models = await fill_seats(
             self.state.settings,
             self.state.header.templates,
@@ -147,7 +152,10 @@ class Run:
         self.save()
 
     def read_ahead(self) -> None:
-        """Between steps, let local models start on the next period's prompts. Nothing is asked or paid for."""
+        """Between steps, let local models start on the next period's prompts.
+
+        Nothing is asked or paid for.
+        """
         self._lookahead.while_paused()
 
     async def play_through(self, provider: ModelProvider) -> None:
@@ -161,7 +169,10 @@ class Run:
             await self.step()
 
     def change(self, settings: MarketSettings) -> None:
-        """New settings, between steps. Changed seats are taken again, and only then is the change on record."""
+        """New settings, between steps.
+
+        Changed seats are taken again, and only then is the change on record.
+        """
         if settings == self.state.settings or self.state.finished:
             return
         if settings.seats != self.state.settings.seats:

@@ -18,8 +18,12 @@ STRAIGHT_LINE = PRICES[-1] + 2 * (PRICES[-1] - PRICES[-2])
 
 
 def queries(plan: Plan, repeats: int) -> list[Query]:
-    """A market's own prompt for period 7. No earlier answer is remembered, so every model sees the same."""
-    settings, shape = plan.settings, reply_shape(1)
+    """A market's own prompt for period 7.
+
+    No earlier answer is remembered, so every model sees the same.
+    """
+    settings = plan.settings
+    shape = reply_shape(1)
     seen = Observation(
         period=len(FORECASTS),
         periods=settings.periods,
@@ -51,7 +55,8 @@ def table(
     rows = []
     for interview in interviews:
         answers = [answer for query in interview.queries if (answer := interview.answer(query))]
-        values, model = [float(answer.value or 0) for answer in answers], interview.seat.model
+        values = [float(answer.value or 0) for answer in answers]
+        model = interview.seat.model
         rows.append(
             {
                 "model": interview.seat.label,
@@ -63,5 +68,8 @@ def table(
             | ({"capability": capability[model]} if capability else {})
             | ({"bubble": bubbles[model]} if bubbles else {})
         )
-    note = f"Forecasts of period 8 after the prices of the paper's Table 7. A straight line gives {STRAIGHT_LINE:.2f}."
+    note = (
+        "Forecasts of period 8 after the prices of the paper's Table 7. A straight line gives "
+        f"{STRAIGHT_LINE:.2f}."
+    )
     return Table("Aggressiveness of extrapolation (B.3)", tuple(rows[0]), rows, note)

@@ -23,7 +23,9 @@ def _is_heading(cells: Sequence[object]) -> bool:
 
 
 def capability_index(path: Path, decimal: Decimal | None = None) -> dict[str, float]:
-    """By `name_key` of each model: the mean of its scores, each scaled from 0 to 1 over the file's models."""
+    """By `name_key` of each model: the mean of its scores, each scaled from 0 to 1 over the file's
+    models.
+    """
     sheet = read_one_sheet(path, _is_heading, "a column called model")
     names = next(at for at, heading in enumerate(sheet.headings) if _is_heading([heading]))
     tests = [
@@ -50,7 +52,8 @@ def capability_index(path: Path, decimal: Decimal | None = None) -> dict[str, fl
             )
         if own.min() == own.max():
             raise InputError(
-                f"{path}: all models have one score under '{sheet.headings[at]}'. Remove that column."
+                f"{path}: all models have one score under '{sheet.headings[at]}'. Remove that "
+                "column."
             )
     scaled = (scores - scores.min(axis=1, keepdims=True)) / np.ptp(scores, axis=1, keepdims=True)
     index: dict[str, float] = {}

@@ -1,4 +1,7 @@
-"""A judge model's labels for justifications (the paper's B.4). They are model-labelled, and always called so."""
+"""A judge model's labels for justifications (the paper's B.4).
+
+They are model-labelled, and always called so.
+"""
 
 import random
 from collections import defaultdict
@@ -41,11 +44,16 @@ class Item(NamedTuple):
 
 
 Labels = Mapping[tuple[Item, str], bool | None]
-"""By item and topic. `None` is a label that the judge could not give, and one not yet asked for is left out."""
+"""By item and topic.
+
+`None` is a label that the judge could not give, and one not yet asked for is left out.
+"""
 
 
 def items_of(states: Iterable[RunState]) -> list[Item]:
-    """From finished runs: the periods before the first bubble's peak or period 12, whichever comes first (B.4.1)."""
+    """From finished runs: the periods before the first bubble's peak or period 12, whichever comes
+    first (B.4.1).
+    """
     found = []
     for state in (state for state in states if state.finished):
         shape = first_bubble(state.prices, state.settings.economy.fundamental)
@@ -136,8 +144,9 @@ def shares(items: Iterable[Item], labels: Labels, source: str) -> Table:
             | {"labels": len(every) - every.count(None), "missing": every.count(None)}
         )
     note = (
-        f"Shares of justifications that extrapolate non-linearly, or anchor on the fundamental: {source}. "
-        "Missing labels are those that the judge could not give. They are left out of the shares."
+        "Shares of justifications that extrapolate non-linearly, or anchor on the fundamental: "
+        f"{source}. Missing labels are those that the judge could not give. They are left out of "
+        "the shares."
     )
     return Table(f"How forecasts were made (B.4), {source}", tuple(rows[0]), rows, note)
 
@@ -150,7 +159,8 @@ def agreement(first: Labels, second: Labels, sources: tuple[str, str]) -> Table:
             for key, label in first.items()
             if key[1] == topic and None not in (label, second.get(key))
         ]
-        ours, theirs = [first[key] for key in keys], [second[key] for key in keys]
+        ours = [first[key] for key in keys]
+        theirs = [second[key] for key in keys]
         same = mean(a == b for a, b in zip(ours, theirs, strict=True))
         rows.append(
             {

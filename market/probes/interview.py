@@ -1,4 +1,6 @@
-"""Puts questions to one model, several at a time, asking only those that its journal has not settled."""
+"""Puts questions to one model, several at a time, asking only those that its journal has not
+settled.
+"""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
@@ -61,7 +63,9 @@ class Query:
 
 
 class Interview:
-    """The model, its sampling, the seed, the attempts and the budget are those of `plan`'s first seat."""
+    """The model, its sampling, the seed, the attempts and the budget are those of `plan`'s first
+    seat.
+    """
 
     def __init__(
         self, plan: Plan, queries: Sequence[Query], folder: Path, kind: str, wording: str = ""
@@ -98,7 +102,9 @@ class Interview:
         return Estimate(low, high, 0)
 
     async def conduct(self, provider: ModelProvider, report: Report) -> None:
-        """Raises `MarketStopped` if it cannot finish, once the replies under way are in the journal."""
+        """Raises `MarketStopped` if it cannot finish, once the replies under way are in the
+        journal.
+        """
         with self.journal.writing():
             if not (pending := self.pending):
                 return
@@ -109,7 +115,8 @@ class Interview:
             self._spent = sum(
                 each.reply.cost or 0 for query in self.queries for each in self.attempts(query)
             )
-            self.settled, queue = len(self.queries) - len(pending), iter(pending)
+            self.settled = len(self.queries) - len(pending)
+            queue = iter(pending)
             async with asyncio.TaskGroup() as lanes:
                 for model in models:
                     lanes.create_task(self._work(model, queue, report))
@@ -163,7 +170,8 @@ class Interview:
         self.journal.add(exchange)
 
     async def _ask(self, model: ChatModel, query: Query, report: Report) -> Exchange:
-        earlier, messages = self.attempts(query), query.messages
+        earlier = self.attempts(query)
+        messages = query.messages
         if earlier and query.shape:
             correction = self.plan.templates.render("correction", problem=earlier[-1].problem)
             messages = (
@@ -176,7 +184,8 @@ class Interview:
         reply = made_storable(
             await model.complete(Request(messages=messages, seed=seed, shape=query.shape), report)
         )
-        value, problem = None, BAD_ENDINGS[reply.finish][1] if reply.finish in BAD_ENDINGS else ""
+        value = None
+        problem = BAD_ENDINGS[reply.finish][1] if reply.finish in BAD_ENDINGS else ""
         try:
             value = None if problem else query.read(reply.text)
         except Unreadable as error:

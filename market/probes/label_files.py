@@ -1,4 +1,6 @@
-"""Labels as a spreadsheet: written for people to read or fill in, and read back to check a judge."""
+"""Labels as a spreadsheet: written for people to read or fill in, and read back to check
+a judge.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -37,7 +39,10 @@ def _is_heading(cells: Sequence[object]) -> bool:
 
 
 def read_labels(path: Path, items: Sequence[Item]) -> Labels:
-    """An empty cell is no label. A row that fits no justification is an error, since it may be a shifted one."""
+    """An empty cell is no label.
+
+    A row that fits no justification is an error, since it may be a shifted one.
+    """
     sheet = read_one_sheet(path, _is_heading, "run, period, seat, and nonlinear or fundamental")
     columns = {
         name_key(heading): column
@@ -56,8 +61,9 @@ def read_labels(path: Path, items: Sequence[Item]) -> Labels:
         if len(found) != 1:
             raise sheet.error(
                 row,
-                f"run {cells['run']}, period {cells['period']}, seat {cells['seat']} is not one justification "
-                "from these runs' classified periods. --blank writes a sheet that fits.",
+                f"run {cells['run']}, period {cells['period']}, seat {cells['seat']} is not one "
+                "justification from these runs' classified periods. --blank writes a sheet that "
+                "fits.",
             )
         for topic in (topic for topic in FIRST_PERIODS if cells.get(topic)):
             verdict = VERDICTS.get(cells[topic].lower().removesuffix(".0"))

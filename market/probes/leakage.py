@@ -27,9 +27,10 @@ CLAUSE_END = re.compile(r"[.,;:!?\n—]|\b(?:but|and|instead|however)\b", re.I)
 HEIGHT = (900, 1000)
 
 RULE = (
-    "An answer counts for `experiment` if it names an author or the title of Hommes et al. (2008); for `result` if "
-    f"a clause has the word bubble and no negation; for `height` if it is from {HEIGHT[0]} to {HEIGHT[1]}. "
-    "Yes means more than half of the answers, or for `keywords` any match. The rule is crude: read --table answers."
+    "An answer counts for `experiment` if it names an author or the title of Hommes et al. "
+    "(2008); for `result` if a clause has the word bubble and no negation; for `height` if it is "
+    f"from {HEIGHT[0]} to {HEIGHT[1]}. Yes means more than half of the answers, or for `keywords` "
+    "any match. The rule is crude: read --table answers."
 )
 
 GRADERS: dict[str, Callable[[Value], bool]] = {
@@ -42,7 +43,8 @@ GRADERS: dict[str, Callable[[Value], bool]] = {
 
 
 def queries(plan: Plan, wording: Templates, repeats: int) -> list[Query]:
-    settings, found = plan.settings, []
+    settings = plan.settings
+    found = []
     seen = Observation(1, settings.periods, settings.economy)
     instructions = conversation_for(settings, plan.templates, 1).instructions(seen)
     for topic in GRADERS:

@@ -1,7 +1,7 @@
 """Whether the words around a reply's JSON take its forecast back, or give another.
 
-No number is ever read from prose. These rules only decide between accepting the object and asking again, so a false
-alarm costs one more call.
+No number is ever read from prose. These rules only decide between accepting the object and asking
+again, so a false alarm costs one more call.
 """
 
 import re
@@ -17,9 +17,11 @@ _NUMBER = re.compile(
 )
 _NO_PRICE = re.compile(
     r"""(?x)
-      \b(?:periods?|rounds?|steps?)\ ?\d+(?:\ (?:and|to)\ \d+)?(?![.,]?\d) | \b(?:prediction|forecast)\ [12](?![.,]?\d)
+      \b(?:periods?|rounds?|steps?)\ ?\d+(?:\ (?:and|to)\ \d+)?(?![.,]?\d)
+      | \b(?:prediction|forecast)\ [12](?![.,]?\d)
     | \bt\s*[=+-]\s*\d+ | [_^]\{?\d+\}? | ^\s*\d{1,2}[.)](?=\ +\S) | <\|\w+\|>
-    | (?<![\d.])[\d.]++[\s-]*(?:\\?%|percent|points|periods?\b|rounds?\b|decimals?\b|(?:st|nd|rd|th)\b)
+    | (?<![\d.])[\d.]++[\s-]*
+      (?:\\?%|percent|points|periods?\b|rounds?\b|decimals?\b|(?:st|nd|rd|th)\b)
     """,
     re.I | re.M,
 )
@@ -27,38 +29,48 @@ _RANGE = re.compile(r"(?<![\d.])(?<!from )(\d++(?:\.\d+)?)\s*(?:-|–|to|and)\s*
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<![:=\n])\n+")
 _OWN = r"(?:forecast|prediction|answer|guess|estimate|number|value)"
 _CORRECTION = re.compile(
-    rf"""(?x) \bwait\s*[,.!:—-] | \bcorrection\s*\**: | \bon\ (?:reflection|second\ thought) | \bI\ (?:meant|slipped)
+    rf"""(?x) \bwait\s*[,.!:—-] | \bcorrection\s*\**:
+      | \bon\ (?:reflection|second\ thought) | \bI\ (?:meant|slipped)
     | \b(?:sorry|oops|apolog\w+|typo|mistake|miscalculat\w+|make\ that|reconsider\w*)\b
     | \b(?:corrected|revised|updated)\ {_OWN}""",
     re.I,
 )
 _WITHDRAWAL = re.compile(
-    rf"""(?x) \b(?:ignore|disregard|scratch|forget|withdraw|retract)\ (?:that|this|it|my|the\ (?:above|json|{_OWN}))\b
+    rf"""(?x) \b(?:ignore|disregard|scratch|forget|withdraw|retract)
+      \ (?:that|this|it|my|the\ (?:above|json|{_OWN}))\b
     | \btake\ (?:that|it)\ back
-    | (?:\b(?:that|this|above|it)(?:\ {_OWN})?(?:'s|’s|\ is|\ was)\ |^\W*)(?:just\ |only\ |far\ |way\ )?
-      (?:wrong|incorrect|too\ (?:high|low)|a\ mistake|an\ example|a\ draft|the\ format|not\ right)\b""",
+    | (?:\b(?:that|this|above|it)(?:\ {_OWN})?(?:'s|’s|\ is|\ was)\ |^\W*)
+      (?:just\ |only\ |far\ |way\ )?
+      (?:wrong|incorrect|too\ (?:high|low)|a\ mistake
+      |an\ example|a\ draft|the\ format|not\ right)\b""",
     re.I,
 )
 _QUOTING = re.compile(
     r"""(?x) (?: \bI\ (?:answered|said|wrote|gave|replied|predicted|sent)
     | \b(?:previous|last|earlier)\ (?:answer|reply|response)(?:\ was)?
-    | (?:^|[.!?\n]\s*)(?:the\ )?(?:format|template|draft|example)(?:\ is)? | \bfor\ example | \be\.g\.
+    | (?:^|[.!?\n]\s*)(?:the\ )?(?:format|template|draft|example)(?:\ is)?
+      | \bfor\ example | \be\.g\.
     ) [\s:,`*]* (?:json\s*)? \Z""",
     re.I,
 )
 _CUE = re.compile(
     r"""(?x) \b(?:
-    (?P<fact> (?:last|previous|prior|current|latest|recent|past|initial|opening|earlier|old)(?:\ \w+)?
-      | was|were|been|rose|fell|went|grew|(?:in|de)creased|moved|dropped|climbed|earned|prices|history|average|mean
-      | dividends?|interest|rate|fundamental|earnings|errors?|cap|confidence|probability|growth|change )
+    (?P<fact> (?:last|previous|prior|current|latest|recent|past|initial|opening|earlier|old)
+      (?:\ \w+)?
+      | was|were|been|rose|fell|went|grew|(?:in|de)creased|moved
+      |dropped|climbed|earned|prices|history|average|mean
+      | dividends?|interest|rate|fundamental|earnings|errors?|cap
+      |confidence|probability|growth|change )
     | (?P<claim> (?:forecast|predict|estimat|expect|revis)\w*
-      | answer|guess|final|go\ with|say|choose|pick|put|use|submit|settle|better|instead|rather|actually|so|thus
+      | answer|guess|final|go\ with|say|choose|pick|put|use|submit|settle
+      |better|instead|rather|actually|so|thus
       | therefore|hence|(?:will|should|must|would)\ (?:be|reach|rise|fall) )
     )\b""",
     re.I,
 )
 _COMPARED = re.compile(
-    r"(?:\b(?:from|than|above|below|by|under|over|not)|[\d)] ?[*×/+]|\\times|\\frac\{|\}\{)[\s$(]*\Z",
+    r"(?:\b(?:from|than|above|below|by|under|over|not)"
+    r"|[\d)] ?[*×/+]|\\times|\\frac\{|\}\{)[\s$(]*\Z",
     re.I,
 )
 _OPERAND = re.compile(r"\s*(?:[*×/+^]\s*[\d(]|\\times|-\s+\d)")
@@ -74,7 +86,9 @@ _NEARBY = 200
 
 
 def is_quotation(before: str) -> bool:
-    """Whether these words bring in the object that follows as an example, or as an earlier answer."""
+    """Whether these words bring in the object that follows as an example, or as an
+    earlier answer.
+    """
     return bool(_QUOTING.search(before[-_NEARBY:].lstrip()))
 
 
@@ -99,7 +113,9 @@ def corrects(text: str, forecasts: Sequence[float]) -> bool:
 def _other_numbers(
     text: str, forecasts: Sequence[float], ranges: bool = True
 ) -> Iterator[tuple[str, str, str]]:
-    """Each number that could be a price and is not the forecast, with what precedes and follows in its sentence."""
+    """Each number that could be a price and is not the forecast, with what precedes and follows in
+    its sentence.
+    """
 
     def unless_it_holds_the_forecast(found: re.Match[str]) -> str:
         return (
@@ -123,7 +139,10 @@ def _other_numbers(
 
 
 def _is_forecast(before: str, number: str, after: str, forecasts: Sequence[float]) -> bool:
-    """The last cue before a number says what it is. With none, a number that ends its clause is taken as meant."""
+    """The last cue before a number says what it is.
+
+    With none, a number that ends its clause is taken as meant.
+    """
     if _PROPOSED.match(after):
         return True
     if _COMPARED.search(before) or _OPERAND.match(after):

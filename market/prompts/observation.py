@@ -1,4 +1,7 @@
-"""What a participant may see. Seats get this and nothing else, so no other seat's answer can reach a prompt."""
+"""What a participant may see.
+
+Seats get this and nothing else, so no other seat's answer can reach a prompt.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -17,7 +20,8 @@ class Observation:
     """The seat's own, up to its forecast of this period."""
     earnings: tuple[float, ...] = ()
     replies: tuple[str | None, ...] = ()
-    """The seat's accepted reply in each earlier period, without thinking; `None` where it had none."""
+    """The seat's accepted reply in each earlier period, without thinking; `None` where it had none.
+    """
     cap: float | None = None
     """Known only once the seat has run into it."""
 

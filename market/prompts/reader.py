@@ -1,7 +1,8 @@
 """Reads forecasts out of a model's reply: lenient about the wrapping, strict about the number.
 
-Repair libraries turn `1 050.5` into 1 and a cut-off `123.5` into 12. Here only string escapes are ever repaired.
-Numbers go through the standard JSON parser, and anything that could be read two ways is refused.
+Repair libraries turn `1 050.5` into 1 and a cut-off `123.5` into 12. Here only string escapes are
+ever repaired. Numbers go through the standard JSON parser, and anything that could be read two ways
+is refused.
 """
 
 import json
@@ -37,7 +38,10 @@ _ESCAPE = re.compile(rf'(\\(?!{_LATEX})(?:["\\/bfnrt]|u[0-9a-fA-F]{{4}}))|\\')
 
 
 class Unreadable(ValueError):
-    """The reply gives no usable forecast. The message is shown to the model, so it must reveal nothing."""
+    """The reply gives no usable forecast.
+
+    The message is shown to the model, so it must reveal nothing.
+    """
 
 
 class Reading(NamedTuple):
@@ -107,7 +111,9 @@ def read_flag(text: str, key: str) -> bool:
 
 
 def _objects_in_answer(text: str) -> tuple[list[_Pairs], list[str], str]:
-    """The objects, the prose before each and after the last, and any thinking that followed them."""
+    """The objects, the prose before each and after the last, and any thinking that
+    followed them.
+    """
     if len(text) > MAX_REPLY_CHARS:
         raise Unreadable("it was far too long")
     parts = split_thinking(text)
@@ -118,14 +124,21 @@ def _objects_in_answer(text: str) -> tuple[list[_Pairs], list[str], str]:
 
 
 def _repair_escapes(text: str) -> str:
-    r"""Double each backslash that is no JSON escape, or that starts a LaTeX command such as \frac or \times."""
+    r"""Double each backslash that is no JSON escape, or that starts a LaTeX command such as \frac
+    or \times.
+    """
     return _ESCAPE.sub(lambda match: match[1] or "\\\\", text)
 
 
 def _find_objects(text: str) -> tuple[list[_Pairs], list[str]]:
-    """The top-level objects and the prose around them. One broken object spoils the reply: it may be the real one."""
+    """The top-level objects and the prose around them.
+
+    One broken object spoils the reply: it may be the real one.
+    """
     text = _repair_escapes(text)
-    objects, prose, position = [], [], 0
+    objects = []
+    prose = []
+    position = 0
     while start := _OBJECT_START.search(text, position):
         prose.append(text[position : start.start()])
         try:
@@ -192,7 +205,10 @@ def _read_object(pairs: _Pairs, keys: Sequence[str]) -> Reading:
 
 
 def _justification(pairs: _Pairs) -> str:
-    """From the first of the known keys that has one. A list or an object gives its texts in order."""
+    """From the first of the known keys that has one.
+
+    A list or an object gives its texts in order.
+    """
     for key in (TEXT_KEY, *OTHER_TEXT_KEYS):
         if texts := [
             value for path, value in _leaves(pairs) if path[0] == key and isinstance(value, str)

@@ -42,25 +42,35 @@ LAYOUT_TEMPLATES = {
         "question-brief",
     ),
 }
-"""The templates that make up each layout's wording. Stored runs are compared by them, so a released set is fixed."""
+"""The templates that make up each layout's wording.
+
+Stored runs are compared by them, so a released set is fixed.
+"""
 
 
 class Templates(Record):
-    """Template texts by name. A run file keeps them, so a resumed run uses the words it began with."""
+    """Template texts by name.
+
+    A run file keeps them, so a resumed run uses the words it began with.
+    """
 
     texts: dict[str, str]
     instructions: str | None = None
     """The user's own instructions, which are plain text and no template."""
 
     def of_layout(self, layout: str) -> "Templates":
-        """Only the layout's own wording, so that adding a template elsewhere changes no treatment."""
+        """Only the layout's own wording, so that adding a template elsewhere changes
+        no treatment.
+        """
         texts = {
             name: text for name, text in self.texts.items() if name in LAYOUT_TEMPLATES[layout]
         }
         return Templates(texts=texts, instructions=self.instructions)
 
     def check_edits_are_used(self, layout: str) -> None:
-        """An edit to another layout's template, and not to its counterpart in this one, would be passed over."""
+        """An edit to another layout's template, and not to its counterpart in this one, would be
+        passed over.
+        """
         edited = {name for name, text in self.texts.items() if text != shipped_texts().get(name)}
         for name in sorted(edited - set(LAYOUT_TEMPLATES[layout])):
             role = name.partition("-")[0]
@@ -78,7 +88,8 @@ class Templates(Record):
             Exception
         ) as error:  # a template is the user's own expression, and can fail in any way
             raise InputError(
-                f"The template {name}{SUFFIX} cannot be used: {error}. It can use {', '.join(sorted(values))}."
+                f"The template {name}{SUFFIX} cannot be used: {error}. It can use "
+                f"{', '.join(sorted(values))}."
             ) from error
         if not text and name.startswith(NEVER_EMPTY):
             raise InputError(
@@ -97,13 +108,16 @@ def shipped_texts(kind: str = "") -> dict[str, str]:
 def load_templates(
     folder: Path | None = None, instructions: Path | None = None, kind: str = ""
 ) -> Templates:
-    """The market's shipped templates, or with `kind` the `PROBES`', each replaced by its namesake in `folder`."""
+    """The market's shipped templates, or with `kind` the `PROBES`', each replaced by its namesake
+    in `folder`.
+    """
     texts = dict(shipped_texts(kind))
     if folder:
         files = sorted((folder / kind).glob(f"*{SUFFIX}"))
         if not any(any((folder / each).glob(f"*{SUFFIX}")) for each in KINDS):
             raise InputError(
-                f"There are no {SUFFIX} files in {folder}. `spirits templates DIR` writes a set to edit."
+                f"There are no {SUFFIX} files in {folder}. `spirits templates DIR` writes a set "
+                "to edit."
             )
         for path in files:
             if path.stem.lower() not in texts:

@@ -1,7 +1,8 @@
 """The events that carry a run. Recorded ones are the lines of a run file; live ones are only shown.
 
-Seats, periods and attempts count from 1. Released run files must keep opening, so a field may be added here
-with a default, but never removed or given a new meaning without raising `FORMAT` and migrating.
+Seats, periods and attempts count from 1. Released run files must keep opening, so a field may be
+added here with a default, but never removed or given a new meaning without raising `FORMAT` and
+migrating.
 """
 
 from dataclasses import dataclass
@@ -49,7 +50,10 @@ class ModelReady(Record):
 
 
 class Attempt(Record):
-    """One question to a seat and its reply. An accepted attempt is the seat's answer for the period."""
+    """One question to a seat and its reply.
+
+    An accepted attempt is the seat's answer for the period.
+    """
 
     event: Literal["attempt"] = "attempt"
     period: int
@@ -104,7 +108,9 @@ class ImportedSeat(Record):
 
 
 class Imported(Record):
-    """A whole run from outside data, which may lack the forecasts of the period after the last, or all of them."""
+    """A whole run from outside data, which may lack the forecasts of the period after the last, or
+    all of them.
+    """
 
     event: Literal["imported"] = "imported"
     source: str
@@ -128,7 +134,10 @@ class Resumed(Record):
 
 
 class SettingsChanged(Record):
-    """The user stepped in. These settings hold from `period` on; the number of seats and the economy never change."""
+    """The user stepped in.
+
+    These settings hold from `period` on; the number of seats and the economy never change.
+    """
 
     event: Literal["settings"] = "settings"
     period: int

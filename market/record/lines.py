@@ -21,7 +21,8 @@ class NotDurable(OSError):
 class LineWriter:
     """The one process allowed to append to a file.
 
-    A record that cannot be written waits in memory, so that freeing some space and trying again loses nothing.
+    A record that cannot be written waits in memory, so that freeing some space and trying again
+    loses nothing.
     """
 
     def __init__(self, path: Path, flags: int = os.O_CREAT) -> None:
@@ -58,7 +59,8 @@ class LineWriter:
     def flush(self, *, durably: bool = False) -> None:
         """Write what is waiting. On `OSError` the file still ends with a whole line."""
         while self._waiting:
-            line, written = self._waiting[0], 0
+            line = self._waiting[0]
+            written = 0
             try:
                 while written < len(line):
                     written += os.write(self._descriptor, line[written:])

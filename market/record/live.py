@@ -37,7 +37,8 @@ class SeatView:
     @classmethod
     def answered(cls, seat: SeatState, period: int) -> Self:
         """The seat as it stood once it had answered `period`."""
-        answer, attempts = seat.answers[period - 1], seat.attempts.get(period)
+        answer = seat.answers[period - 1]
+        attempts = seat.attempts.get(period)
         view = cls(
             status=answer.mark or "answered",
             forecasts=answer.forecasts,
@@ -45,11 +46,9 @@ class SeatView:
         )
         if attempts:
             last = attempts[-1]
-            view.attempt, view.thinking, view.answer = (
-                last.number,
-                last.reply.thinking,
-                last.reply.text,
-            )
+            view.attempt = last.number
+            view.thinking = last.reply.thinking
+            view.answer = last.reply.text
             view.answered_by = last.reply.model
             view.note = last.problem and f"Attempt {last.number} failed because {last.problem}."
             if last.reply.usage and last.seconds:
@@ -88,14 +87,16 @@ class Live:
                 self._write(seat, delta)
             case Streamed(seat, Activity() as activity):
                 view = self.seats[seat]
-                view.status, view.progress = activity.name, activity.progress
+                view.status = activity.name
+                view.progress = activity.progress
                 view.waiting_until = (
                     time.monotonic() + activity.seconds if activity.seconds else None
                 )
             case CallFault():
                 self._stale.add(event.seat)
                 view = self.seats[event.seat]
-                view.status, view.note = "waiting", f"{event.reason}."
+                view.status = "waiting"
+                view.note = f"{event.reason}."
                 view.waiting_until = time.monotonic() + event.retry_in
             case SettingsChanged():
                 for view in self.seats.values():
@@ -104,14 +105,14 @@ class Live:
                 self._period_began = self._period_began or time.monotonic()
                 self._stale.add(event.seat)
                 view = self.seats[event.seat]
-                view.status, view.progress, view.attempt = "asked", None, event.number
+                view.status = "asked"
+                view.progress = None
+                view.attempt = event.number
                 view.note = view.note if event.number > 1 else ""
             case Attempt() if event.outcome != "accepted":
                 view = self.seats[event.seat]
-                view.status, view.note = (
-                    "retrying",
-                    f"Attempt {event.number} failed because {event.problem}.",
-                )
+                view.status = "retrying"
+                view.note = f"Attempt {event.number} failed because {event.problem}."
             case Attempt() | Substitution():
                 self.seats[event.seat] = SeatView.answered(
                     self._state.seats[event.seat], event.period
@@ -123,16 +124,20 @@ class Live:
             case Stopped():
                 self._period_began = None
                 for seat in event.seats:
-                    self.seats[seat].status, self.seats[seat].progress = "stuck", None
+                    self.seats[seat].status = "stuck"
+                    self.seats[seat].progress = None
 
     def _write(self, seat: int, delta: Delta) -> None:
         view = self.seats[seat]
         if seat in self._stale:  # the last answer stays in view until the next one starts
             self._stale.remove(seat)
             view.thinking = view.answer = ""
-            view.forecasts, view.tokens_per_second = (), None
+            view.forecasts = ()
+            view.tokens_per_second = None
         view.progress = None
         if delta.kind == "thinking":
-            view.status, view.thinking = "thinking", view.thinking + delta.text
+            view.status = "thinking"
+            view.thinking = view.thinking + delta.text
         else:
-            view.status, view.answer = "answering", view.answer + delta.text
+            view.status = "answering"
+            view.answer = view.answer + delta.text

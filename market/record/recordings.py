@@ -1,4 +1,6 @@
-"""Whole runs that real models played, shipped so that there is something to watch without a download."""
+"""Whole runs that real models played, shipped so that there is something to watch without a
+download.
+"""
 
 import lzma
 import tomllib

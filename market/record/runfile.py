@@ -88,11 +88,13 @@ def parse_header(path: Path, line: bytes) -> RunStarted:
         or not isinstance(fields.get("format"), int)
     ):
         raise InputError(
-            f"{path} is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8."
+            f"{path} is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as "
+            "UTF-8."
         )
     if fields["format"] > FORMAT:
         raise InputError(
-            f"{path} has run-file format {fields['format']}, and this version reads {FORMAT}. Upgrade."
+            f"{path} has run-file format {fields['format']}, and this version reads {FORMAT}. "
+            "Upgrade."
         )
     try:
         return RunStarted.model_validate_json(line)

@@ -1,4 +1,7 @@
-"""Who held a seat, under what treatment, in which periods. Whatever credits, groups or warns goes by this."""
+"""Who held a seat, under what treatment, in which periods.
+
+Whatever credits, groups or warns goes by this.
+"""
 
 import itertools
 import re
@@ -31,7 +34,10 @@ def plain(value: object) -> str:
 
 @dataclass(frozen=True)
 class Occupant:
-    """The identity of whoever gave an answer. Two answers are of one treatment if their occupants are equal."""
+    """The identity of whoever gave an answer.
+
+    Two answers are of one treatment if their occupants are equal.
+    """
 
     model: str
     settings: Pairs = ()
@@ -133,7 +139,9 @@ def _shared(occupant: Occupant) -> Occupant:
 
 
 def _backend_choices(seat: SeatSettings, identity: Identity) -> list[tuple[str, str]]:
-    """A local model's identity lists its values, and a remote one's the `parameters` of its requests."""
+    """A local model's identity lists its values, and a remote one's the `parameters` of its
+    requests.
+    """
     parameters = identity.get("parameters")
     values = parameters if isinstance(parameters, dict) else identity
     values = {"max_tokens": values.get("max_completion_tokens")} | values
@@ -151,7 +159,10 @@ def _backend_choices(seat: SeatSettings, identity: Identity) -> list[tuple[str, 
 
 @dataclass(frozen=True)
 class Span:
-    """The periods in which one occupant answered for a seat. The answer of period t forecasts period t + 1."""
+    """The periods in which one occupant answered for a seat.
+
+    The answer of period t forecasts period t + 1.
+    """
 
     seat: int
     occupant: Occupant
@@ -186,7 +197,10 @@ def spans_of(seat: int, occupants: Sequence[Occupant]) -> list[Span]:
 
 
 def distinctions(occupants: Iterable[Occupant]) -> dict[Occupant, str]:
-    """For each, the settings that tell it from the others with its label. Alone under its label, it needs none."""
+    """For each, the settings that tell it from the others with its label.
+
+    Alone under its label, it needs none.
+    """
     namesakes = defaultdict(list)
     for occupant in dict.fromkeys(occupants):
         namesakes[occupant.label].append(occupant)

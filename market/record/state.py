@@ -1,4 +1,7 @@
-"""The one fold from recorded events to a run's state. Everything that shows or measures a run reads this."""
+"""The one fold from recorded events to a run's state.
+
+Everything that shows or measures a run reads this.
+"""
 
 import math
 from collections import defaultdict
@@ -47,7 +50,10 @@ class BrokenRecord(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A seat's forecasts in one period. `mark` says how they differ from what the seat itself gave."""
+    """A seat's forecasts in one period.
+
+    `mark` says how they differ from what the seat itself gave.
+    """
 
     forecasts: tuple[float, ...]
     justification: str
@@ -88,7 +94,10 @@ class Bill:
 @dataclass
 class SeatState:
     forecasts: list[float] = field(default_factory=list)
-    """`forecasts[k]` is the forecast of period k + 1. One that imported data lack is NaN, as are its earnings."""
+    """`forecasts[k]` is the forecast of period k + 1.
+
+    One that imported data lack is NaN, as are its earnings.
+    """
     answers: list[Answer] = field(default_factory=list)
     """`answers[k]` was given in period k + 1."""
     earnings: list[float] = field(default_factory=list)
@@ -258,7 +267,8 @@ class RunState:
         for number, recorded, earned in zip(self.seats, event.earnings, earnings, strict=True):
             if abs(recorded - earned) > 1e-6:
                 raise BrokenRecord(
-                    f"the earnings of seat {number} in period {event.period} do not fit its forecast"
+                    f"the earnings of seat {number} in period {event.period} do not fit its "
+                    "forecast"
                 )
 
     def _import(self, event: Imported) -> None:

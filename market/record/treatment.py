@@ -1,4 +1,6 @@
-"""What was done in a whole run: what names it, what must be equal to pool it, and which random draws made it."""
+"""What was done in a whole run: what names it, what must be equal to pool it, and which random
+draws made it.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -93,7 +95,10 @@ def swept(state: RunState) -> dict[str, str]:
 
 
 def changes_in_words(state: RunState) -> str:
-    """What the user changed under way, and when. A new seed is no treatment, so it is named only if it is all."""
+    """What the user changed under way, and when.
+
+    A new seed is no treatment, so it is named only if it is all.
+    """
     if state.imported:
         return state.labels.get("variant", "")
     parts = {}

@@ -20,11 +20,17 @@ from market.analysis.tables import RATIONAL_CONSTANTS
 from market.text import one_line
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, SKY, ORANGE, RED = "#0072b2", "#56b4e9", "#e69f00", "#d55e00"
-PURPLE, GREEN, GREY = "#cc79a7", "#009e73", "#777777"
+BLUE = "#0072b2"
+SKY = "#56b4e9"
+ORANGE = "#e69f00"
+RED = "#d55e00"
+PURPLE = "#cc79a7"
+GREEN = "#009e73"
+GREY = "#777777"
 CATEGORY_COLOURS = dict(zip(CATEGORIES, (BLUE, SKY, ORANGE, PURPLE, RED, GREY), strict=True))
 WIDTH = 9.0
-MOST_PANELS, MOST_PATHS = 35, 100
+MOST_PANELS = 35
+MOST_PATHS = 100
 STYLE = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -131,8 +137,8 @@ def _price_paths(groups: Sequence[Group]) -> Captioned:
     panels[-1].legend()
     cut = len(groups) > MOST_PANELS or any(len(group.runs) > MOST_PATHS for group in groups)
     caption = (
-        "Price paths, after the paper's Figure 1. Runs with a bubble are red and the others blue; the dotted line is "
-        "the fundamental. Each panel has its own scale."
+        "Price paths, after the paper's Figure 1. Runs with a bubble are red and the others "
+        "blue; the dotted line is the fundamental. Each panel has its own scale."
     )
     if cut:
         caption += f" At most {MOST_PANELS} groups and {MOST_PATHS} runs of each are drawn."
@@ -142,7 +148,8 @@ def _price_paths(groups: Sequence[Group]) -> Captioned:
 def _categories(groups: Sequence[Group]) -> Captioned:
     figure = Figure((WIDTH, max(3.0, _height_of_bars(groups))))
     paths, shares = figure.subplots(1, 2, width_ratios=(3, 2))
-    names, left = [short(group.name, 48) for group in groups], np.zeros(len(groups))
+    names = [short(group.name, 48) for group in groups]
+    left = np.zeros(len(groups))
     pairs = [pair for group in groups for pair in zip(group.runs, group.run_rows, strict=True)]
     for category, colour in CATEGORY_COLOURS.items():
         if runs := [series for series, row in pairs if row["category"] == category]:
@@ -155,7 +162,10 @@ def _categories(groups: Sequence[Group]) -> Captioned:
     shares.set_ylim(len(groups) - 0.5, -0.5)
     if left.any():
         figure.legend(loc="outside upper center", ncols=3)
-    caption = "Categories of run, after Figure 2: each one's run with the median mean price, and its share by group."
+    caption = (
+        "Categories of run, after Figure 2: each one's run with the median mean price, and its "
+        "share by group."
+    )
     return Captioned("figure-2-categories", caption, figure)
 
 
@@ -172,15 +182,17 @@ def _typical_runs(groups: Sequence[Group]) -> Captioned:
         _plot(axes, series.prices, "black", 1.3)
         _frame(axes, group.name, series.fundamental)
     caption = (
-        "One run of each group that bubbled (or of every group, if none did), after Figure 3: the one with the median "
-        "mean price. The price is black, and each seat's forecasts are blue."
+        "One run of each group that bubbled (or of every group, if none did), after Figure 3: "
+        "the one with the median mean price. The price is black, and each seat's forecasts are "
+        "blue."
     )
     return Captioned("figure-3-typical-runs", caption, figure)
 
 
 def _errors(groups: Sequence[Group]) -> Captioned:
     figure = Figure((WIDTH, max(2.2, _height_of_bars(groups))))
-    axes, places = figure.subplots(), np.arange(len(groups))
+    axes = figure.subplots()
+    places = np.arange(len(groups))
     floor = 0.001
     for measure, colour, shift in (("dispersion_error", BLUE, -0.2), ("common_error", ORANGE, 0.2)):
         heights = [max(group.summary[measure] - floor, 0) for group in groups]
@@ -208,5 +220,8 @@ def _errors(groups: Sequence[Group]) -> Captioned:
     axes.xaxis.set_minor_formatter("")
     axes.set_ylim(len(groups) - 0.5, -0.5)
     figure.legend(loc="outside upper center", ncols=2)
-    caption = f"Forecast errors split by Equation 3, after Figure 6. The scale is logarithmic, and starts at {floor}."
+    caption = (
+        "Forecast errors split by Equation 3, after Figure 6. The scale is logarithmic, and "
+        f"starts at {floor}."
+    )
     return Captioned("figure-6-errors", caption, figure)

@@ -23,14 +23,16 @@ MOST_SEEDS = 12
 def general(groups: Sequence[Group]) -> list[str]:
     bias = groups[0].bias
     return [
-        "The market is the learning-to-forecast experiment of Hommes, Sonnemans, Tuinstra and van de Velden (2008), "
-        "as adapted for language models in “Machine Spirits” (arXiv 2604.18602). In period t each seat forecasts the "
-        "price of period t+1. The price is the mean forecast plus the dividend, divided by one plus the interest rate. "
-        "The fundamental f is the dividend divided by the interest rate.",
-        "A bubble is a price above 5f for three periods in a row. It is speculative if ln(price − f) grows faster than "
-        "ln(1 + r) up to the first deceleration, by a one-sided t-test at 5%, and not if that leaves under two growth "
-        "rates. Its half-life is averaged over the bubbles that halved. A seat is biased if the regression of "
-        f"price on forecast rejects intercept 0 and slope 1, by an F-test at {bias.level * 100:g}% with "
+        "The market is the learning-to-forecast experiment of Hommes, Sonnemans, Tuinstra and "
+        "van de Velden (2008), as adapted for language models in “Machine Spirits” (arXiv "
+        "2604.18602). In period t each seat forecasts the price of period t+1. The price is the "
+        "mean forecast plus the dividend, divided by one plus the interest rate. The fundamental "
+        "f is the dividend divided by the interest rate.",
+        "A bubble is a price above 5f for three periods in a row. It is speculative if ln(price "
+        "− f) grows faster than ln(1 + r) up to the first deceleration, by a one-sided t-test at "
+        "5%, and not if that leaves under two growth rates. Its half-life is averaged over the "
+        "bubbles that halved. A seat is biased if the regression of price on forecast rejects "
+        f"intercept 0 and slope 1, by an F-test at {bias.level * 100:g}% with "
         f"{ERROR_MODELS[bias.errors]} errors. Each figure is a mean over runs.",
     ]
 
@@ -79,10 +81,12 @@ def _imported(runs: Sequence[Series], total: int) -> list[str]:
 def _played(runs: Sequence[Series]) -> list[str]:
     seeds = list(dict.fromkeys(series.draws for series in runs))
     listed = " / ".join(seeds) if any(";" in each for each in seeds) else ", ".join(seeds)
+    if len(seeds) > MOST_SEEDS:
+        listed = f"{len(seeds)}, each recorded in its run file"
     sentences = [
         f"Forecasts were capped at {_setting(runs, 'cap')}.",
         f"Seats: {_either(series.labels['lineup'] for series in runs)}.",
-        f"Seeds: {listed if len(seeds) <= MOST_SEEDS else f'{len(seeds)}, each recorded in its run file'}.",
+        f"Seeds: {listed}.",
     ]
     if parents := {series.labels["parent"] for series in runs if "parent" in series.labels}:
         sentences.append(f"Forks keep the early periods of {counted(len(parents), 'parent run')}.")
@@ -90,9 +94,10 @@ def _played(runs: Sequence[Series]) -> list[str]:
         sentences.append(f"Changed under way, {changes}.")
     if asked := [series for series in runs if series.treatment["prompts"] != "none"]:
         sentences.append(
-            f"Prompts had the {_setting(asked, 'layout')} layout and {_setting(asked, 'instructions')} instructions. "
-            f"A seat had {_setting(asked, 'attempts')} attempts a period, "
-            f"and on_failure was {_setting(asked, 'on_failure')}."
+            f"Prompts had the {_setting(asked, 'layout')} layout and "
+            f"{_setting(asked, 'instructions')} instructions. A seat had "
+            f"{_setting(asked, 'attempts')} attempts a period, and on_failure was "
+            f"{_setting(asked, 'on_failure')}."
         )
     return sentences + _occupants(runs) + departures(runs)
 

@@ -35,7 +35,10 @@ def build_report(
     pdf: bool,
     labelled: Sequence[Table] = (),
 ) -> tuple[str, dict[str, bytes]]:
-    """The page, and with `pdf` each figure by its file name. `labelled` has one table of shares for each judge."""
+    """The page, and with `pdf` each figure by its file name.
+
+    `labelled` has one table of shares for each judge.
+    """
     with figures.style():
         drawn = figures.paper_figures(groups) + [
             labels_figure(table, at) for at, table in enumerate(labelled, 1)

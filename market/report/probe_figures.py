@@ -76,7 +76,10 @@ def labels_figure(table: Table, number: int) -> Captioned:
     figure = _scatter(
         points, "Share that extrapolate non-linearly", "Share anchored on the fundamental", True
     )
-    caption = f"After Figure 5, from {counted(sum(row['runs'] for row in table.rows), 'run')}. {table.note}"
+    caption = (
+        f"After Figure 5, from {counted(sum(row['runs'] for row in table.rows), 'run')}. "
+        f"{table.note}"
+    )
     return Captioned(
         f"figure-5-labels-{number}" if number > 1 else "figure-5-labels", caption, figure
     )

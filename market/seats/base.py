@@ -63,13 +63,16 @@ class SeatSettings(Record):
     dormant: tuple[tuple[str, bool | int | float | str], ...] = Field(
         default=(), exclude_if=lambda pairs: not pairs
     )
-    """Settings that the user gave and only another kind reads. They wake if the seat changes kind."""
+    """Settings that the user gave and only another kind reads. They wake if the seat changes kind.
+    """
 
     example: ClassVar[str] = "any"
     """A valid `model`."""
     plays_unattended: ClassVar[bool] = True
     is_clipped: ClassVar[bool] = False
-    """Whether a forecast outside 0 to the cap is moved into that range, since asking again is no use."""
+    """Whether a forecast outside 0 to the cap is moved into that range, since asking again is no
+    use.
+    """
 
     @field_validator("*", mode="before")
     @classmethod

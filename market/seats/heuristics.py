@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from market.economy import Economy
 
-WEAK_GAIN, STRONG_GAIN = 0.4, 1.3
+WEAK_GAIN = 0.4
+STRONG_GAIN = 1.3
 
 
 class Estimate(NamedTuple):
@@ -32,7 +33,8 @@ def adaptive(prices: Sequence[float], own_forecast: float) -> Estimate:
     value = 0.65 * prices[-1] + 0.35 * own_forecast
     return Estimate(
         value,
-        f"I move my forecast towards the price: 0.65 x {prices[-1]:.2f} + 0.35 x {own_forecast:.2f}",
+        f"I move my forecast towards the price: 0.65 x {prices[-1]:.2f} + 0.35 x "
+        f"{own_forecast:.2f}",
     )
 
 
@@ -49,19 +51,26 @@ def anchor(prices: Sequence[float]) -> Estimate:
     """0.5 (mean past price + p) + (p - q): LAA in Anufriev and Hommes (2012)."""
     p, q = _last_two(prices)
     mean = math.fsum(prices) / len(prices)
-    working = f"I anchor on the mean price and add the last change: 0.5 x ({mean:.2f} + {p:.2f}) + ({p:.2f} - {q:.2f})"
+    working = (
+        f"I anchor on the mean price and add the last change: 0.5 x ({mean:.2f} + {p:.2f}) + "
+        f"({p:.2f} - {q:.2f})"
+    )
     return Estimate(0.5 * (mean + p) + (p - q), working)
 
 
 class Switching:
-    """Heuristic switching (Anufriev and Hommes, 2012): four rules, weighted by their recent accuracy.
+    """Heuristic switching (Anufriev and Hommes, 2012): four rules, weighted by their recent
+    accuracy.
 
-    U <- -(error^2) + 0.7 U and n <- 0.9 n + 0.1 softmax(0.4 U), from U = 0 and equal weights. The state follows
-    from the prices and the opening forecast alone, so a resumed run rebuilds it exactly.
+    U <- -(error^2) + 0.7 U and n <- 0.9 n + 0.1 softmax(0.4 U), from U = 0 and equal weights. The
+    state follows from the prices and the opening forecast alone, so a resumed run rebuilds it
+    exactly.
     """
 
     NAMES = ("adaptive", "weak trend", "strong trend", "anchor")
-    MEMORY, INERTIA, INTENSITY = 0.7, 0.9, 0.4
+    MEMORY = 0.7
+    INERTIA = 0.9
+    INTENSITY = 0.4
 
     def __init__(self) -> None:
         self._fitness = [0.0] * len(self.NAMES)

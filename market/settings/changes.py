@@ -41,7 +41,8 @@ def change_seat(
 ) -> MarketSettings:
     if number not in settings.seat_numbers:
         raise InputError(f"There is no seat {number}. The seats are 1 to {len(settings.seats)}.")
-    old, changes = dict(flat(settings.seat(number))), tidy_keys(changes, ("model", *SEAT_KEYS))
+    old = dict(flat(settings.seat(number)))
+    changes = tidy_keys(changes, ("model", *SEAT_KEYS))
     if changes.get("model", old["model"]) != old["model"]:
         changes["model"] = anchor_paths({"seats": [{"model": changes["model"]}]}, Path.cwd())[
             "seats"
@@ -52,7 +53,8 @@ def change_seat(
     seats[number - 1] = validate_seat(old | changes, f"seat {number}: ")
     if changes.get("instruction") and not isinstance(seats[number - 1], ModelSettings):
         raise InputError(
-            f"Seat {number} is no language model, so it would ignore an instruction. Change its model too."
+            f"Seat {number} is no language model, so it would ignore an instruction. Change its "
+            "model too."
         )
     return change_market(settings, {"seats": seats})
 

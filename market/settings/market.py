@@ -53,7 +53,10 @@ class MarketSettings(Record):
     )
     on_failure: Literal["stop", "repeat"] = Field(
         default="stop",
-        description="`repeat` reuses the seat's last forecast, marked `repeated`. Period 1 has none, so it still stops.",
+        description=(
+            "`repeat` reuses the seat's last forecast, marked `repeated`. Period 1 has none, so "
+            "it still stops."
+        ),
     )
     budget: float | None = Field(
         default=None,

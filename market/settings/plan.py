@@ -55,7 +55,8 @@ def preset_names(folder: Path = PRESETS) -> list[str]:
 
 def find_toml(name: str | Path, shipped: Path, kind: str, advice: str = "") -> Path:
     """The user's file, or else the shipped one of that name."""
-    path, names = Path(name).expanduser(), preset_names(shipped)
+    path = Path(name).expanduser()
+    names = preset_names(shipped)
     if not path.is_file() and str(name).lower() in names:
         return shipped / f"{str(name).lower()}.toml"
     if not path.exists():
@@ -65,7 +66,9 @@ def find_toml(name: str | Path, shipped: Path, kind: str, advice: str = "") -> P
 
 
 def load_plan(market: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Plan:
-    """The plan of a market file or preset, if any, with `overrides` taking the place of its settings."""
+    """The plan of a market file or preset, if any, with `overrides` taking the place of its
+    settings.
+    """
     if market is None:
         return build_plan({}, overrides)
     path = find_toml(market, PRESETS, "market file or preset", " For a list of seats, use --seats.")
@@ -81,7 +84,8 @@ def read_toml(path: Path) -> Table:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
-            f'{path} is not valid TOML: {error}. Text needs straight quotes, as in layout = "paper", '
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, "
+            'as in layout = "paper", '
             "and decimals need a point."
         ) from error
 
@@ -179,7 +183,8 @@ def expand_seats(seats: Any) -> list[Table]:
             raise InputError(f"A seat's count must be a whole number from 1, not {count!r}.")
     if not 1 <= sum(counts) <= MAX_SEATS:
         raise InputError(
-            f"A market has 1 to {MAX_SEATS} seats, and this one has {sum(counts):,}. Change the counts."
+            f"A market has 1 to {MAX_SEATS} seats, and this one has {sum(counts):,}. Change the "
+            "counts."
         )
     return [
         {**table, "count": 1}
@@ -200,7 +205,8 @@ def tidy_keys(table: Mapping[str, Any], known: tuple[str, ...]) -> Table:
         key = label_key(written)
         if key in TOP_LEVEL_KEYS and key not in known:
             raise InputError(
-                f"'{written}' is a setting of the whole market. Move it to the top, above any [table]."
+                f"'{written}' is a setting of the whole market. Move it to the top, above any "
+                "[table]."
             )
         if key not in known:
             raise InputError(f"There is no setting '{written}'. {suggest(key, known)}")

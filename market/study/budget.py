@@ -31,7 +31,9 @@ from market.study.design import Cell
 from market.study.folder import Slot, StudyFolder
 
 OVERDRAFT = 1.1
-"""Calls are let through only while their greatest possible cost stays within this multiple of the budget."""
+"""Calls are let through only while their greatest possible cost stays within this multiple of the
+budget.
+"""
 
 
 class StudyBudget:
@@ -53,8 +55,8 @@ class StudyBudget:
 
     def stop(self) -> str:
         return (
-            f"{dollars(self._study_folder.spent)} of the {dollars(self._budget)} budget is spent, and the rest will not pay "
-            "for another period. Carry on with a larger --budget."
+            f"{dollars(self._study_folder.spent)} of the {dollars(self._budget)} budget is spent, "
+            "and the rest will not pay for another period. Carry on with a larger --budget."
         )
 
     def admit(self, slot: Slot) -> bool:
@@ -70,13 +72,18 @@ class StudyBudget:
         self._announce()
 
     def learn(self, slot: Slot, run: Run) -> None:
-        """After a period, reckon what the rest of this run will cost, and so what its group's runs do."""
+        """After a period, reckon what the rest of this run will cost, and so what its group's runs
+        do.
+        """
         self._claims[slot] = rest = rest_cost(run.state, run.tariffs)
         self._period_costs[slot.cell] = (slot.spent + rest) / run.state.settings.periods
         self._announce()
 
     async def before_period(self, slot: Slot, run: Run) -> None:
-        """Wait while older runs may need what is left. Raises `BudgetReached` if the period will not fit."""
+        """Wait while older runs may need what is left.
+
+        Raises `BudgetReached` if the period will not fit.
+        """
         require_prices(run.state.settings, run.tariffs)
         coming = next_period_cost(run.state, run.tariffs)
         while coming and not self._fits(self._claims_before(slot), coming):
@@ -85,7 +92,10 @@ class StudyBudget:
             raise stop
 
     async def pay(self, model: ChatModel, request: Request, report: Report) -> Completion:
-        """Make a call once it fits at its dearest. One that cannot is made alone, while any money is left."""
+        """Make a call once it fits at its dearest.
+
+        One that cannot is made alone, while any money is left.
+        """
         assert model.tariff
         prompt = sum(len(message.content) for message in request.messages) / WORDY.chars_per_token
         ceiling = prompt * model.tariff.input + model.tariff.max_tokens * model.tariff.output
@@ -127,7 +137,9 @@ class StudyBudget:
         return sum(list(self._claims.values())[: list(self._claims).index(slot)])
 
     def _fits(self, claimed: float, cost: float) -> bool:
-        """An unknown cost fits only while there is as much again to spare as is claimed: one run finds it out."""
+        """An unknown cost fits only while there is as much again to spare as is claimed: one run
+        finds it out.
+        """
         spare = self._budget - self._study_folder.spent - claimed
         return not claimed or spare >= (claimed if math.isinf(cost) else cost)
 

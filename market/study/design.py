@@ -28,7 +28,8 @@ from market.study.swaps import Swaps
 from market.text import fingerprint, slug
 
 SHIPPED = Path(__file__).with_name("shipped")
-MAX_RUNS, MAX_CELLS = 100_000, 2000
+MAX_RUNS = 100_000
+MAX_CELLS = 2000
 
 
 class Outline(Record):
@@ -157,7 +158,8 @@ def _build(table: Table, path: Path, amendments: Amendments) -> Study:
             f"Groups times swept values make more than {MAX_CELLS:,} markets. Sweep less."
         )
 
-    swaps, cells = Swaps(amendments.swaps), list[Cell]()
+    swaps = Swaps(amendments.swaps)
+    cells = list[Cell]()
     for (name, group), values in itertools.product(
         groups.items(), itertools.product(*sweep.values())
     ):

@@ -41,7 +41,10 @@ class _NoModels:
 
 
 def play_rules(header: RunStarted) -> Played:
-    """A whole run of rule seats. It is free and repeatable, so one that is lost on the way is simply played again."""
+    """A whole run of rule seats.
+
+    It is free and repeatable, so one that is lost on the way is simply played again.
+    """
     with tempfile.TemporaryDirectory() as folder:
         run = Run.begin(header, Path(folder) / "run")
         try:

@@ -1,4 +1,7 @@
-"""A study's folder: where each run stands. The run files are the only record, so the folder cannot disagree."""
+"""A study's folder: where each run stands.
+
+The run files are the only record, so the folder cannot disagree.
+"""
 
 from array import array
 from collections import Counter
@@ -41,7 +44,9 @@ class Slot:
     run: Run | None = None
     """While it is being played by this process."""
     templates: Templates | None = None
-    """Those of the cell's earlier runs, where they differ from today's by spaces that are now ignored."""
+    """Those of the cell's earlier runs, where they differ from today's by spaces that are now
+    ignored.
+    """
 
     @property
     def id(self) -> str:
@@ -56,9 +61,11 @@ class Slot:
         return header.model_copy(update={"templates": self.templates}) if self.templates else header
 
     def note(self, state: RunState) -> None:
-        self.prices, self.stops = array("d", state.prices), state.stops
+        self.prices = array("d", state.prices)
+        self.stops = state.stops
         if state.settings.models:
-            self.spent, self.bill = spent(state), state.bill
+            self.spent = spent(state)
+            self.bill = state.bill
 
     def settle(self, state: RunState) -> None:
         self.note(state)
@@ -66,7 +73,8 @@ class Slot:
         self.reason = state.stopped.reason if state.stopped else ""
 
     def fail(self, reason: object) -> None:
-        self.status, self.reason = "failed", str(reason)
+        self.status = "failed"
+        self.reason = str(reason)
 
 
 class StudyFolder:
@@ -75,7 +83,9 @@ class StudyFolder:
         self.root = folder
         self.slots = [Slot(cell, repeat) for cell in study.cells for repeat in range(cell.repeats)]
         self.others = 0
-        """Runs in the folder from groups that were not chosen, or from repeats beyond those asked for."""
+        """Runs in the folder from groups that were not chosen, or from repeats beyond those asked
+        for.
+        """
         self.strays: list[Path] = []
         """Files in the folder that look like runs by their name alone."""
         self._others_spent = 0.0
@@ -114,7 +124,10 @@ class StudyFolder:
             lock.release()
 
     def survey(self) -> None:
-        """Read what earlier commands left. Raises `InputError` if any of it was run with other settings."""
+        """Read what earlier commands left.
+
+        Raises `InputError` if any of it was run with other settings.
+        """
         slots = {slot.id: slot for slot in self.slots}
         for path in sorted(self.root.glob(f"*{SUFFIX}")):
             slot = slots.get(path.stem)
@@ -155,7 +168,8 @@ class StudyFolder:
                     slot.templates = header.templates
             return
         raise InputError(
-            f"{path} {difference}. Changed settings are never mixed in: undo the change, or choose a new --out."
+            f"{path} {difference}. Changed settings are never mixed in: undo the change, or "
+            "choose a new --out."
         )
 
 

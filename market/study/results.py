@@ -68,13 +68,17 @@ def failures(study_folder: StudyFolder) -> list[str]:
     lines = [f"Failed: {', '.join(runs)}\n  {reason}" for reason, runs in by_reason.items()]
     if in_bubbles:
         lines.append(
-            f"{in_bubbles} of the failed runs stopped in a bubble, so means over the others understate bubbles."
+            f"{in_bubbles} of the failed runs stopped in a bubble, so means over the others "
+            "understate bubbles."
         )
     return lines
 
 
 def measured_groups(study_folder: StudyFolder) -> list[Group]:
-    """The finished runs of each cell, in the study's order. Runs that were changed under way stand apart."""
+    """The finished runs of each cell, in the study's order.
+
+    Runs that were changed under way stand apart.
+    """
     groups = []
     for slots in _by_cell(study_folder).values():
         members: dict[str, list[Series]] = defaultdict(list)
@@ -99,7 +103,9 @@ def measured_groups(study_folder: StudyFolder) -> list[Group]:
 
 
 def findings(outline: Outline, groups: list[Group]) -> list[Table]:
-    """The study's own tables, then each group tested against the first, with one correction for all those tests."""
+    """The study's own tables, then each group tested against the first, with one correction for all
+    those tests.
+    """
     tables = [make_table(name, groups) for name in outline.tables] if groups else []
     tests = []
     refusals = []

@@ -18,7 +18,9 @@ from market.study.executor import Executor, Machine
 from market.study.folder import Slot, StudyFolder, with_housekeeping
 
 VAIN_RUNS = 3
-"""After so many runs of a cell in a row have failed in vain, its other runs are left for another time."""
+"""After so many runs of a cell in a row have failed in vain, its other runs are left for another
+time.
+"""
 LOST_MACHINES = 3
 LOOK_AGAIN_SECONDS = 1.0
 
@@ -97,12 +99,15 @@ class Runner:
                 passed_over.append(slot)
                 break
             else:
-                self._playing[slot], self._holding[machine] = machine, self._loads[slot.cell]
+                self._playing[slot] = machine
+                self._holding[machine] = self._loads[slot.cell]
                 tasks.create_task(self._attend(slot, machine))
         self._queue.extendleft(reversed(passed_over))
 
     def _is_on_trial(self, cell: Cell) -> bool:
-        """Until a cell with API seats has cleared a period, no more of its runs are open than may fail in vain."""
+        """Until a cell with API seats has cleared a period, no more of its runs are open than may
+        fail in vain.
+        """
         if cell in self._proven or len(self._loads[cell]) == len(cell.plan.settings.models):
             return False
         open_runs = sum(slot.cell is cell for slot in self._playing)
@@ -120,7 +125,8 @@ class Runner:
         return bool(slot.cell.plan.settings.models), not loads, loads, not slot.prices, slot.repeat
 
     def _pick(self, slot: Slot, machines: list[Machine]) -> Machine | None:
-        loads, busy = self._loads[slot.cell], Counter(self._playing.values())
+        loads = self._loads[slot.cell]
+        busy = Counter(self._playing.values())
         free = [
             machine
             for machine in machines
@@ -134,7 +140,8 @@ class Runner:
         )
 
     async def _attend(self, slot: Slot, machine: Machine) -> None:
-        path, before = self.study_folder.path(slot), slot.status
+        path = self.study_folder.path(slot)
+        before = slot.status
         slot.status = "running"
         try:
             if path.exists() and not path.stat().st_size:
@@ -144,7 +151,8 @@ class Runner:
             else:
                 played = await machine.play_rules(slot.header())
                 write_new(path, played.file)
-                slot.status, slot.prices = "finished", array("d", played.prices)
+                slot.status = "finished"
+                slot.prices = array("d", played.prices)
         except BudgetReached:
             self._out_of_money = True
         except (MarketStopped, BackendError, InputError) as error:
@@ -162,8 +170,12 @@ class Runner:
         self.on_end(slot)
 
     async def _play_here(self, slot: Slot, machine: Machine) -> None:
-        """The engine and the file are in this process, wherever the models are. So no accepted answer is lost."""
-        path, replied = self.study_folder.path(slot), False
+        """The engine and the file are in this process, wherever the models are.
+
+        So no accepted answer is lost.
+        """
+        path = self.study_folder.path(slot)
+        replied = False
 
         def listen(event: Event) -> None:
             nonlocal replied

@@ -13,7 +13,10 @@ EVERY_MODEL = "all"
 
 
 class Swaps:
-    """From `OLD=NEW`. Groups are renamed too, so that no table credits a model with another's runs."""
+    """From `OLD=NEW`.
+
+    Groups are renamed too, so that no table credits a model with another's runs.
+    """
 
     def __init__(self, written: Iterable[str]) -> None:
         self._wanted: dict[str, SeatSettings] = {}

@@ -1,4 +1,7 @@
-"""The `spirits` command. Each module here holds a few commands, and imports what is slow only when one runs."""
+"""The `spirits` command.
+
+Each module here holds a few commands, and imports what is slow only when one runs.
+"""
 
 import io
 import os
@@ -60,7 +63,8 @@ def _check_text(arguments: list[str]) -> None:
     for argument in arguments:
         if storable(argument) != argument and not os.path.lexists(argument):
             raise InputError(
-                f"'{storable(argument)}' is not UTF-8 text. Set the terminal to UTF-8, and type it again."
+                f"'{storable(argument)}' is not UTF-8 text. Set the terminal to UTF-8, and type "
+                "it again."
             )
 
 

@@ -23,8 +23,11 @@ def parting_words(run: Run) -> str:
     state = run.state
     bill = f"Used {describe_bill(state.bill)}.\n" if state.bill != Bill() else ""
     if state.finished and run.all_written:
-        return f"{bill}Finished {counted(state.settings.periods, 'period')}. The run is saved in {run.path}"
+        return (
+            f"{bill}Finished {counted(state.settings.periods, 'period')}. The run is saved in "
+            f"{run.path}"
+        )
     return (
-        f"{bill}Stopped after {len(state.prices)} of {state.settings.periods} periods. To carry on:\n"
-        f"  {command()} resume {shlex.quote(str(run.path))}"
+        f"{bill}Stopped after {len(state.prices)} of {state.settings.periods} periods. To carry "
+        f"on:\n  {command()} resume {shlex.quote(str(run.path))}"
     )

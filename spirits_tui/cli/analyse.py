@@ -15,8 +15,8 @@ from spirits_tui.cli.data import Inputs, print_json, print_table
 from spirits_tui.cli.output import print_result
 
 TABLE_HELP = (
-    "main (the default), mispricing, errors, categories, intervals, evidence, earnings, models, rules, nearest, "
-    "rational, definitions, kappa, runs, seats or rolling."
+    "main (the default), mispricing, errors, categories, intervals, evidence, earnings, models, "
+    "rules, nearest, rational, definitions, kappa, runs, seats or rolling."
 )
 
 
@@ -168,7 +168,10 @@ def report(
     encoding: data.Encoding = None,
     labels: data.Labels = None,
 ) -> None:
-    """Write one self-contained HTML file with figures, tables and methods. It shows what `classify` has labelled."""
+    """Write one self-contained HTML file with figures, tables and methods.
+
+    It shows what `classify` has labelled.
+    """
     refuse_existing(out.expanduser())
     from market.analysis.groups import name_of
     from market.probes import classify

@@ -45,7 +45,10 @@ def classify(
     style: data.Format = "table",
     as_json: data.Json = False,
 ) -> None:
-    """B.4: have a judge model label justifications. Its labels are kept, and `report` draws them."""
+    """B.4: have a judge model label justifications.
+
+    Its labels are kept, and `report` draws them.
+    """
     from market.analysis.formats import render
     from market.probes import classify as judging
     from market.probes.label_files import label_table, read_labels

@@ -15,7 +15,10 @@ from market.record.recordings import recordings
 from market.record.runfile import SUFFIX
 from market.settings.plan import parse_assignments
 
-CRASHED, BAD_INPUT, STOPPED, INTERRUPTED = 1, 2, 3, 130
+CRASHED = 1
+BAD_INPUT = 2
+STOPPED = 3
+INTERRUPTED = 130
 
 T = TypeVar("T")
 
@@ -71,8 +74,11 @@ def has_terminal() -> bool:
 
 
 def find_run(name: Path) -> Path:
-    """A path as given, or else the run with that id in the user's folder, or else the recording of that name."""
-    path, stored = name.expanduser(), runs_dir() / f"{name.name.removesuffix(SUFFIX)}{SUFFIX}"
+    """A path as given, or else the run with that id in the user's folder, or else the recording of
+    that name.
+    """
+    path = name.expanduser()
+    stored = runs_dir() / f"{name.name.removesuffix(SUFFIX)}{SUFFIX}"
     if path.exists() or len(name.parts) != 1:
         return path
     if stored.exists():
@@ -81,7 +87,9 @@ def find_run(name: Path) -> Path:
 
 
 def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
-    """Like `asyncio.run`, but being terminated or losing the terminal cleans up just as Ctrl+C does."""
+    """Like `asyncio.run`, but being terminated or losing the terminal cleans up just as Ctrl+C
+    does.
+    """
 
     async def guarded() -> T:
         task = asyncio.current_task()

@@ -22,6 +22,6 @@ def fetch(
     """Download published runs, check them against their hashes, and label their treatments."""
     print(datasets.fetch(name, source))
     say(
-        "These are Maxime Saxena's runs, from github.com/MaxSax88/Market_Simulations, which states no licence. "
-        "`spirits analyse authors` prints the paper's Table 2."
+        "These are Maxime Saxena's runs, from github.com/MaxSax88/Market_Simulations, which "
+        "states no licence. `spirits analyse authors` prints the paper's Table 2."
     )

@@ -19,7 +19,8 @@ from spirits_tui.cli.stderr import say
 from spirits_tui.runtime.notices import Notices
 
 PREPARATIONS = get_args(Preparation)
-BAR_SECONDS, LOG_SECONDS = 0.25, 1.0
+BAR_SECONDS = 0.25
+LOG_SECONDS = 1.0
 
 
 class Meter:
@@ -91,15 +92,18 @@ class Reporter:
                 self._meter.preparation(settings.seat(event.seat).label, event.update)
             case Attempt() if event.outcome != "accepted":
                 say(
-                    f"period {event.period}, seat {event.seat}: attempt {event.number} failed because {event.problem}"
+                    f"period {event.period}, seat {event.seat}: attempt {event.number} failed "
+                    f"because {event.problem}"
                 )
             case CallFault() if event.retry_in:
                 say(
-                    f"period {event.period}, seat {event.seat}: {event.reason}; again in {event.retry_in:.0f} s"
+                    f"period {event.period}, seat {event.seat}: {event.reason}; again in "
+                    f"{event.retry_in:.0f} s"
                 )
             case Substitution():
                 say(
-                    f"period {event.period}, seat {event.seat}: {event.reason} at {event.forecasts[-1]:.2f}"
+                    f"period {event.period}, seat {event.seat}: {event.reason} at "
+                    f"{event.forecasts[-1]:.2f}"
                 )
             case PeriodCleared():
                 left = self._live.seconds_left() or 0
@@ -118,7 +122,8 @@ class Reporter:
 async def play_headless(run: Run, provider: ModelProvider) -> None:
     settings = run.state.settings
     say(
-        f"{settings.lineup}: {settings.periods} periods, {settings.layout} layout, seed {settings.seed}"
+        f"{settings.lineup}: {settings.periods} periods, {settings.layout} layout, seed "
+        f"{settings.seed}"
     )
     with meter() as progress:
         run.listeners.append(Reporter(run, progress))

@@ -56,11 +56,13 @@ def pull(
     for entry in [resolve(name) for name in names]:
         if not entry.is_local:
             raise InputError(
-                f"{entry.name} runs behind an API, so there is nothing to pull. Try `spirits models check`."
+                f"{entry.name} runs behind an API, so there is nothing to pull. Try `spirits "
+                "models check`."
             )
         if needs_download(entry) or (force and entry.scheme == "hf"):
             say(
-                f"Fetching {entry.name} ({download_size(entry)}) into {model_files(entry)[0].parent}"
+                f"Fetching {entry.name} ({download_size(entry)}) into "
+                f"{model_files(entry)[0].parent}"
             )
             with meter() as progress:
                 run_until_signal(

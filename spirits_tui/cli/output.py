@@ -19,5 +19,6 @@ def print_result(pieces: Iterable[str]) -> None:
             os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
         )  # or Python would try again as it exits
         raise InputError(
-            f"Cannot write the output: {error.strerror}. It is incomplete. Free some space, or send it elsewhere."
+            f"Cannot write the output: {error.strerror}. It is incomplete. Free some space, or "
+            "send it elsewhere."
         ) from error

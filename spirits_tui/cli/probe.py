@@ -20,8 +20,9 @@ from spirits_tui.cli.stderr import say
 
 FIGURE_KINDS = (".pdf", ".svg", ".png")
 NOT_THE_ORIGINAL = (
-    "Warning: these instructions are a reconstruction, so a model that knows the original wording may not recognise "
-    "them. Put the wording of Hommes et al. (2008) in a file, and add --instructions FILE."
+    "Warning: these instructions are a reconstruction, so a model that knows the original "
+    "wording may not recognise them. Put the wording of Hommes et al. (2008) in a file, and add "
+    "--instructions FILE."
 )
 
 Repeats = Annotated[int, typer.Option(min=1, max=1000, help="Times that each question is asked.")]

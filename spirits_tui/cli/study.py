@@ -86,7 +86,10 @@ def study(
     download: Download = False,
     low_memory: LowMemory = False,
 ) -> None:
-    """Run groups, repeats and sweeps. The same command again carries on. Alone, lists the shipped studies."""
+    """Run groups, repeats and sweeps.
+
+    The same command again carries on. Alone, lists the shipped studies.
+    """
     if name is None:
         if (
             out
@@ -117,7 +120,8 @@ def study(
         resolve(model)
     if out is None and not dry_run:
         raise InputError(
-            f"A study needs a folder for its runs. Add --out DIR, as in --out {Path(name).stem}-runs."
+            "A study needs a folder for its runs. Add --out DIR, as in --out "
+            f"{Path(name).stem}-runs."
         )
     study_folder = StudyFolder(design, out.expanduser() if out else Path())
     if out:
@@ -213,7 +217,8 @@ def _play(study_progress: StudyProgress, style: Style, *, in_console: bool) -> N
             f"The study stopped at {study_progress.progress()}. {study_progress.halted or again}"
         )
     say(
-        f"The runs are in {study_folder.root}. For figures: {command()} report {shlex.quote(str(study_folder.root))}"
+        f"The runs are in {study_folder.root}. For figures: {command()} report "
+        f"{shlex.quote(str(study_folder.root))}"
     )
 
 
@@ -252,11 +257,13 @@ def _print_results(study_progress: StudyProgress, style: Style) -> None:
     warnings = [warning for group in groups for warning in group.warnings()]
     for cell in study_progress.runner.skipped if study_progress.runner else ():
         warnings.append(
-            f"{cell.name} could not clear a period in several runs, so any others were not attempted."
+            f"{cell.name} could not clear a period in several runs, so any others were not "
+            "attempted."
         )
     if study_folder.others:
         warnings.append(
-            f"The folder holds {counted(study_folder.others, 'more run')}, which these tables leave out."
+            f"The folder holds {counted(study_folder.others, 'more run')}, which these tables "
+            "leave out."
         )
     for warning in warnings:
         say(f"Warning: {warning}")

@@ -117,7 +117,9 @@ class SpiritsApp(Host):
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
     def _screen_for(self, opening: Opening | None, paused: bool) -> Screen[Any]:
-        """Screens other than the market's are imported when needed, to keep its first frame early."""
+        """Screens other than the market's are imported when needed, to keep its first
+        frame early.
+        """
         if isinstance(opening, Playback):
             return MarketScreen(opening)
         if isinstance(opening, Run):
@@ -154,5 +156,8 @@ class SpiritsApp(Host):
         super()._handle_exception(error)
 
     def _print_error_renderables(self) -> None:
-        """Textual would print a traceback with every local variable, keys included. The command reports `crash`."""
+        """Textual would print a traceback with every local variable, keys included.
+
+        The command reports `crash`.
+        """
         self._exit_renderables.clear()

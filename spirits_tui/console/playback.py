@@ -72,7 +72,8 @@ class Playback:
     def step(self) -> None:
         """One more period. While running, that is the period in hand."""
         if self._running or self.error:
-            self._running, self._until = False, self.cleared + 1
+            self._running = False
+            self._until = self.cleared + 1
         else:
             self._until = max(self._until, self.cleared) + 1
         self.retry()
@@ -82,10 +83,8 @@ class Playback:
         self._changed.set()
 
     def change_pace(self, steps: int) -> None:
-        faster, slower = (
-            (pace for pace in PACES if pace < self.pace),
-            (pace for pace in PACES if pace > self.pace),
-        )
+        faster = (pace for pace in PACES if pace < self.pace)
+        slower = (pace for pace in PACES if pace > self.pace)
         self.pace = max(faster, default=self.pace) if steps > 0 else min(slower, default=self.pace)
         self._changed.set()
 
@@ -178,7 +177,9 @@ class Replay(Playback):
 
     def go_on_from(self, cleared: int) -> None:
         self._running = self._running and not self.done
-        self._cleared, self._until, self._in_period = cleared, 0, False
+        self._cleared = cleared
+        self._until = 0
+        self._in_period = False
         self._changed.set()
 
     def views(self) -> Mapping[int, SeatView]:
@@ -195,11 +196,13 @@ class Replay(Playback):
             if self.done or not self._wanted:
                 await self._wait()
             elif not self._in_period:
-                self._began, self._in_period = time.monotonic(), True
+                self._began = time.monotonic()
+                self._in_period = True
             elif (rest := self._began + self.pace - time.monotonic()) > 0:
                 await self._wait(rest)
             else:
-                self._cleared, self._in_period = self._cleared + 1, False
+                self._cleared = self._cleared + 1
+                self._in_period = False
                 on_change()
                 await asyncio.sleep(0)
 

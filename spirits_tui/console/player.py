@@ -50,7 +50,8 @@ class Player(LivePlayback):
             elif self._running and (rest := began + self.pace - time.monotonic()) > 0:
                 await self._wait(rest)
             else:
-                began, self._in_period = time.monotonic(), True
+                began = time.monotonic()
+                self._in_period = True
                 try:
                     await self.run.step()
                 finally:

@@ -27,7 +27,8 @@ def check_models(settings: MarketSettings) -> MarketSettings:
 
 async def offer_remedies(app: Host, player: Player) -> None:
     while player.error:
-        settings, changed = player.state.settings, None
+        settings = player.state.settings
+        changed = None
         match await app.push_screen_wait(_stop_dialog(player)):
             case "r":
                 player.retry()
@@ -62,8 +63,10 @@ def _stuck_seats(player: Player) -> tuple[int, ...]:
 
 
 def _stop_dialog(player: Player) -> ChoiceDialog:
-    error, started = player.error, player.run.started
-    text, choices = str(error), [Choice("r", "Retry")]
+    error = player.error
+    started = player.run.started
+    text = str(error)
+    choices = [Choice("r", "Retry")]
     if isinstance(error, BudgetReached):
         choices = [Choice("b", "Raise the budget")]
     elif isinstance(error, NoRoomError):
@@ -76,7 +79,10 @@ def _stop_dialog(player: Player) -> ChoiceDialog:
         and FALLBACK_MODEL not in player.state.settings.models
     ):
         words = readiness(resolve(FALLBACK_MODEL)).words
-        text += f"\n\nYou can watch {FALLBACK_MODEL} instead ({words}). It is small, and follows the price."
+        text += (
+            f"\n\nYou can watch {FALLBACK_MODEL} instead ({words}). It is small, and follows the "
+            "price."
+        )
         choices.insert(0, Choice("s", f"Use {FALLBACK_MODEL}"))
     if started:
         text += "\n\nEvery answer so far is kept."

@@ -21,6 +21,7 @@ def locate(path: Path) -> Path:
         return path
     if not (datasets_dir() / authors.FILE_NAME).exists():
         raise InputError(
-            f"The authors' runs are not on this machine. `spirits data fetch {authors.NAME}` downloads them."
+            f"The authors' runs are not on this machine. `spirits data fetch {authors.NAME}` "
+            "downloads them."
         )
     return datasets_dir() / authors.FILE_NAME

@@ -23,7 +23,10 @@ RULE_SECONDS = 0.001
 
 
 def _pace_key(settings: MarketSettings) -> str:
-    return f"pace of {settings.lineup}, {settings.layout}, {'/'.join(sorted({seat.reasoning for seat in settings.model_seats.values()}))}"
+    return (
+        f"pace of {settings.lineup}, {settings.layout}, "
+        f"{'/'.join(sorted({seat.reasoning for seat in settings.model_seats.values()}))}"
+    )
 
 
 def note_pace(settings: MarketSettings, seconds_per_period: float | None) -> None:
@@ -47,10 +50,14 @@ def _pace(plan: Plan, gpu: bool) -> tuple[float, float]:
 
 
 def expected_time(work: Sequence[tuple[Plan, int]], gpu: bool = False) -> str:
-    """For so many periods of each market, one after another. The first local model takes a second to measure for."""
+    """For so many periods of each market, one after another.
+
+    The first local model takes a second to measure for.
+    """
     if any(plan.settings.human_seat for plan, _ in work):
         return "as long as you take"
-    total, doubt = 0.0, 1.0
+    total = 0.0
+    doubt = 1.0
     for plan, periods in work:
         pace, own_doubt = _pace(plan, gpu)
         total += pace * periods
@@ -94,10 +101,8 @@ def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
         for (cell, at), runs in ahead.items()
     ]
     costs = [(expected_cost(cell.plan, at), runs) for (cell, at), runs in ahead.items()]
-    low, high = (
-        sum(cost.low * runs for cost, runs in costs),
-        sum(cost.high * runs for cost, runs in costs),
-    )
+    low = sum(cost.low * runs for cost, runs in costs)
+    high = sum(cost.high * runs for cost, runs in costs)
     calls = sum(periods * len(plan.settings.model_seats) for plan, periods in work)
     return {
         "runs": f"{ahead.total():,} to play, of {len(study_folder.slots):,}",

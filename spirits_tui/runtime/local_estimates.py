@@ -1,4 +1,6 @@
-"""The time and memory that local seats will take, reckoned before their models are fetched or loaded."""
+"""The time and memory that local seats will take, reckoned before their models are fetched or
+loaded.
+"""
 
 from collections import defaultdict
 from os.path import commonprefix
@@ -28,7 +30,8 @@ class Memory(NamedTuple):
 
 
 def memory_needed(plan: Plan) -> Memory:
-    totals, complete = [], True
+    totals = []
+    complete = True
     for entry, seats in _local_seats(plan).items():
         prompts = [_prompt(plan, seat, plan.settings.periods) for seat in seats]
         common = count_tokens(commonprefix(prompts))
@@ -52,7 +55,8 @@ def cpu_seconds(plan: Plan) -> float:
     for entry, seats in _local_seats(plan).items():
         rows = 0.0
         for seat in seats:
-            now, before = _prompt(plan, seat, middle + 1), _prompt(plan, seat, middle)
+            now = _prompt(plan, seat, middle + 1)
+            before = _prompt(plan, seat, middle)
             neighbour = _prompt(plan, seat + 1, middle + 1, like=seat) if seat != seats[0] else ""
             known = max(len(commonprefix([now, other])) for other in (before, neighbour))
             answer = ANSWER_TOKENS[plan.settings.layout]

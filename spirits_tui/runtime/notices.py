@@ -1,4 +1,7 @@
-"""What a user should be told as a run goes on, in the console and headless alike. Each thing is said once."""
+"""What a user should be told as a run goes on, in the console and headless alike.
+
+Each thing is said once.
+"""
 
 from collections.abc import Callable
 
@@ -32,7 +35,8 @@ class Notices:
                 found = about_reply(self._settings.model_seats[event.seat], event.reply)
             case SettingsChanged():
                 found = [
-                    f"From period {event.period}: {describe_change(self._settings, event.settings)}."
+                    f"From period {event.period}: "
+                    f"{describe_change(self._settings, event.settings)}."
                 ]
                 self._settings = event.settings
         for notice in found:
@@ -49,10 +53,13 @@ class Notices:
         return found
 
     def _about_model(self, event: ModelReady) -> list[str]:
-        found, before, now = [], self._identities[event.seat], event.identity
+        found = []
+        before = self._identities[event.seat]
+        now = event.identity
         if now.get("device") == "cpu" and self._settings.layout == "paper":
             found.append(
-                "On a CPU, --layout brief or compact is several times faster. Each is another treatment."
+                "On a CPU, --layout brief or compact is several times faster. Each is another "
+                "treatment."
             )
         if isinstance(defaults := now.get("server_defaults"), dict):
             values = ", ".join(f"{name} {value:g}" for name, value in defaults.items())
@@ -60,19 +67,22 @@ class Notices:
         changed = [key for key in now if before.get(key) != now[key]]
         if changed and before.get("source") == now.get("source"):
             found.append(
-                f"{now['source']} is not as it was earlier in this run ({', '.join(changed)} changed), "
-                "so the run may differ from one played straight through. The change is recorded."
+                f"{now['source']} is not as it was earlier in this run ({', '.join(changed)} "
+                "changed), so the run may differ from one played straight through. The change is "
+                "recorded."
             )
         return found
 
 
 def about_reply(spec: ModelSpec, reply: Completion) -> list[str]:
-    entry, found = resolve(spec.model), list(reply.notes)
+    entry = resolve(spec.model)
+    found = list(reply.notes)
     if reply.dropped:
         found.append(f"{entry.name} does not accept, so was not sent: {', '.join(reply.dropped)}.")
     if spec.reasoning == "off" and has_thought(reply):
         found.append(
-            f"{entry.name} thinks although reasoning is off, so this is not a run without reasoning."
+            f"{entry.name} thinks although reasoning is off, so this is not a run without "
+            "reasoning."
         )
     if not entry.is_local and reply.model != entry.location:
         found.append(f"{entry.name} was answered by {reply.model}.")

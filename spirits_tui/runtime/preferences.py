@@ -1,4 +1,7 @@
-"""What the console remembers between uses: the theme, and how fast line-ups ran here. Losing it does no harm."""
+"""What the console remembers between uses: the theme, and how fast line-ups ran here.
+
+Losing it does no harm.
+"""
 
 import json
 from contextlib import suppress

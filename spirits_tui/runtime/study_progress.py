@@ -39,7 +39,8 @@ class StudyProgress:
         return f"{self.study_folder.counts['finished']:,}/{len(self.study_folder.slots):,} runs"
 
     def details(self) -> list[str]:
-        failed, runner = self.study_folder.counts["failed"], None if self.done else self.runner
+        failed = self.study_folder.counts["failed"]
+        runner = None if self.done else self.runner
         left = runner.seconds_left() if runner else None
         facts = (
             f"{failed:,} failed" if failed else "",
@@ -62,7 +63,8 @@ class StudyProgress:
 
         async with self._executor as executor:
             self.runner = Runner(self.study_folder, executor)
-            self.runner.on_run, self.runner.on_end = watch, on_end
+            self.runner.on_run = watch
+            self.runner.on_end = on_end
             try:
                 await self.runner.play()
             except* BackendError as errors:  # the executor itself is gone

@@ -127,7 +127,8 @@ async def test_our_export_comes_back_whole_and_an_off_by_one_is_noticed(tmp_path
     provider = Scripted(
         lambda seat, request: answer(request, 5000 if seat == 1 else request.seed % 99, "=1+1")
     )
-    state, out = (await play(tmp_path, provider, periods=8)).state, io.StringIO()
+    state = (await play(tmp_path, provider, periods=8)).state
+    out = io.StringIO()
     write_csv([state], out)
     [back] = load(tmp_path / "export.csv", out.getvalue(), warnings := [])
     assert (list(rows(back)), back.finished, warnings) == (list(rows(state)), True, [])

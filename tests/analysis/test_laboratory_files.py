@@ -1,4 +1,7 @@
-"""Files as laboratories save them. The samples are one small market, whose prices obey the price equation."""
+"""Files as laboratories save them.
+
+The samples are one small market, whose prices obey the price equation.
+"""
 
 import io
 import math
@@ -231,7 +234,8 @@ def test_forecasts_of_the_next_period(tmp_path):
         (CASES / "total-row.csv").read_text(),
         "period,price\n1,52.38\n2,57.14\n3,60.95\n4,60.95\nSumme,231.42\n",
         "when,price\nmon,52.38\ntue,57.14\nwed,60.95\nthu,60.95\nAverage,57.86\n",
-        "run,period,price\naverage,1,52.38\naverage,2,57.14\naverage,3,60.95\naverage,4,60.95\nGrand Total,4,231.42\n",
+        "run,period,price\naverage,1,52.38\naverage,2,57.14\naverage,3,60.95\naverage,4,60.95\n"
+        "Grand Total,4,231.42\n",
         long_frame().to_csv(index=False) + "1,mean,48,52.38\n2,mean,52,57.14\n",
     ],
 )

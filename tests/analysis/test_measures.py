@@ -114,7 +114,9 @@ def test_a_constant_forecast_has_its_mean_error_tested():
     assert BiasTest(errors="hac").rejects(prices, np.full(50, 50.0))
 
 
-CALM, SWINGS, WILD = [60] * 25, [20, 100] * 12 + [60], [60] * 20 + [900] * 5
+CALM = [60] * 25
+SWINGS = [20, 100] * 12 + [60]
+WILD = [60] * 20 + [900] * 5
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,8 @@ from tests.support.shared import PUBLISHED_RUNS, needs
 pytestmark = needs(PUBLISHED_RUNS)
 
 GROUPS = {printed: own for own, printed in TABLE_2_NAMES.items()}
-WITH_GEMINI, WITH_GPT = (
-    "5Qwen-Qwen3-14B_and_1gemini-3-flash-preview",
-    "5Qwen-Qwen3-14B_and_1gpt-5-mini",
-)
+WITH_GEMINI = "5Qwen-Qwen3-14B_and_1gemini-3-flash-preview"
+WITH_GPT = "5Qwen-Qwen3-14B_and_1gpt-5-mini"
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,8 @@ def test_every_part_of_a_split_model_is_fetched(hub, home):
 
 
 def test_a_damaged_download_is_not_kept(hub, home):
-    hub.files[FILE], hub.tamper = b"GGUF1234", lambda data: b"GGUF0000"
+    hub.files[FILE] = b"GGUF1234"
+    hub.tamper = lambda data: b"GGUF0000"
     assert "arrived damaged" in spirits("models", "pull", "qwen3-0.6b", status=2).stderr
     assert not list(home.rglob("*.gguf"))
 

@@ -170,7 +170,8 @@ async def test_an_edited_line_up_is_checked_saved_and_listed(home):
 
 
 async def test_a_download_shows_progress_and_can_be_cancelled(hub, home):
-    release, hub.files["Qwen3-0.6B-Q8_0.gguf"] = threading.Event(), b"GGUF"
+    release = threading.Event()
+    hub.files["Qwen3-0.6B-Q8_0.gguf"] = b"GGUF"
     hub.tamper = lambda data: release.wait() and b""
     async with console().run_test(size=WIDE) as pilot:
         await see(pilot, "starter")

@@ -32,7 +32,8 @@ async def test_panes_say_what_seats_are_doing_and_a_pause_lets_the_period_finish
         await release.wait()
         return answer(request, 61.25, "Kept in view.")
 
-    provider, run = Scripted(script), new_run(tmp_path)
+    provider = Scripted(script)
+    run = new_run(tmp_path)
     async with console(run, provider, paused=False).run_test(size=WIDE) as pilot:
         await until(pilot, lambda: len(provider.reports) == 6)
         provider.reports[1](Activity("reading", 0.62))

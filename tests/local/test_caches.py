@@ -1,4 +1,6 @@
-"""Whatever a cache has been through, a sequence gets the bits that it would get alone in a new one."""
+"""Whatever a cache has been through, a sequence gets the bits that it would get alone in a
+new one.
+"""
 
 import ctypes
 import random
@@ -27,11 +29,10 @@ SEATS = 6
 @pytest.fixture(scope="module")
 def files(smollm_file, smollm_q4_file, tmp_path_factory):
     llama_cpp.llama_backend_init()
-    k_quant, params = (
-        tmp_path_factory.mktemp("k") / "k.gguf",
-        llama_cpp.llama_model_quantize_default_params(),
-    )
-    params.ftype, params.allow_requantize = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M, True
+    k_quant = tmp_path_factory.mktemp("k") / "k.gguf"
+    params = llama_cpp.llama_model_quantize_default_params()
+    params.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M
+    params.allow_requantize = True
     assert (
         llama_cpp.llama_model_quantize(bytes(smollm_file), bytes(k_quant), ctypes.byref(params))
         == 0
@@ -60,15 +61,19 @@ def alone(model, text, steps):
 
 def mismatches(model, seed):
     """Seats read overlapping prompts, write, draft wrongly and start again, at random."""
-    chance, cache = random.Random(seed), shared(model)
+    chance = random.Random(seed)
+    cache = shared(model)
     trunk = chance.sample(range(1000, 9000), 150)
-    texts, written, bits = {}, {}, {}
+    texts = {}
+    written = {}
+    bits = {}
     for _ in range(12):
         seat = chance.randrange(4)
         texts[seat] = trunk[: chance.randrange(20, 150)] + chance.sample(
             range(1000, 9000), chance.randrange(1, 40)
         )
-        written[seat], bits[seat] = [], []
+        written[seat] = []
+        bits[seat] = []
         read(cache, seat, texts[seat], steps=40)
         for _ in range(2):
             rows = {each: chance.sample(range(1000, 9000), chance.randint(1, 2)) for each in texts}
@@ -93,7 +98,8 @@ def test_that_depends_on_closing_the_gaps(model, monkeypatch):
 
 
 def test_a_common_start_is_read_once_and_stored_once(model):
-    cache, start = shared(model, cells=448), list(range(1000, 1300))
+    cache = shared(model, cells=448)
+    start = list(range(1000, 1300))
     assert [read(cache, seat, [*start, 10 + seat]) for seat in range(SEATS)] == [0] + [300] * 5
     assert cache.capacity < 2 * len(start)
     assert cache.begin(Claim(0, list(range(2000, 2300)), 8)) is None
@@ -110,12 +116,14 @@ def test_a_split_cache_gives_the_same_bits_warm_or_cold_and_alone_or_in_company(
         cache.free()
         return cached, bits
 
-    cold, warm = logits([], {}), logits([(1, [*text[:77], 5]), (0, [*text[:301], 5, 5])], {0: [9]})
+    cold = logits([], {})
+    warm = logits([(1, [*text[:77], 5]), (0, [*text[:301], 5, 5])], {0: [9]})
     assert (cold[0], warm[0]) == (0, 256) and cold[1] == warm[1]
 
 
 def replies(model, cache):
-    scheduler, texts = Scheduler(model, "model", cache), {}
+    scheduler = Scheduler(model, "model", cache)
+    texts = {}
     options = Options.resolve(
         ModelSpec(model="smollm2-135m", max_tokens=60), resolve("smollm2-135m"), can_think=False
     )
@@ -148,11 +156,13 @@ def replies(model, cache):
 def test_drafts_save_steps_and_change_no_reply_nor_does_a_cache_too_small_for_all(
     model, monkeypatch
 ):
-    batches, decode = [], Cells.decode
+    batches = []
+    decode = Cells.decode
     monkeypatch.setattr(
         Cells, "decode", lambda cells, rows: (batches.append(rows), decode(cells, rows))
     )
-    drafted, drafted_batches = replies(model, shared(model)), len(batches)
+    drafted = replies(model, shared(model))
+    drafted_batches = len(batches)
     batches.clear()
     monkeypatch.setattr(Drafter, "learn", lambda *arguments: None)
     assert replies(model, shared(model)) == drafted and len(batches) > drafted_batches
@@ -160,7 +170,8 @@ def test_drafts_save_steps_and_change_no_reply_nor_does_a_cache_too_small_for_al
 
 
 def test_a_step_takes_drafts_only_where_they_are_likely_to_pay():
-    drafter, phrase = Drafter(), list(range(20))
+    drafter = Drafter()
+    phrase = list(range(20))
     assert drafter.plan({0: phrase[:10]}, (1, 4, 8)) == {0: [9]}
     for _ in range(9):
         drafter.learn(phrase, 20)

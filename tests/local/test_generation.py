@@ -24,7 +24,10 @@ from tests.support.gguf_files import rewrite
 from tests.support.scripted import finish, new_run, play
 
 SHAPE = ReplyShape(text_key="justification", number_keys=("prediction",))
-TURNS = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
+TURNS = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor "
+    "%}<|im_start|>assistant\n"
+)
 MARKET = {"seats": "3xsmollm2-135m", "layout": "compact", "periods": 3}
 
 
@@ -82,7 +85,8 @@ async def pool(smollm):
 
 
 async def test_six_seats_share_one_worker_and_one_system_prompt_and_stream_together(pool):
-    models, updates = await seats(pool, 6, longest="word " * 300), []
+    models = await seats(pool, 6, longest="word " * 300)
+    updates = []
     replies = await asyncio.gather(
         *(
             model.complete(
@@ -144,7 +148,8 @@ async def test_a_run_resumed_in_mid_period_equals_the_straight_one(pool, tmp_pat
 
 
 async def test_a_crashed_worker_stops_the_period_and_a_retry_restarts_it(pool, tmp_path):
-    run, killed = new_run(tmp_path, **MARKET | {"periods": 1}), []
+    run = new_run(tmp_path, **MARKET | {"periods": 1})
+    killed = []
 
     def kill_once(event):
         if isinstance(getattr(event, "update", None), Delta) and not killed:
@@ -266,7 +271,9 @@ async def test_in_low_memory_mode_one_model_is_loaded_at_a_time(
     monkeypatch.setenv("SPIRITS_GPU", "off")
     with pytest.raises(NoRoomError, match="--low-memory"):
         await play(tmp_path, pool, **market)
-    run, loaded, answered = new_run(tmp_path, **market, low_memory=True), set(), []
+    run = new_run(tmp_path, **market, low_memory=True)
+    loaded = set()
+    answered = []
     run.listeners.append(lambda event: loaded.add(len(workers())))
     run.listeners.append(lambda event: hasattr(event, "outcome") and answered.append(event.seat))
     await finish(run, pool)

@@ -21,7 +21,8 @@ def model(smollm_file):
 
 
 def test_a_long_neighbour_changes_no_bit_of_a_seat(model):
-    cache, results = SplitCache(model, 2, 768), []
+    cache = SplitCache(model, 2, 768)
+    results = []
     for neighbour in (5, 700):
         read(cache, 0, list(range(100, 400)))
         read(cache, 1, list(range(900, 900 + neighbour)))
@@ -33,7 +34,8 @@ def test_a_long_neighbour_changes_no_bit_of_a_seat(model):
 
 
 def test_a_request_gets_its_own_length_of_context_whatever_came_before(model):
-    scheduler, lengths = Scheduler(model, "model", SplitCache(model, 2, 200)), []
+    scheduler = Scheduler(model, "model", SplitCache(model, 2, 200))
+    lengths = []
     options = Options.resolve(
         ModelSpec(model="smollm2-135m", max_tokens=2), resolve("smollm2-135m"), can_think=False
     )

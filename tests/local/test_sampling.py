@@ -18,7 +18,8 @@ def options(temperature=1, top_k=0, top_p=1, min_p=0):
 
 def by_llama_cpp(logits, own):
     candidates = np.zeros(len(logits), CANDIDATE)
-    candidates["id"], candidates["logit"] = np.arange(len(logits)), logits
+    candidates["id"] = np.arange(len(logits))
+    candidates["logit"] = logits
     data = candidates.ctypes.data_as(llama_cpp.llama_token_data_p)
     array = llama_cpp.llama_token_data_array(data=data, size=len(logits), selected=-1, sorted=False)
     for stage in (
@@ -45,10 +46,8 @@ def test_every_token_has_the_chance_that_llama_cpp_gives_it(spread):
 
 
 def test_draws_follow_those_chances():
-    sampler, logits = (
-        Sampler(None, options(), seed=1),
-        np.log([0.6, 0.3, 0.1, 1e-60]).astype(np.float32),
-    )
+    sampler = Sampler(None, options(), seed=1)
+    logits = np.log([0.6, 0.3, 0.1, 1e-60]).astype(np.float32)
     drawn = Counter(sampler.draw(logits) for _ in range(4000))
     assert {token: count / 4000 for token, count in drawn.items()} == pytest.approx(
         {0: 0.6, 1: 0.3, 2: 0.1}, abs=0.03

@@ -1,4 +1,6 @@
-"""The worker's parts on a real vocabulary, for behaviour that the small test model never shows by itself."""
+"""The worker's parts on a real vocabulary, for behaviour that the small test model never shows by
+itself.
+"""
 
 import numpy as np
 import pytest
@@ -86,7 +88,10 @@ def test_the_template_is_told_whether_to_think(model, monkeypatch):
 
 @pytest.mark.parametrize("on_system", ["", "{{ raise_exception('no system role') }}"])
 def test_instructions_survive_a_template_without_a_system_role(model, monkeypatch, on_system):
-    template = "{% for m in messages %}{% if m.role == 'system' %}?{% else %}{{ m.content }}{% endif %}{% endfor %}"
+    template = (
+        "{% for m in messages %}{% if m.role == 'system' %}?{% else %}{{ m.content }}{% endif "
+        "%}{% endfor %}"
+    )
     assert rendered(model, monkeypatch, template.replace("?", on_system)) == "Rules.\n\nQuestion?"
 
 

@@ -19,7 +19,8 @@ async def test_an_unchanged_fork_equals_its_parent_and_pays_only_for_its_own_per
     parent = await play(
         tmp_path, Scripted(paid), seats="m,rule:switching,rule:trend", noise=2, periods=6
     )
-    before, provider = parent.path.read_bytes(), Scripted(paid)
+    before = parent.path.read_bytes()
+    provider = Scripted(paid)
     child = read_run((await finish(Run.fork(parent.path, at, tmp_path), provider)).path)
     assert child.prices == parent.state.prices == list(child.header.parent.prices)
     assert len(provider.requests[1]) == child.bill.dollars == 7 - at
@@ -27,7 +28,8 @@ async def test_an_unchanged_fork_equals_its_parent_and_pays_only_for_its_own_per
 
 
 async def test_an_added_instruction_reaches_only_its_seat_from_the_fork_on(tmp_path):
-    child, provider = Run.fork((await play(tmp_path)).path, 3, tmp_path), Scripted()
+    child = Run.fork((await play(tmp_path)).path, 3, tmp_path)
+    provider = Scripted()
     child.change(apply_seat_changes(child.state.settings, ["2.instruction=Beware of bubbles."]))
     state = (await finish(child, provider)).state
     told = [
@@ -38,10 +40,12 @@ async def test_an_added_instruction_reaches_only_its_seat_from_the_fork_on(tmp_p
 
 
 def test_the_fork_and_replay_commands(tmp_path):
-    parent, child = tmp_path / "parent.jsonl", tmp_path / "child.jsonl"
+    parent = tmp_path / "parent.jsonl"
+    child = tmp_path / "child.jsonl"
     spirits("run", "bubble", "--out", parent)
     spirits("fork", parent, "--at", 5, "--seat", "1=rule:fundamental", "--seed", 9, "--out", child)
-    old, new = read_run(parent), read_run(child)
+    old = read_run(parent)
+    new = read_run(child)
     assert new.prices[:4] == old.prices[:4] and new.prices[4] != old.prices[4]
     assert [answer.model for answer in new.seats[1].answers[3:5]] == [
         "rule:trend",

@@ -1,4 +1,7 @@
-"""A run file as the first release wrote it. Every later release must open it, so it is never regenerated."""
+"""A run file as the first release wrote it.
+
+Every later release must open it, so it is never regenerated.
+"""
 
 import json
 from pathlib import Path

@@ -12,7 +12,8 @@ class Reader(ScriptedModel):
 class OneLocalOnePaid(Scripted):
     def __init__(self):
         super().__init__(self.reply)
-        self.read, self.has_read = [], asyncio.Event()
+        self.read = []
+        self.has_read = asyncio.Event()
 
     async def open(self, bookings):
         return [Reader(self, 1), ScriptedModel(self, 2)]
@@ -24,7 +25,8 @@ class OneLocalOnePaid(Scripted):
 
 
 async def test_only_local_seats_read_ahead_and_what_they_read_is_the_next_prompt(tmp_path):
-    run, provider = new_run(tmp_path, seats="qwen3-14b,gpt-6-luna"), OneLocalOnePaid()
+    run = new_run(tmp_path, seats="qwen3-14b,gpt-6-luna")
+    provider = OneLocalOnePaid()
     await run.take_seats(provider)
     await run.step()
     run.read_ahead()

@@ -1,4 +1,6 @@
-"""Bad templates, faulty seats, refused changes and failing disks stop a run cleanly, and it can go on."""
+"""Bad templates, faulty seats, refused changes and failing disks stop a run cleanly, and it can go
+on.
+"""
 
 import errno
 import subprocess
@@ -42,7 +44,8 @@ def test_a_template_that_fails_or_is_empty_in_any_period_is_refused_before_the_r
 
 
 async def test_a_space_after_a_tag_changes_no_prompt(tmp_path):
-    spaced, asked = (CASES / "question-trailing-space.jinja").read_text(), []
+    spaced = (CASES / "question-trailing-space.jinja").read_text()
+    asked = []
     for text in (spaced, spaced.replace("%} \n", "%}\n")):
         await play(
             tmp_path, provider := Scripted(), templates=with_question(tmp_path / "own", text)
@@ -81,7 +84,8 @@ async def test_a_refused_change_is_not_recorded(tmp_path, monkeypatch):
     await run.take_seats(Scripted())
     run.close()
     monkeypatch.setattr(ScriptedModel, "tariff", None)
-    before, resumed = run.path.read_bytes(), Run.resume(run.path)
+    before = run.path.read_bytes()
+    resumed = Run.resume(run.path)
     resumed.change(change_market(resumed.state.settings, {"budget": 1}))
     with pytest.raises(InputError, match="price"):
         await finish(resumed)
@@ -97,7 +101,8 @@ def test_another_model_of_the_same_server_keeps_its_address():
 
 
 async def test_a_failed_fsync_stops_the_run_even_if_the_next_one_succeeds(tmp_path, monkeypatch):
-    run, failures = new_run(tmp_path), [OSError(errno.EIO, "Input/output error")]
+    run = new_run(tmp_path)
+    failures = [OSError(errno.EIO, "Input/output error")]
 
     def fsync(descriptor):
         if failures:

@@ -29,7 +29,9 @@ def whole(request):
 @pytest.mark.parametrize("memory", [0, 2, 9])
 async def test_a_seat_sees_its_own_past_and_no_secret(tmp_path, layout, memory):
     requests, run = await requests_of(tmp_path, layout=layout, memory=memory)
-    text, question, state = whole(requests[-1]), requests[-1].messages[-1].content, run.state
+    text = whole(requests[-1])
+    question = requests[-1].messages[-1].content
+    state = run.state
     assert re.findall(r"seat\d-reply\d", text) == [
         f"seat1-reply{count}" for count in range(max(1, 5 - memory), 5)
     ]
@@ -68,7 +70,8 @@ async def test_the_brief_layout_starts_alike_for_all_and_tells_a_seat_its_own_mi
         lambda seat, request: answer(request, 20 + 11.11 * seat, f"reply-of-{seat}")
     )
     state = (await play(tmp_path, provider, layout="brief", periods=5, memory=memory)).state
-    first, last = whole(provider.requests[1][-1]), whole(provider.requests[6][-1])
+    first = whole(provider.requests[1][-1])
+    last = whole(provider.requests[6][-1])
     assert f"Period 4: {state.prices[3]:.2f}\n" in commonprefix([first, last])
     assert first.count(f"{state.prices[3] - 31.11:.2f} too low") == memory
     assert last.count(f"{86.66 - state.prices[3]:.2f} too high") == memory

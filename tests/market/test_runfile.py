@@ -58,10 +58,13 @@ def whole_lines(path):
 
 
 def test_damage_gives_a_plain_error_or_a_true_part_of_the_run(tmp_path, whole):
-    lines, generator = whole.path.read_bytes().splitlines(True), random.Random(2)
+    lines = whole.path.read_bytes().splitlines(True)
+    generator = random.Random(2)
     for _ in range(300):
-        damaged, at = list(lines), generator.randrange(len(lines))
-        line, middle = lines[at], generator.randrange(len(lines[at]))
+        damaged = list(lines)
+        at = generator.randrange(len(lines))
+        line = lines[at]
+        middle = generator.randrange(len(lines[at]))
         damaged[at] = generator.choice(
             [b"", line * 2, line[:middle], line[middle:], b"\0\xff" + line, b"[]\n", b"{}\n"]
         )
@@ -94,7 +97,9 @@ def test_there_is_one_writer_at_a_time(whole):
 
 
 async def test_a_full_disk_stops_the_run_and_keeps_the_answers_for_a_retry(tmp_path, monkeypatch):
-    provider, run, write = Scripted(), new_run(tmp_path), os.write
+    provider = Scripted()
+    run = new_run(tmp_path)
+    write = os.write
     await run.take_seats(provider)
     room = run.path.stat().st_size + 100
 

@@ -156,7 +156,8 @@ async def test_classify_caches_counts_compares_and_reaches_the_report(tmp_path, 
         return saying(json.dumps({"label": "seat1" in asked(call) or call.model == "yes-man"}))
 
     run = await play(tmp_path / "runs", Scripted(numbered), seats="3xqwen3-14b", periods=5)
-    provider.script, command = judge, ("classify", run.path, "--judge", OPENAI)
+    provider.script = judge
+    command = ("classify", run.path, "--judge", OPENAI)
     assert "21 questions" in spirits(*command, "--dry-run").stdout and not provider.calls
     assert (
         "--budget" in spirits(*command, "--budget", 0.000001, status=3).stderr
@@ -215,7 +216,8 @@ def test_a_torn_journal_loses_only_its_last_reply(tmp_path, provider):
 
 
 def test_each_probe_runs_on_the_real_model(tmp_path, smollm):
-    model, brief = "smollm2-135m", ("--set", "layout=compact", "--repeats", 2, "--json")
+    model = "smollm2-135m"
+    brief = ("--set", "layout=compact", "--repeats", 2, "--json")
     assert json.loads(spirits("probe", "aggressiveness", model, *brief).stdout)[0]["answers"] == 2
     rows = json.loads(
         spirits(

@@ -22,11 +22,12 @@ API_SEATS = f"3x{OPENAI},2x{GEMINI},rule:trend"
 
 
 def storm(seed):
-    """30% of calls fail. Stalls are rarer than the other faults, since each takes a timeout to notice."""
-    generator, kinds = (
-        random.Random(seed),
-        [*[kind for kind in TRANSIENT if kind != "stall"] * 4, "stall"],
-    )
+    """30% of calls fail.
+
+    Stalls are rarer than the other faults, since each takes a timeout to notice.
+    """
+    generator = random.Random(seed)
+    kinds = [*[kind for kind in TRANSIENT if kind != "stall"] * 4, "stall"]
     return lambda call: generator.choice(kinds) if generator.random() < 0.3 else None
 
 
@@ -53,10 +54,12 @@ async def test_gguf_api_and_rule_seats_share_a_stormy_market(provider, smollm, t
 
 
 def test_twenty_kills_change_no_price_and_repeat_only_calls_in_flight(provider, tmp_path):
-    market, path = ("--seats", f"5x{OPENAI},rule:trend", "--seed", 5), tmp_path / "killed.jsonl"
+    market = ("--seats", f"5x{OPENAI},rule:trend", "--seed", 5)
+    path = tmp_path / "killed.jsonl"
     clean = read_run(Path(spirits("run", *market).stdout.strip()))
     provider.calls.clear()
-    generator, saved = random.Random(7), set()
+    generator = random.Random(7)
+    saved = set()
     for kill in range(21):
         known = len(provider.calls)
         with start(*(("resume", path) if kill else ("run", *market, "--out", path))) as process:
@@ -78,7 +81,8 @@ def test_a_budget_stops_the_run_and_its_count_survives_a_resume(provider, tmp_pa
     low, high = map(
         float, re.search(r"Expected cost: \$([\d.]+) to \$([\d.]+)\.", stopped.stderr).groups()
     )
-    state, calls = read_run(path), len(provider.calls)
+    state = read_run(path)
+    calls = len(provider.calls)
     assert 0.05 < state.bill.dollars <= 0.1 and calls == 6 * len(state.prices)
     assert "--budget" in spirits("resume", path, status=3).stderr
     assert len(provider.calls) == calls
@@ -118,7 +122,8 @@ def test_retirements_reroutes_and_dropped_settings_are_said_and_keys_are_not(pro
 
 def test_a_run_file_cannot_send_a_key_without_the_users_say(other_server, monkeypatch, tmp_path):
     monkeypatch.setenv("MY_KEY", "my-own-secret")
-    path, address = tmp_path / "run.jsonl", f"{other_server.url}/v1"
+    path = tmp_path / "run.jsonl"
+    address = f"{other_server.url}/v1"
     other_server.answer_with(404)
     server = ("--set", f"base_url={address}", "--set", "api_key_env=MY_KEY")
     spirits("run", "--seats", "1xopenai:m", "--periods", 1, *server, "--out", path, status=3)
@@ -170,7 +175,8 @@ async def test_the_console_counts_down_and_offers_a_stuck_seat_another_model(pro
     }
 
 
-LIVE_MODELS, LIVE_ENVIRONMENT = os.environ.get("SPIRITS_LIVE_MODELS", "").split(), dict(os.environ)
+LIVE_MODELS = os.environ.get("SPIRITS_LIVE_MODELS", "").split()
+LIVE_ENVIRONMENT = dict(os.environ)
 
 
 @pytest.mark.skipif(

@@ -184,7 +184,8 @@ async def test_an_interrupt_keeps_a_whole_reply_that_awaits_only_its_token_count
     provider, tmp_path
 ):
     provider.answer_with("stall-after-finish")
-    run, written = new_run(tmp_path, seats=f"1x{OPENAI}"), asyncio.Event()
+    run = new_run(tmp_path, seats=f"1x{OPENAI}")
+    written = asyncio.Event()
     run.listeners.append(
         lambda event: written.set() if "}" in str(getattr(event, "update", "")) else None
     )

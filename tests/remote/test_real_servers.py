@@ -51,7 +51,8 @@ def serving(command, ready, **options):
 
 @pytest.fixture
 def llama_server(smollm):
-    path, port = program("llama-server", "`make .venv/bin/llama-server` builds one"), free_port()
+    path = program("llama-server", "`make .venv/bin/llama-server` builds one")
+    port = free_port()
     options = f"--host 127.0.0.1 --port {port} -np 1 -c {CONTEXT}".split()
     with serving([path, "-m", smollm, *options], "listening on"):
         yield f"http://127.0.0.1:{port}/v1"
@@ -59,7 +60,8 @@ def llama_server(smollm):
 
 @pytest.fixture
 def ollama(smollm, tmp_path):
-    path, host = program("ollama", "conda-forge has it"), f"127.0.0.1:{free_port()}"
+    path = program("ollama", "conda-forge has it")
+    host = f"127.0.0.1:{free_port()}"
     own = {
         "HOME": str(tmp_path),
         "OLLAMA_HOST": host,

@@ -20,7 +20,9 @@ DASK = str(Path(sys.executable).with_name("dask"))
 
 class Cluster:
     def __init__(self, folder, stack):
-        self.folder, self.stack, self.workers = folder, stack, []
+        self.folder = folder
+        self.stack = stack
+        self.workers = []
         found = folder / "scheduler.json"
         self.spawn("scheduler", "--port", "0", "--scheduler-file", found)
         self.client = stack.enter_context(Client(scheduler_file=str(found), timeout=120))

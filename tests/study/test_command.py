@@ -13,10 +13,8 @@ RULES = {"trend": "6xrule:trend", "anchored": "2xrule:trend,4xrule:fundamental"}
 
 
 def test_a_study_grows_equals_single_runs_and_ends_in_the_table(tmp_path):
-    path, out = (
-        study_file(tmp_path, RULES, "repeats = 2\nseed = 7", "noise = [0, 1]"),
-        tmp_path / "out",
-    )
+    path = study_file(tmp_path, RULES, "repeats = 2\nseed = 7", "noise = [0, 1]")
+    out = tmp_path / "out"
     assert "trend, noise=1" in spirits("study", path, "--out", out).stdout
     before = {file: file.read_bytes() for file in out.glob("*.jsonl")}
     assert "Table 2" in spirits("study", path, "--out", out, "--repeats", 3, "--jobs", 2).stdout
@@ -105,7 +103,8 @@ def test_a_group_that_never_gets_a_reply_is_given_up_and_the_others_go_on(tmp_pa
 
 
 def test_one_budget_covers_runs_played_at_once_and_across_commands(tmp_path, provider):
-    top = "repeats = 4\nperiods = 5\ninput_price = 0\noutput_price = 100\nmax_tokens = 100"  # a cent a call
+    # A cent a call.
+    top = "repeats = 4\nperiods = 5\ninput_price = 0\noutput_price = 100\nmax_tokens = 100"
     command = (
         "study",
         study_file(tmp_path, {"a": f"2x{OPENAI}"}, top),

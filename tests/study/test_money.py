@@ -98,7 +98,8 @@ async def test_a_seat_that_can_never_answer_does_not_make_the_others_pay_in_ever
 
 @pytest.mark.parametrize("headers", [None, {"Retry-After": "0.2"}])
 async def test_a_rate_limit_is_found_and_every_run_finishes(provider, tmp_path, headers):
-    lock, recent = threading.Lock(), []
+    lock = threading.Lock()
+    recent = []
 
     def ten_in_a_fifth_of_a_second(call):
         with lock:

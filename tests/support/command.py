@@ -15,7 +15,9 @@ SPIRITS = str(Path(sys.executable).with_name("spirits"))
 
 
 def spirits(*arguments, status=0, **options):
-    """Any option of `subprocess.run` asks for a process of its own, as does a running event loop."""
+    """Any option of `subprocess.run` asks for a process of its own, as does a running
+    event loop.
+    """
     command = [SPIRITS, *map(str, arguments)]
     if options or asyncio._get_running_loop():
         done = subprocess.run(

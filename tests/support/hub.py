@@ -28,7 +28,9 @@ class HubHandler(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(home, monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
-        server.files, server.requests, server.tamper = {}, [], lambda data: data
+        server.files = {}
+        server.requests = []
+        server.tamper = lambda data: data
         monkeypatch.delenv("HF_HUB_OFFLINE")
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))

@@ -1,4 +1,6 @@
-"""A loopback server that speaks OpenAI's and Gemini's wire formats, and fails in every way that they do."""
+"""A loopback server that speaks OpenAI's and Gemini's wire formats, and fails in every way that
+they do.
+"""
 
 import json
 import re
@@ -11,7 +13,8 @@ import pytest
 
 from tests.support import PATIENCE
 
-OPENAI_KEY, GEMINI_KEY = "sk-test-openai-secret", "test-gemini-secret"
+OPENAI_KEY = "sk-test-openai-secret"
+GEMINI_KEY = "test-gemini-secret"
 BROKEN_STREAMS = ("no-finish", "html", "cut", "stall", "error-event", "broken-json")
 TRANSIENT = (*BROKEN_STREAMS, 408, 429, 500, 503)
 
@@ -44,7 +47,8 @@ class Call:
 
     def events(self):
         """A good reply, split inside its number."""
-        pieces, tokens = (self.answer[:-3], self.answer[-3:]), len(json.dumps(self.body)) // 2
+        pieces = (self.answer[:-3], self.answer[-3:])
+        tokens = len(json.dumps(self.body)) // 2
         if self.gemini:
             parts = [
                 {"text": "Pondering", "thought": True},
@@ -111,7 +115,8 @@ class Handler(BaseHTTPRequestHandler):
         order = self.server.script(call)
         if isinstance(order, int):
             order = error(order, headers={"Retry-After": "0"} if order == 429 else None)
-        good, ending = sse(call.events()), b"" if call.gemini else b"data: [DONE]\n\n"
+        good = sse(call.events())
+        ending = b"" if call.gemini else b"data: [DONE]\n\n"
         unfinished = sse(call.events()[:3])  # the whole answer, but no finish reason
         match order:
             case None:
@@ -153,14 +158,18 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Provider(ThreadingHTTPServer):
-    """`script(call)` returns None for a good reply, a status, the name of a fault, or a `Raw` response."""
+    """`script(call)` returns None for a good reply, a status, the name of a fault, or a `Raw`
+    response.
+    """
 
     request_queue_size = 512
 
     def __init__(self, port=0):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.calls, self.changed, self.script = [], threading.Condition(), lambda call: None
+        self.calls = []
+        self.changed = threading.Condition()
+        self.script = lambda call: None
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def answer_with(self, *orders):

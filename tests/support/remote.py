@@ -9,11 +9,13 @@ REQUEST = Request(
     shape=ReplyShape(text_key="justification", number_keys=("prediction",)),
 )
 ANSWER = '{"justification": "Steady.", "prediction": 52.34}'
-OPENAI, GEMINI = "openai:gpt-6-luna", "gemini:gemini-3.6-flash"
+OPENAI = "openai:gpt-6-luna"
+GEMINI = "gemini:gemini-3.6-flash"
 
 
 async def complete(model, updates=None, request=REQUEST, **settings):
-    spec, report = ModelSpec(model=model, **settings), ([] if updates is None else updates).append
+    spec = ModelSpec(model=model, **settings)
+    report = ([] if updates is None else updates).append
     async with ModelPool() as pool:
         pool.trust([spec.base_url])
         [opened] = await pool.open([Booking(spec, (), 0, report)])

@@ -20,7 +20,10 @@ def by_seed(seat, request):
 
 
 class Scripted:
-    """A provider. `script(seat, request)` returns text or a Completion, or raises. Seats count its models from 1."""
+    """A provider.
+
+    `script(seat, request)` returns text or a Completion, or raises. Seats count its models from 1.
+    """
 
     def __init__(self, script=by_seed):
         self.script = script
@@ -38,7 +41,9 @@ class ScriptedModel:
     tariff = Tariff()
 
     def __init__(self, provider, seat):
-        self.provider, self.seat, self.identity = provider, seat, {"source": "script"}
+        self.provider = provider
+        self.seat = seat
+        self.identity = {"source": "script"}
 
     async def complete(self, request, report):
         self.provider.requests[self.seat].append(request)

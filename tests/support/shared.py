@@ -1,4 +1,7 @@
-"""Data that the project may test against but not ship. Tests that need it skip where it is absent."""
+"""Data that the project may test against but not ship.
+
+Tests that need it skip where it is absent.
+"""
 
 from pathlib import Path
 

@@ -1,7 +1,8 @@
 """What the scheduler asks of a key-value cache.
 
-Floating-point sums change with the kernel that a batch's shape selects, and one changed bit sooner or later changes
-a sampled token. A cache must give a sequence the same logits however a run is played, stepped or resumed.
+Floating-point sums change with the kernel that a batch's shape selects, and one changed bit sooner
+or later changes a sampled token. A cache must give a sequence the same logits however a run is
+played, stepped or resumed.
 """
 
 from collections.abc import Mapping, Sequence
@@ -33,13 +34,18 @@ class Cache(Protocol):
         """Let go of what the sequence holds and will not need."""
 
     def begin(self, claim: Claim) -> int | None:
-        """Keep the longest cached start of the text and return its length, or `None` if there is no room."""
+        """Keep the longest cached start of the text and return its length, or `None` if there is no
+        room.
+        """
 
     def read(self, claim: Claim) -> int:
         """Read one more batch of the text, and return how much of it is now held."""
 
     def step(self, tokens: Mapping[int, Sequence[int]]) -> dict[int, list[Logits]]:
-        """Append the tokens to their sequences in one batch. The logits last until the next batch."""
+        """Append the tokens to their sequences in one batch.
+
+        The logits last until the next batch.
+        """
 
     def take_back(self, sequence: int, count: int) -> None:
         """Forget the last tokens of a step: they were drafts, and wrong."""

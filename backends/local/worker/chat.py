@@ -12,7 +12,9 @@ from backends.protocol import BackendError, Message
 from backends.thinking import THINK, marks_of
 
 SEAM = "\ufdd0"
-"""A non-character, put inside control tokens that messages quote so that they tokenize as plain text."""
+"""A non-character, put inside control tokens that messages quote so that they tokenize as plain
+text.
+"""
 
 
 class Prompt(NamedTuple):
@@ -42,7 +44,8 @@ class ChatFormat:
         text = self._render(messages, thinking)
         opens_thinking = text.rstrip().endswith(self._marks.opening)
         if opens_thinking and not thinking:  # R1 and Olmo open the block whatever they are told
-            text, opens_thinking = f"{text}\n{self._marks.closing}\n\n", False
+            text = f"{text}\n{self._marks.closing}\n\n"
+            opens_thinking = False
         tokens = [token for part in text.split(SEAM) for token in self._model.tokenize(part)]
         if self._model.wants_bos and tokens[:1] != [self._model.bos]:
             tokens.insert(0, self._model.bos)

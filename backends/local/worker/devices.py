@@ -9,7 +9,8 @@ from llama_cpp._ggml import libggml
 
 from backends.local.fit import Gpu
 
-DISCRETE_GPU, INTEGRATED_GPU = 1, 2
+DISCRETE_GPU = 1
+INTEGRATED_GPU = 2
 
 
 def chosen_threads() -> int | None:
@@ -37,7 +38,8 @@ def find_gpu() -> Gpu | None:
         device = ctypes.c_void_p(libggml.ggml_backend_dev_get(ctypes.c_size_t(index)))
         kind = libggml.ggml_backend_dev_type(device)
         if kind in (DISCRETE_GPU, INTEGRATED_GPU):
-            free, total = ctypes.c_size_t(), ctypes.c_size_t()
+            free = ctypes.c_size_t()
+            total = ctypes.c_size_t()
             libggml.ggml_backend_dev_memory(device, ctypes.byref(free), ctypes.byref(total))
             name = libggml.ggml_backend_dev_description(device).decode(errors="replace")
             found.append(

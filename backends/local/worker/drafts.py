@@ -1,7 +1,8 @@
 """Guesses at the tokens that seats will write next, from what they have lately read and written.
 
-A guess rides in a spare row of the step. It is kept only if the seat then draws that very token from its own random
-stream, so drafts save steps and never change a reply. The keys that the grammar forces are the easiest to guess.
+A guess rides in a spare row of the step. It is kept only if the seat then draws that very token
+from its own random stream, so drafts save steps and never change a reply. The keys that the grammar
+forces are the easiest to guess.
 """
 
 from collections import Counter, defaultdict
@@ -32,7 +33,9 @@ class Drafter:
     def plan(
         self, texts: Mapping[int, Sequence[int]], step_sizes: Sequence[int]
     ) -> dict[int, list[int]]:
-        """For each sequence, its last token and its drafts, filling the step that promises most tokens a second."""
+        """For each sequence, its last token and its drafts, filling the step that promises most
+        tokens a second.
+        """
         rows = {sequence: [text[-1]] for sequence, text in texts.items()}
         if not step_sizes:
             return rows

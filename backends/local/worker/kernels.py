@@ -1,4 +1,6 @@
-"""Chooses llama.cpp's CPU kernels, and finds by trying the batch shapes in which they give a token the same bits."""
+"""Chooses llama.cpp's CPU kernels, and finds by trying the batch shapes in which they give a token
+the same bits.
+"""
 
 import platform
 from functools import cache
@@ -6,14 +8,22 @@ from functools import cache
 from backends.local.worker.native import Context, Model, Row
 
 SHORT_BATCH = 64
-"""On a CPU, attention takes another path with other rounding below 64 rows. Prompts stay above, and steps below."""
+"""On a CPU, attention takes another path with other rounding below 64 rows.
+
+Prompts stay above, and steps below.
+"""
 ROW_MULTIPLE = 4
-"""Quantised matrix kernels take rows in fours. Rows left over cost more, and may be rounded differently."""
+"""Quantised matrix kernels take rows in fours.
+
+Rows left over cost more, and may be rounded differently.
+"""
 STEP_SIZES = (1, 2, 4, 8, 12, 16)
 
 
 def should_repack(quantisation: str, gpu_layers: int) -> bool:
-    """Repacked weights suit Q4_0 and ARM. On x86, K-quants read prompts far faster through the tiled kernels."""
+    """Repacked weights suit Q4_0 and ARM. On x86, K-quants read prompts far faster through the
+    tiled kernels.
+    """
     return (
         bool(gpu_layers)
         or "_K" not in quantisation
@@ -25,7 +35,8 @@ def should_repack(quantisation: str, gpu_layers: int) -> bool:
 def calibrate(model: Model, sequences: int) -> tuple[int, ...]:
     """The step sizes that are interchangeable with the one that `sequences` need.
 
-    Empty where a shared cache would not be repeatable, as with some mixtures of experts and BLAS builds.
+    Empty where a shared cache would not be repeatable, as with some mixtures of experts and BLAS
+    builds.
     """
     if model.gpu_layers or not model.can_share_cache or sequences > STEP_SIZES[-1]:
         return ()

@@ -96,7 +96,9 @@ class Model:
 
     @property
     def can_share_cache(self) -> bool:
-        """A sliding window skips cells according to where a batch starts, which changes the rounding."""
+        """A sliding window skips cells according to where a batch starts, which changes the
+        rounding.
+        """
         return self.can_rewind and not self.dimension("attention.sliding_window")
 
     @property
@@ -149,7 +151,9 @@ class Row(NamedTuple):
 
 
 class Context:
-    """A key-value cache: a stream of `length` cells for each sequence, or if `shared` one pool of `length` for all."""
+    """A key-value cache: a stream of `length` cells for each sequence, or if `shared` one pool of
+    `length` for all.
+    """
 
     def __init__(
         self, model: Model, sequences: int, length: int, batch_size: int, *, shared: bool = False
@@ -209,7 +213,9 @@ class Context:
         llama_cpp.llama_memory_seq_cp(self._memory, source, target, start, end)
 
     def move_down(self, owners: Collection[int], start: int, end: int, scratch: int) -> None:
-        """In a shared pool, move the cells that `owners` hold between two positions into the first free ones."""
+        """In a shared pool, move the cells that `owners` hold between two positions into the first
+        free ones.
+        """
         self.share(next(iter(owners)), scratch, start, end)
         size = llama_cpp.llama_state_seq_get_size(self._pointer, scratch)
         saved = (ctypes.c_uint8 * size)()

@@ -15,7 +15,8 @@ from backends.protocol import ReplyShape
 
 CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
 
-# The number may be negative or far too large: a grammar that kept it in range would hide what the model meant.
+# The number may be negative or far too large: a grammar that kept it in range would hide what the
+# model meant.
 JSON_RULES = r"""
 number ::= "-"? ("0" | [1-9] [0-9]{0,14}) ("." [0-9]{1,15})?
 char ::= [^"\\\x00-\x1F\x7F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
@@ -38,9 +39,11 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
 
 
 def distribution(logits: Logits, options: Options) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """The tokens that temperature, top-k, top-p and min-p leave, in that order, and their relative weights.
+    """The tokens that temperature, top-k, top-p and min-p leave, in that order, and their relative
+    weights.
 
-    It is what llama.cpp's chain of samplers gives, several times faster: only the survivors are sorted.
+    It is what llama.cpp's chain of samplers gives, several times faster: only the survivors are
+    sorted.
     """
     if options.temperature == 0:
         return np.array([logits.argmax()]), np.ones(1)
@@ -80,7 +83,10 @@ class Sampler:
         return int(tokens[np.searchsorted(bounds, self._random.random() * bounds[-1])])
 
     def conform(self, token: int, logits: Logits) -> int:
-        """`token` if the grammar allows it, else a new draw. Checking one token is far cheaper than masking all."""
+        """`token` if the grammar allows it, else a new draw.
+
+        Checking one token is far cheaper than masking all.
+        """
         if self._grammar is None:
             return token
         if self._mask(np.array([token]))[0]:

@@ -1,4 +1,6 @@
-"""Moves all requests forward together: prompts are read in turn, then replies are written in one batch."""
+"""Moves all requests forward together: prompts are read in turn, then replies are written in one
+batch.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,7 +12,9 @@ from backends.local.worker.reply import Reply
 from backends.protocol import Activity, BackendError, Completion, Report
 
 QUOTABLE_TOKENS = 256
-"""So much of a prompt's end is used for drafts: replies quote the latest prices and their own earlier words."""
+"""So much of a prompt's end is used for drafts: replies quote the latest prices and their own
+earlier words.
+"""
 
 
 @dataclass(eq=False)
@@ -26,11 +30,16 @@ class Job:
     """Prompt tokens found in the cache; `None` until reading starts."""
     held: int = 0
     text: list[int] = field(default_factory=list)
-    """The prompt and the reply so far, once the prompt is read. The last token is yet to be evaluated."""
+    """The prompt and the reply so far, once the prompt is read.
+
+    The last token is yet to be evaluated.
+    """
 
     @property
     def claim(self) -> Claim:
-        """The prompt's last token is left for the first step, which gives the logits of the reply's first token."""
+        """The prompt's last token is left for the first step, which gives the logits of the reply's
+        first token.
+        """
         return Claim(self.sequence, self.prompt[:-1], self.max_tokens)
 
 
@@ -57,8 +66,9 @@ class Scheduler:
         if len(job.prompt) + job.max_tokens > self._model.trained_context:
             job.reply.free()
             raise BackendError(
-                f"A prompt of {len(job.prompt):,} tokens and a reply of up to {job.max_tokens:,} do not fit the "
-                f"context of {self._model.trained_context:,}. Lower this seat's memory or max_tokens."
+                f"A prompt of {len(job.prompt):,} tokens and a reply of up to {job.max_tokens:,} "
+                f"do not fit the context of {self._model.trained_context:,}. Lower this seat's "
+                "memory or max_tokens."
             )
         self._ahead.clear()  # what they have read is kept
         self._jobs.append(job)
@@ -86,7 +96,8 @@ class Scheduler:
         return job.cached is not None
 
     def _read(self, job: Job) -> None:
-        claim, cached = job.claim, job.cached or 0
+        claim = job.claim
+        cached = job.cached or 0
         if job.held < len(claim.text):
             job.report(Activity("reading", (job.held - cached) / (len(claim.text) - cached)))
             job.held = self.cache.read(claim)
@@ -106,7 +117,9 @@ class Scheduler:
             self._advance(job, rows[job.sequence][1:], logits[job.sequence])
 
     def _advance(self, job: Job, drafts: list[int], logits: list[Logits]) -> None:
-        """Draw tokens for as long as they turn out to be the drafts, whose logits are then to hand."""
+        """Draw tokens for as long as they turn out to be the drafts, whose logits are then
+        to hand.
+        """
         for right, own in enumerate(logits):
             job.text.append(job.reply.advance(own))
             self._drafter.learn(job.text, 1)

@@ -44,7 +44,8 @@ class Server:
                     else nullcontext()
                 ):
                     self._scheduler.work()
-                self._link.flush()  # once a step: each time the parent wakes, it takes a core from llama.cpp
+                # Once a step: each time the parent wakes, it takes a core from llama.cpp.
+                self._link.flush()
                 continue
             packet = self._link.inbox.get()
             try:
@@ -69,10 +70,8 @@ class Server:
                 gpu = devices.find_gpu()
                 answer(gpu and gpu.model_dump())
             case "inspect":
-                self._paths, self._advice = (
-                    [Path(path) for path in packet["paths"]],
-                    packet["advice"],
-                )
+                self._paths = [Path(path) for path in packet["paths"]]
+                self._advice = packet["advice"]
                 answer(self._inspect(report).model_dump())
             case "tokenize":
                 answer(self._tokens(packet))
@@ -157,10 +156,8 @@ class Server:
 
     def _start(self, packet: Packet, report: Report, answer: Callable[[Any], None]) -> None:
         assert self._model and self._scheduler
-        options, request = (
-            Options.model_validate(packet["options"]),
-            Request.model_validate(packet["request"]),
-        )
+        options = Options.model_validate(packet["options"])
+        request = Request.model_validate(packet["request"])
         prompt = self._chat.prompt(request.messages, options.thinking_budget > 0)
         job = Job(
             id=packet["id"],

@@ -1,7 +1,10 @@
-"""One pool of cells for all seats, for CPUs. What prompts have in common is read once and stored once.
+"""One pool of cells for all seats, for CPUs.
 
-Results are repeatable because `kernels.calibrate` has found the batch shapes in which a token gets the same bits,
-and because `Cells` keeps every sequence in order. Fillers only round a batch up to the next such shape.
+What prompts have in common is read once and stored once.
+
+Results are repeatable because `kernels.calibrate` has found the batch shapes in which a token gets
+the same bits, and because `Cells` keeps every sequence in order. Fillers only round a batch up to
+the next such shape.
 """
 
 from collections.abc import Mapping, Sequence
@@ -77,7 +80,9 @@ class SharedCache:
         self._promised.pop(sequence, None)
 
     def make_room(self, claims: Sequence[Claim]) -> None:
-        """Enough for every sequence to be like the longest claim, so that a market grows once, not seat by seat."""
+        """Enough for every sequence to be like the longest claim, so that a market grows once, not
+        seat by seat.
+        """
         longest = max(claims, key=lambda claim: claim.length)
         others = [text for sequence, text in enumerate(self._texts) if sequence != longest.sequence]
         shared = min((common_start(text, longest.text) for text in others), default=0)

@@ -1,11 +1,12 @@
-"""A stream of cells for each seat: for GPUs, sliding windows and recurrent layers, where no pool can be shared.
+"""A stream of cells for each seat: for GPUs, sliding windows and recurrent layers, where no pool
+can be shared.
 
 Results are repeatable because every batch has a shape that depends on no neighbour:
 
-- A prompt is read alone, in batches that start at multiples of the chunk size. Only whole chunks are reused.
-- Every step has one row for every sequence. Idle sequences get a filler token.
-- A GPU divides up attention by the length of the longest sequence in the batch. There an extra sequence, the
-  anchor, is always the longest. Results then depend on the context's length, and on no neighbour.
+- A prompt is read alone, in batches that start at multiples of the chunk size. Only whole chunks
+are reused. - Every step has one row for every sequence. Idle sequences get a filler token. - A GPU
+divides up attention by the length of the longest sequence in the batch. There an extra sequence,
+the anchor, is always the longest. Results then depend on the context's length, and on no neighbour.
 """
 
 from collections.abc import Mapping, Sequence

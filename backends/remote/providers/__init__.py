@@ -1,4 +1,6 @@
-"""One module for each maker's API. Its name is the scheme in `scheme:model`, and it defines `PROVIDER`."""
+"""One module for each maker's API. Its name is the scheme in `scheme:model`, and it defines
+`PROVIDER`.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -18,7 +18,8 @@ from backends.remote.wire import Draft, broken, json_schema
 if TYPE_CHECKING:
     from google.genai import errors, types
 
-# Both would be printed over the console: a finish reason newer than the SDK, and two keys being set.
+# Both would be printed over the console: a finish reason newer than the SDK, and two keys being
+# set.
 warnings.filterwarnings("ignore", message=r".* is not a valid \w+", module=r"google\.genai\..*")
 logging.getLogger("google_genai").setLevel(logging.ERROR)
 
@@ -91,10 +92,8 @@ def _config(request: Request, sent: Mapping[str, Any]) -> "types.GenerateContent
         level = types.ThinkingLevel(effort.upper())
         config.thinking_config = types.ThinkingConfig(thinking_level=level, include_thoughts=True)
     if "json_schema" in sent and request.shape:
-        config.response_mime_type, config.response_json_schema = (
-            "application/json",
-            json_schema(request.shape),
-        )
+        config.response_mime_type = "application/json"
+        config.response_json_schema = json_schema(request.shape)
     return config
 
 

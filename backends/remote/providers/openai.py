@@ -44,7 +44,9 @@ class OpenAIWire:
     async def call(
         self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft
     ) -> None:
-        """The SDK's own stream hides [DONE], and yields nothing from a server that sends one body."""
+        """The SDK's own stream hides [DONE], and yields nothing from a server that sends
+        one body.
+        """
         import openai
 
         try:
@@ -67,7 +69,9 @@ class OpenAIWire:
         await self._client.close()
 
     async def _guard_headers(self, request: httpx2.Request) -> None:
-        """The SDK adds the organisation, project and custom headers of the environment, whatever the address."""
+        """The SDK adds the organisation, project and custom headers of the environment, whatever
+        the address.
+        """
         if not self._endpoint.configured:
             for name in [name for name in request.headers if name not in HEADERS_FOR_STRANGERS]:
                 del request.headers[name]
@@ -152,7 +156,10 @@ def _write(content: object, kind: Literal["thinking", "answer"], draft: Draft) -
 
 
 def _usage(usage: Mapping[str, Any]) -> Usage:
-    """OpenAI counts reasoning within `completion_tokens`. Others count it on top, which the total gives away."""
+    """OpenAI counts reasoning within `completion_tokens`.
+
+    Others count it on top, which the total gives away.
+    """
     prompt = usage.get("prompt_tokens") or 0
     output = usage.get("completion_tokens") or 0
     details = usage.get("completion_tokens_details") or {}

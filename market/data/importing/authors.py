@@ -1,4 +1,7 @@
-"""The runs that the paper's authors published. Their repository states no licence, so they are fetched on request."""
+"""The runs that the paper's authors published.
+
+Their repository states no licence, so they are fetched on request.
+"""
 
 import hashlib
 import io
@@ -52,7 +55,9 @@ UNNAMED_TREATMENT = "prompt treatment"
 
 
 def is_unnamed_treatment(labels: dict[str, str]) -> bool:
-    """In the authors' own file, only a seed of -1 tells a prompt treatment from the ordinary runs of its model."""
+    """In the authors' own file, only a seed of -1 tells a prompt treatment from the ordinary runs
+    of its model.
+    """
     return "model_group" in labels and labels.get("seed") == "-1" and "variant" not in labels
 
 
@@ -77,7 +82,8 @@ def _download(source: str, file: Pinned) -> bytes:
         with httpx2.stream("GET", url, follow_redirects=True, timeout=TIMEOUT) as response:
             if not response.is_success:
                 raise InputError(
-                    f"{url} answered {response.status_code}. Try later, or name a mirror with --from."
+                    f"{url} answered {response.status_code}. Try later, or name a mirror with "
+                    "--from."
                 )
             for chunk in response.iter_bytes():
                 data += chunk
@@ -89,7 +95,8 @@ def _download(source: str, file: Pinned) -> bytes:
         ) from error
     if hashlib.sha256(data).hexdigest() != file.sha256:
         raise InputError(
-            f"{url} is not the file that was published: its SHA-256 differs. Nothing was kept. Try again."
+            f"{url} is not the file that was published: its SHA-256 differs. Nothing was kept. "
+            "Try again."
         )
     return data
 

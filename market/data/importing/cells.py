@@ -1,4 +1,7 @@
-"""A sheet of cells under headings, whatever kind of file it came from. Rows keep their own numbers, for messages."""
+"""A sheet of cells under headings, whatever kind of file it came from.
+
+Rows keep their own numbers, for messages.
+"""
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -24,7 +27,10 @@ NumberedRows = Iterable[tuple[int, Sequence[Any]]]
 
 @dataclass(frozen=True)
 class Column:
-    """Cells as codes into their distinct values, so that each value is parsed once. An empty cell is ""."""
+    """Cells as codes into their distinct values, so that each value is parsed once.
+
+    An empty cell is "".
+    """
 
     codes: NDArray[np.intp]
     values: list[Any]
@@ -69,7 +75,8 @@ class Sheet:
 def check_size(where: object, rows: int, columns: int) -> None:
     if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(
-            f"{where} is over the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells. Split it."
+            f"{where} is over the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or "
+            f"{MAX_CELLS:,} cells. Split it."
         )
 
 

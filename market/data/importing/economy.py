@@ -1,4 +1,6 @@
-"""The interest and the dividend of an imported run: from the user, or else from the file, or else the paper's."""
+"""The interest and the dividend of an imported run: from the user, or else from the file, or else
+the paper's.
+"""
 
 import math
 from collections.abc import Mapping
@@ -23,7 +25,8 @@ def economy_of(
 ) -> tuple[Economy, str]:
     """With what the user should know of where it came from.
 
-    fundamental = dividend / interest, so a stated fundamental settles whichever of the two the user did not.
+    fundamental = dividend / interest, so a stated fundamental settles whichever of the two the user
+    did not.
     """
     given = {term: value for term in TERMS if (value := getattr(options, term)) is not None}
     remarks = []
@@ -44,18 +47,23 @@ def economy_of(
         elif term == "interest" and value >= 1:
             raise sheet.error(
                 rows[0],
-                f"'{heading}' is {value:g}, which is no rate such as 0.05. Give it with --interest.",
+                f"'{heading}' is {value:g}, which is no rate such as 0.05. Give it with "
+                "--interest.",
             )
         elif not (roles["fundamental"] or "fundamental" in given):
             remarks.append(
-                f"'{heading}' is not one positive number, so {PAPERS[term]:g} is assumed. Give it with --{term}."
+                f"'{heading}' is not one positive number, so {PAPERS[term]:g} is assumed. Give it "
+                f"with --{term}."
             )
     known = PAPERS | stated | given
     interest = known["interest"]
     dividend = known["dividend"]
     if given.keys() >= PAPERS.keys():
         if "fundamental" in known and not _agree(dividend / interest, known["fundamental"]):
-            clash = f"--dividend over --interest is {dividend / interest:g}, not the fundamental {known['fundamental']:g}"
+            clash = (
+                f"--dividend over --interest is {dividend / interest:g}, not the fundamental "
+                f"{known['fundamental']:g}"
+            )
             if "fundamental" in given:
                 raise sheet.error(rows[0], f"{clash}. Give only two of the three.")
             remarks.append(f"{clash} that the file states. Yours is used.")

@@ -15,7 +15,8 @@ PRICE_TOLERANCE = 0.0151
 def misfit(
     prices: NDArray[np.float64], seats: Sequence[ImportedSeat], economy: Economy
 ) -> str | None:
-    """Why p(t) is not (mean forecast of t + 1, plus dividend) / (1 + r), the paper's Equation 1, if it is not.
+    """Why p(t) is not (mean forecast of t + 1, plus dividend) / (1 + r), the paper's Equation 1, if
+    it is not.
 
     Laboratories treat a missed forecast in different ways, so a period that has one is not checked.
     """
@@ -36,7 +37,13 @@ def misfit(
     if np.all(gaps(1) <= PRICE_TOLERANCE):
         return None
     if prices.size > 3 and fits(0):
-        return "The forecasts stand a period early (off by one). If each is of the next period, use --forecasts-for next."
+        return (
+            "The forecasts stand a period early (off by one). If each is of the next period, use "
+            "--forecasts-for next."
+        )
     if prices.size > 3 and fits(2):
-        return "The forecasts stand a period late (off by one): a row must hold the forecast of its own period."
+        return (
+            "The forecasts stand a period late (off by one): a row must hold the forecast of its "
+            "own period."
+        )
     return "Check for an off-by-one, a missing or extra seat, and --interest and --dividend."

@@ -7,13 +7,19 @@ from market.errors import InputError, suggest
 from market.text import composed
 
 ALIASES = {
-    "price": "price prices actualprice marketprice realisedprice realizedprice stockprice assetprice pt p prijs preis",
+    "price": (
+        "price prices actualprice marketprice realisedprice realizedprice stockprice assetprice "
+        "pt p prijs preis"
+    ),
     "period": "period periods timestep timeperiod round roundnumber step time t periode",
     "seat": (
-        "seat seatid agent agentid participant participantid subject subjectid player playerid trader "
-        "idingroup participantcode"
+        "seat seatid agent agentid participant participantid subject subjectid player playerid "
+        "trader idingroup participantcode"
     ),
-    "forecast": "forecast forecasts predictedprice prediction priceforecast priceprediction expectedprice expectation",
+    "forecast": (
+        "forecast forecasts predictedprice prediction priceforecast priceprediction "
+        "expectedprice expectation"
+    ),
     "run": "run runid session sessionid market marketid experiment sessioncode idinsubsession",
     "group": "group modelgroup treatment",
     "model": "model",
@@ -62,7 +68,10 @@ class Roles:
         return any(plain(cell) in names for cell in cells)
 
     def find(self, role: str, headings: Sequence[str], where: str) -> list[int]:
-        """The positions of the columns for `role`. Only a run's name and wide forecasts can take several."""
+        """The positions of the columns for `role`.
+
+        Only a run's name and wide forecasts can take several.
+        """
         if role in self.named:
             written = self.named[role]
             names = [written] if written in headings else written.split(",")

@@ -20,7 +20,10 @@ RUN_HEADINGS = ALIASES["run"].split()
 
 
 class RunLabels:
-    """A `group` column renames a run's group. Where two rows have one run's name, it tells them apart instead."""
+    """A `group` column renames a run's group.
+
+    Where two rows have one run's name, it tells them apart instead.
+    """
 
     def __init__(self, path: Path, warn: Warn, encoding: str | None) -> None:
         self._sheet = read_one_sheet(path, _is_heading, "a column called run", warn, encoding)
@@ -70,17 +73,20 @@ class RunLabels:
         where = self._sheet.where
         if not self._used:
             raise InputError(
-                f"{where} labels none of the runs. It names {some_of(list(self._rows), 3)}, and they are called "
-                f"{some_of(self._unlabelled, 3)}. `spirits analyse --table runs` lists them."
+                f"{where} labels none of the runs. It names {some_of(list(self._rows), 3)}, and "
+                f"they are called {some_of(self._unlabelled, 3)}. `spirits analyse --table runs` "
+                "lists them."
             )
         if self._unlabelled:
             self._warn(
-                f"{where} has no row for {counted(len(self._unlabelled), 'run')}: {some_of(self._unlabelled)}."
+                f"{where} has no row for {counted(len(self._unlabelled), 'run')}: "
+                f"{some_of(self._unlabelled)}."
             )
         spare = [name for name, rows in self._rows.items() if self._used.isdisjoint(rows)]
         if spare := [name for name in spare if name and not NAMES_A_TOTAL.fullmatch(name)]:
             self._warn(
-                f"{where} labels {counted(len(spare), 'run')} that the data do not have: {some_of(spare)}."
+                f"{where} labels {counted(len(spare), 'run')} that the data do not have: "
+                f"{some_of(spare)}."
             )
 
     def _cell(self, at: int, row: int) -> str:
@@ -115,7 +121,10 @@ def _is_heading(cells: Sequence[object]) -> bool:
 
 
 def _number_as_we_write_it(cell: str) -> str:
-    """1,5 and 1.5E+00 are 1.5. A whole number stays as it is, since it may be a code such as 007."""
+    """1,5 and 1.5E+00 are 1.5.
+
+    A whole number stays as it is, since it may be a code such as 007.
+    """
     values = set(readings(cell).values())
     if len(values) != 1 or not re.search(r"\d[.,．]\d", cell):
         return cell

@@ -30,7 +30,10 @@ NEAR = 3
 class Layout:
     sheet: Sheet
     roles: dict[str, list[int]]
-    """Column positions. A sheet is long if it has a `seat` column, and otherwise has a `forecast` column a seat."""
+    """Column positions.
+
+    A sheet is long if it has a `seat` column, and otherwise has a `forecast` column a seat.
+    """
     prices: NDArray[np.float64]
     forecasts: list[NDArray[np.float64]]
     periods: NDArray[np.intp] | None
@@ -64,8 +67,9 @@ def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout:
             )
         if not roles["forecast"] and not options.prices_only:
             warn(
-                f"{sheet.where} has seats but no column that is called a forecast, so only its prices are read. "
-                "Name one with --column forecast=NAME, or confirm with --prices-only."
+                f"{sheet.where} has seats but no column that is called a forecast, so only its "
+                "prices are read. Name one with --column forecast=NAME, or confirm with "
+                "--prices-only."
             )
     elif "forecast" not in finder.named and not options.prices_only:
         roles["forecast"] = _participants(sheet, roles, warn)
@@ -94,7 +98,10 @@ def _numbers(
         columns[at] = Column(
             columns[at].codes, ["" if is_missing(cell) else cell for cell in columns[at].values]
         )
-    remedy = "Mend the cell. If it marks a missed forecast, give it as --missing; or read no forecasts, with --prices-only."
+    remedy = (
+        "Mend the cell. If it marks a missed forecast, give it as --missing; or read no "
+        "forecasts, with --prices-only."
+    )
     positions = [roles["price"][0], *roles["forecast"]]
     remedies = dict.fromkeys(roles["forecast"], remedy)
     return parse_columns(replace(sheet, columns=columns), positions, options.decimal, remedies)
@@ -119,7 +126,8 @@ def _participants(sheet: Sheet, roles: dict[str, list[int]], warn: Warn) -> list
     ):
         names = ", ".join(sheet.headings[at] for at in numeric)
         warn(
-            f"{sheet.where}: only its prices are read, since the numbers under {names} are nothing like them. {remedy}."
+            f"{sheet.where}: only its prices are read, since the numbers under {names} are "
+            f"nothing like them. {remedy}."
         )
         return []
     chosen = chosen or numeric

@@ -1,4 +1,6 @@
-"""MATLAB files, whose matrices have no headings: a row for each period, the price, then each participant."""
+"""MATLAB files, whose matrices have no headings: a row for each period, the price, then each
+participant.
+"""
 
 import io
 import zlib
@@ -62,8 +64,9 @@ def read(path: Path, data: bytes, warn: Warn) -> list[Sheet]:
                 for name, array in markets.items()
             ]
             warn(
-                f"{path} has no headings. Each matrix is read as a market, with the price and then a column for each "
-                f"participant: {some_of(shapes)}. If that is wrong, use --column price=N and --column forecast=N,N."
+                f"{path} has no headings. Each matrix is read as a market, with the price and "
+                f"then a column for each participant: {some_of(shapes)}. If that is wrong, use "
+                "--column price=N and --column forecast=N,N."
             )
     if markets and (skipped := [name for name in arrays if name not in used]):
         warn(f"{path}: {some_of(skipped)} hold no market, and are left out.")
@@ -103,7 +106,10 @@ def _role(name: str) -> str | None:
 
 
 def _named_markets(path: Path, arrays: dict[str, Matrix]) -> tuple[dict[str, Matrix], set[str]]:
-    """From variables called `price`, each with any `forecasts` beside it. A matrix of prices has a market a column."""
+    """From variables called `price`, each with any `forecasts` beside it.
+
+    A matrix of prices has a market a column.
+    """
     markets: dict[str, Matrix] = {}
     used = set()
     for name, prices in arrays.items():
@@ -121,7 +127,8 @@ def _named_markets(path: Path, arrays: dict[str, Matrix]) -> tuple[dict[str, Mat
         ]
         if len(beside) > 1 or any(len(arrays[other]) != len(prices) for other in beside):
             raise InputError(
-                f"{path}: {name} needs one matrix of forecasts beside it, with a row for each of its periods."
+                f"{path}: {name} needs one matrix of forecasts beside it, with a row for each of "
+                "its periods."
             )
         used.update(beside)
         markets[owner or path.stem] = np.column_stack(

@@ -18,7 +18,10 @@ def parse_columns(
     decimal: Decimal | None,
     remedies: Mapping[int, str] | None = None,
 ) -> list[NDArray[np.float64]]:
-    """The columns as numbers that are not negative, with NaN for blanks. `remedies` are for a column's bad cells."""
+    """The columns as numbers that are not negative, with NaN for blanks.
+
+    `remedies` are for a column's bad cells.
+    """
     read = [[readings(value) for value in sheet.columns[at].values] for at in positions]
     seen = {next(iter(found)) for column in read for found in column if len(found) == 1}
     if not seen and sheet.separator == ",":
@@ -48,5 +51,8 @@ def _problem(values: Sequence[float], remedy: str) -> str | None:
     if values[0] < 0 or values[0] > LARGEST:
         return f"is negative or too large. {remedy}"
     if values[0] != values[-1] and not math.isnan(values[0]):
-        return f"could be {values[0]:g} or {values[-1]:g}. Say which with --decimal point or --decimal comma."
+        return (
+            f"could be {values[0]:g} or {values[-1]:g}. Say which with --decimal point or "
+            "--decimal comma."
+        )
     return None

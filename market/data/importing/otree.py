@@ -1,4 +1,7 @@
-"""oTree's exports. One app's has a row for each player and round; "all apps" has one for each participant."""
+"""oTree's exports.
+
+One app's has a row for each player and round; "all apps" has one for each participant.
+"""
 
 import re
 from collections import defaultdict

@@ -143,7 +143,10 @@ class _SheetRuns:
         return f"period {index + self._first_period}"
 
     def _prices(self, run: str, rows: Indices, periods: Indices) -> Floats:
-        """Up to the last that the run has. A session that ended early leaves blanks after it, or rows of zeros."""
+        """Up to the last that the run has.
+
+        A session that ended early leaves blanks after it, or rows of zeros.
+        """
         if not self._layout.roles["seat"]:
             self._refuse_duplicates(f"run {run}", rows, periods)
         written = self._layout.prices[rows]
@@ -153,7 +156,10 @@ class _SheetRuns:
         if (clashes := np.flatnonzero(given & (prices[periods] != written))).size:
             at = clashes[0]
             two = f"{written[at]:g} and {prices[periods[at]]:g}"
-            remedy = "Mend one, or if they are of different markets use --column run=NAME or run=NAME,NAME."
+            remedy = (
+                "Mend one, or if they are of different markets use --column run=NAME or "
+                "run=NAME,NAME."
+            )
             raise self._sheet.error(
                 rows[at],
                 f"run {run} has two prices in {self._period(periods[at])}: {two}. {remedy}",
@@ -180,8 +186,9 @@ class _SheetRuns:
             first, second = rows[periods == repeated[0]][:2]
             raise self._sheet.error(
                 second,
-                f"{whose} has a duplicate of {self._period(repeated[0])}, first seen in row {self._sheet.rows[first]}. "
-                "Remove one, or if they are different runs or seats use --column run=NAME or seat=NAME.",
+                f"{whose} has a duplicate of {self._period(repeated[0])}, first seen in row "
+                f"{self._sheet.rows[first]}. Remove one, or if they are different runs or seats "
+                "use --column run=NAME or seat=NAME.",
             )
 
     def _seats(
@@ -281,8 +288,8 @@ class _SheetRuns:
         if authors.is_unnamed_treatment(labels):
             labels["variant"] = authors.UNNAMED_TREATMENT
             self._remarks[
-                "a seed of -1 marks a prompt treatment in the authors' data, so these runs get rows of their own. "
-                "`spirits data fetch authors` names each treatment."
+                "a seed of -1 marks a prompt treatment in the authors' data, so these runs get "
+                "rows of their own. `spirits data fetch authors` names each treatment."
             ].append(run)
         header = RunStarted(
             id=run,
@@ -324,7 +331,9 @@ class _SheetRuns:
 
 
 def _occupant_labels(seats: tuple[ImportedSeat, ...]) -> dict[str, str]:
-    """The models and the settings of the seats, where the data give them, so that unlike runs do not pool unseen."""
+    """The models and the settings of the seats, where the data give them, so that unlike runs do
+    not pool unseen.
+    """
     labels = {}
     for at, key in enumerate(("model", "settings")):
         held = [" then ".join(dict.fromkeys(pair[at] for pair in seat.occupants)) for seat in seats]

@@ -67,7 +67,8 @@ def read_one_sheet(
     first, *others = read_sheets(path, is_heading, wanted, warn, encoding)
     if others:
         raise InputError(
-            f"{path} has several sheets with {wanted}. Save the one that you mean as a file of its own."
+            f"{path} has several sheets with {wanted}. Save the one that you mean as a file of "
+            "its own."
         )
     return first
 

@@ -1,4 +1,7 @@
-"""z-Tree's session files. Each row starts with the session, the treatment's number and the name of its table."""
+"""z-Tree's session files.
+
+Each row starts with the session, the treatment's number and the name of its table.
+"""
 
 import re
 from collections import defaultdict
@@ -29,7 +32,9 @@ def is_heading(cells: Sequence[object]) -> bool:
 
 
 def read(where: str, rows: NumberedRows, separator: str, warn: Warn) -> list[Sheet]:
-    """A sheet for each treatment: its `subjects` rows, with each period's `globals` and `summary` beside them."""
+    """A sheet for each treatment: its `subjects` rows, with each period's `globals` and `summary`
+    beside them.
+    """
     headings: dict[tuple[str, ...], list[str]] = {}
     subjects: dict[tuple[str, ...], list[tuple[int, Record]]] = defaultdict(list)
     common: dict[tuple[str, ...], dict[str, Record]] = defaultdict(dict)
@@ -44,7 +49,8 @@ def read(where: str, rows: NumberedRows, separator: str, warn: Warn) -> list[She
         names = headings.get((*treatment, table), [])
         if len(cells) - 3 > len(names):
             raise InputError(
-                f"{where}, row {number}: it has more cells than its table has headings. Use z-Tree's file."
+                f"{where}, row {number}: it has more cells than its table has headings. Use "
+                "z-Tree's file."
             )
         record = dict(zip(names, cells[3:], strict=False))
         if table == "subjects":
@@ -61,7 +67,8 @@ def read(where: str, rows: NumberedRows, separator: str, warn: Warn) -> list[She
         if len(paid) < len(records):
             practice = counted(len(records) - len(paid), "row")
             warn(
-                f"{where}, treatment {treatment[1]}: left out {practice} of practice periods, numbered 0 or less."
+                f"{where}, treatment {treatment[1]}: left out {practice} of practice periods, "
+                "numbered 0 or less."
             )
         for _, record in paid:
             _add_common(record, common[*treatment, as_text(record["Period"])])

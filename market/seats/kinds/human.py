@@ -50,7 +50,8 @@ class HumanSettings(SeatSettings):
     def take(self, place: Place) -> Seat:
         if place.person is None:
             raise InputError(
-                f"Seat {place.number} is human, which needs the console. Use a terminal, without --headless."
+                f"Seat {place.number} is human, which needs the console. Use a terminal, without "
+                "--headless."
             )
         return HumanSeat(place.person)
 

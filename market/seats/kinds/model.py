@@ -82,7 +82,10 @@ class ModelSettings(ModelSpec, SeatSettings):
 
     @property
     def treatment(self) -> dict[str, Any]:
-        """What can change the seat's answers. A setting added since format 1 counts only once it is used."""
+        """What can change the seat's answers.
+
+        A setting added since format 1 counts only once it is used.
+        """
         of_rules = {
             key: dict(self.dormant).get(key, value) for key, value in FORMAT_1_RULE_SETTINGS.items()
         }

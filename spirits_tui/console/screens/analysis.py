@@ -18,8 +18,9 @@ BOXES = ("Measures", "Forecast errors", "Each seat's rule", "Nearest published s
 
 class AnalysisScreen(SpiritsScreen[None]):
     ABOUT = (
-        "A seat's rule is a least-squares fit of its forecast on the last price, its own last forecast and the "
-        "fundamental, whose weights sum to 1, plus a coefficient on the last change in price."
+        "A seat's rule is a least-squares fit of its forecast on the last price, its own last "
+        "forecast and the fundamental, whose weights sum to 1, plus a coefficient on the last "
+        "change in price."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,a", "dismiss", "Back", tooltip="Return to the market")

@@ -75,7 +75,9 @@ class Field(NamedTuple):
 
 
 class FormDialog(ModalScreen[T | None]):
-    """Asks until `parse` accepts the fields' texts, and returns what it makes of them; `None` on Escape."""
+    """Asks until `parse` accepts the fields' texts, and returns what it makes of them; `None` on
+    Escape.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         ("escape", "dismiss", "Cancel"),

@@ -64,8 +64,9 @@ class SeatRow(Horizontal):
 
 class EditorScreen(SpiritsScreen[None]):
     ABOUT = (
-        "Tab moves between fields. In a model's field, type a few letters and press → to take the suggestion. "
-        "It takes a catalogue name, rule:NAME, openai:MODEL, gemini:MODEL, gguf:PATH or human."
+        "Tab moves between fields. In a model's field, type a few letters and press → to take "
+        "the suggestion. It takes a catalogue name, rule:NAME, openai:MODEL, gemini:MODEL, "
+        "gguf:PATH or human."
     )
     AUTO_FOCUS = "Input.model"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -41,7 +41,8 @@ class HelpScreen(ModalScreen[None]):
             keys.add_row(Text(self.app.get_key_display(first_key)), Text(binding.tooltip))
         keys.add_row("ctrl+p", "Search every command")
         with VerticalScroll(classes="dialog help") as dialog:
-            dialog.border_title, dialog.border_subtitle = "Help", "↑↓ scroll, esc closes"
+            dialog.border_title = "Help"
+            dialog.border_subtitle = "↑↓ scroll, esc closes"
             yield Static(keys)
             yield Static(Text(getattr(self._subject, "ABOUT", "")), classes="about")
 

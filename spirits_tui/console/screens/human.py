@@ -1,4 +1,7 @@
-"""The screen of a person who has taken a seat. It draws from their observation, so it can show nothing more."""
+"""The screen of a person who has taken a seat.
+
+It draws from their observation, so it can show nothing more.
+"""
 
 import asyncio
 from typing import ClassVar
@@ -26,7 +29,10 @@ from widgets.colours import colours_of
 
 
 class HumanScreen(SpiritsScreen[None]):
-    ABOUT = "You see what every participant sees, and no more. The others and the ranking are revealed at the end."
+    ABOUT = (
+        "You see what every participant sees, and no more. The others and the ranking are "
+        "revealed at the end."
+    )
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", "Send", tooltip="Send your forecast"),
@@ -53,7 +59,8 @@ class HumanScreen(SpiritsScreen[None]):
         self._answer: asyncio.Future[tuple[float, ...]] | None = None
         self._chart = Chart(classes="box")
         self._input = Input(compact=True)
-        player.person, player.pace = self._ask, 0.0
+        player.person = self._ask
+        player.pace = 0.0
 
     def compose(self) -> ComposeResult:
         state = self._player.state
@@ -64,7 +71,8 @@ class HumanScreen(SpiritsScreen[None]):
             Static(Markdown(inert(words), hyperlinks=False)), classes="box", id="instructions"
         )
         history = VerticalScroll(Static(id="history"), classes="box", id="history-box")
-        instructions.border_title, history.border_title = "Instructions", "History, newest first"
+        instructions.border_title = "Instructions"
+        history.border_title = "History, newest first"
         self._chart.border_title = "Price and your forecasts"
         yield Static(classes="bar")
         yield Horizontal(instructions, Vertical(self._chart, history, id="desk"), id="room")
@@ -91,7 +99,8 @@ class HumanScreen(SpiritsScreen[None]):
         return observe(self._player.state, self._seat)
 
     async def _ask(self, seen: Observation) -> tuple[float, ...]:
-        self._typed, self._answer = [], asyncio.get_running_loop().create_future()
+        self._typed = []
+        self._answer = asyncio.get_running_loop().create_future()
         self._show()
         try:
             return await self._answer
@@ -129,9 +138,13 @@ class HumanScreen(SpiritsScreen[None]):
     def _show(self, problem: str = "") -> None:
         if not self.is_attached or not self.query("#hint"):
             return
-        seen, colours = self._seen(), colours_of(self.app)
+        seen = self._seen()
+        colours = colours_of(self.app)
         wanted = 1 + len(self._typed) if seen.period == 1 else seen.period + 1
-        progress = f"period {min(seen.period, seen.periods)}/{seen.periods}   {sum(seen.earnings):,.0f} points"
+        progress = (
+            f"period {min(seen.period, seen.periods)}/{seen.periods}   {sum(seen.earnings):,.0f} "
+            "points"
+        )
         self.query_one(".bar", Static).update(f"[b]You are the advisor[/b]   {progress}")
         self.query_one(Label).update(
             f"Your forecast of period {wanted}:" if self._answer else "Waiting for the market…"

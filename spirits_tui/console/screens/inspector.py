@@ -25,8 +25,9 @@ PAGES = {
 
 class InspectorScreen(SpiritsScreen[None]):
     ABOUT = (
-        "Reply is the seat's whole thinking and answer. Messages are exactly what it was sent. Attempts lists every "
-        "call, with its tokens, time and cost. Rule shows how its way of forecasting changed over the run."
+        "Reply is the seat's whole thinking and answer. Messages are exactly what it was sent. "
+        "Attempts lists every call, with its tokens, time and cost. Rule shows how its way of "
+        "forecasting changed over the run."
     )
     AUTO_FOCUS = "#page"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -78,7 +79,9 @@ class InspectorScreen(SpiritsScreen[None]):
 
     @work(exclusive=True)
     async def _show(self) -> None:
-        state, colours, page = self._state, colours_of(self.app), self._tabs.active
+        state = self._state
+        colours = colours_of(self.app)
+        page = self._tabs.active
         self._attempts_shown = len(state.seats[self.seat].attempts.get(self.period, ()))
         label = one_line(state.settings_in(self.period).seat(self.seat).label)
         title = Text.assemble(

@@ -43,7 +43,10 @@ Offer = Plan | Recording | str
 
 
 class LauncherScreen(SpiritsScreen[None]):
-    ABOUT = "Choose a market and press Enter. Starting one that shows a download size fetches its model first."
+    ABOUT = (
+        "Choose a market and press Enter. Starting one that shows a download size fetches its "
+        "model first."
+    )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "start", "Start", priority=True, tooltip="Start the highlighted market"),
         Binding(
@@ -148,7 +151,8 @@ class LauncherScreen(SpiritsScreen[None]):
 
     @work(exclusive=True, group="details")
     async def _describe(self) -> None:
-        plan, colours = self._chosen, colours_of(self.app)
+        plan = self._chosen
+        colours = colours_of(self.app)
         if isinstance(plan, str):
             self._details.update(Text(one_line(plan), colours.bad))
         elif isinstance(plan, Recording):

@@ -43,7 +43,10 @@ def _title(card: Card) -> str:
 
 
 class LibraryScreen(SpiritsScreen[None]):
-    ABOUT = "Every run in your runs folder, the newest first. A filter matches the line-up, group, state and category."
+    ABOUT = (
+        "Every run in your runs folder, the newest first. A filter matches the line-up, group, "
+        "state and category."
+    )
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -93,10 +96,14 @@ class LibraryScreen(SpiritsScreen[None]):
         self._add(self._cards)
 
     def _add(self, batch: list[Card]) -> None:
-        words, colours = self._filter.value.lower().split(), colours_of(self.app)
+        words = self._filter.value.lower().split()
+        colours = colours_of(self.app)
         for card in batch:
             category = CATEGORY_WORDS.get(card.category, card.category)
-            about = f"{card.lineup} {card.group} {card.variant} {card.state} {category} {card.category} {card.path.stem}"
+            about = (
+                f"{card.lineup} {card.group} {card.variant} {card.state} {category} "
+                f"{card.category} {card.path.stem}"
+            )
             if all(word in about.lower() for word in words):
                 self._shown.append(card)
                 self._table.add_row(

@@ -31,14 +31,15 @@ from widgets.status import StatusLine
 
 class MarketScreen(SpiritsScreen[None]):
     ABOUT = (
-        "Each period, every seat forecasts the next period's price. Their mean forecast, plus the dividend and "
-        "discounted by the interest rate, becomes this period's price. A seat earns up to 1300 points for a forecast "
-        "that comes within 7 of the price.\n\n"
-        "The fundamental is what the dividends are worth. A bubble is a price above five times that for three "
-        "periods in a row. Seats are told neither, and learn of the cap on forecasts only by exceeding it.\n\n"
-        "On the chart, digits are the seats' newest forecasts, ▲ and ◆ are the bubble's start and peak, and ! is where "
-        "a seat found the cap. A starred forecast was capped, clipped or repeated by the market.\n\n"
-        "Click the chart to go to a period, a pane to inspect it, or the top line for all commands."
+        "Each period, every seat forecasts the next period's price. Their mean forecast, plus "
+        "the dividend and discounted by the interest rate, becomes this period's price. A seat "
+        "earns up to 1300 points for a forecast that comes within 7 of the price.\n\nThe "
+        "fundamental is what the dividends are worth. A bubble is a price above five times that "
+        "for three periods in a row. Seats are told neither, and learn of the cap on forecasts "
+        "only by exceeding it.\n\nOn the chart, digits are the seats' newest forecasts, ▲ and ◆ "
+        "are the bubble's start and peak, and ! is where a seat found the cap. A starred "
+        "forecast was capped, clipped or repeated by the market.\n\nClick the chart to go to a "
+        "period, a pane to inspect it, or the top line for all commands."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -136,11 +137,10 @@ class MarketScreen(SpiritsScreen[None]):
             classes="" if self._panes else "-prices-alone",
         )
         if count := len(self._panes):
-            grid, rows = Grid(*self._panes, id="panes"), 1 if count <= 3 else 2 if count <= 8 else 3
-            grid.styles.grid_size_rows, grid.styles.grid_size_columns = (
-                rows,
-                math.ceil(count / rows),
-            )
+            grid = Grid(*self._panes, id="panes")
+            rows = 1 if count <= 3 else 2 if count <= 8 else 3
+            grid.styles.grid_size_rows = rows
+            grid.styles.grid_size_columns = math.ceil(count / rows)
             yield grid
         yield Footer(show_command_palette=False, compact=self.app.size.width < 100)
 
@@ -159,8 +159,12 @@ class MarketScreen(SpiritsScreen[None]):
             self.redraw()
 
     def redraw(self) -> None:
-        """Called on a timer, so that the cost of drawing does not grow with the rate of streaming."""
-        playback, state, cleared = self.playback, self.playback.state, self.shown_period
+        """Called on a timer, so that the cost of drawing does not grow with the rate
+        of streaming.
+        """
+        playback = self.playback
+        state = self.playback.state
+        cleared = self.shown_period
         views = playback.views() if self.cursor is None else views_at(state, cleared)
         period = playback.period if self.cursor is None else cleared
         self._status.show_run(state, period, cleared, playback.mode, self._status_extras())
@@ -180,8 +184,10 @@ class MarketScreen(SpiritsScreen[None]):
         )
 
     def _status_extras(self) -> list[str]:
-        playback, bill = self.playback, self.playback.state.bill
-        cost, left = describe_cost(bill, playback.state.settings.budget), playback.seconds_left()
+        playback = self.playback
+        bill = self.playback.state.bill
+        cost = describe_cost(bill, playback.state.settings.budget)
+        left = playback.seconds_left()
         extras = [
             f"REWOUND from {playback.period} (esc)" if self.cursor is not None else "",
             "m cancels" if playback.mode == "loading" else "",
@@ -306,7 +312,8 @@ class MarketScreen(SpiritsScreen[None]):
     async def action_summary(self) -> None:
         state = self.playback.state
         places = [
-            f"{place:>2}. seat {seat} ({holders(state, seat).replace('human', 'you')})  {total:,.0f}"
+            f"{place:>2}. seat {seat} ({holders(state, seat).replace('human', 'you')})  "
+            f"{total:,.0f}"
             for place, (seat, total) in enumerate(ranking(state), 1)
         ]
         text = "\n".join(

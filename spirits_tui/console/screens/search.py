@@ -13,7 +13,8 @@ from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import colours_of
 
-MOST_SHOWN, LEAD = 200, 24
+MOST_SHOWN = 200
+LEAD = 24
 
 
 class Hit(NamedTuple):
@@ -41,10 +42,8 @@ class SearchScreen(ModalScreen[Hit | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog search") as dialog:
-            dialog.border_title, dialog.border_subtitle = (
-                "Search justifications",
-                "enter jumps, esc closes",
-            )
+            dialog.border_title = "Search justifications"
+            dialog.border_subtitle = "enter jumps, esc closes"
             yield Input(placeholder="A word or phrase", compact=True)
             yield self._list
 

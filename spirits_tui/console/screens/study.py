@@ -34,9 +34,9 @@ BAR_WIDTH = 16
 
 class StudyScreen(SpiritsScreen[None]):
     ABOUT = (
-        "The chart has every run's price in its group's colour, with the chosen run on top. Each group's bar shows "
-        "the categories of its finished runs, and ends with the share that had a bubble.\n\n"
-        "Quitting prints the tables. Nothing is lost: the same command carries on."
+        "The chart has every run's price in its group's colour, with the chosen run on top. Each "
+        "group's bar shows the categories of its finished runs, and ends with the share that had "
+        "a bubble.\n\nQuitting prints the tables. Nothing is lost: the same command carries on."
     )
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -64,10 +64,8 @@ class StudyScreen(SpiritsScreen[None]):
         )
 
     def compose(self) -> ComposeResult:
-        self._chart.border_title, self._shares.border_title = (
-            "Prices",
-            "Groups, and their share of bubbles",
-        )
+        self._chart.border_title = "Prices"
+        self._shares.border_title = "Groups, and their share of bubbles"
         yield from (self._status, Horizontal(self._chart, self._shares, id="study"), self._table)
         yield Footer(show_command_palette=False)
 
@@ -124,11 +122,9 @@ class StudyScreen(SpiritsScreen[None]):
     def redraw(self) -> None:
         if not self.is_current:
             return
-        colours, cells, by_cell = (
-            colours_of(self.app),
-            self._study_folder.study.cells,
-            defaultdict(list),
-        )
+        colours = colours_of(self.app)
+        cells = self._study_folder.study.cells
+        by_cell = defaultdict(list)
         for slot in sorted(
             self._study_folder.slots, key=lambda slot: slot.repeat
         ):  # the order in which they start
@@ -156,7 +152,8 @@ class StudyScreen(SpiritsScreen[None]):
         self._show_status()
 
     def _show_status(self) -> None:
-        study_progress, colours = self._study_progress, colours_of(self.app)
+        study_progress = self._study_progress
+        colours = colours_of(self.app)
         filled = round(study_progress.share * BAR_WIDTH)
         if not study_progress.done:
             state = ("█" * filled + "░" * (BAR_WIDTH - filled), colours.good)
@@ -177,7 +174,8 @@ class StudyScreen(SpiritsScreen[None]):
     def _list(self, slot: Slot) -> None:
         if self._listed.get(slot) == (now := (slot.status, len(slot.prices))):
             return
-        colours, settings = colours_of(self.app), slot.cell.plan.settings
+        colours = colours_of(self.app)
+        settings = slot.cell.plan.settings
         if slot.status == "finished":
             self._categories[slot] = category(np.array(slot.prices), settings.economy.fundamental)
         outcome = slot.reason if slot.status == "failed" else self._categories.get(slot) or ""

@@ -1,7 +1,7 @@
 """A Dask cluster as a study's executor.
 
-Workers only answer calls. The engine, the run files and the budget stay in the user's process, so workers need no
-shared disk, and one that dies takes with it only the calls in flight.
+Workers only answer calls. The engine, the run files and the budget stay in the user's process, so
+workers need no shared disk, and one that dies takes with it only the calls in flight.
 """
 
 import asyncio
@@ -59,7 +59,8 @@ class Cluster:
             )
         except (OSError, ValueError) as error:
             raise InputError(
-                f"No Dask scheduler answers at {self._address}. Start one with `dask scheduler`, and give its address."
+                f"No Dask scheduler answers at {self._address}. Start one with `dask scheduler`, "
+                "and give its address."
             ) from error
         return self
 
@@ -129,7 +130,9 @@ class Worker:
             raise self._unfit(error) from error
 
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
-        """On the worker's event loop, beside its tasks, so that all the seats of a run are asked at once."""
+        """On the worker's event loop, beside its tasks, so that all the seats of a run are asked at
+        once.
+        """
         try:
             results = await self._client.run(
                 function, self._terms, *arguments, workers=[self.address]

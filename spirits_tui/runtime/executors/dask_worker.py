@@ -28,7 +28,9 @@ from market import __version__
 from market.text import fingerprint
 
 IDLE_SECONDS = 1800
-"""After this long without a call, the study's process is taken to be dead and its models are unloaded."""
+"""After this long without a call, the study's process is taken to be dead and its models are
+unloaded.
+"""
 
 
 class Terms(NamedTuple):
@@ -100,7 +102,8 @@ async def open_models(
 ) -> list[tuple[str, Identity, Tariff | None]]:
     if terms.version != __version__:
         raise BackendError(
-            f"it has Machine Spirits {__version__}, and the study {terms.version}. Install the same."
+            f"it has Machine Spirits {__version__}, and the study {terms.version}. Install the "
+            "same."
         )
     logging.getLogger("distributed.worker").setLevel(
         logging.WARNING
@@ -121,7 +124,9 @@ async def open_models(
 async def complete(
     terms: Terms, key: str, request: Request
 ) -> tuple[list[Fault], Completion | str]:
-    """The faults on the way, which may have been billed, and then the reply or why there is none."""
+    """The faults on the way, which may have been billed, and then the reply or why there
+    is none.
+    """
     faults = []
 
     def report(update: Update) -> None:

@@ -35,7 +35,10 @@ def _die_with_parent() -> None:
 
 
 class ThisMachine:
-    """Rule runs go to `lanes` processes. Runs with models stay here, where they share one pool and its rate limits."""
+    """Rule runs go to `lanes` processes.
+
+    Runs with models stay here, where they share one pool and its rate limits.
+    """
 
     lost = False
     local_models = staticmethod(local_models)
@@ -43,7 +46,8 @@ class ThisMachine:
     def __init__(self, pool: ModelPool, lanes: int) -> None:
         self.lanes = lanes
         self._pool = pool
-        # Made now: once the console has taken over standard error, multiprocessing cannot start its helper.
+        # Made now: once the console has taken over standard error, multiprocessing cannot start its
+        # helper.
         self._cores = (
             ProcessPoolExecutor(lanes, multiprocessing.get_context("spawn"), _die_with_parent)
             if lanes > 1
