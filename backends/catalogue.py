@@ -11,14 +11,15 @@ from pydantic import Field, ValidationError, field_validator
 
 from backends.home import config_dir
 from backends.protocol import BackendError, Record
-from backends.remote.providers import PROVIDERS
+from backends.registry import Registry
 
 LOCAL_SCHEMES = ("gguf", "hf")
+PROVIDER_PACKAGE = "backends.remote.providers"
 SHIPPED = Path(__file__).with_name("catalogue.toml")
 
 
 def schemes() -> tuple[str, ...]:
-    return (*LOCAL_SCHEMES, *PROVIDERS)
+    return (*LOCAL_SCHEMES, *Registry[object](PROVIDER_PACKAGE, "PROVIDER"))
 
 
 class Entry(Record):

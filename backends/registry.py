@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TypeVar, cast
@@ -37,7 +36,7 @@ class Registry(Mapping[str, Entry]):
         return len(self._names())
 
     def _names(self) -> tuple[str, ...]:
-        return _modules_in(*sys.modules[self._package].__path__)
+        return _modules_in(*importlib.import_module(self._package).__path__)
 
 
 @cache

@@ -7,7 +7,7 @@ from backends.catalogue import resolve
 from backends.protocol import BackendError, ModelSpec
 from backends.remote.endpoint import Endpoint
 from backends.remote.profiles import Profile
-from backends.remote.providers import PROVIDERS
+from backends.remote.provider import PROVIDERS
 
 
 def endpoint_for(spec: ModelSpec) -> Endpoint:

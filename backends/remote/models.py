@@ -10,7 +10,7 @@ from backends.remote.endpoint import Endpoint
 from backends.remote.limit import SharedLimit
 from backends.remote.model import RemoteModel, Traffic
 from backends.remote.prices import tariff_for
-from backends.remote.providers import PROVIDERS
+from backends.remote.provider import PROVIDERS
 from backends.remote.servers import Server, identify
 from backends.remote.wire import Wire
 

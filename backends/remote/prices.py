@@ -7,7 +7,7 @@ from backends.catalogue import resolve
 from backends.protocol import ModelSpec, Tariff, Usage
 from backends.remote.access import endpoint_for, profile_for
 from backends.remote.endpoint import Endpoint
-from backends.remote.providers import PROVIDERS
+from backends.remote.provider import PROVIDERS
 
 
 def cost_of(usage: Usage, model: str, spec: ModelSpec, endpoint: Endpoint) -> float | None:

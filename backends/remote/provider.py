@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from backends.catalogue import PROVIDER_PACKAGE
+from backends.registry import Registry
 from backends.remote.endpoint import Endpoint
 from backends.remote.profiles import Profile
 from backends.remote.wire import Wire
@@ -32,3 +34,6 @@ class Provider:
         return (
             self.imitations if self.imitations and endpoint.url != self.url else self.other_models
         )
+
+
+PROVIDERS = Registry[Provider](PROVIDER_PACKAGE, "PROVIDER")

@@ -65,9 +65,9 @@ class Refusals:
             for each in self._changes(failure, sent)
             if each not in self._useless | self.in_force
         )
-        if change := next(changes, None):
-            self._on_trial[change] = str(failure)
-        return change is not None
+        if untried := next(changes, None):
+            self._on_trial[untried] = str(failure)
+        return untried is not None
 
     def _changes(self, failure: CallFailed, sent: Mapping[str, Any]) -> list[str]:
         if failure.cause == "context":  # only a limit that we chose ourselves is ours to lower

@@ -19,7 +19,7 @@ from market.prompts.reader import TEXT_KEY, read_flag
 from market.prompts.templates import Templates
 from market.record.state import RunState
 from market.record.treatment import full_name
-from market.seats.kinds.model import ModelSettings
+from market.seats.base import SeatSettings
 from market.text import fingerprint
 
 JOURNAL_KIND = "labels"
@@ -101,7 +101,7 @@ def labels_in(journal: Journal, items: Iterable[Item]) -> Labels:
     }
 
 
-def source_of(judge: ModelSettings) -> str:
+def source_of(judge: SeatSettings) -> str:
     return f"model-labelled by {judge.label}"
 
 

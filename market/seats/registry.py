@@ -41,7 +41,7 @@ def seat_settings(values: Any) -> Any:
 
 
 def _checked(foreign: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
-    checked = {}
+    checked: dict[str, Any] = {}
     for kind in KINDS.values():
         own = {key: foreign[key] for key in kind.model_fields if key in foreign}
         if any(repr(value) != repr(_DEFAULTS[key]) for key, value in own.items()):

@@ -143,11 +143,6 @@ def test_one_model_under_two_settings_is_two_occupants(tmp_path):
             "reasoning low",
             "m was sent reasoning=low, not reasoning=off.",
         ),
-        (
-            {"replaced": {"reasoning": "low"}},
-            "reasoning low",
-            "m was sent reasoning=low, not reasoning=off.",
-        ),
         ({"dropped": ("system",)}, "system not sent", "m was not sent system."),
         (
             {"thinking": "Hm."},

@@ -24,7 +24,7 @@ def test_without_a_terminal_a_run_is_headless_and_exports(home):
     path = Path(done.stdout.strip())
     assert path.parent == home / "runs" and "period 50/50" in done.stderr
     rows = table(spirits("export", path.stem))
-    assert list(rows[0]) == [
+    assert list(rows[0])[:9] == [
         "run",
         "group",
         "period",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from market.play.run import Run
 from market.record.runfile import RunReader, read_run
+from market.seats.registry import flat, seat_settings
 from tests.support.scripted import finish
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.jsonl"
@@ -17,6 +18,8 @@ PRICES = [62.96, 358.63, 507.07, 219.1, 67.31]
 def holds(new, old):
     """Later releases may add fields."""
     if isinstance(old, dict):
+        if "gain" in old:  # a seat, whose settings of other kinds are no longer written out
+            new = flat(seat_settings(new))
         return all(key in new and holds(new[key], value) for key, value in old.items())
     if isinstance(old, list):
         return len(new) == len(old) and all(map(holds, new, old))

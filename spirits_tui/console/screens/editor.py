@@ -23,9 +23,9 @@ from market.settings.changes import change_market, change_seat
 from market.settings.market import MAX_SEATS, MarketSettings
 from market.settings.plan import Plan, to_toml
 from market.text import inert
-from spirits_tui.console.remedies import check_models, seat_names
 from spirits_tui.console.screens.base import SpiritsScreen
 from spirits_tui.console.screens.market_preview import confirm_start, describe_estimates
+from spirits_tui.console.screens.remedies import check_models, seat_names
 from spirits_tui.runtime.preferences import markets_dir
 from spirits_tui.runtime.readiness import seat_readiness
 from widgets.colours import colours_of

@@ -8,8 +8,8 @@ from market.play.run import Run
 from market.record.state import RunState
 from market.settings.changes import change_market, change_seat
 from spirits_tui.console.host import Host
-from spirits_tui.console.remedies import check_models, seat_names
 from spirits_tui.console.screens.dialogs import Field, FormDialog
+from spirits_tui.console.screens.remedies import check_models, seat_names
 
 ADVICE = (
     "A new run that keeps the periods before this one and plays on. This run is not touched. "
@@ -45,9 +45,8 @@ def open_fork_dialog(app: Host, state: RunState, path: Path | None, at: int) -> 
         Field("New model", "", "unchanged; try rule:fundamental", seat_names()),
         Field("Instruction", "", "text to add to their system prompt"),
     ]
-    app.push_screen(
-        FormDialog("Fork", ADVICE, fields, fork), lambda run: app.open(run) if run else None
-    )  # type: ignore[arg-type]
+    dialog = FormDialog("Fork", ADVICE, fields, fork)
+    app.push_screen(dialog, lambda run: app.open(run) if run else None)
 
 
 def _whole_number(text: str, what: str) -> int:

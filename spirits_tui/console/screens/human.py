@@ -21,9 +21,9 @@ from market.prompts.observation import Observation
 from market.seats.kinds.human import parse_forecast
 from market.text import inert
 from spirits_tui.console.player import Player
-from spirits_tui.console.remedies import offer_remedies
 from spirits_tui.console.screens.base import SpiritsScreen
 from spirits_tui.console.screens.market import MarketScreen
+from spirits_tui.console.screens.remedies import offer_remedies
 from widgets.chart import Chart, ChartData, Series
 from widgets.colours import colours_of
 

@@ -18,9 +18,9 @@ from market.settings.market import MAX_SEATS
 from market.text import duration, short_count
 from spirits_tui.console.playback import Playback, Watch, views_at
 from spirits_tui.console.player import Player
-from spirits_tui.console.remedies import offer_remedies
 from spirits_tui.console.screens.base import FRAME_SECONDS, SpiritsScreen
 from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog
+from spirits_tui.console.screens.remedies import offer_remedies
 from spirits_tui.runtime.notices import Notices
 from widgets.chart import Chart
 from widgets.earnings import EarningsTable
