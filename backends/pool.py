@@ -1,6 +1,4 @@
-"""The `ModelProvider` that routes each model name to its backend, and knows what the user has
-agreed to.
-"""
+"""The `ModelProvider` that routes each model to its backend, within what the user agreed to."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Self
@@ -64,9 +62,8 @@ class ModelPool:
             if resolve(booking.spec.model).is_local
         }
         remote = {index: booking for index, booking in enumerate(bookings) if index not in local}
-        models = await self._remote.open(
-            remote, self._trusted
-        )  # first, so that a missing key costs no download
+        # First, so that a missing key costs no download.
+        models = await self._remote.open(remote, self._trusted)
         models |= await self._local.open(local, self._may_download)
         for booking in bookings:
             booking.report(Activity("ready"))

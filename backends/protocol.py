@@ -123,9 +123,7 @@ class Message(Record):
 
 
 class ReplyShape(Record):
-    """The JSON object asked for: one text field, then number fields, then fields that are true or
-    false.
-    """
+    """The JSON object asked for: one text field, then numbers, then true or false."""
 
     text_key: str
     number_keys: tuple[str, ...] = ()
@@ -221,9 +219,7 @@ Identity = dict[str, JsonValue]
 class ChatModel(Protocol):
     @property
     def identity(self) -> Identity:
-        """What a replication needs to know: the file's hash, the sampling values in force and so
-        on.
-        """
+        """What a replication needs: the file's hash, the sampling values in force and so on."""
 
     @property
     def tariff(self) -> Tariff | None:
@@ -246,9 +242,7 @@ class ReadsAhead(Protocol):
 
 @dataclass(frozen=True)
 class Booking:
-    """One caller's claim on a model, with enough about its longest request to check that it will
-    fit.
-    """
+    """One caller's claim on a model, with enough of its longest request to check the fit."""
 
     spec: ModelSpec
     longest: tuple[Message, ...]

@@ -29,12 +29,11 @@ class Marks(NamedTuple):
 
 
 THINK = Marks("<think>", "</think>")
+# Seed, and others with a prefix.
 NATIVE = (
     THINK,
     Marks("[THINK]", "[/THINK]"),  # Ministral
-    Marks(
-        "<seed:think>", "</seed:think>", r"<\w+[:_]think>", r"</\w+[:_]think>"
-    ),  # Seed, and others with a prefix
+    Marks("<seed:think>", "</seed:think>", r"<\w+[:_]think>", r"</\w+[:_]think>"),
     Marks("◁think▷", "◁/think▷"),  # Kimi
     Marks("<|channel>thought", "<channel|>"),  # Gemma 4
     Marks("<|START_THINKING|>", "<|END_THINKING|>"),  # Command
@@ -137,9 +136,7 @@ def split_thinking(text: str) -> Parts:
 
 
 def _end_of_block(text: str, opening: re.Match[str], found: list[re.Match[str]], index: int) -> int:
-    """Just past the block's own closing mark, or else past the very next mark if that closes, or
-    else the end.
-    """
+    """Past the block's own closing mark, or else the next mark if that closes, or the end."""
     closing = next(
         _CLOSINGS[kind] for kind, each in enumerate(_OPENINGS) if each.match(text, opening.start())
     )

@@ -1,6 +1,4 @@
-"""The console in a real terminal: how soon it starts and answers, and what it takes from the
-models.
-"""
+"""The console in a real terminal: how soon it starts and answers, and what it costs."""
 
 import random
 import statistics
@@ -48,9 +46,8 @@ async def streaming() -> None:
             delays.append(terminal.wait_for("log scale"))
             terminal.watch(0.13)
             terminal.press("l")
-            terminal.watch(
-                pauses.uniform(0.1, 0.2)
-            )  # so that keys fall anywhere between two frames
+            # So that keys fall anywhere between two frames.
+            terminal.watch(pauses.uniform(0.1, 0.2))
     with Terminal(SPIRITS, "run", "bubble", "--step") as terminal:
         terminal.wait_for("paused")
         terminal.watch(2)

@@ -1,6 +1,4 @@
-"""How fast llama.cpp's CPU kernels read and write with some GGUFs: `python -m benchmarks.kernels
-FILE...`.
-"""
+"""How fast CPU kernels read and write with some GGUFs: `python -m benchmarks.kernels FILE...`."""
 
 import sys
 import time

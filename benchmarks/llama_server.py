@@ -1,6 +1,4 @@
-"""The peer: llama-server with a slot for each seat, built from the same sources as
-our llama.cpp.
-"""
+"""The peer: llama-server with a slot for each seat, from the same sources as our llama.cpp."""
 
 import asyncio
 import socket

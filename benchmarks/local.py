@@ -21,9 +21,7 @@ TARGETS = {"brief": 1.5, "compact": 1.3, "paper": 1.1}
 
 
 async def compare(layout: Layout) -> None:
-    """Each period is played by us, and then by the server with the reply lengths that we
-    came to.
-    """
+    """Each period is played by us, and then by the server with our reply lengths."""
     ours = []
     theirs = []
     async with ModelPool() as pool, llama_server.running() as server:

@@ -57,9 +57,7 @@ async def study() -> None:
 
 
 async def long_run() -> None:
-    """Each prompt holds the whole history, so the text that a run must send grows with the square
-    of its length.
-    """
+    """Each prompt holds the whole history, so a run's text grows with its length squared."""
     for periods in (50, 500):
         cost = measure(sys.executable, "-m", "benchmarks.synthetic", periods)
         size = (

@@ -1,5 +1,4 @@
-"""Whether a model makes a market: `python -m benchmarks.sense MODEL [--layout brief] [--seed 1
---seed 2]`.
+"""Whether a model makes a market: `python -m benchmarks.sense MODEL [--layout brief]`.
 
 Periods 1 and 2 are left out, since a seat then has next to nothing to go by. An API model is paid
 for as in any run.

@@ -1,6 +1,4 @@
-"""The prompts of a recorded run of real models, in any layout, so that every contender gets the
-same ones.
-"""
+"""The prompts of a recorded run of real models, in any layout, for every contender alike."""
 
 import os
 from functools import cache

@@ -28,9 +28,7 @@ def has_bubble(prices: Sequence[float], threshold: float, periods: int = BUBBLE_
 
 
 def stretches_above(prices: Sequence[float], threshold: float) -> list[range]:
-    """Each unbroken stretch of periods, counted from 1, in which the price stood
-    above `threshold`.
-    """
+    """Each unbroken stretch of periods, from 1, in which the price stood above `threshold`."""
     found = []
     for above, pairs in itertools.groupby(
         enumerate(prices, 1), key=lambda pair: pair[1] > threshold

@@ -55,16 +55,12 @@ class Economy:
     def clear(
         self, period: int, forecasts: Sequence[Sequence[float]]
     ) -> tuple[float, tuple[float, ...]]:
-        """The period's price and each seat's earnings, from each seat's forecasts of periods 1,
-        2...
-        """
+        """The period's price and each seat's earnings, from each seat's forecasts so far."""
         price = self.price([own[period + self.horizon - 2] for own in forecasts])
         return price, tuple(self.payoff(price - own[period - 1]) for own in forecasts)
 
     def rational_path(self, c: float, periods: int, cap: float) -> list[float]:
-        """p(t) = f + c (1 + r)^t from t = 1 while that is within the cap, then f (the
-        paper's A.1).
-        """
+        """p(t) = f + c (1 + r)^t from t = 1 while within the cap, then f (the paper's A.1)."""
         path = (
             self.fundamental + c * (1 + self.interest) ** period for period in range(1, periods + 1)
         )

@@ -3,11 +3,8 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-for _package in (
-    "backends",
-    "market",
-    "widgets",
-):  # such plain names are easily taken by a user's own files
+# Such plain names are easily taken by a user's own files.
+for _package in ("backends", "market", "widgets"):
     _spec = find_spec(_package)
     if _spec and _spec.origin and Path(_spec.origin).parents[1] != Path(__file__).parents[1]:
         raise ImportError(

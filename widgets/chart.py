@@ -36,9 +36,7 @@ class ChartData:
 
 
 def round_step(span: float, most: int) -> float:
-    """The smallest step of 1, 2 or 5 times a power of ten that cuts `span` into at most `most`
-    parts.
-    """
+    """The smallest step of 1, 2 or 5 times a power of ten that makes at most `most` parts."""
     rough = span / max(most, 1)
     power = 10.0 ** math.floor(math.log10(rough))
     return next(step * power for step in (1, 2, 5, 10) if step * power >= rough)

@@ -1,6 +1,4 @@
-"""Many price paths on one chart. plotext takes seconds over a thousand paths, so these are drawn
-with numpy.
-"""
+"""Many price paths on one chart, drawn with numpy: plotext takes seconds over a thousand."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

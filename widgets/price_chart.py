@@ -1,6 +1,4 @@
-"""The market's chart: price, forecasts, the fundamental, the bubble, and paths to compare them
-with.
-"""
+"""The market's chart: price, forecasts, the fundamental, the bubble, and paths to compare."""
 
 from typing import NamedTuple
 
@@ -34,9 +32,7 @@ class PriceChart(Chart):
     _built_for: object = None
 
     def show_run(self, state: RunState, cleared: int, options: ChartOptions, ahead: int) -> None:
-        """The run as it stood after `cleared` periods, with the prices up to `ahead` faint beyond
-        them.
-        """
+        """The run after `cleared` periods, with the prices up to `ahead` faint beyond them."""
         key = (state, cleared, ahead, options, self.app.theme, self.size.width)
         if key == self._built_for:
             return

@@ -1,6 +1,4 @@
-"""Whether llama.cpp is built or being built, and what it can do, found without loading it into this
-process.
-"""
+"""Whether llama.cpp is built or being built, and what it can do, found without loading it."""
 
 import asyncio
 import fcntl

@@ -32,13 +32,8 @@ class Child:
     async def start(cls, module: str, log_name: str) -> Self:
         log = logs_dir() / f"{log_name}.log"
         shared = cpu_lock.shared_file().fileno()
-        command = (
-            sys.executable,
-            "-P",
-            "-m",
-            module,
-            str(shared),
-        )  # -P: the user's folder must not shadow our packages
+        # -P: the user's folder must not shadow our packages.
+        command = (sys.executable, "-P", "-m", module, str(shared))
         with _open_log(log) as errors:
             process = await asyncio.create_subprocess_exec(
                 *command,
@@ -91,9 +86,7 @@ def _open_log(path: Path) -> IO[bytes]:
 
 
 class ParentLink:
-    """Keeps the pipe to the parent clear of libraries' output, and ends the process when the parent
-    is gone.
-    """
+    """Keeps libraries' output off the pipe to the parent, and exits when the parent is gone."""
 
     def __init__(self) -> None:
         self._out = os.fdopen(os.dup(1), "w")

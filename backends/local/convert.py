@@ -18,9 +18,7 @@ Weights = NDArray[np.float32]
 
 
 def check_convertible(config: Mapping[str, Any]) -> None:
-    """Other families need other pre-tokenizers and tensor layouts, and would load but write
-    nonsense.
-    """
+    """Other families need other pre-tokenizers and layouts, and would write nonsense."""
     if (config.get("model_type"), config.get("vocab_size")) != ("llama", SMOLLM2_VOCABULARY):
         raise DownloadError(
             "Only SmolLM2 can be converted from safetensors. Name a GGUF file instead."

@@ -24,9 +24,7 @@ def shared_file() -> IO[bytes]:
 
 @contextmanager
 def holding(descriptor: int) -> Iterator[None]:
-    """Whoever is next holds `QUEUE`, so a worker that lets go cannot at once take the
-    cores back.
-    """
+    """Whoever is next holds `QUEUE`, so a worker that lets go cannot at once take over again."""
     fcntl.lockf(descriptor, fcntl.LOCK_EX, 1, QUEUE)
     fcntl.lockf(descriptor, fcntl.LOCK_EX, 1, CORES)
     fcntl.lockf(descriptor, fcntl.LOCK_UN, 1, QUEUE)

@@ -1,6 +1,4 @@
-"""Checks, before anything is loaded, that prompts will fit the context and models will
-fit memory.
-"""
+"""Checks, before loading, that prompts will fit the context and models will fit memory."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -115,9 +113,7 @@ def check_memory(footprints: Sequence[Footprint], in_turn: bool = False) -> None
 
 
 def gpu_layers(footprint: Footprint, gpu: Gpu | None) -> int:
-    """As many layers as the GPU has room for; one more than the model has means the output layer
-    too.
-    """
+    """As many layers as the GPU has room for. One more than the model has is the output layer."""
     if gpu is None:
         return 0
     share = (gpu.free_bytes - WORKING_BYTES) / footprint.total_bytes

@@ -1,5 +1,4 @@
-"""Builds llama.cpp into this environment: `python -m backends.local.install [--background]
-PIP_ARGUMENT...`.
+"""Builds llama.cpp here: `python -m backends.local.install [--background] PIP_ARGUMENT...`.
 
 pip writes to a log, and holds its lock for as long as it runs. That is how `build.progress` can
 tell, from any process, that a build is under way.

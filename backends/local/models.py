@@ -79,9 +79,7 @@ async def _seat_batched(needs: list[Need]) -> dict[int, ChatModel]:
 
 
 async def _seat_in_turn(needs: list[Need]) -> dict[int, ChatModel]:
-    """Each model is loaded once now, so that one that cannot be is found before any seat
-    is asked.
-    """
+    """Each model is loaded once now, so that a failure comes before any seat is asked."""
     seats = dict[int, ChatModel]()
     turns = Turns()
     for model, footprint, own, report in needs:

@@ -1,6 +1,4 @@
-"""The two ways in which a seat has a local model: a sequence of its own, or in low-memory mode a
-turn at one.
-"""
+"""A seat's local model: a sequence of its own, or in low-memory mode a turn at one."""
 
 import asyncio
 from collections import Counter

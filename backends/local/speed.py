@@ -9,9 +9,7 @@ SECONDS = 0.7
 
 @cache
 def gigaflops() -> float:
-    """The best rate of multiplying matrices on all cores, which is most of what a CPU does for six
-    seats.
-    """
+    """The best rate of multiplying matrices on all cores, which is most of a CPU's work here."""
     import numpy as np
 
     matrix = np.ones((SIZE, SIZE), np.float32)

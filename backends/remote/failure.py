@@ -1,6 +1,4 @@
-"""Why a call gave no reply, in the server's own words, and what the user must do if calling again
-cannot help.
-"""
+"""Why a call gave no reply, in the server's own words, and the remedy if no retry can help."""
 
 import json
 import re
@@ -103,9 +101,10 @@ def _words(value: object) -> list[str]:
     if isinstance(value, list):
         return [words for item in value for words in _words(item)]
     if isinstance(value, dict):
+        # FastAPI.
         place = (
             [str(value["loc"][-1])] if isinstance(value.get("loc"), list) and value["loc"] else []
-        )  # FastAPI
+        )
         return place + [words for key in WORDS_IN_AN_ERROR for words in _words(value.get(key))]
     return []
 

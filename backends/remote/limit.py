@@ -9,9 +9,7 @@ from backends.protocol import Activity, Report
 FIRST_GAP = 0.01
 LONGEST_GAP = 60.0
 EASING = 0.99
-"""Each call narrows the gap by this factor, so the rate creeps back up until the server objects
-again.
-"""
+"""Each call narrows the gap by this factor, so the rate creeps up until the server objects."""
 JITTER = 0.2
 FORGET_SECONDS = 120.0
 
@@ -34,9 +32,7 @@ class SharedLimit:
         self._last_round = 0.0
 
     async def hold(self, seconds: float) -> None:
-        """After a refusal, pause every seat, and then space calls as they got through since the
-        last pause.
-        """
+        """After a refusal, pause every seat, then space calls at the rate that got through."""
         now = time.monotonic()
         self._calls = max(self._calls - 1, 0)
         if now >= self._held_until and self._calls:
@@ -60,9 +56,7 @@ class SharedLimit:
         return 0.0
 
     async def take_turn(self, requests_per_minute: float | None, report: Report) -> None:
-        """Seats go in the order in which they came, so none starves and they never
-        wake together.
-        """
+        """Seats go in the order in which they came, so none starves or wakes with another."""
         if self._queue.locked():
             report(Activity("waiting"))
         async with self._queue:

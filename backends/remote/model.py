@@ -1,6 +1,4 @@
-"""A `ChatModel` behind HTTP. It owns the retries and deadlines, which the SDKs get wrong for
-streams.
-"""
+"""A `ChatModel` behind HTTP. It owns retries and deadlines, which SDKs get wrong for streams."""
 
 import asyncio
 import random
@@ -175,9 +173,8 @@ class RemoteModel:
             return draft.cost
         asked = self._entry.location
         cost = cost_of(draft.usage, draft.model or asked, self._spec, self._endpoint)
-        if cost is None and draft.model.startswith(
-            asked
-        ):  # a dated snapshot newer than the price tables
+        # A dated snapshot newer than the price tables.
+        if cost is None and draft.model.startswith(asked):
             return cost_of(draft.usage, asked, self._spec, self._endpoint)
         return cost
 
@@ -207,9 +204,7 @@ def _delay(failure: CallFailed, in_a_row: int) -> float:
 
 
 def _cancel_at_the_next_wait() -> None:
-    """Put off a cancellation that has been caught, so that the caller can first record
-    the reply.
-    """
+    """Put off a caught cancellation, so that the caller can first record the reply."""
     if task := asyncio.current_task():
         task.uncancel()
         task.cancel()

@@ -1,6 +1,4 @@
-"""Ollama's own chat API. Its OpenAI one ignores top_k and min_p, and drops old turns that do not
-fit its context.
-"""
+"""Ollama's own API. Its OpenAI one ignores top_k and min_p, and silently drops old turns."""
 
 import json
 from collections.abc import Mapping
@@ -41,9 +39,8 @@ class OllamaWire:
                         response.text, response.status_code, retry_after(response.headers)
                     )
                 pending = b""
-                async for data in (
-                    response.aiter_bytes()
-                ):  # `aiter_lines` would also split at Unicode's line breaks
+                # `aiter_lines` would also split at Unicode's line breaks.
+                async for data in response.aiter_bytes():
                     *lines, pending = (pending + data).split(b"\n")
                     for line in lines:
                         _absorb(json.loads(line), draft)

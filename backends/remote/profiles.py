@@ -36,9 +36,7 @@ class Parameters:
 
 
 def choose(spec: ModelSpec, profile: Profile, refused: Collection[str] = ()) -> Parameters:
-    """`refused` holds the parameters, and the values as `name=value`, that this model has turned
-    down.
-    """
+    """`refused` holds what the model has turned down: parameters, and `name=value`."""
     effort = _effort(spec, profile, refused)
     barred = {*profile.refuses, *refused}
     changed = []

@@ -87,9 +87,8 @@ class Refusals:
         """The error's `param`, or else those that a sentence of refusal names, in its order."""
         if named := _named_in(failure.parameter, sent):
             return named
-        message = _LINK.sub(
-            "", re.sub(rf"\b{re.escape(self._model)}\b", "", str(failure))
-        )  # a name can say "thinking"
+        # A name can say "thinking".
+        message = _LINK.sub("", re.sub(rf"\b{re.escape(self._model)}\b", "", str(failure)))
         sentences = re.split(r"(?<=[.!?])\s+", message)
         coded = "unsupported" in failure.code or "unknown_parameter" in failure.code
         return _named_in(

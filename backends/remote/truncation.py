@@ -6,9 +6,7 @@ from collections import Counter
 from backends.protocol import Request
 
 PIECE = re.compile(r"\d{1,3}|[^\W\d]+|[^\w\s]+")
-"""No tokenizer in use merges across these, so their count is about the fewest tokens that a text
-can have.
-"""
+"""No tokenizer in use merges across these, so a text has at least about as many tokens."""
 SLACK = 16
 
 

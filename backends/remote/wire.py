@@ -75,9 +75,7 @@ class Draft:
             raise CallFailed("the reply was far too long")
 
     def end(self, reason: str) -> None:
-        """With a reason that we do not know, the reply is read like any other, and must be whole to
-        count.
-        """
+        """With an unknown reason the reply is read like any other, and must be whole to count."""
         if reason.lower() in BROKEN_ENDINGS:
             raise CallFailed(f"the server broke off the reply ({reason})", cause="cut")
         if self.finish:

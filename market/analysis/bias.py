@@ -27,8 +27,7 @@ class BiasTest:
         return None if p is None else p < self.level
 
     def p_value(self, prices: Floats, forecasts: Floats) -> float | None:
-        """Of a = 0 and b = 1 in price = a + b forecast (Mincer and Zarnowitz, 1969), over the
-        forecasts made.
+        """Of a = 0 and b = 1 in price = a + b forecast (Mincer and Zarnowitz, 1969).
 
         A constant forecast has only its mean error tested.
         """
@@ -57,14 +56,13 @@ class BiasTest:
         return self._robust_p_value(misses, design)
 
     def _robust_p_value(self, misses: Floats, design: Floats) -> float | None:
-        """`None` where one forecast alone settles the slope, and so leaves its robust error
-        undefined.
-        """
+        """`None` where one forecast alone settles the slope, so its robust error is undefined."""
         from statsmodels.regression.linear_model import OLS
 
+        # Newey and West.
         lags = (
             {"maxlags": int(4 * (misses.size / 100) ** (2 / 9))} if self.errors == "hac" else None
-        )  # Newey and West
+        )
         with warnings.catch_warnings(action="ignore"):  # of a singular covariance
             fit = OLS(misses, design).fit(cov_type=self.errors.upper(), cov_kwds=lags)
             p = (

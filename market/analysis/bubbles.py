@@ -36,9 +36,7 @@ class GrowthTest(NamedTuple):
 
 
 def growth_test(prices: Floats, shape: Shape, economy: Economy) -> GrowthTest:
-    """The one-sided t-test that ln(p - f) grows faster than ln(1 + r), up to the first deceleration
-    (2.4).
-    """
+    """One-sided t-test that ln(p - f) grows faster than ln(1 + r) until it first slows (2.4)."""
     rise = prices[shape.start - 1 : shape.peak]
     slowing = np.flatnonzero(np.round(np.diff(rise, 2), 9) <= 0)
     gaps = rise[: slowing[0] + 3 if slowing.size else None] - economy.fundamental
@@ -68,9 +66,7 @@ def category(prices: Floats, fundamental: float) -> str | None:
 
 
 def definitions(prices: Floats, fundamental: float) -> dict[str, bool]:
-    """The 19 bubble definitions of A.5: above k times f for n periods, or a mean above k
-    times f.
-    """
+    """The 19 bubble definitions of A.5: above k f for n periods, or a mean above k f."""
     path = prices.tolist()
     streaks = {
         f"{k}f/{n}": has_bubble(path, k * fundamental, n)

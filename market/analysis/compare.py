@@ -1,6 +1,4 @@
-"""Groups tested against each other: by Mann-Whitney, as in the paper's 3.3 and B.5, and shares by
-Fisher's test.
-"""
+"""Groups tested against each other: by Mann-Whitney (the paper's 3.3), and shares by Fisher."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -45,9 +45,8 @@ def cell(value: object, column: str = "") -> str:
         return f"{value:.3g}"
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(
-        value, float
-    ):  # a mean that is exactly 228.515 rounds up, whichever side of it the float lies
+    # A mean that is exactly 228.515 rounds up, whichever side of it the float lies.
+    if isinstance(value, float):
         return f"{value + math.copysign(1e-9, value):z.2f}"
     return one_line(str(value))
 
@@ -115,9 +114,7 @@ def _latex(table: Table) -> str:
 
 
 def _terminal(table: Table, width: int) -> str:
-    """No number is ever cut: long names wrap or go below, and columns that still do not fit go on
-    in another block.
-    """
+    """No number is cut: long names wrap or go below, and spare columns go in another block."""
     lines = grid(table)
     is_text = text_columns(table)
     keys = _shorten_groups(table, lines, _widths(lines, is_text, width))
@@ -165,9 +162,7 @@ def _widths(lines: list[list[str]], is_text: list[bool], width: int) -> list[int
 
 
 def _shorten_groups(table: Table, lines: list[list[str]], widths: list[int]) -> dict[str, str]:
-    """Puts a key such as [1] in the place of each group's name that would take many lines, and
-    returns the keys.
-    """
+    """Puts a key such as [1] in the place of each long name of a group, and returns the keys."""
     keys: dict[str, str] = {}
     for at in (at for at, column in enumerate(table.columns) if column.startswith("group")):
         for name, rows in Counter(line[at] for line in lines[1:]).items():

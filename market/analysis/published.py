@@ -42,9 +42,7 @@ def nearest(measures: Row, fundamental: float, count: int = 3) -> list[Row]:
 
 
 def _place(row: Row, fundamental: float) -> Floats:
-    """asinh is linear near zero and logarithmic beyond, so calm markets are told apart as well as
-    wild ones.
-    """
+    """asinh is linear near zero and logarithmic beyond, which suits calm and wild markets."""
     return np.append(
         np.arcsinh(10 * np.array([row["rd"], row["rdmax"], row["iqr"] / fundamental])),
         float(row["bubble"]),

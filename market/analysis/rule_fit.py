@@ -40,9 +40,7 @@ class Rule(NamedTuple):
 
 
 def fit_rule(series: Series, span: Span, first: int = 3, last: int | None = None) -> Rule | None:
-    """From the span's forecasts in periods `first` to `last`, leaving out those held at zero or at
-    the cap.
-    """
+    """From the span's forecasts in periods `first` to `last`, but for those at zero or the cap."""
     prices = series.prices
     own = series.forecasts[:, span.seat - 1]
     f = series.fundamental

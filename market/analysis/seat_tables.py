@@ -24,9 +24,7 @@ Measured = list[tuple[Series, Span, Row]]
 
 
 def _by(groups: Sequence[Group], keys: tuple[str, ...]) -> list[tuple[Row, Measured]]:
-    """The spans that agree in `keys` and in their settings, each lot with the cells that
-    name it.
-    """
+    """The spans that agree in `keys` and in settings, each lot with the cells that name it."""
     lots = defaultdict(list)
     for group in groups:
         for series, span, row in sorted(group.span_rows, key=lambda each: each[1].seat):

@@ -41,9 +41,7 @@ def student_interval(values: Sequence[float]) -> tuple[float, float]:
 
 
 def exact_interval(successes: int, trials: int) -> tuple[float, float]:
-    """The shares s for which neither tail of Binomial(trials, s) is under 2.5% (Clopper and
-    Pearson, 1934).
-    """
+    """Shares s with neither tail of Binomial(trials, s) under 2.5% (Clopper and Pearson, 1934)."""
     from scipy.stats import binomtest
 
     low, high = binomtest(successes, trials).proportion_ci(0.95, "exact")
@@ -51,9 +49,7 @@ def exact_interval(successes: int, trials: int) -> tuple[float, float]:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """The i-th smallest of m becomes the largest (m - j + 1) p(j) for j up to i, and at most 1
-    (Holm, 1979).
-    """
+    """The i-th smallest of m becomes min(1, max over j <= i of (m - j + 1) p(j)) (Holm, 1979)."""
     if len(p_values) < 2:
         return list(p_values)
     from statsmodels.stats.multitest import multipletests

@@ -16,9 +16,7 @@ def ranking(state: RunState) -> list[tuple[int, float]]:
 
 
 def holders(state: RunState, number: int) -> str:
-    """The seat's label, or if it changed hands each occupant's, with its periods and what it
-    earned.
-    """
+    """The seat's label, or if it changed hands each occupant's, with periods and earnings."""
     spans = state.spans(number)
     if len(spans) < 2:
         return spans[0].occupant.label if spans else state.settings.seat(number).label

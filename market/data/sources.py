@@ -13,9 +13,7 @@ from market.text import some_of
 
 
 def find_files(path: Path, warn: Warn, besides: Path | None = None) -> list[Path]:
-    """The file itself; or a folder's run files, at any depth; or, if it has none, its
-    data files.
-    """
+    """The file itself; or a folder's run files, at any depth; or else its data files."""
     if not path.is_dir():
         return [path]
     files = sorted(

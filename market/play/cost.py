@@ -128,9 +128,7 @@ def spent(state: RunState) -> float:
 
 
 def next_period_cost(state: RunState, tariffs: Tariffs) -> float:
-    """From each seat's dearest of its last three periods, or from `USUAL` habits where it
-    has none.
-    """
+    """From each seat's dearest of its last three periods, or else from `USUAL` habits."""
     total = 0.0
     for number in state.unanswered:
         tariff = tariffs.get(number)

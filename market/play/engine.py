@@ -28,9 +28,7 @@ from market.text import counted, storable
 
 
 class Engine:
-    """Keeps nothing of its own: `emit` must fold each recorded event into `state`, and all follows
-    from that.
-    """
+    """Keeps nothing of its own: `emit` must fold each recorded event into `state`."""
 
     def __init__(
         self, state: RunState, seats: Mapping[int, Seat], emit: Callable[[Event], None]
@@ -73,9 +71,8 @@ class Engine:
         for _ in range(allowed - len(attempts) % allowed):
             try:
                 attempt = await self._ask(seat, attempts[-1] if attempts else None)
-            except (
-                Exception
-            ) as error:  # whatever it is, the other seats' answers must still be recorded
+            # Whatever it is, the other seats' answers must still be recorded.
+            except Exception as error:
                 return error
             self._emit(attempt)
             if attempt.outcome == "accepted":
@@ -130,9 +127,7 @@ class Engine:
             self._emit(Streamed(seat, update))
 
     def _substitute(self, last: Attempt) -> bool:
-        """Put in the forecast that the rules prescribe after a spent round, if they
-        prescribe one.
-        """
+        """Put in the forecast that the rules prescribe after a spent round, if there is one."""
         settings = self._state.settings
         earlier = self._state.seats[last.seat].forecasts
         if last.outcome == "over-cap":

@@ -33,9 +33,7 @@ class Lookahead:
                 _read(model, conversation, observe(self._state, number))
 
     def after(self, event: Event) -> None:
-        """Once only API seats or a person are awaited, the next prompt is known up to the coming
-        price.
-        """
+        """Once no local seat is awaited, the next prompt is known up to the coming price."""
         state = self._state
         if not isinstance(event, Attempt | Substitution) or event.seat not in self._readers:
             return

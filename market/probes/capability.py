@@ -23,9 +23,7 @@ def _is_heading(cells: Sequence[object]) -> bool:
 
 
 def capability_index(path: Path, decimal: Decimal | None = None) -> dict[str, float]:
-    """By `name_key` of each model: the mean of its scores, each scaled from 0 to 1 over the file's
-    models.
-    """
+    """By `name_key`: the mean of a model's scores, each scaled from 0 to 1 over the file."""
     sheet = read_one_sheet(path, _is_heading, "a column called model")
     names = next(at for at, heading in enumerate(sheet.headings) if _is_heading([heading]))
     tests = [

@@ -51,9 +51,7 @@ Labels = Mapping[tuple[Item, str], bool | None]
 
 
 def items_of(states: Iterable[RunState]) -> list[Item]:
-    """From finished runs: the periods before the first bubble's peak or period 12, whichever comes
-    first (B.4.1).
-    """
+    """From finished runs: the periods before the first peak or period 12, if sooner (B.4.1)."""
     found = []
     for state in (state for state in states if state.finished):
         shape = first_bubble(state.prices, state.settings.economy.fundamental)

@@ -1,6 +1,4 @@
-"""Puts questions to one model, several at a time, asking only those that its journal has not
-settled.
-"""
+"""Puts to one model, several at a time, the questions that its journal has not settled."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
@@ -63,9 +61,7 @@ class Query:
 
 
 class Interview:
-    """The model, its sampling, the seed, the attempts and the budget are those of `plan`'s first
-    seat.
-    """
+    """The model, its sampling, the seed, the attempts and the budget are those of `plan`."""
 
     def __init__(
         self, plan: Plan, queries: Sequence[Query], folder: Path, kind: str, wording: str = ""
@@ -102,9 +98,7 @@ class Interview:
         return Estimate(low, high, 0)
 
     async def conduct(self, provider: ModelProvider, report: Report) -> None:
-        """Raises `MarketStopped` if it cannot finish, once the replies under way are in the
-        journal.
-        """
+        """Raises `MarketStopped` if it cannot finish, once the replies under way are saved."""
         with self.journal.writing():
             if not (pending := self.pending):
                 return

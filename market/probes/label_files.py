@@ -1,6 +1,4 @@
-"""Labels as a spreadsheet: written for people to read or fill in, and read back to check
-a judge.
-"""
+"""Labels as a spreadsheet: for people to read or fill in, and read back to check a judge."""
 
 from collections import defaultdict
 from collections.abc import Sequence

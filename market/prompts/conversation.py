@@ -24,9 +24,7 @@ class Bounds(Protocol):
 
 @cache
 def payoff_table(economy: Economy) -> str:
-    """Points for each error from 0.10 in steps of 0.05, in five pairs of columns like the paper's
-    Table 4.
-    """
+    """Points for each error from 0.10 in steps of 0.05, laid out like the paper's Table 4."""
     errors = [step / 20 for step in range(2, economy.worst_paid_error * 20)]
     cells = [f"{error:.2f} | {math.floor(economy.payoff(error) + 0.5)}" for error in errors]
     cells.append(f"{economy.worst_paid_error:.2f} or more | 0")
@@ -90,9 +88,7 @@ class Conversation:
         return self.messages(_widest(settings, seat), problem)
 
     def check(self, settings: Bounds) -> None:
-        """Raise `InputError` now if a template fails in any period, since a run keeps its templates
-        for good.
-        """
+        """Raise `InputError` now if a template fails in any period: a run keeps it for good."""
         widest = _widest(settings, 0)
         quoted = self.memory if self.layout == "compact" else 0
         for period in range(1, settings.periods + 1):
@@ -121,9 +117,7 @@ class Conversation:
         )
 
     def _render(self, name: str, seen: Observation, **values: Any) -> str:
-        """`paper` and `compact` share all but their instructions, and `brief` has templates of its
-        own.
-        """
+        """`paper` and `compact` share all but their instructions, and `brief` has its own."""
         own_name = f"{name}-brief" if self.layout == "brief" else name
         return self.templates.render(own_name, **_public_facts(seen), **values)
 

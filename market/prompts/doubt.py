@@ -86,9 +86,7 @@ _NEARBY = 200
 
 
 def is_quotation(before: str) -> bool:
-    """Whether these words bring in the object that follows as an example, or as an
-    earlier answer.
-    """
+    """Whether these words bring in the next object as an example, or as an earlier answer."""
     return bool(_QUOTING.search(before[-_NEARBY:].lstrip()))
 
 
@@ -113,9 +111,7 @@ def corrects(text: str, forecasts: Sequence[float]) -> bool:
 def _other_numbers(
     text: str, forecasts: Sequence[float], ranges: bool = True
 ) -> Iterator[tuple[str, str, str]]:
-    """Each number that could be a price and is not the forecast, with what precedes and follows in
-    its sentence.
-    """
+    """Each number that could be a price and is not the forecast, with the words around it."""
 
     def unless_it_holds_the_forecast(found: re.Match[str]) -> str:
         return (

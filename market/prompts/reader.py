@@ -111,9 +111,7 @@ def read_flag(text: str, key: str) -> bool:
 
 
 def _objects_in_answer(text: str) -> tuple[list[_Pairs], list[str], str]:
-    """The objects, the prose before each and after the last, and any thinking that
-    followed them.
-    """
+    """The objects, the prose before each and after the last, and any thinking after them."""
     if len(text) > MAX_REPLY_CHARS:
         raise Unreadable("it was far too long")
     parts = split_thinking(text)
@@ -124,9 +122,7 @@ def _objects_in_answer(text: str) -> tuple[list[_Pairs], list[str], str]:
 
 
 def _repair_escapes(text: str) -> str:
-    r"""Double each backslash that is no JSON escape, or that starts a LaTeX command such as \frac
-    or \times.
-    """
+    r"""Double each backslash that is no JSON escape, or that starts LaTeX such as \frac."""
     return _ESCAPE.sub(lambda match: match[1] or "\\\\", text)
 
 

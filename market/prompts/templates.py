@@ -59,18 +59,14 @@ class Templates(Record):
     """The user's own instructions, which are plain text and no template."""
 
     def of_layout(self, layout: str) -> "Templates":
-        """Only the layout's own wording, so that adding a template elsewhere changes
-        no treatment.
-        """
+        """Only the layout's own wording, so that a template elsewhere changes no treatment."""
         texts = {
             name: text for name, text in self.texts.items() if name in LAYOUT_TEMPLATES[layout]
         }
         return Templates(texts=texts, instructions=self.instructions)
 
     def check_edits_are_used(self, layout: str) -> None:
-        """An edit to another layout's template, and not to its counterpart in this one, would be
-        passed over.
-        """
+        """Refuse an edit to another layout's template that this layout would pass over."""
         edited = {name for name, text in self.texts.items() if text != shipped_texts().get(name)}
         for name in sorted(edited - set(LAYOUT_TEMPLATES[layout])):
             role = name.partition("-")[0]
@@ -84,9 +80,8 @@ class Templates(Record):
     def render(self, name: str, **values: Any) -> str:
         try:
             text = _compile(self.texts[name]).render(values).strip()
-        except (
-            Exception
-        ) as error:  # a template is the user's own expression, and can fail in any way
+        # A template is the user's own expression, and can fail in any way.
+        except Exception as error:
             raise InputError(
                 f"The template {name}{SUFFIX} cannot be used: {error}. It can use "
                 f"{', '.join(sorted(values))}."
@@ -108,9 +103,7 @@ def shipped_texts(kind: str = "") -> dict[str, str]:
 def load_templates(
     folder: Path | None = None, instructions: Path | None = None, kind: str = ""
 ) -> Templates:
-    """The market's shipped templates, or with `kind` the `PROBES`', each replaced by its namesake
-    in `folder`.
-    """
+    """The shipped templates of a `kind`, each replaced by its namesake in `folder`."""
     texts = dict(shipped_texts(kind))
     if folder:
         files = sorted((folder / kind).glob(f"*{SUFFIX}"))

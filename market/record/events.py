@@ -108,9 +108,7 @@ class ImportedSeat(Record):
 
 
 class Imported(Record):
-    """A whole run from outside data, which may lack the forecasts of the period after the last, or
-    all of them.
-    """
+    """A whole run from outside data, which may lack its last forecasts, or all of them."""
 
     event: Literal["imported"] = "imported"
     source: str

@@ -1,6 +1,4 @@
-"""Whole runs that real models played, shipped so that there is something to watch without a
-download.
-"""
+"""Whole runs that real models played, shipped to be watched without a download."""
 
 import lzma
 import tomllib

@@ -139,9 +139,7 @@ def _shared(occupant: Occupant) -> Occupant:
 
 
 def _backend_choices(seat: SeatSettings, identity: Identity) -> list[tuple[str, str]]:
-    """A local model's identity lists its values, and a remote one's the `parameters` of its
-    requests.
-    """
+    """A local model's identity lists its values, and a remote one's has `parameters`."""
     parameters = identity.get("parameters")
     values = parameters if isinstance(parameters, dict) else identity
     values = {"max_tokens": values.get("max_completion_tokens")} | values

@@ -217,9 +217,8 @@ class RunState:
             )
             attempt = attempt.model_copy(update={"messages": shared})
         seat.attempts[attempt.period].append(attempt)
-        inherited = (
-            self.header.parent and attempt.period < self.header.parent.period
-        )  # and paid for there
+        # And paid for there.
+        inherited = self.header.parent and attempt.period < self.header.parent.period
         if (attempt.reply.usage or attempt.reply.cost != 0) and not inherited:
             seat.bill += Bill.of_call(attempt.reply.usage, attempt.reply.cost)
         if attempt.outcome == "over-cap" and seat.found_cap is None:

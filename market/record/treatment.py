@@ -1,6 +1,4 @@
-"""What was done in a whole run: what names it, what must be equal to pool it, and which random
-draws made it.
-"""
+"""What was done in a run: what names it, what must be equal to pool it, and its random draws."""
 
 import hashlib
 from collections import defaultdict

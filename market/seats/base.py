@@ -70,9 +70,7 @@ class SeatSettings(Record):
     """A valid `model`."""
     plays_unattended: ClassVar[bool] = True
     is_clipped: ClassVar[bool] = False
-    """Whether a forecast outside 0 to the cap is moved into that range, since asking again is no
-    use.
-    """
+    """Whether a forecast outside 0 to the cap is moved into range, and not asked for again."""
 
     @field_validator("*", mode="before")
     @classmethod

@@ -59,8 +59,7 @@ def anchor(prices: Sequence[float]) -> Estimate:
 
 
 class Switching:
-    """Heuristic switching (Anufriev and Hommes, 2012): four rules, weighted by their recent
-    accuracy.
+    """Heuristic switching (Anufriev and Hommes, 2012): four rules, weighted by recent accuracy.
 
     U <- -(error^2) + 0.7 U and n <- 0.9 n + 0.1 softmax(0.4 U), from U = 0 and equal weights. The
     state follows from the prices and the opening forecast alone, so a resumed run rebuilds it

@@ -66,9 +66,7 @@ def find_toml(name: str | Path, shipped: Path, kind: str, advice: str = "") -> P
 
 
 def load_plan(market: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Plan:
-    """The plan of a market file or preset, if any, with `overrides` taking the place of its
-    settings.
-    """
+    """The plan of a market file or preset, if any, with `overrides` in place of its settings."""
     if market is None:
         return build_plan({}, overrides)
     path = find_toml(market, PRESETS, "market file or preset", " For a list of seats, use --seats.")

@@ -31,9 +31,7 @@ from market.study.design import Cell
 from market.study.folder import Slot, StudyFolder
 
 OVERDRAFT = 1.1
-"""Calls are let through only while their greatest possible cost stays within this multiple of the
-budget.
-"""
+"""Calls go ahead only while their greatest possible cost is within this multiple of the budget."""
 
 
 class StudyBudget:
@@ -72,9 +70,7 @@ class StudyBudget:
         self._announce()
 
     def learn(self, slot: Slot, run: Run) -> None:
-        """After a period, reckon what the rest of this run will cost, and so what its group's runs
-        do.
-        """
+        """After a period, reckon what the rest of this run costs, and so its group's runs."""
         self._claims[slot] = rest = rest_cost(run.state, run.tariffs)
         self._period_costs[slot.cell] = (slot.spent + rest) / run.state.settings.periods
         self._announce()
@@ -137,9 +133,7 @@ class StudyBudget:
         return sum(list(self._claims.values())[: list(self._claims).index(slot)])
 
     def _fits(self, claimed: float, cost: float) -> bool:
-        """An unknown cost fits only while there is as much again to spare as is claimed: one run
-        finds it out.
-        """
+        """An unknown cost fits only while as much is spare as is claimed, or nothing is."""
         spare = self._budget - self._study_folder.spent - claimed
         return not claimed or spare >= (claimed if math.isinf(cost) else cost)
 

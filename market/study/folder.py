@@ -44,9 +44,7 @@ class Slot:
     run: Run | None = None
     """While it is being played by this process."""
     templates: Templates | None = None
-    """Those of the cell's earlier runs, where they differ from today's by spaces that are now
-    ignored.
-    """
+    """Those of the cell's earlier runs, if they differ by spaces that are now ignored."""
 
     @property
     def id(self) -> str:
@@ -83,9 +81,7 @@ class StudyFolder:
         self.root = folder
         self.slots = [Slot(cell, repeat) for cell in study.cells for repeat in range(cell.repeats)]
         self.others = 0
-        """Runs in the folder from groups that were not chosen, or from repeats beyond those asked
-        for.
-        """
+        """Runs in the folder from groups not chosen, or from repeats beyond those asked for."""
         self.strays: list[Path] = []
         """Files in the folder that look like runs by their name alone."""
         self._others_spent = 0.0

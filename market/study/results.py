@@ -85,10 +85,8 @@ def measured_groups(study_folder: StudyFolder) -> list[Group]:
         for slot in (slot for slot in slots if slot.status == "finished"):
             series = Series.of(read_run(study_folder.path(slot)))
             alike = members[name_of(series)]
-            if alike and (series.treatment, series.spans) == (
-                alike[0].treatment,
-                alike[0].spans,
-            ):  # to save memory
+            # To save memory.
+            if alike and (series.treatment, series.spans) == (alike[0].treatment, alike[0].spans):
                 first = alike[0]
                 series = replace(
                     series,
@@ -103,9 +101,7 @@ def measured_groups(study_folder: StudyFolder) -> list[Group]:
 
 
 def findings(outline: Outline, groups: list[Group]) -> list[Table]:
-    """The study's own tables, then each group tested against the first, with one correction for all
-    those tests.
-    """
+    """The study's own tables, then each group against the first, corrected as one family."""
     tables = [make_table(name, groups) for name in outline.tables] if groups else []
     tests = []
     refusals = []

@@ -18,9 +18,7 @@ from market.study.executor import Executor, Machine
 from market.study.folder import Slot, StudyFolder, with_housekeeping
 
 VAIN_RUNS = 3
-"""After so many runs of a cell in a row have failed in vain, its other runs are left for another
-time.
-"""
+"""After so many runs of a cell in a row have failed in vain, its others are left for later."""
 LOST_MACHINES = 3
 LOOK_AGAIN_SECONDS = 1.0
 
@@ -105,9 +103,7 @@ class Runner:
         self._queue.extendleft(reversed(passed_over))
 
     def _is_on_trial(self, cell: Cell) -> bool:
-        """Until a cell with API seats has cleared a period, no more of its runs are open than may
-        fail in vain.
-        """
+        """Until a cell with API seats has cleared a period, only `VAIN_RUNS` may be tried."""
         if cell in self._proven or len(self._loads[cell]) == len(cell.plan.settings.models):
             return False
         open_runs = sum(slot.cell is cell for slot in self._playing)
@@ -194,9 +190,8 @@ class Runner:
         except BudgetReached:
             raise
         except (MarketStopped, BackendError, InputError):
-            if not machine.lost and not (
-                replied and run.state.prices
-            ):  # no reply, or a seat that never answers
+            # No reply, or a seat that never answers.
+            if not machine.lost and not (replied and run.state.prices):
                 self._vain[slot.cell] += 1
             raise
         finally:

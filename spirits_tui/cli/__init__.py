@@ -70,9 +70,8 @@ def _check_text(arguments: list[str]) -> None:
 
 def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    signal.signal(
-        signal.SIGXFSZ, signal.SIG_IGN
-    )  # a file-size limit is then an error like a full disk
+    # A file-size limit is then an error like a full disk.
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     for stream in (sys.stdout, sys.stderr):  # batch jobs often run in an ASCII locale
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

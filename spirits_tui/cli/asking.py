@@ -1,6 +1,4 @@
-"""What `probe` and `classify` share: models named on the command line, and their interviews with
-progress.
-"""
+"""What `probe` and `classify` share: named models, and their interviews with progress."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

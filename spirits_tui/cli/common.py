@@ -74,9 +74,7 @@ def has_terminal() -> bool:
 
 
 def find_run(name: Path) -> Path:
-    """A path as given, or else the run with that id in the user's folder, or else the recording of
-    that name.
-    """
+    """A path as given, or else the user's run with that id, or else that recording."""
     path = name.expanduser()
     stored = runs_dir() / f"{name.name.removesuffix(SUFFIX)}{SUFFIX}"
     if path.exists() or len(name.parts) != 1:
@@ -87,9 +85,7 @@ def find_run(name: Path) -> Path:
 
 
 def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
-    """Like `asyncio.run`, but being terminated or losing the terminal cleans up just as Ctrl+C
-    does.
-    """
+    """Like `asyncio.run`, but being terminated or losing the terminal acts as Ctrl+C does."""
 
     async def guarded() -> T:
         task = asyncio.current_task()

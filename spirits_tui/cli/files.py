@@ -90,9 +90,7 @@ def presets() -> None:
 
 
 def recorded() -> None:
-    """List the shipped runs of real models, which `spirits replay` and `spirits fork` know
-    by name.
-    """
+    """List the shipped runs of real models, which `replay` and `fork` know by name."""
     width = max(map(len, recordings()))
     for name, recording in recordings().items():
         print(f"{name:<{width}}  {recording.about}\n{'':<{width}}  {recording.command}")

@@ -180,9 +180,7 @@ def _apply_changes(
     download: bool,
     low_memory: bool,
 ) -> ModelPool:
-    """Record the changes, and return a pool that may fetch and trust what the command line itself
-    names.
-    """
+    """Make the changes, and return a pool that may fetch and trust what they name."""
     before = run.state.settings
     after = change_market(apply_seat_changes(before, seat_changes), market_changes)
     run.change(with_low_memory(after) if low_memory else after)

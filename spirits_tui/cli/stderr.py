@@ -7,7 +7,6 @@ from market.text import inert
 
 
 def say(text: str) -> None:
-    with suppress(
-        OSError
-    ):  # the terminal may be gone, which is no reason to stop a run or to crash
+    # The terminal may be gone, which is no reason to stop a run or to crash.
+    with suppress(OSError):
         print(inert(text), file=sys.stderr)

@@ -131,10 +131,8 @@ def study(
     if dry_run:
         return _describe(study_folder)
 
-    named = [
-        *(seats or ()),
-        *(each.partition("=")[2] for each in swap or ()),
-    ]  # which is consent to fetch them
+    # Which is consent to fetch them.
+    named = [*(seats or ()), *(each.partition("=")[2] for each in swap or ())]
     consented = [model for each in named for model in build_plan({"seats": each}).settings.models]
     executor = _executor_for(study_folder, download, consented, jobs, scheduler)
     with study_folder.locked():

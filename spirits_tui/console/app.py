@@ -117,9 +117,7 @@ class SpiritsApp(Host):
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
     def _screen_for(self, opening: Opening | None, paused: bool) -> Screen[Any]:
-        """Screens other than the market's are imported when needed, to keep its first
-        frame early.
-        """
+        """Other screens are imported when needed, to keep the market's first frame early."""
         if isinstance(opening, Playback):
             return MarketScreen(opening)
         if isinstance(opening, Run):
@@ -150,9 +148,8 @@ class SpiritsApp(Host):
         self.exit()
 
     def _handle_exception(self, error: Exception) -> None:
-        self.crash = self.crash or getattr(
-            error, "error", error
-        )  # a failed worker wraps its exception
+        # A failed worker wraps its exception.
+        self.crash = self.crash or getattr(error, "error", error)
         super()._handle_exception(error)
 
     def _print_error_renderables(self) -> None:

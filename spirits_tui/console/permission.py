@@ -1,6 +1,4 @@
-"""In the console, what a headless run would refuse without a flag is put to the user as
-a question.
-"""
+"""In the console, what a headless run would refuse without a flag becomes a question."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

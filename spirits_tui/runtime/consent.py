@@ -74,9 +74,7 @@ def still_needed(pool: ModelPool, seats: Sequence[ModelSpec]) -> list[Request]:
 
 
 def reasons_to_confirm(plan: Plan) -> list[str]:
-    """Why one key in the console is not agreement enough: the market costs money, or a long
-    download.
-    """
+    """Why one key in the console is not agreement enough: a cost, or a long download."""
     reasons = []
     cost = expected_cost(plan)
     if cost.high or cost.unpriced_seats:

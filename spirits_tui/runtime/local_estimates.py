@@ -1,6 +1,4 @@
-"""The time and memory that local seats will take, reckoned before their models are fetched or
-loaded.
-"""
+"""The time and memory that local seats will take, reckoned before their models are fetched."""
 
 from collections import defaultdict
 from os.path import commonprefix

@@ -189,10 +189,7 @@ def test_a_missed_forecast_stays_missing_in_every_measure(capsys, tmp_path):
     assert [
         row["forecasts"]
         for row in run_command(capsys, "analyse", path, "--table", "seats", "--json").json
-    ] == [
-        4,
-        3,
-    ]
+    ] == [4, 3]
     exported = run_command(capsys, "export", path).out
     [back], _ = load(tmp_path / "export.csv", exported)
     assert numbers(back)[1][1] == [46, 50, None, 62, 60] and not back.marks_known

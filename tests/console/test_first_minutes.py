@@ -19,9 +19,8 @@ async def test_an_unfetchable_starter_offers_the_measured_model_one_key_away(hub
         assert not hub.requests
         await pilot.press("enter")
         await see(pilot, "Could not fetch qwen3-0.6b", "smollm2-1.7b", "3.4 GB")
-        path = model_files(resolve("smollm2-1.7b"))[
-            0
-        ]  # its small sibling spares the tests that download
+        # Its small sibling spares the tests that download.
+        path = model_files(resolve("smollm2-1.7b"))[0]
         path.parent.mkdir(parents=True)
         path.symlink_to(smollm_q4_file)
         await pilot.press("s")

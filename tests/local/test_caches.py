@@ -1,6 +1,4 @@
-"""Whatever a cache has been through, a sequence gets the bits that it would get alone in a
-new one.
-"""
+"""Whatever a cache has been through, a sequence gets the bits that it would in a new one."""
 
 import ctypes
 import random

@@ -1,6 +1,4 @@
-"""The worker's parts on a real vocabulary, for behaviour that the small test model never shows by
-itself.
-"""
+"""The worker's parts on a real vocabulary, for what the small test model never does by itself."""
 
 import numpy as np
 import pytest
@@ -68,10 +66,7 @@ def test_with_reasoning_off_the_grammar_starts_at_once(model, start):
 def test_limits_leave_room_to_answer_after_thinking():
     assert [
         (each.thinking_budget, each.max_tokens) for each in (options(), options(max_tokens=600))
-    ] == [
-        (4096, 5120),
-        (300, 600),
-    ]
+    ] == [(4096, 5120), (300, 600)]
     assert (options().top_k, options(top_k=0).top_k) == (20, 0)
 
 

@@ -1,6 +1,4 @@
-"""Bad templates, faulty seats, refused changes and failing disks stop a run cleanly, and it can go
-on.
-"""
+"""Bad templates, faulty seats, refused changes and failing disks stop a run cleanly."""
 
 import errno
 import subprocess

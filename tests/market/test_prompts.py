@@ -87,7 +87,7 @@ async def test_an_edit_that_the_layout_would_pass_over_is_refused(tmp_path, edit
         await play(tmp_path, templates=str(tmp_path), layout=layout)
 
 
-def test_the_payoff_table(Economy()):
+def test_the_payoff_table():
     cells = dict(re.findall(r"(\d\.\d\d) \| (\d+)", payoff_table(Economy())))
     assert (len(cells), cells["0.10"], cells["3.50"], cells["6.95"]) == (138, "1300", "975", "19")
 

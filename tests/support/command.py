@@ -15,9 +15,7 @@ SPIRITS = str(Path(sys.executable).with_name("spirits"))
 
 
 def spirits(*arguments, status=0, **options):
-    """Any option of `subprocess.run` asks for a process of its own, as does a running
-    event loop.
-    """
+    """Any option of `subprocess.run` asks for a process of its own, as does a running loop."""
     command = [SPIRITS, *map(str, arguments)]
     if options or asyncio._get_running_loop():
         done = subprocess.run(
@@ -52,12 +50,11 @@ class Process(subprocess.Popen):
 
 
 def start(*arguments):
+    # A background job inherits it ignored.
     return Process(
         [SPIRITS, *map(str, arguments)],
         stdin=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background job inherits it ignored
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

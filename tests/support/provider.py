@@ -1,6 +1,4 @@
-"""A loopback server that speaks OpenAI's and Gemini's wire formats, and fails in every way that
-they do.
-"""
+"""A loopback server that speaks OpenAI's and Gemini's formats, and fails as they do."""
 
 import json
 import re
@@ -158,9 +156,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Provider(ThreadingHTTPServer):
-    """`script(call)` returns None for a good reply, a status, the name of a fault, or a `Raw`
-    response.
-    """
+    """`script(call)` returns None for a good reply, a status, a fault's name, or a `Raw`."""
 
     request_queue_size = 512
 

@@ -34,9 +34,7 @@ class Cache(Protocol):
         """Let go of what the sequence holds and will not need."""
 
     def begin(self, claim: Claim) -> int | None:
-        """Keep the longest cached start of the text and return its length, or `None` if there is no
-        room.
-        """
+        """Keep the text's longest cached start and return its length; `None` without room."""
 
     def read(self, claim: Claim) -> int:
         """Read one more batch of the text, and return how much of it is now held."""

@@ -1,5 +1,4 @@
-"""The cells of a key-value cache that several sequences share, kept in an order that makes sums
-repeatable.
+"""The cells of a shared key-value cache, kept in an order that makes sums repeatable.
 
 llama.cpp adds up attention over a sequence's cells in the order in which they lie, and puts a new
 token into the first free cell. A gap would let a later token lie before an earlier one, and change
@@ -76,9 +75,7 @@ class Cells:
 
 
 def _runs(cells: list[Cell]) -> Iterator[list[Cell]]:
-    """Neighbouring cells with the same owners, which hold consecutive tokens and can
-    move together.
-    """
+    """Neighbouring cells with the same owners and consecutive tokens, which move together."""
     run: list[Cell] = []
     for cell in cells:
         if run and (cell.owners != run[0].owners or len(run) == LONGEST_MOVE):

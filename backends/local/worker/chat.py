@@ -12,9 +12,7 @@ from backends.protocol import BackendError, Message
 from backends.thinking import THINK, marks_of
 
 SEAM = "\ufdd0"
-"""A non-character, put inside control tokens that messages quote so that they tokenize as plain
-text.
-"""
+"""A non-character, put inside quoted control tokens so that they tokenize as plain text."""
 
 
 class Prompt(NamedTuple):
@@ -60,9 +58,8 @@ class ChatFormat:
             for each in messages
         ]
         attempts = [turns]
-        if (
-            len(turns) > 1 and turns[0]["role"] == "system"
-        ):  # some templates refuse or skip a system message
+        # Some templates refuse or skip a system message.
+        if len(turns) > 1 and turns[0]["role"] == "system":
             attempts.append(
                 [
                     {"role": "user", "content": f"{turns[0]['content']}\n\n{turns[1]['content']}"},

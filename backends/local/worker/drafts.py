@@ -33,9 +33,7 @@ class Drafter:
     def plan(
         self, texts: Mapping[int, Sequence[int]], step_sizes: Sequence[int]
     ) -> dict[int, list[int]]:
-        """For each sequence, its last token and its drafts, filling the step that promises most
-        tokens a second.
-        """
+        """Each sequence's last token and drafts, in the step that promises the best rate."""
         rows = {sequence: [text[-1]] for sequence, text in texts.items()}
         if not step_sizes:
             return rows
@@ -44,9 +42,8 @@ class Drafter:
             for sequence in texts
             for chance, token in self._chain(texts[sequence])
         ]
-        guesses.sort(
-            key=lambda guess: -guess[0]
-        )  # chances fall along a chain, so its order is kept
+        # Chances fall along a chain, so its order is kept.
+        guesses.sort(key=lambda guess: -guess[0])
 
         def rate(size: int) -> float:
             expected = len(texts) + sum(chance for chance, _, _ in guesses[: size - len(texts)])

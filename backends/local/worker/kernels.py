@@ -1,6 +1,4 @@
-"""Chooses llama.cpp's CPU kernels, and finds by trying the batch shapes in which they give a token
-the same bits.
-"""
+"""Chooses CPU kernels, and finds the batch shapes in which they give a token the same bits."""
 
 import platform
 from functools import cache
@@ -21,9 +19,7 @@ STEP_SIZES = (1, 2, 4, 8, 12, 16)
 
 
 def should_repack(quantisation: str, gpu_layers: int) -> bool:
-    """Repacked weights suit Q4_0 and ARM. On x86, K-quants read prompts far faster through the
-    tiled kernels.
-    """
+    """Repacking suits Q4_0 and ARM. On x86, K-quants read prompts far faster without it."""
     return (
         bool(gpu_layers)
         or "_K" not in quantisation

@@ -35,9 +35,8 @@ class Model:
         params.vocab_only = gpu_layers is None
         params.n_gpu_layers = self.gpu_layers = gpu_layers or 0
         params.use_extra_bufts = repack
-        if (
-            repack and gpu_layers == 0
-        ):  # repacking makes a copy, beside which a mapped file would stay in memory
+        # Repacking makes a copy, beside which a mapped file would stay in memory.
+        if repack and gpu_layers == 0:
             params.load_mode = llama_cpp.LLAMA_LOAD_MODE_NONE
         params.progress_callback = llama_cpp.llama_progress_callback(on_progress)
         self.pointer = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
@@ -96,9 +95,7 @@ class Model:
 
     @property
     def can_share_cache(self) -> bool:
-        """A sliding window skips cells according to where a batch starts, which changes the
-        rounding.
-        """
+        """A sliding window skips cells by where a batch starts, which changes the rounding."""
         return self.can_rewind and not self.dimension("attention.sliding_window")
 
     @property
@@ -151,9 +148,7 @@ class Row(NamedTuple):
 
 
 class Context:
-    """A key-value cache: a stream of `length` cells for each sequence, or if `shared` one pool of
-    `length` for all.
-    """
+    """A key-value cache: `length` cells for each sequence, or if `shared` for them all."""
 
     def __init__(
         self, model: Model, sequences: int, length: int, batch_size: int, *, shared: bool = False
@@ -213,9 +208,7 @@ class Context:
         llama_cpp.llama_memory_seq_cp(self._memory, source, target, start, end)
 
     def move_down(self, owners: Collection[int], start: int, end: int, scratch: int) -> None:
-        """In a shared pool, move the cells that `owners` hold between two positions into the first
-        free ones.
-        """
+        """In a shared pool, move `owners`' cells between two positions to the first free ones."""
         self.share(next(iter(owners)), scratch, start, end)
         size = llama_cpp.llama_state_seq_get_size(self._pointer, scratch)
         saved = (ctypes.c_uint8 * size)()

@@ -91,9 +91,8 @@ class Reply:
                 return
             self._in_thinking = False
             self._forced.clear()
-            if (
-                not text.strip()
-            ):  # otherwise the answer began inside the tag's token, beyond the grammar's reach
+            # Otherwise the answer began inside the tag's token, beyond the grammar's reach.
+            if not text.strip():
                 self._start_grammar()
         self._answer += text
         if text:

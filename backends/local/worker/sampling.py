@@ -39,8 +39,7 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
 
 
 def distribution(logits: Logits, options: Options) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """The tokens that temperature, top-k, top-p and min-p leave, in that order, and their relative
-    weights.
+    """The tokens left by temperature, top-k, top-p and min-p, in that order, and their weights.
 
     It is what llama.cpp's chain of samplers gives, several times faster: only the survivors are
     sorted.

@@ -1,6 +1,4 @@
-"""Moves all requests forward together: prompts are read in turn, then replies are written in one
-batch.
-"""
+"""Moves all requests forward: prompts are read in turn, then replies written in one batch."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,9 +10,7 @@ from backends.local.worker.reply import Reply
 from backends.protocol import Activity, BackendError, Completion, Report
 
 QUOTABLE_TOKENS = 256
-"""So much of a prompt's end is used for drafts: replies quote the latest prices and their own
-earlier words.
-"""
+"""So much of a prompt's end is used for drafts: replies quote prices and earlier words."""
 
 
 @dataclass(eq=False)
@@ -37,9 +33,7 @@ class Job:
 
     @property
     def claim(self) -> Claim:
-        """The prompt's last token is left for the first step, which gives the logits of the reply's
-        first token.
-        """
+        """The prompt's last token is left for the first step, which gives the first logits."""
         return Claim(self.sequence, self.prompt[:-1], self.max_tokens)
 
 
@@ -117,9 +111,7 @@ class Scheduler:
             self._advance(job, rows[job.sequence][1:], logits[job.sequence])
 
     def _advance(self, job: Job, drafts: list[int], logits: list[Logits]) -> None:
-        """Draw tokens for as long as they turn out to be the drafts, whose logits are then
-        to hand.
-        """
+        """Draw tokens for as long as they are the drafts, whose logits are then to hand."""
         for right, own in enumerate(logits):
             job.text.append(job.reply.advance(own))
             self._drafter.learn(job.text, 1)

@@ -31,9 +31,8 @@ class SharedCache:
 
     def begin(self, claim: Claim) -> int | None:
         idle = [each for each in range(self._count) if each not in self._promised]
-        for (
-            sequence
-        ) in idle:  # a finished reply is of no use, since steps round differently from reading
+        # A finished reply is of no use, since steps round differently from reading.
+        for sequence in idle:
             self._keep(sequence, len(self._texts[sequence]))
         self.expect(claim)
         shared = [common_start(text, claim.text) for text in self._texts]
@@ -80,9 +79,7 @@ class SharedCache:
         self._promised.pop(sequence, None)
 
     def make_room(self, claims: Sequence[Claim]) -> None:
-        """Enough for every sequence to be like the longest claim, so that a market grows once, not
-        seat by seat.
-        """
+        """Enough for every sequence to be like the longest claim, so that it grows only once."""
         longest = max(claims, key=lambda claim: claim.length)
         others = [text for sequence, text in enumerate(self._texts) if sequence != longest.sequence]
         shared = min((common_start(text, longest.text) for text in others), default=0)

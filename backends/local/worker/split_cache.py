@@ -1,5 +1,4 @@
-"""A stream of cells for each seat: for GPUs, sliding windows and recurrent layers, where no pool
-can be shared.
+"""A stream of cells for each seat: for GPUs, sliding windows and recurrent layers.
 
 Results are repeatable because every batch has a shape that depends on no neighbour:
 
@@ -38,9 +37,8 @@ class SplitCache:
             return None
         shared = [self._reusable_length(text, claim.text) for text in self._texts]
         keep = shared[claim.sequence]
-        if (
-            max(shared) >= keep + SHORT_BATCH
-        ):  # a copy moves a whole stream, which a few tokens are not worth
+        # A copy moves a whole stream, which a few tokens are not worth.
+        if max(shared) >= keep + SHORT_BATCH:
             keep = max(shared)
             self._context.copy(shared.index(keep), claim.sequence)
         self._rewind(claim.sequence, keep)

@@ -55,12 +55,8 @@ class GeminiWire:
                 _absorb(chunk, draft)
         except errors.APIError as error:
             raise _failure(error) from None
-        except (
-            httpx2.HTTPError,
-            ValueError,
-            TypeError,
-            AttributeError,
-        ) as error:  # as is UnknownApiResponseError
+        # As is UnknownApiResponseError.
+        except (httpx2.HTTPError, ValueError, TypeError, AttributeError) as error:
             raise broken(error) from None
 
     async def close(self) -> None:
@@ -137,9 +133,8 @@ def _failure(error: "errors.APIError") -> CallFailed:
     for detail in details:
         with suppress(KeyError, ValueError):
             failure.delay = float(str(detail["retryDelay"]).removesuffix("s"))
-    if "PerDay" in str(
-        [detail.get("violations") for detail in details]
-    ):  # its message reads like any rate limit's
+    # Its message reads like any rate limit's.
+    if "PerDay" in str([detail.get("violations") for detail in details]):
         failure.cause = "daily quota"
     elif "API_KEY_INVALID" in str(details) or (error.code == 400 and "API key" in message):
         failure.cause = "key"

@@ -37,16 +37,13 @@ class OpenAIWire:
             timeout=httpx2.Timeout(None, connect=15),
             http_client=http,
         )
-        self._completions = (
-            self._client.chat.completions.with_streaming_response
-        )  # a slow import, off the event loop
+        # A slow import, off the event loop.
+        self._completions = self._client.chat.completions.with_streaming_response
 
     async def call(
         self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft
     ) -> None:
-        """The SDK's own stream hides [DONE], and yields nothing from a server that sends
-        one body.
-        """
+        """The SDK's own stream hides [DONE], and yields nothing from a whole body."""
         import openai
 
         try:
@@ -69,9 +66,7 @@ class OpenAIWire:
         await self._client.close()
 
     async def _guard_headers(self, request: httpx2.Request) -> None:
-        """The SDK adds the organisation, project and custom headers of the environment, whatever
-        the address.
-        """
+        """The SDK adds the environment's organisation and custom headers for any address."""
         if not self._endpoint.configured:
             for name in [name for name in request.headers if name not in HEADERS_FOR_STRANGERS]:
                 del request.headers[name]
@@ -165,9 +160,8 @@ def _usage(usage: Mapping[str, Any]) -> Usage:
     details = usage.get("completion_tokens_details") or {}
     reasoning = details.get("reasoning_tokens") or usage.get("reasoning_tokens") or 0
     total = usage.get("total_tokens") or 0
-    if reasoning > (
-        2 * output if total else output
-    ):  # a gateway's own count of reasoning is only rough
+    # A gateway's own count of reasoning is only rough.
+    if reasoning > (2 * output if total else output):
         output += reasoning
     return Usage(
         prompt=prompt,

@@ -55,9 +55,7 @@ UNNAMED_TREATMENT = "prompt treatment"
 
 
 def is_unnamed_treatment(labels: dict[str, str]) -> bool:
-    """In the authors' own file, only a seed of -1 tells a prompt treatment from the ordinary runs
-    of its model.
-    """
+    """In the authors' own file, only a seed of -1 tells a prompt treatment from other runs."""
     return "model_group" in labels and labels.get("seed") == "-1" and "variant" not in labels
 
 

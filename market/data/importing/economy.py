@@ -1,6 +1,4 @@
-"""The interest and the dividend of an imported run: from the user, or else from the file, or else
-the paper's.
-"""
+"""The economy of an imported run: the user's, or else the file's, or else the paper's."""
 
 import math
 from collections.abc import Mapping

@@ -15,8 +15,7 @@ PRICE_TOLERANCE = 0.0151
 def misfit(
     prices: NDArray[np.float64], seats: Sequence[ImportedSeat], economy: Economy
 ) -> str | None:
-    """Why p(t) is not (mean forecast of t + 1, plus dividend) / (1 + r), the paper's Equation 1, if
-    it is not.
+    """Why the prices are not those that the economy gives for the forecasts, if they are not.
 
     Laboratories treat a missed forecast in different ways, so a period that has one is not checked.
     """

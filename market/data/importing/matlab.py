@@ -1,6 +1,4 @@
-"""MATLAB files, whose matrices have no headings: a row for each period, the price, then each
-participant.
-"""
+"""MATLAB matrices, without headings: a row for each period, the price, then each participant."""
 
 import io
 import zlib

@@ -331,9 +331,7 @@ class _SheetRuns:
 
 
 def _occupant_labels(seats: tuple[ImportedSeat, ...]) -> dict[str, str]:
-    """The models and the settings of the seats, where the data give them, so that unlike runs do
-    not pool unseen.
-    """
+    """The seats' models and settings, if the data give them, so unlike runs never pool unseen."""
     labels = {}
     for at, key in enumerate(("model", "settings")):
         held = [" then ".join(dict.fromkeys(pair[at] for pair in seat.occupants)) for seat in seats]

@@ -180,9 +180,8 @@ def _separator(top: list[str], is_heading: IsHeading) -> str | None:
     separator = max(widths, key=widths.__getitem__)
     if separator == " " and len(widths) > 1:  # a lone heading such as "Market price"
         return ";"
-    return (
-        separator if widths[separator] > 1 else ";"
-    )  # in a lone column, a comma is a decimal mark
+    # In a lone column, a comma is a decimal mark.
+    return separator if widths[separator] > 1 else ";"
 
 
 def _rows(path: Path, text: str, separator: str) -> NumberedRows:

@@ -22,9 +22,7 @@ STARTS_A_NOTE = re.compile(rf"\W*(?:{TOTAL}|note|source|end\b|exported|generated
 
 
 def without_summary_rows(sheet: Sheet, roles: Mapping[str, list[int]], warn: Warn) -> Sheet:
-    """A row goes if a word says that it sums up others, and it does not take a period's place in a
-    run.
-    """
+    """A row goes if a word says that it sums up others, and it takes no period's place."""
     anchor = sheet.columns[(roles["period"] or roles["price"])[0]]
     numbers = np.array([readings(value).get("point", math.nan) for value in anchor.values])[
         anchor.codes
@@ -69,9 +67,7 @@ def _rows_of_each_total(column: Column) -> list[NDArray[np.intp]]:
 def _is_data(
     rows: NDArray[np.intp], periods: NDArray[np.float64] | None, names_a_run: bool
 ) -> bool:
-    """A treatment may well be called "average", but then it has periods of its own from the first
-    on.
-    """
+    """A treatment may well be called "average", but then it has periods of its own."""
     if periods is None:
         return bool(np.any(np.diff(rows) == 1)) and rows.size > 3
     if names_a_run:

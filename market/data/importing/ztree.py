@@ -32,9 +32,7 @@ def is_heading(cells: Sequence[object]) -> bool:
 
 
 def read(where: str, rows: NumberedRows, separator: str, warn: Warn) -> list[Sheet]:
-    """A sheet for each treatment: its `subjects` rows, with each period's `globals` and `summary`
-    beside them.
-    """
+    """A sheet for each treatment: `subjects`, with each period's `globals` and `summary`."""
     headings: dict[tuple[str, ...], list[str]] = {}
     subjects: dict[tuple[str, ...], list[tuple[int, Record]]] = defaultdict(list)
     common: dict[tuple[str, ...], dict[str, Record]] = defaultdict(dict)

@@ -75,9 +75,7 @@ class Field(NamedTuple):
 
 
 class FormDialog(ModalScreen[T | None]):
-    """Asks until `parse` accepts the fields' texts, and returns what it makes of them; `None` on
-    Escape.
-    """
+    """Asks until `parse` accepts the fields' texts, and returns its result; `None` on Escape."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         ("escape", "dismiss", "Cancel"),

@@ -159,9 +159,7 @@ class MarketScreen(SpiritsScreen[None]):
             self.redraw()
 
     def redraw(self) -> None:
-        """Called on a timer, so that the cost of drawing does not grow with the rate
-        of streaming.
-        """
+        """Called on a timer, so that the cost of drawing does not grow with streaming."""
         playback = self.playback
         state = self.playback.state
         cleared = self.shown_period

@@ -46,7 +46,7 @@ class StudyScreen(SpiritsScreen[None]):
             "Open run",
             priority=True,
             tooltip="Watch the chosen run. The study goes on",
-        ),
+        )
     ]
 
     def __init__(self, study_progress: StudyProgress) -> None:
@@ -125,9 +125,8 @@ class StudyScreen(SpiritsScreen[None]):
         colours = colours_of(self.app)
         cells = self._study_folder.study.cells
         by_cell = defaultdict(list)
-        for slot in sorted(
-            self._study_folder.slots, key=lambda slot: slot.repeat
-        ):  # the order in which they start
+        # The order in which they start.
+        for slot in sorted(self._study_folder.slots, key=lambda slot: slot.repeat):
             if slot.status != "waiting":
                 self._list(slot)
                 by_cell[slot.cell].append(slot)

@@ -50,9 +50,8 @@ class Cluster:
         self._workers: dict[str, Worker] = {}
 
     async def __aenter__(self) -> Self:
-        logging.getLogger("distributed").setLevel(
-            logging.CRITICAL
-        )  # what matters is reported in our own words
+        # What matters is reported in our own words.
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
             self._client: Any = await Client(
                 self._address, asynchronous=True, timeout=CONNECT_SECONDS
@@ -65,9 +64,8 @@ class Cluster:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        with suppress(
-            Exception
-        ):  # a worker that misses this unloads its models when it has been idle long enough
+        # A worker that misses this unloads its models when it has been idle long enough.
+        with suppress(Exception):
             await asyncio.wait_for(
                 self._client.run(dask_worker.clear, self._terms, on_error="ignore"), PARTING_SECONDS
             )
@@ -77,10 +75,8 @@ class Cluster:
     async def machines(self) -> Sequence[Machine]:
         try:
             addresses = await self._client.nthreads()
-        except (
-            OSError,
-            AttributeError,
-        ) as error:  # a client that has lost its scheduler has no connection to use
+        # A client that has lost its scheduler has no connection to use.
+        except (OSError, AttributeError) as error:
             raise BackendError(
                 f"The scheduler at {self._address} is gone. Start it again."
             ) from error
@@ -90,9 +86,8 @@ class Cluster:
             for address in addresses
         }
         workers = list(self._workers.values())
-        self._workers = {
-            worker.address: worker for worker in workers if not worker.lost
-        }  # it may have come back
+        # It may have come back.
+        self._workers = {worker.address: worker for worker in workers if not worker.lost}
         return workers
 
 
@@ -130,9 +125,7 @@ class Worker:
             raise self._unfit(error) from error
 
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
-        """On the worker's event loop, beside its tasks, so that all the seats of a run are asked at
-        once.
-        """
+        """On the worker's event loop, so that all the seats of a run are asked at once."""
         try:
             results = await self._client.run(
                 function, self._terms, *arguments, workers=[self.address]

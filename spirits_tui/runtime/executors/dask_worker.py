@@ -28,9 +28,7 @@ from market import __version__
 from market.text import fingerprint
 
 IDLE_SECONDS = 1800
-"""After this long without a call, the study's process is taken to be dead and its models are
-unloaded.
-"""
+"""After this long without a call, the study is taken to be dead and its models are unloaded."""
 
 
 class Terms(NamedTuple):
@@ -105,9 +103,8 @@ async def open_models(
             f"it has Machine Spirits {__version__}, and the study {terms.version}. Install the "
             "same."
         )
-    logging.getLogger("distributed.worker").setLevel(
-        logging.WARNING
-    )  # or every call would log a line
+    # Or every call would log a line.
+    logging.getLogger("distributed.worker").setLevel(logging.WARNING)
     if terms.study not in _studies:
         _studies[terms.study] = StudyModels(terms, dask_worker.scheduler.address)
     with (held := _studies[terms.study]).in_use():
@@ -124,9 +121,7 @@ async def open_models(
 async def complete(
     terms: Terms, key: str, request: Request
 ) -> tuple[list[Fault], Completion | str]:
-    """The faults on the way, which may have been billed, and then the reply or why there
-    is none.
-    """
+    """The faults on the way, which may have been billed, and the reply or why there is none."""
     faults = []
 
     def report(update: Update) -> None:
