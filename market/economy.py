@@ -42,6 +42,10 @@ class Economy:
     def unrounded_price(self, mean_forecast: float) -> float:
         return (mean_forecast + self.dividend) / (1 + self.interest)
 
+    def equation(self, mean_forecast: float) -> str:
+        """The right side of `price`, with its numbers."""
+        return f"({mean_forecast:.2f} + {self.dividend:g}) / {1 + self.interest:g}"
+
     def payoff(self, error: float) -> float:
         """max(1300 - 1300 / 49 error^2, 0): the paper's Equation 2."""
         return max(

@@ -1,32 +1,35 @@
-"""A line chart over periods, drawn by plotext."""
+"""A line chart over periods."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Literal
 
-import plotext
-from rich.color import Color
 from rich.text import Text
 from textual import events
 from textual.message import Message
 
+from widgets.axis import Axis, round_step, value_axis
 from widgets.colours import Colours
 from widgets.drawn import Drawn
 
-LOG_FLOOR = 0.1
+Point = tuple[float, float]
+Cell = tuple[str, str]
+"""A character and its style."""
 
 
 @dataclass(frozen=True)
 class Series:
-    points: tuple[tuple[float, float], ...]
+    points: tuple[Point, ...]
     colour: str
-    marker: str = "braille"
-    style: Literal["line", "points"] = "line"
+    style: Literal["line", "shaded line", "dots", "signs", "level", "moment"] = "line"
+    """A level crosses the chart at each point's value, and a moment at its period."""
+    sign: str = "·"
 
 
 @dataclass(frozen=True)
 class ChartData:
-    """Later series are drawn over earlier ones."""
+    """Later series are drawn over earlier ones, but a sign never covers a line."""
 
     series: tuple[Series, ...]
     periods: int
@@ -35,29 +38,83 @@ class ChartData:
     log: bool = False
 
 
-def round_step(span: float, most: int) -> float:
-    """The smallest step of 1, 2 or 5 times a power of ten that makes at most `most` parts."""
-    rough = span / max(most, 1)
-    power = 10.0 ** math.floor(math.log10(rough))
-    return next(step * power for step in (1, 2, 5, 10) if step * power >= rough)
+class Canvas:
+    """Cells by column and row, with row 0 at the bottom."""
 
+    def __init__(self, axis: Axis, columns: int, periods: int) -> None:
+        self.cells: dict[tuple[int, int], Cell] = {}
+        self.shaded: dict[int, int] = {}
+        """For each column, the row below which it is shaded."""
+        self._axis = axis
+        self._columns = columns
+        self._periods = periods
+        self._taken: set[tuple[int, int]] = set()
 
-def _ticks(data: ChartData, rows: int) -> list[float]:
-    """Round values that enclose the data."""
-    if data.log:
-        first = math.floor(math.log10(max(data.low, LOG_FLOOR)))
-        last = max(math.ceil(math.log10(max(data.high, LOG_FLOOR))), first + 1)
-        return [10.0**power for power in range(first, last + 1)]
-    high = data.high if data.high - data.low > 1e-6 else data.low + 1
-    step = round_step(high - data.low, max(2, min(rows // 2, 10)))
-    return [
-        index * step for index in range(math.floor(data.low / step), math.ceil(high / step) + 1)
-    ]
+    def column(self, period: float) -> int:
+        return round((period - 1) / max(self._periods - 1, 1) * (self._columns - 1))
 
+    def add(self, series: Series) -> None:
+        points = [
+            (self.column(x), self._axis.place(y)) for x, y in series.points if math.isfinite(y)
+        ]
+        if series.style in ("line", "shaded line"):
+            self._line(points, series)
+            return
+        for column, height in points:
+            row = round(height)
+            if series.style == "signs":
+                self._sign(column, self._within(row), (series.sign, series.colour))
+                continue
+            columns = range(self._columns) if series.style == "level" else [column]
+            rows = range(self._axis.rows) if series.style == "moment" else [row]
+            for place in itertools.product(columns, rows):
+                self.cells[place] = (series.sign, series.colour)
 
-def _rgb(colour: str) -> tuple[int, int, int]:
-    red, green, blue = Color.parse(colour).get_truecolor()
-    return red, green, blue
+    def _within(self, row: int) -> int:
+        return min(max(row, 0), self._axis.rows - 1)
+
+    def _line(self, points: list[tuple[int, float]], series: Series) -> None:
+        rows = {column: self._within(round(height)) for column, height in points}
+        for (left, start), (right, end) in itertools.pairwise(points):
+            for column in range(left + 1, right):
+                height = start + (end - start) * (column - left) / (right - left)
+                rows[column] = self._within(round(height))
+        for column, row in rows.items():
+            before = rows.get(column - 1, row)
+            strokes = dict.fromkeys(range(min(row, before), max(row, before)), "│")
+            if row == before:
+                strokes[row] = "─"
+            else:
+                strokes[before], strokes[row] = "╯╭" if row > before else "╮╰"
+            for at, stroke in strokes.items():
+                self.cells[column, at] = (stroke, series.colour)
+            if series.style == "shaded line":
+                self._taken |= {(column, at) for at in strokes}
+                self.shaded[column] = min(row, before)
+
+    def _sign(self, column: int, row: int, cell: Cell) -> None:
+        """In its own cell, or the nearest that the line and other signs leave free."""
+        if column > max(self.shaded, default=-1):
+            places = [(column + step, row) for step in (0, 1, 2, 3, 4, 5, -1, -2)]
+        else:
+            places = [(column + x, row + y) for x, y in ((0, 0), (0, 1), (-1, 0), (1, 0), (0, -1))]
+            places += [(column + step, row) for step in (-2, 2, -3, 3)]
+        for place in places:
+            inside = 0 <= place[0] < self._columns and 0 <= place[1] < self._axis.rows
+            if inside and place not in self._taken:
+                self.cells[place] = cell
+                self._taken.add(place)
+                return
+
+    def line_of(self, row: int, shade: str) -> Text:
+        def styled(column: int) -> Cell:
+            character, style = self.cells.get((column, row), (" ", ""))
+            return character, f"{style} on {shade}" if row < self.shaded.get(column, 0) else style
+
+        line = Text()
+        for style, cells in itertools.groupby(map(styled, range(self._columns)), lambda c: c[1]):
+            line.append("".join(character for character, _ in cells), style)
+        return line
 
 
 class Chart(Drawn[ChartData]):
@@ -70,38 +127,26 @@ class Chart(Drawn[ChartData]):
     def on_click(self, event: events.Click) -> None:
         if self.shown and (offset := event.get_content_offset(self)):
             share = (offset.x - self._margin) / max(self.size.width - self._margin - 1, 1)
-            self.post_message(self.Picked(round(share * (self.shown.periods + 1))))
+            self.post_message(self.Picked(1 + round(share * (self.shown.periods - 1))))
 
     def draw(self, value: ChartData, width: int, height: int, colours: Colours) -> list[Text]:
         if width < 16 or height < 3:
             return []
-        ticks = _ticks(value, height)
-        self._margin = max(len(f"{tick:g} ") for tick in ticks)
-
-        def place(y: float) -> float:
-            """plotext hangs far outside its limits, and its own log axis fails on zero."""
-            y = min(max(y, ticks[0]), ticks[-1])
-            return math.log10(y) if value.log else y
-
-        plotext.clear_figure()  # plotext has one global figure, so this runs on the UI thread only
-        plotext.theme("clear")
-        plotext.limit_size(False, False)
-        plotext.plot_size(width, height)
-        plotext.frame(False)
-        plotext.ticks_color(_rgb(colours.muted))
-        plotext.xlim(0, value.periods + 1)
-        plotext.ylim(place(ticks[0]), place(ticks[-1]))
-        step = max(1, int(round_step(value.periods, width // 10)))
-        periods = list(range(step, value.periods + 1, step))
-        plotext.xticks(periods, [str(period) for period in periods])
-        plotext.yticks([place(tick) for tick in ticks], [f"{tick:g} " for tick in ticks])
+        axis = value_axis(value.low, value.high, height - 1, log=value.log)
+        self._margin = max(map(len, axis.labels.values())) + 1
+        canvas = Canvas(axis, width - self._margin, value.periods)
         for series in value.series:
-            points = [(x, place(y)) for x, y in series.points if math.isfinite(y)]
-            if points:
-                draw = plotext.plot if series.style == "line" else plotext.scatter
-                draw(
-                    *map(list, zip(*points, strict=True)),
-                    color=_rgb(series.colour),
-                    marker=series.marker,
-                )
-        return [Text.from_ansi(line) for line in plotext.build().splitlines()]
+            canvas.add(series)
+        lines = []
+        for row in reversed(range(axis.rows)):
+            label = f"{axis.labels.get(row, '')} ".rjust(self._margin)
+            lines.append(Text.assemble((label, colours.muted), canvas.line_of(row, colours.shade)))
+        return [*lines, Text(self._period_labels(canvas, value.periods, width), colours.muted)]
+
+    def _period_labels(self, canvas: Canvas, periods: int, width: int) -> str:
+        step = max(1, int(round_step(periods, width // 7)))
+        labels = ""
+        for period in range(step, periods + 1, step):
+            end = min(self._margin + canvas.column(period) + 1 + len(str(period)) // 2, width)
+            labels += str(period).rjust(end - len(labels))
+        return labels

@@ -15,6 +15,7 @@ class Colours:
     price: str
     muted: str
     faint: str
+    shade: str
     good: str
     warning: str
     bad: str
@@ -35,6 +36,7 @@ DARK = Colours(
     price="#ffffff",
     muted="#939bab",
     faint="#66709a",
+    shade="#1c2740",
     good="#63d68b",
     warning="#f0b64d",
     bad="#ff6b6b",
@@ -47,6 +49,7 @@ LIGHT = Colours(
     price="#000000",
     muted="#626a78",
     faint="#969fc4",
+    shade="#e2e9f7",
     good="#157a3c",
     warning="#9a5b00",
     bad="#c21e1e",

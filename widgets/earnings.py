@@ -1,101 +1,183 @@
-"""The earnings table."""
+"""The seats' table: how each pulled the price, how far it missed, and what it earned."""
 
 import math
 from typing import NamedTuple
 
 from rich.text import Text
 
+from market.analysis.explanation import pulls_in
+from market.analysis.moments import telling_name
 from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours
 from widgets.drawn import Drawn
 
-WIDTHS = {"forecast": 9, "error": 9, "last": 6, "total": 7}
+BAR = 5
+"""Cells on each side of the mean."""
+LONGEST_NAME = 22
+SHORTEST_WORDS = 30
 
 
-class EarningsRow(NamedTuple):
-    period: int
-    """Only the title shows it, but it tells two periods with the same numbers apart."""
+class SeatRow(NamedTuple):
     seat: int
-    label: str
-    cells: dict[str, str]
-    leads: bool
+    name: str
+    forecast: str = ""
+    pull: float = math.nan
+    miss: str = ""
+    points: str = ""
+    total: str = ""
+    leads: bool = False
+    words: str = ""
 
 
-class EarningsTable(Drawn[tuple[EarningsRow, ...]]):
+class Standing(NamedTuple):
+    period: int
+    rows: tuple[SeatRow, ...]
+
+
+class EarningsTable(Drawn[Standing]):
+    _built_for: object = None
+
     def show_run(self, state: RunState, cleared: int) -> None:
-        """Each seat's forecast of period `cleared`, how far off it was, and what it earned.
+        """A name is marked if the seat's total includes an earlier occupant's."""
+        if (key := (state, cleared, state.settings)) == self._built_for:
+            return
+        self._built_for = key
+        rows = tuple(_rows(state, cleared))
+        notes = {
+            "† shares its total": any(row.name.startswith("†") for row in rows),
+            "* set by the market": any(row.forecast.startswith("*") for row in rows),
+        }
+        self.border_title = f"Earnings, period {cleared}" if cleared else "Seats"
+        self.border_subtitle = "  ".join(note for note, needed in notes.items() if needed) or None
+        self.show(Standing(cleared, rows))
 
-        The label is that of whoever made the forecast. It is marked if the total includes an
-        earlier occupant's.
-        """
-        totals = {number: seat.total(cleared) for number, seat in state.seats.items()}
-        best = max(totals.values(), default=0)
-        worst = min(totals.values(), default=0)
-        rows = []
-        notes = set()
-        for number, seat in state.seats.items():
-            cells = dict.fromkeys(WIDTHS, "-")
-            label = state.settings_in(1).seat(number).label
-            if cleared:
-                occupant = seat.answer_for(cleared).occupant
-                label = occupant.label
-                if any(answer.occupant != occupant for answer in seat.answers[: cleared - 1]):
-                    label = f"†{label}"
-                    notes.add("† shares its total")
-            if cleared and math.isnan(seat.forecasts[cleared - 1]):
-                cells |= {"forecast": "missed", "total": f"{totals[number]:.0f}"}
-            elif cleared:
-                forecast = seat.forecasts[cleared - 1]
-                if seat.answer_for(cleared).mark:
-                    notes.add("* set by the market")
-                cells = {
-                    "forecast": f"{'*' if seat.answer_for(cleared).mark else ''}{forecast:.2f}",
-                    "error": f"{forecast - state.prices[cleared - 1]:+.2f}",
-                    "last": f"{seat.earnings[cleared - 1]:.0f}",
-                    "total": f"{totals[number]:.0f}",
-                }
-            rows.append(EarningsRow(cleared, number, label, cells, totals[number] == best > worst))
-        if tuple(rows) != self.shown:
-            self.border_title = f"Earnings, period {cleared}" if cleared else "Earnings"
-            self.border_subtitle = "  ".join(sorted(notes)) or None
-            self.show(tuple(rows))
-
-    def draw(
-        self, value: tuple[EarningsRow, ...], width: int, height: int, colours: Colours
-    ) -> list[Text]:
-        if len(value) >= height:
-            return self._draw_totals(value, width, height, colours)
-        columns = {name: size for name, size in WIDTHS.items() if name != "error" or width >= 46}
-        name_width = width - sum(columns.values())
-        heading = (" # model" if name_width > 8 else " #").ljust(name_width)
-        lines = [
-            Text(
-                heading + "".join(name.rjust(size) for name, size in columns.items()), colours.muted
-            )
-        ]
-        for row in value:
-            line = Text(f"{row.seat:>2} {one_line(row.label) if name_width > 8 else ''}")
-            line.truncate(name_width, overflow="ellipsis", pad=True)
-            line.stylize(colours.seat(row.seat))
-            for name, size in columns.items():
-                line.append(
-                    row.cells[name].rjust(size),
-                    f"bold {colours.good}" if name == "total" and row.leads else "",
-                )
-            lines.append(line)
+    def draw(self, value: Standing, width: int, height: int, colours: Colours) -> list[Text]:
+        if len(value.rows) >= height:
+            return _totals_alone(value, height, colours)
+        columns = _columns(value, width, colours)
+        sizes = [max(cell.cell_len for cell in column) for column in columns]
+        lines = [Text() for _ in columns[0]]
+        for column, size in zip(columns, sizes, strict=True):
+            for line, cell in zip(lines, column, strict=True):
+                cell.align("left" if cell.justify == "left" else "right", size)
+                line.append_text(cell).append("  " if width > 40 else " ")
+        for line in lines:
+            line.rstrip()
+            line.truncate(width, overflow="ellipsis")
         return lines
 
-    def _draw_totals(
-        self, rows: tuple[EarningsRow, ...], width: int, height: int, colours: Colours
-    ) -> list[Text]:
-        """Too many seats for a row each: totals only, side by side."""
-        cells = [
-            Text.assemble((f"{row.seat:>2}", colours.seat(row.seat)), f"{row.cells['total']:>8}  ")
-            for row in rows
-        ]
-        depth = max(height - 1, 1)
-        return [
-            Text(" #   total", colours.muted),
-            *(Text().join(cells[line::depth]) for line in range(depth)),
-        ]
+
+def _rows(state: RunState, cleared: int) -> list[SeatRow]:
+    if not cleared:
+        seats = enumerate(state.settings_in(1).seats, 1)
+        return [SeatRow(number, telling_name(seat.label)) for number, seat in seats]
+    pulls = pulls_in(state, cleared)
+    totals = {number: seat.total(cleared) for number, seat in state.seats.items()}
+    rows = []
+    for number, seat in state.seats.items():
+        answer = seat.answers[min(cleared, len(seat.answers)) - 1]
+        shared = any(each.occupant != answer.occupant for each in seat.answers[:cleared])
+        name = telling_name(answer.occupant.label)
+        pull = pulls.by_seat.get(number, math.nan) if pulls else math.nan
+        forecast = "-" if math.isnan(pull) else f"{seat.forecasts[cleared]:.2f}"
+        miss = seat.forecasts[cleared - 1] - state.prices[cleared - 1]
+        rows.append(
+            SeatRow(
+                seat=number,
+                name=f"†{name}" if shared else name,
+                forecast=f"*{forecast}" if answer.mark else forecast,
+                pull=pull,
+                miss="missed" if math.isnan(miss) else f"{miss:+z.2f}",
+                points="-" if math.isnan(miss) else f"{seat.earnings[cleared - 1]:,.0f}",
+                total=f"{totals[number]:,.0f}",
+                leads=totals[number] == max(totals.values()) > min(totals.values()),
+                words=answer.justification,
+            )
+        )
+    return rows
+
+
+def _columns(standing: Standing, width: int, colours: Colours) -> list[list[Text]]:
+    """Those that fit, the most telling first, each under its heading."""
+    period, rows = standing
+
+    def column(heading: str, cells: list[Text], left: bool = False) -> list[Text]:
+        whole = [Text(heading, colours.muted), *cells]
+        for cell in whole:
+            cell.justify = "left" if left else None
+        return whole
+
+    def plain(heading: str, field: str) -> list[Text]:
+        return column(heading, [Text(getattr(row, field)) for row in rows])
+
+    def name(row: SeatRow) -> Text:
+        text = Text(one_line(row.name), colours.seat(row.seat))
+        text.truncate(LONGEST_NAME, overflow="ellipsis")
+        return text
+
+    numbers = column("#", [Text(str(row.seat), f"bold {colours.seat(row.seat)}") for row in rows])
+    names = column("seat", [name(row) for row in rows], left=True)
+    if not period:
+        return [numbers, names]
+    strongest = max((abs(row.pull) for row in rows if not math.isnan(row.pull)), default=0)
+    pulls = [Text("-" if math.isnan(row.pull) else f"{row.pull:+z.1f}") for row in rows]
+    totals = [Text(row.total, f"bold {colours.good}" if row.leads else "") for row in rows]
+    wide = width > 70
+    order = {
+        "number": numbers,
+        "name": names,
+        "forecast": plain(f"{'forecast ' if wide else ''}for {period + 1}", "forecast"),
+        "bar": column("down  up".center(2 * BAR + 1), [_bar(r, strongest, colours) for r in rows]),
+        "pull": column("pull", pulls),
+        "miss": plain(f"missed {period} by" if wide else f"miss {period}", "miss"),
+        "points": plain(f"points {period}", "points"),
+        "total": column("total", totals),
+    }
+    ranked = ["number", "forecast", "pull", "miss", "total", "name", "bar", "points"]
+    if not any(row.name for row in rows):
+        ranked.remove("name")
+    kept = set()
+    gap = 2 if width > 40 else 1
+    room = width + gap
+    for key in ranked:
+        if (size := max(cell.cell_len for cell in order[key]) + gap) <= room:
+            kept.add(key)
+            room -= size
+    columns = [cells for key, cells in order.items() if key in kept]
+    if room > SHORTEST_WORDS and any(row.words for row in rows):
+        columns.append(
+            column("why", [Text(each, colours.muted) for each in _unrepeated(rows)], True)
+        )
+    return columns
+
+
+def _unrepeated(rows: tuple[SeatRow, ...]) -> list[str]:
+    """An opening that a seat shares with the one above is said once."""
+    texts = []
+    above = ""
+    for row in rows:
+        opening, colon, rest = one_line(row.words[:300]).partition(": ")
+        texts.append(f"… {rest}" if colon and opening == above else f"{opening}{colon}{rest}")
+        above = opening
+    return texts
+
+
+def _bar(row: SeatRow, strongest: float, colours: Colours) -> Text:
+    share = row.pull / strongest if strongest > 0.005 and not math.isnan(row.pull) else 0
+    bar = "■" * round(abs(share) * BAR)
+    down = (bar if share < 0 else "").rjust(BAR)
+    up = (bar if share > 0 else "").ljust(BAR)
+    colour = colours.seat(row.seat)
+    return Text.assemble((down, colour), ("│", colours.faint), (up, colour))
+
+
+def _totals_alone(standing: Standing, height: int, colours: Colours) -> list[Text]:
+    """Too many seats for a row each."""
+    cells = [
+        Text.assemble((f"{row.seat:>2}", colours.seat(row.seat)), f"{row.total:>8}  ")
+        for row in standing.rows
+    ]
+    depth = max(height - 1, 1)
+    lines = (Text().join(cells[line::depth]) for line in range(depth))
+    return [Text(" #   total", colours.muted), *lines]

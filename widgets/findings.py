@@ -11,6 +11,7 @@ from market.analysis import published
 from market.analysis.bias import BiasTest
 from market.analysis.formats import cell
 from market.analysis.measures import Row, measure_run
+from market.analysis.moments import telling_name
 from market.analysis.rule_fit import WINDOW, Rule, fit_rule, rolling_rules
 from market.analysis.series import Series
 from market.record.spans import names
@@ -20,19 +21,19 @@ from widgets import chart
 from widgets.colours import Colours
 
 EXPLAINED = {
-    "rd": "mean overpricing, in fundamentals",
-    "rdmax": "peak overpricing",
-    "iqr": "spread of the middle half of prices",
-    "bubble": "above 5 fundamentals for 3 periods",
-    "time_to_peak": "periods from its start to its peak",
-    "half_life": "periods from the peak to half of it",
-    "speculative": "grew faster than a rational bubble",
-    "bias": "share of seats with biased forecasts",
+    "rd": "Mean overpricing, in fundamentals",
+    "rdmax": "Peak overpricing",
+    "iqr": "Spread of the middle prices",
+    "bubble": "A bubble formed",
+    "time_to_peak": "Periods from start to peak",
+    "half_life": "Periods from peak to half",
+    "speculative": "Beat a rational bubble",
+    "bias": "Share of biased seats",
 }
 TERMS = {
     "price_weight": "price",
     "own_weight": "own",
-    "fundamental_weight": "fundam.",
+    "fundamental_weight": "fund.",
     "trend": "trend",
 }
 TOO_EARLY = "Too few periods so far."
@@ -55,12 +56,12 @@ def overview(state: RunState, cleared: int, colours: Colours) -> list[Renderable
     explained = dict(EXPLAINED)
     if row["bubble"]:
         explained["speculative"] = (
-            f"beat a rational bubble, on {counted(row['growth_rates'], 'rate')}"
+            f"Beat a rational bubble ({counted(row['growth_rates'], 'rate')})"
         )
         if row["half_life"] is None:
-            explained["half_life"] = "the price has not halved"
+            explained["half_life"] = "The price has not halved"
     for name, meaning in explained.items():
-        measures.add_row(name, Text(cell(row[name]), "bold"), Text(meaning, colours.muted))
+        measures.add_row(meaning, Text(cell(row[name]), "bold"), Text(name, colours.muted))
     return [
         measures,
         _errors(row, colours),
@@ -80,7 +81,7 @@ def _errors(row: Row, colours: Colours) -> RenderableType:
             name,
             f"{row[f'{name}_error']:,.2f}",
             f"{share:.0%}",
-            Text("█" * round(share * 24), colour),
+            Text("█" * round(share * 18), colour),
         )
     note = (
         "\nCommon error is the seats being wrong together. Dispersion is their disagreeing with "
@@ -96,8 +97,11 @@ def _rules(series: Series, colours: Colours) -> RenderableType:
         return Text(TOO_EARLY if series.settings.seats else "These data have no forecasts.")
     seats = [span.seat for span in rules]
     for span, rule in rules.items():
-        name = Text(f"{span.seat} {one_line(span.occupant.label)}", colours.seat(span.seat))
-        name.truncate(18, overflow="ellipsis")
+        name = Text(
+            f"{span.seat} {one_line(telling_name(span.occupant.label).removeprefix('rule:'))}",
+            colours.seat(span.seat),
+        )
+        name.truncate(12, overflow="ellipsis")
         if seats.count(span.seat) > 1:
             name.append(f"\n  periods {span.when}", colours.muted)
         words = (
@@ -119,7 +123,9 @@ def _nearest(row: Row, series: Series, colours: Colours) -> RenderableType:
     if row["rd"] is None:
         return Text(TOO_EARLY)
     measures = ("rd", "rdmax", "iqr", "bubble")
-    table = _table(colours, "", *measures, numbers=slice(1, None))
+    table = _table(
+        colours, "", "mean over", "peak over", "spread", "bubble", numbers=slice(1, None)
+    )
     table.add_row("this run", *(cell(float(row[name])) for name in measures), style="bold")
     for other in published.nearest(row, series.fundamental):
         table.add_row(other["name"], *(cell(other[name]) for name in measures))
@@ -143,7 +149,7 @@ def rule_over_time(
     values = [min(max(y, -5), 5) for path in paths for _, y in path.points]
     canvas.border_title = f"Fitted over the last {WINDOW} periods"
     canvas.border_subtitle = Text("  ").join(
-        Text(f"⠒ {name}", colours.seat(at)) for at, name in enumerate(TERMS.values(), 1)
+        Text(f"─ {name}", colours.seat(at)) for at, name in enumerate(TERMS.values(), 1)
     )
     canvas.show(
         chart.ChartData(

@@ -1,4 +1,4 @@
-"""Many price paths on one chart, drawn with numpy: plotext takes seconds over a thousand."""
+"""Many price paths on one chart, drawn with numpy so that a thousand take no time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from rich.text import Text
 
-from widgets.chart import round_step
+from widgets.axis import round_step
 from widgets.colours import Colours
 from widgets.drawn import Drawn
 

@@ -1,18 +1,26 @@
-"""The market's chart: price, forecasts, the fundamental, the bubble, and paths to compare."""
+"""The market's chart: price, forecasts, the fundamental, what happened, and paths to compare."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rich.text import Text
 
+from market.analysis.moments import moments_of
 from market.bubble import first_bubble
 from market.record.state import RunState
 from widgets.chart import Chart, ChartData, Series
 from widgets.colours import Colours, colours_of
 
+SHORTEST_AXIS = 10
+LEAST_SPAN = 0.2
+"""Of the value axis, in fundamentals, so that a calm market looks calm."""
+
 
 class ChartOptions(NamedTuple):
     log: bool = False
     rational: bool = False
+    parent_in_front: bool = False
 
 
 class Layer(NamedTuple):
@@ -20,12 +28,10 @@ class Layer(NamedTuple):
     legend: Text | None = None
 
 
-def _path(prices: list[float] | tuple[float, ...], colour: str, first: int = 1) -> Series:
-    return Series(tuple(enumerate(prices, first)), colour)
-
-
-def _mark(period: int, value: float, sign: str, colour: str) -> Series:
-    return Series(((period, value),), colour, sign, "points")
+def path_chart(prices: Sequence[float], fundamental: float, colours: Colours) -> ChartData:
+    """A whole run's prices alone, for a preview."""
+    series = (*_level("", fundamental, colours.good).series, _price_line(prices, colours))
+    return ChartData(series, max(len(prices), 2), *_extent(prices, fundamental))
 
 
 class PriceChart(Chart):
@@ -39,83 +45,104 @@ class PriceChart(Chart):
         self._built_for = key
         colours = colours_of(self.app)
         settings = state.settings
-        layers = [
-            *_comparisons(state, cleared, ahead, options, colours),
-            *_market(state, cleared, colours),
-        ]
-        values = [y for layer in layers for series in layer.series for _, y in series.points] + [
-            settings.economy.fundamental
-        ]
-        high = max(*values, settings.economy.fundamental * 5 / 3)
-        levels = [self._level(state, "fundamental", settings.economy.fundamental, colours.good)]
+        fundamental = settings.economy.fundamental
+        periods = _axis_length(state, max(cleared, ahead))
+        layers = _comparisons(state, cleared, ahead, options, periods, colours)
+        layers += _market(state, cleared, options, colours)
+        framed = [each for layer in layers for each in layer.series if each.style != "dots"]
+        values = [y for series in framed if series.style != "moment" for _, y in series.points]
+        low, high = _extent(values, fundamental)
+        levels = [_level("fundamental", fundamental, colours.good)]
         if high >= settings.bubble_threshold:
-            levels.append(self._level(state, "bubble", settings.bubble_threshold, colours.bad))
-        legend: list[Text] = []
-        for layer in (*levels, *layers):
-            if (
-                layer.legend
-                and sum(len(part) + 2 for part in (*legend, layer.legend)) <= self.size.width
-            ):
-                legend.append(layer.legend)
-        self.border_title = "Price, log scale" if options.log else "Price"
-        self.border_subtitle = Text("  ").join(legend)
+            levels.append(_level("bubble above", settings.bubble_threshold, colours.bad))
+        self.border_title = _title(options)
+        self.border_subtitle = self._legend([*levels, *reversed(layers)])
         series = tuple(series for layer in (*levels, *layers) for series in layer.series)
-        self.show(
-            ChartData(
-                series, settings.periods, min(values) if options.log else 0, high, options.log
-            )
-        )
+        self.show(ChartData(series, periods, low, high, options.log))
 
-    def _level(self, state: RunState, name: str, value: float, colour: str) -> Layer:
-        dots = max(self.size.width * 2 // 3, 1)
-        points = tuple((dot * (state.settings.periods + 1) / dots, value) for dot in range(dots))
-        return Layer([Series(points, colour, style="points")], Text(f"⠂⠂ {name} {value:g}", colour))
+    def _legend(self, layers: list[Layer]) -> Text:
+        parts: list[Text] = []
+        for legend in filter(None, (layer.legend for layer in layers)):
+            if sum(len(part) + 2 for part in (*parts, legend)) <= self.size.width:
+                parts.append(legend)
+        return Text("  ").join(parts)
+
+
+def _title(options: ChartOptions) -> str:
+    title = "The parent's price" if options.parent_in_front else "Price"
+    return f"{title}, log scale" if options.log else title
+
+
+def _axis_length(state: RunState, reached: int) -> int:
+    """It grows by tens, with room for the newest forecasts. A fork has its parent's."""
+    parent = state.header.parent
+    needed = max(reached + 3, len(parent.prices) + 1 if parent else 0)
+    return min(math.ceil(needed / SHORTEST_AXIS) * SHORTEST_AXIS, state.settings.periods) + 1
+
+
+def _extent(values: Sequence[float], fundamental: float) -> tuple[float, float]:
+    known = [fundamental, *filter(math.isfinite, values)]
+    spare = max(LEAST_SPAN * fundamental - (max(known) - min(known)), 0) / 2
+    return max(min(known) - spare, 0), max(known) + spare
+
+
+def _level(name: str, value: float, colour: str) -> Layer:
+    return Layer([Series(((1, value),), colour, "level", "┄")], Text(f"┄ {name} {value:g}", colour))
+
+
+def _price_line(prices: Sequence[float], colours: Colours) -> Series:
+    return Series(tuple(enumerate(prices, 1)), f"bold {colours.price}", "shaded line")
+
+
+def _faint(name: str, prices: Sequence[float], colour: str, first: int = 1) -> Layer:
+    legend = Text(f"─ {name}", colour) if name else None
+    return Layer([Series(tuple(enumerate(prices, first)), colour)], legend)
 
 
 def _comparisons(
-    state: RunState, cleared: int, ahead: int, options: ChartOptions, colours: Colours
+    state: RunState, cleared: int, ahead: int, options: ChartOptions, periods: int, colours: Colours
 ) -> list[Layer]:
     layers = []
-    settings = state.settings
+    economy = state.settings.economy
     prices = state.prices[:cleared]
     if parent := state.header.parent:
-        layers.append(
-            Layer([_path(parent.prices, colours.faint)], Text("⠒⠒ parent", colours.faint))
-        )
+        point = Series(((parent.period, 0),), colours.warning, "moment", "┊")
+        layers.append(Layer([point], Text(f"┊ fork at {parent.period}", colours.warning)))
+        if options.parent_in_front:
+            return [*layers, _faint("the fork (v)", prices, colours.faint)]
+        layers.append(_faint("parent (v)", parent.prices, colours.faint))
     if ahead > cleared > 0:
-        layers.append(Layer([_path(state.prices[cleared - 1 : ahead], colours.muted, cleared)]))
+        layers.append(_faint("", state.prices[cleared - 1 : ahead], colours.faint, cleared))
     if options.rational:
-        shape = first_bubble(prices, settings.economy.fundamental)
+        shape = first_bubble(prices, economy.fundamental)
         start = shape.start if shape else max(cleared, 1)
-        gap = max(prices[start - 1] - settings.economy.fundamental, 0) if prices else 0
-        path = settings.economy.rational_path(gap, settings.periods - start, settings.cap)
-        line = _path([settings.economy.fundamental + gap, *path], colours.warning, start)
-        layers.append(Layer([line], Text("⠒⠒ rational", colours.warning)))
+        gap = max(prices[start - 1] - economy.fundamental, 0) if prices else 0
+        path = economy.rational_path(gap, periods - 1 - start, state.settings.cap)
+        path.insert(0, economy.fundamental + gap)
+        layers.append(_faint("rational bubble", path, colours.warning, start))
     return layers
 
 
-def _market(state: RunState, cleared: int, colours: Colours) -> list[Layer]:
+def _market(state: RunState, cleared: int, options: ChartOptions, colours: Colours) -> list[Layer]:
+    if options.parent_in_front and state.header.parent:
+        return [Layer([_price_line(state.header.parent.prices, colours)])]
     prices = state.prices[:cleared]
-    known = cleared + 1 if cleared else 0
     dots = []
-    signs = []
-    for number, seat in state.seats.items():
-        own = seat.forecasts[:known]
-        colour = colours.seat(number)
-        dots.append(Series(tuple(enumerate(own, 1)), colour, style="points"))
-        if own and number < 16:
-            signs.append(_mark(len(own), own[-1], f"{number:X}", colour))
-        if seat.found_cap and seat.found_cap <= cleared:
-            signs.append(_mark(seat.found_cap, state.settings.cap, "!", colour))
-    colourful = Text.assemble(*(("•", colours.seat(number)) for number in list(state.seats)[:6]))
-    layers = [
-        Layer(dots, Text.assemble(colourful, (" forecasts", colours.muted)) if dots else None),
-        Layer([_path(prices, colours.price), *signs], Text("⠒⠒ price", colours.price)),
+    digits = []
+    for number, seat in state.seats.items() if cleared else ():
+        own = tuple(enumerate(seat.forecasts[: cleared + 1], 1))
+        dots.append(Series(own[:cleared], colours.seat(number), "dots"))
+        if number < 10 and len(own) > cleared:
+            digits.append(Series(own[-1:], f"bold {colours.seat(number)}", "signs", str(number)))
+    moments = moments_of(state, cleared)
+    marks = [
+        Series(((each.period, prices[each.period - 1]),), colours.bad, "signs", each.sign)
+        for each in moments
     ]
-    if shape := first_bubble(prices, state.settings.economy.fundamental):
-        marks = [
-            _mark(at, prices[at - 1], sign, colours.bad)
-            for at, sign in ((shape.start, "▲"), (shape.peak, "◆"))
-        ]
-        layers.append(Layer(marks))
-    return layers
+    names = "  ".join(dict.fromkeys(f"{each.sign} {each.kind}" for each in moments))
+    forecasts = Text(f"1-{len(digits)} forecasts for {cleared + 1}", colours.muted)
+    return [
+        Layer([*dots, _price_line(prices, colours)]),
+        Layer(digits, forecasts if len(digits) > 1 else None),
+        Layer(marks, Text(names, colours.bad) if names else None),
+    ]

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from market.bubble import has_bubble
+from market.bubble import BUBBLE_PERIODS, has_bubble
 from market.record.state import RunState
+from market.record.treatment import full_name
 from market.text import one_line
 from widgets.colours import Colours, colours_of
 from widgets.drawn import Drawn
@@ -30,35 +31,33 @@ class StatusLine(Drawn[Status]):
         colours = colours_of(self.app)
         settings = state.settings
         prices = state.prices[:cleared]
-        tone = {"running": colours.good, "finished": colours.good, "stopped": colours.bad}.get(
-            mode, colours.warning
-        )
-        parts = [(f"period {period}/{settings.periods}", ""), (mode, f"bold {tone}")]
+        tones = {"running": colours.good, "finished": colours.good, "stopped": colours.bad}
+        parts = [
+            (f"period {period}/{settings.periods}", ""),
+            (mode, f"bold {tones.get(mode, colours.warning)}"),
+        ]
         if prices:
             change = prices[-1] - prices[-2] if len(prices) > 1 else 0
-            parts.append(
-                (
-                    f"price {prices[-1]:.2f}{' ▲' if change > 0 else ' ▼' if change < 0 else ''}",
-                    "bold",
-                )
-            )
-        if has_bubble(prices[-3:], settings.bubble_threshold):
+            arrow = " ▲" if change > 0 else " ▼" if change < 0 else ""
+            when = "" if cleared == period else f" in {cleared}"
+            parts.append((f"price {prices[-1]:.2f}{when}{arrow}", "bold"))
+        if has_bubble(prices[-BUBBLE_PERIODS:], settings.bubble_threshold):
             parts.append((" BUBBLE ", f"bold reverse {colours.bad}"))
-        parts += [
-            (extra, f"bold {colours.warning}" if extra.startswith("REWOUND") else "")
-            for extra in extras
-        ]
-        parts += [(f"{settings.layout} layout", colours.muted)] if settings.models else []
-        self.show(Status(settings.lineup, (*parts, (f"seed {settings.seed}", colours.muted))))
+        for extra in extras:
+            parts.append((extra, f"bold {colours.warning}" if extra.startswith("REWOUND") else ""))
+        if settings.models:
+            parts.append((f"{settings.layout} layout", colours.muted))
+        origin = f"run {one_line(state.id)}" if state.imported else f"seed {settings.seed}"
+        title = full_name(state) if state.imported else settings.lineup
+        self.show(Status(title, (*parts, (origin, colours.muted))))
 
     def draw(self, value: Status, width: int, height: int, colours: Colours) -> list[Text]:
         title = Text(one_line(value.title))
         gap = GAP if width >= 100 else GAP[1:]
         facts = Text()
         for index, (text, style) in enumerate(value.parts):
-            kept_for_title = (
-                0 if index < 6 and style != colours.muted else min(title.cell_len, width // 4)
-            )
+            vital = index < 6 and style != colours.muted
+            kept_for_title = 0 if vital else min(title.cell_len, width // 3)
             if facts.cell_len + len(gap + text) <= width - kept_for_title:
                 facts.append(gap).append(text, style)
         if width - facts.cell_len < 6:

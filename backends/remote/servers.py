@@ -6,6 +6,7 @@ Two of them change a treatment unless we know.
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from backends.protocol import BackendError
 from backends.remote.endpoint import Endpoint
 
 if TYPE_CHECKING:
@@ -62,3 +63,19 @@ async def _ollama_defaults(
 def _not_neutral(settings: dict[str, Any]) -> tuple[tuple[str, float], ...]:
     values = {name: round(float(settings[name]), 6) for name in NEUTRAL if name in settings}
     return tuple((name, value) for name, value in values.items() if value != NEUTRAL[name])
+
+
+async def list_models(url: str) -> list[str]:
+    """What an OpenAI-compatible server offers. No key is sent."""
+    import httpx2
+
+    endpoint = Endpoint("openai", url, False, None, "")
+    try:
+        async with client_for(endpoint, SECONDS) as client:
+            response = (await client.get(f"{url}/models")).raise_for_status()
+        if names := [str(model["id"]) for model in response.json()["data"] or ()]:
+            return names
+        cause = "its list is empty"
+    except (httpx2.HTTPError, ValueError, LookupError, TypeError) as error:
+        cause = str(error).partition("\n")[0] or type(error).__name__
+    raise BackendError(f"{url} lists no models: {cause}. Check that it runs, and ends in /v1.")

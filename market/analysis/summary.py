@@ -2,6 +2,8 @@
 
 import math
 
+from market.analysis.moments import FIRST_PERIODS, Bubble, pushers, telling_name
+from market.analysis.parent import difference
 from market.bubble import BUBBLE_PERIODS, Shape, first_bubble, stretches_above
 from market.record.spans import names
 from market.record.state import RunState
@@ -38,6 +40,8 @@ def summarise(state: RunState) -> str:
         if state.finished
         else [f"After {len(state.prices)} of {state.settings.periods} periods:"]
     )
+    if against_the_parent := difference(state):
+        sentences.append(against_the_parent)
     shape = first_bubble(state.prices, state.settings.economy.fundamental)
     sentences += _bubble_story(state, shape) if shape else _story_without_a_bubble(state)
     if finders := sorted(
@@ -70,7 +74,7 @@ def _name(state: RunState, number: int, period: int) -> str:
 
 
 def _seat(number: int, name: str) -> str:
-    return name if name == f"seat {number}" else f"seat {number} ({name})"
+    return f"seat {number} ({name})" if telling_name(name) else f"seat {number}"
 
 
 def _story_without_a_bubble(state: RunState) -> list[str]:
@@ -135,15 +139,11 @@ def _bubble_story(state: RunState, shape: Shape) -> list[str]:
 
 def _instigator(state: RunState, shape: Shape) -> list[str]:
     """Whose forecasts, of those that set the bubble's first prices, were the highest."""
-    periods = range(shape.start, min(shape.start + 3, shape.peak + 1))
-    bids = {
-        number: sum(seat.forecasts[periods.start : periods.stop])
-        for number, seat in state.seats.items()
-    }
-    bids = {number: bid for number, bid in bids.items() if not math.isnan(bid)}
-    if len(set(bids.values())) < 2:
+    leaders = pushers(state, Bubble(shape.start, shape.peak, None))
+    if not leaders:
         return []
-    number = max(bids, key=bids.__getitem__)
+    number = leaders[0]
+    periods = range(shape.start, min(shape.start + FIRST_PERIODS, shape.peak + 1))
     owners = {_name(state, number, period) for period in periods}
     return [
         "As it began, the highest forecasts came from "

@@ -60,8 +60,11 @@ def describe_cost(bill: Bill, budget: float | None = None) -> str:
 
 
 def describe_seat_bill(bill: Bill) -> str:
+    """Empty unless something is known to have been paid."""
     cost = describe_cost(bill)
-    return f"{cost}  {short_count(bill.usage.prompt + bill.usage.output)} tok" if cost else ""
+    return (
+        f"{cost}  {short_count(bill.usage.prompt + bill.usage.output)} tok" if bill.dollars else ""
+    )
 
 
 def describe_bill(bill: Bill) -> str:

@@ -40,6 +40,11 @@ def inherit(parent: Path, at: int, new_id: str) -> list[Recorded]:
         "version": __version__,
         "labels": state.header.labels
         | {"group": f"{state.group.removesuffix(' fork')} fork", "parent": state.id},
-        "parent": Parent(id=state.id, period=at, prices=tuple(state.prices)),
+        "parent": Parent(
+            id=state.id,
+            period=at,
+            prices=tuple(state.prices),
+            earnings=tuple(tuple(seat.earnings) for seat in state.seats.values()),
+        ),
     }
     return [state.header.model_copy(update=changes), *kept]

@@ -27,6 +27,8 @@ class Parent(Record):
     id: str
     period: int
     prices: tuple[float, ...]
+    earnings: tuple[tuple[float, ...], ...] = ()
+    """Each seat's, by period."""
 
 
 class RunStarted(Record):

@@ -30,7 +30,9 @@ class SeatView:
     note: str = ""
     """Why the last attempt failed, or why the forecast is not the seat's own."""
     forecasts: tuple[float, ...] = ()
-    tokens_per_second: float | None = None
+    period: int = 0
+    """In which the `forecasts` were given."""
+    justification: str = ""
     waiting_until: float | None = None
     answered_by: str = ""
 
@@ -42,6 +44,8 @@ class SeatView:
         view = cls(
             status=answer.mark or "answered",
             forecasts=answer.forecasts,
+            period=period,
+            justification=answer.justification,
             answer=answer.justification,
         )
         if attempts:
@@ -51,8 +55,6 @@ class SeatView:
             view.answer = last.reply.text
             view.answered_by = last.reply.model
             view.note = last.problem and f"Attempt {last.number} failed because {last.problem}."
-            if last.reply.usage and last.seconds:
-                view.tokens_per_second = last.reply.usage.output / last.seconds
         return view
 
 
@@ -87,7 +89,8 @@ class Live:
                 self._write(seat, delta)
             case Streamed(seat, Activity() as activity):
                 view = self.seats[seat]
-                view.status = activity.name
+                has_answered = activity.name == "ready" and view.forecasts
+                view.status = "answered" if has_answered else activity.name
                 view.progress = activity.progress
                 view.waiting_until = (
                     time.monotonic() + activity.seconds if activity.seconds else None
@@ -133,7 +136,6 @@ class Live:
             self._stale.remove(seat)
             view.thinking = view.answer = ""
             view.forecasts = ()
-            view.tokens_per_second = None
         view.progress = None
         if delta.kind == "thinking":
             view.status = "thinking"

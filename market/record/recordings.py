@@ -15,6 +15,7 @@ SHIPPED = Path(__file__).with_name("recorded")
 
 class Recording(Record):
     name: str
+    title: str
     about: str
     command: str
     """The command that played it."""

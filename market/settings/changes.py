@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from market.errors import InputError
+from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.registry import flat
 from market.settings.market import MarketSettings
@@ -41,22 +42,28 @@ def change_seat(
 ) -> MarketSettings:
     if number not in settings.seat_numbers:
         raise InputError(f"There is no seat {number}. The seats are 1 to {len(settings.seats)}.")
-    old = dict(flat(settings.seat(number)))
-    changes = tidy_keys(changes, ("model", *SEAT_KEYS))
-    if changes.get("model", old["model"]) != old["model"]:
-        changes["model"] = anchor_paths({"seats": [{"model": changes["model"]}]}, Path.cwd())[
-            "seats"
-        ][0]["model"]
-        same_server = changes["model"].lower().partition(":")[:2] == old["model"].partition(":")[:2]
-        old = {key: old[key] for key in OF_THE_SEAT + (OF_THE_SERVER if same_server else ())}
     seats = list(settings.seats)
-    seats[number - 1] = validate_seat(old | changes, f"seat {number}: ")
-    if changes.get("instruction") and not isinstance(seats[number - 1], ModelSettings):
-        raise InputError(
-            f"Seat {number} is no language model, so it would ignore an instruction. Change its "
-            "model too."
-        )
+    seats[number - 1] = changed_seat(settings.seat(number), changes, f"seat {number}: ")
     return change_market(settings, {"seats": seats})
+
+
+def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:
+    old = dict(flat(seat))
+    changes = tidy_keys(changes, ("model", *SEAT_KEYS))
+    if changes.get("model", seat.model) != seat.model:
+        [anchored] = anchor_paths({"seats": [{"model": changes["model"], "count": 1}]}, Path.cwd())[
+            "seats"
+        ]
+        changes["model"] = anchored["model"]
+        same_server = anchored["model"].lower().partition(":")[:2] == seat.model.partition(":")[:2]
+        old = {key: old[key] for key in OF_THE_SEAT + (OF_THE_SERVER if same_server else ())}
+    changed = validate_seat(old | changes, where)
+    if changes.get("instruction") and not isinstance(changed, ModelSettings):
+        raise InputError(
+            f"{where}it is no language model, so it would ignore an instruction. Change its model "
+            "too."
+        )
+    return changed
 
 
 def with_low_memory(settings: MarketSettings) -> MarketSettings:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from backends.protocol import Booking, ChatModel, ModelProvider
+from backends.protocol import ModelProvider
 from market.play.run import Run
+from market.play.what_if import NoModels
 from market.record.events import RunStarted
 from market.settings.market import MarketSettings
 
@@ -34,12 +35,6 @@ class Executor(Protocol):
         """What a market would load into a machine's memory, sorted."""
 
 
-class _NoModels:
-    async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
-        assert not bookings
-        return []
-
-
 def play_rules(header: RunStarted) -> Played:
     """A whole run of rule seats.
 
@@ -48,7 +43,7 @@ def play_rules(header: RunStarted) -> Played:
     with tempfile.TemporaryDirectory() as folder:
         run = Run.begin(header, Path(folder) / "run")
         try:
-            asyncio.run(run.play_through(_NoModels()))
+            asyncio.run(run.play_through(NoModels()))
         finally:
             run.close()
         return Played(run.path.read_bytes(), run.state.prices)

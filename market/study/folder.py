@@ -94,6 +94,11 @@ class StudyFolder:
         return Counter(slot.status for slot in self.slots)
 
     @property
+    def unfinished_markets(self) -> list[MarketSettings]:
+        cells = dict.fromkeys(slot.cell for slot in self.slots if slot.status != "finished")
+        return [cell.plan.settings for cell in cells]
+
+    @property
     def spent(self) -> float:
         return self._others_spent + sum(slot.spent for slot in self.slots)
 

@@ -11,7 +11,7 @@ from market.files import refuse_existing
 from market.text import one_line
 from spirits_tui.cli import data
 from spirits_tui.cli.common import JournalFolder, write_new_files
-from spirits_tui.cli.data import Inputs, print_json, print_table
+from spirits_tui.cli.data import print_json, print_table
 from spirits_tui.cli.output import print_result
 
 TABLE_HELP = (
@@ -20,8 +20,9 @@ TABLE_HELP = (
 )
 
 
+@data.reads_data
 def analyse(
-    paths: data.Paths,
+    inputs: data.Inputs,
     table: Annotated[str | None, typer.Option(metavar="NAME", help=TABLE_HELP)] = None,
     by: data.By = "group",
     where: data.Where = None,
@@ -33,33 +34,10 @@ def analyse(
     include_unfinished: data.Unfinished = False,
     bias_level: data.BiasLevel = 0.05,
     bias_errors: data.BiasErrors = "classic",
-    columns: data.Columns = None,
-    decimal: data.DecimalMark = None,
-    interest: data.Interest = None,
-    dividend: data.Dividend = None,
-    fundamental: data.Fundamental = None,
-    prices_only: data.PricesOnly = False,
-    forecasts_for: data.Timing = "same",
-    missing: data.Missing = None,
-    encoding: data.Encoding = None,
-    labels: data.Labels = None,
 ) -> None:
     """Print the paper's measures."""
     from market.analysis.tables import make_table
 
-    inputs = Inputs(
-        paths,
-        columns,
-        decimal,
-        interest,
-        dividend,
-        fundamental,
-        prices_only,
-        forecasts_for,
-        missing,
-        encoding,
-        labels,
-    )
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     style = "json" if as_json else style
     if style == "json" and table is None:
@@ -72,8 +50,9 @@ def analyse(
         print_table(make_table(table or "main", groups, window), style)
 
 
+@data.reads_data
 def compare(
-    paths: data.Paths,
+    inputs: data.Inputs,
     group: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="A, then B. More are each tested against A."),
@@ -94,33 +73,10 @@ def compare(
     include_unfinished: data.Unfinished = False,
     bias_level: data.BiasLevel = 0.05,
     bias_errors: data.BiasErrors = "classic",
-    columns: data.Columns = None,
-    decimal: data.DecimalMark = None,
-    interest: data.Interest = None,
-    dividend: data.Dividend = None,
-    fundamental: data.Fundamental = None,
-    prices_only: data.PricesOnly = False,
-    forecasts_for: data.Timing = "same",
-    missing: data.Missing = None,
-    encoding: data.Encoding = None,
-    labels: data.Labels = None,
 ) -> None:
     """Test groups against each other: by Mann-Whitney, and shares by Fisher's exact test."""
     from market.analysis.compare import against_the_first, overlaps, pick_groups
 
-    inputs = Inputs(
-        paths,
-        columns,
-        decimal,
-        interest,
-        dividend,
-        fundamental,
-        prices_only,
-        forecasts_for,
-        missing,
-        encoding,
-        labels,
-    )
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     first, *others = pick_groups(groups, group or [], ordered=alternative != "two-sided")
     measures = [name.lower() for name in measure or ["earnings" if seat else "rd"]]
@@ -142,8 +98,9 @@ def compare(
     print_table(table, style)
 
 
+@data.reads_data
 def report(
-    paths: data.Paths,
+    inputs: data.Inputs,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Never overwritten.")] = Path(
         "report.html"
     ),
@@ -157,16 +114,6 @@ def report(
     include_unfinished: data.Unfinished = False,
     bias_level: data.BiasLevel = 0.05,
     bias_errors: data.BiasErrors = "classic",
-    columns: data.Columns = None,
-    decimal: data.DecimalMark = None,
-    interest: data.Interest = None,
-    dividend: data.Dividend = None,
-    fundamental: data.Fundamental = None,
-    prices_only: data.PricesOnly = False,
-    forecasts_for: data.Timing = "same",
-    missing: data.Missing = None,
-    encoding: data.Encoding = None,
-    labels: data.Labels = None,
 ) -> None:
     """Write one self-contained HTML file with figures, tables and methods.
 
@@ -177,19 +124,6 @@ def report(
     from market.probes import classify
     from market.report.page import build_report
 
-    inputs = Inputs(
-        paths,
-        columns,
-        decimal,
-        interest,
-        dividend,
-        fundamental,
-        prices_only,
-        forecasts_for,
-        missing,
-        encoding,
-        labels,
-    )
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     labelled = []
     if journals := classify.journals_in(journal.expanduser() if journal else probes_dir()):

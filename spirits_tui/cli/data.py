@@ -1,10 +1,12 @@
 """The options of every command that reads runs or outside data."""
 
+import functools
+import inspect
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -79,17 +81,17 @@ class Inputs:
 
     def __init__(
         self,
-        paths: list[Path],
-        columns: list[str] | None = None,
-        decimal: Decimal | None = None,
-        interest: float | None = None,
-        dividend: float | None = None,
-        fundamental: float | None = None,
-        prices_only: bool = False,
-        forecasts_for: ForecastsFor = "same",
-        missing: list[str] | None = None,
-        encoding: str | None = None,
-        labels: Path | None = None,
+        paths: Paths,
+        columns: Columns = None,
+        decimal: DecimalMark = None,
+        interest: Interest = None,
+        dividend: Dividend = None,
+        fundamental: Fundamental = None,
+        prices_only: PricesOnly = False,
+        forecasts_for: Timing = "same",
+        missing: Missing = None,
+        encoding: Encoding = None,
+        labels: Labels = None,
     ) -> None:
         self.paths = [datasets.locate(find_run(path)) for path in paths]
         self.options = ImportOptions(
@@ -131,6 +133,21 @@ class Inputs:
         for warning in (warning for group in groups for warning in group.warnings()):
             self.warn(warning)
         return groups
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the arguments of `Inputs`, and calls it with them in place of its first."""
+    paths, *options = inspect.signature(Inputs).parameters.values()
+    _, *own = inspect.signature(command).parameters.values()
+
+    @functools.wraps(command)
+    def with_inputs(**given: Any) -> None:
+        command(Inputs(**{each.name: given.pop(each.name) for each in (paths, *options)}), **given)
+
+    parameters = [paths, *own, *options]
+    vars(with_inputs)["__signature__"] = inspect.Signature(parameters)
+    with_inputs.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_inputs
 
 
 def print_table(table: "Table", style: Style = "table") -> None:

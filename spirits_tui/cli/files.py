@@ -19,38 +19,16 @@ from spirits_tui.cli.output import print_result
 EXPORT_IN_MEMORY = 100_000_000
 
 
+@data.reads_data
 def export(
-    paths: data.Paths,
+    inputs: data.Inputs,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write it there instead. Never overwritten.")
     ] = None,
-    columns: data.Columns = None,
-    decimal: data.DecimalMark = None,
-    interest: data.Interest = None,
-    dividend: data.Dividend = None,
-    fundamental: data.Fundamental = None,
-    prices_only: data.PricesOnly = False,
-    forecasts_for: data.Timing = "same",
-    missing: data.Missing = None,
-    encoding: data.Encoding = None,
-    labels: data.Labels = None,
 ) -> None:
     """Print runs as CSV, finished or not."""
     if out:
         refuse_existing(out.expanduser())
-    inputs = data.Inputs(
-        paths,
-        columns,
-        decimal,
-        interest,
-        dividend,
-        fundamental,
-        prices_only,
-        forecasts_for,
-        missing,
-        encoding,
-        labels,
-    )
     # Every run is read before any is written, so that a damaged one leaves no partial export.
     try:
         with tempfile.SpooledTemporaryFile(

@@ -126,39 +126,19 @@ def fork(
     play(child, pool, headless=headless, paused=step)
 
 
+@data.reads_data
 def replay(
-    path: Annotated[Path, typer.Argument(help="A run file, a run's id, or outside data.")],
+    inputs: data.Inputs,
     run: Annotated[
         str | None, typer.Option(metavar="ID", help="Which run, in a file of many; or GROUP/ID.")
     ] = None,
     pace: Annotated[float | None, typer.Option(min=0, help="Seconds a period.")] = None,
     step: Step = False,
     headless: Headless = False,
-    columns: data.Columns = None,
-    decimal: data.DecimalMark = None,
-    interest: data.Interest = None,
-    dividend: data.Dividend = None,
-    fundamental: data.Fundamental = None,
-    prices_only: data.PricesOnly = False,
-    forecasts_for: data.Timing = "same",
-    missing: data.Missing = None,
-    encoding: data.Encoding = None,
 ) -> None:
     """Play a run back, with no model."""
     from spirits_tui.console.playback import Replay
 
-    inputs = data.Inputs(
-        [path],
-        columns,
-        decimal,
-        interest,
-        dividend,
-        fundamental,
-        prices_only,
-        forecasts_for,
-        missing,
-        encoding,
-    )
     state = pick_run(inputs.states(), run)
     if has_terminal() and not headless:
         open_console(

@@ -10,9 +10,8 @@ import typer
 
 from backends.catalogue import resolve
 from backends.pool import ModelPool
-from backends.remote.prices import tariff_for
 from market.errors import InputError, MarketStopped
-from market.play.cost import describe_bill, require_prices
+from market.play.cost import describe_bill
 from market.record.state import Bill
 from market.settings.plan import build_plan, preset_names
 from market.study.design import SHIPPED, Amendments, load_study
@@ -169,13 +168,9 @@ def _describe(study_folder: StudyFolder) -> None:
 def _executor_for(
     study_folder: StudyFolder, download: bool, named: list[str], jobs: int, scheduler: str | None
 ) -> AbstractAsyncContextManager[Executor]:
-    """Whatever would stop every run of a group is an error now, before the first."""
-    from spirits_tui.runtime.executors.this_machine import ThisMachine
+    from spirits_tui.runtime.executors.this_machine import ready_for
 
-    markets = [
-        cell.plan.settings
-        for cell in dict.fromkeys(s.cell for s in study_folder.slots if s.status != "finished")
-    ]
+    markets = study_folder.unfinished_markets
     seats = [seat for settings in markets for seat in settings.model_seats.values()]
     consent = Consent.to_own(seats, download=download, named=named)
     if scheduler and markets:
@@ -184,13 +179,7 @@ def _executor_for(
         except ImportError as error:
             raise InputError(NO_CLUSTER) from error
         return Cluster(scheduler, jobs, consent.downloads, consent.addresses)
-    pool = consent.give(ModelPool())
-    pool.check(seats)
-    for settings in markets if study_folder.study.outline.budget else ():
-        require_prices(
-            settings, {number: tariff_for(seat) for number, seat in settings.model_seats.items()}
-        )
-    return ThisMachine(pool, jobs)
+    return ready_for(study_folder, consent.give(ModelPool()), jobs)
 
 
 def _play(study_progress: StudyProgress, style: Style, *, in_console: bool) -> None:
@@ -242,28 +231,15 @@ async def _play_headless(study_progress: StudyProgress) -> None:
 
 
 def _print_results(study_progress: StudyProgress, style: Style) -> None:
-    from market.study import results
-
     study_folder = study_progress.study_folder
-    print_table(results.outcomes(study_folder), style)
-    for line in results.failures(study_folder):
+    results = study_progress.results()
+    print_table(results.outcomes, style)
+    for line in results.failures:
         print(f"\n{inert(line)}")
-    groups = results.measured_groups(study_folder)
-    for table in results.findings(study_folder.study.outline, groups):
+    for table in results.findings:
         print()
         print_table(table, style)
-    warnings = [warning for group in groups for warning in group.warnings()]
-    for cell in study_progress.runner.skipped if study_progress.runner else ():
-        warnings.append(
-            f"{cell.name} could not clear a period in several runs, so any others were not "
-            "attempted."
-        )
-    if study_folder.others:
-        warnings.append(
-            f"The folder holds {counted(study_folder.others, 'more run')}, which these tables "
-            "leave out."
-        )
-    for warning in warnings:
+    for warning in results.warnings:
         say(f"Warning: {warning}")
     if study_folder.bill != Bill():
         say(f"Used {describe_bill(study_folder.bill)}.")

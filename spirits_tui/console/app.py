@@ -19,6 +19,7 @@ from market.errors import InputError
 from market.play.run import Run
 from market.settings.plan import Plan
 from spirits_tui.console.host import Host, Opening
+from spirits_tui.console.mouse import forgive_bytes_that_are_not_text
 from spirits_tui.console.permission import ConsentingProvider
 from spirits_tui.console.playback import Playback
 from spirits_tui.console.player import Player
@@ -56,6 +57,7 @@ class SpiritsApp(Host):
         self, pool: ModelPool, opening: Opening | None = None, *, paused: bool = False
     ) -> None:
         super().__init__()
+        forgive_bytes_that_are_not_text()
         self.pool = pool
         self.players: list[Player] = []
         self.interrupted = False

@@ -24,6 +24,7 @@ class Playback:
         self._running = not paused
         self._until = 0
         """While not running, periods are played up to this one."""
+        self._stop_when: Callable[[int], bool] | None = None
         self._in_period = False
         self._changed = asyncio.Event()
 
@@ -63,6 +64,22 @@ class Playback:
         """The period being played, or else the last one played."""
         under_way = self._in_period or self.error is not None
         return min(self.cleared + 1 if under_way else self.cleared, self.state.settings.periods)
+
+    @property
+    def running(self) -> bool:
+        return self._running
+
+    def run_on(self, until: Callable[[int], bool] | None = None) -> None:
+        """`until` is asked after each period, with the number cleared, whether to pause."""
+        self._running = True
+        self._stop_when = until
+        self.retry()
+
+    def _after_period(self) -> None:
+        if self._stop_when and self._stop_when(self.cleared):
+            self._running = False
+            self._until = 0
+            self._stop_when = None
 
     def toggle(self) -> None:
         self._running = not self._running or self.error is not None
@@ -203,6 +220,7 @@ class Replay(Playback):
             else:
                 self._cleared = self._cleared + 1
                 self._in_period = False
+                self._after_period()
                 on_change()
                 await asyncio.sleep(0)
 

@@ -56,5 +56,6 @@ class Player(LivePlayback):
                     await self.run.step()
                 finally:
                     self._in_period = False
+                self._after_period()
                 on_change()
         self.run.save()

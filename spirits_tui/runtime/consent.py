@@ -73,10 +73,10 @@ def still_needed(pool: ModelPool, seats: Sequence[ModelSpec]) -> list[Request]:
     return requests
 
 
-def reasons_to_confirm(plan: Plan) -> list[str]:
+def reasons_to_confirm(plan: Plan, first_period: int = 1) -> list[str]:
     """Why one key in the console is not agreement enough: a cost, or a long download."""
     reasons = []
-    cost = expected_cost(plan)
+    cost = expected_cost(plan, first_period)
     if cost.high or cost.unpriced_seats:
         reasons.append(f"It calls paid models. Expected cost: {cost}.")
     missing = missing_downloads(plan.settings.models)

@@ -19,9 +19,13 @@ def locate(path: Path) -> Path:
     """The path itself, unless nothing is there and it is the name of published data."""
     if path.exists() or str(path) != authors.NAME:
         return path
-    if not (datasets_dir() / authors.FILE_NAME).exists():
+    if not is_fetched():
         raise InputError(
             f"The authors' runs are not on this machine. `spirits data fetch {authors.NAME}` "
             "downloads them."
         )
     return datasets_dir() / authors.FILE_NAME
+
+
+def is_fetched() -> bool:
+    return (datasets_dir() / authors.FILE_NAME).exists()

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from backends.catalogue import resolve
 from backends.local.fit import available_ram
+from backends.protocol import ModelSpec, Tariff
+from backends.remote.access import endpoint_for
 from backends.remote.prices import tariff_for
 from market.play.cost import Estimate, estimate
 from market.settings.market import MarketSettings
@@ -72,8 +74,17 @@ def expected_time(work: Sequence[tuple[Plan, int]], gpu: bool = False) -> str:
 
 def expected_cost(plan: Plan, first_period: int = 1) -> Estimate:
     """Slow the first time that it meets a paid model."""
-    tariffs = {number: tariff_for(seat) for number, seat in plan.settings.model_seats.items()}
+    tariffs = {number: _tariff(seat) for number, seat in plan.settings.model_seats.items()}
     return estimate(plan.settings, plan.templates, tariffs, first_period)
+
+
+def _tariff(seat: ModelSpec) -> Tariff | None:
+    """A keyless server on this machine is not announced as paid, unless it has a price."""
+    if seat.input_price is None and not resolve(seat.model).is_local:
+        endpoint = endpoint_for(seat)
+        if endpoint.is_loopback and endpoint.key_variable is None:
+            return Tariff()
+    return tariff_for(seat)
 
 
 def expected_memory(plan: Plan) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, NamedTuple
 
 from backends.protocol import BackendError
 from market.play.cost import describe_cost
@@ -9,8 +10,18 @@ from market.play.run import Run
 from market.study.executor import Executor
 from market.study.folder import Slot, StudyFolder
 from market.study.runner import Runner
-from market.text import duration
+from market.text import counted, duration
 from spirits_tui.runtime.notices import Notices
+
+if TYPE_CHECKING:
+    from market.analysis.table import Table
+
+
+class Results(NamedTuple):
+    outcomes: "Table"
+    failures: list[str]
+    findings: "list[Table]"
+    warnings: list[str]
 
 
 class StudyProgress:
@@ -49,6 +60,23 @@ class StudyProgress:
             f"{duration(left)} left" if left and left >= 1 else "",
         )
         return [fact for fact in facts if fact]
+
+    def results(self) -> Results:
+        from market.study import results
+
+        folder = self.study_folder
+        groups = results.measured_groups(folder)
+        warnings = [warning for group in groups for warning in group.warnings()]
+        for cell in self.runner.skipped if self.runner else ():
+            warnings.append(
+                f"{cell.name} could not clear a period in several runs, so any others were not "
+                "attempted."
+            )
+        if folder.others:
+            others = counted(folder.others, "more run")
+            warnings.append(f"The folder holds {others}, which these tables leave out.")
+        findings = list(results.findings(folder.study.outline, groups))
+        return Results(results.outcomes(folder), list(results.failures(folder)), findings, warnings)
 
     async def play(
         self,

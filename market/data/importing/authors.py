@@ -115,8 +115,21 @@ def _treatments(labels: "pd.DataFrame") -> "pd.DataFrame":
         departures = [] if treatment == "none" else [treatment]
         if str(run["temperature"]) not in ("1", "1.0"):
             departures.append(f"temperature={run['temperature']}")
-        group = TABLE_2_NAMES.get(run["model_group"], run["model_group"])
+        group = TABLE_2_NAMES.get(run["model_group"]) or _line_up(run["model_group"])
         in_table_2 = run["model_group"] in TABLE_2_NAMES and not departures
         names = {"run_id": run["run_id"], "group": group, "variant": ", ".join(departures)}
         rows.append(names | {"treatment": treatment, "table_2": "yes" if in_table_2 else "no"})
     return pd.DataFrame(rows)
+
+
+def _line_up(model_group: str) -> str:
+    """`5Qwen-Qwen3-14B_and_1gpt-5-mini` is `5 x Qwen3-14B + GPT-5 Mini`."""
+    parts = []
+    for part in model_group.split("_and_"):
+        count = part[:1]
+        model, _, variant = part[1:].partition("_")
+        if not count.isdecimal() or f"6{model}" not in TABLE_2_NAMES:
+            return model_group
+        name = f"{TABLE_2_NAMES[f'6{model}']} {variant.replace('_', ' ')}".strip()
+        parts.append(name if count in "16" else f"{count} x {name}")
+    return " + ".join(parts)

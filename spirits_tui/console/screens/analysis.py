@@ -13,7 +13,7 @@ from market.record.state import RunState
 from spirits_tui.console.screens.base import SpiritsScreen
 from widgets.colours import colours_of
 
-BOXES = ("Measures", "Forecast errors", "Each seat's rule", "Nearest published spirits")
+BOXES = ("Measures", "Forecast errors", "Each seat's rule", "The paper's most similar markets")
 
 
 class AnalysisScreen(SpiritsScreen[None]):

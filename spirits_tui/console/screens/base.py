@@ -2,12 +2,16 @@
 
 import asyncio
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import ClassVar, TypeVar, cast
 
 from textual.screen import Screen
 
+from backends.protocol import BackendError
+from market.errors import InputError
 from market.files import write_new
 from market.text import inert
 from spirits_tui.console.host import Host
@@ -28,6 +32,14 @@ class SpiritsScreen(Screen[Result]):
 
     def tell(self, text: str, seconds: float = 4) -> None:
         self.notify(inert(text), markup=False, timeout=seconds)
+
+    @contextmanager
+    def complaining(self) -> Iterator[None]:
+        """An error that is the user's to mend becomes a dialog."""
+        try:
+            yield
+        except (InputError, BackendError) as error:
+            self.spirits.complain(error)
 
     async def load(self, module: str) -> ModuleType:
         """Import something slow without holding up the screen."""

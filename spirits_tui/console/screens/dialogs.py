@@ -96,12 +96,16 @@ class FormDialog(ModalScreen[T | None]):
         with Vertical(classes="dialog") as dialog:
             dialog.border_title = self._title
             yield Static(Text(inert(self._text)))
+            yield from self.compose_above_fields()
             for field in self._fields:
                 suggester = SuggestFromList(field.suggestions, case_sensitive=False)
                 entry = Input(field.value, field.hint, suggester=suggester, compact=True)
                 yield Horizontal(Label(field.label), entry, classes="field")
             yield Static(classes="problem")
             yield buttons([Choice("escape", "Cancel"), Choice("enter", "OK")])
+
+    def compose_above_fields(self) -> ComposeResult:
+        yield from ()
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         if event.button.name == "enter":

@@ -1,55 +1,118 @@
-"""The fork dialog."""
+"""Forking a run from the console."""
 
+import asyncio
 from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, SelectionList
 
 from backends.home import runs_dir
+from market.analysis.moments import bubbles_of, pushers
 from market.errors import InputError
 from market.play.run import Run
+from market.play.what_if import SCEPTIC, fewest_sceptics, plays_at_once
 from market.record.state import RunState
+from market.record.treatment import seats_in_words
 from market.settings.changes import change_market, change_seat
+from market.settings.plan import Plan
+from market.text import one_line
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.dialogs import Field, FormDialog
+from spirits_tui.console.screens.market_preview import agrees_to
 from spirits_tui.console.screens.remedies import check_models, seat_names
+from widgets.colours import colours_of
 
-ADVICE = (
-    "A new run that keeps the periods before this one and plays on. This run is not touched. "
-    "The new model and the instruction go to the seats that you list."
-)
+ADVICE = "A new run that keeps the periods before this one. This run is not touched."
 
 
-def open_fork_dialog(app: Host, state: RunState, path: Path | None, at: int) -> None:
+class Proposal(NamedTuple):
+    at: int
+    seats: tuple[int, ...] = ()
+    model: str = ""
+    finding: str = ""
+
+
+async def propose_a_cure(state: RunState, period: int) -> Proposal:
+    """For the bubble that is under way in `period`, or else the first. Rules are tried at once."""
+    bubbles = bubbles_of(state)
+    bubble = max((each for each in bubbles if each.start <= period), default=bubbles[0])
+    at = bubble.start
+    suspects = pushers(state, bubble) or list(state.seats)
+    sceptic = f"forecast the fundamental from period {at}"
+    history = [state.header.settings, *(change.settings for change in state.changes)]
+    if not all(map(plays_at_once, history)):
+        finding = f"Would it have stopped, had seat {suspects[0]} {sceptic}? A fork can tell."
+        return Proposal(at, (suspects[0],), SCEPTIC, finding)
+    seats = await asyncio.to_thread(fewest_sceptics, state, at, suspects)
+    if seats is None:
+        return Proposal(at, finding=f"It would have formed even had all seats {sceptic}.")
+    finding = f"It would not have formed, had {seats_in_words(sorted(seats))} {sceptic}."
+    return Proposal(at, tuple(seats), SCEPTIC, finding)
+
+
+async def fork(app: Host, state: RunState, path: Path | None, proposal: Proposal) -> None:
     if state.imported or path is None or not path.exists():
         app.complain("Only a run that was played here, and has started, can be forked.")
-        return
+    elif run := await app.push_screen_wait(ForkDialog(state, path, proposal)):
+        plan = Plan(run.state.settings, run.state.header.templates)
+        if await agrees_to(app, plan, run.state.period):
+            app.open(run)
 
-    def fork(period: str, seed: str, seats: str, model: str, instruction: str) -> Run:
-        run = Run.fork(path, _whole_number(period, "period"), runs_dir())
-        settings = change_market(run.state.settings, {"seed": seed})
-        changes = {
-            key: value for key, value in (("model", model), ("instruction", instruction)) if value
-        }
-        chosen = (
-            settings.seat_numbers if seats.lower() == "all" else seats.replace(",", " ").split()
+
+class ForkDialog(FormDialog[Run]):
+    AUTO_FOCUS = "SelectionList"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", priority=True)]
+
+    def __init__(self, state: RunState, path: Path, proposal: Proposal) -> None:
+        fields = [
+            Field("New model", proposal.model, f"unchanged; try {SCEPTIC}", seat_names()),
+            Field("Instruction", "", "text to add to a model's system prompt"),
+            Field("From period", str(proposal.at)),
+            Field("Seed", str(state.settings_in(proposal.at).seed)),
+        ]
+        super().__init__("Fork", proposal.finding or ADVICE, fields, self._fork)
+        self.add_class("-tight")
+        self._path = path
+        self._proposal = proposal
+        self._line_up = state.settings_in(proposal.at).seats
+
+    def compose_above_fields(self) -> ComposeResult:
+        colours = colours_of(self.app)
+        seats = SelectionList[int](
+            *(
+                (
+                    Text(f"{at} {one_line(seat.label)}", colours.seat(at)),
+                    at,
+                    at in self._proposal.seats,
+                )
+                for at, seat in enumerate(self._line_up, 1)
+            )
         )
+        seats.border_title = "Seats to change: space picks, tab moves on"
+        yield seats
+
+    def action_submit(self) -> None:
+        if isinstance(self.focused, Input | SelectionList) or not self.focused:
+            self.on_input_submitted()
+        else:
+            self.focused.action_press()  # type: ignore[attr-defined]
+
+    def _fork(self, model: str, instruction: str, period: str, seed: str) -> Run:
+        if not period.isdecimal() or len(period) > 9:
+            raise InputError(f"The period must be a whole number, not '{period}'.")
+        run = Run.fork(self._path, int(period), runs_dir())
+        settings = change_market(run.state.settings, {"seed": seed})
+        given = {"model": model, "instruction": instruction}
+        changes = {key: value for key, value in given.items() if value}
+        chosen = self.query_one(SelectionList).selected
         if changes and not chosen:
-            raise InputError("List the seats to change, such as 1,2 or all.")
+            raise InputError("Pick the seats to change: space picks one in the list.")
+        if chosen and not changes:
+            raise InputError("Give the picked seats a new model or an instruction.")
         for seat in chosen:
-            settings = change_seat(settings, _whole_number(str(seat), "seat"), changes)
+            settings = change_seat(settings, seat, changes)
         run.change(check_models(settings))
         return run
-
-    fields = [
-        Field("From period", str(at)),
-        Field("Seed", str(state.settings_in(at).seed)),
-        Field("Seats", "1", "such as 1,2 or all"),
-        Field("New model", "", "unchanged; try rule:fundamental", seat_names()),
-        Field("Instruction", "", "text to add to their system prompt"),
-    ]
-    dialog = FormDialog("Fork", ADVICE, fields, fork)
-    app.push_screen(dialog, lambda run: app.open(run) if run else None)
-
-
-def _whole_number(text: str, what: str) -> int:
-    if not text.isdecimal() or len(text) > 9:
-        raise InputError(f"The {what} must be a whole number, not '{text}'.")
-    return int(text)

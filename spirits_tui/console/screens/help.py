@@ -4,11 +4,12 @@ from typing import Any, ClassVar
 
 from rich.table import Table
 from rich.text import Text
+from textual.actions import parse
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.screen import ModalScreen, Screen
-from textual.widgets import Static
+from textual.widgets import Input, Static
 
 from widgets.colours import colours_of
 
@@ -17,11 +18,9 @@ def explained_bindings(screen: Screen[Any]) -> list[Binding]:
     """The actions of a screen and of the app that a user should know about."""
     every = [*type(screen).BINDINGS, *type(screen.app).BINDINGS]
     explained = [binding for binding in every if isinstance(binding, Binding) and binding.tooltip]
-    return [
-        each
-        for each in explained
-        if screen.check_action(each.action.partition("(")[0], ()) is not False
-    ]
+    if isinstance(screen.focused, Input):  # there such keys only type
+        explained = [each for each in explained if each.key not in ("t", "q")]
+    return [each for each in explained if screen.check_action(*parse(each.action)[1:])]
 
 
 class HelpScreen(ModalScreen[None]):
@@ -37,7 +36,9 @@ class HelpScreen(ModalScreen[None]):
         keys = Table.grid(padding=(0, 2))
         keys.add_column(style=f"bold {colours_of(self.app).warning}", justify="right", no_wrap=True)
         for binding in explained_bindings(self._subject):
-            first_key = binding.with_key(binding.key.split(",")[0], binding.key_display)
+            first_key = binding.with_key(
+                "f1" if binding.action == "help" else binding.key.split(",")[0], binding.key_display
+            )
             keys.add_row(Text(self.app.get_key_display(first_key)), Text(binding.tooltip))
         keys.add_row("ctrl+p", "Search every command")
         with VerticalScroll(classes="dialog help") as dialog:

@@ -18,6 +18,7 @@ from market.errors import InputError
 from market.play.observe import observe
 from market.play.seating import conversation_for
 from market.prompts.observation import Observation
+from market.record.events import CallFault, Event
 from market.seats.kinds.human import parse_forecast
 from market.text import inert
 from spirits_tui.console.player import Player
@@ -26,6 +27,9 @@ from spirits_tui.console.screens.market import MarketScreen
 from spirits_tui.console.screens.remedies import offer_remedies
 from widgets.chart import Chart, ChartData, Series
 from widgets.colours import colours_of
+
+WILD = 3
+"""A forecast so many times the last price, or so small a part of it, is asked about."""
 
 
 class HumanScreen(SpiritsScreen[None]):
@@ -47,8 +51,9 @@ class HumanScreen(SpiritsScreen[None]):
             show=False,
             tooltip="Scroll the instructions up",
         ),
+        Binding("escape", "leave", "Back", tooltip="Leave the game, saved, for the first screen"),
         Binding("f1", "app.help", "Help"),
-        Binding("ctrl+q", "app.quit", "Quit", priority=True),
+        Binding("ctrl+q", "app.quit", "Quit", priority=True, tooltip="Quit. The game is saved"),
     ]
 
     def __init__(self, player: Player) -> None:
@@ -57,6 +62,7 @@ class HumanScreen(SpiritsScreen[None]):
         self._seat = player.state.settings.human_seat or 1
         self._typed: list[float] = []
         self._answer: asyncio.Future[tuple[float, ...]] | None = None
+        self._doubted: float | None = None
         self._chart = Chart(classes="box")
         self._input = Input(compact=True)
         player.person = self._ask
@@ -73,7 +79,7 @@ class HumanScreen(SpiritsScreen[None]):
         history = VerticalScroll(Static(id="history"), classes="box", id="history-box")
         instructions.border_title = "Instructions"
         history.border_title = "History, newest first"
-        self._chart.border_title = "Price and your forecasts"
+        self._chart.border_title = "Price, and • your forecasts"
         yield Static(classes="bar")
         yield Horizontal(instructions, Vertical(self._chart, history, id="desk"), id="room")
         with Vertical(classes="box", id="question"):
@@ -84,6 +90,7 @@ class HumanScreen(SpiritsScreen[None]):
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._show())
         self._show()
+        self._player.run.listeners.append(self._notice)
         self.run_worker(self._play())
 
     async def _play(self) -> None:
@@ -94,6 +101,13 @@ class HumanScreen(SpiritsScreen[None]):
         self._show()
         if self._player.error:
             self.run_worker(offer_remedies(self.spirits, self._player))
+
+    def _notice(self, event: Event) -> None:
+        if isinstance(event, CallFault) and event.retry_in and self.is_attached:
+            self._show(f"Another participant is held up, and will try again. {event.reason}.")
+
+    def action_leave(self) -> None:
+        self.spirits.open()
 
     def _seen(self) -> Observation:
         return observe(self._player.state, self._seat)
@@ -125,12 +139,18 @@ class HumanScreen(SpiritsScreen[None]):
         if self._answer is None or self._answer.done():
             return
         try:
-            self._typed.append(parse_forecast(self._input.value))
+            forecast = parse_forecast(self._input.value)
         except InputError as error:
             self._show(str(error))
             return
+        if forecast != self._doubted and (doubt := _doubt(forecast, self._seen())):
+            self._doubted = forecast
+            self._show(f"{doubt} Enter again sends it.")
+            return
+        self._doubted = None
+        self._typed.append(forecast)
         self._input.clear()
-        if len(self._typed) == (2 if self._seen().period == 1 else 1):
+        if len(self._typed) == self._seen().forecasts_due:
             self._answer.set_result(tuple(self._typed))
         else:
             self._show()
@@ -155,17 +175,43 @@ class HumanScreen(SpiritsScreen[None]):
             if seen.period == 1
             else ""
         )
+        if seen.prices:
+            hint = _last_miss(seen)
         if seen.cap is not None:
-            hint = f"A forecast above {seen.cap:g} is not accepted."
+            hint = f"A forecast above {seen.cap:g} is not accepted. {hint}"
         self.query_one("#hint", Static).update(
             Text(inert(problem) or hint, colours.bad if problem else colours.warning)
         )
-        own = Series(tuple(enumerate(seen.forecasts, 1)), colours.seat(1), "•", "points")
-        prices = Series(tuple(enumerate(seen.prices, 1)), colours.price)
-        self._chart.show(
-            ChartData((own, prices), seen.periods, 0, max(high, *seen.prices, *seen.forecasts))
+        series = (
+            Series(((wanted, 0),), colours.warning, "moment", "┊"),
+            Series(tuple(enumerate(seen.prices, 1)), f"bold {colours.price}", "shaded line"),
+            Series(tuple(enumerate(seen.forecasts, 1)), colours.seat(1), "signs", "•"),
         )
+        values = (*seen.prices, *seen.forecasts) or (low, high)
+        periods = min(10 * (wanted // 10 + 1), seen.periods + 1)
+        self._chart.border_subtitle = Text(f"┊ you forecast period {wanted}", colours.warning)
+        self._chart.show(ChartData(series, periods, 0.9 * min(values), 1.1 * max(values)))
         self.query_one("#history", Static).update(_history(seen))
+
+
+def _doubt(forecast: float, seen: Observation) -> str:
+    """Why a number looks like a slip of the finger, if it does."""
+    if not seen.prices:
+        high = seen.economy.opening_range[1]
+        return f"{forecast:g} is far above {high}." if forecast > WILD * high else ""
+    last = seen.prices[-1]
+    is_wild = forecast > WILD * last or forecast < last / WILD
+    return f"{forecast:g} is far from the last price, {last:.2f}." if is_wild else ""
+
+
+def _last_miss(seen: Observation) -> str:
+    period = len(seen.prices)
+    miss = seen.forecasts[period - 1] - seen.prices[-1]
+    how = f"{abs(miss):.2f} too {'high' if miss > 0 else 'low'}" if abs(miss) >= 0.005 else "exact"
+    return (
+        f"Period {period}'s price was {seen.prices[-1]:.2f}. You were {how}, for "
+        f"{seen.earnings[-1]:,.0f} points."
+    )
 
 
 def _history(seen: Observation) -> Table:

@@ -1,189 +1,168 @@
-"""The first screen: markets to start, and the way to the line-up editor and the library."""
+"""The first screen: what the experiment is, and what there is to do."""
 
 import asyncio
-from pathlib import Path
+import inspect
+from collections.abc import Callable
 from typing import ClassVar
 
+from rich.table import Table
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, VerticalScroll
+from textual.containers import Horizontal
 from textual.widgets import Footer, OptionList, Static
 from textual.widgets.option_list import Option
 
-from backends.home import recordings_dir
 from backends.local import build
 from backends.protocol import BackendError
 from market.errors import InputError
-from market.record.recordings import Recording, recordings
-from market.record.runfile import read_run
-from market.settings.plan import Plan, load_plan, preset_names
 from market.text import one_line
-from spirits_tui.console.playback import Replay
 from spirits_tui.console.screens.base import SpiritsScreen
 from spirits_tui.console.screens.download import DownloadDialog
-from spirits_tui.console.screens.editor import EditorScreen
-from spirits_tui.console.screens.library import LibraryScreen
-from spirits_tui.console.screens.market_preview import (
-    confirm_start,
-    describe_plan,
-    describe_recording,
-)
-from spirits_tui.runtime.preferences import markets_dir
-from spirits_tui.runtime.readiness import market_readiness, missing_downloads, starter_presets
+from spirits_tui.console.screens.menu import Item, Menu, Sections
+from spirits_tui.runtime.readiness import missing_downloads
 from widgets.colours import colours_of
+from widgets.preview import Glimpse, Preview
 
-FIRST = ("bubble", "rules", "take-a-seat")
-HEADING = "[b]Machine Spirits[/b]   Watch language models trade."
+HEADING = "[b]MACHINE SPIRITS[/b]"
+EXPERIMENT = (
+    "Six AIs guess a stock's next price, and their average guess sets the price.\n"
+    "The stock is worth 60. Will they find that out, or blow a bubble?"
+)
 BUILD_CHECK_SECONDS = 1.0
-
-Offer = Plan | Recording | str
-"""A market to play, a run to replay, or why a market file cannot be read."""
 
 
 class LauncherScreen(SpiritsScreen[None]):
-    ABOUT = (
-        "Choose a market and press Enter. Starting one that shows a download size fetches its "
-        "model first."
-    )
+    ABOUT = "Choose with the arrow keys, and press Enter. The chart previews what is highlighted."
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "start", "Start", priority=True, tooltip="Start the highlighted market"),
-        Binding(
-            "e",
-            "edit",
-            "Edit line-up",
-            tooltip="Change its seats and settings, and save it as your own",
-        ),
-        Binding(
-            "d", "download", "Download", tooltip="Fetch its models now, for use without a network"
-        ),
-        Binding(
-            "p", "library", "Past runs", tooltip="Replay, resume, fork or export an earlier run"
-        ),
+        Binding("enter", "start", "Start", priority=True, tooltip="Start what is highlighted"),
+        Binding("e", "edit", "Edit", tooltip="Change the market's seats and settings"),
+        Binding("d", "download", "Download", tooltip="Fetch its models, for use without a network"),
+        Binding("p", "library", "Past runs", tooltip="Replay, resume, fork or export a run"),
+        Binding("escape", "back", "Back", tooltip="Return to the first list"),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self._offers: dict[str, Offer] = {}
+        self._menu: Menu | None = None
+        self._submenu: Item | None = None
+        self._items: list[Item | None] = []
         self._bar = Static(HEADING, classes="bar")
-        self._gpu = False
-        self._list = OptionList(id="markets")
-        self._details = Static()
+        self._list = OptionList(id="menu")
+        self._preview = Preview()
 
     def compose(self) -> ComposeResult:
         yield self._bar
-        self._list.border_title = "Choose a market"
-        yield Container(
-            self._list, VerticalScroll(self._details, classes="box", can_focus=False), id="launcher"
-        )
-        yield Footer(show_command_palette=False)
+        yield Static(EXPERIMENT, id="experiment")
+        yield Horizontal(self._list, self._preview, id="launcher")
+        yield Footer(show_command_palette=False, compact=self.app.size.width < 100)
 
     def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self._list_markets())
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._fill())
         self._follow_build()
+
+    def on_screen_resume(self) -> None:
+        self._fill()
 
     @work(group="build")
     async def _follow_build(self) -> None:
         if build.progress() is None:
             return
         while (share := build.progress()) is not None:
-            self._bar.update(f"{HEADING}   [b]Building llama.cpp: {share:.0%}[/b]")
+            self._bar.update(f"{HEADING}   Building llama.cpp: {share:.0%}. Only live models wait.")
             await asyncio.sleep(BUILD_CHECK_SECONDS)
         self._bar.update(HEADING)
-        self.tell(
-            "llama.cpp is built: local models can play."
-            if build.is_installed()
-            else build.failure(),
-            15,
-        )
-        self._list_markets()
-
-    def on_screen_resume(self) -> None:
-        self._list_markets()
+        built = "llama.cpp is built: local models can play."
+        self.tell(built if build.is_installed() else build.failure(), 15)
+        self._fill()
 
     @work(exclusive=True, group="list")
-    async def _list_markets(self) -> None:
-        gpu = await build.find_gpu()
-        self._gpu = gpu is not None
-        was_on = self._list.highlighted_option
-        saved = {f"{path.stem} (yours)": path for path in sorted(markets_dir().glob("*.toml"))}
-        later = [name for name in preset_names() if name.startswith(("paper", "current"))]
-        starters = starter_presets(gpu)
-        self._list.set_options(
-            [
-                *(self._market_option(name, name) for name in starters),
-                *(
-                    self._option(name, each, True, "recorded")
-                    for name, each in recordings().items()
-                ),
-                *(
-                    self._market_option(name, saved.get(name, name))
-                    for name in (*FIRST, *saved, *later, "plumbing")
-                ),
-            ]
-        )
-        names = [option.id for option in self._list.options]
-        first = starters[0] if build.is_installed() else next(iter(recordings()))
-        self._list.highlighted = names.index(was_on.id if was_on and was_on.id in names else first)
-        self._describe()
+    async def _fill(self, highlight: Item | None = None) -> None:
+        highlight = highlight or self._chosen
+        self._menu = Menu(self.spirits, await build.find_gpu())
+        sections: Callable[[], Sections] = self._menu.first
+        if self._submenu and self._submenu.submenu:
+            sections = self._submenu.submenu
+        found = await asyncio.to_thread(sections)
+        options = []
+        self._items = []
+        for heading, items in found.items():
+            if items:
+                title = Text(heading.upper(), f"bold {colours_of(self.app).muted}")
+                options += [Option(title, disabled=True), *map(self._option, items)]
+                self._items += [None, *items]
+        self._list.border_title = self._submenu.title if self._submenu else None
+        self._list.set_options(options)
+        titles = [item.title if item else None for item in self._items]
+        first = 3 if titles[1] == "Past runs" else 1
+        known = highlight and highlight.title in titles
+        self._list.highlighted = titles.index(highlight.title) if highlight and known else first
+        self.on_option_list_option_highlighted()
 
-    def _market_option(self, name: str, source: str | Path) -> Option:
-        try:
-            plan = load_plan(source)
-            return self._option(name, plan, *market_readiness(plan.settings))
-        except (InputError, BackendError) as error:
-            return self._option(name, str(error), False, "cannot be read")
-
-    def _option(self, name: str, offer: Offer, ready: bool, words: str) -> Option:
-        self._offers[name] = offer
+    def _option(self, item: Item) -> Option:
         colours = colours_of(self.app)
-        state = (words, colours.good if ready else colours.warning)
-        return Option(Text.assemble((f"{one_line(name):<21} ", "bold"), state), id=name)
+        row = Table.grid(expand=True, padding=(0, 0, 0, 1), pad_edge=True)
+        row.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
+        row.add_column(justify="right", no_wrap=True, max_width=14)
+        words = item.state.words.removeprefix("download ").partition(",")[0]
+        words = "needs a key" if words.endswith("_KEY") else words
+        tone = colours.good if item.state.ready else colours.warning
+        row.add_row(Text(one_line(item.title)), Text(words, tone))
+        return Option(row)
 
     @property
-    def _chosen(self) -> Offer:
-        option = self._list.highlighted_option
-        return self._offers[option.id] if option and option.id else ""
+    def _chosen(self) -> Item | None:
+        return None if self._list.highlighted is None else self._items[self._list.highlighted]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        plan = self._chosen.plan if self._chosen else None
+        if action == "download":
+            return bool(plan and missing_downloads(plan.settings.models))
+        if action == "edit":
+            return bool(plan and not plan.settings.human_seat)
+        return action != "back" or self._submenu is not None
 
     def on_option_list_option_highlighted(self) -> None:
-        self._describe()
+        self.refresh_bindings()
+        self._show_preview()
 
-    @work(exclusive=True, group="details")
-    async def _describe(self) -> None:
-        plan = self._chosen
-        colours = colours_of(self.app)
-        if isinstance(plan, str):
-            self._details.update(Text(one_line(plan), colours.bad))
-        elif isinstance(plan, Recording):
-            self._details.update(describe_recording(plan, colours))
-        else:
-            self._details.update(await asyncio.to_thread(describe_plan, plan, self._gpu, colours))
+    @work(exclusive=True, group="preview")
+    async def _show_preview(self) -> None:
+        if item := self._chosen:
+            colours = colours_of(self.app)
+            try:
+                self._preview.show(await asyncio.to_thread(item.glimpse, colours))
+            except (InputError, BackendError) as error:
+                self._preview.show(Glimpse(item.title, Text(one_line(str(error)), colours.bad)))
 
     def on_option_list_option_selected(self) -> None:
         self.action_start()
 
-    def action_start(self) -> None:
-        if isinstance(plan := self._chosen, Plan):
-            self.run_worker(confirm_start(self.spirits, plan))
-        elif isinstance(plan, Recording):
-            try:
-                path = plan.unpack(recordings_dir())
-                self.spirits.open(Replay(read_run(path), path))
-            except InputError as error:
-                self.spirits.complain(error)
+    @work
+    async def action_start(self) -> None:
+        item = self._chosen
+        if item and item.submenu:
+            self._submenu = item
+            self._fill()
+        elif item and item.start:
+            with self.complaining():
+                if inspect.isawaitable(started := item.start()):
+                    await started
+
+    def action_back(self) -> None:
+        came_from = self._submenu
+        self._submenu = None
+        self._fill(came_from)
 
     def action_edit(self) -> None:
-        if isinstance(plan := self._chosen, Plan):
-            self.app.push_screen(EditorScreen(plan, self._gpu))
+        if self._menu and self._chosen and self._chosen.plan:
+            self._menu.edit(self._chosen.plan)
 
     def action_download(self) -> None:
-        if isinstance(plan := self._chosen, Plan) and (
-            missing := missing_downloads(plan.settings.models)
-        ):
+        if self._chosen and self._chosen.plan:
+            missing = missing_downloads(self._chosen.plan.settings.models)
             self.app.push_screen(DownloadDialog(missing))
-        else:
-            self.tell("This market has nothing to download.")
 
     def action_library(self) -> None:
-        self.app.push_screen(LibraryScreen())
+        Menu(self.spirits, None).library()

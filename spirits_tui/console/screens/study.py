@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from contextlib import ExitStack
 from typing import ClassVar
 
 import numpy as np
@@ -11,17 +12,25 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import DataTable, Footer
 
+from backends.pool import ModelPool
 from market.analysis.bubbles import category
 from market.analysis.formats import HEADINGS
 from market.errors import InputError
 from market.play.run import Run
 from market.record.live import Live
 from market.record.runfile import read_run
-from market.study.folder import Slot
+from market.study.folder import Slot, StudyFolder
 from market.text import one_line
+from spirits_tui.console.host import Host
 from spirits_tui.console.playback import Playback, Replay, Watch
 from spirits_tui.console.screens.base import SpiritsScreen
+from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.market import MarketScreen
+from spirits_tui.console.screens.results import ResultsScreen
+from spirits_tui.runtime.consent import Consent
+from spirits_tui.runtime.estimates import study_estimates
+from spirits_tui.runtime.executors.this_machine import ready_for
+from spirits_tui.runtime.readiness import describe_downloads, missing_downloads
 from spirits_tui.runtime.study_progress import StudyProgress
 from widgets.colours import colours_of
 from widgets.paths import Paths, PathsChart
@@ -30,6 +39,26 @@ from widgets.status import Status, StatusLine
 
 REDRAW_SECONDS = 0.5
 BAR_WIDTH = 16
+
+
+async def open_study(app: Host, folder: StudyFolder) -> None:
+    """Start a study from the launcher, or carry it on."""
+    study = folder.study
+    folder = StudyFolder(study, folder.root)
+    await asyncio.to_thread(folder.survey)
+    if study.models:
+        facts = await asyncio.to_thread(study_estimates, folder)
+        if missing := missing_downloads(study.models):
+            facts["fetches"] = describe_downloads(missing)
+        text = "\n".join(f"{key:<8}{value}" for key, value in facts.items())
+        choices = [Choice("escape", "Not now"), Choice("y", "Start")]
+        if await app.push_screen_wait(ChoiceDialog("Start this study?", text, choices)) != "y":
+            return
+    seats = [seat for each in folder.unfinished_markets for seat in each.model_seats.values()]
+    machine = ready_for(folder, Consent.to_own(seats, download=True).give(ModelPool()), 1)
+    lock = ExitStack()
+    lock.enter_context(folder.locked())
+    app.open(lambda: StudyScreen(StudyProgress(folder, machine), lock))
 
 
 class StudyScreen(SpiritsScreen[None]):
@@ -46,11 +75,17 @@ class StudyScreen(SpiritsScreen[None]):
             "Open run",
             priority=True,
             tooltip="Watch the chosen run. The study goes on",
-        )
+        ),
+        Binding("r", "results", "Results", tooltip="Show the study's tables"),
+        Binding(
+            "escape", "back", "Back", tooltip="Stop the study, saved, and go to the first screen"
+        ),
     ]
 
-    def __init__(self, study_progress: StudyProgress) -> None:
+    def __init__(self, study_progress: StudyProgress, lock: ExitStack | None = None) -> None:
+        """`lock` is let go when the screen closes."""
         super().__init__()
+        self._lock = lock or ExitStack()
         self._study_progress = study_progress
         self._study_folder = study_progress.study_folder
         self._live: dict[str, Live] = {}
@@ -91,6 +126,7 @@ class StudyScreen(SpiritsScreen[None]):
     async def on_unmount(self) -> None:
         self._playing.cancel()
         await asyncio.wait([self._playing])
+        self._lock.close()
 
     async def _play(self) -> None:
         try:
@@ -104,6 +140,18 @@ class StudyScreen(SpiritsScreen[None]):
             self.redraw()
             if self._study_progress.halted:
                 self.spirits.complain(self._study_progress.halted)
+            elif self.is_current:
+                self.action_results()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "results" or self._study_progress.done
+
+    def action_results(self) -> None:
+        self.refresh_bindings()
+        self.app.push_screen(ResultsScreen(self._study_progress))
+
+    def action_back(self) -> None:
+        self.spirits.open()
 
     def _follow(self, run: Run) -> None:
         self._live[run.state.id] = live = Live(run.state)
@@ -157,9 +205,9 @@ class StudyScreen(SpiritsScreen[None]):
         if not study_progress.done:
             state = ("█" * filled + "░" * (BAR_WIDTH - filled), colours.good)
         elif self._study_folder.counts["finished"] == len(self._study_folder.slots):
-            state = ("finished: q prints the tables", f"bold {colours.good}")
+            state = ("finished: r shows the results", f"bold {colours.good}")
         else:
-            state = ("stopped: q says why", f"bold {colours.bad}")
+            state = ("stopped: r says why", f"bold {colours.bad}")
         details = [
             (fact, colours.bad if "failed" in fact else "") for fact in study_progress.details()
         ]
@@ -212,4 +260,4 @@ class StudyScreen(SpiritsScreen[None]):
             self.spirits.complain(slot.reason or error)
         else:
             playback.go_on_from(len(playback.state.prices))
-            self.app.push_screen(MarketScreen(playback, in_study=True))
+            self.app.push_screen(MarketScreen(playback, from_a_list=True))

@@ -13,9 +13,12 @@ from typing import Self
 from backends.catalogue import resolve
 from backends.pool import ModelPool
 from backends.protocol import BackendError, Booking, ChatModel
+from backends.remote.prices import tariff_for
+from market.play.cost import require_prices
 from market.record.events import RunStarted
 from market.settings.market import MarketSettings
 from market.study.executor import Machine, Played, play_rules
+from market.study.folder import StudyFolder
 
 
 def local_models(settings: MarketSettings) -> tuple[str, ...]:
@@ -74,3 +77,13 @@ class ThisMachine:
             raise BackendError(
                 "One of the study's processes was killed. Try again, with fewer --jobs."
             ) from error
+
+
+def ready_for(study_folder: StudyFolder, pool: ModelPool, lanes: int) -> ThisMachine:
+    """Whatever would stop every run of a group is an error now, before the first."""
+    for settings in study_folder.unfinished_markets:
+        seats = settings.model_seats
+        pool.check(seats.values())
+        if study_folder.study.outline.budget:
+            require_prices(settings, {number: tariff_for(seat) for number, seat in seats.items()})
+    return ThisMachine(pool, lanes)

@@ -1,0 +1,50 @@
+"""How a fork differs from its parent, over the periods that both have."""
+
+from market.analysis.moments import bubbles_in
+from market.record.state import RunState
+from market.text import counted
+
+
+def shared_periods(state: RunState, cleared: int | None = None) -> int:
+    """0 until the fork has played a period that its parent has too."""
+    parent = state.header.parent
+    both = min(len(state.prices[:cleared]), len(parent.prices)) if parent else 0
+    return both if parent and both >= parent.period else 0
+
+
+def difference(state: RunState, cleared: int | None = None) -> str:
+    parent = state.header.parent
+    if not parent or not (periods := shared_periods(state, cleared)):
+        return ""
+    own = state.prices[:periods]
+    theirs = list(parent.prices[:periods])
+    if own == theirs:
+        return f"Up to period {periods}, the fork's prices are its parent's."
+    settings = state.settings
+    ours, parents = (
+        len(bubbles_in(prices, settings.economy.fundamental, settings.bubble_threshold))
+        for prices in (own, theirs)
+    )
+    if ours == parents:
+        bubbles = f"Both have {counted(ours, 'bubble')}" if ours else "Neither has a bubble"
+    elif ours < parents:
+        removed = counted(parents - ours, "bubble")
+        bubbles = f"The fork removed {removed}" + (f" of {parents}" if ours else "")
+    else:
+        bubbles = f"The fork added {counted(ours - parents, 'bubble')}"
+    since = slice(parent.period - 1, None)
+    return (
+        f"{bubbles} by period {periods}. Peak {max(own[since]):.2f}, parent's "
+        f"{max(theirs[since]):.2f}."
+    )
+
+
+def earnings_beside_parents(state: RunState) -> dict[int, tuple[float, float]]:
+    """Each seat's points here and in the parent. Empty for a fork of the first release."""
+    parent = state.header.parent
+    if not parent or not parent.earnings or not (periods := shared_periods(state)):
+        return {}
+    return {
+        number: (seat.total(periods), sum(theirs[:periods]))
+        for (number, seat), theirs in zip(state.seats.items(), parent.earnings, strict=True)
+    }

@@ -1,0 +1,52 @@
+"""What kind of forecaster a seat was, and which of the paper's models that is most like."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from market.analysis import published
+from market.analysis.bias import BiasTest
+from market.analysis.measures import measure_path
+from market.analysis.rule_fit import Rule, fit_rule
+from market.analysis.series import Series
+from market.record.state import RunState
+
+PAPERS_PERIODS = 50
+NO_MODEL = ("RE (", "Humans")
+
+
+class Resemblance(NamedTuple):
+    kind: str
+    model: str
+    """The row of Table 2 nearest to a market in which everyone follows the seat's fitted rule."""
+
+
+def resemblance(state: RunState, seat: int) -> Resemblance | None:
+    """`None` with too few forecasts to fit a rule."""
+    series = Series.of(state)
+    rule = fit_rule(series, state.spans(seat)[-1])
+    if rule is None:
+        return None
+    economy = state.settings.economy
+    prices = np.array(_market_of_its_like(state, seat, rule))
+    measures = measure_path(prices, np.empty((0, 0)), economy, BiasTest())
+    rows = published.nearest(measures, economy.fundamental, len(published.table_2()))
+    names = (row["name"] for row in rows if not row["name"].startswith(NO_MODEL))
+    return Resemblance(rule.in_words(), next(names))
+
+
+def _market_of_its_like(state: RunState, seat: int, rule: Rule) -> list[float]:
+    """From the run's first two prices on."""
+    economy = state.settings.economy
+    prices = state.prices[:2]
+    forecast = state.seats[seat].forecasts[2]
+    while len(prices) < PAPERS_PERIODS:
+        forecast = (
+            rule.price_weight * prices[-1]
+            + rule.own_weight * forecast
+            + rule.fundamental_weight * economy.fundamental
+            + rule.trend * (prices[-1] - prices[-2])
+        )
+        forecast = min(max(forecast, 0), state.settings.cap)
+        prices.append(economy.price([forecast]))
+    return prices

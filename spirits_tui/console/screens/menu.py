@@ -1,0 +1,211 @@
+"""What the launcher offers. Screens are imported when they are chosen, to keep it quick."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from rich.text import Text
+
+from backends.home import recordings_dir, runs_dir
+from backends.local.fit import Gpu
+from backends.protocol import BackendError
+from market.economy import Economy
+from market.errors import InputError
+from market.play.run import Run
+from market.play.what_if import plays_at_once, prices_of
+from market.record.recordings import Recording, recordings
+from market.record.runfile import SUFFIX, read_run
+from market.record.state import RunState
+from market.settings.plan import Plan, load_plan, preset_names
+from market.study.design import SHIPPED, load_study
+from market.text import counted, one_line
+from spirits_tui.console.host import Host
+from spirits_tui.console.playback import Replay
+from spirits_tui.console.screens.market_preview import confirm_start, describe_plan, facts_text
+from spirits_tui.runtime import datasets
+from spirits_tui.runtime.preferences import markets_dir
+from spirits_tui.runtime.readiness import Readiness, market_readiness, starter_presets
+from widgets.colours import Colours
+from widgets.preview import Glimpse
+
+NOW = Readiness(True, "now")
+MORE = Readiness(True, "›")
+RECENT_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Item:
+    title: str
+    state: Readiness
+    glimpse: Callable[[Colours], Glimpse]
+    """Called off the event loop."""
+    start: Callable[[], Awaitable[object] | object] | None = None
+    submenu: "Callable[[], Sections] | None" = None
+    plan: Plan | None = None
+    """What can be edited, and whose models can be downloaded."""
+
+
+Sections = dict[str, list[Item]]
+
+
+@cache
+def _recorded(name: str) -> tuple[RunState, Path]:
+    path = recordings()[name].unpack(recordings_dir())
+    return read_run(path), path
+
+
+def _words(title: str, text: str) -> Callable[[Colours], Glimpse]:
+    return lambda colours: Glimpse(title, Text(text))
+
+
+def _of_run(title: str, words: Text, state: RunState) -> Glimpse:
+    return Glimpse(title, words, state.prices, state.settings.economy.fundamental)
+
+
+class Menu:
+    def __init__(self, app: Host, gpu: Gpu | None) -> None:
+        self._app = app
+        self._gpu = gpu
+
+    def first(self) -> Sections:
+        watch = [self._market("bubble", "Six rules blow a bubble")]
+        watch += [self._recording(recording) for recording in recordings().values()]
+        watch += [self._market(starter_presets(self._gpu)[0], "Six models, live"), self._authors()]
+        studies = "Many markets at once, with repeats, ending in tables."
+        line_ups = "The paper's line-ups and their successors, which need keys or large downloads."
+        return {
+            "continue": self._unfinished(),
+            "watch": watch,
+            "play": [self._market("take-a-seat", "Take a seat")],
+            "experiment": [
+                self._editor(),
+                Item("Run a study", MORE, _words("Studies", studies), submenu=self._studies),
+                Item("More line-ups", MORE, _words("Line-ups", line_ups), submenu=self._line_ups),
+            ],
+        }
+
+    def _line_ups(self) -> Sections:
+        def presets(*starts: str) -> list[Item]:
+            return [self._market(name, name) for name in preset_names() if name.startswith(starts)]
+
+        saved = sorted(markets_dir().glob("*.toml"))
+        return {
+            "yours": [self._market(path, path.stem) for path in saved],
+            "on a laptop": presets("rules", "smollm2", "starter", "plumbing"),
+            "the paper's": presets("paper"),
+            "their successors": presets("current"),
+        }
+
+    def _market(self, source: str | Path, title: str) -> Item:
+        try:
+            plan = load_plan(source)
+            state = market_readiness(plan.settings)
+        except (InputError, BackendError) as error:
+            return Item(
+                title, Readiness(False, "cannot be read"), _words(title, one_line(str(error)))
+            )
+        state = state if plan.settings.models else NOW
+        start = partial(confirm_start, self._app, plan)
+        return Item(title, state, partial(self._glimpse_of, plan), start, plan=plan)
+
+    def _glimpse_of(self, plan: Plan, colours: Colours) -> Glimpse:
+        settings = plan.settings
+        words = describe_plan(plan, self._gpu is not None, colours)
+        if settings.human_seat:  # the others are for the player to find out
+            return Glimpse(f"You and {counted(len(settings.seats) - 1, 'other')}", words)
+        prices = prices_of(plan) if plays_at_once(settings) else ()
+        title = (
+            f"{settings.lineup}, {settings.layout} layout" if settings.models else settings.lineup
+        )
+        return Glimpse(title, words, prices, settings.economy.fundamental)
+
+    def _recording(self, recording: Recording) -> Item:
+        def glimpse(colours: Colours) -> Glimpse:
+            words = Text.assemble(recording.about, "\n\n", (recording.command, colours.muted))
+            return _of_run("A recorded market", words, _recorded(recording.name)[0])
+
+        def start() -> None:
+            path = recording.unpack(recordings_dir())
+            self._app.open(Replay(_recorded(recording.name)[0], path))
+
+        return Item(recording.title, Readiness(True, "recorded"), glimpse, start)
+
+    def _authors(self) -> Item:
+        def start() -> Awaitable[None]:
+            from spirits_tui.console.screens.papers_runs import open_papers_runs
+
+            return open_papers_runs(self._app)
+
+        about = (
+            "The markets that the paper's authors played, with o3, GPT-5 Mini, Gemini, Qwen3 and "
+            "others. Pick one from a table, and watch it.\n\nThe first time, it asks to download "
+            "them."
+        )
+        state = NOW if datasets.is_fetched() else Readiness(False, "0.7 MB")
+        return Item("The paper's runs", state, _words("The paper's runs", about), start)
+
+    def _editor(self) -> Item:
+        plan = load_plan("rules")
+        about = "Choose who takes each seat: models on disk or on a server, rules, or you."
+        return Item(
+            "Build a line-up", NOW, _words("Your own market", about), partial(self.edit, plan)
+        )
+
+    def edit(self, plan: Plan) -> None:
+        from spirits_tui.console.screens.editor import EditorScreen
+
+        self._app.push_screen(EditorScreen(plan, self._gpu is not None))
+
+    def library(self) -> None:
+        from spirits_tui.console.screens.library import LibraryScreen
+
+        self._app.push_screen(LibraryScreen())
+
+    def _unfinished(self) -> list[Item]:
+        """The newest of the last few runs that is unfinished, and the way to all the others."""
+        paths = list(runs_dir().glob(f"[!.]*{SUFFIX}"))
+        about = _words("Past runs", "Replay, resume, fork or export any run that you have played.")
+        items = [Item("Past runs", MORE, about, self.library)] if any(runs_dir().glob("*")) else []
+        with suppress(OSError, InputError):
+            for path in sorted(paths, key=lambda path: -path.stat().st_mtime)[:RECENT_RUNS]:
+                if not (state := read_run(path)).finished:
+                    return [self._resumption(state, path), *items]
+        return items
+
+    def _resumption(self, state: RunState, path: Path) -> Item:
+        settings = state.settings
+        title = "Your seat" if settings.human_seat else settings.lineup
+        progress = Readiness(True, f"{len(state.prices)} of {settings.periods}")
+        words = Text(f"It stopped after {counted(len(state.prices), 'period')}, and opens paused.")
+
+        def glimpse(colours: Colours) -> Glimpse:
+            return Glimpse(title, words) if settings.human_seat else _of_run(title, words, state)
+
+        return Item(title, progress, glimpse, lambda: self._app.open(Run.resume(path), paused=True))
+
+    def _studies(self) -> Sections:
+        items = [self._study(name) for name in preset_names(SHIPPED)]
+        return {
+            "rules alone": [item for item in items if item.state == NOW],
+            "with the paper's models": [item for item in items if item.state != NOW],
+        }
+
+    def _study(self, name: str) -> Item:
+        from market.study.folder import StudyFolder
+        from spirits_tui.console.screens.study import open_study
+        from spirits_tui.runtime.estimates import study_estimates
+
+        study = load_study(name)
+        folder = StudyFolder(study, runs_dir() / name)
+
+        def glimpse(colours: Colours) -> Glimpse:
+            facts = facts_text(study_estimates(folder), colours)
+            first = study.cells[0].plan
+            prices = prices_of(first) if plays_at_once(first.settings) else ()
+            words = Text("\n\n").join([Text(study.outline.about), facts])
+            return Glimpse(name, words, prices, Economy().fundamental)
+
+        state = Readiness(False, counted(study.runs, "run")) if study.models else NOW
+        return Item(name, state, glimpse, partial(open_study, self._app, folder))

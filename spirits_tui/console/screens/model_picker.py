@@ -1,0 +1,108 @@
+"""Choosing who takes a seat: from the models that are ready, from disk, or from a server."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widgets import DirectoryTree, OptionList
+
+from backends.catalogue import entries
+from backends.protocol import ModelSpec
+from backends.remote.servers import list_models
+from market.seats.kinds.rule import RULE_SEATS
+from market.settings.plan import validate
+from market.text import one_line
+from spirits_tui.console.host import Host
+from spirits_tui.console.screens.dialogs import Field, FormDialog
+from spirits_tui.runtime.readiness import readiness
+from widgets.colours import colours_of
+
+FROM_DISK = "A GGUF file on disk…"
+FROM_A_SERVER = "A model on a server…"
+
+
+async def pick_model(app: Host) -> dict[str, str] | None:
+    """The settings to give the seat. Raises `BackendError` if a server lists nothing."""
+    colours = colours_of(app)
+    states = await asyncio.to_thread(lambda: {n: readiness(e) for n, e in entries().items()})
+    labels = {
+        name: Text.assemble(
+            f"{one_line(name):<28}", (words, colours.good if ready else colours.warning)
+        )
+        for name, (ready, words) in states.items()
+    }
+    choices = {name: label for name, label in labels.items() if states[name].ready}
+    choices |= {name: Text(name) for name in (FROM_DISK, FROM_A_SERVER, *RULE_SEATS, "human")}
+    choice = await app.push_screen_wait(ListDialog("Who takes the seat?", choices | labels))
+    if choice == FROM_DISK:
+        path = await app.push_screen_wait(FileDialog())
+        return {"model": f"gguf:{path}"} if path else None
+    if choice == FROM_A_SERVER:
+        return await _pick_from_a_server(app)
+    return {"model": choice} if choice else None
+
+
+async def _pick_from_a_server(app: Host) -> dict[str, str] | None:
+    def check(address: str) -> str:
+        return validate(ModelSpec, {"model": "any", "base_url": address}).base_url or ""
+
+    text = "Ollama, llama-server, LM Studio, vLLM or any other that speaks OpenAI's API."
+    fields = [Field("Address", "", "such as http://127.0.0.1:11434/v1")]
+    if url := await app.push_screen_wait(FormDialog("A server", text, fields, check)):
+        names = {name: Text(one_line(name)) for name in await list_models(url)}
+        if name := await app.push_screen_wait(ListDialog("Its models", names)):
+            return {"model": f"openai:{name}", "base_url": url}
+    return None
+
+
+class ListDialog(ModalScreen[str | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Cancel")]
+
+    def __init__(self, title: str, choices: Mapping[str, Text]) -> None:
+        super().__init__(classes="modal")
+        self._title = title
+        self._choices = choices
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog picker") as dialog:
+            dialog.border_title = self._title
+            dialog.border_subtitle = "enter picks, esc goes back"
+            yield OptionList(*self._choices.values())
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(list(self._choices)[event.option_index])
+
+
+class ModelFiles(DirectoryTree):
+    ICON_NODE = "▸ "
+    ICON_NODE_EXPANDED = "▾ "
+    ICON_FILE = "  "
+
+    def filter_paths(self, paths: Iterable[Path]) -> Iterable[Path]:
+        return [path for path in paths if self._safe_is_dir(path) or path.suffix.lower() == ".gguf"]
+
+
+class FileDialog(ModalScreen[Path | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("escape", "dismiss", "Cancel"),
+        ("backspace", "go_up", "Up"),
+    ]
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog picker") as dialog:
+            dialog.border_title = "A GGUF file"
+            dialog.border_subtitle = "enter opens, backspace goes up, esc goes back"
+            yield ModelFiles(Path.cwd())
+
+    def action_go_up(self) -> None:
+        tree = self.query_one(ModelFiles)
+        tree.path = Path(tree.path).parent
+
+    def on_directory_tree_file_selected(self, event: DirectoryTree.FileSelected) -> None:
+        self.dismiss(event.path)

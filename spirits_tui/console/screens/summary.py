@@ -1,0 +1,72 @@
+"""What happened in a run, and what to do next."""
+
+import asyncio
+
+from market.analysis.moments import bubbles_of
+from market.analysis.parent import earnings_beside_parents
+from market.analysis.summary import holders, ranking, summarise
+from market.record.state import RunState
+from market.settings.changes import change_market
+from market.settings.plan import Plan
+from spirits_tui.console.host import Host
+from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog
+from spirits_tui.console.screens.fork import propose_a_cure
+from spirits_tui.console.screens.market_preview import confirm_start
+
+ACTIONS = {"w": "what_if", "a": "analyse", "f": "fork", "m": "leave"}
+
+
+async def show_summary(app: Host, state: RunState, can_fork: bool) -> str | None:
+    """Returns the market screen's action that the user chose, if any."""
+    settings = state.settings
+    title = "What happened"
+    paragraphs = [summarise(state), _beside_the_parent(state)]
+    choices = [Choice("escape", "Look around"), Choice("a", "Analysis"), Choice("m", "Markets")]
+    if settings.human_seat and state.finished:
+        title, verdict = await asyncio.to_thread(_verdict, state, settings.human_seat)
+        paragraphs = [verdict, _ranking(state), paragraphs[0]]
+        choices.insert(1, Choice("r", "Another round"))
+    elif can_fork and bubbles_of(state):
+        paragraphs.append((await propose_a_cure(state, 1)).finding)
+        choices.insert(1, Choice("w", "What if"))
+    elif can_fork:
+        choices.insert(1, Choice("f", "Fork"))
+    dialog = ChoiceDialog(title, "\n\n".join(filter(None, paragraphs)), choices)
+    key = await app.push_screen_wait(dialog)
+    if key == "r":
+        again = change_market(settings, {"seed": settings.seed + 1})
+        await confirm_start(app, Plan(again, state.header.templates))
+    return ACTIONS.get(key)
+
+
+def _beside_the_parent(state: RunState) -> str:
+    lines = [
+        f"{seat:>4}  {here:>8,.0f}  {there:>8,.0f}  {here - there:>+z9,.0f}"
+        for seat, (here, there) in earnings_beside_parents(state).items()
+    ]
+    return "\n".join(["seat    points    parent     change", *lines]) if lines else ""
+
+
+def _ranking(state: RunState) -> str:
+    return "\n".join(
+        f"{place:>2}. {total:>7,.0f}  seat {seat} ({holders(state, seat).replace('human', 'you')})"
+        for place, (seat, total) in enumerate(ranking(state), 1)
+    )
+
+
+def _verdict(state: RunState, seat: int) -> tuple[str, str]:
+    from market.analysis.resemblance import resemblance
+
+    own = state.seats[seat].total()
+    ahead = [total for _, total in ranking(state) if total > own]
+    title = f"You came {len(ahead) + 1} of {len(state.seats)}" if ahead else "You won"
+    words = f"You earned {own:,.0f} points"
+    words += (
+        f", {ahead[0] - own:,.0f} behind the winner." if ahead else ", and no seat earned more."
+    )
+    if like := resemblance(state, seat):
+        words += (
+            f" Your kind of forecaster: {like.kind}. Of the paper's models you most resemble "
+            f"{like.model}: a market of six of you would look most like a market of it."
+        )
+    return title, words

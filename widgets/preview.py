@@ -1,0 +1,43 @@
+"""A chart of a run, with some words under it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.widgets import Static
+
+from market.text import one_line
+from widgets.chart import Chart
+from widgets.colours import colours_of
+from widgets.price_chart import path_chart
+
+
+class Glimpse(NamedTuple):
+    title: str
+    words: Text
+    prices: Sequence[float] = ()
+    fundamental: float = 0.0
+
+
+class Preview(Vertical):
+    def __init__(self) -> None:
+        super().__init__(classes="box")
+        self._chart = Chart()
+        self._words = Static()
+
+    def compose(self) -> ComposeResult:
+        yield self._chart
+        yield self._words
+
+    def show(self, glimpse: Glimpse) -> None:
+        colours = colours_of(self.app)
+        self.border_title = Text(one_line(glimpse.title))
+        self._words.update(glimpse.words)
+        self._words.display = bool(glimpse.words)
+        self._chart.display = bool(glimpse.prices)
+        self.border_subtitle = None
+        if glimpse.prices:
+            self._chart.show(path_chart(glimpse.prices, glimpse.fundamental, colours))
+            self.border_subtitle = Text(f"┄ fundamental {glimpse.fundamental:g}", colours.good)
