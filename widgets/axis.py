@@ -53,4 +53,10 @@ def value_axis(low: float, high: float, rows: int, *, log: bool = False) -> Axis
             axes.append(Axis(rows, first, step, rows_a_step, log))
     readable = [axis for axis in axes if 2 <= axis.rows_a_step < rows] or axes
     fallback = Axis(rows, math.floor(low / steps[-1]), steps[-1], 1, log)
-    return max(readable, key=lambda axis: axis.rows_a_step / axis.step, default=fallback)
+    return max(readable, key=_merit, default=fallback)
+
+
+def _merit(axis: Axis) -> float:
+    """Rows to a unit of value, less a third if there is no tick between the ends."""
+    scale = axis.rows_a_step / axis.step
+    return scale if len(axis.labels) > 2 else scale * 2 / 3

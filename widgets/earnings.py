@@ -1,6 +1,7 @@
 """The seats' table: how each pulled the price, how far it missed, and what it earned."""
 
 import math
+import re
 from typing import NamedTuple
 
 from rich.text import Text
@@ -121,7 +122,8 @@ def _columns(standing: Standing, width: int, colours: Colours) -> list[list[Text
     if not period:
         return [numbers, names]
     strongest = max((abs(row.pull) for row in rows if not math.isnan(row.pull)), default=0)
-    pulls = [Text("-" if math.isnan(row.pull) else f"{row.pull:+z.1f}") for row in rows]
+    digits = 2 if strongest < 10 else 1
+    pulls = [Text("-" if math.isnan(row.pull) else f"{row.pull:+z.{digits}f}") for row in rows]
     totals = [Text(row.total, f"bold {colours.good}" if row.leads else "") for row in rows]
     wide = width > 70
     order = {
@@ -135,7 +137,7 @@ def _columns(standing: Standing, width: int, colours: Colours) -> list[list[Text
         "total": column("total", totals),
     }
     ranked = ["number", "forecast", "pull", "miss", "total", "name", "bar", "points"]
-    if not any(row.name for row in rows):
+    if len({row.name for row in rows}) == 1 and (len(rows) > 1 or not rows[0].name):
         ranked.remove("name")
     kept = set()
     gap = 2 if width > 40 else 1
@@ -153,13 +155,14 @@ def _columns(standing: Standing, width: int, colours: Colours) -> list[list[Text
 
 
 def _unrepeated(rows: tuple[SeatRow, ...]) -> list[str]:
-    """An opening that a seat shares with the one above is said once."""
+    """What a seat shares with the one above is said once."""
     texts = []
-    above = ""
+    above: list[str] = []
     for row in rows:
-        opening, colon, rest = one_line(row.words[:300]).partition(": ")
-        texts.append(f"… {rest}" if colon and opening == above else f"{opening}{colon}{rest}")
-        above = opening
+        clauses = re.split(r"(?<=[:.]) ", one_line(row.words[:300]))
+        own = [clause for clause in clauses if clause not in above]
+        texts.append(" ".join(own if own == clauses else ["The same.", *own]))
+        above = clauses
     return texts
 
 

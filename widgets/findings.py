@@ -40,7 +40,13 @@ TOO_EARLY = "Too few periods so far."
 
 
 def _table(colours: Colours, *headings: str, numbers: slice) -> Table:
-    table = Table(box=None, pad_edge=False, header_style=colours.muted, show_header=any(headings))
+    table = Table(
+        box=None,
+        padding=(0, 1, 0, 0),
+        pad_edge=False,
+        header_style=colours.muted,
+        show_header=any(headings),
+    )
     for at, heading in enumerate(headings):
         table.add_column(
             heading, justify="right" if at in range(len(headings))[numbers] else "left"
@@ -91,7 +97,7 @@ def _errors(row: Row, colours: Colours) -> RenderableType:
 
 
 def _rules(series: Series, colours: Colours) -> RenderableType:
-    table = _table(colours, "seat", *TERMS.values(), "acts as", numbers=slice(1, 5))
+    table = _table(colours, "seat", "acts as", *TERMS.values(), numbers=slice(2, None))
     rules = {span: fit_rule(series, span) for span in series.spans}
     if not rules:
         return Text(TOO_EARLY if series.settings.seats else "These data have no forecasts.")
@@ -101,7 +107,7 @@ def _rules(series: Series, colours: Colours) -> RenderableType:
             f"{span.seat} {one_line(telling_name(span.occupant.label).removeprefix('rule:'))}",
             colours.seat(span.seat),
         )
-        name.truncate(12, overflow="ellipsis")
+        name.truncate(15, overflow="ellipsis")
         if seats.count(span.seat) > 1:
             name.append(f"\n  periods {span.when}", colours.muted)
         words = (
@@ -111,7 +117,7 @@ def _rules(series: Series, colours: Colours) -> RenderableType:
             if rule.identified
             else f"{rule.in_words()}*"
         )
-        table.add_row(name, *(cell(rule and getattr(rule, term)) for term in TERMS), words)
+        table.add_row(name, words, *(cell(rule and getattr(rule, term)) for term in TERMS))
     if all(rule is None or rule.identified for rule in rules.values()):
         return table
     return Group(

@@ -48,7 +48,7 @@ class PriceChart(Chart):
         fundamental = settings.economy.fundamental
         periods = _axis_length(state, max(cleared, ahead))
         layers = _comparisons(state, cleared, ahead, options, periods, colours)
-        layers += _market(state, cleared, options, colours)
+        layers += _market(state, cleared, ahead, options, colours)
         framed = [each for layer in layers for each in layer.series if each.style != "dots"]
         values = [y for series in framed if series.style != "moment" for _, y in series.points]
         low, high = _extent(values, fundamental)
@@ -123,7 +123,9 @@ def _comparisons(
     return layers
 
 
-def _market(state: RunState, cleared: int, options: ChartOptions, colours: Colours) -> list[Layer]:
+def _market(
+    state: RunState, cleared: int, ahead: int, options: ChartOptions, colours: Colours
+) -> list[Layer]:
     if options.parent_in_front and state.header.parent:
         return [Layer([_price_line(state.header.parent.prices, colours)])]
     prices = state.prices[:cleared]
@@ -134,7 +136,7 @@ def _market(state: RunState, cleared: int, options: ChartOptions, colours: Colou
         dots.append(Series(own[:cleared], colours.seat(number), "dots"))
         if number < 10 and len(own) > cleared:
             digits.append(Series(own[-1:], f"bold {colours.seat(number)}", "signs", str(number)))
-    moments = moments_of(state, cleared)
+    moments = moments_of(state, max(cleared, ahead), cleared)
     marks = [
         Series(((each.period, prices[each.period - 1]),), colours.bad, "signs", each.sign)
         for each in moments
@@ -144,5 +146,5 @@ def _market(state: RunState, cleared: int, options: ChartOptions, colours: Colou
     return [
         Layer([*dots, _price_line(prices, colours)]),
         Layer(digits, forecasts if len(digits) > 1 else None),
-        Layer(marks, Text(names, colours.bad) if names else None),
+        Layer(marks, Text(f"{names}  [ ] jump", colours.bad) if names else None),
     ]

@@ -25,13 +25,13 @@ class Story(NamedTuple):
 class StoryLines(Drawn[Story]):
     _built_for: object = None
 
-    def show_run(self, state: RunState, cleared: int, notice: str) -> None:
+    def show_run(self, state: RunState, cleared: int, ahead: int, notice: str) -> None:
         """`notice` takes the place of the news."""
-        if (key := (state, cleared, notice)) == self._built_for:
+        if (key := (state, cleared, ahead, notice)) == self._built_for:
             return
         self._built_for = key
         why = tuple(explain(state, cleared)) if cleared else (OPENING,)
-        moments = moments_of(state, cleared)
+        moments = moments_of(state, max(cleared, ahead), cleared)
         if news := notice or difference(state, cleared):
             self.show(Story(why, (one_line(news),)))
         elif moments:

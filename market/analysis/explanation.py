@@ -47,7 +47,7 @@ def explain(state: RunState, period: int) -> list[str]:
         short = f"Seat {up} up, {down} down."
     return [
         f"{mean}, so the price is {result}. {long}",
-        f"{mean}, so the price is {result}. {short}",
+        f"The mean forecast for {period + 1} sets the price: {result}. {long}",
         f"Mean forecast for {period + 1} → price {result}. {short}",
         f"Mean for {period + 1}: {result}. {short}",
     ]

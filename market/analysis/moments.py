@@ -65,8 +65,11 @@ def pushers(state: RunState, bubble: Bubble) -> list[int]:
     return sorted(bids, key=lambda number: -bids[number]) if len(set(bids.values())) > 1 else []
 
 
-def moments_of(state: RunState, cleared: int) -> list[Moment]:
-    """A start is known once the price has made a bubble, and a peak once it has turned."""
+def moments_of(state: RunState, cleared: int, up_to: int | None = None) -> list[Moment]:
+    """Those known after `cleared` periods that fall in the first `up_to`.
+
+    A start is known once the price has made a bubble, and a peak once it has turned.
+    """
     found = []
     for bubble in bubbles_of(state, cleared):
         leaders = pushers(state, bubble)
@@ -84,6 +87,7 @@ def moments_of(state: RunState, cleared: int) -> list[Moment]:
         if seat.found_cap and seat.found_cap <= cleared:
             words = f"seat {number} finds that forecasts are capped at {state.settings.cap:g}."
             found.append(Moment(seat.found_cap, "cap", words))
+    found = [moment for moment in found if up_to is None or moment.period <= up_to]
     return sorted(found, key=lambda moment: moment.period)
 
 

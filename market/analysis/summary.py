@@ -40,8 +40,6 @@ def summarise(state: RunState) -> str:
         if state.finished
         else [f"After {len(state.prices)} of {state.settings.periods} periods:"]
     )
-    if against_the_parent := difference(state):
-        sentences.append(against_the_parent)
     shape = first_bubble(state.prices, state.settings.economy.fundamental)
     sentences += _bubble_story(state, shape) if shape else _story_without_a_bubble(state)
     if finders := sorted(
@@ -63,7 +61,7 @@ def summarise(state: RunState) -> str:
         sentences.append(
             f"The most was earned by {_seat(number, holders(state, number))}: {total:,.0f} points."
         )
-    return " ".join(sentences)
+    return "\n\n".join(filter(None, [difference(state), " ".join(sentences)]))
 
 
 def _name(state: RunState, number: int, period: int) -> str:

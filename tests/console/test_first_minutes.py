@@ -4,8 +4,9 @@ import psutil
 
 from backends.catalogue import resolve
 from backends.local.files import model_files
+from market.record.recordings import recordings
 from market.record.runfile import read_run
-from tests.support.console import console, screen_text, see, until
+from tests.support.console import choose, console, screen_text, see, until
 from tests.support.scripted import new_run
 
 WIDE = 140, 40
@@ -13,6 +14,7 @@ WIDE = 140, 40
 
 async def test_an_unfetchable_starter_offers_the_measured_model_one_key_away(hub, smollm_q4_file):
     async with console().run_test(size=WIDE) as pilot:
+        await choose(pilot, "Six models, live", "right")
         await see(
             pilot, "6 x qwen3-0.6b", "download 0.64 GB", "with the cache", "by this machine's speed"
         )
@@ -26,7 +28,7 @@ async def test_an_unfetchable_starter_offers_the_measured_model_one_key_away(hub
         await pilot.press("s")
         await see(pilot, "6 x smollm2-1.7b", '"justification"')
         await pilot.press("m")
-        await see(pilot, "Choose a market", "6 x smollm2-1.7b")
+        await see(pilot, "CONTINUE", "6 x smollm2-1.7b")
         await pilot.press("q")
     assert not psutil.Process().children()
     assert read_run(pilot.app.players[-1].run.path).settings.layout == "brief"
@@ -35,14 +37,14 @@ async def test_an_unfetchable_starter_offers_the_measured_model_one_key_away(hub
 async def test_without_llama_cpp_a_recording_streams_and_can_be_forked(hub, monkeypatch):
     monkeypatch.setattr("backends.local.build._package_folder", lambda: None)
     async with console().run_test(size=WIDE) as pilot:
-        await see(pilot, "needs the `local` extra", "A recorded market")
-        await pilot.press("enter")
+        await choose(pilot, recordings()["six-models"].title)
         await see(pilot, "replaying", "answering", '"justification"')
         recorded = pilot.app.screen.playback.state
         await pilot.press("f")
         await see(pilot, "From period")
+        pilot.app.screen.query_one("SelectionList").select_all()
         for field, value in zip(
-            pilot.app.screen.query("Input"), ["9", "1", "all", "rule:naive", ""], strict=True
+            pilot.app.screen.query("Input"), ["rule:naive", "", "9", "1"], strict=True
         ):
             field.value = value
         await pilot.press("enter")
@@ -55,7 +57,7 @@ async def test_without_llama_cpp_a_recording_streams_and_can_be_forked(hub, monk
 async def test_the_launcher_shows_the_build_and_notices_its_end(building):
     print("[43/86] g++", file=building, flush=True)
     async with console().run_test(size=(80, 24)) as pilot:
-        await see(pilot, "Building llama.cpp: 50%", "A recorded market")
+        await see(pilot, "Building llama.cpp: 50%", "recorded")
         building.close()
         await until(pilot, lambda: "Building" not in screen_text(pilot.app))
 

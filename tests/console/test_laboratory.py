@@ -10,10 +10,9 @@ from market.analysis.library import cards
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from market.record.runfile import read_run
-from market.settings.plan import load_plan
 from spirits_tui.console.playback import Replay
 from spirits_tui.console.screens.help import explained_bindings
-from tests.support.console import console, screen_text, see, until
+from tests.support.console import choose, console, screen_text, see, until
 from tests.support.scripted import Scripted, answer, new_run, play
 
 WIDE = (140, 40)
@@ -41,7 +40,7 @@ async def test_rewind_holds_its_period_while_the_market_runs_on(tmp_path):
         assert "said1in2" in await see(pilot, "REWOUND from 5", "paused", "Earnings, period 2")
         await pilot.press("escape")
         assert "REWOUND" not in await see(pilot, "said1in5")
-        await pilot.click("PriceChart", offset=(13, 4))
+        await pilot.click("PriceChart", offset=(7, 4))
         await see(pilot, "said1in1")
 
 
@@ -67,10 +66,16 @@ async def test_forking_at_the_cursor(tmp_path):
     async with console(run).run_test(size=WIDE) as pilot:
         await pilot.press(*"nnnn")
         await see(pilot, "period 4/6", "paused")
-        await pilot.press("left", "f", "tab", "tab", *"all", "tab", *"rule:fundamental", "enter")
-        await see(pilot, "What happened", "fork at 3")
+        await pilot.press("left", "f")
+        await see(pilot, "Seats to change")
+        await pilot.press("tab", *"rule:fundamental", "enter")
+        await see(pilot, "Pick the seats")
+        await pilot.press("shift+tab", *["space", "down"] * 6, "enter")
+        await see(pilot, "What happened", "seat    points    parent")
         await pilot.press("escape")
-        await see(pilot, "parent")
+        await see(pilot, "parent (v)", "fork at 3", "Neither has a bubble by period 4")
+        await pilot.press("v")
+        await see(pilot, "The parent's price")
     assert read_run(pilot.app.players[-1].run.path).prices == [
         *run.state.prices[:2],
         60,
@@ -88,6 +93,7 @@ async def test_a_person_sees_only_a_participants_view_until_the_end(tmp_path):
             ("x", "Type a price"),
             ("50", "of period 2"),
             ("62,5", "of period 3"),
+            ("5000", "Enter again"),
             ("5000", "above 1000"),
         ]:
             assert not re.search(
@@ -96,7 +102,7 @@ async def test_a_person_sees_only_a_participants_view_until_the_end(tmp_path):
             await pilot.press("ctrl+u", *typed, "enter")
             await see(pilot, then)
         await pilot.press(*"70", "enter")
-        await see(pilot, "What happened", "seat 1 (you)", "rule:trend")
+        await see(pilot, "You earned", "seat 1 (you)", "rule:trend")
     assert read_run(run.path).seats[1].forecasts == [50, 62.5, 70]
 
 
@@ -105,7 +111,7 @@ async def test_a_replay_streams_without_a_model(tmp_path):
     replay = Replay(read_run(run.path), run.path, pace=3600, paused=True)
     async with console(replay).run_test(size=WIDE) as pilot:
         await pilot.press("n")
-        assert "said1in1" not in await see(pilot, "1 qwen3-14b thinking")
+        assert "said1in1" not in await see(pilot, "1 thinking")
         await pilot.press(*"+" * 8, "space")
         await see(pilot, "replay ended", "What happened")
 
@@ -120,8 +126,9 @@ async def test_outside_data_replays_on_the_same_screen(tmp_path, text):
         await see(pilot, "replay ended", "price 51.00", "No bubble formed")
         await pilot.press("a")
         await see(pilot, "this run")
-        await pilot.press("escape", "1", "shift+tab", "escape", "f")
-        await see(pilot, "can be forked")
+        await pilot.press("escape")
+        text = await see(pilot, "replay ended")
+    assert not re.search("seed|Fork|no reasons", text)
 
 
 async def test_the_library_marks_damage_filters_exports_and_resumes(home, tmp_path, monkeypatch):
@@ -152,30 +159,12 @@ def test_the_library_reads_only_what_changed(tmp_path, monkeypatch):
     assert list(cards(tmp_path, tmp_path / "cache.json")) == first != []
 
 
-async def test_an_edited_line_up_is_checked_saved_and_listed(home):
-    async with console().run_test(size=WIDE) as pilot:
-        await see(pilot, "bubble")
-        await pilot.press("down", "down", "e", *"qwen3-4")
-        await see(pilot, "Did you mean")
-        await pilot.press("b", "tab", *"0,5", "ctrl+t", "ctrl+t", "ctrl+n")
-        await see(pilot, "download 2.5 GB", "a guess")
-        await pilot.press("f2", *"mine", "enter", "escape")
-        await see(pilot, "mine (yours)")
-    settings = load_plan(home / "markets" / "mine.toml").settings
-    assert (settings.lineup, settings.seat(1).temperature, settings.seat(2).noise) == (
-        "qwen3-4b + 4 x rule:trend",
-        0.5,
-        2,
-    )
-
-
 async def test_a_download_shows_progress_and_can_be_cancelled(hub, home):
     release = threading.Event()
     hub.files["Qwen3-0.6B-Q8_0.gguf"] = b"GGUF"
     hub.tamper = lambda data: release.wait() and b""
     async with console().run_test(size=WIDE) as pilot:
-        await see(pilot, "starter")
-        await pilot.press("d")
+        await choose(pilot, "Six models, live", "d")
         await see(pilot, "qwen3-0.6b (0.64 GB)", "0%")
         await until(pilot, lambda: len(hub.requests) >= 3)
         await pilot.press("escape")
@@ -188,7 +177,7 @@ async def test_every_action_is_in_the_palette_and_the_theme_is_remembered(tmp_pa
     async with console(new_run(tmp_path, seats="rule:trend")).run_test(size=WIDE) as pilot:
         screen = pilot.app.screen
         described = {binding.description for binding in screen.BINDINGS if binding.description}
-        described.remove("Back to the study")
+        described -= {"Pause", "What if", "Parent"}  # of no use before the first period
         assert described <= {command.title for command in pilot.app.get_system_commands(screen)}
         assert described <= {binding.description for binding in explained_bindings(screen)}
         await pilot.click("StatusLine")
@@ -203,13 +192,13 @@ async def test_no_color_leaves_only_greys(tmp_path, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with console(new_run(tmp_path, seats="rule:trend")).run_test(size=WIDE) as pilot:
         await pilot.press("n")
-        await see(pilot, "answered")
+        await see(pilot, "Earnings, period 1")
         styles = [
             segment.style
             for strip in pilot.app.screen._compositor.render_strips()
             for segment in strip
         ]
-        assert "6 rule:trend answered" in screen_text(pilot.app)
+        assert "pulled it up most" in screen_text(pilot.app)
     assert all(
         len(set(style.color.get_truecolor())) == 1 for style in styles if style and style.color
     )

@@ -43,13 +43,13 @@ async def test_panes_say_what_seats_are_doing_and_a_pause_lets_the_period_finish
         await see(
             pilot,
             "reading 62%",
-            "2 qwen3-14b thinking",
+            "2 thinking",
             "Let me see",
-            "3 qwen3-14b answering",
+            "3 answering",
             "pausing",
         )
         release.set()
-        await see(pilot, "paused", "6 qwen3-14b answered")
+        await see(pilot, "paused", "6 61.25 for 2")
         assert len(run.state.prices) == 1
         release.clear()
         await pilot.press("n")
@@ -76,14 +76,14 @@ async def test_model_text_is_inert(tmp_path):
     hostile = "[/bold] [@click=app.quit]x[/] \x1b]0;title\x07 \x9b2J"
     provider = Scripted(
         lambda seat, request: Completion(
-            text=answer(request) + hostile, thinking=hostile, model="m"
+            text=answer(request, 60, hostile), thinking=hostile, model="m"
         )
     )
     async with console(new_run(tmp_path, seats="gguf:[red]\x1b[b].gguf"), provider).run_test(
         size=WIDE
     ) as pilot:
         await pilot.press("n")
-        text = await see(pilot, "answered", "[/bold] [@click=app.quit]x[/]", "[red][b]")
+        text = await see(pilot, "60.00 for 2", "[/bold] [@click=app.quit]x[/]", "[red][b]")
     assert not {"\x1b", "\x07", "\x9b"} & set(text)
 
 
@@ -99,8 +99,7 @@ async def test_every_seat_stays_on_screen_through_resizes_and_long_thinking(tmp_
         await pilot.press("n")
         for size in [(250, 70), (20, 6), (80, 24)]:
             await pilot.resize_terminal(*size)
-        await until(pilot, lambda: screen_text(pilot.app).count("answered") == seats)
-        assert screen_text(pilot.app).count("60.00 / 60.00") == seats
+        await until(pilot, lambda: screen_text(pilot.app).count("60.00 for 2") == seats)
 
 
 async def test_a_download_that_was_not_asked_for_is_a_question(hub, tmp_path):
@@ -109,7 +108,7 @@ async def test_a_download_that_was_not_asked_for_is_a_question(hub, tmp_path):
         await pilot.press("escape")
         await see(pilot, "The market cannot start")
         await pilot.press("m")
-        await see(pilot, "starter")
+        await see(pilot, "Six models, live")
     assert not hub.requests
 
 

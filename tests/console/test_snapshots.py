@@ -5,6 +5,8 @@ from datetime import datetime
 import pytest
 
 from market.record.recordings import recordings
+from market.record.runfile import read_run
+from spirits_tui.console.playback import Replay
 from tests.support.console import console, see
 from tests.support.scripted import new_run, play
 
@@ -17,7 +19,6 @@ LOOKS = pytest.mark.parametrize(
 def same_machine_everywhere(monkeypatch):
     monkeypatch.setattr("spirits_tui.runtime.readiness.available_ram", lambda: 16e9)
     monkeypatch.setattr("spirits_tui.runtime.estimates.available_ram", lambda: 16e9)
-    monkeypatch.setattr("backends.local.speed.gigaflops", lambda: 200)
     monkeypatch.setattr("backends.catalogue.Entry.retired", False)
     monkeypatch.setattr("backends.local.build.GPU_LIBRARIES", ())
 
@@ -55,13 +56,21 @@ def test_market(shoot, bubble, size, theme):
 
 
 @LOOKS
+def test_models(shoot, tmp_path, size, theme):
+    path = recordings()["six-models"].unpack(tmp_path)
+    replay = Replay(read_run(path), path, paused=True)
+    replay.go_on_from(12)
+    assert shoot(console(replay), size, theme, ["period 12/50"])
+
+
+@LOOKS
 def test_help(shoot, bubble, size, theme):
     assert shoot(bubble, size, theme, ["paused"], "?", ["Play exactly one period"])
 
 
 @LOOKS
 def test_launcher(shoot, size, theme):
-    assert shoot(console(), size, theme, ["bubble", "this machine"])
+    assert shoot(console(), size, theme, ["Ready. No download", "fundamental 60"])
 
 
 @LOOKS
@@ -72,9 +81,9 @@ def test_launcher(shoot, size, theme):
         ["6", ["Forecast"]],
         ["6", "shift+tab", ["Whole run"]],
         ["/", *"trust", ["13 found"]],
-        ["f", ["From period"]],
+        ["w", ["No bubble would have formed"]],
         ["a", ["trend follower"]],
-        ["s", ["What happened"]],
+        ["s", ["What happened", "would have"]],
     ],
     ids=["rewound", "inspector", "rule", "search", "fork", "analysis", "summary"],
 )
@@ -84,15 +93,7 @@ def test_laboratory(shoot, bubble, size, theme, steps):
 
 @LOOKS
 def test_editor(shoot, size, theme):
-    assert shoot(
-        console(),
-        size,
-        theme,
-        ["bubble"],
-        *["down"] * (2 + len(recordings())),
-        "e",
-        ["ready", "seconds"],
-    )
+    assert shoot(console(), size, theme, ["Ready. No download"], "e", ["ready", "seconds"])
 
 
 @LOOKS

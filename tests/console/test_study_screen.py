@@ -8,7 +8,7 @@ from market.study.folder import StudyFolder
 from spirits_tui.console.screens.study import StudyScreen
 from spirits_tui.runtime.executors.this_machine import ThisMachine
 from spirits_tui.runtime.study_progress import StudyProgress
-from tests.support.console import ScriptedPool, console, see
+from tests.support.console import ScriptedPool, console, see, until
 from tests.support.scripted import Scripted, answer
 from tests.support.studies import runs_in, study_file
 
@@ -32,11 +32,11 @@ async def test_enter_watches_a_run_while_the_study_goes_on(tmp_path):
     ) as pilot:
         await see(pilot, "0/2 runs", "running", "60.95", "[b]old")
         await pilot.press("enter")
-        await see(pilot, "period 3/4", "Watched words.", "Back to the study")
+        await see(pilot, "period 3/4", "Watched words.")
         release.set()
-        await see(pilot, "finished")
+        await until(pilot, lambda: pilot.app.screen_stack[1]._study_progress.done)
         await pilot.press("escape")
-        await see(pilot, "2/2 runs", "q prints the tables", "calm")
+        await see(pilot, "2/2 runs", "r shows the results", "calm")
         await pilot.press("down", "enter")
         await see(pilot, "seed 2", "period 4/4")
     assert all(run.finished for run in runs_in(tmp_path / "out").values())
@@ -48,6 +48,8 @@ async def test_enter_watches_a_run_while_the_study_goes_on(tmp_path):
 def test_study_snapshot(snap_compare, tmp_path, theme, size):
     async def finish(pilot):
         pilot.app.theme = theme
+        await see(pilot, "Results", "Table 2")
+        await pilot.press("escape")
         await see(pilot, "18/18 runs", "finished:")
         pilot.app.screen.redraw()
 

@@ -1,8 +1,8 @@
 """The real program on a real pseudo-terminal."""
 
 import os
+import select
 import signal
-import subprocess
 import sys
 import termios
 from contextlib import suppress
@@ -10,8 +10,10 @@ from contextlib import suppress
 import pytest
 
 from market.record.runfile import read_run
-from tests.support.command import SPIRITS, spirits
+from tests.support import PATIENCE
+from tests.support.command import SPIRITS, Process, spirits
 
+OLD_STYLE_MOUSE_REPORT = bytes.fromhex("1b 5b 4d 43 90 30")
 TAKE_TERMINAL = (
     "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); os.execv(sys.argv[1], "
     "sys.argv[1:])"
@@ -21,7 +23,9 @@ TAKE_TERMINAL = (
 def read_until(terminal, wanted):
     seen = b""
     with suppress(OSError):
-        while wanted not in seen and (more := os.read(terminal, 65536)):
+        while wanted not in seen and select.select([terminal], [], [], PATIENCE)[0]:
+            if not (more := os.read(terminal, 65536)):
+                break
             seen += more
     assert wanted in seen
     return seen
@@ -43,12 +47,13 @@ def test_any_ending_restores_the_terminal_and_leaves_a_resumable_run(tmp_path, e
         "--out",
         tmp_path / "r.jsonl",
     ]
-    with subprocess.Popen(
+    with Process(
         command, stdin=device, stdout=device, stderr=device, start_new_session=True
     ) as process:
         read_until(terminal, b"paused")
+        os.write(terminal, OLD_STYLE_MOUSE_REPORT)
         os.write(terminal, b"n")
-        read_until(terminal, b"answered")
+        read_until(terminal, b"Earnings")
         if ending == "hang up":
             os.close(terminal)
             process.wait()

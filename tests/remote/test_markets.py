@@ -160,7 +160,7 @@ async def test_the_console_counts_down_and_offers_a_stuck_seat_another_model(pro
         await pilot.press("c", *"gpt-6.1-so", "enter")
         await see(pilot, "Did you mean gpt-6.1-sol?")
         await pilot.press("l", "enter")
-        await see(pilot, "1 gpt-6.1-sol answered", "paused", "$0.0")
+        await see(pilot, "1 gpt-6.1-sol", "Earnings, period 1", "paused", "$0.0")
         limited.set()
         await pilot.press("n")
         await see(pilot, "waiting 4", "429")

@@ -43,3 +43,13 @@ async def see(pilot, *phrases):
         print(f"Waited in vain for {phrases} in:\n{screen_text(pilot.app)}")
         raise
     return screen_text(pilot.app)
+
+
+async def choose(pilot, title, key="enter"):
+    """Move to an item of the launcher, and press a key on it."""
+    await see(pilot, title)
+    for _ in pilot.app.screen._items:
+        if pilot.app.screen._chosen.title == title:
+            return await pilot.press(key)
+        await pilot.press("down")
+    raise AssertionError(f"{title} cannot be chosen")

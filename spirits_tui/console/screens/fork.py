@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Input, SelectionList
+from textual.widgets import Button, SelectionList
 
 from backends.home import runs_dir
 from market.analysis.moments import bubbles_of, pushers
@@ -15,7 +15,6 @@ from market.errors import InputError
 from market.play.run import Run
 from market.play.what_if import SCEPTIC, fewest_sceptics, plays_at_once
 from market.record.state import RunState
-from market.record.treatment import seats_in_words
 from market.settings.changes import change_market, change_seat
 from market.settings.plan import Plan
 from market.text import one_line
@@ -44,13 +43,18 @@ async def propose_a_cure(state: RunState, period: int) -> Proposal:
     sceptic = f"forecast the fundamental from period {at}"
     history = [state.header.settings, *(change.settings for change in state.changes)]
     if not all(map(plays_at_once, history)):
-        finding = f"Would it have stopped, had seat {suspects[0]} {sceptic}? A fork can tell."
+        finding = f"What if seat {suspects[0]} had {sceptic}? A fork can tell."
         return Proposal(at, (suspects[0],), SCEPTIC, finding)
     seats = await asyncio.to_thread(fewest_sceptics, state, at, suspects)
     if seats is None:
-        return Proposal(at, finding=f"It would have formed even had all seats {sceptic}.")
-    finding = f"It would not have formed, had {seats_in_words(sorted(seats))} {sceptic}."
+        return Proposal(at, finding=f"A bubble would have formed even had all seats {sceptic}.")
+    finding = f"No bubble would have formed, had {_listed(seats)} {sceptic}."
     return Proposal(at, tuple(seats), SCEPTIC, finding)
+
+
+def _listed(seats: list[int]) -> str:
+    *others, last = sorted(seats)
+    return f"seats {', '.join(map(str, others))} and {last}" if others else f"seat {last}"
 
 
 async def fork(app: Host, state: RunState, path: Path | None, proposal: Proposal) -> None:
@@ -95,10 +99,10 @@ class ForkDialog(FormDialog[Run]):
         yield seats
 
     def action_submit(self) -> None:
-        if isinstance(self.focused, Input | SelectionList) or not self.focused:
-            self.on_input_submitted()
+        if isinstance(self.focused, Button):
+            self.focused.press()
         else:
-            self.focused.action_press()  # type: ignore[attr-defined]
+            self.on_input_submitted()
 
     def _fork(self, model: str, instruction: str, period: str, seed: str) -> Run:
         if not period.isdecimal() or len(period) > 9:

@@ -85,11 +85,15 @@ class LauncherScreen(SpiritsScreen[None]):
         if self._submenu and self._submenu.submenu:
             sections = self._submenu.submenu
         found = await asyncio.to_thread(sections)
-        options = []
+        rows = sum(len(items) + 2 for items in found.values() if items)
+        spaced = rows <= self.app.size.height - 5
+        options: list[Option] = []
         self._items = []
         for heading, items in found.items():
             if items:
                 title = Text(heading.upper(), f"bold {colours_of(self.app).muted}")
+                if options and spaced:
+                    title = Text.assemble("\n", title)
                 options += [Option(title, disabled=True), *map(self._option, items)]
                 self._items += [None, *items]
         self._list.border_title = self._submenu.title if self._submenu else None

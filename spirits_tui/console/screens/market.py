@@ -110,7 +110,9 @@ class MarketScreen(SpiritsScreen[None]):
         period = playback.period if self.cursor is None else cleared
         self._status.show_run(state, period, cleared, playback.mode, self._status_extras())
         self._chart.show_run(state, cleared, self._options, ahead=playback.cleared)
-        self._story.show_run(state, cleared, self._what_is_going_on(list(views.values())))
+        self._story.show_run(
+            state, cleared, playback.cleared, self._what_is_going_on(list(views.values()))
+        )
         self._earnings.show_run(state, cleared)
         unasked = all(view.status in BEFORE_ANY_QUESTION for view in views.values())
         self.set_class(unasked and not cleared, "-unasked")
@@ -131,7 +133,7 @@ class MarketScreen(SpiritsScreen[None]):
                 model = self.playback.state.settings.seat(number).label
                 return f"{model}: {status_words(view)}. Esc cancels."
         if self.playback.mode == "paused" and not self.playback.cleared:
-            return "Press space to run, or n for one period."
+            return "Press space to run, n for one period, or e to run until something happens."
         return ""
 
     def _status_extras(self) -> list[str]:
@@ -287,7 +289,7 @@ class MarketScreen(SpiritsScreen[None]):
         from spirits_tui.console.screens.fork import fork, propose_a_cure
 
         state = self.playback.state
-        proposal = await propose_a_cure(state, self.shown_period)
+        proposal = await propose_a_cure(state, self.cursor or 1)
         await fork(self.spirits, state, self.playback.path, proposal)
 
     def action_analyse(self) -> None:

@@ -29,7 +29,7 @@ KEYS: list[BindingType] = [
     _hidden(
         "v", "toggle_chart('parent_in_front')", "Parent", "Switch between a fork and its parent"
     ),
-    _hidden("z", "zoom", "Full screen", "Give the chart the whole screen, or take it back"),
+    _key("z", "zoom", "Zoom", "Give the chart the whole screen, or take it back"),
     _hidden("slash", "search", "Search", "Search all justifications"),
     _hidden("a", "analyse", "Analysis", "Show the measures so far and each seat's rule"),
     _hidden("s", "summary", "Summary", "Say in plain words what has happened"),
