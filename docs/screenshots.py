@@ -7,21 +7,23 @@ from pathlib import Path
 
 from textual.pilot import Pilot
 
-from backends.home import models_dir, runs_dir
+from backends.home import recordings_dir, runs_dir
 from backends.pool import ModelPool
 from market.play.run import Run
-from market.settings.changes import apply_seat_changes
+from market.record.recordings import recordings
+from market.record.runfile import read_run
 from market.settings.plan import load_plan
 from market.study.design import load_study
 from market.study.folder import StudyFolder
 from spirits_tui.console.app import SpiritsApp
 from spirits_tui.console.host import Opening
+from spirits_tui.console.playback import Replay
 from spirits_tui.console.screens.study import StudyScreen
 from spirits_tui.runtime.executors.this_machine import ThisMachine
 from spirits_tui.runtime.study_progress import StudyProgress
 
 IMAGES = Path(__file__).with_name("images")
-SIZE = 140, 40
+SIZE = 120, 35
 Step = str | list[str] | Path
 """A key to press, phrases to wait for, or a picture to take."""
 
@@ -30,16 +32,12 @@ def new_run(preset: str, **settings: object) -> Run:
     return Run.new(load_plan(preset, {"seed": 1} | settings), runs_dir())
 
 
-async def taken_over(model: str, after: int) -> Run:
-    """Rules blow a bubble, and then `model` takes every seat."""
-    run = new_run("bubble", layout="compact")
-    await run.take_seats(ModelPool())
-    for _ in range(after):
-        await run.step()
-    run.change(
-        apply_seat_changes(run.state.settings, [f"{seat}={model}" for seat in run.state.seats])
-    )
-    return run
+def recorded(name: str, period: int) -> Replay:
+    """A shipped recording, paused after `period`."""
+    path = recordings()[name].unpack(recordings_dir())
+    replay = Replay(read_run(path), path, paused=True)
+    replay.go_on_from(period)
+    return replay
 
 
 async def wait_for(pilot: Pilot[None], phrases: list[str]) -> None:
@@ -51,8 +49,8 @@ async def wait_for(pilot: Pilot[None], phrases: list[str]) -> None:
 
 
 async def tour(opening: Opening | None, *steps: Step) -> None:
-    app = SpiritsApp(ModelPool(["smollm2-135m"]), opening, paused=True)
-    async with app.run_test(size=SIZE) as pilot, asyncio.timeout(900):
+    app = SpiritsApp(ModelPool(), opening, paused=True)
+    async with app.run_test(size=SIZE) as pilot, asyncio.timeout(120):
         for step in steps:
             if isinstance(step, Path):
                 app.save_screenshot(f"{step}.svg", str(IMAGES))
@@ -61,22 +59,22 @@ async def tour(opening: Opening | None, *steps: Step) -> None:
 
 
 async def main() -> None:
-    await tour(None, ["bubble", "a guess"], Path("launcher"))
+    await tour(None, ["fundamental 60"], Path("launcher"))
     await tour(
-        new_run("bubble", seats="5xrule:trend,rule:switching"),
-        *["n"] * 30,
-        *(["period 30/50", "paused"], Path("market"), "a", ["trend follower"], Path("analysis")),
+        recorded("six-models", 24),
+        ["paused"],
+        Path("live"),
+        "1",
+        "tab",
+        ["system"],
+        Path("inspector"),
     )
     await tour(
-        await taken_over("smollm2-135m", after=22),
-        *(
-            ["paused"],
-            "space",
-            ["period 26/50", "reading"],
-            ["answering", "answered"],
-            Path("live"),
-        ),
-        *("space", ["paused"], "1", ["Forecast"], "tab", ["system"], Path("inspector")),
+        new_run("bubble"),
+        *"n" * 22,
+        *(["period 22/50", "paused"], Path("market"), "a", ["trend follower"], Path("analysis")),
+        *("escape", *"+++", "space", ["What if (w)"], "w", ["Seats to change"], "enter"),
+        *(["fork at"], *"+++", ["What happened"], "escape", ["parent (v)"], Path("fork")),
     )
     forecasts = [
         step
@@ -85,17 +83,18 @@ async def main() -> None:
     ]
     await tour(new_run("take-a-seat"), *forecasts, ["forecast of period 6"], Path("human"))
     await new_run("rules").play_through(ModelPool())
-    await new_run("bubble").play_through(ModelPool())
-    await tour(None, ["bubble"], "p", ["5 of 5 runs"], Path("library"))
+    await tour(None, ["Past runs"], "p", ["4 of 4 runs"], "down", "down", "down", Path("library"))
     study_progress = StudyProgress(
         StudyFolder(load_study("fundamentalists"), runs_dir() / "study"),
         ThisMachine(ModelPool(), 1),
     )
-    await tour(lambda: StudyScreen(study_progress), ["120/120 runs", "finished:"], Path("study"))
+    await tour(
+        lambda: StudyScreen(study_progress), ["Table 2"], "escape", ["finished:"], Path("study")
+    )
 
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
-    os.environ["SPIRITS_MODELS"] = str(models_dir())
+    os.environ.pop("NO_COLOR", None)
     with tempfile.TemporaryDirectory() as os.environ["SPIRITS_HOME"]:
         asyncio.run(main())

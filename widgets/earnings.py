@@ -93,7 +93,7 @@ def _rows(state: RunState, cleared: int) -> list[SeatRow]:
                 points="-" if math.isnan(miss) else f"{seat.earnings[cleared - 1]:,.0f}",
                 total=f"{totals[number]:,.0f}",
                 leads=totals[number] == max(totals.values()) > min(totals.values()),
-                words=answer.justification,
+                words="" if number in state.settings.model_seats else answer.justification,
             )
         )
     return rows

@@ -30,6 +30,7 @@ from widgets.price_chart import ChartOptions, PriceChart
 from widgets.status import StatusLine
 from widgets.story import StoryLines
 
+TALL = 46
 BEFORE_ANY_QUESTION = ("ready", *get_args(Preparation))
 
 
@@ -74,11 +75,7 @@ class MarketScreen(SpiritsScreen[None]):
         return self.playback.cleared if self.cursor is None else self.cursor
 
     def compose(self) -> ComposeResult:
-        seats = len(self.playback.state.seats)
-        self._earnings.display = seats > 0
-        if not self._panes:
-            self.add_class("-silent")
-            self._earnings.styles.height = min(seats, MAX_SEATS) + 3
+        self._earnings.display = bool(self.playback.state.seats)
         yield self._status
         yield Container(self._chart, self._earnings, id="overview")
         yield self._story
@@ -91,7 +88,15 @@ class MarketScreen(SpiritsScreen[None]):
             yield grid
         yield Footer(show_command_palette=False, compact=self.app.size.width < 100)
 
+    def on_resize(self) -> None:
+        """The table goes under the chart where there is height for it."""
+        stacked = not self._panes or self.app.size.height >= TALL
+        self.set_class(stacked, "-stacked")
+        rows = min(len(self.playback.state.seats), MAX_SEATS)
+        self._earnings.styles.height = rows + 3 if stacked else None
+
     def on_mount(self) -> None:
+        self.on_resize()
         self.redraw()
         self.set_interval(FRAME_SECONDS, lambda: self.redraw() if self.is_current else None)
         if isinstance(self.playback, Player):

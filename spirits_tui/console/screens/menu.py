@@ -140,8 +140,7 @@ class Menu:
 
         about = (
             "The markets that the paper's authors played, with o3, GPT-5 Mini, Gemini, Qwen3 and "
-            "others. Pick one from a table, and watch it.\n\nThe first time, it asks to download "
-            "them."
+            "others. Pick one from a table, and watch it."
         )
         state = NOW if datasets.is_fetched() else Readiness(False, "0.7 MB")
         return Item("The paper's runs", state, _words("The paper's runs", about), start)
