@@ -22,7 +22,9 @@ Cell = tuple[str, str]
 class Series:
     points: tuple[Point, ...]
     colour: str
-    style: Literal["line", "shaded line", "dots", "signs", "level", "moment"] = "line"
+    style: Literal["line", "dashed line", "shaded line", "dots", "signs", "level", "moment"] = (
+        "line"
+    )
     """A level crosses the chart at each point's value, and a moment at its period."""
     sign: str = "·"
 
@@ -57,7 +59,7 @@ class Canvas:
         points = [
             (self.column(x), self._axis.place(y)) for x, y in series.points if math.isfinite(y)
         ]
-        if series.style in ("line", "shaded line"):
+        if series.style.endswith("line"):
             self._line(points, series)
             return
         for column, height in points:
@@ -79,11 +81,12 @@ class Canvas:
             for column in range(left + 1, right):
                 height = start + (end - start) * (column - left) / (right - left)
                 rows[column] = self._within(round(height))
+        across, upright = "╌╎" if series.style == "dashed line" else "─│"
         for column, row in rows.items():
             before = rows.get(column - 1, row)
-            strokes = dict.fromkeys(range(min(row, before), max(row, before)), "│")
+            strokes = dict.fromkeys(range(min(row, before), max(row, before)), upright)
             if row == before:
-                strokes[row] = "─"
+                strokes[row] = across
             else:
                 strokes[before], strokes[row] = "╯╭" if row > before else "╮╰"
             for at, stroke in strokes.items():

@@ -55,7 +55,9 @@ class PriceChart(Chart):
         levels = [_level("fundamental", fundamental, colours.good)]
         if high >= settings.bubble_threshold:
             levels.append(_level("bubble above", settings.bubble_threshold, colours.bad))
-        self.border_title = _title(options)
+        self.border_title = Text.assemble(
+            _title(options), ("  z zooms", f"not bold {colours.muted}")
+        )
         self.border_subtitle = self._legend([*levels, *reversed(layers)])
         series = tuple(series for layer in (*levels, *layers) for series in layer.series)
         self.show(ChartData(series, periods, low, high, options.log))
@@ -95,8 +97,8 @@ def _price_line(prices: Sequence[float], colours: Colours) -> Series:
 
 
 def _faint(name: str, prices: Sequence[float], colour: str, first: int = 1) -> Layer:
-    legend = Text(f"─ {name}", colour) if name else None
-    return Layer([Series(tuple(enumerate(prices, first)), colour)], legend)
+    legend = Text(f"╌ {name}", colour) if name else None
+    return Layer([Series(tuple(enumerate(prices, first)), colour, "dashed line")], legend)
 
 
 def _comparisons(

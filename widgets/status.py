@@ -6,7 +6,7 @@ from rich.text import Text
 
 from market.bubble import BUBBLE_PERIODS, has_bubble
 from market.record.state import RunState
-from market.record.treatment import full_name
+from market.record.treatment import changes_in_words, full_name
 from market.text import one_line
 from widgets.colours import Colours, colours_of
 from widgets.drawn import Drawn
@@ -39,16 +39,18 @@ class StatusLine(Drawn[Status]):
         if prices:
             change = prices[-1] - prices[-2] if len(prices) > 1 else 0
             arrow = " ▲" if change > 0 else " ▼" if change < 0 else ""
-            when = "" if cleared == period else f" in {cleared}"
-            parts.append((f"price {prices[-1]:.2f}{when}{arrow}", "bold"))
+            name = "price" if cleared == period else "last price"
+            parts.append((f"{name} {prices[-1]:.2f}{arrow}", "bold"))
         if has_bubble(prices[-BUBBLE_PERIODS:], settings.bubble_threshold):
             parts.append((" BUBBLE ", f"bold reverse {colours.bad}"))
         for extra in extras:
             parts.append((extra, f"bold {colours.warning}" if extra.startswith("REWOUND") else ""))
         if settings.models:
-            parts.append((f"{settings.layout} layout", colours.muted))
+            parts.append((f"{settings.layout} prompts", colours.muted))
         origin = f"run {one_line(state.id)}" if state.imported else f"seed {settings.seed}"
         title = full_name(state) if state.imported else settings.lineup
+        if state.header.parent:
+            title = f"Fork {changes_in_words(state)}"
         self.show(Status(title, (*parts, (origin, colours.muted))))
 
     def draw(self, value: Status, width: int, height: int, colours: Colours) -> list[Text]:

@@ -44,10 +44,10 @@ def explain(state: RunState, period: int) -> list[str]:
         long = short = "All agreed."
     else:
         long = f"Seat {up} pulled it up most, and seat {down} down."
-        short = f"Seat {up} up, {down} down."
+        short = f"Seat {up} pulled up, {down} down."
     return [
         f"{mean}, so the price is {result}. {long}",
         f"The mean forecast for {period + 1} sets the price: {result}. {long}",
-        f"Mean forecast for {period + 1} → price {result}. {short}",
+        f"Mean forecast for {period + 1}: {result}. {short}",
         f"Mean for {period + 1}: {result}. {short}",
     ]

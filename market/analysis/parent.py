@@ -33,10 +33,10 @@ def difference(state: RunState, cleared: int | None = None) -> str:
     else:
         bubbles = f"The fork added {counted(ours - parents, 'bubble')}"
     since = slice(parent.period - 1, None)
-    return (
-        f"{bubbles} by period {periods}. Peak {max(own[since]):.2f}, parent's "
-        f"{max(theirs[since]):.2f}."
-    )
+    peaks = f"Peak {max(own[since]):.2f}, parent's {max(theirs[since]):.2f}."
+    if len(state.prices[:cleared]) > periods:
+        return f"{bubbles} by period {periods}, where its parent ends. {peaks}"
+    return f"{bubbles} by period {periods}. {peaks}"
 
 
 def earnings_beside_parents(state: RunState) -> dict[int, tuple[float, float]]:

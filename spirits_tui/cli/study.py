@@ -232,7 +232,7 @@ async def _play_headless(study_progress: StudyProgress) -> None:
 
 def _print_results(study_progress: StudyProgress, style: Style) -> None:
     study_folder = study_progress.study_folder
-    results = study_progress.results()
+    results = study_progress.results
     print_table(results.outcomes, style)
     for line in results.failures:
         print(f"\n{inert(line)}")

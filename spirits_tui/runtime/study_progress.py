@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from backends.protocol import BackendError
@@ -61,7 +62,9 @@ class StudyProgress:
         )
         return [fact for fact in facts if fact]
 
+    @cached_property
     def results(self) -> Results:
+        """For when it is done."""
         from market.study import results
 
         folder = self.study_folder

@@ -42,7 +42,9 @@ async def test_a_step_gives_its_equation_and_who_pulled_at_80_columns(tmp_path):
     run = new_run(tmp_path)
     async with console(run, provider).run_test(size=NARROW) as pilot:
         await pilot.press("n")
-        text = await see(pilot, "(64.00 + 3) / 1.05 = 63.81. Seat 2 up, 5 down.", "90.00 for 2")
+        text = await see(
+            pilot, "(64.00 + 3) / 1.05 = 63.81. Seat 2 pulled up, 5 down.", "90.00 for 2"
+        )
     assert re.search(r"# +for 2 +pull +miss 1 +total", text)
     assert re.search(r"5 +30.00 +-34.0 +-33.81 +0", text)
     assert '"justification"' not in text and "Because." in text and "q Quit" in text

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.events import Mount
 from textual.widgets import Button, SelectionList
 
 from backends.home import runs_dir
@@ -97,6 +99,12 @@ class ForkDialog(FormDialog[Run]):
         )
         seats.border_title = "Seats to change: space picks, tab moves on"
         yield seats
+
+    @on(Mount)
+    @on(SelectionList.SelectedChanged)
+    def _name_the_picked(self) -> None:
+        seats = self.query_one(SelectionList)
+        seats.border_subtitle = f"picked: {_listed(seats.selected) if seats.selected else 'none'}"
 
     def action_submit(self) -> None:
         if isinstance(self.focused, Button):

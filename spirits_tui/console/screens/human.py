@@ -126,6 +126,10 @@ class HumanScreen(SpiritsScreen[None]):
         box = self.query_one("#instructions")
         box.scroll_relative(y=pages * (box.size.height - 1), animate=False)
 
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.value:
+            self._show()
+
     def on_input_submitted(self) -> None:
         self.action_submit()
 
@@ -165,7 +169,9 @@ class HumanScreen(SpiritsScreen[None]):
             f"period {min(seen.period, seen.periods)}/{seen.periods}   {sum(seen.earnings):,.0f} "
             "points"
         )
-        self.query_one(".bar", Static).update(f"[b]You are the advisor[/b]   {progress}")
+        self.query_one(".bar", Static).update(
+            f"[b]You are the advisor[/b]   {progress}   You forecast the next one."
+        )
         self.query_one(Label).update(
             f"Your forecast of period {wanted}:" if self._answer else "Waiting for the market…"
         )

@@ -22,14 +22,14 @@ KEYS: list[BindingType] = [
     _hidden("right_square_bracket", "jump(1)", "Next mark", "Go to the chart's next mark"),
     _hidden("home", "go_to(1)", "First period", "Look at period 1"),
     _hidden("end", "live", "Live", "Return to the period in hand"),
-    _hidden("1", "inspect(1)", "Inspect", "Open a seat, 1 to 9: its thinking, prompts and rule"),
+    _key("1", "inspect(1)", "Seat", "Open a seat: its whole reply, prompts and rule", "1-9"),
     *(Binding(str(seat), f"inspect({seat})", show=False) for seat in range(2, 10)),
     _key("w", "what_if", "What if", "Find what would have stopped the bubble, and try it"),
     _key("f", "fork", "Fork", "Branch here with another seed, seat or instruction"),
     _hidden(
         "v", "toggle_chart('parent_in_front')", "Parent", "Switch between a fork and its parent"
     ),
-    _key("z", "zoom", "Zoom", "Give the chart the whole screen, or take it back"),
+    _hidden("z", "zoom", "Full screen", "Give the chart the whole screen, or take it back"),
     _hidden("slash", "search", "Search", "Search all justifications"),
     _hidden("a", "analyse", "Analysis", "Show the measures so far and each seat's rule"),
     _hidden("s", "summary", "Summary", "Say in plain words what has happened"),

@@ -169,7 +169,7 @@ class Menu:
         items = [Item("Past runs", MORE, about, self.library)] if any(runs_dir().glob("*")) else []
         with suppress(OSError, InputError):
             for path in sorted(paths, key=lambda path: -path.stat().st_mtime)[:RECENT_RUNS]:
-                if not (state := read_run(path)).finished:
+                if (state := read_run(path)).prices and not state.finished:
                     return [self._resumption(state, path), *items]
         return items
 

@@ -1,6 +1,7 @@
 """A study's tables."""
 
 import asyncio
+from collections import defaultdict
 from typing import ClassVar
 
 from rich.text import Text
@@ -10,13 +11,16 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Footer, Static
 
-from market.text import inert
+from market.bubble import has_bubble
+from market.text import counted, inert
 from spirits_tui.console.screens.base import SpiritsScreen
 from spirits_tui.runtime.study_progress import StudyProgress
 
 PLAIN_WORDS = (
     "RD is how far the mean price lay above the fundamental, in fundamentals, and RDMAX the same "
-    "for the peak. IQR is the spread of prices, and P_bubble the share of runs with a bubble."
+    "for the peak. IQR is the spread of prices. T_peak counts the periods of a bubble's rise, and "
+    "HALF those until it has halved. SPEC is the share of bubbles that grew faster than a rational "
+    "one, and BIAS the share of seats whose forecasts were biased."
 )
 
 
@@ -29,7 +33,7 @@ class ResultsScreen(SpiritsScreen[None]):
     def __init__(self, progress: StudyProgress) -> None:
         super().__init__()
         self._progress = progress
-        self._page = Static("Measuring…")
+        self._page = Static(Text(inert(f"{self._bubbles()}\n\nMeasuring the rest…")))
 
     def compose(self) -> ComposeResult:
         name = inert(self._progress.study_folder.study.outline.name)
@@ -37,16 +41,26 @@ class ResultsScreen(SpiritsScreen[None]):
         yield VerticalScroll(self._page, id="page")
         yield Footer(show_command_palette=False)
 
-    @work
-    async def on_mount(self) -> None:
+    @work(exclusive=True)
+    async def on_resize(self) -> None:
         self._page.update(Text(await asyncio.to_thread(self._text, self.app.size.width - 5)))
 
     def _text(self, width: int) -> str:
         from market.analysis.formats import render
 
-        results = self._progress.results()
+        results = self._progress.results
         tables = [render(table, "table", width) for table in (*results.findings, results.outcomes)]
+        notes = [*results.failures, *results.warnings]
         where = f"The runs are in {self._progress.study_folder.root}"
-        return inert(
-            "\n\n".join([PLAIN_WORDS, *tables, *results.failures, *results.warnings, where])
+        return inert("\n\n".join([self._bubbles(), PLAIN_WORDS, *tables, *notes, where]))
+
+    def _bubbles(self) -> str:
+        outcomes = defaultdict(list)
+        for slot in self._progress.study_folder.slots:
+            if slot.status == "finished":
+                threshold = slot.cell.plan.settings.bubble_threshold
+                outcomes[slot.cell.name].append(has_bubble(slot.prices, threshold))
+        return "\n".join(
+            f"{name}: a bubble in {runs.count(True)} of {counted(len(runs), 'run')}"
+            for name, runs in outcomes.items()
         )

@@ -3,7 +3,7 @@
 import asyncio
 
 from market.analysis.moments import bubbles_of
-from market.analysis.parent import earnings_beside_parents
+from market.analysis.parent import earnings_beside_parents, shared_periods
 from market.analysis.summary import holders, ranking, summarise
 from market.record.state import RunState
 from market.settings.changes import change_market
@@ -44,7 +44,13 @@ def _beside_the_parent(state: RunState) -> str:
         f"{seat:>4}  {here:>8,.0f}  {there:>8,.0f}  {here - there:>+z9,.0f}"
         for seat, (here, there) in earnings_beside_parents(state).items()
     ]
-    return "\n".join(["seat    points    parent     change", *lines]) if lines else ""
+    return (
+        "\n".join(
+            [f"seat    points    parent     change, up to period {shared_periods(state)}", *lines]
+        )
+        if lines
+        else ""
+    )
 
 
 def _ranking(state: RunState) -> str:
@@ -66,7 +72,7 @@ def _verdict(state: RunState, seat: int) -> tuple[str, str]:
     )
     if like := resemblance(state, seat):
         words += (
-            f" Your kind of forecaster: {like.kind}. Of the paper's models you most resemble "
-            f"{like.model}: a market of six of you would look most like a market of it."
+            f" By your forecasts, your kind is: {like.kind}. The model that you most resemble is "
+            f"{like.model}, judged by the prices that six of you would make."
         )
     return title, words
