@@ -15,7 +15,7 @@ from market.prompts.templates import Layout
 from market.record.events import Event, Streamed
 from market.settings.plan import load_plan
 
-PERIODS = {"brief": range(8, 13), "compact": range(10, 13), "paper": range(10, 13)}
+PERIODS = {"brief": range(9, 13), "compact": range(10, 13), "paper": range(10, 13)}
 """The first of each fills the caches as a real run would, and is not timed."""
 TARGETS = {"brief": 1.5, "compact": 1.3, "paper": 1.1}
 

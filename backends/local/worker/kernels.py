@@ -1,6 +1,8 @@
 """Chooses CPU kernels, and finds the batch shapes in which they give a token the same bits."""
 
+import operator
 import platform
+from collections.abc import Iterator
 from functools import cache
 
 from backends.local.worker.native import Context, Model, Row
@@ -16,6 +18,8 @@ ROW_MULTIPLE = 4
 Rows left over cost more, and may be rounded differently.
 """
 STEP_SIZES = (1, 2, 4, 8, 12, 16)
+PROBES = 16
+"""One token is too few: quantising a layer's input often hides a difference in its last bits."""
 
 
 def should_repack(quantisation: str, gpu_layers: int) -> bool:
@@ -36,15 +40,17 @@ def calibrate(model: Model, sequences: int) -> tuple[int, ...]:
     """
     if model.gpu_layers or not model.can_share_cache or sequences > STEP_SIZES[-1]:
         return ()
-    context = Context(model, 2, 4 * SHORT_BATCH, 2 * SHORT_BATCH, shared=True)
+    context = Context(model, 1, 4 * SHORT_BATCH, 2 * SHORT_BATCH, shared=True)
     try:
         _read(context, 0, SHORT_BATCH + ROW_MULTIPLE)
-        bits = {size: _step(context, size) for size in STEP_SIZES}
         needed = min(size for size in STEP_SIZES if size >= sequences)
+        bits = list(_steps(context, needed))
+
+        def agrees(size: int) -> bool:
+            return all(map(operator.eq, _steps(context, size), bits))
+
         _read(context, 5, SHORT_BATCH)
-        if _step(context, needed, last=True) != bits[needed]:
-            return ()
-        return tuple(size for size in STEP_SIZES if bits[size] == bits[needed])
+        return tuple(filter(agrees, STEP_SIZES)) if agrees(needed) else ()
     finally:
         context.free()
 
@@ -55,12 +61,10 @@ def _read(context: Context, start: int, rows: int) -> None:
     context.cut(0, SHORT_BATCH)
 
 
-def _step(context: Context, size: int, *, last: bool = False) -> bytes:
-    """The logits of one token, as the first or the last row among others."""
-    own = [Row(0, SHORT_BATCH, 100, True)]
-    others = [Row(1, at, 300 + at + (50 if last else 0), True) for at in range(size - 1)]
-    context.decode(others + own if last else own + others)
-    bits = context.logits(size - 1 if last else 0).tobytes()
+def _steps(context: Context, size: int) -> Iterator[bytes]:
+    """The logits of the same `PROBES` tokens, taken so many at a time."""
     context.cut(0, SHORT_BATCH)
-    context.cut(1, 0)
-    return bits
+    for start in range(0, PROBES, size):
+        positions = range(SHORT_BATCH + start, SHORT_BATCH + start + size)
+        context.decode([Row(0, at, 1000 + 7 * at, True) for at in positions])
+        yield from (context.logits(row).tobytes() for row in range(min(size, PROBES - start)))
