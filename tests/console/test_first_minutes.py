@@ -28,7 +28,7 @@ async def test_an_unfetchable_starter_offers_the_measured_model_one_key_away(hub
         await pilot.press("s")
         await see(pilot, "6 x smollm2-1.7b", '"justification"')
         await pilot.press("m")
-        await see(pilot, "CONTINUE", "6 x smollm2-1.7b")
+        await see(pilot, "CONTINUE", "Past runs")
         await pilot.press("q")
     assert not psutil.Process().children()
     assert read_run(pilot.app.players[-1].run.path).settings.layout == "brief"

@@ -69,7 +69,9 @@ def ollama(smollm, tmp_path):
         "OLLAMA_NO_CLOUD": "1",
     }
     with serving([path, "serve"], "Listening on", env=own):
-        (tmp_path / "Modelfile").write_text(f"FROM {smollm}\nPARAMETER top_k 30\n")
+        (tmp_path / "Modelfile").write_text(
+            f"FROM {smollm}\nPARAMETER top_k 30\nPARAMETER num_thread 1\n"
+        )
         subprocess.run(
             [path, "create", "smol"], cwd=tmp_path, env=own, check=True, capture_output=True
         )
