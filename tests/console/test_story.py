@@ -64,7 +64,7 @@ async def test_the_screen_tells_who_started_a_bubble_and_what_stops_it(tmp_path)
         await pilot.press("w")
         await see(pilot, "Seats to change")
         await pilot.press("enter")
-        await see(pilot, "fork at 6")
+        await see(pilot, "Fork from period 6")
         await pilot.press(*"+++")
         await see(pilot, "The fork removed 3 bubbles")
         await pilot.press("escape", "z")
@@ -152,9 +152,7 @@ async def test_the_game_says_when_another_seat_is_held_up(tmp_path):
     [("trend", "trend follower", True), ("fundamental", "fundamentalist", False)],
 )
 async def test_a_forecaster_resembles_a_model_that_behaves_alike(tmp_path, rule, kind, bubbles):
-    state = (
-        await play(tmp_path, seats=f"rule:{rule},2xrule:trend,3xrule:anchor", noise=0.1, periods=30)
-    ).state
+    state = (await play(tmp_path, seats=f"rule:{rule},5xrule:trend", noise=0.1, periods=30)).state
     like = resemblance(state, 1)
     assert like.kind == kind
     assert (like.model in ("o3-mini", "OLMO-Think", "Qwen3-14B", "Qwen3-32B", "o3")) == bubbles

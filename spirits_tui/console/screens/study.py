@@ -140,7 +140,7 @@ class StudyScreen(SpiritsScreen[None]):
             self.redraw()
             if self._study_progress.halted:
                 self.spirits.complain(self._study_progress.halted)
-            elif self.is_current:
+            elif self.is_active:
                 self.action_results()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
