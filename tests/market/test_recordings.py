@@ -1,4 +1,5 @@
 import shlex
+from dataclasses import replace
 
 import pytest
 from typer.main import get_command
@@ -38,7 +39,7 @@ def test_a_recording_is_a_whole_run_of_real_models_by_its_own_command(name, tmp_
         if seat.identity.get("backend") == "llama.cpp"
     )
     today = conversation_for(plan.settings, plan.templates, number).messages(
-        observe(state, number).earlier(5)
+        replace(observe(state, number).earlier(5), cap=None)
     )
     assert state.seats[number].attempts[5][0].messages == today
 
