@@ -10,7 +10,7 @@ from backends.local.options import Options
 from market.play.seating import conversation_for
 from market.settings.plan import Plan
 
-GIGAFLOP_PER_ROW_AND_GB = 4.8
+GIGAFLOP_PER_ROW_AND_GB = 2.3
 """Fitted to smollm2-1.7b on the machine of docs/performance.md, as are the next two."""
 ROWS_PER_WRITTEN_TOKEN = 1.8
 ANSWER_TOKENS = {"brief": 50, "compact": 110, "paper": 110}
