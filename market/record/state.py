@@ -157,6 +157,11 @@ class RunState:
     def bill(self) -> Bill:
         return sum((seat.bill for seat in self.seats.values()), Bill())
 
+    @property
+    def every_settings(self) -> list[MarketSettings]:
+        """Those with which the run began, and then those of each change."""
+        return [self.header.settings, *(change.settings for change in self.changes)]
+
     def settings_in(self, period: int) -> MarketSettings:
         return next(
             (each.settings for each in reversed(self.changes) if each.period <= period),

@@ -34,7 +34,7 @@ def treatment_of(state: RunState) -> dict[str, str]:
             [{period: own[key] for period, own in seat.items()} for seat in seats]
         )
     prompts = state.header.templates.of_layout(settings.layout).model_dump_json().encode()
-    has_models = settings.models or any(change.settings.models for change in state.changes)
+    has_models = any(each.models for each in state.every_settings)
     found["prompts"] = hashlib.sha256(prompts).hexdigest()[:8] if has_models else "none"
     found["instructions"] = "user's" if state.header.templates.instructions else "reconstructed"
     changed = sorted({period for seat in seats for period in seat if period > 1})

@@ -43,8 +43,7 @@ async def propose_a_cure(state: RunState, period: int) -> Proposal:
     at = bubble.start
     suspects = pushers(state, bubble) or list(state.seats)
     sceptic = f"forecast the fundamental from period {at}"
-    history = [state.header.settings, *(change.settings for change in state.changes)]
-    if not all(map(plays_at_once, history)):
+    if not all(map(plays_at_once, state.every_settings)):
         finding = f"What if seat {suspects[0]} had {sceptic}? A fork can tell."
         return Proposal(at, (suspects[0],), SCEPTIC, finding)
     seats = await asyncio.to_thread(fewest_sceptics, state, at, suspects)

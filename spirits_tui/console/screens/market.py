@@ -39,8 +39,7 @@ def _speakers(state: RunState) -> list[int]:
     if state.imported:
         seats = state.seats.items()
         return [number for number, seat in seats if any(a.justification for a in seat.answers)]
-    history = [state.header.settings, *(change.settings for change in state.changes)]
-    return sorted({number for settings in history for number in settings.model_seats})
+    return sorted({number for settings in state.every_settings for number in settings.model_seats})
 
 
 class MarketScreen(SpiritsScreen[None]):
