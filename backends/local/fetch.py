@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import time
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -22,13 +23,17 @@ from tqdm import tqdm
 
 from backends.catalogue import Entry
 from backends.home import models_dir
-from backends.local import convert, files
+from backends.local import files
 from backends.local.checksum import seal_path, sha256
 from backends.local.child import ParentLink
+from backends.local.conversion.metadata import Metadata
+from backends.local.conversion.weights import write_gguf
 from backends.local.stores import hugging_face
 from backends.protocol import DownloadError
 
 ELSEWHERE = "set HF_HUB_CACHE, or SPIRITS_MODELS if you use it, to a folder on another disk"
+CONVERTED_SHARE = {"Q4_0": 18 / 64, "Q8_0": 34 / 64}
+"""32 weights take 64 bytes as published, and 18 or 34 with their scale once converted."""
 
 
 class Fetcher:
@@ -47,46 +52,52 @@ class Fetcher:
 
     def fetch(self) -> None:
         parts = {
-            name: get_hf_file_metadata(hf_hub_url(self.repo, name))
-            for name in files.split_names(self.file)
+            name: get_hf_file_metadata(hf_hub_url(self.repo, name)) for name in self._part_names()
         }
         self.total_bytes = sum(info.size or 0 for info in parts.values()) or 1
         # Earlier releases left their stopped downloads there.
         shutil.rmtree(models_dir() / ".partial", ignore_errors=True)
         self._check_room(parts)
         if files.is_converted(self.entry):
-            self._convert(parts[self.file])
+            self._convert(parts)
         else:
             for name, info in parts.items():
                 self._download(name, info)
 
+    def _part_names(self) -> list[str]:
+        """The files that hold the weights."""
+        if not self.file.endswith(files.SHARD_INDEX):
+            return files.split_names(self.file)
+        shard_of_tensor = json.loads(self._read_small_file(self.file))["weight_map"]
+        return sorted(set(shard_of_tensor.values()))
+
+    def _read_small_file(self, name: str) -> str:
+        path = hf_hub_download(self.repo, name, cache_dir=hugging_face.folder())
+        return Path(path).read_text("utf-8")
+
     def _check_room(self, parts: dict[str, HfFileMetadata]) -> None:
-        need = 0
+        download_bytes = 0
         for name, info in parts.items():
             path = self.folder / (f"blobs/{info.etag}" if self.in_cache else name)
             if self.force or not path.exists():
-                need += info.size or 0
-        disk = next(folder for folder in (self.folder, *self.folder.parents) if folder.exists())
-        if (free := shutil.disk_usage(disk).free) < need:
-            raise DownloadError(
-                f"it needs {need / 1e9:.1f} GB and {disk} has {free / 1e9:.1f} GB free. Free some "
-                f"space, or {ELSEWHERE}."
-            )
+                download_bytes += info.size or 0
+        needs = {self.folder: download_bytes}
+        if files.is_converted(self.entry):
+            quantisation = files.quantisation_of(self.entry)
+            needs[models_dir()] = round(self.total_bytes * CONVERTED_SHARE[quantisation])
+        _check_disks(needs)
 
-    def _convert(self, info: HfFileMetadata) -> None:
-        side_files = {
-            name: Path(hf_hub_download(self.repo, name, cache_dir=hugging_face.folder()))
-            for name in convert.SIDE_FILES
-        }
-        convert.check_convertible(json.loads(side_files["config.json"].read_text("utf-8")))
-        weights = self._download(self.file, info)
+    def _convert(self, parts: dict[str, HfFileMetadata]) -> None:
+        # The small files come first, so that a family that cannot be converted costs no download.
+        metadata = Metadata.read(self._read_small_file)
+        shards = [self._download(name, info) for name, info in parts.items()]
         [target] = files.own_files(self.entry)
         target.parent.mkdir(parents=True, exist_ok=True)
         unfinished = target.with_name(f"{target.name}.{os.getpid()}.incomplete")
         try:
-            convert.convert(
-                weights,
-                side_files,
+            write_gguf(
+                shards,
+                metadata,
                 unfinished,
                 self.repo.partition("/")[2],
                 files.quantisation_of(self.entry),
@@ -147,6 +158,21 @@ class Fetcher:
                 fetcher._report("downloading", share)
 
         return Meter
+
+
+def _check_disks(needs: dict[Path, int]) -> None:
+    """Raise unless each folder's disk has room for its bytes. Two folders may share a disk."""
+    needed_on_device = Counter[int]()
+    for folder, size in needs.items():
+        existing = next(path for path in (folder, *folder.parents) if path.exists())
+        device = existing.stat().st_dev
+        needed_on_device[device] += size
+        free = shutil.disk_usage(existing).free
+        if free < needed_on_device[device]:
+            raise DownloadError(
+                f"it needs {needed_on_device[device] / 1e9:.1f} GB and {existing} has "
+                f"{free / 1e9:.1f} GB free. Free some space, or {ELSEWHERE}."
+            )
 
 
 def _seal(path: Path, digest: str) -> None:

@@ -10,6 +10,9 @@ from backends.local.stores import hugging_face, lm_studio, ollama
 from backends.protocol import BackendError
 
 SPLIT = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
+SHARD_INDEX = ".safetensors.index.json"
+"""The ending of the file that lists a model's safetensors, where there are several."""
+CONVERTED_ENDINGS = (".safetensors", SHARD_INDEX)
 
 
 def split_names(name: str) -> list[str]:
@@ -29,7 +32,7 @@ def hub_location(entry: Entry) -> tuple[str, str]:
     if (
         len(pieces) < 3
         or {"", ".", ".."} & set(pieces)
-        or not entry.location.endswith((".gguf", ".safetensors"))
+        or not entry.location.endswith((".gguf", *CONVERTED_ENDINGS))
     ):
         raise BackendError(f"'{entry.source}' names no model file. Write hf:OWNER/REPO/FILE.gguf.")
     return "/".join(pieces[:2]), "/".join(pieces[2:])
@@ -58,7 +61,8 @@ def model_files(entry: Entry) -> list[Path]:
 def own_files(entry: Entry) -> list[Path]:
     """The place of an `hf:` source in our models folder."""
     repo, file = hub_location(entry)
-    file = file.replace(".safetensors", f"-{quantisation_of(entry)}.gguf")
+    if is_converted(entry):
+        file = f"{file.rpartition('.safetensors')[0]}-{quantisation_of(entry)}.gguf"
     return [models_dir() / repo / name for name in split_names(file)]
 
 
@@ -73,7 +77,7 @@ def download_folder(entry: Entry) -> Path:
 
 
 def is_converted(entry: Entry) -> bool:
-    return entry.location.endswith(".safetensors")
+    return entry.location.endswith(CONVERTED_ENDINGS)
 
 
 def quantisation_of(entry: Entry) -> str:

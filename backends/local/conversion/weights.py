@@ -1,0 +1,105 @@
+"""Writes the GGUF, holding only one quantised tensor in memory at a time."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import gguf
+import numpy as np
+from gguf.utility import LocalTensor, SafetensorsLocal
+from numpy.typing import NDArray
+
+from backends.local.conversion.metadata import Metadata
+from backends.protocol import DownloadError
+
+NUMBERS_AT_ONCE = 1 << 22
+"""How much of a tensor is held as 32-bit floats. SmolLM3's embeddings alone would take 1 GB."""
+HEAD_COUNT_KEYS = {"q_proj": "num_attention_heads", "k_proj": "num_key_value_heads"}
+
+
+def write_gguf(
+    shards: Sequence[Path],
+    metadata: Metadata,
+    target: Path,
+    name: str,
+    quantisation: str,
+    progress: Callable[[float], None],
+) -> None:
+    """Convert the safetensors in `shards` to one GGUF at `target`.
+
+    Every matrix gets the same quantisation. One kernel then serves them all, and gives a token the
+    same bits in a batch of any size.
+    """
+    tensors = _list_tensors(shards)
+    matrix_type = gguf.GGMLQuantizationType[quantisation]
+    architecture = metadata.architecture.gguf_architecture
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
+    writer.add_name(name)
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{quantisation}"])
+    metadata.add_to(writer)
+
+    # The header lists every tensor's name and size, so the data can follow tensor by tensor.
+    gguf_names = gguf.get_tensor_name_map(architecture, metadata.config["num_hidden_layers"])
+    for source_name, tensor in tensors.items():
+        stored_type = _stored_type(tensor, matrix_type)
+        byte_shape = gguf.quant_shape_to_byte_shape(tensor.shape, stored_type)
+        gguf_name = str(gguf_names.get_name(source_name, try_suffixes=(".weight",)))
+        writer.add_tensor_info(
+            gguf_name, byte_shape, np.dtype(np.uint8), math.prod(byte_shape), stored_type
+        )
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+
+    total_bytes = sum(tensor.data_range.size for tensor in tensors.values())
+    converted_bytes = 0
+    for source_name, tensor in tensors.items():
+        rows = _quantised_rows(tensor, _stored_type(tensor, matrix_type))
+        projection = source_name.split(".")[-2]
+        if projection in HEAD_COUNT_KEYS:
+            rows = _interleave_rotary_halves(rows, metadata.config[HEAD_COUNT_KEYS[projection]])
+        writer.write_tensor_data(rows)
+        converted_bytes += tensor.data_range.size
+        progress(converted_bytes / total_bytes)
+    writer.close()
+
+
+def _list_tensors(shards: Sequence[Path]) -> dict[str, LocalTensor]:
+    tensors: dict[str, LocalTensor] = {}
+    for shard in shards:
+        tensors |= SafetensorsLocal(shard).tensors
+    for tensor in tensors.values():
+        if tensor.dtype != "BF16":
+            raise DownloadError(f"Cannot convert {tensor.dtype} weights. Name a GGUF file instead.")
+    return tensors
+
+
+def _stored_type(
+    tensor: LocalTensor, matrix_type: gguf.GGMLQuantizationType
+) -> gguf.GGMLQuantizationType:
+    """Vectors, which are the norms' weights, stay at full precision."""
+    return gguf.GGMLQuantizationType.F32 if len(tensor.shape) == 1 else matrix_type
+
+
+def _quantised_rows(
+    tensor: LocalTensor, stored_type: gguf.GGMLQuantizationType
+) -> NDArray[np.uint8]:
+    """The tensor's bytes as the GGUF stores them, one row of the array for each of its rows."""
+    width = tensor.shape[-1]
+    height = math.prod(tensor.shape[:-1])
+    rows_at_once = max(NUMBERS_AT_ONCE // width, 1)
+    rows = np.empty(gguf.quant_shape_to_byte_shape((height, width), stored_type), np.uint8)
+    # The file is read and not mapped, since mapped pages would count as this process's memory.
+    with tensor.data_range.filename.open("rb") as file:
+        file.seek(tensor.data_range.offset)
+        for first_row in range(0, height, rows_at_once):
+            slab = rows[first_row : first_row + rows_at_once]
+            stored = np.fromfile(file, np.uint8, 2 * width * len(slab)).reshape(len(slab), -1)
+            numbers = gguf.dequantize(stored, gguf.GGMLQuantizationType.BF16)
+            slab[:] = gguf.quantize(numbers, stored_type).view(np.uint8)
+    return rows
+
+
+def _interleave_rotary_halves(rows: NDArray[np.uint8], heads: int) -> NDArray[np.uint8]:
+    """Transformers rotates the two halves of a head; llama.cpp rotates neighbouring pairs."""
+    return rows.reshape(heads, 2, -1, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
