@@ -45,6 +45,8 @@ class Entry(Record):
     min_p: float = Field(default=0.0, ge=0, le=1)
     max_tokens: int | None = Field(default=None, ge=1)
     justification_limit: int | None = Field(default=None, ge=1, le=1000)
+    smaller: str | None = None
+    """The model to offer where this one does not fit, or cannot be fetched."""
     ends: date | None = None
     successor: str | None = None
     answered_by: str | None = None
@@ -73,6 +75,16 @@ class Entry(Record):
     def memory_gb(self) -> float | None:
         """Of the weights alone."""
         return self.converted_gb or self.size_gb
+
+    @property
+    def disk_gb(self) -> float | None:
+        """What fetching it takes: the download stays in Hugging Face's cache once converted."""
+        return self.size_gb and self.size_gb + (self.converted_gb or 0)
+
+    @property
+    def smaller_advice(self) -> str:
+        """A sentence to end an error with, or nothing."""
+        return f" A smaller model is {self.smaller}." if self.smaller else ""
 
     @property
     def retired(self) -> bool:

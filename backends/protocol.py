@@ -39,7 +39,7 @@ class Offer(NamedTuple):
 
 
 class NoRoomError(BackendError):
-    """A market does not fit in memory, though with any one of `offers` it would."""
+    """A market does not fit in memory. With any one of `offers`, if there are any, it would."""
 
     def __init__(self, message: str, offers: Sequence[Offer] = ()) -> None:
         super().__init__(message)

@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+import psutil
+
 from backends.home import runs_dir
 from backends.pool import ModelPool
 from backends.protocol import Delta
@@ -50,12 +52,20 @@ async def compare(layout: Layout) -> None:
                 f"{lengths}",
                 flush=True,
             )
+        print(f"  our worker holds {_worker_gigabytes():.2f} GB")
     verdict(
         f"{layout} against llama-server",
         sum(theirs[1:]) / sum(ours[1:]),
         "x",
         at_least=TARGETS[layout],
     )
+
+
+def _worker_gigabytes() -> float:
+    for child in psutil.Process().children():
+        if "backends.local.worker" in child.cmdline():
+            return float(child.memory_info().rss) / 1e9
+    raise RuntimeError("the worker is gone")
 
 
 async def brief() -> None:

@@ -22,4 +22,6 @@ async def download(entry: Entry, report: Report, *, force: bool = False) -> None
         raise
     await child.kill()
     if "error" in packet:
-        raise DownloadError(f"Could not fetch {entry.name}: {packet['error']}")
+        raise DownloadError(
+            f"Could not fetch {entry.name}: {packet['error']}{entry.smaller_advice}"
+        )

@@ -68,6 +68,7 @@ class Facts(Record):
     quantisation: str = ""
     sha256: tuple[str, ...] = ()
     layers: int = 0
+    experts: int = 0
     trained_context: int = 0
     traits: Traits = Traits()
     can_share_cache: bool = True

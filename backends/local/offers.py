@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from backends.catalogue import resolve
 from backends.local.fit import Footprint, bytes_needed
-from backends.protocol import BackendError, NoRoomError, Offer
+from backends.protocol import NoRoomError, Offer
 
 Changes = Mapping[str, str | bool]
 Reckon = Callable[[Changes], Awaitable[float]]
@@ -39,7 +40,7 @@ WORTHWHILE = 0.99
 
 async def refusal(
     footprints: Sequence[Footprint], in_turn: bool, room: float, reckon: Reckon
-) -> BackendError:
+) -> NoRoomError:
     need = bytes_needed(footprints, in_turn)
     parts = ", ".join(f"{each.name} {_gb(bytes_needed([each], in_turn))}" for each in footprints)
     cause = f"The models need about {_gb(need)} of memory ({parts}) and {_gb(room)} is free."
@@ -50,9 +51,10 @@ async def refusal(
     if least <= room:
         offer = _offer(savings, least)
         return NoRoomError(f"{cause} It would fit with {offer.words}.", [offer])
-    return BackendError(
+    smaller = "".join(resolve(footprint.name).smaller_advice for footprint in footprints)
+    return NoRoomError(
         f"{cause} No setting brings that below {_gb(least)}. Close other programs, or choose "
-        "smaller models. SPIRITS_MEMORY_CHECK=off tries anyway."
+        f"smaller models.{smaller} SPIRITS_MEMORY_CHECK=off tries anyway."
     )
 
 

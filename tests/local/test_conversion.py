@@ -4,6 +4,7 @@ import json
 import random
 import tracemalloc
 from collections import namedtuple
+from pathlib import Path
 
 import gguf
 import numpy as np
@@ -147,8 +148,7 @@ def smollm3_small_files():
 
 def test_smollm3s_tokens_are_its_publishers(smollm3_small_files, tmp_path):
     def read_file(name):
-        with open(smollm3_small_files[name], encoding="utf-8") as file:  # noqa: PTH123
-            return file.read()
+        return Path(smollm3_small_files[name]).read_text("utf-8")
 
     writer = gguf.GGUFWriter(tmp_path / "vocabulary.gguf", "smollm3")
     Metadata.read(read_file).add_to(writer)
@@ -156,11 +156,11 @@ def test_smollm3s_tokens_are_its_publishers(smollm3_small_files, tmp_path):
     writer.write_kv_data_to_file()
     writer.close()
     ours = Model(tmp_path / "vocabulary.gguf")
-    publishers = Tokenizer.from_file(smollm3_small_files["tokenizer.json"])
+    publishers = Tokenizer.from_file(smollm3_small_files["tokenizer.json"]).compile()
 
     chance = random.Random(0)
     characters = "".join(VARIED_TEXTS)
     jumbles = ["".join(chance.choices(characters, k=60)) for _ in range(300)]
     for text in [*VARIED_TEXTS, *jumbles]:
-        assert ours.tokenize(text) == publishers.encode(text).ids, text
+        assert ours.tokenize(text) == list(publishers.encode(text).ids), text
     assert not ours.wants_bos

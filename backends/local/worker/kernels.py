@@ -5,6 +5,7 @@ import platform
 from collections.abc import Collection, Iterator
 from functools import cache
 
+from backends.local.worker import matmul
 from backends.local.worker.native import Context, Model, Row
 
 SHORT_BATCH = 64
@@ -24,13 +25,16 @@ PROBES = 16
 """One token is too few: quantising a layer's input often hides a difference in its last bits."""
 
 
-def should_repack(quantisation: str, gpu_layers: int) -> bool:
-    """Repacking suits Q4_0 and ARM. On x86, K-quants read prompts far faster without it."""
-    return (
-        bool(gpu_layers)
-        or "_K" not in quantisation
-        or platform.machine().lower() not in ("x86_64", "amd64")
-    )
+def should_repack(quantisation: str, gpu_layers: int, experts: int = 0) -> bool:
+    """Whether llama.cpp should interleave the weights as it loads them, for batched kernels.
+
+    That is faster everywhere but for K-quants on x86, whose repacked kernels read prompts slowly.
+    `matmul.c` mends that for Q4_K, except in a mixture of experts, which takes a token at a time.
+    """
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    if gpu_layers or not is_x86 or "_K" not in quantisation:
+        return True
+    return "Q4_K" in quantisation and matmul.is_in_use() and not experts
 
 
 def step_for(seats: int) -> int:

@@ -124,6 +124,7 @@ class Server:
             sha256=tuple(digests),
             sizes=sizes,
             layers=model.dimension("block_count"),
+            experts=model.dimension("expert_count"),
             trained_context=model.trained_context,
             traits=self._chat.traits,
             can_share_cache=model.can_share_cache,
@@ -140,12 +141,13 @@ class Server:
             layers = packet["gpu_layers"]
             if layers is None:
                 layers = fit.gpu_layers(footprint, devices.find_gpu())
-            repack = kernels.should_repack(footprint.facts.quantisation, layers)
+            facts = footprint.facts
+            repack = kernels.should_repack(facts.quantisation, layers, facts.experts)
             with self._advising():
                 self._model = Model(
                     self._paths[0], layers, progress, repack=repack, storage=footprint.storage
                 )
-            on_cpu = layers <= footprint.facts.layers
+            on_cpu = layers <= facts.layers
             self._wants_every_core = on_cpu and not devices.chosen_threads()
         return footprint, self._model
 
