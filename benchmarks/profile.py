@@ -9,7 +9,7 @@ import llama_cpp
 
 from backends.catalogue import resolve
 from backends.local.files import model_files
-from backends.local.options import Options, Traits
+from backends.local.options import Options
 from backends.local.worker.chat import ChatFormat
 from backends.local.worker.kernels import SHORT_BATCH, calibrate
 from backends.local.worker.native import Context, Model, Row
@@ -24,8 +24,9 @@ TIMED = range(10, 13)
 
 
 def _play(scheduler: Scheduler, model: Model, periods: range) -> Usage:
-    options = Options.resolve(ModelSpec(model=MODEL), resolve(MODEL), Traits())
     chat = ChatFormat(model)
+    spec = ModelSpec(model=MODEL, reasoning="off")
+    options = Options.resolve(spec, resolve(MODEL), chat.traits)
     replies: list[Completion] = []
     for period in periods:
         for seat, request in enumerate(requests("brief", period)):

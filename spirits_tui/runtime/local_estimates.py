@@ -10,8 +10,8 @@ from backends.local.options import Options, Traits
 from market.play.seating import conversation_for
 from market.settings.plan import Plan
 
-GIGAFLOP_PER_ROW_AND_GB = 2.3
-"""Fitted to smollm2-1.7b on the machine of docs/performance.md, as are the next two."""
+GIGAFLOP_PER_ROW_AND_GB = 1.6
+"""Fitted to smollm2-1.7b and smollm3-3b-q4 on the machine of docs/performance.md."""
 ROWS_PER_WRITTEN_TOKEN = 1.8
 ANSWER_TOKENS = {"brief": 50, "compact": 110, "paper": 110}
 SHORTEST_READ = 64
@@ -27,6 +27,10 @@ class Memory(NamedTuple):
     """In GB, with the cache and the worker."""
     complete: bool
     """False if the size of some model's cache is not in the catalogue."""
+
+    @property
+    def fits(self) -> bool:
+        return self.total * 1e9 < fit.available_ram()
 
 
 def memory_needed(plan: Plan) -> Memory:

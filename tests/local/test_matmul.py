@@ -1,16 +1,19 @@
 """Our matrix kernels, beside those of llama.cpp that they replace."""
 
 import ctypes
+import pickle
 import platform
 import subprocess
 import sys
 from pathlib import Path
 
+import gguf
 import llama_cpp
 import numpy as np
 import pytest
 
 from backends.local.worker import kernels, matmul
+from tests.support.gguf_files import random_model
 
 pytestmark = pytest.mark.skipif(
     platform.system() != "Linux" or b"AVX2 = 1" not in llama_cpp.llama_print_system_info(),
@@ -117,3 +120,43 @@ def test_k_quants_are_repacked_only_for_these_kernels(monkeypatch):
     assert kernels.should_repack("Q4_K - Medium", 0)
     assert not kernels.should_repack("Q4_K - Medium", 0, experts=8)
     assert not kernels.should_repack("Q5_K - Medium", 0)
+
+
+Q6_K_PROGRAM = """
+import ctypes, pickle, sys
+from backends.local.worker import matmul
+matmul.replace_llama_kernels()
+import llama_cpp
+from backends.local.worker import kernels
+from backends.local.worker.native import Context, Model, Row
+
+source, target = sys.argv[1:]
+params = llama_cpp.llama_model_quantize_default_params()
+params.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M
+params.allow_requantize = True
+llama_cpp.llama_model_quantize(source.encode(), target.encode(), ctypes.byref(params))
+model = Model(target, gpu_layers=0)
+context = Context(model, 1, 64, 64, outputs=7)
+context.decode([Row(0, at, 300 + at, True) for at in range(7)])
+logits = [context.logits(row).copy() for row in range(7)]
+pickle.dump((logits, kernels.calibrate(model, 6)), sys.stdout.buffer)
+"""
+
+
+def test_a_q4_k_m_file_gets_llama_cpps_logits_and_needs_no_padding_to_eight(tmp_path, monkeypatch):
+    source = random_model(tmp_path / "q4_0.gguf", "dense", width=256)
+
+    def play(setting):
+        monkeypatch.setenv("SPIRITS_KERNELS", setting)
+        command = [sys.executable, "-c", Q6_K_PROGRAM, source, tmp_path / "q4_k_m.gguf"]
+        logits, steps = pickle.loads(subprocess.run(command, capture_output=True).stdout)
+        return np.array(logits), steps
+
+    (ours, our_steps), (expected, _) = play(""), play("off")
+    kinds = {
+        tensor.tensor_type.name for tensor in gguf.GGUFReader(tmp_path / "q4_k_m.gguf").tensors
+    }
+    assert kinds == {"F32", "Q4_K", "Q6_K"}
+    # A last bit can tip an activation's rounding to 8 bits, which later layers then carry.
+    assert 0 < np.abs(ours - expected).max() < 0.02 * np.abs(expected).max()
+    assert our_steps == (4, 8, 12, 16)

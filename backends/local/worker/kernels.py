@@ -29,7 +29,7 @@ def should_repack(quantisation: str, gpu_layers: int, experts: int = 0) -> bool:
     """Whether llama.cpp should interleave the weights as it loads them, for batched kernels.
 
     That is faster everywhere but for K-quants on x86, whose repacked kernels read prompts slowly.
-    `matmul.c` mends that for Q4_K, except in a mixture of experts, which takes a token at a time.
+    `matmul` mends that for Q4_K, except in a mixture of experts, which takes a token at a time.
     """
     is_x86 = platform.machine().lower() in ("x86_64", "amd64")
     if gpu_layers or not is_x86 or "_K" not in quantisation:

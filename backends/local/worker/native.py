@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backends.local.fit import FULL_STORAGE, Storage
-from backends.local.worker import devices
+from backends.local.worker import devices, matmul
 from backends.protocol import BackendError
 
 Logits = NDArray[np.float32]
@@ -66,6 +66,10 @@ class Model:
         self.vocab = llama_cpp.llama_model_get_vocab(self.pointer)
         self.vocab_size: int = llama_cpp.llama_vocab_n_tokens(self.vocab)
         self._buffer = ctypes.create_string_buffer(1024)
+        if not dry and not params.vocab_only:
+            # Only here, so that `repacked` in a run file says which kernels gave its text.
+            is_repacked_q4_k = self.repacked and "Q4_K" in self.quantisation
+            matmul.take_over_q6_k(is_repacked_q4_k and not gpu_layers)
 
     def metadata(self, key: str) -> str | None:
         length = llama_cpp.llama_model_meta_val_str(

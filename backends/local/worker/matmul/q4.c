@@ -1,10 +1,10 @@
 /* Multiplies llama.cpp's repacked Q4_0 and Q4_K weights by a batch of tokens, with AVX2.
  *
- * The two functions at the end take the place of llama.cpp's own of the same names; matmul.py says
- * how. They are about twice as fast, for one reason. llama.cpp widens each pair of products to 32
- * bits at once. Here the weights stay unsigned, from 0 to 15, so `maddubs` multiplies them directly
- * and half a block's products add up in 16 bits: 16 * 15 * 127 = 30,480. The weights' offset is
- * taken off afterwards, by way of the sum of the block's activations.
+ * The two functions at the end take the place of llama.cpp's own of the same names; __init__.py
+ * says how. They are about twice as fast, for one reason. llama.cpp widens each pair of products to
+ * 32 bits at once. Here the weights stay unsigned, from 0 to 15, so `maddubs` multiplies them
+ * directly and half a block's products add up in 16 bits: 16 * 15 * 127 = 30,480. The weights'
+ * offset is taken off afterwards, by way of the sum of the block's activations.
  *
  * A "column" is one output of the layer, and a "token" is one row of the batch. A register of sums
  * has a lane for each of 8 columns. A token's sums never depend on the other tokens in the batch,
@@ -60,9 +60,7 @@ typedef struct {
 } Weights;
 
 /* `dot` leaves the columns in the order 0 1 4 5 2 3 6 7. This goes to that order, and back. */
-INLINE __m256i swap_lanes(__m256i values) {
-    return _mm256_permute4x64_epi64(values, 0xD8);
-}
+INLINE __m256i swap_lanes(__m256i values) { return _mm256_permute4x64_epi64(values, 0xD8); }
 
 INLINE __m256 load_halves(const uint16_t *halves) {
     return (__m256) swap_lanes((__m256i) _mm256_cvtph_ps(_mm_loadu_si128((const void *) halves)));
@@ -159,7 +157,8 @@ static void multiply_q4_0_tile(int blocks, const Q4_0Group *group, int columns,
                     sums = _mm256_sub_epi32(sums, _mm256_set1_epi32(offsets[block][token]));
                     /* The same two roundings as llama.cpp makes, in the same order. */
                     __m256 scales = weight_scales * token_scales[block][token];
-                    totals[token] = _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums), scales, totals[token]);
+                    totals[token] =
+                        _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums), scales, totals[token]);
                 }
             }
         }
@@ -226,8 +225,8 @@ INLINE void add_q4_K_superblock(const Q4_KGroup *group, const Q8_KGroup *inputs,
             int32_t two_sums;
             memcpy(&two_sums, &block_sums[token][block], 4);
             __m256i two_offsets = pair_up(offsets[block], offsets[block + 1]);
-            excess = _mm256_add_epi32(
-                excess, _mm256_madd_epi16(two_offsets, _mm256_set1_epi32(two_sums)));
+            excess = _mm256_add_epi32(excess,
+                                      _mm256_madd_epi16(two_offsets, _mm256_set1_epi32(two_sums)));
         }
         __m256 unscaled = _mm256_fmsub_ps(_mm256_cvtepi32_ps(sums[token]), scale_units,
                                           _mm256_cvtepi32_ps(excess) * offset_units);
@@ -259,7 +258,8 @@ static void multiply_q4_K_tile(int superblocks, const Q4_KGroup *group, int colu
     }
 }
 
-/* ---- What llama.cpp calls. `width` is the length of a token, and `tokens` a multiple of 4. ---- */
+/* ---- What llama.cpp calls. `width` is the length of a token, and `tokens` a multiple of 4. ----
+ */
 
 void ggml_gemm_q4_0_8x8_q8_0(int width, float *output, size_t stride, const Q4_0Group *weights,
                              const Q8_0Group *inputs, int tokens, int columns) {

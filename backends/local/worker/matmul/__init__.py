@@ -1,4 +1,4 @@
-"""Puts the kernels of `matmul.c` in the place of llama.cpp's own, on x86-64 Linux.
+"""Puts the matrix kernels of `q4.c` and `q6.c` in the place of llama.cpp's own, on x86-64 Linux.
 
 llama.cpp's CPU library calls its matrix kernels through the dynamic linker, which takes the first
 library that defines a name. So it is enough to load ours globally before `llama_cpp` is imported,
@@ -18,12 +18,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-SOURCE = Path(__file__).with_name("matmul.c")
+SOURCES = (Path(__file__).with_name("q4.c"), Path(__file__).with_name("q6.c"))
 WRITTEN_FOR = "0.3.38"
 """The release of llama-cpp-python whose memory layouts the kernels read."""
-# llama.cpp calls these kernels only if it was itself built for AVX2, so the CPU needs no check.
 # Fusing a multiplication with an addition would round differently from llama.cpp.
 COMPILE = ("cc", "-O2", "-mavx2", "-mfma", "-mf16c", "-ffp-contract=off", "-shared", "-fPIC")
+CPU_FEATURES = {"avx2", "fma", "f16c"}
 
 _library: ctypes.CDLL | None = None
 
@@ -43,15 +43,27 @@ def is_in_use() -> bool:
     return _library is not None
 
 
+def take_over_q6_k(takes: bool) -> None:
+    """Say whether steps through Q6_K weights go to our kernel, which rounds in its own way."""
+    if _library:
+        ctypes.c_bool.in_dll(_library, "spirits_takes_q6_K").value = takes
+
+
 def load_library(mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
     """The compiled kernels. They are kept beside Python's bytecode, where that can be written."""
-    digest = hashlib.sha256(SOURCE.read_bytes() + " ".join(COMPILE).encode()).hexdigest()
-    kept = SOURCE.parent / "__pycache__" / f"matmul-{digest[:16]}.so"
+    installed = importlib.metadata.distribution("llama-cpp-python")
+    headers = installed.locate_file("include")
+    libraries = installed.locate_file("llama_cpp/lib")
+    command = [*COMPILE, *map(str, SOURCES), f"-I{headers}", f"-L{libraries}"]
+    command += [f"-Wl,-rpath,{libraries}", "-lggml-cpu", "-lggml-base", "-ldl"]
+    recipe = [source.read_bytes() for source in SOURCES] + [os.fsencode(word) for word in command]
+    digest = hashlib.sha256(b"\0".join(recipe)).hexdigest()
+    kept = Path(__file__).with_name("__pycache__") / f"matmul-{digest[:16]}.so"
     if kept.exists():
         return ctypes.CDLL(str(kept), mode)
     with tempfile.TemporaryDirectory() as folder:
         fresh = Path(folder) / kept.name
-        subprocess.run([*COMPILE, SOURCE, "-o", fresh], check=True)
+        subprocess.run([*command, "-o", fresh], check=True)
         with suppress(OSError):
             _keep(fresh, kept)
         return ctypes.CDLL(str(fresh), mode)
@@ -71,4 +83,5 @@ def _suits_this_machine() -> bool:
         and (platform.system(), platform.machine()) == ("Linux", "x86_64")
         and os.environ.get("SPIRITS_KERNELS") != "off"
         and importlib.metadata.version("llama-cpp-python") == WRITTEN_FOR
+        and CPU_FEATURES.issubset(Path("/proc/cpuinfo").read_text("utf-8").split())
     )
