@@ -10,6 +10,7 @@ from rich.text import Text
 from market.analysis.explanation import forecasts_of
 from market.analysis.moments import telling_name
 from market.record.state import RunState
+from market.settings.market import MarketSettings
 from market.text import one_line
 from widgets.colours import Colours
 from widgets.drawn import Drawn
@@ -24,6 +25,17 @@ class Kind(NamedTuple):
     title: str
     forecasts: tuple[float, ...]
     totals: tuple[float, ...]
+
+
+def colour_numbers(settings: MarketSettings) -> dict[int, int]:
+    """Which of the seat colours each seat has: its own, or in a large market its kind's."""
+    if not settings.is_large:
+        return {number: number for number in settings.seat_numbers}
+    kinds: dict[str, int] = {}
+    return {
+        number: kinds.setdefault(telling_name(seat.title), len(kinds) + 1)
+        for number, seat in enumerate(settings.seats, 1)
+    }
 
 
 class CrowdTable(Drawn[tuple[Kind, ...]]):

@@ -57,3 +57,6 @@ class Drawn(Widget, Generic[Shown]):
         line.stylize_before(line.style)
         segments = list(Segment.apply_style(line.render(self.app.console), style))
         return Strip(Segment.adjust_line_length(segments, width, style), width)
+
+    def _wrapped(self, text: Text, width: int) -> list[Text]:
+        return list(text.wrap(self.app.console, max(width, 2), tab_size=4))

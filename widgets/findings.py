@@ -18,7 +18,7 @@ from market.record.spans import names
 from market.record.state import RunState
 from market.settings.market import FEW_SEATS
 from market.text import counted, one_line
-from widgets import chart
+from widgets import chart, chart_data
 from widgets.colours import Colours
 
 EXPLAINED = {
@@ -161,7 +161,7 @@ def rule_over_time(
     spans = state.spans(seat)
     rules = dict(sorted(pair for span in spans for pair in rolling_rules(series, span).items()))
     paths = tuple(
-        chart.Series(
+        chart_data.Series(
             tuple((at, getattr(rule, term)) for at, rule in rules.items()), colours.seat(index)
         )
         for index, term in enumerate(TERMS, 1)
@@ -172,7 +172,7 @@ def rule_over_time(
         Text(f"─ {name}", colours.seat(at)) for at, name in enumerate(TERMS.values(), 1)
     )
     canvas.show(
-        chart.ChartData(
+        chart_data.ChartData(
             paths, state.settings.periods, round(min([0, *values]), 2), round(max([1, *values]), 2)
         )
     )

@@ -52,11 +52,14 @@ class SeatPane(Drawn[SeatView]):
     def __init__(self, number: int) -> None:
         super().__init__(id=f"seat-{number}")
         self.number = number
+        self._colour_number = number
         self._framed: object = None
 
-    def show_seat(self, label: str, view: SeatView, bill: str = "") -> None:
+    def show_seat(self, label: str, view: SeatView, bill: str, colour_number: int) -> None:
+        self._colour_number = colour_number
         self.show(replace(view))
-        frame = (label, status_words(view), view.attempt, bill, self.size.width, self.app.theme)
+        words = (label, status_words(view), view.attempt, bill)
+        frame = (words, colour_number, self.size.width, self.app.theme)
         if frame != self._framed:
             self._framed = frame
             self._frame(label, view, bill, colours_of(self.app))
@@ -65,7 +68,7 @@ class SeatPane(Drawn[SeatView]):
         self.post_message(self.Chosen(self.number))
 
     def _frame(self, label: str, view: SeatView, bill: str, colours: Colours) -> None:
-        own = colours.seat(self.number)
+        own = colours.seat(self._colour_number)
         status = status_words(view)
         self.styles.border = ("round", own)
         name = Text(one_line(label))
@@ -93,7 +96,7 @@ class SeatPane(Drawn[SeatView]):
         thinking, answer = separate(_tail(value.thinking, cells), value.answer)
         parts = [
             thinking_text(_tail(thinking, cells), colours),
-            answer_text(_tail(answer, cells), colours.seat(self.number), colours),
+            answer_text(_tail(answer, cells), colours.seat(self._colour_number), colours),
             note,
         ]
         lines: list[Text] = []
@@ -103,7 +106,7 @@ class SeatPane(Drawn[SeatView]):
                     lines[:0] = self._wrapped(paragraph, width)
         if value.progress is not None and not lines:
             filled = round(value.progress * width)
-            done = ("━" * filled, colours.seat(self.number))
+            done = ("━" * filled, colours.seat(self._colour_number))
             return [Text.assemble(done, ("╌" * (width - filled), colours.muted))]
         return lines[-height:]
 
@@ -121,6 +124,3 @@ class SeatPane(Drawn[SeatView]):
             lines[room - 1].truncate(width - 1)
             lines[room - 1].append("…")
         return [*lines[:room], *notes]
-
-    def _wrapped(self, text: Text, width: int) -> list[Text]:
-        return list(text.wrap(self.app.console, max(width, 2), tab_size=4))

@@ -11,7 +11,7 @@ from textual.widgets import Static
 from market.text import one_line
 from widgets.chart import Chart
 from widgets.colours import colours_of
-from widgets.price_chart import level, path_chart
+from widgets.price_chart import path_chart
 
 
 class Glimpse(NamedTuple):
@@ -40,4 +40,4 @@ class Preview(Vertical):
         self.border_subtitle = None
         if glimpse.prices:
             self._chart.show(path_chart(glimpse.prices, glimpse.fundamentals, colours))
-            self.border_subtitle = level("fundamental", glimpse.fundamentals, colours.good).legend
+            self.border_subtitle = Text("┄ fundamental", colours.good)

@@ -12,8 +12,10 @@ from market.analysis.moments import moments_of
 from market.bubble import BUBBLE_MULTIPLE, first_bubble
 from market.economy import with_rational_bubbles
 from market.record.state import RunState
-from widgets.chart import Chart, ChartData, Series
+from widgets.chart import Chart
+from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours, colours_of
+from widgets.plot import SEVERAL
 
 SHORTEST_AXIS = 10
 LEAST_SPAN = 0.2
@@ -96,13 +98,10 @@ def _extent(values: Sequence[float], fundamentals: Sequence[float]) -> tuple[flo
 
 
 def level(name: str, values: Sequence[float], colour: str) -> Layer:
-    """One value for each period."""
+    """A dotted line with one value for each period. One with a `name` is labelled on the axis."""
     steps = [f"{value:g}" for value, _ in itertools.groupby(values)]
     words = " → ".join(steps if len(steps) <= 3 else (steps[0], "…", steps[-1]))
-    if len(steps) > 1:
-        series = Series(tuple(enumerate(values, 1)), colour, "dotted line")
-    else:
-        series = Series(((1, values[0]),), colour, "level", "┄")
+    series = Series(tuple(enumerate(values, 1)), colour, "level", labelled=bool(name))
     return Layer([series], Text(f"┄ {name} {words}", colour))
 
 
@@ -111,8 +110,8 @@ def _price_line(prices: Sequence[float], colours: Colours) -> Series:
 
 
 def _faint(name: str, prices: Sequence[float], colour: str, first: int = 1) -> Layer:
-    legend = Text(f"╌ {name}", colour) if name else None
-    return Layer([Series(tuple(enumerate(prices, first)), colour, "dashed line")], legend)
+    legend = Text(f"─ {name}", colour) if name else None
+    return Layer([Series(tuple(enumerate(prices, first)), colour)], legend)
 
 
 def _comparisons(
@@ -176,7 +175,7 @@ def _forecasts(state: RunState, cleared: int, colours: Colours) -> tuple[list[Se
         dots.append(Series(own[: target - 1], colours.seat(number), "dots"))
         if number < 10 and len(own) == target:
             digits.append(Series(own[-1:], f"bold {colours.seat(number)}", "signs", str(number)))
-    legend = Text(f"1-{len(digits)} forecasts for {target}", colours.muted)
+    legend = Text(f"1-{len(digits)} {SEVERAL} forecasts for {target}", colours.muted)
     return dots, Layer(digits, legend if len(digits) > 1 else None)
 
 
@@ -188,5 +187,5 @@ def _spread(state: RunState, cleared: int, colours: Colours) -> tuple[list[Serie
         if made := sorted(forecasts_of(state, period).values()):
             lower.append((period, made[len(made) // 10]))
             upper.append((period, made[-1 - len(made) // 10]))
-    lines = [Series(tuple(points), colours.seat(1), "dashed line") for points in (lower, upper)]
-    return lines, Layer([], Text("╌ middle 80% of forecasts", colours.seat(1)))
+    lines = [Series(tuple(points), colours.seat(1)) for points in (lower, upper)]
+    return lines, Layer([], Text("─ middle 80% of forecasts", colours.seat(1)))

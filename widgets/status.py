@@ -26,7 +26,14 @@ class StatusLine(Drawn[Status]):
         self.app.action_command_palette()
 
     def show_run(
-        self, state: RunState, period: int, cleared: int, mode: str, extras: list[str]
+        self,
+        state: RunState,
+        period: int,
+        cleared: int,
+        mode: str,
+        extras: list[str],
+        *,
+        recorded: bool = False,
     ) -> None:
         colours = colours_of(self.app)
         settings = state.settings
@@ -36,6 +43,8 @@ class StatusLine(Drawn[Status]):
             (f"period {period}/{settings.periods}", ""),
             (mode, f"bold {tones.get(mode, colours.warning)}"),
         ]
+        if recorded:
+            parts.insert(0, (" RECORDING ", f"bold reverse {colours.warning}"))
         if prices:
             change = prices[-1] - prices[-2] if len(prices) > 1 else 0
             arrow = " ▲" if change > 0 else " ▼" if change < 0 else ""
@@ -63,7 +72,7 @@ class StatusLine(Drawn[Status]):
         gap = GAP if width >= 100 else GAP[1:]
         facts = Text()
         for index, (text, style) in enumerate(value.parts):
-            vital = index < 6 and style != colours.muted
+            vital = index < 7 and style != colours.muted
             kept_for_title = 0 if vital else min(title.cell_len, width // 3)
             if facts.cell_len + len(gap + text) <= width - kept_for_title:
                 facts.append(gap).append(text, style)

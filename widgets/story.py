@@ -1,4 +1,4 @@
-"""Two lines under the chart: why the price moved, and what has happened."""
+"""Why the price moved, and what has happened: two lines under the chart, or more beside it."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from rich.text import Text
 from market.analysis.explanation import explain
 from market.analysis.moments import moments_of
 from market.analysis.parent import difference
+from market.record.recordings import recording_of
 from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours
@@ -17,6 +18,7 @@ OPENINGS = {
     2: "Each seat forecasts the next price, and their mean forecast sets this one.",
 }
 """By horizon."""
+AMOUNT = r"\d+\.\d\d\b"
 
 
 class Story(NamedTuple):
@@ -24,6 +26,8 @@ class Story(NamedTuple):
     """The longest that fits is shown. The same goes for `news`."""
     news: tuple[str, ...]
     alarming: bool = False
+    background: tuple[str, ...] = ()
+    """What is shown as well where there is room, the most important first."""
 
 
 class StoryLines(Drawn[Story]):
@@ -36,27 +40,55 @@ class StoryLines(Drawn[Story]):
         self._built_for = key
         why = tuple(explain(state, cleared)) if cleared else (OPENINGS[state.horizon],)
         moments = moments_of(state, max(cleared, ahead), cleared)
+        newest_first = [
+            f"{moment.sign} Period {moment.period}: {moment.words}" for moment in reversed(moments)
+        ]
+        worth = _against_the_fundamental(state, cleared)
+        recording = recording_of(state)
+        about = [f"Unlike the paper's market: {recording.differences}"] if recording else []
         if news := notice or difference(state, cleared):
-            self.show(Story(why, (one_line(news),)))
+            self.show(Story(why, (one_line(news),), background=(*about, *newest_first)))
         elif moments:
-            latest, *earlier = (
-                f"{each.sign} Period {each.period}: {each.words}" for each in reversed(moments)
-            )
-            starts = [each for each in earlier if each.startswith("▲")]
+            latest, *earlier = newest_first
+            starts = [line for line in earlier if line.startswith("▲")]
             both = [f"{starts[0]}  {latest}"] if starts and not latest.startswith("▲") else []
-            self.show(Story(why, (*both, latest), alarming=not moments[-1].is_from_outside))
+            alarming = not moments[-1].is_from_outside
+            self.show(Story(why, (*both, latest), alarming, (*earlier, worth, *about)))
         else:
-            self.show(Story(why, (_against_the_fundamental(state, cleared),)))
+            self.show(Story(why, (worth,), background=tuple(about)))
 
     def draw(self, value: Story, width: int, height: int, colours: Colours) -> list[Text]:
-        def fitted(choices: tuple[str, ...], style: str) -> Text:
-            line = Text(next((each for each in choices if len(each) <= width), choices[-1]), style)
-            line.truncate(width, overflow="ellipsis")
-            return line
+        news_colour = colours.bad if value.alarming else colours.warning
+        if height > 2:
+            return self._paragraphs(value, width, height, news_colour, colours.muted)
+        why = _longest_that_fits(value.why, width)
+        why.highlight_regex(AMOUNT, "bold")
+        news = _longest_that_fits(value.news, width)
+        news.stylize(news_colour)
+        return [why, news]
 
-        why = fitted(value.why, "")
-        why.highlight_regex(r"\d+\.\d\d\b", "bold")
-        return [why, fitted(value.news, colours.bad if value.alarming else colours.warning)]
+    def _paragraphs(
+        self, story: Story, width: int, height: int, news_colour: str, background_colour: str
+    ) -> list[Text]:
+        """The explanation and the news, and then as much background as fits whole."""
+        news = self._wrapped(Text(story.news[-1], news_colour), width)[: height // 2]
+        for wording in story.why:
+            why = Text(wording)
+            why.highlight_regex(AMOUNT, "bold")
+            lines = [*self._wrapped(why, width), *news]
+            if len(lines) <= height:
+                break
+        for paragraph in story.background:
+            more = self._wrapped(Text(one_line(paragraph), background_colour), width)
+            if len(lines) + len(more) <= height:
+                lines += more
+        return lines
+
+
+def _longest_that_fits(wordings: tuple[str, ...], width: int) -> Text:
+    line = Text(next((wording for wording in wordings if len(wording) <= width), wordings[-1]))
+    line.truncate(width, overflow="ellipsis")
+    return line
 
 
 def _against_the_fundamental(state: RunState, cleared: int) -> str:

@@ -25,7 +25,9 @@ from spirits_tui.console.screens.base import SpiritsScreen
 from spirits_tui.console.screens.fork import Proposal
 from widgets.colours import colours_of
 from widgets.footer import KeyLine
-from widgets.paths import Paths, PathsChart
+from widgets.paths_chart import PathGroup, PathsChart
+
+SEARCHING = "Replaying the run, with one seat at a time forecasting the fundamental…"
 
 
 class CureScreen(SpiritsScreen[Proposal | None]):
@@ -47,7 +49,7 @@ class CureScreen(SpiritsScreen[Proposal | None]):
         self._period = period
         self._can_fork = can_fork
         self._cure: Cure | None = None
-        self._answer = Static("Replaying…", id="answer")
+        self._answer = Static(SEARCHING, id="answer")
         self._chart = PathsChart(classes="box")
         self._odds = Static(classes="box", id="odds")
         self._basis = Static(id="basis")
@@ -69,6 +71,7 @@ class CureScreen(SpiritsScreen[Proposal | None]):
     @work
     async def on_mount(self) -> None:
         state = self._state
+        self._show_this_run()
         understudies = Understudies(stand_ins_dir(), state)
 
         @cache
@@ -86,8 +89,17 @@ class CureScreen(SpiritsScreen[Proposal | None]):
         else:
             self._show(self._cure)
 
+    def _show_this_run(self) -> None:
+        """Something to look at while the search runs."""
+        colours = colours_of(self.app)
+        prices = self._state.prices
+        self._chart.border_title = Text("━ this run", colours.price)
+        self._chart.show_paths(
+            [PathGroup(colours.price, [prices])], len(prices), self._state.settings.fundamentals[0]
+        )
+
     def _show_progress(self, share: float) -> None:
-        self._answer.update(f"Replaying… {share:.0%}")
+        self._answer.update(f"{SEARCHING} {share:.0%}")
 
     def _show(self, cure: Cure) -> None:
         colours = colours_of(self.app)
@@ -96,8 +108,12 @@ class CureScreen(SpiritsScreen[Proposal | None]):
         )
         periods = len(control[0])
         actual = (self._state.prices[:periods],)
-        layers = ((colours.bad, control), (colours.good, best), (colours.price, actual))
-        self._chart.show(Paths(layers, periods, self._state.settings.fundamentals[0]))
+        layers = (
+            PathGroup(colours.bad, control),
+            PathGroup(colours.good, best),
+            PathGroup(colours.price, actual),
+        )
+        self._chart.show_paths(layers, periods, self._state.settings.fundamentals[0])
         self._chart.border_title = Text("  ").join(
             Text(f"━ {words}", colour)
             for words, (colour, _) in zip(("no change", "changed", "this run"), layers, strict=True)
@@ -107,7 +123,7 @@ class CureScreen(SpiritsScreen[Proposal | None]):
         self._odds.update(self._table(cure))
         self._answer.update(Text(one_line(cure.sentence), "bold"))
         self._basis.update(Text(_basis(cure), colours.muted))
-        self.query_one("#replays").display = True
+        self._odds.display = True
         self.refresh_bindings()
 
     def _table(self, cure: Cure) -> Table:

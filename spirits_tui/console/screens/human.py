@@ -26,7 +26,8 @@ from spirits_tui.console.player import Player
 from spirits_tui.console.screens.base import SpiritsScreen
 from spirits_tui.console.screens.market import MarketScreen
 from spirits_tui.console.screens.remedies import offer_remedies
-from widgets.chart import Chart, ChartData, Series
+from widgets.chart import Chart
+from widgets.chart_data import ChartData, Series
 from widgets.colours import colours_of
 from widgets.footer import KeyLine
 from widgets.number_input import NumberInput

@@ -1,0 +1,109 @@
+"""The charts that plotext draws, and the time for which answers stay in view."""
+
+import asyncio
+import math
+import re
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from market.record.recordings import recordings
+from market.settings.plan import load_plan
+from spirits_tui.console import playback
+from tests.support.console import console, see, until
+from tests.support.scripted import Scripted, answer, new_run
+from widgets.chart_data import ChartData, Series
+from widgets.colours import DARK
+from widgets.crowd import colour_numbers
+from widgets.plot import SEVERAL, Plot
+
+
+def drawn(*series, low=0, high=1000, width=44, height=7, log=False):
+    chart = ChartData(series, 11, low, high, log)
+    return [line.plain for line in Plot(chart, width, height, DARK).lines()]
+
+
+def test_a_steady_rise_is_drawn_in_steps_finer_than_a_row():
+    lines = drawn(Series(((1, 0), (11, 1000)), "white", "shaded line"))
+    dot_heights = set()
+    for row, line in enumerate(lines):
+        for character in re.findall("[\u2801-\u28ff]", line):
+            for height, dots in enumerate((0x09, 0x12, 0x24, 0xC0)):
+                if ord(character) & dots:
+                    dot_heights.add(4 * row + height)
+    assert len(dot_heights) > 2 * len(lines)
+
+
+def test_the_fundamental_names_its_own_row_on_a_low_chart():
+    lines = drawn(Series(((1, 60),), "green", "level", labelled=True))
+    [with_level] = [line for line in lines if re.search("[\u2801-\u28ff]", line)]
+    assert with_level.split()[0] == "60"
+
+
+@given(st.lists(st.floats(0, 1000), min_size=6, max_size=6))
+@settings(max_examples=30)
+def test_seats_digits_never_read_as_a_number(forecasts):
+    digits = [
+        Series(((9, forecast),), "red", "signs", str(seat))
+        for seat, forecast in enumerate(forecasts, 1)
+    ]
+    plotted = "\n".join(line[5:] for line in drawn(*digits)[:-1])
+    assert not re.search(r"\d\d", plotted)
+    assert len(re.findall(r"\d", plotted)) == 6 or SEVERAL in plotted
+
+
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("style", ["line", "shaded line", "dots", "signs", "level"])
+def test_values_that_plotext_cannot_take_are_kept_from_it(style, log):
+    points = ((1, 0), (2, 1e12), (3, math.nan), (4, 60), (5, -1e12))
+    lines = drawn(Series(points, "white", style), log=log)
+    assert [len(line) for line in lines] == [44] * 7
+
+
+def test_in_a_large_market_a_seat_has_its_kinds_colour():
+    colours = colour_numbers(load_plan("large").settings)
+    assert [colours[seat] for seat in (1, 60, 61, 85, 86)] == [1, 1, 2, 2, 3]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The console's clock, which moves only when the test moves it."""
+    now = SimpleNamespace(seconds=0.0)
+    stopped = SimpleNamespace(monotonic=lambda: now.seconds)
+    monkeypatch.setattr("spirits_tui.console.playback.time", stopped)
+    monkeypatch.setattr("spirits_tui.console.player.time", stopped)
+    monkeypatch.setattr(playback, "PACE_OF_MODELS", 6.0)
+    return now
+
+
+async def test_a_replay_holds_all_six_answers_beside_their_price(clock):
+    replay = playback.replay_of(recordings()["smollm3-bubble"])
+    playing = asyncio.create_task(replay.play(lambda: None))
+
+    async def at(seconds):
+        clock.seconds = seconds
+        replay.retry()
+        for _ in range(10):
+            await asyncio.sleep(0)
+        return replay.cleared, {view.status for view in replay.views().values()}
+
+    assert await at(0) == await at(1.9) == (0, {"answering"})
+    assert await at(2.1) == await at(6.0) == (1, {"answered"})
+    assert await at(6.2) == (1, {"answering"})
+    playing.cancel()
+
+
+async def test_a_live_market_holds_them_however_long_the_period_took(clock, tmp_path):
+    def slow(seat, request):
+        clock.seconds += 100
+        return answer(request, 60)
+
+    run = new_run(tmp_path)
+    async with console(run, Scripted(slow), paused=False).run_test(size=(120, 35)) as pilot:
+        assert (await see(pilot, "period 1/4", "price 60.00")).count("60.00 for 2") == 6
+        assert len(run.state.prices) == 1
+        clock.seconds += 4.1
+        pilot.app.screen.playback.retry()
+        await until(pilot, lambda: len(run.state.prices) == 2)
