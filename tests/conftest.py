@@ -52,6 +52,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SPIRITS_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setattr("backends.local.build.LOG", tmp_path / "llama-build.log")
+    # Models are paced for a reader, and no test reads.
+    monkeypatch.setattr("spirits_tui.console.playback.PACE_OF_MODELS", 0.5)
     return tmp_path / "home"
 
 

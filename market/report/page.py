@@ -17,6 +17,7 @@ from market.report import methods
 from market.report.drawing import saved
 from market.report.gallery import paper_figures
 from market.report.probe_figures import labels_figure
+from market.report.words import PeriodOfWords
 from market.text import inert
 
 OPEN_TABLES = ("main", "mispricing", "categories", "errors", "convergence", "rational")
@@ -38,10 +39,11 @@ def build_report(
     cautions: Sequence[str],
     pdf: bool,
     labelled: Sequence[Table] = (),
+    words: Sequence[PeriodOfWords] = (),
 ) -> tuple[str, dict[str, bytes]]:
     """The page, and with `pdf` each figure by its file name.
 
-    `labelled` has one table of shares for each judge.
+    `labelled` has one table of shares for each judge. `words` are for the report of one run.
     """
     drawn = paper_figures(groups) | {
         f"figure-5-labels-{at}" if at > 1 else "figure-5-labels": labels_figure(table)
@@ -74,6 +76,7 @@ def build_report(
             for table, is_open in tables
             if table.rows
         ],
+        words=words,
         general=methods.general(groups),
         methods=[(group.name, methods.of_group(group)) for group in groups],
     )

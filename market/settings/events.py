@@ -11,7 +11,7 @@ from backends.protocol import Record
 from market.economy import TERMS, Economy
 from market.errors import suggest
 from market.seats.base import refuse_booleans
-from market.text import abridged, label_key, seats_in_words
+from market.text import abridged, label_key, one_line, seats_in_words, seats_listed
 
 EXAMPLE = '[{period = 25, dividend = 6, news = "The dividend has doubled."}]'
 
@@ -73,6 +73,18 @@ class MarketEvent(Record):
             whose = f" to {seats_in_words(self.seats)}" if self.seats else ""
             words.append(f'news="{abridged(self.news)}"{whose}')
         return " ".join(words)
+
+    def in_sentences(self) -> str:
+        """What happens, for someone who is watching the market."""
+        changes = []
+        for term, value in self.terms.items():
+            amount = f"{100 * value:.12g}%" if term == "interest" else f"{value:.12g}"
+            changes.append(f"the {'interest rate' if term == 'interest' else term} is {amount}")
+        whom = seats_listed(self.seats, 8) if self.seats else "all seats"
+        news = f"News for {whom}: {one_line(self.news)}" if self.news else "The seats are not told."
+        if not changes:
+            return f"From period {self.period}, there is news for {whom}: {one_line(self.news)}"
+        return f"From period {self.period}, {' and '.join(changes)}. {news}"
 
 
 Events = tuple[MarketEvent, ...]

@@ -122,12 +122,13 @@ def report(
 ) -> None:
     """Write one self-contained HTML file with figures, tables and methods.
 
-    It shows what `classify` has labelled.
+    It shows what `classify` has labelled. The report of one run has all that its seats wrote.
     """
     refuse_existing(out.expanduser())
     from market.analysis.groups import name_of
     from market.probes import classify
     from market.report.page import build_report
+    from market.report.words import words_of
 
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, names)
     labelled = []
@@ -136,7 +137,13 @@ def report(
         items = classify.items_of(load_states(inputs.paths, inputs.options, lambda warning: None))
         items = [item._replace(group=homes[item[:2]]) for item in items if item[:2] in homes]
         labelled = list(classify.cached_shares(journals, items))
-    page, pdfs = build_report(groups, title, inputs.warnings, pdf is not None, labelled)
+    words = []
+    if sum(len(group.runs) for group in groups) == 1:
+        [series] = groups[0].runs
+        states = load_states(inputs.paths, inputs.options, lambda warning: None)
+        same_run = (state for state in states if state.prices == series.prices.tolist())
+        words = words_of(next(state for state in same_run if state.id == series.run))
+    page, pdfs = build_report(groups, title, inputs.warnings, pdf is not None, labelled, words)
     write_new_files(
         {out: page.encode()} | {(pdf or Path()) / name: content for name, content in pdfs.items()}
     )

@@ -73,6 +73,8 @@ def pull(
             )
         if needs_download(entry) or (force and entry.scheme == "hf"):
             say(f"Fetching {entry.name} ({download_size(entry)}) into {download_folder(entry)}")
+            if entry.converted_gb:
+                say(f"With its converted copy it takes {entry.disk_gb:.2g} GB of disk.")
             with meter() as progress:
                 run_until_signal(
                     download(entry, partial(progress.preparation, entry.name), force=force)

@@ -12,6 +12,7 @@ from market.analysis.summary import summarise
 from market.data.sources import pick_run
 from market.errors import InputError, MarketStopped
 from market.play.run import Run
+from market.record.recordings import recording_of
 from market.settings.plan import load_plan, parse_assignments
 from market.text import inert
 from spirits_tui.cli import data
@@ -37,6 +38,8 @@ from spirits_tui.cli.common import (
 from spirits_tui.cli.stderr import say
 from spirits_tui.runtime.consent import Consent, change_run
 from spirits_tui.runtime.datasets import locate
+from spirits_tui.runtime.readiness import missing_downloads
+from spirits_tui.runtime.requirements import as_lines, requirements
 from spirits_tui.startup import importing
 
 if TYPE_CHECKING:
@@ -91,6 +94,8 @@ def run(
         resolve(model)
     consent = Consent.to_own(plan.settings.model_seats.values(), download=download or bool(seats))
     pool = consent.give(ModelPool())
+    if missing_downloads(plan.settings.models) and (headless or not has_terminal()):
+        say(as_lines(requirements(plan)))
     play(Run.new(plan, runs_dir(), out and out.expanduser()), pool, headless=headless, paused=step)
 
 
@@ -158,6 +163,8 @@ def replay(
         for period, price in enumerate(state.prices, 1):
             print(f"period {period}/{state.settings.periods}  price {price:.2f}")
         print(inert(summarise(state)))
+        if recording := recording_of(state):
+            print(recording.description)
 
 
 def _change(

@@ -1,21 +1,36 @@
 """Run, pause, step and pace: what a live market and a replay have in common."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from backends.home import recordings_dir
 from market.play.run import Run
 from market.record.live import Live, SeatView
+from market.record.recordings import Recording, recording_of
+from market.record.runfile import read_run
 from market.record.state import RunState
 
-PACES = (8.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.1, 0.0)
+PACES = (12.0, 6.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.1, 0.0)
 """The least number of seconds that a period takes, so that instant seats can be watched."""
+PACE_OF_RULES = 0.5
+PACE_OF_MODELS = 6.0
+READING_SHARE = 2 / 3
+"""The share of the pace for which the settled answers stay in view before the next period."""
+
+
+def usual_pace(state: RunState) -> float:
+    return PACE_OF_MODELS if state.settings.models else PACE_OF_RULES
 
 
 class Playback:
+    recording: Recording | None = None
+    """The shipped recording that is being replayed, if it is one."""
+
     def __init__(self, state: RunState, path: Path | None, pace: float, paused: bool) -> None:
         self.state = state
         self.path = path
@@ -26,6 +41,7 @@ class Playback:
         """While not running, periods are played up to this one."""
         self._stop_when: Callable[[int], bool] | None = None
         self._in_period = False
+        self._settled_at = -math.inf
         self._changed = asyncio.Event()
 
     @property
@@ -75,7 +91,15 @@ class Playback:
         self._stop_when = until
         self.retry()
 
+    @property
+    def _reading_time_left(self) -> float:
+        """Seconds until the next period may start. A step that the user asks for never waits."""
+        if not self._running:
+            return 0.0
+        return self._settled_at + READING_SHARE * self.pace - time.monotonic()
+
     def _after_period(self) -> None:
+        self._settled_at = time.monotonic()
         if self._stop_when and self._stop_when(self.cleared):
             self._running = False
             self._until = 0
@@ -121,7 +145,7 @@ class LivePlayback(Playback):
     """A run that is being played now."""
 
     def __init__(self, run: Run, live: Live, paused: bool = False) -> None:
-        super().__init__(run.state, run.path, 0.5, paused)
+        super().__init__(run.state, run.path, usual_pace(run.state), paused)
         self.run = run
         self.live = live
 
@@ -165,14 +189,11 @@ def views_at(state: RunState, period: int) -> dict[int, SeatView]:
 class Replay(Playback):
     """A recorded run, with its replies written out again over each period. No model is involved."""
 
-    WRITING_SHARE = 0.8
-
     def __init__(
         self, state: RunState, path: Path | None, pace: float | None = None, *, paused: bool = False
     ) -> None:
-        super().__init__(
-            state, path, (2.0 if state.settings.models else 0.5) if pace is None else pace, paused
-        )
+        super().__init__(state, path, usual_pace(state) if pace is None else pace, paused)
+        self.recording = recording_of(state)
         self._cleared = 0
         self._began = 0.0
 
@@ -197,11 +218,16 @@ class Replay(Playback):
         self._cleared = cleared
         self._until = 0
         self._in_period = False
+        self._settled_at = -math.inf
         self._changed.set()
+
+    @property
+    def _writing_seconds(self) -> float:
+        return (1 - READING_SHARE) * self.pace
 
     def views(self) -> Mapping[int, SeatView]:
         views = views_at(self.state, self.period)
-        share = (time.monotonic() - self._began) / (self.pace * self.WRITING_SHARE or 1e-9)
+        share = (time.monotonic() - self._began) / (self._writing_seconds or 1e-9)
         return (
             {number: _partly(view, share) for number, view in views.items()}
             if self._in_period and share < 1
@@ -212,10 +238,12 @@ class Replay(Playback):
         while True:
             if self.done or not self._wanted:
                 await self._wait()
+            elif not self._in_period and self._reading_time_left > 0:
+                await self._wait(self._reading_time_left)
             elif not self._in_period:
                 self._began = time.monotonic()
                 self._in_period = True
-            elif (rest := self._began + self.pace - time.monotonic()) > 0:
+            elif (rest := self._began + self._writing_seconds - time.monotonic()) > 0:
                 await self._wait(rest)
             else:
                 self._cleared = self._cleared + 1
@@ -232,3 +260,8 @@ def _partly(view: SeatView, share: float) -> SeatView:
     return replace(
         view, status=status, thinking=view.thinking[:written], answer=answer, forecasts=(), note=""
     )
+
+
+def replay_of(recording: Recording) -> Replay:
+    path = recording.unpack(recordings_dir())
+    return Replay(read_run(path), path)

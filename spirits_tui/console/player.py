@@ -1,5 +1,6 @@
 """Plays a live run under the user's control."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Protocol
@@ -46,7 +47,7 @@ class Player(LivePlayback):
                 return
 
     async def _play_to_the_end(self, on_change: Callable[[], None]) -> None:
-        began = 0.0
+        began = -math.inf
         while not self.done:
             if not self.run.seated:
                 await self._provider.vouch_for(self.run)
@@ -54,7 +55,8 @@ class Player(LivePlayback):
             elif not self._wanted:
                 self.run.read_ahead()
                 await self._wait()
-            elif self._running and (rest := began + self.pace - time.monotonic()) > 0:
+            elif self._running and (rest := self._seconds_to_wait(began)) > 0:
+                self.run.read_ahead()
                 await self._wait(rest)
             else:
                 began = time.monotonic()
@@ -66,3 +68,7 @@ class Player(LivePlayback):
                 self._after_period()
                 on_change()
         self.run.save()
+
+    def _seconds_to_wait(self, last_period_began: float) -> float:
+        """Until the pace has passed, and the last answers have been in view for long enough."""
+        return max(last_period_began + self.pace - time.monotonic(), self._reading_time_left)

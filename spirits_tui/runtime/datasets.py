@@ -7,6 +7,7 @@ from market.data.importing import authors
 from market.errors import InputError
 from market.record.recordings import recordings
 from market.record.runfile import SUFFIX
+from market.record.shelf import find_run
 
 
 def fetch(name: str, source: str | None = None) -> Path:
@@ -26,7 +27,9 @@ def locate(name: Path) -> Path:
         return stored
     if name.name in recordings():
         return recordings()[name.name].unpack(recordings_dir())
-    return _authors_file() if name.name == authors.NAME else path
+    if name.name == authors.NAME:
+        return _authors_file()
+    return find_run(runs_dir(), name.name) or path
 
 
 def _authors_file() -> Path:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from backends.catalogue import resolve
-from backends.local.fit import available_ram
 from backends.protocol import ModelSpec, Tariff
 from backends.remote.access import endpoint_for
 from backends.remote.prices import tariff_for
@@ -51,7 +50,9 @@ def pace(plan: Plan, gpu: bool) -> tuple[float, float]:
     return local, GUESSED_DOUBT if gpu or thinks else MEASURED_DOUBT
 
 
-def expected_time(work: Sequence[tuple[Plan, int]], gpu: bool = False) -> str:
+def expected_time(
+    work: Sequence[tuple[Plan, int]], gpu: bool = False, *, with_basis: bool = True
+) -> str:
     """For so many periods of each market, one after another.
 
     The first local model takes a second to measure for.
@@ -69,7 +70,8 @@ def expected_time(work: Sequence[tuple[Plan, int]], gpu: bool = False) -> str:
     basis = (
         "by this machine's speed" if doubt == MEASURED_DOUBT else "a guess until it has run here"
     )
-    return f"{duration(total / doubt)} to {duration(total * doubt)} ({basis})"
+    span = f"{duration(total / doubt)} to {duration(total * doubt)}"
+    return f"{span} ({basis})" if with_basis else span
 
 
 def expected_cost(plan: Plan, first_period: int = 1) -> Estimate:
@@ -92,9 +94,7 @@ def expected_memory(plan: Plan) -> str:
     needed = memory_needed(plan)
     if not needed.total:
         return ""
-    verdict = (
-        "fits the free RAM" if needed.total * 1e9 < available_ram() else "does not fit the free RAM"
-    )
+    verdict = "fits the free RAM" if needed.fits else "does not fit the free RAM"
     if not needed.complete:
         return f"at least {needed.total:.1f} GB, which {verdict}; the cache is measured on loading"
     return f"{needed.total:.1f} GB with the cache, which {verdict}"

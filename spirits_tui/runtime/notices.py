@@ -14,6 +14,7 @@ from market.record.events import Attempt, Event, ModelReady, Seated, SettingsCha
 from market.record.spans import REPLACEMENT, plain
 from market.seats.kinds.model import ModelSettings
 from market.settings.changes import describe_change
+from market.settings.market import MarketSettings
 from spirits_tui.runtime.readiness import retirements
 
 ONLY_EXPLAINS = ("from_file", "unused_from_file", "dropped")
@@ -40,10 +41,7 @@ class Notices:
                 found = about_reply(self._settings.model_seats[event.seat], event.reply)
                 found += self._about_default_reasoning(event.seat)
             case SettingsChanged():
-                found = [
-                    f"From period {event.period}: "
-                    f"{describe_change(self._settings, event.settings)}."
-                ]
+                found = _about_change(self._settings, event)
                 self._settings = event.settings
         for notice in found:
             if notice not in self._said:
@@ -91,6 +89,14 @@ class Notices:
         }
         is_compared = len(levels) > 1 or "reasoning" in state.header.labels
         return [_not_honoured(seat, "reasoning")] if is_compared else []
+
+
+def _about_change(before: MarketSettings, change: SettingsChanged) -> list[str]:
+    after = change.settings
+    notices = [event.in_sentences() for event in after.events if event not in before.events]
+    if other_changes := describe_change(before, after.model_copy(update={"events": before.events})):
+        notices.insert(0, f"From period {change.period}: {other_changes}.")
+    return notices
 
 
 def _changes(before: Identity, now: Identity) -> str:

@@ -5,19 +5,13 @@ from typing import NamedTuple
 
 from backends.catalogue import Entry, resolve
 from backends.local import build, files
-from backends.local.fit import Gpu, available_ram
+from backends.local.fit import available_ram
 from backends.local.found import Found
 from backends.protocol import ModelSpec
 from backends.remote.access import endpoint_for
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
 from market.settings.market import MarketSettings
-from market.settings.plan import load_plan
-
-FALLBACK_PRESET = "smollm2"
-FALLBACK_MODEL = "smollm2-1.7b"
-STARTER_GPU_BYTES = 6_000_000_000
-"""Qwen3-4B's 2.5 GB of weights, and seven contexts of about 0.3 GB each, with room to work."""
 
 
 class Readiness(NamedTuple):
@@ -93,12 +87,3 @@ def missing_downloads(models: Iterable[str]) -> list[Entry]:
 
 def describe_downloads(entries: Iterable[Entry]) -> str:
     return ", ".join(f"{entry.name} ({files.download_size(entry)})" for entry in entries)
-
-
-def starter_presets(gpu: Gpu | None) -> list[str]:
-    """The live markets to offer first. One that is on disk comes before one that is not."""
-    names = [
-        "starter-gpu" if gpu and gpu.free_bytes >= STARTER_GPU_BYTES else "starter",
-        FALLBACK_PRESET,
-    ]
-    return sorted(names, key=lambda name: bool(missing_downloads(load_plan(name).settings.models)))

@@ -4,23 +4,42 @@ import psutil
 
 from backends.catalogue import resolve
 from backends.local.files import model_files
+from market.analysis.moments import bubbles_of
 from market.record.recordings import recordings
 from market.record.runfile import read_run
+from market.settings.plan import load_plan
 from tests.support.console import choose, console, screen_text, see, until
 from tests.support.scripted import new_run
 
 WIDE = 140, 40
 
 
-async def test_an_unfetchable_starter_offers_the_measured_model_one_key_away(hub, smollm_q4_file):
-    async with console().run_test(size=WIDE) as pilot:
-        await choose(pilot, "Six models, live", "right")
-        await see(
-            pilot, "6 x qwen3-0.6b", "download 0.64 GB", "with the cache", "by this machine's speed"
-        )
-        assert not hub.requests
+async def test_the_first_enter_streams_the_recorded_bubble_with_nothing_installed(hub, monkeypatch):
+    monkeypatch.setattr("backends.local.build._package_folder", lambda: None)
+    async with console().run_test(size=(80, 24)) as pilot:
+        text = await see(pilot, "Six AIs blow a bubble", "SmolLM3-3B")
+        assert "60" not in text  # someone who takes a seat is to find the value out
         await pilot.press("enter")
-        await see(pilot, "Could not fetch qwen3-0.6b", "smollm2-1.7b", "3.4 GB")
+        await see(pilot, "RECORDING", "answering", "b Twin", "g Go live", "q Quit")
+        bubble = pilot.app.screen.playback.state
+        assert len(pilot.app.screen.query("SeatPane")) == 6
+        await pilot.press("b")
+        await until(pilot, lambda: getattr(pilot.app.screen, "playback", None))
+        await until(pilot, lambda: pilot.app.screen.playback.state.id != bubble.id)
+        twin = pilot.app.screen.playback.state
+    assert bubbles_of(bubble) and not bubbles_of(twin) and not hub.requests
+
+
+async def test_going_live_says_what_it_needs_and_offers_a_smaller_model(hub, smollm_q4_file):
+    async with console().run_test(size=WIDE) as pilot:
+        await choose(pilot, "Six AIs blow a bubble")
+        await see(pilot, "RECORDING")
+        await pilot.press("g")
+        await see(pilot, "6.2 GB from Hugging Face", "disk    7.9 GB", "with the cache", "period  ")
+        await see(pilot, "Smaller model (s)")
+        assert not hub.requests
+        await pilot.press("y")
+        await see(pilot, "Could not fetch smollm3-3b-q4", "smollm2-1.7b", "3.4 GB")
         # Its small sibling spares the tests that download.
         path = model_files(resolve("smollm2-1.7b"))[0]
         path.parent.mkdir(parents=True)
@@ -31,7 +50,22 @@ async def test_an_unfetchable_starter_offers_the_measured_model_one_key_away(hub
         await see(pilot, "CONTINUE", "Past runs")
         await pilot.press("q")
     assert not psutil.Process().children()
-    assert read_run(pilot.app.players[-1].run.path).settings.layout == "brief"
+    played = read_run(pilot.app.players[-1].run.path).settings
+    wanted = load_plan("smollm3-bubble").settings
+    assert (played.layout, played.interest) == ("brief", wanted.interest)
+    assert played.seat(1).instruction == wanted.seat(1).instruction != ""
+
+
+async def test_a_model_that_does_not_fit_is_not_started_unasked(home, monkeypatch):
+    monkeypatch.setattr("backends.local.fit.available_ram", lambda: 2e9)
+    path = model_files(resolve("smollm3-3b-q4"))[0]
+    path.parent.mkdir(parents=True)
+    with path.open("wb") as file:
+        file.truncate(1_740_000_000)
+    async with console().run_test(size=WIDE) as pilot:
+        await choose(pilot, "Six models, live")
+        await see(pilot, "does not fit the memory", "6 x smollm2-1.7b", "Smaller model (s)")
+    assert not pilot.app.players
 
 
 async def test_without_llama_cpp_a_recording_streams_and_can_be_forked(hub, monkeypatch):

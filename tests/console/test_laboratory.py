@@ -162,11 +162,12 @@ def test_the_library_reads_only_what_changed(tmp_path, monkeypatch):
 
 async def test_a_download_shows_progress_and_can_be_cancelled(hub, home):
     release = threading.Event()
-    hub.files["Qwen3-0.6B-Q8_0.gguf"] = b"GGUF"
+    hub.files["Qwen3-4B-Q4_K_M.gguf"] = b"GGUF"
     hub.tamper = lambda data: release.wait(PATIENCE) and b""
     async with console().run_test(size=WIDE) as pilot:
-        await choose(pilot, "Six models, live", "d")
-        await see(pilot, "qwen3-0.6b (0.64 GB)", "0%")
+        await choose(pilot, "More line-ups")
+        await choose(pilot, "A larger model, for a GPU", "d")
+        await see(pilot, "qwen3-4b (2.5 GB)", "0%")
         await until(pilot, lambda: len(hub.requests) >= 3)
         await pilot.press("escape")
         await until(pilot, lambda: not psutil.Process().children())
@@ -178,7 +179,8 @@ async def test_every_action_is_in_the_palette_and_the_theme_is_remembered(tmp_pa
     async with console(new_run(tmp_path, seats="rule:trend")).run_test(size=WIDE) as pilot:
         screen = pilot.app.screen
         described = {binding.description for binding in screen.BINDINGS if binding.description}
-        described -= {"Pause", "What if", "Cure", "Parent", "Panes"}  # of no use in this market yet
+        # These are of no use in this market yet.
+        described -= {"Pause", "What if", "Cure", "Parent", "Panes", "Words", "Twin", "Go live"}
         assert described <= {command.title for command in pilot.app.get_system_commands(screen)}
         assert described <= {binding.description for binding in explained_bindings(screen)}
         await pilot.click("StatusLine")

@@ -18,7 +18,7 @@ LOOKS = pytest.mark.parametrize(
 @pytest.fixture(autouse=True)
 def same_machine_everywhere(monkeypatch):
     monkeypatch.setattr("spirits_tui.runtime.readiness.available_ram", lambda: 16e9)
-    monkeypatch.setattr("spirits_tui.runtime.estimates.available_ram", lambda: 16e9)
+    monkeypatch.setattr("backends.local.fit.available_ram", lambda: 16e9)
     monkeypatch.setattr("backends.catalogue.Entry.retired", False)
     monkeypatch.setattr("backends.local.build.GPU_LIBRARIES", ())
 
@@ -57,7 +57,7 @@ def test_market(shoot, bubble, size, theme):
 
 @LOOKS
 def test_models(shoot, tmp_path, size, theme):
-    path = recordings()["six-models"].unpack(tmp_path)
+    path = recordings()["smollm3-bubble"].unpack(tmp_path)
     replay = Replay(read_run(path), path, paused=True)
     replay.go_on_from(12)
     assert shoot(console(replay), size, theme, ["period 12/50"])
@@ -70,7 +70,7 @@ def test_help(shoot, bubble, size, theme):
 
 @LOOKS
 def test_launcher(shoot, size, theme):
-    assert shoot(console(), size, theme, ["Ready. No download", "fundamental 60"])
+    assert shoot(console(), size, theme, ["A recording of", "fundamental"])
 
 
 @LOOKS
@@ -93,7 +93,16 @@ def test_laboratory(shoot, bubble, size, theme, steps):
 
 @LOOKS
 def test_editor(shoot, size, theme):
-    assert shoot(console(), size, theme, ["Ready. No download"], "e", ["ready", "seconds"])
+    assert shoot(
+        console(),
+        size,
+        theme,
+        ["A recording of"],
+        *["down"] * 5,
+        ["Ready. No download"],
+        "e",
+        ["ready", "seconds"],
+    )
 
 
 @LOOKS

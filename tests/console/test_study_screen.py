@@ -48,7 +48,7 @@ async def test_enter_watches_a_run_while_the_study_goes_on(tmp_path):
 def test_study_snapshot(snap_compare, tmp_path, theme, size):
     async def finish(pilot):
         pilot.app.theme = theme
-        await see(pilot, "Results", "Table 2")
+        await see(pilot, "Results", "a bubble in")
         await pilot.press("escape")
         await see(pilot, "18/18 runs", "finished:")
         pilot.app.screen.redraw()

@@ -19,10 +19,10 @@ def type_at_once(pilot, *keys):
 
 async def test_the_launcher_starts_the_choice_moved_to():
     async with console().run_test(size=SIZE) as pilot:
-        await choose(pilot, "Six rules blow a bubble", "right")
+        await choose(pilot, "Six smaller models", "right")
         type_at_once(pilot, "down", "enter")
         await see(pilot, "Earnings")
-        assert pilot.app.screen.playback.state.settings.seat(1).model == "smollm2-1.7b"
+        assert pilot.app.screen.playback.state.settings.seat(2).model == "rule:trend"
 
 
 async def test_past_runs_open_the_run_moved_to(home):

@@ -12,17 +12,17 @@ from market.seats import heuristics
 from market.seats.base import Place, Question, Response, Seat, SeatSettings
 from market.seats.heuristics import Estimate
 
-NAMES = (
-    "fundamental",
-    "naive",
-    "adaptive",
-    "weak-trend",
-    "strong-trend",
-    "trend",
-    "anchor",
-    "switching",
-)
-RULE_SEATS = tuple(f"rule:{name}" for name in NAMES)
+DESCRIPTIONS = {
+    "rule:fundamental": "Always forecasts the fundamental.",
+    "rule:naive": "Forecasts the last price.",
+    "rule:adaptive": "Moves its last forecast 65% of the way to the last price.",
+    "rule:weak-trend": "Forecasts the last price plus 0.4 times its last change.",
+    "rule:strong-trend": "Forecasts the last price plus 1.3 times its last change.",
+    "rule:trend": "Forecasts the last price plus gain times its last change.",
+    "rule:anchor": "Adds the last change to the midpoint of the last price and the mean price.",
+    "rule:switching": "Mixes the adaptive, two trend and anchor rules, by their recent accuracy.",
+}
+RULE_SEATS = tuple(DESCRIPTIONS)
 
 
 class RuleSettings(SeatSettings):

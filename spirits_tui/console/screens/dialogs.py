@@ -63,6 +63,8 @@ class ChoiceDialog(ModalScreen[str]):
             self.focus_previous()
         elif event.key == "right":
             self.focus_next()
+        elif event.key in ("up", "down"):
+            self.query_one(VerticalScroll).scroll_relative(y=1 if event.key == "down" else -1)
         elif event.key == "q":
             await self.app.action_quit()
 

@@ -1,7 +1,6 @@
 """The line-up editor."""
 
 import asyncio
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar, get_args
 
@@ -10,96 +9,32 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
-from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label, Select, Static
 
-from backends.catalogue import resolve
-from backends.protocol import BackendError, Reasoning
+from backends.protocol import BackendError
 from market.errors import InputError
 from market.prompts.templates import Layout
-from market.seats.base import SeatSettings
 from market.seats.kinds.human import HumanSettings
-from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.rule import RuleSettings
-from market.seats.registry import flat, kind_of
-from market.settings.changes import change_market, changed_seat
+from market.settings.changes import change_market
 from market.settings.market import FEW_SEATS
 from market.settings.plan import Plan, to_toml
 from market.text import inert, one_line
 from spirits_tui.console.screens.base import SpiritsScreen
+from spirits_tui.console.screens.economy_row import EconomyRow
 from spirits_tui.console.screens.market_preview import confirm_start, describe_estimates
 from spirits_tui.console.screens.model_picker import pick_model
-from spirits_tui.console.screens.remedies import seat_names
+from spirits_tui.console.screens.seat_row import SeatRow, select
 from spirits_tui.runtime.preferences import markets_dir
-from spirits_tui.runtime.readiness import seat_readiness
 from widgets.colours import colours_of
 from widgets.footer import KeyLine
-
-NUMBERS = {"temperature": "temp", "memory": "memory", "noise": "noise", "gain": "gain"}
-
-
-def _select(choices: tuple[str, ...], value: str) -> Select[str]:
-    options = [(choice, choice) for choice in choices]
-    return Select(options, value=value, allow_blank=False, compact=True, classes="choice")
-
-
-class SeatRow(Horizontal):
-    def __init__(self, number: int, seat: SeatSettings) -> None:
-        self.number = number
-        self._seat = seat
-        values = flat(seat)
-        suggester = SuggestFromList([*seat_names(), "human"], case_sensitive=False)
-        self.model = Input(seat.model, suggester=suggester, compact=True, classes="model")
-        self._fields: dict[str, Input | Select[str]] = {
-            key: Input(f"{values[key]:g}", compact=True, classes="small") for key in NUMBERS
-        }
-        self._fields["reasoning"] = _select(get_args(Reasoning), values["reasoning"])
-        self._labels = {key: Label(NUMBERS.get(key, "think")) for key in self._fields}
-        self._state = Static(classes="state")
-        pairs = [part for key in self._fields for part in (self._labels[key], self._fields[key])]
-        first = Label(str(number), classes="number")
-        super().__init__(first, self.model, *pairs, self._state, classes="row")
-
-    def take(self, seat: SeatSettings) -> None:
-        self._seat = seat
-        self.model.value = seat.model
-        for key, field in self._fields.items():
-            field.value = f"{flat(seat)[key]:g}" if key in NUMBERS else flat(seat)[key]
-
-    def seat(self, changes: Mapping[str, str] | None = None) -> SeatSettings:
-        """As typed, or with `changes`. Raises what is wrong with it."""
-        typed = {key: str(self._fields[key].value).strip().replace(",", ".") for key in self._own()}
-        given = typed | {"model": self.model.value.strip()} | dict(changes or {})
-        seat = changed_seat(self._seat, given, f"seat {self.number}: ")
-        if isinstance(seat, ModelSettings):
-            resolve(seat.model)
-        return seat
-
-    def review(self) -> None:
-        """Show only the settings that the seat has, and whether it can play."""
-        colours = colours_of(self.app)
-        for key, field in self._fields.items():
-            field.display = self._labels[key].display = key in self._own()
-        try:
-            seat = self.seat()
-        except (InputError, BackendError):
-            self._state.update(Text("cannot play", colours.bad))
-            return
-        ready, words = seat_readiness(seat)
-        words = one_line(flat(seat)["base_url"] or words) if ready else words
-        self._state.update(Text(words, colours.good if ready else colours.warning))
-
-    def _own(self) -> list[str]:
-        name = self.model.value.strip().lower()
-        keys = [key for key in self._fields if key in kind_of(name).model_fields]
-        return [key for key in keys if key != "gain" or name == "rule:trend"]
 
 
 class EditorScreen(SpiritsScreen[None]):
     ABOUT = (
-        "Tab moves between fields. In a model's field, type a few letters and press → to take the "
-        "suggestion. It takes a catalogue name, rule:NAME, openai:MODEL, gemini:MODEL, gguf:PATH "
-        "or human."
+        "Tab moves between fields, and ↑ and ↓ between seats. In a model's field, type a few "
+        "letters and press → to take the suggestion. It takes a catalogue name, rule:NAME, "
+        "openai:MODEL, gemini:MODEL, gguf:PATH or human."
     )
     AUTO_FOCUS = "Input.model"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -110,6 +45,8 @@ class EditorScreen(SpiritsScreen[None]):
         Binding("ctrl+t", "remove", "Remove", tooltip="Remove the last seat"),
         Binding("f2", "save", "Save", tooltip="Save the line-up as a market file"),
         Binding("escape", "dismiss", "Back", tooltip="Return to the first screen"),
+        Binding("down", "move(1)", show=False),
+        Binding("up", "move(-1)", show=False),
         Binding("f1", "app.help", "Help"),
     ]
 
@@ -120,7 +57,11 @@ class EditorScreen(SpiritsScreen[None]):
         self._rows = [SeatRow(number, seat) for number, seat in enumerate(plan.settings.seats, 1)]
         self._periods = Input(str(plan.settings.periods), compact=True, classes="small")
         self._seed = Input(str(plan.settings.seed), compact=True, classes="choice")
-        self._layout_choice = _select(get_args(Layout), plan.settings.layout)
+        self._layout_choice = select(get_args(Layout), plan.settings.layout)
+        self._economy = EconomyRow(plan.settings)
+        self._row_in_hand = self._rows[0]
+        self._description = Static(id="seat-description")
+        self._instruction = Input(placeholder="text for its system prompt", compact=True)
         self._estimates = Static(classes="box", id="estimates")
 
     def compose(self) -> ComposeResult:
@@ -130,9 +71,13 @@ class EditorScreen(SpiritsScreen[None]):
         with Horizontal(classes="row", id="market-row"):
             yield from (Label("periods"), self._periods, Label("seed"), self._seed)
             yield from (Label("prompts"), self._layout_choice)
+        yield self._economy
         seats = VerticalScroll(*self._rows, classes="box", id="seats", can_focus=False)
         seats.border_title = "Seats"
-        yield from (seats, self._estimates)
+        yield seats
+        yield self._description
+        yield Horizontal(Label("instruction"), self._instruction, classes="row", id="instruction")
+        yield self._estimates
         yield KeyLine()
 
     def _checked_plan(self) -> Plan | None:
@@ -140,15 +85,37 @@ class EditorScreen(SpiritsScreen[None]):
         try:
             seats = [row.seat() for row in self._rows]
             changes = {**market, "layout": self._layout_choice.value, "seats": seats}
-            settings = change_market(self._plan.settings, changes)
+            settings = self._economy.applied_to(change_market(self._plan.settings, changes))
         except (InputError, BackendError) as error:
             self._estimates.update(Text(inert(str(error)), colours_of(self.app).bad))
             return None
         return replace(self._plan, settings=settings, about="")
 
-    @property
-    def _row_in_hand(self) -> SeatRow:
-        return next((row for row in self._rows if row.has_focus_within), self._rows[0])
+    def on_descendant_focus(self) -> None:
+        for row in self._rows:
+            if row.has_focus_within:
+                self._take_in_hand(row)
+
+    def _take_in_hand(self, row: SeatRow) -> None:
+        """Show the row's description and instruction below the rows."""
+        self._row_in_hand = row
+        self._description.update(Text(f"Seat {row.number}: {one_line(row.description())}"))
+        self.query_one("#instruction").visible = row.is_a_model
+        if self._instruction.value != row.instruction:
+            with self._instruction.prevent(Input.Changed):
+                self._instruction.value = row.instruction
+
+    def action_move(self, rows: int) -> None:
+        is_among_seats = self._row_in_hand.has_focus_within
+        number = self._row_in_hand.number + (rows if is_among_seats else 0)
+        if 1 <= number <= len(self._rows):
+            self._rows[number - 1].model.focus()
+        else:
+            (self._periods if rows < 0 else self._instruction).focus()
+
+    @on(Input.Changed, "#instruction Input")
+    def _keep_instruction(self, event: Input.Changed) -> None:
+        self._row_in_hand.instruction = event.value
 
     @on(Input.Changed)
     @on(Select.Changed)
@@ -156,6 +123,8 @@ class EditorScreen(SpiritsScreen[None]):
     async def _review(self) -> None:
         for row in self._rows:
             row.review()
+        self._economy.review()
+        self._take_in_hand(self._row_in_hand)
         if plan := self._checked_plan():
             colours = colours_of(self.app)
             self._estimates.update(
@@ -191,7 +160,10 @@ class EditorScreen(SpiritsScreen[None]):
 
     async def action_remove(self) -> None:
         if len(self._rows) > 1:
-            await self._rows.pop().remove()
+            removed = self._rows.pop()
+            if removed is self._row_in_hand:
+                self._row_in_hand = self._rows[-1]
+            await removed.remove()
             self._review()
 
     def action_save(self) -> None:

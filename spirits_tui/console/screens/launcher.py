@@ -30,7 +30,7 @@ from widgets.preview import Glimpse, Preview
 HEADING = "[b]MACHINE SPIRITS[/b]"
 EXPERIMENT = (
     "Six AIs guess a stock's next price, and their average guess sets the price.\n"
-    "The stock is worth 60. Will they find that out, or blow a bubble?"
+    "Will they find what the stock is worth, or blow a bubble?"
 )
 BUILD_CHECK_SECONDS = 1.0
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -14,8 +15,10 @@ from market.analysis.library import Card, cards
 from market.data.export import write_csv
 from market.play.run import Run
 from market.record.runfile import read_run
+from market.record.shelf import delete_run, rename_run
 from market.text import one_line
 from spirits_tui.console.playback import Replay
+from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog, Field, FormDialog
 from spirits_tui.console.screens.fork import Proposal, fork
 from spirits_tui.console.screens.run_list import LIST_KEYS, Row, RunListScreen
 from widgets.colours import colours_of
@@ -33,6 +36,8 @@ CATEGORY_WORDS = {
 
 def _title(card: Card) -> str:
     """What changed comes first, since a narrow column cuts the rest."""
+    if card.name and card.path.parent == runs_dir():
+        return card.name
     change = card.variant.replace("from period ", "at ")
     if card.fork:
         return f"fork {change} ({card.lineup})"
@@ -40,14 +45,18 @@ def _title(card: Card) -> str:
 
 
 class LibraryScreen(RunListScreen[Card]):
-    HEADING = "Past runs"
     ABOUT = "Every run in your runs folder, the newest first."
     BINDINGS: ClassVar[list[BindingType]] = [
         *LIST_KEYS,
         Binding("r", "resume", "Resume", tooltip="Open an unfinished run, paused"),
         Binding("f", "fork", "Fork", tooltip="Branch from the run"),
         Binding("x", "export", "Export", tooltip="Save the run as CSV"),
+        Binding("n", "name", "Name", tooltip="Give the run's file a name"),
+        Binding("d,delete", "delete", "Delete", tooltip="Delete the run's file"),
     ]
+
+    def __init__(self) -> None:
+        super().__init__("Past runs")
 
     def find(self) -> Iterator[Card]:
         return cards(runs_dir(), cache_dir() / "library.json")
@@ -73,6 +82,9 @@ class LibraryScreen(RunListScreen[Card]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         state = self.chosen.state if self.chosen else "damaged"
+        if action in ("name", "delete"):
+            # A study finds its runs by their names, and would pay again for one that is gone.
+            return bool(self.chosen and self.chosen.path.parent == runs_dir())
         if action == "resume":
             return state not in ("finished", "damaged")
         return action not in ("fork", "export") or state != "damaged"
@@ -95,3 +107,26 @@ class LibraryScreen(RunListScreen[Card]):
             with self.complaining():
                 write_csv([read_run(card.path)], out := io.StringIO())
                 self.save_as("Export as CSV", f"{card.path.stem}.csv", out.getvalue())
+
+    @work
+    async def action_name(self) -> None:
+        if card := self.chosen:
+            text = "Commands take the name in place of the run's id."
+            rename = partial(rename_run, card.path)
+            dialog = FormDialog("Name this run", text, [Field("Name", card.name)], rename)
+            if await self.app.push_screen_wait(dialog):
+                self.reload()
+
+    @work
+    async def action_delete(self) -> None:
+        if card := self.chosen:
+            text = (
+                f"{_title(card)}, {card.state}.\n\n{card.path} would be deleted for good, with "
+                "every answer in it. Its forks keep their own copies of its periods."
+            )
+            choices = [Choice("escape", "Keep it"), Choice("y", "Delete")]
+            dialog = ChoiceDialog("Delete this run?", text, choices, trouble=True)
+            if await self.app.push_screen_wait(dialog) == "y":
+                with self.complaining():
+                    delete_run(card.path)
+                    self.reload()

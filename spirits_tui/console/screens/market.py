@@ -12,20 +12,23 @@ from market.analysis.moments import bubbles_of, moments_of, telling_name
 from market.play.cost import describe_cost, describe_seat_bill
 from market.record.events import Event
 from market.record.live import SeatView
+from market.record.recordings import recordings
 from market.seats.base import titled
 from market.seats.kinds.model import ModelSettings
 from market.settings.market import FEW_SEATS
+from market.settings.plan import load_plan
 from market.text import duration, short_count
-from spirits_tui.console.playback import Playback, Replay, Watch, views_at
+from spirits_tui.console.playback import Playback, Replay, Watch, replay_of, views_at
 from spirits_tui.console.player import Player
 from spirits_tui.console.screens.base import FRAME_SECONDS, SpiritsScreen
 from spirits_tui.console.screens.market_keys import KEYS
+from spirits_tui.console.screens.market_preview import confirm_start
 from spirits_tui.console.screens.news import news_dialog
 from spirits_tui.console.screens.panes import grid_of, panes_dialog, seats_with_panes
 from spirits_tui.console.screens.remedies import offer_remedies
 from spirits_tui.runtime.notices import Notices
 from widgets.chart import Chart
-from widgets.crowd import CrowdTable
+from widgets.crowd import CrowdTable, colour_numbers
 from widgets.earnings import EarningsTable
 from widgets.footer import KeyLine
 from widgets.pane import SeatPane, status_words
@@ -34,6 +37,9 @@ from widgets.status import StatusLine
 from widgets.story import StoryLines
 
 TALL = 46
+WIDE = 110
+TABLE_FRAME = 3
+"""Rows of the seats' table besides the seats' own: its border and its heading."""
 BEFORE_ANY_QUESTION = ("ready", *get_args(Preparation))
 
 
@@ -46,7 +52,8 @@ class MarketScreen(SpiritsScreen[None]):
         "dividends are worth. A bubble is a price above five times that for three periods in a "
         "row. Seats are told neither, and learn of the cap on forecasts only by exceeding it."
         "\n\nOn the chart, digits "
-        "are the seats' newest forecasts, and dots their earlier ones. Click it to go to a "
+        "are the seats' newest forecasts, ● is several of them in one place, and dots are their "
+        "earlier ones. Click it to go to a "
         "period, a pane to inspect it, or the top line for all commands."
     )
     BINDINGS: ClassVar[list[BindingType]] = KEYS
@@ -72,20 +79,25 @@ class MarketScreen(SpiritsScreen[None]):
         return self.playback.cleared if self.cursor is None else self.cursor
 
     def compose(self) -> ComposeResult:
-        self._earnings.display = bool(self.playback.state.seats)
+        self._earnings.set_class(not self.playback.state.seats, "-empty")
         yield self._status
-        yield Container(self._chart, self._earnings, id="overview")
-        yield self._story
+        yield Container(self._chart, self._earnings, self._story, id="overview")
         if self._panes:
             yield grid_of(self._panes)
-        yield KeyLine()
+        # A recording's two keys of its own take the place of two others in a narrow footer.
+        yield KeyLine(left_out_when_narrow=("left", "f") if self.playback.recording else ())
 
     def on_resize(self) -> None:
-        """The table goes under the chart where there is height for it."""
-        stacked = not self._panes or self.app.size.height >= TALL
+        """The table goes beside the chart, unless there are no panes or the terminal is tall."""
+        width, height = self.app.size
+        stacked = not self._panes or (height >= TALL and width < WIDE)
         self.set_class(stacked, "-stacked")
-        rows = min(len(self.playback.state.seats), FEW_SEATS)
-        self._earnings.styles.height = rows + 3 if stacked else None
+        table_height = min(len(self.playback.state.seats), FEW_SEATS) + TABLE_FRAME
+        self._earnings.styles.height = table_height if stacked else None
+        is_story_beside_chart = width >= WIDE and not stacked
+        self.set_class(is_story_beside_chart, "-story-beside")
+        rows = f"{table_height} 1fr" if is_story_beside_chart else "1fr 2"
+        self.query_one("#overview").set_styles(f"grid-rows: {rows};")
 
     def on_mount(self) -> None:
         self.on_resize()
@@ -105,7 +117,14 @@ class MarketScreen(SpiritsScreen[None]):
         cleared = self.shown_period
         views = playback.views() if self.cursor is None else views_at(state, cleared)
         period = playback.period if self.cursor is None else cleared
-        self._status.show_run(state, period, cleared, playback.mode, self._status_extras())
+        self._status.show_run(
+            state,
+            period,
+            cleared,
+            playback.mode,
+            self._status_extras(),
+            recorded=bool(playback.recording),
+        )
         self._chart.show_run(state, cleared, self._options, ahead=playback.cleared)
         self._story.show_run(
             state, cleared, playback.cleared, self._what_is_going_on(list(views.values()))
@@ -117,9 +136,11 @@ class MarketScreen(SpiritsScreen[None]):
         alike = len(labels) == len(state.seats) > 1 and set(labels) == {
             state.settings.seat(1).short_name
         }
+        colours = colour_numbers(state.settings_in(max(cleared, 1)))
         for pane, label in zip(self._panes, labels, strict=True):
             bill = describe_seat_bill(state.seats[pane.number].bill)
-            pane.show_seat("" if alike else label, views[pane.number], bill)
+            colour = colours[pane.number]
+            pane.show_seat("" if alike else label, views[pane.number], bill, colour)
         if (keys_for := (playback.running, playback.done, cleared)) != self._keys_for:
             self._keys_for = keys_for
             self.refresh_bindings()
@@ -163,6 +184,12 @@ class MarketScreen(SpiritsScreen[None]):
             isinstance(playback, Player) and playback.done
         )
         can_fork = not self._from_a_list and not playback.state.imported
+        if action == "twin":
+            return bool(playback.recording and playback.recording.twin)
+        if action == "go_live":
+            return bool(playback.recording and playback.recording.preset)
+        if action == "words":
+            return bool(self._panes)
         if action == "panes":
             return playback.state.settings.is_large
         if action == "news":
@@ -206,6 +233,8 @@ class MarketScreen(SpiritsScreen[None]):
             self.action_live()
         elif self.has_class("-zoomed"):
             self.action_zoom()
+        elif self.has_class("-words"):
+            self.action_words()
         elif isinstance(playback, Player) and playback.mode == "running" and self._panes:
             playback.toggle()
             self.tell("Pausing, so that no reply is cut off. Esc again leaves.")
@@ -267,8 +296,25 @@ class MarketScreen(SpiritsScreen[None]):
         self.redraw()
 
     def action_zoom(self) -> None:
+        self.remove_class("-words")
         self.toggle_class("-zoomed")
-        self._earnings.display = bool(self.playback.state.seats) and not self.has_class("-zoomed")
+
+    def action_words(self) -> None:
+        self.remove_class("-zoomed")
+        self.toggle_class("-words")
+
+    def action_twin(self) -> None:
+        recording = self.playback.recording
+        assert recording and recording.twin
+        with self.complaining():
+            self.spirits.open(replay_of(recordings()[recording.twin]))
+
+    @work(group="dialog")
+    async def action_go_live(self) -> None:
+        recording = self.playback.recording
+        assert recording and recording.preset
+        with self.complaining():
+            await confirm_start(self.spirits, load_plan(recording.preset))
 
     def on_chart_picked(self, event: Chart.Picked) -> None:
         self.action_go_to(event.period)
@@ -298,7 +344,7 @@ class MarketScreen(SpiritsScreen[None]):
             self._panes = []
             await self.query_one("#panes").remove()
             panes = list(map(SeatPane, chosen))
-            await self.mount(grid_of(panes), after=self._story)
+            await self.mount(grid_of(panes), after="#overview")
             self._panes = panes
 
     @work(group="dialog")
@@ -348,7 +394,7 @@ class MarketScreen(SpiritsScreen[None]):
         from spirits_tui.console.screens.summary import show_summary
 
         can_fork = bool(self.check_action("fork", ()))
-        if action := await show_summary(self.spirits, self.playback.state, can_fork):
+        if action := await show_summary(self.spirits, self.playback, can_fork):
             await self.run_action(action)
 
     def action_remedies(self) -> None:

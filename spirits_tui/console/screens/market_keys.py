@@ -26,6 +26,8 @@ KEYS: list[BindingType] = [
     ),
     _key("1", "inspect(1)", "Seat", "Open a seat: its whole reply, prompts and rule", "1-9"),
     *(Binding(str(seat), f"inspect({seat})", show=False) for seat in range(2, 10)),
+    _key("b", "twin", "Twin", "Watch this recording's twin, which differs in one treatment"),
+    _key("g", "go_live", "Go live", "Play this recording's market with the models themselves"),
     _key("w", "what_if", "What if", "Find what would have stopped the bubble, and try it"),
     _hidden("c", "cure", "Cure", "Find the seat and period most likely to stop the bubble in view"),
     _key("f", "fork", "Fork", "Branch here with another seed, seat, instruction or event"),
@@ -35,6 +37,7 @@ KEYS: list[BindingType] = [
         "v", "toggle_chart('parent_in_front')", "Parent", "Switch between a fork and its parent"
     ),
     _hidden("z", "zoom", "Full screen", "Give the chart the whole screen, or take it back"),
+    _hidden("y", "words", "Words", "Give the seats' words the whole screen, or take it back"),
     _hidden("slash", "search", "Search", "Search all justifications"),
     _hidden("a", "analyse", "Analysis", "Show the measures so far and each seat's rule"),
     _hidden("s", "summary", "Summary", "Say in plain words what has happened"),

@@ -9,9 +9,18 @@ from market.text import one_line
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog
 from spirits_tui.runtime.consent import reasons_to_confirm
-from spirits_tui.runtime.estimates import expected_cost, expected_memory, expected_time
-from spirits_tui.runtime.readiness import retirements, seat_readiness
+from spirits_tui.runtime.local_estimates import memory_needed
+from spirits_tui.runtime.readiness import missing_downloads, retirements, seat_readiness
+from spirits_tui.runtime.requirements import (
+    as_lines,
+    describe_smaller,
+    requirements,
+    with_smaller_models,
+)
 from widgets.colours import Colours
+
+QUESTION = "Start this market?"
+CHOICES = (Choice("escape", "Not now"), Choice("y", "Start"))
 
 
 def facts_text(facts: dict[str, str], colours: Colours) -> Text:
@@ -20,12 +29,7 @@ def facts_text(facts: dict[str, str], colours: Colours) -> Text:
 
 
 def describe_estimates(plan: Plan, gpu: bool, colours: Colours) -> Text:
-    facts = {
-        "time": expected_time([(plan, plan.settings.periods)], gpu),
-        "cost": str(expected_cost(plan)),
-        "memory": expected_memory(plan),
-    }
-    return facts_text(facts, colours)
+    return facts_text(requirements(plan, gpu), colours)
 
 
 def describe_plan(plan: Plan, gpu: bool, colours: Colours) -> Text:
@@ -44,11 +48,27 @@ def describe_plan(plan: Plan, gpu: bool, colours: Colours) -> Text:
 async def agrees_to(app: Host, plan: Plan, first_period: int = 1) -> bool:
     """One key starts a market, unless it costs money or a long download."""
     reasons = await asyncio.to_thread(reasons_to_confirm, plan, first_period)
-    choices = [Choice("escape", "Not now"), Choice("y", "Start")]
-    dialog = ChoiceDialog("Start this market?", "\n\n".join(reasons), choices)
+    dialog = ChoiceDialog(QUESTION, "\n\n".join(reasons), CHOICES)
     return not reasons or await app.push_screen_wait(dialog) == "y"
 
 
 async def confirm_start(app: Host, plan: Plan) -> None:
-    if await agrees_to(app, plan):
+    """Start a market, once the user has seen what it needs and any smaller one that would do."""
+    reasons = await asyncio.to_thread(reasons_to_confirm, plan)
+    smaller = with_smaller_models(plan)
+    if smaller and not (await asyncio.to_thread(memory_needed, plan)).fits:
+        reasons.append("It does not fit the memory that is free now.")
+    if not reasons:
+        return app.start_market(plan)
+    choices = list(CHOICES)
+    if missing_downloads(plan.settings.models) or smaller:
+        reasons.append(as_lines(await asyncio.to_thread(requirements, plan)))
+    if smaller:
+        reasons.append(await asyncio.to_thread(describe_smaller, smaller))
+        choices.append(Choice("s", "Smaller model"))
+    key = await app.push_screen_wait(ChoiceDialog(QUESTION, "\n\n".join(reasons), choices))
+    if key == "y":
         app.start_market(plan)
+    elif key == "s" and smaller:
+        app.start_market(smaller)
+    return None

@@ -9,37 +9,32 @@ from pathlib import Path
 
 from rich.text import Text
 
-from backends.home import recordings_dir, runs_dir
+from backends.home import cache_dir, runs_dir
 from backends.local.fit import Gpu
 from backends.protocol import BackendError
+from market.analysis.library import newest_unfinished
 from market.errors import InputError
 from market.play.run import Run
 from market.play.what_if import plays_at_once, prices_of
 from market.record.recordings import Recording, recordings
-from market.record.runfile import SUFFIX, read_run
+from market.record.runfile import read_run
 from market.record.state import RunState
 from market.settings.plan import Plan, load_plan, preset_names
 from market.study.design import SHIPPED, load_study
 from market.text import counted, one_line
 from spirits_tui.console.host import Host
-from spirits_tui.console.playback import Replay
+from spirits_tui.console.playback import replay_of
+from spirits_tui.console.screens.line_ups import LINE_UPS, LIVE_BUBBLE, STOOD_IN
 from spirits_tui.console.screens.market_preview import confirm_start, describe_plan, facts_text
 from spirits_tui.runtime import datasets
 from spirits_tui.runtime.preferences import markets_dir
-from spirits_tui.runtime.readiness import Readiness, market_readiness, starter_presets
+from spirits_tui.runtime.readiness import Readiness, market_readiness
 from widgets.colours import Colours
 from widgets.preview import Glimpse
 
 NOW = Readiness(True, "now")
 DOWNLOAD = Readiness(False, "0.7 MB")
 MORE = Readiness(True, "›")
-RECENT_RUNS = 3
-STOOD_IN = {
-    "six Qwen3-14B": "6xstandin:qwen3-14b",
-    "the mixed market": "standin:qwen3-14b,standin:olmo3-7b-think,standin:r1-llama-8b,"
-    "standin:gemma3-27b,standin:gemini-3-flash,standin:gpt-5-mini",
-    "you among five": "human,5xstandin:qwen3-14b",
-}
 
 
 @dataclass(frozen=True)
@@ -58,12 +53,11 @@ Sections = dict[str, list[Item]]
 
 
 @cache
-def _recorded(name: str) -> tuple[RunState, Path]:
-    path = recordings()[name].unpack(recordings_dir())
-    return read_run(path), path
+def _recorded(name: str) -> RunState:
+    return replay_of(recordings()[name]).state
 
 
-@lru_cache(maxsize=RECENT_RUNS)
+@lru_cache(maxsize=2)
 def _read(path: Path, _size: int) -> RunState:
     return read_run(path)
 
@@ -82,9 +76,12 @@ class Menu:
         self._gpu = gpu
 
     def first(self) -> Sections:
-        watch = [self._market("bubble", "Six rules blow a bubble")]
-        watch += [self._recording(recording) for recording in recordings().values()]
-        watch += [self._market(starter_presets(self._gpu)[0], "Six models, live"), self._authors()]
+        watch = [self._recording(recording) for recording in recordings().values()]
+        watch += [
+            self._market(LIVE_BUBBLE, "Six models, live"),
+            self._market("bubble", "Six rules blow a bubble"),
+            self._authors(),
+        ]
         studies = "Many markets at once, with repeats, ending in tables."
         line_ups = "Other economies, shocks, large markets, and the paper's line-ups of models."
         return {
@@ -99,19 +96,12 @@ class Menu:
         }
 
     def _line_ups(self) -> Sections:
-        def presets(*starts: str) -> list[Item]:
-            names = (name for start in starts for name in preset_names() if name.startswith(start))
-            return [self._market(name, name) for name in names]
-
         saved = sorted(markets_dir().glob("*.toml"))
-        return {
-            "yours": [self._market(path, path.stem) for path in saved],
-            "on a laptop": presets("rules", "smollm2", "starter", "plumbing"),
-            "beyond the paper": presets("negative", "positive", "shock", "news", "large"),
-            "stand-ins for models": [self._stood_in(*pair) for pair in STOOD_IN.items()],
-            "the paper's": presets("paper"),
-            "newer models": presets("current"),
-        }
+        sections = {"yours": [self._market(path, path.stem) for path in saved]}
+        for heading, titles in LINE_UPS.items():
+            sections[heading] = [self._market(preset, title) for preset, title in titles.items()]
+        stood_in = [self._stood_in(title, seats) for title, seats in STOOD_IN.items()]
+        return sections | {"stand-ins for models": stood_in}
 
     def _market(self, source: str | Path, title: str) -> Item:
         try:
@@ -158,14 +148,14 @@ class Menu:
 
     def _recording(self, recording: Recording) -> Item:
         def glimpse(colours: Colours) -> Glimpse:
-            words = Text.assemble(recording.about, "\n\n", (recording.command, colours.muted))
-            return _of_run("A recorded market", words, _recorded(recording.name)[0])
+            words = Text.assemble(recording.about, " ", (recording.description, colours.muted))
+            return _of_run("A recorded market", words, _recorded(recording.name))
 
         def start() -> None:
-            path = recording.unpack(recordings_dir())
-            self._app.open(Replay(_recorded(recording.name)[0], path))
+            self._app.open(replay_of(recording))
 
-        return Item(recording.title, Readiness(True, "recorded"), glimpse, start)
+        plan = load_plan(recording.preset) if recording.preset else None
+        return Item(recording.title, Readiness(True, "recorded"), glimpse, start, plan=plan)
 
     def _authors(self) -> Item:
         def start() -> Awaitable[None]:
@@ -198,14 +188,12 @@ class Menu:
         self._app.push_screen(LibraryScreen())
 
     def _unfinished(self) -> list[Item]:
-        """The newest of the last few runs that is unfinished, and the way to all the others."""
-        paths = list(runs_dir().glob(f"[!.]*{SUFFIX}"))
+        """The newest run that is unfinished, and the way to all the others."""
         about = _words("Past runs", "Replay, resume, fork or export any run that you have played.")
         items = [Item("Past runs", MORE, about, self.library)] if any(runs_dir().glob("*")) else []
         with suppress(OSError, InputError):
-            for path in sorted(paths, key=lambda path: -path.stat().st_mtime)[:RECENT_RUNS]:
-                if (state := _read(path, path.stat().st_size)).prices and not state.finished:
-                    return [self._resumption(state, path), *items]
+            if path := newest_unfinished(runs_dir(), cache_dir() / "unfinished.json"):
+                return [self._resumption(_read(path, path.stat().st_size), path), *items]
         return items
 
     def _resumption(self, state: RunState, path: Path) -> Item:

@@ -10,6 +10,10 @@ from market.settings.market import DEFAULT_SEATS
 from spirits_tui.console.screens.dialogs import Field, FormDialog
 from widgets.pane import SeatPane
 
+SHARE_OF_HEIGHT = {1: 5, 2: 11, 3: 14}
+"""By the number of rows of panes, where the chart and the table above them have 10."""
+TALLEST_PANE = 11
+
 
 def seats_with_panes(state: RunState) -> list[int]:
     """Those that have something to say. In a large market six, of as many kinds as can be."""
@@ -31,7 +35,8 @@ def grid_of(panes: list[SeatPane]) -> Grid:
     rows = 1 if len(panes) <= 3 else 2 if len(panes) <= 8 else 3
     grid.styles.grid_size_rows = rows
     grid.styles.grid_size_columns = math.ceil(len(panes) / rows)
-    grid.styles.height = f"{rows}fr"
+    grid.styles.height = f"{SHARE_OF_HEIGHT[rows]}fr"
+    grid.styles.max_height = rows * TALLEST_PANE
     return grid
 
 

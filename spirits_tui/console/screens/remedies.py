@@ -1,7 +1,6 @@
 """What the console offers when a market stops. There is always a way on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from backends.catalogue import entries, resolve
 from backends.protocol import DownloadError, NoRoomError, Offer
@@ -10,11 +9,11 @@ from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.rule import RULE_SEATS
 from market.settings.changes import change_market, change_seat
 from market.settings.market import MarketSettings
-from market.settings.plan import load_plan
+from market.settings.plan import Plan
 from spirits_tui.console.host import Host
 from spirits_tui.console.player import Player
 from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog, Field, FormDialog
-from spirits_tui.runtime.readiness import FALLBACK_MODEL, FALLBACK_PRESET, readiness
+from spirits_tui.runtime.requirements import describe_smaller, with_smaller_models
 
 
 def seat_names() -> list[str]:
@@ -40,11 +39,8 @@ async def offer_remedies(app: Host, player: Player) -> None:
                 changed = await app.push_screen_wait(_budget_dialog(settings))
             case "f" if isinstance(player.error, NoRoomError):
                 changed = await _choose_offer(app, settings, player.error.offers)
-            case "s":
-                plan = load_plan(
-                    FALLBACK_PRESET, {"seed": settings.seed, "periods": settings.periods}
-                )
-                return app.start_market(replace(plan, templates=player.state.header.templates))
+            case "s" if smaller := _smaller_market(player):
+                return app.start_market(smaller)
             case "m":
                 app.open()
                 return None
@@ -81,6 +77,15 @@ def with_offer(settings: MarketSettings, offer: Offer) -> MarketSettings:
     return change_market(settings, {"seats": seats, "layout": layout})
 
 
+def _smaller_market(player: Player) -> Plan | None:
+    """What to offer in place of a new market whose model does not fit, or cannot be fetched."""
+    state = player.state
+    is_new = not player.run.started and not state.header.parent
+    if is_new and isinstance(player.error, DownloadError | NoRoomError):
+        return with_smaller_models(Plan(state.settings, state.header.templates))
+    return None
+
+
 def _stuck_seats(player: Player) -> tuple[int, ...]:
     """Those of the last stop, also when the model put in their place has failed to start."""
     if isinstance(player.error, MarketStopped):
@@ -96,25 +101,18 @@ def _stop_dialog(player: Player) -> ChoiceDialog:
     if isinstance(error, BudgetReached):
         choices = [Choice("b", "Raise the budget")]
     elif isinstance(error, NoRoomError):
-        choices.insert(0, Choice("f", "Make it fit"))
+        if error.offers:
+            choices.insert(0, Choice("f", "Make it fit"))
     elif _stuck_seats(player):
         choices.append(Choice("c", "Change model"))
-    elif (
-        isinstance(error, DownloadError)
-        and not started
-        and FALLBACK_MODEL not in player.state.settings.models
-    ):
-        words = readiness(resolve(FALLBACK_MODEL)).words
-        text += (
-            f"\n\nYou can watch {FALLBACK_MODEL} instead ({words}). It is small, and follows the "
-            "price."
-        )
-        choices.insert(0, Choice("s", f"Use {FALLBACK_MODEL}"))
+    if smaller := _smaller_market(player):
+        text += f"\n\n{describe_smaller(smaller)}"
+        choices.insert(0, Choice("s", "Smaller"))
     if started:
         text += "\n\nEvery answer so far is kept."
     title = "The market stopped" if started else "The market cannot start"
     return ChoiceDialog(
-        title, text, [*choices, Choice("m", "Other markets"), Choice("q", "Quit")], trouble=True
+        title, text, [*choices, Choice("m", "Markets"), Choice("q", "Quit")], trouble=True
     )
 
 

@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
 from market.errors import InputError
-from market.text import counted
+from market.text import counted, one_line
 from spirits_tui.console.screens.base import SpiritsScreen
 from widgets.colours import colours_of
 from widgets.footer import KeyLine
@@ -36,18 +36,21 @@ class Row(NamedTuple):
     glimpse: Glimpse
     keywords: str = ""
     """For the filter, besides the cells."""
+    height: int = 1
 
 
 class RunListScreen(SpiritsScreen[None], Generic[Listed]):
-    HEADING: ClassVar[str]
+    NOUN: ClassVar[str] = "run"
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = LIST_KEYS
 
-    def __init__(self) -> None:
+    def __init__(self, heading: str) -> None:
         super().__init__()
+        self.heading = heading
         self._all: list[tuple[Listed, Row]] = []
         self._shown: list[tuple[Listed, Row]] = []
-        self._bar = Static(f"[b]{self.HEADING}[/b]   reading…", classes="bar")
+        self._is_reading = True
+        self._bar = Static(classes="bar")
         self._filter = Input(placeholder="/ filters", compact=True, id="filter")
         self._table = RunTable()
         self._preview = Preview()
@@ -78,13 +81,17 @@ class RunListScreen(SpiritsScreen[None], Generic[Listed]):
     def on_mount(self) -> None:
         width = self.app.size.width
         widths = self.widths(max(width - 80, 0))
-        self._sparkline = min(width - sum(widths.values()) - 2 * len(widths) - 4, LONGEST_SPARKLINE)
+        room = width - sum(widths.values()) - 2 * len(widths) - 4
+        self._sparkline = max(min(room, LONGEST_SPARKLINE), 1)
         for heading, size in (widths | {"price": self._sparkline}).items():
             self._table.add_column(heading, width=size)
-        self._load()
+        self.reload()
 
-    @work
-    async def _load(self) -> None:
+    @work(exclusive=True, group="reload")
+    async def reload(self) -> None:
+        self._all = []
+        self._is_reading = True
+        self.on_input_changed()
         found = self.find()
         try:
             while batch := await asyncio.to_thread(list, itertools.islice(found, BATCH)):
@@ -93,6 +100,7 @@ class RunListScreen(SpiritsScreen[None], Generic[Listed]):
                 self._add(rows)
         except InputError as error:
             self.spirits.complain(error)
+        self._is_reading = False
         self._add([])
 
     def on_input_changed(self) -> None:
@@ -115,9 +123,14 @@ class RunListScreen(SpiritsScreen[None], Generic[Listed]):
                     self._sparkline,
                     2 * max(row.glimpse.fundamentals, default=0),
                 )
-                self._table.add_row(*row.cells, Text(line, colour))
-        count = f"{len(self._shown):,} of {counted(len(self._all), 'run')}"
-        self._bar.update(f"[b]{self.HEADING}[/b]   {count if self._all else 'None yet.'}")
+                self._table.add_row(*row.cells, Text(line, colour), height=row.height)
+        if self._is_reading:
+            count = f"reading… {len(self._all):,} so far"
+        elif self._all:
+            count = f"{len(self._shown):,} of {counted(len(self._all), self.NOUN)}"
+        else:
+            count = "None yet."
+        self._bar.update(Text.assemble((one_line(self.heading), "bold"), f"   {count}"))
         self.on_data_table_row_highlighted()
 
     def on_data_table_row_highlighted(self) -> None:

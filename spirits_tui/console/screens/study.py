@@ -29,11 +29,12 @@ from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.estimates import study_estimates
 from spirits_tui.runtime.executors.this_machine import ready_for
 from spirits_tui.runtime.readiness import describe_downloads, missing_downloads
+from spirits_tui.runtime.requirements import as_lines
 from spirits_tui.runtime.study_progress import StudyProgress
 from widgets.colours import colours_of
 from widgets.footer import KeyLine
 from widgets.lists import RunTable
-from widgets.paths import Paths, PathsChart
+from widgets.paths_chart import PathGroup, PathsChart
 from widgets.shares import GroupShares, SharesTable
 from widgets.status import Status, StatusLine
 
@@ -50,7 +51,7 @@ async def open_study(app: Host, folder: StudyFolder) -> None:
         facts = await asyncio.to_thread(study_estimates, folder)
         if missing := missing_downloads(study.models):
             facts["fetches"] = describe_downloads(missing)
-        text = "\n".join(f"{key:<8}{value}" for key, value in facts.items())
+        text = as_lines(facts)
         choices = [Choice("escape", "Not now"), Choice("y", "Start")]
         if await app.push_screen_wait(ChoiceDialog("Start this study?", text, choices)) != "y":
             return
@@ -62,7 +63,7 @@ async def open_study(app: Host, folder: StudyFolder) -> None:
 
 class StudyScreen(SpiritsScreen[None]):
     ABOUT = (
-        "The chart has every run's price in its group's colour, with the chosen run on top. Each "
+        "The chart has the runs' prices in their groups' colours, with the chosen run on top. Each "
         "group's bar shows the categories of its finished runs, and ends with the share that had "
         "a bubble.\n\nQuitting prints the tables. Nothing is lost: the same command carries on."
     )
@@ -170,15 +171,14 @@ class StudyScreen(SpiritsScreen[None]):
                 self._list(slot)
                 by_cell[slot.cell].append(slot)
         tones = {cell: colours.seat(number) for number, cell in enumerate(cells, 1)}
-        layers = [(tones[cell], tuple(slot.prices for slot in by_cell[cell])) for cell in cells]
-        layers += [(colours.price, (chosen.prices,))] if (chosen := self._chosen) else []
+        groups = [PathGroup(tones[cell], [slot.prices for slot in by_cell[cell]]) for cell in cells]
+        if self._chosen:
+            groups.append(PathGroup(colours.price, [self._chosen.prices]))
         settings = [cell.plan.settings for cell in cells]
-        self._chart.show(
-            Paths(
-                tuple(layers),
-                max(each.periods for each in settings),
-                settings[0].base_economy.fundamental * 5 / 3,
-            )
+        self._chart.show_paths(
+            groups,
+            max(each.periods for each in settings),
+            settings[0].base_economy.fundamental * 5 / 3,
         )
         finished = {
             cell: [self._categories[s] for s in by_cell[cell] if s in self._categories]

@@ -10,15 +10,17 @@ from market.settings.changes import change_market
 from market.settings.market import FEW_SEATS
 from market.settings.plan import Plan
 from spirits_tui.console.host import Host
+from spirits_tui.console.playback import Playback
 from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.fork import propose_a_cure, replays_at_once
 from spirits_tui.console.screens.market_preview import confirm_start
 
-ACTIONS = {"w": "what_if", "a": "analyse", "f": "fork", "m": "leave"}
+ACTIONS = {"w": "what_if", "a": "analyse", "f": "fork", "m": "leave", "b": "twin", "g": "go_live"}
 
 
-async def show_summary(app: Host, state: RunState, can_fork: bool) -> str | None:
+async def show_summary(app: Host, playback: Playback, can_fork: bool) -> str | None:
     """Returns the market screen's action that the user chose, if any."""
+    state = playback.state
     settings = state.settings
     title = "What happened"
     paragraphs = [summarise(state), _beside_the_parent(state)]
@@ -35,7 +37,14 @@ async def show_summary(app: Host, state: RunState, can_fork: bool) -> str | None
         choices.insert(1, Choice("w", "What if"))
     elif can_fork:
         choices.insert(1, Choice("f", "Fork"))
+    if recording := playback.recording:
+        paragraphs.insert(1, recording.description)
+        if recording.twin and recording.preset:
+            # The row of buttons must fit 80 columns.
+            choices = [*choices[:2], Choice("b", "Twin"), Choice("g", "Go live"), choices[-1]]
     dialog = ChoiceDialog(title, "\n\n".join(filter(None, paragraphs)), choices)
+    if not settings.human_seat:
+        dialog.add_class("-under-chart")
     key = await app.push_screen_wait(dialog)
     if key == "r":
         again = change_market(settings, {"seed": settings.seed + 1})
