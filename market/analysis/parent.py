@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from market.analysis.moments import bubbles_in
+from market.analysis.facts import bubbles_in
 from market.record.state import RunState
 from market.text import counted
 
@@ -22,7 +22,9 @@ def difference(state: RunState, cleared: int | None = None) -> str:
     theirs = list(parent.prices[:periods])
     if own == theirs:
         return f"Up to period {periods}, the fork's prices are its parent's."
-    as_it_was = state.settings_in(parent.period - 1)
+    # The parent's own events give its fundamental. A fork of version 0.1 does not record them.
+    as_it_was = parent.stages[0].settings if parent.stages else state.settings_in(parent.period - 1)
+    as_it_was = as_it_was.model_copy(update={"periods": len(parent.prices)})
     ours = len(bubbles_in(own, state.settings))
     parents = len(bubbles_in(theirs, as_it_was))
     since = slice(parent.period - 1, None)

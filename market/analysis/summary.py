@@ -3,12 +3,23 @@
 import itertools
 import math
 
-from market.analysis.moments import FIRST_PERIODS, Bubble, bubbles_of, pushers, telling_name
+from market.analysis.facts import (
+    Bubble,
+    bubbles_of,
+    cap_hits,
+    deepest_fall,
+    instigators,
+    shocks,
+    top_earners,
+)
+from market.analysis.moments import change_in_words, telling_name
 from market.analysis.parent import difference
 from market.bubble import BUBBLE_MULTIPLE, BUBBLE_PERIODS, stretches_above
 from market.record.spans import names
 from market.record.state import RunState
-from market.text import counted, some_of
+from market.text import counted, seats_listed, some_of
+
+MOST_SHOCKS_TOLD = 3
 
 
 def ranking(state: RunState) -> list[tuple[int, float]]:
@@ -36,40 +47,81 @@ def holders(state: RunState, number: int) -> str:
 def summarise(state: RunState) -> str:
     if not state.prices:
         return "No period has been played."
-    sentences = (
-        []
-        if state.finished
-        else [f"After {len(state.prices)} of {state.settings.periods} periods:"]
-    )
+    sentences = []
+    if not state.finished:
+        sentences.append(f"After {len(state.prices)} of {state.settings.periods} periods:")
     bubbles = bubbles_of(state)
     sentences += _bubble_story(state, bubbles) if bubbles else _story_without_a_bubble(state)
-    if finders := sorted(
-        (seat.found_cap, number) for number, seat in state.seats.items() if seat.found_cap
-    ):
-        period, number = finders[0]
-        first = _name(state, number, period)
-        sentences.append(
-            f"{counted(len(finders), 'seat')} ran into the cap, first {first} in period {period}."
-        )
-    if marks := sum(bool(answer.mark) for seat in state.seats.values() for answer in seat.answers):
-        sentences.append(f"The market capped, clipped or repeated {counted(marks, 'forecast')}.")
-    verdicts = [answer.is_far for seat in state.seats.values() for answer in seat.answers]
-    if stood_in := len(verdicts) - verdicts.count(None):
-        far = verdicts.count(True) / stood_in
-        sentences.append(
-            f"Stand-ins made {counted(stood_in, 'forecast')}, {far:.0%} of them far from anything "
-            "that they had seen."
-        )
-    if missed := sum(
-        math.isnan(points) for seat in state.seats.values() for points in seat.earnings
-    ):
-        sentences.append(f"The seats missed {counted(missed, 'forecast')}.")
-    if (places := ranking(state)) and places[0][1] > places[-1][1]:
-        number, total = places[0]
-        sentences.append(
-            f"The most was earned by {_seat(number, holders(state, number))}: {total:,.0f} points."
-        )
+    sentences += _about_shocks(state)
+    sentences += _about_the_cap(state)
+    sentences += _about_forecasts_not_given(state)
+    sentences += _about_earnings(state)
     return "\n\n".join(filter(None, [difference(state), " ".join(sentences)]))
+
+
+def _about_shocks(state: RunState) -> list[str]:
+    happened = shocks(state.settings, len(state.prices))
+    sentences = []
+    for shock in happened[:MOST_SHOCKS_TOLD]:
+        news = [event for event in shock.events if event.news]
+        if any(event.seats is None for event in news):
+            told = "all seats are sent news"
+        elif news:
+            readers = sorted({seat for event in news for seat in event.seats or ()})
+            told = f"news goes to {seats_listed(readers)}"
+        else:
+            told = "no news is sent"
+        clauses = filter(None, [change_in_words(shock), told])
+        sentences.append(f"In period {shock.period} {'; '.join(clauses)}.")
+    if untold := happened[MOST_SHOCKS_TOLD:]:
+        sentences.append(f"Events follow in {counted(len(untold), 'more period')}.")
+    return sentences
+
+
+def _about_the_cap(state: RunState) -> list[str]:
+    hits = cap_hits(state, state.period)
+    if not hits:
+        return []
+    period, first_seats = next(iter(hits.items()))
+    count = sum(map(len, hits.values()))
+    who = (
+        _name(state, first_seats[0], period)
+        if len(first_seats) == 1
+        else seats_listed(first_seats, 6)
+    )
+    if count == len(first_seats):
+        return [f"In period {period}, {who} ran into the cap."]
+    return [f"{counted(count, 'seat')} ran into the cap, first {who} in period {period}."]
+
+
+def _about_forecasts_not_given(state: RunState) -> list[str]:
+    """Those that the market changed, that stand-ins made, or that are missing."""
+    answers = [answer for seat in state.seats.values() for answer in seat.answers]
+    sentences = []
+    marked = sum(bool(answer.mark) for answer in answers)
+    if marked:
+        sentences.append(f"The market capped, clipped or repeated {counted(marked, 'forecast')}.")
+    by_stand_ins = [answer.is_far for answer in answers if answer.is_far is not None]
+    if by_stand_ins:
+        sentences.append(
+            f"Stand-ins made {counted(len(by_stand_ins), 'forecast')}, "
+            f"{sum(by_stand_ins) / len(by_stand_ins):.0%} of them far from anything that they had "
+            "seen."
+        )
+    missed = sum(math.isnan(points) for seat in state.seats.values() for points in seat.earnings)
+    if missed:
+        sentences.append(f"The seats missed {counted(missed, 'forecast')}.")
+    return sentences
+
+
+def _about_earnings(state: RunState) -> list[str]:
+    winners = top_earners(state)
+    if not winners:
+        return []
+    points = f"{state.seats[winners[0]].total():,.0f} points"
+    if len(winners) > 1:
+        return [f"The most was earned by {seats_listed(winners, 6)}: {points} each."]
+    return [f"The most was earned by {_seat(winners[0], holders(state, winners[0]))}: {points}."]
 
 
 def _name(state: RunState, number: int, period: int) -> str:
@@ -86,13 +138,16 @@ def _seat(number: int, name: str) -> str:
 def _story_without_a_bubble(state: RunState) -> list[str]:
     prices = state.prices
     fundamentals = state.settings.fundamentals[: len(prices)]
-    threshold = BUBBLE_MULTIPLE * fundamentals[-1]
+    threshold = f"{BUBBLE_MULTIPLE * fundamentals[-1]:g}"
+    if len(set(fundamentals)) > 1:
+        threshold = f"{BUBBLE_MULTIPLE} times the fundamental"
+    fall = deepest_fall(prices)
     high = stretches_above(prices, fundamentals)
     extent = f"between {min(prices):.2f} and {max(prices):.2f}, against {_worth(fundamentals)}"
     if not state.settings.base_economy.can_bubble:
         return [f"The price moved {extent}.", _convergence(prices, fundamentals)]
     if state.finished:
-        verb = "moved" if high else "stayed"
+        verb = "moved" if high or fall else "stayed"
         sentences = [
             "No bubble formed.",
             f"The price {verb} {extent}, and ended at {prices[-1]:.2f}.",
@@ -102,18 +157,23 @@ def _story_without_a_bubble(state: RunState) -> list[str]:
             "No bubble so far.",
             f"The price has moved {extent}, and stands at {prices[-1]:.2f}.",
         ]
+    if fall:
+        sentences.append(
+            f"It crashed from {prices[fall.top - 1]:.2f} in period {fall.top} to "
+            f"{prices[fall.bottom - 1]:.2f} in period {fall.bottom}."
+        )
     if high and high[-1][-1] == len(prices):
         sentences.append(
-            f"It has been above {threshold:g} for the last {counted(len(high[-1]), 'period')}, "
+            f"It has been above {threshold} for the last {counted(len(high[-1]), 'period')}, "
             f"and {BUBBLE_PERIODS} in a row make a bubble."
         )
     elif high:
         sentences.append(
-            f"It passed {threshold:g}, but never for the {BUBBLE_PERIODS} periods in a row of a "
+            f"It passed {threshold}, but never for the {BUBBLE_PERIODS} periods in a row of a "
             "bubble."
         )
     elif max(prices) > 2 * max(fundamentals):
-        sentences.append(f"A bubble is {BUBBLE_PERIODS} periods in a row above {threshold:g}.")
+        sentences.append(f"A bubble is {BUBBLE_PERIODS} periods in a row above {threshold}.")
     return sentences
 
 
@@ -160,13 +220,20 @@ def _bubble_story(state: RunState, bubbles: list[Bubble]) -> list[str]:
 
 def _instigator(state: RunState, first: Bubble) -> list[str]:
     """Whose forecasts, of those that set the bubble's first prices, were the highest."""
-    leaders = pushers(state, first)
+    leaders = instigators(state, first)
     if not leaders:
         return []
-    number = leaders[0]
-    periods = range(first.start, min(first.start + FIRST_PERIODS, first.peak + 1))
-    owners = {_name(state, number, period) for period in periods}
-    return [
-        "As it began, the highest forecasts came from "
-        f"{owners.pop() if len(owners) == 1 else f'seat {number}'}."
-    ]
+    number = leaders.seats[0]
+    if len(leaders.seats) == 1:
+        owners = {_name(state, number, period) for period in first.beginning}
+        who = owners.pop() if len(owners) == 1 else f"seat {number}"
+        return [f"As it began, the highest forecasts came from {who}."]
+    answers = state.seats[number].answers
+    titles = {telling_name(answers[period - 1].occupant.title) for period in first.beginning}
+    kind = f" ({titles.pop()})" if len(titles) == 1 and all(titles) else ""
+    if leaders.are_everyone:
+        # Outside data that name nobody do not say whether their seats were alike.
+        is_known = kind and not state.imported
+        return [f"As it began, all seats were of one kind{kind}."] if is_known else []
+    who = seats_listed(leaders.seats, 6)
+    return [f"As it began, the highest forecasts came, on average, from {who}{kind}."]

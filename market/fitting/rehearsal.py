@@ -36,6 +36,11 @@ class Understudies:
             seats[number - 1] = stand_in_for(seat, self._table(seat, self._teachers(seat, number)))
         return change_market(settings, {"seats": seats})
 
+    def in_slow_seats(self, settings: MarketSettings) -> MarketSettings:
+        """With a stand-in in every seat that cannot be played at once and for nothing."""
+        slow = [number for number in settings.seat_numbers if not settings.seat(number).is_instant]
+        return self.seated(settings, slow)
+
     def _teachers(self, seat: SeatSettings, number: int) -> list[int]:
         """The parent's seats to learn from. Only models with the same settings are of a kind."""
         holders = {

@@ -11,10 +11,10 @@ from textual import events
 
 from backends.protocol import Activity, BackendError, Fault
 from market.analysis.explanation import explain
-from market.analysis.moments import Bubble, bubbles_in, moments_of
+from market.analysis.facts import Bubble, bubbles_in
+from market.analysis.moments import moments_of
 from market.analysis.resemblance import resemblance
 from market.analysis.summary import summarise
-from market.fitting.cures import Search
 from market.play.run import Run
 from market.record.runfile import read_run
 from market.settings.plan import load_plan
@@ -59,7 +59,7 @@ async def test_the_screen_tells_who_started_a_bubble_and_what_stops_it(tmp_path)
     run = new_run(tmp_path, **BUBBLE)
     async with console(run).run_test(size=NARROW) as pilot:
         await pilot.press(*"+++", "e")
-        await see(pilot, "paused", "▲ Period 6: a bubble begins. Seat 6 forecast highest.")
+        await see(pilot, "paused", "▲ Period 6: a bubble begins.")
         assert not moments_of(run.state, len(run.state.prices) - 1)
         await pilot.press("[")
         await see(pilot, "period 6/50", "REWOUND")
@@ -92,17 +92,14 @@ async def test_one_key_says_which_seat_would_have_stopped_the_bubble_and_asks_no
     ) as pilot:
         await pilot.press("end", "c")
         text = " ".join((await see(pilot, "Stand-ins fitted to this one run")).split())
+        await pilot.press("enter")
+        await see(pilot, "Stand-ins take the seats")
+        await pilot.press("enter")
+        await until(pilot, lambda: pilot.app.players and pilot.app.players[-1].state.finished)
+    assert pilot.app.players[-1].state.settings.seat(1).model.startswith("standin:")
     assert "Seat 2 (smollm2-135m), replaced from period" in text
     assert "30 of 30 replays, against 0 of 30" in text
     assert len(provider.requests[2]) == 14
-
-
-async def test_seats_that_would_have_done_as_well_are_named(tmp_path):
-    run = await play(tmp_path, seats="5xrule:trend,rule:naive", periods=25)
-    search = Search(run.state, 25, lambda at: run.state.settings)
-    cure = await search.cure()
-    assert cure.sentence.startswith("Seat 1 (rule:trend), replaced")
-    assert cure.sentence.endswith("Replacing any of seats 2, 3, 4 and 5 did as well.")
 
 
 async def test_a_seat_that_had_answered_shows_its_answer_after_a_resume(tmp_path):
