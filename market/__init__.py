@@ -1,3 +1,3 @@
 """The experiment: its rules, engine, seats, prompts and run files."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 KEY_AND_ADDRESS_PREFIXES = ("OPENAI_", "GEMINI_", "GOOGLE_", "SPIRITS_")
 QUICK = (
-    *("tests/market/", "tests/study/test_design", "tests/test_docs"),
+    *("tests/market/", "tests/promises/", "tests/study/test_design", "tests/test_docs"),
     *(
         "tests/remote/test_requests",
         "tests/analysis/test_measures",

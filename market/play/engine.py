@@ -95,6 +95,8 @@ class Engine:
         # A forecast over the cap is answered by the note in the system prompt alone, as in the
         # paper.
         problem = previous.problem if previous and previous.outcome != "over-cap" else ""
+        if settings.takeover == "fresh" and self._has_just_taken_over(seat):
+            problem = ""
         self._emit(Asked(period, seat, number))
         started = time.perf_counter()
         economy = settings.economy_in(period)
@@ -123,6 +125,12 @@ class Engine:
             messages=response.messages,
         )
 
+    def _has_just_taken_over(self, number: int) -> bool:
+        """Whether all attempts of the period in hand were those of the seat's predecessor."""
+        seat = self._state.seats[number]
+        so_far = (len(seat.answers), len(seat.attempts[self._state.period]))
+        return so_far == (seat.predecessors_answers, seat.predecessors_attempts)
+
     def _relay(self, seat: int, update: Update) -> None:
         if isinstance(update, Fault):
             self._emit(CallFault(period=self._state.period, seat=seat, **asdict(update)))
@@ -139,9 +147,10 @@ class Engine:
                 Substitution(period=last.period, seat=last.seat, reason="capped", forecasts=capped)
             )
         elif settings.on_failure == "repeat" and earlier:
+            repeated = min(earlier[-1], settings.cap)  # the cap may have been lowered since
             self._emit(
                 Substitution(
-                    period=last.period, seat=last.seat, reason="repeated", forecasts=(earlier[-1],)
+                    period=last.period, seat=last.seat, reason="repeated", forecasts=(repeated,)
                 )
             )
         else:

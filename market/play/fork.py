@@ -1,6 +1,7 @@
-"""The events with which a fork begins: its parent's, up to the period at which it branches."""
+"""Makes a branch of a run. Every fork, what-if and arm of a study begins with `branch_off`."""
 
 import math
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,33 +19,83 @@ from market.record.events import (
     RunStarted,
     SettingsChanged,
     SourceKept,
+    Stage,
     Substitution,
 )
 from market.record.runfile import RunReader
+from market.record.stages import stages_from
 from market.record.state import RunState, marked
+from market.settings.market import MarketSettings
+
+Recast = Callable[[MarketSettings], MarketSettings]
 
 
-def inherit(parent: Path, at: int, new_id: str) -> list[Recorded]:
-    reader = RunReader(parent)
+def branch_off(
+    parent: RunState,
+    at: int,
+    run_id: str,
+    *,
+    file: Path | None = None,
+    later_changes: bool = True,
+    recast: Recast | None = None,
+) -> list[Recorded]:
+    """The events with which a branch begins. Played on unchanged, it does what its parent did.
+
+    With the parent's run `file`, it keeps all that was said before period `at`, and without it
+    only the prices and forecasts. With `later_changes` it takes over the shocks, news and changes
+    that the parent got from then on. `recast` puts others, such as stand-ins, into the seats from
+    period `at`, and into those of the later changes too.
+    """
+    last = min(parent.period, parent.settings.periods)
+    if not 1 <= at <= last:
+        raise InputError(f"This run can be forked at periods 1 to {last}, not at {at}.")
+    stages = stages_from(parent, at)
+    history = _history_on_file(file, at) if file else _history_in_memory(parent, at)
+    earlier_changes = [event for event in history if isinstance(event, SettingsChanged)]
+    settings = earlier_changes[-1].settings if earlier_changes else parent.header.settings
+
+    opening = stages[0].settings
+    if not later_changes:
+        opening = opening.model_copy(update={"events": parent.settings_in(at).events})
+    changes = []
+    if opening != settings:
+        changes.append(SettingsChanged(period=at, settings=opening, inherited=True))
+    if recast:
+        stages = recast_stages(stages, recast)
+        if recast(opening) != opening:
+            changes.append(SettingsChanged(period=at, settings=recast(opening)))
+    header = _header(parent, at, run_id, stages, later_changes)
+    return [header, *history, *changes]
+
+
+def recast_stages(stages: Sequence[Stage], recast: Recast) -> tuple[Stage, ...]:
+    return tuple(stage.model_copy(update={"settings": recast(stage.settings)}) for stage in stages)
+
+
+def _history_on_file(file: Path, at: int) -> list[Recorded]:
+    reader = RunReader(file)
     kept: list[Recorded] = []
     for event in reader.events():
-        if isinstance(event, Imported):
-            kept += history_before(reader.state, min(at, len(event.prices) + 1))
-        elif isinstance(event, Attempt | Substitution | PeriodCleared):
-            if event.period < at:
-                kept.append(event)
-        elif (
-            isinstance(event, ModelReady | SourceKept | SettingsChanged)
-            and reader.state.period <= at
-        ):
-            kept.append(event)
-    return [_header(reader.state, at, new_id), *kept]
+        match event:
+            case Imported():
+                kept += history_before(reader.state, min(at, len(event.prices) + 1))
+            case Attempt() | Substitution() | PeriodCleared() | SettingsChanged():
+                if event.period < at:
+                    kept.append(event)
+            case ModelReady() | SourceKept():
+                if reader.state.period <= at:
+                    kept.append(event)
+    return kept
 
 
-def inherit_data(state: RunState, at: int, new_id: str) -> list[Recorded]:
-    """For a run of outside data, whose seats must all be given to others before it can go on."""
-    header = _header(state, at, new_id).model_copy(update={"templates": load_templates()})
-    return [header, *history_before(state, at)]
+def _history_in_memory(parent: RunState, at: int) -> list[Recorded]:
+    """The economy of earlier periods cannot change, so their events must come before them."""
+    events = parent.settings_in(at - 1).events
+    history: list[Recorded] = []
+    if events != parent.header.settings.events:
+        settings = parent.header.settings.model_copy(update={"events": events})
+        history.append(SettingsChanged(period=1, settings=settings, inherited=True))
+    return [*history, *history_before(parent, at)]
 
 
 def history_before(state: RunState, at: int) -> list[Imported]:
@@ -71,9 +122,9 @@ def history_before(state: RunState, at: int) -> list[Imported]:
     return [Imported(source=state.group, prices=prices, seats=tuple(seats), continued=True)]
 
 
-def _header(state: RunState, at: int, new_id: str) -> RunStarted:
-    if not 1 <= at <= (last := min(state.period, state.settings.periods)):
-        raise InputError(f"This run can be forked at periods 1 to {last}, not at {at}.")
+def _header(
+    state: RunState, at: int, new_id: str, stages: tuple[Stage, ...], followed: bool
+) -> RunStarted:
     labels = {key: value for key, value in state.header.labels.items() if key != "at"}
     earnings = tuple(tuple(seat.earnings) for seat in state.seats.values())
     changes = {
@@ -87,6 +138,10 @@ def _header(state: RunState, at: int, new_id: str) -> RunStarted:
             period=at,
             prices=tuple(state.prices),
             earnings=() if math.isnan(sum(map(sum, earnings))) else earnings,
+            stages=stages,
+            followed=followed,
         ),
     }
+    if state.imported:  # outside data come with no prompts
+        changes["templates"] = load_templates()
     return state.header.model_copy(update=changes)

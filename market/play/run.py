@@ -1,8 +1,9 @@
 """A run being played: its state, its file, its seats and whoever is watching."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +13,7 @@ from market.errors import MarketStopped
 from market.files import refuse_existing
 from market.play.cost import Tariffs, budget_stop, next_period_cost, require_prices, spent
 from market.play.engine import Engine
-from market.play.fork import inherit
+from market.play.fork import Recast, branch_off
 from market.play.lookahead import Lookahead
 from market.play.seating import fill_seats
 from market.record.events import (
@@ -30,7 +31,8 @@ from market.record.events import (
     Streamed,
 )
 from market.record.lines import NotDurable
-from market.record.runfile import SUFFIX, RunWriter
+from market.record.runfile import SUFFIX, RunWriter, read_run
+from market.record.stages import due_change
 from market.record.state import RunState, fold
 from market.seats.base import Person
 from market.seats.kinds.python import PythonSeat
@@ -70,11 +72,15 @@ class Run:
         """The files whose code it may run. A run file names files, but vouches for none."""
         self._writer = writer
         self._unwritten = unwritten
-        self._proposed: SettingsChanged | None = None
+        self._proposed: list[SettingsChanged] = []
+        """Changes that go on record once the seats that they name have been taken."""
+        self._take_seats_again: Callable[[], Awaitable[None]] | None = None
+        self._listener_error: Exception | None = None
         self._not_durable: NotDurable | None = None
         self._engine: Engine | None = None
         self._lookahead = Lookahead(state, {})
         self._interrupted = writer is not None
+        self._follow_parent()  # the process may have ended between a price and this change
 
     @classmethod
     def new(cls, plan: Plan, folder: Path, out: Path | None = None) -> Self:
@@ -97,10 +103,22 @@ class Run:
         return cls(fold(events), path, None, list(events))
 
     @classmethod
-    def fork(cls, parent: Path, at: int, folder: Path, out: Path | None = None) -> Self:
+    def fork(
+        cls,
+        parent: Path,
+        at: int,
+        folder: Path,
+        out: Path | None = None,
+        *,
+        later_changes: bool = True,
+        recast: Recast | None = None,
+    ) -> Self:
         """A new run that keeps `parent`'s periods before `at`. The parent is only read."""
         run_id = new_run_id("fork")
-        return cls.opening_with(inherit(parent, at, run_id), out or folder / f"{run_id}{SUFFIX}")
+        events = branch_off(
+            read_run(parent), at, run_id, file=parent, later_changes=later_changes, recast=recast
+        )
+        return cls.opening_with(events, out or folder / f"{run_id}{SUFFIX}")
 
     @classmethod
     def resume(cls, path: Path) -> Self:
@@ -132,9 +150,9 @@ class Run:
         self.tariffs = {number: model.tariff for number, model in models.items()}
         if self.state.settings.budget:
             require_prices(self.state.settings, self.tariffs)
-        if self._proposed:
-            self._write(self._proposed)
-            self._proposed = None
+        for change in self._proposed:
+            self._write(change)
+        self._proposed = []
         if self._writer is None:
             self._writer = RunWriter.create(self.path, self._unwritten)
             self._unwritten = []
@@ -146,17 +164,25 @@ class Run:
                 self._emit(SourceKept(sha256=own.code.sha256, text=own.code.source))
         self._engine = Engine(self.state, seats, self._emit)
         self._lookahead = Lookahead(self.state, seats)
+        self._take_seats_again = partial(self.take_seats, provider, person)
         self._emit(Seated())
+        self._raise_listener_error()
 
     async def step(self) -> None:
         """Play one period, or raise `MarketStopped`. Calling it again is the retry."""
+        if not self.seated and self._take_seats_again:
+            await self._take_seats_again()
         assert self._engine and not self.state.finished
         if self._interrupted or self.state.stopped:
             self._interrupted = False
             self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
         self.save()
         self._check_budget()
-        await self._engine.step()
+        try:
+            await self._engine.step()
+            self._follow_parent()
+        finally:
+            self._raise_listener_error()
         self.save()
 
     def read_ahead(self) -> None:
@@ -181,13 +207,9 @@ class Run:
 
         Changed seats are taken again, and only then is the change on record.
         """
-        if settings == self.state.settings or self.state.finished:
-            return
-        before = self.state.settings
-        prompts_change = settings.events != before.events or settings.layout != before.layout
-        if settings.seats != before.seats or (prompts_change and settings.models):
-            self._engine = None  # so that longer prompts are checked against each model's context
-        self._emit(SettingsChanged(period=self.state.period, settings=settings))
+        if settings != self.state.settings and not self.state.finished:
+            self._make_change(SettingsChanged(period=self.state.period, settings=settings))
+            self._raise_listener_error()
 
     def save(self) -> None:
         """Raises `MarketStopped` if any event has yet to reach the file."""
@@ -220,17 +242,38 @@ class Run:
             self._emit(Stopped(period=self.state.period, reason=str(stop)))
             raise stop
 
+    def _follow_parent(self) -> None:
+        if change := due_change(self.state):
+            self._make_change(change)
+
+    def _make_change(self, change: SettingsChanged) -> None:
+        before = self.state.settings
+        after = change.settings
+        prompts_change = after.events != before.events or after.layout != before.layout
+        if after.seats != before.seats or (prompts_change and after.models):
+            self._engine = None  # so that longer prompts are checked against each model's context
+        self._emit(change)
+
+    def _raise_listener_error(self) -> None:
+        error, self._listener_error = self._listener_error, None
+        if error:
+            raise error
+
     def _emit(self, event: Event) -> None:
         if not isinstance(event, Asked | Streamed | Seated):
             self._record(event)
             self._lookahead.after(event)
         for listener in self.listeners:
-            listener(event)
+            try:
+                listener(event)
+            # Raised here, it would cancel the other seats' calls, which may already be paid for.
+            except Exception as error:
+                self._listener_error = self._listener_error or error
 
     def _record(self, event: Recorded) -> None:
         self.state.apply(event)
         if isinstance(event, SettingsChanged) and not self.seated:
-            self._proposed = event
+            self._proposed.append(event)
         else:
             self._write(event)
 

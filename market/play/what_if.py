@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from backends.protocol import Booking, ChatModel
-from market.bubble import has_bubble
+from market.bubble import stretches_above
 from market.play.engine import Engine
-from market.play.fork import history_before
+from market.play.fork import Recast, branch_off
 from market.play.run import header_for
 from market.play.seating import fill_seats
-from market.record.events import Asked, Event, Seated, Streamed
+from market.record.events import Asked, Event, Seated, SettingsChanged, Streamed
+from market.record.stages import due_change
 from market.record.state import RunState, fold
-from market.settings.changes import change_market, change_seats
+from market.settings.changes import change_seats
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
 
@@ -35,33 +38,40 @@ def prices_of(plan: Plan) -> list[float]:
     return asyncio.run(play_out(RunState(header_for(plan, "", {})))).prices
 
 
-def settings_at(state: RunState, at: int) -> MarketSettings:
-    """Those of period `at`, with the events that were still to come."""
-    return change_market(state.settings_in(at), {"events": state.settings.events})
-
-
 def with_sceptics(settings: MarketSettings, seats: Sequence[int]) -> MarketSettings:
     return change_seats(settings, {seat: {"model": SCEPTIC} for seat in seats})
 
 
-def bubbles_from(state: RunState, at: int) -> bool:
-    return has_bubble(state.prices[at - 1 :], state.settings.fundamentals[at - 1 :])
+def runs_high(state: RunState, at: int) -> bool:
+    """Whether any price from period `at` on is above the threshold of a bubble.
+
+    A change has stopped a bubble only if none is. Two periods at six times the fundamental are no
+    bubble by the paper's definition, but nobody would call that stopped.
+    """
+    return bool(stretches_above(state.prices[at - 1 :], state.settings.fundamentals[at - 1 :]))
 
 
-async def fewest_sceptics(state: RunState, at: int, suspects: Sequence[int]) -> list[int] | None:
-    """The shortest start of `suspects` whose places, taken by sceptics, give no bubble."""
+class Sceptics(NamedTuple):
+    seats: list[int]
+    peak: float
+    """The highest price that remains from the fork on."""
+
+
+async def fewest_sceptics(state: RunState, at: int, suspects: Sequence[int]) -> Sceptics | None:
+    """The shortest start of `suspects` whose places, taken by sceptics, keep the price low."""
     for count in range(1, len(suspects) + 1):
-        fork = cut(state, at, with_sceptics(settings_at(state, at), suspects[:count]))
-        if not bubbles_from(await play_out(fork), at):
-            return list(suspects[:count])
+        branch = what_if(state, at, partial(with_sceptics, seats=suspects[:count]))
+        await play_out(branch, partial(runs_high, at=at))
+        if not runs_high(branch, at):
+            return Sceptics(list(suspects[:count]), max(branch.prices[at - 1 :]))
     return None
 
 
-def cut(state: RunState, at: int, settings: MarketSettings) -> RunState:
-    """The run as it stood before period `at`, to go on under `settings`."""
-    fork = fold([state.header, *history_before(state, at)])
-    fork.settings = settings
-    return fork
+def what_if(state: RunState, at: int, change: Recast, recast: Recast | None = None) -> RunState:
+    """A fork in memory: the run as it stood before period `at`, with `change` made to it."""
+    branch = fold(branch_off(state, at, "", recast=recast))
+    branch.apply(SettingsChanged(period=at, settings=change(branch.settings)))
+    return branch
 
 
 async def play_out(
@@ -71,9 +81,15 @@ async def play_out(
         if not isinstance(event, Asked | Streamed | Seated):
             state.apply(event)
 
-    templates = state.header.templates
-    seats, _ = await fill_seats(state.settings, templates, NoModels(), lambda *_: None, None)
-    engine = Engine(state, seats, record)
+    async def seat_everyone() -> Engine:
+        templates = state.header.templates
+        seats, _ = await fill_seats(state.settings, templates, NoModels(), lambda *_: None, None)
+        return Engine(state, seats, record)
+
+    engine = await seat_everyone()
     while not state.finished and not is_decided(state):
         await engine.step()
+        if change := due_change(state):
+            state.apply(change)
+            engine = await seat_everyone()
     return state

@@ -21,6 +21,15 @@ FORMAT = 1
 Forecast = Annotated[float, Field(ge=0)]
 
 
+class Stage(Record):
+    """The settings that a run had from `period` on."""
+
+    period: int
+    settings: MarketSettings
+    part_way: bool = False
+    """Whether they came in while that period was being played, so that a branch cannot match it."""
+
+
 class Parent(Record):
     """The run from which a fork branched, at `period`."""
 
@@ -29,6 +38,10 @@ class Parent(Record):
     prices: tuple[float, ...]
     earnings: tuple[tuple[float, ...], ...] = ()
     """Each seat's, by period."""
+    stages: tuple[Stage, ...] = ()
+    """Its settings at the fork, and after each later change. A fork of version 0.1 has none."""
+    followed: bool = False
+    """Whether the fork makes those later changes too."""
 
 
 class RunStarted(Record):
@@ -158,6 +171,8 @@ class SettingsChanged(Record):
     event: Literal["settings"] = "settings"
     period: int
     settings: MarketSettings
+    inherited: bool = Field(default=False, exclude_if=lambda inherited: not inherited)
+    """Whether it is a fork's copy of a change that its parent made, and not the user's own."""
 
 
 Recorded = (

@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from backends.protocol import Identity, Message, Usage
 from backends.thinking import has_thought, split_thinking
@@ -114,6 +114,12 @@ class SeatState:
     attempts: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
     found_cap: int | None = None
     """The period in which the seat first forecast above the cap."""
+    predecessors_answers: int = 0
+    """How many of `answers` were given before the seat's present model took it over."""
+    predecessors_attempts: int = 0
+    """The same for the attempts of the period in which it took over."""
+    occupant_found_cap: bool = False
+    """Whether the present model has itself forecast above the cap."""
     identity: Identity = field(default_factory=dict)
     faults: list[CallFault] = field(default_factory=list)
     bill: Bill = field(default_factory=Bill)
@@ -125,6 +131,13 @@ class SeatState:
     def total(self, cleared: int | None = None) -> float:
         """The points earned so far, or in the first `cleared` periods."""
         return sum(points for points in self.earnings[:cleared] if not math.isnan(points))
+
+
+class Progress(NamedTuple):
+    """The seats that have answered the period in hand, and those that have tried and failed."""
+
+    answered: frozenset[int]
+    failed: frozenset[int]
 
 
 class RunState:
@@ -145,6 +158,8 @@ class RunState:
         self.labels = dict(header.labels)
         """The header's, and any that the user joins to them."""
         self.changes: list[SettingsChanged] = []
+        self.progress_at_changes: list[Progress] = []
+        """How far its period had come, for each of `changes`."""
         self._messages: dict[Message, Message] = {}
 
     @property
@@ -167,6 +182,12 @@ class RunState:
     @property
     def unanswered(self) -> list[int]:
         return [number for number, seat in self.seats.items() if len(seat.answers) < self.period]
+
+    @property
+    def progress(self) -> Progress:
+        waiting = self.unanswered
+        failed = [number for number in waiting if self.seats[number].attempts.get(self.period)]
+        return Progress(frozenset(self.seats) - frozenset(waiting), frozenset(failed))
 
     @property
     def open_period(self) -> int:
@@ -230,8 +251,14 @@ class RunState:
         )
         if then != now:
             raise BrokenRecord("the economy of earlier periods changes")
+        for number, seat in self.seats.items():
+            if event.settings.seat(number).model != self.settings.seat(number).model:
+                seat.predecessors_answers = len(seat.answers)
+                seat.predecessors_attempts = len(seat.attempts.get(len(seat.answers) + 1, ()))
+                seat.occupant_found_cap = False
         self.settings = event.settings
         self.changes.append(event)
+        self.progress_at_changes.append(self.progress)
 
     def _seat(self, number: int) -> SeatState:
         if number not in self.seats:
@@ -256,8 +283,9 @@ class RunState:
         inherited = self.header.parent and attempt.period < self.header.parent.period
         if (attempt.reply.usage or attempt.reply.cost != 0) and not inherited:
             seat.bill += Bill.of_call(attempt.reply.usage, attempt.reply.cost)
-        if attempt.outcome == "over-cap" and seat.found_cap is None:
-            seat.found_cap = attempt.period
+        if attempt.outcome == "over-cap":
+            seat.found_cap = seat.found_cap or attempt.period
+            seat.occupant_found_cap = True
         if attempt.outcome == "accepted":
             mark: Mark | None = "clipped" if attempt.clipped else None
             text = split_thinking(attempt.reply.text).answer

@@ -4,17 +4,14 @@ import hashlib
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
+from market.record.change_labels import MARKET_TREATMENTS, label_changes, takeovers_by_models
 from market.record.spans import SEAT_TREATMENTS, Occupant, as_set, plain
 from market.record.state import RunState
-from market.seats.base import SeatSettings
-from market.seats.registry import FIELDS, flat
 from market.settings.events import events_in_words
-from market.settings.market import MarketSettings
-from market.text import abridged, composed, seats_in_words
+from market.text import composed, seats_in_words
 
-MARKET_TREATMENTS = ("layout", "periods", "cap", "on_failure", "attempts")
 REPLY_TREATMENTS = ("not_sent", "backend_chose", "answered_by")
 NOT_SWEPT = ("group", "repeat", "parent")
 
@@ -46,6 +43,9 @@ def treatment_of(state: RunState) -> dict[str, str]:
     found["instructions"] = "user's" if state.header.templates.instructions else "reconstructed"
     changed = sorted({period for seat in seats for period in seat if period > 1})
     found["seats_changed_in"] = ", ".join(map(str, changed)) or "none"
+    takeovers = takeovers_by_models(state)
+    if takeovers:
+        found["takeover"] = ", ".join(dict.fromkeys(takeovers))
     return found
 
 
@@ -130,58 +130,10 @@ def first_counted(state: RunState) -> int:
 
 
 def changes_in_words(state: RunState) -> str:
-    """What the user changed under way, and when.
-
-    A new seed is no treatment, so it is named only if it is all.
-    """
+    """What was changed under way, and when. A study's fork has its start in its group's name."""
     if state.imported:
         return state.labels.get("variant", "")
-    parts = {}
-    for period in _change_periods(state):
-        parts[period] = ", ".join(
-            _differences(state.settings_in(period - 1), state.settings_in(period), period)
-        )
-    if (parent := state.header.parent) and not parts.get(parent.period):
-        reseeded = (
-            state.settings_in(parent.period).seed != state.settings_in(parent.period - 1).seed
-        )
-        parts[parent.period] = "new seed" if reseeded else "no change"
-    return "; ".join(
-        f"from period {period}: {words}"
-        for period, words in sorted(parts.items())
-        if words and period > forked_by_a_study(state)  # up to there, its group's name says it
-    )
-
-
-def _differences(before: MarketSettings, after: MarketSettings, period: int) -> list[str]:
-    words = [
-        f"{key}={plain(getattr(after, key))}"
-        for key in MARKET_TREATMENTS
-        if getattr(after, key) != getattr(before, key)
-    ]
-    words += [
-        f"{event.in_words()} in period {event.period}"
-        if event.period != period
-        else event.in_words()
-        for event in after.events[len(before.events) :]
-    ]
-    seats = defaultdict(list)
-    for number, (old, new) in enumerate(zip(before.seats, after.seats, strict=True), 1):
-        if change := " ".join(_seat_differences(old, new)):
-            seats[change].append(number)
-    return words + [f"{seats_in_words(numbers)} {change}" for change, numbers in seats.items()]
-
-
-def _seat_differences(old: SeatSettings, new: SeatSettings) -> Iterable[str]:
-    replaced = old.model != new.model
-    if replaced:
-        yield new.short_name if new.short_name != old.short_name else new.model
-    for key in SEAT_TREATMENTS:
-        value = flat(new)[key]
-        left_with_the_model = replaced and value == FIELDS[key].default
-        if key != "model" and value != flat(old)[key] and not left_with_the_model:
-            text = plain(value)[:12] if key == "sha256" else plain(value)
-            yield f'{key}="{abridged(value)}"' if key == "instruction" else f"{key}={text}"
+    return label_changes(state, after_period=forked_by_a_study(state))
 
 
 def variant(state: RunState) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from backends.catalogue import resolve
+from backends.protocol import BackendError
 from market.economy import TERMS
 from market.errors import InputError
 from market.seats.base import SeatSettings
@@ -24,27 +26,13 @@ from market.settings.plan import (
 )
 from market.text import label_key, seats_in_words
 
-OF_THE_SEAT = (
-    "temperature",
-    "memory",
-    "reasoning",
-    "instruction",
-    "noise",
-    "gain",
-    "intensity",
-    "fitness_memory",
-    "inertia",
-    "label",
-    "timeout",
-    "retries",
-    "low_memory",
-)
-"""These outlast a change of model. The rest, such as a price, belonged to the old one."""
+OF_THE_MODEL = ("input_price", "output_price", "sha256", "stands_for")
+"""These describe one model, and leave the seat with it. All that else the user set stays."""
 OF_THE_SERVER = ("base_url", "api_key_env", "requests_per_minute")
-"""These outlast a change from one `openai:` or `gemini:` model to another."""
+"""These leave too if the new model has another provider, whose key is not for that address."""
 SEAT_CHANGE = re.compile(r"\s*(all|[0-9]{1,4}(?:-[0-9]{1,4})?)(?:\.([\w-]+))?\s*", re.I)
 """Seats, and one of their settings: `3`, `1-4.noise` or `all.instruction`."""
-CHANGEABLE = ("seed", "periods", "layout", "cap", "attempts", "on_failure", "budget")
+CHANGEABLE = ("seed", "periods", "layout", "cap", "attempts", "on_failure", "takeover", "budget")
 OF_AN_EVENT = (*TERMS, "news", "seats", "period")
 
 
@@ -86,8 +74,7 @@ def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> 
         [named] = expand_seats([{"model": changes["model"], "count": 1}], Path.cwd())
         changes |= named
     if (model := str(changes.get("model", seat.model))) != seat.model:
-        same_server = model.lower().partition(":")[:2] == seat.model.partition(":")[:2]
-        old = {key: old[key] for key in OF_THE_SEAT + (OF_THE_SERVER if same_server else ())}
+        old = settings_that_stay(old, seat.model, model)
         if kind_of(model) is not type(seat):
             del old["label"]
     changed = validate_seat(old | changes, where)
@@ -97,6 +84,24 @@ def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> 
             "too."
         )
     return changed
+
+
+def settings_that_stay(
+    settings: Mapping[str, Any], old_model: str, new_model: str
+) -> dict[str, Any]:
+    """Those of a seat's settings that it keeps when another model takes it."""
+    leaving = {"model", *OF_THE_MODEL}
+    if _provider_of(old_model) != _provider_of(new_model):
+        leaving.update(OF_THE_SERVER)
+    return {key: value for key, value in settings.items() if key not in leaving}
+
+
+def _provider_of(model: str) -> str:
+    """Such as `openai` for `gpt-5-mini` and for `openai:my-model`."""
+    try:
+        return resolve(model.strip()).scheme
+    except BackendError:  # a rule, say, or a misspelt name that is reported once it is seated
+        return model
 
 
 def apply_seat_changes(

@@ -98,6 +98,13 @@ class MarketSettings(Record):
             "it still stops."
         ),
     )
+    takeover: Literal["inherit", "fresh"] = Field(
+        default="inherit",
+        description=(
+            "A model that takes over a seat is shown its predecessor's replies as its own, and "
+            "told the cap if that was found. `fresh` shows it only the seat's numbers."
+        ),
+    )
     budget: float | None = Field(
         default=None,
         gt=0,

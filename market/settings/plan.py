@@ -31,7 +31,7 @@ PLAN_KEYS = {
     "templates": "A folder of templates that replace ours.",
 }
 TOP_LEVEL_KEYS = (*MarketSettings.model_fields, *SEAT_KEYS, *PLAN_KEYS)
-WORD_KEYS = ("layout", "reasoning", "on_failure", "economy")
+WORD_KEYS = ("layout", "reasoning", "on_failure", "takeover", "economy")
 MAY_HOLD_SECRETS = ("base_url", "api_key_env")
 COUNTED_SEAT = re.compile(r"(-?[0-9]{1,9})\s*[xX×*]\s*(.*)", re.S)
 

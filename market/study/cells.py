@@ -10,6 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from backends.protocol import Record
 from market.files import absolute
 from market.seats.base import refuse_booleans
+from market.settings.market import MarketSettings
 from market.settings.plan import Plan
 from market.study.forks import Branch
 from market.text import fingerprint, slug
@@ -63,6 +64,11 @@ class Cell:
         return self.branch.at if self.branch else 1
 
     @property
+    def markets(self) -> list[MarketSettings]:
+        """Its settings, and in a study of forks those that it takes over from the parent later."""
+        return self.branch.course(self.plan.settings) if self.branch else [self.plan.settings]
+
+    @property
     def periods_to_play(self) -> int:
         return self.plan.settings.periods - self.first_period + 1
 
@@ -113,6 +119,5 @@ class Study:
 
     @property
     def models(self) -> list[str]:
-        return list(
-            dict.fromkeys(model for cell in self.cells for model in cell.plan.settings.models)
-        )
+        markets = [market for cell in self.cells for market in cell.markets]
+        return list(dict.fromkeys(model for market in markets for model in market.models))

@@ -13,6 +13,7 @@ from market.errors import InputError, suggest
 from market.fitting.rehearsal import Understudies
 from market.record.treatment import NOT_SWEPT
 from market.settings.changes import SEAT_CHANGE, apply_seat_changes, dotted
+from market.settings.market import MarketSettings
 from market.settings.plan import (
     TOP_LEVEL_KEYS,
     Plan,
@@ -57,6 +58,8 @@ class Amendments:
     trust: Sequence[str] = ()
     locate: Callable[[Path], Path] = lambda name: name
     """Finds the run to fork, if that goes by a name."""
+    later_changes: bool = True
+    """False for a folder of forks that were begun without their parent's later changes."""
 
 
 def load_study(name: str | Path, amendments: Amendments | None = None) -> Study:
@@ -84,7 +87,9 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
     cautions: list[str] = []
     branches = {}
     if is_fork:
-        branches = read_branches(table["fork"], path.parent, amendments.locate, cautions.append)
+        branches = read_branches(
+            table["fork"], path.parent, amendments.locate, cautions.append, amendments.later_changes
+        )
         sweep["at"] = list(branches)
     if amendments.lineups:
         groups = {
@@ -100,6 +105,7 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
         )
 
     swaps = Swaps(amendments.swaps)
+    branches = {at: branch.recast(swaps.inherited) for at, branch in branches.items()}
     cells = list[Cell]()
     for (name, group), values in itertools.product(
         groups.items(), itertools.product(*sweep.values())
@@ -155,7 +161,8 @@ def _seat_table(table: Table) -> Table:
 def _check_playable(cell: Cell) -> None:
     try:
         if cell.branch:
-            cell.branch.check_playable(cell.plan.settings)
+            for market in cell.markets:
+                cell.branch.check_playable(market)
         elif not all(seat.plays_unattended for seat in cell.plan.settings.seats):
             raise InputError("a study runs unattended, so every seat must be a model or a rule.")
     except InputError as error:
@@ -165,17 +172,21 @@ def _check_playable(cell: Cell) -> None:
 def _rehearsed(study: Study, understudies: Understudies) -> Study:
     """Groups are renamed, so that no table credits a model with a stand-in's runs."""
 
-    def rehearsed(cell: Cell) -> Cell:
-        settings = cell.plan.settings
+    def with_stand_ins(settings: MarketSettings) -> MarketSettings:
+        is_fork = understudies.parent is not None
         numbers = [
             number
             for number, seat in enumerate(settings.seats, 1)
-            if number in settings.model_seats or (cell.branch and not seat.plays_unattended)
+            if number in settings.model_seats or (is_fork and not seat.plays_unattended)
         ]
-        if not numbers:
+        return understudies.seated(settings, numbers)
+
+    def rehearsed(cell: Cell) -> Cell:
+        if all(with_stand_ins(market) == market for market in cell.markets):
             return cell
-        plan = replace(cell.plan, settings=understudies.seated(settings, numbers))
-        return replace(cell, group=f"{cell.group} (stand-ins)", plan=plan)
+        plan = replace(cell.plan, settings=with_stand_ins(cell.plan.settings))
+        branch = cell.branch and cell.branch.recast(with_stand_ins)
+        return replace(cell, group=f"{cell.group} (stand-ins)", plan=plan, branch=branch)
 
     aside = []
     for cell in study.set_aside:

@@ -110,7 +110,7 @@ class StudyFolder:
     @property
     def unfinished_markets(self) -> list[MarketSettings]:
         cells = dict.fromkeys(slot.cell for slot in self.slots if slot.status != "finished")
-        return [cell.plan.settings for cell in cells]
+        return [market for cell in cells for market in cell.markets]
 
     @property
     def spent(self) -> float:
@@ -197,6 +197,21 @@ class StudyFolder:
             f"{path} {difference}. Changed settings are never mixed in: undo the change, or "
             "choose a new --out."
         )
+
+
+def holds_forks_without_stages(folder: Path) -> bool:
+    """Whether version 0.1 began a study of forks there, which must carry on as it began.
+
+    Those forks did not take over their parent's later changes.
+    """
+    for path in sorted(folder.glob(f"*{SUFFIX}")):
+        with suppress(InputError):
+            parent = read_header(path).parent
+            if not parent or not parent.stages:
+                return parent is not None
+            if parent.followed:
+                return False
+    return False
 
 
 def with_housekeeping(settings: MarketSettings, source: MarketSettings) -> MarketSettings:

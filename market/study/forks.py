@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictInt, ValidationInfo, field_validator
 
@@ -15,8 +15,9 @@ from market.economy import EconomyName
 from market.errors import InputError, suggest
 from market.files import absolute
 from market.numbers import Decimal
-from market.play.fork import inherit, inherit_data
+from market.play.fork import Recast, branch_off, recast_stages
 from market.record.events import Recorded, RunStarted
+from market.record.stages import settings_through
 from market.record.state import RunState, fold
 from market.seats.kinds.python import PythonSettings
 from market.seats.registry import flat
@@ -33,6 +34,7 @@ class ForkSpec(Record):
     run: str = Field(min_length=1)
     at: tuple[Annotated[StrictInt, Field(ge=1)], ...] = Field(min_length=1)
     id: str | None = None
+    later_changes: bool = True
     columns: dict[str, str] = Field(default_factory=dict)
     decimal: Decimal | None = None
     interest: float | None = None
@@ -82,6 +84,18 @@ class Branch:
         others = {key: value for key, value in of_seats.items() if key not in models}
         return Plan(apply_seat_changes(settings, others, folder), self.header.templates)
 
+    def recast(self, recast: Recast) -> Self:
+        """With others in the seats of the parent's later changes, for a swap or a rehearsal."""
+        parent = self.header.parent
+        assert parent
+        parent = parent.model_copy(update={"stages": recast_stages(parent.stages, recast)})
+        return replace(self, header=self.header.model_copy(update={"parent": parent}))
+
+    def course(self, settings: MarketSettings) -> list[MarketSettings]:
+        """An arm's settings, and what they become with each of the parent's later changes."""
+        parent = self.header.parent
+        return settings_through(settings, parent.stages if parent and parent.followed else ())
+
     def check_playable(self, settings: MarketSettings) -> None:
         for number, seat in enumerate(settings.seats, 1):
             if not seat.plays_unattended:
@@ -108,7 +122,11 @@ class Branch:
 
 
 def read_branches(
-    written: Any, folder: Path, locate: Callable[[Path], Path], warn: Callable[[str], None]
+    written: Any,
+    folder: Path,
+    locate: Callable[[Path], Path],
+    warn: Callable[[str], None],
+    later_changes: bool = True,
 ) -> dict[int, Branch]:
     """`locate` finds a run that goes by a name."""
     if not isinstance(written, dict) or not {"run", "at"} <= written.keys():
@@ -122,14 +140,16 @@ def read_branches(
             path = found
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name one file in it.")
-        options = ImportOptions(**spec.model_dump(exclude={"run", "at", "id"}))
+        options = ImportOptions(**spec.model_dump(exclude={"run", "at", "id", "later_changes"}))
         parent = pick_run(load_states([path], options, warn), spec.id, 'id = "NAME"')
-        return {at: _branch(path, parent, at) for at in sorted(spec.at)}
+        follows = spec.later_changes and later_changes
+        return {at: _branch(path, parent, at, follows) for at in sorted(spec.at)}
     except InputError as error:
         raise InputError(f"fork: {error}") from error
 
 
-def _branch(path: Path, parent: RunState, at: int) -> Branch:
-    events = inherit(path, at, "") if is_run_file(path) else inherit_data(parent, at, "")
+def _branch(path: Path, parent: RunState, at: int, later_changes: bool) -> Branch:
+    file = path if is_run_file(path) else None
+    events = branch_off(parent, at, "", file=file, later_changes=later_changes)
     state = fold(events)
     return Branch(at, state.header, tuple(events[1:]), state.settings, parent)

@@ -164,7 +164,8 @@ class Runner:
         try:
             if path.exists() and not path.stat().st_size:
                 path.unlink()
-            if path.exists() or not slot.cell.plan.settings.has_free_seats_only:
+            is_free = all(market.has_free_seats_only for market in slot.cell.markets)
+            if path.exists() or not is_free:
                 await self._play_here(slot, machine, models)
             else:
                 played = await machine.play_rules(slot.opening())

@@ -7,7 +7,7 @@ from market.errors import InputError, suggest
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.standin import StandInSettings
-from market.settings.changes import OF_THE_SEAT, change_seats
+from market.settings.changes import change_seats, settings_that_stay
 from market.settings.market import MarketSettings
 from market.settings.plan import Table, build_plan
 
@@ -84,8 +84,7 @@ class Swaps:
         old = build_plan({"seats": [{"model": seat["model"]}]}).settings.seat(1)
         self._seen[old.model] = old
         if new := self._replacement(old):
-            kept = {key: seat[key] for key in ("count", *OF_THE_SEAT) if key in seat}
-            return kept | self._table(old, new)
+            return settings_that_stay(seat, old.model, new.model) | self._table(old, new)
         return seat
 
     @staticmethod

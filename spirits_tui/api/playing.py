@@ -62,6 +62,7 @@ def fork_run(
     *,
     out: str | Path | None = None,
     seat: Mapping[Any, Any] | None = None,
+    later_changes: bool = True,
     trust: Sequence[str | Path] = (),
     download: bool = False,
     **settings: Any,
@@ -71,7 +72,7 @@ def fork_run(
     `seat` is as in `{1: "rule:fundamental"}`, and `settings` are those of `spirits fork --set`.
     """
     target = Path(out).expanduser() if out else None
-    run = Run.fork(datasets.locate(Path(path)), at, runs_dir(), target)
+    run = Run.fork(datasets.locate(Path(path)), at, runs_dir(), target, later_changes=later_changes)
     try:
         pool = change_run(run, seat or {}, settings, download=download, trust=listed(trust))
         return _play(run, pool)

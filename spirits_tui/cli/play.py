@@ -124,6 +124,9 @@ def fork(
     seat: SeatChanges = None,
     seed: Annotated[int | None, typer.Option(help="The parent's, if not given.")] = None,
     assignments: LateAssignments = None,
+    later_changes: Annotated[
+        bool, typer.Option(help="Take over the events and changes that the parent got after T.")
+    ] = True,
     out: Out = None,
     budget: Budget = None,
     trust: Trust = None,
@@ -133,7 +136,9 @@ def fork(
     low_memory: LowMemory = False,
 ) -> None:
     """Branch a run with another seed, seat, instruction or event. The parent is not touched."""
-    child = Run.fork(locate(run), at, runs_dir(), out and out.expanduser())
+    child = Run.fork(
+        locate(run), at, runs_dir(), out and out.expanduser(), later_changes=later_changes
+    )
     changes = overrides(assignments, seed=seed, budget=budget)
     pool = _change(child, seat, changes, trust, download, low_memory)
     play(child, pool, headless=headless, paused=step)

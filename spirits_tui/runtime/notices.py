@@ -10,8 +10,11 @@ from backends.protocol import Completion, Identity, ModelSpec
 from backends.thinking import has_thought
 from market.play.cost import estimate
 from market.play.run import Run
+from market.record.change_labels import model_takes_over, takeovers_by_models
 from market.record.events import Attempt, Event, ModelReady, Seated, SettingsChanged
 from market.record.spans import REPLACEMENT, plain
+from market.record.stages import coming_changes
+from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
 from market.settings.changes import describe_change
 from market.settings.market import MarketSettings
@@ -19,6 +22,12 @@ from spirits_tui.runtime.readiness import retirements
 
 ONLY_EXPLAINS = ("from_file", "unused_from_file", "dropped")
 """Keys of a local model's identity that tell where the others' values came from."""
+TAKEOVERS = {
+    "inherit": "The new model is shown its predecessor's replies as its own, and the cap if that "
+    "was found. takeover=fresh hides both.",
+    "fresh": "The new model is shown the seat's forecasts and points, but not its predecessor's "
+    "replies, nor the cap.",
+}
 
 
 class Notices:
@@ -50,7 +59,9 @@ class Notices:
 
     def _before_play(self) -> list[str]:
         state = self._run.state
-        found = retirements(state.settings)
+        found = retirements(state.settings) + _about_coming_changes(state)
+        if state.changes and state.changes[-1].period == state.period > 1:
+            found += [TAKEOVERS[takeover] for takeover in takeovers_by_models(state)[-1:]]
         cost = estimate(state.settings, state.header.templates, self._run.tariffs, state.period)
         if self._with_cost and (cost.high or cost.unpriced_seats):
             found.append(f"Expected cost{' of the rest' if state.prices else ''}: {cost}.")
@@ -91,11 +102,25 @@ class Notices:
         return [_not_honoured(seat, "reasoning")] if is_compared else []
 
 
+def _about_coming_changes(state: RunState) -> list[str]:
+    """What a fork will take over from its parent, which may bring in a paid model."""
+    notices = []
+    settings = state.settings
+    for change in coming_changes(state):
+        if words := describe_change(settings, change.settings):
+            notices.append(f"From period {change.period}, as in its parent: {words}.")
+        settings = change.settings
+    return notices
+
+
 def _about_change(before: MarketSettings, change: SettingsChanged) -> list[str]:
     after = change.settings
     notices = [event.in_sentences() for event in after.events if event not in before.events]
     if other_changes := describe_change(before, after.model_copy(update={"events": before.events})):
-        notices.insert(0, f"From period {change.period}: {other_changes}.")
+        whose = ", as in its parent" if change.inherited else ""
+        notices.insert(0, f"From period {change.period}{whose}: {other_changes}.")
+    if change.period > 1 and model_takes_over(before, after):
+        notices.append(TAKEOVERS[after.takeover])
     return notices
 
 

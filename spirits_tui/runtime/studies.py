@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from market.errors import InputError
 from market.settings.plan import build_plan
 from market.study.design import Amendments, build_study, load_study
 from market.study.executor import Executor, Jobs
-from market.study.folder import StudyFolder
+from market.study.folder import StudyFolder, holds_forks_without_stages
 from spirits_tui.runtime import datasets
 from spirits_tui.runtime.consent import Consent
 
@@ -43,6 +44,8 @@ def open_folder(
     """Without `out`, as if nothing had been played."""
     from market.study.results import check_outline
 
+    if out and holds_forks_without_stages(out.expanduser()):
+        changes = replace(changes, later_changes=False)
     if isinstance(source, Mapping):
         study = build_study(dict(source), Path.cwd() / "study", changes)
     else:

@@ -12,10 +12,13 @@ from textual.events import Mount
 from textual.widgets import SelectionList
 
 from backends.home import runs_dir
-from market.analysis.moments import bubble_in_view, pushers
+from market.analysis.facts import bubble_in_view, bubbles_of, pushers
+from market.bubble import BUBBLE_MULTIPLE
 from market.errors import InputError
+from market.play.fork import Recast
 from market.play.run import Run
 from market.play.what_if import SCEPTIC, fewest_sceptics, plays_at_once
+from market.record.stages import coming_changes, stages_from
 from market.record.state import RunState
 from market.settings.changes import apply_assignments, change_market, change_seats
 from market.settings.plan import Plan
@@ -27,7 +30,7 @@ from spirits_tui.console.screens.news import event_fields, event_keys
 from spirits_tui.console.screens.remedies import check_models, seat_names
 from widgets.colours import colours_of
 
-ADVICE = "A new run that keeps the periods before this one. This run is not touched."
+ADVICE = "A new run that is this one, except for what you change. This run is not touched."
 
 
 class Proposal(NamedTuple):
@@ -35,10 +38,11 @@ class Proposal(NamedTuple):
     seats: tuple[int, ...] = ()
     model: str = ""
     finding: str = ""
+    recast: Recast | None = None
 
 
 def replays_at_once(state: RunState) -> bool:
-    return all(map(plays_at_once, state.every_settings))
+    return all(plays_at_once(stage.settings) for stage in stages_from(state, 1))
 
 
 async def propose_a_cure(state: RunState, period: int) -> Proposal:
@@ -46,22 +50,35 @@ async def propose_a_cure(state: RunState, period: int) -> Proposal:
     bubble = bubble_in_view(state, period)
     at = bubble.start
     suspects = pushers(state, bubble) or list(state.seats)
-    sceptic = f"forecast the fundamental from period {at}"
-    seats = await asyncio.to_thread(asyncio.run, fewest_sceptics(state, at, suspects))
-    if seats is None:
-        return Proposal(at, finding=f"A bubble would have formed even had all seats {sceptic}.")
-    finding = f"No bubble would have formed, had {seats_listed(seats, 8)} {sceptic}."
-    return Proposal(at, tuple(seats), SCEPTIC, finding)
+    sceptics = await asyncio.to_thread(asyncio.run, fewest_sceptics(state, at, suspects))
+    change = f"forecast the fundamental from period {at}"
+    if sceptics is None:
+        finding = (
+            f"The price would have passed {BUBBLE_MULTIPLE} times the fundamental even had all "
+            f"seats {change}."
+        )
+        return Proposal(at, finding=finding)
+    further = "" if bubble == bubbles_of(state)[0] else "further "
+    finding = (
+        f"No {further}bubble would have formed, had {seats_listed(sceptics.seats, 8)} {change}. "
+        f"From then on the price would have peaked at {sceptics.peak:.2f}."
+    )
+    return Proposal(at, tuple(sceptics.seats), SCEPTIC, finding)
 
 
 async def fork(app: Host, state: RunState, path: Path | None, proposal: Proposal) -> None:
     if state.imported or path is None or not path.exists():
         app.complain("Only a run that was played here, and has started, can be forked.")
     elif run := await app.push_screen_wait(ForkDialog(state, path, proposal)):
-        plan = Plan(run.state.settings, run.state.header.templates)
-        if await agrees_to(app, plan, run.state.period):
-            run.trusted |= plan.settings.code_files
-            app.open(run)
+        templates = run.state.header.templates
+        # The parent's later changes may bring in a paid model, a download or code of their own.
+        course = [(run.state.period, run.state.settings)]
+        course += [(change.period, change.settings) for change in coming_changes(run.state)]
+        for period, settings in course:
+            if not await agrees_to(app, Plan(settings, templates), period):
+                return
+            run.trusted |= settings.code_files
+        app.open(run)
 
 
 class SeatList(SelectionList[int]):
@@ -72,11 +89,12 @@ class ForkDialog(FormDialog[Run]):
     AUTO_FOCUS = "SelectionList"
 
     def __init__(self, state: RunState, path: Path, proposal: Proposal) -> None:
+        self._shown_seed = str(stages_from(state, proposal.at)[0].settings.seed)
         fields = [
             Field("New model", proposal.model, f"unchanged; try {SCEPTIC}", seat_names()),
             Field("Instruction", "", "text to add to a model's system prompt"),
             Field("From period", str(proposal.at)),
-            Field("Seed", str(state.settings_in(proposal.at).seed)),
+            Field("Seed", self._shown_seed),
             *event_fields(state.settings, "the picked seats, or else all"),
         ]
         super().__init__("Fork", proposal.finding or ADVICE, fields, self._fork)
@@ -115,8 +133,10 @@ class ForkDialog(FormDialog[Run]):
     ) -> Run:
         if not period.isdecimal() or len(period) > 9:
             raise InputError(f"The period must be a whole number, not '{period}'.")
-        run = Run.fork(self._path, int(period), runs_dir())
-        settings = change_market(run.state.settings, {"seed": seed})
+        run = Run.fork(self._path, int(period), runs_dir(), recast=self._proposal.recast)
+        # The field shows the seed of the proposed period, and another period may have another.
+        new_seed = None if seed == self._shown_seed else seed
+        settings = change_market(run.state.settings, {"seed": new_seed})
         given = {"model": model, "instruction": instruction}
         changes = {key: value for key, value in given.items() if value}
         chosen = self.query_one(SelectionList).selected

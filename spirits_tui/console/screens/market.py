@@ -8,7 +8,8 @@ from textual.binding import BindingType
 from textual.containers import Container
 
 from backends.protocol import Preparation
-from market.analysis.moments import bubbles_of, moments_of, telling_name
+from market.analysis.facts import bubbles_of
+from market.analysis.moments import moments_of, telling_name
 from market.play.cost import describe_cost, describe_seat_bill
 from market.record.events import Event
 from market.record.live import SeatView

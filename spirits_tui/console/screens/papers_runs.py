@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from market.analysis.moments import bubbles_of
+from market.analysis.facts import bubbles_of
 from market.data.importing import authors
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states

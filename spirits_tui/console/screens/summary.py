@@ -2,7 +2,7 @@
 
 import asyncio
 
-from market.analysis.moments import bubbles_of
+from market.analysis.facts import bubbles_of
 from market.analysis.parent import earnings_beside_parents, shared_periods
 from market.analysis.summary import holders, ranking, summarise
 from market.record.state import RunState

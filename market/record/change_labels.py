@@ -1,0 +1,136 @@
+"""Puts a run's changes into the words of its label, such as `from period 9: seat 2 rule:naive`."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+from market.record.events import Parent
+from market.record.spans import SEAT_TREATMENTS, plain
+from market.record.stages import follow
+from market.record.state import RunState
+from market.seats.base import SeatSettings
+from market.seats.kinds.model import ModelSettings
+from market.seats.registry import FIELDS, flat
+from market.settings.market import MarketSettings
+from market.text import abridged, seats_in_words
+
+MARKET_TREATMENTS = ("layout", "periods", "cap", "on_failure", "attempts")
+
+
+def label_changes(state: RunState, after_period: int = 0) -> str:
+    """The user's changes, and then how the run stands to the later changes of its parent.
+
+    With `after_period`, as in a study of forks, what all its arms share is left out.
+    """
+    parent = state.header.parent
+    asked: dict[int, list[str]] = defaultdict(list)
+    inherited = []
+    reseeded = set()
+    for (before, after), change in zip(pairwise(state.every_settings), state.changes, strict=True):
+        if change.inherited and parent and change.period >= parent.period:
+            inherited += _dated_differences(before, after, change.period)
+            continue
+        asked[change.period] += differences(before, after, change.period)
+        if after.seed != before.seed:
+            reseeded.add(change.period)
+    # A new seed is no treatment, so a fork's label names it only if it is all that was asked.
+    if parent and not asked[parent.period]:
+        asked[parent.period] = ["new seed" if parent.period in reseeded else "no change"]
+
+    parts = [
+        f"from period {period}: {', '.join(asked[period])}"
+        for period in sorted(asked)
+        if asked[period] and period > after_period
+    ]
+    if parent and not after_period:
+        if inherited:
+            parts.append(f"as in its parent: {', '.join(inherited)}")
+        parts += _departures_from_parent(state, parent)
+    return "; ".join(parts)
+
+
+def _dated_differences(before: MarketSettings, after: MarketSettings, period: int) -> list[str]:
+    """As `differences`, but each says its own period."""
+    new_events = after.events[len(before.events) :]
+    others = differences(before.model_copy(update={"events": after.events}), after, period)
+    return [
+        *(f"{event.in_words()} in period {event.period}" for event in new_events),
+        *(f"{words} from period {period}" for words in others),
+    ]
+
+
+def _departures_from_parent(state: RunState, parent: Parent) -> list[str]:
+    """The parent's later changes that the fork did not make, or could not make in the same way."""
+    if not parent.stages:
+        return []
+    if not parent.followed:
+        lost_events = set(parent.stages[0].settings.events) - set(state.settings.events)
+        had_changes = len(parent.stages) > 1 or lost_events
+        return ["without its parent's later changes"] if had_changes else []
+    departures = []
+    reached = {change.period for change in state.changes if change.inherited}
+    for before, after in pairwise(parent.stages):
+        settings = state.settings_in(after.period)
+        overruled = follow(settings, before.settings, after.settings, overrule=True)
+        skipped = _dated_differences(settings, overruled, after.period)
+        if skipped and after.period in reached:
+            departures.append(f"without its parent's {', '.join(skipped)}")
+    for stage in parent.stages:
+        if stage.part_way and stage.period <= state.period:
+            departures.append(f"its parent's change in period {stage.period} came part way through")
+    return departures
+
+
+def differences(before: MarketSettings, after: MarketSettings, period: int) -> list[str]:
+    """Each treatment that a change in `period` alters, with its new value."""
+    words = []
+    for key in MARKET_TREATMENTS:
+        if getattr(after, key) != getattr(before, key):
+            words.append(f"{key}={plain(getattr(after, key))}")
+    for event in after.events[len(before.events) :]:
+        when = "" if event.period == period else f" in period {event.period}"
+        words.append(event.in_words() + when)
+    seats_by_change = defaultdict(list)
+    for number, (old, new) in enumerate(zip(before.seats, after.seats, strict=True), 1):
+        if change := " ".join(_seat_differences(old, new)):
+            seats_by_change[change].append(number)
+    for change, numbers in seats_by_change.items():
+        words.append(f"{seats_in_words(numbers)} {change}")
+    if after.takeover != before.takeover or (period > 1 and model_takes_over(before, after)):
+        words.append(f"takeover={after.takeover}")
+    return words
+
+
+def takeovers_by_models(state: RunState) -> list[str]:
+    """The `takeover` setting at each change that put a model into a seat with a past."""
+    steps = zip(pairwise(state.every_settings), state.changes, strict=True)
+    return [
+        after.takeover
+        for (before, after), change in steps
+        if change.period > 1 and model_takes_over(before, after)
+    ]
+
+
+def model_takes_over(before: MarketSettings, after: MarketSettings) -> bool:
+    return any(
+        isinstance(new, ModelSettings) and new.model != old.model
+        for old, new in zip(before.seats, after.seats, strict=True)
+    )
+
+
+def _seat_differences(old: SeatSettings, new: SeatSettings) -> list[str]:
+    words = []
+    is_replaced = old.model != new.model
+    if is_replaced:
+        words.append(new.short_name if new.short_name != old.short_name else new.model)
+    for key in SEAT_TREATMENTS:
+        value = flat(new)[key]
+        if key == "model" or value == flat(old)[key]:
+            continue
+        means_nothing_now = key not in type(new).model_fields or key == "sha256"
+        if is_replaced and means_nothing_now and value == FIELDS[key].default:
+            continue
+        if key == "instruction":
+            words.append(f'instruction="{abridged(value)}"')
+        else:
+            words.append(f"{key}={plain(value)[:12] if key == 'sha256' else plain(value)}")
+    return words

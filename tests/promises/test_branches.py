@@ -1,0 +1,317 @@
+"""A branch is its parent, except for what was asked, and its label says all that differs.
+
+A feature that changes a run under way joins in as one more entry of `CHANGES`.
+"""
+
+import asyncio
+import json
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+
+from backends.protocol import BackendError
+from market.errors import InputError
+from market.play.run import Run
+from market.play.what_if import play_out, what_if
+from market.record.runfile import read_run
+from market.record.treatment import changes_in_words, treatment_of
+from market.settings.changes import apply_assignments, apply_seat_changes, change_seat
+from market.settings.plan import build_plan
+from market.study.design import Amendments, build_study
+from market.study.folder import StudyFolder
+from market.text import fingerprint
+from tests.support.command import spirits
+from tests.support.scripted import Scripted, answer, finish, new_run, play
+
+PERIODS = 9
+CHANGES = {
+    # The words that a label must have, and the change: of seats, and of the market.
+    "interest=0.1": ({}, {"interest": 0.1}),
+    "dividend=6": ({}, {"dividend": 6}),
+    'news="Sell."': ({}, {"news": "Sell."}),
+    "cap=70": ({}, {"cap": 70}),
+    "layout=compact": ({}, {"layout": "compact"}),
+    "takeover=fresh": ({}, {"takeover": "fresh"}),
+    "seat 1 rule:naive": ({"1": "rule:naive"}, {}),
+    "seat 1 qwen3-8b": ({"1": "qwen3-8b"}, {}),
+    "seat 2 rule:anchor": ({"2": "rule:anchor"}, {}),
+    "seat 2 noise=9": ({"2.noise": 9}, {}),
+    "seat 3 memory=0": ({"3.memory": 0}, {}),
+    "seat 3 qwen3-4b": ({"3": "qwen3-4b"}, {}),
+    "new seed": ({}, {"seed": 77}),
+}
+changes = st.sampled_from(list(CHANGES))
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_the_disk(monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)
+
+
+class ByPrompt:
+    """Models whose answer depends on everything that they are sent, and on nothing else."""
+
+    async def open(self, bookings):
+        return [await self._model(booking.spec) for booking in bookings]
+
+    async def _model(self, spec):
+        def script(seat, request):
+            draw = int(fingerprint(request.model_dump(), spec.model, length=4), 16)
+            return answer(request, 40 + draw % 4000 / 100)
+
+        [model] = await Scripted(script).open([None])
+        return model
+
+
+def changed(market, name, period):
+    of_seats, of_market = CHANGES[name]
+    return apply_assignments(apply_seat_changes(market, of_seats), of_market, period)
+
+
+def numbers(state, periods):
+    forecasts = [seat.forecasts[: periods + 1] for seat in state.seats.values()]
+    return state.prices[:periods], forecasts
+
+
+class Lineage(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.scratch = tempfile.TemporaryDirectory()
+        self.folder = Path(self.scratch.name)
+        self.run = None
+
+    def teardown(self):
+        if self.run:
+            self.run.close()
+        self.scratch.cleanup()
+
+    @initialize(third=st.sampled_from(["qwen3-14b", "rule:switching"]), before=st.integers(1, 3))
+    def begin(self, third, before):
+        seats = f"rule:trend,rule:adaptive,{third}"
+        self.run = new_run(self.folder, seats=seats, periods=PERIODS, noise=2, layout="brief")
+        self.play(before)
+
+    def advance(self, run, until):
+        async def steps():
+            await run.take_seats(ByPrompt())
+            while len(run.state.prices) < min(until, PERIODS):
+                await run.step()
+            await run.take_seats(ByPrompt())  # which puts a change that is due on file
+
+        asyncio.run(steps())
+
+    @rule(periods=st.integers(1, 2))
+    def play(self, periods):
+        self.advance(self.run, len(self.run.state.prices) + periods)
+
+    @precondition(lambda self: self.run.state.period < PERIODS)
+    @rule(name=changes)
+    def change(self, name):
+        state = self.run.state
+        self.run.change(changed(state.settings, name, state.open_period))
+        self.play(1)
+
+    @rule(lines=st.integers(0, 4), torn=st.booleans(), name=st.none() | changes)
+    def crash_and_resume(self, lines, torn, name):
+        """The last lines never reach the disk, and the user may make a change as they resume."""
+        self.run.close()
+        kept = self.run.path.read_bytes().splitlines(True)
+        state = self.run.state
+        if len(state.prices) >= (state.header.parent.period if state.header.parent else 0) + 2:
+            del kept[len(kept) - lines :]
+        self.run.path.write_bytes(b"".join(kept) + (b'{"event":"att' if torn else b""))
+        self.run = Run.resume(self.run.path)
+        if name and self.run.state.open_period <= PERIODS:
+            self.run.change(changed(self.run.state.settings, name, self.run.state.open_period))
+        self.play(1)
+
+    @rule(data=st.data(), name=st.none() | changes, carry_on=st.booleans())
+    def fork(self, data, name, carry_on):
+        parent = read_run(self.run.path)
+        played = len(parent.prices)
+        at = data.draw(st.integers(1, played))
+        child = Run.fork(self.run.path, at, self.folder)
+        inherited = child.state.settings
+        asked = changed(inherited, name, at) if name else inherited
+        child.change(asked)
+        self.advance(child, played)
+        label = changes_in_words(read_run(child.path))
+
+        assert label == changes_in_words(child.state)
+        assert child.state.prices[: at - 1] == parent.prices[: at - 1]
+        if asked == inherited:
+            self.check_same_as_parent(child.state, parent, at, label)
+        elif name != "new seed":
+            assert name in label
+        if carry_on:
+            self.run.close()
+            self.run = child
+        else:
+            child.close()
+
+    def check_same_as_parent(self, child, parent, at, label):
+        played = len(parent.prices)
+        assert f"from period {at}: no change" in label
+        if "part way" not in label:
+            assert numbers(child, played) == numbers(parent, played)
+        if all(market.has_free_seats_only for market in child.every_settings):
+            in_memory = what_if(parent, at, lambda market: market)
+            asyncio.run(play_out(in_memory, lambda state: len(state.prices) == played))
+            assert in_memory.prices == child.prices
+
+
+TestLineage = Lineage.TestCase
+TestLineage.settings = settings(max_examples=40, stateful_step_count=9, phases=[Phase.generate])
+
+
+async def parent_with_later_changes(folder, second="rule:naive"):
+    run = new_run(folder, seats="6xrule:trend", noise=2, periods=30)
+    await run.take_seats(ByPrompt())
+    for period, change in ((10, "interest=0.1"), (14, None)):
+        while run.state.period < period:
+            await run.step()
+        market = run.state.settings
+        run.change(
+            changed(market, change, period) if change else change_seat(market, 2, {"model": second})
+        )
+    await run.play()
+    run.close()
+    return run
+
+
+async def test_a_forks_label_says_how_it_stands_to_its_parents_later_changes(tmp_path):
+    parent = await parent_with_later_changes(tmp_path)
+    same = await finish(Run.fork(parent.path, 5, tmp_path))
+    assert same.state.prices == parent.state.prices
+    assert changes_in_words(same.state) == (
+        "from period 5: no change; as in its parent: interest=0.1 in period 10, seat 2 rule:naive "
+        "from period 14"
+    )
+    other = Run.fork(parent.path, 12, tmp_path)
+    other.change(changed(other.state.settings, "seat 2 rule:anchor", 12))
+    assert changes_in_words((await finish(other)).state).endswith(
+        "from period 12: seat 2 rule:anchor; without its parent's seat 2 rule:naive from period 14"
+    )
+    without = await finish(Run.fork(parent.path, 5, tmp_path, later_changes=False))
+    assert (
+        without.state.prices
+        == (await play(tmp_path, seats="6xrule:trend", noise=2, periods=30)).state.prices
+    )
+    assert changes_in_words(without.state).endswith("without its parent's later changes")
+
+
+def test_a_studys_control_arm_is_its_parent(tmp_path):
+    parent = asyncio.run(parent_with_later_changes(tmp_path))
+    study = tmp_path / "study.toml"
+    study.write_text(f'fork = {{ run = "{parent.path}", at = 5 }}\n[groups]\ncontrol = {{}}')
+    spirits("study", study, "--out", tmp_path / "out", "--headless")
+    [path] = (tmp_path / "out").glob("*.jsonl")
+    assert read_run(path).prices == parent.state.prices
+
+
+async def test_a_model_that_joins_the_parent_later_is_declared_or_rehearsed(tmp_path):
+    parent = await parent_with_later_changes(tmp_path, second="openai:paid")
+    table = {"fork": {"run": str(parent.path), "at": 5}, "groups": {"control": {}}}
+    assert build_study(table, tmp_path / "s", Amendments()).models == ["openai:paid"]
+    rehearsal = build_study(table, tmp_path / "s", Amendments(rehearse_in=tmp_path / "stand-ins"))
+    [slot] = StudyFolder(rehearsal, tmp_path / "out").slots
+    run = await finish(Run.opening_with(slot.opening(), tmp_path / "arm.jsonl"))
+    assert not rehearsal.models and run.state.settings.seat(2).model.startswith("standin:")
+
+
+def test_a_change_of_model_keeps_what_the_user_set_and_labels_what_it_drops(tmp_path):
+    mine = {"top_p": 0.5, "max_tokens": 99, "thinking_budget": 9, "grammar": False}
+    server = {"base_url": "http://127.0.0.1:9/v1", "api_key_env": "MINE"}
+    market = build_plan(
+        {"seats": "1xgpt-5-mini", "input_price": 1, "output_price": 1, **mine, **server}
+    ).settings
+    same_provider = change_seat(market, 1, {"model": "gpt-4.1"}).seat(1)
+    assert same_provider.model_dump(include={*mine, *server}) == mine | server
+    assert same_provider.input_price is None
+
+    run = new_run(tmp_path, seats="1xgpt-5-mini", **mine, **server)
+    run.change(change_seat(run.state.settings, 1, {"model": "gemini-3-flash"}))
+    assert run.state.settings.seat(1).model_dump(include={*mine, "base_url"}) == mine | {
+        "base_url": None
+    }
+    assert "base_url=default" in changes_in_words(run.state)
+
+
+@pytest.mark.parametrize(("takeover", "is_shown"), [("inherit", True), ("fresh", False)])
+async def test_a_new_model_inherits_replies_and_the_cap_only_if_that_is_chosen(
+    tmp_path, takeover, is_shown
+):
+    def predecessor(seat, request):
+        is_first_call = len(first.requests[seat]) == 1
+        return answer(request, 5000 if is_first_call else 60, "Old words.")
+
+    first = Scripted(predecessor)
+    parent = await play(tmp_path, first, seats="1xqwen3-14b")
+    child = Run.fork(parent.path, 3, tmp_path)
+    child.change(
+        apply_assignments(
+            change_seat(child.state.settings, 1, {"model": "qwen3-4b"}), {"takeover": takeover}, 3
+        )
+    )
+    second = Scripted()
+    await finish(child, second)
+    prompt = " ".join(message.content for message in second.requests[1][0].messages)
+    assert ("Old words." in prompt, "above 1000" in prompt) == (is_shown, is_shown)
+    assert treatment_of(read_run(child.path))["takeover"] == takeover
+    assert f"takeover={takeover}" in changes_in_words(child.state)
+
+
+async def test_a_repeated_forecast_obeys_a_lowered_cap(tmp_path):
+    def script(seat, request):
+        return answer(request, 500) if request.shape.number_keys != ("prediction",) else "No."
+
+    run = new_run(tmp_path, seats="1xqwen3-14b", on_failure="repeat", attempts=1)
+    await run.take_seats(Scripted(script))
+    await run.step()
+    run.change(apply_assignments(run.state.settings, {"cap": 100}, 2))
+    await run.step()
+    run.close()
+    assert run.state.seats[1].forecasts == [500, 500, 100]
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, InputError, BackendError])
+async def test_a_listener_that_fails_loses_no_answer(tmp_path, error):
+    async def slower_by_seat(seat, request):
+        for _ in range(10 * seat):
+            await asyncio.sleep(0)
+        return answer(request)
+
+    def listener(event):
+        if getattr(event, "event", "") == "attempt":
+            raise error
+
+    provider = Scripted(slower_by_seat)
+    run = new_run(tmp_path, seats="3xqwen3-14b")
+    await run.take_seats(provider)
+    run.listeners.append(listener)
+    with pytest.raises(error):
+        await run.step()
+    run.close()
+    assert [len(seat.answers) for seat in read_run(run.path).seats.values()] == [1, 1, 1]
+
+
+def test_a_study_of_forks_that_version_0_1_began_carries_on_as_it_began(tmp_path):
+    parent = asyncio.run(parent_with_later_changes(tmp_path))
+    study = tmp_path / "study.toml"
+    fork = f'run = "{parent.path}", at = 5'
+    study.write_text(f"fork = {{ {fork}, later_changes = false }}\n[groups]\ncontrol = {{}}")
+    spirits("study", study, "--out", tmp_path / "out", "--headless")
+    [path] = (tmp_path / "out").glob("*.jsonl")
+    header, *body = path.read_text().splitlines(True)
+    old_header = json.loads(header)
+    del old_header["parent"]["stages"], old_header["parent"]["followed"]
+    path.write_text(json.dumps(old_header) + "\n" + "".join(body))
+
+    study.write_text(f"repeats = 2\nfork = {{ {fork} }}\n[groups]\ncontrol = {{}}")
+    spirits("study", study, "--out", tmp_path / "out", "--headless")
+    runs = [read_run(path) for path in (tmp_path / "out").glob("*.jsonl")]
+    assert [run.settings.events for run in runs] == [(), ()]
