@@ -18,6 +18,7 @@ from market.text import storable
 
 TEXT_KEY = "justification"
 OTHER_TEXT_KEYS = ("reasoning", "reason", "reasons", "explanation", "rationale", "analysis")
+JUSTIFICATION_KEYS = (TEXT_KEY, *OTHER_TEXT_KEYS)
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _LOOSE_FORECAST = re.compile(
@@ -164,18 +165,28 @@ def _nests_forecast(found: _Pairs) -> bool:
     return any(_FORECAST_KEY.fullmatch(key) for path, _ in _leaves(found) for key in path[1:])
 
 
-def _has_rival(found: _Pairs, forecasts: Sequence[float]) -> bool:
-    """Whether another key gives a different forecast, or a text after the forecast corrects it."""
+def _has_rival(pairs: _Pairs, forecasts: Sequence[float]) -> bool:
+    """Whether another key gives a different forecast, or a note after the forecast corrects it.
+
+    The words of a justification are never held against the forecast: asking again would select
+    against seats that criticise themselves.
+    """
     answered = False
-    for path, value in _leaves(found):
+    for path, value in _leaves(pairs):
         if _FORECAST_KEY.fullmatch(path[0]):
             answered = True
+        elif path[0] in JUSTIFICATION_KEYS and _is_words(value):
+            continue
         elif any(map(_RIVAL_KEY.search, path)) and not any(map(_REMARK_KEY.search, path)):
             if doubt.takes_back(str(value), forecasts):
                 return True
         elif answered and isinstance(value, str) and doubt.corrects(value, forecasts):
             return True
     return False
+
+
+def _is_words(value: Any) -> bool:
+    return isinstance(value, str) and not _QUOTED_NUMBER.fullmatch(value.strip())
 
 
 def _plain(key: str) -> str:
@@ -205,7 +216,7 @@ def _justification(pairs: _Pairs) -> str:
 
     A list or an object gives its texts in order.
     """
-    for key in (TEXT_KEY, *OTHER_TEXT_KEYS):
+    for key in JUSTIFICATION_KEYS:
         if texts := [
             value for path, value in _leaves(pairs) if path[0] == key and isinstance(value, str)
         ]:

@@ -131,6 +131,7 @@ def test_a_draft_is_never_the_answer_and_a_quoted_or_stray_mark_spoils_none(mark
         answer(70, final_answer="62.5"),
         answer(70, revised={"price": 62.5}),
         answer(70, forecast=62.5),
+        answer(70, justification={"final_forecast": 62.5}),
         answer(70, note="Sorry, that should be 62.5."),
         answer(70) + '{"corrected": 62.5}',
         f"My last answer was {answer(70)}",
@@ -140,6 +141,17 @@ def test_a_draft_is_never_the_answer_and_a_quoted_or_stray_mark_spoils_none(mark
 )
 def test_other_keys_and_quotations(text):
     assert forecast_in(text) == "ask-again"
+
+
+@pytest.mark.parametrize("key", ["justification", "Reasoning"])
+@pytest.mark.parametrize(
+    "words", ["My last forecast was a mistake, as the price was 58.", *CORRECTIONS]
+)
+def test_words_inside_the_justification_withdraw_nothing(key, words):
+    words = words.format(x=58)
+    for reasons in (words, [words], {"on my forecast": f"Well. {words}"}):
+        assert forecast_in(json.dumps({"prediction": 61.5, key: reasons})) == 61.5
+        assert forecast_in(json.dumps({key: reasons, "prediction": 61.5})) == 61.5
 
 
 def test_keys_that_give_no_other_forecast_are_harmless():
