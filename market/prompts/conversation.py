@@ -64,11 +64,11 @@ class Conversation:
         return (*messages, Message(role="user", content=question))
 
     def instructions(self, seen: Observation) -> str:
-        return self.templates.instructions or self.templates.render(
-            in_economy(f"instructions-{self.layout}", seen.economy),
-            **_public_facts(seen),
-            payoff_table=payoff_table(seen.economy),
-        )
+        values = _public_facts(seen) | {"payoff_table": payoff_table(seen.economy)}
+        if self.templates.instructions:
+            return self.templates.own_instructions(**values)
+        name = in_economy(f"instructions-{self.layout}", seen.economy)
+        return self.templates.render(name, **values)
 
     def system_prompt(self, seen: Observation) -> str:
         parts = [self.instructions(seen), self._render("format", seen), self.instruction]

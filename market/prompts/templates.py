@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Collection
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+from pydantic import Field
 
 from backends.protocol import Record
 from market.economy import Economy
 from market.errors import InputError, suggest
 from market.files import read_text
-
-if TYPE_CHECKING:
-    from jinja2 import Template
+from market.prompts import jinja_renderer, sandbox
 
 Layout = Literal["paper", "compact", "brief"]
 
@@ -23,6 +23,8 @@ KINDS = ("", PROBES)
 NEVER_EMPTY = ("opening", "question", "news")
 _SPACE_AFTER_A_TAG = re.compile(r"^([ \t]*\{%.*%\}|.*#\})[ \t]+$", re.M)
 """Unseen in an editor, it would keep Jinja from removing the tag's line."""
+_JINJA_MARK = re.compile(r"\{\{|\{%|\{#\s")
+_ONE_PAIR_OF_BRACES = re.compile(r"(?<![{\\\w])\{ ?(dividend|interest|periods|horizon) ?\}")
 _FORMAT_1 = (
     "cap",
     "correction",
@@ -71,7 +73,9 @@ class Templates(Record):
 
     texts: dict[str, str]
     instructions: str | None = None
-    """The user's own instructions, which are plain text and no template."""
+    """The user's own instructions."""
+    fills_instructions: bool = Field(default=False, exclude_if=lambda fills: not fills)
+    """Whether they are a template. If not, they are sent as they stand."""
 
     @property
     def are_shipped(self) -> bool:
@@ -81,7 +85,7 @@ class Templates(Record):
         """So that a template which a market does not use changes no treatment."""
         texts = {name: text for name, text in self.texts.items() if name in used}
         texts |= {name: shipped_texts()[name] for name in used if name not in texts}
-        return Templates(texts=texts, instructions=self.instructions)
+        return self.model_copy(update={"texts": texts})
 
     def check_edits_are_used(self, layout: str, economy: Economy) -> None:
         """Refuse an edit to a template that this layout or economy would pass over."""
@@ -99,19 +103,44 @@ class Templates(Record):
     def render(self, name: str, **values: Any) -> str:
         """A run that is older than a template gets the shipped one."""
         source = self.texts[name] if name in self.texts else shipped_texts()[name]
-        try:
-            text = _compile(source).render(values).strip()
-        # A template is the user's own expression, and can fail in any way.
-        except Exception as error:
-            raise InputError(
-                f"The template {name}{SUFFIX} cannot be used: {error}. It can use "
-                f"{', '.join(sorted(values))}."
-            ) from error
+        text = _rendered(source, values, f"The template {name}{SUFFIX}")
         if not text and name.startswith(NEVER_EMPTY):
             raise InputError(
                 f"The template {name}{SUFFIX} gives no text, so it asks nothing. Fill it in."
             )
         return text
+
+    def own_instructions(self, **values: Any) -> str:
+        """The user's own instructions, filled in with the market's terms."""
+        assert self.instructions
+        if not self.fills_instructions:
+            return self.instructions
+        text = _rendered(self.instructions, values, "Your instructions", are_instructions=True)
+        if not text:
+            raise InputError("Your instructions give no text in this market. Fill them in.")
+        return text
+
+
+def _rendered(
+    source: str, values: dict[str, Any], title: str, *, are_instructions: bool = False
+) -> str:
+    try:
+        if source in _our_sources():
+            return jinja_renderer.compiled(source).render(values).strip()
+        return sandbox.render(source, values, rounds_numbers=are_instructions).strip()
+    except sandbox.LimitExceeded as error:
+        raise InputError(f"{title} cannot be used: {error}.") from error
+    # Even one of ours can fail, if a run file has it under another's name.
+    except Exception as error:
+        advice = f"The variables are {', '.join(sorted(values))}."
+        if are_instructions:
+            advice += " Braces that are only text go between {% raw %} and {% endraw %}."
+        raise InputError(f"{title} cannot be used: {str(error).rstrip('.')}. {advice}") from error
+
+
+@cache
+def _our_sources() -> frozenset[str]:
+    return frozenset(source for kind in KINDS for source in shipped_texts(kind).values())
 
 
 @cache
@@ -137,27 +166,22 @@ def load_templates(
             if path.stem.lower() not in texts:
                 raise InputError(f"{path} replaces no template. {suggest(path.stem, texts)}")
             texts[path.stem.lower()] = tidy(read_text(path))
-    own_words = read_text(instructions).strip() if instructions else None
-    if own_words == "":
+    if not instructions:
+        return Templates(texts=texts)
+    own_words = read_text(instructions).strip()
+    if not own_words:
         raise InputError(
             f"{instructions} is empty. Put the instructions in it, or leave the option out."
         )
+    if slip := _ONE_PAIR_OF_BRACES.search(own_words):
+        raise InputError(
+            f"{instructions} has {slip[0]}, which would be sent as it stands. To have it filled "
+            f"in, write {{{{ {slip[1]} }}}}."
+        )
+    if _JINJA_MARK.search(own_words):
+        return Templates(texts=texts, instructions=tidy(own_words), fills_instructions=True)
     return Templates(texts=texts, instructions=own_words)
 
 
 def tidy(template: str) -> str:
     return _SPACE_AFTER_A_TAG.sub(r"\1", template)
-
-
-@lru_cache(maxsize=64)
-def _compile(text: str) -> "Template":
-    """Templates arrive in run files from strangers, so they get no access to Python."""
-    from jinja2 import StrictUndefined
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
-
-    environment = ImmutableSandboxedEnvironment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["number"] = lambda value: f"{value:.12g}"
-    environment.filters["money"] = lambda value: f"{value:.2f}"
-    return environment.from_string(text)

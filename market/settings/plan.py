@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from market.errors import InputError, suggest
 from market.files import absolute, read_text
+from market.prompts.stated_economy import check_instructions
 from market.prompts.templates import Templates, load_templates
 from market.seats.base import SeatSettings
 from market.seats.kinds.python import tables_for
@@ -27,7 +28,7 @@ SEAT_KEYS = tuple(key for key in FIELDS if key != "model")
 PLAN_KEYS = {
     "name": "The run's group in exports and analyses. Without it, the line-up is.",
     "about": "Shown in the launcher.",
-    "instructions": "A text file that replaces the instructions, payoff table included.",
+    "instructions": "A text file or template that replaces the instructions and the payoff table.",
     "templates": "A folder of templates that replace ours.",
 }
 TOP_LEVEL_KEYS = (*MarketSettings.model_fields, *SEAT_KEYS, *PLAN_KEYS)
@@ -129,6 +130,7 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     )
     paths = {key: merged[key] for key in ("templates", "instructions") if merged.get(key)}
     templates = load_templates(folder, instructions)
+    check_instructions(templates, settings.layout, settings.base_economy)
     if settings.models and folder:
         templates.check_edits_are_used(settings.layout, settings.base_economy)
         for seat in set(settings.model_seats.values()):

@@ -11,6 +11,7 @@ from typing import Any
 
 from market.errors import InputError, suggest
 from market.fitting.rehearsal import Understudies
+from market.prompts.stated_economy import check_shared_instructions
 from market.record.treatment import NOT_SWEPT
 from market.settings.changes import SEAT_CHANGE, apply_seat_changes, dotted
 from market.settings.plan import (
@@ -117,6 +118,10 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
         swept = {key: swaps.rename(label_of(value)) for key, value in point.items()}
         cells.append(Cell(swaps.rename(name), swept, plan, count, branch))
     swaps.check_all_used()
+    check_shared_instructions(
+        (cell.plan.templates, cell.plan.settings.layout, cell.plan.settings.base_economy)
+        for cell in cells
+    )
     study = _choose(outline, _distinct(cells), amendments.only)
     if folder := amendments.rehearse_in:
         parent = next((branch.parent for branch in branches.values()), None)

@@ -229,7 +229,7 @@ def _same_wording(header: RunStarted, now: Templates) -> bool:
     used = header.settings.wording
     then = header.templates.only(used)
     texts = {name: tidy(text) for name, text in then.texts.items()}
-    return Templates(texts=texts, instructions=then.instructions) == now.only(used)
+    return then.model_copy(update={"texts": texts}) == now.only(used)
 
 
 def _changes(before: MarketSettings, now: MarketSettings) -> str:

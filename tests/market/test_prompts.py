@@ -92,8 +92,8 @@ def test_the_payoff_table():
     assert (len(cells), cells["0.10"], cells["3.50"], cells["6.95"]) == (138, "1300", "975", "19")
 
 
-async def test_own_instructions_are_plain_text_and_own_templates_travel_with_the_run(tmp_path):
-    (tmp_path / "words.txt").write_text("Guess {{ well }}.", "utf-16")
+async def test_own_instructions_and_templates_travel_with_the_run(tmp_path):
+    (tmp_path / "words.txt").write_text("Guess {well}.", "utf-16")
     (tmp_path / "question.jinja").write_text("Period {{ period }}?")
     own = {
         "instructions": str(tmp_path / "words.txt"),
@@ -101,9 +101,7 @@ async def test_own_instructions_are_plain_text_and_own_templates_travel_with_the
         "instruction": "Be bold.",
     }
     requests, run = await requests_of(tmp_path, **own)
-    assert re.fullmatch(
-        r"Guess {{ well }}\..*JSON.*Be bold\.", requests[0].messages[0].content, re.S
-    )
+    assert re.fullmatch(r"Guess {well}\..*JSON.*Be bold\.", requests[0].messages[0].content, re.S)
 
     (tmp_path / "question.jinja").unlink()
     run.path.write_text("".join(run.path.read_text().splitlines(True)[:-2]))
