@@ -1,7 +1,7 @@
 """A run being played: its state, its file, its seats and whoever is watching."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,7 @@ from market.play.cost import Tariffs, budget_stop, next_period_cost, require_pri
 from market.play.engine import Engine
 from market.play.fork import inherit
 from market.play.lookahead import Lookahead
+from market.play.recall import recall
 from market.play.seating import fill_seats
 from market.record.events import (
     Asked,
@@ -30,9 +31,9 @@ from market.record.events import (
     Streamed,
 )
 from market.record.lines import NotDurable
-from market.record.runfile import SUFFIX, RunWriter
+from market.record.runfile import SUFFIX, RunReader, RunWriter
 from market.record.state import RunState, fold
-from market.seats.base import Person
+from market.seats.base import Person, Seat
 from market.seats.kinds.python import PythonSeat
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
@@ -72,6 +73,7 @@ class Run:
         self._unwritten = unwritten
         self._proposed: SettingsChanged | None = None
         self._not_durable: NotDurable | None = None
+        self._seats: Mapping[int, Seat] = {}
         self._engine: Engine | None = None
         self._lookahead = Lookahead(state, {})
         self._interrupted = writer is not None
@@ -129,6 +131,8 @@ class Run:
             person,
             self.trusted,
         )
+        await recall(seats, self.state, self._events_so_far)
+        self._seats = seats
         self.tariffs = {number: model.tariff for number, model in models.items()}
         if self.state.settings.budget:
             require_prices(self.state.settings, self.tariffs)
@@ -141,9 +145,9 @@ class Run:
         for seat, model in models.items():
             if model.identity != self.state.seats[seat].identity:
                 self._emit(ModelReady(seat=seat, identity=model.identity))
-        for own in seats.values():
-            if isinstance(own, PythonSeat) and own.code.sha256 not in self.state.sources:
-                self._emit(SourceKept(sha256=own.code.sha256, text=own.code.source))
+        for taken in seats.values():
+            if isinstance(taken, PythonSeat) and taken.settings.sha256 not in self.state.sources:
+                self._emit(SourceKept(sha256=taken.settings.sha256, text=taken.code.source))
         self._engine = Engine(self.state, seats, self._emit)
         self._lookahead = Lookahead(self.state, seats)
         self._emit(Seated())
@@ -156,6 +160,7 @@ class Run:
             self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
         self.save()
         self._check_budget()
+        await recall(self._seats, self.state, self._events_so_far)
         await self._engine.step()
         self.save()
 
@@ -209,6 +214,12 @@ class Run:
         if self._writer:
             self.all_written = self._writer.close() and not self._not_durable
             self._writer = None
+
+    def _events_so_far(self) -> Iterable[Recorded]:
+        if not self.started:
+            return self._unwritten
+        self.save()
+        return RunReader(self.path).events()
 
     def _check_budget(self) -> None:
         budget = self.state.settings.budget

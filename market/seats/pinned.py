@@ -31,6 +31,11 @@ class PinnedSettings(SeatSettings):
         """The file, or "" if it has none, and the rest."""
         return model.partition(":")[2].strip(), ""
 
+    @staticmethod
+    def pin_of(path: Path) -> str:
+        """The hash of all that the seat would play from."""
+        return sha256_of(path)
+
     @property
     def file(self) -> str:
         return self.split(self.model)[0]
@@ -46,15 +51,18 @@ class PinnedSettings(SeatSettings):
         if not file:
             return table
         path = absolute(file, folder)
-        pin = table.get("sha256") or sha256_of(Path(path))
+        pin = table.get("sha256") or cls.pin_of(Path(path))
         parts = (model.partition(":")[0], path, rest)
         return table | {"model": ":".join(filter(None, parts)), "sha256": pin}
 
     def read(self, seat: int) -> bytes:
         content = read_bytes(self.path, MAX_BYTES)
         if hashlib.sha256(content).hexdigest() != self.sha256:
-            raise InputError(
-                f"{self.path} has changed since seat {seat} was given it. Put it back as it was, "
-                f"or record a change of seat with --seat {seat}={self.model}"
-            )
+            raise self.has_changed(self.file, seat)
         return content
+
+    def has_changed(self, what: str, seat: int) -> InputError:
+        return InputError(
+            f"{what} has changed since seat {seat} was given it. Put it back as it was, "
+            f"or record a change of seat with --seat {seat}={self.model}"
+        )

@@ -21,6 +21,7 @@ from market.record.events import Recorded, RunStarted, SettingsChanged
 from market.record.runfile import SUFFIX, read_header, read_run
 from market.record.state import Bill, RunState
 from market.seats.kinds.model import HOUSEKEEPING
+from market.seats.kinds.python import with_imports_pinned
 from market.seats.registry import flat, seat_settings
 from market.settings.changes import describe_change
 from market.settings.market import MarketSettings
@@ -235,4 +236,6 @@ def _same_wording(header: RunStarted, now: Templates) -> bool:
 def _changes(before: MarketSettings, now: MarketSettings) -> str:
     if before.lineup != now.lineup:
         return now.lineup
+    if before.seats != now.seats:
+        before = before.model_copy(update={"seats": tuple(map(with_imports_pinned, before.seats))})
     return describe_change(with_housekeeping(before, now), now)

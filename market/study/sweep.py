@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from market.errors import InputError
+from market.seats.kinds.python import tables_for
 from market.settings.changes import SEAT_CHANGE, dotted
 from market.settings.plan import Table, tidy_keys
 from market.text import label_key
@@ -48,6 +49,11 @@ def read_sweep(
 
 
 def label_of(value: object) -> str:
+    if callable(value):  # its `str` holds an address in memory, and perhaps a key
+        [table] = tables_for([value])
+        return f"{table['model']} {table['sha256'][:8]}"
+    if isinstance(value, list | tuple) and any(map(callable, value)):
+        return ",".join(map(label_of, value))
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.12g}" if isinstance(value, float) else str(value)

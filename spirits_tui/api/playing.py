@@ -9,6 +9,7 @@ from backends.home import runs_dir
 from backends.pool import ModelPool
 from market.errors import MarketStopped
 from market.play.run import Run
+from market.seats.own_code.callables import one_api_call
 from market.settings.plan import load_plan
 from market.study.executor import Jobs
 from spirits_tui.api.habits import Names, listed, wait_for, warn
@@ -18,6 +19,7 @@ from spirits_tui.runtime.notices import Notices
 from spirits_tui.runtime.study_progress import StudyProgress
 
 
+@one_api_call()
 def run_market(
     market: str | Path | None = None,
     *,
@@ -36,6 +38,7 @@ def run_market(
     return _play(Run.new(plan, runs_dir(), Path(out).expanduser() if out else None), pool)
 
 
+@one_api_call()
 def resume_run(
     path: str | Path,
     *,
@@ -56,6 +59,7 @@ def resume_run(
         run.close()
 
 
+@one_api_call()
 def fork_run(
     path: str | Path,
     at: int,
@@ -79,6 +83,7 @@ def fork_run(
         run.close()
 
 
+@one_api_call()
 def run_study(
     study: str | Path | Mapping[str, Any],
     out: str | Path,

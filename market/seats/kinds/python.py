@@ -5,9 +5,11 @@ import random
 import reprlib
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import model_validator
@@ -16,13 +18,11 @@ from backends.protocol import Completion, Report
 from market.errors import InputError, MarketStopped
 from market.prompts.observation import News, Observation
 from market.prompts.reader import reply_shape
-from market.seats import own_code
-from market.seats.base import Place, Question, Response, Seat
-from market.seats.own_code import Code
+from market.seats.base import Place, Question, Response, Seat, SeatSettings
+from market.seats.own_code import callables, calling
+from market.seats.own_code.calling import Code
+from market.seats.own_code.seat_file import SeatFile
 from market.seats.pinned import PinnedSettings
-
-_HANDED_OVER: dict[str, Code] = {}
-"""The callables that the API was given in this process, by their hash."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,25 +61,44 @@ class Seen:
         )
 
 
-@dataclass(frozen=True)
 class PythonSeat:
-    name: str
-    code: Code
+    def __init__(self, settings: "PythonSettings", load: Callable[[], Code]) -> None:
+        self.settings = settings
+        self.code = load()
+        self.is_behind = calling.keeps_state(self.code.function)
+        """Whether it must be shown the run so far before it answers. `play/recall.py` does that."""
+        self._load = load
+        self._is_fresh = True
+
+    def start_afresh(self) -> None:
+        """Forget whatever the function remembers."""
+        if not self._is_fresh:
+            self.code = self._load()
+            self._is_fresh = True
 
     async def respond(self, question: Question, report: Report) -> Response:
-        due = question.seen.forecasts_due
-        given, where = await own_code.call(
-            self.code.function, Seen.of(question.seen), random.Random(question.seed)
-        )
+        try:
+            forecasts = await self.forecasts(question.seen, question.seed)
+        except BaseException:
+            # What it remembers of a call that gave no answer would not be there in a straight run.
+            self.is_behind = calling.keeps_state(self.code.function)
+            raise
+        keys = reply_shape(len(forecasts)).number_keys
+        text = json.dumps(dict(zip(keys, forecasts, strict=True)))
+        return Response(Completion(text=text, model=self.settings.short_name), forecasts)
+
+    async def forecasts(self, seen: Observation, seed: int) -> tuple[float, ...]:
+        """Call the function. Raises `MarketStopped` if it fails, or gives no forecast."""
+        self._is_fresh = False
+        due = seen.forecasts_due
+        given, where = await calling.call(self.code, Seen.of(seen), random.Random(seed))
         values = given if isinstance(given, tuple | list) and due > 1 else [given] * due
         if len(values) != due or not all(map(_is_price, values)):
             raise MarketStopped(
                 f"{where}: it returned {reprlib.repr(given)}, and a forecast is a finite number "
                 "of zero or more. Mend it, and try again."
             )
-        forecasts = tuple(float(value) for value in values)
-        text = json.dumps(dict(zip(reply_shape(due).number_keys, forecasts, strict=True)))
-        return Response(Completion(text=text, model=self.name), forecasts)
+        return tuple(float(value) for value in values)
 
 
 def _is_price(value: object) -> bool:
@@ -105,38 +124,62 @@ class PythonSettings(PinnedSettings):
     def short_name_of(model: str) -> str:
         return f"python:{PythonSettings.split(model)[1]}"
 
+    @staticmethod
+    def pin_of(path: Path) -> str:
+        return SeatFile.read(path).sha256
+
     def take(self, place: Place) -> Seat:
         name = self.split(self.model)[1]
         if not self.file:
-            if self.sha256 not in _HANDED_OVER:
+            handed_over = callables.find(self.sha256)
+            if handed_over is None:
                 raise InputError(
                     f"Seat {place.number} was the Python callable {name}, and a run file's code is "
                     f"never run. Give it again: resume_run(path, seat={{{place.number}: {name}}})."
                 )
-            return PythonSeat(self.short_name, _HANDED_OVER[self.sha256])
+            return PythonSeat(self, handed_over.load)
         if self.file not in place.trusted:
             raise InputError(
-                f"Seat {place.number} would run the code in {self.file}. Read it, and if you "
-                f"agree add --trust {shlex.quote(self.file)}"
+                f"Seat {place.number} would run the code in {code_in_words(self.file)}. Read it, "
+                f"and if you agree add --trust {shlex.quote(self.file)}"
             )
-        code = own_code.load(self.path, self.read(place.number), name)
-        return PythonSeat(self.short_name, code)
+        seat_file = SeatFile.read(self.path)
+        if self.sha256 not in (seat_file.sha256, seat_file.sha256_without_imports):
+            what = f"{self.path}, or a module that it imports," if seat_file.imports else self.file
+            raise self.has_changed(what, place.number)
+        return PythonSeat(self, partial(seat_file.load, name))
 
 
 SETTINGS = PythonSettings
 
 
+def code_in_words(file: str) -> str:
+    """A seat's file, and the modules beside it that would run with it."""
+    try:
+        imports = SeatFile.read(Path(file)).imports if Path(file).is_file() else []
+    except (InputError, OSError):
+        return file  # taking the seat says why it cannot be read
+    names = [str(module.relative_to(Path(file).parent)) for module in imports]
+    return f"{file} (which imports {', '.join(names)})" if names else file
+
+
+def with_imports_pinned(seat: SeatSettings) -> SeatSettings:
+    """The seat as it would be named today, if it was stored with the hash of its file alone."""
+    if isinstance(seat, PythonSettings) and seat.file and seat.path.is_file():
+        seat_file = SeatFile.read(seat.path)
+        if seat.sha256 == seat_file.sha256_without_imports:
+            return seat.model_copy(update={"sha256": seat_file.sha256})
+    return seat
+
+
 def tables_for(seats: Sequence[Any]) -> list[Any]:
     """`seats`, with a table in the place of each callable, whether alone or as a `model`."""
-    alike: dict[str, list[int]] = {}
-    found = []
+    tables = []
     for seat in seats:
         table = seat if isinstance(seat, Mapping) else {"model": seat}
-        if callable(function := table.get("model")):
-            twins = alike.setdefault(own_code.describe(function).sha256, [])
-            twins += [] if id(function) in twins else [id(function)]
-            code = own_code.describe(function, twins.index(id(function)))
-            _HANDED_OVER[code.sha256] = code
-            seat = {**table, "model": f"python:{own_code.name_of(function)}", "sha256": code.sha256}
-        found.append(seat)
-    return found
+        function = table.get("model")
+        if callable(function):
+            model = f"python:{calling.name_of(function)}"
+            seat = {**table, "model": model, "sha256": callables.hand_over(function)}
+        tables.append(seat)
+    return tables

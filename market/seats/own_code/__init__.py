@@ -1,0 +1,1 @@
+"""Loading, identifying and calling a user's forecasting function."""
