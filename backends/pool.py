@@ -6,8 +6,7 @@ from typing import Self
 from backends.catalogue import Entry, resolve
 from backends.local.models import LocalModels, check_obtainable
 from backends.protocol import Activity, Booking, ChatModel, ModelSpec, Sharing
-from backends.remote.access import check_access, endpoint_for
-from backends.remote.endpoint import Endpoint
+from backends.remote.access import KeyRoute, check_access, refuse_routes, route_to_agree
 from backends.remote.limit import SharedLimit
 from backends.remote.models import RemoteModels
 
@@ -24,7 +23,7 @@ class ModelPool:
         new_limit: Callable[[str], SharedLimit] = lambda url: SharedLimit(),
     ) -> None:
         self._may_download: set[str] = set()
-        self._trusted: set[str] = set()
+        self._trusted: set[KeyRoute] = set()
         self._local = LocalModels()
         self._remote = RemoteModels(new_limit)
         self.allow_download(may_download)
@@ -35,25 +34,25 @@ class ModelPool:
     def may_download(self, entry: Entry) -> bool:
         return entry.source in self._may_download
 
-    def trust(self, urls: Iterable[str | None]) -> None:
-        """Let keys named by `api_key_env` go to these addresses."""
-        self._trusted |= {url.rstrip("/") for url in urls if url}
+    def trust(self, specs: Iterable[ModelSpec]) -> None:
+        """Let the variables that these seats name go to their hosts, for any seat."""
+        self._trusted.update(filter(None, map(route_to_agree, specs)))
 
-    def untrusted(self, specs: Iterable[ModelSpec]) -> set[Endpoint]:
-        endpoints = {endpoint_for(spec) for spec in specs if not resolve(spec.model).is_local}
-        return {
-            endpoint
-            for endpoint in endpoints
-            if endpoint.needs_trust and endpoint.url not in self._trusted
-        }
+    def untrusted(self, specs: Iterable[ModelSpec]) -> list[ModelSpec]:
+        """The seats whose keys it would refuse to send."""
+        allowed = {None, *self._trusted}
+        return [spec for spec in dict.fromkeys(specs) if route_to_agree(spec) not in allowed]
 
     def check(self, specs: Iterable[ModelSpec]) -> None:
         """Raise what `open` would for a missing key, file or consent, without loading anything."""
+        remote = []
         for spec in specs:
             if (entry := resolve(spec.model)).is_local:
                 check_obtainable(entry, self._may_download)
             else:
-                check_access(spec, self._trusted)
+                check_access(spec)
+                remote.append(spec)
+        refuse_routes(self.untrusted(remote))
 
     async def share(self, markets: Sequence[Sequence[Booking]], sharing: Sharing) -> int:
         """Ready the local models, which these markets have in common, for many markets at once.
@@ -67,7 +66,8 @@ class ModelPool:
         local = _local(bookings)
         remote = {index: booking for index, booking in enumerate(bookings) if index not in local}
         # First, so that a missing key costs no download.
-        models = await self._remote.open(remote, self._trusted)
+        self.check(booking.spec for booking in remote.values())
+        models = await self._remote.open(remote)
         models |= await self._local.open(local, self._may_download, lane)
         for booking in bookings:
             booking.report(Activity("ready"))

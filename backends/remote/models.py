@@ -1,7 +1,7 @@
 """The remote models of one process, with one client and one rate limit for each server."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 
 from backends.catalogue import resolve
 from backends.protocol import Activity, Booking, ChatModel, ModelSpec
@@ -32,10 +32,8 @@ class RemoteModels:
         self._traffic: dict[str, Traffic] = {}
         self._connecting = asyncio.Lock()
 
-    async def open(
-        self, bookings: Mapping[int, Booking], trusted: Collection[str]
-    ) -> dict[int, ChatModel]:
-        endpoints = {key: check_access(booking.spec, trusted) for key, booking in bookings.items()}
+    async def open(self, bookings: Mapping[int, Booking]) -> dict[int, ChatModel]:
+        endpoints = {key: check_access(booking.spec) for key, booking in bookings.items()}
         models: dict[int, ChatModel] = {}
         for key, booking in bookings.items():
             booking.report(Activity("loading"))

@@ -60,15 +60,19 @@ def header_for(plan: Plan, run_id: str, labels: Mapping[str, str]) -> RunStarted
 
 class Run:
     def __init__(
-        self, state: RunState, path: Path, writer: RunWriter | None, unwritten: list[Recorded]
+        self,
+        state: RunState,
+        path: Path,
+        writer: RunWriter | None,
+        unwritten: list[Recorded],
+        trusted: Iterable[str] = (),
     ) -> None:
         self.state = state
         self.path = path
         self.listeners: list[Listener] = []
         self.tariffs: Tariffs = {}
         self.all_written = True
-        self.trusted: set[str] = set()
-        """The files whose code it may run. A run file names files, but vouches for none."""
+        self._trusted = frozenset(trusted)
         self._writer = writer
         self._unwritten = unwritten
         self._proposed: SettingsChanged | None = None
@@ -89,14 +93,14 @@ class Run:
     @classmethod
     def begin(cls, header: RunStarted, path: Path) -> Self:
         """A market of the user's own. The file appears once the seats pass their checks."""
-        run = cls.opening_with([header], path)
-        run.trusted |= header.settings.code_files
-        return run
+        return cls.opening_with([header], path, header.settings.code_files)
 
     @classmethod
-    def opening_with(cls, events: Sequence[Recorded], path: Path) -> Self:
+    def opening_with(
+        cls, events: Sequence[Recorded], path: Path, trusted: Iterable[str] = ()
+    ) -> Self:
         refuse_existing(path)
-        return cls(fold(events), path, None, list(events))
+        return cls(fold(events), path, None, list(events), trusted)
 
     @classmethod
     def fork(cls, parent: Path, at: int, folder: Path, out: Path | None = None) -> Self:
@@ -105,9 +109,18 @@ class Run:
         return cls.opening_with(inherit(parent, at, run_id), out or folder / f"{run_id}{SUFFIX}")
 
     @classmethod
-    def resume(cls, path: Path) -> Self:
+    def resume(cls, path: Path, trusted: Iterable[str] = ()) -> Self:
         writer, state = RunWriter.reopen(path)
-        return cls(state, path, writer, [])
+        return cls(state, path, writer, [], trusted)
+
+    @property
+    def trusted(self) -> frozenset[str]:
+        """The files whose code it may run. A run file names files, but vouches for none."""
+        return self._trusted
+
+    def trust(self, files: Iterable[str]) -> None:
+        """For `Consent` alone, which decides what the user has agreed to."""
+        self._trusted |= frozenset(files)
 
     @property
     def started(self) -> bool:

@@ -98,7 +98,7 @@ class Study:
     set_aside: tuple[Cell, ...] = ()
     """Cells of the study that were not chosen this time."""
     trust: tuple[str, ...] = ()
-    """The addresses and files that the user vouches for, besides those that the study names."""
+    """The addresses that the user vouches for, and files that the study does not name."""
     cautions: tuple[str, ...] = ()
 
     def trusted_files(self, cell: Cell) -> set[str]:

@@ -202,11 +202,12 @@ class Runner:
             if isinstance(event, Attempt | CallFault):  # the budget is kept call by call
                 slot.note(run.state)
 
-        slot.run = run = (
-            Run.resume(path) if path.exists() else Run.opening_with(slot.opening(), path)
-        )
+        trusted = self.study_folder.study.trusted_files(slot.cell)
+        if path.exists():
+            slot.run = run = Run.resume(path, trusted)
+        else:
+            slot.run = run = Run.opening_with(slot.opening(), path, trusted)
         try:
-            run.trusted |= self.study_folder.study.trusted_files(slot.cell)
             run.listeners.append(listen)
             self.on_run(run)
             run.change(with_housekeeping(run.state.settings, slot.cell.plan.settings))

@@ -25,16 +25,20 @@ def run_market(
     *,
     out: str | Path | None = None,
     download: bool = False,
+    trust: Sequence[str | Path] = (),
     **settings: Any,
 ) -> Path:
     """Play a market file, a preset or just `settings` to the end, and return the run file's path.
 
     `settings` are the keys of a market file. Raises `InputError` or `BackendError` if the market
     cannot start, and `MarketStopped` if it stops; that error's `path` is the file to give
-    `resume_run`.
+    `resume_run`. `trust` lists the addresses to which the file may send the keys that it names.
     """
     plan = load_plan(market, settings)
-    pool = Consent.to_own(plan.settings.model_seats.values(), download=download).give(ModelPool())
+    consent = Consent.to_market(
+        plan.settings, download=download, typed=settings, trust=listed(trust)
+    )
+    pool = consent.give(ModelPool())
     return _play(Run.new(plan, runs_dir(), Path(out).expanduser() if out else None), pool)
 
 
@@ -110,7 +114,7 @@ def run_study(
     )
     folder = studies.open_folder(study, changes, Path(out), warn)
     executor = studies.executor_for(
-        folder, changes, Jobs(jobs, exact), scheduler, download=download
+        folder, changes, Jobs(jobs, exact), scheduler, download=download, source=study
     )
     progress = StudyProgress(folder, executor)
     with folder.locked():

@@ -57,7 +57,10 @@ Layout = Annotated[
 ]
 Trust = Annotated[
     list[str] | None,
-    typer.Option(metavar="URL|FILE", help="Let the run send its key there, or run that code."),
+    typer.Option(
+        metavar="URL|FILE",
+        help="Let a file send its keys there, which is remembered, or run that code.",
+    ),
 ]
 
 

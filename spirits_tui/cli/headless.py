@@ -17,6 +17,7 @@ from market.record.live import Live
 from market.text import duration, one_line
 from spirits_tui.cli.stderr import say
 from spirits_tui.runtime.notices import Notices
+from spirits_tui.runtime.reach import describe_reach
 
 PREPARATIONS = get_args(Preparation)
 BAR_SECONDS = 0.25
@@ -125,6 +126,9 @@ async def play_headless(run: Run, provider: ModelProvider) -> None:
         f"{settings.lineup}: {settings.periods} periods, {settings.layout} layout, seed "
         f"{settings.seed}"
     )
+    if not run.state.finished:
+        for sentence in describe_reach([settings]):
+            say(sentence)
     with meter() as progress:
         run.listeners.append(Reporter(run, progress))
         await run.play_through(provider)

@@ -74,6 +74,7 @@ def run(
     budget: Budget = None,
     assignments: Assignments = None,
     out: Out = None,
+    trust: Trust = None,
     step: Step = False,
     headless: Headless = False,
     download: Download = False,
@@ -87,12 +88,13 @@ def run(
         "layout": layout,
         "instructions": instructions,
     }
-    plan = load_plan(
-        market, overrides(assignments, **flags, budget=budget, low_memory=low_memory or None)
-    )
+    typed = overrides(assignments, **flags, budget=budget, low_memory=low_memory or None)
+    plan = load_plan(market, typed)
     for model in plan.settings.models:
         resolve(model)
-    consent = Consent.to_own(plan.settings.model_seats.values(), download=download or bool(seats))
+    consent = Consent.to_market(
+        plan.settings, download=download or bool(seats), typed=typed, trust=trust or ()
+    )
     pool = consent.give(ModelPool())
     if missing_downloads(plan.settings.models) and (headless or not has_terminal()):
         say(as_lines(requirements(plan)))

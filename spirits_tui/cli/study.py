@@ -34,6 +34,7 @@ from spirits_tui.cli.play import open_console
 from spirits_tui.cli.stderr import say
 from spirits_tui.runtime import studies
 from spirits_tui.runtime.estimates import study_estimates
+from spirits_tui.runtime.reach import describe_reach
 from spirits_tui.runtime.readiness import market_readiness, retirements
 from spirits_tui.runtime.study_progress import StudyProgress
 
@@ -128,15 +129,21 @@ def study(
             "A study needs a folder for its runs. Add --out DIR, as in --out "
             f"{Path(name).stem}-runs."
         )
+    for sentence in describe_reach(study_folder.unfinished_markets):
+        say(sentence)
     if dry_run:
         return _describe(study_folder)
+    in_console = has_terminal() and not headless
     executor = studies.executor_for(
-        study_folder, changes, Jobs(jobs, exact), scheduler, download=download
+        study_folder,
+        changes,
+        Jobs(jobs, exact),
+        scheduler,
+        download=download,
+        agrees=lambda request: in_console and typer.confirm(f"{request.text} Send it?", err=True),
     )
     with study_folder.locked():
-        _play(
-            StudyProgress(study_folder, executor), style, in_console=has_terminal() and not headless
-        )
+        _play(StudyProgress(study_folder, executor), style, in_console=in_console)
     return None
 
 

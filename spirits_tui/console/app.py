@@ -91,7 +91,7 @@ class SpiritsApp(Host):
 
     def start_market(self, plan: Plan) -> None:
         try:
-            Consent.to_own(plan.settings.model_seats.values(), download=True).give(self.pool)
+            Consent.to_market(plan.settings, download=True).give(self.pool)
             self.open(Run.new(plan, runs_dir()))
         except (InputError, BackendError) as error:
             self.complain(error)

@@ -1,6 +1,8 @@
 """The data that a name stands for: published runs, once fetched, and what is kept here."""
 
+import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from backends.home import datasets_dir, recordings_dir, runs_dir, stand_ins_dir
 from market.data.importing import authors
@@ -9,13 +11,38 @@ from market.record.recordings import recordings
 from market.record.runfile import SUFFIX
 from market.record.shelf import find_run
 
+_MIRROR = re.compile(
+    r"(?P<scheme>https?://)(?:(?P<login>[^/]*)@)?(?P<host>[\w.-]+|\[[\w:.]+\])(?P<port>:[0-9]+)?"
+    r"(?P<path>(?:/[^?#]*)?)",
+    re.I,
+)
+
 
 def fetch(name: str, source: str | None = None) -> Path:
     """The data's file. Data that are already there are not downloaded again."""
     if name.lower() != authors.NAME:
         raise InputError(f"There are no data called '{name}'. The only choice is {authors.NAME}.")
     path = datasets_dir() / authors.FILE_NAME
-    return path if path.exists() else authors.fetch(datasets_dir(), source or authors.SOURCE)
+    if path.exists():
+        return path
+    address, login = _without_login(source or authors.SOURCE)
+    return authors.fetch(datasets_dir(), address, login)
+
+
+def _without_login(url: str) -> tuple[str, tuple[str, str] | None]:
+    """A mirror's address, which errors and logs may repeat, and apart from it any password."""
+    parts = _MIRROR.fullmatch(url.strip())
+    # An @ after something like a port may end a password that has a / in it.
+    if not parts or ("@" in parts["path"] and (parts["port"] or parts["login"])):
+        raise InputError(
+            "Write a mirror's address as https://HOST/PATH or https://USER:PASSWORD@HOST/PATH, "
+            "with no query. In the password or the path, write / as %2F and @ as %40."
+        )
+    address = f"{parts['scheme']}{parts['host']}{parts['port'] or ''}{parts['path']}"
+    if parts["login"] is None:
+        return address, None
+    user, _, password = parts["login"].partition(":")
+    return address, (unquote(user), unquote(password))
 
 
 def locate(name: Path) -> Path:

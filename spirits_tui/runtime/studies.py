@@ -8,13 +8,14 @@ from typing import Any
 from backends.catalogue import resolve
 from backends.home import stand_ins_dir
 from backends.pool import ModelPool
+from backends.remote.access import refuse_routes, route_to_agree
 from market.errors import InputError
 from market.settings.plan import build_plan
 from market.study.design import Amendments, build_study, load_study
 from market.study.executor import Executor, Jobs
 from market.study.folder import StudyFolder
 from spirits_tui.runtime import datasets
-from spirits_tui.runtime.consent import Consent
+from spirits_tui.runtime.consent import Consent, Request, model_seats_of, requests_for_keys
 
 NO_CLUSTER = (
     'A cluster needs the `cluster` extra. In the project\'s folder run `pip install ".[cluster]"`.'
@@ -61,18 +62,36 @@ def open_folder(
 
 
 def executor_for(
-    folder: StudyFolder, changes: Amendments, jobs: Jobs, scheduler: str | None, *, download: bool
+    folder: StudyFolder,
+    changes: Amendments,
+    jobs: Jobs,
+    scheduler: str | None,
+    *,
+    download: bool,
+    source: object = None,
+    agrees: Callable[[Request], bool] = lambda request: False,
 ) -> AbstractAsyncContextManager[Executor]:
-    """A model that `changes` names may be fetched."""
+    """A model that `changes` names may be fetched.
+
+    If the study's `source` is a dict, it is the user's own words. `agrees` asks the user about any
+    key that only a file would send.
+    """
     from spirits_tui.runtime.executors.this_machine import ready_for
 
     written = [*changes.lineups, *(each.partition("=")[2] for each in changes.swaps)]
     named = [model for each in written for model in build_plan({"seats": each}).settings.models]
-    consent = Consent.to_study(folder, download=download, named=named)
+    typed = [changes.settings, source]
+    consent = Consent.to_study(folder, download=download, named=named, typed=typed)
+    pool = consent.give(ModelPool())
+    seats = model_seats_of(folder)
+    for request in requests_for_keys(pool, seats):
+        if agrees(request):
+            request.grant(pool)
+    refuse_routes(pool.untrusted(seats))
     if scheduler and folder.unfinished_markets:
         try:
             from spirits_tui.runtime.executors.cluster import Cluster
         except ImportError as error:
             raise InputError(NO_CLUSTER) from error
-        return Cluster(scheduler, jobs, consent.downloads, consent.addresses)
-    return ready_for(folder, consent.give(ModelPool()), jobs.most, exact=jobs.exact)
+        return Cluster(scheduler, jobs, consent.downloads, list(filter(route_to_agree, seats)))
+    return ready_for(folder, pool, jobs.most, exact=jobs.exact)

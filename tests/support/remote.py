@@ -17,6 +17,6 @@ async def complete(model, updates=None, request=REQUEST, **settings):
     spec = ModelSpec(model=model, **settings)
     report = ([] if updates is None else updates).append
     async with ModelPool() as pool:
-        pool.trust([spec.base_url])
+        pool.trust([spec])
         [opened] = await pool.open([Booking(spec, (), 0, report)])
         return await opened.complete(request, report)

@@ -68,11 +68,13 @@ def odd_first_seat(labels: dict[str, str]) -> str | None:
     return FRONTIER_SEATS.get(labels.get("model_group", ""))
 
 
-def fetch(folder: Path, source: str = SOURCE) -> Path:
+def fetch(folder: Path, source: str = SOURCE, login: tuple[str, str] | None = None) -> Path:
     """Download both files, check them, and keep one file of labelled runs."""
     import pandas as pd
 
-    runs, labels = (pd.read_parquet(io.BytesIO(_download(source, file))) for file in (RUNS, LABELS))
+    runs, labels = (
+        pd.read_parquet(io.BytesIO(_download(source, file, login))) for file in (RUNS, LABELS)
+    )
     write_new(
         folder / FILE_NAME,
         runs.merge(_treatments(labels), on="run_id", validate="many_to_one").to_parquet(),
@@ -80,13 +82,15 @@ def fetch(folder: Path, source: str = SOURCE) -> Path:
     return folder / FILE_NAME
 
 
-def _download(source: str, file: Pinned) -> bytes:
+def _download(source: str, file: Pinned, login: tuple[str, str] | None) -> bytes:
     import httpx2
 
     url = f"{source.rstrip('/')}/{file.name}"
     data = b""
     try:
-        with httpx2.stream("GET", url, follow_redirects=True, timeout=TIMEOUT) as response:
+        with httpx2.stream(
+            "GET", url, auth=login, follow_redirects=True, timeout=TIMEOUT
+        ) as response:
             if not response.is_success:
                 raise InputError(
                     f"{url} answered {response.status_code}. Try later, or name a mirror with "

@@ -25,6 +25,7 @@ from spirits_tui.console.screens.dialogs import Field, FormDialog
 from spirits_tui.console.screens.market_preview import agrees_to
 from spirits_tui.console.screens.news import event_fields, event_keys
 from spirits_tui.console.screens.remedies import check_models, seat_names
+from spirits_tui.runtime.consent import Consent
 from widgets.colours import colours_of
 
 ADVICE = "A new run that keeps the periods before this one. This run is not touched."
@@ -60,7 +61,7 @@ async def fork(app: Host, state: RunState, path: Path | None, proposal: Proposal
     elif run := await app.push_screen_wait(ForkDialog(state, path, proposal)):
         plan = Plan(run.state.settings, run.state.header.templates)
         if await agrees_to(app, plan, run.state.period):
-            run.trusted |= plan.settings.code_files
+            Consent(files=tuple(plan.settings.code_files)).give_to_run(run)
             app.open(run)
 
 

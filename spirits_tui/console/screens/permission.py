@@ -9,8 +9,10 @@ from textual.app import App
 from backends.pool import ModelPool
 from backends.protocol import Booking, ChatModel
 from market.play.run import Run
+from market.text import inert
 from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog
-from spirits_tui.runtime.consent import still_needed
+from spirits_tui.runtime.consent import Request, requests_for_code, still_needed
+from spirits_tui.runtime.reach import describe_reach
 
 
 @dataclass(frozen=True)
@@ -19,20 +21,19 @@ class ConsentingProvider:
     pool: ModelPool
 
     async def vouch_for(self, run: Run) -> None:
-        for file in sorted(run.state.settings.code_files - run.trusted):
-            if await self._agrees("Run", f"This run's seats would run the code in {file}."):
-                run.trusted.add(file)
+        for request in requests_for_code(run):
+            if await self._agrees(request):
+                request.consent.give_to_run(run)
+        if not run.state.finished and (reach := describe_reach([run.state.settings])):
+            self.app.notify(inert("\n".join(reach)), markup=False)
 
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
-        for action, text, consent in still_needed(
-            self.pool, [booking.spec for booking in bookings]
-        ):
-            if await self._agrees(action, text):
-                consent.give(self.pool)
+        for request in still_needed(self.pool, [booking.spec for booking in bookings]):
+            if await self._agrees(request):
+                request.grant(self.pool)
         return await self.pool.open(bookings)
 
-    async def _agrees(self, action: str, text: str) -> bool:
-        dialog = ChoiceDialog(
-            f"{action}?", text, [Choice("escape", "Not now"), Choice("y", action)]
-        )
+    async def _agrees(self, request: Request) -> bool:
+        choices = [Choice("escape", "Not now"), Choice("y", request.action)]
+        dialog = ChoiceDialog(f"{request.action}?", request.text, choices)
         return await self.app.push_screen_wait(dialog) == "y"

@@ -28,6 +28,7 @@ from spirits_tui.console.screens.results import ResultsScreen
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.estimates import study_estimates
 from spirits_tui.runtime.executors.this_machine import ready_for
+from spirits_tui.runtime.reach import describe_reach
 from spirits_tui.runtime.readiness import describe_downloads, missing_downloads
 from spirits_tui.runtime.requirements import as_lines
 from spirits_tui.runtime.study_progress import StudyProgress
@@ -51,7 +52,7 @@ async def open_study(app: Host, folder: StudyFolder) -> None:
         facts = await asyncio.to_thread(study_estimates, folder)
         if missing := missing_downloads(study.models):
             facts["fetches"] = describe_downloads(missing)
-        text = as_lines(facts)
+        text = "\n".join([as_lines(facts), *describe_reach(folder.unfinished_markets)])
         choices = [Choice("escape", "Not now"), Choice("y", "Start")]
         if await app.push_screen_wait(ChoiceDialog("Start this study?", text, choices)) != "y":
             return

@@ -21,6 +21,7 @@ from backends.protocol import (
     ChatModel,
     Completion,
     Identity,
+    ModelSpec,
     Report,
     Request,
     Sharing,
@@ -43,7 +44,7 @@ class Cluster:
     local_models = staticmethod(local_models)
 
     def __init__(
-        self, address: str, jobs: Jobs, may_download: Sequence[str], trusted: Sequence[str | None]
+        self, address: str, jobs: Jobs, may_download: Sequence[str], trusted: Sequence[ModelSpec]
     ) -> None:
         self.jobs = jobs
         self._address = address

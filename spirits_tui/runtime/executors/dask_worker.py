@@ -37,7 +37,7 @@ class Terms(NamedTuple):
     study: str
     version: str
     may_download: tuple[str, ...]
-    trusted: tuple[str | None, ...]
+    trusted: tuple[ModelSpec, ...]
 
 
 class Cleared(Exception):
