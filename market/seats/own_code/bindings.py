@@ -19,13 +19,14 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from types import CodeType, FunctionType, GeneratorType, MethodType, ModuleType
+from types import BuiltinMethodType, CodeType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any
 
 from market.seats.own_code import libraries, scopes
 from market.seats.own_code.names_used import names_used
 
 PLAIN = (type(None), bool, int, float, complex, str)
+CONTAINERS = (list, set, dict, deque)
 CONTAINER_MODULES = ("builtins", "collections", "functools", "types")
 """Their objects, such as a `partial`, only hold other values."""
 PICKLE_PROTOCOL = 4
@@ -38,6 +39,8 @@ class Bindings:
         """By `id`, what every seat uses as it is, since a copy is impossible or would be wrong."""
         self.outlets: list[object] = []
         """Logs and connections. Two callables may differ in these and have the same hash."""
+        self.container_methods: list[BuiltinMethodType] = []
+        """Such as `values.pop`, which `deepcopy` would leave bound to the user's own list."""
         self.has_generator = False
         self._hash = hashlib.sha256()
         self._waiting = deque([function])
@@ -90,6 +93,9 @@ class Bindings:
             self._note("dict", value.items())
         elif isinstance(value, MethodType):
             self._note("method", [value.__func__, value.__self__])
+        elif isinstance(value, BuiltinMethodType) and type(value.__self__) in CONTAINERS:
+            self.container_methods.append(value)
+            self._note(value.__name__, [value.__self__])
         elif isinstance(value, FunctionType):
             self._visit_function(value)
         elif isinstance(value, CodeType):
@@ -131,7 +137,7 @@ class Bindings:
             if contents := scope.read():
                 variables[name] = contents["value"]
         for name, value in variables.items():
-            if name not in used.read_or_set and type(value) in (list, set, deque):
+            if name not in used.read_or_set and type(value) in CONTAINERS:
                 self._only_added_to.append(value)
                 variables[name] = "a log"
         modules = _users_modules(sorted(used.imports), function.__globals__.get("__package__"))

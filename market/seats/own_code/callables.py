@@ -6,13 +6,20 @@ import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from typing import Any
+from types import BuiltinMethodType
+from typing import Any, NamedTuple
 
 from market.errors import InputError
 from market.seats.own_code import calling, scopes
 from market.seats.own_code.bindings import Bindings
 from market.seats.own_code.calling import Code, Function, name_of
 from market.seats.own_code.libraries import is_library_module
+
+
+class _State(NamedTuple):
+    function: Function
+    values: list[scopes.Values]
+    container_methods: list[BuiltinMethodType]
 
 
 class HandedOver:
@@ -26,7 +33,8 @@ class HandedOver:
         self._is_taken = False
         self._start = None
         if calling.keeps_state(function):
-            self._start = self._copy((function, [scope.read() for scope in bindings.scopes]))
+            values = [scope.read() for scope in bindings.scopes]
+            self._start = self._copy(_State(function, values, bindings.container_methods))
 
     def load(self) -> Code:
         if self._start is None:
@@ -37,14 +45,17 @@ class HandedOver:
                 "second seat or run. Put its values in a list."
             )
         self._is_taken = True
-        function, values = self._copy(self._start)
-        private_values = scopes.PrivateValues(self.bindings.scopes, values)
-        return Code(function, self.source, private_values.in_place)
+        state = self._copy(self._start)
+        private_values = scopes.PrivateValues(self.bindings.scopes, state.values)
+        return Code(state.function, self.source, private_values.in_place)
 
-    def _copy(self, original: Any) -> Any:
+    def _copy(self, state: _State) -> _State:
+        # `deepcopy` takes what its memo holds as copied already.
+        memo = dict(self.bindings.shared)
         try:
-            # `deepcopy` takes what its memo holds as copied already.
-            return copy.deepcopy(original, dict(self.bindings.shared))
+            for method in state.container_methods:
+                memo[id(method)] = getattr(copy.deepcopy(method.__self__, memo), method.__name__)
+            return copy.deepcopy(state, memo)
         except Exception as error:  # the user's own classes decide how they are copied
             raise InputError(
                 f"{name_of(self.function)} cannot be copied for each seat: {error}. Put it in a "
