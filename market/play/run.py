@@ -1,7 +1,7 @@
 """A run being played: its state, its file, its seats and whoever is watching."""
 
 import secrets
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from market.play.cost import Tariffs, budget_stop, next_period_cost, require_pri
 from market.play.engine import Engine
 from market.play.fork import Recast, branch_off
 from market.play.lookahead import Lookahead
+from market.play.recall import recall
 from market.play.seating import fill_seats
 from market.record.events import (
     Asked,
@@ -31,10 +32,10 @@ from market.record.events import (
     Streamed,
 )
 from market.record.lines import NotDurable
-from market.record.runfile import SUFFIX, RunWriter, read_run
+from market.record.runfile import SUFFIX, RunReader, RunWriter, read_run
 from market.record.stages import due_change
 from market.record.state import RunState, fold
-from market.seats.base import Person
+from market.seats.base import Person, Seat
 from market.seats.kinds.python import PythonSeat
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
@@ -61,15 +62,19 @@ def header_for(plan: Plan, run_id: str, labels: Mapping[str, str]) -> RunStarted
 
 class Run:
     def __init__(
-        self, state: RunState, path: Path, writer: RunWriter | None, unwritten: list[Recorded]
+        self,
+        state: RunState,
+        path: Path,
+        writer: RunWriter | None,
+        unwritten: list[Recorded],
+        trusted: Iterable[str] = (),
     ) -> None:
         self.state = state
         self.path = path
         self.listeners: list[Listener] = []
         self.tariffs: Tariffs = {}
         self.all_written = True
-        self.trusted: set[str] = set()
-        """The files whose code it may run. A run file names files, but vouches for none."""
+        self._trusted = frozenset(trusted)
         self._writer = writer
         self._unwritten = unwritten
         self._proposed: list[SettingsChanged] = []
@@ -77,6 +82,7 @@ class Run:
         self._take_seats_again: Callable[[], Awaitable[None]] | None = None
         self._listener_error: Exception | None = None
         self._not_durable: NotDurable | None = None
+        self._seats: Mapping[int, Seat] = {}
         self._engine: Engine | None = None
         self._lookahead = Lookahead(state, {})
         self._interrupted = writer is not None
@@ -93,14 +99,14 @@ class Run:
     @classmethod
     def begin(cls, header: RunStarted, path: Path) -> Self:
         """A market of the user's own. The file appears once the seats pass their checks."""
-        run = cls.opening_with([header], path)
-        run.trusted |= header.settings.code_files
-        return run
+        return cls.opening_with([header], path, header.settings.code_files)
 
     @classmethod
-    def opening_with(cls, events: Sequence[Recorded], path: Path) -> Self:
+    def opening_with(
+        cls, events: Sequence[Recorded], path: Path, trusted: Iterable[str] = ()
+    ) -> Self:
         refuse_existing(path)
-        return cls(fold(events), path, None, list(events))
+        return cls(fold(events), path, None, list(events), trusted)
 
     @classmethod
     def fork(
@@ -121,9 +127,18 @@ class Run:
         return cls.opening_with(events, out or folder / f"{run_id}{SUFFIX}")
 
     @classmethod
-    def resume(cls, path: Path) -> Self:
+    def resume(cls, path: Path, trusted: Iterable[str] = ()) -> Self:
         writer, state = RunWriter.reopen(path)
-        return cls(state, path, writer, [])
+        return cls(state, path, writer, [], trusted)
+
+    @property
+    def trusted(self) -> frozenset[str]:
+        """The files whose code it may run. A run file names files, but vouches for none."""
+        return self._trusted
+
+    def trust(self, files: Iterable[str]) -> None:
+        """For `Consent` alone, which decides what the user has agreed to."""
+        self._trusted |= frozenset(files)
 
     @property
     def started(self) -> bool:
@@ -147,6 +162,8 @@ class Run:
             person,
             self.trusted,
         )
+        await recall(seats, self.state, self._events_so_far)
+        self._seats = seats
         self.tariffs = {number: model.tariff for number, model in models.items()}
         if self.state.settings.budget:
             require_prices(self.state.settings, self.tariffs)
@@ -159,9 +176,9 @@ class Run:
         for seat, model in models.items():
             if model.identity != self.state.seats[seat].identity:
                 self._emit(ModelReady(seat=seat, identity=model.identity))
-        for own in seats.values():
-            if isinstance(own, PythonSeat) and own.code.sha256 not in self.state.sources:
-                self._emit(SourceKept(sha256=own.code.sha256, text=own.code.source))
+        for taken in seats.values():
+            if isinstance(taken, PythonSeat) and taken.settings.sha256 not in self.state.sources:
+                self._emit(SourceKept(sha256=taken.settings.sha256, text=taken.code.source))
         self._engine = Engine(self.state, seats, self._emit)
         self._lookahead = Lookahead(self.state, seats)
         self._take_seats_again = partial(self.take_seats, provider, person)
@@ -178,6 +195,7 @@ class Run:
             self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
         self.save()
         self._check_budget()
+        await recall(self._seats, self.state, self._events_so_far)
         try:
             await self._engine.step()
             self._follow_parent()
@@ -231,6 +249,12 @@ class Run:
         if self._writer:
             self.all_written = self._writer.close() and not self._not_durable
             self._writer = None
+
+    def _events_so_far(self) -> Iterable[Recorded]:
+        if not self.started:
+            return self._unwritten
+        self.save()
+        return RunReader(self.path).events()
 
     def _check_budget(self) -> None:
         budget = self.state.settings.budget

@@ -9,6 +9,7 @@ from backends.home import runs_dir
 from backends.pool import ModelPool
 from market.errors import MarketStopped
 from market.play.run import Run
+from market.seats.own_code.callables import one_api_call
 from market.settings.plan import load_plan
 from market.study.executor import Jobs
 from spirits_tui.api.habits import Names, listed, wait_for, warn
@@ -18,24 +19,30 @@ from spirits_tui.runtime.notices import Notices
 from spirits_tui.runtime.study_progress import StudyProgress
 
 
+@one_api_call()
 def run_market(
     market: str | Path | None = None,
     *,
     out: str | Path | None = None,
     download: bool = False,
+    trust: Sequence[str | Path] = (),
     **settings: Any,
 ) -> Path:
     """Play a market file, a preset or just `settings` to the end, and return the run file's path.
 
     `settings` are the keys of a market file. Raises `InputError` or `BackendError` if the market
     cannot start, and `MarketStopped` if it stops; that error's `path` is the file to give
-    `resume_run`.
+    `resume_run`. `trust` lists the addresses to which the file may send the keys that it names.
     """
     plan = load_plan(market, settings)
-    pool = Consent.to_own(plan.settings.model_seats.values(), download=download).give(ModelPool())
+    consent = Consent.to_market(
+        plan.settings, download=download, typed=settings, trust=listed(trust)
+    )
+    pool = consent.give(ModelPool())
     return _play(Run.new(plan, runs_dir(), Path(out).expanduser() if out else None), pool)
 
 
+@one_api_call()
 def resume_run(
     path: str | Path,
     *,
@@ -56,6 +63,7 @@ def resume_run(
         run.close()
 
 
+@one_api_call()
 def fork_run(
     path: str | Path,
     at: int,
@@ -80,6 +88,7 @@ def fork_run(
         run.close()
 
 
+@one_api_call()
 def run_study(
     study: str | Path | Mapping[str, Any],
     out: str | Path,
@@ -106,7 +115,7 @@ def run_study(
     )
     folder = studies.open_folder(study, changes, Path(out), warn)
     executor = studies.executor_for(
-        folder, changes, Jobs(jobs, exact), scheduler, download=download
+        folder, changes, Jobs(jobs, exact), scheduler, download=download, source=study
     )
     progress = StudyProgress(folder, executor)
     with folder.locked():

@@ -16,7 +16,8 @@ def test_pull_shows_size_and_progress_and_the_list_follows(hub):
 
 
 def test_nothing_is_fetched_unless_the_command_line_names_it(hub):
-    assert "spirits models pull qwen3-0.6b" in spirits("run", "starter", status=2).stderr
+    refusal = spirits("run", "starter", status=2).stderr
+    assert "spirits models pull smollm3-3b-q4" in refusal and "disk    7.9 GB" in refusal
     assert not hub.requests
     assert "refused it (403)" in spirits("run", "--seats", "qwen3-0.6b", status=2).stderr
 

@@ -28,6 +28,7 @@ from spirits_tui.console.screens.dialogs import Field, FormDialog
 from spirits_tui.console.screens.market_preview import agrees_to
 from spirits_tui.console.screens.news import event_fields, event_keys
 from spirits_tui.console.screens.remedies import check_models, seat_names
+from spirits_tui.runtime.consent import Consent
 from widgets.colours import colours_of
 
 ADVICE = "A new run that is this one, except for what you change. This run is not touched."
@@ -77,7 +78,7 @@ async def fork(app: Host, state: RunState, path: Path | None, proposal: Proposal
         for period, settings in course:
             if not await agrees_to(app, Plan(settings, templates), period):
                 return
-            run.trusted |= settings.code_files
+            Consent(files=tuple(settings.code_files)).give_to_run(run)
         app.open(run)
 
 
