@@ -5,10 +5,11 @@ import tomllib
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
+from backends.decoding import decode
 from backends.home import config_dir
 from backends.protocol import BackendError, Record
 from backends.registry import Registry
@@ -16,6 +17,7 @@ from backends.registry import Registry
 LOCAL_SCHEMES = ("gguf", "hf", "ollama")
 PROVIDER_PACKAGE = "backends.remote.providers"
 SHIPPED = Path(__file__).with_name("catalogue.toml")
+MAX_BYTES = 1_000_000
 
 
 def schemes() -> tuple[str, ...]:
@@ -151,14 +153,23 @@ def _suggest(name: str, known: dict[str, Entry]) -> str:
     return f"Did you mean {close[0]}? " if close else ""
 
 
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise BackendError(f"{path} is over the limit of {MAX_BYTES / 1e6:g} MB. Shorten it.")
+        text = decode(path.read_bytes())
+        if text is None:
+            raise BackendError(f"{path} is not a text file that can be read. Save it as UTF-8.")
+        return tomllib.loads(text)
+    except (OSError, ValueError, RecursionError) as error:
+        raise BackendError(
+            f"{path} is not readable as TOML: {error}. Mend or remove it."
+        ) from error
+
+
 @lru_cache(maxsize=8)
 def _read(path: Path, _changed: int) -> dict[str, Entry]:
-    try:
-        tables = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise BackendError(
-            f"{path} is not readable as UTF-8 TOML: {error}. Mend or remove it."
-        ) from error
+    tables = _read_toml(path)
     found = {}
     for name, table in tables.items():
         if not isinstance(table, dict):

@@ -1,30 +1,15 @@
 """Reading the user's files, and writing files that appear whole or not at all."""
 
-import json
 import os
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from backends.decoding import decode
 from market.errors import InputError
 
 MAX_TEXT_FILE_BYTES = 1_000_000
-UNREADABLE = "\N{REPLACEMENT CHARACTER}"
-
-
-def decode(data: bytes, encoding: str | None = None) -> str:
-    """Unicode text, unless `encoding` says otherwise, with Unix line endings.
-
-    A bad byte becomes `UNREADABLE`.
-    """
-    text = data.decode(encoding or json.detect_encoding(data), errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def unreadable_line(text: str) -> int | None:
-    """The number of the first line with a byte that could not be decoded."""
-    return text.count("\n", 0, text.index(UNREADABLE)) + 1 if UNREADABLE in text else None
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -41,13 +26,15 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_FILE_BYTES) -> str:
-    """Settings and prompts, in which a lost character would change the treatment."""
+    """The text of a market, a study or a prompt, with Unix line endings."""
     text = decode(read_bytes(path, limit))
-    if "\x00" in text:
-        raise InputError(f"{path} is not a text file. Save it as plain text.")
-    if line := unreadable_line(text):
-        raise InputError(f"{path}, line {line}: a character is not UTF-8. Save the file as UTF-8.")
-    return text
+    if text is None or "\x00" in text:
+        raise InputError(f"{path} is not a text file that can be read. Save it as UTF-8 text.")
+    return with_unix_line_endings(text)
+
+
+def with_unix_line_endings(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def absolute(path: str | Path, folder: Path) -> str:

@@ -71,7 +71,8 @@ Missing = Annotated[
     typer.Option(metavar="CELL", help="What marks a missed forecast, such as -99."),
 ]
 Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Of text that is not Unicode, such as cp1252.")
+    str | None,
+    typer.Option(metavar="NAME", help="Of text that is neither Unicode nor Windows-1252."),
 ]
 Labels = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A table of labels, with a row for each run.")

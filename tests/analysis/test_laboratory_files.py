@@ -17,7 +17,6 @@ from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from market.economy import PAPERS
 from market.errors import InputError
-from market.files import read_text
 from tests.analysis.support import CASES, run_command, serve_authors
 
 PRICES = [52.38, 57.14, 60.95, 60.95]
@@ -309,14 +308,18 @@ def test_an_economy_in_doubt_stops(tmp_path, columns, remedy):
         load(tmp_path / "lab.csv", long_frame(**columns).to_csv(index=False))
 
 
-def test_a_stray_byte_spoils_only_itself(tmp_path):
-    text = "group,period,price,note\nZürich,1,50,\nZürich,2,51,caf"
-    [state], warnings = load(tmp_path / "lab.csv", text.encode() + b"\xe9\n")
-    assert (state.group, state.prices) == ("Zürich", [50, 51]) and "line 3" in warnings
-    with pytest.raises(InputError, match="line 3: a character is not UTF-8"):
-        read_text(tmp_path / "lab.csv")
-    [state], warnings = load(tmp_path / "lab.csv", text.encode("cp1252"), encoding="cp1252")
-    assert (state.group, warnings) == ("Zürich", "")
+def test_treatments_that_differ_in_an_accent_stay_apart_in_excels_csv(capsys):
+    printed = run_command(capsys, "analyse", CASES / "excel-windows.csv", "--json")
+    rd_by_group = {group["group"]: round(group["rd"], 2) for group in printed.json["groups"]}
+    assert (rd_by_group, printed.err) == ({"Gruppe Ä": 0.05, "Gruppe Ö": 3.95}, "")
+
+
+def test_another_encoding_can_be_named(tmp_path):
+    content = "group,period,price\nŁódź,1,50\n".encode("cp1250")
+    [state], _ = load(tmp_path / "lab.csv", content, encoding="cp1250")
+    assert state.group == "Łódź"
+    with pytest.raises(InputError, match="is not in the encoding utf-8"):
+        load(tmp_path / "lab.csv", encoding="utf-8")
 
 
 @pytest.fixture

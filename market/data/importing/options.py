@@ -66,5 +66,5 @@ class ImportOptions:
             b"text".decode(self.encoding or "utf-8", "replace")
         except (LookupError, ValueError) as error:
             raise InputError(
-                f"There is no encoding '{self.encoding}'. Try utf-8, cp1252 or mac-roman."
+                f"There is no encoding '{self.encoding}'. Try cp1250, shift-jis or mac-roman."
             ) from error

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from backends.decoding import decode
 from market.data.importing import matlab, otree, ztree
 from market.data.importing.cells import (
     MAX_BYTES,
@@ -24,7 +25,7 @@ from market.data.importing.cells import (
 )
 from market.data.importing.options import Frame, Source, Warn
 from market.errors import InputError, StrayFile
-from market.files import decode, read_bytes, unreadable_line
+from market.files import read_bytes, with_unix_line_endings
 
 SEPARATORS = ",;\t| "
 
@@ -77,7 +78,23 @@ def _file(path: Path, is_heading: IsHeading, warn: Warn, encoding: str | None) -
         return [_stata(path, data)]
     if data.startswith(b"MATLAB ") or suffix == ".mat":
         return matlab.read(path, data, warn)
-    return _delimited(path, decode(data, encoding), is_heading, warn)
+    return _delimited(path, _text(path, data, encoding), is_heading, warn)
+
+
+def _text(path: Path, data: bytes, encoding: str | None) -> str:
+    try:
+        text = data.decode(encoding) if encoding else decode(data)
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not in the encoding {encoding}. Name another, or leave --encoding out."
+        ) from error
+    if text is None or "\x00" in text:
+        raise StrayFile(
+            path,
+            "is not a run file, or a CSV, Parquet, Excel, Stata or MATLAB file. If it is text, "
+            "save it as UTF-8, or name its encoding with --encoding",
+        )
+    return with_unix_line_endings(text)
 
 
 def _frame(source: Source, frame: pd.DataFrame) -> Sheet:
@@ -160,24 +177,14 @@ def _workbook(path: Path, data: bytes, is_heading: IsHeading, warn: Warn) -> lis
 
 
 def _delimited(path: Path, text: str, is_heading: IsHeading, warn: Warn) -> list[Sheet]:
-    if "\x00" in text:
-        raise StrayFile(path, "is not a run file, or a CSV, Parquet, Excel, Stata or MATLAB file")
     csv.field_size_limit(MAX_BYTES)
     top = text[:1_000_000].split("\n")[:TITLE_ROWS]
     if separator := _separator(top, ztree.is_heading):
-        sheets = ztree.read(str(path), _rows(path, text, separator), separator, warn)
-    elif separator := _separator(top, is_heading):
-        sheets = [
-            from_rows(str(path), path.stem, _rows(path, text, separator), is_heading, separator)
-        ]
-    else:
-        return []
-    if line := unreadable_line(text):
-        warn(
-            f"{path}, line {line}: a character is not UTF-8, and each such is read as �. "
-            "Save the file as UTF-8, or name its encoding, as in --encoding cp1252."
-        )
-    return sheets
+        return ztree.read(str(path), _rows(path, text, separator), separator, warn)
+    if separator := _separator(top, is_heading):
+        rows = _rows(path, text, separator)
+        return [from_rows(str(path), path.stem, rows, is_heading, separator)]
+    return []
 
 
 def _separator(top: list[str], is_heading: IsHeading) -> str | None:
