@@ -9,7 +9,7 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 def decode(data: bytes) -> str | None:
     """The text, or `None` if the bytes are in none of `ENCODINGS`."""
     # By default the library also judges how much a sample looks like prose. Tables and short
-    # files do not: it read `€5` in UTF-8 as `â‚¬5`, and refused it in cp1252. With an empty
+    # files do not: it took a UTF-8 `€5` for cp1252, and refused a cp1252 one. With an empty
     # sample it goes by the byte order mark, and by which encoding the bytes are valid in.
     match = from_bytes(
         data, cp_isolation=ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False

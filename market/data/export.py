@@ -7,8 +7,9 @@ from functools import cache
 from typing import IO, Any
 
 from market.economy import Economy
+from market.record.marks import with_mark_in_front
 from market.record.spans import Occupant
-from market.record.state import RunState, marked
+from market.record.state import RunState
 from market.record.treatment import design_of, draws, variant
 from market.text import spreadsheet_safe
 
@@ -26,7 +27,7 @@ FORMAT_1_COLUMNS = (
 ECONOMY_COLUMNS = ("economy", "horizon", "slope", "fundamental", "price_noise")
 COLUMNS = (
     *(*FORMAT_1_COLUMNS, "settings", "variant", "draws", "interest", "dividend"),
-    *("label", *ECONOMY_COLUMNS, "news", "seed", "repeat"),
+    *("label", *ECONOMY_COLUMNS, "news", "seed", "repeat", "mark"),
 )
 
 Row = tuple[str | float | None, ...]
@@ -56,7 +57,8 @@ def rows(state: RunState) -> Iterator[Row]:
                     "model": answer.model.removeprefix("data:"),
                     "forecast": _known(seat.forecasts, index),
                     "earnings": _known(seat.earnings, index),
-                    "justification": marked(answer),
+                    "justification": with_mark_in_front(answer.mark, answer.justification),
+                    "mark": answer.mark or "",
                     "settings": in_words(answer.occupant),
                     "label": answer.occupant.label,
                     "news": " ".join(event.news for event in news if event.reaches(number)),

@@ -21,7 +21,7 @@ from market.record.events import (
     Substitution,
 )
 from market.record.runfile import RunReader
-from market.record.state import RunState, marked
+from market.record.state import RunState
 
 
 def inherit(parent: Path, at: int, new_id: str) -> list[Recorded]:
@@ -65,8 +65,14 @@ def history_before(state: RunState, at: int) -> list[Imported]:
                 f"Seat {number} missed a forecast just before period {at}, and none is made up. "
                 "Fork at another period."
             )
-        reasons = (marked(seat.answer_for(period)) for period in range(1, known + 1))
-        seats.append(ImportedSeat(forecasts=tuple(forecasts), justifications=tuple(reasons)))
+        answers = [seat.answer_for(period) for period in range(1, known + 1)]
+        seats.append(
+            ImportedSeat(
+                forecasts=tuple(forecasts),
+                justifications=tuple(answer.justification for answer in answers),
+                marks=tuple(answer.mark for answer in answers),
+            )
+        )
     prices = tuple(state.prices[: at - 1])
     return [Imported(source=state.group, prices=prices, seats=tuple(seats), continued=True)]
 

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from backends.protocol import Completion, Identity, Message, Record, Update, Usage
 from market.prompts.templates import Templates
+from market.record.marks import Mark
 from market.seats.base import Outcome
 from market.settings.market import MarketSettings
 
@@ -118,6 +119,8 @@ class ImportedSeat(Record):
     occupants: tuple[tuple[str, str], ...] = ()
     """The model and the settings behind each forecast, where the data say."""
     labels: tuple[str, ...] = ()
+    marks: tuple[Mark | None, ...] | None = None
+    """One for each justification. Older files lack them, and have each in front of its text."""
 
 
 class Imported(Record):

@@ -8,7 +8,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
 
 from backends.protocol import Identity, Message, Usage
 from backends.thinking import has_thought, split_thinking
@@ -27,25 +26,10 @@ from market.record.events import (
     Stopped,
     Substitution,
 )
+from market.record.marks import Mark, mark_in_front_of, without_mark_in_front
 from market.record.spans import Occupant, Span, occupant_of, spans_of
 from market.seats.stand_in.names import FAR, is_stand_in
 from market.settings.market import MarketSettings
-
-Mark = Literal["capped", "repeated", "clipped"]
-
-
-def marked(answer: "Answer") -> str:
-    """The justification as exported: a forecast that is not the seat's own says so first."""
-    return (
-        f"[{answer.mark}] {answer.justification}".strip() if answer.mark else answer.justification
-    )
-
-
-def unmarked(text: str) -> tuple[Mark | None, str]:
-    for mark in get_args(Mark):
-        if text.startswith(f"[{mark}]"):
-            return mark, text.removeprefix(f"[{mark}]").strip()
-    return None, text
 
 
 class BrokenRecord(ValueError):
@@ -351,12 +335,18 @@ def _imported_answers(given: ImportedSeat, seat: SeatState, model: str) -> list[
     unnamed = Occupant(model)
     answers = []
     for at in range(min(opening, len(forecasts) - 1), len(forecasts) or -1):
-        mark, reasons = (
-            unmarked(given.justifications[at]) if at < len(given.justifications) else (None, "")
-        )
+        mark, reasons = _mark_and_justification(given, at)
         own = tuple(forecasts[at if at > opening else 0 : at + 1])
         occupant = named[holders[at]] if at < len(given.occupants) else unnamed
         answers.append(
             Answer(() if all(map(math.isnan, own)) else own, reasons, None, mark, occupant)
         )
     return answers
+
+
+def _mark_and_justification(given: ImportedSeat, index: int) -> tuple[Mark | None, str]:
+    text = given.justifications[index] if index < len(given.justifications) else ""
+    if given.marks is None:
+        mark = mark_in_front_of(text)
+        return mark, without_mark_in_front(mark, text)
+    return (given.marks[index] if index < len(given.marks) else None), text

@@ -1,5 +1,6 @@
 import io
 import random
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,6 +9,9 @@ from market.data.export import rows, write_csv
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from market.errors import InputError
+from market.play.fork import inherit_data
+from market.record.events import Imported
+from market.record.state import fold
 from tests.support.scripted import Scripted, answer, play
 
 PRICES = [50.48, 52.86, 59.05, 1003.5]
@@ -139,3 +143,42 @@ async def test_our_export_comes_back_whole_and_an_off_by_one_is_noticed(tmp_path
     )
     load(tmp_path / "off.csv", warnings=warnings)
     assert "a period early (off by one)" in warnings[0]
+
+
+def marks_and_words(state):
+    return [
+        [(answer.mark, answer.justification) for answer in seat.answers]
+        for seat in state.seats.values()
+    ]
+
+
+@pytest.mark.parametrize("words", ["[repeated] as before", "[capped]", "[clipped] [capped] so"])
+async def test_a_seats_own_words_never_become_a_mark(tmp_path, words):
+    provider = Scripted(lambda seat, request: answer(request, 5000 if seat == 1 else 50, words))
+    state = (await play(tmp_path, provider, seats="2xqwen3-14b")).state
+    expected = [[("capped", "")] * 4, [(None, words)] * 4]
+    assert marks_and_words(state) == expected
+
+    out = io.StringIO()
+    write_csv([state], out)
+    [back] = load(tmp_path / "export.csv", out.getvalue())
+    assert marks_and_words(back) == expected
+
+    header, history = inherit_data(back, 4, "fork")
+    stored = Imported.model_validate_json(history.model_dump_json())
+    assert marks_and_words(fold([header, stored])) == [seat[:3] for seat in expected]
+
+    table = f"period,seat,forecast,price,justification\n1,1,50,50,{words}\n"
+    assert marks_and_words(*load(tmp_path / "lab.csv", table)) == [[(None, words)]]
+
+
+def test_older_files_keep_the_marks_in_front_of_their_justifications():
+    released = Path(__file__).parents[1] / "fixtures" / "released" / "4888feb"
+    [run], [exported] = load(released / "python.jsonl"), load(released / "python.csv")
+    assert marks_and_words(exported) == marks_and_words(run)
+    assert "clipped" in {mark for mark, _ in marks_and_words(run)[1]}
+
+    header, history = inherit_data(exported, 2, "fork")
+    seat = {"forecasts": [50, 50], "justifications": ["[capped] Up."] * 2}
+    older = Imported.model_validate(history.model_dump() | {"seats": [seat] * 3})
+    assert marks_and_words(fold([header, older]))[0] == [("capped", "Up.")]

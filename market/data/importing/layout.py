@@ -50,7 +50,7 @@ def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout:
         for role in ALIASES
     }
     is_export = set(FORMAT_1_COLUMNS) <= set(sheet.headings)
-    for role in ("settings", "draws", "label", "news"):
+    for role in ("settings", "draws", "label", "news", "mark"):
         roles[role] = [
             at for at, heading in enumerate(sheet.headings) if is_export and heading == role
         ]

@@ -19,8 +19,10 @@ from market.data.importing.layout import Layout, read_layout
 from market.data.importing.options import ImportOptions, Source, Warn
 from market.data.importing.sheets import read_sheets
 from market.economy import ECONOMIES
+from market.numbers import BLANKS
 from market.prompts.templates import Templates
 from market.record.events import Imported, ImportedSeat, RunStarted
+from market.record.marks import MARKS, Mark, mark_in_front_of, without_mark_in_front
 from market.seats.kinds.data import DataSettings
 from market.settings.market import MAX_PERIODS, MAX_SEATS, MarketSettings
 from market.settings.plan import validate
@@ -233,11 +235,14 @@ class _SheetRuns:
     def _seat(self, name: str, forecasts: Floats, row_of: Indices) -> ImportedSeat:
         """`row_of` has each forecast's row, or -1."""
         roles = self._layout.roles
-        reasons = (
-            ["" if row < 0 else self._text("justification", row) for row in row_of]
-            if roles["justification"]
-            else []
-        )
+        marks = []
+        justifications = []
+        if roles["justification"]:
+            for row in row_of:
+                text = "" if row < 0 else self._text("justification", row)
+                mark = None if row < 0 else self._mark(row, text)
+                marks.append(mark)
+                justifications.append(without_mark_in_front(mark, text))
         occupants = []
         labels = []
         if roles["model"]:
@@ -250,10 +255,27 @@ class _SheetRuns:
             forecasts=tuple(
                 None if math.isnan(forecast) else forecast for forecast in forecasts.tolist()
             ),
-            justifications=tuple(reasons),
+            justifications=tuple(justifications),
+            marks=tuple(marks),
             occupants=tuple(occupants),
             labels=tuple(labels) if any(labels) else (),
         )
+
+    def _mark(self, row: int, justification: str) -> Mark | None:
+        """Only our own exports have marks, and the older ones have no column for them."""
+        if not self._layout.is_export:
+            return None
+        if not self._layout.roles["mark"]:
+            return mark_in_front_of(justification)
+        written = self._text("mark", row).lower()
+        for mark in MARKS:
+            if written == mark:
+                return mark
+        if written not in BLANKS:
+            raise self._sheet.error(
+                row, f"'{written[:40]}' is no mark. Leave it blank, or write {' or '.join(MARKS)}."
+            )
+        return None
 
     def _run(
         self,
