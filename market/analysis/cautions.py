@@ -48,7 +48,8 @@ def cautions(runs: Sequence[Series], left_out: Sequence[Series], summary: Row) -
     if any(series.horizon_in_doubt for series in runs):
         found.append(
             ": its prices follow the forecasts of their own period, so no rules are fitted. If the "
-            "seats forecast one period ahead, give --economy or --horizon 1."
+            "seats forecast one period ahead, give --economy or --horizon 1. If a row holds the "
+            "forecast of the next period, give --forecasts-for next."
         )
     if mixed := differing_settings(runs):
         found.append(f" pools runs that differ in {', '.join(mixed)}. Try --by group,{mixed[0]}.")

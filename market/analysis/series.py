@@ -60,6 +60,8 @@ class Series:
     thought_with_reasoning_off: tuple[int, ...]
     """The seats that did."""
     horizon_in_doubt: bool
+    fundamental_known: bool
+    """If not, the settings hold only a placeholder, which nothing may be measured against."""
     design: Design
     since: int
     """The first period that counts: 1, or in a study of forks the one at which it branched."""
@@ -109,6 +111,7 @@ class Series:
             created=state.header.created,
             thought_with_reasoning_off=_thinkers(state),
             horizon_in_doubt=state.horizon_in_doubt,
+            fundamental_known=state.fundamental_known,
             design=design_of(state),
             since=first_counted(state),
             parents_prices=state.header.parent.prices if state.header.parent else (),

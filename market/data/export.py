@@ -44,7 +44,7 @@ def rows(state: RunState) -> Iterator[Row]:
     in_words = cache(Occupant.in_words)
     for index, economy in enumerate(state.settings.course[: state.period + 1]):
         period = index + 1
-        shared = blank | of_the_run | seeds | _terms(economy)
+        shared = blank | of_the_run | seeds | _terms(economy, state.fundamental_known)
         shared |= {"period": period, "price": _known(state.prices, index)}
         news = [event for event in state.settings.events if event.period == period]
         if not state.seats and index < len(state.prices):
@@ -66,9 +66,14 @@ def rows(state: RunState) -> Iterator[Row]:
                 yield tuple((shared | own).values())
 
 
-def _terms(economy: Economy) -> dict[str, Any]:
+def _terms(economy: Economy, fundamental_known: bool) -> dict[str, Any]:
     derived = {"slope": economy.slope, "fundamental": economy.fundamental}
-    return {"interest": None, "dividend": None} | derived | economy.terms
+    terms = {"interest": None, "dividend": None} | derived | economy.terms
+    if not fundamental_known:  # what was only assumed must not be read back as stated
+        terms |= dict.fromkeys(("fundamental", "interest", "dividend"))
+        if economy.name == "asset":
+            terms["slope"] = None
+    return terms
 
 
 def _known(values: list[float], index: int) -> float | None:

@@ -3,13 +3,20 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from market.data.importing.options import DATA_SUFFIXES, Frame, ImportOptions, Source, Warn
 from market.errors import InputError, StrayFile
 from market.record.runfile import MAX_LINE_BYTES, SUFFIX, read_run
 from market.record.state import RunState, fold
 from market.text import some_of
+
+if TYPE_CHECKING:
+    from market.data.importing.labels import RunLabels
+    from market.data.importing.reader_process import ReaderProcess
 
 
 def find_files(path: Source, warn: Warn, besides: Path | None = None) -> Sequence[Source]:
@@ -81,18 +88,20 @@ def load_states(paths: Iterable[Source], options: ImportOptions, warn: Warn) -> 
 
     A run that is named twice is given once.
     """
-    labels = None
-    if options.labels:
-        from market.data.importing.labels import RunLabels
+    with _FileReader(options, warn) as reader:
+        yield from _distinct_states(list(paths), reader, options, warn)
 
-        labels = RunLabels(options.labels, warn, options.encoding)
-    paths = list(paths)
+
+def _distinct_states(
+    paths: list[Source], reader: "_FileReader", options: ImportOptions, warn: Warn
+) -> Iterator[RunState]:
+    labels = reader.labels
     files = [file for path in paths for file in find_files(path, warn, options.labels)]
     seen: dict[object, set[int | None]] = defaultdict(set)
     for file in files:
         repeats = False
         try:
-            for state in _states_in(file, options, warn):
+            for state in reader.states_in(file):
                 # Two studies can give one id and one flat path to runs with different seeds.
                 seeds = seen[state.id, state.group, hash(tuple(state.prices))]
                 seed = None if state.imported else state.header.settings.seed
@@ -119,15 +128,42 @@ def load_states(paths: Iterable[Source], options: ImportOptions, warn: Warn) -> 
         labels.report()
 
 
-def _states_in(file: Source, options: ImportOptions, warn: Warn) -> Iterator[RunState]:
-    if isinstance(file, Path) and is_run_file(file):
-        if cause := _why_no_run(file):
-            raise StrayFile(file, cause if ". " in cause else f"{cause}. Name another file")
-        yield read_run(file)
-        return
-    from market.data.importing.runs import import_runs  # slow: it brings pandas
+class _FileReader(ExitStack):
+    """Reads run files and outside data. Only the latter pay for importing numpy."""
 
-    yield from map(fold, import_runs(file, options, warn))
+    def __init__(self, options: ImportOptions, warn: Warn) -> None:
+        super().__init__()
+        self._options = options
+        self._warn = warn
+
+    @cached_property
+    def labels(self) -> "RunLabels | None":
+        if not self._options.labels:
+            return None
+        from market.data.importing.labels import RunLabels
+
+        return RunLabels(self._options.labels, self._warn, self._options)
+
+    @cached_property
+    def _process(self) -> "ReaderProcess":
+        from market.data.importing.reader_process import ReaderProcess
+
+        return self.enter_context(ReaderProcess())
+
+    def states_in(self, file: Source) -> Iterator[RunState]:
+        if isinstance(file, Path) and is_run_file(file):
+            if cause := _why_no_run(file):
+                raise StrayFile(file, cause if ". " in cause else f"{cause}. Name another file")
+            if self._options.periods:
+                raise InputError(
+                    f"--periods is for outside data, and {file} is a run file. Name its export."
+                )
+            yield read_run(file)
+            return
+        from market.data.importing.runs import import_runs
+
+        runs = import_runs(file, self._options, self._warn, self._process, self.labels)
+        yield from map(fold, runs)
 
 
 def pick_run(states: Iterable[RunState], name: str | None, option: str = "--run") -> RunState:

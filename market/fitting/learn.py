@@ -39,7 +39,13 @@ def lessons_in(runs: Sequence[Series], chosen: Callable[[Span], bool]) -> list[L
     if any(series.horizon_in_doubt for series in runs):
         raise InputError(
             "The prices follow the forecasts of their own period. If the seats forecast one "
-            "period ahead, give --economy or --horizon 1."
+            "period ahead, give --economy or --horizon 1. If a row holds the forecast of the next "
+            "period, give --forecasts-for next."
+        )
+    if unknown := [run.run for run in runs if run.has_forecasts and not run.fundamental_known]:
+        raise InputError(
+            "A stand-in learns prices relative to the fundamental, which is not known in run "
+            f"{some_of(unknown)}. Give it with --fundamental."
         )
     lessons = []
     for series in runs:

@@ -54,6 +54,11 @@ def history_before(state: RunState, at: int) -> list[Imported]:
             f"Run {state.id} cannot go on without its forecasts and their horizon. Check that "
             "`spirits analyse` reads them without a warning."
         )
+    if not state.fundamental_known:
+        raise InputError(
+            f"Run {state.id} cannot go on, since its fundamental is not known. Give it, as in "
+            'fork = { run = "lab.csv", at = [6], fundamental = 14 }.'
+        )
     if at == 1:
         return []
     known = state.settings.base_economy.target(at - 1)

@@ -134,6 +134,8 @@ class Imported(Record):
     """Whether the data say which forecasts were capped, clipped or repeated."""
     horizon_in_doubt: bool = False
     """Nobody stated the horizon, and the prices do not fit the one that was assumed."""
+    fundamental_known: bool = Field(default=True, exclude_if=lambda known: known)
+    """If not, the settings hold the paper's in its place, and nothing may be measured by it."""
     continued: bool = Field(default=False, exclude_if=lambda continued: not continued)
     """These are only the first periods of a fork, and seats play the rest."""
 

@@ -125,6 +125,7 @@ class RunState:
         self.stops = 0
         self.imported = False
         self.marks_known = True
+        self.fundamental_known = True
         self.horizon_in_doubt = False
         self.labels = dict(header.labels)
         """The header's, and any that the user joins to them."""
@@ -301,6 +302,7 @@ class RunState:
         self.marks_known = event.marked or event.continued
         self.noise = [0.0] * len(event.prices)
         self.horizon_in_doubt = event.horizon_in_doubt
+        self.fundamental_known = event.fundamental_known
         self.prices = list(event.prices)
         economy = self.settings.base_economy
         for (number, seat), given in zip(self.seats.items(), event.seats, strict=True):

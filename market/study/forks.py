@@ -45,6 +45,7 @@ class ForkSpec(Record):
     forecasts_for: ForecastsFor = "same"
     missing: tuple[str, ...] = ()
     encoding: str | None = None
+    periods: str | None = None
 
     @field_validator("at", "missing", "id", "run", mode="before")
     @classmethod

@@ -36,6 +36,7 @@ def load_runs(
     missing: str | float | Sequence[str | float] = (),
     encoding: str | None = None,
     labels: str | Path | None = None,
+    periods: str | None = None,
 ) -> Runs:
     """Read run files, folders, outside data, DataFrames or `"authors"`, singly or in lists.
 
@@ -56,6 +57,7 @@ def load_runs(
         missing=listed(missing),
         encoding=encoding,
         labels=Path(labels).expanduser() if labels else None,
+        periods=periods,
     )
     named = list(_flattened(paths))
     sources: list[Source] = [

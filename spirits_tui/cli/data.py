@@ -45,12 +45,11 @@ Columns = Annotated[
 DecimalMark = Annotated[
     Decimal | None, typer.Option(help="The data's decimal mark, if it is ambiguous.")
 ]
-Interest = Annotated[
-    float | None, typer.Option(help="Of outside data: else the file's own, or 0.05.")
-]
-Dividend = Annotated[float | None, typer.Option(help="Of outside data: else the file's own, or 3.")]
+Interest = Annotated[float | None, typer.Option(help="Of outside data: else the file's own.")]
+Dividend = Annotated[float | None, typer.Option(help="Of outside data: else the file's own.")]
 Fundamental = Annotated[
-    float | None, typer.Option(help="Of outside data: else the file's own, or dividend / interest.")
+    float | None,
+    typer.Option(help="Of outside data: else the file's own, or 60 if its forecasts confirm that."),
 ]
 Feedback = Annotated[
     EconomyName | None, typer.Option(help="Of outside data: else the file's own, or asset.")
@@ -73,6 +72,10 @@ Missing = Annotated[
 Encoding = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Of text that is neither Unicode nor Windows-1252."),
+]
+Periods = Annotated[
+    str | None,
+    typer.Option(metavar="FIRST-LAST", help="Of outside data: read only these, as in 4-53 or 4-."),
 ]
 Labels = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A table of labels, with a row for each run.")
@@ -118,6 +121,7 @@ class Inputs:
         horizon: Horizon = None,
         slope: Slope = None,
         price_noise: PriceNoise = None,
+        periods: Periods = None,
     ) -> None:
         self.paths = [datasets.locate(path) for path in paths]
         self.options = ImportOptions(
@@ -135,6 +139,7 @@ class Inputs:
             horizon=horizon,
             slope=slope,
             price_noise=price_noise,
+            periods=periods,
         )
         self.warnings: list[str] = []
 

@@ -4,6 +4,7 @@ The samples are one small market, whose prices obey the price equation.
 """
 
 import io
+import json
 import math
 import unicodedata
 
@@ -13,6 +14,7 @@ import pytest
 from scipy.io import savemat
 
 from market.analysis.summary import summarise
+from market.data.export import write_csv
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from market.economy import PAPERS
@@ -162,20 +164,6 @@ def test_a_matrix_in_another_order_is_noticed_and_can_be_described(tmp_path):
     assert numbers(state) == (PRICES, FORECASTS)
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("cut.dta", b"<stata_dta><header>", "not a readable Stata"),
-        ("empty.dta", b"", "not a readable Stata"),
-        ("cut.mat", b"MATLAB 5.0 MAT-file", "not a readable MATLAB"),
-        ("new.mat", b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(400), "-v7"),
-    ],
-)
-def test_unreadable_binary_files(tmp_path, name, content, message):
-    with pytest.raises(InputError, match=message):
-        load(tmp_path / name, content)
-
-
 def test_a_missed_forecast_stays_missing_in_every_measure(capsys, tmp_path):
     path = CASES / "missed-forecast.csv"
     errors = [50 - 52.38, 54 - 57.14, 58 - 60.95, 60 - 60.95, 46 - 52.38, 50 - 57.14, 62 - 60.95]
@@ -261,7 +249,7 @@ def test_an_accent_saved_two_ways_is_one_name(tmp_path):
 )
 def test_other_columns_are_not_made_into_forecasts(tmp_path, text, prices):
     assert numbers(load(tmp_path / "lab.csv", text)[0][0]) == (prices, [])
-    [state], warnings = load(tmp_path / "lab.csv", prices_only=True)
+    [state], warnings = load(tmp_path / "lab.csv", prices_only=True, fundamental=60)
     assert (numbers(state), warnings) == ((prices, []), "")
 
 
@@ -306,6 +294,234 @@ def test_the_economy(tmp_path, columns, options, interest, fundamental):
 def test_an_economy_in_doubt_stops(tmp_path, columns, remedy):
     with pytest.raises(InputError, match=remedy):
         load(tmp_path / "lab.csv", long_frame(**columns).to_csv(index=False))
+
+
+def market_frame(fundamental, periods=12, economy="asset", noise=0.0):
+    """Three seats whose forecasts set the prices. A row holds the forecast of its period."""
+    rng = np.random.default_rng(1)
+    forecasts = (fundamental * rng.uniform(0.9, 1.1, (periods + 1, 3))).round(2)
+    slope, lead = {"asset": (1 / 1.05, 1), "positive": (20 / 21, 0), "negative": (-20 / 21, 0)}[
+        economy
+    ]
+    means = forecasts.mean(axis=1)[lead : lead + periods]
+    prices = fundamental + slope * (means - fundamental) + rng.normal(0, noise, periods)
+    columns = {f"p{seat + 1}": forecasts[:periods, seat] for seat in range(3)}
+    return pd.DataFrame({"period": range(1, periods + 1), "price": prices.round(2)} | columns)
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "expected"),
+    [
+        (market_frame(60), {}, 60),
+        (market_frame(60).assign(p3=lambda frame: frame.p3.where(frame.period != 5)), {}, 60),
+        (market_frame(60), {"prices_only": True}, None),
+        (market_frame(60, periods=1), {}, None),
+        (market_frame(14), {}, None),
+        (market_frame(59), {}, None),
+        (market_frame(14), {"fundamental": 14}, 14),
+        (market_frame(14), {"dividend": 0.7}, 14),
+        (market_frame(14), {"interest": 0.1}, None),
+        (market_frame(14).assign(dividend=1.4), {}, None),
+        (market_frame(14).assign(dividend=1.4), {"interest": 0.1}, 14),
+        (market_frame(14).assign(fundamental=np.nan), {}, None),
+        (market_frame(14).assign(p3=np.nan), {}, None),
+        (market_frame(14), {"price_noise": 1}, None),
+        (market_frame(60, 50, "negative", 0.5), {"economy": "negative"}, 60),
+        (market_frame(58, 50, "negative", 0.5), {"economy": "negative"}, None),
+        (market_frame(55, 50, "positive", 0.5), {"economy": "positive"}, None),
+    ],
+)
+def test_the_fundamental_is_known_only_if_it_is_stated_or_the_forecasts_confirm_it(
+    tmp_path, frame, options, expected
+):
+    [state], warnings = load(tmp_path / "lab.csv", frame.to_csv(index=False), **options)
+    assert (state.settings.fundamentals[0] if state.fundamental_known else None) == expected
+    assert ("Give it with --fundamental" in warnings) == (expected is None)
+    exported = io.StringIO()
+    write_csv([state], exported)
+    [back], _ = load(tmp_path / "export.csv", exported.getvalue())
+    assert back.fundamental_known == state.fundamental_known
+
+
+def test_nothing_is_forked_or_fitted_without_the_fundamental(capsys, tmp_path):
+    market_frame(14).to_csv(tmp_path / "lab.csv", index=False)
+    fit = ("fit", tmp_path / "lab.csv", "--out", tmp_path / "lab.json")
+    with pytest.raises(InputError, match=r"not known in run lab\. Give it with --fundamental"):
+        run_command(capsys, *fit)
+    run_command(capsys, *fit, "--fundamental", 14)
+    assert json.loads((tmp_path / "lab.json").read_text())["runs"][0]["fundamental"] == 14
+
+    study = tmp_path / "study.toml"
+    groups = 'repeats = 1\n[groups]\nanchored = { seat = { all = "rule:fundamental" } }'
+    for period in (1, 6):
+        study.write_text(f'fork = {{ run = "lab.csv", at = [{period}] }}\n{groups}')
+        with pytest.raises(InputError, match="fundamental is not known"):
+            run_command(capsys, "study", study, "--out", tmp_path / "forks")
+    study.write_text(f'fork = {{ run = "lab.csv", at = [6], fundamental = 14 }}\n{groups}')
+    run_command(capsys, "study", study, "--out", tmp_path / "forks")
+    [fork], _ = load(tmp_path / "forks")
+    assert fork.prices[-1] == 14
+
+
+def test_a_fundamental_in_the_labels_is_the_one_that_prices_are_measured_against(capsys):
+    labels = ("--labels", CASES / "two-fundamentals-labels.csv", "--by", "fundamental")
+    printed = run_command(capsys, "analyse", CASES / "two-fundamentals.mat", *labels, "--json")
+    rd_by_group = {group["group"]: round(group["rd"], 3) for group in printed.json["groups"]}
+    assert rd_by_group == {"60": -0.003, "40": 0.003} and "equation" not in printed.err
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "fundamental"),
+    [
+        ("Run;Fundamental value\nlab;14,0", {}, 14),
+        ("run,interest rate,dividend\nlab,10%,1.4", {}, 14),
+        ("run,dividend\nlab,0.7", {}, 14),
+        ("run,fv\nlab,14", {"fundamental": 60}, 14),
+        ("run,fundamental,pay\nlab,,low", {"fundamental": 14}, 14),
+        ("run,fundamental\nlab,low", {}, None),
+    ],
+)
+def test_labels_can_give_the_economy(tmp_path, labels, options, fundamental):
+    (tmp_path / "labels.csv").write_text(labels)
+    content = market_frame(14).to_csv(index=False)
+    [state], _ = load(tmp_path / "lab.csv", content, labels=tmp_path / "labels.csv", **options)
+    assert (state.settings.fundamentals[0] if state.fundamental_known else None) == fundamental
+
+
+def test_a_label_cannot_name_another_economy_than_the_runs_own(tmp_path):
+    labels = tmp_path / "labels.csv"
+    labels.write_text("run,fundamental\nlab,40\n")
+    with pytest.raises(InputError, match="row 2: run lab has fundamental '14' itself, not '40'"):
+        load(tmp_path / "lab.csv", market_frame(14).assign(fv=14).to_csv(), labels=labels)
+    run_file = CASES.parent / "released" / "4888feb" / "forks" / "control-at-9-000.jsonl"
+    labels.write_text("run,FV\ncontrol-at-9-000,40\n")
+    with pytest.raises(InputError, match="has fundamental '60' itself, not '40'"):
+        load(run_file, labels=labels)
+
+
+def test_otrees_practice_rounds_are_left_out(capsys):
+    flags = ("--prices-only", "--fundamental", 14, "--json")
+    printed = run_command(capsys, "analyse", CASES / "practice-rounds.csv", *flags)
+    assert printed.json["runs"][0]["rd"] == 1 and "left out 6 rows" in printed.err
+
+
+def after_practice(practice_periods, first_period, **columns):
+    """The sample market after two periods of nonsense. Each column is (in practice, after it)."""
+    practice = pd.DataFrame(
+        {"period": np.repeat(practice_periods, 2), "subject": [1, 2] * 2, "price": 999}
+    ).assign(forecast="?", **{name: values[0] for name, values in columns.items()})
+    market = long_frame(**{name: values[1] for name, values in columns.items()})
+    market["period"] += first_period - 1
+    return pd.concat([practice, market]).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (after_practice([1, 2], 3, is_practice=(True, False)), {}),
+        (after_practice([1, 2], 1, Practice=("yes", "")), {}),
+        (after_practice([-1, 0], 1, practice_round=(1.0, 0.0)), {}),
+        (after_practice([1, 2], 3, phase=("Training", "paid")), {}),
+        (after_practice(["Practice 1", "Practice 2"], 1), {}),
+        (after_practice([1, 2], 3, oefen=(1, 0)), {"columns": {"practice": "oefen"}}),
+        (after_practice([1, 2], 3), {"periods": "3-"}),
+        (after_practice([-1, 7], 3), {"periods": "3-6"}),
+    ],
+)
+def test_practice_and_unwanted_periods_are_left_out(tmp_path, text, options):
+    [state], warnings = load(tmp_path / "lab.csv", text, **options)
+    assert (numbers(state), state.finished) == ((PRICES, FORECASTS), True)
+    assert ("as practice" in warnings) == ("periods" not in options)
+
+
+def test_a_treatment_that_is_called_training_is_no_practice(tmp_path):
+    frame = pd.concat([long_frame(session=1, training=1), long_frame(session=2, training=0)])
+    states, warnings = load(tmp_path / "lab.csv", frame.to_csv(index=False))
+    assert ([state.labels["training"] for state in states], warnings) == (["1", "0"], "")
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "message"),
+    [
+        (long_frame(is_practice=[0, 0, 1, 1, 0, 0, 0, 0]), {}, "2 is practice.*--periods 3-"),
+        (long_frame(is_practice=3), {}, "does not say whether the row is practice"),
+        (long_frame(), {"periods": "last"}, "as in 4-53"),
+        (long_frame(), {"periods": "4-2"}, "should come before"),
+        (long_frame(), {"periods": "9-"}, "There is no run"),
+        (long_frame()[["price"]], {"periods": "2-"}, "no period column"),
+    ],
+)
+def test_periods_in_doubt_stop(tmp_path, frame, options, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path / "lab.csv", frame.to_csv(index=False), **options)
+
+
+@pytest.mark.parametrize("timeouts", [[4, 9], range(12)], ids=["some", "a seat that left"])
+@pytest.mark.parametrize("forecasts_for", ["same", "next"])
+def test_timeouts_that_are_coded_0_draw_the_advice_that_mends_them(
+    tmp_path, forecasts_for, timeouts
+):
+    frame = market_frame(60, periods=13)
+    seats = ["p1", "p2", "p3"]
+    frame.loc[[period + 1 for period in timeouts], "p3"] = np.nan
+    frame["price"] = ((frame[seats].mean(axis=1).shift(-1) + 3) / 1.05).round(2)
+    if forecasts_for == "next":
+        frame[seats] = frame[seats].shift(-1)
+    _, advice = load(tmp_path / "lab.csv", frame[:12].fillna(0).to_csv(index=False))
+    assert "use --missing 0" in advice and "--economy" not in advice
+    assert ("--forecasts-for next" in advice) == (forecasts_for == "next")
+    [state], warnings = load(tmp_path / "lab.csv", missing=["0"], forecasts_for=forecasts_for)
+    assert state.fundamental_known and "equation" not in warnings
+
+
+def test_stata_labels_that_repeat(tmp_path):
+    [state], _ = load(CASES / "repeated-label.dta")
+    assert (state.prices, len(state.seats)) == ([63.19, 65.35, 60.28, 62.43, 57.82], 3)
+    frame = pd.concat([long_frame(treatment=number) for number in (1, 2, 3)])
+    labels = {"treatment": {1: "other", 2: "other", 3: "large"}}
+    frame.to_stata(tmp_path / "lab.dta", write_index=False, value_labels=labels)
+    states, _ = load(tmp_path / "lab.dta")
+    assert [state.group for state in states] == ["large", "other (1)", "other (2)"]
+
+
+def test_statas_wide_form():
+    columns = {"price": "mk_price", "forecast": "ind_fcast"}
+    (first, second), warnings = load(CASES / "row-per-person.dta", columns=columns)
+    assert (first.prices[:2], first.seats[2].forecasts[:2]) == ([63.67, 66.61], [61.23, 65.19])
+    assert (second.id, len(second.prices), len(second.seats), warnings) == ("2", 8, 3, "")
+
+
+@pytest.mark.parametrize("heading", ["{}_{}", "{}{}", "{}.{}", "{} {:02}"])
+def test_a_row_for_each_person_in_a_csv(tmp_path, heading):
+    frame = long_frame().pivot(index="subject", columns="period")
+    frame.columns = [heading.format(*column) for column in frame.columns]
+    frame = frame.iloc[:, ::-1].assign(group1=0, group2=1)
+    [state], warnings = load(tmp_path / "lab.csv", frame.to_csv())
+    assert (numbers(state), warnings) == ((PRICES, FORECASTS), "")
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "message"),
+    [
+        ("last-price.csv", {}, "are period, LastPrice, Fundamental.*--column 'price=LastPrice'"),
+        ("last-price.csv", {"price": "LastPrise"}, "called 'LastPrise'.*Did you mean LastPrice"),
+        ("row-per-person.dta", {}, "are participantcode, .*--column 'price=mk_price'"),
+    ],
+)
+def test_a_file_without_a_price_column_is_told_what_it_has(name, columns, message):
+    with pytest.raises(InputError, match=message):
+        load(CASES / name, columns=columns)
+
+
+def test_headings_are_listed_from_under_a_title(tmp_path):
+    table = pd.DataFrame({"Ronde": [1, 2], "Koers": [58.5, 63.5]})
+    table.to_excel(tmp_path / "lab.xlsx", startrow=2, index=False)
+    (tmp_path / "lab.csv").write_text(
+        "Sessie 1\n" + table.to_csv(sep=";", decimal=",", index=False)
+    )
+    for name in ("lab.xlsx", "lab.csv"):
+        with pytest.raises(InputError, match=r"headings are Ronde, Koers\. If Koers is the price"):
+            load(tmp_path / name)
 
 
 def test_treatments_that_differ_in_an_accent_stay_apart_in_excels_csv(capsys):

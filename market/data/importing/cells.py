@@ -4,12 +4,12 @@ Rows keep their own numbers, for messages.
 """
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from market.errors import InputError
@@ -18,8 +18,12 @@ from market.text import composed
 MAX_BYTES = 200_000_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 20_000
-MAX_CELLS = 100_000_000
+MAX_CELLS = 25_000_000
+"""As numbers of eight bytes, these are `MAX_BYTES` too."""
+MAX_RUNS = 100_000
 TITLE_ROWS = 50
+DATA_CELL = re.compile(r"^[0-9]+[^0-9]|[;\t]")
+"""A fraction or a date, or a row that was cut at the wrong separator."""
 
 IsHeading = Callable[[Sequence[object]], bool]
 NumberedRows = Iterable[tuple[int, Sequence[Any]]]
@@ -32,22 +36,22 @@ class Column:
     An empty cell is "".
     """
 
-    codes: NDArray[np.intp]
+    codes: NDArray[np.integer]
     values: list[Any]
 
-    def at(self, index: int) -> Any:
+    def at(self, index: int | np.integer) -> Any:
         return self.values[self.codes[index]]
 
     @property
     def cells(self) -> NDArray[np.object_]:
-        return np.array(self.values, object)[self.codes]
+        return np.array(self.values, object).take(self.codes)
 
     @property
     def is_empty(self) -> bool:
         return all(value == "" for value in self.values)
 
     def where(self, test: Callable[[Any], object]) -> NDArray[np.bool_]:
-        return np.array([bool(test(value)) for value in self.values], bool)[self.codes]
+        return np.array([bool(test(value)) for value in self.values], bool).take(self.codes)
 
 
 @dataclass(frozen=True)
@@ -61,15 +65,18 @@ class Sheet:
     roles: Mapping[str, str] = field(default_factory=dict)
     """What the program that wrote the file settles, in the form of `--column`."""
 
-    def error(self, index: int, cause: str) -> InputError:
+    def error(self, index: int | np.integer, cause: str) -> InputError:
         return InputError(f"{self.where}, row {self.rows[index]}: {cause}")
 
+    @property
+    def cell_count(self) -> int:
+        return self.rows.size * len(self.columns)
+
     def only(self, keep: NDArray[np.bool_]) -> "Sheet":
-        return replace(
-            self,
-            columns=[column_of(each.cells[keep]) for each in self.columns],
-            rows=self.rows[keep],
-        )
+        if keep.all():
+            return self
+        columns = [column_of(column.cells[keep]) for column in self.columns]
+        return replace(self, columns=columns, rows=self.rows[keep])
 
 
 def check_size(where: object, rows: int, columns: int) -> None:
@@ -80,13 +87,45 @@ def check_size(where: object, rows: int, columns: int) -> None:
         )
 
 
+def check_total_size(where: object, cells: int) -> None:
+    """For a file of several sheets."""
+    if cells > MAX_CELLS:
+        raise InputError(f"{where} is over the limit of {MAX_CELLS:,} cells. Split it.")
+
+
 def column_of(cells: Any) -> Column:
+    import pandas as pd  # slow, and a plain table or workbook does without it
+
     codes, values = pd.factorize(cells)
     # Through its shortest text, a float32 gives back the 49.29 that it stands for.
     exact = np.asarray(values).astype(str).astype(float) if values.dtype == np.float32 else values
+    distinct = exact.tolist()
+    if codes.min(initial=0) < 0:  # a missing cell has the code -1, which picks the last
+        distinct.append("")
     merged: dict[Any, int] = {}
-    places = [merged.setdefault(_tidy_cell(value), len(merged)) for value in [*exact.tolist(), ""]]
-    return Column(np.array(places, np.intp)[codes], list(merged))
+    places = [merged.setdefault(_tidy_cell(value), len(merged)) for value in distinct]
+    return Column(_as_codes(places, len(merged))[codes], list(merged))
+
+
+def _as_codes(codes: Sequence[int], distinct: int) -> NDArray[np.integer]:
+    """In the smallest type that holds them, since most columns have few values."""
+    return np.array(codes, np.min_scalar_type(distinct))
+
+
+def looks_like_headings(cells: Sequence[object]) -> bool:
+    """Whether a row starts with a word, and has only words and the numbers of participants."""
+    filled = [as_text(cell) for cell in tidy(cells) if cell != ""]
+    return bool(filled) and not filled[0].isdecimal() and not any(map(DATA_CELL.search, filled))
+
+
+def headings_alone(where: str, top: Iterable[Sequence[object]]) -> Sheet:
+    """A sheet without the column that was sought, so that a message can say what it has."""
+    candidates = [tidy(cells) for cells in top if looks_like_headings(cells)]
+    fullest = max(candidates, key=lambda cells: len(cells) - cells.count(""), default=[])
+    headings = [as_text(cell) for cell in fullest]
+    return Sheet(
+        where, "", headings, [column_of(np.zeros(0))] * len(headings), np.zeros(0, np.intp)
+    )
 
 
 def from_rows(
@@ -117,7 +156,8 @@ def from_rows(
         ):
             own_codes.append(own_values.setdefault(cell, len(own_values)))  # type: ignore[union-attr]
     columns = [
-        Column(np.array(own, np.intp), list(seen)) for own, seen in zip(codes, values, strict=True)
+        Column(_as_codes(own, len(seen)), list(seen))
+        for own, seen in zip(codes, values, strict=True)
     ]
     return Sheet(
         where,

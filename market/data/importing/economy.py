@@ -1,8 +1,11 @@
-"""The economy of an imported run: the user's, or else the file's, or else the paper's."""
+"""The economy of an imported run: the user's, or else the file's.
+
+The paper's fills in what neither states, and is then for the price equation to confirm.
+"""
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,27 +24,37 @@ AMBIGUOUS = ("rate", "r")
 """Headings that mean the interest only if their number can be one."""
 
 
+class StatedEconomy(NamedTuple):
+    settings: dict[str, Any]
+    states_fundamental: bool
+    """Whether the user or the file gave it, or both the interest and the dividend."""
+    remark: str
+    """What the user should know of where the fundamental came from."""
+
+
 def economy_of(
     layout: Layout, rows: NDArray[np.intp], periods: NDArray[np.intp], options: ImportOptions
-) -> tuple[dict[str, Any], str]:
-    """Its settings, with what the user should know of where they came from."""
+) -> StatedEconomy:
     found = _form(layout, rows, options)
     is_asset = found.get("economy", "asset") == "asset"
     events = _shocks(layout, rows, periods, options, is_asset)
     opening = rows[periods < events[0]["period"] - 1] if events else rows
     if is_asset:
-        terms, remark = _asset_terms(layout.sheet, layout.roles, opening, options)
+        terms, states_fundamental, remark = _asset_terms(
+            layout.sheet, layout.roles, opening, options
+        )
         if options.slope is not None:
             raise InputError("--slope is for --economy positive or negative. Give --interest.")
     else:
         given = {term: value for term in PAPERS if (value := getattr(options, term)) is not None}
         terms = given | _stated(layout, opening, options, ("slope", "fundamental"))
+        states_fundamental = "fundamental" in terms
         remark = ""
     if events:
         remark = (
             f"{remark} The fundamental moves, and each price is measured against its own.".strip()
         )
-    return found | terms | {"events": events}, remark
+    return StatedEconomy(found | terms | {"events": events}, states_fundamental, remark)
 
 
 def _form(layout: Layout, rows: NDArray[np.intp], options: ImportOptions) -> dict[str, Any]:
@@ -61,7 +74,7 @@ def _stated(
             found[key] = given
         elif layout.roles[key]:
             at = layout.roles[key][0]
-            values = _values(layout.sheet, at, rows, options)
+            values = distinct_numbers(layout.sheet, at, rows, options)
             if len(values) > 1 or (key == "horizon" and values not in ([], [1], [2])):
                 raise layout.sheet.error(
                     rows[0],
@@ -85,7 +98,7 @@ def _shocks(
     is_overruled = options.fundamental or (options.interest and options.dividend)
     columns = {key: layout.roles[key][0] for key in keys if layout.roles[key]}
     if is_overruled or all(
-        len(_values(layout.sheet, at, rows, options)) < 2 for at in columns.values()
+        len(distinct_numbers(layout.sheet, at, rows, options)) < 2 for at in columns.values()
     ):
         return []
     events = []
@@ -93,7 +106,7 @@ def _shocks(
     for period in range(periods.max() + 1):
         now = dict(before)
         for key, at in columns.items():
-            values = _values(layout.sheet, at, rows[periods == period], options)
+            values = distinct_numbers(layout.sheet, at, rows[periods == period], options)
             if len(values) > 1 or min(values, default=1) <= 0:
                 raise layout.sheet.error(
                     rows[periods == period][0],
@@ -110,7 +123,7 @@ def _shocks(
 
 def _asset_terms(
     sheet: Sheet, roles: Mapping[str, list[int]], rows: NDArray[np.intp], options: ImportOptions
-) -> tuple[dict[str, float], str]:
+) -> StatedEconomy:
     """fundamental = dividend / interest, so it settles whichever of the two the user did not."""
     given = {term: value for term in TERMS if (value := getattr(options, term)) is not None}
     remarks = []
@@ -118,7 +131,7 @@ def _asset_terms(
     for term in TERMS:
         if not roles[term] or term in given:
             continue
-        values = _values(sheet, roles[term][0], rows, options)
+        values = distinct_numbers(sheet, roles[term][0], rows, options)
         heading = sheet.headings[roles[term][0]]
         value = values[0] if len(values) == 1 else math.nan
         if value > 0 and (term != "interest" or value < 1):
@@ -133,11 +146,6 @@ def _asset_terms(
                 rows[0],
                 f"'{heading}' is {value:g}, which is no rate such as 0.05. Give it with "
                 "--interest.",
-            )
-        elif not (roles["fundamental"] or "fundamental" in given):
-            remarks.append(
-                f"'{heading}' is not one positive number, so {PAPERS[term]:g} is assumed. Give it "
-                f"with --{term}."
             )
     known = PAPERS | stated | given
     interest = known["interest"]
@@ -167,14 +175,18 @@ def _asset_terms(
             f"by its own {' and '.join(stated)}, prices are measured against a fundamental of "
             f"{dividend / interest:g} (interest {interest:g}, dividend {dividend:g})."
         )
-    return {"interest": interest, "dividend": dividend}, " ".join(remarks)
+    states_fundamental = "fundamental" in known or (stated | given).keys() >= PAPERS.keys()
+    terms = {"interest": interest, "dividend": dividend}
+    return StatedEconomy(terms, states_fundamental, " ".join(remarks))
 
 
 def _agree(first: float, second: float) -> bool:
     return math.isclose(first, second, abs_tol=0.005)
 
 
-def _values(sheet: Sheet, at: int, rows: NDArray[np.intp], options: ImportOptions) -> list[float]:
+def distinct_numbers(
+    sheet: Sheet, at: int, rows: NDArray[np.intp], options: ImportOptions
+) -> list[float]:
     """The column's distinct numbers in these rows, without blanks. A word counts as 0."""
     column = sheet.columns[at]
     mark = options.decimal or ("point" if sheet.separator == "," else None)

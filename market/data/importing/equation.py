@@ -1,7 +1,9 @@
 """Checks imported prices against the forecasts that should have set them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,60 +15,163 @@ PRICE_TOLERANCE = 0.0151
 """Half a cent of rounding in the price, and a cent in the forecasts."""
 NOISE_TOLERANCE = 5
 """In standard deviations."""
+FUNDAMENTAL_TOLERANCE = 0.01
+"""Noisy prices confirm a fundamental only if they put it within this share of its value."""
+TIMEOUT_CODES = (0, 999, 9999, 99999)
+"""What laboratories write for a missed forecast, and could also be a forecast."""
+
+ADVICE_BY_SHIFT = {
+    0: "",
+    -1: (
+        "The forecasts stand a period early (off by one). If each is of the next period, use "
+        "--forecasts-for next. If it set its own period's price, use --horizon 1."
+    ),
+    1: (
+        "The forecasts stand a period late (off by one): a row must hold the forecast of its own "
+        "period."
+    ),
+}
+GENERAL_ADVICE = (
+    "Check for an off-by-one (--forecasts-for next), a code for missed forecasts (--missing), a "
+    "missing or extra seat, and --fundamental and --interest, or --economy, --slope and "
+    "--price-noise."
+)
 
 Floats = NDArray[np.float64]
 
 
-class Equation:
-    """Laboratories treat a missed forecast in different ways, so its period is not checked."""
+class Verdict(NamedTuple):
+    advice: str
+    """What to do about prices that break the equation. It is empty if they obey it."""
+    confirms_fundamental: bool
+    follows_own_period: bool = False
+    """Whether a price seems to be set by the forecasts of its own period."""
 
+
+class Reading(NamedTuple):
+    """One way to understand the forecasts."""
+
+    lead: int
+    """A price is set by the forecasts of so many periods later."""
+    timeout_code: float = math.nan
+
+
+def check_equation(
+    prices: Floats, seats: Sequence[ImportedSeat], course: Sequence[Economy]
+) -> Verdict:
+    """Whether the prices are those that `course`, the economy in each period, gives."""
+    if not seats:
+        return Verdict("", confirms_fundamental=False)
+    data = _PricesAndForecasts(prices, seats)
+    economy = course[0]
+    as_given = Reading(economy.horizon - 1)
+    residuals = data.residuals(course, as_given)
+    if _are_small(residuals, economy):
+        return Verdict("", _confirm_fundamental(residuals, economy))
+    if not data.has_complete_period(as_given):
+        # Laboratories treat a missed forecast in different ways, so nothing is known to be wrong.
+        return Verdict("", confirms_fundamental=False)
+    for reading in data.other_readings(as_given):
+        residuals = data.residuals(course, reading)
+        if _are_convincing(residuals, economy):
+            advice = ADVICE_BY_SHIFT[reading.lead - as_given.lead]
+            if not math.isnan(code := reading.timeout_code):
+                advice = (
+                    f"A forecast of {code:g} is a missed one, so use --missing {code:g}. {advice}"
+                )
+            is_confirmed = _confirm_fundamental(residuals, economy)
+            return Verdict(advice.strip(), is_confirmed, follows_own_period=reading.lead == 0)
+    advice = GENERAL_ADVICE
+    for name in ("positive", "negative"):
+        other = [replace(ECONOMIES[name], fundamental=period.fundamental) for period in course]
+        if _are_convincing(data.residuals(other, Reading(0)), other[0]):
+            advice = f"They fit {name} feedback, so use --economy {name}."
+            break
+    return Verdict(advice, False, data.looks_one_period_ahead())
+
+
+def _are_small(residuals: Floats, economy: Economy) -> bool:
+    tolerance = PRICE_TOLERANCE + NOISE_TOLERANCE * economy.price_noise
+    return bool(np.all(np.abs(residuals) <= tolerance))
+
+
+def _are_convincing(residuals: Floats, economy: Economy) -> bool:
+    """Whether they are enough to go by, small, and not all on one side."""
+    if residuals.size < 2 or not _are_small(residuals, economy):
+        return False
+    standard_error = economy.price_noise / math.sqrt(residuals.size)
+    return bool(abs(residuals.mean()) <= PRICE_TOLERANCE + NOISE_TOLERANCE * standard_error)
+
+
+def _confirm_fundamental(residuals: Floats, economy: Economy) -> bool:
+    """A fundamental that is wrong by d moves every price by (1 - slope) d.
+
+    With a slope near 1 that is little, and noise can hide it.
+    """
+    if not residuals.size:
+        return False
+    spread = residuals.std(ddof=1) if residuals.size > 2 else economy.price_noise
+    largest_shift = abs(residuals.mean()) + 2 * spread / math.sqrt(residuals.size)
+    allowed = FUNDAMENTAL_TOLERANCE * economy.fundamental * abs(1 - economy.slope)
+    return bool(largest_shift <= PRICE_TOLERANCE + allowed)
+
+
+class _PricesAndForecasts:
     def __init__(self, prices: Floats, seats: Sequence[ImportedSeat]) -> None:
-        length = min((len(seat.forecasts) for seat in seats), default=0)
-        forecasts = np.array([seat.forecasts[:length] for seat in seats], float)
+        length = min(len(seat.forecasts) for seat in seats)
         self._prices = prices
-        self._means = forecasts.mean(axis=0) if seats else np.zeros(0)
+        self._forecasts = np.array([seat.forecasts[:length] for seat in seats], float)
 
-    def misfit(self, course: Sequence[Economy]) -> str | None:
-        """Why the prices are not those that these economies give, if they are not."""
-        lead = course[0].horizon - 1
-        if self._holds(course, lead):
-            return None
-        if self._prices.size > 3 and len(self._pairs(lead + 1)) > 1:
-            if lead and self._holds(course, 0):
-                return (
-                    "The forecasts stand a period early (off by one). If each is of the next "
-                    "period, use --forecasts-for next. If it set its own period's price, use "
-                    "--horizon 1."
-                )
-            if self._holds(course, lead + 1):
-                return (
-                    "The forecasts stand a period late (off by one): a row must hold the forecast "
-                    "of its own period."
-                )
-            for name, usual in ECONOMIES.items():
-                alike = [replace(usual, fundamental=each.fundamental) for each in course]
-                if name != "asset" and self._holds(alike, 0):
-                    return f"They fit {name} feedback, so use --economy {name}."
-        return (
-            "Check for an off-by-one, a missing or extra seat, and --interest and --dividend, or "
-            "--economy, --slope and --price-noise."
-        )
+    def other_readings(self, as_given: Reading) -> Iterator[Reading]:
+        """The usual misunderstandings, the simplest first."""
+        leads = [as_given.lead + shift for shift in ADVICE_BY_SHIFT if as_given.lead + shift >= 0]
+        codes = [code for code in TIMEOUT_CODES if np.any(self._forecasts == code)]
+        for lead in leads[1:]:
+            yield Reading(lead)
+        for code in codes:
+            for lead in leads:
+                yield Reading(lead, code)
+
+    def residuals(self, course: Sequence[Economy], reading: Reading) -> Floats:
+        """Each price, less what the equation gives, in the periods that can be checked."""
+        periods, means = self._mean_forecasts(reading)
+        expected = [
+            max(course[period].unrounded_price(mean), 0)
+            for period, mean in zip(periods.tolist(), means.tolist(), strict=True)
+        ]
+        residuals: Floats = self._prices[periods] - np.array(expected)
+        return residuals
+
+    def has_complete_period(self, reading: Reading) -> bool:
+        return bool(self._was_made(reading).all(axis=0).any())
 
     def looks_one_period_ahead(self) -> bool:
         """Whether a price goes with the mean forecast of its own period more than the next's."""
-        same, later = (np.array(self._pairs(lead)) for lead in (0, 1))
-        if len(later) < 4 or not (same.std(axis=0).all() and later.std(axis=0).all()):
-            return False
-        return bool(abs(np.corrcoef(same.T)[1, 2]) > abs(np.corrcoef(later.T)[1, 2]))
+        correlations = []
+        for lead in (0, 1):
+            periods, means = self._mean_forecasts(Reading(lead))
+            prices = self._prices[periods]
+            if periods.size < 4 or not prices.std() or not means.std():
+                return False
+            correlations.append(abs(np.corrcoef(prices, means)[0, 1]))
+        return bool(correlations[0] > correlations[1])
 
-    def _pairs(self, lead: int) -> list[tuple[int, float, float]]:
-        """Each position, with its price and the mean forecast of so many periods later."""
-        both = zip(self._prices.tolist(), self._means[lead:].tolist(), strict=False)
-        return [(at, price, mean) for at, (price, mean) in enumerate(both) if np.isfinite(mean)]
+    def _by_price(self, reading: Reading) -> Floats:
+        """Seats by periods: the forecasts that should have set each price."""
+        return self._forecasts[:, reading.lead :][:, : self._prices.size]
 
-    def _holds(self, course: Sequence[Economy], lead: int) -> bool:
-        tolerance = PRICE_TOLERANCE + NOISE_TOLERANCE * course[0].price_noise
-        return all(
-            abs(price - max(course[at].unrounded_price(mean), 0)) <= tolerance
-            for at, price, mean in self._pairs(lead)
-        )
+    def _was_made(self, reading: Reading) -> NDArray[np.bool_]:
+        forecasts = self._by_price(reading)
+        return np.isfinite(forecasts) & ~np.equal(forecasts, reading.timeout_code)
+
+    def _mean_forecasts(self, reading: Reading) -> tuple[NDArray[np.intp], Floats]:
+        """The periods in which every seat forecast, and their means.
+
+        If there are none, as when a participant left, the mean is that of the other seats.
+        """
+        was_made = self._was_made(reading)
+        periods = np.flatnonzero(was_made.all(axis=0))
+        if not periods.size:
+            periods = np.flatnonzero(was_made.any(axis=0))
+        forecasts = self._by_price(reading)[:, periods]
+        return periods, forecasts.mean(axis=0, where=was_made[:, periods])

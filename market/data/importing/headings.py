@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from market.errors import InputError, suggest
-from market.text import composed
+from market.text import composed, one_line, some_of
 
 ALIASES = {
     "price": (
@@ -31,6 +31,7 @@ ALIASES = {
     "horizon": "horizon",
     "slope": "slope",
     "price_noise": "pricenoise",
+    "practice": "",
 }
 PARTICIPANT = re.compile(
     r"(forecast|prediction|expectation|participant|subject|agent|seat|player|trader|part|exp|pe|[psfha])?\d+(forecast)?"
@@ -50,6 +51,11 @@ def plain(heading: object) -> str:
     return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", text[owner.end() :] if owner else text)
 
 
+def listed(headings: Sequence[str]) -> str:
+    """For a message."""
+    return some_of([one_line(heading[:40]) for heading in headings if heading], 20)
+
+
 def natural(text: str) -> list[tuple[int, str]]:
     """A sort key under which 2 comes before 10."""
     return [
@@ -67,8 +73,14 @@ class Roles:
             if role not in ALIASES:
                 raise InputError(f"--column has no role '{role}'. {suggest(role, ALIASES)}")
 
-    def is_heading_row(self, cells: Sequence[object]) -> bool:
-        names = [plain(self.named["price"])] if "price" in self.named else ALIASES["price"].split()
+    def has(self, role: str, cells: Sequence[object]) -> bool:
+        """Whether a row of headings has a column for `role`."""
+        names = ALIASES[role].split()
+        if role in self.named:
+            written = self.named[role]
+            if written and written in cells:  # such as €, of which `plain` leaves nothing
+                return True
+            names = [plain(name) for name in (written, *written.split(",")) if plain(name)]
         return any(plain(cell) in names for cell in cells)
 
     def find(self, role: str, headings: Sequence[str], where: str) -> list[int]:
@@ -78,6 +90,8 @@ class Roles:
         """
         if role in self.named:
             written = self.named[role]
+            if not written and role != "price":  # the user says that there is none
+                return []
             names = [written] if written in headings else written.split(",")
             return [_named_column(name.strip(), headings, where) for name in names]
         claimed = {

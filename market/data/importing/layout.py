@@ -1,6 +1,5 @@
 """Works out a sheet's form (long, wide or prices alone) and reads its columns."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,11 +12,13 @@ from market.data.importing.headings import (
     NEVER_A_PARTICIPANT,
     PARTICIPANT,
     Roles,
+    listed,
     natural,
     plain,
 )
-from market.data.importing.numbers import parse_columns
+from market.data.importing.numbers import parse_columns, rough_numbers
 from market.data.importing.options import ImportOptions, Warn
+from market.data.importing.periods import Periods, practice_columns, without_other_periods
 from market.data.importing.summary_rows import without_summary_rows
 from market.errors import InputError
 from market.numbers import readings
@@ -36,13 +37,13 @@ class Layout:
     """
     prices: NDArray[np.float64]
     forecasts: list[NDArray[np.float64]]
-    periods: NDArray[np.intp] | None
-    """As the file numbers them. Without them, rows are in order."""
+    periods: Periods
     is_export: bool
     """Whether `spirits export` wrote it."""
 
 
-def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout:
+def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout | None:
+    """`None` if all of its rows are practice, or outside `--periods`."""
     finder = Roles(options.columns, sheet.roles)
     wanted = [role for role in ALIASES if not (options.prices_only and role == "forecast")]
     roles = {
@@ -55,6 +56,11 @@ def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout:
             at for at, heading in enumerate(sheet.headings) if is_export and heading == role
         ]
     sheet = without_summary_rows(sheet, roles, warn)
+    if "practice" not in finder.named:
+        roles["practice"] = practice_columns(sheet, roles)
+    sheet, periods = without_other_periods(sheet, roles, options, warn)
+    if not sheet.rows.size:
+        return None
     if roles["seat"] and all(
         sheet.columns[at].is_empty for at in roles["seat"] + roles["forecast"]
     ):
@@ -63,13 +69,14 @@ def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout:
         if len(roles["period"]) != 1 or len(roles["forecast"]) > 1:
             role = "forecast" if len(roles["period"]) == 1 else "period"
             raise InputError(
-                f"{sheet.where} has seats, so it needs one {role} column. Use --column {role}=NAME."
+                f"{sheet.where} has seats, so it needs one {role} column. Its headings are "
+                f"{listed(sheet.headings)}. Use --column {role}=NAME."
             )
         if not roles["forecast"] and not options.prices_only:
             warn(
                 f"{sheet.where} has seats but no column that is called a forecast, so only its "
-                "prices are read. Name one with --column forecast=NAME, or confirm with "
-                "--prices-only."
+                f"prices are read. Its headings are {listed(sheet.headings)}. Name one with "
+                "--column forecast=NAME, or confirm with --prices-only."
             )
     elif "forecast" not in finder.named and not options.prices_only:
         roles["forecast"] = _participants(sheet, roles, warn)
@@ -77,7 +84,6 @@ def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout:
     if not roles["period"]:
         skipped = " Its blank rows are skipped." if np.any(np.diff(sheet.rows) > 1) else ""
         warn(f"{sheet.where} has no period column, so its rows are taken in order.{skipped}")
-    periods = _periods(sheet, roles["period"][0]) if roles["period"] else None
     return Layout(sheet, roles, prices, forecasts, periods, is_export)
 
 
@@ -114,7 +120,8 @@ def _participants(sheet: Sheet, roles: dict[str, list[int]], warn: Warn) -> list
     numeric = [
         at
         for at in free
-        if np.isfinite(_rough(sheet.columns[at])).any() and _mostly_numbers(sheet.columns[at])
+        if np.isfinite(rough_numbers(sheet.columns[at])).any()
+        and _mostly_numbers(sheet.columns[at])
     ]
     numbered = [at for at in free if PARTICIPANT.fullmatch(plain(sheet.headings[at]))]
     chosen = sorted(numbered, key=lambda at: natural(sheet.headings[at])) or roles["forecast"]
@@ -136,33 +143,16 @@ def _participants(sheet: Sheet, roles: dict[str, list[int]], warn: Warn) -> list
     return chosen
 
 
-def _rough(column: Column) -> NDArray[np.float64]:
-    """The numbers under whichever decimal mark fits first, to judge a column by."""
-    return np.array([next(iter(readings(value).values()), math.nan) for value in column.values])[
-        column.codes
-    ]
-
-
 def _mostly_numbers(column: Column) -> bool:
     """Of the cells that are filled in, since a participant may have left early."""
     return bool(
-        np.isfinite(_rough(column)).sum() > column.where(lambda cell: not readings(cell)).sum()
+        np.isfinite(rough_numbers(column)).sum()
+        > column.where(lambda cell: not readings(cell)).sum()
     )
 
 
 def _is_near(column: Column, price: Column) -> bool:
-    numbers = _rough(column)
-    prices = _rough(price)
+    numbers = rough_numbers(column)
+    prices = rough_numbers(price)
     near = (numbers <= prices * NEAR) & (prices <= numbers * NEAR)
     return bool(near.sum() * 2 >= np.isfinite(numbers + prices).sum())
-
-
-def _periods(sheet: Sheet, at: int) -> NDArray[np.intp]:
-    [periods] = parse_columns(sheet, [at], None)
-    broken = np.flatnonzero(periods != np.floor(periods))
-    if broken.size:
-        written = sheet.columns[at].at(broken[0])
-        raise sheet.error(
-            broken[0], f"the period '{written}' is not a whole number. Give every row its period."
-        )
-    return periods.astype(np.intp)

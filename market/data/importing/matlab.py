@@ -1,7 +1,6 @@
 """MATLAB matrices, without headings: a row for each period, the price, then each participant."""
 
 import io
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from market.data.importing.cells import Sheet, check_size, column_of
+from market.data.importing.cells import (
+    MAX_COLUMNS,
+    IsHeading,
+    Sheet,
+    check_size,
+    check_total_size,
+    column_of,
+)
 from market.data.importing.headings import ALIASES, plain
 from market.data.importing.options import Warn
 from market.errors import InputError
@@ -19,31 +25,20 @@ Matrix = NDArray[Any]
 FEWEST_PERIODS = 3
 
 
-def read(path: Path, data: bytes, warn: Warn) -> list[Sheet]:
+def read(path: Path, data: bytes, is_heading: IsHeading, warn: Warn) -> list[Sheet]:
+    """It runs in the `ReaderProcess`, since a damaged file can crash scipy."""
     from scipy.io import loadmat
-    from scipy.io.matlab import MatReadError
 
     try:
         variables = loadmat(io.BytesIO(data), simplify_cells=True)
     except NotImplementedError as error:
-        raise InputError(
-            f"{path} is in MATLAB's format 7.3. Save it again with save(NAME, '-v7')."
-        ) from error
-    except (
-        MatReadError,
-        ValueError,
-        TypeError,
-        OSError,
-        LookupError,
-        zlib.error,
-        MemoryError,
-    ) as error:
-        raise InputError(
-            f"{path} is not a readable MATLAB file: {error}. Save it again with '-v7'."
-        ) from error
-    arrays = {
-        name: array for key, value in variables.items() for name, array in _arrays(key, value)
-    }
+        raise ValueError("it is in format 7.3") from error
+    arrays = {}
+    for key, value in variables.items():
+        for name, array in _arrays(key, value):
+            arrays[name] = array
+            if len(arrays) > MAX_COLUMNS:
+                raise InputError(f"{path} is over the limit of {MAX_COLUMNS:,} arrays. Split it.")
     markets, used = _named_markets(path, arrays)
     if not markets:
         markets = {
@@ -68,6 +63,7 @@ def read(path: Path, data: bytes, warn: Warn) -> list[Sheet]:
             )
     if markets and (skipped := [name for name in arrays if name not in used]):
         warn(f"{path}: {some_of(skipped)} hold no market, and are left out.")
+    check_total_size(path, sum(matrix.size for matrix in markets.values()))
     return [_sheet(path, name, matrix) for name, matrix in markets.items()]
 
 
@@ -115,6 +111,7 @@ def _named_markets(path: Path, arrays: dict[str, Matrix]) -> tuple[dict[str, Mat
             continue
         used.add(name)
         if prices.ndim == 2:
+            check_size(f"{path}, matrix {name}", *prices.shape)
             markets |= {f"{name}(:,{at})": column[:, None] for at, column in enumerate(prices.T, 1)}
             continue
         owner = name.rpartition(".")[0]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from market.data.importing.cells import Sheet
+from market.data.importing.cells import Column, Sheet
 from market.numbers import Decimal, readings
 
 LARGEST = 1e15
@@ -43,6 +43,12 @@ def parse_columns(
             numbers.append(next(iter(found.values())))
         parsed.append(np.array(numbers)[column.codes])
     return parsed
+
+
+def rough_numbers(column: Column) -> NDArray[np.float64]:
+    """The numbers under whichever decimal mark fits first, and NaN for any other cell."""
+    numbers = [next(iter(readings(value).values()), math.nan) for value in column.values]
+    return np.array(numbers, float).take(column.codes)
 
 
 def _problem(values: Sequence[float], remedy: str) -> str | None:

@@ -1,5 +1,7 @@
 """What the user can say about outside data that the file does not."""
 
+import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xls", ".ods", ".dta", ".mat")
+PERIOD_RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:-|–|:|\.\.)\s*([0-9]{0,9})\s*")
 
 Warn = Callable[[str], None]
 ForecastsFor = Literal["same", "next"]
@@ -52,8 +55,26 @@ class ImportOptions:
     encoding: str | None = None
     labels: Path | None = None
     """A table with a row for each run."""
+    periods: str | None = None
+    """The periods to read, such as `4-53` or `4-`."""
+
+    @property
+    def period_range(self) -> tuple[float, float]:
+        """The first and the last period to read."""
+        if self.periods is None:
+            return -math.inf, math.inf
+        match = PERIOD_RANGE.fullmatch(str(self.periods))
+        if not match:
+            raise InputError(
+                f"periods = {self.periods}: it should be the first and the last, as in 4-53, or "
+                "only the first, as in 4-."
+            )
+        return float(match[1]), float(match[2] or math.inf)
 
     def __post_init__(self) -> None:
+        first, last = self.period_range
+        if last < first:
+            raise InputError(f"periods = {self.periods}: the first should come before the last.")
         for name in ("interest", "dividend", "fundamental"):
             value = getattr(self, name)
             if value is not None and not 0 < value < float("inf"):

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from market.data.importing.cells import Column, Sheet, column_of
+from market.data.importing.cells import Column, Sheet
+from market.data.importing.row_per_person import stacked
 
 WIDE_HEADING = re.compile(
     r"(?P<app>\w+)\.(?P<round>\d+)\.(?P<field>(?:player|group|subsession)\..+)"
@@ -21,6 +22,8 @@ RUN = ("session.code", "app", "group.id_in_subsession")
 
 def in_long_form(sheet: Sheet) -> list[Sheet]:
     """A sheet for each app, with its roles. One that is not oTree's comes back as it is."""
+    if not sheet.rows.size:
+        return [sheet]
     apps: dict[str, dict[int, dict[str, Column]]] = defaultdict(lambda: defaultdict(dict))
     shared = {}
     for heading, column in zip(sheet.headings, sheet.columns, strict=True):
@@ -46,19 +49,9 @@ def _with_roles(sheet: Sheet) -> Sheet:
 def _stacked(
     sheet: Sheet, app: str, rounds: dict[int, dict[str, Column]], shared: dict[str, Column]
 ) -> Sheet:
-    count = sheet.rows.size
-    blank = np.full(count, "", object)
-    fields = dict.fromkeys(field for own in rounds.values() for field in own)
-    cells = {heading: np.tile(column.cells, len(rounds)) for heading, column in shared.items()}
-    for field in fields:
-        cells[field] = np.concatenate(
-            [own[field].cells if field in own else blank for own in rounds.values()]
-        )
-    cells[PERIOD] = np.repeat(list(rounds), count)
-    cells["app"] = np.full(count * len(rounds), app, object)
-    played = cells[SEAT] != "" if SEAT in cells else np.ones(count * len(rounds), bool)
-    columns = [column_of(own[played]) for own in cells.values()]
-    rows = np.tile(sheet.rows, len(rounds))[played]
-    return Sheet(
-        f"{sheet.where}, app {app}", sheet.name, list(cells), columns, rows, sheet.separator
-    )
+    app_column = Column(np.zeros(sheet.rows.size, np.uint8), [app])
+    long = stacked(sheet, shared | {"app": app_column}, rounds, PERIOD)
+    if SEAT in long.headings:
+        has_played = long.columns[long.headings.index(SEAT)].where(lambda seat: seat != "")
+        long = long.only(has_played)
+    return replace(long, where=f"{sheet.where}, app {app}")

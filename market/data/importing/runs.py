@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -11,14 +12,17 @@ from numpy.typing import NDArray
 
 from market import __version__
 from market.data.importing import authors
-from market.data.importing.cells import as_text
-from market.data.importing.economy import economy_of
-from market.data.importing.equation import Equation
-from market.data.importing.headings import Roles, natural
+from market.data.importing.cells import MAX_RUNS, as_text
+from market.data.importing.economy import distinct_numbers, economy_of
+from market.data.importing.equation import check_equation
+from market.data.importing.headings import natural
+from market.data.importing.labels import RunLabels
 from market.data.importing.layout import Layout, read_layout
 from market.data.importing.options import ImportOptions, Source, Warn
-from market.data.importing.sheets import read_sheets
+from market.data.importing.price_column import sheets_with_prices
+from market.data.importing.reader_process import ReaderProcess
 from market.economy import ECONOMIES
+from market.errors import InputError
 from market.numbers import BLANKS
 from market.prompts.templates import Templates
 from market.record.events import Imported, ImportedSeat, RunStarted
@@ -32,6 +36,10 @@ Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 PAPERS_CAP = MarketSettings.model_fields["cap"].default
 LABELLED_ROLES = ("run", "group", "fundamental", "interest", "dividend", "draws", "economy")
+UNKNOWN_FUNDAMENTAL = (
+    "the fundamental is not known, so measures that need it are left blank. Give it with "
+    "--fundamental, or for each run in a column called fundamental, in the data or in --labels."
+)
 
 
 class ImportedRun(NamedTuple):
@@ -41,15 +49,19 @@ class ImportedRun(NamedTuple):
     data: Imported
 
 
-def import_runs(path: Source, options: ImportOptions, warn: Warn) -> Iterator[ImportedRun]:
+def import_runs(
+    path: Source,
+    options: ImportOptions,
+    warn: Warn,
+    reader: ReaderProcess,
+    labels: RunLabels | None,
+) -> Iterator[ImportedRun]:
     """A run that is shorter than the longest of its group is unfinished."""
-    wanted = "a price column. Name it with --column price=NAME"
     remarks: dict[str, list[str]] = defaultdict(list)
     runs: list[ImportedRun] = []
-    for sheet in read_sheets(
-        path, Roles(options.columns).is_heading_row, wanted, warn, options.encoding
-    ):
-        runs += _SheetRuns(read_layout(sheet, options, warn), options, composed(path.stem), remarks)
+    for sheet in sheets_with_prices(path, options, warn, reader):
+        if layout := read_layout(sheet, options, warn):
+            runs += _SheetRuns(layout, options, labels, composed(path.stem), remarks)
     for remark, names in remarks.items():
         warn(f"{path}, {'runs' if len(names) > 1 else 'run'} {some_of(names, 3)}: {remark}")
     longest = Counter[tuple[str, str]]()
@@ -68,7 +80,12 @@ def _lot(header: RunStarted) -> tuple[str, str]:
 
 class _SheetRuns:
     def __init__(
-        self, layout: Layout, options: ImportOptions, file_name: str, remarks: dict[str, list[str]]
+        self,
+        layout: Layout,
+        options: ImportOptions,
+        labels: RunLabels | None,
+        file_name: str,
+        remarks: dict[str, list[str]],
     ) -> None:
         """`remarks` gathers each warning with the runs that it is about."""
         self._layout = layout
@@ -76,7 +93,9 @@ class _SheetRuns:
         self._options = options
         self._file_name = file_name
         self._remarks = remarks
-        self._first_period = 1 if layout.periods is None else min(int(layout.periods.min()), 1)
+        self._run_labels = labels
+        self._first_period = 1
+        """The number that the file gives the first period of the run in hand."""
 
     def __iter__(self) -> Iterator[ImportedRun]:
         for (group, run, _), rows in self._members().items():
@@ -114,9 +133,14 @@ class _SheetRuns:
         """
         roles = self._layout.roles
         found: dict[tuple[str, str, str], Indices] = {}
-        for rows in self._split(
-            np.arange(self._sheet.rows.size), roles["group"] + roles["run"] + roles["draws"]
-        ):
+        naming_columns = roles["group"] + roles["run"] + roles["draws"]
+        rows_of_each_run = self._split(np.arange(self._sheet.rows.size), naming_columns)
+        if len(rows_of_each_run) > MAX_RUNS:
+            raise InputError(
+                f"{self._sheet.where} is over the limit of {MAX_RUNS:,} runs. Split it, or use "
+                "--column run=NAME."
+            )
+        for rows in rows_of_each_run:
             group = self._text("group", rows[0])
             run = self._text("run", rows[0]) or group or self._sheet.name
             key = (group or self._file_name, run, self._text("draws", rows[0]))
@@ -127,13 +151,20 @@ class _SheetRuns:
 
     def _periods(self, run: str, rows: Indices) -> Indices:
         """Counted from 0."""
-        written = self._layout.periods
-        periods = np.arange(rows.size) if written is None else written[rows] - self._first_period
+        numbering = self._layout.periods
+        periods = np.arange(rows.size)
+        if numbering.numbers is not None:
+            self._first_period = numbering.first_of(numbering.numbers[rows])
+            periods = numbering.numbers[rows] - self._first_period
         present = np.unique(periods)
         if (gaps := np.flatnonzero(present != np.arange(present.size))).size:
             after = rows[np.argmax(periods == present[gaps[0]])]
+            is_practice = gaps[0] + self._first_period in numbering.practice
+            cause = "is practice" if is_practice else "is missing. Add its rows"
             raise self._sheet.error(
-                after, f"run {run} has a gap: {self._period(gaps[0])} is missing. Add its rows."
+                after,
+                f"run {run} has a gap: {self._period(gaps[0])} {cause}. To read only the periods "
+                f"after it, use --periods {present[gaps[0]] + self._first_period}-.",
             )
         if present.size > MAX_PERIODS + 1:
             raise self._sheet.error(
@@ -291,9 +322,8 @@ class _SheetRuns:
             raise self._sheet.error(
                 rows[0], f"run {run} has over {MAX_SEATS:,} seats. Use --column run=NAME."
             )
-        economy, remark = economy_of(self._layout, rows, periods, self._options)
-        if remark and not self._layout.is_export:
-            self._remarks[remark].append(run)
+        stated = economy_of(self._layout, rows, periods, self._options_for(group, run, rows))
+        economy = stated.settings
         horizon = economy.get("horizon") or ECONOMIES[economy.get("economy", "asset")].horizon
         stopped_in_mid_period = any(len(seat.forecasts) >= prices.size + horizon for seat in seats)
         values = economy | {
@@ -308,11 +338,15 @@ class _SheetRuns:
             "seed": 0,
         }
         settings = validate(MarketSettings, values, f"{self._sheet.where}, run {run}: ")
-        equation = Equation(prices, seats)
-        if cause := equation.misfit(settings.course):
-            self._remarks[f"the prices break the price equation. {cause}"].append(run)
-        is_assumed = economy.keys().isdisjoint(("economy", "horizon"))
-        in_doubt = bool(cause) and is_assumed and equation.looks_one_period_ahead()
+        verdict = check_equation(prices, seats, settings.course)
+        fundamental_known = stated.states_fundamental or verdict.confirms_fundamental
+        if stated.remark and fundamental_known and not self._layout.is_export:
+            self._remarks[stated.remark].append(run)
+        if verdict.advice:
+            self._remarks[f"the prices break the price equation. {verdict.advice}"].append(run)
+        if not fundamental_known:
+            self._remarks[UNKNOWN_FUNDAMENTAL].append(run)
+        horizon_is_assumed = economy.keys().isdisjoint(("economy", "horizon"))
         labels = self._labels(rows) | _occupant_labels(seats) | {"group": group}
         if authors.is_unnamed_treatment(labels):
             labels["variant"] = authors.UNNAMED_TREATMENT
@@ -336,9 +370,25 @@ class _SheetRuns:
                 prices=tuple(prices.tolist()),
                 seats=seats,
                 marked=marked,
-                horizon_in_doubt=in_doubt,
+                horizon_in_doubt=horizon_is_assumed and verdict.follows_own_period,
+                fundamental_known=fundamental_known,
             ),
         )
+
+    def _options_for(self, group: str, run: str, rows: Indices) -> ImportOptions:
+        """The flags hold for every run, so the run's own row in `--labels` comes before them."""
+        if not self._run_labels:
+            return self._options
+        labelled = self._run_labels.economy_of(run, group)
+        for position in self._layout.roles["fundamental"]:
+            # The file's own may move, where a label can only name the first.
+            if distinct_numbers(self._sheet, position, rows, self._options):
+                labelled.pop("fundamental", None)
+        for term, value in labelled.items():
+            if getattr(self._options, term) not in (None, value):
+                flag = f"--{term.replace('_', '-')}"
+                self._remarks[f"the {term} in the labels is used in place of {flag}."].append(run)
+        return replace(self._options, **labelled)
 
     def _labels(self, rows: Indices) -> dict[str, str]:
         """Every other column that is constant within the run."""
