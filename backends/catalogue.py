@@ -163,7 +163,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except (OSError, ValueError, RecursionError) as error:
         raise BackendError(
-            f"{path} is not readable as TOML: {error}. Mend or remove it."
+            f"{path} is not readable as TOML: {error}. Mend or remove it. Pasted text may have "
+            "brought curly quotes, no-break spaces or ``` lines."
         ) from error
 
 

@@ -30,11 +30,7 @@ def read_text(path: Path, limit: int = MAX_TEXT_FILE_BYTES) -> str:
     text = decode(read_bytes(path, limit))
     if text is None or "\x00" in text:
         raise InputError(f"{path} is not a text file that can be read. Save it as UTF-8 text.")
-    return with_unix_line_endings(text)
-
-
-def with_unix_line_endings(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def absolute(path: str | Path, folder: Path) -> str:

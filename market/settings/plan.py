@@ -86,7 +86,7 @@ def read_toml(path: Path) -> Table:
         raise InputError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, "
             'as in layout = "paper", '
-            "and decimals need a point."
+            "and decimals need a point. Pasted text may have brought no-break spaces or ``` lines."
         ) from error
 
 

@@ -14,6 +14,7 @@ from market.record.events import Imported
 from market.record.state import fold
 from tests.support.scripted import Scripted, answer, play
 
+RELEASED = Path(__file__).parents[1] / "fixtures" / "released" / "4888feb"
 PRICES = [50.48, 52.86, 59.05, 1003.5]
 FORECASTS = [[48, 49, 51.5, 58], [52, 51, 53.5, 60]]
 WIDE = "period,price,Ann,Bo\n" + "".join(
@@ -55,6 +56,8 @@ def shuffled(text):
         lambda text: ("Café prices, 2008\n\n" + text.replace("\n", "\n\n") + "Total,,9\n").encode(
             "cp1252"
         ),
+        lambda text: f"```csv\n{text}```\n",
+        lambda text: text.replace("\n", ",\n").replace(",\n", ",treatment\n", 1),
         lambda text: "sep=|\n" + text.replace(",", " | "),
         lambda text: text.replace("1003.5", '"$1,003.50"').replace("_", " "),
     ],
@@ -104,6 +107,8 @@ def test_columns_and_the_decimal_mark_can_be_named(tmp_path):
         (WIDE.replace(",49,", ",-49,"), "row 3: .*negative"),
         (WIDE.replace("52.86", "52,86"), "row 3: it has 5 cells"),
         (WIDE.replace("2,52", "2.5,52"), "row 3: .*not a whole number"),
+        (WIDE.replace("\n4,", "\n#REF!,"), "row 5: '#REF!' under 'period' is not a number"),
+        ("\n", "is empty"),
         (LONG.replace("51,52.86", "51,53"), "row 4: .*two prices"),
         (LONG + "7,0,0,1,50.48\n", "row 10: .*duplicate"),
         (LONG.replace("\n7,1,1", "\n,1,1"), "row 5: the run is blank"),
@@ -173,8 +178,7 @@ async def test_a_seats_own_words_never_become_a_mark(tmp_path, words):
 
 
 def test_older_files_keep_the_marks_in_front_of_their_justifications():
-    released = Path(__file__).parents[1] / "fixtures" / "released" / "4888feb"
-    [run], [exported] = load(released / "python.jsonl"), load(released / "python.csv")
+    [run], [exported] = load(RELEASED / "python.jsonl"), load(RELEASED / "python.csv")
     assert marks_and_words(exported) == marks_and_words(run)
     assert "clipped" in {mark for mark, _ in marks_and_words(run)[1]}
 
@@ -182,3 +186,9 @@ def test_older_files_keep_the_marks_in_front_of_their_justifications():
     seat = {"forecasts": [50, 50], "justifications": ["[capped] Up."] * 2}
     older = Imported.model_validate(history.model_dump() | {"seats": [seat] * 3})
     assert marks_and_words(fold([header, older]))[0] == [("capped", "Up.")]
+
+
+def test_an_export_keeps_its_marks_under_headings_in_capitals(tmp_path):
+    heading, rest = (RELEASED / "python.csv").read_text().split("\n", 1)
+    [state] = load(tmp_path / "export.csv", f"{heading.upper()}\n{rest}")
+    assert marks_and_words(state) == marks_and_words(*load(RELEASED / "python.jsonl"))

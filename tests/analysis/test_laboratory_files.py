@@ -229,6 +229,36 @@ def test_totals_are_left_out_and_named(tmp_path, text):
     assert "left out as a total" in warnings
 
 
+@pytest.mark.parametrize(
+    ("column", "spelling"),
+    [
+        ("subject", "ANNA"),
+        ("subject", "Anna."),
+        ("subject", "Ａｎｎａ"),
+        ("treatment", "Low\xa0pay"),
+        ("session", "M1"),
+    ],
+)
+def test_a_name_that_is_spelt_two_ways_is_one(tmp_path, column, spelling):
+    frame = long_frame(subject=["Anna", "Bo"] * 4, treatment="Low pay", session="m1")
+    frame.loc[0, column] = spelling
+    [state], warnings = load(tmp_path / "lab.csv", frame.to_csv(index=False))
+    assert (state.group, state.id, numbers(state)) == ("Low pay", "m1", (PRICES, FORECASTS))
+    assert "is taken for" in warnings
+
+
+def test_names_that_share_a_period_stay_apart_however_alike(tmp_path):
+    frame = pd.concat([long_frame(subject=["a", "A"] * 4, run=run) for run in ("1.1", "1.10")])
+    states, warnings = load(tmp_path / "lab.csv", frame.to_csv(index=False))
+    assert ([len(state.seats) for state in states], warnings) == ([2, 2], "")
+
+
+def test_otrees_runs_keep_their_names_when_the_file_is_saved_again(tmp_path):
+    frame = pd.read_csv(CASES / "otree-export.csv").astype({"group.id_in_subsession": float})
+    [state], _ = load(tmp_path / "lab.csv", frame.rename(columns=str.upper).to_csv(index=False))
+    assert state.id == "demo1/1"
+
+
 def test_an_accent_saved_two_ways_is_one_name(tmp_path):
     frame = long_frame(group=["Zürich", unicodedata.normalize("NFD", "Zürich")] * 4)
     frame.to_parquet(tmp_path / "lab.parquet")
@@ -328,7 +358,9 @@ def market_frame(fundamental, periods=12, economy="asset", noise=0.0):
         (market_frame(14), {"price_noise": 1}, None),
         (market_frame(60, 50, "negative", 0.5), {"economy": "negative"}, 60),
         (market_frame(58, 50, "negative", 0.5), {"economy": "negative"}, None),
-        (market_frame(55, 50, "positive", 0.5), {"economy": "positive"}, None),
+        (market_frame(60, 50, "positive", 0.5), {"economy": "positive"}, 60),
+        (market_frame(60, 6, "positive", 0.5), {"economy": "positive"}, None),
+        (market_frame(52, 50, "positive", 0.5), {"economy": "positive"}, None),
     ],
 )
 def test_the_fundamental_is_known_only_if_it_is_stated_or_the_forecasts_confirm_it(
@@ -393,6 +425,9 @@ def test_a_label_cannot_name_another_economy_than_the_runs_own(tmp_path):
     labels.write_text("run,fundamental\nlab,40\n")
     with pytest.raises(InputError, match="row 2: run lab has fundamental '14' itself, not '40'"):
         load(tmp_path / "lab.csv", market_frame(14).assign(fv=14).to_csv(), labels=labels)
+    labels.write_text("run,fundamental\nlab,about 14\nother,60\n")
+    with pytest.raises(InputError, match="'about 14' under 'fundamental' cannot be"):
+        load(tmp_path / "lab.csv", labels=labels)
     run_file = CASES.parent / "released" / "4888feb" / "forks" / "control-at-9-000.jsonl"
     labels.write_text("run,FV\ncontrol-at-9-000,40\n")
     with pytest.raises(InputError, match="has fundamental '60' itself, not '40'"):

@@ -17,7 +17,7 @@ UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
 WORDS = "Café “Ä” – €5"
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\x00\ufeff"), max_size=20))
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\x00\r\ufeff"), max_size=20))
 @example("period;price\n1;€5\n2;€6\n")
 @example("run,pay\n1,ÜÖ\n")
 @example("# coding: cp1252\nname = 'é'")

@@ -15,7 +15,10 @@ PRICE_TOLERANCE = 0.0151
 """Half a cent of rounding in the price, and a cent in the forecasts."""
 NOISE_TOLERANCE = 5
 """In standard deviations."""
-FUNDAMENTAL_TOLERANCE = 0.01
+BIAS_TOLERANCE = 4
+"""Of the mean residual, in standard errors."""
+SHARP_MARGIN = 0.01
+WIDEST_MARGIN = 0.1
 """Noisy prices confirm a fundamental only if they put it within this share of its value."""
 TIMEOUT_CODES = (0, 999, 9999, 99999)
 """What laboratories write for a missed forecast, and could also be a forecast."""
@@ -43,9 +46,18 @@ Floats = NDArray[np.float64]
 class Verdict(NamedTuple):
     advice: str
     """What to do about prices that break the equation. It is empty if they obey it."""
-    confirms_fundamental: bool
+    fundamental_margin: float = math.inf
+    """How far off the fundamental could be without the prices showing it, as a share of it."""
     follows_own_period: bool = False
     """Whether a price seems to be set by the forecasts of its own period."""
+
+    @property
+    def confirms_fundamental(self) -> bool:
+        return self.fundamental_margin <= WIDEST_MARGIN
+
+    @property
+    def is_rough(self) -> bool:
+        return self.fundamental_margin > SHARP_MARGIN
 
 
 class Reading(NamedTuple):
@@ -61,16 +73,16 @@ def check_equation(
 ) -> Verdict:
     """Whether the prices are those that `course`, the economy in each period, gives."""
     if not seats:
-        return Verdict("", confirms_fundamental=False)
+        return Verdict("")
     data = _PricesAndForecasts(prices, seats)
     economy = course[0]
     as_given = Reading(economy.horizon - 1)
     residuals = data.residuals(course, as_given)
     if _are_small(residuals, economy):
-        return Verdict("", _confirm_fundamental(residuals, economy))
+        return Verdict("", _fundamental_margin(residuals, economy))
     if not data.has_complete_period(as_given):
         # Laboratories treat a missed forecast in different ways, so nothing is known to be wrong.
-        return Verdict("", confirms_fundamental=False)
+        return Verdict("")
     for reading in data.other_readings(as_given):
         residuals = data.residuals(course, reading)
         if _are_convincing(residuals, economy):
@@ -79,15 +91,15 @@ def check_equation(
                 advice = (
                     f"A forecast of {code:g} is a missed one, so use --missing {code:g}. {advice}"
                 )
-            is_confirmed = _confirm_fundamental(residuals, economy)
-            return Verdict(advice.strip(), is_confirmed, follows_own_period=reading.lead == 0)
+            margin = _fundamental_margin(residuals, economy)
+            return Verdict(advice.strip(), margin, follows_own_period=reading.lead == 0)
     advice = GENERAL_ADVICE
     for name in ("positive", "negative"):
         other = [replace(ECONOMIES[name], fundamental=period.fundamental) for period in course]
         if _are_convincing(data.residuals(other, Reading(0)), other[0]):
             advice = f"They fit {name} feedback, so use --economy {name}."
             break
-    return Verdict(advice, False, data.looks_one_period_ahead())
+    return Verdict(advice, follows_own_period=data.looks_one_period_ahead())
 
 
 def _are_small(residuals: Floats, economy: Economy) -> bool:
@@ -95,25 +107,34 @@ def _are_small(residuals: Floats, economy: Economy) -> bool:
     return bool(np.all(np.abs(residuals) <= tolerance))
 
 
+def _are_unbiased(residuals: Floats, economy: Economy) -> bool:
+    standard_error = _standard_error(residuals, economy)
+    return bool(abs(residuals.mean()) <= PRICE_TOLERANCE + BIAS_TOLERANCE * standard_error)
+
+
+def _standard_error(residuals: Floats, economy: Economy) -> float:
+    """Of their mean. A few residuals say too little of the noise, so the economy's is taken."""
+    noise = float(residuals.std(ddof=1)) if residuals.size >= 10 else economy.price_noise
+    return noise / math.sqrt(residuals.size)
+
+
 def _are_convincing(residuals: Floats, economy: Economy) -> bool:
-    """Whether they are enough to go by, small, and not all on one side."""
-    if residuals.size < 2 or not _are_small(residuals, economy):
+    """Whether they are enough to overrule what the file seemed to say."""
+    if residuals.size < 2:
         return False
-    standard_error = economy.price_noise / math.sqrt(residuals.size)
-    return bool(abs(residuals.mean()) <= PRICE_TOLERANCE + NOISE_TOLERANCE * standard_error)
+    return _are_small(residuals, economy) and _are_unbiased(residuals, economy)
 
 
-def _confirm_fundamental(residuals: Floats, economy: Economy) -> bool:
+def _fundamental_margin(residuals: Floats, economy: Economy) -> float:
     """A fundamental that is wrong by d moves every price by (1 - slope) d.
 
     With a slope near 1 that is little, and noise can hide it.
     """
-    if not residuals.size:
-        return False
-    spread = residuals.std(ddof=1) if residuals.size > 2 else economy.price_noise
-    largest_shift = abs(residuals.mean()) + 2 * spread / math.sqrt(residuals.size)
-    allowed = FUNDAMENTAL_TOLERANCE * economy.fundamental * abs(1 - economy.slope)
-    return bool(largest_shift <= PRICE_TOLERANCE + allowed)
+    if not residuals.size or economy.slope == 1 or not _are_unbiased(residuals, economy):
+        return math.inf
+    largest_shift = abs(float(residuals.mean())) + 2 * _standard_error(residuals, economy)
+    beyond_rounding = max(largest_shift - PRICE_TOLERANCE, 0)
+    return beyond_rounding / abs(1 - economy.slope) / economy.fundamental
 
 
 class _PricesAndForecasts:

@@ -64,6 +64,10 @@ class RunLabels:
             for term in ECONOMY_TERMS
             if name in ALIASES[term].split() and name not in AMBIGUOUS
         ]
+        self._has_numbers = {
+            position: any(map(_is_a_number, self._sheet.columns[position].values))
+            for _, position in self._term_columns
+        }
         self._used: set[int] = set()
         self._unlabelled: list[str] = []
 
@@ -91,6 +95,10 @@ class RunLabels:
                     f"run {state.id} has {key} '{recorded[key][:40]}' itself, not '{value[:40]}'"
                 )
                 raise self._sheet.error(row, f"{clash}. Mend the cell, or rename the column.")
+        terms = self._economy_in(row)
+        for term, position in self._term_columns:  # so that 1 400 and 1400 are one group
+            if term in terms:
+                labels[self._keys[position]] = as_text(terms[term])
         state.labels |= {key: value for key, value in labels.items() if key not in recorded}
         self._used.update(row for row, _ in found)
 
@@ -123,7 +131,7 @@ class RunLabels:
         return rows
 
     def _economy_in(self, row: int) -> dict[str, Any]:
-        """A word, such as `high` under `dividend`, only names a treatment."""
+        """A column of words, such as `high` and `low` under `dividend`, only names treatments."""
         terms: dict[str, Any] = {}
         for term, position in self._term_columns:
             cell = self._cell(position, row)
@@ -131,10 +139,11 @@ class RunLabels:
                 if cell.lower() in ECONOMIES:
                     terms[term] = cell.lower()
                 continue
-            if not readings(cell.removesuffix("%")):
+            if not self._has_numbers[position]:
                 continue
             for value in distinct_numbers(self._sheet, position, np.array([row]), self._options):
-                if not _is_possible(term, value) or terms.setdefault(term, value) != value:
+                is_possible = readings(cell.removesuffix("%")) and _is_possible(term, value)
+                if not is_possible or terms.setdefault(term, value) != value:
                     raise self._sheet.error(
                         row,
                         f"'{cell[:40]}' under '{self._sheet.headings[position]}' cannot be the "
@@ -181,6 +190,10 @@ class RunLabels:
                 f"Remove one, or tell them apart by a group column that has '{group}'.",
             )
         return own
+
+
+def _is_a_number(cell: object) -> bool:
+    return any(map(math.isfinite, readings(as_text(cell).removesuffix("%")).values()))
 
 
 def _is_possible(term: str, value: float) -> bool:

@@ -22,6 +22,7 @@ from market.data.importing.periods import Periods, practice_columns, without_oth
 from market.data.importing.summary_rows import without_summary_rows
 from market.errors import InputError
 from market.numbers import readings
+from market.text import label_key
 
 NEAR = 3
 """A column of forecasts is mostly within this factor of the price."""
@@ -50,11 +51,12 @@ def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout | No
         role: finder.find(role, sheet.headings, sheet.where) if role in wanted else []
         for role in ALIASES
     }
-    is_export = set(FORMAT_1_COLUMNS) <= set(sheet.headings)
+    keys = [label_key(heading) for heading in sheet.headings]
+    is_export = set(FORMAT_1_COLUMNS) <= set(keys)
     for role in ("settings", "draws", "label", "news", "mark"):
-        roles[role] = [
-            at for at, heading in enumerate(sheet.headings) if is_export and heading == role
-        ]
+        roles[role] = [at for at, key in enumerate(keys) if is_export and key == role]
+    for role in ("group", "run"):  # a column that was never filled in names nothing
+        roles[role] = [at for at in roles[role] if not sheet.columns[at].is_empty]
     sheet = without_summary_rows(sheet, roles, warn)
     if "practice" not in finder.named:
         roles["practice"] = practice_columns(sheet, roles)

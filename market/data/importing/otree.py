@@ -9,8 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from market.data.importing.cells import Column, Sheet
+from market.data.importing.cells import Column, Sheet, as_text, column_of
 from market.data.importing.row_per_person import stacked
+from market.text import label_key
 
 WIDE_HEADING = re.compile(
     r"(?P<app>\w+)\.(?P<round>\d+)\.(?P<field>(?:player|group|subsession)\..+)"
@@ -27,7 +28,7 @@ def in_long_form(sheet: Sheet) -> list[Sheet]:
     apps: dict[str, dict[int, dict[str, Column]]] = defaultdict(lambda: defaultdict(dict))
     shared = {}
     for heading, column in zip(sheet.headings, sheet.columns, strict=True):
-        if match := WIDE_HEADING.fullmatch(heading.lower()):
+        if match := WIDE_HEADING.fullmatch(label_key(heading)):
             apps[match["app"]][int(match["round"])][match["field"]] = column
         else:
             shared[heading.lower()] = column
@@ -39,11 +40,16 @@ def in_long_form(sheet: Sheet) -> list[Sheet]:
 
 def _with_roles(sheet: Sheet) -> Sheet:
     """A market is one group of one session."""
-    if RUN[-1] not in sheet.headings:
+    positions = {label_key(heading): at for at, heading in enumerate(sheet.headings)}
+    if RUN[-1] not in positions:
         return sheet
-    return replace(
-        sheet, roles={"run": ",".join(heading for heading in RUN if heading in sheet.headings)}
-    )
+    # A spreadsheet or pandas may have saved group 1 as 1.0.
+    columns = list(sheet.columns)
+    groups = columns[positions[RUN[-1]]].cells
+    numbers = [as_text(group).removesuffix(".0") for group in groups]
+    columns[positions[RUN[-1]]] = column_of(np.array(numbers, object))
+    names = [sheet.headings[positions[key]] for key in RUN if key in positions]
+    return replace(sheet, columns=columns, roles={"run": ",".join(names)})
 
 
 def _stacked(

@@ -12,17 +12,16 @@ from numpy.typing import NDArray
 
 from market import __version__
 from market.data.importing import authors
-from market.data.importing.cells import MAX_RUNS, as_text
+from market.data.importing.cells import as_text
 from market.data.importing.economy import distinct_numbers, economy_of
 from market.data.importing.equation import check_equation
-from market.data.importing.headings import natural
 from market.data.importing.labels import RunLabels
 from market.data.importing.layout import Layout, read_layout
+from market.data.importing.members import Members
 from market.data.importing.options import ImportOptions, Source, Warn
 from market.data.importing.price_column import sheets_with_prices
 from market.data.importing.reader_process import ReaderProcess
 from market.economy import ECONOMIES
-from market.errors import InputError
 from market.numbers import BLANKS
 from market.prompts.templates import Templates
 from market.record.events import Imported, ImportedSeat, RunStarted
@@ -39,6 +38,10 @@ LABELLED_ROLES = ("run", "group", "fundamental", "interest", "dividend", "draws"
 UNKNOWN_FUNDAMENTAL = (
     "the fundamental is not known, so measures that need it are left blank. Give it with "
     "--fundamental, or for each run in a column called fundamental, in the data or in --labels."
+)
+ROUGH_FUNDAMENTAL = (
+    "the prices obey the equation with the economy's usual fundamental, but their noise could hide "
+    "one that is some percent off. To be sure of it, give --fundamental."
 )
 
 
@@ -93,12 +96,13 @@ class _SheetRuns:
         self._options = options
         self._file_name = file_name
         self._remarks = remarks
+        self._members = Members(layout, file_name, lambda text, run: remarks[text].append(run))
         self._run_labels = labels
         self._first_period = 1
         """The number that the file gives the first period of the run in hand."""
 
     def __iter__(self) -> Iterator[ImportedRun]:
-        for (group, run, _), rows in self._members().items():
+        for (group, run, _), rows in self._members.runs().items():
             periods = self._periods(run, rows)
             prices = self._prices(run, rows, periods)
             seats = list(self._seats(run, rows, periods, prices.size))
@@ -106,48 +110,6 @@ class _SheetRuns:
                 yield self._run(group, run, rows, periods, prices, seats)
             else:
                 self._remarks["left out, since no period has a price."].append(run)
-
-    def _text(self, role: str, index: int) -> str:
-        cells = [
-            restore_cell(as_text(self._sheet.columns[at].at(index)))
-            for at in self._layout.roles[role]
-        ]
-        if "" in cells and role in ("run", "group", "seat"):
-            raise self._sheet.error(
-                index, f"the {role} is blank. Fill it in on every row, unmerging any cells."
-            )
-        return "/".join(cells)
-
-    def _split(self, rows: Indices, positions: list[int]) -> list[Indices]:
-        """`rows` by their cells in the given columns."""
-        keys = np.array(
-            [self._sheet.columns[at].codes[rows] for at in positions] or [np.zeros_like(rows)]
-        )
-        order = np.lexsort(keys)
-        return np.split(rows[order], np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1)
-
-    def _members(self) -> dict[tuple[str, str, str], Indices]:
-        """The rows of each group and run. Where there is no run column, a group is one run.
-
-        In an export, runs of two studies can have one name, and differ in their draws.
-        """
-        roles = self._layout.roles
-        found: dict[tuple[str, str, str], Indices] = {}
-        naming_columns = roles["group"] + roles["run"] + roles["draws"]
-        rows_of_each_run = self._split(np.arange(self._sheet.rows.size), naming_columns)
-        if len(rows_of_each_run) > MAX_RUNS:
-            raise InputError(
-                f"{self._sheet.where} is over the limit of {MAX_RUNS:,} runs. Split it, or use "
-                "--column run=NAME."
-            )
-        for rows in rows_of_each_run:
-            group = self._text("group", rows[0])
-            run = self._text("run", rows[0]) or group or self._sheet.name
-            key = (group or self._file_name, run, self._text("draws", rows[0]))
-            found[key] = np.sort(np.concatenate([found[key], rows])) if key in found else rows
-        return dict(
-            sorted(found.items(), key=lambda item: (natural(item[0][0]), natural(item[0][1])))
-        )
 
     def _periods(self, run: str, rows: Indices) -> Indices:
         """Counted from 0."""
@@ -231,14 +193,10 @@ class _SheetRuns:
         layout = self._layout
         headings = self._sheet.headings
         if layout.roles["seat"] and layout.forecasts:
-            parts = {
-                self._text("seat", part[0]): part
-                for part in self._split(rows, layout.roles["seat"])
-            }
             heading = headings[layout.roles["seat"][0]]
             sources = [
-                (f"{heading} {name}", parts[name], layout.forecasts[0])
-                for name in sorted(parts, key=natural)
+                (f"{heading} {name}", seat_rows, layout.forecasts[0])
+                for name, seat_rows in self._members.seats(run, rows).items()
             ]
         else:
             sources = [
@@ -270,7 +228,7 @@ class _SheetRuns:
         justifications = []
         if roles["justification"]:
             for row in row_of:
-                text = "" if row < 0 else self._text("justification", row)
+                text = "" if row < 0 else self._members.text("justification", row)
                 mark = None if row < 0 else self._mark(row, text)
                 marks.append(mark)
                 justifications.append(without_mark_in_front(mark, text))
@@ -280,8 +238,10 @@ class _SheetRuns:
             present = row_of[row_of >= 0]
             for row in row_of:
                 row = row if row >= 0 else present[0]
-                occupants.append((self._text("model", row) or name, self._text("settings", row)))
-                labels.append(self._text("label", row))
+                occupants.append(
+                    (self._members.text("model", row) or name, self._members.text("settings", row))
+                )
+                labels.append(self._members.text("label", row))
         return ImportedSeat(
             forecasts=tuple(
                 None if math.isnan(forecast) else forecast for forecast in forecasts.tolist()
@@ -298,7 +258,7 @@ class _SheetRuns:
             return None
         if not self._layout.roles["mark"]:
             return mark_in_front_of(justification)
-        written = self._text("mark", row).lower()
+        written = self._members.text("mark", row).lower()
         for mark in MARKS:
             if written == mark:
                 return mark
@@ -344,6 +304,8 @@ class _SheetRuns:
             self._remarks[stated.remark].append(run)
         if verdict.advice:
             self._remarks[f"the prices break the price equation. {verdict.advice}"].append(run)
+        if verdict.confirms_fundamental and verdict.is_rough and not stated.states_fundamental:
+            self._remarks[ROUGH_FUNDAMENTAL].append(run)
         if not fundamental_known:
             self._remarks[UNKNOWN_FUNDAMENTAL].append(run)
         horizon_is_assumed = economy.keys().isdisjoint(("economy", "horizon"))

@@ -26,9 +26,11 @@ from market.data.importing.headings import listed
 from market.data.importing.options import Frame, Source, Warn
 from market.data.importing.reader_process import ReaderProcess
 from market.errors import InputError, StrayFile
-from market.files import read_bytes, with_unix_line_endings
+from market.files import read_bytes
 
 SEPARATORS = ",;\t| "
+CODE_FENCE = "```"
+"""It comes along with a table that was copied from a chat."""
 
 
 class MissingColumn(StrayFile):
@@ -91,7 +93,7 @@ def read_one_sheet(
 
 def _text(path: Path, data: bytes, encoding: str | None) -> str:
     try:
-        text = data.decode(encoding) if encoding else decode(data)
+        text = decode(data, encoding)
     except UnicodeError as error:
         raise InputError(
             f"{path} is not in the encoding {encoding}. Name another, or leave --encoding out."
@@ -100,9 +102,11 @@ def _text(path: Path, data: bytes, encoding: str | None) -> str:
         raise StrayFile(
             path,
             "is not a run file, or a CSV, Parquet, Excel, Stata or MATLAB file. If it is text, "
-            "save it as UTF-8, or name its encoding with --encoding",
+            "save it as UTF-8 without NUL characters, or name its encoding with --encoding",
         )
-    return with_unix_line_endings(text)
+    if not text.strip():
+        raise StrayFile(path, "is empty. Check that it is the right file")
+    return text
 
 
 def _frame(source: Frame) -> Sheet:
@@ -156,7 +160,8 @@ def _rows(path: Path, text: str, separator: str) -> NumberedRows:
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, cells
+            if not "".join(cells[:1]).startswith(CODE_FENCE):
+                yield number, cells
     except csv.Error as error:
         raise InputError(
             f"{path}, row {number + 1}: {error}. Check its quotation marks."

@@ -18,7 +18,9 @@ TOTAL = (
     r"|totaal|gemiddelde|summe|gesamt|mittelwert|somme|moyenne"
 )
 NAMES_A_TOTAL = re.compile(rf"\W*(?:.+ )?(?:{TOTAL})\W*", re.I)
-STARTS_A_NOTE = re.compile(rf"\W*(?:{TOTAL}|note|source|end\b|exported|generated)|#", re.I)
+COMMENT = r"#(?![a-z/0]+[!?]|n/a)"
+"""A spreadsheet's error, such as #REF!, is none."""
+STARTS_A_NOTE = re.compile(rf"\W*(?:{TOTAL}|note|source|end\b|exported|generated)|{COMMENT}", re.I)
 
 
 def without_summary_rows(sheet: Sheet, roles: Mapping[str, list[int]], warn: Warn) -> Sheet:
