@@ -24,7 +24,8 @@ def write(path, **groups):
         for number, prices in enumerate(paths)
         for period, price in enumerate(prices, 1)
     ]
-    pd.DataFrame(rows, columns=["group", "run", "period", "price"]).to_csv(path, index=False)
+    table = pd.DataFrame(rows, columns=["group", "run", "period", "price"])
+    table.assign(fundamental=60).to_csv(path, index=False)
     return path
 
 
