@@ -7,8 +7,9 @@ from functools import cache
 from typing import IO, Any
 
 from market.economy import Economy
+from market.record.marks import with_mark_in_front
 from market.record.spans import Occupant
-from market.record.state import RunState, marked
+from market.record.state import RunState
 from market.record.treatment import design_of, draws, variant
 from market.text import spreadsheet_safe
 
@@ -26,7 +27,7 @@ FORMAT_1_COLUMNS = (
 ECONOMY_COLUMNS = ("economy", "horizon", "slope", "fundamental", "price_noise")
 COLUMNS = (
     *(*FORMAT_1_COLUMNS, "settings", "variant", "draws", "interest", "dividend"),
-    *("label", *ECONOMY_COLUMNS, "news", "seed", "repeat"),
+    *("label", *ECONOMY_COLUMNS, "news", "seed", "repeat", "mark"),
 )
 
 Row = tuple[str | float | None, ...]
@@ -43,7 +44,7 @@ def rows(state: RunState) -> Iterator[Row]:
     in_words = cache(Occupant.in_words)
     for index, economy in enumerate(state.settings.course[: state.period + 1]):
         period = index + 1
-        shared = blank | of_the_run | seeds | _terms(economy)
+        shared = blank | of_the_run | seeds | _terms(economy, state.fundamental_known)
         shared |= {"period": period, "price": _known(state.prices, index)}
         news = [event for event in state.settings.events if event.period == period]
         if not state.seats and index < len(state.prices):
@@ -56,7 +57,8 @@ def rows(state: RunState) -> Iterator[Row]:
                     "model": answer.model.removeprefix("data:"),
                     "forecast": _known(seat.forecasts, index),
                     "earnings": _known(seat.earnings, index),
-                    "justification": marked(answer),
+                    "justification": with_mark_in_front(answer.mark, answer.justification),
+                    "mark": answer.mark or "",
                     "settings": in_words(answer.occupant),
                     "label": answer.occupant.label,
                     "news": " ".join(event.news for event in news if event.reaches(number)),
@@ -64,9 +66,14 @@ def rows(state: RunState) -> Iterator[Row]:
                 yield tuple((shared | own).values())
 
 
-def _terms(economy: Economy) -> dict[str, Any]:
+def _terms(economy: Economy, fundamental_known: bool) -> dict[str, Any]:
     derived = {"slope": economy.slope, "fundamental": economy.fundamental}
-    return {"interest": None, "dividend": None} | derived | economy.terms
+    terms = {"interest": None, "dividend": None} | derived | economy.terms
+    if not fundamental_known:  # what was only assumed must not be read back as stated
+        terms |= dict.fromkeys(("fundamental", "interest", "dividend"))
+        if economy.name == "asset":
+            terms["slope"] = None
+    return terms
 
 
 def _known(values: list[float], index: int) -> float | None:

@@ -24,7 +24,7 @@ from market.record.events import (
 )
 from market.record.runfile import RunReader
 from market.record.stages import stages_from
-from market.record.state import RunState, marked
+from market.record.state import RunState
 from market.settings.market import MarketSettings
 
 Recast = Callable[[MarketSettings], MarketSettings]
@@ -105,6 +105,11 @@ def history_before(state: RunState, at: int) -> list[Imported]:
             f"Run {state.id} cannot go on without its forecasts and their horizon. Check that "
             "`spirits analyse` reads them without a warning."
         )
+    if not state.fundamental_known:
+        raise InputError(
+            f"Run {state.id} cannot go on, since its fundamental is not known. Give it, as in "
+            'fork = { run = "lab.csv", at = [6], fundamental = 14 }.'
+        )
     if at == 1:
         return []
     known = state.settings.base_economy.target(at - 1)
@@ -116,8 +121,14 @@ def history_before(state: RunState, at: int) -> list[Imported]:
                 f"Seat {number} missed a forecast just before period {at}, and none is made up. "
                 "Fork at another period."
             )
-        reasons = (marked(seat.answer_for(period)) for period in range(1, known + 1))
-        seats.append(ImportedSeat(forecasts=tuple(forecasts), justifications=tuple(reasons)))
+        answers = [seat.answer_for(period) for period in range(1, known + 1)]
+        seats.append(
+            ImportedSeat(
+                forecasts=tuple(forecasts),
+                justifications=tuple(answer.justification for answer in answers),
+                marks=tuple(answer.mark for answer in answers),
+            )
+        )
     prices = tuple(state.prices[: at - 1])
     return [Imported(source=state.group, prices=prices, seats=tuple(seats), continued=True)]
 

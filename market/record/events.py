@@ -13,6 +13,7 @@ from pydantic import Field
 
 from backends.protocol import Completion, Identity, Message, Record, Update, Usage
 from market.prompts.templates import Templates
+from market.record.marks import Mark
 from market.seats.base import Outcome
 from market.settings.market import MarketSettings
 
@@ -131,6 +132,8 @@ class ImportedSeat(Record):
     occupants: tuple[tuple[str, str], ...] = ()
     """The model and the settings behind each forecast, where the data say."""
     labels: tuple[str, ...] = ()
+    marks: tuple[Mark | None, ...] | None = None
+    """One for each justification. Older files lack them, and have each in front of its text."""
 
 
 class Imported(Record):
@@ -144,6 +147,8 @@ class Imported(Record):
     """Whether the data say which forecasts were capped, clipped or repeated."""
     horizon_in_doubt: bool = False
     """Nobody stated the horizon, and the prices do not fit the one that was assumed."""
+    fundamental_known: bool = Field(default=True, exclude_if=lambda known: known)
+    """If not, the settings hold the paper's in its place, and nothing may be measured by it."""
     continued: bool = Field(default=False, exclude_if=lambda continued: not continued)
     """These are only the first periods of a fork, and seats play the rest."""
 

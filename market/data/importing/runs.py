@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -12,15 +13,19 @@ from numpy.typing import NDArray
 from market import __version__
 from market.data.importing import authors
 from market.data.importing.cells import as_text
-from market.data.importing.economy import economy_of
-from market.data.importing.equation import Equation
-from market.data.importing.headings import Roles, natural
+from market.data.importing.economy import distinct_numbers, economy_of
+from market.data.importing.equation import check_equation
+from market.data.importing.labels import RunLabels
 from market.data.importing.layout import Layout, read_layout
+from market.data.importing.members import Members
 from market.data.importing.options import ImportOptions, Source, Warn
-from market.data.importing.sheets import read_sheets
+from market.data.importing.price_column import sheets_with_prices
+from market.data.importing.reader_process import ReaderProcess
 from market.economy import ECONOMIES
+from market.numbers import BLANKS
 from market.prompts.templates import Templates
 from market.record.events import Imported, ImportedSeat, RunStarted
+from market.record.marks import MARKS, Mark, mark_in_front_of, without_mark_in_front
 from market.seats.kinds.data import DataSettings
 from market.settings.market import MAX_PERIODS, MAX_SEATS, MarketSettings
 from market.settings.plan import validate
@@ -30,6 +35,14 @@ Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 PAPERS_CAP = MarketSettings.model_fields["cap"].default
 LABELLED_ROLES = ("run", "group", "fundamental", "interest", "dividend", "draws", "economy")
+UNKNOWN_FUNDAMENTAL = (
+    "the fundamental is not known, so measures that need it are left blank. Give it with "
+    "--fundamental, or for each run in a column called fundamental, in the data or in --labels."
+)
+ROUGH_FUNDAMENTAL = (
+    "the prices obey the equation with the economy's usual fundamental, but their noise could hide "
+    "one that is some percent off. To be sure of it, give --fundamental."
+)
 
 
 class ImportedRun(NamedTuple):
@@ -39,15 +52,19 @@ class ImportedRun(NamedTuple):
     data: Imported
 
 
-def import_runs(path: Source, options: ImportOptions, warn: Warn) -> Iterator[ImportedRun]:
+def import_runs(
+    path: Source,
+    options: ImportOptions,
+    warn: Warn,
+    reader: ReaderProcess,
+    labels: RunLabels | None,
+) -> Iterator[ImportedRun]:
     """A run that is shorter than the longest of its group is unfinished."""
-    wanted = "a price column. Name it with --column price=NAME"
     remarks: dict[str, list[str]] = defaultdict(list)
     runs: list[ImportedRun] = []
-    for sheet in read_sheets(
-        path, Roles(options.columns).is_heading_row, wanted, warn, options.encoding
-    ):
-        runs += _SheetRuns(read_layout(sheet, options, warn), options, composed(path.stem), remarks)
+    for sheet in sheets_with_prices(path, options, warn, reader):
+        if layout := read_layout(sheet, options, warn):
+            runs += _SheetRuns(layout, options, labels, composed(path.stem), remarks)
     for remark, names in remarks.items():
         warn(f"{path}, {'runs' if len(names) > 1 else 'run'} {some_of(names, 3)}: {remark}")
     longest = Counter[tuple[str, str]]()
@@ -66,7 +83,12 @@ def _lot(header: RunStarted) -> tuple[str, str]:
 
 class _SheetRuns:
     def __init__(
-        self, layout: Layout, options: ImportOptions, file_name: str, remarks: dict[str, list[str]]
+        self,
+        layout: Layout,
+        options: ImportOptions,
+        labels: RunLabels | None,
+        file_name: str,
+        remarks: dict[str, list[str]],
     ) -> None:
         """`remarks` gathers each warning with the runs that it is about."""
         self._layout = layout
@@ -74,10 +96,13 @@ class _SheetRuns:
         self._options = options
         self._file_name = file_name
         self._remarks = remarks
-        self._first_period = 1 if layout.periods is None else min(int(layout.periods.min()), 1)
+        self._members = Members(layout, file_name, lambda text, run: remarks[text].append(run))
+        self._run_labels = labels
+        self._first_period = 1
+        """The number that the file gives the first period of the run in hand."""
 
     def __iter__(self) -> Iterator[ImportedRun]:
-        for (group, run, _), rows in self._members().items():
+        for (group, run, _), rows in self._members.runs().items():
             periods = self._periods(run, rows)
             prices = self._prices(run, rows, periods)
             seats = list(self._seats(run, rows, periods, prices.size))
@@ -86,52 +111,22 @@ class _SheetRuns:
             else:
                 self._remarks["left out, since no period has a price."].append(run)
 
-    def _text(self, role: str, index: int) -> str:
-        cells = [
-            restore_cell(as_text(self._sheet.columns[at].at(index)))
-            for at in self._layout.roles[role]
-        ]
-        if "" in cells and role in ("run", "group", "seat"):
-            raise self._sheet.error(
-                index, f"the {role} is blank. Fill it in on every row, unmerging any cells."
-            )
-        return "/".join(cells)
-
-    def _split(self, rows: Indices, positions: list[int]) -> list[Indices]:
-        """`rows` by their cells in the given columns."""
-        keys = np.array(
-            [self._sheet.columns[at].codes[rows] for at in positions] or [np.zeros_like(rows)]
-        )
-        order = np.lexsort(keys)
-        return np.split(rows[order], np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1)
-
-    def _members(self) -> dict[tuple[str, str, str], Indices]:
-        """The rows of each group and run. Where there is no run column, a group is one run.
-
-        In an export, runs of two studies can have one name, and differ in their draws.
-        """
-        roles = self._layout.roles
-        found: dict[tuple[str, str, str], Indices] = {}
-        for rows in self._split(
-            np.arange(self._sheet.rows.size), roles["group"] + roles["run"] + roles["draws"]
-        ):
-            group = self._text("group", rows[0])
-            run = self._text("run", rows[0]) or group or self._sheet.name
-            key = (group or self._file_name, run, self._text("draws", rows[0]))
-            found[key] = np.sort(np.concatenate([found[key], rows])) if key in found else rows
-        return dict(
-            sorted(found.items(), key=lambda item: (natural(item[0][0]), natural(item[0][1])))
-        )
-
     def _periods(self, run: str, rows: Indices) -> Indices:
         """Counted from 0."""
-        written = self._layout.periods
-        periods = np.arange(rows.size) if written is None else written[rows] - self._first_period
+        numbering = self._layout.periods
+        periods = np.arange(rows.size)
+        if numbering.numbers is not None:
+            self._first_period = numbering.first_of(numbering.numbers[rows])
+            periods = numbering.numbers[rows] - self._first_period
         present = np.unique(periods)
         if (gaps := np.flatnonzero(present != np.arange(present.size))).size:
             after = rows[np.argmax(periods == present[gaps[0]])]
+            is_practice = gaps[0] + self._first_period in numbering.practice
+            cause = "is practice" if is_practice else "is missing. Add its rows"
             raise self._sheet.error(
-                after, f"run {run} has a gap: {self._period(gaps[0])} is missing. Add its rows."
+                after,
+                f"run {run} has a gap: {self._period(gaps[0])} {cause}. To read only the periods "
+                f"after it, use --periods {present[gaps[0]] + self._first_period}-.",
             )
         if present.size > MAX_PERIODS + 1:
             raise self._sheet.error(
@@ -198,14 +193,10 @@ class _SheetRuns:
         layout = self._layout
         headings = self._sheet.headings
         if layout.roles["seat"] and layout.forecasts:
-            parts = {
-                self._text("seat", part[0]): part
-                for part in self._split(rows, layout.roles["seat"])
-            }
             heading = headings[layout.roles["seat"][0]]
             sources = [
-                (f"{heading} {name}", parts[name], layout.forecasts[0])
-                for name in sorted(parts, key=natural)
+                (f"{heading} {name}", seat_rows, layout.forecasts[0])
+                for name, seat_rows in self._members.seats(run, rows).items()
             ]
         else:
             sources = [
@@ -233,27 +224,49 @@ class _SheetRuns:
     def _seat(self, name: str, forecasts: Floats, row_of: Indices) -> ImportedSeat:
         """`row_of` has each forecast's row, or -1."""
         roles = self._layout.roles
-        reasons = (
-            ["" if row < 0 else self._text("justification", row) for row in row_of]
-            if roles["justification"]
-            else []
-        )
+        marks = []
+        justifications = []
+        if roles["justification"]:
+            for row in row_of:
+                text = "" if row < 0 else self._members.text("justification", row)
+                mark = None if row < 0 else self._mark(row, text)
+                marks.append(mark)
+                justifications.append(without_mark_in_front(mark, text))
         occupants = []
         labels = []
         if roles["model"]:
             present = row_of[row_of >= 0]
             for row in row_of:
                 row = row if row >= 0 else present[0]
-                occupants.append((self._text("model", row) or name, self._text("settings", row)))
-                labels.append(self._text("label", row))
+                occupants.append(
+                    (self._members.text("model", row) or name, self._members.text("settings", row))
+                )
+                labels.append(self._members.text("label", row))
         return ImportedSeat(
             forecasts=tuple(
                 None if math.isnan(forecast) else forecast for forecast in forecasts.tolist()
             ),
-            justifications=tuple(reasons),
+            justifications=tuple(justifications),
+            marks=tuple(marks),
             occupants=tuple(occupants),
             labels=tuple(labels) if any(labels) else (),
         )
+
+    def _mark(self, row: int, justification: str) -> Mark | None:
+        """Only our own exports have marks, and the older ones have no column for them."""
+        if not self._layout.is_export:
+            return None
+        if not self._layout.roles["mark"]:
+            return mark_in_front_of(justification)
+        written = self._members.text("mark", row).lower()
+        for mark in MARKS:
+            if written == mark:
+                return mark
+        if written not in BLANKS:
+            raise self._sheet.error(
+                row, f"'{written[:40]}' is no mark. Leave it blank, or write {' or '.join(MARKS)}."
+            )
+        return None
 
     def _run(
         self,
@@ -269,9 +282,8 @@ class _SheetRuns:
             raise self._sheet.error(
                 rows[0], f"run {run} has over {MAX_SEATS:,} seats. Use --column run=NAME."
             )
-        economy, remark = economy_of(self._layout, rows, periods, self._options)
-        if remark and not self._layout.is_export:
-            self._remarks[remark].append(run)
+        stated = economy_of(self._layout, rows, periods, self._options_for(group, run, rows))
+        economy = stated.settings
         horizon = economy.get("horizon") or ECONOMIES[economy.get("economy", "asset")].horizon
         stopped_in_mid_period = any(len(seat.forecasts) >= prices.size + horizon for seat in seats)
         values = economy | {
@@ -286,11 +298,17 @@ class _SheetRuns:
             "seed": 0,
         }
         settings = validate(MarketSettings, values, f"{self._sheet.where}, run {run}: ")
-        equation = Equation(prices, seats)
-        if cause := equation.misfit(settings.course):
-            self._remarks[f"the prices break the price equation. {cause}"].append(run)
-        is_assumed = economy.keys().isdisjoint(("economy", "horizon"))
-        in_doubt = bool(cause) and is_assumed and equation.looks_one_period_ahead()
+        verdict = check_equation(prices, seats, settings.course)
+        fundamental_known = stated.states_fundamental or verdict.confirms_fundamental
+        if stated.remark and fundamental_known and not self._layout.is_export:
+            self._remarks[stated.remark].append(run)
+        if verdict.advice:
+            self._remarks[f"the prices break the price equation. {verdict.advice}"].append(run)
+        if verdict.confirms_fundamental and verdict.is_rough and not stated.states_fundamental:
+            self._remarks[ROUGH_FUNDAMENTAL].append(run)
+        if not fundamental_known:
+            self._remarks[UNKNOWN_FUNDAMENTAL].append(run)
+        horizon_is_assumed = economy.keys().isdisjoint(("economy", "horizon"))
         labels = self._labels(rows) | _occupant_labels(seats) | {"group": group}
         if authors.is_unnamed_treatment(labels):
             labels["variant"] = authors.UNNAMED_TREATMENT
@@ -314,9 +332,25 @@ class _SheetRuns:
                 prices=tuple(prices.tolist()),
                 seats=seats,
                 marked=marked,
-                horizon_in_doubt=in_doubt,
+                horizon_in_doubt=horizon_is_assumed and verdict.follows_own_period,
+                fundamental_known=fundamental_known,
             ),
         )
+
+    def _options_for(self, group: str, run: str, rows: Indices) -> ImportOptions:
+        """The flags hold for every run, so the run's own row in `--labels` comes before them."""
+        if not self._run_labels:
+            return self._options
+        labelled = self._run_labels.economy_of(run, group)
+        for position in self._layout.roles["fundamental"]:
+            # The file's own may move, where a label can only name the first.
+            if distinct_numbers(self._sheet, position, rows, self._options):
+                labelled.pop("fundamental", None)
+        for term, value in labelled.items():
+            if getattr(self._options, term) not in (None, value):
+                flag = f"--{term.replace('_', '-')}"
+                self._remarks[f"the {term} in the labels is used in place of {flag}."].append(run)
+        return replace(self._options, **labelled)
 
     def _labels(self, rows: Indices) -> dict[str, str]:
         """Every other column that is constant within the run."""
