@@ -1,7 +1,7 @@
 """What a chat model looks like to its caller, whichever backend runs it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 from urllib.parse import urlsplit
@@ -178,6 +178,13 @@ class Usage(Record):
         )
 
 
+class CostRange(Record):
+    """US dollars, for a call whose price is known but whose tokens were not all counted."""
+
+    least: float
+    most: float
+
+
 class Completion(Record):
     """A reply that ended, well or badly.
 
@@ -190,6 +197,7 @@ class Completion(Record):
     model: str
     usage: Usage | None = None
     cost: float | None = 0.0
+    cost_range: CostRange | None = Field(default=None, exclude_if=lambda given: given is None)
     notes: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     """Settings that were not sent: a name, or `name=value (sent other)`."""
@@ -223,6 +231,7 @@ class Fault:
     retry_in: float
     usage: Usage | None
     cost: float | None
+    cost_range: CostRange | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,6 +243,10 @@ class Tariff:
     thinks: bool = False
     max_tokens: int = field(default=0, compare=False)
     """The most that a reply may be billed for."""
+
+    @property
+    def is_free(self) -> bool:
+        return not (self.input or self.output)
 
 
 Update = Activity | Delta | Fault
@@ -252,6 +265,23 @@ class ChatModel(Protocol):
 
     async def complete(self, request: Request, report: Report) -> Completion:
         """Stream one reply through `report`. Raises `BackendError` when there is none to be had."""
+
+
+BeforeCall = Callable[[], Awaitable[None]]
+
+
+async def go_ahead() -> None:
+    """The `BeforeCall` of a caller that keeps no budget."""
+
+
+@runtime_checkable
+class Retrying(Protocol):
+    """A `ChatModel` that may call a server several times for one reply. Each call may be billed."""
+
+    async def complete_with(
+        self, before_call: BeforeCall, request: Request, report: Report
+    ) -> Completion:
+        """As `complete`, but await `before_call` before every call. It may wait, or raise."""
 
 
 @runtime_checkable

@@ -30,7 +30,7 @@ class MarketStopped(RuntimeError):
 
 
 class BudgetReached(MarketStopped):
-    """The next period would probably cost more than is left."""
+    """The next call could cost more than the budget allows."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -95,9 +95,7 @@ def _attempt(attempt: Attempt, colours: Colours) -> Text:
     said = attempt.reply
     lines = [
         f"Answered by {said.model} in {attempt.seconds:.1f} s, with seed {attempt.seed}.",
-        describe_bill(Bill.of_call(said.usage, said.cost))
-        if said.usage or said.cost is None
-        else "",
+        describe_bill(Bill.of(said)) if said.usage or said.cost is None else "",
         f"Not sent: {', '.join(said.dropped)}." if said.dropped else "",
         *said.notes,
     ]

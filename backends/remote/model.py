@@ -10,6 +10,7 @@ from backends.catalogue import Entry
 from backends.protocol import (
     Activity,
     BackendError,
+    BeforeCall,
     Completion,
     Delta,
     Fault,
@@ -19,6 +20,7 @@ from backends.protocol import (
     Report,
     Request,
     Tariff,
+    go_ahead,
 )
 from backends.remote.access import profile_for
 from backends.remote.deadline import Deadline
@@ -78,9 +80,15 @@ class RemoteModel:
             self.identity["server_defaults"] = dict(added)
 
     async def complete(self, request: Request, report: Report) -> Completion:
+        return await self.complete_with(go_ahead, request, report)
+
+    async def complete_with(
+        self, before_call: BeforeCall, request: Request, report: Report
+    ) -> Completion:
         refusals = Refusals(self._spec, self._entry.location, self._refused)
         faults = Counter[Cause]()
         while True:
+            await before_call()
             parameters = choose(self._spec, self._profile, refusals.in_force)
             await self._limit.take_turn(self._spec.requests_per_minute, report)
             report(Activity("asked"))

@@ -48,7 +48,8 @@ def tariff_for(spec: ModelSpec) -> Tariff | None:
         cost_of(usage, model, spec, endpoint) for usage in (Usage(prompt=1000), Usage(output=1000))
     )
     if reading is None or writing is None:
-        return None
+        is_own_server = endpoint.is_loopback and endpoint.key_variable is None
+        return Tariff() if is_own_server else None
     profile = profile_for(entry.location, endpoint)
     thinks = profile.efforts.get(spec.reasoning) not in (None, "none", "minimal", 0)
     return Tariff(reading / 1000, writing / 1000, thinks, spec.max_tokens or profile.max_tokens)

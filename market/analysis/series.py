@@ -117,7 +117,7 @@ class Series:
             parents_prices=state.header.parent.prices if state.header.parent else (),
             far=_far(state, spans),
             seconds=None if state.imported else _seconds(state),
-            dollars=None if state.imported or state.bill.unpriced_calls else state.bill.dollars,
+            dollars=None if state.imported or not state.bill.is_exact else state.bill.dollars,
         )
 
     @property

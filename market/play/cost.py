@@ -1,13 +1,13 @@
-"""What a run has cost, what it is likely to cost, and whether that fits a budget."""
+"""What a run is likely to cost, and costs in words. `meter.py` keeps the budget."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from backends.protocol import Tariff
-from market.errors import BudgetReached, InputError
+from backends.protocol import Tariff, Usage
+from market.errors import InputError
 from market.play.seating import conversation_for
 from market.prompts.templates import Templates
-from market.record.state import Bill, RunState
+from market.record.state import Bill
 from market.seats.kinds.model import ModelSettings
 from market.settings.market import MarketSettings
 from market.text import counted, short_count
@@ -28,7 +28,6 @@ TERSE = Habits(4.0, 60, 100)
 USUAL = Habits(3.0, 200, 1000)
 WORDY = Habits(2.3, 500, 5000)
 EFFORT_SCALE = {"off": 0.4, "low": 0.4, "medium": 1.0, "high": 3.0}
-GROWTH_MARGIN = 1.1
 
 
 class Estimate(NamedTuple):
@@ -52,29 +51,39 @@ def dollars(amount: float) -> str:
 
 
 def describe_cost(bill: Bill, budget: float | None = None) -> str:
-    """Empty for a run that has cost nothing."""
-    parts = [dollars(bill.dollars)] if bill.dollars or budget else []
+    """Such as `$1.20`, or `$1.20 to $1.45 of $2.00`. Empty for a run that has cost nothing."""
+    if not (bill.at_most or budget):
+        return "cost unknown" if bill.unpriced_calls else ""
+    words = dollars(bill.dollars)
+    if dollars(bill.at_most) != words:
+        words += f" to {dollars(bill.at_most)}"
     if bill.unpriced_calls:
-        parts.append(f"{bill.unpriced_calls} unpriced" if parts else "cost unknown")
-    return " + ".join(parts) + (f" of {dollars(budget)}" if budget else "")
+        words += f" + {bill.unpriced_calls} unpriced"
+    return f"{words} of {dollars(budget)}" if budget else words
 
 
 def describe_seat_bill(bill: Bill) -> str:
     """Empty unless something is known to have been paid."""
-    cost = describe_cost(bill)
-    return (
-        f"{cost}  {short_count(bill.usage.prompt + bill.usage.output)} tok" if bill.dollars else ""
-    )
+    if not bill.at_most:
+        return ""
+    tokens = bill.usage.prompt + bill.usage.output
+    return describe_cost(bill) + (f"  {short_count(tokens)} tok" if tokens else "")
 
 
 def describe_bill(bill: Bill) -> str:
     usage = bill.usage
-    cost = describe_cost(bill)
-    tokens = f"{usage.prompt:,} prompt tokens ({usage.cached:,} cached), {usage.output:,} output"
-    return f"{tokens} ({usage.reasoning:,} reasoning)" + (f", {cost}" if cost else "")
+    parts = []
+    if usage != Usage() or not bill.uncounted_calls:
+        parts.append(f"{usage.prompt:,} prompt tokens ({usage.cached:,} cached)")
+        parts.append(f"{usage.output:,} output ({usage.reasoning:,} reasoning)")
+    if bill.uncounted_calls:
+        parts.append(f"{counted(bill.uncounted_calls, 'call')} without full token counts")
+    if cost := describe_cost(bill):
+        parts.append(cost)
+    return ", ".join(parts)
 
 
-def _call_cost(
+def call_cost(
     settings: MarketSettings,
     templates: Templates,
     number: int,
@@ -82,6 +91,7 @@ def _call_cost(
     period: int,
     habits: Habits,
 ) -> float:
+    """What one call by seat `number` in `period` is likely to cost."""
     seat = settings.seat(number)
     assert isinstance(seat, ModelSettings)
     conversation = conversation_for(settings, templates, number)
@@ -108,78 +118,16 @@ def estimate(
     """
     middle = (first_period + settings.periods + 1) // 2
     periods = settings.periods - first_period + 1
-    paid = {number: tariff for number, tariff in tariffs.items() if tariff and tariff != Tariff()}
+    paid = {number: tariff for number, tariff in tariffs.items() if tariff and not tariff.is_free}
     low, high = (
         periods
         * sum(
-            _call_cost(settings, templates, number, tariff, middle, habits)
+            call_cost(settings, templates, number, tariff, middle, habits)
             for number, tariff in paid.items()
         )
         for habits in (TERSE, WORDY)
     )
     return Estimate(low, high, sum(tariff is None for tariff in tariffs.values()))
-
-
-def spent(state: RunState) -> float:
-    """For a budget.
-
-    A call that came without its token counts is taken to cost what its seat's others did.
-    """
-    bills = [seat.bill for seat in state.seats.values()]
-    return sum(
-        bill.dollars * (1 + bill.unpriced_calls / max(bill.priced_calls, 1)) for bill in bills
-    )
-
-
-def next_period_cost(state: RunState, tariffs: Tariffs) -> float:
-    """From each seat's dearest of its last three periods, or else from `USUAL` habits."""
-    total = 0.0
-    for number in state.unanswered:
-        tariff = tariffs.get(number)
-        seat = state.seats[number]
-        if tariff is None or not (tariff.input or tariff.output):
-            continue
-        if seat.bill.unpriced_calls and not seat.bill.priced_calls and seat.answers:
-            raise BudgetReached(
-                f"Seat {number}'s replies come with no token counts or no known price, so the "
-                "budget cannot be kept. Give the seat input_price and output_price, or another "
-                "model."
-            )
-        model = state.settings.seat(number).model
-        recent = [
-            sum(attempt.reply.cost or 0 for attempt in seat.attempts.get(period, ()))
-            for period in range(max(1, state.period - 3), state.period)
-            if seat.answers[period - 1].model == model
-        ]
-        total += GROWTH_MARGIN * max(recent, default=0) or _call_cost(
-            state.settings, state.header.templates, number, tariff, state.period, USUAL
-        )
-    return total
-
-
-def rest_cost(state: RunState, tariffs: Tariffs) -> float:
-    """Of the periods left: each like the next, plus what its prompts will have grown by."""
-    if state.finished:
-        return 0.0
-    settings = state.settings
-    templates = state.header.templates
-    middle = (state.period + settings.periods + 1) // 2
-    growth = sum(
-        _call_cost(settings, templates, number, tariff, middle, USUAL)
-        - _call_cost(settings, templates, number, tariff, state.period, USUAL)
-        for number, tariff in tariffs.items()
-        if tariff and tariff.input
-    )
-    return (settings.periods - len(state.prices)) * (next_period_cost(state, tariffs) + growth)
-
-
-def budget_stop(budget: float, so_far: float, coming: float) -> BudgetReached | None:
-    if not coming or so_far + coming <= budget:
-        return None
-    return BudgetReached(
-        f"{dollars(so_far)} of the {dollars(budget)} budget is spent, and the next period is "
-        f"likely to cost {dollars(coming)}. Carry on with a larger --budget."
-    )
 
 
 def require_prices(settings: MarketSettings, tariffs: Tariffs) -> None:

@@ -9,12 +9,16 @@ from typing import Self
 
 from backends.protocol import ModelProvider
 from market import __version__
-from market.errors import MarketStopped
+from market.errors import BudgetReached, MarketStopped
 from market.files import refuse_existing
-from market.play.cost import Tariffs, budget_stop, next_period_cost, require_prices, spent
+from market.play.cost import Tariffs, require_prices
 from market.play.engine import Engine
+from market.play.file_size import require_room
 from market.play.fork import Recast, branch_off
 from market.play.lookahead import Lookahead
+from market.play.meter import Meter
+from market.play.metered import MeteredSeats
+from market.play.open_calls import OpenCalls, record_lost_calls
 from market.play.recall import recall
 from market.play.seating import fill_seats
 from market.record.events import (
@@ -73,6 +77,9 @@ class Run:
         self.path = path
         self.listeners: list[Listener] = []
         self.tariffs: Tariffs = {}
+        self._own_meter = Meter(lambda: state.settings.budget, state.bill)
+        self.meter = self._own_meter
+        """A study puts its own here, and the budget in the run's settings then has no say."""
         self.all_written = True
         self._trusted = frozenset(trusted)
         self._writer = writer
@@ -129,6 +136,7 @@ class Run:
     @classmethod
     def resume(cls, path: Path, trusted: Iterable[str] = ()) -> Self:
         writer, state = RunWriter.reopen(path)
+        record_lost_calls(state, writer)
         return cls(state, path, writer, [], trusted)
 
     @property
@@ -154,10 +162,15 @@ class Run:
 
         Raises `BackendError` or `InputError` before any seat is asked.
         """
+        state = self.state
+        if not self.started or self._proposed:
+            require_room(state.settings, state.header.templates, state.period, self.path)
+        open_calls = OpenCalls(self.path, state.id)
+        metered = MeteredSeats(provider, self.meter, open_calls, list(state.settings.model_seats))
         seats, models = await fill_seats(
             self.state.settings,
             self.state.header.templates,
-            provider,
+            metered,
             lambda seat, update: self._emit(Streamed(seat, update)),
             person,
             self.trusted,
@@ -165,7 +178,7 @@ class Run:
         await recall(seats, self.state, self._events_so_far)
         self._seats = seats
         self.tariffs = {number: model.tariff for number, model in models.items()}
-        if self.state.settings.budget:
+        if self.meter.budget:
             require_prices(self.state.settings, self.tariffs)
         for change in self._proposed:
             self._write(change)
@@ -194,11 +207,12 @@ class Run:
             self._interrupted = False
             self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
         self.save()
-        self._check_budget()
         await recall(self._seats, self.state, self._events_so_far)
         try:
             await self._engine.step()
             self._follow_parent()
+        except BudgetReached:
+            raise self._stop_for_budget() from None
         finally:
             self._raise_listener_error()
         self.save()
@@ -256,15 +270,13 @@ class Run:
         self.save()
         return RunReader(self.path).events()
 
-    def _check_budget(self) -> None:
-        budget = self.state.settings.budget
-        if budget and (
-            stop := budget_stop(
-                budget, spent(self.state), next_period_cost(self.state, self.tariffs)
-            )
-        ):
-            self._emit(Stopped(period=self.state.period, reason=str(stop)))
-            raise stop
+    def _stop_for_budget(self) -> BudgetReached:
+        stop = self.meter.refusal()  # other seats may have paid since the first was refused
+        # A study's run that waits for more money has not failed, so its file gets no stop.
+        if self.meter is self._own_meter:
+            waiting = tuple(self.state.unanswered)
+            self._emit(Stopped(period=self.state.period, seats=waiting, reason=str(stop)))
+        return stop
 
     def _follow_parent(self) -> None:
         if change := due_change(self.state):

@@ -20,18 +20,12 @@ from backends.protocol import (
     Update,
 )
 from market.errors import BudgetReached, MarketStopped
-from market.play.cost import (
-    TERSE,
-    USUAL,
-    WORDY,
-    Estimate,
-    Habits,
-    dollars,
-    require_prices,
-    tokens_cost,
-)
+from market.play.cost import TERSE, WORDY, Estimate, Habits, require_prices, tokens_cost
+from market.play.meter import Meter
+from market.play.metered import MeteredModel
+from market.play.open_calls import OpenCalls
 from market.play.seeds import call_seed
-from market.probes.journal import SUFFIX, Exchange, Journal
+from market.probes.journal import SUFFIX, Exchange, FailedCall, Journal
 from market.prompts.reader import Unreadable
 from market.record.state import Bill
 from market.seats.kinds.model import BAD_ENDINGS, made_storable
@@ -61,7 +55,7 @@ class Query:
 
 
 class Interview:
-    """The model, its sampling, the seed, the attempts and the budget are those of `plan`."""
+    """The model, its sampling, the seed and the attempts are those of `plan`."""
 
     def __init__(
         self, plan: Plan, queries: Sequence[Query], folder: Path, kind: str, wording: str = ""
@@ -76,7 +70,7 @@ class Interview:
         """Of this process's own calls."""
         self.settled = 0
         self._stop: Exception | None = None
-        self._spent = self._dearest = self._under_way = 0.0
+        self._open_calls = OpenCalls(self.journal.path)
 
     def attempts(self, query: Query) -> list[Exchange]:
         return self.journal.exchanges.get(query.key, [])
@@ -97,23 +91,33 @@ class Interview:
         )
         return Estimate(low, high, 0)
 
-    async def conduct(self, provider: ModelProvider, report: Report) -> None:
+    @property
+    def earlier_bill(self) -> Bill:
+        """What these questions have cost so far. A journal may hold other questions too."""
+        keys = {query.key for query in self.queries}
+        bills = [bill for key, bill in self.journal.bills.items() if key in keys]
+        lost = [call for call in self._open_calls.left_over() if call.caller in keys]
+        return sum([*bills, *(Bill.of(call.as_fault()) for call in lost)], Bill())
+
+    async def conduct(self, provider: ModelProvider, meter: Meter, report: Report) -> None:
         """Raises `MarketStopped` if it cannot finish, once the replies under way are saved."""
         with self.journal.writing():
+            for call in self._open_calls.left_over():
+                self.journal.add(FailedCall(key=call.caller, fault=call.as_fault()))
+            self._open_calls.clear()
             if not (pending := self.pending):
                 return
             longest = max((query.messages for query in pending), key=_length)
             models = await provider.open([Booking(self.seat, longest, 0, report)] * LANES)
-            if self.plan.settings.budget:
+            if meter.budget:
                 require_prices(self.plan.settings, {1: models[0].tariff})
-            self._spent = sum(
-                each.reply.cost or 0 for query in self.queries for each in self.attempts(query)
-            )
             self.settled = len(self.queries) - len(pending)
             queue = iter(pending)
             async with asyncio.TaskGroup() as lanes:
                 for model in models:
-                    lanes.create_task(self._work(model, queue, report))
+                    lanes.create_task(self._work(model, meter, queue, report))
+        if isinstance(self._stop, BudgetReached):
+            raise meter.refusal()  # other lanes may have paid since the first was refused
         if self._stop:
             raise MarketStopped(str(self._stop)) from self._stop
 
@@ -125,42 +129,29 @@ class Interview:
             _length(query.messages) / habits.chars_per_token, self.seat, tariff, habits
         )
 
-    async def _work(self, model: ChatModel, queue: Iterator[Query], report: Report) -> None:
+    async def _work(
+        self, model: ChatModel, meter: Meter, queue: Iterator[Query], report: Report
+    ) -> None:
         try:
             for query in queue:
+                metered = MeteredModel(model, meter, self._open_calls, query.key)
                 while self._is_open(query):
                     if self._stop:
                         return
-                    await self._ask_within_budget(model, query, report)
+                    await self._ask_and_record(metered, query, report)
                 self.settled += 1
         except (BackendError, MarketStopped) as error:
             self._stop = self._stop or error
 
-    async def _ask_within_budget(self, model: ChatModel, query: Query, report: Report) -> None:
-        coming = self._dearest or self._cost(query, model.tariff or Tariff(), USUAL)
-        if (
-            (budget := self.plan.settings.budget)
-            and coming
-            and self._spent + self._under_way + coming > budget
-        ):
-            raise BudgetReached(
-                f"More calls would exceed the {dollars(budget)} budget. Give a larger --budget."
-            )
-
+    async def _ask_and_record(self, model: ChatModel, query: Query, report: Report) -> None:
         def relay(update: Update) -> None:
-            if isinstance(update, Fault):
-                self.bill += Bill.of_call(update.usage, update.cost)
-                self._spent += update.cost or 0
+            if isinstance(update, Fault) and update.cost != 0:
+                self.bill += Bill.of(update)
+                self.journal.add(FailedCall(key=query.key, fault=update))
             report(update)
 
-        self._under_way += coming
-        try:
-            exchange = await self._ask(model, query, relay)
-        finally:
-            self._under_way -= coming
-        self.bill += Bill.of_call(exchange.reply.usage, exchange.reply.cost)
-        self._spent += coming if exchange.reply.cost is None else exchange.reply.cost
-        self._dearest = max(self._dearest, exchange.reply.cost or 0)
+        exchange = await self._ask(model, query, relay)
+        self.bill += Bill.of(exchange.reply)
         self.journal.add(exchange)
 
     async def _ask(self, model: ChatModel, query: Query, report: Report) -> Exchange:
@@ -197,6 +188,12 @@ class Interview:
             messages=messages,
             reply=reply,
         )
+
+
+def meter_for(interviews: Sequence[Interview]) -> Meter:
+    """One meter for all of a command's interviews, whose plans have its budget in common."""
+    earlier = sum((interview.earlier_bill for interview in interviews), Bill())
+    return Meter(lambda: interviews[0].plan.settings.budget, earlier)
 
 
 def _length(messages: Sequence[Message]) -> int:

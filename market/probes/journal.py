@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from backends.protocol import Completion, Identity, Message, Record
+from backends.protocol import Completion, Fault, Identity, Message, Record
 from market.errors import InputError, MarketStopped
 from market.record.lines import LineWriter
+from market.record.state import Bill
 from market.seats.registry import AnySeat
 
 SUFFIX = ".ndjson"
@@ -34,21 +36,37 @@ class Exchange(Record):
     reply: Completion
 
 
+class FailedCall(Record):
+    """A call for one question that failed on the way. It is kept because it may be billed."""
+
+    format: Literal[1] = 1
+    key: str
+    fault: Fault
+
+
+@cache
+def _line_parser() -> TypeAdapter[Exchange | FailedCall]:
+    return TypeAdapter(Exchange | FailedCall)
+
+
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.exchanges: dict[str, list[Exchange]] = defaultdict(list)
+        self.bills: dict[str, Bill] = defaultdict(Bill)
+        """What each question has cost, by its key."""
         self._writer: LineWriter | None = None
 
     def read(self) -> int:
         """Returns the number of intact bytes: a torn last line is left out."""
         self.exchanges.clear()
+        self.bills.clear()
         intact = 0
         try:
             with self.path.open("rb") as file:
                 for number, line in enumerate(file, 1):
                     try:
-                        self._keep(Exchange.model_validate_json(line))
+                        self._keep(_line_parser().validate_json(line))
                     except ValidationError as error:
                         if line.endswith(b"\n"):
                             raise InputError(
@@ -73,10 +91,10 @@ class Journal:
         finally:
             self._writer.close()
 
-    def add(self, exchange: Exchange) -> None:
+    def add(self, line: Exchange | FailedCall) -> None:
         assert self._writer
-        self._keep(exchange)
-        self._writer.append(exchange)
+        self._keep(line)
+        self._writer.append(line)
         try:
             self._writer.flush(durably=True)
         except OSError as error:
@@ -84,7 +102,9 @@ class Journal:
                 f"Cannot write {self.path}: {error.strerror}. Free some space."
             ) from error
 
-    def _keep(self, exchange: Exchange) -> None:
-        self.exchanges[exchange.key].append(
-            exchange.model_copy(update={"messages": (), "identity": {}})
-        )
+    def _keep(self, line: Exchange | FailedCall) -> None:
+        if isinstance(line, FailedCall):
+            self.bills[line.key] += Bill.of(line.fault)
+            return
+        self.bills[line.key] += Bill.of(line.reply)
+        self.exchanges[line.key].append(line.model_copy(update={"messages": (), "identity": {}}))

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from backends.protocol import Completion, Identity, Message, Record, Update, Usage
+from backends.protocol import Completion, CostRange, Identity, Message, Record, Update, Usage
 from market.prompts.templates import Templates
 from market.record.marks import Mark
 from market.seats.base import Outcome
@@ -104,6 +104,7 @@ class CallFault(Record):
     retry_in: float = 0.0
     usage: Usage | None = None
     cost: float | None = 0.0
+    cost_range: CostRange | None = Field(default=None, exclude_if=lambda given: given is None)
 
 
 class Substitution(Record):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from backends.protocol import Identity, Message, Usage
+from backends.protocol import Completion, Fault, Identity, Message, Usage
 from backends.thinking import has_thought, split_thinking
 from market.record.events import (
     Attempt,
@@ -71,10 +71,28 @@ class Bill:
     dollars: float = 0.0
     priced_calls: int = 0
     unpriced_calls: int = 0
+    uncounted_calls: int = 0
+    """Those with a price but without full token counts. `dollars` has the least that they cost."""
+    doubt: float = 0.0
+    """How many dollars more the uncounted calls may have cost."""
 
     @classmethod
-    def of_call(cls, usage: Usage | None, cost: float | None) -> "Bill":
-        return cls(usage or Usage(), cost or 0.0, 1 if cost else 0, 1 if cost is None else 0)
+    def of(cls, call: Completion | Fault | CallFault) -> "Bill":
+        usage = call.usage or Usage()
+        if bounds := call.cost_range:
+            return cls(usage, bounds.least, uncounted_calls=1, doubt=bounds.most - bounds.least)
+        if call.cost is None:
+            return cls(usage, unpriced_calls=1)
+        return cls(usage, call.cost, priced_calls=1 if call.cost else 0)
+
+    @property
+    def at_most(self) -> float:
+        """Of all but the unpriced calls."""
+        return self.dollars + self.doubt
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.unpriced_calls or self.uncounted_calls)
 
     def __add__(self, other: "Bill") -> "Bill":
         return Bill(
@@ -82,6 +100,8 @@ class Bill:
             self.dollars + other.dollars,
             self.priced_calls + other.priced_calls,
             self.unpriced_calls + other.unpriced_calls,
+            self.uncounted_calls + other.uncounted_calls,
+            self.doubt + other.doubt,
         )
 
 
@@ -217,7 +237,7 @@ class RunState:
             case CallFault():
                 seat = self._seat(event.seat)
                 seat.faults.append(event)
-                seat.bill += Bill.of_call(event.usage, event.cost)
+                seat.bill += Bill.of(event)
             case SettingsChanged():
                 self._change(event)
             case Imported():
@@ -268,7 +288,7 @@ class RunState:
         # And paid for there.
         inherited = self.header.parent and attempt.period < self.header.parent.period
         if (attempt.reply.usage or attempt.reply.cost != 0) and not inherited:
-            seat.bill += Bill.of_call(attempt.reply.usage, attempt.reply.cost)
+            seat.bill += Bill.of(attempt.reply)
         if attempt.outcome == "over-cap":
             seat.found_cap = seat.found_cap or attempt.period
             seat.occupant_found_cap = True

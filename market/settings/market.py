@@ -108,7 +108,7 @@ class MarketSettings(Record):
     budget: float | None = Field(
         default=None,
         gt=0,
-        description="US dollars. The run stops before a period that is likely to exceed it.",
+        description="US dollars. No call is made that could take the run over 10% past it.",
     )
 
     @field_validator("*", mode="before")

@@ -14,7 +14,7 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from market.errors import InputError
-from market.play.cost import spent
+from market.play.open_calls import OpenCalls
 from market.play.run import Run, header_for
 from market.prompts.templates import Templates, tidy
 from market.record.events import Recorded, RunStarted, SettingsChanged
@@ -26,9 +26,11 @@ from market.seats.registry import flat, seat_settings
 from market.settings.changes import describe_change
 from market.settings.market import MarketSettings
 from market.study.cells import Cell, Study
+from market.study.damaged import bill_of_damaged_run
 from market.study.forks import Branch
 
 Status = Literal["waiting", "running", "unfinished", "failed", "finished"]
+NO_BILL = Bill()
 
 
 @dataclass(eq=False, slots=True)
@@ -41,8 +43,7 @@ class Slot:
     prices: "array[float]" = field(default_factory=lambda: array("d"))
     reason: str = ""
     stops: int = 0
-    spent: float = 0.0
-    bill: Bill | None = None
+    bill: Bill = NO_BILL
     run: Run | None = None
     """While it is being played by this process."""
     templates: Templates | None = None
@@ -76,9 +77,11 @@ class Slot:
     def note(self, state: RunState) -> None:
         self.prices = array("d", state.prices)
         self.stops = state.stops
-        if state.settings.models:
-            self.spent = spent(state)
-            self.bill = state.bill
+        self.note_bill(state.bill)
+
+    def note_bill(self, bill: Bill) -> None:
+        # Free runs share one object, which a study of 100,000 can skip quickly when it adds up.
+        self.bill = NO_BILL if bill == NO_BILL else bill
 
     def settle(self, state: RunState) -> None:
         self.note(state)
@@ -99,7 +102,7 @@ class StudyFolder:
         """Runs in the folder from groups not chosen, or from repeats beyond those asked for."""
         self.strays: list[Path] = []
         """Files in the folder that look like runs by their name alone."""
-        self._others_spent = 0.0
+        self._bill_of_others = Bill()
 
     def path(self, slot: Slot) -> Path:
         return self.root / f"{slot.id}{SUFFIX}"
@@ -114,12 +117,10 @@ class StudyFolder:
         return [market for cell in cells for market in cell.markets]
 
     @property
-    def spent(self) -> float:
-        return self._others_spent + sum(slot.spent for slot in self.slots)
-
-    @property
     def bill(self) -> Bill:
-        return sum((slot.bill for slot in self.slots if slot.bill), Bill())
+        """Of every run in the folder, damaged ones and those of other groups included."""
+        bills = (slot.bill for slot in self.slots if slot.bill is not NO_BILL)
+        return sum(bills, self._bill_of_others)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -149,24 +150,32 @@ class StudyFolder:
             slot = slots.get(path.stem)
             if slot and not path.stat().st_size:  # the process died as it made the file
                 continue
-            try:
-                header = read_header(path)
-            except InputError as error:
-                if slot:
-                    slot.fail(error)
-                else:
-                    self.strays.append(path)
-                continue
-            self._check(path, header)
             if slot:
-                try:
-                    slot.settle(read_run(path))
-                except InputError as error:
-                    slot.fail(error)
+                self._survey_slot(slot, path)
             else:
-                self.others += 1
-                with suppress(InputError):
-                    self._others_spent += spent(read_run(path))
+                self._survey_other(path)
+
+    def _survey_slot(self, slot: Slot, path: Path) -> None:
+        if header := _header_if_whole(path):
+            self._check(path, header)
+        try:
+            slot.settle(read_run(path))
+        except InputError as error:
+            slot.fail(error)
+            slot.bill = bill_of_damaged_run(path, slot.cell.first_period)
+        slot.note_bill(slot.bill + OpenCalls(path, slot.id).left_over_bill())
+
+    def _survey_other(self, path: Path) -> None:
+        if header := _header_if_whole(path):
+            self._check(path, header)
+            self.others += 1
+        else:
+            self.strays.append(path)
+        try:
+            self._bill_of_others += read_run(path).bill
+        except InputError:
+            self._bill_of_others += bill_of_damaged_run(path, first_period=1)
+        self._bill_of_others += OpenCalls(path, path.stem).left_over_bill()
 
     def _check(self, path: Path, header: RunStarted) -> None:
         repeat = header.labels.get("repeat", "")
@@ -224,6 +233,13 @@ def with_housekeeping(settings: MarketSettings, source: MarketSettings) -> Marke
         for seat, other in zip(settings.seats, source.seats, strict=True)
     ]
     return settings.model_copy(update={"seats": tuple(seats)})
+
+
+def _header_if_whole(path: Path) -> RunStarted | None:
+    try:
+        return read_header(path)
+    except InputError:
+        return None
 
 
 def _same_history(header: RunStarted, branch: Branch) -> bool:

@@ -11,13 +11,14 @@ from contextlib import suppress
 from backends.protocol import BackendError, ModelProvider
 from market.errors import BudgetReached, InputError, MarketStopped
 from market.files import write_new
+from market.play.meter import Meter
 from market.play.run import Run
 from market.record.events import Attempt, CallFault, Event
-from market.study.budget import Metered, StudyBudget
 from market.study.cells import Cell
 from market.study.executor import Executor, Machine
 from market.study.folder import Slot, StudyFolder, with_housekeeping
 from market.study.lanes import Lanes
+from market.study.shares import Shares
 
 VAIN_RUNS = 3
 """After so many runs of a cell in a row have failed in vain, its others are left for later."""
@@ -42,11 +43,9 @@ class Runner:
         )
         self._playing: dict[Slot, Machine] = {}
         self._lanes: dict[Machine, Lanes] = {}
-        self._budget = (
-            StudyBudget(study_folder, budget)
-            if (budget := study_folder.study.outline.budget)
-            else None
-        )
+        budget = study_folder.study.outline.budget
+        self._meter = Meter(lambda: budget, study_folder.bill)
+        self._shares = Shares(study_folder, self._meter) if budget else None
         self._out_of_money = False
         self._cannot_write = ""
         self._vain: Counter[Cell] = Counter()
@@ -59,9 +58,7 @@ class Runner:
     @property
     def halted(self) -> str:
         """Why no more runs are started."""
-        return self._cannot_write or (
-            self._budget.stop() if self._budget and self._out_of_money else ""
-        )
+        return self._cannot_write or (str(self._meter.refusal()) if self._out_of_money else "")
 
     @property
     def skipped(self) -> list[Cell]:
@@ -99,7 +96,7 @@ class Runner:
                 passed_over.append(slot)
             elif self._vain[slot.cell] >= VAIN_RUNS:
                 continue
-            elif self._budget and not self._budget.admit(slot):
+            elif self._shares and not self._shares.admit(slot):
                 passed_over.append(slot)
                 break
             else:
@@ -184,8 +181,8 @@ class Runner:
             slot.status = before if slot.status == "running" else slot.status
             del self._playing[slot]
             self._lanes[machine].leave(slot)
-            if self._budget:
-                self._budget.release(slot)
+            if self._shares:
+                self._shares.release(slot)
             self._freed.set()
         self.on_end(slot)
 
@@ -200,8 +197,8 @@ class Runner:
         def listen(event: Event) -> None:
             nonlocal replied
             replied |= isinstance(event, Attempt)
-            if isinstance(event, Attempt | CallFault):  # the budget is kept call by call
-                slot.note(run.state)
+            if isinstance(event, Attempt | CallFault):  # the bill on the screen moves call by call
+                slot.note_bill(run.state.bill)
 
         trusted = self.study_folder.study.trusted_files(slot.cell)
         if path.exists():
@@ -209,10 +206,11 @@ class Runner:
         else:
             slot.run = run = Run.opening_with(slot.opening(), path, trusted)
         try:
+            run.meter = self._meter
             run.listeners.append(listen)
             self.on_run(run)
             run.change(with_housekeeping(run.state.settings, slot.cell.plan.settings))
-            await run.take_seats(Metered(models, self._budget) if self._budget else models)
+            await run.take_seats(models)
             while not run.state.finished and not self._cannot_write:
                 await self._play_period(slot, run)
         except BudgetReached:
@@ -231,13 +229,13 @@ class Runner:
                 self._cannot_write = f"Cannot write {path}. Free some space."
 
     async def _play_period(self, slot: Slot, run: Run) -> None:
-        if self._budget:
-            await self._budget.before_period(slot, run)
+        if self._shares:
+            await self._shares.wait_for_older_runs(slot, run)
         await run.step()
         slot.note(run.state)
         self._vain[slot.cell] = 0
-        if self._budget:
-            self._budget.learn(slot, run)
-        if self._budget or slot.cell not in self._proven:
+        if self._shares:
+            self._shares.learn(slot, run)
+        if self._shares or slot.cell not in self._proven:
             self._proven.add(slot.cell)
             self._freed.set()

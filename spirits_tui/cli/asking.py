@@ -13,7 +13,8 @@ from backends.protocol import Fault, Update
 from backends.remote.prices import tariff_for
 from market.errors import InputError, MarketStopped
 from market.play.cost import describe_bill, describe_cost
-from market.probes.interview import Interview
+from market.play.meter import Meter
+from market.probes.interview import Interview, meter_for
 from market.prompts.templates import PROBES, Templates, load_templates
 from market.record.state import Bill
 from market.settings.plan import Plan, build_plan
@@ -25,7 +26,7 @@ from spirits_tui.runtime.notices import about_reply
 
 Seed = Annotated[int, typer.Option(min=0, help="Another seed asks everything anew.")]
 Budget = Annotated[
-    float | None, typer.Option(metavar="USD", help="For each model, earlier replies included.")
+    float | None, typer.Option(metavar="USD", help="For all the models, earlier replies included.")
 ]
 
 
@@ -75,7 +76,7 @@ def conduct(interviews: Sequence[Interview], dry_run: bool) -> None:
         raise typer.Exit
     if unsettled := [interview for interview in interviews if interview.pending]:
         try:
-            run_until_signal(_conduct(unsettled))
+            run_until_signal(_conduct(unsettled, meter_for(interviews)))
         except MarketStopped as error:
             raise MarketStopped(
                 f"{error} The replies so far are kept: the same command carries on."
@@ -92,13 +93,13 @@ def conduct(interviews: Sequence[Interview], dry_run: bool) -> None:
         say(f"Every reply is in {interview.journal.path}")
 
 
-async def _conduct(interviews: Sequence[Interview]) -> None:
-    from spirits_tui.cli.headless import meter
+async def _conduct(interviews: Sequence[Interview], meter: Meter) -> None:
+    from spirits_tui.cli import headless
 
     seats = [interview.seat for interview in interviews]
     async with Consent.to_own(seats, download=True).give(ModelPool()) as pool:
         pool.check(seats)
-        with meter() as progress:
+        with headless.meter() as progress:
             for interview in interviews:
 
                 def report(update: Update, name: str = interview.seat.short_name) -> None:
@@ -113,4 +114,4 @@ async def _conduct(interviews: Sequence[Interview]) -> None:
                             heading, own.settled / len(own.queries), describe_cost(own.bill)
                         )
 
-                await progress.follow(interview.conduct(pool, report), show)
+                await progress.follow(interview.conduct(pool, meter, report), show)

@@ -32,7 +32,7 @@ Assignments = Annotated[
 ]
 Budget = Annotated[
     float | None,
-    typer.Option(metavar="USD", help="Stop before a period that is likely to exceed it."),
+    typer.Option(metavar="USD", help="Stop at this cost. It is never passed by over 10%."),
 ]
 SeatChanges = Annotated[
     list[str] | None,

@@ -52,6 +52,10 @@ class Playback:
     def done(self) -> bool:
         raise NotImplementedError
 
+    @property
+    def budget(self) -> float | None:
+        return self.state.settings.budget
+
     def views(self) -> Mapping[int, SeatView]:
         raise NotImplementedError
 
@@ -174,6 +178,11 @@ class Watch(LivePlayback):
     @property
     def period(self) -> int:
         return min(self.state.period, self.state.settings.periods)
+
+    @property
+    def budget(self) -> float | None:
+        """Only the study has one. A fork's settings may still name its parent's."""
+        return None
 
     async def play(self, on_change: Callable[[], None]) -> None:
         """The study does the playing."""

@@ -4,12 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 
 from backends.catalogue import resolve
-from backends.protocol import ModelSpec, Tariff
-from backends.remote.access import endpoint_for
 from backends.remote.prices import tariff_for
 from market.play.cost import Estimate, estimate
+from market.play.file_size import (
+    WORTH_A_WORD,
+    expected_bytes,
+    gigabytes,
+    require_free_disk,
+    require_within_limit,
+)
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
+from market.study.cells import Cell
 from market.study.folder import StudyFolder
 from market.text import duration
 from spirits_tui.runtime import preferences
@@ -76,17 +82,8 @@ def expected_time(
 
 def expected_cost(plan: Plan, first_period: int = 1) -> Estimate:
     """Slow the first time that it meets a paid model."""
-    tariffs = {number: _tariff(seat) for number, seat in plan.settings.model_seats.items()}
+    tariffs = {number: tariff_for(seat) for number, seat in plan.settings.model_seats.items()}
     return estimate(plan.settings, plan.templates, tariffs, first_period)
-
-
-def _tariff(seat: ModelSpec) -> Tariff | None:
-    """A keyless server on this machine is not announced as paid, unless it has a price."""
-    if seat.input_price is None and not resolve(seat.model).is_local:
-        endpoint = endpoint_for(seat)
-        if endpoint.is_loopback and endpoint.key_variable is None:
-            return Tariff()
-    return tariff_for(seat)
 
 
 def expected_memory(plan: Plan) -> str:
@@ -102,11 +99,7 @@ def expected_memory(plan: Plan) -> str:
 
 def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
     """What the runs that are not finished will take. Calls count one attempt for each answer."""
-    ahead = Counter(
-        (slot.cell, len(slot.prices) + 1)
-        for slot in study_folder.slots
-        if slot.status != "finished"
-    )
+    ahead = _runs_ahead(study_folder)
     work = [
         (cell.plan, runs * (cell.plan.settings.periods - at + 1))
         for (cell, at), runs in ahead.items()
@@ -115,7 +108,7 @@ def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
     low = sum(cost.low * runs for cost, runs in costs)
     high = sum(cost.high * runs for cost, runs in costs)
     calls = sum(periods * len(plan.settings.model_seats) for plan, periods in work)
-    return {
+    facts = {
         "runs": f"{ahead.total():,} to play, of {len(study_folder.slots):,}",
         "calls": f"{calls:,} to models" + (", and more if replies are rejected" if calls else ""),
         "cost": str(
@@ -123,3 +116,32 @@ def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
         ),
         "time": expected_time(work) + (", one run at a time" if calls else ""),
     }
+    size = sum(file_size * runs for file_size, runs in _file_sizes(study_folder))
+    if size >= WORTH_A_WORD:
+        facts["disk"] = f"about {gigabytes(size)}"
+    return facts
+
+
+def require_room_for_study(study_folder: StudyFolder) -> None:
+    """Raise `InputError` if a run would pass the limit, or all of them would fill the disk."""
+    sizes = _file_sizes(study_folder)
+    for file_size, _ in sizes:
+        require_within_limit(file_size)
+    require_free_disk(sum(file_size * runs for file_size, runs in sizes), study_folder.root)
+
+
+def _runs_ahead(study_folder: StudyFolder) -> Counter[tuple[Cell, int]]:
+    """How many unfinished runs there are, by cell and by the period that they play next."""
+    return Counter(
+        (slot.cell, len(slot.prices) + 1)
+        for slot in study_folder.slots
+        if slot.status != "finished"
+    )
+
+
+def _file_sizes(study_folder: StudyFolder) -> list[tuple[int, int]]:
+    """The bytes that unfinished runs have yet to write, each with the number of such runs."""
+    return [
+        (expected_bytes(cell.plan.settings, cell.plan.templates, period), runs)
+        for (cell, period), runs in _runs_ahead(study_folder).items()
+    ]

@@ -9,6 +9,7 @@ from backends.catalogue import resolve
 from backends.protocol import Completion, Identity, ModelSpec
 from backends.thinking import has_thought
 from market.play.cost import estimate
+from market.play.file_size import WORTH_A_WORD, expected_bytes, gigabytes
 from market.play.run import Run
 from market.record.change_labels import model_takes_over, takeovers_by_models
 from market.record.events import Attempt, Event, ModelReady, Seated, SettingsChanged
@@ -65,6 +66,9 @@ class Notices:
         cost = estimate(state.settings, state.header.templates, self._run.tariffs, state.period)
         if self._with_cost and (cost.high or cost.unpriced_seats):
             found.append(f"Expected cost{' of the rest' if state.prices else ''}: {cost}.")
+        size = expected_bytes(state.settings, state.header.templates, state.period)
+        if self._with_cost and size >= WORTH_A_WORD:
+            found.append(f"The run file will grow by about {gigabytes(size)}.")
         return found
 
     def _about_model(self, event: ModelReady) -> list[str]:

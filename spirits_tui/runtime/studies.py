@@ -17,6 +17,7 @@ from market.study.executor import Executor, Jobs
 from market.study.folder import StudyFolder, holds_forks_without_stages
 from spirits_tui.runtime import datasets
 from spirits_tui.runtime.consent import Consent, Request, model_seats_of, requests_for_keys
+from spirits_tui.runtime.estimates import require_room_for_study
 
 NO_CLUSTER = (
     'A cluster needs the `cluster` extra. In the project\'s folder run `pip install ".[cluster]"`.'
@@ -81,6 +82,7 @@ def executor_for(
     """
     from spirits_tui.runtime.executors.this_machine import ready_for
 
+    require_room_for_study(folder)
     written = [*changes.lineups, *(each.partition("=")[2] for each in changes.swaps)]
     named = [model for each in written for model in build_plan({"seats": each}).settings.models]
     typed = [changes.settings, source]

@@ -83,7 +83,7 @@ def test_a_budget_stops_the_run_and_its_count_survives_a_resume(provider, tmp_pa
     )
     state = read_run(path)
     calls = len(provider.calls)
-    assert 0.05 < state.bill.dollars <= 0.1 and calls == 6 * len(state.prices)
+    assert 0.05 < state.bill.dollars <= 0.1 and calls == state.bill.priced_calls
     assert "--budget" in spirits("resume", path, status=3).stderr
     assert len(provider.calls) == calls
     spirits("resume", path, "--budget", 5)

@@ -81,6 +81,9 @@ def test_a_worker_killed_mid_study_changes_no_result(tmp_path, provider, cluster
     assert numbers_in(tmp_path / "spread") == numbers_in(tmp_path / "serial")
     assert done.stdout.partition("Means")[2] == serial.stdout.partition("Means")[2] != ""
     assert len(provider.calls) <= 4 * 6 * 2 + 3  # the 503, and the two calls in flight
+    seats = [seat for run in runs_in(tmp_path / "spread").values() for seat in run.seats.values()]
+    lost = [fault for seat in seats for fault in seat.faults if "worker" in fault.reason]
+    assert lost and all(fault.cost_range.most > 0 for fault in lost)
     assert not any(b"sk-worker" in file.read_bytes() for file in (tmp_path / "spread").iterdir())
 
 

@@ -87,6 +87,20 @@ async def test_the_money_ends_in_finished_runs_however_many_play_at_once(provide
     assert counts[1]["waiting"] >= 49 - counts[1]["finished"]
 
 
+@pytest.mark.parametrize("line", [0, 9], ids=["header", "reply"])
+async def test_a_damaged_run_still_counts_against_the_budget(provider, tmp_path, line):
+    charged = billing(provider, lambda call: 800)
+    top = "repeats = 9\nperiods = 2\nmax_tokens = 1000\nbudget = "
+    await conduct(tmp_path, f"{top}0.1", 1)
+    path = tmp_path / "out" / "a-000.jsonl"
+    lines = path.read_text().splitlines()
+    lines[line] = lines[line][:100]
+    path.write_text("\n".join(lines))
+    runner = await conduct(tmp_path, f"{top}0.2", 1)
+    assert 0.15 < sum(charged) <= 0.2
+    assert runner.study_folder.bill.dollars == pytest.approx(sum(charged), abs=0.01)
+
+
 @pytest.mark.parametrize("jobs", [1, 50])
 async def test_a_seat_that_can_never_answer_does_not_make_the_others_pay_in_every_run(
     provider, tmp_path, jobs

@@ -160,7 +160,7 @@ class MarketScreen(SpiritsScreen[None]):
     def _status_extras(self) -> list[str]:
         playback = self.playback
         bill = playback.state.bill
-        cost = describe_cost(bill, playback.state.settings.budget)
+        cost = describe_cost(bill, playback.budget)
         left = playback.seconds_left()
         moved = "AHEAD of" if (self.cursor or 0) > playback.period else "REWOUND from"
         extras = [

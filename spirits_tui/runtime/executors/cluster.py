@@ -17,15 +17,18 @@ from distributed import Client, KilledWorker
 from backends.protocol import (
     Activity,
     BackendError,
+    BeforeCall,
     Booking,
     ChatModel,
     Completion,
+    Fault,
     Identity,
     ModelSpec,
     Report,
     Request,
     Sharing,
     Tariff,
+    go_ahead,
 )
 from market import __version__
 from market.errors import InputError
@@ -126,7 +129,7 @@ class Worker:
         except (KilledWorker, OSError, asyncio.CancelledError) as error:
             if (current := asyncio.current_task()) and current.cancelling():
                 raise
-            raise self._gone() from error
+            raise self.gone() from error
         except Exception as error:
             raise self._unfit(error) from error
 
@@ -140,11 +143,11 @@ class Worker:
         except BackendError as error:
             raise BackendError(f"On {self.address}: {error}") from error
         except (OSError, KeyError, AttributeError, dask_worker.Cleared) as error:
-            raise self._gone() from error
+            raise self.gone() from error
         except Exception as error:
             raise self._unfit(error) from error
 
-    def _gone(self) -> BackendError:
+    def gone(self) -> BackendError:
         self.lost = True
         return BackendError(f"The worker at {self.address} was lost.")
 
@@ -170,9 +173,35 @@ class ModelOnWorker:
     tariff: Tariff | None
 
     async def complete(self, request: Request, report: Report) -> Completion:
-        faults, reply = await self.worker.call(dask_worker.complete, self.key, request)
-        for fault in faults:
-            report(fault)
-        if isinstance(reply, Completion):
-            return reply
-        raise BackendError(reply)
+        return await self.complete_with(go_ahead, request, report)
+
+    async def complete_with(
+        self, before_call: BeforeCall, request: Request, report: Report
+    ) -> Completion:
+        """The worker makes one call at a time, so each is agreed to and recorded here."""
+        request_id = secrets.token_hex(8)
+        while True:
+            await before_call()
+            progress = await self._call(request_id, request, report)
+            for fault in progress.faults:
+                report(fault)
+            if progress.reply:
+                return progress.reply
+            if progress.error is not None:
+                raise BackendError(progress.error)
+
+    async def _call(
+        self, request_id: str, request: Request, report: Report
+    ) -> dask_worker.Progress:
+        if self.worker.lost:  # while this call waited for its turn, so nothing was sent
+            raise self.worker.gone()
+        # Whatever ends our wait, the worker's call may have been billed.
+        try:
+            progress = await self.worker.call(dask_worker.call_model, self.key, request_id, request)
+        except BackendError:
+            report(Fault(f"the worker at {self.worker.address} did not answer", 0.0, None, None))
+            raise
+        except asyncio.CancelledError:
+            report(Fault("the call was interrupted", 0.0, None, None))
+            raise
+        return dask_worker.Progress(*progress)

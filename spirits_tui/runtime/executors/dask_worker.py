@@ -20,6 +20,7 @@ from backends.protocol import (
     Message,
     ModelSpec,
     Request,
+    Retrying,
     Sharing,
     Tariff,
     Update,
@@ -74,6 +75,7 @@ class StudyModels:
         self.pool = ModelPool(terms.may_download, lambda url: SchedulerLimit(self.client, url))
         self.pool.trust(terms.trusted)
         self.models: dict[str, ChatModel] = {}
+        self.requests: dict[str, OpenRequest] = {}
         self.calls: set[asyncio.Task[Any] | None] = set()
         self._terms = terms
         self._timer: asyncio.TimerHandle | None = None
@@ -136,28 +138,79 @@ def _models_of(terms: Terms, dask_worker: Any) -> StudyModels:
     return _studies[terms.study]
 
 
-async def complete(
-    terms: Terms, key: str, request: Request
-) -> tuple[list[Fault], Completion | str]:
-    """The faults on the way, which may have been billed, and the reply or why there is none."""
-    faults = []
+class Progress(NamedTuple):
+    """What became of a call. With no reply and no error, the model is waiting to call again."""
 
-    def report(update: Update) -> None:
+    faults: list[Fault]
+    reply: Completion | None = None
+    error: str | None = None
+
+
+class OpenRequest:
+    """A request being answered. After a failed call it waits for leave to make another.
+
+    The meter is in the user's process, and must count the failed call and make room for the next.
+    """
+
+    def __init__(self, model: ChatModel, request: Request) -> None:
+        self._faults: list[Fault] = []
+        self._is_waiting = asyncio.Event()
+        self._may_retry = asyncio.Event()
+        self.task = asyncio.create_task(self._answer(model, request))
+        self.task.add_done_callback(lambda task: self._is_waiting.set())
+
+    async def advance(self) -> Progress:
+        """Let one more call be made, and wait for what becomes of it."""
+        self._is_waiting.clear()
+        self._may_retry.set()
+        await self._is_waiting.wait()
+        faults, self._faults = self._faults, []
+        if not self.task.done():
+            return Progress(faults)
+        if self.task.cancelled():
+            raise Cleared
+        try:
+            return Progress(faults, reply=self.task.result())
+        except BackendError as error:
+            return Progress(faults, error=str(error))
+
+    async def _answer(self, model: ChatModel, request: Request) -> Completion:
+        if isinstance(model, Retrying):
+            return await model.complete_with(self._before_call, request, self._hear)
+        return await model.complete(request, self._hear)
+
+    async def _before_call(self) -> None:
+        if self._faults:
+            self._may_retry.clear()
+            self._is_waiting.set()
+            await self._may_retry.wait()
+
+    def _hear(self, update: Update) -> None:
         if isinstance(update, Fault):
-            faults.append(update)
+            self._faults.append(update)
 
+
+async def call_model(terms: Terms, key: str, request_id: str, request: Request) -> Progress:
+    """Make the first call for a request or, given the same `request_id` again, the next."""
     if terms.study not in _studies:
         raise Cleared
     with (held := _studies[terms.study]).in_use():
+        if request_id not in held.requests:
+            held.requests[request_id] = OpenRequest(held.models[key], request)
+        open_request = held.requests[request_id]
         try:
-            return faults, await held.models[key].complete(request, report)
-        except BackendError as error:
-            return faults, str(error)
+            return await open_request.advance()
+        finally:
+            if open_request.task.done():
+                del held.requests[request_id]
 
 
 async def clear(terms: Terms) -> None:
     if held := _studies.pop(terms.study, None):
         for call in filter(None, held.calls):
             call.cancel()
+        # These include the requests whose next call the budget refused.
+        for open_request in held.requests.values():
+            open_request.task.cancel()
         await held.pool.close()
         await held.client.close()

@@ -1,0 +1,43 @@
+"""What was paid for a run whose file can no longer be read as a whole."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from market.errors import InputError
+from market.record.events import Attempt, CallFault
+from market.record.runfile import read_header
+from market.record.state import Bill
+
+
+def bill_of_damaged_run(path: Path, first_period: int) -> Bill:
+    """Add up the calls on every line that can still be read.
+
+    Replies before `first_period` were paid for by a fork's parent. The header knows better, if it
+    is whole.
+    """
+    with suppress(InputError):
+        parent = read_header(path).parent
+        first_period = parent.period if parent else 1
+    bill = Bill()
+    unreadable_lines = 0
+    with suppress(OSError), path.open("rb") as file:
+        for line in file:
+            try:
+                bill += _bill_on_line(line, first_period)
+            except (ValueError, LookupError, TypeError, RecursionError):
+                unreadable_lines += 1
+    if bill.at_most:  # the run was a paid one, so any of those lines may have held a call
+        bill += Bill(unpriced_calls=unreadable_lines)
+    return bill
+
+
+def _bill_on_line(line: bytes, first_period: int) -> Bill:
+    kind = json.loads(line)["event"] if line.strip() else None
+    if kind == "fault":
+        return Bill.of(CallFault.model_validate_json(line))
+    if kind == "attempt":
+        attempt = Attempt.model_validate_json(line)
+        if attempt.period >= first_period:
+            return Bill.of(attempt.reply)
+    return Bill()

@@ -1,0 +1,272 @@
+"""Spending stays within 10% of a budget, and what is shown is what was billed.
+
+A feature that makes paid calls joins this test by adding a job to `JOBS`.
+"""
+
+import asyncio
+import json
+import os
+import shutil
+from contextlib import suppress
+
+import pytest
+from distributed import LocalCluster
+from hypothesis import HealthCheck, Phase, example, given, settings
+from hypothesis import strategies as st
+
+from backends.pool import ModelPool
+from market.errors import BudgetReached
+from market.play.run import Run
+from market.probes import aggressiveness
+from market.probes.interview import Interview, meter_for
+from market.settings.changes import change_market
+from market.settings.plan import build_plan
+from market.study.design import Amendments, build_study
+from market.study.executor import Jobs
+from market.study.folder import StudyFolder
+from market.study.runner import Runner
+from spirits_tui.runtime.executors.cluster import Cluster
+from spirits_tui.runtime.executors.this_machine import ThisMachine
+from tests.support.billing import ACCEPTED, BROKEN, PRICES, WHOLE, Biller
+from tests.support.provider import Provider
+from tests.support.scripted import play
+
+MARKET = {**PRICES, "max_tokens": 2000, "layout": "brief", "attempts": 100, "retries": 100}
+CEILING = 0.02
+"""Of one call, nearly."""
+PLENTY = 1000.0
+ROUNDING = 1e-9
+
+
+class RunJob:
+    """A job can `play` within a budget, again and again, and says what `bill` its files show."""
+
+    def __init__(self, folder, seats, scheduler):
+        self.folder = folder
+        self.seats = seats
+        self.scheduler = scheduler
+        self.market = {"seats": f"{seats}xopenai:m", "periods": 2, "seed": 1, **MARKET}
+        self.path = folder / "run.jsonl"
+
+    async def prepare(self):
+        pass
+
+    def begin(self):
+        return Run.new(build_plan(self.market), self.folder, self.path)
+
+    async def play(self, budget):
+        """Returns whether the job is finished."""
+        run = Run.resume(self.path) if self.path.exists() else self.begin()
+        try:
+            run.change(change_market(run.state.settings, {"budget": budget}))
+            async with ModelPool() as pool:
+                with suppress(BudgetReached):
+                    await run.play_through(pool)
+        finally:
+            run.close()
+        return run.state.finished
+
+    def bill(self):
+        run = Run.resume(self.path)
+        run.close()
+        return run.state.bill
+
+
+class ForkJob(RunJob):
+    async def prepare(self):
+        """The parent has a budget of its own, far too small for the fork."""
+        parent_market = self.market | {"periods": 3, "budget": 0.001}
+        self.parent = (await play(self.folder.parent, **parent_market)).path
+
+    def begin(self):
+        return Run.fork(self.parent, 2, self.folder, self.path)
+
+
+class StudyJob(RunJob):
+    def design(self):
+        return self.market | {"seats": f"{self.seats // 2}xopenai:m", "repeats": 2}
+
+    def executor(self):
+        return ThisMachine(ModelPool(), jobs=2)
+
+    def survey(self, budget):
+        study = build_study(self.design() | {"budget": budget}, self.folder, Amendments())
+        study_folder = StudyFolder(study, self.folder)
+        study_folder.survey()
+        return study_folder
+
+    async def play(self, budget):
+        study_folder = self.survey(budget)
+        async with self.executor() as executor:
+            await Runner(study_folder, executor).play()
+        assert not study_folder.counts["failed"]
+        assert study_folder.bill.at_most == pytest.approx(self.bill().at_most)
+        return study_folder.counts["finished"] == len(study_folder.slots)
+
+    def bill(self):
+        return self.survey(PLENTY).bill
+
+
+class StudyOfForksJob(StudyJob, ForkJob):
+    def design(self):
+        return {"fork": {"run": str(self.parent), "at": 3}, "repeats": 2}
+
+
+class ClusterJob(StudyJob):
+    def executor(self):
+        return Cluster(self.scheduler, Jobs(2), (), ())
+
+
+class ProbeJob(RunJob):
+    def interviews(self, budget):
+        plans = [
+            build_plan(self.market | {"seats": "1xopenai:m", "seed": seed, "budget": budget})
+            for seed in (1, 2)
+        ]
+        return [
+            Interview(plan, aggressiveness.queries(plan, self.seats), self.folder, "probe")
+            for plan in plans
+        ]
+
+    async def play(self, budget):
+        interviews = self.interviews(budget)
+        meter = meter_for(interviews)
+        async with ModelPool() as pool:
+            with suppress(BudgetReached):
+                for interview in interviews:
+                    await interview.conduct(pool, meter, lambda update: None)
+        return not any(interview.pending for interview in interviews)
+
+    def bill(self):
+        return meter_for(self.interviews(PLENTY)).bill
+
+
+JOBS = [RunJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob]
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+async def play_until_cut_short(job, budget, biller, calls, ending):
+    """Interrupt the job once the server has had so many more calls.
+
+    A crash also takes back whatever the job writes or sends from that moment on.
+    """
+    loop = asyncio.get_running_loop()
+    playing = asyncio.create_task(job.play(budget))
+    last_call = len(biller.charges) + calls
+    at_the_crash = job.folder.with_name("at-the-crash")
+
+    def cut_short():
+        if playing.cancel() and ending == "crash":
+            biller.close(os.environ["OPENAI_API_KEY"])
+            shutil.copytree(job.folder, at_the_crash)
+
+    def on_call():
+        if len(biller.charges) == last_call:
+            loop.call_soon_threadsafe(cut_short)
+
+    biller.on_call = on_call
+    with suppress(asyncio.CancelledError):
+        await playing
+    biller.on_call = lambda: None
+    if at_the_crash.exists():
+        shutil.rmtree(job.folder)
+        at_the_crash.rename(job.folder)
+
+
+def seeds_on_file(folder):
+    """Of every reply in the folder's run files and journals."""
+    files = [*folder.glob("*.jsonl"), *folder.glob("*.ndjson")]
+    lines = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    return {line["seed"] for line in lines if "reply" in line}
+
+
+async def check_promise(job, biller, sittings, monkeypatch):
+    await job.prepare()
+    budget = 0.0
+    all_counted = set(biller.behaviours) <= {"short", "long", "too long", "overloaded"}
+    for extra_budget, ending, calls in [*sittings, (PLENTY, "plays on", 0)]:
+        budget += extra_budget
+        already_on_file = seeds_on_file(job.folder)
+        # An interrupted call may reach the server late, so each sitting has a key of its own.
+        key = f"sk-sitting-with-{budget}"
+        monkeypatch.setenv("OPENAI_API_KEY", key)
+        if ending == "plays on":
+            finished = await job.play(budget)
+        else:
+            all_counted = False
+            await play_until_cut_short(job, budget, biller, calls, ending)
+        charges = [charge for charge in biller.charges if charge.key == key]
+        shown = job.bill()
+
+        assert biller.dollars <= 1.1 * budget + ROUNDING
+        assert shown.dollars - ROUNDING <= biller.dollars <= shown.at_most + ROUNDING
+        assert not shown.unpriced_calls
+        if all_counted:
+            assert shown.is_exact and shown.dollars == pytest.approx(biller.dollars)
+        assert not already_on_file & {charge.seed for charge in charges}, "paid for twice"
+        if ending == "plays on":
+            whole = [charge.seed for charge in charges if charge.behaviour in WHOLE]
+            assert len(whole) == len(set(whole)), "paid for twice"
+            assert set(whole) <= seeds_on_file(job.folder), "a paid reply was thrown away"
+            assert finished or shown.at_most + 2 * CEILING > budget, "stopped with money left"
+    assert finished and shown.dollars > 0
+
+
+behaviours = st.builds(
+    lambda accepted, others: (accepted, *others),
+    st.sampled_from(ACCEPTED),
+    st.lists(st.sampled_from((*WHOLE, *BROKEN)), max_size=2),
+)
+sittings = st.lists(
+    st.tuples(
+        st.floats(CEILING / 2, 10 * CEILING),
+        st.sampled_from(["plays on", "interrupted", "crash"]),
+        st.integers(1, 8),
+    ),
+    min_size=1,
+    max_size=2,
+)
+"""Each adds to the budget, and may be cut short after so many calls."""
+
+
+def with_a_hard_case_for_each_job(test):
+    """Few draws are made, so no job is left to chance."""
+    hard_behaviours = ("long", "cut", "cut after counts", "uncounted long", "too long")
+    hard_sittings = [(0.09, "plays on", 0), (0.1, "crash", 3), (0.05, "plays on", 0)]
+    for job_type in JOBS:
+        case = example(
+            job_type=job_type, seats=6, behaviours=hard_behaviours, sittings=hard_sittings
+        )
+        test = case(test)
+    return test
+
+
+@settings(
+    max_examples=12,
+    phases=[Phase.explicit, Phase.generate],  # shrinking would take minutes
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+    report_multiple_bugs=False,
+)
+@given(
+    job_type=st.sampled_from(JOBS),
+    seats=st.integers(2, 16),
+    behaviours=behaviours,
+    sittings=sittings,
+)
+@with_a_hard_case_for_each_job
+def test_spending_stays_within_the_budget_and_is_shown_as_billed(
+    provider, scheduler, tmp_path_factory, monkeypatch, job_type, seats, behaviours, sittings
+):
+    folder = tmp_path_factory.mktemp("job") / "out"
+    folder.mkdir()
+    job = job_type(folder, seats, scheduler)
+    with Provider() as server:
+        server.script = biller = Biller(behaviours)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        asyncio.run(check_promise(job, biller, sittings, monkeypatch))
