@@ -18,10 +18,11 @@ from backends.local.found import found_models
 from backends.local.header import read_header
 from backends.local.stores import hugging_face, lm_studio, ollama
 from backends.local.stores.lm_studio import _homes as lm_studio_homes
+from backends.protocol import BackendError
 from market.record.runfile import read_run
 from tests.support.command import spirits
 from tests.support.console import choose, console, screen_text, see, until
-from tests.support.stores import CHAT, into_hub_cache, into_ollama, stub
+from tests.support.stores import CHAT, into_hub_cache, into_ollama, into_ollama_v2, stub
 
 
 @pytest.fixture
@@ -185,6 +186,27 @@ def test_an_ollama_name_is_read_as_ollama_reads_it(chat):
     for name in ("qwen3", "QWEN3:latest", "library/qwen3", "registry.ollama.ai/library/qwen3"):
         assert file_of(f"ollama:{name}") == latest
     assert file_of("ollama:host:5000/me/m") == with_port
+
+
+def test_ollamas_newer_layout_is_read_and_gives_the_gguf_that_was_pulled(user, chat):
+    into_ollama("plain/latest", model=chat + b"old")
+    plain = into_ollama_v2("plain/latest", chat)
+    all_three = into_ollama_v2("all/8b", {"mlx": b"1", "ggml": chat + b"2", "llamacpp": chat})
+    one = into_ollama_v2("one/8b", {"mlx": None, "llamacpp": None, "ggml": chat + b"3"})
+    into_ollama_v2("apple/8b", {"mlx": b"1", "llamacpp": None})
+    downgraded = into_ollama("downgraded/latest", model=chat + b"4")
+    into_ollama_v2("downgraded/latest", chat + b"5")
+    (user / ".ollama/models/manifests-v2/ollama.com/library/downgraded/latest").resolve().unlink()
+    assert {name: file_of(name) for name in found()} == {
+        "ollama:plain:latest": plain["llamacpp"],
+        "ollama:all:8b": all_three["llamacpp"],
+        "ollama:one:8b": one["ggml"],
+        "ollama:downgraded:latest": downgraded,
+    }
+    for host in ("ollama.com", "registry.ollama.ai"):
+        assert file_of(f"ollama:{host}/library/plain") == plain["llamacpp"]
+    with pytest.raises(BackendError, match="does not keep apple:8b as one GGUF"):
+        file_of("ollama:apple:8b")
 
 
 def test_a_users_own_name_that_begins_with_ollama_keeps_its_meaning(home, chat):

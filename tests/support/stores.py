@@ -59,3 +59,34 @@ def into_hub_cache(repo, file, data, commit="a" * 40):
     (root / "refs").mkdir(exist_ok=True)
     (root / "refs/main").write_text(commit)
     return path
+
+
+def into_ollama_v2(where, weights):
+    """Store a tag as Ollama 0.40 does, and give the GGUFs' blobs by runner.
+
+    `weights` is a GGUF's bytes, or a dict of them by runner with `None` for one not pulled.
+    """
+    folder = ollama.folders()[0]
+    blobs = {}
+
+    def stored(manifest):
+        return _blob(folder, "sha256-", json.dumps(manifest).encode())
+
+    def manifest_for(runner, data):
+        blobs[runner] = _blob(folder, "sha256-", data)
+        kind = "tensor" if runner == "mlx" else "model"
+        digest = blobs[runner].name.replace("-", ":")
+        return {"layers": [{"mediaType": f"application/vnd.ollama.image.{kind}", "digest": digest}]}
+
+    if isinstance(weights, dict):
+        children = []
+        for runner, data in weights.items():
+            name = stored(manifest_for(runner, data)).name if data else "sha256-" + "0" * 64
+            children.append({"runner": runner, "digest": name.replace("-", ":")})
+        target = stored({"manifests": children})
+    else:
+        target = stored(manifest_for("llamacpp", weights))
+    link = folder / "manifests-v2/ollama.com/library" / where
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(f"../../../../blobs/{target.name}")
+    return blobs

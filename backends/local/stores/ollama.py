@@ -1,6 +1,11 @@
-"""Ollama's folder: `manifests/HOST/NAMESPACE/NAME/TAG` lists layers, which lie in `blobs/`."""
+"""Ollama's folder: `manifests/HOST/NAMESPACE/NAME/TAG` lists layers, which lie in `blobs/`.
+
+From Ollama 0.40 on, tags are under `manifests-v2/`, as links to blobs. Such a tag may list one
+child manifest for each runner, of which only some were pulled.
+"""
 
 import difflib
+import itertools
 import os
 import re
 import shlex
@@ -12,7 +17,12 @@ from pydantic import BaseModel, Field
 
 from backends.protocol import BackendError
 
-DEFAULT_PREFIXES = ("registry.ollama.ai/", "library/")
+LAYOUTS = ("manifests-v2", "manifests")
+"""In the order in which Ollama looks."""
+DEFAULT_PREFIXES = ("registry.ollama.ai/", "ollama.com/", "library/")
+GGUF_RUNNERS = ("llamacpp", "ggml")
+"""The best first: a GGUF for `ggml` may be in a form that only Ollama can load."""
+DIGEST = r"^sha256[:-][0-9a-f]{64}$"
 LAYER = "application/vnd.ollama.image."
 APP_SETTINGS = "Library/Application Support/Ollama/db.sqlite"
 SERVICE_SETTINGS = Path("/etc/systemd/system")
@@ -24,11 +34,16 @@ THROUGH_A_SERVER = (
 
 class Layer(BaseModel):
     kind: str = Field(alias="mediaType")
-    digest: str = Field(pattern=r"^sha256[:-][0-9a-f]{64}$")
+    digest: str = Field(pattern=DIGEST)
 
 
 class Manifest(BaseModel):
-    layers: list[Layer] | None
+    """A model's layers, or a list of children, or a child that names its manifest by `digest`."""
+
+    layers: list[Layer] | None = None
+    manifests: list["Manifest"] | None = None
+    runner: str = ""
+    digest: str | None = Field(default=None, pattern=DIGEST)
 
 
 def folders() -> list[Path]:
@@ -41,20 +56,22 @@ def folders() -> list[Path]:
 
 def manifests() -> dict[str, Path]:
     """Under the names that `ollama list` shows."""
-    found: dict[str, Path] = {}
-    for folder in folders():
+    by_name: dict[str, Path] = {}
+    for folder, layout in itertools.product(folders(), LAYOUTS):
         with suppress(OSError):
-            for path in sorted((folder / "manifests").glob("*/*/*/[!.]*")):
+            for path in sorted((folder / layout).glob("*/*/*/[!.]*")):
                 *model, tag = path.parts[-4:]
-                found.setdefault(_short(f"{'/'.join(model)}:{tag}"), path)
-    return found
+                if path.exists():  # an older Ollama deletes the blob behind a link
+                    by_name.setdefault(_short(f"{'/'.join(model)}:{tag}"), path)
+    return by_name
 
 
 def weights(name: str) -> Path:
     """The GGUF of `NAME` or `NAME:TAG`. As in Ollama, case does not matter."""
     manifest = _manifest_of(name)
+    blobs = manifest.parents[4] / "blobs"
     try:
-        layers = Manifest.model_validate_json(manifest.read_bytes()).layers or []
+        layers = _layers(Manifest.model_validate_json(manifest.read_bytes()), blobs)
     except (OSError, ValueError) as error:
         raise BackendError(f"Ollama's manifest {manifest} is unreadable. {mend(name)}") from error
     models = [layer for layer in layers if layer.kind == f"{LAYER}model"]
@@ -67,7 +84,29 @@ def weights(name: str) -> Path:
             f"Ollama's {name} has an adapter, without which it would be another model. "
             + THROUGH_A_SERVER.format(name)
         )
-    return manifest.parents[4] / "blobs" / models[0].digest.replace(":", "-")
+    return _blob(blobs, models[0].digest)
+
+
+def _layers(manifest: Manifest, blobs: Path) -> list[Layer]:
+    """The model's layers. Of a list, those of the best child that is a GGUF and was pulled."""
+    if not manifest.manifests:
+        return manifest.layers or []
+    children = [child for child in manifest.manifests if child.runner.lower() in GGUF_RUNNERS]
+    children.sort(key=lambda child: GGUF_RUNNERS.index(child.runner.lower()))
+    incomplete: list[Layer] = []
+    for child in children:
+        layers = child.layers or []
+        if child.digest and _blob(blobs, child.digest).is_file():
+            stored = _blob(blobs, child.digest).read_bytes()
+            layers = Manifest.model_validate_json(stored).layers or []
+        if layers and all(_blob(blobs, layer.digest).is_file() for layer in layers):
+            return layers
+        incomplete = incomplete or layers
+    return incomplete  # so that the error can name the missing file
+
+
+def _blob(blobs: Path, digest: str) -> Path:
+    return blobs / digest.replace(":", "-")
 
 
 def mend(name: str) -> str:
