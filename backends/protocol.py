@@ -3,15 +3,24 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from operator import not_
+from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    computed_field,
+    field_validator,
+    model_validator,
+)
 
 Reasoning = Literal["off", "low", "medium", "high"]
 CacheType = Literal["f16", "q8_0", "q4_0"]
 WindowCache = Literal["full", "small"]
-Finish = Literal["stop", "length", "refusal", "blocked"]
+Finish = Literal["stop", "length", "refusal", "blocked", "broken"]
 Preparation = Literal["downloading", "verifying", "converting", "building", "loading"]
 
 MAX_REPLY_TOKENS = 131_072
@@ -103,6 +112,13 @@ class ModelSpec(Record):
     api_key_env: str | None = Field(
         default=None, description="API: the variable that holds that server's key."
     )
+    upstream: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=100,
+        exclude_if=not_,
+        description="API: the one provider that OpenRouter may use, such as `deepinfra/fp8`.",
+    )
     timeout: float = Field(
         default=300.0,
         gt=0,
@@ -162,10 +178,14 @@ class Request(Record):
 
 
 class Usage(Record):
-    """Token counts. `cached` is part of `prompt`, and `reasoning` is part of `output`."""
+    """Token counts.
+
+    `cached` and `cache_written` are parts of `prompt`, and `reasoning` is part of `output`.
+    """
 
     prompt: int = 0
     cached: int = 0
+    cache_written: int = Field(default=0, exclude_if=not_)
     output: int = 0
     reasoning: int = 0
 
@@ -173,9 +193,44 @@ class Usage(Record):
         return Usage(
             prompt=self.prompt + other.prompt,
             cached=self.cached + other.cached,
+            cache_written=self.cache_written + other.cache_written,
             output=self.output + other.output,
             reasoning=self.reasoning + other.reasoning,
         )
+
+
+class Unhonoured(Record):
+    """A setting that did not take effect as the seat asked."""
+
+    setting: str
+    asked: str | int | float | None = Field(default=None, exclude_if=lambda value: value is None)
+    used: str | int | float | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The value in force in place of `asked`. With `None`, the setting had no effect at all."""
+    unit: str = Field(default="", exclude_if=not_)
+    """Of `used`, where it is not the setting's own."""
+    ignored: bool = Field(default=False, exclude_if=not_)
+    """The setting was sent as asked, and the model that answered does not go by it."""
+
+    @property
+    def used_in_words(self) -> str:
+        return "" if self.used is None else f"{self.used} {self.unit}".strip()
+
+    def __str__(self) -> str:
+        """Such as `seed`, or `reasoning=off (sent low)`."""
+        if self.used is None:
+            return self.setting
+        verb = "taken as" if self.ignored else "sent"
+        return f"{self.setting}={self.asked} ({verb} {self.used_in_words})"
+
+    @classmethod
+    def from_words(cls, words: str) -> Self:
+        """Read an entry of `dropped`, for run files that hold nothing else."""
+        replacement = re.fullmatch(r"(\w+)=(\S*) \(sent (\S+) ?(.*)\)", words)
+        if not replacement:
+            return cls(setting=words)
+        setting, *values, unit = replacement.groups()
+        asked, used = (int(text) if re.fullmatch("[0-9]{1,9}", text) else text for text in values)
+        return cls(setting=setting, asked=asked, used=used, unit=unit)
 
 
 class Completion(Record):
@@ -191,8 +246,33 @@ class Completion(Record):
     usage: Usage | None = None
     cost: float | None = 0.0
     notes: tuple[str, ...] = ()
-    dropped: tuple[str, ...] = ()
-    """Settings that were not sent: a name, or `name=value (sent other)`."""
+    unhonoured: tuple[Unhonoured, ...] = Field(default=(), exclude_if=not_)
+    served_by: str = Field(default="", exclude_if=not_)
+    """The provider to which a gateway, such as OpenRouter, passed the call."""
+    fingerprint: str = Field(default="", exclude_if=not_)
+    """The server's own name for the configuration that ran the model."""
+    service_tier: str = Field(default="", exclude_if=not_)
+    """The tier that was billed, as the server names it."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def dropped(self) -> tuple[str, ...]:
+        """`unhonoured` in words, for people who read the run file."""
+        return tuple(map(str, self.unhonoured))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_dropped(cls, stored: Any) -> Any:
+        """Take `unhonoured` from `dropped`, where a stored reply has only the words."""
+        if not isinstance(stored, dict) or "dropped" not in stored:
+            return stored
+        fields = dict(stored)
+        dropped = fields.pop("dropped")
+        if not isinstance(dropped, list | tuple):
+            raise ValueError("dropped must be a list")
+        if dropped and "unhonoured" not in fields:
+            fields["unhonoured"] = [Unhonoured.from_words(str(words)) for words in dropped]
+        return fields
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
-from backends.protocol import Completion, ModelSpec
+from backends.protocol import Completion, ModelSpec, Unhonoured
 
 BUDGETS = {"off": 0, "low": 1024, "medium": 4096, "high": 16384}
 """The tokens that a local model may think in, for each `reasoning`."""
@@ -74,21 +74,27 @@ def budget_asked(spec: ModelSpec) -> int:
     return 0 if spec.reasoning == "off" else spec.thinking_budget or BUDGETS[spec.reasoning]
 
 
-def unheeded(spec: ModelSpec, budget: int) -> tuple[str, ...]:
-    """`Completion.dropped` for a local model that has `budget` tokens to think in.
+def unheeded(spec: ModelSpec, budget: int) -> tuple[Unhonoured, ...]:
+    """The settings that a local model with `budget` tokens to think in does not honour.
 
     The default `reasoning` asks only that a model think if it can, so it is never listed.
     """
-    found = ["json_schema"] if spec.json_schema else []
+    unhonoured = [Unhonoured(setting="json_schema")] if spec.json_schema else []
     is_chosen = spec.reasoning not in ("off", ModelSpec.model_fields["reasoning"].default)
     if not budget:
-        found += ["reasoning"] if is_chosen else []
-        found += ["thinking_budget"] if spec.thinking_budget else []
+        if is_chosen:
+            unhonoured.append(Unhonoured(setting="reasoning"))
+        if spec.thinking_budget:
+            unhonoured.append(Unhonoured(setting="thinking_budget"))
     elif spec.thinking_budget and budget < spec.thinking_budget:
-        found.append(f"thinking_budget={spec.thinking_budget} (sent {budget})")
+        unhonoured.append(
+            Unhonoured(setting="thinking_budget", asked=spec.thinking_budget, used=budget)
+        )
     elif is_chosen and budget < budget_asked(spec):
-        found.append(f"reasoning={spec.reasoning} (sent {budget} tokens)")
-    return tuple(found)
+        unhonoured.append(
+            Unhonoured(setting="reasoning", asked=spec.reasoning, used=budget, unit="tokens")
+        )
+    return tuple(unhonoured)
 
 
 def has_thought(reply: Completion) -> bool:

@@ -16,7 +16,6 @@ SEAT = re.search(
     r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/architecture.md").read_text(), re.S
 )[1]
 PROVIDER = """
-from backends.remote.profiles import Profile
 from backends.remote.provider import Provider
 
 class Wire:
@@ -30,7 +29,10 @@ class Wire:
     async def close(self):
         pass
 
-PROVIDER = Provider("http://127.0.0.1:1", "ACME_URL", ("ACME_KEY",), "openai", Wire, {}, Profile())
+def choose(parameters, model, server):
+    parameters.send(system=True)
+
+PROVIDER = Provider("http://127.0.0.1:1", "ACME_URL", ("ACME_KEY",), "openai", Wire, choose)
 """
 COMMAND = """
 import backends.remote.providers, market.seats.kinds

@@ -98,7 +98,8 @@ def _attempt(attempt: Attempt, colours: Colours) -> Text:
         describe_bill(Bill.of_call(said.usage, said.cost))
         if said.usage or said.cost is None
         else "",
-        f"Not sent: {', '.join(said.dropped)}." if said.dropped else "",
+        f"Not honoured: {', '.join(said.dropped)}." if said.dropped else "",
+        f"Served by {said.served_by}." if said.served_by else "",
         *said.notes,
     ]
     text = Text(inert("\n".join(filter(None, lines))))

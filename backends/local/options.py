@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainSerializer
 
 from backends.catalogue import Entry
-from backends.protocol import ModelSpec, Record
+from backends.protocol import ModelSpec, Record, Unhonoured
 from backends.thinking import budget_asked, unheeded
 
 ANSWER_ROOM = 1024
@@ -59,7 +59,7 @@ class Options(Record):
     from_file: Annotated[str, IF_USED] = ""
     """The sampling values in force that are the GGUF's own."""
     unused_from_file: Annotated[str, IF_USED] = ""
-    dropped: Annotated[tuple[str, ...], PlainSerializer(list), IF_USED] = ()
+    unhonoured: Annotated[tuple[Unhonoured, ...], PlainSerializer(list), IF_USED] = ()
 
     @classmethod
     def resolve(cls, spec: ModelSpec, entry: Entry, traits: Traits) -> Self:
@@ -79,7 +79,7 @@ class Options(Record):
             thinking_instructions=traits.thinking_instructions if budget else "",
             template_date=traits.template_date,
             suppressed_tokens=traits.suppressed_tokens,
-            dropped=unheeded(spec, budget),
+            unhonoured=unheeded(spec, budget),
         )
 
     @property

@@ -1,4 +1,4 @@
-"""From a seat's settings to its provider, its endpoint and what its model accepts."""
+"""From a seat's settings to its provider and its endpoint."""
 
 import os
 from collections.abc import Collection
@@ -6,7 +6,6 @@ from collections.abc import Collection
 from backends.catalogue import resolve
 from backends.protocol import BackendError, ModelSpec
 from backends.remote.endpoint import Endpoint
-from backends.remote.profiles import Profile
 from backends.remote.provider import PROVIDERS
 
 
@@ -22,10 +21,6 @@ def endpoint_for(spec: ModelSpec) -> Endpoint:
         )
         key_variable = next(filter(_variable, provider.key_variables), required)
     return Endpoint(scheme, url, url == own, key_variable, _variable(key_variable or ""))
-
-
-def profile_for(model: str, endpoint: Endpoint) -> Profile:
-    return PROVIDERS[endpoint.scheme].profile(model, endpoint)
 
 
 def check_access(spec: ModelSpec, trusted: Collection[str]) -> Endpoint:

@@ -1,4 +1,4 @@
-"""Why a call gave no reply, in the server's own words, and the remedy if no retry can help."""
+"""Why a call gave no reply, in the server's own words."""
 
 import json
 import re
@@ -8,14 +8,32 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
-from backends.catalogue import Entry
 from backends.remote.endpoint import Endpoint
 
 Cause = Literal[
-    "", "key", "credit", "daily quota", "context", "route", "unreachable", "cut", "stalled", "slow"
+    "",
+    "key",
+    "account",
+    "credit",
+    "daily quota",
+    "no quota",
+    "context",
+    "too large",
+    "unaffordable",
+    "blocked",
+    "memory",
+    "model",
+    "route",
+    "unreachable",
+    "certificate",
+    "no tls",
+    "proxy",
+    "cut",
+    "stalled",
+    "slow",
 ]
+CURED_BY_FEWER_TOKENS: tuple[Cause, ...] = ("context", "too large", "unaffordable")
 
-LONGEST_SERVER_DELAY = 900.0
 LONGEST_QUOTE = 400
 WORDS_IN_AN_ERROR = ("error", "message", "msg", "detail", "metadata", "raw")
 
@@ -28,6 +46,26 @@ _CONTEXT = re.compile(
     r"|(input|prompt) length exceeds"
     r"|max_?(completion_|output_?|new_)?tokens\W[^.]*"
     r"(too large|at most|less than|exceed|greater than|<=|range)",
+    re.I,
+)
+_AFFORDABLE = re.compile(r"can (only )?afford|fewer max_?tokens", re.I)
+_LIMIT_AND_REQUESTED = re.compile(
+    r"Limit:? (\d[\d,]{0,15}).{0,40}?Requested:? ~?(\d[\d,]{0,15})", re.I
+)
+_LIMIT_OF_ZERO = re.compile(r"\blimit:? 0(?![.,]?\d| remaining| left)", re.I)
+_BLOCKED = re.compile(
+    r"content[ _]?filter|content[ _](policy|management)|ResponsibleAIPolicy|data_inspection_failed"
+    r"|content exists risk|(input|prompt|content) was flagged",
+    re.I,
+)
+_MEMORY = re.compile(
+    r"requires more \w* ?memory|(insufficient|not enough|out of) (\w+ )?memory"
+    r"|(unable|failed) to allocate",
+    re.I,
+)
+_UNUSABLE_MODEL = re.compile(
+    r"(unable|failed) to load (the )?model|error loading model|unknown model architecture"
+    r"|does not support chat|jinja exception",
     re.I,
 )
 
@@ -61,15 +99,35 @@ class CallFailed(Exception):
         words = f"{self.code} {self}"
         if self.status == 401:
             return "key"
+        if _AFFORDABLE.search(words):
+            return "unaffordable"
         if self.status == 402 or _CREDIT.search(words):
             return "credit"
-        if self.status == 429:  # a daily quota that rolls on can be worth a short wait
-            return (
-                "daily quota"
-                if _DAILY.search(words) and (self.delay is None or self.delay > 60)
-                else ""
-            )
-        return "context" if _CONTEXT.search(words) else ""
+        if self.status in (413, 429):
+            return self._limit_in_words(words)
+        if self.status in (None, 400, 403, 422, 451) and _BLOCKED.search(words):
+            return "blocked"
+        if _CONTEXT.search(words):
+            return "context"
+        if self.status == 503:  # the server itself says that it will pass
+            return ""
+        if _MEMORY.search(words):
+            return "memory"
+        return "model" if _UNUSABLE_MODEL.search(words) else ""
+
+    def _limit_in_words(self, words: str) -> Cause:
+        """Tell the limits that no wait can lift from an ordinary rate limit."""
+        if _LIMIT_OF_ZERO.search(words):
+            return "no quota"
+        if self.status == 413:
+            return "too large" if "token" in words.lower() else ""
+        if numbers := _LIMIT_AND_REQUESTED.search(words):
+            limit, requested = (int(number.replace(",", "")) for number in numbers.groups())
+            if requested > limit:
+                return "too large"
+        # A daily quota that rolls on can be worth a short wait.
+        is_long_wait = self.delay is None or self.delay > 60
+        return "daily quota" if _DAILY.search(words) and is_long_wait else ""
 
 
 def failure_in(body: object, status: int | None = None, delay: float | None = None) -> CallFailed:
@@ -130,36 +188,3 @@ def describe(failure: CallFailed, endpoint: Endpoint) -> str:
         if failure.status
         else f"{endpoint.host}: {message}"
     )
-
-
-def remedy(failure: CallFailed, endpoint: Endpoint, entry: Entry) -> str | None:
-    """`None` if calling again may help."""
-    status = failure.status
-    variable = endpoint.key_variable
-    if failure.cause == "key" or (
-        status == 403 and re.search(r"\bkey\b", endpoint.scrub(str(failure)), re.I)
-    ):
-        return (
-            f"Check the key in {variable}."
-            if variable
-            else "Name the key's variable with api_key_env."
-        )
-    if failure.cause == "credit":
-        return "The credit is spent: add some, then carry on."
-    if failure.cause == "daily quota" or (failure.delay or 0) > LONGEST_SERVER_DELAY:
-        return "The daily quota is spent: carry on later, or raise it."
-    if failure.cause == "context":
-        return (
-            "The prompt and max_tokens must fit the model's limits together. Raise the server's "
-            "context (for Ollama, set OLLAMA_CONTEXT_LENGTH and restart it), or lower this "
-            "seat's max_tokens or memory."
-        )
-    if status == 404 or failure.cause == "route":
-        return entry.retirement() or "Check the model's name, and that any base_url ends in /v1."
-    if status == 403:
-        return (
-            "The server forbids this request. Check that your account and region may use the model."
-        )
-    if status and 300 <= status < 500 and status not in (408, 409, 429):
-        return "Check this seat's model and settings."
-    return None

@@ -6,7 +6,8 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from backends.catalogue import Entry
+from socksio import SOCKSError
+
 from backends.protocol import (
     Activity,
     BackendError,
@@ -15,20 +16,18 @@ from backends.protocol import (
     Fault,
     Identity,
     Message,
-    ModelSpec,
     Report,
     Request,
     Tariff,
 )
-from backends.remote.access import profile_for
 from backends.remote.deadline import Deadline
-from backends.remote.endpoint import Endpoint
-from backends.remote.failure import CallFailed, Cause, describe, remedy
+from backends.remote.failure import CallFailed, Cause, describe
 from backends.remote.limit import SharedLimit
-from backends.remote.prices import cost_of
-from backends.remote.profiles import Parameters, choose
+from backends.remote.parameters import Parameters, Refusal
+from backends.remote.prices import cost_of_call
 from backends.remote.refusals import Refusals
-from backends.remote.servers import Server
+from backends.remote.remedies import remedy
+from backends.remote.route import Route
 from backends.remote.truncation import TruncationWatch
 from backends.remote.wire import Draft, Wire
 
@@ -47,41 +46,32 @@ class Traffic:
 
 
 class RemoteModel:
-    def __init__(
-        self,
-        spec: ModelSpec,
-        entry: Entry,
-        endpoint: Endpoint,
-        server: Server,
-        wire: Wire,
-        traffic: Traffic,
-        tariff: Tariff | None,
-    ) -> None:
+    def __init__(self, route: Route, wire: Wire, traffic: Traffic, tariff: Tariff | None) -> None:
         self.tariff = tariff
-        self._spec = spec
-        self._entry = entry
-        self._endpoint = endpoint
+        self._route = route
+        self._spec = route.spec
+        self._entry = route.entry
+        self._endpoint = route.endpoint
         self._wire = wire
         self._limit = traffic.limit
         self._in_flight = traffic.in_flight
-        self._profile = profile_for(entry.location, endpoint)
-        self._refused: set[str] = set()
+        self._refused: set[Refusal] = set()
         self._truncation = TruncationWatch()
-        sent = choose(spec, self._profile).sent
+        sent = route.parameters().sent
         self.identity: Identity = {
-            "backend": entry.scheme,
-            "source": entry.source,
-            "server": endpoint.host,
+            "backend": route.entry.scheme,
+            "source": route.entry.source,
+            "server": route.endpoint.host,
             "parameters": sent,
         }
-        if added := {name: value for name, value in server.defaults if name not in sent}:
+        if added := {name: value for name, value in route.server.defaults if name not in sent}:
             self.identity["server_defaults"] = dict(added)
 
     async def complete(self, request: Request, report: Report) -> Completion:
-        refusals = Refusals(self._spec, self._entry.location, self._refused)
+        refusals = Refusals(self._entry.location, self._refused)
         faults = Counter[Cause]()
         while True:
-            parameters = choose(self._spec, self._profile, refusals.in_force)
+            parameters = self._route.parameters(refusals.in_force)
             await self._limit.take_turn(self._spec.requests_per_minute, report)
             report(Activity("asked"))
             began = time.monotonic()
@@ -91,7 +81,9 @@ class RemoteModel:
                 refusals.keep()
                 self._limit.replied()
                 return self._completion(request, draft, parameters)
-            if refusals.adapt(failure, parameters.sent):
+            if failure.cause == "blocked":
+                return self._blocked(request, draft, parameters, failure)
+            if refusals.adapt(failure, parameters):
                 continue
             if failure.status == 429:  # it counts only while no seat gets through
                 in_a_row = self._limit.refused(began)
@@ -99,7 +91,7 @@ class RemoteModel:
                 faults[failure.cause] += 1
                 in_a_row = faults.total()
             reason = describe(failure, self._endpoint)
-            advice = remedy(failure, self._endpoint, self._entry) or self._giving_up(
+            advice = remedy(failure, self._route, parameters) or self._giving_up(
                 failure, faults, in_a_row
             )
             wait = 0.0 if advice else _delay(failure, in_a_row)
@@ -127,6 +119,8 @@ class RemoteModel:
                 await self._wire.call(self._entry.location, request, parameters.sent, draft)
         except CallFailed as error:
             failure = error
+        except SOCKSError:  # neither the HTTP client nor any SDK wraps it
+            failure = CallFailed("the proxy does not speak SOCKS5", cause="proxy")
         except asyncio.CancelledError:
             if not draft.finish:
                 report(Fault("the call was interrupted", 0.0, draft.usage, self._cost(draft)))
@@ -135,6 +129,16 @@ class RemoteModel:
         # A fault after the finish reason costs only the token counts. The reply is whole, and paid
         # for.
         return draft, None if draft.finish else failure
+
+    def _blocked(
+        self, request: Request, draft: Draft, parameters: Parameters, failure: CallFailed
+    ) -> Completion:
+        """Make a rejected attempt of a safety block that came as an error."""
+        draft.finish = "blocked"
+        draft.notes.append(f"The server blocked a reply. {describe(failure, self._endpoint)}.")
+        reply = self._completion(request, draft, parameters)
+        was_billed = draft.usage or draft.length
+        return reply if was_billed else reply.model_copy(update={"cost": 0.0})
 
     def _completion(self, request: Request, draft: Draft, parameters: Parameters) -> Completion:
         assert draft.finish
@@ -162,25 +166,18 @@ class RemoteModel:
             usage=draft.usage,
             cost=self._cost(draft),
             notes=tuple(dict.fromkeys(map(self._endpoint.scrub, draft.notes))),
-            dropped=(
-                *parameters.dropped,
-                *(name for name in draft.ignored if name in parameters.sent),
-            ),
+            unhonoured=self._route.unhonoured(parameters, draft.model, draft.ignored),
+            served_by=self._endpoint.scrub(draft.served_by),
+            fingerprint=self._endpoint.scrub(draft.fingerprint),
+            service_tier=self._endpoint.scrub(draft.service_tier),
         )
 
     def _cost(self, draft: Draft) -> float | None:
-        if draft.cost is not None or draft.usage is None:
-            return draft.cost
-        asked = self._entry.location
-        cost = cost_of(draft.usage, draft.model or asked, self._spec, self._endpoint)
-        # A dated snapshot newer than the price tables.
-        if cost is None and draft.model.startswith(asked):
-            return cost_of(draft.usage, asked, self._spec, self._endpoint)
-        return cost
+        return cost_of_call(draft, self._route)
 
     def _giving_up(self, failure: CallFailed, faults: Counter[Cause], in_a_row: int) -> str | None:
         if faults["unreachable"] > RETRIES_TO_A_SILENT_ADDRESS and not self._limit.ever_answered:
-            return "Check the address and the network."
+            return "Check the address, the network and any proxy."
         if failure.cause == "slow" and faults["slow"] > min(
             RETRIES_OF_A_SLOW_REPLY, self._spec.retries
         ):
@@ -193,6 +190,11 @@ class RemoteModel:
             return (
                 f"No seat got through in {in_a_row} rounds. Carry on later, or raise the server's "
                 "rate limit."
+            )
+        if failure.status:  # so the address is right
+            return (
+                f"That was call {in_a_row}, and all failed at the server. Carry on later, or see "
+                "its log."
             )
         return f"That was call {in_a_row}, and all failed. Check the address, or carry on later."
 

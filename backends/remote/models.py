@@ -2,26 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 
-from backends.catalogue import resolve
 from backends.protocol import Activity, Booking, ChatModel, ModelSpec
-from backends.remote.access import check_access, profile_for
+from backends.remote.access import check_access
 from backends.remote.endpoint import Endpoint
 from backends.remote.limit import SharedLimit
 from backends.remote.model import RemoteModel, Traffic
 from backends.remote.prices import tariff_for
-from backends.remote.provider import PROVIDERS
+from backends.remote.route import Route
 from backends.remote.servers import Server, identify
 from backends.remote.wire import Wire
-
-
-def _connect(endpoint: Endpoint, ollama: bool) -> Wire:
-    """Each SDK takes a second to import, so it is imported when needed, and off the event loop."""
-    if ollama:
-        from backends.remote.ollama_wire import OllamaWire
-
-        return OllamaWire(endpoint)
-    return PROVIDERS[endpoint.scheme].connect(endpoint)
 
 
 class RemoteModels:
@@ -44,19 +35,19 @@ class RemoteModels:
         return models
 
     async def _open(self, spec: ModelSpec, endpoint: Endpoint) -> RemoteModel:
-        entry = resolve(spec.model)
-        if (endpoint, entry.location) not in self._servers:
-            compatible = profile_for(entry.location, endpoint).compatible
-            self._servers[endpoint, entry.location] = (
-                await identify(endpoint, entry.location) if compatible else Server()
-            )
-        server = self._servers[endpoint, entry.location]
-        route = endpoint, server.kind == "ollama"
-        if route not in self._wires:
-            self._wires[route] = await asyncio.to_thread(_connect, *route)
+        route = Route.expected(spec)
+        model = route.entry.location
+        if route.is_imitation:
+            if (endpoint, model) not in self._servers:
+                self._servers[endpoint, model] = await identify(endpoint, model)
+            route = replace(route, server=self._servers[endpoint, model])
+        wire_key = endpoint, route.server.kind == "ollama"
+        if wire_key not in self._wires:
+            # Each SDK takes a second to import, so that happens here, off the event loop.
+            self._wires[wire_key] = await asyncio.to_thread(route.provider.connect, endpoint)
         tariff = await asyncio.to_thread(tariff_for, spec)
         traffic = self._traffic.setdefault(endpoint.url, Traffic(self._new_limit(endpoint.url)))
-        return RemoteModel(spec, entry, endpoint, server, self._wires[route], traffic, tariff)
+        return RemoteModel(route, self._wires[wire_key], traffic, tariff)
 
     async def close(self) -> None:
         while self._wires:

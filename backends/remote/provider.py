@@ -1,14 +1,18 @@
 """What must be known of a maker's API to seat its models."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from backends.catalogue import PROVIDER_PACKAGE
+from backends.protocol import Unhonoured
 from backends.registry import Registry
 from backends.remote.endpoint import Endpoint
-from backends.remote.profiles import Profile
+from backends.remote.parameters import Parameters
+from backends.remote.servers import Server
 from backends.remote.wire import Wire
+
+Chooser = Callable[[Parameters, str, Server], None]
+"""Fills in the parameters of a request to the named model."""
 
 
 @dataclass(frozen=True)
@@ -21,19 +25,22 @@ class Provider:
     """Its name in genai-prices."""
     connect: Callable[[Endpoint], Wire]
     """Called off the event loop, so this is the place to import an SDK."""
-    families: Mapping[str, Profile]
-    """By a pattern for the start of a model's name. The first that matches holds."""
-    other_models: Profile
-    imitations: Profile | None = None
-    """For other models at other addresses, if other servers speak this API."""
-
-    def profile(self, model: str, endpoint: Endpoint) -> Profile:
-        for pattern, profile in self.families.items():
-            if re.match(pattern, model.removeprefix("models/")):
-                return profile
-        return (
-            self.imitations if self.imitations and endpoint.url != self.url else self.other_models
-        )
+    choose: Chooser
+    never_used_by: Callable[[str], Collection[str]] = lambda model: ()
+    """The parameters that the named model does not use, through whatever API it is called."""
+    is_imitation: Callable[[str, Endpoint], bool] = lambda model, endpoint: False
+    """Whether the named model is served by another program that speaks this API."""
 
 
 PROVIDERS = Registry[Provider](PROVIDER_PACKAGE, "PROVIDER")
+
+
+def ignored_by(model: str, parameters: Parameters) -> list[Unhonoured]:
+    """What was sent in vain, given the model that answered.
+
+    Every provider is asked, since a gateway serves one maker's model through another's API, under
+    a name such as `google/gemini-3.6-flash`.
+    """
+    makers_name = model.rpartition("/")[2].lower()
+    unused = [name for maker in PROVIDERS.values() for name in maker.never_used_by(makers_name)]
+    return parameters.ignored(unused)

@@ -35,6 +35,14 @@ class TruncationWatch:
         return 0 < tokens < fewest
 
 
+def most_tokens_in(request: Request) -> int:
+    """A generous count of the prompt's tokens, for any tokenizer."""
+    total = 0.0
+    for message in request.messages:
+        total += SLACK + sum(map(_most_tokens, PIECE.findall(message.content)))
+    return round(total)
+
+
 def _most_tokens(piece: str) -> float:
     """With the space before it.
 

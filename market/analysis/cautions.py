@@ -78,6 +78,8 @@ def departures(runs: Sequence[Series]) -> list[str]:
         for key, sent in occupant.unsent:
             asked = f"{key}={settings[key]}" if key in settings else key
             done = f"sent {key}={sent}, not {asked}" if sent else f"not sent {asked}"
+            if key in occupant.ignored:
+                done = f"sent {asked}, which was {occupant.fate(key)}"
             found.append(f"{occupant.short_name} was {done}.")
     if thinking := [series for series in runs if series.thought_with_reasoning_off]:
         seats = sorted({seat for series in thinking for seat in series.thought_with_reasoning_off})

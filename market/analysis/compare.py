@@ -10,6 +10,7 @@ from market.analysis import far
 from market.analysis.cautions import differing_settings
 from market.analysis.groups import Group
 from market.analysis.measures import MEASURES, SEAT_MEASURES, YES_OR_NO, Row
+from market.analysis.same_arms import why_not_two_arms
 from market.analysis.statistics import holm, known
 from market.analysis.table import Table
 from market.errors import InputError, suggest
@@ -60,6 +61,8 @@ def comparison_table(
     seat: int | None,
     named: bool,
 ) -> Table:
+    if reason := why_not_two_arms(first.runs, second.runs):
+        raise InputError(f"'{first.name}' and '{second.name}' cannot be compared. {reason}")
     rows = [
         _compare(first, second, measure, alternative, seat) for measure in dict.fromkeys(measures)
     ]

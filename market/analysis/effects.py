@@ -8,6 +8,7 @@ import numpy as np
 
 from market.analysis.groups import Group
 from market.analysis.measures import YES_OR_NO, Row
+from market.analysis.same_arms import why_not_two_arms
 from market.analysis.series import Series
 from market.analysis.statistics import paired_shares_interval, standard_error, student_interval
 from market.analysis.table import Table
@@ -60,7 +61,11 @@ def _by_seed(group: Group) -> dict[object, Series]:
 def effects(groups: Sequence[Group], measures: Sequence[str] = USUAL_MEASURES) -> Table:
     rows = []
     points = []
+    untested = []
     for group, control in controls(groups):
+        if reason := why_not_two_arms(group.runs, control.runs):
+            untested.append(f"'{group.name}' is not set against '{control.name}'. {reason}")
+            continue
         theirs = _by_seed(control)
         pairs = [Pair(own, theirs[key]) for key, own in _by_seed(group).items() if key in theirs]
         measured = {
@@ -77,6 +82,8 @@ def effects(groups: Sequence[Group], measures: Sequence[str] = USUAL_MEASURES) -
                 names = {"group": group.name, "measure": measure, "against": control.name}
                 rows.append(names | _effect(measure, known, *values.astype(float).T.tolist()))
                 points.append(group.swept_values)
+    if untested and not rows:
+        raise NothingToPair(" ".join(untested))
     if not rows:
         raise NothingToPair(
             "Effects need two groups whose runs share their seeds, as those of a study do. For "
@@ -86,6 +93,7 @@ def effects(groups: Sequence[Group], measures: Sequence[str] = USUAL_MEASURES) -
     note = f"Each group less {against}, over pairs of runs with one seed."
     if any(series.since > 1 for group in groups for series in group.runs):
         note += " Only the periods from the fork on count."
+    note = " ".join([note, *untested])
     legend = (
         "The 95% interval is Student's, or for a share Newcombe's. Where nothing is left to "
         "chance, all repeats are one pair and the effect is exact."

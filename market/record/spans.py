@@ -4,13 +4,14 @@ Whatever credits, groups or warns goes by this.
 """
 
 import itertools
-import re
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
-from backends.protocol import Completion, Identity
+from backends.protocol import Completion, Identity, Unhonoured
+from market.record.effect import TRANSPORT, effect_of
 from market.seats.base import SeatSettings, titled
 from market.seats.kinds.model import HOUSEKEEPING, ModelSettings
 from market.seats.registry import FIELDS, flat, short_name_of
@@ -19,14 +20,10 @@ from market.text import abridged
 Pairs = tuple[tuple[str, str], ...]
 
 SEAT_TREATMENTS = tuple(key for key in FIELDS if key not in HOUSEKEEPING)
-TRANSPORT = ("stream", "stream_options", "max_completion_tokens")
-"""Parameters whose absence cannot change a reply."""
 BACKEND_CHOICES = (
     *("top_p", "top_k", "min_p", "thinking_budget", "max_tokens"),
     *("thinking_start", "template_date", "suppressed_tokens"),
 )
-REPLACEMENT = re.compile(r"(\w+)=.* \(sent (.+)\)")
-"""How a reply records, under `dropped`, that another value was sent."""
 
 
 def plain(value: object) -> str:
@@ -46,7 +43,7 @@ class Occupant:
     settings: Pairs = ()
     """As the user set them."""
     unsent: Pairs = ()
-    """What the model did not get, each with the value sent in its place, or with ""."""
+    """What the model did not get, each with the value in force in its place, or with ""."""
     backend_chose: Pairs = ()
     """The values in force where the user set none."""
     answered_by: str = ""
@@ -55,6 +52,10 @@ class Occupant:
     """All that imported data say of the settings."""
     label: str = ""
     """The user's own name for it."""
+    ignored: tuple[str, ...] = ()
+    """Those of `unsent` that were in the request, and that the model did not go by."""
+    effect: Pairs = field(default=(), compare=False)
+    """For a language model, all that shaped its replies."""
 
     @property
     def short_name(self) -> str:
@@ -66,8 +67,14 @@ class Occupant:
 
     def caveat(self, key: str) -> str:
         """What to write after a setting's value, if that value never reached the model."""
-        sent = dict(self.unsent).get(key)
-        return "" if sent is None else f" (sent {sent})" if sent else " (not sent)"
+        return f" ({self.fate(key)})" if key in dict(self.unsent) else ""
+
+    def fate(self, key: str) -> str:
+        """What became of one of `unsent`: `not sent`, `sent low`, `ignored` or `taken as 1`."""
+        in_its_place = dict(self.unsent)[key]
+        if key in self.ignored:
+            return f"taken as {in_its_place}" if in_its_place else "ignored"
+        return f"sent {in_its_place}" if in_its_place else "not sent"
 
     @property
     def treatment(self) -> dict[str, str]:
@@ -120,35 +127,31 @@ def as_set(seat: SeatSettings) -> Occupant:
 def occupant_of(seat: SeatSettings, reply: Completion | None, identity: Identity) -> Occupant:
     if reply is None or not isinstance(seat, ModelSettings):
         return as_set(seat)
-    unsent = {}
-    for name in reply.dropped:
-        replacement = REPLACEMENT.fullmatch(name)
-        if replacement:
-            unsent[replacement[1]] = replacement[2]
-        elif name not in TRANSPORT:
-            unsent[name] = ""
-    file = (
-        f" ({identity.get('quantisation')}, SHA-256 {identity['sha256']})"
-        if "sha256" in identity
-        else ""
-    )
-    chosen = tuple(pair for pair in _backend_choices(seat, identity) if pair[0] not in unsent)
-    return _shared(
-        Occupant(
-            seat.model,
-            as_set(seat).settings,
-            tuple(sorted(unsent.items())),
-            chosen,
-            reply.model + file,
-            label=seat.label,
-        )
-    )
+    return _model_occupant(seat, reply.model, reply.unhonoured, json.dumps(identity))
 
 
 @lru_cache(maxsize=1024)
-def _shared(occupant: Occupant) -> Occupant:
-    """One object for all equal ones, since every answer holds one."""
-    return occupant
+def _model_occupant(
+    seat: SeatSettings, answered_by: str, unhonoured: tuple[Unhonoured, ...], identity_json: str
+) -> Occupant:
+    """Cached so that equal occupants are one object, since every answer holds one."""
+    identity = json.loads(identity_json)
+    if "sha256" in identity:
+        answered_by += f" ({identity.get('quantisation')}, SHA-256 {identity['sha256']})"
+    unhonoured = tuple(entry for entry in unhonoured if entry.setting not in TRANSPORT)
+    unsent = {entry.setting: entry.used_in_words for entry in unhonoured}
+    chosen = tuple(pair for pair in _backend_choices(seat, identity) if pair[0] not in unsent)
+    settings = as_set(seat).settings
+    return Occupant(
+        seat.model,
+        settings,
+        tuple(sorted(unsent.items())),
+        chosen,
+        answered_by,
+        label=seat.label,
+        ignored=tuple(sorted(entry.setting for entry in unhonoured if entry.ignored)),
+        effect=(*effect_of(dict(settings), identity, unhonoured), ("answered_by", answered_by)),
+    )
 
 
 def _backend_choices(seat: SeatSettings, identity: Identity) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from market.record.serving import serving_of
 from market.record.spans import SEAT_TREATMENTS, Occupant, as_set, plain
 from market.record.state import RunState
 from market.seats.base import SeatSettings
@@ -46,7 +47,7 @@ def treatment_of(state: RunState) -> dict[str, str]:
     found["instructions"] = "user's" if state.header.templates.instructions else "reconstructed"
     changed = sorted({period for seat in seats for period in seat if period > 1})
     found["seats_changed_in"] = ", ".join(map(str, changed)) or "none"
-    return found
+    return found | serving_of(state)
 
 
 def _change_periods(state: RunState) -> list[int]:

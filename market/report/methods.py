@@ -121,6 +121,10 @@ def _played(runs: Sequence[Series]) -> list[str]:
             f"{_setting(asked, 'attempts')} attempts a period, and on_failure was "
             f"{_setting(asked, 'on_failure')}."
         )
+    if providers := _setting(runs, "served_by"):
+        sentences.append(f"A gateway passed the calls to {providers}.")
+    if fingerprints := _setting(runs, "fingerprint"):
+        sentences.append(f"The server's fingerprint was {fingerprints}.")
     return sentences + _occupants(runs) + departures(runs)
 
 
@@ -158,7 +162,7 @@ def _described(occupant: Occupant) -> str:
     in_force = (
         settings
         | dict(occupant.backend_chose)
-        | {key: sent or "not sent" for key, sent in unsent.items()}
+        | {key: sent or occupant.fate(key) for key, sent in unsent.items()}
     )
     if in_force["instruction"]:
         in_force["instruction"] = f"“{in_force['instruction']}”"

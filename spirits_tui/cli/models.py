@@ -1,7 +1,7 @@
 """`spirits models`."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,7 +19,9 @@ from spirits_tui.cli.stderr import say
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.readiness import found_readiness, readiness
 
-CHECK_SETTINGS = {"reasoning": "off", "max_tokens": 32, "retries": 1, "timeout": 60}
+LOCAL_CHECK = {"reasoning": "off", "max_tokens": 32}
+API_CHECK = {"reasoning": "low", "retries": 1, "timeout": 60}
+"""Some API models cannot stop reasoning, and refuse a call that leaves no room for it."""
 
 app = typer.Typer()
 
@@ -88,14 +90,19 @@ def check(
     assignments: Assignments = None,
 ) -> None:
     """Ask each model one tiny question. An API bills a few tokens for it; nothing is downloaded."""
+    settings = overrides(assignments)
     seats = [
-        plan.settings.model_seats[1]
-        for name in names
-        for plan in plans_for([name], CHECK_SETTINGS | overrides(assignments))
+        _seat_to_check(plan.settings.seat(1).model, settings) for plan in plans_for(names, settings)
     ]
     results = [run_until_signal(_check(seat.model, seat)) for seat in seats]
     if not all(results):
         raise typer.Exit(BAD_INPUT)
+
+
+def _seat_to_check(name: str, settings: dict[str, Any]) -> ModelSpec:
+    defaults = LOCAL_CHECK if resolve(name).is_local else API_CHECK
+    [plan] = plans_for([name], defaults | settings)
+    return plan.settings.model_seats[1]
 
 
 async def _check(name: str, spec: ModelSpec) -> bool:

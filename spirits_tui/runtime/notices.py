@@ -6,18 +6,18 @@ Each thing is said once.
 from collections.abc import Callable
 
 from backends.catalogue import resolve
-from backends.protocol import Completion, Identity, ModelSpec
+from backends.protocol import Completion, Identity, ModelSpec, Unhonoured
 from backends.thinking import has_thought
 from market.play.cost import estimate
 from market.play.run import Run
 from market.record.events import Attempt, Event, ModelReady, Seated, SettingsChanged
-from market.record.spans import REPLACEMENT, plain
+from market.record.spans import plain
 from market.seats.kinds.model import ModelSettings
 from market.settings.changes import describe_change
 from market.settings.market import MarketSettings
 from spirits_tui.runtime.readiness import retirements
 
-ONLY_EXPLAINS = ("from_file", "unused_from_file", "dropped")
+ONLY_EXPLAINS = ("from_file", "unused_from_file", "unhonoured", "dropped")
 """Keys of a local model's identity that tell where the others' values came from."""
 
 
@@ -29,6 +29,11 @@ class Notices:
         self._settings = run.state.settings
         self._identities = {number: seat.identity for number, seat in run.state.seats.items()}
         self._said = set() if said is None else said
+        self._first_served: dict[tuple[str, str], str] = {}
+        for seat in run.state.seats.values():  # a resumed run is compared with its beginning
+            for attempts in seat.attempts.values():
+                for attempt in attempts:
+                    self._about_serving(attempt.reply)
 
     def pass_on(self, event: Event, tell: Callable[[str], None]) -> None:
         found = []
@@ -40,6 +45,7 @@ class Notices:
             case Attempt() if event.messages:
                 found = about_reply(self._settings.model_seats[event.seat], event.reply)
                 found += self._about_default_reasoning(event.seat)
+                found += self._about_serving(event.reply)
             case SettingsChanged():
                 found = _about_change(self._settings, event)
                 self._settings = event.settings
@@ -75,6 +81,25 @@ class Notices:
             )
         return found + about_local_model(self._settings.model_seats[event.seat], now)
 
+    def _about_serving(self, reply: Completion) -> list[str]:
+        """Say when the provider or the configuration behind a model is not the one that it was."""
+        notices = []
+        if reply.served_by:
+            first = self._first_served.setdefault((reply.model, "provider"), reply.served_by)
+            if reply.served_by != first:
+                notices.append(
+                    f"{reply.model} was served by {first} and also by {reply.served_by}, which may "
+                    "run it differently. Each reply records which. The setting `upstream` pins one."
+                )
+        if reply.fingerprint:
+            first = self._first_served.setdefault((reply.model, "fingerprint"), reply.fingerprint)
+            if reply.fingerprint != first:
+                notices.append(
+                    f"The fingerprint of {reply.model}'s server has changed in this run, so a seed "
+                    "may give other text. Each reply records it."
+                )
+        return notices
+
     def _about_default_reasoning(self, number: int) -> list[str]:
         """The default is worth a word only where it is being compared with something else."""
         state = self._run.state
@@ -88,7 +113,7 @@ class Notices:
             if other.model == seat.model
         }
         is_compared = len(levels) > 1 or "reasoning" in state.header.labels
-        return [_not_honoured(seat, "reasoning")] if is_compared else []
+        return [_not_honoured(seat, Unhonoured(setting="reasoning"))] if is_compared else []
 
 
 def _about_change(before: MarketSettings, change: SettingsChanged) -> list[str]:
@@ -128,27 +153,40 @@ def about_local_model(spec: ModelSpec, identity: Identity) -> list[str]:
     return found
 
 
-def _not_honoured(spec: ModelSpec, dropped: str) -> str:
+def _not_honoured(spec: ModelSpec, unhonoured: Unhonoured) -> str:
     """Why a local model plays without one of its settings."""
     name = ModelSettings.short_name_of(spec.model)
-    if dropped == "json_schema":
+    setting = unhonoured.setting
+    if setting == "json_schema":
         return f"{name} is local, so json_schema changes nothing. `grammar` holds its answers."
-    if cut := REPLACEMENT.fullmatch(dropped):
+    if unhonoured.used is not None:
         return (
-            f"max_tokens leaves {name} less room to think than {cut[1]} asks for: {dropped}. "
+            f"max_tokens leaves {name} less room to think than {setting} asks for: {unhonoured}. "
             "Raise max_tokens, or leave it out."
         )
     cause = "has reasoning off" if spec.reasoning == "off" else "does not think"
-    return f"{name} {cause}, so {dropped}={getattr(spec, dropped)} changes nothing."
+    return f"{name} {cause}, so {setting}={getattr(spec, setting)} changes nothing."
+
+
+def about_unhonoured(name: str, reply: Completion) -> list[str]:
+    """Which of its seat's settings an API model was not sent, and which it ignored."""
+    unsent = [str(entry) for entry in reply.unhonoured if not entry.ignored]
+    ignored = [str(entry) for entry in reply.unhonoured if entry.ignored]
+    notices = []
+    if unsent:
+        notices.append(f"{name} does not accept, so was not sent: {', '.join(unsent)}.")
+    if ignored:
+        notices.append(f"{reply.model} was sent, and ignores: {', '.join(ignored)}.")
+    return notices
 
 
 def about_reply(spec: ModelSpec, reply: Completion) -> list[str]:
     entry = resolve(spec.model)
     found = list(reply.notes)
     if entry.is_local:
-        found += [_not_honoured(spec, dropped) for dropped in reply.dropped]
-    elif reply.dropped:
-        found.append(f"{entry.name} does not accept, so was not sent: {', '.join(reply.dropped)}.")
+        found += [_not_honoured(spec, unhonoured) for unhonoured in reply.unhonoured]
+    else:
+        found += about_unhonoured(entry.name, reply)
     if spec.reasoning == "off" and has_thought(reply):
         found.append(
             f"{entry.name} thinks although reasoning is off, so this is not a run without "

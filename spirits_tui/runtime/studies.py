@@ -42,6 +42,7 @@ def open_folder(
 ) -> StudyFolder:
     """Without `out`, as if nothing had been played."""
     from market.study.results import check_outline
+    from spirits_tui.runtime.same_arms import check_arms_differ
 
     if isinstance(source, Mapping):
         study = build_study(dict(source), Path.cwd() / "study", changes)
@@ -53,6 +54,8 @@ def open_folder(
     folder = StudyFolder(study, out.expanduser() if out else Path())
     if out:
         folder.survey()
+    if all(slot.status == "waiting" for slot in folder.slots):  # a study under way carries on
+        check_arms_differ(study)
     for caution in study.cautions:
         warn(caution)
     for stray in folder.strays:

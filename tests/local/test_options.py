@@ -70,7 +70,8 @@ def test_a_value_that_no_seat_could_set_cuts_nothing(tmp_path, key, value, unuse
 )
 def test_a_setting_that_cannot_be_honoured_is_listed_and_a_default_is_not(traits, spec, dropped):
     own = options(traits, **spec)
-    assert own.dropped == dropped and Options.model_validate(own.model_dump()) == own
+    assert tuple(map(str, own.unhonoured)) == dropped
+    assert Options.model_validate(own.model_dump()) == own
 
 
 def test_limits_leave_room_to_answer_after_thinking():

@@ -157,7 +157,7 @@ async def test_the_servers_delay_holds_every_seat_of_that_provider(provider, mod
             "length",
         ),
         (GEMINI, {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}, "blocked"),
-        (GEMINI, {"candidates": [{"finishReason": "A_NEW_REASON"}]}, "stop"),
+        (GEMINI, {"candidates": [{"finishReason": "A_NEW_REASON"}]}, "broken"),
         (GEMINI, {"candidates": [{"finishReason": "MAX_TOKENS"}]}, "length"),
         (GEMINI, {"candidates": [{"finishReason": "CONTINUATION"}]}, "length"),
     ],

@@ -10,7 +10,7 @@ from backends.local.worker.grammar import Grammar
 from backends.local.worker.native import Logits
 from backends.local.worker.sampling import Sampler
 from backends.local.worker.vocabulary import Vocabulary
-from backends.protocol import Completion, Delta, Finish, Report, Request, Usage
+from backends.protocol import Completion, Delta, Finish, Report, Request, Unhonoured, Usage
 
 DID_NOT_THINK = (
     "The model did not begin to think. If it can, give it a catalogue entry with thinks = true. "
@@ -43,7 +43,7 @@ class Reply:
         self._thinking = self._answer = ""
         self._tokens = self._thinking_tokens = 0
         self._forced: deque[int] = deque()
-        self._dropped = options.dropped
+        self._unhonoured = options.unhonoured
         self._phase: Literal["undecided", "thinking", "answer"] = "undecided"
         if options.thinking_start != "left to the model":
             self._begin(thinking=options.thinking_budget > 0)
@@ -77,7 +77,7 @@ class Reply:
                 reasoning=self._thinking_tokens,
             ),
             notes=tuple(self.notes),
-            dropped=self._dropped,
+            unhonoured=self._unhonoured,
         )
 
     def free(self) -> None:
@@ -103,8 +103,8 @@ class Reply:
             self._force(self._family.thinking_start if is_asked else self._family.plain_start)
         elif is_asked:
             self.notes.append(DID_NOT_THINK)
-            others = (name for name in self._dropped if not name.startswith("reasoning"))
-            self._dropped = (*others, "reasoning")
+            others = (entry for entry in self._unhonoured if entry.setting != "reasoning")
+            self._unhonoured = (*others, Unhonoured(setting="reasoning"))
         self._begin(thinking=is_thinker and is_asked)
 
     def _think(self, logits: Logits) -> int:

@@ -35,6 +35,7 @@ BAD_ENDINGS: dict[Finish, tuple[Outcome, str]] = {
     "length": ("cut-off", "it was cut off at the length limit (keep it shorter)"),
     "refusal": ("refused", "it was a refusal"),
     "blocked": ("blocked", "it was blocked by a content filter"),
+    "broken": ("unreadable", "it did not end normally"),
 }
 
 
