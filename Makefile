@@ -1,16 +1,21 @@
-# `make run` and `make test` work in a fresh clone that has Python 3.11+, make and a C++ compiler.
+# `make run` and `make test` work in a fresh clone that has Python 3.11 to 3.14, make and a C++ compiler.
 
-PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python3.14; do \
-	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+# The Pythons for which every version in constraints.txt has a wheel.
+PYTHON_FITS := import sys, sysconfig; sys.exit(not (sys.implementation.name == "cpython" \
+	and (3, 11) <= sys.version_info[:2] <= (3, 14) and not sysconfig.get_config_var("Py_GIL_DISABLED")))
+PYTHON_ADVICE := Install one (`brew install python@3.14`, or `uv python install 3.14`), or set PYTHON=/path/to/python.
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python3.14 python; do \
+	$$p -c '$(PYTHON_FITS)' 2>/dev/null && echo $$p && break; done)
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-BUILD_LLAMA := $(BIN)/python -m backends.local.install --constraint constraints.txt llama-cpp-python
+LLAMA := $(shell grep -i '^llama.cpp.python==' constraints.txt) --constraint constraints.txt
+INSTALL_LLAMA := $(BIN)/python -m backends.local.install
 
-.PHONY: run setup test quick lint bench reference screenshots snapshots pins
+.PHONY: run setup test quick lint bench reference screenshots snapshots pins always
 
 run: $(VENV)/.core
-	@ls $(VENV)/lib/*/site-packages/llama_cpp >/dev/null 2>&1 || $(BUILD_LLAMA) --background
+	@$(INSTALL_LLAMA) --background $(LLAMA)
 	@$(BIN)/spirits $(ARGS)
 
 setup: $(VENV)/.local $(VENV)/.dev
@@ -40,13 +45,14 @@ snapshots: setup
 	$(BIN)/pytest tests/console --snapshot-update
 
 pins:
-	$(BIN)/pip freeze --exclude-editable --exclude cmake > constraints.txt
+	$(BIN)/pip list --format=freeze --exclude-editable --exclude cmake --exclude pip --exclude setuptools > constraints.txt
 
 $(BIN)/pip:
-	@[ -n "$(PYTHON)" ] || { echo "Python 3.11 or newer is needed. Install it, or set PYTHON=/path/to/python."; exit 1; }
-	$(PYTHON) -m venv $(VENV)
+	@"$(PYTHON)" -c '$(PYTHON_FITS)' 2>/dev/null || { echo 'Python 3.11 to 3.14 is needed. $(PYTHON_ADVICE)'; exit 1; }
+	"$(PYTHON)" -m venv $(VENV)
 
 $(VENV)/.core: pyproject.toml constraints.txt | $(BIN)/pip
+	@$(BIN)/python -c '$(PYTHON_FITS)' || { echo '$(VENV) does not have Python 3.11 to 3.14. Remove it, and run make again.'; exit 1; }
 	@echo "Installing into $(VENV) ..."
 	@$(INSTALL) --editable .
 	@touch $@
@@ -55,9 +61,10 @@ $(VENV)/.dev: $(VENV)/.core
 	@$(INSTALL) --editable '.[dev]'
 	@touch $@
 
-$(VENV)/.local: $(VENV)/.core
-	@$(BUILD_LLAMA)
-	@touch $@
+# The installer compares the flags and the CPU each time. This file's date moves only with a new build.
+$(VENV)/.local: $(VENV)/.core always
+	@$(INSTALL_LLAMA) $(LLAMA)
+	@[ -e $@ ] && [ ! $(VENV)/llama-build.json -nt $@ ] || touch $@
 
-$(BIN)/llama-server: | $(VENV)/.local
-	benchmarks/build-llama-server $(VENV)
+$(BIN)/llama-server: $(VENV)/.local
+	CMAKE_ARGS="$$($(INSTALL_LLAMA) --show-cmake-args $(LLAMA))" benchmarks/build-llama-server $(VENV)
