@@ -50,6 +50,8 @@ class Server(NamedTuple):
     kind: Kind = "maker"
     defaults: Sampling = ()
     """The sampling that it applies to a request that asks for none."""
+    has_levels: bool = True
+    """False if the model is known to make nothing of a level of reasoning, but on or off."""
 
 
 def server_by_address(endpoint: Endpoint) -> Server:
@@ -87,8 +89,11 @@ async def _as_llama_server(
         # A router has each model's settings apart, and loads the model before it gives them.
         seconds = LOADING_SECONDS if settings else SECONDS
         response = await client.get("/props", params={"model": model}, timeout=seconds)
-        settings = response.json()["default_generation_settings"]
-    return Server("llama-server", _not_neutral(settings.get("params", settings)))
+        props = response.json()
+        settings = props["default_generation_settings"]
+    # It only hands the level to the model's chat template.
+    has_levels = props.get("chat_template_caps", {}).get("supports_reasoning_effort", True)
+    return Server("llama-server", _not_neutral(settings.get("params", settings)), has_levels)
 
 
 async def _as_ollama(client: "httpx2.AsyncClient", endpoint: Endpoint, model: str) -> Server | None:

@@ -190,6 +190,14 @@ async def test_llama_servers_router_is_asked_about_the_model(other_server):
     assert identity["server_defaults"] == {"top_k": 20, "presence_penalty": 1.5}
 
 
+async def test_a_template_without_levels_makes_every_level_one(other_server):
+    props = {"default_generation_settings": {"params": {"top_k": 0}}}
+    caps = {"chat_template_caps": {"supports_reasoning_effort": False}}
+    give_routes(other_server, {"/props": props | caps})
+    reply = await complete("openai:m", base_url=f"{other_server.url}/v1", reasoning="high")
+    assert reply.dropped == ("reasoning=high (sent medium)",)
+
+
 async def two_arms(folder, model, setting, values):
     async with ModelPool() as pool:
         runs = [

@@ -13,6 +13,8 @@ import pytest
 
 from backends.pool import ModelPool
 from backends.protocol import BackendError, Message
+from backends.remote.endpoint import Endpoint
+from backends.remote.servers import identify
 from tests.support import PATIENCE
 from tests.support.remote import REQUEST, complete
 from tests.support.scripted import play
@@ -23,7 +25,8 @@ TURN = (
     Message(role="user", content="The price was 61.25. " * 60),
     Message(role="assistant", content="Noted."),
 )
-TOO_LONG = REQUEST.model_copy(update={"messages": (*TURN * 3, REQUEST.messages[-1])})
+BEYOND_THE_SERVER = REQUEST.model_copy(update={"messages": (*TURN * 2, REQUEST.messages[-1])})
+BEYOND_THE_MODEL = REQUEST.model_copy(update={"messages": (*TURN * 16, REQUEST.messages[-1])})
 CONTEXT = 1024
 
 
@@ -113,5 +116,22 @@ async def test_a_market_records_the_servers_own_sampling_and_a_long_prompt_is_ne
     ]
     assert greedy[0].text == greedy[1].text and "top_k" not in greedy[0].dropped
 
-    with pytest.raises(BackendError, match=r"context.*Raise the server's context"):
-        await complete("openai:smol", request=TOO_LONG, base_url=url, **SEAT)
+    with pytest.raises(BackendError, match=r"context.*must fit the model's limits"):
+        await complete("openai:smol", request=BEYOND_THE_MODEL, base_url=url, **SEAT)
+
+
+async def test_ollama_takes_a_prompt_beyond_the_context_that_it_was_started_with(ollama):
+    reply = await complete("openai:smol", request=BEYOND_THE_SERVER, base_url=ollama, max_tokens=2)
+    assert reply.usage.prompt > CONTEXT and not reply.notes
+
+
+async def test_llama_servers_router_tells_a_models_sampling(smollm, tmp_path):
+    path = program("llama-server", "`make .venv/bin/llama-server` builds one")
+    (tmp_path / "smol.gguf").symlink_to(smollm)
+    port = free_port()
+    options = f"--host 127.0.0.1 --port {port} -np 1 -c {CONTEXT} --top-k 17 --offline".split()
+    with serving([path, "--models-dir", tmp_path, *options], "listening on"):
+        endpoint = Endpoint("openai", f"http://127.0.0.1:{port}/v1", False, None, "")
+        server = await identify(endpoint, "smol")
+    assert (server.kind, dict(server.defaults)["top_k"]) == ("llama-server", 17)
+    assert not server.has_levels

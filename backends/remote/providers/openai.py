@@ -115,7 +115,10 @@ def _choose_for_other_server(parameters: Parameters, server: Server) -> None:
     parameters.send(
         temperature=spec.temperature, top_p=spec.top_p, top_k=spec.top_k, min_p=spec.min_p
     )
-    parameters.send_level(_levels_to_try(spec.reasoning, "none"))
+    if server.has_levels or spec.reasoning == "off":
+        parameters.send_level(_levels_to_try(spec.reasoning, "none"))
+    else:  # every level would get the same reply, so the record shows them as one
+        parameters.send_level(["medium"])
     parameters.send(chat_template_kwargs={"enable_thinking": spec.reasoning != "off"})
     parameters.send_token_limit(SERVER_TOKENS)
 
