@@ -84,21 +84,23 @@ class Notices:
     def _about_serving(self, reply: Completion) -> list[str]:
         """Say when the provider or the configuration behind a model is not the one that it was."""
         notices = []
-        if reply.served_by:
-            first = self._first_served.setdefault((reply.model, "provider"), reply.served_by)
-            if reply.served_by != first:
-                notices.append(
-                    f"{reply.model} was served by {first} and also by {reply.served_by}, which may "
-                    "run it differently. Each reply records which. The setting `upstream` pins one."
-                )
-        if reply.fingerprint:
-            first = self._first_served.setdefault((reply.model, "fingerprint"), reply.fingerprint)
-            if reply.fingerprint != first:
-                notices.append(
-                    f"The fingerprint of {reply.model}'s server has changed in this run, so a seed "
-                    "may give other text. Each reply records it."
-                )
+        first_provider = self._first_seen(reply.model, "provider", reply.served_by)
+        if reply.served_by != first_provider:
+            notices.append(
+                f"{reply.model} was served by {first_provider} and also by {reply.served_by}, "
+                "which may run it differently. Each reply records which. The setting `upstream` "
+                "pins one."
+            )
+        if reply.fingerprint != self._first_seen(reply.model, "fingerprint", reply.fingerprint):
+            notices.append(
+                f"The fingerprint of {reply.model}'s server has changed in this run, so a seed may "
+                "give other text. Each reply records it."
+            )
         return notices
+
+    def _first_seen(self, model: str, fact: str, value: str) -> str:
+        """The first value of this fact in the run. A reply that gives none is not compared."""
+        return value and self._first_served.setdefault((model, fact), value)
 
     def _about_default_reasoning(self, number: int) -> list[str]:
         """The default is worth a word only where it is being compared with something else."""
