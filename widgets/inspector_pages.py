@@ -96,7 +96,8 @@ def _attempt(attempt: Attempt, colours: Colours) -> Text:
     lines = [
         f"Answered by {said.model} in {attempt.seconds:.1f} s, with seed {attempt.seed}.",
         describe_bill(Bill.of(said)) if said.usage or said.cost is None else "",
-        f"Not sent: {', '.join(said.dropped)}." if said.dropped else "",
+        f"Not honoured: {', '.join(said.dropped)}." if said.dropped else "",
+        f"Served by {said.served_by}." if said.served_by else "",
         *said.notes,
     ]
     text = Text(inert("\n".join(filter(None, lines))))

@@ -1,4 +1,4 @@
-"""From a seat's settings to its provider, its endpoint and what its model accepts."""
+"""From a seat's settings to its provider and its endpoint."""
 
 import os
 import re
@@ -8,7 +8,6 @@ from typing import NamedTuple
 from backends.catalogue import resolve
 from backends.protocol import BackendError, ModelSpec
 from backends.remote.endpoint import Endpoint
-from backends.remote.profiles import Profile
 from backends.remote.provider import PROVIDERS
 
 _LOOPBACK = re.compile(r"https?://(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?")
@@ -50,10 +49,6 @@ def endpoint_for(spec: ModelSpec) -> Endpoint:
         )
         key_variable = next(filter(_variable, provider.key_variables), required)
     return Endpoint(scheme, url, url == own, key_variable, _variable(key_variable or ""))
-
-
-def profile_for(model: str, endpoint: Endpoint) -> Profile:
-    return PROVIDERS[endpoint.scheme].profile(model, endpoint)
 
 
 def route_to_agree(spec: ModelSpec) -> KeyRoute | None:

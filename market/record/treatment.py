@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from market.record.change_labels import MARKET_TREATMENTS, label_changes, takeovers_by_models
+from market.record.serving import serving_of
 from market.record.spans import SEAT_TREATMENTS, Occupant, as_set, plain
 from market.record.state import RunState
 from market.settings.events import events_in_words
@@ -46,7 +47,7 @@ def treatment_of(state: RunState) -> dict[str, str]:
     takeovers = takeovers_by_models(state)
     if takeovers:
         found["takeover"] = ", ".join(dict.fromkeys(takeovers))
-    return found
+    return found | serving_of(state)
 
 
 def _change_periods(state: RunState) -> list[int]:
