@@ -1,7 +1,7 @@
 """Stand-ins against the authors' markets: `python -m benchmarks.stand_ins [REPEATS]`.
 
-It needs `spirits data fetch authors`. Each stand-in learns from its model's own markets alone, so
-every mixed line-up in the data is unseen.
+It needs `spirits data fetch authors`. Each stand-in learns from its model's own markets alone, and
+from no mixed line-up.
 """
 
 import sys
@@ -13,10 +13,21 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.report import verdict
+from market.analysis.bubbles import CATEGORIES
 from market.seats.stand_in.names import known_name
 from spirits_tui import api
 
 SEED = 1000
+MEASURES = ["bubble", "rd", "rdmax"]
+SHARES = ["calm", "volatile", "early", "late", "persistent", "other"]
+"""Short names for `CATEGORIES`."""
+
+MIXED_MARKET = "the paper's Table 8"
+MIXED_MARKET_MODELS = "Qwen3-14B + OLMO-Think + R1-Llama + Gemma + Gemini-3-Flash + GPT-5 Mini"
+MIXED_MARKET_ROW = {"runs": 50, "bubble": 0.52} | dict(
+    zip(SHARES, (0.30, 0.18, 0.30, 0.12, 0.10, 0.0), strict=True)
+)
+"""As the paper prints it for a temperature of 1."""
 
 
 def seats_for(group: str) -> str | None:
@@ -29,6 +40,29 @@ def seats_for(group: str) -> str | None:
     return ",".join(f"{count}xstandin:{name}" for count, name in zip(counts, names, strict=True))
 
 
+def summary_of(runs: api.Runs) -> pd.DataFrame:
+    """Each group's means, and the share of its runs in each of the paper's categories."""
+    means = runs.table().set_index("group").reindex(columns=["runs", *MEASURES, "far"])
+    shares = runs.table("categories").set_index("group")[list(CATEGORIES)]
+    return means.join(shares.set_axis(SHARES, axis="columns"))
+
+
+def print_errors(real: pd.DataFrame, played: pd.DataFrame) -> None:
+    """The category error is the share of runs that would have to change category to match."""
+    bubble_errors = (real.bubble - played.bubble).abs()
+    category_errors = (real[SHARES] - played[SHARES]).abs().sum(axis="columns") / 2
+    mixed = [group for group in real.index if " + " in group]
+    single = [group for group in real.index if known_name(group)]
+    kinds = {"single models": single, "mixed line-ups": mixed, MIXED_MARKET: [MIXED_MARKET]}
+    for kind, groups in kinds.items():
+        print(
+            f"{kind}, mean error: {bubble_errors[groups].mean():.3f} in the bubble rate, "
+            f"{category_errors[groups].mean():.3f} in the categories"
+        )
+    mean_error = bubble_errors[mixed].mean()
+    verdict("bubble rate of mixed line-ups, mean error", mean_error, "", at_most=0.12)
+
+
 def seconds_a_run(seats: str, folder: Path) -> float:
     api.run_market(seats=seats, out=folder / "first.jsonl")
     started = time.perf_counter()
@@ -39,24 +73,22 @@ def seconds_a_run(seats: str, folder: Path) -> float:
 
 def main(repeats: int) -> None:
     warnings.simplefilter("ignore")
-    real = api.load_runs("authors").table().set_index("group")
-    groups = {str(name): seats for name in real.index if (seats := seats_for(str(name)))}
+    real = summary_of(api.load_runs("authors"))
+    real.loc[MIXED_MARKET] = pd.Series(MIXED_MARKET_ROW)
+    line_ups = {str(group): seats_for(str(group)) for group in real.index}
+    line_ups[MIXED_MARKET] = seats_for(MIXED_MARKET_MODELS)
+    groups = {group: seats for group, seats in line_ups.items() if seats}
+    real = real.loc[list(groups)]
     with tempfile.TemporaryDirectory() as folder:
         study = {"groups": groups, "repeats": repeats, "seed": SEED}
-        played = api.load_runs(api.run_study(study, folder, jobs=2)).table().set_index("group")
+        played = summary_of(api.load_runs(api.run_study(study, folder, jobs=2)))
         rule, stand_in = (
             seconds_a_run(seats, Path(folder) / seats[:4])
             for seats in ("rule:switching", "standin:qwen3-14b")
         )
-    measures = ["bubble", "rd", "rdmax"]
-    both = real[["runs", *measures]].join(
-        played[[*measures, "far"]], how="inner", rsuffix="_played"
-    )
-    print(both.round(2).to_string())
-    errors = (both.bubble - both.bubble_played).abs()
-    is_mixed = pd.Series(both.index.str.contains("+", regex=False), both.index)
-    print(f"bubble rate of single models, mean error: {errors[~is_mixed].mean():.3f}")
-    verdict("bubble rate of mixed line-ups, mean error", errors[is_mixed].mean(), "", at_most=0.12)
+    both = pd.concat({"real": real, "stand-ins": played}).swaplevel().sort_index()
+    print(both.round(2).to_string(na_rep="-"))
+    print_errors(real, played)
     print(f"a run: {stand_in:.3f} s, against {rule:.3f} s of rule:switching")
 
 

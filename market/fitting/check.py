@@ -11,8 +11,9 @@ from market.analysis.series import Floats, Series
 from market.analysis.statistics import mean
 from market.analysis.table import Table
 from market.fitting.learn import Fold, Lesson, folds
-from market.seats.stand_in.analogues import WEIGHTS, Analogues
+from market.seats.stand_in.analogues import Analogues
 from market.seats.stand_in.file import StandIn
+from market.seats.stand_in.situations import PRICE, situation_of
 from market.text import counted
 
 MARKET_MEASURES = ("bubble", "rd", "rdmax", "iqr")
@@ -25,13 +26,13 @@ def left_out_table(lessons: Sequence[Lesson], stand_in: StandIn) -> Table:
     title = f"The stand-in for {stand_in.of}, on runs that it left out"
     if not (every := list(folds(lessons, stand_in.horizon))):
         return Table(title, COLUMNS, [], "With one run, none can be left out. It is untested.")
-    errors, naive, distances = np.array(
-        [_one_step(fold, at) for fold in every for at in fold.checked]
+    errors, naive, far = np.array(
+        [_one_step(fold, example, stand_in.reach) for fold in every for example in fold.checked]
     ).T
     rows: list[Row] = [
         {"measure": "forecast error %", "stand_in": 100 * errors.mean()}
         | {"last_price": 100 * naive.mean()},
-        {"measure": "far", "stand_in": (distances > stand_in.reach).mean()},
+        {"measure": "far", "stand_in": far.mean()},
     ]
     note = (
         f"{counted(len(lessons), 'run')} in {len(every)} folds. The forecast error is the mean "
@@ -58,12 +59,16 @@ def left_out_table(lessons: Sequence[Lesson], stand_in: StandIn) -> Table:
     return Table(title, COLUMNS, rows, note)
 
 
-def _one_step(fold: Fold, at: int) -> tuple[float, float, float]:
-    place = fold.asked.places[at]
-    move = fold.asked.moves[at]
-    _, moves, distance = fold.learned.candidates(place)
-    last_price = place[0] / WEIGHTS[0]
-    return abs(np.median(moves) - move), abs(fold.asked.anchors[at] + move - last_price), distance
+def _one_step(fold: Fold, example: int, reach: float) -> tuple[float, float, bool]:
+    """The stand-in's error on one left-out forecast, the last price's, and whether it was far."""
+    situation = fold.asked.situations[example]
+    answer = fold.asked.answers[example]
+    candidates = fold.learned.candidates(situation)
+    return (
+        abs(np.median(candidates.forecasts) - answer),
+        abs(situation[PRICE] - answer),
+        fold.learned.is_far(situation, candidates.distance, reach),
+    )
 
 
 def _is_whole(lesson: Lesson) -> bool:
@@ -91,9 +96,12 @@ def play_like(series: Series, analogues: Analogues, seed: str) -> Floats:
     seats = [analogues.opening(base.horizon, unit, settings.cap, rng)[0] for _ in settings.seats]
     prices: list[float] = []
     for economy in settings.course[: series.prices.size]:
-        for own in seats if prices else ():
-            own.append(analogues.guess(prices, own, unit, settings.cap, rng).forecast)
-        prices.append(economy.price([own[-1] for own in seats], rng.gauss(0, base.price_noise)))
+        if prices:
+            for forecasts in seats:
+                situation = situation_of(prices, forecasts, unit, settings.cap)
+                forecasts.append(analogues.guess(situation, unit, settings.cap, rng).forecast)
+        latest = [forecasts[-1] for forecasts in seats]
+        prices.append(economy.price(latest, rng.gauss(0, base.price_noise)))
     return np.array(prices)
 
 

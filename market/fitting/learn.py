@@ -12,6 +12,7 @@ from market.errors import InputError
 from market.record.spans import Span
 from market.seats.stand_in.analogues import Analogues
 from market.seats.stand_in.file import SeenRun, StandIn, Track, is_known
+from market.seats.stand_in.situations import Examples
 from market.text import some_of
 
 FEWEST_ANSWERS = 10
@@ -112,13 +113,13 @@ class Fold(NamedTuple):
     left_out: Sequence[Lesson]
     learned: Analogues
     """From the other runs."""
-    asked: Analogues
+    asked: Examples
     """From those that were left out."""
 
     @property
     def checked(self) -> range:
         """Evenly spread places in `asked`."""
-        count = self.asked.moves.size
+        count = len(self.asked)
         return range(0, count, count // MOST_CHECKED + 1)
 
 
@@ -128,18 +129,18 @@ def folds(lessons: Sequence[Lesson], horizon: int) -> Iterator[Fold]:
     for first in range(count):
         left_out = lessons[first::count]
         others = [each.seen for at, each in enumerate(lessons) if at % count != first]
-        asked = Analogues([each.seen for each in left_out], horizon)
+        asked = Examples.of([each.seen for each in left_out], horizon)
         fold = Fold(left_out, Analogues(others, horizon), asked)
-        if fold.learned.moves.size and asked.moves.size:
+        if len(fold.learned.examples) and len(asked):
             yield fold
 
 
 def _reach(lessons: Sequence[Lesson], horizon: int) -> float:
     """The distance within which nearly all situations of a left-out run have a neighbour."""
     squares = [
-        fold.learned.squared_distances(fold.asked.places[at]).min()
+        fold.learned.squared_distances(fold.asked.situations[example]).min()
         for fold in folds(lessons, horizon)
-        for at in fold.checked
+        for example in fold.checked
     ]
     usual = math.sqrt(max(np.quantile(squares, NEAR_SHARE), 0)) if squares else 0.0
     return round(max(usual, LEAST_REACH), 2)

@@ -118,6 +118,7 @@ class Engine:
             forecasts=forecasts,
             justification=response.justification,
             clipped=forecasts != response.forecasts,
+            far=response.far,
             seconds=round(time.perf_counter() - started, 3),
             reply=response.reply,
             messages=response.messages,

@@ -75,6 +75,8 @@ class Attempt(Record):
     forecasts: tuple[Forecast, ...] = ()
     justification: str = ""
     clipped: bool = False
+    far: bool = Field(default=False, exclude_if=lambda far: not far)
+    """Whether a stand-in answered in a situation unlike any that it has seen."""
     seconds: float = 0.0
     reply: Completion
     messages: tuple[Message, ...] = ()

@@ -27,8 +27,9 @@ from market.record.events import (
     Stopped,
     Substitution,
 )
+from market.record.far_prefix import split_far, with_far_in_front
 from market.record.spans import Occupant, Span, occupant_of, spans_of
-from market.seats.stand_in.names import FAR, is_stand_in
+from market.seats.stand_in.names import is_stand_in
 from market.settings.market import MarketSettings
 
 Mark = Literal["capped", "repeated", "clipped"]
@@ -36,9 +37,8 @@ Mark = Literal["capped", "repeated", "clipped"]
 
 def marked(answer: "Answer") -> str:
     """The justification as exported: a forecast that is not the seat's own says so first."""
-    return (
-        f"[{answer.mark}] {answer.justification}".strip() if answer.mark else answer.justification
-    )
+    text = with_far_in_front(answer.far, answer.justification)
+    return f"[{answer.mark}] {text}".strip() if answer.mark else text
 
 
 def unmarked(text: str) -> tuple[Mark | None, str]:
@@ -66,6 +66,7 @@ class Answer:
     occupant: Occupant
     thought: bool = False
     """Whether the model reasoned before it answered."""
+    far: bool = False
 
     @property
     def model(self) -> str:
@@ -75,7 +76,7 @@ class Answer:
     @property
     def is_far(self) -> bool | None:
         """Whether a stand-in gave it far from all that it has seen. `None` for any other seat."""
-        return self.justification.startswith(FAR) if is_stand_in(self.model) else None
+        return self.far if is_stand_in(self.model) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -276,7 +277,9 @@ class RunState:
         occupant = occupant_of(
             self.settings.seat(event.seat), tries[-1].reply if tries else None, seat.identity
         )
-        answer = Answer(event.forecasts, justification, text, mark, occupant, thought)
+        far, justification = split_far(occupant.model, justification)  # in older files
+        far = far or (isinstance(event, Attempt) and event.far)
+        answer = Answer(event.forecasts, justification, text, mark, occupant, thought, far)
         if len(answer.forecasts) != self.settings.base_economy.forecasts_due(event.period):
             raise BrokenRecord(f"seat {event.seat} has the wrong number of forecasts")
         seat.answers.append(answer)
@@ -356,7 +359,8 @@ def _imported_answers(given: ImportedSeat, seat: SeatState, model: str) -> list[
         )
         own = tuple(forecasts[at if at > opening else 0 : at + 1])
         occupant = named[holders[at]] if at < len(given.occupants) else unnamed
+        far, reasons = split_far(occupant.model, reasons)
         answers.append(
-            Answer(() if all(map(math.isnan, own)) else own, reasons, None, mark, occupant)
+            Answer(() if all(map(math.isnan, own)) else own, reasons, None, mark, occupant, far=far)
         )
     return answers

@@ -39,6 +39,8 @@ class Response:
     outcome: Outcome = "accepted"
     problem: str = ""
     messages: tuple[Message, ...] = ()
+    far: bool = False
+    """Whether a stand-in answered in a situation unlike any that it has seen."""
 
 
 class Seat(Protocol):

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from market.record.runfile import read_run
+from market.seats.stand_in.analogues import Analogues
+from market.seats.stand_in.file import MAX_FORECASTS, SeenRun, Track, parse
 from spirits_tui import api
 from tests.analysis.support import serve_authors
 from tests.support.command import spirits
@@ -143,3 +145,154 @@ def test_a_rehearsal_of_the_papers_models_gives_their_bubbles_and_their_price(au
     assert plan.runs == 12 and plan.hours > 1 and np.isfinite(plan.dollars) and plan.dollars > 1
     api.run_study(study, tmp_path / "b", rehearse=True, jobs=1)
     assert numbers_in(tmp_path / "a") == numbers_in(tmp_path / "b")
+
+
+@needs(PUBLISHED_RUNS)
+@pytest.mark.parametrize("name", ["gemini-3-flash", "gemini-2.5-flash"])
+def test_a_model_that_forecast_60_does_so_beside_another_and_says_that_it_is_far(authors, name):
+    run = read_run(api.run_market(seats=f"5xstandin:{name},standin:qwen3-14b", seed=1))
+    assert run.seats[1].forecasts[3:] == pytest.approx([60] * 48, abs=1)
+    if name == "gemini-3-flash":  # it has seen no price but 60
+        assert set(run.seats[1].forecasts) == {60}
+        for price, answer in zip(run.prices, run.seats[1].answers[1:], strict=False):
+            assert answer.is_far or abs(price - 60) < 0.5
+
+
+@needs(PUBLISHED_RUNS)
+def test_the_papers_models_give_up_their_level_only_once_the_price_has_doubled(authors):
+    run = read_run(api.run_market(seats="standin:gemini-3-flash,5xrule:trend", seed=1, gain=3))
+    # The forecast of period t + 1 is made after the price of t - 1.
+    after_price = list(zip(run.prices, run.seats[1].forecasts[2:], strict=False))
+    assert {forecast for price, forecast in after_price if 30 < price < 120} == {60}
+    assert next(forecast for price, forecast in after_price if price > 120) > 120
+
+
+@needs(PUBLISHED_RUNS)
+def test_the_papers_mixed_market_has_calm_runs_and_bubbles(authors, tmp_path):
+    models = "qwen3-14b olmo3-7b-think r1-llama-8b gemma3-27b gemini-3-flash gpt-5-mini"
+    seats = ",".join(f"standin:{name}" for name in models.split())
+    study = api.run_study({"groups": {"mixed": seats}, "repeats": 20, "seed": 1}, tmp_path, jobs=1)
+    runs = api.load_runs(study).table("runs")
+    assert (runs.category == "no-bubble-low-volatility").mean() == pytest.approx(0.3, abs=0.2)
+    assert runs.bubble.mean() == pytest.approx(0.52, abs=0.25)
+
+
+def stand_in_of(teacher, tmp_path, *, openings=(60,), noise=0.0, periods=50):
+    """A file of one market for each opening forecast, with six seats of `teacher(p, a)`.
+
+    Its reach is the one that earlier releases gave every calm record.
+    """
+    rng = np.random.default_rng(0)
+    runs = []
+    for number, opening in enumerate(openings):
+        forecasts = np.full((periods + 1, 6), float(opening))
+        prices = [(opening + 3) / 1.05]
+        for target in range(2, periods + 1):
+            forecasts[target] = teacher(prices[-1], forecasts[target - 1]) + rng.normal(0, noise, 6)
+            prices.append((forecasts[target].mean() + 3) / 1.05)
+        asked = list(range(1, periods + 1))
+        seats = [{"forecasts": column.tolist(), "periods": asked} for column in forecasts.T]
+        runs.append(
+            {"run": str(number), "fundamental": 60, "cap": 1000, "prices": prices, "seats": seats}
+        )
+    content = {"of": "the teacher", "economy": "asset", "horizon": 2, "reach": 0.75, "runs": runs}
+    (path := tmp_path / "teacher.json").write_text(json.dumps(content))
+    return path
+
+
+def seated_beside(level, path, tmp_path):
+    """The stand-in's seat in a market that five other seats hold near `level`."""
+    (tmp_path / "others").mkdir()
+    others = stand_in_of(lambda p, a: level, tmp_path / "others", openings=[level])
+    seats = f"standin:{path},5xstandin:{others}"
+    run = read_run(api.run_market(seats=seats, seed=1, periods=25))
+    return run.seats[1], run.prices
+
+
+@pytest.mark.parametrize("others", [20, 600])
+@pytest.mark.parametrize(("level", "noise"), [(60, 0), (80, 0), (60, 1)])
+def test_one_that_kept_to_a_level_stays_there_and_says_that_it_is_far(
+    level, noise, others, tmp_path
+):
+    path = stand_in_of(lambda p, a: level, tmp_path, openings=[level], noise=noise)
+    seat, _ = seated_beside(others, path, tmp_path)
+    assert seat.forecasts == pytest.approx([level] * 26, abs=4 * noise + 1e-9)
+    assert [answer.is_far for answer in seat.answers] == [False] + [True] * 24
+
+
+@pytest.mark.parametrize(
+    "teacher",
+    [lambda p, a: p, lambda p, a: 0.65 * p + 0.35 * a, lambda p, a: 0.3 * p + 0.7 * a],
+    ids=["naive", "adaptive", "slow"],
+)
+def test_one_that_followed_calm_prices_follows_them_to_a_new_level(teacher, tmp_path):
+    path = stand_in_of(teacher, tmp_path, openings=[55, 60, 65], noise=1)
+    seat, prices = seated_beside(200, path, tmp_path)
+    assert seat.forecasts[-1] == pytest.approx(prices[-1], rel=0.15)
+
+
+def test_one_that_went_half_way_goes_part_of_the_way(tmp_path):
+    path = stand_in_of(lambda p, a: (p + 60) / 2, tmp_path, openings=[40, 60, 80], noise=0.5)
+    seat, prices = seated_beside(200, path, tmp_path)
+    assert 75 < seat.forecasts[-1] < (prices[-1] + 60) / 2
+
+
+def test_one_that_always_repeated_its_opening_repeats_its_own(tmp_path):
+    path = stand_in_of(lambda p, a: a, tmp_path, openings=[40, 55, 90])
+    seat, _ = seated_beside(200, path, tmp_path)
+    assert len(set(seat.forecasts)) == 1
+
+
+def test_far_is_a_field_and_the_justification_says_it_in_words(tmp_path):
+    stand_in = stand_in_of(lambda p, a: 60, tmp_path)
+    path = api.run_market(seats=f"standin:{stand_in},5xrule:naive", seed=1, periods=2)
+    events = [json.loads(line) for line in path.read_text().splitlines()]
+    first, second = (event for event in events if event.get("seat") == 1 and "outcome" in event)
+    assert "far" not in first and second["far"] is True
+    assert second["justification"].startswith(
+        "This is a guess, as I have no record of a situation like this. I imitate the teacher, "
+        "which forecast 60.00 after a price of 60.00 (recorded market 0, period "
+    )
+
+
+def test_a_file_that_says_far_in_its_justifications_keeps_its_share_and_its_export(tmp_path):
+    old_text = (SAMPLES / "stand-ins.jsonl").read_text()
+    path = tmp_path / "old.jsonl"
+    path.write_text(old_text.replace('"justification":"I do', '"justification":"[far] I do', 3))
+    events = [json.loads(line) for line in path.read_text().splitlines()]
+    written = [event["justification"] for event in events if event["event"] == "attempt"]
+    share = np.mean([text.startswith("[far]") for text in written])
+    runs = api.load_runs(path)
+    assert 0 < share == runs.table().far[0] == api.load_runs(runs.forecasts()).table().far[0]
+    assert set(runs.forecasts().justification) == set(written)
+    assert not any("[far]" in answer.justification for answer in read_run(path).seats[1].answers)
+
+
+class CountedPrices(tuple):
+    """Counts the prices that are read."""
+
+    reads = 0
+
+    def __iter__(self):
+        self.reads += len(self)
+        return super().__iter__()
+
+    def __getitem__(self, index):
+        prices = super().__getitem__(index)
+        self.reads += np.size(prices)
+        return prices
+
+
+def test_loading_reads_each_price_only_a_few_times():
+    prices = CountedPrices([60.0] * 2000)
+    track = Track(forecasts=(60.0,) * 2001, periods=tuple(range(1, 2001)))
+    run = SeenRun.model_construct(run="a", fundamental=60, cap=1000, prices=prices, seats=[track])
+    assert len(Analogues([run], horizon=2).examples) == 1999
+    assert prices.reads < 10 * len(prices)
+
+
+def test_a_file_with_too_many_forecasts_is_refused():
+    content = json.loads((SAMPLES / "trend.json").read_text())
+    content["runs"][0]["seats"][0]["periods"] = [2] * MAX_FORECASTS
+    with pytest.raises(api.InputError, match="more than 1,100,000 forecasts"):
+        parse(json.dumps(content).encode(), "big.json")

@@ -54,7 +54,9 @@ class StandInSettings(PinnedSettings):
     def take(self, place: Place) -> Seat:
         from market.seats.stand_in.seat import StandInSeat, load  # slow: it brings numpy
 
-        return StandInSeat(self.short_name, *load(self.read(place.number), str(self.path)))
+        stand_in, analogues = load(self.read(place.number), str(self.path))
+        is_the_papers = not self.file
+        return StandInSeat(self.short_name, stand_in, analogues, gives_up_its_level=is_the_papers)
 
 
 SETTINGS = StandInSettings

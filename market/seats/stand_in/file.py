@@ -10,6 +10,9 @@ from market.errors import InputError
 
 Price = Annotated[float, Field(ge=0, le=1e15)]
 
+MAX_FORECASTS = 1_100_000
+"""More than `spirits fit` keeps, even of the largest possible run."""
+
 
 class Track(Record):
     """One seat of a run."""
@@ -41,6 +44,8 @@ class StandIn(Record):
     @model_validator(mode="after")
     def _whole(self) -> Self:
         tracks = [(run, track) for run in self.runs for track in run.seats]
+        if sum(len(track.periods) for _, track in tracks) > MAX_FORECASTS:
+            raise ValueError(f"it has more than {MAX_FORECASTS:,} forecasts")
         for run, track in tracks:
             for period in track.periods:
                 if not is_known(track.forecasts, period, self.horizon, len(run.prices)):

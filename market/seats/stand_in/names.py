@@ -7,8 +7,6 @@ from market.errors import InputError
 from market.text import name_key
 
 SCHEME = "standin:"
-FAR = "[far]"
-"""Begins the justification of a forecast that was made far from all that the stand-in has seen."""
 
 PAPERS_MODELS = {
     "qwen3-14b": "Qwen3-14B",
