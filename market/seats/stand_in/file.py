@@ -38,7 +38,7 @@ class StandIn(Record):
     economy: EconomyName
     horizon: int = Field(ge=1, le=2)
     reach: float = Field(gt=0)
-    """A situation is far if the nearest one that it has seen is further away than this."""
+    """A situation is far, among other causes, if the nearest on record is further than this."""
     runs: tuple[SeenRun, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
