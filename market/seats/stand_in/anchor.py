@@ -21,7 +21,9 @@ from market.seats.stand_in.situations import (
 FULL_RESPONSE = 0.9
 """From here on a teacher simply follows. Noise makes a true response of 1 measure a little less."""
 STEADY_CHANGE = 0.1
+"""A price is steady if its last change, in logs, is less than this."""
 FEWEST_STEADY = 30
+"""With fewer forecasts at steady prices, all the others are used too."""
 FOLDS = 10
 
 
