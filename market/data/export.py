@@ -7,6 +7,7 @@ from functools import cache
 from typing import IO, Any
 
 from market.economy import Economy
+from market.record.far_prefix import with_far_in_front
 from market.record.marks import with_mark_in_front
 from market.record.spans import Occupant
 from market.record.state import RunState
@@ -57,7 +58,9 @@ def rows(state: RunState) -> Iterator[Row]:
                     "model": answer.model.removeprefix("data:"),
                     "forecast": _known(seat.forecasts, index),
                     "earnings": _known(seat.earnings, index),
-                    "justification": with_mark_in_front(answer.mark, answer.justification),
+                    "justification": with_mark_in_front(
+                        answer.mark, with_far_in_front(answer.far, answer.justification)
+                    ),
                     "mark": answer.mark or "",
                     "settings": in_words(answer.occupant),
                     "label": answer.occupant.label,

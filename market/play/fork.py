@@ -22,6 +22,7 @@ from market.record.events import (
     Stage,
     Substitution,
 )
+from market.record.far_prefix import with_far_in_front
 from market.record.runfile import RunReader
 from market.record.stages import stages_from
 from market.record.state import RunState
@@ -125,7 +126,9 @@ def history_before(state: RunState, at: int) -> list[Imported]:
         seats.append(
             ImportedSeat(
                 forecasts=tuple(forecasts),
-                justifications=tuple(answer.justification for answer in answers),
+                justifications=tuple(
+                    with_far_in_front(answer.far, answer.justification) for answer in answers
+                ),
                 marks=tuple(answer.mark for answer in answers),
             )
         )

@@ -10,6 +10,9 @@ from market.errors import InputError
 
 Price = Annotated[float, Field(ge=0, le=1e15)]
 
+MAX_FORECASTS = 1_100_000
+"""More than `spirits fit` keeps, even of the largest possible run."""
+
 
 class Track(Record):
     """One seat of a run."""
@@ -35,12 +38,14 @@ class StandIn(Record):
     economy: EconomyName
     horizon: int = Field(ge=1, le=2)
     reach: float = Field(gt=0)
-    """A situation is far if the nearest one that it has seen is further away than this."""
+    """A situation is far, among other causes, if the nearest on record is further than this."""
     runs: tuple[SeenRun, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
         tracks = [(run, track) for run in self.runs for track in run.seats]
+        if sum(len(track.periods) for _, track in tracks) > MAX_FORECASTS:
+            raise ValueError(f"it has more than {MAX_FORECASTS:,} forecasts")
         for run, track in tracks:
             for period in track.periods:
                 if not is_known(track.forecasts, period, self.horizon, len(run.prices)):
