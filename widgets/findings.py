@@ -12,8 +12,9 @@ from market.analysis.bias import BiasTest
 from market.analysis.cells import cell
 from market.analysis.measures import Row, measure_run
 from market.analysis.moments import telling_name
-from market.analysis.rule_fit import WINDOW, Rule, fit_rule, rolling_rules
+from market.analysis.rule_fit import WIDEST_TELLING_MARGIN, WINDOW, Rule, fit_rule, rolling_rules
 from market.analysis.series import Series
+from market.analysis.unknowns import Reason, Undecided, with_nulls
 from market.record.spans import names
 from market.record.state import RunState
 from market.settings.market import FEW_SEATS
@@ -30,6 +31,7 @@ EXPLAINED = {
     "half_life": "Periods from peak to half",
     "speculative": "Beat a rational bubble",
     "bias": "Share of biased seats",
+    "forecast_error": "Mean miss",
 }
 OF_OTHER_ECONOMIES = {
     "converged": "Settled within 5%",
@@ -43,7 +45,14 @@ TERMS = {
     "fundamental_weight": "fund.",
     "trend": "trend",
 }
+NOISE = "?"
 TOO_EARLY = "Too few periods so far."
+NO_FUNDAMENTAL = "These data do not give the fundamental."
+WHY_UNDECIDED = {
+    Reason.OUT_OF_REACH: "The cap rules out a bubble",
+    Reason.NO_FUNDAMENTAL: "The fundamental is not known",
+    Reason.UNFINISHED: "No bubble so far",
+}
 
 
 def _table(colours: Colours, *headings: str, numbers: slice) -> Table:
@@ -64,7 +73,8 @@ def _table(colours: Colours, *headings: str, numbers: slice) -> Table:
 def overview(state: RunState, cleared: int, colours: Colours) -> list[RenderableType]:
     """Measures, errors, rules and nearest published rows, as of `cleared` periods."""
     series = Series.of(state, cleared)
-    row = measure_run(series, BiasTest())
+    results = measure_run(series, BiasTest(), so_far=True)
+    row = with_nulls(results)
     measures = _table(colours, "", "", "", numbers=slice(1, 2))
     economy = state.settings.base_economy
     explained = EXPLAINED | ({} if economy.is_papers_kind else OF_OTHER_ECONOMIES)
@@ -72,7 +82,9 @@ def overview(state: RunState, cleared: int, colours: Colours) -> list[Renderable
         explained["speculative"] = (
             f"Beat a rational bubble ({counted(row['growth_rates'], 'rate')})"
         )
-    if row["bubble"] and row["half_life"] is None:
+    if isinstance(results["bubble"], Undecided):
+        explained["bubble"] = WHY_UNDECIDED.get(results["bubble"].reason, explained["bubble"])
+    if row["bubble"] and row["peak_period"] and row["half_life"] is None:
         explained["half_life"] = "The price has not halved"
     if not economy.is_papers_kind:
         explained = {name: words for name, words in explained.items() if row[name] is not None}
@@ -111,6 +123,8 @@ def _rules(series: Series, colours: Colours) -> RenderableType:
     rules = {span: fit_rule(series, span) for span in series.spans if span.seat <= FEW_SEATS}
     if not rules:
         return Text(TOO_EARLY if series.settings.seats else "These data have no forecasts.")
+    if not series.fundamental_known:
+        return Text(NO_FUNDAMENTAL)
     seats = [span.seat for span in rules]
     for span, rule in rules.items():
         name = Text(
@@ -120,33 +134,49 @@ def _rules(series: Series, colours: Colours) -> RenderableType:
         name.truncate(15, overflow="ellipsis")
         if seats.count(span.seat) > 1:
             name.append(f"\n  periods {span.when}", colours.muted)
-        words = (
-            "too few periods"
-            if rule is None
-            else rule.in_words()
-            if rule.identified
-            else f"{rule.in_words()}*"
-        )
-        table.add_row(name, words, *(cell(rule and getattr(rule, term)) for term in TERMS))
+        if rule is None:
+            table.add_row(name, "too few periods", *(cell(None) for _ in TERMS))
+        else:
+            words = rule.in_words() if rule.identified else f"{rule.in_words()}*"
+            table.add_row(name, words, *(_weight(rule, term) for term in TERMS))
     if series.settings.is_large:
         table.caption = "`spirits analyse --table rules` has every seat."
-    if all(rule is None or rule.identified for rule in rules.values()):
-        return table
-    return Group(
-        table, Text("\n* Some terms moved together, and cannot be told apart.", colours.muted)
-    )
+    fitted = [rule for rule in rules.values() if rule]
+    notes = []
+    if not all(rule.identified for rule in fitted):
+        notes.append("* Some terms moved together, and cannot be told apart.")
+    if any(_weight(rule, term) == NOISE for rule in fitted for term in TERMS):
+        notes.append(f"{NOISE} The forecasts are too few or too irregular to give this weight.")
+    return Group(table, Text("\n".join(["", *notes]), colours.muted)) if notes else table
+
+
+def _weight(rule: Rule, term: str) -> str:
+    """A weight, unless its margin is wide, and also over half of its size."""
+    weight = getattr(rule, term)
+    is_noise = (rule.margin_of(term) or 0) > max(WIDEST_TELLING_MARGIN, abs(weight) / 2)
+    return NOISE if is_noise else cell(weight)
 
 
 def _nearest(row: Row, series: Series, colours: Colours) -> RenderableType:
+    if not series.fundamental_known:
+        return Text(NO_FUNDAMENTAL)
     if row["rd"] is None:
         return Text(TOO_EARLY)
     if not (economy := series.settings.base_economy).is_papers_kind:
         return Text("The paper has no market with this economy.")
+    if not series.settings.can_reach_bubble() and row["bubble"] is None:
+        return Text("The paper's markets could all have a bubble, and this one cannot.")
+    # The comparison is of the run so far, in which a bubble that has not come counts as none.
+    row = row | {"bubble": bool(row["bubble"])}
     measures = ("rd", "rdmax", "iqr", "bubble")
     table = _table(
         colours, "", "mean over", "peak over", "spread", "bubble", numbers=slice(1, None)
     )
-    table.add_row("this run", *(cell(float(row[name])) for name in measures), style="bold")
+    table.add_row(
+        "this run" if series.finished else "so far",
+        *(cell(float(row[name])) for name in measures),
+        style="bold",
+    )
     for other in published.nearest(row, economy.fundamental):
         table.add_row(other["name"], *(cell(other[name]) for name in measures))
     note = "\nPublished means over whole runs (Table 2). A bubble's shape is ignored."
@@ -176,6 +206,8 @@ def rule_over_time(
             paths, state.settings.periods, round(min([0, *values]), 2), round(max([1, *values]), 2)
         )
     )
+    if not series.fundamental_known:
+        return Text(NO_FUNDAMENTAL)
     period = max((at for at in rules if at <= period), default=period)
     parts = [f"Up to period {period}: {_equation(rules.get(period))}"]
     for span, name in zip(spans, names(spans), strict=True):
@@ -187,8 +219,11 @@ def rule_over_time(
 def _equation(rule: Rule | None) -> str:
     if rule is None:
         return "too few forecasts of its own to fit a rule."
+    doubt = ""
+    if rule.is_noisy:
+        doubt = f"\nThese weights are mostly noise: one could be off by {rule.margin:.2f}."
     return (
         f"{rule.in_words()}\nforecast = {rule.price_weight:z.2f} x last price "
         f"{rule.own_weight:+z.2f} x own last {rule.fundamental_weight:+z.2f} x fundamental "
-        f"{rule.trend:+z.2f} x last change"
+        f"{rule.trend:+z.2f} x last change{doubt}"
     )

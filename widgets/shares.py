@@ -7,6 +7,7 @@ from rich.text import Text
 
 from market.analysis.bubbles import CATEGORIES
 from market.analysis.cells import HEADINGS
+from market.analysis.unknowns import Bounds
 from market.text import one_line
 from widgets.colours import Colours
 from widgets.drawn import Drawn
@@ -20,7 +21,16 @@ class GroupShares(NamedTuple):
     colour: str
     planned: int
     categories: tuple[str | None, ...]
-    """One for each finished run; `None` where it is too short to have one."""
+    """One for each finished run; `None` where it has none."""
+    bubble_share: Bounds | None
+    """Of the runs that have ended. It is a range where failed runs leave it open."""
+
+    @property
+    def bubble_share_in_words(self) -> str:
+        if self.bubble_share is None:
+            return ""
+        low, high = self.bubble_share
+        return f"{high:.0%}" if low == high else f"{100 * low:.0f}-{high:.0%}"
 
 
 def _tone(category: str, colours: Colours) -> str:
@@ -34,7 +44,8 @@ class SharesTable(Drawn[tuple[GroupShares, ...]]):
         counts = [f"{len(group.categories)}/{group.planned}" for group in value]
         count_width = max(map(len, counts))
         name_width = min(max(len(group.name) for group in value), width // 2)
-        bar_width = max(width - name_width - count_width - 7, 1)
+        share_width = 1 + max(4, *(len(group.bubble_share_in_words) for group in value))
+        bar_width = max(width - name_width - count_width - share_width - 2, 1)
         lines = []
         for group, count in zip(value, counts, strict=True):
             name = Text(one_line(group.name), group.colour)
@@ -44,11 +55,7 @@ class SharesTable(Drawn[tuple[GroupShares, ...]]):
                 known[(2 * at + 1) * len(known) // (2 * bar_width)]
                 for at in range(bar_width if known else 0)
             ]
-            bubbles = (
-                f"{sum(each in CATEGORIES[2:] for each in known) / len(known):5.0%}"
-                if known
-                else ""
-            )
+            bubbles = group.bubble_share_in_words.rjust(share_width)
             signs = ((SIGNS[each], _tone(each, colours)) for each in bar)
             lines.append(Text.assemble(name, f" {count:>{count_width}} ", *signs, bubbles))
         overall = Counter(each for group in value for each in group.categories if each)

@@ -26,11 +26,9 @@ def cautions(runs: Sequence[Series], left_out: Sequence[Series], summary: Row) -
     """Each goes on from the group's name."""
     found = []
     if summary["unfinished"]:
-        treated = (
-            "left out of the means; --include-unfinished counts them"
-            if left_out
-            else "in the means"
-        )
+        treated = "counted only where the outcome is already decided"
+        if not left_out:
+            treated = "in the averages as far as played"
         found.append(f": {counted(summary['unfinished'], 'unfinished run')}, {treated}.")
     marks = sum((series.marks for series in (*runs, *left_out) if series.marks), Counter[str]())
     if marked := [f"{marks[mark]:,} {mark}" for mark in MARKS if marks[mark]]:

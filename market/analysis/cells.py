@@ -2,6 +2,7 @@
 
 import math
 
+from market.analysis.measures import Row
 from market.analysis.table import Table
 from market.text import one_line
 
@@ -10,6 +11,9 @@ HEADINGS = {name: name.upper() for name in ("rd", "rdmax", "rad", "gd", "gad", "
     "time_to_peak": "T_peak",
     "half_life": "HALF",
     "speculative": "SPEC",
+    "forecast_error": "MAE",
+    "runs_low": "low",
+    "runs_high": "high",
     "no-bubble-low-volatility": "calm",
     "no-bubble-volatility": "volatile",
     "bubble-early": "early",
@@ -40,9 +44,16 @@ def cell(value: object, column: str = "") -> str:
     return one_line(str(value))
 
 
+def cell_of(row: Row, column: str) -> str:
+    """A share that undecided runs could move is shown as its bounds, so that none is misquoted."""
+    if bounds := row.get(f"{column}_range"):
+        return "–".join(map(cell, dict.fromkeys(bounds)))
+    return cell(row[column], column)
+
+
 def grid(table: Table) -> list[list[str]]:
     """The headings and then the rows, as people read them."""
-    rows = [[cell(row[column], column) for column in table.columns] for row in table.rows]
+    rows = [[cell_of(row, column) for column in table.columns] for row in table.rows]
     return [[one_line(HEADINGS.get(column, column)) for column in table.columns], *rows]
 
 

@@ -4,22 +4,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
 from market.analysis import far
 from market.analysis.cautions import differing_settings
-from market.analysis.groups import Group
-from market.analysis.measures import MEASURES, SEAT_MEASURES, YES_OR_NO, Row
-from market.analysis.statistics import holm, known
+from market.analysis.groups import Group, undecided_note
+from market.analysis.measures import MEASURES, SEAT_MEASURES, YES_OR_NO, Row, limits
+from market.analysis.procedures import Procedure
+from market.analysis.statistics import holm
 from market.analysis.table import Table
+from market.analysis.unknown_words import why_no_value
+from market.analysis.unknowns import Readings, Reason, Undecided
 from market.errors import InputError, suggest
 from market.text import composed, counted
 
 Alternative = Literal["two-sided", "greater", "less"]
 
-TESTS = {"Mann-Whitney": "Mann-Whitney U test", "Fisher": "Fisher's exact test"}
+TITLES = {Procedure.MANN_WHITNEY: "Mann-Whitney U test", Procedure.FISHER: "Fisher's exact test"}
 NAMES = ("group_a", "group_b", "seat")
-DETAILS = ("difference", "test")
+UNDECIDED = ("undecided_a", "undecided_b")
+DETAILS = ("difference", "test", *UNDECIDED)
 
 
 def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) -> list[Group]:
@@ -66,22 +68,27 @@ def comparison_table(
     if "far" in first.summary | second.summary:
         shares_far = {"far_a": first.summary.get("far"), "far_b": second.summary.get("far")}
         rows = [row | shares_far for row in rows]
-    columns = tuple(
-        column for column in rows[0] if column not in DETAILS and (named or column not in NAMES)
-    )
-    title = " and ".join(TESTS[name] for name in dict.fromkeys(row["test"] for row in rows))
+    has_undecided = any(row[column] for row in rows for column in UNDECIDED)
+    hidden = set(DETAILS) - set(UNDECIDED if has_undecided else ())
+    hidden |= {"mean_a_range", "mean_b_range", *(() if named else NAMES)}
+    columns = tuple(column for column in rows[0] if column not in hidden)
+    procedures = tuple(dict.fromkeys(_test_of(measure, seat) for measure in measures))
+    title = " and ".join(TITLES[procedure] for procedure in procedures)
     notes = ["A run is one observation."]
-    if 0 < len(shares := [row["measure"] for row in rows if row["test"] == "Fisher"]) < len(rows):
+    if len(procedures) > 1:
+        shares = [row["measure"] for row in rows if row["test"] == Procedure.FISHER.label]
         notes.append(f"Fisher's test gives the p of {', '.join(shares)}.")
+    if has_undecided:
+        notes.append("P is the largest that the undecided runs could make it.")
+        notes.append("" if seat else undecided_note([first, second], measures))
     if differences := differing_settings(first.runs + second.runs):
         notes.append(f"The groups differ in {', '.join(differences)}.")
     notes += overlaps(first, second, seat)
     if "far_a" in columns:
         notes.append(far.LEGEND)
-    table = Table(
-        f"{title} of seat {seat}" if seat else title, columns, rows, " ".join(notes), DETAILS
-    )
-    return corrected([table])[0]
+    title = f"{title} of seat {seat}" if seat else title
+    note = " ".join(filter(None, notes))
+    return corrected([Table(title, columns, rows, note, DETAILS, procedures=procedures)])[0]
 
 
 def corrected(tables: Sequence[Table]) -> list[Table]:
@@ -113,7 +120,7 @@ def against_the_first(
     )
     if len(tables) == 1:
         return tables[0]
-    columns = max((table.columns for table in tables), key=len)
+    columns = tuple(dict.fromkeys(column for table in tables for column in table.columns))
     columns = columns if named else ("group_b", *columns)
     rows = [row | {key: row.get(key) for key in columns} for table in tables for row in table.rows]
     notes = [
@@ -157,6 +164,11 @@ def _family(group: Group) -> set[str]:
     return _parents(group) | {series.run for series in group.runs}
 
 
+def _test_of(measure: str, seat: int | None) -> Procedure:
+    is_share = measure in YES_OR_NO or (measure == "bias" and seat is not None)
+    return Procedure.FISHER if is_share else Procedure.MANN_WHITNEY
+
+
 def _compare(
     first: Group, second: Group, measure: str, alternative: Alternative, seat: int | None
 ) -> Row:
@@ -165,53 +177,96 @@ def _compare(
     The effect is Cliff's (1993) delta, 2 U / (n m) - 1. For a yes or no it is the difference of the
     two shares.
     """
-    from scipy.stats import fisher_exact, mannwhitneyu
-
     a = observations(first, measure, seat)
     b = observations(second, measure, seat)
-    ranks = mannwhitneyu(a, b, alternative=alternative)
-    is_share = measure in YES_OR_NO or (measure == "bias" and seat is not None)
-    if is_share:
-        p = fisher_exact(
-            [[own.count(1), own.count(0)] for own in (a, b)], alternative=alternative
-        ).pvalue
-    else:
-        p = 1.0 if len({*a, *b}) == 1 else ranks.pvalue
-    return {
+    assert a.mean is not None and b.mean is not None
+    test = _test_of(measure, seat)
+    p = p_value(a, b, test, alternative)
+    u = _wins(a.values, b.values)
+    cliffs_delta = 2 * u / (len(a.values) * len(b.values)) - 1
+    row: Row = {
         "measure": measure,
         "seat": seat,
         "group_a": first.name,
         "group_b": second.name,
-        "runs_a": len(a),
-        "runs_b": len(b),
-        "mean_a": float(np.mean(a)),
-        "mean_b": float(np.mean(b)),
+        "runs_a": len(a.values),
+        "runs_b": len(b.values),
+        "undecided_a": len(a.undecided),
+        "undecided_b": len(b.undecided),
+        "mean_a": a.mean,
+        "mean_b": b.mean,
         "alternative": alternative,
-        "u": float(ranks.statistic),
-        "p": float(p),
-        "p_holm": float(p),
-        "difference": float(np.mean(a) - np.mean(b)),
-        "effect": float(2 * ranks.statistic / (len(a) * len(b)) - 1),
-        "test": "Fisher" if is_share else "Mann-Whitney",
+        "u": u,
+        "p": p,
+        "p_holm": p,
+        "difference": a.mean - b.mean,
+        "effect": a.mean - b.mean if test is Procedure.FISHER else cliffs_delta,
+        "test": test.label,
     }
+    for column, readings in (("mean_a", a), ("mean_b", b)):
+        if test is Procedure.FISHER and readings.undecided:
+            row[f"{column}_range"] = readings.bounds
+    return row
 
 
-def observations(group: Group, measure: str, seat: int | None) -> list[float]:
+def p_value(a: Readings, b: Readings, test: Procedure, alternative: Alternative) -> float:
+    """The test's p, or the largest that it could be once the undecided runs were decided.
+
+    Runs may fail because of a bubble, so leaving them out could make a difference out of nothing.
+    """
+    if not a.undecided and not b.undecided:
+        return _complete_p_value(a.values, b.values, test, alternative)
+    extremes = [(a.lowest, b.highest), (a.highest, b.lowest)]
+    least, most = (_wins(*groups) / (len(a.lowest) * len(b.lowest)) for groups in extremes)
+    if alternative == "two-sided" and least <= 0.5 <= most:  # the groups could be level
+        return 1.0
+    return max(_complete_p_value(*groups, test, alternative) for groups in extremes)
+
+
+def _complete_p_value(
+    a: list[float], b: list[float], test: Procedure, alternative: Alternative
+) -> float:
+    from scipy.stats import fisher_exact, mannwhitneyu
+
+    if test is Procedure.FISHER:
+        counts = [[values.count(1), values.count(0)] for values in (a, b)]
+        return float(fisher_exact(counts, alternative=alternative).pvalue)
+    if len({*a, *b}) == 1:
+        return 1.0
+    return float(mannwhitneyu(a, b, alternative=alternative).pvalue)
+
+
+def _wins(a: list[float], b: list[float]) -> float:
+    """Mann and Whitney's U: the pairs of runs in which A's is the higher, with a tie as a half."""
+    from scipy.stats import rankdata
+
+    return float(rankdata(a + b)[: len(a)].sum() - len(a) * (len(a) + 1) / 2)
+
+
+def observations(group: Group, measure: str, seat: int | None) -> Readings:
+    """A measure of the group's runs, or of one seat in them. At least one run has decided it."""
     choices = MEASURES if seat is None else SEAT_MEASURES
     if measure not in choices:
         raise InputError(
             f"A {'run' if seat is None else 'seat'} has no measure '{measure}'. "
             f"{suggest(measure, choices)}"
         )
-    rows = group.run_rows
-    if seat is not None:
-        in_turn = sorted(group.span_rows, key=lambda each: each[1].stretches[-1].stop)
-        rows = list({series: row for series, span, row in in_turn if span.seat == seat}.values())
-    values = known(row[measure] for row in rows)
-    if not values:
+    readings = group.readings(measure) if seat is None else _of_a_seat(group, measure, seat)
+    if not readings.values:
         whose = "" if seat is None else f" for seat {seat}"
         raise InputError(
-            f"No finished run of {group.name} has a value of {measure}{whose}. Choose another "
-            "measure."
+            f"No run of {group.name} has a value of {measure}{whose}. {why_no_value([readings])}"
         )
-    return values
+    return readings
+
+
+def _of_a_seat(group: Group, measure: str, seat: int) -> Readings:
+    """From the seat's last occupant in each run."""
+    in_turn = sorted(group.span_rows, key=lambda measured: measured[1].stretches[-1].stop)
+    last_values = {series: row[measure] for series, span, row in in_turn if span.seat == seat}
+    unfinished = [
+        Undecided(Reason.UNFINISHED, limits(measure))
+        for series in group.left_out
+        if seat <= len(series.settings.seats)
+    ]
+    return Readings.of([*last_values.values(), *unfinished])

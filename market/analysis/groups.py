@@ -2,10 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -13,25 +12,31 @@ from market.analysis.bias import BiasTest
 from market.analysis.bubbles import CATEGORIES, FEW_GROWTH_RATES
 from market.analysis.cautions import cautions
 from market.analysis.measures import MARKS, MEASURES, Row, measure_run, measure_span
+from market.analysis.ordering import Place, places
 from market.analysis.series import Series, far_share
-from market.analysis.statistics import known, mean
+from market.analysis.statistics import censored_mean, known
+from market.analysis.unknown_words import undecided_in_words
+from market.analysis.unknowns import Readings, Reason, with_nulls
 from market.errors import InputError, suggest
 from market.record.spans import Occupant, Span, distinctions
 from market.text import comparable, composed, label_key
 
 NO_VALUE = "(none)"
+HEADLINES = ("bubble", "rd")
+"""The measures whose bounds are given wherever no others are asked for."""
 
 
 @dataclass
 class Group:
     name: str
     bias: BiasTest
+    includes_unfinished: bool = False
     runs: list[Series] = field(default_factory=list)
-    """Those that count towards the means."""
+    """The finished ones, or all if the user asked to include the unfinished."""
     left_out: list[Series] = field(default_factory=list)
-    """The unfinished ones, unless they count."""
+    """The other unfinished ones. Each counts only for the measures that it has decided."""
     copies: dict[Series, Series] = field(default_factory=dict)
-    """Each run that only repeats one of `runs`, with that one."""
+    """Each run that only repeats another, with that one."""
     lookalike: str = ""
     """An earlier group whose name is this one's, spelt another way."""
 
@@ -40,6 +45,30 @@ class Group:
             self.name = name
             for holds_the_name in ("run_rows", "span_rows", "summary"):
                 vars(self).pop(holds_the_name, None)
+
+    @property
+    def every_run(self) -> list[Series]:
+        """Finished or not, without copies."""
+        return self.runs + self.left_out
+
+    @cached_property
+    def _measured(self) -> dict[Series, Row]:
+        return {}
+
+    def measures_of(self, series: Series) -> Row:
+        """The measures of one of its runs, which may be `Undecided`."""
+        if series not in self._measured:
+            self._measured[series] = measure_run(series, self.bias, so_far=self.includes_unfinished)
+        return self._measured[series]
+
+    def readings(self, measure: str) -> Readings:
+        """A measure, or a category as a yes or no, over all its runs."""
+        if measure not in CATEGORIES:
+            return Readings.of(self.measures_of(series)[measure] for series in self.every_run)
+        categories = (self.measures_of(series)["category"] for series in self.every_run)
+        return Readings.of(
+            name == measure if isinstance(name, str) else name for name in categories
+        )
 
     @cached_property
     def run_rows(self) -> list[Row]:
@@ -76,46 +105,53 @@ class Group:
     def row_of(self, series: Series) -> Row:
         original = self.copies.get(series)
         names = {"run": series.run, "group": self.name}
-        return (
-            names | measure_run(series, self.bias) | {"copy_of": original.run if original else None}
-        )
+        measures = with_nulls(self.measures_of(series))
+        return names | measures | {"copy_of": original.run if original else None}
 
     @cached_property
     def summary(self) -> Row:
-        every = self.runs + self.left_out
+        """Each measure's mean, with how many runs leave it undecided and its bounds over all."""
+        readings = {name: self.readings(name) for name in (*MEASURES, *CATEGORIES)}
         row: Row = {"group": self.name, "runs": len(self.runs)}
-        row |= {name: mean(run[name] for run in self.run_rows) for name in MEASURES}
+        row |= {name: readings[name].mean for name in readings}
         total = (row["common_error"] or 0) + (row["dispersion_error"] or 0)
         row["common_share"] = row["common_error"] / total if total else None
-        classified = [run["category"] for run in self.run_rows if run["category"]]
-        row |= {name: mean(each == name for each in classified) for name in CATEGORIES}
-        row["unfinished"] = len([series for series in every if not series.finished])
-        counted = [series.marks for series in every if series.marks is not None]
-        row |= {
-            mark: sum(marks[mark] for marks in counted) if len(counted) == len(every) else None
-            for mark in MARKS
-        }
+        row |= self._counts() | self._bubble_evidence()
         if (far := far_share(self.runs)) is not None:
             row["far"] = far
-        bubbles = [run for run in self.run_rows if run["bubble"]]
-        return row | {
-            "missed": sum(series.missed for series in every),
-            "copies": len(self.copies),
-            "bubbles": len(bubbles),
-            "never_halved": len([run for run in bubbles if run["half_life"] is None]),
-            "few_growth_rates": len(
-                [
-                    each
-                    for each in known(run["growth_rates"] for run in bubbles)
-                    if each <= FEW_GROWTH_RATES
-                ]
-            ),
+        for name in readings:
+            row[f"{name}_undecided"] = len(readings[name].undecided)
+            row |= readings[name].bounds.as_columns(f"{name}_")
+        return row
+
+    def _counts(self) -> Row:
+        row: Row = {"unfinished": len([run for run in self.every_run if not run.finished])}
+        marks = [series.marks for series in self.every_run if series.marks is not None]
+        are_all_known = len(marks) == len(self.every_run)
+        for mark in MARKS:
+            row[mark] = sum(counts[mark] for counts in marks) if are_all_known else None
+        missed = sum(series.missed for series in self.every_run)
+        return row | {"missed": missed, "copies": len(self.copies)}
+
+    def _bubble_evidence(self) -> Row:
+        """What HALF and SPEC rest on. The counts are null if no run can show a bubble."""
+        half_lives = self.readings("half_life")
+        unhalved = [run.bounds for run in half_lives.undecided if run.reason is Reason.NOT_HALVED]
+        with_unhalved = censored_mean(half_lives.values, unhalved) if unhalved else half_lives.mean
+        growth_rates = known(self.measures_of(run)["growth_rates"] for run in self.every_run)
+        bubbles = self.readings("bubble")
+        row = {
+            "bubbles": bubbles.values.count(1),
+            "never_halved": len(unhalved),
+            "half_life_censored": with_unhalved,
+            "few_growth_rates": len([count for count in growth_rates if count <= FEW_GROWTH_RATES]),
         }
+        return row if bubbles.values else dict.fromkeys(row)
 
     @property
     def swept_values(self) -> Row:
         """Those that all its runs have in common."""
-        first, *others = self.runs + self.left_out
+        first, *others = self.every_run
         return {
             key: first.design[key]
             for key in first.swept
@@ -124,15 +160,22 @@ class Group:
 
     @property
     def is_papers_kind(self) -> bool:
-        return all(series.settings.base_economy.is_papers_kind for series in self.runs)
+        return all(series.settings.base_economy.is_papers_kind for series in self.every_run)
 
     def values(self, measure: str) -> list[float]:
-        return known(row[measure] for row in self.run_rows)
+        return self.readings(measure).values
+
+    def undecided_in_words(self, measures: Sequence[str] = HEADLINES) -> str:
+        """A sentence on what its runs leave undecided, with the bounds. Empty if nothing is."""
+        clauses = undecided_in_words({name: self.readings(name) for name in measures})
+        return f"{self.name}: {'; '.join(clauses)}." if clauses else ""
 
     def warnings(self) -> list[str]:
         found = [
             f"{self.name}{caution}" for caution in cautions(self.runs, self.left_out, self.summary)
         ]
+        if undecided := self.undecided_in_words():
+            found.append(undecided)
         if self.lookalike:
             found.append(
                 f"'{self.name}' and '{self.lookalike}' are kept apart. If they are one, spell "
@@ -167,26 +210,36 @@ def make_groups(
     for group in groups:
         if (first := spellings.setdefault(comparable(group.name), group.name)) != group.name:
             group.lookalike = first
-    return _in_order(groups, keys)
+    return _in_order(groups, places(members, keys))
 
 
 def gather(
     name: str, members: Iterable[Series], bias: BiasTest, include_unfinished: bool = False
 ) -> Group:
-    """Of runs that are copies of each other, the oldest counts."""
-    group = Group(name, bias)
-    counting: list[Series] = []
-    for series in members:
-        (counting if series.finished or include_unfinished else group.left_out).append(series)
+    """Makes a group. Of runs that are copies of each other, the longest and then oldest counts."""
+    group = Group(name, bias, include_unfinished)
+    members = list(members)
     originals: dict[object, Series] = {}
-    for series in sorted(counting, key=lambda series: series.created):
-        originals.setdefault(series.observation, series)
-    for series in counting:
-        if (original := originals[series.observation]) is series:
-            group.runs.append(series)
+    longer_runs: dict[str, list[Series]] = defaultdict(list)
+    for series in sorted(members, key=lambda series: (-series.prices.size, series.created)):
+        original = originals.get(series.observation)
+        if original is None and series.draws and not series.finished:
+            original = next(filter(series.is_the_start_of, longer_runs[series.draws]), None)
+        if original is None:
+            originals[series.observation] = series
+            longer_runs[series.draws].append(series)
         else:
             group.copies[series] = original
+    for series in members:
+        if series not in group.copies:
+            counts_in_full = series.finished or include_unfinished
+            (group.runs if counts_in_full else group.left_out).append(series)
     return group
+
+
+def undecided_note(groups: Sequence[Group], measures: Sequence[str] = HEADLINES) -> str:
+    """For a table's note or a figure's caption: what is undecided in each group, with bounds."""
+    return " ".join(filter(None, (group.undecided_in_words(measures) for group in groups)))
 
 
 def name_of(series: Series, keys: Sequence[str] = ("group",)) -> str:
@@ -200,32 +253,15 @@ def name_of(series: Series, keys: Sequence[str] = ("group",)) -> str:
     return ", ".join(parts)
 
 
-def _in_order(groups: list[Group], keys: Sequence[str]) -> list[Group]:
-    """The points of a sweep come in its order, in which their first runs began.
+def _in_order(groups: list[Group], place_by_name: Mapping[str, Place]) -> list[Group]:
+    """Groups that have a place come first. The rest go by falling `rd`."""
 
-    The rest go by falling `rd`.
-    """
-    every = [series for group in groups for series in group.runs + group.left_out]
-    began: dict[tuple[str, str], datetime] = {}
-    for series in sorted(every, key=lambda series: series.created):
-        for pair in _place_in_sweep(series, keys):
-            began.setdefault(pair, series.created)
-
-    def place(group: Group) -> tuple[object, ...]:
-        in_sweep = [began[pair] for pair in _place_in_sweep((group.runs + group.left_out)[0], keys)]
+    def position(group: Group) -> tuple[object, ...]:
+        place = place_by_name.get(group.name, ())
         rd = group.summary["rd"]
-        return not in_sweep, in_sweep, rd is None, -(rd or 0), group.name
+        return not place, place, rd is None, -(rd or 0), group.name
 
-    return sorted(groups, key=place)
-
-
-def _place_in_sweep(series: Series, keys: Sequence[str]) -> list[tuple[str, str]]:
-    swept = [key for key in series.swept if key in keys or "group" in keys]
-    return (
-        [(key, series.labels.get(key, "")) for key in dict.fromkeys([*keys, *swept])]
-        if swept
-        else []
-    )
+    return sorted(groups, key=position)
 
 
 def _known_label(written: str, runs: Sequence[Series]) -> str:

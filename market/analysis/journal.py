@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from market.analysis.cells import HEADINGS, cell, text_columns
+from market.analysis.cells import HEADINGS, cell, cell_of, text_columns
 from market.analysis.latex import escape
 from market.analysis.table import Table
 from market.analysis.terms import TERMS
@@ -145,7 +145,7 @@ def _columns(table: Table) -> list[Column]:
     columns = []
     for name, is_text in zip(table.columns, text_columns(table), strict=True):
         heading, least = _heading(name)
-        cells = [cell(row[name], name) for row in table.rows]
+        cells = [cell_of(row, name) for row in table.rows]
         known = [row.get(f"{name}_se") for row in table.rows]
         errors = ["" if each is None else f"({cell(each)})" for each in known]
         exponent = 14 if any(re.search(r"[0-9]e[-+]", text) for text in cells) else 0

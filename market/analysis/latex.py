@@ -2,35 +2,22 @@
 
 import string
 import unicodedata
+from functools import cache
 
-SIGNS = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
+from pylatexenc.latexencode import unicode_to_latex
+
+OWN_SPELLINGS = {
+    # pylatexenc would give a dash, a closing quotation mark and two signs of maths for these.
     "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
-    '"': r"\texttt{\char34}",
+    # At the start of a row, these two would be read as part of the `\\` before them.
     "[": "{[}",
     "*": "{*}",
-    "×": r"\ensuremath{\times}",
-    "±": r"\ensuremath{\pm}",
-    "−": r"\ensuremath{-}",
-    "≤": r"\ensuremath{\leq}",
-    "≥": r"\ensuremath{\geq}",
-    "µ": r"\ensuremath{\mu}",
 }
-GREEK_NAMES = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma "
-    "sigma tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi "
-    "Omega"
-)
-SIGNS |= {
-    letter: rf"\ensuremath{{\{name}}}"
-    for letter, name in zip("αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", GREEK_NAMES.split(), strict=True)
-}
-BUILT_IN = "ßæÆœŒøØłŁı–—‘’“”…€£§°"
-"""What LaTeX's default fonts take as UTF-8, besides the accented letters."""
+SYMBOLS = "ßæÆœŒøØłŁı–—‘’“”…€£§°×±−≤≥µαβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+"""pylatexenc knows many more, but spells those with commands that need packages or other fonts."""
 ACCENTS = dict(
     zip(
         "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
@@ -38,6 +25,7 @@ ACCENTS = dict(
         strict=True,
     )
 )
+"""LaTeX puts these on any letter, and pylatexenc lacks many of the combinations."""
 
 
 def escape(text: str) -> str:
@@ -45,11 +33,12 @@ def escape(text: str) -> str:
     return "".join(map(_character, unicodedata.normalize("NFC", text)))
 
 
+@cache
 def _character(character: str) -> str:
-    if character in SIGNS:
-        return SIGNS[character]
-    if character.isascii() or character in BUILT_IN:
-        return character
+    if character in OWN_SPELLINGS:
+        return OWN_SPELLINGS[character]
+    if character.isascii() or character in SYMBOLS:
+        return str(unicode_to_latex(character, unknown_char_warning=False))
     parts = unicodedata.normalize("NFD", character)
     if parts[0] in string.ascii_letters and parts[1:] in ACCENTS:
         return rf"\{ACCENTS[parts[1:]]}{{{parts[0]}}}"

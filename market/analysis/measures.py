@@ -1,5 +1,9 @@
-"""Every measure of one run, and of one seat in it. A measure that is undefined is `None`."""
+"""Every measure of one run, and of one seat in it.
 
+A measure is `None` where it does not apply, and `Undecided` where the run does not settle it.
+"""
+
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,19 +11,22 @@ import numpy as np
 
 from market.analysis import bubbles, learning
 from market.analysis.bias import BiasTest
+from market.analysis.prices import Floats, PricePath
 from market.analysis.rule_fit import Rule, fit_rule
-from market.analysis.series import Floats, Series
-from market.bubble import first_bubble
-from market.economy import Economy, with_rational_bubbles
+from market.analysis.series import Series
+from market.analysis.unknowns import SHARE, UNBOUNDED, Bounds, Reason, Undecided, with_nulls
+from market.economy import Economy
 from market.record.spans import Span
+from market.record.state import RunState
 
 Row = dict[str, Any]
 
-PRICE_MEASURES = ("rd", "rdmax", "rad", "gd", "gad", "iqr", "std", "bubble", "bubble_mean")
+DEVIATIONS = ("rd", "rdmax", "rad", "gd", "gad")
+PRICE_MEASURES = (*DEVIATIONS, "iqr", "std", "bubble", "bubble_mean")
 SHAPE_MEASURES = ("start_period", "peak_period", "time_to_peak", "half_life", "speculative")
 FORECAST_MEASURES = ("bias", "dispersion_error", "common_error", "earnings")
 PAPERS_MEASURES = (*PRICE_MEASURES, *SHAPE_MEASURES, *FORECAST_MEASURES)
-MEASURES = (*PAPERS_MEASURES, *learning.MEASURES)
+MEASURES = (*PAPERS_MEASURES, *learning.MEASURES, "forecast_error")
 SEAT_MEASURES = (
     "earnings",
     "squared_error",
@@ -33,85 +40,151 @@ TABLE_2 = ("rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life", "specula
 YES_OR_NO = ("bubble", "bubble_mean", "speculative", "converged")
 SPEC_EVIDENCE = ("growth_rates", "speculative_p")
 MARKS = ("capped", "repeated", "clipped")
+CENT = 0.01
 
 
-def measure_run(series: Series, bias: BiasTest) -> Row:
+def limits(measure: str) -> Bounds:
+    """The values that a measure, of a run or of a seat, can take in any market."""
+    if measure in (*YES_OR_NO, "bias", "coordination"):
+        return SHARE
+    if measure in ("rd", "rdmax", "gd"):
+        return Bounds(-1.0, math.inf)
+    if measure == "earnings":
+        return Bounds(0.0, Economy.best_payoff)
+    if measure in Rule._fields:
+        return UNBOUNDED
+    return Bounds(0.0, math.inf)
+
+
+def measure_run(series: Series, bias: BiasTest, *, so_far: bool = False) -> Row:
+    """The measures of the periods that count, which may be `Undecided`.
+
+    With `so_far`, an unfinished run's averages, such as RD, are those of the periods that it has.
+    A yes or no stays undecided until the run has settled it.
+    """
     skipped = series.since - 1
-    course = series.settings.course[skipped:]
-    found = measure_path(series.prices[skipped:], series.forecasts[skipped:], course, bias)
-    found |= {key: found[key] + skipped for key in ("start_period", "peak_period") if found[key]}
+    row = _measure(series.path, series.forecasts[skipped:], bias, so_far)
+    for name in ("start_period", "peak_period"):
+        row[name] = _later(row[name], skipped)
     marks = {mark: None if series.marks is None else series.marks[mark] for mark in MARKS}
-    return (
-        found
-        | {"periods": series.prices.size, "finished": series.finished}
-        | marks
-        | {"missed": series.missed}
-    )
+    progress = {"periods": series.prices.size, "finished": series.finished}
+    return row | progress | marks | {"missed": series.missed}
 
 
 def measure_path(
     prices: Floats, forecasts: Floats, course: Sequence[Economy], bias: BiasTest
 ) -> Row:
-    """`course` has the economy of each period."""
+    """The measures of a whole path, null where undecided. `course` has each period's economy."""
+    return with_nulls(_measure(PricePath.whole(prices, course), forecasts, bias, so_far=False))
+
+
+def has_a_bubble(state: RunState) -> bool | None:
+    """Whether a run has a bubble. `None` if that is undecided, or its economy has none."""
+    path = Series.of(state).path
+    verdict = bubbles.stays_above(path) if state.settings.base_economy.can_bubble else None
+    return None if isinstance(verdict, Undecided) else verdict
+
+
+def _later(period: int | Undecided | None, periods: int) -> int | Undecided | None:
+    if isinstance(period, Undecided):
+        low, high = period.bounds
+        return Undecided(period.reason, Bounds(low + periods, high + periods))
+    return None if period is None else period + periods
+
+
+def _measure(path: PricePath, forecasts: Floats, bias: BiasTest, so_far: bool) -> Row:
     row: Row = dict.fromkeys((*MEASURES, "category", *SPEC_EVIDENCE))
-    if prices.size:
-        f = np.array([economy.fundamental for economy in course[: prices.size]])
-        row |= _mispricing(prices, f) | learning.convergence(prices, f)
-        if course[0].can_bubble:
-            row |= _bubble(prices, f.tolist(), course)
-    if np.isfinite(forecasts).any():
-        answered = np.isfinite(forecasts).any(axis=1)
-        dispersion = float(np.nanvar(forecasts[answered], axis=1).mean())  # Equation 3
-        common = float(((np.nanmean(forecasts[answered], axis=1) - prices[answered]) ** 2).mean())
-        row |= learning.agreement(forecasts, common, dispersion)
-        row |= {
-            "bias": share_biased(prices, forecasts, bias),
-            "dispersion_error": dispersion,
-            "common_error": common,
-            "earnings": _mean_earnings(forecasts - prices[:, None], course[0]),
-        }
+    if not path.course:
+        return row
+    if path.is_finished or (so_far and path.prices.size):
+        row |= _deviations(path.prices, path.fundamentals[: path.prices.size])
+        row |= _spread(path.prices)
+        row |= _forecast_measures(path.prices, forecasts, path.course[0], bias)
+    else:
+        row |= _undecided_averages(path, has_seats=forecasts.shape[1] > 0)
+    row |= learning.convergence(path)
+    if path.course[0].can_bubble:
+        row |= bubbles.bubble_measures(path)
+    if not path.fundamental_known:
+        row |= {name: Undecided(Reason.NO_FUNDAMENTAL, limits(name)) for name in DEVIATIONS}
     return row
 
 
-def _bubble(prices: Floats, fundamentals: list[float], course: Sequence[Economy]) -> Row:
-    shape = first_bubble(prices.tolist(), fundamentals)
-    row: Row = {
-        "bubble": shape is not None,
-        "bubble_mean": bool(prices.mean() > 2 * np.mean(fundamentals)),
-        "category": bubbles.category(prices, fundamentals),
+def _deviations(prices: Floats, fundamentals: Floats) -> Row:
+    """How far the prices lie from the fundamental (the paper's A.4)."""
+    deviations = (prices - fundamentals) / fundamentals
+    row = {
+        "rd": float(deviations.mean()),
+        "rdmax": float(deviations.max()),
+        "rad": float(np.abs(deviations).mean()),
     }
-    if shape is None:
-        return row
-    economy, *others = set(course[shape.start - 1 : shape.peak])
-    if not others and (asset := with_rational_bubbles(economy)):
-        growth = bubbles.growth_test(prices, shape, asset)
-        row |= {
-            "speculative": growth.speculative,
-            "growth_rates": growth.rates,
-            "speculative_p": growth.p,
-        }
-    return row | {
-        "start_period": shape.start,
-        "peak_period": shape.peak,
-        "time_to_peak": shape.peak - shape.start,
-        "half_life": shape.half_life,
+    if prices.min() > 0:
+        logs = np.log(prices / fundamentals)
+        row |= {"gd": float(np.expm1(logs.mean())), "gad": float(np.expm1(np.abs(logs).mean()))}
+    return row
+
+
+def _spread(prices: Floats) -> Row:
+    lower, upper = np.percentile(prices, [25, 75])
+    return {
+        "iqr": float(upper - lower),
+        "std": float(prices.std(ddof=1)) if prices.size > 1 else None,
     }
 
 
-def share_biased(prices: Floats, forecasts: Floats, bias: BiasTest) -> float | None:
-    verdicts = [
-        verdict for own in forecasts.T if (verdict := bias.rejects(prices, own)) is not None
+def _undecided_averages(path: PricePath, has_seats: bool) -> Row:
+    """The averages of an unfinished run, each with the bounds that the rest of it leaves."""
+    # A deviation is most extreme where the rest is at the bottom, the fundamental or the top.
+    endings = [
+        _deviations(path.completed(rest), path.fundamentals)
+        for rest in (CENT, path.fundamentals, path.highest)
     ]
-    return verdicts.count(True) / len(verdicts) if verdicts else None
+    bounds = dict.fromkeys(("iqr", "std"), Bounds(0.0, float(path.highest.max())))
+    for name in endings[0]:
+        values = [ending[name] for ending in endings]
+        bounds[name] = Bounds(min(values), max(values))
+    if has_seats:
+        of_forecasts = (*FORECAST_MEASURES, *learning.AGREEMENT, "forecast_error")
+        bounds |= {name: limits(name) for name in of_forecasts}
+    return {name: Undecided(Reason.UNFINISHED, bounds[name]) for name in bounds}
+
+
+def _forecast_measures(prices: Floats, forecasts: Floats, economy: Economy, bias: BiasTest) -> Row:
+    if not np.isfinite(forecasts).any():
+        return {}
+    answered = np.isfinite(forecasts).any(axis=1)
+    dispersion = float(np.nanvar(forecasts[answered], axis=1).mean())  # Equation 3
+    common = float(((np.nanmean(forecasts[answered], axis=1) - prices[answered]) ** 2).mean())
+    errors = forecasts - prices[:, None]
+    biased = share_biased(prices, forecasts, economy.horizon, bias)
+    return learning.agreement(forecasts, common, dispersion) | {
+        "bias": Undecided(Reason.TOO_SHORT) if biased is None else biased,
+        "forecast_error": float(np.nanmean(np.abs(errors))),
+        "dispersion_error": dispersion,
+        "common_error": common,
+        "earnings": _mean_earnings(errors, economy),
+    }
+
+
+def share_biased(prices: Floats, forecasts: Floats, horizon: int, bias: BiasTest) -> float | None:
+    """The share of biased seats, leaving out any that missed too many forecasts to be tested.
+
+    `None` if the run itself is too short for the test.
+    """
+    verdicts = [bias.rejects(prices, of_one_seat, horizon) for of_one_seat in forecasts.T]
+    if None in verdicts and not bias.can_tell(prices.size, horizon):
+        return None
+    tested = len(verdicts) - verdicts.count(None)
+    return verdicts.count(True) / tested if tested else None
 
 
 def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
-    """From the forecasts that the span's occupant made."""
+    """The measures of the forecasts that the span's occupant made."""
     scored = series.scored(span)
     prices = series.prices[scored]
-    own = series.forecasts[scored, span.seat - 1]
-    errors = (own - prices)[np.isfinite(own)]
-    p = bias.p_value(prices, own)
+    forecasts = series.forecasts[scored, span.seat - 1]
+    errors = (forecasts - prices)[np.isfinite(forecasts)]
+    p = bias.p_value(prices, forecasts, span.horizon)
     rule = fit_rule(series, span)
     return {
         "forecasts": errors.size,
@@ -120,22 +193,6 @@ def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
         "bias": None if p is None else p < bias.level,
         "bias_p": p,
         **(rule._asdict() if rule else dict.fromkeys(Rule._fields)),
-    }
-
-
-def _mispricing(prices: Floats, f: Floats) -> Row:
-    """The paper's A.4."""
-    deviations = (prices - f) / f
-    logs = np.log(prices / f) if prices.min() > 0 else None
-    lower, upper = np.percentile(prices, [25, 75])
-    return {
-        "rd": float(deviations.mean()),
-        "rdmax": float(deviations.max()),
-        "rad": float(np.abs(deviations).mean()),
-        "gd": None if logs is None else float(np.expm1(logs.mean())),
-        "gad": None if logs is None else float(np.expm1(np.abs(logs).mean())),
-        "iqr": float(upper - lower),
-        "std": float(prices.std(ddof=1)) if prices.size > 1 else None,
     }
 
 

@@ -1,25 +1,29 @@
 """The table of `spirits power`: runs, hours and dollars, from a pilot."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from market.analysis import far
+from market.analysis import far, pilot
 from market.analysis.compare import observations
 from market.analysis.effects import controls
-from market.analysis.groups import Group
+from market.analysis.groups import Group, undecided_note
 from market.analysis.measures import YES_OR_NO, Row
-from market.analysis.power import MOST_RUNS, Goal, fewest_runs, fisher_power, rank_power
+from market.analysis.power import MOST_RUNS, Goal, fewest_runs
+from market.analysis.procedures import Procedure
 from market.analysis.series import Series
 from market.analysis.table import Table
+from market.analysis.unknowns import Readings
 from market.errors import InputError
 
-COLUMNS = ("group_b", "measure", "mean_a", "mean_b", "runs", "power", "hours", "dollars", "if_half")
+COLUMNS = (
+    *("group_b", "measure", "mean_a", "mean_b", "runs", "runs_low", "runs_high"),
+    *("power", "hours", "dollars", "if_half"),
+)
 DETAILS = ("group_a", "pilot_a", "pilot_b", "test")
-SMALL_PILOT = 10
 
 
 class Effort(NamedTuple):
@@ -56,25 +60,27 @@ def power_table(
     goal: Goal,
     efforts: Mapping[Series, Effort],
 ) -> Table:
-    """Each pair is A and B. With an `effect`, B's values are taken to be A's plus that."""
+    """Each pair is A and B. With an `effect`, B's mean is taken to be A's plus that."""
     if effect is not None and (len(measures) != 1 or not effect or not math.isfinite(effect)):
         raise InputError("--effect is a difference, not zero, in one --measure. Name that one.")
     rows = [_row(*pair, name, effect, goal, efforts) for pair in pairs for name in measures]
     groups = [group for pair in pairs for group in pair]
     notes = [
         f"Runs of each group for a power of {goal.power:g} in a {goal.alternative} test at "
-        f"{goal.level:g}, if the truth is as in the pilot. A dash means over {MOST_RUNS:,} runs, "
-        "or a cost that is not known. "
-        "If_half is the number if the effect is half as large. Hours and dollars are for both "
-        "groups, one run at a time."
+        f"{goal.level:g}, if all of them finish. The low and high runs are a 95% interval for "
+        "the runs that are truly needed, and if_half is the number if the effect is half as "
+        f"large. A dash means over {MOST_RUNS:,} runs, or a figure that is not known. Hours and "
+        "dollars are for both groups, one run at a time."
     ]
     if any(efforts[series].is_estimate for group in groups for series in group.runs):
         notes.append(
             "For a rehearsal they are rough estimates for the real models, with local ones on "
             "this machine's CPU."
         )
-    if min(len(group.runs) for group in groups) < SMALL_PILOT:
-        notes.append(f"A pilot of under {SMALL_PILOT} runs can mislead badly: plan for if_half.")
+    if undecided := undecided_note(
+        list({group.name: group for group in groups}.values()), measures
+    ):
+        notes.append(undecided)
     columns: tuple[str, ...] = COLUMNS
     if len(firsts := {first.name for first, _ in pairs}) > 1:
         columns = ("group_a", *columns)
@@ -83,7 +89,10 @@ def power_table(
     if any("far" in group.summary for group in groups):
         columns += ("far_a", "far_b")
         notes.append(far.LEGEND)
-    return Table("Runs needed", columns, rows, " ".join(notes), DETAILS)
+    procedure = Procedure.POWER_FOR_A_GIVEN_EFFECT
+    if effect is None:
+        procedure = Procedure.POWER_FOR_THE_PILOTS_EFFECT
+    return Table("Runs needed", columns, rows, " ".join(notes), DETAILS, procedures=(procedure,))
 
 
 def _row(
@@ -95,49 +104,71 @@ def _row(
     efforts: Mapping[Series, Effort],
 ) -> Row:
     a = observations(first, measure, None)
-    b = observations(second, measure, None) if effect is None else [each + effect for each in a]
-    mean_a = float(np.mean(a))
-    mean_b = float(np.mean(b))
-    power: Callable[[int], float]
-    if measure in YES_OR_NO:
-        if not -1e-9 <= mean_b <= 1 + 1e-9:
-            raise InputError(
-                f"{measure} is {mean_a:.2f} in {first.name}, so that effect takes it outside 0 to "
-                "1. Give a smaller one, or change its sign."
-            )
-        mean_b = min(max(mean_b, 0), 1)
-        power = partial(fisher_power, mean_a, mean_b, goal=goal)
-        halved = partial(fisher_power, mean_a, (mean_a + mean_b) / 2, goal=goal)
-    else:
-        if min(len(a), len(b)) < 2:
-            raise InputError(
-                f"One run does not show how {measure} varies. Play more, with other seeds."
-            )
-        # Half of B's runs being like A's halves both the mean difference and Cliff's delta.
-        half = a * len(b) + b * len(a) if effect is None else [each + effect / 2 for each in a]
-        power = partial(rank_power, a, b, goal=goal)
-        halved = partial(rank_power, a, half, goal=goal)
-    valued = min(len(a) / len(first.runs), len(b) / len(second.runs) if effect is None else 1)
-    needed, if_half = (fewest_runs(each, goal) for each in (power, halved))
-    runs, if_half = (each and math.ceil(each / valued - 1e-9) for each in (needed, if_half))
+    b = observations(second, measure, None) if effect is None else a
+    outlook = _outlook(first.name, measure, a, b, effect)
+    # A measure such as the half-life needs a bubble, so only some runs give a value.
+    pilots = (first, second) if effect is None else (first,)
+    yielding = min(_share_with_a_value(group, measure) for group in pilots)
+    counts = [fewest_runs(partial(power, goal=goal), goal) for power in outlook]
+    needed = counts[0]
+    runs, runs_low, runs_high, if_half = (
+        count and math.ceil(count / yielding - 1e-9) for count in counts
+    )
+    if runs:  # the interval comes from another approximation, and must not exclude the estimate
+        runs_low = min(runs_low or runs, runs)
+        runs_high = runs_high and max(runs_high, runs)
+    if measure not in YES_OR_NO and (a.undecided or b.undecided):
+        runs_high = None  # the undecided runs could be of any kind
     seconds, dollars = (_of_a_pair(first, second, efforts, part) for part in (0, 1))
     return {
         "group_a": first.name,
         "group_b": second.name if second is not first else f"A {effect:+g}",
         "measure": measure,
-        "pilot_a": len(a),
-        "pilot_b": len(b) if effect is None else None,
-        "mean_a": mean_a,
-        "mean_b": mean_b,
+        "pilot_a": len(a.values),
+        "pilot_b": len(b.values) if effect is None else None,
+        "mean_a": a.mean,
+        "mean_b": (b.mean or 0.0) + (effect or 0.0),
         "runs": runs,
-        "power": needed and power(needed),
+        "runs_low": runs_low,
+        "runs_high": runs_high,
+        "power": needed and outlook.expected(needed, goal),
         "hours": runs * seconds / 3600 if runs and seconds is not None else None,
         "dollars": runs * dollars if runs and dollars is not None else None,
         "if_half": if_half,
-        "test": "Fisher" if measure in YES_OR_NO else "Mann-Whitney",
+        "test": (Procedure.FISHER if measure in YES_OR_NO else Procedure.MANN_WHITNEY).label,
         "far_a": first.summary.get("far"),
         "far_b": second.summary.get("far"),
     }
+
+
+def _outlook(
+    group: str, measure: str, a: Readings, b: Readings, effect: float | None
+) -> pilot.Outlook:
+    if measure in YES_OR_NO:
+        if effect is None:
+            return pilot.for_the_pilots_shares(a, b)
+        if not -1e-9 <= (a.mean or 0) + effect <= 1 + 1e-9:
+            raise InputError(
+                f"{measure} is {a.mean:.2f} in {group}, so that effect takes it outside 0 to 1. "
+                "Give a smaller one, or change its sign."
+            )
+        return pilot.for_a_given_change_of_share(a, effect)
+    if min(len(a.values), len(b.values)) < 2:
+        raise InputError(
+            f"One run does not show how {measure} varies. Play more, with other seeds."
+        )
+    if effect is None:
+        return pilot.for_the_pilots_difference(a.values, b.values)
+    if np.ptp(a.values) < 1e-12:
+        raise InputError(
+            f"Every run of {group} has the same {measure}, which does not show how it varies. "
+            "Take as the pilot a group in which it does."
+        )
+    return pilot.for_a_given_difference(a.values, effect)
+
+
+def _share_with_a_value(group: Group, measure: str) -> float:
+    return min(len(group.values(measure)) / len(group.runs), 1)
 
 
 def _of_a_pair(

@@ -13,6 +13,8 @@ from market.analysis.measures import Row
 from market.analysis.series import Floats
 
 PAPER_FUNDAMENTAL = 60
+PAPER_PERIODS = 50
+PAPER_CAP = 1000
 
 
 @cache
@@ -28,8 +30,11 @@ def table_2() -> list[Row]:
 
 
 def nearest(measures: Row, fundamental: float, count: int = 3) -> list[Row]:
-    """The published rows most like `measures`, each with its `distance`."""
-    if measures["rd"] is None:
+    """The published rows most like `measures`, each with its `distance`.
+
+    There are none if a measure that the distance goes by is null.
+    """
+    if any(measures[name] is None for name in ("rd", "rdmax", "iqr", "bubble")):
         return []
     places = np.array([_place(row, PAPER_FUNDAMENTAL) for row in table_2()])
     distances = np.linalg.norm(

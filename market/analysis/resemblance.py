@@ -7,11 +7,10 @@ import numpy as np
 from market.analysis import published
 from market.analysis.bias import BiasTest
 from market.analysis.measures import measure_path
-from market.analysis.rule_fit import Rule, fit_rule
+from market.analysis.rule_fit import UNCLEAR, Rule, fit_rule
 from market.analysis.series import Series
 from market.record.state import RunState
 
-PAPERS_PERIODS = 50
 FLAT = 0.005
 """The mean change of a price that barely moves, as a share of it."""
 NO_MODEL = ("RE (", "Humans")
@@ -27,10 +26,10 @@ class Resemblance(NamedTuple):
 
 
 def resemblance(state: RunState, seat: int) -> Resemblance | None:
-    """`None` with too few forecasts to fit a rule, or prices too flat to tell one by."""
+    """`None` with too few forecasts to fit a rule, or a fit that is too flat or noisy to tell."""
     series = Series.of(state)
     rule = fit_rule(series, state.spans(seat)[-1])
-    if rule is None or not _is_telling(series, seat):
+    if rule is None or rule.in_words() == UNCLEAR or not _is_telling(series, seat):
         return None
     economy = state.settings.base_economy
     if not economy.is_papers_kind:
@@ -54,7 +53,7 @@ def _market_of_its_like(state: RunState, seat: int, rule: Rule) -> list[float]:
     economy = state.settings.base_economy
     prices = state.prices[:2]
     forecast = state.seats[seat].forecasts[2]
-    while len(prices) < PAPERS_PERIODS:
+    while len(prices) < published.PAPER_PERIODS:
         forecast = (
             rule.price_weight * prices[-1]
             + rule.own_weight * forecast

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from market.analysis.bubbles import ROUNDING
 from market.analysis.series import Floats, Series
@@ -18,6 +19,9 @@ from market.record.spans import Span
 
 FEWEST_POINTS = 5
 WINDOW = 10
+UNCLEAR = "unclear"
+WIDEST_TELLING_MARGIN = 0.5
+"""A weight that is known no better than this could as well be 0 as 1."""
 
 
 class Rule(NamedTuple):
@@ -31,19 +35,43 @@ class Rule(NamedTuple):
 
     The later term is then 0, and has no standard error.
     """
+    margin: float | None
+    """The widest 95% margin of the four weights."""
     price_weight_se: float | None
     own_weight_se: float | None
     fundamental_weight_se: float | None
     trend_se: float | None
 
+    def margin_of(self, term: str) -> float | None:
+        """The half-width of a weight's 95% interval. `None` if the weight was not fitted."""
+        error: float | None = getattr(self, f"{term}_se")
+        if not error or not self.margin:
+            return error
+        errors = (self.price_weight_se, self.own_weight_se, self.fundamental_weight_se)
+        return self.margin * error / max(filter(None, (*errors, self.trend_se)))
+
     def in_words(self) -> str:
-        if self.fundamental_weight > 0.7 and abs(self.trend) < 0.3:
-            return "fundamentalist"
+        """The kind of forecaster, or `UNCLEAR` where the weights that decide it are noise."""
+        trend_margin = self.margin_of("trend") or 0
         if abs(self.trend) >= 0.3:
+            if trend_margin >= abs(self.trend):
+                return UNCLEAR
             return "trend follower" if self.trend > 0 else "contrarian"
+        fundamental_margin = self.margin_of("fundamental_weight") or 0
+        if max(trend_margin, fundamental_margin) > WIDEST_TELLING_MARGIN:
+            return UNCLEAR
+        if self.fundamental_weight > 0.7:
+            return "fundamentalist"
+        if self.is_noisy:
+            return UNCLEAR
         if self.own_weight > 0.2:
             return "adaptive"
         return "naive" if self.price_weight > 0.8 else "mixed"
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether some weight is too uncertain to be read as a number."""
+        return self.margin is not None and self.margin > WIDEST_TELLING_MARGIN
 
 
 def usable_periods(
@@ -62,11 +90,14 @@ def usable_periods(
 
 
 def fit_rule(series: Series, span: Span, first: int = 3, last: int | None = None) -> Rule | None:
-    """From the span's forecasts in periods `first` to `last`."""
+    """From the span's forecasts in periods `first` to `last`.
+
+    `None` with too few of them, or without a known fundamental.
+    """
     prices = series.prices
     own = series.forecasts[:, span.seat - 1]
     made = usable_periods(series, span, first, last)
-    if made.size < FEWEST_POINTS:
+    if made.size < FEWEST_POINTS or not series.fundamental_known:
         return None
     f = np.array(series.fundamentals)[made - 1]
     at = made + span.horizon - 2
@@ -82,7 +113,13 @@ def fit_rule(series: Series, span: Span, first: int = 3, last: int | None = None
     r_squared = float(1 - residual / (target.var() * made.size)) if np.ptp(target) > 1e-9 else None
     price, trend, previous = (float(weight) for weight in weights)
     errors = _standard_errors(terms, kept, residual)
-    return Rule(price, previous, 1 - price - previous, trend, r_squared, len(kept) == 3, *errors)
+    margin = None
+    if kept:
+        largest_error = max(error for error in errors if error is not None)
+        margin = float(stdtrit(made.size - len(kept), 0.975) * largest_error)
+    is_identified = len(kept) == 3
+    fundamental = 1 - price - previous
+    return Rule(price, previous, fundamental, trend, r_squared, is_identified, margin, *errors)
 
 
 def _standard_errors(terms: Floats, kept: list[int], residual: float) -> list[float | None]:

@@ -5,21 +5,27 @@ A row is about one occupant, and has only the periods in which it held the seat.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
 
 from market.analysis.groups import Group
 from market.analysis.measures import Row
-from market.analysis.rule_fit import WINDOW, Rule, rolling_rules
+from market.analysis.procedures import Procedure
+from market.analysis.rule_fit import WIDEST_TELLING_MARGIN, WINDOW, Rule, rolling_rules
 from market.analysis.series import Series
 from market.analysis.statistics import known, mean
 from market.analysis.table import Table
 from market.record.spans import Span
 
 RULE_TERMS = Rule._fields[:4]
-RULE_COLUMNS = Rule._fields[:6]
-RULE_ERRORS = Rule._fields[6:]
+RULE_COLUMNS = Rule._fields[:7]
+RULE_ERRORS = Rule._fields[7:]
+MARGIN_LEGEND = (
+    "Margin is the widest 95% margin of a rule's weights. Above "
+    f"{WIDEST_TELLING_MARGIN:g}, the weights are mostly noise."
+)
 IDENTITY = ("settings", "periods", "label")
 
 Measured = list[tuple[Series, Span, Row]]
@@ -61,8 +67,15 @@ def _table(
         ).strip()
     if any(row["label"] for row in rows):
         shown.append("label")
-    errors = RULE_ERRORS if "trend" in columns else ()
-    return Table(title, (*columns, *shown), rows, note, (*IDENTITY, *errors))
+    table = Table(title, (*columns, *shown), rows, note, IDENTITY)
+    return _with_margins(table) if "trend" in columns else table
+
+
+def _with_margins(table: Table) -> Table:
+    details = (*table.details, *RULE_ERRORS)
+    return replace(
+        table, details=details, legend=MARGIN_LEGEND, procedures=(Procedure.RULE_MARGIN,)
+    )
 
 
 def _earnings(title: str, keys: tuple[str, ...], groups: Sequence[Group]) -> Table:
@@ -98,7 +111,7 @@ def rules(groups: Sequence[Group]) -> Table:
         fitted = [row for *_, row in own if row["trend"] is not None]
         terms = {
             term: median(values) if (values := known(row[term] for row in fitted)) else None
-            for term in (*RULE_TERMS, *RULE_ERRORS)
+            for term in (*RULE_TERMS, "margin", *RULE_ERRORS)
         }
         rows.append(
             names
@@ -110,7 +123,11 @@ def rules(groups: Sequence[Group]) -> Table:
         "the share of runs that tell all terms apart."
     )
     return _table(
-        "Forecasting rules", (*keys, "runs", *RULE_TERMS, "identified"), rows, note, groups
+        "Forecasting rules",
+        (*keys, "runs", *RULE_TERMS, "margin", "identified"),
+        rows,
+        note,
+        groups,
     )
 
 
@@ -127,13 +144,11 @@ def seats(groups: Sequence[Group]) -> Table:
         "forecasts",
         "bias_p",
     )
-    return _table(
-        "Each seat of each run",
-        columns,
-        [row for group in groups for *_, row in group.span_rows],
-        "",
-        groups,
-    ).with_details(series.design for group in groups for series, *_ in group.span_rows)
+    rows = [row for group in groups for *_, row in group.span_rows]
+    table = _table("Each seat of each run", columns, rows, "", groups)
+    procedures = (*table.procedures, *(group.bias.procedure for group in groups))
+    designs = (series.design for group in groups for series, *_ in group.span_rows)
+    return replace(table, procedures=procedures).with_details(designs)
 
 
 def rolling(groups: Sequence[Group], window: int = WINDOW) -> Table:
@@ -149,5 +164,5 @@ def rolling(groups: Sequence[Group], window: int = WINDOW) -> Table:
         "change of the seat."
     )
     columns = ("run", "seat", "period", *RULE_COLUMNS)
-    details = ("group", "model", "settings", "label", *RULE_ERRORS)
-    return Table("Forecasting rules over time", columns, rows, note, details)
+    details = ("group", "model", "settings", "label")
+    return _with_margins(Table("Forecasting rules over time", columns, rows, note, details))

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import math
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -12,6 +13,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from market.analysis.prices import Floats as Floats
+from market.analysis.prices import PricePath
 from market.record.spans import Span
 from market.record.state import RunState
 from market.record.treatment import (
@@ -27,8 +30,6 @@ from market.seats.registry import flat
 from market.seats.stand_in.names import is_stand_in
 from market.settings.market import MarketSettings
 from market.text import composed
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,10 @@ class Series:
     thought_with_reasoning_off: tuple[int, ...]
     """The seats that did."""
     horizon_in_doubt: bool
+    fundamental_known: bool
+    """If not, the settings hold only a placeholder, which nothing may be measured against."""
+    highest_prices: Floats
+    """The most that the cap allows, in each period that the run was to have."""
     design: Design
     since: int
     """The first period that counts: 1, or in a study of forks the one at which it branched."""
@@ -96,7 +101,7 @@ class Series:
             forecasts=forecasts,
             own=own,
             marks=marks if state.marks_known else None,
-            finished=state.finished,
+            finished=count >= state.settings.periods,
             imported=state.imported,
             treatment=treatment,
             stated=tuple(
@@ -109,6 +114,8 @@ class Series:
             created=state.header.created,
             thought_with_reasoning_off=_thinkers(state),
             horizon_in_doubt=state.horizon_in_doubt,
+            fundamental_known=state.fundamental_known,
+            highest_prices=_highest_prices(state, forecasts),
             design=design_of(state),
             since=first_counted(state),
             parents_prices=state.header.parent.prices if state.header.parent else (),
@@ -119,8 +126,19 @@ class Series:
 
     @property
     def fundamentals(self) -> list[float]:
-        """One for each price."""
-        return self.settings.fundamentals[: self.prices.size]
+        """One for each price, or none if the fundamental is not known."""
+        return self.settings.fundamentals[: self.prices.size] if self.fundamental_known else []
+
+    @property
+    def path(self) -> PricePath:
+        """The prices of the periods that count."""
+        counting = slice(self.since - 1, self.settings.periods)
+        return PricePath(
+            self.prices[counting],
+            self.settings.course[counting],
+            self.highest_prices[counting],
+            self.fundamental_known,
+        )
 
     @property
     def counted(self) -> tuple[Floats, Floats, list[float]]:
@@ -145,6 +163,15 @@ class Series:
         """Equal for runs with the same prices and forecasts."""
         return hashlib.sha256(self.prices.tobytes() + self.forecasts.tobytes()).digest()
 
+    def is_the_start_of(self, other: "Series") -> bool:
+        """Whether the other is this very market, played further."""
+        periods = self.prices.size
+        return (
+            np.array_equal(self.prices, other.prices[:periods])
+            and np.array_equal(self.forecasts, other.forecasts[:periods], equal_nan=True)
+            and self.settings == other.settings
+        )
+
     @property
     def observation(self) -> object:
         """Equal for copies: runs with the same outcome from the same random draws.
@@ -152,6 +179,20 @@ class Series:
         Without draws, nothing is one.
         """
         return (self.draws, self.outcome) if self.draws else self
+
+
+def _highest_prices(state: RunState, forecasts: Floats) -> Floats:
+    settings = state.settings
+    if state.imported:
+        # Outside data do not give their cap. It shows only where forecasts pile up at it.
+        is_our_export = bool(draws(state))
+        if not is_our_export and (forecasts == settings.cap).sum() < 2:
+            return np.full(settings.periods, math.inf)
+        return np.array(settings.highest_prices)
+    highest = state.header.settings.highest_prices
+    for change in state.changes:
+        highest[change.period - 1 :] = change.settings.highest_prices[change.period - 1 :]
+    return np.array(highest)
 
 
 def _far(state: RunState, spans: tuple[Span, ...]) -> dict[Span, tuple[int, int]]:

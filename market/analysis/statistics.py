@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-RESAMPLES = 10_000
+from market.analysis.unknowns import Bounds
 
 
 def known(values: Iterable[float | None]) -> list[float]:
@@ -21,59 +21,6 @@ def standard_error(values: Sequence[float]) -> float | None:
     return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None
 
 
-def bootstrap_interval(values: Sequence[float]) -> tuple[float, float] | tuple[None, None]:
-    """The 95% percentile interval of the mean.
-
-    It is seeded and sorts its input, so the same runs give the same one.
-    """
-    if len(values) < 2:
-        return None, None
-    generator = np.random.default_rng(0)
-    sample = np.sort(values)
-    means = [
-        generator.choice(sample, (RESAMPLES // 20, sample.size)).mean(axis=1) for _ in range(20)
-    ]
-    low, high = np.percentile(means, [2.5, 97.5])
-    return float(low), float(high)
-
-
-def student_interval(values: Sequence[float]) -> tuple[float, float]:
-    """mean ± t(0.975, n - 1) s / √n (Student, 1908), for values that are not all equal."""
-    from scipy import stats
-
-    low, high = stats.t.interval(0.95, len(values) - 1, np.mean(values), stats.sem(values))
-    return float(low), float(high)
-
-
-def exact_interval(successes: int, trials: int) -> tuple[float, float]:
-    """Shares s with neither tail of Binomial(trials, s) under 2.5% (Clopper and Pearson, 1934)."""
-    from scipy.stats import binomtest
-
-    low, high = binomtest(successes, trials).proportion_ci(0.95, "exact")
-    return float(low), float(high)
-
-
-def paired_shares_interval(first: Sequence[float], second: Sequence[float]) -> tuple[float, float]:
-    """For the first share less the second, from pairs of 0 and 1 (Newcombe, 1998, method 10).
-
-    It joins the two shares' Wilson intervals by their correlation, with a continuity correction.
-    """
-    from scipy.stats import binomtest
-
-    n = len(first)
-    x, y = sum(first), sum(second)
-    both = float(np.dot(first, second))
-    cross = n * both - x * y
-    spread = x * (n - x) * y * (n - y)
-    phi = (max(cross - n / 2, 0) if cross > 0 else cross) / np.sqrt(spread) if spread else 0.0
-    a, b = (
-        np.abs(np.array(binomtest(round(k), n).proportion_ci(0.95, "wilson")) - k / n)
-        for k in (x, y)
-    )
-    down, up = np.sqrt(a**2 - 2 * phi * a * b[::-1] + b[::-1] ** 2)
-    return float((x - y) / n - down), float((x - y) / n + up)
-
-
 def holm(p_values: Sequence[float]) -> list[float]:
     """The i-th smallest of m becomes min(1, max over j <= i of (m - j + 1) p(j)) (Holm, 1979)."""
     if len(p_values) < 2:
@@ -84,12 +31,29 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def cohens_kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float | None:
-    """(observed - chance) / (1 - chance) agreement.
+    """(observed - chance) / (1 - chance) agreement, over the cases that both raters labelled.
 
-    Undefined where both raters always give one and the same label.
+    It is undefined where both always give one and the same label.
     """
-    if not first:
+    from statsmodels.stats import inter_rater
+
+    pairs = [pair for pair in zip(first, second, strict=True) if None not in pair]
+    labels = list({label for pair in pairs for label in pair})
+    if len(labels) < 2:
         return None
-    observed = len([a for a, b in zip(first, second, strict=True) if a == b]) / len(first)
-    chance = sum(first.count(label) * second.count(label) for label in set(first)) / len(first) ** 2
-    return (observed - chance) / (1 - chance) if chance < 1 else None
+    counts = np.array([[pairs.count((row, column)) for column in labels] for row in labels])
+    return float(inter_rater.cohens_kappa(counts, return_results=False))
+
+
+def censored_mean(times: Sequence[float], unended: Sequence[Bounds]) -> float:
+    """The mean of whole waiting times, some of which had not ended (Kaplan and Meier, 1958).
+
+    It is the area under the survival curve up to the longest time on record, so it is too low if
+    the longest had not ended. It assumes that when a wait was cut short says nothing of its length.
+    """
+    from scipy.stats import CensoredData, ecdf
+
+    survived = [bounds.low - 1 for bounds in unended]
+    survival = ecdf(CensoredData(uncensored=times, right=survived)).sf
+    longest = max([*times, *(bounds.low for bounds in unended)])
+    return float(survival.evaluate(np.arange(longest)).sum())

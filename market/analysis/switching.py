@@ -147,6 +147,7 @@ def _usable(group: Group) -> list[Series]:
         if series.prices.size - series.since + 1 >= FEWEST_PERIODS
         and series.settings.base_economy.slope
         and not series.horizon_in_doubt
+        and series.fundamental_known
     ]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from market.analysis.measures import Row
+from market.analysis.procedures import Procedure
 
 
 @dataclass(frozen=True)
@@ -12,11 +13,14 @@ class Table:
     title: str
     columns: tuple[str, ...]
     rows: list[Row]
+    """A row may also have `NAME_range`, the `Bounds` that people are shown in place of `NAME`."""
     note: str = ""
     details: tuple[str, ...] = ()
     """More columns, for formats that a program reads."""
     legend: str = ""
     """How to read the columns, where `note` is about these very rows."""
+    procedures: tuple[Procedure, ...] = ()
+    """The tests and intervals behind its numbers. The footnote states what each assumes."""
 
     @property
     def all_columns(self) -> tuple[str, ...]:
@@ -35,4 +39,8 @@ class Table:
 
     @property
     def footnote(self) -> str:
-        return f"{self.note} {self.legend}".strip()
+        assumptions = dict.fromkeys(procedure.assumption for procedure in self.procedures)
+        return " ".join(filter(None, [self.note, self.legend, *assumptions]))
+
+    def with_note(self, sentences: str) -> Self:
+        return replace(self, note=f"{self.note} {sentences}".strip())

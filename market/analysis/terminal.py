@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-NARROWEST_NAME = 14
+NARROWEST_NAME = 17
 MOST_EXTRA_LINES = 4
 RULE_UNDER_HEADINGS = Box("    \n    \n ─  \n    \n    \n    \n    \n    \n")
 

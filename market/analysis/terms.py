@@ -25,6 +25,7 @@ TERMS = {
     "half_life": Term("Periods from the peak to half of it", r"$T_{1/2}$"),
     "speculative": Term("Share of bubbles that are speculative", "SPEC"),
     "bias": Term("Share of seats that are biased", "BIAS"),
+    "forecast_error": Term("Mean absolute error of a forecast", "MAE"),
     "dispersion_error": Term("Squared error from disagreement"),
     "common_error": Term("Squared error that all seats share"),
     "earnings": Term("Points a forecast"),

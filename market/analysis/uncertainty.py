@@ -5,98 +5,125 @@ from dataclasses import replace
 from statistics import median
 
 from market.analysis import learning
+from market.analysis.bias import Errors
 from market.analysis.bubbles import FEW_GROWTH_RATES
-from market.analysis.groups import Group
-from market.analysis.measures import TABLE_2, YES_OR_NO, Row, share_biased
-from market.analysis.statistics import bootstrap_interval, exact_interval, mean, student_interval
+from market.analysis.groups import Group, undecided_note
+from market.analysis.intervals import humps_of, mean_interval
+from market.analysis.measures import TABLE_2, Row, share_biased
+from market.analysis.procedures import Procedure
+from market.analysis.statistics import known, mean
 from market.analysis.table import Table
-from market.text import counted, some_of
+from market.analysis.unknowns import UNBOUNDED, Reason
+from market.text import some_of
 
-BIAS_CAVEAT = (
-    "BIAS is too high where prices persist: its test rejects about a quarter of rational "
-    "two-step forecasters."
+BIAS_ERRORS_COMPARED: tuple[Errors, ...] = ("robust", "classic", "hac")
+EVIDENCE = (
+    *("group", "bubbles", "never_halved", "half_life", "half_life_censored"),
+    *("speculative", "speculative_undecided", "few_growth_rates"),
 )
 
 
 def intervals(groups: Sequence[Group]) -> Table:
-    rows = [
-        {
-            "group": group.name,
-            "measure": measure,
-            "runs": len(values),
-            "mean": group.summary[measure],
-        }
-        | _interval(measure, values)
-        for group in groups
-        for measure in TABLE_2 + (() if group.is_papers_kind else learning.MEASURES)
-        if (values := group.values(measure))
-    ]
-    note = (
-        "95% intervals over runs. Shares have the exact one of Clopper and Pearson. Means have a "
-        "percentile bootstrap of 10,000 seeded resamples, which is too narrow with few runs, and "
-        "beside it Student's. Runs that all give one value give no interval for a mean."
+    rows = []
+    procedures = []
+    for group in groups:
+        for measure in TABLE_2 + (() if group.is_papers_kind else learning.MEASURES):
+            readings = group.readings(measure)
+            if not readings.is_measurable:
+                continue
+            bounds, procedure = mean_interval(readings, measure, humps_of(measure, group.every_run))
+            plain = mean_interval(readings, measure)
+            students = plain.bounds if plain.procedure is Procedure.STUDENT else UNBOUNDED
+            procedures += [procedure, plain.procedure]
+            row = {
+                "group": group.name,
+                "measure": measure,
+                "runs": len(readings.values),
+                "undecided": len(readings.undecided),
+                "mean": readings.mean,
+                "method": procedure.label if procedure else "none",
+            }
+            rows.append(row | bounds.as_columns() | students.as_columns("t_"))
+    counts = ("runs", "undecided") if any(row["undecided"] for row in rows) else ("runs",)
+    legend = (
+        "Low and high hold however any undecided runs turn out. T_low and t_high are Student's "
+        "plain interval. A dash is an end that the runs do not give."
     )
-    columns = ("group", "measure", "runs", "mean", "low", "high", "method", "t_low", "t_high")
-    return Table("Intervals on the means", columns, rows, note)
-
-
-def _interval(measure: str, values: list[float]) -> Row:
-    """A share of seats is a yes or no for the run, if the seats of every run agree."""
-    row: Row = dict.fromkeys(("low", "high", "t_low", "t_high"))
-    if measure in YES_OR_NO or (measure == "bias" and set(values) <= {0, 1}):
-        low, high = exact_interval(values.count(1), len(values))
-        return row | {"low": low, "high": high, "method": "exact"}
-    if len(set(values)) < 2:
-        return row | {"method": "none"}
-    bounds = (*bootstrap_interval(values), *student_interval(values))
-    return dict(zip(row, bounds, strict=True)) | {"method": "bootstrap"}
+    return Table(
+        "Intervals on the means",
+        ("group", "measure", *counts, "mean", "low", "high", "method", "t_low", "t_high"),
+        rows,
+        undecided_note(groups),
+        ("undecided",),
+        legend,
+        tuple(filter(None, procedures)),
+    )
 
 
 def evidence(groups: Sequence[Group]) -> Table:
-    rows = []
-    for group in groups:
-        bubbles = [row for row in group.run_rows if row["growth_rates"] is not None]
-        row = {
-            key: group.summary[key]
-            for key in ("group", "bubbles", "never_halved", "speculative", "few_growth_rates")
-        }
-        row["untested"] = len([each for each in bubbles if each["speculative_p"] is None])
-        row["growth_rates"] = (
-            float(median(each["growth_rates"] for each in bubbles)) if bubbles else None
-        )
-        for errors in ("classic", "hac"):
-            test = replace(group.bias, errors=errors)
-            row[f"bias_{errors}"] = mean(
-                share_biased(*series.counted[:2], test) for series in group.runs
-            )
-        rows.append(row)
-    note = (
-        "Of the bubbles: those that never halved, which HALF leaves out; those whose SPEC rests "
-        f"on {FEW_GROWTH_RATES} growth rates or fewer; those with under 2, which cannot be tested "
-        "and count as not speculative; and the median number of growth rates. The fastest "
-        f"bubbles have the fewest. {BIAS_CAVEAT} On the authors' runs, --bias-errors hac gives "
-        "the paper's BIAS for 7 of 15 models, and classic for 3."
+    rows = [
+        {key: group.summary[key] for key in EVIDENCE} | _growth_rates(group) | _bias_by_test(group)
+        for group in groups
+    ]
+    legend = (
+        "HALF leaves out the bubbles that never halved. Half_life_censored is Kaplan and Meier's "
+        "mean, which counts them for as long as they were watched, and so errs low. SPEC is the "
+        "share of bubbles shown to be speculative. It is undecided for one that may have grown "
+        f"too fast but has {FEW_GROWTH_RATES} growth rates or fewer, as when a rise slows early. "
+        "Untested are those with under 2, and growth_rates is the median number. The last columns "
+        "are BIAS under three tests."
     )
-    return Table("What HALF, SPEC and BIAS rest on", tuple(rows[0]) if rows else (), rows, note)
+    columns = tuple(rows[0]) if rows else ()
+    procedures = (Procedure.BIAS_ROBUST, Procedure.BIAS_CLASSIC, Procedure.BIAS_HAC)
+    note = undecided_note(groups, ["bubble"])
+    return Table("What HALF, SPEC and BIAS rest on", columns, rows, note, (), legend, procedures)
 
 
-def caveats(groups: Sequence[Group]) -> str:
-    """For the foot of Table 2."""
-    rows = [group.summary for group in groups]
-    bubbles = counted(sum(row["bubbles"] for row in rows), "bubble")
-    found = ["Bubble shape and SPEC are means over bubble runs only."]
-    if never := [row for row in rows if row["never_halved"]]:
-        where = some_of(
-            [f"{row['group']} ({row['never_halved']} of {row['bubbles']})" for row in never]
+def _growth_rates(group: Group) -> Row:
+    counts = known(group.measures_of(series)["growth_rates"] for series in group.every_run)
+    untested = len([count for count in counts if count < 2])
+    return {
+        "untested": None if group.summary["bubbles"] is None else untested,
+        "growth_rates": median(counts) if counts else None,
+    }
+
+
+def _bias_by_test(group: Group) -> Row:
+    row = {}
+    for errors in BIAS_ERRORS_COMPARED:
+        test = replace(group.bias, errors=errors)
+        row[f"bias_{errors}"] = mean(
+            share_biased(*series.counted[:2], series.settings.base_economy.horizon, test)
+            for series in group.runs
         )
-        found.append(f"HALF leaves out the bubbles that never halved: {where}.")
-    if few := sum(row["few_growth_rates"] for row in rows):
-        found.append(
-            f"For {few} of {bubbles}, SPEC rests on {FEW_GROWTH_RATES} growth rates or fewer, so "
-            "a fast bubble can count as not speculative."
+    return row
+
+
+def shape_note(groups: Sequence[Group]) -> str:
+    """For the foot of Table 2: the bubbles that leave HALF or SPEC undecided."""
+    unhalved = []
+    untold = []
+    for group in groups:
+        summary = group.summary
+        if summary["never_halved"]:
+            unhalved.append(
+                f"{group.name} ({summary['never_halved']} of {summary['bubbles']}; with them, at "
+                f"least {summary['half_life_censored']:.2f} by Kaplan and Meier)"
+            )
+        speculative = group.readings("speculative")
+        if count := speculative.count(Reason.FEW_GROWTH_RATES):
+            untold.append(
+                f"{group.name} ({count} of {summary['bubbles']}; up to "
+                f"{speculative.bounds.high:.2f})"
+            )
+    sentences = ["Bubble shape and SPEC are means over bubble runs only."]
+    if unhalved:
+        sentences.append(f"HALF leaves out the bubbles that never halved: {some_of(unhalved)}.")
+    if untold:
+        sentences.append(
+            "SPEC is the share shown to be speculative, and some bubbles are undecided, with "
+            f"{FEW_GROWTH_RATES} growth rates or fewer: {some_of(untold)}."
         )
-    if any(row["bias"] for row in rows):
-        found.append(BIAS_CAVEAT)
-    if len(found) > 1:
-        found.append("`spirits analyse --table evidence` has the counts.")
-    return " ".join(found)
+    if unhalved or untold:
+        sentences.append("`spirits analyse --table evidence` has every group's counts.")
+    return " ".join(sentences)

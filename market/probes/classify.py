@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backends.protocol import Message, ReplyShape
+from market.analysis.measures import has_a_bubble
 from market.analysis.statistics import cohens_kappa, mean
 from market.analysis.table import Table
 from market.bubble import first_bubble
@@ -35,7 +36,7 @@ class Item(NamedTuple):
     run: str
     period: int
     seat: int
-    bubble: bool
+    bubble: bool | None
     text: str
 
     @property
@@ -56,10 +57,9 @@ def items_of(states: Iterable[RunState]) -> list[Item]:
     for state in (state for state in states if state.finished):
         shape = first_bubble(state.prices, state.settings.fundamentals)
         end = min(shape.peak, BEFORE_PERIOD) if shape else BEFORE_PERIOD
+        bubble = has_a_bubble(state)
         found += [
-            Item(
-                full_name(state), state.id, period, number, shape is not None, answer.justification
-            )
+            Item(full_name(state), state.id, period, number, bubble, answer.justification)
             for number, seat in state.seats.items()
             for period, answer in enumerate(seat.answers[: end - 1], 1)
             if answer.justification.strip()
@@ -123,7 +123,9 @@ def cached_shares(journals: Iterable[Path], items: Sequence[Item]) -> Iterator[T
 
 def shares(items: Iterable[Item], labels: Labels, source: str) -> Table:
     """Each run's share of each label, then their mean by group and by whether a bubble formed."""
-    runs: dict[tuple[str, bool], dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
+    runs: dict[tuple[str, bool | None], dict[str, list[Item]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for item in items:
         runs[item.group, item.bubble][item.run].append(item)
     rows = []

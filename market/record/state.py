@@ -141,6 +141,7 @@ class RunState:
         self.stops = 0
         self.imported = False
         self.marks_known = True
+        self.fundamental_known = True
         self.horizon_in_doubt = False
         self.labels = dict(header.labels)
         """The header's, and any that the user joins to them."""

@@ -92,6 +92,8 @@ class Picture(Figure):
 class Captioned(NamedTuple):
     figure: Picture
     caption: str
+    measures: Sequence[str] = ("bubble",)
+    """Those whose bounds the caption is to give, where runs leave them undecided."""
 
 
 def saved(figure: Figure, kind: str, **options: Any) -> bytes:
@@ -161,9 +163,10 @@ def plot(axes: Axes, path: Floats, colour: str, width: float = 1.0, **options: A
 
 
 def mark_fundamental(axes: Axes, fundamentals: Sequence[float]) -> None:
-    """Call it last: it also sets the scale, from zero."""
-    periods = np.arange(1, len(fundamentals) + 1)
-    axes.step(periods, fundamentals, where="mid", color="black", linewidth=0.6, linestyle=":")
+    """Draws the fundamental, if it is known. Call it last: it also sets the scale, from zero."""
+    if fundamentals:
+        periods = np.arange(1, len(fundamentals) + 1)
+        axes.step(periods, fundamentals, where="mid", color="black", linewidth=0.6, linestyle=":")
     highest = max(axes.dataLim.y1 * 1.05, max(fundamentals, default=0) * 5 / 3)
     axes.set_ylim(0, highest if axes.get_autoscaley_on() else max(highest, axes.get_ylim()[1]))
 
@@ -173,7 +176,9 @@ def line(colour: str, width: float = 1.2, **options: Any) -> Artist:
     return Line2D([], [], color=colour, linewidth=width, **options)
 
 
-def fundamental_key() -> dict[str, Artist]:
+def fundamental_key(groups: Sequence[Group]) -> dict[str, Artist]:
+    if not any(series.fundamental_known for group in groups for series in group.every_run):
+        return {}
     return {"Fundamental": line("black", 0.6, linestyle=":")}
 
 

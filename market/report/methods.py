@@ -12,10 +12,11 @@ from market.seats.kinds.model import ModelSettings
 from market.seats.registry import FIELDS, kind_of
 from market.text import counted, seats_in_words
 
-ERROR_MODELS = {
-    "classic": "classical",
-    "hc3": "heteroskedasticity-robust (HC3)",
-    "hac": "Newey-West",
+BIAS_TESTS = {
+    "robust": "a score test whose variance allows for overlapping forecasts",
+    "classic": "an F-test with classical errors",
+    "hc3": "an F-test with heteroskedasticity-robust (HC3) errors",
+    "hac": "an F-test with Newey-West errors",
 }
 RULE_SETTINGS = {
     "rule:trend": ("gain",),
@@ -41,10 +42,10 @@ def general(groups: Sequence[Group]) -> list[str]:
         *([] if all(group.is_papers_kind for group in groups) else others),
         "A bubble is a price above 5f for three periods in a row. It is speculative if ln(price "
         "− f) grows faster than ln(1 + r) up to the first deceleration, by a one-sided t-test at "
-        "5%, and not if that leaves under two growth rates. Its half-life is averaged over the "
-        "bubbles that halved. A seat is biased if the regression of price on forecast rejects "
-        f"intercept 0 and slope 1, by an F-test at {bias.level * 100:g}% with "
-        f"{ERROR_MODELS[bias.errors]} errors. Each figure is a mean over runs.",
+        "5%. SPEC is the share of bubbles for which that is shown. The half-life is averaged over "
+        "the bubbles that halved. A seat is biased if the regression of price on forecast rejects "
+        f"intercept 0 and slope 1 at {bias.level * 100:g}%, by {BIAS_TESTS[bias.errors]}. Each "
+        "figure is a mean over the runs that decide it.",
     ]
 
 
@@ -59,7 +60,8 @@ def of_group(group: Group) -> str:
     if imported := [series for series in runs if series.imported]:
         sentences += _imported(imported, len(runs))
     if group.runs and group.left_out:
-        sentences.append(f"Left out as unfinished: {counted(len(group.left_out), 'run')}.")
+        unfinished = counted(len(group.left_out), "more run")
+        sentences.append(f"Unfinished, and counted only where already decided: {unfinished}.")
     if group.copies:
         sentences.append(f"Left out as copies of others: {counted(len(group.copies), 'run')}.")
     return " ".join(sentences)
@@ -74,6 +76,9 @@ def _setting(runs: Sequence[Series], key: str) -> str:
 
 
 def _economy(runs: Sequence[Series]) -> str:
+    runs = [series for series in runs if series.fundamental_known]
+    if not runs:
+        return "a fundamental that the data do not give"
     economies = [series.settings.base_economy for series in runs]
     is_usual = all(each.is_papers_kind and not each.price_noise for each in economies)
     keys = dict.fromkeys(
@@ -145,6 +150,12 @@ def _occupants(runs: Sequence[Series]) -> list[str]:
     return sentences
 
 
+def _settings_only_for(backend: str) -> list[str]:
+    """The settings whose description begins `Local:` or `API:`, which the other kind ignores."""
+    fields = ModelSettings.model_fields
+    return [key for key in fields if (fields[key].description or "").startswith(f"{backend}:")]
+
+
 def _described(occupant: Occupant) -> str:
     settings = dict(occupant.settings)
     if occupant.model == "human":
@@ -166,7 +177,7 @@ def _described(occupant: Occupant) -> str:
     if is_local and in_force["thinking_budget"] == "0" and settings["reasoning"] != "off":
         in_force["reasoning"] = "not possible"
     of_other_kinds = FIELDS.keys() - ModelSettings.model_fields.keys()
-    irrelevant = ("model", *of_other_kinds, *(() if is_local else ("grammar",)))
+    irrelevant = ("model", *of_other_kinds, *_settings_only_for("API" if is_local else "Local"))
     words = [
         f"{key} {value}"
         for key, value in in_force.items()

@@ -13,6 +13,7 @@ from market.analysis.groups import Group
 from market.analysis.moments import telling_name
 from market.analysis.series import Series
 from market.analysis.tables import RATIONAL_CONSTANTS
+from market.analysis.unknowns import Undecided, Verdict
 from market.data.importing import authors
 from market.economy import with_rational_bubbles
 from market.errors import InputError
@@ -40,30 +41,43 @@ BANDS = (("Middle 90% of runs", 5, 0.25), ("Middle half", 25, 0.5))
 
 def prices(groups: Sequence[Group], look: Look, *, with_theory: bool = False) -> Captioned:
     """`with_theory` adds a panel of rational bubbles, where the economy has them."""
-    settings = groups[0].runs[0].settings
-    asset = with_rational_bubbles(settings.base_economy) if with_theory else None
+    first = groups[0].every_run[0]
+    settings = first.settings
+    asset = None
+    if with_theory and first.fundamental_known:
+        asset = with_rational_bubbles(settings.base_economy)
     titles = [*map(true_name, groups), *(["Rational expectations"] if asset else [])]
     figure, panels = drawing.panels(titles, look)
     kinds = {}
     for axes, group in zip(panels, groups, strict=False):
-        alpha = max(0.3, len(group.runs) ** -0.3)
-        for series, row in zip(group.runs[:MOST_PATHS], group.run_rows, strict=False):
-            kind = {True: "Bubble", False: "No bubble", None: "Run"}[row["bubble"]]
-            kinds[kind] = RED if row["bubble"] else BLUE
-            plot(axes, series.prices, kinds[kind], 0.8, alpha=alpha)
-        drawing.mark_fundamental(axes, group.runs[0].fundamentals)
+        alpha = max(0.3, len(group.every_run) ** -0.3)
+        for series in group.every_run[:MOST_PATHS]:
+            kind, colour = _kind_of_run(group.measures_of(series)["bubble"])
+            kinds[kind] = colour
+            plot(axes, series.prices, colour, 0.8, alpha=alpha)
+        longest = max(group.every_run, key=lambda series: series.prices.size)
+        drawing.mark_fundamental(axes, longest.fundamentals)
     if asset:
         for c, colour in zip(RATIONAL_CONSTANTS, (GREEN, PURPLE, GREY), strict=True):
             path = asset.rational_path(c, settings.periods, settings.cap)
             plot(panels[-1], np.array(path), colour, label=f"c = {c}")
         drawing.mark_fundamental(panels[-1], [asset.fundamental] * settings.periods)
         panels[-1].legend()
-    keys = {kind: line(kinds[kind]) for kind in sorted(kinds)} | drawing.fundamental_key()
+    keys = {kind: line(kinds[kind]) for kind in sorted(kinds)} | drawing.fundamental_key(groups)
     drawing.legend(figure, list(keys.items()))
     caption = "Price paths. Each panel has its own scale."
-    if any(len(group.runs) > MOST_PATHS for group in groups):
+    if any(len(group.every_run) > MOST_PATHS for group in groups):
         caption += f" The first {MOST_PATHS} runs of a group are drawn."
     return Captioned(figure, caption)
+
+
+def _kind_of_run(bubble: Verdict | None) -> tuple[str, str]:
+    """A run's entry in the legend, and its colour."""
+    if bubble is None:
+        return "Run", BLUE
+    if isinstance(bubble, Undecided):
+        return "Undecided", GREY
+    return ("Bubble", RED) if bubble else ("No bubble", BLUE)
 
 
 def typical(groups: Sequence[Group], look: Look, *, of_bubbles: bool = False) -> Captioned:
@@ -81,7 +95,7 @@ def typical(groups: Sequence[Group], look: Look, *, of_bubbles: bool = False) ->
     keys = {"Price": line("black")}
     if any(series.has_forecasts for series in shown):
         keys["Other seats' forecasts" if colours else "Each seat's forecasts"] = line(SKY, 0.8)
-    keys |= drawing.fundamental_key()
+    keys |= drawing.fundamental_key(groups)
     odd = [(f"Forecasts of {name}", line(colour)) for name, colour in colours.items()]
     drawing.legend(figure, [*keys.items(), *odd])
     among = "runs with a bubble, if it had any," if of_bubbles else "runs,"
@@ -136,7 +150,7 @@ def fan(groups: Sequence[Group], look: Look) -> Captioned:
     keys |= {name: Patch(color=SKY, alpha=alpha, linewidth=0) for name, _, alpha in BANDS[::-1]}
     if any(group.runs[0].parents_prices for group in groups):
         keys["The run that was forked"] = line("black", 0.9)
-    drawing.legend(figure, list((keys | drawing.fundamental_key()).items()))
+    drawing.legend(figure, list((keys | drawing.fundamental_key(groups)).items()))
     counts = " or ".join(map(str, sorted({len(group.runs) for group in groups})))
     caption = f"The spread of the price in each period, over a group's {counts} distinct runs."
     if forks != [1]:

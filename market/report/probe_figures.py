@@ -10,7 +10,7 @@ from market.text import counted
 KINDS = {
     True: ("bubble", RED, "^"),
     False: ("no bubble", BLUE, "o"),
-    None: ("no runs given", GREY, "s"),
+    None: ("not known", GREY, "s"),
 }
 
 

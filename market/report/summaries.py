@@ -9,6 +9,7 @@ from market.analysis import switching
 from market.analysis.arrange import true_name
 from market.analysis.bubbles import CATEGORIES
 from market.analysis.groups import Group
+from market.analysis.unknown_words import why_no_value
 from market.errors import InputError
 from market.report import drawing
 from market.report.drawing import (
@@ -42,12 +43,16 @@ ERROR_KEYS = {
     "dispersion_error": ("From disagreement", BLUE, -0.2),
     "common_error": ("Shared by all seats", ORANGE, 0.2),
 }
+PALE = "#dddddd"
 ERROR_FLOOR = 0.001
 SIDE_BY_SIDE = 6.0
 
 
 def categories(groups: Sequence[Group], look: Look) -> Captioned:
-    groups = _having("bubble", groups, "Only an economy that can bubble has categories of run.")
+    if not any(group.values("bubble") for group in groups):
+        why = why_no_value([group.readings("bubble") for group in groups])
+        raise InputError(f"Categories go by whether a run has a bubble, and none says. {why}")
+    groups = [group for group in groups if group.readings("bubble").is_measurable]
     is_wide = look.width >= SIDE_BY_SIDE
     names, height = drawing.rows_of_groups(groups, look, 0.28 if is_wide else 0.4)
     if is_wide:
@@ -64,9 +69,13 @@ def categories(groups: Sequence[Group], look: Look) -> Captioned:
         if runs := [series for series, row in pairs if row["category"] == category]:
             drawing.plot(paths, drawing.median_run(runs).prices, colour, 1.3)
             keys.append((words, drawing.line(colour, 3)))
-        own = np.array([group.summary[category] or 0 for group in groups])
-        shares.barh(range(len(groups)), own, left=left, color=colour)
-        left += own
+        # A share of all runs, so that the undecided ones are left over.
+        lengths = np.array([group.summary[f"{category}_low"] or 0 for group in groups])
+        shares.barh(range(len(groups)), lengths, left=left, color=colour)
+        left += lengths
+    if (left < 1 - 1e-9).any():
+        shares.barh(range(len(groups)), 1 - left, left=left, color=PALE)
+        keys.append(("Undecided", drawing.line(PALE, 3)))
     paths.set(xlabel="Period", ylabel="Price")
     shares.set(xlabel="Share of runs", xlim=(0, 1), yticks=range(len(groups)), yticklabels=names)
     shares.set_ylim(len(groups) - 0.5, -0.5)
@@ -79,7 +88,9 @@ def categories(groups: Sequence[Group], look: Look) -> Captioned:
 
 
 def errors(groups: Sequence[Group], look: Look) -> Captioned:
-    groups = _having("common_error", groups, "Errors need forecasts, and these runs have none.")
+    groups = [group for group in groups if group.values("common_error")]
+    if not groups:
+        raise InputError("Errors need forecasts, and these runs have none. Choose another --kind.")
     names, height = drawing.rows_of_groups(groups, look)
     figure = Picture((look.width, max(1.8, height)))
     axes = figure.subplots()
@@ -101,7 +112,10 @@ def errors(groups: Sequence[Group], look: Look) -> Captioned:
 def shares(groups: Sequence[Group], look: Look) -> Captioned:
     fitted = [(group, rows) for group in groups if (rows := switching.shares([group]).rows)]
     if not fitted:
-        raise InputError(f"The switching model needs runs of {switching.FEWEST_PERIODS} periods.")
+        raise InputError(
+            f"The switching model needs runs of {switching.FEWEST_PERIODS} periods, with a known "
+            "fundamental."
+        )
     titles = [true_name(group) for group, _ in fitted]
     figure, panels = drawing.panels(titles, look, "Share of each rule", sharey=True)
     colours = (BLUE, ORANGE, RED, GREEN)
@@ -118,9 +132,3 @@ def shares(groups: Sequence[Group], look: Look) -> Captioned:
         "group, as a mean over its runs."
     )
     return Captioned(figure, caption)
-
-
-def _having(measure: str, groups: Sequence[Group], otherwise: str) -> list[Group]:
-    if not (found := [group for group in groups if group.summary[measure] is not None]):
-        raise InputError(f"{otherwise} Choose another --kind.")
-    return found

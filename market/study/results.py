@@ -16,6 +16,7 @@ from market.analysis.tables import TABLES, make_table
 from market.bubble import has_bubble
 from market.errors import InputError, suggest
 from market.record.runfile import read_run
+from market.record.state import RunState, fold
 from market.study.cells import Cell, Outline, Study
 from market.study.folder import Slot, StudyFolder
 
@@ -57,7 +58,6 @@ def outcomes(study_folder: StudyFolder) -> Table:
 def failures(study_folder: StudyFolder) -> list[str]:
     """Each reason once, with the runs that it stopped and where their prices stood."""
     by_reason = defaultdict(list)
-    in_bubbles = 0
     for slot in study_folder.slots:
         if slot.status == "failed":
             fundamentals = slot.cell.plan.settings.fundamentals[len(slot.prices) - 1 :]
@@ -68,27 +68,19 @@ def failures(study_folder: StudyFolder) -> list[str]:
                 else ""
             )
             by_reason[slot.reason].append(f"{slot.id} (period {len(slot.prices) + 1}{price})")
-            if high:
-                in_bubbles += 1
-    lines = [f"Failed: {', '.join(runs)}\n  {reason}" for reason, runs in by_reason.items()]
-    if in_bubbles:
-        lines.append(
-            f"{in_bubbles} of the failed runs stopped in a bubble, so means over the others "
-            "understate bubbles."
-        )
-    return lines
+    return [f"Failed: {', '.join(runs)}\n  {reason}" for reason, runs in by_reason.items()]
 
 
 def measured_groups(study_folder: StudyFolder) -> list[Group]:
-    """The finished runs of each cell, in the study's order.
+    """The runs of each cell that were begun, in the study's order.
 
     Runs that were changed under way stand apart.
     """
     groups = []
     for slots in _by_cell(study_folder).values():
         members: dict[str, list[Series]] = defaultdict(list)
-        for slot in (slot for slot in slots if slot.status == "finished"):
-            series = Series.of(read_run(study_folder.path(slot)))
+        for slot in (slot for slot in slots if slot.status != "waiting"):
+            series = Series.of(_state_of(study_folder, slot))
             alike = members[name_of(series)]
             # To save memory.
             if alike and (series.treatment, series.spans) == (alike[0].treatment, alike[0].spans):
@@ -103,6 +95,16 @@ def measured_groups(study_folder: StudyFolder) -> list[Group]:
             alike.append(series)
         groups += [gather(name, members[name], BiasTest()) for name in sorted(members, key=len)]
     return groups
+
+
+def _state_of(study_folder: StudyFolder, slot: Slot) -> RunState:
+    """A failed run whose file cannot be read counts as one that has decided nothing."""
+    try:
+        return read_run(study_folder.path(slot))
+    except InputError:
+        if slot.status == "finished":
+            raise
+        return fold(slot.opening())
 
 
 def findings(study: Study, groups: list[Group]) -> list[Table]:

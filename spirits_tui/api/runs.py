@@ -64,7 +64,7 @@ class Runs:
         names: Mapping[str, str] | None = None,
         include_unfinished: bool = False,
         bias_level: float = 0.05,
-        bias_errors: Errors = "classic",
+        bias_errors: Errors = "robust",
         window: int = 10,
     ) -> pd.DataFrame:
         """Any table of `spirits analyse --table`."""
@@ -81,9 +81,13 @@ class Runs:
         where: Names = (),
         groups: Names = (),
         names: Mapping[str, str] | None = None,
+        include_unfinished: bool = False,
+        bias_level: float = 0.05,
+        bias_errors: Errors = "robust",
     ) -> str:
         """A table as `--format journal` prints it."""
-        table = make_table(name, self._groups(by, where, groups, names))
+        bias = BiasTest(bias_level, bias_errors)
+        table = make_table(name, self._groups(by, where, groups, names, include_unfinished, bias))
         return render(replace(table, title=caption or table.title), "journal")
 
     def compare(
@@ -96,7 +100,7 @@ class Runs:
         where: Names = (),
         include_unfinished: bool = False,
         bias_level: float = 0.05,
-        bias_errors: Errors = "classic",
+        bias_errors: Errors = "robust",
     ) -> pd.DataFrame:
         """The tests of `spirits compare`: each later group against the first."""
         bias = BiasTest(bias_level, bias_errors)
@@ -156,13 +160,17 @@ class Runs:
         groups: Names = (),
         names: Mapping[str, str] | None = None,
         include_unfinished: bool = False,
+        bias_level: float = 0.05,
+        bias_errors: Errors = "robust",
     ) -> "Picture":
         """A matplotlib figure, with a `caption`. A bare `width` is in inches."""
         from market.report.drawing import Look, inches
         from market.report.gallery import draw
 
         look = Look(inches(width), measure, against, human)
-        return draw(kind, self._groups(by, where, groups, names, include_unfinished), look).figure
+        bias = BiasTest(bias_level, bias_errors)
+        chosen = self._groups(by, where, groups, names, include_unfinished, bias)
+        return draw(kind, chosen, look).figure
 
     def report(
         self,
@@ -174,12 +182,15 @@ class Runs:
         groups: Names = (),
         names: Mapping[str, str] | None = None,
         include_unfinished: bool = False,
+        bias_level: float = 0.05,
+        bias_errors: Errors = "robust",
     ) -> Path:
         """Write the HTML report, without what `spirits classify` has labelled."""
         from market.report.page import build_report
 
         refuse_existing(path := Path(out).expanduser())
-        chosen = self._groups(by, where, groups, names, include_unfinished)
+        bias = BiasTest(bias_level, bias_errors)
+        chosen = self._groups(by, where, groups, names, include_unfinished, bias)
         cautions = [caution for group in chosen for caution in group.warnings()]
         write_new(path, build_report(chosen, title, cautions, pdf=False)[0].encode())
         return path

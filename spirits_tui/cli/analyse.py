@@ -37,7 +37,7 @@ def analyse(
     ] = 10,
     include_unfinished: data.Unfinished = False,
     bias_level: data.BiasLevel = 0.05,
-    bias_errors: data.BiasErrors = "classic",
+    bias_errors: data.BiasErrors = "robust",
 ) -> None:
     """Print the paper's measures."""
     from market.analysis.tables import make_table
@@ -75,7 +75,7 @@ def compare(
     as_json: data.Json = False,
     include_unfinished: data.Unfinished = False,
     bias_level: data.BiasLevel = 0.05,
-    bias_errors: data.BiasErrors = "classic",
+    bias_errors: data.BiasErrors = "robust",
 ) -> None:
     """Test groups against each other: by Mann-Whitney, and shares by Fisher's exact test."""
     from market.analysis.compare import against_the_first, overlaps, pick_groups
@@ -118,7 +118,7 @@ def report(
     names: data.Names = None,
     include_unfinished: data.Unfinished = False,
     bias_level: data.BiasLevel = 0.05,
-    bias_errors: data.BiasErrors = "classic",
+    bias_errors: data.BiasErrors = "robust",
 ) -> None:
     """Write one self-contained HTML file with figures, tables and methods.
 
@@ -138,8 +138,9 @@ def report(
         items = [item._replace(group=homes[item[:2]]) for item in items if item[:2] in homes]
         labelled = list(classify.cached_shares(journals, items))
     words = []
-    if sum(len(group.runs) for group in groups) == 1:
-        [series] = groups[0].runs
+    reported = [series for group in groups for series in group.runs]
+    if len(reported) == 1:
+        [series] = reported
         states = load_states(inputs.paths, inputs.options, lambda warning: None)
         same_run = (state for state in states if state.prices == series.prices.tolist())
         words = words_of(next(state for state in same_run if state.id == series.run))

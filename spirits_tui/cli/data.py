@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from market.analysis.table import Table
 
 Style = Literal["table", "json", "csv", "markdown", "latex", "journal"]
-Errors = Literal["classic", "hc3", "hac"]
+Errors = Literal["robust", "classic", "hc3", "hac"]
 
 Paths = Annotated[
     list[Path], typer.Argument(help="Run files, run ids, folders, outside data, or `authors`.")
@@ -77,9 +77,11 @@ Labels = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A table of labels, with a row for each run.")
 ]
 BiasLevel = Annotated[float, typer.Option(min=1e-9, max=0.5, help="The level of the bias test.")]
-BiasErrors = Annotated[Errors, typer.Option(help="The bias test's error model.")]
+BiasErrors = Annotated[
+    Errors, typer.Option(help="The bias test's errors. `classic` is the plain F-test.")
+]
 Unfinished = Annotated[
-    bool, typer.Option("--include-unfinished", help="Count unfinished runs in the means.")
+    bool, typer.Option("--include-unfinished", help="Average unfinished runs as far as played.")
 ]
 Chosen = Annotated[
     list[str] | None,
@@ -149,7 +151,7 @@ class Inputs:
         by: str = "group",
         where: list[str] | None = None,
         level: float = 0.05,
-        errors: Errors = "classic",
+        errors: Errors = "robust",
         unfinished: bool = False,
         chosen: list[str] | None = None,
         names: list[str] | None = None,

@@ -37,6 +37,8 @@ def figure(
     chosen: data.Chosen = None,
     names: data.Names = None,
     include_unfinished: data.Unfinished = False,
+    bias_level: data.BiasLevel = 0.05,
+    bias_errors: data.BiasErrors = "robust",
 ) -> None:
     """Draw one figure for a paper, and print a caption for it."""
     if (suffix := out.suffix.lower().removeprefix(".")) not in FORMATS:
@@ -46,7 +48,7 @@ def figure(
     from market.report.gallery import draw
 
     look = Look(inches(width), measure and measure.lower(), against, human)
-    groups = inputs.groups(by, where, unfinished=include_unfinished, chosen=chosen, names=names)
+    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, names)
     drawn = draw(kind, groups, look)
     write_new_files({out: saved(drawn.figure, suffix)})
     say(f"Caption: {drawn.caption}")

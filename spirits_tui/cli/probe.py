@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 import typer
 
 from backends.catalogue import resolve
-from market.bubble import has_bubble
 from market.errors import InputError, suggest
 from market.files import refuse_existing, write_new
 from market.probes.interview import Interview
@@ -117,16 +116,17 @@ def _look_up(seat: ModelSettings, values: dict[str, float]) -> float | None:
 
 
 def _bubble_shares(paths: list[Path]) -> dict[str, float]:
-    """Over each model's finished single-model markets. Outside data goes by its group's name."""
+    """Over each model's single-model markets that decide it. Outside data goes by its group."""
+    from market.analysis.measures import has_a_bubble
+
     found = defaultdict(list)
     for state in data.Inputs(paths).states():
         labels = (
             {state.group} if state.imported else {seat.short_name for seat in state.settings.seats}
         )
-        if state.finished and len(labels) == 1:
-            found[name_key(labels.pop())].append(
-                has_bubble(state.prices, state.settings.fundamentals)
-            )
+        bubble = has_a_bubble(state)
+        if bubble is not None and len(labels) == 1:
+            found[name_key(labels.pop())].append(bubble)
     return {name: sum(own) / len(own) for name, own in found.items()}
 
 

@@ -15,6 +15,7 @@ from market.record.spans import REPLACEMENT, plain
 from market.seats.kinds.model import ModelSettings
 from market.settings.changes import describe_change
 from market.settings.market import MarketSettings
+from market.settings.reach import cap_remarks
 from spirits_tui.runtime.readiness import retirements
 
 ONLY_EXPLAINS = ("from_file", "unused_from_file", "dropped")
@@ -50,7 +51,7 @@ class Notices:
 
     def _before_play(self) -> list[str]:
         state = self._run.state
-        found = retirements(state.settings)
+        found = retirements(state.settings) + cap_remarks(state.settings)
         cost = estimate(state.settings, state.header.templates, self._run.tariffs, state.period)
         if self._with_cost and (cost.high or cost.unpriced_seats):
             found.append(f"Expected cost{' of the rest' if state.prices else ''}: {cost}.")
@@ -96,7 +97,7 @@ def _about_change(before: MarketSettings, change: SettingsChanged) -> list[str]:
     notices = [event.in_sentences() for event in after.events if event not in before.events]
     if other_changes := describe_change(before, after.model_copy(update={"events": before.events})):
         notices.insert(0, f"From period {change.period}: {other_changes}.")
-    return notices
+    return notices + cap_remarks(after)
 
 
 def _changes(before: Identity, now: Identity) -> str:

@@ -33,9 +33,14 @@ def runs_needed(
         efforts |= {series: Effort(series.seconds, series.dollars) for series in group.runs}
         if rehearsed := [series for series in group.runs if series.far]:
             efforts |= dict.fromkeys(rehearsed, _real_effort(rehearsed[0]))
-    usual = [name for name in USUAL_MEASURES if all(a.values(name) for a, _ in pairs)]
-    chosen = [name.lower() for name in measures] or usual
+    usual = [name for name in USUAL_MEASURES if _all_have(name, pairs)]
+    # With no usual measure to go by, asking for RD brings the error that says why.
+    chosen = [name.lower() for name in measures] or usual or ["rd"]
     return power_table(pairs, chosen, effect, goal, efforts)
+
+
+def _all_have(measure: str, pairs: Sequence[tuple[Group, Group]]) -> bool:
+    return all(group.values(measure) for pair in pairs for group in pair)
 
 
 def _real_effort(series: Series) -> Effort:

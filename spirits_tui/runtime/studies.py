@@ -10,6 +10,7 @@ from backends.home import stand_ins_dir
 from backends.pool import ModelPool
 from market.errors import InputError
 from market.settings.plan import build_plan
+from market.settings.reach import cap_remarks
 from market.study.design import Amendments, build_study, load_study
 from market.study.executor import Executor, Jobs
 from market.study.folder import StudyFolder
@@ -55,6 +56,9 @@ def open_folder(
         folder.survey()
     for caution in study.cautions:
         warn(caution)
+    for cell in study.cells:
+        for remark in cap_remarks(cell.plan.settings):
+            warn(f"{cell.name}: {remark}")
     for stray in folder.strays:
         warn(f"{stray} is not a run file, and is skipped.")
     return folder

@@ -90,10 +90,9 @@ def test_every_table_fits_80_columns_and_keeps_text_inert(runs, name):
 def test_compare(runs):
     arguments = ("compare", runs, "--group", "trend", "--group", "script", "--json")
     [row] = json.loads(spirits(*arguments, "--alternative", "greater").stdout)
-    assert (row["u"], row["p"]) == (
-        16,
-        pytest.approx(mannwhitneyu([5, 6, 7, 8], [1, 2, 3, 4], alternative="greater")[1]),
-    )
+    # The unfinished run could yet have the lowest RD of all.
+    worst = mannwhitneyu([0, 5, 6, 7, 8], [1, 2, 3, 4], alternative="greater")
+    assert (row["u"], row["undecided_a"], row["p"]) == (16, 1, pytest.approx(worst.pvalue))
     [row] = json.loads(spirits(*arguments, "--seat", 1).stdout)
     assert (row["measure"], row["runs_a"], row["u"]) == ("earnings", 4, 0)
     assert (
@@ -120,6 +119,13 @@ def test_the_report_stands_alone(runs, tmp_path):
         "never overwritten"
         in spirits("report", runs, "--out", tmp_path / "r.html", status=2).stderr
     )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_methods_give_an_api_seat_no_setting_of_local_models(provider, tmp_path):
+    runs = api.load_runs(api.run_market(seats="openai:m", periods=3))
+    page = runs.report(tmp_path / "report.html").read_text()
+    assert "temperature 1" in page and not re.search("cache_type|window_cache|grammar", page)
 
 
 async def test_the_api_works_inside_a_running_event_loop(tmp_path):

@@ -29,6 +29,13 @@ async def test_each_occupant_has_its_own_rule(tmp_path):
         await see(pilot, "periods 1-11", "fundamentalist", "periods 12-23")
 
 
+async def test_a_rule_fitted_to_noise_is_not_given_as_numbers(tmp_path):
+    run = await play(tmp_path, seats="m,5xrule:fundamental", periods=20)
+    async with console(replay_at(run.state, 9)).run_test(size=(140, 40)) as pilot:
+        await pilot.press("a")
+        await see(pilot, "unclear", "too few or too irregular", "No bubble so far")
+
+
 async def test_a_missed_forecast_is_shown_as_missed():
     [state] = load_states([CASES / "missed-forecast.csv"], ImportOptions(), print)
     async with console(replay_at(state, 3)).run_test(size=(140, 40)) as pilot:

@@ -7,9 +7,10 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from market.analysis.power import Goal, fewest_runs, fisher_power, rank_power
+from market.analysis.power import Goal, fewest_runs, fisher_power, shift_power
 from market.record.runfile import read_run
 from spirits_tui import api
+from tests.analysis.support import CASES
 from tests.support.command import spirits
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -56,15 +57,15 @@ def test_the_runs_needed_are_the_fewest_and_none_if_there_is_no_effect():
     goal = Goal()
     fewest = next(n for n in itertools.count(2) if fisher_power(0.7, 0.3, n, goal) >= 0.8)
     assert fewest_runs(lambda n: fisher_power(0.7, 0.3, n, goal), goal) == fewest
-    assert fewest_runs(lambda n: rank_power([1, 2, 3], [1, 2, 3], n, goal), goal) is None
+    assert fewest_runs(lambda n: shift_power(0, n, goal), goal) is None
 
 
-def test_the_power_of_ranks_is_that_of_the_test_itself():
-    generator = np.random.default_rng(1)
-    a, b = generator.normal([[0], [0.8]], size=(2, 30))
-    drawn = [generator.choice(own, (2000, 20)) for own in (a, b)]
-    rejected = (stats.mannwhitneyu(*drawn, axis=1).pvalue <= 0.05).mean()
-    assert rank_power(list(a), list(b), 20, Goal()) == pytest.approx(rejected, abs=0.04)
+def test_a_small_pilot_gives_no_runs_for_a_tiny_effect_and_a_wide_interval_for_a_small_one():
+    runs = api.load_runs(CASES / "small-pilot.csv")
+    tiny = runs.power(measures="rd", effect=1e-9)
+    assert tiny[["runs", "runs_low", "runs_high", "if_half"]].isna().all(axis=None)
+    [small] = runs.power(measures="rd", effect=runs.table("runs").rd.std() / 4).itertuples()
+    assert small.runs_low < 264 < small.runs and small.runs_high is None
 
 
 def test_a_pilot_gives_its_own_hours_and_dollars(provider, tmp_path):
@@ -73,7 +74,8 @@ def test_a_pilot_gives_its_own_hours_and_dollars(provider, tmp_path):
     folder = api.run_study(study, tmp_path / "pilot")
     bill = np.mean([read_run(path).bill.dollars for path in folder.glob("*.jsonl")])
     [plan] = api.load_runs(folder).power(measures="bubble", effect=0.5).itertuples()
-    assert plan.runs == 12 and plan.dollars == pytest.approx(2 * 12 * bill) and bill > 0
+    assert plan.runs_low == 12 <= plan.runs <= plan.runs_high
+    assert plan.dollars == pytest.approx(2 * plan.runs * bill) and bill > 0
     assert plan.hours > 0 and plan.if_half > 2 * plan.runs
     for flags, message in (
         ([], "One group shows no effect"),

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib.text import Text
-from scipy import stats
 
 from market.analysis.tables import TABLES
 from market.report.gallery import KINDS
@@ -58,16 +57,25 @@ def test_groups_are_named_and_ordered(runs, folder):
         runs.figure(names={"trend, k=0": "x", "trend, k=1": "x"})
 
 
-def test_an_outcome_is_drawn_against_the_swept_value_with_the_human_row(runs):
-    figure = runs.figure(measure="rd", human=True, groups="trend")
-    [axes] = figure.axes
-    each = runs.table("runs", groups="trend").groupby("k").rd
-    line, _, [bars] = axes.containers[0].lines
-    assert line.get_xydata() == pytest.approx(np.column_stack([[0, 1, 3], each.mean()]))
-    highs = [segment[1][1] for segment in bars.get_segments()]
-    assert highs == pytest.approx(list(each.mean() + stats.t.ppf(0.975, 4) * each.sem()))
-    assert axes.lines[-1].get_ydata()[0] == 2.40
+def test_the_human_row_is_drawn_only_over_the_papers_market(runs):
+    papers = api.load_runs(api.run_market(seats="rule:naive", seed=seed) for seed in (1, 2))
+    figure = papers.figure(measure="rd", human=True)
+    assert figure.axes[0].lines[-1].get_xdata()[0] == 2.40
     assert legend_of(figure) == ["People (Hommes et al., 2008)"]
+    with pytest.raises(api.InputError, match="25 periods in place of 50"):
+        runs.figure(human=True)
+    richer = api.load_runs(api.run_market(seats="rule:naive", dividend=6))
+    with pytest.raises(api.InputError, match="another economy"):
+        richer.figure(human=True)
+
+
+def test_an_outcome_is_drawn_against_the_swept_value_with_the_tables_intervals(runs):
+    [axes] = runs.figure(measure="rd", groups="trend").axes
+    rd = runs.table("intervals", groups="trend").query("measure == 'rd'")
+    assert axes.lines[0].get_xydata() == pytest.approx(np.column_stack([[0, 1, 3], rd["mean"]]))
+    widened, plain = (np.array(bars.get_segments())[..., 1] for bars in axes.collections[:2])
+    assert widened == pytest.approx(rd[["low", "high"]].to_numpy())
+    assert plain == pytest.approx(rd[["t_low", "t_high"]].to_numpy())
     assert any(name.startswith("_a $x^$") for name in legend_of(runs.figure("outcome")))
 
 

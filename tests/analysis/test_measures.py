@@ -7,9 +7,10 @@ from statsmodels.stats.inter_rater import cohens_kappa as reference_kappa
 from market.analysis import bubbles, published
 from market.analysis.bias import BiasTest
 from market.analysis.measures import measure_path
+from market.analysis.prices import PricePath
 from market.analysis.rule_fit import fit_rule, rolling_rules
 from market.analysis.series import Series
-from market.analysis.statistics import bootstrap_interval, cohens_kappa
+from market.analysis.statistics import cohens_kappa
 from market.economy import PAPERS, AssetEconomy
 from market.settings.changes import change_seat
 from tests.support.scripted import Scripted, finish, new_run, play
@@ -49,7 +50,7 @@ def test_closed_forms():
         "gad": 1,
         "iqr": 90,
         "std": 2700**0.5,
-        "bias": 1,
+        "forecast_error": 2,
     }
     expected |= {"dispersion_error": 1, "common_error": 4, "earnings": 1300 - 1300 / 49 * 5}
     assert {name: row[name] for name in expected} == pytest.approx(expected)
@@ -107,10 +108,9 @@ def test_the_bias_test_agrees_with_statsmodels(errors):
 def test_a_constant_forecast_has_its_mean_error_tested():
     prices = np.random.default_rng(2).normal(60.5, 2, 50)
     p = stats.ttest_1samp(prices, 60).pvalue
-    assert [BiasTest(p * factor).rejects(prices, np.full(50, 60.0)) for factor in (1.01, 0.99)] == [
-        True,
-        False,
-    ]
+    assert BiasTest(errors="classic").p_value(prices, np.full(50, 60.0)) == pytest.approx(p)
+    assert BiasTest().rejects(prices, np.full(50, 58.0))
+    assert BiasTest().rejects(prices[:6], np.full(6, 50.0)) is None
     assert BiasTest(errors="hac").rejects(prices, np.full(50, 50.0))
 
 
@@ -131,8 +131,8 @@ def test_categories(prices, name):
     assert measure(prices)["category"] == name
 
 
-def test_definitions_kappa_and_intervals():
-    verdicts = bubbles.definitions(np.array(WILD + CALM, float), [60] * 50)
+def test_definitions_and_kappa():
+    verdicts = bubbles.definitions(PricePath.whole(np.array(WILD + CALM, float), [PAPERS] * 50))
     assert (len(verdicts), sum(verdicts.values()), verdicts["5f/5"], verdicts["5f/7"]) == (
         19,
         12,
@@ -143,10 +143,6 @@ def test_definitions_kappa_and_intervals():
         reference_kappa([[2, 1], [0, 2]]).kappa
     )
     assert cohens_kappa([1, 1], [1, 1]) is None
-    values = list(np.random.default_rng(3).normal(10, 2, 400))
-    assert bootstrap_interval(values) == pytest.approx(
-        stats.norm.interval(0.95, np.mean(values), stats.sem(values)), 0.002
-    )
 
 
 def test_each_published_row_is_nearest_to_itself():

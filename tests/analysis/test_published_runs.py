@@ -6,6 +6,7 @@ import pytest
 from market.analysis.bias import BiasTest
 from market.analysis.compare import comparison_table
 from market.analysis.groups import make_groups
+from market.analysis.power import Goal
 from market.analysis.published import table_2
 from market.analysis.series import Series
 from market.analysis.tables import make_table
@@ -13,6 +14,7 @@ from market.data.importing.authors import TABLE_2_NAMES
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from spirits_tui import api
+from spirits_tui.runtime.planning import runs_needed
 from tests.analysis.support import run_command, serve_authors
 from tests.support.shared import PUBLISHED_RUNS, needs
 
@@ -27,7 +29,8 @@ WITH_GPT = "5Qwen-Qwen3-14B_and_1gpt-5-mini"
 def groups():
     """Any warning fails: every price must obey the price equation."""
     states = load_states([PUBLISHED_RUNS], ImportOptions(), pytest.fail)
-    return {group.name: group for group in make_groups(map(Series.of, states))}
+    classic = BiasTest(errors="classic")
+    return {group.name: group for group in make_groups(map(Series.of, states), bias=classic)}
 
 
 @pytest.mark.parametrize(
@@ -53,6 +56,11 @@ def test_the_known_differences_in_bias(groups):
     assert [groups[GROUPS[name]].summary["bias"] for name in ("Qwen3-14B", "o3")] == pytest.approx(
         [75 / 120, 29 / 36]
     )
+
+
+def test_an_effect_through_more_bubbles_needs_about_500_runs(groups):
+    [plan] = runs_needed([groups[GROUPS["Qwen3-32B"]]], ["rd"], 0.5, Goal(), in_order=True).rows
+    assert plan["runs_low"] < 450 < plan["runs"] < 650 < plan["runs_high"]
 
 
 def test_section_3_3(groups):

@@ -140,6 +140,6 @@ def test_a_rehearsal_of_the_papers_models_gives_their_bubbles_and_their_price(au
     assert table.bubble.to_dict() == {"qwen (stand-ins)": 1, "gpt (stand-ins)": 0}
     assert table.rd["qwen (stand-ins)"] == pytest.approx(3.25, rel=0.25)
     [plan] = runs.power("gpt", measures="bubble", effect=0.5).itertuples()
-    assert plan.runs == 12 and plan.hours > 1 and np.isfinite(plan.dollars) and plan.dollars > 1
+    assert plan.runs_low == 12 and plan.hours > 1 and np.isfinite(plan.dollars) and plan.dollars > 1
     api.run_study(study, tmp_path / "b", rehearse=True, jobs=1)
     assert numbers_in(tmp_path / "a") == numbers_in(tmp_path / "b")

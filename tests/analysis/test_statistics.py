@@ -1,6 +1,7 @@
 """Against closed forms, other libraries, and simulated data whose truth is known."""
 
 import itertools
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,11 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from market.analysis.bias import BiasTest
-from market.analysis.statistics import exact_interval, holm, student_interval
+from market.analysis.intervals import exact_interval
+from market.analysis.statistics import censored_mean, holm
+from market.analysis.unknowns import Bounds
 from spirits_tui import api
-from tests.analysis.support import run_command
+from tests.analysis.support import CASES, run_command
 
 BUBBLE = [60, 61, 63, 68, 80, 110, 200, 400, 500, 400, 100]
 CALM = [60] * len(BUBBLE)
@@ -29,24 +31,10 @@ def write(path, **groups):
 
 
 @pytest.mark.parametrize("trials", [1, 6, 20])
-def test_the_exact_interval_covers_every_true_share(trials):
-    intervals = [exact_interval(successes, trials) for successes in range(trials + 1)]
-    assert (
-        pytest.approx(np.array(proportion_confint(range(trials + 1), trials, method="beta")))
-        == np.array(intervals).T
-    )
-    for share in np.linspace(0.01, 0.99, 50):
-        covering = [
-            successes for successes, (low, high) in enumerate(intervals) if low <= share <= high
-        ]
-        assert stats.binom.pmf(covering, trials, share).sum() >= 0.95
-
-
-def test_students_interval_covers_with_six_runs():
-    samples = np.random.default_rng(0).normal(3, 2, (600, 6))
-    assert np.mean(
-        [low < 3 < high for low, high in map(student_interval, samples)]
-    ) == pytest.approx(0.95, abs=0.02)
+def test_the_exact_interval_is_clopper_and_pearsons(trials):
+    intervals = [exact_interval([1] * yes + [0] * (trials - yes)) for yes in range(trials + 1)]
+    reference = np.array(proportion_confint(range(trials + 1), trials, method="beta"))
+    assert pytest.approx(reference) == np.array(intervals).T
 
 
 def test_holms_correction():
@@ -62,7 +50,7 @@ def test_six_bubbles_of_six_do_not_prove_a_share_of_one(tmp_path, capsys):
     }
     assert (rows["bubble"]["low"], rows["bubble"]["high"]) == pytest.approx((0.025 ** (1 / 6), 1))
     assert (rows["half_life"]["low"], rows["half_life"]["method"]) == (None, "none")
-    assert rows["rd"]["t_low"] < rows["rd"]["low"] < rows["rd"]["mean"]
+    assert rows["rd"]["t_low"] < rows["rd"]["mean"] < rows["rd"]["t_high"] < rows["rd"]["high"]
 
 
 @pytest.mark.parametrize(
@@ -122,26 +110,54 @@ def test_the_tables_say_what_half_and_spec_rest_on(tmp_path, capsys):
         0.5,
     ]
     note = " ".join(run_command(capsys, "analyse", path).out.split())
-    assert (
-        "never halved: a (1 of 2)" in note
-        and "For 1 of 2 bubbles, SPEC rests on 3 growth rates or fewer" in note
-    )
+    assert "never halved: a (1 of 2; with them, at least 2.00" in note
+    assert "3 growth rates or fewer: a (1 of 2; up to 1.00)" in note
+    [main] = run_command(capsys, "analyse", path, "--table", "main", "--json").json
+    assert (main["speculative_undecided"], main["half_life_censored"]) == (1, 2)
+    runs = run_command(capsys, "analyse", path, "--table", "runs", "--json").json
+    assert [run["speculative"] for run in runs] == [True, None]
 
 
-def rational_forecaster(generator, persistence):
-    """The price is AR(1) around 60, and the forecast is its expectation two periods ahead."""
-    gaps = np.zeros(102)
-    for t in range(1, 102):
-        gaps[t] = persistence * gaps[t - 1] + generator.normal()
-    return 60 + gaps[-50:], 60 + persistence**2 * gaps[-52:-2]
-
-
-@pytest.mark.parametrize(("persistence", "share"), [(0, 0.05), (0.8, 0.25)])
-def test_the_bias_test_rejects_too_many_rational_forecasters_where_prices_persist(
-    persistence, share
-):
+def test_the_censored_half_life_recovers_the_true_one():
     generator = np.random.default_rng(0)
-    verdicts = [
-        BiasTest().rejects(*rational_forecaster(generator, persistence)) for _ in range(1000)
-    ]
-    assert np.mean(verdicts) == pytest.approx(share, abs=0.04)
+    half_lives, watched = generator.integers(1, [[21], [26]], (2, 2000))
+    has_halved = half_lives <= watched
+    unended = [Bounds(periods + 1, np.inf) for periods in watched[~has_halved]]
+    assert half_lives[has_halved].mean() < 9
+    assert censored_mean(half_lives[has_halved], unended) == pytest.approx(10.5, abs=0.3)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_one_near_period_is_no_convergence_but_following_a_drift_is():
+    falling = pd.read_csv(CASES / "falling-fundamental.csv")
+    assert api.load_runs(falling).table("convergence").converged[0] == 0
+    following = falling.assign(price=[150, 150, 81, 70, 61, 50])
+    assert api.load_runs(following).table("convergence").periods_to_converge[0] == 3
+
+
+def test_a_rule_fitted_to_noise_says_so():
+    wild = api.run_market(seats="20xrule:naive", noise=15, periods=12, seed=1)
+    steady = api.run_market(seats="rule:weak-trend", noise=0.1, price_noise=2, seed=1)
+    assert api.load_runs(wild).table("rules").margin.median() > 1
+    assert api.load_runs(steady).table("rules").margin[0] < 0.1
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_sweeps_effects_are_against_its_first_point(tmp_path):
+    study = {"seats": "2xrule:trend", "noise": 1, "repeats": 3, "periods": 9}
+    runs = api.load_runs(api.run_study(study | {"sweep": {"gain": [0, 1, 2]}}, tmp_path, jobs=1))
+    effects = runs.table("effects").query("measure == 'rd'")
+    rd = runs.table().rd
+    assert list(effects.gain) == [1, 2] and effects.against.str.endswith("gain=0").all()
+    assert list(effects.effect) == pytest.approx(list(rd[1:] - rd[0]))
+    with pytest.raises(api.InputError, match="these runs make one"):
+        runs.table("effects", where="gain=1")
+
+
+def test_groups_come_in_their_studys_order_or_that_of_their_numbers(tmp_path):
+    groups = {"some": "rule:naive", "most": "rule:trend", "none": "rule:fundamental"}
+    folder = api.run_study({"groups": groups, "periods": 4}, tmp_path / "study", jobs=1)
+    with warnings.catch_warnings(action="ignore"):
+        assert list(api.load_runs(folder).table().group) == list(groups)
+    path = write(tmp_path / "lab.csv", k10=[CALM], k2=[CALM], k3=[BUBBLE])
+    assert list(api.load_runs(path).table().group) == ["k2", "k3", "k10"]

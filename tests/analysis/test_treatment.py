@@ -243,8 +243,8 @@ def test_a_sweep_keeps_its_points_apart_and_in_order(tmp_path, capsys):
             for group in run_command(capsys, "analyse", tmp_path, "--json", *flags).json["groups"]
         ]
 
-    assert names() == names("--by", "group,gain") == ["g, gain=0.5", "g, gain=2", "g, gain=1"]
-    assert (names("--by", "gain"), names("--by", "base_group")) == (["0.5", "2", "1"], ["g"])
+    assert names() == names("--by", "group,gain") == ["g, gain=0.5", "g, gain=1", "g, gain=2"]
+    assert (names("--by", "gain"), names("--by", "base_group")) == (["0.5", "1", "2"], ["g"])
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,9 @@ def test_failures_in_a_bubble_are_reported_and_then_retried(tmp_path, provider):
     provider.script = lambda call: 402 if "It is now period 9" in str(call.body) else None
     done = spirits("study", path, "--out", tmp_path / "out", status=3)
     assert "mix-000 (period 9, price" in done.stdout and "credit is spent" in done.stdout
-    assert "understate bubbles" in done.stdout and "To carry on" in done.stderr
+    assert (
+        "undecided in 2 of 2 runs" in " ".join(done.stdout.split()) and "To carry on" in done.stderr
+    )
     provider.answer_with()
     assert (
         "Retried runs"

@@ -12,9 +12,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from market.bubble import has_bubble
+from market.analysis.bubbles import bubble_in
+from market.analysis.unknown_words import causes
+from market.analysis.unknowns import Readings
 from market.errors import InputError
 from market.study.cells import Cell
+from market.study.folder import Slot
 from market.text import counted, inert, one_line
 from spirits_tui.console.screens.base import SpiritsScreen
 from spirits_tui.runtime.study_progress import StudyProgress
@@ -56,17 +59,18 @@ class ResultsScreen(SpiritsScreen[None]):
     def on_mount(self) -> None:
         colours = colours_of(self.app)
         cells = self._progress.study_folder.study.cells
-        prices: dict[Cell, list[Sequence[float]]] = {cell: [] for cell in cells}
+        begun: dict[Cell, list[Slot]] = {cell: [] for cell in cells}
         for slot in self._progress.study_folder.slots:
-            if slot.status == "finished":
-                prices[slot.cell].append(slot.prices)
+            if slot.status != "waiting":
+                begun[slot.cell].append(slot)
         means = []
         lines = []
-        for number, (cell, paths) in enumerate(prices.items(), 1):
+        for number, (cell, slots) in enumerate(begun.items(), 1):
+            paths = [slot.prices for slot in slots if slot.status == "finished"]
             colour = colours.seat(number)
             means.append(PathGroup(colour, [[fmean(each) for each in zip(*paths, strict=False)]]))
             name = (f"━ {one_line(cell.name)}: ", colour)
-            lines.append(Text.assemble(name, _outcome(cell, paths)))
+            lines.append(Text.assemble(name, _outcome(cell, slots)))
         settings = [cell.plan.settings for cell in cells]
         self._chart.border_title = "Mean price"
         self._chart.show_paths(
@@ -88,7 +92,7 @@ class ResultsScreen(SpiritsScreen[None]):
         folder = self._progress.study_folder
         groups = measured_groups(folder)
         if not groups:
-            raise InputError("No run has finished, so there is nothing to report.")
+            raise InputError("No run has begun, so there is nothing to report.")
         cautions = [*self._progress.results.failures, *self._progress.results.warnings]
         page, _ = build_report(groups, folder.study.outline.name, cautions, pdf=False)
         return page
@@ -107,11 +111,16 @@ class ResultsScreen(SpiritsScreen[None]):
         return inert("\n\n".join([PLAIN_WORDS, *tables, *notes, where]))
 
 
-def _outcome(cell: Cell, paths: list[Sequence[float]]) -> str:
-    """How many of a group's finished runs had a bubble."""
-    settings = cell.plan.settings
-    if not settings.base_economy.can_bubble or not paths:
-        return f"{counted(len(paths), 'run')} finished"
-    played = slice(cell.first_period - 1, None)
-    bubbled = sum(has_bubble(prices[played], settings.fundamentals[played]) for prices in paths)
-    return f"a bubble in {bubbled} of {counted(len(paths), 'run')}"
+def _outcome(cell: Cell, slots: Sequence[Slot]) -> str:
+    """How many of a group's runs had a bubble, and how many leave that undecided."""
+    bubbles = Readings.of(
+        bubble_in(cell.plan.settings, slot.prices, cell.first_period) for slot in slots
+    )
+    if not bubbles.is_measurable:
+        finished = len([slot for slot in slots if slot.status == "finished"])
+        why = f", and {causes(bubbles)}" if bubbles.undecided else ""
+        return f"{counted(finished, 'run')} finished{why}"
+    words = f"a bubble in {bubbles.values.count(1)} of {counted(len(slots), 'run')}"
+    if bubbles.undecided:
+        words += f", and {len(bubbles.undecided)} undecided, as {causes(bubbles)}"
+    return words

@@ -11,12 +11,14 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 from backends.pool import ModelPool
-from market.analysis.bubbles import category_in
+from market.analysis.bubbles import bubble_in, category_in
 from market.analysis.cells import HEADINGS
+from market.analysis.unknowns import Readings, Verdict
 from market.errors import InputError
 from market.play.run import Run
 from market.record.live import Live
 from market.record.runfile import read_run
+from market.study.cells import Cell
 from market.study.folder import Slot, StudyFolder
 from market.text import one_line
 from spirits_tui.console.host import Host
@@ -65,7 +67,8 @@ class StudyScreen(SpiritsScreen[None]):
     ABOUT = (
         "The chart has the runs' prices in their groups' colours, with the chosen run on top. Each "
         "group's bar shows the categories of its finished runs, and ends with the share that had "
-        "a bubble.\n\nQuitting prints the tables. Nothing is lost: the same command carries on."
+        "a bubble. That is a range if failed runs leave it open.\n\nQuitting prints the tables. "
+        "Nothing is lost: the same command carries on."
     )
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -85,6 +88,7 @@ class StudyScreen(SpiritsScreen[None]):
         self._live: dict[str, Live] = {}
         self._listed: dict[Slot, tuple[str, int]] = {}
         self._categories: dict[Slot, str | None] = {}
+        self._bubbles: dict[Slot, Verdict | None] = {}
         self._status = StatusLine()
         self._chart = PathsChart(classes="box")
         self._shares = SharesTable(classes="box")
@@ -180,14 +184,17 @@ class StudyScreen(SpiritsScreen[None]):
             max(each.periods for each in settings),
             settings[0].base_economy.fundamental * 5 / 3,
         )
-        finished = {
-            cell: [self._categories[s] for s in by_cell[cell] if s in self._categories]
-            for cell in cells
-        }
         self._shares.show(
-            tuple(GroupShares(c.name, tones[c], c.repeats, tuple(finished[c])) for c in cells)
+            tuple(self._shares_of(cell, by_cell[cell], tones[cell]) for cell in cells)
         )
         self._show_status()
+
+    def _shares_of(self, cell: Cell, slots: list[Slot], colour: str) -> GroupShares:
+        categories = tuple(self._categories[slot] for slot in slots if slot in self._categories)
+        ended = [slot for slot in slots if slot.status in ("finished", "failed")]
+        bubbles = Readings.of(self._bubbles[slot] for slot in ended)
+        share = bubbles.bounds if bubbles.is_measurable else None
+        return GroupShares(cell.name, colour, cell.repeats, categories, share)
 
     def _show_status(self) -> None:
         study_progress = self._study_progress
@@ -215,7 +222,9 @@ class StudyScreen(SpiritsScreen[None]):
         colours = colours_of(self.app)
         settings = slot.cell.plan.settings
         if slot.status == "finished":
-            self._categories[slot] = category_in(settings, slot.prices)
+            self._categories[slot] = category_in(settings, slot.prices, slot.cell.first_period)
+        if slot.status in ("finished", "failed"):
+            self._bubbles[slot] = bubble_in(settings, slot.prices, slot.cell.first_period)
         outcome = slot.reason if slot.status == "failed" else self._categories.get(slot) or ""
         tone = {"finished": colours.good, "failed": colours.bad}.get(slot.status, colours.warning)
         cells = {

@@ -1,0 +1,120 @@
+"""What a measure returns when a run does not settle it, and how groups of runs count that.
+
+A measure of a run is a number, `None` where it does not apply (a calm run has no peak), or
+`Undecided` where it applies and cannot be known. Every mean, interval and test starts from
+`Readings`, which keeps the three apart. Only `with_nulls` drops the difference, for output.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple, Self
+
+
+class Reason(Enum):
+    UNFINISHED = auto()
+    NOT_HALVED = auto()
+    FEW_GROWTH_RATES = auto()
+    OUT_OF_REACH = auto()
+    NO_FUNDAMENTAL = auto()
+    TOO_SHORT = auto()
+
+
+UNMEASURABLE = (Reason.OUT_OF_REACH, Reason.NO_FUNDAMENTAL, Reason.TOO_SHORT)
+"""The reasons that lie in the market or its data, whatever the seats did."""
+
+
+class Bounds(NamedTuple):
+    """Either end may be infinite."""
+
+    low: float
+    high: float
+
+    def as_columns(self, prefix: str = "") -> dict[str, float | None]:
+        """A table has null for an infinite end."""
+        return {
+            f"{prefix}{end}": float(value) if math.isfinite(value) else None
+            for end, value in self._asdict().items()
+        }
+
+
+UNBOUNDED = Bounds(-math.inf, math.inf)
+SHARE = Bounds(0.0, 1.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Undecided:
+    reason: Reason
+    bounds: Bounds = SHARE
+    """The lowest and highest values that the measure could have."""
+    by_convention: float | None = None
+    """What the paper's Table 2 counts such a run as, if it counts it."""
+
+    def __bool__(self) -> bool:
+        raise TypeError("An undecided measure is neither true nor false.")
+
+
+Verdict = bool | Undecided
+
+
+def with_nulls(measures: Mapping[str, Any]) -> dict[str, Any]:
+    """The measures as a table shows them, with null for each that is undecided."""
+    return {
+        name: None if isinstance(value, Undecided) else value for name, value in measures.items()
+    }
+
+
+@dataclass(frozen=True)
+class Readings:
+    """One measure over some runs, without the runs to which it does not apply."""
+
+    values: list[float]
+    undecided: list[Undecided]
+
+    @classmethod
+    def of(cls, results: Iterable[float | Undecided | None]) -> Self:
+        values = []
+        undecided = []
+        for result in results:
+            if isinstance(result, Undecided):
+                undecided.append(result)
+            elif result is not None:
+                values.append(float(result))
+        return cls(values, undecided)
+
+    @property
+    def counted(self) -> list[float]:
+        """The decided values, and those that the paper's convention gives to undecided runs."""
+        conventional = [run.by_convention for run in self.undecided]
+        return self.values + [value for value in conventional if value is not None]
+
+    @property
+    def mean(self) -> float | None:
+        """`None` unless some run is decided."""
+        return sum(self.counted) / len(self.counted) if self.values else None
+
+    @property
+    def lowest(self) -> list[float]:
+        """A value for every run, with each undecided one as low as it could be."""
+        return self.values + [run.bounds.low for run in self.undecided]
+
+    @property
+    def highest(self) -> list[float]:
+        return self.values + [run.bounds.high for run in self.undecided]
+
+    @property
+    def is_measurable(self) -> bool:
+        """Whether any run says anything about the measure."""
+        return bool(self.values) or any(run.reason not in UNMEASURABLE for run in self.undecided)
+
+    @property
+    def bounds(self) -> Bounds:
+        """Where the mean over all runs lies, however the undecided ones turn out (Manski, 1989)."""
+        if not self.is_measurable:
+            return UNBOUNDED
+        runs = len(self.values) + len(self.undecided)
+        return Bounds(sum(self.lowest) / runs, sum(self.highest) / runs)
+
+    def count(self, reason: Reason) -> int:
+        return len([run for run in self.undecided if run.reason is reason])

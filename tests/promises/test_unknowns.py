@@ -1,0 +1,234 @@
+"""What cannot be known is null, never 0 or false, and tables count it and give bounds.
+
+The properties here go over every measure, table and kind of figure, so a new one joins them by
+being listed in `MEASURES`, `TABLES` or `KINDS`.
+"""
+
+import asyncio
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from market.analysis.bias import BiasTest
+from market.analysis.bubbles import bubble_in
+from market.analysis.formats import render
+from market.analysis.groups import make_groups
+from market.analysis.measures import MEASURES, measure_run
+from market.analysis.series import Series
+from market.analysis.tables import TABLES, make_table
+from market.analysis.unknowns import Undecided
+from market.errors import InputError
+from market.record.runfile import read_run
+from market.report.gallery import KINDS, draw
+from market.report.page import build_report
+from market.settings.plan import build_plan
+from market.study.design import Amendments, build_study
+from market.study.folder import StudyFolder
+from market.study.results import findings, measured_groups
+from spirits_tui import api
+from spirits_tui.console.screens.results import _outcome
+from tests.analysis.support import run_command
+from tests.support.scripted import play
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+STUDY = {
+    "groups": {"control": "6xrule:trend", "calm": "6xrule:naive"},
+    "noise": 1,
+    "repeats": 5,
+    "periods": 20,
+    "tables": "main,effects",
+    "compare": "bubble",
+}
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    run = asyncio.run(play(tmp_path_factory.mktemp("run"), seats="2xrule:naive", periods=14))
+    return Series.of(run.state)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """A study in which every run of `control` has a bubble, and none of `calm` has."""
+    folder = api.run_study(STUDY, tmp_path_factory.mktemp("study"), jobs=1)
+    assert list(api.load_runs(folder).table().bubble) == [1, 0]
+    return folder
+
+
+def cut(path, periods):
+    lines = path.read_text().splitlines(True)
+    ends = [number for number, line in enumerate(lines) if json.loads(line)["event"] == "period"]
+    path.write_text("".join(lines[: ends[periods - 1] + 1]))
+
+
+@pytest.fixture(scope="module")
+def failing(whole, tmp_path_factory):
+    """Of `control`'s five runs, one ends, one stops in its bubble, and three stop before theirs."""
+    folder = shutil.copytree(whole, tmp_path_factory.mktemp("failing") / "study")
+    for repeat, periods in enumerate([18, 2, 2, 2]):
+        cut(folder / f"control-00{repeat}.jsonl", periods)
+    return folder
+
+
+LEVELS = st.sampled_from([0.01, 30, 59, 60, 61, 130, 299, 301, 400, 700, 955])
+
+
+@given(st.lists(LEVELS, min_size=14, max_size=14), st.integers(0, 13))
+def test_an_unfinished_run_says_nothing_that_its_end_contradicts(template, prices, played):
+    forecasts = np.column_stack([np.roll(prices, 1), np.roll(prices, 2)])
+    ended = replace(template, prices=np.array(prices, float), forecasts=forecasts)
+    stopped = replace(ended, prices=ended.prices[:played], forecasts=forecasts[:played])
+    truth, so_far = (measure_run(series, BiasTest()) for series in (ended, stopped))
+    for name in MEASURES:
+        if not isinstance(so_far[name], Undecided):
+            assert so_far[name] == truth[name], name
+        elif isinstance(truth[name], int | float):
+            low, high = so_far[name].bounds
+            assert low - 1e-9 <= truth[name] <= high + 1e-9, name
+
+
+def test_undecided_cannot_be_mistaken_for_no(template):
+    undecided = measure_run(replace(template, prices=template.prices[:3]), BiasTest())["bubble"]
+    with pytest.raises(TypeError, match="neither true nor false"):
+        bool(undecided)
+
+
+@pytest.mark.parametrize("flags", [[], ["--include-unfinished"]])
+def test_a_decided_run_counts_and_the_others_give_bounds(failing, capsys, flags):
+    printed = run_command(capsys, "analyse", failing, "--json", *flags)
+    control = printed.json["groups"][0]
+    parts = [control[f"bubble{part}"] for part in ("", "_undecided", "_low", "_high")]
+    assert parts == [1, 3, 0.4, 1]
+    bubbles = [run["bubble"] for run in printed.json["runs"] if run["group"] == "control"]
+    assert (bubbles.count(True), bubbles.count(None)) == (2, 3)
+    assert "between 0.40 and 1.00" in printed.err
+    assert "0.40–1.00" in run_command(capsys, "analyse", failing, *flags).out
+
+
+def test_every_bound_and_interval_allows_for_what_the_runs_went_on_to_do(whole, failing):
+    truth, seen = (api.load_runs(folder) for folder in (whole, failing))
+    true_means, means = (runs.table().iloc[0] for runs in (truth, seen))
+    for name in ("rd", "rdmax", "iqr", "bubble", "time_to_peak", "bias"):
+        assert means[f"{name}_low"] <= true_means[name] <= means[f"{name}_high"], name
+    for name in ("intervals", "effects"):
+        true_rows, rows = (
+            runs.table(name).set_index(["group", "measure"]) for runs in (truth, seen)
+        )
+        estimate = true_rows["effect" if name == "effects" else "mean"]
+        assert not (rows.low > estimate).any() and not (rows.high < estimate).any()
+        assert rows.undecided.sum() > 0
+    true_test, test = (runs.compare(measures=["bubble", "rd"]) for runs in (truth, seen))
+    assert list(test.undecided_a) == [3, 4] and (test.p >= true_test.p).all()
+    assert true_test.p[0] < 0.05 < test.p[0]
+
+
+@pytest.mark.parametrize("name", sorted(TABLES.keys() - {"rational"}))
+def test_every_table_and_its_latex_note_count_the_undecided_runs(failing, name):
+    assert "undecided in" in api.load_runs(failing).latex(name).rpartition(r"\parbox")[2]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_caption_gives_the_bounds(failing, kind):
+    caption = api.load_runs(failing).figure(kind).caption
+    assert "undecided in 3 of 5 runs" in caption and "between 0.40 and 1.00" in caption
+
+
+def test_a_studys_own_results_count_them_too(failing):
+    folder = StudyFolder(build_study(dict(STUDY), failing / "study", Amendments()), failing)
+    folder.survey()
+    main, effects, test = findings(folder.study, measured_groups(folder))
+    assert (main.rows[0]["bubble_low"], main.rows[0]["bubble_high"]) == (0.4, 1)
+    assert (effects.rows[0]["undecided"], test.rows[0]["undecided_a"]) == (3, 3)
+    control = folder.study.cells[0]
+    headline = _outcome(control, [slot for slot in folder.slots if slot.cell is control])
+    assert headline.startswith("a bubble in 2 of 5 runs, and 3 undecided")
+
+
+def test_a_run_that_was_played_again_to_its_end_is_not_undecided(whole, failing):
+    assert not api.load_runs(failing, whole).table().bubble_undecided.any()
+
+
+@given(
+    dividend=st.sampled_from([1, 3, 9, 10, 60]),
+    cap=st.sampled_from([100, 311, 313, 1000, 1e4]),
+    periods=st.integers(1, 6),
+)
+def test_no_bubble_is_said_only_where_there_could_have_been_one(dividend, cap, periods):
+    terms = {"seats": "rule:naive", "dividend": dividend, "cap": cap, "periods": periods}
+    settings = build_plan(terms).settings
+    economy = settings.base_economy
+    is_possible = periods >= 3 and economy.price([cap]) > 5 * economy.fundamental
+    verdict = bubble_in(settings, [economy.fundamental] * periods)
+    assert settings.can_reach_bubble() == is_possible
+    assert verdict is False if is_possible else isinstance(verdict, Undecided)
+
+
+def test_a_sweep_past_the_caps_reach_gives_null_and_says_so_first(tmp_path):
+    study = {"seats": "6xrule:trend", "periods": 25, "sweep": {"dividend": [3, 10, 60]}}
+    with pytest.warns(UserWarning) as warned:
+        runs = api.load_runs(api.run_study(study, tmp_path, jobs=1))
+    remarks = " ".join(str(warning.message) for warning in warned)
+    assert "above 1000, which the cap" in remarks and "1200 is above the cap of 1000" in remarks
+    for table in (runs.table(), api.load_runs(runs.forecasts()).table()):
+        assert table.bubble[0] == 1 and table.bubble[1:].isna().all() and table.rd.notna().all()
+        assert "the cap keeps the price from" in table.attrs["note"]
+    assert runs.table("categories").iloc[1:]["no-bubble-volatility"].isna().all()
+    assert (
+        "dividend=10: the share of runs with a bubble is undecided"
+        in runs.figure("outcome").caption
+    )
+    with pytest.raises(InputError, match="Raise the cap"):
+        runs.compare("dividend=3", "dividend=10", measures="bubble")
+    with pytest.warns(UserWarning, match="1200 is above the cap"):
+        api.run_market(seats="rule:naive", dividend=60, periods=3)
+
+
+def test_a_lowered_cap_leaves_the_earlier_periods_their_reach(tmp_path):
+    parent = api.run_market(seats="rule:naive", periods=12, seed=1)
+    early, late = (api.fork_run(parent, at, cap=200) for at in (2, 8))
+    bubbles = [api.load_runs(fork).table("runs").bubble[0] for fork in (early, late)]
+    assert bubbles[0] is None and bubbles[1] is not None and not bubbles[1]
+
+
+def without_fundamental(folder, placeholder):
+    """The study's runs as outside data that do not give the fundamental."""
+    runs = []
+    for path in sorted(folder.glob("*.jsonl")):
+        state = read_run(path)
+        state.fundamental_known = False
+        series = Series.of(state)
+        settings = series.settings.model_copy(update={"dividend": placeholder})
+        runs.append(replace(series, settings=settings, imported=True))
+    return make_groups(runs)
+
+
+def all_that_is_shown(groups):
+    shown = {name: render(make_table(name, groups), "json") for name in TABLES}
+    for kind in KINDS:
+        try:
+            figure, caption, _ = draw(kind, groups)
+        except InputError as error:
+            shown[f"figure {kind}"] = str(error)
+        else:
+            drawn = [line.get_xydata().tolist() for axes in figure.axes for line in axes.lines]
+            shown[f"figure {kind}"] = caption, drawn, [axes.get_ylim() for axes in figure.axes]
+    return shown
+
+
+def test_nothing_depends_on_a_fundamental_that_is_not_known(whole):
+    groups = without_fundamental(whole, placeholder=3)
+    assert all_that_is_shown(groups) == all_that_is_shown(without_fundamental(whole, 0.7))
+    summary = groups[0].summary
+    assert {name for name in MEASURES if summary[name] is not None} == {
+        *("iqr", "std", "bias", "forecast_error", "dispersion_error", "common_error"),
+        *("earnings", "coordination", "forecast_spread"),
+    }
+    assert [summary[name] for name in ("rd_low", "bubbles", "bubble-early")] == [None] * 3
+    page, _ = build_report(groups, "Report", [], pdf=False)
+    assert "the data do not give the fundamental" in page and "dividend 3" not in page
