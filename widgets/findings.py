@@ -94,7 +94,7 @@ def overview(state: RunState, cleared: int, colours: Colours) -> list[Renderable
         measures,
         _errors(row, colours),
         _rules(series, colours),
-        _nearest(row, series, colours),
+        _nearest(results, series, colours),
     ]
 
 
@@ -157,27 +157,25 @@ def _weight(rule: Rule, term: str) -> str:
     return NOISE if is_noise else cell(weight)
 
 
-def _nearest(row: Row, series: Series, colours: Colours) -> RenderableType:
+def _nearest(results: Row, series: Series, colours: Colours) -> RenderableType:
+    row = with_nulls(results)
     if not series.fundamental_known:
         return Text(NO_FUNDAMENTAL)
     if row["rd"] is None:
         return Text(TOO_EARLY)
     if not (economy := series.settings.base_economy).is_papers_kind:
         return Text("The paper has no market with this economy.")
-    if not series.settings.can_reach_bubble() and row["bubble"] is None:
+    bubble = results["bubble"]
+    if isinstance(bubble, Undecided) and bubble.reason is Reason.OUT_OF_REACH:
         return Text("The paper's markets could all have a bubble, and this one cannot.")
-    # The comparison is of the run so far, in which a bubble that has not come counts as none.
-    row = row | {"bubble": bool(row["bubble"])}
     measures = ("rd", "rdmax", "iqr", "bubble")
     table = _table(
         colours, "", "mean over", "peak over", "spread", "bubble", numbers=slice(1, None)
     )
-    table.add_row(
-        "this run" if series.finished else "so far",
-        *(cell(float(row[name])) for name in measures),
-        style="bold",
-    )
-    for other in published.nearest(row, economy.fundamental):
+    values = (None if row[name] is None else float(row[name]) for name in measures)
+    table.add_row("this run", *map(cell, values), style="bold")
+    # The comparison is of the run so far, in which a bubble that has not come counts as none.
+    for other in published.nearest(row | {"bubble": bool(row["bubble"])}, economy.fundamental):
         table.add_row(other["name"], *(cell(other[name]) for name in measures))
     note = "\nPublished means over whole runs (Table 2). A bubble's shape is ignored."
     return Group(table, Text(note, colours.muted))

@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 
 import pytest
 
@@ -40,6 +41,21 @@ async def test_enter_watches_a_run_while_the_study_goes_on(tmp_path):
         await pilot.press("down", "enter")
         await see(pilot, "seed 2", "period 4/4")
     assert all(run.finished for run in runs_in(tmp_path / "out").values())
+
+
+async def test_a_failed_run_leaves_the_share_of_bubbles_a_range(tmp_path):
+    calls = itertools.count()
+
+    def script(seat, request):
+        return answer(request) if next(calls) < 8 else "No number."
+
+    settings = "repeats = 2\nperiods = 6\nattempts = 1"
+    study = load_study(study_file(tmp_path, {"one": "1xqwen3-14b"}, settings))
+    app = study_app(study, tmp_path / "out", ScriptedPool(Scripted(script)))
+    async with app.run_test(size=(140, 40)) as pilot:
+        await see(pilot, "a bubble in 0 of 2 runs, and 1 undecided")
+        await pilot.press("escape")
+        await see(pilot, "0-50%")
 
 
 @pytest.mark.parametrize(
