@@ -19,6 +19,7 @@ from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
 from market.settings.changes import describe_change
 from market.settings.market import MarketSettings
+from market.settings.reach import cap_remarks
 from spirits_tui.runtime.readiness import retirements
 
 ONLY_EXPLAINS = ("from_file", "unused_from_file", "unhonoured", "dropped")
@@ -66,7 +67,8 @@ class Notices:
 
     def _before_play(self) -> list[str]:
         state = self._run.state
-        found = retirements(state.settings) + _about_coming_changes(state)
+        found = retirements(state.settings) + cap_remarks(state.settings)
+        found += _about_coming_changes(state)
         if state.changes and state.changes[-1].period == state.period > 1:
             found += [TAKEOVERS[takeover] for takeover in takeovers_by_models(state)[-1:]]
         cost = estimate(state.settings, state.header.templates, self._run.tariffs, state.period)
@@ -152,7 +154,7 @@ def _about_change(before: MarketSettings, change: SettingsChanged) -> list[str]:
         notices.insert(0, f"From period {change.period}{whose}: {other_changes}.")
     if change.period > 1 and model_takes_over(before, after):
         notices.append(TAKEOVERS[after.takeover])
-    return notices
+    return notices + cap_remarks(after)
 
 
 def _changes(before: Identity, now: Identity) -> str:

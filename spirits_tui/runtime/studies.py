@@ -12,6 +12,7 @@ from backends.pool import ModelPool
 from backends.remote.access import refuse_routes, route_to_agree
 from market.errors import InputError
 from market.settings.plan import build_plan
+from market.settings.reach import cap_remarks
 from market.study.design import Amendments, build_study, load_study
 from market.study.executor import Executor, Jobs
 from market.study.folder import StudyFolder, holds_forks_without_stages
@@ -63,6 +64,9 @@ def open_folder(
         check_arms_differ(study)
     for caution in study.cautions:
         warn(caution)
+    for cell in study.cells:
+        for remark in cap_remarks(cell.plan.settings):
+            warn(f"{cell.name}: {remark}")
     for stray in folder.strays:
         warn(f"{stray} is not a run file, and is skipped.")
     return folder
