@@ -59,11 +59,15 @@ class PriceChart(Chart):
         layers += _market(state, cleared, ahead, options, colours)
         framed = [each for layer in layers for each in layer.series if each.style != "dots"]
         values = [y for series in framed if series.style != "moment" for _, y in series.points]
-        low, high = _extent(values, fundamentals)
-        levels = [level("fundamental", fundamentals, colours.good)]
-        thresholds = [BUBBLE_MULTIPLE * each for each in fundamentals]
-        if high >= min(thresholds) and settings.base_economy.can_bubble:
-            levels.append(level("bubble above", thresholds, colours.bad))
+        levels = []
+        if state.fundamental_known:
+            low, high = _extent(values, fundamentals)
+            levels.append(level("fundamental", fundamentals, colours.good))
+            thresholds = [BUBBLE_MULTIPLE * fundamental for fundamental in fundamentals]
+            if high >= min(thresholds) and settings.base_economy.can_bubble:
+                levels.append(level("bubble above", thresholds, colours.bad))
+        else:
+            low, high = _extent(values, state.prices[:1])
         self.border_title = Text.assemble(
             _title(options), ("  z zooms", f"not bold {colours.muted}")
         )

@@ -51,9 +51,8 @@ class StatusLine(Drawn[Status]):
             name = "price" if cleared == period else "last price"
             parts.append((f"{name} {prices[-1]:.2f}{arrow}", "bold"))
         latest = slice(max(cleared - BUBBLE_PERIODS, 0), cleared)
-        if settings.base_economy.can_bubble and has_bubble(
-            prices[latest], settings.fundamentals[latest]
-        ):
+        can_tell = settings.base_economy.can_bubble and state.fundamental_known
+        if can_tell and has_bubble(prices[latest], settings.fundamentals[latest]):
             parts.append((" BUBBLE ", f"bold reverse {colours.bad}"))
         for extra in extras:
             parts.append((extra, f"bold {colours.warning}" if extra.endswith("(esc)") else ""))

@@ -92,6 +92,8 @@ def _longest_that_fits(wordings: tuple[str, ...], width: int) -> Text:
 
 
 def _against_the_fundamental(state: RunState, cleared: int) -> str:
+    if not state.fundamental_known:
+        return "The data do not give the fundamental."
     economy = state.settings.economy_in(max(cleared, 1))
     fundamental = economy.fundamental
     worth = {

@@ -6,10 +6,11 @@ Each fact can be checked against the run file, and tests/promises/test_sentences
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 from statistics import fmean
 from typing import NamedTuple
 
-from market.bubble import BUBBLE_PERIODS, stretches_above
+from market.bubble import BUBBLE_PERIODS, has_bubble, stretches_above
 from market.record.state import RunState
 from market.settings.events import MarketEvent
 from market.settings.market import MarketSettings
@@ -80,7 +81,25 @@ def bubbles_in(prices: Sequence[float], settings: MarketSettings) -> list[Bubble
 
 
 def bubbles_of(state: RunState, cleared: int | None = None) -> list[Bubble]:
-    return bubbles_in(state.prices[:cleared], state.settings)
+    """None can be told where outside data do not give the fundamental."""
+    return bubbles_in(state.prices[:cleared], state.settings) if state.fundamental_known else []
+
+
+def is_bubble_ruled_out(state: RunState) -> bool:
+    """Whether the cap, as it was in each period, kept every price too low to make a bubble.
+
+    Outside data do not say what their cap was.
+    """
+    settings = state.settings
+    if state.imported or settings.periods < BUBBLE_PERIODS:
+        return False
+    ceilings = [
+        settings.economy_in(period).price([state.settings_in(period).cap])
+        for period in range(1, settings.periods + 1)
+    ]
+    # Noise can lift a price above its ceiling.
+    highest = [max(pair) for pair in zip_longest(ceilings, state.prices, fillvalue=0.0)]
+    return not has_bubble(highest, settings.fundamentals)
 
 
 def bubble_in_view(state: RunState, period: int) -> Bubble:

@@ -9,6 +9,7 @@ from market.analysis.facts import (
     cap_hits,
     deepest_fall,
     instigators,
+    is_bubble_ruled_out,
     shocks,
     top_earners,
 )
@@ -137,31 +138,34 @@ def _seat(number: int, name: str) -> str:
 
 def _story_without_a_bubble(state: RunState) -> list[str]:
     prices = state.prices
-    fundamentals = state.settings.fundamentals[: len(prices)]
+    settings = state.settings
+    fundamentals = settings.fundamentals[: len(prices)]
+    extent = f"between {min(prices):.2f} and {max(prices):.2f}"
+    if not state.fundamental_known:
+        return [
+            f"The price moved {extent}, and ended at {prices[-1]:.2f}.",
+            *_about_a_fall(prices),
+            "The data do not give the fundamental, so no bubble can be told without --fundamental.",
+        ]
+    extent += f", against {_worth(fundamentals)}"
+    if not settings.base_economy.can_bubble:
+        return [f"The price moved {extent}.", _convergence(prices, fundamentals)]
+
     threshold = f"{BUBBLE_MULTIPLE * fundamentals[-1]:g}"
     if len(set(fundamentals)) > 1:
         threshold = f"{BUBBLE_MULTIPLE} times the fundamental"
-    fall = deepest_fall(prices)
     high = stretches_above(prices, fundamentals)
-    extent = f"between {min(prices):.2f} and {max(prices):.2f}, against {_worth(fundamentals)}"
-    if not state.settings.base_economy.can_bubble:
-        return [f"The price moved {extent}.", _convergence(prices, fundamentals)]
+    fall = _about_a_fall(prices)
     if state.finished:
         verb = "moved" if high or fall else "stayed"
-        sentences = [
-            "No bubble formed.",
-            f"The price {verb} {extent}, and ended at {prices[-1]:.2f}.",
-        ]
+        course = f"The price {verb} {extent}, and ended at {prices[-1]:.2f}."
     else:
-        sentences = [
-            "No bubble so far.",
-            f"The price has moved {extent}, and stands at {prices[-1]:.2f}.",
-        ]
-    if fall:
-        sentences.append(
-            f"It crashed from {prices[fall.top - 1]:.2f} in period {fall.top} to "
-            f"{prices[fall.bottom - 1]:.2f} in period {fall.bottom}."
-        )
+        course = f"The price has moved {extent}, and stands at {prices[-1]:.2f}."
+    if is_bubble_ruled_out(state):
+        definition = f"{BUBBLE_PERIODS} periods in a row above {threshold}"
+        return [course, *fall, f"The cap rules out a bubble, which is {definition}."]
+
+    sentences = ["No bubble formed." if state.finished else "No bubble so far.", course, *fall]
     if high and high[-1][-1] == len(prices):
         sentences.append(
             f"It has been above {threshold} for the last {counted(len(high[-1]), 'period')}, "
@@ -175,6 +179,16 @@ def _story_without_a_bubble(state: RunState) -> list[str]:
     elif max(prices) > 2 * max(fundamentals):
         sentences.append(f"A bubble is {BUBBLE_PERIODS} periods in a row above {threshold}.")
     return sentences
+
+
+def _about_a_fall(prices: list[float]) -> list[str]:
+    fall = deepest_fall(prices)
+    if not fall:
+        return []
+    return [
+        f"It crashed from {prices[fall.top - 1]:.2f} in period {fall.top} to "
+        f"{prices[fall.bottom - 1]:.2f} in period {fall.bottom}."
+    ]
 
 
 def _worth(fundamentals: list[float]) -> str:

@@ -25,6 +25,7 @@ from market.record.recordings import recordings
 from market.record.runfile import read_run
 from market.settings.changes import apply_assignments, apply_seat_changes
 from spirits_tui.console.screens.fork import propose_a_cure
+from tests.support.command import spirits
 from tests.support.scripted import Scripted, finish, new_run, play
 
 NUMBER = r"([\d,]+(?:\.\d+)?)"
@@ -67,6 +68,14 @@ class File:
         self.bubbles = [range(m.start() + 1, m.end() + 1) for m in re.finditer("H{3,}", self.high)]
         self.peaks = [max(stretch, key=self.price.get) for stretch in self.bubbles]
 
+    @property
+    def can_bubble(self):
+        room = ""
+        for period in self.price:
+            interest, dividend = self.terms[period].values()
+            room += "H" if (self.cap + dividend) / (1 + interest) > 5 * self.worth[period] else "."
+        return "HHH" in room
+
     def events_in(self, period):
         return [event for event in self.events if event["period"] == period]
 
@@ -98,7 +107,14 @@ def seats(text):
 
 @checks(r"No bubble formed\.")
 def _(file):
-    assert not file.bubbles
+    assert not file.bubbles and file.can_bubble
+
+
+@checks(
+    r"The cap rules out a bubble, which is 3 periods in a row above (?:#|5 times the fundamental)\."
+)
+def _(file, level):
+    assert not file.can_bubble and (not level or number(level) == pytest.approx(5 * file.worth[1]))
 
 
 @checks(
@@ -259,7 +275,7 @@ markets = st.fixed_dictionaries(
         "seats": st.lists(st.sampled_from(RULES).map("rule:{}".format), min_size=2, max_size=6),
         "noise": st.sampled_from([0, 2]),
         "gain": st.sampled_from([1.5, 2.0, 3.0]),
-        "cap": st.sampled_from([400, 1000]),
+        "cap": st.sampled_from([200, 400, 1000, 1000]),
         "seed": st.integers(0, 99),
         "periods": st.sampled_from([12, 30]),
     }
@@ -329,3 +345,12 @@ async def test_a_cure_is_confirmed_on_other_seeds_and_its_table_agrees_with_its_
     assert (
         cure.best.stopped == sum(low) and f"peak was {cure.best.typical_peak:.0f}" in cure.sentence
     )
+
+
+def test_nothing_is_said_of_a_fundamental_that_the_data_do_not_give(tmp_path):
+    prices = [400, 500, 600, 700, 100]
+    rows = [f"{period},{price}" for period, price in enumerate(prices, 1)]
+    (tmp_path / "prices.csv").write_text("\n".join(["period,price", *rows]))
+    told = spirits("replay", tmp_path / "prices.csv", "--prices-only").stdout.splitlines()[-1]
+    assert told.startswith("The price moved between 100.00 and 700.00, and ended at 100.00.")
+    assert "no bubble can be told" in told and "began" not in told

@@ -196,7 +196,8 @@ class MarketScreen(SpiritsScreen[None]):
         if action == "news":
             return isinstance(playback, Player) and not playback.done
         if action == "toggle_chart" and parameters == ("rational",):
-            return playback.state.settings.base_economy.is_papers_kind
+            state = playback.state
+            return state.fundamental_known and state.settings.base_economy.is_papers_kind
         if action == "toggle_chart":
             return parameters != ("parent_in_front",) or playback.state.header.parent is not None
         if action in ("what_if", "cure"):

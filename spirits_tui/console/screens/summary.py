@@ -92,5 +92,5 @@ def _verdict(state: RunState, seat: int) -> tuple[str, str]:
                 "six of you would make."
             )
     else:
-        words += " The prices moved too little, or were too few, to tell your kind of forecaster."
+        words += " Your forecasts fit no rule well enough to tell your kind of forecaster."
     return title, words
