@@ -71,13 +71,15 @@ class StoryLines(Drawn[Story]):
         self, story: Story, width: int, height: int, news_colour: str, background_colour: str
     ) -> list[Text]:
         """The explanation and the news, and then as much background as fits whole."""
-        news = self._wrapped(Text(story.news[-1], news_colour), width)[: height // 2]
+        news = self._wrapped(Text(story.news[-1], news_colour), width)[: max(height - 2, 1)]
         for wording in story.why:
             why = Text(wording)
             why.highlight_regex(AMOUNT, "bold")
             lines = [*self._wrapped(why, width), *news]
             if len(lines) <= height:
                 break
+        else:
+            lines = [_longest_that_fits(story.why, width), *news]
         for paragraph in story.background:
             more = self._wrapped(Text(one_line(paragraph), background_colour), width)
             if len(lines) + len(more) <= height:

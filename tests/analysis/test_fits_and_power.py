@@ -61,7 +61,7 @@ def test_the_runs_needed_are_the_fewest_and_none_if_there_is_no_effect():
 
 
 def test_a_small_pilot_gives_no_runs_for_a_tiny_effect_and_a_wide_interval_for_a_small_one():
-    runs = api.load_runs(CASES / "small-pilot.csv")
+    runs = api.load_runs(CASES / "small-pilot.csv", fundamental=60)
     tiny = runs.power(measures="rd", effect=1e-9)
     assert tiny[["runs", "runs_low", "runs_high", "if_half"]].isna().all(axis=None)
     [small] = runs.power(measures="rd", effect=runs.table("runs").rd.std() / 4).itertuples()

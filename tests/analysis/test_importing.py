@@ -9,7 +9,7 @@ from market.data.export import rows, write_csv
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from market.errors import InputError
-from market.play.fork import inherit_data
+from market.play.fork import branch_off
 from market.record.events import Imported
 from market.record.state import fold
 from tests.support.scripted import Scripted, answer, play
@@ -169,7 +169,7 @@ async def test_a_seats_own_words_never_become_a_mark(tmp_path, words):
     [back] = load(tmp_path / "export.csv", out.getvalue())
     assert marks_and_words(back) == expected
 
-    header, history = inherit_data(back, 4, "fork")
+    header, history = branch_off(back, 4, "fork")
     stored = Imported.model_validate_json(history.model_dump_json())
     assert marks_and_words(fold([header, stored])) == [seat[:3] for seat in expected]
 
@@ -182,7 +182,7 @@ def test_older_files_keep_the_marks_in_front_of_their_justifications():
     assert marks_and_words(exported) == marks_and_words(run)
     assert "clipped" in {mark for mark, _ in marks_and_words(run)[1]}
 
-    header, history = inherit_data(exported, 2, "fork")
+    header, history = branch_off(exported, 2, "fork")
     seat = {"forecasts": [50, 50], "justifications": ["[capped] Up."] * 2}
     older = Imported.model_validate(history.model_dump() | {"seats": [seat] * 3})
     assert marks_and_words(fold([header, older]))[0] == [("capped", "Up.")]

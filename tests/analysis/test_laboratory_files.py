@@ -597,7 +597,7 @@ def test_labels_are_joined(capsys, sessions, tmp_path):
     assert all(
         words in warnings for words in ("differ in pay", "no row for 1 run: 3", "do not have: 9")
     )
-    groups = run_command(capsys, *arguments, "--by", "pay").json["groups"]
+    groups = run_command(capsys, *arguments, "--by", "pay", "--fundamental", 60).json["groups"]
     assert [group["group"] for group in groups] == ["(none)", "low", "high"]
 
 

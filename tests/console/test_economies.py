@@ -33,7 +33,7 @@ async def test_a_paused_market_is_sent_news_which_is_recorded(tmp_path):
         await pilot.press("ctrl+u", *"dividend=6", "tab", "2", "enter")
         await until(pilot, lambda: run.state.changes and run.seated)
         await pilot.press("n")
-        await see(pilot, "60 to 120. News to seat 2: [/b]Oil")
+        await see(pilot, "from 60 to", "News to seat 2:", "[/b]Oil")
     told = ["[/b]Oil" in own[-1].messages[-1].content for own in provider.requests.values()]
     assert told.count(True) == 1 and read_run(run.path).settings.fundamentals[:2] == [60, 120]
 

@@ -124,7 +124,8 @@ async def test_outside_data_replays_on_the_same_screen(tmp_path, text):
     (tmp_path / "data.csv").write_text(text)
     [state] = load_states([tmp_path / "data.csv"], ImportOptions(), print)
     async with console(Replay(state, None, pace=0)).run_test(size=WIDE) as pilot:
-        await see(pilot, "replay ended", "price 51.00", "No bubble formed")
+        await see(pilot, "replay ended", "price 51.00", "no bubble can be told")
+        assert "fundamental 60" not in screen_text(pilot.app)
         await pilot.press("a")
         await see(pilot, "this run")
         await pilot.press("escape")

@@ -7,7 +7,7 @@ import pytest
 
 from backends.local.worker.sizing import dry_model
 from backends.pool import ModelPool
-from backends.protocol import BackendError, NoRoomError
+from backends.protocol import BackendError
 from market.play.run import Run
 from spirits_tui.console.screens.dialogs import ChoiceDialog
 from spirits_tui.console.screens.remedies import with_offer
@@ -84,7 +84,7 @@ async def test_changes_are_combined_when_none_is_enough_alone(market, free, tmp_
         hopeless = await refusal(new_run(tmp_path, **market), pool)
         free(1e9 * float(re.search(r"below ([\d.]+) GB", str(hopeless))[1]) + 15e6)
         error = await refusal(new_run(tmp_path, **market), pool)
-    assert not isinstance(hopeless, NoRoomError)
+    assert not hopeless.offers
     [offer] = error.offers
     assert len(offer.changes) > 1 and "--low-memory" in offer.words
 

@@ -96,9 +96,7 @@ async def test_a_market_records_the_servers_own_sampling_and_a_long_prompt_is_ne
         run = await play(tmp_path, pool, base_url=url, **MARKET, **SEAT)
     seat = run.state.seats[1]
     reply = seat.attempts[2][-1].reply
-    assert (
-        run.state.finished and reply.usage.prompt > 200 and reply.cost is None and not reply.notes
-    )
+    assert run.state.finished and reply.usage.prompt > 200 and reply.cost == 0 and not reply.notes
     assert (
         seat.identity["server_defaults"]["top_k"] == top_k
         and "min_p" not in seat.identity["server_defaults"]
