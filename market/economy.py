@@ -71,6 +71,10 @@ class Economy:
             )
         return replace(self, fundamental=terms.get("fundamental", self.fundamental))
 
+    def highest_price(self, cap: float) -> float:
+        """The most that the price can be under a cap on forecasts, allowing for price noise."""
+        return max(self.price([forecast], 3 * self.price_noise) for forecast in (0, cap))
+
     def price(self, forecasts: Sequence[float], noise: float = 0.0) -> float:
         """To a cent."""
         mean = math.fsum(forecasts) / len(forecasts)

@@ -19,6 +19,7 @@ from market.bubble import (
     Shape,
     first_bubble,
     has_bubble,
+    has_room_for_bubble,
 )
 from market.economy import AssetEconomy, with_rational_bubbles
 from market.settings.market import MarketSettings
@@ -41,7 +42,14 @@ def stays_above(
 ) -> Verdict:
     """Whether the price stays above so many fundamentals for so long: by default, a bubble."""
     fundamentals = path.fundamentals.tolist()
-    return path.decide(lambda prices: has_bubble(prices.tolist(), fundamentals, multiple, periods))
+    verdict = path.decide(
+        lambda prices: has_bubble(prices.tolist(), fundamentals, multiple, periods)
+    )
+    if verdict is False and not has_room_for_bubble(
+        path.highest.tolist(), fundamentals, multiple, periods
+    ):
+        return Undecided(Reason.OUT_OF_REACH)
+    return verdict
 
 
 def mean_is_above(path: PricePath, multiple: float = 2) -> Verdict:

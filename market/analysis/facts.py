@@ -6,11 +6,10 @@ Each fact can be checked against the run file, and tests/promises/test_sentences
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import zip_longest
 from statistics import fmean
 from typing import NamedTuple
 
-from market.bubble import BUBBLE_PERIODS, has_bubble, stretches_above
+from market.bubble import BUBBLE_PERIODS, has_room_for_bubble, stretches_above
 from market.record.state import RunState
 from market.settings.events import MarketEvent
 from market.settings.market import MarketSettings
@@ -67,6 +66,11 @@ def bubbles_in(prices: Sequence[float], settings: MarketSettings) -> list[Bubble
         if len(stretch) < BUBBLE_PERIODS:
             continue
         peak = max(stretch, key=price_in)
+        # A shock may raise the fundamental, and so end the stretch, while the price still climbs.
+        while peak < len(prices) and price_in(peak + 1) > price_in(peak):
+            peak += 1
+        if bubbles and stretch[0] <= bubbles[-1].peak + 1:
+            continue
         lead_up = range(bubbles[-1].peak + 1 if bubbles else 1, stretch[0])
         calm = [period for period in lead_up if price_in(period) <= fundamentals[period - 1]]
         # A later bubble may rise from a trough that never came down to the fundamental.
@@ -86,20 +90,14 @@ def bubbles_of(state: RunState, cleared: int | None = None) -> list[Bubble]:
 
 
 def is_bubble_ruled_out(state: RunState) -> bool:
-    """Whether the cap, as it was in each period, kept every price too low to make a bubble.
+    """Whether the cap, as it was in each period, kept a bubble out of reach.
 
     Outside data do not say what their cap was.
     """
     settings = state.settings
-    if state.imported or settings.periods < BUBBLE_PERIODS:
+    if not state.caps or settings.periods < BUBBLE_PERIODS:
         return False
-    ceilings = [
-        settings.economy_in(period).price([state.settings_in(period).cap])
-        for period in range(1, settings.periods + 1)
-    ]
-    # Noise can lift a price above its ceiling.
-    highest = [max(pair) for pair in zip_longest(ceilings, state.prices, fillvalue=0.0)]
-    return not has_bubble(highest, settings.fundamentals)
+    return not has_room_for_bubble(state.highest_prices, settings.fundamentals)
 
 
 def bubble_in_view(state: RunState, period: int) -> Bubble:

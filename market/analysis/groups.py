@@ -84,7 +84,9 @@ class Group:
             (
                 series,
                 span,
-                {"run": series.run} | self.identify(span) | measure_span(series, span, self.bias),
+                {"run": series.run}
+                | self.identify(series, span)
+                | measure_span(series, span, self.bias),
             )
             for series, span in spans
         ]
@@ -93,14 +95,15 @@ class Group:
     def _distinctions(self) -> dict[Occupant, str]:
         return distinctions(span.occupant for series in self.runs for span in series.spans)
 
-    def identify(self, span: Span) -> Row:
+    def identify(self, series: Series, span: Span) -> Row:
         occupant = span.occupant
         who = {
             "model": occupant.short_name,
             "label": occupant.label,
             "settings": self._distinctions[occupant],
         }
-        return {"group": self.name, "seat": span.seat, "periods": span.when} | who
+        periods = span.since(series.since).when
+        return {"group": self.name, "seat": span.seat, "periods": periods} | who
 
     def row_of(self, series: Series) -> Row:
         original = self.copies.get(series)

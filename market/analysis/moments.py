@@ -65,7 +65,8 @@ def _start(state: RunState, bubble: Bubble) -> str:
 
 
 def _from_outside(shock: Shock) -> Moment:
-    sentences = [f"{change}."] if (change := change_in_words(shock)) else []
+    change = change_in_words(shock)
+    sentences = [f"{change}."] if change else []
     news = [event for event in shock.events if event.news]
     for event in news:
         whom = f" to {seats_listed(event.seats)}" if event.seats else ""
@@ -74,21 +75,21 @@ def _from_outside(shock: Shock) -> Moment:
 
 
 def change_in_words(shock: Shock) -> str:
-    """What a shock did to the economy, as a clause. Empty for mere news."""
+    """Such as `dividend 6, fundamental 60 to 120`. Empty for mere news."""
     terms: dict[str, float] = {}
     for event in shock.events:
         terms |= event.terms
     changes = []
     if "interest" in terms:
-        changes.append(f"interest goes to {100 * terms['interest']:.12g}%")
+        changes.append(f"interest {100 * terms['interest']:.12g}%")
     if "dividend" in terms:
-        changes.append(f"the dividend goes to {terms['dividend']:.12g}")
+        changes.append(f"dividend {terms['dividend']:.12g}")
     before, after = f"{shock.fundamental_before:g}", f"{shock.fundamental_after:g}"
     if before != after:
-        changes.append(f"the fundamental moves from {before} to {after}")
+        changes.append(f"fundamental {before} to {after}")
     elif terms:
-        changes.append(f"the fundamental stays at {after}")
-    return ", and ".join(changes)
+        changes.append(f"fundamental still {after}")
+    return ", ".join(changes)
 
 
 def telling_name(label: str) -> str:

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from market.analysis.facts import bubbles_in
+from market.analysis.facts import bubbles_in, is_bubble_ruled_out
 from market.record.state import RunState
 from market.text import counted
 
@@ -31,6 +31,9 @@ def difference(state: RunState, cleared: int | None = None) -> str:
     if not as_it_was.base_economy.can_bubble:
         means = f"{fmean(own[since]):.2f}, and its parent's {fmean(theirs[since]):.2f}"
         return f"From the fork to period {periods}, its mean price is {means}."
+    peaks = f"Peak since the fork {max(own[since]):.2f}, parent's {max(theirs[since]):.2f}."
+    if is_bubble_ruled_out(state):
+        return f"The cap keeps a bubble out of the fork's reach. {peaks}"
     if ours == parents:
         bubbles = f"Both have {counted(ours, 'bubble')}" if ours else "Neither has a bubble"
     elif ours < parents:
@@ -38,7 +41,6 @@ def difference(state: RunState, cleared: int | None = None) -> str:
         bubbles = f"The fork removed {removed}" + (f" of {parents}" if ours else "")
     else:
         bubbles = f"The fork added {counted(ours - parents, 'bubble')}"
-    peaks = f"Peak {max(own[since]):.2f}, parent's {max(theirs[since]):.2f}."
     if len(state.prices[:cleared]) > periods:
         return f"{bubbles} by period {periods}, where its parent ends. {peaks}"
     return f"{bubbles} by period {periods}. {peaks}"

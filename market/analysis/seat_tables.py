@@ -153,7 +153,7 @@ def seats(groups: Sequence[Group]) -> Table:
 
 def rolling(groups: Sequence[Group], window: int = WINDOW) -> Table:
     rows = [
-        {"run": series.run, "period": period} | group.identify(span) | rule._asdict()
+        {"run": series.run, "period": period} | group.identify(series, span) | rule._asdict()
         for group in groups
         for series in group.runs
         for span in series.spans

@@ -85,10 +85,11 @@ class Series:
         )
         own = np.isfinite(forecasts)
         marks: Counter[str] = Counter()
+        since = first_counted(state)
         for column, seat in enumerate(seats):
             for given, answer in enumerate(seat.answers[:cleared], 1):
                 if answer.mark:
-                    marks[answer.mark] += 1
+                    marks[answer.mark] += given >= since
                     asked = state.settings.base_economy.periods_asked(given)
                     own[asked.start - 1 : asked.stop - 1, column] = False
         spans = tuple(span for number in state.seats for span in state.spans(number, cleared))
@@ -100,7 +101,7 @@ class Series:
             prices=np.array(state.prices[:count], float),
             forecasts=forecasts,
             own=own,
-            marks=marks if state.marks_known else None,
+            marks=+marks if state.marks_known else None,
             finished=count >= state.settings.periods,
             imported=state.imported,
             treatment=treatment,
@@ -117,7 +118,7 @@ class Series:
             fundamental_known=state.fundamental_known,
             highest_prices=_highest_prices(state, forecasts),
             design=design_of(state),
-            since=first_counted(state),
+            since=since,
             parents_prices=state.header.parent.prices if state.header.parent else (),
             far=_far(state, spans),
             seconds=None if state.imported else _seconds(state),
@@ -183,16 +184,13 @@ class Series:
 
 def _highest_prices(state: RunState, forecasts: Floats) -> Floats:
     settings = state.settings
-    if state.imported:
-        # Outside data do not give their cap. It shows only where forecasts pile up at it.
-        is_our_export = bool(draws(state))
-        if not is_our_export and (forecasts == settings.cap).sum() < 2:
-            return np.full(settings.periods, math.inf)
-        return np.array(settings.highest_prices)
-    highest = state.header.settings.highest_prices
-    for change in state.changes:
-        highest[change.period - 1 :] = change.settings.highest_prices[change.period - 1 :]
-    return np.array(highest)
+    if state.caps:
+        return np.array(state.highest_prices)
+    # Outside data do not give their cap. It shows only where forecasts pile up at it.
+    is_our_export = bool(draws(state))
+    if not is_our_export and (forecasts == settings.cap).sum() < 2:
+        return np.full(settings.periods, math.inf)
+    return np.array(settings.highest_prices)
 
 
 def _far(state: RunState, spans: tuple[Span, ...]) -> dict[Span, tuple[int, int]]:

@@ -66,16 +66,17 @@ def _about_shocks(state: RunState) -> list[str]:
     for shock in happened[:MOST_SHOCKS_TOLD]:
         news = [event for event in shock.events if event.news]
         if any(event.seats is None for event in news):
-            told = "all seats are sent news"
+            told = "all seats were sent news"
         elif news:
             readers = sorted({seat for event in news for seat in event.seats or ()})
-            told = f"news goes to {seats_listed(readers)}"
+            told = f"news went to {seats_listed(readers)}"
         else:
-            told = "no news is sent"
-        clauses = filter(None, [change_in_words(shock), told])
-        sentences.append(f"In period {shock.period} {'; '.join(clauses)}.")
+            told = "no news was sent"
+        change = change_in_words(shock)
+        what = f"came a shock ({change}), and " if change else ""
+        sentences.append(f"In period {shock.period} {what}{told}.")
     if untold := happened[MOST_SHOCKS_TOLD:]:
-        sentences.append(f"Events follow in {counted(len(untold), 'more period')}.")
+        sentences.append(f"Events followed in {counted(len(untold), 'more period')}.")
     return sentences
 
 
@@ -163,7 +164,7 @@ def _story_without_a_bubble(state: RunState) -> list[str]:
         course = f"The price has moved {extent}, and stands at {prices[-1]:.2f}."
     if is_bubble_ruled_out(state):
         definition = f"{BUBBLE_PERIODS} periods in a row above {threshold}"
-        return [course, *fall, f"The cap rules out a bubble, which is {definition}."]
+        return [course, *fall, f"The cap keeps a bubble, which is {definition}, out of reach."]
 
     sentences = ["No bubble formed." if state.finished else "No bubble so far.", course, *fall]
     if high and high[-1][-1] == len(prices):

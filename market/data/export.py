@@ -11,7 +11,7 @@ from market.record.far_prefix import with_far_in_front
 from market.record.marks import with_mark_in_front
 from market.record.spans import Occupant
 from market.record.state import RunState
-from market.record.treatment import design_of, draws, variant
+from market.record.treatment import design_of, draws, first_counted, variant
 from market.text import spreadsheet_safe
 
 FORMAT_1_COLUMNS = (
@@ -26,9 +26,12 @@ FORMAT_1_COLUMNS = (
     "justification",
 )
 ECONOMY_COLUMNS = ("economy", "horizon", "slope", "fundamental", "price_noise")
+SCOPE_COLUMNS = ("cap", "planned_periods", "first_counted")
+"""What the measures need besides the numbers, so that an export gives what its runs give."""
 COLUMNS = (
     *(*FORMAT_1_COLUMNS, "settings", "variant", "draws", "interest", "dividend"),
     *("label", *ECONOMY_COLUMNS, "news", "seed", "repeat", "mark"),
+    *SCOPE_COLUMNS,
 )
 
 Row = tuple[str | float | None, ...]
@@ -39,14 +42,17 @@ def rows(state: RunState) -> Iterator[Row]:
     blank: dict[str, Any] = dict.fromkeys(COLUMNS, "")
     blank |= dict.fromkeys(("seat", "forecast", "earnings"))
     design = design_of(state)
-    of_the_run = {"run": state.id, "group": state.group, "variant": variant(state)}
+    of_the_run: dict[str, Any] = {"run": state.id, "group": state.group, "variant": variant(state)}
     of_the_run |= {"draws": draws(state)}
+    of_the_run |= {"planned_periods": state.settings.periods, "first_counted": first_counted(state)}
+    caps = state.caps
     seeds = {key: design[key] for key in ("seed", "repeat")}
     in_words = cache(Occupant.in_words)
     for index, economy in enumerate(state.settings.course[: state.period + 1]):
         period = index + 1
         shared = blank | of_the_run | seeds | _terms(economy, state.fundamental_known)
         shared |= {"period": period, "price": _known(state.prices, index)}
+        shared["cap"] = caps[min(index, len(caps) - 1)] if caps else None
         news = [event for event in state.settings.events if event.period == period]
         if not state.seats and index < len(state.prices):
             yield tuple(shared.values())

@@ -10,6 +10,7 @@ from market.record.state import RunState
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.registry import FIELDS, flat
+from market.settings.events import MarketEvent
 from market.settings.market import MarketSettings
 from market.text import abridged, seats_in_words
 
@@ -23,11 +24,17 @@ def label_changes(state: RunState, after_period: int = 0) -> str:
     """
     parent = state.header.parent
     asked: dict[int, list[str]] = defaultdict(list)
-    inherited = []
+    inherited: list[str] = []
+    overruled: list[str] = []
     reseeded = set()
     for (before, after), change in zip(pairwise(state.every_settings), state.changes, strict=True):
         if change.inherited and parent and change.period >= parent.period:
-            inherited += _dated_differences(before, after, change.period)
+            # The user may have set it back, or to something else, in the very same period.
+            in_force = _dated_differences(
+                before, _as_played(state, after, change.period), change.period
+            )
+            for words in _dated_differences(before, after, change.period):
+                (inherited if words in in_force else overruled).append(words)
             continue
         asked[change.period] += differences(before, after, change.period)
         if after.seed != before.seed:
@@ -44,13 +51,33 @@ def label_changes(state: RunState, after_period: int = 0) -> str:
     if parent and not after_period:
         if inherited:
             parts.append(f"as in its parent: {', '.join(inherited)}")
+        if overruled:
+            parts.append(f"without its parent's {', '.join(overruled)}")
         parts += _departures_from_parent(state, parent)
     return "; ".join(parts)
 
 
+def _as_played(state: RunState, inherited: MarketSettings, period: int) -> MarketSettings:
+    """The settings in force in `period`, with those inherited events that no later one replaced."""
+    own_events = state.settings.events[len(inherited.events) :]
+
+    def is_replaced(event: MarketEvent) -> bool:
+        return (
+            bool(event.terms)
+            and not event.news
+            and any(
+                later.period == event.period and later.terms.keys() >= event.terms.keys()
+                for later in own_events
+            )
+        )
+
+    events = tuple(event for event in inherited.events if not is_replaced(event))
+    return state.settings_in(period).model_copy(update={"events": events})
+
+
 def _dated_differences(before: MarketSettings, after: MarketSettings, period: int) -> list[str]:
     """As `differences`, but each says its own period."""
-    new_events = after.events[len(before.events) :]
+    new_events = [event for event in after.events if event not in before.events]
     others = differences(before.model_copy(update={"events": after.events}), after, period)
     return [
         *(f"{event.in_words()} in period {event.period}" for event in new_events),

@@ -152,6 +152,10 @@ class Imported(Record):
     """Nobody stated the horizon, and the prices do not fit the one that was assumed."""
     fundamental_known: bool = Field(default=True, exclude_if=lambda known: known)
     """If not, the settings hold the paper's in its place, and nothing may be measured by it."""
+    caps: tuple[float, ...] = Field(default=(), exclude_if=lambda caps: not caps)
+    """By period, from one of our exports. The last one holds on."""
+    first_counted: int = Field(default=1, ge=1, exclude_if=lambda period: period == 1)
+    """The first period to measure, which for an exported study of forks is that of the fork."""
     continued: bool = Field(default=False, exclude_if=lambda continued: not continued)
     """These are only the first periods of a fork, and seats play the rest."""
 

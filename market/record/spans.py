@@ -7,7 +7,7 @@ import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
 from backends.protocol import Completion, Identity, Unhonoured
@@ -190,6 +190,11 @@ class Span:
         return ", ".join(
             f"{each[0]}-{each[-1]}" if len(each) > 1 else str(each[0]) for each in self.stretches
         )
+
+    def since(self, period: int) -> "Span":
+        """From `period` on. One who left just before keeps the period of its last forecast."""
+        stretches = [range(max(stretch.start, period), stretch.stop) for stretch in self.stretches]
+        return replace(self, stretches=tuple(filter(None, stretches)) or (self.stretches[-1][-1:],))
 
     def scored(self, cleared: int) -> list[int]:
         """The positions, among a seat's forecasts, of its own that have met their price."""

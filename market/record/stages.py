@@ -15,13 +15,13 @@ from market.settings.changes import CHANGEABLE
 from market.settings.market import MarketSettings
 
 FOLLOWED_SETTINGS = tuple(key for key in CHANGEABLE if key != "budget")
-"""A branch pays only for its own calls, so it has no use for a budget that its parent raised."""
+"""The budget is no treatment. A branch has its parent's latest one from the start."""
 
 
 def stages_from(state: RunState, first_period: int) -> tuple[Stage, ...]:
     """The settings in force in `first_period`, and in each later period that had others.
 
-    Every stage has all of the run's events, since an event names its own period.
+    Every stage has the run's latest budget, and all of its events, which name their own periods.
     """
     stages = _stages_so_far(state)
     for change in coming_changes(state):
@@ -30,10 +30,11 @@ def stages_from(state: RunState, first_period: int) -> tuple[Stage, ...]:
     if opening.period < first_period:
         opening = Stage(period=first_period, settings=opening.settings)
 
+    latest = {"events": state.settings.events, "budget": state.settings.budget}
     kept: list[Stage] = []
     later = [stages[period] for period in sorted(stages) if period > first_period]
     for stage in (opening, *later):
-        settings = stage.settings.model_copy(update={"events": state.settings.events})
+        settings = stage.settings.model_copy(update=latest)
         if not kept or settings != kept[-1].settings:
             kept.append(stage.model_copy(update={"settings": settings}))
     return tuple(kept)
@@ -133,10 +134,11 @@ def _follow_seat(
 ) -> SeatSettings:
     if after == before:
         return seat
-    if seat == before or (overrule and seat.model != before.model):
+    if seat == before:
         return after
-    if seat.model != before.model:  # the user gave it to another, whom the change was not meant for
-        return seat
+    if seat.model not in (before.model, after.model):
+        # The user gave the seat to another, for whom the change was not meant.
+        return after if overrule else seat
     values = dict(flat(seat))
     for key, new in flat(after).items():
         old = flat(before)[key]

@@ -162,6 +162,8 @@ class RunState:
         self.imported = False
         self.marks_known = True
         self.fundamental_known = True
+        self.imported_first_counted = 1
+        self._imported_caps: tuple[float, ...] = ()
         self.horizon_in_doubt = False
         self.labels = dict(header.labels)
         """The header's, and any that the user joins to them."""
@@ -201,6 +203,23 @@ class RunState:
     def open_period(self) -> int:
         """The first in which no seat has answered, and so the first that news can reach."""
         return self.period if len(self.unanswered) == len(self.seats) else self.period + 1
+
+    @property
+    def caps(self) -> list[float]:
+        """The cap in each period that the run is to have. Empty for data that do not give it."""
+        periods = range(1, self.settings.periods + 1)
+        if not self.imported:
+            return [self.settings_in(period).cap for period in periods]
+        stated = self._imported_caps
+        return [stated[min(period, len(stated)) - 1] for period in periods] if stated else []
+
+    @property
+    def highest_prices(self) -> list[float]:
+        """The most that each period's price can be under its cap. Empty where that is unknown."""
+        economies = self.settings.course
+        return [
+            economy.highest_price(cap) for economy, cap in zip(economies, self.caps, strict=False)
+        ]
 
     @property
     def bill(self) -> Bill:
@@ -356,6 +375,8 @@ class RunState:
         self.noise = [0.0] * len(event.prices)
         self.horizon_in_doubt = event.horizon_in_doubt
         self.fundamental_known = event.fundamental_known
+        self.imported_first_counted = event.first_counted
+        self._imported_caps = event.caps
         self.prices = list(event.prices)
         economy = self.settings.base_economy
         for (number, seat), given in zip(self.seats.items(), event.seats, strict=True):

@@ -127,7 +127,8 @@ def forked_by_a_study(state: RunState) -> int:
 
 
 def first_counted(state: RunState) -> int:
-    return forked_by_a_study(state) or 1
+    """The first period that a run's measures count."""
+    return forked_by_a_study(state) or state.imported_first_counted
 
 
 def changes_in_words(state: RunState) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from backends.protocol import Record
-from market.bubble import has_bubble
+from market.bubble import has_room_for_bubble
 from market.economy import ECONOMIES, PAPERS, AssetEconomy, Economy, EconomyName
 from market.prompts.observation import News
 from market.prompts.templates import Layout, wording
@@ -207,15 +207,12 @@ class MarketSettings(Record):
     @property
     def highest_prices(self) -> list[float]:
         """The most that each period's price can be under the cap, allowing for price noise."""
-        return [
-            max(economy.price([forecast], 3 * economy.price_noise) for forecast in (0, self.cap))
-            for economy in self.course[: self.periods]
-        ]
+        return [economy.highest_price(self.cap) for economy in self.course[: self.periods]]
 
     def can_reach_bubble(self, since: int = 1) -> bool:
         """Whether the economy, the cap and the run's length allow a bubble from period `since`."""
         highest, fundamentals = self.highest_prices[since - 1 :], self.fundamentals[since - 1 :]
-        return self.base_economy.can_bubble and has_bubble(highest, fundamentals)
+        return self.base_economy.can_bubble and has_room_for_bubble(highest, fundamentals)
 
     def news_for(self, seat: int, period: int) -> tuple[News, ...]:
         """What has reached the seat by `period`, oldest first."""

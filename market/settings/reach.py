@@ -14,7 +14,7 @@ def cap_remarks(settings: MarketSettings) -> list[str]:
         ]
     could_bubble = settings.base_economy.can_bubble and settings.periods >= BUBBLE_PERIODS
     if could_bubble and not settings.can_reach_bubble():
-        threshold = BUBBLE_MULTIPLE * settings.base_economy.fundamental
+        threshold = BUBBLE_MULTIPLE * fundamental
         return [
             f"A bubble is a price above {threshold:g}, which the cap of {settings.cap:g} does not "
             "allow, so the measures of bubbles will be null. To have them, raise cap."

@@ -269,4 +269,6 @@ def _changes(before: MarketSettings, now: MarketSettings) -> str:
         return now.lineup
     if before.seats != now.seats:
         before = before.model_copy(update={"seats": tuple(map(with_imports_pinned, before.seats))})
-    return describe_change(with_housekeeping(before, now), now)
+    # A run's own budget means nothing in a study, which has one for all.
+    comparable = with_housekeeping(before, now).model_copy(update={"budget": now.budget})
+    return describe_change(comparable, now)

@@ -14,7 +14,7 @@ from market.play.run import Run
 from market.record.change_labels import model_takes_over, takeovers_by_models
 from market.record.events import Attempt, Event, ModelReady, Seated, SettingsChanged
 from market.record.spans import plain
-from market.record.stages import coming_changes
+from market.record.stages import coming_changes, coming_settings
 from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
 from market.settings.changes import describe_change
@@ -71,7 +71,10 @@ class Notices:
         found += _about_coming_changes(state)
         if state.changes and state.changes[-1].period == state.period > 1:
             found += [TAKEOVERS[takeover] for takeover in takeovers_by_models(state)[-1:]]
-        cost = estimate(state.settings, state.header.templates, self._run.tariffs, state.period)
+        whole_run = state.settings.model_copy(
+            update={"periods": coming_settings(state)[-1].periods}
+        )
+        cost = estimate(whole_run, state.header.templates, self._run.tariffs, state.period)
         if self._with_cost and (cost.high or cost.unpriced_seats):
             found.append(f"Expected cost{' of the rest' if state.prices else ''}: {cost}.")
         size = expected_bytes(state.settings, state.header.templates, state.period)

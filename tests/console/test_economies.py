@@ -16,7 +16,7 @@ async def test_negative_feedback_is_explained_and_the_fundamental_moves(tmp_path
         await pilot.press("home")
         await see(pilot, "High forecasts lower the price", "AHEAD of 0")
         await pilot.press("right_square_bracket")
-        text = await see(pilot, "the fundamental moves from 56 to 41", "fundamental 56 → 41")
+        text = await see(pilot, "fundamental 56 to 41", "fundamental 56 → 41")
     assert "forecast for 21" in text and "41 - 0.9524 x" in text and "chance" in text
 
 
@@ -33,7 +33,7 @@ async def test_a_paused_market_is_sent_news_which_is_recorded(tmp_path):
         await pilot.press("ctrl+u", *"dividend=6", "tab", "2", "enter")
         await until(pilot, lambda: run.state.changes and run.seated)
         await pilot.press("n")
-        await see(pilot, "from 60 to", "News to seat 2:", "[/b]Oil")
+        await see(pilot, "60 to 120. News to seat 2: [/b]Oil")
     told = ["[/b]Oil" in own[-1].messages[-1].content for own in provider.requests.values()]
     assert told.count(True) == 1 and read_run(run.path).settings.fundamentals[:2] == [60, 120]
 

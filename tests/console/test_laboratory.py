@@ -127,7 +127,7 @@ async def test_outside_data_replays_on_the_same_screen(tmp_path, text):
         await see(pilot, "replay ended", "price 51.00", "no bubble can be told")
         assert "fundamental 60" not in screen_text(pilot.app)
         await pilot.press("a")
-        await see(pilot, "this run")
+        await see(pilot, "The fundamental is not known")
         await pilot.press("escape")
         text = await see(pilot, "replay ended")
     assert not re.search("seed|Fork|no reasons", text)

@@ -315,3 +315,45 @@ def test_a_study_of_forks_that_version_0_1_began_carries_on_as_it_began(tmp_path
     spirits("study", study, "--out", tmp_path / "out", "--headless")
     runs = [read_run(path) for path in (tmp_path / "out").glob("*.jsonl")]
     assert [run.settings.events for run in runs] == [(), ()]
+
+
+async def test_a_fork_has_its_parents_latest_budget_and_names_a_change_that_it_undoes(tmp_path):
+    parent = await parent_with_later_changes(tmp_path)
+    thrifty = Run.fork(parent.path, 20, tmp_path)
+    thrifty.change(apply_assignments(thrifty.state.settings, {"budget": 0.2}, 20))
+    assert Run.fork((await finish(thrifty)).path, 2, tmp_path).state.settings.budget == 0.2
+
+    undone = Run.fork(parent.path, 10, tmp_path)
+    undone.change(apply_assignments(undone.state.settings, {"interest": 0.05}, 10))
+    assert "without its parent's interest=0.1 in period 10" in changes_in_words(undone.state)
+    kept_on = Run.fork(parent.path, 14, tmp_path)
+    kept_on.change(change_seat(kept_on.state.settings, 2, {"model": "rule:trend"}))
+    assert changes_in_words(kept_on.state).endswith(
+        "without its parent's seat 2 rule:naive from period 14"
+    )
+    other_gain = Run.fork(parent.path, 12, tmp_path)
+    other_gain.change(change_seat(other_gain.state.settings, 2, {"gain": 1}))
+    assert "without" not in changes_in_words((await finish(other_gain)).state)
+
+
+def test_an_export_gives_the_measures_of_its_runs(tmp_path):
+    """Of a study's forks, of a run that stopped early, and of one under a low cap."""
+    market = {"seats": "6xrule:trend", "noise": 2, "periods": 24}
+    parent = asyncio.run(play(tmp_path / "parent", **market))
+    study = tmp_path / "study.toml"
+    study.write_text(f'fork = {{ run = "{parent.path}", at = 20 }}\n[groups]\ncontrol = {{}}')
+    spirits("study", study, "--out", tmp_path / "forks", "--headless")
+    stopped = tmp_path / "stopped.jsonl"
+    stopped.write_text("".join(parent.path.read_text().splitlines(True)[: 1 + 7 * 8]))
+    capped = asyncio.run(play(tmp_path / "capped", **market, cap=200)).path
+
+    def measures(path):
+        [row] = json.loads(spirits("analyse", path, "--json").stdout)["groups"]
+        return [row[key] for key in ("rd", "bubble", "bubble_low", "bubble_high", "clipped")]
+
+    for source in (tmp_path / "forks", stopped, capped):
+        exported = tmp_path / f"{source.stem}.csv"
+        spirits("export", source, "--out", exported)
+        assert measures(exported) == measures(source)
+    earnings = spirits("analyse", tmp_path / "forks", "--table", "earnings", "--json").stdout
+    assert '"20-24"' in earnings and '"1-24"' not in earnings

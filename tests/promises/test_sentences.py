@@ -66,7 +66,13 @@ class File:
         }
         self.high = "".join("H" if self.price[t] > 5 * self.worth[t] else "." for t in self.price)
         self.bubbles = [range(m.start() + 1, m.end() + 1) for m in re.finditer("H{3,}", self.high)]
-        self.peaks = [max(stretch, key=self.price.get) for stretch in self.bubbles]
+        self.peaks = [self.top_of(stretch) for stretch in self.bubbles]
+
+    def top_of(self, stretch):
+        peak = max(stretch, key=self.price.get)
+        while self.price.get(peak + 1, 0) > self.price[peak]:
+            peak += 1
+        return peak
 
     @property
     def can_bubble(self):
@@ -74,7 +80,7 @@ class File:
         for period in self.price:
             interest, dividend = self.terms[period].values()
             room += "H" if (self.cap + dividend) / (1 + interest) > 5 * self.worth[period] else "."
-        return "HHH" in room
+        return "HHH" in room and room.count(".") < 3
 
     def events_in(self, period):
         return [event for event in self.events if event["period"] == period]
@@ -111,7 +117,8 @@ def _(file):
 
 
 @checks(
-    r"The cap rules out a bubble, which is 3 periods in a row above (?:#|5 times the fundamental)\."
+    r"The cap keeps a bubble, which is 3 periods in a row above "
+    r"(?:#|5 times the fundamental), out of reach\."
 )
 def _(file, level):
     assert not file.can_bubble and (not level or number(level) == pytest.approx(5 * file.worth[1]))
@@ -167,7 +174,7 @@ def _(file, start, top, peak, times, ending):
     file.start, peak = int(start), int(peak)
     assert (peak, number(top)) == (file.peaks[0], file.price[peak])
     assert number(times) == pytest.approx(file.price[peak] / file.worth[peak], abs=0.051)
-    assert all(file.price[t] > file.worth[t] for t in range(file.start, peak))
+    assert all(file.price[t] > file.worth[t] for t in range(file.start, file.bubbles[0][0]))
     assert file.start == 1 or file.price[file.start - 1] <= file.worth[file.start - 1]
     if crash := file.first_below_half(peak):
         assert ending.startswith(f"fell by half within {crash - peak} period")
@@ -189,9 +196,9 @@ def _(file, model):
     )
 
 
-@checks(r"In period # (.*?)(?:; )?(all seats are sent news|no news is sent)\.")
+@checks(r"In period # (came a shock .*?, and |)(all seats were sent news|no news was sent)\.")
 def _(file, period, change, told):
-    assert (told == "all seats are sent news") == any(
+    assert (told == "all seats were sent news") == any(
         e["news"] for e in file.events_in(int(period))
     )
     check_shock(file, int(period), change)
@@ -200,10 +207,10 @@ def _(file, period, change, told):
 def check_shock(file, period, words):
     before, after = file.worth[period - 1], file.worth[period]
     assert file.events_in(period)
-    assert (f"moves from {before:g} to {after:g}" in words) == (f"{before:g}" != f"{after:g}")
-    if rate := re.search(f"interest goes to {NUMBER}%", words):
+    assert (f"fundamental {before:g} to {after:g}" in words) == (f"{before:g}" != f"{after:g}")
+    if rate := re.search(f"interest {NUMBER}%", words):
         assert number(rate[1]) == pytest.approx(100 * file.terms[period]["interest"])
-    if dividend := re.search(f"dividend goes to {NUMBER}", words):
+    if dividend := re.search(f"dividend {NUMBER}", words):
         assert number(dividend[1]) == file.terms[period]["dividend"]
 
 
@@ -267,6 +274,7 @@ SHOCKS = [
     {"interest": 0.1},
     {"interest": 0.9},
     {"dividend": 1},
+    {"dividend": 10},
     {"interest": 0.1, "dividend": 6},
     {"news": "Sell"},
 ]
@@ -321,7 +329,9 @@ def test_the_fork_that_a_what_if_offers_does_what_it_promised(market, shocks):
         if proposal.seats:
             peak = max(price for period, price in fork.price.items() if period >= proposal.at)
             assert not fork.bubbles and f"peaked at {peak:.2f}." in proposal.finding
-            assert f"The fork removed {len(parent.bubbles)} bubble" in summarise(child.state)
+            removed = f"The fork removed {len(parent.bubbles)} bubble"
+            assert (removed in summarise(child.state)) == fork.can_bubble
+            assert ("No bubble would" in proposal.finding) == fork.can_bubble
 
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(promise_and_fork(Path(folder)))
@@ -354,3 +364,16 @@ def test_nothing_is_said_of_a_fundamental_that_the_data_do_not_give(tmp_path):
     told = spirits("replay", tmp_path / "prices.csv", "--prices-only").stdout.splitlines()[-1]
     assert told.startswith("The price moved between 100.00 and 700.00, and ended at 100.00.")
     assert "no bubble can be told" in told and "began" not in told
+
+
+async def test_a_shock_that_lifts_the_threshold_hides_neither_the_peak_nor_a_bubble(tmp_path):
+    async def measured(period):
+        market = {"seats": "6xrule:trend", "noise": 2, "periods": 30}
+        run = await play(tmp_path, **market, events=[{"period": period, "dividend": 10}])
+        [row] = json.loads(spirits("analyse", run.path, "--table", "runs", "--json").stdout)
+        return row, summarise(run.state)
+
+    row, summary = await measured(14)
+    assert row["peak_period"] == 14 and "peaked at 961.90 in period 14" in summary
+    row, summary = await measured(5)
+    assert row["bubble"] is None and "No bubble" not in summary

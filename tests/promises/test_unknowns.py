@@ -189,9 +189,9 @@ def test_a_sweep_past_the_caps_reach_gives_null_and_says_so_first(tmp_path):
         api.run_market(seats="rule:naive", dividend=60, periods=3)
 
 
-def test_a_lowered_cap_leaves_the_earlier_periods_their_reach(tmp_path):
+def test_a_cap_that_hid_three_periods_or_more_leaves_the_bubble_undecided(tmp_path):
     parent = api.run_market(seats="rule:naive", periods=12, seed=1)
-    early, late = (api.fork_run(parent, at, cap=200) for at in (2, 8))
+    early, late = (api.fork_run(parent, at, cap=200) for at in (10, 11))
     bubbles = [api.load_runs(fork).table("runs").bubble[0] for fork in (early, late)]
     assert bubbles[0] is None and bubbles[1] is not None and not bubbles[1]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from market.data.export import FORMAT_1_COLUMNS
+from market.data.export import FORMAT_1_COLUMNS, SCOPE_COLUMNS
 from market.data.importing.cells import Column, Sheet, as_text
 from market.data.importing.headings import (
     ALIASES,
@@ -53,7 +53,7 @@ def read_layout(sheet: Sheet, options: ImportOptions, warn: Warn) -> Layout | No
     }
     keys = [label_key(heading) for heading in sheet.headings]
     is_export = set(FORMAT_1_COLUMNS) <= set(keys)
-    for role in ("settings", "draws", "label", "news", "mark"):
+    for role in ("settings", "draws", "label", "news", "mark", *SCOPE_COLUMNS):
         roles[role] = [at for at, key in enumerate(keys) if is_export and key == role]
     for role in ("group", "run"):  # a column that was never filled in names nothing
         roles[role] = [at for at in roles[role] if not sheet.columns[at].is_empty]

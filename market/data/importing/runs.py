@@ -286,9 +286,11 @@ class _SheetRuns:
         economy = stated.settings
         horizon = economy.get("horizon") or ECONOMIES[economy.get("economy", "asset")].horizon
         stopped_in_mid_period = any(len(seat.forecasts) >= prices.size + horizon for seat in seats)
+        least_periods = prices.size + 1 if stopped_in_mid_period else prices.size
+        first_rows = rows[np.unique(periods, return_index=True)[1]]
         values = economy | {
             "seats": [DataSettings(model=f"data:{name}") for name, _ in named],
-            "periods": max(prices.size + 1 if stopped_in_mid_period else prices.size, 1),
+            "periods": int(max([least_periods, 1, *self._stated("planned_periods", rows[:1])])),
             "cap": min(
                 max(
                     [PAPERS_CAP, *(max(filter(None, seat.forecasts), default=0) for seat in seats)]
@@ -334,8 +336,25 @@ class _SheetRuns:
                 marked=marked,
                 horizon_in_doubt=horizon_is_assumed and verdict.follows_own_period,
                 fundamental_known=fundamental_known,
+                caps=tuple(self._stated("cap", first_rows)),
+                first_counted=self._first_counted(rows),
             ),
         )
+
+    def _stated(self, role: str, rows: Indices) -> list[float]:
+        """The numbers that one of our exports has in these rows of a column, if it has that."""
+        if not self._layout.roles[role]:
+            return []
+        [position] = self._layout.roles[role]
+        numbers = []
+        for row in rows:
+            numbers += distinct_numbers(self._sheet, position, np.array([row]), self._options)
+        return numbers
+
+    def _first_counted(self, rows: Indices) -> int:
+        """Counted from the first period that is read, which `--periods` may move."""
+        stated = max(self._stated("first_counted", rows[:1]), default=self._first_period)
+        return max(int(stated) - self._first_period + 1, 1)
 
     def _options_for(self, group: str, run: str, rows: Indices) -> ImportOptions:
         """The flags hold for every run, so the run's own row in `--labels` comes before them."""

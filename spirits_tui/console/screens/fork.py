@@ -12,7 +12,7 @@ from textual.events import Mount
 from textual.widgets import SelectionList
 
 from backends.home import runs_dir
-from market.analysis.facts import bubble_in_view, bubbles_of, pushers
+from market.analysis.facts import bubble_in_view, bubbles_of, is_bubble_ruled_out, pushers
 from market.bubble import BUBBLE_MULTIPLE
 from market.errors import InputError
 from market.play.fork import Recast
@@ -59,11 +59,15 @@ async def propose_a_cure(state: RunState, period: int) -> Proposal:
             f"seats {change}."
         )
         return Proposal(at, finding=finding)
-    further = "" if bubble == bubbles_of(state)[0] else "further "
-    finding = (
-        f"No {further}bubble would have formed, had {seats_listed(sceptics.seats, 8)} {change}. "
-        f"From then on the price would have peaked at {sceptics.peak:.2f}."
-    )
+    whose = seats_listed(sceptics.seats, 8)
+    peak = f"the price would have peaked at {sceptics.peak:.2f}"
+    if is_bubble_ruled_out(state):  # then the lack of one would prove nothing
+        finding = f"Had {whose} {change}, {peak}."
+    else:
+        further = "" if bubble == bubbles_of(state)[0] else "further "
+        finding = (
+            f"No {further}bubble would have formed, had {whose} {change}. From then on {peak}."
+        )
     return Proposal(at, tuple(sceptics.seats), SCEPTIC, finding)
 
 

@@ -89,6 +89,8 @@ class RunListScreen(SpiritsScreen[None], Generic[Listed]):
 
     @work(exclusive=True, group="reload")
     async def reload(self) -> None:
+        """Read the list again. The cursor stays in its row."""
+        cursor_row = self._table.cursor_row
         self._all = []
         self._is_reading = True
         self.on_input_changed()
@@ -101,6 +103,8 @@ class RunListScreen(SpiritsScreen[None], Generic[Listed]):
         except InputError as error:
             self.spirits.complain(error)
         self._is_reading = False
+        if cursor_row:
+            self._table.move_cursor(row=cursor_row)
         self._add([])
 
     def on_input_changed(self) -> None:
