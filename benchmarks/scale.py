@@ -11,7 +11,7 @@ from backends.local.files import model_files
 from benchmarks.process import SPIRITS, measure
 from benchmarks.report import verdict
 from benchmarks.workload import TINY_MODEL
-from market.analysis.library import cards
+from market.analysis.story.run_cards import cards
 
 GROUPS = (
     '[groups]\ntrend = "6xrule:trend"\nmixed = '

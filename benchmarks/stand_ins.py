@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.report import verdict
-from market.analysis.bubbles import CATEGORIES
+from market.analysis.measures.bubbles import CATEGORIES
 from market.seats.stand_in.names import known_name
 from spirits_tui import api
 

@@ -17,9 +17,9 @@ from market.study.design import load_study
 from market.study.folder import StudyFolder
 from spirits_tui.console.app import SpiritsApp
 from spirits_tui.console.host import Opening
-from spirits_tui.console.playback import Replay
-from spirits_tui.console.screens.study import StudyScreen
+from spirits_tui.console.screens.study.screen import StudyScreen
 from spirits_tui.runtime.executors.this_machine import ThisMachine
+from spirits_tui.runtime.playback import Replay
 from spirits_tui.runtime.study_progress import StudyProgress
 
 IMAGES = Path(__file__).with_name("images")

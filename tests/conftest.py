@@ -53,7 +53,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setattr("backends.local.build.LOG", tmp_path / "llama-build.log")
     # Models are paced for a reader, and no test reads.
-    monkeypatch.setattr("spirits_tui.console.playback.PACE_OF_MODELS", 0.5)
+    monkeypatch.setattr("spirits_tui.runtime.playback.PACE_OF_MODELS", 0.5)
     return tmp_path / "home"
 
 

@@ -10,7 +10,7 @@ import pytest
 from typer.main import get_command
 
 from backends.catalogue import resolve
-from market.analysis.series import Series
+from market.analysis.measures.series import Series
 from market.play.run import Run
 from market.prompts import templates
 from market.record.runfile import read_run

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from market.analysis.explanation import forecasts_of
-from market.analysis.moments import telling_name
+from market.analysis.story.explanation import forecasts_of
+from market.analysis.story.moments import telling_name
 from market.record.state import RunState
 from market.settings.market import MarketSettings
 from market.text import one_line

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from market.analysis.explanation import pulls_in
-from market.analysis.moments import telling_name
+from market.analysis.story.explanation import pulls_in
+from market.analysis.story.moments import telling_name
 from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours

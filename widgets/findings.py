@@ -7,14 +7,20 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from market.analysis import published
-from market.analysis.bias import BiasTest
-from market.analysis.cells import cell
-from market.analysis.measures import Row, measure_run
-from market.analysis.moments import telling_name
-from market.analysis.rule_fit import WIDEST_TELLING_MARGIN, WINDOW, Rule, fit_rule, rolling_rules
-from market.analysis.series import Series
-from market.analysis.unknowns import Reason, Undecided, with_nulls
+from market.analysis.formats.display import cell
+from market.analysis.measures import published
+from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.rows import Row, measure_run
+from market.analysis.measures.rule_fit import (
+    WIDEST_TELLING_MARGIN,
+    WINDOW,
+    Rule,
+    fit_rule,
+    rolling_rules,
+)
+from market.analysis.measures.series import Series
+from market.analysis.measures.unknowns import Reason, Undecided, with_nulls
+from market.analysis.story.moments import telling_name
 from market.record.spans import names
 from market.record.state import RunState
 from market.settings.market import FEW_SEATS

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from market.analysis.explanation import forecasts_of
-from market.analysis.moments import moments_of
+from market.analysis.story.explanation import forecasts_of
+from market.analysis.story.moments import moments_of
 from market.bubble import BUBBLE_MULTIPLE, first_bubble
 from market.economy import with_rational_bubbles
 from market.record.state import RunState

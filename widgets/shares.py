@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from market.analysis.bubbles import CATEGORIES
-from market.analysis.cells import HEADINGS
-from market.analysis.unknowns import Bounds
+from market.analysis.formats.display import HEADINGS
+from market.analysis.measures.bubbles import CATEGORIES
+from market.analysis.measures.unknowns import Bounds
 from market.text import one_line
 from widgets.colours import Colours
 from widgets.drawn import Drawn

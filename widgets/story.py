@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from market.analysis.explanation import explain
-from market.analysis.moments import moments_of
-from market.analysis.parent import difference
+from market.analysis.story.explanation import explain
+from market.analysis.story.moments import moments_of
+from market.analysis.story.parent import difference
 from market.record.recordings import recording_of
 from market.record.state import RunState
 from market.text import one_line

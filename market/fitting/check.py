@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from market.analysis.bias import BiasTest
-from market.analysis.measures import Row, measure_path
-from market.analysis.series import Floats, Series
-from market.analysis.statistics import mean
-from market.analysis.table import Table
+from market.analysis.formats.table import Table
+from market.analysis.groups.statistics import mean
+from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.rows import Row, measure_path
+from market.analysis.measures.series import Floats, Series
 from market.fitting.learn import Fold, Lesson, folds
 from market.seats.stand_in.analogues import Analogues
 from market.seats.stand_in.file import StandIn

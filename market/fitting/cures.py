@@ -10,8 +10,8 @@ from functools import partial
 from statistics import median
 from typing import NamedTuple
 
-from market.analysis.facts import bubble_in_view, kinds_of_seat, pushers
-from market.analysis.moments import telling_name
+from market.analysis.story.facts import bubble_in_view, kinds_of_seat, pushers
+from market.analysis.story.moments import telling_name
 from market.bubble import BUBBLE_MULTIPLE
 from market.play.fork import Recast
 from market.play.what_if import SCEPTIC, play_out, runs_high, what_if, with_sceptics

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from market.analysis.groups import Group
-from market.analysis.series import Series
-from market.analysis.table import Table
+from market.analysis.formats.table import Table
+from market.analysis.groups.grouping import Group
+from market.analysis.measures.series import Series
 from market.errors import InputError, suggest
 from market.fitting.check import left_out_table
 from market.fitting.learn import MOST_ANSWERS, learn, lessons_in, within_the_limit

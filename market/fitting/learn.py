@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from market.analysis.series import Series
+from market.analysis.measures.series import Series
 from market.errors import InputError
 from market.record.spans import Span
 from market.seats.stand_in.analogues import Analogues

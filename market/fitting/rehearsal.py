@@ -72,7 +72,7 @@ class Understudies:
                 f"{seat.short_name} has no stand-in, since it is not one of the paper's models. "
                 f"Fit one to a pilot with `spirits fit`, and add --swap {seat.model}=standin:FILE."
             )
-        from market.analysis.series import Series  # slow: they bring numpy and scipy
+        from market.analysis.measures.series import Series  # slow: they bring numpy and scipy
         from market.fitting.store import fit_to_one_run
 
         return fit_to_one_run(

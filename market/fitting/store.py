@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
-from market.analysis.series import Series
+from market.analysis.measures.series import Series
 from market.data.importing.options import Frame, ImportOptions
 from market.data.sources import load_states
 from market.errors import InputError

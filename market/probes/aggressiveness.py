@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from statistics import stdev
 
-from market.analysis.statistics import mean
-from market.analysis.table import Table
+from market.analysis.formats.table import Table
+from market.analysis.groups.statistics import mean
 from market.play.seating import conversation_for
 from market.probes.interview import Interview, Query
 from market.prompts.observation import Observation

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backends.protocol import Message, ReplyShape
-from market.analysis.measures import has_a_bubble
-from market.analysis.statistics import cohens_kappa, mean
-from market.analysis.table import Table
+from market.analysis.formats.table import Table
+from market.analysis.groups.statistics import cohens_kappa, mean
+from market.analysis.measures.rows import has_a_bubble
 from market.bubble import first_bubble
 from market.probes.interview import Query
 from market.probes.journal import SUFFIX, Journal

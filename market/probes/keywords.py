@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from market.analysis.table import Table
+from market.analysis.formats.table import Table
 from market.record.state import RunState
 
 KEYWORDS = (

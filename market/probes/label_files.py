@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from market.analysis.table import Table
+from market.analysis.formats.table import Table
 from market.data.importing.cells import Sheet, as_text
 from market.data.importing.sheets import read_one_sheet
 from market.errors import InputError

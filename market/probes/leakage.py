@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from backends.protocol import Message
 from backends.thinking import split_thinking
-from market.analysis.measures import Row
-from market.analysis.table import Table
+from market.analysis.formats.table import Table
+from market.analysis.measures.rows import Row
 from market.play.seating import conversation_for
 from market.probes.aggressiveness import read_number
 from market.probes.interview import Interview, Query, Value

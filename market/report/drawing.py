@@ -18,9 +18,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from market.analysis.arrange import true_name
-from market.analysis.groups import Group
-from market.analysis.series import Floats, Series
+from market.analysis.groups.grouping import Group
+from market.analysis.measures.series import Floats, Series
+from market.analysis.tables.arrange import true_name
 from market.errors import InputError
 from market.text import one_line
 

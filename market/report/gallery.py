@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from market.analysis.groups import Group, undecided_note
-from market.analysis.series import far_share
+from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.measures.series import far_share
 from market.errors import InputError, suggest
 from market.report import paths, summaries
 from market.report.drawing import MOST_PANELS, Captioned, Look, style

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from market.analysis.cautions import departures
-from market.analysis.groups import Group
-from market.analysis.learning import BAND
-from market.analysis.series import Series
+from market.analysis.groups.cautions import departures
+from market.analysis.groups.grouping import Group
+from market.analysis.measures.learning import BAND
+from market.analysis.measures.series import Series
 from market.record.spans import SEAT_TREATMENTS, Occupant
 from market.seats.kinds.model import ModelSettings
 from market.seats.registry import FIELDS, kind_of

@@ -11,16 +11,16 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from market.analysis import published
-from market.analysis.arrange import true_name
-from market.analysis.groups import Group
-from market.analysis.intervals import NO_INTERVAL, Interval, humps_of, mean_interval
-from market.analysis.measures import MEASURES, YES_OR_NO
-from market.analysis.procedures import Procedure
-from market.analysis.series import Series
-from market.analysis.terms import TERMS
-from market.analysis.unknown_words import why_no_value
-from market.analysis.unknowns import Bounds, Readings
+from market.analysis.groups.grouping import Group
+from market.analysis.groups.unknown_words import why_no_value
+from market.analysis.inference.intervals import NO_INTERVAL, Interval, humps_of, mean_interval
+from market.analysis.measures import published
+from market.analysis.measures.procedures import Procedure
+from market.analysis.measures.rows import MEASURES, YES_OR_NO
+from market.analysis.measures.series import Series
+from market.analysis.measures.terms import TERMS
+from market.analysis.measures.unknowns import Bounds, Readings
+from market.analysis.tables.arrange import true_name
 from market.economy import PAPERS
 from market.errors import InputError, suggest
 from market.report import drawing

@@ -8,11 +8,11 @@ from pathlib import Path
 import jinja2
 
 from market import __version__
-from market.analysis.cells import grid, text_columns
-from market.analysis.effects import NothingToPair
-from market.analysis.groups import Group
-from market.analysis.table import Table
-from market.analysis.tables import make_table
+from market.analysis.formats.display import grid, text_columns
+from market.analysis.formats.table import Table
+from market.analysis.groups.grouping import Group
+from market.analysis.tables.by_name import make_table
+from market.analysis.tables.effects import NothingToPair
 from market.report import methods
 from market.report.drawing import saved
 from market.report.gallery import paper_figures

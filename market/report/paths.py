@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from market.analysis.arrange import true_name
-from market.analysis.groups import Group
-from market.analysis.moments import telling_name
-from market.analysis.series import Series
-from market.analysis.tables import RATIONAL_CONSTANTS
-from market.analysis.unknowns import Undecided, Verdict
+from market.analysis.groups.grouping import Group
+from market.analysis.measures.series import Series
+from market.analysis.measures.unknowns import Undecided, Verdict
+from market.analysis.story.moments import telling_name
+from market.analysis.tables.arrange import true_name
+from market.analysis.tables.by_name import RATIONAL_CONSTANTS
 from market.data.importing import authors
 from market.economy import with_rational_bubbles
 from market.errors import InputError

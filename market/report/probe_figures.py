@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from market.analysis.table import Table
+from market.analysis.formats.table import Table
 from market.report.drawing import BLUE, GREY, RED, Captioned, Picture, short, style
 from market.text import counted
 

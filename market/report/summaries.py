@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.patches import Patch
 
-from market.analysis import switching
-from market.analysis.arrange import true_name
-from market.analysis.bubbles import CATEGORIES
-from market.analysis.groups import Group
-from market.analysis.unknown_words import why_no_value
+from market.analysis.groups.grouping import Group
+from market.analysis.groups.unknown_words import why_no_value
+from market.analysis.measures.bubbles import CATEGORIES
+from market.analysis.tables import switching
+from market.analysis.tables.arrange import true_name
 from market.errors import InputError
 from market.report import drawing
 from market.report.drawing import (

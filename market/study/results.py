@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
-from market.analysis.bias import BiasTest
-from market.analysis.compare import comparison_table, corrected
-from market.analysis.effects import NothingToPair, effects
-from market.analysis.far import with_far
-from market.analysis.groups import Group, gather, name_of
-from market.analysis.measures import MEASURES, SEAT_MEASURES
-from market.analysis.series import Series
-from market.analysis.table import Table
-from market.analysis.tables import TABLES, make_table
+from market.analysis.formats.table import Table
+from market.analysis.groups.grouping import Group, gather, name_of
+from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.rows import MEASURES, SEAT_MEASURES
+from market.analysis.measures.series import Series
+from market.analysis.tables.by_name import TABLES, make_table
+from market.analysis.tables.compare import comparison_table, corrected
+from market.analysis.tables.effects import NothingToPair, effects
+from market.analysis.tables.far import with_far
 from market.bubble import has_bubble
 from market.errors import InputError, suggest
 from market.record.runfile import read_run

@@ -8,7 +8,7 @@ from typing import Literal
 
 import pandas as pd
 
-from market.analysis.series import Series
+from market.analysis.measures.series import Series
 from market.data import export
 from market.data.importing.options import Frame, ImportOptions, Source
 from market.data.sources import load_states

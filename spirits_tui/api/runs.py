@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from market.analysis.arrange import arrange
-from market.analysis.bias import BiasTest, Errors
-from market.analysis.compare import against_the_first, overlaps, pick_groups
-from market.analysis.formats import render
-from market.analysis.groups import Group, make_groups
-from market.analysis.power import Goal
-from market.analysis.series import Series
-from market.analysis.table import Table
-from market.analysis.tables import make_table
+from market.analysis.formats.table import Table
+from market.analysis.formats.writers import render
+from market.analysis.groups.grouping import Group, make_groups
+from market.analysis.inference.power import Goal
+from market.analysis.measures.bias import BiasTest, Errors
+from market.analysis.measures.series import Series
+from market.analysis.tables.arrange import arrange
+from market.analysis.tables.by_name import make_table
+from market.analysis.tables.compare import against_the_first, overlaps, pick_groups
 from market.data import export
 from market.files import refuse_existing, write_new
 from market.fitting.fit import fit_stand_in

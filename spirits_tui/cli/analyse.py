@@ -40,7 +40,7 @@ def analyse(
     bias_errors: data.BiasErrors = "robust",
 ) -> None:
     """Print the paper's measures."""
-    from market.analysis.tables import make_table
+    from market.analysis.tables.by_name import make_table
 
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, names)
     style = "json" if as_json else style
@@ -78,7 +78,7 @@ def compare(
     bias_errors: data.BiasErrors = "robust",
 ) -> None:
     """Test groups against each other: by Mann-Whitney, and shares by Fisher's exact test."""
-    from market.analysis.compare import against_the_first, overlaps, pick_groups
+    from market.analysis.tables.compare import against_the_first, overlaps, pick_groups
 
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     first, *others = pick_groups(groups, group or [], ordered=alternative != "two-sided")
@@ -125,7 +125,7 @@ def report(
     It shows what `classify` has labelled. The report of one run has all that its seats wrote.
     """
     refuse_existing(out.expanduser())
-    from market.analysis.groups import name_of
+    from market.analysis.groups.grouping import name_of
     from market.probes import classify
     from market.report.page import build_report
     from market.report.words import words_of

@@ -49,7 +49,7 @@ def classify(
 
     Its labels are kept, and `report` draws them.
     """
-    from market.analysis.formats import render
+    from market.analysis.formats.writers import render
     from market.probes import classify as judging
     from market.probes.label_files import label_table, read_labels
 

@@ -23,8 +23,8 @@ from spirits_tui.cli.stderr import say
 from spirits_tui.runtime import datasets
 
 if TYPE_CHECKING:
-    from market.analysis.groups import Group
-    from market.analysis.table import Table
+    from market.analysis.formats.table import Table
+    from market.analysis.groups.grouping import Group
 
 Style = Literal["table", "json", "csv", "markdown", "latex", "journal"]
 Errors = Literal["robust", "classic", "hc3", "hac"]
@@ -162,10 +162,10 @@ class Inputs:
         chosen: list[str] | None = None,
         names: list[str] | None = None,
     ) -> list["Group"]:
-        from market.analysis.arrange import arrange, read_names
-        from market.analysis.bias import BiasTest
-        from market.analysis.groups import make_groups
-        from market.analysis.series import Series
+        from market.analysis.groups.grouping import make_groups
+        from market.analysis.measures.bias import BiasTest
+        from market.analysis.measures.series import Series
+        from market.analysis.tables.arrange import arrange, read_names
 
         groups = make_groups(
             map(Series.of, self.states()), by, where or (), BiasTest(level, errors), unfinished
@@ -192,7 +192,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def print_table(table: "Table", style: Style = "table", caption: str | None = None) -> None:
-    from market.analysis.formats import render
+    from market.analysis.formats.writers import render
 
     table = replace(table, title=caption or table.title)
     print_result([render(table, style, shutil.get_terminal_size().columns), "\n"])

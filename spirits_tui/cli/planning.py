@@ -59,7 +59,7 @@ def power(
     as_json: data.Json = False,
 ) -> None:
     """From a pilot or a rehearsal: the runs needed to detect an effect, in hours and dollars."""
-    from market.analysis.power import Goal
+    from market.analysis.inference.power import Goal
     from spirits_tui.runtime.planning import runs_needed
 
     goal = Goal(power, level, alternative)

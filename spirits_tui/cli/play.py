@@ -8,7 +8,7 @@ import typer
 from backends.catalogue import resolve
 from backends.home import runs_dir
 from backends.pool import ModelPool
-from market.analysis.summary import summarise
+from market.analysis.story.summary import summarise
 from market.data.sources import pick_run
 from market.errors import InputError, MarketStopped
 from market.play.run import Run
@@ -157,7 +157,7 @@ def replay(
     headless: Headless = False,
 ) -> None:
     """Play a run back, with no model."""
-    from spirits_tui.console.playback import Replay
+    from spirits_tui.runtime.playback import Replay
 
     state = pick_run(inputs.states(), run)
     if has_terminal() and not headless:

@@ -117,7 +117,7 @@ def _look_up(seat: ModelSettings, values: dict[str, float]) -> float | None:
 
 def _bubble_shares(paths: list[Path]) -> dict[str, float]:
     """Over each model's single-model markets that decide it. Outside data goes by its group."""
-    from market.analysis.measures import has_a_bubble
+    from market.analysis.measures.rows import has_a_bubble
 
     found = defaultdict(list)
     for state in data.Inputs(paths).states():

@@ -154,7 +154,7 @@ def _list_shipped() -> None:
 
 
 def _describe(study_folder: StudyFolder) -> None:
-    from market.analysis.table import Table
+    from market.analysis.formats.table import Table
 
     rows = [
         {"group": cell.name, "seats": (own := cell.plan.settings).lineup, "runs": cell.repeats}
@@ -173,7 +173,7 @@ def _describe(study_folder: StudyFolder) -> None:
 
 def _play(study_progress: StudyProgress, style: Style, *, in_console: bool) -> None:
     def screen() -> "Screen[None]":
-        from spirits_tui.console.screens.study import StudyScreen
+        from spirits_tui.console.screens.study.screen import StudyScreen
 
         return StudyScreen(study_progress)
 

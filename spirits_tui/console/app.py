@@ -20,16 +20,16 @@ from market.play.run import Run
 from market.settings.plan import Plan
 from spirits_tui.console.host import Host, Opening
 from spirits_tui.console.mouse import forgive_bytes_that_are_not_text
-from spirits_tui.console.playback import Playback
-from spirits_tui.console.player import Player
-from spirits_tui.console.screens.dialogs import Choice, ChoiceDialog
-from spirits_tui.console.screens.help import HelpScreen, explained_bindings
-from spirits_tui.console.screens.market import MarketScreen
-from spirits_tui.console.screens.permission import ConsentingProvider
+from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
+from spirits_tui.console.screens.common.help import HelpScreen, explained_bindings
+from spirits_tui.console.screens.common.permission import ConsentingProvider
+from spirits_tui.console.screens.market.screen import MarketScreen
 from spirits_tui.console.themes import DARK, LIGHT
 from spirits_tui.runtime import preferences
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.estimates import note_pace
+from spirits_tui.runtime.playback import Playback
+from spirits_tui.runtime.player import Player
 
 
 class SpiritsApp(Host):
@@ -128,11 +128,11 @@ class SpiritsApp(Host):
                 Player(opening, ConsentingProvider(self, self.pool), paused=paused and not playing)
             )
             if playing:
-                from spirits_tui.console.screens.human import HumanScreen
+                from spirits_tui.console.screens.market.human import HumanScreen
 
                 return HumanScreen(self.players[-1])
             return MarketScreen(self.players[-1])
-        from spirits_tui.console.screens.launcher import LauncherScreen
+        from spirits_tui.console.screens.launcher.screen import LauncherScreen
 
         return (opening or LauncherScreen)()
 

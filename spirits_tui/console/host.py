@@ -8,7 +8,7 @@ from textual.screen import Screen
 
 from market.play.run import Run
 from market.settings.plan import Plan
-from spirits_tui.console.playback import Replay
+from spirits_tui.runtime.playback import Replay
 
 Opening = Run | Replay | Callable[[], Screen[Any]]
 

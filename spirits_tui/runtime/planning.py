@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from market.analysis.groups import Group
-from market.analysis.planning import Effort, pairs_to_plan, power_table
-from market.analysis.power import Goal
-from market.analysis.series import Series
-from market.analysis.table import Table
+from market.analysis.formats.table import Table
+from market.analysis.groups.grouping import Group
+from market.analysis.inference.power import Goal
+from market.analysis.measures.series import Series
+from market.analysis.tables.planning import Effort, pairs_to_plan, power_table
 from market.fitting.rehearsal import real_thing
 from market.prompts.templates import load_templates
 from market.seats.stand_in.names import is_stand_in

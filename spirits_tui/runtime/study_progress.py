@@ -18,8 +18,8 @@ from market.text import counted, duration
 from spirits_tui.runtime.notices import Notices
 
 if TYPE_CHECKING:
-    from market.analysis.groups import Group
-    from market.analysis.table import Table
+    from market.analysis.formats.table import Table
+    from market.analysis.groups.grouping import Group
 
 FAN_CHART = "fan-chart.pdf"
 

@@ -5,10 +5,10 @@ import re
 import pytest
 from scipy.stats import mannwhitneyu
 
-from market.analysis.formats import render
-from market.analysis.groups import make_groups
-from market.analysis.series import Series
-from market.analysis.tables import TABLES, make_table
+from market.analysis.formats.writers import render
+from market.analysis.groups.grouping import make_groups
+from market.analysis.measures.series import Series
+from market.analysis.tables.by_name import TABLES, make_table
 from market.record.runfile import read_run
 from spirits_tui import api
 from tests.support.command import spirits

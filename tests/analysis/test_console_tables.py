@@ -4,7 +4,7 @@ from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from market.play.run import Run
 from market.settings.changes import apply_seat_changes
-from spirits_tui.console.playback import Replay
+from spirits_tui.runtime.playback import Replay
 from tests.analysis.support import CASES
 from tests.support.console import console, screen_text, see
 from tests.support.scripted import finish, play

@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from market.analysis.power import Goal, fewest_runs, fisher_power, shift_power
+from market.analysis.inference.power import Goal, fewest_runs, fisher_power, shift_power
 from market.record.runfile import read_run
 from spirits_tui import api
 from tests.analysis.support import CASES

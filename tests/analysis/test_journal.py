@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from matplotlib.text import Text
 
-from market.analysis.tables import TABLES
+from market.analysis.tables.by_name import TABLES
 from market.report.gallery import KINDS
 from spirits_tui import api
 from tests.support.command import spirits

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from market.analysis.summary import summarise
+from market.analysis.story.summary import summarise
 from market.data.export import write_csv
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states

@@ -4,13 +4,13 @@ from scipy import stats
 from statsmodels.api import OLS, add_constant
 from statsmodels.stats.inter_rater import cohens_kappa as reference_kappa
 
-from market.analysis import bubbles, published
-from market.analysis.bias import BiasTest
-from market.analysis.measures import measure_path
-from market.analysis.prices import PricePath
-from market.analysis.rule_fit import fit_rule, rolling_rules
-from market.analysis.series import Series
-from market.analysis.statistics import cohens_kappa
+from market.analysis.groups.statistics import cohens_kappa
+from market.analysis.measures import bubbles, published
+from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.prices import PricePath
+from market.analysis.measures.rows import measure_path
+from market.analysis.measures.rule_fit import fit_rule, rolling_rules
+from market.analysis.measures.series import Series
 from market.economy import PAPERS, AssetEconomy
 from market.settings.changes import change_seat
 from tests.support.scripted import Scripted, finish, new_run, play

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from market.analysis import latex
-from market.analysis.formats import render
-from market.analysis.table import Table
+from market.analysis.formats import latex
+from market.analysis.formats.table import Table
+from market.analysis.formats.writers import render
 from market.errors import InputError
 from market.files import write_all_new
 from market.record.runfile import read_run

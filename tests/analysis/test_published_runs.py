@@ -3,13 +3,13 @@
 import pandas as pd
 import pytest
 
-from market.analysis.bias import BiasTest
-from market.analysis.compare import comparison_table
-from market.analysis.groups import make_groups
-from market.analysis.power import Goal
-from market.analysis.published import table_2
-from market.analysis.series import Series
-from market.analysis.tables import make_table
+from market.analysis.groups.grouping import make_groups
+from market.analysis.inference.power import Goal
+from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.published import table_2
+from market.analysis.measures.series import Series
+from market.analysis.tables.by_name import make_table
+from market.analysis.tables.compare import comparison_table
 from market.data.importing.authors import TABLE_2_NAMES
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states

@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from market.analysis.intervals import exact_interval
-from market.analysis.statistics import censored_mean, holm
-from market.analysis.unknowns import Bounds
+from market.analysis.groups.statistics import censored_mean, holm
+from market.analysis.inference.intervals import exact_interval
+from market.analysis.measures.unknowns import Bounds
 from spirits_tui import api
 from tests.analysis.support import CASES, run_command
 

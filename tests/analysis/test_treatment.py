@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from backends.protocol import Completion
-from market.analysis.groups import make_groups
-from market.analysis.library import cards
-from market.analysis.series import Series
-from market.analysis.summary import summarise
-from market.analysis.tables import make_table
+from market.analysis.groups.grouping import make_groups
+from market.analysis.measures.series import Series
+from market.analysis.story.run_cards import cards
+from market.analysis.story.summary import summarise
+from market.analysis.tables.by_name import make_table
 from market.play.run import Run, header_for
 from market.report import methods
 from market.settings.changes import apply_seat_changes, change_market

@@ -72,8 +72,8 @@ def clock(monkeypatch):
     """The console's clock, which moves only when the test moves it."""
     now = SimpleNamespace(seconds=0.0)
     stopped = SimpleNamespace(monotonic=lambda: now.seconds)
-    monkeypatch.setattr("spirits_tui.console.playback.time", stopped)
-    monkeypatch.setattr("spirits_tui.console.player.time", stopped)
+    monkeypatch.setattr("spirits_tui.runtime.playback.time", stopped)
+    monkeypatch.setattr("spirits_tui.runtime.player.time", stopped)
     monkeypatch.setattr(playback, "PACE_OF_MODELS", 6.0)
     return now
 

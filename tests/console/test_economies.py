@@ -3,7 +3,7 @@
 from market.play.run import Run
 from market.record.runfile import read_run
 from market.settings.plan import load_plan
-from spirits_tui.console.playback import Replay
+from spirits_tui.runtime.playback import Replay
 from tests.support.console import console, see, until
 from tests.support.scripted import Scripted, new_run, play
 

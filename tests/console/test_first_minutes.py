@@ -4,7 +4,7 @@ import psutil
 
 from backends.catalogue import resolve
 from backends.local.files import model_files
-from market.analysis.facts import bubbles_of
+from market.analysis.story.facts import bubbles_of
 from market.record.recordings import recordings
 from market.record.runfile import read_run
 from market.settings.plan import load_plan

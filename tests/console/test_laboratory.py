@@ -6,12 +6,12 @@ import psutil
 import pytest
 
 from backends.protocol import Completion
-from market.analysis.library import cards
+from market.analysis.story.run_cards import cards
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from market.record.runfile import read_run
-from spirits_tui.console.playback import Replay
-from spirits_tui.console.screens.help import explained_bindings
+from spirits_tui.console.screens.common.help import explained_bindings
+from spirits_tui.runtime.playback import Replay
 from tests.support import PATIENCE
 from tests.support.console import choose, console, screen_text, see, until
 from tests.support.scripted import Scripted, answer, new_run, play
@@ -157,7 +157,7 @@ async def test_the_library_marks_damage_filters_exports_and_resumes(home, tmp_pa
 def test_the_library_reads_only_what_changed(tmp_path, monkeypatch):
     asyncio.run(play(tmp_path))
     first = list(cards(tmp_path, tmp_path / "cache.json"))
-    monkeypatch.setattr("market.analysis.library.read_run", pytest.fail)
+    monkeypatch.setattr("market.analysis.story.run_cards.read_run", pytest.fail)
     assert list(cards(tmp_path, tmp_path / "cache.json")) == first != []
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from market.play.run import Run
 from market.settings.plan import load_plan, preset_names
-from spirits_tui.console.screens.line_ups import LINE_UPS, LIVE_BUBBLE
+from spirits_tui.console.screens.launcher.line_ups import LINE_UPS, LIVE_BUBBLE
 from spirits_tui.runtime.datasets import locate
 from tests.analysis.support import serve_authors
 from tests.support.console import choose, console, see, until
@@ -53,7 +53,7 @@ async def test_a_study_starts_here_and_ends_in_its_results(home, monkeypatch):
 
     short = Amendments({"repeats": 2, "periods": 20})
     monkeypatch.setattr(
-        "spirits_tui.console.screens.menu.load_study", lambda name: load_study(name, short)
+        "spirits_tui.console.screens.launcher.menu.load_study", lambda name: load_study(name, short)
     )
     async with console().run_test(size=(120, 60), notifications=True) as pilot:
         await choose(pilot, "Run a study")

@@ -6,7 +6,7 @@ import pytest
 
 from market.record.recordings import recordings
 from market.record.runfile import read_run
-from spirits_tui.console.playback import Replay
+from spirits_tui.runtime.playback import Replay
 from tests.support.console import console, see
 from tests.support.scripted import new_run, play
 

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from textual import events
 
 from backends.protocol import Activity, BackendError, Fault
-from market.analysis.explanation import explain
-from market.analysis.facts import Bubble, bubbles_in
-from market.analysis.moments import moments_of
-from market.analysis.resemblance import resemblance
-from market.analysis.summary import summarise
+from market.analysis.story.explanation import explain
+from market.analysis.story.facts import Bubble, bubbles_in
+from market.analysis.story.moments import moments_of
+from market.analysis.story.resemblance import resemblance
+from market.analysis.story.summary import summarise
 from market.play.run import Run
 from market.record.runfile import read_run
 from market.settings.plan import load_plan
-from spirits_tui.console.playback import Replay
+from spirits_tui.runtime.playback import Replay
 from tests.support.console import console, screen_text, see, until
 from tests.support.scripted import Scripted, answer, new_run, play
 from widgets.axis import value_axis

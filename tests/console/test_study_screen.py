@@ -6,7 +6,7 @@ import pytest
 from backends.pool import ModelPool
 from market.study.design import Amendments, load_study
 from market.study.folder import StudyFolder
-from spirits_tui.console.screens.study import StudyScreen
+from spirits_tui.console.screens.study.screen import StudyScreen
 from spirits_tui.runtime.executors.this_machine import ThisMachine
 from spirits_tui.runtime.study_progress import StudyProgress
 from tests.support.console import ScriptedPool, console, see, until

@@ -9,8 +9,8 @@ from backends.local.worker.sizing import dry_model
 from backends.pool import ModelPool
 from backends.protocol import BackendError
 from market.play.run import Run
-from spirits_tui.console.screens.dialogs import ChoiceDialog
-from spirits_tui.console.screens.remedies import with_offer
+from spirits_tui.console.screens.common.dialogs import ChoiceDialog
+from spirits_tui.console.screens.common.remedies import with_offer
 from tests.support.console import console, until
 from tests.support.gguf_files import TEMPLATE, listed_random_model, random_model
 from tests.support.scripted import new_run

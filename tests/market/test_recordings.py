@@ -5,7 +5,7 @@ import pytest
 from typer.main import get_command
 
 from benchmarks.sense import sense_of
-from market.analysis.facts import bubbles_of
+from market.analysis.story.facts import bubbles_of
 from market.play.observe import observe
 from market.play.seating import conversation_for
 from market.record.recordings import SHIPPED, recording_of, recordings

@@ -12,21 +12,22 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from market.analysis import pilot
-from market.analysis.bias import BiasTest
-from market.analysis.bubbles import bubble_measures
-from market.analysis.compare import against_the_first, p_value
-from market.analysis.effects import Pair, paired_interval
-from market.analysis.groups import make_groups
-from market.analysis.intervals import humps_of, mean_interval
-from market.analysis.power import MOST_RUNS, Goal, fewest_runs, fisher_power, shift_power
-from market.analysis.prices import PricePath
-from market.analysis.procedures import Procedure
-from market.analysis.rule_fit import fit_rule
-from market.analysis.series import Series
-from market.analysis.statistics import holm
-from market.analysis.tables import TABLES, make_table
-from market.analysis.unknowns import Readings, Reason, Undecided
+from market.analysis.groups.grouping import make_groups
+from market.analysis.groups.statistics import holm
+from market.analysis.inference import pilot
+from market.analysis.inference.intervals import humps_of, mean_interval
+from market.analysis.inference.power import MOST_RUNS, Goal, fewest_runs, fisher_power, shift_power
+from market.analysis.inference.two_groups import p_value
+from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.bubbles import bubble_measures
+from market.analysis.measures.prices import PricePath
+from market.analysis.measures.procedures import Procedure
+from market.analysis.measures.rule_fit import fit_rule
+from market.analysis.measures.series import Series
+from market.analysis.measures.unknowns import Readings, Reason, Undecided
+from market.analysis.tables.by_name import TABLES, make_table
+from market.analysis.tables.compare import against_the_first
+from market.analysis.tables.effects import Pair, paired_interval
 from market.economy import PAPERS
 from market.record.runfile import read_run
 from spirits_tui import api

@@ -16,15 +16,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from market.analysis.facts import bubbles_of
-from market.analysis.moments import moments_of
-from market.analysis.summary import summarise
+from market.analysis.story.facts import bubbles_of
+from market.analysis.story.moments import moments_of
+from market.analysis.story.summary import summarise
 from market.fitting.cures import SCREENING, Search
 from market.play.run import Run
 from market.record.recordings import recordings
 from market.record.runfile import read_run
 from market.settings.changes import apply_assignments, apply_seat_changes
-from spirits_tui.console.screens.fork import propose_a_cure
+from spirits_tui.console.screens.market.fork import propose_a_cure
 from tests.support.command import spirits
 from tests.support.scripted import Scripted, finish, new_run, play
 

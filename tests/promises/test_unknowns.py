@@ -14,14 +14,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from market.analysis.bias import BiasTest
-from market.analysis.bubbles import bubble_in
-from market.analysis.formats import render
-from market.analysis.groups import make_groups
-from market.analysis.measures import MEASURES, measure_run
-from market.analysis.series import Series
-from market.analysis.tables import TABLES, make_table
-from market.analysis.unknowns import Undecided
+from market.analysis.formats.writers import render
+from market.analysis.groups.grouping import make_groups
+from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.bubbles import bubble_in
+from market.analysis.measures.rows import MEASURES, measure_run
+from market.analysis.measures.series import Series
+from market.analysis.measures.unknowns import Undecided
+from market.analysis.tables.by_name import TABLES, make_table
 from market.errors import InputError
 from market.record.runfile import read_run
 from market.report.gallery import KINDS, draw
@@ -31,7 +31,7 @@ from market.study.design import Amendments, build_study
 from market.study.folder import StudyFolder
 from market.study.results import findings, measured_groups
 from spirits_tui import api
-from spirits_tui.console.screens.results import _outcome
+from spirits_tui.console.screens.study.results import _outcome
 from tests.analysis.support import run_command
 from tests.support.scripted import play
 

@@ -11,10 +11,10 @@ from backends.protocol import Booking, Completion, ModelSpec, Unhonoured
 from backends.remote import servers
 from backends.remote.provider import PROVIDERS
 from backends.remote.route import Route
-from market.analysis.compare import comparison_table
-from market.analysis.effects import NothingToPair, effects
-from market.analysis.groups import make_groups
-from market.analysis.series import Series
+from market.analysis.groups.grouping import make_groups
+from market.analysis.measures.series import Series
+from market.analysis.tables.compare import comparison_table
+from market.analysis.tables.effects import NothingToPair, effects
 from market.errors import InputError
 from market.record.runfile import read_run
 from market.report import methods

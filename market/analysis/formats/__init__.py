@@ -1,0 +1,1 @@
+"""A table, and the formats in which it is written: terminal, CSV, LaTeX and others."""

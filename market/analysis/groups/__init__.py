@@ -1,0 +1,1 @@
+"""Runs pooled into groups by their labels, with the means of their measures."""

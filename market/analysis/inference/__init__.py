@@ -1,0 +1,1 @@
+"""Tests, intervals and power. They take numbers and return numbers."""

@@ -1,0 +1,1 @@
+"""What one run, or one seat in it, comes to in numbers."""

@@ -1,0 +1,1 @@
+"""The base screen and the dialogs that several features share."""

@@ -1,0 +1,1 @@
+"""Building a line-up of seats."""

@@ -1,0 +1,1 @@
+"""Watching one market, live or replayed, and the dialogs that open from it."""
