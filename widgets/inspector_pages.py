@@ -7,7 +7,7 @@ from rich.text import Text
 from market.play.cost import describe_bill
 from market.record.events import Attempt
 from market.record.state import Bill, RunState
-from market.seats.registry import flat
+from market.seats.pinned import PinnedSettings
 from market.text import inert
 from widgets.colours import Colours
 from widgets.reply_text import answer_text, separate, thinking_text
@@ -86,7 +86,7 @@ def attempts(state: RunState, number: int, period: int, colours: Colours) -> Tex
             "\n".join(fault.reason for fault in seat.faults if fault.period == period),
         ),
         ("Over the whole run", describe_bill(seat.bill) if seat.bill != Bill() else ""),
-        ("Code", state.sources.get(flat(state.settings_in(period).seat(number))["sha256"], "")),
+        ("Code", _source_code(state, number, period)),
         ("Model", "\n".join(f"{key}: {value}" for key, value in seat.identity.items())),
     ) or Text(NOT_YET)
 
@@ -109,3 +109,9 @@ def _attempt(attempt: Attempt, colours: Colours) -> Text:
             inert(said.text)
         )
     return text
+
+
+def _source_code(state: RunState, number: int, period: int) -> str:
+    """The code that a Python seat played, as the run file keeps it."""
+    settings = state.settings_in(period).seat(number)
+    return state.sources.get(settings.sha256, "") if isinstance(settings, PinnedSettings) else ""

@@ -10,12 +10,11 @@ from market.record.state import RunState
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.standin import StandInSettings
-from market.seats.registry import flat
+from market.seats.loader import with_values
 from market.seats.stand_in import names
 from market.seats.stand_in.names import SCHEME, known_name
 from market.settings.changes import change_market
 from market.settings.market import MarketSettings
-from market.settings.plan import validate_seat
 
 
 @dataclass
@@ -56,7 +55,8 @@ class Understudies:
         return [at for at, held in holders.items() if held == holders[number]]
 
     def _table(self, seat: SeatSettings, teachers: list[int]) -> dict[str, str]:
-        key = f"{seat.model} {flat(seat)['reasoning'] == 'off'} {teachers}"
+        reasoning_is_off = isinstance(seat, ModelSettings) and seat.reasoning == "off"
+        key = f"{seat.model} {reasoning_is_off} {teachers}"
         if key not in self._tables:
             model = f"{SCHEME}{self._location(seat, teachers)}"
             self._tables[key] = StandInSettings.anchored({"model": model}, self.folder)
@@ -94,7 +94,7 @@ class Understudies:
 def stand_in_for(seat: SeatSettings, table: dict[str, str]) -> SeatSettings:
     """The model's own settings stay with the seat, unused, for estimates of the real thing."""
     stands_for = seat.model if isinstance(seat, ModelSettings) else ""
-    return validate_seat({**flat(seat), **table, "stands_for": stands_for})
+    return with_values(seat, table | {"stands_for": stands_for})
 
 
 def real_thing(settings: MarketSettings) -> MarketSettings:
@@ -105,5 +105,6 @@ def real_thing(settings: MarketSettings) -> MarketSettings:
             name = seat.split(seat.model)[1]
             off = {"reasoning": "off"} if name.endswith("-no-reasoning") else {}
             if model := seat.stands_for or name.removesuffix("-no-reasoning"):
-                seats[at] = validate_seat({**dict(seat.dormant), **off, "model": model})
+                back_to_the_model = {"model": model, "sha256": "", "stands_for": ""}
+                seats[at] = with_values(seat, back_to_the_model | off)
     return change_market(settings, {"seats": seats})

@@ -13,7 +13,7 @@ from backends.protocol import Completion, Fault, Identity, Message, Record
 from market.errors import InputError, MarketStopped
 from market.record.lines import LineWriter
 from market.record.state import Bill
-from market.seats.registry import AnySeat
+from market.seats.loader import AnySeat
 
 SUFFIX = ".ndjson"
 """JSON Lines, under another name so that a journal is never taken for a run file."""

@@ -4,17 +4,11 @@ from collections import defaultdict
 from itertools import pairwise
 
 from market.record.events import Parent
-from market.record.spans import SEAT_TREATMENTS, plain
 from market.record.stages import follow
 from market.record.state import RunState
-from market.seats.base import SeatSettings
-from market.seats.kinds.model import ModelSettings
-from market.seats.registry import FIELDS, flat
+from market.settings.differences import differences, model_takes_over
 from market.settings.events import MarketEvent
 from market.settings.market import MarketSettings
-from market.text import abridged, seats_in_words
-
-MARKET_TREATMENTS = ("layout", "periods", "cap", "on_failure", "attempts")
 
 
 def label_changes(state: RunState, after_period: int = 0) -> str:
@@ -107,26 +101,6 @@ def _departures_from_parent(state: RunState, parent: Parent) -> list[str]:
     return departures
 
 
-def differences(before: MarketSettings, after: MarketSettings, period: int) -> list[str]:
-    """Each treatment that a change in `period` alters, with its new value."""
-    words = []
-    for key in MARKET_TREATMENTS:
-        if getattr(after, key) != getattr(before, key):
-            words.append(f"{key}={plain(getattr(after, key))}")
-    for event in after.events[len(before.events) :]:
-        when = "" if event.period == period else f" in period {event.period}"
-        words.append(event.in_words() + when)
-    seats_by_change = defaultdict(list)
-    for number, (old, new) in enumerate(zip(before.seats, after.seats, strict=True), 1):
-        if change := " ".join(_seat_differences(old, new)):
-            seats_by_change[change].append(number)
-    for change, numbers in seats_by_change.items():
-        words.append(f"{seats_in_words(numbers)} {change}")
-    if after.takeover != before.takeover or (period > 1 and model_takes_over(before, after)):
-        words.append(f"takeover={after.takeover}")
-    return words
-
-
 def takeovers_by_models(state: RunState) -> list[str]:
     """The `takeover` setting at each change that put a model into a seat with a past."""
     steps = zip(pairwise(state.every_settings), state.changes, strict=True)
@@ -135,29 +109,3 @@ def takeovers_by_models(state: RunState) -> list[str]:
         for (before, after), change in steps
         if change.period > 1 and model_takes_over(before, after)
     ]
-
-
-def model_takes_over(before: MarketSettings, after: MarketSettings) -> bool:
-    return any(
-        isinstance(new, ModelSettings) and new.model != old.model
-        for old, new in zip(before.seats, after.seats, strict=True)
-    )
-
-
-def _seat_differences(old: SeatSettings, new: SeatSettings) -> list[str]:
-    words = []
-    is_replaced = old.model != new.model
-    if is_replaced:
-        words.append(new.short_name if new.short_name != old.short_name else new.model)
-    for key in SEAT_TREATMENTS:
-        value = flat(new)[key]
-        if key == "model" or value == flat(old)[key]:
-            continue
-        means_nothing_now = key not in type(new).model_fields or key == "sha256"
-        if is_replaced and means_nothing_now and value == FIELDS[key].default:
-            continue
-        if key == "instruction":
-            words.append(f'instruction="{abridged(value)}"')
-        else:
-            words.append(f"{key}={plain(value)[:12] if key == 'sha256' else plain(value)}")
-    return words

@@ -13,23 +13,18 @@ from functools import cache, lru_cache
 from backends.protocol import Completion, Identity, Unhonoured
 from market.record.effect import TRANSPORT, effect_of
 from market.seats.base import SeatSettings, titled
-from market.seats.kinds.model import HOUSEKEEPING, ModelSettings
-from market.seats.registry import FIELDS, flat, short_name_of
+from market.seats.kinds.model import ModelSettings
+from market.seats.loader import FIELDS, as_written
+from market.seats.registry import short_name_of
+from market.settings.differences import SEAT_TREATMENTS, plain
 from market.text import abridged
 
 Pairs = tuple[tuple[str, str], ...]
 
-SEAT_TREATMENTS = tuple(key for key in FIELDS if key not in HOUSEKEEPING)
 BACKEND_CHOICES = (
     *("top_p", "top_k", "min_p", "thinking_budget", "max_tokens"),
     *("thinking_start", "template_date", "suppressed_tokens"),
 )
-
-
-def plain(value: object) -> str:
-    return (
-        "default" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
-    )
 
 
 @dataclass(frozen=True)
@@ -120,7 +115,7 @@ def _defaults() -> dict[str, str]:
 
 @lru_cache(maxsize=1024)
 def as_set(seat: SeatSettings) -> Occupant:
-    settings = tuple((key, plain(flat(seat)[key])) for key in SEAT_TREATMENTS)
+    settings = tuple((key, plain(as_written(seat)[key])) for key in SEAT_TREATMENTS)
     return Occupant(seat.model, settings, label=seat.label)
 
 

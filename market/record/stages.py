@@ -10,7 +10,7 @@ from itertools import pairwise
 from market.record.events import SettingsChanged, Stage
 from market.record.state import RunState
 from market.seats.base import SeatSettings
-from market.seats.registry import flat, seat_settings
+from market.seats.loader import changed_values, with_values
 from market.settings.changes import CHANGEABLE
 from market.settings.market import MarketSettings
 
@@ -139,10 +139,8 @@ def _follow_seat(
     if seat.model not in (before.model, after.model):
         # The user gave the seat to another, for whom the change was not meant.
         return after if overrule else seat
-    values = dict(flat(seat))
-    for key, new in flat(after).items():
-        old = flat(before)[key]
-        if new != old and (overrule or values[key] == old):
-            values[key] = new
-    followed: SeatSettings = seat_settings(values)
-    return followed
+    changes = changed_values(before, after)
+    if not overrule:
+        for set_by_the_user in changed_values(before, seat):
+            changes.pop(set_by_the_user, None)
+    return with_values(seat, changes)

@@ -6,10 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from market.record.change_labels import MARKET_TREATMENTS, label_changes, takeovers_by_models
+from market.record.change_labels import label_changes, takeovers_by_models
 from market.record.serving import serving_of
-from market.record.spans import SEAT_TREATMENTS, Occupant, as_set, plain
+from market.record.spans import Occupant, as_set
 from market.record.state import RunState
+from market.settings.differences import MARKET_TREATMENTS, SEAT_TREATMENTS, plain
 from market.settings.events import events_in_words
 from market.text import composed, seats_in_words
 

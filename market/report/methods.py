@@ -7,9 +7,11 @@ from market.analysis.groups.cautions import departures
 from market.analysis.groups.grouping import Group
 from market.analysis.measures.learning import BAND
 from market.analysis.measures.series import Series
-from market.record.spans import SEAT_TREATMENTS, Occupant
+from market.record.spans import Occupant
 from market.seats.kinds.model import ModelSettings
-from market.seats.registry import FIELDS, kind_of
+from market.seats.loader import FIELDS
+from market.seats.registry import kind_of
+from market.settings.differences import SEAT_TREATMENTS
 from market.text import counted, seats_in_words
 
 BIAS_TESTS = {

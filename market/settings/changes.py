@@ -12,9 +12,10 @@ from market.economy import TERMS
 from market.errors import InputError
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
+from market.seats.loader import as_written
 from market.seats.pinned import PinnedSettings
-from market.seats.registry import flat, kind_of
-from market.settings.events import MarketEvent, events_in_words
+from market.seats.registry import kind_of
+from market.settings.events import MarketEvent
 from market.settings.market import MarketSettings
 from market.settings.plan import (
     PLAN_KEYS,
@@ -24,7 +25,7 @@ from market.settings.plan import (
     validate,
     validate_seat,
 )
-from market.text import label_key, seats_in_words
+from market.text import label_key
 
 OF_THE_MODEL = ("input_price", "output_price", "sha256", "stands_for")
 """These describe one model, and leave the seat with it. All that else the user set stays."""
@@ -68,7 +69,7 @@ def change_seats(
 
 
 def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:
-    old = dict(flat(seat))
+    old = dict(as_written(seat))
     changes = tidy_keys(changes, ("model", "count", *SEAT_KEYS))
     if "model" in changes and "sha256" not in changes:
         [named] = expand_seats([{"model": changes["model"], "count": 1}], Path.cwd())
@@ -183,21 +184,3 @@ def apply_assignments(
                 )
             )
     return change_market(settings, {"events": (*settings.events, *events)})
-
-
-def describe_change(before: MarketSettings, after: MarketSettings) -> str:
-    words = [
-        f"{key} {value}"
-        for key, value in after
-        if key not in ("seats", "events") and value != getattr(before, key)
-    ]
-    if after.events != before.events:
-        new = tuple(event for event in after.events if event not in before.events)
-        words.append(f"an event ({events_in_words(new)})" if new else "other events")
-    seats = defaultdict(list)
-    for number, (old, new_seat) in enumerate(zip(before.seats, after.seats, strict=True), 1):
-        for key, value in flat(new_seat).items():
-            if value != flat(old)[key]:
-                seats[f"{key} {value[:12] if key == 'sha256' else value}"].append(number)
-    words += [f"{seats_in_words(numbers)} {change}" for change, numbers in seats.items()]
-    return ", ".join(words)

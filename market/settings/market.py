@@ -17,7 +17,7 @@ from market.seats.base import SeatSettings, refuse_booleans
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.python import PythonSettings
-from market.seats.registry import AnySeat
+from market.seats.loader import AnySeat
 from market.settings.events import Events, course, read_events
 
 DEFAULT_SEATS = 6

@@ -18,7 +18,8 @@ from market.prompts.templates import Templates, load_templates
 from market.seats.base import SeatSettings
 from market.seats.kinds.python import tables_for
 from market.seats.kinds.rule import RULE_SEATS
-from market.seats.registry import FIELDS, kind_of, seat_settings
+from market.seats.loader import FIELDS, as_short_table, load_seat
+from market.seats.registry import kind_of
 from market.settings.events import EXAMPLE
 from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings
 from market.text import label_key
@@ -151,12 +152,7 @@ def to_toml(plan: Plan) -> str:
     import tomli_w
 
     alike = [(seat, len(list(same))) for seat, same in itertools.groupby(plan.settings.seats)]
-    seats = [
-        seat.model_dump(exclude_defaults=True, exclude={"dormant", "sha256"})
-        | dict(seat.dormant)
-        | {"count": count}
-        for seat, count in alike
-    ]
+    seats = [as_short_table(seat) | {"count": count} for seat, count in alike]
     market = plan.settings.model_dump(exclude_defaults=True) | {
         "seed": plan.settings.seed,
         "seats": seats,
@@ -229,7 +225,7 @@ def validate(model: type[ModelT], values: Mapping[str, Any], where: str = "") ->
 
 def validate_seat(values: Mapping[str, Any], where: str = "") -> SeatSettings:
     with _explained(where):
-        seat: SeatSettings = seat_settings(
+        seat: SeatSettings = load_seat(
             {key: value for key, value in values.items() if key != "count"}
         )
     if f"rule:{seat.model}" in RULE_SEATS:

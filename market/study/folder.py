@@ -22,8 +22,8 @@ from market.record.runfile import SUFFIX, read_header, read_run
 from market.record.state import Bill, RunState
 from market.seats.kinds.model import HOUSEKEEPING
 from market.seats.kinds.python import with_imports_pinned
-from market.seats.registry import flat, seat_settings
-from market.settings.changes import describe_change
+from market.seats.loader import changed_values, with_values
+from market.settings.differences import describe_change
 from market.settings.market import MarketSettings
 from market.study.cells import Cell, Study
 from market.study.damaged import bill_of_damaged_run
@@ -226,12 +226,12 @@ def holds_forks_without_stages(folder: Path) -> bool:
 
 def with_housekeeping(settings: MarketSettings, source: MarketSettings) -> MarketSettings:
     """`settings` with the timeouts, rate limits and prices that `source` gives the same models."""
-    seats = [
-        seat_settings({**flat(seat), **{key: flat(other)[key] for key in HOUSEKEEPING}})
-        if seat.model == other.model
-        else seat
-        for seat, other in zip(settings.seats, source.seats, strict=True)
-    ]
+    seats = []
+    for seat, source_seat in zip(settings.seats, source.seats, strict=True):
+        if seat.model == source_seat.model:
+            changes = changed_values(seat, source_seat)
+            seat = with_values(seat, {key: changes[key] for key in HOUSEKEEPING & changes.keys()})
+        seats.append(seat)
     return settings.model_copy(update={"seats": tuple(seats)})
 
 

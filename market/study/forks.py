@@ -20,7 +20,6 @@ from market.record.events import Recorded, RunStarted
 from market.record.stages import settings_through
 from market.record.state import RunState, fold
 from market.seats.kinds.python import PythonSettings
-from market.seats.registry import flat
 from market.settings.changes import apply_assignments, apply_seat_changes, change_seats
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan, Table, validate
@@ -114,7 +113,11 @@ class Branch:
 
     def own_files(self, settings: MarketSettings) -> set[str]:
         """Those whose code the study names, and not only the parent's file."""
-        inherited = {(seat.model, flat(seat)["sha256"]) for seat in self.settings.seats}
+        inherited = {
+            (seat.model, seat.sha256)
+            for seat in self.settings.seats
+            if isinstance(seat, PythonSettings)
+        }
         return {
             seat.file
             for seat in settings.seats

@@ -11,13 +11,12 @@ from backends.thinking import has_thought
 from market.play.cost import estimate
 from market.play.file_size import WORTH_A_WORD, expected_bytes, gigabytes
 from market.play.run import Run
-from market.record.change_labels import model_takes_over, takeovers_by_models
+from market.record.change_labels import takeovers_by_models
 from market.record.events import Attempt, Event, ModelReady, Seated, SettingsChanged
-from market.record.spans import plain
 from market.record.stages import coming_changes, coming_settings
 from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
-from market.settings.changes import describe_change
+from market.settings.differences import describe_change, model_takes_over, plain
 from market.settings.market import MarketSettings
 from market.settings.reach import cap_remarks
 from spirits_tui.runtime.readiness import retirements

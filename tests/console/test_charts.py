@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from market.record.recordings import recordings
 from market.settings.plan import load_plan
-from spirits_tui.console import playback
+from spirits_tui.runtime import playback
 from tests.support.console import console, see, until
 from tests.support.scripted import Scripted, answer, new_run
 from widgets.chart_data import ChartData, Series

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from market.play.run import Run
 from market.record.runfile import RunReader, read_run
-from market.seats.registry import flat, seat_settings
+from market.seats.loader import as_written, load_seat
 from tests.support.scripted import finish
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.jsonl"
@@ -19,7 +19,7 @@ def holds(new, old):
     """Later releases may add fields."""
     if isinstance(old, dict):
         if "gain" in old:  # a seat, whose settings of other kinds are no longer written out
-            new = flat(seat_settings(new))
+            new = as_written(load_seat(new))
         return all(key in new and holds(new[key], value) for key, value in old.items())
     if isinstance(old, list):
         return len(new) == len(old) and all(map(holds, new, old))

@@ -1,7 +1,7 @@
 import pytest
 
 from market.errors import InputError
-from market.seats.registry import flat
+from market.seats.loader import as_written
 from market.settings.plan import build_plan, load_plan, preset_names
 
 
@@ -35,13 +35,13 @@ def test_a_market_file_as_people_save_it(tmp_path, encoding):
     (tmp_path / "my market.toml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     settings = load_plan(tmp_path / "my market.toml", {"periods": 3, "seed": None}).settings
     assert (settings.seed, settings.layout, settings.periods) == (7, "compact", 3)
-    assert [(seat["memory"], seat["max_tokens"]) for seat in map(flat, settings.seats)] == [
+    assert [(seat["memory"], seat["max_tokens"]) for seat in map(as_written, settings.seats)] == [
         (4, 99),
         (4, 99),
         (1, None),
     ]
     assert settings.seat(1).model == f"gguf:{tmp_path}/my models/a.gguf"
-    assert flat(settings.seat(3))["instruction"] == "café"
+    assert as_written(settings.seat(3))["instruction"] == "café"
 
 
 def test_a_flag_beats_a_seats_own_setting():

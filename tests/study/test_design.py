@@ -1,7 +1,7 @@
 import pytest
 
 from market.errors import InputError
-from market.seats.registry import flat
+from market.seats.loader import as_written
 from market.settings.plan import preset_names
 from market.study.design import SHIPPED, Amendments, load_study
 from market.study.results import check_outline
@@ -18,7 +18,7 @@ def test_groups_are_crossed_with_the_sweep_and_repeat_k_has_seed_plus_k(tmp_path
     assert [last.plan_for(k).settings.seed for k in range(3)] == [10, 11, 12]
     assert last.labels(2) == {"group": "anchored", "memory": "2", "interest": "0.1", "repeat": "2"}
     assert (
-        flat(study.cells[0].plan.settings.seat(6))["memory"] == 0
+        as_written(study.cells[0].plan.settings.seat(6))["memory"] == 0
         and last.plan.settings.base_economy.fundamental == 30
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from market.analysis.measures.rows import MARKS, Row
 from market.analysis.measures.series import Series
-from market.record.spans import SEAT_TREATMENTS
+from market.settings.differences import SEAT_TREATMENTS
 from market.text import comparable, counted, seats_in_words, some_of
 
 IDENTIFIER = re.compile(

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from market.analysis.measures.series import Series
-from market.record.spans import SEAT_TREATMENTS, Pairs
+from market.record.spans import Pairs
 from market.record.treatment import REPLY_TREATMENTS
+from market.settings.differences import SEAT_TREATMENTS
 
 SHOWN_BY_SPANS = {*SEAT_TREATMENTS, *REPLY_TREATMENTS, "seats_changed_in"}
 NOT_CHOSEN = {"served_by", "fingerprint"}

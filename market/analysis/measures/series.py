@@ -26,7 +26,7 @@ from market.record.treatment import (
     swept,
     treatment_of,
 )
-from market.seats.registry import flat
+from market.seats.loader import as_written
 from market.seats.stand_in.names import is_stand_in
 from market.settings.market import MarketSettings
 from market.text import composed
@@ -247,7 +247,10 @@ def _labels(state: RunState, treatment: dict[str, str]) -> dict[str, str]:
 
 def _true_label(state: RunState, key: str, label: str, done: str) -> str:
     def values(settings: MarketSettings) -> list[object]:
-        return [getattr(settings, key, None), *(flat(seat).get(key) for seat in settings.seats)]
+        return [
+            getattr(settings, key, None),
+            *(as_written(seat).get(key) for seat in settings.seats),
+        ]
 
     changed = key != "seats" and any(
         values(each.settings) != values(state.header.settings) for each in state.changes

@@ -10,7 +10,6 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
-from textual.suggester import Suggester
 from textual.widgets import DirectoryTree, OptionList
 from textual.widgets.option_list import Option
 
@@ -81,25 +80,6 @@ async def _pick_from_a_server(app: Host) -> dict[str, str] | None:
         if name := await app.push_screen_wait(ListDialog("Its models", names)):
             return {"model": f"openai:{name}", "base_url": url}
     return None
-
-
-class SeatSuggester(Suggester):
-    """Completes one of `names`, or else the name of a model found on disk."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        super().__init__(use_cache=False)
-        self._names = list(names)
-        self._has_looked = False
-
-    async def get_suggestion(self, value: str) -> str | None:
-        if not self._completion(value) and not self._has_looked:
-            self._has_looked = True
-            found = await asyncio.to_thread(found_models)
-            self._names += [entry.name for entry, obstacle in found if not obstacle]
-        return self._completion(value)
-
-    def _completion(self, value: str) -> str | None:
-        return next((name for name in self._names if name.casefold().startswith(value)), None)
 
 
 class ListDialog(ModalScreen[str | None]):

@@ -15,7 +15,8 @@ from market.seats.base import SeatSettings
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.rule import DESCRIPTIONS
-from market.seats.registry import flat, kind_of
+from market.seats.loader import as_written
+from market.seats.registry import kind_of
 from market.settings.changes import changed_seat
 from market.text import one_line
 from spirits_tui.console.screens.common.remedies import seat_names
@@ -34,7 +35,7 @@ class SeatRow(Horizontal):
     def __init__(self, number: int, seat: SeatSettings) -> None:
         self.number = number
         self._seat = seat
-        values = flat(seat)
+        values = as_written(seat)
         self.instruction: str = values["instruction"]
         """It is typed in the editor's one field for it, below the rows."""
         suggester = SuggestFromList([*seat_names(), "human"], case_sensitive=False)
@@ -52,9 +53,9 @@ class SeatRow(Horizontal):
     def take(self, seat: SeatSettings) -> None:
         self._seat = seat
         self.model.value = seat.model
-        self.instruction = flat(seat)["instruction"]
+        self.instruction = as_written(seat)["instruction"]
         for key, field in self._fields.items():
-            field.value = f"{flat(seat)[key]:g}" if key in NUMBERS else flat(seat)[key]
+            field.value = f"{as_written(seat)[key]:g}" if key in NUMBERS else as_written(seat)[key]
 
     def seat(self, changes: Mapping[str, str] | None = None) -> SeatSettings:
         """As typed, or with `changes`. Raises what is wrong with it."""
@@ -96,7 +97,8 @@ class SeatRow(Horizontal):
             self._state.update(Text("cannot play", colours.bad))
             return
         ready, words = seat_readiness(seat)
-        words = one_line(flat(seat)["base_url"] or words) if ready else words
+        if ready and isinstance(seat, ModelSettings) and seat.base_url:
+            words = one_line(seat.base_url)
         self._state.update(Text(words, colours.good if ready else colours.warning))
 
     def _own(self) -> list[str]:
