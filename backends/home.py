@@ -7,9 +7,14 @@ from pathlib import Path
 import platformdirs
 
 
+def _path_in_variable(name: str) -> Path | None:
+    value = os.environ.get(name)
+    return Path(value).expanduser().absolute() if value else None
+
+
 def _folder(platform_folder: Callable[[str], Path]) -> Path:
-    home = os.environ.get("SPIRITS_HOME")
-    return Path(home).expanduser().absolute() if home else platform_folder("machine-spirits")
+    """Return SPIRITS_HOME if it is set, and otherwise our folder of this kind on the platform."""
+    return _path_in_variable("SPIRITS_HOME") or platform_folder("machine-spirits")
 
 
 def config_dir() -> Path:
@@ -33,8 +38,8 @@ def stand_ins_dir() -> Path:
 
 
 def chosen_models_dir() -> Path | None:
-    chosen = os.environ.get("SPIRITS_MODELS")
-    return Path(chosen).expanduser().absolute() if chosen else None
+    """Return the folder for models that the user has named in SPIRITS_MODELS, if any."""
+    return _path_in_variable("SPIRITS_MODELS")
 
 
 def models_dir() -> Path:

@@ -1,4 +1,7 @@
-"""The `ModelProvider` that routes each model to its backend, within what the user agreed to."""
+"""The `ModelProvider` that sends each model to the local or the remote backend.
+
+It also enforces the user's consent: which models may be downloaded, and where keys may be sent.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Self
@@ -12,9 +15,10 @@ from backends.remote.models import RemoteModels
 
 
 class ModelPool:
-    """Holds the local models of one market at a time, or after `share` of several alike.
+    """Opens local and remote models, and owns their processes and connections.
 
-    Opening the next keeps loaded those that it has in common.
+    It holds the local models of one market at a time, or of several similar markets after `share`.
+    When the next market is opened, the models that it has in common with the last stay loaded.
     """
 
     def __init__(
@@ -22,53 +26,69 @@ class ModelPool:
         may_download: Iterable[str] = (),
         new_limit: Callable[[str], SharedLimit] = lambda url: SharedLimit(),
     ) -> None:
-        self._may_download: set[str] = set()
-        self._trusted: set[KeyRoute] = set()
+        self._downloadable_sources: set[str] = set()
+        self._trusted_routes: set[KeyRoute] = set()
         self._local = LocalModels()
         self._remote = RemoteModels(new_limit)
         self.allow_download(may_download)
 
     def allow_download(self, names: Iterable[str]) -> None:
-        self._may_download |= {resolve(name).source for name in names}
+        self._downloadable_sources |= {resolve(name).source for name in names}
 
     def may_download(self, entry: Entry) -> bool:
-        return entry.source in self._may_download
+        return entry.source in self._downloadable_sources
 
     def trust(self, specs: Iterable[ModelSpec]) -> None:
-        """Let the variables that these seats name go to their hosts, for any seat."""
-        self._trusted.update(filter(None, map(route_to_agree, specs)))
+        """Allow these seats' keys to be sent to their hosts.
+
+        The consent is for a variable and a host, so it covers any other seat with the same pair.
+        """
+        for spec in specs:
+            route = route_to_agree(spec)
+            if route is not None:
+                self._trusted_routes.add(route)
 
     def untrusted(self, specs: Iterable[ModelSpec]) -> list[ModelSpec]:
-        """The seats whose keys it would refuse to send."""
-        allowed = {None, *self._trusted}
-        return [spec for spec in dict.fromkeys(specs) if route_to_agree(spec) not in allowed]
+        """Return the distinct seats whose keys need a consent that has not been given."""
+        untrusted_specs = []
+        for spec in dict.fromkeys(specs):
+            route = route_to_agree(spec)
+            if route is not None and route not in self._trusted_routes:
+                untrusted_specs.append(spec)
+        return untrusted_specs
 
     def check(self, specs: Iterable[ModelSpec]) -> None:
         """Raise what `open` would for a missing key, file or consent, without loading anything."""
-        remote = []
+        remote_specs = []
         for spec in specs:
-            if (entry := resolve(spec.model)).is_local:
-                check_obtainable(entry, self._may_download)
+            entry = resolve(spec.model)
+            if entry.is_local:
+                check_obtainable(entry, self._downloadable_sources)
             else:
                 check_access(spec)
-                remote.append(spec)
-        refuse_routes(self.untrusted(remote))
+                remote_specs.append(spec)
+        refuse_routes(self.untrusted(remote_specs))
 
     async def share(self, markets: Sequence[Sequence[Booking]], sharing: Sharing) -> int:
-        """Ready the local models, which these markets have in common, for many markets at once.
+        """Prepare the local models that these markets have in common, to serve several at once.
 
-        Returns how many. If more than 1, each is opened in a `lane` below that number.
+        Returns how many markets can play at once. If that is more than 1, each market must then be
+        opened with a `lane` below that number.
         """
         self.check(booking.spec for booking in markets[0])
-        return await self._local.share(list(map(_local, markets)), self._may_download, sharing)
+        local_markets = [_local_bookings(bookings) for bookings in markets]
+        return await self._local.share(local_markets, self._downloadable_sources, sharing)
 
     async def open(self, bookings: Sequence[Booking], lane: int | None = None) -> list[ChatModel]:
-        local = _local(bookings)
+        """Return a ready model for each booking, in the same order."""
+        local = _local_bookings(bookings)
         remote = {index: booking for index, booking in enumerate(bookings) if index not in local}
-        # First, so that a missing key costs no download.
+
+        # Remote models come first, so that a missing key is reported before a long download.
         self.check(booking.spec for booking in remote.values())
         models = await self._remote.open(remote)
-        models |= await self._local.open(local, self._may_download, lane)
+        models |= await self._local.open(local, self._downloadable_sources, lane)
+
         for booking in bookings:
             booking.report(Activity("ready"))
         return [models[index] for index in range(len(bookings))]
@@ -84,9 +104,10 @@ class ModelPool:
         await self.close()
 
 
-def _local(bookings: Sequence[Booking]) -> dict[int, Booking]:
-    return {
-        index: booking
-        for index, booking in enumerate(bookings)
-        if resolve(booking.spec.model).is_local
-    }
+def _local_bookings(bookings: Sequence[Booking]) -> dict[int, Booking]:
+    """Return the bookings of local models, keyed by their position in `bookings`."""
+    local = {}
+    for index, booking in enumerate(bookings):
+        if resolve(booking.spec.model).is_local:
+            local[index] = booking
+    return local

@@ -1,4 +1,9 @@
-"""What a chat model looks like to its caller, whichever backend runs it."""
+"""The interface between a chat model and its caller, whichever backend runs the model.
+
+A caller describes what it needs in a `Booking`, and a `ModelProvider` opens a `ChatModel` for it.
+The caller then sends a `Request`, receives `Update`s while the model works, and gets a
+`Completion` at the end.
+"""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -25,14 +30,14 @@ Preparation = Literal["downloading", "verifying", "converting", "building", "loa
 
 MAX_REPLY_TOKENS = 131_072
 MAX_REPLY_CHARS = 1_000_000
-"""Of thinking and answer together, for a server that ignores the limit in tokens."""
+"""The cap on thinking and answer together. It stops a server that ignores the limit in tokens."""
+
+
+# Errors
 
 
 class BackendError(Exception):
-    """A model cannot answer.
-
-    The message is one line for the user, with the cause and the remedy.
-    """
+    """A model cannot answer. The message is one line for the user, with cause and remedy."""
 
 
 class DownloadError(BackendError):
@@ -40,23 +45,29 @@ class DownloadError(BackendError):
 
 
 class Offer(NamedTuple):
-    """Settings under which a market would fit in memory."""
+    """A change of settings that would make a market fit in memory."""
 
     changes: Mapping[str, str | bool]
     words: str
-    """What they do, and how much the market would then take."""
+    """A description of the change for the user, with the memory that the market would need."""
 
 
 class NoRoomError(BackendError):
-    """A market does not fit in memory. With any one of `offers`, if there are any, it would."""
+    """A market does not fit in memory. Each of `offers` is one way to make it fit."""
 
     def __init__(self, message: str, offers: Sequence[Offer] = ()) -> None:
         super().__init__(message)
         self.offers = offers
 
 
+# Settings and requests
+
+
 class Record(BaseModel):
-    """An immutable value that can be stored as JSON."""
+    """An immutable value that can be stored as JSON.
+
+    A field with `exclude_if=not_` is left out of the JSON while it is empty or zero.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -70,13 +81,19 @@ class ModelSpec(Record):
         default=None, gt=0, le=1, description="Nucleus sampling. 1 cuts nothing."
     )
     top_k: int | None = Field(
-        default=None, ge=0, le=1_000_000, description="Keeps so many tokens. 0 cuts nothing."
+        default=None,
+        ge=0,
+        le=1_000_000,
+        description="Sample from only this many of the likeliest tokens. 0 cuts nothing.",
     )
     min_p: float | None = Field(
-        default=None, ge=0, le=1, description="Cuts tokens this much less likely than the best."
+        default=None,
+        ge=0,
+        le=1,
+        description="Cuts tokens whose probability is below this share of the likeliest one's.",
     )
     reasoning: Reasoning = Field(
-        default="medium", description="How long a model that can think does."
+        default="medium", description="How long the model thinks, if it can think."
     )
     thinking_budget: int | None = Field(
         default=None,
@@ -85,7 +102,10 @@ class ModelSpec(Record):
         description="Tokens of thinking, in place of what `reasoning` gives.",
     )
     max_tokens: int | None = Field(
-        default=None, ge=1, le=MAX_REPLY_TOKENS, description="For thinking and answer together."
+        default=None,
+        ge=1,
+        le=MAX_REPLY_TOKENS,
+        description="The most tokens in a reply, thinking included.",
     )
     grammar: bool = Field(default=True, description="Local: hold the answer to the JSON shape.")
     low_memory: bool = Field(
@@ -136,21 +156,30 @@ class ModelSpec(Record):
         ge=0,
         description="API: US dollars a million prompt tokens, in place of genai-prices' figure.",
     )
-    output_price: float | None = Field(default=None, ge=0, description="API: the same for output.")
+    output_price: float | None = Field(
+        default=None, ge=0, description="API: US dollars a million output tokens."
+    )
 
     @field_validator("base_url")
     @classmethod
-    def _plain_address(cls, url: str | None) -> str | None:
-        """Settings are written to run files, so they must not hold a secret."""
-        if url is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[^\s?#@]*)?", url):
+    def _check_base_url(cls, url: str | None) -> str | None:
+        """Accept only a plain address, and drop its trailing slash.
+
+        Settings are written to run files, so a password or a query could leak a secret.
+        """
+        if url is None:
+            return None
+        if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[^\s?#@]*)?", url):
             raise ValueError("write it like http://127.0.0.1:8080/v1, with no password or query")
-        if url is not None and urlsplit(url).port == 0:  # reading the port checks it
+        # Reading the port also raises `ValueError` if it is no number, or is out of range.
+        if urlsplit(url).port == 0:
             raise ValueError("its port cannot be 0")
-        return url and url.rstrip("/")
+        return url.rstrip("/")
 
     @field_validator("api_key_env")
     @classmethod
-    def _name_not_key(cls, name: str | None) -> str | None:
+    def _check_variable_name(cls, name: str | None) -> str | None:
+        """Accept only a variable's name, so that a pasted key never reaches a run file."""
         if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
             raise ValueError(
                 "give the name of an environment variable, in capitals, and never the key itself"
@@ -164,7 +193,7 @@ class Message(Record):
 
 
 class ReplyShape(Record):
-    """The JSON object asked for: one text field, then numbers, then true or false."""
+    """The keys of the JSON object that a reply must hold: a text, then numbers, then booleans."""
 
     text_key: str
     number_keys: tuple[str, ...] = ()
@@ -172,13 +201,18 @@ class ReplyShape(Record):
 
 
 class Request(Record):
+    """One conversation for a model to answer. With no `shape`, the answer is free text."""
+
     messages: tuple[Message, ...]
     seed: int
     shape: ReplyShape | None = None
 
 
+# Replies
+
+
 class Usage(Record):
-    """Token counts.
+    """The token counts of one call, or the sum over several.
 
     `cached` and `cache_written` are parts of `prompt`, and `reasoning` is part of `output`.
     """
@@ -200,7 +234,7 @@ class Usage(Record):
 
 
 class CostRange(Record):
-    """US dollars, for a call whose price is known but whose tokens were not all counted."""
+    """The bounds, in US dollars, on the cost of a call whose tokens were not all counted."""
 
     least: float
     most: float
@@ -214,16 +248,16 @@ class Unhonoured(Record):
     used: str | int | float | None = Field(default=None, exclude_if=lambda value: value is None)
     """The value in force in place of `asked`. With `None`, the setting had no effect at all."""
     unit: str = Field(default="", exclude_if=not_)
-    """Of `used`, where it is not the setting's own."""
+    """The unit of `used` if it differs from that of `asked`, such as "tokens" for `reasoning`."""
     ignored: bool = Field(default=False, exclude_if=not_)
-    """The setting was sent as asked, and the model that answered does not go by it."""
+    """True if the setting was sent as asked, but the model that answered ignores it."""
 
     @property
     def used_in_words(self) -> str:
         return "" if self.used is None else f"{self.used} {self.unit}".strip()
 
     def __str__(self) -> str:
-        """Such as `seed`, or `reasoning=off (sent low)`."""
+        """Return a short description, such as `seed` or `reasoning=off (sent low)`."""
         if self.used is None:
             return self.setting
         verb = "taken as" if self.ignored else "sent"
@@ -231,29 +265,32 @@ class Unhonoured(Record):
 
     @classmethod
     def from_words(cls, words: str) -> Self:
-        """Read an entry of `dropped`, for run files that hold nothing else."""
+        """Parse a description such as `reasoning=off (sent low)`, from a stored `dropped` list."""
         replacement = re.fullmatch(r"(\w+)=(\S*) \(sent (\S+) ?(.*)\)", words)
         if not replacement:
             return cls(setting=words)
-        setting, *values, unit = replacement.groups()
-        asked, used = (int(text) if re.fullmatch("[0-9]{1,9}", text) else text for text in values)
-        return cls(setting=setting, asked=asked, used=used, unit=unit)
+        setting, asked, used, unit = replacement.groups()
+        return cls(setting=setting, asked=_int_or_text(asked), used=_int_or_text(used), unit=unit)
+
+
+def _int_or_text(text: str) -> int | str:
+    return int(text) if re.fullmatch("[0-9]{1,9}", text) else text
 
 
 class Completion(Record):
-    """A reply that ended, well or badly.
-
-    `model` is the one that really answered; an unknown `cost` is `None`.
-    """
+    """A model's whole reply. `finish` says whether it ended normally."""
 
     text: str
     thinking: str = ""
     finish: Finish = "stop"
     model: str
+    """The model that really answered, which may not be the one that was asked for."""
     usage: Usage | None = None
     cost: float | None = 0.0
-    cost_range: CostRange | None = Field(default=None, exclude_if=lambda given: given is None)
+    """The cost in US dollars, or `None` if it is unknown."""
+    cost_range: CostRange | None = Field(default=None, exclude_if=lambda value: value is None)
     notes: tuple[str, ...] = ()
+    """Warnings for the user about this reply."""
     unhonoured: tuple[Unhonoured, ...] = Field(default=(), exclude_if=not_)
     served_by: str = Field(default="", exclude_if=not_)
     """The provider to which a gateway, such as OpenRouter, passed the call."""
@@ -265,13 +302,16 @@ class Completion(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def dropped(self) -> tuple[str, ...]:
-        """`unhonoured` in words, for people who read the run file."""
+        """The `unhonoured` settings as text, which is stored for people who read the run file."""
         return tuple(map(str, self.unhonoured))
 
     @model_validator(mode="before")
     @classmethod
     def _read_dropped(cls, stored: Any) -> Any:
-        """Take `unhonoured` from `dropped`, where a stored reply has only the words."""
+        """Remove the computed `dropped` from a stored reply, since it is no field.
+
+        If the reply has no `unhonoured` list, that is rebuilt from the text in `dropped`.
+        """
         if not isinstance(stored, dict) or "dropped" not in stored:
             return stored
         fields = dict(stored)
@@ -283,9 +323,12 @@ class Completion(Record):
         return fields
 
 
+# Updates that a model reports while it works
+
+
 @dataclass(frozen=True, slots=True)
 class Activity:
-    """What a model is doing while it writes nothing."""
+    """What a model is busy with while it produces no text, such as loading or waiting."""
 
     name: Preparation | Literal["ready", "asked", "queued", "reading", "waiting"]
     progress: float | None = None
@@ -294,7 +337,7 @@ class Activity:
 
 @dataclass(frozen=True, slots=True)
 class Delta:
-    """A piece of a reply, for display. The `Completion` is the record."""
+    """A streamed piece of a reply. It is only displayed; the `Completion` is what is stored."""
 
     kind: Literal["thinking", "answer"]
     text: str
@@ -302,56 +345,66 @@ class Delta:
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """A call failed on the way.
+    """A report that one call to a server failed.
 
-    Whatever it had streamed is void, though it may have been billed.
+    Any text that the call had streamed is to be discarded, though it may have been billed.
     """
 
     reason: str
     retry_in: float
+    """The seconds until the retry. It is 0 if there will be none."""
     usage: Usage | None
     cost: float | None
     cost_range: CostRange | None = None
 
 
+Update = Activity | Delta | Fault
+Report = Callable[[Update], None]
+
+
+# Models
+
+
 @dataclass(frozen=True, slots=True)
 class Tariff:
-    """US dollars a token, for estimates. `thinks` says whether to expect billed reasoning."""
+    """A model's prices in US dollars a token, for estimates and budgets."""
 
     input: float = 0.0
     output: float = 0.0
     thinks: bool = False
+    """Whether to expect billed reasoning tokens."""
     max_tokens: int = field(default=0, compare=False)
-    """The most that a reply may be billed for."""
+    """The most output tokens that one reply can be billed for."""
 
     @property
     def is_free(self) -> bool:
         return not (self.input or self.output)
 
 
-Update = Activity | Delta | Fault
-Report = Callable[[Update], None]
 Identity = dict[str, JsonValue]
 
 
 class ChatModel(Protocol):
+    """A model that is ready to answer requests."""
+
     @property
     def identity(self) -> Identity:
-        """What a replication needs: the file's hash, the sampling values in force and so on."""
+        """The facts needed to replicate a run, such as the file's hash and the sampling values."""
 
     @property
     def tariff(self) -> Tariff | None:
-        """`None` where the price is unknown."""
+        """The model's prices, or `None` if they are unknown."""
 
     async def complete(self, request: Request, report: Report) -> Completion:
-        """Stream one reply through `report`. Raises `BackendError` when there is none to be had."""
+        """Return one reply, and stream it through `report`. Raises `BackendError` on failure."""
 
 
 BeforeCall = Callable[[], Awaitable[None]]
+"""A hook that is awaited before each billed call. A budget uses it to delay or refuse the call."""
 
 
 async def go_ahead() -> None:
-    """The `BeforeCall` of a caller that keeps no budget."""
+    """Allow the call at once. This is the `BeforeCall` for a caller that has no budget."""
 
 
 @runtime_checkable
@@ -361,43 +414,50 @@ class Retrying(Protocol):
     async def complete_with(
         self, before_call: BeforeCall, request: Request, report: Report
     ) -> Completion:
-        """As `complete`, but await `before_call` before every call. It may wait, or raise."""
+        """Work like `complete`, but await `before_call` before the first call and every retry."""
 
 
 @runtime_checkable
 class ReadsAhead(Protocol):
-    """A `ChatModel` that costs nothing to ask, and can use idle time."""
+    """A `ChatModel` that is free to call, and can use idle time to fill its KV cache."""
 
     def read_ahead(self, messages: tuple[Message, ...]) -> None:
-        """Start on a prompt that the next request will have, or begin with.
+        """Start to process the next request's prompt, or a prefix of it.
 
-        It never changes a reply.
+        This only saves time. It never changes a reply.
         """
+
+
+# Opening models
 
 
 @dataclass(frozen=True)
 class Booking:
-    """One caller's claim on a model, with enough of its longest request to check the fit."""
+    """One caller's request to open a model, with what is needed to check that its prompts fit."""
 
     spec: ModelSpec
     longest: tuple[Message, ...]
-    """Different callers' requests should start to differ where their real ones will."""
+    """A sample of the longest prompt that the caller will send.
+
+    Callers can share the KV cache of a common prefix, so their samples should start to differ
+    where their real prompts will.
+    """
     quoted_replies: int
-    """How many of the model's own replies that request will quote, on top of `longest`."""
+    """How many of the model's own replies that prompt will quote, on top of `longest`."""
     report: Report
     in_layouts: Callable[[], Mapping[str, "Booking"]] = dict
-    """The same claim in each other layout that the caller could use, if this one does not fit."""
+    """Returns this booking in each other prompt layout, to suggest if this one does not fit."""
 
 
 class Sharing(NamedTuple):
-    """How a study would have its markets share their local models."""
+    """A study's limits on how many of its markets use the same local models at once."""
 
     most: int
-    """Markets at once, if memory holds them."""
+    """The most markets to play at once. Memory may allow fewer."""
     only_if_faster: bool
-    """On a CPU, take no more of them than measures fastest."""
+    """On a CPU, play no more markets at once than the number that is measured to be fastest."""
     exact: bool
-    """Take one at a time, unless each then gets the very text that it would alone."""
+    """Play several at once only if each gets exactly the replies that it would get alone."""
 
 
 class ModelProvider(Protocol):

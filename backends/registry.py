@@ -1,4 +1,4 @@
-"""A folder of modules as a table, so that a new entry is a new file."""
+"""Presents a package's modules as a mapping, so that adding a file adds an entry."""
 
 import importlib
 import pkgutil
@@ -10,9 +10,10 @@ Entry = TypeVar("Entry")
 
 
 class Registry(Mapping[str, Entry]):
-    """Each module's `attribute`, under the module's name.
+    """Maps the name of each module in `package` to that module's `attribute`.
 
-    A module is imported when first needed.
+    For example, `Registry("backends.remote.providers", "PROVIDER")["gemini"]` is the `PROVIDER`
+    in gemini.py. Listing the names imports none of the modules; looking one up imports it.
     """
 
     def __init__(self, package: str, attribute: str) -> None:
@@ -22,9 +23,8 @@ class Registry(Mapping[str, Entry]):
     def __getitem__(self, name: str) -> Entry:
         if name not in self:
             raise KeyError(name)
-        return cast(
-            Entry, getattr(importlib.import_module(f"{self._package}.{name}"), self._attribute)
-        )
+        module = importlib.import_module(f"{self._package}.{name}")
+        return cast(Entry, getattr(module, self._attribute))
 
     def __contains__(self, name: object) -> bool:
         return name in self._names()
@@ -36,7 +36,8 @@ class Registry(Mapping[str, Entry]):
         return len(self._names())
 
     def _names(self) -> tuple[str, ...]:
-        return _modules_in(*importlib.import_module(self._package).__path__)
+        package = importlib.import_module(self._package)
+        return _modules_in(*package.__path__)
 
 
 @cache

@@ -1,6 +1,7 @@
-"""The marks that models put around their thinking, and how much of it they are allowed.
+"""Separates a model's thinking from its answer, and sets how much a local model may think.
 
-The reply reader and the local worker both go by the marks in families.toml.
+Models put marks such as `<think>` and `</think>` around their thinking. The marks are listed in
+families.toml, which both the reply reader and the local worker use.
 """
 
 import re
@@ -10,21 +11,23 @@ from typing import NamedTuple
 
 from backends.protocol import Completion, ModelSpec, Unhonoured
 
-BUDGETS = {"off": 0, "low": 1024, "medium": 4096, "high": 16384}
-"""The tokens that a local model may think in, for each `reasoning`."""
+THINKING_BUDGETS = {"off": 0, "low": 1024, "medium": 4096, "high": 16384}
+"""How many tokens of thinking a local model is allowed at each level of `reasoning`."""
+
+_MATCHES_NOTHING = "(?!)"
 
 
 class Marks(NamedTuple):
+    """The pair of strings that a family of models puts around its thinking."""
+
     opening: str
     closing: str
-    opening_variants: str = "(?!)"
-    """A pattern for what servers and sloppy models make of the opening.
-
-    The same goes for the closing.
-    """
-    closing_variants: str = "(?!)"
+    opening_variants: str = _MATCHES_NOTHING
+    """A regular expression for other forms of `opening`, which servers and sloppy models write."""
+    closing_variants: str = _MATCHES_NOTHING
+    """A regular expression for other forms of `closing`."""
     native: bool = True
-    """Whether a chat template that has them belongs to a model that may think in them."""
+    """Whether finding these marks in a chat template shows that its model can think."""
 
     @property
     def opening_pattern(self) -> str:
@@ -42,47 +45,58 @@ NATIVE = tuple(marks for marks in MARKS if marks.native)
 
 _OPENINGS = [re.compile(marks.opening_pattern) for marks in MARKS]
 _CLOSINGS = [re.compile(marks.closing_pattern) for marks in MARKS]
-_OPENING = "|".join(each.pattern for each in _OPENINGS)
-_CLOSING = "|".join(each.pattern for each in _CLOSINGS)
+_ANY_OPENING = "|".join(marks.opening_pattern for marks in MARKS)
+_ANY_CLOSING = "|".join(marks.closing_pattern for marks in MARKS)
+_ANY_MARK = re.compile(f"{_ANY_CLOSING}|{_ANY_OPENING}")
+
+# JSON strings are matched only so that the search steps over any marks inside them.
 _JSON_STRING = r'[:,\[]\s*+"(?:[^"\\]|\\.)*+"(?=\s*[,}\]])'
-_ANY_MARK = re.compile(f"{_CLOSING}|{_OPENING}")
-_MARK_OR_STRING = re.compile(
-    f"(?P<closing>{_CLOSING})|(?P<opening>{_OPENING})|{_JSON_STRING}", re.S
+_MARK_OR_JSON_STRING = re.compile(
+    f"(?P<closing>{_ANY_CLOSING})|(?P<opening>{_ANY_OPENING})|{_JSON_STRING}", re.S
 )
-_BARE_OBJECT = re.compile(r"\s*(```\w*)?\s*\{.*\}\s*(```)?\s*", re.S)
-_END_TOKENS = re.compile(r"(\s|<\|\w+\|>|</s>)*+")
+# Text from "{" to "}", with nothing around it but an optional Markdown code fence.
+_ONLY_A_JSON_OBJECT = re.compile(r"\s*(```\w*)?\s*\{.*\}\s*(```)?\s*", re.S)
+# White space and end-of-turn tokens such as `<|im_end|>`, or nothing at all.
+_ONLY_END_TOKENS = re.compile(r"(\s|<\|\w+\|>|</s>)*+")
 
 
 class Parts(NamedTuple):
+    """A reply's text, split into thinking and answer."""
+
     thinking: str
     answer: str
     afterthought: str = ""
-    """The part of `thinking` that came after the answer, and so may take it back."""
+    """The part of `thinking` that came after the answer, and so may retract it."""
 
 
 def marks_of(chat_template: str) -> Marks | None:
-    """The marks in which a model with this template thinks, if it does."""
-    known = (
-        marks
-        for marks in NATIVE
-        if marks.opening in chat_template or marks.closing in chat_template
-    )
-    return next(known, None)
+    """Return the thinking marks that a chat template uses, or `None` if it has none."""
+    for marks in NATIVE:
+        if marks.opening in chat_template or marks.closing in chat_template:
+            return marks
+    return None
 
 
 def budget_asked(spec: ModelSpec) -> int:
-    return 0 if spec.reasoning == "off" else spec.thinking_budget or BUDGETS[spec.reasoning]
+    """Return how many tokens of thinking a seat's settings ask a local model for."""
+    if spec.reasoning == "off":
+        return 0
+    return spec.thinking_budget or THINKING_BUDGETS[spec.reasoning]
 
 
 def unheeded(spec: ModelSpec, budget: int) -> tuple[Unhonoured, ...]:
-    """The settings that a local model with `budget` tokens to think in does not honour.
+    """Return the settings that a local model does not honour if it may think for `budget` tokens.
 
-    The default `reasoning` asks only that a model think if it can, so it is never listed.
+    The default `reasoning` only asks a model to think if it can, so it is never listed.
     """
-    unhonoured = [Unhonoured(setting="json_schema")] if spec.json_schema else []
-    is_chosen = spec.reasoning not in ("off", ModelSpec.model_fields["reasoning"].default)
+    unhonoured = []
+    if spec.json_schema:  # Schema mode exists only at an API.
+        unhonoured.append(Unhonoured(setting="json_schema"))
+
+    default_level = ModelSpec.model_fields["reasoning"].default
+    has_chosen_level = spec.reasoning not in ("off", default_level)
     if not budget:
-        if is_chosen:
+        if has_chosen_level:
             unhonoured.append(Unhonoured(setting="reasoning"))
         if spec.thinking_budget:
             unhonoured.append(Unhonoured(setting="thinking_budget"))
@@ -90,7 +104,7 @@ def unheeded(spec: ModelSpec, budget: int) -> tuple[Unhonoured, ...]:
         unhonoured.append(
             Unhonoured(setting="thinking_budget", asked=spec.thinking_budget, used=budget)
         )
-    elif is_chosen and budget < budget_asked(spec):
+    elif has_chosen_level and budget < budget_asked(spec):
         unhonoured.append(
             Unhonoured(setting="reasoning", asked=spec.reasoning, used=budget, unit="tokens")
         )
@@ -98,9 +112,10 @@ def unheeded(spec: ModelSpec, budget: int) -> tuple[Unhonoured, ...]:
 
 
 def has_thought(reply: Completion) -> bool:
-    """In a field of its own, in its text, or only by the bill."""
-    billed = reply.usage.reasoning if reply.usage else 0
-    return bool(billed or reply.thinking.strip() or split_thinking(reply.text).thinking)
+    """Return whether the model thought, by its token counts, its thinking field or its text."""
+    if reply.usage and reply.usage.reasoning:
+        return True
+    return bool(reply.thinking.strip() or split_thinking(reply.text).thinking)
 
 
 def strip_marks(thinking: str) -> str:
@@ -108,49 +123,68 @@ def strip_marks(thinking: str) -> str:
 
 
 def split_thinking(text: str) -> Parts:
-    """Tell thinking from the answer. A mark inside a JSON string is only text.
+    """Split a reply's text into its thinking and its answer.
 
-    A block that is never closed is thinking to the end. So is all before a closing mark that has no
-    opening, since many templates open the block themselves, unless that mark merely trails a
-    finished answer.
+    - A mark inside a JSON string is ordinary text.
+    - A block that is never closed is thinking up to the end of the text.
+    - Everything before a closing mark with no opening is thinking, because many chat templates
+      open the block in the prompt. The exception is a stray mark after a finished answer.
     """
-    found = [match for match in _MARK_OR_STRING.finditer(text) if match.lastgroup]
-    if not found:
+    marks = [match for match in _MARK_OR_JSON_STRING.finditer(text) if match.lastgroup]
+    if not marks:
         return Parts("", text)
-    thinking: list[str] = []
-    answer: list[str] = []
+
+    thinking_pieces: list[str] = []
+    answer_pieces: list[str] = []
     afterthoughts: list[str] = []
     position = 0
-    for index, mark in enumerate(found):
-        if mark.start() < position:
+    for index, mark in enumerate(marks):
+        if mark.start() < position:  # It lies inside a block that has been consumed.
             continue
-        answer.append(text[position : mark.start()])
+        answer_pieces.append(text[position : mark.start()])
         position = mark.end()
         if mark.lastgroup == "opening":
-            position = _end_of_block(text, mark, found, index)
-            thinking.append(text[mark.end() : position])
-            if "}" in answer[-1] or afterthoughts:
-                afterthoughts.append(thinking[-1])
-        elif not (
-            _END_TOKENS.fullmatch(text, position) and _BARE_OBJECT.fullmatch("".join(answer))
-        ):
-            thinking += answer
-            answer.clear()
+            position = _end_of_block(text, marks, index)
+            block = text[mark.end() : position]
+            thinking_pieces.append(block)
+            follows_an_answer = "}" in answer_pieces[-1]
+            if follows_an_answer or afterthoughts:
+                afterthoughts.append(block)
+        elif not _trails_finished_answer(text, position, answer_pieces):
+            # A closing mark with no opening: what looked like the answer so far was thinking.
+            thinking_pieces += answer_pieces
+            answer_pieces.clear()
             afterthoughts.clear()
-    answer.append(text[position:])
-    if "{" in answer[-1]:  # what came before the last block was a draft, or a preamble
-        return Parts(strip_marks("".join([*answer[:-1], *thinking])), answer[-1].strip())
+
+    tail = text[position:]
+    if "{" in tail:
+        # The answer comes after the last mark, so any earlier text was a draft or a preamble.
+        return Parts(strip_marks("".join(answer_pieces + thinking_pieces)), tail.strip())
     return Parts(
-        strip_marks("".join(thinking)), "".join(answer).strip(), strip_marks("".join(afterthoughts))
+        thinking=strip_marks("".join(thinking_pieces)),
+        answer="".join([*answer_pieces, tail]).strip(),
+        afterthought=strip_marks("".join(afterthoughts)),
     )
 
 
-def _end_of_block(text: str, opening: re.Match[str], found: list[re.Match[str]], index: int) -> int:
-    """Past the block's own closing mark, or else the next mark if that closes, or the end."""
-    closing = next(
-        _CLOSINGS[kind] for kind, each in enumerate(_OPENINGS) if each.match(text, opening.start())
-    )
-    if own := closing.search(text, opening.end()):
-        return own.end()
-    following = found[index + 1 : index + 2]
-    return following[0].end() if following and following[0].lastgroup == "closing" else len(text)
+def _trails_finished_answer(text: str, mark_end: int, answer_pieces: list[str]) -> bool:
+    """Return whether a closing mark ends the text, and the answer so far is only a JSON object."""
+    if not _ONLY_END_TOKENS.fullmatch(text, mark_end):
+        return False
+    return bool(_ONLY_A_JSON_OBJECT.fullmatch("".join(answer_pieces)))
+
+
+def _end_of_block(text: str, marks: list[re.Match[str]], index: int) -> int:
+    """Return the position just past the thinking block that `marks[index]` opens."""
+    opening = marks[index]
+    for opening_pattern, closing_pattern in zip(_OPENINGS, _CLOSINGS, strict=True):
+        if opening_pattern.match(text, opening.start()):
+            closing = closing_pattern.search(text, opening.end())
+            if closing:
+                return closing.end()
+            break
+
+    # The matching closing mark never comes. Accept another family's, if it is the very next mark.
+    if index + 1 < len(marks) and marks[index + 1].lastgroup == "closing":
+        return marks[index + 1].end()
+    return len(text)
