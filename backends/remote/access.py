@@ -1,4 +1,8 @@
-"""From a seat's settings to its provider and its endpoint."""
+"""Finds the address and the key for a seat, and decides whether that key may be sent there.
+
+Market and run files get passed around. A file must not be able to send one of the user's
+environment variables to a host of its choosing, so such a route needs the user's consent.
+"""
 
 import os
 import re
@@ -8,9 +12,9 @@ from typing import NamedTuple
 from backends.catalogue import resolve
 from backends.protocol import BackendError, ModelSpec
 from backends.remote.endpoint import Endpoint
-from backends.remote.provider import PROVIDERS
+from backends.remote.provider import PROVIDERS, Provider
 
-_LOOPBACK = re.compile(r"https?://(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?")
+_LOOPBACK_ORIGIN = re.compile(r"https?://(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?")
 
 
 class KeyRoute(NamedTuple):
@@ -18,80 +22,87 @@ class KeyRoute(NamedTuple):
 
     variable: str
     origin: str
-    """Such as `https://openrouter.ai`. To agree to that is not to agree to plain http."""
+    """Such as `https://openrouter.ai`. It has the scheme, so consent to https is none to http."""
 
     @property
     def is_loopback(self) -> bool:
-        return bool(_LOOPBACK.fullmatch(self.origin))
+        return bool(_LOOPBACK_ORIGIN.fullmatch(self.origin))
 
     def is_named_by(self, address: str) -> bool:
-        """Whether this is its host, or any URL on it."""
+        """Return whether `address` is a URL on this origin, or its host with or without a port."""
         if "://" in address:
-            return origin_of(address) == self.origin
-        host = self.origin.partition("://")[2]
-        return address.lower() in (host, re.sub(r":[0-9]+$", "", host))
-
-
-def origin_of(url: str) -> str:
-    scheme, _, rest = url.lower().partition("://")
-    return f"{scheme}://{rest.partition('/')[0].rpartition('@')[2]}"
+            return _origin_of(address) == self.origin
+        host_and_port = self.origin.partition("://")[2]
+        host = re.sub(r":[0-9]+$", "", host_and_port)
+        return address.lower() in (host_and_port, host)
 
 
 def endpoint_for(spec: ModelSpec) -> Endpoint:
+    """Return the address that a seat calls, and its key. `check_access` also checks them."""
     scheme = resolve(spec.model).scheme
     provider = PROVIDERS[scheme]
-    own = (_variable(provider.url_variable) or provider.url).rstrip("/")
-    url = spec.base_url or own
+    default_url = (_read_variable(provider.url_variable) or provider.url).rstrip("/")
+    url = spec.base_url or default_url
+    is_default_address = url == default_url
+
     key_variable = spec.api_key_env
-    if key_variable is None and url == own:
-        required = (
-            provider.key_variables[-1] if spec.base_url is None or url == provider.url else None
-        )
-        key_variable = next(filter(_variable, provider.key_variables), required)
-    return Endpoint(scheme, url, url == own, key_variable, _variable(key_variable or ""))
+    if key_variable is None and is_default_address:
+        # A seat whose `base_url` names a server other than the official one may go without a key.
+        needs_key = spec.base_url is None or url == provider.url
+        key_variable = _provider_key_variable(provider, needs_key)
+    key = _read_variable(key_variable) if key_variable else ""
+    return Endpoint(scheme, url, is_default_address, key_variable, key)
 
 
 def route_to_agree(spec: ModelSpec) -> KeyRoute | None:
-    """Where the seat's key would go, if that needs the user's agreement.
+    """Return where a seat's key would go if that needs the user's consent, and otherwise `None`.
 
-    A provider's own key needs none to go to the address that the environment gives for it, and no
-    key does if that address is on this machine.
+    No consent is needed for the provider's default address, as long as the key is the provider's
+    own or that address is on this machine.
     """
     if resolve(spec.model).is_local:
         return None
     endpoint = endpoint_for(spec)
-    if endpoint.key_variable is None or _is_never_sent(endpoint):
+    # Consent could not lift the ban on a provider's key, so `check_access` reports that instead.
+    if endpoint.key_variable is None or _misdirects_provider_key(endpoint):
         return None
-    route = KeyRoute(endpoint.key_variable, origin_of(endpoint.url))
-    is_providers_key = route.variable in PROVIDERS[endpoint.scheme].key_variables
-    if endpoint.configured and (is_providers_key or route.is_loopback):
+    route = KeyRoute(endpoint.key_variable, _origin_of(endpoint.url))
+    is_provider_key = route.variable in PROVIDERS[endpoint.scheme].key_variables
+    if endpoint.is_default_address and (is_provider_key or route.is_loopback):
         return None
     return route
 
 
 def refuse_routes(specs: Collection[ModelSpec]) -> None:
-    """Raise for seats whose keys may not be sent. All are named, since one flag may cover many."""
-    addresses = {route_to_agree(spec): spec.base_url for spec in specs}
-    sendings = []
+    """Raise `BackendError` if any of these seats needs consent to send its key.
+
+    The message names every key and host, because one `--trust` flag may cover several keys.
+    """
+    base_url_by_route = {route_to_agree(spec): spec.base_url for spec in specs}
+    descriptions = []
     flags = []
-    for route, url in addresses.items():
-        if route:
-            sendings.append(f"the key in {route.variable} to {url or route.origin}")
-            flags.append(f"--trust {url or route.origin}")
-    if sendings:
+    for route, base_url in base_url_by_route.items():
+        if route is not None:
+            address = base_url or route.origin
+            descriptions.append(f"the key in {route.variable} to {address}")
+            flags.append(f"--trust {address}")
+    if descriptions:
         raise BackendError(
-            f"This would send {', and '.join(sendings)}. If that is what you want, add "
+            f"This would send {', and '.join(descriptions)}. If that is what you want, add "
             f"{' '.join(dict.fromkeys(flags))}"
         )
 
 
 def check_access(spec: ModelSpec) -> Endpoint:
-    """The endpoint, if it has the key that it needs. The pool sees to the user's agreement."""
+    """Return a seat's endpoint, or raise `BackendError` if its key is missing or unusable.
+
+    The user's consent is checked separately, by `ModelPool`.
+    """
     endpoint = endpoint_for(spec)
     variable = endpoint.key_variable
     if variable is None:
         return endpoint
-    if _is_never_sent(endpoint):
+    if _misdirects_provider_key(endpoint):
         raise BackendError(
             f"{variable} is not sent to {endpoint.host}. Set "
             f"{PROVIDERS[endpoint.scheme].url_variable} to that address, or put that server's key "
@@ -104,12 +115,34 @@ def check_access(spec: ModelSpec) -> Endpoint:
     return endpoint
 
 
-def _is_never_sent(endpoint: Endpoint) -> bool:
-    """A provider's key goes to no `base_url` of another server, whatever the user agrees to."""
-    variable = endpoint.key_variable
-    is_a_providers = any(variable in provider.key_variables for provider in PROVIDERS.values())
-    return endpoint.needs_trust and is_a_providers
+def _provider_key_variable(provider: Provider, needs_key: bool) -> str | None:
+    """Return the first of a provider's key variables that is set.
+
+    If none is set and a key is needed, return the one that the user should be asked to set.
+    """
+    for variable in provider.key_variables:
+        if _read_variable(variable):
+            return variable
+    return provider.key_variables[-1] if needs_key else None
 
 
-def _variable(name: str) -> str:
+def _misdirects_provider_key(endpoint: Endpoint) -> bool:
+    """Return whether a key such as OPENAI_API_KEY would go to another server's `base_url`.
+
+    That is never allowed, even with the user's consent.
+    """
+    if endpoint.is_default_address:
+        return False
+    return any(endpoint.key_variable in provider.key_variables for provider in PROVIDERS.values())
+
+
+def _origin_of(url: str) -> str:
+    """Return a URL's scheme, host and port, without any login or path."""
+    scheme, _, rest = url.lower().partition("://")
+    authority = rest.partition("/")[0]
+    host_and_port = authority.rpartition("@")[2]
+    return f"{scheme}://{host_and_port}"
+
+
+def _read_variable(name: str) -> str:
     return os.environ.get(name, "").strip()

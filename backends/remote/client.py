@@ -1,4 +1,4 @@
-"""The HTTP client that every call goes through."""
+"""Builds the HTTP clients that all calls to a server go through."""
 
 import urllib.request
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,14 @@ from backends.remote.endpoint import Endpoint
 if TYPE_CHECKING:
     import httpx2
 
+CONNECT_TIMEOUT_SECONDS = 15
+
 
 def http_client(endpoint: Endpoint, **options: Any) -> "httpx2.AsyncClient":
-    """A client that follows the environment's proxy settings, except on the way to this machine."""
+    """Return a client for `endpoint`.
+
+    It uses the environment's proxy and certificate settings, unless the server is on this machine.
+    """
     import httpx2
 
     try:
@@ -22,11 +27,11 @@ def http_client(endpoint: Endpoint, **options: Any) -> "httpx2.AsyncClient":
             "unset it."
         ) from None
     except (ValueError, httpx2.InvalidURL):
-        # The client's own words would quote the address, which may hold a password.
-        schemes = [scheme for scheme in urllib.request.getproxies() if scheme != "no"]
-        variables = " or ".join(f"{scheme.upper()}_PROXY" for scheme in schemes)
-        if not variables:
+        # The library's message is left out. It quotes the address, which may hold a password.
+        proxy_schemes = [scheme for scheme in urllib.request.getproxies() if scheme != "no"]
+        if not proxy_schemes:
             raise BackendError(f"{endpoint.host} is not an address. Check base_url.") from None
+        variables = " or ".join(f"{scheme.upper()}_PROXY" for scheme in proxy_schemes)
         raise BackendError(
             f"The proxy in {variables} cannot be used. Write it like http://HOST:PORT or "
             "socks5://HOST:PORT, or unset it."
@@ -34,10 +39,9 @@ def http_client(endpoint: Endpoint, **options: Any) -> "httpx2.AsyncClient":
 
 
 def native_client(endpoint: Endpoint, timeout: "httpx2.Timeout | float") -> "httpx2.AsyncClient":
-    """A client for a server's own routes, which lie beside /v1."""
-    return http_client(
-        endpoint,
-        base_url=endpoint.url.removesuffix("/v1"),
-        headers={"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
-        timeout=timeout,
-    )
+    """Return a client for a server's own routes outside /v1, such as Ollama's /api/chat."""
+    headers = {}
+    if endpoint.key:
+        headers["authorization"] = f"Bearer {endpoint.key}"
+    base_url = endpoint.url.removesuffix("/v1")
+    return http_client(endpoint, base_url=base_url, headers=headers, timeout=timeout)

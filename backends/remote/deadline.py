@@ -1,4 +1,4 @@
-"""How long a call may take."""
+"""Limits how long one call may take."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -7,64 +7,84 @@ from contextlib import asynccontextmanager
 from backends.protocol import Delta
 from backends.remote.failure import CallFailed
 
-TIMEOUTS_A_REPLY = 6
+TIMEOUTS_PER_REPLY = 6
 
 
 class Deadline:
-    """Silence is a stall only once the answer has begun.
+    """The time limits on one streaming call, derived from the seat's `timeout`.
 
-    Before that, a model may be reasoning, or in a queue.
+    - The first text must arrive within six timeouts, and the reply must end within six more.
+    - After a piece of the answer, one timeout of silence is a stall. Earlier silence is not, since
+      the model may be reasoning, or the call may be in the server's queue.
+    - A call that has had no text yet gets a fresh limit whenever another reply at the same server
+      ends, because it may have been queued behind that one.
+
+    `calls_in_flight` is shared by all calls to one server.
     """
 
-    def __init__(self, timeout: float, at_this_server: set["Deadline"]) -> None:
+    def __init__(self, timeout: float, calls_in_flight: set["Deadline"]) -> None:
         self._timeout = timeout
-        self._others = at_this_server
+        self._calls_in_flight = calls_in_flight
         self._now = asyncio.get_running_loop().time
-        self._deadline = self._now() + TIMEOUTS_A_REPLY * timeout
-        self._timer = asyncio.timeout_at(self._deadline)
-        self._began = False
-        self._longest_queue = 0
-        self._turns_waited = 0
+        self._reply_deadline = self._now() + TIMEOUTS_PER_REPLY * timeout
+        self._timer = asyncio.timeout_at(self._reply_deadline)
+        self._has_text = False
+        # A call is extended at most once for each call that can have been ahead of it. Otherwise
+        # a hung call would live for as long as the other seats kept getting replies.
+        self._max_extensions = 0
+        self._extensions = 0
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Raises `CallFailed` when it runs out."""
+        """Run the block under the time limits, and raise `CallFailed` if one is exceeded."""
         try:
             async with self._timer:
-                self._others.add(self)
-                for call in self._others:
-                    call._longest_queue = max(call._longest_queue, len(self._others) - 1)
+                self._join_calls_in_flight()
                 yield
         except TimeoutError:
-            if self._timer.when() == self._deadline:
-                seconds = TIMEOUTS_A_REPLY * self._timeout
-                raise CallFailed(
-                    f"there was no whole reply in {seconds:g} s", cause="slow"
-                ) from None
-            raise CallFailed(
-                f"the reply stalled (timeout is {self._timeout:g} s)", cause="stalled"
-            ) from None
+            raise self._timeout_failure() from None
         finally:
-            self._others.discard(self)
-            for call in self._others if self._began else ():
-                call._move_up_the_queue()
+            self._leave_calls_in_flight()
 
-    def heard(self, delta: Delta) -> None:
-        if not self._began:
-            self._began = True
-            self._start_again()
-        stall = self._now() + self._timeout if delta.kind == "answer" else self._deadline
-        self._set(min(stall, self._deadline))
+    def on_delta(self, delta: Delta) -> None:
+        """Move the timer on, now that a piece of the reply has arrived."""
+        if not self._has_text:
+            self._has_text = True
+            self._restart()
+        if delta.kind == "answer":
+            stall_deadline = self._now() + self._timeout
+            self._set_timer(min(stall_deadline, self._reply_deadline))
+        else:
+            self._set_timer(self._reply_deadline)
 
-    def _move_up_the_queue(self) -> None:
-        if not self._began and self._turns_waited < self._longest_queue:
-            self._turns_waited += 1
-            self._start_again()
+    def _timeout_failure(self) -> CallFailed:
+        if self._timer.when() == self._reply_deadline:
+            seconds = TIMEOUTS_PER_REPLY * self._timeout
+            return CallFailed(f"there was no whole reply in {seconds:g} s", cause="slow")
+        return CallFailed(f"the reply stalled (timeout is {self._timeout:g} s)", cause="stalled")
 
-    def _start_again(self) -> None:
-        self._deadline = self._now() + TIMEOUTS_A_REPLY * self._timeout
-        self._set(self._deadline)
+    def _join_calls_in_flight(self) -> None:
+        self._calls_in_flight.add(self)
+        other_calls = len(self._calls_in_flight) - 1
+        for call in self._calls_in_flight:
+            call._max_extensions = max(call._max_extensions, other_calls)
 
-    def _set(self, when: float) -> None:
+    def _leave_calls_in_flight(self) -> None:
+        self._calls_in_flight.discard(self)
+        # Only a call that received text shows that the server's queue is moving.
+        if self._has_text:
+            for call in self._calls_in_flight:
+                call._extend_if_queued()
+
+    def _extend_if_queued(self) -> None:
+        if not self._has_text and self._extensions < self._max_extensions:
+            self._extensions += 1
+            self._restart()
+
+    def _restart(self) -> None:
+        self._reply_deadline = self._now() + TIMEOUTS_PER_REPLY * self._timeout
+        self._set_timer(self._reply_deadline)
+
+    def _set_timer(self, when: float) -> None:
         if not self._timer.expired():
             self._timer.reschedule(when)

@@ -1,51 +1,52 @@
-"""Where a model's requests go, and which key, if any, may go with them."""
+"""The address that a model's requests go to, and the key, if any, that goes with them."""
 
 import ipaddress
 import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-SHORTEST_SECRET = 8
+MIN_SECRET_LENGTH = 8
+"""A shorter key is a dummy such as `x`, and hiding it would mangle ordinary text."""
+QUOTED_KEY_PREFIX_LENGTH = 6
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A server's address, and the key to send to it."""
+
     scheme: str
+    """The provider whose API the server speaks, as in `openai:MODEL`."""
     url: str
-    configured: bool
-    """Whether this is the address that the user's environment gives for the provider's own key."""
+    is_default_address: bool
+    """Whether `url` is where a seat with no `base_url` would go.
+
+    That is the address in a variable such as OPENAI_BASE_URL, or else the official one.
+    """
     key_variable: str | None
     key: str = field(repr=False)
 
     @property
     def host(self) -> str:
+        """The host and port, without any login that the URL holds."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property
     def is_loopback(self) -> bool:
-        name = urlsplit(self.url).hostname or ""
+        hostname = urlsplit(self.url).hostname or ""
         try:
-            return ipaddress.ip_address(name).is_loopback
+            return ipaddress.ip_address(hostname).is_loopback
         except ValueError:
-            return name == "localhost"
+            return hostname == "localhost"
 
-    @property
-    def needs_trust(self) -> bool:
-        """A key would go to an address that only a file vouches for."""
-        return self.key_variable is not None and not self.configured
+    def hide_key(self, text: str) -> str:
+        """Replace the key with `[key]` in text from the server, which may have echoed it."""
+        if len(self.key) < MIN_SECRET_LENGTH:
+            return text
+        return text.replace(self.key, "[key]")
 
-    def scrub(self, text: str) -> str:
-        """Servers echo keys in their errors.
-
-        Dummy keys such as `x` are too short to replace safely.
-        """
-        return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_SECRET else text
-
-    def scrub_error(self, text: str) -> str:
-        """Errors also quote the start of a key, with the rest masked."""
-        text = self.scrub(text)
-        return (
-            re.sub(rf"{re.escape(self.key[:6])}\S*", "[key]", text)
-            if len(self.key) >= SHORTEST_SECRET
-            else text
-        )
+    def hide_key_in_error(self, text: str) -> str:
+        """Hide the key, and also the partly masked form that errors quote, such as `sk-abc***`."""
+        if len(self.key) < MIN_SECRET_LENGTH:
+            return text
+        prefix = re.escape(self.key[:QUOTED_KEY_PREFIX_LENGTH])
+        return re.sub(rf"{prefix}\S*", "[key]", self.hide_key(text))

@@ -1,4 +1,8 @@
-"""A `ChatModel` behind HTTP. It owns retries and deadlines, which SDKs get wrong for streams."""
+"""A `ChatModel` behind HTTP.
+
+Retries and timeouts are handled here and not by the SDKs, whose own do not cover a stream that
+breaks or stalls after it has begun.
+"""
 
 import asyncio
 import random
@@ -23,51 +27,52 @@ from backends.protocol import (
     go_ahead,
 )
 from backends.remote.deadline import Deadline
-from backends.remote.failure import CallFailed, Cause, describe
+from backends.remote.failure import CallFailed, Cause, describe_failure
 from backends.remote.limit import SharedLimit
 from backends.remote.parameters import Parameters, Refusal
 from backends.remote.prices import cost_of_call
-from backends.remote.refusals import Refusals
-from backends.remote.remedies import remedy
+from backends.remote.refusals import RefusalTracker
+from backends.remote.remedies import remedy_for
 from backends.remote.route import Route
 from backends.remote.truncation import TruncationWatch
 from backends.remote.wire import Draft, Wire
 
+# The wait in seconds before a retry doubles with each failure, from the first to the maximum.
 FIRST_BACKOFF = 1.0
-LONGEST_BACKOFF = 60.0
-RETRIES_TO_A_SILENT_ADDRESS = 2
-RETRIES_OF_A_SLOW_REPLY = 1
+MAX_BACKOFF = 60.0
+BACKOFF_JITTER = 0.25
+
+MAX_RETRIES_IF_NEVER_REACHED = 2
+"""An address that has never answered is probably wrong, so it gets few retries."""
+MAX_RETRIES_IF_SLOW = 1
+"""A reply that ran out of time may be billed in full, so it gets few retries."""
 
 
 @dataclass
-class Traffic:
-    """What the seats of one server share."""
+class ServerTraffic:
+    """The state that all seats of one server share."""
 
     limit: SharedLimit
-    in_flight: set[Deadline] = field(default_factory=set)
+    calls_in_flight: set[Deadline] = field(default_factory=set)
 
 
 class RemoteModel:
-    def __init__(self, route: Route, wire: Wire, traffic: Traffic, tariff: Tariff | None) -> None:
+    """One seat's model at a server. It calls until it has a reply, or until retrying is useless."""
+
+    def __init__(
+        self, route: Route, wire: Wire, traffic: ServerTraffic, tariff: Tariff | None
+    ) -> None:
         self.tariff = tariff
+        self.identity = _identity_of(route)
         self._route = route
         self._spec = route.spec
         self._entry = route.entry
         self._endpoint = route.endpoint
         self._wire = wire
         self._limit = traffic.limit
-        self._in_flight = traffic.in_flight
-        self._refused: set[Refusal] = set()
+        self._calls_in_flight = traffic.calls_in_flight
+        self._confirmed_refusals: set[Refusal] = set()
         self._truncation = TruncationWatch()
-        sent = route.parameters().sent
-        self.identity: Identity = {
-            "backend": route.entry.scheme,
-            "source": route.entry.source,
-            "server": route.endpoint.host,
-            "parameters": sent,
-        }
-        if added := {name: value for name, value in route.server.defaults if name not in sent}:
-            self.identity["server_defaults"] = dict(added)
 
     async def complete(self, request: Request, report: Report) -> Completion:
         return await self.complete_with(go_ahead, request, report)
@@ -75,152 +80,213 @@ class RemoteModel:
     async def complete_with(
         self, before_call: BeforeCall, request: Request, report: Report
     ) -> Completion:
-        refusals = Refusals(self._entry.location, self._refused)
-        faults = Counter[Cause]()
+        """Return one reply, and await `before_call` before the first call and every retry."""
+        refusals = RefusalTracker(self._entry.location, self._confirmed_refusals)
+        failure_counts = Counter[Cause]()
         while True:
             await before_call()
             parameters = self._route.parameters(refusals.in_force)
-            await self._limit.take_turn(self._spec.requests_per_minute, report)
+            await self._limit.wait_for_turn(self._spec.requests_per_minute, report)
             report(Activity("asked"))
-            began = time.monotonic()
-            draft, failure = await self._call(request, parameters, report)
-            self._limit.ever_answered |= failure is None or failure.cause != "unreachable"
+            start_time = time.monotonic()
+            draft, failure = await self._call_once(request, parameters, report)
+
+            if failure is None or failure.cause != "unreachable":
+                self._limit.ever_answered = True
             if failure is None:
-                refusals.keep()
-                self._limit.replied()
-                return self._completion(request, draft, parameters)
+                refusals.confirm()
+                self._limit.record_reply()
+                return self._build_completion(request, draft, parameters)
             if failure.cause == "blocked":
-                return self._blocked(request, draft, parameters, failure)
+                return self._build_blocked_completion(request, draft, parameters, failure)
+            # A request without the refused parameter is sent at once, and uses up no retry.
             if refusals.adapt(failure, parameters):
                 continue
-            if failure.status == 429:  # it counts only while no seat gets through
-                in_a_row = self._limit.refused(began)
-            else:
-                faults[failure.cause] += 1
-                in_a_row = faults.total()
-            reason = describe(failure, self._endpoint)
-            advice = remedy(failure, self._route, parameters) or self._giving_up(
-                failure, faults, in_a_row
-            )
-            wait = 0.0 if advice else _delay(failure, in_a_row)
-            billed = draft.usage or draft.length or failure.may_be_billed
-            report(Fault(reason, wait, draft.usage, self._cost(draft) if billed else 0.0))
-            if advice:
-                raise BackendError(f"{self._entry.name}: {reason}. {advice}")
-            await (self._limit.hold(wait) if failure.status == 429 else asyncio.sleep(wait))
 
-    async def _call(
+            # A rate limit counts against `retries` only while no seat at all gets through.
+            if failure.is_rate_limit:
+                failures_in_a_row = self._limit.record_refusal(start_time)
+            else:
+                failure_counts[failure.cause] += 1
+                failures_in_a_row = failure_counts.total()
+
+            # Give up if no retry can cure this failure, or if the retries are used up.
+            advice = remedy_for(failure, self._route, parameters)
+            if advice is None:
+                advice = self._advice_if_out_of_retries(failure, failure_counts, failures_in_a_row)
+            if advice is not None:
+                fault = self._build_fault(failure, draft, retry_in=0.0)
+                report(fault)
+                raise BackendError(f"{self._entry.name}: {fault.reason}. {advice}")
+
+            delay = _retry_delay(failure, failures_in_a_row)
+            report(self._build_fault(failure, draft, retry_in=delay))
+            if failure.is_rate_limit:
+                await self._limit.hold(delay)  # All seats of the server wait, at their next turn.
+            else:
+                await asyncio.sleep(delay)
+
+    async def _call_once(
         self, request: Request, parameters: Parameters, report: Report
     ) -> tuple[Draft, CallFailed | None]:
-        deadline = Deadline(self._spec.timeout, self._in_flight)
+        """Make one call. Return what arrived, and the failure if the reply is not complete."""
+        deadline = Deadline(self._spec.timeout, self._calls_in_flight)
 
-        def hear(delta: Delta) -> None:
-            deadline.heard(delta)
-            report(replace(delta, text=self._endpoint.scrub(delta.text)))
+        def on_delta(delta: Delta) -> None:
+            deadline.on_delta(delta)
+            report(replace(delta, text=self._endpoint.hide_key(delta.text)))
 
-        draft = Draft(hear)
+        draft = Draft(on_delta)
         if "system" not in parameters.sent:
             request = _without_system_role(request)
+
         failure = CallFailed("the stream ended without a finish reason")
         try:
             async with deadline.running():
                 await self._wire.call(self._entry.location, request, parameters.sent, draft)
         except CallFailed as error:
             failure = error
-        except SOCKSError:  # neither the HTTP client nor any SDK wraps it
+        except SOCKSError:  # Neither the HTTP client nor any SDK wraps this one.
             failure = CallFailed("the proxy does not speak SOCKS5", cause="proxy")
         except asyncio.CancelledError:
             if not draft.finish:
-                report(Fault("the call was interrupted", 0.0, draft.usage, self._cost(draft)))
+                cost = cost_of_call(draft, self._route)
+                report(Fault("the call was interrupted", 0.0, draft.usage, cost))
                 raise
-            _cancel_at_the_next_wait()
-        # A fault after the finish reason costs only the token counts. The reply is whole, and paid
-        # for.
-        return draft, None if draft.finish else failure
+            _postpone_cancellation()
 
-    def _blocked(
+        # Once the finish reason has arrived, the reply is whole and will be billed. A failure
+        # after that loses only the token counts, so it is ignored.
+        if draft.finish:
+            return draft, None
+        return draft, failure
+
+    def _build_fault(self, failure: CallFailed, draft: Draft, retry_in: float) -> Fault:
+        if draft.usage or draft.length or failure.may_be_billed:
+            cost = cost_of_call(draft, self._route)
+        else:
+            cost = 0.0
+        return Fault(describe_failure(failure, self._endpoint), retry_in, draft.usage, cost)
+
+    def _build_blocked_completion(
         self, request: Request, draft: Draft, parameters: Parameters, failure: CallFailed
     ) -> Completion:
-        """Make a rejected attempt of a safety block that came as an error."""
-        draft.finish = "blocked"
-        draft.notes.append(f"The server blocked a reply. {describe(failure, self._endpoint)}.")
-        reply = self._completion(request, draft, parameters)
-        was_billed = draft.usage or draft.length
-        return reply if was_billed else reply.model_copy(update={"cost": 0.0})
+        """Turn a safety block that came as an error into a blocked reply.
 
-    def _completion(self, request: Request, draft: Draft, parameters: Parameters) -> Completion:
+        The caller can then ask again with a new seed, where an error would stop the market.
+        """
+        draft.finish = "blocked"
+        reason = describe_failure(failure, self._endpoint)
+        draft.notes.append(f"The server blocked a reply. {reason}.")
+        reply = self._build_completion(request, draft, parameters)
+        if draft.usage or draft.length:
+            return reply
+        # Nothing was generated, so the cost is zero and not unknown.
+        return reply.model_copy(update={"cost": 0.0})
+
+    def _build_completion(
+        self, request: Request, draft: Draft, parameters: Parameters
+    ) -> Completion:
         assert draft.finish
+        self._add_warnings(request, draft, parameters)
+        # Every text from the server goes into the run file, so none may hold the key.
+        hide_key = self._endpoint.hide_key
+        distinct_notes = dict.fromkeys(hide_key(note) for note in draft.notes)
+        return Completion(
+            text=hide_key(draft.text),
+            thinking=hide_key(draft.thinking),
+            finish=draft.finish,
+            model=hide_key(draft.model) or self._entry.location,
+            usage=draft.usage,
+            cost=cost_of_call(draft, self._route),
+            notes=tuple(distinct_notes),
+            unhonoured=self._route.unhonoured(parameters, draft.model, draft.ignored),
+            served_by=hide_key(draft.served_by),
+            fingerprint=hide_key(draft.fingerprint),
+            service_tier=hide_key(draft.service_tier),
+        )
+
+    def _add_warnings(self, request: Request, draft: Draft, parameters: Parameters) -> None:
+        """Add notes to the draft for problems that the server does not report as errors."""
         if draft.usage and self._truncation.looks_truncated(request, draft.usage.prompt):
             draft.notes.append(
                 f"{self._endpoint.host} counted too few prompt tokens, so it has probably "
                 "truncated the prompt. Raise the server's context length, or use --layout "
                 "compact."
             )
-        if (
-            draft.finish == "stop"
-            and draft.thinking
-            and not draft.text.strip()
-            and "json_schema" in parameters.sent
-        ):
+        has_only_thinking = draft.finish == "stop" and draft.thinking and not draft.text.strip()
+        if has_only_thinking and "json_schema" in parameters.sent:
             draft.notes.append(
                 "The answer came in the thinking field, where it is never read. Turn json_schema "
                 "off."
             )
-        return Completion(
-            text=self._endpoint.scrub(draft.text),
-            thinking=self._endpoint.scrub(draft.thinking),
-            finish=draft.finish,
-            model=self._endpoint.scrub(draft.model) or self._entry.location,
-            usage=draft.usage,
-            cost=self._cost(draft),
-            notes=tuple(dict.fromkeys(map(self._endpoint.scrub, draft.notes))),
-            unhonoured=self._route.unhonoured(parameters, draft.model, draft.ignored),
-            served_by=self._endpoint.scrub(draft.served_by),
-            fingerprint=self._endpoint.scrub(draft.fingerprint),
-            service_tier=self._endpoint.scrub(draft.service_tier),
-        )
 
-    def _cost(self, draft: Draft) -> float | None:
-        return cost_of_call(draft, self._route)
-
-    def _giving_up(self, failure: CallFailed, faults: Counter[Cause], in_a_row: int) -> str | None:
-        if faults["unreachable"] > RETRIES_TO_A_SILENT_ADDRESS and not self._limit.ever_answered:
+    def _advice_if_out_of_retries(
+        self, failure: CallFailed, failure_counts: Counter[Cause], failures_in_a_row: int
+    ) -> str | None:
+        """Return what the user should do if the retries are used up, and otherwise `None`."""
+        never_reached = not self._limit.ever_answered
+        if never_reached and failure_counts["unreachable"] > MAX_RETRIES_IF_NEVER_REACHED:
             return "Check the address, the network and any proxy."
-        if failure.cause == "slow" and faults["slow"] > min(
-            RETRIES_OF_A_SLOW_REPLY, self._spec.retries
-        ):
+
+        slow_retries = min(MAX_RETRIES_IF_SLOW, self._spec.retries)
+        if failure.cause == "slow" and failure_counts["slow"] > slow_retries:
             return (
                 "Each such call may be billed. Raise this seat's timeout, or lower its reasoning."
             )
-        if in_a_row <= self._spec.retries:
+
+        if failures_in_a_row <= self._spec.retries:
             return None
-        if failure.status == 429:
+        if failure.is_rate_limit:
             return (
-                f"No seat got through in {in_a_row} rounds. Carry on later, or raise the server's "
-                "rate limit."
+                f"No seat got through the rate limit in {failures_in_a_row} rounds of calls. Try "
+                "again later, or raise the server's rate limit."
             )
-        if failure.status:  # so the address is right
+        if failure.status:  # The server answered, so the address is right.
             return (
-                f"That was call {in_a_row}, and all failed at the server. Carry on later, or see "
-                "its log."
+                f"Every call failed at the server ({failures_in_a_row} in all). Try again later, "
+                "or see the server's log."
             )
-        return f"That was call {in_a_row}, and all failed. Check the address, or carry on later."
+        return (
+            f"Every call failed ({failures_in_a_row} in all). Check the address, or try again "
+            "later."
+        )
 
 
-def _delay(failure: CallFailed, in_a_row: int) -> float:
+def _identity_of(route: Route) -> Identity:
+    """Return what the run file records about this model and how it is sampled."""
+    sent = route.parameters().sent
+    identity: Identity = {
+        "backend": route.entry.scheme,
+        "source": route.entry.source,
+        "server": route.endpoint.host,
+        "parameters": sent,
+    }
+    # A default of the server's applies only to a parameter that the request leaves out.
+    defaults = {name: value for name, value in route.server.defaults if name not in sent}
+    if defaults:
+        identity["server_defaults"] = dict(defaults)
+    return identity
+
+
+def _retry_delay(failure: CallFailed, failures_in_a_row: int) -> float:
+    """Return the delay that the server asked for, or else an exponential backoff with jitter."""
     if failure.delay is not None:
         return failure.delay
-    return min(FIRST_BACKOFF * 2.0 ** (in_a_row - 1), LONGEST_BACKOFF) * random.uniform(0.75, 1.25)
+    backoff = min(FIRST_BACKOFF * 2.0 ** (failures_in_a_row - 1), MAX_BACKOFF)
+    return backoff * random.uniform(1 - BACKOFF_JITTER, 1 + BACKOFF_JITTER)
 
 
-def _cancel_at_the_next_wait() -> None:
-    """Put off a caught cancellation, so that the caller can first record the reply."""
-    if task := asyncio.current_task():
+def _postpone_cancellation() -> None:
+    """Raise a caught cancellation again at the next `await`, so the reply is recorded first."""
+    task = asyncio.current_task()
+    if task:
         task.uncancel()
         task.cancel()
 
 
 def _without_system_role(request: Request) -> Request:
+    """Move the system message to the start of the first user message."""
     if len(request.messages) < 2 or request.messages[0].role != "system":
         return request
     system, first, *rest = request.messages

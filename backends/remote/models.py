@@ -1,4 +1,4 @@
-"""The remote models of one process, with one client and one rate limit for each server."""
+"""Opens the remote models of one process, with one client and one rate limit for each server."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -8,7 +8,7 @@ from backends.protocol import Activity, Booking, ChatModel, ModelSpec
 from backends.remote.access import check_access
 from backends.remote.endpoint import Endpoint
 from backends.remote.limit import SharedLimit
-from backends.remote.model import RemoteModel, Traffic
+from backends.remote.model import RemoteModel, ServerTraffic
 from backends.remote.prices import tariff_for
 from backends.remote.route import Route
 from backends.remote.servers import Server, identify
@@ -16,37 +16,54 @@ from backends.remote.wire import Wire
 
 
 class RemoteModels:
+    """Opens a `RemoteModel` for each booking, and keeps what seats of one server can share."""
+
     def __init__(self, new_limit: Callable[[str], SharedLimit]) -> None:
         self._new_limit = new_limit
         self._wires: dict[tuple[Endpoint, bool], Wire] = {}
         self._servers: dict[tuple[Endpoint, str], Server] = {}
-        self._traffic: dict[str, Traffic] = {}
+        self._traffic_by_url: dict[str, ServerTraffic] = {}
+        # Markets that open at the same time must not each connect to the same server.
         self._connecting = asyncio.Lock()
 
     async def open(self, bookings: Mapping[int, Booking]) -> dict[int, ChatModel]:
-        endpoints = {key: check_access(booking.spec) for key, booking in bookings.items()}
+        """Return a model for each booking, under the same index."""
+        # Every key is checked before any server is contacted.
+        endpoints = {index: check_access(booking.spec) for index, booking in bookings.items()}
         models: dict[int, ChatModel] = {}
-        for key, booking in bookings.items():
+        for index, booking in bookings.items():
             booking.report(Activity("loading"))
             async with self._connecting:
-                models[key] = await self._open(booking.spec, endpoints[key])
+                models[index] = await self._open_model(booking.spec, endpoints[index])
         return models
-
-    async def _open(self, spec: ModelSpec, endpoint: Endpoint) -> RemoteModel:
-        route = Route.expected(spec)
-        model = route.entry.location
-        if route.is_imitation:
-            if (endpoint, model) not in self._servers:
-                self._servers[endpoint, model] = await identify(endpoint, model)
-            route = replace(route, server=self._servers[endpoint, model])
-        wire_key = endpoint, route.server.kind == "ollama"
-        if wire_key not in self._wires:
-            # Each SDK takes a second to import, so that happens here, off the event loop.
-            self._wires[wire_key] = await asyncio.to_thread(route.provider.connect, endpoint)
-        tariff = await asyncio.to_thread(tariff_for, spec)
-        traffic = self._traffic.setdefault(endpoint.url, Traffic(self._new_limit(endpoint.url)))
-        return RemoteModel(route, self._wires[wire_key], traffic, tariff)
 
     async def close(self) -> None:
         while self._wires:
-            await self._wires.popitem()[1].close()
+            _, wire = self._wires.popitem()
+            await wire.close()
+
+    async def _open_model(self, spec: ModelSpec, endpoint: Endpoint) -> RemoteModel:
+        route = Route.expected(spec)
+        if route.is_third_party:
+            server = await self._server_for(endpoint, route.entry.location)
+            route = replace(route, server=server)
+        wire = await self._wire_for(endpoint, route)
+        # The price tables are slow to load, so they are read off the event loop.
+        tariff = await asyncio.to_thread(tariff_for, spec)
+        if endpoint.url not in self._traffic_by_url:
+            self._traffic_by_url[endpoint.url] = ServerTraffic(self._new_limit(endpoint.url))
+        return RemoteModel(route, wire, self._traffic_by_url[endpoint.url], tariff)
+
+    async def _server_for(self, endpoint: Endpoint, model: str) -> Server:
+        # The model is part of the key, because a server's sampling defaults can differ by model.
+        if (endpoint, model) not in self._servers:
+            self._servers[endpoint, model] = await identify(endpoint, model)
+        return self._servers[endpoint, model]
+
+    async def _wire_for(self, endpoint: Endpoint, route: Route) -> Wire:
+        # Ollama is called through its own API, so it needs another wire than the provider's.
+        key = (endpoint, route.server.kind == "ollama")
+        if key not in self._wires:
+            # Each SDK takes a second to import, so that happens here, off the event loop.
+            self._wires[key] = await asyncio.to_thread(route.provider.connect, endpoint)
+        return self._wires[key]

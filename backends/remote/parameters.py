@@ -1,4 +1,4 @@
-"""What one request carries, and which of the seat's settings it therefore lacks.
+"""Collects the parameters of one request, and tracks which of the seat's settings are missing.
 
 A provider's file says only what its model is sent. Whatever else the seat asked for is recorded as
 not honoured, so a provider cannot drop a setting silently by forgetting it.
@@ -9,29 +9,33 @@ from typing import Any, NamedTuple
 
 from backends.protocol import ModelSpec, Unhonoured
 
-ANSWER_TOKENS = 4096
-THINKING_TOKENS = 32_768
-SERVER_TOKENS = 8192
-"""The default `max_tokens`: without reasoning, with it, and at a server that we do not know."""
-SMALLEST_LIMIT = 512
-LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
-USUAL_TEMPERATURE = 1.0
-"""The paper's, and the makers' default."""
+# The `max_tokens` for a seat that sets none.
+NON_REASONING_MAX_TOKENS = 4096
+REASONING_MAX_TOKENS = 32_768
+THIRD_PARTY_MAX_TOKENS = 8192
+
+TOKEN_LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
+DEFAULT_TEMPERATURE = 1.0
+"""The paper's temperature, which is also the default at the official APIs."""
 
 Effort = str | int
-"""A level of reasoning, or a budget in tokens."""
-NO_THINKING: tuple[Effort, ...] = ("none", "minimal", 0)
+"""A level of reasoning such as "low", or a thinking budget in tokens."""
+EFFORTS_WITHOUT_THINKING: tuple[Effort, ...] = ("none", "minimal", 0)
 
 
 class Refusal(NamedTuple):
-    """A parameter that a server turned down, or with `value` only that one value of it."""
+    """A parameter that a server has refused. If `value` is set, it refused only that value."""
 
     parameter: str
     value: Effort | None = None
 
 
 class Parameters:
-    """The parameters of one request, by our own names. A `Wire` translates them."""
+    """The parameters of one request, under our own names. A `Wire` translates them for its API.
+
+    Some are switches whose value is `True`. For example, `seed` means that the request's seed is
+    sent, and `system` that the instructions go in a system message.
+    """
 
     def __init__(self, spec: ModelSpec, refused: Collection[Refusal] = ()) -> None:
         self.spec = spec
@@ -41,6 +45,7 @@ class Parameters:
         self._replaced: list[Unhonoured] = []
 
     def accepts(self, name: str) -> bool:
+        """Return whether the server has not refused this parameter outright."""
         return Refusal(name) not in self._refused
 
     def send(self, **values: object) -> None:
@@ -54,15 +59,16 @@ class Parameters:
                 self.leave_out(name)
 
     def leave_out(self, name: str) -> None:
-        """Record a parameter as not honoured, even where the seat has only its default."""
+        """Record a parameter as not honoured, even if the seat left it at its default."""
         self._left_out.append(name)
 
     def note_replacement(self, name: str, asked: str | float, used: str | float) -> None:
+        """Record that a parameter is sent with another value than was asked for, if it is."""
         if name in self.sent and used != asked:
             self._replaced.append(Unhonoured(setting=name, asked=asked, used=used))
 
     def send_effort(self, efforts: Sequence[Effort]) -> Effort | None:
-        """Send the first of these that the server has not refused, and return it."""
+        """Send as `reasoning` the first of these that the server has not refused, and return it."""
         for effort in efforts:
             if self.accepts("reasoning") and Refusal("reasoning", effort) not in self._refused:
                 self.send(reasoning=effort)
@@ -71,57 +77,60 @@ class Parameters:
         return None
 
     def send_level(self, levels: Sequence[str]) -> Effort | None:
-        """As `send_effort`, and record a level that is not the one that the seat asked for."""
+        """Work like `send_effort`, and also record a level that the seat did not ask for."""
         level = self.send_effort(levels)
+        # "none" is the APIs' word for our "off", so it is no replacement.
         if level not in (None, "none"):
             self.note_replacement("reasoning", self.spec.reasoning, str(level))
         return level
 
     def send_token_limit(
-        self, default: int, ceiling: int | None = None, names: Sequence[str] = LIMIT_NAMES
+        self, default: int, ceiling: int | None = None, names: Sequence[str] = TOKEN_LIMIT_NAMES
     ) -> None:
-        """Send `max_tokens` under the first of `names` that the server takes.
+        """Send the seat's `max_tokens`, or `default`, under the first of `names` that is accepted.
 
-        A limit that the server has refused as too large is halved.
+        The limit is capped at the model's `ceiling`, and halved while the server has refused it as
+        too large.
         """
+        accepted_names = [name for name in names if self.accepts(name)]
+        if not accepted_names:
+            self.leave_out("max_tokens")
+            return
+
         asked = self.spec.max_tokens or default
         limit = min(asked, ceiling or asked)
         while Refusal("max_tokens", limit) in self._refused:
             limit //= 2
-        name = next(filter(self.accepts, names), None)
-        if name is None:
-            self.leave_out("max_tokens")
-            return
-        self.sent[name] = limit
+        self.sent[accepted_names[0]] = limit
         if limit != asked:
             self._replaced.append(Unhonoured(setting="max_tokens", asked=asked, used=limit))
 
     @property
     def token_limit(self) -> int:
-        """The `max_tokens` that is sent, or 0."""
-        return next((self.sent[name] for name in LIMIT_NAMES if name in self.sent), 0)
+        """The limit on output tokens that is sent under either name, or 0 if none is."""
+        for name in TOKEN_LIMIT_NAMES:
+            if name in self.sent:
+                return int(self.sent[name])
+        return 0
 
     @property
     def asks_for_thinking(self) -> bool:
-        return "reasoning" in self.sent and self.sent["reasoning"] not in NO_THINKING
+        return "reasoning" in self.sent and self.sent["reasoning"] not in EFFORTS_WITHOUT_THINKING
 
     @property
     def unhonoured(self) -> tuple[Unhonoured, ...]:
-        """What the seat asked for and the request does not carry."""
-        missing = dict.fromkeys([*self._asked_for(), *self._left_out])
-        unsent = [Unhonoured(setting=name) for name in missing if name not in self.sent]
+        """The settings that the request leaves out, or sends with another value."""
+        wanted = dict.fromkeys([*self._requested_settings(), *self._left_out])
+        unsent = [Unhonoured(setting=name) for name in wanted if name not in self.sent]
         return (*unsent, *self._replaced)
 
-    def ignored(self, names: Iterable[str]) -> list[Unhonoured]:
-        """The records for those of these parameters that are sent to a model that ignores them."""
-        return [Unhonoured(setting=name, ignored=True) for name in names if name in self.sent]
-
-    def _asked_for(self) -> list[str]:
+    def _requested_settings(self) -> list[str]:
+        """Return the settings whose absence from the request would change what the seat gets."""
         spec = self.spec
-        is_asked = {
+        is_requested = {
             "system": True,
             "seed": True,
-            "temperature": spec.temperature != USUAL_TEMPERATURE,
+            "temperature": spec.temperature != DEFAULT_TEMPERATURE,
             "top_p": spec.top_p is not None,
             "top_k": spec.top_k is not None,
             "min_p": spec.min_p is not None,
@@ -130,9 +139,17 @@ class Parameters:
             "json_schema": spec.json_schema,
             "upstream": spec.upstream is not None,
         }
-        return [name for name, asked in is_asked.items() if asked]
+        return [name for name, requested in is_requested.items() if requested]
 
 
-def unless_usual(temperature: float) -> float | None:
-    """A maker's own API is not told its default, which its reasoning models would refuse."""
-    return None if temperature == USUAL_TEMPERATURE else temperature
+def sent_but_ignored(names: Iterable[str], sent: Collection[str]) -> list[Unhonoured]:
+    """Return a record for each of `names`, the parameters that a model ignores, that was sent."""
+    return [Unhonoured(setting=name, ignored=True) for name in names if name in sent]
+
+
+def temperature_unless_default(temperature: float) -> float | None:
+    """Return the temperature to send to an official API, or `None` if it is the default there.
+
+    Sending the default would gain nothing, and reasoning models may refuse the parameter.
+    """
+    return None if temperature == DEFAULT_TEMPERATURE else temperature

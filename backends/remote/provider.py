@@ -1,4 +1,4 @@
-"""What must be known of a maker's API to seat its models."""
+"""The description of an API that each module in providers/ supplies."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -7,40 +7,47 @@ from backends.catalogue import PROVIDER_PACKAGE
 from backends.protocol import Unhonoured
 from backends.registry import Registry
 from backends.remote.endpoint import Endpoint
-from backends.remote.parameters import Parameters
+from backends.remote.parameters import Parameters, sent_but_ignored
 from backends.remote.servers import Server
 from backends.remote.wire import Wire
-
-Chooser = Callable[[Parameters, str, Server], None]
-"""Fills in the parameters of a request to the named model."""
 
 
 @dataclass(frozen=True)
 class Provider:
+    """One API, such as OpenAI's: where it is, what its models are sent, and how to call it."""
+
     url: str
+    """The official address."""
     url_variable: str
+    """The environment variable that overrides `url`."""
     key_variables: tuple[str, ...]
-    """The first that is set is used, and the last is the one to ask for."""
+    """The variables that may hold the key.
+
+    The first that is set is used. If none is set, the user is asked to set the last.
+    """
     price_id: str
-    """Its name in genai-prices."""
+    """The provider's name in the genai-prices tables."""
     connect: Callable[[Endpoint], Wire]
-    """Called off the event loop, so this is the place to import an SDK."""
-    choose: Chooser
-    never_used_by: Callable[[str], Collection[str]] = lambda model: ()
-    """The parameters that the named model does not use, through whatever API it is called."""
-    is_imitation: Callable[[str, Endpoint], bool] = lambda model, endpoint: False
-    """Whether the named model is served by another program that speaks this API."""
+    """Builds the client. It is called off the event loop, so it is the place to import an SDK."""
+    choose: Callable[[Parameters, str, Server], None]
+    """Fills in the parameters of a request, given the model's name and the server."""
+    ignored_parameters: Callable[[str], Collection[str]] = lambda model: ()
+    """Returns the parameters that the named model ignores, through whatever API it is called."""
+    is_third_party: Callable[[str, Endpoint], bool] = lambda model, endpoint: False
+    """Returns whether the named model is served by another program that speaks this API."""
 
 
 PROVIDERS = Registry[Provider](PROVIDER_PACKAGE, "PROVIDER")
 
 
-def ignored_by(model: str, parameters: Parameters) -> list[Unhonoured]:
-    """What was sent in vain, given the model that answered.
+def ignored_by_model(model: str, parameters: Parameters) -> list[Unhonoured]:
+    """Return the parameters that were sent, but that `model` is known to ignore.
 
-    Every provider is asked, since a gateway serves one maker's model through another's API, under
-    a name such as `google/gemini-3.6-flash`.
+    Every provider is consulted, because a gateway serves one company's model through another's
+    API, under a name such as `google/gemini-3.6-flash`.
     """
-    makers_name = model.rpartition("/")[2].lower()
-    unused = [name for maker in PROVIDERS.values() for name in maker.never_used_by(makers_name)]
-    return parameters.ignored(unused)
+    bare_name = model.rpartition("/")[2].lower()
+    names: list[str] = []
+    for provider in PROVIDERS.values():
+        names += provider.ignored_parameters(bare_name)
+    return sent_but_ignored(names, parameters.sent)

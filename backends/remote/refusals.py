@@ -1,17 +1,22 @@
-"""What to send instead when a server refuses a parameter.
+"""Finds which parameter a server has refused, so that the request can be sent again without it.
 
-A change is kept only if it cures the refusal.
+The parameter is guessed from the wording of the error, so a change is kept only if it cures it.
 """
 
 import re
 from collections.abc import Iterable
+from http import HTTPStatus
 
 from backends.remote.failure import CURED_BY_FEWER_TOKENS, CallFailed
-from backends.remote.parameters import SMALLEST_LIMIT, Parameters, Refusal
+from backends.remote.parameters import Parameters, Refusal
 
-STATUSES = (400, 422, 500)
-"""llama-server answers 500 when a chat template refuses a role."""
-NAMES = {
+REFUSAL_STATUSES = (400, 422, 500)
+"""500 is among them because llama-server answers so when a chat template refuses a role."""
+MIN_HALVED_TOKEN_LIMIT = 512
+NEVER_DROPPED = ("upstream",)
+"""Without `upstream`, the prompts could go to a provider that the user has ruled out."""
+
+PARAMETER_PATTERNS = {
     "reasoning": r"reasoning|thinking|\bthink\b",
     "json_schema": r"schema|response_?format|json mode|mime_?type",
     "system": r"system[ _]?(role|message|prompt|instruction)|developer instruction"
@@ -20,7 +25,9 @@ NAMES = {
     "max_completion_tokens": r"max_completion_tokens|max_?output_?tokens",
     "stream": r"\bstream(ing)?\b",
 }
-_REFUSING = re.compile(
+"""How errors refer to these parameters. Any other is looked for under its own name."""
+
+_REFUSAL_PHRASE = re.compile(
     r"\b(un(supported|known|recogni[sz]ed|expected)|invalid|takes no|mandatory"
     r"|only (works|supports?|accepts?)"
     r"|(not|n't|cannot)( \w+){0,2} "
@@ -29,82 +36,105 @@ _REFUSING = re.compile(
     re.I,
 )
 _UNAVAILABLE = re.compile(r"(?<!temporarily )\b(un|not |n't )available\b", re.I)
-NEVER_DROPPED = ("upstream",)
-"""To go on without it would send the prompts to a provider that the user has ruled out."""
 _LINK = re.compile(r"\w+://\S+|\bwww\.\S+")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+")
 
 
-class Refusals:
-    """The changes that one call has tried, on top of those that earlier calls found to work."""
+class RefusalTracker:
+    """Tracks the changes that are tried while getting one reply.
 
-    def __init__(self, model: str, known: set[Refusal]) -> None:
+    `confirmed` holds the refusals that the seat's earlier requests have established. It belongs to
+    the caller, and `confirm` adds to it.
+    """
+
+    def __init__(self, model: str, confirmed: set[Refusal]) -> None:
         self._model = model
-        self._known = known
+        self._confirmed = confirmed
         self._on_trial: dict[Refusal, str] = {}
-        """Each with the error that it is meant to cure."""
-        self._useless: set[Refusal] = set()
+        """Maps each suspected refusal to the error message that it should cure."""
+        self._ruled_out: set[Refusal] = set()
 
     @property
     def in_force(self) -> set[Refusal]:
-        return self._known | self._on_trial.keys()
+        """The refusals, confirmed or suspected, that the next call should work around."""
+        return self._confirmed | self._on_trial.keys()
 
-    def keep(self) -> None:
-        """The call went through, so later ones start from these changes."""
-        self._known |= self._on_trial.keys()
+    def confirm(self) -> None:
+        """Keep the changes on trial for later requests, now that a call has succeeded with them."""
+        self._confirmed |= self._on_trial.keys()
 
     def adapt(self, failure: CallFailed, parameters: Parameters) -> bool:
-        """Whether there is another request to try."""
-        if failure.status not in STATUSES and failure.cause not in CURED_BY_FEWER_TOKENS:
+        """Put a change on trial that may cure `failure`. Return `False` if none is left to try."""
+        if failure.status not in REFUSAL_STATUSES and failure.cause not in CURED_BY_FEWER_TOKENS:
             return False
-        for refusal, error in list(self._on_trial.items()):
-            if error == str(failure) and refusal.value is None:
+
+        # If the same error comes back without a parameter, that parameter was not the cause. A
+        # refused value stays on trial, since the next value may be refused in the same words.
+        for refusal, message in list(self._on_trial.items()):
+            if message == str(failure) and refusal.value is None:
                 del self._on_trial[refusal]
-                self._useless.add(refusal)
-        for refusal in self._suspects(failure, parameters):
-            if refusal not in self._useless | self.in_force:
+                self._ruled_out.add(refusal)
+
+        already_tried = self._ruled_out | self.in_force
+        for refusal in self._suspected_refusals(failure, parameters):
+            if refusal not in already_tried:
                 self._on_trial[refusal] = str(failure)
                 return True
         return False
 
-    def _suspects(self, failure: CallFailed, parameters: Parameters) -> list[Refusal]:
+    def _suspected_refusals(self, failure: CallFailed, parameters: Parameters) -> list[Refusal]:
+        """Return what the server may have refused, in the order in which to try it."""
         spec = parameters.spec
         if failure.cause in CURED_BY_FEWER_TOKENS:
-            # Only a limit that we chose ourselves is ours to lower.
-            may_halve = spec.max_tokens is None and parameters.token_limit > SMALLEST_LIMIT
-            return [Refusal("max_tokens", parameters.token_limit)] if may_halve else []
-        if failure.cause not in ("", "model"):  # a chat template may fail on one parameter
+            # Only our own default is lowered, and never a `max_tokens` that the user has set.
+            if spec.max_tokens is None and parameters.token_limit > MIN_HALVED_TOKEN_LIMIT:
+                return [Refusal("max_tokens", parameters.token_limit)]
             return []
+
+        # The cause "model" includes errors in a chat template, which one parameter can set off.
+        if failure.cause not in ("", "model"):
+            return []
+
         suspects = []
-        for name in self._blamed(failure, parameters.sent):
-            # A model that cannot stop thinking may still take the next level up.
-            has_other_values = name == "reasoning" and spec.reasoning == "off"
-            suspects.append(Refusal(name, parameters.sent[name] if has_other_values else None))
+        for name in self._blamed_parameters(failure, parameters.sent):
+            if name == "reasoning" and spec.reasoning == "off":
+                # A model that cannot stop thinking may still take the next level up.
+                suspects.append(Refusal(name, parameters.sent[name]))
+            else:
+                suspects.append(Refusal(name))
         return suspects
 
-    def _blamed(self, failure: CallFailed, sent: Iterable[str]) -> list[str]:
-        """The error's `param`, or else those that a sentence of refusal names, in its order."""
-        if named := _named_in(failure.parameter, sent):
-            return named
-        # A name can say "thinking".
-        message = _LINK.sub("", re.sub(rf"\b{re.escape(self._model)}\b", "", str(failure)))
-        sentences = re.split(r"(?<=[.!?])\s+", message)
-        refusing = [sentence for sentence in sentences if _refuses(sentence, failure)]
-        return _named_in(" ".join(refusing), sent)
+    def _blamed_parameters(self, failure: CallFailed, sent: Iterable[str]) -> list[str]:
+        """Return the sent parameters that the error's `param` field, or else its text, refuses."""
+        named_in_field = _parameters_named_in(failure.parameter, sent)
+        if named_in_field:
+            return named_in_field
+
+        # The model's name or a link may hold a word such as "thinking" that blames nothing.
+        message = re.sub(rf"\b{re.escape(self._model)}\b", "", str(failure))
+        message = _LINK.sub("", message)
+        sentences = _SENTENCE_BREAK.split(message)
+        refusing = [sentence for sentence in sentences if _is_refusal(sentence, failure)]
+        return _parameters_named_in(" ".join(refusing), sent)
 
 
-def _refuses(sentence: str, failure: CallFailed) -> bool:
+def _is_refusal(sentence: str, failure: CallFailed) -> bool:
+    """Return whether one sentence of an error says that something is not accepted."""
     if "unsupported" in failure.code or "unknown_parameter" in failure.code:
         return True
     # In a server error, "unavailable" means an outage.
-    is_ruled_out = failure.status != 500 and _UNAVAILABLE.search(sentence)
-    return bool(is_ruled_out or _REFUSING.search(sentence))
+    if failure.status != HTTPStatus.INTERNAL_SERVER_ERROR and _UNAVAILABLE.search(sentence):
+        return True
+    return bool(_REFUSAL_PHRASE.search(sentence))
 
 
-def _named_in(text: str, sent: Iterable[str]) -> list[str]:
-    """The parameters that the text names, in its order."""
-    places = {}
+def _parameters_named_in(text: str, sent: Iterable[str]) -> list[str]:
+    """Return the sent parameters that `text` mentions, in the order of their first mention."""
+    positions = {}
     for name in sent:
-        mention = re.search(NAMES.get(name, name.replace("_", "_?")), text, re.I)
+        # Underscores are optional and case is ignored, so `top_k` also matches "topK".
+        pattern = PARAMETER_PATTERNS.get(name, name.replace("_", "_?"))
+        mention = re.search(pattern, text, re.I)
         if mention and name not in NEVER_DROPPED:
-            places[name] = mention.start()
-    return sorted(places, key=places.__getitem__)
+            positions[name] = mention.start()
+    return sorted(positions, key=lambda name: positions[name])

@@ -1,14 +1,19 @@
-"""What the user can do about a failed call that no retry will cure."""
+"""Tells the user what to do about a failed call that no retry will cure."""
 
 import re
+from http import HTTPStatus
 
 from backends.remote.failure import CURED_BY_FEWER_TOKENS, CallFailed, Cause
 from backends.remote.parameters import Parameters
 from backends.remote.route import Route
 
-LONGEST_SERVER_DELAY = 900.0
-WORTH_A_RETRY = (408, 409, 429)
-NOT_IMPLEMENTED = 501
+MAX_SERVER_DELAY_SECONDS = 900.0
+"""If a server asks for a longer wait than this, its daily quota is taken to be spent."""
+RETRYABLE_CLIENT_ERRORS = (
+    HTTPStatus.REQUEST_TIMEOUT,
+    HTTPStatus.CONFLICT,
+    HTTPStatus.TOO_MANY_REQUESTS,
+)
 REMEDIES: dict[Cause, str] = {
     "account": "The provider has limited this account under its use policy. Contact its support.",
     "credit": "The credit is spent: add some, then carry on.",
@@ -43,34 +48,49 @@ REMEDIES: dict[Cause, str] = {
 }
 
 
-def remedy(failure: CallFailed, route: Route, parameters: Parameters) -> str | None:
-    """What to do, or `None` if calling again may help."""
-    status = failure.status
-    endpoint = route.endpoint
-    blames_the_key = status == 403 and re.search(r"\bkey\b", endpoint.scrub(str(failure)), re.I)
-    if failure.cause == "key" or blames_the_key:
-        if endpoint.key_variable:
-            return f"Check the key in {endpoint.key_variable}."
-        return "Name the key's variable with api_key_env."
+def remedy_for(failure: CallFailed, route: Route, parameters: Parameters) -> str | None:
+    """Return what the user should do about a failure, or `None` if a retry may help."""
+    if _blames_the_key(failure, route):
+        if route.endpoint.key_variable:
+            return f"Check the key in {route.endpoint.key_variable}."
+        return "Put the server's key in an environment variable, and name that with api_key_env."
+
     if failure.cause in CURED_BY_FEWER_TOKENS:
         return f"{REMEDIES[failure.cause]} The last call had max_tokens={parameters.token_limit}."
     if failure.cause in REMEDIES:
         return REMEDIES[failure.cause]
-    if (failure.delay or 0) > LONGEST_SERVER_DELAY:
+    if failure.delay is not None and failure.delay > MAX_SERVER_DELAY_SECONDS:
         return REMEDIES["daily quota"]
-    if status == 404 or failure.cause == "route":
-        return _where_to_look(route)
-    if status == 403:
+
+    if failure.status == HTTPStatus.NOT_FOUND or failure.cause == "route":
+        return _remedy_for_not_found(route)
+    if failure.status == HTTPStatus.FORBIDDEN:
         return (
             "The server forbids this request. Check that your account and region may use the model."
         )
-    is_our_request = status is not None and 300 <= status < 500 and status not in WORTH_A_RETRY
-    if is_our_request or status == NOT_IMPLEMENTED:
+    if _is_fault_of_request(failure.status):
         return "Check this seat's model and settings."
     return None
 
 
-def _where_to_look(route: Route) -> str:
+def _blames_the_key(failure: CallFailed, route: Route) -> bool:
+    if failure.cause == "key":
+        return True
+    if failure.status != HTTPStatus.FORBIDDEN:
+        return False
+    # An echoed key becomes "[key]" here, so it counts as a mention too.
+    message = route.endpoint.hide_key(str(failure))
+    return bool(re.search(r"\bkey\b", message, re.I))
+
+
+def _is_fault_of_request(status: int | None) -> bool:
+    """Return whether a status means that the same request would fail again."""
+    if status is None or status in RETRYABLE_CLIENT_ERRORS:
+        return False
+    return 300 <= status < 500 or status == HTTPStatus.NOT_IMPLEMENTED
+
+
+def _remedy_for_not_found(route: Route) -> str:
     if route.spec.upstream:
         return f"Check the model's name, and that the upstream '{route.spec.upstream}' serves it."
     if route.endpoint.host.endswith(".azure.com"):

@@ -9,12 +9,14 @@ from backends.protocol import ModelSpec, Unhonoured
 from backends.remote.access import endpoint_for
 from backends.remote.endpoint import Endpoint
 from backends.remote.parameters import Parameters, Refusal
-from backends.remote.provider import PROVIDERS, Provider, ignored_by
+from backends.remote.provider import PROVIDERS, Provider, ignored_by_model
 from backends.remote.servers import Server, server_by_address
 
 
 @dataclass(frozen=True)
 class Route:
+    """A seat's settings and model, with the address and the server that its calls go to."""
+
     spec: ModelSpec
     entry: Entry
     endpoint: Endpoint
@@ -22,27 +24,31 @@ class Route:
 
     @classmethod
     def expected(cls, spec: ModelSpec) -> Self:
-        """The route as far as it is known without a call."""
+        """Return a seat's route as far as it can be known without calling the server."""
         entry = resolve(spec.model)
         endpoint = endpoint_for(spec)
-        if PROVIDERS[endpoint.scheme].is_imitation(entry.location, endpoint):
+        if PROVIDERS[endpoint.scheme].is_third_party(entry.location, endpoint):
             return cls(spec, entry, endpoint, server_by_address(endpoint))
-        return cls(spec, entry, endpoint, Server("maker"))
+        return cls(spec, entry, endpoint, Server("official"))
 
     @property
-    def is_imitation(self) -> bool:
-        return self.server.kind != "maker"
+    def is_third_party(self) -> bool:
+        """Whether the server is another program that speaks the provider's API, such as vLLM."""
+        return self.server.kind != "official"
 
     @property
     def provider(self) -> Provider:
+        """The provider that the seat names, switched to Ollama's own API if that is the server."""
         provider = PROVIDERS[self.endpoint.scheme]
         if self.server.kind != "ollama":
             return provider
+        # Imported late, to keep the HTTP library out of start-up.
         from backends.remote.ollama_wire import OllamaWire, choose_for_ollama
 
         return replace(provider, connect=OllamaWire, choose=choose_for_ollama)
 
     def parameters(self, refused: Collection[Refusal] = ()) -> Parameters:
+        """Return the parameters to send, given what the server has refused so far."""
         parameters = Parameters(self.spec, refused)
         self.provider.choose(parameters, self.entry.location, self.server)
         return parameters
@@ -50,19 +56,22 @@ class Route:
     def unhonoured(
         self, parameters: Parameters, answered_by: str = "", ignored: Iterable[Unhonoured] = ()
     ) -> tuple[Unhonoured, ...]:
-        """The settings that did not take effect, by the request and by the model that answered.
+        """Return the seat's settings that did not take effect.
 
-        `ignored` is what the wire found out. With no reply yet, this is what can be foreseen.
+        `answered_by` is the model that the reply names, and `ignored` is what the wire could tell
+        from the reply. Without them, the result is what can be foreseen before any call.
         """
-        ignored_by_model = ignored_by(self._answering_model(answered_by), parameters)
-        every = (*parameters.unhonoured, *ignored, *ignored_by_model)
-        # A value that was replaced and then ignored had no effect, so the last entry holds.
-        return tuple({entry.setting: entry for entry in every}.values())
+        model = self._answering_model(answered_by)
+        records = (*parameters.unhonoured, *ignored, *ignored_by_model(model, parameters))
+        # A setting's last record wins: a value that was replaced and then ignored had no effect.
+        record_by_setting = {record.setting: record for record in records}
+        return tuple(record_by_setting.values())
 
     def _answering_model(self, named_in_reply: str) -> str:
-        """A maker that reroutes a retired name may still echo it, so there the catalogue holds."""
-        asked = self.entry.location
-        is_at_maker = self.endpoint.url == self.provider.url
-        if is_at_maker and self.entry.answered_by and named_in_reply in ("", asked):
+        """Return the name of the model that really answered."""
+        requested = self.entry.location
+        # An official API may reroute a retired name and still echo it, so the catalogue decides.
+        is_official_address = self.endpoint.url == self.provider.url
+        if is_official_address and self.entry.answered_by and named_in_reply in ("", requested):
             return self.entry.answered_by
-        return named_in_reply or asked
+        return named_in_reply or requested

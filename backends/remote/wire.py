@@ -1,4 +1,7 @@
-"""What the wire formats have in common: a draft of the reply, and the shape of a call."""
+"""What the clients of all APIs have in common.
+
+A `Wire` is the client for one API. It makes a streaming call, and writes what arrives to a `Draft`.
+"""
 
 import io
 import ssl
@@ -9,7 +12,7 @@ from typing import Any, Literal, Protocol
 from backends.protocol import MAX_REPLY_CHARS, Delta, Finish, ReplyShape, Request, Unhonoured, Usage
 from backends.remote.failure import CallFailed
 
-ENDINGS: dict[Finish, tuple[str, ...]] = {
+FINISH_REASONS: dict[Finish, tuple[str, ...]] = {
     "stop": (
         "stop",
         "eos",
@@ -21,20 +24,32 @@ ENDINGS: dict[Finish, tuple[str, ...]] = {
         "completed",
     ),
     "length": (
-        *("length", "max_tokens", "max_output_tokens", "model_length", "continuation"),
+        "length",
+        "max_tokens",
+        "max_output_tokens",
+        "model_length",
+        "continuation",
         "model_context_window_exceeded",
     ),
     "refusal": ("refusal",),
     "blocked": (
-        *("content_filter", "content_filtered", "guardrail_intervened", "sensitive"),
-        *("safety", "recitation", "blocklist", "prohibited_content", "spii"),
-        *("language", "escalation", "model_armor"),
+        "content_filter",
+        "content_filtered",
+        "guardrail_intervened",
+        "sensitive",
+        "safety",
+        "recitation",
+        "blocklist",
+        "prohibited_content",
+        "spii",
+        "language",
+        "escalation",
+        "model_armor",
     ),
     "broken": ("malformed_response", "malformed_function_call", "schema_enforcement_failed"),
 }
-"""Every maker's finish reasons, in one table because gateways pass them on unchanged."""
-SUSPENDED_ACCOUNT = "pup_limited_disabled"
-BROKEN_ENDINGS = (
+"""All providers' finish reasons by meaning. They share a table because gateways pass them on."""
+ABORT_REASONS = (
     "error",
     "abort",
     "aborted",
@@ -42,26 +57,32 @@ BROKEN_ENDINGS = (
     "timeout",
     "insufficient_system_resource",
 )
-SIGNS_OF_NO_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LENGTH_TOO_LONG")
-"""What OpenSSL's versions make of an answer in plain HTTP."""
+"""The finish reasons that mean the server failed, so that the same call is worth a retry."""
+SUSPENDED_ACCOUNT_REASON = "pup_limited_disabled"
+
+GARBLED_REPLY_ERRORS = (ValueError, TypeError, AttributeError)
+"""The errors from reading a reply that is not JSON, or is JSON of an unexpected shape."""
+PLAIN_HTTP_SSL_ERRORS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LENGTH_TOO_LONG")
+"""What different versions of OpenSSL report when a server answers in plain HTTP."""
 
 
 @dataclass
 class Draft:
-    """A reply as it arrives. It outlives a failed call, whose tokens may still be billed."""
+    """A reply as it arrives. It is kept if the call fails, since its tokens may still be billed."""
 
     on_delta: Callable[[Delta], None]
     finish: Finish | None = None
+    """How the reply ended, or `None` while it is incomplete."""
     model: str = ""
     usage: Usage | None = None
     cost: float | None = None
-    """What the server says that the call cost in all."""
+    """The total cost of the call, if the server reports one."""
     service_tier: str = ""
     served_by: str = ""
     fingerprint: str = ""
     notes: list[str] = field(default_factory=list)
     ignored: list[Unhonoured] = field(default_factory=list)
-    """Parameters that this server took without a word, and did not go by."""
+    """The parameters that the server accepted, but that the reply shows to have had no effect."""
     _answer: io.StringIO = field(default_factory=io.StringIO)
     _thinking: io.StringIO = field(default_factory=io.StringIO)
 
@@ -75,31 +96,37 @@ class Draft:
 
     @property
     def length(self) -> int:
+        """The number of characters received, in thinking and answer together."""
         return self._answer.tell() + self._thinking.tell()
 
     def write(self, kind: Literal["thinking", "answer"], text: object) -> None:
+        """Append a piece of the reply and report it. Anything but a non-empty string is skipped."""
         if not text or not isinstance(text, str):
             return
         room = MAX_REPLY_CHARS - self.length
-        (self._thinking if kind == "thinking" else self._answer).write(text[:room])
+        buffer = self._thinking if kind == "thinking" else self._answer
+        buffer.write(text[:room])
         self.on_delta(Delta(kind, text[:room]))
         if len(text) > room:
+            # Raising only ends the stream. With `finish` set, this is a reply and not a failure.
             self.finish = "length"
             self.notes.append(f"A reply was cut off at {MAX_REPLY_CHARS:,} characters.")
             raise CallFailed("the reply was far too long")
 
     def end(self, reason: str, if_unknown: Finish = "stop") -> None:
-        """Take the server's finish reason.
+        """Record the server's finish reason, or raise `CallFailed` if it means a failure.
 
-        Servers have many words for a normal end, so by default a reply with an unknown one is read
-        like any other, and must be whole to count.
+        Servers have many words for a normal end, so by default an unknown reason counts as one.
+        The reply's reader still rejects an answer that is not whole.
         """
-        if reason.lower() in BROKEN_ENDINGS:
+        if reason.lower() in ABORT_REASONS:
             raise CallFailed(f"the server broke off the reply ({reason})", cause="cut")
-        if reason.lower() == SUSPENDED_ACCOUNT:
+        if reason.lower() == SUSPENDED_ACCOUNT_REASON:
             raise CallFailed(f"the reply was stopped ({reason})", cause="account")
+        # The first ending holds. A refusal, for example, is followed by a plain "stop".
         if self.finish:
             return
+
         finish = finish_for(reason)
         self.finish = finish or if_unknown
         if finish is None:
@@ -110,27 +137,40 @@ class Draft:
             self.notes.append(f"The server could not finish a reply: {reason}.")
 
 
-def finish_for(reason: str) -> Finish | None:
-    """What a finish reason means, or `None` if it is unknown."""
-    word = reason.partition(":")[0].lower()  # Google adds the cause: "content_filter: SAFETY"
-    return next((finish for finish, reasons in ENDINGS.items() if word in reasons), None)
-
-
 class Wire(Protocol):
+    """A client for one API at one address."""
+
     async def call(
         self, model: str, request: Request, sent: Mapping[str, Any], draft: Draft
     ) -> None:
-        """Make one call, with no retry, and fill in `draft`. Raises only `CallFailed`."""
+        """Make one call with the parameters in `sent`, and fill in `draft`.
+
+        It never retries, and it turns the errors of its SDK into `CallFailed`.
+        """
 
     async def close(self) -> None: ...
 
 
+def finish_for(reason: str) -> Finish | None:
+    """Return what a server's finish reason means, or `None` if it is unknown."""
+    word = reason.partition(":")[0].lower()  # Google adds the cause: "content_filter: SAFETY".
+    for finish, reasons in FINISH_REASONS.items():
+        if word in reasons:
+            return finish
+    return None
+
+
 def json_schema(shape: ReplyShape) -> dict[str, Any]:
-    """With no minimum or maximum: a constrained decoder would hide a forecast above the cap."""
-    properties = {shape.text_key: {"type": "string"}} | {
-        key: {"type": "number"} for key in shape.number_keys
-    }
-    properties |= {key: {"type": "boolean"} for key in shape.flag_keys}
+    """Return the JSON Schema of a reply, for a server's schema mode.
+
+    Numbers get no minimum or maximum, since constrained decoding would then hide a forecast above
+    the market's cap.
+    """
+    properties = {shape.text_key: {"type": "string"}}
+    for key in shape.number_keys:
+        properties[key] = {"type": "number"}
+    for key in shape.flag_keys:
+        properties[key] = {"type": "boolean"}
     return {
         "type": "object",
         "properties": properties,
@@ -139,8 +179,8 @@ def json_schema(shape: ReplyShape) -> dict[str, Any]:
     }
 
 
-def broken(error: BaseException | None) -> CallFailed:
-    """The failure behind an exception of the HTTP client, or of reading what it received."""
+def failure_from_exception(error: BaseException | None) -> CallFailed:
+    """Build a failure from an exception of the HTTP client, or of reading what it received."""
     import httpx2
 
     if isinstance(error, httpx2.ProxyError):
@@ -153,13 +193,17 @@ def broken(error: BaseException | None) -> CallFailed:
 
 
 def _failure_to_connect(error: BaseException) -> CallFailed:
-    """Tell the TLS failures that no retry can cure. They lie a few exceptions down."""
-    cause: BaseException | None = error
-    while cause is not None:
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            detail = getattr(cause, "verify_message", None) or cause
+    """Build the failure for a connection that could not be made.
+
+    No retry cures a TLS error, so the chain of wrapped exceptions is searched for one.
+    """
+    inner: BaseException | None = error
+    while inner is not None:
+        if isinstance(inner, ssl.SSLCertVerificationError):
+            detail = getattr(inner, "verify_message", None) or inner
             return CallFailed(f"its certificate is not trusted ({detail})", cause="certificate")
-        if isinstance(cause, ssl.SSLError) and any(sign in str(cause) for sign in SIGNS_OF_NO_TLS):
+        is_plain_http = any(code in str(inner) for code in PLAIN_HTTP_SSL_ERRORS)
+        if isinstance(inner, ssl.SSLError) and is_plain_http:
             return CallFailed("it does not speak HTTPS", cause="no tls")
-        cause = cause.__cause__ or cause.__context__
+        inner = inner.__cause__ or inner.__context__
     return CallFailed("it cannot be reached", cause="unreachable")

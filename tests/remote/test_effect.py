@@ -56,7 +56,7 @@ async def identity_of(server, **settings):
             *{"json_schema": True, "upstream": "acme", "reasoning": "high"}.items(),
         ]
     ),
-    kind=st.sampled_from(["maker", "unknown", "ollama", "vllm", "anthropic", "openrouter"]),
+    kind=st.sampled_from(["official", "unknown", "ollama", "vllm", "anthropic", "openrouter"]),
 )
 def test_every_provider_sends_a_setting_or_records_that_it_did_not(scheme, model, setting, kind):
     def parameters(**settings):
@@ -145,10 +145,10 @@ def test_who_served_a_run_is_recorded_said_and_compared(provider, tmp_path):
         market = ("--seats", "1xopenai:m", "--periods", 2, "--out", tmp_path / name)
         return spirits("run", *market).stderr, read_run(tmp_path / name)
 
-    said, steady = run("steady.jsonl", "A", "A")
-    assert "served by" not in said and "fingerprint" not in said
-    said, mixed = run("mixed.jsonl", "A", "B")
-    assert "served by A and also by B" in said and "fingerprint" in said
+    stderr, steady = run("steady.jsonl", "A", "A")
+    assert "served by" not in stderr and "fingerprint" not in stderr
+    stderr, mixed = run("mixed.jsonl", "A", "B")
+    assert "served by A and also by B" in stderr and "fingerprint" in stderr
     assert mixed.seats[1].attempts[2][0].reply.fingerprint == "fp_B"
     [group] = make_groups(map(Series.of, (steady, mixed)))
     assert "differ in served_by, fingerprint" in group.warnings()[0]

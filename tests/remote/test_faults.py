@@ -13,14 +13,14 @@ from tests.support.provider import GEMINI_KEY, OPENAI_KEY, TRANSIENT, Raw, error
 from tests.support.remote import ANSWER, GEMINI, OPENAI, REQUEST, complete
 from tests.support.shared import STREAMS, needs
 
-BOTH = pytest.mark.parametrize("model", [OPENAI, GEMINI])
+BOTH_PROVIDERS = pytest.mark.parametrize("model", [OPENAI, GEMINI])
 
 
 def faults(updates):
     return [update for update in updates if isinstance(update, Fault)]
 
 
-@BOTH
+@BOTH_PROVIDERS
 @pytest.mark.parametrize("fault", [*TRANSIENT, 409, Raw({"choices": []})], ids=str)
 async def test_a_passing_fault_is_retried_with_the_same_request(provider, model, fault):
     provider.answer_with(fault)
@@ -30,13 +30,13 @@ async def test_a_passing_fault_is_retried_with_the_same_request(provider, model,
     assert provider.calls[0].body == provider.calls[-1].body
 
 
-@BOTH
+@BOTH_PROVIDERS
 async def test_a_comment_line_does_no_harm(provider, model):
     provider.answer_with("comment")
     assert (await complete(model)).text == ANSWER
 
 
-@BOTH
+@BOTH_PROVIDERS
 async def test_a_finished_reply_is_not_bought_again_because_its_stream_broke(provider, model):
     provider.answer_with("cut-after-finish")
     assert ((await complete(model)).text, len(provider.calls)) == (ANSWER, 1)
@@ -50,7 +50,7 @@ async def test_a_cut_stream_is_billed_or_marked_unknown(provider):
     assert billed > 0 and unknown is None and free == 0
 
 
-@BOTH
+@BOTH_PROVIDERS
 async def test_retries_back_off_and_end(provider, model):
     provider.script = lambda call: 503
     with pytest.raises(BackendError, match="503"):
@@ -59,7 +59,7 @@ async def test_retries_back_off_and_end(provider, model):
     assert first < second < third and len(provider.calls) == 4
 
 
-DAILY = [
+DAILY_QUOTA_DETAILS = [
     {"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]},
     {"retryDelay": "1s"},
 ]
@@ -85,7 +85,7 @@ DAILY = [
         ),
         (GEMINI, error(402), "credit is spent"),
         (GEMINI, error(429, "Your prepayment credits are depleted."), "credit is spent"),
-        (GEMINI, error(429, details=DAILY), "daily quota"),
+        (GEMINI, error(429, details=DAILY_QUOTA_DETAILS), "daily quota"),
         (OPENAI, error(400, "Line one.\nLine two."), "Line one. Line two"),
     ],
 )
@@ -117,7 +117,7 @@ def test_the_forms_of_retry_after():
 
 
 async def first_update(model, wanted):
-    """Make a call only until it reports something wanted."""
+    """Start a call, return its first update for which `wanted` is true, and cancel the call."""
     updates = asyncio.Queue()
     call = asyncio.create_task(model.complete(REQUEST, updates.put_nowait))
     while not wanted(update := await updates.get()):
@@ -173,11 +173,12 @@ def recorded(name):
     if name.endswith(".sse"):
         return Raw(data)
     body = json.loads(data)
-    return (
-        Raw(sse(body))
-        if isinstance(body, list)
-        else Raw(body, 429 if "429" in name else 400 if "400" in name else 200)
-    )
+    if isinstance(body, list):
+        return Raw(sse(body))
+    for status in (429, 400):
+        if str(status) in name:
+            return Raw(body, status)
+    return Raw(body)
 
 
 @needs(STREAMS)

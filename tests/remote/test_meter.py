@@ -95,7 +95,7 @@ async def test_a_server_that_bills_past_its_ceiling_is_held_to_its_dearest_call(
 
 
 async def test_a_call_that_our_own_error_ends_is_on_the_bill(provider, tmp_path, monkeypatch):
-    monkeypatch.setattr("backends.remote.deadline.Deadline.heard", lambda self, delta: 1 / 0)
+    monkeypatch.setattr("backends.remote.deadline.Deadline.on_delta", lambda self, delta: 1 / 0)
     run = paid_run(tmp_path, "1xopenai:m")
     with pytest.raises(MarketStopped, match="ZeroDivisionError"):
         await play(run)

@@ -21,11 +21,10 @@ from tests.support.scripted import new_run, play
 MODEL = "openai:m"
 
 
-def case(name):
-    given = json.loads(
-        (Path(__file__).parents[1] / f"fixtures/cases/server-{name}.json").read_text()
-    )
-    return Raw(given.get("body") or sse(given["events"]) + b"data: [DONE]\n\n", given["status"])
+def stored_response(name):
+    path = Path(__file__).parents[1] / f"fixtures/cases/server-{name}.json"
+    stored = json.loads(path.read_text())
+    return Raw(stored.get("body") or sse(stored["events"]) + b"data: [DONE]\n\n", stored["status"])
 
 
 def has_system_role(call):
@@ -36,7 +35,7 @@ def has_system_role(call):
     "name", ["content-parts", "finish-eos", "no-finish-reason", "reasoning-on-top"]
 )
 async def test_an_odd_but_whole_reply_is_accepted(provider, tmp_path, name):
-    provider.script = lambda call: case(name)
+    provider.script = lambda call: stored_response(name)
     async with ModelPool() as pool:
         run = await play(
             tmp_path, pool, seats=f"1x{MODEL}", periods=1, input_price=1, output_price=10
@@ -60,9 +59,9 @@ async def test_one_body_in_place_of_a_stream_and_an_unknown_ending(provider):
 @pytest.mark.parametrize(
     ("response", "words"),
     [
-        (case("daily-quota"), "free-models-per-day.*daily quota is spent"),
-        (case("error-in-200"), "No such route.*ends in /v1"),
-        (case("system-resources"), "too few system resources"),
+        (stored_response("daily-quota"), "free-models-per-day.*daily quota is spent"),
+        (stored_response("error-in-200"), "No such route.*ends in /v1"),
+        (stored_response("system-resources"), "too few system resources"),
         (
             error(400, "Invalid request. See https://example.com/docs/reasoning for help."),
             "Invalid request",
@@ -85,7 +84,9 @@ async def test_what_no_retry_can_cure_stops_at_once_in_the_servers_words(provide
 
 
 async def test_the_reason_inside_a_gateways_error_is_acted_on(provider):
-    provider.script = lambda call: case("wrapped-error") if has_system_role(call) else None
+    provider.script = lambda call: (
+        stored_response("wrapped-error") if has_system_role(call) else None
+    )
     assert (await complete(MODEL)).dropped == ("system",)
 
 
@@ -100,7 +101,9 @@ async def test_a_change_that_does_not_cure_the_refusal_is_not_kept(provider):
 
 
 async def test_our_own_max_tokens_gives_way_to_a_small_context_and_the_users_does_not(provider):
-    provider.script = lambda call: case("small-context") if call.body["max_tokens"] > 5000 else None
+    provider.script = lambda call: (
+        stored_response("small-context") if call.body["max_tokens"] > 5000 else None
+    )
     assert (await complete(MODEL)).dropped == ("max_tokens=8192 (sent 4096)",)
     with pytest.raises(BackendError, match=r"context holds 8192.*max_tokens"):
         await complete(MODEL, max_tokens=8192)
@@ -113,10 +116,8 @@ async def test_a_model_that_cannot_stop_thinking_gets_the_least_that_it_takes(pr
     )
     reply = await complete(MODEL, reasoning="off")
     assert reply.dropped == ("reasoning=off (sent low)",)
-    assert any(
-        "thinks although" in each
-        for each in about_reply(ModelSpec(model=MODEL, reasoning="off"), reply)
-    )
+    notices = about_reply(ModelSpec(model=MODEL, reasoning="off"), reply)
+    assert any("thinks although" in notice for notice in notices)
 
     refusal = error(400, "Budget 0 is invalid. This model only works in thinking mode.")
     provider.answer_with(refusal)
@@ -146,11 +147,11 @@ async def test_endless_thinking_is_cut_off_and_its_run_file_opens(provider, tmp_
 
 @pytest.mark.parametrize("model", [OPENAI, GEMINI])
 async def test_a_call_that_we_gave_up_on_is_not_free_and_is_made_only_once_more(provider, model):
-    over = threading.Event()
-    provider.script = lambda call: over.wait(PATIENCE) and None
+    test_is_over = threading.Event()
+    provider.script = lambda call: test_is_over.wait(PATIENCE) and None
     with pytest.raises(BackendError, match="Raise this seat's timeout"):
         await complete(model, updates := [], timeout=0.02)
-    over.set()
+    test_is_over.set()
     assert [update.cost for update in updates if isinstance(update, Fault)] == [None, None]
 
 
@@ -160,24 +161,24 @@ async def test_silence_is_a_stall_only_in_mid_answer_and_a_queue_starts_the_cloc
     clock = [asyncio.get_running_loop().time()]
     monkeypatch.setattr(asyncio.get_running_loop(), "time", lambda: clock[0])
 
-    async def passes(seconds):
+    async def advance_clock(seconds):
         clock[0] += seconds
         for _ in range(3):
             await asyncio.sleep(0)
 
-    server = set()
-    queued = Deadline(10, server)
+    calls_in_flight = set()
+    queued = Deadline(10, calls_in_flight)
     with pytest.raises(CallFailed, match="stalled"):
         async with queued.running():
-            async with (ahead := Deadline(10, server)).running():
-                await passes(55)
-                ahead.heard(Delta("answer", "{}"))
-            await passes(55)
-            queued.heard(Delta("thinking", "Hm."))
-            await passes(30)
-            queued.heard(Delta("answer", "{"))
+            async with (ahead := Deadline(10, calls_in_flight)).running():
+                await advance_clock(55)
+                ahead.on_delta(Delta("answer", "{}"))
+            await advance_clock(55)
+            queued.on_delta(Delta("thinking", "Hm."))
+            await advance_clock(30)
+            queued.on_delta(Delta("answer", "{"))
             answering = True
-            await passes(11)
+            await advance_clock(11)
     assert answering
 
 

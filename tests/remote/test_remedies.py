@@ -21,7 +21,7 @@ from tests.support.scripted import play
 from tests.support.servers import as_ollama
 
 MODEL = "openai:m"
-BOTH = pytest.mark.parametrize("model", [OPENAI, GEMINI])
+BOTH_PROVIDERS = pytest.mark.parametrize("model", [OPENAI, GEMINI])
 TOO_LARGE = (
     "Request too large on tokens per minute (TPM): Limit 8000, Requested 9692, please reduce"
 )
@@ -98,8 +98,8 @@ async def test_a_refusal_in_other_words_is_understood(provider, status, words, d
     assert (body["messages"][0]["content"] == "Rules.\n\nForecast?") == (dropped == "system")
 
 
-ZERO_A_DAY = [{"violations": [{"quotaId": "RequestsPerDay-FreeTier", "quotaValue": "0"}]}]
-SPENT_A_DAY = [{"violations": [{"quotaId": "RequestsPerDay-FreeTier"}]}, {"retryDelay": "9s"}]
+ZERO_DAILY_QUOTA = [{"violations": [{"quotaId": "RequestsPerDay-FreeTier", "quotaValue": "0"}]}]
+SPENT_DAILY_QUOTA = [{"violations": [{"quotaId": "RequestsPerDay-FreeTier"}]}, {"retryDelay": "9s"}]
 
 
 @pytest.mark.parametrize(
@@ -114,8 +114,12 @@ SPENT_A_DAY = [{"violations": [{"quotaId": "RequestsPerDay-FreeTier"}]}, {"retry
         (MODEL, error(500, "unable to load model: /blobs/sha256-1"), "cannot run this model"),
         (MODEL, error(501), "model and settings"),
         (MODEL, error(400, "Invalid upstream request."), "Invalid upstream"),
-        (GEMINI, error(429, details=ZERO_A_DAY), "no quota at all"),
-        (GEMINI, error(429, "Quota exceeded, limit: 0, model: m", details=SPENT_A_DAY), "no quota"),
+        (GEMINI, error(429, details=ZERO_DAILY_QUOTA), "no quota at all"),
+        (
+            GEMINI,
+            error(429, "Quota exceeded, limit: 0, model: m", details=SPENT_DAILY_QUOTA),
+            "no quota",
+        ),
         (GEMINI, Raw(sse([{"candidates": [{"finishReason": "PUP_LIMITED_DISABLED"}]}])), "account"),
     ],
 )
@@ -182,7 +186,7 @@ async def test_ollama_is_asked_for_a_context_that_holds_the_prompt_and_never_shr
     assert short == 4096 and 7500 <= long == short_again <= 16_384
 
 
-@BOTH
+@BOTH_PROVIDERS
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
 async def test_an_untrusted_certificate_is_named_and_not_retried(other_server, tmp_path, model):
     pem = tmp_path / "server.pem"
@@ -210,7 +214,7 @@ async def test_https_to_a_plain_server_is_named(other_server):
 
 
 @pytest.fixture
-def far_provider(provider, monkeypatch):
+def proxied_provider(provider, monkeypatch):
     """The loopback provider, taken for one on the internet so that proxies apply."""
     monkeypatch.setattr(Endpoint, "is_loopback", False)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
@@ -218,8 +222,8 @@ def far_provider(provider, monkeypatch):
     return provider
 
 
-@BOTH
-async def test_a_socks_proxy_is_used(far_provider, monkeypatch, model):
+@BOTH_PROVIDERS
+async def test_a_socks_proxy_is_used(proxied_provider, monkeypatch, model):
     relayed = []
 
     class Socks(socketserver.BaseRequestHandler):
@@ -228,7 +232,7 @@ async def test_a_socks_proxy_is_used(far_provider, monkeypatch, model):
             self.request.sendall(b"\x05\x00")
             relayed.append(self.request.recv(64))
             self.request.sendall(b"\x05\x00\x00\x01" + bytes(6))
-            with socket.create_connection(far_provider.server_address) as server:
+            with socket.create_connection(proxied_provider.server_address) as server:
                 other_end = {self.request: server, server: self.request}
                 while True:
                     source = select.select(list(other_end), [], [])[0][0]
@@ -245,7 +249,7 @@ async def test_a_socks_proxy_is_used(far_provider, monkeypatch, model):
 
 @pytest.mark.parametrize("model", [OPENAI, GEMINI, MODEL])
 async def test_a_proxy_that_cannot_be_used_is_named_without_its_password(
-    far_provider, other_server, monkeypatch, model
+    proxied_provider, other_server, monkeypatch, model
 ):
     monkeypatch.setenv("ALL_PROXY", other_server.url.replace("http://", "socks4://me:secret@"))
     with pytest.raises(BackendError, match=r"ALL_PROXY.*socks5://") as stop:
@@ -255,7 +259,7 @@ async def test_a_proxy_that_cannot_be_used_is_named_without_its_password(
 
 @pytest.mark.parametrize("model", [OPENAI, GEMINI, MODEL])
 async def test_a_proxy_that_does_not_speak_socks_is_named(
-    far_provider, other_server, monkeypatch, model
+    proxied_provider, other_server, monkeypatch, model
 ):
     class HangsUp(Handler):
         def handle(self):

@@ -138,7 +138,7 @@ def test_a_secret_pasted_into_a_setting_is_refused_and_not_repeated(setting):
 
 
 async def test_a_truncated_prompt_is_noticed(provider):
-    def counting(tokens):
+    def reply_with_prompt_tokens(tokens):
         choice = {"delta": {"content": ANSWER}, "finish_reason": "stop"}
         return Raw(
             sse([{"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 9}}])
@@ -147,7 +147,7 @@ async def test_a_truncated_prompt_is_noticed(provider):
     request = REQUEST.model_copy(
         update={"messages": (Message(role="user", content="word " * 6000),)}
     )
-    provider.answer_with(counting(6010), counting(4096))
+    provider.answer_with(reply_with_prompt_tokens(6010), reply_with_prompt_tokens(4096))
     assert not (await complete("openai:m", request=request)).notes
     assert "truncated" in (await complete("openai:m", request=request)).notes[0]
 
@@ -156,7 +156,7 @@ async def test_a_truncated_prompt_is_noticed(provider):
 def test_a_dropped_turn_is_noticed_in_its_period_and_a_whole_prompt_never_is(layout):
     def tokens(messages):
         return sum(
-            4 + len(re.findall(r"\d|[^\W\d]{1,7}|[^\w\s]", each.content)) for each in messages
+            4 + len(re.findall(r"\d|[^\W\d]{1,7}|[^\w\s]", message.content)) for message in messages
         )
 
     watch = TruncationWatch()

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Expected cost")
 
 
 @pytest.fixture
-def outside(other_server, monkeypatch):
+def outside_url(other_server, monkeypatch):
     """The address of a loopback server that is taken for an outside host."""
     monkeypatch.setattr(KeyRoute, "is_loopback", False)
     for variable in ("MY_KEY", "OTHER_KEY"):
@@ -30,7 +30,7 @@ def outside(other_server, monkeypatch):
 
 
 @pytest.fixture
-def file_with(tmp_path):
+def market_file(tmp_path):
     def write(*seats):
         lines = ["periods = 1"]
         for seat in seats:
@@ -44,47 +44,56 @@ def file_with(tmp_path):
 
 @pytest.mark.parametrize("command", ["run", "study"])
 def test_a_file_is_asked_about_once_for_each_variable_and_host(
-    command, outside, other_server, file_with, tmp_path
+    command, outside_url, other_server, market_file, tmp_path
 ):
     def play(out, *flags, status=0):
         return spirits(command, file, "--out", tmp_path / out, *flags, status=status).stderr
 
-    mine, other = ({"base_url": outside, "api_key_env": name} for name in ("MY_KEY", "OTHER_KEY"))
-    file = file_with(mine, other)
-    said = play("a", status=2)
-    assert f"MY_KEY to {outside}, and the key in OTHER_KEY" in said and f"--trust {outside}" in said
+    mine, other = (
+        {"base_url": outside_url, "api_key_env": name} for name in ("MY_KEY", "OTHER_KEY")
+    )
+    file = market_file(mine, other)
+    stderr = play("a", status=2)
+    assert (
+        f"MY_KEY to {outside_url}, and the key in OTHER_KEY" in stderr
+        and f"--trust {outside_url}" in stderr
+    )
     play("a", "--trust", "http://127.0.0.1:1/v1", status=2)
     assert not other_server.calls and not trusted_keys.remembered()
 
-    file = file_with(mine)
-    said = play("a", "--trust", outside)
-    assert f"It calls 127.0.0.1:{other_server.server_port}, with the key in MY_KEY." in said
+    file = market_file(mine)
+    stderr = play("a", "--trust", outside_url)
+    assert f"It calls 127.0.0.1:{other_server.server_port}, with the key in MY_KEY." in stderr
     play("b")
-    file = file_with(other)
+    file = market_file(other)
     assert "OTHER_KEY" in play("c", status=2)
     assert {call.headers["authorization"] for call in other_server.calls} == {
         "Bearer secret-in-MY_KEY"
     }
 
 
-def test_a_file_cannot_send_another_variable_to_a_providers_own_host(provider, outside, file_with):
+def test_a_file_cannot_send_another_variable_to_a_providers_own_host(
+    provider, outside_url, market_file
+):
     with pytest.raises(BackendError, match="would send the key in MY_KEY"):
-        api.run_market(file_with({"api_key_env": "MY_KEY"}))
+        api.run_market(market_file({"api_key_env": "MY_KEY"}))
     assert not provider.calls
-    api.run_market(file_with({}))
-    api.run_market(file_with({"api_key_env": "MY_KEY"}), trust=provider.url)
+    api.run_market(market_file({}))
+    api.run_market(market_file({"api_key_env": "MY_KEY"}), trust=provider.url)
 
 
-def test_what_the_user_types_needs_no_question_if_they_type_both(outside, file_with, tmp_path):
-    server = {"base_url": outside, "api_key_env": "MY_KEY"}
+def test_what_the_user_types_needs_no_question_if_they_type_both(
+    outside_url, market_file, tmp_path
+):
+    server = {"base_url": outside_url, "api_key_env": "MY_KEY"}
     seats = [{"model": "openai:m", "count": 1} | server]
     parent = api.run_market(seats=seats, periods=1)
-    api.run_market(file_with({}), **server)
+    api.run_market(market_file({}), **server)
     api.run_study({"groups": {"a": {"seats": seats}}, "periods": 1}, tmp_path / "study")
     api.fork_run(parent, 1, seat={1: server})
     for typed, value in server.items():
         with pytest.raises(BackendError, match="--trust"):
-            api.run_market(file_with(server), **{typed: value})
+            api.run_market(market_file(server), **{typed: value})
         with pytest.raises(BackendError, match="--trust"):
             api.fork_run(parent, 1, **{typed: value})
     with pytest.raises(BackendError, match="--trust"):
@@ -114,8 +123,8 @@ def test_which_addresses_are_agreed(url, trust, is_agreed, tmp_path, monkeypatch
     assert bool(agreed_keys([seat], trust=[trust])) == is_agreed
 
 
-async def test_the_console_asks_once(outside, other_server, file_with, tmp_path):
-    plan = load_plan(file_with({"base_url": outside, "api_key_env": "MY_KEY"}))
+async def test_the_console_asks_once(outside_url, other_server, market_file, tmp_path):
+    plan = load_plan(market_file({"base_url": outside_url, "api_key_env": "MY_KEY"}))
     async with console().run_test(size=(120, 35)) as pilot:
         pilot.app.start_market(plan)
         await see(pilot, "Send?", "MY_KEY")
