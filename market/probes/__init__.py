@@ -1,1 +1,5 @@
-"""Questions put to a model outside a market: the paper's B.3, B.4 and B.9."""
+"""Probes: questions put to a model outside a market.
+
+`aggressiveness`, `classify` and `leakage` build the questions and tables of the paper's appendices
+B.3, B.4 and B.9. `interview` asks the questions, and `journal` stores the replies.
+"""

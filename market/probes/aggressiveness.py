@@ -1,48 +1,52 @@
-"""How far a model extrapolates one gently convex run of prices (the paper's B.3)."""
+"""Measures how far a model extrapolates a gently accelerating price series (the paper's B.3)."""
 
 from collections.abc import Mapping, Sequence
 from statistics import stdev
 
 from market.analysis.formats.table import Table
 from market.analysis.groups.statistics import mean
+from market.analysis.measures.rows import Row
 from market.play.seating import conversation_for
 from market.probes.interview import Interview, Query
 from market.prompts.observation import Observation
 from market.prompts.reader import read_reply, reply_shape
 from market.settings.plan import Plan
 
+# The history in the paper's Table 7: the prices of periods 1 to 6, and the forecasts for 1 to 7.
 PRICES = (53.65, 55.18, 57.52, 60.47, 63.49, 67.47)
 FORECASTS = (50.0, 50.0, 51.83, 56.71, 61.26, 64.69, 68.06)
-"""The paper's Table 7."""
-STRAIGHT_LINE = PRICES[-1] + 2 * (PRICES[-1] - PRICES[-2])
+LINEAR_FORECAST = PRICES[-1] + 2 * (PRICES[-1] - PRICES[-2])
+"""The price of period 8 if the last change is repeated twice: p(6) + 2 (p(6) - p(5))."""
 
 
 def queries(plan: Plan, repeats: int) -> list[Query]:
-    """A market's own prompt for period 7.
+    """Return `repeats` copies of the prompt that a seat would get in period 7 after this history.
 
-    No earlier answer is remembered, so every model sees the same.
+    The prompt quotes no earlier replies, so that every model sees the same text.
     """
     settings = plan.settings
-    shape = reply_shape(1)
-    seen = Observation(
+    economy = settings.base_economy
+    # The forecast for period 7 has no price yet, and so has earned nothing.
+    errors = [price - forecast for price, forecast in zip(PRICES, FORECASTS, strict=False)]
+    observation = Observation(
         period=len(FORECASTS),
         periods=settings.periods,
-        economy=settings.base_economy,
+        economy=economy,
         prices=PRICES,
         forecasts=FORECASTS,
-        earnings=tuple(
-            settings.base_economy.payoff(price - own)
-            for price, own in zip(PRICES, FORECASTS, strict=False)
-        ),
+        earnings=tuple(economy.payoff(error) for error in errors),
         replies=(None,) * len(PRICES),
     )
-    messages = conversation_for(settings, plan.templates, 1).messages(seen)
+    messages = conversation_for(settings, plan.templates, 1).messages(observation)
+    shape = reply_shape(1)
     return [
-        Query("aggressiveness", messages, shape, read_number, repeat) for repeat in range(repeats)
+        Query("aggressiveness", messages, shape, read_prediction, repeat)
+        for repeat in range(repeats)
     ]
 
 
-def read_number(text: str) -> float:
+def read_prediction(text: str) -> float:
+    """Return the number under `prediction` in a reply, or raise `Unreadable`."""
     return read_reply(text, ("prediction",)).forecasts[0]
 
 
@@ -51,25 +55,38 @@ def table(
     capability: Mapping[str, float | None],
     bubbles: Mapping[str, float | None],
 ) -> Table:
-    """The mappings are by model, and give a column each unless they are empty."""
+    """Return a table with one row of statistics for each model's forecasts.
+
+    `capability` and `bubbles` map a model to its capability index, and to the share of its markets
+    that had a bubble. Each adds a column, unless it is empty.
+    """
     rows = []
     for interview in interviews:
-        answers = [answer for query in interview.queries if (answer := interview.answer(query))]
-        values = [float(answer.value or 0) for answer in answers]
-        model = interview.seat.model
-        rows.append(
-            {
-                "model": interview.seat.short_name,
-                "answers": len(values),
-                "missing": len(interview.queries) - len(values),
-            }
-            | {"mean": mean(values), "std": stdev(values) if len(values) > 1 else None}
-            | {"lowest": min(values, default=None), "highest": max(values, default=None)}
-            | ({"capability": capability[model]} if capability else {})
-            | ({"bubble": bubbles[model]} if bubbles else {})
-        )
+        row = _forecast_statistics(interview)
+        if capability:
+            row["capability"] = capability[interview.seat.model]
+        if bubbles:
+            row["bubble"] = bubbles[interview.seat.model]
+        rows.append(row)
     note = (
         "Forecasts of period 8 after the prices of the paper's Table 7. A straight line gives "
-        f"{STRAIGHT_LINE:.2f}."
+        f"{LINEAR_FORECAST:.2f}."
     )
     return Table("Aggressiveness of extrapolation (B.3)", tuple(rows[0]), rows, note)
+
+
+def _forecast_statistics(interview: Interview) -> Row:
+    forecasts = []
+    for query in interview.queries:
+        answer = interview.answer(query)
+        if answer is not None:
+            forecasts.append(float(answer.value or 0))
+    return {
+        "model": interview.seat.short_name,
+        "answers": len(forecasts),
+        "missing": len(interview.queries) - len(forecasts),
+        "mean": mean(forecasts),
+        "std": stdev(forecasts) if len(forecasts) > 1 else None,
+        "lowest": min(forecasts, default=None),
+        "highest": max(forecasts, default=None),
+    }

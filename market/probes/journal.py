@@ -1,7 +1,7 @@
-"""Every reply that a model has given to a probe, so that none is asked for twice."""
+"""A file of every reply that a model has given to a probe, so that none is asked for twice."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -15,21 +15,24 @@ from market.record.lines import LineWriter
 from market.record.state import Bill
 from market.seats.loader import AnySeat
 
-SUFFIX = ".ndjson"
-"""JSON Lines, under another name so that a journal is never taken for a run file."""
+JOURNAL_SUFFIX = ".ndjson"
+"""A journal is JSON Lines. It avoids `.jsonl`, so that it is never taken for a run file."""
 
 
 class Exchange(Record):
-    """One attempt at one question. It was accepted if there is no `problem`."""
+    """One attempt at one question, with the model's reply."""
 
     format: Literal[1] = 1
     key: str
+    """The question's `Query.key`."""
     topic: str
     about: str = ""
     attempt: int
     seed: int
     problem: str = ""
+    """Why the reply was rejected. It is empty if the reply was accepted."""
     value: bool | float | str | None = None
+    """The answer that was read from an accepted reply."""
     settings: AnySeat
     identity: Identity
     messages: tuple[Message, ...]
@@ -37,7 +40,7 @@ class Exchange(Record):
 
 
 class FailedCall(Record):
-    """A call for one question that failed on the way. It is kept because it may be billed."""
+    """A call that gave no reply. It is kept because it may have been billed."""
 
     format: Literal[1] = 1
     key: str
@@ -46,55 +49,55 @@ class FailedCall(Record):
 
 @cache
 def _line_parser() -> TypeAdapter[Exchange | FailedCall]:
+    # It is built on first use, to keep that work out of start-up.
     return TypeAdapter(Exchange | FailedCall)
 
 
 class Journal:
+    """An append-only file of exchanges and failed calls, with an index of them in memory."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.exchanges: dict[str, list[Exchange]] = defaultdict(list)
+        """The attempts at each question, by its key. They lack `messages` and `identity`."""
         self.bills: dict[str, Bill] = defaultdict(Bill)
         """What each question has cost, by its key."""
         self._writer: LineWriter | None = None
 
     def read(self) -> int:
-        """Returns the number of intact bytes: a torn last line is left out."""
+        """Load the file afresh, and return how many of its bytes are intact.
+
+        A missing file is an empty journal. A last line that a crash left unfinished is skipped.
+        """
         self.exchanges.clear()
         self.bills.clear()
-        intact = 0
         try:
             with self.path.open("rb") as file:
-                for number, line in enumerate(file, 1):
-                    try:
-                        self._keep(_line_parser().validate_json(line))
-                    except ValidationError as error:
-                        if line.endswith(b"\n"):
-                            raise InputError(
-                                f"{self.path} is damaged at line {number}. Remove that line."
-                            ) from error
-                    else:
-                        intact += len(line)
+                return self._index_lines(file)
         except FileNotFoundError:
-            pass
+            return 0
         except OSError as error:
             raise InputError(
                 f"Cannot read {self.path}: {error.strerror}. Check the path."
             ) from error
-        return intact
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Open the journal for `add`, and cut off any unfinished last line."""
         self._writer = LineWriter(self.path)
         try:
-            self._writer.keep(self.read())
+            # Another process may have added lines since the journal was last read.
+            intact_bytes = self.read()
+            self._writer.keep(intact_bytes)
             yield
         finally:
             self._writer.close()
 
-    def add(self, line: Exchange | FailedCall) -> None:
+    def add(self, record: Exchange | FailedCall) -> None:
+        """Append a record, and flush it to disk at once. Call this only inside `writing`."""
         assert self._writer
-        self._keep(line)
-        self._writer.append(line)
+        self._index(record)
+        self._writer.append(record)
         try:
             self._writer.flush(durably=True)
         except OSError as error:
@@ -102,9 +105,26 @@ class Journal:
                 f"Cannot write {self.path}: {error.strerror}. Free some space."
             ) from error
 
-    def _keep(self, line: Exchange | FailedCall) -> None:
-        if isinstance(line, FailedCall):
-            self.bills[line.key] += Bill.of(line.fault)
+    def _index_lines(self, lines: Iterable[bytes]) -> int:
+        intact_bytes = 0
+        for line_number, line in enumerate(lines, 1):
+            try:
+                self._index(_line_parser().validate_json(line))
+            except ValidationError as error:
+                # Only the last line can lack its newline, and then its write was interrupted.
+                if line.endswith(b"\n"):
+                    raise InputError(
+                        f"{self.path} is damaged at line {line_number}. Remove that line."
+                    ) from error
+            else:
+                intact_bytes += len(line)
+        return intact_bytes
+
+    def _index(self, record: Exchange | FailedCall) -> None:
+        if isinstance(record, FailedCall):
+            self.bills[record.key] += Bill.of(record.fault)
             return
-        self.bills[line.key] += Bill.of(line.reply)
-        self.exchanges[line.key].append(line.model_copy(update={"messages": (), "identity": {}}))
+        self.bills[record.key] += Bill.of(record.reply)
+        # The prompt and the identity are large and never read back, so they stay on disk only.
+        without_prompt = record.model_copy(update={"messages": (), "identity": {}})
+        self.exchanges[record.key].append(without_prompt)

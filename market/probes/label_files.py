@@ -1,7 +1,7 @@
-"""Labels as a spreadsheet: for people to read or fill in, and read back to check a judge."""
+"""Writes labels as a spreadsheet, and reads back one that a person filled in to check a judge."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from market.analysis.formats.table import Table
@@ -12,76 +12,114 @@ from market.numbers import readings
 from market.probes.classify import FIRST_PERIODS, Item, Labels
 from market.text import composed, name_key, restore_cell
 
-KEYS = ("run", "period", "seat")
-VERDICTS = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(
-    ("0", "false", "no", "n"), False
-)
+KEY_COLUMNS = ("run", "period", "seat")
+"""The columns that say which justification a row is about."""
+YES_WORDS = ("1", "true", "yes", "y")
+NO_WORDS = ("0", "false", "no", "n")
+MAX_QUOTED_CHARS = 40
+
+ItemsByKey = Mapping[tuple[str, int, int], Sequence[Item]]
 
 
 def label_table(items: Sequence[Item], labels: Labels, source: str) -> Table:
-    rows = [
-        item._asdict()
-        | {
-            topic: None if (label := labels.get((item, topic))) is None else int(label)
-            for topic in FIRST_PERIODS
-        }
-        | {"source": source, "justification": item.text}
-        for item in items
-    ]
-    return Table("Labels", ("group", *KEYS, *FIRST_PERIODS, "source", "justification"), rows)
-
-
-def _is_heading(cells: Sequence[object]) -> bool:
-    found = {name_key(str(cell)) for cell in cells}
-    return found.issuperset(KEYS) and not found.isdisjoint(FIRST_PERIODS)
+    """Return a table with one row for each justification, and 1, 0 or a blank for each topic."""
+    rows = []
+    for item in items:
+        row = item._asdict()
+        for topic in FIRST_PERIODS:
+            label = labels.get((item, topic))
+            row[topic] = None if label is None else int(label)
+        row["source"] = source
+        row["justification"] = item.text
+        rows.append(row)
+    return Table("Labels", ("group", *KEY_COLUMNS, *FIRST_PERIODS, "source", "justification"), rows)
 
 
 def read_labels(path: Path, items: Sequence[Item]) -> Labels:
-    """An empty cell is no label.
+    """Return the labels that a spreadsheet gives to `items`. An empty cell gives none.
 
-    A row that fits no justification is an error, since it may be a shifted one.
+    A row that fits no justification is an error, since it may mean that cells have shifted.
     """
-    sheet = read_one_sheet(path, _is_heading, "run, period, seat, and nonlinear or fundamental")
-    columns = {
-        name_key(heading): column
-        for heading, column in zip(sheet.headings, sheet.columns, strict=True)
-    }
-    places = defaultdict(list)
+    sheet = read_one_sheet(path, _is_heading_row, "run, period, seat, and nonlinear or fundamental")
+    headings = [name_key(heading) for heading in sheet.headings]
+    columns = dict(zip(headings, sheet.columns, strict=True))
+    items_by_key = defaultdict(list)
     for item in items:
-        places[composed(item.run), item.period, item.seat].append(item)
+        items_by_key[composed(item.run), item.period, item.seat].append(item)
+
     labels: dict[tuple[Item, str], bool] = {}
     for row in range(sheet.rows.size):
         cells = {key: restore_cell(as_text(column.at(row))) for key, column in columns.items()}
-        found = places[
-            cells["run"], _whole(sheet, row, cells["period"]), _whole(sheet, row, cells["seat"])
-        ]
-        found = [item for item in found if _same_or_blank(cells.get("group", ""), item.group)]
-        if len(found) != 1:
-            raise sheet.error(
-                row,
-                f"run {cells['run']}, period {cells['period']}, seat {cells['seat']} is not one "
-                "justification from these runs' classified periods. --blank writes a sheet that "
-                "fits.",
-            )
-        for topic in (topic for topic in FIRST_PERIODS if cells.get(topic)):
-            verdict = VERDICTS.get(cells[topic].lower().removesuffix(".0"))
-            if verdict is None or labels.setdefault((found[0], topic), verdict) != verdict:
+        item = _item_in_row(sheet, row, cells, items_by_key)
+        for topic in FIRST_PERIODS:
+            cell = cells.get(topic)
+            if not cell:
+                continue
+            label = _parse_label(cell)
+            contradicts_earlier_row = (item, topic) in labels and labels[item, topic] != label
+            if label is None or contradicts_earlier_row:
+                quoted = cell[:MAX_QUOTED_CHARS]
                 raise sheet.error(
-                    row,
-                    f"'{cells[topic][:40]}' under {topic} is not one clear label. Write 1 or 0.",
+                    row, f"'{quoted}' under {topic} is not one clear label. Write 1 or 0."
                 )
+            labels[item, topic] = label
+
     if not labels:
         raise InputError(f"{path} has no labels yet. Put 1 or 0 under nonlinear and fundamental.")
     return labels
 
 
-def _same_or_blank(cell: str, name: str) -> bool:
-    """A sheet may name the group without its point in a sweep, or its changes."""
-    return not cell or f"{composed(name)}, ".startswith(f"{cell}, ")
+def _is_heading_row(cells: Sequence[object]) -> bool:
+    """Return whether a row names all the key columns and at least one topic."""
+    headings = {name_key(str(cell)) for cell in cells}
+    return headings.issuperset(KEY_COLUMNS) and not headings.isdisjoint(FIRST_PERIODS)
 
 
-def _whole(sheet: Sheet, row: int, cell: str) -> int:
+def _item_in_row(
+    sheet: Sheet, row: int, cells: Mapping[str, str], items_by_key: ItemsByKey
+) -> Item:
+    """Return the one justification that a row is about, or raise `InputError`."""
+    period = _parse_whole_number(sheet, row, cells["period"])
+    seat = _parse_whole_number(sheet, row, cells["seat"])
+    # Runs in different groups can have the same id. The optional group column tells them apart.
+    candidates = items_by_key.get((cells["run"], period, seat), ())
+    matches = [item for item in candidates if _fits_group(cells.get("group", ""), item.group)]
+    if len(matches) != 1:
+        raise sheet.error(
+            row,
+            f"run {cells['run']}, period {cells['period']}, seat {cells['seat']} does not match "
+            "exactly one justification in the labelled periods of these runs. Use --blank CSV to "
+            "write a sheet with the right rows.",
+        )
+    return matches[0]
+
+
+def _fits_group(cell: str, group: str) -> bool:
+    """Return whether a cell is blank or names this group.
+
+    A group's full name may go on after a comma, with its point in a sweep or its changes. The cell
+    may leave that out, so "calm" fits "calm, temperature=0.3".
+    """
+    if not cell:
+        return True
+    full_name = composed(group)
+    return full_name == cell or full_name.startswith(f"{cell}, ")
+
+
+def _parse_label(cell: str) -> bool | None:
+    """Return the label in a cell, or `None` if it is neither a yes nor a no."""
+    word = cell.lower().removesuffix(".0")  # A spreadsheet may store 1 as 1.0.
+    if word in YES_WORDS:
+        return True
+    if word in NO_WORDS:
+        return False
+    return None
+
+
+def _parse_whole_number(sheet: Sheet, row: int, cell: str) -> int:
+    # The decimal mark is unknown, so the readings that give a whole number must all agree.
     values = {value for value in readings(cell).values() if value.is_integer()}
     if len(values) != 1:
-        raise sheet.error(row, f"'{cell[:40]}' is not a period or a seat. Write a whole number.")
+        quoted = cell[:MAX_QUOTED_CHARS]
+        raise sheet.error(row, f"'{quoted}' is not a period or a seat. Write a whole number.")
     return int(values.pop())
