@@ -1,4 +1,4 @@
-"""The economy: how forecasts set the price, and what a forecast earns."""
+"""The economy: how the seats' forecasts set the price, and what a forecast earns."""
 
 import math
 import random
@@ -7,132 +7,189 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 EconomyName = Literal["asset", "positive", "negative"]
+
 TERMS = ("interest", "dividend", "fundamental")
-"""What an event can change."""
+"""The values of an economy that an event can change in the middle of a run."""
+
+MIN_INTEREST = 1e-6
+MAX_INTEREST = 1
+MAX_DIVIDEND = 1e6
+NOISE_ALLOWANCE = 3
+"""The standard deviations of price noise that `Economy.highest_price` allows for."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Economy:
-    """p(t) = f + slope (F - f) + noise, with F the mean forecast and f the fundamental.
+    """A market whose price is a linear function of the mean forecast.
 
-    This is the form of Heemeijer, Hommes, Sonnemans and Tuinstra (2009). No price is below zero.
+        p(t) = f + slope (F - f) + noise
+
+    Here F is the mean forecast and f the fundamental. This is the form of Heemeijer, Hommes,
+    Sonnemans and Tuinstra (2009). The price is never below zero.
     """
 
     name: EconomyName
     slope: float
     fundamental: float = 60.0
     horizon: int = 1
-    """A forecast is of the period so many after the last known price."""
+    """How many periods lie between the last known price and the price that a seat forecasts."""
     price_noise: float = 0.5
+    """The standard deviation of the noise in the price."""
 
     best_payoff: ClassVar[int] = 1300
+    """The points for a perfect forecast."""
     worst_paid_error: ClassVar[int] = 7
+    """A forecast that misses by this much or more earns nothing."""
 
     @property
     def is_papers_kind(self) -> bool:
-        """Only such a market has the paper's prompts, its rational bubbles and its figures."""
+        """Whether this is an asset market with forecasts two periods ahead, as in the paper.
+
+        The paper's prompts, its rational bubbles and its figures apply only to such a market.
+        """
         return self.name == "asset" and self.horizon == 2
 
     @property
     def can_bubble(self) -> bool:
-        """Under negative feedback, high forecasts bring the price down."""
+        """Whether a bubble is possible. Under negative feedback, high forecasts lower the price."""
         return self.name != "negative"
 
     @property
     def opening_range(self) -> tuple[int, int]:
-        """Where participants are told that the first prices are likely to be."""
-        return 0, max(100, 10 ** (math.floor(math.log10(self.fundamental)) + 1))
+        """The range in which participants are told to expect the first prices.
+
+        It ends at the next power of ten above the fundamental, and at 100 or more. That covers
+        the fundamental without giving it away.
+        """
+        digits = math.floor(math.log10(self.fundamental)) + 1
+        return 0, max(100, 10**digits)
 
     @property
     def public_facts(self) -> dict[str, float]:
-        """The numbers that a prompt may give, besides the payoff."""
+        """The economy's numbers that participants are told, apart from the payoff."""
         return {}
 
     @property
     def terms(self) -> dict[str, Any]:
-        """The settings that give this economy."""
-        own = {"slope": self.slope, "fundamental": self.fundamental}
+        """The market settings that would give this economy."""
         return {
             "economy": self.name,
             "horizon": self.horizon,
             "price_noise": self.price_noise,
-        } | own
+            "slope": self.slope,
+            "fundamental": self.fundamental,
+        }
 
     @property
     def valuation(self) -> str:
-        """Why the fundamental is what it is, as a seat that knows it would say."""
+        """The reason that `rule:fundamental` gives for forecasting the fundamental."""
         return "Only one forecast would come true: the fundamental"
 
     def changed(self, terms: Mapping[str, float]) -> Self:
-        """With new values of some of `TERMS`. Raises `ValueError` if they make no sense here."""
-        if foreign := sorted(terms.keys() - {"fundamental"}):
+        """Return a copy with new values for some of `TERMS`.
+
+        Raises `ValueError` if this economy has no such term, or cannot take the value.
+        """
+        unknown_terms = sorted(terms.keys() - {"fundamental"})
+        if unknown_terms:
             raise ValueError(
-                f"The {self.name} economy has no {foreign[0]}. Set fundamental instead"
+                f"The {self.name} economy has no {unknown_terms[0]}. Set fundamental instead"
             )
         return replace(self, fundamental=terms.get("fundamental", self.fundamental))
 
     def highest_price(self, cap: float) -> float:
-        """The most that the price can be under a cap on forecasts, allowing for price noise."""
-        return max(self.price([forecast], 3 * self.price_noise) for forecast in (0, cap))
+        """Return the highest price that forecasts from 0 to `cap` can give, allowing for noise."""
+        noise = NOISE_ALLOWANCE * self.price_noise
+        # With a negative slope, it is the lowest forecast that gives the highest price.
+        return max(self.price([0], noise), self.price([cap], noise))
 
     def price(self, forecasts: Sequence[float], noise: float = 0.0) -> float:
-        """To a cent."""
-        mean = math.fsum(forecasts) / len(forecasts)
-        return round(max(self.unrounded_price(mean) + noise, 0.0), 2)
+        """Return the price that these forecasts set, rounded to a cent."""
+        mean_forecast = math.fsum(forecasts) / len(forecasts)
+        return round(max(self.unrounded_price(mean_forecast) + noise, 0.0), 2)
 
     def unrounded_price(self, mean_forecast: float) -> float:
+        """Return f + slope (F - f), which is the price before noise and rounding."""
         return self.fundamental + self.slope * (mean_forecast - self.fundamental)
 
     def equation(self, mean_forecast: float) -> str:
-        """The right side of `unrounded_price`, with its numbers."""
+        """Write out `unrounded_price` with its numbers, as in `60 + 0.9524 x (70.00 - 60)`."""
         f = self.fundamental
         sign = "-" if self.slope < 0 else "+"
         return f"{f:g} {sign} {abs(self.slope):.4g} x ({mean_forecast:.2f} - {f:g})"
 
     def noise_in(self, period: int, seed: int) -> float:
-        """The same for every market with this seed, whatever its seats do."""
+        """Return the noise in a period's price.
+
+        The draw depends only on the seed and the period, so markets with the same seed meet the
+        same noise whatever their seats do.
+        """
         if not self.price_noise:
             return 0.0
-        return round(random.Random(f"price {seed} {period}").gauss(0, self.price_noise), 4)
+        rng = random.Random(f"price {seed} {period}")
+        return round(rng.gauss(0, self.price_noise), 4)
 
     def payoff(self, error: float) -> float:
-        """max(1300 - 1300 / 49 error^2, 0): the paper's Equation 2."""
-        return max(
-            self.best_payoff - self.best_payoff / self.worst_paid_error**2 * error * error, 0.0
-        )
+        """Return a forecast's points: max(1300 - 1300 / 49 error^2, 0), the paper's Equation 2."""
+        loss = self.best_payoff / self.worst_paid_error**2 * error * error
+        return max(self.best_payoff - loss, 0.0)
 
     def target(self, period: int) -> int:
-        """The period whose forecasts are made in `period`, and set its price."""
+        """Return the period whose price the seats forecast during `period`.
+
+        At horizon 2 it is the next period, and those forecasts set the price of `period` itself.
+        """
         return period + self.horizon - 1
 
     def periods_asked(self, period: int) -> range:
-        """The opening asks for every period up to the horizon, and each later period for one."""
-        return range(1 if period == 1 else self.target(period), self.target(period) + 1)
+        """Return all the periods that a seat must forecast during `period`.
+
+        Normally that is the target alone. Period 1 also asks for any period before its target, so
+        that every price has a forecast to be scored against.
+        """
+        target = self.target(period)
+        first = 1 if period == 1 else target
+        return range(first, target + 1)
 
     def forecasts_due(self, period: int) -> int:
+        """Return how many forecasts a seat must give during `period`."""
         return len(self.periods_asked(period))
 
     def clear(
         self, period: int, forecasts: Sequence[Sequence[float]], noise: float = 0.0
     ) -> tuple[float, tuple[float, ...]]:
-        """The period's price and each seat's earnings, from each seat's forecasts so far."""
-        price = self.price([own[self.target(period) - 1] for own in forecasts], noise)
-        return price, tuple(self.payoff(price - own[period - 1]) for own in forecasts)
+        """Return the period's price, and what each seat earns for its forecast of that price.
+
+        `forecasts` has a row for each seat, which starts with its forecast of period 1.
+        """
+        target = self.target(period)
+        newest_forecasts = [row[target - 1] for row in forecasts]
+        price = self.price(newest_forecasts, noise)
+        earnings = tuple(self.payoff(price - row[period - 1]) for row in forecasts)
+        return price, earnings
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AssetEconomy(Economy):
-    """The asset market of Hommes, Sonnemans, Tuinstra and van de Velden (2008), as in the paper."""
+    """The asset market of Hommes, Sonnemans, Tuinstra and van de Velden (2008), as in the paper.
+
+    Its slope and fundamental follow from the interest r and the mean dividend y, so build it with
+    `AssetEconomy.of`.
+    """
 
     interest: float
     dividend: float
 
     @classmethod
     def of(cls, interest: float, dividend: float, horizon: int = 2, noise: float = 0.0) -> Self:
-        """f = y / r: the price at which the dividend y just pays the interest r."""
+        """Build the market with slope 1 / (1 + r) and fundamental f = y / r.
+
+        The fundamental is the price at which the dividend just equals the interest forgone.
+        """
         return cls(
             name="asset",
             slope=1 / (1 + interest),
+            # Without rounding, 3.5 / 0.07 would be 49.99999999999999.
             fundamental=round(dividend / interest, 10),
             horizon=horizon,
             price_noise=noise,
@@ -142,6 +199,7 @@ class AssetEconomy(Economy):
 
     @property
     def opening_range(self) -> tuple[int, int]:
+        """The experiment's range of 0 to 100, whatever the fundamental is."""
         return 0, 100
 
     @property
@@ -150,8 +208,13 @@ class AssetEconomy(Economy):
 
     @property
     def terms(self) -> dict[str, Any]:
-        shared = {"economy": self.name, "horizon": self.horizon, "price_noise": self.price_noise}
-        return shared | self.public_facts
+        return {
+            "economy": self.name,
+            "horizon": self.horizon,
+            "price_noise": self.price_noise,
+            "interest": self.interest,
+            "dividend": self.dividend,
+        }
 
     @property
     def valuation(self) -> str:
@@ -159,24 +222,29 @@ class AssetEconomy(Economy):
 
     @property
     def rational_growth(self) -> float:
-        """ln(1 + r): how fast ln(p - f) grows in a rational bubble (the paper's A.1)."""
+        """The growth of ln(p - f) per period in a rational bubble: ln(1 + r), the paper's A.1."""
         return math.log1p(self.interest)
 
     def changed(self, terms: Mapping[str, float]) -> Self:
-        """A new fundamental moves the dividend, or the interest if the dividend is given too."""
+        """Return a copy with new values for some of `TERMS`, keeping f = y / r true.
+
+        A new fundamental moves the dividend. If the dividend is given too, it moves the interest
+        instead. If all three are given, they must agree.
+        """
         interest = terms.get("interest", self.interest)
         dividend = terms.get("dividend", self.dividend)
-        if fundamental := terms.get("fundamental"):
+        fundamental = terms.get("fundamental")
+        if fundamental:
             if "dividend" not in terms:
-                dividend = float(f"{fundamental * interest:.12g}")
+                dividend = without_float_error(fundamental * interest)
             elif "interest" not in terms:
-                interest = float(f"{dividend / fundamental:.12g}")
+                interest = without_float_error(dividend / fundamental)
             elif not math.isclose(dividend / interest, fundamental):
                 raise ValueError(
                     f"dividend / interest is {dividend / interest:g}, not the fundamental "
                     f"{fundamental:g}. Give only two of the three"
                 )
-        if not (1e-6 <= interest <= 1 and dividend <= 1e6):
+        if not (MIN_INTEREST <= interest <= MAX_INTEREST and dividend <= MAX_DIVIDEND):
             raise ValueError(
                 f"That needs an interest of {interest:g} and a dividend of {dividend:g}. Keep the "
                 "interest within 0.000001 to 1, and the dividend within a million"
@@ -184,29 +252,46 @@ class AssetEconomy(Economy):
         return self.of(interest, dividend, self.horizon, self.price_noise)
 
     def unrounded_price(self, mean_forecast: float) -> float:
-        """(F + y) / (1 + r): the paper's Equation 1."""
+        """Return (F + y) / (1 + r), the paper's Equation 1."""
         return (mean_forecast + self.dividend) / (1 + self.interest)
 
     def equation(self, mean_forecast: float) -> str:
         return f"({mean_forecast:.2f} + {self.dividend:g}) / {1 + self.interest:g}"
 
     def rational_path(self, c: float, periods: int, cap: float) -> list[float]:
-        """p(t) = f + c (1 + r)^t from t = 1 while within the cap, then f (the paper's A.1)."""
-        path = (
-            self.fundamental + c * (1 + self.interest) ** period for period in range(1, periods + 1)
-        )
-        return [price if price <= cap else self.fundamental for price in path]
+        """Return the prices of a rational bubble, from period 1.
+
+        They are p(t) = f + c (1 + r)^t, the paper's A.1. Once that passes the cap, the bubble has
+        burst and the price is f.
+        """
+        prices = []
+        for period in range(1, periods + 1):
+            price = self.fundamental + c * (1 + self.interest) ** period
+            prices.append(price if price <= cap else self.fundamental)
+        return prices
 
 
 PAPERS = AssetEconomy.of(interest=0.05, dividend=3.0)
+"""The economy of the paper's experiments."""
+
 ECONOMIES: dict[EconomyName, Economy] = {
     "asset": PAPERS,
     "positive": Economy(name="positive", slope=20 / 21),
     "negative": Economy(name="negative", slope=-20 / 21),
 }
-"""Each with its defaults."""
+"""Each kind of economy, with its default values."""
 
 
 def with_rational_bubbles(economy: Economy) -> AssetEconomy | None:
-    """A bubble can be rational only if today's price rests on a forecast of tomorrow's."""
-    return economy if isinstance(economy, AssetEconomy) and economy.is_papers_kind else None
+    """Return the economy if rational bubbles can exist in it, and otherwise `None`.
+
+    They exist only in an asset market where today's price rests on a forecast of tomorrow's.
+    """
+    if isinstance(economy, AssetEconomy) and economy.is_papers_kind:
+        return economy
+    return None
+
+
+def without_float_error(value: float) -> float:
+    """Round a derived setting to 12 significant digits, so that 3 * 0.1 is stored as 0.3."""
+    return float(f"{value:.12g}")

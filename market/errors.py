@@ -1,4 +1,4 @@
-"""Errors meant for the user. Each message names the cause and the remedy."""
+"""Errors that are shown to the user. Each message names the cause and the remedy."""
 
 import difflib
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ class InputError(ValueError):
 
 
 class StrayFile(InputError):
-    """A file that holds no runs at all, and so can be skipped among others."""
+    """A file holds no runs at all, so it can be skipped when it is one of several."""
 
     def __init__(self, path: object, cause: str) -> None:
         super().__init__(f"{path} {cause}.")
@@ -18,15 +18,17 @@ class StrayFile(InputError):
 
 
 class MarketStopped(RuntimeError):
-    """The market cannot finish its period.
+    """The market cannot finish its current period.
 
-    Every answer so far is kept, and the run can be carried on.
+    Every answer so far is kept, and the run can be resumed.
     """
 
     def __init__(self, message: str, seats: Iterable[int] = ()) -> None:
         super().__init__(message)
         self.seats = tuple(seats)
+        """The numbers of the seats that gave no answer."""
         self.path: Path | None = None
+        """The run file or study folder to resume. The Python API fills it in."""
 
 
 class BudgetReached(MarketStopped):
@@ -34,10 +36,10 @@ class BudgetReached(MarketStopped):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or else lists them all."""
+    """Return a sentence that offers the choice nearest to a misspelt word, or lists them all."""
     choices = list(choices)
-    by_lower = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(word.lower(), by_lower, 1)
-    return (
-        f"Did you mean {by_lower[close[0]]}?" if close else f"The choices are {', '.join(choices)}."
-    )
+    choice_by_lower_case = {choice.lower(): choice for choice in choices}
+    close_matches = difflib.get_close_matches(word.lower(), choice_by_lower_case, n=1)
+    if close_matches:
+        return f"Did you mean {choice_by_lower_case[close_matches[0]]}?"
+    return f"The choices are {', '.join(choices)}."

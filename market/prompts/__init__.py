@@ -1,1 +1,1 @@
-"""What language models are shown."""
+"""What a language model is sent in each period, and how its reply is read."""

@@ -1,4 +1,11 @@
-"""Builds a seat's messages, in any layout, from its observation."""
+"""Builds the messages that a model seat is sent, from its observation.
+
+Every request starts with a system prompt. What follows depends on the layout:
+
+    paper     each remembered question and reply as a turn of its own, then the new question
+    compact   one question, which quotes the remembered replies
+    brief     one short question, which quotes no reply
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,11 +15,16 @@ from typing import Any, Protocol
 from backends.protocol import Message
 from market.economy import Economy
 from market.prompts.observation import News, Observation
-from market.prompts.templates import Layout, Templates, in_economy
+from market.prompts.templates import Layout, Templates, name_in_economy
+
+PAYOFF_TABLE_COLUMNS = 5
+PAYOFF_ROWS_PER_UNIT_OF_ERROR = 20
+SAMPLE_PROBLEM = "its JSON was not valid (a prediction must be one plain number)"
+"""Stands in for what was wrong with an attempt, when the length of a request is estimated."""
 
 
-class Bounds(Protocol):
-    """What of a market decides how long its prompts can get."""
+class PromptSettings(Protocol):
+    """The parts of `MarketSettings` that decide how long a prompt can get."""
 
     @property
     def periods(self) -> int: ...
@@ -25,92 +37,125 @@ class Bounds(Protocol):
 
 @cache
 def payoff_table(economy: Economy) -> str:
-    """Points for each error from 0.10 in steps of 0.05, laid out like the paper's Table 4."""
-    errors = [step / 20 for step in range(2, economy.worst_paid_error * 20)]
-    cells = [f"{error:.2f} | {math.floor(economy.payoff(error) + 0.5)}" for error in errors]
+    """Return a Markdown table of the points for each error, laid out like the paper's Table 4.
+
+    The errors start at 0.10 and rise in steps of 0.05, down one column and then the next.
+    """
+    cells = []
+    for step in range(2, economy.worst_paid_error * PAYOFF_ROWS_PER_UNIT_OF_ERROR):
+        error = step / PAYOFF_ROWS_PER_UNIT_OF_ERROR
+        points = math.floor(economy.payoff(error) + 0.5)  # `round` would take halves to even
+        cells.append(f"{error:.2f} | {points}")
     cells.append(f"{economy.worst_paid_error:.2f} or more | 0")
-    height = math.ceil(len(cells) / 5)
-    rows = [
-        ["Error | Points"] * 5,
-        ["--- | ---"] * 5,
-        *(cells[row::height] for row in range(height)),
-    ]
+
+    rows = [["Error | Points"] * PAYOFF_TABLE_COLUMNS, ["--- | ---"] * PAYOFF_TABLE_COLUMNS]
+    height = math.ceil(len(cells) / PAYOFF_TABLE_COLUMNS)
+    for row_index in range(height):
+        rows.append(cells[row_index::height])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 @dataclass(frozen=True)
 class Conversation:
+    """Builds one seat's requests. It keeps no history, since the observation has all of it."""
+
     templates: Templates
     layout: Layout
     memory: int
+    """How many of its latest periods the seat is reminded of."""
     instruction: str = ""
+    """Text that is added to this seat's system prompt, such as a persona."""
 
     def messages(self, seen: Observation, problem: str = "") -> tuple[Message, ...]:
-        """The whole request. `problem` is what was wrong with the seat's last attempt."""
-        window = range(max(1, seen.period - self.memory), seen.period)
-        remembered = {
-            period: reply for period in window if (reply := seen.replies[period - 1]) is not None
-        }
+        """Return the whole request. `problem` says what was wrong with the seat's last attempt."""
+        remembered_replies = {}
+        for period in self._remembered_periods(seen.period):
+            reply = seen.replies[period - 1]
+            if reply is not None:
+                remembered_replies[period] = reply
+
         messages = [Message(role="system", content=self.system_prompt(seen))]
         if self.layout == "paper":
-            for period, reply in remembered.items():
-                messages.append(
-                    Message(role="user", content=self._question(seen.earlier(period), {}))
-                )
+            for period, reply in remembered_replies.items():
+                earlier_question = self._user_prompt(seen.earlier(period), {})
+                messages.append(Message(role="user", content=earlier_question))
                 messages.append(Message(role="assistant", content=reply))
-        question = self._question(seen, remembered if self.layout == "compact" else {})
+
+        replies_to_quote = remembered_replies if self.layout == "compact" else {}
+        question = self._user_prompt(seen, replies_to_quote)
         if problem:
             question += "\n\n" + self.templates.render("correction", problem=problem)
-        return (*messages, Message(role="user", content=question))
+        messages.append(Message(role="user", content=question))
+        return tuple(messages)
 
     def instructions(self, seen: Observation) -> str:
-        values = _public_facts(seen) | {"payoff_table": payoff_table(seen.economy)}
+        """Return the experiment's instructions: the user's own if given, or else the template's."""
+        variables = _public_variables(seen) | {"payoff_table": payoff_table(seen.economy)}
         if self.templates.instructions:
-            return self.templates.own_instructions(**values)
-        name = in_economy(f"instructions-{self.layout}", seen.economy)
-        return self.templates.render(name, **values)
+            return self.templates.own_instructions(**variables)
+        name = name_in_economy(f"instructions-{self.layout}", seen.economy)
+        return self.templates.render(name, **variables)
 
     def system_prompt(self, seen: Observation) -> str:
+        """Return the instructions, the reply format, the seat's instruction and any cap note."""
         parts = [self.instructions(seen), self._render("format", seen), self.instruction]
         if seen.cap is not None:
             parts.append(self.templates.render("cap", cap=seen.cap))
         return "\n\n".join(part for part in parts if part)
 
     def quoted_replies(self, period: int) -> int:
-        """How many of the seat's own replies that period's request holds."""
-        return 0 if self.layout == "brief" else min(self.memory, period - 1)
+        """Return how many of the seat's own earlier replies that period's request holds."""
+        if self.layout == "brief":
+            return 0
+        return min(self.memory, period - 1)
 
-    def longest(self, settings: Bounds, seat: int = 0) -> tuple[Message, ...]:
-        """The last period's request at its widest, with empty remembered replies.
+    def longest(self, settings: PromptSettings, seat: int = 0) -> tuple[Message, ...]:
+        """Return a request as long as the run's last, for estimates of memory, time and cost.
 
-        Each `seat` has forecasts of its own, so two seats' requests part where real ones do.
+        The remembered replies are left empty, and `quoted_replies` says how many to allow for.
+        Each `seat` gets different forecasts, so two seats' requests share only the prefix that
+        real ones would.
         """
-        problem = "its JSON was not valid (a prediction must be one plain number)"
-        return self.messages(_widest(settings, seat), problem)
+        return self.messages(_longest_observation(settings, seat), SAMPLE_PROBLEM)
 
-    def check(self, settings: Bounds) -> None:
-        """Raise `InputError` now if a template fails in any period: a run keeps it for good."""
-        widest = _widest(settings, 0)
-        quoted = self.memory if self.layout == "compact" else 0
+    def check(self, settings: PromptSettings) -> None:
+        """Render the question of every period, and raise `InputError` if a template fails.
+
+        A run keeps its templates to the end, so a fault must be found before it starts.
+        """
+        last_observation = _longest_observation(settings, seat=0)
         for period in range(1, settings.periods + 1):
-            self._question(
-                widest.earlier(period), dict.fromkeys(range(max(1, period - quoted), period), "")
-            )
+            replies_to_quote = {}
+            if self.layout == "compact":
+                replies_to_quote = dict.fromkeys(self._remembered_periods(period), "")
+            self._user_prompt(last_observation.earlier(period), replies_to_quote)
 
-    def _question(self, seen: Observation, remembered: dict[int, str]) -> str:
-        """News comes first, where it does not change what a local model has read since."""
-        news = [self.templates.render("news", period=at, news=text) for at, text in seen.news]
-        return "\n\n".join([*news, self._request(seen, remembered)])
+    def _remembered_periods(self, period: int) -> range:
+        return range(max(1, period - self.memory), period)
 
-    def _request(self, seen: Observation, remembered: dict[int, str]) -> str:
+    def _user_prompt(self, seen: Observation, replies_to_quote: dict[int, str]) -> str:
+        """Return the seat's news, followed by the period's question."""
+        # News comes first because it stays the same from period to period, and a local model
+        # reuses its KV cache only for the unchanged start of a prompt.
+        parts = []
+        for news in seen.news:
+            parts.append(self.templates.render("news", period=news.period, news=news.text))
+        parts.append(self._question(seen, replies_to_quote))
+        return "\n\n".join(parts)
+
+    def _question(self, seen: Observation, replies_to_quote: dict[int, str]) -> str:
         if seen.period == 1:
             return self._render("opening", seen)
-        history = [
-            {"period": period, "price": price, "forecast": forecast}
-            for period, (price, forecast) in enumerate(
-                zip((*seen.prices, None), seen.forecasts, strict=False), 1
-            )
-        ]
+
+        # At horizon 2 the seat has already forecast the current period, which has no price yet.
+        prices = (*seen.prices, None)
+        history = []
+        for period, (price, forecast) in enumerate(zip(prices, seen.forecasts, strict=False), 1):
+            history.append({"period": period, "price": price, "forecast": forecast})
+        remembered = []
+        for period, reply in replies_to_quote.items():
+            remembered.append({"period": period, "reply": reply})
+
         return self._render(
             "question",
             seen,
@@ -118,36 +163,45 @@ class Conversation:
             target=seen.target,
             history=history,
             memory=self.memory,
-            remembered=[{"period": period, "reply": reply} for period, reply in remembered.items()],
+            remembered=remembered,
             last_earnings=seen.earnings[-1],
             total_earnings=sum(seen.earnings),
         )
 
-    def _render(self, name: str, seen: Observation, **values: Any) -> str:
-        """`paper` and `compact` share all but their instructions, and `brief` has its own."""
-        own_name = f"{name}-brief" if self.layout == "brief" else name
-        return self.templates.render(
-            in_economy(own_name, seen.economy), **_public_facts(seen), **values
-        )
+    def _render(self, name: str, seen: Observation, **variables: Any) -> str:
+        """Render the variant of the template `name` that suits this layout and economy."""
+        # Apart from their instructions, `paper` and `compact` use the same templates.
+        if self.layout == "brief":
+            name = f"{name}-brief"
+        name = name_in_economy(name, seen.economy)
+        return self.templates.render(name, **_public_variables(seen), **variables)
 
 
-def _widest(settings: Bounds, seat: int) -> Observation:
-    past = settings.periods - 1
-    wide = settings.cap - 0.11
+def _longest_observation(settings: PromptSettings, seat: int) -> Observation:
+    """Invent an observation of the last period, whose numbers have as many digits as they can."""
+    economy = settings.base_economy
+    finished_periods = settings.periods - 1
+    forecasts_made = economy.target(finished_periods) if finished_periods else 0
+    long_price = settings.cap - 0.11  # such as 999.89
+    long_forecast = long_price - seat / 100
     return Observation(
         period=settings.periods,
         periods=settings.periods,
-        economy=settings.base_economy,
-        prices=(wide,) * past,
-        forecasts=(wide - seat / 100,) * settings.base_economy.target(past) if past else (),
-        earnings=(settings.base_economy.best_payoff,) * past,
-        replies=("",) * past,
+        economy=economy,
+        prices=(long_price,) * finished_periods,
+        forecasts=(long_forecast,) * forecasts_made,
+        earnings=(economy.best_payoff,) * finished_periods,
+        replies=("",) * finished_periods,
         cap=settings.cap,
         news=settings.news_for(seat, settings.periods),
     )
 
 
-def _public_facts(seen: Observation) -> dict[str, Any]:
+def _public_variables(seen: Observation) -> dict[str, Any]:
+    """Return the facts about the market that a template may use.
+
+    The `Economy` itself is never passed to a template, because it would reveal the fundamental.
+    """
     economy = seen.economy
     return {
         "periods": seen.periods,

@@ -1,7 +1,4 @@
-"""What a participant may see.
-
-Seats get this and nothing else, so no other seat's answer can reach a prompt.
-"""
+"""One seat's view of a run, from which its prompts and its forecasts are made."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -10,45 +7,63 @@ from market.economy import Economy
 
 
 class News(NamedTuple):
+    """A piece of news, and the period in which it reached the seat."""
+
     period: int
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    period: int
-    periods: int
-    economy: Economy
-    """As it was before any event: a seat learns of a change only by news."""
-    prices: tuple[float, ...] = ()
-    """Up to the period before."""
-    forecasts: tuple[float, ...] = ()
-    """The seat's own, from its forecast of period 1 to the last that it has made."""
-    earnings: tuple[float, ...] = ()
-    replies: tuple[str | None, ...] = ()
-    """The seat's accepted reply in each earlier period, without thinking; `None` where it had none.
+    """The public prices, one seat's own history, and the economy as the market opened.
+
+    It holds no other seat's forecast, reply or earnings, so none of those can reach a prompt.
+
+    It does hold more than a participant may see: `economy` includes the fundamental, the slope,
+    the size of the price noise and the price equation itself. Code that shows an observation to
+    a participant must therefore pick out the public parts, as `Conversation` does for a model and
+    `Seen` does for a user's function.
     """
+
+    period: int
+    """The current period, counted from 1."""
+    periods: int
+    """The length of the run."""
+    economy: Economy
+    """The economy before any event. A participant learns of a change only from news or prices."""
+    prices: tuple[float, ...] = ()
+    """The price of each earlier period."""
+    forecasts: tuple[float, ...] = ()
+    """The seat's own forecasts so far, starting with its forecast of period 1."""
+    earnings: tuple[float, ...] = ()
+    """The seat's points in each earlier period."""
+    replies: tuple[str | None, ...] = ()
+    """The seat's accepted reply in each earlier period, without thinking, or `None` for none."""
     cap: float | None = None
-    """Known only once the seat has run into it."""
+    """The highest forecast allowed. It is `None` until the seat has forecast above it."""
     news: tuple[News, ...] = ()
+    """The news that has reached this seat, oldest first."""
 
     @property
     def target(self) -> int:
+        """The period whose price the seat must now forecast."""
         return self.economy.target(self.period)
 
     @property
     def forecasts_due(self) -> int:
+        """How many forecasts the seat must now give: two in period 1 at horizon 2, else one."""
         return self.economy.forecasts_due(self.period)
 
     def earlier(self, period: int) -> Self:
-        """The same seat's view in an earlier period."""
-        past = period - 1
+        """Return this seat's view in an earlier period. `cap` stays as it is known now."""
+        finished_periods = period - 1
+        forecasts_made = self.economy.target(finished_periods) if finished_periods else 0
         return replace(
             self,
             period=period,
-            prices=self.prices[:past],
-            forecasts=self.forecasts[: self.economy.target(past)] if past else (),
-            earnings=self.earnings[:past],
-            replies=self.replies[:past],
-            news=tuple(each for each in self.news if each.period <= period),
+            prices=self.prices[:finished_periods],
+            forecasts=self.forecasts[:forecasts_made],
+            earnings=self.earnings[:finished_periods],
+            replies=self.replies[:finished_periods],
+            news=tuple(news for news in self.news if news.period <= period),
         )

@@ -1,234 +1,241 @@
-"""Reads forecasts out of a model's reply: lenient about the wrapping, strict about the number.
+"""Reads the forecast out of a model's reply.
 
-Repair libraries turn `1 050.5` into 1 and a cut-off `123.5` into 12. Here only string escapes are
-ever repaired. Numbers go through the standard JSON parser, and anything that could be read two ways
-is refused.
+A model is asked for `{"justification": "...", "prediction": 61.5}`. The reader is lenient about
+what surrounds that object and strict about the number, because asking again costs one call, while
+a misread number would set the price.
+
+    Here you are: {"Prediction": "61.5"} Good luck!             61.5
+    <think>{"prediction": 70}</think> {"prediction": 61.5}      61.5, since thinking is a draft
+    {"prediction": "about 60"}                                  refused: not a plain number
+    {"prediction": 61.5} {"prediction": 70}                     refused: two answers
+    {"prediction": 61.5, "final_answer": 70}                    refused: another key disagrees
+    {"prediction": 61.5} Sorry, I meant 70.                     refused: the prose takes it back
+
+`reply_json.py` finds the objects, this module reads them, and `doubt.py` judges the prose.
 """
 
-import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from backends.protocol import MAX_REPLY_CHARS, ReplyShape
-from backends.thinking import split_thinking
+from backends.protocol import ReplyShape
 from market.prompts import doubt
+from market.prompts.reply_json import (
+    JsonObject,
+    SplitReply,
+    leaves,
+    normalise_key,
+    split_reply,
+    values_under,
+)
+from market.prompts.reply_json import Unreadable as Unreadable
 from market.text import storable
 
 TEXT_KEY = "justification"
-OTHER_TEXT_KEYS = ("reasoning", "reason", "reasons", "explanation", "rationale", "analysis")
-JUSTIFICATION_KEYS = (TEXT_KEY, *OTHER_TEXT_KEYS)
+"""The key under which a model is asked to give its reasons."""
+JUSTIFICATION_KEYS = (
+    TEXT_KEY,
+    "reasoning",
+    "reason",
+    "reasons",
+    "explanation",
+    "rationale",
+    "analysis",
+)
+"""The keys under which models do give them, in order of preference."""
 
-_OBJECT_START = re.compile(r'\{\s*"')
-_LOOSE_FORECAST = re.compile(
+# The next three patterns are matched against normalised keys.
+_FORECAST_KEY = re.compile(r"prediction\d*")
+# A key that may hold a competing forecast, such as `final_answer` or `revised_price`.
+_RIVAL_KEY = re.compile(
+    r"predict|forecast|answer|estimate|guess|final|correct|revis|updat|adjust|actually"
+    r"|^(new|next|expected)?price$"
+)
+# A word that makes such a key harmless, as in `previous_prediction` or `forecast_range`.
+_REMARK_KEY = re.compile(
+    r"previous|last|past|prior|initial|history|error|confiden|period$|horizon|range|interval"
+    r"|lower|upper|change|growth|rate|factor|ment$|fundamental|dividend|earning|method"
+)
+# A forecast in something that is nearly JSON: `{'prediction': 70}` or `{prediction: 70}`.
+_MALFORMED_FORECAST = re.compile(
     r"""prediction[ _-]?\d?\\?["'”’]\s*:|[{,]\s*prediction[ _-]?\d?\s*:""", re.I
 )
-_FORECAST_KEY = re.compile(r"prediction\d*")
-_RIVAL_KEY = re.compile(
-    r"predict|forecast|answer|estimate|guess|final|correct|revis|updat|adjust|actually|^(new|next|expected)?price$"
-)
-_REMARK_KEY = re.compile(
-    r"previous|last|past|prior|initial|history|error|confiden|period$|horizon|range|interval|lower|upper|change|growth"
-    r"|rate|factor|ment$|fundamental|dividend|earning|method"
-)
-_QUOTED_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
-_VERDICTS = {"true": True, "yes": True, "false": False, "no": False}
-_LATEX = r"[bf][a-z]|t(?:imes|ext|heta|ilde|frac|au\b|o\b)|n(?:eq\b|abla|u\b)|r(?:ight|angle|ho\b)"
-_ESCAPE = re.compile(rf'(\\(?!{_LATEX})(?:["\\/bfnrt]|u[0-9a-fA-F]{{4}}))|\\')
+# Stricter than `float`, which would also take "nan", "1_0" and the digits of other scripts.
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_BOOLEAN_WORDS = {"true": True, "yes": True, "false": False, "no": False}
 
 
-class Unreadable(ValueError):
-    """The reply gives no usable forecast.
-
-    The message is shown to the model, so it must reveal nothing.
-    """
-
-
-class Reading(NamedTuple):
+class ParsedReply(NamedTuple):
     forecasts: tuple[float, ...]
     justification: str
 
 
-class _Pairs(list[tuple[str, Any]]):
-    """A JSON object that keeps its duplicate keys."""
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_Pairs, parse_int=float, strict=False)
-
-
 def reply_shape(forecasts: int) -> ReplyShape:
-    numbered = tuple(f"prediction_{number}" for number in range(1, forecasts + 1))
-    keys = numbered if forecasts > 1 else ("prediction",)
+    """Return the keys of a reply with so many forecasts.
+
+    A single forecast goes under `prediction`, and two under `prediction_1` and `prediction_2`.
+    """
+    if forecasts > 1:
+        keys = tuple(f"prediction_{number}" for number in range(1, forecasts + 1))
+    else:
+        keys = ("prediction",)
     return ReplyShape(text_key=TEXT_KEY, number_keys=keys)
 
 
-def read_reply(text: str, keys: Sequence[str]) -> Reading:
-    """The forecasts under `keys`, from a reply that ended normally and leaves no doubt of them."""
-    objects, prose, afterthought = _objects_in_answer(text)
-    places = [
-        at
-        for at, each in enumerate(objects)
-        if any(_FORECAST_KEY.fullmatch(_plain(key)) for key, _ in each)
-    ]
-    if not places:
+def read_reply(text: str, keys: Sequence[str]) -> ParsedReply:
+    """Return the forecasts under `keys`, and the justification.
+
+    Raises `Unreadable` unless the reply gives one clear answer. The caller must already have
+    checked that the reply ended normally, and was not cut off.
+    """
+    reply = split_reply(text)
+
+    # Find the objects that give a forecast, and make sure that no other forecast is hiding.
+    answer_indices = []
+    for index, json_object in enumerate(reply.objects):
+        if _forecast_keys(json_object):
+            answer_indices.append(index)
+    if not answer_indices:
         raise Unreadable(f'it had no "{keys[0]}" key')
-    outside = "".join(prose)
-    if (
-        _LOOSE_FORECAST.search(outside)
-        or outside.count("{") > outside.count("}")
-        or any(map(_nests_forecast, objects))
-    ):
+    if _may_hide_another_answer(reply):
         raise Unreadable("it held more than one answer")
-    readings = [_read_object(objects[at], keys) for at in places]
-    forecasts = readings[-1].forecasts
-    if any(reading.forecasts != forecasts for reading in readings):
+
+    # A model may repeat its answer, as long as the forecasts are the same each time.
+    answers = [_read_answer(reply.objects[index], keys) for index in answer_indices]
+    last_answer = answers[-1]
+    if any(answer.forecasts != last_answer.forecasts for answer in answers):
         raise Unreadable("it held more than one answer")
-    after = "\n".join([*prose[places[-1] + 1 :], afterthought])
-    if (
-        doubt.is_quotation(prose[places[-1]])
-        or doubt.boxes_another(outside + afterthought, forecasts)
-        or doubt.takes_back(after, forecasts)
-        or any(_has_rival(each, forecasts) for each in objects)
-    ):
+
+    if _is_in_doubt(reply, answer_indices[-1], last_answer.forecasts):
         raise Unreadable(
             "it left doubt about its forecast (give the JSON object alone, with no other forecast)"
         )
-    return readings[-1]
+    return last_answer
 
 
 def read_flag(text: str, key: str) -> bool:
-    """The one verdict under `key`: true or false, also as a quoted word, or yes or no."""
-    values = [
-        value
-        for found in _objects_in_answer(text)[0]
-        for written, value in found
-        if _plain(written) == _plain(key)
-    ]
-    verdicts = {_VERDICTS.get(str(value).strip().lower()) for value in values}
-    if len(verdicts) != 1 or None in verdicts:
+    """Return the true or false that a reply gives under `key`. "yes" and "no" count too.
+
+    Raises `Unreadable` if it is missing, is anything else, or is given both ways.
+    """
+    flags = set()
+    for json_object in split_reply(text).objects:
+        for value in values_under(json_object, key):
+            flags.add(_BOOLEAN_WORDS.get(str(value).strip().lower()))
+    if len(flags) != 1 or None in flags:
         raise Unreadable(f'"{key}" was not one plain true or false')
-    return bool(verdicts.pop())
+    return bool(flags.pop())
 
 
-def _objects_in_answer(text: str) -> tuple[list[_Pairs], list[str], str]:
-    """The objects, the prose before each and after the last, and any thinking after them."""
-    if len(text) > MAX_REPLY_CHARS:
-        raise Unreadable("it was far too long")
-    parts = split_thinking(text)
-    objects, prose = _find_objects(parts.answer)
-    if not objects:
-        raise Unreadable("it held no JSON object with keys in double quotes")
-    return objects, prose, parts.afterthought
+def _forecast_keys(json_object: JsonObject) -> set[str]:
+    """Return the object's top-level keys of the form `prediction` or `prediction2`, normalised."""
+    keys = {normalise_key(key) for key, _ in json_object}
+    return {key for key in keys if _FORECAST_KEY.fullmatch(key)}
 
 
-def _repair_escapes(text: str) -> str:
-    r"""Double each backslash that is no JSON escape, or that starts LaTeX such as \frac."""
-    return _ESCAPE.sub(lambda match: match[1] or "\\\\", text)
-
-
-def _find_objects(text: str) -> tuple[list[_Pairs], list[str]]:
-    """The top-level objects and the prose around them.
-
-    One broken object spoils the reply: it may be the real one.
-    """
-    text = _repair_escapes(text)
-    objects = []
-    prose = []
-    position = 0
-    while start := _OBJECT_START.search(text, position):
-        prose.append(text[position : start.start()])
-        try:
-            found, position = _DECODER.raw_decode(text, start.start())
-        except (ValueError, RecursionError) as error:
-            raise Unreadable(
-                "its JSON was not valid (a prediction must be one plain number)"
-            ) from error
-        objects.append(found)
-    return objects, [*prose, text[position:]]
-
-
-def _leaves(value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Each text and number within a value, in order, with the plain keys that lead to it."""
-    waiting: list[tuple[tuple[str, ...], Any]] = [((), value)]
-    while waiting:
-        path, value = waiting.pop()
-        if isinstance(value, _Pairs):
-            waiting += [((*path, _plain(key)), inner) for key, inner in reversed(value)]
-        elif isinstance(value, list):
-            waiting += [(path, inner) for inner in reversed(value)]
-        else:
-            yield path, value
-
-
-def _nests_forecast(found: _Pairs) -> bool:
-    return any(_FORECAST_KEY.fullmatch(key) for path, _ in _leaves(found) for key in path[1:])
-
-
-def _has_rival(pairs: _Pairs, forecasts: Sequence[float]) -> bool:
-    """Whether another key gives a different forecast, or a note after the forecast corrects it.
-
-    The words of a justification are never held against the forecast: asking again would select
-    against seats that criticise themselves.
-    """
-    answered = False
-    for path, value in _leaves(pairs):
-        if _FORECAST_KEY.fullmatch(path[0]):
-            answered = True
-        elif path[0] in JUSTIFICATION_KEYS and _is_words(value):
-            continue
-        elif any(map(_RIVAL_KEY.search, path)) and not any(map(_REMARK_KEY.search, path)):
-            if doubt.takes_back(str(value), forecasts):
+def _may_hide_another_answer(reply: SplitReply) -> bool:
+    """Return whether a forecast may stand somewhere other than at the top of a valid object."""
+    prose = "".join(reply.prose)
+    if _MALFORMED_FORECAST.search(prose):
+        return True
+    # A brace that is never closed may be the start of a second answer.
+    if prose.count("{") > prose.count("}"):
+        return True
+    # A forecast may be nested, as in {"prediction": 60, "final": {"prediction": 70}}.
+    for json_object in reply.objects:
+        for path, _ in leaves(json_object):
+            if any(_FORECAST_KEY.fullmatch(key) for key in path[1:]):
                 return True
-        elif answered and isinstance(value, str) and doubt.corrects(value, forecasts):
-            return True
     return False
 
 
-def _is_words(value: Any) -> bool:
-    return isinstance(value, str) and not _QUOTED_NUMBER.fullmatch(value.strip())
-
-
-def _plain(key: str) -> str:
-    return re.sub(r"[\s_-]", "", key.lower())
-
-
-def _read_object(pairs: _Pairs, keys: Sequence[str]) -> Reading:
+def _read_answer(json_object: JsonObject, keys: Sequence[str]) -> ParsedReply:
+    """Read one object, which must give one number for each of `keys` and no further forecast."""
     forecasts = []
     for key in keys:
-        values = {_number(key, value) for written, value in pairs if _plain(written) == _plain(key)}
-        if len(values) != 1:
-            raise Unreadable(
-                f'it gave "{key}" more than once' if values else f'it had no "{key}" key'
-            )
-        forecasts.append(values.pop())
-    wanted = {_plain(key) for key in keys}
-    if any(
-        _FORECAST_KEY.fullmatch(_plain(written)) and _plain(written) not in wanted
-        for written, _ in pairs
-    ):
+        numbers = {_as_forecast(key, value) for value in values_under(json_object, key)}
+        if not numbers:
+            raise Unreadable(f'it had no "{key}" key')
+        if len(numbers) > 1:
+            raise Unreadable(f'it gave "{key}" more than once')
+        forecasts.append(numbers.pop())
+
+    requested_keys = {normalise_key(key) for key in keys}
+    if _forecast_keys(json_object) - requested_keys:
         raise Unreadable("it gave predictions that were not asked for")
-    return Reading(tuple(forecasts), storable(_justification(pairs)))
+    return ParsedReply(tuple(forecasts), storable(_justification(json_object)))
 
 
-def _justification(pairs: _Pairs) -> str:
-    """From the first of the known keys that has one.
-
-    A list or an object gives its texts in order.
-    """
-    for key in JUSTIFICATION_KEYS:
-        if texts := [
-            value for path, value in _leaves(pairs) if path[0] == key and isinstance(value, str)
-        ]:
-            return " ".join(texts)
-    return ""
-
-
-def _number(key: str, value: Any) -> float:
-    if isinstance(value, str) and _QUOTED_NUMBER.fullmatch(value.strip()):
+def _as_forecast(key: str, value: Any) -> float:
+    """Return a JSON value as a forecast: a finite number of zero or more, perhaps in quotes."""
+    if _is_quoted_number(value):
         value = float(value)
     if not isinstance(value, float) or not math.isfinite(value):
         raise Unreadable(f'"{key}" was not one plain number')
     if value < 0:
         raise Unreadable(f'"{key}" was negative')
-    return abs(value)
+    return abs(value)  # turns -0.0 into 0.0
+
+
+def _is_quoted_number(value: Any) -> bool:
+    return isinstance(value, str) and bool(_PLAIN_NUMBER.fullmatch(value.strip()))
+
+
+def _justification(json_object: JsonObject) -> str:
+    """Return the text under the first of `JUSTIFICATION_KEYS` that has any, or else "".
+
+    If the value is a list or an object, its strings are joined in order.
+    """
+    for key in JUSTIFICATION_KEYS:
+        texts = []
+        for path, value in leaves(json_object):
+            if path[0] == key and isinstance(value, str):
+                texts.append(value)
+        if texts:
+            return " ".join(texts)
+    return ""
+
+
+def _is_in_doubt(reply: SplitReply, answer_index: int, forecasts: Sequence[float]) -> bool:
+    """Return whether the rest of the reply suggests that the model does not mean this answer."""
+    prose_before = reply.prose[answer_index]
+    prose_after = "\n".join([*reply.prose[answer_index + 1 :], reply.afterthought])
+    all_prose = "".join(reply.prose) + reply.afterthought
+    return (
+        doubt.introduces_a_quotation(prose_before)
+        or doubt.boxes_another_number(all_prose, forecasts)
+        or doubt.takes_back(prose_after, forecasts)
+        or any(_another_key_disagrees(json_object, forecasts) for json_object in reply.objects)
+    )
+
+
+def _another_key_disagrees(json_object: JsonObject, forecasts: Sequence[float]) -> bool:
+    """Return whether another key gives a different forecast, or a later note corrects this one.
+
+    {"prediction": 70, "final_answer": 62.5}                    yes
+    {"prediction": 70, "note": "Sorry, that should be 62.5."}   yes
+    {"prediction": 70, "previous_prediction": 62.5}             no
+    """
+    is_after_forecast = False
+    for path, value in leaves(json_object):
+        top_key = path[0]
+        is_words = isinstance(value, str) and not _is_quoted_number(value)
+        if _FORECAST_KEY.fullmatch(top_key):
+            is_after_forecast = True
+        elif top_key in JUSTIFICATION_KEYS and is_words:
+            # The words of a justification never count against the forecast. Asking again would
+            # bias the experiment against seats that criticise their own earlier forecasts.
+            continue
+        elif _names_a_rival_forecast(path):
+            if doubt.takes_back(str(value), forecasts):
+                return True
+        elif is_after_forecast and isinstance(value, str) and doubt.corrects(value, forecasts):
+            return True
+    return False
+
+
+def _names_a_rival_forecast(path: Sequence[str]) -> bool:
+    """Return whether the keys that lead to a value present it as a forecast of the same price."""
+    sounds_like_a_forecast = any(_RIVAL_KEY.search(key) for key in path)
+    return sounds_like_a_forecast and not any(_REMARK_KEY.search(key) for key in path)

@@ -1,7 +1,8 @@
 """Checks that a user's own instructions describe the economy in which the seats will play.
 
-A term that the text takes from a variable is right in any economy. One that is written out is
-right only in the economy for which it was written.
+"The dividend is {{ dividend }}" is right in any market. "The dividend is 3" is wrong once the user
+sets `dividend = 4`, and the seats would be misinformed without anyone noticing. So a term that is
+written out must match the market, unless the text has a comment such as `{# fixed: dividend #}`.
 """
 
 import math
@@ -13,7 +14,7 @@ from market.economy import ECONOMIES, PAPERS, Economy
 from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
-from market.prompts.templates import Layout, Templates, in_economy, shipped_texts
+from market.prompts.templates import Layout, Templates, name_in_economy, shipped_texts
 
 PLACEHOLDERS = {
     "economy": '{% if economy == "negative" %}...{% endif %}',
@@ -21,146 +22,180 @@ PLACEHOLDERS = {
     "dividend": "{{ dividend }}",
     "interest": "{{ interest * 100 }}%",
 }
-"""How a text can follow each term of the economy."""
+"""What the user is advised to write, so that the text follows each term of the economy."""
+ROUNDING_TOLERANCE = 0.002
+"""The share by which a stated value may be off, so that a text may round 3.3333 to 3.33."""
 
 _NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+# Captures `3`, `2.8`, `2,8` or `three`.
 _NUMBER = rf"(?<![\w.,-])(\d{{1,9}}(?:[.,]\d{{1,12}})?(?![.,]?\d)|(?:{'|'.join(_NUMBER_WORDS)})\b)"
 _PERCENT_SIGN = r"\s{0,3}\\?(?:%|per\s?cent|pro[zc]ent)"
 _PERCENTAGE = re.compile(_NUMBER + _PERCENT_SIGN, re.I)
+# A number that could be a sum of money. "Period 3", "5%", "50 periods", "3rd" and "one of" are not.
 _AMOUNT = re.compile(
     rf"(?<!period )(?<!round ){_NUMBER}(?!{_PERCENT_SIGN}|\s(?:\w{{1,20}}\s){{0,2}}periods\b"
     r"|\s(?:time\s)?(?:period|round)|st\b|nd\b|rd\b|th\b|\sof\b)",
     re.I,
 )
+# "Two time periods ahead", "1-step-ahead".
 _PERIODS_AHEAD = re.compile(rf"{_NUMBER}[\s-](?:time[\s-])?(?:period|step)s?[\s-]ahead", re.I)
-_AFTER_DIVIDEND = re.compile(r"dividend(?=((?:[^.!?;,]|[.,]\d){0,80}))", re.I)
+# Captures the rest of the clause after the word "dividend". A decimal mark does not end it.
+_CLAUSE_AFTER_DIVIDEND = re.compile(r"dividend(?=((?:[^.!?;,]|[.,]\d){0,80}))", re.I)
 _SENTENCE_END = re.compile(r"[.!?](?!\d)|\n\n")
+# A line with no letters, such as a row of the payoff table.
 _TABLE_ROW = re.compile(r"^[\W\d]+$", re.M)
-_MEANT_TO_BE_FIXED = re.compile(r"\{#\s{0,9}fixed:([\w\s,]{1,100})#\}")
+_FIXED_COMMENT = re.compile(r"\{#\s{0,9}fixed:([\w\s,]{1,100})#\}")
 
 
 def check_instructions(templates: Templates, layout: Layout, economy: Economy) -> None:
-    """Raise `InputError` if the user's instructions state other terms than the economy has."""
-    source = _users_source(templates, layout, economy)
-    if not source:
+    """Raise `InputError` if the user's instructions state other values than the economy has."""
+    if not _users_source(templates, layout, economy):
         return
-    text = _instructions(templates, layout, economy)
-    prose = "\n".join(line for line in text.splitlines() if not _TABLE_ROW.fullmatch(line))
-    terms = _terms(economy)
-    for term, stated in _stated_terms(prose).items():
-        actual = terms.get(term)
-        is_wrong = stated and not any(_same(value, actual) for value in stated)
-        if is_wrong and _is_fixed_by_oversight(term, templates, layout, economy):
-            has = "has none" if actual is None else f"has {_in_words(term, actual)}"
-            raise InputError(
-                f"Your instructions give the {term} as {_in_words(term, stated[0])}, and this "
-                f"market {has}. {_remedy('economy' if actual is None else term, term)}"
-            )
+    lines = _render_instructions(templates, layout, economy).splitlines()
+    prose = "\n".join(line for line in lines if not _TABLE_ROW.fullmatch(line))
+    actual_terms = _public_terms(economy)
+
+    for term, stated_values in _stated_terms(prose).items():
+        actual = actual_terms.get(term)
+        # The prose may have other numbers near the term's name, so one match is enough.
+        if not stated_values or any(_matches(stated, actual) for stated in stated_values):
+            continue
+        if not _is_fixed_by_oversight(term, templates, layout, economy):
+            continue
+        if actual is None:
+            # This economy has no such term, so the text has to depend on the kind of economy.
+            actual_in_words = "none"
+            remedy = _remedy(term, PLACEHOLDERS["economy"])
+        else:
+            actual_in_words = _in_words(term, actual)
+            remedy = _remedy(term, PLACEHOLDERS[term])
+        raise InputError(
+            f"Your instructions give the {term} as {_in_words(term, stated_values[0])}, and this "
+            f"market has {actual_in_words}. {remedy}"
+        )
 
 
 def check_shared_instructions(markets: Iterable[tuple[Templates, Layout, Economy]]) -> None:
-    """Raise `InputError` if one fixed text would serve markets whose economies differ."""
-    first_served: dict[str, Economy] = {}
+    """Raise `InputError` if a study would send one unchanging text to different economies.
+
+    This does not rely on finding numbers in the prose, so it works in any language.
+    """
+    first_economy_by_source: dict[str, Economy] = {}
     checked = set()
     for templates, layout, economy in markets:
         source = _users_source(templates, layout, economy)
         if not source or (source, economy) in checked:
             continue
         checked.add((source, economy))
-        first = first_served.setdefault(source, economy)
-        for term in _differing_terms(first, economy):
+
+        first_terms = _public_terms(first_economy_by_source.setdefault(source, economy))
+        for term, value in _public_terms(economy).items():
+            if term not in first_terms or first_terms[term] == value:
+                continue
             if _is_fixed_by_oversight(term, templates, layout, economy):
-                values = " and ".join(_in_words(term, _terms(e)[term]) for e in (first, economy))
                 raise InputError(
-                    f"Your instructions are the same for markets whose {term} is {values}. "
-                    f"{_remedy(term, term)}"
+                    f"Your instructions are the same for markets whose {term} is "
+                    f"{_in_words(term, first_terms[term])} and {_in_words(term, value)}. "
+                    f"{_remedy(term, PLACEHOLDERS[term])}"
                 )
 
 
-def _remedy(variable: str, term: str) -> str:
+def _remedy(term: str, placeholder: str) -> str:
     return (
-        f"Write {PLACEHOLDERS[variable]} in the text, and each market fills it in. If you mean the "
+        f"Write {placeholder} in the text, and each market fills it in. If you mean the "
         f"text not to follow the {term}, add the line {{# fixed: {term} #}}."
     )
 
 
 def _users_source(templates: Templates, layout: Layout, economy: Economy) -> str:
-    """The instructions as the user wrote them, or "" if they are ours."""
+    """Return the instructions as the user wrote them, or "" if the shipped ones are used."""
     if templates.instructions:
         return templates.instructions
-    name = in_economy(f"instructions-{layout}", economy)
+    name = name_in_economy(f"instructions-{layout}", economy)
     source = templates.texts.get(name, "")
-    return "" if source == shipped_texts()[name] else source
+    if source == shipped_texts()[name]:
+        return ""
+    return source
 
 
-def _instructions(templates: Templates, layout: Layout, economy: Economy) -> str:
-    return Conversation(templates, layout, memory=0).instructions(Observation(1, 50, economy))
+def _render_instructions(templates: Templates, layout: Layout, economy: Economy) -> str:
+    # The length of the run is not one of the terms that are checked, so any will do.
+    opening = Observation(period=1, periods=50, economy=economy)
+    return Conversation(templates, layout, memory=0).instructions(opening)
 
 
-def _terms(economy: Economy) -> dict[str, str | float]:
-    """What our own instructions tell a seat of its economy."""
+def _public_terms(economy: Economy) -> dict[str, str | float]:
+    """Return the terms of the economy that the shipped instructions tell a seat."""
     return {"economy": economy.name, "horizon": economy.horizon, **economy.public_facts}
-
-
-def _differing_terms(first: Economy, second: Economy) -> list[str]:
-    first_terms = _terms(first)
-    return [term for term, value in _terms(second).items() if first_terms.get(term, value) != value]
 
 
 def _is_fixed_by_oversight(
     term: str, templates: Templates, layout: Layout, economy: Economy
 ) -> bool:
-    """Whether the text stays the same when the term changes, and does not say that it should."""
+    """Return whether the text ignores a term, without a comment that declares the term fixed."""
     source = _users_source(templates, layout, economy)
-    declared = re.findall(r"\w+", " ".join(_MEANT_TO_BE_FIXED.findall(source)))
-    if term in declared:
+    declared_fixed = re.findall(r"\w+", " ".join(_FIXED_COMMENT.findall(source)))
+    if term in declared_fixed:
         return False
     if templates.instructions and not templates.fills_instructions:
-        return True
-    # As a file of instructions, the source is used whatever the economy and the layout.
-    alone = Templates(texts={}, instructions=source, fills_instructions=True)
-    text = _instructions(alone, layout, economy)
-    return all(text == _instructions(alone, layout, other) for other in _varied(economy, term))
+        return True  # plain text has no variables
+
+    # Change the term, and see whether the text changes. The source is passed as `instructions`,
+    # since as a template it would be swapped for another when the economy or the horizon changes.
+    source_alone = Templates(texts={}, instructions=source, fills_instructions=True)
+    text = _render_instructions(source_alone, layout, economy)
+    for other_economy in _economies_differing_in(term, economy):
+        if _render_instructions(source_alone, layout, other_economy) != text:
+            return False
+    return True
 
 
-def _varied(economy: Economy, term: str) -> Iterator[Economy]:
-    """Economies that differ from this one in the term alone. They only serve to render a text."""
+def _economies_differing_in(term: str, economy: Economy) -> Iterator[Economy]:
+    """Yield copies of the economy with other values of one term.
+
+    They are fit only for rendering a text, since the fundamental and the slope are not updated.
+    """
     if term == "economy":
-        yield from (replace(economy, name=name) for name in ECONOMIES)
+        for name in ECONOMIES:
+            yield replace(economy, name=name)
     elif term == "horizon":
-        yield replace(economy, horizon=3 - economy.horizon)
+        yield replace(economy, horizon=1 if economy.horizon == 2 else 2)
     elif term in economy.public_facts:
+        # A text may use the term only in a condition, so try a higher, a lower and the usual value.
         value = economy.public_facts[term]
-        for other in (value * 1.7 + 1, value / 2, PAPERS.public_facts[term]):
-            yield replace(economy, **{term: other})  # type: ignore[arg-type]
+        for other_value in (value * 1.7 + 1, value / 2, PAPERS.public_facts[term]):
+            yield replace(economy, **{term: other_value})  # type: ignore[arg-type]
 
 
 def _stated_terms(prose: str) -> dict[str, list[float]]:
-    """The values that the prose gives for each term.
-
-    The words that are looked for are English. In other languages the paper's own numbers are taken
-    to mean what they mean in the paper, since that is the text that people translate.
-    """
+    """Return the values that the prose seems to give for the dividend, interest and horizon."""
     dividends = []
-    for clause in _AFTER_DIVIDEND.findall(prose):
+    for clause in _CLAUSE_AFTER_DIVIDEND.findall(prose):
         dividends += _numbers(_AMOUNT, clause)
+
     rates = []
     for sentence in _SENTENCE_END.split(prose):
         if "interest" in sentence.lower():
             rates += _percentages(sentence)
             rates += [amount for amount in _numbers(_AMOUNT, sentence) if 0 < amount < 1]
+
+    # The words above are English. A text in another language is usually a translation of the
+    # paper's, so there 5% is taken for the interest, and a 3 in the same text for the dividend.
     if not rates and PAPERS.interest in _percentages(prose):
         rates = _percentages(prose)
     if not dividends and rates and PAPERS.dividend in _numbers(_AMOUNT, prose):
         dividends = [PAPERS.dividend]
+
     return {"dividend": dividends, "interest": rates, "horizon": _numbers(_PERIODS_AHEAD, prose)}
 
 
 def _percentages(text: str) -> list[float]:
+    """Return the percentages in a text as fractions, so that `5%` gives 0.05."""
     return [number / 100 for number in _numbers(_PERCENTAGE, text)]
 
 
 def _numbers(pattern: re.Pattern[str], text: str) -> list[float]:
+    """Return the value of each number that the pattern captures, in digits or in words."""
     numbers = []
     for written in pattern.findall(text):
         if written.lower() in _NUMBER_WORDS:
@@ -170,12 +205,16 @@ def _numbers(pattern: re.Pattern[str], text: str) -> list[float]:
     return numbers
 
 
-def _same(stated: float, actual: str | float | None) -> bool:
-    """A text may round 3.3333 to 3.33."""
-    return isinstance(actual, int | float) and math.isclose(stated, actual, rel_tol=0.002)
+def _matches(stated: float, actual: str | float | None) -> bool:
+    if not isinstance(actual, int | float):
+        return False
+    return math.isclose(stated, actual, rel_tol=ROUNDING_TOLERANCE)
 
 
 def _in_words(term: str, value: str | float) -> str:
+    """Write a term's value for a message, with the interest as a percentage."""
     if isinstance(value, str):
         return value
-    return f"{value * 100:.12g}%" if term == "interest" else f"{value:.12g}"
+    if term == "interest":
+        return f"{value * 100:.12g}%"
+    return f"{value:.12g}"

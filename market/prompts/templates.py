@@ -1,4 +1,8 @@
-"""The prompt templates: the shipped ones, the user's replacements, and their safe rendering."""
+"""Loads and renders the prompt templates: the shipped ones, and a user's replacements for them.
+
+A template's name starts with its role, such as `question`. A suffix picks the variant for a layout
+(`question-brief`), and `-other` the variant for any economy but the paper's.
+"""
 
 import re
 from collections.abc import Collection
@@ -16,16 +20,16 @@ from market.prompts import jinja_renderer, sandbox
 
 Layout = Literal["paper", "compact", "brief"]
 
-SHIPPED = Path(__file__).with_name("templates")
+SHIPPED_FOLDER = Path(__file__).with_name("templates")
 SUFFIX = ".jinja"
 PROBES = "probes"
 KINDS = ("", PROBES)
-NEVER_EMPTY = ("opening", "question", "news")
-_SPACE_AFTER_A_TAG = re.compile(r"^([ \t]*\{%.*%\}|.*#\})[ \t]+$", re.M)
-"""Unseen in an editor, it would keep Jinja from removing the tag's line."""
-_JINJA_MARK = re.compile(r"\{\{|\{%|\{#\s")
-_ONE_PAIR_OF_BRACES = re.compile(r"(?<![{\\\w])\{ ?(dividend|interest|periods|horizon) ?\}")
-_FORMAT_1 = (
+"""The kinds of template, named after their subfolders: those of markets, and those of probes."""
+
+ROLES_THAT_NEED_TEXT = ("opening", "question", "news")
+ROLES_THAT_DEPEND_ON_THE_ECONOMY = ("instructions", "opening", "question")
+
+_PAPER_AND_COMPACT_TEMPLATES = (
     "cap",
     "correction",
     "format",
@@ -35,8 +39,8 @@ _FORMAT_1 = (
     "question",
 )
 LAYOUT_TEMPLATES = {
-    "paper": _FORMAT_1,
-    "compact": _FORMAT_1,
+    "paper": _PAPER_AND_COMPACT_TEMPLATES,
+    "compact": _PAPER_AND_COMPACT_TEMPLATES,
     "brief": (
         "cap",
         "correction",
@@ -48,89 +52,115 @@ LAYOUT_TEMPLATES = {
 }
 """The templates that make up each layout's wording.
 
-Stored runs are compared by them, so a released set is fixed.
+Stored runs are compared by a hash of these templates, so a released list must never change. That
+is why `paper` and `compact` each list the other's instructions.
 """
-OF_THE_ECONOMY = ("instructions", "opening", "question")
-"""In any but the paper's kind of market, these roles go to the templates that end in `-other`."""
+
+_SPACE_AFTER_A_TAG = re.compile(r"^([ \t]*\{%.*%\}|.*#\})[ \t]+$", re.M)
+_JINJA_SYNTAX = re.compile(r"\{\{|\{%|\{#\s")
+# A variable written as `{dividend}`, where Jinja needs `{{ dividend }}`.
+_VARIABLE_IN_SINGLE_BRACES = re.compile(r"(?<![{\\\w])\{ ?(dividend|interest|periods|horizon) ?\}")
 
 
-def in_economy(name: str, economy: Economy) -> str:
-    is_own = name.startswith(OF_THE_ECONOMY) and not economy.is_papers_kind
-    return f"{name}-other" if is_own else name
+def name_in_economy(name: str, economy: Economy) -> str:
+    """Return the name of the template that takes the place of `name` in this economy."""
+    if name.startswith(ROLES_THAT_DEPEND_ON_THE_ECONOMY) and not economy.is_papers_kind:
+        return f"{name}-other"
+    return name
 
 
-def wording(layout: str, economy: Economy, *, news: bool = False) -> list[str]:
-    """The names of the templates that such a market uses."""
-    names = [in_economy(name, economy) for name in LAYOUT_TEMPLATES[layout]]
-    return [*names, "news"] if news else names
+def template_names(layout: str, economy: Economy, *, news: bool = False) -> list[str]:
+    """Return the names of the templates that make up such a market's wording."""
+    names = [name_in_economy(name, economy) for name in LAYOUT_TEMPLATES[layout]]
+    if news:
+        names.append("news")
+    return names
+
+
+def _role_of(name: str) -> str:
+    return name.partition("-")[0]
 
 
 class Templates(Record):
-    """Template texts by name.
+    """The texts from which a run's prompts are made.
 
-    A run file keeps them, so a resumed run uses the words it began with.
+    The run file stores them, so a resumed run keeps the wording that it began with.
     """
 
     texts: dict[str, str]
+    """Each template's source, by name."""
     instructions: str | None = None
-    """The user's own instructions."""
+    """The user's own instructions, which replace the instructions template."""
     fills_instructions: bool = Field(default=False, exclude_if=lambda fills: not fills)
-    """Whether they are a template. If not, they are sent as they stand."""
+    """Whether `instructions` is itself a template. If not, it is sent exactly as written."""
 
     @property
     def are_shipped(self) -> bool:
+        """Whether the wording is exactly as shipped, with nothing of the user's."""
         return not self.instructions and self.texts.items() <= shipped_texts().items()
 
     def only(self, used: Collection[str]) -> "Templates":
-        """So that a template which a market does not use changes no treatment."""
+        """Return a copy with just the named templates. Any that is missing is taken as shipped.
+
+        Runs are compared by such copies, so that an edit to an unused template does not count.
+        """
         texts = {name: text for name, text in self.texts.items() if name in used}
-        texts |= {name: shipped_texts()[name] for name in used if name not in texts}
+        for name in used:
+            if name not in texts:
+                texts[name] = shipped_texts()[name]
         return self.model_copy(update={"texts": texts})
 
     def check_edits_are_used(self, layout: str, economy: Economy) -> None:
-        """Refuse an edit to a template that this layout or economy would pass over."""
-        own = wording(layout, economy)
-        edited = {name for name, text in self.texts.items() if text != shipped_texts().get(name)}
-        for name in sorted(edited - set(own)):
-            role = name.partition("-")[0]
-            used = [each for each in own if each.partition("-")[0] == role]
-            if used and edited.isdisjoint(used):
+        """Raise `InputError` if the user edited a template that this market would ignore.
+
+        An example is an edit to `question` under the `brief` layout. It is allowed if
+        `question-brief` was edited too, since one folder may serve several layouts.
+        """
+        used_names = template_names(layout, economy)
+        shipped = shipped_texts()
+        edited_names = {name for name, text in self.texts.items() if text != shipped.get(name)}
+        for ignored in sorted(edited_names - set(used_names)):
+            used_instead = [name for name in used_names if _role_of(name) == _role_of(ignored)]
+            if used_instead and edited_names.isdisjoint(used_instead):
                 raise InputError(
-                    f"The {layout} layout does not use your {name}{SUFFIX} in this economy. "
-                    f"Choose its layout with --layout, or edit {used[-1]}{SUFFIX} instead."
+                    f"The {layout} layout does not use your {ignored}{SUFFIX} in this economy. "
+                    f"Choose its layout with --layout, or edit {used_instead[-1]}{SUFFIX} instead."
                 )
 
     def render(self, name: str, **values: Any) -> str:
-        """A run that is older than a template gets the shipped one."""
+        """Render the template of this name. Raises `InputError` if it cannot be used."""
+        # A run file that is older than the template does not have it.
         source = self.texts[name] if name in self.texts else shipped_texts()[name]
-        text = _rendered(source, values, f"The template {name}{SUFFIX}")
-        if not text and name.startswith(NEVER_EMPTY):
+        text = _render_source(source, values, f"The template {name}{SUFFIX}")
+        if not text and name.startswith(ROLES_THAT_NEED_TEXT):
             raise InputError(
                 f"The template {name}{SUFFIX} gives no text, so it asks nothing. Fill it in."
             )
         return text
 
     def own_instructions(self, **values: Any) -> str:
-        """The user's own instructions, filled in with the market's terms."""
+        """Return the user's own instructions, with the market's values filled in."""
         assert self.instructions
         if not self.fills_instructions:
             return self.instructions
-        text = _rendered(self.instructions, values, "Your instructions", are_instructions=True)
+        text = _render_source(self.instructions, values, "Your instructions", are_instructions=True)
         if not text:
             raise InputError("Your instructions give no text in this market. Fill them in.")
         return text
 
 
-def _rendered(
+def _render_source(
     source: str, values: dict[str, Any], title: str, *, are_instructions: bool = False
 ) -> str:
+    """Render a template's source. A failure becomes an `InputError` that begins with `title`."""
     try:
-        if source in _our_sources():
-            return jinja_renderer.compiled(source).render(values).strip()
+        # Shipped templates are trusted, which spares most runs the child process.
+        if source in _shipped_sources():
+            return jinja_renderer.compile_template(source).render(values).strip()
         return sandbox.render(source, values, rounds_numbers=are_instructions).strip()
     except sandbox.LimitExceeded as error:
         raise InputError(f"{title} cannot be used: {error}.") from error
-    # Even one of ours can fail, if a run file has it under another's name.
+    # Even a shipped template can fail, if a run file stores it under another template's name.
     except Exception as error:
         advice = f"The variables are {', '.join(sorted(values))}."
         if are_instructions:
@@ -139,49 +169,70 @@ def _rendered(
 
 
 @cache
-def _our_sources() -> frozenset[str]:
-    return frozenset(source for kind in KINDS for source in shipped_texts(kind).values())
+def _shipped_sources() -> frozenset[str]:
+    sources: set[str] = set()
+    for kind in KINDS:
+        sources.update(shipped_texts(kind).values())
+    return frozenset(sources)
 
 
 @cache
 def shipped_texts(kind: str = "") -> dict[str, str]:
-    return {
-        path.stem: path.read_text("utf-8") for path in sorted((SHIPPED / kind).glob(f"*{SUFFIX}"))
-    }
+    """Return the source of each shipped template of one of `KINDS`, by name."""
+    return {path.stem: path.read_text("utf-8") for path in _template_files(SHIPPED_FOLDER / kind)}
+
+
+def _template_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"*{SUFFIX}"))
 
 
 def load_templates(
     folder: Path | None = None, instructions: Path | None = None, kind: str = ""
 ) -> Templates:
-    """The shipped templates of a `kind`, each replaced by its namesake in `folder`."""
+    """Return the shipped templates of one of `KINDS`, with the user's changes.
+
+    A file in `folder` replaces the template of the same name. `instructions` is a file with the
+    user's own instructions.
+    """
     texts = dict(shipped_texts(kind))
     if folder:
-        files = sorted((folder / kind).glob(f"*{SUFFIX}"))
-        if not any(any((folder / each).glob(f"*{SUFFIX}")) for each in KINDS):
+        # The folder may hold templates of the other kind only, but it must hold some.
+        if not any(_template_files(folder / subfolder) for subfolder in KINDS):
             raise InputError(
                 f"There are no {SUFFIX} files in {folder}. `spirits templates DIR` writes a set "
                 "to edit."
             )
-        for path in files:
-            if path.stem.lower() not in texts:
+        for path in _template_files(folder / kind):
+            name = path.stem.lower()
+            if name not in texts:
                 raise InputError(f"{path} replaces no template. {suggest(path.stem, texts)}")
-            texts[path.stem.lower()] = tidy(read_text(path))
+            texts[name] = tidy(read_text(path))
+
     if not instructions:
         return Templates(texts=texts)
-    own_words = read_text(instructions).strip()
-    if not own_words:
+    instructions_text = _read_instructions(instructions)
+    if _JINJA_SYNTAX.search(instructions_text):
+        return Templates(texts=texts, instructions=tidy(instructions_text), fills_instructions=True)
+    return Templates(texts=texts, instructions=instructions_text)
+
+
+def _read_instructions(path: Path) -> str:
+    """Read the user's instructions, refusing an empty file and a variable in single braces."""
+    text = read_text(path).strip()
+    if not text:
+        raise InputError(f"{path} is empty. Put the instructions in it, or leave the option out.")
+    mistake = _VARIABLE_IN_SINGLE_BRACES.search(text)
+    if mistake:
         raise InputError(
-            f"{instructions} is empty. Put the instructions in it, or leave the option out."
+            f"{path} has {mistake[0]}, which would be sent as it stands. To have it filled "
+            f"in, write {{{{ {mistake[1]} }}}}."
         )
-    if slip := _ONE_PAIR_OF_BRACES.search(own_words):
-        raise InputError(
-            f"{instructions} has {slip[0]}, which would be sent as it stands. To have it filled "
-            f"in, write {{{{ {slip[1]} }}}}."
-        )
-    if _JINJA_MARK.search(own_words):
-        return Templates(texts=texts, instructions=tidy(own_words), fills_instructions=True)
-    return Templates(texts=texts, instructions=own_words)
+    return text
 
 
 def tidy(template: str) -> str:
+    """Remove the spaces after a comment, or after a tag that has a line to itself.
+
+    They are invisible in an editor, but they would keep Jinja from dropping the tag's line.
+    """
     return _SPACE_AFTER_A_TAG.sub(r"\1", template)

@@ -1,1 +1,1 @@
-"""The participants: language models and rules."""
+"""The participants of a market. `base.py` says what a seat is, and `kinds/` has each kind."""

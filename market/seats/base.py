@@ -1,4 +1,8 @@
-"""What the engine asks of a seat, and what every kind of seat has."""
+"""The interface between the engine and a seat, and the settings that every kind of seat has.
+
+A kind of seat is a subclass of `SeatSettings`. When a run starts, its `take` method gives a `Seat`.
+The engine then sends that seat a `Question` in each period, and gets back a `Response`.
+"""
 
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
@@ -14,113 +18,140 @@ from market.prompts.templates import Layout, Templates
 from market.text import one_line
 
 Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
+"""How one attempt to get a forecast ended."""
 Person = Callable[[Observation], Awaitable[tuple[float, ...]]]
+"""A function that asks the person at the keyboard for their forecasts."""
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """What the engine gives a seat for one attempt.
+
+    `economy` and `cap` are secrets of the experiment, and must never reach a participant.
+    """
+
     seen: Observation
     seed: int
+    """The seed for any randomness in this attempt."""
     economy: Economy
-    """As it truly is in this period. Only for a benchmark that is meant to know it."""
+    """The economy after any events so far. `rule:fundamental` forecasts from it, and a stand-in
+    uses it to tell that the market is unlike those that it learned from."""
     cap: float
-    """Only for a stand-in, which plays what a model forecast once the cap had had its effect."""
+    """The true cap. A stand-in needs it, since the forecasts that it imitates were capped."""
     problem: str = ""
     """What was wrong with the seat's previous attempt in this period."""
 
 
 @dataclass(frozen=True, slots=True)
 class Response:
-    """A seat's reply and what it makes of it. The cap is the engine's to check."""
+    """A seat's raw reply, and the forecasts read from it. The engine then checks the cap."""
 
     reply: Completion
     forecasts: tuple[float, ...] = ()
     justification: str = ""
     outcome: Outcome = "accepted"
     problem: str = ""
+    """Why the reply cannot be used, in the words that a model is sent when it is asked again."""
     messages: tuple[Message, ...] = ()
+    """The request that a language model was sent."""
     far: bool = False
-    """Whether a stand-in answered in a situation unlike any that it has seen."""
+    """Whether a stand-in answered in a situation unlike any that it learned from."""
 
 
 class Seat(Protocol):
-    async def respond(self, question: Question, report: Report) -> Response: ...
+    async def respond(self, question: Question, report: Report) -> Response:
+        """Make one attempt at a forecast. `report` takes updates, such as streamed text."""
 
 
 @dataclass(frozen=True)
 class Place:
-    """What a seat may need to begin."""
+    """Everything that a seat may need in order to start playing. Each kind uses only a part."""
 
     number: int
     templates: Templates
     layout: Layout
     model: ChatModel | None
+    """The opened model, if the seat is a language model's."""
     person: Person | None
+    """The way to ask a human, if the console is running."""
     trusted: Collection[str] = ()
     """The files whose code the user has agreed to run."""
 
 
 def refuse_booleans(value: Any, info: ValidationInfo, model: type[Record]) -> Any:
-    """Left alone, pydantic would read `true` as the number 1."""
+    """Refuse `true` or `false` for a field that is not a boolean. Pydantic would read 1 or 0."""
     if isinstance(value, bool) and model.model_fields[str(info.field_name)].annotation is not bool:
         raise ValueError("true and false are not values of this setting.")
     return value
 
 
 def titled(label: str, short_name: str) -> str:
-    """A label never hides who takes the seat."""
+    """Return a seat's title, as in `optimist: qwen3-14b`. It always says who takes the seat."""
     return f"{label}: {short_name}" if label else short_name
 
 
 class SeatSettings(Record):
-    """A kind of seat is a subclass, with its own settings as fields. Each needs a default."""
+    """The settings that all seats have.
+
+    A kind of seat is a subclass that adds its own settings as fields, each with a default.
+    """
 
     model: str = Field(min_length=1, description="Who takes the seat.")
     label: str = Field(
         default="",
         max_length=200,
         exclude_if=lambda label: not label,
-        description="Your own name for it, in tables and on screen. The seat is not told.",
+        description="Your own name for the seat, in tables and on screen. The seat is not told it.",
     )
     dormant: tuple[tuple[str, bool | int | float | str], ...] = Field(
         default=(), exclude_if=lambda pairs: not pairs
     )
-    """Settings that the user gave and only another kind reads. They wake if the seat changes kind.
+    """Settings that the user gave but that only another kind of seat has, as (key, value) pairs.
+
+    They take effect if that kind later takes the seat. See `loader.py`.
     """
 
     example: ClassVar[str] = "any"
-    """A valid `model`."""
+    """A valid value of `model` for this kind."""
     plays_unattended: ClassVar[bool] = True
+    """Whether it can forecast with nobody at the keyboard."""
     is_instant: ClassVar[bool] = False
-    """Whether it may be played unasked, for a preview: at once, free, and no user's code."""
+    """Whether it answers at once, costs nothing and runs no user code, as a preview requires."""
     is_clipped: ClassVar[bool] = False
-    """Whether a forecast outside 0 to the cap is moved into range, and not asked for again."""
+    """Whether a forecast outside 0 to the cap is moved into range, instead of asked for again."""
 
     @field_validator("*", mode="before")
     @classmethod
-    def _typed(cls, value: Any, info: ValidationInfo) -> Any:
+    def _refuse_booleans(cls, value: Any, info: ValidationInfo) -> Any:
         return refuse_booleans(value, info, cls)
 
     @field_validator("model")
     @classmethod
     def _tidy_model(cls, model: str) -> str:
-        """A scheme or a catalogue name is in lower case. A file's name keeps its own."""
+        """Strip spaces, and put a scheme or a catalogue name in lower case."""
         scheme, colon, location = (part.strip() for part in model.partition(":"))
-        return f"{scheme.lower()}{colon}{location}" if colon or "." not in scheme[-5:] else scheme
+        # A name that ends like `Model.gguf` may be a file's, whose case matters.
+        looks_like_a_file = not colon and "." in scheme[-5:]
+        if looks_like_a_file:
+            return scheme
+        return f"{scheme.lower()}{colon}{location}"
 
     @field_validator("label", mode="before")
     @classmethod
     def _tidy_label(cls, label: Any) -> Any:
-        return one_line(str(label)) if type(label) in (str, int, float) else label
+        """Accept a number as a label, and keep the label to one line."""
+        if type(label) in (str, int, float):
+            return one_line(str(label))
+        return label
 
     @classmethod
     def anchored(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
-        """A user's table for such a seat, with any file that it names found from `folder`."""
+        """Return a user's table for such a seat, with any file in it located from `folder`."""
         return table
 
     @property
     def is_random(self) -> bool:
-        """Whether the seed can shape its answers after the opening."""
+        """Whether the seed can affect its forecasts after period 1."""
         return True
 
     @property
@@ -133,9 +164,9 @@ class SeatSettings(Record):
 
     @staticmethod
     def short_name_of(model: str) -> str:
-        """A name short enough for a pane's title."""
+        """Return a form of `model` that is short enough for a pane's title."""
         return model
 
     def take(self, place: Place) -> Seat:
-        """Raises `InputError` if it cannot play."""
+        """Return the seat, ready to forecast. Raises `InputError` if it cannot play."""
         raise NotImplementedError

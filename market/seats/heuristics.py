@@ -1,4 +1,8 @@
-"""Forecasting rules, with p and q the last two prices. Each is the same at either horizon."""
+"""The formulas of the rule seats.
+
+Throughout, p is the last price and q the one before it. Each formula is the same at either horizon.
+The abbreviations ADA, WTR, STR and LAA are those of Anufriev and Hommes (2012).
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,59 +14,69 @@ WEAK_GAIN = 0.4
 STRONG_GAIN = 1.3
 
 
-class Estimate(NamedTuple):
+class RuleForecast(NamedTuple):
     value: float
-    working: str
+    explanation: str
+    """The rule in words and with its numbers. The seat adds ` = value.` to make a justification."""
 
 
 def _last_two(prices: Sequence[float]) -> tuple[float, float]:
-    return prices[-1], prices[-2] if len(prices) > 1 else prices[-1]
+    """Return p and q. With only one price so far, q is taken to equal p."""
+    if len(prices) == 1:
+        return prices[-1], prices[-1]
+    return prices[-1], prices[-2]
 
 
-def fundamental(economy: Economy) -> Estimate:
-    return Estimate(economy.fundamental, economy.valuation)
+def fundamental(economy: Economy) -> RuleForecast:
+    """Forecast the fundamental."""
+    return RuleForecast(economy.fundamental, economy.valuation)
 
 
-def naive(prices: Sequence[float]) -> Estimate:
-    return Estimate(prices[-1], "The price will stay where it was: last price")
+def naive(prices: Sequence[float]) -> RuleForecast:
+    """Forecast p."""
+    return RuleForecast(prices[-1], "The price will stay where it was: last price")
 
 
-def adaptive(prices: Sequence[float], own_forecast: float) -> Estimate:
-    """0.65 p + 0.35 (its last forecast): ADA in Anufriev and Hommes (2012)."""
-    value = 0.65 * prices[-1] + 0.35 * own_forecast
-    return Estimate(
-        value,
-        f"I move my forecast towards the price: 0.65 x {prices[-1]:.2f} + 0.35 x "
-        f"{own_forecast:.2f}",
+def adaptive(prices: Sequence[float], last_forecast: float) -> RuleForecast:
+    """Forecast 0.65 p + 0.35 (the rule's last forecast). This is ADA."""
+    p = prices[-1]
+    return RuleForecast(
+        0.65 * p + 0.35 * last_forecast,
+        f"I move my forecast towards the price: 0.65 x {p:.2f} + 0.35 x {last_forecast:.2f}",
     )
 
 
-def trend(prices: Sequence[float], gain: float) -> Estimate:
-    """p + g (p - q): with g = 0.4 and 1.3, WTR and STR in Anufriev and Hommes (2012)."""
+def trend(prices: Sequence[float], gain: float) -> RuleForecast:
+    """Forecast p + gain (p - q). This is WTR with `WEAK_GAIN`, and STR with `STRONG_GAIN`."""
     p, q = _last_two(prices)
-    return Estimate(
+    return RuleForecast(
         p + gain * (p - q),
         f"The last change will carry on: {p:.2f} + {gain:g} x ({p:.2f} - {q:.2f})",
     )
 
 
-def anchor(prices: Sequence[float]) -> Estimate:
-    """0.5 (mean past price + p) + (p - q): LAA in Anufriev and Hommes (2012)."""
+def anchor(prices: Sequence[float]) -> RuleForecast:
+    """Forecast 0.5 (mean past price + p) + (p - q). This is LAA."""
     p, q = _last_two(prices)
     mean = math.fsum(prices) / len(prices)
-    working = (
+    explanation = (
         f"I anchor on the mean price and add the last change: 0.5 x ({mean:.2f} + {p:.2f}) + "
         f"({p:.2f} - {q:.2f})"
     )
-    return Estimate(0.5 * (mean + p) + (p - q), working)
+    return RuleForecast(0.5 * (mean + p) + (p - q), explanation)
 
 
 class Switching:
-    """Heuristic switching (Anufriev and Hommes, 2012): four rules, weighted by recent accuracy.
+    """The heuristic switching model of Anufriev and Hommes (2012).
 
-    U <- -(error^2) + memory U and n <- inertia n + (1 - inertia) softmax(intensity U), from U = 0
-    and equal weights. The state follows from the prices and the opening forecast alone, so a
-    resumed run rebuilds it exactly.
+    It forecasts a weighted mean of four rules, and moves weight to those that have been accurate.
+    Each new price updates every rule's fitness U and weight n, which start at 0 and 1/4:
+
+        U <- memory U - error^2
+        n <- inertia n + (1 - inertia) softmax(intensity U)
+
+    The state follows from the prices and the opening forecast alone, so a resumed run rebuilds it
+    exactly.
     """
 
     NAMES = ("adaptive", "weak trend", "strong trend", "anchor")
@@ -73,45 +87,58 @@ class Switching:
         self._inertia = inertia
         self._fitness = [0.0] * len(self.NAMES)
         self._weights = [1 / len(self.NAMES)] * len(self.NAMES)
-        self._forecasts: list[list[float]] = []
+        self._forecast_history: list[list[float]] = []
+        """The four rules' forecasts after each price that has been seen."""
 
-    def estimate(self, prices: Sequence[float], opening_forecast: float, horizon: int) -> Estimate:
-        for known in range(len(self._forecasts) + 1, len(prices) + 1):
-            self._learn(prices[:known], opening_forecast, horizon)
-        terms = list(zip(self.NAMES, self._weights, self._forecasts[-1], strict=True))
-        working = " + ".join(
-            f"{weight:.2f} x {value:.2f} ({name})" for name, weight, value in terms
-        )
-        return Estimate(
-            math.fsum(weight * value for _, weight, value in terms),
-            f"I trust what has worked: {working}",
-        )
+    def forecast(
+        self, prices: Sequence[float], opening_forecast: float, horizon: int
+    ) -> RuleForecast:
+        """Learn from any prices that are new, and return the weighted forecast."""
+        # Normally one price is new. After a resume, all of them are.
+        for price_count in range(len(self._forecast_history) + 1, len(prices) + 1):
+            self._learn(prices[:price_count], opening_forecast, horizon)
+
+        terms = []
+        terms_in_words = []
+        latest_forecasts = self._forecast_history[-1]
+        for name, weight, value in zip(self.NAMES, self._weights, latest_forecasts, strict=True):
+            terms.append(weight * value)
+            terms_in_words.append(f"{weight:.2f} x {value:.2f} ({name})")
+        explanation = f"I trust what has worked: {' + '.join(terms_in_words)}"
+        return RuleForecast(math.fsum(terms), explanation)
 
     def _learn(self, prices: Sequence[float], opening_forecast: float, horizon: int) -> None:
-        if len(self._forecasts) >= horizon:  # the newest price was forecast so many periods ago
-            scored = zip(self._forecasts[-horizon], self._fitness, strict=True)
-            self._fitness = [
-                self._memory * fitness - (prices[-1] - forecast) ** 2
-                for forecast, fitness in scored
-            ]
-            odds = [
-                math.exp(self._intensity * (fitness - max(self._fitness)))
-                for fitness in self._fitness
-            ]
-            self._weights = [
-                self._inertia * weight + (1 - self._inertia) * odd / sum(odds)
-                for weight, odd in zip(self._weights, odds, strict=True)
-            ]
-        own = self._forecasts[-1][0] if self._forecasts else opening_forecast
-        self._forecasts.append(self.rules(prices, prices[0] if math.isnan(own) else own))
+        """Score the rules against the newest price, and then have each make its next forecast."""
+        # The newest price was forecast `horizon` periods ago, if the rules had started by then.
+        if len(self._forecast_history) >= horizon:
+            self._update_weights(self._forecast_history[-horizon], prices[-1])
+
+        if self._forecast_history:
+            adaptive_forecast = self._forecast_history[-1][0]
+        else:
+            adaptive_forecast = opening_forecast
+        if math.isnan(adaptive_forecast):  # imported data may lack the opening forecast
+            adaptive_forecast = prices[0]
+        self._forecast_history.append(self.rules(prices, adaptive_forecast))
+
+    def _update_weights(self, forecasts: Sequence[float], price: float) -> None:
+        for rule, forecast in enumerate(forecasts):
+            self._fitness[rule] = self._memory * self._fitness[rule] - (price - forecast) ** 2
+
+        # Subtracting the best fitness keeps the exponentials from all underflowing to zero.
+        best_fitness = max(self._fitness)
+        odds = [math.exp(self._intensity * (fitness - best_fitness)) for fitness in self._fitness]
+        total_odds = sum(odds)
+        for rule, rule_odds in enumerate(odds):
+            kept_weight = self._inertia * self._weights[rule]
+            self._weights[rule] = kept_weight + (1 - self._inertia) * rule_odds / total_odds
 
     @staticmethod
     def rules(prices: Sequence[float], adaptive_forecast: float) -> list[float]:
-        """The forecast of each of `NAMES`, given the first one's last."""
-        estimates = (
-            adaptive(prices, adaptive_forecast),
-            trend(prices, WEAK_GAIN),
-            trend(prices, STRONG_GAIN),
-            anchor(prices),
-        )
-        return [estimate.value for estimate in estimates]
+        """Return the forecast of each rule in `NAMES`, given the adaptive rule's last forecast."""
+        return [
+            adaptive(prices, adaptive_forecast).value,
+            trend(prices, WEAK_GAIN).value,
+            trend(prices, STRONG_GAIN).value,
+            anchor(prices).value,
+        ]

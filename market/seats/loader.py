@@ -34,6 +34,7 @@ _DEFAULTS = {key: field.default for key, field in FIELDS.items() if not field.is
 
 def load_seat(table: Mapping[str, Any]) -> SeatSettings:
     """Validate a flat table as the kind of seat that its `model` names."""
+    # A stored seat brings its dormant settings along. A key in the table itself overrides them.
     values = dict(table.get("dormant", ())) | dict(table)
     kind = kind_of(str(values.get("model", "")))
     of_other_kinds = {}
@@ -48,7 +49,8 @@ def _dormant_settings(of_other_kinds: Mapping[str, Any]) -> tuple[tuple[str, Any
     validated: dict[str, Any] = {}
     for kind in KINDS.values():
         values = {key: of_other_kinds[key] for key in kind.model_fields if key in of_other_kinds}
-        # By `repr`, because `True == 1.0`, and `temperature = true` must still be refused.
+        # Defaults need no validation. They are compared by `repr` because `True == 1.0`, and
+        # `temperature = true` must still be refused.
         if all(repr(value) == repr(_DEFAULTS[key]) for key, value in values.items()):
             continue
         settings = kind.model_validate(values | {"model": kind.example})
@@ -59,25 +61,27 @@ def _dormant_settings(of_other_kinds: Mapping[str, Any]) -> tuple[tuple[str, Any
 
 @lru_cache(maxsize=1024)
 def as_written(seat: SeatSettings) -> Mapping[str, Any]:
-    """The seat's whole flat table, with every key, for a form, a label or an export."""
+    """Return the seat's flat table with every key in it, for a form, a label or an export."""
     of_its_kind = {key: value for key, value in seat if key != "dormant"}
     return {"model": seat.model} | _DEFAULTS | dict(seat.dormant) | of_its_kind
 
 
 def as_short_table(seat: SeatSettings) -> dict[str, Any]:
-    """The shortest table that gives this seat, for a market file. Its file's hash is left out."""
-    return seat.model_dump(exclude_defaults=True, exclude={"dormant", "sha256"}) | dict(
-        seat.dormant
-    )
+    """Return the shortest table that gives this seat, for a market file.
+
+    The hash of a seat's file is left out, so that the market file still works after an edit.
+    """
+    table = seat.model_dump(exclude_defaults=True, exclude={"dormant", "sha256"})
+    return table | dict(seat.dormant)
 
 
 def with_values(seat: SeatSettings, changes: Mapping[str, Any]) -> SeatSettings:
-    """A copy of the seat with other values. A new `model` may make it another kind of seat."""
+    """Return a copy of the seat with other values. A new `model` may change its kind."""
     return load_seat({**as_written(seat), **changes})
 
 
 def changed_values(old: SeatSettings, new: SeatSettings) -> dict[str, Any]:
-    """The settings in which `new` differs from `old`, with their new values."""
+    """Return the settings in which `new` differs from `old`, with their new values."""
     old_table = as_written(old)
     return {key: value for key, value in as_written(new).items() if value != old_table[key]}
 

@@ -8,10 +8,14 @@ KINDS = Registry[type[SeatSettings]](kinds.__name__, "SETTINGS")
 
 
 def kind_of(model: str) -> type[SeatSettings]:
-    """The settings class for a name such as `rule:trend`. Any other name is a language model's."""
+    """Return the settings class for a name such as `rule:trend` or `human`.
+
+    A name that does not start with a kind, such as `qwen3-14b` or `openai:o3`, is a language model.
+    """
     scheme = model.partition(":")[0].strip().lower()
     return KINDS[scheme if scheme in KINDS else "model"]
 
 
 def short_name_of(model: str) -> str:
+    """Return the short form of a seat's `model`, whatever its kind."""
     return kind_of(model).short_name_of(model)

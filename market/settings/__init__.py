@@ -1,1 +1,1 @@
-"""What defines a market: its settings, the files and flags that give them, and changes to them."""
+"""A market's settings: their validation, the files and flags that give them, and later changes."""

@@ -1,4 +1,7 @@
-"""Changing the settings of a market that is under way."""
+"""Changes the settings of a market that is under way, as a fork or a resume may.
+
+Settings are immutable, so each function returns new, validated ones.
+"""
 
 import re
 from collections import defaultdict
@@ -20,85 +23,106 @@ from market.settings.market import MarketSettings
 from market.settings.plan import (
     PLAN_KEYS,
     SEAT_KEYS,
+    SEAT_TABLE_KEYS,
+    Table,
     expand_seats,
     tidy_keys,
-    validate,
-    validate_seat,
 )
+from market.settings.validation import validate, validate_seat
 from market.text import label_key
 
-OF_THE_MODEL = ("input_price", "output_price", "sha256", "stands_for")
-"""These describe one model, and leave the seat with it. All that else the user set stays."""
-OF_THE_SERVER = ("base_url", "api_key_env", "requests_per_minute")
-"""These leave too if the new model has another provider, whose key is not for that address."""
+MODEL_SPECIFIC_KEYS = ("input_price", "output_price", "sha256", "stands_for")
+"""These settings describe one model, so they are dropped when another model takes the seat."""
+PROVIDER_SPECIFIC_KEYS = ("base_url", "api_key_env", "requests_per_minute")
+"""These are dropped too if the provider changes, so that no API key goes to the wrong server."""
+
 SEAT_CHANGE = re.compile(r"\s*(all|[0-9]{1,4}(?:-[0-9]{1,4})?)(?:\.([\w-]+))?\s*", re.I)
-"""Seats, and one of their settings: `3`, `1-4.noise` or `all.instruction`."""
+"""Matches the seats to change, and perhaps one setting: `3`, `1-4.noise` or `all.instruction`."""
+
 CHANGEABLE = ("seed", "periods", "layout", "cap", "attempts", "on_failure", "takeover", "budget")
-OF_AN_EVENT = (*TERMS, "news", "seats", "period")
+"""The market's settings that can be given new values in the middle of a run."""
+FIXED_ECONOMY_KEYS = ("economy", "horizon", "slope", "price_noise")
+"""The economy's settings that no event can change."""
+EVENT_KEYS = (*TERMS, "news", "seats", "period")
+"""When these keys are assigned in the middle of a run, together they make one event."""
 
 
 def change_market(settings: MarketSettings, changes: Mapping[str, Any]) -> MarketSettings:
-    return validate(
-        MarketSettings,
-        dict(settings) | {key: value for key, value in changes.items() if value is not None},
-    )
+    """Return the settings with new values for some fields. A value of `None` is ignored."""
+    new_values = {key: value for key, value in changes.items() if value is not None}
+    return validate(MarketSettings, dict(settings) | new_values)
 
 
 def change_seat(
     settings: MarketSettings, number: int, changes: Mapping[str, Any]
 ) -> MarketSettings:
+    """Return the settings with new values for one seat."""
     return change_seats(settings, {number: changes})
 
 
 def change_seats(
     settings: MarketSettings, changes: Mapping[int, Mapping[str, Any]]
 ) -> MarketSettings:
-    """A file that is named again is taken as it now is, for every seat that plays from it."""
+    """Return the settings with new values for several seats, which are given by number."""
     seats = list(settings.seats)
-    pins = {}
-    for number, own in changes.items():
+    hash_by_file = {}
+    for number, seat_changes in changes.items():
         if number not in settings.seat_numbers:
             raise InputError(f"There is no seat {number}. The seats are 1 to {len(seats)}.")
-        seats[number - 1] = seat = changed_seat(seats[number - 1], own, f"seat {number}: ")
+        seat = changed_seat(seats[number - 1], seat_changes, f"seat {number}: ")
+        seats[number - 1] = seat
         if isinstance(seat, PinnedSettings) and seat.file:
-            pins[seat.file] = seat.sha256
-    for at, seat in enumerate(seats):
-        if isinstance(seat, PinnedSettings) and seat.file in pins:
-            seats[at] = seat.model_copy(update={"sha256": pins[seat.file]})
+            hash_by_file[seat.file] = seat.sha256
+
+    # Naming a file again accepts it as it is now. Every other seat that plays from that file gets
+    # the new hash too, since the old version is no longer there to play.
+    for index, seat in enumerate(seats):
+        if isinstance(seat, PinnedSettings) and seat.file in hash_by_file:
+            seats[index] = seat.model_copy(update={"sha256": hash_by_file[seat.file]})
     return change_market(settings, {"seats": seats})
 
 
 def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:
-    old = dict(as_written(seat))
-    changes = tidy_keys(changes, ("model", "count", *SEAT_KEYS))
+    """Return a seat's settings with `changes`. The message of any error begins with `where`."""
+    changes = tidy_keys(changes, SEAT_TABLE_KEYS)
     if "model" in changes and "sha256" not in changes:
-        [named] = expand_seats([{"model": changes["model"], "count": 1}], Path.cwd())
-        changes |= named
-    if (model := str(changes.get("model", seat.model))) != seat.model:
-        old = settings_that_stay(old, seat.model, model)
-        if kind_of(model) is not type(seat):
-            del old["label"]
-    changed = validate_seat(old | changes, where)
-    if changes.get("instruction") and not isinstance(changed, ModelSettings):
+        changes |= _table_for_model(changes["model"], Path.cwd())
+
+    kept = dict(as_written(seat))
+    new_model = str(changes.get("model", seat.model))
+    if new_model != seat.model:
+        kept = settings_that_stay(kept, seat.model, new_model)
+        # A label such as "optimist" would misdescribe a rule that replaces a model.
+        if kind_of(new_model) is not type(seat):
+            del kept["label"]
+
+    new_seat = validate_seat(kept | changes, where)
+    if changes.get("instruction") and not isinstance(new_seat, ModelSettings):
         raise InputError(
             f"{where}it is no language model, so it would ignore an instruction. Change its model "
             "too."
         )
-    return changed
+    return new_seat
+
+
+def _table_for_model(model: Any, folder: Path) -> Table:
+    """Return the table of a newly named seat, with the path and hash of any file that it has."""
+    [table] = expand_seats([{"model": model, "count": 1}], folder)
+    return table
 
 
 def settings_that_stay(
     settings: Mapping[str, Any], old_model: str, new_model: str
 ) -> dict[str, Any]:
-    """Those of a seat's settings that it keeps when another model takes it."""
-    leaving = {"model", *OF_THE_MODEL}
+    """Return the settings that a seat keeps when another model takes it."""
+    dropped_keys = {"model", *MODEL_SPECIFIC_KEYS}
     if _provider_of(old_model) != _provider_of(new_model):
-        leaving.update(OF_THE_SERVER)
-    return {key: value for key, value in settings.items() if key not in leaving}
+        dropped_keys.update(PROVIDER_SPECIFIC_KEYS)
+    return {key: value for key, value in settings.items() if key not in dropped_keys}
 
 
 def _provider_of(model: str) -> str:
-    """Such as `openai` for `gpt-5-mini` and for `openai:my-model`."""
+    """Return a model's scheme, such as `openai` for both `gpt-5-mini` and `openai:my-model`."""
     try:
         return resolve(model.strip()).scheme
     except BackendError:  # a rule, say, or a misspelt name that is reported once it is seated
@@ -108,79 +132,112 @@ def _provider_of(model: str) -> str:
 def apply_seat_changes(
     settings: MarketSettings, written: Mapping[Any, Any], folder: Path = Path()
 ) -> MarketSettings:
-    """Changes as users write them: `{"3": "rule:naive", "all.temperature": 0.5}`.
+    """Apply seat changes as users write them: `{"3": "rule:naive", "all.temperature": 0.5}`.
 
-    A setting for `all` goes to the seats that have it.
+    A setting for `all` goes only to the seats whose kind has that setting.
     """
-    changes: dict[int, dict[str, Any]] = defaultdict(dict)
-    for name, value in sorted(dotted(written).items(), key=lambda pair: "." in pair[0]):
-        if not (match := SEAT_CHANGE.fullmatch(name)):
+    changes: dict[int, Table] = defaultdict(dict)
+    # Changes of model have no dot and are sorted first, so that `all` sees each seat's new kind.
+    for target, value in sorted(dotted(written).items(), key=lambda item: "." in item[0]):
+        match = SEAT_CHANGE.fullmatch(target)
+        if not match:
             raise InputError(
-                f"'{name}' is not a seat change. Write N=SEAT or N.KEY=VALUE, as in 3=rule:naive. "
-                "N may be a range such as 1-3, or all."
+                f"'{target}' is not a seat change. Write N=SEAT or N.KEY=VALUE, as in "
+                "3=rule:naive. N may be a range such as 1-3, or all."
             )
-        [key] = tidy_keys({match[2] or "model": value}, ("model", *SEAT_KEYS))
-        if match[1].lower() == "all":
-            models = (
-                changes.get(at, {}).get("model", seat.model)
-                for at, seat in enumerate(settings.seats, 1)
-            )
-            numbers = [
-                at for at, model in enumerate(models, 1) if key in kind_of(str(model)).model_fields
-            ]
+        which_seats, written_key = match.groups()
+        [key] = tidy_keys({written_key or "model": value}, ("model", *SEAT_KEYS))
+
+        if which_seats.lower() == "all":
+            numbers = _seats_with_setting(key, settings, changes)
         else:
-            first, _, last = match[1].partition("-")
+            first, _, last = which_seats.partition("-")
             numbers = list(range(int(first), int(last or first) + 1))
         if not numbers:
-            raise InputError(f"{name} would change nothing: there is no such seat with a {key}.")
-        own = (
-            expand_seats([{"model": value, "count": 1}], folder)[0]
-            if key == "model"
-            else {key: value}
-        )
+            raise InputError(f"{target} would change nothing: there is no such seat with a {key}.")
+
+        new_values = _table_for_model(value, folder) if key == "model" else {key: value}
         for number in numbers:
-            changes[number] |= own
+            changes[number] |= new_values
     return change_seats(settings, changes)
 
 
+def _seats_with_setting(
+    key: str, settings: MarketSettings, pending_changes: Mapping[int, Table]
+) -> list[int]:
+    """Return the seats whose kind will have the setting `key`, once the changes are made."""
+    numbers = []
+    for number, seat in enumerate(settings.seats, 1):
+        model = pending_changes.get(number, {}).get("model", seat.model)
+        if key in kind_of(str(model)).model_fields:
+            numbers.append(number)
+    return numbers
+
+
 def dotted(table: Mapping[Any, Any]) -> dict[str, Any]:
-    """TOML reads an unquoted `1.noise` as a table in a table."""
-    found: dict[str, Any] = {}
+    """Flatten seat changes, so that `{"1": {"noise": 2}}` becomes `{"1.noise": 2}`.
+
+    The first form is what TOML makes of the unquoted line `1.noise = 2`.
+    """
+    flat: dict[str, Any] = {}
     for name, value in table.items():
         if isinstance(value, Mapping) and SEAT_CHANGE.fullmatch(str(name)):
-            found |= {f"{name}.{key}": own for key, own in value.items()}
+            for key, inner_value in value.items():
+                flat[f"{name}.{key}"] = inner_value
         else:
-            found[str(name)] = value
-    return found
+            flat[str(name)] = value
+    return flat
 
 
 def apply_assignments(
     settings: MarketSettings, written: Mapping[str, Any], period: int
 ) -> MarketSettings:
-    """Changes to a market under way, from `period` on. Its terms and its news make an event."""
-    fixed = {label_key(key) for key in written} & {"economy", "horizon", "slope", "price_noise"}
-    if fixed or (fixed := {label_key(key) for key in written} & PLAN_KEYS.keys()):
-        raise InputError(f"A run keeps its {min(fixed)} to the end. Start a new one with it.")
-    given = tidy_keys(written, (*CHANGEABLE, *OF_AN_EVENT, "events", *SEAT_KEYS))
-    settings = change_market(settings, {key: given.get(key) for key in CHANGEABLE})
-    if "periods" in given and settings.periods < period:
-        raise InputError(f"The run has reached period {period}. Give it at least as many periods.")
-    if of_seats := {f"all.{key}": given[key] for key in SEAT_KEYS if key in given}:
-        settings = apply_seat_changes(settings, of_seats)
-    events: list[MarketEvent] = []
-    if "events" in given:
-        listed = validate(MarketSettings, dict(settings) | {"events": given["events"]})
-        events += listed.events
-    if event := {key: given[key] for key in OF_AN_EVENT if key in given}:
-        events.append(validate(MarketEvent, {"period": period} | event))
-    for each in events:
-        if not period <= each.period <= settings.periods:
+    """Apply the `--set KEY=VALUE` changes of a fork or a resume, from `period` on.
+
+    A market's setting (`cap=500`) is replaced. A seat's setting (`noise=2`) goes to every seat that
+    has it. New terms and news (`dividend=6`) are added as an event, so that the past is kept.
+    """
+    written_keys = {label_key(key) for key in written}
+    for unchangeable in (FIXED_ECONOMY_KEYS, PLAN_KEYS):
+        refused_keys = written_keys.intersection(unchangeable)
+        if refused_keys:
             raise InputError(
-                f"An event cannot be added in period {each.period}. "
-                + (
-                    f"Choose one from {period} to {settings.periods}."
-                    if period <= settings.periods
-                    else "Fork the run earlier."
-                )
+                f"A run keeps its {min(refused_keys)} to the end. To change it, start a new run."
             )
-    return change_market(settings, {"events": (*settings.events, *events)})
+    assignments = tidy_keys(written, (*CHANGEABLE, *EVENT_KEYS, "events", *SEAT_KEYS))
+
+    settings = change_market(settings, {key: assignments.get(key) for key in CHANGEABLE})
+    if "periods" in assignments and settings.periods < period:
+        raise InputError(f"The run has reached period {period}. Give it at least as many periods.")
+
+    seat_changes = {f"all.{key}": assignments[key] for key in SEAT_KEYS if key in assignments}
+    if seat_changes:
+        settings = apply_seat_changes(settings, seat_changes)
+
+    new_events = _events_in(assignments, settings, period)
+    for event in new_events:
+        _check_event_is_still_to_come(event, period, settings.periods)
+    return change_market(settings, {"events": (*settings.events, *new_events)})
+
+
+def _events_in(assignments: Table, settings: MarketSettings, period: int) -> list[MarketEvent]:
+    """Return the events listed under `events`, and then the one that any `EVENT_KEYS` make."""
+    events: list[MarketEvent] = []
+    if "events" in assignments:
+        # Validating them as part of a market parses them, and checks them against its seats.
+        values = dict(settings) | {"events": assignments["events"]}
+        events += validate(MarketSettings, values).events
+    event_values = {key: assignments[key] for key in EVENT_KEYS if key in assignments}
+    if event_values:
+        events.append(validate(MarketEvent, {"period": period} | event_values))
+    return events
+
+
+def _check_event_is_still_to_come(event: MarketEvent, period: int, last_period: int) -> None:
+    if period <= event.period <= last_period:
+        return
+    if period <= last_period:
+        remedy = f"Choose one from {period} to {last_period}."
+    else:
+        remedy = "Fork the run earlier."
+    raise InputError(f"An event cannot be added in period {event.period}. {remedy}")

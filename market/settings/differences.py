@@ -17,26 +17,34 @@ HASH_DIGITS_SHOWN = 12
 
 
 def plain(value: object) -> str:
-    """A setting's value as labels and exports write it."""
+    """Write a setting's value as labels and exports show it. `None` is `default`."""
     if value is None:
         return "default"
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value)
 
 
 def differences(before: MarketSettings, after: MarketSettings, period: int) -> list[str]:
-    """Each treatment that a change in `period` alters, with its new value, for a run's label."""
+    """Describe a change made in `period`, for a run's label: `["cap=500", "seat 2 noise=3"]`.
+
+    Only the settings that can affect the seats' answers are named.
+    """
     words = _market_differences(before, after, MARKET_TREATMENTS)
+    # A change can only append events, so the new ones are at the end.
     for event in after.events[len(before.events) :]:
         when = "" if event.period == period else f" in period {event.period}"
         words.append(event.in_words() + when)
     words += _line_up_differences(before, after, SEAT_TREATMENTS)
-    if after.takeover != before.takeover or (period > 1 and model_takes_over(before, after)):
+    # `takeover` decides what a new model sees of the past, so it is named even if unchanged.
+    model_inherits_a_past = period > 1 and model_takes_over(before, after)
+    if after.takeover != before.takeover or model_inherits_a_past:
         words.append(f"takeover={after.takeover}")
     return words
 
 
 def describe_change(before: MarketSettings, after: MarketSettings) -> str:
-    """Every difference, for a message. Unlike a label, it names seeds, budgets and timeouts too."""
+    """Describe every difference, for a message. This includes seeds, budgets and timeouts."""
     market_keys = [key for key in MarketSettings.model_fields if key not in ("seats", "events")]
     words = _market_differences(before, after, market_keys)
     new_events = [event for event in after.events if event not in before.events]
@@ -49,11 +57,11 @@ def describe_change(before: MarketSettings, after: MarketSettings) -> str:
 
 
 def model_takes_over(before: MarketSettings, after: MarketSettings) -> bool:
-    """Whether the change puts a language model into a seat that another held."""
-    return any(
-        isinstance(new, ModelSettings) and new.model != old.model
-        for old, new in zip(before.seats, after.seats, strict=True)
-    )
+    """Return whether the change puts a language model into a seat that something else held."""
+    for old, new in zip(before.seats, after.seats, strict=True):
+        if isinstance(new, ModelSettings) and new.model != old.model:
+            return True
+    return False
 
 
 def _market_differences(
@@ -66,7 +74,7 @@ def _market_differences(
 def _line_up_differences(
     before: MarketSettings, after: MarketSettings, keys: Collection[str]
 ) -> list[str]:
-    """Seats that changed in the same way are named together, as in `seats 1-3 noise=2`."""
+    """Describe the seats' changes. Equal ones are named together: `seats 1/2/3 noise=2`."""
     seats_by_change = defaultdict(list)
     for number, (old, new) in enumerate(zip(before.seats, after.seats, strict=True), 1):
         change = " ".join(_seat_differences(old, new, keys))
@@ -76,9 +84,11 @@ def _line_up_differences(
 
 
 def _seat_differences(old: SeatSettings, new: SeatSettings, keys: Collection[str]) -> list[str]:
+    """Describe one seat's change: its new holder, if it has one, and then each new value."""
     words = []
     is_replaced = old.model != new.model
     if is_replaced:
+        # Two files in different folders may have the same short name.
         words.append(new.short_name if new.short_name != old.short_name else new.model)
     changes = changed_values(old, new)
     for key in keys:

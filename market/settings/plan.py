@@ -1,15 +1,16 @@
-"""From what a user writes (a market file, a preset, a list of seats, flags) to a validated plan."""
+"""Turns what a user writes (a market file, a preset, a list of seats, flags) into a `Plan`.
+
+A seat's setting can be given in three places. From the weakest to the strongest, they are the top
+of the market file, the seat's own `[[seats]]` table, and a flag or other override.
+"""
 
 import itertools
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import Any
 
 from market.errors import InputError, suggest
 from market.files import absolute, read_text
@@ -17,33 +18,42 @@ from market.prompts.stated_economy import check_instructions
 from market.prompts.templates import Templates, load_templates
 from market.seats.base import SeatSettings
 from market.seats.kinds.python import tables_for
-from market.seats.kinds.rule import RULE_SEATS
-from market.seats.loader import FIELDS, as_short_table, load_seat
+from market.seats.loader import FIELDS, as_short_table
 from market.seats.registry import kind_of
-from market.settings.events import EXAMPLE
+from market.settings.events import EVENTS_EXAMPLE
 from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings
+from market.settings.validation import validate as validate
+from market.settings.validation import validate_seat
 from market.text import label_key
 
 PRESETS = Path(__file__).with_name("presets")
+
 SEAT_KEYS = tuple(key for key in FIELDS if key != "model")
+"""The settings of every kind of seat."""
+SEAT_TABLE_KEYS = ("model", "count", *SEAT_KEYS)
+"""The keys that a `[[seats]]` table may have."""
 PLAN_KEYS = {
-    "name": "The run's group in exports and analyses. Without it, the line-up is.",
-    "about": "Shown in the launcher.",
+    "name": "The name of the run's group in exports and analyses. The default is the line-up.",
+    "about": "A description, which the console's launcher shows.",
     "instructions": "A text file or template that replaces the instructions and the payoff table.",
-    "templates": "A folder of templates that replace ours.",
+    "templates": "A folder of templates that replace the shipped ones.",
 }
+"""The keys of a market file that are not in `MarketSettings`, with their descriptions."""
 TOP_LEVEL_KEYS = (*MarketSettings.model_fields, *SEAT_KEYS, *PLAN_KEYS)
-WORD_KEYS = ("layout", "reasoning", "on_failure", "takeover", "economy")
-MAY_HOLD_SECRETS = ("base_url", "api_key_env")
-COUNTED_SEAT = re.compile(r"(-?[0-9]{1,9})\s*[xX×*]\s*(.*)", re.S)
+PATH_KEYS = ("templates", "instructions")
+CHOICE_KEYS = ("layout", "reasoning", "on_failure", "takeover", "economy")
+"""The settings whose value is one of a few words, which may be written in any case."""
+
+# A seat with a count, such as `5xrule:trend`. A negative count matches, to get its own message.
+_COUNTED_SEAT = re.compile(r"(-?[0-9]{1,9})\s*[xX×*]\s*(.*)", re.S)
 
 Table = dict[str, Any]
-ModelT = TypeVar("ModelT", bound=BaseModel)
+"""Settings as the user wrote them, before validation."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A market ready to start."""
+    """A market that is ready to start: its validated settings, and the texts of its prompts."""
 
     settings: MarketSettings
     templates: Templates
@@ -54,23 +64,30 @@ class Plan:
 
 
 def preset_names(folder: Path = PRESETS) -> list[str]:
+    """Return the names of the shipped markets, or of the TOML files in another folder."""
     return sorted(path.stem for path in folder.glob("*.toml"))
 
 
 def find_toml(name: str | Path, shipped: Path, kind: str, advice: str = "") -> Path:
-    """The user's file, or else the shipped one of that name."""
+    """Return the user's file of this name, or else the one in the folder `shipped`.
+
+    If there is neither, the `InputError` calls the missing thing a `kind`, and ends with `advice`.
+    """
     path = Path(name).expanduser()
-    names = preset_names(shipped)
-    if not path.is_file() and str(name).lower() in names:
+    shipped_names = preset_names(shipped)
+    if not path.is_file() and str(name).lower() in shipped_names:
         return shipped / f"{str(name).lower()}.toml"
     if not path.exists():
-        hint = "Check the path." if path.suffix == ".toml" else suggest(str(name), names)
+        hint = "Check the path." if path.suffix == ".toml" else suggest(str(name), shipped_names)
         raise InputError(f"There is no {kind} '{name}'. {hint}{advice}")
     return path
 
 
 def load_plan(market: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Plan:
-    """The plan of a market file or preset, if any, with `overrides` in place of its settings."""
+    """Return the plan of a market file or preset, with `overrides` in place of its settings.
+
+    With no `market`, the overrides are all the settings there are.
+    """
     if market is None:
         return build_plan({}, overrides)
     path = find_toml(market, PRESETS, "market file or preset", " For a list of seats, use --seats.")
@@ -82,6 +99,7 @@ def load_plan(market: str | Path | None = None, overrides: Mapping[str, Any] | N
 
 
 def read_toml(path: Path) -> Table:
+    """Parse a TOML file. If it is not valid, the `InputError` lists the usual mistakes."""
     try:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -93,9 +111,13 @@ def read_toml(path: Path) -> Table:
 
 
 def anchor_paths(table: Mapping[str, Any], folder: Path) -> Table:
-    """`table` with its paths made absolute, so that a run can be resumed from any folder."""
+    """Return a market's table with tidy keys, one table for each seat, and absolute paths.
+
+    Relative paths start at `folder`. Making them absolute lets a run be resumed from anywhere.
+    Calling this again on the result changes nothing.
+    """
     table = tidy_keys(table, TOP_LEVEL_KEYS)
-    for key in ("instructions", "templates"):
+    for key in PATH_KEYS:
         if isinstance(table.get(key), str | Path):
             table[key] = absolute(table[key], folder)
     if "seats" in table:
@@ -104,10 +126,13 @@ def anchor_paths(table: Mapping[str, Any], folder: Path) -> Table:
 
 
 def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Plan:
-    given = anchor_paths(
-        {key: value for key, value in (overrides or {}).items() if value is not None}, Path.cwd()
-    )
-    merged = anchor_paths(table, Path.cwd()) | given
+    """Validate a market's table, with `overrides` in place of its settings, and load its prompts.
+
+    An override of `None` is ignored, like a flag that was not given.
+    """
+    overrides = {key: value for key, value in (overrides or {}).items() if value is not None}
+    overrides = anchor_paths(overrides, Path.cwd())
+    merged = anchor_paths(table, Path.cwd()) | overrides
     if "seats" not in merged:
         raise InputError(
             "No seats are named. Add --seats, as in --seats 6xrule:trend, or a [[seats]] table."
@@ -115,151 +140,162 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     for key in PLAN_KEYS:
         if not isinstance(merged.get(key, ""), str):
             raise InputError(f"{key} must be text in quotes.")
-    defaults = {key: merged[key] for key in SEAT_KEYS if key in merged}
-    forced = {key: given[key] for key in SEAT_KEYS if key in given}
-    validate_seat({**defaults, "model": "any"})
-    seats = [
-        validate_seat(defaults | seat | forced, f"seat {number}: ")
-        for number, seat in enumerate(merged["seats"], 1)
-    ]
-    market_keys = {key: merged[key] for key in MarketSettings.model_fields if key in merged}
-    settings = validate(MarketSettings, market_keys | {"seats": seats})
-    if "events" in given or "periods" not in given:  # a run that is cut short loses its late events
-        check_events_happen(settings)
-    folder, instructions = (
-        Path(merged[key]) if merged.get(key) else None for key in ("templates", "instructions")
-    )
-    paths = {key: merged[key] for key in ("templates", "instructions") if merged.get(key)}
+
+    market_values = {key: merged[key] for key in MarketSettings.model_fields if key in merged}
+    market_values["seats"] = _build_seats(merged, overrides)
+    settings = validate(MarketSettings, market_values)
+
+    # It is no mistake to lose a file's late events by trying it with fewer periods.
+    is_cut_short = "periods" in overrides and "events" not in overrides
+    if not is_cut_short:
+        _check_events_happen(settings)
+
+    paths = {key: merged[key] for key in PATH_KEYS if merged.get(key)}
+    templates = _load_and_check_templates(paths, settings)
+    return Plan(settings, templates, merged.get("name", ""), merged.get("about", ""), paths)
+
+
+def _build_seats(merged: Table, overrides: Mapping[str, Any]) -> list[SeatSettings]:
+    """Validate each seat's table, on top of the market-wide settings and under the overrides."""
+    market_wide = {key: merged[key] for key in SEAT_KEYS if key in merged}
+    forced = {key: overrides[key] for key in SEAT_KEYS if key in overrides}
+    # Check the market-wide settings alone first, so that an error in one is not blamed on seat 1.
+    validate_seat({**market_wide, "model": "any"})
+
+    seats = []
+    for number, seat_table in enumerate(merged["seats"], 1):
+        seats.append(validate_seat(market_wide | seat_table | forced, f"seat {number}: "))
+    return seats
+
+
+def _check_events_happen(settings: MarketSettings) -> None:
+    last_period = max((event.period for event in settings.events), default=0)
+    if last_period > settings.periods:
+        raise InputError(
+            f"An event is set for period {last_period}, and the run has {settings.periods}. Move "
+            "it, or raise periods."
+        )
+
+
+def _load_and_check_templates(paths: Mapping[str, str], settings: MarketSettings) -> Templates:
+    """Load the prompts, and refuse any of the user's that would mislead a seat or fail later."""
+    folder = Path(paths["templates"]) if "templates" in paths else None
+    instructions = Path(paths["instructions"]) if "instructions" in paths else None
     templates = load_templates(folder, instructions)
     check_instructions(templates, settings.layout, settings.base_economy)
     if settings.models and folder:
         templates.check_edits_are_used(settings.layout, settings.base_economy)
         for seat in set(settings.model_seats.values()):
             seat.conversation(templates, settings.layout).check(settings)
-    return Plan(settings, templates, merged.get("name", ""), merged.get("about", ""), paths)
-
-
-def check_events_happen(settings: MarketSettings) -> None:
-    if (last := max((event.period for event in settings.events), default=0)) > settings.periods:
-        raise InputError(
-            f"An event is set for period {last}, and the run has {settings.periods}. Move it, or "
-            "raise periods."
-        )
+    return templates
 
 
 def to_toml(plan: Plan) -> str:
-    """A market file that gives this plan."""
+    """Return the text of a market file that gives this plan. Default values are left out."""
     import tomli_w
 
-    alike = [(seat, len(list(same))) for seat, same in itertools.groupby(plan.settings.seats)]
-    seats = [as_short_table(seat) | {"count": count} for seat, count in alike]
-    market = plan.settings.model_dump(exclude_defaults=True) | {
-        "seed": plan.settings.seed,
-        "seats": seats,
-    }
-    return tomli_w.dumps(({"name": plan.name} if plan.name else {}) | dict(plan.paths) | market)
+    seat_tables = []
+    for seat, neighbours in itertools.groupby(plan.settings.seats):
+        seat_tables.append(as_short_table(seat) | {"count": len(list(neighbours))})
+
+    document: Table = {}
+    if plan.name:
+        document["name"] = plan.name
+    document |= plan.paths
+    document |= plan.settings.model_dump(exclude_defaults=True)
+    document |= {"seed": plan.settings.seed, "seats": seat_tables}
+    return tomli_w.dumps(document)
 
 
 def expand_seats(seats: Any, folder: Path) -> list[Table]:
-    """One table a seat, from `5xa,b`, from a list of such strings, or from tables with counts."""
-    items = tables_for(seats if isinstance(seats, list | tuple) else [seats])
-    tables: list[Table] = []
-    for item in items:
-        if isinstance(item, str):
-            tables += [_parse_seat(part.strip()) for part in item.split(",") if part.strip()]
-        elif isinstance(item, Mapping):
-            tables.append(tidy_keys(item, ("model", "count", *SEAT_KEYS)))
-        else:
-            raise InputError(
-                'seats must be text such as "5xqwen3-14b,rule:naive", or [[seats]] tables.'
-            )
-    counts = [table.pop("count", DEFAULT_SEATS if len(tables) == 1 else 1) for table in tables]
-    counts = [
-        int(count) if isinstance(count, str) and re.fullmatch("[0-9]{1,9}", count) else count
-        for count in counts
-    ]
-    for count in counts:
-        if isinstance(count, bool) or not isinstance(count, int) or count < 0:
-            raise InputError(f"A seat's count must be a whole number from 0, not {count!r}.")
+    """Return one table for each seat of a line-up, with any files located from `folder`.
+
+    The line-up may be text such as `5xqwen3-14b,rule:naive`, a table with a `count`, a callable,
+    or a list of any of these.
+    """
+    tables = _seat_tables(seats)
+    default_count = DEFAULT_SEATS if len(tables) == 1 else 1
+    counts = [_parse_count(table.pop("count", default_count)) for table in tables]
     if not 1 <= sum(counts) <= MAX_SEATS:
         raise InputError(
             f"A market has 1 to {MAX_SEATS:,} seats, and this one has {sum(counts):,}. Change the "
             "counts."
         )
+
     expanded: list[Table] = []
     for table, count in zip(tables, counts, strict=True):
-        anchored = kind_of(str(table.get("model"))).anchored(table, folder)
-        expanded += [anchored | {"count": 1} for _ in range(count)]
+        resolved = kind_of(str(table.get("model"))).anchored(table, folder)
+        # With its count spelt out, a lone seat does not become six if it is expanded again.
+        for _ in range(count):
+            expanded.append(resolved | {"count": 1})
     return expanded
 
 
+def _seat_tables(seats: Any) -> list[Table]:
+    """Return a table for each entry in a line-up. An entry with a `count` is not yet repeated."""
+    entries = seats if isinstance(seats, list | tuple) else [seats]
+    tables: list[Table] = []
+    for entry in tables_for(entries):
+        if isinstance(entry, str):
+            tables += [_parse_seat(part.strip()) for part in entry.split(",") if part.strip()]
+        elif isinstance(entry, Mapping):
+            tables.append(tidy_keys(entry, SEAT_TABLE_KEYS))
+        else:
+            raise InputError(
+                'seats must be text such as "5xqwen3-14b,rule:naive", or [[seats]] tables.'
+            )
+    return tables
+
+
 def _parse_seat(text: str) -> Table:
-    counted = COUNTED_SEAT.fullmatch(text)
-    return {"model": counted[2], "count": int(counted[1])} if counted else {"model": text}
+    match = _COUNTED_SEAT.fullmatch(text)
+    if not match:
+        return {"model": text}
+    return {"model": match[2], "count": int(match[1])}
+
+
+def _parse_count(count: Any) -> int:
+    if isinstance(count, str) and re.fullmatch("[0-9]{1,9}", count):
+        return int(count)
+    if isinstance(count, bool) or not isinstance(count, int) or count < 0:
+        raise InputError(f"A seat's count must be a whole number from 0, not {count!r}.")
+    return count
 
 
 def tidy_keys(table: Mapping[str, Any], known: tuple[str, ...]) -> Table:
-    """Keys in any case, with hyphens or underscores. An unknown key is never ignored."""
-    tidy: Table = {}
-    for written, value in table.items():
-        key = label_key(written)
-        if key == "news" and key not in known:
-            raise InputError(f"News is part of an event, as in events = {EXAMPLE}.")
-        if key in TOP_LEVEL_KEYS and key not in known:
-            raise InputError(
-                f"'{written}' is a setting of the whole market. Move it to the top, above any "
-                "[table]."
-            )
+    """Return the table with its keys in standard form, so that `Max-Tokens` is `max_tokens`.
+
+    The values of `CHOICE_KEYS` are put in lower case. Raises `InputError` if a key is not among
+    the `known` ones, or occurs twice.
+    """
+    tidied: Table = {}
+    for written_key, value in table.items():
+        key = label_key(written_key)
         if key not in known:
-            raise InputError(f"There is no setting '{written}'. {suggest(key, known)}")
-        if key in tidy:
+            raise InputError(_explain_unknown_key(written_key, known))
+        if key in tidied:
             raise InputError(f"'{key}' is given twice. Remove one.")
-        tidy[key] = value.strip().lower() if key in WORD_KEYS and isinstance(value, str) else value
-    return tidy
+        if key in CHOICE_KEYS and isinstance(value, str):
+            value = value.strip().lower()
+        tidied[key] = value
+    return tidied
 
 
-def validate(model: type[ModelT], values: Mapping[str, Any], where: str = "") -> ModelT:
-    with _explained(where):
-        return model.model_validate(values)
-
-
-def validate_seat(values: Mapping[str, Any], where: str = "") -> SeatSettings:
-    with _explained(where):
-        seat: SeatSettings = load_seat(
-            {key: value for key, value in values.items() if key != "count"}
+def _explain_unknown_key(written_key: str, known: tuple[str, ...]) -> str:
+    key = label_key(written_key)
+    if key == "news":
+        return f"News is part of an event, as in events = {EVENTS_EXAMPLE}."
+    # In TOML, a line that follows `[[seats]]` belongs to that table, which is easily overlooked.
+    if key in TOP_LEVEL_KEYS:
+        return (
+            f"'{written_key}' is a setting of the whole market. Move it to the top, above any "
+            "[table]."
         )
-    if f"rule:{seat.model}" in RULE_SEATS:
-        raise InputError(f"{where}model = {seat.model}: write a rule as rule:{seat.model}.")
-    return seat
-
-
-@contextmanager
-def _explained(where: str) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = first["loc"][0] if first["loc"] else None
-        if key == "events" and len(first["loc"]) > 1:
-            where = f"{where}event {int(first['loc'][1]) + 1}: "
-            key = first["loc"][2] if len(first["loc"]) > 2 else None
-        if first["type"] == "missing":
-            raise InputError(
-                f'{where}{key} is missing. Add a line such as {key} = "rule:trend".'
-            ) from error
-        problem = (
-            first["msg"]
-            .removeprefix("Value error, ")
-            .replace("Input should", "it should")
-            .rstrip(".")
-        )
-        ending = "" if problem.endswith("?") else "."
-        value = "" if key in MAY_HOLD_SECRETS else f" = {str(first['input'])[:80]}"
-        raise InputError(f"{where}{f'{key}{value}: ' if key else ''}{problem}{ending}") from None
+    return f"There is no setting '{written_key}'. {suggest(key, known)}"
 
 
 def parse_assignments(assignments: list[str]) -> Table:
-    """`key=value` pairs from a command line. Values stay text, which validation converts."""
+    """Parse the `KEY=VALUE` pairs of a command line. The values stay text until validation."""
     table = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")

@@ -1,20 +1,22 @@
-"""What to tell a user, before a market starts, when its cap leaves no room for a result."""
+"""Warns, before a market starts, that its cap is too low for the result to mean anything."""
 
 from market.bubble import BUBBLE_MULTIPLE, BUBBLE_PERIODS
 from market.settings.market import MarketSettings
 
 
 def cap_remarks(settings: MarketSettings) -> list[str]:
-    """A sentence if the cap is below the fundamental, or rules out a bubble. Otherwise none."""
-    fundamental = max(settings.fundamentals[: settings.periods])
-    if fundamental > settings.cap:
+    """Return a warning if the cap is below the fundamental or rules out a bubble, or else []."""
+    highest_fundamental = max(settings.fundamentals[: settings.periods])
+    if highest_fundamental > settings.cap:
         return [
-            f"The fundamental of {fundamental:g} is above the cap of {settings.cap:g}, so no seat "
-            "can forecast it. Raise cap, unless that is the treatment."
+            f"The fundamental of {highest_fundamental:g} is above the cap of {settings.cap:g}, so "
+            "no seat can forecast it. Raise cap, unless that is what you want to test."
         ]
+
+    # The cap is not to blame if the economy or the length of the run rules out a bubble anyway.
     could_bubble = settings.base_economy.can_bubble and settings.periods >= BUBBLE_PERIODS
     if could_bubble and not settings.can_reach_bubble():
-        threshold = BUBBLE_MULTIPLE * fundamental
+        threshold = BUBBLE_MULTIPLE * highest_fundamental
         return [
             f"A bubble is a price above {threshold:g}, which the cap of {settings.cap:g} does not "
             "allow, so the measures of bubbles will be null. To have them, raise cap."

@@ -1,4 +1,4 @@
-"""One module for each kind of seat.
+"""The kinds of seat, one in each module.
 
-Its name is the `kind` in `kind:name`, and it defines `SETTINGS`.
+A module's name is the `kind` in `kind:name`, and its `SETTINGS` is the kind's settings class.
 """

@@ -1,4 +1,4 @@
-"""A participant in an imported run."""
+"""A participant in imported data. It has recorded forecasts, and cannot make new ones."""
 
 from market.errors import InputError
 from market.seats.base import Place, Seat, SeatSettings

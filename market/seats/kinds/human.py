@@ -14,7 +14,10 @@ from market.seats.base import Person, Place, Question, Response, Seat, SeatSetti
 
 
 def parse_forecast(text: str) -> float:
-    """`62,5` as readily as `62.5`. `1,000` could be read two ways, so it is not read."""
+    """Parse a forecast that a person typed, with a decimal point or a decimal comma.
+
+    Raises `InputError` if it is not a price, or if it could be read two ways, as `1,000` could.
+    """
     values = set(readings(text).values())
     if not values or any(not math.isfinite(value) or value < 0 for value in values):
         raise InputError("Type a price of zero or more, such as 62.5 or 62,5.")
@@ -22,7 +25,7 @@ def parse_forecast(text: str) -> float:
         raise InputError(
             f"That could be {min(values):g} or {max(values):g}. Use at most two decimals."
         )
-    return abs(values.pop())
+    return abs(values.pop())  # turns -0.0 into 0.0
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,9 @@ class HumanSeat:
 
     async def respond(self, question: Question, report: Report) -> Response:
         forecasts = await self.person(question.seen)
-        text = json.dumps(
-            dict(zip(reply_shape(question.seen.forecasts_due).number_keys, forecasts, strict=True))
-        )
+        # The answer is stored as JSON like a model's, since a model may later inherit the seat.
+        keys = reply_shape(question.seen.forecasts_due).number_keys
+        text = json.dumps(dict(zip(keys, forecasts, strict=True)))
         return Response(Completion(text=text, model="human"), forecasts)
 
 
@@ -42,9 +45,9 @@ class HumanSettings(SeatSettings):
 
     @field_validator("model")
     @classmethod
-    def _nameless(cls, model: str) -> str:
+    def _refuse_a_name(cls, model: str) -> str:
         if model != "human":
-            raise ValueError("write just human.")
+            raise ValueError("a human seat takes no name. Write just human.")
         return model
 
     def take(self, place: Place) -> Seat:

@@ -24,19 +24,35 @@ HOUSEKEEPING = {
     "input_price",
     "output_price",
 }
-"""Settings that cannot change what a seat answers."""
+"""The settings that cannot change what a seat answers."""
+
+# A probe finds its stored replies by a hash of `ModelSettings.treatment`. These two tables keep
+# that hash as it was in run-file format 1, so they must never change.
 FORMAT_1_TREATMENT = {
-    *("model", "temperature", "top_p", "top_k", "min_p", "reasoning", "thinking_budget"),
-    *("max_tokens", "grammar", "low_memory", "json_schema", "base_url", "memory", "instruction"),
+    "model",
+    "temperature",
+    "top_p",
+    "top_k",
+    "min_p",
+    "reasoning",
+    "thinking_budget",
+    "max_tokens",
+    "grammar",
+    "low_memory",
+    "json_schema",
+    "base_url",
+    "memory",
+    "instruction",
 }
-FORMAT_1_RULE_SETTINGS = {"noise": 0.0, "gain": 2.0}
-"""Journals are found by a hash of the treatment, so these two tables never change."""
+FORMAT_1_RULE_DEFAULTS = {"noise": 0.0, "gain": 2.0}
+
 BAD_ENDINGS: dict[Finish, tuple[Outcome, str]] = {
     "length": ("cut-off", "it was cut off at the length limit (keep it shorter)"),
     "refusal": ("refused", "it was a refusal"),
     "blocked": ("blocked", "it was blocked by a content filter"),
     "broken": ("unreadable", "it did not end normally"),
 }
+"""For each abnormal end of a reply, the attempt's outcome and what the model is told."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +63,10 @@ class ModelSeat:
     async def respond(self, question: Question, report: Report) -> Response:
         messages = self.conversation.messages(question.seen, question.problem)
         shape = reply_shape(question.seen.forecasts_due)
-        reply = await self.model.complete(
-            Request(messages=messages, seed=question.seed, shape=shape), report
-        )
-        reply = made_storable(reply)
+        request = Request(messages=messages, seed=question.seed, shape=shape)
+        reply = made_storable(await self.model.complete(request, report))
+
+        # A reply that did not end normally is never read, even if it holds a whole object.
         if reply.finish in BAD_ENDINGS:
             outcome, problem = BAD_ENDINGS[reply.finish]
             return Response(reply, outcome=outcome, problem=problem, messages=messages)
@@ -62,42 +78,53 @@ class ModelSeat:
 
 
 def made_storable(reply: Completion) -> Completion:
+    """Return a copy of the reply whose text and thinking can be written as UTF-8."""
     return reply.model_copy(
         update={"text": storable(reply.text), "thinking": storable(reply.thinking)}
     )
 
 
 class ModelSettings(ModelSpec, SeatSettings):
+    """A model's sampling settings, from `ModelSpec`, and the settings that shape its prompts."""
+
     memory: int = Field(
         default=2,
         ge=0,
         le=1000,
-        description="How many past periods' prompts and answers it sees, without thinking.",
+        description=(
+            "How many of its past periods' prompts and answers the model is shown. Its thinking is "
+            "left out."
+        ),
     )
     instruction: str = Field(
-        default="", max_length=100_000, description="Text added to its system prompt."
+        default="",
+        max_length=100_000,
+        description="Text that is added to the model's system prompt, such as a persona.",
     )
 
     @model_validator(mode="after")
-    def _both_prices(self) -> Self:
+    def _require_both_prices(self) -> Self:
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("input_price and output_price go together. Give both, or neither.")
         return self
 
     @property
     def treatment(self) -> dict[str, Any]:
-        """What can change the seat's answers.
+        """The settings that can change the seat's answers, with their values.
 
-        A setting added since format 1 counts only once it is used.
+        The settings of format 1 are always included. A newer one is included only if it is not at
+        its default, so that adding a setting does not change the hash of existing treatments.
         """
-        of_rules = {
-            key: dict(self.dormant).get(key, value) for key, value in FORMAT_1_RULE_SETTINGS.items()
-        }
-        in_use = self.model_dump(exclude={*HOUSEKEEPING, "dormant"}, exclude_defaults=True)
-        return self.model_dump(include=FORMAT_1_TREATMENT) | of_rules | in_use
+        treatment = self.model_dump(include=FORMAT_1_TREATMENT)
+        dormant = dict(self.dormant)
+        for key, default in FORMAT_1_RULE_DEFAULTS.items():
+            treatment[key] = dormant.get(key, default)
+        not_default = self.model_dump(exclude={*HOUSEKEEPING, "dormant"}, exclude_defaults=True)
+        return treatment | not_default
 
     @classmethod
     def anchored(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
+        """Make the path in `gguf:PATH` absolute."""
         scheme, _, location = str(table.get("model")).partition(":")
         if scheme.strip().lower() != "gguf" or not location:
             return table
@@ -105,10 +132,14 @@ class ModelSettings(ModelSpec, SeatSettings):
 
     @staticmethod
     def short_name_of(model: str) -> str:
+        """Drop the scheme, and a file's folder and suffix: `gguf:/models/a.gguf` gives `a`."""
         scheme, _, location = model.partition(":")
-        return PurePath(location).stem if scheme in ("gguf", "hf") else location or model
+        if scheme in ("gguf", "hf"):
+            return PurePath(location).stem
+        return location or model
 
     def conversation(self, templates: Templates, layout: Layout) -> Conversation:
+        """Return the builder of this seat's prompts."""
         return Conversation(templates, layout, self.memory, self.instruction)
 
     def take(self, place: Place) -> Seat:

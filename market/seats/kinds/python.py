@@ -1,4 +1,9 @@
-"""A seat taken by the user's own function: `python:FILE:FUNCTION`, or a callable in the API."""
+"""A seat taken by the user's own function.
+
+Its `model` has one of two forms. `python:FILE:FUNCTION` names a function in a file. `python:NAME`
+stands for a callable that was passed to the Python API, which is then found by the seat's `sha256`.
+`seats/own_code/` does the loading and the calling.
+"""
 
 import json
 import random
@@ -20,14 +25,17 @@ from market.prompts.observation import News, Observation
 from market.prompts.reader import reply_shape
 from market.seats.base import Place, Question, Response, Seat, SeatSettings
 from market.seats.own_code import callables, calling
-from market.seats.own_code.calling import Code
+from market.seats.own_code.calling import LoadedFunction
 from market.seats.own_code.seat_file import SeatFile
 from market.seats.pinned import PinnedSettings
 
 
 @dataclass(frozen=True, slots=True)
 class Seen:
-    """What the function is given. This is public interface."""
+    """The first argument of a user's function: the parts of an `Observation` that it may see.
+
+    The fields are public interface, and are described in docs/own-seats.md.
+    """
 
     period: int
     periods: int
@@ -43,44 +51,49 @@ class Seen:
     cap: float | None
 
     @classmethod
-    def of(cls, seen: Observation) -> Self:
-        facts = seen.economy.public_facts
+    def of(cls, observation: Observation) -> Self:
+        public_facts = observation.economy.public_facts
         return cls(
-            period=seen.period,
-            periods=seen.periods,
-            horizon=seen.economy.horizon,
-            target=seen.target,
-            prices=seen.prices,
-            forecasts=seen.forecasts,
-            earnings=seen.earnings,
-            news=seen.news,
-            economy=seen.economy.name,
-            interest=facts.get("interest"),
-            dividend=facts.get("dividend"),
-            cap=seen.cap,
+            period=observation.period,
+            periods=observation.periods,
+            horizon=observation.economy.horizon,
+            target=observation.target,
+            prices=observation.prices,
+            forecasts=observation.forecasts,
+            earnings=observation.earnings,
+            news=observation.news,
+            economy=observation.economy.name,
+            interest=public_facts.get("interest"),
+            dividend=public_facts.get("dividend"),
+            cap=observation.cap,
         )
 
 
 class PythonSeat:
-    def __init__(self, settings: "PythonSettings", load: Callable[[], Code]) -> None:
+    def __init__(self, settings: "PythonSettings", load: Callable[[], LoadedFunction]) -> None:
+        """`load` returns a new copy of the function each time, in its starting state."""
         self.settings = settings
         self.code = load()
         self.is_behind = calling.keeps_state(self.code.function)
-        """Whether it must be shown the run so far before it answers. `play/recall.py` does that."""
+        """Whether the function must be asked the run's earlier questions again before it goes on.
+
+        That rebuilds whatever it remembers. `play/recall.py` does it.
+        """
         self._load = load
-        self._is_fresh = True
+        self._has_been_called = False
 
     def start_afresh(self) -> None:
-        """Forget whatever the function remembers."""
-        if not self._is_fresh:
+        """Make the function forget whatever it remembers, by loading it again."""
+        if self._has_been_called:
             self.code = self._load()
-            self._is_fresh = True
+            self._has_been_called = False
 
     async def respond(self, question: Question, report: Report) -> Response:
         try:
             forecasts = await self.forecasts(question.seen, question.seed)
         except BaseException:
-            # What it remembers of a call that gave no answer would not be there in a straight run.
+            # The failed call may have changed the function's state, for instance by counting
+            # itself. An uninterrupted run would not have that change, so the state is rebuilt.
             self.is_behind = calling.keeps_state(self.code.function)
             raise
         keys = reply_shape(len(forecasts)).number_keys
@@ -88,20 +101,24 @@ class PythonSeat:
         return Response(Completion(text=text, model=self.settings.short_name), forecasts)
 
     async def forecasts(self, seen: Observation, seed: int) -> tuple[float, ...]:
-        """Call the function. Raises `MarketStopped` if it fails, or gives no forecast."""
-        self._is_fresh = False
+        """Call the function. Raises `MarketStopped` if it fails, or returns no valid forecast."""
+        self._has_been_called = True
+        result, location = await calling.call(self.code, Seen.of(seen), random.Random(seed))
+
+        # When two forecasts are due, the function may return a pair, or one number for both.
         due = seen.forecasts_due
-        given, where = await calling.call(self.code, Seen.of(seen), random.Random(seed))
-        values = given if isinstance(given, tuple | list) and due > 1 else [given] * due
-        if len(values) != due or not all(map(_is_price, values)):
+        is_several = due > 1 and isinstance(result, tuple | list)
+        values = result if is_several else [result] * due
+        if len(values) != due or not all(_is_price(value) for value in values):
             raise MarketStopped(
-                f"{where}: it returned {reprlib.repr(given)}, and a forecast is a finite number "
-                "of zero or more. Mend it, and try again."
+                f"{location}: it returned {reprlib.repr(result)}, but a forecast must be a finite "
+                "number of zero or more. Mend it, and try again."
             )
         return tuple(float(value) for value in values)
 
 
 def _is_price(value: object) -> bool:
+    # `Real` includes numpy's numbers. The comparison excludes NaN, infinity and huge integers.
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     return is_number and 0 <= value < sys.float_info.max  # type: ignore[operator]
 
@@ -111,33 +128,44 @@ class PythonSettings(PinnedSettings):
 
     @staticmethod
     def split(model: str) -> tuple[str, str]:
-        file, _, function = model.partition(":")[2].rpartition(":")
-        return file.strip(), function.strip()
+        """Return the file, which is "" for a callable, and the function's name."""
+        file, _, function_name = model.partition(":")[2].rpartition(":")
+        return file.strip(), function_name.strip()
 
     @model_validator(mode="after")
-    def _names_a_function(self) -> Self:
-        if not self.split(self.model)[1].isidentifier() or not (self.file or self.sha256):
+    def _require_a_function(self) -> Self:
+        file, function_name = self.split(self.model)
+        # A callable has no file, and is known by its hash instead.
+        if not function_name.isidentifier() or not (file or self.sha256):
             raise ValueError(f"write it as python:FILE:FUNCTION, as in {self.example}.")
         return self
 
     @staticmethod
     def short_name_of(model: str) -> str:
-        return f"python:{PythonSettings.split(model)[1]}"
+        _, function_name = PythonSettings.split(model)
+        return f"python:{function_name}"
 
     @staticmethod
-    def pin_of(path: Path) -> str:
+    def hash_file(path: Path) -> str:
         return SeatFile.read(path).sha256
 
     def take(self, place: Place) -> Seat:
-        name = self.split(self.model)[1]
-        if not self.file:
-            handed_over = callables.find(self.sha256)
-            if handed_over is None:
-                raise InputError(
-                    f"Seat {place.number} was the Python callable {name}, and a run file's code is "
-                    f"never run. Give it again: resume_run(path, seat={{{place.number}: {name}}})."
-                )
-            return PythonSeat(self, handed_over.load)
+        file, function_name = self.split(self.model)
+        if file:
+            seat_file = self._read_trusted_file(place)
+            return PythonSeat(self, partial(seat_file.load, function_name))
+
+        registered = callables.find(self.sha256)
+        if registered is None:
+            raise InputError(
+                f"Seat {place.number} was the Python callable {function_name}, and a run file's "
+                "code is never run. Give it again: "
+                f"resume_run(path, seat={{{place.number}: {function_name}}})."
+            )
+        return PythonSeat(self, registered.load)
+
+    def _read_trusted_file(self, place: Place) -> SeatFile:
+        """Read the seat's file. Raises `InputError` unless it is trusted and unchanged."""
         if self.file not in place.trusted:
             raise InputError(
                 f"Seat {place.number} would run the code in {code_in_words(self.file)}. Read it, "
@@ -146,25 +174,32 @@ class PythonSettings(PinnedSettings):
         seat_file = SeatFile.read(self.path)
         if self.sha256 not in (seat_file.sha256, seat_file.sha256_without_imports):
             what = f"{self.path}, or a module that it imports," if seat_file.imports else self.file
-            raise self.has_changed(what, place.number)
-        return PythonSeat(self, partial(seat_file.load, name))
+            raise self.changed_file_error(what, place.number)
+        return seat_file
 
 
 SETTINGS = PythonSettings
 
 
 def code_in_words(file: str) -> str:
-    """A seat's file, and the modules beside it that would run with it."""
+    """Name a seat's file and the modules that run with it: `seat.py (which imports params.py)`."""
+    path = Path(file)
     try:
-        imports = SeatFile.read(Path(file)).imports if Path(file).is_file() else []
+        imports = SeatFile.read(path).imports if path.is_file() else []
     except (InputError, OSError):
-        return file  # taking the seat says why it cannot be read
-    names = [str(module.relative_to(Path(file).parent)) for module in imports]
-    return f"{file} (which imports {', '.join(names)})" if names else file
+        return file  # the error is reported later, when the seat is taken
+    if not imports:
+        return file
+    names = [str(module.relative_to(path.parent)) for module in imports]
+    return f"{file} (which imports {', '.join(names)})"
 
 
 def with_imports_pinned(seat: SeatSettings) -> SeatSettings:
-    """The seat as it would be named today, if it was stored with the hash of its file alone."""
+    """Replace a hash of the seat's file alone with the hash that covers its imports too.
+
+    Some stored runs have the first kind. This lets them be compared with a seat that is named
+    now. Any other seat is returned unchanged.
+    """
     if isinstance(seat, PythonSettings) and seat.file and seat.path.is_file():
         seat_file = SeatFile.read(seat.path)
         if seat.sha256 == seat_file.sha256_without_imports:
@@ -173,13 +208,18 @@ def with_imports_pinned(seat: SeatSettings) -> SeatSettings:
 
 
 def tables_for(seats: Sequence[Any]) -> list[Any]:
-    """`seats`, with a table in the place of each callable, whether alone or as a `model`."""
-    tables = []
+    """Register each callable among `seats`, and replace it with a table that can be stored.
+
+    Both `guess` and `{"model": guess}` become `{"model": "python:guess", "sha256": ...}`. Other
+    items are returned unchanged.
+    """
+    storable_seats = []
     for seat in seats:
         table = seat if isinstance(seat, Mapping) else {"model": seat}
         function = table.get("model")
         if callable(function):
             model = f"python:{calling.name_of(function)}"
-            seat = {**table, "model": model, "sha256": callables.hand_over(function)}
-        tables.append(seat)
-    return tables
+            storable_seats.append({**table, "model": model, "sha256": callables.register(function)})
+        else:
+            storable_seats.append(seat)
+    return storable_seats

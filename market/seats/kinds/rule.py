@@ -1,4 +1,4 @@
-"""A seat taken by a forecasting rule."""
+"""A seat taken by a forecasting rule, such as `rule:trend`. `heuristics.py` has the formulas."""
 
 import json
 import random
@@ -10,7 +10,7 @@ from market.errors import suggest
 from market.prompts.reader import TEXT_KEY, reply_shape
 from market.seats import heuristics
 from market.seats.base import Place, Question, Response, Seat, SeatSettings
-from market.seats.heuristics import Estimate
+from market.seats.heuristics import RuleForecast
 
 DESCRIPTIONS = {
     "rule:fundamental": "Always forecasts the fundamental.",
@@ -24,34 +24,45 @@ DESCRIPTIONS = {
 }
 RULE_SEATS = tuple(DESCRIPTIONS)
 
+DEFAULT_INTENSITY = 0.4
+DEFAULT_FITNESS_MEMORY = 0.7
+DEFAULT_INERTIA = 0.9
+
 
 class RuleSettings(SeatSettings):
     noise: float = Field(
-        default=0.0, ge=0, le=1e6, description="The standard deviation of seeded Gaussian noise."
-    )
-    gain: float = Field(
-        default=2.0, ge=-100, le=100, description="g in the forecast of `rule:trend`."
-    )
-    intensity: float = Field(
-        default=0.4,
+        default=0.0,
         ge=0,
         le=1e6,
-        exclude_if=lambda value: value == 0.4,
-        description="`rule:switching`: how strongly the better rules are preferred.",
+        description="The standard deviation of seeded Gaussian noise that is added to a forecast.",
+    )
+    gain: float = Field(
+        default=2.0,
+        ge=-100,
+        le=100,
+        description="`rule:trend` forecasts the last price plus this many times its last change.",
+    )
+    # The next three are written to a run file only if they are not at their defaults.
+    intensity: float = Field(
+        default=DEFAULT_INTENSITY,
+        ge=0,
+        le=1e6,
+        exclude_if=lambda value: value == DEFAULT_INTENSITY,
+        description="`rule:switching`: how strongly the more accurate rules are preferred.",
     )
     fitness_memory: float = Field(
-        default=0.7,
+        default=DEFAULT_FITNESS_MEMORY,
         ge=0,
         le=1,
-        exclude_if=lambda value: value == 0.7,
-        description="`rule:switching`: the weight of a rule's earlier errors.",
+        exclude_if=lambda value: value == DEFAULT_FITNESS_MEMORY,
+        description="`rule:switching`: how much a rule's earlier errors still count, from 0 to 1.",
     )
     inertia: float = Field(
-        default=0.9,
+        default=DEFAULT_INERTIA,
         ge=0,
         le=1,
-        exclude_if=lambda value: value == 0.9,
-        description="`rule:switching`: the share of the weights that stays each period.",
+        exclude_if=lambda value: value == DEFAULT_INERTIA,
+        description="`rule:switching`: the share of its weight that a rule keeps each period.",
     )
 
     example = RULE_SEATS[0]
@@ -60,7 +71,7 @@ class RuleSettings(SeatSettings):
 
     @field_validator("model")
     @classmethod
-    def _known_rule(cls, model: str) -> str:
+    def _require_a_known_rule(cls, model: str) -> str:
         model = model.lower().replace("_", "-")
         if model not in RULE_SEATS:
             raise ValueError(f"there is no such rule. {suggest(model, RULE_SEATS)}")
@@ -85,30 +96,30 @@ class RuleSeat:
         )
 
     async def respond(self, question: Question, report: Report) -> Response:
-        value, working = self._estimate(question)
-        justification = f"{working} = {value:.2f}."
+        forecast, explanation = self._apply_rule(question)
+        justification = f"{explanation} = {forecast:.2f}."
         if self._settings.noise:
-            shock = random.Random(f"noise {question.seed}").gauss(0, self._settings.noise)
-            value += shock
-            justification += f" Noise adds {shock:.2f}."
-        keys = reply_shape(question.seen.forecasts_due).number_keys
-        text = json.dumps({TEXT_KEY: justification} | dict.fromkeys(keys, round(value, 2)))
-        return Response(
-            Completion(text=text, model=self._settings.model), (value,) * len(keys), justification
-        )
+            # The prefix keeps this draw independent of the opening guess, which uses the same seed.
+            noise = random.Random(f"noise {question.seed}").gauss(0, self._settings.noise)
+            forecast += noise
+            justification += f" Noise adds {noise:.2f}."
 
-    def _estimate(self, question: Question) -> Estimate:
+        # The reply is written as a model would write it. The market gets the unrounded forecast.
+        keys = reply_shape(question.seen.forecasts_due).number_keys
+        text = json.dumps({TEXT_KEY: justification} | dict.fromkeys(keys, round(forecast, 2)))
+        reply = Completion(text=text, model=self._settings.model)
+        return Response(reply, (forecast,) * len(keys), justification)
+
+    def _apply_rule(self, question: Question) -> RuleForecast:
         seen = question.seen
-        horizon = seen.economy.horizon
-        match self._settings.model.removeprefix("rule:"):
-            case "fundamental":
-                return heuristics.fundamental(question.economy)
-            case _ if seen.period == 1:
-                low, high = seen.economy.opening_range
-                guess = round(random.Random(question.seed).uniform(low, high), 2)
-                return Estimate(
-                    guess, f"There are no prices yet, so I draw one from {low} to {high}: guess"
-                )
+        rule = self._settings.model.removeprefix("rule:")
+        if rule == "fundamental":
+            return heuristics.fundamental(question.economy)
+        # Every other rule needs a price to work from.
+        if seen.period == 1:
+            return _opening_guess(question)
+
+        match rule:
             case "naive":
                 return heuristics.naive(seen.prices)
             case "adaptive":
@@ -121,5 +132,14 @@ class RuleSeat:
                 return heuristics.trend(seen.prices, self._settings.gain)
             case "anchor":
                 return heuristics.anchor(seen.prices)
-            case _:
-                return self._switching.estimate(seen.prices, seen.forecasts[horizon - 1], horizon)
+            case _:  # "switching"
+                horizon = seen.economy.horizon
+                opening_forecast = seen.forecasts[horizon - 1]
+                return self._switching.forecast(seen.prices, opening_forecast, horizon)
+
+
+def _opening_guess(question: Question) -> RuleForecast:
+    low, high = question.seen.economy.opening_range
+    guess = round(random.Random(question.seed).uniform(low, high), 2)
+    explanation = f"There are no prices yet, so I draw one from {low} to {high}: guess"
+    return RuleForecast(guess, explanation)

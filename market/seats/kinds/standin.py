@@ -1,4 +1,7 @@
-"""A seat taken by a stand-in: `standin:FILE`, or `standin:NAME` for one of the paper's models."""
+"""A seat taken by a stand-in: `standin:FILE`, or `standin:NAME` for one of the paper's models.
+
+This module has the settings. `seats/stand_in/` does the forecasting.
+"""
 
 from pathlib import Path, PurePath
 from typing import Any
@@ -16,7 +19,7 @@ class StandInSettings(PinnedSettings):
     stands_for: str = Field(
         default="",
         exclude_if=lambda model: not model,
-        description="The model whose hours and dollars `spirits power` reckons with.",
+        description="The real model for which `spirits power` estimates hours and dollars.",
     )
 
     example = "standin:qwen3-14b"
@@ -25,8 +28,12 @@ class StandInSettings(PinnedSettings):
 
     @staticmethod
     def split(model: str) -> tuple[str, str]:
+        """Return `("", name)` for one of the paper's models, and `(file, "")` for anything else."""
         location = model.partition(":")[2].strip()
-        return ("", name) if (name := known_name(location)) else (location, "")
+        name = known_name(location)
+        if name:
+            return "", name
+        return location, ""
 
     @staticmethod
     def short_name_of(model: str) -> str:
@@ -42,9 +49,12 @@ class StandInSettings(PinnedSettings):
     def anchored(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
         file, name = cls.split(str(table["model"]))
         if name:
-            pin = table.get("sha256") or sha256_of(names.find_file(name))
-            return table | {"model": SCHEME + name, "sha256": pin}
-        if not (folder / file).is_file() and "/" not in file and not file.endswith(".json"):
+            # The seat keeps the name and not the path, which differs from machine to machine.
+            sha256 = table.get("sha256") or sha256_of(names.find_file(name))
+            return table | {"model": SCHEME + name, "sha256": sha256}
+
+        looks_like_a_path = "/" in file or file.endswith(".json")
+        if not (folder / file).is_file() and not looks_like_a_path:
             raise InputError(
                 f"There is no stand-in '{file}'. {suggest(file, PAPERS_MODELS)} For one of your "
                 "own, name the file that `spirits fit` wrote."
@@ -52,11 +62,12 @@ class StandInSettings(PinnedSettings):
         return super().anchored(table, folder)
 
     def take(self, place: Place) -> Seat:
-        from market.seats.stand_in.seat import StandInSeat, load  # slow: it brings numpy
+        # Imported here because it loads numpy, which would slow down every start of the program.
+        from market.seats.stand_in.seat import StandInSeat, load_stand_in
 
-        stand_in, analogues = load(self.read(place.number), str(self.path))
-        is_the_papers = not self.file
-        return StandInSeat(self.short_name, stand_in, analogues, gives_up_its_level=is_the_papers)
+        stand_in, analogues = load_stand_in(self.read_unchanged(place.number), str(self.path))
+        is_papers_model = not self.file
+        return StandInSeat(self.short_name, stand_in, analogues, gives_up_its_level=is_papers_model)
 
 
 SETTINGS = StandInSettings

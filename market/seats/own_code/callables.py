@@ -1,4 +1,13 @@
-"""The callables that the Python API has been handed, each as it was at that moment."""
+"""A registry of the callables that have been passed to the Python API as seats.
+
+Settings must be storable, so they cannot hold a function. `register` takes a snapshot of the
+callable and returns a hash, which the settings hold instead. When the seat is taken, `find` looks
+the hash up, and `load` gives the seat its own copy of the snapshot:
+
+    sha256 = register(agent.forecast)   # later changes to `agent` do not reach the snapshot
+    first = find(sha256).load()
+    second = find(sha256).load()        # has its own copy of `agent`
+"""
 
 import copy
 import hashlib
@@ -12,50 +21,60 @@ from typing import Any, NamedTuple
 from market.errors import InputError
 from market.seats.own_code import calling, scopes
 from market.seats.own_code.bindings import Bindings
-from market.seats.own_code.calling import Code, Function, name_of
+from market.seats.own_code.calling import Function, LoadedFunction, name_of
 from market.seats.own_code.libraries import is_library_module
 
 
-class _State(NamedTuple):
+class _Snapshot(NamedTuple):
+    """A callable and its state. They are copied in one go, so that shared objects stay shared."""
+
     function: Function
-    values: list[scopes.Values]
+    scope_values: list[scopes.Values]
+    """The values of the variables in each of `Bindings.scopes`."""
     container_methods: list[BuiltinMethodType]
 
 
-class HandedOver:
-    """A callable and the values bound to it, from which each seat gets a copy of its own."""
+class RegisteredCallable:
+    """A callable with the values that were bound to it when it was registered."""
 
     def __init__(self, function: Function, bindings: Bindings, source: str) -> None:
         self.function = function
         self.bindings = bindings
         self.source = source
+        """The text that the run file stores. Its hash identifies the seat."""
         self.sha256 = hashlib.sha256(source.encode(errors="replace")).hexdigest()
-        self._is_taken = False
-        self._start = None
+        self._has_been_loaded = False
+        self._snapshot = None
         if calling.keeps_state(function):
-            values = [scope.read() for scope in bindings.scopes]
-            self._start = self._copy(_State(function, values, bindings.container_methods))
+            scope_values = [scope.read() for scope in bindings.scopes]
+            live_state = _Snapshot(function, scope_values, bindings.container_methods)
+            self._snapshot = self._copy(live_state)
 
-    def load(self) -> Code:
-        if self._start is None:
-            return Code(self.function, self.source, nullcontext)
-        if self.bindings.has_generator and self._is_taken:
+    def load(self) -> LoadedFunction:
+        """Return the callable for one seat, with a new copy of the snapshot as its state."""
+        if self._snapshot is None:
+            # Its author has declared that it keeps no state, so every seat uses the original.
+            return LoadedFunction(self.function, self.source, nullcontext)
+        if self.bindings.has_generator and self._has_been_loaded:
             raise InputError(
                 f"{name_of(self.function)} draws on a generator, which cannot be copied for a "
                 "second seat or run. Put its values in a list."
             )
-        self._is_taken = True
-        state = self._copy(self._start)
-        private_values = scopes.PrivateValues(self.bindings.scopes, state.values)
-        return Code(state.function, self.source, private_values.in_place)
+        self._has_been_loaded = True
+        state = self._copy(self._snapshot)
+        private_values = scopes.PrivateValues(self.bindings.scopes, state.scope_values)
+        return LoadedFunction(state.function, self.source, private_values.swapped_in)
 
-    def _copy(self, state: _State) -> _State:
-        # `deepcopy` takes what its memo holds as copied already.
+    def _copy(self, snapshot: _Snapshot) -> _Snapshot:
+        # The memo maps the `id` of an object to its copy. A shared object is entered as its own
+        # copy, so that `deepcopy` leaves it alone.
         memo = dict(self.bindings.shared)
         try:
-            for method in state.container_methods:
-                memo[id(method)] = getattr(copy.deepcopy(method.__self__, memo), method.__name__)
-            return copy.deepcopy(state, memo)
+            # `deepcopy` does not copy a method such as `values.pop`, so bind it to the new list.
+            for method in snapshot.container_methods:
+                container_copy = copy.deepcopy(method.__self__, memo)
+                memo[id(method)] = getattr(container_copy, method.__name__)
+            return copy.deepcopy(snapshot, memo)
         except Exception as error:  # the user's own classes decide how they are copied
             raise InputError(
                 f"{name_of(self.function)} cannot be copied for each seat: {error}. Put it in a "
@@ -63,105 +82,137 @@ class HandedOver:
             ) from error
 
 
-_BY_HASH: dict[str, HandedOver] = {}
-_IN_THIS_CALL: ContextVar[list[HandedOver] | None] = ContextVar("handed over", default=None)
+_REGISTRY: dict[str, RegisteredCallable] = {}
+_REGISTERED_IN_THIS_API_CALL: ContextVar[list[RegisteredCallable] | None] = ContextVar(
+    "registered in this API call", default=None
+)
 
 
 @contextmanager
 def one_api_call() -> Iterator[None]:
-    """Within it, callables that are alike but for their logs or connections are kept apart.
+    """Mark the span of one call to the API, such as `run_study`.
 
-    Between calls they are not, so that a notebook's cell can be run again to carry a study on.
+    Two callables may be equal in everything but the log or the connection that they use. Within
+    one API call they get different hashes, so that each seat writes to its own log. In separate
+    calls they get the same hash, so that a notebook's cell can be run again to resume a study.
     """
-    token = _IN_THIS_CALL.set([])
+    token = _REGISTERED_IN_THIS_API_CALL.set([])
     try:
-        with calling.turn_given_up():
+        with calling.lock_released():
             yield
     finally:
-        _IN_THIS_CALL.reset(token)
+        _REGISTERED_IN_THIS_API_CALL.reset(token)
 
 
-def hand_over(function: Function) -> str:
-    """Keep the callable as it now is, and return the hash by which a seat finds it."""
-    earlier = _IN_THIS_CALL.get()
-    if earlier is None:
-        earlier = list(_BY_HASH.values())
-    with calling.in_turn(nullcontext):
+def register(function: Function) -> str:
+    """Take a snapshot of the callable as it is now, and return the hash by which to `find` it."""
+    earlier_entries = _REGISTERED_IN_THIS_API_CALL.get()
+    if earlier_entries is None:
+        earlier_entries = list(_REGISTRY.values())
+
+    # Hold the lock, or a seat in another thread might have its own values swapped in right now.
+    with calling.running_users_code(nullcontext):
         bindings = Bindings(function)
-        alike = [entry for entry in earlier if entry.bindings.sha256 == bindings.sha256]
-        for entry in alike:
-            if _has_same_outlets(entry.bindings, bindings):
-                return entry.sha256
-        source = _describe(function, bindings)
-        if alike:
-            source += f"# copy {len(alike) + 1}\n"
-        entry = HandedOver(function, bindings, source)
-    earlier.append(entry)
-    _BY_HASH[entry.sha256] = entry
+        twins = [entry for entry in earlier_entries if entry.bindings.sha256 == bindings.sha256]
+        for twin in twins:
+            if _use_the_same_logs_and_connections(twin.bindings, bindings):
+                return twin.sha256
+        source = _identifying_text(function, bindings)
+        if twins:
+            source += f"# copy {len(twins) + 1}\n"
+        entry = RegisteredCallable(function, bindings, source)
+
+    earlier_entries.append(entry)
+    _REGISTRY[entry.sha256] = entry
     return entry.sha256
 
 
-def find(sha256: str) -> HandedOver | None:
-    return _BY_HASH.get(sha256)
+def find(sha256: str) -> RegisteredCallable | None:
+    """Return the callable with this hash, if it was registered in this process."""
+    return _REGISTRY.get(sha256)
 
 
-def _has_same_outlets(first: Bindings, second: Bindings) -> bool:
-    return list(map(id, first.outlets)) == list(map(id, second.outlets))
+def _use_the_same_logs_and_connections(first: Bindings, second: Bindings) -> bool:
+    # They are compared by identity, since two empty lists are equal but are different logs.
+    return list(map(id, first.logs_and_connections)) == list(map(id, second.logs_and_connections))
 
 
-def _describe(function: Function, bindings: Bindings) -> str:
-    """The text that the run file keeps, and whose hash is the seat's identity.
+def _identifying_text(function: Function, bindings: Bindings) -> str:
+    """Return the text that the run file stores for a callable, and whose hash identifies it.
 
-    Numbers are written out. Other values are only hashed, since a string could be a key.
+    It is the source, followed by comments on the bound values:
+
+        def steady(seen, rng):
+            return level
+        # with {'level': 70}
+
+    Only numbers are written out, because a string could be an API key. If anything else is bound
+    to the callable, a last comment gives the hash of all its code and values.
     """
     source = _source_of(function)
     text = source or f"# Python has no source for {name_of(function)}.\n"
-    named = _named_values(function)
-    if numbers := {name: value for name, value in named.items() if _is_numbers(value)}:
+    bound_values = _directly_bound_values(function)
+    numbers = {name: value for name, value in bound_values.items() if _is_numeric(value)}
+    if numbers:
         text += f"# with {numbers}\n"
-    # The source is read from a file, which may have been edited since the code was compiled.
-    namesakes = [entry for entry in _BY_HASH.values() if entry.source == text]
-    is_taken = any(entry.bindings.sha256 != bindings.sha256 for entry in namesakes)
-    if is_taken or not (source and _is_wholly_described(function, bindings, numbers)):
+
+    # `inspect` reads the source from a file, which may have been edited since the code was
+    # compiled. So another callable may have the same text and yet behave differently.
+    hashes_with_this_text = set()
+    for entry in _REGISTRY.values():
+        if entry.source == text:
+            hashes_with_this_text.add(entry.bindings.sha256)
+    is_ambiguous = bool(hashes_with_this_text - {bindings.sha256})
+
+    # The full hash covers bytecode, which differs between versions of Python. So it is added only
+    # where the text does not identify the callable without it.
+    if is_ambiguous or not source or not _depends_only_on(numbers, function, bindings):
         text += f"# Its code and all its values have the SHA-256 {bindings.sha256}.\n"
     return text
 
 
 def _source_of(function: Function) -> str:
-    inner = getattr(function, "func", function)
+    """Return the source of a function, or of a callable instance's class, or else ""."""
+    unwrapped = getattr(function, "func", function)  # the function inside a `partial`
     try:
-        return inspect.getsource(inner if inspect.isroutine(inner) else type(inner))
+        return inspect.getsource(unwrapped if inspect.isroutine(unwrapped) else type(unwrapped))
     except (OSError, TypeError, ValueError):
         return ""
 
 
-def _named_values(function: Function) -> dict[str, Any]:
-    """The values that are bound to the callable directly."""
+def _directly_bound_values(function: Function) -> dict[str, Any]:
+    """Return, by name, the values that the callable itself holds, without looking inside them."""
     if inspect.isfunction(function):
         with suppress(ValueError):  # a variable of its closure has no value yet
-            outer = inspect.getclosurevars(function)
-            return {**outer.globals, **outer.nonlocals, "defaults": function.__defaults__}
-    if hasattr(function, "func") and hasattr(function, "keywords"):
-        return {"arguments": getattr(function, "args", None) or None, **function.keywords}
-    return dict(getattr(getattr(function, "__self__", function), "__dict__", {}))
+            variables = inspect.getclosurevars(function)
+            return {**variables.globals, **variables.nonlocals, "defaults": function.__defaults__}
+
+    is_partial = hasattr(function, "func") and hasattr(function, "keywords")
+    if is_partial:
+        arguments = getattr(function, "args", None) or None
+        return {"arguments": arguments, **function.keywords}  # type: ignore[attr-defined]
+
+    # What is left is a bound method, or a callable instance.
+    instance = getattr(function, "__self__", function)
+    return dict(getattr(instance, "__dict__", {}))
 
 
-def _is_wholly_described(function: Function, bindings: Bindings, numbers: dict[str, Any]) -> bool:
-    """Whether it is a plain `def` that uses nothing from outside but libraries and `numbers`.
-
-    Such a function needs no more than its source, so its hash is the same under every Python.
-    """
+def _depends_only_on(numbers: dict[str, Any], function: Function, bindings: Bindings) -> bool:
+    """Return whether it is a plain `def` that uses only `numbers` and libraries from outside."""
+    # The source of a lambda is its whole line, which may hold other lambdas.
     if not inspect.isfunction(function) or function.__code__.co_name == "<lambda>":
         return False
     if function.__kwdefaults__ or vars(function):
         return False
     if function.__defaults__ and "defaults" not in numbers:
         return False
-    if not set(function.__code__.co_freevars) <= numbers.keys():
+    if any(name not in numbers for name in function.__code__.co_freevars):
         return False
+
     for scope in bindings.scopes:
         if not isinstance(scope, scopes.Globals):
             continue
+        # It reaches into another of the user's modules.
         if scope.namespace is not function.__globals__:
             return False
         for name, value in scope.read().items():
@@ -171,7 +222,8 @@ def _is_wholly_described(function: Function, bindings: Bindings, numbers: dict[s
     return True
 
 
-def _is_numbers(value: object) -> bool:
+def _is_numeric(value: object) -> bool:
+    """Return whether the value is a number, or a tuple that holds only numbers."""
     if isinstance(value, tuple):
-        return all(map(_is_numbers, value))
+        return all(_is_numeric(item) for item in value)
     return isinstance(value, int | float)

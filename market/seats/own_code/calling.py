@@ -1,4 +1,9 @@
-"""Calls a user's forecasting function, and finds the line at fault in it."""
+"""Calls a user's function with its seat's state swapped in, and turns its errors into messages.
+
+A message names the user's own line, as in
+
+    mine.py, line 6 (return 1 / 0): ZeroDivisionError: division by zero. Mend it, and try again.
+"""
 
 import inspect
 import sys
@@ -15,135 +20,174 @@ from market.errors import MarketStopped
 from market.text import one_line
 
 Function = Callable[..., Any]
-Surroundings = Callable[[], AbstractContextManager[None]]
+StateSwap = Callable[[], AbstractContextManager[None]]
+"""Gives a context in which one seat's modules or variables replace the process's own."""
 
 IF_IT_KEEPS_NO_STATE = (
     "If it remembers nothing from one period to the next, set its attribute keeps_state to False."
 )
+MAX_CAUSE_CHARACTERS = 500
 
-_TURN = threading.RLock()
-"""Modules and variables belong to the whole process, so only one seat's can be in place."""
+_USERS_CODE_LOCK = threading.RLock()
+"""Modules and variables belong to the whole process, so only one seat's can be swapped in."""
 
 
-class Code(NamedTuple):
-    """A function that is loaded for one seat."""
+class LoadedFunction(NamedTuple):
+    """A user's function, loaded for one seat."""
 
     function: Function
     source: str
-    surroundings: Surroundings
-    """Puts the seat's own modules or values in place."""
+    """The text that the run file stores as evidence of what was played."""
+    swap_in_state: StateSwap
 
 
 def name_of(function: Function) -> str:
-    named = getattr(function, "func", function)
-    return str(getattr(named, "__name__", type(named).__name__)).strip("<>")
+    """Return a name for any callable. For an instance, it is the name of its class."""
+    unwrapped = getattr(function, "func", function)  # the function inside a `partial`
+    name = getattr(unwrapped, "__name__", type(unwrapped).__name__)
+    return str(name).strip("<>")
 
 
 def keeps_state(function: Function) -> bool:
-    """Any function may, unless its author says that it does not."""
-    holders = (function, getattr(function, "func", None), getattr(function, "__self__", None))
-    return all(getattr(holder, "keeps_state", True) is not False for holder in holders)
+    """Return whether the callable may remember things between calls.
+
+    That is assumed, unless its author has set `keeps_state = False` on the callable, on the
+    function inside a `partial`, or on a bound method's instance.
+    """
+    owners = (function, getattr(function, "func", None), getattr(function, "__self__", None))
+    return not any(getattr(owner, "keeps_state", True) is False for owner in owners)
 
 
 @contextmanager
-def in_turn(surroundings: Surroundings) -> Iterator[None]:
-    """What the code prints goes to standard error, since standard output is for results."""
-    with _TURN, surroundings(), redirect_stdout(sys.stderr):
+def running_users_code(swap_in_state: StateSwap) -> Iterator[None]:
+    """Take the lock and swap in a seat's state, for as long as the user's code runs.
+
+    What the code prints goes to standard error, since standard output is kept for results.
+    """
+    with _USERS_CODE_LOCK, swap_in_state(), redirect_stdout(sys.stderr):
         yield
 
 
 @contextmanager
-def turn_given_up() -> Iterator[None]:
-    """For a seat that plays a market of its own, whose seats would wait for it for ever."""
-    had_turn = True
+def lock_released() -> Iterator[None]:
+    """Release the lock for a while, if this thread holds it.
+
+    A user's function may itself call the API to play a market. The Python seats of that market
+    run in another thread, and would wait for the lock for ever.
+    """
+    was_held = True
     try:
-        _TURN.release()
+        _USERS_CODE_LOCK.release()
     except RuntimeError:
-        had_turn = False
+        was_held = False
     try:
         yield
     finally:
-        if had_turn:
-            _TURN.acquire()
+        if was_held:
+            _USERS_CODE_LOCK.acquire()
 
 
-async def call(code: Code, *arguments: object) -> tuple[Any, str]:
-    """What it returned, and where. Raises `MarketStopped` if it failed."""
-    function = code.function
-    compiled = getattr(getattr(function, "func", function), "__code__", None)
-    with blaming(compiled.co_filename if compiled else "", MarketStopped):
-        with in_turn(code.surroundings):
-            result, frame = _call_noting_frame(function, arguments)
+async def call(loaded: LoadedFunction, *arguments: object) -> tuple[Any, str]:
+    """Call the function, awaiting it if it is async. Raises `MarketStopped` if it fails.
+
+    Returns the result, and a place to name if the result proves to be invalid. The place is the
+    line that returned, as in `mine.py, line 6`, or else the function's name.
+    """
+    function = loaded.function
+    code = getattr(getattr(function, "func", function), "__code__", None)
+    file = code.co_filename if code else ""
+    with reporting_errors(file, MarketStopped):
+        with running_users_code(loaded.swap_in_state):
+            result, frame = _call_and_capture_frame(function, arguments)
         if inspect.isawaitable(result):
-            result = await _awaited_in_turns(result, code.surroundings)
+            result = await _await_with_state(result, loaded.swap_in_state)
     if frame is None:
         return result, name_of(function)
     return result, f"{frame.f_code.co_filename}, line {frame.f_lineno}"
 
 
-def _call_noting_frame(
+def _call_and_capture_frame(
     function: Function, arguments: tuple[object, ...]
 ) -> tuple[Any, FrameType | None]:
-    """A frame that has returned still knows the line from which it did."""
+    """Return the function's result and its frame, which knows the line from which it returned."""
+    # The frame is caught with the profiling hook, which is left alone if a profiler is using it.
     if sys.getprofile() is not None:
         return function(*arguments), None
-    frames: list[FrameType] = []
+    frame: FrameType | None = None
 
-    def note_frame(frame: FrameType, event: str, _: object) -> None:
-        if event == "call":
-            frames.append(frame)
+    def capture_first_frame(entered_frame: FrameType, reason: str, _: object) -> None:
+        nonlocal frame
+        if reason == "call":
+            frame = entered_frame
             sys.setprofile(None)
 
-    sys.setprofile(note_frame)
+    sys.setprofile(capture_first_frame)
     try:
         result = function(*arguments)
     finally:
         sys.setprofile(None)
-    return result, frames[0] if frames else None
+    return result, frame
 
 
 @types.coroutine
-def _awaited_in_turns(
-    result: Awaitable[Any], surroundings: Surroundings
+def _await_with_state(
+    awaitable: Awaitable[Any], swap_in_state: StateSwap
 ) -> Generator[Any, Any, Any]:
-    """Like `await result`, but other seats can have their turn whenever it waits."""
+    """Do what `await awaitable` does, but with the seat's state swapped in only while it runs.
 
-    async def waiting() -> Any:
-        return await result
+    Whenever the function waits, as for an API's reply, other seats run. A plain `await` inside
+    `running_users_code` would leave them this seat's state. So the coroutine is driven by hand,
+    from one wait to the next.
+    """
 
-    steps = waiting()
-    error: BaseException | None = None
+    async def as_coroutine() -> Any:
+        return await awaitable
+
+    coroutine = as_coroutine()
+    error_to_deliver: BaseException | None = None
     while True:
         try:
-            with in_turn(surroundings):
-                waited_for = steps.throw(error) if error else steps.send(None)
-        except StopIteration as ending:
-            return ending.value
-        error = None
+            with running_users_code(swap_in_state):
+                if error_to_deliver:
+                    future = coroutine.throw(error_to_deliver)
+                else:
+                    future = coroutine.send(None)
+        except StopIteration as finished:
+            return finished.value
+
+        # Hand the event loop what the function is waiting for. If the loop answers with an
+        # exception, such as a cancellation, the function gets it in the next step.
+        error_to_deliver = None
         try:
-            yield waited_for
-        except BaseException as interruption:  # such as a cancellation, which is passed on
-            error = interruption
+            yield future
+        except BaseException as interruption:
+            error_to_deliver = interruption
 
 
 @contextmanager
-def blaming(file: str, kind: type[Exception]) -> Iterator[None]:
-    """Turn any fault into a `kind` that names the user's line."""
+def reporting_errors(file: str, error_type: type[Exception]) -> Iterator[None]:
+    """Turn any error into an `error_type` whose message names the line at fault in `file`."""
     try:
         yield
-    # It is the user's own code, and can fail in any way.
+    # The user's code can fail in any way, and a call to `exit()` must not end the program.
     except (Exception, SystemExit) as error:
-        frames = list(filter(_is_users, traceback.extract_tb(error.__traceback__)))
-        frames = [frame for frame in frames if frame.filename == file] or frames
-        if isinstance(error, SyntaxError) and error.filename == file:
-            where = f"{file}, line {error.lineno}"
-        elif frames:
-            where = f"{frames[-1].filename}, line {frames[-1].lineno} ({frames[-1].line})"
-        else:
-            where = f"{file or 'The function'}, called as function(seen, rng)"
-        cause = one_line(f"{type(error).__name__}: {error}")[:500].rstrip(".: ")
-        raise kind(f"{where}: {cause}. Mend it, and try again.") from error
+        cause = one_line(f"{type(error).__name__}: {error}")[:MAX_CAUSE_CHARACTERS].rstrip(".: ")
+        location = _location_of(error, file)
+        raise error_type(f"{location}: {cause}. Mend it, and try again.") from error
 
 
-def _is_users(frame: traceback.FrameSummary) -> bool:
-    return Path(frame.filename).parent != Path(__file__).parent
+def _location_of(error: BaseException, file: str) -> str:
+    """Return the innermost line of the traceback in `file`, or else outside this package."""
+    if isinstance(error, SyntaxError) and error.filename == file:
+        return f"{file}, line {error.lineno}"
+
+    this_package = Path(__file__).parent
+    all_frames = traceback.extract_tb(error.__traceback__)
+    outside_frames = [frame for frame in all_frames if Path(frame.filename).parent != this_package]
+    if not outside_frames:
+        # The function was never entered, most likely because it takes other arguments.
+        return f"{file or 'The function'}, called as function(seen, rng)"
+
+    frames_in_file = [frame for frame in outside_frames if frame.filename == file]
+    innermost = (frames_in_file or outside_frames)[-1]
+    return f"{innermost.filename}, line {innermost.lineno} ({innermost.line})"

@@ -1,28 +1,36 @@
-"""The places where a callable keeps values between calls, and a seat's private copy of them.
+"""The places where a callable can keep values between calls, and a seat's private copy of them.
 
-Functions and classes cannot be copied safely, but the values of their variables can. A seat's
-copies are put in the variables while it is called, and the user's own are put back afterwards.
+Functions and classes cannot be copied safely, but the values of their variables can. So all seats
+call the same function object, and the values are swapped around each call. With a global counter:
+
+    the user has          calls = 0
+    seat 1 is called      calls = 7, seat 1's value, and the call raises it to 8
+    the call returns      seat 1 keeps the 8, and calls = 0 again
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import CellType, FunctionType
 from typing import Any, Protocol
 
 Values = dict[str, Any]
+"""The values of a scope's variables, by name."""
 
 
 class Scope(Protocol):
-    def read(self) -> Values: ...
+    """A group of variables that can be read and replaced together."""
+
+    def read(self) -> Values:
+        """Return the variables that have a value. The values are not copied."""
 
     def write(self, values: Values) -> None:
-        """A variable that `values` lacks is deleted."""
+        """Set the variables, and delete any that `values` lacks."""
 
 
 @dataclass
 class Globals:
-    """The variables of a module that the callable may use."""
+    """Those of a module's variables that the callable may use."""
 
     namespace: Values
     names: set[str] = field(default_factory=set)
@@ -38,14 +46,15 @@ class Globals:
 
 @dataclass
 class Closure:
-    """A variable of an enclosing function."""
+    """One variable of an enclosing function. Its value goes under the key "value"."""
 
     cell: CellType
 
     def read(self) -> Values:
-        with suppress(ValueError):  # it has no value yet
+        try:
             return {"value": self.cell.cell_contents}
-        return {}
+        except ValueError:  # the variable has no value yet
+            return {}
 
     def write(self, values: Values) -> None:
         if values:
@@ -56,7 +65,7 @@ class Closure:
 
 @dataclass
 class FunctionAttributes:
-    """A function's default arguments, and attributes such as `forecast.calls`."""
+    """A function's default arguments, and its attributes such as `forecast.calls`."""
 
     function: FunctionType
 
@@ -71,41 +80,49 @@ class FunctionAttributes:
 
 @dataclass
 class ClassAttributes:
+    """The attributes of one of the user's classes, such as `Agent.calls`."""
+
     owner: type
 
     def read(self) -> Values:
-        return {name: value for name, value in vars(self.owner).items() if is_ordinary(name)}
+        return without_internals(vars(self.owner))
 
     def write(self, values: Values) -> None:
-        present = self.read()
-        for name in present.keys() - values.keys():
+        current = self.read()
+        for name in current.keys() - values.keys():
             delattr(self.owner, name)
         for name, value in values.items():
-            if name not in present or present[name] is not value:
+            if name not in current or current[name] is not value:
                 setattr(self.owner, name, value)
 
 
-def is_ordinary(name: str) -> bool:
-    """Whether it is no name of Python's own bookkeeping."""
-    return not (name.startswith("__") and name.endswith("__")) and name != "_abc_impl"
+def is_internal(name: str) -> bool:
+    """Return whether the name is part of Python's own bookkeeping, as `__module__` is."""
+    return (name.startswith("__") and name.endswith("__")) or name == "_abc_impl"
+
+
+def without_internals(namespace: Mapping[str, Any]) -> Values:
+    return {name: value for name, value in namespace.items() if not is_internal(name)}
 
 
 @dataclass
 class PrivateValues:
-    """One seat's values, for each of the scopes."""
+    """One seat's own values for each of a callable's scopes."""
 
     scopes: Sequence[Scope]
     values: list[Values]
 
     @contextmanager
-    def in_place(self) -> Iterator[None]:
-        users_values = self._exchange(self.values)
+    def swapped_in(self) -> Iterator[None]:
+        """Put the seat's values in the variables. Afterwards, save them and restore the user's."""
+        users_values = self._swap(self.values)
         try:
             yield
         finally:
-            self.values = self._exchange(users_values)
+            self.values = self._swap(users_values)
 
-    def _exchange(self, incoming: list[Values]) -> list[Values]:
+    def _swap(self, incoming: list[Values]) -> list[Values]:
+        """Write `incoming` to the scopes, and return what they held before."""
         outgoing = [scope.read() for scope in self.scopes]
         for scope, values in zip(self.scopes, incoming, strict=True):
             scope.write(values)

@@ -1,8 +1,15 @@
-"""How closely a stand-in follows the market, learned from the forecasts on record.
+"""Learns how closely a teacher's forecasts follow the market.
 
 A stand-in measures each forecast from an anchor: a weighted sum of the last price p and its own
-last forecast a, in logs. Near the record the weights hardly matter. Away from it they decide
-whether the forecast goes with the price, or stays at the level that the teacher kept to.
+last forecast a, both in logs. The weights hardly matter in situations like the recorded ones. At
+prices that the teacher never saw, they decide whether the forecast goes with the price, or stays at
+the level that the teacher kept to:
+
+    weights of p and a   the teacher
+    0.5, 0.5             follows the market
+    between              goes part of the way
+    0, 0                 keeps to one level, whatever the price
+    0, 1                 repeats each seat's first forecast
 """
 
 import math
@@ -18,12 +25,15 @@ from market.seats.stand_in.situations import (
     Floats,
 )
 
-FULL_RESPONSE = 0.9
-"""From here on a teacher simply follows. Noise makes a true response of 1 measure a little less."""
-STEADY_CHANGE = 0.1
+FOLLOWER_SENSITIVITY = 0.9
+"""A teacher follows the market if its sensitivity could be this high. A true sensitivity of 1
+measures a little lower, because of noise."""
+MIN_FOLLOWER_ESTIMATE = 0.5
+"""The estimate itself must be above this too, so that a wide margin alone is not enough."""
+MAX_STEADY_CHANGE = 0.1
 """A price is steady if its last change, in logs, is less than this."""
-FEWEST_STEADY = 30
-"""With fewer forecasts at steady prices, all the others are used too."""
+MIN_STEADY_EXAMPLES = 30
+"""With fewer forecasts at steady prices than this, all forecasts are used."""
 FOLDS = 10
 
 
@@ -33,69 +43,75 @@ class Anchor(NamedTuple):
 
     @property
     def keeps_to_a_level(self) -> bool:
-        """Whether a fixed level has the rest of the weight."""
+        """Whether the weights sum to less than 1, so that a fixed level has the rest."""
         return self.price_weight + self.forecast_weight < 1
 
     def of(self, situations: Floats) -> Floats:
-        """For one situation, or for each row of many."""
-        prices, forecasts = _prices_and_forecasts(situations)
+        """Return the anchor of one situation, or of each row in a matrix of them."""
+        prices, forecasts = _last_prices_and_forecasts(situations)
         return self.price_weight * prices + self.forecast_weight * forecasts
 
 
 FOLLOWER = Anchor(0.5, 0.5)
 REPEATER = Anchor(0.0, 1.0)
+FIXED_LEVEL = Anchor(0.0, 0.0)
 
 
-class Response(NamedTuple):
+class _Sensitivity(NamedTuple):
     """How far forecasts rise when the price and the last forecast both rise by one."""
 
-    size: float
+    estimate: float
     margin: float
     """Two standard errors."""
 
 
 def learn_anchor(examples: Examples) -> Anchor:
-    """A teacher that always forecast the same gets no weight on the price, whatever the level."""
+    """Choose the anchor's weights, by a regression of the recorded forecasts on the price."""
     if not len(examples):
         return FOLLOWER
-    # In a boom or a crash, the trend and the cap hide where a forecast would settle.
-    steady = np.abs(examples.situations[:, PRICE_CHANGE]) < STEADY_CHANGE
-    if steady.sum() < FEWEST_STEADY:
-        steady = np.ones(len(examples), bool)
-    situations = examples.situations[steady]
-    answers = examples.answers[steady]
 
-    response = _response(situations, answers)
-    if response.size > 0.5 and response.size + response.margin >= FULL_RESPONSE:
-        _, last_forecasts = _prices_and_forecasts(examples.situations)
+    # In a boom or a crash, the trend and the cap hide where a forecast would settle.
+    is_used = np.abs(examples.situations[:, PRICE_CHANGE]) < MAX_STEADY_CHANGE
+    if is_used.sum() < MIN_STEADY_EXAMPLES:
+        is_used = np.ones(len(examples), bool)
+    situations = examples.situations[is_used]
+    answers = examples.answers[is_used]
+
+    estimate, margin = _sensitivity(situations, answers)
+    if estimate > MIN_FOLLOWER_ESTIMATE and estimate + margin >= FOLLOWER_SENSITIVITY:
+        # A teacher that repeats its own last forecast has a sensitivity of 1 as well.
+        _, last_forecasts = _last_prices_and_forecasts(examples.situations)
         never_changed = np.allclose(examples.answers, last_forecasts, rtol=0, atol=1e-9)
         return REPEATER if never_changed else FOLLOWER
 
-    # One odd run among many at the same level must not make a follower of the teacher, so the
-    # response is the least that remains with any tenth of the runs left out.
-    size = response.size
-    folds = examples.run_numbers[steady] % FOLDS
-    for fold in np.unique(folds):
-        if (kept := folds != fold).any():
-            size = min(size, _response(situations[kept], answers[kept]).size)
-    if size <= response.margin:
-        return Anchor(0.0, 0.0)
-    weight = round(size / 2, 3)  # so that every machine gets the same
+    # One odd run among many at the same level must not make the teacher look like a follower. So
+    # leave out each tenth of the runs in turn, and keep the lowest estimate.
+    lowest_estimate = estimate
+    folds = examples.run_numbers[is_used] % FOLDS
+    for left_out_fold in np.unique(folds):
+        is_kept = folds != left_out_fold
+        if is_kept.any():
+            without_fold = _sensitivity(situations[is_kept], answers[is_kept])
+            lowest_estimate = min(lowest_estimate, without_fold.estimate)
+    if lowest_estimate <= margin:
+        return FIXED_LEVEL
+    weight = round(lowest_estimate / 2, 3)  # rounded, so that every machine gets the same weight
     return Anchor(weight, weight)
 
 
-def _prices_and_forecasts(situations: Floats) -> tuple[Floats, Floats]:
+def _last_prices_and_forecasts(situations: Floats) -> tuple[Floats, Floats]:
     prices = situations[..., PRICE]
     return prices, prices + situations[..., FORECAST_GAP]
 
 
-def _response(situations: Floats, answers: Floats) -> Response:
-    """The slope on p, in a regression of the answers on p and a - p."""
-    terms = situations[:, [PRICE, FORECAST_GAP]]
-    terms = terms - terms.mean(axis=0)
-    deviations = answers - answers.mean()
-    # The tiny ridge gives a slope of zero where the price never moved.
-    inverse = np.linalg.inv(terms.T @ terms + 1e-9 * np.eye(2))
-    slopes = inverse @ (terms.T @ deviations)
-    residual_variance = (deviations - terms @ slopes).var()
-    return Response(float(slopes[0]), 2 * math.sqrt(abs(residual_variance * inverse[0, 0])))
+def _sensitivity(situations: Floats, answers: Floats) -> _Sensitivity:
+    """Return the slope on p in a least-squares regression of the answers on p and a - p."""
+    regressors = situations[:, [PRICE, FORECAST_GAP]]
+    regressors = regressors - regressors.mean(axis=0)
+    centred_answers = answers - answers.mean()
+    # The tiny ridge penalty gives a slope of zero where the price never moved.
+    inverse_gram = np.linalg.inv(regressors.T @ regressors + 1e-9 * np.eye(2))
+    slopes = inverse_gram @ (regressors.T @ centred_answers)
+    residual_variance = (centred_answers - regressors @ slopes).var()
+    standard_error = math.sqrt(abs(residual_variance * inverse_gram[0, 0]))
+    return _Sensitivity(float(slopes[0]), 2 * standard_error)

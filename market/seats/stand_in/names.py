@@ -1,4 +1,4 @@
-"""What stand-ins are called, and which are known by name."""
+"""The stand-ins that are known by name, such as `standin:qwen3-14b`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -26,24 +26,40 @@ PAPERS_MODELS = {
     "gemini-2.5-flash": "Gemini-2.5-Flash",
     "gemini-3-flash": "Gemini-3-Flash",
 }
-"""Each one's name in the catalogue, and its group in the authors' data."""
-_SPELLINGS = {name_key(word): pair[0] for pair in PAPERS_MODELS.items() for word in pair} | {
-    name_key("gemma-3-27b-it"): "gemma3-27b"
-}
+"""Maps each model's name in the catalogue to the name of its group in the authors' data."""
+
+
+def _names_by_spelling() -> dict[str, str]:
+    names = {}
+    for name, authors_name in PAPERS_MODELS.items():
+        names[name_key(name)] = name
+        names[name_key(authors_name)] = name
+    names[name_key("gemma-3-27b-it")] = "gemma3-27b"
+    return names
+
+
+_NAME_BY_SPELLING = _names_by_spelling()
 
 
 def known_name(written: str) -> str | None:
-    return None if "/" in written else _SPELLINGS.get(name_key(written))
+    """Return the catalogue name of one of the paper's models, however it is spelt, or `None`."""
+    if "/" in written:  # a path, even if it looks like a name
+        return None
+    return _NAME_BY_SPELLING.get(name_key(written))
 
 
 def is_stand_in(model: str) -> bool:
-    """Also where it was read back from an export."""
+    """Return whether a seat's `model` is a stand-in, even one that was read back from an export."""
     return model.removeprefix("data:").startswith(SCHEME)
 
 
-def _nowhere(name: str) -> Path:
+def _no_store(name: str) -> Path:
     raise InputError(f"There is no store of stand-ins in which to find {name}. Name a file.")
 
 
-find_file: Callable[[str], Path] = _nowhere
-"""The file of a known name. `market` knows no folders, so the program that runs it sets this."""
+find_file: Callable[[str], Path] = _no_store
+"""Returns the file of a stand-in that is known by name.
+
+`market` does not know where the user's data are kept, so `spirits_tui.runtime` replaces this
+function when it is imported.
+"""
