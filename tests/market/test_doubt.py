@@ -84,11 +84,11 @@ gaps = st.sampled_from(["\n", "\n\n", " "])
 def test_drafts_in_any_marks_and_harmless_chatter_leave_the_answer(pair, marks, chatter, data):
     draft, final = pair
     thinking = f"Perhaps {answer(draft)} Too high. Sorry, {draft + 1}."
-    block = (
-        f"{data.draw(st.sampled_from([marks.opening, '']))}{thinking}{marks.closing}"
-        if marks
-        else "Here it is:"
-    )
+    block = "Here it is:"
+    if marks:
+        # Many chat templates write the opening mark themselves, so the reply lacks it.
+        opening = data.draw(st.sampled_from([marks.opening, ""]))
+        block = f"{opening}{thinking}{marks.closing}"
     body = data.draw(st.sampled_from(["{}", "```json\n{}\n```"])).format(answer(final))
     text = data.draw(gaps).join([block, body, "\n".join(chatter).format(x=final)])
     assert forecast_in(text) == final
@@ -169,11 +169,11 @@ def test_keys_that_give_no_other_forecast_are_harmless():
 
 
 @pytest.mark.parametrize(
-    "given",
+    "justified",
     [{"justification": ["Up.", "Slowly."]}, {"justification": {"a": "Up.", "b": ["Slowly."]}}],
 )
-def test_a_justification_in_another_shape_is_kept(given):
-    for fields in (given, {"Reasoning": given["justification"]}):
+def test_a_justification_in_another_shape_is_kept(justified):
+    for fields in (justified, {"Reasoning": justified["justification"]}):
         assert (
             read_reply(json.dumps(fields | {"prediction": 1}), ("prediction",)).justification
             == "Up. Slowly."

@@ -54,11 +54,11 @@ def test_known_rules_are_recovered_from_their_runs_and_from_an_export(economy):
     runs = api.load_runs(
         api.run_market(seats=seats, seed=1, price_noise=2, events=shock, **economy)
     )
-    for each in (runs, api.load_runs(runs.forecasts())):
-        terms = each.table("seats")[["price_weight", "own_weight", "fundamental_weight", "trend"]]
+    for loaded in (runs, api.load_runs(runs.forecasts())):
+        terms = loaded.table("seats")[["price_weight", "own_weight", "fundamental_weight", "trend"]]
         expected = [[0.65, 0.35, 0, 0], [1, 0, 0, 0.4], [0, 0, 1, 0]]
         assert terms.to_numpy() == pytest.approx(np.array(expected), abs=1e-6)
-        assert each.table("runs").rd[0] == pytest.approx(runs.table("runs").rd[0])
+        assert loaded.table("runs").rd[0] == pytest.approx(runs.table("runs").rd[0])
 
 
 @pytest.mark.parametrize("name", ["positive", "negative"])
@@ -118,7 +118,7 @@ async def test_news_reaches_its_seats_from_its_period_and_a_shock_alone_nobody(t
     provider = Scripted()
     await play(tmp_path, provider, layout=layout, events=[event])
     told = {
-        seat: ["Oil {{ was }} found." in each.messages[-1].content for each in requests]
+        seat: ["Oil {{ was }} found." in request.messages[-1].content for request in requests]
         for seat, requests in provider.requests.items()
     }
     assert told[2] == [False, False, True, True] and not any(told[1])

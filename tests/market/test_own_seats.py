@@ -28,9 +28,12 @@ def contrarian(seen, rng):
 
 
 @pytest.fixture
-def code(tmp_path):
+def write_code(tmp_path):
+    """Writes `mine.py`, whose function returns the expression `third` in period 3."""
+
     def write(third="61"):
-        (path := tmp_path / "mine.py").write_text(CODE.format(third=third))
+        path = tmp_path / "mine.py"
+        path.write_text(CODE.format(third=third))
         return path
 
     return write
@@ -43,13 +46,13 @@ def run(file, out, status=0):
     )
 
 
-def test_a_function_plays_repeatably_and_its_source_is_kept(code, tmp_path):
+def test_a_function_plays_repeatably_and_its_source_is_kept(write_code, tmp_path):
     for name in "ab":
-        run(code(), tmp_path / name)
+        run(write_code(), tmp_path / name)
     first, second = (read_run(tmp_path / name) for name in "ab")
     assert first.prices == second.prices and first.seats[1].forecasts[3] == 61
     assert first.seats[1].forecasts[2] != first.seats[2].forecasts[2]
-    assert list(first.sources.values()) == [code().read_text()]
+    assert list(first.sources.values()) == [write_code().read_text()]
 
 
 @pytest.mark.parametrize(
@@ -65,12 +68,12 @@ def test_a_function_plays_repeatably_and_its_source_is_kept(code, tmp_path):
     ],
 )
 def test_a_fault_stops_the_market_at_its_line_and_the_mended_file_goes_on(
-    code, tmp_path, third, words
+    write_code, tmp_path, third, words
 ):
     out = tmp_path / "run.jsonl"
-    said = run(code(third), out, status=3).stderr
-    assert "mine.py, line 6" in said and words in said
-    file = code()
+    stderr = run(write_code(third), out, status=3).stderr
+    assert "mine.py, line 6" in stderr and words in stderr
+    file = write_code()
     assert "has changed" in spirits("resume", out, "--trust", file, status=2).stderr
     spirits("resume", out, "--seat", f"1=python:{file}:contrarian")
     state = read_run(out)
@@ -78,9 +81,12 @@ def test_a_fault_stops_the_market_at_its_line_and_the_mended_file_goes_on(
     assert [span.when for span in state.spans(2)] == ["1-2", "3-5"]
 
 
-def test_a_run_file_runs_no_code_unless_its_file_is_trusted(code, tmp_path):
-    run(file := code(), out := tmp_path / "run.jsonl")
-    (ran := file.with_suffix(".ran")).unlink()
+def test_a_run_file_runs_no_code_unless_its_file_is_trusted(write_code, tmp_path):
+    file = write_code()
+    out = tmp_path / "run.jsonl"
+    run(file, out)
+    ran = file.with_suffix(".ran")
+    ran.unlink()
     for command in (["replay"], ["analyse"], ["export"]):
         spirits(*command, out)
     assert "--trust" in spirits("fork", out, "--at", 3, status=2).stderr
@@ -104,7 +110,7 @@ def test_a_callable_that_fails_can_be_replaced_on_resuming():
 
 
 @pytest.fixture
-def lab(tmp_path):
+def write_seat(tmp_path):
     """Writes modules into a folder, and returns the seat that plays `seat.py`."""
 
     def write(**modules):
@@ -123,14 +129,15 @@ USES_PARAMS = "import params\ndef forecast(seen, rng): return params.LEVEL\n"
     "first", ["", "import os, sys; sys.path.append(os.path.dirname(__file__))"]
 )
 def test_a_library_that_probes_for_a_module_does_not_find_one_beside_the_seat(
-    lab, tmp_path, monkeypatch, first
+    write_seat, tmp_path, monkeypatch, first
 ):
-    (site := tmp_path / "site-packages").mkdir()
+    site = tmp_path / "site-packages"
+    site.mkdir()
     (site / "prober.py").write_text("try: import extra\nexcept ImportError: extra = None")
     monkeypatch.syspath_prepend(site)
     monkeypatch.setitem(sys.modules, "prober", None)  # so that the test leaves none behind
     del sys.modules["prober"]
-    seat = lab(
+    seat = write_seat(
         seat=f"{first}\nimport prober\ndef forecast(seen, rng): return 60",
         extra="raise RuntimeError('it ran')",
         prober="raise RuntimeError('it ran')",
@@ -141,20 +148,21 @@ def test_a_library_that_probes_for_a_module_does_not_find_one_beside_the_seat(
         __import__("extra")
 
 
-def test_a_notebooks_module_of_the_same_name_is_neither_used_nor_lost(lab, monkeypatch):
-    monkeypatch.setitem(sys.modules, "params", notebooks := types.ModuleType("params"))
-    path = api.run_market(seats=lab(seat=USES_PARAMS, params="LEVEL = 70"), periods=1)
+def test_a_notebooks_module_of_the_same_name_is_neither_used_nor_lost(write_seat, monkeypatch):
+    notebooks = types.ModuleType("params")
+    monkeypatch.setitem(sys.modules, "params", notebooks)
+    path = api.run_market(seats=write_seat(seat=USES_PARAMS, params="LEVEL = 70"), periods=1)
     assert read_run(path).seats[1].forecasts == [70, 70] and sys.modules["params"] is notebooks
 
 
-def test_an_imported_module_is_named_and_checked_but_not_stored(lab, tmp_path):
-    seat = lab(seat=USES_PARAMS, params="LEVEL = 70; KEY = 'sk-secret'")
+def test_an_imported_module_is_named_and_checked_but_not_stored(write_seat, tmp_path):
+    seat = write_seat(seat=USES_PARAMS, params="LEVEL = 70; KEY = 'sk-secret'")
     out = tmp_path / "run.jsonl"
-    said = spirits("run", "--seats", seat, "--periods", 3, "--out", out).stderr
-    assert "seat.py (which imports params.py)" in said and "secret" not in out.read_text()
+    stderr = spirits("run", "--seats", seat, "--periods", 3, "--out", out).stderr
+    assert "seat.py (which imports params.py)" in stderr and "secret" not in out.read_text()
     study = {"seats": seat, "periods": 2}
     api.run_study(study, tmp_path / "study")
-    lab(params="LEVEL = 71; KEY = 'sk-secret'")
+    write_seat(params="LEVEL = 71; KEY = 'sk-secret'")
     with pytest.raises(api.InputError, match="or a module that it imports, has changed"):
         api.fork_run(out, 2, trust=[tmp_path / "lab/seat.py"])
     with pytest.raises(api.InputError, match="other settings"):
@@ -162,8 +170,8 @@ def test_an_imported_module_is_named_and_checked_but_not_stored(lab, tmp_path):
     assert read_run(api.fork_run(out, 2, seat={1: seat})).seats[6].forecasts == [70, 70, 71, 71]
 
 
-def test_a_study_stored_with_the_hash_of_the_seats_file_alone_carries_on(lab, tmp_path):
-    study = {"seats": "1x" + lab(seat=USES_PARAMS, params="LEVEL = 70"), "periods": 3}
+def test_a_study_stored_with_the_hash_of_the_seats_file_alone_carries_on(write_seat, tmp_path):
+    study = {"seats": "1x" + write_seat(seat=USES_PARAMS, params="LEVEL = 70"), "periods": 3}
     [path] = api.run_study(study, tmp_path / "study").glob("*.jsonl")
     pin = read_run(path).settings.seat(1).sha256
     lines = path.read_text().splitlines(keepends=True)[:-2]
@@ -241,9 +249,9 @@ def forecast(seen, rng):
 
 
 async def test_a_counter_survives_the_cap_a_retry_and_a_change_of_settings(
-    lab, tmp_path, monkeypatch
+    write_seat, tmp_path, monkeypatch
 ):
-    run = new_run(tmp_path, f"{lab(seat=COUNTER)},rule:naive")
+    run = new_run(tmp_path, f"{write_seat(seat=COUNTER)},rule:naive")
     await run.take_seats(Scripted())
     await run.step()
     run.change(run.state.settings.model_copy(update={"periods": 5}))
@@ -257,10 +265,13 @@ async def test_a_counter_survives_the_cap_a_retry_and_a_change_of_settings(
     assert run.state.seats[1].forecasts == [1 + 4, 1 + 4, 3 + 5, 4 + 5, 5 + 5, 6 + 5]
 
 
-def test_a_mended_counter_goes_on_counting_and_a_newcomer_starts_at_nought(lab):
+def test_a_mended_counter_goes_on_counting_and_a_newcomer_starts_at_nought(write_seat):
     with pytest.raises(api.MarketStopped) as stop:
-        api.run_market(seats="1x" + lab(seat=COUNTER.replace("environ.get", "fspath")), periods=4)
-    path = api.resume_run(stop.value.path, seat={1: (seat := lab(seat=COUNTER))})
+        api.run_market(
+            seats="1x" + write_seat(seat=COUNTER.replace("environ.get", "fspath")), periods=4
+        )
+    seat = write_seat(seat=COUNTER)
+    path = api.resume_run(stop.value.path, seat={1: seat})
     assert read_run(path).seats[1].forecasts == [5, 5, 7, 8, 9]
     fork = api.fork_run(api.run_market(seats="1xrule:naive", periods=4), 3, seat={1: seat})
     again = api.fork_run(fork, 4, trust=[seat.split(":")[1]])
@@ -292,9 +303,9 @@ def test_a_fork_adds_an_event_and_changes_every_seat(tmp_path):
 def test_a_label_is_in_every_table_of_seats():
     seats = [{"model": "rule:naive", "count": 2, "label": name} for name in ("=bull", "bear")]
     runs = api.load_runs(api.run_market(seats=seats, noise=1, periods=20))
-    for each in (runs, api.load_runs(runs.forecasts())):
+    for loaded in (runs, api.load_runs(runs.forecasts())):
         for name in ("earnings", "models", "rules", "seats", "rolling"):
-            assert set(each.table(name).label) == {"=bull", "bear"}, name
+            assert set(loaded.table(name).label) == {"=bull", "bear"}, name
 
 
 def test_a_thousand_seats_play_and_one_more_is_refused():

@@ -27,7 +27,7 @@ FILLED = "Dividend {{ dividend }}, interest {{ interest * 100 }}%."
 
 
 @pytest.fixture
-def written(tmp_path):
+def write_file(tmp_path):
     def write(text, name="words.txt"):
         (tmp_path / name).write_text(text)
         return str(tmp_path / name)
@@ -57,9 +57,9 @@ def plan(**settings):
         ('Reply {{"prediction": 5}}.', {}, "{% raw %}"),
     ],
 )
-def test_instructions_for_another_economy_are_refused(written, text, economy, words):
+def test_instructions_for_another_economy_are_refused(write_file, text, economy, words):
     with pytest.raises(InputError, match=words):
-        plan(instructions=written(text), **economy)
+        plan(instructions=write_file(text), **economy)
 
 
 @pytest.mark.parametrize(
@@ -75,29 +75,29 @@ def test_instructions_for_another_economy_are_refused(written, text, economy, wo
         ("{# fixed: dividend #}\n" + FIXED, {"dividend": 4}),
     ],
 )
-def test_instructions_for_this_economy_are_taken(written, text, economy):
-    assert plan(instructions=written(text), **economy).templates.instructions == text.strip()
+def test_instructions_for_this_economy_are_taken(write_file, text, economy):
+    assert plan(instructions=write_file(text), **economy).templates.instructions == text.strip()
 
 
-def test_an_edited_template_is_held_to_the_economy_too(written, tmp_path):
-    written(FIXED, "instructions-paper.jinja")
+def test_an_edited_template_is_held_to_the_economy_too(write_file, tmp_path):
+    write_file(FIXED, "instructions-paper.jinja")
     with pytest.raises(InputError, match="dividend as 3"):
         plan(templates=str(tmp_path), dividend=4)
 
 
 @pytest.mark.parametrize("study", ["memorisation", "feedback"])
-def test_one_fixed_text_cannot_serve_a_study_of_economies(written, study):
+def test_one_fixed_text_cannot_serve_a_study_of_economies(write_file, study):
     with pytest.raises(InputError, match="are the same for markets whose"):
-        load_study(study, Amendments({"instructions": written("Forecast well.")}))
+        load_study(study, Amendments({"instructions": write_file("Forecast well.")}))
 
 
-def test_each_arm_of_a_study_is_told_its_own_economy(written, provider, tmp_path):
+def test_each_arm_of_a_study_is_told_its_own_economy(write_file, provider, tmp_path):
     command = ["study", "memorisation", "--repeats", 1, "--periods", 1, "--out", tmp_path / "runs"]
     command += ["--swap", "all=openai:m", "--instructions"]
-    assert "dividend as 3" in spirits(*command, written(FIXED), status=2).stderr
+    assert "dividend as 3" in spirits(*command, write_file(FIXED), status=2).stderr
     assert not provider.calls
     for _ in range(2):  # the second time it finds the study finished, with the same prompts
-        spirits(*command, written(FILLED))
+        spirits(*command, write_file(FILLED))
     told = {call.body["messages"][0]["content"].splitlines()[0] for call in provider.calls}
     assert told == {
         f"Dividend {dividend}, interest {percent}%."
@@ -132,10 +132,10 @@ async def test_a_template_in_a_strangers_run_file_is_bounded(
 ):
     monkeypatch.setattr(sandbox, "MAX_SECONDS", 0.2 if words == "seconds" else 2)
     path = (await play(tmp_path)).path
-    header, *events = path.read_text().splitlines(keepends=True)
+    header, *records = path.read_text().splitlines(keepends=True)
     header = json.loads(header)
     header["templates"]["texts"]["question"] = template
-    path.write_text("".join([json.dumps(header), "\n", *events[:-3]]))
+    path.write_text("".join([json.dumps(header), "\n", *records[:-3]]))
     provider = Scripted()
     with pytest.raises(InputError, match=rf"question\.jinja cannot be used: .*{words}"):
         await finish(Run.resume(path), provider)
@@ -145,7 +145,7 @@ async def test_a_template_in_a_strangers_run_file_is_bounded(
 
 def test_a_template_cannot_take_nearly_its_limit_again_and_again(monkeypatch):
     monkeypatch.setattr(sandbox, "MAX_SECONDS", 0.3)
-    monkeypatch.setattr(sandbox, "SECONDS_EARNED_BY_A_USE", 0.0001)
+    monkeypatch.setattr(sandbox, "SECONDS_ADDED_PER_USE", 0.0001)
     slow = "{% for a in range(10) %}{% for b in range(99999) %}{% endfor %}{% endfor %}{{ period }}"
     with pytest.raises(sandbox.LimitExceeded):
         for period in range(1000):

@@ -1,3 +1,5 @@
+"""Market files, presets, seat lists and flags."""
+
 import pytest
 
 from market.errors import InputError
@@ -45,12 +47,8 @@ def test_a_market_file_as_people_save_it(tmp_path, encoding):
 
 
 def test_a_flag_beats_a_seats_own_setting():
-    assert (
-        build_plan({"seats": [{"model": "m", "memory": 1}]}, {"memory": "5"})
-        .settings.seat(1)
-        .memory
-        == 5
-    )
+    plan = build_plan({"seats": [{"model": "m", "memory": 1}]}, {"memory": "5"})
+    assert plan.settings.seat(1).memory == 5
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""What a model seat is sent in each layout, and what it is never sent."""
+
 import re
 from os.path import commonprefix
 
@@ -10,7 +12,7 @@ from market.prompts.conversation import payoff_table
 from tests.support.scripted import Scripted, answer, finish, play
 
 
-async def requests_of(tmp_path, **settings):
+async def first_seats_requests(tmp_path, **settings):
     def script(seat, request):
         count = len(provider.requests[seat])
         return "<think>private</think>" + answer(
@@ -22,15 +24,15 @@ async def requests_of(tmp_path, **settings):
     return provider.requests[1], run
 
 
-def whole(request):
+def all_text_of(request):
     return "\n".join(message.content for message in request.messages)
 
 
 @pytest.mark.parametrize("layout", ["paper", "compact"])
 @pytest.mark.parametrize("memory", [0, 2, 9])
 async def test_a_seat_sees_its_own_past_and_no_secret(tmp_path, layout, memory):
-    requests, run = await requests_of(tmp_path, layout=layout, memory=memory)
-    text = whole(requests[-1])
+    requests, run = await first_seats_requests(tmp_path, layout=layout, memory=memory)
+    text = all_text_of(requests[-1])
     question = requests[-1].messages[-1].content
     state = run.state
     assert re.findall(r"seat\d-reply\d", text) == [
@@ -46,7 +48,7 @@ async def test_a_seat_sees_its_own_past_and_no_secret(tmp_path, layout, memory):
 
 
 async def test_the_paper_layout_remembers_the_very_prompts_that_were_sent(tmp_path):
-    requests, _ = await requests_of(tmp_path, layout="paper")
+    requests, _ = await first_seats_requests(tmp_path, layout="paper")
     assert [message.role for message in requests[2].messages] == [
         "system",
         *["user", "assistant"] * 2,
@@ -57,7 +59,9 @@ async def test_the_paper_layout_remembers_the_very_prompts_that_were_sent(tmp_pa
 
 
 async def test_the_compact_layout_is_one_message_that_starts_with_the_table(tmp_path):
-    requests, _ = await requests_of(tmp_path, layout="compact", interest=0.07, dividend=2.5)
+    requests, _ = await first_seats_requests(
+        tmp_path, layout="compact", interest=0.07, dividend=2.5
+    )
     system, user = requests[-1].messages
     assert user.content.startswith("| Period")
     assert "7% interest" in system.content and "2.5 guilders" in system.content
@@ -71,8 +75,8 @@ async def test_the_brief_layout_starts_alike_for_all_and_tells_a_seat_its_own_mi
         lambda seat, request: answer(request, 20 + 11.11 * seat, f"reply-of-{seat}")
     )
     state = (await play(tmp_path, provider, layout="brief", periods=5, memory=memory)).state
-    first = whole(provider.requests[1][-1])
-    last = whole(provider.requests[6][-1])
+    first = all_text_of(provider.requests[1][-1])
+    last = all_text_of(provider.requests[6][-1])
     assert f"Period 4: {state.prices[3]:.2f}\n" in commonprefix([first, last])
     assert first.count(f"{state.prices[3] - 31.11:.2f} too low") == memory
     assert last.count(f"{86.66 - state.prices[3]:.2f} too high") == memory
@@ -95,12 +99,12 @@ def test_the_payoff_table():
 async def test_own_instructions_and_templates_travel_with_the_run(tmp_path):
     (tmp_path / "words.txt").write_text("Guess {well}.", "utf-16")
     (tmp_path / "question.jinja").write_text("Period {{ period }}?")
-    own = {
+    own_wording = {
         "instructions": str(tmp_path / "words.txt"),
         "templates": str(tmp_path),
         "instruction": "Be bold.",
     }
-    requests, run = await requests_of(tmp_path, **own)
+    requests, run = await first_seats_requests(tmp_path, **own_wording)
     assert re.fullmatch(r"Guess {well}\..*JSON.*Be bold\.", requests[0].messages[0].content, re.S)
 
     (tmp_path / "question.jinja").unlink()

@@ -1,3 +1,5 @@
+"""Reading forecasts out of replies: what is forgiven, and what is refused."""
+
 import json
 
 import pytest
@@ -35,33 +37,29 @@ def test_wrapping_is_forgiven(text):
 @pytest.mark.parametrize(
     "number",
     [
-        *[
-            "62,5",
-            "1,050.5",
-            "1 050.5",
-            "60 + 2.5",
-            "63/1.05",
-            "1.2k",
-            "−5",
-            "-5",
-            "NaN",
-            "Infinity",
-            "1e999",
-        ],
-        *[
-            "true",
-            "null",
-            "[60]",
-            '"62,5"',
-            '"1,050"',
-            '"60-62"',
-            '"about 60"',
-            '"$60"',
-            '""',
-            '"nan"',
-            '"1_0"',
-            '"٦٠"',
-        ],
+        "62,5",
+        "1,050.5",
+        "1 050.5",
+        "60 + 2.5",
+        "63/1.05",
+        "1.2k",
+        "−5",
+        "-5",
+        "NaN",
+        "Infinity",
+        "1e999",
+        "true",
+        "null",
+        "[60]",
+        '"62,5"',
+        '"1,050"',
+        '"60-62"',
+        '"about 60"',
+        '"$60"',
+        '""',
+        '"nan"',
+        '"1_0"',
+        '"٦٠"',
         "9" * 5000,
     ],
 )
@@ -154,7 +152,7 @@ PIECES = [
 )
 def test_debris_never_yields_a_number_that_was_not_answered(pieces):
     try:
-        found = read_reply("".join(pieces), KEYS).forecasts
+        forecasts_read = read_reply("".join(pieces), KEYS).forecasts
     except Unreadable:
-        found = None
-    assert found in (None, (61.5,), (7.0,))
+        forecasts_read = None
+    assert forecasts_read in (None, (61.5,), (7.0,))

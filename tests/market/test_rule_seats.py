@@ -1,3 +1,5 @@
+"""The rule seats, against their formulas."""
+
 import math
 
 import pytest
@@ -7,13 +9,13 @@ from market.seats.heuristics import Switching
 from tests.support.scripted import play
 
 FORMULAS = {
-    "fundamental": lambda prices, own: 60,
-    "naive": lambda prices, own: prices[-1],
-    "adaptive": lambda prices, own: 0.65 * prices[-1] + 0.35 * own,
-    "weak-trend": lambda prices, own: 1.4 * prices[-1] - 0.4 * prices[-2:][0],
-    "strong-trend": lambda prices, own: 2.3 * prices[-1] - 1.3 * prices[-2:][0],
-    "trend": lambda prices, own: 3 * prices[-1] - 2 * prices[-2:][0],
-    "anchor": lambda prices, own: (
+    "fundamental": lambda prices, last_forecast: 60,
+    "naive": lambda prices, last_forecast: prices[-1],
+    "adaptive": lambda prices, last_forecast: 0.65 * prices[-1] + 0.35 * last_forecast,
+    "weak-trend": lambda prices, last_forecast: 1.4 * prices[-1] - 0.4 * prices[-2:][0],
+    "strong-trend": lambda prices, last_forecast: 2.3 * prices[-1] - 1.3 * prices[-2:][0],
+    "trend": lambda prices, last_forecast: 3 * prices[-1] - 2 * prices[-2:][0],
+    "anchor": lambda prices, last_forecast: (
         0.5 * (sum(prices) / len(prices) + prices[-1]) + prices[-1] - prices[-2:][0]
     ),
 }
@@ -32,7 +34,7 @@ async def test_each_rule_follows_its_formula(tmp_path):
 def test_switching_moves_weight_to_the_rule_that_was_right():
     # All four forecast 50 in period 2. In period 3 they say 56.5, 64, 73 and 67.5, and period 4's
     # price is 73.
-    assert Switching(0.4, 0.7, 0.9).estimate([50, 60], 50, 2).value == pytest.approx(
+    assert Switching(0.4, 0.7, 0.9).forecast([50, 60], 50, 2).value == pytest.approx(
         (56.5 + 64 + 73 + 67.5) / 4
     )
     odds = [math.exp(-0.4 * error**2) for error in (16.5, 9, 0, 5.5)]
@@ -40,7 +42,7 @@ def test_switching_moves_weight_to_the_rule_that_was_right():
     adaptive = 0.65 * 73 + 0.35 * (0.65 * 65 + 0.35 * 56.5)
     forecasts = [adaptive, 73 + 0.4 * 8, 73 + 1.3 * 8, 0.5 * (62 + 73) + 8]
     expected = sum(weight * forecast for weight, forecast in zip(weights, forecasts, strict=True))
-    assert Switching(0.4, 0.7, 0.9).estimate([50, 60, 65, 73], 50, 2).value == pytest.approx(
+    assert Switching(0.4, 0.7, 0.9).forecast([50, 60, 65, 73], 50, 2).value == pytest.approx(
         expected
     )
 

@@ -182,44 +182,45 @@ def files_of(seats):
 
 
 # Each play returns (0 or 1, run file, seat number) for every place that one of the pair took.
-def in_one_market(pair, at, folder):
+# `period` is where a play that forks or resumes does so.
+def in_one_market(pair, period, folder):
     path = api.run_market(**market(*pair, *pair))
     return [(number % 2, path, number + 1) for number in range(4)]
 
 
-def one_after_the_other(pair, at, folder):
+def one_after_the_other(pair, period, folder):
     return [(which, api.run_market(**market(pair[which])), 1) for which in (0, 1, 0)]
 
 
-def in_groups_of_a_study(pair, at, folder):
+def in_groups_of_a_study(pair, period, folder):
     study = {"repeats": 2, "groups": {"0": market(pair[0]), "1": market(pair[1])}}
     for _ in range(2):  # the second time it must know its own runs
         api.run_study(study, folder)
     return [(int(path.name[0]), path, 1) for path in folder.glob("*.jsonl")]
 
 
-def in_a_sweep(pair, at, folder):
+def in_a_sweep(pair, period, folder):
     api.run_study(market("rule:naive") | {"sweep": {"1": list(pair)}}, folder)
     paths = sorted(folder.glob("*.jsonl"), key=lambda path: read_run(path).header.created)
     return [(which, path, 1) for which, path in enumerate(paths)]
 
 
-def forked(pair, at, folder):
-    path = api.fork_run(api.run_market(**market(*pair)), at, trust=files_of(pair))
+def forked(pair, period, folder):
+    path = api.fork_run(api.run_market(**market(*pair)), period, trust=files_of(pair))
     return [(0, path, 1), (1, path, 2)]
 
 
-def in_a_study_of_forks(pair, at, folder):
-    study = {"fork": {"run": api.run_market(**market(*pair)), "at": [at]}, "tables": "main"}
+def in_a_study_of_forks(pair, period, folder):
+    study = {"fork": {"run": api.run_market(**market(*pair)), "at": [period]}, "tables": "main"}
     [path] = api.run_study(study, folder, trust=files_of(pair)).glob("*.jsonl")
     return [(0, path, 1), (1, path, 2)]
 
 
-def resumed_in_mid_period(pair, at, folder):
+def resumed_in_mid_period(pair, period, folder):
     path = api.run_market(**market(*pair))
     lines = path.read_text().splitlines(keepends=True)
-    places = [(event.get("period"), event.get("seat")) for event in map(json.loads, lines)]
-    path.write_text("".join(lines[: places.index((at, 2))]))
+    places = [(record.get("period"), record.get("seat")) for record in map(json.loads, lines)]
+    path.write_text("".join(lines[: places.index((period, 2))]))
     api.resume_run(path, trust=files_of(pair))
     return [(0, path, 1), (1, path, 2)]
 
