@@ -1,4 +1,7 @@
-"""Whether llama.cpp is built or being built, and what it can do, found without loading it."""
+"""Tells whether llama.cpp is built, is being built or failed to build, without importing it.
+
+The build runs in another process (see `install`), which holds a lock on the log until it ends.
+"""
 
 import asyncio
 import fcntl
@@ -13,77 +16,106 @@ from backends.protocol import Activity, BackendError, Report
 
 GPU_LIBRARIES = ("cuda", "metal", "vulkan", "hip", "sycl", "musa", "opencl")
 LOG = Path(sys.prefix) / "llama-build.log"
-MISSING = (
+NOT_INSTALLED_MESSAGE = (
     "Local models need the `local` extra (llama-cpp-python), which is not installed. "
     'In the project\'s folder run `make setup`, or `pip install ".[local]"`.'
 )
-_STEP = re.compile(rb"^ *\[ *(\d+)(?:/(\d+)|%)\]", re.M)
-"""Ninja counts steps as [3/86], and Make as [ 3%]."""
+PROGRESS_LINE = re.compile(rb"^ *\[ *(\d+)(?:/(\d+)|%)\]", re.M)
+"""Ninja shows its progress as [3/86], and Make as [ 3%]."""
+ERROR_LINE = re.compile(r"^.*\berror(?::| at ).*$", re.I | re.M)
+MAX_ERROR_CHARACTERS = 200
+POLL_SECONDS = 0.5
 
 
 def _package_folder() -> Path | None:
+    """Return the folder of the `llama_cpp` package, or `None` if it is not installed."""
     spec = importlib.util.find_spec("llama_cpp")
-    return Path(spec.origin).parent if spec and spec.origin else None
+    if spec is None or not spec.origin:
+        return None
+    return Path(spec.origin).parent
 
 
 def progress() -> float | None:
-    """How far the build that is under way has come, or `None` if there is none."""
+    """Return how far the running build has come, from 0 to 1, or `None` if none is running."""
+    if not _is_log_locked():
+        return None
+    progress_lines = PROGRESS_LINE.findall(LOG.read_bytes())
+    if not progress_lines:
+        return 0.0
+    done, total = progress_lines[-1]
+    return int(done) / int(total or 100)  # a percentage has no total
+
+
+def _is_log_locked() -> bool:
     try:
         with LOG.open("rb") as log:
             fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
-        done, total = [(0, 0), *_STEP.findall(LOG.read_bytes())][-1]
-        return int(done) / int(total or 100)
-    except OSError:
-        return None
-    return None
+        return True
+    except OSError:  # there is no log
+        return False
+    return False
 
 
 def is_installed() -> bool:
+    """Return whether llama.cpp can be used now: it is installed, and is not being rebuilt."""
     return _package_folder() is not None and progress() is None
 
 
 def is_coming() -> bool:
-    """Whether it is installed, or can be waited for."""
+    """Return whether llama.cpp is installed or is being built."""
     return progress() is not None or _package_folder() is not None
 
 
 def has_failed() -> bool:
+    """Return whether a build was tried and left no llama.cpp installed."""
     return LOG.exists() and not is_coming()
 
 
 def failure() -> str:
-    """Why local models cannot run."""
+    """Return the message that tells the user why llama.cpp is missing, and what to do."""
     if not LOG.exists():
-        return MISSING
-    errors = re.findall(r"^.*\berror(?::| at ).*$", LOG.read_text("utf-8", "replace"), re.I | re.M)
-    cause = f" The first error is: {errors[0].strip()[:200]}." if errors else ""
+        return NOT_INSTALLED_MESSAGE
+    cause = ""
+    first_error = ERROR_LINE.search(LOG.read_text("utf-8", "replace"))
+    if first_error:
+        cause = f" The first error is: {first_error[0].strip()[:MAX_ERROR_CHARACTERS]}."
     return (
         "llama.cpp did not build. It needs a C++ compiler (build-essential, or Xcode's "
-        f"tools).{cause} All of it is in {LOG}. `make setup` tries again."
+        f"tools).{cause} The full log is in {LOG}. Run `make setup` to try again."
     )
 
 
 async def wait_until_built(report: Report) -> None:
-    while (share := progress()) is not None:
-        report(Activity("building", share))
-        await asyncio.sleep(0.5)
+    """Wait for any running build, and report its progress. Raises if llama.cpp is then missing."""
+    while True:
+        share_done = progress()
+        if share_done is None:
+            break
+        report(Activity("building", share_done))
+        await asyncio.sleep(POLL_SECONDS)
     if not is_installed():
         raise BackendError(failure())
 
 
 async def find_gpu() -> Gpu | None:
-    folder = _package_folder()
-    if (
-        not folder
-        or not is_installed()
-        or not any(any(folder.glob(f"lib/*ggml-{kind}*")) for kind in GPU_LIBRARIES)
-    ):
+    """Return the GPU that llama.cpp would use, or `None`. A short-lived worker is asked."""
+    if not _has_gpu_library():  # which spares a CPU build the start of a process
         return None
     child = await Child.start("backends.local.worker", "devices")
     try:
         child.send({"id": 0, "order": "gpu"})
         packet = await child.receive()
-        return Gpu.model_validate(packet["result"]) if packet and packet.get("result") else None
+        if not packet or not packet.get("result"):
+            return None
+        return Gpu.model_validate(packet["result"])
     finally:
         await child.kill()
+
+
+def _has_gpu_library() -> bool:
+    """Return whether llama.cpp is installed and was built for some kind of GPU."""
+    folder = _package_folder()
+    if folder is None or not is_installed():
+        return False
+    return any(list(folder.glob(f"lib/*ggml-{name}*")) for name in GPU_LIBRARIES)

@@ -1,22 +1,30 @@
-"""The parent's side of the talk with a model's worker process."""
+"""Sends orders to a model's worker process, and matches its answers to them.
+
+`worker/server.py` lists the orders, and describes the packets.
+"""
 
 import asyncio
 import itertools
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from backends.local.child import Child, Packet
-from backends.protocol import Activity, BackendError, Delta, Report
+from backends.protocol import Activity, BackendError, Delta, Report, Update
+
+
+class _PendingOrder(NamedTuple):
+    result: asyncio.Future[Any]
+    report: Report
 
 
 class Connection:
-    """Orders to one worker process, any number at a time."""
+    """The connection to one worker process. Any number of orders may be pending at once."""
 
-    def __init__(self, name: str, child: Child) -> None:
-        self._name = name
+    def __init__(self, model_name: str, child: Child) -> None:
+        self._model_name = model_name
         self._child = child
-        self._ids = itertools.count()
-        self._open: dict[int, tuple[asyncio.Future[Any], Report]] = {}
+        self._order_ids = itertools.count()
+        self._pending: dict[int, _PendingOrder] = {}
         self._listener = asyncio.create_task(self._listen())
 
     @property
@@ -24,61 +32,79 @@ class Connection:
         return not self._listener.done()
 
     async def order(self, order: str, report: Report, **arguments: Any) -> Any:
+        """Send an order, pass its progress to `report`, and return its result.
+
+        Raises `BackendError` if the worker refuses the order, crashes or is closed.
+        """
         if not self.alive:
-            raise await self._crash()
-        number = next(self._ids)
+            raise await self._crash_error()
+        order_id = next(self._order_ids)
         result = asyncio.get_running_loop().create_future()
-        self._open[number] = result, report
-        self._child.send({"id": number, "order": order, **arguments})
+        self._pending[order_id] = _PendingOrder(result, report)
+        self._child.send({"id": order_id, "order": order, **arguments})
         try:
             return await result
         except asyncio.CancelledError:
-            self._child.send({"id": number, "order": "cancel"})
+            self._cancel(order_id)
             raise
         finally:
-            del self._open[number]
+            del self._pending[order_id]
 
-    def tell(self, order: str, **arguments: Any) -> None:
-        """An order that gets no answer."""
-        self._child.send({"id": next(self._ids), "order": order, **arguments})
+    def notify(self, order: str, **arguments: Any) -> None:
+        """Send an order that gets no answer."""
+        self._child.send({"id": next(self._order_ids), "order": order, **arguments})
 
     async def close(self) -> None:
+        """Fail the pending orders, and kill the worker."""
         self._listener.cancel()
         await asyncio.wait([self._listener])
         await self._child.kill()
 
+    def _cancel(self, order_id: int) -> None:
+        self._child.send({"id": order_id, "order": "cancel"})
+
     async def _listen(self) -> None:
-        """However it ends, no order is left waiting."""
-        error = BackendError(f"{self._name} was unloaded. Trying again loads it.")
+        """Deliver the worker's packets until it ends, and then fail every order still pending."""
+        # This error stands if the task is cancelled, which is what `close` does.
+        error = BackendError(f"{self._model_name} was unloaded. Trying again loads it.")
         try:
-            with suppress(OSError, ValueError):  # a broken pipe, or a line that is no packet
-                while packet := await self._child.receive():
+            with suppress(OSError, ValueError):  # a broken pipe, or a line that is not JSON
+                while True:
+                    packet = await self._child.receive()
+                    if not packet:
+                        break
                     self._deliver(packet)
-            error = await self._crash()
+            error = await self._crash_error()
         finally:
-            for result, _ in self._open.values():
-                if not result.done():
-                    result.set_exception(error)
+            for pending in self._pending.values():
+                if not pending.result.done():
+                    pending.result.set_exception(error)
 
     def _deliver(self, packet: Packet) -> None:
-        result, report = self._open.get(packet["id"], (None, None))
-        if result is None or report is None or result.done():
-            return
+        pending = self._pending.get(packet["id"])
+        if pending is None or pending.result.done():
+            return  # the worker sent it before it saw that the order was cancelled
         if "error" in packet:
-            result.set_exception(BackendError(f"{self._name}: {packet['error']}"))
+            pending.result.set_exception(BackendError(f"{self._model_name}: {packet['error']}"))
         elif "result" in packet:
-            result.set_result(packet["result"])
+            pending.result.set_result(packet["result"])
         else:
             try:
-                report(
-                    Delta(*packet["delta"]) if "delta" in packet else Activity(*packet["activity"])
-                )
-            except Exception as error:  # it is that caller's alone
-                self._child.send({"id": packet["id"], "order": "cancel"})
-                result.set_exception(error)
+                pending.report(_update_in(packet))
+            except Exception as error:
+                # A caller's faulty callback fails its own order, and must not stop the listener.
+                self._cancel(packet["id"])
+                pending.result.set_exception(error)
 
-    async def _crash(self) -> BackendError:
+    async def _crash_error(self) -> BackendError:
+        cause = await self._child.how_it_ended()
         return BackendError(
-            f"The process running {self._name} crashed ({await self._child.how_it_ended()}). "
+            f"The process running {self._model_name} crashed ({cause}). "
             f"Trying again restarts it; if it recurs, free some memory and see {self._child.log}."
         )
+
+
+def _update_in(packet: Packet) -> Update:
+    if "delta" in packet:
+        return Delta(*packet["delta"])
+    return Activity(*packet["activity"])

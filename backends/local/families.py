@@ -1,4 +1,4 @@
-"""How each family of models is made to think, or not to. The data are in families.toml."""
+"""Describes how each family of models is made to think, or not to, as families.toml lists it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,48 +8,62 @@ from backends.thinking import NAMED_MARKS, TABLES, Marks, marks_of
 
 @dataclass(frozen=True)
 class Family:
+    """One `[families.NAME]` table of families.toml. Each field is a key of that table."""
+
     marks: Marks
+    """The texts that open and close its thinking, such as `<think>` and `</think>`."""
     signs: Sequence[str] = ()
-    """Texts that are all in its chat templates."""
+    """A chat template belongs to this family if it contains all of these texts."""
     thinks: bool = False
-    """Whether every member can think, though its template may not show it."""
+    """Whether every member can think, even if its template does not show it."""
     switch: str = "enable_thinking"
     """The template's variable that turns thinking on."""
     efforts: Mapping[str, str] = field(default_factory=dict)
-    """The template's `reasoning_effort` for each `reasoning`."""
+    """The `reasoning_effort` to give the template for each value of the `reasoning` setting."""
     needs_instructions: bool = False
     """Whether it is told to think by a default system prompt, which ours would displace."""
     padding: str = ""
-    """What follows the opening mark."""
+    """The white space that follows the opening mark."""
     thought_end: str = ""
-    """The start of the closing mark, if the rest is not the model's to choose."""
+    """The start of the closing mark, if the model writes only that and the rest is forced."""
     no_thinking: str = ""
-    """How a reply without thinking begins, if not with the two marks and nothing between."""
+    """How a reply without thinking begins, if not with the two marks and nothing between them."""
     answer_opening: str = ""
+    """A mark that is forced between the thinking and the answer, such as `<response>`."""
     answer_closing: str = ""
+    """A mark that ends the answer, although it is not an end-of-generation token."""
     control_texts: Sequence[str] = ()
     """Tokens that llama.cpp treats as text, though a message that quoted one would break a turn."""
 
     @property
-    def thinking_start(self) -> str:
+    def start_with_thinking(self) -> str:
+        """The text that a reply is started with to make the model think."""
         return self.marks.opening + self.padding
 
     @property
-    def plain_start(self) -> str:
+    def start_without_thinking(self) -> str:
+        """The text that a reply is started with to make a thinking model answer at once."""
         return self.no_thinking or self.marks.opening + self.marks.closing + self.answer_opening
 
 
-FAMILIES = {
-    name: Family(**table | {"marks": NAMED_MARKS[table["marks"]]})
-    for name, table in TABLES["families"].items()
-}
+def _load_families() -> list[Family]:
+    families = []
+    for table in TABLES["families"].values():
+        # The table refers to its marks by name.
+        fields = table | {"marks": NAMED_MARKS[table["marks"]]}
+        families.append(Family(**fields))
+    return families
+
+
+FAMILIES = _load_families()
 
 
 def family_of(chat_template: str) -> Family:
-    """A template that is of no listed family, and has no marks, gets the commonest."""
-    listed = (
-        family
-        for family in FAMILIES.values()
-        if all(sign in chat_template for sign in family.signs)
-    )
-    return next(listed, None) or Family(marks_of(chat_template) or NAMED_MARKS["think"])
+    """Return the first listed family whose signs are all in the template.
+
+    Any other template gets a default family, with the marks that it contains or else `<think>`.
+    """
+    for family in FAMILIES:
+        if all(sign in chat_template for sign in family.signs):
+            return family
+    return Family(marks_of(chat_template) or NAMED_MARKS["think"])

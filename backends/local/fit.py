@@ -1,33 +1,48 @@
-"""What a market will take of a model's context and of memory, reckoned before loading."""
+"""Estimates how much context and memory a market's models will take, before they are loaded.
 
+The records here also travel between the main process and the workers.
+"""
+
+import math
 import os
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from backends.local import machine
+from backends.local.alignment import round_up
 from backends.local.options import Options, Traits
 from backends.protocol import BackendError, CacheType, ModelSpec, Record, WindowCache
 
 USUAL_ANSWER_TOKENS = 256
-GPU_RESERVE = 400_000_000
-"""Bytes for a GPU's driver and kernels."""
-CELL_SHARE: dict[CacheType, float] = {"f16": 1, "q8_0": 34 / 64, "q4_0": 18 / 64}
-"""32 numbers take 64 bytes, or 34 or 18 with their scale."""
-CELL_BLOCK = 256
-"""llama.cpp rounds a cache up to whole blocks of so many cells."""
-SNAPSHOTS_A_SEQUENCE = 2
+"""The length that is assumed for each earlier answer that a prompt will quote."""
+GPU_RESERVE_BYTES = 400_000_000
+"""The memory that is left free for a GPU's driver and kernels."""
+CACHE_SIZE_RATIO: dict[CacheType, float] = {"f16": 1, "q8_0": 34 / 64, "q4_0": 18 / 64}
+"""32 numbers take 64 bytes at 16 bits, and 34 or 18 with their scale when they are quantised."""
+CELLS_PER_BLOCK = 256
+"""llama.cpp rounds a KV cache up to whole blocks of so many cells. A cell holds one token."""
+SNAPSHOTS_PER_SEQUENCE = 2
+"""How many saved copies of its recurrent state a sequence is assumed to have."""
 SPARE_SHARE = 0.85
-"""Of the free memory, what may go to sequences that a market could do without."""
+"""The share of the free memory that may be filled with sequences that only add speed."""
+
+# The cells that the worker's caches add for padding. They mirror `RESERVED_CELLS` in
+# worker/pooled_cache.py, and the chunk sizes in worker/split_cache.py.
+CPU_PADDING_CELLS = 64
+GPU_PADDING_CELLS = 256
 
 
 class Gpu(Record):
+    """The GPUs that llama.cpp can use, counted as one."""
+
     name: str
     free_bytes: int
     shares_ram: bool
+    """Whether its memory is part of the machine's RAM, as on an integrated GPU."""
 
 
 class Storage(Record):
-    """How a model's cache is kept."""
+    """The settings that decide how a model's KV cache is stored."""
 
     cache_type: CacheType = "f16"
     window_cache: WindowCache = "full"
@@ -37,106 +52,127 @@ class Storage(Record):
         return cls(cache_type=spec.cache_type, window_cache=spec.window_cache)
 
 
-FULL_STORAGE = Storage()
+DEFAULT_STORAGE = Storage()
 
 
 class Sizes(Record):
-    """In bytes, but for `window`."""
+    """The memory that the parts of a model take. All sizes but `window` are in bytes."""
 
     weights: int
     token: int
-    """Keys and values of the layers that see every token, at 16 bits."""
+    """One token's keys and values in the layers that attend to every token, at 16 bits."""
     window_token: int = 0
-    """The same for the layers that see only the last `window` tokens."""
+    """One token's keys and values in the sliding-window layers, at 16 bits."""
     window: int = 0
+    """How many tokens the sliding-window layers attend to."""
     state: int = 0
-    """One sequence's recurrent layers."""
+    """The state of the recurrent layers, for one sequence."""
     logits: int = 0
-    """One row's."""
+    """The logits of one row of a batch."""
     working: int = 0
     """The worker's interpreter, vocabulary and compute buffers."""
     can_quantise: bool = True
+    """Whether llama.cpp accepts a quantised KV cache for this model."""
 
 
 class Facts(Record):
     """What a worker learns about its model without loading the weights.
 
-    Until the file is there, only the sizes are known.
+    An estimate for a model that is not downloaded yet has only the sizes.
     """
 
     sizes: Sizes
     quantisation: str = ""
     sha256: tuple[str, ...] = ()
+    """One checksum for each part of the GGUF."""
     layers: int = 0
     experts: int = 0
     trained_context: int = 0
     traits: Traits = Traits()
     can_share_cache: bool = True
+    """Whether its sequences can be kept in one pool of cells."""
     gpu: Gpu | None = None
     build: str = ""
 
 
 class Footprint(Record):
+    """One model with the size of KV cache that is planned for it, from which its memory follows."""
+
     name: str
     facts: Facts
-    storage: Storage = FULL_STORAGE
+    storage: Storage = DEFAULT_STORAGE
     seats: tuple[int, ...]
-    """How many this model has, in each kind of market that it is to serve."""
+    """The number of seats that the model has in each kind of market that it is to serve."""
     sequences: int
-    """For one market. Seats take turns if there are more of them."""
+    """The number of sequences for one market. If there are more seats, they take turns."""
     markets: int = 1
+    """How many markets it serves at once."""
     context: int
-    """Tokens for one seat."""
+    """The most tokens that one sequence is expected to hold."""
     common: int = 0
-    """How many of them all seats of a market are expected to have in common."""
+    """The length of the prefix that all the prompts of a market are expected to share."""
 
-    @property
-    def in_turn(self) -> Self:
-        """In low-memory mode, where the seats share one sequence."""
+    def for_low_memory(self) -> Self:
+        """Return this footprint for low-memory mode, in which all seats share one sequence."""
         return self.model_copy(update={"sequences": 1, "seats": (1,)})
+
+    def for_markets(self, markets: int) -> Self:
+        """Return this footprint for so many markets at once."""
+        return self.model_copy(update={"markets": markets})
 
     @property
     def all_sequences(self) -> int:
+        """The number of sequences for all the markets together."""
         return self.markets * self.sequences
 
     @property
-    def shared_cells(self) -> int:
+    def pool_cells(self) -> int:
+        """The cells that a pooled cache needs. It stores a market's common prefix only once."""
         return self.markets * (self.common + self.sequences * (self.context - self.common))
 
     @property
     def total_bytes(self) -> int:
+        """The worker's estimated peak memory, in RAM and on the GPU together."""
         sizes = self.facts.sizes
-        states = sizes.state * (1 + SNAPSHOTS_A_SEQUENCE)
-        logits = 2 * sizes.logits  # as computed, and as handed out
-        cells = round(self._cell_bytes * CELL_SHARE[self.storage.cache_type])
-        return sizes.weights + sizes.working + cells + self.all_sequences * (states + logits)
+        kv_cache_bytes = round(self._f16_cache_bytes() * CACHE_SIZE_RATIO[self.storage.cache_type])
+        state_bytes = sizes.state * (1 + SNAPSHOTS_PER_SEQUENCE)
+        logit_bytes = (
+            2 * sizes.logits
+        )  # llama.cpp copies them from its compute buffer to its output
+        per_sequence_bytes = self.all_sequences * (state_bytes + logit_bytes)
+        return sizes.weights + sizes.working + kv_cache_bytes + per_sequence_bytes
 
-    @property
-    def _cell_bytes(self) -> int:
-        """As `worker/pooled_cache.py` or `worker/split_cache.py` will lay them out."""
-        facts = self.facts
-        sizes = facts.sizes
-        if facts.can_share_cache and (self.markets > 1 or not facts.gpu):
-            return _whole_blocks(self.shared_cells + 64) * sizes.token
-        chunk = 256 if facts.gpu else 64
-        length = window = _whole_blocks(self.context + chunk)
+    def _f16_cache_bytes(self) -> int:
+        """Return the size at 16 bits of the KV cache that the worker is likely to choose."""
+        is_pooled = self.facts.can_share_cache and (self.markets > 1 or not self.facts.gpu)
+        if is_pooled:
+            cells = round_up(self.pool_cells + CPU_PADDING_CELLS, CELLS_PER_BLOCK)
+            return cells * self.facts.sizes.token
+        return self._f16_split_cache_bytes()
+
+    def _f16_split_cache_bytes(self) -> int:
+        """Return the size at 16 bits of a cache that has separate cells for each sequence."""
+        sizes = self.facts.sizes
+        padding_cells = GPU_PADDING_CELLS if self.facts.gpu else CPU_PADDING_CELLS
+        cells = round_up(self.context + padding_cells, CELLS_PER_BLOCK)
+        window_cells = cells
         if self.storage.window_cache == "small":
-            window = min(length, _whole_blocks(sizes.window + chunk))
-        can_rewind = not sizes.state and window == length
-        anchors = 1 if facts.gpu and can_rewind and self.markets == 1 < self.sequences else 0
-        return (self.all_sequences + anchors) * (length * sizes.token + window * sizes.window_token)
+            window_cells = min(cells, round_up(sizes.window + padding_cells, CELLS_PER_BLOCK))
 
-
-def _whole_blocks(cells: int) -> int:
-    return cells + -cells % CELL_BLOCK
+        streams = self.all_sequences
+        can_rewind = not sizes.state and window_cells == cells
+        if self.facts.gpu and can_rewind and self.markets == 1 and self.sequences > 1:
+            streams += 1  # the anchor, which keeps a GPU's results repeatable
+        return streams * (cells * sizes.token + window_cells * sizes.window_token)
 
 
 def context_for(
     name: str, facts: Facts, options: Options, prompt_tokens: int, quoted_replies: int
 ) -> int:
-    """Tokens to set aside for one seat.
+    """Return the tokens to set aside for a seat. Raises if the model's context is too short.
 
-    The worker grows the context if answers run longer than usual.
+    The seat's last prompt has `prompt_tokens`, plus `quoted_replies` answers that are not written
+    yet. If those turn out longer than usual, the worker grows its cache.
     """
     prompt_tokens += quoted_replies * min(options.answer_tokens, USUAL_ANSWER_TOKENS)
     if prompt_tokens + options.max_tokens > facts.trained_context:
@@ -150,45 +186,52 @@ def context_for(
 
 
 def available_ram() -> int:
+    """Return the bytes of RAM that a model could take now."""
     return machine.available_memory()
 
 
-def bytes_needed(footprints: Sequence[Footprint], in_turn: bool = False) -> int:
-    if in_turn:
-        return max(each.in_turn.total_bytes for each in footprints)
-    return sum(each.total_bytes for each in footprints)
+def bytes_needed(footprints: Sequence[Footprint], low_memory: bool = False) -> int:
+    """Return the peak memory of these models. In low-memory mode, one is loaded at a time."""
+    if low_memory:
+        return max(footprint.for_low_memory().total_bytes for footprint in footprints)
+    return sum(footprint.total_bytes for footprint in footprints)
 
 
 class Room(NamedTuple):
-    """Bytes that models may take."""
+    """Two limits on the bytes that models may take."""
 
     whole: float
-    """In RAM and on the GPU together."""
+    """The hard limit, in RAM and on the GPU together."""
     spare: float
-    """The limit for sequences that only add speed. They must push no layer off a GPU."""
+    """The lower limit for sequences that only add speed. They must push no layer off a GPU."""
 
     @classmethod
     def now(cls, footprints: Sequence[Footprint], loaded: Sequence[Footprint]) -> Self:
-        """What is `loaded` counts as free, since it is to be kept or replaced.
+        """Return the present limits for the models of `footprints`.
 
-        A GPU's free memory is what a worker saw before it loaded.
+        The memory of the `loaded` models counts as free, since they are to be kept or replaced.
         """
-        gpus = [each.facts.gpu for each in footprints if each.facts.gpu]
-        on_gpu = max((gpu.free_bytes for gpu in gpus), default=0)
-        ram = machine.available_memory()
-        if any(not gpu.shares_ram for gpu in gpus):
-            whole = ram + on_gpu
-            fast = on_gpu
+        gpus = [footprint.facts.gpu for footprint in footprints if footprint.facts.gpu]
+        # Each worker measured this before it loaded its model.
+        free_on_gpu = max((gpu.free_bytes for gpu in gpus), default=0)
+        free_ram = machine.available_memory()
+
+        has_discrete_gpu = any(not gpu.shares_ram for gpu in gpus)
+        if has_discrete_gpu:
+            all_memory = free_ram + free_on_gpu
+            fast_memory = free_on_gpu
         else:
-            whole = ram + bytes_needed(loaded)
-            fast = min(whole, on_gpu) if gpus else whole
-        unchecked = os.environ.get("SPIRITS_MEMORY_CHECK") == "off"
-        return cls(float("inf") if unchecked else whole, SPARE_SHARE * fast)
+            all_memory = free_ram + bytes_needed(loaded)
+            fast_memory = min(all_memory, free_on_gpu) if gpus else all_memory
+
+        is_check_off = os.environ.get("SPIRITS_MEMORY_CHECK") == "off"
+        return cls(whole=math.inf if is_check_off else all_memory, spare=SPARE_SHARE * fast_memory)
 
 
 def gpu_layers(footprint: Footprint, gpu: Gpu | None) -> int:
-    """As many layers as the GPU has room for. One more than the model has is the output layer."""
+    """Return how many of the model's layers fit on the GPU, taking them to be equal in size."""
     if gpu is None:
         return 0
-    share = (gpu.free_bytes - GPU_RESERVE) / footprint.total_bytes
-    return max(0, int(min(share, 1) * (footprint.facts.layers + 1)))
+    share_that_fits = (gpu.free_bytes - GPU_RESERVE_BYTES) / footprint.total_bytes
+    layer_count = footprint.facts.layers + 1  # llama.cpp counts the output layer too
+    return max(0, int(min(share_that_fits, 1) * layer_count))

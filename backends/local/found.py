@@ -1,4 +1,7 @@
-"""The models on this machine that the catalogue does not name."""
+"""Discovers the GGUFs on this machine that the catalogue does not name.
+
+It looks in the folders of Ollama, Hugging Face and LM Studio, and in our own models folder.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,94 +11,126 @@ from typing import NamedTuple
 
 from backends.catalogue import Entry, entries
 from backends.home import models_dir
-from backends.local.files import model_files, split_names
+from backends.local.files import model_files, split_part_names
 from backends.local.header import read_header
 from backends.local.stores import hugging_face, lm_studio, ollama
 from backends.protocol import BackendError
 
-DEPTH = 4
-"""OWNER/REPO/QUANTISATION/FILE. Links are followed, and may go round in a circle."""
+MAX_SEARCH_DEPTH = 4
+"""This reaches OWNER/REPO/QUANTISATION/FILE. It also ends the search in a circle of links."""
 UNTYPEABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-"""Control characters, and bytes that are not UTF-8."""
+"""Matches control characters, and the surrogates that stand for bytes that are not UTF-8."""
 
 
 class Found(NamedTuple):
+    """A model that was discovered on disk."""
+
     entry: Entry
     obstacle: str | None
-    """Why it cannot play, if its header tells."""
+    """A few words on why it cannot take a seat, or `None` if no reason is known."""
 
 
 def found_models() -> list[Found]:
-    """Each file once, but for Ollama's, which go by every name that they have there."""
+    """Return the chat models on this machine that are not in the catalogue.
+
+    Each file is listed once, except that Ollama's are listed under every name that they have there.
+    """
     catalogue = entries()
-    seen = {path.resolve() for entry in catalogue.values() for path in _files(entry)}
-    names = {*catalogue, *(entry.source for entry in catalogue.values() if entry.is_local)}
-    found = []
+    seen_names = set(catalogue)
+    seen_paths: set[Path] = set()
+    for entry in catalogue.values():
+        if entry.is_local:
+            seen_names.add(entry.source)
+        seen_paths.update(path.resolve() for path in _existing_files(entry))
+
+    models = []
     for name, place in _candidates():
-        if name in names or name.lower() in catalogue:
+        if name in seen_names or name.lower() in catalogue:
             continue
-        names.add(name)
+        seen_names.add(name)
+
         entry = Entry(name=name, source=name)
-        paths = _files(entry)
-        if not paths or (entry.scheme != "ollama" and paths[0].resolve() in seen):
+        paths = _existing_files(entry)
+        if not paths:
             continue
-        seen.add(paths[0].resolve())
-        if model := _examine(entry, paths, place):
-            found.append(model)
-    return found
+        real_path = paths[0].resolve()
+        if real_path in seen_paths and entry.scheme != "ollama":
+            continue
+        seen_paths.add(real_path)
+
+        model = _examine(entry, paths, place)
+        if model:
+            models.append(model)
+    return models
 
 
 def _candidates() -> Iterator[tuple[str, str]]:
+    """Yield the source name of each possible model, and a few words on where it is."""
     for name in ollama.manifests():
         yield f"ollama:{name}", "Ollama's folder"
     for repo in hugging_face.repos():
         for snapshot in hugging_face.snapshots(repo):
             for path in _ggufs_in(snapshot):
-                on_hub = repo.count("/") == 1 and path.suffix == ".gguf"
-                name = f"hf:{repo}/{path.relative_to(snapshot)}" if on_hub else _by_path(path)
-                yield name, "Hugging Face's cache"
+                yield _source_in_hub_cache(repo, snapshot, path), "Hugging Face's cache"
     for folder in lm_studio.folders():
-        yield from ((_by_path(path), "LM Studio's folder") for path in _ggufs_in(folder))
-    yield from ((_by_path(path), "the models folder") for path in _ggufs_in(models_dir()))
+        for path in _ggufs_in(folder):
+            yield _source_by_path(path), "LM Studio's folder"
+    for path in _ggufs_in(models_dir()):
+        yield _source_by_path(path), "the models folder"
 
 
-def _ggufs_in(folder: Path, depth: int = DEPTH) -> Iterator[Path]:
-    """A split model stands as its first part."""
-    with suppress(OSError, ValueError):
+def _ggufs_in(folder: Path, depth: int = MAX_SEARCH_DEPTH) -> Iterator[Path]:
+    """Yield the GGUFs in and below a folder. Of a split model, only the first part is given."""
+    with suppress(OSError, ValueError):  # it is unreadable, or is not a folder at all
         for path in sorted(folder.iterdir()):
             if path.name.startswith("."):
                 continue
-            if path.suffix.lower() == ".gguf" and path.name == split_names(path.name)[0]:
+            if path.suffix.lower() == ".gguf" and path.name == split_part_names(path.name)[0]:
                 yield path
             if depth > 1:
                 yield from _ggufs_in(path, depth - 1)
 
 
-def _by_path(path: Path) -> str:
-    at_home = path.is_relative_to(Path.home())
-    return f"gguf:~/{path.relative_to(Path.home())}" if at_home else f"gguf:{path}"
+def _source_in_hub_cache(repo: str, snapshot: Path, path: Path) -> str:
+    """Return `hf:OWNER/REPO/FILE.gguf` if the file can be named so, and else a `gguf:` source."""
+    if repo.count("/") == 1 and path.suffix == ".gguf":
+        return f"hf:{repo}/{path.relative_to(snapshot)}"
+    return _source_by_path(path)
 
 
-def _files(entry: Entry) -> list[Path]:
-    """None, unless all are there."""
+def _source_by_path(path: Path) -> str:
+    if path.is_relative_to(Path.home()):
+        return f"gguf:~/{path.relative_to(Path.home())}"
+    return f"gguf:{path}"
+
+
+def _existing_files(entry: Entry) -> list[Path]:
+    """Return the files of a local model if all of them exist, and else an empty list."""
+    if not entry.is_local:
+        return []
     with suppress(BackendError, OSError):
-        if entry.is_local and all(path.is_file() for path in model_files(entry)):
-            return model_files(entry)
+        paths = model_files(entry)
+        if all(path.is_file() for path in paths):
+            return paths
     return []
 
 
 def _examine(entry: Entry, paths: list[Path], place: str) -> Found | None:
-    header, *others = map(read_header, paths)
-    if not header or not header.writes_text or None in others:
+    """Describe a model from its headers. Returns `None` unless it is a whole text model."""
+    headers = [read_header(path) for path in paths]
+    header = headers[0]  # only the first part has the metadata
+    if header is None or None in headers or not header.writes_text:
         return None
-    size_gb = sum(path.stat().st_size for path in paths) / 1e9
-    about = f"{header.architecture}, {size_gb:.2f} GB, in {place}"
-    name = UNTYPEABLE.sub("?", entry.name)
+
+    printable_name = UNTYPEABLE.sub("?", entry.name)
     obstacle = None
-    if header.is_ollamas_own:
+    if header.needs_ollama_engine:
         obstacle = "needs Ollama's server"
     elif not header.has_template:
         obstacle = "has no chat template"
-    elif name != entry.name:
+    elif printable_name != entry.name:
         obstacle = "needs a plainer name"
-    return Found(Entry(name=name, source=name, about=about), obstacle)
+
+    size_gb = sum(path.stat().st_size for path in paths) / 1e9
+    about = f"{header.architecture}, {size_gb:.2f} GB, in {place}"
+    return Found(Entry(name=printable_name, source=printable_name, about=about), obstacle)

@@ -1,4 +1,4 @@
-"""What to say to a market that does not fit in memory: the changes with which it would."""
+"""Words the error for a market that does not fit in memory, with the settings that would fit."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -8,17 +8,21 @@ from backends.local.fit import Footprint, bytes_needed
 from backends.protocol import NoRoomError, Offer
 
 Changes = Mapping[str, str | bool]
-Reckon = Callable[[Changes], Awaitable[float]]
-"""The bytes that the market would need after these changes; infinite if they cannot be made."""
+EstimateBytes = Callable[[Changes], Awaitable[float]]
+"""Returns the memory that the market would need after some changes, or infinity if it can't run."""
 
 
 class Saving(NamedTuple):
+    """One value of one setting that may save memory."""
+
     setting: str
     value: str | bool
-    words: str
+    description: str
+    """It completes the sentence "It would fit with ..."."""
 
     @property
     def flag(self) -> str:
+        """How to make the change on the command line."""
         if self.setting == "low_memory":
             return "--low-memory"
         return f"--set {self.setting}={self.value}"
@@ -34,59 +38,87 @@ SAVINGS = (
     Saving("reasoning", "off", "no thinking"),
     Saving("cache_type", "q4_0", "a 4-bit cache"),
 )
-"""Those that do least to the experiment come first."""
-WORTHWHILE = 0.99
+"""The savings are in order of how much they change the experiment, the mildest first."""
+MAX_USEFUL_RATIO = 0.99
+"""A saving joins a combined offer only if it brings the memory below this share of what it was."""
 
 
-async def refusal(
-    footprints: Sequence[Footprint], in_turn: bool, room: float, reckon: Reckon
+async def no_room_error(
+    footprints: Sequence[Footprint], low_memory: bool, free_bytes: float, estimate: EstimateBytes
 ) -> NoRoomError:
-    need = bytes_needed(footprints, in_turn)
-    parts = ", ".join(f"{each.name} {_gb(bytes_needed([each], in_turn))}" for each in footprints)
-    cause = f"The models need about {_gb(need)} of memory ({parts}) and {_gb(room)} is free."
-    if offers := await _single_changes(room, reckon):
-        listed = "; ".join(offer.words for offer in offers)
-        return NoRoomError(f"{cause} It would fit with {listed}.", offers)
-    savings, least = await _several_changes(need, room, reckon)
-    if least <= room:
-        offer = _offer(savings, least)
+    """Return the error for models that need more than `free_bytes`.
+
+    It offers each single change that is enough. If there is none, it offers one combination.
+    """
+    needed_bytes = bytes_needed(footprints, low_memory)
+    model_sizes = []
+    for footprint in footprints:
+        model_sizes.append(f"{footprint.name} {_gigabytes(bytes_needed([footprint], low_memory))}")
+    cause = (
+        f"The models need about {_gigabytes(needed_bytes)} of memory ({', '.join(model_sizes)}) "
+        f"and {_gigabytes(free_bytes)} is free."
+    )
+
+    offers = await _single_change_offers(free_bytes, estimate)
+    if offers:
+        alternatives = "; ".join(offer.words for offer in offers)
+        return NoRoomError(f"{cause} It would fit with {alternatives}.", offers)
+
+    savings, reduced_bytes = await _combine_savings(needed_bytes, free_bytes, estimate)
+    if reduced_bytes <= free_bytes:
+        offer = _offer(savings, reduced_bytes)
         return NoRoomError(f"{cause} It would fit with {offer.words}.", [offer])
-    smaller = "".join(resolve(footprint.name).smaller_advice for footprint in footprints)
+
+    smaller_models = "".join(resolve(footprint.name).smaller_advice for footprint in footprints)
     return NoRoomError(
-        f"{cause} No setting brings that below {_gb(least)}. Close other programs, or choose "
-        f"smaller models.{smaller} SPIRITS_MEMORY_CHECK=off tries anyway."
+        f"{cause} No setting brings that below {_gigabytes(reduced_bytes)}. Close other programs, "
+        f"or choose smaller models.{smaller_models} SPIRITS_MEMORY_CHECK=off tries anyway."
     )
 
 
-async def _single_changes(room: float, reckon: Reckon) -> list[Offer]:
-    """For each setting, the mildest value that is enough."""
-    offers: dict[str, Offer] = {}
+async def _single_change_offers(free_bytes: float, estimate: EstimateBytes) -> list[Offer]:
+    """Return an offer for each setting that is enough by itself, at its mildest such value."""
+    offers_by_setting: dict[str, Offer] = {}
     for saving in SAVINGS:
-        if saving.setting not in offers and (need := await reckon(_changes([saving]))) <= room:
-            offers[saving.setting] = _offer([saving], need)
-    return list(offers.values())
+        if saving.setting in offers_by_setting:
+            continue
+        needed_bytes = await estimate(_changes([saving]))
+        if needed_bytes <= free_bytes:
+            offers_by_setting[saving.setting] = _offer([saving], needed_bytes)
+    return list(offers_by_setting.values())
 
 
-async def _several_changes(need: float, room: float, reckon: Reckon) -> tuple[list[Saving], float]:
-    """One after another, until they are enough."""
-    taken: list[Saving] = []
+async def _combine_savings(
+    needed_bytes: float, free_bytes: float, estimate: EstimateBytes
+) -> tuple[list[Saving], float]:
+    """Add savings one by one until the market fits, or none is left.
+
+    Returns those that helped, and the memory that the market needs with them.
+    """
+    chosen: list[Saving] = []
     for saving in SAVINGS:
-        tried = [*(each for each in taken if each.setting != saving.setting), saving]
-        if need > room and (lower := await reckon(_changes(tried))) < WORTHWHILE * need:
-            taken = tried
-            need = lower
-    return taken, need
+        if needed_bytes <= free_bytes:
+            break
+        # A stronger value of a setting replaces the milder one.
+        trial = [earlier for earlier in chosen if earlier.setting != saving.setting]
+        trial.append(saving)
+        trial_bytes = await estimate(_changes(trial))
+        if trial_bytes < MAX_USEFUL_RATIO * needed_bytes:
+            chosen = trial
+            needed_bytes = trial_bytes
+    return chosen, needed_bytes
 
 
 def _changes(savings: Sequence[Saving]) -> Changes:
     return {saving.setting: saving.value for saving in savings}
 
 
-def _offer(savings: Sequence[Saving], need: float) -> Offer:
-    words = " and ".join(saving.words for saving in savings)
+def _offer(savings: Sequence[Saving], needed_bytes: float) -> Offer:
+    description = " and ".join(saving.description for saving in savings)
     flags = " ".join(saving.flag for saving in savings)
-    return Offer(_changes(savings), f"{words}, in {_gb(need)} ({flags})")
+    return Offer(_changes(savings), f"{description}, in {_gigabytes(needed_bytes)} ({flags})")
 
 
-def _gb(size: float) -> str:
-    return f"{size / 1e9:.{1 if size >= 1e9 else 2}f} GB"
+def _gigabytes(size_bytes: float) -> str:
+    decimals = 1 if size_bytes >= 1e9 else 2
+    return f"{size_bytes / 1e9:.{decimals}f} GB"

@@ -9,10 +9,13 @@ from backends.protocol import DownloadError
 
 
 class Architecture(NamedTuple):
+    """What the conversion needs to know about a family, beyond its config.json."""
+
     gguf_architecture: gguf.MODEL_ARCH
     pre_tokenizer: str
     """llama.cpp's name for the regular expression that splits text before BPE."""
     chat_template_file: str
+    """The file of the repository that holds the chat template."""
 
 
 # Keyed by `model_type` and `vocab_size` in config.json. The type alone is not enough: other
@@ -24,7 +27,7 @@ ARCHITECTURES = {
 
 
 def architecture_of(config: Mapping[str, Any]) -> Architecture:
-    """The architecture that a config.json describes. Raises if it cannot be converted."""
+    """Return the architecture that a config.json describes. Raises if it cannot be converted."""
     key = (config.get("model_type", ""), config.get("vocab_size", 0))
     if key not in ARCHITECTURES:
         raise DownloadError(

@@ -1,4 +1,4 @@
-"""The part of a GGUF that is not weights: the network's shape, the tokenizer and the template."""
+"""Writes a GGUF's metadata: the network's shape, the tokenizer and the chat template."""
 
 import json
 from collections.abc import Callable
@@ -12,6 +12,8 @@ from backends.local.conversion.architectures import Architecture, architecture_o
 
 @dataclass(frozen=True)
 class Metadata:
+    """The contents of a repository's config.json, tokenizer.json and chat template."""
+
     architecture: Architecture
     config: dict[str, Any]
     tokenizer: dict[str, Any]
@@ -19,16 +21,20 @@ class Metadata:
 
     @classmethod
     def read(cls, read_file: Callable[[str], str]) -> Self:
-        """Collect it from a repository's small files, which `read_file` gives by name."""
+        """Collect the metadata from a repository's files, whose text `read_file` gives by name."""
         config = json.loads(read_file("config.json"))
         architecture = architecture_of(config)
         chat_template = read_file(architecture.chat_template_file)
         if architecture.chat_template_file.endswith(".json"):
             chat_template = json.loads(chat_template)["chat_template"]
-        return cls(architecture, config, json.loads(read_file("tokenizer.json")), chat_template)
+        tokenizer = json.loads(read_file("tokenizer.json"))
+        return cls(architecture, config, tokenizer, chat_template)
 
     def add_to(self, writer: gguf.GGUFWriter) -> None:
-        """The order of the keys is part of the file's checksum, which stored runs go by."""
+        """Add all the metadata to a GGUF that is being written.
+
+        Do not reorder the keys. That would change the file's checksum, which run files record.
+        """
         self._add_network(writer)
         self._add_tokenizer(writer)
         writer.add_chat_template(self.chat_template)
@@ -49,13 +55,17 @@ class Metadata:
         token_ids: dict[str, int] = dict(self.tokenizer["model"]["vocab"])
         token_types = dict.fromkeys(token_ids, gguf.TokenType.NORMAL)
         # SmolLM2's added tokens are in its vocabulary too. SmolLM3's follow it.
-        for added in self.tokenizer["added_tokens"]:
-            token_ids[added["content"]] = added["id"]
-            token_types[added["content"]] = (
-                gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
-            )
-        tokens = sorted(token_ids, key=token_ids.__getitem__)
-        writer.add_tokenizer_model("gpt2")
+        for added_token in self.tokenizer["added_tokens"]:
+            text = added_token["content"]
+            token_ids[text] = added_token["id"]
+            if added_token["special"]:
+                token_types[text] = gguf.TokenType.CONTROL
+            else:
+                token_types[text] = gguf.TokenType.USER_DEFINED
+
+        # In a GGUF, a token's id is its place in the list.
+        tokens = sorted(token_ids, key=lambda text: token_ids[text])
+        writer.add_tokenizer_model("gpt2")  # llama.cpp's name for any byte-level BPE
         writer.add_tokenizer_pre(self.architecture.pre_tokenizer)
         writer.add_token_list(tokens)
         writer.add_token_types([token_types[token] for token in tokens])
@@ -66,5 +76,5 @@ class Metadata:
 
 
 def _merge_text(pair: str | list[str]) -> str:
-    """A tokenizer.json gives a merge as "a b" or as ["a", "b"], by the version that saved it."""
+    """Return a BPE merge as "a b". A tokenizer.json has that form or ["a", "b"], by its version."""
     return pair if isinstance(pair, str) else " ".join(pair)

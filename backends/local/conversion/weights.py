@@ -15,6 +15,8 @@ from backends.protocol import DownloadError
 NUMBERS_AT_ONCE = 1 << 22
 """How much of a tensor is held as 32-bit floats. SmolLM3's embeddings alone would take 1 GB."""
 HEAD_COUNT_KEYS = {"q_proj": "num_attention_heads", "k_proj": "num_key_value_heads"}
+"""The projections that get rotary embeddings, and the config.json key that counts their heads."""
+BYTES_PER_BF16 = 2
 
 
 def write_gguf(
@@ -51,11 +53,12 @@ def write_gguf(
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
 
+    # Now the data, in the same order.
     total_bytes = sum(tensor.data_range.size for tensor in tensors.values())
     converted_bytes = 0
     for source_name, tensor in tensors.items():
         rows = _quantised_rows(tensor, _stored_type(tensor, matrix_type))
-        projection = source_name.split(".")[-2]
+        projection = source_name.split(".")[-2]  # as in "model.layers.0.self_attn.q_proj.weight"
         if projection in HEAD_COUNT_KEYS:
             rows = _interleave_rotary_halves(rows, metadata.config[HEAD_COUNT_KEYS[projection]])
         writer.write_tensor_data(rows)
@@ -65,6 +68,7 @@ def write_gguf(
 
 
 def _list_tensors(shards: Sequence[Path]) -> dict[str, LocalTensor]:
+    """Return where each tensor lies, by name, without reading any. Raises unless all are BF16."""
     tensors: dict[str, LocalTensor] = {}
     for shard in shards:
         tensors |= SafetensorsLocal(shard).tensors
@@ -77,14 +81,14 @@ def _list_tensors(shards: Sequence[Path]) -> dict[str, LocalTensor]:
 def _stored_type(
     tensor: LocalTensor, matrix_type: gguf.GGMLQuantizationType
 ) -> gguf.GGMLQuantizationType:
-    """Vectors, which are the norms' weights, stay at full precision."""
+    """Return the tensor's type in the GGUF. Vectors, the norms' weights, are not quantised."""
     return gguf.GGMLQuantizationType.F32 if len(tensor.shape) == 1 else matrix_type
 
 
 def _quantised_rows(
     tensor: LocalTensor, stored_type: gguf.GGMLQuantizationType
 ) -> NDArray[np.uint8]:
-    """The tensor's bytes as the GGUF stores them, one row of the array for each of its rows."""
+    """Return the tensor's bytes as the GGUF stores them, with an array row for each of its rows."""
     width = tensor.shape[-1]
     height = math.prod(tensor.shape[:-1])
     rows_at_once = max(NUMBERS_AT_ONCE // width, 1)
@@ -93,13 +97,20 @@ def _quantised_rows(
     with tensor.data_range.filename.open("rb") as file:
         file.seek(tensor.data_range.offset)
         for first_row in range(0, height, rows_at_once):
-            slab = rows[first_row : first_row + rows_at_once]
-            stored = np.fromfile(file, np.uint8, 2 * width * len(slab)).reshape(len(slab), -1)
-            numbers = gguf.dequantize(stored, gguf.GGMLQuantizationType.BF16)
-            slab[:] = gguf.quantize(numbers, stored_type).view(np.uint8)
+            target_rows = rows[first_row : first_row + rows_at_once]
+            row_count = len(target_rows)
+            source_bytes = np.fromfile(file, np.uint8, BYTES_PER_BF16 * width * row_count)
+            source_rows = source_bytes.reshape(row_count, -1)
+            numbers = gguf.dequantize(source_rows, gguf.GGMLQuantizationType.BF16)
+            target_rows[:] = gguf.quantize(numbers, stored_type).view(np.uint8)
     return rows
 
 
 def _interleave_rotary_halves(rows: NDArray[np.uint8], heads: int) -> NDArray[np.uint8]:
-    """Transformers rotates the two halves of a head; llama.cpp rotates neighbouring pairs."""
-    return rows.reshape(heads, 2, -1, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
+    """Reorder the rows of a query or key projection for llama.cpp's rotary embeddings.
+
+    Transformers rotates row i of a head's first half together with row i of its second half.
+    llama.cpp rotates neighbouring rows. So a head with the rows 0 1 2 3 gets the order 0 2 1 3.
+    """
+    halves = rows.reshape(heads, 2, -1, rows.shape[1])
+    return halves.swapaxes(1, 2).reshape(rows.shape)

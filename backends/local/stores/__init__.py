@@ -1,1 +1,1 @@
-"""Where other programs keep their models, found as each of them would."""
+"""Finds the folders in which other programs keep their models, by each program's own rules."""

@@ -1,4 +1,4 @@
-"""Messages to tokens, and the reply that follows them, in the way of the model's family."""
+"""Turns chat messages into a prompt's tokens, and starts the reply that follows them."""
 
 import re
 from collections.abc import Sequence
@@ -10,9 +10,10 @@ from backends.local.worker.template import Template
 from backends.local.worker.vocabulary import Vocabulary
 from backends.protocol import BackendError, Message, Report, Request
 
-SEAM = "\ufdd0"
-"""A non-character, put inside quoted control tokens so that they tokenize as plain text."""
-IDLE_SAMPLING = {
+TOKEN_BREAK = "\ufdd0"
+"""A Unicode non-character that marks where the prompt is split before it is tokenized."""
+NEVER_MATCHES = "(?!)"
+NEUTRAL_SAMPLING_VALUES = {
     "top_k": None,
     "top_p": None,
     "min_p": None,
@@ -22,45 +23,61 @@ IDLE_SAMPLING = {
     "xtc_probability": "0",
     "mirostat": "0",
 }
-"""The `general.sampling` keys that choose or order samplers, with any value that does nothing."""
+"""The `general.sampling` keys that we read from a GGUF, which choose or order its samplers.
+
+A key that has the value given here has no effect, and is left out of the record.
+"""
 
 
 class ChatFormat:
+    """The way one model's prompts are written: its chat template and its tokenizer."""
+
     def __init__(self, model: Model) -> None:
-        source = model.chat_template
-        if not source:
+        template_source = model.chat_template
+        if not template_source:
             raise BackendError(
                 "The GGUF has no chat template. Use an instruct or chat version of the model."
             )
         self._model = model
         self._vocabulary = Vocabulary(model)
-        bos, eos = (model.piece(token).decode(errors="replace") for token in (model.bos, model.eos))
-        self._template = Template(source, bos, eos)
-        names = (model.metadata(f"general.{key}") for key in ("name", "basename", "finetune"))
+        bos_text = model.piece(model.bos).decode(errors="replace")
+        eos_text = model.piece(model.eos).decode(errors="replace")
+        self._template = Template(template_source, bos_text, eos_text)
         self.traits: Traits = self._template.traits().model_copy(
             update={
-                "name": " ".join(filter(None, names)),
+                "name": _name_in_metadata(model),
                 "suppressed_tokens": len(self._vocabulary.suppressed),
-                "sampling": _sampling_in(model),
+                "sampling": _sampling_in_metadata(model),
             }
         )
-        texts = (*model.control_texts(), *self._template.family.control_texts)
-        controls = [re.escape(text) for text in texts if len(text) > 1]
-        self._controls = re.compile("|".join(controls) or "(?!)")
+
+        control_texts = [*model.control_texts(), *self._template.family.control_texts]
+        # A single character cannot be broken in two.
+        alternatives = [re.escape(text) for text in control_texts if len(text) > 1]
+        self._control_pattern = re.compile("|".join(alternatives) or NEVER_MATCHES)
 
     def tokens(self, messages: Sequence[Message], options: Options) -> list[int]:
-        quoted = [
-            Message(role=each.role, content=self._controls.sub(_split, each.content))
-            for each in messages
-        ]
-        text = self._template.text(quoted, options)
-        tokens = [token for part in text.split(SEAM) for token in self._model.tokenize(part)]
+        """Return the prompt's tokens for a conversation.
+
+        A control token that a message quotes, such as `<|im_end|>`, must not end a turn. So a break
+        is put inside it, and the text on each side of a break is tokenized separately.
+        """
+        escaped_messages = []
+        for message in messages:
+            content = self._control_pattern.sub(_insert_break, message.content)
+            escaped_messages.append(Message(role=message.role, content=content))
+        prompt_text = self._template.prompt_text(escaped_messages, options)
+
+        tokens = []
+        for part in prompt_text.split(TOKEN_BREAK):
+            tokens += self._model.tokenize(part)
+        # Some templates write the beginning-of-sequence token themselves.
         if self._model.wants_bos and tokens[:1] != [self._model.bos]:
             tokens.insert(0, self._model.bos)
         return tokens
 
     def begin(self, request: Request, options: Options, report: Report) -> tuple[list[int], Reply]:
-        """The prompt's tokens, and the reply that is to follow them."""
+        """Return the prompt's tokens, and the empty reply that is to follow them."""
         tokens = self.tokens(request.messages, options)
         reply = Reply(self._vocabulary, self._template.family, options, request, report)
         if request.messages[0].role == "system" and not self._template.has_system_role:
@@ -70,16 +87,29 @@ class ChatFormat:
         return tokens, reply
 
 
-def _split(control: re.Match[str]) -> str:
-    return control[0][0] + SEAM + control[0][1:]
+def _insert_break(control_match: re.Match[str]) -> str:
+    control_text = control_match[0]
+    return control_text[0] + TOKEN_BREAK + control_text[1:]
 
 
-def _sampling_in(model: Model) -> dict[str, str]:
-    found = {}
-    for key, idle in IDLE_SAMPLING.items():
+def _name_in_metadata(model: Model) -> str:
+    """Return all the names that the GGUF gives the model, which may hint at whether it thinks."""
+    names = []
+    for key in ("name", "basename", "finetune"):
+        name = model.metadata(f"general.{key}")
+        if name:
+            names.append(name)
+    return " ".join(names)
+
+
+def _sampling_in_metadata(model: Model) -> dict[str, str]:
+    """Return the sampling values that the GGUF recommends, as text."""
+    values = {}
+    for key, neutral_value in NEUTRAL_SAMPLING_VALUES.items():
         text = model.metadata(f"general.sampling.{key}") or ""
-        if re.fullmatch(r"-?\d+\.\d+", text):  # llama.cpp gives six decimals
+        # llama.cpp prints six decimals: make "0.950000" into "0.95", and "1.000000" into "1".
+        if re.fullmatch(r"-?\d+\.\d+", text):
             text = text.rstrip("0").removesuffix(".")
-        if text and text != idle:
-            found[key] = text
-    return found
+        if text and text != neutral_value:
+            values[key] = text
+    return values

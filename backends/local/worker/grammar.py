@@ -1,4 +1,8 @@
-"""Holding an answer to its JSON shape."""
+"""Constrains an answer to its JSON shape, with a grammar in llama.cpp's GBNF notation.
+
+llama.cpp is slow to test a whole vocabulary against a grammar. So the tokens are sorted into
+classes that the grammar cannot tell apart, and only one token of each class is tested.
+"""
 
 import ctypes
 import json
@@ -16,35 +20,46 @@ from backends.local.worker.vocabulary import Tokens, Vocabulary
 from backends.protocol import ReplyShape
 
 CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
+"""The memory layout of llama.cpp's `llama_token_data`."""
 
-# The number may be negative or far too large: a grammar that kept it in range would hide what the
-# model meant. `_kind` must tell apart any two tokens that these rules can.
+# A number may be negative or far too large: a grammar that kept it in range would hide what the
+# model meant. If these rules change, `_class_key` must still tell apart any two tokens that they
+# treat differently.
 JSON_RULES = r"""
 number ::= "-"? ("0" | [1-9] [0-9]{0,14}) ("." [0-9]{1,15})?
 char ::= [^"\\\x00-\x1F\x7F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
 ws ::= | " " | "\n" [ \t]{0,8}
 """
-PUNCTUATION = " \t\n{}:,.-0123456789"
-CONTROL = re.compile(r"[\x00-\x1F\x7F]")
-ESCAPE_ENDING = re.compile(r"(u?)([0-9a-fA-F]{0,4})")
+STRUCTURE_CHARACTERS = " \t\n{}:,.-0123456789"
+"""All that can stand outside the quotes, apart from `true` and `false`."""
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1F\x7F]")
+SHORT_ESCAPE_LETTERS = "/bfnrt"
+UNICODE_ESCAPE_PART = re.compile(r"(u?)([0-9a-fA-F]{0,4})")
+"""Matches as much of a token's start as could continue a Unicode escape."""
 
 
 def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
-    def key(name: str) -> str:
-        return f'ws {json.dumps(json.dumps(name))} ":" ws'
+    """Return the grammar of one JSON object that has the shape's keys in order.
 
-    repeat = f"{{0,{text_limit or ''}}}"
-    fields = [
-        rf'{key(shape.text_key)} "\"" char{repeat} "\""',
-        *(f"{key(name)} number" for name in shape.number_keys),
-    ]
-    fields += [f'{key(name)} ("true" | "false")' for name in shape.flag_keys]
+    The string under the shape's text key may have up to `text_limit` characters, if that is given.
+    """
+    repetition = f"{{0,{text_limit or ''}}}"
+    fields = [rf'{_key_rule(shape.text_key)} "\"" char{repetition} "\""']
+    for key in shape.number_keys:
+        fields.append(f"{_key_rule(key)} number")
+    for key in shape.flag_keys:
+        fields.append(f'{_key_rule(key)} ("true" | "false")')
     body = ' "," '.join(fields)
     return rf'root ::= [ \n]{{0,2}} "{{" {body} ws "}}"{JSON_RULES}'
 
 
+def _key_rule(key: str) -> str:
+    # The key is quoted twice: once as a JSON string, and again as a literal of the grammar.
+    return f'ws {json.dumps(json.dumps(key))} ":" ws'
+
+
 class Grammar:
-    """How far one answer has come, and what may follow."""
+    """Follows one answer through the grammar, and says which tokens may come next."""
 
     def __init__(self, vocabulary: Vocabulary, shape: ReplyShape, text_limit: int | None) -> None:
         self._vocabulary = vocabulary
@@ -54,67 +69,83 @@ class Grammar:
         )
 
     def allows(self, token: int) -> bool:
+        """Return whether this token may come next."""
         candidate = llama_cpp.llama_token_data(id=token)
-        self._apply(ctypes.pointer(candidate), 1)
+        self._mask_forbidden(ctypes.pointer(candidate), 1)
         return bool(candidate.logit == 0)
 
     def allowed(self) -> Tokens:
-        """Every token that may come next. llama.cpp is slow to judge, so one of each kind is."""
-        kinds = _kinds(self._vocabulary, self._shape)
-        return np.flatnonzero(self.judge(kinds.examples).take(kinds.of_token))
+        """Return every token that may come next."""
+        classes = _token_classes(self._vocabulary, self._shape)
+        is_class_allowed = self.judge(classes.representatives)
+        return np.flatnonzero(is_class_allowed.take(classes.class_of_token))
 
     def judge(self, tokens: Tokens) -> NDArray[np.bool_]:
+        """Return, for each of these tokens, whether it may come next."""
         candidates = np.zeros(len(tokens), CANDIDATE)
         candidates["id"] = tokens
-        self._apply(candidates.ctypes.data_as(llama_cpp.llama_token_data_p), len(tokens))
+        self._mask_forbidden(candidates.ctypes.data_as(llama_cpp.llama_token_data_p), len(tokens))
         logits: Logits = candidates["logit"]
         return np.isfinite(logits)
 
     def accept(self, token: int) -> None:
-        """One that is not allowed aborts the process."""
+        """Move past a token. It must be allowed, or llama.cpp aborts the process."""
         llama_cpp.llama_sampler_accept(self._pointer, token)
 
     def free(self) -> None:
         llama_cpp.llama_sampler_free(self._pointer)
 
-    def _apply(self, candidates: Any, count: int) -> None:
+    def _mask_forbidden(self, candidates: Any, count: int) -> None:
+        """Have llama.cpp set the logit of each forbidden candidate to minus infinity."""
         array = llama_cpp.llama_token_data_array(candidates, count, -1, False)
         llama_cpp.llama_sampler_apply(self._pointer, ctypes.byref(array))
 
 
-class Kinds(NamedTuple):
-    """A vocabulary in sets that the grammar always allows or forbids together."""
+class TokenClasses(NamedTuple):
+    """A vocabulary split into classes whose tokens are always allowed or forbidden together."""
 
-    examples: Tokens
-    of_token: Tokens
+    representatives: Tokens
+    """One token of each class, indexed by class."""
+    class_of_token: Tokens
+    """The class of each token, indexed by token."""
 
 
 @lru_cache(maxsize=8)
-def _kinds(vocabulary: Vocabulary, shape: ReplyShape) -> Kinds:
-    words = json.dumps([shape.text_key, *shape.number_keys, *shape.flag_keys, True, False])
-    numbers: dict[Hashable, int] = {}
-    of_token = [
-        numbers.setdefault(
-            "end" if vocabulary.model.ends_reply(token) else _kind(piece, words), len(numbers)
-        )
-        for token, piece in enumerate(vocabulary.pieces)
-    ]
-    return Kinds(np.unique(of_token, return_index=True)[1], np.array(of_token))
+def _token_classes(vocabulary: Vocabulary, shape: ReplyShape) -> TokenClasses:
+    literals = json.dumps([shape.text_key, *shape.number_keys, *shape.flag_keys, True, False])
+    class_numbers: dict[Hashable, int] = {}
+    class_of_token = []
+    for token, piece in enumerate(vocabulary.pieces):
+        key = "end" if vocabulary.model.ends_reply(token) else _class_key(piece, literals)
+        class_of_token.append(class_numbers.setdefault(key, len(class_numbers)))
+    _, first_token_of_class = np.unique(class_of_token, return_index=True)
+    return TokenClasses(first_token_of_class, np.array(class_of_token))
 
 
-def _kind(piece: bytes, words: str) -> Hashable:
-    """Most tokens fit only inside the text, where little but their length matters."""
+def _class_key(piece: bytes, literals: str) -> Hashable:
+    """Return a key that two tokens share only if the grammar always treats them alike.
+
+    `literals` is a text that contains every key and keyword of the grammar. A token that needs a
+    class of its own gets its bytes as the key.
+    """
     try:
         text = piece.decode()
     except UnicodeDecodeError:
+        return piece  # part of a character
+
+    before_quote, quote, _ = text.partition('"')
+    may_be_structure = before_quote.strip(STRUCTURE_CHARACTERS) in literals
+    if may_be_structure or "\\" in before_quote or "\0" in before_quote:
         return piece
-    start, quote, _ = text.partition('"')
-    if start.strip(PUNCTUATION) in words or "\\" in start or "\0" in start:
-        return piece
-    if CONTROL.search(start):
+    # From here on the token can only start inside the JSON string.
+    if CONTROL_CHARACTER.search(before_quote):
         return "never"
     if quote:
-        return piece
-    escape = ESCAPE_ENDING.match(text)
+        return piece  # it ends the string, so what follows the quote matters
+
+    # Most tokens are plain text. All that matters is their length, which counts against the limit,
+    # and how they would continue an escape that the previous token began.
+    escape = UNICODE_ESCAPE_PART.match(text)
     assert escape
-    return len(text), text[0] in "/bfnrt", escape[1], len(escape[2])
+    letter_u, hex_digits = escape.groups()
+    return len(text), text[0] in SHORT_ESCAPE_LETTERS, letter_u, len(hex_digits)

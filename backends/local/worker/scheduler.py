@@ -1,4 +1,12 @@
-"""Moves all requests forward: prompts are read in turn, then replies written in one batch."""
+"""Schedules all requests to one model, with continuous batching.
+
+A request may arrive or finish at any time. Its prompt is prefilled first, one request at a time, so
+that the next prompt can reuse the prefix that they share. When no prompt can be prefilled, all the
+requests that are ready take a decode step together in one batch. That is much cheaper than a step
+for each, because the weights are fetched from memory only once.
+
+With an exact cache, none of these choices changes a reply. They change only when it arrives.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,14 +17,19 @@ from backends.local.worker.native import Logits, Model
 from backends.local.worker.reply import Reply
 from backends.protocol import Activity, BackendError, Completion, Report
 
-QUOTABLE_TOKENS = 256
-"""So much of a prompt's end is used for drafts: replies quote prices and earlier words."""
-PATIENCE = 100
-"""Once a job has found no room so many times, no other may start before it."""
+PROMPT_TOKENS_FOR_DRAFTS = 256
+"""The drafter learns this much of a prompt's end, since replies quote prices and earlier words."""
+MAX_TIMES_DEFERRED = 100
+"""A job that has found no room more often than this is overdue, and no other starts before it.
+
+Otherwise a stream of short requests could keep a long one waiting for ever.
+"""
 
 
 @dataclass(eq=False)
 class Job:
+    """One request, and how far it has come."""
+
     id: int
     sequence: int
     prompt: list[int]
@@ -24,42 +37,60 @@ class Job:
     reply: Reply
     report: Report
     deliver: Callable[[Completion], None]
-    cached: int | None = None
-    """Prompt tokens found in the cache; `None` until reading starts."""
-    held: int = 0
-    refusals: int = 0
-    text: list[int] = field(default_factory=list)
-    """The prompt and the reply so far, once the prompt is read.
+    is_admitted: bool = False
+    """Whether the cache has made room for it."""
+    times_deferred: int = 0
+    """How often the cache has had no room for it."""
+    cached_tokens: int = 0
+    """How many prompt tokens were already in the cache when it was admitted."""
+    prefilled_tokens: int = 0
+    """How many prompt tokens are in the cache now."""
+    tokens: list[int] = field(default_factory=list)
+    """The prompt and the reply so far. It stays empty until the prefill is done.
 
-    The last token is yet to be evaluated.
+    The last token is not in the cache yet: it is the input of the next decode step.
     """
 
     @property
+    def is_decoding(self) -> bool:
+        return bool(self.tokens)
+
+    @property
     def claim(self) -> Claim:
-        """The prompt's last token is left for the first step, which gives the first logits."""
+        """The room that it needs in the cache.
+
+        The prompt's last token is left out of the prefill. The first decode step evaluates it, so
+        that all of a reply's logits come from decode steps, even if the whole prompt was cached.
+        """
         return Claim(self.sequence, self.prompt[:-1], self.max_tokens)
 
 
 class Scheduler:
-    def __init__(self, model: Model, name: str, cache: Cache) -> None:
+    """Holds the unfinished jobs of one model. The server calls `work` for as long as it is busy."""
+
+    def __init__(self, model: Model, model_name: str, cache: Cache) -> None:
         self.cache = cache
         self._model = model
-        self._name = name
+        self._model_name = model_name
         self._drafter = Drafter()
         self._jobs: list[Job] = []
-        self._ahead: dict[int, Claim] = {}
+        self._read_ahead_claims: dict[int, Claim] = {}
+        """The prompts to prefill in idle time, by sequence."""
 
     @property
     def busy(self) -> bool:
-        return bool(self._jobs or self._ahead)
+        return bool(self._jobs or self._read_ahead_claims)
 
     def read_ahead(self, sequence: int, prompt: list[int]) -> None:
-        """Read `prompt` while no request is waiting."""
-        if all(job.sequence != sequence for job in self._jobs):
-            self._ahead[sequence] = Claim(sequence, prompt[:-1], 0)
-            self.cache.expect(self._ahead[sequence])
+        """Queue a prompt to be prefilled while there are no jobs, so that it is cached when due."""
+        if any(job.sequence == sequence for job in self._jobs):
+            return
+        claim = Claim(sequence, prompt[:-1], max_new_tokens=0)
+        self._read_ahead_claims[sequence] = claim
+        self.cache.expect(claim)
 
     def add(self, job: Job) -> None:
+        """Queue a job. Raises `BackendError` if it cannot fit the model's context."""
         if len(job.prompt) + job.max_tokens > self._model.trained_context:
             job.reply.free()
             raise BackendError(
@@ -67,77 +98,116 @@ class Scheduler:
                 f"do not fit the context of {self._model.trained_context:,}. Lower this seat's "
                 "memory or max_tokens."
             )
-        self._ahead.clear()  # what they have read is kept
+        # Real requests end the reading ahead. What it has prefilled stays in the cache.
+        self._read_ahead_claims.clear()
         self._jobs.append(job)
         self.cache.expect(job.claim)
 
     def cancel(self, job_id: int) -> None:
-        for job in [job for job in self._jobs if job.id == job_id]:
-            self._remove(job)
+        """Drop a job, unless it has already finished."""
+        for job in list(self._jobs):
+            if job.id == job_id:
+                self._remove(job)
 
     def work(self) -> None:
-        """Do one short piece of work, so that new orders and cancellations are seen promptly."""
-        if job := self._next_to_read():
-            self._read(job)
-        elif writing := [job for job in self._jobs if job.text]:
-            self._step(writing)
-        elif self._jobs:  # the new cache starts cold, which changes no result
-            self.cache.make_room([job.claim for job in self._jobs])
+        """Do one batch's worth of work, so that new orders and cancellations are seen promptly."""
+        job_to_prefill = self._next_to_prefill()
+        decoding_jobs = [job for job in self._jobs if job.is_decoding]
+        if job_to_prefill:
+            self._prefill(job_to_prefill)
+        elif decoding_jobs:
+            self._decode_step(decoding_jobs)
+        elif self._jobs:
+            # Jobs are waiting, and none is running that could free room. The new cache starts
+            # empty, which costs time but changes no reply.
+            self.cache.reallocate([job.claim for job in self._jobs])
         else:
-            self._read_ahead(next(iter(self._ahead.values())))
+            oldest_claim = next(iter(self._read_ahead_claims.values()))
+            self._prefill_ahead(oldest_claim)
 
-    def _next_to_read(self) -> Job | None:
-        unread = [job for job in self._jobs if not job.text]
-        begun = [job for job in unread if job.cached is not None]
-        overdue = [job for job in unread if job.refusals > PATIENCE]
-        return next(filter(self._admit, begun or overdue or unread), None)
+    def _next_to_prefill(self) -> Job | None:
+        """Return the job whose prompt is to be prefilled now, admitting a new one if need be."""
+        waiting_jobs = [job for job in self._jobs if not job.is_decoding]
+        # Finish one prompt before starting the next, which may then reuse all of it.
+        for job in waiting_jobs:
+            if job.is_admitted:
+                return job
 
-    def _admit(self, job: Job) -> bool:
-        if job.cached is None:
-            job.cached = self.cache.begin(job.claim)
-            job.held = job.cached or 0
-        if job.cached is None:
-            job.refusals += 1
-        return job.cached is not None
+        overdue_jobs = [job for job in waiting_jobs if job.times_deferred > MAX_TIMES_DEFERRED]
+        for job in overdue_jobs or waiting_jobs:
+            if self._try_to_admit(job):
+                return job
+        return None
 
-    def _read(self, job: Job) -> None:
+    def _try_to_admit(self, job: Job) -> bool:
+        """Ask the cache to make room for the job, and return whether it could."""
+        cached_tokens = self.cache.begin(job.claim)
+        if cached_tokens is None:
+            job.times_deferred += 1
+            return False
+        job.is_admitted = True
+        job.cached_tokens = cached_tokens
+        job.prefilled_tokens = cached_tokens
+        return True
+
+    def _prefill(self, job: Job) -> None:
+        """Prefill one batch of the job's prompt. After the last, the job joins the decode steps."""
         claim = job.claim
-        cached = job.cached or 0
-        if job.held < len(claim.text):
-            job.report(Activity("reading", (job.held - cached) / (len(claim.text) - cached)))
-            job.held = self.cache.read(claim)
-        if job.held == len(claim.text):
-            job.text = list(job.prompt)
-            self._learn(job.prompt, min(len(job.prompt) - cached, QUOTABLE_TOKENS))
+        if job.prefilled_tokens < len(claim.prompt):
+            tokens_done = job.prefilled_tokens - job.cached_tokens
+            tokens_due = len(claim.prompt) - job.cached_tokens
+            job.report(Activity("reading", tokens_done / tokens_due))
+            job.prefilled_tokens = self.cache.read(claim)
 
-    def _read_ahead(self, claim: Claim) -> None:
-        held = self.cache.begin(claim)
-        if held in (None, len(claim.text)) or self.cache.read(claim) == len(claim.text):
-            del self._ahead[claim.sequence]
+        if job.prefilled_tokens == len(claim.prompt):
+            job.tokens = list(job.prompt)
+            new_tokens = len(job.prompt) - job.cached_tokens
+            self._teach_drafter(job.prompt, min(new_tokens, PROMPT_TOKENS_FOR_DRAFTS))
 
-    def _step(self, jobs: list[Job]) -> None:
-        rows = self._drafter.plan({job.sequence: job.text for job in jobs}, self.cache.step_sizes)
-        logits = self.cache.step(rows)
+    def _prefill_ahead(self, claim: Claim) -> None:
+        """Prefill one batch of a prompt that is read ahead. It is dropped if it has no room."""
+        prefilled_tokens = self.cache.begin(claim)
+        if prefilled_tokens is not None and prefilled_tokens < len(claim.prompt):
+            prefilled_tokens = self.cache.read(claim)
+        if prefilled_tokens is None or prefilled_tokens == len(claim.prompt):
+            del self._read_ahead_claims[claim.sequence]
+
+    def _decode_step(self, jobs: list[Job]) -> None:
+        """Evaluate each job's last token and its drafts in one batch, and extend the replies."""
+        histories = {job.sequence: job.tokens for job in jobs}
+        batch = self._drafter.plan(histories, self.cache.step_sizes)
+        logits = self.cache.step(batch)
         for job in jobs:
-            if job.sequence in rows:
-                self._advance(job, rows[job.sequence][1:], logits[job.sequence])
+            if job.sequence in batch:  # a full batch leaves some jobs for a later step
+                drafts = batch[job.sequence][1:]
+                self._sample_and_verify(job, drafts, logits[job.sequence])
 
-    def _advance(self, job: Job, drafts: list[int], logits: list[Logits]) -> None:
-        """Draw tokens for as long as they are the drafts, whose logits are then to hand."""
-        for right, own in enumerate(logits):
-            job.text.append(job.reply.advance(own))
-            self._learn(job.text, 1)
+    def _sample_and_verify(self, job: Job, drafts: list[int], logits: list[Logits]) -> None:
+        """Sample the job's next token, and one more for each draft that turns out to be right.
+
+        `logits[0]` follow the job's last token, and `logits[i]` follow its first `i` drafts. Every
+        token is sampled just as it would be without drafts. If it equals the next draft, the logits
+        that follow it are already here. If not, that draft and all later ones are rejected.
+        """
+        for accepted, next_logits in enumerate(logits):
+            token = job.reply.advance(next_logits)
+            job.tokens.append(token)
+            self._teach_drafter(job.tokens, 1)
             if job.reply.finish:
-                job.deliver(job.reply.completion(self._name, len(job.prompt), job.cached or 0))
-                self._remove(job)
+                self._deliver(job)
                 return
-            if right < len(drafts) and job.text[-1] != drafts[right]:
-                self.cache.take_back(job.sequence, len(drafts) - right)
+            if accepted < len(drafts) and token != drafts[accepted]:
+                self.cache.take_back(job.sequence, len(drafts) - accepted)
                 return
 
-    def _learn(self, tokens: list[int], count: int) -> None:
+    def _teach_drafter(self, tokens: list[int], count: int) -> None:
+        """Show the drafter the last `count` of these tokens, if the cache takes drafts."""
         if self.cache.step_sizes:
             self._drafter.learn(tokens, count)
+
+    def _deliver(self, job: Job) -> None:
+        job.deliver(job.reply.completion(self._model_name, len(job.prompt), job.cached_tokens))
+        self._remove(job)
 
     def _remove(self, job: Job) -> None:
         self._jobs.remove(job)

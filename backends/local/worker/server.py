@@ -1,14 +1,27 @@
-"""Carries out the parent's orders: inspect a GGUF, count tokens, load it, and complete requests."""
+"""The worker's main loop: carries out the parent's orders, and runs the scheduler in between.
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+An order is a JSON packet with an `id`, an `order` and its arguments. The worker sends back any
+number of `activity` and `delta` packets with that `id`, and then one `result` or `error`.
+
+    gpu            describe the GPU, if there is one
+    inspect        verify the GGUF and describe it, without loading its weights
+    tokenize       turn messages into the tokens of a prompt
+    count-markets  load the weights, and say how many markets they should serve at once
+    load           load the weights, and allocate the KV cache
+    complete       generate a reply
+    read-ahead     prefill a prompt in idle time (no answer)
+    cancel         drop the `complete` order that has this `id` (no answer)
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import llama_cpp
 
 from backends.local import cpu_lock, fit
-from backends.local.checksum import seal_is_broken, sha256
+from backends.local.checksum import differs_from_recorded_checksum, sha256
 from backends.local.child import Packet, ParentLink
 from backends.local.options import Options
 from backends.local.worker import devices, kernels, pace, sizing
@@ -31,9 +44,31 @@ from backends.protocol import (
 )
 
 
+class _Responder:
+    """Sends the parent the progress and the result of one order."""
+
+    def __init__(self, link: ParentLink, order_id: int) -> None:
+        self._link = link
+        self._order_id = order_id
+
+    def answer(self, result: Any) -> None:
+        self._link.send({"id": self._order_id, "result": result})
+
+    def report(self, update: Update) -> None:
+        if isinstance(update, Delta):
+            # The server flushes once after each step, for all the seats together.
+            delta = [update.kind, update.text]
+            self._link.send({"id": self._order_id, "delta": delta}, flush=False)
+        elif isinstance(update, Activity):
+            self._link.send({"id": self._order_id, "activity": [update.name, update.progress]})
+
+
 class Server:
+    """Serves one model to the parent process, on a single thread."""
+
+    # The `inspect` order sets these. It comes before any other order about the model.
     _paths: list[Path]
-    _advice: str
+    _replacement_advice: str
     _chat: ChatFormat
 
     def __init__(self, link: ParentLink) -> None:
@@ -41,90 +76,91 @@ class Server:
         self._model: Model | None = None
         self._scheduler: Scheduler | None = None
         self._footprint: fit.Footprint | None = None
-        self._wants_every_core = False
+        """What the scheduler's cache was sized for."""
+        self._uses_every_core = False
 
     def serve(self) -> None:
+        """Run until the parent hangs up, at which the link ends the process."""
         llama_cpp.llama_backend_init()
         while True:
+            # Orders come first, so that requests that arrive together share their batches.
             if self._scheduler and self._scheduler.busy and self._link.inbox.empty():
-                with (
-                    cpu_lock.holding(self._link.cpu_lock)
-                    if self._wants_every_core
-                    else nullcontext()
-                ):
-                    self._scheduler.work()
-                # Once a step: each time the parent wakes, it takes a core from llama.cpp.
-                self._link.flush()
+                self._run_one_batch(self._scheduler)
                 continue
             packet = self._link.inbox.get()
             try:
-                self._obey(packet)
+                self._carry_out(packet)
             except BackendError as error:
                 self._link.send({"id": packet["id"], "error": str(error)})
 
-    def _obey(self, packet: Packet) -> None:
-        def answer(result: Any) -> None:
-            self._link.send({"id": packet["id"], "result": result})
+    def _run_one_batch(self, scheduler: Scheduler) -> None:
+        if self._uses_every_core:
+            with cpu_lock.holding(self._link.cpu_lock):
+                scheduler.work()
+        else:
+            scheduler.work()
+        # Flush only once a batch: each time the parent wakes, it takes a core from llama.cpp.
+        self._link.flush()
 
-        def report(update: Update) -> None:
-            if isinstance(update, Delta):
-                self._link.send(
-                    {"id": packet["id"], "delta": [update.kind, update.text]}, flush=False
-                )
-            elif isinstance(update, Activity):
-                self._link.send({"id": packet["id"], "activity": [update.name, update.progress]})
-
+    def _carry_out(self, packet: Packet) -> None:
+        responder = _Responder(self._link, packet["id"])
         match packet["order"]:
             case "gpu":
                 gpu = devices.find_gpu()
-                answer(gpu and gpu.model_dump())
+                responder.answer(gpu.model_dump() if gpu else None)
             case "inspect":
                 self._paths = [Path(path) for path in packet["paths"]]
-                self._advice = packet["advice"]
-                answer(self._inspect(report).model_dump())
+                self._replacement_advice = packet["advice"]
+                responder.answer(self._inspect(responder.report).model_dump())
             case "tokenize":
-                answer(self._tokens(packet))
-            case "read-ahead" if self._scheduler:
-                self._scheduler.read_ahead(packet["sequence"], self._tokens(packet))
-            case "try":
-                footprint, model = self._load_weights(packet, report)
-                answer(_markets_to_take(model, footprint, Sharing(*packet["sharing"])))
+                responder.answer(self._tokenize(packet))
+            case "count-markets":
+                footprint, model = self._load_weights(packet, responder.report)
+                responder.answer(_markets_at_once(model, footprint, Sharing(*packet["sharing"])))
             case "load":
-                answer(self._load_cache(*self._load_weights(packet, report)))
+                footprint, model = self._load_weights(packet, responder.report)
+                cache = self._allocate_cache(model, footprint)
+                responder.answer(_describe_runtime(model, footprint, cache))
             case "complete":
-                self._start(packet, report, answer)
+                self._queue_job(packet, responder)
+            case "read-ahead" if self._scheduler:
+                self._scheduler.read_ahead(packet["sequence"], self._tokenize(packet))
             case "cancel" if self._scheduler:
                 self._scheduler.cancel(packet["id"])
 
-    def _tokens(self, packet: Packet) -> list[int]:
+    def _tokenize(self, packet: Packet) -> list[int]:
         messages = [Message.model_validate(message) for message in packet["messages"]]
         return self._chat.tokens(messages, Options.model_validate(packet["options"]))
 
     @contextmanager
-    def _advising(self) -> Iterator[None]:
+    def _adding_replacement_advice(self) -> Iterator[None]:
+        """Add to an error about the model's file how the user can get a good copy."""
         try:
             yield
         except BackendError as error:
-            raise BackendError(f"{error} {self._advice}") from error
+            raise BackendError(f"{error} {self._replacement_advice}") from error
 
     def _inspect(self, report: Report) -> fit.Facts:
-        digests = [
-            sha256(path, lambda share: report(Activity("verifying", share))) for path in self._paths
-        ]
-        for path, digest in zip(self._paths, digests, strict=True):
-            if seal_is_broken(path, digest):
-                raise BackendError(
-                    f"{path} is damaged: it no longer has its checksum. {self._advice}"
-                )
-        with self._advising():
+        """Verify the model's files, and return what a dry run shows about it."""
+
+        def report_progress(share: float) -> None:
+            report(Activity("verifying", share))
+
+        digests = [sha256(path, report_progress) for path in self._paths]
+        with self._adding_replacement_advice():
+            for path, digest in zip(self._paths, digests, strict=True):
+                if differs_from_recorded_checksum(path, digest):
+                    raise BackendError(f"{path} is damaged: it no longer has its checksum.")
+            # Given the first part of a split GGUF, llama.cpp finds the others.
             model, sizes = sizing.dry_model(self._paths[0])
+
         self._chat = ChatFormat(model)
         return fit.Facts(
             quantisation=model.quantisation,
             sha256=tuple(digests),
             sizes=sizes,
-            layers=model.dimension("block_count"),
-            experts=model.dimension("expert_count"),
+            layers=model.hyperparameter("block_count"),
+            experts=model.hyperparameter("expert_count"),
             trained_context=model.trained_context,
             traits=self._chat.traits,
             can_share_cache=model.can_share_cache,
@@ -133,73 +169,98 @@ class Server:
         )
 
     def _load_weights(self, packet: Packet, report: Report) -> tuple[fit.Footprint, Model]:
-        def progress(share: float) -> None:
+        """Return the order's footprint and the model, whose weights are loaded the first time."""
+        footprint = fit.Footprint.model_validate(packet["footprint"])
+        if self._model is not None:
+            return footprint, self._model
+
+        def report_progress(share: float) -> None:
             report(Activity("loading", round(share, 2)))
 
-        footprint = fit.Footprint.model_validate(packet["footprint"])
-        if self._model is None:
-            layers = packet["gpu_layers"]
-            if layers is None:
-                layers = fit.gpu_layers(footprint, devices.find_gpu())
-            facts = footprint.facts
-            repack = kernels.should_repack(facts.quantisation, layers, facts.experts)
-            with self._advising():
-                self._model = Model(
-                    self._paths[0], layers, progress, repack=repack, storage=footprint.storage
-                )
-            on_cpu = layers <= facts.layers
-            self._wants_every_core = on_cpu and not devices.chosen_threads()
+        gpu_layers = packet["gpu_layers"]
+        if gpu_layers is None:
+            gpu_layers = fit.gpu_layers(footprint, devices.find_gpu())
+        facts = footprint.facts
+        repack = kernels.should_repack(facts.quantisation, gpu_layers, facts.experts)
+        with self._adding_replacement_advice():
+            self._model = Model(
+                self._paths[0],
+                gpu_layers,
+                report_progress,
+                repack=repack,
+                storage=footprint.storage,
+            )
+
+        # llama.cpp counts the output layer too, so a model that is all on the GPU has one more.
+        has_layers_on_cpu = gpu_layers <= facts.layers
+        self._uses_every_core = has_layers_on_cpu and not devices.chosen_threads()
         return footprint, self._model
 
-    def _load_cache(self, footprint: fit.Footprint, model: Model) -> Packet:
-        facts = footprint.facts
-        if self._scheduler is None or footprint != self._footprint:
-            if self._scheduler:
-                self._scheduler.cache.free()
-                self._scheduler = None
-            self._scheduler = Scheduler(model, self._paths[0].name, _cache_for(model, footprint))
-            self._footprint = footprint
-        cache = self._scheduler.cache
-        return {
-            "device": facts.gpu.name if facts.gpu and model.gpu_layers else "cpu",
-            "gpu_layers": model.gpu_layers,
-            "threads": devices.threads(),
-            "sequences": footprint.all_sequences,
-            "cache": cache.name,
-            "repacked": model.repacked,
-        } | ({} if cache.exact else {"depends_on_neighbours": True})
+    def _allocate_cache(self, model: Model, footprint: fit.Footprint) -> Cache:
+        """Return a KV cache for the footprint. The present one stays if that is unchanged."""
+        if self._scheduler is not None and footprint == self._footprint:
+            return self._scheduler.cache
+        if self._scheduler is not None:
+            # Free the old cache first, since memory may not hold both.
+            self._scheduler.cache.free()
+            self._scheduler = None
+        cache = _choose_cache(model, footprint)
+        self._scheduler = Scheduler(model, self._paths[0].name, cache)
+        self._footprint = footprint
+        return cache
 
-    def _start(self, packet: Packet, report: Report, answer: Callable[[Any], None]) -> None:
+    def _queue_job(self, packet: Packet, responder: _Responder) -> None:
         assert self._model and self._scheduler
         options = Options.model_validate(packet["options"])
         request = Request.model_validate(packet["request"])
-        prompt, reply = self._chat.begin(request, options, report)
+        prompt, reply = self._chat.begin(request, options, responder.report)
         job = Job(
             id=packet["id"],
             sequence=packet["sequence"],
             prompt=prompt,
             max_tokens=options.max_tokens,
             reply=reply,
-            report=report,
-            deliver=lambda completion: answer(completion.model_dump()),
+            report=responder.report,
+            deliver=lambda completion: responder.answer(completion.model_dump()),
         )
         self._scheduler.add(job)
 
 
-def _markets_to_take(model: Model, footprint: fit.Footprint, sharing: Sharing) -> int:
+def _markets_at_once(model: Model, footprint: fit.Footprint, sharing: Sharing) -> int:
+    """Return how many of the footprint's markets to run at once, given what the study asks for."""
     markets = footprint.markets
     if sharing.only_if_faster and not model.gpu_layers:
         markets = pace.fastest_markets(model, footprint.sequences, markets)
     if sharing.exact and markets > 1:
-        sizes = kernels.exact_steps(model, footprint.seats, markets * footprint.sequences)
-        return markets if sizes else 1
+        # Only a shared cache is exact for several markets.
+        step_sizes = kernels.exact_steps(model, footprint.seats, markets * footprint.sequences)
+        if not step_sizes:
+            return 1
     return markets
 
 
-def _cache_for(model: Model, footprint: fit.Footprint) -> Cache:
-    count = footprint.all_sequences
-    if step_sizes := kernels.exact_steps(model, footprint.seats, count):
-        return SharedCache(model, count, footprint.shared_cells, step_sizes)
+def _choose_cache(model: Model, footprint: fit.Footprint) -> Cache:
+    """Allocate the best kind of KV cache for this model. The `cache` module compares the kinds."""
+    sequences = footprint.all_sequences
+    step_sizes = kernels.exact_steps(model, footprint.seats, sequences)
+    if step_sizes:
+        return SharedCache(model, sequences, footprint.pool_cells, step_sizes)
     if footprint.markets > 1 and model.can_share_cache:
-        return PooledCache(model, count, footprint.shared_cells)
-    return SplitCache(model, count, footprint.context, exact=footprint.markets == 1)
+        return PooledCache(model, sequences, footprint.pool_cells)
+    return SplitCache(model, sequences, footprint.context, exact=footprint.markets == 1)
+
+
+def _describe_runtime(model: Model, footprint: fit.Footprint, cache: Cache) -> Packet:
+    """Return what the run file records about how the model was loaded."""
+    gpu = footprint.facts.gpu
+    runtime: Packet = {
+        "device": gpu.name if gpu and model.gpu_layers else "cpu",
+        "gpu_layers": model.gpu_layers,
+        "threads": devices.threads(),
+        "sequences": footprint.all_sequences,
+        "cache": cache.name,
+        "repacked": model.repacked,
+    }
+    if not cache.exact:
+        runtime["depends_on_neighbours"] = True
+    return runtime

@@ -1,13 +1,18 @@
-"""The pool of cells for CPUs, in which no seat's text depends on another's.
+"""The exact pooled KV cache for CPUs, in which no seat's text depends on another's.
 
-That is because `kernels.calibrate` has found the batch shapes in which a token gets the same bits,
-and because `OrderedCells` keeps every sequence in order. Fillers only round a batch up to the next
-such shape.
+It adds two things to `PooledCache`:
+
+- Every batch is padded up to the next shape in which a token gets the same bits. `calibrate` in
+  the `kernels` module finds those shapes when the model loads.
+- `OrderedCells` keeps each sequence's cells in token order, so attention sums in one order.
+
+A decode step may therefore have spare rows, which speculative decoding fills with drafts.
 """
 
 from collections.abc import Sequence
 
-from backends.local.worker.cache import FILLER
+from backends.local.alignment import round_up
+from backends.local.worker.cache import PADDING_TOKEN
 from backends.local.worker.cells import OrderedCells
 from backends.local.worker.kernels import ROW_MULTIPLE, SHORT_BATCH
 from backends.local.worker.native import Model, Row
@@ -15,18 +20,26 @@ from backends.local.worker.pooled_cache import PooledCache
 
 
 class SharedCache(PooledCache):
+    """A pooled cache that pads every decode step to one of `step_sizes`."""
+
     name = "shared"
     exact = True
-    _cells_kind = OrderedCells
+    _cell_table_class = OrderedCells
 
-    def __init__(self, model: Model, count: int, cells: int, step_sizes: Sequence[int]) -> None:
+    def __init__(self, model: Model, sequences: int, cells: int, step_sizes: Sequence[int]) -> None:
         self.step_sizes = step_sizes
-        super().__init__(model, count, cells)
+        super().__init__(model, sequences, cells)
 
-    def _padded_text(self, tokens: list[int]) -> list[int]:
-        size = max(SHORT_BATCH, len(tokens) + -len(tokens) % ROW_MULTIPLE)
-        return tokens + [FILLER] * (size - len(tokens))
+    def _pad_prefill(self, tokens: list[int]) -> list[int]:
+        # The padding follows the prompt in the same sequence. Attention is causal, so the prompt's
+        # tokens never see it.
+        batch_size = max(SHORT_BATCH, round_up(len(tokens), ROW_MULTIPLE))
+        return tokens + [PADDING_TOKEN] * (batch_size - len(tokens))
 
-    def _padded_step(self, rows: list[Row]) -> list[Row]:
-        size = min(size for size in self.step_sizes if size >= len(rows))
-        return rows + [Row(self._count, at, FILLER, True) for at in range(size - len(rows))]
+    def _pad_step(self, rows: list[Row]) -> list[Row]:
+        batch_size = min(size for size in self.step_sizes if size >= len(rows))
+        padding = []
+        for position in range(batch_size - len(rows)):
+            # Padding asks for logits too, so that the output layer gets a batch of the same size.
+            padding.append(Row(self._padding_sequence, position, PADDING_TOKEN, wants_logits=True))
+        return rows + padding

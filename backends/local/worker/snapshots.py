@@ -1,52 +1,70 @@
-"""The states of recurrent layers, kept at the places where a later prompt may want to carry on.
+"""Saves the state of recurrent layers, so that models that have them can reuse a cached prefix.
 
-Those are where prompts part: from each other's, and from the same seat's last.
+Attention layers can be cut back to any token. A recurrent layer has only its running state, so it
+can go back only to a point at which that state was saved. The useful points are those where
+prompts diverge: from another seat's prompt, or from the same seat's previous one.
 """
 
 from collections import deque
 
-from backends.local.tokens import common_start
+from backends.local.tokens import common_prefix_length
 from backends.local.worker.cache import Claim
 
 
 class Snapshots:
-    def __init__(self, count: int, chunk: int) -> None:
-        self._chunk = chunk
-        self._prompts: list[deque[list[int]]] = [deque(maxlen=2) for _ in range(count)]
-        self._kept: list[dict[int, bytes]] = [{} for _ in range(count)]
+    """The saved states of each sequence, and the recent prompts that show where to save more."""
 
-    def expect(self, claim: Claim) -> None:
-        prompts = self._prompts[claim.sequence]
-        if not prompts or prompts[-1] != claim.text:
-            prompts.append(claim.text)
+    def __init__(self, sequences: int, chunk_size: int) -> None:
+        self._chunk_size = chunk_size
+        self._recent_prompts: list[deque[list[int]]] = [deque(maxlen=2) for _ in range(sequences)]
+        """Each sequence's previous prompt and its current one."""
+        self._states: list[dict[int, bytes]] = [{} for _ in range(sequences)]
+        """Each sequence's states, by the number of tokens that it held when each was saved."""
+
+    def note_prompt(self, claim: Claim) -> None:
+        """Remember the prompt as the sequence's current one. Noting it twice changes nothing."""
+        prompts = self._recent_prompts[claim.sequence]
+        if not prompts or prompts[-1] != claim.prompt:
+            prompts.append(claim.prompt)
 
     def is_wanted(self, claim: Claim, length: int) -> bool:
-        """Whether this is the last whole chunk that some other prompt has in common."""
-        others = (
-            prompt
-            for sequence, prompts in enumerate(self._prompts)
-            for prompt in prompts
-            if sequence != claim.sequence or prompt != claim.text
-        )
-        return length % self._chunk == 0 and any(
-            0 <= common_start(prompt, claim.text) - length < self._chunk for prompt in others
-        )
+        """Return whether to save the state after `length` tokens of this prompt.
+
+        It is saved at the end of the last whole chunk that some other recent prompt shares.
+        """
+        if length % self._chunk_size != 0:
+            return False
+        for sequence, prompts in enumerate(self._recent_prompts):
+            for prompt in prompts:
+                if sequence == claim.sequence and prompt == claim.prompt:
+                    continue
+                diverges_at = common_prefix_length(prompt, claim.prompt)
+                if length <= diverges_at < length + self._chunk_size:
+                    return True
+        return False
 
     def add(self, sequence: int, length: int, state: bytes) -> None:
-        """A sequence keeps its first, which most prompts share, and its last two."""
-        kept = self._kept[sequence]
-        kept[length] = state
-        for stale in list(kept)[1:-2]:
-            del kept[stale]
+        """Save a state, and drop older ones to bound the memory.
 
-    def longest(self, sequence: int, limit: int) -> int:
-        """The length of its last snapshot within `limit` tokens, or 0."""
-        return max((length for length in self._kept[sequence] if length <= limit), default=0)
+        A sequence keeps its first state, which most prompts share, and its last two.
+        """
+        states = self._states[sequence]
+        states[length] = state
+        for stale_length in list(states)[1:-2]:
+            del states[stale_length]
 
-    def state(self, sequence: int, length: int) -> bytes:
-        return self._kept[sequence][length]
+    def longest_within(self, sequence: int, limit: int) -> int:
+        """Return the length of the sequence's longest snapshot of at most `limit` tokens, or 0."""
+        return max((length for length in self._states[sequence] if length <= limit), default=0)
+
+    def state_at(self, sequence: int, length: int) -> bytes:
+        """Return the state that was saved after the sequence's first `length` tokens."""
+        return self._states[sequence][length]
 
     def inherit(self, source: int, target: int, limit: int) -> None:
-        """`target` now holds the first `limit` tokens of `source`, which may be itself."""
-        kept = self._kept[source].items()
-        self._kept[target] = {length: state for length, state in kept if length <= limit}
+        """Replace the snapshots of `target` with those of `source` within `limit` tokens.
+
+        The two may be the same sequence, which then only loses its later snapshots.
+        """
+        states = self._states[source].items()
+        self._states[target] = {length: state for length, state in states if length <= limit}

@@ -1,155 +1,211 @@
-"""A stream of cells for each seat: for GPUs, sliding windows and recurrent layers.
+"""A KV cache with separate cells for each sequence, which llama.cpp calls a stream.
 
-An exact one is repeatable because every batch has a shape that depends on no neighbour:
+It serves wherever a pool cannot be exact: on GPUs, and for sliding-window and recurrent layers.
 
-- A prompt is read alone, in batches that start at multiples of the chunk size. Only whole chunks
-  are reused.
-- Every step has one row for every sequence. Idle sequences get a filler token.
-- A GPU divides up attention by the length of the longest sequence in the batch. There an extra
-  sequence, the anchor, is always the longest. Results then depend on the context's length, and on
-  no neighbour.
+An exact one is repeatable because no batch has a shape that depends on another seat:
 
-Otherwise there is no anchor, and a step has rows only from the first writer to the last. llama.cpp
-would break a batch in two at a stream that is left out.
+- A prompt is prefilled alone, in chunks that start at multiples of the chunk size. Only whole
+  chunks are reused, so a warm cache holds what a cold one would compute.
+- Every decode step has one row for every sequence. Idle sequences get a padding token.
+- A GPU splits up the work of attention by the length of the longest sequence in the batch. So
+  there we add one more sequence, the *anchor*, which is always the longest. The logits then depend
+  on the length of the context, but not on any other seat.
+
+One that is not exact has no anchor, and its steps have rows only from the first active sequence to
+the last. Idle ones in between are still padded, because llama.cpp would split the batch in two at
+a stream that is left out.
 """
 
 from collections.abc import Mapping, Sequence
 
-from backends.local.tokens import common_start
-from backends.local.worker.cache import FILLER, Claim
+from backends.local.tokens import common_prefix_length
+from backends.local.worker.cache import PADDING_TOKEN, Claim
 from backends.local.worker.kernels import SHORT_BATCH
 from backends.local.worker.native import Context, Logits, Model, Row
 from backends.local.worker.snapshots import Snapshots
 
-GPU_BATCH = 256
+CPU_CHUNK = SHORT_BATCH
+GPU_CHUNK = 256
+MIN_TOKENS_WORTH_A_COPY = SHORT_BATCH
+"""To reuse another sequence's prefix its whole stream is copied, which a few tokens don't repay."""
 
 
 class SplitCache:
-    name = "split"
-    step_sizes = ()
+    """A cache with `length` cells for each sequence. `Cache` documents the public methods."""
 
-    def __init__(self, model: Model, count: int, length: int, *, exact: bool = True) -> None:
+    name = "split"
+    step_sizes = ()  # a step has one row for each sequence, so there is none for drafts
+
+    def __init__(self, model: Model, sequences: int, length: int, *, exact: bool = True) -> None:
         self.exact = exact
         self._model = model
-        self._count = count
-        self._chunk = GPU_BATCH if model.gpu_layers else SHORT_BATCH
+        self._sequence_count = sequences
+        self._chunk_size = GPU_CHUNK if model.gpu_layers else CPU_CHUNK
         self._can_rewind = model.can_rewind
-        # A snapshot would bring back a window's cells in other places, which changes the rounding.
-        self._takes_snapshots = model.is_recurrent and not model.window
-        self.anchored = exact and model.gpu_layers > 0 and count > 1 and model.can_rewind
-        self._usual_length = length
+        # A snapshot would restore a sliding window's cells in other places, and so change the
+        # rounding. A model with both kinds of layer therefore gets no snapshots.
+        self._takes_snapshots = model.is_recurrent and not model.sliding_window
+        # The anchor's row is removed again before each step, so the model must be able to rewind.
+        self.anchored = exact and model.gpu_layers > 0 and sequences > 1 and model.can_rewind
+        self._anchor_sequence = sequences
+        self._initial_length = length
         self._allocate(length)
 
     def expect(self, claim: Claim) -> None:
-        """Streams take no room from each other."""
-        self._snapshots.expect(claim)
+        """Note the prompt, which helps to decide where recurrent state is worth saving."""
+        self._snapshots.note_prompt(claim)
 
     def begin(self, claim: Claim) -> int | None:
         if not self._fits(claim):
             return None
         self.expect(claim)
-        target = source = claim.sequence
-        shared = [self._reusable_length(each, claim.text) for each in range(self._count)]
-        # A copy moves a whole stream, which a few tokens are not worth.
-        if max(shared) >= shared[target] + SHORT_BATCH:
-            source = shared.index(max(shared))
+        target = claim.sequence
+
+        # Start from the sequence's own cells, unless another sequence holds much more.
+        prefix_lengths = []
+        for sequence in range(self._sequence_count):
+            prefix_lengths.append(self._reusable_length(sequence, claim.prompt))
+        source = target
+        if max(prefix_lengths) >= prefix_lengths[target] + MIN_TOKENS_WORTH_A_COPY:
+            source = prefix_lengths.index(max(prefix_lengths))
             self._context.copy(source, target)
-        keep = shared[source]
-        self._snapshots.inherit(source, target, keep)
-        if not self._can_rewind and 0 < keep < self._held[source]:
-            self._context.restore(target, self._snapshots.state(target, keep))
-        self._rewind(target, keep)
-        self._texts[target] = claim.text[:keep]
-        return keep
+        reused = prefix_lengths[source]
+
+        # Cut back to the common prefix. Recurrent state that has run past it needs a snapshot.
+        self._snapshots.inherit(source, target, reused)
+        if not self._can_rewind and 0 < reused < self._lengths[source]:
+            self._context.restore(target, self._snapshots.state_at(target, reused))
+        self._truncate(target, reused)
+        self._prompts[target] = claim.prompt[:reused]
+        return reused
 
     def read(self, claim: Claim) -> int:
-        start = self._held[claim.sequence]
-        tokens = claim.text[start : start + self._chunk]
-        self._context.decode(
-            [Row(claim.sequence, at, token, False) for at, token in enumerate(tokens, start)]
-        )
-        self._texts[claim.sequence] += tokens
-        held = self._held[claim.sequence] = start + len(tokens)
-        if self._takes_snapshots and self._snapshots.is_wanted(claim, held):
-            self._snapshots.add(claim.sequence, held, self._context.snapshot(claim.sequence))
-        return held
+        sequence = claim.sequence
+        start = self._lengths[sequence]
+        tokens = claim.prompt[start : start + self._chunk_size]
+        self._prefill(sequence, start, tokens)
+
+        end = start + len(tokens)
+        self._prompts[sequence] += tokens
+        self._lengths[sequence] = end
+        if self._takes_snapshots and self._snapshots.is_wanted(claim, end):
+            self._snapshots.add(sequence, end, self._context.snapshot(sequence))
+        return end
 
     def step(self, tokens: Mapping[int, Sequence[int]]) -> dict[int, list[Logits]]:
-        streams = range(self._count) if self.exact else range(min(tokens), max(tokens) + 1)
+        if self.exact:
+            sequences_in_batch = range(self._sequence_count)
+        else:
+            sequences_in_batch = range(min(tokens), max(tokens) + 1)
+
         rows = []
-        for sequence in streams:
-            if sequence not in tokens:
-                self._make_way_for_filler(sequence)
-            [token] = tokens.get(sequence, [FILLER])
-            rows.append(Row(sequence, self._held[sequence], token, True))
-            self._held[sequence] += 1
+        for sequence in sequences_in_batch:
+            if sequence in tokens:
+                [token] = tokens[sequence]
+            else:
+                self._make_room_for_padding(sequence)
+                token = PADDING_TOKEN
+            rows.append(Row(sequence, self._lengths[sequence], token, wants_logits=True))
+            self._lengths[sequence] += 1
         if self.anchored:
-            self._context.cut(self._count, self.length)
-            rows.append(Row(self._count, self.length, FILLER, True))
+            self._context.cut(self._anchor_sequence, self.length)  # its row of the last step
+            rows.append(Row(self._anchor_sequence, self.length, PADDING_TOKEN, wants_logits=True))
         self._context.decode(rows)
-        return {sequence: [self._context.logits(sequence - streams.start)] for sequence in tokens}
+
+        first_sequence = sequences_in_batch.start
+        return {sequence: [self._context.logits(sequence - first_sequence)] for sequence in tokens}
 
     def take_back(self, sequence: int, count: int) -> None:
-        self._rewind(sequence, self._held[sequence] - count)
+        self._truncate(sequence, self._lengths[sequence] - count)
 
     def end(self, sequence: int) -> None:
-        """The stream stays the sequence's own."""
+        """Do nothing, since a sequence's cells are never lent to another."""
 
-    def make_room(self, claims: Sequence[Claim]) -> None:
+    def reallocate(self, claims: Sequence[Claim]) -> None:
         self.free()
-        self._allocate(max(map(self._length_for, claims)))
+        self._allocate(max(self._length_for(claim) for claim in claims))
 
     def free(self) -> None:
         self._context.free()
 
     def _allocate(self, length: int) -> None:
-        streams = self._count + 1 if self.anchored else self._count
-        self._asked_length = length
-        self._context = Context(self._model, streams, length + self._chunk, self._chunk)
-        self.length = self._context.length - self._chunk  # the rest is for fillers
-        self._texts: list[list[int]] = [[] for _ in range(self._count)]
-        self._held = [0] * self._count
-        self._snapshots = Snapshots(self._count, self._chunk)
+        """Create an empty cache in which each sequence can hold at least `length` tokens."""
+        streams = self._sequence_count
         if self.anchored:
-            self._lay_anchor()
+            streams += 1
+        self._requested_length = length
+        # Each stream has one chunk to spare, so that even a full sequence can take padding.
+        self._context = Context(self._model, streams, length + self._chunk_size, self._chunk_size)
+        self.length = self._context.length - self._chunk_size
+        self._prompts: list[list[int]] = [[] for _ in range(self._sequence_count)]
+        """Each sequence's prefilled tokens."""
+        self._lengths = [0] * self._sequence_count
+        """How many tokens each sequence holds: its prompt, its reply and any padding."""
+        self._snapshots = Snapshots(self._sequence_count, self._chunk_size)
+        if self.anchored:
+            self._prefill_anchor()
 
     def _fits(self, claim: Claim) -> bool:
+        """Return whether the request can run in the cache as it is now allocated."""
         if self.anchored:
-            return self._length_for(claim) == self._asked_length
+            # The logits depend on the context's length, so a larger context will not do either.
+            return self._length_for(claim) == self._requested_length
         return claim.length <= self.length
 
     def _length_for(self, claim: Claim) -> int:
-        """From the request alone, so that a resumed run gives it the same context."""
-        length = self._usual_length
+        """Return the context length for a request: the initial one, grown by eighths until it fits.
+
+        It depends on nothing but the request, so that a resumed run chooses the same length.
+        """
+        length = self._initial_length
         while length < claim.length:
             length += length // 8 + 1
         return min(length, self._model.trained_context)
 
-    def _lay_anchor(self) -> None:
-        """Only its last token is kept, which takes no time to attend to."""
-        for start in range(0, self.length, self._chunk):
-            self._context.decode(
-                [Row(self._count, at, FILLER, False) for at in range(start, start + self._chunk)]
-            )
-        self._context.forget(self._count, self.length - 1)
+    def _prefill(self, sequence: int, start: int, tokens: list[int]) -> None:
+        rows = []
+        for position, token in enumerate(tokens, start):
+            rows.append(Row(sequence, position, token, wants_logits=False))
+        self._context.decode(rows)
 
-    def _make_way_for_filler(self, sequence: int) -> None:
-        """Where fillers cannot be taken back they pile up, for as long as a snapshot is to gain."""
-        text = self._texts[sequence]
+    def _prefill_anchor(self) -> None:
+        """Make the anchor reach to the end of the context.
+
+        Only its last token is then kept. That still makes it the longest sequence, but its own
+        attention takes next to no time.
+        """
+        for start in range(0, self.length, self._chunk_size):
+            self._prefill(self._anchor_sequence, start, [PADDING_TOKEN] * self._chunk_size)
+        self._context.drop_prefix(self._anchor_sequence, self.length - 1)
+
+    def _make_room_for_padding(self, sequence: int) -> None:
+        """Prepare an idle sequence to take one more padding token.
+
+        A model that can rewind goes back to its prompt. In one that cannot, padding piles up after
+        the prompt. That is worth it only while a snapshot can bring part of the prompt back, and
+        while the stream has room. Otherwise the sequence is emptied.
+        """
+        prompt = self._prompts[sequence]
         if self._can_rewind:
-            self._rewind(sequence, len(text))
-        elif self._held[sequence] > self.length or not self._snapshots.longest(sequence, len(text)):
-            self._rewind(sequence, 0)
-            text.clear()
+            self._truncate(sequence, len(prompt))
+            return
+        is_full = self._lengths[sequence] > self.length
+        has_snapshot = self._snapshots.longest_within(sequence, len(prompt)) > 0
+        if is_full or not has_snapshot:
+            self._truncate(sequence, 0)
+            prompt.clear()
 
-    def _rewind(self, sequence: int, length: int) -> None:
+    def _truncate(self, sequence: int, length: int) -> None:
         self._context.cut(sequence, length)
-        self._held[sequence] = length
+        self._lengths[sequence] = length
 
-    def _reusable_length(self, sequence: int, text: list[int]) -> int:
-        length = common_start(self._texts[sequence], text)
-        if not length == len(self._texts[sequence]) == len(text):
-            length -= length % self._chunk
-        if self._can_rewind or length == self._held[sequence]:
+    def _reusable_length(self, sequence: int, prompt: list[int]) -> int:
+        """Return how many tokens of `prompt` could be taken from what `sequence` holds."""
+        length = common_prefix_length(self._prompts[sequence], prompt)
+        # A last, partial chunk has the right bits only if the whole prompt is the same.
+        is_same_prompt = length == len(self._prompts[sequence]) == len(prompt)
+        if not is_same_prompt:
+            length -= length % self._chunk_size
+        if self._can_rewind or length == self._lengths[sequence]:
             return length
-        return self._snapshots.longest(sequence, length)
+        return self._snapshots.longest_within(sequence, length)

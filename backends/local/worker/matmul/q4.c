@@ -4,11 +4,11 @@
  * says how. They are about twice as fast, for one reason. llama.cpp widens each pair of products to
  * 32 bits at once. Here the weights stay unsigned, from 0 to 15, so `maddubs` multiplies them
  * directly and half a block's products add up in 16 bits: 16 * 15 * 127 = 30,480. The weights'
- * offset is taken off afterwards, by way of the sum of the block's activations.
+ * offset is subtracted afterwards, using sum((w - offset) * x) = sum(w * x) - offset * sum(x).
  *
  * A "column" is one output of the layer, and a "token" is one row of the batch. A register of sums
- * has a lane for each of 8 columns. A token's sums never depend on the other tokens in the batch,
- * and for Q4_0 they are llama.cpp's to the bit.
+ * has a lane for each of 8 columns. The kernels are batch-invariant: a token's sums never depend on
+ * the other tokens in the batch. For Q4_0 they also equal llama.cpp's to the bit.
  */
 
 #include <immintrin.h>
@@ -19,16 +19,16 @@
 #define INLINE static inline __attribute__((always_inline))
 
 enum {
-    COLUMNS = 8,     /* interleaved in a group of weights */
-    TOKENS = 4,      /* interleaved in a group of activations */
+    COLUMNS = 8,     /* columns that are interleaved in a group of weights */
+    TOKENS = 4,      /* tokens that are interleaved in a group of activations */
     BLOCK = 32,      /* weights that share a scale */
-    BLOCKS = 8,      /* in a superblock of Q4_K */
+    BLOCKS = 8,      /* blocks in a superblock of Q4_K */
     TILE = 16,       /* tokens that are multiplied with a block of weights once it is unpacked */
-    PREFETCH = 2048, /* bytes ahead at which the weights are asked for */
+    PREFETCH = 2048, /* how many bytes ahead the weights are prefetched */
 };
 
-/* The layouts of ggml/src/ggml-cpu/repack.h. In each `quants`, the columns or the tokens take
- * turns, 8 bytes at a time. Scales of 16 bits are half-precision floats. */
+/* These structs mirror ggml/src/ggml-cpu/repack.h. In each `quants`, the columns or the tokens are
+ * interleaved, 8 bytes at a time. Scales of 16 bits are half-precision floats. */
 typedef struct {
     uint16_t scales[COLUMNS];
     uint8_t quants[COLUMNS * BLOCK / 2];
@@ -59,9 +59,11 @@ typedef struct {
     __m256i right[BLOCK / 8];
 } Weights;
 
-/* `dot` leaves the columns in the order 0 1 4 5 2 3 6 7. This goes to that order, and back. */
+/* Converts between the natural order of the columns and the order that `dot` leaves them in, which
+ * is 0 1 4 5 2 3 6 7. The permutation is its own inverse. */
 INLINE __m256i swap_lanes(__m256i values) { return _mm256_permute4x64_epi64(values, 0xD8); }
 
+/* Loads a half-precision scale for each column, as floats in the lane order of `dot`. */
 INLINE __m256 load_halves(const uint16_t *halves) {
     return (__m256) swap_lanes((__m256i) _mm256_cvtph_ps(_mm_loadu_si128((const void *) halves)));
 }
@@ -71,12 +73,13 @@ INLINE __m256i load_weights(const uint8_t *quants) {
     return _mm256_loadu_si256((const void *) quants);
 }
 
+/* Extracts the low nibble of every byte if `shift` is 0, and the high nibble if it is 4. */
 INLINE __m256i nibbles(__m256i bytes, int shift) {
     return _mm256_and_si256(_mm256_srli_epi16(bytes, shift), _mm256_set1_epi8(15));
 }
 
-/* Each column's dot product with one token's block, times `factors`, which has each column's
- * factor in both halves of its lane. `quants` is where that token's bytes begin. */
+/* Returns each column's dot product with one token's block, multiplied by that column's factor.
+ * `factors` has it in both 16-bit halves of the lane. `quants` is where the token's bytes begin. */
 INLINE __m256i dot(const Weights *weights, const int8_t *quants, __m256i factors) {
     __m256i left = _mm256_setzero_si256();
     __m256i right = _mm256_setzero_si256();
@@ -94,7 +97,7 @@ INLINE __m256i dot(const Weights *weights, const int8_t *quants, __m256i factors
     return _mm256_madd_epi16(_mm256_add_epi16(even_lanes, odd_lanes), factors);
 }
 
-/* The sum of one token's block of activations. `quants` is where its bytes begin. */
+/* Returns the sum of one token's block of activations. `quants` is where its bytes begin. */
 INLINE int32_t sum_of_block(const int8_t *quants) {
     /* `sad` adds up unsigned bytes, so each is first raised by 128. */
     __m128i sum = _mm_setzero_si128();
@@ -106,6 +109,7 @@ INLINE int32_t sum_of_block(const int8_t *quants) {
     return _mm_cvtsi128_si32(sum) - 128 * BLOCK;
 }
 
+/* Writes 8 columns of each token's output. `stride` is the distance from one token to the next. */
 INLINE void store_totals(const __m256 *totals, int tokens, float *output, size_t stride) {
     for (int token = 0; token < tokens; token++) {
         _mm256_storeu_ps(output + token * stride, (__m256) swap_lanes((__m256i) totals[token]));
@@ -114,9 +118,9 @@ INLINE void store_totals(const __m256 *totals, int tokens, float *output, size_t
 
 /* ---- Q4_0: a weight is scale * (nibble - 8) ---- */
 
-/* Low nibbles are the first half of the block, and high nibbles the second. */
+/* Unpacks one block of 8 columns. Low nibbles are its first half, and high nibbles the second. */
 INLINE Weights unpack_q4_0(const Q4_0Group *group) {
-    __m256i top_bits = _mm256_set1_epi8((char) 0x88); /* repacking flipped them, for a sign */
+    __m256i top_bits = _mm256_set1_epi8((char) 0x88); /* repacking flipped them to make a sign */
     Weights weights;
 #pragma GCC unroll 2
     for (int turn = 0; turn < 2; turn++) {
@@ -131,8 +135,10 @@ INLINE Weights unpack_q4_0(const Q4_0Group *group) {
     return weights;
 }
 
+/* Multiplies all the columns by one tile, which is up to TILE tokens. */
 static void multiply_q4_0_tile(int blocks, const Q4_0Group *group, int columns,
                                const Q8_0Group *inputs, int tokens, float *output, size_t stride) {
+    /* These depend only on the tokens, so they are worked out once for all the columns. */
     float token_scales[blocks][tokens];
     int32_t offsets[blocks][tokens];
     for (int token = 0; token < tokens; token++) {
@@ -155,7 +161,7 @@ static void multiply_q4_0_tile(int blocks, const Q4_0Group *group, int columns,
                     int token = first + member;
                     __m256i sums = dot(&weights, quants + member * 8, _mm256_set1_epi16(1));
                     sums = _mm256_sub_epi32(sums, _mm256_set1_epi32(offsets[block][token]));
-                    /* The same two roundings as llama.cpp makes, in the same order. */
+                    /* This rounds twice, as llama.cpp does and in the same order. */
                     __m256 scales = weight_scales * token_scales[block][token];
                     totals[token] =
                         _mm256_fmadd_ps(_mm256_cvtepi32_ps(sums), scales, totals[token]);
@@ -168,7 +174,8 @@ static void multiply_q4_0_tile(int blocks, const Q4_0Group *group, int columns,
 
 /* ---- Q4_K: a weight is scale_unit * scale * nibble - offset_unit * offset ---- */
 
-/* Two blocks share their bytes: the even one has the low nibbles, and the odd one the high. */
+/* Unpacks one block of 8 columns. Two blocks share their bytes: the even one has the low nibbles,
+ * and the odd one the high. */
 INLINE Weights unpack_q4_K(const Q4_KGroup *group, int block) {
     Weights weights;
 #pragma GCC unroll 4
@@ -180,21 +187,25 @@ INLINE Weights unpack_q4_K(const Q4_KGroup *group, int block) {
     return weights;
 }
 
-/* A 6-bit number for each column. The first four are the low bits of the bytes of `own`. The last
- * four are the low nibbles of `shared`, under the two bits that each byte of `own` has left. */
-INLINE __m256i six_bit_numbers(uint32_t own, uint32_t shared) {
-    uint64_t first = own & 0x3F3F3F3F;
-    uint64_t last = (shared & 0x0F0F0F0F) | (own >> 2 & 0x30303030);
+/* Unpacks a 6-bit scale or offset for each column. The first four are the low 6 bits of the bytes
+ * of `packed`. The last four take their low 4 bits from the bytes of `low_nibbles`, and their top 2
+ * bits from what is left of each byte of `packed`. */
+INLINE __m256i six_bit_numbers(uint32_t packed, uint32_t low_nibbles) {
+    uint64_t first = packed & 0x3F3F3F3F;
+    uint64_t last = (low_nibbles & 0x0F0F0F0F) | (packed >> 2 & 0x30303030);
     return swap_lanes(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t) (first | last << 32))));
 }
 
+/* Packs two 16-bit numbers into each 32-bit lane, which is the form that `madd` takes. */
 INLINE __m256i pair_up(__m256i low_halves, __m256i high_halves) {
     return _mm256_or_si256(low_halves, _mm256_slli_epi32(high_halves, 16));
 }
 
-/* Adds one superblock to `totals`. `inputs` is that of the first group of tokens. */
+/* Adds one superblock to `totals`. `inputs` points to that superblock in the first group of
+ * tokens, and the later groups follow at intervals of `superblocks`. */
 INLINE void add_q4_K_superblock(const Q4_KGroup *group, const Q8_KGroup *inputs, int superblocks,
                                 int tokens, int16_t block_sums[][BLOCKS], __m256 *totals) {
+    /* First add up scale * nibble * activation over the blocks, in integers. */
     __m256i sums[TILE];
     __m256i offsets[BLOCKS];
     for (int token = 0; token < tokens; token++) sums[token] = _mm256_setzero_si256();
@@ -216,6 +227,7 @@ INLINE void add_q4_K_superblock(const Q4_KGroup *group, const Q8_KGroup *inputs,
         }
     }
 
+    /* Then subtract offset * sum(activations), and apply the floating-point scales. */
     __m256 scale_units = load_halves(group->scale_units);
     __m256 offset_units = load_halves(group->offset_units);
     for (int token = 0; token < tokens; token++) {
@@ -235,6 +247,7 @@ INLINE void add_q4_K_superblock(const Q4_KGroup *group, const Q8_KGroup *inputs,
     }
 }
 
+/* Multiplies all the columns by one tile, which is up to TILE tokens. */
 static void multiply_q4_K_tile(int superblocks, const Q4_KGroup *group, int columns,
                                const Q8_KGroup *inputs, int tokens, float *output, size_t stride) {
     int16_t block_sums[superblocks][tokens][BLOCKS];
@@ -258,8 +271,9 @@ static void multiply_q4_K_tile(int superblocks, const Q4_KGroup *group, int colu
     }
 }
 
-/* ---- What llama.cpp calls. `width` is the length of a token, and `tokens` a multiple of 4. ----
- */
+/* ---- The functions that llama.cpp calls ----
+ *
+ * `width` is the number of activations in a token, and `tokens` is a multiple of 4. */
 
 void ggml_gemm_q4_0_8x8_q8_0(int width, float *output, size_t stride, const Q4_0Group *weights,
                              const Q8_0Group *inputs, int tokens, int columns) {

@@ -1,9 +1,9 @@
 /* Multiplies Q6_K weights by a short batch of tokens, with AVX2.
  *
  * About a quarter of a Q4_K_M file is Q6_K, which llama.cpp does not repack on x86. Its tiled
- * kernel suits a prompt, but for a step of a few tokens most of the time goes to making tiles. It
- * also rounds differently from the kernel for fewer than 8 tokens, so a repeatable step would have
- * to be padded to 8. This one gives a token the same bits in any short batch.
+ * kernel suits prefill, but in a decode step of a few tokens most of the time goes to making tiles.
+ * It also rounds differently from llama.cpp's kernel for fewer than 8 tokens, so a repeatable step
+ * would have to be padded to 8. This kernel gives a token the same bits in any short batch.
  */
 
 #define _GNU_SOURCE
@@ -13,13 +13,13 @@
 #include "ggml.h"
 
 enum {
-    SUPERBLOCK = 256, /* weights that share a float scale. Each 16 of them also have a whole one */
-    TOKENS = 4,       /* that are multiplied with a superblock once it is unpacked */
-    SHORT_BATCH = 64, /* as in kernels.py: steps stay below it, and prompts do not */
-    PREFETCH = 2048,  /* bytes ahead at which the weights are asked for */
+    SUPERBLOCK = 256, /* weights that share a float scale. Each 16 also have an integer scale */
+    TOKENS = 4,       /* tokens that are multiplied with a superblock once it is unpacked */
+    SHORT_BATCH = 64, /* as in kernels.py: decode steps have fewer rows than this */
+    PREFETCH = 2048,  /* how many bytes ahead the weights are prefetched */
 };
 
-/* The layouts of ggml/src/ggml-common.h. A weight is scale * block_scale * (six bits - 32). */
+/* These mirror ggml/src/ggml-common.h. A weight is scale * block_scale * (six bits - 32). */
 typedef struct {
     uint8_t low_nibbles[SUPERBLOCK / 2];
     uint8_t high_bits[SUPERBLOCK / 4];
@@ -33,7 +33,8 @@ typedef struct {
     int16_t block_sums[SUPERBLOCK / 16];
 } Q8_K;
 
-/* What is used of ggml/src/ggml-cpu/ggml-cpu-impl.h and quants.h. */
+/* These declarations are the parts of ggml/src/ggml-cpu/ggml-cpu-impl.h and quants.h that we use.
+ */
 typedef struct {
     int thread, threads;
     size_t scratch_bytes;
@@ -44,12 +45,12 @@ typedef struct {
 void ggml_barrier(struct ggml_threadpool *pool);
 void quantize_row_q8_K(const float *values, void *quantised, int64_t count);
 
-/* Set from Python, for the models whose Q4_K weights go to q4.c. */
+/* Python turns this kernel on here, for the models whose Q4_K weights go to q4.c. */
 bool spirits_takes_q6_K = false;
 
 static inline __m256i load(const void *bytes) { return _mm256_loadu_si256(bytes); }
 
-/* Weights 32 * part to 32 * part + 31 of a superblock, from 0 to 63. */
+/* Unpacks weights 32 * part to 32 * part + 31 of a superblock, as bytes from 0 to 63. */
 static inline __m256i unpack(const Q6_K *weights, int part) {
     int half = part / 4, quarter = part % 4;
     __m256i low = load(weights->low_nibbles + 64 * half + 32 * (quarter % 2));
@@ -64,7 +65,7 @@ static inline float sum_of_lanes(__m256 lanes) {
     return (four[0] + four[1]) + (four[2] + four[3]);
 }
 
-/* The dot products of one column of weights with four tokens. */
+/* Computes the dot products of one column of weights with four tokens. */
 static void dot_four(const Q6_K *weights, const Q8_K *tokens[TOKENS], int superblocks,
                      float products[TOKENS]) {
     __m256 totals[TOKENS] = {0};
@@ -72,6 +73,7 @@ static void dot_four(const Q6_K *weights, const Q8_K *tokens[TOKENS], int superb
         for (size_t line = 0; line < sizeof(Q6_K); line += 64) {
             _mm_prefetch((const char *) weights + PREFETCH + line, _MM_HINT_T0);
         }
+        /* The weights stay unsigned, so the sums start at -32 * block_scale * sum(activations). */
         __m128i block_scales = _mm_loadu_si128((const void *) weights->block_scales);
         __m256i offsets =
             _mm256_mullo_epi16(_mm256_cvtepi8_epi16(block_scales), _mm256_set1_epi16(-32));
@@ -83,6 +85,7 @@ static void dot_four(const Q6_K *weights, const Q8_K *tokens[TOKENS], int superb
 #pragma GCC unroll 8
         for (int part = 0; part < SUPERBLOCK / 32; part++) {
             __m256i quants = unpack(weights, part);
+            /* A part spans two blocks of 16 weights. Spread each one's scale over its lanes. */
             int64_t every_byte = 0x0101010101010101;
             __m128i two_blocks = _mm_set_epi64x((2 * part + 1) * every_byte, 2 * part * every_byte);
             __m256i scales = _mm256_cvtepi8_epi16(_mm_shuffle_epi8(block_scales, two_blocks));
@@ -103,8 +106,8 @@ static void dot_four(const Q6_K *weights, const Q8_K *tokens[TOKENS], int superb
     for (int token = 0; token < TOKENS; token++) products[token] = sum_of_lanes(totals[token]);
 }
 
-/* Every thread calls this. Each quantises some of the tokens, and then takes some of the columns.
- */
+/* Computes the matrix product. Every thread calls it: each quantises its share of the tokens, waits
+ * for the others, and then multiplies its share of the columns. */
 static void multiply(const ComputeParams *params, struct ggml_tensor *result) {
     const struct ggml_tensor *weights = result->src[0], *inputs = result->src[1];
     int64_t width = weights->ne[0], columns = weights->ne[1], count = inputs->ne[1];
@@ -119,7 +122,7 @@ static void multiply(const ComputeParams *params, struct ggml_tensor *result) {
     int64_t end = columns * (params->thread + 1) / params->threads;
     for (int64_t column = columns * params->thread / params->threads; column < end; column++) {
         for (int64_t first = 0; first < count; first += TOKENS) {
-            /* A last group of fewer than four is filled up with its first token. */
+            /* A last group of fewer than four is padded with its first token. */
             const Q8_K *tokens[TOKENS];
             for (int member = 0; member < TOKENS; member++) {
                 tokens[member] =
@@ -139,13 +142,15 @@ static bool is_plain_matrix(const struct ggml_tensor *tensor) {
     return ggml_n_dims(tensor) <= 2 && ggml_is_contiguous(tensor);
 }
 
+/* This is llama.cpp's function that ours replaces. It gets the products that we do not take. */
 static bool (*llama_kernel)(const ComputeParams *, struct ggml_tensor *);
 
 __attribute__((constructor)) static void find_llama_kernel(void) {
     llama_kernel = dlsym(RTLD_NEXT, "ggml_compute_forward_mul_mat_tiled");
 }
 
-/* llama.cpp offers each product of weights that it has not repacked here first. */
+/* llama.cpp calls this first for every product with weights that it has not repacked. Returning
+ * true tells it that the product is done. */
 bool ggml_compute_forward_mul_mat_tiled(const ComputeParams *params, struct ggml_tensor *result) {
     const struct ggml_tensor *weights = result->src[0], *inputs = result->src[1];
     bool is_ours = spirits_takes_q6_K && weights->type == GGML_TYPE_Q6_K &&
