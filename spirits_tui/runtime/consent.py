@@ -1,11 +1,18 @@
-"""The one policy on downloading, paying and trusting, for the command, the console and the API.
+"""Decides which models may be downloaded, which keys may be sent, and which code may run.
 
-What the user types is agreed to: a model named on the command line may be fetched, a key that they
-name may go to the address that they name, and a market that they start may be paid for and may run
-its code. What only a file names is not, since files get passed around. Headless that is an error,
-and in the console a question. An answer about a key is remembered.
+The command, the console and the API all follow this one policy:
+
+- What the user types is agreed to. A model named on the command line may be downloaded, a key that
+  they name may go to the address that they name, and a market that they start may be paid for and
+  may run its code.
+- What only a file names is not agreed to, since files get passed around. Without the console that
+  is an error, and in the console the user is asked.
+- An agreement to send a key is remembered (see `trusted_keys`).
+
+A "route" is a key's environment variable together with the host that the key would be sent to.
 """
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +20,7 @@ from typing import Any, NamedTuple, Self
 
 from backends.pool import ModelPool
 from backends.protocol import ModelSpec
-from backends.remote.access import route_to_agree
+from backends.remote.access import KeyRoute, route_to_agree
 from market.files import absolute
 from market.play.run import Run
 from market.seats.kinds.python import PythonSettings, code_in_words
@@ -25,24 +32,33 @@ from spirits_tui.runtime import trusted_keys
 from spirits_tui.runtime.estimates import expected_cost
 from spirits_tui.runtime.reach import describe_code, describe_hosts
 from spirits_tui.runtime.readiness import describe_downloads, missing_downloads
-from spirits_tui.runtime.trusted_keys import Typed
+from spirits_tui.runtime.trusted_keys import TypedKeySettings
 
 LARGE_DOWNLOAD_GB = 4
+"""The console asks for confirmation before a market that downloads more than this."""
 
 
 @dataclass(frozen=True)
 class Consent:
+    """What the user has agreed to. It takes effect through `give` and `give_to_run`.
+
+    In the constructors, `typed` holds the settings that the user typed, in any nesting of dicts
+    and lists. `trust` holds the addresses and files of `--trust`.
+    """
+
     downloads: tuple[str, ...] = ()
+    """The models that may be downloaded."""
     keyed_seats: tuple[ModelSpec, ...] = ()
-    """Those whose key may go to their server."""
+    """The seats whose key may be sent to their server."""
     files: tuple[str, ...] = ()
-    """Those whose code may be run."""
+    """The Python files whose code may be run."""
 
     @classmethod
     def to_own(cls, seats: Iterable[ModelSpec], *, download: bool) -> Self:
-        """For seats in which no file has had a say."""
+        """Return the consent for seats that the user typed in full, with nothing from a file."""
         seats = tuple(seats)
-        return cls(tuple(seat.model for seat in seats if download), seats)
+        models = [seat.model for seat in seats] if download else []
+        return cls(downloads=tuple(models), keyed_seats=seats)
 
     @classmethod
     def to_market(
@@ -53,52 +69,69 @@ class Consent:
         typed: object = None,
         trust: Collection[str] = (),
     ) -> Self:
-        """For a new market, which may come from a file. `typed` are the settings that did not."""
+        """Return the consent for a new market, whose settings may come from a file."""
         keyed_seats = agreed_keys(settings.model_seats.values(), typed, trust)
-        return cls(tuple(settings.models) if download else (), keyed_seats)
+        models = settings.models if download else ()
+        return cls(downloads=tuple(models), keyed_seats=keyed_seats)
 
     @classmethod
     def to_changes(
         cls,
         stored: MarketSettings,
-        now: MarketSettings,
+        changed: MarketSettings,
         *,
         download: bool = False,
         typed: object = None,
         trust: Iterable[str | Path] = (),
     ) -> Self:
-        """For a run file, which may be a stranger's: only what the user has added to it."""
-        models = [model for model in now.models if download or model not in stored.models]
-        given = list(map(str, trust))
-        named = {file for file, _ in _code(now) - _code(stored)}
-        files = (*(absolute(file, Path.cwd()) for file in given), *named)
-        keyed_seats = agreed_keys(now.model_seats.values(), typed, given, [stored])
-        return cls(tuple(models), keyed_seats, files)
+        """Return the consent for a run that is resumed or forked with `changed` settings.
+
+        The run file may be a stranger's, so its `stored` settings earn no consent. Only what the
+        user has added to them does.
+        """
+        models = [model for model in changed.models if download or model not in stored.models]
+        trusted_names = [str(name) for name in trust]
+
+        # `trust` mixes files with addresses. An address read as a path just matches no file.
+        files = [absolute(name, Path.cwd()) for name in trusted_names]
+        added_code = _code_versions(changed) - _code_versions(stored)
+        files += {file for file, _ in added_code}
+
+        keyed_seats = agreed_keys(changed.model_seats.values(), typed, trusted_names, [stored])
+        return cls(downloads=tuple(models), keyed_seats=keyed_seats, files=tuple(files))
 
     @classmethod
     def to_study(
         cls, folder: StudyFolder, *, download: bool, named: Iterable[str] = (), typed: object = None
     ) -> Self:
-        """`download` covers all of its models, and `named` some."""
-        seats = model_seats_of(folder)
+        """Return the consent for a study's unfinished runs.
+
+        With `download` any of its models may be downloaded, and otherwise only those in `named`.
+        """
+        seats = unfinished_model_seats(folder)
         models = [seat.model for seat in seats] if download else named
+        # In a study of forks, these settings come from the parent's run file.
         parents = [cell.branch.settings for cell in folder.study.cells if cell.branch]
-        return cls(tuple(models), agreed_keys(seats, typed, folder.study.trust, parents))
+        keyed_seats = agreed_keys(seats, typed, folder.study.trust, parents)
+        return cls(downloads=tuple(models), keyed_seats=keyed_seats)
 
     def give(self, pool: ModelPool) -> ModelPool:
+        """Allow `pool` to make these downloads and to send these keys, and return it."""
         pool.allow_download(self.downloads)
         pool.trust(self.keyed_seats)
         return pool
 
     def give_to_run(self, run: Run) -> None:
-        """The one way in which a run that is open comes to trust more files."""
+        """Allow `run` to run the code in these files. Nothing else may call `Run.trust`."""
         run.trust(self.files)
 
 
-def model_seats_of(folder: StudyFolder) -> list[ModelSpec]:
-    """Those of the runs that are still to be played."""
-    markets = folder.unfinished_markets
-    return list(dict.fromkeys(seat for market in markets for seat in market.model_seats.values()))
+def unfinished_model_seats(folder: StudyFolder) -> list[ModelSpec]:
+    """Return the distinct model seats of a study's unfinished runs."""
+    seats: list[ModelSpec] = []
+    for market in folder.unfinished_markets:
+        seats.extend(market.model_seats.values())
+    return list(dict.fromkeys(seats))
 
 
 def agreed_keys(
@@ -107,58 +140,101 @@ def agreed_keys(
     trust: Collection[str] = (),
     run_files: Iterable[MarketSettings] = (),
 ) -> tuple[ModelSpec, ...]:
-    """The seats whose key may be sent with no question. What `trust` names is remembered."""
-    routes = {seat: route for seat in set(seats) if (route := route_to_agree(seat))}
-    addresses = [name for name in trust if not Path(name).is_file()]  # seat.py is also a host
-    named = {route for route in routes.values() if any(map(route.is_named_by, addresses))}
-    trusted_keys.remember(named)
-    answered = named | trusted_keys.remembered()
-    users_own = Typed.within(typed)
-    stored = {seat.base_url for market in run_files for seat in market.model_seats.values()}
-    agreed = []
-    for seat, route in routes.items():
-        # The port in a run file was chosen for another day, and perhaps for another machine.
-        stays_here = route.is_loopback and seat.base_url not in stored
-        if route in answered or stays_here or users_own.covers(seat):
-            agreed.append(seat)
-    return tuple(agreed)
+    """Return the seats whose key needs the user's agreement, and already has it.
+
+    A seat has it in any of these cases:
+
+    - `trust` names its host, or the user agreed to its route earlier;
+    - its server is on this machine, at an address that does not come from one of `run_files`;
+    - the user `typed` its key's variable, and its address if it has one.
+
+    The routes that `trust` names are also remembered for later commands.
+    """
+    route_by_seat = _routes_needing_agreement(set(seats))
+    named_routes = _routes_named_in(trust, route_by_seat.values())
+    trusted_keys.remember(named_routes)
+    agreed_routes = named_routes | trusted_keys.remembered()
+    typed_settings = TypedKeySettings.found_in(typed)
+
+    stored_addresses: set[str | None] = set()
+    for market in run_files:
+        stored_addresses.update(seat.base_url for seat in market.model_seats.values())
+
+    agreed_seats = []
+    for seat, route in route_by_seat.items():
+        # The port in a run file was chosen on another day, and perhaps on another machine, so
+        # something else may be listening on it now.
+        is_known_local_server = route.is_loopback and seat.base_url not in stored_addresses
+        if route in agreed_routes or is_known_local_server or typed_settings.covers(seat):
+            agreed_seats.append(seat)
+    return tuple(agreed_seats)
 
 
-def _code(settings: MarketSettings) -> set[tuple[str, str]]:
+def _routes_needing_agreement(seats: Iterable[ModelSpec]) -> dict[ModelSpec, KeyRoute]:
+    """Return the route of each seat whose key may be sent only if the user agrees."""
+    route_by_seat = {}
+    for seat in seats:
+        route = route_to_agree(seat)
+        if route:
+            route_by_seat[seat] = route
+    return route_by_seat
+
+
+def _routes_named_in(trust: Collection[str], routes: Iterable[KeyRoute]) -> set[KeyRoute]:
+    """Return those of `routes` whose host is named in `trust`."""
+    # `seat.py` is also a valid host name, and trusting that file must not trust that host.
+    addresses = [name for name in trust if not Path(name).is_file()]
+    named_routes = set()
+    for route in routes:
+        if any(route.is_named_by(address) for address in addresses):
+            named_routes.add(route)
+    return named_routes
+
+
+def _code_versions(settings: MarketSettings) -> set[tuple[str, str]]:
+    """Return the file and its SHA-256 for each Python seat."""
     return {(seat.file, seat.sha256) for seat in settings.seats if isinstance(seat, PythonSettings)}
 
 
 def change_run(
     run: Run,
-    seats: Mapping[Any, Any],
+    seat_changes: Mapping[Any, Any],
     assignments: Mapping[str, Any],
     *,
     download: bool = False,
     trust: Iterable[str | Path] = (),
 ) -> ModelPool:
-    """Make the user's changes, and return a pool that may fetch and trust what they name."""
-    before = run.state.settings
-    after = apply_assignments(apply_seat_changes(before, seats), assignments, run.state.open_period)
-    run.change(after)
-    typed = [seats, assignments]
-    consent = Consent.to_changes(before, after, download=download, typed=typed, trust=trust)
+    """Apply the user's `--seat` and `--set` changes to a run, and return a pool to play it with.
+
+    The run and the pool get the user's consent to whatever the changes name.
+    """
+    stored = run.state.settings
+    changed = apply_seat_changes(stored, seat_changes)
+    changed = apply_assignments(changed, assignments, run.state.open_period)
+    run.change(changed)
+
+    typed = [seat_changes, assignments]
+    consent = Consent.to_changes(stored, changed, download=download, typed=typed, trust=trust)
     consent.give_to_run(run)
     return consent.give(ModelPool())
 
 
 class Request(NamedTuple):
-    """A question for the user, and what a yes agrees to."""
+    """A yes-or-no question for the user, with the consent that a yes gives."""
 
     action: str
+    """The verb on the button that says yes, such as "Download"."""
     text: str
     consent: Consent
 
     def grant(self, pool: ModelPool) -> None:
-        trusted_keys.remember(filter(None, map(route_to_agree, self.consent.keyed_seats)))
+        """Give the consent to `pool`, and remember any agreement to send a key."""
+        trusted_keys.remember(_routes_needing_agreement(self.consent.keyed_seats).values())
         self.consent.give(pool)
 
 
 def requests_for_code(run: Run) -> list[Request]:
+    """Return a question for each Python file that the run's seats use and it does not trust."""
     requests = []
     for file in sorted(run.state.settings.code_files - run.trusted):
         text = f"This run's seats would run the code in {code_in_words(file)}."
@@ -167,7 +243,8 @@ def requests_for_code(run: Run) -> list[Request]:
 
 
 def requests_for_keys(pool: ModelPool, seats: Iterable[ModelSpec]) -> list[Request]:
-    """One for each pair of variable and host that the pool would refuse."""
+    """Return a question for each route on which the pool would refuse to send a key."""
+    # Seats that share a route need only one question between them.
     seat_by_route = {route_to_agree(seat): seat for seat in pool.untrusted(seats)}
     requests = []
     for route, seat in seat_by_route.items():
@@ -181,25 +258,41 @@ def requests_for_keys(pool: ModelPool, seats: Iterable[ModelSpec]) -> list[Reque
 
 
 def still_needed(pool: ModelPool, seats: Sequence[ModelSpec]) -> list[Request]:
-    """What the pool would refuse to do for these seats, and the user has not agreed to before."""
-    remembered = trusted_keys.remembered()
-    pool.trust(seat for seat in seats if route_to_agree(seat) in remembered)
+    """Return the questions about downloads and keys that stand between `pool` and these seats.
+
+    Routes that the user agreed to earlier are given to the pool here, with no question.
+    """
+    remembered_routes = trusted_keys.remembered()
+    pool.trust(seat for seat in seats if route_to_agree(seat) in remembered_routes)
+
     requests = []
     missing = missing_downloads(dict.fromkeys(seat.model for seat in seats))
-    if missing := [entry for entry in missing if not pool.may_download(entry)]:
-        text = f"This needs {describe_downloads(missing)} from Hugging Face."
-        requests.append(Request("Download", text, Consent(tuple(entry.name for entry in missing))))
+    not_allowed = [entry for entry in missing if not pool.may_download(entry)]
+    if not_allowed:
+        text = f"This needs {describe_downloads(not_allowed)} from Hugging Face."
+        consent = Consent(downloads=tuple(entry.name for entry in not_allowed))
+        requests.append(Request("Download", text, consent))
     return requests + requests_for_keys(pool, seats)
 
 
 def reasons_to_confirm(plan: Plan, first_period: int = 1) -> list[str]:
-    """Why one key in the console is not agreement enough: a cost, a long download, or code."""
+    """Return the sentences that the console shows when it asks before starting a market.
+
+    It asks if the market costs money, needs a large download or runs a user's code. Otherwise the
+    list is empty, and one key press starts the market.
+    """
     reasons = []
     cost = expected_cost(plan, first_period)
     if cost.high or cost.unpriced_seats:
         reasons.append(f"It calls paid models. Expected cost: {cost}.")
+
     missing = missing_downloads(plan.settings.models)
-    if sum(entry.size_gb or float("inf") for entry in missing) > LARGE_DOWNLOAD_GB:
+    # A download of unknown size counts as large.
+    if sum(entry.size_gb or math.inf for entry in missing) > LARGE_DOWNLOAD_GB:
         reasons.append(f"It downloads {describe_downloads(missing)}.")
+
     reasons += describe_code([plan.settings])
-    return reasons + describe_hosts([plan.settings]) if reasons else []
+    # The hosts are useful to know when deciding, but are no reason to ask by themselves.
+    if reasons:
+        reasons += describe_hosts([plan.settings])
+    return reasons

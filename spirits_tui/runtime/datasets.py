@@ -1,4 +1,4 @@
-"""The data that a name stands for: published runs, once fetched, and what is kept here."""
+"""Finds the file behind a name such as a run's id or `authors`, and downloads published runs."""
 
 import re
 from pathlib import Path
@@ -11,28 +11,36 @@ from market.record.recordings import recordings
 from market.record.runfile import SUFFIX
 from market.record.shelf import find_run
 
-_MIRROR = re.compile(
-    r"(?P<scheme>https?://)(?:(?P<login>[^/]*)@)?(?P<host>[\w.-]+|\[[\w:.]+\])(?P<port>:[0-9]+)?"
-    r"(?P<path>(?:/[^?#]*)?)",
-    re.I,
+_MIRROR_URL = re.compile(
+    r"(?P<scheme>https?://)"
+    r"(?:(?P<login>[^/]*)@)?"  # USER:PASSWORD@
+    r"(?P<host>[\w.-]+|\[[\w:.]+\])"  # a name, or an IPv6 address in brackets
+    r"(?P<port>:[0-9]+)?"
+    r"(?P<path>(?:/[^?#]*)?)",  # with no query, which could hold a token
+    re.IGNORECASE,
 )
 
 
 def fetch(name: str, source: str | None = None) -> Path:
-    """The data's file. Data that are already there are not downloaded again."""
+    """Download published runs unless they are already here, and return their file.
+
+    `source` is the address of a mirror to download from.
+    """
     if name.lower() != authors.NAME:
         raise InputError(f"There are no data called '{name}'. The only choice is {authors.NAME}.")
-    path = datasets_dir() / authors.FILE_NAME
-    if path.exists():
-        return path
-    address, login = _without_login(source or authors.SOURCE)
+    if is_fetched():
+        return _authors_file()
+    address, login = _split_off_login(source or authors.SOURCE)
     return authors.fetch(datasets_dir(), address, login)
 
 
-def _without_login(url: str) -> tuple[str, tuple[str, str] | None]:
-    """A mirror's address, which errors and logs may repeat, and apart from it any password."""
-    parts = _MIRROR.fullmatch(url.strip())
-    # An @ after something like a port may end a password that has a / in it.
+def _split_off_login(url: str) -> tuple[str, tuple[str, str] | None]:
+    """Split a mirror's URL into its address and, if it has them, its user name and password.
+
+    Errors and logs may repeat the address, so no part of a password may stay in it.
+    """
+    parts = _MIRROR_URL.fullmatch(url.strip())
+    # In `https://me:12/secret@host`, what looks like a port and a path may be a password.
     if not parts or ("@" in parts["path"] and (parts["port"] or parts["login"])):
         raise InputError(
             "Write a mirror's address as https://HOST/PATH or https://USER:PASSWORD@HOST/PATH, "
@@ -46,20 +54,30 @@ def _without_login(url: str) -> tuple[str, tuple[str, str] | None]:
 
 
 def locate(name: Path) -> Path:
-    """A path as given, or else the user's run with that id, a recording, or published data."""
+    """Return the path that a command's argument stands for.
+
+    An existing path stands for itself. A bare name may also be a run in the user's data folder, a
+    shipped recording or `authors`. A name that matches nothing is returned as a path, for the
+    caller to report when it cannot read it.
+    """
     path = name.expanduser()
-    if path.exists() or len(name.parts) != 1:
+    is_bare_name = len(name.parts) == 1
+    if path.exists() or not is_bare_name:
         return path
-    if (stored := runs_dir() / f"{name.name.removesuffix(SUFFIX)}{SUFFIX}").exists():
-        return stored
+
+    run_file = runs_dir() / f"{name.name.removesuffix(SUFFIX)}{SUFFIX}"
+    if run_file.exists():
+        return run_file
     if name.name in recordings():
         return recordings()[name.name].unpack(recordings_dir())
     if name.name == authors.NAME:
         return _authors_file()
+    # A renamed run is looked for last, because that reads the header of every run file.
     return find_run(runs_dir(), name.name) or path
 
 
 def _authors_file() -> Path:
+    """Return the file of the runs behind the paper, or raise if it has not been downloaded."""
     if not is_fetched():
         raise InputError(
             f"The authors' runs are not on this machine. `spirits data fetch {authors.NAME}` "
@@ -69,13 +87,15 @@ def _authors_file() -> Path:
 
 
 def is_fetched() -> bool:
+    """Return whether the runs behind the paper have been downloaded."""
     return (datasets_dir() / authors.FILE_NAME).exists()
 
 
 def stand_in_file(name: str) -> Path:
-    """Of one of the paper's models. It is fitted to the authors' runs on first use."""
+    """Return the file of the stand-in for one of the paper's models, fitting it on first use."""
     path = stand_ins_dir() / f"{name}.json"
     if not path.exists():
+        # Imported late to keep start-up fast.
         from market.fitting.store import fit_to_the_authors
 
         try:

@@ -1,7 +1,8 @@
-"""What a market is expected to take, in time and money, before it starts."""
+"""Estimates the time, money, memory and disk that a market or a study will take."""
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from backends.catalogue import resolve
 from backends.remote.prices import tariff_for
@@ -21,127 +22,189 @@ from market.text import duration
 from spirits_tui.runtime import preferences
 from spirits_tui.runtime.local_estimates import cpu_seconds, memory_needed
 
-GPU_GAIN = 15.0
-API_SECONDS = 12.0
-"""Both are guesses."""
-MEASURED_DOUBT = 1.5
-GUESSED_DOUBT = 3.0
-RULE_SECONDS = 0.001
+GPU_SPEED_UP = 15.0
+"""A guess at how many times faster a local model is on a GPU than on this machine's CPU."""
+API_SECONDS_PER_PERIOD = 12.0
+"""A guess at the length of a period with API seats, which are all asked at once."""
+RULE_SECONDS_PER_PERIOD = 0.001
+
+# The factor by which a time may be too high or too low, for each source of an estimate.
+NO_UNCERTAINTY = 1.0
+CPU_BENCHMARK_UNCERTAINTY = 1.5
+GUESS_UNCERTAINTY = 3.0
+
+SHORTEST_STATED_SECONDS = 10
+"""A time that is known to be shorter than this is given as just "seconds"."""
+
+
+class Pace(NamedTuple):
+    """How long a period is expected to take."""
+
+    seconds: float
+    uncertainty: float
+    """The true time should lie between `seconds` divided by this and multiplied by it."""
 
 
 def _pace_key(settings: MarketSettings) -> str:
-    return (
-        f"pace of {settings.lineup}, {settings.layout}, "
-        f"{'/'.join(sorted({seat.reasoning for seat in settings.model_seats.values()}))}"
-    )
+    """Return the key under which the measured pace of such a market is kept in the preferences."""
+    reasoning_levels = sorted({seat.reasoning for seat in settings.model_seats.values()})
+    return f"pace of {settings.lineup}, {settings.layout}, {'/'.join(reasoning_levels)}"
 
 
 def note_pace(settings: MarketSettings, seconds_per_period: float | None) -> None:
+    """Remember how fast a market of models ran here, to estimate the next one like it."""
+    # With a person in a seat, the time says more about the person than about the models.
     if seconds_per_period and settings.models and not settings.human_seat:
         preferences.remember(_pace_key(settings), seconds_per_period)
 
 
-def pace(plan: Plan, gpu: bool) -> tuple[float, float]:
-    """Seconds a period, and the factor by which that may be out."""
+def expected_pace(plan: Plan, gpu: bool) -> Pace:
+    """Return the pace that such a market had here before, or else an estimate of it."""
     settings = plan.settings
-    if isinstance(known := preferences.recall().get(_pace_key(settings)), float):
-        return known, 1.0
-    seats = [(seat, resolve(seat.model)) for seat in settings.model_seats.values()]
+    measured_seconds = preferences.recall().get(_pace_key(settings))
+    if isinstance(measured_seconds, float):
+        return Pace(measured_seconds, NO_UNCERTAINTY)
+    seats = settings.model_seats.values()
     if not seats:
-        return RULE_SECONDS, 1.0
-    local = cpu_seconds(plan) / (GPU_GAIN if gpu else 1)
-    if not all(entry.is_local for _, entry in seats):
-        return max(local, API_SECONDS), GUESSED_DOUBT
-    thinks = any(entry.thinks and seat.reasoning != "off" for seat, entry in seats)
-    return local, GUESSED_DOUBT if gpu or thinks else MEASURED_DOUBT
+        return Pace(RULE_SECONDS_PER_PERIOD, NO_UNCERTAINTY)
+
+    local_seconds = cpu_seconds(plan)
+    if gpu:
+        local_seconds /= GPU_SPEED_UP
+    if not all(resolve(seat.model).is_local for seat in seats):
+        # API seats answer while the local models work, so the slower of the two sets the pace.
+        return Pace(max(local_seconds, API_SECONDS_PER_PERIOD), GUESS_UNCERTAINTY)
+
+    # The benchmark says nothing about a GPU, nor about how long a model will choose to think.
+    any_seat_thinks = any(resolve(seat.model).thinks and seat.reasoning != "off" for seat in seats)
+    if gpu or any_seat_thinks:
+        return Pace(local_seconds, GUESS_UNCERTAINTY)
+    return Pace(local_seconds, CPU_BENCHMARK_UNCERTAINTY)
 
 
 def expected_time(
     work: Sequence[tuple[Plan, int]], gpu: bool = False, *, with_basis: bool = True
 ) -> str:
-    """For so many periods of each market, one after another.
+    """Return in words how long `work` will take, such as "about 4 min" or "2 min to 18 min".
 
-    The first local model takes a second to measure for.
+    `work` holds markets, each with a number of periods, which are played one after another.
+    `with_basis` adds what a range rests on. The first call with a local model takes a second,
+    because it benchmarks the CPU.
     """
     if any(plan.settings.human_seat for plan, _ in work):
         return "as long as you take"
-    total = 0.0
-    doubt = 1.0
+
+    seconds = 0.0
+    uncertainty = NO_UNCERTAINTY
     for plan, periods in work:
-        seconds, own_doubt = pace(plan, gpu)
-        total += seconds * periods
-        doubt = max(doubt, own_doubt)
-    if doubt == 1:
-        return f"about {duration(total)}" if total >= 10 else "seconds"
-    basis = (
-        "by this machine's speed" if doubt == MEASURED_DOUBT else "a guess until it has run here"
-    )
-    span = f"{duration(total / doubt)} to {duration(total * doubt)}"
-    return f"{span} ({basis})" if with_basis else span
+        pace = expected_pace(plan, gpu)
+        seconds += pace.seconds * periods
+        uncertainty = max(uncertainty, pace.uncertainty)
+
+    if uncertainty == NO_UNCERTAINTY:
+        if seconds >= SHORTEST_STATED_SECONDS:
+            return f"about {duration(seconds)}"
+        return "seconds"
+    time_range = f"{duration(seconds / uncertainty)} to {duration(seconds * uncertainty)}"
+    if not with_basis:
+        return time_range
+    if uncertainty == CPU_BENCHMARK_UNCERTAINTY:
+        return f"{time_range} (by this machine's speed)"
+    return f"{time_range} (a guess until it has run here)"
 
 
 def expected_cost(plan: Plan, first_period: int = 1) -> Estimate:
-    """Slow the first time that it meets a paid model."""
+    """Return the likely cost in dollars of the periods from `first_period` on.
+
+    The first call with a paid model is slow, because it loads the table of prices.
+    """
     tariffs = {number: tariff_for(seat) for number, seat in plan.settings.model_seats.items()}
     return estimate(plan.settings, plan.templates, tariffs, first_period)
 
 
 def expected_memory(plan: Plan) -> str:
-    """The exact check, from the files themselves, comes before period 1."""
-    needed = memory_needed(plan)
-    if not needed.total:
+    """Return in words how much RAM the market's local models need, or "" if it has none.
+
+    This goes by the catalogue. An exact check, from the models' own files, comes before period 1.
+    """
+    memory = memory_needed(plan)
+    if not memory.total:
         return ""
-    verdict = "fits the free RAM" if needed.fits else "does not fit the free RAM"
-    if not needed.complete:
-        return f"at least {needed.total:.1f} GB, which {verdict}; the cache is measured on loading"
-    return f"{needed.total:.1f} GB with the cache, which {verdict}"
+    verdict = "fits the free RAM" if memory.fits else "does not fit the free RAM"
+    if not memory.includes_every_cache:
+        return f"at least {memory.total:.1f} GB, which {verdict}; the cache is measured on loading"
+    return f"{memory.total:.1f} GB with the cache, which {verdict}"
 
 
 def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
-    """What the runs that are not finished will take. Calls count one attempt for each answer."""
-    ahead = _runs_ahead(study_folder)
-    work = [
-        (cell.plan, runs * (cell.plan.settings.periods - at + 1))
-        for (cell, at), runs in ahead.items()
-    ]
-    costs = [(expected_cost(cell.plan, at), runs) for (cell, at), runs in ahead.items()]
-    low = sum(cost.low * runs for cost, runs in costs)
-    high = sum(cost.high * runs for cost, runs in costs)
-    calls = sum(periods * len(plan.settings.model_seats) for plan, periods in work)
+    """Return in words the runs, calls, cost and time that are left in a study.
+
+    The disk space is added if it is large. The calls assume that every reply is accepted.
+    """
+    unfinished = _unfinished_runs(study_folder)
+    work = []
+    calls = 0
+    for (cell, next_period), runs in unfinished.items():
+        settings = cell.plan.settings
+        periods_left = runs * (settings.periods - next_period + 1)
+        work.append((cell.plan, periods_left))
+        calls += periods_left * len(settings.model_seats)
+
     facts = {
-        "runs": f"{ahead.total():,} to play, of {len(study_folder.slots):,}",
-        "calls": f"{calls:,} to models" + (", and more if replies are rejected" if calls else ""),
-        "cost": str(
-            Estimate(low, high, max((cost.unpriced_seats for cost, _ in costs), default=0))
-        ),
-        "time": expected_time(work) + (", one run at a time" if calls else ""),
+        "runs": f"{unfinished.total():,} to play, of {len(study_folder.slots):,}",
+        "calls": f"{calls:,} to models",
+        "cost": str(_cost_of_runs(unfinished)),
+        "time": expected_time(work),
     }
-    size = sum(file_size * runs for file_size, runs in _file_sizes(study_folder))
-    if size >= WORTH_A_WORD:
-        facts["disk"] = f"about {gigabytes(size)}"
+    if calls:
+        facts["calls"] += ", and more if replies are rejected"
+        facts["time"] += ", one run at a time"
+
+    total_bytes = sum(run_bytes * runs for run_bytes, runs in _bytes_to_write(study_folder))
+    if total_bytes >= WORTH_A_WORD:
+        facts["disk"] = f"about {gigabytes(total_bytes)}"
     return facts
 
 
 def require_room_for_study(study_folder: StudyFolder) -> None:
-    """Raise `InputError` if a run would pass the limit, or all of them would fill the disk."""
-    sizes = _file_sizes(study_folder)
-    for file_size, _ in sizes:
-        require_within_limit(file_size)
-    require_free_disk(sum(file_size * runs for file_size, runs in sizes), study_folder.root)
+    """Raise `InputError` if a run file would pass the size limit, or the runs fill the disk."""
+    total_bytes = 0
+    for run_bytes, runs in _bytes_to_write(study_folder):
+        require_within_limit(run_bytes)
+        total_bytes += run_bytes * runs
+    require_free_disk(total_bytes, study_folder.root)
 
 
-def _runs_ahead(study_folder: StudyFolder) -> Counter[tuple[Cell, int]]:
-    """How many unfinished runs there are, by cell and by the period that they play next."""
-    return Counter(
-        (slot.cell, len(slot.prices) + 1)
-        for slot in study_folder.slots
-        if slot.status != "finished"
-    )
+def _unfinished_runs(study_folder: StudyFolder) -> Counter[tuple[Cell, int]]:
+    """Count a study's unfinished runs, by their cell and the period that they play next.
+
+    Runs that agree in both have the same work ahead, so one estimate serves them all.
+    """
+    counts: Counter[tuple[Cell, int]] = Counter()
+    for slot in study_folder.slots:
+        if slot.status != "finished":
+            next_period = len(slot.prices) + 1
+            counts[slot.cell, next_period] += 1
+    return counts
 
 
-def _file_sizes(study_folder: StudyFolder) -> list[tuple[int, int]]:
-    """The bytes that unfinished runs have yet to write, each with the number of such runs."""
-    return [
-        (expected_bytes(cell.plan.settings, cell.plan.templates, period), runs)
-        for (cell, period), runs in _runs_ahead(study_folder).items()
-    ]
+def _cost_of_runs(unfinished: Counter[tuple[Cell, int]]) -> Estimate:
+    """Return the likely cost of finishing the runs that `_unfinished_runs` counted."""
+    lows = []
+    highs = []
+    most_unpriced_seats = 0
+    for (cell, next_period), runs in unfinished.items():
+        cost = expected_cost(cell.plan, next_period)
+        lows.append(cost.low * runs)
+        highs.append(cost.high * runs)
+        most_unpriced_seats = max(most_unpriced_seats, cost.unpriced_seats)
+    return Estimate(sum(lows), sum(highs), most_unpriced_seats)
+
+
+def _bytes_to_write(study_folder: StudyFolder) -> list[tuple[int, int]]:
+    """Return pairs of the bytes that a run has yet to write, and the number of such runs."""
+    sizes = []
+    for (cell, next_period), runs in _unfinished_runs(study_folder).items():
+        run_bytes = expected_bytes(cell.plan.settings, cell.plan.templates, next_period)
+        sizes.append((run_bytes, runs))
+    return sizes

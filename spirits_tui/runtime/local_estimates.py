@@ -1,4 +1,8 @@
-"""The time and memory that local seats will take, reckoned before their models are fetched."""
+"""Estimates the time and memory that local models will take, before they are downloaded.
+
+With no model file there is no tokenizer, so sizes come from the catalogue and tokens are guessed
+from the text.
+"""
 
 from collections import defaultdict
 from os.path import commonprefix
@@ -10,134 +14,197 @@ from backends.local.options import Options, Traits
 from market.play.seating import conversation_for
 from market.settings.plan import Plan
 
-GIGAFLOP_PER_ROW_AND_GB = 1.6
-"""Fitted to smollm2-1.7b and smollm3-3b-q4 on the machine of docs/performance.md."""
-ROWS_PER_WRITTEN_TOKEN = 1.8
+BYTES_PER_GB = 1e9
+
+# Work is counted in prompt tokens, and a generated token counts as more than one of those.
+GIGAFLOP_PER_TOKEN_AND_GB = 1.6
+"""The work of reading one prompt token, for each GB of weights.
+
+It was fitted to smollm2-1.7b and smollm3-3b-q4 on the machine of docs/performance.md.
+"""
+GENERATED_TOKEN_COST = 1.8
 ANSWER_TOKENS = {"brief": 50, "compact": 110, "paper": 110}
-SHORTEST_READ = 64
-THOUGHT_SHARE = 0.3
+"""The usual length of an answer in each layout."""
+MIN_PROMPT_TOKENS = 64
+"""The fewest tokens that a seat is taken to read in a period, however much is cached."""
+THINKING_BUDGET_SHARE = 0.3
 """How much of its thinking budget a model is guessed to use."""
-UNKNOWN_GB = 4.0
+DEFAULT_WEIGHTS_GB = 4.0
+"""The size assumed for a model that is not on disk and has no size in the catalogue."""
 WORKING_BYTES = 200_000_000
-"""A worker's interpreter, vocabulary and compute buffers, until its file can be asked."""
+"""A guess at the memory of a worker's interpreter, vocabulary and compute buffers."""
+
+TOKENS_PER_DIGIT = 1.25
+LETTERS_PER_TOKEN = 5
+SINGLE_TOKEN_MARKS = ".,:|\n"
+
+SeatGroups = list[list[int]]
+"""The numbers of one model's seats, with the seats of equal settings in one inner list."""
 
 
 class Memory(NamedTuple):
+    """The RAM that a market's local models need."""
+
     total: float
-    """In GB, with the cache and the worker."""
-    complete: bool
-    """False if the size of some model's cache is not in the catalogue."""
+    """In GB, with the KV cache and the worker process."""
+    includes_every_cache: bool
+    """False if the catalogue lacks the size of some model's KV cache, so `total` is too low."""
 
     @property
     def fits(self) -> bool:
-        return self.total * 1e9 < fit.available_ram()
+        """Whether that much RAM is free now."""
+        return self.total * BYTES_PER_GB < fit.available_ram()
 
 
 def memory_needed(plan: Plan) -> Memory:
-    local = _local_seats(plan)
-    if not local:
-        return Memory(0, True)
-    footprints = [_footprint(plan, entry, kinds) for entry, kinds in local.items()]
+    """Estimate the RAM that the market's local models need in its last period."""
+    groups_by_model = _local_seat_groups(plan)
+    if not groups_by_model:
+        return Memory(0, includes_every_cache=True)
+
+    footprints = [_footprint(plan, entry, groups) for entry, groups in groups_by_model.items()]
+    # As when the models load, a large market gets only as many sequences as there is room for.
     footprints = sequences.taking_turns(footprints, fit.Room.now(footprints, []))
-    complete = all(entry.cache_bytes_per_token for entry in local)
-    return Memory(fit.bytes_needed(footprints, _in_turn(plan)) / 1e9, complete)
+    low_memory = any(seat.low_memory for seat in plan.settings.model_seats.values())
+    return Memory(
+        total=fit.bytes_needed(footprints, low_memory) / BYTES_PER_GB,
+        includes_every_cache=all(entry.cache_bytes_per_token for entry in groups_by_model),
+    )
 
 
-def _footprint(plan: Plan, entry: Entry, kinds: list[list[int]]) -> fit.Footprint:
-    """As on a CPU, from what the catalogue says."""
-    prompts = {
-        seat: _prompt(plan, seat, plan.settings.periods) for seats in kinds for seat in seats[:2]
-    }
-    lengths = [
-        count_tokens(prompt)
-        + _quoted(plan, seat) * fit.USUAL_ANSWER_TOKENS
-        + _options(plan, seat).max_tokens
-        for seat, prompt in prompts.items()
-    ]
+def _footprint(plan: Plan, entry: Entry, seat_groups: SeatGroups) -> fit.Footprint:
+    """Estimate one model's use of memory on a CPU."""
+    prompts = []
+    context_lengths = []
+    for group in seat_groups:
+        # Two seats of a group are enough to show where their prompts begin to differ.
+        for seat in group[:2]:
+            prompt = _longest_prompt(plan, seat, plan.settings.periods)
+            prompts.append(prompt)
+            quoted_tokens = _quoted_replies(plan, seat) * fit.USUAL_ANSWER_TOKENS
+            reply_tokens = _local_options(plan, seat).max_tokens
+            context_lengths.append(count_tokens(prompt) + quoted_tokens + reply_tokens)
+
     sizes = fit.Sizes(
-        weights=round((_weights_gb(entry) or 0) * 1e9),
+        weights=round((_weights_gb(entry) or 0) * BYTES_PER_GB),
         token=entry.cache_bytes_per_token or 0,
         working=WORKING_BYTES,
     )
-    count = sum(map(len, kinds))
+    seat_count = sum(len(group) for group in seat_groups)
+    first_seat = seat_groups[0][0]
     return fit.Footprint(
         name=entry.name,
         facts=fit.Facts(sizes=sizes),
-        storage=fit.Storage.of(plan.settings.model_seats[kinds[0][0]]),
-        seats=(count,),
-        sequences=count,
-        context=max(lengths),
-        common=count_tokens(commonprefix(list(prompts.values()))),
+        storage=fit.Storage.of(plan.settings.model_seats[first_seat]),
+        seats=(seat_count,),
+        sequences=seat_count,
+        context=max(context_lengths),
+        common=count_tokens(commonprefix(prompts)),
     )
 
 
 def cpu_seconds(plan: Plan) -> float:
-    """For a period in the middle of the run. Models take turns at the CPU."""
-    work = 0.0
-    for entry, kinds in _local_seats(plan).items():
-        rows = sum(len(seats) * _rows(plan, seats[0], follows=True) for seats in kinds)
-        first = kinds[0][0]
-        rows += _rows(plan, first, follows=False) - _rows(plan, first, follows=True)
-        work += rows * (_weights_gb(entry) or UNKNOWN_GB) * GIGAFLOP_PER_ROW_AND_GB
-    return work / speed.gigaflops() if work else 0.0
+    """Estimate how long the local models take on this CPU for a period in the middle of the run.
+
+    Models take turns at the CPU, so their times add up.
+    """
+    gigaflop = 0.0
+    for entry, seat_groups in _local_seat_groups(plan).items():
+        tokens = _model_work(plan, seat_groups)
+        weights_gb = _weights_gb(entry) or DEFAULT_WEIGHTS_GB
+        gigaflop += tokens * weights_gb * GIGAFLOP_PER_TOKEN_AND_GB
+    # With no local model there is no need to benchmark the CPU.
+    if not gigaflop:
+        return 0.0
+    return gigaflop / speed.gigaflops()
 
 
-def _rows(plan: Plan, seat: int, *, follows: bool) -> float:
-    """A seat that `follows` another finds read what their prompts have in common."""
-    middle = plan.settings.periods // 2 + 1
-    now = _prompt(plan, seat, middle + 1)
-    before = _prompt(plan, seat, middle)
-    neighbour = _prompt(plan, seat + 1, middle + 1, like=seat) if follows else ""
-    known = max(len(commonprefix([now, other])) for other in (before, neighbour))
-    answer = ANSWER_TOKENS[plan.settings.layout]
-    read = max(count_tokens(now[known:]) + _quoted(plan, seat) * answer, SHORTEST_READ)
-    thought = THOUGHT_SHARE * _options(plan, seat).thinking_budget
-    return read + ROWS_PER_WRITTEN_TOKEN * (answer + thought)
+def _model_work(plan: Plan, seat_groups: SeatGroups) -> float:
+    """Return the work of all of one model's seats in a middle period, in prompt tokens."""
+    work_by_group = []
+    for group in seat_groups:
+        work_by_group.append(len(group) * _seat_work(plan, group[0], shares_prefix=True))
+
+    # The text that the seats' prompts have in common must still be read once, by the first seat.
+    first_seat = seat_groups[0][0]
+    work_alone = _seat_work(plan, first_seat, shares_prefix=False)
+    work_shared = _seat_work(plan, first_seat, shares_prefix=True)
+    return sum(work_by_group) + (work_alone - work_shared)
+
+
+def _seat_work(plan: Plan, seat: int, *, shares_prefix: bool) -> float:
+    """Return the work of one seat in a middle period, in prompt tokens.
+
+    The start of its prompt is free as far as the KV cache holds it: from the seat's own previous
+    prompt or, if it `shares_prefix`, from another seat's prompt in this period.
+    """
+    previous_period = plan.settings.periods // 2 + 1
+    period = previous_period + 1
+    prompt = _longest_prompt(plan, seat, period)
+    previous_prompt = _longest_prompt(plan, seat, previous_period)
+    cached_characters = len(commonprefix([prompt, previous_prompt]))
+    if shares_prefix:
+        neighbours_prompt = _longest_prompt(plan, seat + 1, period, settings_of=seat)
+        cached_characters = max(cached_characters, len(commonprefix([prompt, neighbours_prompt])))
+
+    answer_tokens = ANSWER_TOKENS[plan.settings.layout]
+    quoted_tokens = _quoted_replies(plan, seat) * answer_tokens
+    prompt_tokens = max(count_tokens(prompt[cached_characters:]) + quoted_tokens, MIN_PROMPT_TOKENS)
+    thinking_tokens = THINKING_BUDGET_SHARE * _local_options(plan, seat).thinking_budget
+    return prompt_tokens + GENERATED_TOKEN_COST * (answer_tokens + thinking_tokens)
 
 
 def count_tokens(text: str) -> int:
-    """Small models spell numbers digit by digit, and words at about five letters a token."""
-    digits = sum(character.isdigit() for character in text)
-    marks = sum(character in ".,:|\n" for character in text)
-    return round(1.25 * digits + marks + (len(text) - 1.25 * digits - marks) / 5)
+    """Guess how many tokens a text has.
+
+    Small models spell numbers digit by digit, and words at about five letters a token.
+    """
+    digit_tokens = TOKENS_PER_DIGIT * sum(character.isdigit() for character in text)
+    mark_tokens = sum(character in SINGLE_TOKEN_MARKS for character in text)
+    other_characters = len(text) - digit_tokens - mark_tokens
+    return round(digit_tokens + mark_tokens + other_characters / LETTERS_PER_TOKEN)
 
 
-def _local_seats(plan: Plan) -> dict[Entry, list[list[int]]]:
-    """For each model, the numbers of its seats, with those of equal settings together."""
-    alike = defaultdict(list)
+def _local_seat_groups(plan: Plan) -> dict[Entry, SeatGroups]:
+    """Return the seats of each local model, grouped by their settings."""
+    numbers_by_settings = defaultdict(list)
     for number, seat in plan.settings.model_seats.items():
-        alike[seat].append(number)
-    found = defaultdict(list)
-    for seat, numbers in alike.items():
-        if (entry := resolve(seat.model)).is_local:
-            found[entry].append(numbers)
-    return found
+        numbers_by_settings[seat].append(number)
 
-
-def _in_turn(plan: Plan) -> bool:
-    return any(seat.low_memory for seat in plan.settings.model_seats.values())
+    groups_by_model = defaultdict(list)
+    for seat, numbers in numbers_by_settings.items():
+        entry = resolve(seat.model)
+        if entry.is_local:
+            groups_by_model[entry].append(numbers)
+    return groups_by_model
 
 
 def _weights_gb(entry: Entry) -> float | None:
+    """Return the size of a model's files if they are on disk, or else the catalogue's figure."""
     if files.on_disk(entry):
-        return sum(path.stat().st_size for path in files.model_files(entry)) / 1e9
+        return sum(path.stat().st_size for path in files.model_files(entry)) / BYTES_PER_GB
     return entry.memory_gb
 
 
-def _options(plan: Plan, seat: int) -> Options:
+def _local_options(plan: Plan, seat: int) -> Options:
+    """Return the seat's token limits and sampling, as far as the catalogue can tell them."""
     spec = plan.settings.model_seats[seat]
     entry = resolve(spec.model)
     return Options.resolve(spec, entry, Traits(can_think=entry.thinks))
 
 
-def _quoted(plan: Plan, seat: int) -> int:
-    return conversation_for(plan.settings, plan.templates, seat).quoted_replies(
-        plan.settings.periods
-    )
+def _quoted_replies(plan: Plan, seat: int) -> int:
+    """Return how many of the seat's earlier replies its last prompt quotes."""
+    conversation = conversation_for(plan.settings, plan.templates, seat)
+    return conversation.quoted_replies(plan.settings.periods)
 
 
-def _prompt(plan: Plan, seat: int, period: int, like: int | None = None) -> str:
-    """What `seat` is sent in `period`, with the settings of the seat that it is `like`."""
-    conversation = conversation_for(plan.settings, plan.templates, like or seat)
-    messages = conversation.longest(plan.settings.model_copy(update={"periods": period}), seat)
+def _longest_prompt(plan: Plan, seat: int, period: int, settings_of: int | None = None) -> str:
+    """Return the longest text that `seat` could be sent in `period`, with quoted replies empty.
+
+    `settings_of` gives it the settings of another seat, so that `seat` need not exist.
+    """
+    conversation = conversation_for(plan.settings, plan.templates, settings_of or seat)
+    market_ending_then = plan.settings.model_copy(update={"periods": period})
+    messages = conversation.longest(market_ending_then, seat)
     return "\n".join(message.content for message in messages)

@@ -14,61 +14,76 @@ from market.settings.market import MarketSettings
 from spirits_tui.runtime.playback import LivePlayback
 
 
-class Gatekeeper(ModelProvider, Protocol):
+class ConsentAskingProvider(ModelProvider, Protocol):
+    """A provider of models that can also ask the user whether a run's code may be run."""
+
     async def vouch_for(self, run: Run) -> None:
-        """Trust those of the run's code files that the user agrees to."""
+        """Ask about each of the run's untrusted Python files, and trust those agreed to."""
 
 
 class Player(LivePlayback):
-    def __init__(self, run: Run, provider: Gatekeeper, *, paused: bool = False) -> None:
+    """Steps a `Run` through its periods, as the user runs, pauses and steps it."""
+
+    def __init__(self, run: Run, provider: ConsentAskingProvider, *, paused: bool = False) -> None:
         super().__init__(run, Live(run.state), paused)
         self.person: Person | None = None
+        """Answers for the human seat. The screen sets it, if the market has such a seat."""
         self._provider = provider
         run.listeners.append(self.live.apply)
 
     @property
     def mode(self) -> str:
-        return super().mode if self.run.seated or self.done or self.error else "loading"
+        if self.run.seated or self.done or self.error:
+            return super().mode
+        return "loading"
 
     def change(self, settings: MarketSettings) -> None:
+        """Give the run new settings, and try again if it had stopped."""
         self.run.change(settings)
         self.retry()
 
     async def play(self, on_change: Callable[[], None]) -> None:
+        """Play to the end. After an error, wait for the user to try again."""
         while True:
             try:
                 await self._play_to_the_end(on_change)
+                return
             except (MarketStopped, BackendError, InputError) as error:
                 self.error = error
                 on_change()
                 while self.error:
                     await self._wait()
-            else:
-                return
 
     async def _play_to_the_end(self, on_change: Callable[[], None]) -> None:
-        began = -math.inf
+        period_began_at = -math.inf
+        # The user can end any wait early, so each pass looks at the controls afresh.
         while not self.done:
+            delay = self._seconds_to_wait(period_began_at)
+            # The seats are taken at the start, and again after a change of settings needs it.
             if not self.run.seated:
                 await self._provider.vouch_for(self.run)
                 await self.run.take_seats(self._provider, self.person)
-            elif not self._wanted:
+            elif not self._wants_another_period:
                 self.run.read_ahead()
                 await self._wait()
-            elif self._running and (rest := self._seconds_to_wait(began)) > 0:
+            elif self._running and delay > 0:
                 self.run.read_ahead()
-                await self._wait(rest)
+                await self._wait(delay)
             else:
-                began = time.monotonic()
-                self._in_period = True
-                try:
-                    await self.run.step()
-                finally:
-                    self._in_period = False
-                self._after_period()
+                period_began_at = time.monotonic()
+                await self._play_period()
                 on_change()
         self.run.save()
 
-    def _seconds_to_wait(self, last_period_began: float) -> float:
-        """Until the pace has passed, and the last answers have been in view for long enough."""
-        return max(last_period_began + self.pace - time.monotonic(), self._reading_time_left)
+    async def _play_period(self) -> None:
+        self._in_period = True
+        try:
+            await self.run.step()
+        finally:
+            self._in_period = False
+        self._after_period()
+
+    def _seconds_to_wait(self, period_began_at: float) -> float:
+        """Return the time until the pace has passed and the last answers have been read."""
+        pace_time_left = period_began_at + self.pace - time.monotonic()
+        return max(pace_time_left, self._reading_time_left)

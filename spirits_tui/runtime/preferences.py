@@ -1,6 +1,6 @@
-"""What the console remembers between uses: the theme, and how fast line-ups ran here.
+"""What the console remembers between uses: the theme, and how fast markets ran here.
 
-Losing it does no harm.
+Losing these does no harm, so a file that cannot be read or written is never an error.
 """
 
 import json
@@ -12,21 +12,27 @@ from backends.home import config_dir
 
 
 def markets_dir() -> Path:
+    """Return the folder in which the console's editor saves market files."""
     return config_dir() / "markets"
 
 
+def _preferences_file() -> Path:
+    return config_dir() / "console.json"
+
+
 def recall() -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        if isinstance(
-            stored := json.loads((config_dir() / "console.json").read_text("utf-8")), dict
-        ):
-            return stored
-    return {}
+    """Return all stored preferences, or none if their file is missing or damaged."""
+    try:
+        preferences = json.loads(_preferences_file().read_text("utf-8"))
+    except (OSError, ValueError):
+        return {}
+    return preferences if isinstance(preferences, dict) else {}
 
 
 def remember(key: str, value: str | float) -> None:
+    """Store one preference, and keep the others."""
+    preferences = recall()
+    preferences[key] = value
     with suppress(OSError):
         config_dir().mkdir(parents=True, exist_ok=True)
-        (config_dir() / "console.json").write_text(
-            json.dumps(recall() | {key: value}, indent=1), "utf-8"
-        )
+        _preferences_file().write_text(json.dumps(preferences, indent=1), "utf-8")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from backends.catalogue import resolve
+from backends.protocol import ModelSpec
 from backends.remote.access import endpoint_for
 from market.seats.kinds.python import code_in_words
 from market.settings.market import MarketSettings
@@ -10,21 +11,32 @@ from market.text import one_line
 
 
 def describe_reach(markets: Iterable[MarketSettings]) -> list[str]:
+    """Return a sentence for each Python file that the markets run, and each host that they call."""
     markets = list(markets)
     return describe_code(markets) + describe_hosts(markets)
 
 
 def describe_code(markets: Iterable[MarketSettings]) -> list[str]:
-    files = {file for market in markets for file in market.code_files}
+    """Return a sentence for each Python file that the markets run."""
+    files: set[str] = set()
+    for market in markets:
+        files |= market.code_files
     return [one_line(f"It runs the code in {code_in_words(file)}.") for file in sorted(files)]
 
 
 def describe_hosts(markets: Iterable[MarketSettings]) -> list[str]:
-    seats = dict.fromkeys(seat for market in markets for seat in market.model_seats.values())
+    """Return a sentence for each host that the markets call, with the key that goes to it."""
+    seats: list[ModelSpec] = []
+    for market in markets:
+        seats.extend(market.model_seats.values())
+
     sentences = []
-    for seat in seats:
-        if not resolve(seat.model).is_local:
-            endpoint = endpoint_for(seat)
-            key = f"the key in {endpoint.key_variable}" if endpoint.key_variable else "no key"
-            sentences.append(one_line(f"It calls {endpoint.host}, with {key}."))
-    return list(dict.fromkeys(sentences))
+    for seat in dict.fromkeys(seats):
+        if resolve(seat.model).is_local:
+            continue
+        endpoint = endpoint_for(seat)
+        key = f"the key in {endpoint.key_variable}" if endpoint.key_variable else "no key"
+        sentence = one_line(f"It calls {endpoint.host}, with {key}.")
+        if sentence not in sentences:
+            sentences.append(sentence)
+    return sentences

@@ -1,4 +1,7 @@
-"""Whether a model can be used now, in words."""
+"""Says whether a model, a seat or a market can be used now, and if not, what it lacks.
+
+It looks only at this machine's files and environment, and never uses the network.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,75 +18,112 @@ from market.settings.market import MarketSettings
 
 
 class Readiness(NamedTuple):
+    """Whether something can be used now, with a few words for a column of a list."""
+
     ready: bool
     words: str
+    """Such as "on disk" or "needs OPENAI_API_KEY"."""
+
+
+READY = Readiness(True, "ready")
 
 
 def readiness(entry: Entry, spec: ModelSpec | None = None) -> Readiness:
-    """Looks only at this machine."""
+    """Return whether a model can be used. A seat's `spec` may give it another address or key."""
     if entry.is_local:
         return _local_readiness(entry)
     endpoint = endpoint_for(spec or ModelSpec(model=entry.name))
     if entry.retired:
+        # A provider may send a retired model's calls on to another model.
         return Readiness(False, "rerouted" if entry.answered_by else "retired")
-    if endpoint.key_variable and not endpoint.key:
+    if endpoint.key:
+        return Readiness(True, "key present")
+    if endpoint.key_variable:
         return Readiness(False, f"needs {endpoint.key_variable}")
-    return Readiness(True, "key present" if endpoint.key else "needs no key")
+    return Readiness(True, "needs no key")
 
 
 def _local_readiness(entry: Entry) -> Readiness:
+    """Return whether a local model has llama.cpp, its files and enough free RAM."""
+    # llama.cpp is neither installed nor being built.
     if not build.is_coming():
-        return Readiness(
-            False, "llama.cpp did not build" if build.has_failed() else "needs the `local` extra"
-        )
-    on_disk = files.on_disk(entry)
-    size = files.bytes_on_disk(entry) if on_disk else (entry.memory_gb or 0) * 1e9
-    too_big = ", too big for the free RAM" if size > available_ram() else ""
-    if on_disk:
+        if build.has_failed():
+            return Readiness(False, "llama.cpp did not build")
+        return Readiness(False, "needs the `local` extra")
+
+    if files.on_disk(entry):
         if not build.is_installed():
             return Readiness(False, "waits for llama.cpp")
-        return Readiness(not too_big, f"on disk{too_big}")
+        if files.bytes_on_disk(entry) > available_ram():
+            return Readiness(False, "on disk, too big for the free RAM")
+        return Readiness(True, "on disk")
+
+    # These two kinds of model cannot be downloaded.
     if entry.scheme == "gguf":
         return Readiness(False, "file not found")
     if entry.scheme == "ollama":
         return Readiness(False, "no such GGUF in Ollama")
-    return Readiness(False, f"download {files.download_size(entry)}{too_big}")
+
+    words = f"download {files.download_size(entry)}"
+    if (entry.memory_gb or 0) * 1e9 > available_ram():
+        words += ", too big for the free RAM"
+    return Readiness(False, words)
 
 
 def found_readiness(model: Found) -> Readiness:
-    return Readiness(False, model.obstacle) if model.obstacle else readiness(model.entry)
+    """Return whether a model that was found on disk, such as one of Ollama's, can be used."""
+    if model.obstacle:
+        return Readiness(False, model.obstacle)
+    return readiness(model.entry)
 
 
 def seat_readiness(seat: SeatSettings) -> Readiness:
-    return (
-        readiness(resolve(seat.model), seat)
-        if isinstance(seat, ModelSettings)
-        else Readiness(True, "ready")
-    )
+    """Return whether a seat can play. A seat with no language model always can."""
+    if isinstance(seat, ModelSettings):
+        return readiness(resolve(seat.model), seat)
+    return READY
 
 
 def market_readiness(settings: MarketSettings) -> Readiness:
-    """What most stands in the way."""
-    obstacles = [words for ready, words in map(seat_readiness, settings.seats) if not ready]
+    """Return whether all seats can play, or else the total download and one other obstacle."""
+    obstacles = []
+    for seat in settings.seats:
+        ready, words = seat_readiness(seat)
+        if not ready:
+            obstacles.append(words)
     if not obstacles:
-        return Readiness(True, "ready")
-    gigabytes = sum(entry.size_gb or 0 for entry in missing_downloads(settings.models))
-    others = [words for words in obstacles if not words.startswith("download")]
-    download = [f"download {gigabytes:g} GB"] if gigabytes else []
-    return Readiness(False, ", ".join(download + others[:1]) or obstacles[0])
+        return READY
+
+    summary = []
+    download_gb = sum(entry.size_gb or 0 for entry in missing_downloads(settings.models))
+    if download_gb:
+        summary.append(f"download {download_gb:g} GB")
+    other_obstacles = [words for words in obstacles if not words.startswith("download")]
+    if other_obstacles:
+        summary.append(other_obstacles[0])
+    # The summary is empty if the only obstacles are downloads of unknown size.
+    return Readiness(False, ", ".join(summary) or obstacles[0])
 
 
 def retirements(settings: MarketSettings) -> list[str]:
-    return [notice for model in settings.models if (notice := resolve(model).retirement())]
+    """Return the catalogue's notice about each of the market's models that is being retired."""
+    notices = []
+    for model in settings.models:
+        notice = resolve(model).retirement()
+        if notice:
+            notices.append(notice)
+    return notices
 
 
 def missing_downloads(models: Iterable[str]) -> list[Entry]:
-    return (
-        [entry for entry in map(resolve, models) if files.needs_download(entry)]
-        if build.is_coming()
-        else []
-    )
+    """Return the catalogue entries of those models that must be downloaded before they can play."""
+    # Without llama.cpp no local model can play, so a download would not help.
+    if not build.is_coming():
+        return []
+    entries = [resolve(model) for model in models]
+    return [entry for entry in entries if files.needs_download(entry)]
 
 
 def describe_downloads(entries: Iterable[Entry]) -> str:
+    """Return the models' names, each with the size of its download in brackets."""
     return ", ".join(f"{entry.name} ({files.download_size(entry)})" for entry in entries)

@@ -1,4 +1,8 @@
-"""Refuses a study that would pay for one treatment under two names."""
+"""Refuses a study that would pay twice for the same experiment under two names.
+
+For example, a sweep over `temperature` compares nothing if the API model accepts no temperature.
+An "arm" is one group of the study at one point of its sweep, which `market.study` calls a `Cell`.
+"""
 
 from functools import cache
 
@@ -13,25 +17,37 @@ from market.study.cells import Cell, Study
 
 
 def check_arms_differ(study: Study) -> None:
-    """Raise if two markets differ only in settings that their API models are known to ignore.
+    """Raise `InputError` if two arms differ only in settings that their API models ignore.
 
-    What only a reply can show is caught later, where the groups are compared.
+    This goes by what is known before any call. What only a reply can show is caught later, where
+    the groups are compared.
     """
     if all(resolve(model).is_local for model in study.models):
         return
-    expected_effect = cache(_expected_effect)  # for this call only, since it reads the environment
-    first_with_effect: dict[object, Cell] = {}
+    # The result depends on the environment, so it is cached for this call only.
+    effective_settings = cache(_effective_settings)
+
+    first_cell_by_treatment: dict[object, Cell] = {}
     for cell in study.cells:
         settings = cell.plan.settings
-        market = settings.model_dump_json(exclude={"seats", "seed", "budget"})
-        seats = tuple(map(expected_effect, settings.seats))
-        effect = market, cell.plan.templates.model_dump_json(), cell.first_period, seats
-        earlier = first_with_effect.setdefault(effect, cell)
-        if earlier is not cell:
-            _refuse_if_set_differently(earlier, cell)
+        # This is all that the models' answers can depend on, apart from the seed.
+        treatment = (
+            settings.model_dump_json(exclude={"seats", "seed", "budget"}),
+            cell.plan.templates.model_dump_json(),
+            cell.first_period,
+            tuple(effective_settings(seat) for seat in settings.seats),
+        )
+        if treatment in first_cell_by_treatment:
+            _refuse_if_set_differently(first_cell_by_treatment[treatment], cell)
+        else:
+            first_cell_by_treatment[treatment] = cell
 
 
-def _expected_effect(seat: SeatSettings) -> Pairs:
+def _effective_settings(seat: SeatSettings) -> Pairs:
+    """Return a seat's settings as they are expected to take effect.
+
+    For an API model, that is after its provider has dropped or replaced those it does not accept.
+    """
     settings = as_set(seat).settings
     if not isinstance(seat, ModelSettings) or resolve(seat.model).is_local:
         return settings
@@ -41,11 +57,17 @@ def _expected_effect(seat: SeatSettings) -> Pairs:
 
 
 def _refuse_if_set_differently(first: Cell, second: Cell) -> None:
-    for seat, other in zip(first.plan.settings.seats, second.plan.settings.seats, strict=True):
-        differing = [name for name, _ in set(as_set(seat).settings) - set(as_set(other).settings)]
-        if differing:
+    """Raise `InputError` if the user gave different settings to two arms that come out the same.
+
+    Arms with the very same settings are allowed, since the user can see that they are the same.
+    """
+    seat_pairs = zip(first.plan.settings.seats, second.plan.settings.seats, strict=True)
+    for first_seat, second_seat in seat_pairs:
+        only_in_first = set(as_set(first_seat).settings) - set(as_set(second_seat).settings)
+        if only_in_first:
+            names = " and ".join(sorted(name for name, _ in only_in_first))
             raise InputError(
                 f"'{first.name}' and '{second.name}' would be one treatment, since that change of "
-                f"{' and '.join(sorted(differing))} makes no difference to {seat.short_name}. "
-                "Leave one of them out, fix the setting with --set, or use another model."
+                f"{names} makes no difference to {first_seat.short_name}. Leave one of them out, "
+                "fix the setting with --set, or use another model."
             )

@@ -1,4 +1,7 @@
-"""From what the user names to a study that is ready to play, for the command and the API."""
+"""Prepares a study for playing, for `spirits study` and `api.run_study`.
+
+Both call `amendments`, `open_folder` and `executor_for`, in that order.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -17,10 +20,10 @@ from market.study.design import Amendments, build_study, load_study
 from market.study.executor import Executor, Jobs
 from market.study.folder import StudyFolder, holds_forks_without_stages
 from spirits_tui.runtime import datasets
-from spirits_tui.runtime.consent import Consent, Request, model_seats_of, requests_for_keys
+from spirits_tui.runtime.consent import Consent, Request, requests_for_keys, unfinished_model_seats
 from spirits_tui.runtime.estimates import require_room_for_study
 
-NO_CLUSTER = (
+DASK_NOT_INSTALLED = (
     'A cluster needs the `cluster` extra. In the project\'s folder run `pip install ".[cluster]"`.'
 )
 
@@ -34,8 +37,16 @@ def amendments(
     *,
     rehearse: bool,
 ) -> Amendments:
-    folder = stand_ins_dir() if rehearse else None
-    return Amendments(settings, seats, swaps, groups, folder, trust, datasets.locate)
+    """Return the changes that the flags of `spirits study` make to a study file."""
+    return Amendments(
+        settings=settings,
+        lineups=seats,
+        swaps=swaps,
+        only=groups,
+        rehearse_in=stand_ins_dir() if rehearse else None,
+        trust=trust,
+        locate=datasets.locate,
+    )
 
 
 def open_folder(
@@ -44,24 +55,37 @@ def open_folder(
     out: Path | None,
     warn: Callable[[str], None],
 ) -> StudyFolder:
-    """Without `out`, as if nothing had been played."""
+    """Load and check a study, and find out which of its runs the folder `out` already holds.
+
+    `source` is a study file, the name of a shipped study, or a dict with a file's keys. Without
+    `out`, as in a dry run, every run counts as not yet played.
+    """
+    # Imported late to keep start-up fast.
     from market.study.results import check_outline
     from spirits_tui.runtime.same_arms import check_arms_differ
 
+    # A folder whose forks began without their parent's later changes must carry on that way.
     if out and holds_forks_without_stages(out.expanduser()):
         changes = replace(changes, later_changes=False)
     if isinstance(source, Mapping):
+        # This imaginary file names the study, and makes its paths relative to the working folder.
         study = build_study(dict(source), Path.cwd() / "study", changes)
     else:
         study = load_study(source, changes)
+
     check_outline(study.outline)
     for model in study.models:
-        resolve(model)
-    folder = StudyFolder(study, out.expanduser() if out else Path())
+        resolve(model)  # raises for an unknown name
+
     if out:
+        folder = StudyFolder(study, out.expanduser())
         folder.survey()
-    if all(slot.status == "waiting" for slot in folder.slots):  # a study under way carries on
+    else:
+        folder = StudyFolder(study, Path())
+    # A study that has begun may always be finished.
+    if all(slot.status == "waiting" for slot in folder.slots):
         check_arms_differ(study)
+
     for caution in study.cautions:
         warn(caution)
     for cell in study.cells:
@@ -80,30 +104,49 @@ def executor_for(
     *,
     download: bool,
     source: object = None,
-    agrees: Callable[[Request], bool] = lambda request: False,
+    user_agrees: Callable[[Request], bool] = lambda request: False,
 ) -> AbstractAsyncContextManager[Executor]:
-    """A model that `changes` names may be fetched.
+    """Return what will play the study: the Dask cluster at `scheduler`, or else this machine.
 
-    If the study's `source` is a dict, it is the user's own words. `agrees` asks the user about any
-    key that only a file would send.
+    It first checks the disk space and the user's consent. If the study's `source` is a dict, its
+    settings count as typed by the user. `user_agrees` is asked about each key that only a file
+    would send.
     """
+    # Imported late to keep start-up fast.
     from spirits_tui.runtime.executors.this_machine import ready_for
 
     require_room_for_study(folder)
-    written = [*changes.lineups, *(each.partition("=")[2] for each in changes.swaps)]
-    named = [model for each in written for model in build_plan({"seats": each}).settings.models]
-    typed = [changes.settings, source]
-    consent = Consent.to_study(folder, download=download, named=named, typed=typed)
+
+    consent = Consent.to_study(
+        folder, download=download, named=_models_named_in(changes), typed=[changes.settings, source]
+    )
     pool = consent.give(ModelPool())
-    seats = model_seats_of(folder)
+    seats = unfinished_model_seats(folder)
     for request in requests_for_keys(pool, seats):
-        if agrees(request):
+        if user_agrees(request):
             request.grant(pool)
     refuse_routes(pool.untrusted(seats))
+
+    # A finished study only prints its tables, which needs no cluster.
     if scheduler and folder.unfinished_markets:
         try:
             from spirits_tui.runtime.executors.cluster import Cluster
         except ImportError as error:
-            raise InputError(NO_CLUSTER) from error
-        return Cluster(scheduler, jobs, consent.downloads, list(filter(route_to_agree, seats)))
+            raise InputError(DASK_NOT_INSTALLED) from error
+        # `refuse_routes` has passed, so every key that needs the user's agreement has it.
+        agreed_seats = [seat for seat in seats if route_to_agree(seat)]
+        return Cluster(scheduler, jobs, consent.downloads, agreed_seats)
     return ready_for(folder, pool, jobs.most, exact=jobs.exact)
+
+
+def _models_named_in(changes: Amendments) -> list[str]:
+    """Return the models that the user typed with `--seats` or `--swap`, which may be downloaded."""
+    lineups = list(changes.lineups)
+    for swap in changes.swaps:
+        _, _, replacement = swap.partition("=")
+        lineups.append(replacement)
+
+    models: list[str] = []
+    for lineup in lineups:
+        models.extend(build_plan({"seats": lineup}).settings.models)
+    return models

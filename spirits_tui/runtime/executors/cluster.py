@@ -1,7 +1,7 @@
-"""A Dask cluster as a study's executor.
+"""Plays a study's runs on a Dask cluster. This is the user's side, and `dask_worker` the workers'.
 
 Workers only answer calls. The engine, the run files and the budget stay in the user's process, so
-workers need no shared disk, and one that dies takes with it only the calls in flight.
+workers need no shared disk, and a worker that dies loses only the calls that it had in flight.
 """
 
 import asyncio
@@ -39,11 +39,13 @@ from market.study.executor import Jobs, Machine, Played, play_rules
 from spirits_tui.runtime.executors import dask_worker
 from spirits_tui.runtime.executors.this_machine import local_models
 
-CONNECT_SECONDS = 10
-PARTING_SECONDS = 2
+CONNECT_TIMEOUT_SECONDS = 10
+CLOSE_TIMEOUT_SECONDS = 2
 
 
 class Cluster:
+    """A study's `Executor`, whose machines are the workers of the Dask scheduler at `address`."""
+
     local_models = staticmethod(local_models)
 
     def __init__(
@@ -51,17 +53,20 @@ class Cluster:
     ) -> None:
         self.jobs = jobs
         self._address = address
-        self._terms = dask_worker.Terms(
-            secrets.token_hex(8), __version__, tuple(may_download), tuple(trusted)
+        self._session = dask_worker.Session(
+            id=secrets.token_hex(8),
+            version=__version__,
+            may_download=tuple(may_download),
+            trusted=tuple(trusted),
         )
         self._workers: dict[str, Worker] = {}
 
     async def __aenter__(self) -> Self:
-        # What matters is reported in our own words.
+        # Dask's log would clutter the terminal, and we report what matters in our own words.
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
             self._client: Any = await Client(
-                self._address, asynchronous=True, timeout=CONNECT_SECONDS
+                self._address, asynchronous=True, timeout=CONNECT_TIMEOUT_SECONDS
             )
         except (OSError, ValueError) as error:
             raise InputError(
@@ -71,102 +76,119 @@ class Cluster:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        # A worker that misses this unloads its models when it has been idle long enough.
+        # A worker that misses this message unloads its models once it has been idle long enough.
         with suppress(Exception):
-            await asyncio.wait_for(
-                self._client.run(dask_worker.clear, self._terms, on_error="ignore"), PARTING_SECONDS
-            )
+            unloading = self._client.run(dask_worker.end_session, self._session, on_error="ignore")
+            await asyncio.wait_for(unloading, CLOSE_TIMEOUT_SECONDS)
         with suppress(Exception):
-            await asyncio.wait_for(self._client.close(), PARTING_SECONDS)
+            await asyncio.wait_for(self._client.close(), CLOSE_TIMEOUT_SECONDS)
 
     async def machines(self) -> Sequence[Machine]:
+        """Return the workers that the scheduler has now, as the same objects from call to call."""
         try:
             addresses = await self._client.nthreads()
-        # A client that has lost its scheduler has no connection to use.
+        # A client that has lost its scheduler has no connection, hence the `AttributeError`.
         except (OSError, AttributeError) as error:
             raise BackendError(
                 f"The scheduler at {self._address} is gone. Start it again."
             ) from error
-        self._workers = {
-            address: self._workers.get(address) or Worker(self._client, address, self._terms)
-            for address in addresses
-        }
-        workers = list(self._workers.values())
-        # It may have come back.
+
+        workers = []
+        for address in addresses:
+            worker = self._workers.get(address)
+            if worker is None:
+                worker = Worker(self._client, address, self._session)
+            workers.append(worker)
+        # A lost worker may come back. Forgetting it makes it a new machine on the next call.
         self._workers = {worker.address: worker for worker in workers if not worker.lost}
         return workers
 
 
 class Worker:
-    def __init__(self, client: Any, address: str, terms: dask_worker.Terms) -> None:
+    """One Dask worker, as a `Machine` for the study's runner."""
+
+    def __init__(self, client: Any, address: str, session: dask_worker.Session) -> None:
         self.address = address
         self.lost = False
         self._client = client
-        self._terms = terms
+        self._session = session
 
     async def share(self, markets: Sequence[Sequence[Booking]], sharing: Sharing) -> int:
-        wanted = list(map(_wanted, markets))
-        return int(await self.call(dask_worker.share_models, wanted, sharing))
+        packed_markets = [_pack_bookings(bookings) for bookings in markets]
+        return int(await self.call(dask_worker.share_models, packed_markets, sharing))
 
     async def open(self, bookings: Sequence[Booking], lane: int | None = None) -> list[ChatModel]:
         if not bookings:
             return []
-        seats = await self.call(dask_worker.open_models, _wanted(bookings), lane)
-        return [ModelOnWorker(self, *seat) for seat in seats]
+        opened = await self.call(dask_worker.open_models, _pack_bookings(bookings), lane)
+        return [ModelOnWorker(self, key, identity, tariff) for key, identity, tariff in opened]
 
     async def play_rules(self, opening: Sequence[Recorded]) -> Played:
-        """An ordinary Dask task, which the scheduler moves elsewhere if its worker dies.
-
-        A stand-in's file is on this machine alone, so its runs are played here.
-        """
+        """Play a run with no language model as one Dask task, which moves if its worker dies."""
+        # A stand-in's file exists only on the user's machine, so such a run is played there.
         if any(isinstance(seat, PinnedSettings) for seat in fold(opening).settings.seats):
             return await asyncio.to_thread(play_rules, opening)
+
         task = self._client.submit(
             play_rules, opening, pure=False, workers=[self.address], allow_other_workers=True
         )
         try:
             return Played(*await task)
         except (KilledWorker, OSError, asyncio.CancelledError) as error:
-            if (current := asyncio.current_task()) and current.cancelling():
+            # Dask also raises `CancelledError` for a task that it has lost. If it is we who are
+            # being cancelled, as by Ctrl+C, the worker is not at fault.
+            our_task = asyncio.current_task()
+            if our_task and our_task.cancelling():
                 raise
-            raise self.gone() from error
+            raise self.mark_lost() from error
         except Exception as error:
-            raise self._unfit(error) from error
+            raise self._installation_error(error) from error
 
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
-        """On the worker's event loop, so that all the seats of a run are asked at once."""
+        """Run one of `dask_worker`'s functions on this worker, and return its result.
+
+        It runs on the worker's event loop rather than as a Dask task, so that all the seats of a
+        run are asked at once, however few threads the worker has.
+        """
         try:
-            results = await self._client.run(
-                function, self._terms, *arguments, workers=[self.address]
+            result_by_address = await self._client.run(
+                function, self._session, *arguments, workers=[self.address]
             )
-            return results[self.address]
+            return result_by_address[self.address]
         except BackendError as error:
             raise BackendError(f"On {self.address}: {error}") from error
-        except (OSError, KeyError, AttributeError, dask_worker.Cleared) as error:
-            raise self.gone() from error
+        except (OSError, KeyError, AttributeError, dask_worker.SessionEnded) as error:
+            raise self.mark_lost() from error
         except Exception as error:
-            raise self._unfit(error) from error
+            raise self._installation_error(error) from error
 
-    def gone(self) -> BackendError:
+    def mark_lost(self) -> BackendError:
+        """Mark this worker as lost, so that its runs move elsewhere. Return the error to raise."""
         self.lost = True
         return BackendError(f"The worker at {self.address} was lost.")
 
-    def _unfit(self, error: Exception) -> BackendError:
+    def _installation_error(self, error: Exception) -> BackendError:
+        """Return the error for an unexpected failure, whose usual cause is a bad installation."""
         return BackendError(
             f"The worker at {self.address} failed with {type(error).__name__}: {error}. "
             f"Install Machine Spirits {__version__} there and on the scheduler."
         )
 
 
-def _wanted(bookings: Sequence[Booking]) -> dask_worker.Wanted:
-    """What of them can travel. No progress comes back, so they are told that it is under way."""
+def _pack_bookings(bookings: Sequence[Booking]) -> dask_worker.PackedBookings:
+    """Return the bookings without their `report` callbacks, which cannot be sent to a worker."""
+    packed = []
     for booking in bookings:
+        # No progress will come back from the worker, so this one update stands for all of it.
         booking.report(Activity("loading"))
-    return [(each.spec, each.longest, each.quoted_replies) for each in bookings]
+        packed.append((booking.spec, booking.longest, booking.quoted_replies))
+    return packed
 
 
 @dataclass(frozen=True)
 class ModelOnWorker:
+    """A `ChatModel` that forwards each request to the model that `worker` holds under `key`."""
+
     worker: Worker
     key: str
     identity: Identity
@@ -178,30 +200,37 @@ class ModelOnWorker:
     async def complete_with(
         self, before_call: BeforeCall, request: Request, report: Report
     ) -> Completion:
-        """The worker makes one call at a time, so each is agreed to and recorded here."""
+        """Answer a request, awaiting `before_call` before the first call and before each retry.
+
+        The worker comes back after every failed call. That lets the budget, which is kept in this
+        process, count the failure and approve the retry.
+        """
         request_id = secrets.token_hex(8)
         while True:
             await before_call()
-            progress = await self._call(request_id, request, report)
-            for fault in progress.faults:
+            outcome = await self._call_once(request_id, request, report)
+            for fault in outcome.faults:
                 report(fault)
-            if progress.reply:
-                return progress.reply
-            if progress.error is not None:
-                raise BackendError(progress.error)
+            if outcome.reply:
+                return outcome.reply
+            if outcome.error is not None:
+                raise BackendError(outcome.error)
 
-    async def _call(
+    async def _call_once(
         self, request_id: str, request: Request, report: Report
-    ) -> dask_worker.Progress:
-        if self.worker.lost:  # while this call waited for its turn, so nothing was sent
-            raise self.worker.gone()
-        # Whatever ends our wait, the worker's call may have been billed.
+    ) -> dask_worker.CallOutcome:
+        """Have the worker make the request's next call, and return how that went."""
+        # The worker was lost while this call waited its turn, so nothing was sent or billed.
+        if self.worker.lost:
+            raise self.worker.mark_lost()
+        # If we never hear the outcome, the call may still have been billed. So it is reported as
+        # a fault of unknown cost.
         try:
-            progress = await self.worker.call(dask_worker.call_model, self.key, request_id, request)
+            outcome = await self.worker.call(dask_worker.call_model, self.key, request_id, request)
         except BackendError:
             report(Fault(f"the worker at {self.worker.address} did not answer", 0.0, None, None))
             raise
         except asyncio.CancelledError:
             report(Fault("the call was interrupted", 0.0, None, None))
             raise
-        return dask_worker.Progress(*progress)
+        return dask_worker.CallOutcome(*outcome)
