@@ -1,11 +1,11 @@
-"""The public Python API. Nothing else in these packages is promised to stay as it is.
+"""The public Python API. All other modules may change between releases.
 
     from spirits_tui import api
 
     path = api.run_market(seats="4xrule:trend,2xrule:fundamental", seed=1)
     api.load_runs(path).table("runs")
 
-Every function also works inside a notebook's event loop.
+Every function also works in a notebook, where an event loop is already running.
 """
 
 from backends.protocol import BackendError

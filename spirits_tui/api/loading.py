@@ -1,4 +1,4 @@
-"""Reading runs, from files and from DataFrames."""
+"""The API's functions that read runs, from files and from DataFrames."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,8 +13,9 @@ from market.data import export
 from market.data.importing.options import Frame, ImportOptions, Source
 from market.data.sources import load_states
 from market.errors import InputError
-from spirits_tui.api.habits import listed, warn
+from spirits_tui.api.arguments import as_strings
 from spirits_tui.api.runs import Runs
+from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime import datasets
 
 Data = str | Path | pd.DataFrame
@@ -38,9 +39,13 @@ def load_runs(
     labels: str | Path | None = None,
     periods: str | None = None,
 ) -> Runs:
-    """Read run files, folders, outside data, DataFrames or `"authors"`, singly or in lists.
+    """Read runs into a `Runs`, which makes tables, tests and figures of them.
 
-    The keywords are the flags of `spirits analyse`.
+    Each of `paths` is a run file, a folder, a data file from another experiment, a DataFrame,
+    `"authors"` for the runs behind the paper, or a list of those.
+
+    The keywords are the flags of `spirits analyse` that say how to read another experiment's
+    data. For example, `columns={"price": "Koers"}` stands for `--column price=Koers`.
     """
     options = ImportOptions(
         columns=columns or {},
@@ -54,41 +59,52 @@ def load_runs(
         price_noise=price_noise,
         prices_only=prices_only,
         forecasts_for=forecasts_for,
-        missing=listed(missing),
+        missing=as_strings(missing),
         encoding=encoding,
         labels=Path(labels).expanduser() if labels else None,
         periods=periods,
     )
-    named = list(_flattened(paths))
-    sources: list[Source] = [
-        Frame(f"frame-{at}" if len(named) > 1 else "frame", each)
-        if isinstance(each, pd.DataFrame)
-        else datasets.locate(Path(each))
-        for at, each in enumerate(named, 1)
-    ]
+    sources = _as_sources(list(_flatten(paths)))
     series = []
-    rows = []
+    export_rows = []
     for state in load_states(sources, options, partial(warn, depth=2)):
         series.append(Series.of(state))
-        rows.append(list(export.rows(state)))
-    return Runs(series, rows)
+        export_rows.append(list(export.rows(state)))
+    return Runs(series, export_rows)
 
 
-def _flattened(given: Iterable[object]) -> Iterator[Data]:
-    for each in given:
-        if isinstance(each, str | pd.DataFrame):
-            yield each
-        elif isinstance(each, os.PathLike):
-            yield Path(each)
-        elif isinstance(each, Iterable) and not isinstance(each, Mapping | bytes):
-            yield from _flattened(each)
+def _flatten(items: Iterable[object]) -> Iterator[Data]:
+    """Yield the paths and DataFrames in `items`, however deeply they are nested in lists."""
+    for item in items:
+        # These are iterable too, so they must be picked out first.
+        if isinstance(item, str | pd.DataFrame):
+            yield item
+        elif isinstance(item, os.PathLike):
+            yield Path(item)
+        elif isinstance(item, Iterable) and not isinstance(item, Mapping | bytes):
+            yield from _flatten(item)
         else:
             raise InputError(
-                f"Runs cannot be read from a {type(each).__name__}. Give a path, a DataFrame, or "
+                f"Runs cannot be read from a {type(item).__name__}. Give a path, a DataFrame, or "
                 "a list of those."
             )
 
 
+def _as_sources(items: Sequence[Data]) -> list[Source]:
+    """Find the file behind each path or name, and give each DataFrame a name in place of one."""
+    sources: list[Source] = []
+    for position, item in enumerate(items, 1):
+        if isinstance(item, pd.DataFrame):
+            name = f"frame-{position}" if len(items) > 1 else "frame"
+            sources.append(Frame(name, item))
+        else:
+            sources.append(datasets.locate(Path(item)))
+    return sources
+
+
 def fetch_data(name: str = "authors", *, source: str | None = None) -> Path:
-    """Download published runs, as `spirits data fetch` does. `load_runs(name)` then reads them."""
+    """Download published runs, as `spirits data fetch` does, and return their file.
+
+    `load_runs(name)` then reads them. `source` is the address of a mirror to download from.
+    """
     return datasets.fetch(name, source)

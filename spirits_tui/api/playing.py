@@ -1,7 +1,10 @@
-"""Playing markets and studies."""
+"""The API's functions that play markets and studies."""
 
+import asyncio
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,8 @@ from market.play.run import Run
 from market.seats.own_code.callables import one_api_call
 from market.settings.plan import load_plan
 from market.study.executor import Jobs
-from spirits_tui.api.habits import Names, listed, wait_for, warn
+from spirits_tui.api.arguments import Names, as_strings
+from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime import datasets, studies
 from spirits_tui.runtime.consent import Consent, change_run
 from spirits_tui.runtime.notices import Notices
@@ -30,16 +34,20 @@ def run_market(
 ) -> Path:
     """Play a market file, a preset or just `settings` to the end, and return the run file's path.
 
-    `settings` are the keys of a market file. Raises `InputError` or `BackendError` if the market
-    cannot start, and `MarketStopped` if it stops; that error's `path` is the file to give
-    `resume_run`. `trust` lists the addresses to which the file may send the keys that it names.
+    `settings` are the keys of a market file, such as `seats="6xrule:trend"`, and override those of
+    `market`. `download` allows local models to be downloaded. `trust` lists the addresses to which
+    a market file may send the API keys that it names.
+
+    Raises `InputError` or `BackendError` if the market cannot start. Raises `MarketStopped` if it
+    stops part way, and that error's `path` is the file to give to `resume_run`.
     """
     plan = load_plan(market, settings)
     consent = Consent.to_market(
-        plan.settings, download=download, typed=settings, trust=listed(trust)
+        plan.settings, download=download, typed=settings, trust=as_strings(trust)
     )
     pool = consent.give(ModelPool())
-    return _play(Run.new(plan, runs_dir(), Path(out).expanduser() if out else None), pool)
+    out_path = Path(out).expanduser() if out else None
+    return _play(Run.new(plan, runs_dir(), out_path), pool)
 
 
 @one_api_call()
@@ -51,13 +59,16 @@ def resume_run(
     seat: Mapping[Any, Any] | None = None,
     **settings: Any,
 ) -> Path:
-    """Carry a stopped run on to the end.
+    """Play a stopped run to the end, and return its file's path.
 
-    `trust` lists the addresses to which it may send a key, and the files whose code it may run.
+    `seat` and `settings` change the run from here on, as they do in `fork_run`. `budget` is a new
+    total for the whole run, in US dollars. `trust` lists the addresses to which the run may send
+    an API key, and the Python files whose code it may run.
     """
     run = Run.resume(Path(path).expanduser())
     try:
-        pool = change_run(run, seat or {}, settings | {"budget": budget}, trust=listed(trust))
+        assignments = settings | {"budget": budget}
+        pool = change_run(run, seat or {}, assignments, trust=as_strings(trust))
         return _play(run, pool)
     finally:
         run.close()
@@ -75,14 +86,17 @@ def fork_run(
     download: bool = False,
     **settings: Any,
 ) -> Path:
-    """Keep the periods before `at`, play on with the changes, and return the new run file's path.
+    """Copy a run's periods before `at`, play on with changes, and return the new run file's path.
 
-    `seat` is as in `{1: "rule:fundamental"}`, and `settings` are those of `spirits fork --set`.
+    `seat` changes seats, as in `{1: "rule:fundamental"}`. `settings` are those of `spirits fork
+    --set`, as in `dividend=6`. With `later_changes`, the fork also gets the shocks, news and other
+    changes that its parent got from period `at` on. `trust` is as in `resume_run`.
     """
-    target = Path(out).expanduser() if out else None
-    run = Run.fork(datasets.locate(Path(path)), at, runs_dir(), target, later_changes=later_changes)
+    parent = datasets.locate(Path(path))
+    out_path = Path(out).expanduser() if out else None
+    run = Run.fork(parent, at, runs_dir(), out_path, later_changes=later_changes)
     try:
-        pool = change_run(run, seat or {}, settings, download=download, trust=listed(trust))
+        pool = change_run(run, seat or {}, settings, download=download, trust=as_strings(trust))
         return _play(run, pool)
     finally:
         run.close()
@@ -106,12 +120,12 @@ def run_study(
 ) -> Path:
     """Play a study file, a shipped study or a dict with a file's keys, and return its folder.
 
-    The keywords are the flags of `spirits study`. If any run is left unfinished it raises
-    `MarketStopped`, and the same call again carries on.
+    The keywords are the flags of `spirits study`, and `settings` override the study's own. If any
+    run is left unfinished, this raises `MarketStopped`. Making the same call again carries on.
     """
     swaps = [f"{old}={new}" for old, new in (swap or {}).items()]
     changes = studies.amendments(
-        settings, listed(seats), swaps, listed(groups), listed(trust), rehearse=rehearse
+        settings, as_strings(seats), swaps, as_strings(groups), as_strings(trust), rehearse=rehearse
     )
     folder = studies.open_folder(study, changes, Path(out), warn)
     executor = studies.executor_for(
@@ -119,28 +133,64 @@ def run_study(
     )
     progress = StudyProgress(folder, executor)
     with folder.locked():
-        wait_for(progress.play(warn))
+        _run_in_own_thread(progress.play(warn))
     if folder.counts["finished"] < len(folder.slots):
-        reason = progress.halted or next((slot.reason for slot in folder.slots if slot.reason), "")
+        reason = _reason_for_stop(progress)
         error = MarketStopped(f"The study stopped at {progress.progress()}. {reason}".strip())
         error.path = folder.root
         raise error
     return folder.root
 
 
+def _reason_for_stop(progress: StudyProgress) -> str:
+    """Return what halted the whole study, or else why its first failed run failed."""
+    if progress.halted:
+        return progress.halted
+    for slot in progress.study_folder.slots:
+        if slot.reason:
+            return slot.reason
+    return ""
+
+
 def _play(run: Run, pool: ModelPool) -> Path:
+    """Play a run to the end, with its notices as Python warnings, and return its file's path."""
     notices = Notices(run)
 
-    async def play() -> None:
+    async def play_and_close_pool() -> None:
         async with pool:
             await run.play_through(pool)
 
     run.listeners.append(lambda event: notices.pass_on(event, warnings.warn))
     try:
-        wait_for(play())
+        _run_in_own_thread(play_and_close_pool())
     except MarketStopped as error:
         error.path = run.path
         raise
     finally:
         run.close()
     return run.path
+
+
+def _run_in_own_thread(work: Coroutine[Any, Any, None]) -> None:
+    """Run `work` on a new event loop in another thread, and wait for it. Ctrl+C cancels it.
+
+    `asyncio.run` cannot be called in the caller's thread if a loop is running there, as in a
+    notebook.
+    """
+    started_task = Future[asyncio.Task[None]]()
+
+    async def start_and_await() -> None:
+        task = asyncio.create_task(work)
+        started_task.set_result(task)
+        await task
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(asyncio.run, start_and_await()).result()
+        except KeyboardInterrupt:
+            # Ctrl+C reaches only the main thread, so it is passed on. Leaving the `with` block
+            # then waits while the task cleans up.
+            task = started_task.result()
+            with suppress(RuntimeError):  # the loop has just closed
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise

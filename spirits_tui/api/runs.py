@@ -1,4 +1,4 @@
-"""Runs in memory, and all that can be made of them."""
+"""The `Runs` class, which makes tables, tests, figures and reports from loaded runs."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -20,7 +20,8 @@ from market.data import export
 from market.files import refuse_existing, write_new
 from market.fitting.fit import fit_stand_in
 from market.fitting.learn import as_file
-from spirits_tui.api.habits import Names, listed, warn
+from spirits_tui.api.arguments import Names, as_strings
+from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime.planning import runs_needed
 
 if TYPE_CHECKING:
@@ -30,28 +31,46 @@ Sides = Literal["two-sided", "greater", "less"]
 
 
 class Runs:
-    """Runs to analyse. `load_runs` makes it.
+    """A set of runs to analyse, as returned by `load_runs`.
 
-    The methods take the options of their commands. A table's `attrs` has its title and note.
+    Each method's keywords are the flags of the matching command. Most methods share these:
+
+    - `by` is the label to group runs by, and `where` keeps some runs, as in `"temperature=1"`.
+    - `groups` keeps some groups, in that order, and `names` renames groups, from old to new.
+    - `include_unfinished` also averages unfinished runs, as far as they were played.
+    - `bias_level` and `bias_errors` are the significance level and the standard errors of the
+      test for biased forecasts.
+
+    Tables are DataFrames, with their title and note in `attrs`.
     """
 
     def __init__(self, series: list[Series], rows: list[list[export.Row]]) -> None:
+        # Both lists have one entry for each run, in the same order.
         self._series = series
-        self._rows = rows
+        self._export_rows = rows
 
     def __len__(self) -> int:
         return len(self._series)
 
     def forecasts(self) -> pd.DataFrame:
-        """One row for each forecast: the columns of `spirits export`, and each swept value."""
-        rows = [row for own in self._rows for row in own]
+        """Return a row for each forecast, with the columns of `spirits export`.
+
+        Each setting that a study swept gets a column too. If its name is already a column's, it
+        gets `swept_` in front.
+        """
+        rows = []
+        swept_keys: list[str] = []
+        for series, run_rows in zip(self._series, self._export_rows, strict=True):
+            rows.extend(run_rows)
+            swept_keys.extend(series.swept)
         frame = pd.DataFrame(rows, columns=list(export.COLUMNS))
-        for key in dict.fromkeys(key for series in self._series for key in series.swept):
-            frame[f"swept_{key}" if key in export.COLUMNS else key] = [
-                series.design.get(key)
-                for series, own in zip(self._series, self._rows, strict=True)
-                for _ in own
-            ]
+
+        for key in dict.fromkeys(swept_keys):
+            values = []
+            for series, run_rows in zip(self._series, self._export_rows, strict=True):
+                values.extend([series.design.get(key)] * len(run_rows))
+            column = f"swept_{key}" if key in export.COLUMNS else key
+            frame[column] = values
         return frame
 
     def table(
@@ -67,10 +86,13 @@ class Runs:
         bias_errors: Errors = "robust",
         window: int = 10,
     ) -> pd.DataFrame:
-        """Any table of `spirits analyse --table`."""
+        """Return the table that `spirits analyse --table NAME` prints.
+
+        `window` is the number of periods in each fit of the `rolling` table.
+        """
         bias = BiasTest(bias_level, bias_errors)
         chosen = self._groups(by, where, groups, names, include_unfinished, bias)
-        return _frame(make_table(name, chosen, window))
+        return _as_frame(make_table(name, chosen, window))
 
     def latex(
         self,
@@ -85,9 +107,10 @@ class Runs:
         bias_level: float = 0.05,
         bias_errors: Errors = "robust",
     ) -> str:
-        """A table as `--format journal` prints it."""
+        """Return a table as LaTeX for a paper, as `spirits analyse --format journal` prints it."""
         bias = BiasTest(bias_level, bias_errors)
-        table = make_table(name, self._groups(by, where, groups, names, include_unfinished, bias))
+        chosen = self._groups(by, where, groups, names, include_unfinished, bias)
+        table = make_table(name, chosen)
         return render(replace(table, title=caption or table.title), "journal")
 
     def compare(
@@ -102,17 +125,23 @@ class Runs:
         bias_level: float = 0.05,
         bias_errors: Errors = "robust",
     ) -> pd.DataFrame:
-        """The tests of `spirits compare`: each later group against the first."""
+        """Test each later group against the first, as `spirits compare` does.
+
+        With `seat`, that seat is compared across the groups, instead of the whole market.
+        """
         bias = BiasTest(bias_level, bias_errors)
-        every = self._groups(by, where, (), None, include_unfinished, bias)
-        first, *others = pick_groups(every, groups, ordered=alternative != "two-sided")
-        measures = listed(measures) or ["earnings" if seat else "rd"]
+        all_groups = self._groups(by, where, (), None, include_unfinished, bias)
+        first, *others = pick_groups(all_groups, groups, ordered=alternative != "two-sided")
+        default_measure = "earnings" if seat else "rd"
+        measures = as_strings(measures) or [default_measure]
         table = against_the_first([first, *others], measures, alternative, seat, named=True)
-        for caution in dict.fromkeys(
-            caution for other in others for caution in overlaps(first, other, seat)
-        ):
+
+        cautions = []
+        for other in others:
+            cautions += overlaps(first, other, seat)
+        for caution in dict.fromkeys(cautions):
             warn(caution)
-        return _frame(table)
+        return _as_frame(table)
 
     def power(
         self,
@@ -125,10 +154,14 @@ class Runs:
         by: str = "group",
         where: Names = (),
     ) -> pd.DataFrame:
-        """The runs needed to detect an effect, with these as the pilot."""
+        """Return how many runs a study needs to detect an effect, with these runs as its pilot.
+
+        Without an `effect`, it is the difference between the pilot's groups.
+        """
         goal = Goal(power, level, alternative)
         chosen = self._groups(by, where, groups)
-        return _frame(runs_needed(chosen, listed(measures), effect, goal, in_order=bool(groups)))
+        table = runs_needed(chosen, as_strings(measures), effect, goal, in_order=bool(groups))
+        return _as_frame(table)
 
     def fit(
         self,
@@ -140,12 +173,18 @@ class Runs:
         groups: Names = (),
         include_unfinished: bool = False,
     ) -> pd.DataFrame:
-        """Write a stand-in for `standin:FILE`, and return how it does on runs that it left out."""
-        refuse_existing(path := Path(out).expanduser())
+        """Fit a stand-in, which imitates the forecasts in these runs, and write it to `out`.
+
+        It can then take a seat as `standin:FILE`. The table that is returned shows how well it
+        does on runs that were left out of the fit.
+        """
+        path = Path(out).expanduser()
+        refuse_existing(path)
         chosen = self._groups("group", where, groups, None, include_unfinished)
-        stand_in, table = fit_stand_in(chosen, model, list(map(int, listed(seats))), warn)
+        seat_numbers = [int(number) for number in as_strings(seats)]
+        stand_in, table = fit_stand_in(chosen, model, seat_numbers, warn)
         write_new(path, as_file(stand_in))
-        return _frame(table)
+        return _as_frame(table)
 
     def figure(
         self,
@@ -163,7 +202,11 @@ class Runs:
         bias_level: float = 0.05,
         bias_errors: Errors = "robust",
     ) -> "Picture":
-        """A matplotlib figure, with a `caption`. A bare `width` is in inches."""
+        """Return the figure of `spirits figure`, as a matplotlib figure with a `caption`.
+
+        `width` is a number of inches, or has a unit, as in `"8.5cm"`.
+        """
+        # Imported late, because matplotlib is slow to load.
         from market.report.drawing import Look, inches
         from market.report.gallery import draw
 
@@ -185,14 +228,20 @@ class Runs:
         bias_level: float = 0.05,
         bias_errors: Errors = "robust",
     ) -> Path:
-        """Write the HTML report, without what `spirits classify` has labelled."""
+        """Write the HTML report of `spirits report` to `out`, and return its path.
+
+        Unlike the command, it leaves out the seats' justifications and the labels that
+        `spirits classify` gave them.
+        """
+        # Imported late, because matplotlib is slow to load.
         from market.report.page import build_report
 
-        refuse_existing(path := Path(out).expanduser())
+        path = Path(out).expanduser()
+        refuse_existing(path)
         bias = BiasTest(bias_level, bias_errors)
         chosen = self._groups(by, where, groups, names, include_unfinished, bias)
-        cautions = [caution for group in chosen for caution in group.warnings()]
-        write_new(path, build_report(chosen, title, cautions, pdf=False)[0].encode())
+        page, _ = build_report(chosen, title, _warnings_of(chosen), pdf=False)
+        write_new(path, page.encode())
         return path
 
     def _groups(
@@ -204,14 +253,23 @@ class Runs:
         include_unfinished: bool = False,
         bias: BiasTest | None = None,
     ) -> list[Group]:
-        every = make_groups(self._series, by, listed(where), bias, include_unfinished)
-        groups = arrange(every, listed(chosen), names or {})
-        for warning in (warning for group in groups for warning in group.warnings()):
+        """Filter, group and rename the runs as the keywords say, and give the groups' warnings."""
+        all_groups = make_groups(self._series, by, as_strings(where), bias, include_unfinished)
+        groups = arrange(all_groups, as_strings(chosen), names or {})
+        for warning in _warnings_of(groups):
             warn(warning, depth=2)
         return groups
 
 
-def _frame(table: Table) -> pd.DataFrame:
+def _warnings_of(groups: Iterable[Group]) -> list[str]:
+    warnings: list[str] = []
+    for group in groups:
+        warnings.extend(group.warnings())
+    return warnings
+
+
+def _as_frame(table: Table) -> pd.DataFrame:
+    """Return a table as a DataFrame, with the columns that a terminal hides too."""
     frame = pd.DataFrame(table.rows, columns=list(table.all_columns))
     frame.attrs = {"title": table.title, "note": table.footnote}
     return frame
