@@ -1,6 +1,9 @@
-"""The `spirits` command.
+"""The `spirits` command: its list of subcommands, and how errors become exit statuses.
 
-Each module here holds a few commands, and imports what is slow only when one runs.
+Each module here holds a few commands. All of them are imported at start-up, so each imports what
+is slow (numpy, pandas, matplotlib, Textual) only inside the functions that need it.
+
+A command's docstring and its options' `help` are the text of `--help`.
 """
 
 import io
@@ -28,6 +31,7 @@ from spirits_tui.cli import (
     study,
 )
 from spirits_tui.cli.common import BAD_INPUT, CRASHED, STOPPED, has_terminal
+from spirits_tui.cli.output import discard_further_output
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(play.run)
@@ -56,11 +60,16 @@ app.add_typer(fetch.app, name="data")
 def spirits(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    # This is declared only so that `--help` lists it. `main` takes it out of the arguments.
     debug: Annotated[
         bool, typer.Option("--debug", help="Show tracebacks. Works with every command.")
     ] = False,
 ) -> None:
-    """Watch language models trade. With no command, opens the console."""
+    """Watch language models trade: they forecast a price, and their forecasts set it.
+
+    With no command, this opens the console, a full-screen interface. `spirits COMMAND --help`
+    explains a command.
+    """
     if version:
         print(f"spirits {__version__}")
         raise typer.Exit
@@ -72,8 +81,11 @@ def spirits(
         play.open_console()
 
 
-def _check_text(arguments: list[str]) -> None:
-    """Bytes that are not text can name a file that exists, but cannot be recorded."""
+def _refuse_invalid_text(arguments: list[str]) -> None:
+    """Raise `InputError` for an argument that is not UTF-8, since no run file could store it.
+
+    The name of an existing file is let through, whatever its bytes.
+    """
     for argument in arguments:
         if storable(argument) != argument and not os.path.lexists(argument):
             raise InputError(
@@ -82,26 +94,37 @@ def _check_text(arguments: list[str]) -> None:
             )
 
 
+def _report_error(error: Exception) -> int:
+    """Print an error without its traceback, and return the exit status for it."""
+    if isinstance(error, InputError | BackendError | MarketStopped):
+        print(f"Error: {inert(str(error))}", file=sys.stderr)
+        return STOPPED if isinstance(error, MarketStopped) else BAD_INPUT
+    print(
+        f"Unexpected {type(error).__name__}: {one_line(str(error))}. --debug shows where.",
+        file=sys.stderr,
+    )
+    return CRASHED
+
+
 def main() -> None:
+    """Run the command that `sys.argv` names, and exit with its status."""
+    # Taking `--debug` out here lets it stand anywhere on the command line.
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    # A file-size limit is then an error like a full disk.
+
+    # With this signal ignored, passing a file-size limit is an `OSError`, like a full disk.
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    for stream in (sys.stdout, sys.stderr):  # batch jobs often run in an ASCII locale
+    # Batch jobs often run in an ASCII locale, in which much of our output could not be printed.
+    for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
     try:
-        _check_text(arguments)
+        _refuse_invalid_text(arguments)
         app(arguments, prog_name="spirits")
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader has seen enough, as in `spirits export RUN | head`. That is not an error.
+        discard_further_output()
     except Exception as error:
         if "--debug" in sys.argv:
             raise
-        if isinstance(error, InputError | BackendError | MarketStopped):
-            print(f"Error: {inert(str(error))}", file=sys.stderr)
-            sys.exit(STOPPED if isinstance(error, MarketStopped) else BAD_INPUT)
-        print(
-            f"Unexpected {type(error).__name__}: {one_line(str(error))}. --debug shows where.",
-            file=sys.stderr,
-        )
-        sys.exit(CRASHED)
+        sys.exit(_report_error(error))

@@ -1,4 +1,4 @@
-"""Sentences that the console and the headless commands both say."""
+"""Tells the user, as a command ends, where their run is and how to carry it on."""
 
 import shlex
 import shutil
@@ -13,34 +13,54 @@ from market.text import counted
 from spirits_tui.runtime import trusted_keys
 
 
-def command() -> str:
-    """How the user can call us again; after `make run`, the environment is not on their PATH."""
+def program_name() -> str:
+    """Return what the user must type to run this program again.
+
+    That is `spirits`, unless it is not on their PATH, as after `make run`. Then it is the path by
+    which it was started.
+    """
     program = Path(sys.argv[0])
     if program.name != "spirits" or shutil.which("spirits"):
         return "spirits"
     return shlex.quote(str(program))
 
 
-def parting_words(run: Run) -> str:
+def closing_message(run: Run) -> str:
+    """Return what a run has used, and either where it is saved or the command that resumes it."""
     state = run.state
-    bill = f"Used {describe_bill(state.bill)}.\n" if state.bill != Bill() else ""
+    lines = []
+    if state.bill != Bill():
+        lines.append(f"Used {describe_bill(state.bill)}.")
+
     if state.finished and run.all_written:
-        return (
-            f"{bill}Finished {counted(state.settings.periods, 'period')}. The run is saved in "
-            f"{run.path}"
+        periods = counted(state.settings.periods, "period")
+        lines.append(f"Finished {periods}. The run is saved in {run.path}")
+    else:
+        arguments = [str(run.path)]
+        for name in _needed_trust(run):
+            arguments += ["--trust", name]
+        lines.append(
+            f"Stopped after {len(state.prices)} of {state.settings.periods} periods. To carry on:"
         )
-    trust = [word for name in _trusted_so_far(run) for word in ("--trust", name)]
-    return (
-        f"{bill}Stopped after {len(state.prices)} of {state.settings.periods} periods. To carry "
-        f"on:\n  {command()} resume {shlex.join([str(run.path), *trust])}"
-    )
+        lines.append(f"  {program_name()} resume {shlex.join(arguments)}")
+    return "\n".join(lines)
 
 
-def _trusted_so_far(run: Run) -> list[str]:
-    """The files and addresses that the run has used, and that its file cannot vouch for."""
+def _needed_trust(run: Run) -> list[str]:
+    """Return the Python files and addresses that `resume` will need `--trust` for.
+
+    The user has agreed to them for this command, but a run file cannot carry that agreement.
+    """
     settings = run.state.settings
-    names = sorted(settings.code_files & run.trusted)
-    if run.seated:
-        routes = filter(None, map(route_to_agree, settings.model_seats.values()))
-        names += sorted({route.origin for route in set(routes) - trusted_keys.remembered()})
-    return names
+    files = sorted(settings.code_files & run.trusted)
+    # Only once the seats have been taken is it certain that the user agreed to their addresses.
+    if not run.seated:
+        return files
+
+    remembered_routes = trusted_keys.remembered()
+    addresses = set()
+    for seat in settings.model_seats.values():
+        route = route_to_agree(seat)
+        if route and route not in remembered_routes:
+            addresses.add(route.origin)
+    return files + sorted(addresses)

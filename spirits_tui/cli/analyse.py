@@ -1,150 +1,218 @@
-"""The commands that measure runs."""
+"""The commands that measure runs: `spirits analyse`, `spirits compare` and `spirits report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from backends.home import probes_dir
-from market.data.sources import load_states
 from market.files import refuse_existing
 from market.text import one_line
-from spirits_tui.cli import data
-from spirits_tui.cli.common import JournalFolder, write_new_files
-from spirits_tui.cli.data import print_json, print_table
-from spirits_tui.cli.output import print_result
+from spirits_tui.cli import table_options
+from spirits_tui.cli.common import JournalFolder
+from spirits_tui.cli.inputs import Inputs, reads_data
+from spirits_tui.cli.interviews import journal_folder
+from spirits_tui.cli.output import print_json, print_result, print_table, write_new_files
 
-TABLE_HELP = (
-    "main (the default), mispricing, errors, categories, convergence, intervals, evidence, "
-    "earnings, models, rules, switching, shares, effects, nearest, rational, definitions, kappa, "
-    "runs, seats or rolling."
-)
+if TYPE_CHECKING:
+    from market.analysis.formats.table import Table
+    from market.analysis.groups.grouping import Group
+    from market.report.words import PeriodOfWords
+
+TableName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The table to print: main (the default), mispricing, errors, categories, "
+        "convergence, intervals, evidence, earnings, models, rules, switching, shares, effects, "
+        "nearest, rational, definitions, kappa, runs, seats or rolling.",
+    ),
+]
+Window = Annotated[
+    int, typer.Option(min=5, help="The number of periods in each fit of the rolling table.")
+]
+ComparedGroups = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="A group to compare. Give it twice or more: the first is group A, and each of the "
+        "others is tested against it.",
+    ),
+]
+ComparedMeasures = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="What to compare, such as bubble. By default rd, the price's mean relative deviation "
+        "from the fundamental, or with --seat its earnings. Repeatable."
+    ),
+]
+ComparedSeat = Annotated[
+    int | None,
+    typer.Option(min=1, help="Compare the seat with this number, instead of the whole market."),
+]
+ReportFile = Annotated[
+    Path, typer.Option(metavar="FILE", help="The HTML file to write. It must not exist yet.")
+]
+PdfFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Also save each figure in this folder, as PDF.")
+]
 
 
-@data.reads_data
+@reads_data
 def analyse(
-    inputs: data.Inputs,
-    table: Annotated[str | None, typer.Option(metavar="NAME", help=TABLE_HELP)] = None,
-    by: data.By = "group",
-    where: data.Where = None,
-    chosen: data.Chosen = None,
-    names: data.Names = None,
-    style: data.Format = "table",
-    caption: data.Caption = None,
-    as_json: data.Json = False,
-    window: Annotated[
-        int, typer.Option(min=5, help="Periods in each fit of the rolling table.")
-    ] = 10,
-    include_unfinished: data.Unfinished = False,
-    bias_level: data.BiasLevel = 0.05,
-    bias_errors: data.BiasErrors = "robust",
+    inputs: Inputs,
+    table: TableName = None,
+    by: table_options.By = "group",
+    where: table_options.Where = None,
+    chosen: table_options.ChosenGroups = None,
+    renames: table_options.Renames = None,
+    style: table_options.Format = "table",
+    caption: table_options.Caption = None,
+    as_json: table_options.Json = False,
+    window: Window = 10,
+    include_unfinished: table_options.IncludeUnfinished = False,
+    bias_level: table_options.BiasLevel = 0.05,
+    bias_errors: table_options.BiasErrors = "robust",
 ) -> None:
-    """Print the paper's measures."""
+    """Print a table that measures bubbles and forecasts in runs.
+
+    The main table has the paper's measures, with a row for each group of runs. --json without
+    --table prints every measure of every run and group.
+    """
+    # Imported late to keep start-up fast.
     from market.analysis.tables.by_name import make_table
 
-    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, names)
+    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, renames)
     style = "json" if as_json else style
     if style == "json" and table is None:
-        everything = {
-            "runs": make_table("runs", groups).rows,
-            "groups": [group.summary for group in groups],
-        }
-        print_json(everything)
+        run_rows = make_table("runs", groups).rows
+        print_json({"runs": run_rows, "groups": [group.summary for group in groups]})
     else:
         print_table(make_table(table or "main", groups, window), style, caption)
 
 
-@data.reads_data
+@reads_data
 def compare(
-    inputs: data.Inputs,
-    group: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="A, then B. More are each tested against A."),
-    ] = None,
-    measure: Annotated[
-        list[str] | None, typer.Option(help="rd, or earnings for a seat. Repeatable.")
-    ] = None,
-    seat: Annotated[
-        int | None, typer.Option(min=1, help="Compare this seat across the groups.")
-    ] = None,
-    alternative: data.Sides = "two-sided",
-    by: data.By = "group",
-    where: data.Where = None,
-    style: data.Format = "table",
-    caption: data.Caption = None,
-    as_json: data.Json = False,
-    include_unfinished: data.Unfinished = False,
-    bias_level: data.BiasLevel = 0.05,
-    bias_errors: data.BiasErrors = "robust",
+    inputs: Inputs,
+    group: ComparedGroups = None,
+    measure: ComparedMeasures = None,
+    seat: ComparedSeat = None,
+    alternative: table_options.Alternative = "two-sided",
+    by: table_options.By = "group",
+    where: table_options.Where = None,
+    style: table_options.Format = "table",
+    caption: table_options.Caption = None,
+    as_json: table_options.Json = False,
+    include_unfinished: table_options.IncludeUnfinished = False,
+    bias_level: table_options.BiasLevel = 0.05,
+    bias_errors: table_options.BiasErrors = "robust",
 ) -> None:
-    """Test groups against each other: by Mann-Whitney, and shares by Fisher's exact test."""
+    """Test whether groups of runs differ.
+
+    Each run is one observation. A yes-or-no measure, such as bubble, gets Fisher's exact test, and
+    any other the Mann-Whitney test.
+    """
+    # Imported late to keep start-up fast.
     from market.analysis.tables.compare import against_the_first, overlaps, pick_groups
 
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     first, *others = pick_groups(groups, group or [], ordered=alternative != "two-sided")
-    measures = [name.lower() for name in measure or ["earnings" if seat else "rd"]]
+    default_measure = "earnings" if seat else "rd"
+    measures = [name.lower() for name in measure or [default_measure]]
     style = "json" if as_json else style
     table = against_the_first([first, *others], measures, alternative, seat, named=style != "table")
+
     if style == "table":
-        print_result(
-            [
-                f"A: {one_line(first.name)}\n",
-                *(f"B: {one_line(other.name)}\n" for other in others),
-                "\n",
-            ]
-        )
+        # The groups are named above the table, which leaves more width for its columns.
+        heading = [f"A: {one_line(first.name)}\n"]
+        heading += [f"B: {one_line(other.name)}\n" for other in others]
+        print_result([*heading, "\n"])
     else:
-        for caution in dict.fromkeys(
-            caution for other in others for caution in overlaps(first, other, seat)
-        ):
+        # These cautions are in the table's note, which not every other format prints.
+        cautions = []
+        for other in others:
+            cautions += overlaps(first, other, seat)
+        for caution in dict.fromkeys(cautions):
             inputs.warn(caution)
     print_table(table, style, caption)
 
 
-@data.reads_data
+@reads_data
 def report(
-    inputs: data.Inputs,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Never overwritten.")] = Path(
-        "report.html"
-    ),
-    pdf: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also save each figure there as PDF.")
-    ] = None,
-    title: str = "Machine Spirits report",
+    inputs: Inputs,
+    out: ReportFile = Path("report.html"),
+    pdf: PdfFolder = None,
+    title: Annotated[str, typer.Option(help="The report's title.")] = "Machine Spirits report",
     journal: JournalFolder = None,
-    by: data.By = "group",
-    where: data.Where = None,
-    chosen: data.Chosen = None,
-    names: data.Names = None,
-    include_unfinished: data.Unfinished = False,
-    bias_level: data.BiasLevel = 0.05,
-    bias_errors: data.BiasErrors = "robust",
+    by: table_options.By = "group",
+    where: table_options.Where = None,
+    chosen: table_options.ChosenGroups = None,
+    renames: table_options.Renames = None,
+    include_unfinished: table_options.IncludeUnfinished = False,
+    bias_level: table_options.BiasLevel = 0.05,
+    bias_errors: table_options.BiasErrors = "robust",
 ) -> None:
-    """Write one self-contained HTML file with figures, tables and methods.
+    """Write an HTML report with figures, tables and methods.
 
-    It shows what `classify` has labelled. The report of one run has all that its seats wrote.
+    The report is one self-contained file. It includes any labels that `spirits classify` has given
+    these runs. The report of a single run also has the justifications that its seats wrote.
     """
     refuse_existing(out.expanduser())
+    # Imported late, because matplotlib is slow to load.
+    from market.report.page import build_report
+
+    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, renames)
+    label_tables = _label_tables(inputs, groups, journal_folder(journal))
+    justifications = _justifications_of_only_run(inputs, groups)
+    page, pdf_figures = build_report(
+        groups, title, inputs.warnings, pdf is not None, label_tables, justifications
+    )
+
+    files = {out: page.encode()}
+    if pdf is not None:
+        for name, content in pdf_figures.items():
+            files[pdf / name] = content
+    write_new_files(files)
+
+
+def _label_tables(inputs: Inputs, groups: "list[Group]", folder: Path) -> "list[Table]":
+    """Return a table for each judge that `spirits classify` has had label these runs."""
+    # Imported late to keep start-up fast.
     from market.analysis.groups.grouping import name_of
     from market.probes import classify
-    from market.report.page import build_report
+
+    journals = classify.journals_in(folder)
+    if not journals:
+        return []
+
+    # An item carries its run's own group name, but the report may filter, regroup or rename runs.
+    report_group_by_run = {}
+    for group in groups:
+        for series in group.runs:
+            report_group_by_run[name_of(series), series.run] = group.name
+
+    items = []
+    for item in classify.items_of(inputs.states_without_warnings()):
+        run_key = (item.group, item.run)
+        if run_key in report_group_by_run:
+            items.append(item._replace(group=report_group_by_run[run_key]))
+    return list(classify.cached_shares(journals, items))
+
+
+def _justifications_of_only_run(inputs: Inputs, groups: "list[Group]") -> "list[PeriodOfWords]":
+    """Return what the seats wrote in each period if the report has just one run, or else []."""
+    # Imported late to keep start-up fast.
     from market.report.words import words_of
 
-    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, names)
-    labelled = []
-    if journals := classify.journals_in(journal.expanduser() if journal else probes_dir()):
-        homes = {(name_of(each), each.run): group.name for group in groups for each in group.runs}
-        items = classify.items_of(load_states(inputs.paths, inputs.options, lambda warning: None))
-        items = [item._replace(group=homes[item[:2]]) for item in items if item[:2] in homes]
-        labelled = list(classify.cached_shares(journals, items))
-    words = []
-    reported = [series for group in groups for series in group.runs]
-    if len(reported) == 1:
-        [series] = reported
-        states = load_states(inputs.paths, inputs.options, lambda warning: None)
-        same_run = (state for state in states if state.prices == series.prices.tolist())
-        words = words_of(next(state for state in same_run if state.id == series.run))
-    page, pdfs = build_report(groups, title, inputs.warnings, pdf is not None, labelled, words)
-    write_new_files(
-        {out: page.encode()} | {(pdf or Path()) / name: content for name, content in pdfs.items()}
-    )
+    runs = []
+    for group in groups:
+        runs += group.runs
+    if len(runs) != 1:
+        return []
+
+    # A `Series` holds no text, so the run is read again. Ids can repeat across groups, so its
+    # prices are compared too.
+    [series] = runs
+    for state in inputs.states_without_warnings():
+        if state.id == series.run and state.prices == series.prices.tolist():
+            return words_of(state)
+    return []

@@ -1,98 +1,114 @@
-"""Options and habits that commands share."""
+"""The exit statuses, and the options and helpers of the commands that ask models or play runs."""
 
 import asyncio
 import signal
 import sys
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
-from market.files import write_all_new
 from market.settings.plan import parse_assignments
 
+# These are the exit statuses that docs/commands.md promises.
 CRASHED = 1
 BAD_INPUT = 2
 STOPPED = 3
 INTERRUPTED = 130
 
-T = TypeVar("T")
+Result = TypeVar("Result")
 
 Headless = Annotated[
     bool, typer.Option("--headless", help="Print progress instead of opening the console.")
 ]
 Step = Annotated[bool, typer.Option("--step", help="Open the console paused.")]
 Download = Annotated[
-    bool, typer.Option("--download", help="Fetch the models that are not on disk.")
+    bool, typer.Option("--download", help="Download any local model that is not on disk yet.")
 ]
 Assignments = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Any setting of a market file. Repeatable."),
-]
-Budget = Annotated[
-    float | None,
-    typer.Option(metavar="USD", help="Stop at this cost. It is never passed by over 10%."),
-]
-SeatChanges = Annotated[
-    list[str] | None,
     typer.Option(
-        "--seat", metavar="N=SEAT", help="Or N.KEY=VALUE for one setting. N may be 1-3, or all."
+        "--set",
+        metavar="KEY=VALUE",
+        help="Give any setting of a market file, as in temperature=0.5. Repeatable.",
     ),
 ]
 JournalFolder = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Where replies are kept, if not in your folder.")
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="The folder in which `classify` keeps its judges' replies. By default, probes/ in "
+        "your data folder.",
+    ),
 ]
 LowMemory = Annotated[
-    bool, typer.Option("--low-memory", help="Local seats and models take turns. Slower.")
+    bool,
+    typer.Option(
+        "--low-memory", help="Use less memory, by having local models answer one seat at a time."
+    ),
 ]
 DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Show what it would take, and call nothing.")
+    bool,
+    typer.Option("--dry-run", help="Only show how much there is to do and what it would cost."),
 ]
 Instructions = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Instructions in place of ours.")
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A text file of instructions for the models, in place of ours."
+    ),
 ]
 Layout = Annotated[
-    str | None, typer.Option(metavar="paper|compact|brief", help="How prompts are laid out.")
+    str | None,
+    typer.Option(
+        metavar="paper|compact|brief",
+        help="The form of the prompts: in full as in the paper, shortened, or brief for small "
+        "models.",
+    ),
 ]
 Trust = Annotated[
     list[str] | None,
     typer.Option(
         metavar="URL|FILE",
-        help="Let a file send its keys there, which is remembered, or run that code.",
+        help="Allow what only a file asks for: sending an API key to this URL, which is "
+        "remembered, or running the code in this Python file. Repeatable.",
     ),
 ]
 
 
 def overrides(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
-    return parse_assignments(assignments or []) | {
-        key: value for key, value in flags.items() if value is not None
-    }
+    """Return the settings that the user gave, with `--set KEY=VALUE` or with flags of their own.
+
+    A flag that is `None` was not given. One that was given wins over `--set`.
+    """
+    settings = parse_assignments(assignments or [])
+    for key, value in flags.items():
+        if value is not None:
+            settings[key] = value
+    return settings
 
 
 def has_terminal() -> bool:
+    """Return whether input, output and errors are all on a terminal, as the console needs."""
     return sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()
 
 
-def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
-    """Like `asyncio.run`, but being terminated or losing the terminal acts as Ctrl+C does."""
+def run_until_signal(work: Coroutine[Any, Any, Result]) -> Result:
+    """Run `work` as `asyncio.run` does, but treat SIGTERM and SIGHUP like Ctrl+C.
 
-    async def guarded() -> T:
+    So a run that is terminated, or that loses its terminal, still closes its file and its models.
+    """
+
+    async def with_signal_handlers() -> Result:
         task = asyncio.current_task()
         assert task
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        for signal_number in (signal.SIGTERM, signal.SIGHUP):
+            # A signal that is ignored, as SIGHUP is under nohup, stays ignored.
+            if signal.getsignal(signal_number) is not signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(signal_number, task.cancel)
         return await work
 
     try:
-        return asyncio.run(guarded())
+        return asyncio.run(with_signal_handlers())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
-
-
-def write_new_files(files: Mapping[Path, bytes]) -> None:
-    """Write them and print their paths, unless any exists or cannot be written."""
-    write_all_new({path.expanduser(): content for path, content in files.items()})
-    for path in files:
-        print(path)

@@ -1,4 +1,4 @@
-"""`spirits figure`."""
+"""`spirits figure`, which draws one figure at the size that a paper needs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,48 +7,82 @@ import typer
 
 from market.errors import InputError
 from market.files import refuse_existing
-from spirits_tui.cli import data
-from spirits_tui.cli.common import write_new_files
-from spirits_tui.cli.stderr import say
+from spirits_tui.cli import table_options
+from spirits_tui.cli.inputs import Inputs, reads_data
+from spirits_tui.cli.output import say, write_new_files
 
-FORMATS = ("pdf", "svg", "png")
-KIND_HELP = "prices (the default), typical, outcome, fan, categories, errors or shares."
+FIGURE_FORMATS = ("pdf", "svg", "png")
+
+FigureFile = Annotated[
+    Path,
+    typer.Option(metavar="FILE", help="The .pdf, .svg or .png file to write. It must not exist."),
+]
+Kind = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The figure to draw: prices (the default), typical, outcome, fan, categories, errors "
+        "or shares.",
+    ),
+]
+Width = Annotated[str, typer.Option(help="The figure's width, with its unit: in, cm, mm or pt.")]
+Measure = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="For the outcome figure: the measure to draw. By default, bubble."
+    ),
+]
+Against = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LABEL",
+        help="For the outcome figure: the setting or label to draw the measure against, such as "
+        "one that a study varied.",
+    ),
+]
+Human = Annotated[
+    bool,
+    typer.Option(
+        "--human", help="For the outcome figure: mark the published result of human participants."
+    ),
+]
 
 
-@data.reads_data
+def figure_format(path: Path) -> str:
+    """Return the format that a file's name asks for, such as "pdf". It may be an unknown one."""
+    return path.suffix.lower().removeprefix(".")
+
+
+@reads_data
 def figure(
-    inputs: data.Inputs,
-    out: Annotated[
-        Path, typer.Option(metavar="FILE", help="PDF, SVG or PNG. Never overwritten.")
-    ] = Path("figure.pdf"),
-    kind: Annotated[str | None, typer.Option(metavar="NAME", help=KIND_HELP)] = None,
-    width: Annotated[str, typer.Option(help="With its unit: in, cm, mm or pt.")] = "6.5in",
-    measure: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The outcome to draw: bubble, unless given.")
-    ] = None,
-    against: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="Draw the outcome against this value.")
-    ] = None,
-    human: Annotated[
-        bool, typer.Option("--human", help="Mark the published outcome of people.")
-    ] = False,
-    by: data.By = "group",
-    where: data.Where = None,
-    chosen: data.Chosen = None,
-    names: data.Names = None,
-    include_unfinished: data.Unfinished = False,
-    bias_level: data.BiasLevel = 0.05,
-    bias_errors: data.BiasErrors = "robust",
+    inputs: Inputs,
+    out: FigureFile = Path("figure.pdf"),
+    kind: Kind = None,
+    width: Width = "6.5in",
+    measure: Measure = None,
+    against: Against = None,
+    human: Human = False,
+    by: table_options.By = "group",
+    where: table_options.Where = None,
+    chosen: table_options.ChosenGroups = None,
+    renames: table_options.Renames = None,
+    include_unfinished: table_options.IncludeUnfinished = False,
+    bias_level: table_options.BiasLevel = 0.05,
+    bias_errors: table_options.BiasErrors = "robust",
 ) -> None:
     """Draw one figure for a paper, and print a caption for it."""
-    if (suffix := out.suffix.lower().removeprefix(".")) not in FORMATS:
+    file_format = figure_format(out)
+    if file_format not in FIGURE_FORMATS:
         raise InputError(f"{out} does not say its format. End its name in .pdf, .svg or .png.")
     refuse_existing(out.expanduser())
+    # Imported late, because matplotlib is slow to load.
     from market.report.drawing import Look, inches, saved
     from market.report.gallery import draw
 
-    look = Look(inches(width), measure and measure.lower(), against, human)
-    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, names)
-    drawn = draw(kind, groups, look)
-    write_new_files({out: saved(drawn.figure, suffix)})
-    say(f"Caption: {drawn.caption}")
+    if measure:
+        measure = measure.lower()
+    look = Look(inches(width), measure, against, human)
+    groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, renames)
+    drawing = draw(kind, groups, look)
+    write_new_files({out: saved(drawing.figure, file_format)})
+    say(f"Caption: {drawing.caption}")

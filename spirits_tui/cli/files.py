@@ -1,4 +1,4 @@
-"""The commands that print or write files."""
+"""The small commands: `export`, `templates`, `presets` and `recorded`."""
 
 import tempfile
 from pathlib import Path
@@ -12,63 +12,80 @@ from market.files import refuse_existing
 from market.prompts.templates import KINDS, SUFFIX, shipped_texts
 from market.record.recordings import recordings
 from market.settings.plan import load_plan, preset_names
-from spirits_tui.cli import data
-from spirits_tui.cli.common import write_new_files
-from spirits_tui.cli.output import print_result
+from spirits_tui.cli.inputs import Inputs, reads_data
+from spirits_tui.cli.output import print_result, write_new_files
 
-EXPORT_IN_MEMORY = 100_000_000
+MAX_EXPORT_BYTES_IN_MEMORY = 100_000_000
+"""A larger export is gathered in a temporary file."""
+
+ExportFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write to this file instead. It must not exist yet."),
+]
 
 
-@data.reads_data
-def export(
-    inputs: data.Inputs,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write it there instead. Never overwritten.")
-    ] = None,
-) -> None:
-    """Print runs as CSV, finished or not."""
+@reads_data
+def export(inputs: Inputs, out: ExportFile = None) -> None:
+    """Print runs as CSV, with a row for each forecast.
+
+    Unfinished runs are included, as far as they were played.
+    """
     if out:
         refuse_existing(out.expanduser())
     # Every run is read before any is written, so that a damaged one leaves no partial export.
     try:
         with tempfile.SpooledTemporaryFile(
-            EXPORT_IN_MEMORY, "w+", encoding="utf-8", newline=""
-        ) as whole:
-            write_csv(inputs.states(), whole)
-            whole.seek(0)
+            MAX_EXPORT_BYTES_IN_MEMORY, "w+", encoding="utf-8", newline=""
+        ) as buffer:
+            write_csv(inputs.states(), buffer)
+            buffer.seek(0)
             if out:
-                write_new_files({out: whole.read().encode()})
+                write_new_files({out: buffer.read().encode()})
             else:
-                print_result(whole)
+                print_result(buffer)
     except BrokenPipeError:
-        raise
+        raise  # `cli.main` ends quietly on this one
     except OSError as error:
         raise InputError(
-            f"Cannot gather the export: {error.strerror}. Free some space, or set TMPDIR."
+            f"Cannot write the export's temporary file: {error.strerror}. Free some space, or set "
+            "TMPDIR to another folder."
         ) from error
 
 
-def templates(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:
-    """Write the prompt templates to a folder, to edit and use with --set templates=FOLDER."""
-    write_new_files(
-        {
-            folder / kind / f"{name}{SUFFIX}": text.encode()
-            for kind in KINDS
-            for name, text in shipped_texts(kind).items()
-        }
-    )
+def templates(folder: Annotated[Path, typer.Argument(help="The folder to write them to.")]) -> None:
+    """Write the prompt templates to a folder, for you to edit.
+
+    To use your edited templates, add --set templates=FOLDER to a command.
+    """
+    files = {}
+    for kind in KINDS:
+        for name, text in shipped_texts(kind).items():
+            files[folder / kind / f"{name}{SUFFIX}"] = text.encode()
+    write_new_files(files)
 
 
 def presets() -> None:
-    """List the markets that `spirits run` knows by name."""
-    width = max(map(len, preset_names()))
-    for name in preset_names():
+    """List the ready-made markets that `spirits run` takes by name."""
+    names = preset_names()
+    name_width = max(len(name) for name in names)
+    for name in names:
         plan = load_plan(name)
-        print(f"{name:<{width}}  {plan.about}\n{'':<{width}}  {plan.settings.lineup}")
+        _print_entry(name, name_width, [plan.about, plan.settings.lineup])
 
 
 def recorded() -> None:
-    """List the shipped runs of real models, which `replay` and `fork` know by name."""
-    width = max(map(len, recordings()))
+    """List the built-in recordings of real models' runs.
+
+    Commands such as `replay`, `fork` and `analyse` take them by name. Replaying one needs no model
+    and no download.
+    """
+    name_width = max(len(name) for name in recordings())
     for name, recording in recordings().items():
-        print(f"{name:<{width}}  {recording.about}\n{'':<{width}}  {recording.command}")
+        _print_entry(name, name_width, [recording.about, recording.command])
+
+
+def _print_entry(name: str, name_width: int, lines: list[str]) -> None:
+    """Print a name, with its lines of text aligned in a column to the right of it."""
+    for index, line in enumerate(lines):
+        margin = name if index == 0 else ""
+        print(f"{margin:<{name_width}}  {line}")

@@ -1,11 +1,11 @@
-"""`spirits models`."""
+"""`spirits models`, which lists, downloads and checks language models."""
 
 from functools import partial
 from typing import Annotated, Any
 
 import typer
 
-from backends.catalogue import entries, resolve
+from backends.catalogue import Entry, entries, resolve
 from backends.local.download import download
 from backends.local.files import check_files, download_folder, download_size, needs_download
 from backends.local.found import found_models
@@ -13,61 +13,92 @@ from backends.pool import ModelPool
 from backends.protocol import BackendError, Booking, Message, ModelSpec, Request
 from market.errors import InputError
 from market.text import inert, one_line
-from spirits_tui.cli.asking import plans_for
 from spirits_tui.cli.common import BAD_INPUT, Assignments, overrides, run_until_signal
-from spirits_tui.cli.stderr import say
+from spirits_tui.cli.interviews import plans_for
+from spirits_tui.cli.output import say
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.readiness import found_readiness, readiness
 
-LOCAL_CHECK = {"reasoning": "off", "max_tokens": 32}
-API_CHECK = {"reasoning": "low", "retries": 1, "timeout": 60}
-"""Some API models cannot stop reasoning, and refuse a call that leaves no room for it."""
+LOCAL_CHECK_SETTINGS = {"reasoning": "off", "max_tokens": 32}
+# Some API models cannot stop reasoning, and refuse a call that leaves no room for it.
+API_CHECK_SETTINGS = {"reasoning": "low", "retries": 1, "timeout": 60}
+
+ModelsToPull = Annotated[
+    list[str],
+    typer.Argument(help="Names from `spirits models`, or files written as hf:OWNER/REPO/FILE."),
+]
+Force = Annotated[
+    bool, typer.Option("--force", help="Download a model again even if it is on disk.")
+]
+ModelsToCheck = Annotated[
+    list[str], typer.Argument(help="The models to check, named as in `spirits run --seats`.")
+]
 
 app = typer.Typer()
 
 
 @app.callback(invoke_without_command=True)
 def models(context: typer.Context) -> None:
-    """List, pull and check models."""
+    """List, download and check language models.
+
+    With no command, this lists them.
+    """
     if context.invoked_subcommand is None:
         list_models()
 
 
 @app.command("list")
 def list_models() -> None:
-    """List the catalogue, then the models found on disk, with their state. Uses no network."""
-    rows = [("NAME", "STATE", "ABOUT")]
+    """List the known models, and whether each is ready to use.
+
+    The built-in catalogue comes first, then any other models found on this machine. This uses no
+    network.
+    """
+    catalogue_rows = [("NAME", "STATE", "ABOUT")]
     for entry in entries().values():
-        about = entry.about or (f"the paper's {entry.paper_name}" if entry.paper_name else "")
-        about = "; ".join(filter(None, [about, entry.successor and f"successor {entry.successor}"]))
-        rows.append((one_line(entry.name), readiness(entry).words, one_line(about)))
-    _print_aligned(rows)
-    # Apart, since a path would push the catalogue's columns off the screen.
-    _print_aligned(
-        [
-            (inert(model.entry.name), found_readiness(model).words, one_line(model.entry.about))
-            for model in found_models()
-        ]
-    )
+        catalogue_rows.append((one_line(entry.name), readiness(entry).words, _describe(entry)))
+    _print_aligned(catalogue_rows)
+
+    # These are aligned separately, since a long path would push the catalogue's columns off the
+    # screen.
+    disk_rows = []
+    for model in found_models():
+        state = found_readiness(model).words
+        disk_rows.append((inert(model.entry.name), state, one_line(model.entry.about)))
+    _print_aligned(disk_rows)
+
+
+def _describe(entry: Entry) -> str:
+    """Return the text of the ABOUT column for a model in the catalogue."""
+    parts = []
+    if entry.about:
+        parts.append(entry.about)
+    elif entry.paper_name:
+        parts.append(f"the paper's {entry.paper_name}")
+    if entry.successor:
+        parts.append(f"successor {entry.successor}")
+    return one_line("; ".join(parts))
 
 
 def _print_aligned(rows: list[tuple[str, str, str]]) -> None:
-    names, states = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
+    """Print rows of a name, a state and a description in three columns."""
+    if not rows:
+        return
+    name_width = max(len(name) for name, _, _ in rows)
+    state_width = max(len(state) for _, state, _ in rows)
     for name, state, about in rows:
-        print(f"{name:<{names}}  {state:<{states}}  {about}".rstrip())
+        print(f"{name:<{name_width}}  {state:<{state_width}}  {about}".rstrip())
 
 
 @app.command()
-def pull(
-    names: Annotated[list[str], typer.Argument(help="Catalogue names, or hf:OWNER/REPO/FILE.")],
-    force: Annotated[
-        bool, typer.Option("--force", help="Fetch again what is already on disk.")
-    ] = False,
-) -> None:
+def pull(names: ModelsToPull, force: Force = False) -> None:
     """Download models from Hugging Face, and print where they are."""
-    from spirits_tui.cli.headless import meter
+    # Imported late to keep start-up fast.
+    from spirits_tui.cli.progress import progress_display
 
-    for entry in [resolve(name) for name in names]:
+    # All names are looked up first, so that a typing error shows before any long download.
+    entries_to_pull = [resolve(name) for name in names]
+    for entry in entries_to_pull:
         if not entry.is_local:
             raise InputError(
                 f"{entry.name} runs behind an API, so there is nothing to pull. Try `spirits "
@@ -77,46 +108,48 @@ def pull(
             say(f"Fetching {entry.name} ({download_size(entry)}) into {download_folder(entry)}")
             if entry.converted_gb:
                 say(f"With its converted copy it takes {entry.disk_gb:.2g} GB of disk.")
-            with meter() as progress:
-                run_until_signal(
-                    download(entry, partial(progress.preparation, entry.name), force=force)
-                )
+            with progress_display() as display:
+                report = partial(display.show_preparation, entry.name)
+                run_until_signal(download(entry, report, force=force))
         print(check_files(entry)[0])
 
 
 @app.command()
-def check(
-    names: Annotated[list[str], typer.Argument(help="Models, as --seats takes them.")],
-    assignments: Assignments = None,
-) -> None:
-    """Ask each model one tiny question. An API bills a few tokens for it; nothing is downloaded."""
+def check(names: ModelsToCheck, assignments: Assignments = None) -> None:
+    """Check that models answer, by asking each one tiny question.
+
+    An API bills a few tokens for it. Nothing is downloaded.
+    """
     settings = overrides(assignments)
-    seats = [
-        _seat_to_check(plan.settings.seat(1).model, settings) for plan in plans_for(names, settings)
-    ]
-    results = [run_until_signal(_check(seat.model, seat)) for seat in seats]
-    if not all(results):
+    seats = []
+    for plan in plans_for(names, settings):
+        seats.append(_seat_to_check(plan.settings.seat(1).model, settings))
+
+    all_work = True
+    for seat in seats:
+        if not run_until_signal(_check_seat(seat)):
+            all_work = False
+    if not all_work:
         raise typer.Exit(BAD_INPUT)
 
 
-def _seat_to_check(name: str, settings: dict[str, Any]) -> ModelSpec:
-    defaults = LOCAL_CHECK if resolve(name).is_local else API_CHECK
-    [plan] = plans_for([name], defaults | settings)
+def _seat_to_check(model: str, settings: dict[str, Any]) -> ModelSpec:
+    """Return a seat for `model` that answers quickly. The user's `settings` override ours."""
+    defaults = LOCAL_CHECK_SETTINGS if resolve(model).is_local else API_CHECK_SETTINGS
+    [plan] = plans_for([model], defaults | settings)
     return plan.settings.model_seats[1]
 
 
-async def _check(name: str, spec: ModelSpec) -> bool:
+async def _check_seat(seat: ModelSpec) -> bool:
+    """Ask a seat's model one question, print how that went, and return whether it answered."""
     request = Request(messages=(Message(role="user", content="Reply with the word OK."),), seed=0)
     try:
-        async with Consent.to_own([spec], download=False).give(ModelPool()) as pool:
-            [model] = await pool.open([Booking(spec, request.messages, 0, lambda _: None)])
-            reply = await model.complete(request, lambda _: None)
+        async with Consent.to_own([seat], download=False).give(ModelPool()) as pool:
+            [model] = await pool.open([Booking(seat, request.messages, 0, lambda update: None)])
+            reply = await model.complete(request, lambda update: None)
     except BackendError as error:
-        print(one_line(f"{name}: failed. {error}"))
+        print(one_line(f"{seat.model}: failed. {error}"))
         return False
-    print(
-        one_line(
-            f"{name}: works, answered by {reply.model}. {resolve(spec.model).retirement() or ''}"
-        )
-    )
+    retirement = resolve(seat.model).retirement() or ""
+    print(one_line(f"{seat.model}: works, answered by {reply.model}. {retirement}"))
     return True

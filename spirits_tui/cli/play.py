@@ -1,4 +1,4 @@
-"""The commands that play a market."""
+"""The commands that play a market: `run`, `resume`, `fork` and `replay`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,27 +15,25 @@ from market.play.run import Run
 from market.record.recordings import recording_of
 from market.settings.plan import load_plan, parse_assignments
 from market.text import inert
-from spirits_tui.cli import data
-from spirits_tui.cli.advice import parting_words
+from spirits_tui.cli.advice import closing_message
 from spirits_tui.cli.common import (
     BAD_INPUT,
     INTERRUPTED,
     STOPPED,
     Assignments,
-    Budget,
     Download,
     Headless,
     Instructions,
     Layout,
     LowMemory,
-    SeatChanges,
     Step,
     Trust,
     has_terminal,
     overrides,
     run_until_signal,
 )
-from spirits_tui.cli.stderr import say
+from spirits_tui.cli.inputs import Inputs, reads_data
+from spirits_tui.cli.output import say
 from spirits_tui.runtime.consent import Consent, change_run
 from spirits_tui.runtime.datasets import locate
 from spirits_tui.runtime.readiness import missing_downloads
@@ -45,66 +43,128 @@ from spirits_tui.startup import importing
 if TYPE_CHECKING:
     from spirits_tui.console.host import Opening
 
-Out = Annotated[Path | None, typer.Option(metavar="FILE", help="The run file. Never overwritten.")]
-LateAssignments = Annotated[
+Market = Annotated[
+    str | None, typer.Argument(help="A market file, or a name from `spirits presets`.")
+]
+Seats = Annotated[
+    str | None,
+    typer.Option(
+        help="Who forecasts, as in 5xqwen3-14b,rule:naive for five models and one rule. A single "
+        "name fills all six seats."
+    ),
+]
+Seed = Annotated[
+    int | None,
+    typer.Option(help="The random seed. By default the market's own, or else a random one."),
+]
+Periods = Annotated[
+    int | None, typer.Option(help="How many periods to play. By default the market's own, or 50.")
+]
+Budget = Annotated[
+    float | None,
+    typer.Option(metavar="USD", help="Stop at this cost in US dollars, or at most 10% above it."),
+]
+RunFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="The file to save the run in. It must not exist yet. By default, a new file in your "
+        "data folder.",
+    ),
+]
+StoredRun = Annotated[
+    Path, typer.Argument(help="A run file, a run's id, or a name from `spirits recorded`.")
+]
+SeatChanges = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--seat",
+        metavar="N=SEAT",
+        help="Replace seat N, as in 3=rule:naive, or change one of its settings, as in "
+        "3.temperature=0. N may also be a range such as 1-3, or all. Repeatable.",
+    ),
+]
+MidRunAssignments = Annotated[
     list[str] | None,
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="From here on: a dividend, interest, fundamental or news, or another setting.",
+        help="Change a setting from here on, such as dividend, interest or fundamental, or tell "
+        "the seats something with news=TEXT. Repeatable.",
     ),
+]
+ForkPeriod = Annotated[
+    int, typer.Option("--at", metavar="T", help="Keep the periods before T, and play on from T.")
+]
+ForkSeed = Annotated[
+    int | None, typer.Option(help="The random seed. By default, that of the original run.")
+]
+LaterChanges = Annotated[
+    bool,
+    typer.Option(
+        help="Whether the fork also gets the shocks, news and other changes that the original run "
+        "got from period T on."
+    ),
+]
+RunToReplay = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="Which run to replay, if there are several: ID or GROUP/ID."),
+]
+Pace = Annotated[
+    float | None, typer.Option(min=0, help="How many seconds each period takes in the console.")
 ]
 
 
 def run(
-    market: Annotated[
-        str | None, typer.Argument(help="A market file, or a name from `spirits presets`.")
-    ] = None,
-    seats: Annotated[
-        str | None, typer.Option(help="Such as 5xqwen3-14b,rule:naive. One alone fills all six.")
-    ] = None,
-    seed: Annotated[
-        int | None, typer.Option(help="Drawn at random and recorded, if not given.")
-    ] = None,
-    periods: Annotated[
-        int | None, typer.Option(help="50 unless the market says otherwise.")
-    ] = None,
+    market: Market = None,
+    seats: Seats = None,
+    seed: Seed = None,
+    periods: Periods = None,
     layout: Layout = None,
     instructions: Instructions = None,
     budget: Budget = None,
     assignments: Assignments = None,
-    out: Out = None,
+    out: RunFile = None,
     trust: Trust = None,
     step: Step = False,
     headless: Headless = False,
     download: Download = False,
     low_memory: LowMemory = False,
 ) -> None:
-    """Run a market."""
-    flags = {
-        "seats": seats,
-        "seed": seed,
-        "periods": periods,
-        "layout": layout,
-        "instructions": instructions,
-    }
-    typed = overrides(assignments, **flags, budget=budget, low_memory=low_memory or None)
-    plan = load_plan(market, typed)
+    """Play a market, and save it as a run file.
+
+    Name a market, as in `spirits run bubble`, or just give --seats. Flags override the market's
+    own settings. With --seats, missing local models are downloaded even without --download.
+    """
+    typed_settings = overrides(
+        assignments,
+        seats=seats,
+        seed=seed,
+        periods=periods,
+        layout=layout,
+        instructions=instructions,
+        budget=budget,
+        low_memory=low_memory or None,
+    )
+    plan = load_plan(market, typed_settings)
     for model in plan.settings.models:
-        resolve(model)
+        resolve(model)  # raises for an unknown name
+
     consent = Consent.to_market(
-        plan.settings, download=download or bool(seats), typed=typed, trust=trust or ()
+        plan.settings, download=download or bool(seats), typed=typed_settings, trust=trust or ()
     )
     pool = consent.give(ModelPool())
-    if missing_downloads(plan.settings.models) and (headless or not has_terminal()):
+    if missing_downloads(plan.settings.models) and not opens_console(headless):
         say(as_lines(requirements(plan)))
-    play(Run.new(plan, runs_dir(), out and out.expanduser()), pool, headless=headless, paused=step)
+
+    out_path = out.expanduser() if out else None
+    _play(Run.new(plan, runs_dir(), out_path), pool, headless=headless, paused=step)
 
 
 def resume(
-    run: Annotated[Path, typer.Argument(help="A run file, or a run's id.")],
+    run: StoredRun,
     seat: SeatChanges = None,
-    assignments: LateAssignments = None,
+    assignments: MidRunAssignments = None,
     budget: Budget = None,
     trust: Trust = None,
     step: Step = False,
@@ -112,24 +172,24 @@ def resume(
     download: Download = False,
     low_memory: LowMemory = False,
 ) -> None:
-    """Carry on a stopped run, asking only for the answers that it lacks."""
-    opened = Run.resume(locate(run))
-    pool = _change(opened, seat, overrides(assignments, budget=budget), trust, download, low_memory)
-    play(opened, pool, headless=headless, paused=step)
+    """Carry on a run that stopped or was interrupted.
+
+    Seats are asked only for the answers that the run file lacks.
+    """
+    resumed = Run.resume(locate(run))
+    settings = overrides(assignments, budget=budget)
+    pool = _apply_changes(resumed, seat, settings, trust, download, low_memory)
+    _play(resumed, pool, headless=headless, paused=step)
 
 
 def fork(
-    run: Annotated[Path, typer.Argument(help="A run file, or a run's id.")],
-    at: Annotated[
-        int, typer.Option(metavar="T", help="Keep the periods before T, and play on from T.")
-    ],
+    run: StoredRun,
+    period: ForkPeriod,
     seat: SeatChanges = None,
-    seed: Annotated[int | None, typer.Option(help="The parent's, if not given.")] = None,
-    assignments: LateAssignments = None,
-    later_changes: Annotated[
-        bool, typer.Option(help="Take over the events and changes that the parent got after T.")
-    ] = True,
-    out: Out = None,
+    seed: ForkSeed = None,
+    assignments: MidRunAssignments = None,
+    later_changes: LaterChanges = True,
+    out: RunFile = None,
     budget: Budget = None,
     trust: Trust = None,
     step: Step = False,
@@ -137,100 +197,120 @@ def fork(
     download: Download = False,
     low_memory: LowMemory = False,
 ) -> None:
-    """Branch a run with another seed, seat, instruction or event. The parent is not touched."""
-    child = Run.fork(
-        locate(run), at, runs_dir(), out and out.expanduser(), later_changes=later_changes
-    )
-    changes = overrides(assignments, seed=seed, budget=budget)
-    pool = _change(child, seat, changes, trust, download, low_memory)
-    play(child, pool, headless=headless, paused=step)
+    """Copy a run up to some period, and play on with a change.
+
+    The change can be another seed, seat, setting or piece of news. The original run is not touched.
+    """
+    out_path = out.expanduser() if out else None
+    forked = Run.fork(locate(run), period, runs_dir(), out_path, later_changes=later_changes)
+    settings = overrides(assignments, seed=seed, budget=budget)
+    pool = _apply_changes(forked, seat, settings, trust, download, low_memory)
+    _play(forked, pool, headless=headless, paused=step)
 
 
-@data.reads_data
+@reads_data
 def replay(
-    inputs: data.Inputs,
-    run: Annotated[
-        str | None, typer.Option(metavar="ID", help="Which run, in a file of many; or GROUP/ID.")
-    ] = None,
-    pace: Annotated[float | None, typer.Option(min=0, help="Seconds a period.")] = None,
+    inputs: Inputs,
+    run: RunToReplay = None,
+    pace: Pace = None,
     step: Step = False,
     headless: Headless = False,
 ) -> None:
-    """Play a run back, with no model."""
+    """Watch a saved run again. No model is called."""
+    # Imported late to keep start-up fast.
     from spirits_tui.runtime.playback import Replay
 
     state = pick_run(inputs.states(), run)
-    if has_terminal() and not headless:
-        open_console(
-            opening=Replay(
-                state, inputs.paths[0] if inputs.paths[0].is_file() else None, pace, paused=step
-            )
-        )
-    else:
-        for period, price in enumerate(state.prices, 1):
-            print(f"period {period}/{state.settings.periods}  price {price:.2f}")
-        print(inert(summarise(state)))
-        if recording := recording_of(state):
-            print(recording.description)
+    if opens_console(headless):
+        first_path = inputs.paths[0]
+        run_file = first_path if first_path.is_file() else None
+        open_console(opening=Replay(state, run_file, pace, paused=step))
+        return
+
+    for period, price in enumerate(state.prices, 1):
+        print(f"period {period}/{state.settings.periods}  price {price:.2f}")
+    print(inert(summarise(state)))
+    recording = recording_of(state)
+    if recording:
+        print(recording.description)
 
 
-def _change(
+def _apply_changes(
     run: Run,
-    seat_changes: list[str] | None,
-    assignments: dict[str, Any],
+    seat_flags: list[str] | None,
+    settings: dict[str, Any],
     trust: list[str] | None,
     download: bool,
     low_memory: bool,
 ) -> ModelPool:
-    if vague := [text for text in seat_changes or () if "=" not in text]:
-        raise InputError(
-            f"'{vague[0]}' is not a seat change. Write N=SEAT or N.KEY=VALUE, as in 3=rule:naive."
-        )
-    seats = parse_assignments(seat_changes or [])
+    """Apply the flags of `resume` or `fork` to a run, and return a pool to play it with."""
+    for text in seat_flags or ():
+        if "=" not in text:
+            raise InputError(
+                f"'{text}' is not a seat change. Write N=SEAT or N.KEY=VALUE, as in 3=rule:naive."
+            )
+    seat_changes = parse_assignments(seat_flags or [])
     if low_memory:
-        seats |= {f"{number}.low_memory": "true" for number in run.state.settings.model_seats}
-    return change_run(run, seats, assignments, download=download, trust=trust or ())
+        for number in run.state.settings.model_seats:
+            seat_changes[f"{number}.low_memory"] = "true"
+    return change_run(run, seat_changes, settings, download=download, trust=trust or ())
 
 
-def play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:
-    if has_terminal() and not headless:
+def opens_console(headless: bool) -> bool:
+    """Return whether a command should open the console, given its `--headless` flag."""
+    return has_terminal() and not headless
+
+
+def _play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:
+    if opens_console(headless):
         open_console(pool, run, paused=paused)
     else:
-        _play_headless(run, pool)
+        _play_without_console(run, pool)
 
 
 def open_console(
     pool: ModelPool | None = None, opening: "Opening | None" = None, *, paused: bool = False
 ) -> None:
+    """Run the console until the user quits, then report on the runs that were played in it.
+
+    It starts on `opening`, which is a run, a replay or a screen, or by default on the launcher.
+    """
+    # Imported late, because Textual is slow to load.
     with importing():
         from spirits_tui.console.app import SpiritsApp
 
     app = SpiritsApp(pool or ModelPool(), opening, paused=paused)
     app.run()
-    last = app.players[-1] if app.players else None
-    if last and last.error:
-        say(f"Error: {last.error}")
-    for played in {
-        player.run.path: player.run for player in app.players if player.run.started
-    }.values():
-        say(parting_words(played))
+
+    # The console's screen is gone now, so what the user will need is repeated on the terminal.
+    last_player = app.players[-1] if app.players else None
+    if last_player and last_player.error:
+        say(f"Error: {last_player.error}")
+    # A run that was opened more than once is reported once, as it was last.
+    run_by_path = {player.run.path: player.run for player in app.players if player.run.started}
+    for played_run in run_by_path.values():
+        say(closing_message(played_run))
+
     if app.crash:
         raise app.crash
     if app.interrupted:
         raise typer.Exit(INTERRUPTED)
-    if last and last.error:
-        raise typer.Exit(STOPPED if last.run.started else BAD_INPUT)
+    if last_player and last_player.error:
+        # A run that never started has no file, so it cannot be resumed.
+        raise typer.Exit(STOPPED if last_player.run.started else BAD_INPUT)
 
 
-def _play_headless(run: Run, pool: ModelPool) -> None:
+def _play_without_console(run: Run, pool: ModelPool) -> None:
+    """Play a run to the end. Only its file's path goes to standard output, for scripts to read."""
+    # Imported late to keep start-up fast.
     from spirits_tui.cli.headless import play_headless
 
-    async def play_and_close() -> None:
+    async def play_and_close_pool() -> None:
         async with pool:
             await play_headless(run, pool)
 
     try:
-        run_until_signal(play_and_close())
+        run_until_signal(play_and_close_pool())
     except MarketStopped as error:
         say(f"Error: {error}")
         if error.seats:
@@ -239,6 +319,6 @@ def _play_headless(run: Run, pool: ModelPool) -> None:
     finally:
         run.close()
         if run.started:
-            say(parting_words(run))
+            say(closing_message(run))
     say(summarise(run.state))
     print(run.path)

@@ -1,4 +1,4 @@
-"""`spirits study`."""
+"""`spirits study`, which plays many markets and prints their tables."""
 
 import shlex
 import sys
@@ -15,7 +15,7 @@ from market.study.design import SHIPPED, load_study
 from market.study.executor import Jobs
 from market.study.folder import Slot, StudyFolder
 from market.text import counted, inert
-from spirits_tui.cli.advice import command
+from spirits_tui.cli.advice import program_name
 from spirits_tui.cli.common import (
     Assignments,
     Download,
@@ -25,14 +25,13 @@ from spirits_tui.cli.common import (
     Layout,
     LowMemory,
     Trust,
-    has_terminal,
     overrides,
     run_until_signal,
 )
-from spirits_tui.cli.data import print_table
-from spirits_tui.cli.play import open_console
-from spirits_tui.cli.stderr import say
+from spirits_tui.cli.output import print_table, say
+from spirits_tui.cli.play import open_console, opens_console
 from spirits_tui.runtime import studies
+from spirits_tui.runtime.consent import Request
 from spirits_tui.runtime.estimates import study_estimates
 from spirits_tui.runtime.reach import describe_reach
 from spirits_tui.runtime.readiness import market_readiness, retirements
@@ -41,196 +40,249 @@ from spirits_tui.runtime.study_progress import StudyProgress
 if TYPE_CHECKING:
     from textual.screen import Screen
 
-Style = Literal["table", "markdown", "latex", "journal"]
+# A study prints several tables with text between them, so CSV and JSON are not offered.
+StudyStyle = Literal["table", "markdown", "latex", "journal"]
+
+StudyName = Annotated[
+    str | None,
+    typer.Argument(metavar="STUDY", help="A study file, or the name of a built-in study."),
+]
+RunsFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The folder to save the study's runs in.")
+]
+Swaps = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="OLD=NEW",
+        help="Replace one of the study's models with another, or every model with all=NEW. "
+        "Repeatable.",
+    ),
+]
+Lineups = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Play these seats, such as 6xrule:trend, instead of the study's groups. Repeat it "
+        "for more groups."
+    ),
+]
+ChosenGroups = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Play only this group. Repeatable.")
+]
+Repeats = Annotated[int | None, typer.Option(help="How many runs of each group to play.")]
+FirstSeed = Annotated[
+    int | None,
+    typer.Option(help="The random seed of each group's first run. Later runs count up from it."),
+]
+Periods = Annotated[
+    int | None, typer.Option(help="How many periods a run has. By default the study's own, or 50.")
+]
+Budget = Annotated[
+    float | None,
+    typer.Option(
+        metavar="USD", help="Stop at this cost in US dollars, for all the runs in the folder."
+    ),
+]
+JobCount = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        max=64,
+        help="How many runs to play at once, on this machine or on each worker of a cluster. By "
+        "default 1, or with local models as many as is fastest.",
+    ),
+]
+Exact = Annotated[
+    bool,
+    typer.Option(
+        "--exact",
+        help="Make a local model write exactly what it would if each run were played alone. This "
+        "can be slower.",
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Play on the Dask cluster that has this scheduler."),
+]
+Format = Annotated[StudyStyle, typer.Option("--format", help="How to print the tables.")]
+Rehearse = Annotated[
+    bool,
+    typer.Option(
+        "--rehearse",
+        help="Replace the models with stand-ins, which imitate their recorded forecasts at no "
+        "cost.",
+    ),
+]
 
 
 def study(
-    name: Annotated[
-        str | None, typer.Argument(metavar="STUDY", help="A study file, or a shipped study.")
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder for its run files.")
-    ] = None,
-    swap: Annotated[
-        list[str] | None, typer.Option(metavar="OLD=NEW", help="Another model; OLD may be all.")
-    ] = None,
-    seats: Annotated[
-        list[str] | None, typer.Option(help="A group in place of the study's. Repeatable.")
-    ] = None,
-    group: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this group. Repeatable.")
-    ] = None,
-    repeats: Annotated[int | None, typer.Option(help="Runs of each group.")] = None,
-    seed: Annotated[int | None, typer.Option(help="The seed of the first repeat.")] = None,
-    periods: Annotated[int | None, typer.Option(help="50 unless the study says otherwise.")] = None,
+    name: StudyName = None,
+    out: RunsFolder = None,
+    swap: Swaps = None,
+    seats: Lineups = None,
+    group: ChosenGroups = None,
+    repeats: Repeats = None,
+    seed: FirstSeed = None,
+    periods: Periods = None,
     layout: Layout = None,
     instructions: Instructions = None,
-    budget: Annotated[
-        float | None, typer.Option(metavar="USD", help="For all the runs in the folder.")
-    ] = None,
+    budget: Budget = None,
     assignments: Assignments = None,
-    jobs: Annotated[
-        int | None,
-        typer.Option(
-            min=1,
-            max=64,
-            help="Runs at once, here or on each worker. By default 1, or with local models as "
-            "many as is fastest.",
-        ),
-    ] = None,
-    exact: Annotated[
-        bool, typer.Option("--exact", help="Give each run the very text that it would get alone.")
-    ] = False,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    jobs: JobCount = None,
+    exact: Exact = False,
+    scheduler: Scheduler = None,
     dry_run: DryRun = False,
-    style: Annotated[Style, typer.Option("--format", help="How to print the tables.")] = "table",
+    style: Format = "table",
     headless: Headless = False,
     download: Download = False,
     low_memory: LowMemory = False,
-    rehearse: Annotated[
-        bool, typer.Option("--rehearse", help="Play it with stand-ins in place of its models.")
-    ] = False,
+    rehearse: Rehearse = False,
     trust: Trust = None,
 ) -> None:
-    """Run groups, repeats and sweeps.
+    """Play a study of many markets, and print its tables.
 
-    The same command again carries on. Alone, lists the shipped studies.
+    A study repeats each of its groups of markets, perhaps over a range of settings. If it stops,
+    run the same command again to carry on. With no STUDY, this lists the built-in studies.
     """
     if name is None:
-        if (
-            out
-            or seats
-            or swap
-            or group
-            or repeats
-            or assignments
-            or budget
-            or scheduler
-            or dry_run
-        ):
+        if any([out, seats, swap, group, repeats, assignments, budget, scheduler, dry_run]):
             raise InputError("Name a study first: a study file, or one that `spirits study` lists.")
-        return _list_shipped()
-    flags = {
-        "repeats": repeats,
-        "seed": seed,
-        "periods": periods,
-        "layout": layout,
-        "instructions": instructions,
-    }
-    settings = overrides(assignments, **flags, budget=budget, low_memory=low_memory or None)
+        _list_shipped_studies()
+        return
+
+    settings = overrides(
+        assignments,
+        repeats=repeats,
+        seed=seed,
+        periods=periods,
+        layout=layout,
+        instructions=instructions,
+        budget=budget,
+        low_memory=low_memory or None,
+    )
     changes = studies.amendments(
         settings, seats or (), swap or (), group or (), trust or (), rehearse=rehearse
     )
-    study_folder = studies.open_folder(name, changes, out, lambda text: say(f"Warning: {text}"))
+    folder = studies.open_folder(name, changes, out, lambda text: say(f"Warning: {text}"))
     if out is None and not dry_run:
         raise InputError(
             "A study needs a folder for its runs. Add --out DIR, as in --out "
             f"{Path(name).stem}-runs."
         )
-    for sentence in describe_reach(study_folder.unfinished_markets):
+    for sentence in describe_reach(folder.unfinished_markets):
         say(sentence)
     if dry_run:
-        return _describe(study_folder)
-    in_console = has_terminal() and not headless
+        _print_dry_run(folder)
+        return
+
+    in_console = opens_console(headless)
+
+    def user_agrees(request: Request) -> bool:
+        # A headless command never prompts, so there a key needs `--trust`.
+        return in_console and typer.confirm(f"{request.text} Send it?", err=True)
+
     executor = studies.executor_for(
-        study_folder,
-        changes,
-        Jobs(jobs, exact),
-        scheduler,
-        download=download,
-        agrees=lambda request: in_console and typer.confirm(f"{request.text} Send it?", err=True),
+        folder, changes, Jobs(jobs, exact), scheduler, download=download, user_agrees=user_agrees
     )
-    with study_folder.locked():
-        _play(StudyProgress(study_folder, executor), style, in_console=in_console)
-    return None
+    with folder.locked():
+        _play(StudyProgress(folder, executor), style, in_console=in_console)
 
 
-def _list_shipped() -> None:
+def _list_shipped_studies() -> None:
     for name in preset_names(SHIPPED):
         shipped = load_study(name)
         print(f"{name}  ({counted(shipped.runs, 'run')})\n  {shipped.outline.about}")
 
 
-def _describe(study_folder: StudyFolder) -> None:
+def _print_dry_run(folder: StudyFolder) -> None:
+    """Print the study's groups, whether their models are ready, and what is left to do."""
+    # Imported late to keep start-up fast.
     from market.analysis.formats.table import Table
 
-    rows = [
-        {"group": cell.name, "seats": (own := cell.plan.settings).lineup, "runs": cell.repeats}
-        | {"state": market_readiness(own).words}
-        for cell in study_folder.study.cells
-    ]
-    print_table(Table(inert(study_folder.study.outline.name), tuple(rows[0]), rows))
-    print(
-        "", *(f"{key:<6} {value}" for key, value in study_estimates(study_folder).items()), sep="\n"
-    )
-    for notice in dict.fromkeys(
-        each for cell in study_folder.study.cells for each in retirements(cell.plan.settings)
-    ):
+    rows = []
+    retirement_notices = []
+    for cell in folder.study.cells:
+        settings = cell.plan.settings
+        state = market_readiness(settings).words
+        rows.append(
+            {"group": cell.name, "seats": settings.lineup, "runs": cell.repeats, "state": state}
+        )
+        retirement_notices += retirements(settings)
+    print_table(Table(inert(folder.study.outline.name), tuple(rows[0]), rows))
+
+    estimates = study_estimates(folder)
+    print()
+    for heading, words in estimates.items():
+        print(f"{heading:<6} {words}")
+    for notice in dict.fromkeys(retirement_notices):
         say(notice)
 
 
-def _play(study_progress: StudyProgress, style: Style, *, in_console: bool) -> None:
-    def screen() -> "Screen[None]":
+def _play(progress: StudyProgress, style: StudyStyle, *, in_console: bool) -> None:
+    """Play the study and print its results. Raise `MarketStopped` if any run is unfinished."""
+
+    def study_screen() -> "Screen[None]":
+        # Imported late, because Textual is slow to load.
         from spirits_tui.console.screens.study.screen import StudyScreen
 
-        return StudyScreen(study_progress)
+        return StudyScreen(progress)
 
-    again = f"To carry on, and to retry what failed:\n  {command()} {shlex.join(sys.argv[1:])}"
+    same_command = f"{program_name()} {shlex.join(sys.argv[1:])}"
+    how_to_carry_on = f"To carry on, and to retry what failed:\n  {same_command}"
     try:
         if in_console:
-            open_console(opening=screen)
+            open_console(opening=study_screen)
         else:
-            run_until_signal(_play_headless(study_progress))
+            run_until_signal(_play_without_console(progress))
     except (KeyboardInterrupt, typer.Exit):
-        say(f"Interrupted at {study_progress.progress()}. {again}")
+        say(f"Interrupted at {progress.progress()}. {how_to_carry_on}")
         raise
-    _print_results(study_progress, style)
-    study_folder = study_progress.study_folder
-    if study_folder.counts["finished"] < len(study_folder.slots):
-        raise MarketStopped(
-            f"The study stopped at {study_progress.progress()}. {study_progress.halted or again}"
-        )
-    say(
-        f"The runs are in {study_folder.root}. For figures: {command()} report "
-        f"{shlex.quote(str(study_folder.root))}"
-    )
+
+    _print_results(progress, style)
+    folder = progress.study_folder
+    if folder.counts["finished"] < len(folder.slots):
+        # Whatever halted the study, such as its budget, would halt the same command again.
+        advice = progress.halted or how_to_carry_on
+        raise MarketStopped(f"The study stopped at {progress.progress()}. {advice}")
+    report_command = f"{program_name()} report {shlex.quote(str(folder.root))}"
+    say(f"The runs are in {folder.root}. For figures: {report_command}")
 
 
-async def _play_headless(study_progress: StudyProgress) -> None:
-    from spirits_tui.cli.headless import meter
+async def _play_without_console(progress: StudyProgress) -> None:
+    """Play the study, with its estimates, its progress and its failures on standard error."""
+    # Imported late to keep start-up fast.
+    from spirits_tui.cli.progress import progress_display
 
-    def ended(slot: Slot) -> None:
-        if slot.status == "failed":
-            say(f"{slot.id} failed in period {len(slot.prices) + 1}. {slot.reason}")
+    folder = progress.study_folder
+    estimates = [f"{heading} {words}" for heading, words in study_estimates(folder).items()]
+    say(f"{folder.study.outline.name}: {'; '.join(estimates)}")
 
-    outlook = study_estimates(study_progress.study_folder)
-    say(
-        f"{study_progress.study_folder.study.outline.name}: "
-        + "; ".join(f"{key} {value}" for key, value in outlook.items())
-    )
-    with meter() as progress:
-        await progress.follow(
-            study_progress.play(say, on_end=ended),
-            lambda: progress.show(
-                study_progress.progress(), study_progress.share, ", ".join(study_progress.details())
-            ),
-        )
+    with progress_display() as display:
+
+        def refresh() -> None:
+            display.show(progress.progress(), progress.share, ", ".join(progress.details()))
+
+        await display.follow(progress.play(say, on_end=_say_if_failed), refresh)
 
 
-def _print_results(study_progress: StudyProgress, style: Style) -> None:
-    study_folder = study_progress.study_folder
-    results = study_progress.results
+def _say_if_failed(slot: Slot) -> None:
+    if slot.status == "failed":
+        say(f"{slot.id} failed in period {len(slot.prices) + 1}. {slot.reason}")
+
+
+def _print_results(progress: StudyProgress, style: StudyStyle) -> None:
+    """Print the study's tables on standard output, and its warnings and cost on standard error."""
+    results = progress.results
     print_table(results.outcomes, style)
-    for line in results.failures:
-        print(f"\n{inert(line)}")
+    for failure in results.failures:
+        print(f"\n{inert(failure)}")
     for table in results.findings:
         print()
         print_table(table, style)
+
     for warning in results.warnings:
         say(f"Warning: {warning}")
     if results.chart:
         say(f"The fan chart is {results.chart}")
-    if study_folder.bill != Bill():
-        say(f"Used {describe_bill(study_folder.bill)}.")
+    bill = progress.study_folder.bill
+    if bill != Bill():
+        say(f"Used {describe_bill(bill)}.")
