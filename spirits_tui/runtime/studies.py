@@ -62,7 +62,7 @@ def open_folder(
     """
     # Imported late to keep start-up fast.
     from market.study.results import check_outline
-    from spirits_tui.runtime.same_arms import check_arms_differ
+    from spirits_tui.runtime.duplicate_arms import check_arms_differ
 
     # A folder whose forks began without their parent's later changes must carry on that way.
     if out and holds_forks_without_stages(out.expanduser()):
