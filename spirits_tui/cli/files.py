@@ -81,7 +81,7 @@ def recorded() -> None:
     """
     name_width = max(len(name) for name in recordings())
     for name, recording in recordings().items():
-        _print_entry(name, name_width, [recording.about, recording.command])
+        _print_entry(name, name_width, [recording.about, recording.description, recording.command])
 
 
 def _print_entry(name: str, name_width: int, lines: list[str]) -> None:
