@@ -1,6 +1,7 @@
-"""`python -m benchmarks [NAME...]` runs the named benchmarks, or all of them.
+"""Runs benchmarks: `python -m benchmarks [NAME...]`, which is what `make bench` calls.
 
-`python -m benchmarks markets FILE` runs the one that takes a GGUF of your choice.
+With no name, it runs all that are in `BENCHMARKS`. `python -m benchmarks markets FILE` is not among
+them, since it needs a GGUF of your choice. The package's docstring lists the others that are not.
 """
 
 import asyncio
@@ -8,6 +9,9 @@ import os
 import platform
 import sys
 import tempfile
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from functools import partial
 
 from backends.catalogue import resolve
 from backends.home import models_dir
@@ -15,10 +19,10 @@ from backends.local.files import on_disk
 from benchmarks import analysis, api, console, local, markets, profile, scale
 from benchmarks.workload import MODEL, TINY_MODEL
 
-BENCHMARKS = {
-    "brief": local.brief,
-    "compact": local.compact,
-    "paper": local.paper,
+BENCHMARKS: dict[str, Callable[[], Coroutine[None, None, None]]] = {
+    "brief": partial(local.compare_with_llama_server, "brief"),
+    "compact": partial(local.compare_with_llama_server, "compact"),
+    "paper": partial(local.compare_with_llama_server, "paper"),
     "whole-run": local.whole_run,
     "profile": profile.profile,
     "first-token": local.first_token,
@@ -33,21 +37,40 @@ BENCHMARKS = {
     "large": scale.large,
 }
 
-print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-if sys.argv[1:2] == ["markets"]:
-    with tempfile.TemporaryDirectory() as os.environ["SPIRITS_HOME"]:
-        markets.main(sys.argv[2:])
-    sys.exit()
-names = sys.argv[1:] or list(BENCHMARKS)
-if not set(names) <= BENCHMARKS.keys():
-    sys.exit(f"The benchmarks are {', '.join(BENCHMARKS)}.")
-if not all(on_disk(resolve(model)) for model in (MODEL, TINY_MODEL)):
-    sys.exit(
-        f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} "
-        f"{TINY_MODEL}`."
-    )
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-os.environ["SPIRITS_MODELS"] = str(models_dir())
-for name in names:
-    with tempfile.TemporaryDirectory() as os.environ["SPIRITS_HOME"]:
-        asyncio.run(BENCHMARKS[name]())
+
+@contextmanager
+def _empty_home() -> Iterator[None]:
+    """Keep a benchmark's runs, logs and caches out of the user's own folders."""
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["SPIRITS_HOME"] = home
+        yield
+
+
+def _run(names: list[str]) -> None:
+    if not set(names) <= BENCHMARKS.keys():
+        sys.exit(f"The benchmarks are {', '.join(BENCHMARKS)}.")
+    if not all(on_disk(resolve(model)) for model in (MODEL, TINY_MODEL)):
+        sys.exit(
+            f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} "
+            f"{TINY_MODEL}`."
+        )
+    # Start-up is timed as a user has it, with cached bytecode.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # The models stay where they are when the home moves.
+    os.environ["SPIRITS_MODELS"] = str(models_dir())
+    for name in names:
+        with _empty_home():
+            asyncio.run(BENCHMARKS[name]())
+
+
+def main(arguments: list[str]) -> None:
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    if arguments and arguments[0] == "markets":
+        with _empty_home():
+            markets.main(arguments[1:])
+    else:
+        _run(arguments or list(BENCHMARKS))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

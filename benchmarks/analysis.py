@@ -1,4 +1,4 @@
-"""`spirits analyse` on the paper's authors' 258 runs, and on ten times as many."""
+"""Times `spirits analyse` on the 258 runs of the paper's authors, and on ten times as many."""
 
 import os
 import sys
@@ -9,26 +9,37 @@ from benchmarks.process import SPIRITS, measure
 from benchmarks.report import verdict
 
 PUBLISHED = Path(os.environ.get("PUBLISHED_RUNS", "../shared/data/published-runs/runs.parquet"))
+TRIES = 3
+COPIES = 10
+RUN_ID_STRIDE = 1000
+"""Each copy's run numbers are shifted by this, so that no two runs have the same number."""
 
 
 async def published_runs() -> None:
+    """Time the analysis against the import of statsmodels, and see how it grows with the data."""
     if not PUBLISHED.exists():
         print(f"analysis: skipped, since there is no {PUBLISHED}. Set PUBLISHED_RUNS.")
         return
-    import pandas as pd
-
-    frame = pd.read_parquet(PUBLISHED)
+    importing = _fastest_seconds(sys.executable, "-c", "import statsmodels.api")
+    analysing = _fastest_seconds(SPIRITS, "analyse", PUBLISHED)
     with tempfile.TemporaryDirectory() as folder:
-        larger = Path(folder) / "larger.parquet"
-        pd.concat(
-            [frame.assign(run_id=frame.run_id + 1000 * copy) for copy in range(10)]
-        ).to_parquet(larger)
-        floor = min(measure(sys.executable, "-c", "import statsmodels.api") for _ in range(3))
-        once = min(measure(SPIRITS, "analyse", PUBLISHED) for _ in range(3))
-        tenfold = measure(SPIRITS, "analyse", larger)
-    print(f"  import statsmodels.api {floor.seconds:.2f} s, 258 runs {once.seconds:.2f} s")
-    verdict(
-        "258 runs against importing statsmodels.api", once.seconds / floor.seconds, "x", at_most=3
-    )
-    verdict("ten times the runs", tenfold.seconds / once.seconds, "x", at_most=10)
-    verdict("their peak memory", tenfold.peak_megabytes, " MB", at_most=1000)
+        copies = Path(folder) / "copies.parquet"
+        _write_copies(copies)
+        tenfold = measure(SPIRITS, "analyse", copies)
+
+    print(f"  import statsmodels.api {importing:.2f} s, 258 runs {analysing:.2f} s")
+    verdict("258 runs against importing statsmodels.api", analysing / importing, "x", at_most=3)
+    verdict("time for ten times the runs", tenfold.seconds / analysing, "x", at_most=COPIES)
+    verdict("peak memory for ten times the runs", tenfold.peak_megabytes, " MB", at_most=1000)
+
+
+def _fastest_seconds(*command: object) -> float:
+    return min(measure(*command).seconds for _ in range(TRIES))
+
+
+def _write_copies(path: Path) -> None:
+    import pandas as pd  # here, since it is slow to import and the other benchmarks do without it
+
+    runs = pd.read_parquet(PUBLISHED)
+    copies = [runs.assign(run_id=runs.run_id + RUN_ID_STRIDE * copy) for copy in range(COPIES)]
+    pd.concat(copies).to_parquet(path)

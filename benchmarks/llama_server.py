@@ -1,4 +1,8 @@
-"""The peer: llama-server with a slot for each seat, from the same sources as our llama.cpp."""
+"""Starts and calls llama-server, the peer against which our local runtime is timed.
+
+`build-llama-server` builds it from the same sources as our llama.cpp. Each seat gets one of its
+slots.
+"""
 
 import asyncio
 import socket
@@ -16,32 +20,34 @@ from backends.local.worker.devices import threads
 from backends.protocol import Request
 from benchmarks.workload import MODEL, SEATS
 
-CONTEXT = 4608
+PROGRAM = Path(sys.executable).with_name("llama-server")
+TOKENS_A_SLOT = 4608
+REPLY_TIMEOUT_SECONDS = 900
+HEALTH_CHECKS = 3000
+HEALTH_CHECK_PAUSE_SECONDS = 0.1
+DEFAULT_TOP_K = 40
+"""The server's own default. It spares the server a sort of the whole vocabulary."""
 
 
 @asynccontextmanager
 async def running(
-    file: Path | None = None, slots: int = SEATS, context: int = CONTEXT, *flags: str
+    file: Path | None = None, slots: int = SEATS, context: int = TOKENS_A_SLOT, *flags: str
 ) -> AsyncIterator[httpx2.AsyncClient]:
-    """It puts as many layers on a GPU as fit."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = (
-        f"--host 127.0.0.1 --port {port} -np {slots} -c {slots * context} -t {threads()} -fa on"
-    ).split()
-    command = [
-        str(Path(sys.executable).with_name("llama-server")),
-        "-m",
-        str(file or model_files(resolve(MODEL))[0]),
-        *options,
-        *flags,
-    ]
+    """Run the server on a loopback port, and yield a client for it.
+
+    It serves `file`, or else the benchmarks' usual model, and puts as many layers on a GPU as fit.
+    """
+    file = file or model_files(resolve(MODEL))[0]
+    port = _free_port()
+    command = [str(PROGRAM), "--model", str(file), "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--parallel", str(slots), "--ctx-size", str(slots * context)]
+    command += ["--threads", str(threads()), "--flash-attn", "on", *flags]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             async with httpx2.AsyncClient(
-                base_url=f"http://127.0.0.1:{port}", timeout=900, trust_env=False
+                base_url=f"http://127.0.0.1:{port}", timeout=REPLY_TIMEOUT_SECONDS, trust_env=False
             ) as client:
-                await _until_healthy(client)
+                await _wait_until_healthy(client)
                 yield client
         finally:
             server.kill()
@@ -52,9 +58,13 @@ async def complete(
     slot: int,
     request: Request,
     tokens: int,
-    cuts: Mapping[str, float] | None = None,
+    sampling: Mapping[str, float] | None = None,
 ) -> None:
-    """Write exactly so many tokens. That rules out a grammar, so the server is spared its cost."""
+    """Have the server answer a request with exactly `tokens` tokens.
+
+    A fixed length rules out a grammar, so the server is spared a cost that our runtime pays.
+    `sampling` replaces the usual model's sampling settings.
+    """
     entry = resolve(MODEL)
     body = {
         "messages": [message.model_dump() for message in request.messages],
@@ -64,24 +74,29 @@ async def complete(
         "seed": request.seed,
         "temperature": 1.0,
         "top_p": entry.top_p,
-        "top_k": 40,  # its default, which spares it sorting the whole vocabulary
+        "top_k": DEFAULT_TOP_K,
         "min_p": entry.min_p,
         "chat_template_kwargs": {"enable_thinking": False},
-        **(cuts or {}),
     }
-    written = (await client.post("/v1/chat/completions", json=body)).json()["usage"][
-        "completion_tokens"
-    ]
+    body.update(sampling or {})
+    response = await client.post("/v1/chat/completions", json=body)
+    written = response.json()["usage"]["completion_tokens"]
     if abs(written - tokens) > 1:
         raise RuntimeError(
-            f"llama-server wrote {written} tokens for {tokens}, so the comparison is void"
+            f"llama-server wrote {written} tokens, not {tokens}, so the times cannot be compared."
         )
 
 
-async def _until_healthy(client: httpx2.AsyncClient) -> None:
-    for _ in range(3000):
-        with suppress(httpx2.TransportError):
-            if (await client.get("/health")).is_success:
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+async def _wait_until_healthy(client: httpx2.AsyncClient) -> None:
+    for _ in range(HEALTH_CHECKS):
+        with suppress(httpx2.TransportError):  # it is not listening yet
+            response = await client.get("/health")
+            if response.is_success:
                 return
-        await asyncio.sleep(0.1)
-    raise RuntimeError("llama-server did not start")
+        await asyncio.sleep(HEALTH_CHECK_PAUSE_SECONDS)
+    raise RuntimeError("llama-server did not start.")

@@ -1,4 +1,4 @@
-"""The time and memory of a whole command."""
+"""Measures the time and memory of a whole command."""
 
 import subprocess
 import sys
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import psutil
 
 SPIRITS = Path(sys.executable).with_name("spirits")
+SAMPLE_SECONDS = 0.05
 
 
 class Cost(NamedTuple):
@@ -19,21 +20,20 @@ class Cost(NamedTuple):
 
 
 def measure(*command: object) -> Cost:
+    """Run a command with its output discarded, and return its cost. Raise if it fails."""
+    words = [str(word) for word in command]
+    peak_bytes = 0
     started = time.perf_counter()
-    peak = 0
-    with psutil.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
+    with psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(
-                    peak,
-                    sum(
-                        each.memory_info().rss
-                        for each in (process, *process.children(recursive=True))
-                    ),
-                )
-            time.sleep(0.05)
+            with suppress(psutil.Error):  # a process may end in the middle of a sample
+                peak_bytes = max(peak_bytes, _resident_bytes_with_children(process))
+            time.sleep(SAMPLE_SECONDS)
     if process.returncode:
-        raise RuntimeError(f"{command} ended with status {process.returncode}")
-    return Cost(time.perf_counter() - started, peak / 1e6)
+        raise RuntimeError(f"`{' '.join(words)}` ended with status {process.returncode}.")
+    return Cost(time.perf_counter() - started, peak_bytes / 1e6)
+
+
+def _resident_bytes_with_children(parent: psutil.Process) -> int:
+    processes = [parent, *parent.children(recursive=True)]
+    return sum(process.memory_info().rss for process in processes)

@@ -1,23 +1,23 @@
-"""Writes a model on disk again as Q4_K_M: `python -m benchmarks.requantise MODEL FILE`.
+"""Writes a Q4_K_M copy of a model that is on disk: `python -m benchmarks.requantise MODEL FILE`.
 
-Most GGUFs that people have are of that kind. This copy is for timing only, since it is rounded
-twice.
+Most GGUFs that people have are in that quantisation. Use the copy only for timing, since its
+weights have been rounded twice.
 """
 
 import ctypes
 import os
 import sys
+from pathlib import Path
 
 import llama_cpp
 
 from backends.catalogue import resolve
 from backends.local.files import check_files
-from benchmarks.kernels import start_quietly
+from benchmarks.kernels import start_llama_quietly
 
 
-def main(model: str, target: str) -> None:
-    start_quietly()
-    source = check_files(resolve(model))[0]
+def write_q4_k_m(source: Path, target: Path) -> None:
+    """Quantise a GGUF to Q4_K_M, even if it is quantised already."""
     params = llama_cpp.llama_model_quantize_default_params()
     params.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M
     params.allow_requantize = True
@@ -26,6 +26,11 @@ def main(model: str, target: str) -> None:
     )
     if failed:
         sys.exit(f"llama.cpp could not write {target}.")
+
+
+def main(model: str, target: str) -> None:
+    start_llama_quietly()
+    write_q4_k_m(check_files(resolve(model))[0], Path(target))
 
 
 if __name__ == "__main__":

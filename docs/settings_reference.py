@@ -1,6 +1,6 @@
 """Prints docs/settings.md from the settings' own fields. `make reference` runs it."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
@@ -21,34 +21,46 @@ file applies to every seat that has it. With no default, a sampling value is the
 the value in force is recorded. `make reference` writes this page."""
 
 
-def row(key: str, field: FieldInfo) -> str:
-    assert field.description, f"{key} needs a description"
-    plain = (
-        not field.is_required()
-        and not field.default_factory
-        and field.default not in (None, "", ())
-    )
-    default = f"`{field.default}`".lower().replace("('", "").replace("',)", "") if plain else ""
-    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-    listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
-    return f"| `{key}` | {default} | {field.description}{listed} |"
+def page() -> Iterator[str]:
+    """Yield the page in pieces, each of which starts on a new line."""
+    yield INTRODUCTION
+    yield from section("Market", MarketSettings)
+    # These keys of a market file are not fields, but they belong in the market's table.
+    for key, meaning in PLAN_KEYS.items():
+        yield f"| `{key}` | | {meaning} |"
+    yield from section("Event", MarketEvent)
+    yield from section("Every seat", SeatSettings, without=("model", "dormant"))
+    for name, kind in KINDS.items():
+        yield from section(f"{name.capitalize()} seats", kind, without=SeatSettings.model_fields)
+    yield from section("Study", Outline)
 
 
-def section(title: str, model: type[BaseModel], without: tuple[str, ...] = ()) -> Iterator[str]:
-    if rows := [row(key, field) for key, field in model.model_fields.items() if key not in without]:
+def section(title: str, model: type[BaseModel], without: Container[str] = ()) -> Iterator[str]:
+    """Yield a heading and a table of the model's fields, or nothing if no field is left to show."""
+    rows = [row(key, field) for key, field in model.model_fields.items() if key not in without]
+    if rows:
         yield f"\n## {title}\n\n| Setting | Default | Meaning |\n|---|---|---|"
         yield from rows
 
 
-def page() -> Iterator[str]:
-    yield INTRODUCTION
-    yield from section("Market", MarketSettings)
-    yield from (f"| `{key}` | | {meaning} |" for key, meaning in PLAN_KEYS.items())
-    yield from section("Event", MarketEvent)
-    yield from section("Every seat", SeatSettings, ("model", "dormant"))
-    for name, kind in KINDS.items():
-        yield from section(f"{name.capitalize()} seats", kind, tuple(SeatSettings.model_fields))
-    yield from section("Study", Outline)
+def row(key: str, field: FieldInfo) -> str:
+    """Return a setting's row of the table: its key, its default, and its meaning and choices."""
+    assert field.description, f"{key} needs a description"
+    meaning = field.description
+    if get_origin(field.annotation) is Literal:
+        choices = ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
+        meaning += f" One of {choices}."
+    return f"| `{key}` | {default_text(field)} | {meaning} |"
+
+
+def default_text(field: FieldInfo) -> str:
+    """Return a field's default as the page shows it. An empty or computed default is left blank."""
+    if field.is_required() or field.default_factory or field.default in (None, "", ()):
+        return ""
+    default = field.default
+    if isinstance(default, tuple) and len(default) == 1:
+        default = default[0]
+    return f"`{default}`".lower()  # TOML writes true and false in lower case
 
 
 if __name__ == "__main__":

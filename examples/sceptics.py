@@ -1,8 +1,11 @@
-"""How many sceptics does it take to stop a bubble? From a study to a regression and a figure.
+"""Asks how many sceptics it takes to stop a bubble, from a study to a regression and a figure.
 
     python examples/sceptics.py FOLDER
 
-It needs no model. For real ones, put a model's name in place of `rule:trend`.
+A sceptic always forecasts the fundamental value, and the other seats follow the trend. The script
+prints a regression, and writes the runs, sceptics.pdf and sceptics.tex to FOLDER.
+
+It needs no model. To play real ones, put a model's name in place of `rule:trend`.
 """
 
 import sys
@@ -13,6 +16,7 @@ import statsmodels.formula.api as smf
 
 from spirits_tui import api
 
+# Six seats, of which k are sceptics. Each value of k is played twelve times.
 STUDY = {
     "name": "sceptics",
     "seats": "{k}xrule:fundamental,{6-k}xrule:trend",
@@ -26,11 +30,14 @@ def main(folder: Path) -> None:
     warnings.filterwarnings("ignore", ".*clipped")  # rules that overshoot are held at the cap
     runs = api.load_runs(api.run_study(STUDY, folder / "runs"))
 
-    # A repeat has one seed at every k, so its errors are clustered.
-    each_run = runs.table("runs")
-    model = smf.ols("rad ~ k", each_run)
-    print(model.fit(cov_type="cluster", cov_kwds={"groups": each_run["repeat"]}).summary())
+    # Regress the size of the mispricing (rad, the relative absolute deviation from the fundamental)
+    # on k. A repeat has the same seed at every k, so standard errors are clustered by repeat.
+    run_table = runs.table("runs")
+    regression = smf.ols("rad ~ k", run_table)
+    fit = regression.fit(cov_type="cluster", cov_kwds={"groups": run_table["repeat"]})
+    print(fit.summary())
 
+    # Draw the share of runs with a bubble, at the width of a journal's column.
     figure = runs.figure(measure="bubble", against="k", human=True, width="8.5cm")
     figure.axes[0].set_xlabel("Sceptics among six seats")
     figure.savefig(folder / "sceptics.pdf")
