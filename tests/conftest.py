@@ -1,5 +1,7 @@
-import asyncio
+"""Isolates each test from the developer's machine, and provides the local models."""
+
 import fcntl
+import gc
 import os
 
 import pytest
@@ -7,8 +9,9 @@ from hypothesis import settings
 
 from backends.catalogue import resolve
 from backends.local import build
-from backends.local.download import download
-from backends.local.files import model_files, on_disk
+from backends.local.checksum import seal_path
+from backends.local.files import model_files
+from tests.support import real_model
 
 pytest_plugins = ["tests.support.hub", "tests.support.provider"]
 
@@ -18,83 +21,117 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 KEY_AND_ADDRESS_PREFIXES = ("OPENAI_", "GEMINI_", "GOOGLE_", "SPIRITS_")
-QUICK = (
-    *("tests/market/", "tests/promises/", "tests/study/test_design", "tests/test_docs"),
-    *(
-        "tests/remote/test_requests",
-        "tests/analysis/test_measures",
-        "tests/analysis/test_treatment",
-    ),
+QUICK_TESTS = (
+    "tests/market/",
+    "tests/promises/",
+    "tests/study/test_design",
+    "tests/test_docs",
+    "tests/remote/test_requests",
+    "tests/analysis/test_measures",
+    "tests/analysis/test_treatment",
 )
 
-# llama.cpp's threads would spin against the other test processes. It is read once, as that loads.
+# Idle threads of llama.cpp and of numpy's BLAS spin, which takes cores from the other test
+# processes. Each library reads its variable once, as it loads.
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Without cached bytecode, every process that a test starts would compile the project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests of the real model share one process, which converts it once."""
+    """Mark the tests that `make quick` runs, and those that must share a process."""
     for item in items:
-        if "smollm_file" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("real model"))
-        elif item.nodeid.startswith("tests/test_released"):  # its samples name one port
+        if item.nodeid.startswith("tests/test_released"):
+            # Their sample files name one port, on which only one server can listen at a time.
             item.add_marker(pytest.mark.xdist_group("released"))
-        elif item.nodeid.startswith(QUICK):
+        elif item.nodeid.startswith(QUICK_TESTS):
             item.add_marker(pytest.mark.quick)
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from sweeping the imported modules again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)  # as the `spirits` command does
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Each test has an empty home, none of the developer's keys, and no way to Hugging Face."""
-    for name in [name for name in os.environ if name.startswith(KEY_AND_ADDRESS_PREFIXES)]:
-        monkeypatch.delenv(name)
+    """Give each test an empty home, none of the developer's keys, and no way to Hugging Face."""
+    for name in list(os.environ):
+        if name.startswith(KEY_AND_ADDRESS_PREFIXES):
+            monkeypatch.delenv(name)
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("SPIRITS_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    # There is a test process for each core already. See `every_core` for the exceptions.
+    monkeypatch.setenv("SPIRITS_THREADS", "1")
     monkeypatch.setattr("backends.local.build.LOG", tmp_path / "llama-build.log")
-    # Models are paced for a reader, and no test reads.
+    # The console slows a model's replies down for a reader, and no test reads.
     monkeypatch.setattr("spirits_tui.runtime.playback.PACE_OF_MODELS", 0.5)
     return tmp_path / "home"
 
 
-@pytest.fixture(scope="session")
-def smollm_file(tmp_path_factory):
-    """The real model, fetched and converted as on a user's first run.
+@pytest.fixture
+def every_core(home, monkeypatch):
+    """Let llama.cpp take as many threads as it does for a user.
 
-    Hugging Face's cache spares the download.
+    Tests of exact repeatability need this, since the way in which threads divide a sum can change
+    its rounding.
     """
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPIRITS_HOME", str(tmp_path_factory.mktemp("first-run")))
-        patch.delenv("SPIRITS_MODELS", raising=False)
-        patch.delenv("HF_HUB_OFFLINE", raising=False)
-        entry = resolve("smollm2-135m")
-        assert not on_disk(entry)
-        asyncio.run(download(entry, lambda update: None))
-        return model_files(entry)[0]
+    monkeypatch.delenv("SPIRITS_THREADS")
 
 
 @pytest.fixture(scope="session")
-def smollm_q4_file(smollm_file):
-    """The same model at the quantisation of the tuned path."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPIRITS_HOME", str(smollm_file.parents[3]))
-        patch.delenv("SPIRITS_MODELS", raising=False)
-        patch.delenv("HF_HUB_OFFLINE", raising=False)
-        entry = resolve("smollm2-135m").model_copy(update={"quantisation": "Q4_0"})
-        asyncio.run(download(entry, lambda update: None))
-        return model_files(entry)[0]
+def smollm_file():
+    """Return the GGUF of the real model, `smollm2-135m`. It is shared, so never write to it."""
+    return real_model.converted_file()
+
+
+@pytest.fixture(scope="session")
+def smollm_q4_file():
+    """Return the real model in Q4_0, the quantisation for which the CPU kernels are tuned."""
+    return real_model.converted_file("Q4_0")
 
 
 @pytest.fixture
-def smollm(smollm_file, home, monkeypatch):
-    """Puts `smollm2-135m` on disk for one test."""
-    monkeypatch.setenv("SPIRITS_MODELS", str(smollm_file.parents[2]))
+def models_folder(home, tmp_path_factory, monkeypatch):
+    """Choose an empty models folder outside the home, which a cluster's workers can see too."""
+    monkeypatch.setenv("SPIRITS_MODELS", str(tmp_path_factory.mktemp("models")))
+
+
+def _new_model_path(name):
+    """Return where the program will look for a model, and make the folder for it."""
+    path = model_files(resolve(name))[0]
+    path.parent.mkdir(parents=True)
+    return path
+
+
+@pytest.fixture
+def smollm(smollm_file, models_folder):
+    """Put `smollm2-135m` on disk for one test, and return its file."""
+    link = _new_model_path(real_model.NAME)
+    link.symlink_to(smollm_file)
+    seal_path(link).symlink_to(seal_path(smollm_file))
     return smollm_file
 
 
 @pytest.fixture
+def tiny_model(models_folder):
+    """Put the model called `TINY` on disk for one test, and return its file.
+
+    It plays a period in milliseconds. Use it wherever a test does not depend on real weights.
+    """
+    # Imported here, so that numpy loads after its number of threads has been set.
+    from tests.support.tiny_family import TINY, terse_gguf
+
+    return terse_gguf(_new_model_path(TINY))
+
+
+@pytest.fixture
 def building(home):
-    """The log of a build of llama.cpp, which is under way until it is closed."""
+    """Pretend that llama.cpp is being built, and yield the log. Closing it ends the build."""
     with build.LOG.open("w") as log:
         fcntl.flock(log, fcntl.LOCK_EX)
         yield log

@@ -1,4 +1,4 @@
-"""The `spirits` command: in this process where that will do, and else as a user runs it."""
+"""Runs the `spirits` command, in the test's own process where possible."""
 
 import asyncio
 import io
@@ -17,7 +17,12 @@ SPIRITS = str(Path(sys.executable).with_name("spirits"))
 
 
 def spirits(*arguments, status=0, **options):
-    """Any option of `subprocess.run` asks for a process of its own, as does a running loop."""
+    """Run the command to its end, check its exit status, and return a `CompletedProcess`.
+
+    It gets a process of its own if it is given `options` for `subprocess.run`, or if the test is
+    async, since the command starts its own event loop. That costs seconds of imports, so a test
+    that calls it often should be neither.
+    """
     command = [SPIRITS, *map(str, arguments)]
     if options or asyncio._get_running_loop():
         done = subprocess.run(
@@ -29,28 +34,31 @@ def spirits(*arguments, status=0, **options):
             **options,
         )
     else:
-        done = _in_this_process(command)
+        done = _run_in_this_process(command)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
 
 
-def _in_this_process(command):
+def _run_in_this_process(command):
     status = 0
     with (
         patch("sys.argv", command),
-        redirect_stdout(io.StringIO()) as out,
-        redirect_stderr(io.StringIO()) as err,
+        redirect_stdout(io.StringIO()) as stdout,
+        redirect_stderr(io.StringIO()) as stderr,
     ):
         try:
             cli.main()
         except SystemExit as ending:
             status = ending.code or 0
-    return subprocess.CompletedProcess(command, status, out.getvalue(), err.getvalue())
+    return subprocess.CompletedProcess(command, status, stdout.getvalue(), stderr.getvalue())
 
 
 class Process(subprocess.Popen):
-    """It is killed when patience runs out, which ends any wait for it or for its output."""
+    """A process that is killed when its test fails, or after `LONG_PATIENCE` seconds.
+
+    So no wait for the process or for its output can hang.
+    """
 
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)
@@ -65,24 +73,27 @@ class Process(subprocess.Popen):
         self._deadline.cancel()
 
 
-def _heed_signals():
-    """A background job inherits the first ignored, and one under nohup the second."""
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
-
-
 def start(*arguments):
+    """Start the command in a process of its own, with pipes from its stdout and stderr."""
     return Process(
         [SPIRITS, *map(str, arguments)],
         stdin=subprocess.DEVNULL,
-        preexec_fn=_heed_signals,
+        preexec_fn=_restore_default_signals,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
     )
 
 
+def _restore_default_signals():
+    # A child would ignore SIGINT if pytest runs as a background job, and SIGHUP under nohup.
+    for signal_number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(signal_number, signal.SIG_DFL)
+
+
 def read_until(process, words):
-    assert any(words in line for line in iter(process.stderr.readline, "")), (
-        f"it ended without saying {words!r}"
-    )
+    """Read the process's stderr up to the first line that holds `words`."""
+    for line in iter(process.stderr.readline, ""):
+        if words in line:
+            return
+    raise AssertionError(f"the command ended without saying {words!r}")

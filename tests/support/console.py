@@ -1,4 +1,4 @@
-"""Driving the real app."""
+"""Drives the real console app through Textual's pilot."""
 
 import asyncio
 
@@ -6,8 +6,14 @@ from backends.pool import ModelPool
 from spirits_tui.console.app import SpiritsApp
 from tests.support import PATIENCE
 
+FIRST_PAUSE = 0.01
+LONGEST_PAUSE = 0.05
+"""Seconds between looks at the app. A look wakes every widget, so a long wait looks less often."""
+
 
 class ScriptedPool(ModelPool):
+    """A pool whose models all come from `provider`, and need no consent to download."""
+
     def __init__(self, provider):
         super().__init__()
         self.provider = provider
@@ -20,27 +26,38 @@ class ScriptedPool(ModelPool):
 
 
 def console(run=None, provider=None, paused=True):
-    return SpiritsApp(ScriptedPool(provider) if provider else ModelPool(), run, paused=paused)
+    """Return the app, showing `run` or else the launcher. A `provider` replaces real models."""
+    pool = ScriptedPool(provider) if provider else ModelPool()
+    return SpiritsApp(pool, run, paused=paused)
 
 
 async def until(pilot, condition):
-    """Let the app work until `condition` holds."""
+    """Let the app work until `condition()` holds."""
+    pause = FIRST_PAUSE
     async with asyncio.timeout(PATIENCE):
         while not condition():
             assert pilot.app.is_running
-            await pilot.pause(0.01)
+            await pilot.pause(pause)
+            pause = min(1.2 * pause, LONGEST_PAUSE)
     await pilot.pause()
 
 
 def screen_text(app):
+    """Return the characters that are on the screen now, without their colours."""
     return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
 
 
 async def see(pilot, *phrases):
+    """Wait until all the phrases are on the screen together, and return the screen's text."""
+
+    def shows_all():
+        text = screen_text(pilot.app)
+        return all(phrase in text for phrase in phrases)
+
     try:
-        await until(pilot, lambda: all(phrase in screen_text(pilot.app) for phrase in phrases))
+        await until(pilot, shows_all)
     except TimeoutError:
-        print(f"Waited in vain for {phrases} in:\n{screen_text(pilot.app)}")
+        print(f"The screen never showed {phrases}. It shows:\n{screen_text(pilot.app)}")
         raise
     return screen_text(pilot.app)
 
@@ -50,6 +67,7 @@ async def choose(pilot, title, key="enter"):
     await see(pilot, title)
     for _ in pilot.app.screen._items:
         if pilot.app.screen._chosen.title == title:
-            return await pilot.press(key)
+            await pilot.press(key)
+            return
         await pilot.press("down")
     raise AssertionError(f"{title} cannot be chosen")

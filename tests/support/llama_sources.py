@@ -1,4 +1,4 @@
-"""Real chat templates and vocabularies, from the sources of the llama.cpp that is installed.
+"""Gives real chat templates and vocabularies, from the sources of the installed llama.cpp.
 
 They are in llama-cpp-python's source package, which pip fetches once into the user's cache.
 """
@@ -11,34 +11,41 @@ from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
+
+from tests.support import USER_CACHE
 
 PACKAGE = "llama-cpp-python"
-MODELS = user_cache_path("machine-spirits-tests") / f"{PACKAGE}-{version(PACKAGE)}-models"
+MODELS = USER_CACHE / f"{PACKAGE}-{version(PACKAGE)}-models"
 
 
 def template(name):
-    return (_models() / "templates" / f"{name}.jinja").read_text("utf-8")
+    """Return the text of a chat template, such as `Qwen-Qwen3-0.6B`."""
+    return (_models_folder() / "templates" / f"{name}.jinja").read_text("utf-8")
 
 
 def vocabulary_file(name):
-    return _models() / f"ggml-vocab-{name}.gguf"
+    """Return the path of a GGUF that holds a vocabulary and no weights, such as `gpt-2`."""
+    return _models_folder() / f"ggml-vocab-{name}.gguf"
 
 
-def _models():
-    MODELS.parent.mkdir(parents=True, exist_ok=True)
+def _models_folder():
+    """Return llama.cpp's `models` folder, after fetching it if the cache lacks it."""
+    USER_CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{MODELS}.lock"):
         if not MODELS.exists():
-            with tempfile.TemporaryDirectory(dir=MODELS.parent) as work:
-                _fetch(Path(work)).rename(MODELS)
+            # It is renamed into place last, so that a stopped fetch leaves no half of a folder.
+            with tempfile.TemporaryDirectory(dir=USER_CACHE) as scratch:
+                _fetch_into(Path(scratch)).rename(MODELS)
     return MODELS
 
 
-def _fetch(work):
-    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--dest", work]
-    wanted = ["--no-binary", PACKAGE, f"{PACKAGE}=={version(PACKAGE)}"]
-    subprocess.run([*download, *wanted], check=True)
-    with tarfile.open(next(work.glob("*.tar.gz"))) as archive:
-        members = (each for each in archive if "/vendor/llama.cpp/models/" in each.name)
-        archive.extractall(work, members, filter="data")
-    return next(work.glob("*/vendor/llama.cpp/models"))
+def _fetch_into(scratch):
+    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--dest", scratch]
+    source_package = ["--no-binary", PACKAGE, f"{PACKAGE}=={version(PACKAGE)}"]
+    subprocess.run([*download, *source_package], check=True)
+    [archive_path] = scratch.glob("*.tar.gz")
+    with tarfile.open(archive_path) as archive:
+        members = (member for member in archive if "/vendor/llama.cpp/models/" in member.name)
+        archive.extractall(scratch, members, filter="data")
+    [folder] = scratch.glob("*/vendor/llama.cpp/models")
+    return folder

@@ -1,4 +1,19 @@
-"""A loopback server that speaks OpenAI's and Gemini's formats, and fails as they do."""
+"""A fake API provider on loopback, which speaks OpenAI's and Gemini's formats and fails as they do.
+
+A test sets `provider.script` to a function that takes a `Call` and returns how to answer it:
+
+    None                  a good reply
+    a number              that HTTP status, with an error in its body
+    a `Raw`               exactly that response
+    "comment"             a good reply, after a keep-alive comment
+    "no-finish"           the whole answer, but no finish reason
+    "error-event"         the same, and then an error inside the stream
+    "broken-json"         the same, and then an event that is not JSON
+    "cut", "stall"        the same, and then the connection is closed, or left silent
+    "cut-after-finish",
+    "stall-after-finish"  closed or left silent only after the finish reason
+    "html"                a sign-in page with status 200
+"""
 
 import json
 import re
@@ -9,90 +24,113 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support import PATIENCE
+from tests.support import PATIENCE, SHUTDOWN_POLL_SECONDS
 
 OPENAI_KEY = "sk-test-openai-secret"
 GEMINI_KEY = "test-gemini-secret"
 BROKEN_STREAMS = ("no-finish", "html", "cut", "stall", "error-event", "broken-json")
 TRANSIENT = (*BROKEN_STREAMS, 408, 429, 500, 503)
+"""The failures after which a client should try again."""
+THOUGHT = "Pondering"
+REASONING_TOKENS = 70
+ANSWER_TOKENS = 30
+EVENTS_BEFORE_FINISH = 3
+"""A good reply's events are the thought, the answer in two pieces, and then the finish reason."""
+NEVER_REACHED_LENGTH = 10**6
+"""A Content-Length that leaves the client expecting more."""
 
 
 @dataclass
 class Call:
+    """One request that the provider received."""
+
     path: str
     headers: dict
     body: dict
 
     @property
     def gemini(self):
+        """Return whether the request is in Gemini's format. If not, it is in OpenAI's."""
         return ":streamGenerateContent" in self.path
 
     @property
     def model(self):
-        return re.search(r"models/(.*):", self.path)[1] if self.gemini else self.body["model"]
+        if self.gemini:
+            return re.search(r"models/(.*):", self.path)[1]
+        return self.body["model"]
 
     @property
     def seed(self):
-        return (self.body["generationConfig"] if self.gemini else self.body).get("seed", 0)
+        settings = self.body["generationConfig"] if self.gemini else self.body
+        return settings.get("seed", 0)
 
     @property
     def answer(self):
-        last = (self.body["contents"] if self.gemini else self.body["messages"])[-1]
-        keys = ("prediction_1", "prediction_2") if "about to open" in str(last) else ("prediction",)
-        return json.dumps(
-            {"justification": "Steady."} | dict.fromkeys(keys, 40 + self.seed % 4000 / 100)
-        )
+        """Return a good answer's text, with a forecast from 40 to 80 that the seed decides."""
+        messages = self.body["contents"] if self.gemini else self.body["messages"]
+        is_first_period = "about to open" in str(messages[-1])
+        keys = ("prediction_1", "prediction_2") if is_first_period else ("prediction",)
+        forecast = 40 + self.seed % 4000 / 100
+        return json.dumps({"justification": "Steady."} | dict.fromkeys(keys, forecast))
 
     def events(self):
-        """A good reply, split inside its number."""
+        """Return the stream events of a good reply."""
+        # The split falls inside the forecast, so a client that loses a piece reads a wrong number.
         pieces = (self.answer[:-3], self.answer[-3:])
-        tokens = len(json.dumps(self.body)) // 2
+        prompt_tokens = len(json.dumps(self.body)) // 2
         if self.gemini:
-            parts = [
-                {"text": "Pondering", "thought": True},
-                *({"text": piece} for piece in pieces),
-                {"text": ""},
-            ]
-            usage = {
-                "promptTokenCount": tokens,
-                "candidatesTokenCount": 30,
-                "thoughtsTokenCount": 70,
-            }
-            events = [
-                {
-                    "candidates": [{"content": {"parts": [part]}}],
-                    "modelVersion": self.model,
-                    "usageMetadata": usage,
-                }
-                for part in parts
-            ]
-            events[-1]["candidates"][0]["finishReason"] = "STOP"
-            return events
-        deltas = [{"reasoning_content": "Pondering"}, *({"content": piece} for piece in pieces), {}]
-        events = [
-            {"model": self.model, "choices": [{"index": 0, "delta": delta}]} for delta in deltas
-        ]
-        events[-1]["choices"][0]["finish_reason"] = "stop"
-        usage = {"prompt_tokens": tokens, "completion_tokens": 100}
-        usage |= {
-            "prompt_tokens_details": {"cached_tokens": 10},
-            "completion_tokens_details": {"reasoning_tokens": 70},
+            return self._gemini_events(pieces, prompt_tokens)
+        return self._openai_events(pieces, prompt_tokens)
+
+    def _gemini_events(self, pieces, prompt_tokens):
+        parts = [{"text": THOUGHT, "thought": True}]
+        parts += [{"text": piece} for piece in (*pieces, "")]
+        usage = {
+            "promptTokenCount": prompt_tokens,
+            "candidatesTokenCount": ANSWER_TOKENS,
+            "thoughtsTokenCount": REASONING_TOKENS,
         }
-        return [*events, {"model": self.model, "choices": [], "usage": usage}]
+        events = []
+        for part in parts:
+            candidate = {"content": {"parts": [part]}}
+            events.append(
+                {"candidates": [candidate], "modelVersion": self.model, "usageMetadata": usage}
+            )
+        events[-1]["candidates"][0]["finishReason"] = "STOP"
+        return events
+
+    def _openai_events(self, pieces, prompt_tokens):
+        deltas = [{"reasoning_content": THOUGHT}]
+        deltas += [{"content": piece} for piece in pieces]
+        choices = [{"index": 0, "delta": delta} for delta in deltas]
+        choices.append({"index": 0, "delta": {}, "finish_reason": "stop"})
+        events = [{"model": self.model, "choices": [choice]} for choice in choices]
+        usage = {
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": REASONING_TOKENS + ANSWER_TOKENS,
+            "prompt_tokens_details": {"cached_tokens": 10},
+            "completion_tokens_details": {"reasoning_tokens": REASONING_TOKENS},
+        }
+        events.append({"model": self.model, "choices": [], "usage": usage})
+        return events
 
 
 @dataclass
 class Raw:
+    """An HTTP response. A dict is sent as JSON, and bytes as an event stream."""
+
     body: bytes | dict
     status: int = 200
     headers: dict | None = None
 
 
 def error(status, message="It failed.", headers=None, **fields):
+    """Return an error response, in the shape that both providers use."""
     return Raw({"error": {"code": status, "message": message, **fields}}, status, headers)
 
 
 def sse(events):
+    """Encode JSON values as a stream of server-sent events."""
     return b"".join(b"data: " + json.dumps(event).encode() + b"\r\n\r\n" for event in events)
 
 
@@ -106,47 +144,62 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
-        with self.server.changed:
-            self.server.calls.append(call)
-            self.server.changed.notify_all()
-        order = self.server.script(call)
-        if isinstance(order, int):
-            order = error(order, headers={"Retry-After": "0"} if order == 429 else None)
-        good = sse(call.events())
-        ending = b"" if call.gemini else b"data: [DONE]\n\n"
-        unfinished = sse(call.events()[:3])  # the whole answer, but no finish reason
-        match order:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        call = Call(self.path, headers, body)
+        self.server.record(call)
+        match self.server.script(call):
+            case Raw() as response:
+                self.send(response)
+            case 429:
+                self.send(error(429, headers={"Retry-After": "0"}))
+            case int(status):
+                self.send(error(status))
+            case behaviour:
+                self._send_stream(call, behaviour)
+
+    def _send_stream(self, call, behaviour):
+        events = call.events()
+        whole = sse(events)
+        if not call.gemini:
+            whole += b"data: [DONE]\n\n"
+        before_finish = sse(events[:EVENTS_BEFORE_FINISH])
+        through_finish = sse(events[: EVENTS_BEFORE_FINISH + 1])
+        match behaviour:
             case None:
-                self.send(Raw(good + ending))
-            case Raw():
-                self.send(order)
+                self.send(Raw(whole))
+            case "comment":
+                self.send(Raw(b": keep-alive\n\n" + whole))
             case "no-finish":
-                self.send(Raw(unfinished))
+                self.send(Raw(before_finish))
+            case "error-event":
+                self.send(Raw(before_finish + sse([error(503).body])))
+            case "broken-json":
+                self.send(Raw(before_finish + b'data: {"oops\n\n'))
+            case "cut" | "stall":
+                self._break_off(before_finish, stall=behaviour == "stall")
+            case "cut-after-finish" | "stall-after-finish":
+                self._break_off(through_finish, stall=behaviour == "stall-after-finish")
             case "html":
                 self.send(Raw(b"<html>Sign in</html>", headers={"Content-Type": "text/html"}))
-            case "error-event":
-                self.send(Raw(unfinished + sse([error(503).body])))
-            case "broken-json":
-                self.send(Raw(unfinished + b'data: {"oops\n\n'))
-            case "comment":
-                self.send(Raw(b": keep-alive\n\n" + good + ending))
-            case "cut" | "stall" | "cut-after-finish" | "stall-after-finish":
-                self.send(
-                    Raw(sse(call.events()[:4]) if "after" in order else unfinished), promise=10**6
-                )
-                self.close_connection = True
-                if "stall" in order:
-                    self.rfile.read(1)
 
-    def send(self, raw, promise=None):
-        is_json = isinstance(raw.body, dict)
-        body = json.dumps(raw.body).encode() if is_json else raw.body
-        self.send_response(raw.status)
-        kind = "application/json" if is_json else "text/event-stream"
-        for name, value in (
-            {"Content-Type": kind, "Content-Length": promise or len(body)} | (raw.headers or {})
-        ).items():
+    def _break_off(self, body, stall):
+        self.send(Raw(body, headers={"Content-Length": NEVER_REACHED_LENGTH}))
+        self.close_connection = True
+        if stall:
+            self.rfile.read(1)  # this returns when the client hangs up
+
+    def send(self, response):
+        """Send a `Raw`. Its own headers replace the usual type and length."""
+        if isinstance(response.body, dict):
+            content_type = "application/json"
+            body = json.dumps(response.body).encode()
+        else:
+            content_type = "text/event-stream"
+            body = response.body
+        headers = {"Content-Type": content_type, "Content-Length": len(body)}
+        headers |= response.headers or {}
+        self.send_response(response.status)
+        for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
@@ -156,26 +209,35 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Provider(ThreadingHTTPServer):
-    """`script(call)` returns None for a good reply, a status, a fault's name, or a `Raw`."""
+    """The server, which listens from the moment it is made and keeps every request in `calls`."""
 
-    request_queue_size = 512
+    request_queue_size = 512  # all the seats of a large market connect at once
 
     def __init__(self, port=0):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls = []
-        self.changed = threading.Condition()
         self.script = lambda call: None
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self._call_arrived = threading.Condition()
+        serving = threading.Thread(
+            target=self.serve_forever, args=(SHUTDOWN_POLL_SECONDS,), daemon=True
+        )
+        serving.start()
 
-    def answer_with(self, *orders):
-        """These in turn, and good replies after them."""
-        waiting = list(orders)
+    def answer_with(self, *responses):
+        """Give these responses to the next calls in turn, and good replies after them."""
+        waiting = list(responses)
         self.script = lambda call: waiting.pop(0) if waiting else None
 
+    def record(self, call):
+        with self._call_arrived:
+            self.calls.append(call)
+            self._call_arrived.notify_all()
+
     def wait_for_calls(self, count):
-        with self.changed:
-            assert self.changed.wait_for(lambda: len(self.calls) >= count, PATIENCE)
+        """Block until `calls` holds at least `count` requests."""
+        with self._call_arrived:
+            assert self._call_arrived.wait_for(lambda: len(self.calls) >= count, PATIENCE)
 
     def __exit__(self, *details):
         self.shutdown()
@@ -184,6 +246,7 @@ class Provider(ThreadingHTTPServer):
 
 @pytest.fixture
 def provider(home, monkeypatch):
+    """Send the test's OpenAI and Gemini calls to a `Provider`, and yield it."""
     with Provider() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url)
@@ -195,5 +258,6 @@ def provider(home, monkeypatch):
 
 @pytest.fixture
 def other_server():
+    """Yield a `Provider` that no variable names, as for a seat with its own `base_url`."""
     with Provider() as server:
         yield server

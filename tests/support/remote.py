@@ -1,4 +1,4 @@
-"""One call through a real SDK."""
+"""Makes one call to an API model, through the provider's real SDK."""
 
 from backends.pool import ModelPool
 from backends.protocol import Booking, Message, ModelSpec, ReplyShape, Request
@@ -9,14 +9,17 @@ REQUEST = Request(
     shape=ReplyShape(text_key="justification", number_keys=("prediction",)),
 )
 ANSWER = '{"justification": "Steady.", "prediction": 52.34}'
+"""What the fake provider answers to `REQUEST`."""
 OPENAI = "openai:gpt-6-luna"
 GEMINI = "gemini:gemini-3.6-flash"
 
 
 async def complete(model, updates=None, request=REQUEST, **settings):
+    """Return the model's reply to a request. What it streams is appended to `updates`."""
+    if updates is None:
+        updates = []
     spec = ModelSpec(model=model, **settings)
-    report = ([] if updates is None else updates).append
     async with ModelPool() as pool:
         pool.trust([spec])
-        [opened] = await pool.open([Booking(spec, (), 0, report)])
-        return await opened.complete(request, report)
+        [chat_model] = await pool.open([Booking(spec, (), 0, updates.append)])
+        return await chat_model.complete(request, updates.append)

@@ -10,23 +10,26 @@ from market.settings.plan import build_plan
 
 
 def answer(request, value=60.0, justification="Because."):
-    return json.dumps(
-        {"justification": justification} | dict.fromkeys(request.shape.number_keys, value)
-    )
+    """Return a valid reply's text, with `value` for each forecast that the request asks for."""
+    forecasts = dict.fromkeys(request.shape.number_keys, value)
+    return json.dumps({"justification": justification} | forecasts)
 
 
 def by_seed(seat, request):
+    """Answer with a forecast from 40 to 80 that the request's seed decides."""
     return answer(request, 40 + request.seed % 4000 / 100)
 
 
 class Scripted:
-    """A provider.
+    """Takes the place of a `ModelPool`, with models that answer by `script(seat, request)`.
 
-    `script(seat, request)` returns text or a Completion, or raises. Seats count its models from 1.
+    The script may be async. It returns text or a `Completion`, or raises. `seat` counts only the
+    seats that have a model, from 1.
     """
 
     def __init__(self, script=by_seed):
         self.script = script
+        # By seat: every request so far, and the callback through which a test can stream updates.
         self.requests = defaultdict(list)
         self.reports = {}
 
@@ -49,21 +52,26 @@ class ScriptedModel:
         self.provider.requests[self.seat].append(request)
         self.provider.reports[self.seat] = report
         reply = self.provider.script(self.seat, request)
-        reply = await reply if inspect.isawaitable(reply) else reply
-        reply = Completion(text=reply, model="script") if isinstance(reply, str) else reply
+        if inspect.isawaitable(reply):
+            reply = await reply
+        if isinstance(reply, str):
+            reply = Completion(text=reply, model="script")
         report(Delta("answer", reply.text))
         return reply
 
 
 def new_run(folder, seats="6xqwen3-14b", **settings):
+    """Return a run that has not begun. Unless told otherwise, it has seed 1 and four periods."""
     return Run.new(build_plan({"seats": seats, "seed": 1, "periods": 4} | settings), folder)
 
 
 async def play(folder, provider=None, **settings):
+    """Play a `new_run` to its end, and return it."""
     return await finish(new_run(folder, **settings), provider)
 
 
 async def finish(run, provider=None):
+    """Play the rest of a run, close it and return it. By default its models answer `by_seed`."""
     try:
         await run.take_seats(provider or Scripted())
         await run.play()

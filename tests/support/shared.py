@@ -1,7 +1,4 @@
-"""Data that the project may test against but not ship.
-
-Tests that need it skip where it is absent.
-"""
+"""Finds data beside the repository, which the project may test against but may not ship."""
 
 from pathlib import Path
 
@@ -13,4 +10,5 @@ STREAMS = DATA / "streams"
 
 
 def needs(path):
+    """Return a mark that skips a test where `path` is absent."""
     return pytest.mark.skipif(not path.exists(), reason=f"../shared/data has no {path.name}")
