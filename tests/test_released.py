@@ -141,8 +141,9 @@ def test_a_stopped_run_asks_only_for_its_missing_answers(release, samples, serve
     assert resumed.read_bytes().startswith((release / "stopped.jsonl").read_bytes())
 
 
-def test_a_study_asks_only_for_its_missing_answers(samples, server):
-    spirits("study", "study.toml", "--out", "study", cwd=samples)
+def test_a_study_asks_only_for_its_missing_answers(samples, server, monkeypatch):
+    monkeypatch.chdir(samples)
+    spirits("study", "study.toml", "--out", "study")
     assert len(server.calls) == 6
     assert [read_run(path).finished for path in (samples / "study").glob("*.jsonl")] == [True] * 4
 

@@ -1,6 +1,7 @@
 from backends.catalogue import resolve
 from backends.local.files import model_files
 from tests.support.command import spirits
+from tests.support.tiny_family import TINY
 
 FILE = "Qwen3-0.6B-Q8_0.gguf"
 
@@ -22,8 +23,8 @@ def test_nothing_is_fetched_unless_the_command_line_names_it(hub):
     assert "refused it (403)" in spirits("run", "--seats", "qwen3-0.6b", status=2).stderr
 
 
-def test_a_model_on_disk_needs_no_network(hub, smollm):
-    spirits("run", "--seats", "1xsmollm2-135m", "--periods", 1, "--layout", "compact", "--seed", 1)
+def test_a_model_on_disk_needs_no_network(hub, tiny_model):
+    spirits("run", "--seats", f"1x{TINY}", "--periods", 1, "--layout", "compact", "--seed", 1)
     assert not hub.requests
 
 

@@ -11,9 +11,11 @@ import pytest
 from market.record.runfile import read_run
 from tests.support import PATIENCE
 from tests.support.command import read_until, spirits, start
+from tests.support.remote import OPENAI
 from tests.support.scripted import Scripted, answer, play
+from tests.support.tiny_family import TINY, listed_wordy_model
 
-LOCAL = ("run", "--seats", "2xsmollm2-135m", "--layout", "compact", "--periods", 3, "--seed", 1)
+LOCAL = ("run", "--seats", f"2x{TINY}", "--layout", "compact", "--periods", 3, "--seed", 1)
 
 
 def table(done):
@@ -67,13 +69,16 @@ def test_bad_input_exits_2_with_a_remedy(arguments, message):
     assert message in spirits(*arguments, status=2).stderr
 
 
-def test_a_stuck_seat_exits_3_with_the_resume_command(smollm, tmp_path):
+def test_a_stuck_seat_exits_3_with_the_resume_command(tiny_model, tmp_path):
     done = spirits(*LOCAL, "--set", "max_tokens=2", "--out", tmp_path / "a b.jsonl", status=3)
     assert f"resume '{tmp_path}/a b.jsonl'" in done.stderr
     assert "in 10 attempts" in spirits("resume", tmp_path / "a b.jsonl", status=3).stderr
 
 
-def test_a_full_disk_exits_3_and_the_run_resumes(tmp_path):
+def test_a_full_disk_exits_3_and_the_run_resumes(tmp_path, monkeypatch):
+    # Under the limit Python would cache cut-off bytecode, which breaks every later import.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
@@ -90,9 +95,14 @@ def test_a_full_disk_exits_3_and_the_run_resumes(tmp_path):
 
 
 @pytest.mark.parametrize(("signal_number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
-def test_a_killed_run_leaves_no_worker_and_resumes(smollm, tmp_path, signal_number, status):
-    with start(*LOCAL, "--out", tmp_path / "r.jsonl") as process:
+def test_a_killed_run_leaves_no_worker_and_resumes(provider, home, tmp_path, signal_number, status):
+    # The API seat stalls in period 2, so the run cannot finish before the signal arrives.
+    provider.answer_with(None, "stall")
+    seats = f"2x{listed_wordy_model(home)},{OPENAI}"
+    market = ("--seats", seats, "--layout", "brief", "--periods", 3, "--seed", 1)
+    with start("run", *market, "--out", tmp_path / "r.jsonl") as process:
         read_until(process, "period 1/3")
+        provider.wait_for_calls(2)
         [worker] = psutil.Process(process.pid).children()
         process.send_signal(signal_number)
         assert process.wait() == status
@@ -101,7 +111,7 @@ def test_a_killed_run_leaves_no_worker_and_resumes(smollm, tmp_path, signal_numb
     assert read_run(tmp_path / "r.jsonl").finished
 
 
-def test_the_users_folder_cannot_shadow_our_packages(smollm, tmp_path):
+def test_the_users_folder_cannot_shadow_our_packages(tiny_model, tmp_path):
     for name in ("market", "backends"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "__init__.py").write_text("raise SystemExit('shadowed')")

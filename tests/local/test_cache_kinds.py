@@ -13,8 +13,10 @@ from backends.local.worker.native import Context, Model
 from backends.local.worker.pooled_cache import PooledCache
 from backends.local.worker.shared_cache import SharedCache
 from backends.local.worker.split_cache import SplitCache
-from tests.support.caches import read
+from tests.support.caches import read, require_exact_kernels
 from tests.support.gguf_files import ARCHITECTURES, random_model
+
+pytestmark = pytest.mark.usefixtures("every_core")
 
 TOKENS = range(10, 2000)
 
@@ -114,8 +116,8 @@ def test_a_hybrid_carries_on_from_where_prompts_part(load):
 @pytest.mark.parametrize("cache_type", ["f16", "q8_0"])
 def test_a_seat_among_48_gets_the_bits_that_it_would_among_6(load, cache_type):
     model = load("dense", cache_type=cache_type)
-    if 48 not in (sizes := kernels.exact_steps(model, [6], 48)):
-        pytest.skip("this build's kernels cannot share a cache repeatably")
+    sizes = kernels.exact_steps(model, [6], 48)
+    require_exact_kernels(48 in sizes)
     replies, _ = history(SharedCache(model, 48, 4000, sizes), 48, seed=2)
     few = kernels.exact_steps(model, [6], 6)
     assert worst_error(replies[::8], lambda: SharedCache(model, 6, 600, few), False) == 0

@@ -1,6 +1,5 @@
 """Whatever a cache has been through, a sequence gets the bits that it would in a new one."""
 
-import ctypes
 import random
 
 import llama_cpp
@@ -18,22 +17,20 @@ from backends.local.worker.scheduler import Job, Scheduler
 from backends.local.worker.shared_cache import SharedCache
 from backends.local.worker.split_cache import SplitCache
 from backends.protocol import Message, ModelSpec, ReplyShape, Request
-from tests.support.caches import read
+from benchmarks.requantise import write_q4_k_m
+from tests.support import real_model
+from tests.support.caches import read, require_exact_kernels
+
+# One process runs them all, so that the model is loaded and calibrated once.
+pytestmark = [pytest.mark.usefixtures("every_core"), pytest.mark.xdist_group("real caches")]
 
 SEATS = 6
 
 
 @pytest.fixture(scope="module")
-def files(smollm_file, smollm_q4_file, tmp_path_factory):
+def files(smollm_file, smollm_q4_file):
     llama_cpp.llama_backend_init()
-    k_quant = tmp_path_factory.mktemp("k") / "k.gguf"
-    params = llama_cpp.llama_model_quantize_default_params()
-    params.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M
-    params.allow_requantize = True
-    assert (
-        llama_cpp.llama_model_quantize(bytes(smollm_file), bytes(k_quant), ctypes.byref(params))
-        == 0
-    )
+    k_quant = real_model.derived_file("Q4_K_M.gguf", lambda path: write_q4_k_m(smollm_file, path))
     return {"Q8_0": smollm_file, "Q4_0": smollm_q4_file, "Q4_K": k_quant}
 
 
@@ -49,8 +46,8 @@ def test_a_build_with_amx_kernels_gets_plain_weights(files, monkeypatch, feature
 
 
 def shared(model, cells=2000):
-    if not (sizes := kernels.calibrate(model, SEATS)):
-        pytest.skip("this build's kernels cannot share a cache repeatably")
+    sizes = kernels.calibrate(model, SEATS)
+    require_exact_kernels(bool(sizes))
     return SharedCache(model, SEATS, cells, sizes)
 
 
@@ -63,7 +60,10 @@ def alone(model, text, steps):
 
 
 def mismatches(model, seed, cells=448):
-    """Seats read overlapping prompts, write, draft wrongly and start again, at random."""
+    """Yield the seats whose logits are not those of a new cache.
+
+    First they read overlapping prompts, write, draft wrongly and start again, at random.
+    """
     chance = random.Random(seed)
     cache = shared(model, cells)
     trunk = chance.sample(range(1000, 9000), 150)
@@ -86,18 +86,20 @@ def mismatches(model, seed, cells=448):
                 bits[each] += [row.tobytes() for row in logits[:kept]]
                 cache.take_back(each, len(logits) - kept)
     cache.free()
-    return [seat for seat in texts if bits[seat] != alone(model, texts[seat], written[seat])]
+    for seat in texts:
+        if bits[seat] != alone(model, texts[seat], written[seat]):
+            yield seat
 
 
 @pytest.mark.parametrize("quantisation", ["Q4_0", "Q8_0", "Q4_K"])
 def test_no_history_of_a_shared_cache_changes_a_bit(files, quantisation):
     model = Model(files[quantisation], gpu_layers=0, repack=kernels.should_repack(quantisation, 0))
-    assert mismatches(model, seed=len(quantisation) + ord(quantisation[1])) == []
+    assert list(mismatches(model, seed=len(quantisation) + ord(quantisation[1]))) == []
 
 
 def test_that_depends_on_closing_the_gaps(model, monkeypatch):
     monkeypatch.setattr(Context, "move_down", lambda *arguments: None)
-    assert mismatches(model, seed=1)
+    assert next(mismatches(model, seed=1), None) is not None
 
 
 def test_a_common_start_is_read_once_and_stored_once(model):
@@ -128,10 +130,10 @@ def replies(model, cache):
     scheduler = Scheduler(model, "model", cache)
     texts = {}
     options = Options.resolve(
-        ModelSpec(model="smollm2-135m", max_tokens=60), resolve("smollm2-135m"), Traits()
+        ModelSpec(model="smollm2-135m", max_tokens=40), resolve("smollm2-135m"), Traits()
     )
     for seat in range(SEATS):
-        messages = (Message(role="user", content=f"Guess a price near {seat}0. " * 12),)
+        messages = (Message(role="user", content=f"Guess a price near {seat}0. " * 4),)
         request = Request(
             messages=messages,
             seed=seat,
@@ -143,7 +145,7 @@ def replies(model, cache):
                 seat,
                 seat,
                 prompt,
-                60,
+                options.max_tokens,
                 reply,
                 lambda _: None,
                 lambda done, at=seat: texts.update({at: done}),

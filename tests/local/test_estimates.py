@@ -36,6 +36,7 @@ def test_the_time_follows_the_measured_speed_and_the_layout(monkeypatch):
         for layout in ("brief", "compact", "paper")
     ]
     monkeypatch.setattr("backends.local.speed.gigaflops", lambda: 400)
-    assert slow == sorted(slow) and cpu_seconds(load_plan("smollm2")) == pytest.approx(slow[0] / 4)
+    assert slow[0] < slow[1] < slow[2]
+    assert cpu_seconds(load_plan("smollm2")) == pytest.approx(slow[0] / 4)
     assert "by this machine's speed" in expected_time([(load_plan("smollm2"), 50)])
     assert "a guess" in expected_time([(load_plan("smollm2"), 50)], gpu=True)

@@ -1,6 +1,7 @@
 """Each family's prompts and replies, with its real chat template and logits that we dictate."""
 
 import json
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -98,9 +99,15 @@ def play(model, wish, messages=MESSAGES, entry=None, **spec):
     return Played(*texts, reply.completion("m", 0, 0), options, streamed)
 
 
-@pytest.fixture
-def member(tmp_path):
-    return lambda name, **extras: Model(tiny_gguf(tmp_path / f"{name}.gguf", name, **extras))
+@pytest.fixture(scope="module")
+def member(tmp_path_factory):
+    """Return a function that gives the tiny model of a family. Each is written only once."""
+
+    @cache
+    def load(name, **extras):
+        return Model(tiny_gguf(tmp_path_factory.mktemp("family") / "m.gguf", name, **extras))
+
+    return load
 
 
 @pytest.mark.parametrize("grammar", [True, False])

@@ -8,11 +8,10 @@ import pytest
 from backends.pool import ModelPool
 from market.record.runfile import read_run
 from tests.support.command import spirits
+from tests.support.gguf_files import add_to_catalogue
 from tests.support.scripted import play
-from tests.support.tiny_family import tiny_gguf
+from tests.support.tiny_family import MOST_DIGITS, tiny_gguf
 
-MOST_DIGITS = b"-03456789"
-"""Without these tokens, a random number is nearly always a forecast that the market takes."""
 RELEASED_KEYS = {
     *("backend", "source", "sha256", "quantisation", "build", "device", "gpu_layers", "threads"),
     *("sequences", "temperature", "top_p", "top_k", "min_p", "thinking_budget", "max_tokens"),
@@ -27,9 +26,7 @@ def tiny(home):
     def make(family, **sampling):
         home.mkdir(exist_ok=True)
         path = tiny_gguf(home / "tiny.gguf", family, sampling, MOST_DIGITS)
-        (home / "catalogue.toml").write_text(
-            f'[tiny]\nsource = "gguf:{path}"\njustification_limit = 5\n'
-        )
+        add_to_catalogue(home, "tiny", path, justification_limit=5)
 
     return make
 

@@ -24,6 +24,9 @@ from tests.support.command import spirits
 from tests.support.console import choose, console, screen_text, see, until
 from tests.support.stores import CHAT, into_hub_cache, into_ollama, into_ollama_v2, stub
 
+STUB_WEIGHT_BYTES = 2 * 32 * 4
+"""A stub ends with one tensor of 2 by 32 floats. Damage there is no part of its header."""
+
 
 @pytest.fixture
 def chat(tmp_path):
@@ -118,15 +121,30 @@ def test_a_model_that_cannot_play_says_why_and_odd_names_stay_text(user):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
-def test_a_cut_header_is_no_model_and_a_damaged_one_raises_nothing(tmp_path, chat, data):
-    at = data.draw(st.integers(0, len(chat) - 1))
+def test_a_cut_file_is_no_model_and_a_damaged_one_hides_no_other(tmp_path, chat, data):
+    folder = tmp_path / "lmstudio/models"
+    folder.mkdir(parents=True, exist_ok=True)
+    sound = folder / "sound.gguf"
+    sound.write_bytes(chat)
+    offset = data.draw(st.integers(0, len(chat) - 1))
     junk = data.draw(st.binary(min_size=1, max_size=8))
-    path = tmp_path / f"{at}-{junk.hex()}"
-    path.write_bytes(chat[:at] + junk + chat[at + len(junk) :])
+    damaged = chat[:offset] + junk + chat[offset + len(junk) :]
+    # Headers are cached by path, size and date, so each example needs a name of its own.
+    path = folder / f"{offset}-{junk.hex()}.gguf"
+
+    path.write_bytes(damaged)
     header = read_header(path)
-    assert header is None or header.writes_text in (True, False)
-    path.write_bytes(chat[:at])
-    assert read_header(path) is None
+    listed = {file_of(name) for name in found()}
+    path.write_bytes(chat[:offset])
+    header_when_cut = read_header(path)
+    path.unlink()
+
+    assert header_when_cut is None
+    assert sound in listed
+    if not damaged.startswith(b"GGUF"):
+        assert header is None and path not in listed
+    if offset >= len(chat) - STUB_WEIGHT_BYTES:
+        assert header == read_header(sound) and path in listed
 
 
 def test_a_catalogue_model_that_another_program_fetched_is_not_fetched_again(user, chat):
@@ -242,9 +260,9 @@ def test_a_blob_that_no_longer_has_its_hash_is_refused(chat):
     assert checked.count("no longer has its checksum") == 2
 
 
-def test_models_play_in_place_with_no_server_and_no_network(hub, smollm, tmp_path):
-    into_ollama("smol/135m", model=smollm.read_bytes())
-    into_hub_cache("me/repo", "m.gguf", smollm.read_bytes())
+def test_models_play_in_place_with_no_server_and_no_network(hub, tiny_model, tmp_path):
+    into_ollama("smol/135m", model=tiny_model.read_bytes())
+    into_hub_cache("me/repo", "m.gguf", tiny_model.read_bytes())
     seats = ["ollama:smol:135m", "hf:me/repo/m.gguf"]
     options = ["--periods", 1, "--layout", "brief", "--seed", 1]
     spirits("run", "--seats", ",".join(seats), *options, "--out", tmp_path / "run.jsonl")

@@ -1,4 +1,8 @@
-"""A real GGUF through llama.cpp."""
+"""Generation through a worker process.
+
+What the model writes, and whether it repeats exactly, is tested on real weights. The rest is tested
+on a tiny model.
+"""
 
 import asyncio
 import json
@@ -6,6 +10,8 @@ import json
 import psutil
 import pytest
 
+from backends.catalogue import resolve
+from backends.local.client import LocalModel
 from backends.pool import ModelPool
 from backends.protocol import (
     Activity,
@@ -20,15 +26,15 @@ from backends.protocol import (
 )
 from market.errors import MarketStopped
 from market.play.run import Run
-from tests.support.gguf_files import rewrite
+from tests.support.gguf_files import add_to_catalogue, rewrite
 from tests.support.scripted import finish, new_run, play
+from tests.support.tiny_family import TINY, listed_wordy_model
 
 SHAPE = ReplyShape(text_key="justification", number_keys=("prediction",))
 TURNS = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor "
     "%}<|im_start|>assistant\n"
 )
-MARKET = {"seats": "3xsmollm2-135m", "layout": "compact", "periods": 3}
 
 
 def ask(text="Guess a price.", seed=1, system="You forecast prices. " * 40):
@@ -46,15 +52,6 @@ async def seats(pool, count=1, model="smollm2-135m", longest="", **spec):
     )
 
 
-def listed(home, path):
-    """A name for a copy of the model, with the limits without which it may ramble on."""
-    home.mkdir(exist_ok=True)
-    (home / "catalogue.toml").write_text(
-        f'[copy]\nsource = "gguf:{path}"\nmin_p = 0.1\njustification_limit = 100\n'
-    )
-    return "copy"
-
-
 def texts(run):
     return [answer.text for seat in run.state.seats.values() for answer in seat.answers]
 
@@ -66,15 +63,26 @@ def workers():
 
 
 async def until_idle(worker):
-    """Until it has worked, and then stopped."""
+    """Wait until the worker has used some CPU time, and then gone to sleep."""
     at_first = before = sum(worker.cpu_times())
-    while (
-        (now := sum(worker.cpu_times())) != before
-        or now == at_first
-        or worker.status() != psutil.STATUS_SLEEPING
-    ):
-        before = now
+    while True:
         await asyncio.sleep(0.3)
+        now = sum(worker.cpu_times())
+        if at_first < now == before and worker.status() == psutil.STATUS_SLEEPING:
+            return
+        before = now
+
+
+async def bytes_for_one_seat(name):
+    """Return the memory that the program reckons a model needs for one short conversation."""
+    model = LocalModel(resolve(name))
+    try:
+        footprint, _ = await model.measure(
+            [Booking(ModelSpec(model=name), ask().messages, 0, ignore)]
+        )
+    finally:
+        await model.close()
+    return footprint.total_bytes
 
 
 @pytest.fixture
@@ -105,7 +113,7 @@ async def test_six_seats_share_one_worker_and_one_system_prompt_and_stream_toget
     )
     for seat, reply in enumerate(replies):
         assert list(json.loads(reply.text)) == ["justification", "prediction"]
-        assert "".join(text for own, text in deltas if own == seat).strip() == reply.text
+        assert "".join(text for writer, text in deltas if writer == seat).strip() == reply.text
     assert len({reply.text for reply in replies}) > 1
     assert (models[0].identity["quantisation"], len(models[0].identity["sha256"])) == ("Q8_0", 64)
 
@@ -116,7 +124,7 @@ async def test_the_converted_model_knows_things_and_the_grammar_can_be_turned_of
     assert "Paris" in reply.text and "{" not in reply.text
 
 
-async def test_a_reply_is_the_same_alone_and_cold_as_in_a_warm_batch(pool):
+async def test_a_reply_is_the_same_alone_and_cold_as_in_a_warm_batch(pool, every_core):
     sampling = {
         "grammar": False,
         "max_tokens": 40,
@@ -135,20 +143,39 @@ async def test_a_reply_is_the_same_alone_and_cold_as_in_a_warm_batch(pool):
     assert alone.text == together[1].text
 
 
-@pytest.mark.parametrize("layout", ["compact", "brief"])
-async def test_a_run_resumed_in_mid_period_equals_the_straight_one(pool, tmp_path, layout):
-    straight = await play(tmp_path, pool, **MARKET | {"layout": layout})
+async def assert_a_resume_in_period_2_changes_no_text(pool, folder, **market):
+    """The run is cut before that period's last answer, and resumed with a new worker."""
+    straight = await play(folder, pool, **market)
     lines = straight.path.read_text().splitlines(True)
     second_price = next(
         index for index, line in enumerate(lines) if '"event":"period","period":2' in line
     )
-    (tmp_path / "cut.jsonl").write_text("".join(lines[: second_price - 1]))
+    (folder / "cut.jsonl").write_text("".join(lines[: second_price - 1]))
     await pool.close()
-    assert texts(await finish(Run.resume(tmp_path / "cut.jsonl"), pool)) == texts(straight)
+    assert texts(await finish(Run.resume(folder / "cut.jsonl"), pool)) == texts(straight)
 
 
-async def test_a_crashed_worker_stops_the_period_and_a_retry_restarts_it(pool, tmp_path):
-    run = new_run(tmp_path, **MARKET | {"periods": 1})
+async def test_a_real_models_run_resumed_in_mid_period_equals_the_straight_one(
+    pool, smollm, every_core, tmp_path, home
+):
+    model = add_to_catalogue(home, "curt", smollm, min_p=0.1, justification_limit=100)
+    await assert_a_resume_in_period_2_changes_no_text(
+        pool, tmp_path, seats=f"3x{model}", layout="brief", periods=2
+    )
+
+
+@pytest.mark.parametrize("layout", ["compact", "brief"])
+async def test_a_run_resumed_in_mid_period_equals_the_straight_one(
+    pool, tiny_model, tmp_path, layout
+):
+    await assert_a_resume_in_period_2_changes_no_text(
+        pool, tmp_path, seats=f"3x{TINY}", layout=layout, periods=3
+    )
+
+
+async def test_a_crashed_worker_stops_the_period_and_a_retry_restarts_it(pool, tmp_path, home):
+    market = {"seats": f"3x{listed_wordy_model(home)}", "layout": "compact", "periods": 1}
+    run = new_run(tmp_path, **market)
     killed = []
 
     def kill_once(event):
@@ -157,18 +184,18 @@ async def test_a_crashed_worker_stops_the_period_and_a_retry_restarts_it(pool, t
 
     run.listeners.append(kill_once)
     await run.take_seats(pool)
-    with pytest.raises(MarketStopped, match="smollm2-135m crashed"):
+    with pytest.raises(MarketStopped, match="wordy crashed"):
         await run.step()
     await run.step()
     run.close()
-    assert texts(run) == texts(await play(tmp_path, pool, **MARKET | {"periods": 1}))
+    assert texts(run) == texts(await play(tmp_path, pool, **market))
 
 
 async def test_thinking_ends_at_its_budget_or_is_skipped_and_the_grammar_follows(
-    pool, smollm, tmp_path
+    pool, tiny_model, tmp_path
 ):
     thinker = rewrite(
-        smollm,
+        tiny_model,
         tmp_path / "thinker.gguf",
         changes={"tokenizer.chat_template": TURNS + "<think>\n\n"},
     )
@@ -183,12 +210,11 @@ async def test_thinking_ends_at_its_budget_or_is_skipped_and_the_grammar_follows
     assert (reply.thinking, reply.usage.reasoning, reply.text[0]) == ("", 0, "{")
 
 
-async def test_a_split_model_shares_a_market_with_another(pool, smollm, tmp_path, home):
-    rewrite(smollm, tmp_path / "split.gguf", split_max_tensors=200)
+async def test_a_split_model_shares_a_market_with_another(pool, tiny_model, every_core, tmp_path):
+    # With `every_core`, the two workers also have to take turns at the CPU.
+    rewrite(tiny_model, tmp_path / "split.gguf", split_max_tensors=8)
     first, second = sorted(tmp_path.glob("split-*"))
-    run = await play(
-        tmp_path, pool, seats=f"smollm2-135m,{listed(home, second)}", layout="compact", periods=1
-    )
+    run = await play(tmp_path, pool, seats=f"{TINY},gguf:{second}", layout="compact", periods=1)
     assert run.state.finished and len(workers()) == 2
     await pool.close()
     first.unlink()
@@ -196,10 +222,13 @@ async def test_a_split_model_shares_a_market_with_another(pool, smollm, tmp_path
         await seats(pool, model=f"gguf:{second}")
 
 
-async def test_a_long_request_grows_the_context_and_an_impossible_one_is_refused(pool):
-    [model] = await seats(pool, max_tokens=3)
+async def test_a_long_request_grows_the_context_and_an_impossible_one_is_refused(
+    pool, tiny_model, tmp_path
+):
+    path = rewrite(tiny_model, tmp_path / "short.gguf", changes={"llama.context_length": 8192})
+    [model] = await seats(pool, model=f"gguf:{path}", max_tokens=3)
     reply = await model.complete(ask("word " * 700), ignore)
-    assert reply.usage.prompt > 800 and reply.finish == "length"
+    assert reply.usage.prompt > 4000 and reply.finish == "length"
     with pytest.raises(BackendError, match="do not fit the context of 8,192"):
         await model.complete(ask("word " * 9000), ignore)
 
@@ -223,7 +252,8 @@ async def test_a_missing_or_broken_file_gets_a_plain_message(
     pool, smollm, tmp_path, length, message
 ):
     if length:
-        (tmp_path / "bad.gguf").write_bytes(smollm.read_bytes()[:length])
+        with smollm.open("rb") as whole:
+            (tmp_path / "bad.gguf").write_bytes(whole.read(length))
     with pytest.raises(BackendError, match=message):
         await seats(pool, model=f"gguf:{tmp_path}/bad.gguf")
 
@@ -237,8 +267,7 @@ async def test_a_download_that_rotted_on_disk_is_noticed(pool, smollm, tmp_path)
         await seats(pool, model=f"gguf:{tmp_path}/rotten.gguf")
 
 
-@pytest.mark.parametrize("guess", ["Guess a price. " * 30, "Guess a price. " * 20 + "Or not."])
-async def test_reading_ahead_changes_no_reply(pool, guess):
+async def test_reading_ahead_changes_no_reply_whether_the_guess_was_right_or_not(pool):
     sampling = {
         "grammar": False,
         "max_tokens": 24,
@@ -248,26 +277,27 @@ async def test_reading_ahead_changes_no_reply(pool, guess):
     }
     request = ask("Guess a price. " * 30)
     cold = await (await seats(pool, 2, **sampling))[1].complete(request, ignore)
-    await pool.close()
-    other, model = await seats(pool, 2, **sampling)
-    model.read_ahead(ask(guess).messages)
-    await until_idle(workers()[0])
-    await other.complete(ask("Hello.", system="Be brief."), ignore)
-    warm = await model.complete(request, ignore)
-    assert warm.text == cold.text and warm.usage.cached > 200
-    assert (warm.usage.cached == warm.usage.prompt - 1) == (ask(guess).messages == request.messages)
+    for guess in (request, ask("Guess a price. " * 20 + "Or not.")):
+        await pool.close()
+        other, model = await seats(pool, 2, **sampling)
+        model.read_ahead(guess.messages)
+        await until_idle(workers()[0])
+        await other.complete(ask("Hello.", system="Be brief."), ignore)
+        warm = await model.complete(request, ignore)
+        assert warm.text == cold.text and warm.usage.cached > 200
+        assert (warm.usage.cached == warm.usage.prompt - 1) == (guess is request)
 
 
 async def test_in_low_memory_mode_one_model_is_loaded_at_a_time(
-    pool, smollm, tmp_path, home, monkeypatch
+    pool, tiny_model, tmp_path, monkeypatch
 ):
-    (tmp_path / "twin.gguf").symlink_to(smollm)
-    market = MARKET | {
-        "seats": f"smollm2-135m,{listed(home, tmp_path / 'twin.gguf')},smollm2-135m",
-        "periods": 2,
-    }
-    market |= {"temperature": 0.3, "attempts": 1}
-    monkeypatch.setattr("backends.local.machine.available_memory", lambda: 500_000_000)
+    twin = tmp_path / "twin.gguf"
+    twin.symlink_to(tiny_model)
+    market = {"seats": f"{TINY},gguf:{twin},{TINY}", "layout": "compact", "periods": 2}
+    # With one attempt, a seat has exactly one outcome a period.
+    market |= {"attempts": 1, "cap": 1e12}
+    room_for_one = 1.5 * await bytes_for_one_seat(TINY)
+    monkeypatch.setattr("backends.local.machine.available_memory", lambda: room_for_one)
     monkeypatch.setenv("SPIRITS_GPU", "off")
     with pytest.raises(NoRoomError, match="--low-memory"):
         await play(tmp_path, pool, **market)

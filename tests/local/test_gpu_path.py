@@ -2,7 +2,6 @@
 
 import llama_cpp
 import numpy as np
-import pytest
 
 from backends.catalogue import resolve
 from backends.local import fit
@@ -15,14 +14,13 @@ from backends.protocol import Message, ModelSpec, Request
 from tests.support.caches import read
 
 
-@pytest.fixture(scope="module")
-def model(smollm_file):
+def on_the_gpu(path):
     llama_cpp.llama_backend_init()
-    return Model(smollm_file, gpu_layers=99)
+    return Model(path, gpu_layers=99)
 
 
-def test_a_long_neighbour_changes_no_bit_of_a_seat(model):
-    cache = SplitCache(model, 2, 768)
+def test_a_long_neighbour_changes_no_bit_of_a_seat(smollm_file):
+    cache = SplitCache(on_the_gpu(smollm_file), 2, 768)
     results = []
     for neighbour in (5, 700):
         read(cache, 0, list(range(100, 400)))
@@ -34,7 +32,8 @@ def test_a_long_neighbour_changes_no_bit_of_a_seat(model):
     assert cache.anchored and np.array_equal(*results)
 
 
-def test_a_request_gets_its_own_length_of_context_whatever_came_before(model):
+def test_a_request_gets_its_own_length_of_context_whatever_came_before(tiny_model):
+    model = on_the_gpu(tiny_model)
     scheduler = Scheduler(model, "model", SplitCache(model, 2, 200))
     lengths = []
     request = Request(messages=(Message(role="user", content="Go on."),), seed=1)

@@ -20,9 +20,8 @@ ANY_NUMBER = {"layout": "brief", "cap": 1e12, "attempts": 30, "max_tokens": 300}
 
 
 @pytest.fixture(autouse=True)
-def one_thread(home, monkeypatch):
+def no_gpu(home, monkeypatch):
     monkeypatch.setenv("SPIRITS_GPU", "off")
-    monkeypatch.setenv("SPIRITS_THREADS", "1")
 
 
 def texts(state):
@@ -74,7 +73,9 @@ def test_markets_at_once_on_a_cpu_get_the_text_and_the_record_that_they_would_al
 def test_a_text_that_depends_on_its_neighbours_says_so_and_exact_mode_has_none(home, tmp_path):
     groups = {"a": f"2x{listed_random_model(home, 'hybrid')}"}
     for flags, marked in [((), True), (("--exact",), None)]:
-        for state in studied(tmp_path, groups, "--jobs", 2, *flags).values():
+        runs = studied(tmp_path, groups, "--jobs", 2, *flags)
+        assert len(runs) == 2
+        for state in runs.values():
             identity = state.seats[1].identity
             assert state.finished and identity.get("depends_on_neighbours") is marked
             assert identity["sequences"] == (4 if marked else 2)

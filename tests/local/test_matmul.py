@@ -99,7 +99,7 @@ def test_a_tokens_bits_do_not_depend_on_its_batch(theirs, kind):
     tokens = random_tokens(24)
     together = product(matmul.load_library(), theirs, kind, tokens)
     apart = product(matmul.load_library(), theirs, kind, tokens[14:18])
-    assert together[14:18].tobytes() == apart.tobytes()
+    assert apart.any() and together[14:18].tobytes() == apart.tobytes()
 
 
 @pytest.mark.parametrize(("setting", "replaced"), [("", True), ("off", False)])

@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import json
 import re
@@ -11,6 +12,7 @@ from market.probes.classify import items_of
 from market.probes.leakage import GRADERS
 from market.prompts.reader import Unreadable, read_flag
 from tests.support.command import spirits
+from tests.support.gguf_files import add_to_catalogue
 from tests.support.provider import Raw, sse
 from tests.support.remote import OPENAI
 from tests.support.scripted import Scripted, answer, play
@@ -81,10 +83,10 @@ def test_the_grading_rule(topic, said, counts):
     assert GRADERS[topic](said) is counts
 
 
-async def test_keywords_match_whole_words_and_join_the_questions_in_table_3(tmp_path, provider):
+def test_keywords_match_whole_words_and_join_the_questions_in_table_3(tmp_path, provider):
     texts = {1: "Scars of humanity in journals.", 2: "A LABORATORY, with rational\nexpectations."}
     script = Scripted(lambda seat, request: answer(request, 60, texts[seat]))
-    run = await play(tmp_path, script, seats=f"qwen3-14b,{OPENAI}")
+    run = asyncio.run(play(tmp_path, script, seats=f"qwen3-14b,{OPENAI}"))
     hits = keywords.search([run.state])
     assert (
         hits["qwen3-14b"].matching
@@ -146,7 +148,7 @@ async def test_the_periods_of_b41(tmp_path):
     ]
 
 
-async def test_classify_caches_counts_compares_and_reaches_the_report(tmp_path, provider):
+def test_classify_caches_counts_compares_and_reaches_the_report(tmp_path, provider):
     def numbered(seat, request):
         return answer(request, 60, f"=seat{seat} {request.seed}")
 
@@ -155,7 +157,7 @@ async def test_classify_caches_counts_compares_and_reaches_the_report(tmp_path, 
             return saying("I cannot tell.")
         return saying(json.dumps({"label": "seat1" in asked(call) or call.model == "yes-man"}))
 
-    run = await play(tmp_path / "runs", Scripted(numbered), seats="3xqwen3-14b", periods=5)
+    run = asyncio.run(play(tmp_path / "runs", Scripted(numbered), seats="3xqwen3-14b", periods=5))
     provider.script = judge
     command = ("classify", run.path, "--judge", OPENAI)
     assert "21 questions" in spirits(*command, "--dry-run").stdout and not provider.calls
@@ -215,8 +217,9 @@ def test_a_torn_journal_loses_only_its_last_reply(tmp_path, provider):
     assert len(provider.calls) == 6
 
 
-def test_each_probe_runs_on_the_real_model(tmp_path, smollm):
-    model = "smollm2-135m"
+def test_each_probe_runs_on_a_local_model(tmp_path, home, tiny_model):
+    # A judge samples greedily, and random weights would then never end the justification.
+    model = add_to_catalogue(home, "tiny", tiny_model, justification_limit=20)
     brief = ("--set", "layout=compact", "--repeats", 2, "--json")
     assert json.loads(spirits("probe", "aggressiveness", model, *brief).stdout)[0]["answers"] == 2
     rows = json.loads(

@@ -189,12 +189,14 @@ def seeds_on_file(folder):
 async def check_promise(job, biller, sittings, monkeypatch):
     await job.prepare()
     budget = 0.0
+    keys = set()
     all_counted = set(biller.behaviours) <= {"short", "long", "too long", "overloaded"}
     for extra_budget, ending, calls in [*sittings, (PLENTY, "plays on", 0)]:
         budget += extra_budget
         already_on_file = seeds_on_file(job.folder)
         # An interrupted call may reach the server late, so each sitting has a key of its own.
         key = f"sk-sitting-with-{budget}"
+        keys.add(key)
         monkeypatch.setenv("OPENAI_API_KEY", key)
         if ending == "plays on":
             finished = await job.play(budget)
@@ -216,6 +218,8 @@ async def check_promise(job, biller, sittings, monkeypatch):
             assert set(whole) <= seeds_on_file(job.folder), "a paid reply was thrown away"
             assert finished or shown.at_most + 2 * CEILING > budget, "stopped with money left"
     assert finished and shown.dollars > 0
+    # A call under any other key would have escaped the checks of its sitting.
+    assert {charge.key for charge in biller.charges} <= keys
 
 
 behaviours = st.builds(

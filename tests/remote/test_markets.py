@@ -17,6 +17,7 @@ from tests.support.console import console, see
 from tests.support.provider import GEMINI_KEY, OPENAI_KEY, TRANSIENT, Raw, error, sse
 from tests.support.remote import GEMINI, OPENAI, complete
 from tests.support.scripted import new_run, play
+from tests.support.tiny_family import TINY
 
 API_SEATS = f"3x{OPENAI},2x{GEMINI},rule:trend"
 
@@ -42,8 +43,8 @@ async def test_a_storm_of_faults_changes_no_price(provider, tmp_path):
     assert stormy.bill.dollars > calm.state.bill.dollars > 0
 
 
-async def test_gguf_api_and_rule_seats_share_a_stormy_market(provider, smollm, tmp_path):
-    seats = f"2xsmollm2-135m,{OPENAI},{GEMINI},rule:switching"
+async def test_gguf_api_and_rule_seats_share_a_stormy_market(provider, tiny_model, tmp_path):
+    seats = f"2x{TINY},{OPENAI},{GEMINI},rule:switching"
     market = {"seats": seats, "layout": "compact", "periods": 3, "timeout": 2, "retries": 30}
     async with ModelPool() as pool:
         calm = await play(tmp_path, pool, **market)
@@ -144,13 +145,9 @@ async def test_the_console_counts_down_and_offers_a_stuck_seat_another_model(pro
     limited = threading.Event()
 
     def script(call):
-        return (
-            error(429, headers={"Retry-After": "500"})
-            if limited.is_set()
-            else 404
-            if call.model == "o3"
-            else None
-        )
+        if limited.is_set():
+            return error(429, headers={"Retry-After": "500"})
+        return 404 if call.model == "o3" else None
 
     provider.script = script
     run = new_run(tmp_path, seats=f"o3,{GEMINI}")

@@ -14,6 +14,7 @@ from distributed import Client
 from tests.support.command import read_until, spirits, start
 from tests.support.remote import GEMINI, OPENAI
 from tests.support.studies import numbers_in, runs_in, study_file
+from tests.support.tiny_family import TINY
 
 DASK = str(Path(sys.executable).with_name("dask"))
 
@@ -99,9 +100,9 @@ def test_workers_share_one_rate_limit(tmp_path, provider, cluster):
     assert (process.returncode, len(provider.calls)) == (130, 1)
 
 
-def test_a_worker_uses_its_own_model(tmp_path, smollm, cluster, monkeypatch):
+def test_a_worker_uses_its_own_model(tmp_path, tiny_model, cluster, monkeypatch):
     cluster.add_workers(1)
-    path = study_file(tmp_path, {"a": "2xsmollm2-135m"}, 'periods = 2\nlayout = "compact"')
+    path = study_file(tmp_path, {"a": f"2x{TINY}"}, 'periods = 2\nlayout = "compact"')
     spirits("study", path, "--out", tmp_path / "serial")
     monkeypatch.delenv("SPIRITS_MODELS")
     spirits("study", path, "--out", tmp_path / "spread", "--scheduler", cluster.address)

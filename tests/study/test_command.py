@@ -8,6 +8,7 @@ from filelock import FileLock
 from tests.support.command import spirits, start
 from tests.support.remote import GEMINI, OPENAI
 from tests.support.studies import numbers_in, runs_in, study_file
+from tests.support.tiny_family import TINY
 
 RULES = {"trend": "6xrule:trend", "anchored": "2xrule:trend,4xrule:fundamental"}
 
@@ -46,8 +47,8 @@ def test_a_study_grows_equals_single_runs_and_ends_in_the_table(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (["--seed", 5], "seed 5"),
-        (["--set", "gain=1"], "gain 1.0"),
+        (["--seed", 5], "seed=5"),
+        (["--set", "gain=1"], "gain=1)"),
         (["--swap", "rule:fundamental=rule:naive"], "rule:naive"),
         (["--seats", "rule:naive"], "not a run of this study"),
     ],
@@ -168,10 +169,10 @@ def test_a_damaged_run_is_reported_and_kept_and_a_busy_folder_is_refused(tmp_pat
         assert "Another process" in spirits(*command, status=2).stderr
 
 
-def test_a_shipped_study_on_the_real_model_loads_it_once(tmp_path, smollm, home):
+def test_a_shipped_study_on_a_local_model_loads_it_once(tmp_path, tiny_model, home):
     small = [
         "--swap",
-        "qwen3-14b=smollm2-135m",
+        f"qwen3-14b={TINY}",
         "--repeats",
         "2",
         "--periods",
