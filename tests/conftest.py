@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from backends.catalogue import resolve
 from backends.local import build
-from backends.local.checksum import seal_path
+from backends.local.checksum import checksum_path
 from backends.local.files import model_files
 from tests.support import real_model
 
@@ -113,7 +113,7 @@ def smollm(smollm_file, models_folder):
     """Put `smollm2-135m` on disk for one test, and return its file."""
     link = _new_model_path(real_model.NAME)
     link.symlink_to(smollm_file)
-    seal_path(link).symlink_to(seal_path(smollm_file))
+    checksum_path(link).symlink_to(seal_path(smollm_file))
     return smollm_file
 
 
