@@ -1,1 +1,4 @@
-"""What happened in a run: its events, the state that they fold into, and its file."""
+"""The record of a run: its entries, the file that holds them, and the state that they add up to.
+
+Start with `state.py`, which shows how a list of entries becomes a `RunState`.
+"""

@@ -1,8 +1,11 @@
-"""The events that carry a run. Recorded ones are the lines of a run file; live ones are only shown.
+"""The entries of a run file, and the live updates that are shown but never stored.
 
-Seats, periods and attempts count from 1. Released run files must keep opening, so a field may be
-added here with a default, but never removed or given a new meaning without raising `FORMAT` and
-migrating.
+An entry is one line of a run file. Its `event` key says which kind of entry it is, and has nothing
+to do with a market's events, which are shocks and news. Seats, periods and attempts count from 1.
+
+Released run files must keep opening. So a field may be added here if it has a default, but to
+remove one or to change its meaning needs a higher `FORMAT` and a migration. A field with
+`exclude_if` is left out of the file while it has its default.
 """
 
 from dataclasses import dataclass
@@ -18,6 +21,7 @@ from market.seats.base import Outcome
 from market.settings.market import MarketSettings
 
 FORMAT = 1
+"""The version of the run-file format."""
 
 Forecast = Annotated[float, Field(ge=0)]
 
@@ -28,24 +32,28 @@ class Stage(Record):
     period: int
     settings: MarketSettings
     part_way: bool = False
-    """Whether they came in while that period was being played, so that a branch cannot match it."""
+    """Whether they were set in the middle of that period, which a fork cannot reproduce."""
 
 
 class Parent(Record):
-    """The run from which a fork branched, at `period`."""
+    """What a fork keeps about the run from which it branched."""
 
     id: str
     period: int
+    """The first period that the fork plays itself."""
     prices: tuple[float, ...]
+    """All of the parent's prices, with those after the fork, for comparison."""
     earnings: tuple[tuple[float, ...], ...] = ()
-    """Each seat's, by period."""
+    """Each seat's earnings, by period."""
     stages: tuple[Stage, ...] = ()
-    """Its settings at the fork, and after each later change. A fork of version 0.1 has none."""
+    """The parent's settings at the fork and after each later change. Older files have none."""
     followed: bool = False
     """Whether the fork makes those later changes too."""
 
 
 class RunStarted(Record):
+    """The header, which is the first entry of every run."""
+
     event: Literal["run"] = "run"
     format: int = FORMAT
     id: str
@@ -58,7 +66,7 @@ class RunStarted(Record):
 
 
 class ModelReady(Record):
-    """What stands behind a seat from here on."""
+    """The model behind a seat from here on, such as its file's hash and its sampling values."""
 
     event: Literal["model"] = "model"
     seat: int
@@ -66,7 +74,7 @@ class ModelReady(Record):
 
 
 class SourceKept(Record):
-    """The code of a `python:` seat, as evidence. It is never run from here."""
+    """A copy of a `python:` seat's code, kept as evidence. This copy is never run."""
 
     event: Literal["source"] = "source"
     sha256: str
@@ -83,30 +91,35 @@ class Attempt(Record):
     period: int
     seat: int
     number: int
+    """Which of the seat's attempts in this period it is."""
     seed: int
     outcome: Outcome
     problem: str = ""
+    """Why it was not accepted, in words that can follow "because"."""
     forecasts: tuple[Forecast, ...] = ()
     justification: str = ""
     clipped: bool = False
+    """Whether a forecast was moved into the range from 0 to the cap."""
     far: bool = Field(default=False, exclude_if=lambda far: not far)
     """Whether a stand-in answered in a situation unlike any that it has seen."""
     seconds: float = 0.0
     reply: Completion
     messages: tuple[Message, ...] = ()
+    """The prompt that was sent, if the seat is a language model."""
 
 
 class CallFault(Record):
-    """A call that failed on the way. It uses up no attempt."""
+    """A call to a model that gave no reply, as after a timeout. It uses up no attempt."""
 
     event: Literal["fault"] = "fault"
     period: int
     seat: int
     reason: str
     retry_in: float = 0.0
+    """Seconds until the call is tried again."""
     usage: Usage | None = None
     cost: float | None = 0.0
-    cost_range: CostRange | None = Field(default=None, exclude_if=lambda given: given is None)
+    cost_range: CostRange | None = Field(default=None, exclude_if=lambda bounds: bounds is None)
 
 
 class Substitution(Record):
@@ -120,23 +133,27 @@ class Substitution(Record):
 
 
 class PeriodCleared(Record):
+    """A period's price and each seat's earnings, set once every seat has answered."""
+
     event: Literal["period"] = "period"
     period: int
     price: float = Field(ge=0)
     earnings: tuple[float, ...]
     noise: float = Field(default=0.0, exclude_if=lambda noise: not noise)
-    """What chance added to the price."""
+    """The random part of the price."""
 
 
 class ImportedSeat(Record):
+    """One seat's part of an `Imported` entry. Item k of each field is about period k + 1."""
+
     forecasts: tuple[Forecast | None, ...]
-    """`None` where the participant missed one."""
+    """A forecast that the participant missed is `None`."""
     justifications: tuple[str, ...] = ()
     occupants: tuple[tuple[str, str], ...] = ()
     """The model and the settings behind each forecast, where the data say."""
     labels: tuple[str, ...] = ()
     marks: tuple[Mark | None, ...] | None = None
-    """One for each justification. Older files lack them, and have each in front of its text."""
+    """Older files lack this field, and have each mark in front of its justification."""
 
 
 class Imported(Record):
@@ -149,18 +166,20 @@ class Imported(Record):
     marked: bool = False
     """Whether the data say which forecasts were capped, clipped or repeated."""
     horizon_in_doubt: bool = False
-    """Nobody stated the horizon, and the prices do not fit the one that was assumed."""
+    """Whether the horizon had to be assumed, and the prices do not fit that assumption."""
     fundamental_known: bool = Field(default=True, exclude_if=lambda known: known)
-    """If not, the settings hold the paper's in its place, and nothing may be measured by it."""
+    """If false, the settings hold the paper's fundamental, and nothing may be measured by it."""
     caps: tuple[float, ...] = Field(default=(), exclude_if=lambda caps: not caps)
-    """By period, from one of our exports. The last one holds on."""
+    """The cap by period, which our own exports give. The last one holds for later periods too."""
     first_counted: int = Field(default=1, ge=1, exclude_if=lambda period: period == 1)
     """The first period to measure, which for an exported study of forks is that of the fork."""
     continued: bool = Field(default=False, exclude_if=lambda continued: not continued)
-    """These are only the first periods of a fork, and seats play the rest."""
+    """Whether these are only the first periods of a fork, whose seats play the rest."""
 
 
 class Stopped(Record):
+    """The market could not finish a period, because `seats` gave no answer."""
+
     event: Literal["stopped"] = "stopped"
     period: int
     seats: tuple[int, ...] = ()
@@ -168,16 +187,17 @@ class Stopped(Record):
 
 
 class Resumed(Record):
+    """Play went on after a stop or an interruption."""
+
     event: Literal["resumed"] = "resumed"
     period: int
     at: datetime
 
 
 class SettingsChanged(Record):
-    """The user stepped in.
+    """New settings, which hold from `period` on.
 
-    These settings hold from `period` on; the number of seats never changes, and the economy only
-    by a new event.
+    The number of seats never changes, and the economy changes only by a new shock in `events`.
     """
 
     event: Literal["settings"] = "settings"
@@ -200,11 +220,12 @@ Recorded = (
     | SettingsChanged
     | Imported
 )
+"""Any entry of a run file."""
 
 
 @dataclass(frozen=True, slots=True)
 class Asked:
-    """An attempt has begun."""
+    """A live update: a seat has been asked, and its attempt `number` has begun."""
 
     period: int
     seat: int
@@ -213,13 +234,16 @@ class Asked:
 
 @dataclass(frozen=True, slots=True)
 class Streamed:
+    """A live update: a piece of a seat's reply, or what its model is doing meanwhile."""
+
     seat: int
     update: Update
 
 
 @dataclass(frozen=True, slots=True)
 class Seated:
-    """Every seat is ready, and none has been asked yet."""
+    """A live update: every seat is ready, and none has been asked yet."""
 
 
 Event = Recorded | Asked | Streamed | Seated
+"""Anything that a run tells its listeners: an entry, or a live update."""

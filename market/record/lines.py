@@ -1,4 +1,4 @@
-"""Appending records to a JSON Lines file without ever losing one."""
+"""Appends records to a JSON Lines file, without losing one or leaving half a line."""
 
 import fcntl
 import os
@@ -9,25 +9,31 @@ from pathlib import Path
 from backends.protocol import Record
 from market.errors import InputError
 
+EXISTING_FILE = 0
+"""The `flags` with which a `LineWriter` opens a file but does not create it."""
+
 
 def line_of(record: Record) -> bytes:
     return record.model_dump_json().encode() + b"\n"
 
 
 class NotDurable(OSError):
-    """What was written may not be on the disk. Asking again would succeed and prove nothing."""
+    """`fsync` failed, so what was written may not be on the disk.
+
+    Retrying proves nothing, since a second `fsync` can succeed although the data were lost.
+    """
 
 
 class LineWriter:
-    """The one process allowed to append to a file.
+    """Appends to a file, and holds a lock on it so that no other process does.
 
-    A record that cannot be written waits in memory, so that freeing some space and trying again
-    loses nothing.
+    `append` only queues a record, and `flush` writes the queue. A record that cannot be written
+    stays queued, so freeing some space and flushing again loses nothing.
     """
 
     def __init__(self, path: Path, flags: int = os.O_CREAT) -> None:
         self.path = path
-        self._waiting: deque[bytes] = deque()
+        self._queued_lines: deque[bytes] = deque()
         try:
             if flags & os.O_CREAT:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,37 +44,32 @@ class LineWriter:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
             os.close(self._descriptor)
-            cause = (
-                "Another process is using it"
-                if isinstance(error, BlockingIOError)
-                else error.strerror
-            )
+            cause = error.strerror
+            if isinstance(error, BlockingIOError):
+                cause = "Another process is using it"
             raise InputError(
                 f"Cannot lock {path}. {cause}: quit that one first, or work on a copy."
             ) from error
 
     def keep(self, size: int) -> None:
-        """Cut off what follows the first `size` bytes, which is a torn line."""
+        """Truncate the file to `size` bytes, to remove a line that a crash left half written."""
         os.ftruncate(self._descriptor, size)
+        # The last whole record may lack its newline, and the next must not join it.
         if size and os.pread(self._descriptor, 1, size - 1) != b"\n":
-            self._waiting.append(b"\n")
+            self._queued_lines.append(b"\n")
 
     def append(self, record: Record) -> None:
-        self._waiting.append(line_of(record))
+        """Queue a record for the next `flush`."""
+        self._queued_lines.append(line_of(record))
 
     def flush(self, *, durably: bool = False) -> None:
-        """Write what is waiting. On `OSError` the file still ends with a whole line."""
-        while self._waiting:
-            line = self._waiting[0]
-            written = 0
-            try:
-                while written < len(line):
-                    written += os.write(self._descriptor, line[written:])
-            except OSError:
-                if written:
-                    os.ftruncate(self._descriptor, os.fstat(self._descriptor).st_size - written)
-                raise
-            self._waiting.popleft()
+        """Write the queued records, and with `durably` wait until the disk confirms them.
+
+        If it raises `OSError`, the file still ends with a whole line.
+        """
+        while self._queued_lines:
+            self._write_whole_line(self._queued_lines[0])
+            self._queued_lines.popleft()
         if durably:
             try:
                 os.fsync(self._descriptor)
@@ -76,8 +77,19 @@ class LineWriter:
                 raise NotDurable(error.errno, error.strerror) from error
 
     def close(self) -> bool:
-        """Returns whether every record reached the file."""
+        """Flush and release the file. Return whether every record reached it."""
         with suppress(OSError):
             self.flush()
         os.close(self._descriptor)
-        return not self._waiting
+        return not self._queued_lines
+
+    def _write_whole_line(self, line: bytes) -> None:
+        """Write all of `line`, or else take back the part that was written and raise."""
+        bytes_written = 0
+        try:
+            while bytes_written < len(line):
+                bytes_written += os.write(self._descriptor, line[bytes_written:])
+        except OSError:
+            if bytes_written:
+                os.ftruncate(self._descriptor, os.fstat(self._descriptor).st_size - bytes_written)
+            raise

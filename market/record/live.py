@@ -1,4 +1,8 @@
-"""What each seat is doing right now, folded from a run's events for whoever is watching."""
+"""What each seat is doing right now, for a screen or a progress line.
+
+`RunState` holds only what is stored. `Live` adds what passes: the text of a reply as it streams in,
+each seat's status, and the pace of the run.
+"""
 
 import time
 from collections import deque
@@ -17,30 +21,38 @@ from market.record.events import (
     Streamed,
     Substitution,
 )
-from market.record.state import RunState, SeatState
+from market.record.seat_state import SeatState
+from market.record.state import RunState
+
+PERIODS_TIMED = 5
+"""The pace is taken from this many recent periods, since prompts grow as a run goes on."""
 
 
 @dataclass
 class SeatView:
+    """What is shown of one seat."""
+
     status: str = "ready"
     progress: float | None = None
+    """How far a slow activity, such as a download, has come."""
     attempt: int = 1
     thinking: str = ""
     answer: str = ""
     note: str = ""
-    """Why the last attempt failed, or why the forecast is not the seat's own."""
+    """Why the last attempt or call failed."""
     forecasts: tuple[float, ...] = ()
     target: int = 0
-    """The period that the last of `forecasts` is of."""
+    """The period that the last of `forecasts` is about."""
     justification: str = ""
     waiting_until: float | None = None
+    """When a wait will end, by `time.monotonic()`."""
     answered_by: str = ""
+    """The model that gave the last reply, as its backend names it."""
 
     @classmethod
     def answered(cls, seat: SeatState, period: int) -> Self:
-        """The seat as it stood once it had answered `period`."""
+        """Return the view of a seat as it stood once it had answered `period`."""
         answer = seat.answers[period - 1]
-        attempts = seat.attempts.get(period)
         view = cls(
             status=answer.mark or "answered",
             forecasts=answer.forecasts,
@@ -48,98 +60,121 @@ class SeatView:
             justification=answer.justification,
             answer=answer.justification,
         )
-        if attempts:
-            last = attempts[-1]
-            view.attempt = last.number
-            view.thinking = last.reply.thinking
-            view.answer = last.reply.text
-            view.answered_by = last.reply.model
-            view.note = last.problem and f"Attempt {last.number} failed because {last.problem}."
+        attempts = seat.attempts.get(period)
+        if attempts:  # imported periods have none
+            last_attempt = attempts[-1]
+            view.attempt = last_attempt.number
+            view.thinking = last_attempt.reply.thinking
+            view.answer = last_attempt.reply.text
+            view.answered_by = last_attempt.reply.model
+            if last_attempt.problem:
+                view.note = _describe_failure(last_attempt)
         return view
 
 
 class Live:
+    """Keeps a `SeatView` of each seat up to date, and times the periods."""
+
     def __init__(self, state: RunState) -> None:
         self._state = state
-        self.seats = {
-            number: SeatView.answered(seat, len(seat.answers)) if seat.answers else SeatView()
-            for number, seat in state.seats.items()
-        }
-        self._stale: set[int] = set()
+        self.seats: dict[int, SeatView] = {}
+        for number, seat in state.seats.items():
+            if seat.answers:
+                self.seats[number] = SeatView.answered(seat, len(seat.answers))
+            else:
+                self.seats[number] = SeatView()
+        self._seats_with_old_text: set[int] = set()
+        """Seats whose text stays in view only until their next reply starts to arrive."""
         self._period_began: float | None = None
-        self._durations: deque[float] = deque(maxlen=5)
+        self._period_durations: deque[float] = deque(maxlen=PERIODS_TIMED)
 
     @property
     def seconds_per_period(self) -> float | None:
-        return sum(self._durations) / len(self._durations) if self._durations else None
+        """The mean duration of the last few periods, or `None` until one has been timed."""
+        if not self._period_durations:
+            return None
+        return sum(self._period_durations) / len(self._period_durations)
 
     def seconds_left(self, at_least_per_period: float = 0.0) -> float | None:
-        """From the last few periods, since prompts grow as a run goes on."""
+        """Estimate how long the rest of the run will take at its recent pace."""
         if self.seconds_per_period is None:
             return None
-        typical = max(self.seconds_per_period, at_least_per_period)
-        spent = time.monotonic() - self._period_began if self._period_began else 0.0
-        return typical * (self._state.settings.periods - len(self._state.prices)) - min(
-            spent, typical
-        )
+        per_period = max(self.seconds_per_period, at_least_per_period)
+        periods_left = self._state.settings.periods - len(self._state.prices)
+        elapsed = time.monotonic() - self._period_began if self._period_began else 0.0
+        # A current period that overruns does not make the later ones any shorter.
+        return per_period * periods_left - min(elapsed, per_period)
 
-    def apply(self, event: Event) -> None:
-        match event:
+    def apply(self, update: Event) -> None:
+        """Update the views. An entry must have been applied to the run's state first."""
+        match update:
             case Streamed(seat, Delta() as delta):
-                self._write(seat, delta)
+                self._show_text(seat, delta)
             case Streamed(seat, Activity() as activity):
-                view = self.seats[seat]
-                has_answered = activity.name == "ready" and view.forecasts
-                view.status = "answered" if has_answered else activity.name
-                view.progress = activity.progress
-                view.waiting_until = (
-                    time.monotonic() + activity.seconds if activity.seconds else None
-                )
+                self._show_activity(seat, activity)
+            case Asked():
+                self._show_asked(update)
             case CallFault():
-                self._stale.add(event.seat)
-                view = self.seats[event.seat]
+                self._seats_with_old_text.add(update.seat)
+                view = self.seats[update.seat]
                 view.status = "waiting"
-                view.note = f"{event.reason}."
-                view.waiting_until = time.monotonic() + event.retry_in
+                view.note = f"{update.reason}."
+                view.waiting_until = time.monotonic() + update.retry_in
+            case Attempt() if update.outcome != "accepted":
+                view = self.seats[update.seat]
+                view.status = "retrying"
+                view.note = _describe_failure(update)
+            case Attempt() | Substitution():
+                seat_state = self._state.seats[update.seat]
+                self.seats[update.seat] = SeatView.answered(seat_state, update.period)
             case SettingsChanged():
                 for view in self.seats.values():
-                    view.answered_by = ""
-            case Asked():
-                self._period_began = self._period_began or time.monotonic()
-                self._stale.add(event.seat)
-                view = self.seats[event.seat]
-                view.status = "asked"
-                view.progress = None
-                view.attempt = event.number
-                view.note = view.note if event.number > 1 else ""
-            case Attempt() if event.outcome != "accepted":
-                view = self.seats[event.seat]
-                view.status = "retrying"
-                view.note = f"Attempt {event.number} failed because {event.problem}."
-            case Attempt() | Substitution():
-                self.seats[event.seat] = SeatView.answered(
-                    self._state.seats[event.seat], event.period
-                )
+                    view.answered_by = ""  # the seat may have another model now
             case PeriodCleared():
                 if self._period_began:
-                    self._durations.append(time.monotonic() - self._period_began)
+                    self._period_durations.append(time.monotonic() - self._period_began)
                 self._period_began = None
             case Stopped():
                 self._period_began = None
-                for seat in event.seats:
+                for seat in update.seats:
                     self.seats[seat].status = "stuck"
                     self.seats[seat].progress = None
 
-    def _write(self, seat: int, delta: Delta) -> None:
+    def _show_asked(self, asked: Asked) -> None:
+        if not self._period_began:
+            self._period_began = time.monotonic()
+        self._seats_with_old_text.add(asked.seat)
+        view = self.seats[asked.seat]
+        view.status = "asked"
+        view.progress = None
+        view.attempt = asked.number
+        if asked.number == 1:  # a retry keeps the note that says why it is needed
+            view.note = ""
+
+    def _show_activity(self, seat: int, activity: Activity) -> None:
         view = self.seats[seat]
-        if seat in self._stale:  # the last answer stays in view until the next one starts
-            self._stale.remove(seat)
+        # A model that is loaded in mid-run reports "ready" while the last answer is still shown.
+        if activity.name == "ready" and view.forecasts:
+            view.status = "answered"
+        else:
+            view.status = activity.name
+        view.progress = activity.progress
+        view.waiting_until = time.monotonic() + activity.seconds if activity.seconds else None
+
+    def _show_text(self, seat: int, delta: Delta) -> None:
+        view = self.seats[seat]
+        if seat in self._seats_with_old_text:
+            self._seats_with_old_text.remove(seat)
             view.thinking = view.answer = ""
             view.forecasts = ()
         view.progress = None
         if delta.kind == "thinking":
             view.status = "thinking"
-            view.thinking = view.thinking + delta.text
+            view.thinking += delta.text
         else:
             view.status = "answering"
-            view.answer = view.answer + delta.text
+            view.answer += delta.text
+
+
+def _describe_failure(attempt: Attempt) -> str:
+    return f"Attempt {attempt.number} failed because {attempt.problem}."

@@ -1,6 +1,10 @@
 """Marks, which say that a forecast is not quite the one that its seat gave.
 
-A mark is a field. Exports also show it before the justification, where it used to be kept.
+    capped      the seat's last attempt was still above the cap, so the cap was taken
+    repeated    the seat gave no usable answer, so its previous forecast was taken
+    clipped     the forecast was outside the range from 0 to the cap, and was moved into it
+
+A mark is stored as a field. Exports also put it before the justification, as in `[capped] ...`.
 """
 
 from typing import Literal, get_args
@@ -10,16 +14,23 @@ MARKS: tuple[Mark, ...] = get_args(Mark)
 
 
 def with_mark_in_front(mark: Mark | None, justification: str) -> str:
-    return f"[{mark}] {justification}".strip() if mark else justification
+    if not mark:
+        return justification
+    return f"[{mark}] {justification}".strip()
 
 
 def without_mark_in_front(mark: Mark | None, text: str) -> str:
-    """Undoes `with_mark_in_front`."""
-    return text.removeprefix(f"[{mark}]").strip() if mark else text
+    """Undo `with_mark_in_front`."""
+    if not mark:
+        return text
+    return text.removeprefix(f"[{mark}]").strip()
 
 
 def mark_in_front_of(text: str) -> Mark | None:
-    """Only for files from before marks had a field, since a seat can write the same words."""
+    """Return the mark with which `text` starts, if any.
+
+    Use it only for files that have no field for marks, since a seat can write the same words.
+    """
     for mark in MARKS:
         if text.startswith(f"[{mark}]"):
             return mark

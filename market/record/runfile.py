@@ -1,8 +1,7 @@
-"""Run files: append-only JSON Lines, one recorded event a line."""
+"""Reads and writes run files, which are append-only JSON Lines with one entry on each line."""
 
 import codecs
 import json
-from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import cache
@@ -14,73 +13,114 @@ from pydantic import Field, TypeAdapter, ValidationError
 from market.errors import InputError
 from market.files import write_new
 from market.record.events import FORMAT, Recorded, RunStarted
-from market.record.lines import LineWriter, line_of
+from market.record.lines import EXISTING_FILE, LineWriter, line_of
 from market.record.state import BrokenRecord, RunState
 
 SUFFIX = ".jsonl"
 MAX_LINE_BYTES = 64_000_000
 
 
-@cache
-def _event_parser() -> TypeAdapter[Recorded]:
-    return TypeAdapter(Annotated[Recorded, Field(discriminator="event")])
+def read_run(path: Path) -> RunState:
+    """Return the state of the run in a file. Raises `InputError` if the file is damaged."""
+    return RunReader(path).read_to_end()
+
+
+def read_header(path: Path) -> RunStarted:
+    """Return a run file's first entry, without reading the rest."""
+    with closing(RunReader(path).events()) as entries:
+        return cast(RunStarted, next(entries))
 
 
 class RunReader:
-    """Folds a run file. A torn last line is left out; damage anywhere else is an error."""
+    """Reads a run file entry by entry, and folds each into `state`.
+
+    A last line that a crash left half written is ignored. Damage anywhere else is an `InputError`.
+    """
 
     state: RunState
+    """It exists once the header has been read."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self.intact_bytes = 0
+        """The length of the file up to the end of the last entry that was read."""
 
     def events(self) -> Generator[Recorded, None, None]:
-        """Each event, once it has been applied to `state`."""
+        """Yield each entry, after applying it to `state`."""
         try:
             with self._path.open("rb") as file:
-                self.state = RunState(parse_header(self._path, file.readline(MAX_LINE_BYTES)))
+                self.state = RunState(_parse_header(self._path, file.readline(MAX_LINE_BYTES)))
                 self.intact_bytes = file.tell()
                 yield self.state.header
-                yield from self._body(file)
+                yield from self._entries_after_header(file)
         except OSError as error:
             raise InputError(
                 f"Cannot read {self._path}: {error.strerror}. Check the path."
             ) from error
 
-    def _body(self, file: IO[bytes]) -> Iterator[Recorded]:
-        for number, line in enumerate(file, 2):
+    def read_to_end(self) -> RunState:
+        for _ in self.events():
+            pass
+        return self.state
+
+    def _entries_after_header(self, file: IO[bytes]) -> Iterator[Recorded]:
+        for line_number, line in enumerate(file, 2):
             if not line.strip():
                 continue
             try:
-                event = _event_parser().validate_json(line)
-                self.state.apply(event)
+                entry = _entry_parser().validate_json(line)
+                self.state.apply(entry)
             except (ValidationError, BrokenRecord) as error:
+                # A crash can cut only the last line short, and what it leaves is not valid JSON.
                 if not _is_json(line) and not file.read(MAX_LINE_BYTES).strip():
                     return
-                cause = (
-                    error
-                    if isinstance(error, BrokenRecord)
-                    else "it is not an event that this version knows"
-                )
-                raise InputError(
-                    f"{self._path} is damaged at line {number}: {cause}. "
-                    f"Restore it, or keep a copy of its first {number - 1} lines and resume that."
-                ) from error
+                raise self._damage_error(line_number, error) from error
             self.intact_bytes = file.tell()
-            yield event
+            yield entry
+
+    def _damage_error(self, line_number: int, error: Exception) -> InputError:
+        cause = "it is not an entry that this version knows"
+        if isinstance(error, BrokenRecord):
+            cause = str(error)
+        return InputError(
+            f"{self._path} is damaged at line {line_number}: {cause}. "
+            f"Restore it, or keep a copy of its first {line_number - 1} lines and resume that."
+        )
 
 
-def _is_json(line: bytes) -> bool:
-    try:
-        json.loads(line)
-    except (ValueError, RecursionError):
-        return False
-    return True
+class RunWriter(LineWriter):
+    """Appends entries to a run file. Get one from `create` or `reopen`."""
+
+    @classmethod
+    def create(cls, path: Path, entries: list[Recorded]) -> Self:
+        """Make a new file that holds `entries`. If that fails, no file is left."""
+        write_new(path, b"".join(map(line_of, entries)))
+        return cls(path, EXISTING_FILE)
+
+    @classmethod
+    def reopen(cls, path: Path) -> tuple[Self, RunState]:
+        """Lock an existing file, read it, and cut off a half-written last line."""
+        # The lock comes first, so that no other process can append after the file is read.
+        writer = cls(path, EXISTING_FILE)
+        try:
+            reader = RunReader(path)
+            state = reader.read_to_end()
+            writer.keep(reader.intact_bytes)
+        except BaseException:
+            writer.close()
+            raise
+        return writer, state
 
 
-def parse_header(path: Path, line: bytes) -> RunStarted:
-    line = line.removeprefix(codecs.BOM_UTF8)
+@cache
+def _entry_parser() -> TypeAdapter[Recorded]:
+    """Return the parser of entries. It is built on first use, to keep imports fast."""
+    return TypeAdapter(Annotated[Recorded, Field(discriminator="event")])
+
+
+def _parse_header(path: Path, line: bytes) -> RunStarted:
+    """Parse a file's first line, telling apart a foreign file, a newer format and damage."""
+    line = line.removeprefix(codecs.BOM_UTF8)  # some editors add one
     fields = json.loads(line) if _is_json(line) else None
     if (
         not isinstance(fields, dict)
@@ -94,44 +134,20 @@ def parse_header(path: Path, line: bytes) -> RunStarted:
     if fields["format"] > FORMAT:
         raise InputError(
             f"{path} has run-file format {fields['format']}, and this version reads {FORMAT}. "
-            "Upgrade."
+            "Upgrade Machine Spirits to open it."
         )
     try:
         return RunStarted.model_validate_json(line)
     except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"]))
+        bad_field = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(
-            f"{path} is damaged at line 1 ({where}), or is from a newer version. Restore it."
+            f"{path} is damaged at line 1 ({bad_field}), or is from a newer version. Restore it."
         ) from error
 
 
-def read_header(path: Path) -> RunStarted:
-    with closing(RunReader(path).events()) as events:
-        return cast(RunStarted, next(events))
-
-
-def read_run(path: Path) -> RunState:
-    reader = RunReader(path)
-    deque(reader.events(), maxlen=0)
-    return reader.state
-
-
-class RunWriter(LineWriter):
-    @classmethod
-    def create(cls, path: Path, events: list[Recorded]) -> Self:
-        """A new file that holds `events`, or no file at all."""
-        write_new(path, b"".join(map(line_of, events)))
-        return cls(path, 0)
-
-    @classmethod
-    def reopen(cls, path: Path) -> tuple[Self, RunState]:
-        """Lock an existing file, read it, and cut off a torn last line."""
-        writer = cls(path, 0)
-        try:
-            reader = RunReader(path)
-            deque(reader.events(), maxlen=0)
-            writer.keep(reader.intact_bytes)
-        except BaseException:
-            writer.close()
-            raise
-        return writer, reader.state
+def _is_json(line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,14 +1,17 @@
-"""Who ran a run's API models, as far as their replies say.
+"""Which providers and server configurations ran a run's API models, as far as the replies say.
 
-A gateway may pass each call to another provider, and a maker's fingerprint changes from call to
-call. So these describe a whole run, and do not divide a seat into spans.
+A gateway may pass each call to another provider, and a server's fingerprint can change from call to
+call. So these describe a whole run, and a change in them does not start a new span for a seat.
 """
 
 from market.record.state import RunState
 
 
 def serving_of(state: RunState) -> dict[str, str]:
-    """The run's `served_by` and `fingerprint`, each with every value seen, if any was."""
+    """Return every `served_by` and `fingerprint` in the replies, as in `{"served_by": "A and B"}`.
+
+    A key for which no reply has a value is left out.
+    """
     providers = set()
     fingerprints = set()
     for seat in state.seats.values():
@@ -16,5 +19,5 @@ def serving_of(state: RunState) -> dict[str, str]:
             for attempt in attempts:
                 providers.add(attempt.reply.served_by)
                 fingerprints.add(attempt.reply.fingerprint)
-    seen = {"served_by": providers - {""}, "fingerprint": fingerprints - {""}}
-    return {key: " and ".join(sorted(values)) for key, values in seen.items() if values}
+    named = {"served_by": providers - {""}, "fingerprint": fingerprints - {""}}
+    return {key: " and ".join(sorted(values)) for key, values in named.items() if values}

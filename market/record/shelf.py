@@ -1,4 +1,4 @@
-"""Naming and deleting run files. Neither touches a run that another process is playing."""
+"""Renames, deletes and finds run files. A run that another process is playing is never changed."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -6,26 +6,31 @@ from pathlib import Path
 
 from market.errors import InputError
 from market.files import refuse_existing
-from market.record.lines import LineWriter
+from market.record.lines import EXISTING_FILE, LineWriter
 from market.record.runfile import SUFFIX, read_header
 from market.text import one_line
 
-LONGEST_NAME = 80
+MAX_NAME_LENGTH = 80
+PATH_SEPARATORS = frozenset("/\\:")
 
 
 def rename_run(path: Path, name: str) -> Path:
-    """Give a run's file a name, which commands then take like its id. The run is not changed."""
+    """Rename a run's file and return its new path. Commands then take the name like the run's id.
+
+    The file's content, including the id, stays as it is.
+    """
     name = one_line(name).removesuffix(SUFFIX)
-    if not 0 < len(name) <= LONGEST_NAME or name.startswith(".") or set(name) & set("/\\:"):
+    has_valid_length = 0 < len(name) <= MAX_NAME_LENGTH
+    if not has_valid_length or name.startswith(".") or set(name) & PATH_SEPARATORS:
         raise InputError(
-            f"A name has 1 to {LONGEST_NAME} characters, with no slash, colon or leading dot."
+            f"A name has 1 to {MAX_NAME_LENGTH} characters, with no slash, colon or leading dot."
         )
-    renamed = path.with_name(name + SUFFIX)
-    if renamed != path:
-        refuse_existing(renamed)
+    new_path = path.with_name(name + SUFFIX)
+    if new_path != path:
+        refuse_existing(new_path)
         with _locked(path):
-            path.rename(renamed)
-    return renamed
+            path.rename(new_path)
+    return new_path
 
 
 def delete_run(path: Path) -> None:
@@ -34,9 +39,9 @@ def delete_run(path: Path) -> None:
 
 
 def find_run(folder: Path, run_id: str) -> Path | None:
-    """The file in `folder` that holds the run with this id, whatever it has been named."""
+    """Return the file in `folder` that holds the run with this id, whatever it has been named."""
     for path in sorted(folder.glob(f"*{SUFFIX}")):
-        with suppress(InputError):
+        with suppress(InputError):  # the folder may hold other or damaged files
             if read_header(path).id == run_id:
                 return path
     return None
@@ -44,7 +49,8 @@ def find_run(folder: Path, run_id: str) -> Path | None:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    with closing(LineWriter(path, 0)):
+    """Hold the lock that a playing run holds, and turn an `OSError` into a message."""
+    with closing(LineWriter(path, EXISTING_FILE)):
         try:
             yield
         except OSError as error:

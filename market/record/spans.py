@@ -1,6 +1,8 @@
-"""Who held a seat, under what treatment, in which periods.
+"""Who held a seat in which periods, and with what settings.
 
-Whatever credits, groups or warns goes by this.
+A seat can change hands in mid-run, and a backend may not use the settings that it is given. So
+every answer records its `Occupant`, and a `Span` gathers the periods of one occupant. Tables,
+groups and warnings credit forecasts to spans, and never to the line-up with which a run began.
 """
 
 import itertools
@@ -11,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
 from backends.protocol import Completion, Identity, Unhonoured
-from market.record.effect import TRANSPORT, effect_of
+from market.record.effect import TRANSPORT_PARAMETERS, effect_of
 from market.seats.base import SeatSettings, titled
 from market.seats.kinds.model import ModelSettings
 from market.seats.loader import FIELDS, as_written
@@ -20,37 +22,51 @@ from market.settings.differences import SEAT_TREATMENTS, plain
 from market.text import abridged
 
 Pairs = tuple[tuple[str, str], ...]
+"""Settings as (name, value) pairs. Unlike a dict, they can be hashed."""
 
-BACKEND_CHOICES = (
-    *("top_p", "top_k", "min_p", "thinking_budget", "max_tokens"),
-    *("thinking_start", "template_date", "suppressed_tokens"),
+BACKEND_CHOSEN_KEYS = (
+    "top_p",
+    "top_k",
+    "min_p",
+    "thinking_budget",
+    "max_tokens",
+    "thinking_start",
+    "template_date",
+    "suppressed_tokens",
 )
+"""Values that shape a reply, and that a backend may choose by itself."""
+
+SHORT_HASH_LENGTH = 12
 
 
 @dataclass(frozen=True)
 class Occupant:
-    """The identity of whoever gave an answer.
+    """Whoever gave an answer: the model or rule, its settings, and what became of them.
 
-    Two answers are of one treatment if their occupants are equal.
+    Two answers belong to one treatment if their occupants are equal.
     """
 
     model: str
     settings: Pairs = ()
-    """As the user set them."""
+    """The settings as the user gave them."""
     unsent: Pairs = ()
-    """What the model did not get, each with the value in force in its place, or with ""."""
+    """The settings that did not take effect, each with the value used instead, or with ""."""
     backend_chose: Pairs = ()
-    """The values in force where the user set none."""
+    """The values that the backend chose by itself."""
     answered_by: str = ""
-    """The provider's own name for the model, or a file with its hash."""
+    """For display: the provider's own name for the model, or a local file with its hash."""
     stated: str = ""
-    """All that imported data say of the settings."""
+    """For imported data, the text in which they describe the settings."""
     label: str = ""
-    """The user's own name for it."""
+    """The user's own name for the seat."""
     ignored: tuple[str, ...] = ()
-    """Those of `unsent` that were in the request, and that the model did not go by."""
+    """The names in `unsent` that were in the request, but that the model does not go by."""
+
+    # These two say in another form what the fields above say, so equality leaves them out.
     effect: Pairs = field(default=(), compare=False)
-    """For a language model, all that shaped its replies."""
+    """For a language model, the settings that really shaped its replies. See `effect_of`."""
+    model_file_sha256: str | None = field(default=None, compare=False)
+    """For a local model, the hashes of its files, joined by commas. Otherwise it is `None`."""
 
     @property
     def short_name(self) -> str:
@@ -58,50 +74,61 @@ class Occupant:
 
     @property
     def title(self) -> str:
+        """The short name, after the user's label if there is one."""
         return titled(self.label, self.short_name)
 
     def caveat(self, key: str) -> str:
-        """What to write after a setting's value, if that value never reached the model."""
+        """Return what to write after a setting's value, such as ` (not sent)`, or "" if nothing."""
         return f" ({self.fate(key)})" if key in dict(self.unsent) else ""
 
     def fate(self, key: str) -> str:
-        """What became of one of `unsent`: `not sent`, `sent low`, `ignored` or `taken as 1`."""
-        in_its_place = dict(self.unsent)[key]
+        """Say what became of an unsent setting: `not sent`, `sent low`, `ignored`, `taken as 1`."""
+        replacement = dict(self.unsent)[key]
         if key in self.ignored:
-            return f"taken as {in_its_place}" if in_its_place else "ignored"
-        return f"sent {in_its_place}" if in_its_place else "not sent"
+            return f"taken as {replacement}" if replacement else "ignored"
+        return f"sent {replacement}" if replacement else "not sent"
 
     @property
     def treatment(self) -> dict[str, str]:
-        return dict(_treatment(self))
+        """Everything about the occupant that can change its answers, as text by name."""
+        return dict(_treatment(self))  # a copy, since the cached one is shared
 
     def in_words(self, keys: Iterable[str] | None = None) -> str:
-        """The given parts of its treatment, or else those that are not the default."""
-        treatment = self.treatment
+        """Describe the `keys` of the treatment, as in `temperature=0.5; memory=4`.
+
+        Without `keys`, it describes all that differs from the defaults.
+        """
         if keys is None:
             if self.stated:
                 return self.stated
-            keys = [
-                key
-                for key, value in treatment.items()
-                if key != "model" and value != _defaults().get(key, "")
-            ]
-        values = {key: treatment.get(key) or "none" for key in keys}
-        if "instruction" in values:
-            values["instruction"] = abridged(values["instruction"])
-        if "sha256" in values:
-            values["sha256"] = values["sha256"][:12]
-        return "; ".join(
-            value if key == "stated" else f"{key}={value}" for key, value in values.items()
-        )
+            keys = self._non_default_keys()
+        treatment = self.treatment
+        parts = []
+        for key in dict.fromkeys(keys):
+            value = treatment.get(key) or "none"
+            if key == "instruction":
+                value = abridged(value)
+            elif key == "sha256":
+                value = value[:SHORT_HASH_LENGTH]
+            parts.append(value if key == "stated" else f"{key}={value}")
+        return "; ".join(parts)
+
+    def _non_default_keys(self) -> list[str]:
+        keys = []
+        for key, value in self.treatment.items():
+            if key != "model" and value != _default_settings().get(key, ""):
+                keys.append(key)
+        return keys
 
 
 @lru_cache(maxsize=1024)
 def _treatment(occupant: Occupant) -> dict[str, str]:
-    found = {key: value + occupant.caveat(key) for key, value in occupant.settings}
-    return found | {
+    settings = {key: value + occupant.caveat(key) for key, value in occupant.settings}
+    # An unsent setting of the seat has its caveat above. Others, such as the seed, are listed.
+    other_unsent = [key for key, _ in occupant.unsent if key not in settings]
+    return settings | {
         "model": occupant.model,
-        "not_sent": " ".join(key for key, _ in occupant.unsent if key not in found),
+        "not_sent": " ".join(other_unsent),
         "backend_chose": ", ".join(f"{key} {value}" for key, value in occupant.backend_chose),
         "answered_by": occupant.answered_by,
         "stated": occupant.stated,
@@ -109,19 +136,23 @@ def _treatment(occupant: Occupant) -> dict[str, str]:
 
 
 @cache
-def _defaults() -> dict[str, str]:
+def _default_settings() -> dict[str, str]:
     return {key: plain(FIELDS[key].default) for key in SEAT_TREATMENTS}
 
 
 @lru_cache(maxsize=1024)
 def as_set(seat: SeatSettings) -> Occupant:
-    settings = tuple((key, plain(as_written(seat)[key])) for key in SEAT_TREATMENTS)
+    """Return the occupant that the seat's settings alone describe, before any backend has a say."""
+    values = as_written(seat)
+    settings = tuple((key, plain(values[key])) for key in SEAT_TREATMENTS)
     return Occupant(seat.model, settings, label=seat.label)
 
 
 def occupant_of(seat: SeatSettings, reply: Completion | None, identity: Identity) -> Occupant:
+    """Return the occupant that gave `reply`. `identity` is the backend's account of the model."""
     if reply is None or not isinstance(seat, ModelSettings):
         return as_set(seat)
+    # The identity goes as JSON because the cache needs arguments that can be hashed.
     return _model_occupant(seat, reply.model, reply.unhonoured, json.dumps(identity))
 
 
@@ -129,41 +160,49 @@ def occupant_of(seat: SeatSettings, reply: Completion | None, identity: Identity
 def _model_occupant(
     seat: SeatSettings, answered_by: str, unhonoured: tuple[Unhonoured, ...], identity_json: str
 ) -> Occupant:
-    """Cached so that equal occupants are one object, since every answer holds one."""
+    """Build a language model's occupant. The cache lets all of its answers share one object."""
     identity = json.loads(identity_json)
+    file_hash = None
     if "sha256" in identity:
-        answered_by += f" ({identity.get('quantisation')}, SHA-256 {identity['sha256']})"
-    unhonoured = tuple(entry for entry in unhonoured if entry.setting not in TRANSPORT)
-    unsent = {entry.setting: entry.used_in_words for entry in unhonoured}
-    chosen = tuple(pair for pair in _backend_choices(seat, identity) if pair[0] not in unsent)
+        file_hash = str(identity["sha256"])
+        answered_by += f" ({identity.get('quantisation')}, SHA-256 {file_hash})"
+
+    deviations = [item for item in unhonoured if item.setting not in TRANSPORT_PARAMETERS]
+    unsent = {deviation.setting: deviation.used_in_words for deviation in deviations}
+    ignored = [deviation.setting for deviation in deviations if deviation.ignored]
+    choices = [(key, value) for key, value in _backend_choices(seat, identity) if key not in unsent]
     settings = as_set(seat).settings
     return Occupant(
-        seat.model,
-        settings,
-        tuple(sorted(unsent.items())),
-        chosen,
-        answered_by,
+        model=seat.model,
+        settings=settings,
+        unsent=tuple(sorted(unsent.items())),
+        backend_chose=tuple(choices),
+        answered_by=answered_by,
         label=seat.label,
-        ignored=tuple(sorted(entry.setting for entry in unhonoured if entry.ignored)),
-        effect=(*effect_of(dict(settings), identity, unhonoured), ("answered_by", answered_by)),
+        ignored=tuple(sorted(ignored)),
+        effect=(*effect_of(dict(settings), identity, deviations), ("answered_by", answered_by)),
+        model_file_sha256=file_hash,
     )
 
 
 def _backend_choices(seat: SeatSettings, identity: Identity) -> list[tuple[str, str]]:
-    """A local model's identity lists its values, and a remote one's has `parameters`."""
+    """List the values in force that came from the backend or the server, and not from the user."""
+    # An API model's identity has them under `parameters`, and a local model's at the top level.
     parameters = identity.get("parameters")
     values = parameters if isinstance(parameters, dict) else identity
     values = {"max_tokens": values.get("max_completion_tokens")} | values
-    found = [
-        (key, plain(values[key]))
-        for key in BACKEND_CHOICES
-        if values.get(key) is not None and values[key] != getattr(seat, key, None)
-    ]
-    if isinstance(defaults := identity.get("server_defaults"), dict):
-        found += [(key, plain(value)) for key, value in defaults.items()]
+
+    choices = []
+    for key in BACKEND_CHOSEN_KEYS:
+        value = values.get(key)
+        if value is not None and value != getattr(seat, key, None):
+            choices.append((key, plain(value)))
+    server_defaults = identity.get("server_defaults")
+    if isinstance(server_defaults, dict):
+        choices += [(key, plain(value)) for key, value in server_defaults.items()]
     if isinstance(parameters, dict) and "temperature" not in parameters:
-        found.append(("temperature", "left to the provider"))
-    return found
+        choices.append(("temperature", "left to the provider"))
+    return choices
 
 
 @dataclass(frozen=True)
@@ -173,65 +212,98 @@ class Span:
     seat: int
     occupant: Occupant
     stretches: tuple[range, ...]
+    """Ranges of consecutive periods. There are several if the occupant left and came back."""
     horizon: int
 
     @property
     def periods(self) -> list[int]:
-        return [period for stretch in self.stretches for period in stretch]
+        return list(itertools.chain.from_iterable(self.stretches))
 
     @property
     def when(self) -> str:
-        """Such as `1-4, 9`."""
-        return ", ".join(
-            f"{each[0]}-{each[-1]}" if len(each) > 1 else str(each[0]) for each in self.stretches
-        )
+        """The periods in words, such as `1-4, 9`."""
+        parts = []
+        for stretch in self.stretches:
+            first, last = stretch[0], stretch[-1]
+            parts.append(str(first) if first == last else f"{first}-{last}")
+        return ", ".join(parts)
 
     def since(self, period: int) -> "Span":
-        """From `period` on. One who left just before keeps the period of its last forecast."""
-        stretches = [range(max(stretch.start, period), stretch.stop) for stretch in self.stretches]
-        return replace(self, stretches=tuple(filter(None, stretches)) or (self.stretches[-1][-1:],))
+        """Return the part of the span from `period` on.
+
+        If there is none, the span keeps its last period. That is for an occupant who left just
+        before `period`, and whose last forecast is about it.
+        """
+        remaining = []
+        for stretch in self.stretches:
+            if stretch.stop > period:
+                remaining.append(range(max(stretch.start, period), stretch.stop))
+        if not remaining:
+            remaining.append(self.stretches[-1][-1:])
+        return replace(self, stretches=tuple(remaining))
 
     def scored(self, cleared: int) -> list[int]:
-        """The positions, among a seat's forecasts, of its own that have met their price."""
-        opening = range(self.horizon - 1) if self.stretches[0][0] == 1 else ()
-        positions = (*opening, *(period + self.horizon - 2 for period in self.periods))
-        return [position for position in positions if position < cleared]
+        """Return the indices into `SeatState.forecasts` of this occupant's scored forecasts.
+
+        A forecast is scored if it is about one of the first `cleared` periods, which have a price.
+        """
+        indices: list[int] = []
+        if self.stretches[0][0] == 1:
+            # The first answer also forecasts the periods before its horizon.
+            indices += range(self.horizon - 1)
+        # An answer in period t is about period t + horizon - 1, and indices count from 0.
+        indices += [period + self.horizon - 2 for period in self.periods]
+        return [index for index in indices if index < cleared]
 
 
 def spans_of(seat: int, occupants: Sequence[Occupant], horizon: int) -> list[Span]:
-    """From the occupant of each period. One who leaves and comes back has one span."""
-    stretches = defaultdict(list)
-    first = 1
-    for occupant, same in itertools.groupby(occupants):
-        end = first + len(list(same))
-        stretches[occupant].append(range(first, end))
-        first = end
-    return [Span(seat, occupant, tuple(own), horizon) for occupant, own in stretches.items()]
+    """Return one span for each distinct occupant, given the seat's occupant in each period."""
+    stretches_by_occupant = defaultdict(list)
+    start = 1
+    for occupant, repeats in itertools.groupby(occupants):
+        stop = start + len(list(repeats))
+        stretches_by_occupant[occupant].append(range(start, stop))
+        start = stop
+
+    spans = []
+    for occupant, stretches in stretches_by_occupant.items():
+        spans.append(Span(seat, occupant, tuple(stretches), horizon))
+    return spans
 
 
 def distinctions(occupants: Iterable[Occupant]) -> dict[Occupant, str]:
-    """For each, the settings that tell it from the others with its short name.
+    """Describe each occupant by the settings that tell it from others of the same short name.
 
-    Alone under that, it needs none.
+    Two `qwen3-14b` may get `temperature=0.5` and `temperature=1`. An occupant whose name is unique
+    gets "".
     """
-    namesakes = defaultdict(list)
+    by_short_name = defaultdict(list)
     for occupant in dict.fromkeys(occupants):
-        namesakes[occupant.short_name].append(occupant)
-    found: dict[Occupant, str] = {}
-    for same in namesakes.values():
-        treatments = [occupant.treatment for occupant in same]
-        every_key = dict.fromkeys(key for treatment in treatments for key in treatment)
-        keys = [
-            key for key in every_key if len({treatment.get(key) for treatment in treatments}) > 1
-        ]
-        found |= {occupant: occupant.in_words(keys) for occupant in same}
-    return found
+        by_short_name[occupant.short_name].append(occupant)
+
+    descriptions = {}
+    for namesakes in by_short_name.values():
+        keys = _differing_keys([occupant.treatment for occupant in namesakes])
+        for occupant in namesakes:
+            descriptions[occupant] = occupant.in_words(keys)
+    return descriptions
+
+
+def _differing_keys(treatments: Sequence[dict[str, str]]) -> list[str]:
+    """Return the keys on which the treatments do not all agree, in the order first met."""
+    differing = []
+    for key in dict.fromkeys(itertools.chain.from_iterable(treatments)):
+        values = {treatment.get(key) for treatment in treatments}
+        if len(values) > 1:
+            differing.append(key)
+    return differing
 
 
 def names(spans: Sequence[Span]) -> list[str]:
-    """Each span's title, with whatever tells it from the others."""
-    told_apart = distinctions(span.occupant for span in spans)
-    return [
-        " with ".join(filter(None, (span.occupant.title, told_apart[span.occupant])))
-        for span in spans
-    ]
+    """Name each span so that it can be told from the others, as in `qwen3-14b with memory=4`."""
+    descriptions = distinctions(span.occupant for span in spans)
+    span_names = []
+    for span in spans:
+        parts = (span.occupant.title, descriptions[span.occupant])
+        span_names.append(" with ".join(part for part in parts if part))
+    return span_names

@@ -1,7 +1,11 @@
-"""A run's settings over time, and how a branch follows the changes that its parent made later.
+"""A run's settings over time, and how a fork follows the changes that its parent made later.
 
-A branch is its parent, except for what was asked. So where the parent changed a setting after the
-fork, the branch changes it in the same period, unless the user has given it another value there.
+A fork should differ from its parent only in what the user asked for. Suppose that a run is forked
+at period 5, and that the parent gave seat 2 to another rule in period 14. Then the fork makes the
+same change in period 14, unless the user has put something else into that seat.
+
+For this, a fork's header lists its parent's stages: the settings at the fork, and those after each
+later change. The step from one stage to the next is a change for the fork to follow.
 """
 
 from collections.abc import Sequence
@@ -15,55 +19,71 @@ from market.settings.changes import CHANGEABLE
 from market.settings.market import MarketSettings
 
 FOLLOWED_SETTINGS = tuple(key for key in CHANGEABLE if key != "budget")
-"""The budget is no treatment. A branch has its parent's latest one from the start."""
+"""The market's settings in which a fork follows its parent.
+
+The budget is not among them, since a fork has its parent's latest budget from the start.
+"""
 
 
 def stages_from(state: RunState, first_period: int) -> tuple[Stage, ...]:
-    """The settings in force in `first_period`, and in each later period that had others.
+    """Return the run's settings in `first_period`, and in each later period in which they change.
 
     Every stage has the run's latest budget, and all of its events, which name their own periods.
     """
     stages = _stages_so_far(state)
+    # If the run is a fork itself, it may still have changes of its own parent ahead of it.
     for change in coming_changes(state):
         stages[change.period] = Stage(period=change.period, settings=change.settings)
-    opening = stages[max(period for period in stages if period <= first_period)]
-    if opening.period < first_period:
-        opening = Stage(period=first_period, settings=opening.settings)
 
-    latest = {"events": state.settings.events, "budget": state.settings.budget}
-    kept: list[Stage] = []
-    later = [stages[period] for period in sorted(stages) if period > first_period]
-    for stage in (opening, *later):
-        settings = stage.settings.model_copy(update=latest)
-        if not kept or settings != kept[-1].settings:
-            kept.append(stage.model_copy(update={"settings": settings}))
-    return tuple(kept)
+    first_stage = _stage_in_force(stages, first_period)
+    if first_stage.period < first_period:
+        first_stage = Stage(period=first_period, settings=first_stage.settings)
+    later_stages = [stages[period] for period in sorted(stages) if period > first_period]
+
+    # Once all have the same events and budget, a stage that changed only those is redundant.
+    latest_values = {"events": state.settings.events, "budget": state.settings.budget}
+    distinct_stages: list[Stage] = []
+    for stage in (first_stage, *later_stages):
+        settings = stage.settings.model_copy(update=latest_values)
+        if not distinct_stages or settings != distinct_stages[-1].settings:
+            distinct_stages.append(stage.model_copy(update={"settings": settings}))
+    return tuple(distinct_stages)
+
+
+def _stage_in_force(stages: dict[int, Stage], period: int) -> Stage:
+    return stages[max(start for start in stages if start <= period)]
 
 
 def _stages_so_far(state: RunState) -> dict[int, Stage]:
-    """By period. A change reaches a seat that has already answered only in the next period."""
+    """Return the stages that the run's recorded changes make, by their first period."""
     stages = {1: Stage(period=1, settings=state.header.settings)}
     for change, progress in zip(state.changes, state.progress_at_changes, strict=True):
-        before = stages[max(period for period in stages if period <= change.period)]
-        seats = tuple(
-            before.settings.seat(number) if number in progress.answered else seat
-            for number, seat in enumerate(change.settings.seats, 1)
-        )
-        settings = change.settings.model_copy(update={"seats": seats})
+        previous = _stage_in_force(stages, change.period)
+
+        # A seat that had already answered played this period with its old settings.
+        seats = list(change.settings.seats)
+        for number in progress.answered:
+            seats[number - 1] = previous.settings.seat(number)
+        settings = change.settings.model_copy(update={"seats": tuple(seats)})
+
+        # A fork plays a period from its start, so it cannot reproduce a change that came after a
+        # failed attempt (which shifts the seat's seeds), or a setting of the market that only
+        # some of the seats played under.
         market_changed = any(
-            getattr(settings, key) != getattr(before.settings, key) for key in FOLLOWED_SETTINGS
+            getattr(settings, key) != getattr(previous.settings, key) for key in FOLLOWED_SETTINGS
         )
-        # Failed attempts shift a seat's seeds, and a setting of the market cannot differ by seat.
         part_way = bool(progress.failed or (progress.answered and market_changed))
-        part_way |= before.period == change.period and before.part_way
+        if previous.period == change.period and previous.part_way:
+            part_way = True
+
         stages[change.period] = Stage(period=change.period, settings=settings, part_way=part_way)
-        if progress.answered:
+        if progress.answered:  # the change reaches those seats in the next period
             stages[change.period + 1] = Stage(period=change.period + 1, settings=change.settings)
     return stages
 
 
 def due_change(state: RunState) -> SettingsChanged | None:
-    """The parent's change that the branch must make before it plays the period in hand, if any."""
+    """Return the parent's change that a fork must make before its current period, if any."""
     if state.finished:
         return None
     for before, after in _steps_to_follow(state):
@@ -74,7 +94,7 @@ def due_change(state: RunState) -> SettingsChanged | None:
 
 
 def coming_changes(state: RunState) -> list[SettingsChanged]:
-    """All that the branch has yet to take over from its parent, if the user changes no more."""
+    """Return the changes that a fork has yet to take from its parent, if the user makes no more."""
     changes = []
     settings = state.settings
     for before, after in _steps_to_follow(state):
@@ -85,62 +105,67 @@ def coming_changes(state: RunState) -> list[SettingsChanged]:
 
 
 def coming_settings(state: RunState) -> list[MarketSettings]:
-    """The present settings, and those that the run will take over from its parent."""
+    """Return the present settings, followed by those of each of `coming_changes`."""
     return [state.settings, *(change.settings for change in coming_changes(state))]
 
 
 def _steps_to_follow(state: RunState) -> list[tuple[Stage, Stage]]:
+    """Return the parent's changes that still lie ahead, each as the stages before and after it."""
     parent = state.header.parent
     if not parent or not parent.followed:
         return []
-    made = {change.period for change in state.changes if change.inherited}
-    return [
-        (before, after)
-        for before, after in pairwise(parent.stages)
-        if after.period >= state.period and after.period not in made
-    ]
+    followed_periods = {change.period for change in state.changes if change.inherited}
+    steps = []
+    for before, after in pairwise(parent.stages):
+        if after.period >= state.period and after.period not in followed_periods:
+            steps.append((before, after))
+    return steps
 
 
 def settings_through(settings: MarketSettings, stages: Sequence[Stage]) -> list[MarketSettings]:
-    """`settings`, and what they become as they follow each stage after the first."""
-    course = [settings]
+    """Return `settings`, and then what they become as they follow each stage after the first."""
+    all_settings = [settings]
     for before, after in pairwise(stages):
-        course.append(follow(course[-1], before.settings, after.settings))
-    return course
+        all_settings.append(follow(all_settings[-1], before.settings, after.settings))
+    return all_settings
 
 
 def follow(
-    branch: MarketSettings, before: MarketSettings, after: MarketSettings, *, overrule: bool = False
+    fork: MarketSettings, before: MarketSettings, after: MarketSettings, *, overrule: bool = False
 ) -> MarketSettings:
-    """The branch's settings, with what the parent changed from `before` to `after`.
+    """Return the fork's settings with the change that its parent made from `before` to `after`.
 
-    A value in which the branch already differs from `before` is the user's, and stays, unless it
-    is to be `overrule`d.
+    This is a three-way merge. Where the fork already differs from `before`, the user chose that
+    value, and it stays. With `overrule`, the parent's change wins there too.
     """
-    changes: dict[str, object] = {}
+    updates: dict[str, object] = {}
     for key in FOLLOWED_SETTINGS:
         old, new = getattr(before, key), getattr(after, key)
-        if new != old and (overrule or getattr(branch, key) == old):
-            changes[key] = new
-    changes["seats"] = tuple(
-        _follow_seat(seat, old_seat, new_seat, overrule)
-        for seat, old_seat, new_seat in zip(branch.seats, before.seats, after.seats, strict=True)
-    )
-    return branch.model_copy(update=changes)
+        if new != old and (overrule or getattr(fork, key) == old):
+            updates[key] = new
+
+    seats = []
+    for seat, old_seat, new_seat in zip(fork.seats, before.seats, after.seats, strict=True):
+        seats.append(_follow_seat(seat, old_seat, new_seat, overrule))
+    updates["seats"] = tuple(seats)
+    return fork.model_copy(update=updates)
 
 
 def _follow_seat(
     seat: SeatSettings, before: SeatSettings, after: SeatSettings, overrule: bool
 ) -> SeatSettings:
-    if after == before:
+    """Do what `follow` does, for one seat of the fork."""
+    if after == before:  # the parent did not change it
         return seat
-    if seat == before:
+    if seat == before:  # the user did not change it
         return after
     if seat.model not in (before.model, after.model):
-        # The user gave the seat to another, for whom the change was not meant.
+        # The user gave the seat to another model, for which the parent's change was not meant.
         return after if overrule else seat
-    changes = changed_values(before, after)
+
+    # Both changed it, so merge setting by setting.
+    parents_changes = changed_values(before, after)
     if not overrule:
-        for set_by_the_user in changed_values(before, seat):
-            changes.pop(set_by_the_user, None)
-    return with_values(seat, changes)
+        for key_set_by_user in changed_values(before, seat):
+            parents_changes.pop(key_set_by_user, None)
+    return with_values(seat, parents_changes)

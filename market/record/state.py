@@ -1,22 +1,35 @@
-"""The one fold from recorded events to a run's state.
+"""The state of a run, and the fold that builds it from the run's entries.
 
-Everything that shows or measures a run reads this.
+A run is stored as a list of entries. To fold them is to start a `RunState` from the first, and to
+`apply` each of the others in order. Playing, resuming, replaying and analysing all use this one
+fold, so a run that is read from its file is the same as it was when it was played.
+
+For example, with two seats in the paper's market:
+
+    entry                                     state afterwards
+    RunStarted                                period 1, unanswered [1, 2]
+    Attempt: seat 2, accepted, (58, 62)       seat 2 has forecasts [58, 62]; unanswered [1]
+    Attempt: seat 1, unreadable               seat 1 has an attempt and a bill, but no answer
+    Attempt: seat 1, accepted, (50, 54)       seat 1 has forecasts [50, 54]; unanswered []
+    PeriodCleared: price 58.10                prices [58.10]; period 2, unanswered [1, 2]
+
+A file that ends after the third entry folds to "period 1, waiting for seat 1", which is all that a
+resume needs to know.
+
+The fold also checks each entry against those before it. It works out the price again, here
+((54 + 62) / 2 + 3) / 1.05 = 58.10, and raises `BrokenRecord` if the entry has another.
 """
 
-import itertools
-import math
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from backends.protocol import Completion, Fault, Identity, Message, Usage
+from backends.protocol import Message
 from backends.thinking import has_thought, split_thinking
+from market.record.bill import Bill
 from market.record.events import (
     Attempt,
     CallFault,
     Imported,
-    ImportedSeat,
     ModelReady,
     PeriodCleared,
     Recorded,
@@ -28,149 +41,62 @@ from market.record.events import (
     Substitution,
 )
 from market.record.far_prefix import split_far
-from market.record.marks import Mark, mark_in_front_of, without_mark_in_front
-from market.record.spans import Occupant, Span, occupant_of, spans_of
-from market.seats.stand_in.names import is_stand_in
+from market.record.imported_seats import fill_from_import
+from market.record.marks import Mark
+from market.record.seat_state import Answer, SeatState
+from market.record.spans import Span, occupant_of, spans_of
 from market.settings.market import MarketSettings
+
+__all__ = ["Answer", "Bill", "BrokenRecord", "Progress", "RunState", "SeatState", "fold"]
+
+# How far a recorded number may be from the one that the fold works out.
+NOISE_TOLERANCE = 2e-4
+EARNINGS_TOLERANCE = 1e-6
 
 
 class BrokenRecord(ValueError):
-    """An event that cannot follow those before it."""
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """A seat's forecasts in one period.
-
-    `mark` says how they differ from what the seat itself gave.
-    """
-
-    forecasts: tuple[float, ...]
-    justification: str
-    text: str | None
-    mark: Mark | None
-    occupant: Occupant
-    thought: bool = False
-    """Whether the model reasoned before it answered."""
-    far: bool = False
-
-    @property
-    def model(self) -> str:
-        """As the seat was set at the time."""
-        return self.occupant.model
-
-    @property
-    def is_far(self) -> bool | None:
-        """Whether a stand-in gave it far from all that it has seen. `None` for any other seat."""
-        return self.far if is_stand_in(self.model) else None
-
-
-@dataclass(frozen=True, slots=True)
-class Bill:
-    """Tokens and US dollars. Calls whose cost is unknown are counted, and never taken as free."""
-
-    usage: Usage = field(default_factory=Usage)
-    dollars: float = 0.0
-    priced_calls: int = 0
-    unpriced_calls: int = 0
-    uncounted_calls: int = 0
-    """Those with a price but without full token counts. `dollars` has the least that they cost."""
-    doubt: float = 0.0
-    """How many dollars more the uncounted calls may have cost."""
-
-    @classmethod
-    def of(cls, call: Completion | Fault | CallFault) -> "Bill":
-        usage = call.usage or Usage()
-        if bounds := call.cost_range:
-            return cls(usage, bounds.least, uncounted_calls=1, doubt=bounds.most - bounds.least)
-        if call.cost is None:
-            return cls(usage, unpriced_calls=1)
-        return cls(usage, call.cost, priced_calls=1 if call.cost else 0)
-
-    @property
-    def at_most(self) -> float:
-        """Of all but the unpriced calls."""
-        return self.dollars + self.doubt
-
-    @property
-    def is_exact(self) -> bool:
-        return not (self.unpriced_calls or self.uncounted_calls)
-
-    def __add__(self, other: "Bill") -> "Bill":
-        return Bill(
-            self.usage + other.usage,
-            self.dollars + other.dollars,
-            self.priced_calls + other.priced_calls,
-            self.unpriced_calls + other.unpriced_calls,
-            self.uncounted_calls + other.uncounted_calls,
-            self.doubt + other.doubt,
-        )
-
-
-@dataclass
-class SeatState:
-    horizon: int
-    forecasts: list[float] = field(default_factory=list)
-    """`forecasts[k]` is the forecast of period k + 1.
-
-    One that imported data lack is NaN, as are its earnings.
-    """
-    answers: list[Answer] = field(default_factory=list)
-    """`answers[k]` was given in period k + 1."""
-    earnings: list[float] = field(default_factory=list)
-    attempts: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
-    found_cap: int | None = None
-    """The period in which the seat first forecast above the cap."""
-    predecessors_answers: int = 0
-    """How many of `answers` were given before the seat's present model took it over."""
-    predecessors_attempts: int = 0
-    """The same for the attempts of the period in which it took over."""
-    occupant_found_cap: bool = False
-    """Whether the present model has itself forecast above the cap."""
-    identity: Identity = field(default_factory=dict)
-    faults: list[CallFault] = field(default_factory=list)
-    bill: Bill = field(default_factory=Bill)
-
-    def answer_for(self, period: int) -> Answer:
-        """The answer that holds the forecast of `period`."""
-        return self.answers[max(period - self.horizon, 0)]
-
-    def total(self, cleared: int | None = None) -> float:
-        """The points earned so far, or in the first `cleared` periods."""
-        return sum(points for points in self.earnings[:cleared] if not math.isnan(points))
+    """An entry cannot follow those before it."""
 
 
 class Progress(NamedTuple):
-    """The seats that have answered the period in hand, and those that have tried and failed."""
+    """How far the current period has come, as sets of seat numbers."""
 
     answered: frozenset[int]
     failed: frozenset[int]
+    """The seats that have made an attempt, but have no answer yet."""
 
 
 class RunState:
+    """Everything that is known about a run after the entries that have been applied so far."""
+
     def __init__(self, header: RunStarted) -> None:
         self.header = header
         self.settings = header.settings
+        """The settings now in force. `settings_in` gives those of an earlier period."""
         self.horizon = self.settings.base_economy.horizon
         self.seats = {number: SeatState(self.horizon) for number in self.settings.seat_numbers}
         self.prices: list[float] = []
         self.noise: list[float] = []
+        """The random part of each price."""
+        self.labels = dict(header.labels)
+        """The header's labels, and any that the user adds for an analysis."""
         self.sources: dict[str, str] = {}
         """The code of `python:` seats, by its hash."""
         self.stopped: Stopped | None = None
-        self.stops = 0
+        """The latest stop, unless the run has been resumed since."""
+        self.stop_count = 0
+        self.changes: list[SettingsChanged] = []
+        self.progress_at_changes: list[Progress] = []
+        """For each of `changes`, how far its period had come when it was made."""
+        self._shared_messages: dict[Message, Message] = {}
+
+        # Only an `Imported` entry changes these. Its fields say what they mean.
         self.imported = False
         self.marks_known = True
         self.fundamental_known = True
+        self.horizon_in_doubt = False
         self.imported_first_counted = 1
         self._imported_caps: tuple[float, ...] = ()
-        self.horizon_in_doubt = False
-        self.labels = dict(header.labels)
-        """The header's, and any that the user joins to them."""
-        self.changes: list[SettingsChanged] = []
-        self.progress_at_changes: list[Progress] = []
-        """How far its period had come, for each of `changes`."""
-        self._messages: dict[Message, Message] = {}
 
     @property
     def id(self) -> str:
@@ -178,11 +104,12 @@ class RunState:
 
     @property
     def group(self) -> str:
+        """The run's `group` label, or else its opening line-up."""
         return self.labels.get("group", self.header.settings.lineup)
 
     @property
     def period(self) -> int:
-        """The period in hand; one past the last in a finished run."""
+        """The current period, which is the first without a price, even in a finished run."""
         return len(self.prices) + 1
 
     @property
@@ -191,6 +118,7 @@ class RunState:
 
     @property
     def unanswered(self) -> list[int]:
+        """The numbers of the seats that have not answered the current period."""
         return [number for number, seat in self.seats.items() if len(seat.answers) < self.period]
 
     @property
@@ -201,25 +129,27 @@ class RunState:
 
     @property
     def open_period(self) -> int:
-        """The first in which no seat has answered, and so the first that news can reach."""
-        return self.period if len(self.unanswered) == len(self.seats) else self.period + 1
+        """The first period that no seat has answered, and so the first that news can reach."""
+        nobody_has_answered = len(self.unanswered) == len(self.seats)
+        return self.period if nobody_has_answered else self.period + 1
 
     @property
     def caps(self) -> list[float]:
-        """The cap in each period that the run is to have. Empty for data that do not give it."""
+        """The cap in each planned period. It is empty for imported data that give no cap."""
         periods = range(1, self.settings.periods + 1)
         if not self.imported:
             return [self.settings_in(period).cap for period in periods]
-        stated = self._imported_caps
-        return [stated[min(period, len(stated)) - 1] for period in periods] if stated else []
+        stated_caps = self._imported_caps
+        if not stated_caps:
+            return []
+        # The last stated cap holds for the periods after it.
+        return [stated_caps[min(period, len(stated_caps)) - 1] for period in periods]
 
     @property
     def highest_prices(self) -> list[float]:
-        """The most that each period's price can be under its cap. Empty where that is unknown."""
-        economies = self.settings.course
-        return [
-            economy.highest_price(cap) for economy, cap in zip(economies, self.caps, strict=False)
-        ]
+        """The highest price that the cap allows in each period. It is empty if `caps` is."""
+        economies_and_caps = zip(self.settings.course, self.caps, strict=False)
+        return [economy.highest_price(cap) for economy, cap in economies_and_caps]
 
     @property
     def bill(self) -> Bill:
@@ -227,203 +157,187 @@ class RunState:
 
     @property
     def every_settings(self) -> list[MarketSettings]:
-        """Those with which the run began, and then those of each change."""
+        """The settings with which the run began, followed by those of each change."""
         return [self.header.settings, *(change.settings for change in self.changes)]
 
     def settings_in(self, period: int) -> MarketSettings:
-        return next(
-            (each.settings for each in reversed(self.changes) if each.period <= period),
-            self.header.settings,
-        )
+        """Return the settings of the last change made in or before `period`, or the first ones."""
+        for change in reversed(self.changes):
+            if change.period <= period:
+                return change.settings
+        return self.header.settings
 
     def spans(self, seat: int, periods: int | None = None) -> list[Span]:
-        """Who held the seat, in the whole run or in its first `periods`."""
+        """Return who held the seat and when, in the whole run or in its first `periods`."""
         occupants = [answer.occupant for answer in self.seats[seat].answers[:periods]]
         return spans_of(seat, occupants, self.horizon)
 
-    def apply(self, event: Recorded) -> None:
-        match event:
+    def apply(self, entry: Recorded) -> None:
+        """Fold one more entry into the state. Raises `BrokenRecord` if it cannot come next."""
+        match entry:
             case RunStarted():
                 raise BrokenRecord("a second run starts here")
             case ModelReady():
-                self._seat(event.seat).identity = event.identity
+                self._seat(entry.seat).identity = entry.identity
             case SourceKept():
-                self.sources[event.sha256] = event.text
+                self.sources[entry.sha256] = entry.text
             case Attempt():
-                self._attempt(event)
+                self._add_attempt(entry)
             case Substitution():
-                self._answer(event, "", None, event.reason)
+                self._add_answer(entry, justification="", text=None, mark=entry.reason)
             case PeriodCleared():
-                self._clear(event)
+                self._clear_period(entry)
             case CallFault():
-                seat = self._seat(event.seat)
-                seat.faults.append(event)
-                seat.bill += Bill.of(event)
+                seat = self._seat(entry.seat)
+                seat.faults.append(entry)
+                seat.bill += Bill.of(entry)
             case SettingsChanged():
-                self._change(event)
+                self._change_settings(entry)
             case Imported():
-                self._import(event)
+                self._import(entry)
             case Stopped():
-                self.stopped = event
-                self.stops += 1
+                self.stopped = entry
+                self.stop_count += 1
             case Resumed():
                 self.stopped = None
-
-    def _change(self, event: SettingsChanged) -> None:
-        if len(event.settings.seats) != len(self.seats):
-            raise BrokenRecord("the number of seats changes")
-        then, now = (
-            (each.base_economy, [known for known in each.events if known.period < self.period])
-            for each in (self.settings, event.settings)
-        )
-        if then != now:
-            raise BrokenRecord("the economy of earlier periods changes")
-        for number, seat in self.seats.items():
-            if event.settings.seat(number).model != self.settings.seat(number).model:
-                seat.predecessors_answers = len(seat.answers)
-                seat.predecessors_attempts = len(seat.attempts.get(len(seat.answers) + 1, ()))
-                seat.occupant_found_cap = False
-        self.settings = event.settings
-        self.changes.append(event)
-        self.progress_at_changes.append(self.progress)
 
     def _seat(self, number: int) -> SeatState:
         if number not in self.seats:
             raise BrokenRecord(f"there is no seat {number}")
         return self.seats[number]
 
-    def _asked_seat(self, event: Attempt | Substitution) -> SeatState:
-        seat = self._seat(event.seat)
-        if event.period != self.period or self.finished or len(seat.answers) >= self.period:
-            raise BrokenRecord(f"seat {event.seat} was not due to answer in period {event.period}")
+    def _seat_due_to_answer(self, entry: Attempt | Substitution) -> SeatState:
+        """Return the entry's seat, after checking that it still owes the current period."""
+        seat = self._seat(entry.seat)
+        if entry.period != self.period or self.finished or len(seat.answers) >= self.period:
+            raise BrokenRecord(f"seat {entry.seat} was not due to answer in period {entry.period}")
         return seat
 
-    def _attempt(self, attempt: Attempt) -> None:
-        seat = self._asked_seat(attempt)
-        if attempt.messages:  # most were in an earlier request too, and one copy is enough
-            shared = tuple(
-                self._messages.setdefault(message, message) for message in attempt.messages
-            )
-            attempt = attempt.model_copy(update={"messages": shared})
+    def _add_attempt(self, attempt: Attempt) -> None:
+        seat = self._seat_due_to_answer(attempt)
+        if attempt.messages:
+            attempt = self._with_shared_messages(attempt)
         seat.attempts[attempt.period].append(attempt)
-        # And paid for there.
-        inherited = self.header.parent and attempt.period < self.header.parent.period
-        if (attempt.reply.usage or attempt.reply.cost != 0) and not inherited:
+
+        # A fork's file repeats its parent's earlier attempts, for which the parent has paid.
+        parent = self.header.parent
+        is_inherited = parent is not None and attempt.period < parent.period
+        is_billable = attempt.reply.usage is not None or attempt.reply.cost != 0
+        if is_billable and not is_inherited:
             seat.bill += Bill.of(attempt.reply)
+
         if attempt.outcome == "over-cap":
-            seat.found_cap = seat.found_cap or attempt.period
+            if seat.found_cap is None:
+                seat.found_cap = attempt.period
             seat.occupant_found_cap = True
-        if attempt.outcome == "accepted":
+        elif attempt.outcome == "accepted":
             mark: Mark | None = "clipped" if attempt.clipped else None
             text = split_thinking(attempt.reply.text).answer
-            self._answer(attempt, attempt.justification, text, mark, has_thought(attempt.reply))
+            self._add_answer(attempt, attempt.justification, text, mark, has_thought(attempt.reply))
 
-    def _answer(
+    def _with_shared_messages(self, attempt: Attempt) -> Attempt:
+        """Return the attempt with each message replaced by the first equal one in the run.
+
+        A request repeats most messages of earlier requests, so this saves much memory.
+        """
+        shared = self._shared_messages
+        messages = tuple(shared.setdefault(message, message) for message in attempt.messages)
+        return attempt.model_copy(update={"messages": messages})
+
+    def _add_answer(
         self,
-        event: Attempt | Substitution,
+        entry: Attempt | Substitution,
         justification: str,
         text: str | None,
         mark: Mark | None,
         thought: bool = False,
     ) -> None:
-        seat = self._asked_seat(event)
-        tries = seat.attempts.get(event.period)
-        occupant = occupant_of(
-            self.settings.seat(event.seat), tries[-1].reply if tries else None, seat.identity
-        )
-        far, justification = split_far(occupant.model, justification)  # in older files
-        far = far or (isinstance(event, Attempt) and event.far)
-        answer = Answer(event.forecasts, justification, text, mark, occupant, thought, far)
-        if len(answer.forecasts) != self.settings.base_economy.forecasts_due(event.period):
-            raise BrokenRecord(f"seat {event.seat} has the wrong number of forecasts")
+        seat = self._seat_due_to_answer(entry)
+        if len(entry.forecasts) != self.settings.base_economy.forecasts_due(entry.period):
+            raise BrokenRecord(f"seat {entry.seat} has the wrong number of forecasts")
+
+        # A substitution has no reply, so it is credited to whoever gave the last failed one.
+        attempts = seat.attempts.get(entry.period)
+        last_reply = attempts[-1].reply if attempts else None
+        occupant = occupant_of(self.settings.seat(entry.seat), last_reply, seat.identity)
+
+        # Older files have no `far` field, and put `[far]` in front of the justification.
+        has_far_prefix, justification = split_far(occupant.model, justification)
+        far = has_far_prefix or (isinstance(entry, Attempt) and entry.far)
+
+        answer = Answer(entry.forecasts, justification, text, mark, occupant, thought, far)
         seat.answers.append(answer)
         seat.forecasts += answer.forecasts
 
-    def _clear(self, event: PeriodCleared) -> None:
-        if event.period != self.period or self.unanswered or len(event.earnings) != len(self.seats):
-            raise BrokenRecord(f"period {event.period} has a price without all its answers")
-        self._check_arithmetic(event)
-        self.prices.append(event.price)
-        self.noise.append(event.noise)
-        for seat, earned in zip(self.seats.values(), event.earnings, strict=True):
-            seat.earnings.append(earned)
+    def _clear_period(self, entry: PeriodCleared) -> None:
+        if entry.period != self.period or self.unanswered or len(entry.earnings) != len(self.seats):
+            raise BrokenRecord(f"period {entry.period} has a price without all its answers")
+        self._check_arithmetic(entry)
+        self.prices.append(entry.price)
+        self.noise.append(entry.noise)
+        for seat, points in zip(self.seats.values(), entry.earnings, strict=True):
+            seat.earnings.append(points)
 
-    def _check_arithmetic(self, event: PeriodCleared) -> None:
-        """The price and the earnings follow from the forecasts, so an edit to any of them shows."""
+    def _check_arithmetic(self, entry: PeriodCleared) -> None:
+        """Work out the period's noise, price and earnings again, so that an edited file shows."""
+        economy = self.settings.economy_in(entry.period)
+        if abs(entry.noise - economy.noise_in(entry.period, self.settings.seed)) > NOISE_TOLERANCE:
+            raise BrokenRecord(f"the noise of period {entry.period} does not fit the run's seed")
+
         forecasts = [seat.forecasts for seat in self.seats.values()]
-        economy = self.settings.economy_in(event.period)
-        if abs(event.noise - economy.noise_in(event.period, self.settings.seed)) > 2e-4:
-            raise BrokenRecord(f"the noise of period {event.period} is not the seed's")
-        price, earnings = economy.clear(event.period, forecasts, event.noise)
-        if event.price != price:
+        price, earnings = economy.clear(entry.period, forecasts, entry.noise)
+        if entry.price != price:
             raise BrokenRecord(
-                f"period {event.period} has the price {event.price}, but its forecasts give {price}"
+                f"period {entry.period} has the price {entry.price}, but its forecasts give {price}"
             )
-        for number, recorded, earned in zip(self.seats, event.earnings, earnings, strict=True):
-            if abs(recorded - earned) > 1e-6:
+        for number, recorded, expected in zip(self.seats, entry.earnings, earnings, strict=True):
+            if abs(recorded - expected) > EARNINGS_TOLERANCE:
                 raise BrokenRecord(
-                    f"the earnings of seat {number} in period {event.period} do not fit its "
+                    f"the earnings of seat {number} in period {entry.period} do not fit its "
                     "forecast"
                 )
 
-    def _import(self, event: Imported) -> None:
-        short = any(len(seat.forecasts) < len(event.prices) for seat in event.seats)
-        if self.prices or short or len(event.seats) != len(self.seats):
+    def _change_settings(self, change: SettingsChanged) -> None:
+        before, after = self.settings, change.settings
+        if len(after.seats) != len(self.seats):
+            raise BrokenRecord("the number of seats changes")
+        past_events_before = [event for event in before.events if event.period < self.period]
+        past_events_after = [event for event in after.events if event.period < self.period]
+        if after.base_economy != before.base_economy or past_events_after != past_events_before:
+            raise BrokenRecord("the economy of earlier periods changes")
+
+        for number, seat in self.seats.items():
+            if after.seat(number).model != before.seat(number).model:
+                seat.note_takeover()
+        self.settings = after
+        self.changes.append(change)
+        self.progress_at_changes.append(self.progress)
+
+    def _import(self, entry: Imported) -> None:
+        lacks_forecasts = any(len(seat.forecasts) < len(entry.prices) for seat in entry.seats)
+        if self.prices or lacks_forecasts or len(entry.seats) != len(self.seats):
             raise BrokenRecord("the imported data do not fit the run")
-        self.imported = not event.continued
-        self.marks_known = event.marked or event.continued
-        self.noise = [0.0] * len(event.prices)
-        self.horizon_in_doubt = event.horizon_in_doubt
-        self.fundamental_known = event.fundamental_known
-        self.imported_first_counted = event.first_counted
-        self._imported_caps = event.caps
-        self.prices = list(event.prices)
+
+        # A fork that plays on from imported periods is a run of our own, and not outside data.
+        self.imported = not entry.continued
+        self.marks_known = entry.marked or entry.continued
+        self.fundamental_known = entry.fundamental_known
+        self.horizon_in_doubt = entry.horizon_in_doubt
+        self.imported_first_counted = entry.first_counted
+        self._imported_caps = entry.caps
+
+        self.prices = list(entry.prices)
+        self.noise = [0.0] * len(entry.prices)
         economy = self.settings.base_economy
-        for (number, seat), given in zip(self.seats.items(), event.seats, strict=True):
-            seat.forecasts = [
-                math.nan if forecast is None else forecast for forecast in given.forecasts
-            ]
-            seat.earnings = [
-                math.nan if forecast is None else economy.payoff(price - forecast)
-                for price, forecast in zip(self.prices, given.forecasts, strict=False)
-            ]
-            seat.answers = _imported_answers(given, seat, self.settings.seat(number).model)
+        for (number, seat), imported in zip(self.seats.items(), entry.seats, strict=True):
+            fill_from_import(seat, imported, self.settings.seat(number).model, self.prices, economy)
 
 
-def fold(events: Sequence[Recorded]) -> RunState:
-    header, *body = events
+def fold(entries: Sequence[Recorded]) -> RunState:
+    """Return the state of a run after `entries`, the first of which must be its header."""
+    header, *later_entries = entries
     assert isinstance(header, RunStarted)
     state = RunState(header)
-    for event in body:
-        state.apply(event)
+    for entry in later_entries:
+        state.apply(entry)
     return state
-
-
-def _imported_answers(given: ImportedSeat, seat: SeatState, model: str) -> list[Answer]:
-    """The first answer holds every forecast up to the horizon, and each later one holds one."""
-    forecasts = seat.forecasts
-    opening = seat.horizon - 1
-    holders = list(zip(given.occupants, given.labels or itertools.repeat(""), strict=False))
-    named = {
-        (who, label): Occupant(f"data:{who[0]}", stated=who[1], label=label)
-        for who, label in set(holders)
-    }
-    unnamed = Occupant(model)
-    answers = []
-    for at in range(min(opening, len(forecasts) - 1), len(forecasts) or -1):
-        mark, reasons = _mark_and_justification(given, at)
-        own = tuple(forecasts[at if at > opening else 0 : at + 1])
-        occupant = named[holders[at]] if at < len(given.occupants) else unnamed
-        far, reasons = split_far(occupant.model, reasons)
-        answers.append(
-            Answer(() if all(map(math.isnan, own)) else own, reasons, None, mark, occupant, far=far)
-        )
-    return answers
-
-
-def _mark_and_justification(given: ImportedSeat, index: int) -> tuple[Mark | None, str]:
-    text = given.justifications[index] if index < len(given.justifications) else ""
-    if given.marks is None:
-        mark = mark_in_front_of(text)
-        return mark, without_mark_in_front(mark, text)
-    return (given.marks[index] if index < len(given.marks) else None), text

@@ -1,4 +1,8 @@
-"""What was done in a run: what names it, what must be equal to pool it, and its random draws."""
+"""Describes a run for an analysis: its treatment, its name and its seeds.
+
+A run's treatment is everything that can change what its seats answer. Runs may be pooled only if
+their treatments are equal, and the texts that are made here are what is compared.
+"""
 
 import hashlib
 import itertools
@@ -8,155 +12,214 @@ from collections.abc import Mapping, Sequence
 
 from market.record.change_labels import label_changes, takeovers_by_models
 from market.record.serving import serving_of
-from market.record.spans import Occupant, as_set
+from market.record.spans import as_set
 from market.record.state import RunState
 from market.settings.differences import MARKET_TREATMENTS, SEAT_TREATMENTS, plain
 from market.settings.events import events_in_words
 from market.text import composed, seats_in_words
 
 REPLY_TREATMENTS = ("not_sent", "backend_chose", "answered_by")
-NOT_SWEPT = ("group", "repeat", "parent")
+"""The parts of a seat's treatment that are known only once its model has replied."""
+
+NON_SWEEP_LABELS = ("group", "repeat", "parent")
+"""The labels that a study gives its runs besides the swept values."""
+
+MAX_SEATS_LISTED = 12
+PROMPT_HASH_LENGTH = 8
+
+# Stricter than `int` and `float`, which would also take labels such as `1_000` and `nan`.
+INTEGER = re.compile(r"-?[0-9]{1,19}")
+DECIMAL = re.compile(r"-?([0-9]*\.)?[0-9]+(e[-+][0-9]{1,2})?")
 
 Design = dict[str, float | str | None]
+"""A run's seed, repeat and swept values, by name."""
 
 
 def treatment_of(state: RunState) -> dict[str, str]:
-    """Each setting as it really was, with any change: `1; seat 2: 0.5 from period 9`."""
+    """Return each setting as it really was, with any change: `1; seat 2: 0.5 from period 9`."""
     settings = state.header.settings
-    found = {"periods": str(settings.periods), "seats": str(len(settings.seats))}
-    found |= {key: plain(value) for key, value in settings.base_economy.terms.items()}
-    found["events"] = events_in_words(state.settings.events)
+    treatment = {"periods": str(settings.periods), "seats": str(len(settings.seats))}
+    treatment |= {key: plain(value) for key, value in settings.base_economy.terms.items()}
+    treatment["events"] = events_in_words(state.settings.events)
     if state.imported:
-        return found
+        return treatment  # outside data say nothing about the rest
+
+    periods = (1, *_periods_with_changes(state))
     for key in MARKET_TREATMENTS:
-        values = {
-            period: plain(getattr(state.settings_in(period), key))
-            for period in (1, *_change_periods(state))
-        }
-        found[key] = _history([values])
-    seats = [_takeovers(state, number) for number in state.seats]
+        timeline = {period: plain(getattr(state.settings_in(period), key)) for period in periods}
+        treatment[key] = _describe_timelines([timeline])
+
+    seat_histories = [_seat_history(state, number) for number in state.seats]
     for key in (*SEAT_TREATMENTS, *REPLY_TREATMENTS):
-        found[key] = _history(
-            [{period: own.get(key, "") for period, own in seat.items()} for seat in seats]
-        )
-    prompts = state.header.templates.only(state.settings.wording).model_dump_json().encode()
-    has_models = any(each.models for each in state.every_settings)
-    found["prompts"] = hashlib.sha256(prompts).hexdigest()[:8] if has_models else "none"
-    found["instructions"] = "user's" if state.header.templates.instructions else "reconstructed"
-    changed = sorted({period for seat in seats for period in seat if period > 1})
-    found["seats_changed_in"] = ", ".join(map(str, changed)) or "none"
+        timelines = [_timeline_of(key, history) for history in seat_histories]
+        treatment[key] = _describe_timelines(timelines)
+
+    treatment["prompts"] = _prompts_hash(state)
+    treatment["instructions"] = "user's" if state.header.templates.instructions else "reconstructed"
+    seat_change_periods = set(itertools.chain.from_iterable(seat_histories)) - {1}
+    treatment["seats_changed_in"] = ", ".join(map(str, sorted(seat_change_periods))) or "none"
     takeovers = takeovers_by_models(state)
     if takeovers:
-        found["takeover"] = ", ".join(dict.fromkeys(takeovers))
-    return found | serving_of(state)
+        treatment["takeover"] = ", ".join(dict.fromkeys(takeovers))
+    return treatment | serving_of(state)
 
 
-def _change_periods(state: RunState) -> list[int]:
+def _prompts_hash(state: RunState) -> str:
+    """Return a short hash of the templates that the run uses, or `none` if it has no model."""
+    if not any(settings.models for settings in state.every_settings):
+        return "none"
+    templates = state.header.templates.only(state.settings.wording)
+    return hashlib.sha256(templates.model_dump_json().encode()).hexdigest()[:PROMPT_HASH_LENGTH]
+
+
+def _periods_with_changes(state: RunState) -> list[int]:
     return sorted({change.period for change in state.changes})
 
 
-def _takeovers(state: RunState, number: int) -> dict[int, dict[str, str]]:
-    """The seat's treatment from each period in which it got another."""
-    found: dict[int, Occupant] = {}
+def _seat_history(state: RunState, number: int) -> dict[int, dict[str, str]]:
+    """Return the seat's treatment in period 1, and in each period in which it changed."""
+    answers = state.seats[number].answers
+    if not answers:
+        return {1: as_set(state.settings.seat(number)).treatment}
+    history = {}
     previous = None
-    for period, answer in enumerate(state.seats[number].answers, 1):
+    for period, answer in enumerate(answers, 1):
+        # Equal occupants are mostly one object, so `is not` saves comparing their fields.
         if answer.occupant is not previous and answer.occupant != previous:
-            found[period] = answer.occupant
+            history[period] = answer.occupant.treatment
         previous = answer.occupant
-    found = found or {1: as_set(state.settings.seat(number))}
-    return {period: occupant.treatment for period, occupant in found.items()}
+    return history
 
 
-def _history(seats: Sequence[Mapping[int, str]]) -> str:
-    """From each seat's value by the period in which it began."""
-    opening = [seat[1] for seat in seats]
-    parts = [opening[0] if len(set(opening)) == 1 else _in_seat_order(opening)]
-    changes = defaultdict(list)
-    for number, seat in enumerate(seats, 1):
-        for before, (period, value) in zip(seat.values(), list(seat.items())[1:], strict=False):
-            if value != before:
-                changes[period, value].append(number)
-    for (period, value), numbers in sorted(changes.items()):
-        whose = "" if len(numbers) == len(seats) else f"{seats_in_words(numbers)}: "
-        parts.append(f"{whose}{value or 'none'} from period {period}")
-    return "; ".join(filter(None, parts))
+def _timeline_of(key: str, seat_history: Mapping[int, Mapping[str, str]]) -> dict[int, str]:
+    return {period: treatment.get(key, "") for period, treatment in seat_history.items()}
 
 
-def _in_seat_order(values: Sequence[str]) -> str:
-    """In a large market, a stretch of like seats is counted."""
-    if len(values) > 12:
-        values = [
-            f"{len(list(same))} x {each or 'none'}" for each, same in itertools.groupby(values)
-        ]
-    return ", ".join(value or "none" for value in values)
+def _describe_timelines(timelines: Sequence[Mapping[int, str]]) -> str:
+    """Describe one setting over a run, from a timeline for each seat, or one for the market.
+
+    A timeline maps a period to the value from then on. `[{1: "1"}, {1: "1", 9: "0.5"}]` gives
+    `1; seat 2: 0.5 from period 9`.
+    """
+    parts = []
+    first_values = [timeline[1] for timeline in timelines]
+    if len(set(first_values)) > 1:
+        parts.append(_list_in_seat_order(first_values))
+    elif first_values[0]:
+        parts.append(first_values[0])
+
+    # Seats that got the same value in the same period are named together.
+    seats_by_change = defaultdict(list)
+    for number, timeline in enumerate(timelines, 1):
+        for (_, old_value), (period, value) in itertools.pairwise(timeline.items()):
+            if value != old_value:
+                seats_by_change[period, value].append(number)
+    for (period, value), numbers in sorted(seats_by_change.items()):
+        description = f"{value or 'none'} from period {period}"
+        if len(numbers) < len(timelines):
+            description = f"{seats_in_words(numbers)}: {description}"
+        parts.append(description)
+    return "; ".join(parts)
+
+
+def _list_in_seat_order(values: Sequence[str]) -> str:
+    """List each seat's value. In a large market, equal neighbours are counted: `20 x 1, 5 x 0`."""
+    if len(values) <= MAX_SEATS_LISTED:
+        return ", ".join(value or "none" for value in values)
+    stretches = []
+    for value, repeats in itertools.groupby(values):
+        stretches.append(f"{len(list(repeats))} x {value or 'none'}")
+    return ", ".join(stretches)
 
 
 def swept(state: RunState) -> dict[str, str]:
-    """The run's point in its study's sweep. A value that never reached a model says so."""
+    """Return the values that a study's sweep gave the run, by setting.
+
+    A value that did not reach a model says so, as in `0.5 (not sent)`.
+    """
     labels = state.header.labels
     if state.imported or "repeat" not in labels:
-        return {}
-    point = {key: value for key, value in labels.items() if key not in NOT_SWEPT}
-    openers = [seat.answers[0].occupant for seat in state.seats.values() if seat.answers]
-    return {
-        key: value + max((each.caveat(key) for each in openers), default="")
-        for key, value in point.items()
-    }
+        return {}  # no study made this run
+    first_occupants = [seat.answers[0].occupant for seat in state.seats.values() if seat.answers]
+    values = {}
+    for key, value in labels.items():
+        if key not in NON_SWEEP_LABELS:
+            # Any caveat sorts after "", so `max` finds one if some seat has one.
+            caveat = max((occupant.caveat(key) for occupant in first_occupants), default="")
+            values[key] = value + caveat
+    return values
 
 
 def design_of(state: RunState) -> Design:
-    """The run's seed, repeat and swept values, as numbers where they are numbers."""
+    """Return the run's seed, repeat and swept values, as numbers where they are numbers."""
     seed = state.labels.get("seed") if state.imported else str(state.settings.seed)
     texts = {"seed": seed, "repeat": state.labels.get("repeat"), **swept(state)}
-    return {key: _typed(text) if text else None for key, text in texts.items()}
+    return {key: _number_or_text(text) for key, text in texts.items()}
 
 
-def _typed(text: str) -> float | str:
-    if re.fullmatch(r"-?[0-9]{1,19}", text):
+def _number_or_text(text: str | None) -> float | str | None:
+    if not text:
+        return None
+    if INTEGER.fullmatch(text):
         return int(text)
-    return (
-        float(text)
-        if re.fullmatch(r"-?[0-9.]*[0-9](e[-+][0-9]{1,2})?", text) and text.count(".") < 2
-        else text
-    )
+    if DECIMAL.fullmatch(text):
+        return float(text)
+    return text
 
 
-def forked_by_a_study(state: RunState) -> int:
-    """The period at which it was, or 0. Such a study labels each run with its `at`."""
+def _study_fork_period(state: RunState) -> int:
+    """Return the period at which a study forked this run, or 0 if none did."""
     parent = state.header.parent
-    return parent.period if parent and state.header.labels.get("at") == str(parent.period) else 0
+    # A study of forks labels each run with the period, as `at`. Other forks have no such label.
+    if parent and state.header.labels.get("at") == str(parent.period):
+        return parent.period
+    return 0
 
 
 def first_counted(state: RunState) -> int:
-    """The first period that a run's measures count."""
-    return forked_by_a_study(state) or state.imported_first_counted
+    """Return the first period that the run's measures count.
+
+    It is 1, except in a study of forks, whose runs all share the periods before the fork.
+    """
+    return _study_fork_period(state) or state.imported_first_counted
 
 
 def changes_in_words(state: RunState) -> str:
-    """What was changed under way, and when. A study's fork has its start in its group's name."""
+    """Describe what was changed in mid-run, and when.
+
+    The change with which a study's fork begins is left out, since the run's group stands for it.
+    """
     if state.imported:
         return state.labels.get("variant", "")
-    return label_changes(state, after_period=forked_by_a_study(state))
+    return label_changes(state, after_period=_study_fork_period(state))
 
 
 def variant(state: RunState) -> str:
-    """What sets the run apart from others of its group: its point in a sweep, and its changes."""
+    """Describe what sets the run apart within its group: its swept values, and its changes."""
     parts = [f"{key}={value}" for key, value in swept(state).items()]
-    return ", ".join(filter(None, [*parts, changes_in_words(state)]))
+    changes = changes_in_words(state)
+    if changes:
+        parts.append(changes)
+    return ", ".join(parts)
 
 
 def full_name(state: RunState) -> str:
-    """Such as `bubble fork, from period 9: seat 1 rule:fundamental`."""
-    return ", ".join(filter(None, [composed(state.group), variant(state)]))
+    """Return the group and the variant, as in `bubble fork, from period 9: seat 1 rule:naive`."""
+    parts = (composed(state.group), variant(state))
+    return ", ".join(part for part in parts if part)
 
 
 def draws(state: RunState) -> str:
-    """The seeds that could shape the run. Rules without noise draw only their opening guess."""
+    """Describe the seeds that could shape the run, as in `7; 9 from period 5`.
+
+    A later seed counts only if something draws from it. Rules without noise draw nothing after
+    their opening guess.
+    """
     if state.imported:
         return state.labels.get("draws", "")
     seeds = {1: str(state.settings_in(1).seed)}
-    for period in _change_periods(state):
+    for period in _periods_with_changes(state):
         settings = state.settings_in(period)
         if settings.base_economy.price_noise or any(seat.is_random for seat in settings.seats):
             seeds[period] = str(settings.seed)
-    return _history([seeds])
+    return _describe_timelines([seeds])

@@ -1,0 +1,96 @@
+"""One seat's part of a run's state: what it was asked, what it answered and what it earned."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from backends.protocol import Identity
+from market.record.bill import Bill
+from market.record.events import Attempt, CallFault
+from market.record.marks import Mark
+from market.record.spans import Occupant
+from market.seats.stand_in.names import is_stand_in
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The forecasts that the market took from a seat in one period."""
+
+    forecasts: tuple[float, ...]
+    justification: str
+    text: str | None
+    """The reply without its reasoning, as later prompts quote it.
+
+    It is `None` for a substitution and for imported data, which have no reply.
+    """
+    mark: Mark | None
+    """How the forecasts differ from what the seat itself gave, if they do."""
+    occupant: Occupant
+    thought: bool = False
+    """Whether the model reasoned before it answered."""
+    far: bool = False
+    """Whether a stand-in gave it in a situation unlike any that it learned from."""
+
+    @property
+    def model(self) -> str:
+        """The seat's `model` setting when the answer was given."""
+        return self.occupant.model
+
+    @property
+    def is_far(self) -> bool | None:
+        """The value of `far` if a stand-in answered, and `None` for any other seat."""
+        return self.far if is_stand_in(self.model) else None
+
+
+@dataclass
+class SeatState:
+    """Everything that one seat has done so far.
+
+    `answers` goes by the period in which the seat spoke, and `forecasts` by the period that it
+    spoke about. At a horizon of 2 the first answer holds two forecasts, so `forecasts` runs one
+    ahead:
+
+        answers      (50, 54)    (60,)    (63,)     given in periods 1, 2 and 3
+        forecasts     50, 54,     60,      63       of periods 1, 2, 3 and 4
+    """
+
+    horizon: int
+    forecasts: list[float] = field(default_factory=list)
+    """`forecasts[k]` is the forecast of period k + 1. One that imported data lack is NaN."""
+    answers: list[Answer] = field(default_factory=list)
+    """`answers[k]` was given in period k + 1."""
+    earnings: list[float] = field(default_factory=list)
+    """`earnings[k]` is the points for period k + 1, or NaN if its forecast is missing."""
+    attempts: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
+    """Every attempt, accepted or not, by period."""
+    found_cap: int | None = None
+    """The period in which the seat first forecast above the cap, and so was told of it."""
+
+    # With `takeover = "fresh"`, a model that takes over the seat is not shown what its
+    # predecessors wrote or were told. These three say where its own history starts.
+    answers_before_takeover: int = 0
+    """How many of `answers` were given before the present model took the seat."""
+    attempts_before_takeover: int = 0
+    """How many attempts had failed in the period in which the present model took the seat."""
+    occupant_found_cap: bool = False
+    """Whether the present model has itself forecast above the cap."""
+
+    identity: Identity = field(default_factory=dict)
+    """The backend's description of the model, from the seat's latest `ModelReady` entry."""
+    faults: list[CallFault] = field(default_factory=list)
+    bill: Bill = field(default_factory=Bill)
+
+    def answer_for(self, period: int) -> Answer:
+        """Return the answer that holds the forecast of `period`."""
+        return self.answers[max(period - self.horizon, 0)]
+
+    def total(self, cleared: int | None = None) -> float:
+        """Return the points earned so far, or in the first `cleared` periods."""
+        return sum(points for points in self.earnings[:cleared] if not math.isnan(points))
+
+    def note_takeover(self) -> None:
+        """Note that another model holds the seat from now on."""
+        next_period_to_answer = len(self.answers) + 1
+        self.answers_before_takeover = len(self.answers)
+        self.attempts_before_takeover = len(self.attempts.get(next_period_to_answer, ()))
+        self.occupant_found_cap = False
