@@ -1,1 +1,5 @@
-"""Playing a market: the engine, a run under way, forks and cost."""
+"""Playing a market.
+
+`run.py` ties a run to its file and its seats, `engine.py` plays one period, `fork.py` branches a
+run, and `meter.py` keeps paid calls within the budget.
+"""

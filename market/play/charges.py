@@ -1,62 +1,72 @@
-"""The most that a call can cost, and what it cost when the server did not say."""
+"""Bounds on what a call costs, for the times when no exact cost is to be had.
+
+An upper bound is needed before every call, so that the meter can reserve it. Both bounds are needed
+after a call for which the server gave no full token counts. All amounts are US dollars.
+"""
 
 from backends.protocol import Completion, CostRange, Request, Tariff
 from market.play.cost import TERSE
 
 FRAMING_TOKENS = 16
-"""Servers add a few tokens around each message."""
+"""An allowance for the tokens that a server adds around each message."""
 SCHEMA_TOKENS = 100
+"""An allowance for the JSON schema that may be sent with a prompt."""
 
 
-def ceiling(request: Request, tariff: Tariff) -> float:
-    """The cost of a call whose reply reaches `max_tokens`, in US dollars."""
-    return _prompt_ceiling(request, tariff) + tariff.max_tokens * tariff.output
+def max_cost(request: Request, tariff: Tariff) -> float:
+    """Return the most that a call can cost, which is when its reply reaches `max_tokens`."""
+    return _max_prompt_cost(request, tariff) + tariff.max_tokens * tariff.output
 
 
 def range_of_reply(request: Request, reply: Completion, tariff: Tariff) -> CostRange:
-    """What a whole reply cost, where the server gave no token counts or its model has no price."""
+    """Return bounds on the cost of a reply that arrived whole, but without a cost."""
     if reply.usage:
-        # Another model than the one asked for has answered, and only the latter's price is known.
+        # The tokens were counted, so the cost is missing because another model answered than the
+        # one asked for. The only price at hand is that of the one asked for.
         counted_cost = reply.usage.prompt * tariff.input + reply.usage.output * tariff.output
-        return CostRange(least=counted_cost, most=max(counted_cost, ceiling(request, tariff)))
-    least = visible_cost(request, len(reply.thinking) + len(reply.text), tariff)
+        return CostRange(least=counted_cost, most=max(counted_cost, max_cost(request, tariff)))
+
+    least = _min_cost_of_text(request, len(reply.thinking) + len(reply.text), tariff)
     # Reasoning is billed although it is hidden or summarised, so the text sets no upper limit.
     if tariff.thinks or reply.thinking or reply.finish != "stop":
         output_tokens = tariff.max_tokens
     else:
-        output_tokens = min(_most_tokens_in(reply.text), tariff.max_tokens)
-    most = _prompt_ceiling(request, tariff) + output_tokens * tariff.output
+        output_tokens = min(_max_tokens_in(reply.text), tariff.max_tokens)
+    most = _max_prompt_cost(request, tariff) + output_tokens * tariff.output
     return CostRange(least=least, most=max(least, most))
 
 
 def range_of_failure(
     request: Request, counted_cost: float | None, streamed_chars: int, tariff: Tariff
 ) -> CostRange:
-    """What a call cost that broke off.
+    """Return bounds on the cost of a call that broke off.
 
-    The server may have gone on writing after the last thing that reached us, so even the token
-    counts that it had sent by then are only a lower limit.
+    `counted_cost` is by the token counts that the server had sent, if any. The server may have gone
+    on writing after the last thing that reached us, so even that is only a lower bound.
     """
     if counted_cost is not None:
         least = counted_cost
     elif streamed_chars:
-        least = visible_cost(request, streamed_chars, tariff)
+        least = _min_cost_of_text(request, streamed_chars, tariff)
     else:
         least = 0.0  # the server may never have begun
-    return CostRange(least=least, most=max(least, ceiling(request, tariff)))
+    return CostRange(least=least, most=max(least, max_cost(request, tariff)))
 
 
-def visible_cost(request: Request, reply_chars: int, tariff: Tariff) -> float:
-    """The cost of the prompt and of the text that came back, at few tokens for their length."""
+def _min_cost_of_text(request: Request, reply_chars: int, tariff: Tariff) -> float:
+    """Return a low estimate for the prompt and the text that came back, from their lengths."""
     prompt_chars = sum(len(message.content) for message in request.messages)
     return (prompt_chars * tariff.input + reply_chars * tariff.output) / TERSE.chars_per_token
 
 
-def _prompt_ceiling(request: Request, tariff: Tariff) -> float:
-    tokens = sum(_most_tokens_in(message.content) for message in request.messages)
+def _max_prompt_cost(request: Request, tariff: Tariff) -> float:
+    tokens = sum(_max_tokens_in(message.content) for message in request.messages)
     return (tokens + SCHEMA_TOKENS) * tariff.input
 
 
-def _most_tokens_in(text: str) -> int:
-    """A token is at least a byte. A table of digits comes close to that in some tokenizers."""
+def _max_tokens_in(text: str) -> int:
+    """Return an upper bound on the tokens in a message, which is one for each byte.
+
+    That is not as loose as it looks: some tokenizers come close to it on a table of digits.
+    """
     return len(text.encode(errors="replace")) + FRAMING_TOKENS

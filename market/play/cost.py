@@ -1,4 +1,7 @@
-"""What a run is likely to cost, and costs in words. `meter.py` keeps the budget."""
+"""Estimates what a run will cost, and puts costs into words.
+
+Nothing here limits spending. `meter.py` keeps the budget.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,30 +10,40 @@ from backends.protocol import Tariff, Usage
 from market.errors import InputError
 from market.play.seating import conversation_for
 from market.prompts.templates import Templates
-from market.record.state import Bill
+from market.record.bill import Bill
 from market.seats.kinds.model import ModelSettings
 from market.settings.market import MarketSettings
 from market.text import counted, short_count
 
 Tariffs = Mapping[int, Tariff | None]
-"""By seat. Seats without a model are left out, and `None` is an unknown price."""
+"""The prices of each model seat, by seat number. `None` means that they are unknown."""
 
 
 class Habits(NamedTuple):
-    """Assumed sizes, in tokens a call. They are round guesses, not measurements of any provider."""
+    """Assumptions about how many tokens a call takes. They are round guesses, not measurements."""
 
     chars_per_token: float
     answer: int
+    """Tokens in the answer."""
     reasoning: int
+    """Tokens of reasoning at medium effort, for a model that reasons."""
 
 
-TERSE = Habits(4.0, 60, 100)
-USUAL = Habits(3.0, 200, 1000)
-WORDY = Habits(2.3, 500, 5000)
-EFFORT_SCALE = {"off": 0.4, "low": 0.4, "medium": 1.0, "high": 3.0}
+# An estimate runs from the first of these to the last.
+TERSE = Habits(chars_per_token=4.0, answer=60, reasoning=100)
+USUAL = Habits(chars_per_token=3.0, answer=200, reasoning=1000)
+WORDY = Habits(chars_per_token=2.3, answer=500, reasoning=5000)
+
+REASONING_SCALE = {"off": 0.4, "low": 0.4, "medium": 1.0, "high": 3.0}
+"""Reasoning tokens at each effort, as a multiple of those at medium.
+
+`off` counts as `low`, since it is looked up only for a model that reasons all the same.
+"""
 
 
 class Estimate(NamedTuple):
+    """A low and a high estimate in US dollars, for the seats whose prices are known."""
+
     low: float
     high: float
     unpriced_seats: int
@@ -38,49 +51,69 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         if not self.high:
             return "unknown" if self.unpriced_seats else "free"
-        unknown = (
-            f", and unknown for {counted(self.unpriced_seats, 'seat')}"
-            if self.unpriced_seats
-            else ""
-        )
-        return f"{dollars(self.low)} to {dollars(self.high)}{unknown}"
+        words = f"{dollars(self.low)} to {dollars(self.high)}"
+        if self.unpriced_seats:
+            words += f", and unknown for {counted(self.unpriced_seats, 'seat')}"
+        return words
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${max(amount, 0.0001):.4f}"
+    """Write an amount as `$1.20`, or below ten cents as `$0.0123`. Only zero shows as zero."""
+    if amount >= 0.1 or not amount:
+        return f"${amount:,.2f}"
+    return f"${max(amount, 0.0001):.4f}"
 
 
 def describe_cost(bill: Bill, budget: float | None = None) -> str:
-    """Such as `$1.20`, or `$1.20 to $1.45 of $2.00`. Empty for a run that has cost nothing."""
-    if not (bill.at_most or budget):
+    """Describe a bill as `$1.20` or `$1.20 to $1.45 of $2.00`.
+
+    The text is empty if nothing was paid and there is no budget.
+    """
+    if not bill.at_most and not budget:
         return "cost unknown" if bill.unpriced_calls else ""
     words = dollars(bill.dollars)
     if dollars(bill.at_most) != words:
         words += f" to {dollars(bill.at_most)}"
     if bill.unpriced_calls:
         words += f" + {bill.unpriced_calls} unpriced"
-    return f"{words} of {dollars(budget)}" if budget else words
+    if budget:
+        words += f" of {dollars(budget)}"
+    return words
 
 
 def describe_seat_bill(bill: Bill) -> str:
-    """Empty unless something is known to have been paid."""
+    """Describe a bill briefly, as in `$0.42  12.3k tok`. It is empty if no payment is known."""
     if not bill.at_most:
         return ""
+    words = describe_cost(bill)
     tokens = bill.usage.prompt + bill.usage.output
-    return describe_cost(bill) + (f"  {short_count(tokens)} tok" if tokens else "")
+    if tokens:
+        words += f"  {short_count(tokens)} tok"
+    return words
 
 
 def describe_bill(bill: Bill) -> str:
+    """Describe a bill in full, with its token counts."""
     usage = bill.usage
     parts = []
+    # "0 prompt tokens" would mislead if the calls were merely not counted.
     if usage != Usage() or not bill.uncounted_calls:
         parts.append(f"{usage.prompt:,} prompt tokens ({usage.cached:,} cached)")
         parts.append(f"{usage.output:,} output ({usage.reasoning:,} reasoning)")
     if bill.uncounted_calls:
         parts.append(f"{counted(bill.uncounted_calls, 'call')} without full token counts")
-    if cost := describe_cost(bill):
+    cost = describe_cost(bill)
+    if cost:
         parts.append(cost)
     return ", ".join(parts)
+
+
+def middle_period(first_period: int, last_period: int) -> int:
+    """Return the period halfway between two, rounded up.
+
+    Prompts grow evenly from period to period, so this one's prompt has about the mean length.
+    """
+    return (first_period + last_period + 1) // 2
 
 
 def call_cost(
@@ -89,48 +122,50 @@ def call_cost(
     number: int,
     tariff: Tariff,
     period: int,
-    habits: Habits,
+    assumed: Habits,
 ) -> float:
-    """What one call by seat `number` in `period` is likely to cost."""
+    """Estimate the cost of one call by seat `number` in `period`."""
     seat = settings.seat(number)
     assert isinstance(seat, ModelSettings)
     conversation = conversation_for(settings, templates, number)
+    # The prompt of `period` is the longest prompt of a run that ends there.
     messages = conversation.longest(settings.model_copy(update={"periods": period}), number)
-    prompt = sum(len(message.content) for message in messages) / habits.chars_per_token
-    return tokens_cost(
-        prompt + conversation.quoted_replies(period) * habits.answer, seat, tariff, habits
-    )
+    written_tokens = sum(len(message.content) for message in messages) / assumed.chars_per_token
+    quoted_tokens = conversation.quoted_replies(period) * assumed.answer
+    return tokens_cost(written_tokens + quoted_tokens, seat, tariff, assumed)
 
 
-def tokens_cost(prompt: float, seat: ModelSettings, tariff: Tariff, habits: Habits) -> float:
-    """Of one call with so many prompt tokens."""
-    thinking = habits.reasoning * EFFORT_SCALE[seat.reasoning] if tariff.thinks else 0
-    output = habits.answer + thinking
-    return prompt * tariff.input + min(output, seat.max_tokens or output) * tariff.output
+def tokens_cost(prompt: float, seat: ModelSettings, tariff: Tariff, assumed: Habits) -> float:
+    """Estimate the cost of one call whose prompt has `prompt` tokens."""
+    output_tokens: float = assumed.answer
+    if tariff.thinks:
+        output_tokens += assumed.reasoning * REASONING_SCALE[seat.reasoning]
+    if seat.max_tokens:
+        output_tokens = min(output_tokens, seat.max_tokens)
+    return prompt * tariff.input + output_tokens * tariff.output
 
 
 def estimate(
     settings: MarketSettings, templates: Templates, tariffs: Tariffs, first_period: int = 1
 ) -> Estimate:
-    """The cost of the periods from `first_period` on.
+    """Estimate the cost of the periods from `first_period` on, at one call for each answer."""
+    typical_period = middle_period(first_period, settings.periods)
+    period_count = settings.periods - first_period + 1
 
-    Prompts grow evenly, so the middle one stands for all.
-    """
-    middle = (first_period + settings.periods + 1) // 2
-    periods = settings.periods - first_period + 1
-    paid = {number: tariff for number, tariff in tariffs.items() if tariff and not tariff.is_free}
-    low, high = (
-        periods
-        * sum(
-            call_cost(settings, templates, number, tariff, middle, habits)
-            for number, tariff in paid.items()
-        )
-        for habits in (TERSE, WORDY)
-    )
-    return Estimate(low, high, sum(tariff is None for tariff in tariffs.values()))
+    def total_cost(assumed: Habits) -> float:
+        seat_costs = []
+        for number, tariff in tariffs.items():
+            if tariff and not tariff.is_free:
+                cost = call_cost(settings, templates, number, tariff, typical_period, assumed)
+                seat_costs.append(cost)
+        return period_count * sum(seat_costs)
+
+    unpriced_seats = sum(tariff is None for tariff in tariffs.values())
+    return Estimate(total_cost(TERSE), total_cost(WORDY), unpriced_seats)
 
 
 def require_prices(settings: MarketSettings, tariffs: Tariffs) -> None:
+    """Raise `InputError` if some model's price is unknown, since a budget needs all of them."""
     for number, tariff in tariffs.items():
         if tariff is None:
             raise InputError(

@@ -1,4 +1,4 @@
-"""The step-synchronised market: ask all seats at once, wait for all, clear the price."""
+"""Plays one period: asks all seats at once, waits for every answer, and then sets the price."""
 
 import asyncio
 import time
@@ -27,9 +27,17 @@ from market.record.state import RunState
 from market.seats.base import Question, Seat
 from market.text import counted, some_of, storable
 
+# These keep the message about a stop readable in a large market.
+MAX_REASONS_LISTED = 12
+MAX_SEATS_LISTED = 12
+
 
 class Engine:
-    """Keeps nothing of its own: `emit` must fold each recorded event into `state`."""
+    """Applies the market's rules: the cap, the number of attempts, and the price equation.
+
+    The engine keeps no state of its own, so a new one carries on wherever another stopped. It only
+    reads `state`, and reports to `emit`, which must apply each entry to `state` before it returns.
+    """
 
     def __init__(
         self, state: RunState, seats: Mapping[int, Seat], emit: Callable[[Event], None]
@@ -39,69 +47,90 @@ class Engine:
         self._emit = emit
 
     async def step(self) -> None:
-        """Play the period in hand, asking only the seats that have not answered it.
+        """Play the current period, asking only the seats that have not answered it.
 
-        A seat that fails does not interrupt the others, whose answers may already be paid for.
+        Raises `MarketStopped` if a seat gives no answer. The other seats finish their turns first,
+        since their calls may already be paid for.
         """
         state = self._state
-        settings = self._state.settings
+        settings = state.settings
         async with asyncio.TaskGroup() as group:
             turns = {seat: group.create_task(self._take_turn(seat)) for seat in state.unanswered}
-        failures = {seat: failure for seat, turn in turns.items() if (failure := turn.result())}
-        if failures and all(isinstance(failure, BudgetReached) for failure in failures.values()):
-            raise next(iter(failures.values()))
+
+        failures = {}
+        for seat, turn in turns.items():
+            failure = turn.result()
+            if failure:
+                failures[seat] = failure
         if failures:
-            stop = Stopped(period=state.period, seats=tuple(failures), reason=_describe(failures))
-            self._emit(stop)
-            raise MarketStopped(stop.reason, stop.seats)
+            raise self._stop(failures)
+
         forecasts = [seat.forecasts for seat in state.seats.values()]
         economy = settings.economy_in(state.period)
         noise = economy.noise_in(state.period, settings.seed)
-        price, earned = economy.clear(state.period, forecasts, noise)
-        self._emit(PeriodCleared(period=state.period, price=price, earnings=earned, noise=noise))
+        price, earnings = economy.clear(state.period, forecasts, noise)
+        self._emit(PeriodCleared(period=state.period, price=price, earnings=earnings, noise=noise))
+
+    def _stop(self, failures: Mapping[int, Exception]) -> Exception:
+        """Record why the period cannot be finished, and return the error to raise."""
+        errors = list(failures.values())
+        if all(isinstance(error, BudgetReached) for error in errors):
+            return errors[0]  # `Run` decides whether a lack of money is recorded as a stop
+        reason = _describe_failures(failures)
+        stop = Stopped(period=self._state.period, seats=tuple(failures), reason=reason)
+        self._emit(stop)
+        return MarketStopped(stop.reason, stop.seats)
 
     async def _take_turn(self, seat: int) -> Exception | None:
-        """Get the seat's answer into the state, or return why there is none.
+        """Get the seat's answer into the state, or return the error that prevents it.
 
-        Attempts come in rounds of `settings.attempts`. An interrupted round is finished, not
-        restarted, so a resumed run makes the same calls as a straight one. A spent round is
-        followed by a new one.
+        Attempts come in rounds of `settings.attempts`, say 5. A run that was interrupted after 2
+        makes the other 3, and so the same calls as a run that was not. One that stopped after all
+        5 gets a new round of 5.
         """
-        allowed = self._state.settings.attempts
+        round_size = self._state.settings.attempts
+        # This is the state's own list, so it grows as attempts are emitted.
         attempts = self._state.seats[seat].attempts[self._state.period]
-        if attempts and len(attempts) % allowed == 0 and self._substitute(attempts[-1]):
+        used_in_round = len(attempts) % round_size
+
+        # The run may have been interrupted between a round's last attempt and its substitution.
+        if attempts and used_in_round == 0 and self._substitute(attempts[-1]):
             return None
-        for _ in range(allowed - len(attempts) % allowed):
+
+        for _ in range(round_size - used_in_round):
+            previous = attempts[-1] if attempts else None
             try:
-                attempt = await self._ask(seat, attempts[-1] if attempts else None)
-            # Whatever it is, the other seats' answers must still be recorded.
+                attempt = await self._ask(seat, previous)
             except Exception as error:
-                return error
+                return error  # raising it would cancel the other seats' turns
             self._emit(attempt)
             if attempt.outcome == "accepted":
                 return None
+
         if self._substitute(attempts[-1]):
             return None
         return MarketStopped(
             f"No usable answer in {counted(len(attempts), 'attempt')}: the last failed because "
-            f"{attempts[-1].problem}. Trying again allows {allowed} more."
+            f"{attempts[-1].problem}. Trying again allows {round_size} more."
         )
 
     async def _ask(self, seat: int, previous: Attempt | None) -> Attempt:
+        """Ask the seat once, apply the cap to its forecasts, and return the attempt."""
         settings = self._state.settings
         period = self._state.period
         number = previous.number + 1 if previous else 1
         seed = call_seed(settings.seed, seat, period, number)
-        # A forecast over the cap is answered by the note in the system prompt alone, as in the
-        # paper.
-        problem = previous.problem if previous and previous.outcome != "over-cap" else ""
-        if settings.takeover == "fresh" and self._has_just_taken_over(seat):
-            problem = ""
+        problem_to_tell = self._problem_to_tell(seat, previous)
+
         self._emit(Asked(period, seat, number))
         started = time.perf_counter()
         economy = settings.economy_in(period)
-        question = Question(observe(self._state, seat), seed, economy, settings.cap, problem)
+        observation = observe(self._state, seat)
+        question = Question(observation, seed, economy, settings.cap, problem_to_tell)
         response = await self._seats[seat].respond(question, partial(self._relay, seat))
+
+        # A seat that cannot learn from a refusal, such as a rule, is clipped to the cap. Any other
+        # is asked again.
         forecasts = response.forecasts
         outcome = response.outcome
         problem = response.problem
@@ -110,6 +139,7 @@ class Engine:
         elif any(forecast > settings.cap for forecast in forecasts):
             outcome = "over-cap"
             problem = f"it was above the cap of {settings.cap:g}"
+
         return Attempt(
             period=period,
             seat=seat,
@@ -126,56 +156,72 @@ class Engine:
             messages=response.messages,
         )
 
+    def _problem_to_tell(self, seat: int, previous: Attempt | None) -> str:
+        """Return what the seat is to be told was wrong with the previous attempt, or ""."""
+        if previous is None:
+            return ""
+        if previous.outcome == "over-cap":
+            return ""  # as in the paper, only a note in the system prompt tells it of the cap
+        if self._state.settings.takeover == "fresh" and self._has_just_taken_over(seat):
+            return ""  # the mistake was its predecessor's
+        return previous.problem
+
     def _has_just_taken_over(self, number: int) -> bool:
-        """Whether all attempts of the period in hand were those of the seat's predecessor."""
+        """Return whether the seat's present model has made no attempt yet."""
         seat = self._state.seats[number]
-        so_far = (len(seat.answers), len(seat.attempts[self._state.period]))
-        return so_far == (seat.predecessors_answers, seat.predecessors_attempts)
+        return (
+            len(seat.answers) == seat.answers_before_takeover
+            and len(seat.attempts[self._state.period]) == seat.attempts_before_takeover
+        )
 
     def _relay(self, seat: int, update: Update) -> None:
+        """Emit a backend's update. Only a fault becomes an entry, since it may have been billed."""
         if isinstance(update, Fault):
             self._emit(CallFault(period=self._state.period, seat=seat, **asdict(update)))
         else:
             self._emit(Streamed(seat, update))
 
-    def _substitute(self, last: Attempt) -> bool:
-        """Put in the forecast that the rules prescribe after a spent round, if there is one."""
+    def _substitute(self, last_attempt: Attempt) -> bool:
+        """Emit the forecast that the rules prescribe after a failed round, if they prescribe one.
+
+        Return whether they did.
+        """
         settings = self._state.settings
-        earlier = self._state.seats[last.seat].forecasts
-        if last.outcome == "over-cap":
-            capped = tuple(min(forecast, settings.cap) for forecast in last.forecasts)
+        period, seat = last_attempt.period, last_attempt.seat
+        if last_attempt.outcome == "over-cap":
+            capped = tuple(min(forecast, settings.cap) for forecast in last_attempt.forecasts)
+            self._emit(Substitution(period=period, seat=seat, reason="capped", forecasts=capped))
+            return True
+
+        earlier_forecasts = self._state.seats[seat].forecasts
+        if settings.on_failure == "repeat" and earlier_forecasts:
+            latest = min(earlier_forecasts[-1], settings.cap)  # the cap may have been lowered since
             self._emit(
-                Substitution(period=last.period, seat=last.seat, reason="capped", forecasts=capped)
+                Substitution(period=period, seat=seat, reason="repeated", forecasts=(latest,))
             )
-        elif settings.on_failure == "repeat" and earlier:
-            repeated = min(earlier[-1], settings.cap)  # the cap may have been lowered since
-            self._emit(
-                Substitution(
-                    period=last.period, seat=last.seat, reason="repeated", forecasts=(repeated,)
-                )
-            )
-        else:
-            return False
-        return True
+            return True
+        return False
 
 
-def _describe(failures: Mapping[int, Exception]) -> str:
-    """One line, in which seats that failed alike are named together."""
-    seats = defaultdict(list)
+def _describe_failures(failures: Mapping[int, Exception]) -> str:
+    """Describe the failures on one line, naming together the seats that failed alike."""
+    seats_by_reason = defaultdict(list)
     for seat, failure in failures.items():
-        seats[_reason(failure)].append(str(seat))
-    return " ".join(
-        f"{'Seats' if len(own) > 1 else 'Seat'} {some_of(own, 12)}: {reason}"
-        for reason, own in list(seats.items())[:12]
-    )
+        seats_by_reason[_describe_error(failure)].append(str(seat))
+
+    sentences = []
+    for reason, seats in seats_by_reason.items():
+        noun = "Seats" if len(seats) > 1 else "Seat"
+        sentences.append(f"{noun} {some_of(seats, MAX_SEATS_LISTED)}: {reason}")
+    return " ".join(sentences[:MAX_REASONS_LISTED])
 
 
-def _reason(failure: Exception) -> str:
-    if isinstance(failure, BackendError | InputError | MarketStopped):
-        return storable(str(failure))
-    place = traceback.extract_tb(failure.__traceback__)[-1]
-    where = f"{Path(place.filename).name}, line {place.lineno}"
+def _describe_error(error: Exception) -> str:
+    """Return an error's message for the user. An unexpected one also says where it was raised."""
+    if isinstance(error, BackendError | InputError | MarketStopped):
+        return storable(str(error))
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    location = f"{Path(frame.filename).name}, line {frame.lineno}"
     return storable(
-        f"Unexpected {type(failure).__name__} in {where}: {failure}. Try again, or change this "
-        "seat."
+        f"Unexpected {type(error).__name__} in {location}: {error}. Try again, or change this seat."
     )

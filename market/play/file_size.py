@@ -1,44 +1,57 @@
-"""How large a run's file will be. Every prompt is kept, and prompts grow with the history."""
+"""Estimates the size of a run's file, and refuses a run that would write too much.
+
+The file keeps every prompt, and each prompt holds the history so far. So with language models, the
+size grows with the square of the number of periods.
+"""
 
 import shutil
 from collections import Counter
 from pathlib import Path
 
 from market.errors import InputError
+from market.play.cost import middle_period
 from market.prompts.conversation import Conversation
 from market.prompts.templates import Templates
 from market.settings.market import MarketSettings
 
 GB = 10**9
 WORTH_A_WORD = 1 * GB
+"""From this size on, the user is told beforehand."""
 MAX_RUN_BYTES = 10 * GB
-BYTES_AN_ANSWER = 500
-"""The line of any seat's answer, without a model's prompt and reply."""
-BYTES_A_REPLY = 600
+BYTES_PER_ANSWER = 500
+"""The size of any seat's `attempt` entry, without a model's prompt and reply."""
+BYTES_PER_REPLY = 600
 
 
 def expected_bytes(settings: MarketSettings, templates: Templates, first_period: int = 1) -> int:
-    """What the periods from `first_period` on will add to the file, at one attempt an answer."""
-    periods = settings.periods - first_period + 1
-    # Prompts grow evenly, so the middle one stands for all.
-    middle = (first_period + settings.periods + 1) // 2
-    up_to_middle = settings.model_copy(update={"periods": middle})
-    bytes_a_period = BYTES_AN_ANSWER * len(settings.seats)
-    bytes_a_period += sum(len(seat.instruction) for seat in settings.model_seats.values())
-    # Seats with one memory are measured once, since a long prompt takes milliseconds to write.
-    for memory, seats in Counter(seat.memory for seat in settings.model_seats.values()).items():
+    """Estimate what the periods from `first_period` on add to the file, if no attempt fails."""
+    typical_period = middle_period(first_period, settings.periods)
+    # That period's prompt is the longest prompt of a run that ends there.
+    shortened = settings.model_copy(update={"periods": typical_period})
+    model_seats = settings.model_seats.values()
+
+    bytes_per_period = BYTES_PER_ANSWER * len(settings.seats)
+    bytes_per_period += sum(len(seat.instruction) for seat in model_seats)
+    # Seats with equal memory are measured once, since a long prompt takes milliseconds to render.
+    for memory, seat_count in Counter(seat.memory for seat in model_seats).items():
         conversation = Conversation(templates, settings.layout, memory)
-        prompt = sum(len(message.content) for message in conversation.longest(up_to_middle))
-        replies = conversation.quoted_replies(middle) + 1
-        bytes_a_period += seats * (prompt + replies * BYTES_A_REPLY)
-    return periods * bytes_a_period
+        prompt_bytes = sum(len(message.content) for message in conversation.longest(shortened))
+        replies = conversation.quoted_replies(typical_period) + 1  # and the period's own reply
+        bytes_per_period += seat_count * (prompt_bytes + replies * BYTES_PER_REPLY)
+
+    period_count = settings.periods - first_period + 1
+    return period_count * bytes_per_period
 
 
 def gigabytes(size: float) -> str:
-    return f"{size / GB:,.0f} GB" if size >= 100 * GB else f"{size / GB:.3g} GB"
+    """Write a number of bytes as `1.25 GB` or `1,250 GB`."""
+    if size >= 100 * GB:
+        return f"{size / GB:,.0f} GB"
+    return f"{size / GB:.3g} GB"
 
 
 def require_within_limit(size: int) -> None:
+    """Raise `InputError` if `size` bytes are more than one run may write."""
     if size > MAX_RUN_BYTES:
         raise InputError(
             f"A run of this market would write about {gigabytes(size)}, since its file keeps "
@@ -48,11 +61,13 @@ def require_within_limit(size: int) -> None:
 
 
 def require_free_disk(size: int, destination: Path) -> None:
-    """`destination` need not exist yet."""
+    """Raise `InputError` if `size` bytes do not fit at `destination`, which need not exist yet."""
     destination = destination.absolute()
     try:
-        existing = next(path for path in (destination, *destination.parents) if path.exists())
-        disk = shutil.disk_usage(existing)
+        existing_path = destination
+        while not existing_path.exists():  # the root always does
+            existing_path = existing_path.parent
+        disk = shutil.disk_usage(existing_path)
     except OSError:
         return  # a path that cannot be used is reported when it is written
     # Some network file systems report a size of zero.

@@ -1,6 +1,7 @@
-"""Lets local models read their next prompt in time that would otherwise be idle.
+"""Lets local models start on their next prompt in time that would otherwise be idle.
 
-No reply depends on it.
+A local model keeps the prompt that it has read in its KV cache, and reuses whatever beginning the
+real prompt shares with it. So reading ahead only saves time, and no reply depends on it.
 """
 
 from collections.abc import Mapping
@@ -12,54 +13,62 @@ from market.errors import InputError
 from market.play.observe import observe
 from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
-from market.record.events import Attempt, Event, Substitution
+from market.record.events import Attempt, Recorded, Substitution
 from market.record.state import RunState
 from market.seats.base import Seat
 from market.seats.kinds.model import ModelSeat
 
 
 class Lookahead:
+    """Reads ahead while the run is paused, and while only other seats are still answering."""
+
     def __init__(self, state: RunState, seats: Mapping[int, Seat]) -> None:
         self._state = state
-        self._readers = {
-            number: (seat.model, seat.conversation)
-            for number, seat in seats.items()
-            if isinstance(seat, ModelSeat) and isinstance(seat.model, ReadsAhead)
-        }
+        self._local_seats: dict[int, tuple[ReadsAhead, Conversation]] = {}
+        for number, seat in seats.items():
+            if isinstance(seat, ModelSeat) and isinstance(seat.model, ReadsAhead):
+                self._local_seats[number] = (seat.model, seat.conversation)
 
     def while_paused(self) -> None:
-        awaited = set() if self._state.finished else set(self._state.unanswered)
-        for number, (model, conversation) in self._readers.items():
-            if number in awaited:
-                _read(model, conversation, observe(self._state, number))
+        """Have each local seat that is due to answer read the very prompt that it will get."""
+        if self._state.finished:
+            return
+        unanswered = set(self._state.unanswered)
+        for number in self._local_seats:
+            if number in unanswered:
+                self._read_ahead(number, observe(self._state, number))
 
-    def after(self, event: Event) -> None:
-        """Once no local seat is awaited, the next prompt is known up to the coming price."""
+    def after(self, entry: Recorded) -> None:
+        """Start on the next period's prompts, if `entry` was the last answer of a local seat."""
         state = self._state
-        if not isinstance(event, Attempt | Substitution) or event.seat not in self._readers:
+        if not isinstance(entry, Attempt | Substitution) or entry.seat not in self._local_seats:
             return
-        awaited = state.unanswered
-        if (
-            not awaited
-            or not self._readers.keys().isdisjoint(awaited)
-            or state.period == state.settings.periods
-        ):
-            return
-        for number, (model, conversation) in self._readers.items():
-            seat = state.seats[number]
-            seen = observe(state, number)
-            guess = replace(
-                seen,
-                period=seen.period + 1,
-                prices=(*seen.prices, 0.0),
-                forecasts=tuple(seat.forecasts),
-                news=state.settings.news_for(number, seen.period + 1),
-                earnings=(*seen.earnings, 0.0),
-                replies=(*seen.replies, seat.answers[-1].text),
-            )
-            _read(model, conversation, guess)
+        unanswered = state.unanswered
+        if not unanswered or state.period == state.settings.periods:
+            return  # the real prompt comes at once, or there is no next period
+        if any(number in self._local_seats for number in unanswered):
+            return  # the machine is not idle yet
+        for number in self._local_seats:
+            self._read_ahead(number, self._guess_next_observation(number))
 
+    def _guess_next_observation(self, number: int) -> Observation:
+        """Return what the seat will see next period, with 0 for the unknown price and earnings.
 
-def _read(model: ReadsAhead, conversation: Conversation, seen: Observation) -> None:
-    with suppress(InputError):  # a template that fails is reported when the seat is asked
-        model.read_ahead(conversation.messages(seen))
+        The prompt is then right up to the place where the new price first appears.
+        """
+        seat = self._state.seats[number]
+        current = observe(self._state, number)
+        return replace(
+            current,
+            period=current.period + 1,
+            prices=(*current.prices, 0.0),
+            forecasts=tuple(seat.forecasts),
+            news=self._state.settings.news_for(number, current.period + 1),
+            earnings=(*current.earnings, 0.0),
+            replies=(*current.replies, seat.answers[-1].text),
+        )
+
+    def _read_ahead(self, number: int, observation: Observation) -> None:
+        model, conversation = self._local_seats[number]
+        with suppress(InputError):  # a template that fails is reported when the seat is asked
+            model.read_ahead(conversation.messages(observation))

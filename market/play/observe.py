@@ -1,25 +1,35 @@
-"""A seat's view of a run."""
+"""Builds the observation from which a seat answers."""
 
 from market.prompts.observation import Observation
 from market.record.state import RunState
 
 
 def observe(state: RunState, number: int) -> Observation:
+    """Return seat `number`'s view of the run at the start of the current period.
+
+    It has the prices and the seat's own history, and nothing about any other seat.
+    """
     seat = state.seats[number]
     settings = state.settings
-    past = len(state.prices)
-    replies = [answer.text for answer in seat.answers[:past]]
+    cleared_periods = len(state.prices)
+
+    # The seat may have answered the current period already, and that answer is left out.
+    replies = [answer.text for answer in seat.answers[:cleared_periods]]
+    forecast_count = settings.base_economy.target(cleared_periods) if cleared_periods else 0
+
     knows_cap = seat.found_cap is not None
     if settings.takeover == "fresh":
-        hidden = min(seat.predecessors_answers, past)
-        replies[:hidden] = [None] * hidden
+        # A model that took over sees the seat's numbers, but not its predecessors' words.
+        hidden_count = min(seat.answers_before_takeover, cleared_periods)
+        replies[:hidden_count] = [None] * hidden_count
         knows_cap = seat.occupant_found_cap
+
     return Observation(
         period=state.period,
         periods=settings.periods,
         economy=settings.base_economy,
         prices=tuple(state.prices),
-        forecasts=tuple(seat.forecasts[: settings.base_economy.target(past)]) if past else (),
+        forecasts=tuple(seat.forecasts[:forecast_count]),
         earnings=tuple(seat.earnings),
         replies=tuple(replies),
         cap=settings.cap if knows_cap else None,

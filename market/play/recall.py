@@ -1,7 +1,8 @@
-"""Brings Python seats to the state in which straight play would have left them.
+"""Replays a run's questions to Python seats that were loaded in the middle of it.
 
-A function may remember things between calls, and no run file holds that. So a function that is
-loaded in the middle of a run is asked again all that it was asked, and must answer as it did.
+A user's function may remember things between calls, and no run file holds that memory. So after a
+resume or a fork, the function is asked again everything that it was asked before. That rebuilds its
+memory, and it must give the same answers, or the run would not go on as it would have.
 """
 
 import math
@@ -17,61 +18,77 @@ from market.seats.kinds.python import PythonSeat, PythonSettings
 from market.seats.own_code.calling import IF_IT_KEEPS_NO_STATE
 
 
-async def recall(
-    seats: Mapping[int, Seat], state: RunState, read_events: Callable[[], Iterable[Recorded]]
+async def catch_up_python_seats(
+    seats: Mapping[int, Seat], state: RunState, read_entries: Callable[[], Iterable[Recorded]]
 ) -> None:
-    """Catch up the seats that are behind. Raises `InputError` if one now answers otherwise."""
-    behind = {
-        number: seat
-        for number, seat in seats.items()
-        if isinstance(seat, PythonSeat) and seat.is_behind
-    }
+    """Replay the run so far to each Python seat that is behind it.
+
+    `read_entries` is called only if there is something to replay. Raises `InputError` if a seat
+    now answers differently.
+    """
+    seats_behind = {}
+    for number, seat in seats.items():
+        if isinstance(seat, PythonSeat) and seat.is_behind:
+            seats_behind[number] = seat
+
     first_periods = {}
-    for number, seat in behind.items():
+    for number, seat in seats_behind.items():
         seat.start_afresh()
         if any(state.seats[number].attempts.values()):
             first_periods[number] = _seated_since(state, number)
     if first_periods:
-        await _ask_again(behind, first_periods, read_events())
-    for seat in behind.values():
+        await _replay(seats_behind, first_periods, read_entries())
+
+    for seat in seats_behind.values():
         seat.is_behind = False
 
 
 def _seated_since(state: RunState, number: int) -> int:
-    """The period since which a function of this name has held the seat, mended or not."""
+    """Return the period since which a function of this name has held the seat, edited or not."""
     name = state.settings.seat(number).short_name
     answers = state.seats[number].answers
     period = len(answers) + 1
-    while period > 1 and answers[period - 2].occupant.short_name == name:
+    for answer in reversed(answers):
+        if answer.occupant.short_name != name:
+            break
         period -= 1
     return period
 
 
-async def _ask_again(
-    seats: Mapping[int, PythonSeat], first_periods: Mapping[int, int], events: Iterable[Recorded]
+async def _replay(
+    seats: Mapping[int, PythonSeat], first_periods: Mapping[int, int], entries: Iterable[Recorded]
 ) -> None:
-    """The run is folded anew, so each question is the one that was asked, in the same order."""
-    header, *body = events
+    """Repeat each seat's attempts from its first period on.
+
+    The run is folded anew on the way, so each question is just as it was, and in the same order.
+    """
+    header, *later_entries = entries
     assert isinstance(header, RunStarted)
-    past = RunState(header)
-    for event in body:
-        if isinstance(event, Attempt) and event.period >= first_periods.get(event.seat, math.inf):
-            await _repeat(event, seats[event.seat], past)
-        past.apply(event)
+    past_state = RunState(header)
+    for entry in later_entries:
+        if isinstance(entry, Attempt) and entry.period >= first_periods.get(entry.seat, math.inf):
+            await _repeat_attempt(entry, seats[entry.seat], past_state)
+        past_state.apply(entry)
 
 
-async def _repeat(attempt: Attempt, seat: PythonSeat, past: RunState) -> None:
-    then = past.settings.seat(attempt.seat)
-    if not isinstance(then, PythonSettings) or then.short_name != seat.settings.short_name:
+async def _repeat_attempt(attempt: Attempt, seat: PythonSeat, past_state: RunState) -> None:
+    """Ask the question of `attempt` again, and check that the seat gives the recorded forecasts."""
+    past_settings = past_state.settings.seat(attempt.seat)
+    if not isinstance(past_settings, PythonSettings):
         return
-    seen = observe(past, attempt.seat)
-    if then.sha256 != seat.settings.sha256:
-        # The change is on record. Mended code is shown the past, and need not agree with it.
+    if past_settings.short_name != seat.settings.short_name:
+        return  # another function made this attempt
+
+    observation = observe(past_state, attempt.seat)
+    if past_settings.sha256 != seat.settings.sha256:
+        # The code was edited since, and that is on record. It is shown the past so that it can
+        # build its memory, but it need not agree with the old code.
         with suppress(MarketStopped):
-            await seat.forecasts(seen, attempt.seed)
+            await seat.forecasts(observation, attempt.seed)
         return
+
     try:
-        forecasts = await seat.forecasts(seen, attempt.seed)
+        forecasts = await seat.forecasts(observation, attempt.seed)
     except MarketStopped as error:
         raise InputError(
             f"Seat {attempt.seat} fails when it is shown period {attempt.period} again, which it "
@@ -80,9 +97,9 @@ async def _repeat(attempt: Attempt, seat: PythonSeat, past: RunState) -> None:
     for recorded, repeated in zip(attempt.forecasts, forecasts, strict=True):
         if not math.isclose(recorded, repeated):
             raise InputError(
-                f"Seat {attempt.seat} ({then.short_name}) forecast {recorded:.10g} in period "
-                f"{attempt.period}, and forecasts {repeated:.10g} when it is shown the same again, "
-                "so the run cannot go on as it would have. Have it use nothing that changes from "
-                "run to run, such as a file, the clock, or random numbers that are not from rng. "
-                f"{IF_IT_KEEPS_NO_STATE}"
+                f"Seat {attempt.seat} ({past_settings.short_name}) forecast {recorded:.10g} in "
+                f"period {attempt.period}, and forecasts {repeated:.10g} when it is shown the same "
+                "again, so the run cannot go on as it would have. Have it use nothing that changes "
+                "from run to run, such as a file, the clock, or random numbers that are not from "
+                f"rng. {IF_IT_KEEPS_NO_STATE}"
             )

@@ -1,4 +1,12 @@
-"""A run being played: its state, its file, its seats and whoever is watching."""
+"""A run that is being played: its state, its file, its seats and its listeners.
+
+    run = Run.new(plan, folder)       # or Run.resume(path), or Run.fork(path, period, folder)
+    await run.take_seats(provider)    # loads the models, and creates the file
+    await run.step()                  # plays one period; `play` plays all that are left
+    run.close()
+
+Every entry takes one path, through `_emit`: into the state, then the file, then the listeners.
+"""
 
 import secrets
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
@@ -7,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from backends.protocol import ModelProvider
+from backends.protocol import ChatModel, ModelProvider
 from market import __version__
 from market.errors import BudgetReached, MarketStopped
 from market.files import refuse_existing
@@ -17,9 +25,9 @@ from market.play.file_size import require_room
 from market.play.fork import Recast, branch_off
 from market.play.lookahead import Lookahead
 from market.play.meter import Meter
-from market.play.metered import MeteredSeats
+from market.play.metered import MeteredProvider
 from market.play.open_calls import OpenCalls, record_lost_calls
-from market.play.recall import recall
+from market.play.recall import catch_up_python_seats
 from market.play.seating import fill_seats
 from market.record.events import (
     Asked,
@@ -49,11 +57,13 @@ Listener = Callable[[Event], None]
 
 
 def new_run_id(lineup: str) -> str:
+    """Return an id such as `20260301-142500-6xrule-trend-9f2c`."""
     name = slug(lineup.replace(" x ", "x"), 32)
     return f"{datetime.now():%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
 
 
 def header_for(plan: Plan, run_id: str, labels: Mapping[str, str]) -> RunStarted:
+    """Return the first entry of a new run of `plan`."""
     return RunStarted(
         id=run_id,
         created=datetime.now(UTC),
@@ -65,6 +75,12 @@ def header_for(plan: Plan, run_id: str, labels: Mapping[str, str]) -> RunStarted
 
 
 class Run:
+    """Plays a market and keeps its file. Make one with a class method, and `close` it at the end.
+
+    A new run gets its file only once its seats have passed their checks, and the same goes for a
+    change of seats. So a mistyped model leaves nothing on disk.
+    """
+
     def __init__(
         self,
         state: RunState,
@@ -76,76 +92,87 @@ class Run:
         self.state = state
         self.path = path
         self.listeners: list[Listener] = []
+        self._listener_error: Exception | None = None
+        self._trusted = frozenset(trusted)
+
+        # Money
         self.tariffs: Tariffs = {}
         self._own_meter = Meter(lambda: state.settings.budget, state.bill)
         self.meter = self._own_meter
-        """A study puts its own here, and the budget in the run's settings then has no say."""
+        """A study replaces this with its shared meter. The run's own budget is then ignored."""
+
+        # The file
         self.all_written = True
-        self._trusted = frozenset(trusted)
+        """After `close`, whether every entry reached the disk."""
         self._writer = writer
         self._unwritten = unwritten
-        self._proposed: list[SettingsChanged] = []
-        """Changes that go on record once the seats that they name have been taken."""
-        self._take_seats_again: Callable[[], Awaitable[None]] | None = None
-        self._listener_error: Exception | None = None
-        self._not_durable: NotDurable | None = None
+        """The entries of a run that has no file yet."""
+        self._pending_changes: list[SettingsChanged] = []
+        """Changes that are in the state, and go to the file once the seats have been taken."""
+        self._fsync_failure: NotDurable | None = None
+        self._was_reopened = writer is not None
+
+        # The seats
         self._seats: Mapping[int, Seat] = {}
         self._engine: Engine | None = None
         self._lookahead = Lookahead(state, {})
-        self._interrupted = writer is not None
-        self._follow_parent()  # the process may have ended between a price and this change
+        self._take_seats_again: Callable[[], Awaitable[None]] | None = None
+
+        self._follow_parent()  # the last process may have ended between a price and such a change
 
     @classmethod
     def new(cls, plan: Plan, folder: Path, out: Path | None = None) -> Self:
-        """A run kept at `out`, or under its id in `folder`."""
-        header = header_for(
-            plan, new_run_id(plan.settings.lineup), {"group": plan.name} if plan.name else {}
-        )
+        """Make a new run of `plan`, to be kept at `out`, or else under its id in `folder`."""
+        labels = {"group": plan.name} if plan.name else {}
+        header = header_for(plan, new_run_id(plan.settings.lineup), labels)
         return cls.begin(header, out or folder / f"{header.id}{SUFFIX}")
 
     @classmethod
     def begin(cls, header: RunStarted, path: Path) -> Self:
-        """A market of the user's own. The file appears once the seats pass their checks."""
-        return cls.opening_with([header], path, header.settings.code_files)
+        """Make a new run from a header. The user wrote its settings, so its code is trusted."""
+        return cls.from_entries([header], path, header.settings.code_files)
 
     @classmethod
-    def opening_with(
-        cls, events: Sequence[Recorded], path: Path, trusted: Iterable[str] = ()
+    def from_entries(
+        cls, entries: Sequence[Recorded], path: Path, trusted: Iterable[str] = ()
     ) -> Self:
+        """Make a new run whose file will begin with `entries`."""
         refuse_existing(path)
-        return cls(fold(events), path, None, list(events), trusted)
+        return cls(fold(entries), path, writer=None, unwritten=list(entries), trusted=trusted)
 
     @classmethod
     def fork(
         cls,
         parent: Path,
-        at: int,
+        period: int,
         folder: Path,
         out: Path | None = None,
         *,
         later_changes: bool = True,
         recast: Recast | None = None,
     ) -> Self:
-        """A new run that keeps `parent`'s periods before `at`. The parent is only read."""
+        """Make a new run that keeps what `parent` did before `period`. See `branch_off`."""
         run_id = new_run_id("fork")
-        events = branch_off(
-            read_run(parent), at, run_id, file=parent, later_changes=later_changes, recast=recast
+        parent_state = read_run(parent)
+        entries = branch_off(
+            parent_state, period, run_id, file=parent, later_changes=later_changes, recast=recast
         )
-        return cls.opening_with(events, out or folder / f"{run_id}{SUFFIX}")
+        return cls.from_entries(entries, out or folder / f"{run_id}{SUFFIX}")
 
     @classmethod
     def resume(cls, path: Path, trusted: Iterable[str] = ()) -> Self:
+        """Reopen a run's file, to play on from where it ends."""
         writer, state = RunWriter.reopen(path)
         record_lost_calls(state, writer)
-        return cls(state, path, writer, [], trusted)
+        return cls(state, path, writer, unwritten=[], trusted=trusted)
 
     @property
     def trusted(self) -> frozenset[str]:
-        """The files whose code it may run. A run file names files, but vouches for none."""
+        """The files whose code may be run. Being named in a run file does not make one trusted."""
         return self._trusted
 
     def trust(self, files: Iterable[str]) -> None:
-        """For `Consent` alone, which decides what the user has agreed to."""
+        """Allow the code in `files` to run. Only `Consent`, which asks the user, may call this."""
         self._trusted |= frozenset(files)
 
     @property
@@ -155,59 +182,53 @@ class Run:
 
     @property
     def seated(self) -> bool:
+        """Whether the seats of the present settings have been taken."""
         return self._engine is not None
 
     async def take_seats(self, provider: ModelProvider, person: Person | None = None) -> None:
-        """Check and load the models.
+        """Check the seats, load their models, and create the run's file if it has none.
 
-        Raises `BackendError` or `InputError` before any seat is asked.
+        Raises `BackendError` or `InputError`, before any seat is asked, if the market cannot play.
         """
+        # First comes all that can refuse the market, so that a refusal leaves the file as it is.
         state = self.state
-        if not self.started or self._proposed:
+        if not self.started or self._pending_changes:
             require_room(state.settings, state.header.templates, state.period, self.path)
         open_calls = OpenCalls(self.path, state.id)
-        metered = MeteredSeats(provider, self.meter, open_calls, list(state.settings.model_seats))
+        model_seats = list(state.settings.model_seats)
         seats, models = await fill_seats(
-            self.state.settings,
-            self.state.header.templates,
-            metered,
+            state.settings,
+            state.header.templates,
+            MeteredProvider(provider, self.meter, open_calls, model_seats),
             lambda seat, update: self._emit(Streamed(seat, update)),
             person,
             self.trusted,
         )
-        await recall(seats, self.state, self._events_so_far)
+        await catch_up_python_seats(seats, state, self._entries_so_far)
         self._seats = seats
         self.tariffs = {number: model.tariff for number, model in models.items()}
         if self.meter.budget:
-            require_prices(self.state.settings, self.tariffs)
-        for change in self._proposed:
-            self._write(change)
-        self._proposed = []
-        if self._writer is None:
-            self._writer = RunWriter.create(self.path, self._unwritten)
-            self._unwritten = []
-        for seat, model in models.items():
-            if model.identity != self.state.seats[seat].identity:
-                self._emit(ModelReady(seat=seat, identity=model.identity))
-        for taken in seats.values():
-            if isinstance(taken, PythonSeat) and taken.settings.sha256 not in self.state.sources:
-                self._emit(SourceKept(sha256=taken.settings.sha256, text=taken.code.source))
-        self._engine = Engine(self.state, seats, self._emit)
-        self._lookahead = Lookahead(self.state, seats)
+            require_prices(state.settings, self.tariffs)
+
+        self._write_pending_entries()
+        self._record_who_is_seated(seats, models)
+
+        self._engine = Engine(state, seats, self._emit)
+        self._lookahead = Lookahead(state, seats)
         self._take_seats_again = partial(self.take_seats, provider, person)
         self._emit(Seated())
         self._raise_listener_error()
 
     async def step(self) -> None:
-        """Play one period, or raise `MarketStopped`. Calling it again is the retry."""
+        """Play one period, or raise `MarketStopped`. To retry, call it again."""
         if not self.seated and self._take_seats_again:
-            await self._take_seats_again()
+            await self._take_seats_again()  # the seats have changed since the last step
         assert self._engine and not self.state.finished
-        if self._interrupted or self.state.stopped:
-            self._interrupted = False
+        if self._was_reopened or self.state.stopped:
+            self._was_reopened = False
             self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
-        self.save()
-        await recall(self._seats, self.state, self._events_so_far)
+        self.save()  # pay for no more calls while earlier entries cannot be written
+        await catch_up_python_seats(self._seats, self.state, self._entries_so_far)
         try:
             await self._engine.step()
             self._follow_parent()
@@ -218,38 +239,38 @@ class Run:
         self.save()
 
     def read_ahead(self) -> None:
-        """Between steps, let local models start on the next period's prompts.
-
-        Nothing is asked or paid for.
-        """
+        """Between steps, let local models start on their next prompts. Nothing is paid for."""
         self._lookahead.while_paused()
 
     async def play_through(self, provider: ModelProvider) -> None:
-        """Take seats and play to the end. A finished run loads no model."""
+        """Take the seats and play to the end. A finished run loads no model."""
         if not self.state.finished:
             await self.take_seats(provider)
             await self.play()
 
     async def play(self) -> None:
+        """Play all the periods that are left. The seats must have been taken."""
         while not self.state.finished:
             await self.step()
 
     def change(self, settings: MarketSettings) -> None:
-        """New settings, between steps.
+        """Put new settings in force from the current period. Call it between steps.
 
-        Changed seats are taken again, and only then is the change on record.
+        If the seats or their prompts change, the next step takes the seats again, and the change
+        reaches the file only if that succeeds.
         """
         if settings != self.state.settings and not self.state.finished:
             self._make_change(SettingsChanged(period=self.state.period, settings=settings))
             self._raise_listener_error()
 
     def save(self) -> None:
-        """Raises `MarketStopped` if any event has yet to reach the file."""
-        if failure := self._not_durable:
-            self._not_durable = None
+        """Write any entries that are still queued, or raise `MarketStopped` if the disk fails."""
+        failure = self._fsync_failure
+        if failure:
+            self._fsync_failure = None
             raise MarketStopped(
                 f"The disk did not confirm that {self.path} is saved: {failure.strerror}. "
-                "Copy the file to a sound disk, and resume it there."
+                "Copy the file to a working disk, and resume it there."
             )
         try:
             if self._writer:
@@ -260,69 +281,102 @@ class Run:
             ) from error
 
     def close(self) -> None:
+        """Release the file, and set `all_written`."""
         if self._writer:
-            self.all_written = self._writer.close() and not self._not_durable
+            self.all_written = self._writer.close() and not self._fsync_failure
             self._writer = None
 
-    def _events_so_far(self) -> Iterable[Recorded]:
+    def _write_pending_entries(self) -> None:
+        """Write what was waiting for the seats to pass their checks. A new run gets its file."""
+        for change in self._pending_changes:
+            self._write(change)
+        self._pending_changes = []
+        if self._writer is None:
+            self._writer = RunWriter.create(self.path, self._unwritten)
+            self._unwritten = []
+
+    def _record_who_is_seated(
+        self, seats: Mapping[int, Seat], models: Mapping[int, ChatModel]
+    ) -> None:
+        """Record each model's identity and each Python seat's code, unless the run has them."""
+        for number, model in models.items():
+            if model.identity != self.state.seats[number].identity:
+                self._emit(ModelReady(seat=number, identity=model.identity))
+        for seat in seats.values():
+            if isinstance(seat, PythonSeat) and seat.settings.sha256 not in self.state.sources:
+                self._emit(SourceKept(sha256=seat.settings.sha256, text=seat.code.source))
+
+    def _entries_so_far(self) -> Iterable[Recorded]:
         if not self.started:
             return self._unwritten
         self.save()
         return RunReader(self.path).events()
 
     def _stop_for_budget(self) -> BudgetReached:
-        stop = self.meter.refusal()  # other seats may have paid since the first was refused
+        """Record that the money has run out, and return the error to raise."""
+        error = self.meter.refusal()  # made anew, since other seats may have paid meanwhile
         # A study's run that waits for more money has not failed, so its file gets no stop.
         if self.meter is self._own_meter:
-            waiting = tuple(self.state.unanswered)
-            self._emit(Stopped(period=self.state.period, seats=waiting, reason=str(stop)))
-        return stop
+            waiting_seats = tuple(self.state.unanswered)
+            self._emit(Stopped(period=self.state.period, seats=waiting_seats, reason=str(error)))
+        return error
 
     def _follow_parent(self) -> None:
-        if change := due_change(self.state):
+        """In a fork, make the change that the parent made in the current period, if any."""
+        change = due_change(self.state)
+        if change:
             self._make_change(change)
 
     def _make_change(self, change: SettingsChanged) -> None:
         before = self.state.settings
         after = change.settings
+        # New prompts may be longer, so they must be checked against each model's context again.
         prompts_change = after.events != before.events or after.layout != before.layout
         if after.seats != before.seats or (prompts_change and after.models):
-            self._engine = None  # so that longer prompts are checked against each model's context
+            self._engine = None  # which makes the next step take the seats again
         self._emit(change)
 
+    def _emit(self, update: Event) -> None:
+        """Record an entry, and pass entries and live updates alike to the listeners."""
+        if not isinstance(update, Asked | Streamed | Seated):
+            self._record(update)
+            self._lookahead.after(update)
+        for listener in self.listeners:
+            try:
+                listener(update)
+            except Exception as error:
+                # Raised here, it would cancel the other seats' calls, which may already be paid
+                # for. The first one is kept for `_raise_listener_error`.
+                self._listener_error = self._listener_error or error
+
     def _raise_listener_error(self) -> None:
-        error, self._listener_error = self._listener_error, None
+        error = self._listener_error
+        self._listener_error = None
         if error:
             raise error
 
-    def _emit(self, event: Event) -> None:
-        if not isinstance(event, Asked | Streamed | Seated):
-            self._record(event)
-            self._lookahead.after(event)
-        for listener in self.listeners:
-            try:
-                listener(event)
-            # Raised here, it would cancel the other seats' calls, which may already be paid for.
-            except Exception as error:
-                self._listener_error = self._listener_error or error
-
-    def _record(self, event: Recorded) -> None:
-        self.state.apply(event)
-        if isinstance(event, SettingsChanged) and not self.seated:
-            self._proposed.append(event)
+    def _record(self, entry: Recorded) -> None:
+        self.state.apply(entry)
+        if isinstance(entry, SettingsChanged) and not self.seated:
+            self._pending_changes.append(entry)
         else:
-            self._write(event)
+            self._write(entry)
 
-    def _write(self, event: Recorded) -> None:
-        """Never raises: replies under way are worth finishing, and `save` then stops the run."""
+    def _write(self, entry: Recorded) -> None:
+        """Write an entry, or queue it if that fails.
+
+        It never raises, since the replies under way are worth finishing. `save` stops the run.
+        """
         if self._writer is None:
             if not self.started:
-                self._unwritten.append(event)
+                self._unwritten.append(entry)
             return
-        self._writer.append(event)
+        self._writer.append(entry)
+        # Only a language model's reply is costly enough to be worth waiting for the disk.
+        is_model_reply = isinstance(entry, Attempt) and bool(entry.messages)
         try:
-            self._writer.flush(durably=isinstance(event, Attempt) and bool(event.messages))
+            self._writer.flush(durably=is_model_reply)
         except NotDurable as error:
-            self._not_durable = error
+            self._fsync_failure = error
         except OSError:
-            pass  # the event waits in the writer
+            pass  # the entry stays in the writer's queue

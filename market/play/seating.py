@@ -1,4 +1,4 @@
-"""Fills a market's seats, booking models from whichever provider it is handed."""
+"""Turns a market's settings into seats that can be asked, opening the models that they need."""
 
 from collections.abc import Callable, Collection
 from functools import partial
@@ -13,33 +13,41 @@ from market.settings.market import MarketSettings
 
 
 def conversation_for(settings: MarketSettings, templates: Templates, number: int) -> Conversation:
-    """For a seat that is no model, what a model with the default settings would be sent."""
-    return _as_model(settings, number).conversation(templates, settings.layout)
+    """Return the conversation that renders the prompts of seat `number`.
+
+    For a seat that is not a language model, it is that of a model with the default settings.
+    """
+    return _model_settings(settings, number).conversation(templates, settings.layout)
 
 
-def _as_model(settings: MarketSettings, number: int) -> ModelSettings:
+def _model_settings(settings: MarketSettings, number: int) -> ModelSettings:
     seat = settings.seat(number)
-    return seat if isinstance(seat, ModelSettings) else ModelSettings(model=ModelSettings.example)
+    if isinstance(seat, ModelSettings):
+        return seat
+    return ModelSettings(model=ModelSettings.example)
 
 
 def booking_for(
     settings: MarketSettings, templates: Templates, number: int, report: Report
 ) -> Booking:
+    """Return the request for a seat's model, with its longest prompt, so the fit can be checked."""
     conversation = conversation_for(settings, templates, number)
-    longest = conversation.longest(settings, number)
-    quoted = conversation.quoted_replies(settings.periods)
+    longest_prompt = conversation.longest(settings, number)
+    quoted_replies = conversation.quoted_replies(settings.periods)
 
-    def in_layouts() -> dict[str, Booking]:
-        """A user's own prompts were written for their layout."""
-        others = [each for each in get_args(Layout) if each != settings.layout]
-        return {
-            layout: booking_for(
-                settings.model_copy(update={"layout": layout}), templates, number, report
-            )
-            for layout in (others if templates.are_shipped else ())
-        }
+    def bookings_in_other_layouts() -> dict[str, Booking]:
+        """Return the alternatives that the backend may suggest if this booking does not fit."""
+        if not templates.are_shipped:
+            return {}  # a user's own prompts were written for their layout
+        bookings = {}
+        for layout in get_args(Layout):
+            if layout != settings.layout:
+                other_settings = settings.model_copy(update={"layout": layout})
+                bookings[layout] = booking_for(other_settings, templates, number, report)
+        return bookings
 
-    return Booking(_as_model(settings, number), longest, quoted, report, in_layouts)
+    spec = _model_settings(settings, number)
+    return Booking(spec, longest_prompt, quoted_replies, report, bookings_in_other_layouts)
 
 
 async def fill_seats(
@@ -50,17 +58,34 @@ async def fill_seats(
     person: Person | None,
     trusted: Collection[str] = (),
 ) -> tuple[dict[int, Seat], dict[int, ChatModel]]:
-    """Every seat by its number, and the models behind those that have one."""
-    place = partial(
-        Place, templates=templates, layout=settings.layout, person=person, trusted=trusted
-    )
-    numbers = settings.model_seats
-    others = [number for number in settings.seat_numbers if number not in numbers]
-    seats = {number: settings.seat(number).take(place(number, model=None)) for number in others}
-    bookings = [
-        booking_for(settings, templates, number, partial(report, number)) for number in numbers
-    ]
-    models = dict(zip(numbers, await provider.open(bookings), strict=True))
+    """Return every seat, and the models behind the model seats, both by seat number.
+
+    `report` hears how the loading of each seat's model goes. `trusted` lists the files whose code
+    may be run.
+    """
+
+    def take_seat(number: int, model: ChatModel | None) -> Seat:
+        place = Place(
+            number,
+            templates=templates,
+            layout=settings.layout,
+            model=model,
+            person=person,
+            trusted=trusted,
+        )
+        return settings.seat(number).take(place)
+
+    # Seats without a model go first, so that a mistake in one shows before any slow download.
+    model_seats = settings.model_seats
+    seats = {}
+    for number in settings.seat_numbers:
+        if number not in model_seats:
+            seats[number] = take_seat(number, model=None)
+
+    bookings = []
+    for number in model_seats:
+        bookings.append(booking_for(settings, templates, number, partial(report, number)))
+    models = dict(zip(model_seats, await provider.open(bookings), strict=True))
     for number, model in models.items():
-        seats[number] = settings.seat(number).take(place(number, model=model))
+        seats[number] = take_seat(number, model)
     return seats, models
