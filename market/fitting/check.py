@@ -1,4 +1,9 @@
-"""How well a stand-in does on runs that it has not seen."""
+"""Cross-validates a stand-in: how well does it do on runs that it has not seen?
+
+There are two tests. The first puts it into the situations of the left-out runs, and compares its
+forecasts with the real ones. The second lets stand-ins play whole markets, and compares their
+prices with those of the left-out runs, since small errors can add up over many periods.
+"""
 
 import random
 from collections.abc import Sequence
@@ -10,100 +15,132 @@ from market.analysis.groups.statistics import mean
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rows import Row, measure_path
 from market.analysis.measures.series import Floats, Series
-from market.fitting.learn import Fold, Lesson, folds
+from market.fitting.learn import TrainingRun, ValidationFold, validation_folds
 from market.seats.stand_in.analogues import Analogues
 from market.seats.stand_in.file import StandIn
 from market.seats.stand_in.situations import PRICE, situation_of
 from market.text import counted
 
 MARKET_MEASURES = ("bubble", "rd", "rdmax", "iqr")
-ANSWERS_A_FOLD = 6000
-"""So many are played, or one market if that takes more."""
+SIMULATED_ANSWERS_PER_FOLD = 6000
+"""Each left-out run is simulated as often as fits within this many answers, and at least once."""
 COLUMNS = ("measure", "left_out_runs", "stand_in", "last_price")
 
 
-def left_out_table(lessons: Sequence[Lesson], stand_in: StandIn) -> Table:
+def left_out_table(runs: Sequence[TrainingRun], stand_in: StandIn) -> Table:
+    """Return the table of both tests, which `spirits fit` prints."""
     title = f"The stand-in for {stand_in.of}, on runs that it left out"
-    if not (every := list(folds(lessons, stand_in.horizon))):
+    folds = list(validation_folds(runs, stand_in.horizon))
+    if not folds:
         return Table(title, COLUMNS, [], "With one run, none can be left out. It is untested.")
-    errors, naive, far = np.array(
-        [_one_step(fold, example, stand_in.reach) for fold in every for example in fold.checked]
-    ).T
-    rows: list[Row] = [
-        {"measure": "forecast error %", "stand_in": 100 * errors.mean()}
-        | {"last_price": 100 * naive.mean()},
-        {"measure": "far", "stand_in": far.mean()},
-    ]
+
+    rows = _forecast_rows(folds, stand_in.reach)
     note = (
-        f"{counted(len(lessons), 'run')} in {len(every)} folds. The forecast error is the mean "
+        f"{counted(len(runs), 'run')} in {len(folds)} folds. The forecast error is the mean "
         "absolute difference in logs between a real forecast and the median of the stand-in's, "
         "or the last price. Far is the share of situations unlike any that it had seen."
     )
-    real = [each for fold in every for each in fold.left_out if _is_whole(each)]
-    if real:
-        played = [row for fold in every for row in _markets(fold)]
-        measured = [_measures(each.series, each.series.prices) for each in real]
-        rows += [
-            {"measure": name, "left_out_runs": mean(row[name] for row in measured)}
-            | {"stand_in": mean(row[name] for row in played)}
-            for name in MARKET_MEASURES
-        ]
+
+    real_markets: list[Row] = []
+    simulated_markets: list[Row] = []
+    for fold in folds:
+        comparable = [run.series for run in fold.left_out if _is_wholly_learned(run)]
+        real_markets += [_measure(series, series.prices) for series in comparable]
+        simulated_markets += _simulate_and_measure(comparable, fold.model)
+    if real_markets:
+        for name in MARKET_MEASURES:
+            real_mean = mean(market[name] for market in real_markets)
+            simulated_mean = mean(market[name] for market in simulated_markets)
+            rows.append(_row(name, left_out_runs=real_mean, stand_in=simulated_mean))
         note += (
-            f" The other rows are means over {counted(len(played), 'whole market')} that "
-            "stand-ins played from the start."
+            f" The other rows are means over {counted(len(simulated_markets), 'whole market')} "
+            "that stand-ins played from the start."
         )
-    rows = [
-        {key: float(cell) if isinstance(cell, np.floating) else cell for key, cell in full.items()}
-        for full in (dict.fromkeys(COLUMNS) | row for row in rows)
-    ]
     return Table(title, COLUMNS, rows, note)
 
 
-def _one_step(fold: Fold, example: int, reach: float) -> tuple[float, float, bool]:
-    """The stand-in's error on one left-out forecast, the last price's, and whether it was far."""
-    situation = fold.asked.situations[example]
-    answer = fold.asked.answers[example]
-    candidates = fold.learned.candidates(situation)
+def _row(measure: str, **values: float | None) -> Row:
+    """Return a row with every column, and with plain floats in place of numpy's."""
+    row: Row = dict.fromkeys(COLUMNS)
+    row["measure"] = measure
+    for column, value in values.items():
+        row[column] = float(value) if isinstance(value, np.floating) else value
+    return row
+
+
+def _forecast_rows(folds: Sequence[ValidationFold], reach: float) -> list[Row]:
+    """Return the rows of the first test. Forecasting the last price is the baseline to beat."""
+    results = []
+    for fold in folds:
+        for index in fold.tested_indices:
+            results.append(_test_one_forecast(fold, index, reach))
+    errors, baseline_errors, is_far = np.array(results).T
+    # A small difference in logs, times 100, is about a difference in percent.
+    error_row = _row(
+        "forecast error %", stand_in=100 * errors.mean(), last_price=100 * baseline_errors.mean()
+    )
+    return [error_row, _row("far", stand_in=is_far.mean())]
+
+
+def _test_one_forecast(fold: ValidationFold, index: int, reach: float) -> tuple[float, float, bool]:
+    """Return the stand-in's error and the baseline's, in logs, and whether the case was far."""
+    situation = fold.test_examples.situations[index]
+    real_forecast = fold.test_examples.answers[index]
+    candidates = fold.model.candidates(situation)
     return (
-        abs(np.median(candidates.forecasts) - answer),
-        abs(situation[PRICE] - answer),
-        fold.learned.is_far(situation, candidates.distance, reach),
+        abs(np.median(candidates.forecasts) - real_forecast),
+        abs(situation[PRICE] - real_forecast),
+        fold.model.is_far(situation, candidates.distance, reach),
     )
 
 
-def _is_whole(lesson: Lesson) -> bool:
-    """Only then is a market of stand-ins alone its counterpart."""
-    series = lesson.series
-    return len(lesson.seen.seats) == len(series.spans) and series.since == 1
+def _is_wholly_learned(run: TrainingRun) -> bool:
+    """Return whether the stand-in learns from every seat of the run, from period 1 on.
+
+    Only then can the run be compared with a market that has a stand-in in every seat.
+    """
+    return len(run.kept.seats) == len(run.series.spans) and run.series.since == 1
 
 
-def _markets(fold: Fold) -> list[Row]:
-    whole = [each.series for each in fold.left_out if _is_whole(each)]
-    repeats = max(ANSWERS_A_FOLD // max(sum(series.forecasts.size for series in whole), 1), 1)
-    return [
-        _measures(series, play_like(series, fold.learned, f"{series.run} {repeat}"))
-        for series in whole
-        for repeat in range(repeats)
-    ]
+def _simulate_and_measure(real_runs: Sequence[Series], model: Analogues) -> list[Row]:
+    """Simulate each run's market several times, and return the measures of every simulation."""
+    if not real_runs:
+        return []
+    answers_per_repeat = sum(series.forecasts.size for series in real_runs)
+    repeats = max(SIMULATED_ANSWERS_PER_FOLD // max(answers_per_repeat, 1), 1)
+    rows = []
+    for series in real_runs:
+        for repeat in range(repeats):
+            prices = _simulate(series, model, seed=f"{series.run} {repeat}")
+            rows.append(_measure(series, prices))
+    return rows
 
 
-def play_like(series: Series, analogues: Analogues, seed: str) -> Floats:
-    """The prices of a market with the run's settings and a stand-in in every seat."""
+def _simulate(series: Series, model: Analogues, seed: str) -> Floats:
+    """Return the prices of a market with the run's settings, and a stand-in in every seat."""
     settings = series.settings
-    base = settings.base_economy
-    unit = base.fundamental
+    base_economy = settings.base_economy
+    fundamental = base_economy.fundamental
+    cap = settings.cap
     rng = random.Random(seed)
-    seats = [analogues.opening(base.horizon, unit, settings.cap, rng)[0] for _ in settings.seats]
+
+    forecasts_by_seat = []
+    for _ in settings.seats:
+        opening = model.opening(base_economy.horizon, fundamental, cap, rng)
+        forecasts_by_seat.append(opening.forecasts)
+
     prices: list[float] = []
     for economy in settings.course[: series.prices.size]:
-        if prices:
-            for forecasts in seats:
-                situation = situation_of(prices, forecasts, unit, settings.cap)
-                forecasts.append(analogues.guess(situation, unit, settings.cap, rng).forecast)
-        latest = [forecasts[-1] for forecasts in seats]
-        prices.append(economy.price(latest, rng.gauss(0, base.price_noise)))
+        if prices:  # the first period is played with the opening forecasts
+            for forecasts in forecasts_by_seat:
+                situation = situation_of(prices, forecasts, fundamental, cap)
+                forecasts.append(model.guess(situation, fundamental, cap, rng).forecast)
+        latest_forecasts = [forecasts[-1] for forecasts in forecasts_by_seat]
+        prices.append(economy.price(latest_forecasts, rng.gauss(0, base_economy.price_noise)))
     return np.array(prices)
 
 
-def _measures(series: Series, prices: Floats) -> Row:
-    return measure_path(prices, np.empty((prices.size, 0)), series.settings.course, BiasTest())
+def _measure(series: Series, prices: Floats) -> Row:
+    """Measure a price path in the run's economy. `MARKET_MEASURES` need no forecasts."""
+    no_forecasts = np.empty((prices.size, 0))
+    return measure_path(prices, no_forecasts, series.settings.course, BiasTest())

@@ -1,11 +1,11 @@
-"""Putting stand-ins in the seats that cannot be played at once and for nothing."""
+"""Puts stand-ins into the seats that are slow or costly to play, and takes them out again."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from market.errors import InputError
+from market.record.spans import Span
 from market.record.state import RunState
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
@@ -16,95 +16,125 @@ from market.seats.stand_in.names import SCHEME, known_name
 from market.settings.changes import change_market
 from market.settings.market import MarketSettings
 
+NO_REASONING_SUFFIX = "-no-reasoning"
+"""It ends the name of a stand-in for a model whose reasoning was off."""
+
 
 @dataclass
 class Understudies:
-    """One of the paper's models gets its own stand-in, if the authors' runs are at hand.
+    """Finds or fits a stand-in for a seat, and puts it into the market's settings.
 
-    Any other seat gets one that is fitted to its forecasts in `parent`, and kept in `folder`.
+    One of the paper's models gets the stand-in of its name, if the authors' runs are at hand. Any
+    other seat gets one that is fitted to its forecasts in the `parent` run, and kept in `folder`.
     """
 
     folder: Path
     parent: RunState | None = None
-    _tables: dict[str, dict[str, str]] = field(default_factory=dict)
+    _tables: dict[tuple[str, bool, tuple[int, ...]], dict[str, str]] = field(default_factory=dict)
+    """The settings of each stand-in so far, so that like seats do not fit theirs again."""
 
-    def seated(self, settings: MarketSettings, numbers: Iterable[int]) -> MarketSettings:
+    def in_seats(self, settings: MarketSettings, numbers: Iterable[int]) -> MarketSettings:
+        """Return the settings with a stand-in in each of these seats."""
         seats = list(settings.seats)
         for number in numbers:
             seat = seats[number - 1]
-            seats[number - 1] = stand_in_for(seat, self._table(seat, self._teachers(seat, number)))
+            table = self._stand_in_table(seat, self._training_seats(seat, number))
+            # The model's name and settings stay with the seat, so that it can be put back.
+            stands_for = seat.model if isinstance(seat, ModelSettings) else ""
+            seats[number - 1] = with_values(seat, table | {"stands_for": stands_for})
         return change_market(settings, {"seats": seats})
 
     def in_slow_seats(self, settings: MarketSettings) -> MarketSettings:
-        """With a stand-in in every seat that cannot be played at once and for nothing."""
+        """Return the settings with a stand-in in every seat that is not instant and free."""
         slow = [number for number in settings.seat_numbers if not settings.seat(number).is_instant]
-        return self.seated(settings, slow)
+        return self.in_seats(settings, slow)
 
-    def _teachers(self, seat: SeatSettings, number: int) -> list[int]:
-        """The parent's seats to learn from. Only models with the same settings are of a kind."""
-        holders = {
-            at: held
-            for settings in (self.parent.every_settings if self.parent else ())
-            for at, held in enumerate(settings.seats, 1)
-            if held.model == seat.model
-        }
-        if number not in holders:
-            return list(holders)
+    def _training_seats(self, seat: SeatSettings, number: int) -> list[int]:
+        """Return the numbers of the parent's seats from which the stand-in for `seat` learns."""
+        if not self.parent:
+            return []
+        # The seats that this model ever held in the parent, with its last settings in each.
+        held_seats = {}
+        for settings in self.parent.every_settings:
+            for parent_number, parent_seat in enumerate(settings.seats, 1):
+                if parent_seat.model == seat.model:
+                    held_seats[parent_number] = parent_seat
+
+        if number not in held_seats:
+            return list(held_seats)  # the model is new to this seat, so any of them will do
         if not isinstance(seat, ModelSettings):
-            return [number]
-        return [at for at, held in holders.items() if held == holders[number]]
+            return [number]  # two people are not alike, though their settings are
+        return [other for other, held in held_seats.items() if held == held_seats[number]]
 
-    def _table(self, seat: SeatSettings, teachers: list[int]) -> dict[str, str]:
+    def _stand_in_table(self, seat: SeatSettings, training_seats: list[int]) -> dict[str, str]:
+        """Return the settings that name the stand-in for `seat`."""
         reasoning_is_off = isinstance(seat, ModelSettings) and seat.reasoning == "off"
-        key = f"{seat.model} {reasoning_is_off} {teachers}"
+        key = (seat.model, reasoning_is_off, tuple(training_seats))
         if key not in self._tables:
-            model = f"{SCHEME}{self._location(seat, teachers)}"
+            model = f"{SCHEME}{self._find_or_fit(seat, training_seats)}"
             self._tables[key] = StandInSettings.anchored({"model": model}, self.folder)
         return self._tables[key]
 
-    def _location(self, seat: SeatSettings, teachers: list[int]) -> str | Path:
-        if name := self._name_in_the_paper(seat):
-            with suppress(*([InputError] if teachers else [])):
+    def _find_or_fit(self, seat: SeatSettings, training_seats: list[int]) -> str | Path:
+        """Return the name of one of the paper's stand-ins, or else the file of a fitted one."""
+        name = self._name_in_the_paper(seat)
+        if name:
+            try:
                 names.find_file(name)
+            except InputError:
+                # The authors' runs are not at hand. That is fatal only with nothing else to learn.
+                if not training_seats:
+                    raise
+            else:
                 return name
-        if not self.parent or not teachers:
+        if not self.parent or not training_seats:
             raise InputError(
                 f"{seat.short_name} has no stand-in, since it is not one of the paper's models. "
                 f"Fit one to a pilot with `spirits fit`, and add --swap {seat.model}=standin:FILE."
             )
-        from market.analysis.measures.series import Series  # slow: they bring numpy and scipy
+
+        # These are imported late because they bring numpy and scipy, which are slow to load.
+        from market.analysis.measures.series import Series
         from market.fitting.store import fit_to_one_run
 
-        return fit_to_one_run(
-            Series.of(self.parent),
-            seat.short_name,
-            lambda span: span.seat in teachers and span.occupant.model == seat.model,
-            self.folder,
-        )
+        def is_chosen(span: Span) -> bool:
+            return span.seat in training_seats and span.occupant.model == seat.model
+
+        return fit_to_one_run(Series.of(self.parent), seat.short_name, is_chosen, self.folder)
 
     def _name_in_the_paper(self, seat: SeatSettings) -> str | None:
+        """Return the name of the paper's stand-in for this seat, if there is one."""
         if isinstance(seat, ModelSettings):
-            unreasoning = seat.reasoning == "off" and known_name(f"{seat.model}-no-reasoning")
-            return unreasoning or known_name(seat.model)
-        labels = self.parent.labels if self.parent and self.parent.imported else {}
-        is_the_authors = "table_2" in labels and not labels.get("variant")
-        return known_name(labels["group"]) if is_the_authors else None
+            if seat.reasoning == "off":
+                name = known_name(seat.model + NO_REASONING_SUFFIX)
+                if name:
+                    return name
+            return known_name(seat.model)
 
-
-def stand_in_for(seat: SeatSettings, table: dict[str, str]) -> SeatSettings:
-    """The model's own settings stay with the seat, unused, for estimates of the real thing."""
-    stands_for = seat.model if isinstance(seat, ModelSettings) else ""
-    return with_values(seat, table | {"stands_for": stands_for})
+        # In a fork of one of the authors' own runs, the group says which model played.
+        if not self.parent or not self.parent.imported:
+            return None
+        labels = self.parent.labels
+        if "table_2" in labels and not labels.get("variant"):
+            return known_name(labels["group"])
+        return None
 
 
 def real_thing(settings: MarketSettings) -> MarketSettings:
-    """With each stand-in's model back in its seat, where that is known."""
+    """Return the settings with each stand-in replaced by the model that it stands for, if known.
+
+    This is how a rehearsal gives an estimate of what the real study would cost.
+    """
     seats = list(settings.seats)
-    for at, seat in enumerate(seats):
-        if isinstance(seat, StandInSettings):
-            name = seat.split(seat.model)[1]
-            off = {"reasoning": "off"} if name.endswith("-no-reasoning") else {}
-            if model := seat.stands_for or name.removesuffix("-no-reasoning"):
-                back_to_the_model = {"model": model, "sha256": "", "stands_for": ""}
-                seats[at] = with_values(seat, back_to_the_model | off)
+    for index, seat in enumerate(seats):
+        if not isinstance(seat, StandInSettings):
+            continue
+        _, paper_name = seat.split(seat.model)  # it is empty for a stand-in from a file
+        model = seat.stands_for or paper_name.removesuffix(NO_REASONING_SUFFIX)
+        if not model:
+            continue
+        values = {"model": model, "sha256": "", "stands_for": ""}
+        if paper_name.endswith(NO_REASONING_SUFFIX):
+            values["reasoning"] = "off"
+        seats[index] = with_values(seat, values)
     return change_market(settings, {"seats": seats})

@@ -1,6 +1,10 @@
-"""A study, as the markets that it repeats."""
+"""What a study consists of, once its file has been read.
 
-import itertools
+A study is a grid. Each group, at each combination of swept values, is one `Cell`, and each cell is
+played `repeats` times with different seeds. So two groups and a sweep of `gain = [1.3, 2]` make
+four cells, and with `repeats = 20` eighty runs.
+"""
+
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +20,7 @@ from market.study.forks import Branch
 from market.text import fingerprint, slug
 
 MAX_RUNS = 100_000
+MAX_FILE_STEM_LENGTH = 80
 
 
 class Outline(Record):
@@ -42,7 +47,8 @@ class Outline(Record):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _typed(cls, value: Any, info: ValidationInfo) -> Any:
+    def _read_value(cls, value: Any, info: ValidationInfo) -> Any:
+        # The command line gives a list of names as one text, such as "main, runs".
         if info.field_name in ("tables", "compare") and isinstance(value, str):
             return [name.strip().lower() for name in value.split(",") if name.strip()]
         return refuse_booleans(value, info, cls)
@@ -50,23 +56,28 @@ class Outline(Record):
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One group at one point of the sweep."""
+    """One group at one combination of swept values. Its runs differ only in their seeds."""
 
     group: str
     swept: dict[str, str]
+    """The swept values, as they are written in labels."""
     plan: Plan
+    """The market of repeat 0."""
     repeats: int
     branch: Branch | None = None
+    """In a study of forks, the point of the parent run from which these runs start."""
 
     @property
     def first_period(self) -> int:
-        """The first that the study itself plays."""
-        return self.branch.at if self.branch else 1
+        """The first period that the study plays. Earlier ones are copied from the parent."""
+        return self.branch.period if self.branch else 1
 
     @property
     def markets(self) -> list[MarketSettings]:
-        """Its settings, and in a study of forks those that it takes over from the parent later."""
-        return self.branch.course(self.plan.settings) if self.branch else [self.plan.settings]
+        """All settings that a run will have: its first, and any that a fork takes over later."""
+        if self.branch:
+            return self.branch.settings_over_time(self.plan.settings)
+        return [self.plan.settings]
 
     @property
     def periods_to_play(self) -> int:
@@ -74,50 +85,69 @@ class Cell:
 
     @property
     def name(self) -> str:
-        return ", ".join([self.group, *(f"{key}={value}" for key, value in self.swept.items())])
+        """The group and the swept values, as in `anchored, memory=2`."""
+        swept_values = [f"{key}={value}" for key, value in self.swept.items()]
+        return ", ".join([self.group, *swept_values])
 
     def run_id(self, repeat: int) -> str:
-        """Names that a file system would mangle or confuse get a hash."""
-        words = "-".join([self.group, *itertools.chain(*self.swept.items())])
-        stem = slug(words, 80) or "group"
-        return (
-            f"{stem}-{repeat:03}"
-            if stem == words
-            else f"{stem}-{fingerprint(words, length=6)}-{repeat:03}"
-        )
+        """Return the id of a run, which is also its file's name, as in `anchored-memory-2-007`."""
+        parts = [self.group]
+        for key, value in self.swept.items():
+            parts += [key, value]
+        full_text = "-".join(parts)
+        stem = slug(full_text, MAX_FILE_STEM_LENGTH) or "group"
+        if stem != full_text:
+            # Different names, such as "a b" and "A B", can have the same slug.
+            stem += f"-{fingerprint(full_text, length=6)}"
+        return f"{stem}-{repeat:03}"
 
     def plan_for(self, repeat: int) -> Plan:
+        """Return the market of one run, whose seed is the study's plus `repeat`."""
         settings = self.plan.settings
-        return replace(
-            self.plan, settings=settings.model_copy(update={"seed": settings.seed + repeat})
-        )
+        reseeded = settings.model_copy(update={"seed": settings.seed + repeat})
+        return replace(self.plan, settings=reseeded)
 
     def labels(self, repeat: int) -> dict[str, str]:
-        parent = {"parent": self.branch.parent.id} if self.branch else {}
-        return {"group": self.group, **self.swept, "repeat": str(repeat), **parent}
+        """Return the labels in the header of one run."""
+        labels = {"group": self.group, **self.swept, "repeat": str(repeat)}
+        if self.branch:
+            labels["parent"] = self.branch.parent.id
+        return labels
 
 
 @dataclass(frozen=True)
 class Study:
+    """A study that has been checked, and is ready to be played."""
+
     outline: Outline
     cells: tuple[Cell, ...]
-    set_aside: tuple[Cell, ...] = ()
-    """Cells of the study that were not chosen this time."""
+    unselected_cells: tuple[Cell, ...] = ()
+    """The cells that `--group` left out this time. Their runs may still be in the folder."""
     trust: tuple[str, ...] = ()
-    """The addresses that the user vouches for, and files that the study does not name."""
+    """The addresses and code files that the user vouched for with `--trust`."""
     cautions: tuple[str, ...] = ()
 
     def trusted_files(self, cell: Cell) -> set[str]:
+        """Return the files whose code the runs of `cell` may execute.
+
+        Those that the study names are trusted. One that only a fork's parent names needs `--trust`.
+        """
         settings = cell.plan.settings
         if not cell.branch:
             return settings.code_files
-        return cell.branch.own_files(settings) | {absolute(each, Path.cwd()) for each in self.trust}
+        vouched_for = {absolute(path, Path.cwd()) for path in self.trust}
+        return cell.branch.code_files_not_inherited(settings) | vouched_for
 
     @property
     def runs(self) -> int:
+        """The number of runs in the selected cells."""
         return sum(cell.repeats for cell in self.cells)
 
     @property
     def models(self) -> list[str]:
-        markets = [market for cell in self.cells for market in cell.markets]
-        return list(dict.fromkeys(model for market in markets for model in market.models))
+        """The distinct language models that the selected cells use."""
+        models = []
+        for cell in self.cells:
+            for market in cell.markets:
+                models += market.models
+        return list(dict.fromkeys(models))

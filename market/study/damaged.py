@@ -1,24 +1,25 @@
-"""What was paid for a run whose file can no longer be read as a whole."""
+"""Adds up what was paid for a run whose file is damaged, so that a study's budget counts it."""
 
 import json
 from contextlib import suppress
 from pathlib import Path
 
 from market.errors import InputError
+from market.record.bill import Bill
 from market.record.events import Attempt, CallFault
 from market.record.runfile import read_header
-from market.record.state import Bill
 
 
 def bill_of_damaged_run(path: Path, first_period: int) -> Bill:
     """Add up the calls on every line that can still be read.
 
-    Replies before `first_period` were paid for by a fork's parent. The header knows better, if it
-    is whole.
+    Replies before the run's first own period were paid for by a fork's parent. That period is taken
+    from the header, and `first_period` is used only if the header is damaged too.
     """
     with suppress(InputError):
         parent = read_header(path).parent
         first_period = parent.period if parent else 1
+
     bill = Bill()
     unreadable_lines = 0
     with suppress(OSError), path.open("rb") as file:
@@ -33,7 +34,9 @@ def bill_of_damaged_run(path: Path, first_period: int) -> Bill:
 
 
 def _bill_on_line(line: bytes, first_period: int) -> Bill:
-    kind = json.loads(line)["event"] if line.strip() else None
+    if not line.strip():
+        return Bill()
+    kind = json.loads(line)["event"]
     if kind == "fault":
         return Bill.of(CallFault.model_validate_json(line))
     if kind == "attempt":

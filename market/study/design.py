@@ -1,10 +1,17 @@
-"""From a study file and a command line to the markets that the study repeats."""
+"""Turns a study file, and what the command line changes in it, into a `Study`.
+
+A market's setting can be given in four places. Each overrides those before it:
+
+    1. the top of the study file, for every group
+    2. a group's own table
+    3. the sweep
+    4. the command line
+"""
 
 import itertools
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,9 +19,8 @@ from typing import Any
 from market.errors import InputError, suggest
 from market.fitting.rehearsal import Understudies
 from market.prompts.stated_economy import check_shared_instructions
-from market.record.treatment import NOT_SWEPT
+from market.record.treatment import NON_SWEEP_LABELS
 from market.settings.changes import SEAT_CHANGE, apply_seat_changes, dotted
-from market.settings.market import MarketSettings
 from market.settings.plan import (
     TOP_LEVEL_KEYS,
     Plan,
@@ -28,21 +34,22 @@ from market.settings.plan import (
 )
 from market.study.cells import MAX_RUNS, Cell, Outline, Study
 from market.study.forks import Branch, read_branches
+from market.study.rehearsed import REHEARSAL_CAUTION, rehearsal_of
 from market.study.swaps import Swaps
-from market.study.sweep import fill, label_of, read_sweep, variables_in
+from market.study.sweep import fill_variables, label_of, read_sweep, variables_in
 from market.text import label_key
 
 SHIPPED = Path(__file__).with_name("shipped")
 MAX_CELLS = 2000
 
-
-MARKET_KEYS = tuple(key for key in TOP_LEVEL_KEYS if key not in Outline.model_fields)
+STUDY_KEYS = tuple(Outline.model_fields)
+MARKET_KEYS = tuple(key for key in TOP_LEVEL_KEYS if key not in STUDY_KEYS)
 GROUP_KEYS = (*MARKET_KEYS, "seat")
-FORK_TABLES = ("effects", "main")
-REHEARSAL_CAUTION = (
-    "This is a rehearsal. Stand-ins read no prompt and have no temperature or memory, so groups "
-    "that differ only in such settings come out alike."
-)
+"""What a group may set. `seat` is a table of changes to single seats."""
+FORK_GROUP_KEYS = (*GROUP_KEYS, "news")
+DEFAULT_FORK_TABLES = ("effects", "main")
+
+Sweep = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -51,19 +58,22 @@ class Amendments:
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     lineups: Sequence[str] = ()
-    """One group each, in place of the file's groups."""
+    """Line-ups that become one group each, in place of the file's groups."""
     swaps: Sequence[str] = ()
+    """Models to replace, each written as `OLD=NEW`."""
     only: Sequence[str] = ()
+    """The names of the groups to play. If it is empty, all are played."""
     rehearse_in: Path | None = None
-    """If given, stand-ins take the models' seats. It is the folder for those that are fitted."""
+    """If given, stand-ins take the models' seats, and any that must be fitted are kept here."""
     trust: Sequence[str] = ()
     locate: Callable[[Path], Path] = lambda name: name
-    """Finds the run to fork, if that goes by a name."""
+    """Finds the file of the run to fork, if the study gives a run's name and not a path."""
     later_changes: bool = True
-    """False for a folder of forks that were begun without their parent's later changes."""
+    """It is false for a folder of forks that were begun without their parent's later changes."""
 
 
 def load_study(name: str | Path, amendments: Amendments | None = None) -> Study:
+    """Read a study from its file, or a shipped one by its name."""
     path = find_toml(name, SHIPPED, "study file or shipped study")
     table = read_toml(path)
     try:
@@ -73,18 +83,21 @@ def load_study(name: str | Path, amendments: Amendments | None = None) -> Study:
 
 
 def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
-    """`path` gives the study its name, and the folder from which its files are found."""
+    """Check a study file's `table`, and expand its groups and its sweep into cells.
+
+    `path` gives the study its default name, and the folder from which its files are found.
+    """
+    # Sort the keys into those of the study and those of its markets.
     is_fork = "fork" in map(label_key, table)
-    group_keys = (*GROUP_KEYS, "news") if is_fork else GROUP_KEYS
-    table = tidy_keys(table, (*Outline.model_fields, "groups", "sweep", "fork", *group_keys))
-    given = tidy_keys(amendments.settings, (*Outline.model_fields, *MARKET_KEYS))
-    own = {key: value for key, value in (table | given).items() if key in Outline.model_fields}
-    outline = validate(
-        Outline, {"name": path.stem} | ({"tables": FORK_TABLES} if is_fork else {}) | own
-    )
-    shared = {key: table[key] for key in group_keys if key in table}
-    forced = anchor_paths({key: given[key] for key in MARKET_KEYS if key in given}, Path.cwd())
-    sweep = _sweep(table, forced)
+    group_keys = FORK_GROUP_KEYS if is_fork else GROUP_KEYS
+    table = tidy_keys(table, (*STUDY_KEYS, "groups", "sweep", "fork", *group_keys))
+    flags = tidy_keys(amendments.settings, (*STUDY_KEYS, *MARKET_KEYS))
+    outline = _read_outline(table | flags, path.stem, is_fork)
+    shared = _pick(table, group_keys)
+    overrides = anchor_paths(_pick(flags, MARKET_KEYS), Path.cwd())
+
+    # Find the two sides of the grid. The periods of a fork are swept like a setting.
+    sweep = _read_sweep_table(table, overrides)
     cautions: list[str] = []
     branches = {}
     if is_fork:
@@ -93,77 +106,222 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
         )
         sweep["at"] = list(branches)
     if amendments.lineups:
-        groups = {
-            _lineup(seats): anchor_paths({"seats": seats}, Path.cwd())
-            for seats in amendments.lineups
-        }
+        groups = _groups_from_lineups(amendments.lineups)
     else:
         has_seats = is_fork or "seats" in shared or "seats" in sweep
-        groups = _groups(table.get("groups"), has_seats, outline.name, group_keys)
-    if len(groups) * math.prod(map(len, sweep.values())) > MAX_CELLS:
-        raise InputError(
-            f"Groups times swept values make more than {MAX_CELLS:,} markets. Sweep less."
-        )
+        groups = _read_groups(table.get("groups"), has_seats, outline.name, group_keys)
+    _check_grid_size(groups, sweep)
 
+    # Make the cells, and keep those that were asked for.
     swaps = Swaps(amendments.swaps)
-    branches = {at: branch.recast(swaps.inherited) for at, branch in branches.items()}
-    cells = list[Cell]()
-    for (name, group), values in itertools.product(
-        groups.items(), itertools.product(*sweep.values())
-    ):
-        point = dict(zip(sweep, values, strict=True))
-        branch = branches[point["at"]] if is_fork else None
-        try:
-            seat = {"seat": _seat_table(shared) | _seat_table(group)}
-            written = fill(shared | group | seat | {"seed": outline.seed}, point)
-            repeats = {"repeats": given.get("repeats", written.pop("repeats", outline.repeats))}
-            plan = _plan(written, point, forced, path.parent, swaps, branch)
-            count = validate(Outline, repeats).repeats
-        except InputError as error:
-            raise InputError(f"group {name}: {error}") from error
-        swept = {key: swaps.rename(label_of(value)) for key, value in point.items()}
-        cells.append(Cell(swaps.rename(name), swept, plan, count, branch))
-    swaps.check_all_used()
-    check_shared_instructions(
-        (cell.plan.templates, cell.plan.settings.layout, cell.plan.settings.base_economy)
-        for cell in cells
-    )
-    study = _choose(outline, _distinct(cells), amendments.only)
-    if folder := amendments.rehearse_in:
-        parent = next((branch.parent for branch in branches.values()), None)
-        study = _rehearsed(study, Understudies(folder, parent))
+    branches = {period: branch.recast(swaps.in_settings) for period, branch in branches.items()}
+    builder = _CellBuilder(outline, shared, overrides, flags, path.parent, swaps, branches)
+    study = _select_groups(outline, builder.all_cells(groups, sweep), amendments.only)
+
+    if amendments.rehearse_in:
+        parent = branches[sweep["at"][0]].parent if is_fork else None
+        study = rehearsal_of(study, Understudies(amendments.rehearse_in, parent))
         cautions.append(REHEARSAL_CAUTION)
     for cell in study.cells:
         _check_playable(cell)
     return replace(study, trust=tuple(amendments.trust), cautions=tuple(cautions))
 
 
-def _plan(
-    written: Table, point: Table, forced: Table, folder: Path, swaps: Swaps, branch: Branch | None
-) -> Plan:
-    of_seats = written.pop("seat") | {
-        key: point[key] for key in point if SEAT_CHANGE.fullmatch(key)
-    }
-    swept = fill({key: value for key, value in point.items() if key in MARKET_KEYS}, point)
-    if isinstance(seats := written.get("seats"), str) and (unknown := variables_in(seats)):
-        raise InputError(f"seats has {{{min(unknown)}}}. Give its values under [sweep].")
-    of_seats = swaps.among(of_seats)
-    overrides = anchor_paths(swept, folder) | forced
-    if branch:
-        news = {"news": written.pop("news")} if "news" in written else {}
-        changes = swaps.apply(anchor_paths(written, folder) | overrides) | news
-        return branch.plan(swaps.inherited(branch.settings), changes, of_seats, folder)
-    plan = build_plan(swaps.apply(anchor_paths(written, folder)), swaps.apply(overrides))
-    return replace(plan, settings=apply_seat_changes(plan.settings, of_seats, folder))
+def _pick(table: Table, keys: Sequence[str]) -> Table:
+    return {key: table[key] for key in keys if key in table}
 
 
-def _seat_table(table: Table) -> Table:
-    if not isinstance(written := table.get("seat", {}), dict):
+def _read_outline(table: Table, default_name: str, is_fork: bool) -> Outline:
+    defaults: Table = {"name": default_name}
+    if is_fork:
+        defaults["tables"] = DEFAULT_FORK_TABLES
+    written = {key: value for key, value in table.items() if key in STUDY_KEYS}
+    return validate(Outline, defaults | written)
+
+
+def _read_sweep_table(table: Table, overrides: Table) -> Sweep:
+    """Return the values of each swept name. A setting that the command line fixes is not swept."""
+    written = table.get("sweep", {})
+    if not isinstance(written, dict):
+        raise InputError(
+            "sweep must be a table. Write [sweep], and under it lines such as memory = [0, 2, 4]."
+        )
+    for key in written:
+        if key.lower() in STUDY_KEYS:
+            raise InputError(
+                f"{key} cannot be swept, since it is a setting of the whole study. Move it to the "
+                "top of the file. To vary the seed, raise repeats, which gives each run its own."
+            )
+    variables = variables_in(table) - set(NON_SWEEP_LABELS)
+    sweep = read_sweep(written, variables, MARKET_KEYS)
+    return {key: values for key, values in sweep.items() if key not in overrides}
+
+
+def _groups_from_lineups(lineups: Sequence[str]) -> dict[str, Table]:
+    """Make a group of each line-up, named like `6 x qwen3-4b`."""
+    groups = {}
+    for seats in lineups:
+        name = build_plan({"seats": seats}).settings.lineup
+        groups[name] = anchor_paths({"seats": seats}, Path.cwd())
+    return groups
+
+
+def _read_groups(
+    written: Any, has_seats: bool, study_name: str, group_keys: tuple[str, ...]
+) -> dict[str, Table]:
+    """Return each group's settings by name. A study with seats and no `[groups]` is one group."""
+    if written is None and has_seats:
+        return {study_name: {}}
+    if not isinstance(written, dict) or not written:
+        raise InputError(
+            'No groups are named. Add a [groups] table, with lines such as trend = "6xrule:trend".'
+        )
+    groups = {}
+    for name, group in written.items():
+        try:
+            groups[name] = _read_group(name, group, group_keys)
+        except InputError as error:
+            message = f"group {name}: {error}"
+            # TOML reads an unquoted gpt-4.1 as the table gpt-4 with the key 1.
+            if re.search("[0-9]$", name):
+                message += ' A name with a dot needs quotes, as in "gpt-4.1".'
+            raise InputError(message) from error
+    return groups
+
+
+def _read_group(name: str, group: Any, group_keys: tuple[str, ...]) -> Table:
+    """Return the settings of one group, which is written as a table or as just its seats."""
+    if not isinstance(group, dict):
+        if name.lower() in ("repeats", "seed", *MARKET_KEYS):
+            raise InputError("that is the name of a setting. Move it to the top, above [groups].")
+        group = {"seats": group}
+    return tidy_keys(group, ("repeats", *group_keys))
+
+
+def _check_grid_size(groups: dict[str, Table], sweep: Sweep) -> None:
+    if len(groups) * math.prod(map(len, sweep.values())) > MAX_CELLS:
+        raise InputError(
+            f"The groups and the swept values combine into more than {MAX_CELLS:,} markets. Use "
+            "fewer groups, or sweep fewer values."
+        )
+
+
+@dataclass(frozen=True)
+class _CellBuilder:
+    """Makes cells from what all of them have in common."""
+
+    outline: Outline
+    shared: Table
+    """The market's settings at the top of the file."""
+    overrides: Table
+    """The market's settings on the command line."""
+    flags: Table
+    """All settings on the command line."""
+    folder: Path
+    swaps: Swaps
+    branches: dict[int, Branch]
+    """By the period of the fork. It is empty unless this is a study of forks."""
+
+    def all_cells(self, groups: dict[str, Table], sweep: Sweep) -> list[Cell]:
+        """Return a cell for each group and each combination of swept values."""
+        cells = []
+        for name, group in groups.items():
+            for values in itertools.product(*sweep.values()):
+                point = dict(zip(sweep, values, strict=True))
+                cells.append(self._cell(name, group, point))
+        self.swaps.check_all_used()
+        check_shared_instructions(
+            (cell.plan.templates, cell.plan.settings.layout, cell.plan.settings.base_economy)
+            for cell in cells
+        )
+        return _without_duplicates(cells)
+
+    def _cell(self, name: str, group: Table, point: Table) -> Cell:
+        """Return the cell of one group at `point`, which has one value for each swept name."""
+        branch = self.branches[point["at"]] if self.branches else None
+        try:
+            written = self.shared | group
+            written["seat"] = _seat_changes_in(self.shared) | _seat_changes_in(group)
+            written["seed"] = self.outline.seed
+            written = fill_variables(written, point)
+            repeats = written.pop("repeats", self.outline.repeats)
+            plan = self._plan(written, point, branch)
+            # A group's own count is held to the same limits as the study's.
+            repeats = validate(Outline, {"repeats": self.flags.get("repeats", repeats)}).repeats
+        except InputError as error:
+            raise InputError(f"group {name}: {error}") from error
+        swept = {key: self.swaps.rename(label_of(value)) for key, value in point.items()}
+        return Cell(self.swaps.rename(name), swept, plan, repeats, branch)
+
+    def _plan(self, written: Table, point: Table, branch: Branch | None) -> Plan:
+        """Return a cell's market, from its settings in the file, the sweep and the command line."""
+        # A swept name is a change to some seats ("1.gain"), a setting, or just a variable.
+        swept_seat_changes = {key: point[key] for key in point if SEAT_CHANGE.fullmatch(key)}
+        swept_settings = {key: point[key] for key in point if key in MARKET_KEYS}
+        swept_settings = fill_variables(swept_settings, point)
+        _check_no_variables_left(written.get("seats"))
+        seat_changes = self.swaps.in_seat_changes(written.pop("seat") | swept_seat_changes)
+        overrides = anchor_paths(swept_settings, self.folder) | self.overrides
+
+        if branch:
+            # News is not a setting of a market, so it is kept out of `anchor_paths`.
+            news = {"news": written.pop("news")} if "news" in written else {}
+            changes = self.swaps.in_table(anchor_paths(written, self.folder) | overrides) | news
+            inherited = self.swaps.in_settings(branch.settings)
+            return branch.plan(inherited, changes, seat_changes, self.folder)
+
+        market = self.swaps.in_table(anchor_paths(written, self.folder))
+        plan = build_plan(market, self.swaps.in_table(overrides))
+        return replace(plan, settings=apply_seat_changes(plan.settings, seat_changes, self.folder))
+
+
+def _seat_changes_in(table: Table) -> Table:
+    """Return a table's changes to single seats, with flat keys such as `1` and `1.gain`."""
+    seat_changes = table.get("seat", {})
+    if not isinstance(seat_changes, dict):
         raise InputError('seat must be a table, as in seat = { "1" = "rule:fundamental" }.')
-    return dotted(written)
+    return dotted(seat_changes)
+
+
+def _check_no_variables_left(seats: Any) -> None:
+    unfilled = variables_in(seats) if isinstance(seats, str) else set()
+    if unfilled:
+        raise InputError(
+            f"seats uses {{{min(unfilled)}}}, which has no values. Give them under [sweep]."
+        )
+
+
+def _without_duplicates(cells: list[Cell]) -> list[Cell]:
+    """Keep the first cell of each name, since a swap can make two groups one and the same."""
+    cells_by_id: dict[str, Cell] = {}
+    for cell in cells:
+        first = cells_by_id.setdefault(cell.run_id(0), cell)
+        if first.plan.settings != cell.plan.settings:
+            raise InputError(
+                f"Two different markets would both be called {cell.name}. Rename a group."
+            )
+    return list(cells_by_id.values())
+
+
+def _select_groups(outline: Outline, cells: list[Cell], names: Sequence[str]) -> Study:
+    """Return the study with the named groups selected, or all if none is named. Case is ignored."""
+    groups = {cell.group.lower(): cell.group for cell in cells}
+    for name in names:
+        if name.lower() not in groups:
+            raise InputError(f"There is no group '{name}'. {suggest(name, groups.values())}")
+    wanted = {name.lower() for name in names} if names else set(groups)
+    selected = tuple(cell for cell in cells if cell.group.lower() in wanted)
+    unselected = tuple(cell for cell in cells if cell.group.lower() not in wanted)
+    study = Study(outline, selected, unselected)
+    if study.runs > MAX_RUNS:
+        raise InputError(
+            f"The study has {study.runs:,} runs, and the limit is {MAX_RUNS:,}. Lower repeats."
+        )
+    return study
 
 
 def _check_playable(cell: Cell) -> None:
+    """Raise `InputError` if the cell has a seat that a study cannot ask, such as a person."""
     try:
         if cell.branch:
             for market in cell.markets:
@@ -172,103 +330,3 @@ def _check_playable(cell: Cell) -> None:
             raise InputError("a study runs unattended, so every seat must be a model or a rule.")
     except InputError as error:
         raise InputError(f"group {cell.group}: {error}") from error
-
-
-def _rehearsed(study: Study, understudies: Understudies) -> Study:
-    """Groups are renamed, so that no table credits a model with a stand-in's runs."""
-
-    def with_stand_ins(settings: MarketSettings) -> MarketSettings:
-        is_fork = understudies.parent is not None
-        numbers = [
-            number
-            for number, seat in enumerate(settings.seats, 1)
-            if number in settings.model_seats or (is_fork and not seat.plays_unattended)
-        ]
-        return understudies.seated(settings, numbers)
-
-    def rehearsed(cell: Cell) -> Cell:
-        if all(with_stand_ins(market) == market for market in cell.markets):
-            return cell
-        plan = replace(cell.plan, settings=with_stand_ins(cell.plan.settings))
-        branch = cell.branch and cell.branch.recast(with_stand_ins)
-        return replace(cell, group=f"{cell.group} (stand-ins)", plan=plan, branch=branch)
-
-    aside = []
-    for cell in study.set_aside:
-        with suppress(InputError):  # then the folder cannot hold its rehearsal either
-            aside.append(rehearsed(cell))
-    return replace(study, cells=tuple(map(rehearsed, study.cells)), set_aside=tuple(aside))
-
-
-def _lineup(seats: str) -> str:
-    return build_plan({"seats": seats}).settings.lineup
-
-
-def _groups(groups: Any, has_seats: bool, name: str, keys: tuple[str, ...]) -> dict[str, Table]:
-    if groups is None and has_seats:
-        return {name: {}}
-    if not isinstance(groups, dict) or not groups:
-        raise InputError(
-            'No groups are named. Add a [groups] table, with lines such as trend = "6xrule:trend".'
-        )
-    found = {}
-    for name, group in groups.items():
-        try:
-            if name.lower() in ("repeats", "seed", *MARKET_KEYS) and not isinstance(group, dict):
-                raise InputError(
-                    "that is the name of a setting. Move it to the top, above [groups]."
-                )
-            found[name] = tidy_keys(
-                group if isinstance(group, dict) else {"seats": group}, ("repeats", *keys)
-            )
-        except InputError as error:
-            quotes = (
-                ' A name with a dot needs quotes, as in "gpt-4.1".'
-                if re.search("[0-9]$", name)
-                else ""
-            )
-            raise InputError(f"group {name}: {error}{quotes}") from error
-    return found
-
-
-def _sweep(table: Table, forced: Table) -> dict[str, list[Any]]:
-    """A setting fixed on the command line is not swept."""
-    sweep = table.get("sweep", {})
-    if not isinstance(sweep, dict):
-        raise InputError(
-            "sweep must be a table. Write [sweep], and under it lines such as memory = [0, 2, 4]."
-        )
-    if fixed := next((key for key in sweep if key.lower() in Outline.model_fields), None):
-        raise InputError(
-            f"{fixed} cannot be swept. Move it to the top; repeats gives each run its own seed."
-        )
-    found = read_sweep(sweep, variables_in(table) - set(NOT_SWEPT), MARKET_KEYS)
-    return {key: values for key, values in found.items() if key not in forced}
-
-
-def _distinct(cells: list[Cell]) -> list[Cell]:
-    """Swaps can make two groups one and the same."""
-    found: dict[str, Cell] = {}
-    for cell in cells:
-        if found.setdefault(cell.run_id(0), cell).plan.settings != cell.plan.settings:
-            raise InputError(
-                f"Two different markets would both be called {cell.name}. Rename a group."
-            )
-    return list(found.values())
-
-
-def _choose(outline: Outline, cells: list[Cell], only: Sequence[str]) -> Study:
-    groups = {cell.group.lower(): cell.group for cell in cells}
-    for name in only:
-        if name.lower() not in groups:
-            raise InputError(f"There is no group '{name}'. {suggest(name, groups.values())}")
-    wanted = {name.lower() for name in only} or set(groups)
-    chosen = tuple(cell for cell in cells if cell.group.lower() in wanted)
-    study = Study(
-        outline, chosen, tuple(cell for cell in cells if cell.group.lower() not in wanted)
-    )
-    if study.runs > MAX_RUNS:
-        raise InputError(
-            f"The study has {study.runs:,} runs, and the limit is {MAX_RUNS:,}. Lower repeats."
-        )
-    return study

@@ -1,6 +1,9 @@
-"""The places on one machine for runs that have their local models in common."""
+"""Lets several runs on one machine share the same local models.
 
-import itertools
+A lane is the place of one run among those that a machine plays at once. The backend keeps each
+lane's prompts apart in the KV cache, and moves all lanes forward in one batch.
+"""
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -12,55 +15,72 @@ from market.study.folder import Slot
 
 
 class Lanes:
-    """The first run loads the models for all. Until then, it is not known how many will fit."""
+    """The lanes of one machine, for runs that all need the same local models, or none.
+
+    How many runs fit is known only once the models are loaded. So there is one lane at first, and
+    the run that takes it loads the models for all.
+    """
 
     def __init__(
         self,
         machine: Machine,
-        loads: tuple[str, ...],
+        local_models: tuple[str, ...],
         cells: Sequence[Cell],
-        runs: int,
+        run_count: int,
         jobs: Jobs,
-        on_widening: Callable[[], None],
+        on_count_known: Callable[[], None],
     ) -> None:
-        self.loads = loads
-        self.count = 1 if loads else jobs.most or 1
+        """Prepare for the `run_count` runs of `cells` that this machine is expected to play."""
+        self.local_models = local_models
+        self.count = 1
+        """How many runs may play at once."""
+        if jobs.most and not local_models:
+            self.count = jobs.most
+        most_at_once = min(jobs.most, run_count) if jobs.most else run_count
+        self._sharing = Sharing(most_at_once, only_if_faster=jobs.most is None, exact=jobs.exact)
+        self._must_measure_count = bool(local_models) and most_at_once > 1
         self._machine = machine
         self._cells = cells
-        self._sharing = Sharing(min(jobs.most or runs, runs), jobs.most is None, jobs.exact)
-        self._must_ask = bool(loads) and self._sharing.most > 1
-        self._on_widening = on_widening
-        self._taken: dict[Slot, int] = {}
+        self._on_count_known = on_count_known
+        self._lane_of_slot: dict[Slot, int] = {}
 
     def take(self, slot: Slot) -> ModelProvider:
-        lane = next(each for each in itertools.count() if each not in self._taken.values())
-        self._taken[slot] = lane
-        return _Lane(self, lane)
+        """Give a run the lowest free lane, and return the provider of its models."""
+        lane = 0
+        while lane in self._lane_of_slot.values():
+            lane += 1
+        self._lane_of_slot[slot] = lane
+        return _LaneProvider(self, lane)
 
     def leave(self, slot: Slot) -> None:
-        del self._taken[slot]
+        del self._lane_of_slot[slot]
 
     async def open(self, bookings: Sequence[Booking], lane: int) -> list[ChatModel]:
-        if self._must_ask:
-            markets = [bookings, *map(_bookings, self._cells)]
+        """Open the models of the run in `lane`. The first call also settles `count`."""
+        if self._must_measure_count:
+            # The lanes must have room for the longest prompts of any cell that will use them.
+            markets = [bookings, *map(_bookings_of, self._cells)]
             self.count = await self._machine.share(markets, self._sharing)
-            self._must_ask = False
-            self._on_widening()
-        return await self._machine.open(bookings, lane if self.loads and self.count > 1 else None)
+            self._must_measure_count = False
+            self._on_count_known()
+        is_shared = bool(self.local_models) and self.count > 1
+        return await self._machine.open(bookings, lane if is_shared else None)
 
 
 @dataclass(frozen=True)
-class _Lane:
+class _LaneProvider:
+    """The `ModelProvider` of the run in one lane."""
+
     lanes: Lanes
-    number: int
+    lane: int
 
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
-        return await self.lanes.open(bookings, self.number)
+        return await self.lanes.open(bookings, self.lane)
 
 
-def _bookings(cell: Cell) -> list[Booking]:
+def _bookings_of(cell: Cell) -> list[Booking]:
     settings = cell.plan.settings
-    return [
-        booking_for(settings, cell.plan.templates, seat, lambda update: None)
-        for seat in settings.model_seats
-    ]
+    bookings = []
+    for seat in settings.model_seats:
+        bookings.append(booking_for(settings, cell.plan.templates, seat, lambda update: None))
+    return bookings

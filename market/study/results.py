@@ -1,6 +1,7 @@
-"""The tables that a study ends with."""
+"""Makes the tables with which a study ends."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -22,83 +23,107 @@ from market.study.folder import Slot, StudyFolder
 
 
 def check_outline(outline: Outline) -> None:
-    """Before any run, so that a slip of the pen costs nothing."""
+    """Raise `InputError` if the study names an unknown table or measure.
+
+    Call it before any run, so that a typing error is not found after the money is spent.
+    """
     measures = SEAT_MEASURES if outline.compare_seat else MEASURES
-    for kind, names, known in (
-        ("table", outline.tables, TABLES),
-        ("measure", outline.compare, measures),
-    ):
-        for name in names:
-            if name not in known:
-                raise InputError(
-                    f"{outline.name}: there is no {kind} '{name}'. {suggest(name, known)}"
-                )
+    _check_names(outline, "table", outline.tables, TABLES)
+    _check_names(outline, "measure", outline.compare, measures)
 
 
-def _by_cell(study_folder: StudyFolder) -> dict[Cell, list[Slot]]:
-    found = defaultdict(list)
+def _check_names(outline: Outline, kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(f"{outline.name}: there is no {kind} '{name}'. {suggest(name, known)}")
+
+
+def _slots_by_cell(study_folder: StudyFolder) -> dict[Cell, list[Slot]]:
+    slots_by_cell = defaultdict(list)
     for slot in study_folder.slots:
-        found[slot.cell].append(slot)
-    return found
+        slots_by_cell[slot.cell].append(slot)
+    return slots_by_cell
 
 
 def outcomes(study_folder: StudyFolder) -> Table:
+    """Return the table of how many runs of each cell were planned, finished, failed and so on."""
     rows = []
-    for cell, slots in _by_cell(study_folder).items():
+    for cell, slots in _slots_by_cell(study_folder).items():
         counts = Counter(slot.status for slot in slots)
         rows.append(
-            {"group": cell.name, "planned": len(slots), "attempted": len(slots) - counts["waiting"]}
-            | {"finished": counts["finished"], "failed": counts["failed"]}
-            | {"retried": sum(slot.status == "finished" and slot.stops > 0 for slot in slots)}
+            {
+                "group": cell.name,
+                "planned": len(slots),
+                "attempted": len(slots) - counts["waiting"],
+                "finished": counts["finished"],
+                "failed": counts["failed"],
+                "retried": sum(slot.status == "finished" and slot.stop_count > 0 for slot in slots),
+            }
         )
     note = "Retried runs finished after a failure." if any(row["retried"] for row in rows) else ""
     return Table("Runs", tuple(rows[0]), rows, note)
 
 
 def failures(study_folder: StudyFolder) -> list[str]:
-    """Each reason once, with the runs that it stopped and where their prices stood."""
-    by_reason = defaultdict(list)
+    """Return one message for each reason of failure, with the runs that it stopped."""
+    runs_by_reason = defaultdict(list)
     for slot in study_folder.slots:
         if slot.status == "failed":
-            fundamentals = slot.cell.plan.settings.fundamentals[len(slot.prices) - 1 :]
-            high = has_bubble(slot.prices[-1:], fundamentals, periods=1)
-            price = (
-                f", price {slot.prices[-1]:.2f}{', in a bubble' if high else ''}"
-                if slot.prices
-                else ""
-            )
-            by_reason[slot.reason].append(f"{slot.id} (period {len(slot.prices) + 1}{price})")
-    return [f"Failed: {', '.join(runs)}\n  {reason}" for reason, runs in by_reason.items()]
+            runs_by_reason[slot.reason].append(_describe_failed_run(slot))
+    return [f"Failed: {', '.join(runs)}\n  {reason}" for reason, runs in runs_by_reason.items()]
+
+
+def _describe_failed_run(slot: Slot) -> str:
+    """Say where a run stopped, as in `a-003 (period 9, price 412.50, in a bubble)`.
+
+    The price matters, since runs that fail mostly in bubbles would bias the results.
+    """
+    details = [f"period {len(slot.prices) + 1}"]
+    if slot.prices:
+        details.append(f"price {slot.prices[-1]:.2f}")
+        fundamentals = slot.cell.plan.settings.fundamentals[len(slot.prices) - 1 :]
+        if has_bubble(slot.prices[-1:], fundamentals, periods=1):
+            details.append("in a bubble")
+    return f"{slot.id} ({', '.join(details)})"
 
 
 def measured_groups(study_folder: StudyFolder) -> list[Group]:
-    """The runs of each cell that were begun, in the study's order.
+    """Read and measure the runs that were begun. Return a group for each cell, in order.
 
-    Runs that were changed under way stand apart.
+    A run that the user changed in mid-run has a longer name, and goes into a group of its own.
     """
     groups = []
-    for slots in _by_cell(study_folder).values():
-        members: dict[str, list[Series]] = defaultdict(list)
-        for slot in (slot for slot in slots if slot.status != "waiting"):
+    for slots in _slots_by_cell(study_folder).values():
+        runs_by_name: dict[str, list[Series]] = defaultdict(list)
+        for slot in slots:
+            if slot.status == "waiting":
+                continue
             series = Series.of(_state_of(study_folder, slot))
-            alike = members[name_of(series)]
-            # To save memory.
-            if alike and (series.treatment, series.spans) == (alike[0].treatment, alike[0].spans):
-                first = alike[0]
-                series = replace(
-                    series,
-                    settings=first.settings,
-                    treatment=first.treatment,
-                    spans=first.spans,
-                    labels=first.labels,
-                )
-            alike.append(series)
-        groups += [gather(name, members[name], BiasTest()) for name in sorted(members, key=len)]
+            runs = runs_by_name[name_of(series)]
+            runs.append(_share_description(series, runs[0]) if runs else series)
+        for name in sorted(runs_by_name, key=len):
+            groups.append(gather(name, runs_by_name[name], BiasTest()))
     return groups
 
 
+def _share_description(series: Series, first: Series) -> Series:
+    """Return `series` with the settings and labels of its group's first run, if it is alike.
+
+    One copy for a whole group saves much memory in a large study.
+    """
+    if (series.treatment, series.spans) != (first.treatment, first.spans):
+        return series
+    return replace(
+        series,
+        settings=first.settings,
+        treatment=first.treatment,
+        spans=first.spans,
+        labels=first.labels,
+    )
+
+
 def _state_of(study_folder: StudyFolder, slot: Slot) -> RunState:
-    """A failed run whose file cannot be read counts as one that has decided nothing."""
+    """Read a run. An unfinished one whose file cannot be read counts as having played nothing."""
     try:
         return read_run(study_folder.path(slot))
     except InputError:
@@ -108,30 +133,43 @@ def _state_of(study_folder: StudyFolder, slot: Slot) -> RunState:
 
 
 def findings(study: Study, groups: list[Group]) -> list[Table]:
-    """The study's own tables, then each group against the first, corrected as one family.
+    """Return the tables that the study asks for, and then its tests between groups.
 
-    In a study of forks, the paired effects take the place of those tests.
+    In a study of forks, runs with equal seeds form pairs. The `effects` table tests those, and
+    takes the place of the tests between groups.
     """
+    if not groups:
+        return []
     outline = study.outline
-    is_paired = study.cells[0].branch and not outline.compare_seat
+    is_paired = study.cells[0].branch is not None and not outline.compare_seat
     tables = []
-    for name in outline.tables if groups else ():
+    for name in outline.tables:
         with suppress(NothingToPair):
             if name == "effects" and is_paired and outline.compare:
                 tables.append(with_far(effects(groups, outline.compare), groups))
             else:
                 tables.append(make_table(name, groups))
-    if is_paired:
-        return tables
+    if outline.compare and not is_paired:
+        tables += _tests_against_first_group(outline, groups)
+    return tables
+
+
+def _tests_against_first_group(outline: Outline, groups: list[Group]) -> list[Table]:
+    """Test each group against the first, with one correction for multiple tests over all of them.
+
+    A pair that cannot be tested gets a table that says why.
+    """
+    first, *others = groups
     tests = []
     refusals = []
-    for other in groups[1:] if outline.compare else ():
+    for other in others:
         try:
             test = comparison_table(
-                groups[0], other, outline.compare, "two-sided", outline.compare_seat, named=False
+                first, other, outline.compare, "two-sided", outline.compare_seat, named=False
             )
-            tests.append(replace(test, title=f"{test.title}. A: {groups[0].name}. B: {other.name}"))
         except InputError as error:
-            title = f"{groups[0].name} cannot be tested against {other.name}"
+            title = f"{first.name} cannot be tested against {other.name}"
             refusals.append(Table(title, ("why",), [{"why": str(error)}]))
-    return tables + corrected(tests) + refusals
+        else:
+            tests.append(replace(test, title=f"{test.title}. A: {first.name}. B: {other.name}"))
+    return corrected(tests) + refusals

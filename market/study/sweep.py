@@ -1,4 +1,9 @@
-"""What a study sweeps: settings of the market or of some seats, and variables of its own."""
+"""Reads a study's `[sweep]`, and fills its variables into the places that use them.
+
+A swept name is a setting (`memory`), a setting of some seats (`1-3.gain`), or a variable of the
+study's own. A variable is used in braces: with k = 2, `{k}xrule:trend,{6-k}xrule:naive` becomes
+`2xrule:trend,4xrule:naive`.
+"""
 
 import re
 from collections.abc import Mapping
@@ -10,83 +15,105 @@ from market.settings.changes import SEAT_CHANGE, dotted
 from market.settings.plan import Table, tidy_keys
 from market.text import label_key
 
-BRACES = re.compile(r"\{([\w +*-]+)\}")
-TERM = re.compile(r"([+-]?)([\w*]+)")
-MAY_HAVE_VARIABLES = ("seats", "events", "seat")
+BRACED_EXPRESSION = re.compile(r"\{([\w +*-]+)\}")
+VARIABLE_NAME = re.compile(r"[^\W\d]\w*")
+SIGNED_PRODUCT = re.compile(r"([+-]?)([\w*]+)")
+WHOLE_NUMBER = re.compile("-?[0-9]{1,9}")
+KEYS_WITH_VARIABLES = ("seats", "events", "seat")
 
 
 def variables_in(value: Any) -> set[str]:
-    """The names in braces, as the k of `{6-k}xrule:naive`, at any depth."""
+    """Return the names in braces, such as the k of `{6-k}`, at any depth of tables and lists."""
+    names: set[str] = set()
     if isinstance(value, str):
-        return {
-            name for inner in BRACES.findall(value) for name in re.findall(r"[^\W\d]\w*", inner)
-        }
-    parts = (
-        value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
-    )
-    return set().union(*map(variables_in, parts))
+        for expression in BRACED_EXPRESSION.findall(value):
+            names.update(VARIABLE_NAME.findall(expression))
+    elif isinstance(value, Mapping):
+        for item in value.values():
+            names |= variables_in(item)
+    elif isinstance(value, list):
+        for item in value:
+            names |= variables_in(item)
+    return names
 
 
 def read_sweep(
-    sweep: Table, variables: set[str], settings: tuple[str, ...]
+    written: Table, variables: set[str], settings: tuple[str, ...]
 ) -> dict[str, list[Any]]:
-    found = {}
-    for written, values in dotted(sweep).items():
-        if written in variables and label_key(written) not in settings:
-            key = written
-        elif SEAT_CHANGE.fullmatch(written):
-            key = written.strip().lower()
+    """Check a `[sweep]` table, and return the values of each name.
+
+    `variables` are the names that the study uses in braces, and `settings` those that can be swept.
+    """
+    sweep = {}
+    for name, values in dotted(written).items():
+        if name in variables and label_key(name) not in settings:
+            key = name
+        elif SEAT_CHANGE.fullmatch(name):
+            key = name.strip().lower()
         else:
-            [key] = tidy_keys({written: values}, settings)
-        if key in found:
+            [key] = tidy_keys({name: values}, settings)  # which refuses an unknown setting
+
+        if key in sweep:
             raise InputError(f"'{key}' is given twice. Remove one.")
         if not isinstance(values, list) or not values:
             raise InputError(f"[sweep] {key} must be a list of values, as in memory = [0, 2, 4].")
         if len(set(map(label_of, values))) < len(values):
             raise InputError(f"[sweep] {key} has a value twice. Remove one.")
-        found[key] = values
-    return found
+        sweep[key] = values
+    return sweep
 
 
 def label_of(value: object) -> str:
-    if callable(value):  # its `str` holds an address in memory, and perhaps a key
+    """Return a swept value as it is written in labels and file names."""
+    if callable(value):
+        # A function from the Python API. Its `str` holds an address in memory, and perhaps a key.
         [table] = tables_for([value])
         return f"{table['model']} {table['sha256'][:8]}"
     if isinstance(value, list | tuple) and any(map(callable, value)):
         return ",".join(map(label_of, value))
     if isinstance(value, bool):
         return str(value).lower()
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value)
 
 
-def fill(table: Table, point: Mapping[str, Any]) -> Table:
-    """`table` with the values of a point of the sweep in its braces."""
-    return table | {key: _filled(table[key], point) for key in MAY_HAVE_VARIABLES if key in table}
+def fill_variables(table: Table, point: Mapping[str, Any]) -> Table:
+    """Return `table` with its braces filled in. `point` has one value for each swept name."""
+    return table | {key: _fill(table[key], point) for key in KEYS_WITH_VARIABLES if key in table}
 
 
-def _filled(value: Any, point: Mapping[str, Any]) -> Any:
+def _fill(value: Any, point: Mapping[str, Any]) -> Any:
     if isinstance(value, str):
-        return BRACES.sub(lambda braces: _evaluate(braces[0], point), value)
+        return BRACED_EXPRESSION.sub(lambda match: _evaluate(match[0], point), value)
     if isinstance(value, Mapping):
-        return {key: _filled(own, point) for key, own in value.items()}
-    return [_filled(own, point) for own in value] if isinstance(value, list) else value
+        return {key: _fill(item, point) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_fill(item, point) for item in value]
+    return value
 
 
-def _evaluate(braces: str, point: Mapping[str, Any]) -> str:
-    """A name, or a sum of products of whole numbers. Braces with no swept name in them are text."""
-    expression = braces[1:-1].replace(" ", "")
+def _evaluate(braced: str, point: Mapping[str, Any]) -> str:
+    """Return the text that takes the place of one pair of braces.
+
+    A swept name alone gives its value, of any type. Anything longer is a sum of products of whole
+    numbers, such as `{2*t+1}`. Braces with no swept name in them are ordinary text, and stay.
+    """
+    expression = braced[1:-1].replace(" ", "")
     if expression in point:
         return label_of(point[expression])
-    if variables_in(braces).isdisjoint(point):
-        return braces
+    if variables_in(braced).isdisjoint(point):
+        return braced
+
     total = 0
-    for sign, term in TERM.findall(expression):
+    for sign, factors in SIGNED_PRODUCT.findall(expression):
         product = -1 if sign == "-" else 1
-        for factor in term.split("*"):
-            if not re.fullmatch("-?[0-9]{1,9}", number := label_of(point.get(factor, factor))):
+        for factor in factors.split("*"):
+            number = label_of(point.get(factor, factor))  # a swept name, or else a literal
+            if not WHOLE_NUMBER.fullmatch(number):
                 raise InputError(
-                    f"In {braces}, '{factor}' is no whole number. Sweep it over whole numbers, as "
-                    "in k = [0, 1, 2]."
+                    f"In {braced}, '{factor}' is not a whole number. Sweep it over whole numbers, "
+                    "as in k = [0, 1, 2]."
                 )
             product *= int(number)
         total += product

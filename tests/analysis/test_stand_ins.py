@@ -178,7 +178,9 @@ def test_the_papers_mixed_market_has_calm_runs_and_bubbles(authors, tmp_path):
 
 
 def stand_in_of(teacher, tmp_path, *, openings=(60,), noise=0.0, periods=50):
-    """A file of one market for each opening forecast, with six seats of `teacher(p, a)`.
+    """Write a stand-in that has seen one market of six seats for each opening forecast.
+
+    Each seat forecast `teacher(p, a)`, from the last price p and its own last forecast a.
 
     Its reach is the one that earlier releases gave every calm record.
     """
@@ -246,8 +248,8 @@ def test_one_that_always_repeated_its_opening_repeats_its_own(tmp_path):
 def test_far_is_a_field_and_the_justification_says_it_in_words(tmp_path):
     stand_in = stand_in_of(lambda p, a: 60, tmp_path)
     path = api.run_market(seats=f"standin:{stand_in},5xrule:naive", seed=1, periods=2)
-    events = [json.loads(line) for line in path.read_text().splitlines()]
-    first, second = (event for event in events if event.get("seat") == 1 and "outcome" in event)
+    entries = [json.loads(line) for line in path.read_text().splitlines()]
+    first, second = (entry for entry in entries if entry.get("seat") == 1 and "outcome" in entry)
     assert "far" not in first and second["far"] is True
     assert second["justification"].startswith(
         "This is a guess, as I have no record of a situation like this. I imitate the teacher, "
@@ -259,8 +261,8 @@ def test_a_file_that_says_far_in_its_justifications_keeps_its_share_and_its_expo
     old_text = (SAMPLES / "stand-ins.jsonl").read_text()
     path = tmp_path / "old.jsonl"
     path.write_text(old_text.replace('"justification":"I do', '"justification":"[far] I do', 3))
-    events = [json.loads(line) for line in path.read_text().splitlines()]
-    written = [event["justification"] for event in events if event["event"] == "attempt"]
+    entries = [json.loads(line) for line in path.read_text().splitlines()]
+    written = [entry["justification"] for entry in entries if entry["event"] == "attempt"]
     share = np.mean([text.startswith("[far]") for text in written])
     runs = api.load_runs(path)
     assert 0 < share == runs.table().far[0] == api.load_runs(runs.forecasts()).table().far[0]

@@ -147,7 +147,7 @@ async def test_repeating_is_opt_in_and_marked(tmp_path):
     )
     run = await play(tmp_path, provider, seats="1xm", periods=2, on_failure="repeat")
     seat = read_run(run.path).seats[1]
-    assert (seat.forecasts, [each.mark for each in seat.answers]) == (
+    assert (seat.forecasts, [seat_answer.mark for seat_answer in seat.answers]) == (
         [55, 55, 55],
         [None, "repeated"],
     )

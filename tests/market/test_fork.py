@@ -14,16 +14,18 @@ def paid(seat, request):
     return Completion(text=by_seed(seat, request), model="m", usage=Usage(output=1), cost=1.0)
 
 
-@pytest.mark.parametrize("at", [1, 2, 6])
-async def test_an_unchanged_fork_equals_its_parent_and_pays_only_for_its_own_periods(tmp_path, at):
+@pytest.mark.parametrize("period", [1, 2, 6])
+async def test_an_unchanged_fork_equals_its_parent_and_pays_only_for_its_own_periods(
+    tmp_path, period
+):
     parent = await play(
         tmp_path, Scripted(paid), seats="m,rule:switching,rule:trend", noise=2, periods=6
     )
     before = parent.path.read_bytes()
     provider = Scripted(paid)
-    child = read_run((await finish(Run.fork(parent.path, at, tmp_path), provider)).path)
+    child = read_run((await finish(Run.fork(parent.path, period, tmp_path), provider)).path)
     assert child.prices == parent.state.prices == list(child.header.parent.prices)
-    assert len(provider.requests[1]) == child.bill.dollars == 7 - at
+    assert len(provider.requests[1]) == child.bill.dollars == 7 - period
     assert parent.path.read_bytes() == before
 
 

@@ -15,20 +15,21 @@ FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.jsonl"
 PRICES = [62.96, 358.63, 507.07, 219.1, 67.31]
 
 
-def holds(new, old):
-    """Later releases may add fields."""
+def contains_all_of(new, old):
+    """Return whether `new` has every value of `old`. Later releases may add fields."""
     if isinstance(old, dict):
         if "gain" in old:  # a seat, whose settings of other kinds are no longer written out
             new = as_written(load_seat(new))
-        return all(key in new and holds(new[key], value) for key, value in old.items())
+        return all(key in new and contains_all_of(new[key], value) for key, value in old.items())
     if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
+        return len(new) == len(old) and all(map(contains_all_of, new, old))
     return new == old
 
 
 def test_nothing_in_it_is_lost():
     stored = [json.loads(line) for line in FIXTURE.read_bytes().splitlines()]
-    assert holds([event.model_dump(mode="json") for event in RunReader(FIXTURE).events()], stored)
+    read_back = [entry.model_dump(mode="json") for entry in RunReader(FIXTURE).events()]
+    assert contains_all_of(read_back, stored)
 
 
 def test_it_means_what_it_meant():

@@ -3,7 +3,7 @@ import asyncio
 from tests.support.scripted import Scripted, ScriptedModel, by_seed, new_run
 
 
-class Reader(ScriptedModel):
+class ReadAheadModel(ScriptedModel):
     def read_ahead(self, messages):
         self.provider.read.append((self.seat, messages))
         self.provider.has_read.set()
@@ -16,7 +16,7 @@ class OneLocalOnePaid(Scripted):
         self.has_read = asyncio.Event()
 
     async def open(self, bookings):
-        return [Reader(self, 1), ScriptedModel(self, 2)]
+        return [ReadAheadModel(self, 1), ScriptedModel(self, 2)]
 
     async def reply(self, seat, request):
         if seat == 2:

@@ -52,7 +52,7 @@ def no_waiting_for_the_disk(monkeypatch):
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
 
 
-class ByPrompt:
+class PromptHashModels:
     """Models whose answer depends on everything that they are sent, and on nothing else."""
 
     async def open(self, bookings):
@@ -67,17 +67,19 @@ class ByPrompt:
         return model
 
 
-def changed(market, name, period):
-    of_seats, of_market = CHANGES[name]
-    return apply_assignments(apply_seat_changes(market, of_seats), of_market, period)
+def with_change(market, name, period):
+    seat_changes, market_changes = CHANGES[name]
+    return apply_assignments(apply_seat_changes(market, seat_changes), market_changes, period)
 
 
-def numbers(state, periods):
+def prices_and_forecasts(state, periods):
     forecasts = [seat.forecasts[: periods + 1] for seat in state.seats.values()]
     return state.prices[:periods], forecasts
 
 
 class Lineage(RuleBasedStateMachine):
+    """Plays, changes, crashes and forks a run in any order, and checks each fork."""
+
     def __init__(self):
         super().__init__()
         self.scratch = tempfile.TemporaryDirectory()
@@ -97,10 +99,10 @@ class Lineage(RuleBasedStateMachine):
 
     def advance(self, run, until):
         async def steps():
-            await run.take_seats(ByPrompt())
+            await run.take_seats(PromptHashModels())
             while len(run.state.prices) < min(until, PERIODS):
                 await run.step()
-            await run.take_seats(ByPrompt())  # which puts a change that is due on file
+            await run.take_seats(PromptHashModels())  # which puts a change that is due on file
 
         asyncio.run(steps())
 
@@ -112,7 +114,7 @@ class Lineage(RuleBasedStateMachine):
     @rule(name=changes)
     def change(self, name):
         state = self.run.state
-        self.run.change(changed(state.settings, name, state.open_period))
+        self.run.change(with_change(state.settings, name, state.open_period))
         self.play(1)
 
     @rule(lines=st.integers(0, 4), torn=st.booleans(), name=st.none() | changes)
@@ -126,25 +128,25 @@ class Lineage(RuleBasedStateMachine):
         self.run.path.write_bytes(b"".join(kept) + (b'{"event":"att' if torn else b""))
         self.run = Run.resume(self.run.path)
         if name and self.run.state.open_period <= PERIODS:
-            self.run.change(changed(self.run.state.settings, name, self.run.state.open_period))
+            self.run.change(with_change(self.run.state.settings, name, self.run.state.open_period))
         self.play(1)
 
     @rule(data=st.data(), name=st.none() | changes, carry_on=st.booleans())
     def fork(self, data, name, carry_on):
         parent = read_run(self.run.path)
         played = len(parent.prices)
-        at = data.draw(st.integers(1, played))
-        child = Run.fork(self.run.path, at, self.folder)
+        period = data.draw(st.integers(1, played))
+        child = Run.fork(self.run.path, period, self.folder)
         inherited = child.state.settings
-        asked = changed(inherited, name, at) if name else inherited
+        asked = with_change(inherited, name, period) if name else inherited
         child.change(asked)
         self.advance(child, played)
         label = changes_in_words(read_run(child.path))
 
         assert label == changes_in_words(child.state)
-        assert child.state.prices[: at - 1] == parent.prices[: at - 1]
+        assert child.state.prices[: period - 1] == parent.prices[: period - 1]
         if asked == inherited:
-            self.check_same_as_parent(child.state, parent, at, label)
+            self.check_same_as_parent(child.state, parent, period, label)
         elif name != "new seed":
             assert name in label
         if carry_on:
@@ -153,13 +155,13 @@ class Lineage(RuleBasedStateMachine):
         else:
             child.close()
 
-    def check_same_as_parent(self, child, parent, at, label):
+    def check_same_as_parent(self, child, parent, period, label):
         played = len(parent.prices)
-        assert f"from period {at}: no change" in label
+        assert f"from period {period}: no change" in label
         if "part way" not in label:
-            assert numbers(child, played) == numbers(parent, played)
+            assert prices_and_forecasts(child, played) == prices_and_forecasts(parent, played)
         if all(market.has_free_seats_only for market in child.every_settings):
-            in_memory = what_if(parent, at, lambda market: market)
+            in_memory = what_if(parent, period, lambda market: market)
             asyncio.run(play_out(in_memory, lambda state: len(state.prices) == played))
             assert in_memory.prices == child.prices
 
@@ -170,14 +172,15 @@ TestLineage.settings = settings(max_examples=40, stateful_step_count=9, phases=[
 
 async def parent_with_later_changes(folder, second="rule:naive"):
     run = new_run(folder, seats="6xrule:trend", noise=2, periods=30)
-    await run.take_seats(ByPrompt())
+    await run.take_seats(PromptHashModels())
     for period, change in ((10, "interest=0.1"), (14, None)):
         while run.state.period < period:
             await run.step()
         market = run.state.settings
-        run.change(
-            changed(market, change, period) if change else change_seat(market, 2, {"model": second})
-        )
+        if change:
+            run.change(with_change(market, change, period))
+        else:
+            run.change(change_seat(market, 2, {"model": second}))
     await run.play()
     run.close()
     return run
@@ -192,7 +195,7 @@ async def test_a_forks_label_says_how_it_stands_to_its_parents_later_changes(tmp
         "from period 14"
     )
     other = Run.fork(parent.path, 12, tmp_path)
-    other.change(changed(other.state.settings, "seat 2 rule:anchor", 12))
+    other.change(with_change(other.state.settings, "seat 2 rule:anchor", 12))
     assert changes_in_words((await finish(other)).state).endswith(
         "from period 12: seat 2 rule:anchor; without its parent's seat 2 rule:naive from period 14"
     )
@@ -219,7 +222,7 @@ async def test_a_model_that_joins_the_parent_later_is_declared_or_rehearsed(tmp_
     assert build_study(table, tmp_path / "s", Amendments()).models == ["openai:paid"]
     rehearsal = build_study(table, tmp_path / "s", Amendments(rehearse_in=tmp_path / "stand-ins"))
     [slot] = StudyFolder(rehearsal, tmp_path / "out").slots
-    run = await finish(Run.opening_with(slot.opening(), tmp_path / "arm.jsonl"))
+    run = await finish(Run.from_entries(slot.opening(), tmp_path / "arm.jsonl"))
     assert not rehearsal.models and run.state.settings.seat(2).model.startswith("standin:")
 
 
@@ -285,8 +288,8 @@ async def test_a_listener_that_fails_loses_no_answer(tmp_path, error):
             await asyncio.sleep(0)
         return answer(request)
 
-    def listener(event):
-        if getattr(event, "event", "") == "attempt":
+    def listener(update):
+        if getattr(update, "event", "") == "attempt":
             raise error
 
     provider = Scripted(slower_by_seat)

@@ -29,14 +29,15 @@ def test_names_that_a_file_system_confuses_get_different_files(tmp_path):
         cell.run_id(0)
         for cell in load_study(study_file(tmp_path, dict.fromkeys(names, "rule:naive"))).cells
     ]
-    assert len({each.lower() for each in ids}) == 5 and not any(
-        "/" in each or each[0] == "." for each in ids
+    assert len({run_id.lower() for run_id in ids}) == 5 and not any(
+        "/" in run_id or run_id[0] == "." for run_id in ids
     )
 
 
 @pytest.mark.parametrize("name", preset_names(SHIPPED))
 def test_every_shipped_study_loads_and_takes_another_model(name):
-    check_outline((study := load_study(name)).outline)
+    study = load_study(name)
+    check_outline(study.outline)
     assert study.outline.about
     if study.models:
         swapped = load_study(name, Amendments(swaps=["all=smollm2-135m"]))
@@ -61,7 +62,7 @@ def test_the_command_line_picks_groups_and_pins_a_swept_setting():
     assert [cell.swept for cell in study.cells] == [
         {"temperature": value} for value in ("0.3", "0.7", "1")
     ]
-    assert study.runs == 6 and len(study.set_aside) == 6
+    assert study.runs == 6 and len(study.unselected_cells) == 6
     assert [
         cell.name for cell in load_study("table-2", Amendments(lineups=["qwen3-4b"])).cells
     ] == ["6 x qwen3-4b"]

@@ -26,14 +26,14 @@ def parent(tmp_path):
     return api.run_market(out=tmp_path / "bubble.jsonl", **settings)
 
 
-def study(folder, text=STUDY, *flags, status=0):
+def run_study_command(folder, text=STUDY, *flags, status=0):
     (folder / "study.toml").write_text(text)
     return spirits("study", folder / "study.toml", "--out", folder / "out", *flags, status=status)
 
 
 def test_arms_share_the_past_and_their_seeds_and_only_the_future_counts(parent, tmp_path):
     before = parent.read_bytes()
-    assert "Effects" in study(tmp_path).stdout and parent.read_bytes() == before
+    assert "Effects" in run_study_command(tmp_path).stdout and parent.read_bytes() == before
     assert (tmp_path / "out" / "fan-chart.pdf").read_bytes().startswith(b"%PDF")
     forks = runs_in(tmp_path / "out")
     assert len(forks) == 24 and len({tuple(run.prices) for run in forks.values()}) == 24
@@ -53,21 +53,21 @@ def test_arms_share_the_past_and_their_seeds_and_only_the_future_counts(parent, 
 
 
 def test_it_carries_on_and_refuses_another_parent(parent, tmp_path):
-    study(tmp_path)
+    run_study_command(tmp_path)
     whole = numbers_in(tmp_path / "out")
     cut = tmp_path / "out" / "anchored-at-8-002.jsonl"
     cut.write_text("".join(cut.read_text().splitlines(True)[:80]))
     (tmp_path / "out" / "control-at-4-000.jsonl").unlink()
-    study(tmp_path)
+    run_study_command(tmp_path)
     assert numbers_in(tmp_path / "out") == whole
     parent.unlink()
     api.run_market(out=parent, seats="6xrule:trend", noise=2, seed=8, periods=30)
-    assert "was forked from another run" in study(tmp_path, status=2).stderr
+    assert "was forked from another run" in run_study_command(tmp_path, status=2).stderr
 
 
 def test_without_chance_the_effect_is_exact(tmp_path):
     api.run_market(out=tmp_path / "bubble.jsonl", seats="6xrule:trend", seed=7, periods=20)
-    study(tmp_path)
+    run_study_command(tmp_path)
     effects = api.load_runs(tmp_path / "out").table("effects")
     assert set(effects.method) == {"exact"} and set(effects.pairs) == {1}
 
@@ -76,8 +76,8 @@ def test_outside_data_go_on_with_stand_ins_fitted_to_them(parent, tmp_path):
     table = api.load_runs(parent).forecasts()[["period", "seat", "forecast", "price"]]
     table.to_csv(tmp_path / "lab.csv", index=False)
     text = STUDY.replace("bubble.jsonl", "lab.csv")
-    assert "--rehearse" in study(tmp_path, text, status=2).stderr
-    study(tmp_path, text, "--rehearse", "--repeats", 2)
+    assert "--rehearse" in run_study_command(tmp_path, text, status=2).stderr
+    run_study_command(tmp_path, text, "--rehearse", "--repeats", 2)
     forks = list(runs_in(tmp_path / "out").values())
     assert len(forks) == 8 and all(run.finished and "(stand-ins)" in run.group for run in forks)
     assert {tuple(run.prices[:3]) for run in forks} == {tuple(read_run(parent).prices[:3])}
@@ -110,9 +110,9 @@ def test_code_that_only_the_parent_names_is_not_run_untrusted(tmp_path):
     code.write_text(f"open({str(mark)!r}, 'w').close()\ndef flat(seen, rng):\n    return 61\n")
     api.run_market(out=tmp_path / "bubble.jsonl", seats=f"python:{code}:flat", periods=9, seed=1)
     mark.unlink()
-    refused = study(tmp_path, STUDY, "--repeats", 1, status=3)
+    refused = run_study_command(tmp_path, STUDY, "--repeats", 1, status=3)
     assert "--trust" in refused.stdout + refused.stderr and not mark.exists()
-    study(tmp_path, STUDY, "--repeats", 1, "--trust", code)
+    run_study_command(tmp_path, STUDY, "--repeats", 1, "--trust", code)
     assert mark.exists()
 
 
@@ -128,5 +128,5 @@ def test_code_that_only_the_parent_names_is_not_run_untrusted(tmp_path):
     ],
 )
 def test_a_mistake_is_named_before_anything_is_played(parent, tmp_path, old, new, message):
-    assert message in study(tmp_path, STUDY.replace(old, new), status=2).stderr
+    assert message in run_study_command(tmp_path, STUDY.replace(old, new), status=2).stderr
     assert not (tmp_path / "out").exists()

@@ -9,15 +9,16 @@ from market.study.design import load_study
 @pytest.fixture
 def cells(tmp_path):
     def load(text):
-        (path := tmp_path / "study.toml").write_text(text)
+        path = tmp_path / "study.toml"
+        path.write_text(text)
         return {cell.name: cell.plan.settings for cell in load_study(path).cells}
 
     return load
 
 
 def test_a_variable_sweeps_a_line_up_down_to_none(cells):
-    found = cells('seats = "{k}xrule:trend,{6-k}xrule:fundamental"\n[sweep]\nk = [0, 2, 6]')
-    assert {name: settings.lineup for name, settings in found.items()} == {
+    markets = cells('seats = "{k}xrule:trend,{6-k}xrule:fundamental"\n[sweep]\nk = [0, 2, 6]')
+    assert {name: settings.lineup for name, settings in markets.items()} == {
         "study, k=0": "6 x rule:fundamental",
         "study, k=2": "2 x rule:trend + 4 x rule:fundamental",
         "study, k=6": "6 x rule:trend",
@@ -26,8 +27,8 @@ def test_a_variable_sweeps_a_line_up_down_to_none(cells):
 
 @pytest.mark.parametrize("key", ['"2.gain"', "2.gain"])
 def test_one_seats_setting_is_swept(cells, key):
-    found = cells(f'seats = "3xrule:trend"\n[sweep]\n{key} = [0.5, 1]')
-    assert [seat.gain for seat in found["study, 2.gain=0.5"].seats] == [2, 0.5, 2]
+    markets = cells(f'seats = "3xrule:trend"\n[sweep]\n{key} = [0.5, 1]')
+    assert [seat.gain for seat in markets["study, 2.gain=0.5"].seats] == [2, 0.5, 2]
 
 
 def test_an_event_takes_variables_and_other_braces_stay_text(cells):
@@ -40,7 +41,7 @@ def test_an_event_takes_variables_and_other_braces_stay_text(cells):
     ("sweep", "message"),
     [
         ("k = [7]", "from 0"),
-        ("k = [1.5]", "no whole number"),
+        ("k = [1.5]", "not a whole number"),
         ("j = [1]", "no setting 'j'"),
         ('k = [1]\n"9.gain" = [1]', "no seat 9"),
         ('k = [1]\n"all.memory" = [1]', "would change nothing"),
