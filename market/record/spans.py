@@ -302,8 +302,8 @@ def _differing_keys(treatments: Sequence[dict[str, str]]) -> list[str]:
 def names(spans: Sequence[Span]) -> list[str]:
     """Name each span so that it can be told from the others, as in `qwen3-14b with memory=4`."""
     descriptions = distinctions(span.occupant for span in spans)
-    span_names = []
+    titles = []
     for span in spans:
         parts = (span.occupant.title, descriptions[span.occupant])
-        span_names.append(" with ".join(part for part in parts if part))
-    return span_names
+        titles.append(" with ".join(part for part in parts if part))
+    return titles
