@@ -420,6 +420,13 @@ def test_labels_can_give_the_economy(tmp_path, labels, options, fundamental):
     assert (state.settings.fundamentals[0] if state.fundamental_known else None) == fundamental
 
 
+def test_a_label_of_words_is_kept_beside_the_number_that_gives_the_economy(tmp_path):
+    labels = tmp_path / "labels.csv"
+    labels.write_text("run,div,dividend\nlab,low,0.7\n")
+    [state], _ = load(tmp_path / "lab.csv", market_frame(14).to_csv(index=False), labels=labels)
+    assert (state.labels["div"], state.settings.dividend) == ("low", 0.7)
+
+
 def test_a_label_cannot_name_another_economy_than_the_runs_own(tmp_path):
     labels = tmp_path / "labels.csv"
     labels.write_text("run,fundamental\nlab,40\n")

@@ -97,7 +97,7 @@ class RunLabels:
                 raise self._sheet.error(row, f"{clash}. Mend the cell, or rename the column.")
         terms = self._economy_in(row)
         for term, position in self._term_columns:  # so that 1 400 and 1400 are one group
-            if term in terms:
+            if term in terms and (term == "economy" or self._has_numbers[position]):
                 labels[self._keys[position]] = as_text(terms[term])
         state.labels |= {key: value for key, value in labels.items() if key not in recorded}
         self._used.update(row for row, _ in found)
