@@ -1,1 +1,1 @@
-"""Runs as data: exports, and outside files read as runs."""
+"""Exports runs as CSV, and reads run files and other experiments' data as runs."""

@@ -1,4 +1,4 @@
-"""Runs as CSV: one row for each forecast."""
+"""Exports runs as CSV, with one row for each forecast."""
 
 import csv
 import math
@@ -14,7 +14,8 @@ from market.record.state import RunState
 from market.record.treatment import design_of, draws, first_counted, variant
 from market.text import spreadsheet_safe
 
-FORMAT_1_COLUMNS = (
+# Every release has written these, so the importer recognises an export by them.
+CORE_COLUMNS = (
     "run",
     "group",
     "period",
@@ -25,75 +26,119 @@ FORMAT_1_COLUMNS = (
     "earnings",
     "justification",
 )
-ECONOMY_COLUMNS = ("economy", "horizon", "slope", "fundamental", "price_noise")
+# The measures depend on these too. With them, analysing an export gives what its runs give.
 SCOPE_COLUMNS = ("cap", "planned_periods", "first_counted")
-"""What the measures need besides the numbers, so that an export gives what its runs give."""
 COLUMNS = (
-    *(*FORMAT_1_COLUMNS, "settings", "variant", "draws", "interest", "dividend"),
-    *("label", *ECONOMY_COLUMNS, "news", "seed", "repeat", "mark"),
+    *CORE_COLUMNS,
+    "settings",
+    "variant",
+    "draws",
+    "interest",
+    "dividend",
+    "label",
+    "economy",
+    "horizon",
+    "slope",
+    "fundamental",
+    "price_noise",
+    "news",
+    "seed",
+    "repeat",
+    "mark",
     *SCOPE_COLUMNS,
 )
 
 Row = tuple[str | float | None, ...]
 
 
-def rows(state: RunState) -> Iterator[Row]:
-    """A row holds the forecast of its period, with the model and the settings that made it."""
-    blank: dict[str, Any] = dict.fromkeys(COLUMNS, "")
-    blank |= dict.fromkeys(("seat", "forecast", "earnings"))
-    design = design_of(state)
-    of_the_run: dict[str, Any] = {"run": state.id, "group": state.group, "variant": variant(state)}
-    of_the_run |= {"draws": draws(state)}
-    of_the_run |= {"planned_periods": state.settings.periods, "first_counted": first_counted(state)}
-    caps = state.caps
-    seeds = {key: design[key] for key in ("seed", "repeat")}
-    in_words = cache(Occupant.in_words)
-    for index, economy in enumerate(state.settings.course[: state.period + 1]):
-        period = index + 1
-        shared = blank | of_the_run | seeds | _terms(economy, state.fundamental_known)
-        shared |= {"period": period, "price": _known(state.prices, index)}
-        shared["cap"] = caps[min(index, len(caps) - 1)] if caps else None
-        news = [event for event in state.settings.events if event.period == period]
-        if not state.seats and index < len(state.prices):
-            yield tuple(shared.values())
-        for number, seat in state.seats.items():
-            if index < len(seat.forecasts):
-                answer = seat.answer_for(period)
-                own: dict[str, Any] = {
-                    "seat": number,
-                    "model": answer.model.removeprefix("data:"),
-                    "forecast": _known(seat.forecasts, index),
-                    "earnings": _known(seat.earnings, index),
-                    "justification": with_mark_in_front(
-                        answer.mark, with_far_in_front(answer.far, answer.justification)
-                    ),
-                    "mark": answer.mark or "",
-                    "settings": in_words(answer.occupant),
-                    "label": answer.occupant.label,
-                    "news": " ".join(event.news for event in news if event.reaches(number)),
-                }
-                yield tuple((shared | own).values())
-
-
-def _terms(economy: Economy, fundamental_known: bool) -> dict[str, Any]:
-    derived = {"slope": economy.slope, "fundamental": economy.fundamental}
-    terms = {"interest": None, "dividend": None} | derived | economy.terms
-    if not fundamental_known:  # what was only assumed must not be read back as stated
-        terms |= dict.fromkeys(("fundamental", "interest", "dividend"))
-        if economy.name == "asset":
-            terms["slope"] = None
-    return terms
-
-
-def _known(values: list[float], index: int) -> float | None:
-    return values[index] if index < len(values) and not math.isnan(values[index]) else None
-
-
 def write_csv(states: Iterable[RunState], out: IO[str]) -> None:
+    """Write the runs as one table, with text that no spreadsheet will take for a formula."""
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(COLUMNS)
     for state in states:
-        writer.writerows(
-            [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row]
-            for row in rows(state)
-        )
+        for row in rows(state):
+            cells = [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row]
+            writer.writerow(cells)
+
+
+def rows(state: RunState) -> Iterator[Row]:
+    """Yield a row for each period and seat, with its cells in the order of `COLUMNS`.
+
+    A row holds the forecast *of* its period, with the model and the settings that made it. A run
+    that has prices but no seats gets one row for each period.
+    """
+    run_cells = _run_cells(state)
+    caps = state.caps
+    # Most rows repeat a few occupants, so each one's settings are put into words only once.
+    settings_in_words = cache(Occupant.in_words)
+
+    for index, economy in enumerate(state.settings.course[: state.period + 1]):
+        period = index + 1
+        period_cells = run_cells | _economy_cells(economy, state.fundamental_known)
+        period_cells["period"] = period
+        period_cells["price"] = _number_or_none(state.prices, index)
+        period_cells["cap"] = caps[min(index, len(caps) - 1)] if caps else None
+        events = [event for event in state.settings.events if event.period == period]
+
+        if not state.seats and index < len(state.prices):
+            yield tuple(period_cells.values())
+        for number, seat in state.seats.items():
+            if index >= len(seat.forecasts):
+                continue
+            answer = seat.answer_for(period)
+            justification = with_far_in_front(answer.far, answer.justification)
+            seat_cells: dict[str, Any] = {
+                "seat": number,
+                "model": answer.model.removeprefix("data:"),
+                "forecast": _number_or_none(seat.forecasts, index),
+                "earnings": _number_or_none(seat.earnings, index),
+                "justification": with_mark_in_front(answer.mark, justification),
+                "mark": answer.mark or "",
+                "settings": settings_in_words(answer.occupant),
+                "label": answer.occupant.label,
+                "news": " ".join(event.news for event in events if event.reaches(number)),
+            }
+            yield tuple((period_cells | seat_cells).values())
+
+
+def _run_cells(state: RunState) -> dict[str, Any]:
+    """Return a row in which only the cells that hold for the whole run are filled in."""
+    # Starting from every column fixes the order: updating a key does not move it.
+    cells: dict[str, Any] = dict.fromkeys(COLUMNS, "")
+    design = design_of(state)
+    cells.update(
+        seat=None,
+        forecast=None,
+        earnings=None,
+        run=state.id,
+        group=state.group,
+        variant=variant(state),
+        draws=draws(state),
+        planned_periods=state.settings.periods,
+        first_counted=first_counted(state),
+        seed=design["seed"],
+        repeat=design["repeat"],
+    )
+    return cells
+
+
+def _economy_cells(economy: Economy, fundamental_known: bool) -> dict[str, Any]:
+    cells: dict[str, Any] = {
+        "interest": None,
+        "dividend": None,
+        "slope": economy.slope,
+        "fundamental": economy.fundamental,
+    }
+    cells.update(economy.terms)
+    if not fundamental_known:
+        # These values were only assumed. If they were written, an import would take them as fact.
+        cells.update(fundamental=None, interest=None, dividend=None)
+        if economy.name == "asset":  # its slope follows from the interest
+            cells["slope"] = None
+    return cells
+
+
+def _number_or_none(values: list[float], index: int) -> float | None:
+    if index >= len(values) or math.isnan(values[index]):
+        return None
+    return values[index]

@@ -1,8 +1,8 @@
-"""Runs from whatever the user names: run files, folders, exports and outside data."""
+"""Loads runs from whatever the user names: run files, folders, exports and outside data."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -15,121 +15,83 @@ from market.record.state import RunState, fold
 from market.text import some_of
 
 if TYPE_CHECKING:
-    from market.data.importing.labels import RunLabels
+    from market.data.importing.labels_file import LabelsFile
     from market.data.importing.reader_process import ReaderProcess
 
+# Hidden files, and the lock file that Excel keeps beside an open workbook.
+IGNORED_PREFIXES = (".", "~$")
 
-def find_files(path: Source, warn: Warn, besides: Path | None = None) -> Sequence[Source]:
-    """The file itself; or a folder's run files, at any depth; or else its data files."""
-    if isinstance(path, Frame) or not path.is_dir():
-        return [path]
-    files = sorted(
-        file for file in path.rglob("*") if file.suffix.lower() in (SUFFIX, *DATA_SUFFIXES)
-    )
-    files = [
-        file
-        for file in files
-        if not file.is_dir() and not (besides and file.resolve() == besides.resolve())
-    ]
-    usable = [file for file in files if file.is_file() and not file.name.startswith((".", "~$"))]
-    runs = [file for file in usable if file.suffix.lower() == SUFFIX]
-    data = [file for file in usable if file.suffix.lower() not in (SUFFIX, ".txt")]
-    has_runs = any(not _why_no_run(file) for file in runs)
-    found = runs if has_runs else runs + data
-    if not found:
-        raise InputError(
-            f"There are no run files ({SUFFIX}) or data files in {path}. Name another folder."
-        )
-    if others := [str(file.relative_to(path)) for file in sorted(set(files) - set(found))]:
-        kind = "run files" if has_runs else "data files"
-        warn(f"Only the {kind} in {path} are read. Skipped: {some_of(others, 20)}.")
-    return found
+
+def load_states(paths: Iterable[Source], options: ImportOptions, warn: Warn) -> Iterator[RunState]:
+    """Yield the runs in the given files, folders and DataFrames, each only once.
+
+    They come one at a time, since a run's messages can take megabytes. A stray file among others
+    is skipped with a warning.
+    """
+    paths = list(paths)
+    with _FileReader(options, warn) as reader:
+        labels_file = reader.labels_file
+        files = _files_in(paths, warn, options.labels)
+        seen_runs = _SeenRuns()
+        for file in files:
+            try:
+                for state in _without_repeats(reader.states_in(file), seen_runs, file, warn):
+                    if labels_file:
+                        labels_file.add_labels(state)
+                    yield state
+            except StrayFile as stray:
+                # A table that the user named is not skipped: it may only need --column.
+                is_named_table = file in paths and not str(file).lower().endswith(SUFFIX)
+                if len(files) == 1 or is_named_table:
+                    raise
+                cause_without_remedy = stray.cause.partition(". ")[0]
+                warn(f"Skipped {file}, which {cause_without_remedy}.")
+
+        if files and seen_runs.is_empty:
+            names = some_of([str(path) for path in paths])
+            raise InputError(f"There is no run in {names}. Check the files named above.")
+        if labels_file:
+            labels_file.report_mismatches()
+
+
+def pick_run(states: Iterable[RunState], name: str | None, option: str = "--run") -> RunState:
+    """Return the run called `name` or GROUP/`name`, or without a name the only run.
+
+    `option` is how the user gives the name. The message mentions it if no single run matches.
+    """
+    all_names = []
+    matches = []
+    for state in states:
+        full_name = f"{state.group}/{state.id}"
+        all_names.append(full_name)
+        if name in (None, state.id, full_name):
+            matches.append(state)
+    if len(matches) == 1:
+        return matches[0]
+
+    if matches:
+        problem = f"There are {len(matches)} runs"
+        choices = [f"{state.group}/{state.id}" for state in matches]
+    else:
+        problem = f"There is no run '{name}'"
+        choices = all_names
+    raise InputError(f"{problem}. Pick one with {option}: {some_of(choices, 8)}")
 
 
 def is_run_file(path: Path) -> bool:
+    """Return whether the file's suffix or its first bytes are those of a run file."""
     try:
         with path.open("rb") as file:
             return path.suffix.lower() == SUFFIX or b'{"event"' in file.read(16)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-
-
-def _why_no_run(path: Path) -> str | None:
-    """Why the file holds no run.
-
-    A damaged run is not stray: leaving it out would change the means.
-    """
-    try:
-        with path.open("rb") as file:
-            first = file.readline(MAX_LINE_BYTES)
-            alone = not file.read(1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if alone and not first.strip():
-        return "is empty"
-    try:
-        fields = json.loads(first)
-    except (ValueError, RecursionError):
-        if b'{"event":"run"' in first[:20]:
-            return "was cut short in its first line" if alone else None
-        fields = None
-    ours = isinstance(fields, dict) and (
-        {"event", "format"} <= fields.keys() or {"event", "seat"} <= fields.keys()
-    )
-    return (
-        None
-        if ours
-        else f"is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8"
-    )
-
-
-def load_states(paths: Iterable[Source], options: ImportOptions, warn: Warn) -> Iterator[RunState]:
-    """One at a time, since a run's messages can take megabytes.
-
-    A run that is named twice is given once.
-    """
-    with _FileReader(options, warn) as reader:
-        yield from _distinct_states(list(paths), reader, options, warn)
-
-
-def _distinct_states(
-    paths: list[Source], reader: "_FileReader", options: ImportOptions, warn: Warn
-) -> Iterator[RunState]:
-    labels = reader.labels
-    files = [file for path in paths for file in find_files(path, warn, options.labels)]
-    seen: dict[object, set[int | None]] = defaultdict(set)
-    for file in files:
-        repeats = False
-        try:
-            for state in reader.states_in(file):
-                # Two studies can give one id and one flat path to runs with different seeds.
-                seeds = seen[state.id, state.group, hash(tuple(state.prices))]
-                seed = None if state.imported else state.header.settings.seed
-                if seeds and (seed is None or seeds & {seed, None}):
-                    repeats = True
-                    continue
-                seeds.add(seed)
-                if labels:
-                    labels.join(state)
-                yield state
-        except StrayFile as stray:
-            # A table that was named is no stray: it may only need --column.
-            if len(files) == 1 or (file in paths and not str(file).lower().endswith(SUFFIX)):
-                raise
-            warn(f"Skipped {file}, which {stray.cause.partition('. ')[0]}.")
-        if repeats:
-            warn(f"{file} repeats runs that were already read. Each counts once.")
-    if files and not seen:
-        raise InputError(
-            f"There is no run in {some_of([str(path) for path in paths])}. Check the files named "
-            "above."
-        )
-    if labels:
-        labels.report()
+        raise _cannot_read(path, error) from error
 
 
 class _FileReader(ExitStack):
-    """Reads run files and outside data. Only the latter pay for importing numpy."""
+    """Reads the runs in a run file or in outside data.
+
+    The importer is loaded on first use, so that reading run files does not wait for numpy.
+    """
 
     def __init__(self, options: ImportOptions, warn: Warn) -> None:
         super().__init__()
@@ -137,12 +99,12 @@ class _FileReader(ExitStack):
         self._warn = warn
 
     @cached_property
-    def labels(self) -> "RunLabels | None":
+    def labels_file(self) -> "LabelsFile | None":
         if not self._options.labels:
             return None
-        from market.data.importing.labels import RunLabels
+        from market.data.importing.labels_file import LabelsFile
 
-        return RunLabels(self._options.labels, self._warn, self._options)
+        return LabelsFile(self._options.labels, self._warn, self._options)
 
     @cached_property
     def _process(self) -> "ReaderProcess":
@@ -152,30 +114,134 @@ class _FileReader(ExitStack):
 
     def states_in(self, file: Source) -> Iterator[RunState]:
         if isinstance(file, Path) and is_run_file(file):
-            if cause := _why_no_run(file):
-                raise StrayFile(file, cause if ". " in cause else f"{cause}. Name another file")
-            if self._options.periods:
-                raise InputError(
-                    f"--periods is for outside data, and {file} is a run file. Name its export."
-                )
-            yield read_run(file)
+            yield self._read_run_file(file)
             return
         from market.data.importing.runs import import_runs
 
-        runs = import_runs(file, self._options, self._warn, self._process, self.labels)
-        yield from map(fold, runs)
+        for run in import_runs(file, self._options, self._warn, self._process, self.labels_file):
+            yield fold(run)
+
+    def _read_run_file(self, file: Path) -> RunState:
+        cause = _why_file_is_stray(file)
+        if cause:
+            raise StrayFile(file, cause)
+        if self._options.periods:
+            raise InputError(
+                f"--periods is for outside data, and {file} is a run file. Export the run with "
+                "`spirits export`, and name the export."
+            )
+        return read_run(file)
 
 
-def pick_run(states: Iterable[RunState], name: str | None, option: str = "--run") -> RunState:
-    """The only run, or the one called `name` or GROUP/`name`."""
-    names = []
-    found = []
+class _SeenRuns:
+    """Remembers the runs that have been read, so that one named twice counts once."""
+
+    def __init__(self) -> None:
+        self._seeds_by_run: dict[tuple[str, str, int], set[int | None]] = defaultdict(set)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._seeds_by_run
+
+    def add(self, state: RunState) -> bool:
+        """Remember the run, and return whether it is new."""
+        # Two studies can give one id and the same flat prices to different runs, so the seed must
+        # match too. An imported run has no seed of its own, and matches any.
+        seeds = self._seeds_by_run[state.id, state.group, hash(tuple(state.prices))]
+        seed = None if state.imported else state.header.settings.seed
+        if seeds and (seed is None or None in seeds or seed in seeds):
+            return False
+        seeds.add(seed)
+        return True
+
+
+def _without_repeats(
+    states: Iterable[RunState], seen_runs: _SeenRuns, file: Source, warn: Warn
+) -> Iterator[RunState]:
+    has_repeats = False
     for state in states:
-        names.append(f"{state.group}/{state.id}")
-        if name in (None, state.id, names[-1]):
-            found.append(state)
-    if len(found) != 1:
-        listed = [f"{state.group}/{state.id}" for state in found] or names
-        problem = f"There are {len(found)} runs" if found else f"There is no run '{name}'"
-        raise InputError(f"{problem}. Pick one with {option}: {some_of(listed, 8)}")
-    return found[0]
+        if seen_runs.add(state):
+            yield state
+        else:
+            has_repeats = True
+    if has_repeats:
+        warn(f"{file} repeats runs that were already read. Each counts once.")
+
+
+def _files_in(paths: list[Source], warn: Warn, labels_path: Path | None) -> list[Source]:
+    """Return the paths, with each folder replaced by the files to read in it."""
+    files: list[Source] = []
+    for path in paths:
+        if isinstance(path, Frame) or not path.is_dir():
+            files.append(path)
+        else:
+            files += _files_in_folder(path, warn, labels_path)
+    return files
+
+
+def _files_in_folder(folder: Path, warn: Warn, labels_path: Path | None) -> list[Path]:
+    """Return the folder's run files, at any depth. If it holds no run, add its data files."""
+    candidates = []
+    for file in sorted(folder.rglob("*")):
+        if file.suffix.lower() not in (SUFFIX, *DATA_SUFFIXES) or file.is_dir():
+            continue
+        if labels_path and file.resolve() == labels_path.resolve():
+            continue
+        candidates.append(file)
+
+    run_files = []
+    data_files = []
+    for file in candidates:
+        if not file.is_file() or file.name.startswith(IGNORED_PREFIXES):
+            continue
+        if file.suffix.lower() == SUFFIX:
+            run_files.append(file)
+        elif file.suffix.lower() != ".txt":  # these are mostly notes, and are read only if named
+            data_files.append(file)
+
+    has_runs = any(_why_file_is_stray(file) is None for file in run_files)
+    chosen = run_files if has_runs else run_files + data_files
+    if not chosen:
+        raise InputError(
+            f"There are no run files ({SUFFIX}) or data files in {folder}. Name another folder."
+        )
+    skipped = sorted(set(candidates) - set(chosen))
+    if skipped:
+        kind = "run files" if has_runs else "data files"
+        names = [str(file.relative_to(folder)) for file in skipped]
+        warn(f"Only the {kind} in {folder} are read. Skipped: {some_of(names, 20)}.")
+    return chosen
+
+
+def _why_file_is_stray(path: Path) -> str | None:
+    """Return why a supposed run file holds no run, with the remedy, or `None` if it holds one.
+
+    A damaged run does not count as stray. Skipping it would change the means, so it is left for
+    `read_run` to refuse.
+    """
+    try:
+        with path.open("rb") as file:
+            first_line = file.readline(MAX_LINE_BYTES)
+            has_more_lines = bool(file.read(1))
+    except OSError as error:
+        raise _cannot_read(path, error) from error
+
+    if not has_more_lines and not first_line.strip():
+        return "is empty. Name another file"
+    try:
+        fields = json.loads(first_line)
+    except (ValueError, RecursionError):
+        if b'{"event":"run"' in first_line[:20]:
+            if has_more_lines:
+                return None
+            return "was cut short in its first line. Name another file"
+        fields = None
+    # A run file starts with a header, which has a format. One that has lost its header starts with
+    # a seat's event.
+    if isinstance(fields, dict) and "event" in fields and ("format" in fields or "seat" in fields):
+        return None
+    return f"is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8"
+
+
+def _cannot_read(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot read {path}: {error.strerror}. Check the path.")

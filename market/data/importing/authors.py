@@ -1,6 +1,6 @@
-"""The runs that the paper's authors published.
+"""Downloads and labels the runs that the paper's authors published.
 
-Their repository states no licence, so they are fetched on request.
+Their repository states no licence, so the runs are not shipped, and are fetched on request.
 """
 
 import hashlib
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 NAME = "authors"
 FILE_NAME = "authors.parquet"
 SOURCE = "https://raw.githubusercontent.com/MaxSax88/Market_Simulations/324a67c64a8dd1353d44335838a9319a24018df1"
-TIMEOUT = 60
+TIMEOUT_SECONDS = 60
 
 
 class Pinned(NamedTuple):
+    """A file of the repository, with the size and the hash that it must have."""
+
     name: str
     size: int
     sha256: str
@@ -34,6 +36,9 @@ RUNS = Pinned(
 LABELS = Pinned(
     "runs_meta.parquet", 31_721, "e019ebe6ed8545132079ee2fa4a1910f7ef2e6ee6ce2ab2b5f288fcc12888fe4"
 )
+
+# The authors' `model_group` is a count of seats followed by a model. These are the groups of six
+# equal seats, with the names that the paper's Table 2 gives them.
 TABLE_2_NAMES = {
     "6o3-mini": "o3-mini",
     "6allenai-Olmo-3-7B-Think": "OLMO-Think",
@@ -51,45 +56,56 @@ TABLE_2_NAMES = {
     "6gpt-4-1": "GPT-4.1",
     "6gemma-3-27b-it": "Gemma",
 }
-FRONTIER_SEATS = {
+FRONTIER_MODEL_BY_GROUP = {
     "5Qwen-Qwen3-14B_and_1gpt-5-mini": "GPT-5 Mini",
     "5Qwen-Qwen3-14B_and_1gemini-3-flash-preview": "Gemini-3-Flash",
 }
+# In the authors' data, only this seed tells a run with a changed prompt from the others.
+PROMPT_TREATMENT_SEED = -1
 UNNAMED_TREATMENT = "prompt treatment"
 
 
 def is_unnamed_treatment(labels: dict[str, str]) -> bool:
-    """In the authors' own file, only a seed of -1 tells a prompt treatment from other runs."""
-    return "model_group" in labels and labels.get("seed") == "-1" and "variant" not in labels
+    """Return whether a run is one of the authors' prompt treatments, but does not say which.
+
+    That is so if their file is read directly. `fetch` adds a `variant` that names the treatment.
+    """
+    return (
+        "model_group" in labels
+        and labels.get("seed") == str(PROMPT_TREATMENT_SEED)
+        and "variant" not in labels
+    )
 
 
-def odd_first_seat(labels: dict[str, str]) -> str | None:
-    """The data name no seat's model, but among five Qwen3-14B the frontier model sits first."""
-    return FRONTIER_SEATS.get(labels.get("model_group", ""))
+def frontier_model_in_first_seat(labels: dict[str, str]) -> str | None:
+    """Return the name of the frontier model, if the run has one among five Qwen3-14B.
+
+    The data do not say which seat held which model, but in these markets it held the first.
+    """
+    return FRONTIER_MODEL_BY_GROUP.get(labels.get("model_group", ""))
 
 
 def fetch(folder: Path, source: str = SOURCE, login: tuple[str, str] | None = None) -> Path:
-    """Download both files, check them, and keep one file of labelled runs."""
+    """Download the runs and their metadata, save them as one file, and return its path."""
     import pandas as pd
 
-    runs, labels = (
-        pd.read_parquet(io.BytesIO(_download(source, file, login))) for file in (RUNS, LABELS)
-    )
-    write_new(
-        folder / FILE_NAME,
-        runs.merge(_treatments(labels), on="run_id", validate="many_to_one").to_parquet(),
-    )
-    return folder / FILE_NAME
+    runs = pd.read_parquet(io.BytesIO(_download(source, RUNS, login)))
+    metadata = pd.read_parquet(io.BytesIO(_download(source, LABELS, login)))
+    labelled_runs = runs.merge(_run_labels(metadata), on="run_id", validate="many_to_one")
+    path = folder / FILE_NAME
+    write_new(path, labelled_runs.to_parquet())
+    return path
 
 
 def _download(source: str, file: Pinned, login: tuple[str, str] | None) -> bytes:
+    """Download one file, and refuse it unless it has the pinned hash."""
     import httpx2
 
     url = f"{source.rstrip('/')}/{file.name}"
     data = b""
     try:
         with httpx2.stream(
-            "GET", url, auth=login, follow_redirects=True, timeout=TIMEOUT
+            "GET", url, auth=login, follow_redirects=True, timeout=TIMEOUT_SECONDS
         ) as response:
             if not response.is_success:
                 raise InputError(
@@ -98,7 +114,7 @@ def _download(source: str, file: Pinned, login: tuple[str, str] | None) -> bytes
                 )
             for chunk in response.iter_bytes():
                 data += chunk
-                if len(data) > file.size:
+                if len(data) > file.size:  # it is the wrong file, and may never end
                     break
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise InputError(
@@ -112,37 +128,57 @@ def _download(source: str, file: Pinned, login: tuple[str, str] | None) -> bytes
     return data
 
 
-def _treatments(labels: "pd.DataFrame") -> "pd.DataFrame":
-    """Only a run's file name, such as res_seed_3_extrapolate.pkl, says what its prompt was."""
+def _run_labels(metadata: "pd.DataFrame") -> "pd.DataFrame":
+    """Return a table with each run's group, variant and treatment, and whether Table 2 has it."""
     import pandas as pd
 
     rows = []
-    for run in labels.to_dict("records"):
-        suffix = (
-            Path(run["filename"])
-            .stem.removeprefix("res_")
-            .removeprefix("seed_")
-            .lstrip("0123456789_")
-        )
-        treatment = (suffix or UNNAMED_TREATMENT) if run["seed"] == -1 else "none"
-        departures = [] if treatment == "none" else [treatment]
+    for run in metadata.to_dict("records"):
+        treatment = "none"
+        if run["seed"] == PROMPT_TREATMENT_SEED:
+            treatment = _prompt_treatment(run["filename"])
+
+        departures = []  # from the paper's main setting
+        if treatment != "none":
+            departures.append(treatment)
         if str(run["temperature"]) not in ("1", "1.0"):
             departures.append(f"temperature={run['temperature']}")
-        group = TABLE_2_NAMES.get(run["model_group"]) or _line_up(run["model_group"])
-        in_table_2 = run["model_group"] in TABLE_2_NAMES and not departures
-        names = {"run_id": run["run_id"], "group": group, "variant": ", ".join(departures)}
-        rows.append(names | {"treatment": treatment, "table_2": "yes" if in_table_2 else "no"})
+
+        model_group = run["model_group"]
+        is_in_table_2 = model_group in TABLE_2_NAMES and not departures
+        rows.append(
+            {
+                "run_id": run["run_id"],
+                "group": TABLE_2_NAMES.get(model_group) or _line_up_name(model_group),
+                "variant": ", ".join(departures),
+                "treatment": treatment,
+                "table_2": "yes" if is_in_table_2 else "no",
+            }
+        )
     return pd.DataFrame(rows)
 
 
-def _line_up(model_group: str) -> str:
-    """`5Qwen-Qwen3-14B_and_1gpt-5-mini` is `5 x Qwen3-14B + GPT-5 Mini`."""
-    parts = []
+def _prompt_treatment(file_name: str) -> str:
+    """Return `extrapolate` for `res_seed_3_extrapolate.pkl`. Nothing else names the treatment."""
+    stem = Path(file_name).stem.removeprefix("res_").removeprefix("seed_")
+    return stem.lstrip("0123456789_") or UNNAMED_TREATMENT
+
+
+def _line_up_name(model_group: str) -> str:
+    """Return `5 x Qwen3-14B + GPT-5 Mini` for `5Qwen-Qwen3-14B_and_1gpt-5-mini`.
+
+    A group with an unknown model keeps the authors' name.
+    """
+    names = []
     for part in model_group.split("_and_"):
-        count = part[:1]
+        seat_count = part[:1]
         model, _, variant = part[1:].partition("_")
-        if not count.isdecimal() or f"6{model}" not in TABLE_2_NAMES:
+        model_name = TABLE_2_NAMES.get(f"6{model}")
+        if not seat_count.isdecimal() or model_name is None:
             return model_group
-        name = f"{TABLE_2_NAMES[f'6{model}']} {variant.replace('_', ' ')}".strip()
-        parts.append(name if count in "16" else f"{count} x {name}")
-    return " + ".join(parts)
+        name = f"{model_name} {variant.replace('_', ' ')}".strip()
+        if seat_count in ("1", "6"):  # a single seat and a whole market go without a count
+            names.append(name)
+        else:
+            names.append(f"{seat_count} x {name}")
+    return " + ".join(names)

@@ -1,207 +1,270 @@
-"""The economy of an imported run: the user's, or else the file's.
+"""Reads the economy of an imported run from the user's flags and the file's columns.
 
-The paper's fills in what neither states, and is then for the price equation to confirm.
+A flag overrules a column. The paper's values fill in what neither states, and `equation.py` then
+has to confirm them.
 """
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from market.data.importing.cells import Sheet, as_text
-from market.data.importing.headings import plain
+from market.data.importing.cells import Indices, as_text
+from market.data.importing.headings import AMBIGUOUS_INTEREST_HEADINGS, heading_key
 from market.data.importing.layout import Layout
+from market.data.importing.numbers import distinct_numbers
 from market.data.importing.options import ImportOptions
-from market.economy import ECONOMIES
+from market.data.importing.run_rows import RunRows
+from market.economy import ECONOMIES, PAPERS
 from market.errors import InputError
-from market.numbers import readings
 
-TERMS = ("fundamental", "interest", "dividend")
-PAPERS = ECONOMIES["asset"].public_facts
-AMBIGUOUS = ("rate", "r")
-"""Headings that mean the interest only if their number can be one."""
+# The asset economy ties these together: fundamental = dividend / interest.
+ASSET_TERMS = ("fundamental", "interest", "dividend")
+# Two values of the fundamental agree if they are within half a cent.
+FUNDAMENTAL_TOLERANCE = 0.005
+MOVING_FUNDAMENTAL = (
+    "The fundamental moves, and each price is measured against the fundamental of its period."
+)
+
+Terms = dict[str, float]
 
 
 class StatedEconomy(NamedTuple):
+    """What the flags and the file say about a run's economy."""
+
     settings: dict[str, Any]
+    """Values for `MarketSettings`."""
     states_fundamental: bool
-    """Whether the user or the file gave it, or both the interest and the dividend."""
-    remark: str
-    """What the user should know of where the fundamental came from."""
+    """Whether they give the fundamental, or both the interest and the dividend."""
+    warning: str
+    """What the user should know about where the fundamental came from. It may be empty."""
 
 
-def economy_of(
-    layout: Layout, rows: NDArray[np.intp], periods: NDArray[np.intp], options: ImportOptions
-) -> StatedEconomy:
-    found = _form(layout, rows, options)
-    is_asset = found.get("economy", "asset") == "asset"
-    events = _shocks(layout, rows, periods, options, is_asset)
-    opening = rows[periods < events[0]["period"] - 1] if events else rows
-    if is_asset:
-        terms, states_fundamental, remark = _asset_terms(
-            layout.sheet, layout.roles, opening, options
-        )
-        if options.slope is not None:
-            raise InputError("--slope is for --economy positive or negative. Give --interest.")
-    else:
-        given = {term: value for term in PAPERS if (value := getattr(options, term)) is not None}
-        terms = given | _stated(layout, opening, options, ("slope", "fundamental"))
-        states_fundamental = "fundamental" in terms
-        remark = ""
+def read_economy(run: RunRows, options: ImportOptions) -> StatedEconomy:
+    """Return the run's economy, with an event wherever the file's fundamental changes."""
+    layout = run.layout
+    settings: dict[str, Any] = {}
+    settings |= _constant_terms(layout, run.rows, options, ("horizon", "price_noise"))
+    name = _economy_name(run, options)
+    if name:
+        settings["economy"] = name
+    is_asset = name in (None, "asset")
+
+    # The economy starts with the values that hold before the first event.
+    events = _events(run, options, is_asset)
+    opening_rows = run.rows
     if events:
-        remark = (
-            f"{remark} The fundamental moves, and each price is measured against its own.".strip()
-        )
-    return StatedEconomy(found | terms | {"events": events}, states_fundamental, remark)
+        opening_rows = run.rows[run.periods + 1 < events[0]["period"]]
+    if is_asset:
+        opening = _asset_economy(layout, opening_rows, options)
+    else:
+        opening = _feedback_economy(layout, opening_rows, options)
+
+    settings |= opening.settings
+    settings["events"] = events
+    warning = opening.warning
+    if events:
+        warning = f"{warning} {MOVING_FUNDAMENTAL}".strip()
+    return StatedEconomy(settings, opening.states_fundamental, warning)
 
 
-def _form(layout: Layout, rows: NDArray[np.intp], options: ImportOptions) -> dict[str, Any]:
-    """Only what the user or the file states."""
-    found: dict[str, Any] = _stated(layout, rows, options, ("horizon", "price_noise"))
-    written = (as_text(layout.sheet.columns[at].at(rows[0])) for at in layout.roles["economy"])
-    name = options.economy or next(written, "").strip().lower()
-    return found | ({"economy": name} if name in ECONOMIES else {})
+def _economy_name(run: RunRows, options: ImportOptions) -> str | None:
+    """Return the kind of economy, if a flag or a column gives one of `ECONOMIES`."""
+    if options.economy:
+        return options.economy
+    positions = run.layout.roles["economy"]
+    if not positions:
+        return None
+    cell = run.layout.sheet.columns[positions[0]].at(run.rows[0])
+    name = as_text(cell).strip().lower()
+    return name if name in ECONOMIES else None
 
 
-def _stated(
-    layout: Layout, rows: NDArray[np.intp], options: ImportOptions, keys: tuple[str, ...]
-) -> dict[str, float]:
-    found = {}
-    for key in keys:
-        if (given := getattr(options, key)) is not None:
-            found[key] = given
-        elif layout.roles[key]:
-            at = layout.roles[key][0]
-            values = distinct_numbers(layout.sheet, at, rows, options)
-            if len(values) > 1 or (key == "horizon" and values not in ([], [1], [2])):
-                raise layout.sheet.error(
-                    rows[0],
-                    f"'{layout.sheet.headings[at]}' is not one value that a {key} can have. Give "
-                    f"it with --{key.replace('_', '-')}.",
-                )
-            if values:
-                found[key] = values[0]
-    return found
+def _flag_terms(options: ImportOptions, names: tuple[str, ...]) -> Terms:
+    """Return those of the named terms that the user gave."""
+    terms = {}
+    for name in names:
+        value = getattr(options, name)
+        if value is not None:
+            terms[name] = value
+    return terms
 
 
-def _shocks(
-    layout: Layout,
-    rows: NDArray[np.intp],
-    periods: NDArray[np.intp],
-    options: ImportOptions,
-    is_asset: bool,
-) -> list[dict[str, float]]:
-    """Where the file's own fundamental moves. A laboratory's dividend moves by chance alone."""
-    keys = tuple(PAPERS) if layout.is_export and is_asset else ("fundamental",)
-    is_overruled = options.fundamental or (options.interest and options.dividend)
-    columns = {key: layout.roles[key][0] for key in keys if layout.roles[key]}
-    if is_overruled or all(
-        len(distinct_numbers(layout.sheet, at, rows, options)) < 2 for at in columns.values()
-    ):
+def _constant_terms(
+    layout: Layout, rows: Indices, options: ImportOptions, names: tuple[str, ...]
+) -> Terms:
+    """Return the named terms, each from its flag, or else from a column that has one value."""
+    terms = _flag_terms(options, names)
+    for name in names:
+        if name in terms or not layout.roles[name]:
+            continue
+        position = layout.roles[name][0]
+        values = distinct_numbers(layout.sheet, position, rows, options.decimal)
+        if not values:
+            continue
+        if len(values) > 1 or (name == "horizon" and values[0] not in (1, 2)):
+            raise layout.sheet.error(
+                rows[0],
+                f"'{layout.sheet.headings[position]}' should hold one valid {name} for the whole "
+                f"run. Give it with --{name.replace('_', '-')}.",
+            )
+        terms[name] = values[0]
+    return terms
+
+
+def _events(run: RunRows, options: ImportOptions, is_asset: bool) -> list[Terms]:
+    """Return an event for each period in which the file's own fundamental changes."""
+    if options.fundamental or (options.interest and options.dividend):
+        return []  # the flags fix the fundamental, whatever the file says
+    layout = run.layout
+    # Only in our own exports is a change of the interest or the dividend an event. A laboratory's
+    # dividend column is mostly each period's random draw, which leaves the fundamental as it is.
+    names = ("interest", "dividend") if layout.is_export and is_asset else ("fundamental",)
+    positions = {name: layout.roles[name][0] for name in names if layout.roles[name]}
+    if not any(_varies(run, position, options) for position in positions.values()):
         return []
+
     events = []
-    before: dict[str, float] = {}
-    for period in range(periods.max() + 1):
-        now = dict(before)
-        for key, at in columns.items():
-            values = distinct_numbers(layout.sheet, at, rows[periods == period], options)
-            if len(values) > 1 or min(values, default=1) <= 0:
-                raise layout.sheet.error(
-                    rows[periods == period][0],
-                    f"'{layout.sheet.headings[at]}' is not one positive number in each period, "
-                    "and the measures need one. Give it with --fundamental.",
-                )
-            if values:
-                now[key] = values[0]
-        if before and (changed := dict(now.items() - before.items())):
-            events.append({"period": period + 1} | changed)
-        before = now
+    previous: Terms = {}
+    for period in range(run.periods.max() + 1):
+        period_rows = run.rows[run.periods == period]
+        # A blank keeps the value of the period before.
+        current = previous | _terms_in_period(layout, positions, period_rows, options)
+        changes = {name: value for name, value in current.items() if previous.get(name) != value}
+        if previous and changes:
+            events.append({"period": period + 1} | changes)
+        previous = current
     return events
 
 
-def _asset_terms(
-    sheet: Sheet, roles: Mapping[str, list[int]], rows: NDArray[np.intp], options: ImportOptions
-) -> StatedEconomy:
-    """fundamental = dividend / interest, so it settles whichever of the two the user did not."""
-    given = {term: value for term in TERMS if (value := getattr(options, term)) is not None}
-    remarks = []
-    stated = {}
-    for term in TERMS:
-        if not roles[term] or term in given:
+def _varies(run: RunRows, position: int, options: ImportOptions) -> bool:
+    return len(distinct_numbers(run.layout.sheet, position, run.rows, options.decimal)) > 1
+
+
+def _terms_in_period(
+    layout: Layout, positions: dict[str, int], rows: Indices, options: ImportOptions
+) -> Terms:
+    """Return the values that one period's rows have in the given columns, skipping blanks."""
+    terms = {}
+    for name, position in positions.items():
+        values = distinct_numbers(layout.sheet, position, rows, options.decimal)
+        if not values:
             continue
-        values = distinct_numbers(sheet, roles[term][0], rows, options)
-        heading = sheet.headings[roles[term][0]]
-        value = values[0] if len(values) == 1 else math.nan
-        if value > 0 and (term != "interest" or value < 1):
-            stated[term] = value
-        elif not values or plain(heading) in AMBIGUOUS:
+        if len(values) > 1 or values[0] <= 0:
+            raise layout.sheet.error(
+                rows[0],
+                f"'{layout.sheet.headings[position]}' is not one positive number in each period, "
+                "and the measures need one. Give it with --fundamental.",
+            )
+        terms[name] = values[0]
+    return terms
+
+
+def _feedback_economy(layout: Layout, rows: Indices, options: ImportOptions) -> StatedEconomy:
+    """Return the slope and the fundamental of an economy with positive or negative feedback."""
+    # It has no interest or dividend. These flags are passed on for `MarketSettings` to refuse.
+    terms = _flag_terms(options, ("interest", "dividend"))
+    terms |= _constant_terms(layout, rows, options, ("slope", "fundamental"))
+    return StatedEconomy(terms, states_fundamental="fundamental" in terms, warning="")
+
+
+def _asset_economy(layout: Layout, rows: Indices, options: ImportOptions) -> StatedEconomy:
+    """Return the interest and the dividend of an asset economy."""
+    from_flags = _flag_terms(options, ASSET_TERMS)
+    from_file = _asset_terms_in_file(layout, rows, options, from_flags)
+    stated = from_file | from_flags
+    interest = stated.get("interest", PAPERS.interest)
+    dividend = stated.get("dividend", PAPERS.dividend)
+    fundamental = stated.get("fundamental")
+
+    # A stated fundamental settles the interest or the dividend, unless the flags give both.
+    warnings = []
+    if fundamental is not None:
+        if not _has_interest_and_dividend(from_flags):
+            if _dividend_is_firmer(from_flags, from_file):
+                interest = _without_float_error(dividend / fundamental)
+            else:
+                dividend = _without_float_error(fundamental * interest)
+        elif not math.isclose(dividend / interest, fundamental, abs_tol=FUNDAMENTAL_TOLERANCE):
+            conflict = (
+                f"--dividend over --interest is {dividend / interest:g}, not the fundamental "
+                f"{fundamental:g}"
+            )
+            if "fundamental" in from_flags:
+                raise layout.sheet.error(rows[0], f"{conflict}. Give only two of the three.")
+            warnings.append(f"{conflict} that the file states. Yours is used.")
+    if options.slope is not None:
+        raise InputError(
+            "--slope is for --economy positive or negative. In the asset economy the slope follows "
+            "from the interest rate, so give --interest."
+        )
+
+    if from_file and (interest, dividend) != (PAPERS.interest, PAPERS.dividend):
+        warnings.append(
+            f"going by the file's {' and '.join(from_file)}, prices are measured against a "
+            f"fundamental of {dividend / interest:g} (interest {interest:g}, dividend "
+            f"{dividend:g})."
+        )
+    return StatedEconomy(
+        settings={"interest": interest, "dividend": dividend},
+        states_fundamental=fundamental is not None or _has_interest_and_dividend(stated),
+        warning=" ".join(warnings),
+    )
+
+
+def _asset_terms_in_file(
+    layout: Layout, rows: Indices, options: ImportOptions, from_flags: Terms
+) -> Terms:
+    """Return those of `ASSET_TERMS` that no flag gives, and a column gives as one valid number."""
+    sheet = layout.sheet
+    terms = {}
+    for name in ASSET_TERMS:
+        if name in from_flags or not layout.roles[name]:
             continue
-        elif term == "fundamental" and given.keys() != set(PAPERS):
-            cause = "is not one positive number throughout the run, and the measures need one"
-            raise sheet.error(rows[0], f"'{heading}' {cause}. Give it with --fundamental.")
-        elif term == "interest" and value >= 1:
+        position = layout.roles[name][0]
+        heading = sheet.headings[position]
+        values = distinct_numbers(sheet, position, rows, options.decimal)
+        if not values:
+            continue
+        is_constant = len(values) == 1
+        value = values[0]
+
+        if name == "interest" and is_constant and value >= 1:
+            if heading_key(heading) in AMBIGUOUS_INTEREST_HEADINGS:
+                continue
             raise sheet.error(
                 rows[0],
-                f"'{heading}' is {value:g}, which is no rate such as 0.05. Give it with "
-                "--interest.",
+                f"'{heading}' is {value:g}, but an interest rate is a fraction, such as 0.05. Give "
+                "it with --interest.",
             )
-    known = PAPERS | stated | given
-    interest = known["interest"]
-    dividend = known["dividend"]
-    if given.keys() >= PAPERS.keys():
-        if "fundamental" in known and not _agree(dividend / interest, known["fundamental"]):
-            clash = (
-                f"--dividend over --interest is {dividend / interest:g}, not the fundamental "
-                f"{known['fundamental']:g}"
-            )
-            if "fundamental" in given:
-                raise sheet.error(rows[0], f"{clash}. Give only two of the three.")
-            remarks.append(f"{clash} that the file states. Yours is used.")
-    elif "fundamental" in known:
-        fundamental = known["fundamental"]
-        interest_is_known = "interest" in given or (
-            "interest" in stated and "dividend" not in given
-        )
-        if "dividend" in given or (
-            "dividend" in stated and "fundamental" in stated and not interest_is_known
-        ):
-            interest = float(f"{dividend / fundamental:.12g}")
-        else:
-            dividend = float(f"{fundamental * interest:.12g}")
-    if stated and (interest, dividend) != tuple(PAPERS.values()):
-        remarks.append(
-            f"by its own {' and '.join(stated)}, prices are measured against a fundamental of "
-            f"{dividend / interest:g} (interest {interest:g}, dividend {dividend:g})."
-        )
-    states_fundamental = "fundamental" in known or (stated | given).keys() >= PAPERS.keys()
-    terms = {"interest": interest, "dividend": dividend}
-    return StatedEconomy(terms, states_fundamental, " ".join(remarks))
-
-
-def _agree(first: float, second: float) -> bool:
-    return math.isclose(first, second, abs_tol=0.005)
-
-
-def distinct_numbers(
-    sheet: Sheet, at: int, rows: NDArray[np.intp], options: ImportOptions
-) -> list[float]:
-    """The column's distinct numbers in these rows, without blanks. A word counts as 0."""
-    column = sheet.columns[at]
-    mark = options.decimal or ("point" if sheet.separator == "," else None)
-    found = set()
-    for code in np.unique(column.codes[rows]):
-        cell = column.values[code]
-        percent = isinstance(cell, str) and cell.endswith("%")
-        possible = readings(cell[:-1] if percent else cell)
-        numbers = {possible[mark]} if mark in possible else set(possible.values())
-        numbers = {number for number in numbers if not math.isnan(number)} if possible else {0.0}
-        if len(numbers) > 1:
-            row = rows[np.argmax(column.codes[rows] == code)]
+        if is_constant and value > 0:
+            terms[name] = value
+        elif name == "fundamental" and not _has_interest_and_dividend(from_flags):
+            if heading_key(heading) in AMBIGUOUS_INTEREST_HEADINGS:
+                continue
             raise sheet.error(
-                row,
-                f"'{cell}' under '{sheet.headings[at]}' reads two ways. Say which with --decimal.",
+                rows[0],
+                f"'{heading}' is not one positive number throughout the run, and the measures need "
+                "one. Give it with --fundamental.",
             )
-        found |= {number / 100 if percent else number for number in numbers}
-    return sorted(found)
+        # Any other column is ignored, such as a dividend that is drawn anew in each period.
+    return terms
+
+
+def _has_interest_and_dividend(terms: Terms) -> bool:
+    return "interest" in terms and "dividend" in terms
+
+
+def _dividend_is_firmer(from_flags: Terms, from_file: Terms) -> bool:
+    """Return whether to keep the dividend, and derive the interest from the fundamental.
+
+    Otherwise the interest is kept, even if it is only the paper's, and the dividend is derived.
+    """
+    if "dividend" in from_flags:
+        return True
+    if "interest" in from_flags or "interest" in from_file:
+        return False
+    return "dividend" in from_file and "fundamental" in from_file
+
+
+def _without_float_error(value: float) -> float:
+    """Round to 12 digits, so that 14 * 0.05 is 0.7 and not 0.7000000000000001."""
+    return float(f"{value:.12g}")

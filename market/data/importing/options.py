@@ -1,4 +1,4 @@
-"""What the user can say about outside data that the file does not."""
+"""`ImportOptions`: what the user can say about outside data that the file itself does not."""
 
 import math
 import re
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xls", ".ods", ".dta", ".mat")
-PERIOD_RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:-|–|:|\.\.)\s*([0-9]{0,9})\s*")
+# Such as `4-53`, `4:53` or `4..53`. The last period may be left out.
+PERIOD_RANGE = re.compile(r"\s*(?P<first>[0-9]{1,9})\s*(?:-|–|:|\.\.)\s*(?P<last>[0-9]{0,9})\s*")
 
 Warn = Callable[[str], None]
 ForecastsFor = Literal["same", "next"]
@@ -23,7 +24,7 @@ ForecastsFor = Literal["same", "next"]
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """Outside data that are already in memory. `stem` stands for a file's name."""
+    """Outside data in a pandas DataFrame, which is read as if it were a file called `stem`."""
 
     stem: str
     table: "pd.DataFrame"
@@ -37,6 +38,8 @@ Source = Path | Frame
 
 @dataclass(frozen=True)
 class ImportOptions:
+    """The flags for reading outside data, which docs/data-files.md describes."""
+
     columns: Mapping[str, str] = field(default_factory=dict)
     """From a role, such as `price`, to the heading of its column."""
     decimal: Decimal | None = None
@@ -49,18 +52,18 @@ class ImportOptions:
     price_noise: float | None = None
     prices_only: bool = False
     forecasts_for: ForecastsFor = "same"
-    """Which period a row's forecast is of."""
+    """Whether a row's forecast is of the row's own period, or of the next."""
     missing: Sequence[str] = ()
-    """What the file writes for a missed forecast, besides nothing."""
+    """What the file writes for a missed forecast, besides a blank."""
     encoding: str | None = None
     labels: Path | None = None
-    """A table with a row for each run."""
+    """A table of labels, with a row for each run."""
     periods: str | None = None
     """The periods to read, such as `4-53` or `4-`."""
 
     @property
     def period_range(self) -> tuple[float, float]:
-        """The first and the last period to read."""
+        """The first and the last period to read. An open end is infinite."""
         if self.periods is None:
             return -math.inf, math.inf
         match = PERIOD_RANGE.fullmatch(str(self.periods))
@@ -69,7 +72,7 @@ class ImportOptions:
                 f"periods = {self.periods}: it should be the first and the last, as in 4-53, or "
                 "only the first, as in 4-."
             )
-        return float(match[1]), float(match[2] or math.inf)
+        return float(match["first"]), float(match["last"] or math.inf)
 
     def __post_init__(self) -> None:
         first, last = self.period_range
@@ -77,13 +80,14 @@ class ImportOptions:
             raise InputError(f"periods = {self.periods}: the first should come before the last.")
         for name in ("interest", "dividend", "fundamental"):
             value = getattr(self, name)
-            if value is not None and not 0 < value < float("inf"):
+            if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{name} = {value}: it should be a number greater than 0.")
         if self.economy not in (None, *ECONOMIES):
             raise InputError(f"economy = {self.economy}: it should be {' or '.join(ECONOMIES)}.")
         if self.forecasts_for not in get_args(ForecastsFor):
             raise InputError(f"forecasts_for = {self.forecasts_for}: it should be same or next.")
         try:
+            # A trial decoding also refuses the codecs that are not for text, such as `hex`.
             b"text".decode(self.encoding or "utf-8", "replace")
         except (LookupError, ValueError) as error:
             raise InputError(

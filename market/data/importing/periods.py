@@ -1,25 +1,25 @@
-"""Which rows are the market's own periods: not practice, and within `--periods`."""
+"""Drops practice rounds and the periods outside `--periods`, and reads the other rows' periods."""
 
 import re
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from market.data.importing.cells import Column, Sheet, as_text
-from market.data.importing.headings import plain
-from market.data.importing.numbers import parse_columns, rough_numbers
+from market.data.importing.cells import Column, Indices, Mask, Sheet, as_text
+from market.data.importing.headings import Positions, heading_key
+from market.data.importing.numbers import parse_columns, parse_leniently
 from market.data.importing.options import ImportOptions, Warn
 from market.errors import InputError
 from market.numbers import readings
 from market.text import counted, name_key
 
-PRACTICE = r"(?:practi[cs]e|training|warmup)(?:rounds?|periods?|phase|stage)?"
-PRACTICE_CELL = re.compile(rf"{PRACTICE}\d*")
-FLAG_HEADING = re.compile(rf"(?:is|in)?{PRACTICE}(?:flag)?|istrial(?:round|period)?")
+# These patterns are matched against text without capitals, spaces or punctuation.
+PRACTICE_WORD = r"(?:practi[cs]e|training|warmup)(?:rounds?|periods?|phase|stage)?"
+PRACTICE_CELL = re.compile(rf"{PRACTICE_WORD}\d*")
+FLAG_HEADING = re.compile(rf"(?:is|in)?{PRACTICE_WORD}(?:flag)?|istrial(?:round|period)?")
 PHASE_HEADINGS = ("phase", "stage", "part", "block", "roundtype", "periodtype", "app")
-MAY_BE_A_TREATMENT = (
+# These can also name a treatment, as when some sessions had training and others had none.
+POSSIBLE_TREATMENT_HEADINGS = (
     "practice",
     "practise",
     "training",
@@ -29,123 +29,138 @@ MAY_BE_A_TREATMENT = (
     "part",
     "block",
 )
-"""Under these headings, a value that holds for a whole run says what kind of run it is."""
-YES = ("true", "yes", "y", "x", "wahr", "ja", "waar", "vrai")
-NO = ("false", "no", "n", "falsch", "nein", "nee", "onwaar", "faux")
-
-Rows = NDArray[np.bool_]
+YES_WORDS = ("true", "yes", "y", "x", "wahr", "ja", "waar", "vrai")
+NO_WORDS = ("false", "no", "n", "falsch", "nein", "nee", "onwaar", "faux")
 
 
-class Periods(NamedTuple):
-    numbers: NDArray[np.intp] | None
-    """Of each row, as the file numbers them. Without them, rows are in order."""
+class PeriodNumbering(NamedTuple):
+    """How a sheet numbers its periods."""
+
+    numbers: Indices | None
+    """The period of each row, as written. Without a period column, the rows are taken in order."""
     first: int
-    practice: frozenset[int]
-    """The numbers of the practice rows that were left out."""
+    """The number of the first period: 0 or 1, unless `--periods` starts later."""
+    practice_numbers: frozenset[int]
+    """The numbers that the dropped practice rows had."""
 
-    def first_of(self, run_periods: NDArray[np.intp]) -> int:
-        """The number that a run must begin with: its periods may count on from its practice."""
+    def first_in_run(self, run_numbers: Indices) -> int:
+        """Return the number that a run must start with, given the numbers that it has.
+
+        After practice rounds 1 and 2, a run may start again from 1, or count on from 3.
+        """
         first = self.first
-        while first in self.practice and first < run_periods.min():
+        while first in self.practice_numbers and first < run_numbers.min():
             first += 1
         return first
 
 
-def practice_columns(sheet: Sheet, roles: Mapping[str, list[int]]) -> list[int]:
-    """The columns that tell practice rows from others, by a flag or by the name of a phase."""
+def practice_columns(sheet: Sheet, roles: Positions) -> list[int]:
+    """Return the positions of the columns that mark practice, by a flag or by a phase's name."""
     positions = []
     for position, (heading, column) in enumerate(zip(sheet.headings, sheet.columns, strict=True)):
-        name = plain(heading)
-        is_flag = FLAG_HEADING.fullmatch(name) and not heading.startswith("session.")
-        is_phase = name in PHASE_HEADINGS and column.where(_names_practice).any()
+        key = heading_key(heading)
+        # oTree's `session.config.practice_rounds` is a setting, and says nothing about a row.
+        is_flag = FLAG_HEADING.fullmatch(key) and not heading.startswith("session.")
+        is_phase = key in PHASE_HEADINGS and column.mask(_is_practice_word).any()
         if not (is_flag or is_phase):
             continue
-        if name not in MAY_BE_A_TREATMENT or _varies_within_a_run(column, sheet, roles):
-            positions.append(position)
+        if key in POSSIBLE_TREATMENT_HEADINGS and not _varies_within_a_run(column, sheet, roles):
+            continue
+        positions.append(position)
     return positions
 
 
-def without_other_periods(
-    sheet: Sheet, roles: Mapping[str, list[int]], options: ImportOptions, warn: Warn
-) -> tuple[Sheet, Periods]:
-    """The sheet less its practice rows and those outside `--periods`, and how it counts periods."""
+def select_periods(
+    sheet: Sheet, roles: Positions, options: ImportOptions, warn: Warn
+) -> tuple[Sheet, PeriodNumbering]:
+    """Return the sheet without practice rows and those outside `--periods`, and its numbering."""
     is_practice = _practice_rows(sheet, roles, warn)
     if not roles["period"]:
         if options.periods:
             raise InputError(
                 f"{sheet.where} has no period column for --periods. Use --column period=NAME."
             )
-        return sheet.only(~is_practice), Periods(None, 1, frozenset())
-    written = rough_numbers(sheet.columns[roles["period"][0]])
-    first, last = options.period_range
-    is_outside = (written < first) | (written > last)
+        return sheet.filter_rows(~is_practice), PeriodNumbering(None, 1, frozenset())
+
+    # A row that is dropped may have anything for a period, so only the others are parsed strictly.
+    position = roles["period"][0]
+    written = parse_leniently(sheet.columns[position])
+    first_wanted, last_wanted = options.period_range
+    is_outside = (written < first_wanted) | (written > last_wanted)
     if is_outside.all():
         warn(f"{sheet.where} has none of the periods {options.periods}.")
-    practice = frozenset(map(int, written[is_practice & np.isfinite(written)]))
-    sheet = sheet.only(~is_practice & ~is_outside)
-    numbers = _whole_numbers(sheet, roles["period"][0])
-    return sheet, Periods(numbers, int(max(numbers.min(initial=1), first)), practice)
+    practice_numbers = frozenset(map(int, written[is_practice & np.isfinite(written)]))
+
+    sheet = sheet.filter_rows(~is_practice & ~is_outside)
+    numbers = _parse_periods(sheet, position)
+    first = int(max(numbers.min(initial=1), first_wanted))
+    return sheet, PeriodNumbering(numbers, first, practice_numbers)
 
 
-def _practice_rows(sheet: Sheet, roles: Mapping[str, list[int]], warn: Warn) -> Rows:
+def _practice_rows(sheet: Sheet, roles: Positions, warn: Warn) -> Mask:
+    """Mark the practice rows, and warn of how many each column marks."""
     is_practice = np.zeros(sheet.rows.size, bool)
+    # The period column can mark them too, with a cell such as "Practice 1".
     for position in (*roles["practice"], *roles["period"]):
-        column = sheet.columns[position]
-        flagged = column.where(_names_practice)
-        if position in roles["practice"] and not flagged.any():
-            flagged = _flags(sheet, position)
-        if count := int((flagged & ~is_practice).sum()):
+        is_marked = sheet.columns[position].mask(_is_practice_word)
+        if position in roles["practice"] and not is_marked.any():
+            is_marked = _parse_flags(sheet, position)
+        new_count = int((is_marked & ~is_practice).sum())
+        if new_count:
             warn(
-                f"{sheet.where}: left out {counted(count, 'row')} that "
+                f"{sheet.where}: left out {counted(new_count, 'row')} that "
                 f"'{sheet.headings[position]}' marks as practice."
             )
-        is_practice |= flagged
+        is_practice |= is_marked
     return is_practice
 
 
-def _names_practice(cell: object) -> bool:
+def _is_practice_word(cell: object) -> bool:
     return isinstance(cell, str) and PRACTICE_CELL.fullmatch(name_key(cell)) is not None
 
 
-def _flags(sheet: Sheet, position: int) -> Rows:
+def _parse_flags(sheet: Sheet, position: int) -> Mask:
     column = sheet.columns[position]
-    unclear = np.flatnonzero(column.where(lambda cell: _as_flag(cell) is None))
-    if unclear.size:
+    unclear_rows = np.flatnonzero(column.mask(lambda cell: _parse_flag(cell) is None))
+    if unclear_rows.size:
+        row = unclear_rows[0]
         raise sheet.error(
-            unclear[0],
-            f"'{as_text(column.at(unclear[0]))[:40]}' under '{sheet.headings[position]}' does not "
-            "say whether the row is practice. Write 1 or 0, or if no column says so, use "
+            row,
+            f"'{as_text(column.at(row))[:40]}' under '{sheet.headings[position]}' does not say "
+            "whether the row is practice. Write 1 or 0. If the column is not about practice, use "
             "--column practice= with nothing after it.",
         )
-    return column.where(_as_flag)
+    return column.mask(_parse_flag)
 
 
-def _as_flag(cell: object) -> bool | None:
-    """A blank is a no."""
+def _parse_flag(cell: object) -> bool | None:
+    """Return the cell as a yes or a no, or `None` if it is neither. A blank is a no."""
     text = as_text(cell).lower()
     numbers = list(readings(cell).values())
-    if text in YES or 1 in numbers:
+    if text in YES_WORDS or 1 in numbers:
         return True
-    if text in NO or 0 in numbers or np.isnan(numbers).any():
+    if text in NO_WORDS or 0 in numbers or np.isnan(numbers).any():
         return False
     return None
 
 
-def _varies_within_a_run(column: Column, sheet: Sheet, roles: Mapping[str, list[int]]) -> bool:
-    run_names = [sheet.columns[position].codes for position in roles["group"] + roles["run"]]
-    run_names = run_names or [np.zeros_like(column.codes)]
-    runs = np.unique(run_names, axis=1)
-    runs_and_values = np.unique([*run_names, column.codes], axis=1)
-    return bool(runs_and_values.shape[1] > runs.shape[1])
+def _varies_within_a_run(column: Column, sheet: Sheet, roles: Positions) -> bool:
+    run_codes = [sheet.columns[position].codes for position in roles["group"] + roles["run"]]
+    if not run_codes:  # the whole sheet is one run
+        run_codes = [np.zeros_like(column.codes)]
+    run_count = np.unique(run_codes, axis=1).shape[1]
+    run_and_value_count = np.unique([*run_codes, column.codes], axis=1).shape[1]
+    return bool(run_and_value_count > run_count)
 
 
-def _whole_numbers(sheet: Sheet, position: int) -> NDArray[np.intp]:
+def _parse_periods(sheet: Sheet, position: int) -> Indices:
     remedy = "Mend the cell, or leave such periods out, as with --periods 1-."
     [periods] = parse_columns(sheet, [position], None, {position: remedy})
-    broken = np.flatnonzero(periods != np.floor(periods))
-    if broken.size:
-        written = sheet.columns[position].at(broken[0])
+    bad_rows = np.flatnonzero(periods != np.floor(periods))  # a blank is NaN, and is caught too
+    if bad_rows.size:
+        row = bad_rows[0]
+        cell = sheet.columns[position].at(row)
         raise sheet.error(
-            broken[0], f"the period '{written}' is not a whole number. Give every row its period."
+            row, f"the period '{cell}' is not a whole number. Give every row its period."
         )
     return periods.astype(np.intp)

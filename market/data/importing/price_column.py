@@ -1,4 +1,4 @@
-"""Finds the sheets that have prices, and says what a file has instead if there are none."""
+"""Finds a file's sheets that have prices, or tells the user what it has instead."""
 
 import re
 from collections.abc import Sequence
@@ -6,45 +6,54 @@ from functools import partial
 
 from market.data.importing import row_per_person
 from market.data.importing.cells import Sheet
-from market.data.importing.headings import Roles, listed
+from market.data.importing.headings import RoleFinder, list_headings
 from market.data.importing.options import ImportOptions, Source, Warn
 from market.data.importing.reader_process import ReaderProcess
 from market.data.importing.sheets import MissingColumn, read_sheets
 from market.errors import StrayFile, suggest
 
+# Parts of the word for a price or a quotation in several European languages.
 MENTIONS_A_PRICE = re.compile(r"pri[cjsx]|preis|pre[cçz]|koers|kurs|cours", re.I)
 
 
 def sheets_with_prices(
     path: Source, options: ImportOptions, warn: Warn, reader: ReaderProcess
 ) -> list[Sheet]:
-    roles = Roles(options.columns)
-    is_heading = partial(_is_heading_row, roles)
+    """Return the sheets that have a price column, with their periods down the rows."""
+    finder = RoleFinder(options.columns)
+    is_heading = partial(_is_heading_row, finder)  # it is pickled, so it cannot be a lambda
     try:
         sheets = read_sheets(path, is_heading, "a price column", warn, options.encoding, reader)
     except MissingColumn as missing:
-        raise StrayFile(path, _why_no_prices(missing.headings, roles.named.get("price"))) from None
-    return [row_per_person.in_long_form(sheet, roles) for sheet in sheets]
+        raise StrayFile(path, _why_no_prices(missing.headings, finder.named.get("price"))) from None
+    return [row_per_person.to_long_form(sheet, finder) for sheet in sheets]
 
 
-def _is_heading_row(roles: Roles, cells: Sequence[object]) -> bool:
-    return roles.has("price", cells) or row_per_person.is_heading_row(cells, roles)
+def _is_heading_row(finder: RoleFinder, cells: Sequence[object]) -> bool:
+    return finder.has("price", cells) or row_per_person.is_heading_row(cells, finder)
 
 
-def _why_no_prices(headings: Sequence[str], named: str | None) -> str:
+def _why_no_prices(headings: Sequence[str], named_price: str | None) -> str:
+    """Return the cause and the remedy, for a `StrayFile`. `named_price` is from `--column`."""
     if not headings:
         return "has no prices under a row of headings, such as period,price, or in a MATLAB matrix"
-    # Numbered columns go by their stem, unless the periods run down the rows.
-    stems = [] if Roles({}).has("period", headings) else list(row_per_person.series_in(headings))
-    names = [*stems, *headings]
-    likely = [name for name in names if MENTIONS_A_PRICE.search(name)]
-    if named:
-        problem = f"has no column called '{named}'"
-        nearest = suggest(named, likely or names)
-        advice = nearest if nearest.endswith("?") else "Give --column price= one of them."
+
+    # Without a period column, `mk_price_1, mk_price_2` are periods, and are named as `mk_price`.
+    names = list(headings)
+    if not RoleFinder({}).has("period", headings):
+        names = [*row_per_person.numbered_columns(headings), *headings]
+    likely_names = [name for name in names if MENTIONS_A_PRICE.search(name)]
+
+    if named_price:
+        problem = f"has no column called '{named_price}'"
+        advice = suggest(named_price, likely_names or names)
+        if not advice.endswith("?"):  # it found nothing close, and would list the headings again
+            advice = "Name one of them with --column price=NAME."
     else:
         problem = "has no column that is called a price"
         advice = "Name it with --column price=NAME."
-        if likely:
-            advice = f"If {likely[0][:60]} is the price, use --column 'price={likely[0][:60]}'."
-    return f"{problem}. Its headings are {listed(headings)}. {advice}".removesuffix(".")
+        if likely_names:
+            likeliest = likely_names[0][:60]
+            advice = f"If {likeliest} is the price, use --column 'price={likeliest}'."
+    # `StrayFile` adds the last full stop.
+    return f"{problem}. Its headings are {list_headings(headings)}. {advice}".removesuffix(".")

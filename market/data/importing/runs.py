@@ -1,40 +1,38 @@
-"""From a sheet's rows to ordinary runs, refusing gaps, duplicates and contradictions."""
+"""Imports a file of outside data as ordinary runs."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from market import __version__
-from market.data.importing import authors
-from market.data.importing.cells import as_text
-from market.data.importing.economy import distinct_numbers, economy_of
-from market.data.importing.equation import check_equation
-from market.data.importing.labels import RunLabels
+from market.data.importing.cells import Floats, Indices
+from market.data.importing.column_labels import labels_from_columns
+from market.data.importing.economy import StatedEconomy, read_economy
+from market.data.importing.equation import EquationCheck, check_equation
+from market.data.importing.labels_file import LabelsFile
 from market.data.importing.layout import Layout, read_layout
-from market.data.importing.members import Members
+from market.data.importing.numbers import distinct_numbers
 from market.data.importing.options import ImportOptions, Source, Warn
 from market.data.importing.price_column import sheets_with_prices
 from market.data.importing.reader_process import ReaderProcess
+from market.data.importing.row_splitter import RowSplitter
+from market.data.importing.run_rows import RunRows, read_periods, read_prices
+from market.data.importing.run_warnings import RunWarnings
+from market.data.importing.seats import NamedSeat, read_seats
 from market.economy import ECONOMIES
-from market.numbers import BLANKS
 from market.prompts.templates import Templates
-from market.record.events import Imported, ImportedSeat, RunStarted
-from market.record.marks import MARKS, Mark, mark_in_front_of, without_mark_in_front
+from market.record.events import Imported, RunStarted
 from market.seats.kinds.data import DataSettings
-from market.settings.market import MAX_PERIODS, MAX_SEATS, MarketSettings
+from market.settings.market import MAX_SEATS, MarketSettings
 from market.settings.plan import validate
-from market.text import composed, label_key, restore_cell, some_of
+from market.text import composed
 
-Indices = NDArray[np.intp]
-Floats = NDArray[np.float64]
-PAPERS_CAP = MarketSettings.model_fields["cap"].default
-LABELLED_ROLES = ("run", "group", "fundamental", "interest", "dividend", "draws", "economy")
+DEFAULT_CAP: float = MarketSettings.model_fields["cap"].default
+MAX_CAP = 1e12
 UNKNOWN_FUNDAMENTAL = (
     "the fundamental is not known, so measures that need it are left blank. Give it with "
     "--fundamental, or for each run in a column called fundamental, in the data or in --labels."
@@ -46,7 +44,7 @@ ROUGH_FUNDAMENTAL = (
 
 
 class ImportedRun(NamedTuple):
-    """The two events that make up an imported run's file."""
+    """The two events that make up an imported run. Folding them gives its `RunState`."""
 
     header: RunStarted
     data: Imported
@@ -57,350 +55,188 @@ def import_runs(
     options: ImportOptions,
     warn: Warn,
     reader: ReaderProcess,
-    labels: RunLabels | None,
+    labels_file: LabelsFile | None,
 ) -> Iterator[ImportedRun]:
-    """A run that is shorter than the longest of its group is unfinished."""
-    remarks: dict[str, list[str]] = defaultdict(list)
+    """Yield the runs in one file or DataFrame, once all of it has been read and checked."""
+    warnings = RunWarnings()
     runs: list[ImportedRun] = []
     for sheet in sheets_with_prices(path, options, warn, reader):
-        if layout := read_layout(sheet, options, warn):
-            runs += _SheetRuns(layout, options, labels, composed(path.stem), remarks)
-    for remark, names in remarks.items():
-        warn(f"{path}, {'runs' if len(names) > 1 else 'run'} {some_of(names, 3)}: {remark}")
-    longest = Counter[tuple[str, str]]()
+        layout = read_layout(sheet, options, warn)
+        if layout:
+            importer = _SheetImporter(layout, options, labels_file, composed(path.stem), warnings)
+            runs += importer.runs()
+    warnings.report(path, warn)
+    yield from _with_planned_lengths(runs)
+
+
+def _with_planned_lengths(runs: list[ImportedRun]) -> Iterator[ImportedRun]:
+    """Yield each run with as many planned periods as the longest run of its group has prices.
+
+    Outside data do not say how long a run was meant to be. This way, a session that ended early
+    counts as unfinished.
+    """
+    longest: dict[tuple[str, str], int] = defaultdict(int)
     for header, data in runs:
-        longest[_lot(header)] = max(longest[_lot(header)], len(data.prices))
+        group = _group_and_variant(header)
+        longest[group] = max(longest[group], len(data.prices))
     for header, data in runs:
-        settings = header.settings.model_copy(
-            update={"periods": max(header.settings.periods, longest[_lot(header)])}
-        )
+        periods = max(header.settings.periods, longest[_group_and_variant(header)])
+        settings = header.settings.model_copy(update={"periods": periods})
         yield ImportedRun(header.model_copy(update={"settings": settings}), data)
 
 
-def _lot(header: RunStarted) -> tuple[str, str]:
+def _group_and_variant(header: RunStarted) -> tuple[str, str]:
     return header.labels["group"], header.labels.get("variant", "")
 
 
-class _SheetRuns:
+class _SheetImporter:
+    """Builds the runs of one sheet."""
+
     def __init__(
         self,
         layout: Layout,
         options: ImportOptions,
-        labels: RunLabels | None,
+        labels_file: LabelsFile | None,
         file_name: str,
-        remarks: dict[str, list[str]],
+        warnings: RunWarnings,
     ) -> None:
-        """`remarks` gathers each warning with the runs that it is about."""
         self._layout = layout
         self._sheet = layout.sheet
         self._options = options
+        self._labels_file = labels_file
         self._file_name = file_name
-        self._remarks = remarks
-        self._members = Members(layout, file_name, lambda text, run: remarks[text].append(run))
-        self._run_labels = labels
-        self._first_period = 1
-        """The number that the file gives the first period of the run in hand."""
+        self._warnings = warnings
 
-    def __iter__(self) -> Iterator[ImportedRun]:
-        for (group, run, _), rows in self._members.runs().items():
-            periods = self._periods(run, rows)
-            prices = self._prices(run, rows, periods)
-            seats = list(self._seats(run, rows, periods, prices.size))
+    def runs(self) -> Iterator[ImportedRun]:
+        splitter = RowSplitter(self._layout, self._file_name, self._warnings)
+        forecasts_for = self._options.forecasts_for
+        for key, rows in splitter.rows_by_run().items():
+            run = read_periods(self._layout, key, rows)
+            prices = read_prices(run, self._warnings)
+            seats = read_seats(run, splitter, prices.size, forecasts_for, self._warnings)
+            # One of our own runs may have stopped before its first price, and still counts.
             if prices.size or self._layout.is_export:
-                yield self._run(group, run, rows, periods, prices, seats)
+                yield self._build_run(run, prices, seats)
             else:
-                self._remarks["left out, since no period has a price."].append(run)
+                self._warnings.add(run.name, "left out, since no period has a price.")
 
-    def _periods(self, run: str, rows: Indices) -> Indices:
-        """Counted from 0."""
-        numbering = self._layout.periods
-        periods = np.arange(rows.size)
-        if numbering.numbers is not None:
-            self._first_period = numbering.first_of(numbering.numbers[rows])
-            periods = numbering.numbers[rows] - self._first_period
-        present = np.unique(periods)
-        if (gaps := np.flatnonzero(present != np.arange(present.size))).size:
-            after = rows[np.argmax(periods == present[gaps[0]])]
-            is_practice = gaps[0] + self._first_period in numbering.practice
-            cause = "is practice" if is_practice else "is missing. Add its rows"
-            raise self._sheet.error(
-                after,
-                f"run {run} has a gap: {self._period(gaps[0])} {cause}. To read only the periods "
-                f"after it, use --periods {present[gaps[0]] + self._first_period}-.",
-            )
-        if present.size > MAX_PERIODS + 1:
-            raise self._sheet.error(
-                rows[-1], f"run {run} has over {MAX_PERIODS:,} periods. Use --column run=NAME."
-            )
-        return periods
-
-    def _period(self, index: int) -> str:
-        return f"period {index + self._first_period}"
-
-    def _prices(self, run: str, rows: Indices, periods: Indices) -> Floats:
-        """Up to the last that the run has.
-
-        A session that ended early leaves blanks after it, or rows of zeros.
-        """
-        if not self._layout.roles["seat"]:
-            self._refuse_duplicates(f"run {run}", rows, periods)
-        written = self._layout.prices[rows]
-        prices = np.full(periods.max() + 1, np.nan)
-        given = ~np.isnan(written)
-        prices[periods[given]] = written[given]
-        if (clashes := np.flatnonzero(given & (prices[periods] != written))).size:
-            at = clashes[0]
-            two = f"{written[at]:g} and {prices[periods[at]]:g}"
-            remedy = (
-                "Mend one, or if they are of different markets use --column run=NAME or "
-                "run=NAME,NAME."
-            )
-            raise self._sheet.error(
-                rows[at],
-                f"run {run} has two prices in {self._period(periods[at])}: {two}. {remedy}",
-            )
-        if self._layout.forecasts:
-            played = (written > 0) | np.any(
-                [column[rows] > 0 for column in self._layout.forecasts], axis=0
-            )
-            prices[periods[played].max(initial=-1) + 1 :] = np.nan
-        count = int(np.isfinite(prices).cumprod().sum())
-        if np.isfinite(prices[count:]).any():
-            blank = rows[np.argmax(periods == count)]
-            raise self._sheet.error(
-                blank, f"run {run} has a gap: {self._period(count)} has no price. Fill it in."
-            )
-        if count and prices.size - count > 2:
-            self._remarks[
-                "the prices end before the rows do, as when a session ends early."
-            ].append(run)
-        return prices[:count]
-
-    def _refuse_duplicates(self, whose: str, rows: Indices, periods: Indices) -> None:
-        if (repeated := np.flatnonzero(np.bincount(periods) > 1)).size:
-            first, second = rows[periods == repeated[0]][:2]
-            raise self._sheet.error(
-                second,
-                f"{whose} has a duplicate of {self._period(repeated[0])}, first seen in row "
-                f"{self._sheet.rows[first]}. Remove one, or if they are different runs or seats "
-                "use --column run=NAME or seat=NAME.",
-            )
-
-    def _seats(
-        self, run: str, rows: Indices, periods: Indices, count: int
-    ) -> Iterator[tuple[str, ImportedSeat]]:
-        """Those that made any forecast. One that is missed stays missing."""
-        layout = self._layout
-        headings = self._sheet.headings
-        if layout.roles["seat"] and layout.forecasts:
-            heading = headings[layout.roles["seat"][0]]
-            sources = [
-                (f"{heading} {name}", seat_rows, layout.forecasts[0])
-                for name, seat_rows in self._members.seats(run, rows).items()
-            ]
-        else:
-            sources = [
-                (headings[at], rows, own)
-                for at, own in zip(layout.roles["forecast"], layout.forecasts, strict=True)
-            ]
-        lead = 1 if self._options.forecasts_for == "next" else 0
-        for name, own_rows, column in sources:
-            own_periods = periods[np.searchsorted(rows, own_rows)]
-            self._refuse_duplicates(f"{name} of run {run}", own_rows, own_periods)
-            row_of = np.full(max(periods.max() + 1 + lead, count), -1)
-            row_of[own_periods + lead] = own_rows
-            row_of = row_of[: count + 2]
-            forecasts = np.where(row_of < 0, np.nan, column[row_of])
-            if not layout.is_export:  # zeros after the last price only fill the rows
-                forecasts[count:][forecasts[count:] == 0] = np.nan
-            made = np.flatnonzero(np.isfinite(forecasts))
-            if made.size:
-                length = max(count, made[-1] + 1)
-                seat = self._seat(name, forecasts[:length], row_of[:length])
-                yield seat.occupants[-1][0] if seat.occupants else name, seat
-            elif count:
-                self._remarks[f"{name} made no forecast, and is left out."].append(run)
-
-    def _seat(self, name: str, forecasts: Floats, row_of: Indices) -> ImportedSeat:
-        """`row_of` has each forecast's row, or -1."""
-        roles = self._layout.roles
-        marks = []
-        justifications = []
-        if roles["justification"]:
-            for row in row_of:
-                text = "" if row < 0 else self._members.text("justification", row)
-                mark = None if row < 0 else self._mark(row, text)
-                marks.append(mark)
-                justifications.append(without_mark_in_front(mark, text))
-        occupants = []
-        labels = []
-        if roles["model"]:
-            present = row_of[row_of >= 0]
-            for row in row_of:
-                row = row if row >= 0 else present[0]
-                occupants.append(
-                    (self._members.text("model", row) or name, self._members.text("settings", row))
-                )
-                labels.append(self._members.text("label", row))
-        return ImportedSeat(
-            forecasts=tuple(
-                None if math.isnan(forecast) else forecast for forecast in forecasts.tolist()
-            ),
-            justifications=tuple(justifications),
-            marks=tuple(marks),
-            occupants=tuple(occupants),
-            labels=tuple(labels) if any(labels) else (),
-        )
-
-    def _mark(self, row: int, justification: str) -> Mark | None:
-        """Only our own exports have marks, and the older ones have no column for them."""
-        if not self._layout.is_export:
-            return None
-        if not self._layout.roles["mark"]:
-            return mark_in_front_of(justification)
-        written = self._members.text("mark", row).lower()
-        for mark in MARKS:
-            if written == mark:
-                return mark
-        if written not in BLANKS:
-            raise self._sheet.error(
-                row, f"'{written[:40]}' is no mark. Leave it blank, or write {' or '.join(MARKS)}."
-            )
-        return None
-
-    def _run(
-        self,
-        group: str,
-        run: str,
-        rows: Indices,
-        periods: Indices,
-        prices: Floats,
-        named: list[tuple[str, ImportedSeat]],
-    ) -> ImportedRun:
-        seats = tuple(seat for _, seat in named)
+    def _build_run(self, run: RunRows, prices: Floats, seats: list[NamedSeat]) -> ImportedRun:
         if len(seats) > MAX_SEATS:
             raise self._sheet.error(
-                rows[0], f"run {run} has over {MAX_SEATS:,} seats. Use --column run=NAME."
+                run.rows[0], f"run {run.name} has over {MAX_SEATS:,} seats. Use --column run=NAME."
             )
-        stated = economy_of(self._layout, rows, periods, self._options_for(group, run, rows))
-        economy = stated.settings
-        horizon = economy.get("horizon") or ECONOMIES[economy.get("economy", "asset")].horizon
-        stopped_in_mid_period = any(len(seat.forecasts) >= prices.size + horizon for seat in seats)
-        least_periods = prices.size + 1 if stopped_in_mid_period else prices.size
-        first_rows = rows[np.unique(periods, return_index=True)[1]]
-        values = economy | {
-            "seats": [DataSettings(model=f"data:{name}") for name, _ in named],
-            "periods": int(max([least_periods, 1, *self._stated("planned_periods", rows[:1])])),
-            "cap": min(
-                max(
-                    [PAPERS_CAP, *(max(filter(None, seat.forecasts), default=0) for seat in seats)]
-                ),
-                1e12,
-            ),
-            "seed": 0,
-        }
-        settings = validate(MarketSettings, values, f"{self._sheet.where}, run {run}: ")
-        verdict = check_equation(prices, seats, settings.course)
-        fundamental_known = stated.states_fundamental or verdict.confirms_fundamental
-        if stated.remark and fundamental_known and not self._layout.is_export:
-            self._remarks[stated.remark].append(run)
-        if verdict.advice:
-            self._remarks[f"the prices break the price equation. {verdict.advice}"].append(run)
-        if verdict.confirms_fundamental and verdict.is_rough and not stated.states_fundamental:
-            self._remarks[ROUGH_FUNDAMENTAL].append(run)
-        if not fundamental_known:
-            self._remarks[UNKNOWN_FUNDAMENTAL].append(run)
-        horizon_is_assumed = economy.keys().isdisjoint(("economy", "horizon"))
-        labels = self._labels(rows) | _occupant_labels(seats) | {"group": group}
-        if authors.is_unnamed_treatment(labels):
-            labels["variant"] = authors.UNNAMED_TREATMENT
-            self._remarks[
-                "a seed of -1 marks a prompt treatment in the authors' data, so these runs get "
-                "rows of their own. `spirits data fetch authors` names each treatment."
-            ].append(run)
+        seat_data = tuple(seat.data for seat in seats)
+
+        # Work out the economy, and test it against the prices.
+        economy = read_economy(run, self._options_for(run))
+        settings = self._market_settings(run, economy, prices.size, seats)
+        check = check_equation(prices, seat_data, settings.course)
+        fundamental_known = economy.states_fundamental or check.confirms_fundamental
+        self._warn_about_economy(run, economy, check, fundamental_known)
+        is_horizon_stated = "economy" in economy.settings or "horizon" in economy.settings
+
+        labels = labels_from_columns(run, seat_data, self._warnings)
         header = RunStarted(
-            id=run,
+            id=run.name,
             created=datetime.now(UTC),
             version=__version__,
             settings=settings,
             templates=Templates(texts={}),
             labels=labels,
         )
-        marked = self._layout.is_export and labels.get("draws") != ""
-        return ImportedRun(
-            header,
-            Imported(
-                source=self._file_name,
-                prices=tuple(prices.tolist()),
-                seats=seats,
-                marked=marked,
-                horizon_in_doubt=horizon_is_assumed and verdict.follows_own_period,
-                fundamental_known=fundamental_known,
-                caps=tuple(self._stated("cap", first_rows)),
-                first_counted=self._first_counted(rows),
-            ),
+        _, first_index_of_each_period = np.unique(run.periods, return_index=True)
+        data = Imported(
+            source=self._file_name,
+            prices=tuple(prices.tolist()),
+            seats=seat_data,
+            # Blank draws show an export of outside data, whose marks were never known.
+            marked=self._layout.is_export and labels.get("draws") != "",
+            horizon_in_doubt=not is_horizon_stated and check.follows_own_period,
+            fundamental_known=fundamental_known,
+            caps=tuple(self._exported_numbers("cap", run.rows[first_index_of_each_period])),
+            first_counted=self._first_counted(run),
         )
+        return ImportedRun(header, data)
 
-    def _stated(self, role: str, rows: Indices) -> list[float]:
-        """The numbers that one of our exports has in these rows of a column, if it has that."""
+    def _options_for(self, run: RunRows) -> ImportOptions:
+        """Return the options, with whatever the run's row in `--labels` says of its economy.
+
+        That row overrules the flags, which hold for every run alike.
+        """
+        if not self._labels_file:
+            return self._options
+        terms = self._labels_file.economy_terms(run.name, run.group)
+        # The data's own fundamental is kept: it may move, and a label can give only one value.
+        for position in self._layout.roles["fundamental"]:
+            if distinct_numbers(self._sheet, position, run.rows, self._options.decimal):
+                terms.pop("fundamental", None)
+        for term, value in terms.items():
+            if getattr(self._options, term) not in (None, value):
+                flag = f"--{term.replace('_', '-')}"
+                warning = f"the {term} in the labels is used in place of {flag}."
+                self._warnings.add(run.name, warning)
+        return replace(self._options, **terms)
+
+    def _market_settings(
+        self, run: RunRows, economy: StatedEconomy, price_count: int, seats: list[NamedSeat]
+    ) -> MarketSettings:
+        """Return settings under which the run could have been played."""
+        usual_horizon = ECONOMIES[economy.settings.get("economy", "asset")].horizon
+        horizon = economy.settings.get("horizon") or usual_horizon
+
+        # After n periods a seat has made n + horizon - 1 forecasts. If it has made more, the run
+        # stopped in the middle of one more period.
+        periods_begun = price_count
+        if any(len(seat.data.forecasts) >= price_count + horizon for seat in seats):
+            periods_begun += 1
+        planned_periods = self._exported_numbers("planned_periods", run.rows[:1])
+
+        values = economy.settings | {
+            "seats": [DataSettings(model=f"data:{seat.name}") for seat in seats],
+            "periods": int(max([periods_begun, 1, *planned_periods])),
+            "cap": _cap_that_fits(seats),
+            "seed": 0,
+        }
+        return validate(MarketSettings, values, f"{self._sheet.where}, run {run.name}: ")
+
+    def _warn_about_economy(
+        self, run: RunRows, economy: StatedEconomy, check: EquationCheck, fundamental_known: bool
+    ) -> None:
+        if economy.warning and fundamental_known and not self._layout.is_export:
+            self._warnings.add(run.name, economy.warning)
+        if check.advice:
+            self._warnings.add(run.name, f"the prices break the price equation. {check.advice}")
+        if check.confirms_fundamental and check.is_rough and not economy.states_fundamental:
+            self._warnings.add(run.name, ROUGH_FUNDAMENTAL)
+        if not fundamental_known:
+            self._warnings.add(run.name, UNKNOWN_FUNDAMENTAL)
+
+    def _first_counted(self, run: RunRows) -> int:
+        """Return the first period that the measures count, as the imported run numbers it.
+
+        An export of forks states one. It shifts if `--periods` drops the periods before it.
+        """
+        stated = self._exported_numbers("first_counted", run.rows[:1])
+        if not stated:
+            return 1
+        return max(int(stated[0]) - run.first_period + 1, 1)
+
+    def _exported_numbers(self, role: str, rows: Indices) -> list[float]:
+        """Return the numbers in these rows of a column that only our exports have, if any."""
         if not self._layout.roles[role]:
             return []
         [position] = self._layout.roles[role]
         numbers = []
         for row in rows:
-            numbers += distinct_numbers(self._sheet, position, np.array([row]), self._options)
+            one_row = np.array([row])
+            numbers += distinct_numbers(self._sheet, position, one_row, self._options.decimal)
         return numbers
 
-    def _first_counted(self, rows: Indices) -> int:
-        """Counted from the first period that is read, which `--periods` may move."""
-        stated = max(self._stated("first_counted", rows[:1]), default=self._first_period)
-        return max(int(stated) - self._first_period + 1, 1)
 
-    def _options_for(self, group: str, run: str, rows: Indices) -> ImportOptions:
-        """The flags hold for every run, so the run's own row in `--labels` comes before them."""
-        if not self._run_labels:
-            return self._options
-        labelled = self._run_labels.economy_of(run, group)
-        for position in self._layout.roles["fundamental"]:
-            # The file's own may move, where a label can only name the first.
-            if distinct_numbers(self._sheet, position, rows, self._options):
-                labelled.pop("fundamental", None)
-        for term, value in labelled.items():
-            if getattr(self._options, term) not in (None, value):
-                flag = f"--{term.replace('_', '-')}"
-                self._remarks[f"the {term} in the labels is used in place of {flag}."].append(run)
-        return replace(self._options, **labelled)
-
-    def _labels(self, rows: Indices) -> dict[str, str]:
-        """Every other column that is constant within the run."""
-        roles = self._layout.roles
-        used = {
-            at
-            for role, positions in roles.items()
-            if role not in LABELLED_ROLES
-            for at in positions
-        }
-        if not roles["forecast"]:
-            used -= set(roles["model"])
-        labels = {
-            label_key(heading): restore_cell(as_text(column.at(rows[0])))
-            for at, (heading, column) in enumerate(
-                zip(self._sheet.headings, self._sheet.columns, strict=True)
-            )
-            if at not in used and heading and (column.codes[rows] == column.codes[rows[0]]).all()
-        }
-        if not self._layout.is_export:
-            labels.pop("draws", None)
-        return labels
-
-
-def _occupant_labels(seats: tuple[ImportedSeat, ...]) -> dict[str, str]:
-    """The seats' models and settings, if the data give them, so unlike runs never pool unseen."""
-    labels = {}
-    for at, key in enumerate(("model", "settings")):
-        held = [" then ".join(dict.fromkeys(pair[at] for pair in seat.occupants)) for seat in seats]
-        if any(seat.occupants for seat in seats):
-            labels[key] = (
-                held[0] if len(set(held)) == 1 else ", ".join(each or "none" for each in held)
-            )
-    return labels
+def _cap_that_fits(seats: Sequence[NamedSeat]) -> float:
+    """Return the default cap on forecasts, or the highest forecast if that is above it."""
+    cap = DEFAULT_CAP
+    for seat in seats:
+        forecasts = [forecast for forecast in seat.data.forecasts if forecast is not None]
+        cap = max([cap, *forecasts])
+    return min(cap, MAX_CAP)
