@@ -1,1 +1,1 @@
-"""Figures, and the self-contained HTML report."""
+"""Draws figures, and writes the self-contained HTML report."""

@@ -1,4 +1,7 @@
-"""The style of every figure, and the strokes that they share."""
+"""The style of every figure, and the drawing steps that the figures share.
+
+Lengths are in inches, unless their names say otherwise.
+"""
 
 import io
 import math
@@ -33,11 +36,20 @@ PURPLE = "#cc79a7"
 GREEN = "#009e73"
 GREY = "#777777"
 PALETTE = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY, GREY)
-MOST_PANELS = 35
-LETTERS_AN_INCH = 15
-INCHES = {"in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / 72.27}
-NARROWEST = 2.5
-WIDEST = 20.0
+
+INCHES_PER_UNIT = {"in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / 72.27}  # TeX's point
+MIN_WIDTH = 2.5
+MAX_WIDTH = 20.0
+MAX_GROUP_PANELS = 35
+PANEL_WIDTH = 2.1
+MAX_PANEL_HEIGHT = 2.4
+
+# The rough size of 8-point text. A figure's size is chosen from these, before anything is drawn.
+CHARACTERS_PER_INCH = 15
+TEXT_LINE_HEIGHT = 0.13
+LEGEND_LINE_HEIGHT = 0.17
+LEGEND_HANDLE_CHARACTERS = 6  # the width of an entry's sample line, with the gaps around it
+
 STYLE = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -51,33 +63,42 @@ STYLE = {
     "text.parse_math": False,  # a group's name is text, whatever dollar signs it has
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,
-    "pdf.fonttype": 42,
-    "svg.hashsalt": "spirits",
+    "pdf.fonttype": 42,  # TrueType, since many journals refuse Type 3 fonts
+    "svg.hashsalt": "spirits",  # makes an SVG's ids repeatable
     "savefig.dpi": 300,
-    "savefig.bbox": "standard",  # any other would change the width
+    "savefig.bbox": "standard",  # "tight" would change the width
 }
+
+LegendEntries = list[tuple[str, Artist]]
 
 
 @dataclass(frozen=True)
 class Look:
-    """What a user chooses. All but the width are for the figure of an outcome."""
+    """The user's options for a figure. All but `width` are only for the `outcome` figure."""
 
     width: float = 6.5
-    """Inches."""
     measure: str | None = None
     against: str | None = None
+    """The label to put on the horizontal axis."""
     human: bool = False
+    """Whether to mark the published result of the experiment with people."""
+
+    @property
+    def has_outcome_options(self) -> bool:
+        return self != Look(self.width)
 
 
 @contextmanager
 def style() -> Iterator[None]:
+    """Apply `STYLE` within the block, and leave the user's own matplotlib settings as they were."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        # A group's name can have characters that the font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
 class Picture(Figure):
-    """Keeps its style when a user saves it, and shows itself in a notebook without pyplot."""
+    """A matplotlib figure that has a caption, and keeps our style when the user saves it."""
 
     caption = ""
 
@@ -86,124 +107,169 @@ class Picture(Figure):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
+        """Return the image for a notebook, which can then show the figure without pyplot."""
         return saved(self, "png", dpi=120)
 
 
-class Captioned(NamedTuple):
+class CaptionedFigure(NamedTuple):
     figure: Picture
     caption: str
     measures: Sequence[str] = ("bubble",)
-    """Those whose bounds the caption is to give, where runs leave them undecided."""
+    """The measures that it shows. If runs leave one undecided, its bounds join the caption."""
 
 
-def saved(figure: Figure, kind: str, **options: Any) -> bytes:
+def saved(figure: Figure, file_format: str, **options: Any) -> bytes:
+    """Return the figure as the bytes of a file, in a format such as `pdf`."""
     out = io.BytesIO()
-    figure.savefig(out, format=kind, **options)
+    figure.savefig(out, format=file_format, **options)
     return out.getvalue()
 
 
 def inches(width: str | float) -> float:
+    """Return a figure's width, such as `8.5cm`, in inches. A bare number is in inches already."""
     match = re.fullmatch(r"([0-9]*\.?[0-9]+) *(in|cm|mm|pt)?", str(width).strip().lower())
     if not match:
         raise InputError(f"'{width}' is not a width. Write one such as 8.5cm, 90mm, 345pt or 6in.")
-    length = float(match[1]) * INCHES[match[2] or "in"]
-    if not NARROWEST <= length <= WIDEST:
+    number, unit = match.groups()
+    length = float(number) * INCHES_PER_UNIT[unit or "in"]
+    if not MIN_WIDTH <= length <= MAX_WIDTH:
         raise InputError(
-            f"A width of {width} is {length:.1f} inches. Give one from {NARROWEST:g}in to "
-            f"{WIDEST:g}in, with its unit."
+            f"A width of {width} is {length:.1f} inches. Give one from {MIN_WIDTH:g}in to "
+            f"{MAX_WIDTH:g}in, with its unit."
         )
     return length
 
 
-def short(name: str, width: int = 34) -> str:
-    """Names that differ at all mostly do so at the end, so a long one loses its middle."""
-    lines = textwrap.wrap(one_line(name), width, break_on_hyphens=False)
-    return "\n".join(lines if len(lines) <= 3 else [lines[0], f"… {lines[-2]}", lines[-1]])
+def wrap_name(name: str, characters: int = 34) -> str:
+    """Return the name wrapped into at most three lines.
+
+    A longer one loses its middle, because similar names mostly differ at the end.
+    """
+    lines = textwrap.wrap(one_line(name), characters, break_on_hyphens=False)
+    if len(lines) > 3:
+        lines = [lines[0], f"… {lines[-2]}", lines[-1]]
+    return "\n".join(lines)
 
 
-def panels(
-    titles: Sequence[str], look: Look, y_label: str = "Price", columns: int = 0, **sharing: Any
+def panel_grid(
+    titles: Sequence[str],
+    width: float,
+    y_label: str = "Price",
+    *,
+    max_columns: int | None = None,
+    share_y: bool = False,
 ) -> tuple[Picture, list[Axes]]:
-    """Over the periods. Unless `columns` says otherwise, each is about two inches wide."""
-    if len(titles) > MOST_PANELS + 1:
+    """Return a figure with a panel for each title, and the periods on every horizontal axis.
+
+    Without `max_columns`, each panel is about `PANEL_WIDTH` wide.
+    """
+    if len(titles) > MAX_GROUP_PANELS + 1:  # the one more is the panel of rational bubbles
         raise InputError(
-            f"{len(titles)} groups are too many for one figure. Choose up to {MOST_PANELS} with "
-            "--group or --where."
+            f"{len(titles)} groups are too many for one figure. Choose up to {MAX_GROUP_PANELS} "
+            "with --group or --where."
         )
-    rows = math.ceil(len(titles) / (columns or max(round(look.width / 2.1), 1)))
+    # Take as few rows as possible, and then spread the panels evenly over them.
+    if max_columns is None:
+        max_columns = max(round(width / PANEL_WIDTH), 1)
+    rows = math.ceil(len(titles) / max_columns)
     columns = math.ceil(len(titles) / rows)
-    each = look.width / columns
-    letters = int((each - 0.25) * LETTERS_AN_INCH)
-    names = ["\n".join(short(part, letters) for part in title.splitlines()) for title in titles]
-    lines = max(name.count("\n") for name in names)
-    figure = Picture((look.width, rows * (min(0.55 * each + 0.4, 2.4) + 0.13 * lines) + 0.5))
+    panel_width = width / columns
+
+    # A row grows for each line of a title after the first.
+    characters = int((panel_width - 0.25) * CHARACTERS_PER_INCH)
+    wrapped_titles = []
+    for title in titles:
+        wrapped_titles.append("\n".join(wrap_name(line, characters) for line in title.splitlines()))
+    extra_lines = max(title.count("\n") for title in wrapped_titles)
+    row_height = min(0.55 * panel_width + 0.4, MAX_PANEL_HEIGHT) + TEXT_LINE_HEIGHT * extra_lines
+
+    figure = Picture((width, rows * row_height + 0.5))  # with room for the legend and the label
     figure.supxlabel("Period")
     figure.supylabel(y_label)
-    every = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
-    for spare in every[len(titles) :]:
-        spare.remove()
-    for axes, name in zip(every, names, strict=False):
-        axes.set_title(name)
+    grid = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
+    panels = grid[: len(titles)]
+    for unused_axes in grid[len(titles) :]:
+        unused_axes.remove()
+    for axes, title in zip(panels, wrapped_titles, strict=True):
+        axes.set_title(title)
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-    return figure, every[: len(titles)]
+    return figure, panels
 
 
-def rows_of_groups(
-    groups: Sequence[Group], look: Look, share: float = 0.4
-) -> tuple[list[str], float]:
-    """Names down the side that take at most `share` of the width, and the height that they need."""
-    letters = int(look.width * share * LETTERS_AN_INCH)
-    names = [short(true_name(group), letters) for group in groups]
-    lines = max(len(name.splitlines()) for name in names)
-    return names, 0.13 * max(lines + 0.5, 1.7) * len(groups) + 1.0
+def row_labels(groups: Sequence[Group], max_width: float) -> tuple[list[str], float]:
+    """Return the groups' names, wrapped to go down the side, and the figure's height for them."""
+    characters = int(max_width * CHARACTERS_PER_INCH)
+    names = [wrap_name(true_name(group), characters) for group in groups]
+    most_lines = max(len(name.splitlines()) for name in names)
+    row_height = TEXT_LINE_HEIGHT * max(most_lines + 0.5, 1.7)
+    return names, row_height * len(groups) + 1.0  # with room for the legend and the axis
 
 
-def plot(axes: Axes, path: Floats, colour: str, width: float = 1.0, **options: Any) -> None:
-    axes.plot(np.arange(1, path.size + 1), path, color=colour, linewidth=width, **options)
+def plot_by_period(
+    axes: Axes, values: Floats, colour: str, line_width: float = 1.0, **options: Any
+) -> None:
+    """Draw a line with a value for each period, from period 1."""
+    periods = np.arange(1, values.size + 1)
+    axes.plot(periods, values, color=colour, linewidth=line_width, **options)
 
 
-def mark_fundamental(axes: Axes, fundamentals: Sequence[float]) -> None:
-    """Draws the fundamental, if it is known. Call it last: it also sets the scale, from zero."""
+def draw_fundamental_and_set_scale(axes: Axes, fundamentals: Sequence[float]) -> None:
+    """Draw the fundamental, if it is known, and scale the axis from zero. Call this last."""
     if fundamentals:
         periods = np.arange(1, len(fundamentals) + 1)
         axes.step(periods, fundamentals, where="mid", color="black", linewidth=0.6, linestyle=":")
-    highest = max(axes.dataLim.y1 * 1.05, max(fundamentals, default=0) * 5 / 3)
-    axes.set_ylim(0, highest if axes.get_autoscaley_on() else max(highest, axes.get_ylim()[1]))
+    # The fundamental is kept in the lower three fifths, so that a calm market looks calm.
+    top = max(axes.dataLim.y1 * 1.05, max(fundamentals, default=0) * 5 / 3)
+    if not axes.get_autoscaley_on():  # an earlier panel has set the scale, and shares it
+        top = max(top, axes.get_ylim()[1])
+    axes.set_ylim(0, top)
 
 
-def line(colour: str, width: float = 1.2, **options: Any) -> Artist:
-    """For a legend."""
-    return Line2D([], [], color=colour, linewidth=width, **options)
+def legend_line(colour: str, line_width: float = 1.2, **options: Any) -> Artist:
+    """Return a sample line for a legend's entry."""
+    return Line2D([], [], color=colour, linewidth=line_width, **options)
 
 
-def fundamental_key(groups: Sequence[Group]) -> dict[str, Artist]:
-    if not any(series.fundamental_known for group in groups for series in group.every_run):
-        return {}
-    return {"Fundamental": line("black", 0.6, linestyle=":")}
+def fundamental_legend(groups: Sequence[Group]) -> LegendEntries:
+    """Return the legend's entry for the fundamental, or no entry if no run has a known one."""
+    for group in groups:
+        if any(series.fundamental_known for series in group.every_run):
+            return [("Fundamental", legend_line("black", 0.6, linestyle=":"))]
+    return []
 
 
-def legend(figure: Figure, keys: Sequence[tuple[str, Artist]]) -> None:
-    """Above the figure, which grows to hold it, in as many columns as fit."""
-    room = figure.get_figwidth() * LETTERS_AN_INCH
-    names = [short(name, int(room) - 8) for name, _ in keys]
+def add_legend(figure: Figure, entries: LegendEntries) -> None:
+    """Add a legend above the figure, in as many columns as fit, and grow the figure to hold it."""
+    available_characters = figure.get_figwidth() * CHARACTERS_PER_INCH
+    names = [wrap_name(name, int(available_characters) - 8) for name, _ in entries]
+    handles = [handle for _, handle in entries]
     columns = len(names)
-    while columns > 1 and room < sum(
-        max(map(len, part)) + 6 for part in np.array_split(np.array(names), columns)
-    ):
+    while columns > 1 and _legend_characters(names, columns) > available_characters:
         columns -= 1
-    made = figure.legend(
-        [key for _, key in keys], ["-"] * len(keys), loc="outside upper center", ncols=columns
-    )
-    for text, name in zip(made.get_texts(), names, strict=True):
-        text.set_text(name)  # given as a label, a name with a leading underscore is dropped
+
+    # matplotlib drops an entry whose label starts with an underscore, so the names go in later.
+    legend = figure.legend(handles, ["-"] * len(names), loc="outside upper center", ncols=columns)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
     lines = math.ceil(sum(len(name.splitlines()) for name in names) / columns)
-    figure.set_figheight(figure.get_figheight() + 0.17 * (lines - 1))
+    figure.set_figheight(figure.get_figheight() + LEGEND_LINE_HEIGHT * (lines - 1))
+
+
+def _legend_characters(names: list[str], columns: int) -> int:
+    """Return how many characters wide a legend would be in so many columns."""
+    total = 0
+    for column_names in np.array_split(np.array(names), columns):
+        total += max(len(name) for name in column_names) + LEGEND_HANDLE_CHARACTERS
+    return total
 
 
 def median_run(runs: Sequence[Series]) -> Series:
-    """By mean price. Of an even number, it is the higher of the middle two."""
-    measured = sorted(
-        (series for series in runs if series.prices.size),
-        key=lambda series: (series.counted[0].mean(), series.run),
-    )
-    return measured[len(measured) // 2]
+    """Return the run whose mean price is the median, or the higher of the middle two."""
+
+    def mean_price_and_name(series: Series) -> tuple[float, str]:
+        counted_prices = series.counted[0]
+        return counted_prices.mean(), series.run
+
+    with_prices = [series for series in runs if series.prices.size]
+    with_prices.sort(key=mean_price_and_name)
+    return with_prices[len(with_prices) // 2]

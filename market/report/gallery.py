@@ -1,97 +1,130 @@
-"""The kinds of figure, by name."""
+"""Draws a figure by the name of its kind, or the set of figures that the report shows."""
 
 from collections.abc import Callable, Sequence
 
 from market.analysis.groups.grouping import Group, undecided_note
 from market.analysis.measures.series import far_share
 from market.errors import InputError, suggest
-from market.report import paths, summaries
-from market.report.drawing import MOST_PANELS, Captioned, Look, style
-from market.report.outcome import outcome
+from market.report import price_figures, summary_figures
+from market.report.drawing import MAX_GROUP_PANELS, CaptionedFigure, Look, style
+from market.report.outcome import outcome_figure
 from market.text import counted
 
-KINDS: dict[str, Callable[[Sequence[Group], Look], Captioned]] = {
-    "prices": paths.prices,
-    "typical": paths.typical,
-    "outcome": outcome,
-    "fan": paths.fan,
-    "categories": summaries.categories,
-    "errors": summaries.errors,
-    "shares": summaries.shares,
+KINDS: dict[str, Callable[[Sequence[Group], Look], CaptionedFigure]] = {
+    "prices": price_figures.prices_figure,
+    "typical": price_figures.typical_figure,
+    "outcome": outcome_figure,
+    "fan": price_figures.fan_figure,
+    "categories": summary_figures.categories_figure,
+    "errors": summary_figures.errors_figure,
+    "shares": summary_figures.shares_figure,
 }
-OF_EVERY_RUN = ("prices", "outcome", "categories")
-"""The other kinds need whole runs."""
-REPORT = Look(width=9.0)
+# The other kinds show only finished runs.
+KINDS_WITH_UNFINISHED_RUNS = ("prices", "outcome", "categories")
+REPORT_OPTIONS = Look(width=9.0)
 
 
-def draw(kind: str | None, groups: Sequence[Group], look: Look | None = None) -> Captioned:
-    """Without a kind it draws prices, or the outcome if `look` speaks of one."""
-    look = look or Look()
-    is_of_an_outcome = look != Look(look.width)
-    kind = (kind or ("outcome" if is_of_an_outcome else "prices")).lower()
+def draw(kind: str | None, groups: Sequence[Group], options: Look | None = None) -> CaptionedFigure:
+    """Draw one of `KINDS`. The default is `prices`, or `outcome` if one of its options is given."""
+    options = options or Look()
+    if not kind:
+        kind = "outcome" if options.has_outcome_options else "prices"
+    kind = kind.lower()
     if kind not in KINDS:
         raise InputError(f"There is no figure '{kind}'. {suggest(kind, KINDS)}")
-    if kind != "outcome" and is_of_an_outcome:
+    if kind != "outcome" and options.has_outcome_options:
         raise InputError("--measure, --against and --human are for --kind outcome. Leave them out.")
-    shows_unfinished = kind in OF_EVERY_RUN
-    shown = _with_prices(groups, shows_unfinished)
-    if not shown:
+
+    drawable = _groups_with_prices(groups, with_unfinished=kind in KINDS_WITH_UNFINISHED_RUNS)
+    if not drawable:
         raise InputError("No run is finished. To draw them anyway, add --include-unfinished.")
     with style():
-        return _finished(KINDS[kind](shown, look), groups, shows_unfinished)
+        return _with_caveats(KINDS[kind](drawable, options), kind, groups)
 
 
-def paper_figures(groups: Sequence[Group]) -> dict[str, Captioned]:
-    """The counterparts of the paper's figures that these runs allow, by the name of their file."""
-    begun = _with_prices(groups, with_unfinished=True)
-    whole = _with_prices(groups, with_unfinished=False)
-    with_forecasts = [group for group in whole if group.values("common_error")]
-    bubbled = [group for group in with_forecasts if group.summary["bubble"]]
-    forks = [group for group in whole if group.runs[0].since > 1]
-    drawn = {}
+@style()
+def report_figures(groups: Sequence[Group]) -> dict[str, CaptionedFigure]:
+    """Draw those of the paper's figures that the runs allow, and return them by file name."""
+    begun = _groups_with_prices(groups, with_unfinished=True)
+    finished = _groups_with_prices(groups, with_unfinished=False)
+    figures = {}
 
-    def add(name: str, made: Captioned, shown: Sequence[Group], most: int | None = None) -> None:
-        _, number, *kind = name.split("-")
-        after = f"After the paper's Figure {number}. " if number.isdecimal() else ""
-        cut = f" The first {most} groups are drawn." if most and len(shown) > most else ""
-        made = made._replace(caption=after + made.caption + cut)
-        drawn[name] = _finished(made, shown[:most], "-".join(kind) in OF_EVERY_RUN)
+    if begun:
+        shown = begun[:MAX_GROUP_PANELS]
+        figure = price_figures.prices_figure(shown, REPORT_OPTIONS, with_theory=True)
+        figures["figure-1-prices"] = _for_report(figure, "prices", 1, shown, len(begun))
 
-    with style():
-        if begun:
-            every = paths.prices(begun[:MOST_PANELS], REPORT, with_theory=True)
-            add("figure-1-prices", every, begun, MOST_PANELS)
-        if any(group.values("bubble") for group in begun):
-            add("figure-2-categories", summaries.categories(begun, REPORT), begun)
-        if shown := bubbled or with_forecasts:
-            typical = paths.typical(shown[:MOST_PANELS], REPORT, of_bubbles=True)
-            add("figure-3-typical-runs", typical, shown, MOST_PANELS)
-            add("figure-6-errors", summaries.errors(whole, REPORT), whole)
-        if forks and all(len({run.parents_prices for run in each.runs}) == 1 for each in forks):
-            add("figure-fan", paths.fan(forks[:MOST_PANELS], REPORT), forks, MOST_PANELS)
-    return drawn
+    if any(group.values("bubble") for group in begun):
+        figure = summary_figures.categories_figure(begun, REPORT_OPTIONS)
+        figures["figure-2-categories"] = _for_report(figure, "categories", 2, begun, len(begun))
 
+    with_forecasts = [group for group in finished if group.values("common_error")]
+    if with_forecasts:
+        with_bubbles = [group for group in with_forecasts if group.summary["bubble"]]
+        wanted = with_bubbles or with_forecasts
+        shown = wanted[:MAX_GROUP_PANELS]
+        figure = price_figures.typical_figure(shown, REPORT_OPTIONS, prefer_bubbles=True)
+        figures["figure-3-typical-runs"] = _for_report(figure, "typical", 3, shown, len(wanted))
 
-def _with_prices(groups: Sequence[Group], with_unfinished: bool) -> list[Group]:
-    return [
-        group
-        for group in groups
-        if any(run.path.prices.size for run in (group.every_run if with_unfinished else group.runs))
-    ]
+        figure = summary_figures.errors_figure(finished, REPORT_OPTIONS)
+        figures["figure-6-errors"] = _for_report(figure, "errors", 6, finished, len(finished))
+
+    forks = [group for group in finished if group.runs[0].since > 1]
+    if forks and all(_has_one_parent(group) for group in forks):
+        shown = forks[:MAX_GROUP_PANELS]
+        figure = price_figures.fan_figure(shown, REPORT_OPTIONS)
+        figures["figure-fan"] = _for_report(figure, "fan", None, shown, len(forks))
+    return figures
 
 
-def _finished(made: Captioned, groups: Sequence[Group], shows_unfinished: bool) -> Captioned:
-    """Completes the caption with what the figure cannot show."""
-    caption = made.caption
-    unfinished = sum(len(group.left_out) for group in groups)
-    if unfinished and not shows_unfinished:
-        caption += f" It leaves out {counted(unfinished, 'unfinished run')}."
-    if undecided := undecided_note(groups, made.measures):
+def _groups_with_prices(groups: Sequence[Group], with_unfinished: bool) -> list[Group]:
+    chosen = []
+    for group in groups:
+        runs = group.every_run if with_unfinished else group.runs
+        if any(series.path.prices.size for series in runs):
+            chosen.append(group)
+    return chosen
+
+
+def _has_one_parent(group: Group) -> bool:
+    return len({series.parents_prices for series in group.runs}) == 1
+
+
+def _for_report(
+    figure: CaptionedFigure,
+    kind: str,
+    number_in_paper: int | None,
+    shown: Sequence[Group],
+    group_count: int,
+) -> CaptionedFigure:
+    """Return the figure with the report's caption. `shown` are the first of so many groups."""
+    caption = figure.caption
+    if number_in_paper:
+        caption = f"After the paper's Figure {number_in_paper}. {caption}"
+    if len(shown) < group_count:
+        caption += f" The first {len(shown)} groups are drawn."
+    return _with_caveats(figure._replace(caption=caption), kind, shown)
+
+
+def _with_caveats(figure: CaptionedFigure, kind: str, groups: Sequence[Group]) -> CaptionedFigure:
+    """Return the figure with a caption that also says what the picture cannot show."""
+    caption = figure.caption
+    unfinished_count = sum(len(group.left_out) for group in groups)
+    if unfinished_count and kind not in KINDS_WITH_UNFINISHED_RUNS:
+        caption += f" It leaves out {counted(unfinished_count, 'unfinished run')}."
+
+    undecided = undecided_note(groups, figure.measures)
+    if undecided:
         caption += f" {undecided}"
-    if (far := far_share(series for group in groups for series in group.runs)) is not None:
+
+    runs = []
+    for group in groups:
+        runs += group.runs
+    extrapolated_share = far_share(runs)
+    if extrapolated_share is not None:
         caption += (
-            f" Stand-ins played here, and made {far:.0%} of their forecasts far from anything "
-            "that they had seen."
+            f" Stand-ins played here, and made {extrapolated_share:.0%} of their forecasts far "
+            "from anything that they had seen."
         )
-    made.figure.caption = caption
-    return Captioned(made.figure, caption)
+    figure.figure.caption = caption
+    return CaptionedFigure(figure.figure, caption)

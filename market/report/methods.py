@@ -1,4 +1,4 @@
-"""The methods section, written from what the runs record was done."""
+"""Writes the report's methods section from what the runs record."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,53 +14,65 @@ from market.seats.registry import kind_of
 from market.settings.differences import SEAT_TREATMENTS
 from market.text import counted, seats_in_words
 
-BIAS_TESTS = {
+BIAS_TEST_NAMES = {
     "robust": "a score test whose variance allows for overlapping forecasts",
     "classic": "an F-test with classical errors",
     "hc3": "an F-test with heteroskedasticity-robust (HC3) errors",
     "hac": "an F-test with Newey-West errors",
 }
-RULE_SETTINGS = {
+# The settings that a rule uses, besides `noise`, which all rules have.
+SETTINGS_BY_RULE = {
     "rule:trend": ("gain",),
     "rule:switching": ("intensity", "fitness_memory", "inertia"),
 }
-UNREMARKABLE = ("", "default", "False")
-MOST_SEEDS = 12
+# A model's setting that has one of these values is not worth a mention.
+UNSET_VALUES = ("", "default", "False")
+MAX_SEEDS_LISTED = 12
 
 
-def general(groups: Sequence[Group]) -> list[str]:
-    bias = groups[0].bias
-    others = [
-        "In other economies, after Heemeijer, Hommes, Sonnemans and Tuinstra (2009), the price is "
-        "f + slope × (mean forecast − f) + noise. With a horizon of 1, the forecasts are of that "
-        f"same period. A run has converged once its price stays within {BAND:.0%} of f."
-    ]
-    return [
+def general_paragraphs(groups: Sequence[Group]) -> list[str]:
+    """Return the paragraphs that hold for all groups: the market, and how it is measured."""
+    paragraphs = [
         "The market is the learning-to-forecast experiment of Hommes, Sonnemans, Tuinstra and "
         "van de Velden (2008), as adapted for language models in “Machine Spirits” (arXiv "
         "2604.18602). In period t each seat forecasts the price of period t+1. The price is the "
         "mean forecast plus the dividend, divided by one plus the interest rate. The fundamental "
-        "f is the dividend divided by the interest rate.",
-        *([] if all(group.is_papers_kind for group in groups) else others),
+        "f is the dividend divided by the interest rate."
+    ]
+    if not all(group.is_papers_kind for group in groups):
+        paragraphs.append(
+            "In other economies, after Heemeijer, Hommes, Sonnemans and Tuinstra (2009), the price "
+            "is f + slope × (mean forecast − f) + noise. With a horizon of 1, the forecasts are of "
+            f"that same period. A run has converged once its price stays within {BAND:.0%} of f."
+        )
+    bias_test = groups[0].bias
+    paragraphs.append(
         "A bubble is a price above 5f for three periods in a row. It is speculative if ln(price "
         "− f) grows faster than ln(1 + r) up to the first deceleration, by a one-sided t-test at "
         "5%. SPEC is the share of bubbles for which that is shown. The half-life is averaged over "
         "the bubbles that halved. A seat is biased if the regression of price on forecast rejects "
-        f"intercept 0 and slope 1 at {bias.level * 100:g}%, by {BIAS_TESTS[bias.errors]}. Each "
-        "figure is a mean over the runs that decide it.",
-    ]
+        f"intercept 0 and slope 1 at {bias_test.level * 100:g}%, by "
+        f"{BIAS_TEST_NAMES[bias_test.errors]}. Each figure is a mean over the runs that decide it."
+    )
+    return paragraphs
 
 
 def of_group(group: Group) -> str:
+    """Return a paragraph on how one group's runs were made, and which were left out."""
     runs = group.runs or group.left_out
-    length = _setting(runs, "periods")
-    sentences = [f"{counted(len(runs), 'run')} of {length} periods, with {_economy(runs)}."]
-    if (events := _setting(runs, "events")) != "none":
+    periods = _setting(runs, "periods")
+    sentences = [f"{counted(len(runs), 'run')} of {periods} periods, with {_economy(runs)}."]
+    events = _setting(runs, "events")
+    if events != "none":
         sentences.append(f"Events: {events}.")
-    if played := [series for series in runs if not series.imported]:
-        sentences += _played(played)
-    if imported := [series for series in runs if series.imported]:
-        sentences += _imported(imported, len(runs))
+
+    played_runs = [series for series in runs if not series.imported]
+    if played_runs:
+        sentences += _played_sentences(played_runs)
+    imported_runs = [series for series in runs if series.imported]
+    if imported_runs:
+        sentences += _imported_sentences(imported_runs, len(runs))
+
     if group.runs and group.left_out:
         unfinished = counted(len(group.left_out), "more run")
         sentences.append(f"Unfinished, and counted only where already decided: {unfinished}.")
@@ -69,124 +81,170 @@ def of_group(group: Group) -> str:
     return " ".join(sentences)
 
 
-def _either(values: Iterable[object]) -> str:
-    return " or ".join(map(str, dict.fromkeys(values)))
+def _alternatives(values: Iterable[object]) -> str:
+    """Return the distinct values, joined as in `25 or 50`. A group's runs need not all agree."""
+    return " or ".join(str(value) for value in dict.fromkeys(values))
 
 
 def _setting(runs: Sequence[Series], key: str) -> str:
-    return _either(series.treatment[key] for series in runs if key in series.treatment)
+    """Return the values that a setting has in the runs, or "" if none of them has it."""
+    return _alternatives(series.treatment[key] for series in runs if key in series.treatment)
 
 
 def _economy(runs: Sequence[Series]) -> str:
+    """Return the economy's terms, as in `interest 0.05 and dividend 3`."""
     runs = [series for series in runs if series.fundamental_known]
     if not runs:
         return "a fundamental that the data do not give"
+
+    # The general paragraphs describe the paper's market, so it needs only its two numbers.
     economies = [series.settings.base_economy for series in runs]
-    is_usual = all(each.is_papers_kind and not each.price_noise for each in economies)
-    keys = dict.fromkeys(
-        key for each in economies for key in (each.public_facts if is_usual else each.terms)
+    all_are_papers = all(
+        economy.is_papers_kind and not economy.price_noise for economy in economies
     )
-    *first, last = (f"{key} {_setting(runs, key)}" for key in keys)
-    return f"{', '.join(first)} and {last}"
+    keys: list[str] = []
+    for economy in economies:
+        keys += economy.public_facts if all_are_papers else economy.terms
+    terms = [f"{key} {_setting(runs, key)}" for key in dict.fromkeys(keys)]
+    return f"{', '.join(terms[:-1])} and {terms[-1]}"
 
 
-def _imported(runs: Sequence[Series], total: int) -> list[str]:
-    which = "The data were" if len(runs) == total else f"Of these, {len(runs)} were"
-    seats = _either(len(series.settings.seats) or "no recorded" for series in runs)
+def _imported_sentences(runs: Sequence[Series], group_size: int) -> list[str]:
+    subject = "The data were" if len(runs) == group_size else f"Of these, {len(runs)} were"
+    seat_counts = _alternatives(len(series.settings.seats) or "no recorded" for series in runs)
     sentences = [
-        f"{which} imported, with {seats} seats.",
+        f"{subject} imported, with {seat_counts} seats.",
         "The economy is assumed, unless the data or the user gave it.",
     ]
     for key in (*SEAT_TREATMENTS, "settings", "treatment"):
-        if stated := _either(series.labels[key] for series in runs if series.labels.get(key)):
-            sentences.append(f"They give {key} as {stated}.")
-    if missed := sum(series.missed for series in runs):
-        sentences.append(f"Left out, and not filled in: {counted(missed, 'missed forecast')}.")
+        values = _alternatives(series.labels[key] for series in runs if series.labels.get(key))
+        if values:
+            sentences.append(f"They give {key} as {values}.")
+    missed_count = sum(series.missed for series in runs)
+    if missed_count:
+        missed = counted(missed_count, "missed forecast")
+        sentences.append(f"Left out, and not filled in: {missed}.")
     return sentences
 
 
-def _played(runs: Sequence[Series]) -> list[str]:
-    seeds = list(dict.fromkeys(series.draws for series in runs))
-    listed = " / ".join(seeds) if any(";" in each for each in seeds) else ", ".join(seeds)
-    if len(seeds) > MOST_SEEDS:
-        listed = f"{len(seeds)}, each recorded in its run file"
+def _played_sentences(runs: Sequence[Series]) -> list[str]:
     sentences = [
         f"Forecasts were capped at {_setting(runs, 'cap')}.",
-        f"Seats: {_either(series.labels['lineup'] for series in runs)}.",
-        f"Seeds: {listed}.",
+        f"Seats: {_alternatives(series.labels['lineup'] for series in runs)}.",
+        f"Seeds: {_seeds(runs)}.",
     ]
-    if parents := {series.labels["parent"] for series in runs if "parent" in series.labels}:
+
+    # Forks, and changes in mid-run.
+    parents = {series.labels["parent"] for series in runs if "parent" in series.labels}
+    if parents:
         sentences.append(f"Forks keep the early periods of {counted(len(parents), 'parent run')}.")
-    if (since := _either(series.since for series in runs)) != "1":
-        sentences.append(f"Measures count from period {since}.")
-    if changes := _either(series.changes for series in runs if series.changes):
+    first_counted = _alternatives(series.since for series in runs)
+    if first_counted != "1":
+        sentences.append(f"Measures count from period {first_counted}.")
+    changes = _alternatives(series.changes for series in runs if series.changes)
+    if changes:
         sentences.append(f"Changed under way, {changes}.")
-    if asked := [series for series in runs if series.treatment["prompts"] != "none"]:
+
+    # How the models were asked, and who served them.
+    prompted_runs = [series for series in runs if series.treatment["prompts"] != "none"]
+    if prompted_runs:
         sentences.append(
-            f"Prompts had the {_setting(asked, 'layout')} layout and "
-            f"{_setting(asked, 'instructions')} instructions. A seat had "
-            f"{_setting(asked, 'attempts')} attempts a period, and on_failure was "
-            f"{_setting(asked, 'on_failure')}."
+            f"Prompts had the {_setting(prompted_runs, 'layout')} layout and "
+            f"{_setting(prompted_runs, 'instructions')} instructions. A seat had "
+            f"{_setting(prompted_runs, 'attempts')} attempts a period, and on_failure was "
+            f"{_setting(prompted_runs, 'on_failure')}."
         )
-    if providers := _setting(runs, "served_by"):
+    providers = _setting(runs, "served_by")
+    if providers:
         sentences.append(f"A gateway passed the calls to {providers}.")
-    if fingerprints := _setting(runs, "fingerprint"):
+    fingerprints = _setting(runs, "fingerprint")
+    if fingerprints:
         sentences.append(f"The server's fingerprint was {fingerprints}.")
-    return sentences + _occupants(runs) + departures(runs)
+    return sentences + _occupant_sentences(runs) + departures(runs)
 
 
-def _occupants(runs: Sequence[Series]) -> list[str]:
-    """A sentence for each occupant: its seats and periods, what it was sent, and what answered."""
-    seats = defaultdict(set)
-    members = defaultdict(set)
+def _seeds(runs: Sequence[Series]) -> str:
+    seeds = list(dict.fromkeys(series.draws for series in runs))
+    if len(seeds) > MAX_SEEDS_LISTED:
+        return f"{len(seeds)}, each recorded in its run file"
+    # A run whose seed changed has a list of its own, with semicolons, so commas would confuse.
+    separator = " / " if any(";" in seed for seed in seeds) else ", "
+    return separator.join(seeds)
+
+
+def _occupant_sentences(runs: Sequence[Series]) -> list[str]:
+    """Return a sentence for each occupant: its seats, its periods, its runs and its settings."""
+    # An occupant's periods are stated only if its seat changed hands, and are "" otherwise.
+    seats_held: dict[tuple[Occupant, str], set[int]] = defaultdict(set)
+    runs_played: dict[tuple[Occupant, str], set[Series]] = defaultdict(set)
     for series in runs:
-        occupants = Counter(span.seat for span in series.spans)
+        occupant_counts = Counter(span.seat for span in series.spans)
         for span in series.spans:
-            shared = occupants[span.seat] > 1
-            key = (span.occupant, f", periods {span.when}" if shared else "")
-            seats[key].add(span.seat)
-            members[key].add(series)
+            periods = span.when if occupant_counts[span.seat] > 1 else ""
+            seats_held[span.occupant, periods].add(span.seat)
+            runs_played[span.occupant, periods].add(series)
+
     sentences = []
-    for key, numbers in seats.items():
-        occupant, when = key
-        some = f", in {counted(len(members[key]), 'run')}" if len(members[key]) < len(runs) else ""
-        sentences.append(
-            f"{seats_in_words(sorted(numbers)).capitalize()}{when}{some}: {_described(occupant)}."
-        )
+    for (occupant, periods), seats in seats_held.items():
+        subject = seats_in_words(sorted(seats)).capitalize()
+        if periods:
+            subject += f", periods {periods}"
+        run_count = len(runs_played[occupant, periods])
+        if run_count < len(runs):
+            subject += f", in {counted(run_count, 'run')}"
+        sentences.append(f"{subject}: {_describe_occupant(occupant)}.")
     return sentences
 
 
-def _settings_only_for(backend: str) -> list[str]:
-    """The settings whose description begins `Local:` or `API:`, which the other kind ignores."""
-    fields = ModelSettings.model_fields
-    return [key for key in fields if (fields[key].description or "").startswith(f"{backend}:")]
-
-
-def _described(occupant: Occupant) -> str:
-    settings = dict(occupant.settings)
+def _describe_occupant(occupant: Occupant) -> str:
     if occupant.model == "human":
         return "a person"
     if occupant.model.startswith("rule:"):
-        keys = ("noise", *RULE_SETTINGS.get(occupant.model, ()))
+        settings = dict(occupant.settings)
+        keys = ("noise", *SETTINGS_BY_RULE.get(occupant.model, ()))
         return f"{occupant.title} with " + " and ".join(f"{key} {settings[key]}" for key in keys)
-    if kind_of(occupant.model) is not ModelSettings:
-        return ", ".join(filter(None, [occupant.title, occupant.in_words()]))
-    unsent = dict(occupant.unsent)
-    in_force = (
-        settings
-        | dict(occupant.backend_chose)
-        | {key: sent or occupant.fate(key) for key, sent in unsent.items()}
-    )
+    if kind_of(occupant.model) is ModelSettings:
+        return _describe_language_model(occupant)
+    parts = (occupant.title, occupant.in_words())
+    return ", ".join(part for part in parts if part)
+
+
+def _describe_language_model(occupant: Occupant) -> str:
+    """Return the model with the settings that were really in force, and what answered for it."""
+    user_settings = dict(occupant.settings)
+    in_force = user_settings | dict(occupant.backend_chose)
+    for key, replacement in occupant.unsent:
+        in_force[key] = replacement or occupant.fate(key)
     if in_force["instruction"]:
         in_force["instruction"] = f"“{in_force['instruction']}”"
-    is_local = "SHA-256" in occupant.answered_by
-    if is_local and in_force["thinking_budget"] == "0" and settings["reasoning"] != "off":
+    is_local = _is_local(occupant)
+    # With no tokens to think in, a local model cannot reason, even if the user left reasoning on.
+    if is_local and in_force["thinking_budget"] == "0" and user_settings["reasoning"] != "off":
         in_force["reasoning"] = "not possible"
-    of_other_kinds = FIELDS.keys() - ModelSettings.model_fields.keys()
-    irrelevant = ("model", *of_other_kinds, *_settings_only_for("API" if is_local else "Local"))
-    words = [
-        f"{key} {value}"
-        for key, value in in_force.items()
-        if key not in irrelevant and (value not in UNREMARKABLE or key == "grammar")
-    ]
-    return f"{occupant.title} with {', '.join(words)}; answered by {occupant.answered_by}"
+
+    irrelevant = _irrelevant_settings(is_local)
+    phrases = []
+    for key, value in in_force.items():
+        # The grammar is on by default, so "False" is worth saying.
+        is_set = value not in UNSET_VALUES or key == "grammar"
+        if is_set and key not in irrelevant:
+            phrases.append(f"{key} {value}")
+    return f"{occupant.title} with {', '.join(phrases)}; answered by {occupant.answered_by}"
+
+
+def _is_local(occupant: Occupant) -> bool:
+    """Return whether the model ran from a file here. Only then does `answered_by` give a hash."""
+    return "SHA-256" in occupant.answered_by
+
+
+def _irrelevant_settings(is_local: bool) -> set[str]:
+    """Return the settings that say nothing about a local model, or about one behind an API."""
+    model_fields = ModelSettings.model_fields
+    only_for_other_seats = FIELDS.keys() - model_fields.keys()
+    irrelevant = {"model", *only_for_other_seats}
+    # A setting that only one kind of backend uses says so at the start of its description.
+    other_backends_prefix = "API:" if is_local else "Local:"
+    for key, field in model_fields.items():
+        if field.description and field.description.startswith(other_backends_prefix):
+            irrelevant.add(key)
+    return irrelevant

@@ -1,4 +1,7 @@
-"""One measure with its interval: by group, or against a swept value."""
+"""The `outcome` figure: a measure's mean with its confidence interval.
+
+It has one of two layouts: a row for each group, or lines against a label, such as a swept value.
+"""
 
 import itertools
 import math
@@ -14,229 +17,298 @@ from matplotlib.ticker import MaxNLocator
 from market.analysis.groups.grouping import Group
 from market.analysis.groups.unknown_words import why_no_value
 from market.analysis.inference.intervals import NO_INTERVAL, Interval, humps_of, mean_interval
-from market.analysis.measures import published
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import MEASURES, YES_OR_NO
 from market.analysis.measures.series import Series
 from market.analysis.measures.terms import TERMS
 from market.analysis.measures.unknowns import Bounds, Readings
 from market.analysis.tables.arrange import true_name
-from market.economy import PAPERS
 from market.errors import InputError, suggest
-from market.report import drawing
-from market.report.drawing import BLUE, GREY, PALETTE, Captioned, Look, Picture
+from market.report.drawing import (
+    BLUE,
+    CHARACTERS_PER_INCH,
+    GREY,
+    PALETTE,
+    CaptionedFigure,
+    LegendEntries,
+    Look,
+    Picture,
+    add_legend,
+    row_labels,
+    wrap_name,
+)
+from market.report.human_value import published_human_value
 from market.text import label_key
 
-HUMANS = "People (Hommes et al., 2008)"
+HUMAN_LEGEND_NAME = "People (Hommes et al., 2008)"
 MARKERS = "osD^v"
-PLAIN_AXES = {"at": "Period of the fork"}
+AXIS_NAME_BY_LABEL = {"at": "Period of the fork"}
+# Without `--measure`, the first of these that any run has is drawn.
+DEFAULT_MEASURES = ("bubble", "rad", "iqr")
+# These measures are shares, so their axis runs from 0 to 1, with room for the markers.
+SHARE_MEASURES = (*YES_OR_NO, "bias")
+SHARE_LIMITS = (-0.04, 1.04)
 
-Keys = list[tuple[str, Artist]]
-Runs = list[tuple[Group, Series]]
+GroupedRuns = list[tuple[Group, Series]]
+"""Runs, each with the group that measures it."""
 
 
-class Estimate(NamedTuple):
+class MeanWithIntervals(NamedTuple):
+    """What one marker and its bars show."""
+
     mean: float | None
+    """The mean over the runs that decide the measure."""
     interval: Interval
-    plain: Interval
-    """Student's interval, where `interval` is wider than it."""
-    bounds: Bounds | None
-    """Of the mean over all runs, where some are undecided."""
+    """The 95% confidence interval."""
+    student_interval: Interval
+    """Student's plain interval, if `interval` is a widened one. Otherwise it is `NO_INTERVAL`."""
+    undecided_bounds: Bounds | None
+    """Where the mean over all the runs may lie, if some of them are undecided."""
 
 
-def outcome(groups: Sequence[Group], look: Look) -> Captioned:
-    measure = look.measure or _usual_measure(groups)
-    if measure not in MEASURES:
-        raise InputError(f"A run has no measure '{measure}'. {suggest(measure, MEASURES)}")
-    if not any(group.values(measure) for group in groups):
-        why = why_no_value([group.readings(measure) for group in groups])
-        raise InputError(f"No run has a value of {measure}. {why}")
+class _Chart(NamedTuple):
+    """A figure with its markers drawn, which still lacks its legend and the measure's name."""
+
+    figure: Picture
+    legend_entries: LegendEntries
+    points: list[MeanWithIntervals]
+
+
+def outcome_figure(groups: Sequence[Group], options: Look) -> CaptionedFigure:
+    """Draw a measure's mean and its 95% confidence interval, by group or against a label."""
+    measure = _choose_measure(groups, options.measure)
     groups = [group for group in groups if group.readings(measure).is_measurable]
-    human = _human_value(groups, measure) if look.human else None
-    words = TERMS[measure].words
-    if key := _swept_key(groups, look.against):
-        figure, keys, estimates = _against(groups, key, measure, look)
+    human_value = published_human_value(groups, measure) if options.human else None
+    measure_name = TERMS[measure].words
+
+    x_label = _choose_x_label(groups, options.against)
+    if x_label:
+        figure, entries, points = _chart_against_label(groups, x_label, measure, options.width)
     else:
-        figure, keys, estimates = _by_group(groups, measure, look)
-    [axes] = figure.axes
-    letters = (figure.get_figheight() - 0.5 if key else 0.6 * look.width) * drawing.LETTERS_AN_INCH
-    (axes.set_ylabel if key else axes.set_xlabel)(drawing.short(words, int(letters)))
-    if human is not None:
-        rule = axes.axhline if key else axes.axvline
-        keys.append((HUMANS, rule(human, color=GREY, linewidth=0.9, linestyle="--")))
-    if measure in (*YES_OR_NO, "bias"):
-        (axes.set_ylim if key else axes.set_xlim)(-0.04, 1.04)
-    if keys:
-        drawing.legend(figure, keys)
-    caption = f"{words}, with 95% intervals over runs. {_how_to_read(estimates)}"
+        figure, entries, points = _chart_by_group(groups, measure, options.width)
+    is_vertical = bool(x_label)
+    _set_up_measure_axis(figure, measure, is_vertical)
+
+    if human_value is not None:
+        [axes] = figure.axes
+        draw_line = axes.axhline if is_vertical else axes.axvline
+        human_line = draw_line(human_value, color=GREY, linewidth=0.9, linestyle="--")
+        entries.append((HUMAN_LEGEND_NAME, human_line))
+    if entries:
+        add_legend(figure, entries)
+
+    caption = f"{measure_name}, with 95% intervals over runs. {_how_to_read(points)}"
     if measure == "bias":
         caption += f" {groups[0].bias.procedure.assumption}"
-    if human is not None:
+    if human_value is not None:
         caption += " The dashed line is the published value for six groups of people."
-    return Captioned(figure, caption.strip(), (measure,))
+    return CaptionedFigure(figure, caption.strip(), (measure,))
 
 
-def estimate(runs: Runs, measure: str) -> Estimate:
-    readings = Readings.of(group.measures_of(series)[measure] for group, series in runs)
-    interval = mean_interval(readings, measure, humps_of(measure, [series for _, series in runs]))
-    is_widened = interval.procedure is Procedure.TWO_HUMPS and not readings.undecided
-    plain = mean_interval(readings, measure) if is_widened else NO_INTERVAL
-    return Estimate(readings.mean, interval, plain, readings.bounds if readings.undecided else None)
-
-
-def _usual_measure(groups: Sequence[Group]) -> str:
-    """The first of these that some group has."""
-    for measure in ("bubble", "rad", "iqr"):
+def _choose_measure(groups: Sequence[Group], wanted: str | None) -> str:
+    """Return the wanted measure, or else a default one. Some run must have a value of it."""
+    if wanted and wanted not in MEASURES:
+        raise InputError(f"A run has no measure '{wanted}'. {suggest(wanted, MEASURES)}")
+    candidates = (wanted,) if wanted else DEFAULT_MEASURES
+    for measure in candidates:
         if any(group.values(measure) for group in groups):
             return measure
-    return "bubble"
+    reason = why_no_value([group.readings(candidates[0]) for group in groups])
+    raise InputError(f"No run has a value of {candidates[0]}. {reason}")
 
 
-def _how_to_read(estimates: Sequence[Estimate]) -> str:
-    procedures = dict.fromkeys(point.interval.procedure for point in estimates)
+def _choose_x_label(groups: Sequence[Group], against: str | None) -> str | None:
+    """Return the label for the horizontal axis, or `None` to give each group a row."""
+    if against is None:
+        return _only_varying_swept_label(groups)
+    runs = []
+    for group in groups:
+        runs += group.every_run
+    shared_labels = []
+    for label in runs[0].labels:
+        if all(label in series.labels for series in runs):
+            shared_labels.append(label)
+
+    label = label_key(against)
+    if label not in shared_labels:
+        raise InputError(
+            f"Not every run has a value of '{against}'. {suggest(against, shared_labels)}"
+        )
+    return None if label == "group" else label
+
+
+def _only_varying_swept_label(groups: Sequence[Group]) -> str | None:
+    """Return the swept label that all the groups have and differ in, if there is just one."""
+    first_values, *other_values = [group.swept_values for group in groups]
+    varying = []
+    for label, first_value in first_values.items():
+        is_shared = all(label in values for values in other_values)
+        if is_shared and any(values[label] != first_value for values in other_values):
+            varying.append(label)
+    return varying[0] if len(varying) == 1 else None
+
+
+def _summarise(runs: GroupedRuns, measure: str) -> MeanWithIntervals:
+    readings = Readings.of(group.measures_of(series)[measure] for group, series in runs)
+    humps = humps_of(measure, [series for _, series in runs])
+    interval = mean_interval(readings, measure, humps)
+    if readings.undecided:
+        return MeanWithIntervals(readings.mean, interval, NO_INTERVAL, readings.bounds)
+    student_interval = NO_INTERVAL
+    if interval.procedure is Procedure.TWO_HUMPS:
+        student_interval = mean_interval(readings, measure)
+    return MeanWithIntervals(readings.mean, interval, student_interval, None)
+
+
+def _chart_by_group(groups: Sequence[Group], measure: str, width: float) -> _Chart:
+    """Draw a row for each group, with the measure on the horizontal axis."""
+    names, height = row_labels(groups, max_width=width * 0.4)
+    figure = Picture((width, max(height, 1.6)))
+    axes = figure.subplots()
+    points = []
+    for group in groups:
+        points.append(_summarise([(group, series) for series in group.every_run], measure))
+    rows = range(len(groups))
+    _draw_points(axes, rows, points, "o", BLUE, is_vertical=False)
+    axes.set(yticks=rows, yticklabels=names, ylim=(len(groups) - 0.5, -0.5))  # first at the top
+    return _Chart(figure, [], points)
+
+
+def _chart_against_label(groups: Sequence[Group], label: str, measure: str, width: float) -> _Chart:
+    """Draw the measure against a label's values, with a line for each set of like groups."""
+    lines = _runs_by_line_and_value(groups, label)
+    values = list(dict.fromkeys(itertools.chain.from_iterable(lines.values())))
+    is_numeric = all(_is_number(value) for value in values)
+    figure = Picture((width, min(0.45 * width + 1.0, 3.6)))
+    axes = figure.subplots()
+    axes.set_xlabel(AXIS_NAME_BY_LABEL.get(label, label))
+    if is_numeric:
+        x_by_value = _set_up_numeric_axis(axes, values)
+    else:
+        x_by_value = _set_up_categorical_axis(axes, values, width)
+
+    # Each line is shifted sideways a little, so that bars at one value do not hide each other.
+    smallest_gap = min(np.diff(sorted(set(x_by_value.values()))), default=1)
+    share_of_gap = min(0.06, 0.4 / len(lines))
+    shifts = (np.arange(len(lines)) - (len(lines) - 1) / 2) * share_of_gap * smallest_gap
+
+    entries: LegendEntries = []
+    all_points = []
+    for index, (name, runs_by_value) in enumerate(lines.items()):
+        ordered_values = sorted(runs_by_value, key=lambda value: x_by_value[value])
+        points = [_summarise(runs_by_value[value], measure) for value in ordered_values]
+        positions = [x_by_value[value] + shifts[index] for value in ordered_values]
+        colour = PALETTE[index % len(PALETTE)]
+        line_format = MARKERS[index % len(MARKERS)]
+        if is_numeric:  # only then is there anything between the markers
+            line_format += "-"
+        markers = _draw_points(axes, positions, points, line_format, colour, is_vertical=True)
+        entries.append((name, markers))
+        all_points += points
+
+    # A single line needs no legend, unless it has to say that stand-ins played.
+    first_name, _ = entries[0]
+    if len(entries) == 1 and "stand-in" not in first_name:
+        entries = []
+    return _Chart(figure, entries, all_points)
+
+
+def _runs_by_line_and_value(
+    groups: Sequence[Group], label: str
+) -> dict[str, dict[str, GroupedRuns]]:
+    """Sort the runs into lines, and within a line by their value of the label.
+
+    Against `k`, the groups `trend, k=0` and `trend, k=1` make one line, called `trend`. Groups that
+    are called just by their value make one line without a name.
+    """
+    lines: dict[str, dict[str, GroupedRuns]] = defaultdict(lambda: defaultdict(list))
+    for group in groups:
+        for series in group.every_run:
+            value = series.labels[label]
+            if group.name == value:
+                line_name = ""
+            else:
+                line_name = true_name(group).replace(f", {label}={value}", "")
+            lines[line_name][value].append((group, series))
+    return lines
+
+
+def _set_up_numeric_axis(axes: Axes, values: list[str]) -> dict[str, float]:
+    """Set the ticks of the horizontal axis, and return where each value is on it."""
+    x_by_value = {value: float(value) for value in values}
+    are_whole = all(x.is_integer() for x in x_by_value.values())
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=are_whole))
+    return x_by_value
+
+
+def _set_up_categorical_axis(axes: Axes, values: list[str], width: float) -> dict[str, float]:
+    """Space the values evenly along the horizontal axis, and return where each one is."""
+    characters = max(int(width * CHARACTERS_PER_INCH / (len(values) + 1)), 6)
+    axes.set_xticks(range(len(values)), [wrap_name(value, characters) for value in values])
+    axes.set_xlim(-0.5, len(values) - 0.5)
+    return {value: float(index) for index, value in enumerate(values)}
+
+
+def _set_up_measure_axis(figure: Picture, measure: str, is_vertical: bool) -> None:
+    """Name the measure's axis, in lines that fit along it, and fix its limits if it is a share."""
+    [axes] = figure.axes
+    name = TERMS[measure].words
+    if is_vertical:
+        axis_inches = figure.get_figheight() - 0.5
+        axes.set_ylabel(wrap_name(name, int(axis_inches * CHARACTERS_PER_INCH)))
+        if measure in SHARE_MEASURES:
+            axes.set_ylim(*SHARE_LIMITS)
+    else:
+        axis_inches = 0.6 * figure.get_figwidth()  # the groups' names take the rest
+        axes.set_xlabel(wrap_name(name, int(axis_inches * CHARACTERS_PER_INCH)))
+        if measure in SHARE_MEASURES:
+            axes.set_xlim(*SHARE_LIMITS)
+
+
+def _draw_points(
+    axes: Axes,
+    positions: Sequence[float],
+    points: Sequence[MeanWithIntervals],
+    line_format: str,
+    colour: str,
+    *,
+    is_vertical: bool,
+) -> Artist:
+    """Draw a marker and its bars at each position, and return the markers for a legend.
+
+    `is_vertical` says that the measure is on the vertical axis.
+    """
+    means = np.array([point.mean for point in points], float)
+    draw_lines = axes.vlines if is_vertical else axes.hlines
+
+    def draw_bars(all_bounds: Sequence[Bounds | None], width: float, opacity: float = 1) -> None:
+        ends = np.array([bounds or (np.nan, np.nan) for bounds in all_bounds])
+        # A bar with only one finite end runs from the mean to that end.
+        low, high = np.where(np.isinf(ends), means[:, None], ends).T
+        draw_lines(positions, low, high, color=colour, linewidth=width, alpha=opacity)
+
+    draw_bars([point.interval.bounds for point in points], width=0.8)
+    draw_bars([point.student_interval.bounds for point in points], width=2)
+    draw_bars([point.undecided_bounds for point in points], width=6, opacity=0.3)
+    x, y = (positions, means) if is_vertical else (means, positions)
+    [markers] = axes.plot(x, y, line_format, color=colour, markersize=3.5, linewidth=1)
+    return markers
+
+
+def _how_to_read(points: Sequence[MeanWithIntervals]) -> str:
+    """Return the caption's sentences on what the intervals assume, and what each bar means."""
+    procedures = dict.fromkeys(point.interval.procedure for point in points)
     sentences = [procedure.assumption for procedure in procedures if procedure]
-    if any(point.plain.procedure for point in estimates):
+    if any(point.student_interval.procedure for point in points):
         sentences.append("The heavier part of a bar is Student's plain interval.")
-    if any(point.bounds for point in estimates):
+    if any(point.undecided_bounds for point in points):
         sentences.append(
             "Where runs are undecided, the mark is the mean of the others, the pale band is where "
             "the mean of all may lie, and the interval holds however they turn out."
         )
-    if not np.isfinite([point.interval.bounds for point in estimates]).all():
+    if not np.isfinite([point.interval.bounds for point in points]).all():
         sentences.append("A bar is left out where the runs do not give its end.")
     return " ".join(sentences)
-
-
-def _human_value(groups: Sequence[Group], measure: str) -> float:
-    [row] = [row for row in published.table_2() if row["name"] == "Humans"]
-    if measure not in row:
-        known = ", ".join(key for key in row if key in MEASURES)
-        raise InputError(f"The published human row has no {measure}. Choose one of {known}.")
-    for group in groups:
-        if difference := next(filter(None, map(_unlike_the_peoples, group.every_run)), None):
-            raise InputError(
-                f"The published human row is of the paper's market, and {group.name} has "
-                f"{difference}. Leave out --human."
-            )
-    if measure == "bias" and groups[0].bias.errors == "robust":
-        raise InputError(
-            "The published BIAS of people comes from a regression's F-test. Add --bias-errors "
-            "classic, or leave out --human."
-        )
-    return float(row[measure])
-
-
-def _unlike_the_peoples(series: Series) -> str:
-    """What sets the run's market apart from the one that the people played. Empty if nothing."""
-    course = series.path.course
-    if len(course) != published.PAPER_PERIODS or series.since > 1:
-        first = f" from period {series.since} on" if series.since > 1 else ""
-        return f"{len(course)} periods{first} in place of {published.PAPER_PERIODS}"
-    terms = {(economy.is_papers_kind, *economy.public_facts.values()) for economy in course}
-    if terms != {(True, PAPERS.interest, PAPERS.dividend)} or not series.fundamental_known:
-        return "another economy"
-    if series.settings.cap != published.PAPER_CAP:
-        return f"a cap of {series.settings.cap:g} in place of {published.PAPER_CAP}"
-    return ""
-
-
-def _swept_key(groups: Sequence[Group], written: str | None) -> str | None:
-    """Unless one is named, the only one that varies. `group` asks for none."""
-    if written is None:
-        first, *others = [group.swept_values for group in groups]
-        shared = [key for key in first if all(key in other for other in others)]
-        varying = [key for key in shared if any(other[key] != first[key] for other in others)]
-        return varying[0] if len(varying) == 1 else None
-    runs = [series for group in groups for series in group.every_run]
-    labels = [key for key in runs[0].labels if all(key in series.labels for series in runs)]
-    if (key := label_key(written)) not in labels:
-        raise InputError(f"Not every run has a value of '{written}'. {suggest(written, labels)}")
-    return None if key == "group" else key
-
-
-def _draw(
-    axes: Axes,
-    places: Sequence[float],
-    estimates: Sequence[Estimate],
-    form: str,
-    colour: str,
-    *,
-    upright: bool,
-) -> Artist:
-    """Draws each estimate's mark and bars, and returns the marks for a legend."""
-    means = np.array([point.mean for point in estimates], float)
-
-    def bars(spans: Sequence[Bounds | None], width: float, alpha: float = 1) -> None:
-        ends = np.array([span or (np.nan, np.nan) for span in spans])
-        # A bar with only one end runs from the mean to that end.
-        low, high = np.where(np.isinf(ends), means[:, None], ends).T
-        lines = axes.vlines if upright else axes.hlines
-        lines(places, low, high, color=colour, linewidth=width, alpha=alpha)
-
-    bars([point.interval.bounds for point in estimates], 0.8)
-    bars([point.plain.bounds for point in estimates], 2)
-    bars([point.bounds for point in estimates], 6, alpha=0.3)
-    x, y = (places, means) if upright else (means, places)
-    return axes.plot(x, y, form, color=colour, markersize=3.5, linewidth=1)[0]
-
-
-def _by_group(
-    groups: Sequence[Group], measure: str, look: Look
-) -> tuple[Picture, Keys, list[Estimate]]:
-    names, height = drawing.rows_of_groups(groups, look)
-    figure = Picture((look.width, max(height, 1.6)))
-    axes = figure.subplots()
-    estimates = [
-        estimate([(group, series) for series in group.every_run], measure) for group in groups
-    ]
-    places = range(len(groups))
-    _draw(axes, places, estimates, "o", BLUE, upright=False)
-    axes.set(yticks=places, yticklabels=names, ylim=(len(groups) - 0.5, -0.5))
-    return figure, [], estimates
-
-
-def lines_of(groups: Sequence[Group], key: str) -> dict[str, dict[str, Runs]]:
-    """The runs, by the group's name without the key, and then by the key's value."""
-    lines: dict[str, dict[str, Runs]] = defaultdict(lambda: defaultdict(list))
-    for group in groups:
-        for series in group.every_run:
-            value = series.labels[key]
-            name = true_name(group).replace(f", {key}={value}", "")
-            lines["" if group.name == value else name][value].append((group, series))
-    return lines
-
-
-def _against(
-    groups: Sequence[Group], key: str, measure: str, look: Look
-) -> tuple[Picture, Keys, list[Estimate]]:
-    lines = lines_of(groups, key)
-    values = list(dict.fromkeys(value for points in lines.values() for value in points))
-    figure = Picture((look.width, min(0.45 * look.width + 1.0, 3.6)))
-    axes = figure.subplots()
-    axes.set_xlabel(PLAIN_AXES.get(key, key))
-    if is_numeric := all(map(_is_number, values)):
-        places = {value: float(value) for value in values}
-        whole = all(place.is_integer() for place in places.values())
-        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=whole))
-    else:
-        places = {value: float(position) for position, value in enumerate(values)}
-        letters = max(int(look.width * drawing.LETTERS_AN_INCH / (len(values) + 1)), 6)
-        axes.set_xticks(range(len(values)), [drawing.short(value, letters) for value in values])
-        axes.set_xlim(-0.5, len(values) - 0.5)
-    gap = min(np.diff(sorted(set(places.values()))), default=1)
-    shifts = (np.arange(len(lines)) - (len(lines) - 1) / 2) * min(0.06, 0.4 / len(lines)) * gap
-    looks = zip(itertools.cycle(PALETTE), itertools.cycle(MARKERS))
-    keys: Keys = []
-    every_estimate = []
-    for (name, points), shift, (colour, marker) in zip(lines.items(), shifts, looks, strict=False):
-        ordered = sorted(points, key=places.__getitem__)
-        estimates = [estimate(points[value], measure) for value in ordered]
-        x = [places[value] + shift for value in ordered]
-        form = marker + ("-" if is_numeric else "")
-        keys.append((name, _draw(axes, x, estimates, form, colour, upright=True)))
-        every_estimate += estimates
-    says_something = len(keys) > 1 or "stand-in" in keys[0][0]
-    return figure, keys if says_something else [], every_estimate
 
 
 def _is_number(text: str) -> bool:

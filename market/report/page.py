@@ -1,9 +1,10 @@
-"""Puts the report together."""
+"""Builds the HTML report: one file with the figures, the tables and the methods."""
 
 import base64
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
@@ -14,14 +15,16 @@ from market.analysis.groups.grouping import Group
 from market.analysis.tables.by_name import make_table
 from market.analysis.tables.effects import NothingToPair
 from market.report import methods
-from market.report.drawing import saved
-from market.report.gallery import paper_figures
+from market.report.drawing import CaptionedFigure, saved
+from market.report.gallery import report_figures
 from market.report.probe_figures import labels_figure
-from market.report.words import PeriodOfWords
+from market.report.words import PeriodJustifications
 from market.text import inert
 
+TEMPLATE_PATH = Path(__file__).with_name("page.html.jinja")
 OPEN_TABLES = ("main", "mispricing", "categories", "errors", "convergence", "rational")
-FOLDED_TABLES = (
+# The reader has to click on these to see them.
+COLLAPSED_TABLES = (
     "intervals",
     "evidence",
     "nearest",
@@ -33,51 +36,78 @@ FOLDED_TABLES = (
 )
 
 
+class _TableSection(NamedTuple):
+    table: Table
+    is_open: bool
+
+
 def build_report(
     groups: Sequence[Group],
     title: str,
     cautions: Sequence[str],
     pdf: bool,
-    labelled: Sequence[Table] = (),
-    words: Sequence[PeriodOfWords] = (),
+    label_tables: Sequence[Table] = (),
+    justifications: Sequence[PeriodJustifications] = (),
 ) -> tuple[str, dict[str, bytes]]:
-    """The page, and with `pdf` each figure by its file name.
+    """Return the page's HTML and, if `pdf` is set, each figure as a PDF by its file name.
 
-    `labelled` has one table of shares for each judge. `words` are for the report of one run.
+    `label_tables` has the results of `spirits classify`, a table for each judge. `justifications`
+    are for the report of a single run.
     """
-    drawn = paper_figures(groups) | {
-        f"figure-5-labels-{at}" if at > 1 else "figure-5-labels": labels_figure(table)
-        for at, table in enumerate(labelled, 1)
-    }
-    drawn = dict(sorted(drawn.items()))
-    images = [
-        (each.caption, base64.b64encode(saved(each.figure, "svg")).decode())
-        for each in drawn.values()
-    ]
-    pdfs = {f"{name}.pdf": saved(each.figure, "pdf") for name, each in drawn.items() if pdf}
-    tables = [
-        (make_table(name, groups), name in OPEN_TABLES) for name in (*OPEN_TABLES, *FOLDED_TABLES)
-    ]
-    if any(series.since > 1 for group in groups for series in group.runs):
-        with suppress(NothingToPair):
-            tables.insert(0, (make_table("effects", groups), True))
-    tables += [(table, True) for table in labelled]
+    figures = _figures(groups, label_tables)
+    images = []
+    for figure, caption, _ in figures.values():
+        images.append((caption, base64.b64encode(saved(figure, "svg")).decode()))
+    pdfs = {}
+    if pdf:
+        pdfs = {f"{name}.pdf": saved(drawn.figure, "pdf") for name, drawn in figures.items()}
+
+    tables = []
+    for table, is_open in _table_sections(groups, label_tables):
+        if table.rows:
+            tables.append((table, grid(table), text_columns(table), is_open))
+
+    # Names and justifications come from users and models. Every value is escaped, and loses its
+    # control characters.
     environment = jinja2.Environment(autoescape=True, finalize=lambda value: inert(str(value)))
-    page = environment.from_string(
-        Path(__file__).with_name("page.html.jinja").read_text("utf-8")
-    ).render(
+    template = environment.from_string(TEMPLATE_PATH.read_text("utf-8"))
+    page = template.render(
         title=title,
         version=__version__,
-        runs=sum(len(group.runs) for group in groups),
+        run_count=sum(len(group.runs) for group in groups),
         cautions=cautions,
         images=images,
-        tables=[
-            (table, grid(table), text_columns(table), is_open)
-            for table, is_open in tables
-            if table.rows
-        ],
-        words=words,
-        general=methods.general(groups),
-        methods=[(group.name, methods.of_group(group)) for group in groups],
+        tables=tables,
+        justifications=justifications,
+        general_methods=methods.general_paragraphs(groups),
+        group_methods=[(group.name, methods.of_group(group)) for group in groups],
     )
     return page, pdfs
+
+
+def _figures(groups: Sequence[Group], label_tables: Sequence[Table]) -> dict[str, CaptionedFigure]:
+    """Return the figures by file name. Sorting the names puts them in the paper's order."""
+    figures = report_figures(groups)
+    for number, table in enumerate(label_tables, 1):
+        name = "figure-5-labels" if number == 1 else f"figure-5-labels-{number}"
+        figures[name] = labels_figure(table)
+    return dict(sorted(figures.items()))
+
+
+def _table_sections(groups: Sequence[Group], label_tables: Sequence[Table]) -> list[_TableSection]:
+    sections = []
+    # In a study of forks, the effects of the changes are the main result, so they come first.
+    if any(_has_forks(group) for group in groups):
+        with suppress(NothingToPair):
+            sections.append(_TableSection(make_table("effects", groups), is_open=True))
+    for name in OPEN_TABLES:
+        sections.append(_TableSection(make_table(name, groups), is_open=True))
+    for name in COLLAPSED_TABLES:
+        sections.append(_TableSection(make_table(name, groups), is_open=False))
+    for table in label_tables:
+        sections.append(_TableSection(table, is_open=True))
+    return sections
+
+
+def _has_forks(group: Group) -> bool:
+    return any(series.since > 1 for series in group.runs)

@@ -1,4 +1,4 @@
-"""What the seats of one run wrote, period by period, for its report."""
+"""Collects the justifications that the seats of one run wrote, for its report."""
 
 import math
 from typing import NamedTuple
@@ -6,36 +6,53 @@ from typing import NamedTuple
 from market.record.state import RunState
 
 
-class Remark(NamedTuple):
+class SeatJustification(NamedTuple):
+    """One row of the report's table for a period, ready to be shown."""
+
     seat: str
     forecast: str
     justification: str
 
 
-class PeriodOfWords(NamedTuple):
+class PeriodJustifications(NamedTuple):
     period: int
     price: float
     target: int
-    """The period that the forecasts are for."""
-    remarks: list[Remark]
+    """The period that the forecasts are of."""
+    seats: list[SeatJustification]
 
 
-def words_of(state: RunState) -> list[PeriodOfWords]:
-    """Only the periods and seats with a justification. A rule's is arithmetic, and is left out."""
+def words_of(state: RunState) -> list[PeriodJustifications]:
+    """Return the justifications of each period that has any.
+
+    A rule's justification is only its arithmetic, and is left out.
+    """
     periods = []
     for period, price in enumerate(state.prices, 1):
-        remarks = []
-        for number, seat in state.seats.items():
-            answer = seat.answers[period - 1] if period <= len(seat.answers) else None
-            if not answer or not answer.justification or "rule:" in answer.model:
-                continue
-            forecast = answer.forecasts[-1] if answer.forecasts else math.nan
-            amount = "none" if math.isnan(forecast) else f"{forecast:.2f}"
-            amount += f" ({answer.mark})" if answer.mark else ""
-            remarks.append(
-                Remark(f"{number} {answer.occupant.title}", amount, answer.justification)
-            )
-        if remarks:
+        justifications = _justifications_in(state, period)
+        if justifications:
             target = state.settings.base_economy.target(period)
-            periods.append(PeriodOfWords(period, price, target, remarks))
+            periods.append(PeriodJustifications(period, price, target, justifications))
     return periods
+
+
+def _justifications_in(state: RunState, period: int) -> list[SeatJustification]:
+    justifications = []
+    for number, seat in state.seats.items():
+        if period > len(seat.answers):
+            continue
+        answer = seat.answers[period - 1]
+        # A rule that came back from an export is called `data:rule:...`.
+        if not answer.justification or "rule:" in answer.model:
+            continue
+
+        # The opening period can ask for two forecasts, and the last is the one that sets its price.
+        if answer.forecasts and not math.isnan(answer.forecasts[-1]):
+            forecast = f"{answer.forecasts[-1]:.2f}"
+        else:
+            forecast = "none"
+        if answer.mark:
+            forecast += f" ({answer.mark})"
+        seat_name = f"{number} {answer.occupant.title}"
+        justifications.append(SeatJustification(seat_name, forecast, answer.justification))
+    return justifications
