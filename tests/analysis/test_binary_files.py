@@ -34,8 +34,8 @@ WRITERS = {
 
 
 @pytest.fixture(scope="module")
-def read():
-    """Gives a file's prices. One reader serves the module, as it would a folder."""
+def read_prices():
+    """Returns a function that reads a file's prices. All tests share one reader process."""
     with ReaderProcess() as reader:
 
         def prices_in(path):
@@ -59,30 +59,30 @@ def test_a_damaged_matlab_file_gets_a_message():
         ("new.mat", b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(400), "7.3.*-v7"),
     ],
 )
-def test_unreadable_files(read, tmp_path, name, content, message):
+def test_unreadable_files(read_prices, tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
-        read(tmp_path / name)
+        read_prices(tmp_path / name)
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
-def test_damage_anywhere_is_an_input_error_at_worst(read, tmp_path, suffix):
+def test_damage_anywhere_is_an_input_error_at_worst(read_prices, tmp_path, suffix):
     path = tmp_path / f"lab.{suffix}"
     WRITERS[suffix](path)
-    whole = path.read_bytes()
+    intact = path.read_bytes()
     rng = random.Random(1)
-    refused = 0
+    refused_count = 0
     for _ in range(25):
-        damaged = bytearray(whole)
+        damaged = bytearray(intact)
         for _ in range(3):
-            damaged[rng.randrange(len(whole))] = rng.randrange(256)
+            damaged[rng.randrange(len(intact))] = rng.randrange(256)
         path.write_bytes(damaged)
         try:
-            read(path)
+            read_prices(path)
         except InputError:
-            refused += 1
-    path.write_bytes(whole)
-    assert refused and read(path) == [list(TABLE.price)]
+            refused_count += 1
+    path.write_bytes(intact)
+    assert refused_count and read_prices(path) == [list(TABLE.price)]
 
 
 class Crash:
@@ -93,6 +93,8 @@ class Crash:
 
 
 class Spin:
+    """Keeps the process that unpickles it busy for ever."""
+
     def __reduce__(self):
         return sum, (range(10**15),)
 
@@ -181,16 +183,18 @@ def stata_that_declares_many_rows(path):
         ("a.dta", stata_that_declares_many_rows, "not a readable Stata"),
     ],
 )
-def test_a_small_file_that_unpacks_to_too_much_is_refused(read, tmp_path, name, write, message):
+def test_a_small_file_that_unpacks_to_too_much_is_refused(
+    read_prices, tmp_path, name, write, message
+):
     write(tmp_path / name)
     assert (tmp_path / name).stat().st_size < 1_000_000
     with pytest.raises(InputError, match=message):
-        read(tmp_path / name)
+        read_prices(tmp_path / name)
 
 
-def test_text_that_every_row_of_a_parquet_file_repeats_is_read_once(read, tmp_path):
+def test_text_that_every_row_of_a_parquet_file_repeats_is_read_once(read_prices, tmp_path):
     """Written out, it would be 2 GB."""
     note = pa.DictionaryArray.from_arrays(np.zeros(1000, np.int32), ["x" * 2_000_000])
     table = pa.table({"price": [50.0] * 1000, "note": note})
     pq.write_table(table, tmp_path / "a.parquet", store_schema=False)
-    assert read(tmp_path / "a.parquet") == [[50.0] * 1000]
+    assert read_prices(tmp_path / "a.parquet") == [[50.0] * 1000]

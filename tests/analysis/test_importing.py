@@ -1,3 +1,5 @@
+"""Plain tables as people save them, and our own exports read reloaded."""
+
 import io
 import random
 from pathlib import Path
@@ -18,7 +20,8 @@ RELEASED = Path(__file__).parents[1] / "fixtures" / "released" / "4888feb"
 PRICES = [50.48, 52.86, 59.05, 1003.5]
 FORECASTS = [[48, 49, 51.5, 58], [52, 51, 53.5, 60]]
 WIDE = "period,price,Ann,Bo\n" + "".join(
-    f"{t},{p},{a},{b}\n" for t, p, a, b in zip("1234", PRICES, *FORECASTS, strict=True)
+    f"{period},{price},{ann},{bo}\n"
+    for period, price, ann, bo in zip("1234", PRICES, *FORECASTS, strict=True)
 )
 LONG = "run_id,time_step,agent_id,predicted_price,actual_price\n" + "".join(
     f"7,{t},{seat},{FORECASTS[seat][t]},{PRICES[t]}\n" for t in range(4) for seat in (0, 1)
@@ -28,12 +31,12 @@ LONG = "run_id,time_step,agent_id,predicted_price,actual_price\n" + "".join(
 def load(path, content=None, warnings=None, **options):
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(
-        load_states([path], ImportOptions(**options), ([] if warnings is None else warnings).append)
-    )
+    if warnings is None:
+        warnings = []
+    return list(load_states([path], ImportOptions(**options), warnings.append))
 
 
-def numbers(state):
+def prices_and_forecasts(state):
     return state.prices, [seat.forecasts for seat in state.seats.values()]
 
 
@@ -64,7 +67,7 @@ def shuffled(text):
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, clean, save):
     [state] = load(tmp_path / "data.csv", save(clean))
-    assert numbers(state) == (PRICES, FORECASTS)
+    assert prices_and_forecasts(state) == (PRICES, FORECASTS)
 
 
 def test_parquet_and_workbooks(tmp_path):
@@ -76,14 +79,14 @@ def test_parquet_and_workbooks(tmp_path):
             wide.to_excel(book, sheet_name=name, startrow=2, startcol=1)
     states = load(tmp_path)
     assert [state.id for state in states] == ["7", "Group 1", "Group 2"]
-    assert all(numbers(state) == (PRICES, FORECASTS) for state in states)
+    assert all(prices_and_forecasts(state) == (PRICES, FORECASTS) for state in states)
 
 
 @pytest.mark.parametrize(
     "text", ["price\n50,5\n61\n", "Market price\n50.5\n61\n", "t;Price (EUR)\n2;61\n1;50,5"]
 )
 def test_prices_alone(tmp_path, text):
-    assert numbers(*load(tmp_path / "p.csv", text)) == ([50.5, 61], [])
+    assert prices_and_forecasts(*load(tmp_path / "p.csv", text)) == ([50.5, 61], [])
 
 
 def test_columns_and_the_decimal_mark_can_be_named(tmp_path):
@@ -91,7 +94,7 @@ def test_columns_and_the_decimal_mark_can_be_named(tmp_path):
     columns = {"period": "when", "price": "Koers", "forecast": "x"}
     with pytest.raises(InputError, match=r"row 2: '1\.050'.*--decimal"):
         load(tmp_path / "d.csv", text, columns=columns)
-    assert numbers(*load(tmp_path / "d.csv", columns=columns, decimal="comma")) == (
+    assert prices_and_forecasts(*load(tmp_path / "d.csv", columns=columns, decimal="comma")) == (
         [1050],
         [[1040]],
     )
@@ -139,8 +142,9 @@ async def test_our_export_comes_back_whole_and_an_off_by_one_is_noticed(tmp_path
     state = (await play(tmp_path, provider, periods=8)).state
     out = io.StringIO()
     write_csv([state], out)
-    [back] = load(tmp_path / "export.csv", out.getvalue(), warnings := [])
-    assert (list(rows(back)), back.finished, warnings) == (list(rows(state)), True, [])
+    warnings = []
+    [reloaded] = load(tmp_path / "export.csv", out.getvalue(), warnings)
+    assert (list(rows(reloaded)), reloaded.finished, warnings) == (list(rows(state)), True, [])
 
     frame = pd.read_csv(tmp_path / "export.csv")
     frame.assign(forecast=frame.groupby("seat").forecast.shift(-1)).dropna(subset="price").to_csv(
@@ -150,7 +154,7 @@ async def test_our_export_comes_back_whole_and_an_off_by_one_is_noticed(tmp_path
     assert "a period early (off by one)" in warnings[0]
 
 
-def marks_and_words(state):
+def marks_and_justifications(state):
     return [
         [(answer.mark, answer.justification) for answer in seat.answers]
         for seat in state.seats.values()
@@ -162,33 +166,35 @@ async def test_a_seats_own_words_never_become_a_mark(tmp_path, words):
     provider = Scripted(lambda seat, request: answer(request, 5000 if seat == 1 else 50, words))
     state = (await play(tmp_path, provider, seats="2xqwen3-14b")).state
     expected = [[("capped", "")] * 4, [(None, words)] * 4]
-    assert marks_and_words(state) == expected
+    assert marks_and_justifications(state) == expected
 
     out = io.StringIO()
     write_csv([state], out)
-    [back] = load(tmp_path / "export.csv", out.getvalue())
-    assert marks_and_words(back) == expected
+    [reloaded] = load(tmp_path / "export.csv", out.getvalue())
+    assert marks_and_justifications(reloaded) == expected
 
-    header, history = branch_off(back, 4, "fork")
+    header, history = branch_off(reloaded, 4, "fork")
     stored = Imported.model_validate_json(history.model_dump_json())
-    assert marks_and_words(fold([header, stored])) == [seat[:3] for seat in expected]
+    assert marks_and_justifications(fold([header, stored])) == [seat[:3] for seat in expected]
 
     table = f"period,seat,forecast,price,justification\n1,1,50,50,{words}\n"
-    assert marks_and_words(*load(tmp_path / "lab.csv", table)) == [[(None, words)]]
+    assert marks_and_justifications(*load(tmp_path / "lab.csv", table)) == [[(None, words)]]
 
 
 def test_older_files_keep_the_marks_in_front_of_their_justifications():
     [run], [exported] = load(RELEASED / "python.jsonl"), load(RELEASED / "python.csv")
-    assert marks_and_words(exported) == marks_and_words(run)
-    assert "clipped" in {mark for mark, _ in marks_and_words(run)[1]}
+    assert marks_and_justifications(exported) == marks_and_justifications(run)
+    assert "clipped" in {mark for mark, _ in marks_and_justifications(run)[1]}
 
     header, history = branch_off(exported, 2, "fork")
     seat = {"forecasts": [50, 50], "justifications": ["[capped] Up."] * 2}
     older = Imported.model_validate(history.model_dump() | {"seats": [seat] * 3})
-    assert marks_and_words(fold([header, older]))[0] == [("capped", "Up.")]
+    assert marks_and_justifications(fold([header, older]))[0] == [("capped", "Up.")]
 
 
 def test_an_export_keeps_its_marks_under_headings_in_capitals(tmp_path):
     heading, rest = (RELEASED / "python.csv").read_text().split("\n", 1)
     [state] = load(tmp_path / "export.csv", f"{heading.upper()}\n{rest}")
-    assert marks_and_words(state) == marks_and_words(*load(RELEASED / "python.jsonl"))
+    assert marks_and_justifications(state) == marks_and_justifications(
+        *load(RELEASED / "python.jsonl")
+    )

@@ -16,7 +16,7 @@ from market.report.gallery import KINDS
 from spirits_tui import api
 from tests.support.command import spirits
 
-HOSTILE = r"_a $x^$ & 100% \input{/no/such} 中 " + "W" * 40
+AWKWARD_NAME = r"_a $x^$ & 100% \input{/no/such} 中 " + "W" * 40
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 def folder(tmp_path_factory):
     groups = {
         "trend": "{k}xrule:fundamental,{6-k}xrule:trend",
-        HOSTILE: "{k}xrule:fundamental,{6-k}xrule:naive",
+        AWKWARD_NAME: "{k}xrule:fundamental,{6-k}xrule:naive",
     }
     study = {"groups": groups, "noise": 2, "repeats": 5, "periods": 25, "sweep": {"k": [0, 1, 3]}}
     return api.run_study(study, tmp_path_factory.mktemp("sweep"), jobs=1)
@@ -84,8 +84,8 @@ def test_the_typical_run_is_the_median_and_its_odd_seat_has_its_own_colour(runs)
     median = runs.table("runs", groups="trend, k=1").sort_values("rd").run.iloc[2]
     assert median in figure.caption and "Forecasts of rule:fundamental" in legend_of(figure)
     odd, *others = figure.axes[0].lines[:6]
-    own = runs.forecasts().query("run == @median and seat == 1 and period <= 25").forecast
-    assert odd.get_ydata() == pytest.approx(own.to_numpy())
+    forecasts = runs.forecasts().query("run == @median and seat == 1 and period <= 25").forecast
+    assert odd.get_ydata() == pytest.approx(forecasts.to_numpy())
     assert {line.get_color() for line in others} == {others[0].get_color()} != {odd.get_color()}
 
 
@@ -116,9 +116,9 @@ def test_a_mistake_is_named(folder, flags, message, tmp_path, monkeypatch):
 
 def test_a_journal_table_has_its_caption_symbols_and_standard_errors(runs, folder):
     text = runs.latex(caption="50% & more", groups="trend, k=0")
-    each = runs.table("runs", groups="trend, k=0").rd
+    rd_by_run = runs.table("runs", groups="trend, k=0").rd
     assert r"\caption{50\% \& more}" in text and r"RD$_{\max}$" in text
-    assert rf"{each.mean():.2f}\\({each.sem():.2f})" in text and "`spirits" not in text
+    assert rf"{rd_by_run.mean():.2f}\\({rd_by_run.sem():.2f})" in text and "`spirits" not in text
     flags = ("--format", "journal", "--caption", "50% & more", "--group", "trend, k=0")
     assert spirits("analyse", folder, *flags).stdout == f"{text}\n"
 
@@ -133,16 +133,18 @@ def test_every_journal_table_compiles_and_fits_an_article(runs, folder, tmp_path
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
     )
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-2000:]
-    assert not re.findall(r"Overfull.*|Float too large.*", done.stdout)
+    pdflatex = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, errors="replace"
+    )
+    assert pdflatex.returncode == 0, pdflatex.stdout[-2000:]
+    assert not re.findall(r"Overfull.*|Float too large.*", pdflatex.stdout)
 
 
 def test_seed_repeat_and_swept_values_are_columns_and_a_frame_reads_back(runs):
     for frame in (runs.forecasts(), runs.table("runs"), runs.table("seats")):
         assert set(frame.k) == {0, 1, 3} and set(frame.seed - frame["repeat"]) == {1}
-    again = api.load_runs(runs.forecasts()).table().set_index("group").rd.sort_index()
-    assert again.to_dict() == pytest.approx(runs.table().set_index("group").rd.to_dict())
+    reloaded = api.load_runs(runs.forecasts()).table().set_index("group").rd.sort_index()
+    assert reloaded.to_dict() == pytest.approx(runs.table().set_index("group").rd.to_dict())
 
 
 async def test_a_notebook_forks_and_reports(folder, tmp_path):

@@ -28,15 +28,16 @@ ZTREE = (CASES / "ztree-session.xls").read_text()
 
 
 def load(path, content=None, **options):
+    """Returns the runs in the file, written first if there is `content`, and all the warnings."""
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     warnings = []
     return list(load_states([path], ImportOptions(**options), warnings.append)), "\n".join(warnings)
 
 
-def numbers(state):
+def prices_and_forecasts(state):
     return state.prices, [
-        [None if math.isnan(each) else each for each in seat.forecasts]
+        [None if math.isnan(forecast) else forecast for forecast in seat.forecasts]
         for seat in state.seats.values()
     ]
 
@@ -51,7 +52,7 @@ def long_frame(**labels):
 )
 def test_otree_and_ztree(name, run):
     [state], warnings = load(CASES / name)
-    assert (state.id, numbers(state), state.finished, warnings) == (
+    assert (state.id, prices_and_forecasts(state), state.finished, warnings) == (
         run,
         (PRICES, FORECASTS),
         True,
@@ -60,8 +61,9 @@ def test_otree_and_ztree(name, run):
 
 
 def test_otrees_wide_export_with_two_groups_a_survey_and_unplayed_rounds(tmp_path):
+    unused_fields = [f"player.x{number}" for number in range(20)]
     people = []
-    for group in (1, 2):
+    for group, rounds_played in ((1, 4), (2, 3)):
         for seat in (1, 2):
             person = {
                 "participant.code": f"p{group}{seat}",
@@ -69,29 +71,23 @@ def test_otrees_wide_export_with_two_groups_a_survey_and_unplayed_rounds(tmp_pat
                 "survey.1.player.age": 20 + seat,
             }
             for t in range(60):
-                played = t < (4 if group == 1 else 3)
-                fields = {
-                    "player.id_in_group": seat,
-                    "group.id_in_subsession": group,
-                    "subsession.round_number": t + 1,
-                }
-                fields |= (
-                    {"player.forecast": FORECASTS[seat - 1][t], "group.price": PRICES[t]}
-                    if played
-                    else {}
-                )
-                fields = (
-                    dict.fromkeys(
-                        ["player.forecast", "group.price", *(f"player.x{n}" for n in range(20))]
-                    )
-                    | fields
-                )
+                fields = dict.fromkeys(["player.forecast", "group.price", *unused_fields])
+                fields["player.id_in_group"] = seat
+                fields["group.id_in_subsession"] = group
+                fields["subsession.round_number"] = t + 1
+                if t < rounds_played:
+                    fields["player.forecast"] = FORECASTS[seat - 1][t]
+                    fields["group.price"] = PRICES[t]
                 person |= {f"ltf.{t + 1}.{key}": value for key, value in fields.items()}
             people.append(person)
     (whole, cut), warnings = load(
         tmp_path / "all_apps_wide.csv", pd.DataFrame(people).to_csv(index=False)
     )
-    assert (whole.id, numbers(whole), whole.finished) == ("s1/ltf/1", (PRICES, FORECASTS), True)
+    assert (whole.id, prices_and_forecasts(whole), whole.finished) == (
+        "s1/ltf/1",
+        (PRICES, FORECASTS),
+        True,
+    )
     assert (cut.prices, cut.finished) == (PRICES[:3], False)
     assert "ends early" in warnings
 
@@ -110,7 +106,10 @@ def test_ztree_with_the_price_in_globals_a_quiz_and_practice(tmp_path):
             for seat in (0, 1)
         ]
     [state], warnings = load(tmp_path / "s.xls", "\r\n".join(lines))
-    assert (numbers(state), state.settings.base_economy.fundamental) == ((PRICES, FORECASTS), 20)
+    assert (prices_and_forecasts(state), state.settings.base_economy.fundamental) == (
+        (PRICES, FORECASTS),
+        20,
+    )
     assert "practice" in warnings and "fundamental of 20" in warnings
 
 
@@ -120,7 +119,11 @@ def test_ztree_saved_again_by_a_spreadsheet(tmp_path):
     )
     [from_workbook], _ = load(tmp_path / "z.xlsx")
     [from_text], _ = load(tmp_path / "z.csv", ZTREE.replace("\t", ";").replace(".", ","))
-    assert numbers(from_workbook) == numbers(from_text) == (PRICES, FORECASTS)
+    assert (
+        prices_and_forecasts(from_workbook)
+        == prices_and_forecasts(from_text)
+        == (PRICES, FORECASTS)
+    )
 
 
 @pytest.mark.parametrize("version", [114, 118])
@@ -130,7 +133,7 @@ def test_stata(tmp_path, version):
     labels = {"treatment": {1: "small", 2: "large"}}
     frame.to_stata(tmp_path / "lab.dta", write_index=False, version=version, value_labels=labels)
     [state], _ = load(tmp_path / "lab.dta")
-    assert (state.group, state.id, numbers(state)) == (
+    assert (state.group, state.id, prices_and_forecasts(state)) == (
         "large",
         "7",
         (PRICES, [[50, None, 58, 60], FORECASTS[1]]),
@@ -151,7 +154,7 @@ def test_stata(tmp_path, version):
 def test_matlab(tmp_path, variables, names):
     savemat(tmp_path / "lab.mat", variables)
     states, warnings = load(tmp_path / "lab.mat")
-    assert [(state.id, numbers(state)) for state in states] == [
+    assert [(state.id, prices_and_forecasts(state)) for state in states] == [
         (name, (PRICES, FORECASTS)) for name in names
     ]
     assert "price equation" not in warnings
@@ -161,7 +164,7 @@ def test_a_matrix_in_another_order_is_noticed_and_can_be_described(tmp_path):
     savemat(tmp_path / "lab.mat", {"group1": MATRIX[:, [1, 2, 0]]})
     assert "break the price equation" in load(tmp_path / "lab.mat")[1]
     [state], _ = load(tmp_path / "lab.mat", columns={"price": "3"})
-    assert numbers(state) == (PRICES, FORECASTS)
+    assert prices_and_forecasts(state) == (PRICES, FORECASTS)
 
 
 def test_a_missed_forecast_stays_missing_in_every_measure(capsys, tmp_path):
@@ -178,9 +181,11 @@ def test_a_missed_forecast_stays_missing_in_every_measure(capsys, tmp_path):
         for row in run_command(capsys, "analyse", path, "--table", "seats", "--json").json
     ] == [4, 3]
     exported = run_command(capsys, "export", path).out
-    [back], _ = load(tmp_path / "export.csv", exported)
-    assert numbers(back)[1][1] == [46, 50, None, 62, 60] and not back.marks_known
-    assert "nan" not in exported + summarise(back)
+    [reloaded], _ = load(tmp_path / "export.csv", exported)
+    assert (
+        prices_and_forecasts(reloaded)[1][1] == [46, 50, None, 62, 60] and not reloaded.marks_known
+    )
+    assert "nan" not in exported + summarise(reloaded)
     run_command(capsys, "report", path, "--out", tmp_path / "report.html")
     assert "1 missed forecast" in (tmp_path / "report.html").read_text()
 
@@ -190,7 +195,7 @@ def test_a_missing_row_and_a_code_are_missed_forecasts(tmp_path):
     with pytest.raises(InputError, match="--missing"):
         load(tmp_path / "lab.csv", text)
     [state], _ = load(tmp_path / "lab.csv", missing=["-99"])
-    assert numbers(state) == (PRICES, [[50, 54, None, 60], [46, None, 56, 62]])
+    assert prices_and_forecasts(state) == (PRICES, [[50, 54, None, 60], [46, None, 56, 62]])
 
 
 @pytest.mark.parametrize("filler", [np.nan, 0])
@@ -199,14 +204,18 @@ def test_a_session_that_ended_early_is_unfinished(tmp_path, filler):
     early[1:] = filler
     savemat(tmp_path / "lab.mat", {"early": early, "whole": MATRIX})
     (cut, whole), _ = load(tmp_path / "lab.mat")
-    assert (numbers(cut), cut.finished, whole.finished) == (([52.38], [[50], [46]]), False, True)
+    assert (prices_and_forecasts(cut), cut.finished, whole.finished) == (
+        ([52.38], [[50], [46]]),
+        False,
+        True,
+    )
 
 
 def test_forecasts_of_the_next_period(tmp_path):
     text = "period,price,1,2\n1,52.38,54,50\n2,57.14,58,56\n3,60.95,60,62\n4,60.95,62,60\n"
     assert "--forecasts-for next" in load(tmp_path / "lab.csv", text)[1]
     [state], warnings = load(tmp_path / "lab.csv", forecasts_for="next")
-    assert (numbers(state), warnings) == (
+    assert (prices_and_forecasts(state), warnings) == (
         (PRICES, [[None, 54, 58, 60, 62], [None, 50, 56, 62, 60]]),
         "",
     )
@@ -243,7 +252,11 @@ def test_a_name_that_is_spelt_two_ways_is_one(tmp_path, column, spelling):
     frame = long_frame(subject=["Anna", "Bo"] * 4, treatment="Low pay", session="m1")
     frame.loc[0, column] = spelling
     [state], warnings = load(tmp_path / "lab.csv", frame.to_csv(index=False))
-    assert (state.group, state.id, numbers(state)) == ("Low pay", "m1", (PRICES, FORECASTS))
+    assert (state.group, state.id, prices_and_forecasts(state)) == (
+        "Low pay",
+        "m1",
+        (PRICES, FORECASTS),
+    )
     assert "is taken for" in warnings
 
 
@@ -266,7 +279,7 @@ def test_an_accent_saved_two_ways_is_one_name(tmp_path):
         load(tmp_path / "lab.parquet"),
         load(tmp_path / "lab.csv", frame.to_csv(index=False)),
     ):
-        assert (state.group, numbers(state)) == ("Zürich", (PRICES, FORECASTS))
+        assert (state.group, prices_and_forecasts(state)) == ("Zürich", (PRICES, FORECASTS))
 
 
 @pytest.mark.parametrize(
@@ -278,9 +291,9 @@ def test_an_accent_saved_two_ways_is_one_name(tmp_path):
     ],
 )
 def test_other_columns_are_not_made_into_forecasts(tmp_path, text, prices):
-    assert numbers(load(tmp_path / "lab.csv", text)[0][0]) == (prices, [])
+    assert prices_and_forecasts(load(tmp_path / "lab.csv", text)[0][0]) == (prices, [])
     [state], warnings = load(tmp_path / "lab.csv", prices_only=True, fundamental=60)
-    assert (numbers(state), warnings) == ((prices, []), "")
+    assert (prices_and_forecasts(state), warnings) == ((prices, []), "")
 
 
 def test_a_files_own_fundamental_is_used_and_survives_an_export(capsys, tmp_path):
@@ -330,9 +343,8 @@ def market_frame(fundamental, periods=12, economy="asset", noise=0.0):
     """Three seats whose forecasts set the prices. A row holds the forecast of its period."""
     rng = np.random.default_rng(1)
     forecasts = (fundamental * rng.uniform(0.9, 1.1, (periods + 1, 3))).round(2)
-    slope, lead = {"asset": (1 / 1.05, 1), "positive": (20 / 21, 0), "negative": (-20 / 21, 0)}[
-        economy
-    ]
+    slope = {"asset": 1 / 1.05, "positive": 20 / 21, "negative": -20 / 21}[economy]
+    lead = 1 if economy == "asset" else 0
     means = forecasts.mean(axis=1)[lead : lead + periods]
     prices = fundamental + slope * (means - fundamental) + rng.normal(0, noise, periods)
     columns = {f"p{seat + 1}": forecasts[:periods, seat] for seat in range(3)}
@@ -371,8 +383,8 @@ def test_the_fundamental_is_known_only_if_it_is_stated_or_the_forecasts_confirm_
     assert ("Give it with --fundamental" in warnings) == (expected is None)
     exported = io.StringIO()
     write_csv([state], exported)
-    [back], _ = load(tmp_path / "export.csv", exported.getvalue())
-    assert back.fundamental_known == state.fundamental_known
+    [reloaded], _ = load(tmp_path / "export.csv", exported.getvalue())
+    assert reloaded.fundamental_known == state.fundamental_known
 
 
 def test_nothing_is_forked_or_fitted_without_the_fundamental(capsys, tmp_path):
@@ -472,7 +484,7 @@ def after_practice(practice_periods, first_period, **columns):
 )
 def test_practice_and_unwanted_periods_are_left_out(tmp_path, text, options):
     [state], warnings = load(tmp_path / "lab.csv", text, **options)
-    assert (numbers(state), state.finished) == ((PRICES, FORECASTS), True)
+    assert (prices_and_forecasts(state), state.finished) == ((PRICES, FORECASTS), True)
     assert ("as practice" in warnings) == ("periods" not in options)
 
 
@@ -539,7 +551,7 @@ def test_a_row_for_each_person_in_a_csv(tmp_path, heading):
     frame.columns = [heading.format(*column) for column in frame.columns]
     frame = frame.iloc[:, ::-1].assign(group1=0, group2=1)
     [state], warnings = load(tmp_path / "lab.csv", frame.to_csv())
-    assert (numbers(state), warnings) == ((PRICES, FORECASTS), "")
+    assert (prices_and_forecasts(state), warnings) == ((PRICES, FORECASTS), "")
 
 
 @pytest.mark.parametrize(
@@ -583,7 +595,7 @@ def test_another_encoding_can_be_named(tmp_path):
 @pytest.fixture
 def sessions(tmp_path):
     frames = [
-        long_frame(session=n).assign(price=[each + n for each in np.repeat(PRICES, 2)])
+        long_frame(session=n).assign(price=[price + n for price in np.repeat(PRICES, 2)])
         for n in (1, 2, 3)
     ]
     pd.concat(frames).drop(columns="forecast").to_csv(tmp_path / "lab.csv", index=False)

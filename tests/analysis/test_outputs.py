@@ -86,7 +86,8 @@ def test_files_appear_whole_or_not_at_all(tmp_path, monkeypatch, failure):
     outcomes = iter([None, failure])
 
     def fsync(descriptor):
-        if outcome := next(outcomes, None):
+        outcome = next(outcomes, None)
+        if outcome:
             raise outcome
 
     monkeypatch.setattr(os, "fsync", fsync)
@@ -101,14 +102,14 @@ def test_files_appear_whole_or_not_at_all(tmp_path, monkeypatch, failure):
 @pytest.mark.parametrize("command", ["export", "analyse"])
 def test_a_full_disk_behind_standard_output(run, command):
     with Path("/dev/full").open("w") as full:
-        done = subprocess.run(
+        process = subprocess.run(
             [SPIRITS, command, run.path],
             stdout=full,
             stderr=subprocess.PIPE,
             text=True,
             timeout=PATIENCE,
         )
-    assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith(
+    assert process.returncode == 2 and process.stderr.splitlines()[-1].startswith(
         "Error: Cannot write the output: No space"
     )
 
