@@ -1,4 +1,4 @@
-"""Why a period's price is what it is."""
+"""Explaining how the seats' forecasts made one period's price."""
 
 import math
 from typing import NamedTuple
@@ -10,66 +10,85 @@ CENT = 0.01
 
 
 class Pulls(NamedTuple):
+    """The mean forecast that set a price, and how much each seat pulled that price up or down."""
+
     mean: float
     by_seat: dict[int, float]
-    """How far each forecast lay from the mean, in the direction in which that moves the price."""
+    """Each forecast's distance from the mean, which is positive if it raised the price."""
 
 
 def forecasts_of(state: RunState, period: int) -> dict[int, float]:
-    """By seat, for those that have made one."""
-    return {
-        number: seat.forecasts[period - 1]
-        for number, seat in state.seats.items()
-        if len(seat.forecasts) >= period and not math.isnan(seat.forecasts[period - 1])
-    }
+    """Return the forecast of `period`'s price by each seat that has made one."""
+    forecasts = {}
+    for number, seat in state.seats.items():
+        if len(seat.forecasts) >= period and not math.isnan(seat.forecasts[period - 1]):
+            forecasts[number] = seat.forecasts[period - 1]
+    return forecasts
 
 
 def pulls_in(state: RunState, period: int) -> Pulls | None:
-    """Of the forecasts that set the price of `period`. Outside data may lack them."""
+    """Return the pulls on the price of `period`, or `None` if the data lack its forecasts."""
     economy = state.settings.base_economy
-    made = forecasts_of(state, economy.target(period))
-    if not made:
+    forecasts = forecasts_of(state, economy.target(period))
+    if not forecasts:
         return None
-    mean = math.fsum(made.values()) / len(made)
+    mean = math.fsum(forecasts.values()) / len(forecasts)
+    # Under negative feedback, a high forecast pulls the price down.
     sign = math.copysign(1, economy.slope)
-    return Pulls(mean, {number: sign * (forecast - mean) for number, forecast in made.items()})
+    by_seat = {number: sign * (forecast - mean) for number, forecast in forecasts.items()}
+    return Pulls(mean, by_seat)
 
 
 def explain(state: RunState, period: int) -> list[str]:
-    """The same thing in fewer and fewer words."""
+    """Explain a period's price in several ways, from the longest to the shortest.
+
+    The caller shows the first that fits.
+    """
     price = state.prices[period - 1]
     pulls = pulls_in(state, period)
     if pulls is None:
         return [f"The price of period {period} is {price:.2f}. The data lack its forecasts."]
+
     economy = state.settings.economy_in(period)
     target = economy.target(period)
-    mean = f"The mean forecast for period {target} is {pulls.mean:.2f}"
-    rest = price - economy.unrounded_price(pulls.mean)
-    chance = f" {'-' if rest < 0 else '+'} chance {abs(rest):.2f}" if economy.price_noise else ""
-    result = f"{economy.equation(pulls.mean)}{chance} = {price:.2f}"
-    if not price and rest > 0:
-        result = f"{economy.equation(pulls.mean)}, and never below 0"
-    elif abs(rest) > 2 * CENT + 5 * economy.price_noise and state.imported:
-        return [f"{mean}. The data give a price of {price:.2f}."]
-    long, short = _who_pulled(pulls.by_seat)
+    mean_in_words = f"The mean forecast for period {target} is {pulls.mean:.2f}"
+    equation = economy.equation(pulls.mean)
+    unexplained = price - economy.unrounded_price(pulls.mean)
+    rounding_and_noise = 2 * CENT + 5 * economy.price_noise
+
+    if price == 0 and unexplained > 0:
+        working = f"{equation}, and never below 0"
+    elif state.imported and abs(unexplained) > rounding_and_noise:
+        # The data do not follow this equation, so showing it would mislead.
+        return [f"{mean_in_words}. The data give a price of {price:.2f}."]
+    elif economy.price_noise:
+        sign = "-" if unexplained < 0 else "+"
+        working = f"{equation} {sign} chance {abs(unexplained):.2f} = {price:.2f}"
+    else:
+        working = f"{equation} = {price:.2f}"
+
+    who_long, who_short = _who_pulled(pulls.by_seat)
     return [
-        f"{mean}, so the price is {result}. {long}",
-        f"The mean forecast for {target} sets the price: {result}. {long}",
-        f"The mean for {target} gives {result}. {short}",
-        f"Mean for {target} → {result}. {short}",
+        f"{mean_in_words}, so the price is {working}. {who_long}",
+        f"The mean forecast for {target} sets the price: {working}. {who_long}",
+        f"The mean for {target} gives {working}. {who_short}",
+        f"Mean for {target} → {working}. {who_short}",
     ]
 
 
 def _who_pulled(pulls: dict[int, float]) -> tuple[str, str]:
-    """At length and in short. Seats that tie are named together."""
+    """Say which seats pulled the price up and down the most, in a long and in a short sentence."""
     highest = max(pulls.values())
     lowest = min(pulls.values())
     if highest - lowest < CENT:
         return "All agreed.", "All agreed."
-    up, down = (
-        seats_listed([seat for seat, pull in pulls.items() if abs(pull - extreme) < CENT / 2])
-        for extreme in (highest, lowest)
-    )
+
+    def seats_tied_at(extreme: float) -> str:
+        tied = [seat for seat, pull in pulls.items() if abs(pull - extreme) < CENT / 2]
+        return seats_listed(tied)
+
+    up = seats_tied_at(highest)
+    down = seats_tied_at(lowest)
     # After a count of seats, a bare number would read as another count.
     short_down = down.removeprefix("seat ") if up.startswith("seat") else down
     return (

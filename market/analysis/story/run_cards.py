@@ -1,4 +1,7 @@
-"""A card for each run file in a folder. Cards are cached, so that a thousand runs list at once."""
+"""Listing the run files in a folder, with a short card for each.
+
+Cards are cached, so that a thousand runs can be listed without reading them.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,31 +13,41 @@ from pydantic import TypeAdapter, ValidationError
 from backends.protocol import Record
 from market.errors import InputError
 from market.record.runfile import SUFFIX, read_run
+from market.record.state import RunState
 from market.record.treatment import variant
 
+# This pattern passes over hidden files.
 RUN_FILES = f"[!.]*{SUFFIX}"
 
 
 class FileVersion(NamedTuple):
+    """The key of a cached card. A card is good while its file's time and size stay the same."""
+
     path: Path
     changed: float
     size: int
 
 
 class Card(Record):
+    """What a list of runs shows of one run file."""
+
     path: Path
     changed: float
+    """The file's modification time."""
     size: int
     run_id: str
     lineup: str = ""
     group: str = ""
     fork: bool = False
     variant: str
+    """What sets the run apart from the others of its group."""
     state: str
+    """It is `finished`, `damaged`, or the run's progress, as in `paused 12/50`."""
     category: str = ""
     prices: tuple[float, ...] = ()
     fundamentals: tuple[float, ...] = ()
     damage: str = ""
+    """Why the file cannot be read, if it cannot."""
 
     @property
     def name(self) -> str:
@@ -43,43 +56,45 @@ class Card(Record):
 
 
 def cards(folder: Path, cache: Path) -> Iterator[Card]:
-    """Those of the folder and its subfolders, the newest first.
+    """Yield a card for each run file in the folder and its subfolders, the newest first.
 
-    Only files that changed since the last full listing are read.
+    Only the files that have changed since the last full listing are read.
     """
-    known = _cached_cards(cache)
+    cached = _load_cache(cache)
     listed = []
     for version in _newest_first(folder.rglob(RUN_FILES)):
-        listed.append(known.get(version) or _read_card(*version))
-        yield listed[-1]
-    _keep_cards(cache, listed)
+        card = cached.get(version) or _read_card(version)
+        listed.append(card)
+        yield card
+    _save_cache(cache, listed)
 
 
 def newest_unfinished(folder: Path, cache: Path) -> Path | None:
-    """The newest run that has begun and not ended. Runs of studies, in subfolders, are left out."""
-    known = _cached_cards(cache)
-    passed = []
+    """Return the newest run that has begun and not ended, apart from studies in subfolders."""
+    cached = _load_cache(cache)
+    examined = []
     newest = None
     for version in _newest_first(folder.glob(RUN_FILES)):
-        card = known.get(version) or _read_card(*version, with_category=False)
-        passed.append(card)
+        card = cached.get(version) or _read_card(version, with_category=False)
+        examined.append(card)
         if card.prices and card.state != "finished":
             newest = card.path
             break
-    _keep_cards(cache, passed)
+    _save_cache(cache, examined)
     return newest
 
 
 def _newest_first(paths: Iterable[Path]) -> list[FileVersion]:
     versions = []
     for path in paths:
-        with suppress(OSError):  # it has just been removed
+        with suppress(OSError):  # the file may just have been removed
             stat = path.stat()
             versions.append(FileVersion(path, stat.st_mtime, stat.st_size))
     return sorted(versions, key=lambda version: -version.changed)
 
 
-def _cached_cards(cache: Path) -> dict[FileVersion, Card]:
+def _load_cache(cache: Path) -> dict[FileVersion, Card]:
+    """Return the cached cards, or none if the cache is missing or cannot be read."""
     try:
         stored = TypeAdapter(list[Card]).validate_json(cache.read_bytes())
     except (OSError, ValidationError):
@@ -87,47 +102,58 @@ def _cached_cards(cache: Path) -> dict[FileVersion, Card]:
     return {FileVersion(card.path, card.changed, card.size): card for card in stored}
 
 
-def _keep_cards(cache: Path, listed: list[Card]) -> None:
-    if listed:
-        with suppress(OSError, ValueError):
-            cache.parent.mkdir(parents=True, exist_ok=True)
-            cache.write_bytes(TypeAdapter(list[Card]).dump_json(listed))
+def _save_cache(cache: Path, listed: list[Card]) -> None:
+    if not listed:
+        return
+    # The cache only saves time, so a failure to write it is no error.
+    with suppress(OSError, ValueError):
+        cache.parent.mkdir(parents=True, exist_ok=True)
+        cache.write_bytes(TypeAdapter(list[Card]).dump_json(listed))
 
 
-def _read_card(path: Path, changed: float, size: int, *, with_category: bool = True) -> Card:
+def _read_card(version: FileVersion, *, with_category: bool = True) -> Card:
+    path = version.path
     try:
         run = read_run(path)
     except InputError as error:
         return Card(
             path=path,
-            changed=changed,
-            size=size,
+            changed=version.changed,
+            size=version.size,
             run_id=path.stem,
             lineup=path.stem,
             variant="",
             state="damaged",
             damage=str(error),
         )
-    progress = f"{'stopped' if run.stopped else 'paused'} {len(run.prices)}/{run.settings.periods}"
-    is_game_in_hand = run.settings.human_seat and not run.finished  # the others are a secret
+
     category = None
     if with_category and run.finished:
-        from market.analysis.measures.bubbles import (
-            category_in,  # numpy, which the launcher does without
-        )
+        # This import loads numpy, which the launcher starts without.
+        from market.analysis.measures.bubbles import category_in
 
         category = category_in(run.settings, run.prices)
+
+    # A person who is still playing must not learn who holds the other seats.
+    is_game_in_progress = run.settings.human_seat and not run.finished
     return Card(
         path=path,
-        changed=changed,
-        size=size,
+        changed=version.changed,
+        size=version.size,
         run_id=run.id,
-        lineup="Your game" if is_game_in_hand else run.header.settings.lineup,
+        lineup="Your game" if is_game_in_progress else run.header.settings.lineup,
         group=run.group,
         fork=run.header.parent is not None,
         variant=variant(run),
-        state="finished" if run.finished else progress,
+        state=_progress_in_words(run),
         category=category or "",
         prices=tuple(run.prices),
         fundamentals=tuple(run.settings.fundamentals),
     )
+
+
+def _progress_in_words(run: RunState) -> str:
+    if run.finished:
+        return "finished"
+    status = "stopped" if run.stopped else "paused"
+    return f"{status} {len(run.prices)}/{run.settings.periods}"
