@@ -1,1 +1,1 @@
-"""The paper's measures, and a few beyond it."""
+"""The analysis of runs: the measures of the paper and a few more, with their tests and tables."""

@@ -16,7 +16,7 @@ from market.analysis.groups.grouping import make_groups
 from market.analysis.groups.statistics import holm
 from market.analysis.inference import pilot
 from market.analysis.inference.intervals import humps_of, mean_interval
-from market.analysis.inference.power import MOST_RUNS, Goal, fewest_runs, fisher_power, shift_power
+from market.analysis.inference.power import MAX_RUNS, Goal, fewest_runs, fisher_power, shift_power
 from market.analysis.inference.two_groups import p_value
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.bubbles import bubble_measures
@@ -279,13 +279,13 @@ def test_the_other_bias_tests_need_the_independence_that_they_state(chance, erro
 
 
 def planned_runs(outlook):
-    """The estimate and its interval, with over `MOST_RUNS` as infinite."""
+    """The estimate and its interval, with over `MAX_RUNS` as infinite."""
     counts = [fewest_runs(partial(power, goal=GOAL), GOAL) for power in outlook[:3]]
     return [count or math.inf for count in counts]
 
 
 def rejected_by_ranks(draw_a, draw_b, runs, trials):
-    runs = min(runs, MOST_RUNS)
+    runs = min(runs, MAX_RUNS)
     test = stats.mannwhitneyu(draw_a((trials, runs)), draw_b((trials, runs)), axis=1)
     return np.mean(test.pvalue <= 0.05)
 

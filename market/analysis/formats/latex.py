@@ -1,12 +1,13 @@
-"""Text that pdflatex sets as it reads, with no package but booktabs."""
+"""Writing LaTeX that pdflatex can set with no package but booktabs."""
 
 import string
 import unicodedata
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from pylatexenc.latexencode import unicode_to_latex
 
-OWN_SPELLINGS = {
+SPECIAL_SPELLINGS = {
     # pylatexenc would give a dash, a closing quotation mark and two signs of maths for these.
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
@@ -16,30 +17,52 @@ OWN_SPELLINGS = {
     "[": "{[}",
     "*": "{*}",
 }
-SYMBOLS = "ßæÆœŒøØłŁı–—‘’“”…€£§°×±−≤≥µαβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
-"""pylatexenc knows many more, but spells those with commands that need packages or other fonts."""
-ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
-"""LaTeX puts these on any letter, and pylatexenc lacks many of the combinations."""
+# pylatexenc knows many more symbols, but its commands for those need packages or other fonts.
+SAFE_SYMBOLS = "ßæÆœŒøØłŁı–—‘’“”…€£§°×±−≤≥µαβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+# LaTeX's command for each combining accent. It can put them on any letter, whereas pylatexenc lacks
+# many of the combinations.
+ACCENT_COMMANDS = {
+    "\N{COMBINING GRAVE ACCENT}": "`",
+    "\N{COMBINING ACUTE ACCENT}": "'",
+    "\N{COMBINING CIRCUMFLEX ACCENT}": "^",
+    "\N{COMBINING TILDE}": "~",
+    "\N{COMBINING MACRON}": "=",
+    "\N{COMBINING BREVE}": "u",
+    "\N{COMBINING DOT ABOVE}": ".",
+    "\N{COMBINING DIAERESIS}": '"',
+    "\N{COMBINING RING ABOVE}": "r",
+    "\N{COMBINING DOUBLE ACUTE ACCENT}": "H",
+    "\N{COMBINING CARON}": "v",
+    "\N{COMBINING CEDILLA}": "c",
+}
 
 
 def escape(text: str) -> str:
-    """A character that pdflatex has no glyph for is given by its code, as [U+4E2D]."""
-    return "".join(map(_character, unicodedata.normalize("NFC", text)))
+    """Return LaTeX that prints the text as it reads.
+
+    A character that pdflatex has no glyph for is printed as its code, such as [U+4E2D].
+    """
+    return "".join(map(_escape_character, unicodedata.normalize("NFC", text)))
 
 
 @cache
-def _character(character: str) -> str:
-    if character in OWN_SPELLINGS:
-        return OWN_SPELLINGS[character]
-    if character.isascii() or character in SYMBOLS:
+def _escape_character(character: str) -> str:
+    if character in SPECIAL_SPELLINGS:
+        return SPECIAL_SPELLINGS[character]
+    if character.isascii() or character in SAFE_SYMBOLS:
         return str(unicode_to_latex(character, unknown_char_warning=False))
-    parts = unicodedata.normalize("NFD", character)
-    if parts[0] in string.ascii_letters and parts[1:] in ACCENTS:
-        return rf"\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
+    decomposed = unicodedata.normalize("NFD", character)
+    letter, accent = decomposed[0], decomposed[1:]
+    if letter in string.ascii_letters and accent in ACCENT_COMMANDS:
+        return rf"\{ACCENT_COMMANDS[accent]}{{{letter}}}"
     return f"{{[}}U+{ord(character):04X}]"
+
+
+def booktabs_tabular(alignment: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Return a `tabular` with booktabs rules. The headings and cells must already be LaTeX."""
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+    lines += [" & ".join(headings) + r" \\", r"\midrule"]
+    for cells in rows:
+        lines.append(" & ".join(cells) + r" \\")
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines)

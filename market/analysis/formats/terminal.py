@@ -1,4 +1,4 @@
-"""A table for a terminal of a given width. No number is ever cut."""
+"""Laying out a table for a terminal of a given width, without ever cutting a number."""
 
 import io
 from collections import Counter
@@ -10,79 +10,110 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-NARROWEST_NAME = 17
-MOST_EXTRA_LINES = 4
+# A column of text is not narrowed below this width.
+MIN_NAME_WIDTH = 17
+# A group's name moves below the table once its wrapping would add this many lines.
+MAX_EXTRA_LINES = 4
+# This is rich's way to ask for a rule under the headings, and no other border.
 RULE_UNDER_HEADINGS = Box("    \n    \n ─  \n    \n    \n    \n    \n    \n")
 
+# The headings, and then the cells of each row.
 Grid = list[list[str]]
 
 
 def lay_out(title: str, lines: Grid, is_text: Sequence[bool], footnote: str, width: int) -> str:
-    """Long names wrap or go below, and spare columns go in another block."""
-    out = io.StringIO()
-    console = Console(file=out, width=width, color_system=None, force_jupyter=False)
-    keys = _shorten_groups(lines, _widths(lines, is_text, width), console)
-    widths = _widths(lines, is_text, width)
-    gap = 2 if sum(widths) + 2 * len(widths) - 2 <= width else 1
+    """Return the table as plain text for a terminal that is `width` columns wide.
+
+    Long names wrap, or give way to a key such as [1] that is explained below the table. Columns
+    that still do not fit go on in another block.
+    """
+    output = io.StringIO()
+    console = Console(file=output, width=width, color_system=None, force_jupyter=False)
+    key_by_name = _replace_long_group_names(lines, _column_widths(lines, is_text, width), console)
+    widths = _column_widths(lines, is_text, width)
+    fits_wide_gaps = sum(widths) + 2 * (len(widths) - 1) <= width
+    gap = 2 if fits_wide_gaps else 1
+
     console.print(Text(title))
     for block in _blocks(widths, gap, width):
-        columns = [
-            Column(
-                Text(lines[0][at]),
-                width=widths[at],
-                justify="left" if is_text[at] else "right",
-                overflow="fold",
-            )
-            for at in block
-        ]
-        table = Table(
-            *columns,
-            box=RULE_UNDER_HEADINGS,
-            show_edge=False,
-            pad_edge=False,
-            padding=(0, gap - 1, 0, 0),
-        )
-        for line in lines[1:]:
-            table.add_row(*(Text(line[at]) for at in block))
-        console.width = max(width, sum(widths[at] + gap for at in block))
-        console.print(Text(), table)
+        # rich would cut the cells of a block that is wider than its console.
+        console.width = max(width, sum(widths[index] + gap for index in block))
+        console.print(Text(), _rich_table(lines, is_text, widths, block, gap))
+
     console.width = width
-    for note in ("\n".join(f"{key} {name}" for name, key in keys.items()), footnote):
+    keys_explained = "\n".join(f"{key} {name}" for name, key in key_by_name.items())
+    for note in (keys_explained, footnote):
         if note:
             console.print(Text(f"\n{note}"))
-    return "\n".join(line.rstrip() for line in out.getvalue().splitlines())
+    return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
+
+
+def _rich_table(
+    lines: Grid, is_text: Sequence[bool], widths: Sequence[int], block: Sequence[int], gap: int
+) -> Table:
+    """Make a table of the columns in `block`. Each cell is `Text`, so no name is read as markup."""
+    headings, *rows = lines
+    columns = []
+    for index in block:
+        column = Column(
+            Text(headings[index]),
+            width=widths[index],
+            justify="left" if is_text[index] else "right",
+            overflow="fold",
+        )
+        columns.append(column)
+    table = Table(
+        *columns,
+        box=RULE_UNDER_HEADINGS,
+        show_edge=False,
+        pad_edge=False,
+        padding=(0, gap - 1, 0, 0),  # the box itself puts one space between columns
+    )
+    for row in rows:
+        table.add_row(*[Text(row[index]) for index in block])
+    return table
 
 
 def _blocks(widths: Sequence[int], gap: int, width: int) -> list[list[int]]:
-    """Each begins with the first column."""
+    """Split the columns' indices into blocks that fit. Every block repeats the first column."""
     blocks = [[0]]
-    for at in range(1, len(widths)):
-        used = sum(widths[each] + gap for each in blocks[-1])
-        if len(blocks[-1]) > 1 and used + widths[at] > width:
+    for index in range(1, len(widths)):
+        used_width = sum(widths[earlier] + gap for earlier in blocks[-1])
+        if len(blocks[-1]) > 1 and used_width + widths[index] > width:
             blocks.append([0])
-        blocks[-1].append(at)
+        blocks[-1].append(index)
     return blocks
 
 
-def _widths(lines: Grid, is_text: Sequence[bool], width: int) -> list[int]:
-    widths = [max(cell_len(line[at]) for line in lines) for at in range(len(is_text))]
-    names = [at for at, text in enumerate(is_text) if text]
-    while (
-        names
-        and sum(widths) + len(widths) - 1 > width
-        and max(widths[at] for at in names) > NARROWEST_NAME
-    ):
-        widths[max(names, key=widths.__getitem__)] -= 1
+def _column_widths(lines: Grid, is_text: Sequence[bool], width: int) -> list[int]:
+    """Return each column's width, narrowing the widest text until the table fits or cannot."""
+    widths = []
+    for index in range(len(is_text)):
+        widths.append(max(cell_len(line[index]) for line in lines))
+
+    text_indices = [index for index in range(len(is_text)) if is_text[index]]
+    gaps = len(widths) - 1
+    while text_indices and sum(widths) + gaps > width:
+        widest = max(text_indices, key=lambda index: widths[index])
+        if widths[widest] <= MIN_NAME_WIDTH:
+            break
+        widths[widest] -= 1
     return widths
 
 
-def _shorten_groups(lines: Grid, widths: Sequence[int], console: Console) -> dict[str, str]:
-    """Puts a key such as [1] in the place of each long name of a group, and returns the keys."""
-    keys: dict[str, str] = {}
-    for at in (at for at, heading in enumerate(lines[0]) if heading.startswith("group")):
-        for name, rows in Counter(line[at] for line in lines[1:]).items():
-            if rows * (len(Text(name).wrap(console, widths[at])) - 1) >= MOST_EXTRA_LINES:
-                keys.setdefault(name, f"[{len(keys) + 1}]")
-        for line in lines[1:]:
-            line[at] = keys.get(line[at], line[at])
-    return keys
+def _replace_long_group_names(
+    lines: Grid, widths: Sequence[int], console: Console
+) -> dict[str, str]:
+    """Put a key such as [1] into `lines` for each long name of a group, and return the keys."""
+    headings, *rows = lines
+    key_by_name: dict[str, str] = {}
+    for index, heading in enumerate(headings):
+        if not heading.startswith("group"):
+            continue
+        for name, row_count in Counter(row[index] for row in rows).items():
+            extra_lines_per_row = len(Text(name).wrap(console, widths[index])) - 1
+            if row_count * extra_lines_per_row >= MAX_EXTRA_LINES:
+                key_by_name.setdefault(name, f"[{len(key_by_name) + 1}]")
+        for row in rows:
+            row[index] = key_by_name.get(row[index], row[index])
+    return key_by_name

@@ -1,4 +1,8 @@
-"""Tables as text. Each format keeps names and model text inert in its own way."""
+"""Writing a table as text, in each format.
+
+Names and model text are untrusted, so each format escapes what its readers would take for markup
+or a formula.
+"""
 
 import csv
 import io
@@ -17,55 +21,66 @@ Format = Literal["table", "json", "csv", "markdown", "latex", "journal"]
 
 
 def render(table: Table, style: Format, width: int = 80) -> str:
+    """Return the table in one format. `width` is the terminal's, and matters only to `table`."""
     if style == "table":
         footnote = one_line(table.footnote)
         return lay_out(one_line(table.title), grid(table), text_columns(table), footnote, width)
-    return {"json": _json, "csv": _csv, "markdown": _markdown, "latex": _latex, "journal": journal}[
-        style
-    ](table)
+    writers = {
+        "json": _json,
+        "csv": _csv,
+        "markdown": _markdown,
+        "latex": _latex,
+        "journal": journal,
+    }
+    return writers[style](table)
 
 
 def _json(table: Table) -> str:
-    return json.dumps(
-        [{column: row[column] for column in table.all_columns} for row in table.rows], indent=2
-    )
+    columns = table.all_columns
+    records = []
+    for row in table.rows:
+        records.append({column: row[column] for column in columns})
+    return json.dumps(records, indent=2)
 
 
 def _csv(table: Table) -> str:
-    out = io.StringIO()
-    lines = [
-        table.all_columns,
-        *([row[column] for column in table.all_columns] for row in table.rows),
-    ]
-    safe = (
-        [spreadsheet_safe(value) if isinstance(value, str) else value for value in line]
-        for line in lines
-    )
-    csv.writer(out, lineterminator="\n").writerows(safe)
-    return out.getvalue().removesuffix("\n")
+    columns = table.all_columns
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow([_csv_cell(column) for column in columns])
+    for row in table.rows:
+        writer.writerow([_csv_cell(row[column]) for column in columns])
+    return output.getvalue().removesuffix("\n")
+
+
+def _csv_cell(value: object) -> object:
+    return spreadsheet_safe(value) if isinstance(value, str) else value
 
 
 def _markdown(table: Table) -> str:
-    heading, *rows = [[_markdown_text(text) for text in line] for line in grid(table)]
-    rule = [":--" if is_text else "--:" for is_text in text_columns(table)]
-    lines = [f"| {' | '.join(line)} |" for line in (heading, rule, *rows)]
-    return "\n".join([*lines, "", _markdown_text(table.footnote)]).rstrip()
+    lines = []
+    for cells in grid(table):
+        lines.append(_markdown_row([_escape_markdown(text) for text in cells]))
+    alignments = [":--" if is_text else "--:" for is_text in text_columns(table)]
+    lines.insert(1, _markdown_row(alignments))
+    return "\n".join([*lines, "", _escape_markdown(table.footnote)]).rstrip()
 
 
-def _markdown_text(text: str) -> str:
+def _markdown_row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _escape_markdown(text: str) -> str:
+    """Put a backslash before each character that Markdown could take for markup."""
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(text))
 
 
 def _latex(table: Table) -> str:
-    heading, *rows = [" & ".join(map(latex.escape, line)) + r" \\" for line in grid(table)]
+    """Return a bare `tabular`, with the title and the footnote in a comment above it."""
+    lines = []
+    for cells in grid(table):
+        lines.append([latex.escape(text) for text in cells])
+    headings, *rows = lines
     alignment = "".join("l" if is_text else "r" for is_text in text_columns(table))
-    body = [
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        heading,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-    ]
     comment = latex.escape(one_line(f"{table.title}. {table.footnote} Needs booktabs."))
-    return "\n".join([f"% {comment}", *body, r"\end{tabular}"])
+    return f"% {comment}\n{latex.booktabs_tabular(alignment, headings, rows)}"

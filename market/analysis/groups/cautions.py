@@ -1,4 +1,4 @@
-"""What a reader must know before taking a group's means at face value."""
+"""The warnings that a reader needs before taking a group's means at face value."""
 
 import re
 from collections import Counter
@@ -8,119 +8,190 @@ import numpy as np
 
 from market.analysis.measures.rows import MARKS, Row
 from market.analysis.measures.series import Series
+from market.record.spans import Occupant
 from market.settings.differences import SEAT_TREATMENTS
 from market.text import comparable, counted, seats_in_words, some_of
 
-IDENTIFIER = re.compile(
-    r"(^|[\W_])(id|code|label|seed|draws|date|time|timestamp|file|filename|repeat|run|session|market|experiment|"
-    r"comments?|notes?|participant|subject)\d*$|^participant\.|id_in_|^(model_)?group$|^(run|session|market)id$"
+# Columns of outside data that name a run or report its result. They differ between runs without
+# being treatments.
+IDENTIFIER_COLUMN = re.compile(
+    r"(^|[\W_])(id|code|label|seed|draws|date|time|timestamp|file|filename|repeat|run|session"
+    r"|market|experiment|comments?|notes?|participant|subject)\d*$"
+    r"|^participant\."
+    r"|id_in_"
+    r"|^(model_)?group$"
+    r"|^(run|session|market)id$"
 )
-OUTCOME = re.compile(
+OUTCOME_COLUMN = re.compile(
     r"(peak|min|max|mean|final|last)_?price|(^|[\W_])(iqr|std|earnings|payoff)$|profit$"
 )
-FEW_RUNS = 5
-OFTEN_FAR = 0.1
+# A column with up to this many values may be a treatment, however few runs there are.
+FEW_DISTINCT_VALUES = 5
+# Stand-ins get a warning once this share of their answers is far from all that they have seen.
+FAR_SHARE_WARNING = 0.1
 
 
-def cautions(runs: Sequence[Series], left_out: Sequence[Series], summary: Row) -> list[str]:
-    """Each goes on from the group's name."""
-    found = []
+def cautions(
+    name: str, runs: Sequence[Series], left_out: Sequence[Series], summary: Row
+) -> list[str]:
+    """Return the warnings about the group called `name`, each of which begins with that name.
+
+    `runs`, `left_out` and `summary` are the group's attributes of those names.
+    """
+    warnings = []
     if summary["unfinished"]:
-        treated = "counted only where the outcome is already decided"
-        if not left_out:
+        unfinished = counted(summary["unfinished"], "unfinished run")
+        if left_out:
+            treated = "counted only where the outcome is already decided"
+        else:
             treated = "in the averages as far as played"
-        found.append(f": {counted(summary['unfinished'], 'unfinished run')}, {treated}.")
-    marks = sum((series.marks for series in (*runs, *left_out) if series.marks), Counter[str]())
-    if marked := [f"{marks[mark]:,} {mark}" for mark in MARKS if marks[mark]]:
-        found.append(f": some forecasts are not the seats' own ({', '.join(marked)}).")
-    if summary.get("far", 0) >= OFTEN_FAR:
-        found.append(
-            f": its stand-ins made {summary['far']:.0%} of their forecasts far from anything that "
-            "they had seen, so real seats may well do otherwise."
+        warnings.append(f"{name}: {unfinished}, {treated}.")
+    warnings += _about_forecasts(name, runs, left_out, summary)
+    warnings += _about_pooling(name, runs, summary)
+    warnings += [f"{name}: {sentence}" for sentence in departures(runs)]
+    return warnings
+
+
+def _about_forecasts(
+    name: str, runs: Sequence[Series], left_out: Sequence[Series], summary: Row
+) -> list[str]:
+    """Warn of forecasts that were substituted, far-fetched, missed or of a doubtful period."""
+    warnings = []
+    marks: Counter[str] = Counter()
+    for series in (*runs, *left_out):
+        marks.update(series.marks)
+    mark_counts = [f"{marks[mark]:,} {mark}" for mark in MARKS if marks[mark]]
+    if mark_counts:
+        warnings.append(
+            f"{name}: some forecasts are not the seats' own ({', '.join(mark_counts)})."
+        )
+    if summary.get("far", 0) >= FAR_SHARE_WARNING:
+        warnings.append(
+            f"{name}: its stand-ins made {summary['far']:.0%} of their forecasts far from anything "
+            "that they had seen, so real seats may well do otherwise."
         )
     if summary["missed"]:
-        found.append(
-            f": {counted(summary['missed'], 'forecast')} missed. Measures of forecasts use the "
-            "others."
+        warnings.append(
+            f"{name}: {counted(summary['missed'], 'forecast')} missed. Measures of forecasts use "
+            "the others."
         )
     if any(series.horizon_in_doubt for series in runs):
-        found.append(
-            ": its prices follow the forecasts of their own period, so no rules are fitted. If the "
-            "seats forecast one period ahead, give --economy or --horizon 1. If a row holds the "
-            "forecast of the next period, give --forecasts-for next."
+        warnings.append(
+            f"{name}: its prices follow the forecasts of their own period, so no rules are fitted. "
+            "If the seats forecast one period ahead, give --economy or --horizon 1. If a row holds "
+            "the forecast of the next period, give --forecasts-for next."
         )
-    if mixed := differing_settings(runs):
-        found.append(f" pools runs that differ in {', '.join(mixed)}. Try --by group,{mixed[0]}.")
+    return warnings
+
+
+def _about_pooling(name: str, runs: Sequence[Series], summary: Row) -> list[str]:
+    """Warn of runs that are not independent observations of one treatment."""
+    warnings = []
+    differing = differing_settings(runs)
+    if differing:
+        warnings.append(
+            f"{name} pools runs that differ in {', '.join(differing)}. "
+            f"Try --by group,{differing[0]}."
+        )
     if summary["copies"]:
-        found.append(
-            f": left out {counted(summary['copies'], 'run')} with the same random draws, "
+        warnings.append(
+            f"{name}: left out {counted(summary['copies'], 'run')} with the same random draws, "
             "forecasts and prices as another. A copy is no new observation. For more, use other "
             "seeds, or give rules some noise."
         )
-    if twins := _identical_outside_runs(runs):
-        found.append(
-            f": runs {some_of(twins)} are identical to others. All count; if they are copies, "
-            "remove them."
+    identical = _identical_outside_runs(runs)
+    if identical:
+        warnings.append(
+            f"{name}: runs {some_of(identical)} are identical to others. All count; if they are "
+            "copies, remove them."
         )
-    if forks := [series for series in runs if "parent" in series.labels and series.since == 1]:
-        found.append(
-            f" holds {counted(len(forks), 'fork')}, whose early periods repeat another run's."
+    forks = sum(series.measures_inherited_periods for series in runs)
+    if forks:
+        warnings.append(
+            f"{name} holds {counted(forks, 'fork')}, whose early periods repeat another run's."
         )
-    return found + [f": {sentence}" for sentence in departures(runs)]
+    return warnings
 
 
 def departures(runs: Sequence[Series]) -> list[str]:
-    """Where what a model got or did is not what was set."""
-    found = []
-    for occupant in dict.fromkeys(span.occupant for series in runs for span in series.spans):
-        settings = dict(occupant.settings)
-        for key, sent in occupant.unsent:
-            asked = f"{key}={settings[key]}" if key in settings else key
-            done = f"sent {key}={sent}, not {asked}" if sent else f"not sent {asked}"
-            if key in occupant.ignored:
-                done = f"sent {asked}, which was {occupant.fate(key)}"
-            found.append(f"{occupant.short_name} was {done}.")
-    if thinking := [series for series in runs if series.thought_with_reasoning_off]:
-        seats = sorted({seat for series in thinking for seat in series.thought_with_reasoning_off})
-        found.append(
-            f"With reasoning off, {seats_in_words(seats)} still thought, in "
-            f"{counted(len(thinking), 'run')}."
+    """Return a sentence for each way in which a model was not run as its settings asked."""
+    occupants: list[Occupant] = []
+    for series in runs:
+        occupants += [span.occupant for span in series.spans]
+
+    sentences = []
+    for occupant in dict.fromkeys(occupants):
+        for key, substitute in occupant.unsent:
+            sentences.append(_unsent_setting_in_words(occupant, key, substitute))
+
+    runs_with_thinking = [series for series in runs if series.thought_with_reasoning_off]
+    if runs_with_thinking:
+        seats: set[int] = set()
+        for series in runs_with_thinking:
+            seats.update(series.thought_with_reasoning_off)
+        sentences.append(
+            f"With reasoning off, {seats_in_words(sorted(seats))} still thought, in "
+            f"{counted(len(runs_with_thinking), 'run')}."
         )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(sentences))
+
+
+def _unsent_setting_in_words(occupant: Occupant, key: str, substitute: str) -> str:
+    """Say what became of a setting that took no effect. `substitute` is empty if none was sent."""
+    settings = dict(occupant.settings)
+    asked = f"{key}={settings[key]}" if key in settings else key
+    if key in occupant.ignored:
+        return f"{occupant.short_name} was sent {asked}, which was {occupant.fate(key)}."
+    if substitute:
+        return f"{occupant.short_name} was sent {key}={substitute}, not {asked}."
+    return f"{occupant.short_name} was not sent {asked}."
 
 
 def differing_settings(runs: Sequence[Series]) -> list[str]:
-    """The settings, and the columns of outside data, that are not the same in all runs."""
-    keys = dict.fromkeys(key for series in runs for key in series.treatment)
-    found = [key for key in keys if len({series.treatment.get(key) for series in runs}) > 1]
-    stated = dict.fromkeys(key for series in runs for key in series.stated)
-    return found + [
-        key for key in stated if key not in found and _is_a_treatment_that_differs(key, runs)
-    ]
+    """Return the settings, and the columns of outside data, that are not the same in all runs."""
+    # Dictionaries serve here as sets that keep their order.
+    settings: dict[str, None] = {}
+    columns: dict[str, None] = {}
+    for series in runs:
+        settings |= dict.fromkeys(series.treatment)
+        columns |= dict.fromkeys(series.data_columns)
+
+    differing = []
+    for key in settings:
+        values = {series.treatment.get(key) for series in runs}
+        if len(values) > 1:
+            differing.append(key)
+    for key in columns:
+        if key not in differing and _is_a_treatment_that_differs(key, runs):
+            differing.append(key)
+    return differing
 
 
-def _is_a_treatment_that_differs(key: str, runs: Sequence[Series]) -> bool:
-    """A name, a date or an outcome is no treatment.
-
-    Nor is a column with a new value in most of many runs.
-    """
-    values = [comparable(series.labels[key]) for series in runs if key in series.labels]
+def _is_a_treatment_that_differs(column: str, runs: Sequence[Series]) -> bool:
+    """Guess whether a column of outside data is a treatment with more than one value."""
+    values = [comparable(series.labels[column]) for series in runs if column in series.labels]
     distinct = len(set(values))
-    if distinct < 2 or IDENTIFIER.search(key) or OUTCOME.search(key):
+    if distinct < 2 or IDENTIFIER_COLUMN.search(column) or OUTCOME_COLUMN.search(column):
         return False
-    return key in SEAT_TREATMENTS or distinct <= max(FEW_RUNS, len(values) // 2)
+    if column in SEAT_TREATMENTS:
+        return True
+    # A column with a new value in most of many runs is more likely a name or a result.
+    return distinct <= max(FEW_DISTINCT_VALUES, len(values) // 2)
 
 
 def _identical_outside_runs(runs: Sequence[Series]) -> list[str]:
-    """Outside data do not say where their randomness came from.
+    """Return the ids of the runs without known seeds that repeat an earlier run exactly.
 
-    Flat prices are alike without being copies.
+    Without their seeds they cannot be shown to be copies, so they are only warned of.
     """
-    seen = set()
-    found = []
+    outcomes_seen = set()
+    repeats = []
     for series in runs:
-        if not series.draws and series.prices.size and np.ptp(series.prices) > 0:
-            if series.outcome in seen:
-                found.append(series.run)
-            seen.add(series.outcome)
-    return found
+        if series.draws or not series.prices.size:
+            continue
+        # Runs with flat prices are alike without being copies.
+        if np.ptp(series.prices) > 0:
+            if series.outcome in outcomes_seen:
+                repeats.append(series.run)
+            outcomes_seen.add(series.outcome)
+    return repeats

@@ -1,190 +1,241 @@
-"""Runs filtered and grouped by their labels, with their measures."""
+"""Pooling runs into groups, and the measures of a group."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import NamedTuple
 
 from market.analysis.groups.cautions import cautions
-from market.analysis.groups.ordering import Place, places
-from market.analysis.groups.statistics import censored_mean, known
-from market.analysis.groups.unknown_words import undecided_in_words
+from market.analysis.groups.labels import filter_runs, known_label
+from market.analysis.groups.labels import name_of as name_of
+from market.analysis.groups.ordering import SortKey, sort_keys
+from market.analysis.groups.statistics import censored_mean, without_nulls
+from market.analysis.groups.unknown_words import undecided_clauses
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.bubbles import CATEGORIES, FEW_GROWTH_RATES
 from market.analysis.measures.rows import MARKS, MEASURES, Row, measure_run, measure_span
 from market.analysis.measures.series import Series, far_share
 from market.analysis.measures.unknowns import Readings, Reason, with_nulls
-from market.errors import InputError, suggest
 from market.record.spans import Occupant, Span, distinctions
-from market.text import comparable, composed, label_key
+from market.text import comparable
 
-NO_VALUE = "(none)"
-HEADLINES = ("bubble", "rd")
-"""The measures whose bounds are given wherever no others are asked for."""
+# The measures whose bounds a note gives, unless others are asked for.
+HEADLINE_MEASURES = ("bubble", "rd")
+
+
+class MeasuredSpan(NamedTuple):
+    """The measures of one occupant of one seat in one run."""
+
+    series: Series
+    span: Span
+    row: Row
 
 
 @dataclass
 class Group:
+    """Runs that are pooled into one row of a table. Their measures are computed on first use."""
+
     name: str
     bias: BiasTest
     includes_unfinished: bool = False
     runs: list[Series] = field(default_factory=list)
-    """The finished ones, or all if the user asked to include the unfinished."""
+    """The finished runs, and the unfinished ones too if the user asked to include them."""
     left_out: list[Series] = field(default_factory=list)
-    """The other unfinished ones. Each counts only for the measures that it has decided."""
+    """The other unfinished runs. Each counts only for the measures that it has decided."""
     copies: dict[Series, Series] = field(default_factory=dict)
-    """Each run that only repeats another, with that one."""
+    """Each run that only repeats another, with the run that it repeats."""
     lookalike: str = ""
-    """An earlier group whose name is this one's, spelt another way."""
+    """The name of an earlier group, if it is this group's name spelt another way."""
 
     def rename(self, name: str) -> None:
-        if name != self.name:
-            self.name = name
-            for holds_the_name in ("run_rows", "span_rows", "summary"):
-                vars(self).pop(holds_the_name, None)
+        if name == self.name:
+            return
+        self.name = name
+        # These cached properties hold the old name.
+        for cached in ("run_rows", "span_rows", "summary"):
+            vars(self).pop(cached, None)
 
     @property
     def every_run(self) -> list[Series]:
-        """Finished or not, without copies."""
+        """All its runs, finished or not, without the copies."""
         return self.runs + self.left_out
 
+    @property
+    def base_name(self) -> str:
+        """The name of its runs' group, without their point in a sweep or their changes."""
+        return self.every_run[0].labels["base_group"]
+
+    @property
+    def is_papers_kind(self) -> bool:
+        """Whether every run is of the paper's asset market."""
+        return all(series.settings.base_economy.is_papers_kind for series in self.every_run)
+
+    @property
+    def swept_values(self) -> Row:
+        """The swept settings that have one value in all its runs, with those values."""
+        first, *others = self.every_run
+        common = {}
+        for key in first.swept:
+            value = first.design[key]
+            if all(other.design.get(key) == value for other in others):
+                common[key] = value
+        return common
+
+    # The measures of its runs
+
     @cached_property
-    def _measured(self) -> dict[Series, Row]:
+    def _measures_by_run(self) -> dict[Series, Row]:
         return {}
 
     def measures_of(self, series: Series) -> Row:
-        """The measures of one of its runs, which may be `Undecided`."""
-        if series not in self._measured:
-            self._measured[series] = measure_run(series, self.bias, so_far=self.includes_unfinished)
-        return self._measured[series]
+        """Return the measures of one of its runs. Some may be `Undecided`."""
+        cache = self._measures_by_run
+        if series not in cache:
+            cache[series] = measure_run(series, self.bias, so_far=self.includes_unfinished)
+        return cache[series]
 
     def readings(self, measure: str) -> Readings:
-        """A measure, or a category as a yes or no, over all its runs."""
+        """Return a measure over all its runs. The name of a category counts as a yes or no."""
         if measure not in CATEGORIES:
             return Readings.of(self.measures_of(series)[measure] for series in self.every_run)
-        categories = (self.measures_of(series)["category"] for series in self.every_run)
-        return Readings.of(
-            name == measure if isinstance(name, str) else name for name in categories
-        )
+        results = []
+        for series in self.every_run:
+            category = self.measures_of(series)["category"]
+            if isinstance(category, str):
+                results.append(category == measure)
+            else:
+                results.append(category)  # it is undecided, or does not apply
+        return Readings.of(results)
+
+    def values(self, measure: str) -> list[float]:
+        """Return a measure's value in each run that decides it."""
+        return self.readings(measure).values
+
+    def growth_rate_counts(self) -> list[float]:
+        """Return, for each bubble that was tested for speculation, its number of growth rates."""
+        return without_nulls(self.measures_of(series)["growth_rates"] for series in self.every_run)
+
+    def row_of(self, series: Series) -> Row:
+        """Return one run's row of a table, with `None` for each undecided measure."""
+        original = self.copies.get(series)
+        return {
+            "run": series.run,
+            "group": self.name,
+            **with_nulls(self.measures_of(series)),
+            "copy_of": original.run if original else None,
+        }
 
     @cached_property
     def run_rows(self) -> list[Row]:
+        """The row of each of `runs`."""
         return [self.row_of(series) for series in self.runs]
 
-    @cached_property
-    def span_rows(self) -> list[tuple[Series, Span, Row]]:
-        """The measures of each seat's each occupant, in each run."""
-        spans = [
-            (series, span) for series in self.runs for span in series.spans if series.scored(span)
-        ]
-        return [
-            (
-                series,
-                span,
-                {"run": series.run}
-                | self.identify(series, span)
-                | measure_span(series, span, self.bias),
-            )
-            for series, span in spans
-        ]
+    # The measures of its seats
 
     @cached_property
-    def _distinctions(self) -> dict[Occupant, str]:
-        return distinctions(span.occupant for series in self.runs for span in series.spans)
+    def span_rows(self) -> list[MeasuredSpan]:
+        """The measures of every occupant of every seat, in each of `runs`."""
+        measured = []
+        for series in self.runs:
+            for span in series.spans:
+                if not series.scored(span):
+                    continue
+                row = {"run": series.run} | self.identify(series, span)
+                row |= measure_span(series, span, self.bias)
+                measured.append(MeasuredSpan(series, span, row))
+        return measured
+
+    @cached_property
+    def _distinguishing_settings(self) -> dict[Occupant, str]:
+        occupants = []
+        for series in self.runs:
+            occupants += [span.occupant for span in series.spans]
+        return distinctions(occupants)
 
     def identify(self, series: Series, span: Span) -> Row:
+        """Return the cells of a row that say who held the span's seat, and when."""
         occupant = span.occupant
-        who = {
+        return {
+            "group": self.name,
+            "seat": span.seat,
+            "periods": span.since(series.since).when,
             "model": occupant.short_name,
             "label": occupant.label,
-            "settings": self._distinctions[occupant],
+            "settings": self._distinguishing_settings[occupant],
         }
-        periods = span.since(series.since).when
-        return {"group": self.name, "seat": span.seat, "periods": periods} | who
 
-    def row_of(self, series: Series) -> Row:
-        original = self.copies.get(series)
-        names = {"run": series.run, "group": self.name}
-        measures = with_nulls(self.measures_of(series))
-        return names | measures | {"copy_of": original.run if original else None}
+    # The group as a whole
 
     @cached_property
     def summary(self) -> Row:
         """Each measure's mean, with how many runs leave it undecided and its bounds over all."""
-        readings = {name: self.readings(name) for name in (*MEASURES, *CATEGORIES)}
+        readings_by_measure = {name: self.readings(name) for name in (*MEASURES, *CATEGORIES)}
         row: Row = {"group": self.name, "runs": len(self.runs)}
-        row |= {name: readings[name].mean for name in readings}
-        total = (row["common_error"] or 0) + (row["dispersion_error"] or 0)
-        row["common_share"] = row["common_error"] / total if total else None
-        row |= self._counts() | self._bubble_evidence()
-        if (far := far_share(self.runs)) is not None:
+        for name, readings in readings_by_measure.items():
+            row[name] = readings.mean
+
+        total_error = (row["common_error"] or 0) + (row["dispersion_error"] or 0)
+        row["common_share"] = row["common_error"] / total_error if total_error else None
+        row |= self._irregularity_counts()
+        row |= self._bubble_evidence()
+        far = far_share(self.runs)
+        if far is not None:
             row["far"] = far
-        for name in readings:
-            row[f"{name}_undecided"] = len(readings[name].undecided)
-            row |= readings[name].bounds.as_columns(f"{name}_")
+
+        for name, readings in readings_by_measure.items():
+            row[f"{name}_undecided"] = len(readings.undecided)
+            row |= readings.bounds.as_columns(f"{name}_")
         return row
 
-    def _counts(self) -> Row:
-        row: Row = {"unfinished": len([run for run in self.every_run if not run.finished])}
+    def _irregularity_counts(self) -> Row:
+        """Count the unfinished runs, the substituted and the missed forecasts, and the copies."""
+        row: Row = {"unfinished": sum(not series.finished for series in self.every_run)}
         marks = [series.marks for series in self.every_run if series.marks is not None]
         are_all_known = len(marks) == len(self.every_run)
         for mark in MARKS:
             row[mark] = sum(counts[mark] for counts in marks) if are_all_known else None
-        missed = sum(series.missed for series in self.every_run)
-        return row | {"missed": missed, "copies": len(self.copies)}
+        row["missed"] = sum(series.missed for series in self.every_run)
+        row["copies"] = len(self.copies)
+        return row
 
     def _bubble_evidence(self) -> Row:
-        """What HALF and SPEC rest on. The counts are null if no run can show a bubble."""
+        """Count what HALF and SPEC rest on. All is `None` if no run decides about a bubble."""
         half_lives = self.readings("half_life")
         unhalved = [run.bounds for run in half_lives.undecided if run.reason is Reason.NOT_HALVED]
-        with_unhalved = censored_mean(half_lives.values, unhalved) if unhalved else half_lives.mean
-        growth_rates = known(self.measures_of(run)["growth_rates"] for run in self.every_run)
-        bubbles = self.readings("bubble")
+        censored_half_life = half_lives.mean
+        if unhalved:
+            censored_half_life = censored_mean(half_lives.values, unhalved)
+
+        has_bubble = self.values("bubble")
+        rate_counts = self.growth_rate_counts()
         row = {
-            "bubbles": bubbles.values.count(1),
+            "bubbles": has_bubble.count(1),
             "never_halved": len(unhalved),
-            "half_life_censored": with_unhalved,
-            "few_growth_rates": len([count for count in growth_rates if count <= FEW_GROWTH_RATES]),
+            "half_life_censored": censored_half_life,
+            "few_growth_rates": sum(count <= FEW_GROWTH_RATES for count in rate_counts),
         }
-        return row if bubbles.values else dict.fromkeys(row)
+        return row if has_bubble else dict.fromkeys(row)
 
-    @property
-    def swept_values(self) -> Row:
-        """Those that all its runs have in common."""
-        first, *others = self.every_run
-        return {
-            key: first.design[key]
-            for key in first.swept
-            if all(other.design.get(key) == first.design[key] for other in others)
-        }
-
-    @property
-    def is_papers_kind(self) -> bool:
-        return all(series.settings.base_economy.is_papers_kind for series in self.every_run)
-
-    def values(self, measure: str) -> list[float]:
-        return self.readings(measure).values
-
-    def undecided_in_words(self, measures: Sequence[str] = HEADLINES) -> str:
-        """A sentence on what its runs leave undecided, with the bounds. Empty if nothing is."""
-        clauses = undecided_in_words({name: self.readings(name) for name in measures})
-        return f"{self.name}: {'; '.join(clauses)}." if clauses else ""
+    def undecided_in_words(self, measures: Sequence[str] = HEADLINE_MEASURES) -> str:
+        """Say which of the measures its runs leave undecided. The result is empty if none."""
+        clauses = undecided_clauses({name: self.readings(name) for name in measures})
+        if not clauses:
+            return ""
+        return f"{self.name}: {'; '.join(clauses)}."
 
     def warnings(self) -> list[str]:
-        found = [
-            f"{self.name}{caution}" for caution in cautions(self.runs, self.left_out, self.summary)
-        ]
-        if undecided := self.undecided_in_words():
-            found.append(undecided)
+        """Return what a reader must know before taking the group's means at face value."""
+        warnings = cautions(self.name, self.runs, self.left_out, self.summary)
+        undecided = self.undecided_in_words()
+        if undecided:
+            warnings.append(undecided)
         if self.lookalike:
-            found.append(
+            warnings.append(
                 f"'{self.name}' and '{self.lookalike}' are kept apart. If they are one, spell "
                 "them alike."
             )
-        return found
+        return warnings
 
 
 def make_groups(
@@ -194,109 +245,80 @@ def make_groups(
     bias: BiasTest | None = None,
     include_unfinished: bool = False,
 ) -> list[Group]:
-    """`by` is one label, or several with commas.
+    """Pool the runs that meet every condition of `where`, and return the groups in table order.
 
-    Under `group`, each point of a sweep and each change is apart.
+    `by` is one label, or several with commas between them. Under the label `group`, each point of a
+    sweep and each change made during a run gets a group of its own.
     """
     chosen = list(runs)
-    keys = [_known_label(key, chosen) for key in by.split(",")]
+    keys = [known_label(written, chosen) for written in by.split(",")]
     for condition in where:
-        chosen = _filter(chosen, condition)
-    members = defaultdict(list)
+        chosen = filter_runs(chosen, condition)
+
+    runs_by_name = defaultdict(list)
     for series in chosen:
-        members[name_of(series, keys)].append(series)
-    groups = [
-        gather(name, every, bias or BiasTest(), include_unfinished)
-        for name, every in members.items()
-    ]
-    spellings: dict[object, str] = {}
-    for group in groups:
-        if (first := spellings.setdefault(comparable(group.name), group.name)) != group.name:
-            group.lookalike = first
-    return _in_order(groups, places(members, keys))
+        runs_by_name[name_of(series, keys)].append(series)
+
+    groups = []
+    first_spellings: dict[object, str] = {}
+    for name, members in runs_by_name.items():
+        group = gather(name, members, bias or BiasTest(), include_unfinished)
+        first_spelling = first_spellings.setdefault(comparable(name), name)
+        if first_spelling != name:
+            group.lookalike = first_spelling
+        groups.append(group)
+    return _in_table_order(groups, sort_keys(runs_by_name, keys))
 
 
 def gather(
     name: str, members: Iterable[Series], bias: BiasTest, include_unfinished: bool = False
 ) -> Group:
-    """Makes a group. Of runs that are copies of each other, the longest and then oldest counts."""
-    group = Group(name, bias, include_unfinished)
+    """Make a group of these runs, setting aside the copies and the unfinished ones."""
     members = list(members)
-    originals: dict[object, Series] = {}
-    longer_runs: dict[str, list[Series]] = defaultdict(list)
-    for series in sorted(members, key=lambda series: (-series.prices.size, series.created)):
-        original = originals.get(series.observation)
-        if original is None and series.draws and not series.finished:
-            original = next(filter(series.is_the_start_of, longer_runs[series.draws]), None)
-        if original is None:
-            originals[series.observation] = series
-            longer_runs[series.draws].append(series)
-        else:
-            group.copies[series] = original
+    group = Group(name, bias, include_unfinished, copies=_find_copies(members))
     for series in members:
-        if series not in group.copies:
-            counts_in_full = series.finished or include_unfinished
-            (group.runs if counts_in_full else group.left_out).append(series)
+        if series in group.copies:
+            continue
+        if series.finished or include_unfinished:
+            group.runs.append(series)
+        else:
+            group.left_out.append(series)
     return group
 
 
-def undecided_note(groups: Sequence[Group], measures: Sequence[str] = HEADLINES) -> str:
-    """For a table's note or a figure's caption: what is undecided in each group, with bounds."""
-    return " ".join(filter(None, (group.undecided_in_words(measures) for group in groups)))
+def undecided_note(groups: Sequence[Group], measures: Sequence[str] = HEADLINE_MEASURES) -> str:
+    """Say, for a table's note or a figure's caption, what each group leaves undecided."""
+    sentences = [group.undecided_in_words(measures) for group in groups]
+    return " ".join(sentence for sentence in sentences if sentence)
 
 
-def name_of(series: Series, keys: Sequence[str] = ("group",)) -> str:
-    values = {key: composed(series.labels.get(key) or NO_VALUE) for key in keys}
-    if "group" in keys:
-        values |= {key: value for key, value in series.swept.items() if key not in keys}
-    first, *rest = values
-    parts = [values[first], *(f"{key}={values[key]}" for key in rest)]
-    if "group" in keys and series.changes:
-        parts.append(series.changes)
-    return ", ".join(parts)
+def _find_copies(runs: Sequence[Series]) -> dict[Series, Series]:
+    """Return each run that is a copy, with its original: the longest, and then the oldest."""
+    copies = {}
+    originals: dict[object, Series] = {}
+    originals_by_seeds: dict[str, list[Series]] = defaultdict(list)
+    for series in sorted(runs, key=lambda series: (-series.prices.size, series.created)):
+        original = originals.get(series.observation)
+        # An unfinished run is also a copy if a run with its seeds has played the same and gone on.
+        if original is None and series.draws and not series.finished:
+            for longer_run in originals_by_seeds[series.draws]:
+                if series.is_the_start_of(longer_run):
+                    original = longer_run
+                    break
+        if original is None:
+            originals[series.observation] = series
+            originals_by_seeds[series.draws].append(series)
+        else:
+            copies[series] = original
+    return copies
 
 
-def _in_order(groups: list[Group], place_by_name: Mapping[str, Place]) -> list[Group]:
-    """Groups that have a place come first. The rest go by falling `rd`."""
+def _in_table_order(groups: list[Group], key_by_name: Mapping[str, SortKey]) -> list[Group]:
+    """Sort the groups: first those with a sort key, and then the rest by falling RD."""
 
     def position(group: Group) -> tuple[object, ...]:
-        place = place_by_name.get(group.name, ())
+        sort_key = key_by_name.get(group.name, ())
         rd = group.summary["rd"]
-        return not place, place, rd is None, -(rd or 0), group.name
+        return not sort_key, sort_key, rd is None, -(rd or 0), group.name
 
     return sorted(groups, key=position)
-
-
-def _known_label(written: str, runs: Sequence[Series]) -> str:
-    labels = dict.fromkeys(key for series in runs for key in series.labels)
-    if label_key(written) not in labels:
-        raise InputError(f"The runs have no label '{written}'. {suggest(written, labels)}")
-    return label_key(written)
-
-
-def _filter(runs: list[Series], condition: str) -> list[Series]:
-    match = re.fullmatch(r"(.+?)(!?=)(.*)", condition)
-    if not match:
-        raise InputError(
-            f"'{condition}' is not a condition. Write LABEL=VALUE or LABEL!=VALUE; * matches "
-            "anything."
-        )
-    key = _known_label(match[1], runs)
-    wanted = composed(match[3].strip())
-
-    def has_it(series: Series) -> bool:
-        return _matches(series.labels.get(key, ""), wanted) or (
-            key == "group" and _matches(name_of(series), wanted)
-        )
-
-    kept = [series for series in runs if has_it(series) == (match[2] == "=")]
-    if not kept:
-        values = list(dict.fromkeys(series.labels.get(key, "") for series in runs))
-        raise InputError(f"No run has {condition}. {suggest(wanted, values[:50])}")
-    return kept
-
-
-def _matches(value: str, wanted: str) -> bool:
-    with suppress(ValueError):
-        return float(value) == float(wanted)
-    return value == wanted or fnmatchcase(composed(value).lower(), wanted.lower())

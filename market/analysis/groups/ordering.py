@@ -1,4 +1,4 @@
-"""The order of a table's rows, where the runs have one of their own."""
+"""The order of a table's rows, where a study or the groups' names give one."""
 
 import re
 from collections import defaultdict
@@ -6,57 +6,77 @@ from collections.abc import Mapping, Sequence
 
 from market.analysis.measures.series import Series
 
+# A dash is a minus sign only at the start of a word or a value, and not as in `gpt-4`.
 NUMBER = re.compile(r"(?:(?<![^\s=])-)?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
-"""A dash is a minus sign only at the start of a word or a value, and not as in `gpt-4`."""
 
-Place = tuple[float, ...]
+SortKey = tuple[float, ...]
 
 
-def places(members: Mapping[str, Sequence[Series]], keys: Sequence[str]) -> dict[str, Place]:
-    """A key to sort by, for each group that has a place. `keys` are the labels grouped by.
+def sort_keys(
+    runs_by_name: Mapping[str, Sequence[Series]], keys: Sequence[str]
+) -> dict[str, SortKey]:
+    """Return a sort key for each group that has a natural place. `keys` are the labels grouped by.
 
     The groups of a study come in the study's order, and the points of a sweep by their values.
     Other groups have a place only if their names differ in nothing but numbers.
     """
-    in_studies = _places_in_studies(members, keys)
+    in_studies = _sort_keys_in_studies(runs_by_name, keys)
     if in_studies:
         return in_studies
-    if len({NUMBER.sub("#", name) for name in members}) == 1:
-        return {name: tuple(map(float, NUMBER.findall(name))) for name in members}
+    names_without_numbers = {NUMBER.sub("#", name) for name in runs_by_name}
+    if len(names_without_numbers) == 1:
+        return {name: tuple(map(float, NUMBER.findall(name))) for name in runs_by_name}
     return {}
 
 
-def _places_in_studies(
-    members: Mapping[str, Sequence[Series]], keys: Sequence[str]
-) -> dict[str, Place]:
+def _sort_keys_in_studies(
+    runs_by_name: Mapping[str, Sequence[Series]], keys: Sequence[str]
+) -> dict[str, SortKey]:
+    """Return, for each group of a study, the rank of its value of each label."""
+    every_run: list[Series] = []
+    for runs in runs_by_name.values():
+        every_run += runs
+
     # A run file does not hold its study's order, but a study starts its runs in that order.
-    every_run = [series for runs in members.values() for series in runs]
-    values_as_begun: dict[str, dict[str, None]] = defaultdict(dict)
+    values_by_label: dict[str, list[str]] = defaultdict(list)
     for series in sorted(every_run, key=lambda series: series.created):
-        for key, value in _point(series, keys).items():
-            values_as_begun[key][value] = None
-    orders = {key: _in_order(list(values)) for key, values in values_as_begun.items()}
-    points = {name: _point(runs[0], keys) for name, runs in members.items()}
-    return {
-        name: tuple(orders[key].index(value) for key, value in point.items())
-        for name, point in points.items()
-        if point
-    }
+        for label, value in _study_labels(series, keys).items():
+            if value not in values_by_label[label]:
+                values_by_label[label].append(value)
+    orders = {label: _in_sweep_order(values) for label, values in values_by_label.items()}
+
+    key_by_name: dict[str, SortKey] = {}
+    for name, runs in runs_by_name.items():
+        labels = _study_labels(runs[0], keys)
+        if labels:
+            key_by_name[name] = tuple(orders[label].index(value) for label, value in labels.items())
+    return key_by_name
 
 
-def _point(series: Series, keys: Sequence[str]) -> dict[str, str]:
-    """The labels that place a run in its study. Empty if it has none among `keys`."""
-    is_of_a_study = "repeat" in series.labels and not series.imported
-    by_its_group = "group" in keys or "base_group" in keys
-    if not is_of_a_study or not (by_its_group or series.swept.keys() & keys):
+def _study_labels(series: Series, keys: Sequence[str]) -> dict[str, str]:
+    """Return the labels that place a run in its study, or nothing if `keys` do not place it."""
+    if series.imported or "repeat" not in series.labels:
+        return {}  # it is not a study's run
+    is_by_group = "group" in keys or "base_group" in keys
+    is_by_swept_setting = any(key in series.swept for key in keys)
+    if not is_by_group and not is_by_swept_setting:
         return {}
-    swept = series.swept if "group" in keys else ()
-    return {key: series.labels.get(key, "") for key in (*keys, *swept)}
+
+    labels = list(keys)
+    if "group" in keys:
+        labels += series.swept
+    return {label: series.labels.get(label, "") for label in labels}
 
 
-def _in_order(values_as_begun: list[str]) -> list[str]:
-    """Numbers rise, unless the sweep fell throughout. A value may have been played late."""
-    if not all(map(NUMBER.fullmatch, values_as_begun)):
-        return values_as_begun
-    rising = sorted(values_as_begun, key=float)
-    return values_as_begun if values_as_begun == rising[::-1] else rising
+def _in_sweep_order(values_as_started: list[str]) -> list[str]:
+    """Order a label's values, given the order in which their first runs were started.
+
+    Words keep that order. Numbers are sorted, because one may have been played late, unless they
+    fall throughout.
+    """
+    if not all(NUMBER.fullmatch(value) for value in values_as_started):
+        return values_as_started
+    rising = sorted(values_as_started, key=float)
+    if values_as_started == rising[::-1]:
+        return values_as_started
+    return rising

@@ -1,4 +1,4 @@
-"""What is undecided, in words, for a table's note, a figure's caption and a warning."""
+"""Saying what is undecided, for a table's note, a figure's caption or a warning."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -22,49 +22,56 @@ REMEDIES = {
 }
 
 
-def measure_in_words(measure: str) -> str:
-    words = TERMS[measure].words if measure in TERMS else measure.replace("_", " ")
-    return words[0].lower() + words[1:]
-
-
 def causes(readings: Readings) -> str:
+    """Say why runs are undecided, as in `the run did not finish, or the price never halved`."""
     reasons = dict.fromkeys(run.reason for run in readings.undecided)
     return ", or ".join(CAUSES[reason] for reason in reasons)
 
 
-def bounds_in_words(bounds: Bounds) -> str:
-    """Such as `between 0.10 and 0.70`. Empty if there is no bound."""
-    if not math.isfinite(bounds.low):
-        return ""
-    if not math.isfinite(bounds.high):
-        return f"at least {bounds.low:z.2f}"
-    return f"between {bounds.low:z.2f} and {bounds.high:z.2f}"
-
-
-def undecided_in_words(readings_by_measure: Mapping[str, Readings]) -> list[str]:
-    """A clause for each measure that some runs leave undecided: how many, why, and its bounds."""
+def undecided_clauses(readings_by_measure: Mapping[str, Readings]) -> list[str]:
+    """Return a clause for each measure with undecided runs: how many, why, and its bounds."""
     clauses = []
-    said_causes = set()
+    causes_given = set()
     for measure, readings in readings_by_measure.items():
         if not readings.undecided:
             continue
-        runs = counted(len(readings.lowest), "run")
-        clause = (
-            f"the {measure_in_words(measure)} is undecided in {len(readings.undecided)} of {runs}"
-        )
-        if causes(readings) not in said_causes:
-            said_causes.add(causes(readings))
-            clause += f", as {causes(readings)}"
-        if bounds := bounds_in_words(readings.bounds):
+        how_many = f"{len(readings.undecided)} of {counted(readings.run_count, 'run')}"
+        clause = f"the {_measure_in_words(measure)} is undecided in {how_many}"
+
+        # Measures often share their cause, which is then given only once.
+        cause = causes(readings)
+        if cause not in causes_given:
+            causes_given.add(cause)
+            clause += f", as {cause}"
+
+        bounds = _bounds_in_words(readings.bounds)
+        if bounds:
             clause += f", and over all of them is {bounds}"
         clauses.append(clause)
     return clauses
 
 
 def why_no_value(readings: Sequence[Readings]) -> str:
-    """What follows an error's first sentence, where no run has a value of a measure."""
-    pooled = Readings.of(run for part in readings for run in part.undecided)
-    if not pooled.undecided:
+    """Return the cause and the remedy, for an error that says that no run has some measure."""
+    undecided = []
+    for group_readings in readings:
+        undecided += group_readings.undecided
+    if not undecided:
         return "Choose another measure."
-    remedy = REMEDIES.get(pooled.undecided[0].reason, "Choose another measure.")
-    return f"It is undecided, as {causes(pooled)}. {remedy}"
+    remedy = REMEDIES.get(undecided[0].reason, "Choose another measure.")
+    return f"It is undecided, as {causes(Readings([], undecided))}. {remedy}"
+
+
+def _measure_in_words(measure: str) -> str:
+    """Name a measure for the middle of a sentence."""
+    words = TERMS[measure].words if measure in TERMS else measure.replace("_", " ")
+    return words[0].lower() + words[1:]
+
+
+def _bounds_in_words(bounds: Bounds) -> str:
+    """Return words such as `between 0.10 and 0.70`, or nothing if there is no lower bound."""
+    if not math.isfinite(bounds.low):
+        return ""
+    if not math.isfinite(bounds.high):
+        return f"at least {bounds.low:z.2f}"
+    return f"between {bounds.low:z.2f} and {bounds.high:z.2f}"

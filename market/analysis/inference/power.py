@@ -1,4 +1,7 @@
-"""The power of `spirits compare`'s two tests, and the fewest runs that reach a goal."""
+"""The power of `spirits compare`'s two tests, and the fewest runs that reach a goal.
+
+Groups A and B have the same number of runs throughout.
+"""
 
 import math
 from collections.abc import Callable
@@ -10,15 +13,19 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaln, ndtr, stdtrit, xlogy
 
 from market.analysis.inference.two_groups import Alternative
+from market.analysis.measures.prices import Floats
 from market.errors import InputError
 
-MOST_RUNS = 2000
-SAWTOOTH = 10
-"""A test of counts can lose power with one more run, so the search looks this much further back."""
+MAX_RUNS = 2000
+# The power of a test of counts is a sawtooth: one more run can lower it. So after its bisection,
+# the search also tries this many smaller sizes.
+SAWTOOTH_WIDTH = 10
 
 
 @dataclass(frozen=True)
 class Goal:
+    """The power that a study should have, in a test with this level and alternative."""
+
     power: float = 0.8
     level: float = 0.05
     alternative: Alternative = "two-sided"
@@ -32,85 +39,123 @@ class Goal:
 
     @property
     def tail(self) -> float:
-        """With groups of one size, the two-sided p of both tests is twice the smaller tail."""
-        level = self.level * (1 + 1e-9)
+        """The probability in one tail at or below which the test rejects.
+
+        With groups of one size, the two-sided p of both tests is twice the smaller tail.
+        """
+        level = self.level * (1 + 1e-9)  # a p of exactly the level rejects, despite rounding
         return level / 2 if self.alternative == "two-sided" else level
 
     def in_the_direction_of(self, difference: float) -> "Goal":
-        """The same test, counting only the rejections that give B less A this sign."""
+        """Return the same test, counting only the rejections that give B minus A this sign."""
         if self.alternative != "two-sided":
             return self
         return Goal(self.power, self.level / 2, "less" if difference > 0 else "greater")
 
     def power_of(self, finds_a_less: ArrayLike, finds_a_greater: ArrayLike) -> float:
-        """The mean power, from the chances of rejecting in each tail."""
-        less = 0 if self.alternative == "greater" else np.mean(np.asarray(finds_a_less))
-        greater = 0 if self.alternative == "less" else np.mean(np.asarray(finds_a_greater))
-        return float(min(less + greater, 1))
+        """Return the mean power, given the chances of rejecting in each tail."""
+        power = 0.0
+        if self.alternative != "greater":
+            power += float(np.mean(np.asarray(finds_a_less)))
+        if self.alternative != "less":
+            power += float(np.mean(np.asarray(finds_a_greater)))
+        return min(power, 1.0)
 
 
-def fisher_power(a: ArrayLike, b: ArrayLike, runs: int, goal: Goal) -> float:
-    """The exact power of Fisher's test for shares `a` and `b`, or its mean over arrays of them."""
-    chances_a, chances_b = (np.exp(_log_binomial(runs, share)) for share in (a, b))
-    limits = _fisher_limits(runs, goal.tail)
+def fisher_power(share_a: ArrayLike, share_b: ArrayLike, runs: int, goal: Goal) -> float:
+    """Return the exact power of Fisher's test for two shares, or its mean over arrays of them.
 
-    def finds_greater(higher: NDArray[np.float64], lower: NDArray[np.float64]) -> ArrayLike:
-        chance_of_fewer = lower.cumsum(axis=1) - lower
-        return np.asarray((higher * chance_of_fewer[:, limits]).sum(axis=1))
+    It is the sum of P(x) P(y) over the pairs of binomial counts (x, y) at which the test rejects.
+    """
+    chances_a = np.exp(_log_binomial(runs, share_a))
+    chances_b = np.exp(_log_binomial(runs, share_b))
+    limits = _rejection_limits(runs, goal.tail)
 
-    return goal.power_of(finds_greater(chances_b, chances_a), finds_greater(chances_a, chances_b))
+    def chance_of_finding_greater(chances: Floats, other_chances: Floats) -> ArrayLike:
+        other_has_fewer_than = other_chances.cumsum(axis=1) - other_chances
+        return np.asarray((chances * other_has_fewer_than[:, limits]).sum(axis=1))
+
+    return goal.power_of(
+        finds_a_less=chance_of_finding_greater(chances_b, chances_a),
+        finds_a_greater=chance_of_finding_greater(chances_a, chances_b),
+    )
 
 
-def _log_binomial(runs: int, shares: ArrayLike) -> NDArray[np.float64]:
-    """The log chance of each count, in a row for each share. scipy's `binom` is far slower."""
-    yes = np.arange(runs + 1)
-    no = runs - yes
-    column = np.reshape(shares, (-1, 1))
-    log_ways = gammaln(runs + 1) - gammaln(yes + 1) - gammaln(no + 1)
-    return np.asarray(log_ways + xlogy(yes, column) + xlogy(no, 1 - column))
+def _log_binomial(runs: int, shares: ArrayLike) -> Floats:
+    """Return the log probability of each count from 0 to `runs`, in a row for each share.
+
+    scipy's `binom` gives the same, but is far slower.
+    """
+    successes = np.arange(runs + 1)
+    failures = runs - successes
+    share_column = np.reshape(shares, (-1, 1))
+    log_ways = gammaln(runs + 1) - gammaln(successes + 1) - gammaln(failures + 1)
+    return np.asarray(log_ways + xlogy(successes, share_column) + xlogy(failures, 1 - share_column))
 
 
 @lru_cache(maxsize=256)
-def _fisher_limits(runs: int, tail: float) -> NDArray[np.intp]:
-    """For each count in one group, the count in the other below which the test rejects."""
+def _rejection_limits(runs: int, tail: float) -> NDArray[np.intp]:
+    """Return, for each count in one group, the count in the other below which the test rejects."""
     counts = np.arange(runs + 1)
+    # At a share of a half, the probabilities are proportional to the binomial coefficients.
     [log_ways] = _log_binomial(runs, 0.5)
     limits = np.zeros(runs + 1, np.intp)
+    # Given the total of both groups, the first group's count is hypergeometric under the null.
     for total in range(2 * runs + 1):
-        first = counts[max(total - runs, 0) : total + 1]
-        logs = log_ways[first] + log_ways[total - first]
-        null = np.exp(logs - logs.max())
-        upper_tails = null[::-1].cumsum()[::-1] / null.sum()
-        limits[first[upper_tails <= tail]] += 1
+        first_counts = counts[max(total - runs, 0) : total + 1]
+        log_weights = log_ways[first_counts] + log_ways[total - first_counts]
+        weights = np.exp(log_weights - log_weights.max())
+        upper_tails = weights[::-1].cumsum()[::-1] / weights.sum()
+        limits[first_counts[upper_tails <= tail]] += 1
     return limits
 
 
 def shift_power(shifts: ArrayLike, runs: int, goal: Goal) -> float:
-    """The mean power of Mann-Whitney's test if normal B lies `shifts` standard deviations above A.
+    """Return the mean power of a Mann-Whitney test, if B is A moved up by each of `shifts`.
 
-    It is that of a t-test with 3/π as many runs (Hodges and Lehmann, 1956), less a half for the
-    coarseness of ranks.
+    Both are normal, and the shifts are in standard deviations. The power is that of a t-test with
+    3/π as many runs (Hodges and Lehmann, 1956), less a half for the coarseness of ranks.
     """
-    if math.comb(2 * min(runs, 50), min(runs, 50)) * goal.tail < 1:
-        return 0.0  # not even two groups with no overlap would be significant
-    worth = runs * 3 / math.pi - 0.5
-    freedom = 2 * worth - 2
-    critical = stdtrit(freedom, 1 - goal.tail)
-    centres = np.asarray(shifts) * math.sqrt(worth / 2)
+    # The smallest possible p is 1 / C(2n, n), for groups with no overlap. It is negligible from 50
+    # runs on, and the limit keeps the coefficient within the range of a float.
+    limited_runs = min(runs, 50)
+    if math.comb(2 * limited_runs, limited_runs) * goal.tail < 1:
+        return 0.0
+
+    effective_runs = runs * 3 / math.pi - 0.5
+    degrees_of_freedom = 2 * effective_runs - 2
+    critical = stdtrit(degrees_of_freedom, 1 - goal.tail)
+    noncentrality = np.asarray(shifts) * math.sqrt(effective_runs / 2)
     # Johnson and Welch's (1940) normal approximation to the non-central t.
-    spread = math.sqrt(1 + critical**2 / (2 * freedom))
-    return goal.power_of(ndtr((centres - critical) / spread), ndtr((-centres - critical) / spread))
+    spread = math.sqrt(1 + critical**2 / (2 * degrees_of_freedom))
+    return goal.power_of(
+        finds_a_less=ndtr((noncentrality - critical) / spread),
+        finds_a_greater=ndtr((-noncentrality - critical) / spread),
+    )
 
 
 def fewest_runs(power_with: Callable[[int], float], goal: Goal, least: int = 2) -> int | None:
-    """The fewest runs of each group that reach the goal. `None` if `MOST_RUNS` are too few."""
-    is_enough = cache(lambda runs: power_with(runs) >= goal.power)
+    """Return the fewest runs a group that reach the goal, or `None` if `MAX_RUNS` are too few."""
+
+    @cache
+    def is_enough(runs: int) -> bool:
+        return power_with(runs) >= goal.power
+
+    # Double the runs until they are enough, and then bisect.
     low = high = least
     while not is_enough(high):
-        if high == MOST_RUNS:
+        if high == MAX_RUNS:
             return None
-        low, high = high, min(2 * high, MOST_RUNS)
+        low = high
+        high = min(2 * high, MAX_RUNS)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (low, middle) if is_enough(middle) else (middle, high)
-    return next(filter(is_enough, range(max(high - SAWTOOTH, least), high + 1)))
+        if is_enough(middle):
+            high = middle
+        else:
+            low = middle
+
+    for runs in range(max(high - SAWTOOTH_WIDTH, least), high):
+        if is_enough(runs):
+            return runs
+    return high

@@ -1,1 +1,1 @@
-"""What one run, or one seat in it, comes to in numbers."""
+"""The measures of one run, or of one seat in a run."""

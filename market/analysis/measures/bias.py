@@ -1,4 +1,12 @@
-"""The Mincer-Zarnowitz test of one seat's forecasts (the paper's 2.4)."""
+"""The test of whether one seat's forecasts are biased (the paper's 2.4).
+
+It is the regression of Mincer and Zarnowitz (1969),
+
+    price(t) = a + b forecast(t) + u(t),
+
+in which unbiased forecasts have a = 0 and b = 1. The code tests the equivalent hypothesis that the
+forecast error, price(t) - forecast(t), is unrelated to a constant and to the forecast.
+"""
 
 import math
 import warnings
@@ -19,13 +27,17 @@ PROCEDURES: dict[Errors, Procedure] = {
     "hc3": Procedure.BIAS_HC3,
     "hac": Procedure.BIAS_HAC,
 }
-PERFECT = 0.0101
-"""Forecasts and prices are each rounded to a cent, so errors this small say nothing."""
+MIN_FORECASTS = 3
+# Forecasts and prices are each rounded to a cent, so rounding alone can cause an error this large.
+MAX_ROUNDING_ERROR = 0.0101
 
 
 @dataclass(frozen=True)
 class BiasTest:
-    """The paper gives neither its level nor its error model, so both are options."""
+    """The bias test, with its significance level and its model of the errors.
+
+    The paper gives neither of the two, so both are options.
+    """
 
     level: float = 0.05
     errors: Errors = "robust"
@@ -39,59 +51,71 @@ class BiasTest:
     def procedure(self) -> Procedure:
         return PROCEDURES[self.errors]
 
-    def can_tell(self, forecasts: int, horizon: int, terms: int = 2) -> bool:
-        """Whether a seat that kept missing on one side would be rejected, in so many forecasts."""
+    def has_enough_forecasts(self, count: int, horizon: int, terms: int = 2) -> bool:
+        """Return whether `count` forecasts are enough to reject a seat that always errs one way.
+
+        `terms` is the number of coefficients that are tested.
+        """
         if self.errors == "robust":
-            return bool(chdtrc(terms, forecasts / horizon) < self.level)
-        return forecasts > terms
+            # Such a seat's score statistic is about count / horizon, however large its errors.
+            return bool(chdtrc(terms, count / horizon) < self.level)
+        return count > terms
 
     def rejects(self, prices: Floats, forecasts: Floats, horizon: int = 2) -> bool | None:
+        """Return whether the forecasts are biased, or `None` if they are too few to test."""
         p = self.p_value(prices, forecasts, horizon)
         return None if p is None else p < self.level
 
     def p_value(self, prices: Floats, forecasts: Floats, horizon: int = 2) -> float | None:
-        """Tests a = 0 and b = 1 in price = a + b forecast (Mincer and Zarnowitz, 1969).
+        """Return the p-value of a = 0 and b = 1, or `None` if the forecasts are too few to test.
 
-        A constant forecast has only its mean error tested. `None` means too few forecasts to tell.
+        A missed forecast is NaN. A constant forecast has no slope, so only its mean error is
+        tested.
         """
-        made = np.isfinite(forecasts)
-        forecasts = forecasts[made]
-        if forecasts.size < 3:
+        was_made = np.isfinite(forecasts)
+        forecasts = forecasts[was_made]
+        if forecasts.size < MIN_FORECASTS:
             return None
-        misses = prices[made] - forecasts
-        if np.abs(misses).max() <= PERFECT:
+        misses = prices[was_made] - forecasts
+        if np.abs(misses).max() <= MAX_ROUNDING_ERROR:
             return 1.0
-        # Under the null the error is unrelated to a constant and to the forecast. Centred, the two
-        # are orthogonal.
-        columns = [np.ones_like(misses)]
+
+        # Regress the errors on a constant and the centred forecast. The two are orthogonal, so
+        # their explained sums of squares add up.
+        regressors = [np.ones_like(misses)]
         if np.ptp(forecasts) > 1e-9:
-            columns.append(forecasts - forecasts.mean())
-        design = np.column_stack(columns)
-        explained = sum((column @ misses) ** 2 / (column @ column) for column in columns)
+            regressors.append(forecasts - forecasts.mean())
+        terms = len(regressors)
+        design = np.column_stack(regressors)
+        explained = sum((column @ misses) ** 2 / (column @ column) for column in regressors)
         residual = misses @ misses - explained
         if residual <= 1e-12 * explained:
-            return 0.0
+            return 0.0  # the errors are wholly systematic
+
         if self.errors == "robust":
-            if not self.can_tell(misses.size, horizon, len(columns)):
+            if not self.has_enough_forecasts(misses.size, horizon, terms):
                 return None
-            # A missed forecast keeps its place, so that only true neighbours overlap.
-            scores = np.zeros((made.size, len(columns)))
-            scores[made] = misses[:, None] * design
+            # A missed forecast keeps its row, so that only true neighbours overlap.
+            scores = np.zeros((was_made.size, terms))
+            scores[was_made] = misses[:, None] * design
             return _score_test(scores, horizon)
         if self.errors == "classic":
-            freedom = misses.size - len(columns)
-            statistic = explained / len(columns) / (residual / freedom)
-            return float(fdtrc(len(columns), freedom, statistic))
+            degrees_of_freedom = misses.size - terms
+            f_statistic = explained / terms / (residual / degrees_of_freedom)
+            return float(fdtrc(terms, degrees_of_freedom, f_statistic))
         return self._sandwich_test(misses, design)
 
     def _sandwich_test(self, misses: Floats, design: Floats) -> float | None:
-        """`None` where one forecast alone settles the slope, so its robust error is undefined."""
-        from statsmodels.regression.linear_model import OLS
+        """Return the p-value of an F-test with HC3 or Newey-West standard errors.
+
+        It is `None` where one forecast alone settles the slope, whose error is then undefined.
+        """
+        from statsmodels.regression.linear_model import OLS  # slow to import
 
         options = None
         if self.errors == "hac":
             options = {"maxlags": int(4 * (misses.size / 100) ** (2 / 9))}  # Newey and West's rule
-        with warnings.catch_warnings(action="ignore"):  # of a singular covariance
+        with warnings.catch_warnings(action="ignore"):  # statsmodels warns of a singular covariance
             fit = OLS(misses, design).fit(cov_type=self.errors.upper(), cov_kwds=options)
             if not np.isfinite(fit.cov_params()).all():
                 return None
@@ -100,7 +124,7 @@ class BiasTest:
 
 
 def _score_test(scores: Floats, horizon: int) -> float:
-    """The p-value of g' V⁻¹ g against chi-squared, where g sums the rows of `scores`.
+    """Return the p-value of g' V⁻¹ g against chi-squared, where g sums the rows of `scores`.
 
     A row u(t) is the period's error times (1, forecast). A rational forecast made two periods
     ahead shares one period's news with the next forecast, and nothing with any other. So
@@ -110,9 +134,10 @@ def _score_test(scores: Floats, horizon: int) -> float:
     (Hansen and Hodrick, 1980), and at a horizon of 1 the second sum drops out. V is made of the
     errors themselves, not a regression's residuals, which are too small where prices persist.
     """
-    # In this basis the first sum is the identity. A direction with no variation is left out.
-    basis, sizes, _ = np.linalg.svd(scores, full_matrices=False)
-    basis = basis[:, sizes > 1e-10 * sizes[0]]
+    # Change to a basis in which the first sum is the identity, without any direction that has no
+    # variation.
+    basis, singular_values, _ = np.linalg.svd(scores, full_matrices=False)
+    basis = basis[:, singular_values > 1e-10 * singular_values[0]]
     overlap = basis[1:].T @ basis[:-1]
     variances, directions = np.linalg.eigh(np.eye(len(overlap)) + overlap + overlap.T)
     # An overlap of one period can at most double a variance. The floor keeps V positive.

@@ -1,6 +1,7 @@
-"""Whether a market finds its fundamental, and whether its seats agree.
+"""The measures of learning: whether the price converges, and whether the seats coordinate.
 
-These follow Heemeijer, Hommes, Sonnemans and Tuinstra (2009) in kind. The band is our choice.
+They are of the kind used by Heemeijer, Hommes, Sonnemans and Tuinstra (2009). The width of the
+band around the fundamental is our choice.
 """
 
 import itertools
@@ -10,39 +11,48 @@ import numpy as np
 from market.analysis.measures.prices import Floats, PricePath
 from market.analysis.measures.unknowns import Bounds, Readings, Reason, Undecided
 
+# A price has settled if it stays within BAND of the fundamental, for at least SETTLED_PERIODS.
 BAND = 0.05
 SETTLED_PERIODS = 3
+
 AGREEMENT = ("coordination", "forecast_spread")
 MEASURES = ("converged", "periods_to_converge", "periods_to_reconverge", *AGREEMENT)
 
 
 def convergence(path: PricePath) -> dict[str, float | Undecided | None]:
-    """Whether and when the price settles before the first shock, and the mean time after shocks."""
-    first, *after_shocks = (_periods_to_settle(path, stretch) for stretch in _stretches(path))
-    converged = Undecided(first.reason) if isinstance(first, Undecided) else first is not None
+    """Return whether and when the price settles before any shock, and how soon after shocks."""
+    stretches = _stretches_between_shocks(path)
+    at_first, *after_shocks = [_periods_to_settle(path, stretch) for stretch in stretches]
+    converged: bool | Undecided = at_first is not None
+    if isinstance(at_first, Undecided):
+        converged = Undecided(at_first.reason)
     return {
         "converged": converged,
-        "periods_to_converge": first,
+        "periods_to_converge": at_first,
         "periods_to_reconverge": _mean_if_all_settled(after_shocks),
     }
 
 
-def _stretches(path: PricePath) -> list[range]:
-    """The positions from each shock to the next.
+def _stretches_between_shocks(path: PricePath) -> list[range]:
+    """Split the path's indices at each shock.
 
     A shock is a move of a fundamental that has stood long enough for a price to settle on it. So a
     fundamental that drifts in every period makes one stretch.
     """
     moves = (np.flatnonzero(np.diff(path.fundamentals)) + 1).tolist()
-    shocks = [
-        move for before, move in itertools.pairwise([0, *moves]) if move - before >= SETTLED_PERIODS
-    ]
-    edges = [0, *shocks, path.fundamentals.size]
+    edges = [0]
+    for previous_move, move in itertools.pairwise([0, *moves]):
+        if move - previous_move >= SETTLED_PERIODS:
+            edges.append(move)
+    edges.append(path.fundamentals.size)
     return [range(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def _periods_to_settle(path: PricePath, stretch: range) -> int | Undecided | None:
-    """The period of the stretch from which the price stays in the band, if for long enough."""
+    """Return the period of the stretch, counted from 1, from which the price stays in the band.
+
+    It is `None` if the price does not settle.
+    """
     any_period = Bounds(1, len(stretch))
     if not path.fundamental_known:
         return Undecided(Reason.NO_FUNDAMENTAL, any_period)
@@ -50,10 +60,17 @@ def _periods_to_settle(path: PricePath, stretch: range) -> int | Undecided | Non
         return Undecided(Reason.TOO_SHORT, any_period)
     if stretch.stop > path.prices.size:
         return Undecided(Reason.UNFINISHED, any_period)
+
     fundamentals = path.fundamentals[stretch]
-    is_near = np.abs(path.prices[stretch] - fundamentals) <= BAND * fundamentals
-    stay = len(list(itertools.takewhile(bool, is_near[::-1])))
-    return len(stretch) - stay + 1 if stay >= SETTLED_PERIODS else None
+    is_in_band = np.abs(path.prices[stretch] - fundamentals) <= BAND * fundamentals
+    final_streak = 0
+    for in_band in is_in_band[::-1]:
+        if not in_band:
+            break
+        final_streak += 1
+    if final_streak < SETTLED_PERIODS:
+        return None
+    return len(stretch) - final_streak + 1
 
 
 def _mean_if_all_settled(periods: list[int | Undecided | None]) -> float | Undecided | None:
@@ -66,15 +83,19 @@ def _mean_if_all_settled(periods: list[int | Undecided | None]) -> float | Undec
 
 
 def agreement(forecasts: Floats, common: float, dispersion: float) -> dict[str, float | None]:
-    """coordination = common / (common + dispersion), the two parts of the paper's Equation 3.
+    """Return how closely the seats' forecasts agree, or nothing if no period has two forecasts.
 
-    The spread is the median over periods of the standard deviation of the seats' forecasts.
+        coordination = common / (common + dispersion)
+
+    Those are the two parts of the squared error in the paper's Equation 3. `forecast_spread` is the
+    median, over periods, of the standard deviation of the seats' forecasts.
     """
-    several = forecasts[np.isfinite(forecasts).sum(axis=1) > 1]
-    if not several.size:
+    has_several = np.isfinite(forecasts).sum(axis=1) > 1
+    comparable = forecasts[has_several]
+    if not comparable.size:
         return {}
     total = common + dispersion
     return {
         "coordination": common / total if total > 1e-12 else None,
-        "forecast_spread": float(np.median(np.nanstd(several, axis=1, ddof=1))),
+        "forecast_spread": float(np.median(np.nanstd(comparable, axis=1, ddof=1))),
     }

@@ -8,7 +8,10 @@ from enum import Enum
 
 
 class Procedure(Enum):
-    """Each has the label that a `test` or `method` column gives it, and its assumption."""
+    """A statistical test or interval.
+
+    `label` is its name in a `test` or `method` column, and `assumption` goes in the table's note.
+    """
 
     MANN_WHITNEY = (
         "Mann-Whitney",

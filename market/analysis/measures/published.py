@@ -1,6 +1,6 @@
-"""The paper's Table 2, as printed.
+"""The paper's Table 2 as it was printed, and the rows of it that are nearest to a result.
 
-Its human row is from Hommes et al. (2008). None of this is measured here.
+Its human row is from Hommes et al. (2008). None of its figures is measured here.
 """
 
 import csv
@@ -9,46 +9,49 @@ from pathlib import Path
 
 import numpy as np
 
+from market.analysis.measures.prices import Floats
 from market.analysis.measures.rows import Row
-from market.analysis.measures.series import Floats
 
 PAPER_FUNDAMENTAL = 60
 PAPER_PERIODS = 50
 PAPER_CAP = 1000
+DISTANCE_MEASURES = ("rd", "rdmax", "iqr", "bubble")
 
 
 @cache
 def table_2() -> list[Row]:
+    """Return the rows of Table 2, with `None` for each blank cell."""
+    rows = []
     with Path(__file__).with_name("table2.csv").open(encoding="utf-8") as file:
-        return [
-            {
-                key: text if key == "name" else float(text) if text else None
-                for key, text in row.items()
-            }
-            for row in csv.DictReader(file)
-        ]
+        for cells in csv.DictReader(file):
+            row: Row = {"name": cells.pop("name")}
+            for measure, text in cells.items():
+                row[measure] = float(text) if text else None
+            rows.append(row)
+    return rows
 
 
 def nearest(measures: Row, fundamental: float, count: int = 3) -> list[Row]:
-    """The published rows most like `measures`, each with its `distance`.
+    """Return the `count` published rows most like `measures`, each with its `distance`.
 
-    There are none if a measure that the distance goes by is null.
+    The distance is Euclidean, after each coordinate has been divided by its standard deviation in
+    Table 2. The list is empty if one of `DISTANCE_MEASURES` is null.
     """
-    if any(measures[name] is None for name in ("rd", "rdmax", "iqr", "bubble")):
+    if any(measures[name] is None for name in DISTANCE_MEASURES):
         return []
-    places = np.array([_place(row, PAPER_FUNDAMENTAL) for row in table_2()])
-    distances = np.linalg.norm(
-        (places - _place(measures, fundamental)) / places.std(axis=0), axis=1
-    )
-    return [
-        table_2()[at] | {"distance": float(distances[at])}
-        for at in np.argsort(distances, kind="stable")[:count]
-    ]
+    rows = table_2()
+    points = np.array([_coordinates(row, PAPER_FUNDAMENTAL) for row in rows])
+    offsets = (points - _coordinates(measures, fundamental)) / points.std(axis=0)
+    distances = np.linalg.norm(offsets, axis=1)
+    closest = np.argsort(distances, kind="stable")[:count]
+    return [rows[index] | {"distance": float(distances[index])} for index in closest]
 
 
-def _place(row: Row, fundamental: float) -> Floats:
-    """asinh is linear near zero and logarithmic beyond, which suits calm and wild markets."""
-    return np.append(
-        np.arcsinh(10 * np.array([row["rd"], row["rdmax"], row["iqr"] / fundamental])),
-        float(row["bubble"]),
-    )
+def _coordinates(row: Row, fundamental: float) -> Floats:
+    """Return asinh(10 x) of RD, RDMAX and IQR / f, and then the share of runs with a bubble.
+
+    asinh is linear near zero and logarithmic beyond, so it tells calm markets apart without
+    letting the wild ones dominate.
+    """
+    sizes = np.array([row["rd"], row["rdmax"], row["iqr"] / fundamental])
+    return np.append(np.arcsinh(10 * sizes), float(row["bubble"]))

@@ -1,4 +1,4 @@
-"""Every measure of one run, and of one seat in it.
+"""Every measure of one run, or of one seat in it, as the row of a table.
 
 A measure is `None` where it does not apply, and `Undecided` where the run does not settle it.
 """
@@ -12,7 +12,7 @@ import numpy as np
 from market.analysis.measures import bubbles, learning
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.prices import Floats, PricePath
-from market.analysis.measures.rule_fit import Rule, fit_rule
+from market.analysis.measures.rule_fit import WEIGHTS, Rule, fit_rule
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import (
     SHARE,
@@ -28,30 +28,28 @@ from market.record.state import RunState
 
 Row = dict[str, Any]
 
+# The measures of a run, in the order of a table's columns.
 DEVIATIONS = ("rd", "rdmax", "rad", "gd", "gad")
 PRICE_MEASURES = (*DEVIATIONS, "iqr", "std", "bubble", "bubble_mean")
 SHAPE_MEASURES = ("start_period", "peak_period", "time_to_peak", "half_life", "speculative")
 FORECAST_MEASURES = ("bias", "dispersion_error", "common_error", "earnings")
 PAPERS_MEASURES = (*PRICE_MEASURES, *SHAPE_MEASURES, *FORECAST_MEASURES)
 MEASURES = (*PAPERS_MEASURES, *learning.MEASURES, "forecast_error")
-SEAT_MEASURES = (
-    "earnings",
-    "squared_error",
-    "bias",
-    "price_weight",
-    "own_weight",
-    "fundamental_weight",
-    "trend",
-)
+
+SEAT_MEASURES = ("earnings", "squared_error", "bias", *WEIGHTS)
 TABLE_2 = ("rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life", "speculative", "bias")
+# The measures that are true or false for a run, and so a share for a group.
 YES_OR_NO = ("bubble", "bubble_mean", "speculative", "converged")
+# The columns that show what the verdict `speculative` rests on.
 SPEC_EVIDENCE = ("growth_rates", "speculative_p")
+# The ways in which the market can put another forecast in the place of a seat's.
 MARKS = ("capped", "repeated", "clipped")
+
 CENT = 0.01
 
 
-def limits(measure: str) -> Bounds:
-    """The values that a measure, of a run or of a seat, can take in any market."""
+def possible_values(measure: str) -> Bounds:
+    """Return the range that a measure, of a run or of a seat, has in any market."""
     if measure in (*YES_OR_NO, "bias", "coordination"):
         return SHARE
     if measure in ("rd", "rdmax", "gd"):
@@ -64,61 +62,122 @@ def limits(measure: str) -> Bounds:
 
 
 def measure_run(series: Series, bias: BiasTest, *, so_far: bool = False) -> Row:
-    """The measures of the periods that count, which may be `Undecided`.
+    """Return a run's measures from period `series.since` on. Some may be `Undecided`.
 
-    With `so_far`, an unfinished run's averages, such as RD, are those of the periods that it has.
+    With `so_far`, an unfinished run's averages, such as RD, are taken over the periods that it has.
     A yes or no stays undecided until the run has settled it.
     """
-    skipped = series.since - 1
-    row = _measure(series.path, series.forecasts[skipped:], bias, so_far)
+    skipped_periods = series.since - 1
+    row = _measure(series.path, series.forecasts[skipped_periods:], bias, so_far)
+    # The path counts its periods from the first that is measured, and the row from the run's first.
     for name in ("start_period", "peak_period"):
-        row[name] = _later(row[name], skipped)
-    marks = {mark: None if series.marks is None else series.marks[mark] for mark in MARKS}
-    progress = {"periods": series.prices.size, "finished": series.finished}
-    return row | progress | marks | {"missed": series.missed}
+        row[name] = _shifted(row[name], skipped_periods)
+
+    row["periods"] = series.prices.size
+    row["finished"] = series.finished
+    for mark in MARKS:
+        row[mark] = None if series.marks is None else series.marks[mark]
+    row["missed"] = series.missed
+    return row
 
 
 def measure_path(
     prices: Floats, forecasts: Floats, course: Sequence[Economy], bias: BiasTest
 ) -> Row:
-    """The measures of a whole path, null where undecided. `course` has each period's economy."""
+    """Return the measures of a whole price path, with `None` for any that is undecided.
+
+    `course` has each period's economy.
+    """
     return with_nulls(_measure(PricePath.whole(prices, course), forecasts, bias, so_far=False))
 
 
 def has_a_bubble(state: RunState) -> bool | None:
-    """Whether a run has a bubble. `None` if that is undecided, or its economy has none."""
-    path = Series.of(state).path
-    verdict = bubbles.stays_above(path) if state.settings.base_economy.can_bubble else None
+    """Return whether a run has a bubble, or `None` if that is undecided or its economy has none."""
+    if not state.settings.base_economy.can_bubble:
+        return None
+    verdict = bubbles.stays_above(Series.of(state).path)
     return None if isinstance(verdict, Undecided) else verdict
 
 
-def _later(period: int | Undecided | None, periods: int) -> int | Undecided | None:
+def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
+    """Return the measures of the forecasts that the span's occupant made, with its fitted rule."""
+    indices = series.scored(span)
+    prices = series.prices[indices]
+    forecasts = series.forecasts[indices, span.seat - 1]
+    errors = (forecasts - prices)[np.isfinite(forecasts)]
+
+    row: Row = {"forecasts": errors.size, "earnings": None, "squared_error": None}
+    if errors.size:
+        row["earnings"] = _mean_earnings(errors, series.settings.base_economy)
+        row["squared_error"] = float((errors**2).mean())
+
+    p = bias.p_value(prices, forecasts, span.horizon)
+    row["bias"] = None if p is None else p < bias.level
+    row["bias_p"] = p
+
+    rule = fit_rule(series, span)
+    if rule is None:
+        return row | dict.fromkeys(Rule._fields)
+    return row | rule._asdict()
+
+
+def share_biased(prices: Floats, forecasts: Floats, horizon: int, bias: BiasTest) -> float | None:
+    """Return the share of biased seats, leaving out any that missed too many forecasts to test.
+
+    It is `None` if the run itself is too short for the test.
+    """
+    verdicts = [bias.rejects(prices, seat_forecasts, horizon) for seat_forecasts in forecasts.T]
+    if None in verdicts and not bias.has_enough_forecasts(prices.size, horizon):
+        return None
+    tested_seats = len(verdicts) - verdicts.count(None)
+    if not tested_seats:
+        return None
+    return verdicts.count(True) / tested_seats
+
+
+def _shifted(period: int | Undecided | None, offset: int) -> int | Undecided | None:
+    """Add `offset` to a period, or to the bounds of one that is undecided."""
+    if period is None:
+        return None
     if isinstance(period, Undecided):
         low, high = period.bounds
-        return Undecided(period.reason, Bounds(low + periods, high + periods))
-    return None if period is None else period + periods
+        return Undecided(period.reason, Bounds(low + offset, high + offset))
+    return period + offset
 
 
 def _measure(path: PricePath, forecasts: Floats, bias: BiasTest, so_far: bool) -> Row:
+    """Return every measure of a path. Those that do not apply to it stay `None`."""
     row: Row = dict.fromkeys((*MEASURES, "category", *SPEC_EVIDENCE))
     if not path.course:
         return row
+
+    # Averages over periods need the whole run, unless the caller will take what there is.
     if path.is_finished or (so_far and path.prices.size):
         row |= _deviations(path.prices, path.fundamentals[: path.prices.size])
-        row |= _spread(path.prices)
+        row |= _volatility(path.prices)
         row |= _forecast_measures(path.prices, forecasts, path.course[0], bias)
     else:
         row |= _undecided_averages(path, has_seats=forecasts.shape[1] > 0)
+
+    # These two decide for themselves how much an unfinished run has settled.
     row |= learning.convergence(path)
     if path.course[0].can_bubble:
         row |= bubbles.bubble_measures(path)
+
     if not path.fundamental_known:
-        row |= {name: Undecided(Reason.NO_FUNDAMENTAL, limits(name)) for name in DEVIATIONS}
+        for name in DEVIATIONS:
+            row[name] = Undecided(Reason.NO_FUNDAMENTAL, possible_values(name))
     return row
 
 
 def _deviations(prices: Floats, fundamentals: Floats) -> Row:
-    """How far the prices lie from the fundamental (the paper's A.4)."""
+    """Return how far the prices p lie from the fundamentals f (the paper's A.4).
+
+        RD = mean (p - f) / f       RDMAX = max (p - f) / f       RAD = mean |p - f| / f
+        GD = exp(mean ln(p / f)) - 1                GAD = exp(mean |ln(p / f)|) - 1
+
+    GD and GAD are left out if a price is zero.
+    """
     deviations = (prices - fundamentals) / fundamentals
     row = {
         "rd": float(deviations.mean()),
@@ -126,42 +185,57 @@ def _deviations(prices: Floats, fundamentals: Floats) -> Row:
         "rad": float(np.abs(deviations).mean()),
     }
     if prices.min() > 0:
-        logs = np.log(prices / fundamentals)
-        row |= {"gd": float(np.expm1(logs.mean())), "gad": float(np.expm1(np.abs(logs).mean()))}
+        log_ratios = np.log(prices / fundamentals)
+        row["gd"] = float(np.expm1(log_ratios.mean()))
+        row["gad"] = float(np.expm1(np.abs(log_ratios).mean()))
     return row
 
 
-def _spread(prices: Floats) -> Row:
-    lower, upper = np.percentile(prices, [25, 75])
+def _volatility(prices: Floats) -> Row:
+    """Return the interquartile range and the sample standard deviation of the prices (A.4)."""
+    lower_quartile, upper_quartile = np.percentile(prices, [25, 75])
     return {
-        "iqr": float(upper - lower),
+        "iqr": float(upper_quartile - lower_quartile),
         "std": float(prices.std(ddof=1)) if prices.size > 1 else None,
     }
 
 
 def _undecided_averages(path: PricePath, has_seats: bool) -> Row:
-    """The averages of an unfinished run, each with the bounds that the rest of it leaves."""
-    # A deviation is most extreme where the rest is at the bottom, the fundamental or the top.
-    endings = [
-        _deviations(path.completed(rest), path.fundamentals)
-        for rest in (CENT, path.fundamentals, path.highest)
-    ]
-    bounds = dict.fromkeys(("iqr", "std"), Bounds(0.0, float(path.highest.max())))
+    """Return an unfinished run's averages as undecided, with bounds over every way to end it."""
+    bounds = dict.fromkeys(("iqr", "std"), Bounds(0.0, float(path.ceilings.max())))
+
+    # A deviation is at its extreme when the remaining prices are all at the bottom, all at the
+    # fundamental or all at the top. The bottom is a cent, because GD takes logarithms.
+    endings = []
+    for filler in (CENT, path.fundamentals, path.ceilings):
+        endings.append(_deviations(path.completed(filler), path.fundamentals))
     for name in endings[0]:
         values = [ending[name] for ending in endings]
         bounds[name] = Bounds(min(values), max(values))
+
     if has_seats:
-        of_forecasts = (*FORECAST_MEASURES, *learning.AGREEMENT, "forecast_error")
-        bounds |= {name: limits(name) for name in of_forecasts}
+        for name in (*FORECAST_MEASURES, *learning.AGREEMENT, "forecast_error"):
+            bounds[name] = possible_values(name)
     return {name: Undecided(Reason.UNFINISHED, bounds[name]) for name in bounds}
 
 
 def _forecast_measures(prices: Floats, forecasts: Floats, economy: Economy, bias: BiasTest) -> Row:
+    """Return the measures of the seats' forecasts, or nothing if there are no forecasts.
+
+    The paper's Equation 3 splits the mean squared error of the forecasts F in two. With M the mean
+    forecast of a period,
+
+        mean (F - p)² = mean (F - M)² + mean (M - p)²
+
+    The first part is the dispersion error, and the second is the common error.
+    """
     if not np.isfinite(forecasts).any():
         return {}
-    answered = np.isfinite(forecasts).any(axis=1)
-    dispersion = float(np.nanvar(forecasts[answered], axis=1).mean())  # Equation 3
-    common = float(((np.nanmean(forecasts[answered], axis=1) - prices[answered]) ** 2).mean())
+    has_forecast = np.isfinite(forecasts).any(axis=1)
+    mean_forecasts = np.nanmean(forecasts[has_forecast], axis=1)
+    dispersion = float(np.nanvar(forecasts[has_forecast], axis=1).mean())
+    common = float(((mean_forecasts - prices[has_forecast]) ** 2).mean())
+
     errors = forecasts - prices[:, None]
     biased = share_biased(prices, forecasts, economy.horizon, bias)
     return learning.agreement(forecasts, common, dispersion) | {
@@ -173,36 +247,7 @@ def _forecast_measures(prices: Floats, forecasts: Floats, economy: Economy, bias
     }
 
 
-def share_biased(prices: Floats, forecasts: Floats, horizon: int, bias: BiasTest) -> float | None:
-    """The share of biased seats, leaving out any that missed too many forecasts to be tested.
-
-    `None` if the run itself is too short for the test.
-    """
-    verdicts = [bias.rejects(prices, of_one_seat, horizon) for of_one_seat in forecasts.T]
-    if None in verdicts and not bias.can_tell(prices.size, horizon):
-        return None
-    tested = len(verdicts) - verdicts.count(None)
-    return verdicts.count(True) / tested if tested else None
-
-
-def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
-    """The measures of the forecasts that the span's occupant made."""
-    scored = series.scored(span)
-    prices = series.prices[scored]
-    forecasts = series.forecasts[scored, span.seat - 1]
-    errors = (forecasts - prices)[np.isfinite(forecasts)]
-    p = bias.p_value(prices, forecasts, span.horizon)
-    rule = fit_rule(series, span)
-    return {
-        "forecasts": errors.size,
-        "earnings": _mean_earnings(errors, series.settings.base_economy) if errors.size else None,
-        "squared_error": float((errors**2).mean()) if errors.size else None,
-        "bias": None if p is None else p < bias.level,
-        "bias_p": p,
-        **(rule._asdict() if rule else dict.fromkeys(Rule._fields)),
-    }
-
-
 def _mean_earnings(errors: Floats, economy: Economy) -> float:
-    made = errors[np.isfinite(errors)]
-    return sum(map(economy.payoff, made.tolist())) / made.size
+    """Return the mean payoff of the forecasts that were made."""
+    known_errors = errors[np.isfinite(errors)]
+    return sum(map(economy.payoff, known_errors.tolist())) / known_errors.size

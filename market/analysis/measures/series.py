@@ -1,7 +1,6 @@
 """A run reduced to the numbers and labels that analysis needs, so that thousands fit in memory."""
 
 import hashlib
-import itertools
 import math
 import sys
 from collections import Counter
@@ -34,122 +33,126 @@ from market.text import composed
 
 @dataclass(frozen=True, eq=False)
 class Series:
+    """One run's prices, forecasts and labels, without its prompts and replies."""
+
     run: str
+    """The run's id."""
     labels: dict[str, str]
+    """The values by which runs can be grouped and filtered."""
     settings: MarketSettings
     prices: Floats
     forecasts: Floats
-    """Periods by seats: `forecasts[k]` was made for `prices[k]`.
+    """An array of periods by seats, in which `forecasts[k]` was made for `prices[k]`.
 
-    A missed one is NaN. Prices alone have no columns.
+    A missed forecast is NaN. For data that hold only prices, the array has no columns.
     """
     own: NDArray[np.bool_]
-    """Where a forecast is the seat's own, and not missed, capped, clipped or repeated."""
+    """True where a forecast is the seat's own, and not missed, capped, clipped or repeated."""
     marks: Counter[str] | None
-    """`None` where the data do not say."""
+    """How many answers were capped, clipped or repeated, or `None` if the data do not say."""
     finished: bool
     imported: bool
     treatment: dict[str, str]
-    """The settings that must be equal for runs to be pooled."""
-    stated: tuple[str, ...]
+    """The settings that should be equal in runs that are pooled."""
+    data_columns: tuple[str, ...]
     """The labels that come from columns of the data, or from a file of labels."""
     spans: tuple[Span, ...]
+    """Who held each seat in which periods."""
     swept: dict[str, str]
+    """The run's point in its study's sweep."""
     changes: str
+    """What was changed while the run was under way, in words."""
     draws: str
+    """The seeds that could shape the run. It is empty if the data do not give them."""
     created: datetime
     thought_with_reasoning_off: tuple[int, ...]
-    """The seats that did."""
+    """The seats that thought although their reasoning was off."""
     horizon_in_doubt: bool
+    """Whether imported prices suggest another horizon than the settings give."""
     fundamental_known: bool
-    """If not, the settings hold only a placeholder, which nothing may be measured against."""
+    """If it is false, the settings hold a placeholder that nothing may be measured against."""
     highest_prices: Floats
-    """The most that the cap allows, in each period that the run was to have."""
+    """The highest price that the cap allows in each planned period."""
     design: Design
+    """The run's seed, repeat and swept values."""
     since: int
-    """The first period that counts: 1, or in a study of forks the one at which it branched."""
+    """The first period that is measured: 1, or in a study of forks the one at which it branched."""
     parents_prices: tuple[float, ...]
     far: dict[Span, tuple[int, int]]
-    """For each stand-in: its answers that were far from all that it has seen, and all of them."""
+    """For each stand-in, the number of answers far from all that it has seen, and of answers."""
     seconds: float | None
-    """What the periods that count took, each as long as its slowest seat."""
+    """The time that the measured periods took, each as long as its slowest seat."""
     dollars: float | None
 
     @classmethod
     def of(cls, state: RunState, cleared: int | None = None) -> Self:
-        """The whole run, or its first `cleared` periods."""
-        count = len(state.prices[:cleared])
-        seats = list(state.seats.values())
-        forecasts = (
-            np.array([seat.forecasts[:count] for seat in seats], float).reshape(len(seats), count).T
-        )
-        own = np.isfinite(forecasts)
-        marks: Counter[str] = Counter()
-        since = first_counted(state)
-        for column, seat in enumerate(seats):
-            for given, answer in enumerate(seat.answers[:cleared], 1):
-                if answer.mark:
-                    marks[answer.mark] += given >= since
-                    asked = state.settings.base_economy.periods_asked(given)
-                    own[asked.start - 1 : asked.stop - 1, column] = False
-        spans = tuple(span for number in state.seats for span in state.spans(number, cleared))
+        """Reduce a whole run, or its first `cleared` periods."""
+        prices = np.array(state.prices[:cleared], float)
+        forecasts = _forecast_array(state, prices.size)
+        is_own, marks = _substituted_forecasts(state, forecasts, cleared)
+        spans: list[Span] = []
+        for number in state.seats:
+            spans += state.spans(number, cleared)
+        # The runs of a study repeat the same values, so interning them saves memory.
         treatment = {key: sys.intern(value) for key, value in treatment_of(state).items()}
+        parent = state.header.parent
+        is_cost_known = not state.imported and state.bill.is_exact
         return cls(
             run=state.id,
             labels=_labels(state, treatment),
             settings=state.settings,
-            prices=np.array(state.prices[:count], float),
+            prices=prices,
             forecasts=forecasts,
-            own=own,
-            marks=+marks if state.marks_known else None,
-            finished=count >= state.settings.periods,
+            own=is_own,
+            marks=marks if state.marks_known else None,
+            finished=prices.size >= state.settings.periods,
             imported=state.imported,
             treatment=treatment,
-            stated=tuple(
-                key for key in state.labels if state.imported or key not in state.header.labels
-            ),
-            spans=spans,
+            data_columns=_data_columns(state),
+            spans=tuple(spans),
             swept=swept(state),
             changes=changes_in_words(state),
             draws=draws(state),
             created=state.header.created,
-            thought_with_reasoning_off=_thinkers(state),
+            thought_with_reasoning_off=_seats_that_thought_with_reasoning_off(state),
             horizon_in_doubt=state.horizon_in_doubt,
             fundamental_known=state.fundamental_known,
             highest_prices=_highest_prices(state, forecasts),
             design=design_of(state),
-            since=since,
-            parents_prices=state.header.parent.prices if state.header.parent else (),
-            far=_far(state, spans),
-            seconds=None if state.imported else _seconds(state),
-            dollars=None if state.imported or not state.bill.is_exact else state.bill.dollars,
+            since=first_counted(state),
+            parents_prices=parent.prices if parent else (),
+            far=_far_answers(state, spans),
+            seconds=None if state.imported else _seconds_taken(state),
+            dollars=state.bill.dollars if is_cost_known else None,
         )
 
     @property
     def fundamentals(self) -> list[float]:
-        """One for each price, or none if the fundamental is not known."""
-        return self.settings.fundamentals[: self.prices.size] if self.fundamental_known else []
+        """The fundamental beside each price. The list is empty if it is not known."""
+        if not self.fundamental_known:
+            return []
+        return self.settings.fundamentals[: self.prices.size]
 
     @property
     def path(self) -> PricePath:
-        """The prices of the periods that count."""
-        counting = slice(self.since - 1, self.settings.periods)
+        """The price path of the measured periods."""
+        measured = slice(self.since - 1, self.settings.periods)
         return PricePath(
-            self.prices[counting],
-            self.settings.course[counting],
-            self.highest_prices[counting],
+            self.prices[measured],
+            self.settings.course[measured],
+            self.highest_prices[measured],
             self.fundamental_known,
         )
 
     @property
     def counted(self) -> tuple[Floats, Floats, list[float]]:
-        """The prices, forecasts and fundamentals of the periods that count."""
+        """The prices, forecasts and fundamentals of the measured periods."""
         skipped = self.since - 1
         return self.prices[skipped:], self.forecasts[skipped:], self.fundamentals[skipped:]
 
     def scored(self, span: Span) -> list[int]:
-        """The positions of the span's forecasts that have met their price, and count."""
-        return [at for at in span.scored(self.prices.size) if at >= self.since - 1]
+        """Return the indices of the span's forecasts that have met a measured period's price."""
+        return [index for index in span.scored(self.prices.size) if index >= self.since - 1]
 
     @property
     def has_forecasts(self) -> bool:
@@ -157,15 +160,29 @@ class Series:
 
     @property
     def missed(self) -> int:
+        """The number of missed forecasts."""
         return int(np.isnan(self.forecasts).sum())
 
     @property
+    def measures_inherited_periods(self) -> bool:
+        """Whether this is a fork whose measures include the periods copied from its parent."""
+        return "parent" in self.labels and self.since == 1
+
+    @property
     def outcome(self) -> bytes:
-        """Equal for runs with the same prices and forecasts."""
+        """A hash of the prices and forecasts."""
         return hashlib.sha256(self.prices.tobytes() + self.forecasts.tobytes()).digest()
 
+    @property
+    def observation(self) -> object:
+        """A key that is equal for copies: runs with the same outcome from the same seeds.
+
+        A run whose seeds are not known is a copy of no other.
+        """
+        return (self.draws, self.outcome) if self.draws else self
+
     def is_the_start_of(self, other: "Series") -> bool:
-        """Whether the other is this very market, played further."""
+        """Return whether `other` is this very market, played further."""
         periods = self.prices.size
         return (
             np.array_equal(self.prices, other.prices[:periods])
@@ -173,16 +190,55 @@ class Series:
             and self.settings == other.settings
         )
 
-    @property
-    def observation(self) -> object:
-        """Equal for copies: runs with the same outcome from the same random draws.
 
-        Without draws, nothing is one.
-        """
-        return (self.draws, self.outcome) if self.draws else self
+def far_share(runs: Iterable[Series]) -> float | None:
+    """Return the share of stand-ins' answers that were far from all that they had seen.
+
+    It is `None` if no stand-in answered.
+    """
+    far_answers = 0
+    all_answers = 0
+    for series in runs:
+        for far_count, answer_count in series.far.values():
+            far_answers += far_count
+            all_answers += answer_count
+    return far_answers / all_answers if all_answers else None
+
+
+def _forecast_array(state: RunState, periods: int) -> Floats:
+    """Return the forecasts of the first `periods` periods, with a column for each seat."""
+    by_seat = [seat.forecasts[:periods] for seat in state.seats.values()]
+    # Reshaping keeps the array two-dimensional when there are no seats.
+    return np.array(by_seat, float).reshape(len(by_seat), periods).T
+
+
+def _substituted_forecasts(
+    state: RunState, forecasts: Floats, cleared: int | None
+) -> tuple[NDArray[np.bool_], Counter[str]]:
+    """Find the forecasts that the market substituted, and return `Series.own` and its `marks`."""
+    is_own = np.isfinite(forecasts)
+    marks: Counter[str] = Counter()
+    since = first_counted(state)
+    for column, seat in enumerate(state.seats.values()):
+        for period, answer in enumerate(seat.answers[:cleared], 1):
+            if not answer.mark:
+                continue
+            if period >= since:
+                marks[answer.mark] += 1
+            # An opening answer may hold the forecasts of two periods.
+            asked = state.settings.base_economy.periods_asked(period)
+            is_own[asked.start - 1 : asked.stop - 1, column] = False
+    return is_own, marks
+
+
+def _data_columns(state: RunState) -> tuple[str, ...]:
+    if state.imported:
+        return tuple(state.labels)
+    return tuple(key for key in state.labels if key not in state.header.labels)
 
 
 def _highest_prices(state: RunState, forecasts: Floats) -> Floats:
+    """Return the highest possible price of each period, which is infinite if no cap is known."""
     settings = state.settings
     if state.caps:
         return np.array(state.highest_prices)
@@ -193,77 +249,75 @@ def _highest_prices(state: RunState, forecasts: Floats) -> Floats:
     return np.array(settings.highest_prices)
 
 
-def _far(state: RunState, spans: tuple[Span, ...]) -> dict[Span, tuple[int, int]]:
-    found = {}
+def _far_answers(state: RunState, spans: Iterable[Span]) -> dict[Span, tuple[int, int]]:
+    """Count, for each stand-in's span, its far answers and all its answers."""
+    counts = {}
     since = first_counted(state)
-    for span in (span for span in spans if is_stand_in(span.occupant.model)):
+    for span in spans:
+        if not is_stand_in(span.occupant.model):
+            continue
         answers = state.seats[span.seat].answers
-        if verdicts := [answers[period - 1].is_far for period in span.periods if period >= since]:
-            found[span] = (verdicts.count(True), len(verdicts))
-    return found
+        is_far = [answers[period - 1].is_far for period in span.periods if period >= since]
+        if is_far:
+            counts[span] = (is_far.count(True), len(is_far))
+    return counts
 
 
-def _seconds(state: RunState) -> float:
-    return sum(
-        max(
-            sum(each.seconds for each in seat.attempts.get(period, ()))
-            for seat in state.seats.values()
-        )
-        for period in range(first_counted(state), state.period)
-    )
-
-
-def far_share(runs: Iterable[Series]) -> float | None:
-    """Of the answers of stand-ins, if there are any."""
-    counts = [each for series in runs for each in series.far.values()]
-    return sum(far for far, _ in counts) / sum(given for _, given in counts) if counts else None
+def _seconds_taken(state: RunState) -> float:
+    """Return the time of the measured periods. Seats answer at once, so the slowest sets it."""
+    period_seconds = []
+    for period in range(first_counted(state), state.period):
+        seat_seconds = []
+        for seat in state.seats.values():
+            seat_seconds.append(sum(attempt.seconds for attempt in seat.attempts.get(period, ())))
+        period_seconds.append(max(seat_seconds))
+    return sum(period_seconds)
 
 
 def _labels(state: RunState, treatment: dict[str, str]) -> dict[str, str]:
+    """Return every label by which the run can be grouped or filtered."""
     if state.imported:
+        # The economy's terms are those in force, even if a column of the data has their name.
         terms = {key: treatment[key] for key in state.settings.base_economy.terms}
         labels = treatment | state.labels | terms
     else:
-        lineups = (
-            state.settings_in(period).lineup
-            for period in (1, *(each.period for each in state.changes))
-        )
-        lineup = ", then ".join(name for name, _ in itertools.groupby(lineups))
-        labels = (
-            treatment
-            | {"seed": str(state.settings.seed), "lineup": lineup}
-            | state.labels
-            | swept(state)
-        )
-        # A study's label gives the value with which the run began.
-        labels |= {
-            key: _true_label(state, key, labels[key], treatment[key])
-            for key in swept(state)
-            if key in treatment
-        }
+        labels = treatment | {"seed": str(state.settings.seed), "lineup": _lineup_history(state)}
+        sweep_point = swept(state)
+        labels |= state.labels | sweep_point
+        # A study's label gives only the value with which the run began. If the setting changed
+        # later, the treatment has its whole history.
+        for key in sweep_point:
+            if key in treatment and key != "seats" and _was_changed(state, key):
+                labels[key] = treatment[key]
     group = composed(state.group)
     return labels | {"run": state.id, "group": group, "base_group": group}
 
 
-def _true_label(state: RunState, key: str, label: str, done: str) -> str:
+def _lineup_history(state: RunState) -> str:
+    """Return the opening line-up, and then each different one that followed it."""
+    lineups = [state.settings_in(1).lineup]
+    for change in state.changes:
+        lineup = state.settings_in(change.period).lineup
+        if lineup != lineups[-1]:
+            lineups.append(lineup)
+    return ", then ".join(lineups)
+
+
+def _was_changed(state: RunState, key: str) -> bool:
+    """Return whether a setting, of the market or of any seat, changed during the run."""
+
     def values(settings: MarketSettings) -> list[object]:
-        return [
-            getattr(settings, key, None),
-            *(as_written(seat).get(key) for seat in settings.seats),
-        ]
+        seat_values = [as_written(seat).get(key) for seat in settings.seats]
+        return [getattr(settings, key, None), *seat_values]
 
-    changed = key != "seats" and any(
-        values(each.settings) != values(state.header.settings) for each in state.changes
-    )
-    return done if changed else label
+    return any(values(change.settings) != values(state.header.settings) for change in state.changes)
 
 
-def _thinkers(state: RunState) -> tuple[int, ...]:
-    return tuple(
-        number
-        for number, seat in state.seats.items()
-        if any(
-            answer.thought and ("reasoning", "off") in answer.occupant.settings
-            for answer in seat.answers
-        )
-    )
+def _seats_that_thought_with_reasoning_off(state: RunState) -> tuple[int, ...]:
+    numbers = []
+    for number, seat in state.seats.items():
+        for answer in seat.answers:
+            if answer.thought and ("reasoning", "off") in answer.occupant.settings:
+                numbers.append(number)
+                break
+    return tuple(numbers)

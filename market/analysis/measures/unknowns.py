@@ -13,30 +13,32 @@ from typing import Any, NamedTuple, Self
 
 
 class Reason(Enum):
+    """Why a run leaves a measure undecided. `groups/unknown_words.py` puts each into words."""
+
     UNFINISHED = auto()
     NOT_HALVED = auto()
     FEW_GROWTH_RATES = auto()
-    OUT_OF_REACH = auto()
+    OUT_OF_REACH = auto()  # the cap keeps the price under a bubble's threshold
     NO_FUNDAMENTAL = auto()
     TOO_SHORT = auto()
 
 
+# The reasons that lie in the market or its data, whatever the seats did.
 UNMEASURABLE = (Reason.OUT_OF_REACH, Reason.NO_FUNDAMENTAL, Reason.TOO_SHORT)
-"""The reasons that lie in the market or its data, whatever the seats did."""
 
 
 class Bounds(NamedTuple):
-    """Either end may be infinite."""
+    """The lowest and the highest that a value can be. Either end may be infinite."""
 
     low: float
     high: float
 
     def as_columns(self, prefix: str = "") -> dict[str, float | None]:
-        """A table has null for an infinite end."""
-        return {
-            f"{prefix}{end}": float(value) if math.isfinite(value) else None
-            for end, value in self._asdict().items()
-        }
+        """Return the ends as the columns `low` and `high`, with `None` for an infinite end."""
+        columns = {}
+        for end, value in (("low", self.low), ("high", self.high)):
+            columns[prefix + end] = float(value) if math.isfinite(value) else None
+        return columns
 
 
 UNBOUNDED = Bounds(-math.inf, math.inf)
@@ -45,6 +47,8 @@ SHARE = Bounds(0.0, 1.0)
 
 @dataclass(frozen=True, slots=True)
 class Undecided:
+    """The value of a measure that applies to a run, but that the run does not settle."""
+
     reason: Reason
     bounds: Bounds = SHARE
     """The lowest and highest values that the measure could have."""
@@ -52,6 +56,7 @@ class Undecided:
     """What the paper's Table 2 counts such a run as, if it counts it."""
 
     def __bool__(self) -> bool:
+        # Raising keeps a careless `if verdict:` from taking "undecided" for a yes.
         raise TypeError("An undecided measure is neither true nor false.")
 
 
@@ -59,10 +64,12 @@ Verdict = bool | Undecided
 
 
 def with_nulls(measures: Mapping[str, Any]) -> dict[str, Any]:
-    """The measures as a table shows them, with null for each that is undecided."""
-    return {
-        name: None if isinstance(value, Undecided) else value for name, value in measures.items()
-    }
+    """Return the measures as a table shows them, with `None` for each that is undecided."""
+    row = dict(measures)
+    for name, value in measures.items():
+        if isinstance(value, Undecided):
+            row[name] = None
+    return row
 
 
 @dataclass(frozen=True)
@@ -70,10 +77,12 @@ class Readings:
     """One measure over some runs, without the runs to which it does not apply."""
 
     values: list[float]
+    """The values of the runs that decide the measure."""
     undecided: list[Undecided]
 
     @classmethod
     def of(cls, results: Iterable[float | Undecided | None]) -> Self:
+        """Sort each run's result into decided and undecided, and drop each `None`."""
         values = []
         undecided = []
         for result in results:
@@ -91,8 +100,10 @@ class Readings:
 
     @property
     def mean(self) -> float | None:
-        """`None` unless some run is decided."""
-        return sum(self.counted) / len(self.counted) if self.values else None
+        """The mean of the `counted` values, or `None` if no run is decided."""
+        if not self.values:
+            return None
+        return sum(self.counted) / len(self.counted)
 
     @property
     def lowest(self) -> list[float]:
@@ -101,7 +112,13 @@ class Readings:
 
     @property
     def highest(self) -> list[float]:
+        """A value for every run, with each undecided one as high as it could be."""
         return self.values + [run.bounds.high for run in self.undecided]
+
+    @property
+    def run_count(self) -> int:
+        """The number of runs, decided or not."""
+        return len(self.values) + len(self.undecided)
 
     @property
     def is_measurable(self) -> bool:
@@ -113,8 +130,8 @@ class Readings:
         """Where the mean over all runs lies, however the undecided ones turn out (Manski, 1989)."""
         if not self.is_measurable:
             return UNBOUNDED
-        runs = len(self.values) + len(self.undecided)
-        return Bounds(sum(self.lowest) / runs, sum(self.highest) / runs)
+        return Bounds(sum(self.lowest) / self.run_count, sum(self.highest) / self.run_count)
 
     def count(self, reason: Reason) -> int:
-        return len([run for run in self.undecided if run.reason is reason])
+        """Return the number of runs that are undecided for this reason."""
+        return sum(run.reason is reason for run in self.undecided)

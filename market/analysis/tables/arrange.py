@@ -1,80 +1,118 @@
-"""Groups in the order, and under the names, that a publication wants."""
+"""Choosing, ordering and renaming groups, as a publication wants them."""
 
 import copy
 from collections.abc import Mapping, Sequence
 
 from market.analysis.groups.grouping import Group
-from market.analysis.tables.effects import base_name
 from market.errors import InputError, suggest
 from market.text import composed, one_line
 
-STAND_INS = " (stand-ins)"
+STAND_INS_SUFFIX = " (stand-ins)"
+# An error lists at most this many groups.
+MAX_GROUPS_LISTED = 30
 
 
 def arrange(
     groups: Sequence[Group], chosen: Sequence[str], names: Mapping[str, str]
 ) -> list[Group]:
-    """Only the `chosen`, if any are. A study's group stands for every point of its sweep."""
-    new_names: dict[str, str] = {}
-    for old, new in names.items():
-        if not (new := one_line(new).strip()):
-            raise InputError(f"The new name of '{old}' is empty. Write OLD=NEW.")
-        new_names |= {each.name: _renamed(each, old, new) for each in _meant(groups, old)}
+    """Return copies of the `chosen` groups in that order, renamed as `names` says.
+
+    If none is chosen, all are kept. The name of a study's group means every point of its sweep.
+    """
+    new_names = {}
+    for old_name, written_name in names.items():
+        new_name = one_line(written_name).strip()
+        if not new_name:
+            raise InputError(f"The new name of '{old_name}' is empty. Write OLD=NEW.")
+        for group in _find_groups(groups, old_name):
+            new_names[group.name] = _name_after_renaming(group, old_name, new_name)
+
     if chosen:
-        groups = list(
-            {each.name: each for name in chosen for each in _meant(groups, name)}.values()
-        )
+        # A group that two names mean keeps its first place.
+        group_by_name = {}
+        for name in chosen:
+            for group in _find_groups(groups, name):
+                group_by_name[group.name] = group
+        groups = list(group_by_name.values())
+
     arranged = [copy.copy(group) for group in groups]
     for group in arranged:
         group.rename(new_names.get(group.name, group.name))
-    taken = [group.name for group in arranged]
-    if twice := next((name for name in taken if taken.count(name) > 1), None):
-        raise InputError(f"Two groups would be called '{twice}'. Give each its own name.")
+
+    final_names = [group.name for group in arranged]
+    for name in final_names:
+        if final_names.count(name) > 1:
+            raise InputError(f"Two groups would be called '{name}'. Give each its own name.")
     return arranged
 
 
 def read_names(written: Sequence[str], groups: Sequence[Group]) -> dict[str, str]:
-    """From `OLD=NEW`. Either side may hold `=`, as in a sweep, so the longest known OLD counts."""
+    """Parse options of the form `OLD=NEW` into new names by old ones.
+
+    Either side may itself hold `=`, as the name of a sweep's point does. So the text is split at
+    the last `=` that leaves a known group on its left, or else at the first.
+    """
     names = {}
     for text in written:
-        if not (places := [at for at, sign in enumerate(text) if sign == "="]):
+        if "=" not in text:
             raise InputError(f"'{text}' names nothing. Write OLD=NEW, as in trend=Chartists.")
-        known = [at for at in places if _matching(groups, text[:at].strip())]
-        at = max(known, default=places[0])
-        names[text[:at].strip()] = text[at + 1 :]
+        split_index = text.index("=")
+        for index, character in enumerate(text):
+            if character == "=" and _matching_groups(groups, text[:index].strip()):
+                split_index = index
+        names[text[:split_index].strip()] = text[split_index + 1 :]
     return names
 
 
 def true_name(group: Group) -> str:
-    """A stand-in's runs never pass for its model's."""
-    says_so = any(word in group.name.lower() for word in ("stand-in", "standin"))
-    return one_line(group.name) + (STAND_INS if "far" in group.summary and not says_so else "")
+    """Return the group's name, marked if stand-ins played, so that they never pass for a model."""
+    return _marked_if_stand_ins(group.name, group)
 
 
-def _matching(groups: Sequence[Group], name: str) -> list[Group]:
+def _marked_if_stand_ins(name: str, group: Group) -> str:
+    has_stand_ins = "far" in group.summary
+    says_so = "stand-in" in name.lower() or "standin" in name.lower()
+    if has_stand_ins and not says_so:
+        return one_line(name) + STAND_INS_SUFFIX
+    return one_line(name)
+
+
+def _matching_groups(groups: Sequence[Group], name: str) -> list[Group]:
+    """Return the groups with this name, or else this base name, or else a name that contains it."""
     name = composed(name)
-    return (
-        [group for group in groups if name == group.name]
-        or [group for group in groups if name in (_base(group), _base(group) + STAND_INS)]
-        or [group for group in groups if name and name.lower() in group.name.lower()]
-    )
+    exact = [group for group in groups if group.name == name]
+    if exact:
+        return exact
+
+    by_base_name = []
+    for group in groups:
+        base_name = group.base_name.removesuffix(STAND_INS_SUFFIX)
+        if name in (base_name, base_name + STAND_INS_SUFFIX):
+            by_base_name.append(group)
+    if by_base_name:
+        return by_base_name
+
+    if not name:
+        return []
+    return [group for group in groups if name.lower() in group.name.lower()]
 
 
-def _meant(groups: Sequence[Group], name: str) -> list[Group]:
-    if not (found := _matching(groups, name)):
-        known = suggest(name, [repr(group.name) for group in groups[:30]])
-        raise InputError(f"There is no group '{name}'. {known}")
-    return found
+def _find_groups(groups: Sequence[Group], name: str) -> list[Group]:
+    """Return the groups that `name` means, or raise `InputError` if it means none."""
+    matches = _matching_groups(groups, name)
+    if not matches:
+        suggestion = suggest(name, [repr(group.name) for group in groups[:MAX_GROUPS_LISTED]])
+        raise InputError(f"There is no group '{name}'. {suggestion}")
+    return matches
 
 
-def _base(group: Group) -> str:
-    return base_name(group).removesuffix(STAND_INS)
+def _name_after_renaming(group: Group, old_name: str, new_name: str) -> str:
+    """Return the group's whole new name.
 
-
-def _renamed(group: Group, old: str, new: str) -> str:
-    """If `old` is a part of the name before its swept values, those stay."""
-    base = base_name(group)
-    keeps_the_rest = group.name.startswith(base) and composed(old).lower() in base.lower()
-    renamed = copy.copy(group)
-    renamed.name = new + group.name.removeprefix(base) if keeps_the_rest else new
-    return true_name(renamed)
+    If `old_name` is in its base name, only that is replaced. So `trend=Chartists` turns
+    `trend, memory=4` into `Chartists, memory=4`.
+    """
+    base_name = group.base_name
+    if group.name.startswith(base_name) and composed(old_name).lower() in base_name.lower():
+        new_name += group.name.removeprefix(base_name)
+    return _marked_if_stand_ins(new_name, group)

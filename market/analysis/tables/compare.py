@@ -1,56 +1,104 @@
-"""Groups tested against each other: by Mann-Whitney (the paper's 3.3), and shares by Fisher."""
+"""The table of `spirits compare`, which tests groups against each other.
+
+A number gets a Mann-Whitney test, as in the paper's 3.3, and a yes or no gets Fisher's exact test.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from market.analysis.formats.table import Table
+from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.cautions import differing_settings
 from market.analysis.groups.grouping import Group, undecided_note
-from market.analysis.groups.same_arms import why_not_two_arms
+from market.analysis.groups.same_arms import why_one_treatment
 from market.analysis.groups.statistics import holm
 from market.analysis.groups.unknown_words import why_no_value
-from market.analysis.inference.two_groups import Alternative, p_value, wins
+from market.analysis.inference.two_groups import Alternative, mann_whitney_u, p_value
 from market.analysis.measures.procedures import Procedure
-from market.analysis.measures.rows import MEASURES, SEAT_MEASURES, YES_OR_NO, Row, limits
+from market.analysis.measures.rows import MEASURES, SEAT_MEASURES, YES_OR_NO, Row, possible_values
 from market.analysis.measures.unknowns import Readings, Reason, Undecided
 from market.analysis.tables import far
+from market.analysis.tables.arrange import MAX_GROUPS_LISTED
 from market.errors import InputError, suggest
 from market.text import composed, counted
 
 TITLES = {Procedure.MANN_WHITNEY: "Mann-Whitney U test", Procedure.FISHER: "Fisher's exact test"}
-NAMES = ("group_a", "group_b", "seat")
-UNDECIDED = ("undecided_a", "undecided_b")
-DETAILS = ("difference", "test", *UNDECIDED)
+NAME_COLUMNS = ("group_a", "group_b", "seat")
+UNDECIDED_COLUMNS = ("undecided_a", "undecided_b")
+DETAILS = ("difference", "test", *UNDECIDED_COLUMNS)
 
 
 def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) -> list[Group]:
-    """Each name is a group's, or a part of only one's.
+    """Return the groups to compare, given the whole name, or a unique part of it, of each.
 
-    Two groups need no names, unless order matters.
+    If there are only two groups they need no names, unless the test is `ordered` (one-sided).
     """
     if not names and not ordered and len(groups) == 2:
         return list(groups)
     if len(names) < 2:
-        listed = "; ".join(group.name for group in groups[:30])
-        raise InputError(f"Name two groups with --group A --group B. The runs have: {listed}.")
+        raise InputError(
+            f"Name two groups with --group A --group B. The runs have: {_list_names(groups)}."
+        )
     picked: dict[str, Group] = {}
-    for name in map(composed, names):
-        found = [group for group in groups if group.name == name]
-        found = found or [group for group in groups if name.lower() in group.name.lower()]
-        if len(found) > 1:
-            listed = "; ".join(group.name for group in found[:30])
-            raise InputError(
-                f"'{name}' is not one group, but part of: {listed}. Name one, or pool with --by "
-                "base_group."
-            )
-        if not found:
-            raise InputError(
-                f"'{name}' is not one group. {suggest(name, (repr(each.name) for each in groups))}"
-            )
-        if found[0].name in picked:
-            raise InputError(f"Two names mean {found[0].name}. Name different groups.")
-        picked[found[0].name] = found[0]
+    for name in names:
+        group = _find_one_group(groups, composed(name))
+        if group.name in picked:
+            raise InputError(f"Two names mean {group.name}. Name different groups.")
+        picked[group.name] = group
     return list(picked.values())
+
+
+def _find_one_group(groups: Sequence[Group], name: str) -> Group:
+    matches = [group for group in groups if group.name == name]
+    if not matches:
+        matches = [group for group in groups if name.lower() in group.name.lower()]
+    if not matches:
+        suggestion = suggest(name, [repr(group.name) for group in groups])
+        raise InputError(f"'{name}' is not one group. {suggestion}")
+    if len(matches) > 1:
+        raise InputError(
+            f"'{name}' is not one group, but part of: {_list_names(matches)}. Name one, or pool "
+            "with --by base_group."
+        )
+    return matches[0]
+
+
+def _list_names(groups: Sequence[Group]) -> str:
+    return "; ".join(group.name for group in groups[:MAX_GROUPS_LISTED])
+
+
+def against_the_first(
+    groups: Sequence[Group],
+    measures: Sequence[str],
+    alternative: Alternative,
+    seat: int | None,
+    named: bool,
+) -> Table:
+    """Test each later group against the first, in one table with one correction for all tests.
+
+    The arguments are those of `comparison_table`.
+    """
+    first, *others = groups
+    tables = []
+    for other in others:
+        tables.append(comparison_table(first, other, measures, alternative, seat, named))
+    tables = corrected(tables)
+    if len(tables) == 1:
+        return tables[0]
+
+    # With more than two groups, each row must say which one is its B.
+    every_column = [] if named else ["group_b"]
+    for table in tables:
+        every_column += table.columns
+    columns = tuple(dict.fromkeys(every_column))
+
+    rows = []
+    notes = []
+    for other, table in zip(others, tables, strict=True):
+        notes.append(f"Against {other.name}: {table.note}")
+        for row in table.rows:
+            # A column that only another comparison has is null here.
+            rows.append(row | {column: row.get(column) for column in columns})
+    return replace(tables[0], columns=columns, rows=rows, note=" ".join(notes))
 
 
 def comparison_table(
@@ -61,130 +109,141 @@ def comparison_table(
     seat: int | None,
     named: bool,
 ) -> Table:
-    if reason := why_not_two_arms(first.runs, second.runs):
+    """Test group A (`first`) against group B (`second`), with a row for each measure.
+
+    The alternative `greater` is that A's values tend to be the larger. With a `seat`, the measures
+    are that seat's and not the run's. With `named`, the table has columns for the groups' names.
+    """
+    reason = why_one_treatment(first.runs, second.runs)
+    if reason:
         raise InputError(f"'{first.name}' and '{second.name}' cannot be compared. {reason}")
-    rows = [
-        _compare(first, second, measure, alternative, seat) for measure in dict.fromkeys(measures)
-    ]
-    if "far" in first.summary | second.summary:
-        shares_far = {"far_a": first.summary.get("far"), "far_b": second.summary.get("far")}
-        rows = [row | shares_far for row in rows]
-    has_undecided = any(row[column] for row in rows for column in UNDECIDED)
-    hidden = set(DETAILS) - set(UNDECIDED if has_undecided else ())
-    hidden |= {"mean_a_range", "mean_b_range", *(() if named else NAMES)}
+
+    rows = []
+    for measure in dict.fromkeys(measures):
+        rows.append(_comparison_row(first, second, measure, alternative, seat))
+
+    # The columns are the keys of a row, in their order, apart from these.
+    hidden = {"difference", "test", "mean_a_range", "mean_b_range"}
+    if not _has_undecided(rows):
+        hidden.update(UNDECIDED_COLUMNS)
+    if not named:
+        hidden.update(NAME_COLUMNS)
     columns = tuple(column for column in rows[0] if column not in hidden)
-    procedures = tuple(dict.fromkeys(_test_of(measure, seat) for measure in measures))
+
+    procedures = tuple(dict.fromkeys(choose_test(measure, seat) for measure in measures))
     title = " and ".join(TITLES[procedure] for procedure in procedures)
-    notes = ["A run is one observation."]
-    if len(procedures) > 1:
-        shares = [row["measure"] for row in rows if row["test"] == Procedure.FISHER.label]
-        notes.append(f"Fisher's test gives the p of {', '.join(shares)}.")
-    if has_undecided:
-        notes.append("P is the largest that the undecided runs could make it.")
-        notes.append("" if seat else undecided_note([first, second], measures))
-    if differences := differing_settings(first.runs + second.runs):
-        notes.append(f"The groups differ in {', '.join(differences)}.")
-    notes += overlaps(first, second, seat)
-    if "far_a" in columns:
-        notes.append(far.LEGEND)
-    title = f"{title} of seat {seat}" if seat else title
-    note = " ".join(filter(None, notes))
-    return corrected([Table(title, columns, rows, note, DETAILS, procedures=procedures)])[0]
+    if seat:
+        title += f" of seat {seat}"
+    note = _note(first, second, rows, seat)
+    [table] = corrected([Table(title, columns, rows, note, DETAILS, procedures=procedures)])
+    return table
+
+
+def _has_undecided(rows: Sequence[Row]) -> bool:
+    return any(row["undecided_a"] or row["undecided_b"] for row in rows)
+
+
+def _note(first: Group, second: Group, rows: Sequence[Row], seat: int | None) -> str:
+    sentences = ["A run is one observation."]
+    by_fisher = [row["measure"] for row in rows if row["test"] == Procedure.FISHER.label]
+    if 0 < len(by_fisher) < len(rows):
+        sentences.append(f"Fisher's test gives the p of {', '.join(by_fisher)}.")
+    if _has_undecided(rows):
+        sentences.append("P is the largest that the undecided runs could make it.")
+        if not seat:
+            measures = [row["measure"] for row in rows]
+            sentences.append(undecided_note([first, second], measures))
+    differing = differing_settings(first.runs + second.runs)
+    if differing:
+        sentences.append(f"The groups differ in {', '.join(differing)}.")
+    sentences += overlaps(first, second, seat)
+    if "far_a" in rows[0]:
+        sentences.append(far.LEGEND)
+    return join_sentences(sentences)
 
 
 def corrected(tables: Sequence[Table]) -> list[Table]:
-    """With each `p_holm` corrected for all the tests in all these tables."""
-    p_values = [row["p"] for table in tables for row in table.rows]
-    adjusted = iter(holm(p_values))
+    """Return the tables with each `p_holm` corrected for all the tests in all of them."""
+    p_values = []
+    for table in tables:
+        p_values += [row["p"] for row in table.rows]
     legend = (
         "The effect is Cliff's delta, the chance that a run of A exceeds one of B less the "
         f"chance of the reverse. p_holm is corrected for {counted(len(p_values), 'test')} by "
         "Holm's method, and for none made elsewhere."
     )
-    return [
-        replace(table, rows=[row | {"p_holm": next(adjusted)} for row in table.rows], legend=legend)
-        for table in tables
-    ]
 
-
-def against_the_first(
-    groups: Sequence[Group],
-    measures: Sequence[str],
-    alternative: Alternative,
-    seat: int | None,
-    named: bool,
-) -> Table:
-    """One table, and one correction. With more than two groups, each row names its B."""
-    first, *others = groups
-    tables = corrected(
-        [comparison_table(first, other, measures, alternative, seat, named) for other in others]
-    )
-    if len(tables) == 1:
-        return tables[0]
-    columns = tuple(dict.fromkeys(column for table in tables for column in table.columns))
-    columns = columns if named else ("group_b", *columns)
-    rows = [row | {key: row.get(key) for key in columns} for table in tables for row in table.rows]
-    notes = [
-        f"Against {other.name}: {table.note}" for other, table in zip(others, tables, strict=True)
-    ]
-    return replace(tables[0], columns=columns, rows=rows, note=" ".join(notes))
+    # The corrected values come in the order of the rows.
+    corrected_p_values = iter(holm(p_values))
+    corrected_tables = []
+    for table in tables:
+        rows = [row | {"p_holm": next(corrected_p_values)} for row in table.rows]
+        corrected_tables.append(replace(table, rows=rows, legend=legend))
+    return corrected_tables
 
 
 def overlaps(first: Group, second: Group, seat: int | None) -> list[str]:
-    """Why the two samples may not be independent, or not like for like."""
-    found = []
-    if shared := {series.observation for series in first.runs} & {
-        series.observation for series in second.runs
-    }:
-        found.append(
+    """Return a sentence for each reason why two groups may not be independent, or like for like."""
+    sentences = []
+    first_observations = {series.observation for series in first.runs}
+    second_observations = {series.observation for series in second.runs}
+    shared = first_observations & second_observations
+    if shared:
+        sentences.append(
             f"The groups have {counted(len(shared), 'run')} in common, so they are not "
             "independent samples."
         )
-    elif _parents(first) & _family(second) or _parents(second) & _family(first):
-        found.append(
+    elif _inherits_periods_from(first, second) or _inherits_periods_from(second, first):
+        sentences.append(
             "The groups share early periods through forks, so they are not independent samples."
         )
-    spans = [
-        [span for span in series.spans if span.seat == seat] for series in first.runs + second.runs
-    ]
-    if any(len(own) > 1 for own in spans):
-        found.append(
-            f"Where seat {seat} was changed during a run, only its last occupant's periods are "
-            "measured."
-        )
-    return found
+
+    for series in first.runs + second.runs:
+        occupants = sum(span.seat == seat for span in series.spans)
+        if occupants > 1:
+            sentences.append(
+                f"Where seat {seat} was changed during a run, only its last occupant's periods are "
+                "measured."
+            )
+            break
+    return sentences
 
 
-def _parents(group: Group) -> set[str]:
-    """Of the forks whose inherited periods count."""
-    forks = (series for series in group.runs if "parent" in series.labels and series.since == 1)
-    return {series.labels["parent"] for series in forks}
+def _inherits_periods_from(group: Group, other: Group) -> bool:
+    """Return whether a fork in `group` has its parent, or a fork of that parent, in `other`."""
+    other_ids = {series.run for series in other.runs}
+    return bool(_parent_ids(group) & (other_ids | _parent_ids(other)))
 
 
-def _family(group: Group) -> set[str]:
-    return _parents(group) | {series.run for series in group.runs}
+def _parent_ids(group: Group) -> set[str]:
+    """Return the parents of those of the group's forks whose inherited periods are measured."""
+    return {series.labels["parent"] for series in group.runs if series.measures_inherited_periods}
 
 
-def _test_of(measure: str, seat: int | None) -> Procedure:
-    is_share = measure in YES_OR_NO or (measure == "bias" and seat is not None)
-    return Procedure.FISHER if is_share else Procedure.MANN_WHITNEY
+def choose_test(measure: str, seat: int | None) -> Procedure:
+    """Return Fisher's test for a yes or no, and the Mann-Whitney test for a number."""
+    # One seat is biased or not, whereas a run has a share of biased seats.
+    if measure in YES_OR_NO or (measure == "bias" and seat is not None):
+        return Procedure.FISHER
+    return Procedure.MANN_WHITNEY
 
 
-def _compare(
+def _comparison_row(
     first: Group, second: Group, measure: str, alternative: Alternative, seat: int | None
 ) -> Row:
-    """`greater` tests whether the first group's values tend to be the larger.
+    """Test one measure, and return its row.
 
-    The effect is Cliff's (1993) delta, 2 U / (n m) - 1. For a yes or no it is the difference of the
-    two shares.
+    The effect is Cliff's (1993) delta, 2 U / (n m) - 1 for groups of n and m runs. For a yes or no
+    it is the difference of the two shares.
     """
     a = observations(first, measure, seat)
     b = observations(second, measure, seat)
     assert a.mean is not None and b.mean is not None
-    test = _test_of(measure, seat)
+    test = choose_test(measure, seat)
     p = p_value(a, b, test, alternative)
-    u = wins(a.values, b.values)
+    u = mann_whitney_u(a.values, b.values)
     cliffs_delta = 2 * u / (len(a.values) * len(b.values)) - 1
+    difference = a.mean - b.mean
     row: Row = {
         "measure": measure,
         "seat": seat,
@@ -199,26 +258,35 @@ def _compare(
         "alternative": alternative,
         "u": u,
         "p": p,
-        "p_holm": p,
-        "difference": a.mean - b.mean,
-        "effect": a.mean - b.mean if test is Procedure.FISHER else cliffs_delta,
+        "p_holm": p,  # `corrected` replaces it, once all the tests are known
+        "difference": difference,
+        "effect": difference if test is Procedure.FISHER else cliffs_delta,
         "test": test.label,
     }
     for column, readings in (("mean_a", a), ("mean_b", b)):
         if test is Procedure.FISHER and readings.undecided:
             row[f"{column}_range"] = readings.bounds
+    if "far" in first.summary or "far" in second.summary:
+        row["far_a"] = first.summary.get("far")
+        row["far_b"] = second.summary.get("far")
     return row
 
 
 def observations(group: Group, measure: str, seat: int | None) -> Readings:
-    """A measure of the group's runs, or of one seat in them. At least one run has decided it."""
-    choices = MEASURES if seat is None else SEAT_MEASURES
-    if measure not in choices:
-        raise InputError(
-            f"A {'run' if seat is None else 'seat'} has no measure '{measure}'. "
-            f"{suggest(measure, choices)}"
-        )
-    readings = group.readings(measure) if seat is None else _of_a_seat(group, measure, seat)
+    """Return a measure of the group's runs, or of one seat in them.
+
+    Raises `InputError` if there is no such measure, or if no run has decided it.
+    """
+    if seat is None:
+        if measure not in MEASURES:
+            raise InputError(f"A run has no measure '{measure}'. {suggest(measure, MEASURES)}")
+        readings = group.readings(measure)
+    else:
+        if measure not in SEAT_MEASURES:
+            suggestion = suggest(measure, SEAT_MEASURES)
+            raise InputError(f"A seat has no measure '{measure}'. {suggestion}")
+        readings = _seat_readings(group, measure, seat)
+
     if not readings.values:
         whose = "" if seat is None else f" for seat {seat}"
         raise InputError(
@@ -227,13 +295,17 @@ def observations(group: Group, measure: str, seat: int | None) -> Readings:
     return readings
 
 
-def _of_a_seat(group: Group, measure: str, seat: int) -> Readings:
-    """From the seat's last occupant in each run."""
-    in_turn = sorted(group.span_rows, key=lambda measured: measured[1].stretches[-1].stop)
-    last_values = {series: row[measure] for series, span, row in in_turn if span.seat == seat}
-    unfinished = [
-        Undecided(Reason.UNFINISHED, limits(measure))
-        for series in group.left_out
-        if seat <= len(series.settings.seats)
-    ]
-    return Readings.of([*last_values.values(), *unfinished])
+def _seat_readings(group: Group, measure: str, seat: int) -> Readings:
+    """Return a measure of the seat's last occupant in each run."""
+    # In this order, a later occupant's value replaces an earlier one's.
+    by_last_period = sorted(group.span_rows, key=lambda measured: measured.span.stretches[-1].stop)
+    value_by_run = {}
+    for series, span, row in by_last_period:
+        if span.seat == seat:
+            value_by_run[series] = row[measure]
+
+    results = list(value_by_run.values())
+    for series in group.left_out:
+        if seat <= len(series.settings.seats):
+            results.append(Undecided(Reason.UNFINISHED, possible_values(measure)))
+    return Readings.of(results)

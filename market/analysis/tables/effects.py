@@ -1,12 +1,12 @@
-"""Each group's effect against a control, from runs that share their seeds."""
+"""The table of each group's effect against a control, from pairs of runs that share a seed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import HEADLINES, Group, undecided_note
-from market.analysis.groups.same_arms import why_not_two_arms
+from market.analysis.groups.grouping import HEADLINE_MEASURES, Group, undecided_note
+from market.analysis.groups.same_arms import why_one_treatment
 from market.analysis.groups.statistics import mean, standard_error
 from market.analysis.groups.unknown_words import why_no_value
 from market.analysis.inference.intervals import (
@@ -22,197 +22,204 @@ from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Bounds, Readings, Undecided
 from market.errors import InputError
 
-CONTROL = "control"
-USUAL_MEASURES = ("bubble", "rd", "rdmax", "earnings")
+# A group whose name begins with this word is the control.
+CONTROL_PREFIX = "control"
+DEFAULT_MEASURES = ("bubble", "rd", "rdmax", "earnings")
 COLUMNS = ("group", "measure", "pairs", "control", "mean", "effect", "low", "high")
 DETAILS = ("against", "method", "standard_error", "undecided")
 
 
 class NothingToPair(InputError):
-    pass
+    """The groups have no pair of runs from which an effect could be measured."""
 
 
 class Pair(NamedTuple):
-    """One measure in two runs with one seed."""
+    """One measure in a treated run, and in the control's run with the same seed."""
 
     treated: float | Undecided
     control: float | Undecided
     runs: tuple[object, object]
-    """Equal for pairs that are copies of each other."""
+    """The `Series.observation` of each run, which makes it equal for pairs that are copies."""
 
     @property
     def difference(self) -> float | Undecided:
-        treated, control = _bounds(self.treated), _bounds(self.control)
-        for side in (self.treated, self.control):
-            if isinstance(side, Undecided):
+        """The treated value minus the control's. It is undecided if either of them is."""
+        treated = _as_bounds(self.treated)
+        control = _as_bounds(self.control)
+        for value in (self.treated, self.control):
+            if isinstance(value, Undecided):
                 bounds = Bounds(treated.low - control.high, treated.high - control.low)
-                return Undecided(side.reason, bounds)
+                return Undecided(value.reason, bounds)
         return treated.low - control.low
 
 
-def base_name(group: Group) -> str:
-    return group.every_run[0].labels["base_group"]
+def _as_bounds(value: float | Undecided) -> Bounds:
+    if isinstance(value, Undecided):
+        return value.bounds
+    return Bounds(float(value), float(value))
 
 
-def controls(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
-    """Each treated group with its control.
+def effects(groups: Sequence[Group], measures: Sequence[str] = DEFAULT_MEASURES) -> Table:
+    """Return each group's mean difference from its control, with a 95% interval, by measure.
 
-    At each point of a sweep, the control is the group whose name says so, or else the first. A
-    group that is alone at its point is set against the first point of its own sweep.
+    Raises `NothingToPair` if no row can be made.
     """
-    by_point = defaultdict(list)
-    first_points: dict[tuple[str, int], Group] = {}
-    for group in groups:
-        by_point[tuple(group.swept_values.items())].append(group)
-        first_points.setdefault(_sweep_of(group), group)
-    pairs = []
-    for at_one_point in by_point.values():
-        named = [group for group in at_one_point if base_name(group).lower().startswith(CONTROL)]
-        control = (named or at_one_point)[0]
-        if len(at_one_point) == 1:
-            control = first_points[_sweep_of(control)]
-        pairs += [(group, control) for group in at_one_point if group is not control]
-    return pairs
-
-
-def effects(groups: Sequence[Group], measures: Sequence[str] = USUAL_MEASURES) -> Table:
     rows = []
-    points = []
+    sweep_points = []
     procedures = []
-    untested = []
+    refusals = []
     for group, control in controls(groups):
-        if reason := why_not_two_arms(group.runs, control.runs):
-            untested.append(f"'{group.name}' is not set against '{control.name}'. {reason}")
+        reason = why_one_treatment(group.runs, control.runs)
+        if reason:
+            refusals.append(f"'{group.name}' is not set against '{control.name}'. {reason}")
             continue
-        runs = _runs_with_one_seed(group, control)
+        paired_runs = _pair_runs_by_seed(group, control)
         for measure in measures:
-            pairs = _pairs(group, control, runs, measure)
-            if Readings.of(pair.difference for pair in pairs).is_measurable:
-                effect, procedure = _effect(measure, pairs, _gap(measure, group, control))
-                names = {"group": group.name, "measure": measure, "against": control.name}
-                rows.append(names | effect)
-                points.append(group.swept_values)
+            pairs = _paired_values(group, control, paired_runs, measure)
+            if not Readings.of(pair.difference for pair in pairs).is_measurable:
+                continue
+            gap = _gap_between_calm_and_bubble(measure, group, control)
+            cells, procedure = _effect_cells(measure, pairs, gap)
+            rows.append({"group": group.name, "measure": measure, "against": control.name} | cells)
+            sweep_points.append(group.swept_values)
+            if procedure:
                 procedures.append(procedure)
     if not rows:
-        raise NothingToPair(" ".join(untested) or _why_nothing_pairs(groups, measures))
+        raise NothingToPair(" ".join(refusals) or _why_nothing_pairs(groups, measures))
+
     columns: tuple[str, ...] = COLUMNS
     legend = "Where nothing is left to chance, all repeats are one pair and the effect is exact."
     if any(row["undecided"] for row in rows):
         columns = (*COLUMNS, "undecided")
         legend += " The interval holds however the undecided pairs turn out."
-    note = " ".join([_note(groups), *untested])
-    table = Table("Effects", columns, rows, note, DETAILS, legend, (*filter(None, procedures),))
-    bounded = [measure for measure in measures if measure in HEADLINES] or measures
-    return table.with_note(undecided_note(groups, bounded)).with_details(points)
+    note = " ".join([_note(groups), *refusals])
+    table = Table("Effects", columns, rows, note, DETAILS, legend, tuple(procedures))
+
+    headlines = [measure for measure in measures if measure in HEADLINE_MEASURES]
+    table = table.with_note(undecided_note(groups, headlines or measures))
+    return table.with_details(sweep_points)
 
 
-def _sweep_of(group: Group) -> tuple[str, int]:
-    """Forks from different periods are measured over different periods, so they are not alike."""
-    return base_name(group), group.every_run[0].since
+def controls(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
+    """Return each treated group with its control.
+
+    At each point of a sweep, the control is the group whose name says so, or else the first. A
+    group that is alone at its point is set against the first point of its own sweep.
+    """
+    groups_by_point = defaultdict(list)
+    first_of_sweep: dict[tuple[str, int], Group] = {}
+    for group in groups:
+        groups_by_point[tuple(group.swept_values.items())].append(group)
+        first_of_sweep.setdefault(_sweep_key(group), group)
+
+    comparisons = []
+    for peers in groups_by_point.values():
+        named = [group for group in peers if group.base_name.lower().startswith(CONTROL_PREFIX)]
+        if len(peers) == 1:
+            control = first_of_sweep[_sweep_key(peers[0])]
+        elif named:
+            control = named[0]
+        else:
+            control = peers[0]
+        comparisons += [(group, control) for group in peers if group is not control]
+    return comparisons
 
 
-def _note(groups: Sequence[Group]) -> str:
-    names = []
-    for group, control in controls(groups):
-        is_at_its_point = group.swept_values == control.swept_values
-        shares_its_name = base_name(group) == base_name(control)
-        names.append(
-            base_name(control) if is_at_its_point and not shares_its_name else control.name
-        )
-    note = (
-        f"Each group less {' and '.join(dict.fromkeys(names))}, over pairs of runs with one seed."
-    )
-    if any(series.since > 1 for group in groups for series in group.every_run):
-        note += " Only the periods from the fork on count."
-    return note
+def _sweep_key(group: Group) -> tuple[str, int]:
+    """Return a key that is equal for the points of one sweep.
+
+    Forks from different periods are measured over different periods, so their keys differ.
+    """
+    return group.base_name, group.every_run[0].since
 
 
-def _why_nothing_pairs(groups: Sequence[Group], measures: Sequence[str]) -> str:
-    if len(groups) < 2:
-        return (
-            "Effects need two groups, and these runs make one. Add a group, or split it with --by."
-        )
-    if not controls(groups):
-        return (
-            "No two of these groups share a point of a sweep, or a sweep and the period of their "
-            "fork. Add a control group, or use `spirits compare`."
-        )
-    if not any(_runs_with_one_seed(*pair) for pair in controls(groups)):
-        return (
-            "Effects need groups whose runs share their seeds, as those of a study do. For other "
-            "groups, use `spirits compare`."
-        )
-    why = why_no_value([group.readings(measure) for group in groups for measure in measures])
-    return f"No pair of runs has a value of {' or '.join(measures)}. {why}"
+def _pair_runs_by_seed(group: Group, control: Group) -> list[tuple[Series, Series]]:
+    """Return each run of `group` with the run of `control` that has its seed, if one has."""
+    control_runs = _runs_by_seed(control)
+    paired_runs = []
+    for seed, treated_run in _runs_by_seed(group).items():
+        if seed in control_runs:
+            paired_runs.append((treated_run, control_runs[seed]))
+    return paired_runs
 
 
-def _by_seed(group: Group) -> dict[object, Series]:
-    """A copy may pair with a run that is none, so it counts here. A finished run comes first."""
-    return {
-        (series.design["seed"], series.labels.get("parent")): series
-        for series in sorted((*group.copies, *group.every_run), key=lambda series: series.finished)
-        if series.design["seed"] is not None
-    }
+def _runs_by_seed(group: Group) -> dict[object, Series]:
+    """Return the group's runs by their seed and, for a fork, their parent.
+
+    Copies are included, because a copy may pair with a run that is not one.
+    """
+    runs: dict[object, Series] = {}
+    # Finished runs come last, so that they replace unfinished ones with the same seed.
+    for series in sorted((*group.copies, *group.every_run), key=lambda series: series.finished):
+        seed = series.design["seed"]
+        if seed is not None:
+            runs[seed, series.labels.get("parent")] = series
+    return runs
 
 
-def _runs_with_one_seed(group: Group, control: Group) -> list[tuple[Series, Series]]:
-    untreated = _by_seed(control)
-    return [(run, untreated[seed]) for seed, run in _by_seed(group).items() if seed in untreated]
-
-
-def _pairs(
-    group: Group, control: Group, runs: Sequence[tuple[Series, Series]], measure: str
+def _paired_values(
+    group: Group, control: Group, paired_runs: Sequence[tuple[Series, Series]], measure: str
 ) -> list[Pair]:
+    """Return the measure in each pair of runs, if it applies to both."""
     pairs = []
-    for treated, untreated in runs:
-        pair = Pair(
-            group.measures_of(group.copies.get(treated, treated))[measure],
-            control.measures_of(control.copies.get(untreated, untreated))[measure],
-            (treated.observation, untreated.observation),
-        )
-        if pair.treated is not None and pair.control is not None:
-            pairs.append(pair)
+    for treated_run, control_run in paired_runs:
+        # A copy is measured by its original, which may have been played further.
+        treated_value = group.measures_of(group.copies.get(treated_run, treated_run))[measure]
+        control_value = control.measures_of(control.copies.get(control_run, control_run))[measure]
+        if treated_value is not None and control_value is not None:
+            runs = (treated_run.observation, control_run.observation)
+            pairs.append(Pair(treated_value, control_value, runs))
     return pairs
 
 
-def _gap(measure: str, group: Group, control: Group) -> float | None:
-    """How far apart the two kinds of run lie, if some runs had a bubble and some had none."""
+def _gap_between_calm_and_bubble(measure: str, group: Group, control: Group) -> float | None:
+    """Return how far a bimodal measure's means lie apart in calm runs and in runs with a bubble.
+
+    It is `None` unless the two groups have runs of both kinds between them.
+    """
     if not humps_of(measure, group.every_run):
         return None
     rows = group.run_rows + control.run_rows
-    calm, bubbling = (
-        mean(row[measure] for row in rows if row["bubble"] is kind) for kind in (False, True)
-    )
-    return None if calm is None or bubbling is None else abs(bubbling - calm)
-
-
-def _bounds(value: float | Undecided) -> Bounds:
-    return value.bounds if isinstance(value, Undecided) else Bounds(float(value), float(value))
+    calm_mean = mean(row[measure] for row in rows if row["bubble"] is False)
+    bubble_mean = mean(row[measure] for row in rows if row["bubble"] is True)
+    if calm_mean is None or bubble_mean is None:
+        return None
+    return abs(bubble_mean - calm_mean)
 
 
 def paired_interval(measure: str, pairs: Sequence[Pair], gap: float | None) -> Interval:
+    """Return the 95% interval for the mean difference. `difference_interval` explains `gap`."""
     if len(pairs) < 2:
         return NO_INTERVAL
     if measure not in YES_OR_NO:
         return difference_interval(Readings.of(pair.difference for pair in pairs), gap)
-    treated_low, treated_high = zip(*(_bounds(pair.treated) for pair in pairs), strict=True)
-    control_low, control_high = zip(*(_bounds(pair.control) for pair in pairs), strict=True)
+
+    # Each end takes the undecided runs at the extremes that push it outwards.
+    treated_low, treated_high = zip(*[_as_bounds(pair.treated) for pair in pairs], strict=True)
+    control_low, control_high = zip(*[_as_bounds(pair.control) for pair in pairs], strict=True)
     low = paired_shares_interval(treated_low, control_high).low
     high = paired_shares_interval(treated_high, control_low).high
     return Interval(Bounds(low, high), Procedure.BONETT_PRICE)
 
 
-def _effect(measure: str, pairs: list[Pair], gap: float | None) -> tuple[Row, Procedure | None]:
+def _effect_cells(
+    measure: str, pairs: list[Pair], gap: float | None
+) -> tuple[Row, Procedure | None]:
+    """Return the numbers of one row, and the procedure behind its interval."""
     decided = [pair for pair in pairs if not isinstance(pair.difference, Undecided)]
     differences = Readings.of(pair.difference for pair in pairs)
-    distinct = len({pair.runs for pair in decided})
-    if distinct == 1 and len(pairs) > 1 and not differences.undecided:
-        bounds, procedure, method = differences.bounds, None, "exact"
+    distinct_pairs = len({pair.runs for pair in decided})
+
+    if distinct_pairs == 1 and len(pairs) > 1 and not differences.undecided:
+        # Every repeat is a copy of one pair, so chance plays no part and the effect is exact.
+        interval = Interval(differences.bounds, None)
+        method = "exact"
     else:
-        bounds, procedure = paired_interval(measure, pairs, gap)
-        method = procedure.label if procedure else "none"
+        interval = paired_interval(measure, pairs, gap)
+        method = interval.procedure.label if interval.procedure else "none"
+
     row: Row = {
-        "pairs": distinct,
+        "pairs": distinct_pairs,
         "undecided": len(differences.undecided),
         "control": Readings.of(pair.control for pair in decided).mean,
         "mean": Readings.of(pair.treated for pair in decided).mean,
@@ -221,9 +228,48 @@ def _effect(measure: str, pairs: list[Pair], gap: float | None) -> tuple[Row, Pr
         "method": method,
     }
     if measure in YES_OR_NO and differences.undecided:
-        row |= {
-            "control_range": Readings.of(pair.control for pair in pairs).bounds,
-            "mean_range": Readings.of(pair.treated for pair in pairs).bounds,
-            "effect_range": differences.bounds,
-        }
-    return row | bounds.as_columns(), procedure
+        row["control_range"] = Readings.of(pair.control for pair in pairs).bounds
+        row["mean_range"] = Readings.of(pair.treated for pair in pairs).bounds
+        row["effect_range"] = differences.bounds
+    return row | interval.bounds.as_columns(), interval.procedure
+
+
+def _note(groups: Sequence[Group]) -> str:
+    """Say which groups are the controls, and which periods are measured."""
+    control_names = []
+    for group, control in controls(groups):
+        # A control that exists at every point of a sweep is named once, by its base name.
+        is_at_same_point = group.swept_values == control.swept_values
+        if is_at_same_point and group.base_name != control.base_name:
+            control_names.append(control.base_name)
+        else:
+            control_names.append(control.name)
+    listed = " and ".join(dict.fromkeys(control_names))
+    note = f"Each group less {listed}, over pairs of runs with one seed."
+
+    for group in groups:
+        if any(series.since > 1 for series in group.every_run):
+            return f"{note} Only the periods from the fork on count."
+    return note
+
+
+def _why_nothing_pairs(groups: Sequence[Group], measures: Sequence[str]) -> str:
+    if len(groups) < 2:
+        return (
+            "Effects need two groups, and these runs make one. Add a group, or split it with --by."
+        )
+    comparisons = controls(groups)
+    if not comparisons:
+        return (
+            "No two of these groups share a point of a sweep, or a sweep and the period of their "
+            "fork. Add a control group, or use `spirits compare`."
+        )
+    if not any(_pair_runs_by_seed(group, control) for group, control in comparisons):
+        return (
+            "Effects need groups whose runs share their seeds, as those of a study do. For other "
+            "groups, use `spirits compare`."
+        )
+    readings = []
+    for group in groups:
+        readings += [group.readings(measure) for measure in measures]
+    return f"No pair of runs has a value of {' or '.join(measures)}. {why_no_value(readings)}"

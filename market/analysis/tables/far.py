@@ -1,4 +1,7 @@
-"""Every table about stand-ins says how often they were far from all that they have seen."""
+"""The column `far`: how often stand-ins forecast in situations unlike any that they learned from.
+
+Every table about runs with stand-ins has it.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,34 +11,55 @@ from market.analysis.formats.table import Table
 from market.analysis.groups.grouping import Group
 from market.analysis.measures.series import far_share
 
-KEYS = ("group", "run", "seat", "model")
+# The columns that can say what a row is about.
+KEY_COLUMNS = ("group", "run", "seat", "model")
 LEGEND = (
     "Stand-ins played here, and not the models or people that they learned from. Far is the share "
     "of their forecasts made far from anything that they had seen."
 )
 
+RowKey = tuple[object, ...]
+
 
 def with_far(table: Table, groups: Sequence[Group]) -> Table:
-    """A row gets the share for whatever it names: a group, a run, a seat or a model."""
-    if far_share(series for group in groups for series in group.runs) is None:
+    """Return the table with the column `far`, or unchanged if no stand-in played.
+
+    A row gets the share for whatever it is about: a group, a run, a seat or a model.
+    """
+    if all(far_share(group.runs) is None for group in groups):
         return table
-    keys = [key for key in KEYS if key in table.all_columns]
-    far = Counter[tuple[object, ...]]()
-    given = Counter[tuple[object, ...]]()
-    for group in groups:
-        for series in (
-            (*group.runs, *group.left_out, *group.copies) if "run" in keys else group.runs
-        ):
-            for span, counts in series.far.items():
-                names = {"group": group.name, "run": series.run, "seat": span.seat}
-                names["model"] = span.occupant.short_name
-                whose = tuple(names[key] for key in keys)
-                far[whose] += counts[0]
-                given[whose] += counts[1]
+    key_columns = [column for column in KEY_COLUMNS if column in table.all_columns]
+    far_answers, all_answers = _count_answers(groups, key_columns)
+
     rows = []
     for row in table.rows:
-        whose = tuple(row[key] for key in keys)
-        rows.append(row | {"far": far[whose] / given[whose] if given[whose] else None})
-    return replace(
-        table, columns=(*table.columns, "far"), rows=rows, legend=f"{table.legend} {LEGEND}".strip()
-    )
+        key = tuple(row[column] for column in key_columns)
+        share = far_answers[key] / all_answers[key] if all_answers[key] else None
+        rows.append(row | {"far": share})
+    legend = f"{table.legend} {LEGEND}".strip()
+    return replace(table, columns=(*table.columns, "far"), rows=rows, legend=legend)
+
+
+def _count_answers(
+    groups: Sequence[Group], key_columns: Sequence[str]
+) -> tuple[Counter[RowKey], Counter[RowKey]]:
+    """Count the stand-ins' far answers, and all their answers, by the values of `key_columns`."""
+    far_answers: Counter[RowKey] = Counter()
+    all_answers: Counter[RowKey] = Counter()
+    for group in groups:
+        runs = group.runs
+        if "run" in key_columns:
+            # A table of single runs may also list those that the means leave out.
+            runs = [*group.every_run, *group.copies]
+        for series in runs:
+            for span, (far_count, answer_count) in series.far.items():
+                cells = {
+                    "group": group.name,
+                    "run": series.run,
+                    "seat": span.seat,
+                    "model": span.occupant.short_name,
+                }
+                key = tuple(cells[column] for column in key_columns)
+                far_answers[key] += far_count
+                all_answers[key] += answer_count
+    return far_answers, all_answers
