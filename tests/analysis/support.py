@@ -1,4 +1,4 @@
-"""Commands run in this process, and a stand-in for the authors' repository on loopback."""
+"""Helpers for running commands, and a mock of the authors' repository on loopback."""
 
 import hashlib
 import json
@@ -10,8 +10,14 @@ from typing import NamedTuple
 
 from market.data.importing import authors
 from spirits_tui.cli import app
+from tests.support.command import spirits
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases"
+
+
+def json_output(*arguments):
+    """Run `spirits` with `--json`, and return what it printed, parsed."""
+    return json.loads(spirits(*arguments, "--json").stdout)
 
 
 class Printed(NamedTuple):
@@ -24,9 +30,9 @@ class Printed(NamedTuple):
 
 
 def run_command(capsys, *arguments):
-    """Bad input comes as `InputError`."""
+    """Run a command without `main`'s error handling, so that bad input raises `InputError`."""
     capsys.readouterr()
-    assert not app([str(each) for each in arguments], standalone_mode=False)
+    assert not app([str(argument) for argument in arguments], standalone_mode=False)
     return Printed(*capsys.readouterr())
 
 
@@ -44,7 +50,7 @@ class FileHandler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serve_authors(monkeypatch, runs, labels):
-    """Serves two frames as the authors' files, and pins their hashes."""
+    """Serve two frames as the authors' files, and pin their hashes."""
     with ThreadingHTTPServer(("127.0.0.1", 0), FileHandler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.files = {}

@@ -1,3 +1,5 @@
+"""`spirits analyse`, `compare` and `report`, and the Python API, on a folder of runs."""
+
 import asyncio
 import json
 import re
@@ -11,6 +13,7 @@ from market.analysis.measures.series import Series
 from market.analysis.tables.by_name import TABLES, make_table
 from market.record.runfile import read_run
 from spirits_tui import api
+from tests.analysis.support import json_output
 from tests.support.command import spirits
 from tests.support.scripted import play
 
@@ -39,41 +42,24 @@ def runs(tmp_path_factory):
 
 def test_json_counts_what_is_unfinished_clipped_or_pooled(runs):
     done = spirits("analyze", runs, "--json")
-    found = json.loads(done.stdout)
-    trend = found["groups"][0]
-    assert (list(found), len(found["runs"])) == (["runs", "groups"], 9)
+    printed = json.loads(done.stdout)
+    trend = printed["groups"][0]
+    assert (list(printed), len(printed["runs"])) == (["runs", "groups"], 9)
     assert (trend["group"], trend["runs"], trend["unfinished"], trend["bubble"]) == (
         "trend",
         4,
         1,
         1,
     )
-    assert trend["rd"] == pytest.approx(sum(run["rd"] for run in found["runs"][:4]) / 4)
+    assert trend["rd"] == pytest.approx(sum(run["rd"] for run in printed["runs"][:4]) / 4)
     assert all(words in done.stderr for words in ("1 unfinished run", "clipped", "differ in noise"))
-    assert (
-        json.loads(spirits("analyse", runs, "--json", "--include-unfinished").stdout)["groups"][0][
-            "runs"
-        ]
-        == 5
-    )
+    assert json_output("analyse", runs, "--include-unfinished")["groups"][0]["runs"] == 5
 
 
 def test_filtering_and_grouping_by_any_label(runs):
-    done = spirits(
-        "analyse",
-        runs,
-        "--json",
-        "--by",
-        "Noise",
-        "--where",
-        "group!=tr*",
-        "--where",
-        "temperature=1.0",
-    )
-    assert {group["group"]: group["runs"] for group in json.loads(done.stdout)["groups"]} == {
-        "1": 2,
-        "2": 2,
-    }
+    conditions = ("--where", "group!=tr*", "--where", "temperature=1.0")
+    groups = json_output("analyse", runs, "--by", "Noise", *conditions)["groups"]
+    assert {group["group"]: group["runs"] for group in groups} == {"1": 2, "2": 2}
     assert "Did you mean noise" in spirits("analyse", runs, "--by", "noize", status=2).stderr
 
 

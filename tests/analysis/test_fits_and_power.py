@@ -33,9 +33,11 @@ def test_a_rules_standard_errors_are_those_of_least_squares():
     path = api.run_market(seats="rule:adaptive,rule:weak-trend", seed=1, noise=1, price_noise=2)
     run = read_run(path)
     p = np.array(run.prices) - 60
-    own = np.array(run.seats[1].forecasts) - 60
+    forecasts = np.array(run.seats[1].forecasts) - 60
     t = np.arange(3, 50)
-    fit = sm.OLS(own[t], np.column_stack([p[t - 2], own[t - 1], p[t - 2] - p[t - 3]])).fit()
+    fit = sm.OLS(
+        forecasts[t], np.column_stack([p[t - 2], forecasts[t - 1], p[t - 2] - p[t - 3]])
+    ).fit()
     row = api.load_runs(path).table("seats").iloc[0]
     assert [row.price_weight, row.own_weight, row.trend] == pytest.approx(fit.params)
     assert [row.price_weight_se, row.own_weight_se, row.trend_se] == pytest.approx(fit.bse)
@@ -78,7 +80,7 @@ def test_a_pilot_gives_its_own_hours_and_dollars(provider, tmp_path):
     assert plan.dollars == pytest.approx(2 * plan.runs * bill) and bill > 0
     assert plan.hours > 0 and plan.if_half > 2 * plan.runs
     for flags, message in (
-        ([], "One group shows no effect"),
+        ([], "The pilot has only one group"),
         (["--effect", 0.5], "one --measure"),
         (["--measure", "bubble", "--effect", -0.5], "outside 0 to 1"),
         (["--power", 80], "such as 0.8"),

@@ -1,3 +1,5 @@
+"""The measures of one run, against closed forms and other libraries."""
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -11,6 +13,7 @@ from market.analysis.measures.prices import PricePath
 from market.analysis.measures.rows import measure_path
 from market.analysis.measures.rule_fit import fit_rule, rolling_rules
 from market.analysis.measures.series import Series
+from market.bubble import Bubble, Shape, find_bubbles, first_bubble
 from market.economy import PAPERS, AssetEconomy
 from market.settings.changes import change_seat
 from tests.support.scripted import Scripted, finish, new_run, play
@@ -80,6 +83,13 @@ def test_the_first_bubbles_shape_scales_with_the_fundamental(scale):
     ]
     assert measure(prices[:10], f=60 * scale)["half_life"] is None
     assert not measure(np.array([300, 301, 301, 300]) * scale, f=60 * scale)["bubble"]
+
+
+def test_the_papers_peak_is_the_first_local_maximum_and_the_top_is_the_highest_price():
+    prices = [60, 100, 500, 400, 400, 400, 400, 900, 200]
+    fundamentals = [60] * len(prices)
+    assert first_bubble(prices, fundamentals) == Shape(start=2, peak=3, half_life=6)
+    assert find_bubbles(prices, fundamentals) == [Bubble(start=2, top=8, crash=9)]
 
 
 def test_no_rounded_rational_bubble_is_speculative_or_biased():

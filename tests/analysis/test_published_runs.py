@@ -15,12 +15,13 @@ from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from spirits_tui import api
 from spirits_tui.runtime.planning import runs_needed
-from tests.analysis.support import run_command, serve_authors
+from tests.analysis.support import json_output, serve_authors
+from tests.support.command import spirits
 from tests.support.shared import PUBLISHED_RUNS, needs
 
 pytestmark = needs(PUBLISHED_RUNS)
 
-GROUPS = {printed: own for own, printed in TABLE_2_NAMES.items()}
+GROUPS = {printed: group for group, printed in TABLE_2_NAMES.items()}
 WITH_GEMINI = "5Qwen-Qwen3-14B_and_1gemini-3-flash-preview"
 WITH_GPT = "5Qwen-Qwen3-14B_and_1gpt-5-mini"
 
@@ -37,7 +38,7 @@ def groups():
     "printed", [row for row in table_2() if row["name"] in GROUPS], ids=lambda row: row["name"]
 )
 def test_table_2(groups, printed):
-    ours = groups[GROUPS[printed["name"]]].summary
+    measured = groups[GROUPS[printed["name"]]].summary
     printed = printed | {"speculative": 0.83} if printed["name"] == "o3" else printed
     for name in (
         "runs",
@@ -49,7 +50,7 @@ def test_table_2(groups, printed):
         "half_life",
         "speculative",
     ):
-        assert ours[name] == pytest.approx(printed[name], abs=0.00501), name
+        assert measured[name] == pytest.approx(printed[name], abs=0.00501), name
 
 
 def test_the_known_differences_in_bias(groups):
@@ -78,13 +79,13 @@ def test_section_3_3(groups):
 @pytest.mark.parametrize(("errors", "matches"), [("classic", 3), ("hac", 7)])
 def test_how_often_bias_matches_the_paper(groups, errors, matches):
     runs = [series for name in GROUPS.values() for series in groups[name].runs]
-    ours = {
+    measured = {
         group.name: group.summary["bias"]
         for group in make_groups(runs, bias=BiasTest(errors=errors))
     }
     printed = [row for row in table_2() if row["name"] in GROUPS]
     assert (
-        len([row for row in printed if abs(ours[GROUPS[row["name"]]] - row["bias"]) <= 0.00501])
+        len([row for row in printed if abs(measured[GROUPS[row["name"]]] - row["bias"]) <= 0.00501])
         == matches
     )
 
@@ -108,15 +109,12 @@ def test_prompt_treatments_stay_out_of_table_2(with_treatments, tmp_path):
     assert table.rd[olmo] == pytest.approx(0.14, abs=0.005)
 
 
-def test_fetched_runs_give_table_2(with_treatments, monkeypatch, capsys):
+def test_fetched_runs_give_table_2(with_treatments, monkeypatch):
     labels = pd.read_parquet(PUBLISHED_RUNS.with_name("runs_meta.parquet"))
     with serve_authors(monkeypatch, with_treatments, labels) as server:
-        run_command(capsys, "data", "fetch", "authors", "--from", server.url)
-    ours = {
-        row["group"]: row
-        for row in run_command(capsys, "analyse", "authors", "--json").json["groups"]
-    }
+        spirits("data", "fetch", "authors", "--from", server.url)
+    measured = {row["group"]: row for row in json_output("analyse", "authors")["groups"]}
     for printed in (row for row in table_2() if row["name"] in GROUPS):
         for name in ("runs", "rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life"):
-            assert ours[printed["name"]][name] == pytest.approx(printed[name], abs=0.00501)
-    assert ours["OLMO-Instruct, extrapolate"]["runs"] == 20
+            assert measured[printed["name"]][name] == pytest.approx(printed[name], abs=0.00501)
+    assert measured["OLMO-Instruct, extrapolate"]["runs"] == 20

@@ -13,13 +13,15 @@ from market.analysis.groups.statistics import censored_mean, holm
 from market.analysis.inference.intervals import exact_interval
 from market.analysis.measures.unknowns import Bounds
 from spirits_tui import api
-from tests.analysis.support import CASES, run_command
+from tests.analysis.support import CASES, json_output
+from tests.support.command import spirits
 
 BUBBLE = [60, 61, 63, 68, 80, 110, 200, 400, 500, 400, 100]
 CALM = [60] * len(BUBBLE)
 
 
-def write(path, **groups):
+def write_prices(path, **groups):
+    """Write each group's price paths as a CSV file. Runs differ by a cent, so none is a copy."""
     rows = [
         (name, number, period, price + number / 100)
         for name, paths in groups.items()
@@ -43,12 +45,9 @@ def test_holms_correction():
     assert holm([0.04]) == [0.04]
 
 
-def test_six_bubbles_of_six_do_not_prove_a_share_of_one(tmp_path, capsys):
-    path = write(tmp_path / "lab.csv", a=[BUBBLE] * 6)
-    rows = {
-        row["measure"]: row
-        for row in run_command(capsys, "analyse", path, "--table", "intervals", "--json").json
-    }
+def test_six_bubbles_of_six_do_not_prove_a_share_of_one(tmp_path):
+    path = write_prices(tmp_path / "lab.csv", a=[BUBBLE] * 6)
+    rows = {row["measure"]: row for row in json_output("analyse", path, "--table", "intervals")}
     assert (rows["bubble"]["low"], rows["bubble"]["high"]) == pytest.approx((0.025 ** (1 / 6), 1))
     assert (rows["half_life"]["low"], rows["half_life"]["method"]) == (None, "none")
     assert rows["rd"]["t_low"] < rows["rd"]["mean"] < rows["rd"]["t_high"] < rows["rd"]["high"]
@@ -59,7 +58,9 @@ def test_six_bubbles_of_six_do_not_prove_a_share_of_one(tmp_path, capsys):
 )
 def test_shares_get_fishers_test(tmp_path, alternative, p):
     """6 of 6 against 2 of 6: the hypergeometric chance of so lopsided a table is 28 / 924."""
-    runs = api.load_runs(write(tmp_path / "lab.csv", a=[BUBBLE] * 6, b=[BUBBLE] * 2 + [CALM] * 4))
+    runs = api.load_runs(
+        write_prices(tmp_path / "lab.csv", a=[BUBBLE] * 6, b=[BUBBLE] * 2 + [CALM] * 4)
+    )
     [row] = runs.compare("a", "b", measures="bubble", alternative=alternative).to_dict("records")
     assert (row["test"], row["p"], row["effect"]) == (
         "Fisher",
@@ -68,30 +69,17 @@ def test_shares_get_fishers_test(tmp_path, alternative, p):
     )
 
 
-def test_many_comparisons_get_effect_sizes_and_one_correction(tmp_path, capsys):
+def test_many_comparisons_get_effect_sizes_and_one_correction(tmp_path):
     generator = np.random.default_rng(1)
     groups = {
         name: generator.normal(mean, 5, (8, 4)).round(2)
         for name, mean in (("a", 60), ("b", 62), ("c", 70))
     }
-    path = write(tmp_path / "lab.csv", **groups)
-    flags = (
-        "--group",
-        "a",
-        "--group",
-        "b",
-        "--group",
-        "c",
-        "--measure",
-        "rd",
-        "--measure",
-        "iqr",
-        "--json",
-    )
-    rows = run_command(capsys, "compare", path, *flags).json
-    assert [row["p_holm"] for row in rows] == pytest.approx(
-        holm([row["p"] for row in rows])
-    ) and len(rows) == 4
+    path = write_prices(tmp_path / "lab.csv", **groups)
+    group_flags = ("--group", "a", "--group", "b", "--group", "c")
+    rows = json_output("compare", path, *group_flags, "--measure", "rd", "--measure", "iqr")
+    assert len(rows) == 4
+    assert [row["p_holm"] for row in rows] == pytest.approx(holm([row["p"] for row in rows]))
     a, b = (groups[name].mean(axis=1) + np.arange(8) / 100 for name in "ab")
     assert rows[0]["effect"] == pytest.approx(
         np.mean([np.sign(x - y) for x, y in itertools.product(a, b)])
@@ -100,22 +88,18 @@ def test_many_comparisons_get_effect_sizes_and_one_correction(tmp_path, capsys):
     assert rows[0]["difference"] == pytest.approx((a.mean() - b.mean()) / 60)
 
 
-def test_the_tables_say_what_half_and_spec_rest_on(tmp_path, capsys):
+def test_the_tables_say_what_half_and_spec_rest_on(tmp_path):
     sudden = [50] * 7 + [200, 900, 950, 940]
-    path = write(tmp_path / "lab.csv", a=[BUBBLE, sudden])
-    [row] = run_command(capsys, "analyse", path, "--table", "evidence", "--json").json
-    assert [row[key] for key in ("bubbles", "never_halved", "few_growth_rates", "speculative")] == [
-        2,
-        1,
-        1,
-        0.5,
-    ]
-    note = " ".join(run_command(capsys, "analyse", path).out.split())
+    path = write_prices(tmp_path / "lab.csv", a=[BUBBLE, sudden])
+    [row] = json_output("analyse", path, "--table", "evidence")
+    expected = {"bubbles": 2, "never_halved": 1, "few_growth_rates": 1, "speculative": 0.5}
+    assert {key: row[key] for key in expected} == expected
+    note = " ".join(spirits("analyse", path).stdout.split())
     assert "never halved: a (1 of 2; with them, at least 2.00" in note
     assert "3 growth rates or fewer: a (1 of 2; up to 1.00)" in note
-    [main] = run_command(capsys, "analyse", path, "--table", "main", "--json").json
+    [main] = json_output("analyse", path, "--table", "main")
     assert (main["speculative_undecided"], main["half_life_censored"]) == (1, 2)
-    runs = run_command(capsys, "analyse", path, "--table", "runs", "--json").json
+    runs = json_output("analyse", path, "--table", "runs")
     assert [run["speculative"] for run in runs] == [True, None]
 
 
@@ -160,5 +144,5 @@ def test_groups_come_in_their_studys_order_or_that_of_their_numbers(tmp_path):
     folder = api.run_study({"groups": groups, "periods": 4}, tmp_path / "study", jobs=1)
     with warnings.catch_warnings(action="ignore"):
         assert list(api.load_runs(folder).table().group) == list(groups)
-    path = write(tmp_path / "lab.csv", k10=[CALM], k2=[CALM], k3=[BUBBLE])
+    path = write_prices(tmp_path / "lab.csv", k10=[CALM], k2=[CALM], k3=[BUBBLE])
     assert list(api.load_runs(path).table().group) == ["k2", "k3", "k10"]

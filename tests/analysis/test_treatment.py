@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,8 @@ from market.play.run import Run, header_for
 from market.report import methods
 from market.settings.changes import apply_seat_changes, change_market
 from market.settings.plan import build_plan, parse_assignments
-from tests.analysis.support import run_command
+from tests.analysis.support import json_output
+from tests.support.command import spirits
 from tests.support.scripted import Scripted, answer, by_seed, finish, play
 
 
@@ -25,8 +27,8 @@ def played(folder, script=by_seed, **settings):
     return asyncio.run(play(folder, Scripted(script), **settings))
 
 
-def forked(parent, at, *changes, seed=None):
-    child = Run.fork(parent.path, at, parent.path.parent)
+def forked(parent, period, *changes, seed=None):
+    child = Run.fork(parent.path, period, parent.path.parent)
     changed = apply_seat_changes(child.state.settings, parse_assignments(changes))
     child.change(change_market(changed, {"seed": seed}))
     return asyncio.run(finish(child))
@@ -40,7 +42,7 @@ def replying(**fields):
     return lambda seat, request: Completion(text=by_seed(seat, request), **{"model": "m"} | fields)
 
 
-def test_each_arm_of_a_fork_has_its_own_row_and_a_name_that_says_what_changed(tmp_path, capsys):
+def test_each_arm_of_a_fork_has_its_own_row_and_a_name_that_says_what_changed(tmp_path):
     parent = played(tmp_path / "runs", seats="rule:trend", periods=30, noise=1, name="base")
     calm = [f"{seat}=rule:fundamental" for seat in range(1, 7)]
     for seed in (1, 2):
@@ -53,24 +55,17 @@ def test_each_arm_of_a_fork_has_its_own_row_and_a_name_that_says_what_changed(tm
         "base fork, from period 3: seat 1 gain=2.5": (2, 1),
         "base fork, from period 3: new seed": (1, 1),
     }
-    run_command(capsys, "export", tmp_path / "runs", "--out", tmp_path / "export.csv")
+    spirits("export", tmp_path / "runs", "--out", tmp_path / "export.csv")
     for source in ("runs", "export.csv"):
-        groups = run_command(capsys, "analyse", tmp_path / source, "--json").json["groups"]
+        groups = json_output("analyse", tmp_path / source)["groups"]
         assert {group["group"]: (group["runs"], group["bubble"]) for group in groups} == expected
-    assert (
-        len(
-            run_command(
-                capsys, "analyse", tmp_path / "runs", "--where", "group=base fork", "--json"
-            ).json["runs"]
-        )
-        == 5
-    )
+    assert len(json_output("analyse", tmp_path / "runs", "--where", "group=base fork")["runs"]) == 5
     assert "from period 3: seat 1 gain=2.5" in {
         card.variant for card in cards(tmp_path / "runs", tmp_path / "cache")
     }
-    warnings = run_command(
-        capsys, "compare", tmp_path / "runs", "--group", "base", "--group", "gain", "--json"
-    ).err
+    warnings = spirits(
+        "compare", tmp_path / "runs", "--group", "base", "--group", "gain", "--json"
+    ).stderr
     assert "share early periods" in warnings
 
 
@@ -83,18 +78,16 @@ def test_a_label_gives_the_forks_value(tmp_path):
     assert len(groups_of(*forks)) == 2
 
 
-def test_each_occupant_is_credited_with_its_own_periods(tmp_path, capsys):
+def test_each_occupant_is_credited_with_its_own_periods(tmp_path):
     parent = played(tmp_path / "runs", seats="rule:fundamental,5xm", periods=30)
     child = forked(parent, 16, "1=rule:naive")
     earned = child.state.seats[1].earnings
     expected = {"rule:fundamental": np.mean(earned[:16]), "rule:naive": np.mean(earned[16:])}
-    run_command(capsys, "export", child.path, "--out", tmp_path / "export.csv")
+    spirits("export", child.path, "--out", tmp_path / "export.csv")
     for source in (child.path, tmp_path / "export.csv"):
-        rows = run_command(capsys, "analyse", source, "--table", "models", "--json").json
+        rows = json_output("analyse", source, "--table", "models")
         assert {row["model"]: row["earnings"] for row in rows[:2]} == pytest.approx(expected)
-        before, after, *_ = run_command(
-            capsys, "analyse", source, "--table", "rules", "--json"
-        ).json
+        before, after, *_ = json_output("analyse", source, "--table", "rules")
         assert (before["periods"], after["periods"]) == ("1-15", "16-30")
         assert (before["fundamental_weight"], after["price_weight"]) == pytest.approx((1, 1))
     text = methods.of_group(*groups_of(child))
@@ -152,7 +145,7 @@ def test_one_model_under_two_settings_is_two_occupants(tmp_path):
         ),
     ],
 )
-def test_what_was_really_sent_is_stated(tmp_path, capsys, reply, stated, warning):
+def test_what_was_really_sent_is_stated(tmp_path, reply, stated, warning):
     settings = {"seats": "2xm", "temperature": 0.3, "reasoning": "off", "name": "g"}
     run = played(tmp_path, replying(**reply), **settings)
     [group] = groups_of(run)
@@ -160,10 +153,7 @@ def test_what_was_really_sent_is_stated(tmp_path, capsys, reply, stated, warning
     assert stated in text and ("temperature 0.3" in text) == ("temperature" not in stated)
     assert group.warnings() == [f"g: {warning}"]
     if "thinking" not in reply:
-        assert (
-            "sent"
-            in pd.read_csv(io.StringIO(run_command(capsys, "export", run.path).out)).settings[0]
-        )
+        assert "sent" in pd.read_csv(io.StringIO(spirits("export", run.path).stdout)).settings[0]
         assert (
             "pools"
             in groups_of(run, played(tmp_path, replying(), seed=2, **settings))[0].warnings()[0]
@@ -191,35 +181,29 @@ def test_runs_that_differ_do_not_pool_unseen(tmp_path, setting):
     assert f"differ in {next(iter(setting))}." in group.warnings()[0]
 
 
-def test_a_column_of_outside_data_that_differs_is_named(tmp_path, capsys):
+def test_a_column_of_outside_data_that_differs_is_named(tmp_path):
     rows = [
         (run, t, 50 + run + t, run % 2, f"day {run}", run * 1.5) for run in range(8) for t in (1, 2)
     ]
     pd.DataFrame(rows, columns=["run", "period", "price", "bonus", "date", "peak"]).to_csv(
         tmp_path / "lab.csv"
     )
-    assert (
-        "differ in bonus."
-        in run_command(capsys, "analyse", tmp_path / "lab.csv", "--prices-only").err
-    )
+    assert "differ in bonus." in spirits("analyse", tmp_path / "lab.csv", "--prices-only").stderr
 
 
-def test_a_copy_is_no_observation(tmp_path, capsys):
+def test_a_copy_is_no_observation(tmp_path):
     for seed in (1, 2, 2, 3):
         parent = played(tmp_path / "runs", seats="rule:trend", periods=8, seed=seed, name="g")
     for seed in (7, 8, 9):
         forked(parent, 4, "1=rule:naive", seed=seed)
-    run_command(capsys, "export", tmp_path / "runs", "--out", tmp_path / "export.csv")
+    spirits("export", tmp_path / "runs", "--out", tmp_path / "export.csv")
     for source in ("runs", "export.csv"):
-        printed = run_command(capsys, "analyse", tmp_path / source, "--json")
-        assert sorted((group["runs"], group["copies"]) for group in printed.json["groups"]) == [
-            (1, 2),
-            (3, 1),
-        ]
-        assert (
-            len([run for run in printed.json["runs"] if run["copy_of"]]) == 3
-            and "no new observation" in printed.err
-        )
+        done = spirits("analyse", tmp_path / source, "--json")
+        printed = json.loads(done.stdout)
+        counts = [(group["runs"], group["copies"]) for group in printed["groups"]]
+        assert sorted(counts) == [(1, 2), (3, 1)]
+        assert len([run for run in printed["runs"] if run["copy_of"]]) == 3
+        assert "not a new observation" in done.stderr
 
 
 def test_models_that_agree_under_different_seeds_are_no_copies(tmp_path):
@@ -227,7 +211,7 @@ def test_models_that_agree_under_different_seeds_are_no_copies(tmp_path):
     assert groups_of(*runs)[0].summary["runs"] == 2
 
 
-def test_a_sweep_keeps_its_points_apart_and_in_order(tmp_path, capsys):
+def test_a_sweep_keeps_its_points_apart_and_in_order(tmp_path):
     for gain in (0.5, 2, 1):
         for repeat in (0, 1):
             plan = build_plan({"seats": "rule:trend", "gain": gain, "seed": repeat, "periods": 20})
@@ -238,10 +222,7 @@ def test_a_sweep_keeps_its_points_apart_and_in_order(tmp_path, capsys):
             )
 
     def names(*flags):
-        return [
-            group["group"]
-            for group in run_command(capsys, "analyse", tmp_path, "--json", *flags).json["groups"]
-        ]
+        return [group["group"] for group in json_output("analyse", tmp_path, *flags)["groups"]]
 
     assert names() == names("--by", "group,gain") == ["g, gain=0.5", "g, gain=1", "g, gain=2"]
     assert (names("--by", "gain"), names("--by", "base_group")) == (["0.5", "1", "2"], ["g"])
@@ -270,18 +251,18 @@ def test_a_sweep_keeps_its_points_apart_and_in_order(tmp_path, capsys):
     ],
 )
 def test_the_summary_says_only_what_is_so(tmp_path, forecasts, periods, words):
-    given = iter(forecasts)
+    script = iter(forecasts)
     run = played(
         tmp_path,
-        lambda seat, request: answer(request, next(given)),
+        lambda seat, request: answer(request, next(script)),
         seats="1xm",
         periods=len(forecasts),
     )
     run.state.settings = change_market(run.state.settings, {"periods": periods})
-    assert all(each in summarise(run.state) for each in words), summarise(run.state)
+    assert all(phrase in summarise(run.state) for phrase in words), summarise(run.state)
 
 
-def test_two_studies_that_overlap_in_their_seeds(tmp_path, capsys):
+def test_two_studies_that_overlap_in_their_seeds(tmp_path):
     for first in (1, 2):
         for repeat in range(3):
             plan = build_plan({"seats": "rule:trend", "seed": first + repeat, "periods": 5})
@@ -289,9 +270,7 @@ def test_two_studies_that_overlap_in_their_seeds(tmp_path, capsys):
             asyncio.run(
                 finish(Run.begin(header, tmp_path / "runs" / str(first) / f"{header.id}.jsonl"))
             )
-    run_command(capsys, "export", tmp_path / "runs", "--out", tmp_path / "export.csv")
+    spirits("export", tmp_path / "runs", "--out", tmp_path / "export.csv")
     for sources in (["runs"], ["export.csv"], ["runs", "export.csv"]):
-        [group] = run_command(
-            capsys, "analyse", *(tmp_path / each for each in sources), "--json"
-        ).json["groups"]
+        [group] = json_output("analyse", *(tmp_path / source for source in sources))["groups"]
         assert (group["runs"], group["copies"]) == (4, 2)

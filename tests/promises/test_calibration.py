@@ -45,7 +45,7 @@ def calibrates(*procedures):
 
 
 @pytest.fixture
-def chance():
+def rng():
     return np.random.default_rng(0)
 
 
@@ -61,16 +61,14 @@ def readings(values):
     return Readings([float(value) for value in values], [])
 
 
-def rd_of(chance, has_bubble):
+def rd_of(rng, has_bubble):
     """Two humps, like those of Qwen3-32B in the authors' runs."""
     size = np.shape(has_bubble)
-    return np.where(
-        has_bubble, chance.normal(BUBBLE_RD, 1.5, size), chance.normal(CALM_RD, 0.2, size)
-    )
+    return np.where(has_bubble, rng.normal(BUBBLE_RD, 1.5, size), rng.normal(CALM_RD, 0.2, size))
 
 
-def two_humps(chance, bubble_rate, size):
-    return rd_of(chance, chance.random(size) < bubble_rate)
+def two_humps(rng, bubble_rate, size):
+    return rd_of(rng, rng.random(size) < bubble_rate)
 
 
 def mean_rd(bubble_rate):
@@ -113,8 +111,8 @@ def test_a_shares_interval_covers_every_true_share(runs):
 
 @calibrates(Procedure.STUDENT)
 @pytest.mark.parametrize("runs", [3, 10])
-def test_a_plain_interval_covers_the_mean_of_one_hump(chance, runs):
-    samples = chance.normal(9, 2, (600, runs)).round()
+def test_a_plain_interval_covers_the_mean_of_one_hump(rng, runs):
+    samples = rng.normal(9, 2, (600, runs)).round()
     intervals = [mean_interval(readings(sample), "time_to_peak") for sample in samples]
     assert coverage(intervals, 9) == pytest.approx(0.95, abs=0.025)
 
@@ -122,18 +120,18 @@ def test_a_plain_interval_covers_the_mean_of_one_hump(chance, runs):
 @calibrates(Procedure.TWO_HUMPS)
 @pytest.mark.parametrize("runs", [5, 10, 40])
 @pytest.mark.parametrize("bubble_rate", [0, 0.1, 0.4, 0.9])
-def test_the_interval_of_rd_covers_even_if_the_runs_miss_a_hump(chance, groups, runs, bubble_rate):
+def test_the_interval_of_rd_covers_even_if_the_runs_miss_a_hump(rng, groups, runs, bubble_rate):
     humps = humps_of("rd", groups[0].runs)
-    samples = two_humps(chance, bubble_rate, (400, runs))
+    samples = two_humps(rng, bubble_rate, (400, runs))
     intervals = [mean_interval(readings(sample), "rd", humps) for sample in samples]
     assert coverage(intervals, mean_rd(bubble_rate)) >= 0.93
     if runs == 40 and bubble_rate == 0.4:  # where both humps show, the widening costs little
         assert coverage(intervals, mean_rd(bubble_rate)) <= 0.98
 
 
-def paired_outcomes(chance, rates, pairs, trials, is_coupled):
+def paired_outcomes(rng, rates, pairs, trials, is_coupled):
     """Whether each run has a bubble, by trial, arm and pair. Coupled runs share their luck."""
-    luck = chance.random((trials, 1 if is_coupled else 2, pairs))
+    luck = rng.random((trials, 1 if is_coupled else 2, pairs))
     return luck < np.array(rates)[:, None]
 
 
@@ -144,11 +142,11 @@ def as_pairs(treated, control):
 @calibrates(Procedure.BONETT_PRICE, Procedure.PAIRED_TWO_HUMPS)
 @pytest.mark.parametrize("pairs", [6, 20])
 @pytest.mark.parametrize(("rates", "is_coupled"), [((0.6, 0.3), True), ((0.9, 0.1), False)])
-def test_the_interval_of_an_effect_covers(chance, pairs, rates, is_coupled):
+def test_the_interval_of_an_effect_covers(rng, pairs, rates, is_coupled):
     of_bubbles = []
     of_rd = []
-    for has_bubble in paired_outcomes(chance, rates, pairs, 250, is_coupled):
-        rd = rd_of(chance, has_bubble)
+    for has_bubble in paired_outcomes(rng, rates, pairs, 250, is_coupled):
+        rd = rd_of(rng, has_bubble)
         has_both_kinds = 0 < has_bubble.mean() < 1
         gap = rd[has_bubble].mean() - rd[~has_bubble].mean() if has_both_kinds else None
         of_bubbles.append(paired_interval("bubble", as_pairs(*has_bubble), None))
@@ -157,8 +155,8 @@ def test_the_interval_of_an_effect_covers(chance, pairs, rates, is_coupled):
     assert coverage(of_rd, mean_rd(rates[0]) - mean_rd(rates[1])) >= 0.93
 
 
-def test_the_interval_of_an_effect_between_calm_groups_is_not_widened(chance):
-    trials = chance.normal([[0.3], [0.2]], 0.1, (500, 2, 5))
+def test_the_interval_of_an_effect_between_calm_groups_is_not_widened(rng):
+    trials = rng.normal([[0.3], [0.2]], 0.1, (500, 2, 5))
     intervals = [paired_interval("rd", as_pairs(*trial), None) for trial in trials]
     assert coverage(intervals, 0.1) == pytest.approx(0.95, abs=0.025)
 
@@ -182,11 +180,11 @@ def test_a_fitted_rules_margins_cover_its_weights():
 
 @calibrates(Procedure.MANN_WHITNEY)
 @pytest.mark.parametrize("runs", [5, 20])
-def test_like_groups_differ_in_5_percent_of_comparisons(chance, runs, monkeypatch):
+def test_like_groups_differ_in_5_percent_of_comparisons(rng, runs, monkeypatch):
     monkeypatch.setattr("gc.collect", lambda: 0)  # statsmodels calls it in each correction
     p_values = [
         p_value(readings(a), readings(b), Procedure.MANN_WHITNEY, "two-sided")
-        for a, b in two_humps(chance, 0.4, (600, 2, runs))
+        for a, b in two_humps(rng, 0.4, (600, 2, runs))
     ]
     assert 0.02 <= np.mean(np.less_equal(p_values, 0.05)) <= 0.07
     families = np.reshape(p_values, (-1, 6))
@@ -206,11 +204,11 @@ def test_like_shares_differ_in_at_most_5_percent_of_comparisons(runs):
 
 
 @pytest.mark.parametrize("test", [Procedure.FISHER, Procedure.MANN_WHITNEY])
-def test_runs_that_fail_in_bubbles_make_no_difference_and_no_false_interval(chance, test):
+def test_runs_that_fail_in_bubbles_make_no_difference_and_no_false_interval(rng, test):
     rejections = []
     intervals = []
-    for whole, failing in chance.random((150, 2, 20)) < 0.7:
-        has_failed = failing & (chance.random(20) < 0.8)
+    for whole, failing in rng.random((150, 2, 20)) < 0.7:
+        has_failed = failing & (rng.random(20) < 0.8)
         undecided = [Undecided(Reason.UNFINISHED)] * has_failed.sum()
         survivors = Readings(readings(failing[~has_failed]).values, undecided)
         rejections.append(p_value(readings(whole), survivors, test, "two-sided") <= 0.05)
@@ -218,10 +216,10 @@ def test_runs_that_fail_in_bubbles_make_no_difference_and_no_false_interval(chan
     assert np.mean(rejections) <= 0.05 and coverage(intervals, 0.7) >= 0.95
 
 
-def share_speculative(chance, growth, noise):
+def share_speculative(rng, growth, noise):
     """Of bubbles in which ln(p - f) grows at this mean rate, with independent noise."""
     verdicts = []
-    for rates in chance.normal(math.log(growth), noise, (400, 50)):
+    for rates in rng.normal(math.log(growth), noise, (400, 50)):
         prices = (60 + 60 * np.exp(rates.cumsum())).round(2)
         prices[np.maximum.accumulate(prices) > 955] = 60
         verdicts.append(bubble_measures(PricePath.whole(prices, [PAPERS] * 50)).get("speculative"))
@@ -229,15 +227,15 @@ def share_speculative(chance, growth, noise):
 
 
 @calibrates(Procedure.GROWTH)
-def test_few_rational_bubbles_are_called_speculative_and_most_faster_ones_are(chance):
+def test_few_rational_bubbles_are_called_speculative_and_most_faster_ones_are(rng):
     for noise in (0.002, 0.02):
-        assert 0.01 <= share_speculative(chance, 1.05, noise) <= 0.075
-    assert share_speculative(chance, 1.2, 0.02) > 0.9
+        assert 0.01 <= share_speculative(rng, 1.05, noise) <= 0.075
+    assert share_speculative(rng, 1.2, 0.02) > 0.9
 
 
-def persistent_prices(chance, persistence, periods, horizon, trials=500):
+def persistent_prices(rng, persistence, periods, horizon, trials=500):
     """AR(1) prices around 60, and the rational forecast of each from `horizon` periods before."""
-    gaps = signal.lfilter([1], [1, -persistence], chance.normal(size=(trials, periods + 100)))
+    gaps = signal.lfilter([1], [1, -persistence], rng.normal(size=(trials, periods + 100)))
     known = gaps[:, -periods - horizon : -horizon]
     return 60 + gaps[:, -periods:], 60 + persistence**horizon * known
 
@@ -250,16 +248,16 @@ def share_rejected(test, prices, forecasts, horizon=2):
 @pytest.mark.parametrize("persistence", [0, 0.5, 0.8, 0.9])
 @pytest.mark.parametrize(("periods", "horizon"), [(50, 2), (50, 1), (20, 2), (200, 2)])
 def test_at_most_a_tenth_of_rational_forecasters_are_called_biased(
-    chance, persistence, periods, horizon
+    rng, persistence, periods, horizon
 ):
-    prices, forecasts = persistent_prices(chance, persistence, periods, horizon)
+    prices, forecasts = persistent_prices(rng, persistence, periods, horizon)
     rejected = share_rejected(BiasTest(), prices, forecasts, horizon)
     assert rejected <= 0.1
     assert rejected >= 0.01 or periods < 50
 
 
-def test_most_biased_forecasters_are_called_biased(chance):
-    prices, rational = persistent_prices(chance, 0.8, 50, 2, trials=200)
+def test_most_biased_forecasters_are_called_biased(rng):
+    prices, rational = persistent_prices(rng, 0.8, 50, 2, trials=200)
     error = np.std(prices - rational)
     assert share_rejected(BiasTest(), prices, rational + error) > 0.95
     assert share_rejected(BiasTest(), prices, 60 + 2 * (rational - 60)) > 0.75
@@ -267,10 +265,10 @@ def test_most_biased_forecasters_are_called_biased(chance):
 
 @calibrates(Procedure.BIAS_CLASSIC, Procedure.BIAS_HC3, Procedure.BIAS_HAC)
 @pytest.mark.parametrize(("errors", "most"), [("classic", 0.08), ("hc3", 0.09), ("hac", 0.15)])
-def test_the_other_bias_tests_need_the_independence_that_they_state(chance, errors, most):
+def test_the_other_bias_tests_need_the_independence_that_they_state(rng, errors, most):
     test = BiasTest(errors=errors)
-    independent = persistent_prices(chance, 0.3, 50, 1, trials=200)
-    persistent = persistent_prices(chance, 0.9, 50, 2, trials=100)
+    independent = persistent_prices(rng, 0.3, 50, 1, trials=200)
+    persistent = persistent_prices(rng, 0.9, 50, 2, trials=100)
     assert share_rejected(test, *independent, 1) <= most
     assert share_rejected(test, *persistent) > 0.15
 
@@ -291,8 +289,8 @@ def rejected_by_ranks(draw_a, draw_b, runs, trials):
 
 
 @pytest.mark.parametrize(("runs", "shift"), [(4, 3), (6, 2), (20, 0.9)])
-def test_the_power_of_ranks_is_that_of_the_test_itself(chance, runs, shift):
-    draws = (partial(chance.normal, mean, 1) for mean in (0, shift))
+def test_the_power_of_ranks_is_that_of_the_test_itself(rng, runs, shift):
+    draws = (partial(rng.normal, mean, 1) for mean in (0, shift))
     assert shift_power(shift, runs, GOAL) == pytest.approx(
         rejected_by_ranks(*draws, runs, 1500), abs=0.06
     )
@@ -301,17 +299,17 @@ def test_the_power_of_ranks_is_that_of_the_test_itself(chance, runs, shift):
 @calibrates(Procedure.POWER_FOR_A_GIVEN_EFFECT)
 @pytest.mark.parametrize("pilot_runs", [5, 15])
 @pytest.mark.parametrize("shape", ["one hump", "two humps"])
-def test_studies_planned_for_a_given_effect_find_it_four_times_in_five(chance, pilot_runs, shape):
+def test_studies_planned_for_a_given_effect_find_it_four_times_in_five(rng, pilot_runs, shape):
     if shape == "one hump":
         effect, truly_needed = 0.25, 264
-        draw_a, draw_b = (partial(chance.normal, mean, 1) for mean in (0, effect))
+        draw_a, draw_b = (partial(rng.normal, mean, 1) for mean in (0, effect))
     else:
         effect, truly_needed = mean_rd(0.7) - mean_rd(0.4), 57
-        draw_a, draw_b = (partial(two_humps, chance, rate) for rate in (0.4, 0.7))
+        draw_a, draw_b = (partial(two_humps, rng, rate) for rate in (0.4, 0.7))
     outlooks = (pilot.for_a_given_difference(draw_a(pilot_runs), effect) for _ in range(100))
     plans = list(map(planned_runs, outlooks))
-    found = [rejected_by_ranks(draw_a, draw_b, runs, 10) for runs, _, _ in plans]
-    assert np.mean(found) == pytest.approx(0.8, abs=0.08)
+    powers = [rejected_by_ranks(draw_a, draw_b, runs, 10) for runs, _, _ in plans]
+    assert np.mean(powers) == pytest.approx(0.8, abs=0.08)
     assert np.mean([low <= truly_needed <= high for _, low, high in plans]) >= 0.87
 
 
@@ -319,24 +317,26 @@ def test_studies_planned_for_a_given_effect_find_it_four_times_in_five(chance, p
 def test_studies_planned_for_a_given_change_of_share_find_it_four_times_in_five(share, effect):
     counts = [count for count in range(11) if 0 <= count / 10 + effect <= 1]
     pilots = [readings([1] * count + [0] * (10 - count)) for count in counts]
-    plans = [planned_runs(pilot.for_a_given_change_of_share(each, effect)) for each in pilots]
+    plans = [planned_runs(pilot.for_a_given_change_of_share(sample, effect)) for sample in pilots]
     powers = [fisher_power(share, share + effect, runs, GOAL) for runs, _, _ in plans]
     weights = stats.binom.pmf(counts, 10, share)
     assert np.average(powers, weights=weights) == pytest.approx(0.8, abs=0.06)
 
 
 @calibrates(Procedure.POWER_FOR_THE_PILOTS_EFFECT)
-def test_studies_planned_for_the_pilots_own_difference_find_it_four_times_in_five(chance):
-    draw_a, draw_b = (partial(chance.normal, mean, 1) for mean in (0, 1))
+def test_studies_planned_for_the_pilots_own_difference_find_it_four_times_in_five(rng):
+    draw_a, draw_b = (partial(rng.normal, mean, 1) for mean in (0, 1))
     pilots = ((list(draw_a(8)), list(draw_b(8))) for _ in range(100))
     plans = [planned_runs(pilot.for_the_pilots_difference(*groups)) for groups in pilots]
-    found = [rejected_by_ranks(draw_a, draw_b, runs, 10) for runs, _, _ in plans if runs < math.inf]
-    assert len(found) > 70 and np.mean(found) == pytest.approx(0.8, abs=0.08)
+    powers = [
+        rejected_by_ranks(draw_a, draw_b, runs, 10) for runs, _, _ in plans if runs < math.inf
+    ]
+    assert len(powers) > 70 and np.mean(powers) == pytest.approx(0.8, abs=0.08)
     assert np.mean([low <= 18 <= high for _, low, high in plans]) >= 0.93
 
 
-def test_studies_planned_for_the_pilots_own_shares_find_them_four_times_in_five(chance):
-    pilots = chance.random((30, 2, 12)) < [[0.2], [0.8]]
+def test_studies_planned_for_the_pilots_own_shares_find_them_four_times_in_five(rng):
+    pilots = rng.random((30, 2, 12)) < [[0.2], [0.8]]
     outlooks = (pilot.for_the_pilots_shares(*map(readings, groups)) for groups in pilots)
     counts = [fewest_runs(partial(outlook.expected, goal=GOAL), GOAL) for outlook in outlooks]
     powers = [fisher_power(0.2, 0.8, runs, GOAL) for runs in counts if runs]

@@ -33,7 +33,7 @@ SEATS = r"[Ss]eats? (\d+(?:(?:, | and )\d+)*)(?: \([^)]*\))?"
 CHECKS = {}
 
 
-class File:
+class RunFacts:
     """The plain facts of a finished run of rules, all by period or seat from 1."""
 
     def __init__(self, path):
@@ -47,12 +47,12 @@ class File:
         }
         self.events = market.get("events", [])
         self.cap = market["cap"]
-        self.bid = defaultdict(dict)
+        self.forecast = defaultdict(dict)
         self.first_at_cap = {}
         self.clipped = 0
         for line in lines:
             if line["event"] == "attempt":
-                self.bid[line["period"]][line["seat"]] = line["forecasts"][-1]
+                self.forecast[line["period"]][line["seat"]] = line["forecasts"][-1]
                 self.clipped += line["clipped"]
                 if line["clipped"] and line["forecasts"][-1] == self.cap:
                     self.first_at_cap.setdefault(line["seat"], line["period"])
@@ -61,10 +61,13 @@ class File:
             self.terms[period] = dict(self.terms[period - 1])
             for event in self.events_in(period):
                 self.terms[period] |= {key: event[key] for key in self.terms[0] if event[key]}
-        self.worth = {
+        self.fundamental = {
             period: terms["dividend"] / terms["interest"] for period, terms in self.terms.items()
         }
-        self.high = "".join("H" if self.price[t] > 5 * self.worth[t] else "." for t in self.price)
+        # One letter a period: H where the price is above a bubble's threshold.
+        self.high = "".join(
+            "H" if self.price[t] > 5 * self.fundamental[t] else "." for t in self.price
+        )
         self.bubbles = [range(m.start() + 1, m.end() + 1) for m in re.finditer("H{3,}", self.high)]
         self.peaks = [self.top_of(stretch) for stretch in self.bubbles]
 
@@ -79,7 +82,11 @@ class File:
         room = ""
         for period in self.price:
             interest, dividend = self.terms[period].values()
-            room += "H" if (self.cap + dividend) / (1 + interest) > 5 * self.worth[period] else "."
+            room += (
+                "H"
+                if (self.cap + dividend) / (1 + interest) > 5 * self.fundamental[period]
+                else "."
+            )
         return "HHH" in room and room.count(".") < 3
 
     def events_in(self, period):
@@ -93,10 +100,14 @@ class File:
         """The seats with equal settings whose mean forecast was the highest as a bubble began."""
         periods = range(start, min(start + 3, peak + 1))
         kinds = {tuple(s for s in self.kind if self.kind[s] == kind) for kind in self.kind.values()}
-        return max(kinds, key=lambda seats: fmean(self.bid[t][s] for t in periods for s in seats))
+        return max(
+            kinds, key=lambda seats: fmean(self.forecast[t][s] for t in periods for s in seats)
+        )
 
 
 def checks(pattern):
+    """Register the check of a sentence. In its pattern, # is a number and @ a list of seats."""
+
     def register(check):
         CHECKS[re.compile(pattern.replace("#", NUMBER).replace("@", SEATS))] = check
 
@@ -121,7 +132,9 @@ def _(file):
     r"(?:#|5 times the fundamental), out of reach\."
 )
 def _(file, level):
-    assert not file.can_bubble and (not level or number(level) == pytest.approx(5 * file.worth[1]))
+    assert not file.can_bubble and (
+        not level or number(level) == pytest.approx(5 * file.fundamental[1])
+    )
 
 
 @checks(
@@ -148,7 +161,7 @@ def _(file, top, start, bottom, end):
 )
 def _(file, level, is_multiple, periods):
     assert file.high.endswith("." + "H" * int(periods))
-    assert number(level) == pytest.approx(5 if is_multiple else 5 * file.worth[1])
+    assert number(level) == pytest.approx(5 if is_multiple else 5 * file.fundamental[1])
 
 
 @checks(r"It passed #( times the fundamental)?, but never for the 3 periods in a row of a bubble\.")
@@ -158,7 +171,7 @@ def _(file, level, is_multiple):
 
 @checks(r"A bubble is 3 periods in a row above #( times the fundamental)?\.")
 def _(file, level, is_multiple):
-    assert number(level) == pytest.approx(5 if is_multiple else 5 * file.worth[1])
+    assert number(level) == pytest.approx(5 if is_multiple else 5 * file.fundamental[1])
 
 
 @checks(r"# bubbles formed, with peaks in periods ([\d, ]+)\.")
@@ -173,9 +186,9 @@ def _(file, count, periods):
 def _(file, start, top, peak, times, ending):
     file.start, peak = int(start), int(peak)
     assert (peak, number(top)) == (file.peaks[0], file.price[peak])
-    assert number(times) == pytest.approx(file.price[peak] / file.worth[peak], abs=0.051)
-    assert all(file.price[t] > file.worth[t] for t in range(file.start, file.bubbles[0][0]))
-    assert file.start == 1 or file.price[file.start - 1] <= file.worth[file.start - 1]
+    assert number(times) == pytest.approx(file.price[peak] / file.fundamental[peak], abs=0.051)
+    assert all(file.price[t] > file.fundamental[t] for t in range(file.start, file.bubbles[0][0]))
+    assert file.start == 1 or file.price[file.start - 1] <= file.fundamental[file.start - 1]
     if crash := file.first_below_half(peak):
         assert ending.startswith(f"fell by half within {crash - peak} period")
     else:
@@ -205,7 +218,7 @@ def _(file, period, change, told):
 
 
 def check_shock(file, period, words):
-    before, after = file.worth[period - 1], file.worth[period]
+    before, after = file.fundamental[period - 1], file.fundamental[period]
     assert file.events_in(period)
     assert (f"fundamental {before:g} to {after:g}" in words) == (f"{before:g}" != f"{after:g}")
     if rate := re.search(f"interest {NUMBER}%", words):
@@ -307,7 +320,7 @@ async def played_with_shocks(folder, market, shocks):
 def test_the_summary_and_the_charts_marks_agree_with_the_file(market, shocks):
     with tempfile.TemporaryDirectory() as folder:
         run = asyncio.run(played_with_shocks(Path(folder), market, shocks))
-        file = File(run.path)
+        file = RunFacts(run.path)
     check_summary(file, summarise(run.state))
     for moment in moments_of(run.state, len(run.state.prices)):
         check_moment(file, moment)
@@ -324,7 +337,7 @@ def test_the_fork_that_a_what_if_offers_does_what_it_promised(market, shocks):
         child = Run.fork(run.path, proposal.at, folder)
         replaced = dict.fromkeys(proposal.seats or run.state.seats, "rule:fundamental")
         child.change(apply_seat_changes(child.state.settings, replaced))
-        parent, fork = File(run.path), File((await finish(child)).path)
+        parent, fork = RunFacts(run.path), RunFacts((await finish(child)).path)
         assert ("H" in fork.high[proposal.at - 1 :]) == (not proposal.seats)
         if proposal.seats:
             peak = max(price for period, price in fork.price.items() if period >= proposal.at)

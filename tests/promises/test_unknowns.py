@@ -32,7 +32,7 @@ from market.study.folder import StudyFolder
 from market.study.results import findings, measured_groups
 from spirits_tui import api
 from spirits_tui.console.screens.study.results import _outcome
-from tests.analysis.support import run_command
+from tests.support.command import spirits
 from tests.support.scripted import play
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -62,6 +62,7 @@ def whole(tmp_path_factory):
 
 
 def cut(path, periods):
+    """Truncate a run file after so many periods."""
     lines = path.read_text().splitlines(True)
     ends = [number for number, line in enumerate(lines) if json.loads(line)["event"] == "period"]
     path.write_text("".join(lines[: ends[periods - 1] + 1]))
@@ -100,15 +101,16 @@ def test_undecided_cannot_be_mistaken_for_no(template):
 
 
 @pytest.mark.parametrize("flags", [[], ["--include-unfinished"]])
-def test_a_decided_run_counts_and_the_others_give_bounds(failing, capsys, flags):
-    printed = run_command(capsys, "analyse", failing, "--json", *flags)
-    control = printed.json["groups"][0]
+def test_a_decided_run_counts_and_the_others_give_bounds(failing, flags):
+    done = spirits("analyse", failing, "--json", *flags)
+    printed = json.loads(done.stdout)
+    control = printed["groups"][0]
     parts = [control[f"bubble{part}"] for part in ("", "_undecided", "_low", "_high")]
     assert parts == [1, 3, 0.4, 1]
-    bubbles = [run["bubble"] for run in printed.json["runs"] if run["group"] == "control"]
+    bubbles = [run["bubble"] for run in printed["runs"] if run["group"] == "control"]
     assert (bubbles.count(True), bubbles.count(None)) == (2, 3)
-    assert "between 0.40 and 1.00" in printed.err
-    assert "0.40–1.00" in run_command(capsys, "analyse", failing, *flags).out
+    assert "between 0.40 and 1.00" in done.stderr
+    assert "0.40–1.00" in spirits("analyse", failing, *flags).stdout
 
 
 def test_every_bound_and_interval_allows_for_what_the_runs_went_on_to_do(whole, failing):

@@ -44,7 +44,7 @@ def cautions(
         if left_out:
             treated = "counted only where the outcome is already decided"
         else:
-            treated = "in the averages as far as played"
+            treated = "averaged over the periods played so far"
         warnings.append(f"{name}: {unfinished}, {treated}.")
     warnings += _about_forecasts(name, runs, left_out, summary)
     warnings += _about_pooling(name, runs, summary)
@@ -96,8 +96,8 @@ def _about_pooling(name: str, runs: Sequence[Series], summary: Row) -> list[str]
     if summary["copies"]:
         warnings.append(
             f"{name}: left out {counted(summary['copies'], 'run')} with the same random draws, "
-            "forecasts and prices as another. A copy is no new observation. For more, use other "
-            "seeds, or give rules some noise."
+            "forecasts and prices as another. A copy is not a new observation. To get more runs, "
+            "use other seeds, or give the rules some noise."
         )
     identical = _identical_outside_runs(runs)
     if identical:

@@ -46,7 +46,7 @@ def undecided_clauses(readings_by_measure: Mapping[str, Readings]) -> list[str]:
 
         bounds = _bounds_in_words(readings.bounds)
         if bounds:
-            clause += f", and over all of them is {bounds}"
+            clause += f", and over all runs it is {bounds}"
         clauses.append(clause)
     return clauses
 

@@ -33,8 +33,9 @@ class Goal:
     def __post_init__(self) -> None:
         if not 0 < self.level < self.power < 1:
             raise InputError(
-                f"A power of {self.power:g} at a level of {self.level:g} makes no sense. Give "
-                "shares, such as 0.8 and 0.05."
+                f"A power of {self.power:g} at a level of {self.level:g} cannot be planned for. "
+                "Both must lie between 0 and 1, with the power above the level, such as 0.8 and "
+                "0.05."
             )
 
     @property

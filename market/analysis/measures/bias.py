@@ -45,7 +45,9 @@ class BiasTest:
     def __post_init__(self) -> None:
         if self.errors not in PROCEDURES:
             choices = suggest(self.errors, get_args(Errors))
-            raise InputError(f"The bias test has no errors called '{self.errors}'. {choices}")
+            raise InputError(
+                f"The bias test has no kind of standard errors called '{self.errors}'. {choices}"
+            )
 
     @property
     def procedure(self) -> Procedure:

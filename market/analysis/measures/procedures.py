@@ -29,7 +29,7 @@ class Procedure(Enum):
     )
     STUDENT = (
         "Student",
-        "Student's 95% interval assumes independent values that form one hump.",
+        "Student's 95% interval assumes independent values that cluster around one centre.",
     )
     TWO_HUMPS = (
         "Student, widened",
@@ -78,14 +78,14 @@ class Procedure(Enum):
     )
     POWER_FOR_A_GIVEN_EFFECT = (
         "given effect",
-        "The power is an average over all that the pilot leaves open. It assumes that the pilot "
-        "has met every kind of run, and plans for the harder of two cases: that every run shifts "
-        "a little, or that a few move from the pilot's lower values to its higher ones.",
+        "The power is an average over the uncertainty in the pilot's estimates. It assumes that "
+        "the pilot includes every kind of run, and plans for the harder of two cases: that every "
+        "run shifts a little, or that a few move from the pilot's lower values to its higher ones.",
     )
     POWER_FOR_THE_PILOTS_EFFECT = (
         "pilot's effect",
-        "The power is an average over all the differences that the pilot leaves open, and assumes "
-        "that nothing else is known of them.",
+        "The power is an average over the uncertainty in the pilot's difference, and assumes that "
+        "nothing else is known about that difference.",
     )
 
     def __init__(self, label: str, assumption: str) -> None:

@@ -55,7 +55,7 @@ def read_names(written: Sequence[str], groups: Sequence[Group]) -> dict[str, str
     names = {}
     for text in written:
         if "=" not in text:
-            raise InputError(f"'{text}' names nothing. Write OLD=NEW, as in trend=Chartists.")
+            raise InputError(f"'{text}' gives no new name. Write OLD=NEW, as in trend=Chartists.")
         split_index = text.index("=")
         for index, character in enumerate(text):
             if character == "=" and _matching_groups(groups, text[:index].strip()):

@@ -105,7 +105,7 @@ def _left_out_note(groups: Sequence[Group]) -> str:
     incomplete_groups = [group for group in groups if group.left_out]
     if incomplete_groups:
         unfinished = sum(len(group.left_out) for group in incomplete_groups)
-        sentences.append(f"It leaves out {counted(unfinished, 'unfinished run')}.")
+        sentences.append(f"The table leaves out {counted(unfinished, 'unfinished run')}.")
         sentences.append(undecided_note(incomplete_groups, ["bubble"]))
     for group in groups:
         if not all(series.fundamental_known for series in group.runs):

@@ -42,7 +42,7 @@ def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) ->
     for name in names:
         group = _find_one_group(groups, composed(name))
         if group.name in picked:
-            raise InputError(f"Two names mean {group.name}. Name different groups.")
+            raise InputError(f"The group {group.name} is named twice. Name different groups.")
         picked[group.name] = group
     return list(picked.values())
 
@@ -53,10 +53,10 @@ def _find_one_group(groups: Sequence[Group], name: str) -> Group:
         matches = [group for group in groups if name.lower() in group.name.lower()]
     if not matches:
         suggestion = suggest(name, [repr(group.name) for group in groups])
-        raise InputError(f"'{name}' is not one group. {suggestion}")
+        raise InputError(f"There is no group '{name}'. {suggestion}")
     if len(matches) > 1:
         raise InputError(
-            f"'{name}' is not one group, but part of: {_list_names(matches)}. Name one, or pool "
+            f"'{name}' matches several groups: {_list_names(matches)}. Name one, or pool them "
             "with --by base_group."
         )
     return matches[0]
@@ -147,9 +147,9 @@ def _note(first: Group, second: Group, rows: Sequence[Row], seat: int | None) ->
     sentences = ["A run is one observation."]
     by_fisher = [row["measure"] for row in rows if row["test"] == Procedure.FISHER.label]
     if 0 < len(by_fisher) < len(rows):
-        sentences.append(f"Fisher's test gives the p of {', '.join(by_fisher)}.")
+        sentences.append(f"Fisher's test gives the p-value of {', '.join(by_fisher)}.")
     if _has_undecided(rows):
-        sentences.append("P is the largest that the undecided runs could make it.")
+        sentences.append("Each p-value is the largest that the undecided runs could make it.")
         if not seat:
             measures = [row["measure"] for row in rows]
             sentences.append(undecided_note([first, second], measures))
@@ -168,9 +168,9 @@ def corrected(tables: Sequence[Table]) -> list[Table]:
     for table in tables:
         p_values += [row["p"] for row in table.rows]
     legend = (
-        "The effect is Cliff's delta, the chance that a run of A exceeds one of B less the "
+        "The effect is Cliff's delta: the chance that a run of A exceeds one of B, minus the "
         f"chance of the reverse. p_holm is corrected for {counted(len(p_values), 'test')} by "
-        "Holm's method, and for none made elsewhere."
+        "Holm's method, but not for any test made elsewhere."
     )
 
     # The corrected values come in the order of the rows.

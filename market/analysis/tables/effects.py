@@ -71,7 +71,7 @@ def effects(groups: Sequence[Group], measures: Sequence[str] = DEFAULT_MEASURES)
     for group, control in controls(groups):
         reason = why_one_treatment(group.runs, control.runs)
         if reason:
-            refusals.append(f"'{group.name}' is not set against '{control.name}'. {reason}")
+            refusals.append(f"'{group.name}' is not compared with '{control.name}'. {reason}")
             continue
         paired_runs = _pair_runs_by_seed(group, control)
         for measure in measures:
@@ -88,7 +88,7 @@ def effects(groups: Sequence[Group], measures: Sequence[str] = DEFAULT_MEASURES)
         raise NothingToPair(" ".join(refusals) or _why_nothing_pairs(groups, measures))
 
     columns: tuple[str, ...] = COLUMNS
-    legend = "Where nothing is left to chance, all repeats are one pair and the effect is exact."
+    legend = "If all repeats are identical, they count as one pair and the effect is exact."
     if any(row["undecided"] for row in rows):
         columns = (*COLUMNS, "undecided")
         legend += " The interval holds however the undecided pairs turn out."
@@ -245,7 +245,7 @@ def _note(groups: Sequence[Group]) -> str:
         else:
             control_names.append(control.name)
     listed = " and ".join(dict.fromkeys(control_names))
-    note = f"Each group less {listed}, over pairs of runs with one seed."
+    note = f"An effect is the group minus {listed}, over pairs of runs with the same seed."
 
     for group in groups:
         if any(series.since > 1 for series in group.every_run):
@@ -261,8 +261,9 @@ def _why_nothing_pairs(groups: Sequence[Group], measures: Sequence[str]) -> str:
     comparisons = controls(groups)
     if not comparisons:
         return (
-            "No two of these groups share a point of a sweep, or a sweep and the period of their "
-            "fork. Add a control group, or use `spirits compare`."
+            "None of these groups has a control: another group with the same swept values, or "
+            "another point of its own sweep that was forked in the same period. Add a control "
+            "group, or use `spirits compare`."
         )
     if not any(_pair_runs_by_seed(group, control) for group, control in comparisons):
         return (

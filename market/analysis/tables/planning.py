@@ -55,14 +55,14 @@ def pairs_to_plan(groups: Sequence[Group], *, has_effect: bool) -> list[tuple[Gr
     """
     groups = [group for group in groups if group.runs]
     if not groups:
-        raise InputError("No run is finished. A pilot needs whole runs.")
+        raise InputError("No run is finished, and a pilot needs finished runs. Finish some first.")
     first, *others = groups
     if not others and has_effect:
         return [(first, first)]
     if not others:
         raise InputError(
-            "One group shows no effect. Add a second, or give the difference to detect, as in "
-            "--measure bubble --effect -0.3."
+            "The pilot has only one group, so it shows no difference to plan for. Add a second "
+            "group, or give the difference to detect, as in --measure bubble --effect -0.3."
         )
     with_controls = [(control, treated) for treated, control in controls(groups)]
     if with_controls:
@@ -82,7 +82,10 @@ def power_table(
     With an `effect`, B's mean is taken to be A's plus that. Without one, it is the pilot's.
     """
     if effect is not None and (len(measures) != 1 or not effect or not math.isfinite(effect)):
-        raise InputError("--effect is a difference, not zero, in one --measure. Name that one.")
+        raise InputError(
+            "--effect is the difference to detect in one measure. Give a number other than zero, "
+            "and exactly one --measure."
+        )
     rows = []
     groups = []
     for first, second in pairs:

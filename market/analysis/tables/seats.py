@@ -56,7 +56,7 @@ def _earnings_table(title: str, keys: tuple[str, ...], groups: Sequence[Group]) 
             points = float(np.average(span_means, weights=forecast_counts))
         run_count = len({measured.series for measured in paid})
         rows.append(name_cells | {"runs": run_count, "earnings": points})
-    note = "Mean points a forecast, out of 1300."
+    note = "Mean points per forecast, out of 1300."
     return _seat_table(title, (*keys, "runs", "earnings"), rows, note, groups)
 
 
@@ -74,7 +74,7 @@ def rules(groups: Sequence[Group]) -> Table:
         rows.append(row)
     note = (
         "Medians over runs of each seat's fitted rule, and of its standard errors. Identified is "
-        "the share of runs that tell all terms apart."
+        "the share of runs in which every weight could be estimated."
     )
     columns = (*keys, "runs", *WEIGHTS, "margin", "identified")
     return _with_margins(_seat_table("Forecasting rules", columns, rows, note, groups))

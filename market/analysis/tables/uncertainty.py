@@ -48,7 +48,7 @@ def intervals(groups: Sequence[Group]) -> Table:
     columns += ["mean", "low", "high", "method", "t_low", "t_high"]
     legend = (
         "Low and high hold however any undecided runs turn out. T_low and t_high are Student's "
-        "plain interval. A dash is an end that the runs do not give."
+        "plain interval. A dash means that the runs give no bound on that side."
     )
     return Table(
         "Intervals on the means",
@@ -92,8 +92,8 @@ def evidence(groups: Sequence[Group]) -> Table:
         "mean, which counts them for as long as they were watched, and so errs low. SPEC is the "
         "share of bubbles shown to be speculative. It is undecided for one that may have grown "
         f"too fast but has {FEW_GROWTH_RATES} growth rates or fewer, as when a rise slows early. "
-        "Untested are those with under 2, and growth_rates is the median number. The last columns "
-        "are BIAS under three tests."
+        "Untested counts the bubbles with fewer than 2, and growth_rates is the median number. The "
+        "last columns are BIAS under three tests."
     )
     return Table(
         "What HALF, SPEC and BIAS rest on",
