@@ -15,7 +15,8 @@ from pydantic import Field, ValidationError, field_validator
 
 from backends.decoding import decode
 from backends.home import config_dir
-from backends.protocol import BackendError, Record
+from backends.protocol import BackendError
+from backends.record import Record
 from backends.registry import Registry
 
 LOCAL_SCHEMES = ("gguf", "hf", "ollama")

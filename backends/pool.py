@@ -8,7 +8,8 @@ from typing import Self
 
 from backends.catalogue import Entry, resolve
 from backends.local.models import LocalModels, check_obtainable
-from backends.protocol import Activity, Booking, ChatModel, ModelSpec, Sharing
+from backends.model_spec import ModelSpec
+from backends.protocol import Activity, Booking, ChatModel, Sharing
 from backends.remote.access import KeyRoute, check_access, refuse_routes, route_to_agree
 from backends.remote.limit import SharedLimit
 from backends.remote.models import RemoteModels

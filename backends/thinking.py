@@ -9,7 +9,8 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
-from backends.protocol import Completion, ModelSpec, Unhonoured
+from backends.model_spec import ModelSpec
+from backends.protocol import Completion, Unhonoured
 
 THINKING_BUDGETS = {"off": 0, "low": 1024, "medium": 4096, "high": 16384}
 """How many tokens of thinking a local model is allowed at each level of `reasoning`."""

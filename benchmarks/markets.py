@@ -12,8 +12,9 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import Booking, Message, ModelSpec, Request, Sharing
+from backends.protocol import Booking, Message, Request, Sharing
 from benchmarks import anchor, llama_server
 from benchmarks.report import verdict
 from benchmarks.workload import SEATS, ignore, output_tokens, random_words

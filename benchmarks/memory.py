@@ -13,7 +13,8 @@ import psutil
 from backends.catalogue import resolve
 from backends.local.client import LocalModel
 from backends.local.seats import batched_seats
-from backends.protocol import Booking, Message, ModelSpec, Request
+from backends.model_spec import ModelSpec
+from backends.protocol import Booking, Message, Request
 from benchmarks.report import verdict
 from benchmarks.workload import SEATS, ignore, random_words
 

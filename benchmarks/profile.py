@@ -18,7 +18,8 @@ from backends.local.worker.kernels import SHORT_BATCH, calibrate
 from backends.local.worker.native import Context, Model, Row
 from backends.local.worker.scheduler import Job, Scheduler
 from backends.local.worker.shared_cache import SharedCache
-from backends.protocol import Completion, ModelSpec, Usage
+from backends.model_spec import ModelSpec
+from backends.protocol import Completion, Usage
 from benchmarks.kernels import start_llama_quietly
 from benchmarks.workload import MODEL, SEATS, ignore, requests
 

@@ -20,7 +20,8 @@ from backends.local.worker.grammar import CANDIDATE, Grammar
 from backends.local.worker.native import Logits, Model
 from backends.local.worker.reply import Reply
 from backends.local.worker.vocabulary import Vocabulary
-from backends.protocol import ModelSpec, Request
+from backends.model_spec import ModelSpec
+from backends.protocol import Request
 from benchmarks.kernels import start_llama_quietly
 from benchmarks.workload import ignore
 from market.prompts.reader import reply_shape

@@ -12,8 +12,9 @@ class InputError(ValueError):
 class StrayFile(InputError):
     """A file holds no runs at all, so it can be skipped when it is one of several."""
 
-    def __init__(self, path: object, cause: str) -> None:
-        super().__init__(f"{path} {cause}.")
+    def __init__(self, path: object, cause: str, remedy: str = "") -> None:
+        """`cause` follows the path, as in "is empty". `remedy` is one or more whole sentences."""
+        super().__init__(f"{path} {cause}. {remedy}".rstrip())
         self.cause = cause
 
 
@@ -35,11 +36,17 @@ class BudgetReached(MarketStopped):
     """The next call could cost more than the budget allows."""
 
 
+def nearest_choice(word: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that a misspelt word most resembles, or `None` if none is close."""
+    choice_by_lower_case = {choice.lower(): choice for choice in choices}
+    close_matches = difflib.get_close_matches(word.lower(), choice_by_lower_case, n=1)
+    return choice_by_lower_case[close_matches[0]] if close_matches else None
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the choice nearest to a misspelt word, or lists them all."""
     choices = list(choices)
-    choice_by_lower_case = {choice.lower(): choice for choice in choices}
-    close_matches = difflib.get_close_matches(word.lower(), choice_by_lower_case, n=1)
-    if close_matches:
-        return f"Did you mean {choice_by_lower_case[close_matches[0]]}?"
+    nearest = nearest_choice(word, choices)
+    if nearest is not None:
+        return f"Did you mean {nearest}?"
     return f"The choices are {', '.join(choices)}."

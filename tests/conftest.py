@@ -113,7 +113,7 @@ def smollm(smollm_file, models_folder):
     """Put `smollm2-135m` on disk for one test, and return its file."""
     link = _new_model_path(real_model.NAME)
     link.symlink_to(smollm_file)
-    checksum_path(link).symlink_to(seal_path(smollm_file))
+    checksum_path(link).symlink_to(checksum_path(smollm_file))
     return smollm_file
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from backends.model_spec import API_SETTINGS, LOCAL_SETTINGS, ModelSpec
 from market.record.runfile import read_run
 from market.settings.changes import change_seat
 from market.settings.plan import build_plan
@@ -83,3 +84,12 @@ async def test_a_setting_for_all_seats_still_holds_when_a_seat_changes_kind(tmp_
     assert change_seat(settings, 1, {"model": "qwen3-4b"}).seat(1).temperature == 0.3
     assert change_seat(settings, 2, {"model": "rule:naive"}).seat(2).noise == 2
     assert build_plan({"seats": "rule:trend", "temperature": "1"}).settings.seat(1).dormant == ()
+
+
+def test_the_settings_of_one_kind_of_backend_say_so_in_the_manual():
+    def described_as(prefix):
+        fields = ModelSpec.model_fields
+        return {key for key, field in fields.items() if field.description.startswith(prefix)}
+
+    assert described_as("Local:") == set(LOCAL_SETTINGS)
+    assert described_as("API:") == set(API_SETTINGS)

@@ -11,7 +11,9 @@ from typing import NamedTuple, Self
 from backends.local import machine
 from backends.local.alignment import round_up
 from backends.local.options import Options, Traits
-from backends.protocol import BackendError, CacheType, ModelSpec, Record, WindowCache
+from backends.model_spec import CacheType, ModelSpec, WindowCache
+from backends.protocol import BackendError
+from backends.record import Record
 
 USUAL_ANSWER_TOKENS = 256
 """The length that is assumed for each earlier answer that a prompt will quote."""

@@ -14,7 +14,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainSerializer
 
 from backends.catalogue import Entry
-from backends.protocol import ModelSpec, Record, Unhonoured
+from backends.model_spec import ModelSpec
+from backends.protocol import Unhonoured
+from backends.record import Record
 from backends.thinking import budget_asked, unheeded
 
 DEFAULT_ANSWER_TOKENS = 1024

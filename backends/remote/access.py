@@ -10,7 +10,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from backends.catalogue import resolve
-from backends.protocol import BackendError, ModelSpec
+from backends.model_spec import ModelSpec
+from backends.protocol import BackendError
 from backends.remote.endpoint import Endpoint
 from backends.remote.provider import PROVIDERS, Provider
 

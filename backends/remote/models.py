@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from backends.protocol import Activity, Booking, ChatModel, ModelSpec
+from backends.model_spec import ModelSpec
+from backends.protocol import Activity, Booking, ChatModel
 from backends.remote.access import check_access
 from backends.remote.endpoint import Endpoint
 from backends.remote.limit import SharedLimit

@@ -7,7 +7,8 @@ not honoured, so a provider cannot drop a setting silently by forgetting it.
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from backends.protocol import ModelSpec, Unhonoured
+from backends.model_spec import ModelSpec
+from backends.protocol import Unhonoured
 
 # The `max_tokens` for a seat that sets none.
 NON_REASONING_MAX_TOKENS = 4096

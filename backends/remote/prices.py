@@ -7,7 +7,8 @@ of the genai-prices package. The first use of those tables is slow.
 from contextlib import suppress
 
 from backends.catalogue import resolve
-from backends.protocol import ModelSpec, Tariff, Usage
+from backends.model_spec import ModelSpec
+from backends.protocol import Tariff, Usage
 from backends.remote.route import Route
 from backends.remote.wire import Draft
 

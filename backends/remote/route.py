@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from backends.catalogue import Entry, resolve
-from backends.protocol import ModelSpec, Unhonoured
+from backends.model_spec import ModelSpec
+from backends.protocol import Unhonoured
 from backends.remote.access import endpoint_for
 from backends.remote.endpoint import Endpoint
 from backends.remote.parameters import Parameters, Refusal

@@ -44,8 +44,7 @@ def load_states(paths: Iterable[Source], options: ImportOptions, warn: Warn) -> 
                 is_named_table = file in paths and not str(file).lower().endswith(SUFFIX)
                 if len(files) == 1 or is_named_table:
                     raise
-                cause_without_remedy = stray.cause.partition(". ")[0]
-                warn(f"Skipped {file}, which {cause_without_remedy}.")
+                warn(f"Skipped {file}, which {stray.cause}.")
 
         if files and seen_runs.is_empty:
             names = some_of([str(path) for path in paths])
@@ -122,9 +121,9 @@ class _FileReader(ExitStack):
             yield fold(run)
 
     def _read_run_file(self, file: Path) -> RunState:
-        cause = _why_file_is_stray(file)
-        if cause:
-            raise StrayFile(file, cause)
+        stray = _stray_file_error(file)
+        if stray:
+            raise stray
         if self._options.periods:
             raise InputError(
                 f"--periods is for outside data, and {file} is a run file. Export the run with "
@@ -199,7 +198,7 @@ def _files_in_folder(folder: Path, warn: Warn, labels_path: Path | None) -> list
         elif file.suffix.lower() != ".txt":  # these are mostly notes, and are read only if named
             data_files.append(file)
 
-    has_runs = any(_why_file_is_stray(file) is None for file in run_files)
+    has_runs = any(_stray_file_error(file) is None for file in run_files)
     chosen = run_files if has_runs else run_files + data_files
     if not chosen:
         raise InputError(
@@ -213,8 +212,8 @@ def _files_in_folder(folder: Path, warn: Warn, labels_path: Path | None) -> list
     return chosen
 
 
-def _why_file_is_stray(path: Path) -> str | None:
-    """Return why a supposed run file holds no run, with the remedy, or `None` if it holds one.
+def _stray_file_error(path: Path) -> StrayFile | None:
+    """Return the error for a supposed run file that holds no run, or `None` if it holds one.
 
     A damaged run does not count as stray. Skipping it would change the means, so it is left for
     `read_run` to refuse.
@@ -227,20 +226,22 @@ def _why_file_is_stray(path: Path) -> str | None:
         raise _cannot_read(path, error) from error
 
     if not has_more_lines and not first_line.strip():
-        return "is empty. Name another file"
+        return StrayFile(path, "is empty", "Name another file.")
     try:
         fields = json.loads(first_line)
     except (ValueError, RecursionError):
         if b'{"event":"run"' in first_line[:20]:
             if has_more_lines:
                 return None
-            return "was cut short in its first line. Name another file"
+            return StrayFile(path, "was cut short in its first line", "Name another file.")
         fields = None
     # A run file starts with a header, which has a format. One that has lost its header starts with
-    # a seat's event.
+    # a seat's entry.
     if isinstance(fields, dict) and "event" in fields and ("format" in fields or "seat" in fields):
         return None
-    return f"is not a run file. Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8"
+    return StrayFile(
+        path, "is not a run file", f"Name a {SUFFIX} file that `spirits run` wrote, saved as UTF-8."
+    )
 
 
 def _cannot_read(path: Path, error: OSError) -> InputError:

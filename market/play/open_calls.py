@@ -20,7 +20,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from backends.protocol import CostRange, Fault, Record
+from backends.protocol import CostRange, Fault
+from backends.record import Record
 from market.record.bill import Bill
 from market.record.events import CallFault
 from market.record.runfile import RunWriter

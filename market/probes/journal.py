@@ -9,7 +9,8 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from backends.protocol import Completion, Fault, Identity, Message, Record
+from backends.protocol import Completion, Fault, Identity, Message
+from backends.record import Record
 from market.errors import InputError, MarketStopped
 from market.record.lines import LineWriter
 from market.record.state import Bill

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from backends.protocol import Record
+from backends.record import Record
 from market.economy import Economy
 from market.errors import InputError, suggest
 from market.files import read_text

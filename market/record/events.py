@@ -14,7 +14,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from backends.protocol import Completion, CostRange, Identity, Message, Record, Update, Usage
+from backends.protocol import Completion, CostRange, Identity, Message, Update, Usage
+from backends.record import Record
 from market.prompts.templates import Templates
 from market.record.marks import Mark
 from market.seats.base import Outcome

@@ -6,7 +6,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from backends.protocol import Record
+from backends.record import Record
 from market.errors import InputError
 
 EXISTING_FILE = 0

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from backends.protocol import Record
+from backends.record import Record
 from market.errors import InputError
 from market.record.runfile import SUFFIX
 from market.record.state import RunState

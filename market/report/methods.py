@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from backends.model_spec import API_SETTINGS, LOCAL_SETTINGS
 from market.analysis.groups.cautions import departures
 from market.analysis.groups.grouping import Group
 from market.analysis.measures.learning import BAND
@@ -217,7 +218,7 @@ def _describe_language_model(occupant: Occupant) -> str:
         in_force[key] = replacement or occupant.fate(key)
     if in_force["instruction"]:
         in_force["instruction"] = f"“{in_force['instruction']}”"
-    is_local = _is_local(occupant)
+    is_local = occupant.model_file_sha256 is not None
     # With no tokens to think in, a local model cannot reason, even if the user left reasoning on.
     if is_local and in_force["thinking_budget"] == "0" and user_settings["reasoning"] != "off":
         in_force["reasoning"] = "not possible"
@@ -232,19 +233,8 @@ def _describe_language_model(occupant: Occupant) -> str:
     return f"{occupant.title} with {', '.join(phrases)}; answered by {occupant.answered_by}"
 
 
-def _is_local(occupant: Occupant) -> bool:
-    """Return whether the model ran from a file here. Only then does `answered_by` give a hash."""
-    return "SHA-256" in occupant.answered_by
-
-
 def _irrelevant_settings(is_local: bool) -> set[str]:
     """Return the settings that say nothing about a local model, or about one behind an API."""
-    model_fields = ModelSettings.model_fields
-    only_for_other_seats = FIELDS.keys() - model_fields.keys()
-    irrelevant = {"model", *only_for_other_seats}
-    # A setting that only one kind of backend uses says so at the start of its description.
-    other_backends_prefix = "API:" if is_local else "Local:"
-    for key, field in model_fields.items():
-        if field.description and field.description.startswith(other_backends_prefix):
-            irrelevant.add(key)
-    return irrelevant
+    only_for_other_seats = FIELDS.keys() - ModelSettings.model_fields.keys()
+    only_for_other_backends = API_SETTINGS if is_local else LOCAL_SETTINGS
+    return {"model", *only_for_other_seats, *only_for_other_backends}

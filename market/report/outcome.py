@@ -207,8 +207,7 @@ def _chart_against_label(groups: Sequence[Group], label: str, measure: str, widt
         all_points += points
 
     # A single line needs no legend, unless it has to say that stand-ins played.
-    first_name, _ = entries[0]
-    if len(entries) == 1 and "stand-in" not in first_name:
+    if len(entries) == 1 and not any(group.has_stand_ins for group in groups):
         entries = []
     return _Chart(figure, entries, all_points)
 

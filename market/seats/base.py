@@ -11,7 +11,8 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from backends.protocol import ChatModel, Completion, Message, Record, Report
+from backends.protocol import ChatModel, Completion, Message, Report
+from backends.record import Record
 from market.economy import Economy
 from market.prompts.observation import Observation
 from market.prompts.templates import Layout, Templates

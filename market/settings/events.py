@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from backends.protocol import Record
+from backends.record import Record
 from market.economy import MAX_DIVIDEND, MAX_INTEREST, MIN_INTEREST, TERMS, Economy
 from market.errors import suggest
 from market.seats.base import refuse_booleans

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from backends.protocol import Record
+from backends.record import Record
 from market.bubble import has_room_for_bubble
 from market.economy import (
     ECONOMIES,

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from backends.protocol import Record
+from backends.record import Record
 from market.files import absolute
 from market.seats.base import refuse_booleans
 from market.settings.market import MarketSettings

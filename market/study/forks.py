@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictInt, ValidationInfo, field_validator
 
-from backends.protocol import Record
+from backends.record import Record
 from market.data.importing.options import ForecastsFor, ImportOptions
 from market.data.sources import is_run_file, load_states, pick_run
 from market.economy import EconomyName

@@ -16,7 +16,7 @@ from spirits_tui.cli.output import print_json, print_result, print_table, write_
 if TYPE_CHECKING:
     from market.analysis.formats.table import Table
     from market.analysis.groups.grouping import Group
-    from market.report.words import PeriodOfWords
+    from market.report.words import PeriodJustifications
 
 TableName = Annotated[
     str | None,
@@ -198,7 +198,9 @@ def _label_tables(inputs: Inputs, groups: "list[Group]", folder: Path) -> "list[
     return list(classify.cached_shares(journals, items))
 
 
-def _justifications_of_only_run(inputs: Inputs, groups: "list[Group]") -> "list[PeriodOfWords]":
+def _justifications_of_only_run(
+    inputs: Inputs, groups: "list[Group]"
+) -> "list[PeriodJustifications]":
     """Return what the seats wrote in each period if the report has just one run, or else []."""
     # Imported late to keep start-up fast.
     from market.report.words import words_of

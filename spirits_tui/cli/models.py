@@ -9,8 +9,9 @@ from backends.catalogue import Entry, entries, resolve
 from backends.local.download import download
 from backends.local.files import check_files, download_folder, download_size, needs_download
 from backends.local.found import found_models
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import BackendError, Booking, Message, ModelSpec, Request
+from backends.protocol import BackendError, Booking, Message, Request
 from market.errors import InputError
 from market.text import inert, one_line
 from spirits_tui.cli.common import BAD_INPUT, Assignments, overrides, run_until_signal

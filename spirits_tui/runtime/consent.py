@@ -18,8 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import ModelSpec
 from backends.remote.access import KeyRoute, route_to_agree
 from market.files import absolute
 from market.play.run import Run

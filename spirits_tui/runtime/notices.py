@@ -6,7 +6,8 @@ The console, the headless commands and the Python API all give the same notices.
 from collections.abc import Callable
 
 from backends.catalogue import resolve
-from backends.protocol import Completion, Identity, ModelSpec, Unhonoured
+from backends.model_spec import ModelSpec
+from backends.protocol import Completion, Identity, Unhonoured
 from backends.thinking import has_thought
 from market.play.cost import estimate
 from market.play.file_size import WORTH_A_WORD, expected_bytes, gigabytes

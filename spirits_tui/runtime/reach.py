@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from backends.catalogue import resolve
-from backends.protocol import ModelSpec
+from backends.model_spec import ModelSpec
 from backends.remote.access import endpoint_for
 from market.seats.kinds.python import code_in_words
 from market.settings.market import MarketSettings

@@ -10,7 +10,7 @@ from backends.catalogue import Entry, resolve
 from backends.local import build, files
 from backends.local.fit import available_ram
 from backends.local.found import Found
-from backends.protocol import ModelSpec
+from backends.model_spec import ModelSpec
 from backends.remote.access import endpoint_for
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from backends.home import config_dir
-from backends.protocol import ModelSpec
+from backends.model_spec import ModelSpec
 from backends.remote.access import KeyRoute
 from market.text import label_key
 

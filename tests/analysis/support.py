@@ -6,10 +6,8 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import NamedTuple
 
 from market.data.importing import authors
-from spirits_tui.cli import app
 from tests.support.command import spirits
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases"
@@ -18,22 +16,6 @@ CASES = Path(__file__).parents[1] / "fixtures" / "cases"
 def json_output(*arguments):
     """Run `spirits` with `--json`, and return what it printed, parsed."""
     return json.loads(spirits(*arguments, "--json").stdout)
-
-
-class Printed(NamedTuple):
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-def run_command(capsys, *arguments):
-    """Run a command without `main`'s error handling, so that bad input raises `InputError`."""
-    capsys.readouterr()
-    assert not app([str(argument) for argument in arguments], standalone_mode=False)
-    return Printed(*capsys.readouterr())
 
 
 class FileHandler(BaseHTTPRequestHandler):

@@ -6,6 +6,7 @@ The samples are one small market, whose prices obey the price equation.
 import io
 import json
 import math
+import re
 import unicodedata
 
 import numpy as np
@@ -19,7 +20,8 @@ from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from market.economy import PAPERS
 from market.errors import InputError
-from tests.analysis.support import CASES, run_command, serve_authors
+from tests.analysis.support import CASES, json_output, serve_authors
+from tests.support.command import spirits
 
 PRICES = [52.38, 57.14, 60.95, 60.95]
 FORECASTS = [[50, 54, 58, 60], [46, 50, 56, 62]]
@@ -167,26 +169,23 @@ def test_a_matrix_in_another_order_is_noticed_and_can_be_described(tmp_path):
     assert prices_and_forecasts(state) == (PRICES, FORECASTS)
 
 
-def test_a_missed_forecast_stays_missing_in_every_measure(capsys, tmp_path):
+def test_a_missed_forecast_stays_missing_in_every_measure(tmp_path):
     path = CASES / "missed-forecast.csv"
     errors = [50 - 52.38, 54 - 57.14, 58 - 60.95, 60 - 60.95, 46 - 52.38, 50 - 57.14, 62 - 60.95]
-    printed = run_command(capsys, "analyse", path, "--json")
-    [run] = printed.json["runs"]
+    printed = spirits("analyse", path, "--json")
+    [run] = json.loads(printed.stdout)["runs"]
     assert (run["missed"], run["capped"], run["finished"]) == (1, None, True)
     assert run["earnings"] == pytest.approx(np.mean([PAPERS.payoff(error) for error in errors]))
     assert run["dispersion_error"] == pytest.approx((4 + 4 + 0 + 1) / 4)
-    assert printed.err.count("Warning") == 1 and "1 forecast missed" in printed.err
-    assert [
-        row["forecasts"]
-        for row in run_command(capsys, "analyse", path, "--table", "seats", "--json").json
-    ] == [4, 3]
-    exported = run_command(capsys, "export", path).out
+    assert printed.stderr.count("Warning") == 1 and "1 forecast missed" in printed.stderr
+    assert [row["forecasts"] for row in json_output("analyse", path, "--table", "seats")] == [4, 3]
+    exported = spirits("export", path).stdout
     [reloaded], _ = load(tmp_path / "export.csv", exported)
     assert (
         prices_and_forecasts(reloaded)[1][1] == [46, 50, None, 62, 60] and not reloaded.marks_known
     )
     assert "nan" not in exported + summarise(reloaded)
-    run_command(capsys, "report", path, "--out", tmp_path / "report.html")
+    spirits("report", path, "--out", tmp_path / "report.html")
     assert "1 missed forecast" in (tmp_path / "report.html").read_text()
 
 
@@ -296,16 +295,14 @@ def test_other_columns_are_not_made_into_forecasts(tmp_path, text, prices):
     assert (prices_and_forecasts(state), warnings) == ((prices, []), "")
 
 
-def test_a_files_own_fundamental_is_used_and_survives_an_export(capsys, tmp_path):
-    printed = run_command(capsys, "analyse", CASES / "own-fundamental.csv", "--json")
+def test_a_files_own_fundamental_is_used_and_survives_an_export(tmp_path):
+    printed = spirits("analyse", CASES / "own-fundamental.csv", "--json")
     assert (
-        printed.json["runs"][0]["rd"] == pytest.approx(1 / 14)
-        and "fundamental of 14" in printed.err
+        json.loads(printed.stdout)["runs"][0]["rd"] == pytest.approx(1 / 14)
+        and "fundamental of 14" in printed.stderr
     )
-    run_command(capsys, "export", CASES / "own-fundamental.csv", "--out", tmp_path / "export.csv")
-    assert run_command(capsys, "analyse", tmp_path / "export.csv", "--json").json["runs"][0][
-        "rd"
-    ] == pytest.approx(1 / 14)
+    spirits("export", CASES / "own-fundamental.csv", "--out", tmp_path / "export.csv")
+    assert json_output("analyse", tmp_path / "export.csv")["runs"][0]["rd"] == pytest.approx(1 / 14)
 
 
 @pytest.mark.parametrize(
@@ -387,31 +384,36 @@ def test_the_fundamental_is_known_only_if_it_is_stated_or_the_forecasts_confirm_
     assert reloaded.fundamental_known == state.fundamental_known
 
 
-def test_nothing_is_forked_or_fitted_without_the_fundamental(capsys, tmp_path):
+def test_nothing_is_forked_or_fitted_without_the_fundamental(tmp_path):
     market_frame(14).to_csv(tmp_path / "lab.csv", index=False)
     fit = ("fit", tmp_path / "lab.csv", "--out", tmp_path / "lab.json")
-    with pytest.raises(InputError, match=r"not known in run lab\. Give it with --fundamental"):
-        run_command(capsys, *fit)
-    run_command(capsys, *fit, "--fundamental", 14)
+    assert re.search(
+        r"not known in run lab\. Give it with --fundamental", spirits(*fit, status=2).stderr
+    )
+    spirits(*fit, "--fundamental", 14)
     assert json.loads((tmp_path / "lab.json").read_text())["runs"][0]["fundamental"] == 14
 
     study = tmp_path / "study.toml"
     groups = 'repeats = 1\n[groups]\nanchored = { seat = { all = "rule:fundamental" } }'
     for period in (1, 6):
         study.write_text(f'fork = {{ run = "lab.csv", at = [{period}] }}\n{groups}')
-        with pytest.raises(InputError, match="fundamental is not known"):
-            run_command(capsys, "study", study, "--out", tmp_path / "forks")
+        assert re.search(
+            "fundamental is not known",
+            spirits("study", study, "--out", tmp_path / "forks", status=2).stderr,
+        )
     study.write_text(f'fork = {{ run = "lab.csv", at = [6], fundamental = 14 }}\n{groups}')
-    run_command(capsys, "study", study, "--out", tmp_path / "forks")
+    spirits("study", study, "--out", tmp_path / "forks")
     [fork], _ = load(tmp_path / "forks")
     assert fork.prices[-1] == 14
 
 
-def test_a_fundamental_in_the_labels_is_the_one_that_prices_are_measured_against(capsys):
+def test_a_fundamental_in_the_labels_is_the_one_that_prices_are_measured_against():
     labels = ("--labels", CASES / "two-fundamentals-labels.csv", "--by", "fundamental")
-    printed = run_command(capsys, "analyse", CASES / "two-fundamentals.mat", *labels, "--json")
-    rd_by_group = {group["group"]: round(group["rd"], 3) for group in printed.json["groups"]}
-    assert rd_by_group == {"60": -0.003, "40": 0.003} and "equation" not in printed.err
+    printed = spirits("analyse", CASES / "two-fundamentals.mat", *labels, "--json")
+    rd_by_group = {
+        group["group"]: round(group["rd"], 3) for group in json.loads(printed.stdout)["groups"]
+    }
+    assert rd_by_group == {"60": -0.003, "40": 0.003} and "equation" not in printed.stderr
 
 
 @pytest.mark.parametrize(
@@ -453,10 +455,10 @@ def test_a_label_cannot_name_another_economy_than_the_runs_own(tmp_path):
         load(run_file, labels=labels)
 
 
-def test_otrees_practice_rounds_are_left_out(capsys):
+def test_otrees_practice_rounds_are_left_out():
     flags = ("--prices-only", "--fundamental", 14, "--json")
-    printed = run_command(capsys, "analyse", CASES / "practice-rounds.csv", *flags)
-    assert printed.json["runs"][0]["rd"] == 1 and "left out 6 rows" in printed.err
+    printed = spirits("analyse", CASES / "practice-rounds.csv", *flags)
+    assert json.loads(printed.stdout)["runs"][0]["rd"] == 1 and "left out 6 rows" in printed.stderr
 
 
 def after_practice(practice_periods, first_period, **columns):
@@ -578,10 +580,12 @@ def test_headings_are_listed_from_under_a_title(tmp_path):
             load(tmp_path / name)
 
 
-def test_treatments_that_differ_in_an_accent_stay_apart_in_excels_csv(capsys):
-    printed = run_command(capsys, "analyse", CASES / "excel-windows.csv", "--json")
-    rd_by_group = {group["group"]: round(group["rd"], 2) for group in printed.json["groups"]}
-    assert (rd_by_group, printed.err) == ({"Gruppe Ä": 0.05, "Gruppe Ö": 3.95}, "")
+def test_treatments_that_differ_in_an_accent_stay_apart_in_excels_csv():
+    printed = spirits("analyse", CASES / "excel-windows.csv", "--json")
+    rd_by_group = {
+        group["group"]: round(group["rd"], 2) for group in json.loads(printed.stdout)["groups"]
+    }
+    assert (rd_by_group, printed.stderr) == ({"Gruppe Ä": 0.05, "Gruppe Ö": 3.95}, "")
 
 
 def test_another_encoding_can_be_named(tmp_path):
@@ -602,7 +606,7 @@ def sessions(tmp_path):
     return tmp_path / "lab.csv"
 
 
-def test_labels_are_joined(capsys, sessions, tmp_path):
+def test_labels_are_joined(sessions, tmp_path):
     (tmp_path / "labels.csv").write_text("Session;Pay\n1;high\n2;low\n9;low\n")
     arguments = (
         "analyse",
@@ -612,20 +616,20 @@ def test_labels_are_joined(capsys, sessions, tmp_path):
         tmp_path / "labels.csv",
         "--json",
     )
-    warnings = run_command(capsys, *arguments).err
+    warnings = spirits(*arguments).stderr
     assert all(
         words in warnings for words in ("differ in pay", "no row for 1 run: 3", "do not have: 9")
     )
-    groups = run_command(capsys, *arguments, "--by", "pay", "--fundamental", 60).json["groups"]
+    groups = json.loads(spirits(*arguments, "--by", "pay", "--fundamental", 60).stdout)["groups"]
     assert [group["group"] for group in groups] == ["(none)", "low", "high"]
 
 
-def test_labels_spelt_two_ways(capsys, sessions, tmp_path):
+def test_labels_spelt_two_ways(sessions, tmp_path):
     (tmp_path / "labels.csv").write_text("run;pay;bonus\n1;low;1,5\n2;LOW.;1.50\n3;low;1.5E+00\n")
     arguments = ("analyse", sessions, "--labels", tmp_path / "labels.csv", "--json", "--by")
-    assert "'LOW.' and 'low' are kept apart" in run_command(capsys, *arguments, "pay").err
+    assert "'LOW.' and 'low' are kept apart" in spirits(*arguments, "pay").stderr
     assert [
-        group["group"] for group in run_command(capsys, *arguments, "bonus").json["groups"]
+        group["group"] for group in json.loads(spirits(*arguments, "bonus").stdout)["groups"]
     ] == ["1.5"]
 
 
@@ -639,10 +643,11 @@ def test_labels_spelt_two_ways(capsys, sessions, tmp_path):
         ("run,session\n1,5\n", "has session '1' itself"),
     ],
 )
-def test_labels_that_do_not_fit(capsys, sessions, tmp_path, labels, message):
+def test_labels_that_do_not_fit(sessions, tmp_path, labels, message):
     (tmp_path / "labels.csv").write_text(labels)
-    with pytest.raises(InputError, match=message):
-        run_command(capsys, "analyse", sessions, "--labels", tmp_path / "labels.csv")
+    assert re.search(
+        message, spirits("analyse", sessions, "--labels", tmp_path / "labels.csv", status=2).stderr
+    )
 
 
 @pytest.fixture
@@ -663,35 +668,26 @@ def repository(monkeypatch):
         yield server
 
 
-def test_the_authors_runs_are_fetched_once_and_only_on_request(capsys, repository):
-    with pytest.raises(InputError, match="spirits data fetch authors"):
-        run_command(capsys, "analyse", "authors")
+def test_the_authors_runs_are_fetched_once_and_only_on_request(repository):
+    assert re.search("spirits data fetch authors", spirits("analyse", "authors", status=2).stderr)
     assert not repository.requests
-    run_command(capsys, "data", "fetch", "authors")
-    run_command(capsys, "data", "fetch", "authors")
+    spirits("data", "fetch", "authors")
+    spirits("data", "fetch", "authors")
     assert repository.requests == ["/dashboard_data.parquet", "/runs_meta.parquet"]
-    printed = run_command(capsys, "analyse", "authors", "--json")
-    assert [group["group"] for group in printed.json["groups"]] == [
+    printed = spirits("analyse", "authors", "--json")
+    assert [group["group"] for group in json.loads(printed.stdout)["groups"]] == [
         "o3",
         "o3, nonlinear",
         "o3, temperature=0.3",
     ]
-    assert not printed.err
-    assert (
-        len(
-            run_command(capsys, "analyse", "authors", "--where", "table_2=yes", "--json").json[
-                "runs"
-            ]
-        )
-        == 1
-    )
+    assert not printed.stderr
+    assert len(json_output("analyse", "authors", "--where", "table_2=yes")["runs"]) == 1
 
 
 @pytest.mark.parametrize(
     ("content", "message"), [(b"PAR1" * 100_000, "SHA-256 differs"), (None, "answered 404")]
 )
-def test_a_wrong_download_keeps_nothing(capsys, repository, home, content, message):
+def test_a_wrong_download_keeps_nothing(repository, home, content, message):
     repository.files["runs_meta.parquet"] = content
-    with pytest.raises(InputError, match=message):
-        run_command(capsys, "data", "fetch", "authors")
+    assert re.search(message, spirits("data", "fetch", "authors", status=2).stderr)
     assert not list(home.rglob("*"))

@@ -16,9 +16,9 @@ from market.analysis.formats.writers import render
 from market.errors import InputError
 from market.files import write_all_new
 from market.record.runfile import read_run
-from tests.analysis.support import CASES, run_command
+from tests.analysis.support import CASES
 from tests.support import PATIENCE
-from tests.support.command import SPIRITS
+from tests.support.command import SPIRITS, spirits
 from tests.support.scripted import play
 
 STRAYS = {
@@ -37,26 +37,26 @@ def run(tmp_path):
 
 
 @pytest.mark.parametrize("data", [False, True], ids=["run files", "data files"])
-def test_stray_files_are_named_and_skipped(run, capsys, data):
+def test_stray_files_are_named_and_skipped(run, data):
     folder = run.path.parent
     if data:
         run.path.unlink()
         (folder / "lab.csv").write_bytes((CASES / "otree-export.csv").read_bytes())
-    clean = [run_command(capsys, command, folder).out for command in ("analyse", "export")]
+    clean = [spirits(command, folder).stdout for command in ("analyse", "export")]
     for name, content in STRAYS.items():
         (folder / name).write_bytes(content)
     for command, expected in zip(("analyse", "export"), clean, strict=True):
-        printed = run_command(capsys, command, folder)
-        assert printed.out == expected and all(name in printed.err for name in STRAYS)
+        printed = spirits(command, folder)
+        assert printed.stdout == expected and all(name in printed.stderr for name in STRAYS)
 
 
-def test_strays_alone_are_an_error(tmp_path, capsys):
+def test_strays_alone_are_an_error(tmp_path):
     for name in ("empty.jsonl", "foreign.jsonl"):
         (tmp_path / name).write_bytes(STRAYS[name])
-    with pytest.raises(InputError, match="There is no run in"):
-        run_command(capsys, "analyse", tmp_path)
-    with pytest.raises(InputError, match=r"empty\.jsonl is empty"):
-        run_command(capsys, "analyse", tmp_path / "empty.jsonl")
+    assert re.search("There is no run in", spirits("analyse", tmp_path, status=2).stderr)
+    assert re.search(
+        r"empty\.jsonl is empty", spirits("analyse", tmp_path / "empty.jsonl", status=2).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -68,16 +68,15 @@ def test_strays_alone_are_an_error(tmp_path, capsys):
         ("run", lambda event: event["settings"].update(dividend=4), "its forecasts give"),
     ],
 )
-def test_an_edited_number_is_noticed_and_leaves_no_partial_export(run, capsys, kind, edit, message):
+def test_an_edited_number_is_noticed_and_leaves_no_partial_export(run, kind, edit, message):
     events = [json.loads(line) for line in run.path.read_text().splitlines()]
     edit([event for event in events if event["event"] == kind][-1])
     edited = run.path.with_name("z.jsonl")
     edited.write_text("".join(f"{json.dumps(event)}\n" for event in events))
     with pytest.raises(InputError, match=rf"z\.jsonl is damaged at line \d+: .*{message}"):
         read_run(edited)
-    with pytest.raises(InputError, match="damaged"):
-        run_command(capsys, "export", run.path.parent)
-    assert capsys.readouterr().out == ""
+    refused = spirits("export", run.path.parent, status=2)
+    assert "damaged" in refused.stderr and refused.stdout == ""
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])

@@ -16,7 +16,8 @@ from backends.local.worker.native import Context, Model
 from backends.local.worker.scheduler import Job, Scheduler
 from backends.local.worker.shared_cache import SharedCache
 from backends.local.worker.split_cache import SplitCache
-from backends.protocol import Message, ModelSpec, ReplyShape, Request
+from backends.model_spec import ModelSpec
+from backends.protocol import Message, ReplyShape, Request
 from benchmarks.requantise import write_q4_k_m
 from tests.support import real_model
 from tests.support.caches import read, require_exact_kernels

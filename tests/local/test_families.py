@@ -11,7 +11,8 @@ from backends.catalogue import Entry
 from backends.local.options import Options
 from backends.local.worker.chat import ChatFormat
 from backends.local.worker.native import Model
-from backends.protocol import Completion, Message, ModelSpec, ReplyShape, Request
+from backends.model_spec import ModelSpec
+from backends.protocol import Completion, Message, ReplyShape, Request
 from backends.thinking import split_thinking, strip_marks
 from market.prompts.reader import read_reply
 from tests.support import llama_sources

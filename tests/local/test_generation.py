@@ -12,6 +12,7 @@ import pytest
 
 from backends.catalogue import resolve
 from backends.local.client import LocalModel
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
 from backends.protocol import (
     Activity,
@@ -19,7 +20,6 @@ from backends.protocol import (
     Booking,
     Delta,
     Message,
-    ModelSpec,
     NoRoomError,
     ReplyShape,
     Request,

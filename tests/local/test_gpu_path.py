@@ -10,7 +10,8 @@ from backends.local.worker.chat import ChatFormat
 from backends.local.worker.native import Model
 from backends.local.worker.scheduler import Job, Scheduler
 from backends.local.worker.split_cache import SplitCache
-from backends.protocol import Message, ModelSpec, Request
+from backends.model_spec import ModelSpec
+from backends.protocol import Message, Request
 from tests.support.caches import read
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from backends.local import fit, sequences
 from backends.local.worker import pace
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import Booking, Message, ModelSpec, Request, Sharing
+from backends.protocol import Booking, Message, Request, Sharing
 from market.play.run import Run
 from tests.support.command import spirits
 from tests.support.gguf_files import listed_random_model

@@ -6,7 +6,7 @@ from backends.catalogue import Entry, resolve
 from backends.local.options import Options, Traits
 from backends.local.worker.chat import ChatFormat
 from backends.local.worker.native import Model
-from backends.protocol import ModelSpec
+from backends.model_spec import ModelSpec
 from tests.support.tiny_family import tiny_gguf
 
 THINKER = Traits(can_think=True)

@@ -7,7 +7,8 @@ from backends.catalogue import resolve
 from backends.local.options import Options, Traits
 from backends.local.worker.chat import ChatFormat
 from backends.local.worker.native import Model
-from backends.protocol import BackendError, Message, ModelSpec, ReplyShape, Request
+from backends.model_spec import ModelSpec
+from backends.protocol import BackendError, Message, ReplyShape, Request
 
 MESSAGES = Message(role="system", content="Rules."), Message(role="user", content="Question?")
 SHAPE = ReplyShape(text_key="j", number_keys=("p",))

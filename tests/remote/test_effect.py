@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import Booking, Completion, ModelSpec, Unhonoured
+from backends.protocol import Booking, Completion, Unhonoured
 from backends.remote import servers
 from backends.remote.provider import PROVIDERS
 from backends.remote.route import Route

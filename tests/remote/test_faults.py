@@ -6,8 +6,9 @@ import socket
 
 import pytest
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import Activity, BackendError, Booking, Fault, ModelSpec
+from backends.protocol import Activity, BackendError, Booking, Fault
 from backends.remote.failure import retry_after
 from tests.support.provider import GEMINI_KEY, OPENAI_KEY, TRANSIENT, Raw, error, sse
 from tests.support.remote import ANSWER, GEMINI, OPENAI, REQUEST, complete

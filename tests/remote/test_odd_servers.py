@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import MAX_REPLY_CHARS, BackendError, Booking, Delta, Fault, ModelSpec
+from backends.protocol import MAX_REPLY_CHARS, BackendError, Booking, Delta, Fault
 from backends.remote.deadline import Deadline
 from backends.remote.failure import CallFailed
 from market.record.runfile import read_run

@@ -11,8 +11,9 @@ import threading
 
 import pytest
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import BackendError, Booking, Fault, Message, ModelSpec
+from backends.protocol import BackendError, Booking, Fault, Message
 from backends.remote.endpoint import Endpoint
 from tests.support.command import spirits
 from tests.support.provider import Handler, Raw, error, sse

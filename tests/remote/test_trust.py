@@ -6,7 +6,8 @@ import traceback
 
 import pytest
 
-from backends.protocol import BackendError, ModelSpec
+from backends.model_spec import ModelSpec
+from backends.protocol import BackendError
 from backends.remote.access import KeyRoute
 from market.play.run import Run
 from market.settings.plan import load_plan

@@ -1,7 +1,8 @@
 """Makes one call to an API model, through the provider's real SDK."""
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import Booking, Message, ModelSpec, ReplyShape, Request
+from backends.protocol import Booking, Message, ReplyShape, Request
 
 REQUEST = Request(
     messages=(Message(role="system", content="Rules."), Message(role="user", content="Forecast?")),

@@ -67,6 +67,11 @@ class Group:
         return self.every_run[0].labels["base_group"]
 
     @property
+    def has_stand_ins(self) -> bool:
+        """Whether stand-ins played. Only they have a share of forecasts that are `far`."""
+        return "far" in self.summary
+
+    @property
     def is_papers_kind(self) -> bool:
         """Whether every run is of the paper's asset market."""
         return all(series.settings.base_economy.is_papers_kind for series in self.every_run)

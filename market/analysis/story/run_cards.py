@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from backends.protocol import Record
+from backends.record import Record
 from market.errors import InputError
 from market.record.runfile import SUFFIX, read_run
 from market.record.state import RunState

@@ -70,9 +70,8 @@ def true_name(group: Group) -> str:
 
 
 def _marked_if_stand_ins(name: str, group: Group) -> str:
-    has_stand_ins = "far" in group.summary
     says_so = "stand-in" in name.lower() or "standin" in name.lower()
-    if has_stand_ins and not says_so:
+    if group.has_stand_ins and not says_so:
         return one_line(name) + STAND_INS_SUFFIX
     return one_line(name)
 

@@ -266,7 +266,7 @@ def _comparison_row(
     for column, readings in (("mean_a", a), ("mean_b", b)):
         if test is Procedure.FISHER and readings.undecided:
             row[f"{column}_range"] = readings.bounds
-    if "far" in first.summary or "far" in second.summary:
+    if first.has_stand_ins or second.has_stand_ins:
         row["far_a"] = first.summary.get("far")
         row["far_b"] = second.summary.get("far")
     return row

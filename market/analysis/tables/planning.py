@@ -101,7 +101,7 @@ def power_table(
         columns = ("group_a", *columns)
     else:
         notes.insert(0, f"A is {first_names.pop()}.")
-    if any("far" in group.summary for group in groups):
+    if any(group.has_stand_ins for group in groups):
         columns += ("far_a", "far_b")
         notes.append(far.LEGEND)
 

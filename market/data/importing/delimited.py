@@ -57,11 +57,12 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> str:
     if text is None or "\x00" in text:
         raise StrayFile(
             path,
-            "is not a run file, or a CSV, Parquet, Excel, Stata or MATLAB file. If it is text, "
-            "save it as UTF-8 without NUL characters, or name its encoding with --encoding",
+            "is not a run file, or a CSV, Parquet, Excel, Stata or MATLAB file",
+            "If it is text, save it as UTF-8 without NUL characters, or name its encoding with "
+            "--encoding.",
         )
     if not text.strip():
-        raise StrayFile(path, "is empty. Check that it is the right file")
+        raise StrayFile(path, "is empty", "Check that it is the right file.")
     return text
 
 

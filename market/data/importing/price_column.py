@@ -10,7 +10,7 @@ from market.data.importing.headings import RoleFinder, list_headings
 from market.data.importing.options import ImportOptions, Source, Warn
 from market.data.importing.reader_process import ReaderProcess
 from market.data.importing.sheets import MissingColumn, read_sheets
-from market.errors import StrayFile, suggest
+from market.errors import StrayFile, nearest_choice
 
 # Parts of the word for a price or a quotation in several European languages.
 MENTIONS_A_PRICE = re.compile(r"pri[cjsx]|preis|pre[cçz]|koers|kurs|cours", re.I)
@@ -25,7 +25,7 @@ def sheets_with_prices(
     try:
         sheets = read_sheets(path, is_heading, "a price column", warn, options.encoding, reader)
     except MissingColumn as missing:
-        raise StrayFile(path, _why_no_prices(missing.headings, finder.named.get("price"))) from None
+        raise _no_prices_error(path, missing.headings, finder.named.get("price")) from None
     return [row_per_person.to_long_form(sheet, finder) for sheet in sheets]
 
 
@@ -33,10 +33,13 @@ def _is_heading_row(finder: RoleFinder, cells: Sequence[object]) -> bool:
     return finder.has("price", cells) or row_per_person.is_heading_row(cells, finder)
 
 
-def _why_no_prices(headings: Sequence[str], named_price: str | None) -> str:
-    """Return the cause and the remedy, for a `StrayFile`. `named_price` is from `--column`."""
+def _no_prices_error(path: object, headings: Sequence[str], named_price: str | None) -> StrayFile:
+    """Return the error for a table without prices. `named_price` is from `--column`."""
     if not headings:
-        return "has no prices under a row of headings, such as period,price, or in a MATLAB matrix"
+        return StrayFile(
+            path,
+            "has no prices under a row of headings, such as period,price, or in a MATLAB matrix",
+        )
 
     # Without a period column, `mk_price_1, mk_price_2` are periods, and are named as `mk_price`.
     names = list(headings)
@@ -46,8 +49,10 @@ def _why_no_prices(headings: Sequence[str], named_price: str | None) -> str:
 
     if named_price:
         problem = f"has no column called '{named_price}'"
-        advice = suggest(named_price, likely_names or names)
-        if not advice.endswith("?"):  # it found nothing close, and would list the headings again
+        nearest = nearest_choice(named_price, likely_names or names)
+        if nearest:
+            advice = f"Did you mean {nearest}?"
+        else:
             advice = "Name one of them with --column price=NAME."
     else:
         problem = "has no column that is called a price"
@@ -55,5 +60,4 @@ def _why_no_prices(headings: Sequence[str], named_price: str | None) -> str:
         if likely_names:
             likeliest = likely_names[0][:60]
             advice = f"If {likeliest} is the price, use --column 'price={likeliest}'."
-    # `StrayFile` adds the last full stop.
-    return f"{problem}. Its headings are {list_headings(headings)}. {advice}".removesuffix(".")
+    return StrayFile(path, problem, f"Its headings are {list_headings(headings)}. {advice}")

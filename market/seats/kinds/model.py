@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from backends.protocol import ChatModel, Completion, Finish, ModelSpec, Report, Request
+from backends.model_spec import ModelSpec
+from backends.protocol import ChatModel, Completion, Finish, Report, Request
 from market.files import absolute
 from market.prompts.conversation import Conversation
 from market.prompts.reader import Unreadable, read_reply, reply_shape

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from backends.protocol import Record
+from backends.record import Record
 from market.economy import EconomyName
 from market.errors import InputError
 

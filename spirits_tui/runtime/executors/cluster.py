@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from distributed import Client, KilledWorker
 
+from backends.model_spec import ModelSpec
 from backends.protocol import (
     Activity,
     BackendError,
@@ -23,7 +24,6 @@ from backends.protocol import (
     Completion,
     Fault,
     Identity,
-    ModelSpec,
     Report,
     Request,
     Sharing,

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from distributed import Client
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
 from backends.protocol import (
     BackendError,
@@ -22,7 +23,6 @@ from backends.protocol import (
     Fault,
     Identity,
     Message,
-    ModelSpec,
     Request,
     Retrying,
     Sharing,

@@ -15,7 +15,7 @@ from textual.widgets.option_list import Option
 
 from backends.catalogue import entries
 from backends.local.found import UNTYPEABLE, Found, found_models
-from backends.protocol import ModelSpec
+from backends.model_spec import ModelSpec
 from backends.remote.servers import list_models
 from market.errors import InputError
 from market.seats.kinds.rule import RULE_SEATS

@@ -9,7 +9,8 @@ from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label, Select, Static
 
 from backends.catalogue import resolve
-from backends.protocol import BackendError, Reasoning
+from backends.model_spec import Reasoning
+from backends.protocol import BackendError
 from market.errors import InputError
 from market.seats.base import SeatSettings
 from market.seats.kinds.human import HumanSettings
