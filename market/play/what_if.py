@@ -2,8 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import NamedTuple
 
 from backends.protocol import Booking, ChatModel
 from market.bubble import stretches_above
@@ -49,22 +47,6 @@ def runs_high(state: RunState, at: int) -> bool:
     bubble by the paper's definition, but nobody would call that stopped.
     """
     return bool(stretches_above(state.prices[at - 1 :], state.settings.fundamentals[at - 1 :]))
-
-
-class Sceptics(NamedTuple):
-    seats: list[int]
-    peak: float
-    """The highest price that remains from the fork on."""
-
-
-async def fewest_sceptics(state: RunState, at: int, suspects: Sequence[int]) -> Sceptics | None:
-    """The shortest start of `suspects` whose places, taken by sceptics, keep the price low."""
-    for count in range(1, len(suspects) + 1):
-        branch = what_if(state, at, partial(with_sceptics, seats=suspects[:count]))
-        await play_out(branch, partial(runs_high, at=at))
-        if not runs_high(branch, at):
-            return Sceptics(list(suspects[:count]), max(branch.prices[at - 1 :]))
-    return None
 
 
 def what_if(state: RunState, at: int, change: Recast, recast: Recast | None = None) -> RunState:

@@ -64,9 +64,12 @@ async def test_the_screen_tells_who_started_a_bubble_and_what_stops_it(tmp_path)
         await pilot.press("[")
         await see(pilot, "period 6/50", "REWOUND")
         await pilot.press("escape", "space")
-        await see(pilot, "No bubble would have formed, had seats 4 and 6")
+        await see(pilot, "What would have stopped it? Press w")
         await pilot.press("w")
-        await see(pilot, "Seats to change")
+        text = " ".join((await see(pilot, "The rules themselves played the replays")).split())
+        assert "It takes seats 4 and 6, forecasting the fundamental from period 6" in text
+        await pilot.press("enter")
+        await see(pilot, "Seats to change", "picked: seats 4 and 6")
         await pilot.press("enter")
         await see(pilot, "Fork from period 6")
         await pilot.press(*"+++")
@@ -100,6 +103,16 @@ async def test_one_key_says_which_seat_would_have_stopped_the_bubble_and_asks_no
     assert "Seat 2 (smollm2-135m), replaced from period" in text
     assert "30 of 30 replays, against 0 of 30" in text
     assert len(provider.requests[2]) == 14
+
+
+@pytest.mark.parametrize("key", ["w", "c"])
+async def test_w_and_c_both_search_the_bubble_in_view(tmp_path, key):
+    run = await play(tmp_path, seats="6xrule:trend", periods=14, gain=3.0)
+    async with console(Replay(run.state, run.path, paused=True)).run_test(size=NARROW) as pilot:
+        await pilot.press("end", key)
+        await see(pilot, "What would have stopped this bubble?", "The rules themselves", "Fork it")
+        await pilot.press(key)
+        await see(pilot, "period 14/14")
 
 
 async def test_a_seat_that_had_answered_shows_its_answer_after_a_resume(tmp_path):

@@ -42,7 +42,7 @@ class CureScreen(SpiritsScreen[Proposal | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "fork", "Fork it", tooltip="Play this change as a fork, at no cost"),
         Binding("r", "fork_for_real", "With the real seats", tooltip="Ask the seats themselves"),
-        Binding("escape,c", "dismiss", "Back", tooltip="Return to the market"),
+        Binding("escape,w,c", "dismiss", "Back", tooltip="Return to the market"),
     ]
 
     def __init__(self, state: RunState, period: int, can_fork: bool) -> None:

@@ -1,6 +1,5 @@
 """Forking a run from the console."""
 
-import asyncio
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -12,12 +11,10 @@ from textual.events import Mount
 from textual.widgets import SelectionList
 
 from backends.home import runs_dir
-from market.analysis.story.facts import bubble_in_view, bubbles_of, is_bubble_ruled_out, pushers
-from market.bubble import BUBBLE_MULTIPLE
 from market.errors import InputError
 from market.play.fork import Recast
 from market.play.run import Run
-from market.play.what_if import SCEPTIC, fewest_sceptics, plays_at_once
+from market.play.what_if import SCEPTIC, plays_at_once
 from market.record.stages import coming_changes, stages_from
 from market.record.state import RunState
 from market.settings.changes import apply_assignments, change_market, change_seats
@@ -44,31 +41,6 @@ class Proposal(NamedTuple):
 
 def replays_at_once(state: RunState) -> bool:
     return all(plays_at_once(stage.settings) for stage in stages_from(state, 1))
-
-
-async def propose_a_cure(state: RunState, period: int) -> Proposal:
-    """For a market that `replays_at_once`, and the bubble that is in view in `period`."""
-    bubble = bubble_in_view(state, period)
-    at = bubble.start
-    suspects = pushers(state, bubble) or list(state.seats)
-    sceptics = await asyncio.to_thread(asyncio.run, fewest_sceptics(state, at, suspects))
-    change = f"forecast the fundamental from period {at}"
-    if sceptics is None:
-        finding = (
-            f"The price would have passed {BUBBLE_MULTIPLE} times the fundamental even had all "
-            f"seats {change}."
-        )
-        return Proposal(at, finding=finding)
-    whose = seats_listed(sceptics.seats, 8)
-    peak = f"the price would have peaked at {sceptics.peak:.2f}"
-    if is_bubble_ruled_out(state):  # then the lack of one would prove nothing
-        finding = f"Had {whose} {change}, {peak}."
-    else:
-        further = "" if bubble == bubbles_of(state)[0] else "further "
-        finding = (
-            f"No {further}bubble would have formed, had {whose} {change}. From then on {peak}."
-        )
-    return Proposal(at, tuple(sceptics.seats), SCEPTIC, finding)
 
 
 async def fork(app: Host, state: RunState, path: Path | None, proposal: Proposal) -> None:

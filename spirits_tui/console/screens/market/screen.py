@@ -200,7 +200,7 @@ class MarketScreen(SpiritsScreen[None]):
             return state.fundamental_known and state.settings.base_economy.is_papers_kind
         if action == "toggle_chart":
             return parameters != ("parent_in_front",) or playback.state.header.parent is not None
-        if action in ("what_if", "cure"):
+        if action == "what_if":
             seen = max(playback.cleared, self.cursor or 0)
             return bool(playback.state.seats and bubbles_of(playback.state, seen))
         running = playback.running and not playback.done and playback.error is None
@@ -365,25 +365,15 @@ class MarketScreen(SpiritsScreen[None]):
         at = self.cursor or min(self.playback.cleared + 1, state.settings.periods)
         self.run_worker(fork(self.spirits, state, self.playback.path, Proposal(at)))
 
-    @work
-    async def action_what_if(self) -> None:
-        from spirits_tui.console.screens.market.fork import fork, propose_a_cure, replays_at_once
-
-        state = self.playback.state
-        if self.check_action("fork", ()) and replays_at_once(state):
-            proposal = await propose_a_cure(state, self.cursor or 1)
-            await fork(self.spirits, state, self.playback.path, proposal)
-        else:
-            self.action_cure()
-
     @work(group="dialog")
-    async def action_cure(self) -> None:
+    async def action_what_if(self, period: int | None = None) -> None:
         from spirits_tui.console.screens.market.fork import fork
 
         screen = (await self.load("spirits_tui.console.screens.market.cure")).CureScreen
         state = self.playback.state
         can_fork = self.check_action("fork", ())
-        if proposal := await self.app.push_screen_wait(screen(state, self.shown_period, can_fork)):
+        period = period or self.shown_period
+        if proposal := await self.app.push_screen_wait(screen(state, period, can_fork)):
             await fork(self.spirits, state, self.playback.path, proposal)
 
     def action_analyse(self) -> None:

@@ -12,10 +12,9 @@ from market.settings.plan import Plan
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.common.market_preview import confirm_start
-from spirits_tui.console.screens.market.fork import propose_a_cure, replays_at_once
 from spirits_tui.runtime.playback import Playback
 
-ACTIONS = {"w": "what_if", "a": "analyse", "f": "fork", "m": "leave", "b": "twin", "g": "go_live"}
+ACTIONS = {"a": "analyse", "f": "fork", "m": "leave", "b": "twin", "g": "go_live"}
 
 
 async def show_summary(app: Host, playback: Playback, can_fork: bool) -> str | None:
@@ -30,10 +29,7 @@ async def show_summary(app: Host, playback: Playback, can_fork: bool) -> str | N
         paragraphs = [verdict, _ranking(state), paragraphs[0]]
         choices.insert(1, Choice("r", "Another round"))
     elif state.seats and bubbles_of(state):
-        if can_fork and replays_at_once(state):
-            paragraphs.append((await propose_a_cure(state, 1)).finding)
-        else:
-            paragraphs.append("What would have stopped it? Stand-ins can replay it, at no cost.")
+        paragraphs.append("What would have stopped it? Press w to find out, at no cost.")
         choices.insert(1, Choice("w", "What if"))
     elif can_fork:
         choices.insert(1, Choice("f", "Fork"))
@@ -49,6 +45,9 @@ async def show_summary(app: Host, playback: Playback, can_fork: bool) -> str | N
     if key == "r":
         again = change_market(settings, {"seed": settings.seed + 1})
         await confirm_start(app, Plan(again, state.header.templates))
+    if key == "w":
+        # The summary describes the first bubble, so that is the one to search.
+        return f"what_if({bubbles_of(state)[0].peak})"
     return ACTIONS.get(key)
 
 
