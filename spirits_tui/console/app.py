@@ -58,6 +58,9 @@ class SpiritsApp(Host):
     ) -> None:
         super().__init__()
         forgive_bytes_that_are_not_text()
+        # After a crash Textual prints a traceback with every local variable, API keys included.
+        # The command reports `crash` instead.
+        self.error_console.quiet = True
         self.pool = pool
         self.players: list[Player] = []
         self.interrupted = False
@@ -153,10 +156,3 @@ class SpiritsApp(Host):
         # A failed worker wraps its exception.
         self.crash = self.crash or getattr(error, "error", error)
         super()._handle_exception(error)
-
-    def _print_error_renderables(self) -> None:
-        """Textual would print a traceback with every local variable, keys included.
-
-        The command reports `crash`.
-        """
-        self._exit_renderables.clear()

@@ -1,6 +1,7 @@
 """Choosing who takes a seat: from the models that are ready, from disk, or from a server."""
 
 import asyncio
+import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import ClassVar
@@ -117,7 +118,12 @@ class ModelFiles(DirectoryTree):
         return Text(one_line(str(label)))
 
     def filter_paths(self, paths: Iterable[Path]) -> Iterable[Path]:
-        return [path for path in paths if self._safe_is_dir(path) or path.suffix.lower() == ".gguf"]
+        return [path for path in paths if _is_folder(path) or path.suffix.lower() == ".gguf"]
+
+
+def _is_folder(path: Path) -> bool:
+    # Unlike `Path.is_dir`, this does not raise where the user may not look.
+    return os.path.isdir(path)  # noqa: PTH112
 
 
 class FileDialog(ModalScreen[Path | None]):
