@@ -1,7 +1,8 @@
-"""Which seat, replaced when, would most likely have stopped a bubble.
+"""Finds which seat, replaced in which period, would most likely have stopped a bubble.
 
-Each candidate is screened by a few replays. The best is then replayed with fresh seeds, beside
-the unchanged market, so that the luck which picked it does not flatter it.
+A seat is replaced by the rule that forecasts the fundamental. Each candidate is first screened
+with a few replays. The best is then replayed with fresh seeds, beside the unchanged market, so
+that the luck which made it the best does not inflate the result that is reported.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,38 +15,58 @@ from market.analysis.story.facts import bubble_in_view, kinds_of_seat, pushers
 from market.analysis.story.moments import telling_name
 from market.bubble import BUBBLE_MULTIPLE
 from market.play.fork import Recast
-from market.play.what_if import SCEPTIC, play_out, runs_high, what_if, with_sceptics
+from market.play.what_if import (
+    FUNDAMENTAL_RULE,
+    exceeds_bubble_level,
+    play_out,
+    what_if,
+    with_fundamental_rule,
+)
 from market.record.stages import coming_settings
 from market.record.state import RunState
 from market.settings.market import MarketSettings
 from market.text import seats_listed
 
-SUSPECTS = 6
+# A replay's seed is the run's seed plus an offset. The two stages share no offset.
 SCREENING = range(8)
 CONFIRMING = range(8, 38)
-"""What is added to the run's seed."""
-AFTERMATH = 15
-"""A bubble that is only put off by fewer periods than this, from its peak, was not stopped."""
-ENOUGH = 0.75
-GUESSWORK = 0.25
-"""From this share of far forecasts on, the verdict opens by saying that it is a guess."""
+
+MAX_CANDIDATE_SEATS = 6
+PERIODS_AFTER_PEAK = 15
+"""Replays go on this long after the peak, so that a delayed bubble does not count as stopped."""
+LIKELY_SHARE = 0.5
+"""A change is called likely to stop the bubble if it does so in this share of its replays."""
+SUFFICIENT_SHARE = 0.75
+"""When several seats are needed, more are added until this share of the replays is stopped."""
+GUESS_FAR_SHARE = 0.25
+"""From this `Cure.far_share` on, the verdict opens by saying that it is a guess."""
+MAX_SEATS_NAMED = 8
+
+# Rough shares of the work that are done at each stage, for the progress report.
+PROGRESS_AFTER_SCREENING = 0.6
+PROGRESS_BEFORE_CONFIRMING = 0.7
+PROGRESS_BEFORE_CONTROL = 0.85
 
 
 class Trial(NamedTuple):
+    """The replays of one change, in which `seats` forecast the fundamental from period `at`."""
+
     at: int
     seats: tuple[int, ...]
     replays: list[RunState]
 
     @property
     def stopped(self) -> int:
-        return len([replay for replay in self.replays if not runs_high(replay, self.at)])
+        """The number of replays whose price stayed under the threshold of a bubble."""
+        return sum(not exceeds_bubble_level(replay, self.at) for replay in self.replays)
 
     @property
-    def share(self) -> float:
+    def stopped_share(self) -> float:
         return self.stopped / len(self.replays)
 
     @property
     def score(self) -> str:
+        """The stopped replays in words, such as `27 of 30`."""
         return f"{self.stopped} of {len(self.replays)}"
 
     @property
@@ -54,149 +75,215 @@ class Trial(NamedTuple):
         return median(max(replay.prices[self.at - 1 :]) for replay in self.replays)
 
 
+SingleSeatTrials = dict[tuple[int, int], Trial]
+"""Trials that replace one seat, by that seat and the period of the change."""
+
+
 class Cure(NamedTuple):
+    """The result of a search: the best change, and the evidence for it."""
+
     best: Trial
     control: Trial
-    trials: dict[tuple[int, int], Trial]
-    """By seat and period. The best one is there with its fresh seeds, as the sentence has it."""
+    """The same replays as `best`, with no seat replaced."""
+    trials: SingleSeatTrials
     sentence: str
 
     @property
     def far_share(self) -> float | None:
-        """Of the stand-ins' forecasts, those far from what they have seen. `None` without any."""
-        verdicts = []
+        """The share of the stand-ins' forecasts that were far from anything they were fitted to.
+
+        It is `None` if no stand-in played.
+        """
+        far_flags = []
         for replay in (*self.best.replays, *self.control.replays):
             for seat in replay.seats.values():
-                verdicts += [answer.is_far for answer in seat.answers[self.best.at - 1 :]]
-        made = len(verdicts) - verdicts.count(None)
-        return verdicts.count(True) / made if made else None
+                far_flags += [answer.is_far for answer in seat.answers[self.best.at - 1 :]]
+        # The flag is None on the answers of seats that are not stand-ins.
+        stand_in_forecasts = len(far_flags) - far_flags.count(None)
+        if not stand_in_forecasts:
+            return None
+        return far_flags.count(True) / stand_in_forecasts
 
     @property
     def verdict(self) -> str:
-        """The sentence, after a warning if it rests mostly on guesses."""
-        far = self.far_share or 0
-        if far < GUESSWORK:
+        """The sentence, preceded by a warning if the stand-ins often had to extrapolate."""
+        far_share = self.far_share or 0
+        if far_share < GUESS_FAR_SHARE:
             return self.sentence
         return (
-            f"This is only a guess: the stand-ins made {far:.0%} of their forecasts far from "
+            f"This is only a guess: the stand-ins made {far_share:.0%} of their forecasts far from "
             f"anything that they have seen. {self.sentence}"
         )
 
 
 @dataclass
 class Search:
+    """A search for the change that stops one bubble of a run. `cure` carries it out."""
+
     state: RunState
     period: int
-    """The one in view."""
+    """The period in view. The bubble is the last to have begun by then, or else the first."""
     recast: Recast | None = None
-    """Puts stand-ins into the seats that cannot be played at once."""
+    """Puts stand-ins into the seats that cannot be played instantly."""
     on_progress: Callable[[float], None] = lambda share: None
 
     def __post_init__(self) -> None:
         self._bubble = bubble_in_view(self.state, self.period)
-        self._last = min(self._bubble.peak + AFTERMATH, self.state.settings.periods)
+        self._last_period = min(self._bubble.peak + PERIODS_AFTER_PEAK, self.state.settings.periods)
 
     @property
     def periods(self) -> list[int]:
-        """The one in view and the bubble's start. Once the price is high, it is too late."""
+        """The periods in which a change is tried, in order.
+
+        They are the bubble's start and the period in view. If the price has passed the threshold
+        before the period in view, that is too late, and three periods of the rise are tried.
+        """
         start = self._bubble.start
-        fundamentals = self.state.settings.fundamentals
-        latest = next(
-            period
-            for period in range(start, self._bubble.peak + 1)
-            if self.state.prices[period - 1] > BUBBLE_MULTIPLE * fundamentals[period - 1]
-        )
-        if self.period <= latest:
+        first_high = self._first_high_period()
+        if self.period <= first_high:
             return sorted({min(start, self.period), self.period})
-        return sorted({start, (start + latest) // 2, latest})
+        midway = (start + first_high) // 2
+        return sorted({start, midway, first_high})
+
+    def _first_high_period(self) -> int:
+        """Return the bubble's first period with a price above the threshold."""
+        fundamentals = self.state.settings.fundamentals
+        for period in range(self._bubble.start, self._bubble.peak + 1):
+            if self.state.prices[period - 1] > BUBBLE_MULTIPLE * fundamentals[period - 1]:
+                return period
+        raise AssertionError("A bubble passes the threshold between its start and its peak.")
 
     async def cure(self) -> Cure:
-        ranked = pushers(self.state, self._bubble) or list(self.state.seats)
-        seats = [
-            seat for seat in ranked if self.state.settings.seat(seat).model != SCEPTIC
-        ] or ranked
-        arms = [(seat, at) for at in reversed(self.periods) for seat in seats[:SUSPECTS]]
-        trials = {}
-        for done, (seat, at) in enumerate(arms):
-            self.on_progress(0.6 * done / len(arms))
-            trials[seat, at] = await self._trial(at, [seat], SCREENING, hasty=True)
-        shares = {arm: trial.share for arm, trial in trials.items()}
-        seat, at = max(shares, key=shares.__getitem__)
-        chosen = [seat]
-        if shares[seat, at] < 0.5:
-            at = self.periods[0]
-            by_promise = sorted(seats, key=lambda other: -shares.get((other, at), 0))
-            chosen = await self._fewest(at, by_promise)
-        self.on_progress(0.7)
-        best = await self._trial(at, chosen, CONFIRMING)
-        self.on_progress(0.85)
-        control = await self._trial(at, [], CONFIRMING)
-        if len(chosen) == 1:
-            trials[chosen[0], at] = best
-        return Cure(best, control, trials, self._sentence(best, control))
+        """Screen the candidates, confirm the best with fresh seeds, and return the result."""
+        candidates = self._candidate_seats()
+        trials = await self._screen_single_seats(candidates[:MAX_CANDIDATE_SEATS])
+        period, seats = await self._choose_change(candidates, trials)
 
-    async def _fewest(self, at: int, seats: list[int]) -> list[int]:
-        """One more seat at a time, or in a large market half as many again."""
+        self.on_progress(PROGRESS_BEFORE_CONFIRMING)
+        best = await self._run_trial(period, seats, CONFIRMING)
+        self.on_progress(PROGRESS_BEFORE_CONTROL)
+        control = await self._run_trial(period, [], CONFIRMING)
+
+        if len(seats) == 1:
+            # The table of trials must show the same count as the sentence.
+            trials[seats[0], period] = best
+        return Cure(best, control, trials, self._describe(best, control))
+
+    def _candidate_seats(self) -> list[int]:
+        """Return the seats worth replacing, the highest forecaster at the bubble's start first."""
+        ranked = pushers(self.state, self._bubble) or list(self.state.seats)
+        settings = self.state.settings
+        replaceable = [seat for seat in ranked if settings.seat(seat).model != FUNDAMENTAL_RULE]
+        return replaceable or ranked
+
+    async def _screen_single_seats(self, seats: list[int]) -> SingleSeatTrials:
+        """Try each seat alone in each of the periods."""
+        periods = self.periods
+        trial_count = len(periods) * len(seats)
+        trials: SingleSeatTrials = {}
+        # The first of several equally good trials is chosen, so this order favours a late change.
+        for period in reversed(periods):
+            for seat in seats:
+                self.on_progress(PROGRESS_AFTER_SCREENING * len(trials) / trial_count)
+                trials[seat, period] = await self._screen(period, [seat])
+        return trials
+
+    async def _choose_change(
+        self, candidates: list[int], trials: SingleSeatTrials
+    ) -> tuple[int, list[int]]:
+        """Return the period and the seats of the most promising change."""
+        shares = {change: trial.stopped_share for change, trial in trials.items()}
+        best_seat, best_period = max(shares, key=lambda change: shares[change])
+        if shares[best_seat, best_period] >= LIKELY_SHARE:
+            return best_period, [best_seat]
+
+        # No one seat will do, so replace several, as early as possible.
+        earliest = self.periods[0]
+        best_first = sorted(candidates, key=lambda seat: -shares.get((seat, earliest), 0))
+        return earliest, await self._fewest_sufficient_seats(earliest, best_first)
+
+    async def _fewest_sufficient_seats(self, period: int, seats: list[int]) -> list[int]:
+        """Return the first few of `seats` that together stop the bubble, or else all of them.
+
+        The count grows by half each time (2, 3, 4, 6, 9, ...), so a large market needs few trials.
+        """
         count = 2
         while count < len(seats):
-            if (await self._trial(at, seats[:count], SCREENING, hasty=True)).share >= ENOUGH:
+            trial = await self._screen(period, seats[:count])
+            if trial.stopped_share >= SUFFICIENT_SHARE:
                 break
             count += count // 2
         return seats[:count]
 
-    async def _trial(
-        self, at: int, seats: Sequence[int], draws: range, *, hasty: bool = False
-    ) -> Trial:
-        def is_decided(replay: RunState) -> bool:
-            return replay.period > self._last or (hasty and runs_high(replay, at))
+    async def _screen(self, period: int, seats: Sequence[int]) -> Trial:
+        """Run a short trial. Only its count is used, so a replay ends at its first high price."""
+        return await self._run_trial(period, seats, SCREENING, stop_when_high=True)
 
-        def changed(settings: MarketSettings, draw: int) -> MarketSettings:
-            return with_sceptics(settings, seats).model_copy(update={"seed": settings.seed + draw})
+    async def _run_trial(
+        self, period: int, seats: Sequence[int], offsets: range, *, stop_when_high: bool = False
+    ) -> Trial:
+        """Replay the run with `seats` replaced from `period`, once for each offset of the seed."""
+
+        def should_stop(replay: RunState) -> bool:
+            if replay.period > self._last_period:
+                return True
+            return stop_when_high and exceeds_bubble_level(replay, period)
+
+        def change(settings: MarketSettings, offset: int) -> MarketSettings:
+            replaced = with_fundamental_rule(settings, seats)
+            return replaced.model_copy(update={"seed": settings.seed + offset})
 
         replays = []
-        for draw in draws:
-            replay = what_if(self.state, at, partial(changed, draw=draw), self.recast)
-            is_random = at == 1 or any(map(_draws_at_random, coming_settings(replay)))
-            replays.append(await play_out(replay, is_decided))
-            if not is_random:
+        for offset in offsets:
+            replay = what_if(self.state, period, partial(change, offset=offset), self.recast)
+            # In period 1 even a rule without noise draws its opening forecasts at random.
+            depends_on_seed = period == 1 or any(map(_has_randomness, coming_settings(replay)))
+            replays.append(await play_out(replay, should_stop))
+            if not depends_on_seed:
                 break
-        return Trial(at, tuple(sorted(seats)), replays)
+        return Trial(period, tuple(sorted(seats)), replays)
 
-    def _sentence(self, best: Trial, control: Trial) -> str:
-        who = self._who(best)
+    def _describe(self, best: Trial, control: Trial) -> str:
+        """Return the finding in words, with the counts on which it rests."""
+        who = self._name_seats(best)
         when = f"from period {best.at}"
-        odds = (
+        evidence = (
             f"the price stayed under {BUBBLE_MULTIPLE} times the fundamental up to period "
-            f"{self._last} in {best.score} replays, against {control.score} with no change. Its "
-            f"median peak was {best.typical_peak:.0f}, against {control.typical_peak:.0f}"
+            f"{self._last_period} in {best.score} replays, against {control.score} with no change. "
+            f"Its median peak was {best.typical_peak:.0f}, against {control.typical_peak:.0f}"
         )
-        if best.share <= control.share or best.share < 0.5:
+        if best.stopped_share <= control.stopped_share or best.stopped_share < LIKELY_SHARE:
             return (
                 f"No change that was tried is likely to have stopped it. With {who} replaced "
-                f"{when}, {odds}."
+                f"{when}, {evidence}."
             )
         if len(best.seats) > 1:
             return (
                 f"No one seat is likely to have stopped this bubble. It takes {who}, "
-                f"forecasting the fundamental {when}: {odds}."
+                f"forecasting the fundamental {when}: {evidence}."
             )
         return (
             f"{who[0].upper()}{who[1:]}, replaced {when} by one that forecasts the fundamental, "
-            f"would most likely have stopped this bubble: {odds}."
+            f"would most likely have stopped this bubble: {evidence}."
         )
 
-    def _who(self, best: Trial) -> str:
-        """A seat that has equals is named as one of its kind, since only chance picked it."""
-        if len(best.seats) > 1:
-            return seats_listed(best.seats, 8)
-        [seat] = best.seats
-        name = telling_name(self.state.settings_in(best.at).seat(seat).title)
-        kinds = kinds_of_seat(self.state, range(best.at, best.at + 1))
-        equals = next(kind for kind in kinds if seat in kind)
-        if len(equals) > 1 and name:
-            return f"one of the {len(equals)} seats of {name} (seat {seat} was tried)"
-        return f"seat {seat} ({name})" if name else f"seat {seat}"
+    def _name_seats(self, trial: Trial) -> str:
+        """Return the trial's seats in words, such as `seat 2 (qwen3-14b)`.
+
+        A seat that is set up like others is named as one of them, since only chance picked it.
+        """
+        if len(trial.seats) > 1:
+            return seats_listed(trial.seats, MAX_SEATS_NAMED)
+        [seat] = trial.seats
+        name = telling_name(self.state.settings_in(trial.at).seat(seat).title)
+        if not name:
+            return f"seat {seat}"
+        for alike_seats in kinds_of_seat(self.state, range(trial.at, trial.at + 1)):
+            if seat in alike_seats and len(alike_seats) > 1:
+                return f"one of the {len(alike_seats)} seats of {name} (seat {seat} was tried)"
+        return f"seat {seat} ({name})"
 
 
-def _draws_at_random(settings: MarketSettings) -> bool:
+def _has_randomness(settings: MarketSettings) -> bool:
+    """Return whether the price or any seat's forecast depends on the seed."""
     return bool(settings.base_economy.price_noise) or any(seat.is_random for seat in settings.seats)

@@ -1,1 +1,1 @@
-"""The Textual app."""
+"""The interactive console, a Textual app."""

@@ -11,6 +11,7 @@ from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.theme import Theme
+from textual.worker import WorkerFailed
 
 from backends.home import runs_dir
 from backends.pool import ModelPool
@@ -19,7 +20,7 @@ from market.errors import InputError
 from market.play.run import Run
 from market.settings.plan import Plan
 from spirits_tui.console.host import Host, Opening
-from spirits_tui.console.mouse import forgive_bytes_that_are_not_text
+from spirits_tui.console.mouse import tolerate_invalid_utf8_input
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.common.help import HelpScreen, explained_bindings
 from spirits_tui.console.screens.common.permission import ConsentingProvider
@@ -33,8 +34,11 @@ from spirits_tui.runtime.player import Player
 
 
 class SpiritsApp(Host):
+    """The console. It starts on `opening`, or on the launcher if there is none."""
+
     TITLE = "Machine Spirits"
     CSS_PATH = "spirits.tcss"
+    # Textual gives each screen one of these CSS classes, by the terminal's width.
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -57,24 +61,29 @@ class SpiritsApp(Host):
         self, pool: ModelPool, opening: Opening | None = None, *, paused: bool = False
     ) -> None:
         super().__init__()
-        forgive_bytes_that_are_not_text()
+        tolerate_invalid_utf8_input()
         # After a crash Textual prints a traceback with every local variable, API keys included.
         # The command reports `crash` instead.
         self.error_console.quiet = True
+
         self.pool = pool
         self.players: list[Player] = []
+        """A player for each run that was opened, in order. Only the last can still be open."""
         self.interrupted = False
+        """Whether a signal, rather than the user's key, ended the app."""
         self._opening = opening
         self._start_paused = paused
+
         self.register_theme(DARK)
         self.register_theme(LIGHT)
-        theme = str(preferences.recall().get("theme"))
-        self.theme = theme if theme in self.available_themes else DARK.name
+        saved_theme = str(preferences.recall().get("theme"))
+        self.theme = saved_theme if saved_theme in self.available_themes else DARK.name
 
     def on_mount(self) -> None:
         if not self.is_headless:
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(number, self._interrupt)
+            # A signal must end the app in good order, so that the terminal is restored.
+            for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(signal_number, self._interrupt)
         self.theme_changed_signal.subscribe(self, self._remember_theme)
         self.push_screen(self._screen_for(self._opening, self._start_paused))
 
@@ -83,13 +92,11 @@ class SpiritsApp(Host):
         await self._close_run()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        """Fill the command palette with the same actions that the help lists."""
         for binding in explained_bindings(screen):
             owner = self if binding in self.BINDINGS else screen
-            yield SystemCommand(
-                binding.description,
-                binding.tooltip,
-                partial(self.run_action, binding.action, owner),
-            )
+            run_action = partial(self.run_action, binding.action, owner)
+            yield SystemCommand(binding.description, binding.tooltip, run_action)
         yield SystemCommand("Theme", "Choose among all themes", self.action_change_theme)
 
     def start_market(self, plan: Plan) -> None:
@@ -97,22 +104,23 @@ class SpiritsApp(Host):
             Consent.to_market(plan.settings, download=True).give(self.pool)
             self.open(Run.new(plan, runs_dir()))
         except (InputError, BackendError) as error:
-            self.complain(error)
+            self.show_error(error)
 
     def open(self, opening: Opening | None = None, *, paused: bool = False) -> None:
-        self._open(opening, paused)
+        self._replace_screens(opening, paused)
 
+    # This is the app's own worker, since a screen's workers are cancelled when it is closed.
     @work(group="navigation")
-    async def _open(self, opening: Opening | None, paused: bool) -> None:
+    async def _replace_screens(self, opening: Opening | None, paused: bool) -> None:
+        # The bottom of the stack is Textual's empty default screen.
         while len(self.screen_stack) > 1:
             await self.pop_screen()
         await self._close_run()
         await self.push_screen(self._screen_for(opening, paused))
 
-    def complain(self, error: Exception | str) -> None:
-        self.push_screen(
-            ChoiceDialog("That did not work", str(error), [Choice("escape", "Close")], trouble=True)
-        )
+    def show_error(self, error: Exception | str) -> None:
+        choices = [Choice("escape", "Close")]
+        self.push_screen(ChoiceDialog("That did not work", str(error), choices, is_warning=True))
 
     def action_help(self) -> None:
         if not isinstance(self.screen, HelpScreen):
@@ -122,26 +130,37 @@ class SpiritsApp(Host):
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
     def _screen_for(self, opening: Opening | None, paused: bool) -> Screen[Any]:
-        """Other screens are imported when needed, to keep the market's first frame early."""
+        """Return a new screen that shows `opening`."""
         if isinstance(opening, Playback):
             return MarketScreen(opening)
         if isinstance(opening, Run):
-            playing = opening.state.settings.human_seat and not opening.state.finished
-            self.players.append(
-                Player(opening, ConsentingProvider(self, self.pool), paused=paused and not playing)
-            )
-            if playing:
-                from spirits_tui.console.screens.market.human import HumanScreen
-
-                return HumanScreen(self.players[-1])
-            return MarketScreen(self.players[-1])
+            return self._screen_for_run(opening, paused)
+        if opening is not None:
+            return opening()
+        # Imported late, so that `spirits run` draws its first frame sooner.
         from spirits_tui.console.screens.launcher.screen import LauncherScreen
 
-        return (opening or LauncherScreen)()
+        return LauncherScreen()
+
+    def _screen_for_run(self, run: Run, paused: bool) -> Screen[Any]:
+        """Make a player for the run, and return the screen from which it is played or watched."""
+        user_has_a_seat = bool(run.state.settings.human_seat) and not run.state.finished
+        # The user's screen has no key to unpause, and the market waits for their forecast anyway.
+        start_paused = paused and not user_has_a_seat
+        player = Player(run, ConsentingProvider(self, self.pool), paused=start_paused)
+        self.players.append(player)
+        if not user_has_a_seat:
+            return MarketScreen(player)
+        # Imported late, to keep start-up fast.
+        from spirits_tui.console.screens.market.human import HumanScreen
+
+        return HumanScreen(player)
 
     async def _close_run(self) -> None:
+        """Release the models, close the latest run, and keep its speed for later estimates."""
         await self.pool.close()
-        for player in self.players[-1:]:
+        if self.players:
+            player = self.players[-1]
             player.run.close()
             note_pace(player.state.settings, player.live.seconds_per_period)
 
@@ -153,6 +172,11 @@ class SpiritsApp(Host):
         self.exit()
 
     def _handle_exception(self, error: Exception) -> None:
-        # A failed worker wraps its exception.
-        self.crash = self.crash or getattr(error, "error", error)
+        """Keep the first unhandled error in `crash`, and let Textual shut the app down.
+
+        Textual has no public hook for this, so tests/console/test_textual_internals.py checks
+        that it still calls this method.
+        """
+        if self.crash is None:
+            self.crash = error.error if isinstance(error, WorkerFailed) else error
         super()._handle_exception(error)

@@ -1,4 +1,7 @@
-"""What a screen may ask of the app."""
+"""The interface that screens use to reach the app.
+
+It is apart from `app.py`, which imports the screens, so that the screens need not import that.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,19 +14,23 @@ from market.settings.plan import Plan
 from spirits_tui.runtime.playback import Replay
 
 Opening = Run | Replay | Callable[[], Screen[Any]]
+"""Something that the app can open: a run to play, a replay, or a function that makes a screen."""
 
 
 class Host(App[None]):
+    """What a screen may ask of the app. `SpiritsApp` implements it."""
+
     crash: BaseException | None = None
-    """A fault in this program, for the command to report once the terminal is restored."""
+    """The unexpected error that ended the app. The command reports it afterwards."""
 
     def start_market(self, plan: Plan) -> None:
-        """Open a new run. The caller has shown the user what it downloads and costs."""
+        """Open a new run. The caller must have shown the user what it downloads and costs."""
         raise NotImplementedError
 
     def open(self, opening: Opening | None = None, *, paused: bool = False) -> None:
-        """Leave whatever is open, saved, for something else. By default that is the launcher."""
+        """Save and close whatever is open, and open `opening`, or by default the launcher."""
         raise NotImplementedError
 
-    def complain(self, error: Exception | str) -> None:
+    def show_error(self, error: Exception | str) -> None:
+        """Show an error in a dialog."""
         raise NotImplementedError

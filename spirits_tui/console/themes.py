@@ -1,4 +1,4 @@
-"""The console's own pair of themes. Textual's others work too."""
+"""The console's dark and light themes. Textual's built-in themes work too."""
 
 from textual.theme import Theme
 

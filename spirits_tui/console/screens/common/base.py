@@ -1,4 +1,4 @@
-"""What the console's screens have in common."""
+"""The base class of the console's full screens."""
 
 import asyncio
 import importlib
@@ -18,42 +18,51 @@ from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
 
 Result = TypeVar("Result")
-FRAME_SECONDS = 0.1
+LONG_NOTICE_SECONDS = 10
 
 
 class SpiritsScreen(Screen[Result]):
-    """The help is made from `ABOUT` and from the bindings that have a tooltip."""
+    """A screen with helpers for notices, errors and saving files.
+
+    Its help is made from `ABOUT` and from those of its bindings that have a tooltip.
+    """
 
     ABOUT: ClassVar[str] = ""
 
     @property
-    def spirits(self) -> Host:
+    def host(self) -> Host:
+        """The app, typed as what a screen may ask of it."""
         return cast(Host, self.app)
 
-    def tell(self, text: str, seconds: float = 4) -> None:
+    def show_notice(self, text: str, seconds: float = 4) -> None:
+        """Show a notification. The text may come from a model, so it is never read as markup."""
         self.notify(inert(text), markup=False, timeout=seconds)
 
     @contextmanager
-    def complaining(self) -> Iterator[None]:
-        """An error that is the user's to mend becomes a dialog."""
+    def errors_as_dialogs(self) -> Iterator[None]:
+        """Catch the errors that the user can put right, and show them in a dialog."""
         try:
             yield
         except (InputError, BackendError) as error:
-            self.spirits.complain(error)
+            self.host.show_error(error)
 
-    async def load(self, module: str) -> ModuleType:
-        """Import something slow without holding up the screen."""
+    async def import_in_thread(self, module: str) -> ModuleType:
+        """Import a slow module without freezing the screen."""
         return await asyncio.to_thread(importlib.import_module, module)
 
-    def save_as(self, title: str, name: str, text: str, folder: Path | None = None) -> None:
-        place = folder or Path.cwd()
+    def save_as(self, title: str, default_name: str, text: str, folder: Path | None = None) -> None:
+        """Ask for a file name, and save `text` under it, in `folder` or the working directory.
 
-        def save(typed: str) -> None:
-            path = place / Path(typed).expanduser()
-            path = path if path.suffix else path.with_name(path.name + Path(name).suffix)
+        A name without a suffix gets that of `default_name`. No existing file is overwritten.
+        """
+        directory = folder or Path.cwd()
+
+        def save(typed_name: str) -> None:
+            path = directory / Path(typed_name).expanduser()
+            if not path.suffix:
+                path = path.with_name(path.name + Path(default_name).suffix)
             write_new(path, text.encode())
-            self.tell(f"Saved as {path}")
+            self.show_notice(f"Saved as {path}")
 
-        self.app.push_screen(
-            FormDialog(title, f"In {place}, unless you give a path.", [Field("Name", name)], save)
-        )
+        explanation = f"In {directory}, unless you give a path."
+        self.app.push_screen(FormDialog(title, explanation, [Field("Name", default_name)], save))

@@ -1,4 +1,4 @@
-"""Small questions to the user."""
+"""The two general dialogs: a choice among buttons, and a form of text fields."""
 
 from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple, TypeVar
@@ -16,31 +16,37 @@ from backends.protocol import BackendError
 from market.errors import InputError
 from market.text import inert
 
-T = TypeVar("T")
+Result = TypeVar("Result")
 
 
 class Choice(NamedTuple):
+    """A button of a dialog, and the key that presses it."""
+
     key: str
     label: str
 
 
-def buttons(choices: Sequence[Choice]) -> Horizontal:
-    made = [
-        Button(Text(f"{label} ({key.replace('escape', 'esc')})"), name=key, compact=True)
-        for key, label in choices
-    ]
-    return Horizontal(*made, classes="buttons")
+def button_row(choices: Sequence[Choice]) -> Horizontal:
+    """Return a row of buttons. Each shows its key, and has that key as its `name`."""
+    buttons = []
+    for key, label in choices:
+        shown_key = key.replace("escape", "esc")
+        buttons.append(Button(Text(f"{label} ({shown_key})"), name=key, compact=True))
+    return Horizontal(*buttons, classes="buttons")
 
 
 class ChoiceDialog(ModalScreen[str]):
-    """Returns the key of the choice made, or "escape"."""
+    """Shows a text and some choices. Its result is the chosen key, or "escape".
+
+    The first choice has the focus, so Enter takes it. `is_warning` makes the border red.
+    """
 
     AUTO_FOCUS = "Button"
 
     def __init__(
-        self, title: str, text: str, choices: Sequence[Choice], *, trouble: bool = False
+        self, title: str, text: str, choices: Sequence[Choice], *, is_warning: bool = False
     ) -> None:
-        super().__init__(classes="modal -trouble" if trouble else "modal")
+        super().__init__(classes="modal -warning" if is_warning else "modal")
         self._title = title
         self.text = text
         self._choices = choices
@@ -50,34 +56,44 @@ class ChoiceDialog(ModalScreen[str]):
             dialog.border_title = self._title
             with VerticalScroll(classes="dialog-text", can_focus=False):
                 yield Static(Text(inert(self.text)))
-            yield buttons(self._choices)
+            yield button_row(self._choices)
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.dismiss(event.button.name)
 
     async def on_key(self, event: events.Key) -> None:
-        if event.key == "escape" or event.key in (choice.key for choice in self._choices):
+        choice_keys = [choice.key for choice in self._choices]
+        if event.key == "escape" or event.key in choice_keys:
             event.stop()
             self.dismiss(event.key)
         elif event.key == "left":
             self.focus_previous()
         elif event.key == "right":
             self.focus_next()
-        elif event.key in ("up", "down"):
-            self.query_one(VerticalScroll).scroll_relative(y=1 if event.key == "down" else -1)
+        elif event.key == "up":
+            self.query_one(VerticalScroll).scroll_relative(y=-1)
+        elif event.key == "down":
+            self.query_one(VerticalScroll).scroll_relative(y=1)
         elif event.key == "q":
+            # A modal screen hides the app's bindings, and q should still quit.
             await self.app.action_quit()
 
 
 class Field(NamedTuple):
+    """A text field of a form."""
+
     label: str
     value: str = ""
-    hint: str = ""
+    placeholder: str = ""
     suggestions: Sequence[str] = ()
 
 
-class FormDialog(ModalScreen[T | None]):
-    """Asks until `parse` accepts the fields' texts, and returns its result; `None` on Escape."""
+class FormDialog(ModalScreen[Result | None]):
+    """Shows a form. Its result is what `parse` returns, or `None` if the user cancels.
+
+    `parse` gets the text of each field as an argument. If it raises `InputError` or
+    `BackendError`, the form shows the message and stays open.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         ("escape", "dismiss", "Cancel"),
@@ -86,7 +102,7 @@ class FormDialog(ModalScreen[T | None]):
     ]
 
     def __init__(
-        self, title: str, text: str, fields: Sequence[Field], parse: Callable[..., T]
+        self, title: str, text: str, fields: Sequence[Field], parse: Callable[..., Result]
     ) -> None:
         super().__init__(classes="modal")
         self._title = title
@@ -101,22 +117,29 @@ class FormDialog(ModalScreen[T | None]):
             yield from self.compose_above_fields()
             for field in self._fields:
                 suggester = SuggestFromList(field.suggestions, case_sensitive=False)
-                entry = Input(field.value, field.hint, suggester=suggester, compact=True)
-                yield Horizontal(Label(field.label), entry, classes="field")
+                text_box = Input(field.value, field.placeholder, suggester=suggester, compact=True)
+                yield Horizontal(Label(field.label), text_box, classes="field")
             yield Static(classes="problem")
-            yield buttons([Choice("escape", "Cancel"), Choice("enter", "OK")])
+            yield button_row([Choice("escape", "Cancel"), Choice("enter", "OK")])
 
     def compose_above_fields(self) -> ComposeResult:
+        """Yield the widgets that a subclass wants between the text and the fields."""
         yield from ()
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         if event.button.name == "enter":
-            self.on_input_submitted()
+            self.action_submit()
         else:
             self.dismiss(None)
 
     def on_input_submitted(self) -> None:
+        self.action_submit()
+
+    def action_submit(self) -> None:
+        texts = [text_box.value.strip() for text_box in self.query(Input)]
         try:
-            self.dismiss(self._parse(*(entry.value.strip() for entry in self.query(Input))))
+            result = self._parse(*texts)
         except (InputError, BackendError) as error:
             self.query_one(".problem", Static).update(Text(inert(str(error))))
+        else:
+            self.dismiss(result)

@@ -1,4 +1,4 @@
-"""Downloads, with progress. Closing the dialog cancels them."""
+"""The dialog that downloads models and shows the progress."""
 
 from typing import ClassVar
 
@@ -13,41 +13,46 @@ from backends.catalogue import Entry
 from backends.local.download import download
 from backends.protocol import Activity, BackendError, Update
 from market.text import inert
-from spirits_tui.console.screens.common.dialogs import Choice, buttons
+from spirits_tui.console.screens.common.dialogs import Choice, button_row
 from spirits_tui.runtime.readiness import describe_downloads
 
 
 class DownloadDialog(ModalScreen[None]):
+    """Downloads models one after another. Closing the dialog cancels the download."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Cancel")]
 
     def __init__(self, entries: list[Entry]) -> None:
         super().__init__(classes="modal")
         self._entries = entries
-        self._words = Static()
-        self._bar = ProgressBar(total=1)
+        self._message = Static()
+        self._progress_bar = ProgressBar(total=1)
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
             dialog.border_title = "Downloading"
-            yield from (self._words, self._bar, buttons([Choice("escape", "Cancel")]))
+            yield self._message
+            yield self._progress_bar
+            yield button_row([Choice("escape", "Cancel")])
 
     def on_mount(self) -> None:
-        self.run_worker(self._download())
+        # Textual cancels a screen's workers when the screen closes.
+        self.run_worker(self._download_all())
 
     def on_button_pressed(self) -> None:
         self.dismiss()
 
-    async def _download(self) -> None:
+    async def _download_all(self) -> None:
         try:
             for entry in self._entries:
-                self._words.update(Text(inert(describe_downloads([entry]))))
-                await download(entry, self._report)
+                self._message.update(Text(inert(describe_downloads([entry]))))
+                await download(entry, self._show_progress)
         except BackendError as error:
-            self._words.update(Text(inert(str(error))))
-            self._bar.display = False
+            self._message.update(Text(inert(str(error))))
+            self._progress_bar.display = False
         else:
             self.dismiss()
 
-    def _report(self, update: Update) -> None:
+    def _show_progress(self, update: Update) -> None:
         if isinstance(update, Activity):
-            self._bar.update(progress=update.progress or 0)
+            self._progress_bar.update(progress=update.progress or 0)

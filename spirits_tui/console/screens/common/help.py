@@ -1,4 +1,4 @@
-"""The help, made from the screen beneath it so that it cannot go out of date."""
+"""The help screen. It is made from the bindings of the screen below, so it cannot go stale."""
 
 from typing import Any, ClassVar
 
@@ -13,17 +13,28 @@ from textual.widgets import Input, Static
 
 from widgets.colours import colours_of
 
+LETTER_KEYS_OF_THE_APP = ("t", "q")
+
 
 def explained_bindings(screen: Screen[Any]) -> list[Binding]:
-    """The actions of a screen and of the app that a user should know about."""
-    every = [*type(screen).BINDINGS, *type(screen.app).BINDINGS]
-    explained = [binding for binding in every if isinstance(binding, Binding) and binding.tooltip]
-    if isinstance(screen.focused, Input):  # there such keys only type
-        explained = [each for each in explained if each.key not in ("t", "q")]
-    return [each for each in explained if screen.check_action(*parse(each.action)[1:])]
+    """Return the bindings of the screen and the app that have a tooltip and can be used now."""
+    is_typing = isinstance(screen.focused, Input)
+    bindings = []
+    for binding in [*type(screen).BINDINGS, *type(screen.app).BINDINGS]:
+        if not isinstance(binding, Binding) or not binding.tooltip:
+            continue
+        # In a text field, these keys only type their letter.
+        if is_typing and binding.key in LETTER_KEYS_OF_THE_APP:
+            continue
+        _namespace, action, parameters = parse(binding.action)
+        if screen.check_action(action, parameters):
+            bindings.append(binding)
+    return bindings
 
 
 class HelpScreen(ModalScreen[None]):
+    """Lists the keys of the screen `subject`, and shows its `ABOUT` text."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,question_mark,f1,q", "dismiss", "Close")
     ]
@@ -36,16 +47,19 @@ class HelpScreen(ModalScreen[None]):
         keys = Table.grid(padding=(0, 2))
         keys.add_column(style=f"bold {colours_of(self.app).warning}", justify="right", no_wrap=True)
         for binding in explained_bindings(self._subject):
-            first_key = binding.with_key(
-                "f1" if binding.action == "help" else binding.key.split(",")[0], binding.key_display
-            )
-            keys.add_row(Text(self.app.get_key_display(first_key)), Text(binding.tooltip))
+            keys.add_row(Text(self._key_to_show(binding)), Text(binding.tooltip))
         keys.add_row("ctrl+p", "Search every command")
         with VerticalScroll(classes="dialog help") as dialog:
             dialog.border_title = "Help"
             dialog.border_subtitle = "↑↓ scroll, esc closes"
             yield Static(keys)
             yield Static(Text(getattr(self._subject, "ABOUT", "")), classes="about")
+
+    def _key_to_show(self, binding: Binding) -> str:
+        """Return the name of one of the binding's keys, as a rule the first."""
+        # For the help itself F1 is shown, since ? does not work in a text field.
+        key = "f1" if binding.action == "help" else binding.key.split(",")[0]
+        return self.app.get_key_display(binding.with_key(key, binding.key_display))
 
     def on_click(self) -> None:
         self.dismiss()

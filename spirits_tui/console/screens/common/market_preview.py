@@ -1,4 +1,4 @@
-"""What the launcher and the editor say about a market before it starts."""
+"""Describes a market before it starts, and asks the user to confirm one that is costly."""
 
 import asyncio
 
@@ -19,56 +19,80 @@ from spirits_tui.runtime.requirements import (
 )
 from widgets.colours import Colours
 
-QUESTION = "Start this market?"
-CHOICES = (Choice("escape", "Not now"), Choice("y", "Start"))
+START_QUESTION = "Start this market?"
+START_CHOICES = (Choice("escape", "Not now"), Choice("y", "Start"))
 
 
 def facts_text(facts: dict[str, str], colours: Colours) -> Text:
-    lines = (Text.assemble((f"{key:<8}", colours.muted), value) for key, value in facts.items())
-    return Text("\n").join(line for line, value in zip(lines, facts.values(), strict=True) if value)
+    """Return a line for each fact that has a value, with its name in a muted column."""
+    lines = []
+    for name, value in facts.items():
+        if value:
+            lines.append(Text.assemble((f"{name:<8}", colours.muted), value))
+    return Text("\n").join(lines)
 
 
-def describe_estimates(plan: Plan, gpu: bool, colours: Colours) -> Text:
-    return facts_text(requirements(plan, gpu), colours)
+def describe_estimates(plan: Plan, has_gpu: bool, colours: Colours) -> Text:
+    """Return what the market is expected to need, such as memory, time and money."""
+    return facts_text(requirements(plan, has_gpu), colours)
 
 
-def describe_plan(plan: Plan, gpu: bool, colours: Colours) -> Text:
+def describe_plan(plan: Plan, has_gpu: bool, colours: Colours) -> Text:
+    """Return what the market is about, whether its models are ready, and what it needs."""
     settings = plan.settings
-    lines = [Text(one_line(plan.about or settings.lineup))]
+    about = Text(one_line(plan.about or settings.lineup))
     if not settings.models:
-        return Text("\n\n").join([*lines, Text("Ready. No download. Free.", colours.good)])
-    for seat in {seat.model: seat for seat in settings.model_seats.values()}.values():
-        ready, words = seat_readiness(seat)
-        state = (words, colours.good if ready else colours.warning)
-        lines.append(Text.assemble(f"{one_line(seat.short_name):<18} ", state))
-    lines += [Text(notice, colours.muted) for notice in retirements(settings)]
-    return Text("\n").join([*lines, describe_estimates(plan, gpu, colours)])
+        return Text("\n\n").join([about, Text("Ready. No download. Free.", colours.good)])
+
+    lines = [about]
+    one_seat_per_model = {seat.model: seat for seat in settings.model_seats.values()}
+    for seat in one_seat_per_model.values():
+        is_ready, status = seat_readiness(seat)
+        colour = colours.good if is_ready else colours.warning
+        lines.append(Text.assemble(f"{one_line(seat.short_name):<18} ", (status, colour)))
+    for notice in retirements(settings):
+        lines.append(Text(notice, colours.muted))
+    lines.append(describe_estimates(plan, has_gpu, colours))
+    return Text("\n").join(lines)
 
 
-async def agrees_to(app: Host, plan: Plan, first_period: int = 1) -> bool:
-    """One key starts a market, unless it costs money or a long download."""
+async def user_agrees_to(app: Host, plan: Plan, first_period: int = 1) -> bool:
+    """Return whether the market may be played from `first_period`.
+
+    The user is asked only if there is a reason to, such as a cost or a long download.
+    """
     reasons = await asyncio.to_thread(reasons_to_confirm, plan, first_period)
-    dialog = ChoiceDialog(QUESTION, "\n\n".join(reasons), CHOICES)
-    return not reasons or await app.push_screen_wait(dialog) == "y"
+    if not reasons:
+        return True
+    dialog = ChoiceDialog(START_QUESTION, "\n\n".join(reasons), START_CHOICES)
+    return await app.push_screen_wait(dialog) == "y"
 
 
 async def confirm_start(app: Host, plan: Plan) -> None:
-    """Start a market, once the user has seen what it needs and any smaller one that would do."""
+    """Start a market, after asking the user if there is a reason to.
+
+    The question also offers the same market with smaller models, where there are any.
+    """
     reasons = await asyncio.to_thread(reasons_to_confirm, plan)
-    smaller = with_smaller_models(plan)
-    if smaller and not (await asyncio.to_thread(memory_needed, plan)).fits:
-        reasons.append("It does not fit the memory that is free now.")
+    smaller_plan = with_smaller_models(plan)
+    if smaller_plan:
+        memory = await asyncio.to_thread(memory_needed, plan)
+        if not memory.fits:
+            reasons.append("It does not fit the memory that is free now.")
     if not reasons:
-        return app.start_market(plan)
-    choices = list(CHOICES)
-    if missing_downloads(plan.settings.models) or smaller:
-        reasons.append(as_lines(await asyncio.to_thread(requirements, plan)))
-    if smaller:
-        reasons.append(await asyncio.to_thread(describe_smaller, smaller))
+        app.start_market(plan)
+        return
+
+    paragraphs = list(reasons)
+    choices = list(START_CHOICES)
+    if missing_downloads(plan.settings.models) or smaller_plan:
+        paragraphs.append(as_lines(await asyncio.to_thread(requirements, plan)))
+    if smaller_plan:
+        paragraphs.append(await asyncio.to_thread(describe_smaller, smaller_plan))
         choices.append(Choice("s", "Smaller model"))
-    key = await app.push_screen_wait(ChoiceDialog(QUESTION, "\n\n".join(reasons), choices))
+
+    key = await app.push_screen_wait(ChoiceDialog(START_QUESTION, "\n\n".join(paragraphs), choices))
     if key == "y":
         app.start_market(plan)
-    elif key == "s" and smaller:
-        app.start_market(smaller)
-    return None
+    elif key == "s" and smaller_plan:
+        app.start_market(smaller_plan)

@@ -1,4 +1,4 @@
-"""In the console, what a headless run would refuse without a flag becomes a question."""
+"""Asks in a dialog for the consent that a headless run gets from flags such as `--trust`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,23 +17,32 @@ from spirits_tui.runtime.reach import describe_reach
 
 @dataclass(frozen=True)
 class ConsentingProvider:
+    """A model provider that asks the user before a run does anything that needs their consent."""
+
     app: App[Any]
     pool: ModelPool
 
     async def vouch_for(self, run: Run) -> None:
+        """Ask whether the run's code files may run, and say what else the run will reach."""
         for request in requests_for_code(run):
-            if await self._agrees(request):
+            if await self._user_agrees(request):
                 request.consent.give_to_run(run)
-        if not run.state.finished and (reach := describe_reach([run.state.settings])):
-            self.app.notify(inert("\n".join(reach)), markup=False)
+        if run.state.finished:
+            return
+        notices = describe_reach([run.state.settings])
+        if notices:
+            self.app.notify(inert("\n".join(notices)), markup=False)
 
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
-        for request in still_needed(self.pool, [booking.spec for booking in bookings]):
-            if await self._agrees(request):
+        """Ask for any consent that the models still need, and then open them."""
+        specs = [booking.spec for booking in bookings]
+        for request in still_needed(self.pool, specs):
+            if await self._user_agrees(request):
                 request.grant(self.pool)
+        # If the user declined, the pool raises an error that says what it lacks.
         return await self.pool.open(bookings)
 
-    async def _agrees(self, request: Request) -> bool:
+    async def _user_agrees(self, request: Request) -> bool:
         choices = [Choice("escape", "Not now"), Choice("y", request.action)]
         dialog = ChoiceDialog(f"{request.action}?", request.text, choices)
         return await self.app.push_screen_wait(dialog) == "y"

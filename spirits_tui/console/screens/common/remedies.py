@@ -1,4 +1,4 @@
-"""What the console offers when a market stops. There is always a way on."""
+"""The remedies that the console offers when a market stops or cannot start."""
 
 from collections.abc import Sequence
 
@@ -17,68 +17,91 @@ from spirits_tui.runtime.requirements import describe_smaller, with_smaller_mode
 
 
 def seat_names() -> list[str]:
+    """Return the names that a model field suggests: the catalogue's models and the rules."""
     return [*entries(), *RULE_SEATS]
 
 
 def check_models(settings: MarketSettings) -> MarketSettings:
+    """Return the settings unchanged, or raise an error if they name an unknown model."""
     for model in settings.models:
         resolve(model)
     return settings
 
 
 async def offer_remedies(app: Host, player: Player) -> None:
+    """Show why the market stopped, and carry out the remedy that the user chooses.
+
+    If the user cancels a remedy's own dialog, the first dialog is shown again.
+    """
     while player.error:
         settings = player.state.settings
-        changed = None
+        new_settings = None
         match await app.push_screen_wait(_stop_dialog(player)):
             case "r":
                 player.retry()
             case "c":
-                changed = await app.push_screen_wait(_model_dialog(settings, _stuck_seats(player)))
+                dialog = _model_dialog(settings, _stuck_seats(player))
+                new_settings = await app.push_screen_wait(dialog)
             case "b":
-                changed = await app.push_screen_wait(_budget_dialog(settings))
+                new_settings = await app.push_screen_wait(_budget_dialog(settings))
             case "f" if isinstance(player.error, NoRoomError):
-                changed = await _choose_offer(app, settings, player.error.offers)
-            case "s" if smaller := _smaller_market(player):
-                return app.start_market(smaller)
+                new_settings = await _choose_offer(app, settings, player.error.offers)
+            case "s":
+                smaller_plan = _smaller_market(player)
+                if smaller_plan:
+                    app.start_market(smaller_plan)
+                return
             case "m":
                 app.open()
-                return None
+                return
             case "q":
-                return app.exit()
+                app.exit()
+                return
             case _:
-                return None
-        if changed:
-            player.change(changed)
-    return None
+                return
+        if new_settings:
+            # This also clears the error, which ends the loop.
+            player.change(new_settings)
 
 
 async def _choose_offer(
     app: Host, settings: MarketSettings, offers: Sequence[Offer]
 ) -> MarketSettings | None:
-    numbered = {str(number): offer for number, offer in enumerate(offers, 1)}
-    lines = [f"{key}. With {offer.words}" for key, offer in numbered.items()]
-    text = "\n".join([*lines, "", "Each may change what the seats write, and is recorded."])
-    choices = [Choice("escape", "Back"), *(Choice(key, "Use") for key in numbered)]
-    chosen = numbered.get(await app.push_screen_wait(ChoiceDialog("Make it fit", text, choices)))
-    return with_offer(settings, chosen) if chosen else None
+    """Ask which way of saving memory to take. Return the settings with it, or `None`."""
+    offers_by_key = {str(number): offer for number, offer in enumerate(offers, 1)}
+    lines = []
+    choices = [Choice("escape", "Back")]
+    for key, offer in offers_by_key.items():
+        lines.append(f"{key}. With {offer.words}")
+        choices.append(Choice(key, "Use"))
+    lines += ["", "Each may change what the seats write, and is recorded."]
+
+    key = await app.push_screen_wait(ChoiceDialog("Make it fit", "\n".join(lines), choices))
+    if key not in offers_by_key:
+        return None
+    return with_offer(settings, offers_by_key[key])
 
 
 def with_offer(settings: MarketSettings, offer: Offer) -> MarketSettings:
-    """API seats take no memory, so they stay as they are."""
-    of_seats = dict(offer.changes)
-    layout = of_seats.pop("layout", None)
-    seats = [
-        seat.model_copy(update=of_seats)
-        if isinstance(seat, ModelSettings) and resolve(seat.model).is_local
-        else seat
-        for seat in settings.seats
-    ]
+    """Return the settings with an offer to save memory applied to the seats of local models.
+
+    Other seats use no memory for a model, so they stay as they are.
+    """
+    seat_changes = dict(offer.changes)
+    # The layout is a setting of the market. All the offer's other changes are settings of a seat.
+    layout = seat_changes.pop("layout", None)
+    seats = list(settings.seats)
+    for index, seat in enumerate(seats):
+        if isinstance(seat, ModelSettings) and resolve(seat.model).is_local:
+            seats[index] = seat.model_copy(update=seat_changes)
     return change_market(settings, {"seats": seats, "layout": layout})
 
 
 def _smaller_market(player: Player) -> Plan | None:
-    """What to offer in place of a new market whose model does not fit, or cannot be fetched."""
+    """Return the same market with smaller models, if that would solve the player's error.
+
+    It is offered only in place of a new market whose model does not fit, or cannot be downloaded.
+    """
     state = player.state
     is_new = not player.run.started and not state.header.parent
     if is_new and isinstance(player.error, DownloadError | NoRoomError):
@@ -87,53 +110,64 @@ def _smaller_market(player: Player) -> Plan | None:
 
 
 def _stuck_seats(player: Player) -> tuple[int, ...]:
-    """Those of the last stop, also when the model put in their place has failed to start."""
+    """Return the seats that stopped the market."""
     if isinstance(player.error, MarketStopped):
         return player.error.seats
-    return player.state.stopped.seats if player.state.stopped else ()
+    # The error may be that their new model failed to start. The last stop still names the seats.
+    last_stop = player.state.stopped
+    return last_stop.seats if last_stop else ()
 
 
 def _stop_dialog(player: Player) -> ChoiceDialog:
+    """Return the dialog that shows the player's error, with the remedies that suit it."""
     error = player.error
-    started = player.run.started
-    text = str(error)
-    choices = [Choice("r", "Retry")]
+    paragraphs = [str(error)]
+    choices = []
+
+    smaller_plan = _smaller_market(player)
+    if smaller_plan:
+        paragraphs.append(describe_smaller(smaller_plan))
+        choices.append(Choice("s", "Smaller"))
+
     if isinstance(error, BudgetReached):
-        choices = [Choice("b", "Raise the budget")]
+        choices.append(Choice("b", "Raise the budget"))
     elif isinstance(error, NoRoomError):
         if error.offers:
-            choices.insert(0, Choice("f", "Make it fit"))
-    elif _stuck_seats(player):
-        choices.append(Choice("c", "Change model"))
-    if smaller := _smaller_market(player):
-        text += f"\n\n{describe_smaller(smaller)}"
-        choices.insert(0, Choice("s", "Smaller"))
-    if started:
-        text += "\n\nEvery answer so far is kept."
-    title = "The market stopped" if started else "The market cannot start"
-    return ChoiceDialog(
-        title, text, [*choices, Choice("m", "Markets"), Choice("q", "Quit")], trouble=True
-    )
+            choices.append(Choice("f", "Make it fit"))
+        choices.append(Choice("r", "Retry"))
+    else:
+        choices.append(Choice("r", "Retry"))
+        if _stuck_seats(player):
+            choices.append(Choice("c", "Change model"))
+    choices += [Choice("m", "Markets"), Choice("q", "Quit")]
+
+    if player.run.started:
+        title = "The market stopped"
+        paragraphs.append("Every answer so far is kept.")
+    else:
+        title = "The market cannot start"
+    return ChoiceDialog(title, "\n\n".join(paragraphs), choices, is_warning=True)
 
 
 def _model_dialog(settings: MarketSettings, seats: tuple[int, ...]) -> FormDialog[MarketSettings]:
-    def parse(model: str) -> MarketSettings:
-        changed = settings
-        for seat in seats:
-            changed = change_seat(changed, seat, {"model": model})
-        return check_models(changed)
+    """Return a form that gives `seats` to another model."""
 
-    text = f"The new model for seat {', '.join(map(str, seats))}. The run file notes the change."
+    def parse(model: str) -> MarketSettings:
+        new_settings = settings
+        for seat in seats:
+            new_settings = change_seat(new_settings, seat, {"model": model})
+        return check_models(new_settings)
+
+    seat_numbers = ", ".join(map(str, seats))
+    text = f"The new model for seat {seat_numbers}. The run file notes the change."
     return FormDialog("Change model", text, [Field("Model", suggestions=seat_names())], parse)
 
 
 def _budget_dialog(settings: MarketSettings) -> FormDialog[MarketSettings]:
+    """Return a form that sets a new budget."""
+
     def parse(amount: str) -> MarketSettings:
         return change_market(settings, {"budget": amount.removeprefix("$")})
 
-    return FormDialog(
-        "Raise the budget",
-        "For the whole run.",
-        [Field("US dollars", f"{settings.budget:g}")],
-        parse,
-    )
+    fields = [Field("US dollars", f"{settings.budget:g}")]
+    return FormDialog("Raise the budget", "For the whole run.", fields, parse)

@@ -3,14 +3,15 @@
 from typing import get_args
 
 from textual.containers import Horizontal
+from textual.widget import Widget
 from textual.widgets import Input, Label
 
 from market.economy import EconomyName
 from market.settings.market import MarketSettings
 from market.settings.plan import validate
-from spirits_tui.console.screens.editor.seat_row import select
+from spirits_tui.console.screens.editor.fields import dropdown, typed_value
 
-OF_AN_ECONOMY = (
+ECONOMY_SETTINGS = (
     "economy",
     "interest",
     "dividend",
@@ -23,38 +24,44 @@ OF_AN_ECONOMY = (
 
 
 class EconomyRow(Horizontal):
+    """A row with the kind of economy, and a field for each number that defines it."""
+
     def __init__(self, settings: MarketSettings) -> None:
-        self._kind = select(get_args(EconomyName), settings.economy)
-        terms = {
+        self._kind = dropdown(get_args(EconomyName), settings.economy)
+        self._labels: dict[str, Label] = {}
+        self._fields: dict[str, Input] = {}
+        initial_values = {
             "interest": settings.interest,
             "dividend": settings.dividend,
             "fundamental": settings.base_economy.fundamental,
         }
-        self._fields = {
-            term: Input(f"{value:.12g}", compact=True, classes="choice")
-            for term, value in terms.items()
-        }
-        self._labels = {term: Label(term) for term in terms}
-        super().__init__(Label("economy"), self._kind, classes="row", id="economy-row")
-        for term, field in self._fields.items():
-            self.compose_add_child(self._labels[term])
-            self.compose_add_child(field)
+        children: list[Widget] = [Label("economy"), self._kind]
+        for key, value in initial_values.items():
+            self._labels[key] = Label(key)
+            self._fields[key] = Input(f"{value:.12g}", compact=True, classes="choice")
+            children += [self._labels[key], self._fields[key]]
+        super().__init__(*children, classes="row", id="economy-row")
 
-    @property
-    def _terms(self) -> tuple[str, ...]:
-        return ("interest", "dividend") if self._kind.value == "asset" else ("fundamental",)
+    def _relevant_keys(self) -> tuple[str, ...]:
+        """Return the settings that define the chosen kind of economy."""
+        if self._kind.value == "asset":
+            return ("interest", "dividend")
+        return ("fundamental",)
 
-    def review(self) -> None:
-        """Show only the terms of the chosen economy."""
-        for term, field in self._fields.items():
-            field.display = self._labels[term].display = term in self._terms
+    def update_display(self) -> None:
+        """Show only the fields that the chosen kind of economy has."""
+        relevant_keys = self._relevant_keys()
+        for key, field in self._fields.items():
+            field.display = key in relevant_keys
+            self._labels[key].display = key in relevant_keys
 
     def applied_to(self, settings: MarketSettings) -> MarketSettings:
-        """Raises what is wrong with the values as typed."""
+        """Return the settings with this row's economy. Raise `InputError` if a value is invalid."""
         values = dict(settings)
         if self._kind.value != settings.economy:
-            values = {key: value for key, value in values.items() if key not in OF_AN_ECONOMY}
+            for key in ECONOMY_SETTINGS:
+                values.pop(key, None)
         values["economy"] = self._kind.value
-        for term in self._terms:
-            values[term] = self._fields[term].value.strip().replace(",", ".")
+        for key in self._relevant_keys():
+            values[key] = typed_value(self._fields[key])
         return validate(MarketSettings, values)

@@ -1,4 +1,4 @@
-"""Choosing who takes a seat: from the models that are ready, from disk, or from a server."""
+"""The dialogs for picking a seat's model from a list, from disk or from a server."""
 
 import asyncio
 import os
@@ -26,64 +26,99 @@ from market.text import one_line
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
 from spirits_tui.runtime.readiness import Readiness, found_readiness, readiness
-from widgets.colours import colours_of
+from widgets.colours import Colours, colours_of
 
 FROM_DISK = "A GGUF file on disk…"
 FROM_A_SERVER = "A model on a server…"
 
 
 async def pick_model(app: Host) -> dict[str, str] | None:
-    """The settings to give the seat. Raises `BackendError` if a server lists nothing."""
+    """Let the user pick who takes a seat. Return the settings to give it, or `None` on Escape.
+
+    Raise `BackendError` if a server lists no models, and `InputError` if a file cannot be used.
+    """
     colours = colours_of(app)
-    found = await asyncio.to_thread(found_models)
-    states = await asyncio.to_thread(_states, found)
+    installed = await asyncio.to_thread(found_models)
+    readiness_by_name = await asyncio.to_thread(_readiness_by_name, installed)
+    choices = _list_choices(installed, readiness_by_name, colours)
+    unplayable = {model.entry.name for model in installed if model.obstacle}
 
-    def row(name: str, state: Readiness) -> Text:
-        colour = colours.good if state.ready else colours.warning
-        return Text.assemble(f"{one_line(name):<27} ", (state.words, colour))
-
-    labels = {name: row(name, state) for name, state in states.items()}
-    for entry, _ in found:
-        about = Text(f"\n  {one_line(entry.about)}", "dim")
-        labels[entry.name] = row(short_name_of(entry.name), states[entry.name]) + about
-    choices = {name: label for name, label in labels.items() if states[name].ready}
-    choices |= {name: Text(name) for name in (FROM_DISK, FROM_A_SERVER, *RULE_SEATS, "human")}
-    unplayable = {entry.name for entry, obstacle in found if obstacle}
-    dialog = ListDialog("Who takes the seat?", choices | labels, unplayable)
-    choice = await app.push_screen_wait(dialog)
+    choice = await app.push_screen_wait(ListDialog("Who takes the seat?", choices, unplayable))
+    if not choice:
+        return None
     if choice == FROM_DISK:
         return await _pick_a_file(app)
     if choice == FROM_A_SERVER:
         return await _pick_from_a_server(app)
-    return {"model": choice} if choice else None
+    return {"model": choice}
 
 
-def _states(found: list[Found]) -> dict[str, Readiness]:
-    states = {model.entry.name: found_readiness(model) for model in found}
-    return states | {name: readiness(entry) for name, entry in entries().items()}
+def _readiness_by_name(installed: list[Found]) -> dict[str, Readiness]:
+    """Check the models that were found on this machine, and then those of the catalogue."""
+    readiness_by_name = {model.entry.name: found_readiness(model) for model in installed}
+    for name, entry in entries().items():
+        readiness_by_name[name] = readiness(entry)
+    return readiness_by_name
+
+
+def _list_choices(
+    installed: list[Found], readiness_by_name: dict[str, Readiness], colours: Colours
+) -> dict[str, Text]:
+    """Return each choice with its label, in the order in which they are listed."""
+
+    def model_label(shown_name: str, status: Readiness) -> Text:
+        colour = colours.good if status.ready else colours.warning
+        return Text.assemble(f"{one_line(shown_name):<27} ", (status.words, colour))
+
+    labels = {name: model_label(name, status) for name, status in readiness_by_name.items()}
+    # A model that was found on this machine gets a short name, and a second line about it.
+    for model in installed:
+        name = model.entry.name
+        second_line = Text(f"\n  {one_line(model.entry.about)}", "dim")
+        labels[name] = model_label(short_name_of(name), readiness_by_name[name]) + second_line
+
+    # Whatever can play now comes first.
+    choices = {name: label for name, label in labels.items() if readiness_by_name[name].ready}
+    for name in (FROM_DISK, FROM_A_SERVER, *RULE_SEATS, "human"):
+        choices[name] = Text(name)
+    for name, label in labels.items():
+        if not readiness_by_name[name].ready:
+            choices[name] = label
+    return choices
 
 
 async def _pick_a_file(app: Host) -> dict[str, str] | None:
     path = await app.push_screen_wait(FileDialog())
-    if path and UNTYPEABLE.search(str(path)):
+    if not path:
+        return None
+    if UNTYPEABLE.search(str(path)):
         raise InputError("That file's path has characters that cannot be typed. Rename it.")
-    return {"model": f"gguf:{path}"} if path else None
+    return {"model": f"gguf:{path}"}
 
 
 async def _pick_from_a_server(app: Host) -> dict[str, str] | None:
-    def check(address: str) -> str:
+    """Ask for a server's address, and then for one of the models that it lists."""
+
+    def parse_address(address: str) -> str:
+        # ModelSpec knows the rules for an address. It needs a model's name too, and any will do.
         return validate(ModelSpec, {"model": "any", "base_url": address}).base_url or ""
 
     text = "Ollama, llama-server, LM Studio, vLLM or any other that speaks OpenAI's API."
     fields = [Field("Address", "", "such as http://127.0.0.1:11434/v1")]
-    if url := await app.push_screen_wait(FormDialog("A server", text, fields, check)):
-        names = {name: Text(one_line(name)) for name in await list_models(url)}
-        if name := await app.push_screen_wait(ListDialog("Its models", names)):
-            return {"model": f"openai:{name}", "base_url": url}
-    return None
+    url = await app.push_screen_wait(FormDialog("A server", text, fields, parse_address))
+    if not url:
+        return None
+
+    choices = {name: Text(one_line(name)) for name in await list_models(url)}
+    model = await app.push_screen_wait(ListDialog("Its models", choices))
+    if not model:
+        return None
+    return {"model": f"openai:{model}", "base_url": url}
 
 
 class ListDialog(ModalScreen[str | None]):
+    """Lists the labels of `choices`. Its result is the key of the one picked, or `None`."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Cancel")]
 
     def __init__(
@@ -92,29 +127,30 @@ class ListDialog(ModalScreen[str | None]):
         super().__init__(classes="modal")
         self._title = title
         self._choices = choices
-        self._disabled = disabled
+        self._disabled_choices = disabled
 
     def compose(self) -> ComposeResult:
+        options = []
+        for name, label in self._choices.items():
+            options.append(Option(label, disabled=name in self._disabled_choices))
         with Vertical(classes="dialog picker") as dialog:
             dialog.border_title = self._title
             dialog.border_subtitle = "enter picks, esc goes back"
-            yield OptionList(
-                *(
-                    Option(label, disabled=name in self._disabled)
-                    for name, label in self._choices.items()
-                )
-            )
+            yield OptionList(*options)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(list(self._choices)[event.option_index])
 
 
 class ModelFiles(DirectoryTree):
+    """A directory tree that shows only folders and GGUF files."""
+
     ICON_NODE = "▸ "
     ICON_NODE_EXPANDED = "▾ "
     ICON_FILE = "  "
 
     def process_label(self, label: TextType) -> Text:
+        # A file's name may hold markup or control characters.
         return Text(one_line(str(label)))
 
     def filter_paths(self, paths: Iterable[Path]) -> Iterable[Path]:
@@ -127,6 +163,8 @@ def _is_folder(path: Path) -> bool:
 
 
 class FileDialog(ModalScreen[Path | None]):
+    """Browses from the working directory. Its result is the GGUF file picked, or `None`."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         ("escape", "dismiss", "Cancel"),
         ("backspace", "go_up", "Up"),

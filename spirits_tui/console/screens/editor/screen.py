@@ -23,14 +23,17 @@ from market.text import inert, one_line
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.common.market_preview import confirm_start, describe_estimates
 from spirits_tui.console.screens.editor.economy_row import EconomyRow
+from spirits_tui.console.screens.editor.fields import dropdown
 from spirits_tui.console.screens.editor.model_picker import pick_model
-from spirits_tui.console.screens.editor.seat_row import SeatRow, select
+from spirits_tui.console.screens.editor.seat_row import SeatRow
 from spirits_tui.runtime.preferences import markets_dir
 from widgets.colours import colours_of
 from widgets.footer import KeyLine
 
 
 class EditorScreen(SpiritsScreen[None]):
+    """Edits the seats and main settings of a market, and then starts or saves it."""
+
     ABOUT = (
         "Tab moves between fields, and ↑ and ↓ between seats. In a model's field, type a few "
         "letters and press → to take the suggestion. It takes a catalogue name, rule:NAME, "
@@ -50,27 +53,32 @@ class EditorScreen(SpiritsScreen[None]):
         Binding("f1", "app.help", "Help"),
     ]
 
-    def __init__(self, plan: Plan, gpu: bool) -> None:
+    def __init__(self, plan: Plan, has_gpu: bool) -> None:
         super().__init__()
+        settings = plan.settings
         self._plan = plan
-        self._gpu = gpu
-        self._rows = [SeatRow(number, seat) for number, seat in enumerate(plan.settings.seats, 1)]
-        self._periods = Input(str(plan.settings.periods), compact=True, classes="small")
-        self._seed = Input(str(plan.settings.seed), compact=True, classes="choice")
-        self._layout_choice = select(get_args(Layout), plan.settings.layout)
-        self._economy = EconomyRow(plan.settings)
-        self._row_in_hand = self._rows[0]
+        self._has_gpu = has_gpu
+        self._rows = [SeatRow(number, seat) for number, seat in enumerate(settings.seats, 1)]
+        self._current_row = self._rows[0]
+        """The row that last had the focus. The description and instruction shown are its own."""
+        self._periods = Input(str(settings.periods), compact=True, classes="small")
+        self._seed = Input(str(settings.seed), compact=True, classes="choice")
+        self._prompt_layout = dropdown(get_args(Layout), settings.layout)
+        self._economy = EconomyRow(settings)
         self._description = Static(id="seat-description")
         self._instruction = Input(placeholder="text for its system prompt", compact=True)
         self._estimates = Static(classes="box", id="estimates")
 
     def compose(self) -> ComposeResult:
-        yield Static(
-            "[b]Line-up[/b]   Type who takes each seat, or pick with ctrl+l.", classes="bar"
-        )
+        heading = "[b]Line-up[/b]   Type who takes each seat, or pick with ctrl+l."
+        yield Static(heading, classes="bar")
         with Horizontal(classes="row", id="market-row"):
-            yield from (Label("periods"), self._periods, Label("seed"), self._seed)
-            yield from (Label("prompts"), self._layout_choice)
+            yield Label("periods")
+            yield self._periods
+            yield Label("seed")
+            yield self._seed
+            yield Label("prompts")
+            yield self._prompt_layout
         yield self._economy
         seats = VerticalScroll(*self._rows, classes="box", id="seats", can_focus=False)
         seats.border_title = "Seats"
@@ -81,91 +89,114 @@ class EditorScreen(SpiritsScreen[None]):
         yield KeyLine()
 
     def _checked_plan(self) -> Plan | None:
-        market = {"periods": self._periods.value, "seed": self._seed.value}
+        """Return the market as it is typed. If it is invalid, show why and return `None`."""
         try:
-            seats = [row.seat() for row in self._rows]
-            changes = {**market, "layout": self._layout_choice.value, "seats": seats}
+            changes = {
+                "periods": self._periods.value,
+                "seed": self._seed.value,
+                "layout": self._prompt_layout.value,
+                "seats": [row.typed_seat() for row in self._rows],
+            }
             settings = self._economy.applied_to(change_market(self._plan.settings, changes))
         except (InputError, BackendError) as error:
             self._estimates.update(Text(inert(str(error)), colours_of(self.app).bad))
             return None
+        # The original's description may no longer be true.
         return replace(self._plan, settings=settings, about="")
 
     def on_descendant_focus(self) -> None:
         for row in self._rows:
             if row.has_focus_within:
-                self._take_in_hand(row)
+                self._make_current(row)
 
-    def _take_in_hand(self, row: SeatRow) -> None:
+    def _make_current(self, row: SeatRow) -> None:
         """Show the row's description and instruction below the rows."""
-        self._row_in_hand = row
+        self._current_row = row
         self._description.update(Text(f"Seat {row.number}: {one_line(row.description())}"))
-        self.query_one("#instruction").visible = row.is_a_model
+        self.query_one("#instruction").visible = row.is_language_model
         if self._instruction.value != row.instruction:
+            # This is no edit by the user, so it must not be handled as one.
             with self._instruction.prevent(Input.Changed):
                 self._instruction.value = row.instruction
 
-    def action_move(self, rows: int) -> None:
-        is_among_seats = self._row_in_hand.has_focus_within
-        number = self._row_in_hand.number + (rows if is_among_seats else 0)
-        if 1 <= number <= len(self._rows):
-            self._rows[number - 1].model.focus()
+    def action_move(self, step: int) -> None:
+        """Move the focus one seat down (1) or up (-1), or from outside the seats back to them."""
+        number = self._current_row.number
+        if self._current_row.has_focus_within:
+            number += step
+        if number < 1:
+            self._periods.focus()
+        elif number > len(self._rows):
+            self._instruction.focus()
         else:
-            (self._periods if rows < 0 else self._instruction).focus()
+            self._rows[number - 1].model_field.focus()
 
     @on(Input.Changed, "#instruction Input")
-    def _keep_instruction(self, event: Input.Changed) -> None:
-        self._row_in_hand.instruction = event.value
+    def _store_instruction(self, event: Input.Changed) -> None:
+        self._current_row.instruction = event.value
 
     @on(Input.Changed)
     @on(Select.Changed)
     @work(exclusive=True)
-    async def _review(self) -> None:
+    async def _update_after_edit(self) -> None:
+        """Bring the visible fields, the seats' readiness and the estimates up to date."""
         for row in self._rows:
-            row.review()
-        self._economy.review()
-        self._take_in_hand(self._row_in_hand)
-        if plan := self._checked_plan():
+            row.update_display()
+        self._economy.update_display()
+        self._make_current(self._current_row)
+        plan = self._checked_plan()
+        if plan:
             colours = colours_of(self.app)
-            self._estimates.update(
-                await asyncio.to_thread(describe_estimates, plan, self._gpu, colours)
-            )
+            estimates = await asyncio.to_thread(describe_estimates, plan, self._has_gpu, colours)
+            self._estimates.update(estimates)
 
     def action_start(self) -> None:
-        if plan := self._checked_plan():
-            self.run_worker(confirm_start(self.spirits, plan), group="start")
+        plan = self._checked_plan()
+        if plan:
+            # In the default group, the next edit's exclusive worker would cancel this one.
+            self.run_worker(confirm_start(self.host, plan), group="start")
 
     @work(group="pick")
     async def action_pick(self) -> None:
-        row = self._row_in_hand
-        with self.complaining():
-            if changes := await pick_model(self.spirits):
-                row.take(row.seat(changes))
-                self._review()
+        row = self._current_row
+        with self.errors_as_dialogs():
+            changes = await pick_model(self.host)
+            if changes:
+                row.fill_from(row.typed_seat(changes))
+                self._update_after_edit()
 
     def action_all_alike(self) -> None:
-        with self.complaining():
-            seat = self._row_in_hand.seat()
+        with self.errors_as_dialogs():
+            seat = self._current_row.typed_seat()
             for row in self._rows:
-                row.take(seat)
-            self._review()
+                row.fill_from(seat)
+            self._update_after_edit()
 
     async def action_add(self) -> None:
-        if len(self._rows) < FEW_SEATS and (plan := self._checked_plan()):
-            last = plan.settings.seats[-1]
-            seat = RuleSettings(model="rule:naive") if isinstance(last, HumanSettings) else last
-            self._rows.append(SeatRow(len(self._rows) + 1, seat))
-            await self.query_one("#seats").mount(self._rows[-1])
-            self._rows[-1].model.focus()
+        if len(self._rows) >= FEW_SEATS:
+            return
+        plan = self._checked_plan()
+        if not plan:
+            return
+        seat = plan.settings.seats[-1]
+        if isinstance(seat, HumanSettings):
+            # A market has room for only one person.
+            seat = RuleSettings(model="rule:naive")
+        row = SeatRow(len(self._rows) + 1, seat)
+        self._rows.append(row)
+        await self.query_one("#seats").mount(row)
+        row.model_field.focus()
 
     async def action_remove(self) -> None:
-        if len(self._rows) > 1:
-            removed = self._rows.pop()
-            if removed is self._row_in_hand:
-                self._row_in_hand = self._rows[-1]
-            await removed.remove()
-            self._review()
+        if len(self._rows) <= 1:
+            return
+        removed = self._rows.pop()
+        if removed is self._current_row:
+            self._current_row = self._rows[-1]
+        await removed.remove()
+        self._update_after_edit()
 
     def action_save(self) -> None:
-        if plan := self._checked_plan():
+        plan = self._checked_plan()
+        if plan:
             self.save_as("Save the line-up", "my-market.toml", to_toml(plan), markets_dir())

@@ -6,6 +6,7 @@ from typing import get_args
 from rich.text import Text
 from textual.containers import Horizontal
 from textual.suggester import SuggestFromList
+from textual.widget import Widget
 from textual.widgets import Input, Label, Select, Static
 
 from backends.catalogue import resolve
@@ -20,88 +21,113 @@ from market.seats.registry import kind_of
 from market.settings.changes import changed_seat
 from market.text import one_line
 from spirits_tui.console.screens.common.remedies import seat_names
+from spirits_tui.console.screens.editor.fields import dropdown, typed_value
 from spirits_tui.runtime.readiness import seat_readiness
 from widgets.colours import colours_of
 
-NUMBERS = {"temperature": "temp", "memory": "memory", "noise": "noise", "gain": "gain"}
-
-
-def select(choices: tuple[str, ...], value: str) -> Select[str]:
-    options = [(choice, choice) for choice in choices]
-    return Select(options, value=value, allow_blank=False, compact=True, classes="choice")
+NUMBER_SETTINGS = ("temperature", "memory", "noise", "gain")
+LABELS = {
+    "temperature": "temp",
+    "memory": "memory",
+    "noise": "noise",
+    "gain": "gain",
+    "reasoning": "think",
+}
 
 
 class SeatRow(Horizontal):
+    """A row with a seat's model, its main settings, and whether it is ready to play."""
+
     def __init__(self, number: int, seat: SeatSettings) -> None:
         self.number = number
-        self._seat = seat
+        self._base_seat = seat
+        """The source of the settings that have no field in the row."""
         values = as_written(seat)
         self.instruction: str = values["instruction"]
-        """It is typed in the editor's one field for it, below the rows."""
+        """The seat's instruction. All rows share one field for it, which is below them."""
+
         suggester = SuggestFromList([*seat_names(), "human"], case_sensitive=False)
-        self.model = Input(seat.model, suggester=suggester, compact=True, classes="model")
-        self._fields: dict[str, Input | Select[str]] = {
-            key: Input(f"{values[key]:g}", compact=True, classes="small") for key in NUMBERS
-        }
-        self._fields["reasoning"] = select(get_args(Reasoning), values["reasoning"])
-        self._labels = {key: Label(NUMBERS.get(key, "think")) for key in self._fields}
-        self._state = Static(classes="state")
-        pairs = [part for key in self._fields for part in (self._labels[key], self._fields[key])]
-        first = Label(str(number), classes="number")
-        super().__init__(first, self.model, *pairs, self._state, classes="row")
+        self.model_field = Input(seat.model, suggester=suggester, compact=True, classes="model")
+        self._fields: dict[str, Input | Select[str]] = {}
+        for key in NUMBER_SETTINGS:
+            self._fields[key] = Input(f"{values[key]:g}", compact=True, classes="small")
+        self._fields["reasoning"] = dropdown(get_args(Reasoning), values["reasoning"])
+        self._labels = {key: Label(LABELS[key]) for key in self._fields}
+        self._readiness = Static(classes="state")
 
-    def take(self, seat: SeatSettings) -> None:
-        self._seat = seat
-        self.model.value = seat.model
-        self.instruction = as_written(seat)["instruction"]
+        children: list[Widget] = [Label(str(number), classes="number"), self.model_field]
         for key, field in self._fields.items():
-            field.value = f"{as_written(seat)[key]:g}" if key in NUMBERS else as_written(seat)[key]
+            children += [self._labels[key], field]
+        super().__init__(*children, self._readiness, classes="row")
 
-    def seat(self, changes: Mapping[str, str] | None = None) -> SeatSettings:
-        """As typed, or with `changes`. Raises what is wrong with it."""
-        typed = {key: str(self._fields[key].value).strip().replace(",", ".") for key in self._own()}
-        given = typed | {"model": self.model.value.strip()} | dict(changes or {})
-        if kind_of(given["model"]) is ModelSettings:
-            given["instruction"] = self.instruction
-        seat = changed_seat(self._seat, given, f"seat {self.number}: ")
+    def fill_from(self, seat: SeatSettings) -> None:
+        """Replace everything in the row with the settings of `seat`."""
+        values = as_written(seat)
+        self._base_seat = seat
+        self.model_field.value = seat.model
+        self.instruction = values["instruction"]
+        for key in NUMBER_SETTINGS:
+            self._fields[key].value = f"{values[key]:g}"
+        self._fields["reasoning"].value = values["reasoning"]
+
+    def typed_seat(self, changes: Mapping[str, str] | None = None) -> SeatSettings:
+        """Return the seat as it is typed, with any `changes` on top.
+
+        Raise `InputError` or `BackendError` if a value is invalid or the model is unknown.
+        """
+        values = {key: typed_value(self._fields[key]) for key in self._relevant_keys()}
+        values["model"] = self.model_field.value.strip()
+        values.update(changes or {})
+        if kind_of(values["model"]) is ModelSettings:
+            values["instruction"] = self.instruction
+        seat = changed_seat(self._base_seat, values, f"seat {self.number}: ")
         if isinstance(seat, ModelSettings):
-            resolve(seat.model)
+            resolve(seat.model)  # raises if the name is unknown
         return seat
 
     @property
-    def is_a_model(self) -> bool:
-        return kind_of(self.model.value.strip()) is ModelSettings
+    def is_language_model(self) -> bool:
+        return kind_of(self.model_field.value.strip()) is ModelSettings
 
     def description(self) -> str:
-        """What the rule does, or what the catalogue says of the model."""
+        """Return what the rule does, or what the catalogue says of the model."""
         try:
-            seat = self.seat()
+            seat = self.typed_seat()
         except (InputError, BackendError):
             return ""
         if isinstance(seat, ModelSettings):
             return resolve(seat.model).about
-        return (
-            "You, at the keyboard."
-            if isinstance(seat, HumanSettings)
-            else DESCRIPTIONS.get(seat.model, "")
-        )
+        if isinstance(seat, HumanSettings):
+            return "You, at the keyboard."
+        return DESCRIPTIONS.get(seat.model, "")
 
-    def review(self) -> None:
-        """Show only the settings that the seat has, and whether it can play."""
-        colours = colours_of(self.app)
+    def update_display(self) -> None:
+        """Show only the fields that this kind of seat has, and say whether it can play."""
+        relevant_keys = self._relevant_keys()
         for key, field in self._fields.items():
-            field.display = self._labels[key].display = key in self._own()
-        try:
-            seat = self.seat()
-        except (InputError, BackendError):
-            self._state.update(Text("cannot play", colours.bad))
-            return
-        ready, words = seat_readiness(seat)
-        if ready and isinstance(seat, ModelSettings) and seat.base_url:
-            words = one_line(seat.base_url)
-        self._state.update(Text(words, colours.good if ready else colours.warning))
+            field.display = key in relevant_keys
+            self._labels[key].display = key in relevant_keys
+        self._readiness.update(self._describe_readiness())
 
-    def _own(self) -> list[str]:
-        name = self.model.value.strip().lower()
-        keys = [key for key in self._fields if key in kind_of(name).model_fields]
-        return [key for key in keys if key != "gain" or name == "rule:trend"]
+    def _describe_readiness(self) -> Text:
+        colours = colours_of(self.app)
+        try:
+            seat = self.typed_seat()
+        except (InputError, BackendError):
+            return Text("cannot play", colours.bad)
+        is_ready, status = seat_readiness(seat)
+        if not is_ready:
+            return Text(status, colours.warning)
+        # The row has no field for a server's address, so it is shown here.
+        if isinstance(seat, ModelSettings) and seat.base_url:
+            return Text(one_line(seat.base_url), colours.good)
+        return Text(status, colours.good)
+
+    def _relevant_keys(self) -> list[str]:
+        """Return those of the row's settings that apply to the model that is typed."""
+        model = self.model_field.value.strip().lower()
+        keys = [key for key in self._fields if key in kind_of(model).model_fields]
+        # Every rule accepts a gain, but only the trend follower uses it.
+        if "gain" in keys and model != "rule:trend":
+            keys.remove("gain")
+        return keys

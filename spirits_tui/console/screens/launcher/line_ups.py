@@ -1,6 +1,8 @@
 """The presets that the launcher lists, under the titles that it gives them."""
 
 LIVE_BUBBLE = "smollm3-bubble"
+"""The preset behind "Six models, live" in the first list."""
+
 LINE_UPS = {
     "models on a laptop": {
         "smollm3-calm": "The bubble's calm twin",
@@ -31,7 +33,9 @@ LINE_UPS = {
         "current-qwen-gpt": "Newer GPT among Qwen3",
     },
 }
-STOOD_IN = {
+"""Under each heading of the list, the names of its presets with their titles."""
+
+STAND_IN_MARKETS = {
     "As six Qwen3-14B": "6xstandin:qwen3-14b",
     "As the mixed market": "standin:qwen3-14b,standin:olmo3-7b-think,standin:r1-llama-8b,"
     "standin:gemma3-27b,standin:gemini-3-flash,standin:gpt-5-mini",

@@ -1,9 +1,10 @@
-"""What the launcher offers. Screens are imported when they are chosen, to keep it quick."""
+"""Builds the lists that the launcher shows.
+
+The screens that the items open are imported inside functions, to keep start-up fast.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from backends.protocol import BackendError
 from market.analysis.story.run_cards import newest_unfinished
 from market.errors import InputError
 from market.play.run import Run
-from market.play.what_if import plays_at_once, prices_of
+from market.play.what_if import plays_instantly, simulate_prices
 from market.record.recordings import Recording, recordings
 from market.record.runfile import read_run
 from market.record.state import RunState
@@ -28,7 +29,8 @@ from spirits_tui.console.screens.common.market_preview import (
     describe_plan,
     facts_text,
 )
-from spirits_tui.console.screens.launcher.line_ups import LINE_UPS, LIVE_BUBBLE, STOOD_IN
+from spirits_tui.console.screens.launcher.item import Item, PreviewMaker, Sections
+from spirits_tui.console.screens.launcher.line_ups import LINE_UPS, LIVE_BUBBLE, STAND_IN_MARKETS
 from spirits_tui.runtime import datasets
 from spirits_tui.runtime.playback import replay_of
 from spirits_tui.runtime.preferences import markets_dir
@@ -36,189 +38,213 @@ from spirits_tui.runtime.readiness import Readiness, market_readiness
 from widgets.colours import Colours
 from widgets.preview import Glimpse
 
-NOW = Readiness(True, "now")
-DOWNLOAD = Readiness(False, "0.7 MB")
-MORE = Readiness(True, "›")
-
-
-@dataclass(frozen=True)
-class Item:
-    title: str
-    state: Readiness
-    glimpse: Callable[[Colours], Glimpse]
-    """Called off the event loop."""
-    start: Callable[[], Awaitable[object] | object] | None = None
-    submenu: "Callable[[], Sections] | None" = None
-    plan: Plan | None = None
-    """What can be edited, and whose models can be downloaded."""
-
-
-Sections = dict[str, list[Item]]
+PAST_RUNS_TITLE = "Past runs"
+READY_NOW = Readiness(True, "now")
+NEEDS_PAPERS_RUNS = Readiness(False, "0.7 MB")
+OPENS_A_LIST = Readiness(True, "›")
 
 
 @cache
-def _recorded(name: str) -> RunState:
+def _read_recording(name: str) -> RunState:
     return replay_of(recordings()[name]).state
 
 
 @lru_cache(maxsize=2)
-def _read(path: Path, _size: int) -> RunState:
+def _read_run_cached(path: Path, _size: int) -> RunState:
+    """Read a run file. The size is only a cache key, so that a file that grew is read again."""
     return read_run(path)
 
 
-def _words(title: str, text: str) -> Callable[[Colours], Glimpse]:
+def _text_preview(title: str, text: str) -> PreviewMaker:
+    """Return a preview that has a text and no chart."""
     return lambda colours: Glimpse(title, Text(text))
 
 
-def _of_run(title: str, words: Text, state: RunState) -> Glimpse:
-    return Glimpse(title, words, state.prices, state.settings.fundamentals)
+def _run_preview(title: str, text: Text, state: RunState) -> Glimpse:
+    return Glimpse(title, text, state.prices, state.settings.fundamentals)
+
+
+def _preview_prices(plan: Plan) -> list[float]:
+    """Return the prices that the market will have, or none if it cannot be played instantly."""
+    return simulate_prices(plan) if plays_instantly(plan.settings) else []
+
+
+def _papers_runs_status() -> Readiness:
+    return READY_NOW if datasets.is_fetched() else NEEDS_PAPERS_RUNS
 
 
 class Menu:
+    """Builds the launcher's lists. That reads files, so the launcher does it in a thread."""
+
     def __init__(self, app: Host, gpu: Gpu | None) -> None:
         self._app = app
-        self._gpu = gpu
+        self._has_gpu = gpu is not None
 
-    def first(self) -> Sections:
-        watch = [self._recording(recording) for recording in recordings().values()]
-        watch += [
-            self._market(LIVE_BUBBLE, "Six models, live"),
-            self._market("bubble", "Six rules blow a bubble"),
-            self._authors(),
+    def main_sections(self) -> Sections:
+        """Return the list that the launcher opens with."""
+        to_watch = [self._recording_item(recording) for recording in recordings().values()]
+        to_watch += [
+            self._market_item(LIVE_BUBBLE, "Six models, live"),
+            self._market_item("bubble", "Six rules blow a bubble"),
+            self._papers_runs_item(),
         ]
-        studies = "Many markets at once, with repeats, ending in tables."
-        line_ups = "Other economies, shocks, large markets, and the paper's line-ups of models."
+        about_studies = _text_preview(
+            "Studies", "Many markets at once, with repeats, ending in tables."
+        )
+        about_line_ups = _text_preview(
+            "Line-ups",
+            "Other economies, shocks, large markets, and the paper's line-ups of models.",
+        )
         return {
-            "continue": self._unfinished(),
-            "watch": watch,
-            "play": [self._market("take-a-seat", "Take a seat")],
+            "continue": self._continue_items(),
+            "watch": to_watch,
+            "play": [self._market_item("take-a-seat", "Take a seat")],
             "experiment": [
-                self._editor(),
-                Item("Run a study", MORE, _words("Studies", studies), submenu=self._studies),
-                Item("More line-ups", MORE, _words("Line-ups", line_ups), submenu=self._line_ups),
+                self._editor_item(),
+                Item("Run a study", OPENS_A_LIST, about_studies, submenu=self._study_sections),
+                Item("More line-ups", OPENS_A_LIST, about_line_ups, submenu=self._line_up_sections),
             ],
         }
 
-    def _line_ups(self) -> Sections:
-        saved = sorted(markets_dir().glob("*.toml"))
-        sections = {"yours": [self._market(path, path.stem) for path in saved]}
-        for heading, titles in LINE_UPS.items():
-            sections[heading] = [self._market(preset, title) for preset, title in titles.items()]
-        stood_in = [self._stood_in(title, seats) for title, seats in STOOD_IN.items()]
-        return sections | {"stand-ins for models": stood_in}
+    def open_editor(self, plan: Plan) -> None:
+        from spirits_tui.console.screens.editor.screen import EditorScreen
 
-    def _market(self, source: str | Path, title: str) -> Item:
+        self._app.push_screen(EditorScreen(plan, self._has_gpu))
+
+    def open_library(self) -> None:
+        from spirits_tui.console.screens.library.screen import LibraryScreen
+
+        self._app.push_screen(LibraryScreen())
+
+    def _line_up_sections(self) -> Sections:
+        """Return the user's saved markets, the other presets, and the markets of stand-ins."""
+        saved_files = sorted(markets_dir().glob("*.toml"))
+        sections = {"yours": [self._market_item(path, path.stem) for path in saved_files]}
+        for heading, titles in LINE_UPS.items():
+            sections[heading] = [self._market_item(name, title) for name, title in titles.items()]
+        stand_ins = [self._stand_in_item(title, seats) for title, seats in STAND_IN_MARKETS.items()]
+        sections["stand-ins for models"] = stand_ins
+        return sections
+
+    def _market_item(self, source: str | Path, title: str) -> Item:
+        """Return the item for a preset or a market file. A broken file's item shows its error."""
         try:
             plan = load_plan(source)
-            state = market_readiness(plan.settings)
+            status = market_readiness(plan.settings)
         except (InputError, BackendError) as error:
-            return Item(
-                title, Readiness(False, "cannot be read"), _words(title, one_line(str(error)))
-            )
-        state = state if plan.settings.models else NOW
+            preview = _text_preview(title, one_line(str(error)))
+            return Item(title, Readiness(False, "cannot be read"), preview)
+        if not plan.settings.models:
+            status = READY_NOW
         start = partial(confirm_start, self._app, plan)
-        return Item(title, state, partial(self._glimpse_of, plan), start, plan=plan)
+        return Item(title, status, partial(self._market_preview, plan), start, plan=plan)
 
-    def _stood_in(self, title: str, seats: str) -> Item:
+    def _market_preview(self, plan: Plan, colours: Colours) -> Glimpse:
+        settings = plan.settings
+        text = describe_plan(plan, self._has_gpu, colours)
+        if settings.human_seat:
+            # A participant is not told who the others are.
+            return Glimpse(f"You and {counted(len(settings.seats) - 1, 'other')}", text)
+        title = settings.lineup
+        if settings.models:
+            title += f", {settings.layout} layout"
+        return Glimpse(title, text, _preview_prices(plan), settings.fundamentals)
+
+    def _stand_in_item(self, title: str, seats: str) -> Item:
+        """Return the item for a market of stand-ins, which are fitted to the paper's runs."""
         about = (
             "Stand-ins forecast as the paper's models did in its runs, at once and at no cost. "
             "They are fitted on first use, and are not the models themselves."
         )
-        plan = cache(lambda: load_plan(None, {"seats": seats, "about": about, "layout": "compact"}))
 
-        def glimpse(colours: Colours) -> Glimpse:
+        # Loading the plan needs the paper's runs, and may fit the stand-ins, so it is put off.
+        @cache
+        def load() -> Plan:
+            return load_plan(None, {"seats": seats, "about": about, "layout": "compact"})
+
+        def make_preview(colours: Colours) -> Glimpse:
             if not datasets.is_fetched():
                 return Glimpse(title, Text(f"{about} That takes a download of the runs."))
-            return self._glimpse_of(plan(), colours)
+            return self._market_preview(load(), colours)
 
         async def start() -> None:
             from spirits_tui.console.screens.library.papers_runs import fetch_if_agreed
 
             if await fetch_if_agreed(self._app):
-                await confirm_start(self._app, await asyncio.to_thread(plan))
+                await confirm_start(self._app, await asyncio.to_thread(load))
 
-        return Item(title, NOW if datasets.is_fetched() else DOWNLOAD, glimpse, start)
+        return Item(title, _papers_runs_status(), make_preview, start)
 
-    def _glimpse_of(self, plan: Plan, colours: Colours) -> Glimpse:
-        settings = plan.settings
-        words = describe_plan(plan, self._gpu is not None, colours)
-        if settings.human_seat:  # the others are for the player to find out
-            return Glimpse(f"You and {counted(len(settings.seats) - 1, 'other')}", words)
-        prices = prices_of(plan) if plays_at_once(settings) else ()
-        title = (
-            f"{settings.lineup}, {settings.layout} layout" if settings.models else settings.lineup
-        )
-        return Glimpse(title, words, prices, settings.fundamentals)
-
-    def _recording(self, recording: Recording) -> Item:
-        def glimpse(colours: Colours) -> Glimpse:
-            words = Text.assemble(recording.about, " ", (recording.description, colours.muted))
-            return _of_run("A recorded market", words, _recorded(recording.name))
+    def _recording_item(self, recording: Recording) -> Item:
+        def make_preview(colours: Colours) -> Glimpse:
+            text = Text.assemble(recording.about, " ", (recording.description, colours.muted))
+            return _run_preview("A recorded market", text, _read_recording(recording.name))
 
         def start() -> None:
             self._app.open(replay_of(recording))
 
         plan = load_plan(recording.preset) if recording.preset else None
-        return Item(recording.title, Readiness(True, "recorded"), glimpse, start, plan=plan)
+        return Item(recording.title, Readiness(True, "recorded"), make_preview, start, plan=plan)
 
-    def _authors(self) -> Item:
-        def start() -> Awaitable[None]:
+    def _papers_runs_item(self) -> Item:
+        async def start() -> None:
             from spirits_tui.console.screens.library.papers_runs import open_papers_runs
 
-            return open_papers_runs(self._app)
+            await open_papers_runs(self._app)
 
+        title = "The paper's runs"
         about = (
             "The markets that the paper's authors played, with o3, GPT-5 Mini, Gemini, Qwen3 and "
             "others. Pick one from a table, and watch it."
         )
-        state = NOW if datasets.is_fetched() else DOWNLOAD
-        return Item("The paper's runs", state, _words("The paper's runs", about), start)
+        return Item(title, _papers_runs_status(), _text_preview(title, about), start)
 
-    def _editor(self) -> Item:
-        plan = load_plan("rules")
+    def _editor_item(self) -> Item:
         about = "Choose who takes each seat: models on disk or on a server, rules, or you."
-        return Item(
-            "Build a line-up", NOW, _words("Your own market", about), partial(self.edit, plan)
-        )
+        start = partial(self.open_editor, load_plan("rules"))
+        return Item("Build a line-up", READY_NOW, _text_preview("Your own market", about), start)
 
-    def edit(self, plan: Plan) -> None:
-        from spirits_tui.console.screens.editor.screen import EditorScreen
-
-        self._app.push_screen(EditorScreen(plan, self._gpu is not None))
-
-    def library(self) -> None:
-        from spirits_tui.console.screens.library.screen import LibraryScreen
-
-        self._app.push_screen(LibraryScreen())
-
-    def _unfinished(self) -> list[Item]:
-        """The newest run that is unfinished, and the way to all the others."""
-        about = _words("Past runs", "Replay, resume, fork or export any run that you have played.")
-        items = [Item("Past runs", MORE, about, self.library)] if any(runs_dir().glob("*")) else []
+    def _continue_items(self) -> list[Item]:
+        """Return items for the newest unfinished run and for all past runs, where there are any."""
+        items = []
+        # A run file that cannot be read must not keep the launcher from opening.
         with suppress(OSError, InputError):
-            if path := newest_unfinished(runs_dir(), cache_dir() / "unfinished.json"):
-                return [self._resumption(_read(path, path.stat().st_size), path), *items]
+            path = newest_unfinished(runs_dir(), cache_dir() / "unfinished.json")
+            if path:
+                state = _read_run_cached(path, path.stat().st_size)
+                items.append(self._unfinished_run_item(state, path))
+        if any(runs_dir().glob("*")):
+            about = "Replay, resume, fork or export any run that you have played."
+            preview = _text_preview(PAST_RUNS_TITLE, about)
+            items.append(Item(PAST_RUNS_TITLE, OPENS_A_LIST, preview, self.open_library))
         return items
 
-    def _resumption(self, state: RunState, path: Path) -> Item:
+    def _unfinished_run_item(self, state: RunState, path: Path) -> Item:
         settings = state.settings
+        periods_played = len(state.prices)
+        # A participant is not told who the others are, or what the fundamental is.
         title = "Your seat" if settings.human_seat else settings.lineup
-        progress = Readiness(True, f"{len(state.prices)} of {settings.periods}")
-        words = Text(f"It stopped after {counted(len(state.prices), 'period')}, and opens paused.")
+        text = Text(f"It stopped after {counted(periods_played, 'period')}, and opens paused.")
 
-        def glimpse(colours: Colours) -> Glimpse:
-            return Glimpse(title, words) if settings.human_seat else _of_run(title, words, state)
+        def make_preview(colours: Colours) -> Glimpse:
+            if settings.human_seat:
+                return Glimpse(title, text)
+            return _run_preview(title, text, state)
 
-        return Item(title, progress, glimpse, lambda: self._app.open(Run.resume(path), paused=True))
+        def resume() -> None:
+            self._app.open(Run.resume(path), paused=True)
 
-    def _studies(self) -> Sections:
-        items = [self._study(name) for name in preset_names(SHIPPED)]
+        progress = Readiness(True, f"{periods_played} of {settings.periods}")
+        return Item(title, progress, make_preview, resume)
+
+    def _study_sections(self) -> Sections:
+        items = [self._study_item(name) for name in preset_names(SHIPPED)]
         return {
-            "rules alone": [item for item in items if item.state == NOW],
-            "with the paper's models": [item for item in items if item.state != NOW],
+            "rules alone": [item for item in items if item.status == READY_NOW],
+            "with the paper's models": [item for item in items if item.status != READY_NOW],
         }
 
-    def _study(self, name: str) -> Item:
+    def _study_item(self, name: str) -> Item:
         from market.study.folder import StudyFolder
         from spirits_tui.console.screens.study.screen import open_study
         from spirits_tui.runtime.estimates import study_estimates
@@ -226,12 +252,12 @@ class Menu:
         study = load_study(name)
         folder = StudyFolder(study, runs_dir() / name)
 
-        def glimpse(colours: Colours) -> Glimpse:
-            facts = facts_text(study_estimates(folder), colours)
-            first = study.cells[0].plan
-            prices = prices_of(first) if plays_at_once(first.settings) else ()
-            words = Text("\n\n").join([Text(study.outline.about), facts])
-            return Glimpse(name, words, prices, first.settings.fundamentals)
+        def make_preview(colours: Colours) -> Glimpse:
+            estimates = facts_text(study_estimates(folder), colours)
+            text = Text("\n\n").join([Text(study.outline.about), estimates])
+            first_plan = study.cells[0].plan
+            prices = _preview_prices(first_plan)
+            return Glimpse(name, text, prices, first_plan.settings.fundamentals)
 
-        state = Readiness(False, counted(study.runs, "run")) if study.models else NOW
-        return Item(name, state, glimpse, partial(open_study, self._app, folder))
+        status = Readiness(False, counted(study.runs, "run")) if study.models else READY_NOW
+        return Item(name, status, make_preview, partial(open_study, self._app, folder))

@@ -1,4 +1,4 @@
-"""The runs that the paper's authors published."""
+"""The screens that list the runs that the paper's authors published."""
 
 import asyncio
 import textwrap
@@ -26,17 +26,19 @@ from spirits_tui.runtime.playback import Replay
 from widgets.colours import colours_of
 from widgets.preview import Glimpse
 
-QUESTION = (
+DOWNLOAD_NOTICE = (
     "They are Maxime Saxena's, at github.com/MaxSax88/Market_Simulations, which states no "
     "licence. The download is 0.7 MB, and is checked against its hashes."
 )
-NO_WORDS = "The authors published prices and forecasts, but not what their models wrote."
+NO_REPLIES_NOTICE = "The authors published prices and forecasts, but not what their models wrote."
+MIN_NAME_WIDTH = 44
 
 
 async def fetch_if_agreed(app: Host) -> Path | None:
+    """Return the path of the paper's runs, or `None` if the user declines to download them."""
     if not datasets.is_fetched():
         choices = [Choice("y", "Download"), Choice("escape", "Not now")]
-        dialog = ChoiceDialog("Download the paper's runs?", QUESTION, choices)
+        dialog = ChoiceDialog("Download the paper's runs?", DOWNLOAD_NOTICE, choices)
         if await app.push_screen_wait(dialog) != "y":
             return None
         app.notify("Downloading…")
@@ -44,20 +46,23 @@ async def fetch_if_agreed(app: Host) -> Path | None:
 
 
 async def open_papers_runs(app: Host) -> None:
-    if path := await fetch_if_agreed(app):
+    path = await fetch_if_agreed(app)
+    if path:
         app.push_screen(PapersRunsScreen(path))
 
 
 class LineUp(NamedTuple):
+    """The runs that the authors played with one line-up of models."""
+
     name: str
     runs: list[RunState]
 
 
 class PapersRunsScreen(RunListScreen[LineUp]):
-    """The line-ups. Enter lists the runs of one."""
+    """Lists the paper's line-ups. Enter lists the runs of one."""
 
     NOUN = "line-up"
-    ABOUT = f"{NO_WORDS} The chart shows a line-up's first run, and Enter lists them all."
+    ABOUT = f"{NO_REPLIES_NOTICE} The chart shows a line-up's first run, and Enter lists them all."
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Its runs", tooltip="List the runs of this line-up")
     ]
@@ -65,58 +70,68 @@ class PapersRunsScreen(RunListScreen[LineUp]):
     def __init__(self, path: Path) -> None:
         super().__init__("The paper's runs")
         self._path = path
+        self._name_width = MIN_NAME_WIDTH
 
-    def find(self) -> Iterator[LineUp]:
+    def read_entries(self) -> Iterator[LineUp]:
         runs_by_name = defaultdict(list)
         for run in load_states([self._path], ImportOptions(), lambda warning: None):
             runs_by_name[full_name(run)].append(run)
         for name, runs in runs_by_name.items():
             yield LineUp(name, runs)
 
-    def widths(self, spare: int) -> dict[str, int]:
-        self._name_width = 44 + spare // 2
+    def column_widths(self, spare_width: int) -> dict[str, int]:
+        self._name_width = MIN_NAME_WIDTH + spare_width // 2
         return {"models": self._name_width, "runs": 4, "bubbled": 7}
 
-    def row(self, run: LineUp) -> Row:
-        colours = colours_of(self.app)
-        name_lines = textwrap.wrap(one_line(run.name), self._name_width)
-        bubbled = sum(bool(bubbles_of(state)) for state in run.runs)
+    def row_for(self, entry: LineUp) -> Row:
+        name_lines = textwrap.wrap(one_line(entry.name), self._name_width)
+        runs_with_bubble = sum(bool(bubbles_of(run)) for run in entry.runs)
+        bubble_colour = colours_of(self.app).bad if runs_with_bubble else ""
         cells = [
             Text("\n".join(name_lines)),
-            Text(str(len(run.runs)), justify="right"),
-            Text(str(bubbled), colours.bad if bubbled else "", justify="right"),
+            Text(str(len(entry.runs)), justify="right"),
+            Text(str(runs_with_bubble), bubble_colour, justify="right"),
         ]
-        first = run.runs[0]
-        title = f"Run {first.id} of {run.name}"
-        glimpse = Glimpse(title, Text(), first.prices, first.settings.fundamentals)
-        return Row(cells, glimpse, run.name, height=len(name_lines))
+        first_run = entry.runs[0]
+        preview = _preview_of(first_run, f"Run {first_run.id} of {entry.name}")
+        return Row(cells, preview, keywords=entry.name, height=len(name_lines))
 
-    def open(self, run: LineUp) -> None:
-        self.app.push_screen(LineUpScreen(run))
+    def open_entry(self, entry: LineUp) -> None:
+        self.app.push_screen(LineUpScreen(entry))
 
 
 class LineUpScreen(RunListScreen[RunState]):
-    ABOUT = NO_WORDS
+    """Lists the runs of one of the paper's line-ups. Enter replays one."""
+
+    ABOUT = NO_REPLIES_NOTICE
 
     def __init__(self, line_up: LineUp) -> None:
         super().__init__(line_up.name)
         self._runs = line_up.runs
 
-    def find(self) -> Iterator[RunState]:
+    def read_entries(self) -> Iterator[RunState]:
         return iter(self._runs)
 
-    def widths(self, spare: int) -> dict[str, int]:
+    def column_widths(self, spare_width: int) -> dict[str, int]:
         return {"run": 4, "peak": 7, "outcome": 9}
 
-    def row(self, run: RunState) -> Row:
+    def row_for(self, entry: RunState) -> Row:
         colours = colours_of(self.app)
-        bubbles = len(bubbles_of(run))
+        bubble_count = len(bubbles_of(entry))
+        if bubble_count:
+            outcome = Text(counted(bubble_count, "bubble"), colours.bad)
+        else:
+            outcome = Text("no bubble")
         cells = [
-            Text(one_line(run.id), colours.muted, justify="right"),
-            Text(f"{max(run.prices):.2f}", justify="right"),
-            Text(counted(bubbles, "bubble"), colours.bad) if bubbles else Text("no bubble"),
+            Text(one_line(entry.id), colours.muted, justify="right"),
+            Text(f"{max(entry.prices):.2f}", justify="right"),
+            outcome,
         ]
-        return Row(cells, Glimpse(f"Run {run.id}", Text(), run.prices, run.settings.fundamentals))
+        return Row(cells, _preview_of(entry, f"Run {entry.id}"))
 
-    def open(self, run: RunState) -> None:
-        self.app.push_screen(MarketScreen(Replay(run, None), from_a_list=True))
+    def open_entry(self, entry: RunState) -> None:
+        self.app.push_screen(MarketScreen(Replay(entry, None), from_a_list=True))
+
+
+def _preview_of(run: RunState, title: str) -> Glimpse:
+    return Glimpse(title, Text(), run.prices, run.settings.fundamentals)

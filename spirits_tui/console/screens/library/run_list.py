@@ -1,4 +1,4 @@
-"""A table of runs to pick from, with a filter and a preview."""
+"""The base class of the screens that list runs."""
 
 import asyncio
 import itertools
@@ -20,9 +20,15 @@ from widgets.lists import RunTable
 from widgets.preview import Glimpse, Preview
 from widgets.sparkline import sparkline
 
-BATCH = 100
-LONGEST_SPARKLINE = 50
-Listed = TypeVar("Listed")
+BATCH_SIZE = 100
+"""So many entries are read before the table shows them, so that a long list fills gradually."""
+MIN_TERMINAL_WIDTH = 80
+MAX_SPARKLINE_WIDTH = 50
+COLUMN_PADDING = 2
+TABLE_MARGIN = 4
+"""The width that is kept free for the sparkline's own padding and the scrollbar."""
+
+Entry = TypeVar("Entry")
 
 LIST_KEYS: list[BindingType] = [
     Binding("enter", "open", "Replay", tooltip="Play the run back, with no model"),
@@ -32,116 +38,158 @@ LIST_KEYS: list[BindingType] = [
 
 
 class Row(NamedTuple):
+    """How one entry is shown. The list adds a sparkline of the preview's prices to `cells`."""
+
     cells: list[Text]
-    glimpse: Glimpse
+    preview: Glimpse
     keywords: str = ""
-    """For the filter, besides the cells."""
+    """Text that the filter searches, besides that of the cells."""
     height: int = 1
 
+    def matches(self, words: list[str]) -> bool:
+        """Return whether each of the lower-case words occurs in the cells or the keywords."""
+        cell_texts = [cell.plain for cell in self.cells]
+        searched_text = " ".join([self.keywords, *cell_texts]).lower()
+        return all(word in searched_text for word in words)
 
-class RunListScreen(SpiritsScreen[None], Generic[Listed]):
+
+class RunListScreen(SpiritsScreen[None], Generic[Entry]):
+    """A table of runs, or of groups of runs, with a filter above it and a preview below.
+
+    A subclass supplies `read_entries`, `column_widths`, `row_for` and `open_entry`.
+    """
+
     NOUN: ClassVar[str] = "run"
+    """What an entry is called in the top bar's count."""
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = LIST_KEYS
 
     def __init__(self, heading: str) -> None:
         super().__init__()
-        self.heading = heading
-        self._all: list[tuple[Listed, Row]] = []
-        self._shown: list[tuple[Listed, Row]] = []
+        self._heading = heading
+        self._all_rows: list[tuple[Entry, Row]] = []
+        self._shown_rows: list[tuple[Entry, Row]] = []
+        """The rows that pass the filter, in the table's order."""
         self._is_reading = True
-        self._bar = Static(classes="bar")
+        self._sparkline_width = 1
+        self._top_bar = Static(classes="bar")
         self._filter = Input(placeholder="/ filters", compact=True, id="filter")
         self._table = RunTable()
         self._preview = Preview()
 
-    def find(self) -> Iterator[Listed]:
-        """Advanced off the event loop."""
+    def read_entries(self) -> Iterator[Entry]:
+        """Return the entries to list. The iterator is advanced in a thread, so it may be slow."""
         raise NotImplementedError
 
-    def widths(self, spare: int) -> dict[str, int]:
-        """By heading, given the columns that the terminal has beyond 80."""
+    def column_widths(self, spare_width: int) -> dict[str, int]:
+        """Return each column's width by its heading. The terminal is `spare_width` over 80 wide."""
         raise NotImplementedError
 
-    def row(self, run: Listed) -> Row:
+    def row_for(self, entry: Entry) -> Row:
         raise NotImplementedError
 
-    def open(self, run: Listed) -> None:
+    def open_entry(self, entry: Entry) -> None:
         raise NotImplementedError
 
     @property
-    def chosen(self) -> Listed | None:
-        return self._shown[self._table.cursor_row][0] if self._shown else None
+    def chosen(self) -> Entry | None:
+        """The entry under the cursor, or `None` if the table is empty."""
+        if not self._shown_rows:
+            return None
+        entry, _ = self._shown_rows[self._table.cursor_row]
+        return entry
 
     def compose(self) -> ComposeResult:
         self._preview.display = False
-        yield from (self._bar, self._filter, self._table, self._preview)
+        yield self._top_bar
+        yield self._filter
+        yield self._table
+        yield self._preview
         yield KeyLine()
 
     def on_mount(self) -> None:
-        width = self.app.size.width
-        widths = self.widths(max(width - 80, 0))
-        room = width - sum(widths.values()) - 2 * len(widths) - 4
-        self._sparkline = max(min(room, LONGEST_SPARKLINE), 1)
-        for heading, size in (widths | {"price": self._sparkline}).items():
-            self._table.add_column(heading, width=size)
+        terminal_width = self.app.size.width
+        widths = self.column_widths(max(terminal_width - MIN_TERMINAL_WIDTH, 0))
+        for heading, width in widths.items():
+            self._table.add_column(heading, width=width)
+
+        # The sparkline gets the width that the other columns leave.
+        used_width = sum(widths.values()) + COLUMN_PADDING * len(widths) + TABLE_MARGIN
+        self._sparkline_width = max(min(terminal_width - used_width, MAX_SPARKLINE_WIDTH), 1)
+        self._table.add_column("price", width=self._sparkline_width)
         self.reload()
 
     @work(exclusive=True, group="reload")
     async def reload(self) -> None:
         """Read the list again. The cursor stays in its row."""
         cursor_row = self._table.cursor_row
-        self._all = []
+        self._all_rows = []
         self._is_reading = True
-        self.on_input_changed()
-        found = self.find()
+        self._refill_table()
+
+        entries = self.read_entries()
         try:
-            while batch := await asyncio.to_thread(list, itertools.islice(found, BATCH)):
-                rows = [(run, self.row(run)) for run in batch]
-                self._all += rows
-                self._add(rows)
+            while True:
+                batch = await asyncio.to_thread(list, itertools.islice(entries, BATCH_SIZE))
+                if not batch:
+                    break
+                rows = [(entry, self.row_for(entry)) for entry in batch]
+                self._all_rows += rows
+                self._append_to_table(rows)
         except InputError as error:
-            self.spirits.complain(error)
+            self.host.show_error(error)
+
         self._is_reading = False
         if cursor_row:
             self._table.move_cursor(row=cursor_row)
-        self._add([])
+        self._show_count()
+        self._show_preview()
+
+    def _refill_table(self) -> None:
+        self._table.clear()
+        self._shown_rows = []
+        self._append_to_table(self._all_rows)
+
+    def _append_to_table(self, rows: list[tuple[Entry, Row]]) -> None:
+        """Add those of the rows that pass the filter, and update the count and the preview."""
+        filter_words = self._filter.value.lower().split()
+        colour = colours_of(self.app).seat(1)
+        for entry, row in rows:
+            if not row.matches(filter_words):
+                continue
+            self._shown_rows.append((entry, row))
+            # The scale reaches at least twice the fundamental, so that a calm run looks calm.
+            least_top = 2 * max(row.preview.fundamentals, default=0)
+            bars = sparkline(row.preview.prices, self._sparkline_width, least_top)
+            self._table.add_row(*row.cells, Text(bars, colour), height=row.height)
+        self._show_count()
+        self._show_preview()
+
+    def _show_count(self) -> None:
+        if self._is_reading:
+            count = f"reading… {len(self._all_rows):,} so far"
+        elif self._all_rows:
+            count = f"{len(self._shown_rows):,} of {counted(len(self._all_rows), self.NOUN)}"
+        else:
+            count = "None yet."
+        self._top_bar.update(Text.assemble((one_line(self._heading), "bold"), f"   {count}"))
+
+    def _show_preview(self) -> None:
+        """Preview the entry under the cursor, and offer the keys that apply to it."""
+        self._preview.display = bool(self._shown_rows)
+        if self._shown_rows:
+            _, row = self._shown_rows[self._table.cursor_row]
+            self._preview.show(row.preview)
+        self.refresh_bindings()
 
     def on_input_changed(self) -> None:
-        self._table.clear()
-        self._shown = []
-        self._add(self._all)
+        self._refill_table()
 
     def on_input_submitted(self) -> None:
         self._table.focus()
 
-    def _add(self, rows: list[tuple[Listed, Row]]) -> None:
-        words = self._filter.value.lower().split()
-        colour = colours_of(self.app).seat(1)
-        for run, row in rows:
-            about = " ".join([row.keywords, *(cell.plain for cell in row.cells)]).lower()
-            if all(word in about for word in words):
-                self._shown.append((run, row))
-                line = sparkline(
-                    row.glimpse.prices,
-                    self._sparkline,
-                    2 * max(row.glimpse.fundamentals, default=0),
-                )
-                self._table.add_row(*row.cells, Text(line, colour), height=row.height)
-        if self._is_reading:
-            count = f"reading… {len(self._all):,} so far"
-        elif self._all:
-            count = f"{len(self._shown):,} of {counted(len(self._all), self.NOUN)}"
-        else:
-            count = "None yet."
-        self._bar.update(Text.assemble((one_line(self.heading), "bold"), f"   {count}"))
-        self.on_data_table_row_highlighted()
-
     def on_data_table_row_highlighted(self) -> None:
-        self._preview.display = bool(self._shown)
-        if self._shown:
-            self._preview.show(self._shown[self._table.cursor_row][1].glimpse)
-        self.refresh_bindings()
+        self._show_preview()
 
     def on_data_table_row_selected(self) -> None:
         self.action_open()
@@ -156,6 +204,7 @@ class RunListScreen(SpiritsScreen[None], Generic[Listed]):
             self.dismiss()
 
     def action_open(self) -> None:
-        if (run := self.chosen) is not None:
-            with self.complaining():
-                self.open(run)
+        entry = self.chosen
+        if entry is not None:
+            with self.errors_as_dialogs():
+                self.open_entry(entry)

@@ -1,4 +1,4 @@
-"""Past runs."""
+"""The screen that lists the user's past runs."""
 
 import io
 from collections.abc import Iterator
@@ -19,12 +19,12 @@ from market.record.shelf import delete_run, rename_run
 from market.text import one_line
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog, Field, FormDialog
 from spirits_tui.console.screens.library.run_list import LIST_KEYS, Row, RunListScreen
-from spirits_tui.console.screens.market.fork import Proposal, fork
+from spirits_tui.console.screens.market.fork import ForkProposal, offer_fork
 from spirits_tui.runtime.playback import Replay
 from widgets.colours import colours_of
 from widgets.preview import Glimpse
 
-CATEGORY_WORDS = {
+SHORT_CATEGORY_NAMES = {
     "no-bubble-low-volatility": "calm",
     "no-bubble-volatility": "volatile",
     "bubble-early": "early bubble",
@@ -34,17 +34,28 @@ CATEGORY_WORDS = {
 }
 
 
-def _title(card: Card) -> str:
-    """What changed comes first, since a narrow column cuts the rest."""
-    if card.name and card.path.parent == runs_dir():
+def _title_of(card: Card) -> str:
+    """Return the name that the user gave the run, or else its line-up and what was changed."""
+    # In a study's folder, a file's name was not chosen by the user.
+    if card.name and _is_outside_a_study(card):
         return card.name
     change = card.variant.replace("from period ", "at ")
     if card.fork:
+        # The change comes first, since a narrow column cuts off the end.
         return f"fork {change} ({card.lineup})"
-    return f"{card.lineup}, {change}" if change else card.lineup
+    if change:
+        return f"{card.lineup}, {change}"
+    return card.lineup
+
+
+def _is_outside_a_study(card: Card) -> bool:
+    """Return whether the run lies in the runs folder itself. A study's runs lie in a subfolder."""
+    return card.path.parent == runs_dir()
 
 
 class LibraryScreen(RunListScreen[Card]):
+    """Lists the user's past runs, to replay, resume, fork, export, name or delete."""
+
     ABOUT = "Every run in your runs folder, the newest first."
     BINDINGS: ClassVar[list[BindingType]] = [
         *LIST_KEYS,
@@ -58,75 +69,90 @@ class LibraryScreen(RunListScreen[Card]):
     def __init__(self) -> None:
         super().__init__("Past runs")
 
-    def find(self) -> Iterator[Card]:
+    def read_entries(self) -> Iterator[Card]:
         return cards(runs_dir(), cache_dir() / "library.json")
 
-    def widths(self, spare: int) -> dict[str, int]:
-        return {"when": 11, "line-up": 18 + spare // 2, "state": 13, "outcome": 12}
+    def column_widths(self, spare_width: int) -> dict[str, int]:
+        return {"when": 11, "line-up": 18 + spare_width // 2, "state": 13, "outcome": 12}
 
-    def row(self, run: Card) -> Row:
+    def row_for(self, entry: Card) -> Row:
         colours = colours_of(self.app)
-        tones = {"finished": colours.good, "damaged": colours.bad}
+        state_colours = {"finished": colours.good, "damaged": colours.bad}
+        title = _title_of(entry)
         cells = [
-            Text(f"{datetime.fromtimestamp(run.changed):%m-%d %H:%M}", colours.muted),
-            Text(one_line(_title(run)), overflow="ellipsis"),
-            Text(run.state, tones.get(run.state, colours.warning)),
-            Text(CATEGORY_WORDS.get(run.category, "")),
+            Text(f"{datetime.fromtimestamp(entry.changed):%m-%d %H:%M}", colours.muted),
+            Text(one_line(title), overflow="ellipsis"),
+            Text(entry.state, state_colours.get(entry.state, colours.warning)),
+            Text(SHORT_CATEGORY_NAMES.get(entry.category, "")),
         ]
-        damage = Text(one_line(run.damage), colours.bad)
-        glimpse = Glimpse(_title(run), damage, run.prices, run.fundamentals)
-        return Row(cells, glimpse, f"{run.group} {run.variant} {run.category} {run.path.stem}")
+        damage = Text(one_line(entry.damage), colours.bad)
+        preview = Glimpse(title, damage, entry.prices, entry.fundamentals)
+        keywords = f"{entry.group} {entry.variant} {entry.category} {entry.path.stem}"
+        return Row(cells, preview, keywords)
 
-    def open(self, run: Card) -> None:
-        self.spirits.open(Replay(read_run(run.path), run.path))
+    def open_entry(self, entry: Card) -> None:
+        self.host.open(Replay(read_run(entry.path), entry.path))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        state = self.chosen.state if self.chosen else "damaged"
+        card = self.chosen
         if action in ("name", "delete"):
             # A study finds its runs by their names, and would pay again for one that is gone.
-            return bool(self.chosen and self.chosen.path.parent == runs_dir())
+            return card is not None and _is_outside_a_study(card)
         if action == "resume":
-            return state not in ("finished", "damaged")
-        return action not in ("fork", "export") or state != "damaged"
+            return card is not None and card.state not in ("finished", "damaged")
+        if action in ("fork", "export"):
+            return card is not None and card.state != "damaged"
+        return True
 
     def action_resume(self) -> None:
-        if card := self.chosen:
-            with self.complaining():
-                self.spirits.open(Run.resume(card.path), paused=True)
+        card = self.chosen
+        if card is None:
+            return
+        with self.errors_as_dialogs():
+            self.host.open(Run.resume(card.path), paused=True)
 
     @work
     async def action_fork(self) -> None:
-        if card := self.chosen:
-            with self.complaining():
-                state = read_run(card.path)
-                at = min(state.period, state.settings.periods)
-                await fork(self.spirits, state, card.path, Proposal(at))
+        card = self.chosen
+        if card is None:
+            return
+        with self.errors_as_dialogs():
+            state = read_run(card.path)
+            latest_period = min(state.period, state.settings.periods)
+            await offer_fork(self.host, state, card.path, ForkProposal(latest_period))
 
     def action_export(self) -> None:
-        if card := self.chosen:
-            with self.complaining():
-                write_csv([read_run(card.path)], out := io.StringIO())
-                self.save_as("Export as CSV", f"{card.path.stem}.csv", out.getvalue())
+        card = self.chosen
+        if card is None:
+            return
+        with self.errors_as_dialogs():
+            csv_text = io.StringIO()
+            write_csv([read_run(card.path)], csv_text)
+            self.save_as("Export as CSV", f"{card.path.stem}.csv", csv_text.getvalue())
 
     @work
     async def action_name(self) -> None:
-        if card := self.chosen:
-            text = "Commands take the name in place of the run's id."
-            rename = partial(rename_run, card.path)
-            dialog = FormDialog("Name this run", text, [Field("Name", card.name)], rename)
-            if await self.app.push_screen_wait(dialog):
-                self.reload()
+        card = self.chosen
+        if card is None:
+            return
+        text = "Commands take the name in place of the run's id."
+        rename = partial(rename_run, card.path)
+        dialog = FormDialog("Name this run", text, [Field("Name", card.name)], rename)
+        if await self.app.push_screen_wait(dialog):
+            self.reload()
 
     @work
     async def action_delete(self) -> None:
-        if card := self.chosen:
-            text = (
-                f"{_title(card)}, {card.state}.\n\n{card.path} would be deleted for good, with "
-                "every answer in it. Its forks keep their own copies of its periods."
-            )
-            choices = [Choice("escape", "Keep it"), Choice("y", "Delete")]
-            dialog = ChoiceDialog("Delete this run?", text, choices, trouble=True)
-            if await self.app.push_screen_wait(dialog) == "y":
-                with self.complaining():
-                    delete_run(card.path)
-                    self.reload()
+        card = self.chosen
+        if card is None:
+            return
+        text = (
+            f"{_title_of(card)}, {card.state}.\n\n{card.path} would be deleted for good, with "
+            "every answer in it. Its forks keep their own copies of its periods."
+        )
+        choices = [Choice("escape", "Keep it"), Choice("y", "Delete")]
+        dialog = ChoiceDialog("Delete this run?", text, choices, is_warning=True)
+        if await self.app.push_screen_wait(dialog) == "y":
+            with self.errors_as_dialogs():
+                delete_run(card.path)
+                self.reload()

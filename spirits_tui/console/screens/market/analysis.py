@@ -1,4 +1,4 @@
-"""The measures of a run so far."""
+"""The screen that shows the measures of a run so far."""
 
 from collections.abc import Callable
 from typing import ClassVar
@@ -14,10 +14,13 @@ from spirits_tui.console.screens.common.base import SpiritsScreen
 from widgets.colours import colours_of
 from widgets.footer import KeyLine
 
-BOXES = ("Measures", "Forecast errors", "Each seat's rule", "The paper's most similar markets")
+BOX_TITLES = ("Measures", "Forecast errors", "Each seat's rule", "The paper's most similar markets")
+REFRESH_SECONDS = 1
 
 
 class AnalysisScreen(SpiritsScreen[None]):
+    """Shows the analysis up to the period that `get_period` returns, and keeps up with it."""
+
     ABOUT = (
         "A seat's rule is a least-squares fit of its forecast on the last price, its own last "
         "forecast and the fundamental, whose weights sum to 1, plus a coefficient on the last "
@@ -27,35 +30,35 @@ class AnalysisScreen(SpiritsScreen[None]):
         Binding("escape,a", "dismiss", "Back", tooltip="Return to the market")
     ]
 
-    def __init__(self, state: RunState, cleared: Callable[[], int]) -> None:
+    def __init__(self, state: RunState, get_period: Callable[[], int]) -> None:
         super().__init__()
         self._state = state
-        self._cleared = cleared
-        self._shown_for: object = None
-        self._boxes = [Static(classes="box") for _ in BOXES]
+        self._get_period = get_period
+        self._drawn_for: tuple[int, str] | None = None
+        """The period and the theme of what is on screen."""
+        self._boxes = [Static(classes="box") for _ in BOX_TITLES]
 
     def compose(self) -> ComposeResult:
         yield Static("Analysis", classes="bar")
-        for box, title in zip(self._boxes, BOXES, strict=True):
+        for box, title in zip(self._boxes, BOX_TITLES, strict=True):
             box.border_title = title
         yield VerticalScroll(Container(*self._boxes, id="findings"))
         yield KeyLine()
 
     def on_mount(self) -> None:
-        self._show()
-        self.set_interval(1, self._show)
+        self._draw_if_changed()
+        self.set_interval(REFRESH_SECONDS, self._draw_if_changed)
 
     @work
-    async def _show(self) -> None:
-        findings = await self.load("widgets.findings")
-        if (key := (self._cleared(), self.app.theme)) != self._shown_for:
-            self._shown_for = key
-            self.query_one(".bar", Static).update(
-                f"[b]Analysis[/b]   up to period {key[0]} of {self._state.settings.periods}"
-            )
-            for box, content in zip(
-                self._boxes,
-                findings.overview(self._state, key[0], colours_of(self.app)),
-                strict=True,
-            ):
-                box.update(content)
+    async def _draw_if_changed(self) -> None:
+        findings = await self.import_in_thread("widgets.findings")
+        period = self._get_period()
+        if (period, self.app.theme) == self._drawn_for:
+            return
+        self._drawn_for = (period, self.app.theme)
+
+        heading = f"[b]Analysis[/b]   up to period {period} of {self._state.settings.periods}"
+        self.query_one(".bar", Static).update(heading)
+        contents = findings.overview(self._state, period, colours_of(self.app))
+        for box, content in zip(self._boxes, contents, strict=True):
+            box.update(content)

@@ -1,4 +1,4 @@
-"""Which seat, replaced when, would most likely have stopped the bubble in view."""
+"""The screen that says which seat, replaced when, would most likely have stopped a bubble."""
 
 import asyncio
 from functools import cache
@@ -15,23 +15,25 @@ from textual.widgets import Static
 from backends.home import stand_ins_dir
 from market.analysis.story.moments import telling_name
 from market.errors import InputError, MarketStopped
-from market.fitting.cures import Cure, Search
+from market.fitting.cures import LIKELY_SHARE, Cure, Search
 from market.fitting.rehearsal import Understudies
-from market.play.what_if import SCEPTIC
+from market.play.what_if import FUNDAMENTAL_RULE, plays_instantly
 from market.record.stages import stages_from
 from market.record.state import RunState
 from market.text import inert, one_line, some_of
 from spirits_tui.console.screens.common.base import SpiritsScreen
-from spirits_tui.console.screens.market.fork import Proposal, replays_at_once
+from spirits_tui.console.screens.market.fork import ForkProposal
 from widgets.colours import colours_of
 from widgets.footer import KeyLine
 from widgets.paths_chart import PathGroup, PathsChart
 
-WITH_STAND_INS = "Stand-ins take the seats of models and people, so nothing is fetched or paid for."
+STAND_INS_NOTE = "Stand-ins take the seats of models and people, so nothing is fetched or paid for."
 SEARCHING = "Replaying the run, with one seat at a time forecasting the fundamental…"
 
 
-class CureScreen(SpiritsScreen[Proposal | None]):
+class CureScreen(SpiritsScreen[ForkProposal | None]):
+    """Runs a `Search` and shows what it found. Its result is the fork that the user asks for."""
+
     ABOUT = (
         "The run is replayed from an earlier period, with one seat at a time given to a rule that "
         "forecasts the fundamental. The table counts the replays whose price stayed low. "
@@ -51,121 +53,137 @@ class CureScreen(SpiritsScreen[Proposal | None]):
         self._period = period
         self._can_fork = can_fork
         self._cure: Cure | None = None
+        # Every replay asks for the same settings, so they are worked out once.
         self._with_stand_ins = cache(Understudies(stand_ins_dir(), state).in_slow_seats)
-        self._answer = Static(SEARCHING, id="answer")
+        self._verdict = Static(SEARCHING, id="answer")
         self._chart = PathsChart(classes="box")
-        self._odds = Static(classes="box", id="odds")
-        self._basis = Static(id="basis")
+        self._trials_box = Static(classes="box", id="odds")
+        self._footnote = Static(id="basis")
 
     def compose(self) -> ComposeResult:
         yield Static(Text("What would have stopped this bubble?", "bold"), classes="bar")
-        yield self._answer
-        yield Horizontal(self._chart, self._odds, id="replays")
-        yield self._basis
+        yield self._verdict
+        yield Horizontal(self._chart, self._trials_box, id="replays")
+        yield self._footnote
         yield KeyLine()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        can_fork = bool(self._can_fork and self._cure)
+        can_fork_now = self._can_fork and self._cure is not None
+        if action == "fork":
+            return can_fork_now
         if action == "fork_for_real":
-            return can_fork and not replays_at_once(self._state)
-        return action != "fork" or can_fork
+            # Where the real seats play instantly, Enter already uses them.
+            return can_fork_now and not _replays_instantly(self._state)
+        return True
 
     def action_fork(self) -> None:
+        """Propose the best change, with the stand-ins that played the replays if any did."""
         assert self._cure
-        best = self._cure.best
-        if self._cure.far_share is None:
-            self.dismiss(Proposal(best.at, best.seats, SCEPTIC))
-        else:
-            self.dismiss(
-                Proposal(best.at, best.seats, SCEPTIC, WITH_STAND_INS, self._with_stand_ins)
-            )
+        proposal = _proposal_for(self._cure)
+        if self._cure.far_share is not None:
+            proposal = proposal._replace(note=STAND_INS_NOTE, recast=self._with_stand_ins)
+        self.dismiss(proposal)
 
     def action_fork_for_real(self) -> None:
+        """Propose the best change, with the run's own models and people in the other seats."""
         assert self._cure
-        self.dismiss(Proposal(self._cure.best.at, self._cure.best.seats, SCEPTIC))
+        self.dismiss(_proposal_for(self._cure))
 
     @work
     async def on_mount(self) -> None:
-        state = self._state
-        self._show_this_run()
-        search = Search(state, self._period, self._with_stand_ins, self._show_progress)
+        self._show_original_run()
+        search = Search(self._state, self._period, self._with_stand_ins, self._show_progress)
         try:
-            # Fitting a stand-in takes a while, so it is done before the search, off the UI thread.
-            for stage in stages_from(state, search.periods[0]):
+            # Fitting a stand-in is slow, so it is done in a thread, before the search needs it.
+            for stage in stages_from(self._state, search.periods[0]):
                 await asyncio.to_thread(self._with_stand_ins, stage.settings)
             self._cure = await search.cure()
         except (InputError, MarketStopped) as error:
-            self._answer.update(Text(inert(f"This run cannot be replayed. {error}")))
+            self._verdict.update(Text(inert(f"This run cannot be replayed. {error}")))
         else:
-            self._show(self._cure)
+            self._show_cure(self._cure)
 
-    def _show_this_run(self) -> None:
-        """Something to look at while the search runs."""
-        colours = colours_of(self.app)
+    def _show_original_run(self) -> None:
+        """Draw the run's own prices, so that there is something to see during the search."""
+        colour = colours_of(self.app).price
         prices = self._state.prices
-        self._chart.border_title = Text("━ this run", colours.price)
-        self._chart.show_paths(
-            [PathGroup(colours.price, [prices])], len(prices), self._state.settings.fundamentals[0]
-        )
+        fundamental = self._state.settings.fundamentals[0]
+        self._chart.border_title = Text("━ this run", colour)
+        self._chart.show_paths([PathGroup(colour, [prices])], len(prices), fundamental)
 
     def _show_progress(self, share: float) -> None:
-        self._answer.update(f"{SEARCHING} {share:.0%}")
+        self._verdict.update(f"{SEARCHING} {share:.0%}")
 
-    def _show(self, cure: Cure) -> None:
-        colours = colours_of(self.app)
-        control, best = (
-            tuple(each.prices for each in trial.replays) for trial in (cure.control, cure.best)
-        )
-        periods = len(control[0])
-        actual = (self._state.prices[:periods],)
-        layers = (
-            PathGroup(colours.bad, control),
-            PathGroup(colours.good, best),
-            PathGroup(colours.price, actual),
-        )
-        self._chart.show_paths(layers, periods, self._state.settings.fundamentals[0])
-        self._chart.border_title = Text("  ").join(
-            Text(f"━ {words}", colour)
-            for words, (colour, _) in zip(("no change", "changed", "this run"), layers, strict=True)
-        )
-        self._odds.border_title = "Stopped, if replaced in"
-        self._odds.border_subtitle = "stopped / replays"
-        self._odds.update(self._table(cure))
-        self._answer.update(Text(one_line(cure.verdict), "bold"))
-        self._basis.update(Text(_basis(cure), colours.muted))
-        self._odds.display = True
+    def _show_cure(self, cure: Cure) -> None:
+        self._show_replays(cure)
+        self._trials_box.border_title = "Stopped, if replaced in"
+        self._trials_box.border_subtitle = "stopped / replays"
+        self._trials_box.update(self._trials_table(cure))
+        self._trials_box.display = True
+        self._verdict.update(Text(one_line(cure.verdict), "bold"))
+        self._footnote.update(Text(_describe_players(cure), colours_of(self.app).muted))
         self.refresh_bindings()
 
-    def _table(self, cure: Cure) -> Table:
+    def _show_replays(self, cure: Cure) -> None:
+        """Draw the replays without and with the change, and the run itself on top."""
         colours = colours_of(self.app)
-        periods = sorted({at for _, at in cure.trials})
+        unchanged_paths = [replay.prices for replay in cure.control.replays]
+        changed_paths = [replay.prices for replay in cure.best.replays]
+        periods = len(unchanged_paths[0])
+        groups = {
+            "no change": PathGroup(colours.bad, unchanged_paths),
+            "changed": PathGroup(colours.good, changed_paths),
+            "this run": PathGroup(colours.price, [self._state.prices[:periods]]),
+        }
+        self._chart.show_paths(list(groups.values()), periods, self._state.settings.fundamentals[0])
+        legend = [Text(f"━ {name}", group.colour) for name, group in groups.items()]
+        self._chart.border_title = Text("  ").join(legend)
+
+    def _trials_table(self, cure: Cure) -> Table:
+        """Return the counts of stopped replays, in a row for each seat and a column per period."""
+        colours = colours_of(self.app)
+        seats = sorted({seat for seat, _ in cure.trials})
+        periods = sorted({period for _, period in cure.trials})
+
         table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1), header_style=colours.muted)
         table.add_column("period", no_wrap=True, max_width=15)
-        for at in periods:
-            table.add_column(str(at), justify="right", min_width=4)
-        for seat in sorted({seat for seat, _ in cure.trials}):
+        for period in periods:
+            table.add_column(str(period), justify="right", min_width=4)
+        for seat in seats:
             name = telling_name(self._state.settings.seat(seat).title)
-            cells = []
+            title = f"{seat} {name}" if name else f"seat {seat}"
+            cells = [Text(one_line(title), colours.seat(seat))]
             for period in periods:
                 trial = cure.trials[seat, period]
-                tone = colours.good if trial.share >= 0.5 else ""
-                cells.append(Text(f"{trial.stopped}/{len(trial.replays)}", tone))
-            title = one_line(f"{seat} {name}" if name else f"seat {seat}")
-            table.add_row(Text(title, colours.seat(seat)), *cells)
+                colour = colours.good if trial.stopped_share >= LIKELY_SHARE else ""
+                cells.append(Text(f"{trial.stopped}/{len(trial.replays)}", colour))
+            table.add_row(*cells)
         return table
 
 
-def _basis(cure: Cure) -> str:
+def _replays_instantly(state: RunState) -> bool:
+    """Return whether the run's own seats can be played instantly in every period."""
+    return all(plays_instantly(stage.settings) for stage in stages_from(state, 1))
+
+
+def _proposal_for(cure: Cure) -> ForkProposal:
+    return ForkProposal(cure.best.at, cure.best.seats, FUNDAMENTAL_RULE)
+
+
+def _describe_players(cure: Cure) -> str:
+    """Say who played the replays, and for stand-ins how often they had to extrapolate."""
     if cure.far_share is None:
         return "The rules themselves played the replays, with other seeds."
     seats = cure.control.replays[0].settings.seats
-    known = sorted({seat.short_name for seat in seats if _is_named(seat.model)})
-    who = f"Stand-ins ({some_of(known, 2)})" if known else "Stand-ins fitted to this one run"
+    names = sorted({seat.short_name for seat in seats if _is_ready_made_stand_in(seat.model)})
+    who = f"Stand-ins ({some_of(names, 2)})" if names else "Stand-ins fitted to this one run"
     return (
         f"{who} played the replays. They made {cure.far_share:.0%} of their "
         "forecasts far from anything that they had seen."
     )
 
 
-def _is_named(model: str) -> bool:
+def _is_ready_made_stand_in(model: str) -> bool:
+    """Return whether `model` is a stand-in that was not fitted to this run for the search."""
+    # One that was fitted for the search goes by the path of its file in this folder.
     return model.startswith("standin:") and str(stand_ins_dir()) not in model

@@ -1,6 +1,6 @@
 """The screen of a person who has taken a seat.
 
-It draws from their observation, so it can show nothing more.
+It is drawn from their `Observation`, so it shows nothing of the other seats.
 """
 
 import asyncio
@@ -28,15 +28,19 @@ from spirits_tui.console.screens.market.screen import MarketScreen
 from spirits_tui.runtime.player import Player
 from widgets.chart import Chart
 from widgets.chart_data import ChartData, Series
-from widgets.colours import colours_of
+from widgets.colours import Colours, colours_of
 from widgets.footer import KeyLine
 from widgets.number_input import NumberInput
 
-WILD = 3
-"""A forecast so many times the last price, or so small a part of it, is asked about."""
+TYPO_FACTOR = 3
+"""A forecast that is off the last price by more than this factor must be confirmed."""
+HALF_A_CENT = 0.005
+CHART_PERIOD_STEP = 10
 
 
 class HumanScreen(SpiritsScreen[None]):
+    """Shows a participant the instructions and the history, and asks for their forecasts."""
+
     ABOUT = (
         "You see what every participant sees, and no more. The others and the ranking are "
         "revealed at the end."
@@ -64,26 +68,27 @@ class HumanScreen(SpiritsScreen[None]):
         super().__init__()
         self._player = player
         self._seat = player.state.settings.human_seat or 1
-        self._typed: list[float] = []
-        self._answer: asyncio.Future[tuple[float, ...]] | None = None
-        self._doubted: float | None = None
+        self._pending_answer: asyncio.Future[tuple[float, ...]] | None = None
+        """The answer that the market is waiting for, or `None` while it is not asking."""
+        self._entered_forecasts: list[float] = []
+        """The forecasts entered so far for that answer. In period 1 it may need two."""
+        self._forecast_to_confirm: float | None = None
         self._chart = Chart(classes="box")
         self._input = NumberInput(compact=True)
         player.person = self._ask
+        # The person sets the pace, so there is no need to wait between periods.
         player.pace = 0.0
 
     def compose(self) -> ComposeResult:
         state = self._player.state
-        words = conversation_for(state.settings, state.header.templates, self._seat).instructions(
-            self._seen()
-        )
-        instructions = VerticalScroll(
-            Static(Markdown(inert(words), hyperlinks=False)), classes="box", id="instructions"
-        )
-        history = VerticalScroll(Static(id="history"), classes="box", id="history-box")
+        conversation = conversation_for(state.settings, state.header.templates, self._seat)
+        markdown = Markdown(inert(conversation.instructions(self._observe())), hyperlinks=False)
+        instructions = VerticalScroll(Static(markdown), classes="box", id="instructions")
         instructions.border_title = "Instructions"
+        history = VerticalScroll(Static(id="history"), classes="box", id="history-box")
         history.border_title = "History, newest first"
         self._chart.border_title = "Price, and • your forecasts"
+
         yield Static(classes="bar")
         yield Horizontal(instructions, Vertical(self._chart, history, id="desk"), id="room")
         with Vertical(classes="box", id="question"):
@@ -92,47 +97,52 @@ class HumanScreen(SpiritsScreen[None]):
         yield KeyLine()
 
     def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self._show())
-        self._show()
-        self._player.run.listeners.append(self._notice)
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())
+        self._draw()
+        self._player.run.listeners.append(self._report_delay)
         self.run_worker(self._play())
 
     async def _play(self) -> None:
-        await self._player.play(self._after_change)
-        self.spirits.switch_screen(MarketScreen(self._player))
+        """Play the run to its end, and then reveal everything on the market screen."""
+        await self._player.play(self._after_period_or_stop)
+        self.host.switch_screen(MarketScreen(self._player))
 
-    def _after_change(self) -> None:
-        self._show()
+    def _after_period_or_stop(self) -> None:
+        self._draw()
         if self._player.error:
-            self.run_worker(offer_remedies(self.spirits, self._player))
+            self.run_worker(offer_remedies(self.host, self._player))
 
-    def _notice(self, event: Event) -> None:
+    def _report_delay(self, event: Event) -> None:
+        """Tell the person when another seat's call has failed and will be retried."""
         if isinstance(event, CallFault) and event.retry_in and self.is_attached:
-            self._show(f"Another participant is held up, and will try again. {event.reason}.")
+            self._draw(f"Another participant is held up, and will try again. {event.reason}.")
 
-    def action_leave(self) -> None:
-        self.spirits.open()
-
-    def _seen(self) -> Observation:
+    def _observe(self) -> Observation:
         return observe(self._player.state, self._seat)
 
     async def _ask(self, seen: Observation) -> tuple[float, ...]:
-        self._typed = []
-        self._answer = asyncio.get_running_loop().create_future()
-        self._show()
+        """Wait until the person has entered this period's forecasts. The market calls this."""
+        self._entered_forecasts = []
+        self._pending_answer = asyncio.get_running_loop().create_future()
+        self._draw()
         try:
-            return await self._answer
+            return await self._pending_answer
         finally:
-            self._answer = None
-            self._show()
+            self._pending_answer = None
+            self._draw()
+
+    def action_leave(self) -> None:
+        self.host.open()
 
     def action_read(self, pages: int) -> None:
+        """Scroll the instructions by whole pages, less one line of overlap."""
         box = self.query_one("#instructions")
         box.scroll_relative(y=pages * (box.size.height - 1), animate=False)
 
     def on_input_changed(self, event: Input.Changed) -> None:
+        # Typing takes away the last error message.
         if event.value:
-            self._show()
+            self._draw()
 
     def on_input_submitted(self) -> None:
         self.action_submit()
@@ -142,105 +152,140 @@ class HumanScreen(SpiritsScreen[None]):
         self._input.focus()
 
     def action_submit(self) -> None:
+        """Take the typed forecast, and answer the market once it has all that are due."""
         if self._player.error:
-            self._after_change()
-        if self._answer is None or self._answer.done():
+            # The person closed the dialog of remedies, so Enter brings it back.
+            self._after_period_or_stop()
+        if self._pending_answer is None or self._pending_answer.done():
             return
         try:
             forecast = parse_forecast(self._input.value)
         except InputError as error:
             self._input.select_all()
-            self._show(str(error))
+            self._draw(str(error))
             return
-        if forecast != self._doubted and (doubt := _doubt(forecast, self._seen())):
-            self._doubted = forecast
-            self._show(f"{doubt} Enter again sends it.")
-            return
-        self._doubted = None
-        self._typed.append(forecast)
-        self._input.clear()
-        if len(self._typed) == self._seen().forecasts_due:
-            self._answer.set_result(tuple(self._typed))
-        else:
-            self._show()
 
-    def _show(self, problem: str = "") -> None:
+        seen = self._observe()
+        warning = _typo_warning(forecast, seen)
+        if warning and forecast != self._forecast_to_confirm:
+            self._forecast_to_confirm = forecast
+            self._draw(f"{warning} Enter again sends it.")
+            return
+        self._forecast_to_confirm = None
+
+        self._entered_forecasts.append(forecast)
+        self._input.clear()
+        if len(self._entered_forecasts) == seen.forecasts_due:
+            self._pending_answer.set_result(tuple(self._entered_forecasts))
+        else:
+            self._draw()
+
+    def _draw(self, problem: str = "") -> None:
+        """Redraw the screen. A `problem` is shown under the input, in place of the hint."""
+        # The market can call back while the screen is being closed.
         if not self.is_attached or not self.query("#hint"):
             return
-        seen = self._seen()
+        seen = self._observe()
         colours = colours_of(self.app)
-        wanted = 1 + len(self._typed) if seen.period == 1 else seen.target
-        progress = (
-            f"period {min(seen.period, seen.periods)}/{seen.periods}   {sum(seen.earnings):,.0f} "
-            "points"
-        )
-        first = "two prices are" if seen.economy.horizon > 1 else "price is"
+        # In period 1, the forecasts of the opening periods are entered one after the other.
+        target = 1 + len(self._entered_forecasts) if seen.period == 1 else seen.target
+
+        period = min(seen.period, seen.periods)
         self.query_one(".bar", Static).update(
-            f"[b]You are the advisor[/b]   {progress}   You forecast period {wanted}."
+            f"[b]You are the advisor[/b]   period {period}/{seen.periods}   "
+            f"{sum(seen.earnings):,.0f} points   You forecast period {target}."
         )
-        self.query_one(Label).update(
-            f"Your forecast of period {wanted}:" if self._answer else "Waiting for the market…"
-        )
+        if self._pending_answer:
+            self.query_one(Label).update(f"Your forecast of period {target}:")
+        else:
+            self.query_one(Label).update("Waiting for the market…")
+        hint = Text(inert(problem), colours.bad) if problem else Text(_hint(seen), colours.warning)
+        self.query_one("#hint", Static).update(hint)
+
+        self._chart.border_subtitle = Text(f"┊ you forecast period {target}", colours.warning)
+        self._chart.show(_chart_data(seen, target, colours))
+        history = Group(*_news_lines(seen, colours.warning), _history_table(seen))
+        self.query_one("#history", Static).update(history)
+
+
+def _typo_warning(forecast: float, seen: Observation) -> str:
+    """Return why the forecast looks like a typing error, or nothing if it does not."""
+    if seen.prices:
+        last_price = seen.prices[-1]
+        if forecast > TYPO_FACTOR * last_price or forecast < last_price / TYPO_FACTOR:
+            return f"{forecast:g} is far from the last price, {last_price:.2f}."
+    else:
+        _, highest_likely = seen.economy.opening_range
+        if forecast > TYPO_FACTOR * highest_likely:
+            return f"{forecast:g} is far above {highest_likely}."
+    return ""
+
+
+def _hint(seen: Observation) -> str:
+    """Return the line under the input: the cap if it is known, and the latest thing of note."""
+    fresh_news = [news.text for news in seen.news if news.period == seen.period]
+    if fresh_news:
+        hint = one_line(f"News: {' '.join(fresh_news)}")
+    elif seen.prices:
+        hint = _describe_last_miss(seen)
+    else:
         low, high = seen.economy.opening_range
-        hint = (
-            f"The first {first} very likely between {low} and {high}." if seen.period == 1 else ""
-        )
-        if seen.prices:
-            hint = _last_miss(seen)
-        if news := [each.text for each in seen.news if each.period == seen.period]:
-            hint = one_line(f"News: {' '.join(news)}")
-        if seen.cap is not None:
-            hint = f"A forecast above {seen.cap:g} is not accepted. {hint}"
-        self.query_one("#hint", Static).update(
-            Text(inert(problem) or hint, colours.bad if problem else colours.warning)
-        )
-        series = (
-            Series(((wanted, 0),), colours.warning, "moment", "┊"),
-            Series(tuple(enumerate(seen.prices, 1)), f"bold {colours.price}", "shaded line"),
-            Series(tuple(enumerate(seen.forecasts, 1)), colours.seat(1), "signs", "•"),
-        )
-        values = (*seen.prices, *seen.forecasts) or (low, high)
-        periods = min(10 * (wanted // 10 + 1), seen.periods + 1)
-        self._chart.border_subtitle = Text(f"┊ you forecast period {wanted}", colours.warning)
-        self._chart.show(ChartData(series, periods, 0.9 * min(values), 1.1 * max(values)))
-        self.query_one("#history", Static).update(
-            Group(*_news(seen, colours.warning), _history(seen))
-        )
+        prices_are = "two prices are" if seen.economy.horizon > 1 else "price is"
+        hint = f"The first {prices_are} very likely between {low} and {high}."
+    if seen.cap is not None:
+        return f"A forecast above {seen.cap:g} is not accepted. {hint}"
+    return hint
 
 
-def _doubt(forecast: float, seen: Observation) -> str:
-    """Why a number looks like a slip of the finger, if it does."""
-    if not seen.prices:
-        high = seen.economy.opening_range[1]
-        return f"{forecast:g} is far above {high}." if forecast > WILD * high else ""
-    last = seen.prices[-1]
-    is_wild = forecast > WILD * last or forecast < last / WILD
-    return f"{forecast:g} is far from the last price, {last:.2f}." if is_wild else ""
-
-
-def _last_miss(seen: Observation) -> str:
+def _describe_last_miss(seen: Observation) -> str:
     period = len(seen.prices)
     miss = seen.forecasts[period - 1] - seen.prices[-1]
-    how = f"{abs(miss):.2f} too {'high' if miss > 0 else 'low'}" if abs(miss) >= 0.005 else "exact"
+    if miss >= HALF_A_CENT:
+        accuracy = f"{miss:.2f} too high"
+    elif miss <= -HALF_A_CENT:
+        accuracy = f"{-miss:.2f} too low"
+    else:
+        accuracy = "exact"
     return (
-        f"Period {period}'s price was {seen.prices[-1]:.2f}. You were {how}, for "
+        f"Period {period}'s price was {seen.prices[-1]:.2f}. You were {accuracy}, for "
         f"{seen.earnings[-1]:,.0f} points."
     )
 
 
-def _news(seen: Observation, colour: str) -> list[Text]:
-    return [Text(inert(f"News in period {at}: {text}"), colour) for at, text in reversed(seen.news)]
+def _chart_data(seen: Observation, target: int, colours: Colours) -> ChartData:
+    """Return a chart of the prices and the person's forecasts, with a line at period `target`."""
+    series = (
+        Series(((target, 0),), colours.warning, "moment", "┊"),
+        Series(tuple(enumerate(seen.prices, 1)), f"bold {colours.price}", "shaded line"),
+        Series(tuple(enumerate(seen.forecasts, 1)), colours.seat(1), "signs", "•"),
+    )
+    # The time axis grows in steps, so that it does not shift in every period.
+    next_step = CHART_PERIOD_STEP * (target // CHART_PERIOD_STEP + 1)
+    periods = min(next_step, seen.periods + 1)
+    # The price axis has a margin of a tenth on either side.
+    values = (*seen.prices, *seen.forecasts) or seen.economy.opening_range
+    return ChartData(series, periods, 0.9 * min(values), 1.1 * max(values))
 
 
-def _history(seen: Observation) -> Table:
+def _news_lines(seen: Observation, colour: str) -> list[Text]:
+    """Return all the news so far, the newest first."""
+    lines = []
+    for period, text in reversed(seen.news):
+        lines.append(Text(inert(f"News in period {period}: {text}"), colour))
+    return lines
+
+
+def _history_table(seen: Observation) -> Table:
+    """Return a row for each period that the person has forecast, the newest first."""
     table = Table(box=None, expand=True, pad_edge=False)
     for heading in ("period", "price", "forecast", "points"):
         table.add_column(heading, justify="right")
-    for index, forecast in reversed(list(enumerate(seen.forecasts))):
-        known = (
-            (f"{seen.prices[index]:.2f}", f"{seen.earnings[index]:.0f}")
-            if index < len(seen.prices)
-            else ("?", "")
-        )
-        table.add_row(str(index + 1), known[0], f"{forecast:.2f}", known[1])
+    for index in reversed(range(len(seen.forecasts))):
+        if index < len(seen.prices):
+            price = f"{seen.prices[index]:.2f}"
+            points = f"{seen.earnings[index]:.0f}"
+        else:
+            price = "?"
+            points = ""
+        table.add_row(str(index + 1), price, f"{seen.forecasts[index]:.2f}", points)
     return table

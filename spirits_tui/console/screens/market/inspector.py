@@ -1,4 +1,4 @@
-"""One seat in one period, in full."""
+"""The inspector, which shows everything about one seat in one period."""
 
 from typing import ClassVar
 
@@ -17,14 +17,18 @@ from widgets.chart import Chart
 from widgets.colours import colours_of
 from widgets.footer import KeyLine
 
-PAGES = {
+TEXT_PAGES = {
     "Reply": inspector_pages.reply,
     "Messages": inspector_pages.messages,
     "Attempts": inspector_pages.attempts,
 }
+RULE_PAGE = "Rule"
+REFRESH_SECONDS = 0.5
 
 
 class InspectorScreen(SpiritsScreen[None]):
+    """Shows a seat's reply, messages, attempts and fitted rule, each on a page of its own."""
+
     ABOUT = (
         "Reply is the seat's whole thinking and answer. Messages are exactly what it was sent. "
         "Attempts lists every call, with its tokens, time and cost. Rule shows how its way of "
@@ -53,8 +57,11 @@ class InspectorScreen(SpiritsScreen[None]):
         self._state = state
         self.seat = seat
         self.period = period
-        self._text = Text()
-        self._tabs = Tabs(*(Tab(name, id=name) for name in (*PAGES, "Rule")))
+        self._page_text = Text()
+        self._attempts_shown = 0
+        tabs = [Tab(name, id=name) for name in (*TEXT_PAGES, RULE_PAGE)]
+        self._tabs = Tabs(*tabs)
+        # The focus stays on the page, so that the arrow keys scroll it.
         self._tabs.can_focus = False
         self._body = Static()
         self._chart = Chart(classes="box", id="rule-chart")
@@ -66,62 +73,71 @@ class InspectorScreen(SpiritsScreen[None]):
         yield KeyLine()
 
     def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self._show())
-        self.set_interval(0.5, self._catch_up)
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())
+        self.set_interval(REFRESH_SECONDS, self._draw_new_attempts)
 
     def on_tabs_tab_activated(self) -> None:
-        self._show()
+        # This also fires for the first tab, when the screen opens.
+        self._draw()
 
-    def _catch_up(self) -> None:
-        if len(self._state.seats[self.seat].attempts.get(self.period, ())) != self._attempts_shown:
-            self._show()
+    def _count_attempts(self) -> int:
+        return len(self._state.seats[self.seat].attempts.get(self.period, ()))
 
-    _attempts_shown = 0
+    def _draw_new_attempts(self) -> None:
+        """Redraw if the seat has made another attempt, as it may while the market runs on."""
+        if self._count_attempts() != self._attempts_shown:
+            self._draw()
 
     @work(exclusive=True)
-    async def _show(self) -> None:
+    async def _draw(self) -> None:
         state = self._state
         colours = colours_of(self.app)
         page = self._tabs.active
-        self._attempts_shown = len(state.seats[self.seat].attempts.get(self.period, ()))
-        label = one_line(state.settings_in(self.period).seat(self.seat).title)
-        title = Text.assemble(
-            (f"Seat {self.seat}  {label}", f"bold {colours.seat(self.seat)}"),
+        self._attempts_shown = self._count_attempts()
+
+        holder = one_line(state.settings_in(self.period).seat(self.seat).title)
+        heading = Text.assemble(
+            (f"Seat {self.seat}  {holder}", f"bold {colours.seat(self.seat)}"),
             f"   period {self.period}",
         )
-        self.query_one(".bar", Static).update(title)
-        self._chart.display = page == "Rule"
-        if page in PAGES:
-            self._text = PAGES[page](state, self.seat, self.period, colours)
+        self.query_one(".bar", Static).update(heading)
+
+        self._chart.display = page == RULE_PAGE
+        if page in TEXT_PAGES:
+            self._page_text = TEXT_PAGES[page](state, self.seat, self.period, colours)
         else:
-            findings = await self.load("widgets.findings")
-            self._text = findings.rule_over_time(
+            findings = await self.import_in_thread("widgets.findings")
+            self._page_text = findings.rule_over_time(
                 self._chart, state, self.seat, self.period, colours
             )
-        self._body.update(self._text)
+        self._body.update(self._page_text)
         self.query_one("#page").scroll_home(animate=False)
 
-    def action_turn(self, pages: int) -> None:
-        self._tabs.action_next_tab() if pages > 0 else self._tabs.action_previous_tab()
+    def action_turn(self, direction: int) -> None:
+        """Show the next page (1) or the one before (-1)."""
+        if direction > 0:
+            self._tabs.action_next_tab()
+        else:
+            self._tabs.action_previous_tab()
 
     def action_move(self, periods: int) -> None:
-        self.period = min(
-            max(self.period + periods, 1), self._state.period, self._state.settings.periods
-        )
-        self._show()
+        latest_period = min(self._state.period, self._state.settings.periods)
+        self.period = min(max(self.period + periods, 1), latest_period)
+        self._draw()
 
     def action_seat(self, seat: int) -> None:
         if seat in self._state.seats:
             self.seat = seat
-            self._show()
+            self._draw()
 
     def action_next_seat(self) -> None:
+        """Show the next seat. After the last comes the first."""
         self.action_seat(self.seat % len(self._state.seats) + 1)
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self._text.plain)
-        self.tell("Copied. If your terminal does not allow that, s saves the page.")
+        self.app.copy_to_clipboard(self._page_text.plain)
+        self.show_notice("Copied. If your terminal does not allow that, s saves the page.")
 
     def action_save(self) -> None:
-        name = f"seat-{self.seat}-period-{self.period}-{self._tabs.active.lower()}.txt"
-        self.save_as("Save this page", name, f"{self._text.plain}\n")
+        file_name = f"seat-{self.seat}-period-{self.period}-{self._tabs.active.lower()}.txt"
+        self.save_as("Save this page", file_name, f"{self._page_text.plain}\n")

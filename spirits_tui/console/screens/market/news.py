@@ -1,4 +1,4 @@
-"""Sending news or a shock to a market that is paused."""
+"""The dialog for sending news or a shock to a paused market."""
 
 import re
 
@@ -10,28 +10,43 @@ from market.settings.changes import apply_assignments
 from market.settings.market import MarketSettings
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
 
+SHOCK_ASSIGNMENT = rf"({'|'.join(TERMS)})\s*=\s*(\S+?)(?:,?\s+|$)"
+"""A pattern for one `NAME=VALUE` of a shock, with the comma or spaces that follow it."""
 
-def event_fields(settings: MarketSettings, whom: str) -> list[Field]:
+
+def event_fields(settings: MarketSettings, recipients: str) -> list[Field]:
+    """Return a form's fields for news and a shock. `recipients` says who gets the news."""
     example = "dividend=6 or interest=0.1" if settings.economy == "asset" else "fundamental=80"
-    return [Field("News", "", f"text for {whom}"), Field("Shock", "", f"such as {example}")]
+    return [Field("News", "", f"text for {recipients}"), Field("Shock", "", f"such as {example}")]
 
 
-def event_keys(news: str, shock: str, seats: str) -> dict[str, str]:
-    """What was typed into `event_fields`, as settings."""
-    pair = rf"({'|'.join(TERMS)})\s*=\s*(\S+?)(?:,?\s+|$)"
-    if not re.fullmatch(f"(?:{pair})*", shock.lower()):
+def parse_event(news: str, shock: str, seats: str) -> dict[str, str]:
+    """Turn what was typed into `event_fields` into assignments for `apply_assignments`.
+
+    For example, the shock `dividend=6, interest=0.1` with no news gives
+    `{"dividend": "6", "interest": "0.1"}`.
+    """
+    shock = shock.lower()
+    if not re.fullmatch(f"(?:{SHOCK_ASSIGNMENT})*", shock):
         raise InputError(f"Write a shock as NAME=VALUE, with one of {', '.join(TERMS)}.")
-    keys = dict(re.findall(pair, shock.lower())) | {"news": news, "seats": seats}
-    return {key: value for key, value in keys.items() if value}
+    assignments = dict(re.findall(SHOCK_ASSIGNMENT, shock))
+    if news:
+        assignments["news"] = news
+    if seats:
+        assignments["seats"] = seats
+    return assignments
 
 
 def news_dialog(state: RunState) -> FormDialog[MarketSettings]:
+    """Return a form whose result is the run's settings with the news or the shock added."""
+
     def parse(news: str, shock: str, seats: str) -> MarketSettings:
-        if not (keys := event_keys(news, shock, seats)):
+        assignments = parse_event(news, shock, seats)
+        if not assignments:
             raise InputError("Type the news, or a shock, or both.")
         if not shock and all(isinstance(seat, RuleSettings) for seat in state.settings.seats):
             raise InputError("Every seat is a rule, so news alone changes nothing. Add a shock.")
-        return apply_assignments(state.settings, keys, state.open_period)
+        return apply_assignments(state.settings, assignments, state.open_period)
 
     text = (
         f"It holds from period {state.open_period}, and is recorded. Seats learn of a shock only "

@@ -1,4 +1,4 @@
-"""Search through all justifications."""
+"""The dialog that searches the justifications that the seats gave for their forecasts."""
 
 from typing import ClassVar, NamedTuple
 
@@ -13,17 +13,30 @@ from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import colours_of
 
-MOST_SHOWN = 200
-LEAD = 24
+MAX_HITS_SHOWN = 200
+EXCERPT_LENGTH = 200
+CHARACTERS_BEFORE_MATCH = 24
 
 
-class Hit(NamedTuple):
+class Justification(NamedTuple):
     period: int
     seat: int
     text: str
 
 
-class SearchScreen(ModalScreen[Hit | None]):
+def _all_justifications(state: RunState) -> list[Justification]:
+    """Return the justifications of the periods that have a price, by period and then by seat."""
+    justifications = []
+    for number, seat in state.seats.items():
+        for period, answer in enumerate(seat.answers[: len(state.prices)], 1):
+            justifications.append(Justification(period, number, one_line(answer.justification)))
+    return sorted(justifications)
+
+
+class SearchScreen(ModalScreen[Justification | None]):
+    """Searches as the user types. Its result is the justification that they pick, or `None`."""
+
+    # The focus stays in the text field, so the screen passes the arrow keys on to the list.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss"),
         Binding("down", "move(1)"),
@@ -32,12 +45,8 @@ class SearchScreen(ModalScreen[Hit | None]):
 
     def __init__(self, state: RunState) -> None:
         super().__init__(classes="modal")
-        self._all = sorted(
-            Hit(period, number, one_line(answer.justification))
-            for number, seat in state.seats.items()
-            for period, answer in enumerate(seat.answers[: len(state.prices)], 1)
-        )
-        self._hits: list[Hit] = []
+        self._justifications = _all_justifications(state)
+        self._hits: list[Justification] = []
         self._list = OptionList()
 
     def compose(self) -> ComposeResult:
@@ -49,15 +58,23 @@ class SearchScreen(ModalScreen[Hit | None]):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         phrase = one_line(event.value).lower()
-        self._hits = [hit for hit in self._all if phrase and phrase in hit.text.lower()]
-        self._list.set_options([self._describe(hit, phrase) for hit in self._hits[:MOST_SHOWN]])
-        self._list.highlighted = 0 if self._hits else None
-        cut = f", the first {MOST_SHOWN} shown" if len(self._hits) > MOST_SHOWN else ""
-        self._list.border_title = f"{len(self._hits)} found{cut}"
+        self._hits = []
+        if phrase:
+            self._hits = [hit for hit in self._justifications if phrase in hit.text.lower()]
 
-    def _describe(self, hit: Hit, phrase: str) -> Text:
-        start = max(hit.text.lower().index(phrase) - LEAD, 0)
-        excerpt = Text(("…" if start else "") + hit.text[start : start + 200])
+        shown_hits = self._hits[:MAX_HITS_SHOWN]
+        self._list.set_options([self._describe_hit(hit, phrase) for hit in shown_hits])
+        self._list.highlighted = 0 if self._hits else None
+        title = f"{len(self._hits)} found"
+        if len(self._hits) > MAX_HITS_SHOWN:
+            title += f", the first {MAX_HITS_SHOWN} shown"
+        self._list.border_title = title
+
+    def _describe_hit(self, hit: Justification, phrase: str) -> Text:
+        """Return the hit's row: its period, its seat, and its text from just before the match."""
+        start = max(hit.text.lower().index(phrase) - CHARACTERS_BEFORE_MATCH, 0)
+        ellipsis = "…" if start else ""
+        excerpt = Text(ellipsis + hit.text[start : start + EXCERPT_LENGTH])
         excerpt.highlight_words([phrase], "bold underline", case_sensitive=False)
         return Text.assemble(
             f"period {hit.period:<3}",
@@ -65,8 +82,11 @@ class SearchScreen(ModalScreen[Hit | None]):
             excerpt,
         )
 
-    def action_move(self, rows: int) -> None:
-        self._list.action_cursor_down() if rows > 0 else self._list.action_cursor_up()
+    def action_move(self, direction: int) -> None:
+        if direction > 0:
+            self._list.action_cursor_down()
+        else:
+            self._list.action_cursor_up()
 
     def on_input_submitted(self) -> None:
         self._list.action_select()

@@ -1,4 +1,4 @@
-"""A study's tables."""
+"""The screen that shows a study's results."""
 
 import asyncio
 from collections.abc import Sequence
@@ -25,15 +25,19 @@ from widgets.colours import colours_of
 from widgets.footer import KeyLine
 from widgets.paths_chart import PathGroup, PathsChart
 
-PLAIN_WORDS = (
+MEASURES_EXPLAINED = (
     "RD is how far the mean price lay above the fundamental, in fundamentals, and RDMAX the same "
     "for the peak. IQR is the spread of prices. T_peak counts the periods of a bubble's rise, and "
     "HALF those until it has halved. SPEC is the share of bubbles that grew faster than a rational "
     "one, and BIAS the share of seats whose forecasts were biased."
 )
+PAGE_MARGIN = 5
+"""The width that the page's padding and scrollbar take from the tables."""
 
 
 class ResultsScreen(SpiritsScreen[None]):
+    """Shows each group's mean price and count of bubbles at once, and then the study's tables."""
+
     ABOUT = (
         "The chart has each group's mean price, over its finished runs. Below it are the tables "
         "that `spirits study` prints."
@@ -46,81 +50,99 @@ class ResultsScreen(SpiritsScreen[None]):
     def __init__(self, progress: StudyProgress) -> None:
         super().__init__()
         self._progress = progress
+        self._folder = progress.study_folder
         self._chart = PathsChart(classes="box", id="mean-prices")
         self._headline = Static()
-        self._page = Static("Measuring the rest…")
+        self._tables = Static("Measuring the rest…")
 
     def compose(self) -> ComposeResult:
-        name = inert(self._progress.study_folder.study.outline.name)
+        name = inert(self._folder.study.outline.name)
         yield Static(Text.assemble(("Results", "bold"), f"   {name}"), classes="bar")
-        yield VerticalScroll(self._chart, self._headline, self._page, id="page")
+        yield VerticalScroll(self._chart, self._headline, self._tables, id="page")
         yield KeyLine()
 
     def on_mount(self) -> None:
         colours = colours_of(self.app)
-        cells = self._progress.study_folder.study.cells
-        begun: dict[Cell, list[Slot]] = {cell: [] for cell in cells}
-        for slot in self._progress.study_folder.slots:
+        cells = self._folder.study.cells
+        started_slots: dict[Cell, list[Slot]] = {cell: [] for cell in cells}
+        for slot in self._folder.slots:
             if slot.status != "waiting":
-                begun[slot.cell].append(slot)
-        means = []
-        lines = []
-        for number, (cell, slots) in enumerate(begun.items(), 1):
-            paths = [slot.prices for slot in slots if slot.status == "finished"]
+                started_slots[slot.cell].append(slot)
+
+        # Each group gets a line on the chart, and a line of text that is also its legend.
+        mean_paths = []
+        headlines = []
+        for number, (cell, slots) in enumerate(started_slots.items(), 1):
             colour = colours.seat(number)
-            means.append(PathGroup(colour, [[fmean(each) for each in zip(*paths, strict=False)]]))
-            name = (f"━ {one_line(cell.name)}: ", colour)
-            lines.append(Text.assemble(name, _outcome(cell, slots)))
-        settings = [cell.plan.settings for cell in cells]
+            mean_paths.append(PathGroup(colour, [_mean_prices(slots)]))
+            legend = (f"━ {one_line(cell.name)}: ", colour)
+            headlines.append(Text.assemble(legend, _outcome(cell, slots)))
+
+        periods = max(cell.plan.settings.periods for cell in cells)
+        # The axis reaches at least twice the fundamental, so that calm prices look calm.
+        least_top = 2 * cells[0].plan.settings.fundamentals[0]
         self._chart.border_title = "Mean price"
-        self._chart.show_paths(
-            means, max(market.periods for market in settings), 2 * settings[0].fundamentals[0]
-        )
-        self._headline.update(Text("\n").join([*lines, Text()]))
+        self._chart.show_paths(mean_paths, periods, least_top)
+        self._headline.update(Text("\n").join([*headlines, Text()]))
 
     @work(group="report")
     async def action_report(self) -> None:
-        self.tell("Drawing the report…", 2)
-        with self.complaining():
-            page = await asyncio.to_thread(self._report)
-            self.save_as("Save the report", "report.html", page, self._progress.study_folder.root)
+        self.show_notice("Drawing the report…", seconds=2)
+        with self.errors_as_dialogs():
+            html = await asyncio.to_thread(self._build_report)
+            self.save_as("Save the report", "report.html", html, self._folder.root)
 
-    def _report(self) -> str:
+    def _build_report(self) -> str:
+        # These are slow to import, so that is done here, in the thread.
         from market.report.page import build_report
         from market.study.results import measured_groups
 
-        folder = self._progress.study_folder
-        groups = measured_groups(folder)
+        groups = measured_groups(self._folder)
         if not groups:
             raise InputError("No run has begun, so there is nothing to report.")
-        cautions = [*self._progress.results.failures, *self._progress.results.warnings]
-        page, _ = build_report(groups, folder.study.outline.name, cautions, pdf=False)
-        return page
+        results = self._progress.results
+        cautions = [*results.failures, *results.warnings]
+        html, _ = build_report(groups, self._folder.study.outline.name, cautions, pdf=False)
+        return html
 
     @work(exclusive=True)
     async def on_resize(self) -> None:
-        self._page.update(Text(await asyncio.to_thread(self._text, self.app.size.width - 5)))
+        # Textual also sends this when the screen opens, which draws the tables for the first time.
+        text = await asyncio.to_thread(self._format_tables, self.app.size.width - PAGE_MARGIN)
+        self._tables.update(Text(text))
 
-    def _text(self, width: int) -> str:
+    def _format_tables(self, width: int) -> str:
+        """Return the study's tables and notes as text that is at most `width` wide."""
+        # This is slow to import, so that is done here, in the thread.
         from market.analysis.formats.writers import render
 
         results = self._progress.results
-        tables = [render(table, "table", width) for table in (*results.findings, results.outcomes)]
-        notes = [*results.failures, *results.warnings]
-        where = f"The runs are in {self._progress.study_folder.root}"
-        return inert("\n\n".join([PLAIN_WORDS, *tables, *notes, where]))
+        paragraphs = [MEASURES_EXPLAINED]
+        for table in (*results.findings, results.outcomes):
+            paragraphs.append(render(table, "table", width))
+        paragraphs += results.failures
+        paragraphs += results.warnings
+        paragraphs.append(f"The runs are in {self._folder.root}")
+        return inert("\n\n".join(paragraphs))
+
+
+def _mean_prices(slots: Sequence[Slot]) -> list[float]:
+    """Return each period's mean price over the finished runs."""
+    paths = [slot.prices for slot in slots if slot.status == "finished"]
+    return [fmean(period_prices) for period_prices in zip(*paths, strict=False)]
 
 
 def _outcome(cell: Cell, slots: Sequence[Slot]) -> str:
-    """How many of a group's runs had a bubble, and how many leave that undecided."""
-    bubbles = Readings.of(
-        bubble_in(cell.plan.settings, slot.prices, cell.first_period) for slot in slots
-    )
-    if not bubbles.is_measurable:
-        finished = len([slot for slot in slots if slot.status == "finished"])
-        why = f", and {causes(bubbles)}" if bubbles.undecided else ""
-        return f"{counted(finished, 'run')} finished{why}"
-    words = f"a bubble in {bubbles.values.count(1)} of {counted(len(slots), 'run')}"
-    if bubbles.undecided:
-        words += f", and {len(bubbles.undecided)} undecided, as {causes(bubbles)}"
-    return words
+    """Say how many of a group's runs had a bubble, and how many leave that undecided."""
+    settings = cell.plan.settings
+    bubbles = Readings.of(bubble_in(settings, slot.prices, cell.first_period) for slot in slots)
+    if bubbles.is_measurable:
+        outcome = f"a bubble in {bubbles.values.count(1)} of {counted(len(slots), 'run')}"
+        if bubbles.undecided:
+            outcome += f", and {len(bubbles.undecided)} undecided, as {causes(bubbles)}"
+    else:
+        finished_count = sum(slot.status == "finished" for slot in slots)
+        outcome = f"{counted(finished_count, 'run')} finished"
+        if bubbles.undecided:
+            outcome += f", and {causes(bubbles)}"
+    return outcome

@@ -1,8 +1,9 @@
-"""A study as it runs."""
+"""The screen that shows a study as it runs."""
 
 import asyncio
 from collections import defaultdict
 from contextlib import ExitStack
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -22,7 +23,7 @@ from market.study.cells import Cell
 from market.study.folder import Slot, StudyFolder
 from market.text import one_line
 from spirits_tui.console.host import Host
-from spirits_tui.console.screens.common.base import SpiritsScreen
+from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS, SpiritsScreen
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.market.screen import MarketScreen
 from spirits_tui.console.screens.study.results import ResultsScreen
@@ -42,29 +43,45 @@ from widgets.shares import GroupShares, SharesTable
 from widgets.status import Status, StatusLine
 
 REDRAW_SECONDS = 0.5
-BAR_WIDTH = 16
+PROGRESS_BAR_WIDTH = 16
+FIXED_COLUMN_WIDTHS = {"seed": 6, "state": 10, "period": 6, "price": 7}
+FIXED_TABLE_WIDTH = 42
+"""The width that the fixed columns, the padding of all columns and the scrollbar take."""
+MIN_OUTCOME_WIDTH = 10
 
 
 async def open_study(app: Host, folder: StudyFolder) -> None:
-    """Start a study from the launcher, or carry it on."""
-    study = folder.study
-    folder = StudyFolder(study, folder.root)
+    """Start a study from the launcher, or carry it on. If it has models, ask the user first."""
+    # The launcher's object may be out of date, so look at the files afresh.
+    folder = StudyFolder(folder.study, folder.root)
     await asyncio.to_thread(folder.survey)
-    if study.models:
-        facts = await asyncio.to_thread(study_estimates, folder)
-        if missing := missing_downloads(study.models):
-            facts["fetches"] = describe_downloads(missing)
-        text = "\n".join([as_lines(facts), *describe_reach(folder.unfinished_markets)])
-        choices = [Choice("escape", "Not now"), Choice("y", "Start")]
-        if await app.push_screen_wait(ChoiceDialog("Start this study?", text, choices)) != "y":
-            return
-    machine = ready_for(folder, Consent.to_study(folder, download=True).give(ModelPool()))
+    if folder.study.models and not await _user_agrees_to_study(app, folder):
+        return
+    pool = Consent.to_study(folder, download=True).give(ModelPool())
+    executor = ready_for(folder, pool)
+    # The lock is taken here, where the launcher can show a failure. The screen releases it.
     lock = ExitStack()
     lock.enter_context(folder.locked())
-    app.open(lambda: StudyScreen(StudyProgress(folder, machine), lock))
+    app.open(lambda: StudyScreen(StudyProgress(folder, executor), lock))
+
+
+async def _user_agrees_to_study(app: Host, folder: StudyFolder) -> bool:
+    """Show what the rest of the study needs and downloads, and ask whether to start it."""
+    facts = await asyncio.to_thread(study_estimates, folder)
+    missing = missing_downloads(folder.study.models)
+    if missing:
+        facts["fetches"] = describe_downloads(missing)
+    text = "\n".join([as_lines(facts), *describe_reach(folder.unfinished_markets)])
+    choices = [Choice("escape", "Not now"), Choice("y", "Start")]
+    return await app.push_screen_wait(ChoiceDialog("Start this study?", text, choices)) == "y"
 
 
 class StudyScreen(SpiritsScreen[None]):
+    """Plays a study, and shows its prices, its shares of bubbles and a table of its runs.
+
+    A `Cell` is one group of the study, and a `Slot` is one run of a cell.
+    """
+
     ABOUT = (
         "The chart has the runs' prices in their groups' colours, with the chosen run on top. Each "
         "group's bar shows the categories of its finished runs, and ends with the share that had "
@@ -81,13 +98,15 @@ class StudyScreen(SpiritsScreen[None]):
     ]
 
     def __init__(self, study_progress: StudyProgress, lock: ExitStack | None = None) -> None:
-        """`lock` is let go when the screen closes."""
+        """Make the screen. It releases `lock`, the lock on the study's folder, when it closes."""
         super().__init__()
-        self._lock = lock or ExitStack()
+        self._folder_lock = lock or ExitStack()
         self._study_progress = study_progress
-        self._study_folder = study_progress.study_folder
-        self._live: dict[str, Live] = {}
+        self._folder = study_progress.study_folder
+        self._live_by_run_id: dict[str, Live] = {}
+        """What the seats of each run in play are writing, in case the user opens that run."""
         self._listed: dict[Slot, tuple[str, int]] = {}
+        """The table's runs, in its order, each with the status and period that its row shows."""
         self._categories: dict[Slot, str | None] = {}
         self._bubbles: dict[Slot, Verdict | None] = {}
         self._status = StatusLine()
@@ -98,167 +117,197 @@ class StudyScreen(SpiritsScreen[None]):
     def compose(self) -> ComposeResult:
         self._chart.border_title = "Prices"
         self._shares.border_title = "Groups, and their share of bubbles"
-        yield from (self._status, Horizontal(self._chart, self._shares, id="study"), self._table)
+        yield self._status
+        yield Horizontal(self._chart, self._shares, id="study")
+        yield self._table
         yield KeyLine()
 
     def on_mount(self) -> None:
-        name = min(
-            max(len(cell.name) for cell in self._study_folder.study.cells), self.app.size.width // 3
-        )
-        for heading, width in {
-            "group": max(name, 5),
-            "seed": 6,
-            "state": 10,
-            "period": 6,
-            "price": 7,
-        }.items():
-            self._table.add_column(heading, width=width, key=heading)
-        self._table.add_column(
-            "outcome", width=max(self.app.size.width - name - 42, 10), key="outcome"
-        )
+        self._add_columns()
         self.redraw()
         self.set_interval(REDRAW_SECONDS, self.redraw)
-        self._playing = asyncio.create_task(self._play())
+        self._study_task = asyncio.create_task(self._play())
 
     async def on_unmount(self) -> None:
-        self._playing.cancel()
-        await asyncio.wait([self._playing])
-        self._lock.close()
+        # The runs must be closed before the folder is unlocked.
+        self._study_task.cancel()
+        await asyncio.wait([self._study_task])
+        self._folder_lock.close()
+
+    def _add_columns(self) -> None:
+        terminal_width = self.app.size.width
+        longest_name = max(len(cell.name) for cell in self._folder.study.cells)
+        name_width = min(longest_name, terminal_width // 3)
+        widths = {
+            "group": max(name_width, len("group")),
+            **FIXED_COLUMN_WIDTHS,
+            "outcome": max(terminal_width - name_width - FIXED_TABLE_WIDTH, MIN_OUTCOME_WIDTH),
+        }
+        for heading, width in widths.items():
+            self._table.add_column(heading, width=width, key=heading)
 
     async def _play(self) -> None:
+        """Play the study to its end, and then show its results or why it halted."""
+        show_notice = partial(self.show_notice, seconds=LONG_NOTICE_SECONDS)
         try:
-            await self._study_progress.play(
-                lambda notice: self.tell(notice, 10), self._follow, self._forget
-            )
+            await self._study_progress.play(show_notice, self._follow_run, self._forget_run)
         except Exception as error:
-            self.spirits.crash = error
+            # This task is not one of Textual's workers, so the app would not see the error.
+            self.host.crash = error
             self.app.exit()
+            return
+        self.redraw()
+        if self._study_progress.halted:
+            self.host.show_error(self._study_progress.halted)
+        elif self.is_active:  # do not interrupt a user who is watching a run
+            self.action_results()
+
+    def _follow_run(self, run: Run) -> None:
+        live = Live(run.state)
+        self._live_by_run_id[run.state.id] = live
+        run.listeners.append(live.apply)
+
+    def _forget_run(self, slot: Slot) -> None:
+        self._live_by_run_id.pop(slot.id, None)
+
+    @property
+    def _chosen(self) -> Slot | None:
+        """The run under the cursor, or `None` if the table is empty."""
+        if not self._listed:
+            return None
+        return list(self._listed)[self._table.cursor_row]
+
+    def redraw(self) -> None:
+        """Bring the table, the chart, the shares and the status line up to date."""
+        if not self.is_current:
+            return
+        started_slots: dict[Cell, list[Slot]] = defaultdict(list)
+        # Runs start repeat by repeat, so this lists them in the order in which they start.
+        for slot in sorted(self._folder.slots, key=lambda slot: slot.repeat):
+            if slot.status != "waiting":
+                self._update_row(slot)
+                started_slots[slot.cell].append(slot)
+
+        colours = colours_of(self.app)
+        cells = self._folder.study.cells
+        path_groups = []
+        shares = []
+        for number, cell in enumerate(cells, 1):
+            slots = started_slots[cell]
+            colour = colours.seat(number)
+            path_groups.append(PathGroup(colour, [slot.prices for slot in slots]))
+            shares.append(self._shares_of(cell, slots, colour))
+        if self._chosen:
+            # The last group is drawn on top.
+            path_groups.append(PathGroup(colours.price, [self._chosen.prices]))
+
+        periods = max(cell.plan.settings.periods for cell in cells)
+        # The axis reaches at least 100 in the paper's market, so that calm prices look calm.
+        least_top = cells[0].plan.settings.base_economy.fundamental * 5 / 3
+        self._chart.show_paths(path_groups, periods, least_top)
+        self._shares.show(tuple(shares))
+        self._show_status()
+
+    def _shares_of(self, cell: Cell, slots: list[Slot], colour: str) -> GroupShares:
+        """Return a group's bar: the categories of its finished runs, and its share of bubbles."""
+        categories = tuple(self._categories[slot] for slot in slots if slot in self._categories)
+        ended_slots = [slot for slot in slots if slot.status in ("finished", "failed")]
+        bubbles = Readings.of(self._bubbles[slot] for slot in ended_slots)
+        share_bounds = bubbles.bounds if bubbles.is_measurable else None
+        return GroupShares(cell.name, colour, cell.repeats, categories, share_bounds)
+
+    def _show_status(self) -> None:
+        progress = self._study_progress
+        colours = colours_of(self.app)
+        # Each part of the line is a text and its style.
+        parts = [(progress.progress(), "")]
+        if not progress.done:
+            filled = round(progress.share * PROGRESS_BAR_WIDTH)
+            parts.append(("█" * filled + "░" * (PROGRESS_BAR_WIDTH - filled), colours.good))
+        elif self._folder.counts["finished"] == len(self._folder.slots):
+            parts.append(("finished: r shows the results", f"bold {colours.good}"))
         else:
-            self.redraw()
-            if self._study_progress.halted:
-                self.spirits.complain(self._study_progress.halted)
-            elif self.is_active:
-                self.action_results()
+            parts.append(("stopped: r says why", f"bold {colours.bad}"))
+        for detail in progress.details():
+            parts.append((detail, colours.bad if "failed" in detail else ""))
+        self._status.show(Status(self._folder.study.outline.name, tuple(parts)))
+
+    def _update_row(self, slot: Slot) -> None:
+        """Add or update the run's row if the run has moved on, and classify it if it has ended."""
+        progress = (slot.status, len(slot.prices))
+        if self._listed.get(slot) == progress:
+            return
+
+        settings = slot.cell.plan.settings
+        if slot.status == "finished":
+            self._categories[slot] = category_in(settings, slot.prices, slot.cell.first_period)
+        # A run that failed may have had a bubble before it did.
+        if slot.status in ("finished", "failed"):
+            self._bubbles[slot] = bubble_in(settings, slot.prices, slot.cell.first_period)
+
+        texts = self._row_texts(slot)
+        if slot in self._listed:
+            for heading, text in texts.items():
+                self._table.update_cell(slot.id, heading, text)
+        else:
+            self._table.add_row(*texts.values(), key=slot.id)
+        self._listed[slot] = progress
+
+    def _row_texts(self, slot: Slot) -> dict[str, Text]:
+        """Return the texts of a run's row, by the headings of their columns."""
+        colours = colours_of(self.app)
+        status_colours = {"finished": colours.good, "failed": colours.bad}
+        last_price = f"{slot.prices[-1]:.2f}" if slot.prices else "-"
+        return {
+            "group": Text(one_line(slot.cell.name), overflow="ellipsis"),
+            "seed": Text(str(slot.cell.plan.settings.seed + slot.repeat)),
+            "state": Text(slot.status, status_colours.get(slot.status, colours.warning)),
+            "period": Text(str(len(slot.prices)), justify="right"),
+            "price": Text(last_price, justify="right"),
+            "outcome": Text(self._describe_outcome(slot), overflow="ellipsis"),
+        }
+
+    def _describe_outcome(self, slot: Slot) -> str:
+        """Return why the run failed, or else its category if it has one yet."""
+        if slot.status == "failed":
+            return one_line(slot.reason)
+        category = self._categories.get(slot) or ""
+        # Names such as `no-bubble-low-volatility` are long, so their short headings are shown.
+        return HEADINGS[category] if category.startswith("no-") else category
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return action != "results" or self._study_progress.done
+        if action == "results":
+            return self._study_progress.done
+        return True
+
+    def on_data_table_row_highlighted(self) -> None:
+        self.redraw()
+
+    def on_data_table_row_selected(self) -> None:
+        self.action_open_run()
+
+    def action_open_run(self) -> None:
+        """Watch the chosen run live if it is being played, and otherwise replay its file."""
+        slot = self._chosen
+        if not slot:
+            return
+        path = self._folder.path(slot)
+        playback: Playback
+        try:
+            if slot.run:
+                playback = Watch(slot.run, self._live_by_run_id[slot.id])
+            else:
+                playback = Replay(read_run(path), path)
+        except InputError as error:
+            # If the run failed before it had a file, its reason says more than this error.
+            self.host.show_error(slot.reason or error)
+            return
+        playback.go_on_from(len(playback.state.prices))
+        self.app.push_screen(MarketScreen(playback, from_a_list=True))
 
     def action_results(self) -> None:
         self.refresh_bindings()
         self.app.push_screen(ResultsScreen(self._study_progress))
 
     def action_back(self) -> None:
-        self.spirits.open()
-
-    def _follow(self, run: Run) -> None:
-        self._live[run.state.id] = live = Live(run.state)
-        run.listeners.append(live.apply)
-
-    def _forget(self, slot: Slot) -> None:
-        self._live.pop(slot.id, None)
-
-    @property
-    def _chosen(self) -> Slot | None:
-        return list(self._listed)[self._table.cursor_row] if self._listed else None
-
-    def on_data_table_row_highlighted(self) -> None:
-        self.redraw()
-
-    def redraw(self) -> None:
-        if not self.is_current:
-            return
-        colours = colours_of(self.app)
-        cells = self._study_folder.study.cells
-        by_cell = defaultdict(list)
-        # The order in which they start.
-        for slot in sorted(self._study_folder.slots, key=lambda slot: slot.repeat):
-            if slot.status != "waiting":
-                self._list(slot)
-                by_cell[slot.cell].append(slot)
-        tones = {cell: colours.seat(number) for number, cell in enumerate(cells, 1)}
-        groups = [PathGroup(tones[cell], [slot.prices for slot in by_cell[cell]]) for cell in cells]
-        if self._chosen:
-            groups.append(PathGroup(colours.price, [self._chosen.prices]))
-        settings = [cell.plan.settings for cell in cells]
-        self._chart.show_paths(
-            groups,
-            max(each.periods for each in settings),
-            settings[0].base_economy.fundamental * 5 / 3,
-        )
-        self._shares.show(
-            tuple(self._shares_of(cell, by_cell[cell], tones[cell]) for cell in cells)
-        )
-        self._show_status()
-
-    def _shares_of(self, cell: Cell, slots: list[Slot], colour: str) -> GroupShares:
-        categories = tuple(self._categories[slot] for slot in slots if slot in self._categories)
-        ended = [slot for slot in slots if slot.status in ("finished", "failed")]
-        bubbles = Readings.of(self._bubbles[slot] for slot in ended)
-        share = bubbles.bounds if bubbles.is_measurable else None
-        return GroupShares(cell.name, colour, cell.repeats, categories, share)
-
-    def _show_status(self) -> None:
-        study_progress = self._study_progress
-        colours = colours_of(self.app)
-        filled = round(study_progress.share * BAR_WIDTH)
-        if not study_progress.done:
-            state = ("█" * filled + "░" * (BAR_WIDTH - filled), colours.good)
-        elif self._study_folder.counts["finished"] == len(self._study_folder.slots):
-            state = ("finished: r shows the results", f"bold {colours.good}")
-        else:
-            state = ("stopped: r says why", f"bold {colours.bad}")
-        details = [
-            (fact, colours.bad if "failed" in fact else "") for fact in study_progress.details()
-        ]
-        self._status.show(
-            Status(
-                self._study_folder.study.outline.name,
-                ((study_progress.progress(), ""), state, *details),
-            )
-        )
-
-    def _list(self, slot: Slot) -> None:
-        if self._listed.get(slot) == (now := (slot.status, len(slot.prices))):
-            return
-        colours = colours_of(self.app)
-        settings = slot.cell.plan.settings
-        if slot.status == "finished":
-            self._categories[slot] = category_in(settings, slot.prices, slot.cell.first_period)
-        if slot.status in ("finished", "failed"):
-            self._bubbles[slot] = bubble_in(settings, slot.prices, slot.cell.first_period)
-        outcome = slot.reason if slot.status == "failed" else self._categories.get(slot) or ""
-        tone = {"finished": colours.good, "failed": colours.bad}.get(slot.status, colours.warning)
-        cells = {
-            "group": Text(one_line(slot.cell.name), overflow="ellipsis"),
-            "seed": Text(str(settings.seed + slot.repeat)),
-            "state": Text(slot.status, tone),
-            "period": Text(str(len(slot.prices)), justify="right"),
-            "price": Text(f"{slot.prices[-1]:.2f}" if slot.prices else "-", justify="right"),
-            "outcome": Text(
-                HEADINGS[outcome] if outcome.startswith("no-") else one_line(outcome),
-                overflow="ellipsis",
-            ),
-        }
-        if slot in self._listed:
-            for heading, text in cells.items():
-                self._table.update_cell(slot.id, heading, text)
-        else:
-            self._table.add_row(*cells.values(), key=slot.id)
-        self._listed[slot] = now
-
-    def on_data_table_row_selected(self) -> None:
-        self.action_open_run()
-
-    def action_open_run(self) -> None:
-        if not (slot := self._chosen):
-            return
-        path = self._study_folder.path(slot)
-        try:
-            playback: Playback = (
-                Watch(slot.run, self._live[slot.id]) if slot.run else Replay(read_run(path), path)
-            )
-        except InputError as error:
-            self.spirits.complain(slot.reason or error)
-        else:
-            playback.go_on_from(len(playback.state.prices))
-            self.app.push_screen(MarketScreen(playback, from_a_list=True))
+        self.host.open()

@@ -1,0 +1,176 @@
+"""Draws a market: its status line, chart, table of seats, story lines and the seats' panes."""
+
+from collections.abc import Mapping
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from market.play.cost import describe_seat_bill
+from market.record.live import SeatView
+from market.settings.market import FEW_SEATS
+from spirits_tui.console.screens.common.base import SpiritsScreen
+from spirits_tui.console.screens.market import captions
+from spirits_tui.console.screens.market.panes import pane_grid, seats_with_panes
+from spirits_tui.runtime.playback import Playback, views_at
+from widgets.crowd import CrowdTable, colour_numbers
+from widgets.earnings import EarningsTable
+from widgets.footer import KeyLine
+from widgets.pane import SeatPane
+from widgets.price_chart import ChartOptions, PriceChart
+from widgets.status import StatusLine
+from widgets.story import StoryLines
+
+FRAME_SECONDS = 0.1
+TALL_TERMINAL_ROWS = 46
+WIDE_TERMINAL_COLUMNS = 110
+TABLE_FRAME_ROWS = 3
+"""The rows that the seats' table needs for its border and its heading."""
+STATUSES_BEFORE_ANY_QUESTION = ("ready", *captions.PREPARING_STATUSES)
+
+
+class MarketView(SpiritsScreen[None]):
+    """The part of `MarketScreen` that lays out the widgets and draws a playback in them.
+
+    It draws the period at `cursor`, or follows the playback while `cursor` is `None`. The layout
+    is switched with CSS classes, which are explained in spirits.tcss.
+    """
+
+    def __init__(self, playback: Playback) -> None:
+        super().__init__()
+        self.playback = playback
+        self.cursor: int | None = None
+        self._chart_options = ChartOptions()
+        self._footer_drawn_for: tuple[bool, bool, int] | None = None
+        self._status = StatusLine()
+        self._chart = PriceChart(classes="box")
+        self._story = StoryLines()
+        table_class = CrowdTable if playback.state.settings.is_large else EarningsTable
+        self._seats_table = table_class(classes="box seats")
+        self._panes = [SeatPane(seat) for seat in seats_with_panes(playback.state)]
+
+    @property
+    def shown_period(self) -> int:
+        """The last period whose price is shown. It is 0 before there is any."""
+        return self.playback.cleared if self.cursor is None else self.cursor
+
+    @property
+    def focused_period(self) -> int:
+        """The period whose replies are shown, which may still be waiting for its price."""
+        return self.playback.period if self.cursor is None else self.cursor
+
+    def compose(self) -> ComposeResult:
+        self._seats_table.set_class(not self.playback.state.seats, "-empty")
+        yield self._status
+        yield Container(self._chart, self._seats_table, self._story, id="overview")
+        if self._panes:
+            yield pane_grid(self._panes)
+        # A recording has two more keys, which take the place of two others in a narrow footer.
+        left_out = ("left", "f") if self.playback.recording else ()
+        yield KeyLine(left_out_when_narrow=left_out)
+
+    def start_drawing(self) -> None:
+        """Draw the first frame, and then redraw on a timer.
+
+        With a timer, the cost of drawing does not grow with the rate at which models stream text.
+        """
+        self.on_resize()
+        self.redraw()
+        self.set_interval(FRAME_SECONDS, self._redraw_if_visible)
+
+    def on_resize(self) -> None:
+        """Put the table beside the chart, or under it where there is height to spare."""
+        width, height = self.app.size
+        is_wide = width >= WIDE_TERMINAL_COLUMNS
+        is_stacked = not self._panes or (height >= TALL_TERMINAL_ROWS and not is_wide)
+        is_story_beside_chart = is_wide and not is_stacked
+        self.set_class(is_stacked, "-stacked")
+        self.set_class(is_story_beside_chart, "-story-beside")
+
+        table_height = min(len(self.playback.state.seats), FEW_SEATS) + TABLE_FRAME_ROWS
+        self._seats_table.styles.height = table_height if is_stacked else None
+        # The story takes what the table leaves of the right column, or two rows under both.
+        grid_rows = f"{table_height} 1fr" if is_story_beside_chart else "1fr 2"
+        self.query_one("#overview").set_styles(f"grid-rows: {grid_rows};")
+
+    def _redraw_if_visible(self) -> None:
+        if self.is_current:
+            self.redraw()
+
+    def redraw(self) -> None:
+        """Bring every widget up to date with the playback and the cursor."""
+        playback = self.playback
+        state = playback.state
+        shown_period = self.shown_period
+        views = playback.views() if self.cursor is None else views_at(state, shown_period)
+
+        self._status.show_run(
+            state,
+            self.focused_period,
+            shown_period,
+            playback.mode,
+            captions.status_extras(playback, self.cursor),
+            recorded=bool(playback.recording),
+        )
+        self._chart.show_run(state, shown_period, self._chart_options, ahead=playback.cleared)
+        hint = captions.hint(playback, self.cursor, views.values())
+        self._story.show_run(state, shown_period, playback.cleared, hint)
+        self._seats_table.show_run(state, shown_period)
+        self._draw_panes(views)
+
+        # The footer is rebuilt only when the keys that can be used may have changed.
+        footer_inputs = (playback.running, playback.done, shown_period)
+        if footer_inputs != self._footer_drawn_for:
+            self._footer_drawn_for = footer_inputs
+            self.refresh_bindings()
+
+    def _draw_panes(self, views: Mapping[int, SeatView]) -> None:
+        state = self.playback.state
+        all_unasked = all(view.status in STATUSES_BEFORE_ANY_QUESTION for view in views.values())
+        self.set_class(all_unasked and not self.shown_period, "-unasked")
+
+        titles = self._pane_titles(views)
+        colour_by_seat = colour_numbers(state.settings_in(max(self.shown_period, 1)))
+        for pane, title in zip(self._panes, titles, strict=True):
+            bill = describe_seat_bill(state.seats[pane.number].bill)
+            pane.show_seat(title, views[pane.number], bill, colour_by_seat[pane.number])
+
+    def _pane_titles(self, views: Mapping[int, SeatView]) -> list[str]:
+        """Return a title for each pane. They are empty if one model has every seat."""
+        state = self.playback.state
+        period = self.focused_period
+        titles = []
+        for pane in self._panes:
+            titles.append(captions.pane_title(state, pane.number, period, views[pane.number]))
+
+        every_seat_has_a_pane = len(titles) == len(state.seats)
+        if every_seat_has_a_pane and len(titles) > 1:
+            first_model = state.settings.seat(1).short_name
+            # The status line already names that model.
+            if set(titles) == {first_model}:
+                return [""] * len(titles)
+        return titles
+
+    async def replace_panes(self, seats: list[int]) -> None:
+        """Show the panes of `seats` in place of the present ones."""
+        # The timer may redraw during these awaits, and must not draw in a pane that is unmounted.
+        self._panes = []
+        await self.query_one("#panes").remove()
+        new_panes = [SeatPane(seat) for seat in seats]
+        await self.mount(pane_grid(new_panes), after="#overview")
+        self._panes = new_panes
+
+    def action_toggle_chart(self, option: str) -> None:
+        """Switch one field of `ChartOptions` on or off."""
+        is_on = getattr(self._chart_options, option)
+        self._chart_options = self._chart_options._replace(**{option: not is_on})
+        self.redraw()
+
+    def action_zoom(self) -> None:
+        """Give the chart the whole screen, or take it back."""
+        self.remove_class("-words")
+        self.toggle_class("-zoomed")
+
+    def action_words(self) -> None:
+        """Give the panes the whole screen, or take it back."""
+        self.remove_class("-zoomed")
+        self.toggle_class("-words")
