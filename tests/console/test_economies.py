@@ -34,7 +34,8 @@ async def test_a_paused_market_is_sent_news_which_is_recorded(tmp_path):
         await until(pilot, lambda: run.state.changes and run.seated)
         await pilot.press("n")
         await see(pilot, "60 to 120. News to seat 2: [/b]Oil")
-    told = ["[/b]Oil" in own[-1].messages[-1].content for own in provider.requests.values()]
+    last_prompts = [requests[-1].messages[-1].content for requests in provider.requests.values()]
+    told = ["[/b]Oil" in prompt for prompt in last_prompts]
     assert told.count(True) == 1 and read_run(run.path).settings.fundamentals[:2] == [60, 120]
 
 
@@ -72,7 +73,8 @@ async def test_a_large_market_shows_its_spread_and_the_panes_that_are_chosen(tmp
 
 
 async def test_a_resumed_run_asks_before_it_runs_code(tmp_path):
-    (file := tmp_path / "mine.py").write_text("def flat(seen, rng):\n    return 60\n")
+    file = tmp_path / "mine.py"
+    file.write_text("def flat(seen, rng):\n    return 60\n")
     played = await play(tmp_path, seats=f"python:{file}:flat")
     fork = Run.fork(played.path, 2, tmp_path)
     async with console(fork).run_test(size=(120, 35)) as pilot:

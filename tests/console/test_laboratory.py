@@ -1,3 +1,5 @@
+"""Rewinding, inspecting, forking and replaying runs, and the list of past runs."""
+
 import asyncio
 import re
 import threading
@@ -20,11 +22,9 @@ WIDE = (140, 40)
 
 
 def chatty(seat, request):
-    period = (
-        int(found[1])
-        if (found := re.search(r"It is now period (\d+)", request.messages[-1].content))
-        else 1
-    )
+    """Answer with a justification that names the seat and period. Seat 2 fails once in period 2."""
+    match = re.search(r"It is now period (\d+)", request.messages[-1].content)
+    period = int(match[1]) if match else 1
     if (seat, period) == (2, 2) and "could not be used" not in request.messages[-1].content:
         return "Mumble."
     return Completion(

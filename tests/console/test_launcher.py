@@ -30,7 +30,8 @@ async def test_an_unfinished_run_comes_first_and_the_games_others_stay_hidden(ho
 
 
 async def test_the_papers_runs_are_fetched_on_request_and_named(monkeypatch):
-    rows = [(7, "5Qwen-Qwen3-14B_and_1gpt-5-mini", "1.0", 1, at, 0, 60.0, 60.0) for at in range(4)]
+    group = "5Qwen-Qwen3-14B_and_1gpt-5-mini"
+    rows = [(7, group, "1.0", 1, step, 0, 60.0, 60.0) for step in range(4)]
     columns = "run_id model_group temperature seed time_step agent_id predicted_price actual_price"
     runs = pd.DataFrame(rows, columns=columns.split())
     labels = runs.iloc[:1, :4].assign(filename="res_seed_1.pkl")

@@ -1,3 +1,5 @@
+"""Playing a market on its screen: stepping, pausing, streaming and stops."""
+
 import asyncio
 
 import pytest

@@ -68,6 +68,7 @@ async def test_the_screen_tells_who_started_a_bubble_and_what_stops_it(tmp_path)
         await pilot.press("w")
         text = " ".join((await see(pilot, "The rules themselves played the replays")).split())
         assert "It takes seats 4 and 6, forecasting the fundamental from period 6" in text
+        assert "30 of 30 replays, against 0 of 30" in text and "peak was 125, against 955" in text
         await pilot.press("enter")
         await see(pilot, "Seats to change", "picked: seats 4 and 6")
         await pilot.press("enter")

@@ -1,3 +1,5 @@
+"""The screen of a running study."""
+
 import asyncio
 import itertools
 

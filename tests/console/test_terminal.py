@@ -24,7 +24,8 @@ def read_until(terminal, wanted):
     seen = b""
     with suppress(OSError):
         while wanted not in seen and select.select([terminal], [], [], PATIENCE)[0]:
-            if not (more := os.read(terminal, 65536)):
+            more = os.read(terminal, 65536)
+            if not more:
                 break
             seen += more
     assert wanted in seen
@@ -58,7 +59,10 @@ def test_any_ending_restores_the_terminal_and_leaves_a_resumable_run(tmp_path, e
             os.close(terminal)
             process.wait()
         else:
-            os.write(terminal, b"q") if ending == "q" else process.send_signal(signal.SIGTERM)
+            if ending == "q":
+                os.write(terminal, b"q")
+            else:
+                process.send_signal(signal.SIGTERM)
             assert b"\x1b[?1049l" in read_until(terminal, b"spirits resume")
             assert termios.tcgetattr(device) == before
             assert process.wait() == status
