@@ -81,7 +81,7 @@ def test_launcher(shoot, size, theme):
         ["6", ["Forecast"]],
         ["6", "shift+tab", ["Whole run"]],
         ["/", *"trust", ["13 found"]],
-        ["w", ["No bubble would have formed"]],
+        ["w", ["The rules themselves"], "enter", ["Seats to change"]],
         ["a", ["trend follower"]],
         ["s", ["What happened", "would have"]],
     ],

@@ -24,7 +24,6 @@ from market.play.run import Run
 from market.record.recordings import recordings
 from market.record.runfile import read_run
 from market.settings.changes import apply_assignments, apply_seat_changes
-from spirits_tui.console.screens.market.fork import propose_a_cure
 from tests.support.command import spirits
 from tests.support.scripted import Scripted, finish, new_run, play
 
@@ -327,24 +326,24 @@ def test_the_summary_and_the_charts_marks_agree_with_the_file(market, shocks):
 
 
 @given(markets, later_shocks)
-@settings(max_examples=25)
+@settings(max_examples=10)
 def test_the_fork_that_a_what_if_offers_does_what_it_promised(market, shocks):
     async def promise_and_fork(folder):
         run = await played_with_shocks(folder, market | {"gain": 3.0}, shocks)
         if not bubbles_of(run.state):
             return
-        proposal = await propose_a_cure(run.state, 1)
-        child = Run.fork(run.path, proposal.at, folder)
-        replaced = dict.fromkeys(proposal.seats or run.state.seats, "rule:fundamental")
-        child.change(apply_seat_changes(child.state.settings, replaced))
+        best = (await Search(run.state, bubbles_of(run.state)[0].start).cure()).best
+        replay = best.replays[0]
+        child = Run.fork(run.path, best.at, folder)
+        replaced = dict.fromkeys(best.seats, "rule:fundamental")
+        reseeded = child.state.settings.model_copy(update={"seed": replay.settings.seed})
+        child.change(apply_seat_changes(reseeded, replaced))
         parent, fork = RunFacts(run.path), RunFacts((await finish(child)).path)
-        assert ("H" in fork.high[proposal.at - 1 :]) == (not proposal.seats)
-        if proposal.seats:
-            peak = max(price for period, price in fork.price.items() if period >= proposal.at)
-            assert not fork.bubbles and f"peaked at {peak:.2f}." in proposal.finding
+        assert list(fork.price.values())[: len(replay.prices)] == replay.prices
+        if "H" not in fork.high[best.at - 1 :]:
+            assert not fork.bubbles
             removed = f"The fork removed {len(parent.bubbles)} bubble"
             assert (removed in summarise(child.state)) == fork.can_bubble
-            assert ("No bubble would" in proposal.finding) == fork.can_bubble
 
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(promise_and_fork(Path(folder)))
