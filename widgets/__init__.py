@@ -1,1 +1,1 @@
-"""Widgets: given state, they draw it."""
+"""The console's widgets. Each draws the state that a screen hands it, and changes none of it."""

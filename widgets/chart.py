@@ -1,4 +1,4 @@
-"""A line chart over periods."""
+"""The widget that shows a line chart over periods."""
 
 from dataclasses import dataclass
 
@@ -11,26 +11,34 @@ from widgets.colours import Colours
 from widgets.drawn import Drawn
 from widgets.plot import Plot
 
-LEAST_WIDTH = 16
-LEAST_HEIGHT = 3
+MIN_WIDTH = 16
+MIN_HEIGHT = 3
 
 
 class Chart(Drawn[ChartData]):
+    """Draws a `ChartData`, and reports clicks on it. It stays blank if it is too small to read."""
+
     @dataclass
     class Picked(Message):
+        """Posted when the user clicks on the chart, with the period under the pointer."""
+
         period: int
 
     _margin = 0
+    """The columns that the value axis took when the chart was last drawn."""
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if self.shown and offset:
-            share = (offset.x - self._margin) / max(self.size.width - self._margin - 1, 1)
-            self.post_message(self.Picked(1 + round(share * (self.shown.periods - 1))))
+        if not self.shown or not offset:
+            return
+        last_column = max(self.size.width - self._margin - 1, 1)
+        fraction_across = (offset.x - self._margin) / last_column
+        period = 1 + round(fraction_across * (self.shown.periods - 1))
+        self.post_message(self.Picked(period))
 
-    def draw(self, value: ChartData, width: int, height: int, colours: Colours) -> list[Text]:
-        if width < LEAST_WIDTH or height < LEAST_HEIGHT:
+    def draw(self, chart: ChartData, width: int, height: int, colours: Colours) -> list[Text]:
+        if width < MIN_WIDTH or height < MIN_HEIGHT:
             return []
-        plot = Plot(value, width, height, colours)
+        plot = Plot(chart, width, height, colours)
         self._margin = plot.margin
         return plot.lines()

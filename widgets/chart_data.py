@@ -1,24 +1,27 @@
-"""What a chart is asked to show."""
+"""Plain data that describes a chart, whatever size it is drawn at."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 Point = tuple[float, float]
-"""A period and a value. A value of NaN breaks a line."""
+"""A period and a value. A value of NaN leaves a gap in a line."""
 Style = Literal["line", "shaded line", "dots", "signs", "level", "moment"]
 Item = TypeVar("Item")
 
-BREAK: Point = (1, float("nan"))
+LINE_BREAK: Point = (1, float("nan"))
 
 
 @dataclass(frozen=True)
 class Series:
-    """Points in one colour.
+    """Points that are drawn in one colour and one style.
 
-    A `level` is a dotted line that holds each point's value until the next point. A `moment` is an
-    upright line at each point's period. `signs` are single characters, which are moved aside where
-    they would cover the shaded line.
+    - `line` joins the points, and `shaded line` also shades the area below them.
+    - `dots` draws one braille dot for each point.
+    - `signs` draws the character `sign` at each point, or beside it if it would cover the
+      shaded line.
+    - `level` is a dotted horizontal line that holds each point's value until the next point.
+    - `moment` is a vertical line of `sign` characters at each point's period.
     """
 
     points: tuple[Point, ...]
@@ -31,25 +34,28 @@ class Series:
 
 @dataclass(frozen=True)
 class ChartData:
-    """Later series are drawn over earlier ones."""
+    """A chart's series and the ranges of its axes. Later series are drawn over earlier ones."""
 
     series: tuple[Series, ...]
     periods: int
+    """The horizontal axis runs from period 1 to this one."""
     low: float
     high: float
+    """The value axis covers at least `low` to `high`."""
     log: bool = False
 
 
-def bundle(paths: Sequence[Sequence[float]], colour: str) -> Series:
-    """Several price paths as one series, so that their lines merge where they cross."""
+def join_paths(paths: Sequence[Sequence[float]], colour: str) -> Series:
+    """Return several price paths as one series, so that their lines merge where they cross."""
     points: list[Point] = []
     for path in paths:
-        points += [*enumerate(path, 1), BREAK]
+        points.extend(enumerate(path, 1))
+        points.append(LINE_BREAK)
     return Series(tuple(points), colour)
 
 
-def evenly_chosen(items: Sequence[Item], most: int) -> list[Item]:
-    """At most `most` of the items, spread over the whole sequence."""
-    if len(items) <= most:
+def sample_evenly(items: Sequence[Item], limit: int) -> list[Item]:
+    """Return at most `limit` items, evenly spaced over the sequence and starting with its first."""
+    if len(items) <= limit:
         return list(items)
-    return [items[index * len(items) // most] for index in range(most)]
+    return [items[index * len(items) // limit] for index in range(limit)]

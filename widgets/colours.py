@@ -1,7 +1,4 @@
-"""The colours that mean something, for dark and for light themes.
-
-A seat has the same one everywhere.
-"""
+"""The palettes for dark and light themes, which give a colour one meaning on every screen."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,27 +8,39 @@ from textual.app import App
 
 @dataclass(frozen=True)
 class Colours:
+    """A palette. Each colour is a hex string that Rich takes as a style."""
+
     seats: tuple[str, ...]
     price: str
     muted: str
+    """For headings, axes and side remarks."""
     faint: str
+    """For lines that stay in the background, such as a price path to compare with."""
     shade: str
+    """The background of the area under the price line."""
     good: str
     warning: str
     bad: str
 
     def seat(self, number: int) -> str:
+        """Return the colour of seat `number`, counted from 1. After the last, colours repeat."""
         return self.seats[(number - 1) % len(self.seats)]
 
 
-def _split(colours: str) -> tuple[str, ...]:
-    return tuple(colours.split())
-
-
 DARK = Colours(
-    seats=_split(
-        "#5fb0ff #ffa24d #63d68b #ff7eb6 #b79cff #4fd6d6 #e3d35b #ff7a6e #a9d15e #8fa6d9 #d9a98c "
-        "#e08cf0"
+    seats=(
+        "#5fb0ff",
+        "#ffa24d",
+        "#63d68b",
+        "#ff7eb6",
+        "#b79cff",
+        "#4fd6d6",
+        "#e3d35b",
+        "#ff7a6e",
+        "#a9d15e",
+        "#8fa6d9",
+        "#d9a98c",
+        "#e08cf0",
     ),
     price="#ffffff",
     muted="#939bab",
@@ -42,9 +51,19 @@ DARK = Colours(
     bad="#ff6b6b",
 )
 LIGHT = Colours(
-    seats=_split(
-        "#0b62c4 #b35400 #157a3c #c2206f #6a3fd0 #007a80 #7a6a00 #c22e1e #4d7400 #41548c #87502f "
-        "#9a25ad"
+    seats=(
+        "#0b62c4",
+        "#b35400",
+        "#157a3c",
+        "#c2206f",
+        "#6a3fd0",
+        "#007a80",
+        "#7a6a00",
+        "#c22e1e",
+        "#4d7400",
+        "#41548c",
+        "#87502f",
+        "#9a25ad",
     ),
     price="#000000",
     muted="#626a78",
@@ -57,4 +76,5 @@ LIGHT = Colours(
 
 
 def colours_of(app: App[Any]) -> Colours:
+    """Return the palette for the app's current theme."""
     return DARK if app.current_theme.dark else LIGHT

@@ -1,4 +1,7 @@
-"""A large market in the place of the seats' table: how forecasts are spread, and who earns what."""
+"""The table of a large market: a histogram of its forecasts, and averages for each kind of seat.
+
+It takes the place of the earnings table where there are too many seats for a row each.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -15,12 +18,21 @@ from market.text import one_line
 from widgets.colours import Colours
 from widgets.drawn import Drawn
 
-BARS = " ▁▂▃▄▅▆▇█"
-MOST_KINDS = 5
+BLOCKS = " ▁▂▃▄▅▆▇█"
+"""`BLOCKS[n]` fills n eighths of a cell."""
+EIGHTHS_PER_ROW = 8
+MIN_HISTOGRAM_WIDTH = 20
+MIN_HISTOGRAM_HEIGHT = 2
+MAX_GROUP_ROWS = 5
+RESERVED_ROWS = 4
+"""Rows that the groups leave free: one for their heading, and three for the histogram."""
+MAX_NAME_WIDTH = 32
+FORECAST_WIDTH = 9
+TOTAL_WIDTH = 8
 
 
-class Kind(NamedTuple):
-    """Seats with one title."""
+class SeatGroup(NamedTuple):
+    """The forecasts and total earnings of the seats that share a title."""
 
     title: str
     forecasts: tuple[float, ...]
@@ -28,87 +40,135 @@ class Kind(NamedTuple):
 
 
 def colour_numbers(settings: MarketSettings) -> dict[int, int]:
-    """Which of the seat colours each seat has: its own, or in a large market its kind's."""
+    """Map each seat's number to the number of its colour, for `Colours.seat`.
+
+    In a small market every seat has its own colour. In a large one, seats with one title share one.
+    """
     if not settings.is_large:
         return {number: number for number in settings.seat_numbers}
-    kinds: dict[str, int] = {}
-    return {
-        number: kinds.setdefault(telling_name(seat.title), len(kinds) + 1)
-        for number, seat in enumerate(settings.seats, 1)
-    }
+    colour_by_title: dict[str, int] = {}
+    colour_by_seat = {}
+    for number, seat in enumerate(settings.seats, 1):
+        title = telling_name(seat.title)
+        if title not in colour_by_title:
+            colour_by_title[title] = len(colour_by_title) + 1
+        colour_by_seat[number] = colour_by_title[title]
+    return colour_by_seat
 
 
-class CrowdTable(Drawn[tuple[Kind, ...]]):
-    _built_for: object = None
+class CrowdTable(Drawn[tuple[SeatGroup, ...]]):
+    """Shows a histogram of all forecasts above a row of averages for each group of seats."""
 
     def show_run(self, state: RunState, cleared: int) -> None:
-        if (key := (state, cleared, id(state.settings))) == self._built_for:
+        """Show the market as it stood once `cleared` periods had a price."""
+        # Settings are compared by identity, since comparing their values would visit every seat.
+        if not self._inputs_changed(state, cleared, id(state.settings)):
             return
-        self._built_for = key
         target = state.settings.base_economy.target(cleared)
-        forecasts = forecasts_of(state, target) if cleared else {}
-        members = defaultdict(list)
-        for number, seat in enumerate(state.settings_in(max(cleared, 1)).seats, 1):
-            members[telling_name(seat.title)].append(number)
-        seats = f"{len(state.seats):,} seats"
-        self.border_title = f"Forecasts for {target}, {seats}" if cleared else seats
+        seat_count = f"{len(state.seats):,} seats"
+        if cleared:
+            forecasts = forecasts_of(state, target)
+            self.border_title = f"Forecasts for {target}, {seat_count}"
+        else:
+            forecasts = {}
+            self.border_title = seat_count
         self.border_subtitle = "p chooses the panes"
-        self.show(
-            tuple(
-                Kind(
-                    title,
-                    tuple(forecasts[number] for number in numbers if number in forecasts),
-                    tuple(state.seats[number].total(cleared) for number in numbers),
-                )
-                for title, numbers in members.items()
-            )
-        )
+        self.show(_group_seats(state, cleared, forecasts))
 
     def draw(
-        self, value: tuple[Kind, ...], width: int, height: int, colours: Colours
+        self, groups: tuple[SeatGroup, ...], width: int, height: int, colours: Colours
     ) -> list[Text]:
-        table = _table(value, max(min(MOST_KINDS, height - 4), 1), width, colours)
-        return [*_histogram(value, width, height - len(table), colours), *table]
+        max_rows = max(min(MAX_GROUP_ROWS, height - RESERVED_ROWS), 1)
+        table = _averages_table(_merge_extra_groups(groups, max_rows), width, colours)
+        histogram = _histogram(groups, width, height - len(table), colours)
+        return histogram + table
 
 
-def _histogram(kinds: tuple[Kind, ...], width: int, height: int, colours: Colours) -> list[Text]:
-    """A bar has the colour of the kind that is commonest in it."""
-    every = [forecast for kind in kinds for forecast in kind.forecasts]
-    if not every or height < 2 or width < 20:
+def _group_seats(
+    state: RunState, cleared: int, forecasts: dict[int, float]
+) -> tuple[SeatGroup, ...]:
+    """Group the seats by title, in the order in which `colour_numbers` gives out the colours."""
+    numbers_by_title = defaultdict(list)
+    for number, seat in enumerate(state.settings_in(max(cleared, 1)).seats, 1):
+        numbers_by_title[telling_name(seat.title)].append(number)
+    groups = []
+    for title, numbers in numbers_by_title.items():
+        group_forecasts = tuple(forecasts[number] for number in numbers if number in forecasts)
+        totals = tuple(state.seats[number].total(cleared) for number in numbers)
+        groups.append(SeatGroup(title, group_forecasts, totals))
+    return tuple(groups)
+
+
+def _histogram(
+    groups: tuple[SeatGroup, ...], width: int, height: int, colours: Colours
+) -> list[Text]:
+    """Draw the forecasts as one bar per column, above a line with the lowest and the highest.
+
+    A bar has the colour of the group with the most forecasts in it.
+    """
+    forecasts: list[float] = []
+    for group in groups:
+        forecasts.extend(group.forecasts)
+    if not forecasts or height < MIN_HISTOGRAM_HEIGHT or width < MIN_HISTOGRAM_WIDTH:
         return []
-    low = min(every)
-    span = max(every) - low
+    lowest = min(forecasts)
+    span = max(forecasts) - lowest
+
+    # Count each group's forecasts in each column. If all are equal, they go in the middle.
     bins = [Counter[int]() for _ in range(width)]
-    for number, kind in enumerate(kinds, 1):
-        for forecast in kind.forecasts:
-            bins[round((forecast - low) / span * (width - 1)) if span else width // 2][number] += 1
-    rows = height - 1
-    tallest = max(each.total() for each in bins)
+    for group_number, group in enumerate(groups, 1):
+        for forecast in group.forecasts:
+            column = round((forecast - lowest) / span * (width - 1)) if span else width // 2
+            bins[column][group_number] += 1
+
+    axis = f"{lowest:.2f}"
+    if span:
+        axis += f"{lowest + span:.2f}".rjust(width - len(axis))
+    else:
+        axis = axis.center(width)
+    return [*_draw_bars(bins, height - 1, colours), Text(axis, colours.muted)]
+
+
+def _draw_bars(bins: list[Counter[int]], rows: int, colours: Colours) -> list[Text]:
+    """Draw a bar for each bin, scaled so that the fullest takes all `rows`."""
+    tallest = max(counts.total() for counts in bins)
     lines = [Text() for _ in range(rows)]
-    for each in bins:
-        eighths = math.ceil(8 * rows * each.total() / tallest)
-        colour = colours.seat(max(each, key=each.__getitem__, default=1))
+    for counts in bins:
+        # Rounding up keeps a single forecast visible beside a tall bar.
+        bar_eighths = math.ceil(EIGHTHS_PER_ROW * rows * counts.total() / tallest)
+        commonest_group = counts.most_common(1)[0][0] if counts else 1
+        colour = colours.seat(commonest_group)
         for row, line in enumerate(reversed(lines)):
-            line.append(BARS[min(max(eighths - 8 * row, 0), 8)], colour)
-    left = f"{low:.2f}"
-    axis = left + f"{low + span:.2f}".rjust(width - len(left)) if span else left.center(width)
-    return [*lines, Text(axis, colours.muted)]
+            eighths_left = max(bar_eighths - EIGHTHS_PER_ROW * row, 0)
+            line.append(BLOCKS[min(eighths_left, EIGHTHS_PER_ROW)], colour)
+    return lines
 
 
-def _table(kinds: tuple[Kind, ...], most: int, width: int, colours: Colours) -> list[Text]:
-    if len(kinds) > most:
-        rest = kinds[most - 1 :]
-        others = Kind(
-            f"{len(rest)} kinds",
-            tuple(each for kind in rest for each in kind.forecasts),
-            tuple(each for kind in rest for each in kind.totals),
-        )
-        kinds = (*kinds[: most - 1], others)
-    room = max(min(width - 17, 32), 1)
-    lines = [Text(f"{'means':<{room}}{'forecast':>9}{'total':>8}", colours.muted)]
-    for number, kind in enumerate(kinds, 1):
-        name = Text(f"{len(kind.totals)} {one_line(kind.title) or 'seats'}", colours.seat(number))
-        name.truncate(room, overflow="ellipsis", pad=True)
-        mean = f"{fmean(kind.forecasts):.2f}" if kind.forecasts else "-"
-        lines.append(Text.assemble(name, f"{mean:>9}{fmean(kind.totals):>8,.0f}"))
+def _merge_extra_groups(groups: tuple[SeatGroup, ...], max_rows: int) -> tuple[SeatGroup, ...]:
+    """Return at most `max_rows` groups, by merging those that do not fit into the last."""
+    if len(groups) <= max_rows:
+        return groups
+    extra_groups = groups[max_rows - 1 :]
+    forecasts: list[float] = []
+    totals: list[float] = []
+    for group in extra_groups:
+        forecasts.extend(group.forecasts)
+        totals.extend(group.totals)
+    # A title follows the number of seats, as in "12 of 3 kinds".
+    merged = SeatGroup(f"of {len(extra_groups)} kinds", tuple(forecasts), tuple(totals))
+    return (*groups[: max_rows - 1], merged)
+
+
+def _averages_table(groups: tuple[SeatGroup, ...], width: int, colours: Colours) -> list[Text]:
+    """Draw a heading, and each group's size, mean forecast and mean total earnings."""
+    name_width = max(min(width - FORECAST_WIDTH - TOTAL_WIDTH, MAX_NAME_WIDTH), 1)
+    heading = f"{'average of':<{name_width}}{'forecast':>{FORECAST_WIDTH}}{'total':>{TOTAL_WIDTH}}"
+    lines = [Text(heading, colours.muted)]
+    for group_number, group in enumerate(groups, 1):
+        title = one_line(group.title) or "seats"
+        name = Text(f"{len(group.totals)} {title}", colours.seat(group_number))
+        name.truncate(name_width, overflow="ellipsis", pad=True)
+        mean_forecast = f"{fmean(group.forecasts):.2f}" if group.forecasts else "-"
+        averages = f"{mean_forecast:>{FORECAST_WIDTH}}{fmean(group.totals):>{TOTAL_WIDTH},.0f}"
+        lines.append(Text.assemble(name, averages))
     return lines

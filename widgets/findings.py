@@ -1,7 +1,9 @@
-"""A run's analysis, drawn for the console.
+"""Formats a run's analysis for the console's analysis screen and the inspector's Rule page.
 
-Importing this brings numpy and scipy, so do it off the UI loop.
+This module imports numpy and scipy, which is slow, so import it off the UI loop.
 """
+
+from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -21,47 +23,71 @@ from market.analysis.measures.rule_fit import (
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Reason, Undecided, with_nulls
 from market.analysis.story.moments import telling_name
-from market.record.spans import names
+from market.record.spans import Span, names
 from market.record.state import RunState
 from market.settings.market import FEW_SEATS
 from market.text import counted, one_line
 from widgets import chart, chart_data
 from widgets.colours import Colours
 
-EXPLAINED = {
+MEASURE_LABELS = {
     "rd": "Mean overpricing, in fundamentals",
     "rdmax": "Peak overpricing",
-    "iqr": "Spread of the middle prices",
+    "iqr": "Interquartile range of the price",
     "bubble": "A bubble formed",
     "time_to_peak": "Periods from start to peak",
     "half_life": "Periods from peak to half",
-    "speculative": "Beat a rational bubble",
+    "speculative": "Grew faster than interest",
     "bias": "Share of biased seats",
-    "forecast_error": "Mean miss",
+    "forecast_error": "Mean forecast error",
 }
-OF_OTHER_ECONOMIES = {
-    "converged": "Settled within 5%",
-    "periods_to_converge": "Periods until then",
-    "periods_to_reconverge": "And after a shock",
+CONVERGENCE_LABELS = {
+    "converged": "Settled within 5% of fundamental",
+    "periods_to_converge": "Periods to settle",
+    "periods_to_reconverge": "Periods to settle after a shock",
     "coordination": "Share of error in common",
 }
-TERMS = {
+"""Measures that are added for economies other than the paper's."""
+UNDECIDED_BUBBLE_LABELS = {
+    Reason.OUT_OF_REACH: "The cap rules out a bubble",
+    Reason.NO_FUNDAMENTAL: "The fundamental is not known",
+    Reason.UNFINISHED: "No bubble so far",
+}
+WEIGHT_HEADINGS = {
     "price_weight": "price",
     "own_weight": "own",
     "fundamental_weight": "fund.",
     "trend": "trend",
 }
-NOISE = "?"
+"""The heading for each weight of a fitted `Rule`, by the name of its field."""
+NOISY_WEIGHT = "?"
 TOO_EARLY = "Too few periods so far."
 NO_FUNDAMENTAL = "These data do not give the fundamental."
-WHY_UNDECIDED = {
-    Reason.OUT_OF_REACH: "The cap rules out a bubble",
-    Reason.NO_FUNDAMENTAL: "The fundamental is not known",
-    Reason.UNFINISHED: "No bubble so far",
-}
+
+ERROR_BAR_WIDTH = 18
+MAX_NAME_WIDTH = 15
+MAX_CHARTED_WEIGHT = 5
+"""The chart's axis stops at plus or minus this, so that one wild fit does not flatten the rest."""
 
 
-def _table(colours: Colours, *headings: str, numbers: slice) -> Table:
+def overview(state: RunState, cleared: int, colours: Colours) -> list[RenderableType]:
+    """Analyse the first `cleared` periods, and return the contents of the screen's four boxes.
+
+    They are the run's measures, its forecast errors, each seat's fitted rule, and the paper's
+    most similar markets.
+    """
+    series = Series.of(state, cleared)
+    results = measure_run(series, BiasTest(), so_far=True)
+    return [
+        _measures_table(results, state.settings.base_economy.is_papers_kind, colours),
+        _errors_table(with_nulls(results), colours),
+        _rules_table(series, colours),
+        _similar_markets_table(results, series, colours),
+    ]
+
+
+def _new_table(colours: Colours, *headings: str, right_aligned: Sequence[int]) -> Table:
+    """Return an empty table without borders. `right_aligned` holds indexes of columns."""
     table = Table(
         box=None,
         padding=(0, 1, 0, 0),
@@ -69,165 +95,218 @@ def _table(colours: Colours, *headings: str, numbers: slice) -> Table:
         header_style=colours.muted,
         show_header=any(headings),
     )
-    for at, heading in enumerate(headings):
-        table.add_column(
-            heading, justify="right" if at in range(len(headings))[numbers] else "left"
-        )
+    for index, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if index in right_aligned else "left")
     return table
 
 
-def overview(state: RunState, cleared: int, colours: Colours) -> list[RenderableType]:
-    """Measures, errors, rules and nearest published rows, as of `cleared` periods."""
-    series = Series.of(state, cleared)
-    results = measure_run(series, BiasTest(), so_far=True)
-    row = with_nulls(results)
-    measures = _table(colours, "", "", "", numbers=slice(1, 2))
-    economy = state.settings.base_economy
-    explained = EXPLAINED | ({} if economy.is_papers_kind else OF_OTHER_ECONOMIES)
-    if row["growth_rates"] is not None:
-        explained["speculative"] = (
-            f"Beat a rational bubble ({counted(row['growth_rates'], 'rate')})"
-        )
-    if isinstance(results["bubble"], Undecided):
-        explained["bubble"] = WHY_UNDECIDED.get(results["bubble"].reason, explained["bubble"])
-    if row["bubble"] and row["peak_period"] and row["half_life"] is None:
-        explained["half_life"] = "The price has not halved"
-    if not economy.is_papers_kind:
-        explained = {name: words for name, words in explained.items() if row[name] is not None}
-    for name, meaning in explained.items():
-        measures.add_row(meaning, Text(cell(row[name]), "bold"), Text(f"({name})", colours.muted))
-    return [
-        measures,
-        _errors(row, colours),
-        _rules(series, colours),
-        _nearest(results, series, colours),
-    ]
+def _with_notes(table: Table, notes: list[str], colours: Colours) -> RenderableType:
+    """Return the table with its notes, if it has any, below a blank line."""
+    if not notes:
+        return table
+    return Group(table, Text("\n" + "\n".join(notes), colours.muted))
 
 
-def _errors(row: Row, colours: Colours) -> RenderableType:
-    total = (row["common_error"] or 0) + (row["dispersion_error"] or 0)
-    if not total:
+def _measures_table(results: Row, is_papers_economy: bool, colours: Colours) -> Table:
+    """List each measure's label, its value, and its name in exported tables."""
+    values = with_nulls(results)
+    labels = dict(MEASURE_LABELS)
+    if not is_papers_economy:
+        labels |= CONVERGENCE_LABELS
+    if values["growth_rates"] is not None:
+        # The test has one growth rate for each period, and means little with only a few.
+        labels["speculative"] += f" ({counted(values['growth_rates'], 'period')})"
+
+    # Where a value is missing for a known reason, the reason takes the place of the label.
+    bubble = results["bubble"]
+    if isinstance(bubble, Undecided) and bubble.reason in UNDECIDED_BUBBLE_LABELS:
+        labels["bubble"] = UNDECIDED_BUBBLE_LABELS[bubble.reason]
+    if values["bubble"] and values["peak_period"] and values["half_life"] is None:
+        labels["half_life"] = "The price has not halved"
+
+    table = _new_table(colours, "", "", "", right_aligned=[1])
+    for name, label in labels.items():
+        # Some of the paper's measures never apply to other economies, so empty ones are left out.
+        if values[name] is None and not is_papers_economy:
+            continue
+        table.add_row(label, Text(cell(values[name]), "bold"), Text(f"({name})", colours.muted))
+    return table
+
+
+def _errors_table(values: Row, colours: Colours) -> RenderableType:
+    """Split the mean squared forecast error into its common part and its dispersion."""
+    total_error = (values["common_error"] or 0) + (values["dispersion_error"] or 0)
+    if not total_error:
         return Text("There are no forecast errors to split.")
-    table = _table(colours, "", "mean square", "share", "", numbers=slice(1, 3))
-    for name, colour in (("common", colours.warning), ("dispersion", colours.seat(1))):
-        share = row[f"{name}_error"] / total
-        table.add_row(
-            name,
-            f"{row[f'{name}_error']:,.2f}",
-            f"{share:.0%}",
-            Text("█" * round(share * 18), colour),
-        )
+    table = _new_table(colours, "", "mean square", "share", "", right_aligned=[1, 2])
+    for part, colour in (("common", colours.warning), ("dispersion", colours.seat(1))):
+        error = values[f"{part}_error"]
+        share = error / total_error
+        bar = Text("█" * round(share * ERROR_BAR_WIDTH), colour)
+        table.add_row(part, f"{error:,.2f}", f"{share:.0%}", bar)
     note = (
-        "\nCommon error is the seats being wrong together. Dispersion is their disagreeing with "
+        "Common error is the seats being wrong together. Dispersion is their disagreeing with "
         "each other."
     )
-    return Group(table, Text(note, colours.muted))
+    return _with_notes(table, [note], colours)
 
 
-def _rules(series: Series, colours: Colours) -> RenderableType:
-    table = _table(colours, "seat", "acts as", *TERMS.values(), numbers=slice(2, None))
+def _rules_table(series: Series, colours: Colours) -> RenderableType:
+    """List the forecasting rule fitted to each seat, with a row for each of its occupants."""
     rules = {span: fit_rule(series, span) for span in series.spans if span.seat <= FEW_SEATS}
     if not rules:
         return Text(TOO_EARLY if series.settings.seats else "These data have no forecasts.")
     if not series.fundamental_known:
         return Text(NO_FUNDAMENTAL)
-    seats = [span.seat for span in rules]
+
+    table = _new_table(
+        colours, "seat", "acts as", *WEIGHT_HEADINGS.values(), right_aligned=[2, 3, 4, 5]
+    )
+    seat_numbers = [span.seat for span in rules]
+    has_unidentified_rule = False
+    has_noisy_weight = False
     for span, rule in rules.items():
-        name = Text(
-            f"{span.seat} {one_line(telling_name(span.occupant.title).removeprefix('rule:'))}",
-            colours.seat(span.seat),
-        )
-        name.truncate(15, overflow="ellipsis")
-        if seats.count(span.seat) > 1:
+        name = _occupant_name(span, colours)
+        if seat_numbers.count(span.seat) > 1:
             name.append(f"\n  periods {span.when}", colours.muted)
         if rule is None:
-            table.add_row(name, "too few periods", *(cell(None) for _ in TERMS))
-        else:
-            words = rule.in_words() if rule.identified else f"{rule.in_words()}*"
-            table.add_row(name, words, *(_weight(rule, term) for term in TERMS))
+            blanks = [cell(None)] * len(WEIGHT_HEADINGS)
+            table.add_row(name, "too few periods", *blanks)
+            continue
+        description = rule.in_words()
+        if not rule.identified:
+            description += "*"
+            has_unidentified_rule = True
+        weights = [_format_weight(rule, term) for term in WEIGHT_HEADINGS]
+        if NOISY_WEIGHT in weights:
+            has_noisy_weight = True
+        table.add_row(name, description, *weights)
+
     if series.settings.is_large:
         table.caption = "`spirits analyse --table rules` has every seat."
-    fitted = [rule for rule in rules.values() if rule]
     notes = []
-    if not all(rule.identified for rule in fitted):
+    if has_unidentified_rule:
         notes.append("* Some terms moved together, and cannot be told apart.")
-    if any(_weight(rule, term) == NOISE for rule in fitted for term in TERMS):
-        notes.append(f"{NOISE} The forecasts are too few or too irregular to give this weight.")
-    return Group(table, Text("\n".join(["", *notes]), colours.muted)) if notes else table
+    if has_noisy_weight:
+        notes.append(
+            f"{NOISY_WEIGHT} The forecasts are too few or too irregular to give this weight."
+        )
+    return _with_notes(table, notes, colours)
 
 
-def _weight(rule: Rule, term: str) -> str:
-    """A weight, unless its margin is wide, and also over half of its size."""
+def _occupant_name(span: Span, colours: Colours) -> Text:
+    """Return a seat's number and its occupant's short name, such as "3 trend"."""
+    title = telling_name(span.occupant.title).removeprefix("rule:")
+    name = Text(f"{span.seat} {one_line(title)}", colours.seat(span.seat))
+    name.truncate(MAX_NAME_WIDTH, overflow="ellipsis")
+    return name
+
+
+def _format_weight(rule: Rule, term: str) -> str:
+    """Return a fitted weight as text, or `NOISY_WEIGHT` if it is too uncertain to show.
+
+    It is too uncertain if its 95% margin is both wide in itself and over half of the weight.
+    """
     weight = getattr(rule, term)
-    is_noise = (rule.margin_of(term) or 0) > max(WIDEST_TELLING_MARGIN, abs(weight) / 2)
-    return NOISE if is_noise else cell(weight)
+    margin = rule.margin_of(term) or 0
+    if margin > max(WIDEST_TELLING_MARGIN, abs(weight) / 2):
+        return NOISY_WEIGHT
+    return cell(weight)
 
 
-def _nearest(results: Row, series: Series, colours: Colours) -> RenderableType:
-    row = with_nulls(results)
+def _similar_markets_table(results: Row, series: Series, colours: Colours) -> RenderableType:
+    """Set this run beside the nearest rows of the paper's Table 2, or say why it cannot be."""
+    values = with_nulls(results)
+    economy = series.settings.base_economy
+    bubble = results["bubble"]
     if not series.fundamental_known:
         return Text(NO_FUNDAMENTAL)
-    if row["rd"] is None:
+    if values["rd"] is None:
         return Text(TOO_EARLY)
-    if not (economy := series.settings.base_economy).is_papers_kind:
+    if not economy.is_papers_kind:
         return Text("The paper has no market with this economy.")
-    bubble = results["bubble"]
     if isinstance(bubble, Undecided) and bubble.reason is Reason.OUT_OF_REACH:
         return Text("The paper's markets could all have a bubble, and this one cannot.")
+
     measures = ("rd", "rdmax", "iqr", "bubble")
-    table = _table(
-        colours, "", "mean over", "peak over", "spread", "bubble", numbers=slice(1, None)
-    )
-    values = (None if row[name] is None else float(row[name]) for name in measures)
-    table.add_row("this run", *map(cell, values), style="bold")
+    table = _new_table(colours, "", "mean", "peak", "spread", "bubble", right_aligned=[1, 2, 3, 4])
+    run_cells = []
+    for name in measures:
+        # As a float, a yes or no reads like the shares of runs in the published rows below it.
+        value = values[name]
+        run_cells.append(cell(None if value is None else float(value)))
+    table.add_row("this run", *run_cells, style="bold")
     # The comparison is of the run so far, in which a bubble that has not come counts as none.
-    for other in published.nearest(row | {"bubble": bool(row["bubble"])}, economy.fundamental):
-        table.add_row(other["name"], *(cell(other[name]) for name in measures))
-    note = "\nPublished means over whole runs (Table 2). A bubble's shape is ignored."
-    return Group(table, Text(note, colours.muted))
+    so_far = values | {"bubble": bool(values["bubble"])}
+    for market in published.nearest(so_far, economy.fundamental):
+        published_cells = [cell(market[name]) for name in measures]
+        table.add_row(market["name"], *published_cells)
+    note = (
+        "Mean and peak are overpricing, in fundamentals. The paper's rows average whole runs "
+        "(Table 2). A bubble's shape is ignored."
+    )
+    return _with_notes(table, [note], colours)
 
 
 def rule_over_time(
     canvas: chart.Chart, state: RunState, seat: int, period: int, colours: Colours
 ) -> Text:
-    """Draws the rolling fit on `canvas`, and returns the words to go with it."""
+    """Chart on `canvas` how a seat's fitted rule changed, and return the text to go below it.
+
+    The text gives the latest rolling fit up to `period`, and then one fit for each occupant.
+    """
     series = Series.of(state)
     spans = state.spans(seat)
-    rules = dict(sorted(pair for span in spans for pair in rolling_rules(series, span).items()))
-    paths = tuple(
-        chart_data.Series(
-            tuple((at, getattr(rule, term)) for at, rule in rules.items()), colours.seat(index)
-        )
-        for index, term in enumerate(TERMS, 1)
-    )
-    values = [min(max(y, -5), 5) for path in paths for _, y in path.points]
-    canvas.border_title = f"Fitted over the last {WINDOW} periods"
-    canvas.border_subtitle = Text("  ").join(
-        Text(f"─ {name}", colours.seat(at)) for at, name in enumerate(TERMS.values(), 1)
-    )
-    canvas.show(
-        chart_data.ChartData(
-            paths, state.settings.periods, round(min([0, *values]), 2), round(max([1, *values]), 2)
-        )
-    )
+    rule_by_period: dict[int, Rule] = {}
+    for span in spans:
+        rule_by_period |= rolling_rules(series, span)
+    _chart_weights(canvas, rule_by_period, state.settings.periods, colours)
     if not series.fundamental_known:
         return Text(NO_FUNDAMENTAL)
-    period = max((at for at in rules if at <= period), default=period)
-    parts = [f"Up to period {period}: {_equation(rules.get(period))}"]
+
+    fitted_so_far = [window_end for window_end in rule_by_period if window_end <= period]
+    latest = max(fitted_so_far, default=period)
+    paragraphs = [f"Up to period {latest}: {_describe_rule(rule_by_period.get(latest))}"]
     for span, name in zip(spans, names(spans), strict=True):
-        whose = f"{one_line(name)}, periods {span.when}" if len(spans) > 1 else "Whole run"
-        parts.append(f"{whose}: {_equation(fit_rule(series, span))}")
-    return Text("\n\n".join(parts))
+        heading = f"{one_line(name)}, periods {span.when}" if len(spans) > 1 else "Whole run"
+        paragraphs.append(f"{heading}: {_describe_rule(fit_rule(series, span))}")
+    return Text("\n\n".join(paragraphs))
 
 
-def _equation(rule: Rule | None) -> str:
+def _chart_weights(
+    canvas: chart.Chart, rule_by_period: dict[int, Rule], periods: int, colours: Colours
+) -> None:
+    """Draw one line for each of the rule's weights. The axis always covers 0 to 1."""
+    lines = []
+    legend = []
+    low: float = 0
+    high: float = 1
+    for colour_number, (term, heading) in enumerate(WEIGHT_HEADINGS.items(), 1):
+        colour = colours.seat(colour_number)
+        points = []
+        for period in sorted(rule_by_period):
+            weight = getattr(rule_by_period[period], term)
+            points.append((period, weight))
+            low = min(low, max(weight, -MAX_CHARTED_WEIGHT))
+            high = max(high, min(weight, MAX_CHARTED_WEIGHT))
+        lines.append(chart_data.Series(tuple(points), colour))
+        legend.append(Text(f"─ {heading}", colour))
+    canvas.border_title = f"Fitted over the last {WINDOW} periods"
+    canvas.border_subtitle = Text("  ").join(legend)
+    canvas.show(chart_data.ChartData(tuple(lines), periods, round(low, 2), round(high, 2)))
+
+
+def _describe_rule(rule: Rule | None) -> str:
+    """Return the kind of forecaster and its equation, with a warning if the fit is noisy."""
     if rule is None:
         return "too few forecasts of its own to fit a rule."
-    doubt = ""
-    if rule.is_noisy:
-        doubt = f"\nThese weights are mostly noise: one could be off by {rule.margin:.2f}."
-    return (
-        f"{rule.in_words()}\nforecast = {rule.price_weight:z.2f} x last price "
-        f"{rule.own_weight:+z.2f} x own last {rule.fundamental_weight:+z.2f} x fundamental "
-        f"{rule.trend:+z.2f} x last change{doubt}"
+    equation = (
+        f"forecast = {rule.price_weight:z.2f} x last price "
+        f"{rule.own_weight:+z.2f} x own last forecast "
+        f"{rule.fundamental_weight:+z.2f} x fundamental "
+        f"{rule.trend:+z.2f} x last change"
     )
+    lines = [rule.in_words(), equation]
+    if rule.is_noisy:
+        lines.append(f"These weights are mostly noise: one could be off by {rule.margin:.2f}.")
+    return "\n".join(lines)

@@ -1,4 +1,7 @@
-"""The inspector's pages about one seat in one period."""
+"""Builds the inspector's pages, each of which is about one seat in one period.
+
+`reply`, `messages` and `attempts` take the same arguments, so that the screen can call any of them.
+"""
 
 import math
 
@@ -10,108 +13,129 @@ from market.record.state import Bill, RunState
 from market.seats.pinned import PinnedSettings
 from market.text import inert
 from widgets.colours import Colours
-from widgets.reply_text import answer_text, separate, thinking_text
+from widgets.reply_text import answer_text, separate_thinking, thinking_text
 
-NOT_YET = "The seat has not answered in this period."
+Section = tuple[str, Text | str]
+"""A title and a body."""
+
+NOT_ANSWERED = "The seat has not answered in this period."
 
 
-def _page(*sections: tuple[str, Text | str]) -> Text:
-    parts = [
-        Text.assemble(
-            (inert(title), "bold underline"), "\n", body if isinstance(body, Text) else inert(body)
-        )
-        for title, body in sections
-        if body
+def reply(state: RunState, seat_number: int, period: int, colours: Colours) -> Text:
+    """Return the page with the seat's forecasts, its whole answer and its thinking."""
+    seat = state.seats[seat_number]
+    if len(seat.answers) < period:
+        return Text(NOT_ANSWERED)
+    period_attempts = seat.attempts.get(period)
+    if period_attempts:
+        last_reply = period_attempts[-1].reply
+        thinking, answer = separate_thinking(last_reply.thinking, last_reply.text)
+    else:
+        # Imported data, for one, have a justification but no attempts.
+        thinking = ""
+        answer = seat.answers[period - 1].justification
+    sections: list[Section] = [
+        ("Forecast", _describe_forecasts(state, seat_number, period)),
+        ("Answer", answer_text(answer, colours.seat(seat_number), colours)),
+        ("Thinking", thinking_text(thinking, colours)),
     ]
+    return _page(sections)
+
+
+def messages(state: RunState, seat_number: int, period: int, colours: Colours) -> Text:
+    """Return the page with the messages that the seat was sent, the latest attempt first."""
+    period_attempts = state.seats[seat_number].attempts.get(period, [])
+    sections: list[Section] = []
+    for attempt in reversed(period_attempts):
+        suffix = f", attempt {attempt.number}" if len(period_attempts) > 1 else ""
+        for message in attempt.messages:
+            sections.append((f"{message.role}{suffix}", message.content))
+    page = _page(sections)
+    if page:
+        return page
+    if period_attempts or state.imported:
+        return Text("Only language models are sent messages.")
+    return Text(NOT_ANSWERED)
+
+
+def attempts(state: RunState, seat_number: int, period: int, colours: Colours) -> Text:
+    """Return the page with the seat's attempts and failed calls, its cost, and what played it."""
+    seat = state.seats[seat_number]
+    sections: list[Section] = []
+    for attempt in seat.attempts.get(period, ()):
+        title = f"Attempt {attempt.number}: {attempt.outcome}"
+        sections.append((title, _describe_attempt(attempt, colours)))
+    fault_reasons = [fault.reason for fault in seat.faults if fault.period == period]
+    sections.append(("Failed calls", "\n".join(fault_reasons)))
+    if seat.bill != Bill():
+        sections.append(("Over the whole run", describe_bill(seat.bill)))
+    sections.append(("Code", _source_code(state, seat_number, period)))
+    identity_lines = [f"{key}: {value}" for key, value in seat.identity.items()]
+    sections.append(("Model", "\n".join(identity_lines)))
+    return _page(sections) or Text(NOT_ANSWERED)
+
+
+def _page(sections: list[Section]) -> Text:
+    """Join the sections under their titles, leaving out those with an empty body.
+
+    Control characters are removed from strings. A body that is `Text` must be free of them already.
+    """
+    parts = []
+    for title, body in sections:
+        if not body:
+            continue
+        safe_body = body if isinstance(body, Text) else inert(body)
+        parts.append(Text.assemble((inert(title), "bold underline"), "\n", safe_body))
     return Text("\n\n").join(parts)
 
 
-def reply(state: RunState, number: int, period: int, colours: Colours) -> Text:
-    seat = state.seats[number]
-    if len(seat.answers) < period:
-        return Text(NOT_YET)
+def _describe_forecasts(state: RunState, seat_number: int, period: int) -> str:
+    """Return a line for each forecast made in `period`, with its points once the price is known."""
+    seat = state.seats[seat_number]
     answer = seat.answers[period - 1]
-    tries = seat.attempts.get(period)
-    thinking, text = (
-        separate(tries[-1].reply.thinking, tries[-1].reply.text)
-        if tries
-        else ("", answer.justification)
-    )
-    outcomes = []
-    for target, forecast in enumerate(
-        answer.forecasts, state.settings.base_economy.periods_asked(period).start
-    ):
+    first_target = state.settings.base_economy.periods_asked(period).start
+    lines = []
+    for target, forecast in enumerate(answer.forecasts, first_target):
         if math.isnan(forecast):
             continue
-        line = f"{forecast:.2f} for period {target}" + (
-            f", {answer.mark} by the market" if answer.mark else ""
-        )
+        line = f"{forecast:.2f} for period {target}"
+        if answer.mark:
+            line += f", {answer.mark} by the market"
         if target <= len(state.prices):
-            line += (
-                f". The price was {state.prices[target - 1]:.2f}, which earned "
-                f"{seat.earnings[target - 1]:.0f} points"
-            )
-        outcomes.append(f"{line}.")
-    return _page(
-        ("Forecast", "\n".join(outcomes)),
-        ("Answer", answer_text(text, colours.seat(number), colours)),
-        ("Thinking", thinking_text(thinking, colours)),
-    )
+            price = state.prices[target - 1]
+            points = seat.earnings[target - 1]
+            line += f". The price was {price:.2f}, which earned {points:.0f} points"
+        lines.append(f"{line}.")
+    return "\n".join(lines)
 
 
-def messages(state: RunState, number: int, period: int, colours: Colours) -> Text:
-    tries = state.seats[number].attempts.get(period)
-    sections = [
-        (
-            f"{message.role}, attempt {attempt.number}" if len(tries or ()) > 1 else message.role,
-            message.content,
-        )
-        for attempt in reversed(tries or ())
-        for message in attempt.messages
-    ]
-    return _page(*sections) or Text(
-        "Only language models are sent messages." if tries or state.imported else NOT_YET
-    )
-
-
-def attempts(state: RunState, number: int, period: int, colours: Colours) -> Text:
-    seat = state.seats[number]
-    return _page(
-        *(
-            (f"Attempt {each.number}: {each.outcome}", _attempt(each, colours))
-            for each in seat.attempts.get(period, ())
-        ),
-        (
-            "Failed calls",
-            "\n".join(fault.reason for fault in seat.faults if fault.period == period),
-        ),
-        ("Over the whole run", describe_bill(seat.bill) if seat.bill != Bill() else ""),
-        ("Code", _source_code(state, number, period)),
-        ("Model", "\n".join(f"{key}: {value}" for key, value in seat.identity.items())),
-    ) or Text(NOT_YET)
-
-
-def _attempt(attempt: Attempt, colours: Colours) -> Text:
-    said = attempt.reply
+def _describe_attempt(attempt: Attempt, colours: Colours) -> Text:
+    """Say who answered an attempt and what it cost. If it failed, add the reason and the reply."""
+    completion = attempt.reply
     lines = [
-        f"Answered by {said.model} in {attempt.seconds:.1f} s, with seed {attempt.seed}.",
-        describe_bill(Bill.of(said)) if said.usage or said.cost is None else "",
-        f"Not honoured: {', '.join(said.dropped)}." if said.dropped else "",
-        f"Served by {said.served_by}." if said.served_by else "",
-        *said.notes,
+        f"Answered by {completion.model} in {attempt.seconds:.1f} s, with seed {attempt.seed}."
     ]
-    text = Text(inert("\n".join(filter(None, lines))))
+    if completion.usage or completion.cost is None:
+        lines.append(describe_bill(Bill.of(completion)))
+    if completion.dropped:
+        lines.append(f"Not honoured: {', '.join(completion.dropped)}.")
+    if completion.served_by:
+        lines.append(f"Served by {completion.served_by}.")
+    lines.extend(completion.notes)
+    text = Text(inert("\n".join(line for line in lines if line)))
+
     if attempt.problem:
-        text.append(
-            inert(f"\nIt failed because {attempt.problem}. The reply was:\n"), colours.warning
-        )
-        text.append_text(thinking_text(said.thinking and f"{said.thinking}\n", colours)).append(
-            inert(said.text)
-        )
+        failure = f"\nIt failed because {attempt.problem}. The reply was:\n"
+        text.append(inert(failure), colours.warning)
+        if completion.thinking:
+            text.append_text(thinking_text(f"{completion.thinking}\n", colours))
+        text.append(inert(completion.text))
     return text
 
 
-def _source_code(state: RunState, number: int, period: int) -> str:
-    """The code that a Python seat played, as the run file keeps it."""
-    settings = state.settings_in(period).seat(number)
-    return state.sources.get(settings.sha256, "") if isinstance(settings, PinnedSettings) else ""
+def _source_code(state: RunState, seat_number: int, period: int) -> str:
+    """Return the code that a Python seat played, as the run file keeps it, or else ""."""
+    settings = state.settings_in(period).seat(seat_number)
+    if isinstance(settings, PinnedSettings):
+        return state.sources.get(settings.sha256, "")
+    return ""

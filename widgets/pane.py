@@ -1,4 +1,4 @@
-"""One seat's pane: its reply as it streams, and then its forecast and reasons."""
+"""One seat's pane, which shows its reply as it streams, and then its forecast and reasons."""
 
 import math
 import time
@@ -12,115 +12,171 @@ from market.record.live import SeatView
 from market.text import inert, one_line
 from widgets.colours import Colours, colours_of
 from widgets.drawn import Drawn
-from widgets.reply_text import answer_text, separate, thinking_text
+from widgets.reply_text import answer_text, separate_thinking, thinking_text
 
-TROUBLE = ("stuck", "retrying", "waiting", "capped", "repeated")
-SETTLED = ("answered", "capped", "repeated", "clipped")
-TAIL_BLOCK = 1000
+WARNING_STATUSES = ("retrying", "waiting", "capped", "repeated")
+FINAL_STATUSES = ("answered", "capped", "repeated", "clipped")
+"""The statuses of a seat whose forecast for the period is settled."""
+TAIL_STEP = 1000
+"""The characters by which the start of a streaming reply's visible tail moves at a time."""
+TITLE_OVERHEAD = 8
+"""The cells of the top border that go to its corners, its padding and the title's two spaces."""
+MIN_NAME_WIDTH = 4
 
 
 def status_words(view: SeatView) -> str:
-    if view.status in SETTLED:
-        return _forecast_words(view)
+    """Return a few words on what a seat is doing, such as "waiting 5 s" or "61.25 for 2"."""
+    if view.status in FINAL_STATUSES:
+        return _describe_forecast(view)
     if view.status == "waiting" and view.waiting_until:
-        return f"waiting {max(0, math.ceil(view.waiting_until - time.monotonic()))} s"
+        seconds_left = max(0, math.ceil(view.waiting_until - time.monotonic()))
+        return f"waiting {seconds_left} s"
     if view.attempt > 1 and view.status in ("asked", "queued"):
         return "retrying"
-    return view.status if view.progress is None else f"{view.status} {view.progress:.0%}"
+    if view.progress is None:
+        return view.status
+    return f"{view.status} {view.progress:.0%}"
 
 
-def _forecast_words(view: SeatView) -> str:
+def _describe_forecast(view: SeatView) -> str:
+    """Return the seat's latest forecast, after a word such as "capped" if it was adjusted."""
     if not view.forecasts or math.isnan(view.forecasts[-1]):
         return "no forecast"
-    mark = "" if view.status not in SETTLED[1:] else f"{view.status} "
-    return f"{mark}{view.forecasts[-1]:.2f} for {view.target}"
+    forecast = f"{view.forecasts[-1]:.2f} for {view.target}"
+    if view.status == "answered":
+        return forecast
+    return f"{view.status} {forecast}"
 
 
-def _tail(text: str, cells: int) -> str:
-    """At least `cells` characters.
+def _status_style(view: SeatView, status_text: str, colours: Colours) -> str:
+    if view.status == "stuck":
+        return f"bold {colours.bad}"
+    if view.status in WARNING_STATUSES or status_text == "retrying":
+        return f"bold {colours.warning}"
+    if view.status in FINAL_STATUSES:
+        return f"bold {colours.price}"
+    return colours.muted
 
-    The cut moves in big steps, so that lines keep their breaks as text arrives.
+
+def _tail(text: str, min_length: int) -> str:
+    """Return the end of `text`: at least `min_length` characters, or all of a shorter text.
+
+    The cut moves in steps of `TAIL_STEP`. If it moved with every new character, the lines would
+    wrap at other words on every frame.
     """
-    return text[max(0, len(text) - cells) // TAIL_BLOCK * TAIL_BLOCK :]
+    latest_start = max(0, len(text) - min_length)
+    start = latest_start // TAIL_STEP * TAIL_STEP
+    return text[start:]
 
 
 class SeatPane(Drawn[SeatView]):
+    """Shows what one seat writes, inside a border that gives its name, status and cost."""
+
     @dataclass
     class Chosen(Message):
+        """Posted when the user clicks on the pane."""
+
         seat: int
 
     def __init__(self, number: int) -> None:
         super().__init__(id=f"seat-{number}")
         self.number = number
         self._colour_number = number
-        self._framed: object = None
 
     def show_seat(self, label: str, view: SeatView, bill: str, colour_number: int) -> None:
+        """Show the seat's current state. `bill` is its usage and cost so far, in words."""
         self._colour_number = colour_number
+        # The view is changed in place as text arrives, so `show` needs a copy to compare with.
         self.show(replace(view))
-        words = (label, status_words(view), view.attempt, bill)
-        frame = (words, colour_number, self.size.width, self.app.theme)
-        if frame != self._framed:
-            self._framed = frame
-            self._frame(label, view, bill, colours_of(self.app))
+        border_texts = (label, status_words(view), view.attempt, bill)
+        if self._inputs_changed(border_texts, colour_number, self.size.width, self.app.theme):
+            self._update_border(label, view, bill, colours_of(self.app))
 
     def on_click(self) -> None:
         self.post_message(self.Chosen(self.number))
 
-    def _frame(self, label: str, view: SeatView, bill: str, colours: Colours) -> None:
-        own = colours.seat(self._colour_number)
-        status = status_words(view)
-        self.styles.border = ("round", own)
-        name = Text(one_line(label))
-        room = self.outer_size.width - 8 - cell_len(f"{self.number}{status}")
-        name.truncate(max(room, 1), overflow="ellipsis")
-        if view.status in TROUBLE or status == "retrying":
-            tone = f"bold {colours.bad if view.status == 'stuck' else colours.warning}"
-        else:
-            tone = f"bold {colours.price}" if view.status in SETTLED else colours.muted
-        self.border_title = Text.assemble(
-            (f"{self.number} ", f"bold {own}"),
-            (f"{name} " if name and room > 3 else "", own),
-            (status, tone),
-        )
-        footer = [Text(bill, colours.muted)]
-        if view.attempt > 1:
-            footer.insert(0, Text(f"attempt {view.attempt}", colours.warning))
-        self.border_subtitle = Text("  ").join(part for part in footer if part) or None
+    def _update_border(self, label: str, view: SeatView, bill: str, colours: Colours) -> None:
+        seat_colour = colours.seat(self._colour_number)
+        self.styles.border = ("round", seat_colour)
 
-    def draw(self, value: SeatView, width: int, height: int, colours: Colours) -> list[Text]:
-        note = Text(one_line(value.note), colours.warning)
-        if value.forecasts:
-            return self._settled(value, note, width, height, colours)
+        # The number and the status always show. The name gets the width that they leave.
+        status = status_words(view)
+        name_width = self.outer_size.width - TITLE_OVERHEAD - cell_len(f"{self.number}{status}")
+        title = Text()
+        title.append(f"{self.number} ", f"bold {seat_colour}")
+        name = Text(one_line(label))
+        if name and name_width >= MIN_NAME_WIDTH:
+            name.truncate(name_width, overflow="ellipsis")
+            title.append(f"{name} ", seat_colour)
+        title.append(status, _status_style(view, status, colours))
+        self.border_title = title
+
+        subtitle_parts = []
+        if view.attempt > 1:
+            subtitle_parts.append(Text(f"attempt {view.attempt}", colours.warning))
+        if bill:
+            subtitle_parts.append(Text(bill, colours.muted))
+        self.border_subtitle = Text("  ").join(subtitle_parts) or None
+
+    def draw(self, view: SeatView, width: int, height: int, colours: Colours) -> list[Text]:
+        note = Text(one_line(view.note), colours.warning)
+        if view.forecasts:
+            return self._draw_justification(view, note, width, height, colours)
+        lines = self._draw_stream(view, note, width, height, colours)
+        if view.progress is not None and not lines:
+            return [self._draw_progress_bar(view.progress, width, colours)]
+        return lines
+
+    def _draw_stream(
+        self, view: SeatView, note: Text, width: int, height: int, colours: Colours
+    ) -> list[Text]:
+        """Draw the last lines of the thinking, the answer so far and the note."""
+        # A reply can be very long, so only as much of it is styled as could fill the pane.
         cells = width * height
-        thinking, answer = separate(_tail(value.thinking, cells), value.answer)
+        thinking, answer = separate_thinking(_tail(view.thinking, cells), view.answer)
         parts = [
             thinking_text(_tail(thinking, cells), colours),
             answer_text(_tail(answer, cells), colours.seat(self._colour_number), colours),
             note,
         ]
+        paragraphs: list[Text] = []
+        for part in parts:
+            if part:
+                paragraphs.extend(part.split("\n"))
+
+        # Wrap from the end, and stop once the pane is full.
         lines: list[Text] = []
-        for part in reversed(parts):
-            for paragraph in reversed(list(part.split("\n")) if part else []):
-                if len(lines) < height:
-                    lines[:0] = self._wrapped(paragraph, width)
-        if value.progress is not None and not lines:
-            filled = round(value.progress * width)
-            done = ("━" * filled, colours.seat(self._colour_number))
-            return [Text.assemble(done, ("╌" * (width - filled), colours.muted))]
+        for paragraph in reversed(paragraphs):
+            if len(lines) >= height:
+                break
+            lines = self._wrap(paragraph, width) + lines
         return lines[-height:]
 
-    def _settled(
+    def _draw_progress_bar(self, progress: float, width: int, colours: Colours) -> Text:
+        filled = round(progress * width)
+        return Text.assemble(
+            ("━" * filled, colours.seat(self._colour_number)),
+            ("╌" * (width - filled), colours.muted),
+        )
+
+    def _draw_justification(
         self, view: SeatView, note: Text, width: int, height: int, colours: Colours
     ) -> list[Text]:
-        """The reasons from their first word. They fade once the seat has been asked again."""
-        reasons = " ".join(inert(view.justification[: 2 * width * height]).split())
-        style = "" if view.status in SETTLED and reasons else colours.muted
-        notes = self._wrapped(note, width)[:height] if note else []
-        lines = self._wrapped(Text(reasons or "It gave no reasons.", style), width)
-        room = height - len(notes)
-        if len(lines) > room > 0:
-            lines[room - 1].rstrip()
-            lines[room - 1].truncate(width - 1)
-            lines[room - 1].append("…")
-        return [*lines[:room], *notes]
+        """Draw the seat's reasons from their first word, with the note below them.
+
+        The reasons are dimmed once the seat has been asked again, since they are then out of date.
+        """
+        # Twice what fits is kept, because collapsing the white space shortens the text.
+        opening = view.justification[: 2 * width * height]
+        reasons = " ".join(inert(opening).split())
+        style = "" if view.status in FINAL_STATUSES and reasons else colours.muted
+        lines = self._wrap(Text(reasons or "It gave no reasons.", style), width)
+
+        note_lines = self._wrap(note, width)[:height] if note else []
+        max_lines = height - len(note_lines)
+        if 0 < max_lines < len(lines):
+            last_line = lines[max_lines - 1]
+            last_line.rstrip()
+            last_line.truncate(width - 1)
+            last_line.append("…")
+        return lines[:max_lines] + note_lines

@@ -1,4 +1,7 @@
-"""Draws a chart with plotext, and then adds what plotext has no way to: signs and shading.
+"""Turns a `ChartData` into lines of text.
+
+plotext draws the lines and dots in braille. Its output is read back into a grid of cells, to add
+what plotext cannot do: signs that avoid each other, shading, and coloured labels on the axis.
 
 plotext has one global figure, so this must run on the UI thread.
 """
@@ -7,6 +10,7 @@ import itertools
 import math
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 import plotext
 from rich.text import Text
@@ -15,50 +19,68 @@ from widgets.axis import Axis, round_step, value_axis
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours
 
-Place = tuple[int, int]
+Position = tuple[int, int]
 """A column, and a row counted from the bottom of the plotting area."""
 
-DOTS_ACROSS = 2
-DOTS_HIGH = 4
-"""A braille character is a grid of 2 by 4 dots."""
-SEVERAL = "●"
-"""Stands for digits that fall in one cell. Side by side they would read as a number."""
+# A braille character is a grid of 2 by 4 dots.
+DOTS_PER_COLUMN = 2
+DOTS_PER_ROW = 4
 COLUMNS_PER_TICK = 7
-NEARBY = ((0, 0), (0, 1), (0, -1), (-1, 0), (1, 0), (-2, 0), (2, 0))
+SEVERAL_SEATS = "●"
+"""Replaces seats' digits that fall in one cell. Side by side they would read as a number."""
+SIGN_OFFSETS = ((0, 0), (0, 1), (0, -1), (-1, 0), (1, 0), (-2, 0), (2, 0))
 """Where a sign may go, as columns and rows from its own cell, in order of preference."""
 ANSI_OR_CHARACTER = re.compile(r"\x1b\[([\d;]*)m|(.)")
-PALETTE_COLOUR = "38;5;"
+"""Matches either an ANSI style code, and captures its parameters, or one visible character."""
+PALETTE_PREFIX = "38;5;"
+"""Starts the ANSI code that picks a foreground colour by its number in the 256-colour palette."""
+
+
+class StyledText(NamedTuple):
+    """A cell's character or an axis label, with its Rich style."""
+
+    text: str
+    style: str
+
+
+BLANK_CELL = StyledText(" ", "")
+NO_LABEL = StyledText("", "")
 
 
 class Plot:
-    """One chart at one size."""
+    """Draws one chart at one size. Make a new one for each call of `lines`."""
 
     def __init__(self, chart: ChartData, width: int, height: int, colours: Colours) -> None:
         self._chart = chart
         self._colours = colours
         self._width = width
+        # The bottom line goes to the period labels.
         self._axis = value_axis(chart.low, chart.high, height - 1, log=chart.log)
         self._labels = _axis_labels(chart, self._axis, colours)
-        self.margin = max(len(text) for text, _ in self._labels.values()) + 1
+        self.margin = max(len(label.text) for label in self._labels.values()) + 1
+        """The columns left of the plotting area, which hold the value labels and a space."""
         self._columns = width - self.margin
-        self._cells: dict[Place, tuple[str, str]] = {}
-        self._protected: set[Place] = set()
+        self._cells: dict[Position, StyledText] = {}
+        self._occupied: set[Position] = set()
+        """The cells that a sign may not cover: those of the shaded line and of other signs."""
         self._shaded_below: dict[int, int] = {}
         """For each column that the shaded line crosses, the line's lowest row."""
 
     def lines(self) -> list[Text]:
-        *rows, period_labels = self._build().splitlines()
-        for row, ansi in enumerate(reversed(rows)):
+        """Return the chart's lines from top to bottom. The last holds the period labels."""
+        *ansi_rows, period_labels = self._run_plotext().splitlines()
+        for row, ansi in enumerate(reversed(ansi_rows)):
             self._read_row(row, ansi)
         self._add_signs()
-        lines = [self._line(row) for row in reversed(range(self._axis.rows))]
-        return [*lines, Text(plotext.uncolorize(period_labels), self._colours.muted)]
+        lines = [self._render_row(row) for row in reversed(range(self._axis.rows))]
+        lines.append(Text(plotext.uncolorize(period_labels), self._colours.muted))
+        return lines
 
-    def _build(self) -> str:
-        """Have plotext draw the lines and the period axis.
+    def _run_plotext(self) -> str:
+        """Have plotext draw every series but the signs, and return its ANSI text.
 
         It is given columns and rows in place of periods and values. That keeps our ticks a whole
-        number of rows apart, and keeps from it what it cannot take: zero on a log axis, and values
+        number of rows apart, and spares it what it cannot take: zero on a log axis, and values
         far outside the limits.
         """
         plotext.clear_figure()
@@ -66,145 +88,180 @@ class Plot:
         plotext.limit_size(False, False)
         plotext.plot_size(self._width, self._axis.rows + 1)
         plotext.frame(False)
-        plotext.xlim(*_outermost_dots(self._columns, DOTS_ACROSS))
-        plotext.ylim(*_outermost_dots(self._axis.rows, DOTS_HIGH))
-        # A blank label holds the margin open for ours, which have colours of their own.
+        plotext.xlim(*_outermost_dots(self._columns, DOTS_PER_COLUMN))
+        plotext.ylim(*_outermost_dots(self._axis.rows, DOTS_PER_ROW))
+
+        # A blank label holds the margin open for our own labels, which are coloured.
         plotext.yticks([0], [" " * self.margin])
-        step = max(1, int(round_step(self._chart.periods, self._width // COLUMNS_PER_TICK)))
+        max_ticks = self._width // COLUMNS_PER_TICK
+        step = max(1, int(round_step(self._chart.periods, max_ticks)))
         ticks = range(step, self._chart.periods + 1, step)
-        plotext.xticks([self._column(tick) for tick in ticks], [str(tick) for tick in ticks])
+        plotext.xticks([self._column_of(tick) for tick in ticks], [str(tick) for tick in ticks])
         # plotext draws axes only once it has some data.
         plotext.scatter([0], [0], marker=" ")
+
+        # A series' index serves as its palette colour. From that, `_read_row` can tell which
+        # series each character belongs to.
         for index, series in enumerate(self._chart.series):
-            if series.points and series.style != "signs":
-                self._draw(series, index)
+            if not series.points:
+                continue
+            match series.style:
+                case "line" | "shaded line":
+                    self._plot_line(series, index)
+                case "dots":
+                    self._plot_dots(series, index)
+                case "level":
+                    self._plot_level(series, index)
+                case "moment":
+                    self._plot_vertical_lines(series, index)
         return str(plotext.build())
 
-    def _draw(self, series: Series, index: int) -> None:
-        """The series' index goes in as its palette colour, and `_read_row` gets it back."""
-        columns = [self._column(period) for period, _ in series.points]
-        rows = [self._row(value) for _, value in series.points]
-        if series.style == "moment":
-            for column in columns:
-                every_row = list(range(self._axis.rows))
-                plotext.scatter(
-                    [round(column)] * len(every_row), every_row, marker=series.sign, color=index
-                )
-        elif series.style == "level":
-            self._draw_level(series, index)
-        elif series.style == "dots":
-            # A stray forecast beyond the axis is left out, since at the edge it would mislead.
-            for position, (_, value) in enumerate(series.points):
-                if not self._is_on_axis(value):
-                    rows[position] = math.nan
-            plotext.scatter(columns, rows, marker="braille", color=index)
-        else:
-            plotext.plot(columns, rows, marker="braille", color=index)
+    def _plot_line(self, series: Series, index: int) -> None:
+        columns = [self._column_of(period) for period, _ in series.points]
+        rows = [self._clamped_row(value) for _, value in series.points]
+        plotext.plot(columns, rows, marker="braille", color=index)
 
-    def _draw_level(self, series: Series, index: int) -> None:
-        starts = {round(self._column(period)): value for period, value in series.points}
-        value = series.points[0][1]
+    def _plot_dots(self, series: Series, index: int) -> None:
+        columns = [self._column_of(period) for period, _ in series.points]
+        rows = [self._row_if_on_axis(value) for _, value in series.points]
+        plotext.scatter(columns, rows, marker="braille", color=index)
+
+    def _plot_level(self, series: Series, index: int) -> None:
+        """Plot one dot in every column, at the value of the latest point up to that column."""
+        value_by_column = {round(self._column_of(period)): value for period, value in series.points}
+        columns = list(range(self._columns))
         rows = []
-        for column in range(self._columns):
-            value = starts.get(column, value)
-            rows.append(self._row(value) if self._is_on_axis(value) else math.nan)
-        plotext.scatter(list(range(self._columns)), rows, marker="braille", color=index)
+        _, current_value = series.points[0]
+        for column in columns:
+            current_value = value_by_column.get(column, current_value)
+            rows.append(self._row_if_on_axis(current_value))
+        plotext.scatter(columns, rows, marker="braille", color=index)
+
+    def _plot_vertical_lines(self, series: Series, index: int) -> None:
+        for period, _ in series.points:
+            rows = list(range(self._axis.rows))
+            columns = [round(self._column_of(period))] * len(rows)
+            plotext.scatter(columns, rows, marker=series.sign, color=index)
 
     def _read_row(self, row: int, ansi: str) -> None:
+        """Store one row of plotext's output in the grid, in the true colours of its series."""
         series = None
         column = -self.margin
-        for escape, character in ANSI_OR_CHARACTER.findall(ansi):
-            if escape.startswith(PALETTE_COLOUR):
-                series = self._chart.series[int(escape.removeprefix(PALETTE_COLOUR))]
+        for code, character in ANSI_OR_CHARACTER.findall(ansi):
+            if code.startswith(PALETTE_PREFIX):
+                series = self._chart.series[int(code.removeprefix(PALETTE_PREFIX))]
             if not character:
                 continue
             if series and character != " ":
-                self._cells[column, row] = (character, series.colour)
+                self._cells[column, row] = StyledText(character, series.colour)
                 if series.style == "shaded line":
-                    self._protected.add((column, row))
-                    self._shaded_below.setdefault(column, row)  # rows come from the bottom up
+                    self._occupied.add((column, row))
+                    # Rows are read from the bottom up, so the first one seen is the lowest.
+                    self._shaded_below.setdefault(column, row)
             column += 1
 
     def _add_signs(self) -> None:
-        digits: dict[Place, list[Series]] = defaultdict(list)
+        """Add the series of style `signs`. Digits come last, so other signs get first choice."""
+        digits_by_position: dict[Position, list[Series]] = defaultdict(list)
         for series in self._chart.series:
             if series.style != "signs":
                 continue
             for period, value in series.points:
                 if not math.isfinite(value):
                     continue
-                place = (round(self._column(period)), round(self._row(value)))
+                position = (round(self._column_of(period)), round(self._clamped_row(value)))
                 if series.sign.isdigit():
-                    digits[place].append(series)
+                    digits_by_position[position].append(series)
                 else:
-                    self._put_sign(place, series.sign, series.colour)
-        for place, (first, *others) in digits.items():
-            if others:
-                self._put_sign(place, SEVERAL, self._colours.muted)
+                    self._place_sign(position, series.sign, series.colour)
+        for position, digits in digits_by_position.items():
+            if len(digits) > 1:
+                self._place_sign(position, SEVERAL_SEATS, self._colours.muted)
             else:
-                self._put_sign(place, first.sign, first.colour)
+                self._place_sign(position, digits[0].sign, digits[0].colour)
 
-    def _put_sign(self, wanted: Place, sign: str, colour: str) -> None:
-        """In its own cell, or the nearest that the shaded line and other signs leave free."""
-        for columns_away, rows_away in NEARBY:
-            column, row = wanted[0] + columns_away, wanted[1] + rows_away
+    def _place_sign(self, position: Position, sign: str, colour: str) -> None:
+        """Put a sign at `position` or in the nearest free cell. With none free, leave it out."""
+        for column_offset, row_offset in SIGN_OFFSETS:
+            column = position[0] + column_offset
+            row = position[1] + row_offset
             is_inside = 0 <= column < self._columns and 0 <= row < self._axis.rows
-            if is_inside and (column, row) not in self._protected:
-                if sign.isdigit() and self._is_beside_a_digit(column, row):
-                    continue
-                self._cells[column, row] = (sign, colour)
-                self._protected.add((column, row))
-                return
+            if not is_inside or (column, row) in self._occupied:
+                continue
+            if sign.isdigit() and self._is_beside_a_digit(column, row):
+                continue
+            self._cells[column, row] = StyledText(sign, colour)
+            self._occupied.add((column, row))
+            return
 
     def _is_beside_a_digit(self, column: int, row: int) -> bool:
-        neighbours = [self._cells.get((column + side, row), (" ", "")) for side in (-1, 1)]
-        return any(character.isdigit() for character, _ in neighbours)
+        left = self._cells.get((column - 1, row), BLANK_CELL)
+        right = self._cells.get((column + 1, row), BLANK_CELL)
+        return left.text.isdigit() or right.text.isdigit()
 
-    def _line(self, row: int) -> Text:
-        label, label_colour = self._labels.get(row, ("", ""))
-        line = Text.assemble((f"{label} ".rjust(self.margin), label_colour))
+    def _render_row(self, row: int) -> Text:
+        """Return a row's axis label and cells, shaded where they lie below the shaded line."""
+        label = self._labels.get(row, NO_LABEL)
+        line = Text.assemble((f"{label.text} ".rjust(self.margin), label.style))
         cells = []
         for column in range(self._columns):
-            character, style = self._cells.get((column, row), (" ", ""))
+            cell = self._cells.get((column, row), BLANK_CELL)
             if row < self._shaded_below.get(column, 0):
-                style = f"{style} on {self._colours.shade}"
-            cells.append((character, style))
-        for style, alike in itertools.groupby(cells, key=lambda cell: cell[1]):
-            line.append("".join(character for character, _ in alike), style)
+                cell = StyledText(cell.text, f"{cell.style} on {self._colours.shade}")
+            cells.append(cell)
+        # Neighbours of one style share a span, which Rich renders faster than a span for each.
+        for style, neighbours in itertools.groupby(cells, key=lambda cell: cell.style):
+            line.append("".join(cell.text for cell in neighbours), style)
         return line
 
-    def _column(self, period: float) -> float:
-        column = (period - 1) / max(self._chart.periods - 1, 1) * (self._columns - 1)
-        return min(max(column, 0), self._columns - 1)
+    def _column_of(self, period: float) -> float:
+        """Return a period's fractional column, clamped to the plotting area."""
+        last_column = self._columns - 1
+        column = (period - 1) / max(self._chart.periods - 1, 1) * last_column
+        return min(max(column, 0), last_column)
 
-    def _row(self, value: float) -> float:
+    def _clamped_row(self, value: float) -> float:
+        """Return a value's fractional row, clamped to the plotting area, or NaN if not finite."""
         if not math.isfinite(value):
             return math.nan
-        lowest, highest = _outermost_dots(self._axis.rows, DOTS_HIGH)
+        lowest, highest = _outermost_dots(self._axis.rows, DOTS_PER_ROW)
         return min(max(self._axis.place(value), lowest), highest)
 
-    def _is_on_axis(self, value: float) -> bool:
-        return -0.5 <= self._axis.place(value) <= self._axis.rows - 0.5
+    def _row_if_on_axis(self, value: float) -> float:
+        """Return a value's fractional row, or NaN, which plotext skips, if it is off the axis.
+
+        A dot that was clamped to the edge would suggest a value that it does not have.
+        """
+        if -0.5 <= self._axis.place(value) <= self._axis.rows - 0.5:
+            return self._clamped_row(value)
+        return math.nan
 
 
 def _outermost_dots(cells: int, dots_per_cell: int) -> tuple[float, float]:
-    """Where the first and last braille dots lie, if the cells' centres are at 0, 1, 2 and so on."""
+    """Return where the first and last braille dots lie, if cells are centred on 0, 1, 2, ..."""
     overhang = (1 - 1 / dots_per_cell) / 2
     return -overhang, cells - 1 + overhang
 
 
-def _axis_labels(chart: ChartData, axis: Axis, colours: Colours) -> dict[int, tuple[str, str]]:
-    """Each labelled row's text and colour.
+def _axis_labels(chart: ChartData, axis: Axis, colours: Colours) -> dict[int, StyledText]:
+    """Return the labels of the value axis, by row.
 
-    A level's label takes the place of a tick in its row. Otherwise a fundamental of 60 would seem
-    to lie at 0 on a low chart that reaches 1000.
+    A level replaces the tick in its row, with its own value or with a blank. Otherwise a
+    fundamental of 60 would seem to lie at 0 on a low chart that reaches 1000.
     """
-    labels = {row: (text, colours.muted) for row, text in axis.labels.items()}
+    labels = {row: StyledText(text, colours.muted) for row, text in axis.labels.items()}
+    # In reverse, so that the earlier of two levels in one row keeps its label.
     for series in reversed(chart.series):
-        if series.style == "level":
-            value = series.points[-1][1]
-            row = round(axis.place(value))
-            text = f"{value:.4g}" if value < 1000 else f"{value:.0f}"
-            if 0 <= row < axis.rows:
-                labels[row] = (text if series.labelled else "", series.colour)
+        if series.style != "level":
+            continue
+        _, last_value = series.points[-1]
+        row = round(axis.place(last_value))
+        if 0 <= row < axis.rows:
+            text = _format_level(last_value) if series.labelled else ""
+            labels[row] = StyledText(text, series.colour)
     return labels
+
+
+def _format_level(value: float) -> str:
+    """Return four significant digits, or a whole number where those could need an exponent."""
+    return f"{value:.4g}" if value < 1000 else f"{value:.0f}"

@@ -1,4 +1,4 @@
-"""A chart of a run, with some words under it."""
+"""The preview beside a menu or a list: a small price chart with some text under it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from widgets.price_chart import path_chart
 
 
 class Glimpse(NamedTuple):
+    """The contents of a preview. Without `prices` it has no chart."""
+
     title: str
     words: Text
     prices: Sequence[float] = ()
@@ -22,6 +24,8 @@ class Glimpse(NamedTuple):
 
 
 class Preview(Vertical):
+    """A box that shows a `Glimpse`, and hides its chart or its text where that is empty."""
+
     def __init__(self) -> None:
         super().__init__(classes="box")
         self._chart = Chart()
@@ -33,6 +37,7 @@ class Preview(Vertical):
 
     def show(self, glimpse: Glimpse) -> None:
         colours = colours_of(self.app)
+        # As `Text`, a title that a user wrote is not parsed as markup.
         self.border_title = Text(one_line(glimpse.title))
         self._words.update(glimpse.words)
         self._words.display = bool(glimpse.words)

@@ -1,4 +1,4 @@
-"""The market's chart: price, forecasts, the fundamental, what happened, and paths to compare."""
+"""The market screen's chart: the price, forecasts, the fundamental, and paths to compare with."""
 
 import itertools
 import math
@@ -10,25 +10,36 @@ from rich.text import Text
 from market.analysis.story.explanation import forecasts_of
 from market.analysis.story.moments import moments_of
 from market.bubble import BUBBLE_MULTIPLE, first_bubble
-from market.economy import with_rational_bubbles
+from market.economy import AssetEconomy, with_rational_bubbles
 from market.record.state import RunState
 from widgets.chart import Chart
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours, colours_of
-from widgets.plot import SEVERAL
+from widgets.plot import SEVERAL_SEATS
 
-SHORTEST_AXIS = 10
-LEAST_SPAN = 0.2
-"""Of the value axis, in fundamentals, so that a calm market looks calm."""
+PERIOD_AXIS_STEP = 10
+"""The period axis grows by this many periods at a time, so that the chart seldom rescales."""
+PERIODS_AHEAD = 3
+"""The periods kept free after the latest price, for the newest forecasts."""
+MIN_VALUE_SPAN = 0.2
+"""The least range of the value axis, in fundamentals, so that a calm market looks calm."""
+MAX_LEGEND_VALUES = 3
+LEGEND_GAP = "  "
 
 
 class ChartOptions(NamedTuple):
+    """The chart's settings that the user switches with keys."""
+
     log: bool = False
     rational: bool = False
+    """Whether to overlay the path that a rational bubble would take."""
     parent_in_front: bool = False
+    """Whether a fork shows its parent's price as the main line, and its own as a faint one."""
 
 
 class Layer(NamedTuple):
+    """Series that belong together, and their entry in the legend."""
+
     series: list[Series]
     legend: Text | None = None
 
@@ -36,160 +47,244 @@ class Layer(NamedTuple):
 def path_chart(
     prices: Sequence[float], fundamentals: Sequence[float], colours: Colours
 ) -> ChartData:
-    """A whole run's prices alone, for a preview."""
+    """Return a chart of just a run's prices and its fundamental, for a preview."""
     fundamentals = fundamentals[: len(prices)]
-    series = (*level("", fundamentals, colours.good).series, _price_line(prices, colours))
-    return ChartData(series, max(len(prices), 2), *_extent(prices, fundamentals))
+    fundamental_line = Series(tuple(enumerate(fundamentals, 1)), colours.good, "level")
+    series = (fundamental_line, _price_line(prices, colours))
+    low, high = _value_range(prices, fundamentals)
+    return ChartData(series, max(len(prices), 2), low, high)
 
 
 class PriceChart(Chart):
-    _built_for: object = None
+    """Charts a run, with a legend in the bottom border."""
 
     def show_run(self, state: RunState, cleared: int, options: ChartOptions, ahead: int) -> None:
-        """The run after `cleared` periods, with the prices up to `ahead` faint beyond them."""
-        key = (state, cleared, ahead, options, self.app.theme, self.size.width)
-        if key == self._built_for:
+        """Show the run as it stood once `cleared` periods had a price.
+
+        `ahead` is how far the run has really got. It is greater than `cleared` when the user has
+        rewound, and the prices in between are drawn faintly.
+        """
+        if not self._inputs_changed(
+            state, cleared, ahead, options, self.app.theme, self.size.width
+        ):
             return
-        self._built_for = key
         colours = colours_of(self.app)
-        settings = state.settings
         periods = _axis_length(state, max(cleared, ahead))
-        fundamentals = settings.fundamentals[:periods]
-        layers = _comparisons(state, cleared, ahead, options, periods, colours)
-        layers += _market(state, cleared, ahead, options, colours)
-        framed = [each for layer in layers for each in layer.series if each.style != "dots"]
-        values = [y for series in framed if series.style != "moment" for _, y in series.points]
+        layers = _comparison_layers(state, cleared, ahead, options, periods, colours)
+        layers += _market_layers(state, cleared, ahead, options, colours)
+
+        values = _values_to_keep_in_view(layers)
         levels = []
         if state.fundamental_known:
-            low, high = _extent(values, fundamentals)
-            levels.append(level("fundamental", fundamentals, colours.good))
+            fundamentals = state.settings.fundamentals[:periods]
+            low, high = _value_range(values, fundamentals)
+            levels.append(_level_layer("fundamental", fundamentals, colours.good))
+            # The bubble threshold shows only once the chart reaches it.
             thresholds = [BUBBLE_MULTIPLE * fundamental for fundamental in fundamentals]
-            if high >= min(thresholds) and settings.base_economy.can_bubble:
-                levels.append(level("bubble above", thresholds, colours.bad))
+            if high >= min(thresholds) and state.settings.base_economy.can_bubble:
+                levels.append(_level_layer("bubble above", thresholds, colours.bad))
         else:
-            low, high = _extent(values, state.prices[:1])
-        self.border_title = Text.assemble(
-            _title(options), ("  z zooms", f"not bold {colours.muted}")
-        )
-        self.border_subtitle = self._legend([*levels, *reversed(layers)])
-        series = tuple(series for layer in (*levels, *layers) for series in layer.series)
-        self.show(ChartData(series, periods, low, high, options.log))
+            low, high = _value_range(values, state.prices[:1])
 
-    def _legend(self, layers: list[Layer]) -> Text:
-        parts: list[Text] = []
-        for legend in filter(None, (layer.legend for layer in layers)):
-            if sum(len(part) + 2 for part in (*parts, legend)) <= self.size.width:
-                parts.append(legend)
-        return Text("  ").join(parts)
+        zoom_hint = ("  z zooms", f"not bold {colours.muted}")
+        self.border_title = Text.assemble(_title(options), zoom_hint)
+        # Levels are drawn at the back but lead the legend. The rest follow from front to back.
+        self.border_subtitle = _legend(levels + layers[::-1], self.size.width)
+        series: list[Series] = []
+        for layer in levels + layers:
+            series.extend(layer.series)
+        self.show(ChartData(tuple(series), periods, low, high, options.log))
 
 
 def _title(options: ChartOptions) -> str:
     title = "The parent's price" if options.parent_in_front else "Price"
-    return f"{title}, log scale" if options.log else title
+    if options.log:
+        title += ", log scale"
+    return title
 
 
-def _axis_length(state: RunState, reached: int) -> int:
-    """It grows by tens, with room for the newest forecasts. A fork has its parent's."""
+def _legend(layers: list[Layer], width: int) -> Text:
+    """Join the layers' legend entries in order, skipping any that no longer fits in `width`."""
+    entries = []
+    spare_width = width
+    for layer in layers:
+        if not layer.legend:
+            continue
+        needed_width = len(layer.legend) + len(LEGEND_GAP)
+        if needed_width <= spare_width:
+            entries.append(layer.legend)
+            spare_width -= needed_width
+    return Text(LEGEND_GAP).join(entries)
+
+
+def _axis_length(state: RunState, latest_period: int) -> int:
+    """Return the last period on the axis. A fork's axis also holds all of its parent's prices."""
+    needed = latest_period + PERIODS_AHEAD
     parent = state.header.parent
-    needed = max(reached + 3, len(parent.prices) + 1 if parent else 0)
-    return min(math.ceil(needed / SHORTEST_AXIS) * SHORTEST_AXIS, state.settings.periods) + 1
+    if parent:
+        needed = max(needed, len(parent.prices) + 1)
+    rounded_up = math.ceil(needed / PERIOD_AXIS_STEP) * PERIOD_AXIS_STEP
+    # One more, because the last forecasts can be of the period after the run's end.
+    return min(rounded_up, state.settings.periods) + 1
 
 
-def _extent(values: Sequence[float], fundamentals: Sequence[float]) -> tuple[float, float]:
-    known = [*fundamentals, *filter(math.isfinite, values)]
-    spare = max(LEAST_SPAN * fundamentals[0] - (max(known) - min(known)), 0) / 2
-    return max(min(known) - spare, 0), max(known) + spare
+def _values_to_keep_in_view(layers: list[Layer]) -> list[float]:
+    """Return the values that the value axis must cover.
+
+    Past forecasts (the dots) are left out, since one wild forecast would flatten the price line
+    for the rest of the run. So are vertical lines, which have no value.
+    """
+    values: list[float] = []
+    for layer in layers:
+        for series in layer.series:
+            if series.style not in ("dots", "moment"):
+                values.extend(value for _, value in series.points)
+    return values
 
 
-def level(name: str, values: Sequence[float], colour: str) -> Layer:
-    """A dotted line with one value for each period. One with a `name` is labelled on the axis."""
+def _value_range(values: Sequence[float], references: Sequence[float]) -> tuple[float, float]:
+    """Return the low and high ends of an axis that covers `values` and `references`.
+
+    `references` are the fundamentals, or the first price where those are unknown. A range that
+    is narrower than `MIN_VALUE_SPAN` times the first of them is padded at both ends.
+    """
+    covered = list(references)
+    covered.extend(value for value in values if math.isfinite(value))
+    low = min(covered)
+    high = max(covered)
+    padding = max(MIN_VALUE_SPAN * references[0] - (high - low), 0) / 2
+    return max(low - padding, 0), high + padding
+
+
+def _level_layer(name: str, values: Sequence[float], colour: str) -> Layer:
+    """Return a dotted line with one value for each period, labelled on the axis.
+
+    Its legend lists the values that it steps through, as in "fundamental 60 → 80".
+    """
     steps = [f"{value:g}" for value, _ in itertools.groupby(values)]
-    words = " → ".join(steps if len(steps) <= 3 else (steps[0], "…", steps[-1]))
-    series = Series(tuple(enumerate(values, 1)), colour, "level", labelled=bool(name))
-    return Layer([series], Text(f"┄ {name} {words}", colour))
+    if len(steps) > MAX_LEGEND_VALUES:
+        steps = [steps[0], "…", steps[-1]]
+    series = Series(tuple(enumerate(values, 1)), colour, "level", labelled=True)
+    return Layer([series], Text(f"┄ {name} {' → '.join(steps)}", colour))
 
 
 def _price_line(prices: Sequence[float], colours: Colours) -> Series:
     return Series(tuple(enumerate(prices, 1)), f"bold {colours.price}", "shaded line")
 
 
-def _faint(name: str, prices: Sequence[float], colour: str, first: int = 1) -> Layer:
+def _line_layer(name: str, prices: Sequence[float], colour: str, first_period: int = 1) -> Layer:
+    """Return a plain line of prices. It is in the legend if it has a `name`."""
     legend = Text(f"─ {name}", colour) if name else None
-    return Layer([Series(tuple(enumerate(prices, first)), colour)], legend)
+    return Layer([Series(tuple(enumerate(prices, first_period)), colour)], legend)
 
 
-def _comparisons(
+def _comparison_layers(
     state: RunState, cleared: int, ahead: int, options: ChartOptions, periods: int, colours: Colours
 ) -> list[Layer]:
+    """Return what lies behind the main line: a fork's parent, later prices, a rational bubble."""
     layers = []
     prices = state.prices[:cleared]
-    if parent := state.header.parent:
-        point = Series(((parent.period, 0),), colours.warning, "moment", "┊")
-        layers.append(Layer([point], Text(f"┊ fork at {parent.period}", colours.warning)))
+    parent = state.header.parent
+    if parent:
+        fork_line = Series(((parent.period, 0),), colours.warning, "moment", "┊")
+        layers.append(Layer([fork_line], Text(f"┊ fork at {parent.period}", colours.warning)))
+        # "(v)" names the key that swaps the fork and its parent.
         if options.parent_in_front:
-            return [*layers, _faint("the fork (v)", prices, colours.faint)]
-        layers.append(_faint("parent (v)", parent.prices, colours.faint))
-    if ahead > cleared > 0:
-        layers.append(_faint("", state.prices[cleared - 1 : ahead], colours.faint, cleared))
-    if options.rational and (
-        economy := with_rational_bubbles(state.settings.economy_in(max(cleared, 1)))
-    ):
-        shape = first_bubble(prices, state.settings.fundamentals)
-        start = shape.start if shape else max(cleared, 1)
-        gap = max(prices[start - 1] - economy.fundamental, 0) if prices else 0
-        path = economy.rational_path(gap, periods - 1 - start, state.settings.cap)
-        path.insert(0, economy.fundamental + gap)
-        layers.append(_faint("rational bubble", path, colours.warning, start))
+            layers.append(_line_layer("the fork (v)", prices, colours.faint))
+            return layers
+        layers.append(_line_layer("parent (v)", parent.prices, colours.faint))
+    if 0 < cleared < ahead:
+        # This starts at the price on display, so that the two lines join.
+        later_prices = state.prices[cleared - 1 : ahead]
+        layers.append(_line_layer("", later_prices, colours.faint, first_period=cleared))
+    if options.rational:
+        economy = with_rational_bubbles(state.settings.economy_in(max(cleared, 1)))
+        if economy:
+            layers.append(_rational_bubble_layer(state, economy, cleared, periods, colours))
     return layers
 
 
-def _market(
+def _rational_bubble_layer(
+    state: RunState, economy: AssetEconomy, cleared: int, periods: int, colours: Colours
+) -> Layer:
+    """Return the path that the price would take if its overpricing grew at the interest rate.
+
+    The path starts where the run's first bubble did, or at the latest price if there was none.
+    """
+    prices = state.prices[:cleared]
+    bubble = first_bubble(prices, state.settings.fundamentals)
+    start = bubble.start if bubble else max(cleared, 1)
+    overpricing = max(prices[start - 1] - economy.fundamental, 0) if prices else 0
+    path = [economy.fundamental + overpricing]
+    path += economy.rational_path(overpricing, periods - 1 - start, state.settings.cap)
+    return _line_layer("rational bubble", path, colours.warning, first_period=start)
+
+
+def _market_layers(
     state: RunState, cleared: int, ahead: int, options: ChartOptions, colours: Colours
 ) -> list[Layer]:
+    """Return the main price line with the forecasts and the marks on it, from back to front."""
     if options.parent_in_front and state.header.parent:
         return [Layer([_price_line(state.header.parent.prices, colours)])]
-    prices = state.prices[:cleared]
+    if state.settings.is_large:
+        behind_price = _forecast_band(state, cleared, colours)
+        # The band is drawn behind the price, so this layer holds only its legend.
+        forecasts_layer = Layer([], Text("─ middle 80% of forecasts", colours.seat(1)))
+    else:
+        behind_price, forecasts_layer = _seat_forecasts(state, cleared, colours)
+    price_layer = Layer([*behind_price, _price_line(state.prices[:cleared], colours)])
+    return [price_layer, forecasts_layer, _moments_layer(state, cleared, ahead, colours)]
+
+
+def _moments_layer(state: RunState, cleared: int, ahead: int, colours: Colours) -> Layer:
+    """Return a sign on the price for each notable moment, such as a shock or a bubble's peak."""
     moments = moments_of(state, max(cleared, ahead), cleared)
-    marks = [
-        Series(
-            ((each.period, prices[each.period - 1]),),
-            f"bold {colours.warning}" if each.is_from_outside else colours.bad,
-            "signs",
-            each.sign,
-        )
-        for each in moments
-    ]
-    names = "  ".join(dict.fromkeys(f"{each.sign} {each.kind}" for each in moments))
-    tone = colours.warning if all(each.is_from_outside for each in moments) else colours.bad
-    under, over = (_spread if state.settings.is_large else _forecasts)(state, cleared, colours)
-    return [
-        Layer([*under, _price_line(prices, colours)]),
-        over,
-        Layer(marks, Text(f"{names}  [ ] jump", tone) if names else None),
-    ]
+    if not moments:
+        return Layer([])
+    signs = []
+    legend_entries = []
+    for moment in moments:
+        point = (moment.period, state.prices[moment.period - 1])
+        colour = f"bold {colours.warning}" if moment.is_from_outside else colours.bad
+        signs.append(Series((point,), colour, "signs", moment.sign))
+        entry = f"{moment.sign} {moment.kind}"
+        if entry not in legend_entries:
+            legend_entries.append(entry)
+    legend_entries.append("[ ] jump")  # the keys that go from one moment to the next
+    all_from_outside = all(moment.is_from_outside for moment in moments)
+    legend_colour = colours.warning if all_from_outside else colours.bad
+    return Layer(signs, Text(LEGEND_GAP.join(legend_entries), legend_colour))
 
 
-def _forecasts(state: RunState, cleared: int, colours: Colours) -> tuple[list[Series], Layer]:
-    """Dots to go under the price, and the newest forecasts as digits over it."""
+def _seat_forecasts(state: RunState, cleared: int, colours: Colours) -> tuple[list[Series], Layer]:
+    """Return the seats' past forecasts as dots, and a layer with the newest as seat numbers."""
+    if not cleared:
+        return [], Layer([])
     target = state.settings.base_economy.target(cleared)
     dots = []
     digits = []
-    for number, seat in state.seats.items() if cleared else ():
-        own = tuple(enumerate(seat.forecasts[:target], 1))
-        dots.append(Series(own[: target - 1], colours.seat(number), "dots"))
-        if number < 10 and len(own) == target:
-            digits.append(Series(own[-1:], f"bold {colours.seat(number)}", "signs", str(number)))
-    legend = Text(f"1-{len(digits)} {SEVERAL} forecasts for {target}", colours.muted)
-    return dots, Layer(digits, legend if len(digits) > 1 else None)
+    for number, seat in state.seats.items():
+        colour = colours.seat(number)
+        points = tuple(enumerate(seat.forecasts[:target], 1))
+        dots.append(Series(points[: target - 1], colour, "dots"))
+        # A sign is one character, so seats from 10 on have none.
+        if number < 10 and len(points) == target:
+            digits.append(Series(points[-1:], f"bold {colour}", "signs", str(number)))
+    legend = None
+    if len(digits) > 1:
+        legend = Text(f"1-{len(digits)} {SEVERAL_SEATS} forecasts for {target}", colours.muted)
+    return dots, Layer(digits, legend)
 
 
-def _spread(state: RunState, cleared: int, colours: Colours) -> tuple[list[Series], Layer]:
-    """The forecasts that a tenth of the seats lie below, and above."""
+def _forecast_band(state: RunState, cleared: int, colours: Colours) -> list[Series]:
+    """Return two lines, at the 10th and the 90th percentile of each period's forecasts."""
+    last_target = state.settings.base_economy.target(cleared) if cleared else 0
     lower = []
     upper = []
-    for period in range(1, state.settings.base_economy.target(cleared) + 1 if cleared else 0):
-        if made := sorted(forecasts_of(state, period).values()):
-            lower.append((period, made[len(made) // 10]))
-            upper.append((period, made[-1 - len(made) // 10]))
-    lines = [Series(tuple(points), colours.seat(1)) for points in (lower, upper)]
-    return lines, Layer([], Text("─ middle 80% of forecasts", colours.seat(1)))
+    for period in range(1, last_target + 1):
+        forecasts = sorted(forecasts_of(state, period).values())
+        if forecasts:
+            tenth = len(forecasts) // 10
+            lower.append((period, forecasts[tenth]))
+            upper.append((period, forecasts[-1 - tenth]))
+    return [Series(tuple(lower), colours.seat(1)), Series(tuple(upper), colours.seat(1))]

@@ -1,4 +1,4 @@
-"""A seat's thinking and JSON answer as styled text."""
+"""Styles a seat's thinking and its JSON answer for display."""
 
 import re
 
@@ -8,27 +8,40 @@ from backends.thinking import split_thinking, strip_marks
 from market.text import inert
 from widgets.colours import Colours
 
-# Strings may be unfinished, since the answer is still arriving.
-TOKEN = re.compile(
-    r'(?P<string>"(?:[^"\\]|\\.)*"?)(?P<colon>\s*:)?|(?P<number>-?\d[\d.]*)|[{}\[\],]', re.S
+JSON_TOKEN = re.compile(
+    r"""
+    (?P<string>"(?:[^"\\]|\\.)*"?)  # a string, which may be unfinished while the answer streams
+    (?P<colon>\s*:)?                # a colon after it makes it a key
+    | (?P<number>-?\d[\d.]*)
+    | [{}\[\],]                     # punctuation
+    """,
+    re.DOTALL | re.VERBOSE,
 )
 
 
-def separate(thinking: str, answer: str) -> tuple[str, str]:
-    """Thinking and answer, also where a server sends both in one field."""
-    inline, answer, _ = split_thinking(answer)
-    return strip_marks(thinking + inline), answer.strip()
+def separate_thinking(thinking: str, answer: str) -> tuple[str, str]:
+    """Return a reply's thinking and its answer, without marks such as `<think>`.
+
+    Some servers send the thinking inside the answer. It is then moved to the thinking.
+    """
+    inline_thinking, answer, _ = split_thinking(answer)
+    return strip_marks(thinking + inline_thinking), answer.strip()
 
 
 def thinking_text(thinking: str, colours: Colours) -> Text:
+    """Return the thinking in dim italics, without control characters."""
     return Text.assemble((inert(thinking), f"italic {colours.muted}"))
 
 
-def answer_text(answer: str, accent: str, colours: Colours) -> Text:
+def answer_text(answer: str, key_colour: str, colours: Colours) -> Text:
+    """Return the answer with its JSON highlighted, without control characters.
+
+    Keys are coloured, numbers are bold and punctuation is dim. The JSON need not be valid.
+    """
     text = Text(inert(answer))
-    for token in TOKEN.finditer(text.plain):
+    for token in JSON_TOKEN.finditer(text.plain):
         if token["colon"]:
-            text.stylize(accent, *token.span("string"))
+            text.stylize(key_colour, *token.span("string"))
         elif token["number"]:
             text.stylize(f"bold {colours.price}", *token.span())
         elif not token["string"]:

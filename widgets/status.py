@@ -1,4 +1,4 @@
-"""The status line."""
+"""The status line at the top of the market and study screens."""
 
 from dataclasses import dataclass
 
@@ -11,17 +11,28 @@ from market.text import one_line
 from widgets.colours import Colours, colours_of
 from widgets.drawn import Drawn
 
-GAP = "   "
+Part = tuple[str, str]
+"""A piece of the status line: its text and its style."""
+
+WIDE_GAPS_FROM = 100
+"""From this width on, parts are three spaces apart, and below it two."""
+MAX_ESSENTIAL_PARTS = 7
+"""So many leading parts may crowd out the title, unless they are muted."""
+MIN_TITLE_WIDTH = 6
 
 
 @dataclass(frozen=True)
 class Status:
+    """The contents of a status line."""
+
     title: str
-    parts: tuple[tuple[str, str], ...]
-    """Text and style, the most important first. Those that do not fit are left out."""
+    parts: tuple[Part, ...]
+    """What follows the title, the most important first. Parts that do not fit are left out."""
 
 
 class StatusLine(Drawn[Status]):
+    """Shows a title and as many facts as fit. A click on it opens the command palette."""
+
     def on_click(self) -> None:
         self.app.action_command_palette()
 
@@ -35,48 +46,96 @@ class StatusLine(Drawn[Status]):
         *,
         recorded: bool = False,
     ) -> None:
+        """Show a run that is in `period`, and in which `cleared` periods have a price.
+
+        `mode` is a word such as "running" or "paused". `extras` are further facts from the screen.
+        `recorded` says that the run is one of the shipped recordings.
+        """
         colours = colours_of(self.app)
-        settings = state.settings
-        prices = state.prices[:cleared]
-        tones = {"running": colours.good, "finished": colours.good, "stopped": colours.bad}
-        parts = [
-            (f"period {period}/{settings.periods}", ""),
-            (mode, f"bold {tones.get(mode, colours.warning)}"),
-        ]
+        parts: list[Part] = []
         if recorded:
-            parts.insert(0, (" RECORDING ", f"bold reverse {colours.warning}"))
+            parts.append((" RECORDING ", f"bold reverse {colours.warning}"))
+        parts.append((f"period {period}/{state.settings.periods}", ""))
+        parts.append((mode, f"bold {_mode_colour(mode, colours)}"))
+        prices = state.prices[:cleared]
         if prices:
-            change = prices[-1] - prices[-2] if len(prices) > 1 else 0
-            arrow = " ▲" if change > 0 else " ▼" if change < 0 else ""
             name = "price" if cleared == period else "last price"
-            parts.append((f"{name} {prices[-1]:.2f}{arrow}", "bold"))
-        latest = slice(max(cleared - BUBBLE_PERIODS, 0), cleared)
-        can_tell = settings.base_economy.can_bubble and state.fundamental_known
-        if can_tell and has_bubble(prices[latest], settings.fundamentals[latest]):
+            parts.append((f"{name} {prices[-1]:.2f}{_arrow(prices)}", "bold"))
+        if _is_in_bubble(state, cleared):
             parts.append((" BUBBLE ", f"bold reverse {colours.bad}"))
         for extra in extras:
-            parts.append((extra, f"bold {colours.warning}" if extra.endswith("(esc)") else ""))
-        if settings.economy != "asset":
-            parts.append((f"{settings.economy} feedback", colours.muted))
-        if settings.models:
-            parts.append((f"{settings.layout} prompts", colours.muted))
-        origin = f"run {one_line(state.id)}" if state.imported else f"seed {settings.seed}"
-        title = full_name(state) if state.imported else settings.lineup
-        if state.header.parent:
-            title = f"Fork {changes_in_words(state)}"
-        self.show(Status(title, (*parts, (origin, colours.muted))))
+            # A state that Escape ends, such as being rewound, must stand out.
+            style = f"bold {colours.warning}" if extra.endswith("(esc)") else ""
+            parts.append((extra, style))
+        for detail in _setup_details(state):
+            parts.append((detail, colours.muted))
+        self.show(Status(_run_title(state), tuple(parts)))
 
-    def draw(self, value: Status, width: int, height: int, colours: Colours) -> list[Text]:
-        title = Text(one_line(value.title))
-        gap = GAP if width >= 100 else GAP[1:]
+    def draw(self, status: Status, width: int, height: int, colours: Colours) -> list[Text]:
+        title = Text(one_line(status.title))
+        gap = "   " if width >= WIDE_GAPS_FROM else "  "
         facts = Text()
-        for index, (text, style) in enumerate(value.parts):
-            vital = index < 7 and style != colours.muted
-            kept_for_title = 0 if vital else min(title.cell_len, width // 3)
-            if facts.cell_len + len(gap + text) <= width - kept_for_title:
+        for index, (text, style) in enumerate(status.parts):
+            # Parts that are not essential leave up to a third of the line to the title.
+            is_essential = index < MAX_ESSENTIAL_PARTS and style != colours.muted
+            reserved_for_title = 0 if is_essential else min(title.cell_len, width // 3)
+            if facts.cell_len + len(gap + text) <= width - reserved_for_title:
                 facts.append(gap).append(text, style)
-        if width - facts.cell_len < 6:
+
+        title_width = width - facts.cell_len
+        if title_width < MIN_TITLE_WIDTH:
             return [facts[len(gap) :]]
-        title.truncate(width - facts.cell_len, overflow="ellipsis")
+        title.truncate(title_width, overflow="ellipsis")
         title.stylize("bold")
         return [title + facts]
+
+
+def _run_title(state: RunState) -> str:
+    if state.header.parent:
+        return f"Fork {changes_in_words(state)}"
+    if state.imported:
+        return full_name(state)
+    return state.settings.lineup
+
+
+def _mode_colour(mode: str, colours: Colours) -> str:
+    if mode in ("running", "finished"):
+        return colours.good
+    if mode == "stopped":
+        return colours.bad
+    return colours.warning
+
+
+def _arrow(prices: list[float]) -> str:
+    """Return a space and an arrow for the latest change in price, or "" if there was none."""
+    if len(prices) < 2:
+        return ""
+    if prices[-1] > prices[-2]:
+        return " ▲"
+    if prices[-1] < prices[-2]:
+        return " ▼"
+    return ""
+
+
+def _is_in_bubble(state: RunState, cleared: int) -> bool:
+    """Return whether the periods that end with `cleared` make a bubble, whatever came before."""
+    settings = state.settings
+    if not settings.base_economy.can_bubble or not state.fundamental_known:
+        return False
+    latest = slice(max(cleared - BUBBLE_PERIODS, 0), cleared)
+    return has_bubble(state.prices[latest], settings.fundamentals[latest])
+
+
+def _setup_details(state: RunState) -> list[str]:
+    """Return the least urgent facts: the economy, the prompts' layout, and the seed or run id."""
+    settings = state.settings
+    details = []
+    if settings.economy != "asset":
+        details.append(f"{settings.economy} feedback")
+    if settings.models:
+        details.append(f"{settings.layout} prompts")
+    if state.imported:
+        details.append(f"run {one_line(state.id)}")
+    else:
+        details.append(f"seed {settings.seed}")
+    return details

@@ -1,4 +1,7 @@
-"""Why the price moved, and what has happened: two lines under the chart, or more beside it."""
+"""The commentary on a market: why the price moved, and what has happened so far.
+
+It takes two lines under the chart, or several paragraphs beside it.
+"""
 
 from typing import NamedTuple
 
@@ -13,99 +16,151 @@ from market.text import one_line
 from widgets.colours import Colours
 from widgets.drawn import Drawn
 
-OPENINGS = {
+OPENING_BY_HORIZON = {
     1: "Each seat forecasts the coming price, and their mean forecast sets it.",
     2: "Each seat forecasts the next price, and their mean forecast sets this one.",
 }
-"""By horizon."""
-AMOUNT = r"\d+\.\d\d\b"
+"""The explanation that is shown until there is a price to explain."""
+AMOUNT_PATTERN = r"\d+\.\d\d\b"
+"""Matches a price or a forecast, such as 63.81. These are shown in bold."""
+BUBBLE_START_SIGN = "▲"
+NEGLIGIBLE_MISPRICING = 0.005
+"""A smaller distance from the fundamental would be printed as 0%."""
 
 
 class Story(NamedTuple):
-    why: tuple[str, ...]
-    """The longest that fits is shown. The same goes for `news`."""
+    """The commentary on one period.
+
+    `explanations` and `news` each hold alternative wordings from the longest to the shortest, of
+    which one is shown.
+    """
+
+    explanations: tuple[str, ...]
     news: tuple[str, ...]
-    alarming: bool = False
+    is_alarming: bool = False
     background: tuple[str, ...] = ()
-    """What is shown as well where there is room, the most important first."""
+    """Further paragraphs to show where there is room, the most important first."""
 
 
 class StoryLines(Drawn[Story]):
-    _built_for: object = None
+    """Shows why the price moved, the latest news, and as much background as fits."""
 
     def show_run(self, state: RunState, cleared: int, ahead: int, notice: str) -> None:
-        """`notice` takes the place of the news."""
-        if (key := (state, cleared, ahead, notice)) == self._built_for:
-            return
-        self._built_for = key
-        why = tuple(explain(state, cleared)) if cleared else (OPENINGS[state.horizon],)
-        moments = moments_of(state, max(cleared, ahead), cleared)
-        newest_first = [
-            f"{moment.sign} Period {moment.period}: {moment.words}" for moment in reversed(moments)
-        ]
-        worth = _against_the_fundamental(state, cleared)
-        recording = recording_of(state)
-        about = [f"Unlike the paper's market: {recording.differences}"] if recording else []
-        if news := notice or difference(state, cleared):
-            self.show(Story(why, (one_line(news),), background=(*about, *newest_first)))
-        elif moments:
-            latest, *earlier = newest_first
-            starts = [line for line in earlier if line.startswith("▲")]
-            both = [f"{starts[0]}  {latest}"] if starts and not latest.startswith("▲") else []
-            alarming = not moments[-1].is_from_outside
-            self.show(Story(why, (*both, latest), alarming, (*earlier, worth, *about)))
-        else:
-            self.show(Story(why, (worth,), background=tuple(about)))
+        """Show the commentary on period `cleared`, in a run that has got as far as `ahead`.
 
-    def draw(self, value: Story, width: int, height: int, colours: Colours) -> list[Text]:
-        news_colour = colours.bad if value.alarming else colours.warning
+        A `notice` that is not empty takes the place of the news.
+        """
+        if self._inputs_changed(state, cleared, ahead, notice):
+            self.show(_build_story(state, cleared, ahead, notice))
+
+    def draw(self, story: Story, width: int, height: int, colours: Colours) -> list[Text]:
+        news_colour = colours.bad if story.is_alarming else colours.warning
         if height > 2:
-            return self._paragraphs(value, width, height, news_colour, colours.muted)
-        why = _longest_that_fits(value.why, width)
-        why.highlight_regex(AMOUNT, "bold")
-        news = _longest_that_fits(value.news, width)
+            return self._draw_paragraphs(story, width, height, news_colour, colours.muted)
+        explanation = _longest_that_fits(story.explanations, width)
+        explanation.highlight_regex(AMOUNT_PATTERN, "bold")
+        news = _longest_that_fits(story.news, width)
         news.stylize(news_colour)
-        return [why, news]
+        return [explanation, news]
 
-    def _paragraphs(
+    def _draw_paragraphs(
         self, story: Story, width: int, height: int, news_colour: str, background_colour: str
     ) -> list[Text]:
-        """The explanation and the news, and then as much background as fits whole."""
-        news = self._wrapped(Text(story.news[-1], news_colour), width)[: max(height - 2, 1)]
-        for wording in story.why:
-            why = Text(wording)
-            why.highlight_regex(AMOUNT, "bold")
-            lines = [*self._wrapped(why, width), *news]
-            if len(lines) <= height:
-                break
-        else:
-            lines = [_longest_that_fits(story.why, width), *news]
+        """Draw the explanation and the news, and then each background paragraph that fits whole."""
+        max_news_lines = max(height - 2, 1)  # the explanation keeps two lines
+        news_lines = self._wrap(Text(story.news[-1], news_colour), width)[:max_news_lines]
+        lines = self._draw_explanation(story.explanations, width, height - len(news_lines))
+        lines += news_lines
         for paragraph in story.background:
-            more = self._wrapped(Text(one_line(paragraph), background_colour), width)
-            if len(lines) + len(more) <= height:
-                lines += more
+            paragraph_lines = self._wrap(Text(one_line(paragraph), background_colour), width)
+            if len(lines) + len(paragraph_lines) <= height:
+                lines += paragraph_lines
         return lines
+
+    def _draw_explanation(self, wordings: tuple[str, ...], width: int, height: int) -> list[Text]:
+        """Wrap the longest wording that fits in `height` lines. If none does, draw one line."""
+        for wording in wordings:
+            explanation = Text(wording)
+            explanation.highlight_regex(AMOUNT_PATTERN, "bold")
+            lines = self._wrap(explanation, width)
+            if len(lines) <= height:
+                return lines
+        return [_longest_that_fits(wordings, width)]
+
+
+def _build_story(state: RunState, cleared: int, ahead: int, notice: str) -> Story:
+    """Put the commentary together.
+
+    The news is the first of these that exists: the notice, how a fork differs from its parent,
+    the latest notable moment, and how the price compares with the fundamental.
+    """
+    explanations: tuple[str, ...] = (OPENING_BY_HORIZON[state.horizon],)
+    if cleared:
+        explanations = tuple(explain(state, cleared))
+    moments = moments_of(state, max(cleared, ahead), cleared)
+    newest_first = []
+    for moment in reversed(moments):
+        newest_first.append(f"{moment.sign} Period {moment.period}: {moment.words}")
+    valuation = _compare_with_fundamental(state, cleared)
+    caveats = []
+    recording = recording_of(state)
+    if recording:
+        caveats.append(f"Unlike the paper's market: {recording.differences}")
+
+    headline = notice or difference(state, cleared)
+    if headline:
+        return Story(explanations, (one_line(headline),), background=(*caveats, *newest_first))
+    if not moments:
+        return Story(explanations, (valuation,), background=tuple(caveats))
+    latest, *earlier = newest_first
+    return Story(
+        explanations,
+        _news_wordings(latest, earlier),
+        is_alarming=not moments[-1].is_from_outside,
+        background=(*earlier, valuation, *caveats),
+    )
+
+
+def _news_wordings(latest: str, earlier: list[str]) -> tuple[str, ...]:
+    """Return the wordings of the latest moment. The longer also recalls the last bubble's start.
+
+    `earlier` holds the lines about the other moments, the newest first.
+    """
+    if not latest.startswith(BUBBLE_START_SIGN):
+        for line in earlier:
+            if line.startswith(BUBBLE_START_SIGN):
+                return (f"{line}  {latest}", latest)
+    return (latest,)
 
 
 def _longest_that_fits(wordings: tuple[str, ...], width: int) -> Text:
-    line = Text(next((wording for wording in wordings if len(wording) <= width), wordings[-1]))
+    """Return the first wording that fits on one line, or else the last one, cut short."""
+    chosen = wordings[-1]
+    for wording in wordings:
+        if len(wording) <= width:
+            chosen = wording
+            break
+    line = Text(chosen)
     line.truncate(width, overflow="ellipsis")
     return line
 
 
-def _against_the_fundamental(state: RunState, cleared: int) -> str:
+def _compare_with_fundamental(state: RunState, cleared: int) -> str:
+    """Say what the fundamental is, and how far the latest price lies from it."""
     if not state.fundamental_known:
         return "The data do not give the fundamental."
     economy = state.settings.economy_in(max(cleared, 1))
     fundamental = economy.fundamental
-    worth = {
+    opening_by_economy = {
         "asset": f"The dividends make the stock worth {fundamental:g}.",
         "positive": f"High forecasts raise the price. It balances at {fundamental:g}.",
         "negative": f"High forecasts lower the price. It balances at {fundamental:g}.",
-    }[economy.name]
+    }
+    opening = opening_by_economy[economy.name]
     if not cleared:
-        return worth
-    gap = state.prices[cleared - 1] / fundamental - 1
-    if abs(gap) < 0.005:
-        return f"{worth} The price is just that."
-    return f"{worth} The price is {abs(gap):.0%} {'above' if gap > 0 else 'below'} that."
+        return opening
+    mispricing = state.prices[cleared - 1] / fundamental - 1
+    if abs(mispricing) < NEGLIGIBLE_MISPRICING:
+        return f"{opening} The price is just that."
+    direction = "above" if mispricing > 0 else "below"
+    return f"{opening} The price is {abs(mispricing):.0%} {direction} that."
