@@ -24,7 +24,7 @@ async def test_each_occupant_has_its_own_rule(tmp_path):
     async with console(replay_at((await finish(child)).state, 23)).run_test(
         size=(140, 40)
     ) as pilot:
-        await see(pilot, "†rule:", "† took over a total")
+        await see(pilot, "†rule:", "† replaced another player")
         await pilot.press("a")
         await see(pilot, "periods 1-11", "fundamentalist", "periods 12-23")
 

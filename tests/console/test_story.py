@@ -49,7 +49,7 @@ async def test_a_step_gives_its_equation_and_who_pulled_at_80_columns(tmp_path):
         text = await see(
             pilot, "(64.00 + 3) / 1.05 = 63.81. Seat 2 pulled up, 5 down.", "90.00 for 2"
         )
-    assert re.search(r"# +for 2 +pull +miss 1 +total", text)
+    assert re.search(r"# +for 2 +pull +error +total", text)
     assert re.search(r"5 +30.00 +-34.0 +-33.81 +0", text)
     assert '"justification"' not in text and "Because." in text and "q Quit" in text
     assert len(explain(run.state, 1)[-1]) < 78
