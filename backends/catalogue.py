@@ -101,7 +101,7 @@ class Entry(Record):
         return self.size_gb + (self.converted_gb or 0)
 
     @property
-    def smaller_advice(self) -> str:
+    def smaller_model_advice(self) -> str:
         """A sentence that suggests a smaller model, to append to an error. It may be empty."""
         return f" A smaller model is {self.smaller}." if self.smaller else ""
 

@@ -37,13 +37,13 @@ def stand_ins_dir() -> Path:
     return _folder(platformdirs.user_data_path) / "stand-ins"
 
 
-def chosen_models_dir() -> Path | None:
+def models_dir_override() -> Path | None:
     """Return the folder for models that the user has named in SPIRITS_MODELS, if any."""
     return _path_in_variable("SPIRITS_MODELS")
 
 
 def models_dir() -> Path:
-    return chosen_models_dir() or _folder(platformdirs.user_data_path) / "models"
+    return models_dir_override() or _folder(platformdirs.user_data_path) / "models"
 
 
 def cache_dir() -> Path:

@@ -10,7 +10,12 @@ from backends.catalogue import Entry, resolve
 from backends.local.models import LocalModels, check_obtainable
 from backends.model_spec import ModelSpec
 from backends.protocol import Activity, Booking, ChatModel, Sharing
-from backends.remote.access import KeyRoute, check_access, refuse_routes, route_to_agree
+from backends.remote.access import (
+    KeyRoute,
+    check_access,
+    key_route_needing_consent,
+    refuse_untrusted_keys,
+)
 from backends.remote.limit import SharedLimit
 from backends.remote.models import RemoteModels
 
@@ -45,7 +50,7 @@ class ModelPool:
         The consent is for a variable and a host, so it covers any other seat with the same pair.
         """
         for spec in specs:
-            route = route_to_agree(spec)
+            route = key_route_needing_consent(spec)
             if route is not None:
                 self._trusted_routes.add(route)
 
@@ -53,7 +58,7 @@ class ModelPool:
         """Return the distinct seats whose keys need a consent that has not been given."""
         untrusted_specs = []
         for spec in dict.fromkeys(specs):
-            route = route_to_agree(spec)
+            route = key_route_needing_consent(spec)
             if route is not None and route not in self._trusted_routes:
                 untrusted_specs.append(spec)
         return untrusted_specs
@@ -68,7 +73,7 @@ class ModelPool:
             else:
                 check_access(spec)
                 remote_specs.append(spec)
-        refuse_routes(self.untrusted(remote_specs))
+        refuse_untrusted_keys(self.untrusted(remote_specs))
 
     async def share(self, markets: Sequence[Sequence[Booking]], sharing: Sharing) -> int:
         """Prepare the local models that these markets have in common, to serve several at once.

@@ -274,7 +274,7 @@ BeforeCall = Callable[[], Awaitable[None]]
 """A hook that is awaited before each billed call. A budget uses it to delay or refuse the call."""
 
 
-async def go_ahead() -> None:
+async def allow_every_call() -> None:
     """Allow the call at once. This is the `BeforeCall` for a caller that has no budget."""
 
 
@@ -316,7 +316,7 @@ class Booking:
     quoted_replies: int
     """How many of the model's own replies that prompt will quote, on top of `longest`."""
     report: Report
-    in_layouts: Callable[[], Mapping[str, "Booking"]] = dict
+    in_other_layouts: Callable[[], Mapping[str, "Booking"]] = dict
     """Returns this booking in each other prompt layout, to suggest if this one does not fit."""
 
 

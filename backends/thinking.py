@@ -39,10 +39,10 @@ class Marks(NamedTuple):
         return f"(?i:{re.escape(self.closing)})|{self.closing_variants}"
 
 
-TABLES = tomllib.loads(Path(__file__).with_name("families.toml").read_text("utf-8"))
-NAMED_MARKS = {name: Marks(**table) for name, table in TABLES["marks"].items()}
+FAMILIES_FILE = tomllib.loads(Path(__file__).with_name("families.toml").read_text("utf-8"))
+NAMED_MARKS = {name: Marks(**table) for name, table in FAMILIES_FILE["marks"].items()}
 MARKS = tuple(NAMED_MARKS.values())
-NATIVE = tuple(marks for marks in MARKS if marks.native)
+NATIVE_MARKS = tuple(marks for marks in MARKS if marks.native)
 
 _OPENINGS = [re.compile(marks.opening_pattern) for marks in MARKS]
 _CLOSINGS = [re.compile(marks.closing_pattern) for marks in MARKS]
@@ -70,22 +70,22 @@ class Parts(NamedTuple):
     """The part of `thinking` that came after the answer, and so may retract it."""
 
 
-def marks_of(chat_template: str) -> Marks | None:
+def thinking_marks_in(chat_template: str) -> Marks | None:
     """Return the thinking marks that a chat template uses, or `None` if it has none."""
-    for marks in NATIVE:
+    for marks in NATIVE_MARKS:
         if marks.opening in chat_template or marks.closing in chat_template:
             return marks
     return None
 
 
-def budget_asked(spec: ModelSpec) -> int:
+def requested_thinking_budget(spec: ModelSpec) -> int:
     """Return how many tokens of thinking a seat's settings ask a local model for."""
     if spec.reasoning == "off":
         return 0
     return spec.thinking_budget or THINKING_BUDGETS[spec.reasoning]
 
 
-def unheeded(spec: ModelSpec, budget: int) -> tuple[Unhonoured, ...]:
+def unhonoured_by_local_model(spec: ModelSpec, budget: int) -> tuple[Unhonoured, ...]:
     """Return the settings that a local model does not honour if it may think for `budget` tokens.
 
     The default `reasoning` only asks a model to think if it can, so it is never listed.
@@ -105,14 +105,14 @@ def unheeded(spec: ModelSpec, budget: int) -> tuple[Unhonoured, ...]:
         unhonoured.append(
             Unhonoured(setting="thinking_budget", asked=spec.thinking_budget, used=budget)
         )
-    elif has_chosen_level and budget < budget_asked(spec):
+    elif has_chosen_level and budget < requested_thinking_budget(spec):
         unhonoured.append(
             Unhonoured(setting="reasoning", asked=spec.reasoning, used=budget, unit="tokens")
         )
     return tuple(unhonoured)
 
 
-def has_thought(reply: Completion) -> bool:
+def contains_thinking(reply: Completion) -> bool:
     """Return whether the model thought, by its token counts, its thinking field or its text."""
     if reply.usage and reply.usage.reasoning:
         return True

@@ -8,7 +8,7 @@ import time
 import timeit
 from pathlib import Path
 
-from backends.local.worker.cache import Claim
+from backends.local.worker.cache import CacheClaim
 from backends.local.worker.native import Model
 from backends.local.worker.split_cache import SplitCache
 from benchmarks.kernels import start_llama_quietly
@@ -74,7 +74,7 @@ def _seat_logits(cache: SplitCache, seat_prompt: int, neighbour_prompt: int) -> 
 def _read_prompt(cache: SplitCache, sequence: int, length: int) -> None:
     # Any tokens will do, if no two sequences start alike and so share their work.
     prompt = [1000 + (sequence + position) % 500 for position in range(length)]
-    claim = Claim(sequence, prompt, ROOM_FOR_STEPS)
+    claim = CacheClaim(sequence, prompt, ROOM_FOR_STEPS)
     held = cache.begin(claim) or 0
     while held < length:
         held = cache.read(claim)

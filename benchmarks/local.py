@@ -16,7 +16,7 @@ from benchmarks.report import verdict
 from benchmarks.workload import MODEL, bookings, ignore, output_tokens, requests
 from market.play.run import Run
 from market.prompts.templates import Layout
-from market.record.events import Event, Streamed
+from market.record.entries import RunUpdate, Streamed
 from market.settings.plan import load_plan
 
 PERIODS = {"brief": range(9, 13), "compact": range(10, 13), "paper": range(10, 13)}
@@ -106,7 +106,7 @@ async def _seconds_until_all_write(run: Run) -> float:
     started = time.perf_counter()
     first_text_seconds: dict[int, float] = {}
 
-    def note_first_text(event: Event) -> None:
+    def note_first_text(event: RunUpdate) -> None:
         if isinstance(event, Streamed) and isinstance(event.update, Delta):
             first_text_seconds.setdefault(event.seat, time.perf_counter() - started)
 

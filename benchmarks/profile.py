@@ -14,7 +14,7 @@ from backends.catalogue import resolve
 from backends.local.files import model_files
 from backends.local.options import Options
 from backends.local.worker.chat import ChatFormat
-from backends.local.worker.kernels import SHORT_BATCH, calibrate
+from backends.local.worker.kernels import MIN_PREFILL_ROWS, calibrate
 from backends.local.worker.native import Context, Model, Row
 from backends.local.worker.scheduler import Job, Scheduler
 from backends.local.worker.shared_cache import SharedCache
@@ -45,7 +45,7 @@ class DecodeTally:
 
     def add(self, batch: Sequence[Row], seconds: float) -> None:
         # The worker keeps prompts' batches at this size or above, and steps below it.
-        if len(batch) >= SHORT_BATCH:
+        if len(batch) >= MIN_PREFILL_ROWS:
             self.reading_seconds += seconds
             self.reading_rows += len(batch)
             return

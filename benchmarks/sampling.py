@@ -16,7 +16,7 @@ import numpy as np
 from backends.catalogue import Entry
 from backends.local.families import family_of
 from backends.local.options import Options, Traits
-from backends.local.worker.grammar import CANDIDATE, Grammar
+from backends.local.worker.grammar import CANDIDATE_DTYPE, Grammar
 from backends.local.worker.native import Logits, Model
 from backends.local.worker.reply import Reply
 from backends.local.worker.vocabulary import Vocabulary
@@ -149,7 +149,7 @@ def _time_llama_sampler(options: Options, logits: Logits) -> float:
     ):
         llama_cpp.llama_sampler_chain_add(chain, sampler)
 
-    candidates = np.zeros(logits.shape[1], CANDIDATE)
+    candidates = np.zeros(logits.shape[1], CANDIDATE_DTYPE)
     pointer = candidates.ctypes.data_as(llama_cpp.llama_token_data_p)
     seconds = 0.0
     for row in logits:

@@ -80,7 +80,7 @@ async def _measure(plans: Sequence[Plan]) -> None:
     period_seconds = []
     async with ModelPool() as pool:
         for plan in plans:
-            Consent.to_own(plan.settings.model_seats.values(), download=False).give(pool)
+            Consent.to_typed_seats(plan.settings.model_seats.values(), download=False).give(pool)
             run = Run.new(plan, runs_dir())
             period_seconds += await _play_timed(run, pool)
             states.append(run.state)

@@ -36,7 +36,7 @@ def recorded(name: str, period: int) -> Replay:
     """A shipped recording, paused after `period`."""
     path = recordings()[name].unpack(recordings_dir())
     replay = Replay(read_run(path), path, paused=True)
-    replay.go_on_from(period)
+    replay.jump_to(period)
     return replay
 
 

@@ -11,7 +11,7 @@ from market.seats.registry import KINDS
 from market.settings.events import MarketEvent
 from market.settings.market import MarketSettings
 from market.settings.plan import PLAN_KEYS
-from market.study.cells import Outline
+from market.study.definition import Outline
 
 INTRODUCTION = """# Settings
 

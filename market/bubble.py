@@ -34,11 +34,6 @@ class Bubble(NamedTuple):
     """The first period in which the price was below half of that, if there has been one."""
 
     @property
-    def peak(self) -> int:
-        """The top, under the name by which `market.fitting.cures` reads it."""
-        return self.top
-
-    @property
     def beginning(self) -> range:
         """The bubble's first few periods, which go no further than its top."""
         return range(self.start, min(self.start + BEGINNING_PERIODS, self.top + 1))

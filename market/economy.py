@@ -271,11 +271,11 @@ class AssetEconomy(Economy):
         return prices
 
 
-PAPERS = AssetEconomy.of(interest=0.05, dividend=3.0)
+PAPER_ECONOMY = AssetEconomy.of(interest=0.05, dividend=3.0)
 """The economy of the paper's experiments."""
 
 ECONOMIES: dict[EconomyName, Economy] = {
-    "asset": PAPERS,
+    "asset": PAPER_ECONOMY,
     "positive": Economy(name="positive", slope=20 / 21),
     "negative": Economy(name="negative", slope=-20 / 21),
 }

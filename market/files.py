@@ -44,7 +44,7 @@ def absolute(path: str | Path, folder: Path) -> str:
     return str((folder / Path(path).expanduser()).absolute())
 
 
-def refuse_existing(path: Path) -> None:
+def refuse_if_exists(path: Path) -> None:
     """Raise `InputError` if anything is at `path`, even a broken symbolic link."""
     if os.path.lexists(path):
         raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
@@ -58,7 +58,7 @@ def write_new(path: Path, content: bytes) -> None:
 def write_all_new(files: Mapping[Path, bytes]) -> None:
     """Create several files that must not exist yet. Either all appear, whole, or none does."""
     for path in files:
-        refuse_existing(path)
+        refuse_if_exists(path)
     temporary_paths = {path: path.with_name(f".{secrets.token_hex(8)}.part") for path in files}
     remove_on_failure = list(temporary_paths.values())
     try:
@@ -71,7 +71,7 @@ def write_all_new(files: Mapping[Path, bytes]) -> None:
                 os.fsync(file.fileno())
         for path, temporary_path in temporary_paths.items():
             # A rename would replace a file that has appeared since the first check.
-            refuse_existing(path)
+            refuse_if_exists(path)
             temporary_path.rename(path)
             remove_on_failure.append(path)
         remove_on_failure.clear()

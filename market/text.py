@@ -17,14 +17,14 @@ _UNSAFE_CHARACTERS = re.compile(
 )
 
 
-def inert(text: str) -> str:
+def without_controls(text: str) -> str:
     """Remove the control characters that a terminal would obey. Newlines and tabs stay."""
     return _UNSAFE_CHARACTERS.sub("", text)
 
 
 def one_line(text: str) -> str:
     """Remove control characters, and turn each run of white space into one space."""
-    return " ".join(inert(text).split())
+    return " ".join(without_controls(text).split())
 
 
 def abridged(text: str, length: int = 40) -> str:
@@ -92,7 +92,7 @@ def seats_listed(numbers: Sequence[int], most: int = 3) -> str:
 
 def spreadsheet_safe(text: str) -> str:
     """Make text safe for a cell, by putting an apostrophe before what looks like a formula."""
-    text = inert(text)
+    text = without_controls(text)
     if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t"):
         return f"'{text}"
     return text

@@ -8,14 +8,14 @@ from textual.message import Message
 
 from widgets.chart_data import ChartData
 from widgets.colours import Colours
-from widgets.drawn import Drawn
+from widgets.drawn import CachedLinesWidget
 from widgets.plot import Plot
 
 MIN_WIDTH = 16
 MIN_HEIGHT = 3
 
 
-class Chart(Drawn[ChartData]):
+class Chart(CachedLinesWidget[ChartData]):
     """Draws a `ChartData`, and reports clicks on it. It stays blank if it is too small to read."""
 
     @dataclass

@@ -11,12 +11,12 @@ from typing import NamedTuple
 from rich.text import Text
 
 from market.analysis.story.explanation import forecasts_of
-from market.analysis.story.moments import telling_name
+from market.analysis.story.moments import informative_name
 from market.record.state import RunState
 from market.settings.market import MarketSettings
 from market.text import one_line
 from widgets.colours import Colours
-from widgets.drawn import Drawn
+from widgets.drawn import CachedLinesWidget
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 """`BLOCKS[n]` fills n eighths of a cell."""
@@ -49,14 +49,14 @@ def colour_numbers(settings: MarketSettings) -> dict[int, int]:
     colour_by_title: dict[str, int] = {}
     colour_by_seat = {}
     for number, seat in enumerate(settings.seats, 1):
-        title = telling_name(seat.title)
+        title = informative_name(seat.title)
         if title not in colour_by_title:
             colour_by_title[title] = len(colour_by_title) + 1
         colour_by_seat[number] = colour_by_title[title]
     return colour_by_seat
 
 
-class CrowdTable(Drawn[tuple[SeatGroup, ...]]):
+class CrowdTable(CachedLinesWidget[tuple[SeatGroup, ...]]):
     """Shows a histogram of all forecasts above a row of averages for each group of seats."""
 
     def show_run(self, state: RunState, cleared: int) -> None:
@@ -90,7 +90,7 @@ def _group_seats(
     """Group the seats by title, in the order in which `colour_numbers` gives out the colours."""
     numbers_by_title = defaultdict(list)
     for number, seat in enumerate(state.settings_in(max(cleared, 1)).seats, 1):
-        numbers_by_title[telling_name(seat.title)].append(number)
+        numbers_by_title[informative_name(seat.title)].append(number)
     groups = []
     for title, numbers in numbers_by_title.items():
         group_forecasts = tuple(forecasts[number] for number in numbers if number in forecasts)

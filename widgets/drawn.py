@@ -14,7 +14,7 @@ from widgets.colours import Colours, colours_of
 Shown = TypeVar("Shown")
 
 
-class Drawn(Widget, Generic[Shown]):
+class CachedLinesWidget(Widget, Generic[Shown]):
     """A widget that is given a value with `show`, and turns it into lines with `draw`.
 
     Screens update their widgets on every frame, so the lines are cached. They are drawn again

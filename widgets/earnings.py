@@ -12,11 +12,11 @@ from typing import NamedTuple
 from rich.text import Text
 
 from market.analysis.story.explanation import pulls_in
-from market.analysis.story.moments import telling_name
+from market.analysis.story.moments import informative_name
 from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours
-from widgets.drawn import Drawn
+from widgets.drawn import CachedLinesWidget
 
 Column = list[Text]
 """A heading, followed by one cell for each seat."""
@@ -68,7 +68,7 @@ class Standings(NamedTuple):
     rows: tuple[SeatRow, ...]
 
 
-class EarningsTable(Drawn[Standings]):
+class EarningsTable(CachedLinesWidget[Standings]):
     """Shows a row for each seat, with as many columns as fit."""
 
     def show_run(self, state: RunState, cleared: int) -> None:
@@ -109,7 +109,7 @@ class EarningsTable(Drawn[Standings]):
 def _opening_rows(state: RunState) -> tuple[SeatRow, ...]:
     """Return the rows for a run that has no price yet."""
     seats = enumerate(state.settings_in(1).seats, 1)
-    return tuple(SeatRow(number, telling_name(seat.title)) for number, seat in seats)
+    return tuple(SeatRow(number, informative_name(seat.title)) for number, seat in seats)
 
 
 def _seat_rows(state: RunState, period: int) -> tuple[SeatRow, ...]:
@@ -121,7 +121,7 @@ def _seat_rows(state: RunState, period: int) -> tuple[SeatRow, ...]:
     rows = []
     for number, seat in state.seats.items():
         answer = seat.answers[min(period, len(seat.answers)) - 1]
-        name = telling_name(answer.occupant.title)
+        name = informative_name(answer.occupant.title)
         if any(earlier.occupant != answer.occupant for earlier in seat.answers[:period]):
             name = REPLACED_MARK + name
 

@@ -14,7 +14,7 @@ from market.analysis.measures import published
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rows import Row, measure_run
 from market.analysis.measures.rule_fit import (
-    WIDEST_TELLING_MARGIN,
+    MAX_INFORMATIVE_MARGIN,
     WINDOW,
     Rule,
     fit_rule,
@@ -22,10 +22,10 @@ from market.analysis.measures.rule_fit import (
 )
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Reason, Undecided, with_nulls
-from market.analysis.story.moments import telling_name
-from market.record.spans import Span, names
+from market.analysis.story.moments import informative_name
+from market.record.spans import Span, span_names
 from market.record.state import RunState
-from market.settings.market import FEW_SEATS
+from market.settings.market import MAX_SEATS_SHOWN_SINGLY
 from market.text import counted, one_line
 from widgets import chart, chart_data
 from widgets.colours import Colours
@@ -153,7 +153,9 @@ def _errors_table(values: Row, colours: Colours) -> RenderableType:
 
 def _rules_table(series: Series, colours: Colours) -> RenderableType:
     """List the forecasting rule fitted to each seat, with a row for each of its occupants."""
-    rules = {span: fit_rule(series, span) for span in series.spans if span.seat <= FEW_SEATS}
+    rules = {
+        span: fit_rule(series, span) for span in series.spans if span.seat <= MAX_SEATS_SHOWN_SINGLY
+    }
     if not rules:
         return Text(TOO_EARLY if series.settings.seats else "These data have no forecasts.")
     if not series.fundamental_known:
@@ -196,7 +198,7 @@ def _rules_table(series: Series, colours: Colours) -> RenderableType:
 
 def _occupant_name(span: Span, colours: Colours) -> Text:
     """Return a seat's number and its occupant's short name, such as "3 trend"."""
-    title = telling_name(span.occupant.title).removeprefix("rule:")
+    title = informative_name(span.occupant.title).removeprefix("rule:")
     name = Text(f"{span.seat} {one_line(title)}", colours.seat(span.seat))
     name.truncate(MAX_NAME_WIDTH, overflow="ellipsis")
     return name
@@ -209,7 +211,7 @@ def _format_weight(rule: Rule, term: str) -> str:
     """
     weight = getattr(rule, term)
     margin = rule.margin_of(term) or 0
-    if margin > max(WIDEST_TELLING_MARGIN, abs(weight) / 2):
+    if margin > max(MAX_INFORMATIVE_MARGIN, abs(weight) / 2):
         return NOISY_WEIGHT
     return cell(weight)
 
@@ -267,7 +269,7 @@ def rule_over_time(
     fitted_so_far = [window_end for window_end in rule_by_period if window_end <= period]
     latest = max(fitted_so_far, default=period)
     paragraphs = [f"Up to period {latest}: {_describe_rule(rule_by_period.get(latest))}"]
-    for span, name in zip(spans, names(spans), strict=True):
+    for span, name in zip(spans, span_names(spans), strict=True):
         heading = f"{one_line(name)}, periods {span.when}" if len(spans) > 1 else "Whole run"
         paragraphs.append(f"{heading}: {_describe_rule(fit_rule(series, span))}")
     return Text("\n\n".join(paragraphs))

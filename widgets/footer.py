@@ -9,7 +9,7 @@ NARROW_BELOW = 110
 """A terminal with fewer columns than this counts as narrow."""
 
 
-class KeyLine(Footer):
+class KeyFooter(Footer):
     """A footer that uses less space between its keys while the terminal is narrow.
 
     It then also hides the keys in `left_out_when_narrow`. They still work, and the help lists them.

@@ -8,10 +8,11 @@ import math
 from rich.text import Text
 
 from market.play.cost import describe_bill
-from market.record.events import Attempt
-from market.record.state import Bill, RunState
+from market.record.bill import Bill
+from market.record.entries import Attempt
+from market.record.state import RunState
 from market.seats.pinned import PinnedSettings
-from market.text import inert
+from market.text import without_controls
 from widgets.colours import Colours
 from widgets.reply_text import answer_text, separate_thinking, thinking_text
 
@@ -84,8 +85,8 @@ def _page(sections: list[Section]) -> Text:
     for title, body in sections:
         if not body:
             continue
-        safe_body = body if isinstance(body, Text) else inert(body)
-        parts.append(Text.assemble((inert(title), "bold underline"), "\n", safe_body))
+        safe_body = body if isinstance(body, Text) else without_controls(body)
+        parts.append(Text.assemble((without_controls(title), "bold underline"), "\n", safe_body))
     return Text("\n\n").join(parts)
 
 
@@ -122,14 +123,14 @@ def _describe_attempt(attempt: Attempt, colours: Colours) -> Text:
     if completion.served_by:
         lines.append(f"Served by {completion.served_by}.")
     lines.extend(completion.notes)
-    text = Text(inert("\n".join(line for line in lines if line)))
+    text = Text(without_controls("\n".join(line for line in lines if line)))
 
     if attempt.problem:
         failure = f"\nIt failed because {attempt.problem}. The reply was:\n"
-        text.append(inert(failure), colours.warning)
+        text.append(without_controls(failure), colours.warning)
         if completion.thinking:
             text.append_text(thinking_text(f"{completion.thinking}\n", colours))
-        text.append(inert(completion.text))
+        text.append(without_controls(completion.text))
     return text
 
 

@@ -9,9 +9,9 @@ from rich.text import Text
 from textual.message import Message
 
 from market.record.live import SeatView
-from market.text import inert, one_line
+from market.text import one_line, without_controls
 from widgets.colours import Colours, colours_of
-from widgets.drawn import Drawn
+from widgets.drawn import CachedLinesWidget
 from widgets.reply_text import answer_text, separate_thinking, thinking_text
 
 WARNING_STATUSES = ("retrying", "waiting", "capped", "repeated")
@@ -24,7 +24,7 @@ TITLE_OVERHEAD = 8
 MIN_NAME_WIDTH = 4
 
 
-def status_words(view: SeatView) -> str:
+def describe_seat_status(view: SeatView) -> str:
     """Return a few words on what a seat is doing, such as "waiting 5 s" or "61.25 for 2"."""
     if view.status in FINAL_STATUSES:
         return _describe_forecast(view)
@@ -69,7 +69,7 @@ def _tail(text: str, min_length: int) -> str:
     return text[start:]
 
 
-class SeatPane(Drawn[SeatView]):
+class SeatPane(CachedLinesWidget[SeatView]):
     """Shows what one seat writes, inside a border that gives its name, status and cost."""
 
     @dataclass
@@ -88,7 +88,7 @@ class SeatPane(Drawn[SeatView]):
         self._colour_number = colour_number
         # The view is changed in place as text arrives, so `show` needs a copy to compare with.
         self.show(replace(view))
-        border_texts = (label, status_words(view), view.attempt, bill)
+        border_texts = (label, describe_seat_status(view), view.attempt, bill)
         if self._inputs_changed(border_texts, colour_number, self.size.width, self.app.theme):
             self._update_border(label, view, bill, colours_of(self.app))
 
@@ -100,7 +100,7 @@ class SeatPane(Drawn[SeatView]):
         self.styles.border = ("round", seat_colour)
 
         # The number and the status always show. The name gets the width that they leave.
-        status = status_words(view)
+        status = describe_seat_status(view)
         name_width = self.outer_size.width - TITLE_OVERHEAD - cell_len(f"{self.number}{status}")
         title = Text()
         title.append(f"{self.number} ", f"bold {seat_colour}")
@@ -168,7 +168,7 @@ class SeatPane(Drawn[SeatView]):
         """
         # Twice what fits is kept, because collapsing the white space shortens the text.
         opening = view.justification[: 2 * width * height]
-        reasons = " ".join(inert(opening).split())
+        reasons = " ".join(without_controls(opening).split())
         style = "" if view.status in FINAL_STATUSES and reasons else colours.muted
         lines = self._wrap(Text(reasons or "It gave no reasons.", style), width)
 

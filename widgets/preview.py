@@ -11,10 +11,10 @@ from textual.widgets import Static
 from market.text import one_line
 from widgets.chart import Chart
 from widgets.colours import colours_of
-from widgets.price_chart import path_chart
+from widgets.price_chart import preview_chart
 
 
-class Glimpse(NamedTuple):
+class PreviewContent(NamedTuple):
     """The contents of a preview. Without `prices` it has no chart."""
 
     title: str
@@ -24,7 +24,7 @@ class Glimpse(NamedTuple):
 
 
 class Preview(Vertical):
-    """A box that shows a `Glimpse`, and hides its chart or its text where that is empty."""
+    """A box that shows a `PreviewContent`, and hides its chart or its text where that is empty."""
 
     def __init__(self) -> None:
         super().__init__(classes="box")
@@ -35,7 +35,7 @@ class Preview(Vertical):
         yield self._chart
         yield self._words
 
-    def show(self, glimpse: Glimpse) -> None:
+    def show(self, glimpse: PreviewContent) -> None:
         colours = colours_of(self.app)
         # As `Text`, a title that a user wrote is not parsed as markup.
         self.border_title = Text(one_line(glimpse.title))
@@ -44,5 +44,5 @@ class Preview(Vertical):
         self._chart.display = bool(glimpse.prices)
         self.border_subtitle = None
         if glimpse.prices:
-            self._chart.show(path_chart(glimpse.prices, glimpse.fundamentals, colours))
+            self._chart.show(preview_chart(glimpse.prices, glimpse.fundamentals, colours))
             self.border_subtitle = Text("┄ fundamental", colours.good)

@@ -44,7 +44,7 @@ class Layer(NamedTuple):
     legend: Text | None = None
 
 
-def path_chart(
+def preview_chart(
     prices: Sequence[float], fundamentals: Sequence[float], colours: Colours
 ) -> ChartData:
     """Return a chart of just a run's prices and its fundamental, for a preview."""

@@ -5,7 +5,7 @@ import re
 from rich.text import Text
 
 from backends.thinking import split_thinking, strip_marks
-from market.text import inert
+from market.text import without_controls
 from widgets.colours import Colours
 
 JSON_TOKEN = re.compile(
@@ -30,7 +30,7 @@ def separate_thinking(thinking: str, answer: str) -> tuple[str, str]:
 
 def thinking_text(thinking: str, colours: Colours) -> Text:
     """Return the thinking in dim italics, without control characters."""
-    return Text.assemble((inert(thinking), f"italic {colours.muted}"))
+    return Text.assemble((without_controls(thinking), f"italic {colours.muted}"))
 
 
 def answer_text(answer: str, key_colour: str, colours: Colours) -> Text:
@@ -38,7 +38,7 @@ def answer_text(answer: str, key_colour: str, colours: Colours) -> Text:
 
     Keys are coloured, numbers are bold and punctuation is dim. The JSON need not be valid.
     """
-    text = Text(inert(answer))
+    text = Text(without_controls(answer))
     for token in JSON_TOKEN.finditer(text.plain):
         if token["colon"]:
             text.stylize(key_colour, *token.span("string"))

@@ -10,7 +10,7 @@ from market.analysis.measures.bubbles import CATEGORIES
 from market.analysis.measures.unknowns import Bounds
 from market.text import one_line
 from widgets.colours import Colours
-from widgets.drawn import Drawn
+from widgets.drawn import CachedLinesWidget
 
 CATEGORY_SIGNS = dict(zip(CATEGORIES, "░▒▚▞█▪", strict=True))
 """Each category has its own character, so that a bar can be read without its colours."""
@@ -40,7 +40,7 @@ class GroupShares(NamedTuple):
         return f"{100 * low:.0f}-{high:.0%}"
 
 
-class SharesTable(Drawn[tuple[GroupShares, ...]]):
+class SharesTable(CachedLinesWidget[tuple[GroupShares, ...]]):
     """Shows a line for each group, above a legend with each category's share of all runs."""
 
     def draw(

@@ -9,7 +9,7 @@ from market.record.state import RunState
 from market.record.treatment import changes_in_words, full_name
 from market.text import one_line
 from widgets.colours import Colours, colours_of
-from widgets.drawn import Drawn
+from widgets.drawn import CachedLinesWidget
 
 Part = tuple[str, str]
 """A piece of the status line: its text and its style."""
@@ -30,7 +30,7 @@ class Status:
     """What follows the title, the most important first. Parts that do not fit are left out."""
 
 
-class StatusLine(Drawn[Status]):
+class StatusLine(CachedLinesWidget[Status]):
     """Shows a title and as many facts as fit. A click on it opens the command palette."""
 
     def on_click(self) -> None:

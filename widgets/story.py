@@ -9,12 +9,12 @@ from rich.text import Text
 
 from market.analysis.story.explanation import explain
 from market.analysis.story.moments import moments_of
-from market.analysis.story.parent import difference
+from market.analysis.story.parent import difference_from_parent
 from market.record.recordings import recording_of
 from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours
-from widgets.drawn import Drawn
+from widgets.drawn import CachedLinesWidget
 
 OPENING_BY_HORIZON = {
     1: "Each seat forecasts the coming price, and their mean forecast sets it.",
@@ -42,7 +42,7 @@ class Story(NamedTuple):
     """Further paragraphs to show where there is room, the most important first."""
 
 
-class StoryLines(Drawn[Story]):
+class StoryLines(CachedLinesWidget[Story]):
     """Shows why the price moved, the latest news, and as much background as fits."""
 
     def show_run(self, state: RunState, cleared: int, ahead: int, notice: str) -> None:
@@ -107,7 +107,7 @@ def _build_story(state: RunState, cleared: int, ahead: int, notice: str) -> Stor
     if recording:
         caveats.append(f"Unlike the paper's market: {recording.differences}")
 
-    headline = notice or difference(state, cleared)
+    headline = notice or difference_from_parent(state, cleared)
     if headline:
         return Story(explanations, (one_line(headline),), background=(*caveats, *newest_first))
     if not moments:

@@ -62,14 +62,14 @@ def is_installed() -> bool:
     return _package_folder() is not None and progress() is None
 
 
-def is_coming() -> bool:
+def is_installed_or_building() -> bool:
     """Return whether llama.cpp is installed or is being built."""
     return progress() is not None or _package_folder() is not None
 
 
 def has_failed() -> bool:
     """Return whether a build was tried and left no llama.cpp installed."""
-    return LOG.exists() and not is_coming()
+    return LOG.exists() and not is_installed_or_building()
 
 
 def failure() -> str:

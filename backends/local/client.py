@@ -9,7 +9,7 @@ from backends.local import fit
 from backends.local.child import Child, Packet
 from backends.local.connection import Connection
 from backends.local.files import check_files, model_files, replacement_advice
-from backends.local.fit import Facts, Footprint, Storage
+from backends.local.fit import CacheStorage, Footprint, ModelFacts
 from backends.local.options import Options
 from backends.local.tokens import common_prefix_length
 from backends.protocol import (
@@ -54,7 +54,7 @@ class LocalModel:
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
         self._connection: Connection | None = None
-        self._facts: Facts | None = None
+        self._facts: ModelFacts | None = None
         self._footprint: Footprint | None = None
         self._has_cache = False
         self._runtime: Identity = {}
@@ -80,7 +80,7 @@ class LocalModel:
         """
         report = report_to_all(bookings)
         connection, facts = await self._connect(report)
-        storage = Storage.of(bookings[0].spec)
+        storage = CacheStorage.of(bookings[0].spec)
         if storage.cache_type != "f16" and not facts.sizes.can_quantise:
             raise BackendError(
                 f"llama.cpp cannot quantise {self.entry.name}'s cache. Set cache_type to f16."
@@ -191,14 +191,14 @@ class LocalModel:
             order, report, footprint=footprint.model_dump(), gpu_layers=gpu_layers, **arguments
         )
 
-    async def _connect(self, report: Report) -> tuple[Connection, Facts]:
+    async def _connect(self, report: Report) -> tuple[Connection, ModelFacts]:
         """Return the live worker's connection and facts, starting a worker if there is none."""
         async with self._connect_lock:
             if self._connection and self._connection.alive and self._facts:
                 return self._connection, self._facts
             return await self._start_worker(report)
 
-    async def _start_worker(self, report: Report) -> tuple[Connection, Facts]:
+    async def _start_worker(self, report: Report) -> tuple[Connection, ModelFacts]:
         await self.close()
         paths = [str(path) for path in check_files(self.entry)]
         report(Activity("loading"))
@@ -208,7 +208,7 @@ class LocalModel:
         inspection = await self._connection.order(
             "inspect", report, paths=paths, advice=replacement_advice(self.entry)
         )
-        facts = Facts.model_validate(inspection)
+        facts = ModelFacts.model_validate(inspection)
         if self._facts and facts.sha256 != self._facts.sha256:
             raise BackendError(
                 f"{paths[0]} changed during the run. Put the old file back, or quit and resume."

@@ -29,7 +29,7 @@ async def download(entry: Entry, report: Report, *, force: bool = False) -> None
     await child.kill()
     if "error" in outcome:
         raise DownloadError(
-            f"Could not fetch {entry.name}: {outcome['error']}{entry.smaller_advice}"
+            f"Could not fetch {entry.name}: {outcome['error']}{entry.smaller_model_advice}"
         )
 
 

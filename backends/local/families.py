@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from backends.thinking import NAMED_MARKS, TABLES, Marks, marks_of
+from backends.thinking import FAMILIES_FILE, NAMED_MARKS, Marks, thinking_marks_in
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Family:
 
 def _load_families() -> list[Family]:
     families = []
-    for table in TABLES["families"].values():
+    for table in FAMILIES_FILE["families"].values():
         # The table refers to its marks by name.
         fields = table | {"marks": NAMED_MARKS[table["marks"]]}
         families.append(Family(**fields))
@@ -66,4 +66,4 @@ def family_of(chat_template: str) -> Family:
     for family in FAMILIES:
         if all(sign in chat_template for sign in family.signs):
             return family
-    return Family(marks_of(chat_template) or NAMED_MARKS["think"])
+    return Family(thinking_marks_in(chat_template) or NAMED_MARKS["think"])

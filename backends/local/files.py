@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from backends.catalogue import Entry
-from backends.home import chosen_models_dir, models_dir
+from backends.home import models_dir, models_dir_override
 from backends.local.stores import hugging_face, lm_studio, ollama
 from backends.protocol import BackendError
 
@@ -79,7 +79,7 @@ def goes_to_hub_cache(entry: Entry) -> bool:
     It goes to our models folder instead if the user chose that folder, or if we convert it. It also
     goes there to replace a copy that is there already, since that copy is the one found first.
     """
-    if chosen_models_dir() or is_converted(entry):
+    if models_dir_override() or is_converted(entry):
         return False
     return not _all_exist(paths_in_models_dir(entry))
 

@@ -43,7 +43,7 @@ class Gpu(Record):
     """Whether its memory is part of the machine's RAM, as on an integrated GPU."""
 
 
-class Storage(Record):
+class CacheStorage(Record):
     """The settings that decide how a model's KV cache is stored."""
 
     cache_type: CacheType = "f16"
@@ -54,10 +54,10 @@ class Storage(Record):
         return cls(cache_type=spec.cache_type, window_cache=spec.window_cache)
 
 
-DEFAULT_STORAGE = Storage()
+DEFAULT_STORAGE = CacheStorage()
 
 
-class Sizes(Record):
+class ModelSizes(Record):
     """The memory that the parts of a model take. All sizes but `window` are in bytes."""
 
     weights: int
@@ -77,13 +77,13 @@ class Sizes(Record):
     """Whether llama.cpp accepts a quantised KV cache for this model."""
 
 
-class Facts(Record):
+class ModelFacts(Record):
     """What a worker learns about its model without loading the weights.
 
     An estimate for a model that is not downloaded yet has only the sizes.
     """
 
-    sizes: Sizes
+    sizes: ModelSizes
     quantisation: str = ""
     sha256: tuple[str, ...] = ()
     """One checksum for each part of the GGUF."""
@@ -101,8 +101,8 @@ class Footprint(Record):
     """One model with the size of KV cache that is planned for it, from which its memory follows."""
 
     name: str
-    facts: Facts
-    storage: Storage = DEFAULT_STORAGE
+    facts: ModelFacts
+    storage: CacheStorage = DEFAULT_STORAGE
     seats: tuple[int, ...]
     """The number of seats that the model has in each kind of market that it is to serve."""
     sequences: int
@@ -169,7 +169,7 @@ class Footprint(Record):
 
 
 def context_for(
-    name: str, facts: Facts, options: Options, prompt_tokens: int, quoted_replies: int
+    name: str, facts: ModelFacts, options: Options, prompt_tokens: int, quoted_replies: int
 ) -> int:
     """Return the tokens to set aside for a seat. Raises if the model's context is too short.
 
@@ -187,11 +187,6 @@ def context_for(
     return prompt_tokens + options.max_tokens
 
 
-def available_ram() -> int:
-    """Return the bytes of RAM that a model could take now."""
-    return machine.available_memory()
-
-
 def bytes_needed(footprints: Sequence[Footprint], low_memory: bool = False) -> int:
     """Return the peak memory of these models. In low-memory mode, one is loaded at a time."""
     if low_memory:
@@ -199,7 +194,7 @@ def bytes_needed(footprints: Sequence[Footprint], low_memory: bool = False) -> i
     return sum(footprint.total_bytes for footprint in footprints)
 
 
-class Room(NamedTuple):
+class MemoryLimits(NamedTuple):
     """Two limits on the bytes that models may take."""
 
     whole: float

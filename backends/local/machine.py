@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 SYS = Path("/sys")
-MEMBERSHIP = Path("/proc/self/cgroup")
+CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
 """This file lists the cgroups that our process belongs to."""
 MIN_FAST_CORE_CAPACITY = 0.75
 """A core with less than this share of the best core's capacity is an efficiency core."""
@@ -102,7 +102,7 @@ def _cgroup_folders(controller: str) -> Iterator[Path]:
 
     Some may not exist: a container sees its own cgroup at the root, and no others.
     """
-    for line in _read(MEMBERSHIP).splitlines():
+    for line in _read(CGROUP_MEMBERSHIP).splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers:  # cgroup v2 has one tree for all controllers
             root = SYS / "fs/cgroup"

@@ -20,7 +20,7 @@ from backends.protocol import BackendError, Booking, ChatModel, Report, Sharing
 
 Bookings = Mapping[int, Booking]
 """The bookings of one market's local seats, by the seat's index."""
-WorkerKey = tuple[Path, fit.Storage]
+WorkerKey = tuple[Path, fit.CacheStorage]
 """Seats share a worker if they have the same model file and the same KV cache settings."""
 
 
@@ -59,7 +59,7 @@ class LocalModels:
         low_memory = _wants_low_memory(bookings)
         wanted_footprints = [use.footprint for use in uses]
         room = self._room(wanted_footprints)
-        footprints = sequences.taking_turns(wanted_footprints, room)
+        footprints = sequences.limit_sequences_to_fit(wanted_footprints, room)
         if fit.bytes_needed(footprints, low_memory) > room.whole:
             estimate = partial(_bytes_after_changes, uses, room)
             raise await offers.no_room_error(footprints, low_memory, room.whole, estimate)
@@ -137,14 +137,14 @@ class LocalModels:
                 await model.close()  # even a worker without weights takes memory
         return uses
 
-    def _room(self, footprints: Sequence[fit.Footprint]) -> fit.Room:
+    def _room(self, footprints: Sequence[fit.Footprint]) -> fit.MemoryLimits:
         loaded = [model.footprint for model in self._models.values() if model.loaded]
-        return fit.Room.now(footprints, loaded)
+        return fit.MemoryLimits.now(footprints, loaded)
 
 
 def check_obtainable(entry: Entry, may_download: Collection[str]) -> None:
     """Raise `BackendError` if llama.cpp is missing, or the model is and may not be downloaded."""
-    if not build.is_coming():
+    if not build.is_installed_or_building():
         raise BackendError(build.failure())
     if not needs_download(entry):
         check_files(entry)
@@ -163,7 +163,7 @@ def _group_by_worker(
     for seat, booking in bookings.items():
         entry = resolve(booking.spec.model)
         check_obtainable(entry, may_download)
-        key = (model_files(entry)[0], fit.Storage.of(booking.spec))
+        key = (model_files(entry)[0], fit.CacheStorage.of(booking.spec))
         groups[key][seat] = booking
     return groups
 
@@ -174,7 +174,7 @@ def _wants_low_memory(bookings: Bookings) -> bool:
 
 
 async def _bytes_after_changes(
-    uses: list[ModelUse], room: fit.Room, changes: offers.Changes
+    uses: list[ModelUse], room: fit.MemoryLimits, changes: offers.Changes
 ) -> float:
     """Return the memory that the market would need with these settings, or infinity if invalid."""
     footprints = []
@@ -189,7 +189,7 @@ async def _bytes_after_changes(
             return math.inf
         footprints.append(footprint)
         low_memory |= _wants_low_memory(changed_bookings)
-    return fit.bytes_needed(sequences.taking_turns(footprints, room), low_memory)
+    return fit.bytes_needed(sequences.limit_sequences_to_fit(footprints, room), low_memory)
 
 
 def _with_changes(booking: Booking, changes: offers.Changes) -> Booking:
@@ -198,7 +198,7 @@ def _with_changes(booking: Booking, changes: offers.Changes) -> Booking:
     # The layout is not a setting of the model. It changes the prompts, which the caller provides.
     layout = spec_changes.pop("layout", None)
     if layout:
-        booking = booking.in_layouts()[str(layout)]
+        booking = booking.in_other_layouts()[str(layout)]
     return replace(booking, spec=booking.spec.model_copy(update=spec_changes))
 
 

@@ -69,7 +69,9 @@ async def no_room_error(
         offer = _offer(savings, reduced_bytes)
         return NoRoomError(f"{cause} It would fit with {offer.words}.", [offer])
 
-    smaller_models = "".join(resolve(footprint.name).smaller_advice for footprint in footprints)
+    smaller_models = "".join(
+        resolve(footprint.name).smaller_model_advice for footprint in footprints
+    )
     return NoRoomError(
         f"{cause} No setting brings that below {_gigabytes(reduced_bytes)}. Close other programs, "
         f"or choose smaller models.{smaller_models} SPIRITS_MEMORY_CHECK=off tries anyway."

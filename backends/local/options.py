@@ -17,7 +17,7 @@ from backends.catalogue import Entry
 from backends.model_spec import ModelSpec
 from backends.protocol import Unhonoured
 from backends.record import Record
-from backends.thinking import budget_asked, unheeded
+from backends.thinking import requested_thinking_budget, unhonoured_by_local_model
 
 DEFAULT_ANSWER_TOKENS = 1024
 TRUNCATION_KEYS = ("top_p", "top_k", "min_p")
@@ -90,7 +90,7 @@ class Options(Record):
     def resolve(cls, spec: ModelSpec, entry: Entry, traits: Traits) -> Self:
         """Combine a seat's settings with the model's catalogue entry and the traits of its file."""
         can_think = _can_think(entry, traits)
-        budget = 0 if can_think is False else budget_asked(spec)
+        budget = 0 if can_think is False else requested_thinking_budget(spec)
         answer_tokens = entry.max_tokens or DEFAULT_ANSWER_TOKENS
         max_tokens = spec.max_tokens or budget + answer_tokens
         # Thinking must leave the answer its usual room, or half the tokens if they are few.
@@ -107,7 +107,7 @@ class Options(Record):
             thinking_instructions=traits.thinking_instructions if budget else "",
             template_date=traits.template_date,
             suppressed_tokens=traits.suppressed_tokens,
-            unhonoured=unheeded(spec, budget),
+            unhonoured=unhonoured_by_local_model(spec, budget),
         )
 
     @property

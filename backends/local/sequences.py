@@ -7,20 +7,20 @@ its seats take turns at them.
 import math
 from collections.abc import Sequence
 
-from backends.local.fit import Footprint, Room, bytes_needed
+from backends.local.fit import Footprint, MemoryLimits, bytes_needed
 
-MOST_SEQUENCES = 254
+MAX_SEQUENCES = 254
 """llama.cpp allows 256, and a pooled cache keeps two for itself."""
 SMALL_MARKET_SEATS = 12
 """Up to this many seats of a model take turns only if the user asks: it may change their text."""
 
 
-def taking_turns(footprints: Sequence[Footprint], room: Room) -> list[Footprint]:
+def limit_sequences_to_fit(footprints: Sequence[Footprint], room: MemoryLimits) -> list[Footprint]:
     """Return the footprints with each large market cut down to as many sequences as fit in memory.
 
     If even one sequence does not fit, the result has one, and the caller finds that it is too big.
     """
-    for max_sequences in range(MOST_SEQUENCES, 0, -1):
+    for max_sequences in range(MAX_SEQUENCES, 0, -1):
         narrowed = [_with_at_most(max_sequences, footprint) for footprint in footprints]
         # The first few sequences may use all the memory. More only add speed, and leave a margin.
         memory_limit = room.spare if max_sequences > SMALL_MARKET_SEATS else room.whole
@@ -57,13 +57,13 @@ def covering_all(footprints: Sequence[Footprint]) -> Footprint:
     )
 
 
-def markets_that_fit(footprints: Sequence[Footprint], room: Room, max_markets: int) -> int:
+def markets_that_fit(footprints: Sequence[Footprint], room: MemoryLimits, max_markets: int) -> int:
     """Return how many markets with these models fit in memory at once, up to `max_markets`.
 
     The result is at least 1. If even one market does not fit, opening it will say so.
     """
     for footprint in footprints:
-        max_markets = min(max_markets, MOST_SEQUENCES // footprint.sequences)
+        max_markets = min(max_markets, MAX_SEQUENCES // footprint.sequences)
     for markets in range(max_markets, 1, -1):
         widened = [footprint.for_markets(markets) for footprint in footprints]
         if bytes_needed(widened) <= room.spare:

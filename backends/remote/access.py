@@ -29,7 +29,7 @@ class KeyRoute(NamedTuple):
     def is_loopback(self) -> bool:
         return bool(_LOOPBACK_ORIGIN.fullmatch(self.origin))
 
-    def is_named_by(self, address: str) -> bool:
+    def matches_address(self, address: str) -> bool:
         """Return whether `address` is a URL on this origin, or its host with or without a port."""
         if "://" in address:
             return _origin_of(address) == self.origin
@@ -55,7 +55,7 @@ def endpoint_for(spec: ModelSpec) -> Endpoint:
     return Endpoint(scheme, url, is_default_address, key_variable, key)
 
 
-def route_to_agree(spec: ModelSpec) -> KeyRoute | None:
+def key_route_needing_consent(spec: ModelSpec) -> KeyRoute | None:
     """Return where a seat's key would go if that needs the user's consent, and otherwise `None`.
 
     No consent is needed for the provider's default address, as long as the key is the provider's
@@ -74,12 +74,12 @@ def route_to_agree(spec: ModelSpec) -> KeyRoute | None:
     return route
 
 
-def refuse_routes(specs: Collection[ModelSpec]) -> None:
+def refuse_untrusted_keys(specs: Collection[ModelSpec]) -> None:
     """Raise `BackendError` if any of these seats needs consent to send its key.
 
     The message names every key and host, because one `--trust` flag may cover several keys.
     """
-    base_url_by_route = {route_to_agree(spec): spec.base_url for spec in specs}
+    base_url_by_route = {key_route_needing_consent(spec): spec.base_url for spec in specs}
     descriptions = []
     flags = []
     for route, base_url in base_url_by_route.items():

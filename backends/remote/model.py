@@ -24,7 +24,7 @@ from backends.protocol import (
     Report,
     Request,
     Tariff,
-    go_ahead,
+    allow_every_call,
 )
 from backends.remote.deadline import Deadline
 from backends.remote.failure import CallFailed, Cause, describe_failure
@@ -75,7 +75,7 @@ class RemoteModel:
         self._truncation = TruncationWatch()
 
     async def complete(self, request: Request, report: Report) -> Completion:
-        return await self.complete_with(go_ahead, request, report)
+        return await self.complete_with(allow_every_call, request, report)
 
     async def complete_with(
         self, before_call: BeforeCall, request: Request, report: Report

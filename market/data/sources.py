@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from market.data.importing.options import DATA_SUFFIXES, Frame, ImportOptions, Source, Warn
+from market.data.importing.options import DATA_SUFFIXES, ImportOptions, NamedDataFrame, Source, Warn
 from market.errors import InputError, StrayFile
 from market.record.runfile import MAX_LINE_BYTES, SUFFIX, read_run
 from market.record.state import RunState, fold
@@ -171,7 +171,7 @@ def _files_in(paths: list[Source], warn: Warn, labels_path: Path | None) -> list
     """Return the paths, with each folder replaced by the files to read in it."""
     files: list[Source] = []
     for path in paths:
-        if isinstance(path, Frame) or not path.is_dir():
+        if isinstance(path, NamedDataFrame) or not path.is_dir():
             files.append(path)
         else:
             files += _files_in_folder(path, warn, labels_path)

@@ -13,8 +13,9 @@ import numpy as np
 from market.analysis.formats.table import Table
 from market.analysis.groups.statistics import mean
 from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.prices import Floats
 from market.analysis.measures.rows import Row, measure_path
-from market.analysis.measures.series import Floats, Series
+from market.analysis.measures.series import Series
 from market.fitting.learn import TrainingRun, ValidationFold, validation_folds
 from market.seats.stand_in.analogues import Analogues
 from market.seats.stand_in.file import StandIn

@@ -11,8 +11,8 @@ from functools import partial
 from statistics import median
 from typing import NamedTuple
 
-from market.analysis.story.facts import bubble_in_view, kinds_of_seat, pushers
-from market.analysis.story.moments import telling_name
+from market.analysis.story.facts import bubble_in_view, kinds_of_seat, seats_by_opening_forecast
+from market.analysis.story.moments import informative_name
 from market.bubble import BUBBLE_MULTIPLE
 from market.play.fork import Recast
 from market.play.what_if import (
@@ -28,8 +28,8 @@ from market.settings.market import MarketSettings
 from market.text import seats_listed
 
 # A replay's seed is the run's seed plus an offset. The two stages share no offset.
-SCREENING = range(8)
-CONFIRMING = range(8, 38)
+SCREENING_SEED_OFFSETS = range(8)
+CONFIRMING_SEED_OFFSETS = range(8, 38)
 
 MAX_CANDIDATE_SEATS = 6
 PERIODS_AFTER_PEAK = 15
@@ -70,7 +70,7 @@ class Trial(NamedTuple):
         return f"{self.stopped} of {len(self.replays)}"
 
     @property
-    def typical_peak(self) -> float:
+    def median_peak(self) -> float:
         """The median, over the replays, of the highest price from the change on."""
         return median(max(replay.prices[self.at - 1 :]) for replay in self.replays)
 
@@ -129,7 +129,7 @@ class Search:
 
     def __post_init__(self) -> None:
         self._bubble = bubble_in_view(self.state, self.period)
-        self._last_period = min(self._bubble.peak + PERIODS_AFTER_PEAK, self.state.settings.periods)
+        self._last_period = min(self._bubble.top + PERIODS_AFTER_PEAK, self.state.settings.periods)
 
     @property
     def periods(self) -> list[int]:
@@ -148,7 +148,7 @@ class Search:
     def _first_high_period(self) -> int:
         """Return the bubble's first period with a price above the threshold."""
         fundamentals = self.state.settings.fundamentals
-        for period in range(self._bubble.start, self._bubble.peak + 1):
+        for period in range(self._bubble.start, self._bubble.top + 1):
             if self.state.prices[period - 1] > BUBBLE_MULTIPLE * fundamentals[period - 1]:
                 return period
         raise AssertionError("A bubble passes the threshold between its start and its peak.")
@@ -160,9 +160,9 @@ class Search:
         period, seats = await self._choose_change(candidates, trials)
 
         self.on_progress(PROGRESS_BEFORE_CONFIRMING)
-        best = await self._run_trial(period, seats, CONFIRMING)
+        best = await self._run_trial(period, seats, CONFIRMING_SEED_OFFSETS)
         self.on_progress(PROGRESS_BEFORE_CONTROL)
-        control = await self._run_trial(period, [], CONFIRMING)
+        control = await self._run_trial(period, [], CONFIRMING_SEED_OFFSETS)
 
         if len(seats) == 1:
             # The table of trials must show the same count as the sentence.
@@ -171,7 +171,7 @@ class Search:
 
     def _candidate_seats(self) -> list[int]:
         """Return the seats worth replacing, the highest forecaster at the bubble's start first."""
-        ranked = pushers(self.state, self._bubble) or list(self.state.seats)
+        ranked = seats_by_opening_forecast(self.state, self._bubble) or list(self.state.seats)
         settings = self.state.settings
         replaceable = [seat for seat in ranked if settings.seat(seat).model != FUNDAMENTAL_RULE]
         return replaceable or ranked
@@ -217,7 +217,7 @@ class Search:
 
     async def _screen(self, period: int, seats: Sequence[int]) -> Trial:
         """Run a short trial. Only its count is used, so a replay ends at its first high price."""
-        return await self._run_trial(period, seats, SCREENING, stop_when_high=True)
+        return await self._run_trial(period, seats, SCREENING_SEED_OFFSETS, stop_when_high=True)
 
     async def _run_trial(
         self, period: int, seats: Sequence[int], offsets: range, *, stop_when_high: bool = False
@@ -250,7 +250,7 @@ class Search:
         evidence = (
             f"the price stayed under {BUBBLE_MULTIPLE} times the fundamental up to period "
             f"{self._last_period} in {best.score} replays, against {control.score} with no change. "
-            f"Its median peak was {best.typical_peak:.0f}, against {control.typical_peak:.0f}"
+            f"Its median peak was {best.median_peak:.0f}, against {control.median_peak:.0f}"
         )
         if best.stopped_share <= control.stopped_share or best.stopped_share < LIKELY_SHARE:
             return (
@@ -275,7 +275,7 @@ class Search:
         if len(trial.seats) > 1:
             return seats_listed(trial.seats, MAX_SEATS_NAMED)
         [seat] = trial.seats
-        name = telling_name(self.state.settings_in(trial.at).seat(seat).title)
+        name = informative_name(self.state.settings_in(trial.at).seat(seat).title)
         if not name:
             return f"seat {seat}"
         for alike_seats in kinds_of_seat(self.state, range(trial.at, trial.at + 1)):

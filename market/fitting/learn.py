@@ -17,7 +17,7 @@ from market.economy import EconomyName
 from market.errors import InputError
 from market.record.spans import Span
 from market.seats.stand_in.analogues import Analogues
-from market.seats.stand_in.file import SeenRun, StandIn, Track, is_known
+from market.seats.stand_in.file import RecordedRun, StandIn, Track, is_known
 from market.seats.stand_in.situations import Examples
 from market.text import some_of
 
@@ -34,7 +34,7 @@ class TrainingRun(NamedTuple):
     """A recorded run, and the part of it that the stand-in keeps."""
 
     series: Series
-    kept: SeenRun
+    kept: RecordedRun
 
     @property
     def answer_count(self) -> int:
@@ -54,7 +54,7 @@ def training_runs_from(
             if track:
                 tracks.append(track)
         if tracks:
-            kept = SeenRun(
+            kept = RecordedRun(
                 run=series.run,
                 fundamental=series.settings.base_economy.fundamental,
                 cap=series.settings.cap,

@@ -21,7 +21,7 @@ NO_REASONING_SUFFIX = "-no-reasoning"
 
 
 @dataclass
-class Understudies:
+class StandInAssigner:
     """Finds or fits a stand-in for a seat, and puts it into the market's settings.
 
     One of the paper's models gets the stand-in of its name, if the authors' runs are at hand. Any
@@ -55,7 +55,7 @@ class Understudies:
             return []
         # The seats that this model ever held in the parent, with its last settings in each.
         held_seats = {}
-        for settings in self.parent.every_settings:
+        for settings in self.parent.settings_history:
             for parent_number, parent_seat in enumerate(settings.seats, 1):
                 if parent_seat.model == seat.model:
                     held_seats[parent_number] = parent_seat
@@ -72,7 +72,7 @@ class Understudies:
         key = (seat.model, reasoning_is_off, tuple(training_seats))
         if key not in self._tables:
             model = f"{SCHEME}{self._find_or_fit(seat, training_seats)}"
-            self._tables[key] = StandInSettings.anchored({"model": model}, self.folder)
+            self._tables[key] = StandInSettings.resolve_files({"model": model}, self.folder)
         return self._tables[key]
 
     def _find_or_fit(self, seat: SeatSettings, training_seats: list[int]) -> str | Path:
@@ -120,7 +120,7 @@ class Understudies:
         return None
 
 
-def real_thing(settings: MarketSettings) -> MarketSettings:
+def with_real_models(settings: MarketSettings) -> MarketSettings:
     """Return the settings with each stand-in replaced by the model that it stands for, if known.
 
     This is how a rehearsal gives an estimate of what the real study would cost.

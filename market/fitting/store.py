@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from market.analysis.measures.series import Series
-from market.data.importing.options import Frame, ImportOptions
+from market.data.importing.options import ImportOptions, NamedDataFrame
 from market.data.sources import load_states
 from market.errors import InputError
 from market.files import write_new
@@ -15,7 +15,7 @@ from market.seats.stand_in.names import PAPERS_MODELS
 from market.text import slug
 
 
-def fit_to_the_authors(name: str, data: Path, path: Path) -> None:
+def fit_to_authors_runs(name: str, data: Path, path: Path) -> None:
     """Fit the stand-in for one of the paper's models to the authors' `data`, and save it at `path`.
 
     It learns from the model's own markets at the paper's usual settings, and from no mixed market.
@@ -26,7 +26,7 @@ def fit_to_the_authors(name: str, data: Path, path: Path) -> None:
     rows = pd.read_parquet(data, filters=[("group", "==", group), ("variant", "==", "")])
     if rows.empty:
         raise InputError(f"{data} has no run of {group}. Delete it, and fetch the data again.")
-    states = load_states([Frame(data.stem, rows)], ImportOptions(), lambda warning: None)
+    states = load_states([NamedDataFrame(data.stem, rows)], ImportOptions(), lambda warning: None)
     runs = [Series.of(state) for state in states]
     training_runs = training_runs_from(runs, is_chosen=lambda span: True)
     _write_unless_present(path, as_file(learn(training_runs, group)))

@@ -19,7 +19,7 @@ Tariffs = Mapping[int, Tariff | None]
 """The prices of each model seat, by seat number. `None` means that they are unknown."""
 
 
-class Habits(NamedTuple):
+class TokenAssumptions(NamedTuple):
     """Assumptions about how many tokens a call takes. They are round guesses, not measurements."""
 
     chars_per_token: float
@@ -30,9 +30,9 @@ class Habits(NamedTuple):
 
 
 # An estimate runs from the first of these to the last.
-TERSE = Habits(chars_per_token=4.0, answer=60, reasoning=100)
-USUAL = Habits(chars_per_token=3.0, answer=200, reasoning=1000)
-WORDY = Habits(chars_per_token=2.3, answer=500, reasoning=5000)
+TERSE = TokenAssumptions(chars_per_token=4.0, answer=60, reasoning=100)
+USUAL = TokenAssumptions(chars_per_token=3.0, answer=200, reasoning=1000)
+WORDY = TokenAssumptions(chars_per_token=2.3, answer=500, reasoning=5000)
 
 REASONING_SCALE = {"off": 0.4, "low": 0.4, "medium": 1.0, "high": 3.0}
 """Reasoning tokens at each effort, as a multiple of those at medium.
@@ -41,7 +41,7 @@ REASONING_SCALE = {"off": 0.4, "low": 0.4, "medium": 1.0, "high": 3.0}
 """
 
 
-class Estimate(NamedTuple):
+class CostEstimate(NamedTuple):
     """A low and a high estimate in US dollars, for the seats whose prices are known."""
 
     low: float
@@ -122,7 +122,7 @@ def call_cost(
     number: int,
     tariff: Tariff,
     period: int,
-    assumed: Habits,
+    assumed: TokenAssumptions,
 ) -> float:
     """Estimate the cost of one call by seat `number` in `period`."""
     seat = settings.seat(number)
@@ -135,7 +135,9 @@ def call_cost(
     return tokens_cost(written_tokens + quoted_tokens, seat, tariff, assumed)
 
 
-def tokens_cost(prompt: float, seat: ModelSettings, tariff: Tariff, assumed: Habits) -> float:
+def tokens_cost(
+    prompt: float, seat: ModelSettings, tariff: Tariff, assumed: TokenAssumptions
+) -> float:
     """Estimate the cost of one call whose prompt has `prompt` tokens."""
     output_tokens: float = assumed.answer
     if tariff.thinks:
@@ -145,14 +147,14 @@ def tokens_cost(prompt: float, seat: ModelSettings, tariff: Tariff, assumed: Hab
     return prompt * tariff.input + output_tokens * tariff.output
 
 
-def estimate(
+def estimate_cost(
     settings: MarketSettings, templates: Templates, tariffs: Tariffs, first_period: int = 1
-) -> Estimate:
+) -> CostEstimate:
     """Estimate the cost of the periods from `first_period` on, at one call for each answer."""
     typical_period = middle_period(first_period, settings.periods)
     period_count = settings.periods - first_period + 1
 
-    def total_cost(assumed: Habits) -> float:
+    def total_cost(assumed: TokenAssumptions) -> float:
         seat_costs = []
         for number, tariff in tariffs.items():
             if tariff and not tariff.is_free:
@@ -161,7 +163,7 @@ def estimate(
         return period_count * sum(seat_costs)
 
     unpriced_seats = sum(tariff is None for tariff in tariffs.values())
-    return Estimate(total_cost(TERSE), total_cost(WORDY), unpriced_seats)
+    return CostEstimate(total_cost(TERSE), total_cost(WORDY), unpriced_seats)
 
 
 def require_prices(settings: MarketSettings, tariffs: Tariffs) -> None:

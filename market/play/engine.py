@@ -13,12 +13,12 @@ from backends.protocol import BackendError, Fault, Update
 from market.errors import BudgetReached, InputError, MarketStopped
 from market.play.observe import observe
 from market.play.seeds import call_seed
-from market.record.events import (
+from market.record.entries import (
     Asked,
     Attempt,
     CallFault,
-    Event,
     PeriodCleared,
+    RunUpdate,
     Stopped,
     Streamed,
     Substitution,
@@ -40,7 +40,7 @@ class Engine:
     """
 
     def __init__(
-        self, state: RunState, seats: Mapping[int, Seat], emit: Callable[[Event], None]
+        self, state: RunState, seats: Mapping[int, Seat], emit: Callable[[RunUpdate], None]
     ) -> None:
         self._state = state
         self._seats = seats

@@ -15,7 +15,7 @@ from market.prompts.templates import Templates
 from market.settings.market import MarketSettings
 
 GB = 10**9
-WORTH_A_WORD = 1 * GB
+LARGE_FILE_BYTES = 1 * GB
 """From this size on, the user is told beforehand."""
 MAX_RUN_BYTES = 10 * GB
 BYTES_PER_ANSWER = 500

@@ -16,14 +16,14 @@ from pathlib import Path
 from market import __version__
 from market.errors import InputError
 from market.prompts.templates import load_templates
-from market.record.events import (
+from market.record.entries import (
     Attempt,
     Imported,
     ImportedSeat,
     ModelReady,
     Parent,
     PeriodCleared,
-    Recorded,
+    RunEntry,
     RunStarted,
     SettingsChanged,
     SourceKept,
@@ -48,7 +48,7 @@ def branch_off(
     file: Path | None = None,
     later_changes: bool = True,
     recast: Recast | None = None,
-) -> list[Recorded]:
+) -> list[RunEntry]:
     """Return the first entries of a fork. Played on unchanged, it does what its parent did.
 
     - With the parent's run `file`, the fork keeps every prompt and reply before `fork_period`.
@@ -98,11 +98,11 @@ def recast_stages(stages: Sequence[Stage], recast: Recast) -> tuple[Stage, ...]:
     return tuple(stage.model_copy(update={"settings": recast(stage.settings)}) for stage in stages)
 
 
-def _history_from_file(file: Path, fork_period: int) -> list[Recorded]:
+def _history_from_file(file: Path, fork_period: int) -> list[RunEntry]:
     """Copy the parent's entries before `fork_period`, leaving out faults, stops and resumes."""
     reader = RunReader(file)
-    history: list[Recorded] = []
-    for entry in reader.events():
+    history: list[RunEntry] = []
+    for entry in reader.entries():
         match entry:
             case Imported():
                 # One entry holds many periods, and the fork may start among them.
@@ -117,9 +117,9 @@ def _history_from_file(file: Path, fork_period: int) -> list[Recorded]:
     return history
 
 
-def _history_from_state(parent: RunState, fork_period: int) -> list[Recorded]:
+def _history_from_state(parent: RunState, fork_period: int) -> list[RunEntry]:
     """Make entries for the periods before `fork_period` from the parent's state alone."""
-    history: list[Recorded] = []
+    history: list[RunEntry] = []
     # The fold refuses an event in a period that is over. So any that the parent was given in
     # mid-run must be entered before the periods are.
     events = parent.settings_in(fork_period - 1).events

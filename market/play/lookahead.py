@@ -13,7 +13,7 @@ from market.errors import InputError
 from market.play.observe import observe
 from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
-from market.record.events import Attempt, Recorded, Substitution
+from market.record.entries import Attempt, RunEntry, Substitution
 from market.record.state import RunState
 from market.seats.base import Seat
 from market.seats.kinds.model import ModelSeat
@@ -38,7 +38,7 @@ class Lookahead:
             if number in unanswered:
                 self._read_ahead(number, observe(self._state, number))
 
-    def after(self, entry: Recorded) -> None:
+    def after(self, entry: RunEntry) -> None:
         """Start on the next period's prompts, if `entry` was the last answer of a local seat."""
         state = self._state
         if not isinstance(entry, Attempt | Substitution) or entry.seat not in self._local_seats:

@@ -23,7 +23,7 @@ from pydantic import ValidationError
 from backends.protocol import CostRange, Fault
 from backends.record import Record
 from market.record.bill import Bill
-from market.record.events import CallFault
+from market.record.entries import CallFault
 from market.record.runfile import RunWriter
 from market.record.state import RunState
 from market.text import fingerprint

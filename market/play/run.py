@@ -18,7 +18,8 @@ from typing import Self
 from backends.protocol import ChatModel, ModelProvider
 from market import __version__
 from market.errors import BudgetReached, MarketStopped
-from market.files import refuse_existing
+from market.files import refuse_if_exists
+from market.play.catch_up import catch_up_python_seats
 from market.play.cost import Tariffs, require_prices
 from market.play.engine import Engine
 from market.play.file_size import require_room
@@ -27,16 +28,15 @@ from market.play.lookahead import Lookahead
 from market.play.meter import Meter
 from market.play.metered import MeteredProvider
 from market.play.open_calls import OpenCalls, record_lost_calls
-from market.play.recall import catch_up_python_seats
 from market.play.seating import fill_seats
-from market.record.events import (
+from market.record.entries import (
     Asked,
     Attempt,
-    Event,
     ModelReady,
-    Recorded,
     Resumed,
+    RunEntry,
     RunStarted,
+    RunUpdate,
     Seated,
     SettingsChanged,
     SourceKept,
@@ -53,7 +53,7 @@ from market.settings.market import MarketSettings
 from market.settings.plan import Plan
 from market.text import slug
 
-Listener = Callable[[Event], None]
+Listener = Callable[[RunUpdate], None]
 
 
 def new_run_id(lineup: str) -> str:
@@ -86,7 +86,7 @@ class Run:
         state: RunState,
         path: Path,
         writer: RunWriter | None,
-        unwritten: list[Recorded],
+        unwritten: list[RunEntry],
         trusted: Iterable[str] = (),
     ) -> None:
         self.state = state
@@ -134,10 +134,10 @@ class Run:
 
     @classmethod
     def from_entries(
-        cls, entries: Sequence[Recorded], path: Path, trusted: Iterable[str] = ()
+        cls, entries: Sequence[RunEntry], path: Path, trusted: Iterable[str] = ()
     ) -> Self:
         """Make a new run whose file will begin with `entries`."""
-        refuse_existing(path)
+        refuse_if_exists(path)
         return cls(fold(entries), path, writer=None, unwritten=list(entries), trusted=trusted)
 
     @classmethod
@@ -306,11 +306,11 @@ class Run:
             if isinstance(seat, PythonSeat) and seat.settings.sha256 not in self.state.sources:
                 self._emit(SourceKept(sha256=seat.settings.sha256, text=seat.code.source))
 
-    def _entries_so_far(self) -> Iterable[Recorded]:
+    def _entries_so_far(self) -> Iterable[RunEntry]:
         if not self.started:
             return self._unwritten
         self.save()
-        return RunReader(self.path).events()
+        return RunReader(self.path).entries()
 
     def _stop_for_budget(self) -> BudgetReached:
         """Record that the money has run out, and return the error to raise."""
@@ -336,7 +336,7 @@ class Run:
             self._engine = None  # which makes the next step take the seats again
         self._emit(change)
 
-    def _emit(self, update: Event) -> None:
+    def _emit(self, update: RunUpdate) -> None:
         """Record an entry, and pass entries and live updates alike to the listeners."""
         if not isinstance(update, Asked | Streamed | Seated):
             self._record(update)
@@ -355,14 +355,14 @@ class Run:
         if error:
             raise error
 
-    def _record(self, entry: Recorded) -> None:
+    def _record(self, entry: RunEntry) -> None:
         self.state.apply(entry)
         if isinstance(entry, SettingsChanged) and not self.seated:
             self._pending_changes.append(entry)
         else:
             self._write(entry)
 
-    def _write(self, entry: Recorded) -> None:
+    def _write(self, entry: RunEntry) -> None:
         """Write an entry, or queue it if that fails.
 
         It never raises, since the replies under way are worth finishing. `save` stops the run.

@@ -9,7 +9,7 @@ from market.play.engine import Engine
 from market.play.fork import Recast, branch_off
 from market.play.run import header_for
 from market.play.seating import fill_seats
-from market.record.events import Asked, Event, Seated, SettingsChanged, Streamed
+from market.record.entries import Asked, RunUpdate, Seated, SettingsChanged, Streamed
 from market.record.stages import due_change
 from market.record.state import RunState, fold
 from market.settings.changes import change_seats
@@ -32,7 +32,7 @@ class NoModels:
 def plays_instantly(settings: MarketSettings) -> bool:
     """Return whether the market costs nothing and is small enough to play while the user waits."""
     answer_count = len(settings.seats) * settings.periods
-    return settings.has_free_seats_only and answer_count <= MAX_INSTANT_ANSWERS
+    return settings.has_instant_seats_only and answer_count <= MAX_INSTANT_ANSWERS
 
 
 def simulate_prices(plan: Plan) -> list[float]:
@@ -75,7 +75,7 @@ async def play_out(
 ) -> RunState:
     """Play `state` on, in place, until it is finished or `should_stop` says so, and return it."""
 
-    def record(event: Event) -> None:
+    def record(event: RunUpdate) -> None:
         # These three kinds of event only feed a live display, and are no part of the state.
         if not isinstance(event, Asked | Streamed | Seated):
             state.apply(event)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from market.data.importing.cells import Column, Sheet, as_text
+from market.data.importing.file_reading import read_one_sheet
 from market.data.importing.numbers import parse_columns
-from market.data.importing.sheets import read_one_sheet
+from market.data.importing.sheet import Column, Sheet, as_text
 from market.errors import InputError
 from market.numbers import Decimal
 from market.text import name_key

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from backends.protocol import Message, ReplyShape
 from market.analysis.formats.table import Table
 from market.analysis.groups.statistics import cohens_kappa, mean
-from market.analysis.measures.rows import Row, has_a_bubble
+from market.analysis.measures.rows import Row, run_has_bubble
 from market.bubble import first_bubble
 from market.probes.interview import Query
 from market.probes.journal import JOURNAL_SUFFIX, Journal
@@ -25,7 +25,7 @@ from market.seats.base import SeatSettings
 from market.text import fingerprint
 
 JOURNAL_KIND = "labels"
-FIRST_PERIODS = {"nonlinear": 4, "fundamental": 1}
+FIRST_PERIOD_BY_TOPIC = {"nonlinear": 4, "fundamental": 1}
 """The topics, each with the first period in which it is judged."""
 CUTOFF_PERIOD = 12
 """No justification from this period on is labelled."""
@@ -47,7 +47,7 @@ class Item(NamedTuple):
     @property
     def topics(self) -> list[str]:
         """The topics on which this justification is judged."""
-        return [topic for topic, first in FIRST_PERIODS.items() if self.period >= first]
+        return [topic for topic, first in FIRST_PERIOD_BY_TOPIC.items() if self.period >= first]
 
 
 Labels = Mapping[tuple[Item, str], bool | None]
@@ -57,7 +57,7 @@ Labels = Mapping[tuple[Item, str], bool | None]
 """
 
 
-def items_of(states: Iterable[RunState]) -> list[Item]:
+def items_to_label(states: Iterable[RunState]) -> list[Item]:
     """Return the justifications to label in the finished runs, sorted.
 
     As in the paper's B.4.1, they are those before the first bubble's peak or period 12, whichever
@@ -75,7 +75,7 @@ def _items_of_run(state: RunState) -> list[Item]:
     bubble = first_bubble(state.prices, state.settings.fundamentals)
     if bubble:
         cutoff = min(bubble.peak, CUTOFF_PERIOD)
-    had_bubble = has_a_bubble(state)
+    had_bubble = run_has_bubble(state)
     group = full_name(state)
 
     items = []
@@ -136,7 +136,7 @@ def labels_in(journal: Journal, items: Iterable[Item]) -> Labels:
     return labels
 
 
-def source_of(judge: SeatSettings) -> str:
+def credit_for_judge(judge: SeatSettings) -> str:
     """Return the phrase that credits a judge with its labels."""
     return f"model-labelled by {judge.short_name}"
 
@@ -146,7 +146,7 @@ def journals_in(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{JOURNAL_KIND}-*{JOURNAL_SUFFIX}"))
 
 
-def cached_shares(journals: Iterable[Path], items: Sequence[Item]) -> Iterator[Table]:
+def share_tables_from_journals(journals: Iterable[Path], items: Sequence[Item]) -> Iterator[Table]:
     """Yield a `shares` table for each judge's journal, without asking any model.
 
     A table covers only the runs that its judge has been through in full. A judge with no such run
@@ -166,7 +166,7 @@ def cached_shares(journals: Iterable[Path], items: Sequence[Item]) -> Iterator[T
         if complete_items:
             # A journal belongs to one judge, so any of its exchanges names that judge.
             attempts = next(iter(journal.exchanges.values()))
-            yield shares(complete_items, labels, source_of(attempts[0].settings))
+            yield shares(complete_items, labels, credit_for_judge(attempts[0].settings))
 
 
 def shares(items: Iterable[Item], labels: Labels, source: str) -> Table:
@@ -196,7 +196,7 @@ def _share_columns(runs: Sequence[Sequence[Item]], labels: Labels) -> Row:
     """Return each topic's mean share over these runs, and how many labels there are and are not."""
     columns: Row = {}
     all_labels = []
-    for topic in FIRST_PERIODS:
+    for topic in FIRST_PERIOD_BY_TOPIC:
         run_shares = []
         for run_items in runs:
             run_labels = [labels.get((item, topic)) for item in run_items if topic in item.topics]
@@ -216,7 +216,7 @@ def agreement(first: Labels, second: Labels, sources: tuple[str, str]) -> Table:
     Only justifications that have a label in both sets are compared.
     """
     rows = []
-    for topic in FIRST_PERIODS:
+    for topic in FIRST_PERIOD_BY_TOPIC:
         first_labels = []
         second_labels = []
         matches = []

@@ -25,15 +25,22 @@ from backends.protocol import (
     Update,
 )
 from market.errors import BudgetReached, MarketStopped
-from market.play.cost import TERSE, WORDY, Estimate, Habits, require_prices, tokens_cost
+from market.play.cost import (
+    TERSE,
+    WORDY,
+    CostEstimate,
+    TokenAssumptions,
+    require_prices,
+    tokens_cost,
+)
 from market.play.meter import Meter
 from market.play.metered import MeteredModel
 from market.play.open_calls import OpenCalls
 from market.play.seeds import call_seed
 from market.probes.journal import JOURNAL_SUFFIX, Exchange, FailedCall, Journal
-from market.prompts.reader import Unreadable
-from market.record.state import Bill
-from market.seats.kinds.model import BAD_ENDINGS, made_storable
+from market.prompts.reply_json import Unreadable
+from market.record.bill import Bill
+from market.seats.kinds.model import BAD_ENDINGS, with_storable_text
 from market.settings.plan import Plan
 from market.text import fingerprint, slug
 
@@ -107,15 +114,15 @@ class Interview:
         """The questions that have no answer yet, and still have attempts left."""
         return [query for query in self.queries if self._is_pending(query)]
 
-    def estimate(self, tariff: Tariff | None) -> Estimate:
+    def estimate(self, tariff: Tariff | None) -> CostEstimate:
         """Return the cost of asking each pending question once, for a terse and a wordy model."""
         pending = self.pending
         if tariff is None:
             unpriced_seats = 1 if pending else 0
-            return Estimate(0, 0, unpriced_seats)
+            return CostEstimate(0, 0, unpriced_seats)
         low = sum(self._estimate_query(query, tariff, TERSE) for query in pending)
         high = sum(self._estimate_query(query, tariff, WORDY) for query in pending)
-        return Estimate(low, high, 0)
+        return CostEstimate(low, high, 0)
 
     @property
     def earlier_bill(self) -> Bill:
@@ -168,7 +175,7 @@ class Interview:
     def _is_pending(self, query: Query) -> bool:
         return not self.answer(query) and len(self.attempts(query)) < self.plan.settings.attempts
 
-    def _estimate_query(self, query: Query, tariff: Tariff, habits: Habits) -> float:
+    def _estimate_query(self, query: Query, tariff: Tariff, habits: TokenAssumptions) -> float:
         prompt_tokens = _character_count(query.messages) / habits.chars_per_token
         return tokens_cost(prompt_tokens, self.seat, tariff, habits)
 
@@ -208,7 +215,7 @@ class Interview:
         # The question's key and repeat take the places of a market's seat and period.
         seed = call_seed(self.plan.settings.seed, int(query.key, 16), query.repeat, attempt_number)
         request = Request(messages=messages, seed=seed, shape=query.shape)
-        reply = made_storable(await model.complete(request, report))
+        reply = with_storable_text(await model.complete(request, report))
         value, problem = _read_answer(query, reply)
         return Exchange(
             key=query.key,

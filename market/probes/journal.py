@@ -12,8 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 from backends.protocol import Completion, Fault, Identity, Message
 from backends.record import Record
 from market.errors import InputError, MarketStopped
+from market.record.bill import Bill
 from market.record.lines import LineWriter
-from market.record.state import Bill
 from market.seats.loader import AnySeat
 
 JOURNAL_SUFFIX = ".ndjson"

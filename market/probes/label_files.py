@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from market.analysis.formats.table import Table
-from market.data.importing.cells import Sheet, as_text
-from market.data.importing.sheets import read_one_sheet
+from market.data.importing.file_reading import read_one_sheet
+from market.data.importing.sheet import Sheet, as_text
 from market.errors import InputError
 from market.numbers import readings
-from market.probes.classify import FIRST_PERIODS, Item, Labels
+from market.probes.classify import FIRST_PERIOD_BY_TOPIC, Item, Labels
 from market.text import composed, name_key, restore_cell
 
 KEY_COLUMNS = ("run", "period", "seat")
@@ -26,13 +26,15 @@ def label_table(items: Sequence[Item], labels: Labels, source: str) -> Table:
     rows = []
     for item in items:
         row = item._asdict()
-        for topic in FIRST_PERIODS:
+        for topic in FIRST_PERIOD_BY_TOPIC:
             label = labels.get((item, topic))
             row[topic] = None if label is None else int(label)
         row["source"] = source
         row["justification"] = item.text
         rows.append(row)
-    return Table("Labels", ("group", *KEY_COLUMNS, *FIRST_PERIODS, "source", "justification"), rows)
+    return Table(
+        "Labels", ("group", *KEY_COLUMNS, *FIRST_PERIOD_BY_TOPIC, "source", "justification"), rows
+    )
 
 
 def read_labels(path: Path, items: Sequence[Item]) -> Labels:
@@ -51,7 +53,7 @@ def read_labels(path: Path, items: Sequence[Item]) -> Labels:
     for row in range(sheet.rows.size):
         cells = {key: restore_cell(as_text(column.at(row))) for key, column in columns.items()}
         item = _item_in_row(sheet, row, cells, items_by_key)
-        for topic in FIRST_PERIODS:
+        for topic in FIRST_PERIOD_BY_TOPIC:
             cell = cells.get(topic)
             if not cell:
                 continue
@@ -72,7 +74,7 @@ def read_labels(path: Path, items: Sequence[Item]) -> Labels:
 def _is_heading_row(cells: Sequence[object]) -> bool:
     """Return whether a row names all the key columns and at least one topic."""
     headings = {name_key(str(cell)) for cell in cells}
-    return headings.issuperset(KEY_COLUMNS) and not headings.isdisjoint(FIRST_PERIODS)
+    return headings.issuperset(KEY_COLUMNS) and not headings.isdisjoint(FIRST_PERIOD_BY_TOPIC)
 
 
 def _item_in_row(

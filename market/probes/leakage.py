@@ -16,7 +16,8 @@ from market.probes.aggressiveness import read_prediction
 from market.probes.interview import Interview, Query, Value
 from market.probes.keywords import Hits
 from market.prompts.observation import Observation
-from market.prompts.reader import Unreadable, reply_shape
+from market.prompts.reader import reply_shape
+from market.prompts.reply_json import Unreadable
 from market.prompts.templates import Templates
 from market.settings.plan import Plan
 

@@ -24,12 +24,12 @@ from market.prompts import doubt
 from market.prompts.reply_json import (
     JsonObject,
     SplitReply,
+    Unreadable,
     leaves,
     normalise_key,
     split_reply,
     values_under,
 )
-from market.prompts.reply_json import Unreadable as Unreadable
 from market.text import storable
 
 TEXT_KEY = "justification"

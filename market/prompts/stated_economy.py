@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from market.economy import ECONOMIES, PAPERS, Economy
+from market.economy import ECONOMIES, PAPER_ECONOMY, Economy
 from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
@@ -163,7 +163,7 @@ def _economies_differing_in(term: str, economy: Economy) -> Iterator[Economy]:
     elif term in economy.public_facts:
         # A text may use the term only in a condition, so try a higher, a lower and the usual value.
         value = economy.public_facts[term]
-        for other_value in (value * 1.7 + 1, value / 2, PAPERS.public_facts[term]):
+        for other_value in (value * 1.7 + 1, value / 2, PAPER_ECONOMY.public_facts[term]):
             yield replace(economy, **{term: other_value})  # type: ignore[arg-type]
 
 
@@ -181,10 +181,10 @@ def _stated_terms(prose: str) -> dict[str, list[float]]:
 
     # The words above are English. A text in another language is usually a translation of the
     # paper's, so there 5% is taken for the interest, and a 3 in the same text for the dividend.
-    if not rates and PAPERS.interest in _percentages(prose):
+    if not rates and PAPER_ECONOMY.interest in _percentages(prose):
         rates = _percentages(prose)
-    if not dividends and rates and PAPERS.dividend in _numbers(_AMOUNT, prose):
-        dividends = [PAPERS.dividend]
+    if not dividends and rates and PAPER_ECONOMY.dividend in _numbers(_AMOUNT, prose):
+        dividends = [PAPER_ECONOMY.dividend]
 
     return {"dividend": dividends, "interest": rates, "horizon": _numbers(_PERIODS_AHEAD, prose)}
 

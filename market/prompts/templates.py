@@ -206,13 +206,17 @@ def load_templates(
             name = path.stem.lower()
             if name not in texts:
                 raise InputError(f"{path} replaces no template. {suggest(path.stem, texts)}")
-            texts[name] = tidy(read_text(path))
+            texts[name] = strip_space_after_tags(read_text(path))
 
     if not instructions:
         return Templates(texts=texts)
     instructions_text = _read_instructions(instructions)
     if _JINJA_SYNTAX.search(instructions_text):
-        return Templates(texts=texts, instructions=tidy(instructions_text), fills_instructions=True)
+        return Templates(
+            texts=texts,
+            instructions=strip_space_after_tags(instructions_text),
+            fills_instructions=True,
+        )
     return Templates(texts=texts, instructions=instructions_text)
 
 
@@ -230,7 +234,7 @@ def _read_instructions(path: Path) -> str:
     return text
 
 
-def tidy(template: str) -> str:
+def strip_space_after_tags(template: str) -> str:
     """Remove the spaces after a comment, or after a tag that has a line to itself.
 
     They are invisible in an editor, but they would keep Jinja from dropping the tag's line.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from backends.protocol import Completion, Fault, Usage
-from market.record.events import CallFault
+from market.record.entries import CallFault
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from market.record.events import Parent, SettingsChanged
+from market.record.entries import Parent, SettingsChanged
 from market.record.stages import follow
 from market.record.state import RunState
 from market.settings.differences import differences, model_takes_over
@@ -43,7 +43,7 @@ def takeovers_by_models(state: RunState) -> list[str]:
 def _changes_with_previous_settings(
     state: RunState,
 ) -> Iterator[tuple[MarketSettings, SettingsChanged]]:
-    return zip(state.every_settings[:-1], state.changes, strict=True)
+    return zip(state.settings_history[:-1], state.changes, strict=True)
 
 
 def _is_parents_later_change(state: RunState, change: SettingsChanged) -> bool:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 from market.economy import Economy
-from market.record.events import ImportedSeat
+from market.record.entries import ImportedSeat
 from market.record.far_prefix import split_far
 from market.record.marks import Mark, mark_in_front_of, without_mark_in_front
 from market.record.seat_state import Answer, SeatState

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from backends.protocol import Activity, Delta
-from market.record.events import (
+from market.record.entries import (
     Asked,
     Attempt,
     CallFault,
-    Event,
     PeriodCleared,
+    RunUpdate,
     SettingsChanged,
     Stopped,
     Streamed,
@@ -105,7 +105,7 @@ class Live:
         # A current period that overruns does not make the later ones any shorter.
         return per_period * periods_left - min(elapsed, per_period)
 
-    def apply(self, update: Event) -> None:
+    def apply(self, update: RunUpdate) -> None:
         """Update the views. An entry must have been applied to the run's state first."""
         match update:
             case Streamed(seat, Delta() as delta):

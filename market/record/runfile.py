@@ -12,7 +12,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from market.errors import InputError
 from market.files import write_new
-from market.record.events import FORMAT, Recorded, RunStarted
+from market.record.entries import FORMAT, RunEntry, RunStarted
 from market.record.lines import EXISTING_FILE, LineWriter, line_of
 from market.record.state import BrokenRecord, RunState
 
@@ -27,7 +27,7 @@ def read_run(path: Path) -> RunState:
 
 def read_header(path: Path) -> RunStarted:
     """Return a run file's first entry, without reading the rest."""
-    with closing(RunReader(path).events()) as entries:
+    with closing(RunReader(path).entries()) as entries:
         return cast(RunStarted, next(entries))
 
 
@@ -45,7 +45,7 @@ class RunReader:
         self.intact_bytes = 0
         """The length of the file up to the end of the last entry that was read."""
 
-    def events(self) -> Generator[Recorded, None, None]:
+    def entries(self) -> Generator[RunEntry, None, None]:
         """Yield each entry, after applying it to `state`."""
         try:
             with self._path.open("rb") as file:
@@ -59,11 +59,11 @@ class RunReader:
             ) from error
 
     def read_to_end(self) -> RunState:
-        for _ in self.events():
+        for _ in self.entries():
             pass
         return self.state
 
-    def _entries_after_header(self, file: IO[bytes]) -> Iterator[Recorded]:
+    def _entries_after_header(self, file: IO[bytes]) -> Iterator[RunEntry]:
         for line_number, line in enumerate(file, 2):
             if not line.strip():
                 continue
@@ -92,7 +92,7 @@ class RunWriter(LineWriter):
     """Appends entries to a run file. Get one from `create` or `reopen`."""
 
     @classmethod
-    def create(cls, path: Path, entries: list[Recorded]) -> Self:
+    def create(cls, path: Path, entries: list[RunEntry]) -> Self:
         """Make a new file that holds `entries`. If that fails, no file is left."""
         write_new(path, b"".join(map(line_of, entries)))
         return cls(path, EXISTING_FILE)
@@ -113,9 +113,9 @@ class RunWriter(LineWriter):
 
 
 @cache
-def _entry_parser() -> TypeAdapter[Recorded]:
+def _entry_parser() -> TypeAdapter[RunEntry]:
     """Return the parser of entries. It is built on first use, to keep imports fast."""
-    return TypeAdapter(Annotated[Recorded, Field(discriminator="event")])
+    return TypeAdapter(Annotated[RunEntry, Field(discriminator="event")])
 
 
 def _parse_header(path: Path, line: bytes) -> RunStarted:

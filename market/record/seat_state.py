@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from backends.protocol import Identity
 from market.record.bill import Bill
-from market.record.events import Attempt, CallFault
+from market.record.entries import Attempt, CallFault
 from market.record.marks import Mark
 from market.record.spans import Occupant
 from market.seats.stand_in.names import is_stand_in

@@ -18,7 +18,7 @@ from market.seats.base import SeatSettings, titled
 from market.seats.kinds.model import ModelSettings
 from market.seats.loader import FIELDS, as_written
 from market.seats.registry import short_name_of
-from market.settings.differences import SEAT_TREATMENTS, plain
+from market.settings.differences import SEAT_TREATMENTS, format_value
 from market.text import abridged
 
 Pairs = tuple[tuple[str, str], ...]
@@ -137,21 +137,21 @@ def _treatment(occupant: Occupant) -> dict[str, str]:
 
 @cache
 def _default_settings() -> dict[str, str]:
-    return {key: plain(FIELDS[key].default) for key in SEAT_TREATMENTS}
+    return {key: format_value(FIELDS[key].default) for key in SEAT_TREATMENTS}
 
 
 @lru_cache(maxsize=1024)
-def as_set(seat: SeatSettings) -> Occupant:
+def occupant_from_settings(seat: SeatSettings) -> Occupant:
     """Return the occupant that the seat's settings alone describe, before any backend has a say."""
     values = as_written(seat)
-    settings = tuple((key, plain(values[key])) for key in SEAT_TREATMENTS)
+    settings = tuple((key, format_value(values[key])) for key in SEAT_TREATMENTS)
     return Occupant(seat.model, settings, label=seat.label)
 
 
 def occupant_of(seat: SeatSettings, reply: Completion | None, identity: Identity) -> Occupant:
     """Return the occupant that gave `reply`. `identity` is the backend's account of the model."""
     if reply is None or not isinstance(seat, ModelSettings):
-        return as_set(seat)
+        return occupant_from_settings(seat)
     # The identity goes as JSON because the cache needs arguments that can be hashed.
     return _model_occupant(seat, reply.model, reply.unhonoured, json.dumps(identity))
 
@@ -171,7 +171,7 @@ def _model_occupant(
     unsent = {deviation.setting: deviation.used_in_words for deviation in deviations}
     ignored = [deviation.setting for deviation in deviations if deviation.ignored]
     choices = [(key, value) for key, value in _backend_choices(seat, identity) if key not in unsent]
-    settings = as_set(seat).settings
+    settings = occupant_from_settings(seat).settings
     return Occupant(
         model=seat.model,
         settings=settings,
@@ -196,10 +196,10 @@ def _backend_choices(seat: SeatSettings, identity: Identity) -> list[tuple[str, 
     for key in BACKEND_CHOSEN_KEYS:
         value = values.get(key)
         if value is not None and value != getattr(seat, key, None):
-            choices.append((key, plain(value)))
+            choices.append((key, format_value(value)))
     server_defaults = identity.get("server_defaults")
     if isinstance(server_defaults, dict):
-        choices += [(key, plain(value)) for key, value in server_defaults.items()]
+        choices += [(key, format_value(value)) for key, value in server_defaults.items()]
     if isinstance(parameters, dict) and "temperature" not in parameters:
         choices.append(("temperature", "left to the provider"))
     return choices
@@ -299,7 +299,7 @@ def _differing_keys(treatments: Sequence[dict[str, str]]) -> list[str]:
     return differing
 
 
-def names(spans: Sequence[Span]) -> list[str]:
+def span_names(spans: Sequence[Span]) -> list[str]:
     """Name each span so that it can be told from the others, as in `qwen3-14b with memory=4`."""
     descriptions = distinctions(span.occupant for span in spans)
     titles = []

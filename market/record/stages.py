@@ -11,14 +11,14 @@ later change. The step from one stage to the next is a change for the fork to fo
 from collections.abc import Sequence
 from itertools import pairwise
 
-from market.record.events import SettingsChanged, Stage
+from market.record.entries import SettingsChanged, Stage
 from market.record.state import RunState
 from market.seats.base import SeatSettings
 from market.seats.loader import changed_values, with_values
-from market.settings.changes import CHANGEABLE
+from market.settings.changes import CHANGEABLE_KEYS
 from market.settings.market import MarketSettings
 
-FOLLOWED_SETTINGS = tuple(key for key in CHANGEABLE if key != "budget")
+FOLLOWED_SETTINGS = tuple(key for key in CHANGEABLE_KEYS if key != "budget")
 """The market's settings in which a fork follows its parent.
 
 The budget is not among them, since a fork has its parent's latest budget from the start.

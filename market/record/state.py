@@ -24,16 +24,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from backends.protocol import Message
-from backends.thinking import has_thought, split_thinking
+from backends.thinking import contains_thinking, split_thinking
 from market.record.bill import Bill
-from market.record.events import (
+from market.record.entries import (
     Attempt,
     CallFault,
     Imported,
     ModelReady,
     PeriodCleared,
-    Recorded,
     Resumed,
+    RunEntry,
     RunStarted,
     SettingsChanged,
     SourceKept,
@@ -46,8 +46,6 @@ from market.record.marks import Mark
 from market.record.seat_state import Answer, SeatState
 from market.record.spans import Span, occupant_of, spans_of
 from market.settings.market import MarketSettings
-
-__all__ = ["Answer", "Bill", "BrokenRecord", "Progress", "RunState", "SeatState", "fold"]
 
 # How far a recorded number may be from the one that the fold works out.
 NOISE_TOLERANCE = 2e-4
@@ -156,7 +154,7 @@ class RunState:
         return sum((seat.bill for seat in self.seats.values()), Bill())
 
     @property
-    def every_settings(self) -> list[MarketSettings]:
+    def settings_history(self) -> list[MarketSettings]:
         """The settings with which the run began, followed by those of each change."""
         return [self.header.settings, *(change.settings for change in self.changes)]
 
@@ -172,7 +170,7 @@ class RunState:
         occupants = [answer.occupant for answer in self.seats[seat].answers[:periods]]
         return spans_of(seat, occupants, self.horizon)
 
-    def apply(self, entry: Recorded) -> None:
+    def apply(self, entry: RunEntry) -> None:
         """Fold one more entry into the state. Raises `BrokenRecord` if it cannot come next."""
         match entry:
             case RunStarted():
@@ -233,7 +231,9 @@ class RunState:
         elif attempt.outcome == "accepted":
             mark: Mark | None = "clipped" if attempt.clipped else None
             text = split_thinking(attempt.reply.text).answer
-            self._add_answer(attempt, attempt.justification, text, mark, has_thought(attempt.reply))
+            self._add_answer(
+                attempt, attempt.justification, text, mark, contains_thinking(attempt.reply)
+            )
 
     def _with_shared_messages(self, attempt: Attempt) -> Attempt:
         """Return the attempt with each message replaced by the first equal one in the run.
@@ -333,7 +333,7 @@ class RunState:
             fill_from_import(seat, imported, self.settings.seat(number).model, self.prices, economy)
 
 
-def fold(entries: Sequence[Recorded]) -> RunState:
+def fold(entries: Sequence[RunEntry]) -> RunState:
     """Return the state of a run after `entries`, the first of which must be its header."""
     header, *later_entries = entries
     assert isinstance(header, RunStarted)

@@ -12,9 +12,9 @@ from collections.abc import Mapping, Sequence
 
 from market.record.change_labels import label_changes, takeovers_by_models
 from market.record.serving import serving_of
-from market.record.spans import as_set
+from market.record.spans import occupant_from_settings
 from market.record.state import RunState
-from market.settings.differences import MARKET_TREATMENTS, SEAT_TREATMENTS, plain
+from market.settings.differences import MARKET_TREATMENTS, SEAT_TREATMENTS, format_value
 from market.settings.events import events_in_words
 from market.text import composed, seats_in_words
 
@@ -39,14 +39,16 @@ def treatment_of(state: RunState) -> dict[str, str]:
     """Return each setting as it really was, with any change: `1; seat 2: 0.5 from period 9`."""
     settings = state.header.settings
     treatment = {"periods": str(settings.periods), "seats": str(len(settings.seats))}
-    treatment |= {key: plain(value) for key, value in settings.base_economy.terms.items()}
+    treatment |= {key: format_value(value) for key, value in settings.base_economy.terms.items()}
     treatment["events"] = events_in_words(state.settings.events)
     if state.imported:
         return treatment  # outside data say nothing about the rest
 
     periods = (1, *_periods_with_changes(state))
     for key in MARKET_TREATMENTS:
-        timeline = {period: plain(getattr(state.settings_in(period), key)) for period in periods}
+        timeline = {
+            period: format_value(getattr(state.settings_in(period), key)) for period in periods
+        }
         treatment[key] = _describe_timelines([timeline])
 
     seat_histories = [_seat_history(state, number) for number in state.seats]
@@ -66,7 +68,7 @@ def treatment_of(state: RunState) -> dict[str, str]:
 
 def _prompts_hash(state: RunState) -> str:
     """Return a short hash of the templates that the run uses, or `none` if it has no model."""
-    if not any(settings.models for settings in state.every_settings):
+    if not any(settings.models for settings in state.settings_history):
         return "none"
     templates = state.header.templates.only(state.settings.wording)
     return hashlib.sha256(templates.model_dump_json().encode()).hexdigest()[:PROMPT_HASH_LENGTH]
@@ -80,7 +82,7 @@ def _seat_history(state: RunState, number: int) -> dict[int, dict[str, str]]:
     """Return the seat's treatment in period 1, and in each period in which it changed."""
     answers = state.seats[number].answers
     if not answers:
-        return {1: as_set(state.settings.seat(number)).treatment}
+        return {1: occupant_from_settings(state.settings.seat(number)).treatment}
     history = {}
     previous = None
     for period, answer in enumerate(answers, 1):

@@ -22,8 +22,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from market.analysis.groups.grouping import Group
-from market.analysis.measures.series import Floats, Series
-from market.analysis.tables.arrange import true_name
+from market.analysis.measures.prices import Floats
+from market.analysis.measures.series import Series
+from market.analysis.tables.arrange import display_name
 from market.errors import InputError
 from market.text import one_line
 
@@ -73,7 +74,7 @@ LegendEntries = list[tuple[str, Artist]]
 
 
 @dataclass(frozen=True)
-class Look:
+class FigureOptions:
     """The user's options for a figure. All but `width` are only for the `outcome` figure."""
 
     width: float = 6.5
@@ -85,7 +86,7 @@ class Look:
 
     @property
     def has_outcome_options(self) -> bool:
-        return self != Look(self.width)
+        return self != FigureOptions(self.width)
 
 
 @contextmanager
@@ -97,7 +98,7 @@ def style() -> Iterator[None]:
         yield
 
 
-class Picture(Figure):
+class StyledFigure(Figure):
     """A matplotlib figure that has a caption, and keeps our style when the user saves it."""
 
     caption = ""
@@ -108,24 +109,24 @@ class Picture(Figure):
 
     def _repr_png_(self) -> bytes:
         """Return the image for a notebook, which can then show the figure without pyplot."""
-        return saved(self, "png", dpi=120)
+        return figure_bytes(self, "png", dpi=120)
 
 
 class CaptionedFigure(NamedTuple):
-    figure: Picture
+    figure: StyledFigure
     caption: str
     measures: Sequence[str] = ("bubble",)
     """The measures that it shows. If runs leave one undecided, its bounds join the caption."""
 
 
-def saved(figure: Figure, file_format: str, **options: Any) -> bytes:
+def figure_bytes(figure: Figure, file_format: str, **options: Any) -> bytes:
     """Return the figure as the bytes of a file, in a format such as `pdf`."""
     out = io.BytesIO()
     figure.savefig(out, format=file_format, **options)
     return out.getvalue()
 
 
-def inches(width: str | float) -> float:
+def width_in_inches(width: str | float) -> float:
     """Return a figure's width, such as `8.5cm`, in inches. A bare number is in inches already."""
     match = re.fullmatch(r"([0-9]*\.?[0-9]+) *(in|cm|mm|pt)?", str(width).strip().lower())
     if not match:
@@ -158,7 +159,7 @@ def panel_grid(
     *,
     max_columns: int | None = None,
     share_y: bool = False,
-) -> tuple[Picture, list[Axes]]:
+) -> tuple[StyledFigure, list[Axes]]:
     """Return a figure with a panel for each title, and the periods on every horizontal axis.
 
     Without `max_columns`, each panel is about `PANEL_WIDTH` wide.
@@ -183,7 +184,9 @@ def panel_grid(
     extra_lines = max(title.count("\n") for title in wrapped_titles)
     row_height = min(0.55 * panel_width + 0.4, MAX_PANEL_HEIGHT) + TEXT_LINE_HEIGHT * extra_lines
 
-    figure = Picture((width, rows * row_height + 0.5))  # with room for the legend and the label
+    figure = StyledFigure(
+        (width, rows * row_height + 0.5)
+    )  # with room for the legend and the label
     figure.supxlabel("Period")
     figure.supylabel(y_label)
     grid = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
@@ -199,7 +202,7 @@ def panel_grid(
 def row_labels(groups: Sequence[Group], max_width: float) -> tuple[list[str], float]:
     """Return the groups' names, wrapped to go down the side, and the figure's height for them."""
     characters = int(max_width * CHARACTERS_PER_INCH)
-    names = [wrap_name(true_name(group), characters) for group in groups]
+    names = [wrap_name(display_name(group), characters) for group in groups]
     most_lines = max(len(name.splitlines()) for name in names)
     row_height = TEXT_LINE_HEIGHT * max(most_lines + 0.5, 1.7)
     return names, row_height * len(groups) + 1.0  # with room for the legend and the axis

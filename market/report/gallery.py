@@ -6,11 +6,11 @@ from market.analysis.groups.grouping import Group, undecided_note
 from market.analysis.measures.series import far_share
 from market.errors import InputError, suggest
 from market.report import price_figures, summary_figures
-from market.report.drawing import MAX_GROUP_PANELS, CaptionedFigure, Look, style
+from market.report.drawing import MAX_GROUP_PANELS, CaptionedFigure, FigureOptions, style
 from market.report.outcome import outcome_figure
 from market.text import counted
 
-KINDS: dict[str, Callable[[Sequence[Group], Look], CaptionedFigure]] = {
+KINDS: dict[str, Callable[[Sequence[Group], FigureOptions], CaptionedFigure]] = {
     "prices": price_figures.prices_figure,
     "typical": price_figures.typical_figure,
     "outcome": outcome_figure,
@@ -21,12 +21,14 @@ KINDS: dict[str, Callable[[Sequence[Group], Look], CaptionedFigure]] = {
 }
 # The other kinds show only finished runs.
 KINDS_WITH_UNFINISHED_RUNS = ("prices", "outcome", "categories")
-REPORT_OPTIONS = Look(width=9.0)
+REPORT_OPTIONS = FigureOptions(width=9.0)
 
 
-def draw(kind: str | None, groups: Sequence[Group], options: Look | None = None) -> CaptionedFigure:
+def draw(
+    kind: str | None, groups: Sequence[Group], options: FigureOptions | None = None
+) -> CaptionedFigure:
     """Draw one of `KINDS`. The default is `prices`, or `outcome` if one of its options is given."""
-    options = options or Look()
+    options = options or FigureOptions()
     if not kind:
         kind = "outcome" if options.has_outcome_options else "prices"
     kind = kind.lower()
@@ -87,7 +89,7 @@ def _groups_with_prices(groups: Sequence[Group], with_unfinished: bool) -> list[
 
 
 def _has_one_parent(group: Group) -> bool:
-    return len({series.parents_prices for series in group.runs}) == 1
+    return len({series.parent_prices for series in group.runs}) == 1
 
 
 def _for_report(

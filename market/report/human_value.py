@@ -6,7 +6,7 @@ from market.analysis.groups.grouping import Group
 from market.analysis.measures import published
 from market.analysis.measures.rows import MEASURES
 from market.analysis.measures.series import Series
-from market.economy import PAPERS, Economy
+from market.economy import PAPER_ECONOMY, Economy
 from market.errors import InputError
 
 
@@ -53,4 +53,4 @@ def _difference_from_human_market(series: Series) -> str | None:
 
 
 def _is_papers_economy(economy: Economy) -> bool:
-    return economy.is_papers_kind and economy.public_facts == PAPERS.public_facts
+    return economy.is_papers_kind and economy.public_facts == PAPER_ECONOMY.public_facts

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from backends.model_spec import API_SETTINGS, LOCAL_SETTINGS
-from market.analysis.groups.cautions import departures
+from market.analysis.groups.cautions import unhonoured_settings
 from market.analysis.groups.grouping import Group
 from market.analysis.measures.learning import BAND
 from market.analysis.measures.series import Series
@@ -58,7 +58,7 @@ def general_paragraphs(groups: Sequence[Group]) -> list[str]:
     return paragraphs
 
 
-def of_group(group: Group) -> str:
+def group_paragraph(group: Group) -> str:
     """Return a paragraph on how one group's runs were made, and which were left out."""
     runs = group.runs or group.left_out
     periods = _setting(runs, "periods")
@@ -161,7 +161,7 @@ def _played_sentences(runs: Sequence[Series]) -> list[str]:
     fingerprints = _setting(runs, "fingerprint")
     if fingerprints:
         sentences.append(f"The server's fingerprint was {fingerprints}.")
-    return sentences + _occupant_sentences(runs) + departures(runs)
+    return sentences + _occupant_sentences(runs) + unhonoured_settings(runs)
 
 
 def _seeds(runs: Sequence[Series]) -> str:

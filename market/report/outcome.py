@@ -15,14 +15,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from market.analysis.groups.grouping import Group
-from market.analysis.groups.unknown_words import why_no_value
-from market.analysis.inference.intervals import NO_INTERVAL, Interval, humps_of, mean_interval
+from market.analysis.groups.undecided_text import why_no_value
+from market.analysis.inference.intervals import NO_INTERVAL, Interval, mean_interval, modes_of
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import MEASURES, YES_OR_NO
 from market.analysis.measures.series import Series
 from market.analysis.measures.terms import TERMS
 from market.analysis.measures.unknowns import Bounds, Readings
-from market.analysis.tables.arrange import true_name
+from market.analysis.tables.arrange import display_name
 from market.errors import InputError, suggest
 from market.report.drawing import (
     BLUE,
@@ -30,9 +30,9 @@ from market.report.drawing import (
     GREY,
     PALETTE,
     CaptionedFigure,
+    FigureOptions,
     LegendEntries,
-    Look,
-    Picture,
+    StyledFigure,
     add_legend,
     row_labels,
     wrap_name,
@@ -69,12 +69,12 @@ class MeanWithIntervals(NamedTuple):
 class _Chart(NamedTuple):
     """A figure with its markers drawn, which still lacks its legend and the measure's name."""
 
-    figure: Picture
+    figure: StyledFigure
     legend_entries: LegendEntries
     points: list[MeanWithIntervals]
 
 
-def outcome_figure(groups: Sequence[Group], options: Look) -> CaptionedFigure:
+def outcome_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFigure:
     """Draw a measure's mean and its 95% confidence interval, by group or against a label."""
     measure = _choose_measure(groups, options.measure)
     groups = [group for group in groups if group.readings(measure).is_measurable]
@@ -150,7 +150,7 @@ def _only_varying_swept_label(groups: Sequence[Group]) -> str | None:
 
 def _summarise(runs: GroupedRuns, measure: str) -> MeanWithIntervals:
     readings = Readings.of(group.measures_of(series)[measure] for group, series in runs)
-    humps = humps_of(measure, [series for _, series in runs])
+    humps = modes_of(measure, [series for _, series in runs])
     interval = mean_interval(readings, measure, humps)
     if readings.undecided:
         return MeanWithIntervals(readings.mean, interval, NO_INTERVAL, readings.bounds)
@@ -163,7 +163,7 @@ def _summarise(runs: GroupedRuns, measure: str) -> MeanWithIntervals:
 def _chart_by_group(groups: Sequence[Group], measure: str, width: float) -> _Chart:
     """Draw a row for each group, with the measure on the horizontal axis."""
     names, height = row_labels(groups, max_width=width * 0.4)
-    figure = Picture((width, max(height, 1.6)))
+    figure = StyledFigure((width, max(height, 1.6)))
     axes = figure.subplots()
     points = []
     for group in groups:
@@ -179,7 +179,7 @@ def _chart_against_label(groups: Sequence[Group], label: str, measure: str, widt
     lines = _runs_by_line_and_value(groups, label)
     values = list(dict.fromkeys(itertools.chain.from_iterable(lines.values())))
     is_numeric = all(_is_number(value) for value in values)
-    figure = Picture((width, min(0.45 * width + 1.0, 3.6)))
+    figure = StyledFigure((width, min(0.45 * width + 1.0, 3.6)))
     axes = figure.subplots()
     axes.set_xlabel(AXIS_NAME_BY_LABEL.get(label, label))
     if is_numeric:
@@ -227,7 +227,7 @@ def _runs_by_line_and_value(
             if group.name == value:
                 line_name = ""
             else:
-                line_name = true_name(group).replace(f", {label}={value}", "")
+                line_name = display_name(group).replace(f", {label}={value}", "")
             lines[line_name][value].append((group, series))
     return lines
 
@@ -248,7 +248,7 @@ def _set_up_categorical_axis(axes: Axes, values: list[str], width: float) -> dic
     return {value: float(index) for index, value in enumerate(values)}
 
 
-def _set_up_measure_axis(figure: Picture, measure: str, is_vertical: bool) -> None:
+def _set_up_measure_axis(figure: StyledFigure, measure: str, is_vertical: bool) -> None:
     """Name the measure's axis, in lines that fit along it, and fix its limits if it is a share."""
     [axes] = figure.axes
     name = TERMS[measure].words

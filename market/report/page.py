@@ -15,11 +15,11 @@ from market.analysis.groups.grouping import Group
 from market.analysis.tables.by_name import make_table
 from market.analysis.tables.effects import NothingToPair
 from market.report import methods
-from market.report.drawing import CaptionedFigure, saved
+from market.report.drawing import CaptionedFigure, figure_bytes
 from market.report.gallery import report_figures
+from market.report.justifications import PeriodJustifications
 from market.report.probe_figures import labels_figure
-from market.report.words import PeriodJustifications
-from market.text import inert
+from market.text import without_controls
 
 TEMPLATE_PATH = Path(__file__).with_name("page.html.jinja")
 OPEN_TABLES = ("main", "mispricing", "categories", "errors", "convergence", "rational")
@@ -57,10 +57,10 @@ def build_report(
     figures = _figures(groups, label_tables)
     images = []
     for figure, caption, _ in figures.values():
-        images.append((caption, base64.b64encode(saved(figure, "svg")).decode()))
+        images.append((caption, base64.b64encode(figure_bytes(figure, "svg")).decode()))
     pdfs = {}
     if pdf:
-        pdfs = {f"{name}.pdf": saved(drawn.figure, "pdf") for name, drawn in figures.items()}
+        pdfs = {f"{name}.pdf": figure_bytes(drawn.figure, "pdf") for name, drawn in figures.items()}
 
     tables = []
     for table, is_open in _table_sections(groups, label_tables):
@@ -69,7 +69,9 @@ def build_report(
 
     # Names and justifications come from users and models. Every value is escaped, and loses its
     # control characters.
-    environment = jinja2.Environment(autoescape=True, finalize=lambda value: inert(str(value)))
+    environment = jinja2.Environment(
+        autoescape=True, finalize=lambda value: without_controls(str(value))
+    )
     template = environment.from_string(TEMPLATE_PATH.read_text("utf-8"))
     page = template.render(
         title=title,
@@ -80,7 +82,7 @@ def build_report(
         tables=tables,
         justifications=justifications,
         general_methods=methods.general_paragraphs(groups),
-        group_methods=[(group.name, methods.of_group(group)) for group in groups],
+        group_methods=[(group.name, methods.group_paragraph(group)) for group in groups],
     )
     return page, pdfs
 

@@ -12,13 +12,13 @@ from matplotlib.patches import Patch
 from market.analysis.groups.grouping import Group
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Undecided, Verdict
-from market.analysis.story.moments import telling_name
-from market.analysis.tables.arrange import true_name
+from market.analysis.story.moments import informative_name
+from market.analysis.tables.arrange import display_name
 from market.analysis.tables.by_name import RATIONAL_CONSTANTS
 from market.data.importing import authors
 from market.economy import AssetEconomy, with_rational_bubbles
 from market.errors import InputError
-from market.record.spans import Span, names
+from market.record.spans import Span, span_names
 from market.report.drawing import (
     BLUE,
     GREEN,
@@ -28,8 +28,8 @@ from market.report.drawing import (
     RED,
     SKY,
     CaptionedFigure,
+    FigureOptions,
     LegendEntries,
-    Look,
     add_legend,
     draw_fundamental_and_set_scale,
     fundamental_legend,
@@ -59,7 +59,7 @@ MINORITY_COLOURS = (RED, GREEN, PURPLE, ORANGE, BLUE, GREY)
 
 
 def prices_figure(
-    groups: Sequence[Group], options: Look, *, with_theory: bool = False
+    groups: Sequence[Group], options: FigureOptions, *, with_theory: bool = False
 ) -> CaptionedFigure:
     """Draw every run's prices, coloured by whether it had a bubble, with a panel for each group.
 
@@ -69,7 +69,7 @@ def prices_figure(
     theory_economy = None
     if with_theory and first_run.fundamental_known:
         theory_economy = with_rational_bubbles(first_run.settings.base_economy)
-    titles = [true_name(group) for group in groups]
+    titles = [display_name(group) for group in groups]
     if theory_economy:
         titles.append("Rational expectations")
     figure, panels = panel_grid(titles, options.width)
@@ -115,13 +115,13 @@ def _draw_rational_bubbles(axes: Axes, economy: AssetEconomy, settings: MarketSe
 
 
 def typical_figure(
-    groups: Sequence[Group], options: Look, *, prefer_bubbles: bool = False
+    groups: Sequence[Group], options: FigureOptions, *, prefer_bubbles: bool = False
 ) -> CaptionedFigure:
     """Draw the prices and every seat's forecasts in each group's median run.
 
     With `prefer_bubbles`, that is the median of the group's runs with a bubble, if it has any.
     """
-    figure, panels = panel_grid([true_name(group) for group in groups], options.width)
+    figure, panels = panel_grid([display_name(group) for group in groups], options.width)
     shown_runs = [_typical_run(group, prefer_bubbles) for group in groups]
     minority_colours: dict[str, str] = {}
     for axes, series in zip(panels, shown_runs, strict=True):
@@ -188,26 +188,26 @@ def _minority_names(series: Series) -> dict[Span, str]:
     if frontier_model:
         return {series.spans[0]: frontier_model}
 
-    span_names = [telling_name(name) for name in names(series.spans)]
-    ranking = Counter(span_names).most_common(2)
+    short_names = [informative_name(name) for name in span_names(series.spans)]
+    ranking = Counter(short_names).most_common(2)
     if len(ranking) < 2:
         return {}
     (commonest_name, highest_count), (_, second_count) = ranking
     is_tied = highest_count == second_count
     minority = {}
-    for span, name in zip(series.spans, span_names, strict=True):
+    for span, name in zip(series.spans, short_names, strict=True):
         if name and (is_tied or name != commonest_name):
             minority[span] = name
     return minority
 
 
-def fan_figure(groups: Sequence[Group], options: Look) -> CaptionedFigure:
+def fan_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFigure:
     """Draw the median price and its spread over each group's runs, all on one scale."""
     # A group's first counted period is that of its fork, or 1 if it is no fork.
     fork_periods = [group.runs[0].since for group in groups]
     titles = []
     for group, period in zip(groups, fork_periods, strict=True):
-        titles.append(true_name(group).replace(f", at={period}", f"\nfrom period {period}"))
+        titles.append(display_name(group).replace(f", at={period}", f"\nfrom period {period}"))
     columns = _fork_columns(fork_periods, options.width)
     figure, panels = panel_grid(titles, options.width, max_columns=columns, share_y=True)
     for axes, group in zip(panels, groups, strict=True):
@@ -216,7 +216,7 @@ def fan_figure(groups: Sequence[Group], options: Look) -> CaptionedFigure:
     entries: LegendEntries = [("Median", legend_line(BLUE))]
     for band in reversed(FAN_BANDS):
         entries.append((band.name, Patch(color=SKY, alpha=band.opacity, linewidth=0)))
-    if any(group.runs[0].parents_prices for group in groups):
+    if any(group.runs[0].parent_prices for group in groups):
         entries.append(("The run that was forked", legend_line("black", 0.9)))
     add_legend(figure, entries + fundamental_legend(groups))
 
@@ -244,7 +244,7 @@ def _fork_columns(fork_periods: list[int], width: float) -> int | None:
 def _draw_fan(axes: Axes, group: Group) -> None:
     first_run = group.runs[0]
     is_fork = first_run.since > 1
-    has_one_parent = len({series.parents_prices for series in group.runs}) == 1
+    has_one_parent = len({series.parent_prices for series in group.runs}) == 1
     if is_fork and not has_one_parent:
         raise InputError(f"{group.name} pools forks of different runs. Add --by group,parent.")
 
@@ -258,8 +258,8 @@ def _draw_fan(axes: Axes, group: Group) -> None:
         axes.fill_between(periods, low, high, color=SKY, alpha=band.opacity, linewidth=0)
     plot_by_period(axes, np.nanmedian(prices, axis=1), BLUE, 1.3)
 
-    if has_one_parent and first_run.parents_prices:
-        plot_by_period(axes, np.array(first_run.parents_prices), "black", 0.9)
+    if has_one_parent and first_run.parent_prices:
+        plot_by_period(axes, np.array(first_run.parent_prices), "black", 0.9)
     if is_fork:
         axes.axvline(first_run.since - 1, color=GREY, linewidth=0.6)
     draw_fundamental_and_set_scale(axes, first_run.fundamentals)

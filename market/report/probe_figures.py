@@ -7,7 +7,7 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 
 from market.analysis.formats.table import Table
-from market.report.drawing import BLUE, GREY, RED, CaptionedFigure, Picture, style, wrap_name
+from market.report.drawing import BLUE, GREY, RED, CaptionedFigure, StyledFigure, style, wrap_name
 from market.text import counted
 
 # The name in the legend, the colour and the marker, by whether the point's model had a bubble.
@@ -27,7 +27,7 @@ class _Point(NamedTuple):
     has_bubble: bool | None
 
 
-def capability_figure(table: Table) -> Picture:
+def capability_figure(table: Table) -> StyledFigure:
     """Draw each model's mean forecast against its capability index.
 
     A model is marked as forming bubbles if any of its runs had one.
@@ -62,9 +62,11 @@ def labels_figure(table: Table) -> CaptionedFigure:
 
 
 @style()
-def _scatter(points: Sequence[_Point], x_label: str, y_label: str, y_is_share: bool) -> Picture:
+def _scatter(
+    points: Sequence[_Point], x_label: str, y_label: str, y_is_share: bool
+) -> StyledFigure:
     """Draw named points, whose x is between 0 and 1."""
-    figure = Picture((7.2, 4.2))
+    figure = StyledFigure((7.2, 4.2))
     axes = figure.subplots()
     for has_bubble, (name, colour, marker) in POINT_STYLES.items():
         matching = [point for point in points if point.has_bubble is has_bubble]

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from market.analysis.groups.grouping import Group
-from market.analysis.groups.unknown_words import why_no_value
+from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.measures.bubbles import CATEGORIES
 from market.analysis.measures.series import Series
 from market.analysis.tables import switching
-from market.analysis.tables.arrange import true_name
+from market.analysis.tables.arrange import display_name
 from market.errors import InputError
 from market.report.drawing import (
     BLUE,
@@ -23,9 +23,9 @@ from market.report.drawing import (
     RED,
     SKY,
     CaptionedFigure,
+    FigureOptions,
     LegendEntries,
-    Look,
-    Picture,
+    StyledFigure,
     add_legend,
     legend_line,
     median_run,
@@ -66,7 +66,7 @@ MIN_ERROR = 0.001
 RULE_COLOURS = (BLUE, ORANGE, RED, GREEN)
 
 
-def categories_figure(groups: Sequence[Group], options: Look) -> CaptionedFigure:
+def categories_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFigure:
     """Draw the median run of each category, and each category's share of every group."""
     if not any(group.values("bubble") for group in groups):
         reason = why_no_value([group.readings("bubble") for group in groups])
@@ -107,19 +107,19 @@ def categories_figure(groups: Sequence[Group], options: Look) -> CaptionedFigure
 
 def _category_panels(
     groups: Sequence[Group], width: float
-) -> tuple[Picture, Axes, Axes, list[str]]:
+) -> tuple[StyledFigure, Axes, Axes, list[str]]:
     """Return the figure, its axes for the prices and for the shares, and the groups' names.
 
     The two panels are side by side if there is room, and otherwise one above the other.
     """
     if width >= MIN_SIDE_BY_SIDE_INCHES:
         names, height = row_labels(groups, max_width=width * 0.28)
-        figure = Picture((width, max(2.8, height)))
+        figure = StyledFigure((width, max(2.8, height)))
         price_axes, share_axes = figure.subplots(1, 2, width_ratios=(3, 2))
     else:
         names, height = row_labels(groups, max_width=width * 0.4)
         price_height = 1.8
-        figure = Picture((width, price_height + height))
+        figure = StyledFigure((width, price_height + height))
         grid = figure.add_gridspec(2, height_ratios=(price_height, height - 0.3))
         # In a subfigure of its own, the price panel is not narrowed by the names below it.
         price_axes = figure.add_subfigure(grid[0]).subplots()
@@ -136,13 +136,13 @@ def _runs_in_category(groups: Sequence[Group], category: str) -> list[Series]:
     return runs
 
 
-def errors_figure(groups: Sequence[Group], options: Look) -> CaptionedFigure:
+def errors_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFigure:
     """Draw each group's squared forecast error, split into disagreement and the common error."""
     groups = [group for group in groups if group.values("common_error")]
     if not groups:
         raise InputError("Errors need forecasts, and these runs have none. Choose another --kind.")
     names, height = row_labels(groups, max_width=options.width * 0.4)
-    figure = Picture((options.width, max(1.8, height)))
+    figure = StyledFigure((options.width, max(1.8, height)))
     axes = figure.subplots()
 
     rows = np.arange(len(groups))
@@ -164,14 +164,14 @@ def errors_figure(groups: Sequence[Group], options: Look) -> CaptionedFigure:
     return CaptionedFigure(figure, caption)
 
 
-def shares_figure(groups: Sequence[Group], options: Look) -> CaptionedFigure:
+def shares_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFigure:
     """Draw each rule's share over the periods, in the switching model fitted to each group."""
     titles = []
     rows_by_panel = []
     for group in groups:
         rows = switching.shares([group]).rows
         if rows:
-            titles.append(true_name(group))
+            titles.append(display_name(group))
             rows_by_panel.append(rows)
     if not titles:
         raise InputError(

@@ -146,7 +146,7 @@ class SeatSettings(Record):
         return label
 
     @classmethod
-    def anchored(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def resolve_files(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
         """Return a user's table for such a seat, with any file in it located from `folder`."""
         return table
 

@@ -50,7 +50,7 @@ class PinnedSettings(SeatSettings):
         return Path(self.file)
 
     @classmethod
-    def anchored(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def resolve_files(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
         """Make the file's path absolute, and add its hash if the table has none yet."""
         model = str(table["model"])
         file, name = cls.split(model)

@@ -39,7 +39,16 @@ PROVIDER_SPECIFIC_KEYS = ("base_url", "api_key_env", "requests_per_minute")
 SEAT_CHANGE = re.compile(r"\s*(all|[0-9]{1,4}(?:-[0-9]{1,4})?)(?:\.([\w-]+))?\s*", re.I)
 """Matches the seats to change, and perhaps one setting: `3`, `1-4.noise` or `all.instruction`."""
 
-CHANGEABLE = ("seed", "periods", "layout", "cap", "attempts", "on_failure", "takeover", "budget")
+CHANGEABLE_KEYS = (
+    "seed",
+    "periods",
+    "layout",
+    "cap",
+    "attempts",
+    "on_failure",
+    "takeover",
+    "budget",
+)
 """The market's settings that can be given new values in the middle of a run."""
 FIXED_ECONOMY_KEYS = ("economy", "horizon", "slope", "price_noise")
 """The economy's settings that no event can change."""
@@ -91,7 +100,7 @@ def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> 
     kept = dict(as_written(seat))
     new_model = str(changes.get("model", seat.model))
     if new_model != seat.model:
-        kept = settings_that_stay(kept, seat.model, new_model)
+        kept = settings_kept_by_new_model(kept, seat.model, new_model)
         # A label such as "optimist" would misdescribe a rule that replaces a model.
         if kind_of(new_model) is not type(seat):
             del kept["label"]
@@ -111,7 +120,7 @@ def _table_for_model(model: Any, folder: Path) -> Table:
     return table
 
 
-def settings_that_stay(
+def settings_kept_by_new_model(
     settings: Mapping[str, Any], old_model: str, new_model: str
 ) -> dict[str, Any]:
     """Return the settings that a seat keeps when another model takes it."""
@@ -138,7 +147,9 @@ def apply_seat_changes(
     """
     changes: dict[int, Table] = defaultdict(dict)
     # Changes of model have no dot and are sorted first, so that `all` sees each seat's new kind.
-    for target, value in sorted(dotted(written).items(), key=lambda item: "." in item[0]):
+    for target, value in sorted(
+        flatten_seat_changes(written).items(), key=lambda item: "." in item[0]
+    ):
         match = SEAT_CHANGE.fullmatch(target)
         if not match:
             raise InputError(
@@ -174,7 +185,7 @@ def _seats_with_setting(
     return numbers
 
 
-def dotted(table: Mapping[Any, Any]) -> dict[str, Any]:
+def flatten_seat_changes(table: Mapping[Any, Any]) -> dict[str, Any]:
     """Flatten seat changes, so that `{"1": {"noise": 2}}` becomes `{"1.noise": 2}`.
 
     The first form is what TOML makes of the unquoted line `1.noise = 2`.
@@ -204,9 +215,9 @@ def apply_assignments(
             raise InputError(
                 f"A run keeps its {min(refused_keys)} to the end. To change it, start a new run."
             )
-    assignments = tidy_keys(written, (*CHANGEABLE, *EVENT_KEYS, "events", *SEAT_KEYS))
+    assignments = tidy_keys(written, (*CHANGEABLE_KEYS, *EVENT_KEYS, "events", *SEAT_KEYS))
 
-    settings = change_market(settings, {key: assignments.get(key) for key in CHANGEABLE})
+    settings = change_market(settings, {key: assignments.get(key) for key in CHANGEABLE_KEYS})
     if "periods" in assignments and settings.periods < period:
         raise InputError(f"The run has reached period {period}. Give it at least as many periods.")
 

@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from market.seats.base import SeatSettings
-from market.seats.kinds.model import HOUSEKEEPING, ModelSettings
+from market.seats.kinds.model import SETTINGS_WITHOUT_EFFECT, ModelSettings
 from market.seats.loader import FIELDS, changed_values
 from market.settings.market import MarketSettings
 from market.text import abridged, seats_in_words
 
 MARKET_TREATMENTS = ("layout", "periods", "cap", "on_failure", "attempts")
 """The market's settings that can change in mid-run, and can change what a seat answers."""
-SEAT_TREATMENTS = tuple(key for key in FIELDS if key not in HOUSEKEEPING)
+SEAT_TREATMENTS = tuple(key for key in FIELDS if key not in SETTINGS_WITHOUT_EFFECT)
 """A seat's settings that can change what it answers."""
 HASH_DIGITS_SHOWN = 12
 
 
-def plain(value: object) -> str:
+def format_value(value: object) -> str:
     """Write a setting's value as labels and exports show it. `None` is `default`."""
     if value is None:
         return "default"
@@ -68,7 +68,7 @@ def _market_differences(
     before: MarketSettings, after: MarketSettings, keys: Iterable[str]
 ) -> list[str]:
     changed_keys = [key for key in keys if getattr(after, key) != getattr(before, key)]
-    return [f"{key}={plain(getattr(after, key))}" for key in changed_keys]
+    return [f"{key}={format_value(getattr(after, key))}" for key in changed_keys]
 
 
 def _line_up_differences(
@@ -104,5 +104,5 @@ def _seat_differences(old: SeatSettings, new: SeatSettings, keys: Collection[str
         elif key == "sha256":
             words.append(f"sha256={value[:HASH_DIGITS_SHOWN]}")
         else:
-            words.append(f"{key}={plain(value)}")
+            words.append(f"{key}={format_value(value)}")
     return words

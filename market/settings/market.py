@@ -15,7 +15,7 @@ from market.economy import (
     MAX_DIVIDEND,
     MAX_INTEREST,
     MIN_INTEREST,
-    PAPERS,
+    PAPER_ECONOMY,
     AssetEconomy,
     Economy,
     EconomyName,
@@ -32,7 +32,7 @@ from market.settings.events import Events, economy_by_period, parse_events
 
 DEFAULT_SEATS = 6
 """A line-up that names a single seat, with no count, gets this many of it."""
-FEW_SEATS = 12
+MAX_SEATS_SHOWN_SINGLY = 12
 """Up to this many seats can each have a row, a pane and a colour of their own."""
 MAX_SEATS = 1000
 MAX_PERIODS = 1000
@@ -114,13 +114,16 @@ class MarketSettings(Record):
         description="Shocks and news, each a table with the keys of an event.",
     )
     interest: float = Field(
-        default=PAPERS.interest,
+        default=PAPER_ECONOMY.interest,
         ge=MIN_INTEREST,
         le=MAX_INTEREST,
         description="The risk-free interest rate per period, as a fraction.",
     )
     dividend: float = Field(
-        default=PAPERS.dividend, gt=0, le=MAX_DIVIDEND, description="The stock's mean dividend."
+        default=PAPER_ECONOMY.dividend,
+        gt=0,
+        le=MAX_DIVIDEND,
+        description="The stock's mean dividend.",
     )
     cap: float = Field(
         default=1000.0,
@@ -181,7 +184,7 @@ class MarketSettings(Record):
 
         # The other economies have no interest or dividend. `changed` raises if either was set.
         asset_terms = {}
-        for key, default in PAPERS.public_facts.items():
+        for key, default in PAPER_ECONOMY.public_facts.items():
             if getattr(self, key) != default:
                 asset_terms[key] = getattr(self, key)
         ECONOMIES[self.economy].changed(asset_terms)
@@ -206,7 +209,7 @@ class MarketSettings(Record):
                     "Give one of the two, or set economy to positive or negative."
                 )
             terms["interest"] = without_float_error(1 / self.slope - 1)
-        interest_and_dividend = PAPERS.changed(terms).public_facts
+        interest_and_dividend = PAPER_ECONOMY.changed(terms).public_facts
         return self.model_copy(update=interest_and_dividend | {"slope": None, "fundamental": None})
 
     @model_validator(mode="after")
@@ -303,10 +306,10 @@ class MarketSettings(Record):
     @property
     def is_large(self) -> bool:
         """Whether there are too many seats to give each a row, a pane or a colour."""
-        return len(self.seats) > FEW_SEATS
+        return len(self.seats) > MAX_SEATS_SHOWN_SINGLY
 
     @property
-    def has_free_seats_only(self) -> bool:
+    def has_instant_seats_only(self) -> bool:
         """Whether it can be played at once, at no cost, and without running a user's code."""
         return all(seat.is_instant for seat in self.seats)
 

@@ -17,13 +17,12 @@ from market.files import absolute, read_text
 from market.prompts.stated_economy import check_instructions
 from market.prompts.templates import Templates, load_templates
 from market.seats.base import SeatSettings
-from market.seats.kinds.python import tables_for
+from market.seats.kinds.python import with_callables_registered
 from market.seats.loader import FIELDS, as_short_table
 from market.seats.registry import kind_of
 from market.settings.events import EVENTS_EXAMPLE
 from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings
-from market.settings.validation import validate as validate
-from market.settings.validation import validate_seat
+from market.settings.validation import validate, validate_seat
 from market.text import label_key
 
 PRESETS = Path(__file__).with_name("presets")
@@ -93,7 +92,7 @@ def load_plan(market: str | Path | None = None, overrides: Mapping[str, Any] | N
     path = find_toml(market, PRESETS, "market file or preset", " For a list of seats, use --seats.")
     table = read_toml(path)
     try:
-        return build_plan(anchor_paths(table, path.parent), overrides)
+        return build_plan(with_absolute_paths(table, path.parent), overrides)
     except InputError as error:
         raise InputError(f"{market}: {error}") from error
 
@@ -110,7 +109,7 @@ def read_toml(path: Path) -> Table:
         ) from error
 
 
-def anchor_paths(table: Mapping[str, Any], folder: Path) -> Table:
+def with_absolute_paths(table: Mapping[str, Any], folder: Path) -> Table:
     """Return a market's table with tidy keys, one table for each seat, and absolute paths.
 
     Relative paths start at `folder`. Making them absolute lets a run be resumed from anywhere.
@@ -131,8 +130,8 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     An override of `None` is ignored, like a flag that was not given.
     """
     overrides = {key: value for key, value in (overrides or {}).items() if value is not None}
-    overrides = anchor_paths(overrides, Path.cwd())
-    merged = anchor_paths(table, Path.cwd()) | overrides
+    overrides = with_absolute_paths(overrides, Path.cwd())
+    merged = with_absolute_paths(table, Path.cwd()) | overrides
     if "seats" not in merged:
         raise InputError(
             "No seats are named. Add --seats, as in --seats 6xrule:trend, or a [[seats]] table."
@@ -224,7 +223,7 @@ def expand_seats(seats: Any, folder: Path) -> list[Table]:
 
     expanded: list[Table] = []
     for table, count in zip(tables, counts, strict=True):
-        resolved = kind_of(str(table.get("model"))).anchored(table, folder)
+        resolved = kind_of(str(table.get("model"))).resolve_files(table, folder)
         # With its count spelt out, a lone seat does not become six if it is expanded again.
         for _ in range(count):
             expanded.append(resolved | {"count": 1})
@@ -235,7 +234,7 @@ def _seat_tables(seats: Any) -> list[Table]:
     """Return a table for each entry in a line-up. An entry with a `count` is not yet repeated."""
     entries = seats if isinstance(seats, list | tuple) else [seats]
     tables: list[Table] = []
-    for entry in tables_for(entries):
+    for entry in with_callables_registered(entries):
         if isinstance(entry, str):
             tables += [_parse_seat(part.strip()) for part in entry.split(",") if part.strip()]
         elif isinstance(entry, Mapping):

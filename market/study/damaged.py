@@ -6,7 +6,7 @@ from pathlib import Path
 
 from market.errors import InputError
 from market.record.bill import Bill
-from market.record.events import Attempt, CallFault
+from market.record.entries import Attempt, CallFault
 from market.record.runfile import read_header
 
 

@@ -17,22 +17,22 @@ from pathlib import Path
 from typing import Any
 
 from market.errors import InputError, suggest
-from market.fitting.rehearsal import Understudies
+from market.fitting.rehearsal import StandInAssigner
 from market.prompts.stated_economy import check_shared_instructions
 from market.record.treatment import NON_SWEEP_LABELS
-from market.settings.changes import SEAT_CHANGE, apply_seat_changes, dotted
+from market.settings.changes import SEAT_CHANGE, apply_seat_changes, flatten_seat_changes
 from market.settings.plan import (
     TOP_LEVEL_KEYS,
     Plan,
     Table,
-    anchor_paths,
     build_plan,
     find_toml,
     read_toml,
     tidy_keys,
-    validate,
+    with_absolute_paths,
 )
-from market.study.cells import MAX_RUNS, Cell, Outline, Study
+from market.settings.validation import validate
+from market.study.definition import MAX_RUNS, Cell, Outline, Study
 from market.study.forks import Branch, read_branches
 from market.study.rehearsed import REHEARSAL_CAUTION, rehearsal_of
 from market.study.swaps import Swaps
@@ -94,7 +94,7 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
     flags = tidy_keys(amendments.settings, (*STUDY_KEYS, *MARKET_KEYS))
     outline = _read_outline(table | flags, path.stem, is_fork)
     shared = _pick(table, group_keys)
-    overrides = anchor_paths(_pick(flags, MARKET_KEYS), Path.cwd())
+    overrides = with_absolute_paths(_pick(flags, MARKET_KEYS), Path.cwd())
 
     # Find the two sides of the grid. The periods of a fork are swept like a setting.
     sweep = _read_sweep_table(table, overrides)
@@ -120,7 +120,7 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
 
     if amendments.rehearse_in:
         parent = branches[sweep["at"][0]].parent if is_fork else None
-        study = rehearsal_of(study, Understudies(amendments.rehearse_in, parent))
+        study = rehearsal_of(study, StandInAssigner(amendments.rehearse_in, parent))
         cautions.append(REHEARSAL_CAUTION)
     for cell in study.cells:
         _check_playable(cell)
@@ -162,7 +162,7 @@ def _groups_from_lineups(lineups: Sequence[str]) -> dict[str, Table]:
     groups = {}
     for seats in lineups:
         name = build_plan({"seats": seats}).settings.lineup
-        groups[name] = anchor_paths({"seats": seats}, Path.cwd())
+        groups[name] = with_absolute_paths({"seats": seats}, Path.cwd())
     return groups
 
 
@@ -261,16 +261,18 @@ class _CellBuilder:
         swept_settings = fill_variables(swept_settings, point)
         _check_no_variables_left(written.get("seats"))
         seat_changes = self.swaps.in_seat_changes(written.pop("seat") | swept_seat_changes)
-        overrides = anchor_paths(swept_settings, self.folder) | self.overrides
+        overrides = with_absolute_paths(swept_settings, self.folder) | self.overrides
 
         if branch:
-            # News is not a setting of a market, so it is kept out of `anchor_paths`.
+            # News is not a setting of a market, so it is kept out of `with_absolute_paths`.
             news = {"news": written.pop("news")} if "news" in written else {}
-            changes = self.swaps.in_table(anchor_paths(written, self.folder) | overrides) | news
+            changes = (
+                self.swaps.in_table(with_absolute_paths(written, self.folder) | overrides) | news
+            )
             inherited = self.swaps.in_settings(branch.settings)
             return branch.plan(inherited, changes, seat_changes, self.folder)
 
-        market = self.swaps.in_table(anchor_paths(written, self.folder))
+        market = self.swaps.in_table(with_absolute_paths(written, self.folder))
         plan = build_plan(market, self.swaps.in_table(overrides))
         return replace(plan, settings=apply_seat_changes(plan.settings, seat_changes, self.folder))
 
@@ -280,7 +282,7 @@ def _seat_changes_in(table: Table) -> Table:
     seat_changes = table.get("seat", {})
     if not isinstance(seat_changes, dict):
         raise InputError('seat must be a table, as in seat = { "1" = "rule:fundamental" }.')
-    return dotted(seat_changes)
+    return flatten_seat_changes(seat_changes)
 
 
 def _check_no_variables_left(seats: Any) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from backends.protocol import Booking, ChatModel, Sharing
 from market.play.run import Run
 from market.play.what_if import NoModels
-from market.record.events import Recorded
+from market.record.entries import RunEntry
 from market.settings.market import MarketSettings
 
 
@@ -39,7 +39,7 @@ class Machine(Protocol):
         Runs that share local models each give their `lane`. Without one, a run has them to itself.
         """
 
-    async def play_rules(self, opening: Sequence[Recorded]) -> Played:
+    async def play_rules(self, opening: Sequence[RunEntry]) -> Played:
         """Call this module's `play_rules` wherever there is a free core."""
 
 
@@ -70,7 +70,7 @@ class Executor(Protocol):
         """
 
 
-def play_rules(opening: Sequence[Recorded]) -> Played:
+def play_rules(opening: Sequence[RunEntry]) -> Played:
     """Play a whole run of rules and stand-ins, from its first entries.
 
     Such a run is free and repeatable, so one that is lost on the way is simply played again.

@@ -17,14 +17,14 @@ from filelock import FileLock, Timeout
 from market.errors import InputError
 from market.play.open_calls import OpenCalls
 from market.play.run import Run, header_for
-from market.prompts.templates import Templates, tidy
+from market.prompts.templates import Templates, strip_space_after_tags
 from market.record.bill import Bill
-from market.record.events import Recorded, RunStarted, SettingsChanged
+from market.record.entries import RunEntry, RunStarted, SettingsChanged
 from market.record.runfile import SUFFIX, read_header, read_run
 from market.record.state import RunState
 from market.settings.market import MarketSettings
-from market.study.cells import Cell, Study
 from market.study.damaged import bill_of_damaged_run
+from market.study.definition import Cell, Study
 from market.study.matching import matching_cell
 
 Status = Literal["waiting", "running", "unfinished", "failed", "finished"]
@@ -73,7 +73,7 @@ class Slot:
             return header.model_copy(update={"templates": self.templates})
         return header
 
-    def opening(self) -> list[Recorded]:
+    def opening(self) -> list[RunEntry]:
         """Return the entries with which the run's file begins."""
         header = self.header()
         branch = self.cell.branch
@@ -209,13 +209,13 @@ class StudyFolder:
         cell = matching_cell(self.study, path, header)
         # Stray spaces are now tidied out of templates as they are read. If the cell's runs were
         # begun with such spaces, its new runs keep them, so that all get the same prompts.
-        if any(text != tidy(text) for text in header.templates.texts.values()):
+        if any(text != strip_space_after_tags(text) for text in header.templates.texts.values()):
             for slot in self.slots:
                 if slot.cell is cell:
                     slot.templates = header.templates
 
 
-def holds_forks_without_stages(folder: Path) -> bool:
+def has_forks_from_version_0_1(folder: Path) -> bool:
     """Return whether version 0.1 began a study of forks in `folder`.
 
     Those forks did not take over their parent's later changes, and the study must carry on as it

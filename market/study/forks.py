@@ -20,13 +20,14 @@ from market.errors import InputError, suggest
 from market.files import absolute
 from market.numbers import Decimal
 from market.play.fork import Recast, branch_off, recast_stages
-from market.record.events import Recorded, RunStarted
+from market.record.entries import RunEntry, RunStarted
 from market.record.stages import settings_through
 from market.record.state import RunState, fold
 from market.seats.kinds.python import PythonSettings
 from market.settings.changes import apply_assignments, apply_seat_changes, change_seats
 from market.settings.market import MarketSettings
-from market.settings.plan import Plan, Table, validate
+from market.settings.plan import Plan, Table
+from market.settings.validation import validate
 
 EXAMPLE = 'fork = { run = "bubble.jsonl", at = [6, 10] }'
 
@@ -79,7 +80,7 @@ class Branch:
     period: int
     """The first period that the forks play themselves."""
     header: RunStarted
-    history: tuple[Recorded, ...]
+    history: tuple[RunEntry, ...]
     """The entries after the header, with which every fork begins."""
     settings: MarketSettings
     """The parent's settings in `period`."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from backends.protocol import Booking, ChatModel, ModelProvider, Sharing
 from market.play.seating import booking_for
-from market.study.cells import Cell
+from market.study.definition import Cell
 from market.study.executor import Jobs, Machine
 from market.study.folder import Slot
 

@@ -9,15 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from market.errors import InputError
-from market.prompts.templates import Templates, tidy
-from market.record.events import RunStarted
+from market.prompts.templates import Templates, strip_space_after_tags
+from market.record.entries import RunStarted
 from market.record.runfile import read_run
-from market.seats.kinds.model import HOUSEKEEPING
+from market.seats.kinds.model import SETTINGS_WITHOUT_EFFECT
 from market.seats.kinds.python import with_imports_pinned
 from market.seats.loader import changed_values, with_values
 from market.settings.differences import describe_change
 from market.settings.market import MarketSettings
-from market.study.cells import Cell, Study
+from market.study.definition import Cell, Study
 from market.study.forks import Branch
 
 
@@ -62,7 +62,9 @@ def with_operational_settings(settings: MarketSettings, source: MarketSettings) 
     for seat, source_seat in zip(settings.seats, source.seats, strict=True):
         if seat.model == source_seat.model:
             changes = changed_values(seat, source_seat)
-            seat = with_values(seat, {key: changes[key] for key in HOUSEKEEPING & changes.keys()})
+            seat = with_values(
+                seat, {key: changes[key] for key in SETTINGS_WITHOUT_EFFECT & changes.keys()}
+            )
         seats.append(seat)
     return settings.model_copy(update={"seats": tuple(seats)})
 
@@ -104,7 +106,7 @@ def _has_same_prompts(header: RunStarted, current: Templates) -> bool:
     """Return whether the templates that the run uses equal the current ones, once tidied."""
     used_names = header.settings.wording
     recorded = header.templates.only(used_names)
-    tidied_texts = {name: tidy(text) for name, text in recorded.texts.items()}
+    tidied_texts = {name: strip_space_after_tags(text) for name, text in recorded.texts.items()}
     return recorded.model_copy(update={"texts": tidied_texts}) == current.only(used_names)
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from market.errors import InputError
-from market.fitting.rehearsal import Understudies
+from market.fitting.rehearsal import StandInAssigner
 from market.settings.market import MarketSettings
-from market.study.cells import Cell, Study
+from market.study.definition import Cell, Study
 
 REHEARSAL_CAUTION = (
     "This is a rehearsal. Stand-ins read no prompt and have no temperature or memory, so groups "
@@ -15,7 +15,7 @@ REHEARSAL_CAUTION = (
 )
 
 
-def rehearsal_of(study: Study, stand_ins: Understudies) -> Study:
+def rehearsal_of(study: Study, stand_ins: StandInAssigner) -> Study:
     """Return the study with a stand-in in every model's seat.
 
     A group that gets one is renamed, so that no table credits a model with a stand-in's runs.
@@ -29,7 +29,7 @@ def rehearsal_of(study: Study, stand_ins: Understudies) -> Study:
     return replace(study, cells=tuple(selected), unselected_cells=tuple(unselected))
 
 
-def _rehearsed_cell(cell: Cell, stand_ins: Understudies) -> Cell:
+def _rehearsed_cell(cell: Cell, stand_ins: StandInAssigner) -> Cell:
     recast = partial(_with_stand_ins, stand_ins=stand_ins)
     if all(recast(market) == market for market in cell.markets):
         return cell
@@ -38,7 +38,7 @@ def _rehearsed_cell(cell: Cell, stand_ins: Understudies) -> Cell:
     return replace(cell, group=f"{cell.group} (stand-ins)", plan=plan, branch=branch)
 
 
-def _with_stand_ins(settings: MarketSettings, stand_ins: Understudies) -> MarketSettings:
+def _with_stand_ins(settings: MarketSettings, stand_ins: StandInAssigner) -> MarketSettings:
     """Replace each model, and in a fork also each person or imported seat of the parent."""
     is_fork = stand_ins.parent is not None
     model_seats = settings.model_seats

@@ -6,19 +6,20 @@ from contextlib import suppress
 from dataclasses import replace
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, gather, name_of
+from market.analysis.groups.grouping import Group, make_group
+from market.analysis.groups.labels import name_of
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rows import MEASURES, SEAT_MEASURES
 from market.analysis.measures.series import Series
 from market.analysis.tables.by_name import TABLES, make_table
-from market.analysis.tables.compare import comparison_table, corrected
+from market.analysis.tables.compare import comparison_table, with_holm_correction
 from market.analysis.tables.effects import NothingToPair, effects
 from market.analysis.tables.far import with_far
 from market.bubble import has_bubble
 from market.errors import InputError, suggest
 from market.record.runfile import read_run
 from market.record.state import RunState, fold
-from market.study.cells import Cell, Outline, Study
+from market.study.definition import Cell, Outline, Study
 from market.study.folder import Slot, StudyFolder
 
 
@@ -102,7 +103,7 @@ def measured_groups(study_folder: StudyFolder) -> list[Group]:
             runs = runs_by_name[name_of(series)]
             runs.append(_share_description(series, runs[0]) if runs else series)
         for name in sorted(runs_by_name, key=len):
-            groups.append(gather(name, runs_by_name[name], BiasTest()))
+            groups.append(make_group(name, runs_by_name[name], BiasTest()))
     return groups
 
 
@@ -172,4 +173,4 @@ def _tests_against_first_group(outline: Outline, groups: list[Group]) -> list[Ta
             refusals.append(Table(title, ("why",), [{"why": str(error)}]))
         else:
             tests.append(replace(test, title=f"{test.title}. A: {first.name}. B: {other.name}"))
-    return corrected(tests) + refusals
+    return with_holm_correction(tests) + refusals

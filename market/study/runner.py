@@ -17,8 +17,8 @@ from market.errors import BudgetReached, InputError, MarketStopped
 from market.files import write_new
 from market.play.meter import Meter
 from market.play.run import Run
-from market.record.events import Attempt, CallFault, Event
-from market.study.cells import Cell
+from market.record.entries import Attempt, CallFault, RunUpdate
+from market.study.definition import Cell
 from market.study.executor import Executor, Machine
 from market.study.folder import Slot, StudyFolder
 from market.study.lanes import Lanes
@@ -220,7 +220,7 @@ class Runner:
         try:
             if path.exists() and not path.stat().st_size:
                 path.unlink()  # an earlier process died as it made the file
-            is_free = all(market.has_free_seats_only for market in slot.cell.markets)
+            is_free = all(market.has_instant_seats_only for market in slot.cell.markets)
             if is_free and not path.exists():
                 played = await machine.play_rules(slot.opening())
                 write_new(path, played.file)
@@ -257,7 +257,7 @@ class Runner:
         slot.run = run
         got_a_reply = False
 
-        def on_update(update: Event) -> None:
+        def on_update(update: RunUpdate) -> None:
             nonlocal got_a_reply
             if isinstance(update, Attempt):
                 got_a_reply = True

@@ -25,7 +25,7 @@ from market.play.meter import Meter
 from market.play.run import Run
 from market.record.bill import Bill
 from market.record.state import RunState
-from market.study.cells import Cell
+from market.study.definition import Cell
 from market.study.folder import Slot, StudyFolder
 
 RECENT_PERIODS = 3

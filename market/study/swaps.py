@@ -11,7 +11,7 @@ from market.errors import InputError, suggest
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.standin import StandInSettings
-from market.settings.changes import change_seats, settings_that_stay
+from market.settings.changes import change_seats, settings_kept_by_new_model
 from market.settings.market import MarketSettings
 from market.settings.plan import Table, build_plan
 
@@ -105,7 +105,7 @@ class Swaps:
         new = self._replacement_for(old)
         if not new:
             return seat
-        return settings_that_stay(seat, old.model, new.model) | _replacement_table(old, new)
+        return settings_kept_by_new_model(seat, old.model, new.model) | _replacement_table(old, new)
 
 
 def _default_seat(model: str) -> SeatSettings:

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from market.errors import InputError
-from market.seats.kinds.python import tables_for
-from market.settings.changes import SEAT_CHANGE, dotted
+from market.seats.kinds.python import with_callables_registered
+from market.settings.changes import SEAT_CHANGE, flatten_seat_changes
 from market.settings.plan import Table, tidy_keys
 from market.text import label_key
 
@@ -45,7 +45,7 @@ def read_sweep(
     `variables` are the names that the study uses in braces, and `settings` those that can be swept.
     """
     sweep = {}
-    for name, values in dotted(written).items():
+    for name, values in flatten_seat_changes(written).items():
         if name in variables and label_key(name) not in settings:
             key = name
         elif SEAT_CHANGE.fullmatch(name):
@@ -67,7 +67,7 @@ def label_of(value: object) -> str:
     """Return a swept value as it is written in labels and file names."""
     if callable(value):
         # A function from the Python API. Its `str` holds an address in memory, and perhaps a key.
-        [table] = tables_for([value])
+        [table] = with_callables_registered([value])
         return f"{table['model']} {table['sha256'][:8]}"
     if isinstance(value, list | tuple) and any(map(callable, value)):
         return ",".join(map(label_of, value))

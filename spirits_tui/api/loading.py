@@ -10,7 +10,7 @@ import pandas as pd
 
 from market.analysis.measures.series import Series
 from market.data import export
-from market.data.importing.options import Frame, ImportOptions, Source
+from market.data.importing.options import ImportOptions, NamedDataFrame, Source
 from market.data.sources import load_states
 from market.errors import InputError
 from spirits_tui.api.arguments import as_strings
@@ -96,7 +96,7 @@ def _as_sources(items: Sequence[Data]) -> list[Source]:
     for position, item in enumerate(items, 1):
         if isinstance(item, pd.DataFrame):
             name = f"frame-{position}" if len(items) > 1 else "frame"
-            sources.append(Frame(name, item))
+            sources.append(NamedDataFrame(name, item))
         else:
             sources.append(datasets.locate(Path(item)))
     return sources

@@ -160,7 +160,7 @@ def _play(run: Run, pool: ModelPool) -> Path:
         async with pool:
             await run.play_through(pool)
 
-    run.listeners.append(lambda event: notices.pass_on(event, warnings.warn))
+    run.listeners.append(lambda event: notices.tell_about(event, warnings.warn))
     try:
         _run_in_own_thread(play_and_close_pool())
     except MarketStopped as error:

@@ -15,9 +15,9 @@ from market.analysis.measures.bias import BiasTest, Errors
 from market.analysis.measures.series import Series
 from market.analysis.tables.arrange import arrange
 from market.analysis.tables.by_name import make_table
-from market.analysis.tables.compare import against_the_first, overlaps, pick_groups
+from market.analysis.tables.compare import compare_with_first, overlaps, pick_groups
 from market.data import export
-from market.files import refuse_existing, write_new
+from market.files import refuse_if_exists, write_new
 from market.fitting.fit import fit_stand_in
 from market.fitting.learn import as_file
 from spirits_tui.api.arguments import Names, as_strings
@@ -25,7 +25,7 @@ from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime.planning import runs_needed
 
 if TYPE_CHECKING:
-    from market.report.drawing import Picture
+    from market.report.drawing import StyledFigure
 
 Sides = Literal["two-sided", "greater", "less"]
 
@@ -134,7 +134,7 @@ class Runs:
         first, *others = pick_groups(all_groups, groups, ordered=alternative != "two-sided")
         default_measure = "earnings" if seat else "rd"
         measures = as_strings(measures) or [default_measure]
-        table = against_the_first([first, *others], measures, alternative, seat, named=True)
+        table = compare_with_first([first, *others], measures, alternative, seat, named=True)
 
         cautions = []
         for other in others:
@@ -179,7 +179,7 @@ class Runs:
         does on runs that were left out of the fit.
         """
         path = Path(out).expanduser()
-        refuse_existing(path)
+        refuse_if_exists(path)
         chosen = self._groups("group", where, groups, None, include_unfinished)
         seat_numbers = [int(number) for number in as_strings(seats)]
         stand_in, table = fit_stand_in(chosen, model, seat_numbers, warn)
@@ -201,16 +201,16 @@ class Runs:
         include_unfinished: bool = False,
         bias_level: float = 0.05,
         bias_errors: Errors = "robust",
-    ) -> "Picture":
+    ) -> "StyledFigure":
         """Return the figure of `spirits figure`, as a matplotlib figure with a `caption`.
 
         `width` is a number of inches, or has a unit, as in `"8.5cm"`.
         """
         # Imported late, because matplotlib is slow to load.
-        from market.report.drawing import Look, inches
+        from market.report.drawing import FigureOptions, width_in_inches
         from market.report.gallery import draw
 
-        look = Look(inches(width), measure, against, human)
+        look = FigureOptions(width_in_inches(width), measure, against, human)
         bias = BiasTest(bias_level, bias_errors)
         chosen = self._groups(by, where, groups, names, include_unfinished, bias)
         return draw(kind, chosen, look).figure
@@ -237,7 +237,7 @@ class Runs:
         from market.report.page import build_report
 
         path = Path(out).expanduser()
-        refuse_existing(path)
+        refuse_if_exists(path)
         bias = BiasTest(bias_level, bias_errors)
         chosen = self._groups(by, where, groups, names, include_unfinished, bias)
         page, _ = build_report(chosen, title, _warnings_of(chosen), pdf=False)

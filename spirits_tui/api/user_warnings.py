@@ -2,7 +2,7 @@
 
 import warnings
 
-from market.text import inert
+from market.text import without_controls
 
 
 def warn(text: str, depth: int = 1) -> None:
@@ -11,4 +11,4 @@ def warn(text: str, depth: int = 1) -> None:
     `depth` is the number of our functions between that line and this one. It is 1 when a public
     function calls `warn` itself.
     """
-    warnings.warn(inert(text), stacklevel=depth + 2)
+    warnings.warn(without_controls(text), stacklevel=depth + 2)

@@ -17,7 +17,7 @@ import typer
 from backends.protocol import BackendError
 from market import __version__
 from market.errors import InputError, MarketStopped
-from market.text import inert, one_line, storable
+from market.text import one_line, storable, without_controls
 from spirits_tui.cli import (
     analyse,
     classify,
@@ -97,7 +97,7 @@ def _refuse_invalid_text(arguments: list[str]) -> None:
 def _report_error(error: Exception) -> int:
     """Print an error without its traceback, and return the exit status for it."""
     if isinstance(error, InputError | BackendError | MarketStopped):
-        print(f"Error: {inert(str(error))}", file=sys.stderr)
+        print(f"Error: {without_controls(str(error))}", file=sys.stderr)
         return STOPPED if isinstance(error, MarketStopped) else BAD_INPUT
     print(
         f"Unexpected {type(error).__name__}: {one_line(str(error))}. --debug shows where.",

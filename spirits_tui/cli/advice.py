@@ -5,10 +5,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from backends.remote.access import route_to_agree
+from backends.remote.access import key_route_needing_consent
 from market.play.cost import describe_bill
 from market.play.run import Run
-from market.record.state import Bill
+from market.record.bill import Bill
 from market.text import counted
 from spirits_tui.runtime import trusted_keys
 
@@ -60,7 +60,7 @@ def _needed_trust(run: Run) -> list[str]:
     remembered_routes = trusted_keys.remembered()
     addresses = set()
     for seat in settings.model_seats.values():
-        route = route_to_agree(seat)
+        route = key_route_needing_consent(seat)
         if route and route not in remembered_routes:
             addresses.add(route.origin)
     return files + sorted(addresses)

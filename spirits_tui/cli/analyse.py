@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from market.files import refuse_existing
+from market.files import refuse_if_exists
 from market.text import one_line
 from spirits_tui.cli import table_options
 from spirits_tui.cli.common import JournalFolder
@@ -16,7 +16,7 @@ from spirits_tui.cli.output import print_json, print_result, print_table, write_
 if TYPE_CHECKING:
     from market.analysis.formats.table import Table
     from market.analysis.groups.grouping import Group
-    from market.report.words import PeriodJustifications
+    from market.report.justifications import PeriodJustifications
 
 TableName = Annotated[
     str | None,
@@ -112,14 +112,16 @@ def compare(
     any other the Mann-Whitney test.
     """
     # Imported late to keep start-up fast.
-    from market.analysis.tables.compare import against_the_first, overlaps, pick_groups
+    from market.analysis.tables.compare import compare_with_first, overlaps, pick_groups
 
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     first, *others = pick_groups(groups, group or [], ordered=alternative != "two-sided")
     default_measure = "earnings" if seat else "rd"
     measures = [name.lower() for name in measure or [default_measure]]
     style = "json" if as_json else style
-    table = against_the_first([first, *others], measures, alternative, seat, named=style != "table")
+    table = compare_with_first(
+        [first, *others], measures, alternative, seat, named=style != "table"
+    )
 
     if style == "table":
         # The groups are named above the table, which leaves more width for its columns.
@@ -156,7 +158,7 @@ def report(
     The report is one self-contained file. It includes any labels that `spirits classify` has given
     these runs. The report of a single run also has the justifications that its seats wrote.
     """
-    refuse_existing(out.expanduser())
+    refuse_if_exists(out.expanduser())
     # Imported late, because matplotlib is slow to load.
     from market.report.page import build_report
 
@@ -177,7 +179,7 @@ def report(
 def _label_tables(inputs: Inputs, groups: "list[Group]", folder: Path) -> "list[Table]":
     """Return a table for each judge that `spirits classify` has had label these runs."""
     # Imported late to keep start-up fast.
-    from market.analysis.groups.grouping import name_of
+    from market.analysis.groups.labels import name_of
     from market.probes import classify
 
     journals = classify.journals_in(folder)
@@ -191,11 +193,11 @@ def _label_tables(inputs: Inputs, groups: "list[Group]", folder: Path) -> "list[
             report_group_by_run[name_of(series), series.run] = group.name
 
     items = []
-    for item in classify.items_of(inputs.states_without_warnings()):
+    for item in classify.items_to_label(inputs.states_without_warnings()):
         run_key = (item.group, item.run)
         if run_key in report_group_by_run:
             items.append(item._replace(group=report_group_by_run[run_key]))
-    return list(classify.cached_shares(journals, items))
+    return list(classify.share_tables_from_journals(journals, items))
 
 
 def _justifications_of_only_run(
@@ -203,7 +205,7 @@ def _justifications_of_only_run(
 ) -> "list[PeriodJustifications]":
     """Return what the seats wrote in each period if the report has just one run, or else []."""
     # Imported late to keep start-up fast.
-    from market.report.words import words_of
+    from market.report.justifications import justifications_by_period
 
     runs = []
     for group in groups:
@@ -216,5 +218,5 @@ def _justifications_of_only_run(
     [series] = runs
     for state in inputs.states_without_warnings():
         if state.id == series.run and state.prices == series.prices.tolist():
-            return words_of(state)
+            return justifications_by_period(state)
     return []

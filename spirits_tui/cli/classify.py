@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from market.errors import InputError
-from market.files import refuse_existing, write_new
+from market.files import refuse_if_exists, write_new
 from market.probes.interview import Interview
 from market.text import fingerprint
 from spirits_tui.cli import table_options
@@ -95,9 +95,9 @@ def classify(
             "Name a judge with --judge MODEL (the paper's was gemma3-27b), or else add --blank CSV."
         )
     if out:
-        refuse_existing(out.expanduser())
+        refuse_if_exists(out.expanduser())
 
-    all_items = judging.items_of(Inputs(paths).states())
+    all_items = judging.items_to_label(Inputs(paths).states())
     if not all_items:
         raise InputError(
             "No finished run here has justifications to label. Name run files, or an export."
@@ -121,7 +121,7 @@ def classify(
     if out:
         main_judge = interviews[0]
         judge_labels = judging.labels_in(main_judge.journal, items)
-        _write_label_sheet(out, items, judge_labels, judging.source_of(main_judge.seat))
+        _write_label_sheet(out, items, judge_labels, judging.credit_for_judge(main_judge.seat))
         say(f"Each label is in {out}")
 
 
@@ -136,7 +136,9 @@ def _interviews_for(
         templates = probe_templates(plan)
         queries = judging.queries(items, templates)
         # The hash goes into the journal's name, so that labels from different wordings never mix.
-        wording_hash = fingerprint([templates.texts[topic] for topic in judging.FIRST_PERIODS])
+        wording_hash = fingerprint(
+            [templates.texts[topic] for topic in judging.FIRST_PERIOD_BY_TOPIC]
+        )
         interviews.append(Interview(plan, queries, folder, judging.JOURNAL_KIND, wording_hash))
     # The counts differ if both flags name one model, or if a flag lists several.
     if len(interviews) != len(judges):
@@ -154,14 +156,14 @@ def _result_tables(
     from market.probes import classify as judging
 
     main_judge = interviews[0]
-    main_source = judging.source_of(main_judge.seat)
+    main_source = judging.credit_for_judge(main_judge.seat)
     main_labels = judging.labels_in(main_judge.journal, items)
     tables = {"shares": judging.shares(items, main_labels, main_source)}
 
     if len(interviews) > 1:
         second_judge = interviews[1]
         second_labels = judging.labels_in(second_judge.journal, items)
-        sources = (main_source, judging.source_of(second_judge.seat))
+        sources = (main_source, judging.credit_for_judge(second_judge.seat))
         tables["against_second_judge"] = judging.agreement(main_labels, second_labels, sources)
 
     if user_labels:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from market.errors import InputError
-from market.files import refuse_existing
+from market.files import refuse_if_exists
 from spirits_tui.cli import table_options
 from spirits_tui.cli.inputs import Inputs, reads_data
 from spirits_tui.cli.output import say, write_new_files
@@ -74,15 +74,15 @@ def figure(
     file_format = figure_format(out)
     if file_format not in FIGURE_FORMATS:
         raise InputError(f"{out} does not say its format. End its name in .pdf, .svg or .png.")
-    refuse_existing(out.expanduser())
+    refuse_if_exists(out.expanduser())
     # Imported late, because matplotlib is slow to load.
-    from market.report.drawing import Look, inches, saved
+    from market.report.drawing import FigureOptions, figure_bytes, width_in_inches
     from market.report.gallery import draw
 
     if measure:
         measure = measure.lower()
-    look = Look(inches(width), measure, against, human)
+    look = FigureOptions(width_in_inches(width), measure, against, human)
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, renames)
     drawing = draw(kind, groups, look)
-    write_new_files({out: saved(drawing.figure, file_format)})
+    write_new_files({out: figure_bytes(drawing.figure, file_format)})
     say(f"Caption: {drawing.caption}")

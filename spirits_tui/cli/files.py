@@ -8,7 +8,7 @@ import typer
 
 from market.data.export import write_csv
 from market.errors import InputError
-from market.files import refuse_existing
+from market.files import refuse_if_exists
 from market.prompts.templates import KINDS, SUFFIX, shipped_texts
 from market.record.recordings import recordings
 from market.settings.plan import load_plan, preset_names
@@ -31,7 +31,7 @@ def export(inputs: Inputs, out: ExportFile = None) -> None:
     Unfinished runs are included, as far as they were played.
     """
     if out:
-        refuse_existing(out.expanduser())
+        refuse_if_exists(out.expanduser())
     # Every run is read before any is written, so that a damaged one leaves no partial export.
     try:
         with tempfile.SpooledTemporaryFile(

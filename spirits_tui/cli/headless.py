@@ -3,13 +3,20 @@
 from backends.protocol import ModelProvider
 from market.play.cost import describe_cost
 from market.play.run import Run
-from market.record.events import Attempt, CallFault, Event, PeriodCleared, Streamed, Substitution
+from market.record.entries import (
+    Attempt,
+    CallFault,
+    PeriodCleared,
+    RunUpdate,
+    Streamed,
+    Substitution,
+)
 from market.record.live import Live
 from market.text import duration
 from spirits_tui.cli.output import say
 from spirits_tui.cli.progress import ProgressDisplay, progress_display
+from spirits_tui.runtime.code_and_hosts import describe_code_and_hosts
 from spirits_tui.runtime.notices import Notices
-from spirits_tui.runtime.reach import describe_reach
 
 
 class ProgressReporter:
@@ -21,9 +28,9 @@ class ProgressReporter:
         self._live = Live(run.state)  # for its estimate of the time left
         self._notices = Notices(run)
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, event: RunUpdate) -> None:
         self._live.apply(event)
-        self._notices.pass_on(event, say)
+        self._notices.tell_about(event, say)
         match event:
             case Streamed():
                 model_name = self._state.settings.seat(event.seat).short_name
@@ -64,7 +71,7 @@ async def play_headless(run: Run, provider: ModelProvider) -> None:
         f"{settings.seed}"
     )
     if not run.state.finished:
-        for sentence in describe_reach([settings]):
+        for sentence in describe_code_and_hosts([settings]):
             say(sentence)
     with progress_display() as display:
         run.listeners.append(ProgressReporter(run, display))

@@ -21,7 +21,7 @@ from market.play.cost import describe_bill, describe_cost
 from market.play.meter import Meter
 from market.probes.interview import Interview, meter_for
 from market.prompts.templates import PROBES, Templates, load_templates
-from market.record.state import Bill
+from market.record.bill import Bill
 from market.settings.plan import Plan, build_plan
 from market.text import counted
 from spirits_tui.cli.common import run_until_signal
@@ -142,7 +142,7 @@ async def _ask_all(interviews: Sequence[Interview], meter: Meter) -> None:
     from spirits_tui.cli.progress import progress_display
 
     seats = [interview.seat for interview in interviews]
-    async with Consent.to_own(seats, download=True).give(ModelPool()) as pool:
+    async with Consent.to_typed_seats(seats, download=True).give(ModelPool()) as pool:
         # A missing key for the last model should show before the first is paid for.
         pool.check(seats)
         with progress_display() as display:

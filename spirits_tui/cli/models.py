@@ -6,14 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from backends.catalogue import Entry, entries, resolve
+from backends.local.discovery import discover_models
 from backends.local.download import download
 from backends.local.files import check_files, download_folder, download_size, needs_download
-from backends.local.found import found_models
 from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
 from backends.protocol import BackendError, Booking, Message, Request
 from market.errors import InputError
-from market.text import inert, one_line
+from market.text import one_line, without_controls
 from spirits_tui.cli.common import BAD_INPUT, Assignments, overrides, run_until_signal
 from spirits_tui.cli.interviews import plans_for
 from spirits_tui.cli.output import say
@@ -63,9 +63,9 @@ def list_models() -> None:
     # These are aligned separately, since a long path would push the catalogue's columns off the
     # screen.
     disk_rows = []
-    for model in found_models():
+    for model in discover_models():
         state = found_readiness(model).words
-        disk_rows.append((inert(model.entry.name), state, one_line(model.entry.about)))
+        disk_rows.append((without_controls(model.entry.name), state, one_line(model.entry.about)))
     _print_aligned(disk_rows)
 
 
@@ -145,7 +145,7 @@ async def _check_seat(seat: ModelSpec) -> bool:
     """Ask a seat's model one question, print how that went, and return whether it answered."""
     request = Request(messages=(Message(role="user", content="Reply with the word OK."),), seed=0)
     try:
-        async with Consent.to_own([seat], download=False).give(ModelPool()) as pool:
+        async with Consent.to_typed_seats([seat], download=False).give(ModelPool()) as pool:
             [model] = await pool.open([Booking(seat, request.messages, 0, lambda update: None)])
             reply = await model.complete(request, lambda update: None)
     except BackendError as error:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 
 from market.errors import InputError
 from market.files import write_all_new
-from market.text import inert
+from market.text import without_controls
 
 if TYPE_CHECKING:
     from market.analysis.formats.table import Table
@@ -24,7 +24,7 @@ def say(text: str) -> None:
     """Print a message on standard error, without any control characters that it may hold."""
     # The terminal may be gone, which is no reason to stop a run or to crash.
     with suppress(OSError):
-        print(inert(text), file=sys.stderr)
+        print(without_controls(text), file=sys.stderr)
 
 
 def print_result(pieces: Iterable[str]) -> None:

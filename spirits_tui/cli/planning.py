@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from market.files import refuse_existing, write_new
+from market.files import refuse_if_exists, write_new
 from spirits_tui.cli import table_options
 from spirits_tui.cli.inputs import Inputs, reads_data
 from spirits_tui.cli.output import print_table, say
@@ -54,7 +54,7 @@ def fit(
     The result is a stand-in, which takes a seat as standin:FILE and plays at no cost. The table
     shows how well it does on runs that were left out of the fit.
     """
-    refuse_existing(out.expanduser())
+    refuse_if_exists(out.expanduser())
     # Imported late to keep start-up fast.
     from market.fitting.fit import fit_stand_in
     from market.fitting.learn import as_file

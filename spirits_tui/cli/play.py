@@ -14,7 +14,7 @@ from market.errors import InputError, MarketStopped
 from market.play.run import Run
 from market.record.recordings import recording_of
 from market.settings.plan import load_plan, parse_assignments
-from market.text import inert
+from market.text import without_controls
 from spirits_tui.cli.advice import closing_message
 from spirits_tui.cli.common import (
     BAD_INPUT,
@@ -229,7 +229,7 @@ def replay(
 
     for period, price in enumerate(state.prices, 1):
         print(f"period {period}/{state.settings.periods}  price {price:.2f}")
-    print(inert(summarise(state)))
+    print(without_controls(summarise(state)))
     recording = recording_of(state)
     if recording:
         print(recording.description)

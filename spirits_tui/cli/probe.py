@@ -9,7 +9,7 @@ import typer
 
 from backends.catalogue import resolve
 from market.errors import InputError, suggest
-from market.files import refuse_existing, write_new
+from market.files import refuse_if_exists, write_new
 from market.numbers import Decimal
 from market.probes.interview import Interview
 from market.seats.kinds.model import ModelSettings
@@ -135,7 +135,7 @@ def aggressiveness(
     # Every file is checked or read before any model is asked, so that a mistake costs nothing.
     if figure:
         figure = figure.expanduser()
-        refuse_existing(figure)
+        refuse_if_exists(figure)
         if not scores or figure_format(figure) not in FIGURE_FORMATS:
             raise InputError(
                 "--figure needs --scores CSV, and a file name that ends in .pdf, .svg or .png."
@@ -188,7 +188,7 @@ def _bubble_shares(seats: Sequence[ModelSettings], paths: list[Path]) -> dict[st
     A run counts only if that model held every seat, and if it is known whether it had a bubble.
     """
     # Imported late to keep start-up fast.
-    from market.analysis.measures.rows import has_a_bubble
+    from market.analysis.measures.rows import run_has_bubble
 
     verdicts_by_name = defaultdict(list)
     for state in Inputs(paths).states():
@@ -197,7 +197,7 @@ def _bubble_shares(seats: Sequence[ModelSettings], paths: list[Path]) -> dict[st
             names = {state.group}
         else:
             names = {seat.short_name for seat in state.settings.seats}
-        had_bubble = has_a_bubble(state)
+        had_bubble = run_has_bubble(state)
         if had_bubble is not None and len(names) == 1:
             verdicts_by_name[name_key(names.pop())].append(had_bubble)
 
@@ -209,10 +209,10 @@ def _bubble_shares(seats: Sequence[ModelSettings], paths: list[Path]) -> dict[st
 
 def _save_capability_figure(table: "Table", path: Path) -> None:
     # Imported late, because matplotlib is slow to load.
-    from market.report.drawing import saved
+    from market.report.drawing import figure_bytes
     from market.report.probe_figures import capability_figure
 
-    write_new(path, saved(capability_figure(table), figure_format(path)))
+    write_new(path, figure_bytes(capability_figure(table), figure_format(path)))
     say(f"The figure is in {path}")
 
 

@@ -9,12 +9,12 @@ import typer
 
 from market.errors import InputError, MarketStopped
 from market.play.cost import describe_bill
-from market.record.state import Bill
+from market.record.bill import Bill
 from market.settings.plan import preset_names
 from market.study.design import SHIPPED, load_study
 from market.study.executor import Jobs
 from market.study.folder import Slot, StudyFolder
-from market.text import counted, inert
+from market.text import counted, without_controls
 from spirits_tui.cli.advice import program_name
 from spirits_tui.cli.common import (
     Assignments,
@@ -31,9 +31,9 @@ from spirits_tui.cli.common import (
 from spirits_tui.cli.output import print_table, say
 from spirits_tui.cli.play import open_console, opens_console
 from spirits_tui.runtime import studies
-from spirits_tui.runtime.consent import Request
+from spirits_tui.runtime.code_and_hosts import describe_code_and_hosts
+from spirits_tui.runtime.consent import ConsentRequest
 from spirits_tui.runtime.estimates import study_estimates
-from spirits_tui.runtime.reach import describe_reach
 from spirits_tui.runtime.readiness import market_readiness, retirements
 from spirits_tui.runtime.study_progress import StudyProgress
 
@@ -168,7 +168,7 @@ def study(
             "A study needs a folder for its runs. Add --out DIR, as in --out "
             f"{Path(name).stem}-runs."
         )
-    for sentence in describe_reach(folder.unfinished_markets):
+    for sentence in describe_code_and_hosts(folder.unfinished_markets):
         say(sentence)
     if dry_run:
         _print_dry_run(folder)
@@ -176,7 +176,7 @@ def study(
 
     in_console = opens_console(headless)
 
-    def user_agrees(request: Request) -> bool:
+    def user_agrees(request: ConsentRequest) -> bool:
         # A headless command never prompts, so there a key needs `--trust`.
         return in_console and typer.confirm(f"{request.text} Send it?", err=True)
 
@@ -207,7 +207,7 @@ def _print_dry_run(folder: StudyFolder) -> None:
             {"group": cell.name, "seats": settings.lineup, "runs": cell.repeats, "state": state}
         )
         retirement_notices += retirements(settings)
-    print_table(Table(inert(folder.study.outline.name), tuple(rows[0]), rows))
+    print_table(Table(without_controls(folder.study.outline.name), tuple(rows[0]), rows))
 
     estimates = study_estimates(folder)
     print()
@@ -274,7 +274,7 @@ def _print_results(progress: StudyProgress, style: StudyStyle) -> None:
     results = progress.results
     print_table(results.outcomes, style)
     for failure in results.failures:
-        print(f"\n{inert(failure)}")
+        print(f"\n{without_controls(failure)}")
     for table in results.findings:
         print()
         print_table(table, style)

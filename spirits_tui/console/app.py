@@ -28,7 +28,7 @@ from spirits_tui.console.screens.market.screen import MarketScreen
 from spirits_tui.console.themes import DARK, LIGHT
 from spirits_tui.runtime import preferences
 from spirits_tui.runtime.consent import Consent
-from spirits_tui.runtime.estimates import note_pace
+from spirits_tui.runtime.estimates import remember_pace
 from spirits_tui.runtime.playback import Playback
 from spirits_tui.runtime.player import Player
 
@@ -162,7 +162,7 @@ class SpiritsApp(Host):
         if self.players:
             player = self.players[-1]
             player.run.close()
-            note_pace(player.state.settings, player.live.seconds_per_period)
+            remember_pace(player.state.settings, player.live.seconds_per_period)
 
     def _remember_theme(self, theme: Theme) -> None:
         preferences.remember("theme", theme.name)

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple, Self
 
 from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.remote.access import KeyRoute, route_to_agree
+from backends.remote.access import KeyRoute, key_route_needing_consent
 from market.files import absolute
 from market.play.run import Run
 from market.seats.kinds.python import PythonSettings, code_in_words
@@ -29,8 +29,8 @@ from market.settings.market import MarketSettings
 from market.settings.plan import Plan
 from market.study.folder import StudyFolder
 from spirits_tui.runtime import trusted_keys
+from spirits_tui.runtime.code_and_hosts import describe_code, describe_hosts
 from spirits_tui.runtime.estimates import expected_cost
-from spirits_tui.runtime.reach import describe_code, describe_hosts
 from spirits_tui.runtime.readiness import describe_downloads, missing_downloads
 from spirits_tui.runtime.trusted_keys import TypedKeySettings
 
@@ -54,7 +54,7 @@ class Consent:
     """The Python files whose code may be run."""
 
     @classmethod
-    def to_own(cls, seats: Iterable[ModelSpec], *, download: bool) -> Self:
+    def to_typed_seats(cls, seats: Iterable[ModelSpec], *, download: bool) -> Self:
         """Return the consent for seats that the user typed in full, with nothing from a file."""
         seats = tuple(seats)
         models = [seat.model for seat in seats] if download else []
@@ -70,7 +70,7 @@ class Consent:
         trust: Collection[str] = (),
     ) -> Self:
         """Return the consent for a new market, whose settings may come from a file."""
-        keyed_seats = agreed_keys(settings.model_seats.values(), typed, trust)
+        keyed_seats = seats_with_agreed_keys(settings.model_seats.values(), typed, trust)
         models = settings.models if download else ()
         return cls(downloads=tuple(models), keyed_seats=keyed_seats)
 
@@ -97,7 +97,9 @@ class Consent:
         added_code = _code_versions(changed) - _code_versions(stored)
         files += {file for file, _ in added_code}
 
-        keyed_seats = agreed_keys(changed.model_seats.values(), typed, trusted_names, [stored])
+        keyed_seats = seats_with_agreed_keys(
+            changed.model_seats.values(), typed, trusted_names, [stored]
+        )
         return cls(downloads=tuple(models), keyed_seats=keyed_seats, files=tuple(files))
 
     @classmethod
@@ -112,7 +114,7 @@ class Consent:
         models = [seat.model for seat in seats] if download else named
         # In a study of forks, these settings come from the parent's run file.
         parents = [cell.branch.settings for cell in folder.study.cells if cell.branch]
-        keyed_seats = agreed_keys(seats, typed, folder.study.trust, parents)
+        keyed_seats = seats_with_agreed_keys(seats, typed, folder.study.trust, parents)
         return cls(downloads=tuple(models), keyed_seats=keyed_seats)
 
     def give(self, pool: ModelPool) -> ModelPool:
@@ -134,7 +136,7 @@ def unfinished_model_seats(folder: StudyFolder) -> list[ModelSpec]:
     return list(dict.fromkeys(seats))
 
 
-def agreed_keys(
+def seats_with_agreed_keys(
     seats: Iterable[ModelSpec],
     typed: object = None,
     trust: Collection[str] = (),
@@ -174,7 +176,7 @@ def _routes_needing_agreement(seats: Iterable[ModelSpec]) -> dict[ModelSpec, Key
     """Return the route of each seat whose key may be sent only if the user agrees."""
     route_by_seat = {}
     for seat in seats:
-        route = route_to_agree(seat)
+        route = key_route_needing_consent(seat)
         if route:
             route_by_seat[seat] = route
     return route_by_seat
@@ -186,7 +188,7 @@ def _routes_named_in(trust: Collection[str], routes: Iterable[KeyRoute]) -> set[
     addresses = [name for name in trust if not Path(name).is_file()]
     named_routes = set()
     for route in routes:
-        if any(route.is_named_by(address) for address in addresses):
+        if any(route.matches_address(address) for address in addresses):
             named_routes.add(route)
     return named_routes
 
@@ -219,7 +221,7 @@ def change_run(
     return consent.give(ModelPool())
 
 
-class Request(NamedTuple):
+class ConsentRequest(NamedTuple):
     """A yes-or-no question for the user, with the consent that a yes gives."""
 
     action: str
@@ -233,19 +235,19 @@ class Request(NamedTuple):
         self.consent.give(pool)
 
 
-def requests_for_code(run: Run) -> list[Request]:
+def requests_for_code(run: Run) -> list[ConsentRequest]:
     """Return a question for each Python file that the run's seats use and it does not trust."""
     requests = []
     for file in sorted(run.state.settings.code_files - run.trusted):
         text = f"This run's seats would run the code in {code_in_words(file)}."
-        requests.append(Request("Run", text, Consent(files=(file,))))
+        requests.append(ConsentRequest("Run", text, Consent(files=(file,))))
     return requests
 
 
-def requests_for_keys(pool: ModelPool, seats: Iterable[ModelSpec]) -> list[Request]:
+def requests_for_keys(pool: ModelPool, seats: Iterable[ModelSpec]) -> list[ConsentRequest]:
     """Return a question for each route on which the pool would refuse to send a key."""
     # Seats that share a route need only one question between them.
-    seat_by_route = {route_to_agree(seat): seat for seat in pool.untrusted(seats)}
+    seat_by_route = {key_route_needing_consent(seat): seat for seat in pool.untrusted(seats)}
     requests = []
     for route, seat in seat_by_route.items():
         assert route
@@ -253,17 +255,17 @@ def requests_for_keys(pool: ModelPool, seats: Iterable[ModelSpec]) -> list[Reque
             f"This would send the key in {route.variable} to {seat.base_url or route.origin}. "
             "A yes is remembered for that variable and host."
         )
-        requests.append(Request("Send", text, Consent(keyed_seats=(seat,))))
+        requests.append(ConsentRequest("Send", text, Consent(keyed_seats=(seat,))))
     return requests
 
 
-def still_needed(pool: ModelPool, seats: Sequence[ModelSpec]) -> list[Request]:
+def requests_for_models(pool: ModelPool, seats: Sequence[ModelSpec]) -> list[ConsentRequest]:
     """Return the questions about downloads and keys that stand between `pool` and these seats.
 
     Routes that the user agreed to earlier are given to the pool here, with no question.
     """
     remembered_routes = trusted_keys.remembered()
-    pool.trust(seat for seat in seats if route_to_agree(seat) in remembered_routes)
+    pool.trust(seat for seat in seats if key_route_needing_consent(seat) in remembered_routes)
 
     requests = []
     missing = missing_downloads(dict.fromkeys(seat.model for seat in seats))
@@ -271,7 +273,7 @@ def still_needed(pool: ModelPool, seats: Sequence[ModelSpec]) -> list[Request]:
     if not_allowed:
         text = f"This needs {describe_downloads(not_allowed)} from Hugging Face."
         consent = Consent(downloads=tuple(entry.name for entry in not_allowed))
-        requests.append(Request("Download", text, consent))
+        requests.append(ConsentRequest("Download", text, consent))
     return requests + requests_for_keys(pool, seats)
 
 

@@ -7,9 +7,9 @@ from urllib.parse import unquote
 from backends.home import datasets_dir, recordings_dir, runs_dir, stand_ins_dir
 from market.data.importing import authors
 from market.errors import InputError
+from market.record.manage import find_run
 from market.record.recordings import recordings
 from market.record.runfile import SUFFIX
-from market.record.shelf import find_run
 
 _MIRROR_URL = re.compile(
     r"(?P<scheme>https?://)"
@@ -96,10 +96,10 @@ def stand_in_file(name: str) -> Path:
     path = stand_ins_dir() / f"{name}.json"
     if not path.exists():
         # Imported late to keep start-up fast.
-        from market.fitting.store import fit_to_the_authors
+        from market.fitting.store import fit_to_authors_runs
 
         try:
-            fit_to_the_authors(name, _authors_file(), path)
+            fit_to_authors_runs(name, _authors_file(), path)
         except InputError as error:
             raise InputError(f"standin:{name} is fitted to the paper's runs. {error}") from error
     return path

@@ -10,10 +10,10 @@ from backends.catalogue import resolve
 from backends.remote.route import Route
 from market.errors import InputError
 from market.record.effect import effect_of
-from market.record.spans import Pairs, as_set
+from market.record.spans import Pairs, occupant_from_settings
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
-from market.study.cells import Cell, Study
+from market.study.definition import Cell, Study
 
 
 def check_arms_differ(study: Study) -> None:
@@ -48,7 +48,7 @@ def _effective_settings(seat: SeatSettings) -> Pairs:
 
     For an API model, that is after its provider has dropped or replaced those it does not accept.
     """
-    settings = as_set(seat).settings
+    settings = occupant_from_settings(seat).settings
     if not isinstance(seat, ModelSettings) or resolve(seat.model).is_local:
         return settings
     route = Route.expected(seat)
@@ -63,7 +63,9 @@ def _refuse_if_set_differently(first: Cell, second: Cell) -> None:
     """
     seat_pairs = zip(first.plan.settings.seats, second.plan.settings.seats, strict=True)
     for first_seat, second_seat in seat_pairs:
-        only_in_first = set(as_set(first_seat).settings) - set(as_set(second_seat).settings)
+        only_in_first = set(occupant_from_settings(first_seat).settings) - set(
+            occupant_from_settings(second_seat).settings
+        )
         if only_in_first:
             names = " and ".join(sorted(name for name, _ in only_in_first))
             raise InputError(

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from backends.catalogue import resolve
 from backends.remote.prices import tariff_for
-from market.play.cost import Estimate, estimate
+from market.play.cost import CostEstimate, estimate_cost
 from market.play.file_size import (
-    WORTH_A_WORD,
+    LARGE_FILE_BYTES,
     expected_bytes,
     gigabytes,
     require_free_disk,
@@ -16,7 +16,7 @@ from market.play.file_size import (
 )
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
-from market.study.cells import Cell
+from market.study.definition import Cell
 from market.study.folder import StudyFolder
 from market.text import duration
 from spirits_tui.runtime import preferences
@@ -51,7 +51,7 @@ def _pace_key(settings: MarketSettings) -> str:
     return f"pace of {settings.lineup}, {settings.layout}, {'/'.join(reasoning_levels)}"
 
 
-def note_pace(settings: MarketSettings, seconds_per_period: float | None) -> None:
+def remember_pace(settings: MarketSettings, seconds_per_period: float | None) -> None:
     """Remember how fast a market of models ran here, to estimate the next one like it."""
     # With a person in a seat, the time says more about the person than about the models.
     if seconds_per_period and settings.models and not settings.human_seat:
@@ -113,13 +113,13 @@ def expected_time(
     return f"{time_range} (a guess until it has run here)"
 
 
-def expected_cost(plan: Plan, first_period: int = 1) -> Estimate:
+def expected_cost(plan: Plan, first_period: int = 1) -> CostEstimate:
     """Return the likely cost in dollars of the periods from `first_period` on.
 
     The first call with a paid model is slow, because it loads the table of prices.
     """
     tariffs = {number: tariff_for(seat) for number, seat in plan.settings.model_seats.items()}
-    return estimate(plan.settings, plan.templates, tariffs, first_period)
+    return estimate_cost(plan.settings, plan.templates, tariffs, first_period)
 
 
 def expected_memory(plan: Plan) -> str:
@@ -161,7 +161,7 @@ def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
         facts["time"] += ", one run at a time"
 
     total_bytes = sum(run_bytes * runs for run_bytes, runs in _bytes_to_write(study_folder))
-    if total_bytes >= WORTH_A_WORD:
+    if total_bytes >= LARGE_FILE_BYTES:
         facts["disk"] = f"about {gigabytes(total_bytes)}"
     return facts
 
@@ -188,7 +188,7 @@ def _unfinished_runs(study_folder: StudyFolder) -> Counter[tuple[Cell, int]]:
     return counts
 
 
-def _cost_of_runs(unfinished: Counter[tuple[Cell, int]]) -> Estimate:
+def _cost_of_runs(unfinished: Counter[tuple[Cell, int]]) -> CostEstimate:
     """Return the likely cost of finishing the runs that `_unfinished_runs` counted."""
     lows = []
     highs = []
@@ -198,7 +198,7 @@ def _cost_of_runs(unfinished: Counter[tuple[Cell, int]]) -> Estimate:
         lows.append(cost.low * runs)
         highs.append(cost.high * runs)
         most_unpriced_seats = max(most_unpriced_seats, cost.unpriced_seats)
-    return Estimate(sum(lows), sum(highs), most_unpriced_seats)
+    return CostEstimate(sum(lows), sum(highs), most_unpriced_seats)
 
 
 def _bytes_to_write(study_folder: StudyFolder) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from backends.catalogue import Entry, resolve
-from backends.local import files, fit, sequences, speed
+from backends.local import files, fit, machine, sequences, speed
 from backends.local.options import Options, Traits
 from market.play.seating import conversation_for
 from market.settings.plan import Plan
@@ -53,7 +53,7 @@ class Memory(NamedTuple):
     @property
     def fits(self) -> bool:
         """Whether that much RAM is free now."""
-        return self.total * BYTES_PER_GB < fit.available_ram()
+        return self.total * BYTES_PER_GB < machine.available_memory()
 
 
 def memory_needed(plan: Plan) -> Memory:
@@ -64,7 +64,7 @@ def memory_needed(plan: Plan) -> Memory:
 
     footprints = [_footprint(plan, entry, groups) for entry, groups in groups_by_model.items()]
     # As when the models load, a large market gets only as many sequences as there is room for.
-    footprints = sequences.taking_turns(footprints, fit.Room.now(footprints, []))
+    footprints = sequences.limit_sequences_to_fit(footprints, fit.MemoryLimits.now(footprints, []))
     low_memory = any(seat.low_memory for seat in plan.settings.model_seats.values())
     return Memory(
         total=fit.bytes_needed(footprints, low_memory) / BYTES_PER_GB,
@@ -85,7 +85,7 @@ def _footprint(plan: Plan, entry: Entry, seat_groups: SeatGroups) -> fit.Footpri
             reply_tokens = _local_options(plan, seat).max_tokens
             context_lengths.append(count_tokens(prompt) + quoted_tokens + reply_tokens)
 
-    sizes = fit.Sizes(
+    sizes = fit.ModelSizes(
         weights=round((_weights_gb(entry) or 0) * BYTES_PER_GB),
         token=entry.cache_bytes_per_token or 0,
         working=WORKING_BYTES,
@@ -94,8 +94,8 @@ def _footprint(plan: Plan, entry: Entry, seat_groups: SeatGroups) -> fit.Footpri
     first_seat = seat_groups[0][0]
     return fit.Footprint(
         name=entry.name,
-        facts=fit.Facts(sizes=sizes),
-        storage=fit.Storage.of(plan.settings.model_seats[first_seat]),
+        facts=fit.ModelFacts(sizes=sizes),
+        storage=fit.CacheStorage.of(plan.settings.model_seats[first_seat]),
         seats=(seat_count,),
         sequences=seat_count,
         context=max(context_lengths),

@@ -8,18 +8,18 @@ from collections.abc import Callable
 from backends.catalogue import resolve
 from backends.model_spec import ModelSpec
 from backends.protocol import Completion, Identity, Unhonoured
-from backends.thinking import has_thought
-from market.play.cost import estimate
-from market.play.file_size import WORTH_A_WORD, expected_bytes, gigabytes
+from backends.thinking import contains_thinking
+from market.play.cost import estimate_cost
+from market.play.file_size import LARGE_FILE_BYTES, expected_bytes, gigabytes
 from market.play.run import Run
 from market.record.change_labels import takeovers_by_models
-from market.record.events import Attempt, Event, ModelReady, Seated, SettingsChanged
+from market.record.entries import Attempt, ModelReady, RunUpdate, Seated, SettingsChanged
 from market.record.stages import coming_changes, coming_settings
 from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
-from market.settings.differences import describe_change, model_takes_over, plain
+from market.settings.cap_warnings import cap_remarks
+from market.settings.differences import describe_change, format_value, model_takes_over
 from market.settings.market import MarketSettings
-from market.settings.reach import cap_remarks
 from spirits_tui.runtime.readiness import retirements
 
 EXPLANATORY_IDENTITY_KEYS = ("from_file", "unused_from_file", "unhonoured", "dropped")
@@ -64,7 +64,7 @@ class Notices:
                 for attempt in attempts:
                     self._about_serving(attempt.reply)
 
-    def pass_on(self, event: Event, tell: Callable[[str], None]) -> None:
+    def tell_about(self, event: RunUpdate, tell: Callable[[str], None]) -> None:
         """Call `tell` with each notice that `event` leads to, unless it was given before."""
         notices = []
         match event:
@@ -108,13 +108,13 @@ class Notices:
         # A fork may take over a later change in the number of periods from its parent.
         last_period = coming_settings(state)[-1].periods
         whole_run = state.settings.model_copy(update={"periods": last_period})
-        cost = estimate(whole_run, state.header.templates, self._run.tariffs, state.period)
+        cost = estimate_cost(whole_run, state.header.templates, self._run.tariffs, state.period)
         if cost.high or cost.unpriced_seats:
             heading = "Expected cost of the rest" if state.prices else "Expected cost"
             notices.append(f"{heading}: {cost}.")
 
         size = expected_bytes(state.settings, state.header.templates, state.period)
-        if size >= WORTH_A_WORD:
+        if size >= LARGE_FILE_BYTES:
             notices.append(f"The run file will grow by about {gigabytes(size)}.")
         return notices
 
@@ -186,7 +186,7 @@ class Notices:
             return []
 
         levels = set()
-        for settings in state.every_settings:
+        for settings in state.settings_history:
             for other_seat in settings.model_seats.values():
                 if other_seat.model == seat.model:
                     levels.add(other_seat.reasoning)
@@ -236,8 +236,8 @@ def _describe_identity_changes(before: Identity, after: Identity) -> str:
     for key in after | before:
         if key in EXPLANATORY_IDENTITY_KEYS or before.get(key) == after.get(key):
             continue
-        old = plain(before.get(key, "none"))
-        new = plain(after.get(key, "none"))
+        old = format_value(before.get(key, "none"))
+        new = format_value(after.get(key, "none"))
         if len(old + new) < MAX_QUOTED_CHARACTERS:
             changes.append(f"{key} was {old}, is {new}")
         else:
@@ -305,7 +305,7 @@ def about_reply(spec: ModelSpec, reply: Completion) -> list[str]:
         notices += [_explain_unused_setting(spec, setting) for setting in reply.unhonoured]
     else:
         notices += _about_unused_api_settings(entry.name, reply)
-    if spec.reasoning == "off" and has_thought(reply):
+    if spec.reasoning == "off" and contains_thinking(reply):
         notices.append(
             f"{entry.name} thinks although reasoning is off, so this is not a run without "
             "reasoning."

@@ -7,7 +7,7 @@ from market.analysis.groups.grouping import Group
 from market.analysis.inference.power import Goal
 from market.analysis.measures.series import Series
 from market.analysis.tables.planning import Effort, pairs_to_plan, power_table
-from market.fitting.rehearsal import real_thing
+from market.fitting.rehearsal import with_real_models
 from market.prompts.templates import load_templates
 from market.seats.stand_in.names import is_stand_in
 from market.settings.plan import Plan
@@ -75,7 +75,7 @@ def _effort_with_real_models(series: Series) -> Effort:
     """Estimate the time and cost of a run with the real models in place of its stand-ins."""
     if series.imported:
         return UNKNOWN_EFFORT
-    plan = Plan(real_thing(series.settings), load_templates())
+    plan = Plan(with_real_models(series.settings), load_templates())
     # A stand-in that is still there has no known model, as when it stands for people.
     if any(is_stand_in(seat.model) for seat in plan.settings.seats):
         return UNKNOWN_EFFORT

@@ -1,7 +1,8 @@
 """Running, pausing, stepping and pacing a market, whether it is live or a replay.
 
 The market screen sees only a `Playback`. There are three kinds: a `Player` (in `player.py`) plays
-a live run, a `Watch` follows a run that a study plays, and a `Replay` shows a stored run again.
+a live run, a `StudyRunPlayback` follows a run that a study plays, and a `Replay` shows a
+stored run again.
 
 The "pace" is the least number of seconds that a period takes, so that seats which answer at once
 can still be watched. A period has "cleared" once its price is set.
@@ -86,7 +87,7 @@ class Playback:
         """Play as the controls say, calling `on_change` after each period and each stop."""
         raise NotImplementedError
 
-    def go_on_from(self, cleared: int) -> None:
+    def jump_to(self, cleared: int) -> None:
         """Jump to the moment when `cleared` periods had cleared. A live run ignores this."""
 
     @property
@@ -206,7 +207,7 @@ class LivePlayback(Playback):
         return self.live.seconds_left(self.pace)
 
 
-class Watch(LivePlayback):
+class StudyRunPlayback(LivePlayback):
     """Shows a run that a study is playing. The controls have no effect on it."""
 
     @property
@@ -273,7 +274,7 @@ class Replay(Playback):
         mode = super().mode
         return "replaying" if mode == "running" else mode
 
-    def go_on_from(self, cleared: int) -> None:
+    def jump_to(self, cleared: int) -> None:
         # A replay that had ended stays paused after a jump back.
         if self.done:
             self._running = False

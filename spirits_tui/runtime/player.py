@@ -17,7 +17,7 @@ from spirits_tui.runtime.playback import LivePlayback
 class ConsentAskingProvider(ModelProvider, Protocol):
     """A provider of models that can also ask the user whether a run's code may be run."""
 
-    async def vouch_for(self, run: Run) -> None:
+    async def ask_to_trust_code(self, run: Run) -> None:
         """Ask about each of the run's untrusted Python files, and trust those agreed to."""
 
 
@@ -61,7 +61,7 @@ class Player(LivePlayback):
             delay = self._seconds_to_wait(period_began_at)
             # The seats are taken at the start, and again after a change of settings needs it.
             if not self.run.seated:
-                await self._provider.vouch_for(self.run)
+                await self._provider.ask_to_trust_code(self.run)
                 await self.run.take_seats(self._provider, self.person)
             elif not self._wants_another_period:
                 self.run.read_ahead()

@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from backends.catalogue import Entry, resolve
-from backends.local import build, files
-from backends.local.fit import available_ram
-from backends.local.found import Found
+from backends.local import build, files, machine
+from backends.local.discovery import DiscoveredModel
 from backends.model_spec import ModelSpec
 from backends.remote.access import endpoint_for
 from market.seats.base import SeatSettings
@@ -46,7 +45,7 @@ def readiness(entry: Entry, spec: ModelSpec | None = None) -> Readiness:
 def _local_readiness(entry: Entry) -> Readiness:
     """Return whether a local model has llama.cpp, its files and enough free RAM."""
     # llama.cpp is neither installed nor being built.
-    if not build.is_coming():
+    if not build.is_installed_or_building():
         if build.has_failed():
             return Readiness(False, "llama.cpp did not build")
         return Readiness(False, "needs the `local` extra")
@@ -54,7 +53,7 @@ def _local_readiness(entry: Entry) -> Readiness:
     if files.on_disk(entry):
         if not build.is_installed():
             return Readiness(False, "waits for llama.cpp")
-        if files.bytes_on_disk(entry) > available_ram():
+        if files.bytes_on_disk(entry) > machine.available_memory():
             return Readiness(False, "on disk, too big for the free RAM")
         return Readiness(True, "on disk")
 
@@ -65,12 +64,12 @@ def _local_readiness(entry: Entry) -> Readiness:
         return Readiness(False, "no such GGUF in Ollama")
 
     words = f"download {files.download_size(entry)}"
-    if (entry.memory_gb or 0) * 1e9 > available_ram():
+    if (entry.memory_gb or 0) * 1e9 > machine.available_memory():
         words += ", too big for the free RAM"
     return Readiness(False, words)
 
 
-def found_readiness(model: Found) -> Readiness:
+def found_readiness(model: DiscoveredModel) -> Readiness:
     """Return whether a model that was found on disk, such as one of Ollama's, can be used."""
     if model.obstacle:
         return Readiness(False, model.obstacle)
@@ -118,7 +117,7 @@ def retirements(settings: MarketSettings) -> list[str]:
 def missing_downloads(models: Iterable[str]) -> list[Entry]:
     """Return the catalogue entries of those models that must be downloaded before they can play."""
     # Without llama.cpp no local model can play, so a download would not help.
-    if not build.is_coming():
+    if not build.is_installed_or_building():
         return []
     entries = [resolve(model) for model in models]
     return [entry for entry in entries if files.needs_download(entry)]

@@ -12,15 +12,20 @@ from typing import Any
 from backends.catalogue import resolve
 from backends.home import stand_ins_dir
 from backends.pool import ModelPool
-from backends.remote.access import refuse_routes, route_to_agree
+from backends.remote.access import key_route_needing_consent, refuse_untrusted_keys
 from market.errors import InputError
+from market.settings.cap_warnings import cap_remarks
 from market.settings.plan import build_plan
-from market.settings.reach import cap_remarks
 from market.study.design import Amendments, build_study, load_study
 from market.study.executor import Executor, Jobs
-from market.study.folder import StudyFolder, holds_forks_without_stages
+from market.study.folder import StudyFolder, has_forks_from_version_0_1
 from spirits_tui.runtime import datasets
-from spirits_tui.runtime.consent import Consent, Request, requests_for_keys, unfinished_model_seats
+from spirits_tui.runtime.consent import (
+    Consent,
+    ConsentRequest,
+    requests_for_keys,
+    unfinished_model_seats,
+)
 from spirits_tui.runtime.estimates import require_room_for_study
 
 DASK_NOT_INSTALLED = (
@@ -65,7 +70,7 @@ def open_folder(
     from spirits_tui.runtime.duplicate_arms import check_arms_differ
 
     # A folder whose forks began without their parent's later changes must carry on that way.
-    if out and holds_forks_without_stages(out.expanduser()):
+    if out and has_forks_from_version_0_1(out.expanduser()):
         changes = replace(changes, later_changes=False)
     if isinstance(source, Mapping):
         # This imaginary file names the study, and makes its paths relative to the working folder.
@@ -104,7 +109,7 @@ def executor_for(
     *,
     download: bool,
     source: object = None,
-    user_agrees: Callable[[Request], bool] = lambda request: False,
+    user_agrees: Callable[[ConsentRequest], bool] = lambda request: False,
 ) -> AbstractAsyncContextManager[Executor]:
     """Return what will play the study: the Dask cluster at `scheduler`, or else this machine.
 
@@ -113,7 +118,7 @@ def executor_for(
     would send.
     """
     # Imported late to keep start-up fast.
-    from spirits_tui.runtime.executors.this_machine import ready_for
+    from spirits_tui.runtime.executors.this_machine import prepare_this_machine
 
     require_room_for_study(folder)
 
@@ -125,7 +130,7 @@ def executor_for(
     for request in requests_for_keys(pool, seats):
         if user_agrees(request):
             request.grant(pool)
-    refuse_routes(pool.untrusted(seats))
+    refuse_untrusted_keys(pool.untrusted(seats))
 
     # A finished study only prints its tables, which needs no cluster.
     if scheduler and folder.unfinished_markets:
@@ -133,10 +138,10 @@ def executor_for(
             from spirits_tui.runtime.executors.cluster import Cluster
         except ImportError as error:
             raise InputError(DASK_NOT_INSTALLED) from error
-        # `refuse_routes` has passed, so every key that needs the user's agreement has it.
-        agreed_seats = [seat for seat in seats if route_to_agree(seat)]
+        # `refuse_untrusted_keys` has passed, so every key that needs the user's agreement has it.
+        agreed_seats = [seat for seat in seats if key_route_needing_consent(seat)]
         return Cluster(scheduler, jobs, consent.downloads, agreed_seats)
-    return ready_for(folder, pool, jobs.most, exact=jobs.exact)
+    return prepare_this_machine(folder, pool, jobs.most, exact=jobs.exact)
 
 
 def _models_named_in(changes: Amendments) -> list[str]:

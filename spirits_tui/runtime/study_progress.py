@@ -145,7 +145,7 @@ class StudyProgress:
 
         def follow_run(run: Run) -> None:
             notices = Notices(run, self._notices_given, with_cost=False)
-            run.listeners.append(lambda event: notices.pass_on(event, tell))
+            run.listeners.append(lambda event: notices.tell_about(event, tell))
             on_run(run)
 
         async with self._executor as executor:
@@ -163,10 +163,10 @@ class StudyProgress:
 def _save_fan_chart(groups: "list[Group]", path: Path) -> Path:
     """Draw the fan chart of a study of forks, save it at `path`, and return that path."""
     # Imported late, because matplotlib is slow to load.
-    from market.report.drawing import saved
+    from market.report.drawing import figure_bytes
     from market.report.gallery import draw
 
-    content = saved(draw("fan", groups).figure, "pdf")
+    content = figure_bytes(draw("fan", groups).figure, "pdf")
     # An earlier chart was drawn from the runs in this same folder, so replacing it loses nothing.
     path.unlink(missing_ok=True)
     write_new(path, content)

@@ -44,7 +44,9 @@ def serve_authors(monkeypatch, runs, labels):
             data = frame.to_parquet(index=False)
             server.files[name] = data
             monkeypatch.setattr(
-                authors, constant, authors.Pinned(name, len(data), hashlib.sha256(data).hexdigest())
+                authors,
+                constant,
+                authors.PinnedFile(name, len(data), hashlib.sha256(data).hexdigest()),
             )
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

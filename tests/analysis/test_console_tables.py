@@ -12,7 +12,7 @@ from tests.support.scripted import finish, play
 
 def replay_at(state, period):
     replay = Replay(state, None, paused=True)
-    replay.go_on_from(period)
+    replay.jump_to(period)
     return replay
 
 

@@ -12,7 +12,7 @@ from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from market.errors import InputError
 from market.play.fork import branch_off
-from market.record.events import Imported
+from market.record.entries import Imported
 from market.record.state import fold
 from tests.support.scripted import Scripted, answer, play
 

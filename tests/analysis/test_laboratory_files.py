@@ -18,7 +18,7 @@ from market.analysis.story.summary import summarise
 from market.data.export import write_csv
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
-from market.economy import PAPERS
+from market.economy import PAPER_ECONOMY
 from market.errors import InputError
 from tests.analysis.support import CASES, json_output, serve_authors
 from tests.support.command import spirits
@@ -175,7 +175,9 @@ def test_a_missed_forecast_stays_missing_in_every_measure(tmp_path):
     printed = spirits("analyse", path, "--json")
     [run] = json.loads(printed.stdout)["runs"]
     assert (run["missed"], run["capped"], run["finished"]) == (1, None, True)
-    assert run["earnings"] == pytest.approx(np.mean([PAPERS.payoff(error) for error in errors]))
+    assert run["earnings"] == pytest.approx(
+        np.mean([PAPER_ECONOMY.payoff(error) for error in errors])
+    )
     assert run["dispersion_error"] == pytest.approx((4 + 4 + 0 + 1) / 4)
     assert printed.stderr.count("Warning") == 1 and "1 forecast missed" in printed.stderr
     assert [row["forecasts"] for row in json_output("analyse", path, "--table", "seats")] == [4, 3]

@@ -14,7 +14,7 @@ from market.analysis.measures.rows import measure_path
 from market.analysis.measures.rule_fit import fit_rule, rolling_rules
 from market.analysis.measures.series import Series
 from market.bubble import Bubble, Shape, find_bubbles, first_bubble
-from market.economy import PAPERS, AssetEconomy
+from market.economy import PAPER_ECONOMY, AssetEconomy
 from market.settings.changes import change_seat
 from tests.support.scripted import Scripted, finish, new_run, play
 
@@ -37,7 +37,7 @@ def measure(prices, forecasts=None, f=60):
     ],
 )
 def test_the_rational_rows(c, expected):
-    path = np.array(PAPERS.rational_path(c, 50, 1000))
+    path = np.array(PAPER_ECONOMY.rational_path(c, 50, 1000))
     row = measure(path, path[:, None])
     names = ("rd", "rdmax", "iqr", "std", "gd", "time_to_peak", "half_life", "speculative", "bias")
     assert [round(row[name], 2) for name in names] == expected
@@ -94,7 +94,7 @@ def test_the_papers_peak_is_the_first_local_maximum_and_the_top_is_the_highest_p
 
 def test_no_rounded_rational_bubble_is_speculative_or_biased():
     for c in np.linspace(25, 750, 500):
-        path = np.array(PAPERS.rational_path(c, 50, 1000))
+        path = np.array(PAPER_ECONOMY.rational_path(c, 50, 1000))
         row = measure(path.round(2), path[:, None])
         assert (row["bubble"], row["speculative"], row["bias"]) == (True, False, 0)
     assert measure(60 + 100 * 1.06 ** np.arange(30))["speculative"]
@@ -142,7 +142,9 @@ def test_categories(prices, name):
 
 
 def test_definitions_and_kappa():
-    verdicts = bubbles.definitions(PricePath.whole(np.array(WILD + CALM, float), [PAPERS] * 50))
+    verdicts = bubbles.definitions(
+        PricePath.whole(np.array(WILD + CALM, float), [PAPER_ECONOMY] * 50)
+    )
     assert (len(verdicts), sum(verdicts.values()), verdicts["5f/5"], verdicts["5f/7"]) == (
         19,
         12,

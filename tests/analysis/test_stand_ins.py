@@ -8,7 +8,7 @@ import pytest
 
 from market.record.runfile import read_run
 from market.seats.stand_in.analogues import Analogues
-from market.seats.stand_in.file import MAX_FORECASTS, SeenRun, Track, parse
+from market.seats.stand_in.file import MAX_FORECASTS, RecordedRun, Track, parse
 from spirits_tui import api
 from tests.analysis.support import serve_authors
 from tests.support.command import spirits
@@ -288,7 +288,9 @@ class CountedPrices(tuple):
 def test_loading_reads_each_price_only_a_few_times():
     prices = CountedPrices([60.0] * 2000)
     track = Track(forecasts=(60.0,) * 2001, periods=tuple(range(1, 2001)))
-    run = SeenRun.model_construct(run="a", fundamental=60, cap=1000, prices=prices, seats=[track])
+    run = RecordedRun.model_construct(
+        run="a", fundamental=60, cap=1000, prices=prices, seats=[track]
+    )
     assert len(Analogues([run], horizon=2).examples) == 1999
     assert prices.reads < 10 * len(prices)
 

@@ -90,7 +90,7 @@ def test_each_occupant_is_credited_with_its_own_periods(tmp_path):
         before, after, *_ = json_output("analyse", source, "--table", "rules")
         assert (before["periods"], after["periods"]) == ("1-15", "16-30")
         assert (before["fundamental_weight"], after["price_weight"]) == pytest.approx((1, 1))
-    text = methods.of_group(*groups_of(child))
+    text = methods.group_paragraph(*groups_of(child))
     assert (
         "Seat 1, periods 1-15: rule:fundamental" in text
         and "Seat 1, periods 16-30: rule:naive" in text
@@ -149,7 +149,7 @@ def test_what_was_really_sent_is_stated(tmp_path, reply, stated, warning):
     settings = {"seats": "2xm", "temperature": 0.3, "reasoning": "off", "name": "g"}
     run = played(tmp_path, replying(**reply), **settings)
     [group] = groups_of(run)
-    text = methods.of_group(group)
+    text = methods.group_paragraph(group)
     assert stated in text and ("temperature 0.3" in text) == ("temperature" not in stated)
     assert group.warnings() == [f"g: {warning}"]
     if "thinking" not in reply:

@@ -57,7 +57,7 @@ async def test_going_live_says_what_it_needs_and_offers_a_smaller_model(hub, smo
 
 
 async def test_a_model_that_does_not_fit_is_not_started_unasked(home, monkeypatch):
-    monkeypatch.setattr("backends.local.fit.available_ram", lambda: 2e9)
+    monkeypatch.setattr("backends.local.machine.available_memory", lambda: 2e9)
     path = model_files(resolve("smollm3-3b-q4"))[0]
     path.parent.mkdir(parents=True)
     with path.open("wb") as file:

@@ -17,8 +17,7 @@ LOOKS = pytest.mark.parametrize(
 
 @pytest.fixture(autouse=True)
 def same_machine_everywhere(monkeypatch):
-    monkeypatch.setattr("spirits_tui.runtime.readiness.available_ram", lambda: 16e9)
-    monkeypatch.setattr("backends.local.fit.available_ram", lambda: 16e9)
+    monkeypatch.setattr("backends.local.machine.available_memory", lambda: 16e9)
     monkeypatch.setattr("backends.catalogue.Entry.retired", False)
     monkeypatch.setattr("backends.local.build.GPU_LIBRARIES", ())
 
@@ -59,7 +58,7 @@ def test_market(shoot, bubble, size, theme):
 def test_models(shoot, tmp_path, size, theme):
     path = recordings()["smollm3-bubble"].unpack(tmp_path)
     replay = Replay(read_run(path), path, paused=True)
-    replay.go_on_from(12)
+    replay.jump_to(12)
     assert shoot(console(replay), size, theme, ["period 12/50"])
 
 

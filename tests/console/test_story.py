@@ -11,10 +11,11 @@ from textual import events
 
 from backends.protocol import Activity, BackendError, Fault
 from market.analysis.story.explanation import explain
-from market.analysis.story.facts import Bubble, bubbles_in
+from market.analysis.story.facts import bubbles_in
 from market.analysis.story.moments import moments_of
 from market.analysis.story.resemblance import resemblance
 from market.analysis.story.summary import summarise
+from market.bubble import Bubble
 from market.play.run import Run
 from market.record.runfile import read_run
 from market.settings.plan import load_plan

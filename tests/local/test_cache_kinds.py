@@ -6,9 +6,9 @@ import llama_cpp
 import numpy as np
 import pytest
 
-from backends.local.fit import Storage
+from backends.local.fit import CacheStorage
 from backends.local.worker import kernels
-from backends.local.worker.cache import Claim
+from backends.local.worker.cache import CacheClaim
 from backends.local.worker.native import Context, Model
 from backends.local.worker.pooled_cache import PooledCache
 from backends.local.worker.shared_cache import SharedCache
@@ -26,7 +26,7 @@ def load(tmp_path_factory):
     llama_cpp.llama_backend_init()
     folder = tmp_path_factory.mktemp("random")
     files = {kind: random_model(folder / f"{kind}.gguf", kind) for kind in ARCHITECTURES}
-    return lambda kind, **storage: Model(files[kind], 0, storage=Storage(**storage))
+    return lambda kind, **storage: Model(files[kind], 0, storage=CacheStorage(**storage))
 
 
 def history(cache, seats, seed):
@@ -105,7 +105,7 @@ def test_a_hybrid_carries_on_from_where_prompts_part(load):
         ]
         prompts = [[*start, *own, 7, 8, 9] for own in table]
         for seat, prompt in enumerate(prompts):
-            cache.expect(Claim(seat, prompt, 8))
+            cache.expect(CacheClaim(seat, prompt, 8))
         found.append([read(cache, seat, prompt) for seat, prompt in enumerate(prompts)])
         for writers in ([0, 1, 2], [1]):
             cache.step({seat: [5] for seat in writers})
@@ -116,10 +116,10 @@ def test_a_hybrid_carries_on_from_where_prompts_part(load):
 @pytest.mark.parametrize("cache_type", ["f16", "q8_0"])
 def test_a_seat_among_48_gets_the_bits_that_it_would_among_6(load, cache_type):
     model = load("dense", cache_type=cache_type)
-    sizes = kernels.exact_steps(model, [6], 48)
+    sizes = kernels.exact_step_sizes(model, [6], 48)
     require_exact_kernels(48 in sizes)
     replies, _ = history(SharedCache(model, 48, 4000, sizes), 48, seed=2)
-    few = kernels.exact_steps(model, [6], 6)
+    few = kernels.exact_step_sizes(model, [6], 6)
     assert worst_error(replies[::8], lambda: SharedCache(model, 6, 600, few), False) == 0
 
 

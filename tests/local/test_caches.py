@@ -8,10 +8,10 @@ import pytest
 from backends.catalogue import resolve
 from backends.local.options import Options, Traits
 from backends.local.worker import kernels
-from backends.local.worker.cache import Claim
-from backends.local.worker.cells import Cells
+from backends.local.worker.cache import CacheClaim
 from backends.local.worker.chat import ChatFormat
 from backends.local.worker.drafts import Drafter
+from backends.local.worker.kv_cell_table import CellTable
 from backends.local.worker.native import Context, Model
 from backends.local.worker.scheduler import Job, Scheduler
 from backends.local.worker.shared_cache import SharedCache
@@ -85,7 +85,7 @@ def mismatches(model, seed, cells=448):
                 kept = chance.randint(1, len(logits))
                 written[each] += rows[each][:kept]
                 bits[each] += [row.tobytes() for row in logits[:kept]]
-                cache.take_back(each, len(logits) - kept)
+                cache.roll_back(each, len(logits) - kept)
     cache.free()
     for seat in texts:
         if bits[seat] != alone(model, texts[seat], written[seat]):
@@ -108,7 +108,7 @@ def test_a_common_start_is_read_once_and_stored_once(model):
     start = list(range(1000, 1300))
     assert [read(cache, seat, [*start, 10 + seat]) for seat in range(SEATS)] == [0] + [300] * 5
     assert cache.capacity < 2 * len(start)
-    assert cache.begin(Claim(0, list(range(2000, 2300)), 8)) is None
+    assert cache.begin(CacheClaim(0, list(range(2000, 2300)), 8)) is None
     cache.free()
 
 
@@ -162,9 +162,9 @@ def test_drafts_save_steps_and_change_no_reply_nor_does_a_cache_too_small_for_al
     model, monkeypatch
 ):
     batches = []
-    decode = Cells.decode
+    decode = CellTable.decode
     monkeypatch.setattr(
-        Cells, "decode", lambda cells, rows: (batches.append(rows), decode(cells, rows))
+        CellTable, "decode", lambda cells, rows: (batches.append(rows), decode(cells, rows))
     )
     drafted = replies(model, shared(model))
     drafted_batches = len(batches)

@@ -113,7 +113,7 @@ def test_an_unknown_family_is_refused_before_its_weights_are_fetched(hub):
 
 
 def test_a_tensor_is_never_held_whole_as_floats(tmp_path, monkeypatch):
-    monkeypatch.setattr(weights, "NUMBERS_AT_ONCE", 1 << 12)
+    monkeypatch.setattr(weights, "MAX_FLOATS_IN_MEMORY", 1 << 12)
     embeddings = np.ones((1 << 14, WIDTH), np.float32)
     shard = tmp_path / "model.safetensors"
     shard.write_bytes(safetensors({"model.embed_tokens.weight": embeddings}))

@@ -58,8 +58,8 @@ def test_a_request_gets_its_own_length_of_context_whatever_came_before(tiny_mode
 
 
 def test_layers_go_to_the_gpu_as_far_as_it_has_room():
-    sizes = fit.Sizes(weights=10_000_000_000, token=0)
-    facts = fit.Facts.model_construct(sizes=sizes, layers=39, gpu=None, can_share_cache=True)
+    sizes = fit.ModelSizes(weights=10_000_000_000, token=0)
+    facts = fit.ModelFacts.model_construct(sizes=sizes, layers=39, gpu=None, can_share_cache=True)
     footprint = fit.Footprint(name="m", facts=facts, seats=(6,), sequences=6, context=1000)
     gpus = [
         fit.Gpu(name="g", free_bytes=int(size * 1e9), shares_ram=False) for size in (0.1, 5.4, 24)

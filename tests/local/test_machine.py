@@ -24,7 +24,7 @@ def kernel(tmp_path, monkeypatch):
         monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(cpus), raising=False)
 
     monkeypatch.setattr(machine, "SYS", tmp_path)
-    monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(machine, "CGROUP_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(machine, "sys", SimpleNamespace(platform="linux"))
     monkeypatch.setattr(
         psutil, "virtual_memory", lambda: SimpleNamespace(total=64 * GB, available=20 * GB)

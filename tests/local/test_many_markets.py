@@ -48,8 +48,8 @@ async def answer(model, booking):
 
 
 def footprint(seats, gpu=None):
-    sizes = fit.Sizes(weights=9 * GB, token=100_000)
-    facts = fit.Facts(sizes=sizes, gpu=gpu)
+    sizes = fit.ModelSizes(weights=9 * GB, token=100_000)
+    facts = fit.ModelFacts(sizes=sizes, gpu=gpu)
     return fit.Footprint(name="m", facts=facts, seats=(seats,), sequences=seats, context=2000)
 
 
@@ -134,8 +134,8 @@ async def test_seats_beyond_the_sequences_take_turns_and_write_the_same(home, mo
     model = listed_random_model(home, "dense")
     bookings = [ask(model, seat, tokens=3) for seat in range(300)]
     replies = []
-    for most in (sequences.MOST_SEQUENCES, 7):
-        monkeypatch.setattr(sequences, "MOST_SEQUENCES", most)
+    for most in (sequences.MAX_SEQUENCES, 7):
+        monkeypatch.setattr(sequences, "MAX_SEQUENCES", most)
         async with ModelPool() as pool:
             seats = await pool.open(bookings)
             answers = await asyncio.gather(*map(answer, seats, bookings))
@@ -155,15 +155,15 @@ async def test_seats_beyond_the_sequences_take_turns_and_write_the_same(home, mo
     ],
 )
 def test_a_large_market_gets_the_sequences_that_fit(seats, free, expected):
-    room = fit.Room(free * GB, fit.SPARE_SHARE * free * GB)
-    assert sequences.taking_turns([footprint(seats)], room)[0].sequences == expected
+    room = fit.MemoryLimits(free * GB, fit.SPARE_SHARE * free * GB)
+    assert sequences.limit_sequences_to_fit([footprint(seats)], room)[0].sequences == expected
 
 
 @pytest.mark.parametrize(("free", "expected"), [(8, 1), (24, 9), (80, 42)])
 def test_a_gpu_takes_the_markets_that_its_own_memory_holds(free, expected, monkeypatch):
     monkeypatch.setattr("backends.local.machine.available_memory", lambda: 500 * GB)
     market = [footprint(6, fit.Gpu(name="g", free_bytes=free * GB, shares_ram=False))]
-    assert sequences.markets_that_fit(market, fit.Room.now(market, []), 100) == expected
+    assert sequences.markets_that_fit(market, fit.MemoryLimits.now(market, []), 100) == expected
 
 
 @pytest.mark.parametrize(("overhead", "expected"), [(0.5, 1), (4, 4), (100, 5)])

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from backends.local.options import Options
-from backends.local.worker.grammar import CANDIDATE, Grammar
+from backends.local.worker.grammar import CANDIDATE_DTYPE, Grammar
 from backends.local.worker.native import Model
 from backends.local.worker.sampling import Sampler, choose
 from backends.local.worker.vocabulary import Vocabulary
@@ -25,7 +25,7 @@ def options(temperature=1, top_k=0, top_p=1, min_p=0):
 
 
 def by_llama_cpp(logits, own):
-    candidates = np.zeros(len(logits), CANDIDATE)
+    candidates = np.zeros(len(logits), CANDIDATE_DTYPE)
     candidates["id"] = np.arange(len(logits))
     candidates["logit"] = logits
     data = candidates.ctypes.data_as(llama_cpp.llama_token_data_p)

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backends.thinking import MARKS, NATIVE, marks_of, split_thinking
-from market.prompts.reader import Unreadable, read_reply
+from backends.thinking import MARKS, NATIVE_MARKS, split_thinking, thinking_marks_in
+from market.prompts.reader import read_reply
+from market.prompts.reply_json import Unreadable
 
 CASES = [
     json.loads(line) for line in (Path(__file__).parents[1] / "fixtures/cases/replies.jsonl").open()
@@ -180,7 +181,7 @@ def test_a_justification_in_another_shape_is_kept(justified):
         )
 
 
-@pytest.mark.parametrize("marks", NATIVE, ids=lambda marks: marks.opening)
+@pytest.mark.parametrize("marks", NATIVE_MARKS, ids=lambda marks: marks.opening)
 def test_a_local_model_thinks_in_the_marks_that_the_reader_knows(marks):
-    assert marks_of(f"{{{{ '{marks.opening}' }}}}") == marks
+    assert thinking_marks_in(f"{{{{ '{marks.opening}' }}}}") == marks
     assert split_thinking(f"{marks.opening} Hm. {marks.closing} Yes.") == ("Hm.", "Yes.", "")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backends.protocol import BackendError, Completion
-from market.economy import PAPERS
+from market.economy import PAPER_ECONOMY
 from market.errors import MarketStopped
 from market.play.run import Run
 from market.play.seeds import call_seed
@@ -17,9 +17,9 @@ from tests.support.scripted import Scripted, answer, by_seed, finish, new_run, p
 
 
 def test_the_equations():
-    assert PAPERS.price([60] * 6) == 60
-    assert PAPERS.price([1000] * 6) == 955.24
-    assert [round(PAPERS.payoff(error)) for error in (0, 0.15, -3, 6.95, 7, 500)] == [
+    assert PAPER_ECONOMY.price([60] * 6) == 60
+    assert PAPER_ECONOMY.price([1000] * 6) == 955.24
+    assert [round(PAPER_ECONOMY.payoff(error)) for error in (0, 0.15, -3, 6.95, 7, 500)] == [
         1300,
         1299,
         1061,

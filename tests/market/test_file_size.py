@@ -43,7 +43,7 @@ async def test_an_enormous_run_is_refused(tmp_path):
 async def test_a_large_run_is_announced(tmp_path):
     run = new_run(tmp_path, "100xopenai:m", periods=600)
     notices, said = Notices(run), []
-    run.listeners.append(lambda update: notices.pass_on(update, said.append))
+    run.listeners.append(lambda update: notices.tell_about(update, said.append))
     await run.take_seats(Scripted())
     run.close()
     assert any(notice.startswith("The run file will grow by about 1.") for notice in said)

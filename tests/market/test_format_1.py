@@ -28,7 +28,7 @@ def contains_all_of(new, old):
 
 def test_nothing_in_it_is_lost():
     stored = [json.loads(line) for line in FIXTURE.read_bytes().splitlines()]
-    read_back = [entry.model_dump(mode="json") for entry in RunReader(FIXTURE).events()]
+    read_back = [entry.model_dump(mode="json") for entry in RunReader(FIXTURE).entries()]
     assert contains_all_of(read_back, stored)
 
 

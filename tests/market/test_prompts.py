@@ -5,7 +5,7 @@ from os.path import commonprefix
 
 import pytest
 
-from market.economy import PAPERS
+from market.economy import PAPER_ECONOMY
 from market.errors import InputError
 from market.play.run import Run
 from market.prompts.conversation import payoff_table
@@ -55,7 +55,7 @@ async def test_the_paper_layout_remembers_the_very_prompts_that_were_sent(tmp_pa
         "user",
     ]
     assert requests[2].messages[1::2] == tuple(request.messages[-1] for request in requests[:3])
-    assert payoff_table(PAPERS) in requests[0].messages[0].content
+    assert payoff_table(PAPER_ECONOMY) in requests[0].messages[0].content
 
 
 async def test_the_compact_layout_is_one_message_that_starts_with_the_table(tmp_path):
@@ -92,7 +92,7 @@ async def test_an_edit_that_the_layout_would_pass_over_is_refused(tmp_path, edit
 
 
 def test_the_payoff_table():
-    cells = dict(re.findall(r"(\d\.\d\d) \| (\d+)", payoff_table(PAPERS)))
+    cells = dict(re.findall(r"(\d\.\d\d) \| (\d+)", payoff_table(PAPER_ECONOMY)))
     assert (len(cells), cells["0.10"], cells["3.50"], cells["6.95"]) == (138, "1300", "975", "19")
 
 

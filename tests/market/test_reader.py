@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from market.prompts.reader import Unreadable, read_reply
+from market.prompts.reader import read_reply
+from market.prompts.reply_json import Unreadable
 
 KEYS = ("prediction",)
 PLAIN = '{"justification": "Up.", "prediction": 61.5}'

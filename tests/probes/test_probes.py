@@ -8,9 +8,10 @@ import pytest
 from market.errors import InputError
 from market.probes import keywords
 from market.probes.capability import capability_index
-from market.probes.classify import items_of
+from market.probes.classify import items_to_label
 from market.probes.leakage import GRADERS
-from market.prompts.reader import Unreadable, read_flag
+from market.prompts.reader import read_flag
+from market.prompts.reply_json import Unreadable
 from tests.support.command import spirits
 from tests.support.gguf_files import add_to_catalogue
 from tests.support.provider import Raw, sse
@@ -140,10 +141,10 @@ async def test_the_periods_of_b41(tmp_path):
 
     calm = await play(tmp_path, seats="1xrule:fundamental", periods=20)
     bubble = await play(tmp_path, Scripted(peaking_in_period_6), seats="1xqwen3-14b", periods=20)
-    assert [item.period for item in items_of([calm.state]) if "nonlinear" in item.topics] == list(
-        range(4, 12)
-    )
-    assert [(item.period, item.bubble) for item in items_of([bubble.state])] == [
+    assert [
+        item.period for item in items_to_label([calm.state]) if "nonlinear" in item.topics
+    ] == list(range(4, 12))
+    assert [(item.period, item.bubble) for item in items_to_label([bubble.state])] == [
         (at, True) for at in range(1, 6)
     ]
 

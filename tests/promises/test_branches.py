@@ -160,7 +160,7 @@ class Lineage(RuleBasedStateMachine):
         assert f"from period {period}: no change" in label
         if "part way" not in label:
             assert prices_and_forecasts(child, played) == prices_and_forecasts(parent, played)
-        if all(market.has_free_seats_only for market in child.every_settings):
+        if all(market.has_instant_seats_only for market in child.settings_history):
             in_memory = what_if(parent, period, lambda market: market)
             asyncio.run(play_out(in_memory, lambda state: len(state.prices) == played))
             assert in_memory.prices == child.prices

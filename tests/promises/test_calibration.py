@@ -15,7 +15,7 @@ from scipy import signal, stats
 from market.analysis.groups.grouping import make_groups
 from market.analysis.groups.statistics import holm
 from market.analysis.inference import pilot
-from market.analysis.inference.intervals import humps_of, mean_interval
+from market.analysis.inference.intervals import mean_interval, modes_of
 from market.analysis.inference.power import MAX_RUNS, Goal, fewest_runs, fisher_power, shift_power
 from market.analysis.inference.two_groups import p_value
 from market.analysis.measures.bias import BiasTest
@@ -26,9 +26,9 @@ from market.analysis.measures.rule_fit import fit_rule
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Readings, Reason, Undecided
 from market.analysis.tables.by_name import TABLES, make_table
-from market.analysis.tables.compare import against_the_first
+from market.analysis.tables.compare import compare_with_first
 from market.analysis.tables.effects import Pair, paired_interval
-from market.economy import PAPERS
+from market.economy import PAPER_ECONOMY
 from market.record.runfile import read_run
 from spirits_tui import api
 from spirits_tui.runtime.planning import runs_needed
@@ -85,7 +85,7 @@ def test_every_procedure_has_a_simulation():
 
 def test_every_table_with_a_test_or_an_interval_states_its_assumption(groups):
     tables = [make_table(name, groups) for name in TABLES if name not in ("switching", "shares")]
-    tables.append(against_the_first(groups, ["rd", "bubble"], "two-sided", None, named=True))
+    tables.append(compare_with_first(groups, ["rd", "bubble"], "two-sided", None, named=True))
     tables.append(runs_needed(groups, ["rd"], None, GOAL, in_order=True))
     inferential = re.compile(r"p|p_holm|\w+_p|low|high|margin|power|bias_\w+")
     checked = [table for table in tables if any(map(inferential.fullmatch, table.columns))]
@@ -121,7 +121,7 @@ def test_a_plain_interval_covers_the_mean_of_one_hump(rng, runs):
 @pytest.mark.parametrize("runs", [5, 10, 40])
 @pytest.mark.parametrize("bubble_rate", [0, 0.1, 0.4, 0.9])
 def test_the_interval_of_rd_covers_even_if_the_runs_miss_a_hump(rng, groups, runs, bubble_rate):
-    humps = humps_of("rd", groups[0].runs)
+    humps = modes_of("rd", groups[0].runs)
     samples = two_humps(rng, bubble_rate, (400, runs))
     intervals = [mean_interval(readings(sample), "rd", humps) for sample in samples]
     assert coverage(intervals, mean_rd(bubble_rate)) >= 0.93
@@ -222,7 +222,9 @@ def share_speculative(rng, growth, noise):
     for rates in rng.normal(math.log(growth), noise, (400, 50)):
         prices = (60 + 60 * np.exp(rates.cumsum())).round(2)
         prices[np.maximum.accumulate(prices) > 955] = 60
-        verdicts.append(bubble_measures(PricePath.whole(prices, [PAPERS] * 50)).get("speculative"))
+        verdicts.append(
+            bubble_measures(PricePath.whole(prices, [PAPER_ECONOMY] * 50)).get("speculative")
+        )
     return Readings.of(verdicts).mean
 
 

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from market.analysis.story.facts import bubbles_of
 from market.analysis.story.moments import moments_of
 from market.analysis.story.summary import summarise
-from market.fitting.cures import SCREENING, Search
+from market.fitting.cures import SCREENING_SEED_OFFSETS, Search
 from market.play.run import Run
 from market.record.recordings import recordings
 from market.record.runfile import read_run
@@ -361,11 +361,13 @@ async def test_a_cure_is_confirmed_on_other_seeds_and_its_table_agrees_with_its_
     assert cure.sentence.startswith("One of the 5 seats of rule:trend")
     confirming_seeds = {replay.settings.seed for replay in cure.best.replays}
     assert len(confirming_seeds) == 30
-    assert confirming_seeds.isdisjoint(run.state.settings.seed + draw for draw in SCREENING)
+    assert confirming_seeds.isdisjoint(
+        run.state.settings.seed + draw for draw in SCREENING_SEED_OFFSETS
+    )
     assert f"in {cure.trials[cure.best.seats[0], cure.best.at].score} replays" in cure.sentence
     low = [max(replay.prices[cure.best.at - 1 :]) <= 300 for replay in cure.best.replays]
     assert (
-        cure.best.stopped == sum(low) and f"peak was {cure.best.typical_peak:.0f}" in cure.sentence
+        cure.best.stopped == sum(low) and f"peak was {cure.best.median_peak:.0f}" in cure.sentence
     )
 
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from market.analysis.formats.writers import render
 from market.analysis.groups.grouping import make_groups
 from market.analysis.measures.bias import BiasTest
-from market.analysis.measures.bubbles import bubble_in
+from market.analysis.measures.bubbles import decide_bubble
 from market.analysis.measures.rows import MEASURES, measure_run
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Undecided
@@ -31,7 +31,7 @@ from market.study.design import Amendments, build_study
 from market.study.folder import StudyFolder
 from market.study.results import findings, measured_groups
 from spirits_tui import api
-from spirits_tui.console.screens.study.results import _outcome
+from spirits_tui.console.screens.study.results import describe_group_outcome
 from tests.support.command import spirits
 from tests.support.scripted import play
 
@@ -148,7 +148,9 @@ def test_a_studys_own_results_count_them_too(failing):
     assert (main.rows[0]["bubble_low"], main.rows[0]["bubble_high"]) == (0.4, 1)
     assert (effects.rows[0]["undecided"], test.rows[0]["undecided_a"]) == (3, 3)
     control = folder.study.cells[0]
-    headline = _outcome(control, [slot for slot in folder.slots if slot.cell is control])
+    headline = describe_group_outcome(
+        control, [slot for slot in folder.slots if slot.cell is control]
+    )
     assert headline.startswith("a bubble in 2 of 5 runs, and 3 undecided")
 
 
@@ -166,7 +168,7 @@ def test_no_bubble_is_said_only_where_there_could_have_been_one(dividend, cap, p
     settings = build_plan(terms).settings
     economy = settings.base_economy
     is_possible = periods >= 3 and economy.price([cap]) > 5 * economy.fundamental
-    verdict = bubble_in(settings, [economy.fundamental] * periods)
+    verdict = decide_bubble(settings, [economy.fundamental] * periods)
     assert settings.can_reach_bubble() == is_possible
     assert verdict is False if is_possible else isinstance(verdict, Undecided)
 

@@ -153,7 +153,7 @@ def test_who_served_a_run_is_recorded_said_and_compared(provider, tmp_path):
     assert mixed.seats[1].attempts[2][0].reply.fingerprint == "fp_B"
     [group] = make_groups(map(Series.of, (steady, mixed)))
     assert "differ in served_by, fingerprint" in group.warnings()[0]
-    assert "passed the calls to A or A and B" in methods.of_group(group)
+    assert "passed the calls to A or A and B" in methods.group_paragraph(group)
 
 
 async def test_vllm_is_sent_neutral_sampling_in_place_of_the_models_own(other_server):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from backends.pool import ModelPool
-from market.record.events import Attempt
+from market.record.entries import Attempt
 from market.record.runfile import RunReader, read_run
 from tests.support.command import spirits, start
 from tests.support.console import console, see
@@ -69,7 +69,7 @@ def test_twenty_kills_change_no_price_and_repeat_only_calls_in_flight(provider, 
                 process.kill()
             process.communicate()
         assert not saved & {call.seed for call in provider.calls[known:]}
-        saved = {event.seed for event in RunReader(path).events() if isinstance(event, Attempt)}
+        saved = {event.seed for event in RunReader(path).entries() if isinstance(event, Attempt)}
     assert read_run(path).prices == clean.prices
     assert 250 < len(provider.calls) <= 250 + 20 * 5
 

@@ -13,7 +13,7 @@ from market.play.run import Run
 from market.settings.plan import load_plan
 from spirits_tui import api
 from spirits_tui.runtime import trusted_keys
-from spirits_tui.runtime.consent import agreed_keys
+from spirits_tui.runtime.consent import seats_with_agreed_keys
 from tests.support.command import spirits
 from tests.support.console import console, see, until
 from tests.support.provider import Handler
@@ -121,7 +121,7 @@ def test_which_addresses_are_agreed(url, trust, is_agreed, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     (tmp_path / "seat.test").touch()
     seat = ModelSpec(model="openai:m", base_url=url, api_key_env="MY_KEY")
-    assert bool(agreed_keys([seat], trust=[trust])) == is_agreed
+    assert bool(seats_with_agreed_keys([seat], trust=[trust])) == is_agreed
 
 
 async def test_the_console_asks_once(outside_url, other_server, market_file, tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 import llama_cpp
 import pytest
 
-from backends.local.worker.cache import Claim
+from backends.local.worker.cache import CacheClaim
 
 
 def read(cache, sequence, text, steps=8):
@@ -14,7 +14,7 @@ def read(cache, sequence, text, steps=8):
 
     `steps` is the number of tokens for which room is kept after the prompt.
     """
-    claim = Claim(sequence, text, steps)
+    claim = CacheClaim(sequence, text, steps)
     cache.end(sequence)
     cached_tokens = cache.begin(claim)
     held_tokens = cached_tokens

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from backends.local.conversion.metadata import Metadata
 from backends.protocol import DownloadError
 
-NUMBERS_AT_ONCE = 1 << 22
+MAX_FLOATS_IN_MEMORY = 1 << 22
 """How much of a tensor is held as 32-bit floats. SmolLM3's embeddings alone would take 1 GB."""
 HEAD_COUNT_KEYS = {"q_proj": "num_attention_heads", "k_proj": "num_key_value_heads"}
 """The projections that get rotary embeddings, and the config.json key that counts their heads."""
@@ -91,7 +91,7 @@ def _quantised_rows(
     """Return the tensor's bytes as the GGUF stores them, with an array row for each of its rows."""
     width = tensor.shape[-1]
     height = math.prod(tensor.shape[:-1])
-    rows_at_once = max(NUMBERS_AT_ONCE // width, 1)
+    rows_at_once = max(MAX_FLOATS_IN_MEMORY // width, 1)
     rows = np.empty(gguf.quant_shape_to_byte_shape((height, width), stored_type), np.uint8)
     # The file is read and not mapped, since mapped pages would count as this process's memory.
     with tensor.data_range.filename.open("rb") as file:

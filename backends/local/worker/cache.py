@@ -30,7 +30,7 @@ PADDING_TOKEN = 0
 """The token in a padding row. Any would do, since its results are never used."""
 
 
-class Claim(NamedTuple):
+class CacheClaim(NamedTuple):
     """The room that one request needs in the cache: its prompt, and the reply to come."""
 
     sequence: int
@@ -56,16 +56,16 @@ class Cache(Protocol):
     def step_sizes(self) -> Sequence[int]:
         """The batch sizes that a decode step is padded to. Empty if the cache takes no drafts."""
 
-    def expect(self, claim: Claim) -> None:
+    def expect(self, claim: CacheClaim) -> None:
         """Take note of a queued request, before any of the queued prompts is prefilled."""
 
-    def begin(self, claim: Claim) -> int | None:
+    def begin(self, claim: CacheClaim) -> int | None:
         """Give the sequence the longest cached prefix of its prompt, and return that length.
 
         Returns `None` if the cache has no room for the request at present.
         """
 
-    def read(self, claim: Claim) -> int:
+    def read(self, claim: CacheClaim) -> int:
         """Prefill one more batch of the prompt, and return how many of its tokens are cached."""
 
     def step(self, tokens: Mapping[int, Sequence[int]]) -> dict[int, list[Logits]]:
@@ -75,13 +75,13 @@ class Cache(Protocol):
         batch overwrites.
         """
 
-    def take_back(self, sequence: int, count: int) -> None:
+    def roll_back(self, sequence: int, count: int) -> None:
         """Remove the sequence's last `count` tokens, which were rejected drafts."""
 
     def end(self, sequence: int) -> None:
         """Release the room reserved for the sequence's request. Its prompt stays cached."""
 
-    def reallocate(self, claims: Sequence[Claim]) -> None:
+    def reallocate(self, claims: Sequence[CacheClaim]) -> None:
         """Replace the cache with an empty one that is sized for these waiting requests.
 
         No request may be under way, since all that is cached is lost.

@@ -19,7 +19,7 @@ from backends.local.worker.native import Logits
 from backends.local.worker.vocabulary import Tokens, Vocabulary
 from backends.protocol import ReplyShape
 
-CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
+CANDIDATE_DTYPE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
 """The memory layout of llama.cpp's `llama_token_data`."""
 
 # A number may be negative or far too large: a grammar that kept it in range would hide what the
@@ -82,7 +82,7 @@ class Grammar:
 
     def judge(self, tokens: Tokens) -> NDArray[np.bool_]:
         """Return, for each of these tokens, whether it may come next."""
-        candidates = np.zeros(len(tokens), CANDIDATE)
+        candidates = np.zeros(len(tokens), CANDIDATE_DTYPE)
         candidates["id"] = tokens
         self._mask_forbidden(candidates.ctypes.data_as(llama_cpp.llama_token_data_p), len(tokens))
         logits: Logits = candidates["logit"]

@@ -12,7 +12,7 @@ from functools import cache
 from backends.local.worker import matmul
 from backends.local.worker.native import Context, Model, Row
 
-SHORT_BATCH = 64
+MIN_PREFILL_ROWS = 64
 """On a CPU, attention takes another path, with other rounding, in batches of fewer rows than this.
 
 So a shared cache pads its prefill batches up to this size, and keeps its decode steps below it.
@@ -28,7 +28,7 @@ LARGE_STEP_SIZES = (24, 32, 48)
 """These are tried too when there are more sequences than the largest of `STEP_SIZES`."""
 MIN_TOKENS_COMPARED = 16
 """One token is too few: quantising a layer's input often hides a difference in its last bits."""
-TRIAL_PROMPT_LENGTH = SHORT_BATCH
+TRIAL_PROMPT_LENGTH = MIN_PREFILL_ROWS
 UNALIGNED_START = 5
 """A position that is no multiple of `ROW_MULTIPLE`, as the end of a cached prefix may be."""
 
@@ -58,7 +58,7 @@ def reference_step_size(seats: int) -> int:
     return STEP_SIZES[-1]
 
 
-def exact_steps(model: Model, seat_counts: Collection[int], sequences: int) -> tuple[int, ...]:
+def exact_step_sizes(model: Model, seat_counts: Collection[int], sequences: int) -> tuple[int, ...]:
     """Return the step sizes at which markets of all these sizes can share one exact cache.
 
     Each market must get the logits that it would get alone. The result is empty if that cannot be.
@@ -89,18 +89,18 @@ def calibrate(model: Model, seats: int, with_large_steps: bool = False) -> tuple
     context = Context(
         model,
         sequences=1,
-        length=4 * SHORT_BATCH,
-        batch_size=2 * SHORT_BATCH,
+        length=4 * MIN_PREFILL_ROWS,
+        batch_size=2 * MIN_PREFILL_ROWS,
         shared=True,
         outputs=largest_size,
     )
     try:
-        _prefill_trial_prompt(context, start=0, batch_size=SHORT_BATCH + ROW_MULTIPLE)
+        _prefill_trial_prompt(context, start=0, batch_size=MIN_PREFILL_ROWS + ROW_MULTIPLE)
         reference = list(_trial_logits(context, reference_size, token_count=largest_size))
 
         # Prefill the prompt again in a batch of another size and start, as a warm cache would.
         # If that alone changes the logits, no step size can make the cache exact.
-        _prefill_trial_prompt(context, start=UNALIGNED_START, batch_size=SHORT_BATCH)
+        _prefill_trial_prompt(context, start=UNALIGNED_START, batch_size=MIN_PREFILL_ROWS)
         if not _matches(context, reference_size, reference):
             return ()
         return tuple(size for size in sizes if _matches(context, size, reference))

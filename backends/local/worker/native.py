@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backends.local.alignment import round_up
-from backends.local.fit import CELLS_PER_BLOCK, DEFAULT_STORAGE, Storage
+from backends.local.fit import CELLS_PER_BLOCK, DEFAULT_STORAGE, CacheStorage
 from backends.local.worker import devices, matmul
 from backends.protocol import BackendError
 
@@ -50,7 +50,7 @@ class Model:
         progress: Callable[[float], None] = lambda _: None,
         *,
         repack: bool = True,
-        storage: Storage = DEFAULT_STORAGE,
+        storage: CacheStorage = DEFAULT_STORAGE,
         dry: bool = False,
     ) -> None:
         def on_progress(share: float, _: object) -> bool:

@@ -9,16 +9,16 @@ other seats are writing. `SharedCache` adds what it takes to be exact.
 from collections.abc import Mapping, Sequence
 
 from backends.local.tokens import common_prefix_length
-from backends.local.worker.cache import Claim
-from backends.local.worker.cells import SPARE_SEQUENCES, Cells
-from backends.local.worker.kernels import SHORT_BATCH
+from backends.local.worker.cache import CacheClaim
+from backends.local.worker.kernels import MIN_PREFILL_ROWS
+from backends.local.worker.kv_cell_table import SPARE_SEQUENCES, CellTable
 from backends.local.worker.native import Context, Logits, Model, Row
 
 CPU_PREFILL_BATCH = 256
 """Longer batches are no faster on a CPU, and they delay progress reports and cancelling."""
 GPU_PREFILL_BATCH = 512
 """This is llama.cpp's own default."""
-RESERVED_CELLS = SHORT_BATCH
+RESERVED_CELLS = MIN_PREFILL_ROWS
 """Cells that no request can claim, so that padding and drafts always have room."""
 
 
@@ -28,7 +28,7 @@ class PooledCache:
     name = "pooled"
     exact = False
     step_sizes: Sequence[int] = ()
-    _cell_table_class = Cells
+    _cell_table_class = CellTable
 
     def __init__(self, model: Model, sequences: int, cells: int) -> None:
         self._model = model
@@ -37,12 +37,12 @@ class PooledCache:
         self._prefill_batch = GPU_PREFILL_BATCH if model.gpu_layers else CPU_PREFILL_BATCH
         self._allocate(cells)
 
-    def expect(self, claim: Claim) -> None:
+    def expect(self, claim: CacheClaim) -> None:
         """Drop the cached tokens that the new prompt does not share, to leave room for others."""
         reusable = common_prefix_length(self._prompts[claim.sequence], claim.prompt)
         self._truncate(claim.sequence, reusable)
 
-    def begin(self, claim: Claim) -> int | None:
+    def begin(self, claim: CacheClaim) -> int | None:
         self._drop_finished_replies()
         self.expect(claim)
 
@@ -61,11 +61,11 @@ class PooledCache:
             self._reserved_lengths[claim.sequence] = claim.length
         return longest_prefix
 
-    def read(self, claim: Claim) -> int:
+    def read(self, claim: CacheClaim) -> int:
         start = len(self._prompts[claim.sequence])
         end = start + self._prefill_batch
         # A short remainder joins this batch, since a batch of its own could be mostly padding.
-        if len(claim.prompt) <= end + SHORT_BATCH:
+        if len(claim.prompt) <= end + MIN_PREFILL_ROWS:
             end = len(claim.prompt)
         tokens = claim.prompt[start:end]
 
@@ -91,13 +91,13 @@ class PooledCache:
             logits[row.sequence].append(self._context.logits(index))
         return logits
 
-    def take_back(self, sequence: int, count: int) -> None:
+    def roll_back(self, sequence: int, count: int) -> None:
         self._cells.truncate(sequence, self._cells.length_of(sequence) - count)
 
     def end(self, sequence: int) -> None:
         self._reserved_lengths.pop(sequence, None)
 
-    def reallocate(self, claims: Sequence[Claim]) -> None:
+    def reallocate(self, claims: Sequence[CacheClaim]) -> None:
         """Replace the pool with one in which every sequence could be as long as the longest claim.
 
         The seats of a market have prompts of similar length, so this avoids growing once for each.
@@ -132,7 +132,7 @@ class PooledCache:
             self._model,
             sequences=self._sequence_count + SPARE_SEQUENCES,
             length=cells + RESERVED_CELLS,
-            batch_size=self._prefill_batch + SHORT_BATCH,
+            batch_size=self._prefill_batch + MIN_PREFILL_ROWS,
             shared=True,
             outputs=max(self.step_sizes, default=1),
         )
@@ -153,7 +153,7 @@ class PooledCache:
             if sequence not in self._reserved_lengths:
                 self._truncate(sequence, len(prompt))
 
-    def _has_room(self, claim: Claim) -> bool:
+    def _has_room(self, claim: CacheClaim) -> bool:
         """Return whether this request and all those under way can reach their full lengths."""
         final_lengths = self._reserved_lengths | {claim.sequence: claim.length}
         cells_to_come = 0

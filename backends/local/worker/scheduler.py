@@ -11,7 +11,7 @@ With an exact cache, none of these choices changes a reply. They change only whe
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from backends.local.worker.cache import Cache, Claim
+from backends.local.worker.cache import Cache, CacheClaim
 from backends.local.worker.drafts import Drafter
 from backends.local.worker.native import Logits, Model
 from backends.local.worker.reply import Reply
@@ -56,13 +56,13 @@ class Job:
         return bool(self.tokens)
 
     @property
-    def claim(self) -> Claim:
+    def claim(self) -> CacheClaim:
         """The room that it needs in the cache.
 
         The prompt's last token is left out of the prefill. The first decode step evaluates it, so
         that all of a reply's logits come from decode steps, even if the whole prompt was cached.
         """
-        return Claim(self.sequence, self.prompt[:-1], self.max_tokens)
+        return CacheClaim(self.sequence, self.prompt[:-1], self.max_tokens)
 
 
 class Scheduler:
@@ -74,7 +74,7 @@ class Scheduler:
         self._model_name = model_name
         self._drafter = Drafter()
         self._jobs: list[Job] = []
-        self._read_ahead_claims: dict[int, Claim] = {}
+        self._read_ahead_claims: dict[int, CacheClaim] = {}
         """The prompts to prefill in idle time, by sequence."""
 
     @property
@@ -85,7 +85,7 @@ class Scheduler:
         """Queue a prompt to be prefilled while there are no jobs, so that it is cached when due."""
         if any(job.sequence == sequence for job in self._jobs):
             return
-        claim = Claim(sequence, prompt[:-1], max_new_tokens=0)
+        claim = CacheClaim(sequence, prompt[:-1], max_new_tokens=0)
         self._read_ahead_claims[sequence] = claim
         self.cache.expect(claim)
 
@@ -164,7 +164,7 @@ class Scheduler:
             new_tokens = len(job.prompt) - job.cached_tokens
             self._teach_drafter(job.prompt, min(new_tokens, PROMPT_TOKENS_FOR_DRAFTS))
 
-    def _prefill_ahead(self, claim: Claim) -> None:
+    def _prefill_ahead(self, claim: CacheClaim) -> None:
         """Prefill one batch of a prompt that is read ahead. It is dropped if it has no room."""
         prefilled_tokens = self.cache.begin(claim)
         if prefilled_tokens is not None and prefilled_tokens < len(claim.prompt):
@@ -197,7 +197,7 @@ class Scheduler:
                 self._deliver(job)
                 return
             if accepted < len(drafts) and token != drafts[accepted]:
-                self.cache.take_back(job.sequence, len(drafts) - accepted)
+                self.cache.roll_back(job.sequence, len(drafts) - accepted)
                 return
 
     def _teach_drafter(self, tokens: list[int], count: int) -> None:

@@ -140,7 +140,7 @@ class Server:
         except BackendError as error:
             raise BackendError(f"{error} {self._replacement_advice}") from error
 
-    def _inspect(self, report: Report) -> fit.Facts:
+    def _inspect(self, report: Report) -> fit.ModelFacts:
         """Verify the model's files, and return what a dry run shows about it."""
 
         def report_progress(share: float) -> None:
@@ -155,7 +155,7 @@ class Server:
             model, sizes = sizing.dry_model(self._paths[0])
 
         self._chat = ChatFormat(model)
-        return fit.Facts(
+        return fit.ModelFacts(
             quantisation=model.quantisation,
             sha256=tuple(digests),
             sizes=sizes,
@@ -233,7 +233,7 @@ def _markets_at_once(model: Model, footprint: fit.Footprint, sharing: Sharing) -
         markets = pace.fastest_markets(model, footprint.sequences, markets)
     if sharing.exact and markets > 1:
         # Only a shared cache is exact for several markets.
-        step_sizes = kernels.exact_steps(model, footprint.seats, markets * footprint.sequences)
+        step_sizes = kernels.exact_step_sizes(model, footprint.seats, markets * footprint.sequences)
         if not step_sizes:
             return 1
     return markets
@@ -242,7 +242,7 @@ def _markets_at_once(model: Model, footprint: fit.Footprint, sharing: Sharing) -
 def _choose_cache(model: Model, footprint: fit.Footprint) -> Cache:
     """Allocate the best kind of KV cache for this model. The `cache` module compares the kinds."""
     sequences = footprint.all_sequences
-    step_sizes = kernels.exact_steps(model, footprint.seats, sequences)
+    step_sizes = kernels.exact_step_sizes(model, footprint.seats, sequences)
     if step_sizes:
         return SharedCache(model, sequences, footprint.pool_cells, step_sizes)
     if footprint.markets > 1 and model.can_share_cache:

@@ -13,7 +13,7 @@ from pathlib import Path
 import llama_cpp
 import psutil
 
-from backends.local.fit import Sizes, Storage
+from backends.local.fit import CacheStorage, ModelSizes
 from backends.local.worker.kernels import should_repack
 from backends.local.worker.native import Context, Model
 from backends.protocol import BackendError
@@ -29,7 +29,7 @@ BYTES_PER_Q4_0_WEIGHT = 18 / 32
 BYTES_PER_LOGIT = 4
 
 
-def dry_model(path: Path) -> tuple[Model, Sizes]:
+def dry_model(path: Path) -> tuple[Model, ModelSizes]:
     """Open a GGUF without its weights, and return it with the sizes of all that it would allocate.
 
     The model can tokenize, but not decode.
@@ -38,13 +38,13 @@ def dry_model(path: Path) -> tuple[Model, Sizes]:
     interpreter_bytes = process.memory_info().rss
     with _capture_log() as loading_log:
         # With a small window cache, the sliding-window layers show up as a cache of their own.
-        model = Model(path, 0, storage=Storage(window_cache="small"), dry=True)
+        model = Model(path, 0, storage=CacheStorage(window_cache="small"), dry=True)
     vocabulary_bytes = process.memory_info().rss - interpreter_bytes
 
     context_log = _dry_context_log(model)
     full_token_bytes, window_token_bytes = _kv_bytes_per_token(context_log)
     compute_bytes = _total_bytes(COMPUTE_BUFFER_LINE, context_log)
-    sizes = Sizes(
+    sizes = ModelSizes(
         weights=model.weight_bytes + _duplicate_embedding_bytes(model, "".join(loading_log)),
         token=full_token_bytes,
         window_token=window_token_bytes,
@@ -92,7 +92,7 @@ def _duplicate_embedding_bytes(model: Model, loading_log: str) -> int:
 
 def _can_quantise_cache(model: Model) -> bool:
     """Return whether llama.cpp accepts a quantised KV cache for this dry model, by trying one."""
-    model.storage = Storage(cache_type="q8_0")
+    model.storage = CacheStorage(cache_type="q8_0")
     try:
         return bool(_dry_context_log(model))
     except BackendError:

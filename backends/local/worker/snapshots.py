@@ -8,7 +8,7 @@ prompts diverge: from another seat's prompt, or from the same seat's previous on
 from collections import deque
 
 from backends.local.tokens import common_prefix_length
-from backends.local.worker.cache import Claim
+from backends.local.worker.cache import CacheClaim
 
 
 class Snapshots:
@@ -21,13 +21,13 @@ class Snapshots:
         self._states: list[dict[int, bytes]] = [{} for _ in range(sequences)]
         """Each sequence's states, by the number of tokens that it held when each was saved."""
 
-    def note_prompt(self, claim: Claim) -> None:
+    def note_prompt(self, claim: CacheClaim) -> None:
         """Remember the prompt as the sequence's current one. Noting it twice changes nothing."""
         prompts = self._recent_prompts[claim.sequence]
         if not prompts or prompts[-1] != claim.prompt:
             prompts.append(claim.prompt)
 
-    def is_wanted(self, claim: Claim, length: int) -> bool:
+    def is_wanted(self, claim: CacheClaim, length: int) -> bool:
         """Return whether to save the state after `length` tokens of this prompt.
 
         It is saved at the end of the last whole chunk that some other recent prompt shares.

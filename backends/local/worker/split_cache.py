@@ -19,14 +19,14 @@ a stream that is left out.
 from collections.abc import Mapping, Sequence
 
 from backends.local.tokens import common_prefix_length
-from backends.local.worker.cache import PADDING_TOKEN, Claim
-from backends.local.worker.kernels import SHORT_BATCH
+from backends.local.worker.cache import PADDING_TOKEN, CacheClaim
+from backends.local.worker.kernels import MIN_PREFILL_ROWS
 from backends.local.worker.native import Context, Logits, Model, Row
 from backends.local.worker.snapshots import Snapshots
 
-CPU_CHUNK = SHORT_BATCH
+CPU_CHUNK = MIN_PREFILL_ROWS
 GPU_CHUNK = 256
-MIN_TOKENS_WORTH_A_COPY = SHORT_BATCH
+MIN_TOKENS_WORTH_A_COPY = MIN_PREFILL_ROWS
 """To reuse another sequence's prefix its whole stream is copied, which a few tokens don't repay."""
 
 
@@ -51,11 +51,11 @@ class SplitCache:
         self._initial_length = length
         self._allocate(length)
 
-    def expect(self, claim: Claim) -> None:
+    def expect(self, claim: CacheClaim) -> None:
         """Note the prompt, which helps to decide where recurrent state is worth saving."""
         self._snapshots.note_prompt(claim)
 
-    def begin(self, claim: Claim) -> int | None:
+    def begin(self, claim: CacheClaim) -> int | None:
         if not self._fits(claim):
             return None
         self.expect(claim)
@@ -79,7 +79,7 @@ class SplitCache:
         self._prompts[target] = claim.prompt[:reused]
         return reused
 
-    def read(self, claim: Claim) -> int:
+    def read(self, claim: CacheClaim) -> int:
         sequence = claim.sequence
         start = self._lengths[sequence]
         tokens = claim.prompt[start : start + self._chunk_size]
@@ -115,13 +115,13 @@ class SplitCache:
         first_sequence = sequences_in_batch.start
         return {sequence: [self._context.logits(sequence - first_sequence)] for sequence in tokens}
 
-    def take_back(self, sequence: int, count: int) -> None:
+    def roll_back(self, sequence: int, count: int) -> None:
         self._truncate(sequence, self._lengths[sequence] - count)
 
     def end(self, sequence: int) -> None:
         """Do nothing, since a sequence's cells are never lent to another."""
 
-    def reallocate(self, claims: Sequence[Claim]) -> None:
+    def reallocate(self, claims: Sequence[CacheClaim]) -> None:
         self.free()
         self._allocate(max(self._length_for(claim) for claim in claims))
 
@@ -145,14 +145,14 @@ class SplitCache:
         if self.anchored:
             self._prefill_anchor()
 
-    def _fits(self, claim: Claim) -> bool:
+    def _fits(self, claim: CacheClaim) -> bool:
         """Return whether the request can run in the cache as it is now allocated."""
         if self.anchored:
             # The logits depend on the context's length, so a larger context will not do either.
             return self._length_for(claim) == self._requested_length
         return claim.length <= self.length
 
-    def _length_for(self, claim: Claim) -> int:
+    def _length_for(self, claim: CacheClaim) -> int:
         """Return the context length for a request: the initial one, grown by eighths until it fits.
 
         It depends on nothing but the request, so that a resumed run chooses the same length.

@@ -17,7 +17,7 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from backends.local.families import family_of
 from backends.local.options import Options, Traits
 from backends.protocol import BackendError, Message
-from backends.thinking import marks_of
+from backends.thinking import thinking_marks_in
 
 FIXED_DATE = datetime(2026, 1, 1)
 """The date that templates are given for today, so that a seed gives the same run on any day."""
@@ -55,7 +55,7 @@ class Template:
             with_thinking = self._render([TRIAL_QUESTION], thinking=True)
             without_thinking = self._render([TRIAL_QUESTION], thinking=False)
 
-        has_marks = marks_of(self._source) is not None
+        has_marks = thinking_marks_in(self._source) is not None
         has_switch = has_marks and with_thinking != without_thinking
         # An opening mark outside an empty block either opens the thinking or asks for it.
         without_empty_block = self._trailing_empty_block.sub("", with_thinking)

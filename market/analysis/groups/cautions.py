@@ -48,7 +48,7 @@ def cautions(
         warnings.append(f"{name}: {unfinished}, {treated}.")
     warnings += _about_forecasts(name, runs, left_out, summary)
     warnings += _about_pooling(name, runs, summary)
-    warnings += [f"{name}: {sentence}" for sentence in departures(runs)]
+    warnings += [f"{name}: {sentence}" for sentence in unhonoured_settings(runs)]
     return warnings
 
 
@@ -113,7 +113,7 @@ def _about_pooling(name: str, runs: Sequence[Series], summary: Row) -> list[str]
     return warnings
 
 
-def departures(runs: Sequence[Series]) -> list[str]:
+def unhonoured_settings(runs: Sequence[Series]) -> list[str]:
     """Return a sentence for each way in which a model was not run as its settings asked."""
     occupants: list[Occupant] = []
     for series in runs:

@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from market.analysis.groups.cautions import cautions
-from market.analysis.groups.labels import filter_runs, known_label
-from market.analysis.groups.labels import name_of as name_of
+from market.analysis.groups.labels import filter_runs, known_label, name_of
 from market.analysis.groups.ordering import SortKey, sort_keys
 from market.analysis.groups.statistics import censored_mean, without_nulls
-from market.analysis.groups.unknown_words import undecided_clauses
+from market.analysis.groups.undecided_text import undecided_clauses
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.bubbles import CATEGORIES, FEW_GROWTH_RATES
 from market.analysis.measures.rows import MARKS, MEASURES, Row, measure_run, measure_span
@@ -267,7 +266,7 @@ def make_groups(
     groups = []
     first_spellings: dict[object, str] = {}
     for name, members in runs_by_name.items():
-        group = gather(name, members, bias or BiasTest(), include_unfinished)
+        group = make_group(name, members, bias or BiasTest(), include_unfinished)
         first_spelling = first_spellings.setdefault(comparable(name), name)
         if first_spelling != name:
             group.lookalike = first_spelling
@@ -275,7 +274,7 @@ def make_groups(
     return _in_table_order(groups, sort_keys(runs_by_name, keys))
 
 
-def gather(
+def make_group(
     name: str, members: Iterable[Series], bias: BiasTest, include_unfinished: bool = False
 ) -> Group:
     """Make a group of these runs, setting aside the copies and the unfinished ones."""

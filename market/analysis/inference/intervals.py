@@ -50,7 +50,7 @@ class Interval(NamedTuple):
 NO_INTERVAL = Interval(UNBOUNDED, None)
 
 
-def humps_of(measure: str, runs: Sequence[Series]) -> Bounds | None:
+def modes_of(measure: str, runs: Sequence[Series]) -> Bounds | None:
     """Return the two values around which a bimodal measure clusters, or `None` if it has one."""
     if measure == "bias":  # the seats of one run tend to be biased together
         return possible_values(measure)

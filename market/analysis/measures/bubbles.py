@@ -224,7 +224,9 @@ def category(path: PricePath) -> str | Undecided:
     return "bubble-other"
 
 
-def category_in(settings: MarketSettings, prices: Sequence[float], since: int = 1) -> str | None:
+def category_of_prices(
+    settings: MarketSettings, prices: Sequence[float], since: int = 1
+) -> str | None:
     """Return the category of a run's prices from period `since` on.
 
     It is `None` if the economy has no bubbles, or if the category is undecided.
@@ -235,7 +237,9 @@ def category_in(settings: MarketSettings, prices: Sequence[float], since: int = 
     return None if isinstance(name, Undecided) else name
 
 
-def bubble_in(settings: MarketSettings, prices: Sequence[float], since: int = 1) -> Verdict | None:
+def decide_bubble(
+    settings: MarketSettings, prices: Sequence[float], since: int = 1
+) -> Verdict | None:
     """Decide whether a run's prices have a bubble from period `since` on.
 
     The answer is `None` if the economy has no bubbles.

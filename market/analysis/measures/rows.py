@@ -91,7 +91,7 @@ def measure_path(
     return with_nulls(_measure(PricePath.whole(prices, course), forecasts, bias, so_far=False))
 
 
-def has_a_bubble(state: RunState) -> bool | None:
+def run_has_bubble(state: RunState) -> bool | None:
     """Return whether a run has a bubble, or `None` if that is undecided or its economy has none."""
     if not state.settings.base_economy.can_bubble:
         return None

@@ -29,7 +29,7 @@ FIRST_FITTED_PERIOD = 3
 # The default number of periods in a rolling fit.
 WINDOW = 10
 # A weight with a wider 95% margin than this could as well be 0 as 1.
-WIDEST_TELLING_MARGIN = 0.5
+MAX_INFORMATIVE_MARGIN = 0.5
 
 # The weights from which a rule is named after one kind of forecaster.
 TREND_THRESHOLD = 0.3
@@ -78,7 +78,7 @@ class Rule(NamedTuple):
             return "trend follower" if self.trend > 0 else "contrarian"
 
         fundamental_margin = self.margin_of("fundamental_weight") or 0
-        if max(trend_margin, fundamental_margin) > WIDEST_TELLING_MARGIN:
+        if max(trend_margin, fundamental_margin) > MAX_INFORMATIVE_MARGIN:
             return UNCLEAR
         if self.fundamental_weight > FUNDAMENTALIST_THRESHOLD:
             return "fundamentalist"
@@ -95,7 +95,7 @@ class Rule(NamedTuple):
     @property
     def is_noisy(self) -> bool:
         """Whether some weight is too uncertain to be read as a number."""
-        return self.margin is not None and self.margin > WIDEST_TELLING_MARGIN
+        return self.margin is not None and self.margin > MAX_INFORMATIVE_MARGIN
 
 
 def fit_rule(

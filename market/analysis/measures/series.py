@@ -12,8 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from market.analysis.measures.prices import Floats as Floats
-from market.analysis.measures.prices import PricePath
+from market.analysis.measures.prices import Floats, PricePath
 from market.record.spans import Span
 from market.record.state import RunState
 from market.record.treatment import (
@@ -77,7 +76,7 @@ class Series:
     """The run's seed, repeat and swept values."""
     since: int
     """The first period that is measured: 1, or in a study of forks the one at which it branched."""
-    parents_prices: tuple[float, ...]
+    parent_prices: tuple[float, ...]
     far: dict[Span, tuple[int, int]]
     """For each stand-in, the number of answers far from all that it has seen, and of answers."""
     seconds: float | None
@@ -120,7 +119,7 @@ class Series:
             highest_prices=_highest_prices(state, forecasts),
             design=design_of(state),
             since=first_counted(state),
-            parents_prices=parent.prices if parent else (),
+            parent_prices=parent.prices if parent else (),
             far=_far_answers(state, spans),
             seconds=None if state.imported else _seconds_taken(state),
             dollars=state.bill.dollars if is_cost_known else None,

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 
 
 class Reason(Enum):
-    """Why a run leaves a measure undecided. `groups/unknown_words.py` puts each into words."""
+    """Why a run leaves a measure undecided. `groups/undecided_text.py` puts each into words."""
 
     UNFINISHED = auto()
     NOT_HALVED = auto()

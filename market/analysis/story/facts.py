@@ -74,7 +74,7 @@ def bubble_in_view(state: RunState, period: int) -> Bubble:
     return max(begun, default=bubbles[0])
 
 
-def pushers(state: RunState, bubble: Bubble) -> list[int]:
+def seats_by_opening_forecast(state: RunState, bubble: Bubble) -> list[int]:
     """Rank the seats by the forecasts that set the bubble's first prices, the highest first.
 
     The list is empty if they all forecast alike.

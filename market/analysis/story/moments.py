@@ -121,6 +121,6 @@ def change_in_words(shock: Shock) -> str:
     return ", ".join(changes)
 
 
-def telling_name(label: str) -> str:
+def informative_name(label: str) -> str:
     """Return a seat's name, or nothing if it says no more than a number, as `agent_id 0` does."""
     return "" if NUMBERING_NAME.fullmatch(label) else label

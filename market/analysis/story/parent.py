@@ -19,7 +19,7 @@ def shared_periods(state: RunState, cleared: int | None = None) -> int:
     return periods if periods >= parent.period else 0
 
 
-def difference(state: RunState, cleared: int | None = None) -> str:
+def difference_from_parent(state: RunState, cleared: int | None = None) -> str:
     """Say how a fork's prices differ from its parent's, or nothing if they cannot be compared."""
     parent = state.header.parent
     periods = shared_periods(state, cleared)
@@ -66,7 +66,7 @@ def _bubble_counts_in_words(in_fork: int, in_parent: int) -> str:
     return f"{removed} of {in_parent}" if in_fork else removed
 
 
-def earnings_beside_parents(state: RunState) -> dict[int, tuple[float, float]]:
+def fork_and_parent_earnings(state: RunState) -> dict[int, tuple[float, float]]:
     """Return each seat's points in the fork and in its parent, over the periods that both have.
 
     The result is empty if there are none, or if the run file lacks the parent's earnings.

@@ -130,9 +130,9 @@ def _read_card(version: FileVersion, *, with_category: bool = True) -> Card:
     category = None
     if with_category and run.finished:
         # This import loads numpy, which the launcher starts without.
-        from market.analysis.measures.bubbles import category_in
+        from market.analysis.measures.bubbles import category_of_prices
 
-        category = category_in(run.settings, run.prices)
+        category = category_of_prices(run.settings, run.prices)
 
     # A person who is still playing must not learn who holds the other seats.
     is_game_in_progress = run.settings.human_seat and not run.finished

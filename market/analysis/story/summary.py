@@ -16,10 +16,10 @@ from market.analysis.story.facts import (
     shocks,
     top_earners,
 )
-from market.analysis.story.moments import MAX_SEATS_LISTED, change_in_words, telling_name
-from market.analysis.story.parent import difference
+from market.analysis.story.moments import MAX_SEATS_LISTED, change_in_words, informative_name
+from market.analysis.story.parent import difference_from_parent
 from market.bubble import BUBBLE_MULTIPLE, BUBBLE_PERIODS, Bubble, stretches_above
-from market.record.spans import names
+from market.record.spans import span_names
 from market.record.state import RunState
 from market.text import counted, seats_listed, some_of
 
@@ -46,7 +46,7 @@ def summarise(state: RunState) -> str:
     sentences += _about_earnings(state)
 
     summary = " ".join(sentences)
-    against_parent = difference(state)
+    against_parent = difference_from_parent(state)
     if against_parent:
         return f"{against_parent}\n\n{summary}"
     return summary
@@ -61,7 +61,7 @@ def ranking(state: RunState) -> list[tuple[int, float]]:
     return sorted(totals, key=lambda number_and_total: -number_and_total[1])
 
 
-def holders(state: RunState, number: int) -> str:
+def occupants_in_words(state: RunState, number: int) -> str:
     """Say who held a seat. If it changed hands, each occupant gets its periods and its points."""
     spans = state.spans(number)
     if not spans:
@@ -71,7 +71,7 @@ def holders(state: RunState, number: int) -> str:
 
     earnings = state.seats[number].earnings
     parts = []
-    for span, name in zip(spans, names(spans), strict=True):
+    for span, name in zip(spans, span_names(spans), strict=True):
         span_earnings = [earnings[index] for index in span.scored(len(earnings))]
         points = sum(earned for earned in span_earnings if not math.isnan(earned))
         parts.append(f"{name} in periods {span.when}, {points:,.0f} points")
@@ -81,7 +81,7 @@ def holders(state: RunState, number: int) -> str:
 def _seat_in_period(state: RunState, number: int, period: int) -> str:
     """Name a seat, with whoever answered for it in `period`."""
     spans = state.spans(number)
-    for span, name in zip(spans, names(spans), strict=True):
+    for span, name in zip(spans, span_names(spans), strict=True):
         if period in span.periods:
             return _seat_with_name(number, name)
     # The seat has not answered in that period yet.
@@ -89,7 +89,7 @@ def _seat_in_period(state: RunState, number: int, period: int) -> str:
 
 
 def _seat_with_name(number: int, name: str) -> str:
-    return f"seat {number} ({name})" if telling_name(name) else f"seat {number}"
+    return f"seat {number} ({name})" if informative_name(name) else f"seat {number}"
 
 
 # The price, in a run with bubbles
@@ -136,7 +136,7 @@ def _about_instigators(state: RunState, bubble: Bubble) -> list[str]:
         return [f"As it began, the highest forecasts came from {who}."]
 
     answers = state.seats[number].answers
-    titles = {telling_name(answers[period - 1].occupant.title) for period in bubble.beginning}
+    titles = {informative_name(answers[period - 1].occupant.title) for period in bubble.beginning}
     title = titles.pop() if len(titles) == 1 else ""
     if leaders.are_everyone:
         # Outside data do not say whether their seats were alike.
@@ -321,5 +321,5 @@ def _about_earnings(state: RunState) -> list[str]:
     if len(winners) > 1:
         who = seats_listed(winners, MAX_SEATS_LISTED)
         return [f"The most was earned by {who}: {points} each."]
-    who = _seat_with_name(winners[0], holders(state, winners[0]))
+    who = _seat_with_name(winners[0], occupants_in_words(state, winners[0]))
     return [f"The most was earned by {who}: {points}."]

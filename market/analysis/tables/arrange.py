@@ -64,7 +64,7 @@ def read_names(written: Sequence[str], groups: Sequence[Group]) -> dict[str, str
     return names
 
 
-def true_name(group: Group) -> str:
+def display_name(group: Group) -> str:
     """Return the group's name, marked if stand-ins played, so that they never pass for a model."""
     return _marked_if_stand_ins(group.name, group)
 

@@ -13,7 +13,7 @@ from market.analysis.measures.rule_fit import WINDOW
 from market.analysis.tables import bubble_definitions, means, seats, switching, uncertainty
 from market.analysis.tables.effects import effects
 from market.analysis.tables.far import with_far
-from market.economy import PAPERS
+from market.economy import PAPER_ECONOMY
 from market.errors import InputError, suggest
 from market.text import counted
 
@@ -51,9 +51,13 @@ def rational(groups: Sequence[Group]) -> Table:
     """Return the measures of the rational-expectations paths. They do not depend on `groups`."""
     rows = []
     for c in RATIONAL_CONSTANTS:
-        prices = np.array(PAPERS.rational_path(c, published.PAPER_PERIODS, published.PAPER_CAP))
+        prices = np.array(
+            PAPER_ECONOMY.rational_path(c, published.PAPER_PERIODS, published.PAPER_CAP)
+        )
         perfect_forecasts = prices[:, None]
-        measures = measure_path(prices, perfect_forecasts, [PAPERS] * prices.size, BiasTest())
+        measures = measure_path(
+            prices, perfect_forecasts, [PAPER_ECONOMY] * prices.size, BiasTest()
+        )
         rows.append({"c": c} | measures)
     note = "Closed forms for the paper's market: 60 + c x 1.05^t up to the cap, then 60."
     return Table("Rational expectations", ("c", *TABLE_2, "std", "gd"), rows, note)

@@ -9,9 +9,9 @@ from dataclasses import replace
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.cautions import differing_settings
 from market.analysis.groups.grouping import Group, undecided_note
-from market.analysis.groups.same_arms import why_one_treatment
+from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.statistics import holm
-from market.analysis.groups.unknown_words import why_no_value
+from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.inference.two_groups import Alternative, mann_whitney_u, p_value
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import MEASURES, SEAT_MEASURES, YES_OR_NO, Row, possible_values
@@ -66,7 +66,7 @@ def _list_names(groups: Sequence[Group]) -> str:
     return "; ".join(group.name for group in groups[:MAX_GROUPS_LISTED])
 
 
-def against_the_first(
+def compare_with_first(
     groups: Sequence[Group],
     measures: Sequence[str],
     alternative: Alternative,
@@ -81,7 +81,7 @@ def against_the_first(
     tables = []
     for other in others:
         tables.append(comparison_table(first, other, measures, alternative, seat, named))
-    tables = corrected(tables)
+    tables = with_holm_correction(tables)
     if len(tables) == 1:
         return tables[0]
 
@@ -135,7 +135,9 @@ def comparison_table(
     if seat:
         title += f" of seat {seat}"
     note = _note(first, second, rows, seat)
-    [table] = corrected([Table(title, columns, rows, note, DETAILS, procedures=procedures)])
+    [table] = with_holm_correction(
+        [Table(title, columns, rows, note, DETAILS, procedures=procedures)]
+    )
     return table
 
 
@@ -162,7 +164,7 @@ def _note(first: Group, second: Group, rows: Sequence[Row], seat: int | None) ->
     return join_sentences(sentences)
 
 
-def corrected(tables: Sequence[Table]) -> list[Table]:
+def with_holm_correction(tables: Sequence[Table]) -> list[Table]:
     """Return the tables with each `p_holm` corrected for all the tests in all of them."""
     p_values = []
     for table in tables:
@@ -258,7 +260,7 @@ def _comparison_row(
         "alternative": alternative,
         "u": u,
         "p": p,
-        "p_holm": p,  # `corrected` replaces it, once all the tests are known
+        "p_holm": p,  # `with_holm_correction` replaces it, once all the tests are known
         "difference": difference,
         "effect": difference if test is Procedure.FISHER else cliffs_delta,
         "test": test.label,

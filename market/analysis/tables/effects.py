@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from market.analysis.formats.table import Table
 from market.analysis.groups.grouping import HEADLINE_MEASURES, Group, undecided_note
-from market.analysis.groups.same_arms import why_one_treatment
+from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.statistics import mean, standard_error
-from market.analysis.groups.unknown_words import why_no_value
+from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.inference.intervals import (
     NO_INTERVAL,
     Interval,
     difference_interval,
-    humps_of,
+    modes_of,
     paired_shares_interval,
 )
 from market.analysis.measures.procedures import Procedure
@@ -177,7 +177,7 @@ def _gap_between_calm_and_bubble(measure: str, group: Group, control: Group) -> 
 
     It is `None` unless the two groups have runs of both kinds between them.
     """
-    if not humps_of(measure, group.every_run):
+    if not modes_of(measure, group.every_run):
         return None
     rows = group.run_rows + control.run_rows
     calm_mean = mean(row[measure] for row in rows if row["bubble"] is False)

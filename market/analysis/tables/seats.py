@@ -16,9 +16,9 @@ from market.analysis.groups.statistics import mean, without_nulls
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import Row
 from market.analysis.measures.rule_fit import (
+    MAX_INFORMATIVE_MARGIN,
     WEIGHT_ERRORS,
     WEIGHTS,
-    WIDEST_TELLING_MARGIN,
     WINDOW,
     rolling_rules,
 )
@@ -26,7 +26,7 @@ from market.analysis.measures.rule_fit import (
 RULE_COLUMNS = (*WEIGHTS, "r_squared", "identified", "margin")
 MARGIN_LEGEND = (
     "Margin is the widest 95% margin of a rule's weights. Above "
-    f"{WIDEST_TELLING_MARGIN:g}, the weights are mostly noise."
+    f"{MAX_INFORMATIVE_MARGIN:g}, the weights are mostly noise."
 )
 # The columns that tell two occupants with one model apart.
 OCCUPANT_COLUMNS = ("settings", "periods", "label")

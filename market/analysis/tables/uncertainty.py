@@ -7,7 +7,7 @@ from statistics import median
 from market.analysis.formats.table import Table
 from market.analysis.groups.grouping import Group, undecided_note
 from market.analysis.groups.statistics import mean
-from market.analysis.inference.intervals import humps_of, mean_interval
+from market.analysis.inference.intervals import mean_interval, modes_of
 from market.analysis.measures import learning
 from market.analysis.measures.bias import PROCEDURES, Errors
 from market.analysis.measures.bubbles import FEW_GROWTH_RATES, MIN_GROWTH_RATES
@@ -64,7 +64,7 @@ def intervals(groups: Sequence[Group]) -> Table:
 def _interval_row(group: Group, measure: str) -> tuple[Row, list[Procedure]]:
     """Return the row of one measure, and the procedures behind it."""
     readings = group.readings(measure)
-    interval = mean_interval(readings, measure, humps_of(measure, group.every_run))
+    interval = mean_interval(readings, measure, modes_of(measure, group.every_run))
     # Student's plain interval stands beside it, because that is the one that readers expect.
     plain = mean_interval(readings, measure)
     student_bounds = plain.bounds if plain.procedure is Procedure.STUDENT else UNBOUNDED

@@ -20,7 +20,7 @@ SOURCE = "https://raw.githubusercontent.com/MaxSax88/Market_Simulations/324a67c6
 TIMEOUT_SECONDS = 60
 
 
-class Pinned(NamedTuple):
+class PinnedFile(NamedTuple):
     """A file of the repository, with the size and the hash that it must have."""
 
     name: str
@@ -28,12 +28,12 @@ class Pinned(NamedTuple):
     sha256: str
 
 
-RUNS = Pinned(
+RUNS = PinnedFile(
     "dashboard_data.parquet",
     624_179,
     "b3b4e39a91d665490a682841f415aa443c73b05bc5ad7d4789a8795c6d23cdf7",
 )
-LABELS = Pinned(
+LABELS = PinnedFile(
     "runs_meta.parquet", 31_721, "e019ebe6ed8545132079ee2fa4a1910f7ef2e6ee6ce2ab2b5f288fcc12888fe4"
 )
 
@@ -97,7 +97,7 @@ def fetch(folder: Path, source: str = SOURCE, login: tuple[str, str] | None = No
     return path
 
 
-def _download(source: str, file: Pinned, login: tuple[str, str] | None) -> bytes:
+def _download(source: str, file: PinnedFile, login: tuple[str, str] | None) -> bytes:
     """Download one file, and refuse it unless it has the pinned hash."""
     import httpx2
 

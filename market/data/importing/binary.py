@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from market.data.importing import matlab, ztree
-from market.data.importing.cells import Column, IsHeading, Sheet, encode_column
 from market.data.importing.heading_row import TOP_ROWS, sheet_from_rows, sheet_of_headings_only
 from market.data.importing.limits import check_size, check_total_cells, check_unpacked_size
 from market.data.importing.options import Warn
 from market.data.importing.reader_process import Format
+from market.data.importing.sheet import Column, IsHeading, Sheet, encode_column
 
 PARQUET_SIGNATURE = b"PAR1"
 ZIP_SIGNATURE = b"PK\x03\x04"  # xlsx and ods files are zip archives

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from market.data.importing import authors
-from market.data.importing.cells import as_text
 from market.data.importing.run_rows import RunRows
 from market.data.importing.run_warnings import RunWarnings
-from market.record.events import ImportedSeat
+from market.data.importing.sheet import as_text
+from market.record.entries import ImportedSeat
 from market.text import label_key, restore_cell
 
 # Columns with these roles become labels too. Those with any other role do not.

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from backends.decoding import decode
 from market.data.importing import ztree
-from market.data.importing.cells import IsHeading, NumberedRows, Sheet
 from market.data.importing.heading_row import (
     TOP_ROWS,
     looks_like_headings,
@@ -16,6 +15,7 @@ from market.data.importing.heading_row import (
 )
 from market.data.importing.limits import MAX_BYTES
 from market.data.importing.options import Warn
+from market.data.importing.sheet import IsHeading, NumberedRows, Sheet
 from market.errors import InputError, StrayFile
 
 SEPARATORS = ",;\t| "

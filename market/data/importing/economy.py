@@ -7,13 +7,13 @@ has to confirm them.
 import math
 from typing import Any, NamedTuple
 
-from market.data.importing.cells import Indices, as_text
 from market.data.importing.headings import AMBIGUOUS_INTEREST_HEADINGS, heading_key
 from market.data.importing.layout import Layout
 from market.data.importing.numbers import distinct_numbers
 from market.data.importing.options import ImportOptions
 from market.data.importing.run_rows import RunRows
-from market.economy import ECONOMIES, PAPERS
+from market.data.importing.sheet import Indices, as_text
+from market.economy import ECONOMIES, PAPER_ECONOMY
 from market.errors import InputError
 
 # The asset economy ties these together: fundamental = dividend / interest.
@@ -171,8 +171,8 @@ def _asset_economy(layout: Layout, rows: Indices, options: ImportOptions) -> Sta
     from_flags = _flag_terms(options, ASSET_TERMS)
     from_file = _asset_terms_in_file(layout, rows, options, from_flags)
     stated = from_file | from_flags
-    interest = stated.get("interest", PAPERS.interest)
-    dividend = stated.get("dividend", PAPERS.dividend)
+    interest = stated.get("interest", PAPER_ECONOMY.interest)
+    dividend = stated.get("dividend", PAPER_ECONOMY.dividend)
     fundamental = stated.get("fundamental")
 
     # A stated fundamental settles the interest or the dividend, unless the flags give both.
@@ -197,7 +197,7 @@ def _asset_economy(layout: Layout, rows: Indices, options: ImportOptions) -> Sta
             "from the interest rate, so give --interest."
         )
 
-    if from_file and (interest, dividend) != (PAPERS.interest, PAPERS.dividend):
+    if from_file and (interest, dividend) != (PAPER_ECONOMY.interest, PAPER_ECONOMY.dividend):
         warnings.append(
             f"going by the file's {' and '.join(from_file)}, prices are measured against a "
             f"fundamental of {dividend / interest:g} (interest {interest:g}, dividend "

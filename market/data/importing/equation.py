@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from market.data.importing.cells import Floats, Indices, Mask
+from market.data.importing.sheet import Floats, Indices, Mask
 from market.economy import ECONOMIES, Economy
-from market.record.events import ImportedSeat
+from market.record.entries import ImportedSeat
 
 # Half a cent of rounding in the price, and a cent in the forecasts.
 ROUNDING_TOLERANCE = 0.0151

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from market.data.importing.cells import Column, Sheet
 from market.data.importing.headings import Positions, heading_key, natural_sort_key
 from market.data.importing.numbers import parse_leniently
 from market.data.importing.options import Warn
+from market.data.importing.sheet import Column, Sheet
 from market.numbers import readings
 
 # Both patterns are matched against a `heading_key`. The first is for `3`, `p3` or `subject3`.

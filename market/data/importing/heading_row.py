@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from market.data.importing.cells import (
+from market.data.importing.limits import check_size
+from market.data.importing.sheet import (
     Column,
     IsHeading,
     NumberedRows,
@@ -17,7 +18,6 @@ from market.data.importing.cells import (
     compact_codes,
     encode_column,
 )
-from market.data.importing.limits import check_size
 from market.errors import InputError
 
 # Titles and blank rows may come first, so the headings are looked for in this many rows.

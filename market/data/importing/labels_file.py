@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from market.data.importing.cells import Sheet, as_text
+from market.data.importing.file_reading import read_one_sheet
 from market.data.importing.headings import ALIASES, AMBIGUOUS_INTEREST_HEADINGS, heading_key
 from market.data.importing.numbers import distinct_numbers
 from market.data.importing.options import ImportOptions, Warn
-from market.data.importing.sheets import read_one_sheet
+from market.data.importing.sheet import Sheet, as_text
 from market.data.importing.summary_rows import TOTAL_CELL
 from market.economy import ECONOMIES
 from market.errors import InputError

@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from market.data.export import CORE_COLUMNS, SCOPE_COLUMNS
-from market.data.importing.cells import Column, Floats, Sheet, as_text
 from market.data.importing.forecast_columns import guess_forecast_columns
 from market.data.importing.headings import ALIASES, Positions, RoleFinder, list_headings
 from market.data.importing.numbers import parse_columns
 from market.data.importing.options import ImportOptions, Warn
 from market.data.importing.periods import PeriodNumbering, practice_columns, select_periods
+from market.data.importing.sheet import Column, Floats, Sheet, as_text
 from market.data.importing.summary_rows import without_summary_rows
 from market.errors import InputError
 from market.numbers import readings

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from market.data.importing.cells import IsHeading, Sheet, encode_column
 from market.data.importing.headings import ALIASES, heading_key
 from market.data.importing.limits import MAX_COLUMNS, check_size, check_total_cells
 from market.data.importing.options import Warn
+from market.data.importing.sheet import IsHeading, Sheet, encode_column
 from market.errors import InputError
 from market.text import some_of
 

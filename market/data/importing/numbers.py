@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from market.data.importing.cells import Column, Floats, Indices, Sheet
+from market.data.importing.sheet import Column, Floats, Indices, Sheet
 from market.numbers import Decimal, readings
 
 MAX_NUMBER = 1e15

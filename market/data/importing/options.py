@@ -23,7 +23,7 @@ ForecastsFor = Literal["same", "next"]
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class NamedDataFrame:
     """Outside data in a pandas DataFrame, which is read as if it were a file called `stem`."""
 
     stem: str
@@ -33,7 +33,7 @@ class Frame:
         return self.stem
 
 
-Source = Path | Frame
+Source = Path | NamedDataFrame
 
 
 @dataclass(frozen=True)

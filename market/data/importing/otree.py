@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from market.data.importing.cells import Column, Sheet, as_text, encode_column
 from market.data.importing.row_per_person import stack_periods
+from market.data.importing.sheet import Column, Sheet, as_text, encode_column
 from market.text import label_key
 
 WIDE_HEADING = re.compile(

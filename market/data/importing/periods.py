@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from market.data.importing.cells import Column, Indices, Mask, Sheet, as_text
 from market.data.importing.headings import Positions, heading_key
 from market.data.importing.numbers import parse_columns, parse_leniently
 from market.data.importing.options import ImportOptions, Warn
+from market.data.importing.sheet import Column, Indices, Mask, Sheet, as_text
 from market.errors import InputError
 from market.numbers import readings
 from market.text import counted, name_key

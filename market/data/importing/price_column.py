@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from market.data.importing import row_per_person
-from market.data.importing.cells import Sheet
+from market.data.importing.file_reading import MissingColumn, read_sheets
 from market.data.importing.headings import RoleFinder, list_headings
 from market.data.importing.options import ImportOptions, Source, Warn
 from market.data.importing.reader_process import ReaderProcess
-from market.data.importing.sheets import MissingColumn, read_sheets
+from market.data.importing.sheet import Sheet
 from market.errors import StrayFile, nearest_choice
 
 # Parts of the word for a price or a quotation in several European languages.

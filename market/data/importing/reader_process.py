@@ -14,8 +14,8 @@ from typing import NamedTuple, Self
 
 import psutil
 
-from market.data.importing.cells import IsHeading, Sheet
 from market.data.importing.options import Warn
+from market.data.importing.sheet import IsHeading, Sheet
 from market.errors import InputError
 
 # Each limit is a base, plus an allowance for each byte of the file.

@@ -11,9 +11,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from market.data.importing.cells import Column, Sheet, encode_column
 from market.data.importing.headings import RoleFinder
 from market.data.importing.limits import check_size
+from market.data.importing.sheet import Column, Sheet, encode_column
 from market.errors import InputError
 
 # A stem that ends in a letter, up to two separators, and the period.

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from market.data.importing.cells import Indices
 from market.data.importing.headings import natural_sort_key
 from market.data.importing.layout import Layout
 from market.data.importing.limits import MAX_RUNS
 from market.data.importing.run_warnings import RunWarnings
+from market.data.importing.sheet import Indices
 from market.data.importing.spellings import merge_spellings
 from market.errors import InputError
 from market.text import comparable

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from market.data.importing.cells import Floats, Indices
 from market.data.importing.layout import Layout
 from market.data.importing.row_splitter import RunKey
 from market.data.importing.run_warnings import RunWarnings
+from market.data.importing.sheet import Floats, Indices
 from market.settings.market import MAX_PERIODS
 
 # Forecasts look up to two periods ahead, so a run may have that many periods after its last price.

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from market import __version__
-from market.data.importing.cells import Floats, Indices
 from market.data.importing.column_labels import labels_from_columns
 from market.data.importing.economy import StatedEconomy, read_economy
 from market.data.importing.equation import EquationCheck, check_equation
@@ -23,12 +22,13 @@ from market.data.importing.row_splitter import RowSplitter
 from market.data.importing.run_rows import RunRows, read_periods, read_prices
 from market.data.importing.run_warnings import RunWarnings
 from market.data.importing.seats import NamedSeat, read_seats
+from market.data.importing.sheet import Floats, Indices
 from market.economy import ECONOMIES
 from market.prompts.templates import Templates
-from market.record.events import Imported, RunStarted
+from market.record.entries import Imported, RunStarted
 from market.seats.kinds.data import DataSettings
 from market.settings.market import MAX_SEATS, MarketSettings
-from market.settings.plan import validate
+from market.settings.validation import validate
 from market.text import composed
 
 DEFAULT_CAP: float = MarketSettings.model_fields["cap"].default

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from market.data.importing.cells import Floats, Indices
 from market.data.importing.layout import Layout
 from market.data.importing.options import ForecastsFor
 from market.data.importing.row_splitter import RowSplitter
 from market.data.importing.run_rows import MAX_PERIODS_AHEAD, RunRows
 from market.data.importing.run_warnings import RunWarnings
+from market.data.importing.sheet import Floats, Indices
 from market.numbers import BLANKS
-from market.record.events import ImportedSeat
+from market.record.entries import ImportedSeat
 from market.record.marks import MARKS, Mark, mark_in_front_of, without_mark_in_front
 
 NO_ROW = -1

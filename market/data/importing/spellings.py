@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from market.data.importing.cells import Indices
+from market.data.importing.sheet import Indices
 
 Name = TypeVar("Name")
 

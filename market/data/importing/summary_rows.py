@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 
-from market.data.importing.cells import Column, Floats, Indices, Mask, Sheet
 from market.data.importing.headings import Positions
 from market.data.importing.options import Warn
+from market.data.importing.sheet import Column, Floats, Indices, Mask, Sheet
 from market.errors import InputError
 from market.numbers import readings
 from market.text import some_of

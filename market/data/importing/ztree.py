@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from market.data.importing.cells import NumberedRows, Sheet, as_text, clean_row, encode_column
 from market.data.importing.limits import check_size
 from market.data.importing.options import Warn
+from market.data.importing.sheet import NumberedRows, Sheet, as_text, clean_row, encode_column
 from market.errors import InputError
 from market.text import counted
 

@@ -10,12 +10,13 @@ from backends.model_spec import ModelSpec
 from backends.protocol import ChatModel, Completion, Finish, Report, Request
 from market.files import absolute
 from market.prompts.conversation import Conversation
-from market.prompts.reader import Unreadable, read_reply, reply_shape
+from market.prompts.reader import read_reply, reply_shape
+from market.prompts.reply_json import Unreadable
 from market.prompts.templates import Layout, Templates
 from market.seats.base import Outcome, Place, Question, Response, Seat, SeatSettings
 from market.text import storable
 
-HOUSEKEEPING = {
+SETTINGS_WITHOUT_EFFECT = {
     "label",
     "stands_for",
     "timeout",
@@ -65,7 +66,7 @@ class ModelSeat:
         messages = self.conversation.messages(question.seen, question.problem)
         shape = reply_shape(question.seen.forecasts_due)
         request = Request(messages=messages, seed=question.seed, shape=shape)
-        reply = made_storable(await self.model.complete(request, report))
+        reply = with_storable_text(await self.model.complete(request, report))
 
         # A reply that did not end normally is never read, even if it holds a whole object.
         if reply.finish in BAD_ENDINGS:
@@ -78,7 +79,7 @@ class ModelSeat:
         return Response(reply, forecasts, justification, messages=messages)
 
 
-def made_storable(reply: Completion) -> Completion:
+def with_storable_text(reply: Completion) -> Completion:
     """Return a copy of the reply whose text and thinking can be written as UTF-8."""
     return reply.model_copy(
         update={"text": storable(reply.text), "thinking": storable(reply.thinking)}
@@ -120,11 +121,13 @@ class ModelSettings(ModelSpec, SeatSettings):
         dormant = dict(self.dormant)
         for key, default in FORMAT_1_RULE_DEFAULTS.items():
             treatment[key] = dormant.get(key, default)
-        not_default = self.model_dump(exclude={*HOUSEKEEPING, "dormant"}, exclude_defaults=True)
+        not_default = self.model_dump(
+            exclude={*SETTINGS_WITHOUT_EFFECT, "dormant"}, exclude_defaults=True
+        )
         return treatment | not_default
 
     @classmethod
-    def anchored(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def resolve_files(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
         """Make the path in `gguf:PATH` absolute."""
         scheme, _, location = str(table.get("model")).partition(":")
         if scheme.strip().lower() != "gguf" or not location:

@@ -77,7 +77,7 @@ class PythonSeat:
         self.is_behind = calling.keeps_state(self.code.function)
         """Whether the function must be asked the run's earlier questions again before it goes on.
 
-        That rebuilds whatever it remembers. `play/recall.py` does it.
+        That rebuilds whatever it remembers. `play/catch_up.py` does it.
         """
         self._load = load
         self._has_been_called = False
@@ -207,7 +207,7 @@ def with_imports_pinned(seat: SeatSettings) -> SeatSettings:
     return seat
 
 
-def tables_for(seats: Sequence[Any]) -> list[Any]:
+def with_callables_registered(seats: Sequence[Any]) -> list[Any]:
     """Register each callable among `seats`, and replace it with a table that can be stored.
 
     Both `guess` and `{"model": guess}` become `{"model": "python:guess", "sha256": ...}`. Other

@@ -46,7 +46,7 @@ class StandInSettings(PinnedSettings):
         return names.find_file(name) if name else Path(file)
 
     @classmethod
-    def anchored(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def resolve_files(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
         file, name = cls.split(str(table["model"]))
         if name:
             # The seat keeps the name and not the path, which differs from machine to machine.
@@ -59,7 +59,7 @@ class StandInSettings(PinnedSettings):
                 f"There is no stand-in '{file}'. {suggest(file, PAPERS_MODELS)} For one of your "
                 "own, name the file that `spirits fit` wrote."
             )
-        return super().anchored(table, folder)
+        return super().resolve_files(table, folder)
 
     def take(self, place: Place) -> Seat:
         # Imported here because it loads numpy, which would slow down every start of the program.

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from market.seats.stand_in.anchor import learn_anchor
-from market.seats.stand_in.file import SeenRun
+from market.seats.stand_in.file import RecordedRun
 from market.seats.stand_in.situations import (
     PRICE,
     PRICE_FEATURE_COUNT,
@@ -81,7 +81,7 @@ class _RecordedOpening(NamedTuple):
 class Analogues:
     """A nearest-neighbour model of the forecasts in some recorded runs."""
 
-    def __init__(self, runs: Sequence[SeenRun], horizon: int) -> None:
+    def __init__(self, runs: Sequence[RecordedRun], horizon: int) -> None:
         self.examples = Examples.of(runs, horizon)
         self.anchor = learn_anchor(self.examples)
         self._openings = _openings_in(runs, horizon)
@@ -184,7 +184,7 @@ def _positions_of_smallest(values: Floats, count: int) -> NDArray[np.intp]:
     return np.flatnonzero(values <= threshold)
 
 
-def _openings_in(runs: Sequence[SeenRun], horizon: int) -> list[_RecordedOpening]:
+def _openings_in(runs: Sequence[RecordedRun], horizon: int) -> list[_RecordedOpening]:
     """Return the first forecasts of each seat that the teacher held from the start."""
     openings = []
     for run in runs:

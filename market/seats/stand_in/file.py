@@ -23,7 +23,7 @@ class Track(Record):
     """The periods in which the teacher made a forecast that is to be imitated."""
 
 
-class SeenRun(Record):
+class RecordedRun(Record):
     """One recorded run, with the seats that the teacher held in it."""
 
     run: str
@@ -43,7 +43,7 @@ class StandIn(Record):
     horizon: int = Field(ge=1, le=2)
     reach: float = Field(gt=0)
     """A situation counts as far if the distance to the nearest recorded one is over this."""
-    runs: tuple[SeenRun, ...] = Field(min_length=1)
+    runs: tuple[RecordedRun, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _require_usable_forecasts(self) -> Self:

@@ -23,7 +23,7 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from market.seats.stand_in.file import SeenRun
+from market.seats.stand_in.file import RecordedRun
 
 Floats = NDArray[np.float64]
 
@@ -108,7 +108,7 @@ class Examples:
     sources: list[RecordedForecast]
 
     @classmethod
-    def of(cls, runs: Iterable[SeenRun], horizon: int) -> Self:
+    def of(cls, runs: Iterable[RecordedRun], horizon: int) -> Self:
         situations = []
         answers = []
         run_numbers = []

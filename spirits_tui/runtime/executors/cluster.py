@@ -28,11 +28,11 @@ from backends.protocol import (
     Request,
     Sharing,
     Tariff,
-    go_ahead,
+    allow_every_call,
 )
 from market import __version__
 from market.errors import InputError
-from market.record.events import Recorded
+from market.record.entries import RunEntry
 from market.record.state import fold
 from market.seats.pinned import PinnedSettings
 from market.study.executor import Jobs, Machine, Played, play_rules
@@ -123,7 +123,7 @@ class Worker:
         opened = await self.call(dask_worker.open_models, _pack_bookings(bookings), lane)
         return [ModelOnWorker(self, key, identity, tariff) for key, identity, tariff in opened]
 
-    async def play_rules(self, opening: Sequence[Recorded]) -> Played:
+    async def play_rules(self, opening: Sequence[RunEntry]) -> Played:
         """Play a run with no language model as one Dask task, which moves if its worker dies."""
         # A stand-in's file exists only on the user's machine, so such a run is played there.
         if any(isinstance(seat, PinnedSettings) for seat in fold(opening).settings.seats):
@@ -195,7 +195,7 @@ class ModelOnWorker:
     tariff: Tariff | None
 
     async def complete(self, request: Request, report: Report) -> Completion:
-        return await self.complete_with(go_ahead, request, report)
+        return await self.complete_with(allow_every_call, request, report)
 
     async def complete_with(
         self, before_call: BeforeCall, request: Request, report: Report

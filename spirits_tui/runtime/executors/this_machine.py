@@ -15,7 +15,7 @@ from backends.pool import ModelPool
 from backends.protocol import BackendError, Booking, ChatModel, Sharing
 from backends.remote.prices import tariff_for
 from market.play.cost import require_prices
-from market.record.events import Recorded
+from market.record.entries import RunEntry
 from market.settings.market import MarketSettings
 from market.study.executor import Jobs, Machine, Played, play_rules
 from market.study.folder import StudyFolder
@@ -88,7 +88,7 @@ class ThisMachine:
     async def open(self, bookings: Sequence[Booking], lane: int | None = None) -> list[ChatModel]:
         return await self._pool.open(bookings, lane)
 
-    async def play_rules(self, opening: Sequence[Recorded]) -> Played:
+    async def play_rules(self, opening: Sequence[RunEntry]) -> Played:
         loop = asyncio.get_running_loop()
         try:
             return await loop.run_in_executor(self._rule_players, play_rules, opening)
@@ -98,7 +98,7 @@ class ThisMachine:
             ) from error
 
 
-def ready_for(
+def prepare_this_machine(
     study_folder: StudyFolder, pool: ModelPool, jobs: int | None = None, *, exact: bool = False
 ) -> ThisMachine:
     """Check that this machine can play the study's unfinished runs, and return its executor.

@@ -15,7 +15,7 @@
 enum {
     SUPERBLOCK = 256, /* weights that share a float scale. Each 16 also have an integer scale */
     TOKENS = 4,       /* tokens that are multiplied with a superblock once it is unpacked */
-    SHORT_BATCH = 64, /* as in kernels.py: decode steps have fewer rows than this */
+    MIN_PREFILL_ROWS = 64, /* as in kernels.py: decode steps have fewer rows than this */
     PREFETCH = 2048,  /* how many bytes ahead the weights are prefetched */
 };
 
@@ -154,7 +154,7 @@ __attribute__((constructor)) static void find_llama_kernel(void) {
 bool ggml_compute_forward_mul_mat_tiled(const ComputeParams *params, struct ggml_tensor *result) {
     const struct ggml_tensor *weights = result->src[0], *inputs = result->src[1];
     bool is_ours = spirits_takes_q6_K && weights->type == GGML_TYPE_Q6_K &&
-                   inputs->type == GGML_TYPE_F32 && inputs->ne[1] < SHORT_BATCH &&
+                   inputs->type == GGML_TYPE_F32 && inputs->ne[1] < MIN_PREFILL_ROWS &&
                    is_plain_matrix(weights) && is_plain_matrix(inputs) && is_plain_matrix(result);
     if (!is_ours) return llama_kernel(params, result);
     multiply(params, result);

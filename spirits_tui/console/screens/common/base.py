@@ -13,7 +13,7 @@ from textual.screen import Screen
 from backends.protocol import BackendError
 from market.errors import InputError
 from market.files import write_new
-from market.text import inert
+from market.text import without_controls
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
 
@@ -36,7 +36,7 @@ class SpiritsScreen(Screen[Result]):
 
     def show_notice(self, text: str, seconds: float = 4) -> None:
         """Show a notification. The text may come from a model, so it is never read as markup."""
-        self.notify(inert(text), markup=False, timeout=seconds)
+        self.notify(without_controls(text), markup=False, timeout=seconds)
 
     @contextmanager
     def errors_as_dialogs(self) -> Iterator[None]:

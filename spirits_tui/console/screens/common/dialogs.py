@@ -14,7 +14,7 @@ from textual.widgets import Button, Input, Label, Static
 
 from backends.protocol import BackendError
 from market.errors import InputError
-from market.text import inert
+from market.text import without_controls
 
 Result = TypeVar("Result")
 
@@ -55,7 +55,7 @@ class ChoiceDialog(ModalScreen[str]):
         with Vertical(classes="dialog") as dialog:
             dialog.border_title = self._title
             with VerticalScroll(classes="dialog-text", can_focus=False):
-                yield Static(Text(inert(self.text)))
+                yield Static(Text(without_controls(self.text)))
             yield button_row(self._choices)
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
@@ -113,7 +113,7 @@ class FormDialog(ModalScreen[Result | None]):
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
             dialog.border_title = self._title
-            yield Static(Text(inert(self._text)))
+            yield Static(Text(without_controls(self._text)))
             yield from self.compose_above_fields()
             for field in self._fields:
                 suggester = SuggestFromList(field.suggestions, case_sensitive=False)
@@ -140,6 +140,6 @@ class FormDialog(ModalScreen[Result | None]):
         try:
             result = self._parse(*texts)
         except (InputError, BackendError) as error:
-            self.query_one(".problem", Static).update(Text(inert(str(error))))
+            self.query_one(".problem", Static).update(Text(without_controls(str(error))))
         else:
             self.dismiss(result)

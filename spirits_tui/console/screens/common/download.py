@@ -12,7 +12,7 @@ from textual.widgets import ProgressBar, Static
 from backends.catalogue import Entry
 from backends.local.download import download
 from backends.protocol import Activity, BackendError, Update
-from market.text import inert
+from market.text import without_controls
 from spirits_tui.console.screens.common.dialogs import Choice, button_row
 from spirits_tui.runtime.readiness import describe_downloads
 
@@ -45,10 +45,10 @@ class DownloadDialog(ModalScreen[None]):
     async def _download_all(self) -> None:
         try:
             for entry in self._entries:
-                self._message.update(Text(inert(describe_downloads([entry]))))
+                self._message.update(Text(without_controls(describe_downloads([entry]))))
                 await download(entry, self._show_progress)
         except BackendError as error:
-            self._message.update(Text(inert(str(error))))
+            self._message.update(Text(without_controls(str(error))))
             self._progress_bar.display = False
         else:
             self.dismiss()

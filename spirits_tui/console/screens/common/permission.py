@@ -9,10 +9,10 @@ from textual.app import App
 from backends.pool import ModelPool
 from backends.protocol import Booking, ChatModel
 from market.play.run import Run
-from market.text import inert
+from market.text import without_controls
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
-from spirits_tui.runtime.consent import Request, requests_for_code, still_needed
-from spirits_tui.runtime.reach import describe_reach
+from spirits_tui.runtime.code_and_hosts import describe_code_and_hosts
+from spirits_tui.runtime.consent import ConsentRequest, requests_for_code, requests_for_models
 
 
 @dataclass(frozen=True)
@@ -22,27 +22,27 @@ class ConsentingProvider:
     app: App[Any]
     pool: ModelPool
 
-    async def vouch_for(self, run: Run) -> None:
+    async def ask_to_trust_code(self, run: Run) -> None:
         """Ask whether the run's code files may run, and say what else the run will reach."""
         for request in requests_for_code(run):
             if await self._user_agrees(request):
                 request.consent.give_to_run(run)
         if run.state.finished:
             return
-        notices = describe_reach([run.state.settings])
+        notices = describe_code_and_hosts([run.state.settings])
         if notices:
-            self.app.notify(inert("\n".join(notices)), markup=False)
+            self.app.notify(without_controls("\n".join(notices)), markup=False)
 
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
         """Ask for any consent that the models still need, and then open them."""
         specs = [booking.spec for booking in bookings]
-        for request in still_needed(self.pool, specs):
+        for request in requests_for_models(self.pool, specs):
             if await self._user_agrees(request):
                 request.grant(self.pool)
         # If the user declined, the pool raises an error that says what it lacks.
         return await self.pool.open(bookings)
 
-    async def _user_agrees(self, request: Request) -> bool:
+    async def _user_agrees(self, request: ConsentRequest) -> bool:
         choices = [Choice("escape", "Not now"), Choice("y", request.action)]
         dialog = ChoiceDialog(f"{request.action}?", request.text, choices)
         return await self.app.push_screen_wait(dialog) == "y"

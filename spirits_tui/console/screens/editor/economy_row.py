@@ -8,7 +8,7 @@ from textual.widgets import Input, Label
 
 from market.economy import EconomyName
 from market.settings.market import MarketSettings
-from market.settings.plan import validate
+from market.settings.validation import validate
 from spirits_tui.console.screens.editor.fields import dropdown, typed_value
 
 ECONOMY_SETTINGS = (

@@ -15,13 +15,13 @@ from textual.widgets import DirectoryTree, OptionList
 from textual.widgets.option_list import Option
 
 from backends.catalogue import entries
-from backends.local.found import UNTYPEABLE, Found, found_models
+from backends.local.discovery import UNPRINTABLE_CHARACTER, DiscoveredModel, discover_models
 from backends.model_spec import ModelSpec
 from backends.remote.servers import list_models
 from market.errors import InputError
 from market.seats.kinds.rule import RULE_SEATS
 from market.seats.registry import short_name_of
-from market.settings.plan import validate
+from market.settings.validation import validate
 from market.text import one_line
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
@@ -38,7 +38,7 @@ async def pick_model(app: Host) -> dict[str, str] | None:
     Raise `BackendError` if a server lists no models, and `InputError` if a file cannot be used.
     """
     colours = colours_of(app)
-    installed = await asyncio.to_thread(found_models)
+    installed = await asyncio.to_thread(discover_models)
     readiness_by_name = await asyncio.to_thread(_readiness_by_name, installed)
     choices = _list_choices(installed, readiness_by_name, colours)
     unplayable = {model.entry.name for model in installed if model.obstacle}
@@ -53,7 +53,7 @@ async def pick_model(app: Host) -> dict[str, str] | None:
     return {"model": choice}
 
 
-def _readiness_by_name(installed: list[Found]) -> dict[str, Readiness]:
+def _readiness_by_name(installed: list[DiscoveredModel]) -> dict[str, Readiness]:
     """Check the models that were found on this machine, and then those of the catalogue."""
     readiness_by_name = {model.entry.name: found_readiness(model) for model in installed}
     for name, entry in entries().items():
@@ -62,7 +62,7 @@ def _readiness_by_name(installed: list[Found]) -> dict[str, Readiness]:
 
 
 def _list_choices(
-    installed: list[Found], readiness_by_name: dict[str, Readiness], colours: Colours
+    installed: list[DiscoveredModel], readiness_by_name: dict[str, Readiness], colours: Colours
 ) -> dict[str, Text]:
     """Return each choice with its label, in the order in which they are listed."""
 
@@ -91,7 +91,7 @@ async def _pick_a_file(app: Host) -> dict[str, str] | None:
     path = await app.push_screen_wait(FileDialog())
     if not path:
         return None
-    if UNTYPEABLE.search(str(path)):
+    if UNPRINTABLE_CHARACTER.search(str(path)):
         raise InputError("That file's path has characters that cannot be typed. Rename it.")
     return {"model": f"gguf:{path}"}
 

@@ -17,9 +17,9 @@ from market.prompts.templates import Layout
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.rule import RuleSettings
 from market.settings.changes import change_market
-from market.settings.market import FEW_SEATS
+from market.settings.market import MAX_SEATS_SHOWN_SINGLY
 from market.settings.plan import Plan, to_toml
-from market.text import inert, one_line
+from market.text import one_line, without_controls
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.common.market_preview import confirm_start, describe_estimates
 from spirits_tui.console.screens.editor.economy_row import EconomyRow
@@ -28,7 +28,7 @@ from spirits_tui.console.screens.editor.model_picker import pick_model
 from spirits_tui.console.screens.editor.seat_row import SeatRow
 from spirits_tui.runtime.preferences import markets_dir
 from widgets.colours import colours_of
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 
 
 class EditorScreen(SpiritsScreen[None]):
@@ -86,7 +86,7 @@ class EditorScreen(SpiritsScreen[None]):
         yield self._description
         yield Horizontal(Label("instruction"), self._instruction, classes="row", id="instruction")
         yield self._estimates
-        yield KeyLine()
+        yield KeyFooter()
 
     def _checked_plan(self) -> Plan | None:
         """Return the market as it is typed. If it is invalid, show why and return `None`."""
@@ -99,7 +99,7 @@ class EditorScreen(SpiritsScreen[None]):
             }
             settings = self._economy.applied_to(change_market(self._plan.settings, changes))
         except (InputError, BackendError) as error:
-            self._estimates.update(Text(inert(str(error)), colours_of(self.app).bad))
+            self._estimates.update(Text(without_controls(str(error)), colours_of(self.app).bad))
             return None
         # The original's description may no longer be true.
         return replace(self._plan, settings=settings, about="")
@@ -173,7 +173,7 @@ class EditorScreen(SpiritsScreen[None]):
             self._update_after_edit()
 
     async def action_add(self) -> None:
-        if len(self._rows) >= FEW_SEATS:
+        if len(self._rows) >= MAX_SEATS_SHOWN_SINGLY:
             return
         plan = self._checked_plan()
         if not plan:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from market.settings.plan import Plan
 from spirits_tui.runtime.readiness import Readiness
 from widgets.colours import Colours
-from widgets.preview import Glimpse
+from widgets.preview import PreviewContent
 
-PreviewMaker = Callable[[Colours], Glimpse]
+PreviewMaker = Callable[[Colours], PreviewContent]
 
 
 @dataclass(frozen=True)

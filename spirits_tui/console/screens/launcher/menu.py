@@ -36,7 +36,7 @@ from spirits_tui.runtime.playback import replay_of
 from spirits_tui.runtime.preferences import markets_dir
 from spirits_tui.runtime.readiness import Readiness, market_readiness
 from widgets.colours import Colours
-from widgets.preview import Glimpse
+from widgets.preview import PreviewContent
 
 PAST_RUNS_TITLE = "Past runs"
 READY_NOW = Readiness(True, "now")
@@ -57,11 +57,11 @@ def _read_run_cached(path: Path, _size: int) -> RunState:
 
 def _text_preview(title: str, text: str) -> PreviewMaker:
     """Return a preview that has a text and no chart."""
-    return lambda colours: Glimpse(title, Text(text))
+    return lambda colours: PreviewContent(title, Text(text))
 
 
-def _run_preview(title: str, text: Text, state: RunState) -> Glimpse:
-    return Glimpse(title, text, state.prices, state.settings.fundamentals)
+def _run_preview(title: str, text: Text, state: RunState) -> PreviewContent:
+    return PreviewContent(title, text, state.prices, state.settings.fundamentals)
 
 
 def _preview_prices(plan: Plan) -> list[float]:
@@ -139,16 +139,16 @@ class Menu:
         start = partial(confirm_start, self._app, plan)
         return Item(title, status, partial(self._market_preview, plan), start, plan=plan)
 
-    def _market_preview(self, plan: Plan, colours: Colours) -> Glimpse:
+    def _market_preview(self, plan: Plan, colours: Colours) -> PreviewContent:
         settings = plan.settings
         text = describe_plan(plan, self._has_gpu, colours)
         if settings.human_seat:
             # A participant is not told who the others are.
-            return Glimpse(f"You and {counted(len(settings.seats) - 1, 'other')}", text)
+            return PreviewContent(f"You and {counted(len(settings.seats) - 1, 'other')}", text)
         title = settings.lineup
         if settings.models:
             title += f", {settings.layout} layout"
-        return Glimpse(title, text, _preview_prices(plan), settings.fundamentals)
+        return PreviewContent(title, text, _preview_prices(plan), settings.fundamentals)
 
     def _stand_in_item(self, title: str, seats: str) -> Item:
         """Return the item for a market of stand-ins, which are fitted to the paper's runs."""
@@ -162,9 +162,9 @@ class Menu:
         def load() -> Plan:
             return load_plan(None, {"seats": seats, "about": about, "layout": "compact"})
 
-        def make_preview(colours: Colours) -> Glimpse:
+        def make_preview(colours: Colours) -> PreviewContent:
             if not datasets.is_fetched():
-                return Glimpse(title, Text(f"{about} That takes a download of the runs."))
+                return PreviewContent(title, Text(f"{about} That takes a download of the runs."))
             return self._market_preview(load(), colours)
 
         async def start() -> None:
@@ -176,7 +176,7 @@ class Menu:
         return Item(title, _papers_runs_status(), make_preview, start)
 
     def _recording_item(self, recording: Recording) -> Item:
-        def make_preview(colours: Colours) -> Glimpse:
+        def make_preview(colours: Colours) -> PreviewContent:
             text = Text.assemble(recording.about, " ", (recording.description, colours.muted))
             return _run_preview("A recorded market", text, _read_recording(recording.name))
 
@@ -226,9 +226,9 @@ class Menu:
         title = "Your seat" if settings.human_seat else settings.lineup
         text = Text(f"It stopped after {counted(periods_played, 'period')}, and opens paused.")
 
-        def make_preview(colours: Colours) -> Glimpse:
+        def make_preview(colours: Colours) -> PreviewContent:
             if settings.human_seat:
-                return Glimpse(title, text)
+                return PreviewContent(title, text)
             return _run_preview(title, text, state)
 
         def resume() -> None:
@@ -252,12 +252,12 @@ class Menu:
         study = load_study(name)
         folder = StudyFolder(study, runs_dir() / name)
 
-        def make_preview(colours: Colours) -> Glimpse:
+        def make_preview(colours: Colours) -> PreviewContent:
             estimates = facts_text(study_estimates(folder), colours)
             text = Text("\n\n").join([Text(study.outline.about), estimates])
             first_plan = study.cells[0].plan
             prices = _preview_prices(first_plan)
-            return Glimpse(name, text, prices, first_plan.settings.fundamentals)
+            return PreviewContent(name, text, prices, first_plan.settings.fundamentals)
 
         status = Readiness(False, counted(study.runs, "run")) if study.models else READY_NOW
         return Item(name, status, make_preview, partial(open_study, self._app, folder))

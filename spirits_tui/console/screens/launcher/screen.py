@@ -25,9 +25,9 @@ from spirits_tui.console.screens.launcher.item import Item, Sections
 from spirits_tui.console.screens.launcher.menu import PAST_RUNS_TITLE, Menu
 from spirits_tui.runtime.readiness import missing_downloads
 from widgets.colours import colours_of
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 from widgets.lists import MenuList
-from widgets.preview import Glimpse, Preview
+from widgets.preview import Preview, PreviewContent
 
 HEADING = "[b]MACHINE SPIRITS[/b]"
 EXPERIMENT = (
@@ -66,7 +66,7 @@ class LauncherScreen(SpiritsScreen[None]):
         yield self._top_bar
         yield Static(EXPERIMENT, id="experiment")
         yield Horizontal(self._list, self._preview, id="launcher")
-        yield KeyLine()
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._fill_list())
@@ -186,7 +186,7 @@ class LauncherScreen(SpiritsScreen[None]):
         try:
             preview = await asyncio.to_thread(item.make_preview, colours)
         except (InputError, BackendError) as error:
-            preview = Glimpse(item.title, Text(one_line(str(error)), colours.bad))
+            preview = PreviewContent(item.title, Text(one_line(str(error)), colours.bad))
         self._preview.show(preview)
 
     def on_option_list_option_selected(self) -> None:

@@ -24,7 +24,7 @@ from spirits_tui.console.screens.market.screen import MarketScreen
 from spirits_tui.runtime import datasets
 from spirits_tui.runtime.playback import Replay
 from widgets.colours import colours_of
-from widgets.preview import Glimpse
+from widgets.preview import PreviewContent
 
 DOWNLOAD_NOTICE = (
     "They are Maxime Saxena's, at github.com/MaxSax88/Market_Simulations, which states no "
@@ -133,5 +133,5 @@ class LineUpScreen(RunListScreen[RunState]):
         self.app.push_screen(MarketScreen(Replay(entry, None), from_a_list=True))
 
 
-def _preview_of(run: RunState, title: str) -> Glimpse:
-    return Glimpse(title, Text(), run.prices, run.settings.fundamentals)
+def _preview_of(run: RunState, title: str) -> PreviewContent:
+    return PreviewContent(title, Text(), run.prices, run.settings.fundamentals)

@@ -15,9 +15,9 @@ from market.errors import InputError
 from market.text import counted, one_line
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from widgets.colours import colours_of
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 from widgets.lists import RunTable
-from widgets.preview import Glimpse, Preview
+from widgets.preview import Preview, PreviewContent
 from widgets.sparkline import sparkline
 
 BATCH_SIZE = 100
@@ -41,7 +41,7 @@ class Row(NamedTuple):
     """How one entry is shown. The list adds a sparkline of the preview's prices to `cells`."""
 
     cells: list[Text]
-    preview: Glimpse
+    preview: PreviewContent
     keywords: str = ""
     """Text that the filter searches, besides that of the cells."""
     height: int = 1
@@ -105,7 +105,7 @@ class RunListScreen(SpiritsScreen[None], Generic[Entry]):
         yield self._filter
         yield self._table
         yield self._preview
-        yield KeyLine()
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         terminal_width = self.app.size.width

@@ -14,15 +14,15 @@ from backends.home import cache_dir, runs_dir
 from market.analysis.story.run_cards import Card, cards
 from market.data.export import write_csv
 from market.play.run import Run
+from market.record.manage import delete_run, rename_run
 from market.record.runfile import read_run
-from market.record.shelf import delete_run, rename_run
 from market.text import one_line
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog, Field, FormDialog
 from spirits_tui.console.screens.library.run_list import LIST_KEYS, Row, RunListScreen
 from spirits_tui.console.screens.market.fork import ForkProposal, offer_fork
 from spirits_tui.runtime.playback import Replay
 from widgets.colours import colours_of
-from widgets.preview import Glimpse
+from widgets.preview import PreviewContent
 
 SHORT_CATEGORY_NAMES = {
     "no-bubble-low-volatility": "calm",
@@ -86,7 +86,7 @@ class LibraryScreen(RunListScreen[Card]):
             Text(SHORT_CATEGORY_NAMES.get(entry.category, "")),
         ]
         damage = Text(one_line(entry.damage), colours.bad)
-        preview = Glimpse(title, damage, entry.prices, entry.fundamentals)
+        preview = PreviewContent(title, damage, entry.prices, entry.fundamentals)
         keywords = f"{entry.group} {entry.variant} {entry.category} {entry.path.stem}"
         return Row(cells, preview, keywords)
 

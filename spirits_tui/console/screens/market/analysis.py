@@ -12,7 +12,7 @@ from textual.widgets import Static
 from market.record.state import RunState
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from widgets.colours import colours_of
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 
 BOX_TITLES = ("Measures", "Forecast errors", "Each seat's rule", "The paper's most similar markets")
 REFRESH_SECONDS = 1
@@ -43,7 +43,7 @@ class AnalysisScreen(SpiritsScreen[None]):
         for box, title in zip(self._boxes, BOX_TITLES, strict=True):
             box.border_title = title
         yield VerticalScroll(Container(*self._boxes, id="findings"))
-        yield KeyLine()
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._draw_if_changed()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import get_args
 
 from backends.protocol import Preparation
-from market.analysis.story.moments import telling_name
+from market.analysis.story.moments import informative_name
 from market.play.cost import describe_cost
 from market.record.live import SeatView
 from market.record.state import RunState
@@ -13,7 +13,7 @@ from market.seats.kinds.model import ModelSettings
 from market.text import duration, short_count
 from spirits_tui.console.screens.market.keys import can_send_news
 from spirits_tui.runtime.playback import Playback
-from widgets.pane import status_words
+from widgets.pane import describe_seat_status
 
 PREPARING_STATUSES = get_args(Preparation)
 
@@ -23,7 +23,7 @@ def hint(playback: Playback, cursor: int | None, views: Iterable[SeatView]) -> s
     for number, view in enumerate(views, 1):
         if view.status in PREPARING_STATUSES:
             model = playback.state.settings.seat(number).short_name
-            return f"{model}: {status_words(view)}. Esc cancels."
+            return f"{model}: {describe_seat_status(view)}. Esc cancels."
 
     waits_to_start = playback.mode == "paused" and not playback.cleared and not cursor
     if not waits_to_start:
@@ -64,4 +64,4 @@ def pane_title(state: RunState, seat_number: int, period: int, view: SeatView) -
     is_remote = isinstance(seat, ModelSettings) and "server" in state.seats[seat_number].identity
     if is_remote and view.answered_by:
         return titled(seat.label, view.answered_by)
-    return titled(seat.label, telling_name(seat.short_name))
+    return titled(seat.label, informative_name(seat.short_name))

@@ -87,7 +87,7 @@ class MarketControls(MarketView):
         if isinstance(self.playback, Player):
             return
         if self.cursor is not None or self.playback.done:
-            self.playback.go_on_from(self.cursor or 0)
+            self.playback.jump_to(self.cursor or 0)
             self.action_live()
 
     def action_pace(self, steps: int) -> None:

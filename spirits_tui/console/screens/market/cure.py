@@ -13,18 +13,18 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from backends.home import stand_ins_dir
-from market.analysis.story.moments import telling_name
+from market.analysis.story.moments import informative_name
 from market.errors import InputError, MarketStopped
 from market.fitting.cures import LIKELY_SHARE, Cure, Search
-from market.fitting.rehearsal import Understudies
+from market.fitting.rehearsal import StandInAssigner
 from market.play.what_if import FUNDAMENTAL_RULE, plays_instantly
 from market.record.stages import stages_from
 from market.record.state import RunState
-from market.text import inert, one_line, some_of
+from market.text import one_line, some_of, without_controls
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.market.fork import ForkProposal
 from widgets.colours import colours_of
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 from widgets.paths_chart import PathGroup, PathsChart
 
 STAND_INS_NOTE = "Stand-ins take the seats of models and people, so nothing is fetched or paid for."
@@ -54,7 +54,7 @@ class CureScreen(SpiritsScreen[ForkProposal | None]):
         self._can_fork = can_fork
         self._cure: Cure | None = None
         # Every replay asks for the same settings, so they are worked out once.
-        self._with_stand_ins = cache(Understudies(stand_ins_dir(), state).in_slow_seats)
+        self._with_stand_ins = cache(StandInAssigner(stand_ins_dir(), state).in_slow_seats)
         self._verdict = Static(SEARCHING, id="answer")
         self._chart = PathsChart(classes="box")
         self._trials_box = Static(classes="box", id="odds")
@@ -65,7 +65,7 @@ class CureScreen(SpiritsScreen[ForkProposal | None]):
         yield self._verdict
         yield Horizontal(self._chart, self._trials_box, id="replays")
         yield self._footnote
-        yield KeyLine()
+        yield KeyFooter()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         can_fork_now = self._can_fork and self._cure is not None
@@ -99,7 +99,7 @@ class CureScreen(SpiritsScreen[ForkProposal | None]):
                 await asyncio.to_thread(self._with_stand_ins, stage.settings)
             self._cure = await search.cure()
         except (InputError, MarketStopped) as error:
-            self._verdict.update(Text(inert(f"This run cannot be replayed. {error}")))
+            self._verdict.update(Text(without_controls(f"This run cannot be replayed. {error}")))
         else:
             self._show_cure(self._cure)
 
@@ -150,7 +150,7 @@ class CureScreen(SpiritsScreen[ForkProposal | None]):
         for period in periods:
             table.add_column(str(period), justify="right", min_width=4)
         for seat in seats:
-            name = telling_name(self._state.settings.seat(seat).title)
+            name = informative_name(self._state.settings.seat(seat).title)
             title = f"{seat} {name}" if name else f"seat {seat}"
             cells = [Text(one_line(title), colours.seat(seat))]
             for period in periods:

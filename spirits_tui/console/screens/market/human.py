@@ -19,9 +19,9 @@ from market.errors import InputError
 from market.play.observe import observe
 from market.play.seating import conversation_for
 from market.prompts.observation import Observation
-from market.record.events import CallFault, Event
+from market.record.entries import CallFault, RunUpdate
 from market.seats.kinds.human import parse_forecast
-from market.text import inert, one_line
+from market.text import one_line, without_controls
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.common.remedies import offer_remedies
 from spirits_tui.console.screens.market.screen import MarketScreen
@@ -29,7 +29,7 @@ from spirits_tui.runtime.player import Player
 from widgets.chart import Chart
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours, colours_of
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 from widgets.number_input import NumberInput
 
 TYPO_FACTOR = 3
@@ -82,7 +82,9 @@ class HumanScreen(SpiritsScreen[None]):
     def compose(self) -> ComposeResult:
         state = self._player.state
         conversation = conversation_for(state.settings, state.header.templates, self._seat)
-        markdown = Markdown(inert(conversation.instructions(self._observe())), hyperlinks=False)
+        markdown = Markdown(
+            without_controls(conversation.instructions(self._observe())), hyperlinks=False
+        )
         instructions = VerticalScroll(Static(markdown), classes="box", id="instructions")
         instructions.border_title = "Instructions"
         history = VerticalScroll(Static(id="history"), classes="box", id="history-box")
@@ -94,7 +96,7 @@ class HumanScreen(SpiritsScreen[None]):
         with Vertical(classes="box", id="question"):
             yield Horizontal(Label(), self._input, Button("Send", compact=True))
             yield Static(id="hint")
-        yield KeyLine()
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())
@@ -112,7 +114,7 @@ class HumanScreen(SpiritsScreen[None]):
         if self._player.error:
             self.run_worker(offer_remedies(self.host, self._player))
 
-    def _report_delay(self, event: Event) -> None:
+    def _report_delay(self, event: RunUpdate) -> None:
         """Tell the person when another seat's call has failed and will be retried."""
         if isinstance(event, CallFault) and event.retry_in and self.is_attached:
             self._draw(f"Another participant is held up, and will try again. {event.reason}.")
@@ -199,7 +201,11 @@ class HumanScreen(SpiritsScreen[None]):
             self.query_one(Label).update(f"Your forecast of period {target}:")
         else:
             self.query_one(Label).update("Waiting for the market…")
-        hint = Text(inert(problem), colours.bad) if problem else Text(_hint(seen), colours.warning)
+        hint = (
+            Text(without_controls(problem), colours.bad)
+            if problem
+            else Text(_hint(seen), colours.warning)
+        )
         self.query_one("#hint", Static).update(hint)
 
         self._chart.border_subtitle = Text(f"┊ you forecast period {target}", colours.warning)
@@ -271,7 +277,7 @@ def _news_lines(seen: Observation, colour: str) -> list[Text]:
     """Return all the news so far, the newest first."""
     lines = []
     for period, text in reversed(seen.news):
-        lines.append(Text(inert(f"News in period {period}: {text}"), colour))
+        lines.append(Text(without_controls(f"News in period {period}: {text}"), colour))
     return lines
 
 

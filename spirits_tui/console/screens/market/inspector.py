@@ -15,7 +15,7 @@ from spirits_tui.console.screens.common.base import SpiritsScreen
 from widgets import inspector_pages
 from widgets.chart import Chart
 from widgets.colours import colours_of
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 
 TEXT_PAGES = {
     "Reply": inspector_pages.reply,
@@ -70,7 +70,7 @@ class InspectorScreen(SpiritsScreen[None]):
         yield Static(classes="bar")
         yield self._tabs
         yield VerticalScroll(self._chart, self._body, id="page")
-        yield KeyLine()
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())

@@ -3,7 +3,7 @@
 from textual.binding import Binding, BindingType
 
 from market.analysis.story.facts import bubbles_of
-from spirits_tui.runtime.playback import Playback, Watch
+from spirits_tui.runtime.playback import Playback, StudyRunPlayback
 from spirits_tui.runtime.player import Player
 
 
@@ -65,7 +65,7 @@ def can_play_on(playback: Playback) -> bool:
     A study's run is controlled by the study. A finished replay can be played again, and a
     finished live run cannot.
     """
-    if isinstance(playback, Watch):
+    if isinstance(playback, StudyRunPlayback):
         return False
     return not (isinstance(playback, Player) and playback.done)
 

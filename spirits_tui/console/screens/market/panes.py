@@ -48,7 +48,7 @@ def _seats_that_write(state: RunState) -> list[int]:
         return justifying_seats
 
     model_seats: set[int] = set()
-    for settings in state.every_settings:
+    for settings in state.settings_history:
         model_seats.update(settings.model_seats)
     return sorted(model_seats)
 

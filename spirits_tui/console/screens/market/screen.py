@@ -10,7 +10,7 @@ from typing import ClassVar
 from textual import work
 from textual.binding import BindingType
 
-from market.record.events import Event
+from market.record.entries import RunUpdate
 from market.record.recordings import recordings
 from market.settings.plan import load_plan
 from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS
@@ -59,8 +59,8 @@ class MarketScreen(MarketControls):
         """Show a notification whenever an event of the run calls for one."""
         notices = Notices(player.run)
 
-        def on_run_event(event: Event) -> None:
-            notices.pass_on(event, lambda notice: self.show_notice(notice, LONG_NOTICE_SECONDS))
+        def on_run_event(event: RunUpdate) -> None:
+            notices.tell_about(event, lambda notice: self.show_notice(notice, LONG_NOTICE_SECONDS))
 
         player.run.listeners.append(on_run_event)
 

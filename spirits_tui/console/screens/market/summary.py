@@ -3,11 +3,11 @@
 import asyncio
 
 from market.analysis.story.facts import bubbles_of
-from market.analysis.story.parent import earnings_beside_parents, shared_periods
-from market.analysis.story.summary import holders, ranking, summarise
+from market.analysis.story.parent import fork_and_parent_earnings, shared_periods
+from market.analysis.story.summary import occupants_in_words, ranking, summarise
 from market.record.state import RunState
 from market.settings.changes import change_market
-from market.settings.market import FEW_SEATS
+from market.settings.market import MAX_SEATS_SHOWN_SINGLY
 from market.settings.plan import Plan
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
@@ -28,7 +28,7 @@ async def show_summary(app: Host, playback: Playback, can_fork: bool) -> str | N
         return None
     if key == "w":
         # The summary describes the first bubble, so that is the one to search.
-        return f"what_if({bubbles_of(state)[0].peak})"
+        return f"what_if({bubbles_of(state)[0].top})"
     return ACTIONS_BY_KEY.get(key)
 
 
@@ -69,11 +69,11 @@ async def _summary_dialog(playback: Playback, can_fork: bool) -> ChoiceDialog:
 
 def _points_beside_parent(state: RunState) -> str:
     """Return a table of each seat's points in a fork and in its parent. Other runs have none."""
-    points_by_seat = earnings_beside_parents(state)
+    points_by_seat = fork_and_parent_earnings(state)
     if not points_by_seat:
         return ""
     lines = [f"seat    points    parent     change, up to period {shared_periods(state)}"]
-    for seat in list(points_by_seat)[:FEW_SEATS]:
+    for seat in list(points_by_seat)[:MAX_SEATS_SHOWN_SINGLY]:
         points, parents_points = points_by_seat[seat]
         change = points - parents_points
         lines.append(f"{seat:>4}  {points:>8,.0f}  {parents_points:>8,.0f}  {change:>+z9,.0f}")
@@ -84,8 +84,8 @@ def _ranking_table(state: RunState) -> str:
     """Return a line for each of the best seats, and for the user's wherever it came."""
     lines = []
     for place, (seat, points) in enumerate(ranking(state), 1):
-        if place <= FEW_SEATS or seat == state.settings.human_seat:
-            holder = holders(state, seat).replace("human", "you")
+        if place <= MAX_SEATS_SHOWN_SINGLY or seat == state.settings.human_seat:
+            holder = occupants_in_words(state, seat).replace("human", "you")
             lines.append(f"{place:>2}. {points:>7,.0f}  seat {seat} ({holder})")
     return "\n".join(lines)
 

@@ -7,14 +7,14 @@ from textual.containers import Container
 
 from market.play.cost import describe_seat_bill
 from market.record.live import SeatView
-from market.settings.market import FEW_SEATS
+from market.settings.market import MAX_SEATS_SHOWN_SINGLY
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.market import captions
 from spirits_tui.console.screens.market.panes import pane_grid, seats_with_panes
 from spirits_tui.runtime.playback import Playback, views_at
 from widgets.crowd import CrowdTable, colour_numbers
 from widgets.earnings import EarningsTable
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 from widgets.pane import SeatPane
 from widgets.price_chart import ChartOptions, PriceChart
 from widgets.status import StatusLine
@@ -66,7 +66,7 @@ class MarketView(SpiritsScreen[None]):
             yield pane_grid(self._panes)
         # A recording has two more keys, which take the place of two others in a narrow footer.
         left_out = ("left", "f") if self.playback.recording else ()
-        yield KeyLine(left_out_when_narrow=left_out)
+        yield KeyFooter(left_out_when_narrow=left_out)
 
     def start_drawing(self) -> None:
         """Draw the first frame, and then redraw on a timer.
@@ -86,7 +86,9 @@ class MarketView(SpiritsScreen[None]):
         self.set_class(is_stacked, "-stacked")
         self.set_class(is_story_beside_chart, "-story-beside")
 
-        table_height = min(len(self.playback.state.seats), FEW_SEATS) + TABLE_FRAME_ROWS
+        table_height = (
+            min(len(self.playback.state.seats), MAX_SEATS_SHOWN_SINGLY) + TABLE_FRAME_ROWS
+        )
         self._seats_table.styles.height = table_height if is_stacked else None
         # The story takes what the table leaves of the right column, or two rows under both.
         grid_rows = f"{table_height} 1fr" if is_story_beside_chart else "1fr 2"

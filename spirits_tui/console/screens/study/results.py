@@ -12,17 +12,17 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from market.analysis.groups.unknown_words import causes
-from market.analysis.measures.bubbles import bubble_in
+from market.analysis.groups.undecided_text import causes
+from market.analysis.measures.bubbles import decide_bubble
 from market.analysis.measures.unknowns import Readings
 from market.errors import InputError
-from market.study.cells import Cell
+from market.study.definition import Cell
 from market.study.folder import Slot
-from market.text import counted, inert, one_line
+from market.text import counted, one_line, without_controls
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.runtime.study_progress import StudyProgress
 from widgets.colours import colours_of
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 from widgets.paths_chart import PathGroup, PathsChart
 
 MEASURES_EXPLAINED = (
@@ -56,10 +56,10 @@ class ResultsScreen(SpiritsScreen[None]):
         self._tables = Static("Measuring the rest…")
 
     def compose(self) -> ComposeResult:
-        name = inert(self._folder.study.outline.name)
+        name = without_controls(self._folder.study.outline.name)
         yield Static(Text.assemble(("Results", "bold"), f"   {name}"), classes="bar")
         yield VerticalScroll(self._chart, self._headline, self._tables, id="page")
-        yield KeyLine()
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         colours = colours_of(self.app)
@@ -76,7 +76,7 @@ class ResultsScreen(SpiritsScreen[None]):
             colour = colours.seat(number)
             mean_paths.append(PathGroup(colour, [_mean_prices(slots)]))
             legend = (f"━ {one_line(cell.name)}: ", colour)
-            headlines.append(Text.assemble(legend, _outcome(cell, slots)))
+            headlines.append(Text.assemble(legend, describe_group_outcome(cell, slots)))
 
         periods = max(cell.plan.settings.periods for cell in cells)
         # The axis reaches at least twice the fundamental, so that calm prices look calm.
@@ -123,7 +123,7 @@ class ResultsScreen(SpiritsScreen[None]):
         paragraphs += results.failures
         paragraphs += results.warnings
         paragraphs.append(f"The runs are in {self._folder.root}")
-        return inert("\n\n".join(paragraphs))
+        return without_controls("\n\n".join(paragraphs))
 
 
 def _mean_prices(slots: Sequence[Slot]) -> list[float]:
@@ -132,10 +132,10 @@ def _mean_prices(slots: Sequence[Slot]) -> list[float]:
     return [fmean(period_prices) for period_prices in zip(*paths, strict=False)]
 
 
-def _outcome(cell: Cell, slots: Sequence[Slot]) -> str:
+def describe_group_outcome(cell: Cell, slots: Sequence[Slot]) -> str:
     """Say how many of a group's runs had a bubble, and how many leave that undecided."""
     settings = cell.plan.settings
-    bubbles = Readings.of(bubble_in(settings, slot.prices, cell.first_period) for slot in slots)
+    bubbles = Readings.of(decide_bubble(settings, slot.prices, cell.first_period) for slot in slots)
     if bubbles.is_measurable:
         outcome = f"a bubble in {bubbles.values.count(1)} of {counted(len(slots), 'run')}"
         if bubbles.undecided:

@@ -13,13 +13,13 @@ from textual.containers import Horizontal
 
 from backends.pool import ModelPool
 from market.analysis.formats.display import HEADINGS
-from market.analysis.measures.bubbles import bubble_in, category_in
+from market.analysis.measures.bubbles import category_of_prices, decide_bubble
 from market.analysis.measures.unknowns import Readings, Verdict
 from market.errors import InputError
 from market.play.run import Run
 from market.record.live import Live
 from market.record.runfile import read_run
-from market.study.cells import Cell
+from market.study.definition import Cell
 from market.study.folder import Slot, StudyFolder
 from market.text import one_line
 from spirits_tui.console.host import Host
@@ -27,16 +27,16 @@ from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS, Spirits
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.market.screen import MarketScreen
 from spirits_tui.console.screens.study.results import ResultsScreen
+from spirits_tui.runtime.code_and_hosts import describe_code_and_hosts
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.estimates import study_estimates
-from spirits_tui.runtime.executors.this_machine import ready_for
-from spirits_tui.runtime.playback import Playback, Replay, Watch
-from spirits_tui.runtime.reach import describe_reach
+from spirits_tui.runtime.executors.this_machine import prepare_this_machine
+from spirits_tui.runtime.playback import Playback, Replay, StudyRunPlayback
 from spirits_tui.runtime.readiness import describe_downloads, missing_downloads
 from spirits_tui.runtime.requirements import as_lines
 from spirits_tui.runtime.study_progress import StudyProgress
 from widgets.colours import colours_of
-from widgets.footer import KeyLine
+from widgets.footer import KeyFooter
 from widgets.lists import RunTable
 from widgets.paths_chart import PathGroup, PathsChart
 from widgets.shares import GroupShares, SharesTable
@@ -58,7 +58,7 @@ async def open_study(app: Host, folder: StudyFolder) -> None:
     if folder.study.models and not await _user_agrees_to_study(app, folder):
         return
     pool = Consent.to_study(folder, download=True).give(ModelPool())
-    executor = ready_for(folder, pool)
+    executor = prepare_this_machine(folder, pool)
     # The lock is taken here, where the launcher can show a failure. The screen releases it.
     lock = ExitStack()
     lock.enter_context(folder.locked())
@@ -71,7 +71,7 @@ async def _user_agrees_to_study(app: Host, folder: StudyFolder) -> bool:
     missing = missing_downloads(folder.study.models)
     if missing:
         facts["fetches"] = describe_downloads(missing)
-    text = "\n".join([as_lines(facts), *describe_reach(folder.unfinished_markets)])
+    text = "\n".join([as_lines(facts), *describe_code_and_hosts(folder.unfinished_markets)])
     choices = [Choice("escape", "Not now"), Choice("y", "Start")]
     return await app.push_screen_wait(ChoiceDialog("Start this study?", text, choices)) == "y"
 
@@ -120,7 +120,7 @@ class StudyScreen(SpiritsScreen[None]):
         yield self._status
         yield Horizontal(self._chart, self._shares, id="study")
         yield self._table
-        yield KeyLine()
+        yield KeyFooter()
 
     def on_mount(self) -> None:
         self._add_columns()
@@ -240,10 +240,12 @@ class StudyScreen(SpiritsScreen[None]):
 
         settings = slot.cell.plan.settings
         if slot.status == "finished":
-            self._categories[slot] = category_in(settings, slot.prices, slot.cell.first_period)
+            self._categories[slot] = category_of_prices(
+                settings, slot.prices, slot.cell.first_period
+            )
         # A run that failed may have had a bubble before it did.
         if slot.status in ("finished", "failed"):
-            self._bubbles[slot] = bubble_in(settings, slot.prices, slot.cell.first_period)
+            self._bubbles[slot] = decide_bubble(settings, slot.prices, slot.cell.first_period)
 
         texts = self._row_texts(slot)
         if slot in self._listed:
@@ -295,14 +297,14 @@ class StudyScreen(SpiritsScreen[None]):
         playback: Playback
         try:
             if slot.run:
-                playback = Watch(slot.run, self._live_by_run_id[slot.id])
+                playback = StudyRunPlayback(slot.run, self._live_by_run_id[slot.id])
             else:
                 playback = Replay(read_run(path), path)
         except InputError as error:
             # If the run failed before it had a file, its reason says more than this error.
             self.host.show_error(slot.reason or error)
             return
-        playback.go_on_from(len(playback.state.prices))
+        playback.jump_to(len(playback.state.prices))
         self.app.push_screen(MarketScreen(playback, from_a_list=True))
 
     def action_results(self) -> None:

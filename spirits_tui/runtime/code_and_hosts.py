@@ -10,7 +10,7 @@ from market.settings.market import MarketSettings
 from market.text import one_line
 
 
-def describe_reach(markets: Iterable[MarketSettings]) -> list[str]:
+def describe_code_and_hosts(markets: Iterable[MarketSettings]) -> list[str]:
     """Return a sentence for each Python file that the markets run, and each host that they call."""
     markets = list(markets)
     return describe_code(markets) + describe_hosts(markets)

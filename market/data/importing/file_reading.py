@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from market.data.importing import binary, delimited, otree
-from market.data.importing.cells import IsHeading, Sheet, encode_column
 from market.data.importing.headings import list_headings
 from market.data.importing.limits import MAX_BYTES, check_size
-from market.data.importing.options import Frame, Source, Warn
+from market.data.importing.options import NamedDataFrame, Source, Warn
 from market.data.importing.reader_process import ReaderProcess
+from market.data.importing.sheet import IsHeading, Sheet, encode_column
 from market.errors import InputError, StrayFile
 from market.files import read_bytes
 
@@ -82,7 +82,7 @@ def read_one_sheet(
 def _read_any_format(
     path: Source, is_heading: IsHeading, warn: Warn, encoding: str | None, reader: ReaderProcess
 ) -> list[Sheet]:
-    if isinstance(path, Frame):
+    if isinstance(path, NamedDataFrame):
         return [_sheet_of_frame(path)]
     data = read_bytes(path, MAX_BYTES)
     file_format = binary.format_of(path, data)
@@ -91,7 +91,7 @@ def _read_any_format(
     return delimited.read(path, data, encoding, is_heading, warn)
 
 
-def _sheet_of_frame(source: Frame) -> Sheet:
+def _sheet_of_frame(source: NamedDataFrame) -> Sheet:
     """Return a DataFrame as a sheet. The named levels of its index count as columns."""
     frame = source.table
     check_size(str(source), *frame.shape)

@@ -22,7 +22,7 @@ class PeriodJustifications(NamedTuple):
     seats: list[SeatJustification]
 
 
-def words_of(state: RunState) -> list[PeriodJustifications]:
+def justifications_by_period(state: RunState) -> list[PeriodJustifications]:
     """Return the justifications of each period that has any.
 
     A rule's justification is only its arithmetic, and is left out.

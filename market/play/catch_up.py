@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from market.errors import InputError, MarketStopped
 from market.play.observe import observe
-from market.record.events import Attempt, Recorded, RunStarted
+from market.record.entries import Attempt, RunEntry, RunStarted
 from market.record.state import RunState
 from market.seats.base import Seat
 from market.seats.kinds.python import PythonSeat, PythonSettings
@@ -19,7 +19,7 @@ from market.seats.own_code.calling import IF_IT_KEEPS_NO_STATE
 
 
 async def catch_up_python_seats(
-    seats: Mapping[int, Seat], state: RunState, read_entries: Callable[[], Iterable[Recorded]]
+    seats: Mapping[int, Seat], state: RunState, read_entries: Callable[[], Iterable[RunEntry]]
 ) -> None:
     """Replay the run so far to each Python seat that is behind it.
 
@@ -56,7 +56,7 @@ def _seated_since(state: RunState, number: int) -> int:
 
 
 async def _replay(
-    seats: Mapping[int, PythonSeat], first_periods: Mapping[int, int], entries: Iterable[Recorded]
+    seats: Mapping[int, PythonSeat], first_periods: Mapping[int, int], entries: Iterable[RunEntry]
 ) -> None:
     """Repeat each seat's attempts from its first period on.
 

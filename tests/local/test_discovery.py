@@ -13,8 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from backends.catalogue import resolve
+from backends.local.discovery import discover_models
 from backends.local.files import model_files
-from backends.local.found import found_models
 from backends.local.header import read_header
 from backends.local.stores import hugging_face, lm_studio, ollama
 from backends.local.stores.lm_studio import _homes as lm_studio_homes
@@ -46,7 +46,7 @@ def user(tmp_path, monkeypatch):
 
 
 def found():
-    return {entry.name: obstacle for entry, obstacle in found_models()}
+    return {entry.name: obstacle for entry, obstacle in discover_models()}
 
 
 def file_of(name):

@@ -28,7 +28,7 @@ class Cell:
     """The sequences that contain it: several for a shared prefix, and none for a dead cell."""
 
 
-class Cells:
+class CellTable:
     """The table of a pool's cells. llama.cpp may put a new cell wherever it finds room."""
 
     def __init__(self, context: Context, sequences: int) -> None:
@@ -85,7 +85,7 @@ class Cells:
         """Let a subclass act before llama.cpp frees these cells, the last ones of `sequence`."""
 
 
-class OrderedCells(Cells):
+class OrderedCellTable(CellTable):
     """A table that keeps every sequence's cells in the pool in the order of its tokens.
 
     llama.cpp sums attention over a sequence's cells in pool order, and puts a new token into the

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from market.errors import InputError
-from market.files import refuse_existing
+from market.files import refuse_if_exists
 from market.record.lines import EXISTING_FILE, LineWriter
 from market.record.runfile import SUFFIX, read_header
 from market.text import one_line
@@ -27,7 +27,7 @@ def rename_run(path: Path, name: str) -> Path:
         )
     new_path = path.with_name(name + SUFFIX)
     if new_path != path:
-        refuse_existing(new_path)
+        refuse_if_exists(new_path)
         with _locked(path):
             path.rename(new_path)
     return new_path

@@ -208,7 +208,7 @@ class SettingsChanged(Record):
     """Whether it is a fork's copy of a change that its parent made, and not the user's own."""
 
 
-Recorded = (
+RunEntry = (
     RunStarted
     | ModelReady
     | SourceKept
@@ -246,5 +246,5 @@ class Seated:
     """A live update: every seat is ready, and none has been asked yet."""
 
 
-Event = Recorded | Asked | Streamed | Seated
+RunUpdate = RunEntry | Asked | Streamed | Seated
 """Anything that a run tells its listeners: an entry, or a live update."""

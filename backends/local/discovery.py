@@ -18,11 +18,11 @@ from backends.protocol import BackendError
 
 MAX_SEARCH_DEPTH = 4
 """This reaches OWNER/REPO/QUANTISATION/FILE. It also ends the search in a circle of links."""
-UNTYPEABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+UNPRINTABLE_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 """Matches control characters, and the surrogates that stand for bytes that are not UTF-8."""
 
 
-class Found(NamedTuple):
+class DiscoveredModel(NamedTuple):
     """A model that was discovered on disk."""
 
     entry: Entry
@@ -30,7 +30,7 @@ class Found(NamedTuple):
     """A few words on why it cannot take a seat, or `None` if no reason is known."""
 
 
-def found_models() -> list[Found]:
+def discover_models() -> list[DiscoveredModel]:
     """Return the chat models on this machine that are not in the catalogue.
 
     Each file is listed once, except that Ollama's are listed under every name that they have there.
@@ -115,14 +115,14 @@ def _existing_files(entry: Entry) -> list[Path]:
     return []
 
 
-def _examine(entry: Entry, paths: list[Path], place: str) -> Found | None:
+def _examine(entry: Entry, paths: list[Path], place: str) -> DiscoveredModel | None:
     """Describe a model from its headers. Returns `None` unless it is a whole text model."""
     headers = [read_header(path) for path in paths]
     header = headers[0]  # only the first part has the metadata
     if header is None or None in headers or not header.writes_text:
         return None
 
-    printable_name = UNTYPEABLE.sub("?", entry.name)
+    printable_name = UNPRINTABLE_CHARACTER.sub("?", entry.name)
     obstacle = None
     if header.needs_ollama_engine:
         obstacle = "needs Ollama's server"
@@ -133,4 +133,4 @@ def _examine(entry: Entry, paths: list[Path], place: str) -> Found | None:
 
     size_gb = sum(path.stat().st_size for path in paths) / 1e9
     about = f"{header.architecture}, {size_gb:.2f} GB, in {place}"
-    return Found(Entry(name=printable_name, source=printable_name, about=about), obstacle)
+    return DiscoveredModel(Entry(name=printable_name, source=printable_name, about=about), obstacle)
