@@ -60,9 +60,9 @@ async def tour(opening: Opening | None, *steps: Step) -> None:
 
 
 async def main() -> None:
-    await tour(None, ["fundamental 60"], Path("launcher"))
+    await tour(None, ["3 seeds were tried"], Path("launcher"))
     await tour(
-        recorded("six-models", 24),
+        recorded("smollm3-bubble", 12),
         ["paused"],
         Path("live"),
         "1",
@@ -74,7 +74,8 @@ async def main() -> None:
         new_run("bubble"),
         *"n" * 22,
         *(["period 22/50", "paused"], Path("market"), "a", ["trend follower"], Path("analysis")),
-        *("escape", *"+++", "space", ["What if (w)"], "w", ["Seats to change"], "enter"),
+        *("escape", *"+++", "space", ["What if (w)"], "w", ["The rules themselves"], "enter"),
+        *(["Seats to change"], "enter"),
         *(["fork at"], *"+++", ["What happened"], "escape", ["parent (v)"], Path("fork")),
     )
     await tour(

@@ -18,7 +18,19 @@ INTRODUCTION = """# Settings
 These are the keys of [market files](markets.md#market-files), of
 [study files](studies.md#study-files), and of `--set KEY=VALUE`. A seat's setting at the top of a
 file applies to every seat that has it. With no default, a sampling value is the model's own, and
-the value in force is recorded. `make reference` writes this page."""
+the value in force is recorded. `make reference` writes this page.
+
+```console
+$ spirits run --seats 6xrule:trend --seed 1 --set gain=1.5 --set periods=3 --headless --out x.jsonl
+6 x rule:trend: 3 periods, paper layout, seed 1
+period 1/3 price 51.50
+period 2/3 price 51.90
+period 3/3 price 52.86
+Finished 3 periods. The run is saved in x.jsonl
+...
+```
+
+Here `periods` is a setting of the market, and `gain` is a setting of rule seats."""
 
 
 def page() -> Iterator[str]:

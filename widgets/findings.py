@@ -31,13 +31,13 @@ from widgets import chart, chart_data
 from widgets.colours import Colours
 
 MEASURE_LABELS = {
-    "rd": "Mean overpricing, in fundamentals",
+    "rd": "Mean overpricing",
     "rdmax": "Peak overpricing",
     "iqr": "Interquartile range of the price",
     "bubble": "A bubble formed",
     "time_to_peak": "Periods from start to peak",
     "half_life": "Periods from peak to half",
-    "speculative": "Grew faster than interest",
+    "speculative": "Outgrew interest",
     "bias": "Share of biased seats",
     "forecast_error": "Mean forecast error",
 }
@@ -244,7 +244,7 @@ def _similar_markets_table(results: Row, series: Series, colours: Colours) -> Re
         published_cells = [cell(market[name]) for name in measures]
         table.add_row(market["name"], *published_cells)
     note = (
-        "Mean and peak are overpricing, in fundamentals. The paper's rows average whole runs "
+        "Mean and peak are overpricing, where 1 is 100%. The paper's rows average whole runs "
         "(Table 2). A bubble's shape is ignored."
     )
     return _with_notes(table, [note], colours)

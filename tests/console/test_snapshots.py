@@ -69,7 +69,7 @@ def test_help(shoot, bubble, size, theme):
 
 @LOOKS
 def test_launcher(shoot, size, theme):
-    assert shoot(console(), size, theme, ["A recording of", "fundamental"])
+    assert shoot(console(), size, theme, ["Six language models", "fundamental"])
 
 
 @LOOKS
@@ -96,7 +96,7 @@ def test_editor(shoot, size, theme):
         console(),
         size,
         theme,
-        ["A recording of"],
+        ["Six language models"],
         *["down"] * 5,
         ["Ready. No download"],
         "e",

@@ -74,7 +74,7 @@ class MarketControls(MarketView):
         self.playback.step()
         self.redraw()
 
-    def action_next_event(self) -> None:
+    def action_next_mark(self) -> None:
         """Run until the chart gets another mark, and then pause."""
         self._move_replay_to_cursor()
         state = self.playback.state

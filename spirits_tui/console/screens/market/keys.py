@@ -22,7 +22,7 @@ KEYS: list[BindingType] = [
     _shown("space", "play", "Run", "Run the market"),
     _shown("space", "pause", "Pause", "Pause once the period in hand is finished"),
     _shown("n", "step", "Step", "Play exactly one period"),
-    _hidden("e", "next_event", "Run to an event", "Run until a bubble, a peak, a crash or the cap"),
+    _hidden("e", "next_mark", "Run to a mark", "Run until a bubble, a peak, a crash or the cap"),
     _shown("left", "move(-1)", "Rewind", "Look at the period before. The market runs on"),
     _hidden("right", "move(1)", "Forward", "Look at the period after"),
     _hidden("left_square_bracket", "jump(-1)", "Last mark", "Go to the chart's mark before"),

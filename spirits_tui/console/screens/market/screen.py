@@ -85,7 +85,7 @@ class MarketScreen(MarketControls):
                 return keys.can_play_on(playback) and not keys.is_advancing(playback)
             case "pause":
                 return keys.can_play_on(playback) and keys.is_advancing(playback)
-            case "step" | "next_event" | "pace":
+            case "step" | "next_mark" | "pace":
                 return keys.can_play_on(playback)
             case "news":
                 return keys.can_send_news(playback)
