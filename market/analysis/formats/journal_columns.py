@@ -10,15 +10,18 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from market.analysis.formats.display import HEADINGS, cell, cell_of, text_columns
-from market.analysis.formats.latex import escape
+from market.analysis.formats.latex import escape, is_printed_as_code
 from market.analysis.formats.table import Table
+from market.analysis.measures.bubbles import CATEGORIES
 from market.analysis.measures.terms import TERMS
 from market.text import one_line
 
 POINTS_PER_EM = 9.25
 # What a number such as 1e-05 gains in width by being set as a power of ten.
 POWER_OF_TEN_WIDTH = 14
-# Words break where they will, so a wrapped line is taken to be this full.
+# The width of a code such as [U+4E2D], which stands for a character that LaTeX lacks.
+CHARACTER_CODE_WIDTH = 42
+# Lines break between words, so a wrapped line is assumed to be only this full.
 WRAPPED_LINE_FILL = 0.75
 # The width of a symbol counts at most this many characters, because the rest are small subscripts.
 MAX_SYMBOL_CHARACTERS = 7
@@ -37,7 +40,8 @@ class Heading(NamedTuple):
 class Column:
     """One column of a table.
 
-    Its methods take the index of a `row`, and that of the `first_row` of the tabular that holds it.
+    A long table is split over several pages. So the methods take a `row` of the whole table, and
+    the `first_row` of its page, where a repeated name must be written out again.
     """
 
     name: str
@@ -118,7 +122,7 @@ def _heading(name: str) -> Heading:
         without_markup = re.sub(r"\\mathrm|[\\$_{}]", "", symbol)
         return Heading(symbol, _text_width(without_markup[:MAX_SYMBOL_CHARACTERS]))
 
-    if "-" in name:  # a category, whose full name is too long
+    if name in CATEGORIES:  # such as `no-bubble-low-volatility`, which is too long for a heading
         name = HEADINGS.get(name, name)
     words = []
     for word in one_line(name).split("_"):
@@ -166,8 +170,8 @@ def _character_width(character: str) -> float:
         return 4.7
     if character in ".,:;'! ":
         return 3.0
-    if "[}U+" in escape(character):  # LaTeX lacks it, so it is set as its code
-        return 42
+    if is_printed_as_code(character):
+        return CHARACTER_CODE_WIDTH
     if character in "()[]-ijlftr":
         return 3.7
     if character in "mwMW@%&#—…":

@@ -55,7 +55,16 @@ def _escape_character(character: str) -> str:
     letter, accent = decomposed[0], decomposed[1:]
     if letter in string.ascii_letters and accent in ACCENT_COMMANDS:
         return rf"\{ACCENT_COMMANDS[accent]}{{{letter}}}"
+    return _as_code(character)
+
+
+def _as_code(character: str) -> str:
     return f"{{[}}U+{ord(character):04X}]"
+
+
+def is_printed_as_code(character: str) -> bool:
+    """Return whether pdflatex lacks the character, so that `escape` prints its code instead."""
+    return escape(character) == _as_code(character)
 
 
 def booktabs_tabular(alignment: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

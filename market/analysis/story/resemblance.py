@@ -1,4 +1,7 @@
-"""What kind of forecaster a seat was, and which of the paper's models it most resembles."""
+"""What kind of forecaster a seat was, and which of the paper's models it most resembles.
+
+The paper is "Machine Spirits", whose Table 2 gives the mean measures of each model's markets.
+"""
 
 from typing import NamedTuple
 
@@ -9,11 +12,12 @@ from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rows import measure_path
 from market.analysis.measures.rule_fit import UNCLEAR, Rule, fit_rule
 from market.analysis.measures.series import Series
+from market.record.spans import Span
 from market.record.state import RunState
 
 # A price is flat if its mean change is no more than this share of it.
 FLAT_PRICE_CHANGE = 0.005
-# The rows of Table 2 whose names begin so are not language models.
+# Table 2 also has rows for rational expectations (RE) and for people, which are not models.
 NOT_A_MODEL = ("RE (", "Humans")
 
 
@@ -23,7 +27,7 @@ class Resemblance(NamedTuple):
     model: str
     """The model of Table 2 nearest to a market in which everyone follows the seat's fitted rule.
 
-    It is empty in any economy but the paper's.
+    It is empty in any economy but the paper's asset market, with forecasts two periods ahead.
     """
 
 
@@ -33,14 +37,16 @@ def resemblance(state: RunState, seat: int) -> Resemblance | None:
     The result is `None` with too few forecasts for a fit, or with a fit that is mostly noise.
     """
     series = Series.of(state)
-    rule = fit_rule(series, state.spans(seat)[-1])
-    if rule is None or rule.in_words() == UNCLEAR or not _is_fit_informative(series, seat):
+    last_span = state.spans(seat)[-1]
+    rule = fit_rule(series, last_span)
+    if rule is None or rule.in_words() == UNCLEAR or not _is_fit_informative(series, last_span):
         return None
     economy = state.settings.base_economy
     if not economy.is_papers_kind:
         return Resemblance(rule.in_words(), "")
 
     prices = np.array(_prices_if_all_followed(rule, state, seat))
+    # Only the measures of prices are compared, so no forecasts are given and no bias is tested.
     no_forecasts = np.empty((0, 0))
     measures = measure_path(prices, no_forecasts, [economy] * prices.size, BiasTest())
     ranked = published.nearest(measures, economy.fundamental, count=len(published.table_2()))
@@ -48,14 +54,18 @@ def resemblance(state: RunState, seat: int) -> Resemblance | None:
     return Resemblance(rule.in_words(), models[0])
 
 
-def _is_fit_informative(series: Series, seat: int) -> bool:
-    """Return whether the prices moved enough to show the seat's rule.
+def _is_fit_informative(series: Series, span: Span) -> bool:
+    """Return whether the prices moved enough, while the occupant played, to show its rule.
 
-    A fit to flat prices is noise, unless the seat's forecasts are steadier still.
+    With flat prices, a fit mostly describes the scatter of the forecasts. It is still right about a
+    seat whose forecasts move no more than the prices, since those have no scatter to speak of.
     """
-    price_change = np.abs(np.diff(series.prices)).mean()
-    forecast_change = np.abs(np.diff(series.forecasts[:, seat - 1])).mean()
-    is_moving = price_change > FLAT_PRICE_CHANGE * series.prices.mean()
+    first_index = span.periods[0] - 1
+    prices = series.prices[first_index:]
+    forecasts = series.forecasts[first_index:, span.seat - 1]  # a row a period, a column a seat
+    price_change = np.abs(np.diff(prices)).mean()
+    forecast_change = np.abs(np.diff(forecasts)).mean()
+    is_moving = price_change > FLAT_PRICE_CHANGE * prices.mean()
     return bool(is_moving or forecast_change <= price_change)
 
 

@@ -17,7 +17,10 @@ from market.files import read_bytes
 
 
 class MissingColumn(StrayFile):
-    """No sheet of the file has the wanted column. `headings` are those that it does have."""
+    """No sheet of the file has the wanted column. `headings` are those that it does have.
+
+    Like any `StrayFile`, such a file is skipped if it was only found in a folder of other files.
+    """
 
     def __init__(self, path: Source, wanted: str, headings: Sequence[str]) -> None:
         cause = f"has no row of headings with {wanted}"
@@ -35,9 +38,11 @@ def read_sheets(
     encoding: str | None,
     reader: ReaderProcess,
 ) -> list[Sheet]:
-    """Return the file's sheets whose headings pass `is_heading`, or raise `MissingColumn`.
+    """Return the sheets of a file or DataFrame that have the wanted column.
 
-    `wanted` tells the user what `is_heading` looks for, as in "a price column".
+    `is_heading` is given a row of cells, and says whether it is a row of headings with that column.
+    `wanted` names the column for the user, as in "a price column". Raises `MissingColumn` if no
+    sheet has it.
     """
     all_sheets = []
     for sheet in _read_any_format(path, is_heading, warn, encoding, reader):
@@ -45,7 +50,7 @@ def read_sheets(
 
     sheets = []
     for sheet in all_sheets:
-        # A MATLAB matrix has no real headings, but its format says which column is the price.
+        # A MATLAB matrix has no headings. Its reader notes in `roles` which column is the price.
         if "price" not in sheet.roles and not is_heading(sheet.headings):
             continue
         if not sheet.rows.size:

@@ -24,7 +24,7 @@ LONG_NOTICE_SECONDS = 10
 class SpiritsScreen(Screen[Result]):
     """A screen with helpers for notices, errors and saving files.
 
-    Its help is made from `ABOUT` and from those of its bindings that have a tooltip.
+    The help screen (`help.py`) shows its `ABOUT`, and those of its bindings that have a tooltip.
     """
 
     ABOUT: ClassVar[str] = ""

@@ -1,4 +1,4 @@
-"""The economy's row in the line-up editor."""
+"""The economy's row in the editor, the screen on which a user sets up a market."""
 
 from typing import get_args
 
@@ -20,11 +20,14 @@ ECONOMY_SETTINGS = (
     "horizon",
     "price_noise",
 )
-"""The settings that mean nothing, or something else, in another kind of economy."""
+"""The settings that go back to their defaults when the user picks another kind of economy."""
 
 
 class EconomyRow(Horizontal):
-    """A row with the kind of economy, and a field for each number that defines it."""
+    """A row with the kind of economy, and fields for the numbers that set its fundamental.
+
+    Its other settings, such as `slope`, can be changed only in a market file.
+    """
 
     def __init__(self, settings: MarketSettings) -> None:
         self._kind = dropdown(get_args(EconomyName), settings.economy)
