@@ -69,6 +69,7 @@ async def main() -> None:
         "tab",
         ["system"],
         Path("inspector"),
+        *("escape", "j", ["What it wrote"], "2", ["Seat 2"], Path("reading")),
     )
     await tour(
         new_run("bubble"),

@@ -43,6 +43,7 @@ KEYS: list[BindingType] = [
         "v", "toggle_chart('parent_in_front')", "Parent", "Switch between a fork and its parent"
     ),
     _hidden("z", "zoom", "Full screen", "Give the chart the whole screen, or take it back"),
+    _hidden("j", "read", "Read a seat", "Read one seat's reasons from the first period on"),
     _hidden("y", "words", "Words", "Give the seats' words the whole screen, or take it back"),
     _hidden("slash", "search", "Search", "Search all justifications"),
     _hidden("a", "analyse", "Analysis", "Show the measures so far and each seat's rule"),

@@ -99,6 +99,8 @@ class MarketScreen(MarketControls):
                 return bool(recording and recording.preset)
             case "words":
                 return bool(self._panes)
+            case "read":
+                return bool(playback.state.seats)
             case "panes":
                 return playback.state.settings.is_large
             case "toggle_chart":
@@ -150,6 +152,11 @@ class MarketScreen(MarketControls):
         if seat in self.playback.state.seats:
             period = max(self.focused_period, 1)
             self.app.push_screen(InspectorScreen(self.playback.state, seat, period))
+
+    def action_read(self) -> None:
+        from spirits_tui.console.screens.market.reading import ReadingScreen
+
+        self.app.push_screen(ReadingScreen(self.playback.state, 1, max(self.shown_period, 1)))
 
     @work
     async def action_search(self) -> None:

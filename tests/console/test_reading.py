@@ -1,0 +1,45 @@
+"""Reading one seat's justifications down the page."""
+
+import pytest
+
+from tests.support.console import console, see
+from tests.support.scripted import Scripted, answer, new_run
+
+HOSTILE = "[/bold][@click=app.quit]up[/] \x1b[2J"
+
+
+async def play(pilot, periods):
+    for period in range(1, periods + 1):
+        await pilot.press("n")
+        await see(pilot, f"period {period}/4", "paused")
+
+
+@pytest.mark.parametrize("size", [(80, 24), (140, 40)])
+async def test_a_seats_reasons_stand_beside_each_periods_price_as_text(tmp_path, size):
+    def script(seat, request):
+        reply = answer(request, 60 + seat, f"Seat {seat} says {HOSTILE}")
+        return f"<think>Seat {seat} ponders.</think>{reply}"
+
+    run = new_run(tmp_path)
+    async with console(run, Scripted(script)).run_test(size=size) as pilot:
+        await see(pilot, "paused")
+        await play(pilot, 2)
+        await pilot.press("j")
+        price = f"price {run.state.prices[1]:.2f}"
+        text = await see(pilot, "What it wrote", "61.00 for 2", "61.00 for 3", price)
+        assert text.count("Seat 1 says") == text.count("[/bold][@click") == 2
+        assert "\x1b" not in text and "ponders" not in text and "Seat 2" not in text
+
+        await pilot.press("3", "up")
+        await see(pilot, "63.00 for 3", "Seat 3 says", "period 1")
+        await pilot.press("enter")
+        await see(pilot, "Seat 3 ponders.", "period 1")
+
+
+async def test_the_list_grows_with_a_live_market(tmp_path):
+    run = new_run(tmp_path, seats="rule:trend", periods=6)
+    async with console(run).run_test(size=(140, 40)) as pilot:
+        await see(pilot, "paused")
+        await pilot.press("space", "j")
+        await see(pilot, "What it wrote", " for 7")
+        assert pilot.app.screen._list.option_count == 6

@@ -1,0 +1,71 @@
+"""One seat's justifications as a list, and the chart of its forecasts that goes beside it."""
+
+import math
+
+from rich.table import Table
+from rich.text import Text
+
+from market.record.state import RunState
+from market.text import one_line
+from widgets.chart_data import ChartData, Series
+from widgets.colours import Colours
+
+NO_REASON = "It gave no reason."
+NO_FORECAST = "no forecast"
+PERIOD_COLUMN_WIDTH = 4
+
+
+def readable_periods(state: RunState, seat_number: int) -> range:
+    """Return the periods in which the seat has answered and the market has set a price."""
+    answered = len(state.seats[seat_number].answers)
+    return range(1, min(answered, len(state.prices)) + 1)
+
+
+def reason_row(state: RunState, seat_number: int, period: int, colours: Colours) -> Table:
+    """Return one period's row: its number, then the forecast and price above the justification."""
+    justification = one_line(state.seats[seat_number].answers[period - 1].justification)
+    body = Text(justification) if justification else Text(NO_REASON, colours.muted)
+    row = Table.grid(expand=True)
+    row.add_column(width=PERIOD_COLUMN_WIDTH)
+    row.add_column(ratio=1, overflow="fold")
+    row.add_row(Text(str(period), "bold"), _headline(state, seat_number, period, colours))
+    row.add_row("", body)
+    return row
+
+
+def _headline(state: RunState, seat_number: int, period: int, colours: Colours) -> Text:
+    """Return the line with the seat's forecast, the period's price, and any remarks."""
+    answers = state.seats[seat_number].answers
+    answer = answers[period - 1]
+    # The opening period may ask for two forecasts, and the last is the one that sets its price.
+    forecast = answer.forecasts[-1]
+    target = state.settings.base_economy.periods_asked(period)[-1]
+    forecast_text = NO_FORECAST if math.isnan(forecast) else f"{forecast:.2f} for {target}"
+
+    remarks = [f"price {state.prices[period - 1]:.2f}"]
+    if answer.mark:
+        remarks.append(f"{answer.mark} by the market")
+    if answer.thought:
+        remarks.append("thought first")
+    if period > 1 and answer.occupant.title != answers[period - 2].occupant.title:
+        remarks.append(f"now {one_line(answer.occupant.title)}")
+    return Text.assemble(
+        (forecast_text, f"bold {colours.seat(seat_number)}"),
+        ("   " + ", ".join(remarks), colours.muted),
+    )
+
+
+def forecasts_chart(state: RunState, seat_number: int, period: int, colours: Colours) -> ChartData:
+    """Return the price and the seat's forecasts of it, with a vertical line at `period`."""
+    prices = tuple(enumerate(state.prices, 1))
+    # A forecast is drawn at the period that it was about, which may be one past the last price.
+    forecasts = tuple(enumerate(state.seats[seat_number].forecasts[: len(prices) + 1], 1))
+    values = [value for _, value in (*prices, *forecasts) if not math.isnan(value)]
+    low = min(values, default=0)
+    series = (
+        Series(((period, low),), colours.muted, "moment", "│"),
+        Series(forecasts, colours.seat(seat_number), "dots"),
+        Series(prices, colours.price),
+    )
+    last_period = max(len(prices), len(forecasts), 2)
+    return ChartData(series, last_period, low, max(values, default=1))
