@@ -11,7 +11,6 @@ from backends.local.worker import kernels
 from backends.local.worker.cache import CacheClaim
 from backends.local.worker.chat import ChatFormat
 from backends.local.worker.drafts import Drafter
-from backends.local.worker.kv_cell_table import CellTable
 from backends.local.worker.native import Context, Model
 from backends.local.worker.scheduler import Job, Scheduler
 from backends.local.worker.shared_cache import SharedCache
@@ -161,16 +160,22 @@ def replies(model, cache):
 def test_drafts_save_steps_and_change_no_reply_nor_does_a_cache_too_small_for_all(
     model, monkeypatch
 ):
-    batches = []
-    decode = CellTable.decode
-    monkeypatch.setattr(
-        CellTable, "decode", lambda cells, rows: (batches.append(rows), decode(cells, rows))
-    )
+    # Steps are counted for each seat. The longest reply alone sets the number of batches, and
+    # whether its drafts are right depends on how this CPU rounds.
+    seat_steps = []
+    step = SharedCache.step
+
+    def counted_step(cache, batch):
+        seat_steps.extend(batch)
+        return step(cache, batch)
+
+    monkeypatch.setattr(SharedCache, "step", counted_step)
     drafted = replies(model, shared(model))
-    drafted_batches = len(batches)
-    batches.clear()
+    steps_with_drafts = len(seat_steps)
+    seat_steps.clear()
     monkeypatch.setattr(Drafter, "learn", lambda *arguments: None)
-    assert replies(model, shared(model)) == drafted and len(batches) > drafted_batches
+    assert replies(model, shared(model)) == drafted
+    assert steps_with_drafts < len(seat_steps)
     assert replies(model, shared(model, cells=64)) == drafted
 
 
