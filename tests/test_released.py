@@ -201,7 +201,7 @@ def test_every_command_keeps_its_flags(release):
 async def test_a_preset_starts(preset, tmp_path):
     """Its models follow a script, so that nothing is downloaded or paid for."""
 
-    async def person(seen):
+    async def person(seat, seen):
         return (50.0,) * seen.forecasts_due
 
     plan = load_plan(preset, {"periods": 1})

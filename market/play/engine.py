@@ -4,13 +4,14 @@ import asyncio
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 from backends.protocol import BackendError, Fault, Update
 from market.errors import BudgetReached, InputError, MarketStopped
+from market.play.fill_in import fill_in
 from market.play.observe import observe
 from market.play.seeds import call_seed
 from market.record.entries import (
@@ -25,6 +26,7 @@ from market.record.entries import (
 )
 from market.record.state import RunState
 from market.seats.base import Question, Seat
+from market.seats.kinds.human import HumanSeat
 from market.text import counted, some_of, storable
 
 # These keep the message about a stop readable in a large market.
@@ -37,14 +39,20 @@ class Engine:
 
     The engine keeps no state of its own, so a new one carries on wherever another stopped. It only
     reads `state`, and reports to `emit`, which must apply each entry to `state` before it returns.
+    A person's attempt goes to `emit_durably`, if there is one, which also waits for the disk.
     """
 
     def __init__(
-        self, state: RunState, seats: Mapping[int, Seat], emit: Callable[[RunUpdate], None]
+        self,
+        state: RunState,
+        seats: Mapping[int, Seat],
+        emit: Callable[[RunUpdate], None],
+        emit_durably: Callable[[Attempt], Awaitable[None]] | None = None,
     ) -> None:
         self._state = state
         self._seats = seats
         self._emit = emit
+        self._emit_durably = emit_durably
 
     async def step(self) -> None:
         """Play the current period, asking only the seats that have not answered it.
@@ -65,10 +73,8 @@ class Engine:
         if failures:
             raise self._stop(failures)
 
-        forecasts = [seat.forecasts for seat in state.seats.values()]
-        economy = settings.economy_in(state.period)
-        noise = economy.noise_in(state.period, settings.seed)
-        price, earnings = economy.clear(state.period, forecasts, noise)
+        noise = settings.economy_in(state.period).noise_in(state.period, settings.seed)
+        price, earnings = state.clearing(noise)
         self._emit(PeriodCleared(period=state.period, price=price, earnings=earnings, noise=noise))
 
     def _stop(self, failures: Mapping[int, Exception]) -> Exception:
@@ -103,7 +109,13 @@ class Engine:
                 attempt = await self._ask(seat, previous)
             except Exception as error:
                 return error  # raising it would cancel the other seats' turns
-            self._emit(attempt)
+            if attempt is None:
+                self._fill_in(seat)
+                return None
+            try:
+                await self._emit_attempt(attempt)
+            except MarketStopped as disk_failure:
+                return disk_failure
             if attempt.outcome == "accepted":
                 return None
 
@@ -114,8 +126,11 @@ class Engine:
             f"{attempts[-1].problem}. Trying again allows {round_size} more."
         )
 
-    async def _ask(self, seat: int, previous: Attempt | None) -> Attempt:
-        """Ask the seat once, apply the cap to its forecasts, and return the attempt."""
+    async def _ask(self, seat: int, previous: Attempt | None) -> Attempt | None:
+        """Ask the seat once, apply the cap to its forecasts, and return the attempt.
+
+        It returns `None` if the seat's person is absent, which is no attempt.
+        """
         settings = self._state.settings
         period = self._state.period
         number = previous.number + 1 if previous else 1
@@ -128,6 +143,8 @@ class Engine:
         observation = observe(self._state, seat)
         question = Question(observation, seed, economy, settings.cap, problem_to_tell)
         response = await self._seats[seat].respond(question, partial(self._relay, seat))
+        if response.absent:
+            return None
 
         # A seat that cannot learn from a refusal, such as a rule, is clipped to the cap. Any other
         # is asked again.
@@ -154,6 +171,20 @@ class Engine:
             seconds=round(time.perf_counter() - started, 3),
             reply=response.reply,
             messages=response.messages,
+        )
+
+    async def _emit_attempt(self, attempt: Attempt) -> None:
+        if self._emit_durably and isinstance(self._seats[attempt.seat], HumanSeat):
+            await self._emit_durably(attempt)
+        else:
+            self._emit(attempt)
+
+    def _fill_in(self, seat: int) -> None:
+        """Emit the forecast that stands in for an absent person's."""
+        state = self._state
+        forecasts = fill_in(observe(state, seat), state.settings.cap)
+        self._emit(
+            Substitution(period=state.period, seat=seat, reason="filled", forecasts=forecasts)
         )
 
     def _problem_to_tell(self, seat: int, previous: Attempt | None) -> str:

@@ -17,6 +17,11 @@ def observe(state: RunState, number: int) -> Observation:
     replies = [answer.text for answer in seat.answers[:cleared_periods]]
     forecast_count = settings.base_economy.target(cleared_periods) if cleared_periods else 0
 
+    filled_in: set[int] = set()
+    for period, answer in enumerate(seat.answers[:cleared_periods], 1):
+        if answer.mark == "filled":
+            filled_in.update(settings.base_economy.periods_asked(period))
+
     knows_cap = seat.found_cap is not None
     if settings.takeover == "fresh":
         # A model that took over sees the seat's numbers, but not its predecessors' words.
@@ -34,4 +39,5 @@ def observe(state: RunState, number: int) -> Observation:
         replies=tuple(replies),
         cap=settings.cap if knows_cap else None,
         news=settings.news_for(number, state.period),
+        filled_in=frozenset(filled_in),
     )

@@ -6,6 +6,7 @@
     run.close()
 
 Every entry takes one path, through `_emit`: into the state, then the file, then the listeners.
+Listeners hear of a person's attempt only once the disk has confirmed it.
 """
 
 import secrets
@@ -29,6 +30,7 @@ from market.play.meter import Meter
 from market.play.metered import MeteredProvider
 from market.play.open_calls import OpenCalls, record_lost_calls
 from market.play.seating import fill_seats
+from market.play.unconfirmed import UnconfirmedAttempts
 from market.record.entries import (
     Asked,
     Attempt,
@@ -109,7 +111,8 @@ class Run:
         """The entries of a run that has no file yet."""
         self._pending_changes: list[SettingsChanged] = []
         """Changes that are in the state, and go to the file once the seats have been taken."""
-        self._fsync_failure: NotDurable | None = None
+        self._fsync_failure: OSError | None = None
+        self._unconfirmed = UnconfirmedAttempts(self._wait_for_disk, self._tell_listeners)
         self._was_reopened = writer is not None
 
         # The seats
@@ -213,7 +216,7 @@ class Run:
         self._write_pending_entries()
         self._record_who_is_seated(seats, models)
 
-        self._engine = Engine(state, seats, self._emit)
+        self._engine = Engine(state, seats, self._emit, self._emit_durably)
         self._lookahead = Lookahead(state, seats)
         self._take_seats_again = partial(self.take_seats, provider, person)
         self._emit(Seated())
@@ -228,6 +231,7 @@ class Run:
             self._was_reopened = False
             self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
         self.save()  # pay for no more calls while earlier entries cannot be written
+        await self._unconfirmed.confirm()  # a failing disk may have left some in the last step
         await catch_up_python_seats(self._seats, self.state, self._entries_so_far)
         try:
             await self._engine.step()
@@ -341,6 +345,25 @@ class Run:
         if not isinstance(update, Asked | Streamed | Seated):
             self._record(update)
             self._lookahead.after(update)
+        self._tell_listeners(update)
+
+    async def _emit_durably(self, attempt: Attempt) -> None:
+        """Record a person's attempt, and tell the listeners once the disk has confirmed it."""
+        self._record(attempt)
+        self._unconfirmed.add(attempt)
+        await self._unconfirmed.confirm()
+
+    async def _wait_for_disk(self) -> None:
+        """Wait until the disk confirms every entry so far, or raise `MarketStopped`."""
+        self.save()
+        try:
+            if self._writer:
+                await self._writer.wait_for_disk()
+        except OSError as error:
+            self._fsync_failure = error
+            self.save()  # which raises, with the remedy
+
+    def _tell_listeners(self, update: RunUpdate) -> None:
         for listener in self.listeners:
             try:
                 listener(update)
@@ -372,7 +395,8 @@ class Run:
                 self._unwritten.append(entry)
             return
         self._writer.append(entry)
-        # Only a language model's reply is costly enough to be worth waiting for the disk.
+        # A language model's reply is costly enough to be worth waiting for the disk. A person's
+        # attempt is waited for in `_emit_durably`.
         is_model_reply = isinstance(entry, Attempt) and bool(entry.messages)
         try:
             self._writer.flush(durably=is_model_reply)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import get_args
 
 from backends.protocol import Booking, ChatModel, ModelProvider, Report, Update
+from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.templates import Layout, Templates
 from market.seats.base import Person, Place, Seat
@@ -50,6 +51,18 @@ def booking_for(
     return Booking(spec, longest_prompt, quoted_replies, report, bookings_in_other_layouts)
 
 
+def require_at_most_one_person(settings: MarketSettings) -> None:
+    """Raise `InputError` if the market has more people than one keyboard can take."""
+    human_seats = settings.human_seats
+    if len(human_seats) > 1:
+        raise InputError(
+            f"This market has {len(human_seats)} human seats, and one keyboard takes one. "
+            "`spirits host` opens a market to several people, and carries on a class. To play "
+            "without them, give their seats to others: `spirits fork` and `spirits resume` take "
+            "--seat human=rule:trend, or a stand-in, for all of them."
+        )
+
+
 async def fill_seats(
     settings: MarketSettings,
     templates: Templates,
@@ -63,6 +76,8 @@ async def fill_seats(
     `report` hears how the loading of each seat's model goes. `trusted` lists the files whose code
     may be run.
     """
+    if person is None:
+        require_at_most_one_person(settings)
 
     def take_seat(number: int, model: ChatModel | None) -> Seat:
         place = Place(

@@ -43,6 +43,8 @@ class Observation:
     """The highest forecast allowed. It is `None` until the seat has forecast above it."""
     news: tuple[News, ...] = ()
     """The news that has reached this seat, oldest first."""
+    filled_in: frozenset[int] = frozenset()
+    """The periods whose entry in `forecasts` is a fill-in, since the seat's person was absent."""
 
     @property
     def target(self) -> int:
@@ -66,4 +68,5 @@ class Observation:
             earnings=self.earnings[:finished_periods],
             replies=self.replies[:finished_periods],
             news=tuple(news for news in self.news if news.period <= period),
+            filled_in=frozenset(target for target in self.filled_in if target <= forecasts_made),
         )

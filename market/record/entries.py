@@ -124,12 +124,12 @@ class CallFault(Record):
 
 
 class Substitution(Record):
-    """A forecast that the seat did not give, put in its place once its attempts ran out."""
+    """A forecast that the seat did not give, put in its place. `marks.py` has the reasons."""
 
     event: Literal["substitution"] = "substitution"
     period: int
     seat: int
-    reason: Literal["capped", "repeated"]
+    reason: Literal["capped", "repeated", "filled"]
     forecasts: tuple[Forecast, ...]
 
 
@@ -165,7 +165,7 @@ class Imported(Record):
     prices: tuple[Forecast, ...]
     seats: tuple[ImportedSeat, ...]
     marked: bool = False
-    """Whether the data say which forecasts were capped, clipped or repeated."""
+    """Whether the data say which forecasts were capped, clipped, repeated or filled in."""
     horizon_in_doubt: bool = False
     """Whether the horizon had to be assumed, and the prices do not fit that assumption."""
     fundamental_known: bool = Field(default=True, exclude_if=lambda known: known)

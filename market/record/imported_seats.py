@@ -20,11 +20,16 @@ def fill_from_import(
     `model` is credited with the forecasts for which the data name nobody.
     """
     seat.forecasts = [math.nan if forecast is None else forecast for forecast in imported.forecasts]
+    seat.answers = _group_into_answers(imported, seat, model)
     seat.earnings = []
     # The last forecasts may be of periods that never got a price.
-    for price, forecast in zip(prices, imported.forecasts, strict=False):
-        seat.earnings.append(math.nan if forecast is None else economy.payoff(price - forecast))
-    seat.answers = _group_into_answers(imported, seat, model)
+    for period, (price, forecast) in enumerate(zip(prices, imported.forecasts, strict=False), 1):
+        if forecast is None:
+            seat.earnings.append(math.nan)
+        elif seat.is_filled_in(period):
+            seat.earnings.append(0.0)
+        else:
+            seat.earnings.append(economy.payoff(price - forecast))
 
 
 def _group_into_answers(imported: ImportedSeat, seat: SeatState, model: str) -> list[Answer]:

@@ -1,8 +1,10 @@
 """Appends records to a JSON Lines file, without losing one or leaving half a line."""
 
+import asyncio
 import fcntl
 import os
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +13,9 @@ from market.errors import InputError
 
 EXISTING_FILE = 0
 """The `flags` with which a `LineWriter` opens a file but does not create it."""
+
+# These threads only wait for the disk. In asyncio's shared pool, slow work could hold them up.
+_FSYNC_THREADS = ThreadPoolExecutor(max_workers=16, thread_name_prefix="fsync")
 
 
 def line_of(record: Record) -> bytes:
@@ -22,6 +27,13 @@ class NotDurable(OSError):
 
     Retrying proves nothing, since a second `fsync` can succeed although the data were lost.
     """
+
+
+def _fsync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        raise NotDurable(error.errno, error.strerror) from error
 
 
 class LineWriter:
@@ -71,15 +83,22 @@ class LineWriter:
             self._write_whole_line(self._queued_lines[0])
             self._queued_lines.popleft()
         if durably:
-            try:
-                os.fsync(self._descriptor)
-            except OSError as error:
-                raise NotDurable(error.errno, error.strerror) from error
+            _fsync(self._descriptor)
+
+    async def wait_for_disk(self) -> None:
+        """Wait until the disk confirms what has been flushed, without holding up the event loop."""
+        # The thread gets a descriptor of its own, since the file may be closed while it waits.
+        descriptor = os.dup(self._descriptor)
+        waiting = _FSYNC_THREADS.submit(_fsync, descriptor)
+        waiting.add_done_callback(lambda _: os.close(descriptor))
+        await asyncio.wrap_future(waiting)
 
     def close(self) -> bool:
         """Flush and release the file. Return whether every record reached it."""
         with suppress(OSError):
             self.flush()
+        with suppress(OSError):
+            fcntl.flock(self._descriptor, fcntl.LOCK_UN)  # `wait_for_disk` may still share the lock
         os.close(self._descriptor)
         return not self._queued_lines
 

@@ -3,13 +3,14 @@
     capped      the seat's last attempt was still above the cap, so the cap was taken
     repeated    the seat gave no usable answer, so its previous forecast was taken
     clipped     the forecast was outside the range from 0 to the cap, and was moved into it
+    filled      the seat's person did not answer in time, so a fill-in was taken. It earns nothing
 
 A mark is stored as a field. Exports also put it before the justification, as in `[capped] ...`.
 """
 
 from typing import Literal, get_args
 
-Mark = Literal["capped", "repeated", "clipped"]
+Mark = Literal["capped", "repeated", "clipped", "filled"]
 MARKS: tuple[Mark, ...] = get_args(Mark)
 
 

@@ -60,7 +60,10 @@ class SeatState:
     answers: list[Answer] = field(default_factory=list)
     """`answers[k]` was given in period k + 1."""
     earnings: list[float] = field(default_factory=list)
-    """`earnings[k]` is the points for period k + 1, or NaN if its forecast is missing."""
+    """`earnings[k]` is the points for period k + 1, or NaN if its forecast is missing.
+
+    A fill-in earns 0.
+    """
     attempts: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
     """Every attempt, accepted or not, by period."""
     found_cap: int | None = None
@@ -83,6 +86,10 @@ class SeatState:
     def answer_for(self, period: int) -> Answer:
         """Return the answer that holds the forecast of `period`."""
         return self.answers[max(period - self.horizon, 0)]
+
+    def is_filled_in(self, period: int) -> bool:
+        """Return whether the forecast of `period` was put in for an absent person."""
+        return period <= len(self.forecasts) and self.answer_for(period).mark == "filled"
 
     def total(self, cleared: int | None = None) -> float:
         """Return the points earned so far, or in the first `cleared` periods."""

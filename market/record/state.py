@@ -170,6 +170,16 @@ class RunState:
         occupants = [answer.occupant for answer in self.seats[seat].answers[:periods]]
         return spans_of(seat, occupants, self.horizon)
 
+    def clearing(self, noise: float) -> tuple[float, tuple[float, ...]]:
+        """Return the current period's price and each seat's points, once all have answered."""
+        seats = self.seats.values()
+        economy = self.settings.economy_in(self.period)
+        price, payoffs = economy.clear(self.period, [seat.forecasts for seat in seats], noise)
+        earnings = []
+        for seat, payoff in zip(seats, payoffs, strict=True):
+            earnings.append(0.0 if seat.is_filled_in(self.period) else payoff)
+        return price, tuple(earnings)
+
     def apply(self, entry: RunEntry) -> None:
         """Fold one more entry into the state. Raises `BrokenRecord` if it cannot come next."""
         match entry:
@@ -284,8 +294,7 @@ class RunState:
         if abs(entry.noise - economy.noise_in(entry.period, self.settings.seed)) > NOISE_TOLERANCE:
             raise BrokenRecord(f"the noise of period {entry.period} does not fit the run's seed")
 
-        forecasts = [seat.forecasts for seat in self.seats.values()]
-        price, earnings = economy.clear(entry.period, forecasts, entry.noise)
+        price, earnings = self.clearing(entry.noise)
         if entry.price != price:
             raise BrokenRecord(
                 f"period {entry.period} has the price {entry.price}, but its forecasts give {price}"

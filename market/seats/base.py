@@ -20,8 +20,20 @@ from market.text import one_line
 
 Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
 """How one attempt to get a forecast ended."""
-Person = Callable[[Observation], Awaitable[tuple[float, ...]]]
-"""A function that asks the person at the keyboard for their forecasts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Absent:
+    """Says that a person gave no answer: the deadline passed, or the host filled their seat."""
+
+
+Person = Callable[[int, Observation], Awaitable[tuple[float, ...] | Absent]]
+"""A function that asks the person in a seat, given the seat's number and its observation.
+
+It returns as many forecasts as are due, or `Absent()`. After a forecast above the cap it is called
+again, and the observation then has the cap. An answer is on disk once the run's listeners hear of
+its `Attempt`, so that is the moment to tell the person that it has arrived.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +69,8 @@ class Response:
     """The request that a language model was sent."""
     far: bool = False
     """Whether a stand-in answered in a situation unlike any that it learned from."""
+    absent: bool = False
+    """Whether the seat's person gave no answer, so that the engine must fill one in."""
 
 
 class Seat(Protocol):
@@ -74,7 +88,7 @@ class Place:
     model: ChatModel | None
     """The opened model, if the seat is a language model's."""
     person: Person | None
-    """The way to ask a human, if the console is running."""
+    """The way to ask a human, if the console or a class is running."""
     trusted: Collection[str] = ()
     """The files whose code the user has agreed to run."""
 

@@ -225,20 +225,20 @@ class MarketSettings(Record):
         self.economy_in(1)
         return self
 
-    @model_validator(mode="after")
-    def _allow_one_human(self) -> Self:
-        humans = [seat for seat in self.seats if isinstance(seat, HumanSettings)]
-        if len(humans) > 1:
-            raise ValueError("One keyboard takes one human seat. Write it like human,5xrule:trend.")
-        return self
+    @property
+    def human_seats(self) -> list[int]:
+        """The numbers of the seats that people take."""
+        numbers = []
+        for number, seat in enumerate(self.seats, 1):
+            if isinstance(seat, HumanSettings):
+                numbers.append(number)
+        return numbers
 
     @property
     def human_seat(self) -> int | None:
-        """The number of the seat that a person takes, if there is one."""
-        for number, seat in enumerate(self.seats, 1):
-            if isinstance(seat, HumanSettings):
-                return number
-        return None
+        """The seat of the person at the keyboard, which needs a market with exactly one person."""
+        human_seats = self.human_seats
+        return human_seats[0] if len(human_seats) == 1 else None
 
     @property
     def base_economy(self) -> Economy:

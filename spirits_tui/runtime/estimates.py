@@ -54,7 +54,7 @@ def _pace_key(settings: MarketSettings) -> str:
 def remember_pace(settings: MarketSettings, seconds_per_period: float | None) -> None:
     """Remember how fast a market of models ran here, to estimate the next one like it."""
     # With a person in a seat, the time says more about the person than about the models.
-    if seconds_per_period and settings.models and not settings.human_seat:
+    if seconds_per_period and settings.models and not settings.human_seats:
         preferences.remember(_pace_key(settings), seconds_per_period)
 
 
@@ -91,7 +91,7 @@ def expected_time(
     `with_basis` adds what a range rests on. The first call with a local model takes a second,
     because it benchmarks the CPU.
     """
-    if any(plan.settings.human_seat for plan, _ in work):
+    if any(plan.settings.human_seats for plan, _ in work):
         return "as long as you take"
 
     seconds = 0.0

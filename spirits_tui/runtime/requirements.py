@@ -28,7 +28,7 @@ def requirements(plan: Plan, gpu: bool = False) -> dict[str, str]:
     memory = expected_memory(plan)
     if memory:
         facts["memory"] = memory
-    if not plan.settings.human_seat:
+    if not plan.settings.human_seats:
         facts["period"] = expected_time([(plan, 1)], gpu, with_basis=False)
     facts["time"] = expected_time([(plan, plan.settings.periods)], gpu)
     facts["cost"] = str(expected_cost(plan))

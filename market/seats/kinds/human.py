@@ -1,4 +1,4 @@
-"""A seat taken by the person at the keyboard."""
+"""A seat taken by a person, at the keyboard or in a class."""
 
 import json
 import math
@@ -10,7 +10,7 @@ from backends.protocol import Completion, Report
 from market.errors import InputError
 from market.numbers import readings
 from market.prompts.reader import reply_shape
-from market.seats.base import Person, Place, Question, Response, Seat, SeatSettings
+from market.seats.base import Absent, Person, Place, Question, Response, Seat, SeatSettings
 
 
 def parse_forecast(text: str) -> float:
@@ -30,10 +30,13 @@ def parse_forecast(text: str) -> float:
 
 @dataclass(frozen=True)
 class HumanSeat:
+    number: int
     person: Person
 
     async def respond(self, question: Question, report: Report) -> Response:
-        forecasts = await self.person(question.seen)
+        forecasts = await self.person(self.number, question.seen)
+        if isinstance(forecasts, Absent):
+            return Response(Completion(text="", model="human"), absent=True)
         # The answer is stored as JSON like a model's, since a model may later inherit the seat.
         keys = reply_shape(question.seen.forecasts_due).number_keys
         text = json.dumps(dict(zip(keys, forecasts, strict=True)))
@@ -56,7 +59,7 @@ class HumanSettings(SeatSettings):
                 f"Seat {place.number} is human, which needs the console. Use a terminal, without "
                 "--headless."
             )
-        return HumanSeat(place.person)
+        return HumanSeat(place.number, place.person)
 
 
 SETTINGS = HumanSettings

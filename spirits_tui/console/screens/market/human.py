@@ -122,7 +122,7 @@ class HumanScreen(SpiritsScreen[None]):
     def _observe(self) -> Observation:
         return observe(self._player.state, self._seat)
 
-    async def _ask(self, seen: Observation) -> tuple[float, ...]:
+    async def _ask(self, seat: int, seen: Observation) -> tuple[float, ...]:
         """Wait until the person has entered this period's forecasts. The market calls this."""
         self._entered_forecasts = []
         self._pending_answer = asyncio.get_running_loop().create_future()

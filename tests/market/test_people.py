@@ -1,0 +1,108 @@
+"""Several people in a market, the fill-in for one who is absent, and when an answer is safe."""
+
+import asyncio
+import errno
+import os
+import threading
+
+import pytest
+
+from market.errors import InputError, MarketStopped
+from market.play.observe import observe
+from market.play.run import Run
+from market.record.entries import Attempt, PeriodCleared
+from market.record.runfile import read_run
+from market.seats.base import Absent
+from market.settings.plan import load_plan
+from tests.support.people import people, play_class
+from tests.support.scripted import Scripted
+
+
+async def seated(folder, person, seats="2xhuman,rule:naive"):
+    run = Run.new(load_plan(None, {"seats": seats, "periods": 3}), folder)
+    await run.take_seats(Scripted(), person)
+    return run
+
+
+async def test_each_person_answers_for_their_own_seat(tmp_path):
+    run = await play_class(tmp_path, person=people(lambda seat, seen: 50.0 + seat), periods=2)
+    state = read_run(run.path)
+    assert [state.seats[seat].forecasts for seat in (1, 2, 3)] == [[51] * 3, [52] * 3, [53] * 3]
+
+
+@pytest.mark.parametrize(("horizon", "filled_in"), [(1, {1, 4}), (2, {1, 2, 5})])
+async def test_a_fill_in_is_public_and_earns_nothing(tmp_path, horizon, filled_in):
+    person = people(lambda seat, seen: 50.0, absent={(2, 1), (2, 4)})
+    run = await play_class(tmp_path, person=person, horizon=horizon, fundamental=52, periods=6)
+    state = read_run(run.path)
+    seat = state.seats[2]
+    assert [answer.mark for answer in seat.answers] == ["filled", None, None, "filled", None, None]
+    assert seat.answers[0].forecasts == (50.0,) * horizon
+    assert seat.answers[3].forecasts == (state.prices[2],)
+    assert not seat.attempts.get(4)
+    assert {period for period, points in enumerate(seat.earnings, 1) if not points} == filled_in
+    assert observe(state, 2).filled_in == filled_in
+
+
+async def test_a_person_who_leaves_after_finding_the_cap_is_filled_in_and_not_capped(tmp_path):
+    async def person(seat, seen):
+        if seen.cap:
+            return Absent()
+        return (5000.0,) * seen.forecasts_due
+
+    seat = (await play_class(tmp_path, "human,rule:naive", person, periods=1)).state.seats[1]
+    assert [attempt.outcome for attempt in seat.attempts[1]] == ["over-cap"]
+    assert (seat.answers[0].mark, seat.forecasts) == ("filled", [50, 50])
+
+
+async def test_a_fill_in_keeps_to_the_cap(tmp_path):
+    run = await play_class(tmp_path, "human,rule:naive", people(absent={(1, 1)}), cap=30, periods=1)
+    assert run.state.seats[1].forecasts == [30, 30]
+
+
+async def test_several_people_need_a_host(tmp_path):
+    with pytest.raises(InputError, match="spirits host"):
+        await seated(tmp_path, None)
+    assert not list(tmp_path.iterdir())
+
+
+async def test_listeners_hear_of_an_answer_only_after_the_disk_has_it(tmp_path, monkeypatch):
+    run = await seated(tmp_path, people())
+    loop = asyncio.get_running_loop()
+    is_waiting, may_finish = asyncio.Event(), threading.Event()
+
+    def slow_disk(descriptor):
+        loop.call_soon_threadsafe(is_waiting.set)
+        may_finish.wait()
+
+    monkeypatch.setattr(os, "fsync", slow_disk)
+    heard = []
+    run.listeners.append(heard.append)
+    step = asyncio.create_task(run.step())
+    await is_waiting.wait()  # so the loop runs on while the disk is busy
+    heard_meanwhile = [update.seat for update in heard if isinstance(update, Attempt)]
+    may_finish.set()
+    await step
+    run.close()
+    assert heard_meanwhile == [3]
+    assert [update.seat for update in heard if isinstance(update, Attempt)] == [3, 1, 2]
+    assert isinstance(heard[-1], PeriodCleared)
+
+
+@pytest.mark.parametrize("failing_call", ["fsync", "write"])
+async def test_an_answer_is_not_announced_while_the_disk_fails(tmp_path, monkeypatch, failing_call):
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run = await seated(tmp_path, people(), seats="2xhuman")
+    heard = []
+    run.listeners.append(heard.append)
+    with monkeypatch.context() as patch, pytest.raises(MarketStopped, match="No space"):
+        patch.setattr(os, failing_call, fail)
+        await run.step()
+    assert not any(isinstance(update, Attempt | PeriodCleared) for update in heard)
+
+    await run.step()
+    run.close()
+    assert [update.seat for update in heard if isinstance(update, Attempt)] == [1, 2]
+    assert len(read_run(run.path).prices) == 1
