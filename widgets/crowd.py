@@ -4,16 +4,13 @@ It takes the place of the earnings table where there are too many seats for a ro
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from statistics import fmean
-from typing import NamedTuple
 
 from rich.text import Text
 
-from market.analysis.story.explanation import forecasts_of
-from market.analysis.story.moments import informative_name
+from market.analysis.story.large_markets import SeatGroup, group_seats
 from market.record.state import RunState
-from market.settings.market import MarketSettings
 from market.text import one_line
 from widgets.colours import Colours
 from widgets.drawn import CachedLinesWidget
@@ -31,31 +28,6 @@ FORECAST_WIDTH = 9
 TOTAL_WIDTH = 8
 
 
-class SeatGroup(NamedTuple):
-    """The forecasts and total earnings of the seats that share a title."""
-
-    title: str
-    forecasts: tuple[float, ...]
-    totals: tuple[float, ...]
-
-
-def colour_numbers(settings: MarketSettings) -> dict[int, int]:
-    """Map each seat's number to the number of its colour, for `Colours.seat`.
-
-    In a small market every seat has its own colour. In a large one, seats with one title share one.
-    """
-    if not settings.is_large:
-        return {number: number for number in settings.seat_numbers}
-    colour_by_title: dict[str, int] = {}
-    colour_by_seat = {}
-    for number, seat in enumerate(settings.seats, 1):
-        title = informative_name(seat.title)
-        if title not in colour_by_title:
-            colour_by_title[title] = len(colour_by_title) + 1
-        colour_by_seat[number] = colour_by_title[title]
-    return colour_by_seat
-
-
 class CrowdTable(CachedLinesWidget[tuple[SeatGroup, ...]]):
     """Shows a histogram of all forecasts above a row of averages for each group of seats."""
 
@@ -67,13 +39,12 @@ class CrowdTable(CachedLinesWidget[tuple[SeatGroup, ...]]):
         target = state.settings.base_economy.target(cleared)
         seat_count = f"{len(state.seats):,} seats"
         if cleared:
-            forecasts = forecasts_of(state, target)
             self.border_title = f"Forecasts for {target}, {seat_count}"
         else:
-            forecasts = {}
             self.border_title = seat_count
         self.border_subtitle = "p chooses the panes"
-        self.show(_group_seats(state, cleared, forecasts))
+        totals = {number: seat.total(cleared) for number, seat in state.seats.items()}
+        self.show(group_seats(state, cleared, totals))
 
     def draw(
         self, groups: tuple[SeatGroup, ...], width: int, height: int, colours: Colours
@@ -82,21 +53,6 @@ class CrowdTable(CachedLinesWidget[tuple[SeatGroup, ...]]):
         table = _averages_table(_merge_extra_groups(groups, max_rows), width, colours)
         histogram = _histogram(groups, width, height - len(table), colours)
         return histogram + table
-
-
-def _group_seats(
-    state: RunState, cleared: int, forecasts: dict[int, float]
-) -> tuple[SeatGroup, ...]:
-    """Group the seats by title, in the order in which `colour_numbers` gives out the colours."""
-    numbers_by_title = defaultdict(list)
-    for number, seat in enumerate(state.settings_in(max(cleared, 1)).seats, 1):
-        numbers_by_title[informative_name(seat.title)].append(number)
-    groups = []
-    for title, numbers in numbers_by_title.items():
-        group_forecasts = tuple(forecasts[number] for number in numbers if number in forecasts)
-        totals = tuple(state.seats[number].total(cleared) for number in numbers)
-        groups.append(SeatGroup(title, group_forecasts, totals))
-    return tuple(groups)
 
 
 def _histogram(

@@ -11,8 +11,13 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from market.analysis.story.explanation import pulls_in
-from market.analysis.story.moments import informative_name
+from market.analysis.story.ledger import (
+    Ledger,
+    SeatRow,
+    footnotes_for,
+    opening_rows,
+    pulls_in_words,
+)
 from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours
@@ -20,14 +25,6 @@ from widgets.drawn import CachedLinesWidget
 
 Column = list[Text]
 """A heading, followed by one cell for each seat."""
-
-# Footnotes go in the bottom border, which holds about 27 characters on an 80-column terminal.
-REPLACED_MARK = "†"
-"""Goes before the name of a seat whose total includes an earlier occupant's points."""
-REPLACED_NOTE = f"{REPLACED_MARK} replaced another player"
-ADJUSTED_MARK = "*"
-"""Goes before a forecast that the market capped, clipped or repeated."""
-ADJUSTED_NOTE = f"{ADJUSTED_MARK} forecast was adjusted"
 
 COLUMN_PRIORITY = ("number", "forecast", "pull", "error", "total", "name", "bar", "points")
 """The order in which columns are given room, where not all of them fit."""
@@ -42,21 +39,6 @@ BAR_HALF_WIDTH = 5
 """The cells on each side of the centre line of a pull's bar."""
 NEGLIGIBLE_PULL = 0.005
 """Pulls below this are printed as 0.00. If no seat pulls harder, no bars are drawn."""
-
-
-class SeatRow(NamedTuple):
-    """One seat's cells. Before the first price, a row has only a number and a name."""
-
-    seat: int
-    name: str
-    forecast: str = ""
-    pull: float = math.nan
-    error: str = ""
-    """The seat's forecast of this period, less the price."""
-    points: str = ""
-    total: str = ""
-    is_leader: bool = False
-    justification: str = ""
 
 
 class Standings(NamedTuple):
@@ -76,17 +58,12 @@ class EarningsTable(CachedLinesWidget[Standings]):
         if not self._inputs_changed(state, cleared, state.settings):
             return
         if cleared:
-            rows = _seat_rows(state, cleared)
+            rows = Ledger(state).rows(cleared)
             self.border_title = f"Earnings, period {cleared}"
         else:
-            rows = _opening_rows(state)
+            rows = opening_rows(state)
             self.border_title = "Seats"
-        footnotes = []
-        if any(row.name.startswith(REPLACED_MARK) for row in rows):
-            footnotes.append(REPLACED_NOTE)
-        if any(row.forecast.startswith(ADJUSTED_MARK) for row in rows):
-            footnotes.append(ADJUSTED_NOTE)
-        self.border_subtitle = "  ".join(footnotes) or None
+        self.border_subtitle = "  ".join(footnotes_for(rows)) or None
         self.show(Standings(cleared, state.settings.base_economy.target(cleared), rows))
 
     def draw(self, standings: Standings, width: int, height: int, colours: Colours) -> list[Text]:
@@ -104,51 +81,6 @@ class EarningsTable(CachedLinesWidget[Standings]):
             line.rstrip()
             line.truncate(width, overflow="ellipsis")
         return lines
-
-
-def _opening_rows(state: RunState) -> tuple[SeatRow, ...]:
-    """Return the rows for a run that has no price yet."""
-    seats = enumerate(state.settings_in(1).seats, 1)
-    return tuple(SeatRow(number, informative_name(seat.title)) for number, seat in seats)
-
-
-def _seat_rows(state: RunState, period: int) -> tuple[SeatRow, ...]:
-    """Return the rows for a period that has a price."""
-    pulls = pulls_in(state, period)
-    pull_by_seat = pulls.by_seat if pulls else {}
-    target = state.settings.base_economy.target(period)
-    totals = {number: seat.total(period) for number, seat in state.seats.items()}
-    rows = []
-    for number, seat in state.seats.items():
-        answer = seat.answers[min(period, len(seat.answers)) - 1]
-        name = informative_name(answer.occupant.title)
-        if any(earlier.occupant != answer.occupant for earlier in seat.answers[:period]):
-            name = REPLACED_MARK + name
-
-        # Imported data can lack a forecast, and then the pull or the error is NaN.
-        pull = pull_by_seat.get(number, math.nan)
-        forecast = "-" if math.isnan(pull) else f"{seat.forecasts[target - 1]:.2f}"
-        if answer.mark:
-            forecast = ADJUSTED_MARK + forecast
-        error = seat.forecasts[period - 1] - state.prices[period - 1]
-        if math.isnan(error):
-            error_text = "missed"
-            points = "-"
-        else:
-            error_text = f"{error:+z.2f}"
-            points = f"{seat.earnings[period - 1]:,.0f}"
-
-        # Nobody leads while all totals are equal.
-        is_leader = totals[number] == max(totals.values()) > min(totals.values())
-        # A language model's justification is shown in its own pane.
-        justification = "" if number in state.settings.model_seats else answer.justification
-        total = f"{totals[number]:,.0f}"
-        rows.append(
-            SeatRow(
-                number, name, forecast, pull, error_text, points, total, is_leader, justification
-            )
-        )
-    return tuple(rows)
 
 
 def _columns_that_fit(standings: Standings, width: int, colours: Colours) -> list[Column]:
@@ -202,13 +134,11 @@ def _result_columns(standings: Standings, width: int, colours: Colours) -> dict[
     period, target, rows = standings
     pull_sizes = [abs(row.pull) for row in rows if not math.isnan(row.pull)]
     strongest_pull = max(pull_sizes, default=0)
-    decimals = 2 if strongest_pull < 10 else 1
     bars = []
-    pulls = []
+    pulls = [Text(pull) for pull in pulls_in_words(rows)]
     totals = []
     for row in rows:
         bars.append(_pull_bar(row, strongest_pull, colours))
-        pulls.append(Text("-" if math.isnan(row.pull) else f"{row.pull:+z.{decimals}f}"))
         totals.append(Text(row.total, f"bold {colours.good}" if row.is_leader else ""))
 
     if width > LONG_HEADINGS_ABOVE:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from market.analysis.story.explanation import forecasts_of
+from market.analysis.story.large_markets import middle_forecasts
 from market.analysis.story.moments import moments_of
 from market.bubble import BUBBLE_MULTIPLE, first_bubble
 from market.economy import AssetEconomy, with_rational_bubbles
@@ -282,9 +282,8 @@ def _forecast_band(state: RunState, cleared: int, colours: Colours) -> list[Seri
     lower = []
     upper = []
     for period in range(1, last_target + 1):
-        forecasts = sorted(forecasts_of(state, period).values())
-        if forecasts:
-            tenth = len(forecasts) // 10
-            lower.append((period, forecasts[tenth]))
-            upper.append((period, forecasts[-1 - tenth]))
+        band = middle_forecasts(state, period)
+        if band:
+            lower.append((period, band[0]))
+            upper.append((period, band[1]))
     return [Series(tuple(lower), colours.seat(1)), Series(tuple(upper), colours.seat(1))]

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from market.bubble import BUBBLE_PERIODS, has_bubble
+from market.analysis.story.headlines import is_in_bubble, run_title, setup_details
 from market.record.state import RunState
-from market.record.treatment import changes_in_words, full_name
 from market.text import one_line
 from widgets.colours import Colours, colours_of
 from widgets.drawn import CachedLinesWidget
@@ -61,15 +60,15 @@ class StatusLine(CachedLinesWidget[Status]):
         if prices:
             name = "price" if cleared == period else "last price"
             parts.append((f"{name} {prices[-1]:.2f}{_arrow(prices)}", "bold"))
-        if _is_in_bubble(state, cleared):
+        if is_in_bubble(state, cleared):
             parts.append((" BUBBLE ", f"bold reverse {colours.bad}"))
         for extra in extras:
             # A state that Escape ends, such as being rewound, must stand out.
             style = f"bold {colours.warning}" if extra.endswith("(esc)") else ""
             parts.append((extra, style))
-        for detail in _setup_details(state):
+        for detail in setup_details(state):
             parts.append((detail, colours.muted))
-        self.show(Status(_run_title(state), tuple(parts)))
+        self.show(Status(run_title(state), tuple(parts)))
 
     def draw(self, status: Status, width: int, height: int, colours: Colours) -> list[Text]:
         title = Text(one_line(status.title))
@@ -90,14 +89,6 @@ class StatusLine(CachedLinesWidget[Status]):
         return [title + facts]
 
 
-def _run_title(state: RunState) -> str:
-    if state.header.parent:
-        return f"Fork {changes_in_words(state)}"
-    if state.imported:
-        return full_name(state)
-    return state.settings.lineup
-
-
 def _mode_colour(mode: str, colours: Colours) -> str:
     if mode in ("running", "finished"):
         return colours.good
@@ -115,27 +106,3 @@ def _arrow(prices: list[float]) -> str:
     if prices[-1] < prices[-2]:
         return " ▼"
     return ""
-
-
-def _is_in_bubble(state: RunState, cleared: int) -> bool:
-    """Return whether the periods that end with `cleared` make a bubble, whatever came before."""
-    settings = state.settings
-    if not settings.base_economy.can_bubble or not state.fundamental_known:
-        return False
-    latest = slice(max(cleared - BUBBLE_PERIODS, 0), cleared)
-    return has_bubble(state.prices[latest], settings.fundamentals[latest])
-
-
-def _setup_details(state: RunState) -> list[str]:
-    """Return the least urgent facts: the economy, the prompts' layout, and the seed or run id."""
-    settings = state.settings
-    details = []
-    if settings.economy != "asset":
-        details.append(f"{settings.economy} feedback")
-    if settings.models:
-        details.append(f"{settings.layout} prompts")
-    if state.imported:
-        details.append(f"run {one_line(state.id)}")
-    else:
-        details.append(f"seed {settings.seed}")
-    return details

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from market.analysis.story.explanation import explain
+from market.analysis.story.headlines import OPENING_BY_HORIZON, compare_with_fundamental
 from market.analysis.story.moments import moments_of
 from market.analysis.story.parent import difference_from_parent
 from market.record.recordings import recording_of
@@ -16,16 +17,9 @@ from market.text import one_line
 from widgets.colours import Colours
 from widgets.drawn import CachedLinesWidget
 
-OPENING_BY_HORIZON = {
-    1: "Each seat forecasts the coming price, and their mean forecast sets it.",
-    2: "Each seat forecasts the next price, and their mean forecast sets this one.",
-}
-"""The explanation that is shown until there is a price to explain."""
 AMOUNT_PATTERN = r"\d+\.\d\d\b"
 """Matches a price or a forecast, such as 63.81. These are shown in bold."""
 BUBBLE_START_SIGN = "▲"
-NEGLIGIBLE_MISPRICING = 0.005
-"""A smaller distance from the fundamental would be printed as 0%."""
 
 
 class Story(NamedTuple):
@@ -101,7 +95,7 @@ def _build_story(state: RunState, cleared: int, ahead: int, notice: str) -> Stor
     newest_first = []
     for moment in reversed(moments):
         newest_first.append(f"{moment.sign} Period {moment.period}: {moment.words}")
-    valuation = _compare_with_fundamental(state, cleared)
+    valuation = compare_with_fundamental(state, cleared)
     caveats = []
     recording = recording_of(state)
     if recording:
@@ -143,24 +137,3 @@ def _longest_that_fits(wordings: tuple[str, ...], width: int) -> Text:
     line = Text(chosen)
     line.truncate(width, overflow="ellipsis")
     return line
-
-
-def _compare_with_fundamental(state: RunState, cleared: int) -> str:
-    """Say what the fundamental is, and how far the latest price lies from it."""
-    if not state.fundamental_known:
-        return "The data do not give the fundamental."
-    economy = state.settings.economy_in(max(cleared, 1))
-    fundamental = economy.fundamental
-    opening_by_economy = {
-        "asset": f"The dividends make the stock worth {fundamental:g}.",
-        "positive": f"High forecasts raise the price. It balances at {fundamental:g}.",
-        "negative": f"High forecasts lower the price. It balances at {fundamental:g}.",
-    }
-    opening = opening_by_economy[economy.name]
-    if not cleared:
-        return opening
-    mispricing = state.prices[cleared - 1] / fundamental - 1
-    if abs(mispricing) < NEGLIGIBLE_MISPRICING:
-        return f"{opening} The price is just that."
-    direction = "above" if mispricing > 0 else "below"
-    return f"{opening} The price is {abs(mispricing):.0%} {direction} that."

@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from market.analysis.story.large_markets import colour_numbers
+from market.analysis.story.ledger import ADJUSTED_NOTE, REPLACED_NOTE
 from market.record.recordings import recordings
 from market.settings.plan import load_plan
 from spirits_tui.runtime import playback
@@ -16,8 +18,7 @@ from tests.support.console import console, see, until
 from tests.support.scripted import Scripted, answer, new_run
 from widgets.chart_data import ChartData, Series
 from widgets.colours import DARK
-from widgets.crowd import colour_numbers
-from widgets.earnings import ADJUSTED_NOTE, REPLACED_NOTE, EarningsTable
+from widgets.earnings import EarningsTable
 from widgets.plot import SEVERAL_SEATS, Plot
 from widgets.shares import GroupShares, SharesTable
 

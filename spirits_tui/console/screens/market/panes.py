@@ -18,41 +18,6 @@ MAX_PANES_IN_TWO_ROWS = 8
 MAX_LINEUP_LENGTH = 300
 
 
-def seats_with_panes(state: RunState) -> list[int]:
-    """Return the seats that get a pane at first: those that write text.
-
-    A large market gets six panes instead, for as many different kinds of seat as possible.
-    """
-    writing_seats = _seats_that_write(state)
-    if not state.settings.is_large:
-        return writing_seats
-
-    by_priority = [*writing_seats, *state.seats]
-    # In outside data the titles do not tell kinds apart, since each may be a participant's name.
-    if not state.imported:
-        first_seat_by_title: dict[str, int] = {}
-        for number in by_priority:
-            first_seat_by_title.setdefault(state.settings.seat(number).title, number)
-        by_priority = [*first_seat_by_title.values(), *by_priority]
-    without_repeats = list(dict.fromkeys(by_priority))
-    return sorted(without_repeats[:DEFAULT_SEATS])
-
-
-def _seats_that_write(state: RunState) -> list[int]:
-    """Return the seats that a model ever held, or in outside data those with a justification."""
-    if state.imported:
-        justifying_seats = []
-        for number, seat in state.seats.items():
-            if any(answer.justification for answer in seat.answers):
-                justifying_seats.append(number)
-        return justifying_seats
-
-    model_seats: set[int] = set()
-    for settings in state.settings_history:
-        model_seats.update(settings.model_seats)
-    return sorted(model_seats)
-
-
 def pane_grid(panes: list[SeatPane]) -> Grid:
     """Return a grid of the panes, in one to three rows."""
     if len(panes) <= MAX_PANES_IN_ONE_ROW:

@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from market.analysis.story.large_markets import colour_numbers, seats_with_panes
 from market.play.cost import describe_seat_bill
 from market.record.live import SeatView
 from market.settings.market import MAX_SEATS_SHOWN_SINGLY
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.market import captions
-from spirits_tui.console.screens.market.panes import pane_grid, seats_with_panes
+from spirits_tui.console.screens.market.panes import pane_grid
 from spirits_tui.runtime.playback import Playback, views_at
-from widgets.crowd import CrowdTable, colour_numbers
+from widgets.crowd import CrowdTable
 from widgets.earnings import EarningsTable
 from widgets.footer import KeyFooter
 from widgets.pane import SeatPane
