@@ -13,6 +13,7 @@ from market.errors import InputError, MarketStopped
 from spirits_tui.api.loading import fetch_data, load_runs
 from spirits_tui.api.playing import fork_run, resume_run, run_market, run_study
 from spirits_tui.api.runs import Runs
+from spirits_tui.api.sharing import share_run
 
 __all__ = [
     "BackendError",
@@ -25,4 +26,5 @@ __all__ = [
     "resume_run",
     "run_market",
     "run_study",
+    "share_run",
 ]

@@ -64,7 +64,7 @@ def load_runs(
         labels=Path(labels).expanduser() if labels else None,
         periods=periods,
     )
-    sources = _as_sources(list(_flatten(paths)))
+    sources = as_sources(paths)
     series = []
     export_rows = []
     for state in load_states(sources, options, partial(warn, depth=2)):
@@ -90,8 +90,9 @@ def _flatten(items: Iterable[object]) -> Iterator[Data]:
             )
 
 
-def _as_sources(items: Sequence[Data]) -> list[Source]:
+def as_sources(paths: Iterable[object]) -> list[Source]:
     """Find the file behind each path or name, and give each DataFrame a name in place of one."""
+    items = list(_flatten(paths))
     sources: list[Source] = []
     for position, item in enumerate(items, 1):
         if isinstance(item, pd.DataFrame):

@@ -28,6 +28,7 @@ from spirits_tui.cli import (
     planning,
     play,
     probe,
+    share,
     study,
 )
 from spirits_tui.cli.common import BAD_INPUT, CRASHED, STOPPED, has_terminal
@@ -43,6 +44,7 @@ app.command("analyze", hidden=True)(analyse.analyse)
 app.command()(analyse.compare)
 app.command()(analyse.report)
 app.command()(figure.figure)
+app.command()(share.share)
 app.command()(study.study)
 app.command()(planning.fit)
 app.command()(planning.power)

@@ -17,6 +17,7 @@
      lines        each has a `label`, a `kind` (a key of KINDS) and `values`, of which the first is
                   for period 1 and any may be null. `colour` may choose a seat's colour, from 1 up.
                   `legend: false` keeps a line out of the legend, and `faded: true` dims it.
+                  `scaled: false` lets it leave the chart, so that it cannot flatten the others.
      cursor       optional: a period to mark, whose values the legend shows
      marks        optional: [{ period, label }], upright lines for things that happened
      log          optional: true for a logarithmic y axis
@@ -33,6 +34,7 @@ const SpiritsChart = (() => {
   const KINDS = {
     reference: { colour: "--faint", width: 2, dash: [2, 4], layer: 0 },
     fundamental: { colour: "--good", width: 1.5, dash: [7, 5], layer: 1 },
+    threshold: { colour: "--bad", width: 1, dash: [7, 5], layer: 1 },
     forecast: { colour: null, width: 1.25, dash: [], layer: 2 },
     group: { colour: null, width: 2.25, dash: [], layer: 3 },
     price: { colour: "--price", width: 2.5, dash: [], layer: 4 },
@@ -52,6 +54,12 @@ const SpiritsChart = (() => {
     }
     if (value >= 1e4) return Number((value / 1e3).toPrecision(6)) + "k";
     return String(Number(value.toPrecision(6)));
+  }
+
+  /** Round as Python does, which sends an exact half to the even digit: 62.125 gives 62.12. */
+  function twoDecimals(value) {
+    const isHalfAboveEven = value % 0.5 === 0.125;
+    return (isHalfAboveEven ? value - 0.001 : value).toFixed(2);
   }
 
   /** Give each line its kind's style and a colour. */
@@ -165,7 +173,7 @@ const SpiritsChart = (() => {
       const { fontSize, fontFamily } = getComputedStyle(this.element);
 
       // uPlot fixes its lines and styles when it is made, so any change to them needs a new one.
-      const styles = lines.map((line) => [line.kind, line.colour, line.faded]);
+      const styles = lines.map((line) => [line.kind, line.colour, line.faded, line.scaled]);
       const layout = JSON.stringify([styles, this.data.log, fontSize, this.themed("--text")]);
       if (layout !== this.layout) {
         this.layout = layout;
@@ -234,12 +242,14 @@ const SpiritsChart = (() => {
       const colour = this.themed(line.colour);
       // Lines grow with the type, so that a projector's chart can be read from the back row.
       const width = line.width * Math.max(1, fontSize / 14);
+      const isShaded = line.kind === "price" && !line.faded;
       return {
         stroke: colour,
         width,
+        auto: line.scaled !== false,
         alpha: line.faded ? 0.25 : 1,
         dash: line.dash.map((length) => length * devicePixelRatio),
-        fill: line.kind === "price" ? `${this.themed("--primary")}1c` : undefined,
+        fill: isShaded ? `${this.themed("--primary")}1c` : undefined,
         points: { show: false, filter: lonePoints, size: width + 4, fill: colour, stroke: colour },
       };
     }
@@ -287,7 +297,7 @@ const SpiritsChart = (() => {
       const listed = this.lines.filter((line) => line.legend !== false);
       for (const line of listed.slice(0, MAX_LEGEND_ITEMS)) {
         const value = period ? line.values[period - 1] : null;
-        const item = legendItem(line.label, Number.isFinite(value) ? value.toFixed(2) : "");
+        const item = legendItem(line.label, Number.isFinite(value) ? twoDecimals(value) : "");
         item.prepend(swatch(line));
         items.push(item);
       }

@@ -48,6 +48,7 @@ KEYS: list[BindingType] = [
     _hidden("slash", "search", "Search", "Search all justifications"),
     _hidden("a", "analyse", "Analysis", "Show the measures so far and each seat's rule"),
     _hidden("s", "summary", "Summary", "Say in plain words what has happened"),
+    _hidden("h", "share", "Share", "Save this run as one HTML file that replays it in a browser"),
     _hidden("plus,equals_sign", "pace(1)", "Faster", "Play instant seats and replays faster"),
     _hidden("minus", "pace(-1)", "Slower", "Play them slower"),
     _hidden("l", "toggle_chart('log')", "Log scale", "Switch between linear and log scale"),

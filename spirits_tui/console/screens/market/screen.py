@@ -5,6 +5,7 @@ It is built in three layers: `MarketView` draws, `MarketControls` plays and rewi
 actions that open them, so that the first frame is drawn sooner.
 """
 
+import asyncio
 from typing import ClassVar
 
 from textual import work
@@ -218,6 +219,17 @@ class MarketScreen(MarketControls):
         next_action = await show_summary(self.host, self.playback, self._can_fork)
         if next_action:
             await self.run_action(next_action)
+
+    @work(group="dialog")
+    async def action_share(self) -> None:
+        sharing = await self.import_in_thread("spirits_tui.web.share.page")
+        state = self.playback.state
+        if state.finished:
+            page = await asyncio.to_thread(sharing.replay_page, state)
+        else:
+            # In a thread, a run that is still being played would change as it was read.
+            page = sharing.replay_page(state)
+        self.save_as("Share this run as a web page", "replay.html", page)
 
     def action_remedies(self) -> None:
         if isinstance(self.playback, Player):

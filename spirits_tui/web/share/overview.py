@@ -1,0 +1,99 @@
+"""The parts of a shared page that hold for the whole run, and can be read without a script."""
+
+from collections import defaultdict
+
+from market.analysis.story.headlines import OPENING_BY_HORIZON, run_title, setup_details
+from market.analysis.story.moments import informative_name
+from market.analysis.story.parent import fork_and_parent_earnings, shared_periods
+from market.analysis.story.summary import occupants_in_words, ranking, summarise
+from market.record.recordings import recording_of
+from market.record.state import RunState
+from market.record.treatment import changes_in_words
+from market.text import counted, seats_in_words
+from spirits_tui.web.share.periods import Fields
+
+
+def overview_of(state: RunState) -> Fields:
+    """Return the values that page.html.jinja shows."""
+    recording = recording_of(state)
+    return {
+        "title": recording.title if recording else run_title(state),
+        "tagline": ", ".join(_tagline(state)),
+        "opening": OPENING_BY_HORIZON[state.horizon] if state.seats else "",
+        "summary": summarise(state).split("\n\n"),
+        "recording": recording.description if recording else "",
+        "ranking": _ranking(state),
+        "periods_beside_parent": shared_periods(state) if fork_and_parent_earnings(state) else 0,
+        "facts": _facts(state),
+    }
+
+
+def _tagline(state: RunState) -> list[str]:
+    parts = []
+    if state.seats:
+        parts.append(counted(len(state.seats), "seat"))
+    planned = counted(state.settings.periods, "period")
+    if state.finished:
+        parts.append(planned)
+    else:
+        status = "stopped" if state.stopped else "unfinished"
+        parts.append(f"{status} after {len(state.prices)} of {planned}")
+    if state.imported:
+        parts.append("imported data")
+    return parts + setup_details(state)
+
+
+def _ranking(state: RunState) -> list[Fields]:
+    """Return a row for each seat, the best first. Seats with equal points share a place."""
+    if not state.prices:
+        return []
+    beside_parent = fork_and_parent_earnings(state)
+    place_by_points: dict[float, int] = {}
+    rows = []
+    for position, (number, points) in enumerate(ranking(state), 1):
+        row = {
+            "place": place_by_points.setdefault(points, position),
+            "seat": number,
+            "holder": informative_name(occupants_in_words(state, number)),
+            "points": f"{points:,.0f}",
+        }
+        if beside_parent:
+            in_fork, in_parent = beside_parent[number]
+            row["change"] = f"{in_fork - in_parent:+z,.0f}"
+        rows.append(row)
+    return rows
+
+
+def _facts(state: RunState) -> list[tuple[str, str]]:
+    """Return what a reader needs in order to judge the run, as (heading, text) pairs."""
+    if state.imported:
+        return []  # their settings are partly our assumptions, and their date is the import's
+    settings = state.header.settings
+    parent = state.header.parent
+    facts = [
+        ("Line-up at the start" if state.changes else "Line-up", settings.lineup),
+        ("Changes", changes_in_words(state)),
+        *_instructions(state),
+    ]
+    if state.header.templates.instructions and any(past.models for past in state.settings_history):
+        facts.append(("Prompts", "The author replaced the usual instructions."))
+    facts.append(("Run", state.id))
+    facts.append(("Forked from", parent.id if parent else ""))
+    return [(heading, text) for heading, text in facts if text]
+
+
+def _instructions(state: RunState) -> list[tuple[str, str]]:
+    """Give the instruction that any seats had, in full, since it can explain all that they did."""
+    seats_by_instruction = defaultdict(list)
+    for number in state.seats:
+        spans = state.spans(number)
+        for span in spans:
+            instruction = dict(span.occupant.settings).get("instruction")
+            if instruction:
+                when = f" in periods {span.when}" if len(spans) > 1 else ""
+                seats_by_instruction[instruction, when].append(number)
+
+    facts = []
+    for (instruction, when), numbers in seats_by_instruction.items():
+        facts.append((f"Told to {seats_in_words(numbers)}{when}", instruction))
+    return facts

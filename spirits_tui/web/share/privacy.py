@@ -1,0 +1,87 @@
+"""Keeps the author's folders, passwords and keys out of a page that is meant to be sent around.
+
+The page takes no prompt, address, error message or code from the run in the first place. But a
+seat's name can be a path, and news or an instruction can hold whatever was pasted into it.
+"""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from backends.remote.endpoint import MIN_SECRET_LENGTH
+from market.record.state import RunState
+from market.text import without_controls
+
+HIDDEN_FOLDER = "…/"
+HIDDEN_KEY = "[key]"
+
+# In a seat's name, such as `python:/home/ann/my seats/mine.py:guess`, a folder may have spaces.
+FOLDER_IN_NAME = re.compile(r"(?:^|(?<=:))(?:~?/|[A-Za-z]:\\).+[/\\]")
+# In other text, such as a label, a space ends it.
+FOLDER_IN_LABEL = re.compile(r"(?<![\w./])~?/(?:[^\s/:;,]+/)+")
+# The `ann:secret@` of an address. The password may itself hold an `@`.
+LOGIN = re.compile(r"(?<=://)[^\s/]+@")
+
+
+class Redactor:
+    """Cleans the texts of one run."""
+
+    def __init__(self, state: RunState) -> None:
+        self._keys = _keys_in_environment(state)
+        # Only folders that are known to be the author's are hidden. To guess at any other would
+        # mangle what a model writes, such as `(60+3)/1.05/2`.
+        longest_first = sorted(_folders_of(state), key=len, reverse=True)
+        known_folder = "|".join(map(re.escape, longest_first)) or "(?!)"
+        self._folder = re.compile(rf"(?<![\w.])(?:{known_folder})(?:[^\s/:;,]+/)*")
+
+    def clean(self, value: Any) -> Any:
+        """Return a copy of a text, or of nested lists and dicts, with every text cleaned."""
+        if isinstance(value, str):
+            return self._clean_text(value)
+        if isinstance(value, dict):
+            return {key: self.clean(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.clean(item) for item in value]
+        return value
+
+    def _clean_text(self, text: str) -> str:
+        text = without_controls(text)
+        for key in self._keys:
+            text = text.replace(key, HIDDEN_KEY)
+        if "/" in text or "\\" in text:  # most texts have neither, and a page can have millions
+            text = self._folder.sub(HIDDEN_FOLDER, LOGIN.sub("", text))
+        return text
+
+
+def _keys_in_environment(state: RunState) -> list[str]:
+    """Return the API keys that are set, the longest first, since one may contain another."""
+    variables = {name for name in os.environ if name.endswith("_API_KEY")}
+    for settings in state.settings_history:
+        variables.update(seat.api_key_env or "" for seat in settings.model_seats.values())
+    keys = {os.environ.get(name, "").strip() for name in variables}
+    return sorted((key for key in keys if len(key) >= MIN_SECRET_LENGTH), key=len, reverse=True)
+
+
+def _folders_of(state: RunState) -> set[str]:
+    """Return the home folder and each folder that the run names, with a slash at the end."""
+    all_settings = state.settings_history
+    if state.header.parent:
+        all_settings += [stage.settings for stage in state.header.parent.stages]
+    names = set()
+    labels = {state.id, *state.labels.values()}
+    for settings in all_settings:
+        names.update(seat.model for seat in settings.seats)
+        labels.update(seat.label for seat in settings.seats)
+    for number in state.seats:
+        for span in state.spans(number):
+            occupant = span.occupant
+            names.update((occupant.model, occupant.answered_by))
+            labels.update((occupant.label, occupant.stated))
+
+    folders = {f"{Path.home()}/"} - {"//"}
+    for name in names:
+        folders.update(FOLDER_IN_NAME.findall(name))
+    for label in labels:
+        folders.update(FOLDER_IN_LABEL.findall(label))
+    return folders

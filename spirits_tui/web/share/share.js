@@ -1,0 +1,321 @@
+/* Replays the run that page.py put into this page.
+
+   Every number and sentence arrives already worded, from periods.py and chart_lines.py. Much of it
+   was written by models or users, so it only ever goes into text nodes. */
+
+(() => {
+  "use strict";
+
+  const byId = (id) => document.getElementById(id);
+
+  /** Make an element. Children that are strings become text, and missing ones are left out. */
+  function element(tag, properties, ...children) {
+    const node = Object.assign(document.createElement(tag), properties);
+    node.append(...children.filter(Boolean));
+    return node;
+  }
+
+  function coloured(node, colourNumber) {
+    node.style.setProperty("--seat", `var(${SpiritsChart.seatColour(colourNumber)})`);
+    return node;
+  }
+
+  async function readRun() {
+    const { type, textContent } = byId("data");
+    if (type === "application/json") return JSON.parse(textContent);
+    const binary = atob(textContent);
+    const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+    return new Response(stream).json();
+  }
+
+  // The chart
+
+  function chartData(run, period) {
+    const { periods, prices, background, forecasts, marks, range } = run.chart;
+    const { target } = run.periods[period - 1];
+    const lines = [
+      { label: "Price", kind: "price", values: prices.slice(0, period) },
+      { label: "Later prices", kind: "price", values: prices, faded: true, legend: false },
+      ...background,
+      // One wild forecast must not flatten the price, so forecasts may leave the chart.
+      ...forecasts.map((line) => ({
+        ...line,
+        kind: "forecast",
+        values: line.values.slice(0, target),
+        scaled: false,
+      })),
+    ];
+    return { periods, lines, marks, range, cursor: period, log: byId("log").checked };
+  }
+
+  // The commentary
+
+  function showCommentary(run, period) {
+    const now = run.periods[period - 1];
+    byId("price").textContent = now.price;
+    byId("in-bubble").hidden = !now.inBubble;
+    byId("explanation").textContent = now.explanation;
+    byId("background").textContent = [now.valuation, now.againstParent].join(" ").trim();
+
+    const marksSoFar = run.chart.marks.filter((mark) => mark.period <= period);
+    const latestPeriod = marksSoFar[marksSoFar.length - 1]?.period;
+    const latestMarks = marksSoFar.filter((mark) => mark.period === latestPeriod);
+    const sentences = latestMarks.map((mark) => `Period ${mark.period}: ${mark.words}`);
+    byId("moments").textContent = sentences.join("\n");
+    byId("moments").classList.toggle("muted", latestPeriod !== period);
+  }
+
+  function fillTimeline(run, goTo) {
+    for (const mark of run.chart.marks) {
+      const button = element("button", { type: "button" }, `Period ${mark.period}`);
+      // A fork may not have played its first period yet.
+      button.disabled = mark.period > run.periods.length;
+      button.onclick = () => {
+        goTo(mark.period);
+        byId("replay").scrollIntoView();
+        byId("scrubber").focus({ preventScroll: true });
+      };
+      byId("timeline").append(element("li", {}, button, " ", element("span", {}, mark.words)));
+    }
+    byId("timeline").hidden = run.chart.marks.length === 0;
+  }
+
+  // The earnings
+
+  function tableRow(colourNumber, nameParts, values) {
+    const name = element("th", { scope: "row", className: "name" }, ...nameParts);
+    const cells = values.map((value) => element("td", {}, value));
+    return coloured(element("tr", {}, name, ...cells), colourNumber);
+  }
+
+  function seatRow(run, seat, number) {
+    const name = [element("b", {}, String(number)), " ", element("bdi", {}, seat.name)];
+    const values = [seat.forecast, seat.pull, seat.error, seat.points, seat.total];
+    const row = tableRow(run.colours[number - 1], name, values);
+    row.cells[0].title = seat.name ?? "";
+    row.classList.toggle("leads", Boolean(seat.leads));
+    return row;
+  }
+
+  function showEarnings(run, period) {
+    const { seats, kinds, target, footnotes = [] } = run.periods[period - 1];
+    byId("earnings").hidden = !seats;
+    if (!seats) return;
+
+    let headings = ["Seat", `For ${target}`, "Pull", `Error in ${period}`, "Points", "Total"];
+    let rows;
+    if (kinds) {
+      headings = ["Average of", `Forecast for ${target}`, "Total"];
+      rows = kinds.map((kind, index) =>
+        tableRow(index + 1, [element("b", { dir: "auto" }, kind.name)], [kind.forecast, kind.total]),
+      );
+    } else {
+      rows = seats.map((seat, index) => seatRow(run, seat, index + 1));
+    }
+    const headingCells = headings.map((heading) => element("th", { scope: "col" }, heading));
+    headingCells[0].className = "name";
+
+    const table = byId("earnings").querySelector("table");
+    // Names that are all the same say nothing, and a phone has no room for them.
+    table.classList.toggle("alike", seats.every((seat) => seat.name === seats[0].name));
+    table.tHead.replaceChildren(element("tr", {}, ...headingCells));
+    table.tBodies[0].replaceChildren(...rows);
+    byId("earnings-heading").textContent = `Earnings, period ${period}`;
+    const aboutPull = "Pull is how far a forecast lay from the mean, and + raised the price.";
+    byId("footnotes").textContent = kinds ? "" : [...footnotes, aboutPull].join("\n");
+  }
+
+  // The panes
+
+  /** One seat's pane. It is kept from period to period, so that its thinking stays open. */
+  class Pane {
+    constructor(run, number) {
+      this.number = number;
+      this.showsEarnings = Boolean(run.periods[0].kinds);
+      this.name = element("bdi", {});
+      this.forecast = element("p", { className: "forecast" });
+      this.words = element("p", { className: "words", dir: "auto" });
+      this.notes = element("p", { className: "notes" });
+      this.earnings = element("p", { className: "muted small" });
+      this.thinking = element("p", { className: "thinking", dir: "auto", tabIndex: 0 });
+      this.details = element("details", {}, element("summary", {}, "Thinking"), this.thinking);
+
+      const seat = element("b", {}, `Seat ${number}`);
+      const heading = element("h3", {}, seat, " ", this.name);
+      const head = element("div", { className: "pane-head" }, heading, this.forecast);
+      const parts = [head, this.words, this.notes, this.earnings, this.details];
+      this.element = element("article", { className: "card pane", id: `seat-${number}` }, ...parts);
+      coloured(this.element, run.colours[number - 1]);
+    }
+
+    show({ seats, target }, period) {
+      const seat = seats[this.number - 1];
+      this.name.textContent = seat.answeredBy ?? seat.name ?? "";
+      this.forecast.replaceChildren(...forecastParts(seat, target));
+      this.words.textContent = seat.words ?? "";
+      this.notes.textContent = (seat.notes ?? []).join("\n");
+      this.thinking.textContent = seat.thinking ?? "";
+      this.thinking.scrollTop = 0;
+      this.details.hidden = !seat.thinking;
+      if (this.showsEarnings) {
+        const points = `points ${seat.points}, total ${seat.total}`;
+        this.earnings.textContent = `Error in ${period} ${seat.error}, ${points}`;
+      }
+    }
+  }
+
+  function forecastParts(seat, target) {
+    // The table puts a sign before a forecast that was changed. A pane has room for a word.
+    const number = seat.forecast.match(/[\d.]+$/)?.[0];
+    if (!number) return ["no forecast"];
+    const parts = [element("b", {}, number), ` for ${target}`];
+    if (seat.opening) parts.unshift(`${seat.opening}, `);
+    if (seat.mark) {
+      const word = seat.mark === "filled" ? "fill-in" : seat.mark;
+      parts.unshift(element("span", { className: "badge" }, word), " ");
+    }
+    return parts;
+  }
+
+  // The replay
+
+  class Replay {
+    constructor(run) {
+      this.run = run;
+      this.lastPeriod = run.periods.length;
+      this.period = this.lastPeriod;
+      this.timer = null;
+      this.chart = SpiritsChart.create(byId("chart"), {
+        label: "Chart of the price and the forecasts by period. The summary describes it.",
+        onPick: (period) => this.goTo(period),
+      });
+      this.setPanes(run.firstPanes);
+      fillTimeline(run, (period) => this.goTo(period));
+      this.connectControls();
+      this.followLink();
+    }
+
+    setPanes(numbers) {
+      this.panes = numbers.map((number) => new Pane(this.run, number));
+      byId("panes").replaceChildren(...this.panes.map((pane) => pane.element));
+      byId("seats").hidden = numbers.length === 0;
+      byId("all-panes").hidden = numbers.length === this.run.colours.length;
+    }
+
+    connectControls() {
+      byId("scrubber").max = this.lastPeriod;
+      byId("scrubber").oninput = (event) => this.goTo(event.target.valueAsNumber);
+      byId("play").onclick = () => this.playOrPause();
+      byId("back").onclick = () => this.goTo(this.period - 1);
+      byId("forward").onclick = () => this.goTo(this.period + 1);
+      byId("log").onchange = () => this.show();
+      byId("pace").onchange = () => this.timer && this.waitForNextPeriod();
+      byId("all-panes").textContent = `Show all ${this.run.colours.length} seats`;
+      byId("all-panes").onclick = () => {
+        this.setPanes(this.run.colours.map((_, index) => index + 1));
+        this.show();
+      };
+      addEventListener("keydown", (event) => this.onKey(event));
+      addEventListener("hashchange", () => this.followLink());
+    }
+
+    onKey(event) {
+      if (event.altKey || event.ctrlKey || event.metaKey) {
+        // Many keyboards need AltGr or Option to type a bracket.
+        if (event.metaKey || !"[]".includes(event.key)) return;
+      }
+      // A control that has the focus keeps the keys that it uses itself.
+      const usesSpace = event.target.matches("button, select, summary, [type=checkbox]");
+      const usesArrows = event.target.matches("select, [type=range]") || canScroll(event.target);
+      const actions = {
+        " ": !usesSpace && (() => this.playOrPause()),
+        ArrowLeft: !usesArrows && (() => this.goTo(this.period - 1)),
+        ArrowRight: !usesArrows && (() => this.goTo(this.period + 1)),
+        "[": () => this.jump(-1),
+        "]": () => this.jump(1),
+        l: () => byId("log").click(),
+        L: () => byId("log").click(),
+      };
+      const action = actions[event.key];
+      if (action) {
+        event.preventDefault();
+        action();
+      }
+    }
+
+    /** Go to the period that the address ends with, as in `replay.html#12`, if there is one. */
+    followLink() {
+      const linked = location.hash.match(/^#(\d+)$/);
+      this.goTo(linked ? Number(linked[1]) : this.period);
+    }
+
+    /** Go to the nearest notable moment before (-1) or after (1) the period in view. */
+    jump(direction) {
+      const periods = this.run.chart.marks.map((mark) => mark.period);
+      if (direction < 0) periods.reverse();
+      this.goTo(periods.find((period) => (period - this.period) * direction > 0) ?? this.period);
+    }
+
+    goTo(period) {
+      this.pause();
+      this.period = Math.min(Math.max(period, 1), this.lastPeriod);
+      this.show();
+    }
+
+    playOrPause() {
+      if (this.timer) {
+        this.pause();
+      } else {
+        if (this.period === this.lastPeriod) this.period = 1;
+        this.waitForNextPeriod();
+      }
+      this.show();
+    }
+
+    waitForNextPeriod() {
+      clearTimeout(this.timer);
+      const advance = () => {
+        this.period = Math.min(this.period + 1, this.lastPeriod);
+        if (this.period === this.lastPeriod) this.pause();
+        else this.waitForNextPeriod();
+        this.show();
+      };
+      this.timer = setTimeout(advance, Number(byId("pace").value));
+    }
+
+    pause() {
+      clearTimeout(this.timer);
+      this.timer = null;
+    }
+
+    show() {
+      const { run, period } = this;
+      const now = run.periods[period - 1];
+      // A screen reader reads the commentary after each step, but could not keep up with playing.
+      byId("commentary").setAttribute("aria-live", this.timer ? "off" : "polite");
+      byId("play").textContent = this.timer ? "Pause" : "Play";
+      byId("scrubber").value = period;
+      const position = `Period ${period} of ${run.planned}`;
+      byId("scrubber").setAttribute("aria-valuetext", `${position}, price ${now.price}`);
+      byId("position").textContent = position;
+      byId("seats-heading").textContent = `The seats in period ${period}`;
+
+      this.chart.update(chartData(run, period));
+      showCommentary(run, period);
+      showEarnings(run, period);
+      for (const pane of this.panes) pane.show(now, period);
+    }
+  }
+
+  /** Return whether the arrow keys would scroll this element sideways. */
+  function canScroll(node) {
+    return node.classList.contains("scrolls") && node.scrollWidth > node.clientWidth;
+  }
+
+  readRun().then((run) => {
+    byId("no-replay").remove();
+    byId("replay").hidden = false;
+    new Replay(run);
+  });
+})();
