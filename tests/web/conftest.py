@@ -1,6 +1,6 @@
 """Opens pages in a real Chromium, and fails a test whose page has an error or asks elsewhere.
 
-One browser serves the whole session, so its tests run in the session's event loop:
+One browser serves all the tests of a process, so its tests run in the session's event loop:
 
     pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -22,7 +22,14 @@ from playwright.async_api import async_playwright, expect
 from tests.support import PATIENCE
 from tests.support.browser import Visitors
 
-CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+CHROMIUM_NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
 # These keep Chromium from calling its makers' servers. Playwright adds the other such flags.
 CHROMIUM_FLAGS = (
     "--disable-gpu",
@@ -44,7 +51,10 @@ def chromium_path():
         path = shutil.which(name)
         if path:
             return path
-    reason = "The tests of pages need Chromium or Chrome on the path: `apt install chromium`."
+    reason = (
+        "The tests of pages need Chromium or Chrome. Install one, as with `apt install chromium` "
+        "or `brew install --cask google-chrome`."
+    )
     if os.environ.get("REQUIRE_BROWSER"):
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)

@@ -1,7 +1,7 @@
-"""The lines and marks of a shared page's chart, in the form that static/chart.js takes."""
+"""The lines and marks of a shared page's chart, which static/chart.js draws."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
 
 from market.analysis.story.large_markets import middle_forecasts
 from market.analysis.story.moments import moments_of
@@ -11,21 +11,22 @@ from spirits_tui.web.share.periods import Fields
 
 MIN_VALUE_SPAN = 0.2
 """The least range of the value axis, in fundamentals, so that a calm market looks calm."""
+EXTREME_SHARE = 0.03
+"""This share of the forecasts, at either end, may lie off the chart."""
 
 
 def chart_of(state: RunState) -> Fields:
     """Return the chart of a run that has a price. The script cuts it off at the period in view."""
     parent = state.header.parent
     last_target = state.settings.base_economy.target(len(state.prices))
-    periods = max(last_target, len(parent.prices) if parent else 0)
-    background = _background_lines(state, periods)
+    periods = max(last_target, len(parent.prices), parent.period) if parent else last_target
+    forecast_lines = _forecast_lines(state, last_target)
     return {
         "periods": periods,
         "prices": state.prices,
-        "background": background,
-        "forecasts": _forecast_lines(state, last_target),
-        "marks": _marks(state),
-        "range": _least_range(state),
+        "background": _background_lines(state, periods),
+        "forecasts": forecast_lines,
+        "range": _least_range(state, forecast_lines),
     }
 
 
@@ -72,22 +73,50 @@ def _forecast_lines(state: RunState, last_target: int) -> list[Fields]:
     return lines
 
 
-def _marks(state: RunState) -> list[Fields]:
-    """Return the notable moments and the fork, in order, each with a label and a sentence."""
-    marks: list[Fields] = []
+def moments_by_period(state: RunState) -> list[Fields]:
+    """Return each period with something notable in it, with sentences and a label for the chart."""
+    events = []
     parent = state.header.parent
     if parent:
-        marks.append({"period": parent.period, "label": "fork", "words": "the fork begins."})
+        events.append((parent.period, "fork", "the fork begins."))
     for moment in moments_of(state, len(state.prices)):
         label = "bubble" if moment.kind == "start" else moment.kind
-        marks.append({"period": moment.period, "label": label, "words": moment.words})
-    return sorted(marks, key=lambda mark: mark["period"])
+        events.append((moment.period, label, moment.words))
+
+    labels = defaultdict(list)
+    sentences = defaultdict(list)
+    cap_is_marked = False
+    for period, label, words in sorted(events, key=lambda event: event[0]):
+        sentences[period].append(words[:1].upper() + words[1:])
+        # Seats often find the cap one after another, and those marks would crowd out the peak's.
+        if label != "cap" or not cap_is_marked:
+            labels[period].append(label)
+        cap_is_marked |= label == "cap"
+    return [
+        {"period": period, "label": ", ".join(labels[period]), "words": " ".join(words)}
+        for period, words in sentences.items()
+    ]
 
 
-def _least_range(state: RunState) -> Sequence[float]:
-    """Return values that the axis must hold in every period, so that it stays still in a replay."""
+def _least_range(state: RunState, forecast_lines: list[Fields]) -> list[float]:
+    """Return values that the axis must hold in every period, so that it stays still in a replay.
+
+    It holds all prices, and the forecasts that are neither extreme nor far from the prices. One
+    wild forecast would otherwise flatten the price for the whole run.
+    """
     reference = state.settings.fundamentals[0] if state.fundamental_known else state.prices[0]
     low = min(reference, *state.prices)
     high = max(reference, *state.prices)
-    padding = max(MIN_VALUE_SPAN * reference - (high - low), 0) / 2
-    return [max(low - padding, 0), high + padding]
+    span = max(high - low, MIN_VALUE_SPAN * reference)
+    padding = (span - (high - low)) / 2
+    lowest, highest = low - padding, high + padding
+
+    forecasts = []
+    for line in forecast_lines:
+        forecasts += [value for value in line["values"] if value is not None]
+    if forecasts:
+        forecasts.sort()
+        extreme_count = int(EXTREME_SHARE * len(forecasts))
+        lowest = min(lowest, max(forecasts[extreme_count], low - span))
+        highest = max(highest, min(forecasts[-1 - extreme_count], high + span))
+    return [max(lowest, 0), highest]

@@ -1,6 +1,7 @@
 """The parts of a shared page that hold for the whole run, and can be read without a script."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from market.analysis.story.headlines import OPENING_BY_HORIZON, run_title, setup_details
 from market.analysis.story.moments import informative_name
@@ -16,10 +17,11 @@ from spirits_tui.web.share.periods import Fields
 def overview_of(state: RunState) -> Fields:
     """Return the values that page.html.jinja shows."""
     recording = recording_of(state)
+    opening = OPENING_BY_HORIZON[state.horizon] if state.seats else ""
     return {
         "title": recording.title if recording else run_title(state),
         "tagline": ", ".join(_tagline(state)),
-        "opening": OPENING_BY_HORIZON[state.horizon] if state.seats else "",
+        "opening": recording.about if recording else opening,
         "summary": summarise(state).split("\n\n"),
         "recording": recording.description if recording else "",
         "ranking": _ranking(state),
@@ -72,8 +74,9 @@ def _facts(state: RunState) -> list[tuple[str, str]]:
     parent = state.header.parent
     facts = [
         ("Line-up at the start" if state.changes else "Line-up", settings.lineup),
+        ("Cap on forecasts", f"{settings.cap:g}"),
         ("Changes", changes_in_words(state)),
-        *_instructions(state),
+        *_seat_settings(state),
     ]
     if state.header.templates.instructions and any(past.models for past in state.settings_history):
         facts.append(("Prompts", "The author replaced the usual instructions."))
@@ -82,18 +85,21 @@ def _facts(state: RunState) -> list[tuple[str, str]]:
     return [(heading, text) for heading, text in facts if text]
 
 
-def _instructions(state: RunState) -> list[tuple[str, str]]:
-    """Give the instruction that any seats had, in full, since it can explain all that they did."""
-    seats_by_instruction = defaultdict(list)
+def _seat_settings(state: RunState) -> list[tuple[str, str]]:
+    """Give the seats' settings that are not the defaults, and any instruction in full."""
+    seats_by_fact = defaultdict(list)
     for number in state.seats:
         spans = state.spans(number)
         for span in spans:
-            instruction = dict(span.occupant.settings).get("instruction")
-            if instruction:
-                when = f" in periods {span.when}" if len(spans) > 1 else ""
-                seats_by_instruction[instruction, when].append(number)
+            when = f" in periods {span.when}" if len(spans) > 1 else ""
+            settings = dict(span.occupant.settings)
+            instruction = settings.pop("instruction", "")
+            others = replace(span.occupant, settings=tuple(settings.items())).in_words()
+            seats_by_fact["Told to", when, instruction].append(number)
+            seats_by_fact["Settings of", when, others].append(number)
 
     facts = []
-    for (instruction, when), numbers in seats_by_instruction.items():
-        facts.append((f"Told to {seats_in_words(numbers)}{when}", instruction))
+    for (heading, when, text), numbers in seats_by_fact.items():
+        who = "all seats" if len(numbers) == len(state.seats) > 1 else seats_in_words(numbers)
+        facts.append((f"{heading} {who}{when}", text))
     return facts

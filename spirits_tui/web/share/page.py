@@ -9,9 +9,9 @@ from pathlib import Path
 import jinja2
 
 from market import __version__
-from market.analysis.story.large_markets import colour_numbers, seats_with_panes
+from market.analysis.story.large_markets import seats_with_panes
 from market.record.state import RunState
-from spirits_tui.web.share.chart_lines import chart_of
+from spirits_tui.web.share.chart_lines import chart_of, moments_by_period
 from spirits_tui.web.share.overview import overview_of
 from spirits_tui.web.share.periods import Fields, periods_of
 from spirits_tui.web.share.privacy import Redactor
@@ -57,9 +57,10 @@ def _replay_data(state: RunState) -> Fields:
         first_panes = seats_with_panes(state)
     return {
         "planned": state.settings.periods,
-        "colours": list(colour_numbers(state.settings_in(1)).values()),
+        "seatCount": len(state.seats),
         "firstPanes": first_panes,
         "chart": chart_of(state),
+        "moments": moments_by_period(state),
         "periods": periods_of(state),
     }
 

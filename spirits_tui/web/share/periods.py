@@ -7,11 +7,13 @@ from typing import Any
 from backends.thinking import split_thinking, strip_marks
 from market.analysis.story.explanation import explain
 from market.analysis.story.headlines import compare_with_fundamental, is_in_bubble
-from market.analysis.story.large_markets import group_seats
+from market.analysis.story.large_markets import colour_numbers, group_seats
 from market.analysis.story.ledger import Ledger, footnotes_for, pulls_in_words
+from market.analysis.story.moments import informative_name
 from market.analysis.story.parent import difference_from_parent
 from market.record.marks import Mark
 from market.record.seat_state import SeatState
+from market.record.spans import Occupant
 from market.record.state import RunState
 from market.seats.base import titled
 
@@ -21,7 +23,7 @@ Fields = dict[str, Any]
 NOTE_BY_MARK: dict[Mark, str] = {
     "capped": "Its last attempt was above the cap, so the market took the cap.",
     "repeated": "It gave no usable answer, so the market repeated its previous forecast.",
-    "clipped": "The market moved its forecast into the range from 0 to the cap.",
+    "clipped": "The market kept its forecast between 0 and the cap.",
     "filled": "The person gave no answer, so the market took a fill-in, which earns nothing.",
 }
 FAR_NOTE = "The stand-in had seen nothing like this situation."
@@ -35,6 +37,7 @@ def periods_of(state: RunState) -> list[Fields]:
 
 def _period(state: RunState, ledger: Ledger, period: int) -> Fields:
     rows = ledger.rows(period)
+    colour_by_seat = colour_numbers(state.settings_in(period))
     seats = []
     for row, pull in zip(rows, pulls_in_words(rows), strict=True):
         cells = {
@@ -45,8 +48,9 @@ def _period(state: RunState, ledger: Ledger, period: int) -> Fields:
             "points": row.points,
             "total": row.total,
             "leads": row.is_leader,
+            "colour": colour_by_seat[row.seat],
         }
-        seats.append(_without_blanks(cells | _pane(state.seats[row.seat], period)))
+        seats.append(_without_blanks(cells | _pane(state, row.seat, period)))
 
     fields = {
         "price": f"{state.prices[period - 1]:.2f}",
@@ -63,8 +67,9 @@ def _period(state: RunState, ledger: Ledger, period: int) -> Fields:
     return _without_blanks(fields)
 
 
-def _pane(seat: SeatState, period: int) -> Fields:
+def _pane(state: RunState, number: int, period: int) -> Fields:
     """Return what the seat wrote in `period`, and what became of its answer."""
+    seat = state.seats[number]
     if period > len(seat.answers):  # outside data may lack the last forecasts
         return {}
     answer = seat.answers[period - 1]
@@ -78,22 +83,35 @@ def _pane(seat: SeatState, period: int) -> Fields:
         notes.append(NOTE_BY_MARK[answer.mark])
     if answer.far:
         notes.append(FAR_NOTE)
-    pane: Fields = {"words": answer.justification.strip(), "mark": answer.mark, "notes": notes}
 
-    # The opening period may ask for two forecasts, and the table has only the second.
-    if len(answer.forecasts) > 1 and not math.isnan(answer.forecasts[0]):
-        pane["opening"] = f"{answer.forecasts[0]:.2f} for {period}"
+    # The opening period may ask for two forecasts.
+    targets = state.settings.base_economy.periods_asked(period)
+    forecasts = []
+    for forecast, target in zip(answer.forecasts, targets, strict=False):
+        if not math.isnan(forecast):
+            forecasts.append((f"{forecast:.2f}", target))
+
+    thinking = ""
     if attempts:
         reply = attempts[-1].reply
         # Some servers send the thinking inside the answer.
-        pane["thinking"] = strip_marks(reply.thinking + split_thinking(reply.text).thinking)
+        thinking = strip_marks(reply.thinking + split_thinking(reply.text).thinking)
+    return {
+        "holder": _holder(seat, answer.occupant),
+        "badge": "fill-in" if answer.mark == "filled" else answer.mark,
+        "said": forecasts,
+        "words": answer.justification.strip(),
+        "notes": notes,
+        "thinking": thinking,
+    }
 
-    # A server may answer with another model than the one that was asked for.
-    occupant = answer.occupant
+
+def _holder(seat: SeatState, occupant: Occupant) -> str:
+    """Name who answered. A server may answer with another model than the one that was asked for."""
     is_remote = "server" in seat.identity and not occupant.model_file_sha256
-    if is_remote and occupant.answered_by not in ("", occupant.short_name):
-        pane["answeredBy"] = titled(occupant.label, occupant.answered_by)
-    return pane
+    if is_remote and occupant.answered_by:
+        return titled(occupant.label, occupant.answered_by)
+    return informative_name(occupant.title)
 
 
 def _kinds_of_seat(state: RunState, ledger: Ledger, period: int) -> list[Fields]:

@@ -1,7 +1,7 @@
-"""Keeps the author's folders, passwords and keys out of a page that is meant to be sent around.
+"""Keeps the author's folders, servers, passwords and keys out of a page that will be sent around.
 
-The page takes no prompt, address, error message or code from the run in the first place. But a
-seat's name can be a path, and news or an instruction can hold whatever was pasted into it.
+The page takes no prompt, error message or code from the run in the first place. But a seat's name
+can be a path, and news or an instruction can hold whatever was pasted into it.
 """
 
 import os
@@ -15,6 +15,7 @@ from market.text import without_controls
 
 HIDDEN_FOLDER = "…/"
 HIDDEN_KEY = "[key]"
+HIDDEN_SERVER = "base_url=[address]"
 
 # In a seat's name, such as `python:/home/ann/my seats/mine.py:guess`, a folder may have spaces.
 FOLDER_IN_NAME = re.compile(r"(?:^|(?<=:))(?:~?/|[A-Za-z]:\\).+[/\\]")
@@ -22,6 +23,8 @@ FOLDER_IN_NAME = re.compile(r"(?:^|(?<=:))(?:~?/|[A-Za-z]:\\).+[/\\]")
 FOLDER_IN_LABEL = re.compile(r"(?<![\w./])~?/(?:[^\s/:;,]+/)+")
 # The `ann:secret@` of an address. The password may itself hold an `@`.
 LOGIN = re.compile(r"(?<=://)[^\s/]+@")
+# A label names a server that a seat was moved to. Its address may be private, or hold a token.
+SERVER_SETTING = re.compile(r"base_url=https?://[^\s;,]+")
 
 
 class Redactor:
@@ -50,7 +53,9 @@ class Redactor:
         for key in self._keys:
             text = text.replace(key, HIDDEN_KEY)
         if "/" in text or "\\" in text:  # most texts have neither, and a page can have millions
-            text = self._folder.sub(HIDDEN_FOLDER, LOGIN.sub("", text))
+            text = SERVER_SETTING.sub(HIDDEN_SERVER, text)
+            text = LOGIN.sub("", text)
+            text = self._folder.sub(HIDDEN_FOLDER, text)
         return text
 
 

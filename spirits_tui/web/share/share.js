@@ -32,13 +32,14 @@
   // The chart
 
   function chartData(run, period) {
-    const { periods, prices, background, forecasts, marks, range } = run.chart;
+    const { periods, prices, background, forecasts, range } = run.chart;
+    const marks = run.moments.filter((moment) => moment.label);
     const { target } = run.periods[period - 1];
     const lines = [
       { label: "Price", kind: "price", values: prices.slice(0, period) },
       { label: "Later prices", kind: "price", values: prices, faded: true, legend: false },
       ...background,
-      // One wild forecast must not flatten the price, so forecasts may leave the chart.
+      // `range` already holds the forecasts that should stay in view.
       ...forecasts.map((line) => ({
         ...line,
         kind: "forecast",
@@ -58,27 +59,23 @@
     byId("explanation").textContent = now.explanation;
     byId("background").textContent = [now.valuation, now.againstParent].join(" ").trim();
 
-    const marksSoFar = run.chart.marks.filter((mark) => mark.period <= period);
-    const latestPeriod = marksSoFar[marksSoFar.length - 1]?.period;
-    const latestMarks = marksSoFar.filter((mark) => mark.period === latestPeriod);
-    const sentences = latestMarks.map((mark) => `Period ${mark.period}: ${mark.words}`);
-    byId("moments").textContent = sentences.join("\n");
-    byId("moments").classList.toggle("muted", latestPeriod !== period);
+    const moment = run.moments.find((candidate) => candidate.period === period);
+    byId("moment").textContent = moment?.words ?? "";
   }
 
   function fillTimeline(run, goTo) {
-    for (const mark of run.chart.marks) {
-      const button = element("button", { type: "button" }, `Period ${mark.period}`);
+    for (const { period, words } of run.moments) {
+      const button = element("button", { type: "button" }, `Period ${period}`);
       // A fork may not have played its first period yet.
-      button.disabled = mark.period > run.periods.length;
+      button.disabled = period > run.periods.length;
       button.onclick = () => {
-        goTo(mark.period);
+        goTo(period);
         byId("replay").scrollIntoView();
         byId("scrubber").focus({ preventScroll: true });
       };
-      byId("timeline").append(element("li", {}, button, " ", element("span", {}, mark.words)));
+      byId("timeline").append(element("li", {}, button, " ", element("span", {}, words)));
     }
-    byId("timeline").hidden = run.chart.marks.length === 0;
+    byId("timeline").hidden = run.moments.length === 0;
   }
 
   // The earnings
@@ -89,10 +86,10 @@
     return coloured(element("tr", {}, name, ...cells), colourNumber);
   }
 
-  function seatRow(run, seat, number) {
+  function seatRow(seat, number) {
     const name = [element("b", {}, String(number)), " ", element("bdi", {}, seat.name)];
     const values = [seat.forecast, seat.pull, seat.error, seat.points, seat.total];
-    const row = tableRow(run.colours[number - 1], name, values);
+    const row = tableRow(seat.colour, name, values);
     row.cells[0].title = seat.name ?? "";
     row.classList.toggle("leads", Boolean(seat.leads));
     return row;
@@ -111,7 +108,7 @@
         tableRow(index + 1, [element("b", { dir: "auto" }, kind.name)], [kind.forecast, kind.total]),
       );
     } else {
-      rows = seats.map((seat, index) => seatRow(run, seat, index + 1));
+      rows = seats.map((seat, index) => seatRow(seat, index + 1));
     }
     const headingCells = headings.map((heading) => element("th", { scope: "col" }, heading));
     headingCells[0].className = "name";
@@ -122,17 +119,16 @@
     table.tHead.replaceChildren(element("tr", {}, ...headingCells));
     table.tBodies[0].replaceChildren(...rows);
     byId("earnings-heading").textContent = `Earnings, period ${period}`;
-    const aboutPull = "Pull is how far a forecast lay from the mean, and + raised the price.";
-    byId("footnotes").textContent = kinds ? "" : [...footnotes, aboutPull].join("\n");
+    const aboutPull = "Pull is a forecast's distance from the mean; + raised the price.";
+    byId("footnotes").textContent = kinds ? "" : [...footnotes, aboutPull].join(". ");
   }
 
   // The panes
 
   /** One seat's pane. It is kept from period to period, so that its thinking stays open. */
   class Pane {
-    constructor(run, number) {
+    constructor(number) {
       this.number = number;
-      this.showsEarnings = Boolean(run.periods[0].kinds);
       this.name = element("bdi", {});
       this.forecast = element("p", { className: "forecast" });
       this.words = element("p", { className: "words", dir: "auto" });
@@ -146,35 +142,32 @@
       const head = element("div", { className: "pane-head" }, heading, this.forecast);
       const parts = [head, this.words, this.notes, this.earnings, this.details];
       this.element = element("article", { className: "card pane", id: `seat-${number}` }, ...parts);
-      coloured(this.element, run.colours[number - 1]);
     }
 
-    show({ seats, target }, period) {
+    show({ seats, kinds }, period) {
       const seat = seats[this.number - 1];
-      this.name.textContent = seat.answeredBy ?? seat.name ?? "";
-      this.forecast.replaceChildren(...forecastParts(seat, target));
+      coloured(this.element, seat.colour);
+      this.name.textContent = seat.holder ?? "";
+      this.forecast.replaceChildren(...forecastParts(seat));
       this.words.textContent = seat.words ?? "";
       this.notes.textContent = (seat.notes ?? []).join("\n");
       this.thinking.textContent = seat.thinking ?? "";
       this.thinking.scrollTop = 0;
       this.details.hidden = !seat.thinking;
-      if (this.showsEarnings) {
-        const points = `points ${seat.points}, total ${seat.total}`;
-        this.earnings.textContent = `Error in ${period} ${seat.error}, ${points}`;
+      // In a large market, the table has no row for each seat.
+      if (kinds) {
+        const points = `Points: ${seat.points}. Total: ${seat.total}.`;
+        this.earnings.textContent = `Error in ${period}: ${seat.error}. ${points}`;
       }
     }
   }
 
-  function forecastParts(seat, target) {
-    // The table puts a sign before a forecast that was changed. A pane has room for a word.
-    const number = seat.forecast.match(/[\d.]+$/)?.[0];
-    if (!number) return ["no forecast"];
-    const parts = [element("b", {}, number), ` for ${target}`];
-    if (seat.opening) parts.unshift(`${seat.opening}, `);
-    if (seat.mark) {
-      const word = seat.mark === "filled" ? "fill-in" : seat.mark;
-      parts.unshift(element("span", { className: "badge" }, word), " ");
-    }
+  function forecastParts({ said, badge }) {
+    if (!said) return ["no forecast"];
+    const parts = badge ? [element("span", { className: "badge" }, badge), " "] : [];
+    said.forEach(([forecast, target], index) => {
+      parts.push(index ? ", " : "", element("b", {}, forecast), ` for ${target}`);
+    });
     return parts;
   }
 
@@ -190,6 +183,7 @@
         label: "Chart of the price and the forecasts by period. The summary describes it.",
         onPick: (period) => this.goTo(period),
       });
+      byId("about-lines").hidden = run.seatCount === 0 || Boolean(run.periods[0].kinds);
       this.setPanes(run.firstPanes);
       fillTimeline(run, (period) => this.goTo(period));
       this.connectControls();
@@ -197,10 +191,10 @@
     }
 
     setPanes(numbers) {
-      this.panes = numbers.map((number) => new Pane(this.run, number));
+      this.panes = numbers.map((number) => new Pane(number));
       byId("panes").replaceChildren(...this.panes.map((pane) => pane.element));
       byId("seats").hidden = numbers.length === 0;
-      byId("all-panes").hidden = numbers.length === this.run.colours.length;
+      byId("all-panes").hidden = numbers.length === this.run.seatCount;
     }
 
     connectControls() {
@@ -211,10 +205,12 @@
       byId("forward").onclick = () => this.goTo(this.period + 1);
       byId("log").onchange = () => this.show();
       byId("pace").onchange = () => this.timer && this.waitForNextPeriod();
-      byId("all-panes").textContent = `Show all ${this.run.colours.length} seats`;
+      byId("all-panes").textContent = `Show all ${this.run.seatCount} seats`;
       byId("all-panes").onclick = () => {
-        this.setPanes(this.run.colours.map((_, index) => index + 1));
+        this.setPanes(Array.from({ length: this.run.seatCount }, (_, index) => index + 1));
         this.show();
+        // The button has gone, so the focus needs a new place.
+        byId("seats-heading").focus({ preventScroll: true });
       };
       addEventListener("keydown", (event) => this.onKey(event));
       addEventListener("hashchange", () => this.followLink());
@@ -252,7 +248,7 @@
 
     /** Go to the nearest notable moment before (-1) or after (1) the period in view. */
     jump(direction) {
-      const periods = this.run.chart.marks.map((mark) => mark.period);
+      const periods = this.run.moments.map((moment) => moment.period);
       if (direction < 0) periods.reverse();
       this.goTo(periods.find((period) => (period - this.period) * direction > 0) ?? this.period);
     }

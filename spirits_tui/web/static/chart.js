@@ -174,7 +174,9 @@ const SpiritsChart = (() => {
 
       // uPlot fixes its lines and styles when it is made, so any change to them needs a new one.
       const styles = lines.map((line) => [line.kind, line.colour, line.faded, line.scaled]);
-      const layout = JSON.stringify([styles, this.data.log, fontSize, this.themed("--text")]);
+      const hasMarks = Boolean(this.data.marks?.length);
+      const look = [fontSize, this.themed("--text")];
+      const layout = JSON.stringify([styles, this.data.log, hasMarks, look]);
       if (layout !== this.layout) {
         this.layout = layout;
         this.plot?.destroy();
@@ -199,7 +201,8 @@ const SpiritsChart = (() => {
       const widestTick = (ticks) => Math.max(2, ...(ticks ?? []).map((tick) => tick.length));
       return {
         legend: { show: false },
-        padding: [fontSize / 2, fontSize, 0, 0],
+        // The labels of marks go above the plot.
+        padding: [fontSize * (this.data.marks?.length ? 1.5 : 0.5), fontSize, 0, 0],
         cursor: {
           y: false,
           points: { show: false },
@@ -266,25 +269,30 @@ const SpiritsChart = (() => {
         pen.moveTo(x, box.top);
         pen.lineTo(x, box.top + box.height);
         pen.stroke();
-        return x;
       };
 
       pen.save();
       pen.lineWidth = scale;
       pen.font = `${fontSize * scale}px ${fontFamily}`;
       pen.textAlign = "left";
-      pen.textBaseline = "top";
-      let endOfLastLabel = 0;
+      pen.textBaseline = "bottom";
+      let endOfLastLabel = -Infinity;
       for (const mark of this.data.marks ?? []) {
-        const x = upright(mark.period, "--accent", [3, 3]);
-        const width = pen.measureText(mark.label).width + 4 * scale;
-        const start = x + width < box.left + box.width ? x + 4 * scale : x - width;
-        // A label that would run into the one before it is left out.
-        if (start >= endOfLastLabel) {
-          pen.fillText(mark.label, start, box.top);
+        const x = plot.valToPos(mark.period, "x", true);
+        const width = pen.measureText(mark.label).width;
+        const centred = Math.min(Math.max(x - width / 2, 0), pen.canvas.width - width);
+        // A label makes way for the one before it, and is left out if it then misses its line.
+        const start = Math.max(centred, endOfLastLabel + 5 * scale);
+        const hasLabel = start <= x && start + width <= pen.canvas.width;
+        // A line without a label is faint, so that it is not taken for its neighbour's.
+        pen.globalAlpha = hasLabel ? 1 : 0.25;
+        upright(mark.period, "--accent", [3, 3]);
+        if (hasLabel) {
+          pen.fillText(mark.label, start, box.top - 2 * scale);
           endOfLastLabel = start + width;
         }
       }
+      pen.globalAlpha = 1;
       if (this.data.cursor) upright(this.data.cursor, "--primary", []);
       pen.restore();
     }
