@@ -18,8 +18,8 @@ def observe(state: RunState, number: int) -> Observation:
     forecast_count = settings.base_economy.target(cleared_periods) if cleared_periods else 0
 
     filled_in: set[int] = set()
-    for period, answer in enumerate(seat.answers[:cleared_periods], 1):
-        if answer.mark == "filled":
+    for period in seat.absences:
+        if period <= cleared_periods:
             filled_in.update(settings.base_economy.periods_asked(period))
 
     knows_cap = seat.found_cap is not None

@@ -87,6 +87,11 @@ class SeatState:
         """Return the answer that holds the forecast of `period`."""
         return self.answers[max(period - self.horizon, 0)]
 
+    @property
+    def absences(self) -> list[int]:
+        """The periods in which the seat's person gave no answer, so that one was filled in."""
+        return [period for period, answer in enumerate(self.answers, 1) if answer.mark == "filled"]
+
     def is_filled_in(self, period: int) -> bool:
         """Return whether the forecast of `period` was put in for an absent person."""
         return period <= len(self.forecasts) and self.answer_for(period).mark == "filled"

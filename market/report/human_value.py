@@ -6,7 +6,6 @@ from market.analysis.groups.grouping import Group
 from market.analysis.measures import published
 from market.analysis.measures.rows import MEASURES
 from market.analysis.measures.series import Series
-from market.economy import PAPER_ECONOMY, Economy
 from market.errors import InputError
 
 
@@ -15,7 +14,7 @@ def published_human_value(groups: Sequence[Group], measure: str) -> float:
 
     It is an error if the runs cannot fairly be compared with that value.
     """
-    [human_row] = [row for row in published.table_2() if row["name"] == "Humans"]
+    [human_row] = [row for row in published.table_2() if row["name"] == published.PEOPLE]
     if measure not in human_row:
         choices = ", ".join(key for key in human_row if key in MEASURES)
         raise InputError(f"The published human row has no {measure}. Choose one of {choices}.")
@@ -45,12 +44,8 @@ def _difference_from_human_market(series: Series) -> str | None:
         )
     if len(course) != published.PAPER_PERIODS:
         return f"{len(course)} periods in place of {published.PAPER_PERIODS}"
-    if not series.fundamental_known or not all(_is_papers_economy(economy) for economy in course):
+    if not series.fundamental_known or not all(map(published.is_papers_economy, course)):
         return "another economy"
     if series.settings.cap != published.PAPER_CAP:
         return f"a cap of {series.settings.cap:g} in place of {published.PAPER_CAP}"
     return None
-
-
-def _is_papers_economy(economy: Economy) -> bool:
-    return economy.is_papers_kind and economy.public_facts == PAPER_ECONOMY.public_facts

@@ -11,11 +11,26 @@ import numpy as np
 
 from market.analysis.measures.prices import Floats
 from market.analysis.measures.rows import Row
+from market.economy import PAPER_ECONOMY, Economy
 
 PAPER_FUNDAMENTAL = 60
 PAPER_PERIODS = 50
 PAPER_CAP = 1000
 DISTANCE_MEASURES = ("rd", "rdmax", "iqr", "bubble")
+PEOPLE = "Humans"
+"""The name of Table 2's row for people."""
+RATIONAL_PREFIX = "RE ("
+"""How the names of its rows for rational expectations begin."""
+
+
+def is_papers_economy(economy: Economy) -> bool:
+    """Return whether this is the very economy of Table 2, with its interest and its dividend."""
+    return economy.is_papers_kind and economy.public_facts == PAPER_ECONOMY.public_facts
+
+
+def is_model(row: Row) -> bool:
+    """Return whether a row of Table 2 is about a language model."""
+    return row["name"] != PEOPLE and not row["name"].startswith(RATIONAL_PREFIX)
 
 
 @cache

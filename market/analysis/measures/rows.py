@@ -43,7 +43,7 @@ YES_OR_NO = ("bubble", "bubble_mean", "speculative", "converged")
 # The columns that show what the verdict `speculative` rests on.
 SPEC_EVIDENCE = ("growth_rates", "speculative_p")
 # The ways in which the market can put another forecast in the place of a seat's.
-MARKS = ("capped", "repeated", "clipped")
+MARKS = ("capped", "repeated", "clipped", "filled")
 
 CENT = 0.01
 
@@ -107,6 +107,7 @@ def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
     errors = (forecasts - prices)[np.isfinite(forecasts)]
 
     row: Row = {"forecasts": errors.size, "earnings": None, "squared_error": None}
+    row["filled"] = None if series.marks is None else series.fill_ins(span)
     if errors.size:
         row["earnings"] = _mean_earnings(errors, series.settings.base_economy)
         row["squared_error"] = float((errors**2).mean())

@@ -43,12 +43,17 @@ class Series:
     forecasts: Floats
     """An array of periods by seats, in which `forecasts[k]` was made for `prices[k]`.
 
-    A missed forecast is NaN. For data that hold only prices, the array has no columns.
+    A missed forecast is NaN. So is a fill-in, which no measure may take for a person's forecast.
+    For data that hold only prices, the array has no columns.
     """
     own: NDArray[np.bool_]
-    """True where a forecast is the seat's own, and not missed, capped, clipped or repeated."""
+    """True where a forecast is the seat's own: neither missed nor marked."""
     marks: Counter[str] | None
-    """How many answers were capped, clipped or repeated, or `None` if the data do not say."""
+    """How many answers have each mark, such as `capped`, or `None` if the data do not say."""
+    missed: int
+    """The number of forecasts that the data lack. A fill-in is not among them."""
+    absences: dict[int, frozenset[int]]
+    """By seat, the measured periods in which its answer was a fill-in. Other seats have no key."""
     finished: bool
     imported: bool
     treatment: dict[str, str]
@@ -88,6 +93,8 @@ class Series:
         """Reduce a whole run, or its first `cleared` periods."""
         prices = np.array(state.prices[:cleared], float)
         forecasts = _forecast_array(state, prices.size)
+        missed = int(np.isnan(forecasts).sum())
+        _blank_fill_ins(state, forecasts)
         is_own, marks = _substituted_forecasts(state, forecasts, cleared)
         spans: list[Span] = []
         for number in state.seats:
@@ -104,6 +111,8 @@ class Series:
             forecasts=forecasts,
             own=is_own,
             marks=marks if state.marks_known else None,
+            missed=missed,
+            absences=_absences(state, cleared),
             finished=prices.size >= state.settings.periods,
             imported=state.imported,
             treatment=treatment,
@@ -157,10 +166,9 @@ class Series:
     def has_forecasts(self) -> bool:
         return bool(np.isfinite(self.forecasts).any())
 
-    @property
-    def missed(self) -> int:
-        """The number of missed forecasts."""
-        return int(np.isnan(self.forecasts).sum())
+    def fill_ins(self, span: Span) -> int:
+        """Return how many of the span's answers, in the measured periods, were fill-ins."""
+        return len(self.absences.get(span.seat, frozenset()).intersection(span.periods))
 
     @property
     def measures_inherited_periods(self) -> bool:
@@ -209,6 +217,25 @@ def _forecast_array(state: RunState, periods: int) -> Floats:
     by_seat = [seat.forecasts[:periods] for seat in state.seats.values()]
     # Reshaping keeps the array two-dimensional when there are no seats.
     return np.array(by_seat, float).reshape(len(by_seat), periods).T
+
+
+def _blank_fill_ins(state: RunState, forecasts: Floats) -> None:
+    """Set to NaN each of `forecasts` that was put in for an absent person."""
+    for column, seat in enumerate(state.seats.values()):
+        for period in seat.absences:
+            asked = state.settings.base_economy.periods_asked(period)
+            forecasts[asked.start - 1 : asked.stop - 1, column] = np.nan
+
+
+def _absences(state: RunState, cleared: int | None) -> dict[int, frozenset[int]]:
+    first = first_counted(state)
+    last = state.period if cleared is None else cleared
+    absences = {}
+    for number, seat in state.seats.items():
+        periods = frozenset(period for period in seat.absences if first <= period <= last)
+        if periods:
+            absences[number] = periods
+    return absences
 
 
 def _substituted_forecasts(

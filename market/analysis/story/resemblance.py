@@ -3,6 +3,7 @@
 The paper is "Machine Spirits", whose Table 2 gives the mean measures of each model's markets.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +11,13 @@ import numpy as np
 from market.analysis.measures import published
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rows import measure_path
-from market.analysis.measures.rule_fit import UNCLEAR, Rule, fit_rule
+from market.analysis.measures.rule_fit import FIRST_FITTED_PERIOD, UNCLEAR, Rule, fit_rule
 from market.analysis.measures.series import Series
 from market.record.spans import Span
 from market.record.state import RunState
 
 # A price is flat if its mean change is no more than this share of it.
 FLAT_PRICE_CHANGE = 0.005
-# Table 2 also has rows for rational expectations (RE) and for people, which are not models.
-NOT_A_MODEL = ("RE (", "Humans")
 
 
 class Resemblance(NamedTuple):
@@ -38,20 +37,35 @@ def resemblance(state: RunState, seat: int) -> Resemblance | None:
     """
     series = Series.of(state)
     last_span = state.spans(seat)[-1]
-    rule = fit_rule(series, last_span)
-    if rule is None or rule.in_words() == UNCLEAR or not _is_fit_informative(series, last_span):
+    rule = clear_rule(series, last_span)
+    if rule is None:
         return None
-    economy = state.settings.base_economy
-    if not economy.is_papers_kind:
-        return Resemblance(rule.in_words(), "")
+    return Resemblance(rule.in_words(), nearest_model(rule, series, seat) or "")
 
-    prices = np.array(_prices_if_all_followed(rule, state, seat))
+
+def clear_rule(series: Series, span: Span, first: int = FIRST_FITTED_PERIOD) -> Rule | None:
+    """Return the rule that fits the span's forecasts from period `first`, unless it is noise."""
+    rule = fit_rule(series, span, first)
+    if rule is None or rule.in_words() == UNCLEAR or not _is_fit_informative(series, span):
+        return None
+    return rule
+
+
+def nearest_model(rule: Rule, series: Series, seat: int) -> str | None:
+    """Return the model of Table 2 nearest to a market in which everyone follows the seat's rule.
+
+    It is `None` in any economy but the paper's asset market, with forecasts two periods ahead.
+    """
+    economy = series.settings.base_economy
+    if not economy.is_papers_kind:
+        return None
+    prices = np.array(_prices_if_all_followed(rule, series, seat))
     # Only the measures of prices are compared, so no forecasts are given and no bias is tested.
     no_forecasts = np.empty((0, 0))
     measures = measure_path(prices, no_forecasts, [economy] * prices.size, BiasTest())
     ranked = published.nearest(measures, economy.fundamental, count=len(published.table_2()))
-    models = [row["name"] for row in ranked if not row["name"].startswith(NOT_A_MODEL)]
-    return Resemblance(rule.in_words(), models[0])
+    models: list[str] = [row["name"] for row in ranked if published.is_model(row)]
+    return models[0] if models else None
 
 
 def _is_fit_informative(series: Series, span: Span) -> bool:
@@ -60,20 +74,23 @@ def _is_fit_informative(series: Series, span: Span) -> bool:
     With flat prices, a fit mostly describes the scatter of the forecasts. It is still right about a
     seat whose forecasts move no more than the prices, since those have no scatter to speak of.
     """
-    first_index = span.periods[0] - 1
-    prices = series.prices[first_index:]
-    forecasts = series.forecasts[first_index:, span.seat - 1]  # a row a period, a column a seat
+    played = slice(span.periods[0] - 1, span.periods[-1] + span.horizon - 1)
+    prices = series.prices[played]
+    forecasts = series.forecasts[played, span.seat - 1]  # a row a period, a column a seat
     price_change = np.abs(np.diff(prices)).mean()
-    forecast_change = np.abs(np.diff(forecasts)).mean()
+    # A fitted rule rests on neighbouring forecasts, so some of these changes are known.
+    forecast_change = np.nanmean(np.abs(np.diff(forecasts)))
     is_moving = price_change > FLAT_PRICE_CHANGE * prices.mean()
     return bool(is_moving or forecast_change <= price_change)
 
 
-def _prices_if_all_followed(rule: Rule, state: RunState, seat: int) -> list[float]:
+def _prices_if_all_followed(rule: Rule, series: Series, seat: int) -> list[float]:
     """Simulate a market in which every seat follows `rule`, from the run's first two prices on."""
-    economy = state.settings.base_economy
-    prices = state.prices[:2]
-    forecast = state.seats[seat].forecasts[2]  # the one that the seat made in period 2
+    economy = series.settings.base_economy
+    prices: list[float] = series.prices[:2].tolist()
+    forecast = float(series.forecasts[2, seat - 1])  # the one that the seat made in period 2
+    if math.isnan(forecast):
+        forecast = prices[-1]
     while len(prices) < published.PAPER_PERIODS:
         forecast = (
             rule.price_weight * prices[-1]
@@ -81,6 +98,6 @@ def _prices_if_all_followed(rule: Rule, state: RunState, seat: int) -> list[floa
             + rule.fundamental_weight * economy.fundamental
             + rule.trend * (prices[-1] - prices[-2])
         )
-        forecast = min(max(forecast, 0), state.settings.cap)
+        forecast = min(max(forecast, 0), series.settings.cap)
         prices.append(economy.price([forecast]))
     return prices
