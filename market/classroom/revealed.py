@@ -5,7 +5,7 @@ from market.classroom.views import RevealedSeat, SeatKind, Words
 from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
 from market.seats.registry import kind_of
-from market.text import abridged, one_line
+from market.text import one_line
 
 KINDS_BY_SCHEME: dict[str, SeatKind] = {
     "human": "person",
@@ -44,7 +44,8 @@ def _revealed_seat(state: RunState, number: int, telling_periods: list[int]) -> 
         answer = seat.answers[period - 1]
         text = one_line(answer.justification)
         if text and answer.model == holder.model:
-            text = abridged(text, MAX_QUOTE_LENGTH)
+            if len(text) > MAX_QUOTE_LENGTH:
+                text = f"{text[:MAX_QUOTE_LENGTH].rstrip()}…"
             quotes.append(Words(period=period, forecast=answer.forecasts[-1], text=text))
     return RevealedSeat(
         seat=number,
