@@ -26,7 +26,7 @@ REPLACED_MARK = "†"
 """Goes before the name of a seat whose total includes an earlier occupant's points."""
 REPLACED_NOTE = f"{REPLACED_MARK} replaced another player"
 ADJUSTED_MARK = "*"
-"""Goes before a forecast that the market capped, clipped or repeated."""
+"""Goes before a forecast that the market capped, clipped, repeated or filled in."""
 ADJUSTED_NOTE = f"{ADJUSTED_MARK} forecast was adjusted"
 
 COLUMN_PRIORITY = ("number", "forecast", "pull", "error", "total", "name", "bar", "points")
@@ -134,6 +134,9 @@ def _seat_rows(state: RunState, period: int) -> tuple[SeatRow, ...]:
         if math.isnan(error):
             error_text = "missed"
             points = "-"
+        elif seat.is_filled_in(period):
+            error_text = "absent"
+            points = "0"
         else:
             error_text = f"{error:+z.2f}"
             points = f"{seat.earnings[period - 1]:,.0f}"
@@ -142,6 +145,9 @@ def _seat_rows(state: RunState, period: int) -> tuple[SeatRow, ...]:
         is_leader = totals[number] == max(totals.values()) > min(totals.values())
         # A language model's justification is shown in its own pane.
         justification = "" if number in state.settings.model_seats else answer.justification
+        if seat.absences and seat.absences[0] <= period:
+            fill_ins = sum(absence <= period for absence in seat.absences)
+            name += f", {fill_ins} filled"
         total = f"{totals[number]:,.0f}"
         rows.append(
             SeatRow(

@@ -10,6 +10,7 @@ from rich.text import Text
 from market.play.cost import describe_bill
 from market.record.bill import Bill
 from market.record.entries import Attempt
+from market.record.marks import mark_in_words
 from market.record.state import RunState
 from market.seats.pinned import PinnedSettings
 from market.text import without_controls
@@ -28,7 +29,9 @@ def reply(state: RunState, seat_number: int, period: int, colours: Colours) -> T
     if len(seat.answers) < period:
         return Text(NOT_ANSWERED)
     period_attempts = seat.attempts.get(period)
-    if period_attempts:
+    if seat.answers[period - 1].mark == "filled":
+        thinking, answer = "", "None came in time."
+    elif period_attempts:
         last_reply = period_attempts[-1].reply
         thinking, answer = separate_thinking(last_reply.thinking, last_reply.text)
     else:
@@ -101,7 +104,7 @@ def _describe_forecasts(state: RunState, seat_number: int, period: int) -> str:
             continue
         line = f"{forecast:.2f} for period {target}"
         if answer.mark:
-            line += f", {answer.mark} by the market"
+            line += f", {mark_in_words(answer.mark)}"
         if target <= len(state.prices):
             price = state.prices[target - 1]
             points = seat.earnings[target - 1]

@@ -14,8 +14,8 @@ from widgets.colours import Colours, colours_of
 from widgets.drawn import CachedLinesWidget
 from widgets.reply_text import answer_text, separate_thinking, thinking_text
 
-WARNING_STATUSES = ("retrying", "waiting", "capped", "repeated")
-FINAL_STATUSES = ("answered", "capped", "repeated", "clipped")
+WARNING_STATUSES = ("retrying", "waiting", "capped", "repeated", "filled")
+FINAL_STATUSES = ("answered", "capped", "repeated", "clipped", "filled")
 """The statuses of a seat whose forecast for the period is settled."""
 TAIL_STEP = 1000
 """The characters by which the start of a streaming reply's visible tail moves at a time."""

@@ -265,7 +265,7 @@ def _seat_forecasts(state: RunState, cleared: int, colours: Colours) -> tuple[li
     digits = []
     for number, seat in state.seats.items():
         colour = colours.seat(number)
-        points = tuple(enumerate(seat.forecasts[:target], 1))
+        points = tuple(enumerate(seat.given_forecasts[:target], 1))
         dots.append(Series(points[: target - 1], colour, "dots"))
         # A sign is one character, so seats from 10 on have none.
         if number < 10 and len(points) == target:

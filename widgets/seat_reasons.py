@@ -5,6 +5,7 @@ import math
 from rich.table import Table
 from rich.text import Text
 
+from market.record.marks import mark_in_words
 from market.record.state import RunState
 from market.text import one_line
 from widgets.chart_data import ChartData, Series
@@ -44,7 +45,7 @@ def _headline(state: RunState, seat_number: int, period: int, colours: Colours) 
 
     remarks = [f"price {state.prices[period - 1]:.2f}"]
     if answer.mark:
-        remarks.append(f"{answer.mark} by the market")
+        remarks.append(mark_in_words(answer.mark))
     if answer.thought:
         remarks.append("thought first")
     if period > 1 and answer.occupant.title != answers[period - 2].occupant.title:
@@ -59,7 +60,7 @@ def forecasts_chart(state: RunState, seat_number: int, period: int, colours: Col
     """Return the price and the seat's forecasts of it, with a vertical line at `period`."""
     prices = tuple(enumerate(state.prices, 1))
     # A forecast is drawn at the period that it was about, which may be one past the last price.
-    forecasts = tuple(enumerate(state.seats[seat_number].forecasts[: len(prices) + 1], 1))
+    forecasts = tuple(enumerate(state.seats[seat_number].given_forecasts[: len(prices) + 1], 1))
     values = [value for _, value in (*prices, *forecasts) if not math.isnan(value)]
     low = min(values, default=0)
     series = (

@@ -102,7 +102,7 @@ class Debrief:
         if last_period is None:
             last_period = state.period
         for span in state.spans(participant.seat):
-            if seat_kind(span.occupant.model) != "person":
+            if not span.occupant.is_person:
                 continue
             stretches = []
             for stretch in span.stretches:

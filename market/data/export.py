@@ -46,6 +46,7 @@ COLUMNS = (
     "repeat",
     "mark",
     *SCOPE_COLUMNS,
+    "fill_in",
 )
 
 Row = tuple[str | float | None, ...]
@@ -98,6 +99,9 @@ def rows(state: RunState) -> Iterator[Row]:
                 "label": answer.occupant.label,
                 "news": " ".join(event.news for event in events if event.reaches(number)),
             }
+            if answer.mark == "filled":
+                # It has a column of its own, so that no analysis takes it for the person's.
+                seat_cells.update(fill_in=seat_cells["forecast"], forecast=None)
             yield tuple((period_cells | seat_cells).values())
 
 
@@ -109,6 +113,7 @@ def _run_cells(state: RunState) -> dict[str, Any]:
     cells.update(
         seat=None,
         forecast=None,
+        fill_in=None,
         earnings=None,
         run=state.id,
         group=state.group,

@@ -57,9 +57,9 @@ def require_at_most_one_person(settings: MarketSettings) -> None:
     if len(human_seats) > 1:
         raise InputError(
             f"This market has {len(human_seats)} human seats, and one keyboard takes one. "
-            "`spirits host` opens a market to several people, and carries on a class. To play "
-            "without them, give their seats to others: `spirits fork` and `spirits resume` take "
-            "--seat human=rule:trend, or a stand-in, for all of them."
+            "`spirits host` opens a market to several people, and the same command carries on a "
+            "class. To fork or resume a group without its people, give their seats to others, as "
+            "with --seat human=rule:trend or --seat human=standin:FILE."
         )
 
 

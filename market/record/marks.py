@@ -14,6 +14,11 @@ Mark = Literal["capped", "repeated", "clipped", "filled"]
 MARKS: tuple[Mark, ...] = get_args(Mark)
 
 
+def mark_in_words(mark: Mark) -> str:
+    """Say what the market did, as in `capped by the market`."""
+    return "filled in by the market" if mark == "filled" else f"{mark} by the market"
+
+
 def with_mark_in_front(mark: Mark | None, justification: str) -> str:
     if not mark:
         return justification

@@ -92,6 +92,17 @@ class SeatState:
         """The periods in which the seat's person gave no answer, so that one was filled in."""
         return [period for period, answer in enumerate(self.answers, 1) if answer.mark == "filled"]
 
+    @property
+    def given_forecasts(self) -> list[float]:
+        """`forecasts`, with NaN in the place of each fill-in."""
+        forecasts = list(self.forecasts)
+        for period in self.absences:
+            # An opening answer may hold the forecasts of two periods.
+            first_index = 0 if period == 1 else period + self.horizon - 2
+            for index in range(first_index, min(period + self.horizon - 1, len(forecasts))):
+                forecasts[index] = math.nan
+        return forecasts
+
     def is_filled_in(self, period: int) -> bool:
         """Return whether the forecast of `period` was put in for an absent person."""
         return period <= len(self.forecasts) and self.answer_for(period).mark == "filled"

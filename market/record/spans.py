@@ -77,6 +77,11 @@ class Occupant:
         """The short name, after the user's label if there is one."""
         return titled(self.label, self.short_name)
 
+    @property
+    def is_person(self) -> bool:
+        """Whether it is a human seat, even one that was read back from an export."""
+        return self.model.removeprefix("data:") == "human"
+
     def caveat(self, key: str) -> str:
         """Return what to write after a setting's value, such as ` (not sent)`, or "" if nothing."""
         return f" ({self.fate(key)})" if key in dict(self.unsent) else ""

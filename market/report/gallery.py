@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from market.analysis.groups.fill_ins import fill_in_note
 from market.analysis.groups.grouping import Group, undecided_note
 from market.analysis.measures.series import far_share
 from market.errors import InputError, suggest
@@ -128,5 +129,11 @@ def _with_caveats(figure: CaptionedFigure, kind: str, groups: Sequence[Group]) -
             f" Stand-ins played here, and made {extrapolated_share:.0%} of their forecasts far "
             "from anything that they had seen."
         )
+    if kind in KINDS_WITH_UNFINISHED_RUNS:
+        for group in groups:
+            runs += group.left_out
+    fill_ins = fill_in_note(runs)
+    if fill_ins:
+        caption += f" {fill_ins}"
     figure.figure.caption = caption
     return CaptionedFigure(figure.figure, caption)

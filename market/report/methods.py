@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from backends.model_spec import API_SETTINGS, LOCAL_SETTINGS
 from market.analysis.groups.cautions import unhonoured_settings
+from market.analysis.groups.fill_ins import fill_ins_in_words
 from market.analysis.groups.grouping import Group
 from market.analysis.measures.learning import BAND
 from market.analysis.measures.series import Series
@@ -29,6 +30,11 @@ SETTINGS_BY_RULE = {
 # A model's setting that has one of these values is not worth a mention.
 UNSET_VALUES = ("", "default", "False")
 MAX_SEEDS_LISTED = 12
+FILL_IN_METHOD = (
+    "For a person who did not answer in time, the market took the latest price, or in period 1 "
+    "the middle of the opening range. That fill-in entered the price and earned nothing, and it "
+    "is left out of errors, bias tests, mean earnings and fitted rules."
+)
 
 
 def general_paragraphs(groups: Sequence[Group]) -> list[str]:
@@ -73,6 +79,10 @@ def group_paragraph(group: Group) -> str:
     imported_runs = [series for series in runs if series.imported]
     if imported_runs:
         sentences += _imported_sentences(imported_runs, len(runs))
+
+    fill_ins = fill_ins_in_words(runs)
+    if fill_ins:
+        sentences.append(f"{fill_ins} {FILL_IN_METHOD}")
 
     if group.runs and group.left_out:
         unfinished = counted(len(group.left_out), "more run")
@@ -193,13 +203,13 @@ def _occupant_sentences(runs: Sequence[Series]) -> list[str]:
         run_count = len(runs_played[occupant, periods])
         if run_count < len(runs):
             subject += f", in {counted(run_count, 'run')}"
-        sentences.append(f"{subject}: {_describe_occupant(occupant)}.")
+        sentences.append(f"{subject}: {_describe_occupant(occupant, len(seats))}.")
     return sentences
 
 
-def _describe_occupant(occupant: Occupant) -> str:
-    if occupant.model == "human":
-        return "a person"
+def _describe_occupant(occupant: Occupant, seat_count: int) -> str:
+    if occupant.is_person:
+        return "a person" if seat_count == 1 else "people"
     if occupant.model.startswith("rule:"):
         settings = dict(occupant.settings)
         keys = ("noise", *SETTINGS_BY_RULE.get(occupant.model, ()))

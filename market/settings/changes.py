@@ -36,8 +36,8 @@ MODEL_SPECIFIC_KEYS = ("input_price", "output_price", "sha256", "stands_for")
 PROVIDER_SPECIFIC_KEYS = ("base_url", "api_key_env", "requests_per_minute")
 """These are dropped too if the provider changes, so that no API key goes to the wrong server."""
 
-SEAT_CHANGE = re.compile(r"\s*(all|[0-9]{1,4}(?:-[0-9]{1,4})?)(?:\.([\w-]+))?\s*", re.I)
-"""Matches the seats to change, and perhaps one setting: `3`, `1-4.noise` or `all.instruction`."""
+SEAT_CHANGE = re.compile(r"\s*(all|human|[0-9]{1,4}(?:-[0-9]{1,4})?)(?:\.([\w-]+))?\s*", re.I)
+"""Matches the seats to change, and perhaps one setting: `3`, `1-4.noise`, `human` or `all.gain`."""
 
 CHANGEABLE_KEYS = (
     "seed",
@@ -143,7 +143,8 @@ def apply_seat_changes(
 ) -> MarketSettings:
     """Apply seat changes as users write them: `{"3": "rule:naive", "all.temperature": 0.5}`.
 
-    A setting for `all` goes only to the seats whose kind has that setting.
+    A setting for `all` goes only to the seats whose kind has that setting. `human` names the
+    seats that people held before these changes.
     """
     changes: dict[int, Table] = defaultdict(dict)
     # Changes of model have no dot and are sorted first, so that `all` sees each seat's new kind.
@@ -154,13 +155,17 @@ def apply_seat_changes(
         if not match:
             raise InputError(
                 f"'{target}' is not a seat change. Write N=SEAT or N.KEY=VALUE, as in "
-                "3=rule:naive. N may be a range such as 1-3, or all."
+                "3=rule:naive. N may be a range such as 1-3, or all, or human."
             )
         which_seats, written_key = match.groups()
         [key] = tidy_keys({written_key or "model": value}, ("model", *SEAT_KEYS))
 
         if which_seats.lower() == "all":
             numbers = _seats_with_setting(key, settings, changes)
+        elif which_seats.lower() == "human":
+            numbers = settings.human_seats
+            if not numbers:
+                raise InputError(f"{target} would change nothing: no seat is human.")
         else:
             first, _, last = which_seats.partition("-")
             numbers = list(range(int(first), int(last or first) + 1))

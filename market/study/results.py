@@ -15,6 +15,7 @@ from market.analysis.tables.by_name import TABLES, make_table
 from market.analysis.tables.compare import comparison_table, with_holm_correction
 from market.analysis.tables.effects import NothingToPair, effects
 from market.analysis.tables.far import with_far
+from market.analysis.tables.fill_ins import with_fill_ins
 from market.bubble import has_bubble
 from market.errors import InputError, suggest
 from market.record.runfile import read_run
@@ -147,7 +148,8 @@ def findings(study: Study, groups: list[Group]) -> list[Table]:
     for name in outline.tables:
         with suppress(NothingToPair):
             if name == "effects" and is_paired and outline.compare:
-                tables.append(with_far(effects(groups, outline.compare), groups))
+                table = with_fill_ins(effects(groups, outline.compare), groups)
+                tables.append(with_far(table, groups))
             else:
                 tables.append(make_table(name, groups))
     if outline.compare and not is_paired:

@@ -12,6 +12,7 @@ from market.analysis.story.summary import summarise
 from market.data.sources import pick_run
 from market.errors import InputError, MarketStopped
 from market.play.run import Run
+from market.play.seating import require_at_most_one_person
 from market.record.recordings import recording_of
 from market.settings.plan import load_plan, parse_assignments
 from market.text import without_controls
@@ -81,7 +82,8 @@ SeatChanges = Annotated[
         "--seat",
         metavar="N=SEAT",
         help="Replace seat N, as in 3=rule:naive, or change one of its settings, as in "
-        "3.temperature=0. N may also be a range such as 1-3, or all. Repeatable.",
+        "3.temperature=0. N may also be a range such as 1-3, or all, or human for every "
+        "person's seat. Repeatable.",
     ),
 ]
 MidRunAssignments = Annotated[
@@ -262,6 +264,12 @@ def opens_console(headless: bool) -> bool:
 
 
 def _play(run: Run, pool: ModelPool, *, headless: bool, paused: bool) -> None:
+    if not run.state.finished:
+        try:
+            require_at_most_one_person(run.state.settings)
+        except InputError:
+            run.close()
+            raise
     if opens_console(headless):
         open_console(pool, run, paused=paused)
     else:

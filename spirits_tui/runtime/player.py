@@ -8,6 +8,7 @@ from typing import Protocol
 from backends.protocol import BackendError, ModelProvider
 from market.errors import InputError, MarketStopped
 from market.play.run import Run
+from market.play.seating import require_at_most_one_person
 from market.record.live import Live
 from market.seats.base import Person
 from market.settings.market import MarketSettings
@@ -61,6 +62,7 @@ class Player(LivePlayback):
             delay = self._seconds_to_wait(period_began_at)
             # The seats are taken at the start, and again after a change of settings needs it.
             if not self.run.seated:
+                require_at_most_one_person(self.state.settings)
                 await self._provider.ask_to_trust_code(self.run)
                 await self.run.take_seats(self._provider, self.person)
             elif not self._wants_another_period:

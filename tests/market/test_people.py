@@ -3,7 +3,10 @@
 import asyncio
 import errno
 import os
+import signal
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -106,3 +109,59 @@ async def test_an_answer_is_not_announced_while_the_disk_fails(tmp_path, monkeyp
     run.close()
     assert [update.seat for update in heard if isinstance(update, Attempt)] == [1, 2]
     assert len(read_run(run.path).prices) == 1
+
+
+KILLED_ON_ACKNOWLEDGING = """
+import asyncio, os, signal, sys
+from pathlib import Path
+from market.play.run import Run
+from market.record.entries import Attempt
+from market.settings.plan import load_plan
+
+async def person(seat, seen):
+    if (seat, seen.period) == (2, 3):
+        await asyncio.Event().wait()
+    return (50.0 + seen.period,) * seen.forecasts_due
+
+def acknowledge(update):
+    if isinstance(update, Attempt) and (update.seat, update.period) == (1, 3):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+async def main(path):
+    run = Run.new(load_plan(None, {"seats": "2xhuman", "periods": 3}), path.parent, path)
+    run.listeners.append(acknowledge)
+    await run.take_seats(NoModels(), person)
+    await run.play()
+
+class NoModels:
+    async def open(self, bookings):
+        return []
+
+asyncio.run(main(Path(sys.argv[1])))
+"""
+
+
+async def test_an_acknowledged_answer_survives_a_kill_and_is_not_asked_again(tmp_path):
+    path = tmp_path / "group.jsonl"
+    killed = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", KILLED_ON_ACKNOWLEDGING, path
+    )
+    assert await killed.wait() == -signal.SIGKILL
+    asked = []
+
+    def forecast(seat, seen):
+        asked.append((seat, seen.period))
+        return 70.0
+
+    run = Run.resume(path)
+    await run.take_seats(Scripted(), people(forecast))
+    await run.play()
+    run.close()
+    assert asked == [(2, 3)]
+    assert [seat.forecasts[-1] for seat in read_run(path).seats.values()] == [53, 70]
+
+
+def test_a_stored_group_keeps_its_fill_ins():
+    state = read_run(Path(__file__).parents[1] / "fixtures" / "additions" / "fill-ins.jsonl")
+    assert [seat.absences for seat in state.seats.values()] == [[3], [1], []]
+    assert state.seats[2].earnings[:2] == [0, 0]

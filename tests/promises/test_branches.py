@@ -25,6 +25,7 @@ from market.study.design import Amendments, build_study
 from market.study.folder import StudyFolder
 from market.text import fingerprint
 from tests.support.command import spirits
+from tests.support.people import absences, people
 from tests.support.scripted import Scripted, answer, finish, new_run, play
 
 PERIODS = 9
@@ -39,12 +40,15 @@ CHANGES = {
     "seat 1 rule:naive": ({"1": "rule:naive"}, {}),
     "seat 1 qwen3-8b": ({"1": "qwen3-8b"}, {}),
     "seat 2 rule:anchor": ({"2": "rule:anchor"}, {}),
+    "seat 4 rule:naive": ({"4": "rule:naive"}, {}),
+    "seat 4 qwen3-8b": ({"4": "qwen3-8b"}, {}),
     "seat 2 noise=9": ({"2.noise": 9}, {}),
     "seat 3 memory=0": ({"3.memory": 0}, {}),
     "seat 3 qwen3-4b": ({"3": "qwen3-4b"}, {}),
     "new seed": ({}, {"seed": 77}),
 }
 changes = st.sampled_from(list(CHANGES))
+OFTEN_ABSENT = people(lambda seat, seen: 50.0 + seen.period, absences([4], PERIODS, every=3))
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +78,8 @@ def with_change(market, name, period):
 
 def prices_and_forecasts(state, periods):
     forecasts = [seat.forecasts[: periods + 1] for seat in state.seats.values()]
-    return state.prices[:periods], forecasts
+    marks = [[answer.mark for answer in seat.answers[:periods]] for seat in state.seats.values()]
+    return state.prices[:periods], forecasts, marks
 
 
 class Lineage(RuleBasedStateMachine):
@@ -91,18 +96,23 @@ class Lineage(RuleBasedStateMachine):
             self.run.close()
         self.scratch.cleanup()
 
-    @initialize(third=st.sampled_from(["qwen3-14b", "rule:switching"]), before=st.integers(1, 3))
-    def begin(self, third, before):
-        seats = f"rule:trend,rule:adaptive,{third}"
+    @initialize(
+        third=st.sampled_from(["qwen3-14b", "rule:switching"]),
+        fourth=st.sampled_from(["human", "rule:fundamental"]),
+        before=st.integers(1, 3),
+    )
+    def begin(self, third, fourth, before):
+        seats = f"rule:trend,rule:adaptive,{third},{fourth}"
         self.run = new_run(self.folder, seats=seats, periods=PERIODS, noise=2, layout="brief")
         self.play(before)
 
     def advance(self, run, until):
         async def steps():
-            await run.take_seats(PromptHashModels())
+            await run.take_seats(PromptHashModels(), OFTEN_ABSENT)
             while len(run.state.prices) < min(until, PERIODS):
                 await run.step()
-            await run.take_seats(PromptHashModels())  # which puts a change that is due on file
+            # This puts a change that is due on file.
+            await run.take_seats(PromptHashModels(), OFTEN_ABSENT)
 
         asyncio.run(steps())
 
@@ -164,6 +174,7 @@ class Lineage(RuleBasedStateMachine):
             in_memory = what_if(parent, period, lambda market: market)
             asyncio.run(play_out(in_memory, lambda state: len(state.prices) == played))
             assert in_memory.prices == child.prices
+            assert in_memory.seats[4].earnings == child.seats[4].earnings
 
 
 TestLineage = Lineage.TestCase

@@ -25,6 +25,7 @@ from market.record.recordings import recordings
 from market.record.runfile import read_run
 from market.settings.changes import apply_assignments, apply_seat_changes
 from tests.support.command import spirits
+from tests.support.people import people
 from tests.support.scripted import Scripted, finish, new_run, play
 
 NUMBER = r"([\d,]+(?:\.\d+)?)"
@@ -33,7 +34,7 @@ CHECKS = {}
 
 
 class RunFacts:
-    """The plain facts of a finished run of rules, all by period or seat from 1."""
+    """The plain facts of a finished run of rules and people, all by period or seat from 1."""
 
     def __init__(self, path):
         lines = [json.loads(line) for line in path.read_text().splitlines()]
@@ -49,7 +50,11 @@ class RunFacts:
         self.forecast = defaultdict(dict)
         self.first_at_cap = {}
         self.clipped = 0
+        self.absent = []
         for line in lines:
+            if line["event"] == "substitution":
+                assert line["reason"] == "filled"
+                self.absent.append(line["seat"])
             if line["event"] == "attempt":
                 self.forecast[line["period"]][line["seat"]] = line["forecasts"][-1]
                 self.clipped += line["clipped"]
@@ -242,6 +247,11 @@ def _(file, count):
     assert number(count) == file.clipped
 
 
+@checks(r"The market filled in # answers? that @ did not give in time\.")
+def _(file, count, who):
+    assert (number(count), list(seats(who))) == (len(file.absent), sorted(set(file.absent)))
+
+
 @checks(r"The most was earned by @: # points(?: each)?\.")
 def _(file, who, points):
     best = round(max(file.total.values()))
@@ -259,6 +269,7 @@ def check_summary(file, summary):
         check(file, *match.groups())
         rest = rest[match.end() :].strip()
     assert ("ran into the cap" in summary) == bool(file.first_at_cap)
+    assert ("filled in" in summary) == bool(file.absent)
     assert all(f"In period {event['period']} " in summary for event in file.events)
 
 
@@ -303,9 +314,9 @@ markets = st.fixed_dictionaries(
 later_shocks = st.dictionaries(st.integers(2, 11), st.sampled_from(SHOCKS), max_size=2)
 
 
-async def played_with_shocks(folder, market, shocks):
+async def played_with_shocks(folder, market, shocks, person=None):
     run = new_run(folder, **market)
-    await run.take_seats(Scripted())
+    await run.take_seats(Scripted(), person)
     while not run.state.finished:
         period = run.state.period
         run.change(apply_assignments(run.state.settings, shocks.get(period, {}), period))
@@ -320,6 +331,22 @@ def test_the_summary_and_the_charts_marks_agree_with_the_file(market, shocks):
     with tempfile.TemporaryDirectory() as folder:
         run = asyncio.run(played_with_shocks(Path(folder), market, shocks))
         file = RunFacts(run.path)
+    check_summary(file, summarise(run.state))
+    for moment in moments_of(run.state, len(run.state.prices)):
+        check_moment(file, moment)
+
+
+@given(markets, later_shocks, st.sets(st.tuples(st.integers(1, 2), st.integers(1, 12))))
+@settings(max_examples=30)
+def test_nothing_that_is_said_takes_a_fill_in_for_a_forecast(market, shocks, absent):
+    def bold(seat, seen):
+        return min(1.3 * seen.prices[-1] if seen.prices else 70.0, market["cap"])
+
+    market = market | {"seats": ["human", "human", *market["seats"][:4]]}
+    with tempfile.TemporaryDirectory() as folder:
+        run = asyncio.run(played_with_shocks(Path(folder), market, shocks, people(bold, absent)))
+        file = RunFacts(run.path)
+    # The file's facts have no forecast where there was a fill-in, so a check that needs one fails.
     check_summary(file, summarise(run.state))
     for moment in moments_of(run.state, len(run.state.prices)):
         check_moment(file, moment)

@@ -33,6 +33,7 @@ from market.study.results import findings, measured_groups
 from spirits_tui import api
 from spirits_tui.console.screens.study.results import describe_group_outcome
 from tests.support.command import spirits
+from tests.support.people import absences, people, play_class
 from tests.support.scripted import play
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -236,3 +237,56 @@ def test_nothing_depends_on_a_fundamental_that_is_not_known(whole):
     assert [summary[name] for name in ("rd_low", "bubbles", "bubble-early")] == [None] * 3
     page, _ = build_report(groups, "Report", [], pdf=False)
     assert "the data do not give the fundamental" in page and "dividend 3" not in page
+
+
+ABSENT = absences([1, 2], periods=20, every=7) | {(3, period) for period in range(1, 21)}
+
+
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    """Two groups in which seats 1 and 2 are sometimes absent, and seat 3 always is."""
+    folder = tmp_path_factory.mktemp("class")
+    for seed in (1, 2):
+        market = {"seed": seed, "periods": 20, "noise": 1}
+        asyncio.run(play_class(folder, person=people(absent=ABSENT), **market))
+    return folder
+
+
+def test_nothing_but_the_price_depends_on_what_was_filled_in(classes, whole):
+    def groups(disturbance):
+        paths = [*classes.glob("*.jsonl"), *whole.glob("control-*.jsonl")]
+        states = [read_run(path) for path in sorted(paths)]
+        for state in states:
+            for seat in state.seats.values():
+                for period in range(1, len(seat.forecasts) + 1):
+                    seat.forecasts[period - 1] += disturbance * seat.is_filled_in(period)
+        return make_groups(map(Series.of, states))
+
+    # A line's gaps are NaN, which is equal to itself only as text.
+    assert repr(all_that_is_shown(groups(0))) == repr(all_that_is_shown(groups(500)))
+
+
+def test_a_person_who_never_answered_has_no_measures(classes):
+    seats = api.load_runs(classes).table("seats")
+    absent = seats[seats.seat == 3]
+    assert absent[["earnings", "squared_error", "bias", "trend"]].isna().all(axis=None)
+    assert (list(absent.forecasts), list(absent.filled)) == ([0, 0], [20, 20])
+    assert seats[seats.seat == 1].trend.tolist() == pytest.approx([0.4, 0.4], abs=0.1)
+
+
+@pytest.mark.parametrize("name", sorted(TABLES.keys() - {"rational", "effects"}))
+def test_every_table_counts_the_fill_ins(classes, name):
+    table = make_table(name, make_groups(Series.of(read_run(path)) for path in classes.iterdir()))
+    assert "filled" in table.columns and "A fill-in takes the place" in table.footnote
+    for row in table.rows:
+        runs = 1 if "run" in table.all_columns else 2
+        seats = [row["seat"]] if "seat" in table.all_columns else [1, 2, 3]
+        if row.get("model", "human") != "human":
+            seats = []
+        assert row["filled"] == runs * sum(seat in seats for seat, _ in ABSENT)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_caption_counts_the_fill_ins(classes, kind):
+    caption = api.load_runs(classes).figure(kind).caption
+    assert f"Fill-ins were {2 * len(ABSENT)} of the people's 120 answers." in caption

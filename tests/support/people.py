@@ -1,5 +1,7 @@
 """Plays markets with scripted people, some of whom are absent."""
 
+import itertools
+
 from market.play.run import Run
 from market.seats.base import Absent
 from market.settings.plan import load_plan
@@ -23,6 +25,12 @@ def people(forecast=trend_follower, absent=()):
         return (forecast(seat, seen),) * seen.forecasts_due
 
     return person
+
+
+def absences(seats, periods, every):
+    """Return (seat, period) pairs in which each seat misses every so many periods."""
+    pairs = itertools.product(seats, range(1, periods + 1))
+    return {(seat, period) for seat, period in pairs if (seat + period) % every == 2}
 
 
 async def play_class(folder, seats="3xhuman,rule:trend", person=None, provider=None, **settings):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from market.analysis.groups.fill_ins import fill_ins_in_words
 from market.analysis.measures.rows import MARKS, Row
 from market.analysis.measures.series import Series
 from market.record.spans import Occupant
@@ -60,11 +61,15 @@ def _about_forecasts(
     marks: Counter[str] = Counter()
     for series in (*runs, *left_out):
         marks.update(series.marks)
+    del marks["filled"]  # these get a sentence of their own, since no measure counts them
     mark_counts = [f"{marks[mark]:,} {mark}" for mark in MARKS if marks[mark]]
     if mark_counts:
         warnings.append(
             f"{name}: some forecasts are not the seats' own ({', '.join(mark_counts)})."
         )
+    fill_ins = fill_ins_in_words((*runs, *left_out))
+    if fill_ins:
+        warnings.append(f"{name}: some people did not answer in time. {fill_ins}")
     if summary.get("far", 0) >= FAR_SHARE_WARNING:
         warnings.append(
             f"{name}: its stand-ins made {summary['far']:.0%} of their forecasts far from anything "

@@ -71,6 +71,10 @@ class Group:
         return "far" in self.summary
 
     @property
+    def has_fill_ins(self) -> bool:
+        return any(series.absences for series in self.every_run)
+
+    @property
     def is_papers_kind(self) -> bool:
         """Whether every run is of the paper's asset market."""
         return all(series.settings.base_economy.is_papers_kind for series in self.every_run)

@@ -107,7 +107,6 @@ def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
     errors = (forecasts - prices)[np.isfinite(forecasts)]
 
     row: Row = {"forecasts": errors.size, "earnings": None, "squared_error": None}
-    row["filled"] = None if series.marks is None else series.fill_ins(span)
     if errors.size:
         row["earnings"] = _mean_earnings(errors, series.settings.base_economy)
         row["squared_error"] = float((errors**2).mean())

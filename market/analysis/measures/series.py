@@ -93,8 +93,6 @@ class Series:
         """Reduce a whole run, or its first `cleared` periods."""
         prices = np.array(state.prices[:cleared], float)
         forecasts = _forecast_array(state, prices.size)
-        missed = int(np.isnan(forecasts).sum())
-        _blank_fill_ins(state, forecasts)
         is_own, marks = _substituted_forecasts(state, forecasts, cleared)
         spans: list[Span] = []
         for number in state.seats:
@@ -111,7 +109,7 @@ class Series:
             forecasts=forecasts,
             own=is_own,
             marks=marks if state.marks_known else None,
-            missed=missed,
+            missed=_missed_count(state, prices.size),
             absences=_absences(state, cleared),
             finished=prices.size >= state.settings.periods,
             imported=state.imported,
@@ -214,17 +212,13 @@ def far_share(runs: Iterable[Series]) -> float | None:
 
 def _forecast_array(state: RunState, periods: int) -> Floats:
     """Return the forecasts of the first `periods` periods, with a column for each seat."""
-    by_seat = [seat.forecasts[:periods] for seat in state.seats.values()]
+    by_seat = [seat.given_forecasts[:periods] for seat in state.seats.values()]
     # Reshaping keeps the array two-dimensional when there are no seats.
     return np.array(by_seat, float).reshape(len(by_seat), periods).T
 
 
-def _blank_fill_ins(state: RunState, forecasts: Floats) -> None:
-    """Set to NaN each of `forecasts` that was put in for an absent person."""
-    for column, seat in enumerate(state.seats.values()):
-        for period in seat.absences:
-            asked = state.settings.base_economy.periods_asked(period)
-            forecasts[asked.start - 1 : asked.stop - 1, column] = np.nan
+def _missed_count(state: RunState, periods: int) -> int:
+    return sum(sum(map(math.isnan, seat.forecasts[:periods])) for seat in state.seats.values())
 
 
 def _absences(state: RunState, cleared: int | None) -> dict[int, frozenset[int]]:

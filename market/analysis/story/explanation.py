@@ -67,7 +67,13 @@ def explain(state: RunState, period: int) -> list[str]:
     else:
         working = f"{equation} = {price:.2f}"
 
-    who_long, who_short = _who_pulled(pulls.by_seat)
+    absent = [number for number in pulls.by_seat if state.seats[number].is_filled_in(target)]
+    if absent:
+        # A fill-in is nobody's forecast, so no seat may be said to have pulled the price with it.
+        who_long = f"It includes a fill-in for {seats_listed(absent)}."
+        who_short = f"Filled in: {seats_listed(absent)}."
+    else:
+        who_long, who_short = _who_pulled(pulls.by_seat)
     return [
         f"{mean_in_words}, so the price is {working}. {who_long}",
         f"The mean forecast for {target} sets the price: {working}. {who_long}",

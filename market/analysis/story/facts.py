@@ -99,11 +99,14 @@ def instigators(state: RunState, bubble: Bubble) -> Instigators | None:
     """Return the kind of seat that forecast the highest as a bubble began.
 
     Seats of one kind differ only by chance, so none of them is singled out. The result is `None` if
-    the data lack the forecasts, or if no one kind stands out.
+    the data lack the forecasts, if any was filled in, or if no one kind stands out.
     """
     kinds = kinds_of_seat(state, bubble.beginning)
     if len(kinds) == 1 and len(state.seats) > 1:
         return Instigators(kinds[0], are_everyone=True)
+    for seat in state.seats.values():
+        if any(period in bubble.beginning for period in seat.absences):
+            return None  # an absent person might have forecast the highest
 
     totals = _opening_forecast_totals(state, bubble)
     mean_by_kind = {}

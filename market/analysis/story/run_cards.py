@@ -135,7 +135,7 @@ def _read_card(version: FileVersion, *, with_category: bool = True) -> Card:
         category = category_of_prices(run.settings, run.prices)
 
     # A person who is still playing must not learn who holds the other seats.
-    is_game_in_progress = run.settings.human_seats and not run.finished
+    is_game_in_progress = run.settings.human_seat and not run.finished
     return Card(
         path=path,
         changed=version.changed,

@@ -298,9 +298,14 @@ def _about_irregular_forecasts(state: RunState) -> list[str]:
         missed += sum(math.isnan(points) for points in seat.earnings)
 
     sentences = []
-    changed = sum(bool(answer.mark) for answer in answers)
+    changed = sum(answer.mark not in (None, "filled") for answer in answers)
     if changed:
         sentences.append(f"The market capped, clipped or repeated {counted(changed, 'forecast')}.")
+    absent_seats = [number for number, seat in state.seats.items() if seat.absences]
+    if absent_seats:
+        fill_ins = counted(sum(answer.mark == "filled" for answer in answers), "answer")
+        who = seats_listed(absent_seats, MAX_SEATS_LISTED)
+        sentences.append(f"The market filled in {fill_ins} that {who} did not give in time.")
     # Only a stand-in's answer says whether it was far.
     is_far = [answer.is_far for answer in answers if answer.is_far is not None]
     if is_far:

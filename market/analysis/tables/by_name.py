@@ -13,6 +13,7 @@ from market.analysis.measures.rule_fit import WINDOW
 from market.analysis.tables import bubble_definitions, means, seats, switching, uncertainty
 from market.analysis.tables.effects import effects
 from market.analysis.tables.far import with_far
+from market.analysis.tables.fill_ins import with_fill_ins
 from market.economy import PAPER_ECONOMY
 from market.errors import InputError, suggest
 from market.text import counted
@@ -100,6 +101,7 @@ def make_table(name: str, groups: Sequence[Group], window: int = WINDOW) -> Tabl
     table = seats.rolling(groups, window) if key == "rolling" else TABLES[key](groups)
     if key in FINISHED_RUNS_ONLY:
         table = table.with_note(_left_out_note(groups))
+    table = with_fill_ins(table, groups, finished_only=key in FINISHED_RUNS_ONLY)
     return with_far(table, groups)
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.cautions import differing_settings
+from market.analysis.groups.fill_ins import FILL_IN_LEGEND
 from market.analysis.groups.grouping import Group, undecided_note
 from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.statistics import holm
@@ -161,6 +162,8 @@ def _note(first: Group, second: Group, rows: Sequence[Row], seat: int | None) ->
     sentences += overlaps(first, second, seat)
     if "far_a" in rows[0]:
         sentences.append(far.LEGEND)
+    if "filled_a" in rows[0]:
+        sentences.append(FILL_IN_LEGEND)
     return join_sentences(sentences)
 
 
@@ -271,7 +274,18 @@ def _comparison_row(
     if first.has_stand_ins or second.has_stand_ins:
         row["far_a"] = first.summary.get("far")
         row["far_b"] = second.summary.get("far")
+    if first.has_fill_ins or second.has_fill_ins:
+        row["filled_a"] = _fill_in_count(first, seat)
+        row["filled_b"] = _fill_in_count(second, seat)
     return row
+
+
+def _fill_in_count(group: Group, seat: int | None) -> int | None:
+    """Count the fill-ins of a group, or of one seat in it. Outside data do not give them."""
+    count: int | None = group.summary["filled"]
+    if count is None or seat is None:
+        return count
+    return sum(len(series.absences.get(seat, ())) for series in group.every_run)
 
 
 def observations(group: Group, measure: str, seat: int | None) -> Readings:

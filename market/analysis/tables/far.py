@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from market.analysis.formats.table import Table
 from market.analysis.groups.grouping import Group
-from market.analysis.measures.series import far_share
+from market.analysis.measures.series import Series, far_share
+from market.record.spans import Span
 
 # The columns that can say what a row is about.
 KEY_COLUMNS = ("group", "run", "seat", "model")
@@ -40,6 +41,18 @@ def with_far(table: Table, groups: Sequence[Group]) -> Table:
     return replace(table, columns=(*table.columns, "far"), rows=rows, legend=legend)
 
 
+def row_key(key_columns: Sequence[str], group: Group, series: Series, span: Span) -> RowKey:
+    """Return the values of `key_columns` in the row to which a span's answers belong."""
+    cells = {
+        "group": group.name,
+        "run": series.run,
+        "seat": span.seat,
+        "model": span.occupant.short_name,
+        "label": span.occupant.label,
+    }
+    return tuple(cells[column] for column in key_columns)
+
+
 def _count_answers(
     groups: Sequence[Group], key_columns: Sequence[str]
 ) -> tuple[Counter[RowKey], Counter[RowKey]]:
@@ -53,13 +66,7 @@ def _count_answers(
             runs = [*group.every_run, *group.copies]
         for series in runs:
             for span, (far_count, answer_count) in series.far.items():
-                cells = {
-                    "group": group.name,
-                    "run": series.run,
-                    "seat": span.seat,
-                    "model": span.occupant.short_name,
-                }
-                key = tuple(cells[column] for column in key_columns)
+                key = row_key(key_columns, group, series, span)
                 far_answers[key] += far_count
                 all_answers[key] += answer_count
     return far_answers, all_answers

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from market.analysis.formats.table import Table, join_sentences
+from market.analysis.groups.fill_ins import fill_in_note
 from market.analysis.groups.grouping import Group, undecided_note
 from market.analysis.inference import pilot
 from market.analysis.inference.intervals import EQUALITY_TOLERANCE
@@ -133,6 +134,10 @@ def _notes(
     # A control is in several pairs, and is to be mentioned once.
     group_by_name = {group.name: group for group in groups}
     notes.append(undecided_note(list(group_by_name.values()), measures))
+    runs = []
+    for group in group_by_name.values():
+        runs += group.every_run
+    notes.append(fill_in_note(runs))
     return notes
 
 

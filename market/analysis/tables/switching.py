@@ -166,6 +166,8 @@ def _targets(series: Series, mean_forecasts: list[float | None]) -> tuple[Floats
         recorded = mean_forecasts[forecast_index] if forecast_index < len(mean_forecasts) else None
         if recorded is not None:
             targets[index] = recorded
+        elif any(index + 1 in periods for periods in series.absences.values()):
+            continue  # the price holds a fill-in, which is nobody's forecast
         elif economy.price_noise and series.has_forecasts:
             continue  # this target alone would carry the price's noise
         else:

@@ -25,7 +25,7 @@ from market.numbers import readings
 from market.text import label_key, restore_cell
 
 # In any file but our own export, a column with one of these headings is an ordinary column.
-EXPORT_ONLY_ROLES = ("settings", "draws", "label", "news", "mark", *SCOPE_COLUMNS)
+EXPORT_ONLY_ROLES = ("settings", "draws", "label", "news", "mark", "fill_in", *SCOPE_COLUMNS)
 BAD_FORECAST_REMEDY = (
     "Mend the cell. If it marks a missed forecast, give it as --missing; or read no forecasts, "
     "with --prices-only."
@@ -145,9 +145,15 @@ def _parse_prices_and_forecasts(
         for position in roles["forecast"]:
             columns[position] = _blank_out(columns[position], options.missing)
     # They are parsed together, so that any of them can show which decimal mark all of them use.
-    positions = [roles["price"][0], *roles["forecast"]]
+    fill_in_positions = roles["fill_in"][:1] if len(roles["forecast"]) == 1 else []
+    positions = [roles["price"][0], *roles["forecast"], *fill_in_positions]
     remedies = dict.fromkeys(roles["forecast"], BAD_FORECAST_REMEDY)
-    return parse_columns(replace(sheet, columns=columns), positions, options.decimal, remedies)
+    numbers = parse_columns(replace(sheet, columns=columns), positions, options.decimal, remedies)
+    if fill_in_positions:
+        # An export keeps fill-ins apart. A run has them among its forecasts, each with its mark.
+        prices, forecasts, fill_ins = numbers
+        return [prices, np.where(np.isnan(fill_ins), forecasts, fill_ins)]
+    return numbers
 
 
 def _blank_out(column: Column, missing: Sequence[str]) -> Column:

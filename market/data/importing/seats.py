@@ -129,6 +129,8 @@ def _mark_and_justification(layout: Layout, row: int) -> tuple[Mark | None, str]
         return None, text
     # An older export has no column for the mark, and shows it only in front of the justification.
     mark = _mark_in_column(layout, row) if layout.roles["mark"] else mark_in_front_of(text)
+    if layout.text("fill_in", row).lower() not in BLANKS:
+        mark = "filled"
     return mark, without_mark_in_front(mark, text)
 
 

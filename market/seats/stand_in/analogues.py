@@ -187,6 +187,7 @@ def _positions_of_smallest(values: Floats, count: int) -> NDArray[np.intp]:
 def _openings_in(runs: Sequence[RecordedRun], horizon: int) -> list[_RecordedOpening]:
     """Return the first forecasts of each seat that the teacher held from the start."""
     openings = []
+    late_openings = []
     for run in runs:
         for track in run.seats:
             # If the data lack an opening forecast, the earliest that they have stand in for it.
@@ -194,5 +195,8 @@ def _openings_in(runs: Sequence[RecordedRun], horizon: int) -> list[_RecordedOpe
             if 1 in track.periods or lacks_its_opening:
                 forecasts = [forecast for forecast in track.forecasts if forecast is not None]
                 multiples = [forecast / run.fundamental for forecast in forecasts[:horizon]]
-                openings.append(_RecordedOpening(multiples, run.run))
-    return openings
+                # A latecomer had seen many prices, so theirs are taken only if there are no others.
+                came_late = all(forecast is None for forecast in track.forecasts[: horizon + 1])
+                chosen = late_openings if came_late else openings
+                chosen.append(_RecordedOpening(multiples, run.run))
+    return openings or late_openings

@@ -245,6 +245,8 @@ def _hint(seen: Observation) -> str:
 
 def _describe_last_miss(seen: Observation) -> str:
     period = len(seen.prices)
+    if period in seen.filled_in:
+        return f"Period {period}'s price was {seen.prices[-1]:.2f}. Your forecast was filled in."
     miss = seen.forecasts[period - 1] - seen.prices[-1]
     if miss >= HALF_A_CENT:
         accuracy = f"{miss:.2f} too high"
@@ -260,10 +262,12 @@ def _describe_last_miss(seen: Observation) -> str:
 
 def _chart_data(seen: Observation, target: int, colours: Colours) -> ChartData:
     """Return a chart of the prices and the person's forecasts, with a line at period `target`."""
+    forecasts = enumerate(seen.forecasts, 1)
+    own_forecasts = tuple(point for point in forecasts if point[0] not in seen.filled_in)
     series = (
         Series(((target, 0),), colours.warning, "moment", "┊"),
         Series(tuple(enumerate(seen.prices, 1)), f"bold {colours.price}", "shaded line"),
-        Series(tuple(enumerate(seen.forecasts, 1)), colours.seat(1), "signs", "•"),
+        Series(own_forecasts, colours.seat(1), "signs", "•"),
     )
     # The time axis grows in steps, so that it does not shift in every period.
     next_step = CHART_PERIOD_STEP * (target // CHART_PERIOD_STEP + 1)
@@ -293,5 +297,6 @@ def _history_table(seen: Observation) -> Table:
         else:
             price = "?"
             points = ""
-        table.add_row(str(index + 1), price, f"{seen.forecasts[index]:.2f}", points)
+        forecast = "filled in" if index + 1 in seen.filled_in else f"{seen.forecasts[index]:.2f}"
+        table.add_row(str(index + 1), price, forecast, points)
     return table
