@@ -1,5 +1,6 @@
 """The rows of the earnings table, as the console and a shared page both show them."""
 
+import bisect
 import itertools
 import math
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ REPLACED_MARK = "†"
 """Goes before the name of a seat whose total includes an earlier occupant's points."""
 REPLACED_NOTE = f"{REPLACED_MARK} replaced another player"
 ADJUSTED_MARK = "*"
-"""Goes before a forecast that the market capped, clipped or repeated."""
+"""Goes before a forecast that the market capped, clipped, repeated or filled in."""
 ADJUSTED_NOTE = f"{ADJUSTED_MARK} forecast was adjusted"
 
 
@@ -42,6 +43,7 @@ class Ledger:
         self._model_seats = state.settings.model_seats
         self._totals = {number: _running_totals(seat) for number, seat in state.seats.items()}
         self._takeovers = {number: _first_takeover(seat) for number, seat in state.seats.items()}
+        self._absences = {number: seat.absences for number, seat in state.seats.items()}
 
     def totals(self, period: int) -> dict[int, float]:
         """Return each seat's points up to and including `period`, which may be 0."""
@@ -62,6 +64,9 @@ class Ledger:
             name = informative_name(answer.occupant.title)
             if period >= self._takeovers[number]:
                 name = REPLACED_MARK + name
+            fill_ins = bisect.bisect_right(self._absences[number], period)
+            if fill_ins:
+                name += f", {fill_ins} filled"
 
             # Imported data can lack a forecast, and then the pull or the error is NaN.
             pull = pull_by_seat.get(number, math.nan)
@@ -72,6 +77,9 @@ class Ledger:
             if math.isnan(error):
                 error_text = "missed"
                 points = "-"
+            elif seat.is_filled_in(period):
+                error_text = "absent"
+                points = "0"
             else:
                 error_text = f"{error:+z.2f}"
                 points = f"{seat.earnings[period - 1]:,.0f}"

@@ -63,10 +63,9 @@ def _forecast_lines(state: RunState, last_target: int) -> list[Fields]:
 
     lines = []
     for number, seat in state.seats.items():
-        values = []
-        for period, forecast in enumerate(seat.forecasts[:last_target], 1):
-            is_its_own = not math.isnan(forecast) and not seat.is_filled_in(period)
-            values.append(forecast if is_its_own else None)
+        # A fill-in is not the person's forecast, so it leaves a gap.
+        given = seat.given_forecasts[:last_target]
+        values = [None if math.isnan(forecast) else forecast for forecast in given]
         lines.append(
             {"label": f"Seat {number}", "colour": number, "values": values, "legend": False}
         )

@@ -53,10 +53,14 @@ def _ranking(state: RunState) -> list[Fields]:
     place_by_points: dict[float, int] = {}
     rows = []
     for position, (number, points) in enumerate(ranking(state), 1):
+        holder = informative_name(occupants_in_words(state, number))
+        fill_ins = len(state.seats[number].absences)
+        if fill_ins:
+            holder += f", with {counted(fill_ins, 'fill-in')}"
         row = {
             "place": place_by_points.setdefault(points, position),
             "seat": number,
-            "holder": informative_name(occupants_in_words(state, number)),
+            "holder": holder,
             "points": f"{points:,.0f}",
         }
         if beside_parent:
