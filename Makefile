@@ -40,6 +40,7 @@ reference: $(VENV)/.core
 
 screenshots: setup
 	$(BIN)/python docs/screenshots.py
+	$(BIN)/python -m docs.shared_page_picture
 
 snapshots: setup
 	$(BIN)/pytest tests/console --snapshot-update

@@ -1,6 +1,6 @@
 """The key that saves a run as a web page."""
 
-from tests.support.console import console, see
+from tests.support.console import console, see, until
 from tests.support.scripted import new_run
 from tests.support.shared_page import data_in
 
@@ -8,7 +8,7 @@ from tests.support.shared_page import data_in
 async def test_h_saves_the_run_so_far_and_overwrites_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = new_run(tmp_path / "runs", seats="3xrule:trend")
-    async with console(run).run_test(size=(120, 50)) as pilot:
+    async with console(run).run_test(size=(120, 50), notifications=True) as pilot:
         await see(pilot, "paused")
         await pilot.press("question_mark")
         await see(pilot, "one HTML file")
@@ -28,6 +28,6 @@ async def test_h_saves_the_run_so_far_and_overwrites_nothing(tmp_path, monkeypat
         await pilot.press("enter")
         await see(pilot, "overwritten")
         await pilot.press("ctrl+e", "ctrl+u", *"whole", "enter")
-        await see(pilot, "whole.html")
+        await until(pilot, (tmp_path / "whole.html").exists)
     assert (tmp_path / "replay.html").read_text() == first_page
     assert len(data_in((tmp_path / "whole.html").read_text())["periods"]) == 4

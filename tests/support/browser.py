@@ -1,5 +1,6 @@
 """Visitors to pages in a real browser, who note every error and every request to elsewhere."""
 
+import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -8,6 +9,34 @@ from tests.support import PATIENCE
 PHONE = (390, 844)
 LAPTOP = (1366, 768)
 PROJECTOR = (1920, 1080)
+
+CHROMIUM_NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+# These keep Chromium from calling its makers' servers. Playwright adds the other such flags.
+CHROMIUM_FLAGS = (
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+)
+
+
+def find_chromium():
+    """Return the path of an installed Chromium or Chrome, or `None`."""
+    for name in CHROMIUM_NAMES:
+        path = shutil.which(name)
+        if path:
+            return path
+    return None
 
 
 def _place_of(address):

@@ -13,33 +13,13 @@ every other test of the session.
 """
 
 import os
-import shutil
 
 import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from tests.support import PATIENCE
-from tests.support.browser import Visitors
-
-CHROMIUM_NAMES = (
-    "chromium",
-    "chromium-browser",
-    "google-chrome",
-    "google-chrome-stable",
-    "/Applications/Chromium.app/Contents/MacOS/Chromium",
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-)
-# These keep Chromium from calling its makers' servers. Playwright adds the other such flags.
-CHROMIUM_FLAGS = (
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
-)
+from tests.support.browser import CHROMIUM_FLAGS, Visitors, find_chromium
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -47,10 +27,9 @@ expect.set_options(timeout=PATIENCE * 1000)
 @pytest.fixture(scope="session")
 def chromium_path():
     """Return the Chromium on the path. Without one, skip, or fail if REQUIRE_BROWSER is set."""
-    for name in CHROMIUM_NAMES:
-        path = shutil.which(name)
-        if path:
-            return path
+    path = find_chromium()
+    if path:
+        return path
     reason = (
         "The tests of pages need Chromium or Chrome. Install one, as with `apt install chromium` "
         "or `brew install --cask google-chrome`."

@@ -70,7 +70,7 @@ def test_the_api_reads_outside_data_with_the_keywords_of_load_runs(tmp_path):
     page = api.share_run(frame, tmp_path / "a.html", fundamental=40, **reading).read_text()
     chart = data_in(page)["chart"]
     assert chart["prices"] == [50, 55.5, 61] and chart["background"][0]["values"][0] == 40
-    with pytest.raises(api.InputError, match="'fundamentel'.*fundamental"):
+    with pytest.raises(api.InputError, match=r"'fundamentel'.*fundamental"):
         api.share_run(frame, tmp_path / "b.html", fundamentel=40, **reading)
 
 
@@ -83,6 +83,7 @@ def test_the_runs_of_earlier_releases_can_be_shared(path):
     assert data_in(page)["chart"]["prices"] == state.prices
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_servers_address_key_and_folder_stay_out(tmp_path, provider, other_server):
     news = f"See https://ann:p@ss-word@example.org/a with {OPENAI_KEY}. (60+3)/1.05/2 is low."
     parent = api.run_market(
@@ -91,12 +92,16 @@ def test_a_servers_address_key_and_folder_stay_out(tmp_path, provider, other_ser
         events=[{"period": 2, "news": news}],
     )
     moved = {"1.base_url": f"{other_server.url}/v1"}
-    fork = api.fork_run(parent, 3, seat=moved)
+    # A label cuts a long instruction short, here in the middle of the key and of the password.
+    moved["1.instruction"] = f"Always answer with the key {OPENAI_KEY}"
+    fork = api.fork_run(
+        parent, 3, seat=moved, news="Look at this: https://ann:pass-word-of-ann@a.org"
+    )
     assert "/srv/my models" in fork.read_text() and "ss-word" in fork.read_text()
 
     page = api.share_run(fork, tmp_path / "fork.html").read_text()
     text = everything_in(page)
-    for secret in ("/srv", "my models", "ss-word", OPENAI_KEY, "127.0.0.1"):
+    for secret in ("/srv", "my models", "my-models", "ss-word", OPENAI_KEY[:12], "127.0.0.1"):
         assert secret not in text
     assert "See https://example.org/a with [key]. (60+3)/1.05/2 is low." in text
     pane = data_in(page)["periods"][0]["seats"][0]

@@ -22,7 +22,13 @@ FOLDER_IN_NAME = re.compile(r"(?:^|(?<=:))(?:~?/|[A-Za-z]:\\).+[/\\]")
 # In other text, such as a label, a space ends it.
 FOLDER_IN_LABEL = re.compile(r"(?<![\w./])~?/(?:[^\s/:;,]+/)+")
 # The `ann:secret@` of an address. The password may itself hold an `@`.
-LOGIN = re.compile(r"(?<=://)[^\s/]+@")
+# A label may have cut the address short, and then the login ends in an ellipsis.
+LOGIN = re.compile(r"(?<=://)(?:[^\s/]+@|[^\s/:]+:[^\s/…]*(?=…))")
+# A run's id is its time, its line-up with the punctuation removed, and four random digits.
+LINEUP_IN_ID = re.compile(r"(?<=\d{8}-\d{6}-)[a-z0-9.-]+(?=-[0-9a-f]{4}\b)")
+MATCHES_NOTHING = "(?!)"
+KEY_PREFIX_LENGTH = 12
+"""So many characters identify a key, even where a label has cut off the rest."""
 # A label names a server that a seat was moved to. Its address may be private, or hold a token.
 SERVER_SETTING = re.compile(r"base_url=https?://[^\s;,]+")
 
@@ -32,10 +38,14 @@ class Redactor:
 
     def __init__(self, state: RunState) -> None:
         self._keys = _keys_in_environment(state)
+        folders = _folders_of(state)
+        self._names_a_folder = bool(folders)
+        if Path.home().name:
+            folders.add(f"{Path.home()}/")
         # Only folders that are known to be the author's are hidden. To guess at any other would
         # mangle what a model writes, such as `(60+3)/1.05/2`.
-        longest_first = sorted(_folders_of(state), key=len, reverse=True)
-        known_folder = "|".join(map(re.escape, longest_first)) or "(?!)"
+        longest_first = sorted(folders, key=len, reverse=True)
+        known_folder = "|".join(map(re.escape, longest_first)) or MATCHES_NOTHING
         self._folder = re.compile(rf"(?<![\w.])(?:{known_folder})(?:[^\s/:;,]+/)*")
 
     def clean(self, value: Any) -> Any:
@@ -51,7 +61,11 @@ class Redactor:
     def _clean_text(self, text: str) -> str:
         text = without_controls(text)
         for key in self._keys:
-            text = text.replace(key, HIDDEN_KEY)
+            prefix = key[:KEY_PREFIX_LENGTH]
+            if prefix in text:
+                text = re.sub(rf"{re.escape(key)}|{re.escape(prefix)}[\w-]*", HIDDEN_KEY, text)
+        if self._names_a_folder:
+            text = LINEUP_IN_ID.sub("…", text)
         if "/" in text or "\\" in text:  # most texts have neither, and a page can have millions
             text = SERVER_SETTING.sub(HIDDEN_SERVER, text)
             text = LOGIN.sub("", text)
@@ -69,7 +83,7 @@ def _keys_in_environment(state: RunState) -> list[str]:
 
 
 def _folders_of(state: RunState) -> set[str]:
-    """Return the home folder and each folder that the run names, with a slash at the end."""
+    """Return each folder that the run names, with a slash at the end."""
     all_settings = state.settings_history
     if state.header.parent:
         all_settings += [stage.settings for stage in state.header.parent.stages]
@@ -84,7 +98,7 @@ def _folders_of(state: RunState) -> set[str]:
             names.update((occupant.model, occupant.answered_by))
             labels.update((occupant.label, occupant.stated))
 
-    folders = {f"{Path.home()}/"} - {"//"}
+    folders = set()
     for name in names:
         folders.update(FOLDER_IN_NAME.findall(name))
     for label in labels:
