@@ -15,7 +15,7 @@ PICTURE = Path(__file__).with_name("images") / "shared-page.png"
 def take_picture(page_file: Path) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
-        page = browser.new_page(viewport={"width": 1280, "height": 860}, color_scheme="light")
+        page = browser.new_page(viewport={"width": 1280, "height": 910}, color_scheme="light")
         page.goto(f"{page_file.as_uri()}#12")
         page.wait_for_selector("canvas")
         page.screenshot(path=PICTURE)

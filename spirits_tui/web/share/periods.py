@@ -10,7 +10,6 @@ from market.analysis.story.headlines import compare_with_fundamental, is_in_bubb
 from market.analysis.story.large_markets import colour_numbers, group_seats
 from market.analysis.story.ledger import Ledger, footnotes_for, pulls_in_words
 from market.analysis.story.moments import informative_name
-from market.analysis.story.parent import difference_from_parent
 from market.record.marks import Mark
 from market.record.seat_state import SeatState
 from market.record.spans import Occupant
@@ -58,7 +57,6 @@ def _period(state: RunState, ledger: Ledger, period: int) -> Fields:
         "inBubble": is_in_bubble(state, period),
         "explanation": explain(state, period)[0],
         "valuation": compare_with_fundamental(state, period),
-        "againstParent": difference_from_parent(state, period),
         "footnotes": footnotes_for(rows),
         "seats": seats,
     }

@@ -57,7 +57,7 @@
     byId("price").textContent = now.price;
     byId("in-bubble").hidden = !now.inBubble;
     byId("explanation").textContent = now.explanation;
-    byId("background").textContent = [now.valuation, now.againstParent].join(" ").trim();
+    byId("background").textContent = now.valuation;
 
     const moment = run.moments.find((candidate) => candidate.period === period);
     byId("moment").textContent = moment?.words ?? "";
