@@ -186,8 +186,8 @@ def _positions_of_smallest(values: Floats, count: int) -> NDArray[np.intp]:
 
 def _openings_in(runs: Sequence[RecordedRun], horizon: int) -> list[_RecordedOpening]:
     """Return the first forecasts of each seat that the teacher held from the start."""
-    openings = []
-    late_openings = []
+    openings: list[_RecordedOpening] = []
+    late_openings: list[_RecordedOpening] = []
     for run in runs:
         for track in run.seats:
             # If the data lack an opening forecast, the earliest that they have stand in for it.
