@@ -1,0 +1,174 @@
+// The form in which forecasts are typed, and the note under it that says what became of them.
+//
+// The fields are never disabled or rebuilt, since either would close a phone's keyboard.
+
+import { withdrawQuestion } from "../common/ask.js";
+import { byId, setText } from "../common/dom.js";
+import { failureText, number, text } from "../common/texts.js";
+import { checkForecast } from "./check-forecast.js";
+import { Outbox } from "./outbox.js";
+
+function listed(forecasts) {
+  return forecasts.map((forecast) => number(forecast)).join(" · ");
+}
+
+export class Entry {
+  constructor(token, live) {
+    this.form = byId("entry");
+    this.field = byId("forecast");
+    // The first period at a horizon of 2 wants one more forecast, which comes before the usual one.
+    this.openingField = byId("opening-forecast");
+    this.outbox = new Outbox(token, live, (answer, outcome) => this.settle(answer, outcome));
+    this.view = null;
+    this.problem = "";
+    this.isDraftLeftOver = false;
+    this.lastTyped = [];
+
+    this.form.addEventListener("submit", () => this.submit());
+    this.form.addEventListener("input", (event) => this.noteTyping(event.target));
+    // Pressing the button would otherwise take the focus from the field, and close the keyboard.
+    byId("send").addEventListener("mousedown", (event) => event.preventDefault());
+  }
+
+  update(view) {
+    const previous = this.view;
+    this.view = view;
+    const hasMovedOn = previous !== null && view.period !== previous.period;
+    if (hasMovedOn) {
+      this.showProblem("");
+      this.openingField.value = "";
+    }
+    if (previous?.due && (hasMovedOn || !view.due)) {
+      // Whatever is still in the field was meant for a period that no longer takes it.
+      this.isDraftLeftOver = this.field.value !== "";
+      withdrawQuestion();
+    }
+    this.outbox.onView(view);
+    this.draw();
+  }
+
+  onRefusal(refusal) {
+    if (refusal.code === "not-saved") this.showProblem(failureText(refusal));
+    this.outbox.onRefusal(refusal);
+  }
+
+  focus() {
+    this.fieldsInUse()[0].focus({ preventScroll: true });
+  }
+
+  fieldsInUse() {
+    return this.view.due === 2 ? [this.openingField, this.field] : [this.field];
+  }
+
+  noteTyping(field) {
+    if (field.value === "") this.isDraftLeftOver = false;
+    this.showProblem("");
+  }
+
+  async submit() {
+    if (this.outbox.answer) return;
+    const { view } = this;
+    if (!view.due) {
+      if (this.field.value) this.showProblem(text("not-yet"));
+      return;
+    }
+    const fields = this.fieldsInUse();
+    // Enter in the first of two fields leads on to the second.
+    if (document.activeElement === this.openingField && this.openingField.value && !this.field.value) {
+      this.field.focus();
+      return;
+    }
+
+    const forecasts = [];
+    for (const [index, field] of fields.entries()) {
+      const target = view.targets[index];
+      const checked = await checkForecast(field.value, target, view, this.isDraftLeftOver);
+      if (checked.forecast === undefined) {
+        if (checked.problem) this.showProblem(checked.problem, field);
+        field.focus();
+        field.select();
+        return;
+      }
+      forecasts.push(checked.forecast);
+    }
+
+    this.lastTyped = fields.map((field) => field.value);
+    for (const field of fields) field.value = "";
+    this.isDraftLeftOver = false;
+    this.field.focus({ preventScroll: true });
+    this.outbox.post({ period: view.period, targets: view.targets, forecasts });
+    this.showProblem("");
+  }
+
+  settle(answer, outcome) {
+    if (outcome === "taken") {
+      this.showProblem("");
+    } else if (outcome === "late") {
+      this.showProblem(text("came-late", { forecasts: listed(answer.forecasts) }));
+    } else {
+      const isOverCap = outcome === "over-cap";
+      const problem = isOverCap ? text("over-cap", { cap: number(this.view.cap) }) : failureText(outcome);
+      this.showProblem(problem);
+      this.giveBackTyping();
+    }
+  }
+
+  /** Put a refused answer back to be corrected, unless the person has typed something since. */
+  giveBackTyping() {
+    const fields = this.fieldsInUse();
+    if (fields.some((field) => field.value !== "")) return;
+    fields.forEach((field, index) => (field.value = this.lastTyped[index] ?? ""));
+    this.field.select();
+  }
+
+  showProblem(problem, faultyField = null) {
+    this.problem = problem;
+    for (const field of [this.openingField, this.field]) {
+      field.setAttribute("aria-invalid", field === faultyField);
+    }
+    this.draw();
+  }
+
+  draw() {
+    const { view } = this;
+    const isSending = this.outbox.answer !== null;
+    this.form.dataset.state = isSending ? "sending" : view.status;
+    byId("send").setAttribute("aria-disabled", isSending || !view.due);
+
+    byId("opening-entry").hidden = view.due !== 2;
+    if (view.due === 2) {
+      setText(byId("opening-label"), text("opening-label", { period: view.targets[0] }));
+      setText(byId("forecast-label"), text("opening-label", { period: view.targets[1] }));
+    } else if (view.due === 1) {
+      setText(byId("forecast-label"), text("forecast-label", { period: view.targets[0] }));
+    } else {
+      setText(byId("forecast-label"), view.paused ? text("waiting-paused") : text("waiting"));
+    }
+
+    const [tone, note] = this.problem ? ["", ""] : this.note();
+    setText(byId("entry-problem"), this.problem);
+    setText(byId("entry-note"), note);
+    byId("entry-note").dataset.tone = tone;
+  }
+
+  /** Return the tone and the words of the most pressing thing to say under the field. */
+  note() {
+    const { view } = this;
+    if (this.outbox.answer) {
+      return ["plain", text("sending", { forecasts: listed(this.outbox.answer.forecasts) })];
+    }
+    const latest = view.forecasts.length;
+    const fillIn = view.fill_ins[latest - 1] ?? null;
+    if (fillIn !== null && view.away) return ["warning", text("away")];
+    if (fillIn !== null) {
+      return ["warning", text("filled-in", { period: latest, forecast: number(fillIn, 2) })];
+    }
+    if (!view.due && latest > 0 && view.forecasts[latest - 1] !== null) {
+      // In the first period, every forecast so far belongs to the one answer.
+      const sent = view.period === 1 ? view.forecasts : view.forecasts.slice(-1);
+      return ["good", text("sent", { forecasts: listed(sent) })];
+    }
+    if (view.cap !== null) return ["plain", text("cap", { cap: number(view.cap) })];
+    return ["plain", view.due === 2 ? text("opening-two") : ""];
+  }
+}

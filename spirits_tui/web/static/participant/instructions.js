@@ -1,0 +1,63 @@
+// Lays out the instructions: once as a step of joining, and once in a sheet to read again.
+
+import { byId, element, tableRow } from "../common/dom.js";
+import { money, points, text } from "../common/texts.js";
+
+export function putInstructions(welcome) {
+  for (const container of document.querySelectorAll(".instructions")) {
+    container.append(...welcome.instructions.map(blockElement));
+    if (welcome.pay) container.append(element("p", "card", payText(welcome.pay)));
+  }
+
+  const sheet = byId("reread");
+  for (const opener of document.querySelectorAll(".reread")) {
+    opener.addEventListener("click", () => sheet.showModal());
+  }
+  byId("reread-close").addEventListener("click", () => sheet.close());
+}
+
+function blockElement(block) {
+  const node = plainBlockElement(block);
+  // The instructions are those of the market's prompts, and may not be in the page's language.
+  node.dir = "auto";
+  return node;
+}
+
+function plainBlockElement(block) {
+  switch (block.kind) {
+    case "heading":
+      return element("h2", "", block.text);
+    case "list":
+      return element("ul", "", ...block.items.map((item) => element("li", "", item)));
+    case "table":
+      return scrollingTable(block.rows);
+    default:
+      return element("p", "", block.text);
+  }
+}
+
+function scrollingTable([header, ...rows]) {
+  const table = element(
+    "table",
+    "",
+    element("thead", "", tableRow("th", header)),
+    element("tbody", "", ...rows.map((row) => tableRow("td", row))),
+  );
+  const frame = element("div", "table-frame", table);
+  frame.tabIndex = 0; // so that a keyboard can scroll it
+  return frame;
+}
+
+/** State the rate for a number of points that earns whole cents, so that rounding hides nothing. */
+function payText({ rate, fee, currency }) {
+  const earnsWholeCents = (count) => {
+    const cents = rate * count * 100;
+    return Math.abs(cents - Math.round(cents)) < 1e-6;
+  };
+  const count = [1e3, 1e4, 1e5].find(earnsWholeCents) ?? 1e6;
+  return text("pay", {
+    fee: money(fee, currency),
+    amount: money(rate * count, currency),
+    points: points(count),
+  });
+}
