@@ -69,6 +69,12 @@ export function number(value, mostDecimals = 12) {
   return formatted(value, { maximumFractionDigits: mostDecimals, useGrouping: false });
 }
 
+/** Write the values that a series takes in turn, such as "60" or "60 → 80". */
+export function valuesInTurn(series) {
+  const changes = series.filter((value, index) => value !== series[index - 1]);
+  return changes.map((value) => number(value, 2)).join(" → ");
+}
+
 export function points(value) {
   return formatted(value, { maximumFractionDigits: 0 });
 }

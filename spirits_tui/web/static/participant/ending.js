@@ -1,7 +1,7 @@
 // What a person takes away: their points and payment, and their own part of the debrief.
 
 import { byId, element, fill, setText } from "../common/dom.js";
-import { money, number, percent, points, price, ruleKey, text } from "../common/texts.js";
+import { money, number, percent, points, price, ruleKey, text, valuesInTurn } from "../common/texts.js";
 
 const SMALLEST_SHOWN_WEIGHT = 0.005;
 
@@ -40,10 +40,9 @@ function card(heading, ...contents) {
 }
 
 function fundamentalCard(fundamentals) {
-  const inTurn = fundamentals.filter((value, index) => value !== fundamentals[index - 1]);
   return card(
     text("fundamental"),
-    element("p", "figure good", inTurn.map((value) => number(value, 2)).join(" → ")),
+    element("p", "figure good", valuesInTurn(fundamentals)),
     element("p", "muted", text("fundamental-meaning")),
   );
 }

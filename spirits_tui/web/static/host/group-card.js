@@ -1,0 +1,134 @@
+// One group on the host's page. It is changed in place, so that a button never moves from under a
+// finger, and a half-typed field stays as it is.
+
+import { Countdown } from "../common/countdown.js";
+import { button, byId, element, fill, setText } from "../common/dom.js";
+import { readNumber } from "../common/read-number.js";
+import { clock, points, price, putTexts, text } from "../common/texts.js";
+import { EXTRA_SECONDS, showRefusal } from "./actions.js";
+import { isAwaitedPerson, isFree, onPress, setEnabled } from "./controls.js";
+
+function fromTemplate(id) {
+  const node = byId(id).content.firstElementChild.cloneNode(true);
+  putTexts(node);
+  return node;
+}
+
+export class GroupCard {
+  constructor(group, actions) {
+    this.group = group;
+    this.actions = actions;
+    this.node = fromTemplate("group-template");
+    this.seatRows = [];
+    this.countdown = new Countdown((seconds) => {
+      setText(this.part(".clock"), seconds === null ? "" : clock(seconds));
+    });
+
+    setText(this.part("h2"), text("group", { group }));
+    this.node.setAttribute("aria-label", text("group", { group }));
+    setText(this.part(".extend"), text("host-extend", { seconds: EXTRA_SECONDS }));
+    onPress(this.part(".extend"), () => actions.send("extend", { group, seconds: EXTRA_SECONDS }));
+    onPress(this.part(".fill-all"), () => actions.send("fill", { group }));
+    onPress(this.part(".retry"), () => this.retry());
+  }
+
+  part(selector) {
+    return this.node.querySelector(selector);
+  }
+
+  /** Draw the group, from the part of the view that the room sees and the part that the host does. */
+  update(view, groupView, hostGroup) {
+    const { status, prices } = groupView;
+    this.node.dataset.status = status;
+    setText(this.part(".status"), text(`status-${status}`));
+    this.countdown.set(groupView.seconds_left, view.paused);
+
+    const period = Math.min(groupView.period, view.periods);
+    const progress = status === "filling" ? [] : [text("period-of", { period, periods: view.periods })];
+    if (prices.length) progress.push(`${text("price")} ${price(prices[prices.length - 1])}`);
+    setText(this.part(".progress"), progress.join(" · "));
+
+    hostGroup.seats.forEach((seat, index) => {
+      if (!this.seatRows[index]) {
+        this.seatRows[index] = new SeatRow(this.group, this.actions);
+        this.part(".seats").append(this.seatRows[index].node);
+      }
+      this.seatRows[index].update(seat, status);
+    });
+
+    this.part(".group-buttons").hidden = status === "filling" || status === "finished";
+    setEnabled(this.part(".extend"), groupView.seconds_left !== null);
+    setEnabled(this.part(".fill-all"), hostGroup.seats.some(isAwaitedPerson));
+    this.drawStop(hostGroup, view.host.budget);
+  }
+
+  drawStop({ problem, failed_seats: failedSeats }, budget) {
+    this.part(".stop").hidden = problem === null;
+    setText(this.part(".stop-reason"), problem ?? "");
+    this.part(".budget").hidden = budget === null;
+    this.part(".replacement").hidden = failedSeats.length === 0;
+    fill(this.part(".replace-buttons"), failedSeats, () =>
+      failedSeats.map((seat) => button("", text("host-replace", { seat }), () => this.replace(seat))),
+    );
+  }
+
+  retry() {
+    const { group } = this;
+    const typed = this.part(".budget input").value;
+    if (typed.trim() === "") return this.actions.send("retry", { group });
+    const { readings, problem } = readNumber(typed);
+    if (problem) return showRefusal(text(`number-${problem}`));
+    if (readings.length > 1) return showRefusal(text("refusal-ambiguous-forecast"));
+    return this.actions.send("retry", { group, budget: readings[0] });
+  }
+
+  replace(seat) {
+    const model = this.part(".replacement input").value.trim();
+    return this.actions.send("replace", { group: this.group, seat, model });
+  }
+}
+
+class SeatRow {
+  constructor(group, actions) {
+    this.node = fromTemplate("seat-template");
+    this.seat = null;
+    const place = () => ({ group, seat: this.seat.seat });
+    onPress(this.node.querySelector(".fill"), () => actions.send("fill", place()));
+    onPress(this.node.querySelector(".free"), () => {
+      const question = text("host-ask-free", { name: this.seat.name });
+      actions.confirmAndSend(question, text("host-free"), "free", place());
+    });
+  }
+
+  update(seat, groupStatus) {
+    this.seat = seat;
+    const part = (selector) => this.node.querySelector(selector);
+    const isPerson = seat.kind === "person";
+    const holder = isFree(seat) ? text("host-free-seat") : (seat.name ?? seat.title);
+    setText(part(".seat-number"), String(seat.seat));
+    setText(part("bdi"), holder);
+    part("bdi").classList.toggle("muted", seat.name === null);
+    setText(part(".points"), groupStatus === "filling" ? "" : points(seat.points));
+    this.node.classList.toggle("awaited", seat.waited_for);
+    fill(part(".tags"), tagsOf(seat), (tags) =>
+      tags.map(([tone, words]) => element("span", tone, words)),
+    );
+
+    part(".seat-buttons").hidden = groupStatus === "finished";
+    part(".fill").classList.toggle("absent", !isAwaitedPerson(seat));
+    part(".free").classList.toggle("absent", !isPerson || isFree(seat));
+    part(".fill").setAttribute("aria-label", `${text("host-fill")}: ${holder}`);
+    part(".free").setAttribute("aria-label", `${text("host-free")}: ${holder}`);
+  }
+}
+
+/** Return what is worth knowing about a seat, as pairs of a tone and words. */
+function tagsOf(seat) {
+  const tags = [];
+  if (seat.kind !== "person") tags.push(["muted", text(`kind-${seat.kind}`)]);
+  if (seat.waited_for) tags.push(["warning", text("host-waited-for")]);
+  if (seat.name !== null && !seat.connected) tags.push(["bad", text("host-offline")]);
+  if (seat.name !== null && seat.away) tags.push(["bad", text("host-away")]);
+  if (seat.fill_ins > 0) tags.push(["muted", text("host-fill-ins", { count: seat.fill_ins })]);
+  return tags;
+}

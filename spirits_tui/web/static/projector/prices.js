@@ -1,0 +1,87 @@
+// The slide of every group's price: one chart, and beside it each group's latest price.
+
+import { byId, element, fill } from "../common/dom.js";
+import { number, price, text, valuesInTurn } from "../common/texts.js";
+
+// The list of groups gets denser in steps. Each is the most groups that the layout can hold.
+const MAX_IN_ROOMY_LIST = 6;
+const MAX_IN_ONE_COLUMN = 12;
+const MAX_IN_TWO_COLUMNS = 24;
+
+export function pricesSlide(view, facts, chart) {
+  const groups = view.groups.filter((group) => group.status !== "filling" || group.prices.length);
+  return {
+    tab: "prices",
+    ...heading(view, groups, facts),
+    draw() {
+      chart.update({
+        periods: view.periods,
+        lines: [...groups.map((group) => groupLine(group, groups.length)), ...fundamentalLines(view)],
+        range: groups.some((group) => group.prices.length) ? undefined : facts.opening_range,
+      });
+      drawList(groups);
+    },
+  };
+}
+
+/** Return the fundamental as a line of the chart, or no line while it is hidden. */
+export function fundamentalLines(view) {
+  if (!view.fundamentals) return [];
+  return [{ label: text("fundamental"), kind: "fundamental", values: view.fundamentals }];
+}
+
+function heading(view, groups, facts) {
+  if (view.fundamentals) return fundamentalHeading(view.fundamentals, facts);
+  if (view.phase === "finished") return { headline: text("projector-closed") };
+  const periods = groups.map((group) => Math.min(group.period, view.periods));
+  const [slowest, fastest] = periods.length ? [Math.min(...periods), Math.max(...periods)] : [1, 1];
+  const period = slowest === fastest ? slowest : `${slowest}–${fastest}`;
+  return { headline: text("period-of", { period, periods: view.periods }) };
+}
+
+function fundamentalHeading(fundamentals, facts) {
+  let fundamental = valuesInTurn(fundamentals);
+  if (new Set(fundamentals).size === 1 && facts.dividend !== null) {
+    const sum = `${number(facts.dividend)} ÷ ${number(facts.interest_percent, 6)}%`;
+    fundamental = `${sum} = ${fundamental}`;
+  }
+  return {
+    headline: text("projector-fundamental", { fundamental }),
+    subline: text("fundamental-meaning"),
+    hasFundamentalKey: true,
+  };
+}
+
+function groupLine(group, groupCount) {
+  return {
+    label: text("group", { group: group.number }),
+    // Dozens of thick lines would hide each other.
+    kind: groupCount > MAX_IN_ONE_COLUMN ? "forecast" : "group",
+    colour: group.number,
+    values: group.prices,
+  };
+}
+
+function densityOf(groupCount) {
+  if (groupCount <= MAX_IN_ROOMY_LIST) return "roomy";
+  if (groupCount <= MAX_IN_ONE_COLUMN) return "one-column";
+  return groupCount <= MAX_IN_TWO_COLUMNS ? "two-columns" : "four-columns";
+}
+
+function drawList(groups) {
+  const list = byId("group-prices");
+  const density = densityOf(groups.length);
+  list.dataset.density = density;
+  const latest = groups.map((group) => [group.number, group.prices[group.prices.length - 1] ?? null]);
+  fill(list, latest, () => latest.map(([group, lastPrice]) => listItem(group, lastPrice, density)));
+}
+
+function listItem(group, lastPrice, density) {
+  const isDense = density.endsWith("columns");
+  const name = element("span", "group-name", isDense ? String(group) : text("group", { group }));
+  let shownPrice = "–";
+  if (lastPrice !== null) shownPrice = isDense ? number(lastPrice, 0) : price(lastPrice);
+  const item = element("li", "", name, element("b", "", shownPrice));
+  item.style.setProperty("--colour", `var(${SpiritsChart.seatColour(group)})`);
+  return item;
+}

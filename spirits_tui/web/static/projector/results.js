@@ -1,0 +1,112 @@
+// The slides of the results: the leaderboard, and the class beside the paper's people and models.
+
+import { byId, element, fill, tableRow } from "../common/dom.js";
+import { percent, points, ruleKey, text } from "../common/texts.js";
+
+const LEADERS_ON_A_SLIDE = 10;
+const MAX_LEADERBOARD_SLIDES = 3;
+const ROWS_IN_A_COLUMN = 9;
+
+export function leaderboardSlides(leaderboard) {
+  const shown = leaderboard.slice(0, LEADERS_ON_A_SLIDE * MAX_LEADERBOARD_SLIDES);
+  const mostPoints = Math.max(1, ...shown.map((standing) => standing.points));
+  return inChunks(shown, LEADERS_ON_A_SLIDE).map((standings) => ({
+    tab: "leaderboard",
+    headline: text("slide-leaderboard"),
+    draw() {
+      fill(byId("leaderboard"), standings, () => {
+        const rows = standings.map((standing) => standingRow(standing, mostPoints));
+        return [element("table", "", element("tbody", "", ...rows))];
+      });
+    },
+  }));
+}
+
+function standingRow(standing, mostPoints) {
+  const isPerson = standing.kind === "person";
+  const kind = isPerson ? null : element("span", "tag", text(`kind-${standing.kind}`));
+  const row = tableRow("td", [
+    String(standing.rank),
+    element("div", "name", element("bdi", "", standing.name), kind),
+    text("group", { group: standing.group }),
+    standing.rule_kind ? text(`rule-${ruleKey(standing.rule_kind)}`) : "",
+    bar(standing.points / mostPoints),
+    points(standing.points),
+  ]);
+  row.classList.toggle("machine", !isPerson);
+  return row;
+}
+
+/** Return a slide of the class among the paper's rows, and then slides of its groups. */
+export function comparisonSlides(comparison) {
+  const byDeviation = [...comparison].sort((first, second) => (second.rd ?? -1) - (first.rd ?? -1));
+  const paperRows = byDeviation.filter((row) => row.source !== "group");
+  const groupRows = byDeviation.filter((row) => row.source === "group");
+  const hasPaper = paperRows.some((row) => row.source !== "class");
+
+  const rowsOnASlide = 2 * ROWS_IN_A_COLUMN;
+  let pages = inChunks(byDeviation, rowsOnASlide);
+  if (hasPaper) pages = [paperRows, ...inChunks(groupRows.length > 1 ? groupRows : [], rowsOnASlide)];
+
+  // One scale serves every slide, so that their bars can be compared.
+  const largest = Math.max(0.01, ...comparison.map((row) => Math.abs(row.rd ?? 0)));
+  return pages.map((rows) => ({
+    tab: "comparison",
+    headline: text("comparison-title"),
+    draw() {
+      fill(byId("comparison"), rows, () => {
+        const columnLength = rows.length > ROWS_IN_A_COLUMN ? Math.ceil(rows.length / 2) : rows.length;
+        const tables = inChunks(rows, columnLength).map((column) => comparisonTable(column, largest));
+        const source = rows === paperRows ? element("p", "muted", text("comparison-paper")) : null;
+        return [element("div", "columns", ...tables), source];
+      });
+    },
+  }));
+}
+
+function comparisonTable(rows, largest) {
+  const header = tableRow("th", [
+    "",
+    text("comparison-mean"),
+    text("comparison-peak"),
+    text("comparison-bubble"),
+  ]);
+  header.children[1].colSpan = 2;
+  const body = rows.map((row) => comparisonRow(row, largest));
+  return element("table", "", element("thead", "", header), element("tbody", "", ...body));
+}
+
+function comparisonRow(row, largest) {
+  const signed = (share) =>
+    share === null ? "–" : percent(share, { signDisplay: "exceptZero", useGrouping: false });
+  const line = tableRow("td", [
+    element("div", "name", element("bdi", "", rowName(row))),
+    bar(Math.abs(row.rd ?? 0) / largest),
+    signed(row.rd),
+    signed(row.rdmax),
+    row.bubble === null ? "–" : percent(row.bubble),
+  ]);
+  line.dataset.source = row.source;
+  return line;
+}
+
+function rowName({ source, name }) {
+  if (source === "class") return text("comparison-class");
+  if (source === "paper-people") return text("comparison-people");
+  const groupNumber = source === "group" && name.match(/\d+$/);
+  return groupNumber ? text("group", { group: groupNumber[0] }) : name;
+}
+
+function bar(share) {
+  const node = element("div", "bar");
+  node.style.width = `${100 * share}%`;
+  return node;
+}
+
+function inChunks(items, size) {
+  const chunks = [];
+  for (let first = 0; first < items.length; first += size) {
+    chunks.push(items.slice(first, first + size));
+  }
+  return chunks;
+}

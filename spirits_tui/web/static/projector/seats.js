@@ -1,0 +1,63 @@
+// The slides that show who held each seat of a group, and what its models wrote.
+
+import { byId, element, fill } from "../common/dom.js";
+import { points, price, text } from "../common/texts.js";
+import { fundamentalLines } from "./prices.js";
+
+const QUOTES_ON_A_SLIDE = 2;
+const MAX_ROOMY_SEATS = 8;
+
+/** Return a group's slides: enough for all that its seats wrote, and one if they wrote nothing. */
+export function seatSlides(view, group, chart) {
+  const slides = [];
+  for (const seat of group.seats) {
+    for (let first = 0; first < seat.words.length; first += QUOTES_ON_A_SLIDE) {
+      const quotes = seat.words.slice(first, first + QUOTES_ON_A_SLIDE);
+      slides.push(seatSlide(view, group, chart, seat.seat, quotes));
+    }
+  }
+  return slides.length ? slides : [seatSlide(view, group, chart, null, [])];
+}
+
+function seatSlide(view, group, chart, speaker, quotes) {
+  return {
+    tab: "seats",
+    group: group.number,
+    headline: text("projector-seats", { group: group.number }),
+    draw() {
+      const cards = byId("seat-cards");
+      cards.classList.toggle("crowded", group.seats.length > MAX_ROOMY_SEATS);
+      fill(cards, [group.seats, speaker], () => group.seats.map((seat) => seatCard(seat, speaker)));
+      byId("quotes").hidden = quotes.length === 0;
+      fill(byId("quotes"), [quotes, speaker], () => quotes.map((words) => quote(words, speaker)));
+      chart.update({
+        periods: view.periods,
+        lines: [{ label: text("price"), kind: "price", values: group.prices }, ...fundamentalLines(view)],
+        marks: quotes.map(({ period }) => ({ period, label: String(period) })),
+      });
+    },
+  };
+}
+
+function seatCard(seat, speaker) {
+  const card = element(
+    "li",
+    seat.kind === "person" ? "card" : "card machine",
+    element("span", "seat-number", String(seat.seat)),
+    element("b", "", text(`kind-${seat.kind}`)),
+    element("span", "title foreign", seat.kind === "person" ? "" : seat.title),
+    element("span", "points muted", text("points-count", { points: points(seat.points) })),
+  );
+  card.classList.toggle("speaking", seat.seat === speaker);
+  return card;
+}
+
+function quote({ period, forecast, text: reason }, speaker) {
+  const caption = text("words-caption", { period, forecast: price(forecast) });
+  return element(
+    "blockquote",
+    "",
+    element("small", "", element("b", "", text("seat", { seat: speaker })), ` ${caption}`),
+    element("p", "foreign", reason),
+  );
+}
