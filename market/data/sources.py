@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from market.data.class_files import JOURNAL, is_list_of_people
 from market.data.importing.options import DATA_SUFFIXES, ImportOptions, NamedDataFrame, Source, Warn
 from market.errors import InputError, StrayFile
 from market.record.runfile import MAX_LINE_BYTES, SUFFIX, read_run
@@ -42,7 +43,7 @@ def load_states(paths: Iterable[Source], options: ImportOptions, warn: Warn) -> 
             except StrayFile as stray:
                 # A table that the user named is not skipped: it may only need --column.
                 is_named_table = file in paths and not str(file).lower().endswith(SUFFIX)
-                if len(files) == 1 or is_named_table:
+                if len(files) == 1 or (is_named_table and not _is_class_file(file)):
                     raise
                 warn(f"Skipped {file}, which {stray.cause}.")
 
@@ -86,6 +87,10 @@ def is_run_file(path: Path) -> bool:
         raise _cannot_read(path, error) from error
 
 
+def _is_class_file(file: Source) -> bool:
+    return isinstance(file, Path) and (file.name == JOURNAL or is_list_of_people(file))
+
+
 class _FileReader(ExitStack):
     """Reads the runs in a run file or in outside data.
 
@@ -115,6 +120,8 @@ class _FileReader(ExitStack):
         if isinstance(file, Path) and is_run_file(file):
             yield self._read_run_file(file)
             return
+        if _is_class_file(file):
+            raise StrayFile(file, "lists a class's people", "Name the class's folder instead.")
         from market.data.importing.runs import import_runs
 
         for run in import_runs(file, self._options, self._warn, self._process, self.labels_file):
@@ -186,7 +193,8 @@ def _files_in_folder(folder: Path, warn: Warn, labels_path: Path | None) -> list
             continue
         if labels_path and file.resolve() == labels_path.resolve():
             continue
-        candidates.append(file)
+        if not _is_class_file(file):
+            candidates.append(file)
 
     run_files = []
     data_files = []

@@ -24,6 +24,7 @@ from spirits_tui.cli import (
     fetch,
     figure,
     files,
+    host,
     models,
     planning,
     play,
@@ -38,6 +39,7 @@ app.command()(play.run)
 app.command()(play.resume)
 app.command()(play.replay)
 app.command()(play.fork)
+app.command()(host.host)
 app.command()(analyse.analyse)
 app.command("analyze", hidden=True)(analyse.analyse)
 app.command()(analyse.compare)
@@ -50,6 +52,7 @@ app.add_typer(probe.app, name="probe")
 app.command()(classify.classify)
 app.command()(files.export)
 app.command()(files.templates)
+app.command()(host.texts)
 app.command()(files.presets)
 app.command()(files.recorded)
 app.add_typer(models.app, name="models")

@@ -1,0 +1,119 @@
+"""Builds the view of a whole class: for the projector, and with the host's panel for the host."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from market.classroom.classroom import Classroom
+from market.classroom.group import Group, describe_problem
+from market.classroom.reveal import Reveal
+from market.classroom.revealed import seat_kind
+from market.classroom.roster import Participant
+from market.classroom.views import ClassView, GroupView, HostGroup, HostPanel, HostSeat
+from market.errors import MarketStopped
+from market.play.cost import describe_cost
+
+GroupStatus = Literal["filling", "playing", "held", "stopped", "finished"]
+
+
+def class_view(
+    classroom: Classroom, reveal: Reveal, join_url: str, host: HostPanel | None = None
+) -> ClassView:
+    shows_results = reveal.has_reached("results")
+    return ClassView(
+        phase=classroom.phase,
+        paused=classroom.pace.is_paused,
+        in_step=classroom.pace.in_step,
+        periods=classroom.header.settings.periods,
+        join_url=join_url,
+        joined=sum(not person.is_removed for person in classroom.roster.people),
+        places=sum(len(group.settings.human_seats) for group in classroom.groups),
+        groups=[_group_view(classroom, group, reveal) for group in classroom.groups],
+        stage=classroom.stage,
+        fundamentals=reveal.fundamentals if reveal.has_reached("fundamental") else None,
+        leaderboard=reveal.debrief.leaderboard if shows_results else None,
+        comparison=reveal.debrief.comparison if shows_results else None,
+        host=host,
+    )
+
+
+def host_panel(
+    classroom: Classroom,
+    reveal: Reveal,
+    is_connected: Callable[[Participant], bool],
+    notices: list[str],
+    projector_url: str,
+) -> HostPanel:
+    return HostPanel(
+        lineup=classroom.header.settings.lineup,
+        folder=str(classroom.folder),
+        groups=[_host_group(group, is_connected) for group in classroom.groups],
+        fundamentals=reveal.fundamentals,
+        cost=describe_cost(classroom.meter.bill, classroom.budget) or None,
+        budget=classroom.budget,
+        notices=notices,
+        projector_url=projector_url,
+    )
+
+
+def _group_view(classroom: Classroom, group: Group, reveal: Reveal) -> GroupView:
+    seconds_left = None
+    if group.desk and classroom.terms.timeout:
+        waits = [group.desk.seconds_left(seat) or 0.0 for seat in group.desk.awaited_seats]
+        seconds_left = max(waits, default=None)
+    return GroupView(
+        number=group.number,
+        status=_status(classroom, group),
+        period=group.period,
+        prices=group.state.prices if group.state else [],
+        seconds_left=seconds_left,
+        seats=reveal.seats_of(group),
+    )
+
+
+def _status(classroom: Classroom, group: Group) -> GroupStatus:
+    if group.run and classroom.is_ended:
+        return "finished"
+    if group.problem:
+        return "stopped"
+    if group.desk is None:
+        return "filling"
+    if group.is_finished:
+        return "finished"
+    return "playing" if group.desk.is_open else "held"
+
+
+def _host_group(group: Group, is_connected: Callable[[Participant], bool]) -> HostGroup:
+    settings = group.settings
+    state, desk = group.state, group.desk
+    unanswered = state.unanswered if state and desk and desk.is_open else []
+
+    seats = []
+    for number in settings.seat_numbers:
+        person = group.holder(number)
+        points = 0.0
+        fill_ins = 0
+        if state:
+            seat = state.seats[number]
+            points = person.total_points(seat) if person else seat.total()
+            fill_ins = sum(answer.mark == "filled" for answer in seat.answers)
+        host_seat = HostSeat(
+            seat=number,
+            kind=seat_kind(settings.seat(number).model),
+            title=settings.seat(number).title,
+            name=person.name if person else None,
+            connected=bool(person and is_connected(person)),
+            waited_for=number in unanswered,
+            away=bool(person and desk and desk.is_away(person)),
+            fill_ins=fill_ins,
+            points=points,
+        )
+        seats.append(host_seat)
+
+    problem = group.problem
+    return HostGroup(
+        number=group.number,
+        file=group.path.name,
+        seats=seats,
+        problem=describe_problem(problem) if problem else None,
+        failed_seats=list(problem.seats) if isinstance(problem, MarketStopped) else [],
+    )

@@ -1,0 +1,390 @@
+"""A class: its groups, its people and where it stands. It knows nothing of the web.
+
+    classroom = Classroom(plan, terms, folder)    # reads what an earlier process left there
+    await classroom.begin(provider)               # loads the models, and starts to play
+    ann = classroom.join("Ann").person
+    await classroom.answer(ann, 1, (50.0, 55.0))
+    await classroom.close()
+
+`controls.py` has the host's actions, and `participant_view.py` and `class_view.py` what is shown.
+Whatever must outlive a crash goes through `record`: onto the disk first, and then into effect.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from backends.protocol import Update
+from market.classroom import journal as entries
+from market.classroom.folder import create_journal, new_token, open_folder, token_from
+from market.classroom.group import Group
+from market.classroom.journal import Entry
+from market.classroom.pace import Pace
+from market.classroom.payments import list_of_people, replace_privately
+from market.classroom.refusals import Refusal
+from market.classroom.roster import Participant, Roster, tidy_name, tidy_outside_id, token_hash
+from market.classroom.shared_models import SharedModels, SharingProvider
+from market.classroom.terms import MAX_PEOPLE, Terms, check_class, substitute_for
+from market.classroom.views import Phase, Stage
+from market.data.class_files import PEOPLE_LIST
+from market.errors import InputError
+from market.play.cost import require_prices
+from market.play.meter import Meter
+from market.play.seating import fill_seats
+from market.prompts.observation import Observation
+from market.record.bill import Bill
+from market.record.entries import RunUpdate
+from market.seats.base import Absent
+from market.settings.plan import Plan
+
+SECONDS_BETWEEN_LISTS = 5.0
+"""While groups play, the list of people is written again no more often than this."""
+
+Watcher = Callable[[Group | None, int | None], None]
+"""Hears that a view has changed: of one seat, of a whole group, or with no group of everyone."""
+
+
+class Admission(NamedTuple):
+    person: Participant
+    token: str
+    is_new_token: bool
+
+
+class Classroom:
+    """Use it inside a running event loop, and `close` it at the end."""
+
+    def __init__(self, plan: Plan, terms: Terms, folder: Path) -> None:
+        """Raises `InputError` if the folder holds another class, or another process has it."""
+        check_class(plan.settings, terms)
+        self._journal, past_entries = open_folder(folder, plan, terms)
+        header, *later_entries = past_entries
+        assert isinstance(header, entries.Opened)
+        self.header = header
+        self.terms = terms
+        self.folder = folder
+        self.is_new = self._journal is None
+        self.budget = header.settings.budget
+        """The most that all groups together may spend."""
+
+        self.roster = Roster()
+        self.groups: list[Group] = []
+        self.pace = Pace(self.groups, terms.in_step)
+        self.stage: Stage = "prices"
+        self.is_ended = False
+        self.starts_when_full = False
+        """Whether a group starts without the host. It does once the host has started the class."""
+        self.port: int | None = None
+        """The port on which the class was last served."""
+        self.disk_problem: str | None = None
+        """Why the list of people is out of date, if it is."""
+
+        self.watchers: list[Watcher] = []
+        self.run_listeners: list[Callable[[Group, RunUpdate], None]] = []
+        self.meter = Meter(lambda: self.budget, Bill())
+        self._models: SharedModels | None = None
+        self._groups_with_files: set[int] = set()
+        self._start_timers: dict[Group, asyncio.TimerHandle] = {}
+        self._list_timer: asyncio.TimerHandle | None = None
+
+        self._group(1 if terms.groups == "auto" else terms.groups)
+        for entry in later_entries:
+            self._apply(entry)
+        if plan.settings.budget != header.settings.budget:
+            self.budget = plan.settings.budget
+
+    async def begin(
+        self,
+        provider: SharingProvider,
+        on_loading: Callable[[int, Update], None] = lambda seat, update: None,
+    ) -> None:
+        """Check the seats and load the models, before anyone joins. Then carry on any groups."""
+        settings = self.header.settings
+        for group in self.groups:
+            if group.path.exists() or group.number in self._groups_with_files:
+                # The user has just typed the same command, so its code is trusted.
+                group.reopen(settings.code_files)
+        self.meter.bill = sum((group.state.bill for group in self.groups if group.state), Bill())
+
+        self._models = SharedModels(provider, len(self.groups))
+        if not self.is_over:  # a debrief needs no model
+            _, models = await fill_seats(
+                settings,
+                self.header.templates,
+                self._models,
+                on_loading,
+                _nobody,
+                settings.code_files,
+            )
+            if self.budget:
+                require_prices(settings, {seat: model.tariff for seat, model in models.items()})
+
+        self._journal = self._journal or create_journal(self.folder, self.header)
+        self.save_list()
+        for group in self.groups:
+            if group.is_under_way and not self.is_ended:
+                group.play(self._models.for_group(group.number), self.meter)
+        self.start_what_is_ready()
+
+    async def close(self) -> None:
+        for timer in self._start_timers.values():
+            timer.cancel()
+        for group in self.groups:
+            group.halt()
+        for group in self.groups:
+            await group.close()
+        if self._list_timer:
+            self.save_list()
+        if self._journal:
+            with suppress(Refusal):
+                self.record(entries.Switched(to="closed"))
+            self._journal.close()
+            self._journal = None
+
+    # Where the class stands
+
+    @property
+    def phase(self) -> Phase:
+        if self.is_ended:
+            return "finished"
+        if any(group.is_under_way for group in self.groups):
+            return "playing"
+        return "finished" if any(group.run for group in self.groups) else "lobby"
+
+    @property
+    def is_over(self) -> bool:
+        """Whether nothing more can be played, not even by a group that has yet to fill."""
+        if self.is_ended:
+            return True
+        return all(group.is_finished for group in self.groups) and not self._may_add_a_group
+
+    @property
+    def has_free_seat(self) -> bool:
+        if self.is_ended:
+            return False
+        return self._may_add_a_group or any(group.free_seats for group in self.groups)
+
+    def group_of(self, person: Participant) -> Group:
+        return self.groups[person.group - 1]
+
+    # What people do
+
+    def join(
+        self,
+        name: str,
+        *,
+        consents: bool = False,
+        outside_id: str | None = None,
+        key: str | None = None,
+    ) -> Admission:
+        """Give a person a seat and a secret token. Raises `Refusal`.
+
+        `key` is a secret of the caller's. With it, a join whose reply was lost can be repeated.
+        """
+        token = token_from(key, self.header) if key else new_token()
+        has_joined = self.roster.with_token(token)
+        if has_joined and not has_joined.is_removed:
+            return Admission(has_joined, token, is_new_token=False)
+
+        name = tidy_name(name)
+        parameter = self.terms.outside_id
+        outside_id = tidy_outside_id(outside_id, parameter) if parameter else None
+        if self.terms.consent and not consents:
+            raise Refusal("consent-needed", "To take part, read the consent text and agree to it.")
+        if self.is_ended:
+            raise Refusal("class-full", "This class has ended.")
+
+        returning = self.roster.returning(name, outside_id)
+        if returning and returning.seat in self.group_of(returning).settings.human_seats:
+            number, group, seat = returning.number, self.group_of(returning), returning.seat
+        else:
+            number = len(self.roster.people) + 1
+            group = self._group_with_a_free_seat()
+            seat = group.free_seats[0]
+
+        joined = entries.Joined(
+            person=number,
+            at=datetime.now(UTC),
+            name=name,
+            outside_id=outside_id,
+            token_sha256=token_hash(token),
+            group=group.number,
+            seat=seat,
+            first_period=group.desk.first_period_for_newcomer(seat) if group.desk else 1,
+        )
+        self.record(joined)
+        if group.desk:
+            group.deadlines.restart(seat)
+            group.desk.note_return(seat)
+            group.desk.review()
+        self.start_what_is_ready()
+        self.changed(group, seat)
+        return Admission(self.roster.people[number - 1], token, is_new_token=True)
+
+    async def answer(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> bool:
+        """Wait until the answer is on the disk, and return whether it is new. Raises `Refusal`."""
+        desk = self.group_of(person).desk
+        if person.is_removed:
+            raise Refusal("removed", "The host has freed your seat. Join again to take part.")
+        if desk is None:
+            raise Refusal("not-asked", "Your group has not started, so no forecast is wanted yet.")
+        return await desk.answer(person, period, forecasts)
+
+    def note_return(self, person: Participant) -> None:
+        """Note that a person has opened their page again, and so is no longer away."""
+        desk = self.group_of(person).desk
+        if desk and not person.is_removed:
+            desk.note_return(person.seat)
+
+    # Starting groups
+
+    def start(self, group: Group, spare_seat: str | None = None) -> None:
+        """Start a group. Its free seats go to `spare_seat`, or else stay open to latecomers."""
+        assert self._models
+        spare_seat = spare_seat or self.terms.spare_seat
+        for seat in group.free_seats if spare_seat else ():
+            assert spare_seat
+            settings = substitute_for(self.header.settings, seat, spare_seat)
+            self.record(entries.Replaced(group=group.number, seat=seat, settings=settings))
+        group.begin()
+        group.play(self._models.for_group(group.number), self.meter)
+        self.changed(group)
+
+    def start_what_is_ready(self) -> None:
+        """Start the groups that are full, and set a timer for any that must not wait for ever."""
+        if self.is_ended:
+            return
+        waiting = [group for group in self.groups if not group.run and group.people]
+        # Groups in step start together, unless they are too late for that.
+        waits_for_all = self.pace.in_step and self.phase == "lobby"
+        if self.starts_when_full and not (waits_for_all and self.has_free_seat):
+            for group in waiting:
+                if not group.free_seats:
+                    self._start_unless_it_fails(group)
+        for group in waiting:
+            if self.terms.start_after and not group.run and group not in self._start_timers:
+                self._start_timers[group] = asyncio.get_running_loop().call_later(
+                    self.terms.start_after, self._start_after_waiting, group
+                )
+
+    def _start_after_waiting(self, group: Group) -> None:
+        del self._start_timers[group]
+        for starter in self.groups if self.pace.in_step else [group]:
+            if starter.people and not starter.run and not self.is_ended:
+                self._start_unless_it_fails(starter)
+
+    def _start_unless_it_fails(self, group: Group) -> None:
+        try:
+            self.start(group)
+        except InputError as error:
+            group.problem = error
+            self.changed(group)
+
+    def _group_with_a_free_seat(self) -> Group:
+        """Return a group that is filling, or else one under way, or else an empty one."""
+        candidates = [group for group in self.groups if group.free_seats]
+        if candidates:
+            return min(candidates, key=lambda group: (not group.people, group.run is not None))
+        if self._may_add_a_group:
+            return self._group(len(self.groups) + 1)
+        raise Refusal("class-full", "Every seat is taken. Ask the host to free one.")
+
+    @property
+    def _may_add_a_group(self) -> bool:
+        places = (len(self.groups) + 1) * len(self.header.settings.human_seats)
+        return self.terms.groups == "auto" and places <= MAX_PEOPLE
+
+    def _group(self, number: int) -> Group:
+        """Return a group, after making it and any before it that do not exist yet."""
+        while len(self.groups) < number:
+            self.groups.append(
+                Group(len(self.groups) + 1, self.header, self.folder, self.roster, self)
+            )
+        return self.groups[number - 1]
+
+    # The journal and the list of people
+
+    def record(self, entry: Entry) -> None:
+        """Put an entry on the disk, and then into effect. Raises `Refusal` if the disk fails."""
+        if self._journal is None:
+            raise Refusal("not-saved", "The class is not open at present. Try again in a moment.")
+        self._journal.add(entry)
+        self._apply(entry)
+        if isinstance(entry, entries.Joined | entries.Freed):
+            self._save_list_soon()
+
+    def _apply(self, entry: Entry) -> None:
+        match entry:
+            case entries.Listening():
+                self.port = entry.port
+            case entries.Joined():
+                self._group(entry.group)
+                self.roster.apply(entry)
+            case entries.Freed():
+                self.roster.apply(entry)
+            case entries.Replaced():
+                self._group(entry.group).replacements[entry.seat] = entry.settings
+            case entries.GroupStarted():
+                self._groups_with_files.add(entry.group)
+            case entries.BudgetChanged():
+                self.budget = entry.budget
+            case entries.Revealed():
+                self.stage = entry.stage
+            case entries.Switched(to="started"):
+                self.starts_when_full = True
+            case entries.Switched(to="paused" | "resumed"):
+                self.pace.set_paused(entry.to == "paused")
+            case entries.Switched(to="ended"):
+                self.is_ended = True
+
+    def save_list(self) -> None:
+        if self._list_timer:
+            self._list_timer.cancel()
+            self._list_timer = None
+        path = self.folder / PEOPLE_LIST
+        try:
+            replace_privately(path, list_of_people(self.roster.people, self.groups, self.terms))
+            self.disk_problem = None
+        except OSError as error:
+            self.disk_problem = (
+                f"Cannot write {path}: {error.strerror}. It is out of date. Free some space, and "
+                "the same command writes it again."
+            )
+            self._save_list_soon()
+
+    def _save_list_soon(self) -> None:
+        if not self._list_timer:
+            loop = asyncio.get_running_loop()
+            self._list_timer = loop.call_later(SECONDS_BETWEEN_LISTS, self.save_list)
+
+    # What groups call: see `Room`
+
+    def may_open_period(self, group: Group) -> bool:
+        return self.pace.may_open_period(group)
+
+    def run_was_created(self, group: Group) -> None:
+        if group.number not in self._groups_with_files:
+            self.record(entries.GroupStarted(group=group.number))
+
+    def run_updated(self, group: Group, update: RunUpdate) -> None:
+        for listener in self.run_listeners:
+            listener(group, update)
+
+    def group_moved(self, group: Group) -> None:
+        self.pace.after_move(group)
+        if group.is_finished and self.phase == "finished":
+            self.save_list()
+        else:
+            self._save_list_soon()
+        self.changed(group)
+
+    def changed(self, group: Group | None = None, seat: int | None = None) -> None:
+        for watcher in self.watchers:
+            watcher(group, seat)
+
+
+async def _nobody(seat: int, seen: Observation) -> Absent:
+    """The `Person` of the seats that are taken only to check them."""
+    return Absent()

@@ -1,0 +1,132 @@
+"""Builds all that one person may see: the prices, their own numbers, and their own news."""
+
+import math
+from typing import Literal
+
+from market.classroom.classroom import Classroom
+from market.classroom.group import Group
+from market.classroom.payments import fee_and_bonus
+from market.classroom.reveal import Reveal
+from market.classroom.roster import Participant
+from market.classroom.views import Completion, NewsItem, ParticipantView
+from market.economy import Economy
+from market.record.seat_state import SeatState
+
+RECENT_PRICES = 3
+USUAL_FACTOR = 2
+USUAL_MARGIN = 10
+
+Status = Literal["lobby", "asked", "waiting", "finished", "removed"]
+
+
+def participant_view(classroom: Classroom, person: Participant, reveal: Reveal) -> ParticipantView:
+    group = classroom.group_of(person)
+    settings = group.state.settings if group.state else classroom.header.settings
+    economy = settings.base_economy
+    status = _status(classroom, group, person)
+
+    # Someone who has no seat, or no run yet, sees an empty market.
+    desk = None if person.is_removed else group.desk
+    state = None if person.is_removed else group.state
+    seat = state.seats[person.seat] if state else SeatState(economy.horizon)
+    prices = state.prices if state else []
+    period = len(prices) + 1
+
+    is_asked = status == "asked"
+    is_unsaved = desk is not None and desk.is_unsaved(person.seat)
+    # An answer that the disk has not confirmed is not shown as taken.
+    answer_count = min(len(seat.answers), len(prices)) if is_unsaved else len(seat.answers)
+    forecasts, fill_ins = _own_forecasts(person, seat, answer_count)
+    points = _own_points(seat, forecasts)
+    total_points = math.fsum(filter(None, points))
+    last_forecast = forecasts[len(prices) - 1] if prices else None
+    targets = list(economy.periods_asked(period)) if is_asked else []
+    news = settings.news_for(person.seat, desk.latest_period) if desk else ()
+    periods_over_cap = _periods_over_cap(person, seat)
+
+    return ParticipantView(
+        status=status,
+        name=person.name,
+        group=person.group,
+        period=period,
+        periods=settings.periods,
+        due=len(targets),
+        targets=targets,
+        seconds_left=desk.seconds_left(person.seat) if desk and is_asked else None,
+        paused=classroom.pace.is_paused_for(group),
+        away=desk is not None and status != "finished" and desk.is_away(person),
+        prices=prices,
+        forecasts=forecasts,
+        fill_ins=fill_ins,
+        points=points,
+        total_points=total_points,
+        last_miss=None if last_forecast is None else round(last_forecast - prices[-1], 10),
+        cap=settings.cap if periods_over_cap else None,
+        over_cap=is_asked and period in periods_over_cap,
+        usual_range=_usual_range(prices, economy),
+        news=[NewsItem(period=item.period, text=item.text) for item in news],
+        completion=_completion(classroom, total_points) if status == "finished" else None,
+        debrief=None if person.is_removed else reveal.to_person(person),
+    )
+
+
+def _status(classroom: Classroom, group: Group, person: Participant) -> Status:
+    if person.is_removed:
+        return "removed"
+    if classroom.is_ended or group.is_finished:
+        return "finished"
+    if group.desk is None:
+        return "lobby"
+    return "asked" if group.desk.is_due(person) else "waiting"
+
+
+def _own_forecasts(
+    person: Participant, seat: SeatState, answer_count: int
+) -> tuple[list[float | None], list[float | None]]:
+    """Return by period the person's forecasts and their fill-ins, without any predecessor's."""
+    forecasts: list[float | None] = []
+    fill_ins: list[float | None] = []
+    for period, answer in enumerate(seat.answers[:answer_count], 1):
+        blanks = (None,) * len(answer.forecasts)
+        if period < person.first_period:
+            forecasts += blanks
+            fill_ins += blanks
+        elif answer.mark == "filled":
+            forecasts += blanks
+            fill_ins += answer.forecasts
+        else:
+            forecasts += answer.forecasts
+            fill_ins += blanks
+    return forecasts, fill_ins
+
+
+def _own_points(seat: SeatState, forecasts: list[float | None]) -> list[float | None]:
+    pairs = zip(seat.earnings, forecasts, strict=False)  # the last forecasts have no price yet
+    return [None if forecast is None else earned for earned, forecast in pairs]
+
+
+def _periods_over_cap(person: Participant, seat: SeatState) -> set[int]:
+    """Return the periods in which this person, and no predecessor, forecast above the cap."""
+    periods: set[int] = set()
+    if seat.found_cap is None:
+        return periods
+    for period, attempts in seat.attempts.items():
+        if period >= person.first_period and attempts and attempts[0].outcome == "over-cap":
+            periods.add(period)
+    return periods
+
+
+def _usual_range(prices: list[float], economy: Economy) -> tuple[float, float]:
+    """Return a range that a slip of the decimal mark would leave. It follows from public facts."""
+    if not prices:
+        return economy.opening_range
+    recent = prices[-RECENT_PRICES:]
+    low = min(min(recent) / USUAL_FACTOR, min(recent) - USUAL_MARGIN)
+    high = max(max(recent) * USUAL_FACTOR, max(recent) + USUAL_MARGIN)
+    return round(max(low, 0.0), 2), round(high, 2)
+
+
+def _completion(classroom: Classroom, points: float) -> Completion:
+    terms = classroom.terms
+    payment = float(sum(fee_and_bonus(points, terms))) if terms.is_paid else None
+    return Completion(payment=payment, currency=terms.currency, url=terms.completion_url)

@@ -1,0 +1,71 @@
+"""Gives out as much of the debrief as the host has revealed, and no more."""
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from market.classroom.classroom import Classroom
+from market.classroom.group import Group
+from market.classroom.roster import Participant
+from market.classroom.views import STAGES, ParticipantDebrief, RevealedSeat, Stage
+
+if TYPE_CHECKING:
+    from market.classroom import debrief
+
+
+class Reveal:
+    """Nothing is revealed before the class has ended, so the debrief is worked out only once."""
+
+    def __init__(self, classroom: Classroom) -> None:
+        self._classroom = classroom
+
+    def has_reached(self, stage: Stage) -> bool:
+        return STAGES.index(self._classroom.stage) >= STAGES.index(stage)
+
+    @cached_property
+    def fundamentals(self) -> list[float]:
+        settings = self._classroom.header.settings
+        return settings.fundamentals[: settings.periods]
+
+    @cached_property
+    def debrief(self) -> "debrief.Debrief":
+        # Imported late, because it loads numpy and scipy.
+        from market.classroom import debrief
+
+        states = {group.number: group.state for group in self._classroom.groups if group.state}
+        return debrief.Debrief(states, map(_in_debrief, self._classroom.roster.people))
+
+    def seats_of(self, group: Group) -> list[RevealedSeat] | None:
+        if not (self.has_reached("seats") and group.state):
+            return None
+        return self.debrief.seats(group.number)
+
+    def to_person(self, person: Participant) -> ParticipantDebrief | None:
+        if not self.has_reached("fundamental"):
+            return None
+        seats = self.seats_of(self._classroom.group_of(person))
+        rank = ranked = rule = None
+        if self.has_reached("results"):
+            rank = self.debrief.rank_of(_in_debrief(person))
+            ranked = len(self.debrief.leaderboard)
+            rule = self.debrief.rule_of(_in_debrief(person))
+        return ParticipantDebrief(
+            stage=self._classroom.stage,
+            fundamentals=self.fundamentals,
+            seat=person.seat if seats else None,
+            seats=seats,
+            rank=rank,
+            ranked=ranked,
+            rule=rule,
+        )
+
+
+def _in_debrief(person: Participant) -> "debrief.Participant":
+    from market.classroom import debrief
+
+    last_period = None
+    if person.successors_first_period < math.inf:
+        last_period = int(person.successors_first_period) - 1
+    return debrief.Participant(
+        person.name, person.group, person.seat, person.first_period, last_period
+    )

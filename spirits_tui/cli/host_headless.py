@@ -1,0 +1,172 @@
+"""Hosts a class without the console. Standard output gets its address, and later its folder."""
+
+import asyncio
+import math
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import typer
+
+from backends.pool import ModelPool
+from market.classroom.group import Group, describe_problem
+from market.classroom.terms import Terms
+from market.data.class_files import PEOPLE_LIST
+from market.play.cost import describe_cost
+from market.record.entries import PeriodCleared, RunUpdate, Substitution
+from market.settings.plan import Plan
+from market.text import counted
+from spirits_tui.cli.common import STOPPED, run_until_signal
+from spirits_tui.cli.output import print_result, say
+from spirits_tui.cli.progress import progress_display
+from spirits_tui.runtime.code_and_hosts import describe_code_and_hosts
+from spirits_tui.runtime.estimates import expected_cost
+from spirits_tui.runtime.readiness import missing_downloads
+from spirits_tui.runtime.requirements import as_lines, requirements
+from spirits_tui.web.server.hosting import Hosting
+from spirits_tui.web.server.network import Network
+from spirits_tui.web.server.serving import host_class
+
+SECONDS_TO_LINGER = 5.0
+"""Once nothing is left to play, the command ends after nobody has been there for this long."""
+SECONDS_TO_LINGER_FOR_STRAGGLERS = 30.0
+"""The same, if someone has not been shown their result."""
+SECONDS_TO_LINGER_FOR_A_LINK = 600.0
+"""The same, if that result has a completion link, without which they may go unpaid."""
+SECONDS_BETWEEN_LOOKS = 0.25
+
+
+def host_without_console(
+    plan: Plan, terms: Terms, folder: Path | None, pool: ModelPool, network: Network, paused: bool
+) -> None:
+    """Host a class until it is over and everyone has left. A group starts when it is full."""
+    if missing_downloads(plan.settings.models):
+        say(as_lines(requirements(plan)))
+    hostings: list[Hosting] = []
+
+    async def host_and_close_pool() -> None:
+        async with pool, AsyncExitStack() as stack:
+            with progress_display() as display:
+                opening = host_class(
+                    plan,
+                    terms,
+                    folder,
+                    pool,
+                    network,
+                    starts_when_full=True,
+                    paused=paused,
+                    on_loading=lambda seat, update: display.show_preparation(
+                        plan.settings.seat(seat).short_name, update
+                    ),
+                )
+                hosting = await stack.enter_async_context(opening)
+            hostings.append(hosting)
+            print_result([hosting.join_url, "\n"])
+            _introduce(hosting)
+            await _report_until_deserted(hosting)
+
+    try:
+        run_until_signal(host_and_close_pool())
+    finally:
+        for hosting in hostings:
+            say(closing_message(hosting))
+    classroom = hostings[0].classroom
+    if classroom.disk_problem or (not classroom.is_ended and _stopped_groups(hostings[0])):
+        raise typer.Exit(STOPPED)
+    print(classroom.folder)
+
+
+def closing_message(hosting: Hosting) -> str:
+    """Say where a class's files are, what it cost, and how to carry on."""
+    classroom = hosting.classroom
+    finished = sum(group.is_finished for group in classroom.groups)
+    started = sum(group.run is not None for group in classroom.groups)
+    lines = [
+        f"{finished} of {counted(started, 'group')} finished. The class is in {classroom.folder}, "
+        f"with names and points in {PEOPLE_LIST}."
+    ]
+    cost = describe_cost(classroom.meter.bill, classroom.budget)
+    if cost:
+        lines.append(f"Cost: {cost}.")
+    if classroom.disk_problem:
+        lines.append(classroom.disk_problem)
+    purpose = "open its debrief again" if classroom.is_over else "carry on"
+    lines.append(f"To {purpose}, repeat the command with --out {classroom.folder}")
+    return "\n".join(lines)
+
+
+def _introduce(hosting: Hosting) -> None:
+    classroom = hosting.classroom
+    settings = classroom.header.settings
+    groups = "groups as needed"
+    if classroom.terms.groups != "auto":
+        groups = counted(classroom.terms.groups, "group")
+    say(f"{settings.lineup}: {groups}, {settings.periods} periods, seed {settings.seed}")
+    if not classroom.is_new:
+        say(f"The class in {classroom.folder} carries on.")
+    if not classroom.is_over:
+        for sentence in describe_code_and_hosts([settings]):
+            say(sentence)
+        cost = expected_cost(classroom.header.plan)
+        if cost.high or cost.unpriced_seats:
+            say(f"Expected cost of each group: {cost}.")
+    if hosting.network.is_this_computer_only:
+        say("Only this computer can join. For phones, add --lan.")
+    say(f"The host's page, to keep to yourself: {hosting.host_url}")
+    say(f"The projector's page: {hosting.projector_url}")
+
+
+async def _report_until_deserted(hosting: Hosting) -> None:
+    classroom = hosting.classroom
+    hosting.on_notice = say
+    classroom.run_listeners.append(_report_update)
+    # Someone who opens a class that is over needs time to open its pages.
+    was_over_already = classroom.is_over
+    people_reported = len(classroom.roster.people)
+    troubles_reported: set[str] = set()
+
+    while hosting.presence.seconds_deserted < _seconds_to_linger(hosting, was_over_already):
+        await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+        # Names stay out of the output, which often ends up in a log.
+        for person in classroom.roster.people[people_reported:]:
+            say(f"group {person.group}, seat {person.seat}: a person joined")
+        people_reported = len(classroom.roster.people)
+
+        troubles = set(hosting.warnings())
+        for group in _stopped_groups(hosting):
+            assert group.problem
+            troubles.add(f"group {group.number} has stopped: {describe_problem(group.problem)}")
+        for trouble in sorted(troubles - troubles_reported):
+            say(trouble)
+        troubles_reported = troubles
+
+
+def _report_update(group: Group, update: RunUpdate) -> None:
+    if isinstance(update, PeriodCleared):
+        periods = group.settings.periods
+        say(f"group {group.number}, period {update.period}/{periods}: price {update.price:.2f}")
+    elif isinstance(update, Substitution):
+        say(
+            f"group {group.number}, period {update.period}, seat {update.seat}: {update.reason} at "
+            f"{update.forecasts[-1]:.2f}"
+        )
+
+
+def _stopped_groups(hosting: Hosting) -> list[Group]:
+    return [group for group in hosting.classroom.groups if group.problem]
+
+
+def _seconds_to_linger(hosting: Hosting, was_over_already: bool) -> float:
+    """Return for how long the class must be deserted before the command ends."""
+    classroom = hosting.classroom
+    if not classroom.is_over:
+        is_stuck = all(group.is_finished or group.problem for group in classroom.groups)
+        if is_stuck and not classroom.has_free_seat:
+            return SECONDS_TO_LINGER_FOR_STRAGGLERS
+        return math.inf
+
+    seated = {person for person in classroom.roster.people if not person.is_removed}
+    if seated <= hosting.presence.have_seen_the_end and not was_over_already:
+        return SECONDS_TO_LINGER
+    if classroom.terms.completion_url:
+        return SECONDS_TO_LINGER_FOR_A_LINK
+    return SECONDS_TO_LINGER_FOR_STRAGGLERS
