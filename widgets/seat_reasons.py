@@ -39,7 +39,8 @@ def _headline(state: RunState, seat_number: int, period: int, colours: Colours) 
     answers = state.seats[seat_number].answers
     answer = answers[period - 1]
     # The opening period may ask for two forecasts, and the last is the one that sets its price.
-    forecast = answer.forecasts[-1]
+    # Outside data may have none.
+    forecast = answer.forecasts[-1] if answer.forecasts else math.nan
     target = state.settings.base_economy.periods_asked(period)[-1]
     forecast_text = NO_FORECAST if math.isnan(forecast) else f"{forecast:.2f} for {target}"
 

@@ -37,7 +37,7 @@ def _import_options(reading: dict[str, Any]) -> ImportOptions:
         if keyword not in known_keywords:
             raise InputError(f"share_run has no '{keyword}'. {suggest(keyword, known_keywords)}")
     labels = reading.get("labels")
-    converted = {
+    converted: dict[str, Any] = {
         "columns": reading.get("columns") or {},
         "missing": as_strings(reading.get("missing", ())),
         "labels": Path(labels).expanduser() if labels else None,

@@ -1,7 +1,12 @@
 """Reading one seat's justifications down the page."""
 
+from pathlib import Path
+
 import pytest
 
+from market.data.importing.options import ImportOptions
+from market.data.sources import load_states
+from spirits_tui.runtime.playback import Replay
 from tests.support.console import console, see
 from tests.support.scripted import Scripted, answer, new_run
 
@@ -43,3 +48,13 @@ async def test_the_list_grows_with_a_live_market(tmp_path):
         await pilot.press("space", "j")
         await see(pilot, "What it wrote", " for 7")
         assert pilot.app.screen._list.option_count == 6
+
+
+async def test_a_forecast_that_outside_data_lack_is_listed_as_none():
+    path = Path(__file__).parents[1] / "fixtures/cases/missed-forecast.csv"
+    [state] = load_states([path], ImportOptions(), lambda warning: None)
+    [number] = [n for n, seat in state.seats.items() if not all(a.forecasts for a in seat.answers)]
+    async with console(Replay(state, None, paused=True)).run_test(size=(140, 80)) as pilot:
+        await see(pilot, "paused")
+        await pilot.press("j", str(number))
+        await see(pilot, "What it wrote", "no forecast")

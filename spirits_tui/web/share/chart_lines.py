@@ -74,12 +74,12 @@ def _forecast_lines(state: RunState, last_target: int) -> list[Fields]:
 
 def moments_by_period(state: RunState) -> list[Fields]:
     """Return each period with something notable in it, with sentences and a label for the chart."""
-    events = []
+    events: list[tuple[int, str, str]] = []
     parent = state.header.parent
     if parent:
         events.append((parent.period, "fork", "the fork begins."))
     for moment in moments_of(state, len(state.prices)):
-        label = "bubble" if moment.kind == "start" else moment.kind
+        label: str = "bubble" if moment.kind == "start" else moment.kind
         events.append((moment.period, label, moment.words))
 
     labels = defaultdict(list)

@@ -87,7 +87,7 @@ def _folders_of(state: RunState) -> set[str]:
     all_settings = state.settings_history
     if state.header.parent:
         all_settings += [stage.settings for stage in state.header.parent.stages]
-    names = set()
+    names: set[str] = set()
     labels = {state.id, *state.labels.values()}
     for settings in all_settings:
         names.update(seat.model for seat in settings.seats)
