@@ -24,10 +24,12 @@ from spirits_tui.cli import (
     fetch,
     figure,
     files,
+    host,
     models,
     planning,
     play,
     probe,
+    share,
     study,
 )
 from spirits_tui.cli.common import BAD_INPUT, CRASHED, STOPPED, has_terminal
@@ -38,11 +40,13 @@ app.command()(play.run)
 app.command()(play.resume)
 app.command()(play.replay)
 app.command()(play.fork)
+app.command()(host.host)
 app.command()(analyse.analyse)
 app.command("analyze", hidden=True)(analyse.analyse)
 app.command()(analyse.compare)
 app.command()(analyse.report)
 app.command()(figure.figure)
+app.command()(share.share)
 app.command()(study.study)
 app.command()(planning.fit)
 app.command()(planning.power)
@@ -50,6 +54,7 @@ app.add_typer(probe.app, name="probe")
 app.command()(classify.classify)
 app.command()(files.export)
 app.command()(files.templates)
+app.command()(host.texts)
 app.command()(files.presets)
 app.command()(files.recorded)
 app.add_typer(models.app, name="models")

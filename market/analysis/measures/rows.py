@@ -43,7 +43,7 @@ YES_OR_NO = ("bubble", "bubble_mean", "speculative", "converged")
 # The columns that show what the verdict `speculative` rests on.
 SPEC_EVIDENCE = ("growth_rates", "speculative_p")
 # The ways in which the market can put another forecast in the place of a seat's.
-MARKS = ("capped", "repeated", "clipped")
+MARKS = ("capped", "repeated", "clipped", "filled")
 
 CENT = 0.01
 
