@@ -171,6 +171,8 @@ def _suggestion(name: str, catalogue: dict[str, Entry]) -> str:
         guesses = [f"{close_scheme}:{location}" for close_scheme in close_schemes]
     elif name.lower().endswith(".gguf"):
         return f"For a file, write gguf:{name}. "
+    elif name.lower().startswith("claude-"):
+        return f"For Claude, write anthropic:{name}. "
     else:
         guesses = difflib.get_close_matches(name.lower(), catalogue, 1)
     return f"Did you mean {guesses[0]}? " if guesses else ""

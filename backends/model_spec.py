@@ -12,6 +12,7 @@ from backends.record import Record
 Reasoning = Literal["off", "low", "medium", "high"]
 CacheType = Literal["f16", "q8_0", "q4_0"]
 WindowCache = Literal["full", "small"]
+ServiceTier = Literal["standard", "flex"]
 
 MAX_REPLY_TOKENS = 131_072
 
@@ -22,6 +23,8 @@ API_SETTINGS = (
     "base_url",
     "api_key_env",
     "upstream",
+    "thinking_summary",
+    "service_tier",
     "timeout",
     "retries",
     "requests_per_minute",
@@ -97,6 +100,16 @@ class ModelSpec(Record):
         exclude_if=not_,
         description="API: the one provider that OpenRouter may use, such as `deepinfra/fp8`.",
     )
+    thinking_summary: bool = Field(
+        default=False,
+        exclude_if=not_,
+        description="API: show summaries of an OpenAI model's thinking. It then takes no seed.",
+    )
+    service_tier: ServiceTier = Field(
+        default="standard",
+        exclude_if=lambda tier: tier == "standard",
+        description="API: `flex` halves the price at OpenAI and Google, but a call may wait long.",
+    )
     timeout: float = Field(
         default=300.0,
         gt=0,
@@ -112,7 +125,10 @@ class ModelSpec(Record):
     input_price: float | None = Field(
         default=None,
         ge=0,
-        description="API: US dollars a million prompt tokens, in place of genai-prices' figure.",
+        description=(
+            "API: US dollars a million prompt tokens in the standard tier, in place of "
+            "genai-prices' figure."
+        ),
     )
     output_price: float | None = Field(
         default=None, ge=0, description="API: US dollars a million output tokens."

@@ -23,6 +23,8 @@ from backends.record import Record
 
 Finish = Literal["stop", "length", "refusal", "blocked", "broken"]
 Preparation = Literal["downloading", "verifying", "converting", "building", "loading"]
+Unseen = Literal["thinking unseen", "queued or thinking"]
+"""What a model that hides its thinking is doing. In the flex tier, it may not have begun."""
 
 MAX_REPLY_CHARS = 1_000_000
 """The cap on thinking and answer together. It stops a server that ignores the limit in tokens."""
@@ -169,6 +171,8 @@ class Completion(Record):
     """The server's own name for the configuration that ran the model."""
     service_tier: str = Field(default="", exclude_if=not_)
     """The tier that was billed, as the server names it."""
+    thought_unseen: bool = Field(default=False, exclude_if=not_)
+    """True if the model thought, although neither `thinking` nor `usage` shows it."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -201,7 +205,7 @@ class Completion(Record):
 class Activity:
     """What a model is busy with while it produces no text, such as loading or waiting."""
 
-    name: Preparation | Literal["ready", "asked", "queued", "reading", "waiting"]
+    name: Preparation | Unseen | Literal["ready", "asked", "queued", "reading", "waiting"]
     progress: float | None = None
     seconds: float | None = None
 
@@ -246,6 +250,24 @@ class Tariff:
     """Whether to expect billed reasoning tokens."""
     max_tokens: int = field(default=0, compare=False)
     """The most output tokens that one reply can be billed for."""
+    cache_read: float | None = None
+    cache_write: float | None = None
+    """The prices of prompt tokens that are read from the cache and written to it.
+
+    They are `None` unless the seat asks the server to cache its instructions.
+    """
+    standard_factor: float = 1.0
+    """How many times as much a call costs if it is served in the standard tier after all."""
+
+    @property
+    def highest_input(self) -> float:
+        """The most that a prompt token can cost."""
+        return max(self.input, self.cache_write or 0.0) * self.standard_factor
+
+    @property
+    def highest_output(self) -> float:
+        """The most that an output token can cost."""
+        return self.output * self.standard_factor
 
     @property
     def is_free(self) -> bool:

@@ -93,6 +93,10 @@ def unhonoured_by_local_model(spec: ModelSpec, budget: int) -> tuple[Unhonoured,
     unhonoured = []
     if spec.json_schema:  # Schema mode exists only at an API.
         unhonoured.append(Unhonoured(setting="json_schema"))
+    if spec.thinking_summary:
+        unhonoured.append(Unhonoured(setting="thinking_summary"))
+    if spec.service_tier != "standard":
+        unhonoured.append(Unhonoured(setting="service_tier"))
 
     default_level = ModelSpec.model_fields["reasoning"].default
     has_chosen_level = spec.reasoning not in ("off", default_level)
@@ -114,8 +118,19 @@ def unhonoured_by_local_model(spec: ModelSpec, budget: int) -> tuple[Unhonoured,
 
 def contains_thinking(reply: Completion) -> bool:
     """Return whether the model thought, by its token counts, its thinking field or its text."""
-    if reply.usage and reply.usage.reasoning:
-        return True
+    return _reports_thinking(reply) or _shows_thinking(reply)
+
+
+def hides_thinking(reply: Completion) -> bool:
+    """Return whether the model thought, but the reply has no text of it."""
+    return _reports_thinking(reply) and not _shows_thinking(reply)
+
+
+def _reports_thinking(reply: Completion) -> bool:
+    return reply.thought_unseen or bool(reply.usage and reply.usage.reasoning)
+
+
+def _shows_thinking(reply: Completion) -> bool:
     return bool(reply.thinking.strip() or split_thinking(reply.text).thinking)
 
 

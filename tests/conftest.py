@@ -20,7 +20,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-KEY_AND_ADDRESS_PREFIXES = ("OPENAI_", "GEMINI_", "GOOGLE_", "SPIRITS_")
+KEY_AND_ADDRESS_PREFIXES = ("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "SPIRITS_")
 QUICK_TESTS = (
     "tests/market/",
     "tests/promises/",

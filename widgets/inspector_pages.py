@@ -10,11 +10,17 @@ from rich.text import Text
 from market.play.cost import describe_bill
 from market.record.bill import Bill
 from market.record.entries import Attempt
+from market.record.live import SeatView
 from market.record.state import RunState
 from market.seats.pinned import PinnedSettings
 from market.text import without_controls
 from widgets.colours import Colours
-from widgets.reply_text import answer_text, separate_thinking, thinking_text
+from widgets.reply_text import (
+    answer_text,
+    describe_unseen_thinking,
+    separate_thinking,
+    thinking_text,
+)
 
 Section = tuple[str, Text | str]
 """A title and a body."""
@@ -31,6 +37,9 @@ def reply(state: RunState, seat_number: int, period: int, colours: Colours) -> T
     if period_attempts:
         last_reply = period_attempts[-1].reply
         thinking, answer = separate_thinking(last_reply.thinking, last_reply.text)
+        view = SeatView.answered(seat, period)
+        if view.thought_unseen:
+            thinking = describe_unseen_thinking(view.reasoning_tokens)
     else:
         # Imported data, for one, have a justification but no attempts.
         thinking = ""

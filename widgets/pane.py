@@ -12,11 +12,23 @@ from market.record.live import SeatView
 from market.text import one_line, without_controls
 from widgets.colours import Colours, colours_of
 from widgets.drawn import CachedLinesWidget
-from widgets.reply_text import answer_text, separate_thinking, thinking_text
+from widgets.reply_text import (
+    answer_text,
+    describe_unseen_thinking,
+    separate_thinking,
+    thinking_text,
+)
 
 WARNING_STATUSES = ("retrying", "waiting", "capped", "repeated")
 FINAL_STATUSES = ("answered", "capped", "repeated", "clipped")
 """The statuses of a seat whose forecast for the period is settled."""
+UNSEEN_LINES = {
+    "thinking unseen": "Thinking unseen…",
+    "queued or thinking": "In the flex queue, or thinking unseen…",
+}
+"""What a pane says while its model shows nothing, by status."""
+MIN_HEIGHT_FOR_UNSEEN_LINE = 3
+"""A pane with fewer lines keeps them all for the seat's reasons."""
 TAIL_STEP = 1000
 """The characters by which the start of a streaming reply's visible tail moves at a time."""
 TITLE_OVERHEAD = 8
@@ -31,8 +43,10 @@ def describe_seat_status(view: SeatView) -> str:
     if view.status == "waiting" and view.waiting_until:
         seconds_left = max(0, math.ceil(view.waiting_until - time.monotonic()))
         return f"waiting {seconds_left} s"
-    if view.attempt > 1 and view.status in ("asked", "queued"):
+    if view.attempt > 1 and view.status in ("asked", "queued", *UNSEEN_LINES):
         return "retrying"
+    if view.status in UNSEEN_LINES:
+        return view.status.removesuffix(" unseen")  # The pane says the rest, and a name needs room.
     if view.progress is None:
         return view.status
     return f"{view.status} {view.progress:.0%}"
@@ -56,6 +70,15 @@ def _status_style(view: SeatView, status_text: str, colours: Colours) -> str:
     if view.status in FINAL_STATUSES:
         return f"bold {colours.price}"
     return colours.muted
+
+
+def _unseen_line(view: SeatView) -> str:
+    """Return the line that stands in for thinking that the model does not show, or ""."""
+    if view.status in UNSEEN_LINES:
+        return UNSEEN_LINES[view.status]
+    if view.thought_unseen:
+        return describe_unseen_thinking(view.reasoning_tokens)
+    return ""
 
 
 def _tail(text: str, min_length: int) -> str:
@@ -134,8 +157,10 @@ class SeatPane(CachedLinesWidget[SeatView]):
         # A reply can be very long, so only as much of it is styled as could fill the pane.
         cells = width * height
         thinking, answer = separate_thinking(_tail(view.thinking, cells), view.answer)
+        if view.status in UNSEEN_LINES:
+            thinking = answer = ""  # They are left from an attempt that failed.
         parts = [
-            thinking_text(_tail(thinking, cells), colours),
+            thinking_text(_tail(thinking, cells) or _unseen_line(view), colours),
             answer_text(_tail(answer, cells), colours.seat(self._colour_number), colours),
             note,
         ]
@@ -162,7 +187,7 @@ class SeatPane(CachedLinesWidget[SeatView]):
     def _draw_justification(
         self, view: SeatView, note: Text, width: int, height: int, colours: Colours
     ) -> list[Text]:
-        """Draw the seat's reasons from their first word, with the note below them.
+        """Draw the seat's reasons from their first word, with any unseen thinking and note below.
 
         The reasons are dimmed once the seat has been asked again, since they are then out of date.
         """
@@ -173,6 +198,10 @@ class SeatPane(CachedLinesWidget[SeatView]):
         lines = self._wrap(Text(reasons or "It gave no reasons.", style), width)
 
         note_lines = self._wrap(note, width)[:height] if note else []
+        unseen_line = thinking_text(_unseen_line(view), colours)
+        if unseen_line and height - len(note_lines) >= MIN_HEIGHT_FOR_UNSEEN_LINE:
+            unseen_line.truncate(width, overflow="ellipsis")
+            note_lines.insert(0, unseen_line)
         max_lines = height - len(note_lines)
         if 0 < max_lines < len(lines):
             last_line = lines[max_lines - 1]

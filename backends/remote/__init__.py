@@ -1,4 +1,4 @@
-"""Models behind HTTP: OpenAI, Gemini and OpenAI-compatible servers.
+"""Models behind HTTP: OpenAI, Anthropic, Gemini and OpenAI-compatible servers.
 
 A request passes through the modules in this order:
 
@@ -9,4 +9,6 @@ A request passes through the modules in this order:
 4. `failure` classifies an error. Then `refusals` changes the request, or `model` retries it, or
    `remedies` tells the user what to do.
 5. `prices` works out what the call cost.
+
+`flex` holds what is special about the half-price tier.
 """

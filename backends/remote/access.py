@@ -130,11 +130,16 @@ def _provider_key_variable(provider: Provider, needs_key: bool) -> str | None:
 def _misdirects_provider_key(endpoint: Endpoint) -> bool:
     """Return whether a key such as OPENAI_API_KEY would go to another server's `base_url`.
 
-    That is never allowed, even with the user's consent.
+    That is never allowed, even with the user's consent. A provider's own host is no other server,
+    even if it is called through another provider's API, as Anthropic's can be through OpenAI's.
     """
     if endpoint.is_default_address:
         return False
-    return any(endpoint.key_variable in provider.key_variables for provider in PROVIDERS.values())
+    for provider in PROVIDERS.values():
+        if endpoint.key_variable in provider.key_variables:
+            is_other_api = provider is not PROVIDERS[endpoint.scheme]
+            return not (is_other_api and _origin_of(endpoint.url) == _origin_of(provider.url))
+    return False
 
 
 def _origin_of(url: str) -> str:

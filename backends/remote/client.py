@@ -1,6 +1,7 @@
 """Builds the HTTP clients that all calls to a server go through."""
 
 import urllib.request
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from backends.protocol import BackendError
@@ -10,6 +11,14 @@ if TYPE_CHECKING:
     import httpx2
 
 CONNECT_TIMEOUT_SECONDS = 15
+HEADERS_FOR_OTHER_SERVERS = (
+    "host",
+    "accept",
+    "accept-encoding",
+    "content-type",
+    "content-length",
+    "user-agent",
+)
 
 
 def http_client(endpoint: Endpoint, **options: Any) -> "httpx2.AsyncClient":
@@ -36,6 +45,25 @@ def http_client(endpoint: Endpoint, **options: Any) -> "httpx2.AsyncClient":
             f"The proxy in {variables} cannot be used. Write it like http://HOST:PORT or "
             "socks5://HOST:PORT, or unset it."
         ) from None
+
+
+def sdk_client(endpoint: Endpoint, own_headers: Collection[str]) -> "httpx2.AsyncClient":
+    """Return a client for an SDK, which keeps the user's private headers from any other server.
+
+    SDKs add an organisation and custom headers from the environment, whatever the address.
+    `own_headers` are those that the SDK or its API cannot do without.
+    """
+
+    async def strip_private_headers(request: "httpx2.Request") -> None:
+        if endpoint.is_default_address:
+            return
+        for name in list(request.headers):
+            if name not in HEADERS_FOR_OTHER_SERVERS and name not in own_headers:
+                del request.headers[name]
+        if endpoint.key:
+            request.headers["authorization"] = f"Bearer {endpoint.key}"
+
+    return http_client(endpoint, event_hooks={"request": [strip_private_headers]})
 
 
 def native_client(endpoint: Endpoint, timeout: "httpx2.Timeout | float") -> "httpx2.AsyncClient":

@@ -19,16 +19,20 @@ class Deadline:
     - A call that has had no text yet gets a fresh limit whenever another reply at the same server
       ends, because it may have been queued behind that one.
 
-    `calls_in_flight` is shared by all calls to one server.
+    `calls_in_flight` is shared by all calls to one server. `queue_seconds` is added to the wait for
+    the first text, for a call that is expected to stand in a queue.
     """
 
-    def __init__(self, timeout: float, calls_in_flight: set["Deadline"]) -> None:
+    def __init__(
+        self, timeout: float, calls_in_flight: set["Deadline"], queue_seconds: float = 0.0
+    ) -> None:
+        self._queue_seconds = queue_seconds
         self._timeout = timeout
         self._calls_in_flight = calls_in_flight
         self._now = asyncio.get_running_loop().time
-        self._reply_deadline = self._now() + TIMEOUTS_PER_REPLY * timeout
-        self._timer = asyncio.timeout_at(self._reply_deadline)
         self._has_text = False
+        self._reply_deadline = self._now() + self._seconds_allowed
+        self._timer = asyncio.timeout_at(self._reply_deadline)
         # A call is extended at most once for each call that can have been ahead of it. Otherwise
         # a hung call would live for as long as the other seats kept getting replies.
         self._max_extensions = 0
@@ -57,9 +61,15 @@ class Deadline:
         else:
             self._set_timer(self._reply_deadline)
 
+    @property
+    def _seconds_allowed(self) -> float:
+        """How long the first text may take or, once it has come, the rest of the reply."""
+        seconds = TIMEOUTS_PER_REPLY * self._timeout
+        return seconds if self._has_text else seconds + self._queue_seconds
+
     def _timeout_failure(self) -> CallFailed:
         if self._timer.when() == self._reply_deadline:
-            seconds = TIMEOUTS_PER_REPLY * self._timeout
+            seconds = self._seconds_allowed
             return CallFailed(f"there was no whole reply in {seconds:g} s", cause="slow")
         return CallFailed(f"the reply stalled (timeout is {self._timeout:g} s)", cause="stalled")
 
@@ -82,7 +92,7 @@ class Deadline:
             self._restart()
 
     def _restart(self) -> None:
-        self._reply_deadline = self._now() + TIMEOUTS_PER_REPLY * self._timeout
+        self._reply_deadline = self._now() + self._seconds_allowed
         self._set_timer(self._reply_deadline)
 
     def _set_timer(self, when: float) -> None:

@@ -26,11 +26,12 @@ from backends.protocol import (
     Tariff,
     allow_every_call,
 )
+from backends.remote import flex
 from backends.remote.deadline import Deadline
 from backends.remote.failure import CallFailed, Cause, describe_failure
 from backends.remote.limit import SharedLimit
 from backends.remote.parameters import Parameters, Refusal
-from backends.remote.prices import cost_of_call
+from backends.remote.prices import cost_of_call, range_if_tier_is_unknown
 from backends.remote.refusals import RefusalTracker
 from backends.remote.remedies import remedy_for
 from backends.remote.route import Route
@@ -83,11 +84,12 @@ class RemoteModel:
         """Return one reply, and await `before_call` before the first call and every retry."""
         refusals = RefusalTracker(self._entry.location, self._confirmed_refusals)
         failure_counts = Counter[Cause]()
+        capacity_wait = flex.CapacityWait()
         while True:
             await before_call()
             parameters = self._route.parameters(refusals.in_force)
             await self._limit.wait_for_turn(self._spec.requests_per_minute, report)
-            report(Activity("asked"))
+            report(self._activity_until_text(parameters))
             start_time = time.monotonic()
             draft, failure = await self._call_once(request, parameters, report)
 
@@ -99,8 +101,13 @@ class RemoteModel:
                 return self._build_completion(request, draft, parameters)
             if failure.cause == "blocked":
                 return self._build_blocked_completion(request, draft, parameters, failure)
-            # A request without the refused parameter is sent at once, and uses up no retry.
-            if refusals.adapt(failure, parameters):
+            if flex.is_sent(parameters.sent) and flex.was_turned_away(failure, draft):
+                await self._wait_for_capacity(capacity_wait, failure, report)
+                continue
+            # A request without the refused parameter is sent at once, and uses up no retry. A
+            # reply that had begun was not refused, and what it cost must be reported below.
+            has_begun = draft.usage or draft.length
+            if not has_begun and refusals.adapt(failure, parameters):
                 continue
 
             # A rate limit counts against `retries` only while no seat at all gets through.
@@ -126,11 +133,36 @@ class RemoteModel:
             else:
                 await asyncio.sleep(delay)
 
+    def _activity_until_text(self, parameters: Parameters) -> Activity:
+        """Return what the model is doing from the moment of a call until its first text."""
+        may_be_queued = flex.is_sent(parameters.sent)
+        if self._route.thinks_unseen(parameters):
+            return Activity("queued or thinking" if may_be_queued else "thinking unseen")
+        return Activity("queued" if may_be_queued else "asked")
+
+    async def _wait_for_capacity(
+        self, wait: flex.CapacityWait, failure: CallFailed, report: Report
+    ) -> None:
+        """Back off after the flex tier has turned a call away, or give up if that goes on.
+
+        This is the tier's normal working. So it uses up no retry, and holds up no other seat.
+        """
+        wait.record_refusal()
+        reason = describe_failure(failure, self._endpoint)
+        if wait.is_over:
+            report(Fault(reason, retry_in=0.0, usage=None, cost=0.0))
+            raise BackendError(f"{self._entry.name}: {reason}. {flex.OUT_OF_PATIENCE}")
+        asked_delay = min(failure.delay or 0.0, flex.QUEUE_SECONDS)
+        delay = max(asked_delay, _backoff(wait.refusals))
+        report(Fault(reason, retry_in=delay, usage=None, cost=0.0))
+        await asyncio.sleep(delay)
+
     async def _call_once(
         self, request: Request, parameters: Parameters, report: Report
     ) -> tuple[Draft, CallFailed | None]:
         """Make one call. Return what arrived, and the failure if the reply is not complete."""
-        deadline = Deadline(self._spec.timeout, self._calls_in_flight)
+        queue_seconds = flex.QUEUE_SECONDS if flex.is_sent(parameters.sent) else 0.0
+        deadline = Deadline(self._spec.timeout, self._calls_in_flight, queue_seconds)
 
         def on_delta(delta: Delta) -> None:
             deadline.on_delta(delta)
@@ -192,19 +224,31 @@ class RemoteModel:
         # Every text from the server goes into the run file, so none may hold the key.
         hide_key = self._endpoint.hide_key
         distinct_notes = dict.fromkeys(hide_key(note) for note in draft.notes)
+        service_tier = hide_key(draft.service_tier)
+        ignored = draft.ignored + flex.served_in_another_tier(parameters.sent, service_tier)
+        cost_range = range_if_tier_is_unknown(draft, self._route)
         return Completion(
             text=hide_key(draft.text),
             thinking=hide_key(draft.thinking),
             finish=draft.finish,
             model=hide_key(draft.model) or self._entry.location,
             usage=draft.usage,
-            cost=cost_of_call(draft, self._route),
+            cost=None if cost_range else cost_of_call(draft, self._route),
+            cost_range=cost_range,
             notes=tuple(distinct_notes),
-            unhonoured=self._route.unhonoured(parameters, draft.model, draft.ignored),
+            unhonoured=self._route.unhonoured(parameters, draft.model, ignored),
             served_by=hide_key(draft.served_by),
             fingerprint=hide_key(draft.fingerprint),
-            service_tier=hide_key(draft.service_tier),
+            service_tier=service_tier,
+            thought_unseen=self._thought_without_a_trace(draft, parameters),
         )
+
+    def _thought_without_a_trace(self, draft: Draft, parameters: Parameters) -> bool:
+        """Return whether the model thought, although the reply has no text or count of that."""
+        if draft.thinking.strip() or (draft.usage and draft.usage.reasoning):
+            return False
+        was_not_counted = draft.usage is None and draft.length > 0
+        return draft.has_thought or (was_not_counted and self._route.thinks_unseen(parameters))
 
     def _add_warnings(self, request: Request, draft: Draft, parameters: Parameters) -> None:
         """Add notes to the draft for problems that the server does not report as errors."""
@@ -256,6 +300,8 @@ class RemoteModel:
 def _identity_of(route: Route) -> Identity:
     """Return what the run file records about this model and how it is sampled."""
     sent = route.parameters().sent
+    # The tier does not shape a reply, and may change in mid-run. Each reply records its own.
+    sent.pop("service_tier", None)
     identity: Identity = {
         "backend": route.entry.scheme,
         "source": route.entry.source,
@@ -273,6 +319,10 @@ def _retry_delay(failure: CallFailed, failures_in_a_row: int) -> float:
     """Return the delay that the server asked for, or else an exponential backoff with jitter."""
     if failure.delay is not None:
         return failure.delay
+    return _backoff(failures_in_a_row)
+
+
+def _backoff(failures_in_a_row: int) -> float:
     backoff = min(FIRST_BACKOFF * 2.0 ** (failures_in_a_row - 1), MAX_BACKOFF)
     return backoff * random.uniform(1 - BACKOFF_JITTER, 1 + BACKOFF_JITTER)
 

@@ -17,10 +17,14 @@ MAX_NAME_CHARS = 200
 
 async def read_response(response: httpx2.Response, draft: Draft) -> None:
     """Read a reply into `draft`, whether it comes as server-sent events or as one JSON body."""
-    if response.headers.get("content-type", "").startswith("text/event-stream"):
+    if is_event_stream(response):
         await _read_stream(response, draft)
     else:
         await _read_whole_body(response, draft)
+
+
+def is_event_stream(response: httpx2.Response) -> bool:
+    return response.headers.get("content-type", "").startswith("text/event-stream")
 
 
 async def _read_stream(response: httpx2.Response, draft: Draft) -> None:
@@ -51,9 +55,9 @@ def _read_chunk(chunk: Mapping[str, Any], draft: Draft) -> None:
     """Add one event of a stream, or a whole body, to the draft."""
     # These come first, so that a chunk with an error still tells what was billed.
     draft.model = str(chunk.get("model") or draft.model)
-    draft.fingerprint = _name_field(chunk, "system_fingerprint") or draft.fingerprint
-    draft.served_by = _name_field(chunk, "provider") or draft.served_by
-    draft.service_tier = _name_field(chunk, "service_tier") or draft.service_tier
+    draft.fingerprint = name_field(chunk, "system_fingerprint") or draft.fingerprint
+    draft.served_by = name_field(chunk, "provider") or draft.served_by
+    draft.service_tier = name_field(chunk, "service_tier") or draft.service_tier
     usage = chunk.get("usage")
     if usage:
         draft.usage = _read_usage(usage)
@@ -89,7 +93,7 @@ def _finish_reason(choice: Mapping[str, Any]) -> str:
     return reason
 
 
-def _name_field(chunk: Mapping[str, Any], key: str) -> str:
+def name_field(chunk: Mapping[str, Any], key: str) -> str:
     """Return a field that should hold a short name, or "" if it holds no string."""
     name = chunk.get(key)
     return name[:MAX_NAME_CHARS] if isinstance(name, str) else ""

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from backends.protocol import Unhonoured
-from backends.remote.parameters import sent_but_ignored
+from backends.remote.claude import is_claude, is_claude_without_sampling
+from backends.remote.parameters import DEFAULT_TEMPERATURE, sent_but_ignored
 from backends.remote.wire import Draft
 
 IGNORED_BY_OLLAMA = ("top_k", "min_p", "chat_template_kwargs")
@@ -46,6 +47,8 @@ FAMILIES = {
 }
 """The keys are patterns for the start of a model's name. The first that matches is used."""
 UNKNOWN_FAMILY = ModelFamily("none", "always", None)
+WITHOUT_FLEX = re.compile(r"gpt-[34]|gpt-5-(chat|pro)|o1|o3-(mini|pro)")
+"""Matches the start of the names of the models that have no flex tier."""
 
 
 def family_of(model: str) -> ModelFamily | None:
@@ -84,17 +87,33 @@ def ignored_according_to_reply(
     is_from_anthropic = _came_from_anthropic(draft, headers)
     if is_from_anthropic:
         names += IGNORED_BY_ANTHROPIC
-    elif bare_name.startswith("claude-"):  # Claude takes no seed, through any API.
+    elif is_claude(bare_name):  # Claude takes no seed, through any API.
         names.append("seed")
 
+    temperature = sent.get("temperature", DEFAULT_TEMPERATURE)
+    if is_claude_without_sampling(bare_name):
+        names += ["top_p", "top_k", "min_p"]
+        if temperature != DEFAULT_TEMPERATURE:
+            names.append("temperature")
+
     ignored = sent_but_ignored(names, sent)
-    temperature = sent.get("temperature", 0)
-    if is_from_anthropic and temperature > ANTHROPIC_MAX_TEMPERATURE:
+    is_capped = is_from_anthropic and temperature > ANTHROPIC_MAX_TEMPERATURE
+    if is_capped and "temperature" not in names:
         capped = Unhonoured(
             setting="temperature", asked=temperature, used=ANTHROPIC_MAX_TEMPERATURE, ignored=True
         )
         ignored.append(capped)
     return ignored
+
+
+def note_on_anthropic(draft: Draft, headers: Mapping[str, str]) -> list[str]:
+    """Return advice for the user if Anthropic's OpenAI-compatible endpoint answered."""
+    if not _came_from_anthropic(draft, headers):
+        return []
+    return [
+        "Anthropic's OpenAI-compatible endpoint ignores reasoning and json_schema, and caches "
+        f"nothing. For those, name the model as anthropic:{draft.model or 'MODEL'}."
+    ]
 
 
 def _came_from_anthropic(draft: Draft, headers: Mapping[str, str]) -> bool:

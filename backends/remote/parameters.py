@@ -22,6 +22,8 @@ DEFAULT_TEMPERATURE = 1.0
 Effort = str | int
 """A level of reasoning such as "low", or a thinking budget in tokens."""
 EFFORTS_WITHOUT_THINKING: tuple[Effort, ...] = ("none", "minimal", 0)
+THINKING_BUDGETS = {"low": 1024, "medium": 8192, "high": 24_576}
+"""The tokens of thinking for each level, for a model that takes a number and no level."""
 
 
 class Refusal(NamedTuple):
@@ -58,6 +60,16 @@ class Parameters:
                 self.sent[name] = value
             else:
                 self.leave_out(name)
+
+    def withdraw(self, *names: str) -> None:
+        """Take back parameters that turn out not to go with a later one."""
+        for name in names:
+            self.sent.pop(name, None)
+
+    def send_service_tier(self) -> None:
+        """Send the seat's tier. The standard one is what a request without any gets."""
+        if self.spec.service_tier != "standard":
+            self.send(service_tier=self.spec.service_tier)
 
     def leave_out(self, name: str) -> None:
         """Record a parameter as not honoured, even if the seat left it at its default."""
@@ -139,6 +151,8 @@ class Parameters:
             "thinking_budget": spec.thinking_budget is not None,
             "json_schema": spec.json_schema,
             "upstream": spec.upstream is not None,
+            "thinking_summary": spec.thinking_summary,
+            "service_tier": spec.service_tier != "standard",
         }
         return [name for name, requested in is_requested.items() if requested]
 

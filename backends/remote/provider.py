@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from backends.catalogue import PROVIDER_PACKAGE
 from backends.protocol import Unhonoured
@@ -10,6 +11,16 @@ from backends.remote.endpoint import Endpoint
 from backends.remote.parameters import Parameters, sent_but_ignored
 from backends.remote.servers import Server
 from backends.remote.wire import Wire
+
+
+class CacheFactors(NamedTuple):
+    """What a token costs to read from the cache and to write to it, as multiples of its price."""
+
+    read: float = 1.0
+    write: float = 1.0
+
+
+NO_CACHE_FACTORS = CacheFactors()
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,12 @@ class Provider:
     """Returns the parameters that the named model ignores, through whatever API it is called."""
     is_third_party: Callable[[str, Endpoint], bool] = lambda model, endpoint: False
     """Returns whether the named model is served by another program that speaks this API."""
+    hides_thinking: bool = False
+    """Whether the provider's models show none of their thinking without `thinking_summary`."""
+    cache_factors: CacheFactors = NO_CACHE_FACTORS
+    """These apply to a seat's own `input_price`. The price tables have their own figures."""
+    sdk_adds_version: bool = False
+    """Whether the SDK adds a path such as /v1, so that `base_url` must not end in it."""
 
 
 PROVIDERS = Registry[Provider](PROVIDER_PACKAGE, "PROVIDER")

@@ -13,12 +13,13 @@ from backends.remote.parameters import Parameters, Refusal
 REFUSAL_STATUSES = (400, 422, 500)
 """500 is among them because llama-server answers so when a chat template refuses a role."""
 MIN_HALVED_TOKEN_LIMIT = 512
-NEVER_DROPPED = ("upstream",)
-"""Without `upstream`, the prompts could go to a provider that the user has ruled out."""
+NEVER_DROPPED = ("upstream", "service_tier", "thinking_summary")
+"""Without these, the prompts could go to a provider that the user has ruled out, cost twice as
+much, or go through another API."""
 
 PARAMETER_PATTERNS = {
-    "reasoning": r"reasoning|thinking|\bthink\b",
-    "json_schema": r"schema|response_?format|json mode|mime_?type",
+    "reasoning": r"reasoning|thinking|\bthink\b|\beffort\b",
+    "json_schema": r"schema|response_?format|(output_config|text)\.format|json mode|mime_?type",
     "system": r"system[ _]?(role|message|prompt|instruction)|developer instruction"
     r"|['\"`]system['\"`]|role:? system|must alternate|only user and assistant roles",
     "chat_template_kwargs": r"chat_template_kwargs|enable_thinking",

@@ -17,6 +17,15 @@ RETRYABLE_CLIENT_ERRORS = (
 REMEDIES: dict[Cause, str] = {
     "account": "The provider has limited this account under its use policy. Contact its support.",
     "credit": "The credit is spent: add some, then carry on.",
+    "spend limit": "The account has reached its spending limit: raise it, or carry on later.",
+    "tier": (
+        "This model or account cannot use the flex tier. To pay the full price, set this seat's "
+        "service_tier=standard."
+    ),
+    "summary": (
+        "OpenAI gives summaries only for some models, and may want a verified organisation. To go "
+        "without them, set this seat's thinking_summary=false."
+    ),
     "daily quota": "The daily quota is spent: carry on later, or raise it.",
     "no quota": (
         "This key has no quota at all for the model, so waiting will not help. Turn on billing for "
@@ -63,7 +72,7 @@ def remedy_for(failure: CallFailed, route: Route, parameters: Parameters) -> str
         return REMEDIES["daily quota"]
 
     if failure.status == HTTPStatus.NOT_FOUND or failure.cause == "route":
-        return _remedy_for_not_found(route)
+        return _remedy_for_not_found(route, parameters)
     if failure.status == HTTPStatus.FORBIDDEN:
         return (
             "The server forbids this request. Check that your account and region may use the model."
@@ -90,9 +99,19 @@ def _is_fault_of_request(status: int | None) -> bool:
     return 300 <= status < 500 or status == HTTPStatus.NOT_IMPLEMENTED
 
 
-def _remedy_for_not_found(route: Route) -> str:
+def _remedy_for_not_found(route: Route, parameters: Parameters) -> str:
     if route.spec.upstream:
         return f"Check the model's name, and that the upstream '{route.spec.upstream}' serves it."
     if route.endpoint.host.endswith(".azure.com"):
         return "Check that the model's name is the deployment's, and base_url ends in /openai/v1."
-    return route.entry.retirement() or "Check the model's name, and that any base_url ends in /v1."
+    retirement = route.entry.retirement()
+    if retirement:
+        return retirement
+    if "thinking_summary" in parameters.sent:
+        return (
+            "Check the model's name, and that any base_url ends in /v1 and serves the Responses "
+            "API, which thinking_summary needs."
+        )
+    if route.provider.sdk_adds_version:
+        return "Check the model's name, and that any base_url does not end in a version, like /v1."
+    return "Check the model's name, and that any base_url ends in /v1."

@@ -54,6 +54,11 @@ class Route:
         self.provider.choose(parameters, self.entry.location, self.server)
         return parameters
 
+    def thinks_unseen(self, parameters: Parameters) -> bool:
+        """Return whether the model is asked to think, but will show none of it."""
+        is_hidden = self.provider.hides_thinking and "thinking_summary" not in parameters.sent
+        return is_hidden and parameters.asks_for_thinking and not self.is_third_party
+
     def unhonoured(
         self, parameters: Parameters, answered_by: str = "", ignored: Iterable[Unhonoured] = ()
     ) -> tuple[Unhonoured, ...]:

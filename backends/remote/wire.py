@@ -83,6 +83,8 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     ignored: list[Unhonoured] = field(default_factory=list)
     """The parameters that the server accepted, but that the reply shows to have had no effect."""
+    has_thought: bool = False
+    """Whether the server has announced some thinking, with or without its text."""
     _answer: io.StringIO = field(default_factory=io.StringIO)
     _thinking: io.StringIO = field(default_factory=io.StringIO)
 
@@ -112,6 +114,12 @@ class Draft:
             self.finish = "length"
             self.notes.append(f"A reply was cut off at {MAX_REPLY_CHARS:,} characters.")
             raise CallFailed("the reply was far too long")
+
+    def start_thought(self) -> None:
+        """Note that a block of thinking begins, and set it apart from any earlier one."""
+        self.has_thought = True
+        if self._thinking.tell():
+            self.write("thinking", "\n\n")
 
     def end(self, reason: str, if_unknown: Finish = "stop") -> None:
         """Record the server's finish reason, or raise `CallFailed` if it means a failure.

@@ -14,8 +14,11 @@ SCHEMA_TOKENS = 100
 
 
 def max_cost(request: Request, tariff: Tariff) -> float:
-    """Return the most that a call can cost, which is when its reply reaches `max_tokens`."""
-    return _max_prompt_cost(request, tariff) + tariff.max_tokens * tariff.output
+    """Return the most that a call can cost, which is when its reply reaches `max_tokens`.
+
+    That is at the highest prices: those of writing to the cache, and of the standard tier.
+    """
+    return _max_prompt_cost(request, tariff) + tariff.max_tokens * tariff.highest_output
 
 
 def range_of_reply(request: Request, reply: Completion, tariff: Tariff) -> CostRange:
@@ -32,7 +35,7 @@ def range_of_reply(request: Request, reply: Completion, tariff: Tariff) -> CostR
         output_tokens = tariff.max_tokens
     else:
         output_tokens = min(_max_tokens_in(reply.text), tariff.max_tokens)
-    most = _max_prompt_cost(request, tariff) + output_tokens * tariff.output
+    most = _max_prompt_cost(request, tariff) + output_tokens * tariff.highest_output
     return CostRange(least=least, most=max(least, most))
 
 
@@ -56,12 +59,13 @@ def range_of_failure(
 def _min_cost_of_text(request: Request, reply_chars: int, tariff: Tariff) -> float:
     """Return a low estimate for the prompt and the text that came back, from their lengths."""
     prompt_chars = sum(len(message.content) for message in request.messages)
-    return (prompt_chars * tariff.input + reply_chars * tariff.output) / TERSE.chars_per_token
+    input_price = tariff.input if tariff.cache_read is None else tariff.cache_read
+    return (prompt_chars * input_price + reply_chars * tariff.output) / TERSE.chars_per_token
 
 
 def _max_prompt_cost(request: Request, tariff: Tariff) -> float:
     tokens = sum(_max_tokens_in(message.content) for message in request.messages)
-    return (tokens + SCHEMA_TOKENS) * tariff.input
+    return (tokens + SCHEMA_TOKENS) * tariff.highest_input
 
 
 def _max_tokens_in(text: str) -> int:

@@ -27,12 +27,17 @@ class TokenAssumptions(NamedTuple):
     """Tokens in the answer."""
     reasoning: int
     """Tokens of reasoning at medium effort, for a model that reasons."""
+    cache_hits: float
+    """The share of calls that find their instructions in the cache, for a seat that asks for it.
+
+    The other calls write them to it, which costs more than not caching them.
+    """
 
 
 # An estimate runs from the first of these to the last.
-TERSE = TokenAssumptions(chars_per_token=4.0, answer=60, reasoning=100)
-USUAL = TokenAssumptions(chars_per_token=3.0, answer=200, reasoning=1000)
-WORDY = TokenAssumptions(chars_per_token=2.3, answer=500, reasoning=5000)
+TERSE = TokenAssumptions(chars_per_token=4.0, answer=60, reasoning=100, cache_hits=1.0)
+USUAL = TokenAssumptions(chars_per_token=3.0, answer=200, reasoning=1000, cache_hits=0.5)
+WORDY = TokenAssumptions(chars_per_token=2.3, answer=500, reasoning=5000, cache_hits=0.0)
 
 REASONING_SCALE = {"off": 0.4, "low": 0.4, "medium": 1.0, "high": 3.0}
 """Reasoning tokens at each effort, as a multiple of those at medium.
@@ -132,19 +137,34 @@ def call_cost(
     messages = conversation.longest(settings.model_copy(update={"periods": period}), number)
     written_tokens = sum(len(message.content) for message in messages) / assumed.chars_per_token
     quoted_tokens = conversation.quoted_replies(period) * assumed.answer
-    return tokens_cost(written_tokens + quoted_tokens, seat, tariff, assumed)
+    instruction_tokens = len(messages[0].content) / assumed.chars_per_token
+    return tokens_cost(written_tokens + quoted_tokens, seat, tariff, assumed, instruction_tokens)
 
 
 def tokens_cost(
-    prompt: float, seat: ModelSettings, tariff: Tariff, assumed: TokenAssumptions
+    prompt: float,
+    seat: ModelSettings,
+    tariff: Tariff,
+    assumed: TokenAssumptions,
+    instructions: float | None = None,
 ) -> float:
-    """Estimate the cost of one call whose prompt has `prompt` tokens."""
+    """Estimate the cost of one call whose prompt has `prompt` tokens.
+
+    `instructions` says how many of them can be cached. Without it, all are taken to be.
+    """
     output_tokens: float = assumed.answer
     if tariff.thinks:
         output_tokens += assumed.reasoning * REASONING_SCALE[seat.reasoning]
     if seat.max_tokens:
         output_tokens = min(output_tokens, seat.max_tokens)
-    return prompt * tariff.input + output_tokens * tariff.output
+    cost = prompt * tariff.input + output_tokens * tariff.output
+    if tariff.cache_read is None or tariff.cache_write is None:
+        return cost
+
+    hits = assumed.cache_hits
+    cached_price = hits * tariff.cache_read + (1 - hits) * tariff.cache_write
+    cached_tokens = prompt if instructions is None else instructions
+    return cost + cached_tokens * (cached_price - tariff.input)
 
 
 def estimate_cost(

@@ -143,7 +143,7 @@ class _Payment:
         """Settle the call that gave `reply`, and return the reply with a cost or a cost range."""
         if reply.cost is None and self._tariff.is_free:
             reply = reply.model_copy(update={"cost": 0.0})
-        elif reply.cost is None:
+        elif reply.cost is None and reply.cost_range is None:
             cost_range = charges.range_of_reply(self._request, reply, self._tariff)
             reply = reply.model_copy(update={"cost_range": cost_range})
         self.settle(Bill.of(reply))

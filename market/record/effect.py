@@ -8,7 +8,13 @@ from collections.abc import Iterable, Mapping
 
 from backends.protocol import Identity, Unhonoured
 
-TRANSPORT_PARAMETERS = ("stream", "stream_options", "max_completion_tokens")
+TRANSPORT_PARAMETERS = (
+    "stream",
+    "stream_options",
+    "max_completion_tokens",
+    "cache_control",
+    "service_tier",
+)
 """Request parameters that a server can reject without any effect on its reply."""
 
 TOKEN_LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens")
@@ -16,7 +22,13 @@ TOKEN_LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens")
 
 SAMPLING_SETTINGS = ("temperature", "top_p", "top_k", "min_p", "thinking_budget", "max_tokens")
 
-RESOLVED_BY_BACKEND = (*SAMPLING_SETTINGS, "reasoning", "json_schema", "upstream")
+RESOLVED_BY_BACKEND = (
+    *SAMPLING_SETTINGS,
+    "reasoning",
+    "json_schema",
+    "upstream",
+    "thinking_summary",
+)
 """Settings that count only through the values that the backend reports in the model's identity."""
 
 LOCAL_ONLY_SETTINGS = ("grammar", "low_memory", "cache_type", "window_cache")

@@ -7,9 +7,10 @@ each seat's status, and the pace of the run.
 import time
 from collections import deque
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, get_args
 
-from backends.protocol import Activity, Delta
+from backends.protocol import Activity, Delta, Unseen
+from backends.thinking import hides_thinking
 from market.record.entries import (
     Asked,
     Attempt,
@@ -26,6 +27,7 @@ from market.record.state import RunState
 
 PERIODS_TIMED = 5
 """The pace is taken from this many recent periods, since prompts grow as a run goes on."""
+UNSEEN_STATUSES = get_args(Unseen)
 
 
 @dataclass
@@ -48,6 +50,10 @@ class SeatView:
     """When a wait will end, by `time.monotonic()`."""
     answered_by: str = ""
     """The model that gave the last reply, as its backend names it."""
+    thought_unseen: bool = False
+    """Whether the model thought before `answer`, and showed none of it."""
+    reasoning_tokens: int = 0
+    """How many tokens of thinking the server counted. It is 0 if it gave no count."""
 
     @classmethod
     def answered(cls, seat: SeatState, period: int) -> Self:
@@ -67,6 +73,11 @@ class SeatView:
             view.thinking = last_attempt.reply.thinking
             view.answer = last_attempt.reply.text
             view.answered_by = last_attempt.reply.model
+            # A local model hides nothing, though it counts the marks around an empty thought.
+            is_local = answer.occupant.model_file_sha256 is not None
+            view.thought_unseen = not is_local and hides_thinking(last_attempt.reply)
+            if last_attempt.reply.usage:
+                view.reasoning_tokens = last_attempt.reply.usage.reasoning
             if last_attempt.problem:
                 view.note = _describe_failure(last_attempt)
         return view
@@ -167,9 +178,12 @@ class Live:
             self._seats_with_old_text.remove(seat)
             view.thinking = view.answer = ""
             view.forecasts = ()
+            view.thought_unseen = view.status in UNSEEN_STATUSES
+            view.reasoning_tokens = 0
         view.progress = None
         if delta.kind == "thinking":
             view.status = "thinking"
+            view.thought_unseen = False
             view.thinking += delta.text
         else:
             view.status = "answering"

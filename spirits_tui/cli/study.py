@@ -33,7 +33,7 @@ from spirits_tui.cli.play import open_console, opens_console
 from spirits_tui.runtime import studies
 from spirits_tui.runtime.code_and_hosts import describe_code_and_hosts
 from spirits_tui.runtime.consent import ConsentRequest
-from spirits_tui.runtime.estimates import study_estimates
+from spirits_tui.runtime.estimates import flex_saving, study_estimates
 from spirits_tui.runtime.readiness import market_readiness, retirements
 from spirits_tui.runtime.study_progress import StudyProgress
 
@@ -210,6 +210,9 @@ def _print_dry_run(folder: StudyFolder) -> None:
     print_table(Table(without_controls(folder.study.outline.name), tuple(rows[0]), rows))
 
     estimates = study_estimates(folder)
+    saving = flex_saving(folder)
+    if saving:
+        estimates["flex"] = saving
     print()
     for heading, words in estimates.items():
         print(f"{heading:<6} {words}")

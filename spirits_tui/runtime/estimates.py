@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from backends.catalogue import resolve
-from backends.remote.prices import tariff_for
+from backends.model_spec import ServiceTier
+from backends.remote.prices import tariff_for, uses_flex
 from market.play.cost import CostEstimate, estimate_cost
 from market.play.file_size import (
     LARGE_FILE_BYTES,
@@ -26,6 +27,8 @@ GPU_SPEED_UP = 15.0
 """A guess at how many times faster a local model is on a GPU than on this machine's CPU."""
 API_SECONDS_PER_PERIOD = 12.0
 """A guess at the length of a period with API seats, which are all asked at once."""
+FLEX_SECONDS_PER_PERIOD = 180.0
+"""The same with a seat in the flex tier, whose calls may each wait for minutes."""
 RULE_SECONDS_PER_PERIOD = 0.001
 
 # The factor by which a time may be too high or too low, for each source of an estimate.
@@ -48,7 +51,12 @@ class Pace(NamedTuple):
 def _pace_key(settings: MarketSettings) -> str:
     """Return the key under which the measured pace of such a market is kept in the preferences."""
     reasoning_levels = sorted({seat.reasoning for seat in settings.model_seats.values()})
-    return f"pace of {settings.lineup}, {settings.layout}, {'/'.join(reasoning_levels)}"
+    key = f"pace of {settings.lineup}, {settings.layout}, {'/'.join(reasoning_levels)}"
+    return f"{key}, flex" if _has_flex_seat(settings) else key
+
+
+def _has_flex_seat(settings: MarketSettings) -> bool:
+    return any(uses_flex(seat) for seat in settings.model_seats.values())
 
 
 def remember_pace(settings: MarketSettings, seconds_per_period: float | None) -> None:
@@ -73,7 +81,10 @@ def expected_pace(plan: Plan, gpu: bool) -> Pace:
         local_seconds /= GPU_SPEED_UP
     if not all(resolve(seat.model).is_local for seat in seats):
         # API seats answer while the local models work, so the slower of the two sets the pace.
-        return Pace(max(local_seconds, API_SECONDS_PER_PERIOD), GUESS_UNCERTAINTY)
+        api_seconds = (
+            FLEX_SECONDS_PER_PERIOD if _has_flex_seat(settings) else API_SECONDS_PER_PERIOD
+        )
+        return Pace(max(local_seconds, api_seconds), GUESS_UNCERTAINTY)
 
     # The benchmark says nothing about a GPU, nor about how long a model will choose to think.
     any_seat_thinks = any(resolve(seat.model).thinks and seat.reasoning != "off" for seat in seats)
@@ -113,12 +124,18 @@ def expected_time(
     return f"{time_range} (a guess until it has run here)"
 
 
-def expected_cost(plan: Plan, first_period: int = 1) -> CostEstimate:
+def expected_cost(
+    plan: Plan, first_period: int = 1, tier: ServiceTier | None = None
+) -> CostEstimate:
     """Return the likely cost in dollars of the periods from `first_period` on.
 
-    The first call with a paid model is slow, because it loads the table of prices.
+    With `tier`, it is what they would cost if every seat asked for that tier. The first call with a
+    paid model is slow, because it loads the table of prices.
     """
-    tariffs = {number: tariff_for(seat) for number, seat in plan.settings.model_seats.items()}
+    tariffs = {}
+    for number, seat in plan.settings.model_seats.items():
+        spec = seat.model_copy(update={"service_tier": tier}) if tier else seat
+        tariffs[number] = tariff_for(spec)
     return estimate_cost(plan.settings, plan.templates, tariffs, first_period)
 
 
@@ -166,6 +183,26 @@ def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
     return facts
 
 
+def flex_saving(study_folder: StudyFolder) -> str:
+    """Say what the flex tier would save, or does save, on the rest of a study. It may be empty."""
+    unfinished = _unfinished_runs(study_folder)
+    as_set = _cost_of_runs(unfinished)
+    in_flex = _cost_of_runs(unfinished, "flex")
+    if in_flex.high < as_set.high:
+        return (
+            f"--set service_tier=flex would save {_difference(as_set, in_flex)}, but each call may "
+            "wait up to 15 minutes"
+        )
+    in_standard = _cost_of_runs(unfinished, "standard")
+    if as_set.high < in_standard.high:
+        return f"saves {_difference(in_standard, as_set)}, which the cost above allows for"
+    return ""
+
+
+def _difference(dearer: CostEstimate, cheaper: CostEstimate) -> CostEstimate:
+    return CostEstimate(dearer.low - cheaper.low, dearer.high - cheaper.high, unpriced_seats=0)
+
+
 def require_room_for_study(study_folder: StudyFolder) -> None:
     """Raise `InputError` if a run file would pass the size limit, or the runs fill the disk."""
     total_bytes = 0
@@ -188,13 +225,15 @@ def _unfinished_runs(study_folder: StudyFolder) -> Counter[tuple[Cell, int]]:
     return counts
 
 
-def _cost_of_runs(unfinished: Counter[tuple[Cell, int]]) -> CostEstimate:
+def _cost_of_runs(
+    unfinished: Counter[tuple[Cell, int]], tier: ServiceTier | None = None
+) -> CostEstimate:
     """Return the likely cost of finishing the runs that `_unfinished_runs` counted."""
     lows = []
     highs = []
     most_unpriced_seats = 0
     for (cell, next_period), runs in unfinished.items():
-        cost = expected_cost(cell.plan, next_period)
+        cost = expected_cost(cell.plan, next_period, tier)
         lows.append(cost.low * runs)
         highs.append(cost.high * runs)
         most_unpriced_seats = max(most_unpriced_seats, cost.unpriced_seats)

@@ -276,6 +276,10 @@ def _explain_unused_setting(spec: ModelSpec, unhonoured: Unhonoured) -> str:
             f"{name} is local, so json_schema changes nothing. For a local model, the setting "
             "`grammar` enforces the format of answers."
         )
+    if setting == "thinking_summary":
+        return f"{name} is local and shows all its thinking, so thinking_summary changes nothing."
+    if setting == "service_tier":
+        return f"{name} is local and free, so service_tier changes nothing."
     if unhonoured.used is not None:
         return (
             f"max_tokens leaves {name} less room to think than {setting} asks for: {unhonoured}. "
@@ -294,6 +298,8 @@ def _about_unused_api_settings(name: str, reply: Completion) -> list[str]:
         notices.append(f"{name} does not accept, so was not sent: {', '.join(unsent)}.")
     if ignored:
         notices.append(f"{reply.model} was sent, and ignores: {', '.join(ignored)}.")
+    if any(setting.setting == "service_tier" for setting in reply.unhonoured):
+        notices.append(f"{name} was not served in the flex tier, so its price is not halved.")
     return notices
 
 

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 import httpx2
 
 from backends.protocol import Request, Usage
+from backends.remote import flex
 from backends.remote.client import http_client
 from backends.remote.endpoint import Endpoint
 from backends.remote.failure import CallFailed, retry_after
 from backends.remote.parameters import (
     NON_REASONING_MAX_TOKENS,
     REASONING_MAX_TOKENS,
+    THINKING_BUDGETS,
     Parameters,
     temperature_unless_default,
 )
@@ -39,13 +41,15 @@ GEMINI_LEVELS = {"off": ("minimal", "low", "medium", "high")}
 GEMMA_LEVELS = {"off": ("minimal", "high"), "low": ("minimal",), "medium": ("high",)}
 
 # Gemini 2.5 takes a number of thinking tokens instead. Some of its models refuse a budget of 0.
-THINKING_BUDGETS = {"low": 1024, "medium": 8192, "high": 24_576}
 BUDGETS_FOR_REASONING_OFF = (0, 128, 512)
 
 # The most output tokens that the models can be asked for.
 GEMMA_3_TOKEN_CEILING = 8192
 GEMMA_TOKEN_CEILING = 32_768
 GEMINI_TOKEN_CEILING = 65_536
+
+FLEX_SERVER_TIMEOUT_SECONDS = 2 * flex.QUEUE_SECONDS
+"""How long Google is asked to keep a flex call, in its queue and while it answers."""
 
 
 def ignored_parameters(model: str) -> tuple[str, ...]:
@@ -82,6 +86,7 @@ def choose(parameters: Parameters, model: str, server: Server) -> None:
         _send_token_limit(parameters, REASONING_MAX_TOKENS, GEMMA_TOKEN_CEILING)
         return
 
+    parameters.send_service_tier()
     if model.startswith("gemini-2.5"):
         _send_thinking_budget(parameters)
     else:
@@ -182,6 +187,10 @@ def _generation_config(request: Request, sent: Mapping[str, Any]) -> "types.Gene
         level = types.ThinkingLevel(effort.upper())
         config.thinking_config = types.ThinkingConfig(thinking_level=level, include_thoughts=True)
 
+    if flex.is_sent(sent):
+        config.service_tier = types.ServiceTier.FLEX
+        headers = {"X-Server-Timeout": f"{FLEX_SERVER_TIMEOUT_SECONDS:.0f}"}
+        config.http_options = types.HttpOptions(headers=headers)
     if "json_schema" in sent and request.shape:
         config.response_mime_type = "application/json"
         config.response_json_schema = json_schema(request.shape)
@@ -191,6 +200,9 @@ def _generation_config(request: Request, sent: Mapping[str, Any]) -> "types.Gene
 def _read_chunk(chunk: "types.GenerateContentResponse", draft: Draft) -> None:
     """Add one chunk of the stream to the draft."""
     draft.model = chunk.model_version or draft.model
+    # The tier comes in a header, or with the counts below, or both.
+    if not draft.service_tier and chunk.sdk_http_response and chunk.sdk_http_response.headers:
+        draft.service_tier = chunk.sdk_http_response.headers.get("x-gemini-service-tier", "")
 
     # The counts are running totals, so each chunk's replace the last one's.
     usage = chunk.usage_metadata
@@ -272,4 +284,5 @@ PROVIDER = Provider(
     connect=GeminiWire,
     choose=choose,
     ignored_parameters=ignored_parameters,
+    sdk_adds_version=True,
 )

@@ -1,18 +1,20 @@
-"""OpenAI's Chat Completions API, which many other servers speak too.
+"""OpenAI's API, whose Chat Completions many other servers speak too.
 
-This module chooses what each server is sent. `openai_wire` makes the call, `openai_reply` reads
-the reply, and `openai_support` knows which parameters each model honours.
+This module chooses what each server is sent. `openai_wire` makes the call, `openai_reply` and
+`openai_responses` read the reply, and `openai_support` knows which parameters each model honours.
 """
 
+from backends.remote.claude import is_claude_without_sampling
 from backends.remote.endpoint import Endpoint
 from backends.remote.openai_support import (
     ANTHROPIC_MAX_TEMPERATURE,
     UNKNOWN_FAMILY,
-    ModelFamily,
+    WITHOUT_FLEX,
     family_of,
 )
 from backends.remote.openai_wire import OpenAIWire
 from backends.remote.parameters import (
+    DEFAULT_TEMPERATURE,
     NON_REASONING_MAX_TOKENS,
     REASONING_MAX_TOKENS,
     THIRD_PARTY_MAX_TOKENS,
@@ -40,15 +42,16 @@ def choose(parameters: Parameters, model: str, server: Server) -> None:
     """Fill in the parameters that the named model accepts at this server."""
     parameters.send(system=True, stream=True, stream_options=True)
     if server.kind == "official":
-        _choose_for_openai(parameters, family_of(model) or UNKNOWN_FAMILY)
+        _choose_for_openai(parameters, model)
     elif server.kind == "anthropic":
-        _choose_for_anthropic(parameters)
+        _choose_for_anthropic(parameters, model)
     else:
         _choose_for_other_server(parameters, server)
 
 
-def _choose_for_openai(parameters: Parameters, family: ModelFamily) -> None:
+def _choose_for_openai(parameters: Parameters, model: str) -> None:
     spec = parameters.spec
+    family = family_of(model) or UNKNOWN_FAMILY
     parameters.send(seed=True, json_schema=spec.json_schema or None)
 
     level = None
@@ -64,16 +67,27 @@ def _choose_for_openai(parameters: Parameters, family: ModelFamily) -> None:
         default_max_tokens, family.token_ceiling, names=["max_completion_tokens", "max_tokens"]
     )
 
+    if not WITHOUT_FLEX.match(model):
+        parameters.send_service_tier()
+    # Only the Responses API gives summaries. It has no seed, so a seat that will not think, and
+    # would gain nothing there, stays with Chat Completions.
+    if spec.thinking_summary and parameters.asks_for_thinking:
+        parameters.send(thinking_summary=True)
+        parameters.withdraw("seed", "stream_options")
 
-def _choose_for_anthropic(parameters: Parameters) -> None:
+
+def _choose_for_anthropic(parameters: Parameters, model: str) -> None:
     """Send only what Anthropic's OpenAI-compatible endpoint honours.
 
     It silently ignores the rest, so no refusal would tell us that a setting had no effect.
     """
     spec = parameters.spec
-    temperature = min(spec.temperature, ANTHROPIC_MAX_TEMPERATURE)
-    parameters.send(temperature=temperature, top_p=spec.top_p)
-    parameters.note_replacement("temperature", spec.temperature, temperature)
+    if not is_claude_without_sampling(model):
+        temperature = min(spec.temperature, ANTHROPIC_MAX_TEMPERATURE)
+        parameters.send(temperature=temperature, top_p=spec.top_p)
+        parameters.note_replacement("temperature", spec.temperature, temperature)
+    elif spec.temperature == DEFAULT_TEMPERATURE:  # the only value that such a model accepts
+        parameters.send(temperature=spec.temperature)
     parameters.leave_out("reasoning")  # Not even "off" reaches the model.
     parameters.send_token_limit(THIRD_PARTY_MAX_TOKENS)
 
@@ -119,4 +133,5 @@ PROVIDER = Provider(
     connect=OpenAIWire,
     choose=choose,
     is_third_party=is_third_party,
+    hides_thinking=True,
 )

@@ -22,6 +22,7 @@ SETTINGS_WITHOUT_EFFECT = {
     "timeout",
     "retries",
     "requests_per_minute",
+    "service_tier",
     "api_key_env",
     "input_price",
     "output_price",
