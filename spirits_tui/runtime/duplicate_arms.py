@@ -7,6 +7,7 @@ An "arm" is one group of the study at one point of its sweep, which `market.stud
 from functools import cache
 
 from backends.catalogue import resolve
+from backends.remote.claude import is_claude_without_sampling
 from backends.remote.route import Route
 from market.errors import InputError
 from market.record.effect import effect_of
@@ -24,6 +25,7 @@ def check_arms_differ(study: Study) -> None:
     """
     if all(resolve(model).is_local for model in study.models):
         return
+    _refuse_sweep_of_claudes_temperature(study)
     # The result depends on the environment, so it is cached for this call only.
     effective_settings = cache(_effective_settings)
 
@@ -41,6 +43,33 @@ def check_arms_differ(study: Study) -> None:
             _refuse_if_set_differently(first_cell_by_treatment[treatment], cell)
         else:
             first_cell_by_treatment[treatment] = cell
+
+
+def _refuse_sweep_of_claudes_temperature(study: Study) -> None:
+    """Raise `InputError` if a sweep varies the temperature of a Claude seat, which has none.
+
+    The arms may still differ through the other seats. But their names would say that this seat's
+    temperature differed too.
+    """
+    first_temperatures: dict[object, float] = {}
+    for cell in study.cells:
+        other_values = [item for item in cell.swept.items() if not item[0].endswith("temperature")]
+        for number, seat in cell.plan.settings.model_seats.items():
+            place = (cell.group, *other_values, number)
+            is_varied = first_temperatures.setdefault(place, seat.temperature) != seat.temperature
+            if is_varied and _is_claude_without_temperature(seat):
+                raise InputError(
+                    f"{seat.short_name} takes no temperature, so the sweep would not change seat "
+                    f"{number} of '{cell.group}'. Sweep another setting, such as reasoning, or "
+                    'only the temperature of other seats, as in "2-3.temperature" = [0.5, 1].'
+                )
+
+
+def _is_claude_without_temperature(seat: ModelSettings) -> bool:
+    entry = resolve(seat.model)
+    if entry.is_local:
+        return False
+    return entry.scheme == "anthropic" or is_claude_without_sampling(entry.location)
 
 
 def _effective_settings(seat: SeatSettings) -> Pairs:

@@ -28,6 +28,7 @@ from market.study.runner import Runner
 from spirits_tui.runtime.executors.cluster import Cluster
 from spirits_tui.runtime.executors.this_machine import ThisMachine
 from tests.support.billing import ACCEPTED, BROKEN, PRICES, WHOLE, Biller
+from tests.support.discounts import SEATS, TURNS, DiscountBiller
 from tests.support.provider import Provider
 from tests.support.scripted import play
 
@@ -274,3 +275,60 @@ def test_spending_stays_within_the_budget_and_is_shown_as_billed(
         server.script = biller = Biller(behaviours)
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         asyncio.run(check_promise(job, biller, sittings, monkeypatch))
+
+
+def with_seats(job_type, seat):
+    """Return a kind of job whose seats all have these settings."""
+
+    class Job(job_type):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.market["seats"] = [seat | {"count": self.seats}]
+
+        def design(self):
+            return self.market | {"repeats": 2}
+
+    return Job
+
+
+@settings(
+    max_examples=6,
+    phases=[Phase.explicit, Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+    report_multiple_bugs=False,
+)
+@given(
+    job_type=st.sampled_from([RunJob, ForkJob, StudyJob, ClusterJob]),
+    seat=st.sampled_from(list(SEATS)),
+    turns=st.lists(st.sampled_from(TURNS), max_size=3),
+    budget=st.floats(CEILING, 10 * CEILING),
+)
+@example(job_type=RunJob, seat="flex", turns=["dear"] * 6, budget=0.06)
+@example(job_type=ClusterJob, seat="flex summaries", turns=["turned away", "dear"], budget=0.1)
+@example(job_type=StudyJob, seat="claude", turns=["dear", "cut", "turned away"], budget=0.1)
+def test_it_holds_whether_or_not_a_discount_is_granted(
+    provider, scheduler, tmp_path_factory, monkeypatch, job_type, seat, turns, budget
+):
+    """A flex call may be billed in the standard tier, and a cached prompt at a premium."""
+
+    async def check(job, biller):
+        await job.prepare()
+        for total in (budget, PLENTY):
+            finished = await job.play(total)
+            shown = job.bill()
+            assert biller.dollars <= 1.1 * total + ROUNDING
+            assert shown.dollars - ROUNDING <= biller.dollars <= shown.at_most + ROUNDING
+            assert not shown.unpriced_calls
+            if "cut" not in turns:
+                assert shown.is_exact and shown.dollars == pytest.approx(biller.dollars)
+            assert finished or shown.at_most + 2 * CEILING > total, "stopped with money left"
+        assert finished and shown.dollars > 0
+
+    folder = tmp_path_factory.mktemp("job") / "out"
+    folder.mkdir()
+    job = with_seats(job_type, SEATS[seat])(folder, 6, scheduler)
+    with Provider() as server:
+        server.script = biller = DiscountBiller([*turns, "cheap"])
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        asyncio.run(check(job, biller))

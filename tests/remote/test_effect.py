@@ -48,13 +48,24 @@ async def identity_of(server, **settings):
 @given(
     scheme=st.sampled_from(list(PROVIDERS)),
     model=st.sampled_from(
-        ["gpt-4.1", "o3", "gpt-6-luna", "gemini-2.5-flash", "gemini-3.6-flash", "gemma-3-4b", "m"]
+        [
+            "gpt-4.1",
+            "o3",
+            "gpt-6-luna",
+            "gemini-2.5-flash",
+            "gemini-3.6-flash",
+            "gemma-3-4b",
+            "claude-haiku-4-5",
+            "claude-opus-5",
+            "m",
+        ]
     ),
     setting=st.sampled_from(
         [
             *SAMPLING.items(),
             *{"min_p": 0.1, "thinking_budget": 77, "max_tokens": 100_001}.items(),
             *{"json_schema": True, "upstream": "acme", "reasoning": "high"}.items(),
+            *{"thinking_summary": True, "service_tier": "flex"}.items(),
         ]
     ),
     kind=st.sampled_from(["official", "unknown", "ollama", "vllm", "anthropic", "openrouter"]),
@@ -105,7 +116,7 @@ def test_at_its_maker_a_rerouted_name_is_its_successor_even_if_the_reply_echoes_
 
 async def test_anthropics_endpoint_is_sent_only_what_it_honours(provider, monkeypatch):
     monkeypatch.setitem(servers.KNOWN_HOSTS, "127.0.0.1", "anthropic")
-    reply = await complete("openai:claude-opus-5", temperature=1.5, json_schema=True)
+    reply = await complete("openai:claude-haiku-4-5", temperature=1.5, json_schema=True)
     assert reply.dropped == ("seed", "reasoning", "json_schema", "temperature=1.5 (sent 1)")
     body = provider.calls[0].body
     assert body["temperature"] == 1
@@ -115,12 +126,12 @@ async def test_anthropics_endpoint_is_sent_only_what_it_honours(provider, monkey
 async def test_behind_a_proxy_it_is_told_from_a_gateway_by_its_reply(provider):
     no_reasoning = {"completion_tokens_details": None}
     provider.script = lambda call: reply_with(call, no_reasoning)
-    reply = await complete("openai:claude-opus-5", temperature=1.5, json_schema=True)
+    reply = await complete("openai:claude-haiku-4-5", temperature=1.5, json_schema=True)
     assert ignored(reply) >= {"seed", "reasoning", "json_schema"}
     assert "temperature=1.5 (taken as 1)" in reply.dropped
 
     provider.script = lambda call: reply_with(call, no_reasoning, {"x-litellm-version": "1"})
-    assert (await complete("openai:claude-opus-5", json_schema=True)).dropped == ("seed",)
+    assert (await complete("openai:claude-haiku-4-5", json_schema=True)).dropped == ("seed",)
 
 
 async def test_an_upstream_is_pinned_and_never_given_up(provider):

@@ -1,4 +1,4 @@
-"""A fake API provider on loopback, which speaks OpenAI's and Gemini's formats and fails as they do.
+"""A fake API provider on loopback, which speaks each provider's formats and fails as they do.
 
 A test sets `provider.script` to a function that takes a `Call` and returns how to answer it:
 
@@ -25,7 +25,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.support import PATIENCE, SHUTDOWN_POLL_SECONDS
+from tests.support.streams import anthropic_error, anthropic_events, responses_events
 
+ANTHROPIC_KEY = "sk-ant-test-secret"
 OPENAI_KEY = "sk-test-openai-secret"
 GEMINI_KEY = "test-gemini-secret"
 BROKEN_STREAMS = ("no-finish", "html", "cut", "stall", "error-event", "broken-json")
@@ -34,8 +36,9 @@ TRANSIENT = (*BROKEN_STREAMS, 408, 429, 500, 503)
 THOUGHT = "Pondering"
 REASONING_TOKENS = 70
 ANSWER_TOKENS = 30
-EVENTS_BEFORE_FINISH = 3
-"""A good reply's events are the thought, the answer in two pieces, and then the finish reason."""
+FINISH_INDEX = {"chat": 3, "gemini": 3, "anthropic": -2, "responses": -1}
+"""Where the finish reason is among a good reply's events, after a thought and the answer."""
+SEED_OF_SEEDLESS_APIS = 1234
 NEVER_REACHED_LENGTH = 10**6
 """A Content-Length that leaves the client expecting more."""
 
@@ -47,11 +50,24 @@ class Call:
     path: str
     headers: dict
     body: dict
+    served_tier: str | None = None
+    """The service tier that a good reply names."""
+
+    @property
+    def api(self):
+        if self.gemini:
+            return "gemini"
+        if self.path.endswith("/v1/messages"):
+            return "anthropic"
+        return "responses" if self.path.endswith("/responses") else "chat"
 
     @property
     def gemini(self):
-        """Return whether the request is in Gemini's format. If not, it is in OpenAI's."""
         return ":streamGenerateContent" in self.path
+
+    @property
+    def asked_tier(self):
+        return self.body.get("serviceTier" if self.gemini else "service_tier")
 
     @property
     def model(self):
@@ -61,13 +77,15 @@ class Call:
 
     @property
     def seed(self):
+        if self.api in ("anthropic", "responses"):
+            return SEED_OF_SEEDLESS_APIS
         settings = self.body["generationConfig"] if self.gemini else self.body
         return settings.get("seed", 0)
 
     @property
     def answer(self):
         """Return a good answer's text, with a forecast from 40 to 80 that the seed decides."""
-        messages = self.body["contents"] if self.gemini else self.body["messages"]
+        messages = self.body.get("contents") or self.body.get("input") or self.body["messages"]
         is_first_period = "about to open" in str(messages[-1])
         keys = ("prediction_1", "prediction_2") if is_first_period else ("prediction",)
         forecast = 40 + self.seed % 4000 / 100
@@ -78,9 +96,39 @@ class Call:
         # The split falls inside the forecast, so a client that loses a piece reads a wrong number.
         pieces = (self.answer[:-3], self.answer[-3:])
         prompt_tokens = len(json.dumps(self.body)) // 2
-        if self.gemini:
-            return self._gemini_events(pieces, prompt_tokens)
-        return self._openai_events(pieces, prompt_tokens)
+        builders = {
+            "chat": self._openai_events,
+            "responses": self._responses_events,
+            "gemini": self._gemini_events,
+            "anthropic": self._anthropic_events,
+        }
+        return builders[self.api](pieces, prompt_tokens)
+
+    def error_event(self):
+        """Return the event by which an overloaded server ends a stream."""
+        if self.api == "anthropic":
+            return anthropic_error("overloaded_error", "Overloaded")
+        if self.api == "responses":
+            return {"type": "error", "code": "server_error", "message": "It failed."}
+        return error(503).body
+
+    def _anthropic_events(self, pieces, prompt_tokens):
+        opening_usage = {"input_tokens": prompt_tokens, "output_tokens": 1}
+        final_usage = {
+            "output_tokens": REASONING_TOKENS + ANSWER_TOKENS,
+            "output_tokens_details": {"thinking_tokens": REASONING_TOKENS},
+        }
+        return anthropic_events(self.model, THOUGHT, pieces, opening_usage, final_usage)
+
+    def _responses_events(self, pieces, prompt_tokens):
+        usage = {
+            "input_tokens": prompt_tokens,
+            "output_tokens": REASONING_TOKENS + ANSWER_TOKENS,
+            "output_tokens_details": {"reasoning_tokens": REASONING_TOKENS},
+        }
+        return responses_events(
+            self.model, [THOUGHT], pieces, usage=usage, service_tier=self.served_tier
+        )
 
     def _gemini_events(self, pieces, prompt_tokens):
         parts = [{"text": THOUGHT, "thought": True}]
@@ -90,6 +138,8 @@ class Call:
             "candidatesTokenCount": ANSWER_TOKENS,
             "thoughtsTokenCount": REASONING_TOKENS,
         }
+        if self.served_tier:
+            usage["serviceTier"] = self.served_tier
         events = []
         for part in parts:
             candidate = {"content": {"parts": [part]}}
@@ -112,6 +162,8 @@ class Call:
             "completion_tokens_details": {"reasoning_tokens": REASONING_TOKENS},
         }
         events.append({"model": self.model, "choices": [], "usage": usage})
+        if self.served_tier:
+            events = [event | {"service_tier": self.served_tier} for event in events]
         return events
 
 
@@ -125,13 +177,18 @@ class Raw:
 
 
 def error(status, message="It failed.", headers=None, **fields):
-    """Return an error response, in the shape that both providers use."""
+    """Return an error response, in the shape that OpenAI and Google use."""
     return Raw({"error": {"code": status, "message": message, **fields}}, status, headers)
 
 
 def sse(events):
-    """Encode JSON values as a stream of server-sent events."""
-    return b"".join(b"data: " + json.dumps(event).encode() + b"\r\n\r\n" for event in events)
+    """Encode JSON values as a stream of server-sent events. One with a `type` is named by it."""
+    lines = []
+    for event in events:
+        if isinstance(event, dict) and "type" in event:
+            lines.append(f"event: {event['type']}\r\n")
+        lines.append(f"data: {json.dumps(event)}\r\n\r\n")
+    return "".join(lines).encode()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -146,6 +203,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
         call = Call(self.path, headers, body)
+        call.served_tier = self.server.tier(call)
         self.server.record(call)
         match self.server.script(call):
             case Raw() as response:
@@ -160,10 +218,11 @@ class Handler(BaseHTTPRequestHandler):
     def _send_stream(self, call, behaviour):
         events = call.events()
         whole = sse(events)
-        if not call.gemini:
+        if call.api == "chat":
             whole += b"data: [DONE]\n\n"
-        before_finish = sse(events[:EVENTS_BEFORE_FINISH])
-        through_finish = sse(events[: EVENTS_BEFORE_FINISH + 1])
+        finish_index = FINISH_INDEX[call.api]
+        before_finish = sse(events[:finish_index])
+        through_finish = before_finish + sse([events[finish_index]])
         match behaviour:
             case None:
                 self.send(Raw(whole))
@@ -172,7 +231,7 @@ class Handler(BaseHTTPRequestHandler):
             case "no-finish":
                 self.send(Raw(before_finish))
             case "error-event":
-                self.send(Raw(before_finish + sse([error(503).body])))
+                self.send(Raw(before_finish + sse([call.error_event()])))
             case "broken-json":
                 self.send(Raw(before_finish + b'data: {"oops\n\n'))
             case "cut" | "stall":
@@ -218,6 +277,8 @@ class Provider(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls = []
         self.script = lambda call: None
+        self.tier = lambda call: call.asked_tier
+        """Returns the service tier in which to serve a call."""
         self._call_arrived = threading.Condition()
         serving = threading.Thread(
             target=self.serve_forever, args=(SHUTDOWN_POLL_SECONDS,), daemon=True
@@ -246,10 +307,12 @@ class Provider(ThreadingHTTPServer):
 
 @pytest.fixture
 def provider(home, monkeypatch):
-    """Send the test's OpenAI and Gemini calls to a `Provider`, and yield it."""
+    """Send the test's calls to every provider's API to a `Provider`, and yield it."""
     with Provider() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url)
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", ANTHROPIC_KEY)
         monkeypatch.setenv("OPENAI_API_KEY", OPENAI_KEY)
         monkeypatch.setenv("GEMINI_API_KEY", GEMINI_KEY)
         monkeypatch.setattr("backends.remote.model.FIRST_BACKOFF", 0.001)

@@ -13,6 +13,7 @@ ANSWER = '{"justification": "Steady.", "prediction": 52.34}'
 """What the fake provider answers to `REQUEST`."""
 OPENAI = "openai:gpt-6-luna"
 GEMINI = "gemini:gemini-3.6-flash"
+CLAUDE = "anthropic:claude-opus-5-5"
 
 
 async def complete(model, updates=None, request=REQUEST, **settings):

@@ -37,7 +37,7 @@ class EditorScreen(SpiritsScreen[None]):
     ABOUT = (
         "Tab moves between fields, and ↑ and ↓ between seats. In a model's field, type a few "
         "letters and press → to take the suggestion. It takes a catalogue name, rule:NAME, "
-        "openai:MODEL, gemini:MODEL, gguf:PATH or human."
+        "openai:MODEL, anthropic:MODEL, gemini:MODEL, gguf:PATH or human."
     )
     AUTO_FOCUS = "Input.model"
     BINDINGS: ClassVar[list[BindingType]] = [
