@@ -33,7 +33,7 @@ from backends.remote.limit import SharedLimit
 from backends.remote.parameters import Parameters, Refusal
 from backends.remote.prices import cost_of_call, range_if_tier_is_unknown
 from backends.remote.refusals import RefusalTracker
-from backends.remote.remedies import remedy_for
+from backends.remote.remedies import advice_if_out_of_retries, remedy_for
 from backends.remote.route import Route
 from backends.remote.truncation import TruncationWatch
 from backends.remote.wire import Draft, Wire
@@ -42,11 +42,6 @@ from backends.remote.wire import Draft, Wire
 FIRST_BACKOFF = 1.0
 MAX_BACKOFF = 60.0
 BACKOFF_JITTER = 0.25
-
-MAX_RETRIES_IF_NEVER_REACHED = 2
-"""An address that has never answered is probably wrong, so it gets few retries."""
-MAX_RETRIES_IF_SLOW = 1
-"""A reply that ran out of time may be billed in full, so it gets few retries."""
 
 
 @dataclass
@@ -120,7 +115,13 @@ class RemoteModel:
             # Give up if no retry can cure this failure, or if the retries are used up.
             advice = remedy_for(failure, self._route, parameters)
             if advice is None:
-                advice = self._advice_if_out_of_retries(failure, failure_counts, failures_in_a_row)
+                advice = advice_if_out_of_retries(
+                    failure,
+                    failure_counts,
+                    failures_in_a_row,
+                    retries=self._spec.retries,
+                    ever_answered=self._limit.ever_answered,
+                )
             if advice is not None:
                 fault = self._build_fault(failure, draft, retry_in=0.0)
                 report(fault)
@@ -264,37 +265,6 @@ class RemoteModel:
                 "The answer came in the thinking field, where it is never read. Turn json_schema "
                 "off."
             )
-
-    def _advice_if_out_of_retries(
-        self, failure: CallFailed, failure_counts: Counter[Cause], failures_in_a_row: int
-    ) -> str | None:
-        """Return what the user should do if the retries are used up, and otherwise `None`."""
-        never_reached = not self._limit.ever_answered
-        if never_reached and failure_counts["unreachable"] > MAX_RETRIES_IF_NEVER_REACHED:
-            return "Check the address, the network and any proxy."
-
-        slow_retries = min(MAX_RETRIES_IF_SLOW, self._spec.retries)
-        if failure.cause == "slow" and failure_counts["slow"] > slow_retries:
-            return (
-                "Each such call may be billed. Raise this seat's timeout, or lower its reasoning."
-            )
-
-        if failures_in_a_row <= self._spec.retries:
-            return None
-        if failure.is_rate_limit:
-            return (
-                f"No seat got through the rate limit in {failures_in_a_row} rounds of calls. Try "
-                "again later, or raise the server's rate limit."
-            )
-        if failure.status:  # The server answered, so the address is right.
-            return (
-                f"Every call failed at the server ({failures_in_a_row} in all). Try again later, "
-                "or see the server's log."
-            )
-        return (
-            f"Every call failed ({failures_in_a_row} in all). Check the address, or try again "
-            "later."
-        )
 
 
 def _identity_of(route: Route) -> Identity:

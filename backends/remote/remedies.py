@@ -1,6 +1,7 @@
-"""Tells the user what to do about a failed call that no retry will cure."""
+"""Tells the user what to do about a failed call that no retry will cure, or has cured."""
 
 import re
+from collections import Counter
 from http import HTTPStatus
 
 from backends.remote.failure import CURED_BY_FEWER_TOKENS, CallFailed, Cause
@@ -9,6 +10,10 @@ from backends.remote.route import Route
 
 MAX_SERVER_DELAY_SECONDS = 900.0
 """If a server asks for a longer wait than this, its daily quota is taken to be spent."""
+MAX_RETRIES_IF_NEVER_REACHED = 2
+"""An address that has never answered is probably wrong, so it gets few retries."""
+MAX_RETRIES_IF_SLOW = 1
+"""A reply that ran out of time may be billed in full, so it gets few retries."""
 RETRYABLE_CLIENT_ERRORS = (
     HTTPStatus.REQUEST_TIMEOUT,
     HTTPStatus.CONFLICT,
@@ -80,6 +85,37 @@ def remedy_for(failure: CallFailed, route: Route, parameters: Parameters) -> str
     if _is_fault_of_request(failure.status):
         return "Check this seat's model and settings."
     return None
+
+
+def advice_if_out_of_retries(
+    failure: CallFailed,
+    failure_counts: Counter[Cause],
+    failures_in_a_row: int,
+    *,
+    retries: int,
+    ever_answered: bool,
+) -> str | None:
+    """Return what the user should do if the retries are used up, and otherwise `None`."""
+    if not ever_answered and failure_counts["unreachable"] > MAX_RETRIES_IF_NEVER_REACHED:
+        return "Check the address, the network and any proxy."
+
+    slow_retries = min(MAX_RETRIES_IF_SLOW, retries)
+    if failure.cause == "slow" and failure_counts["slow"] > slow_retries:
+        return "Each such call may be billed. Raise this seat's timeout, or lower its reasoning."
+
+    if failures_in_a_row <= retries:
+        return None
+    if failure.is_rate_limit:
+        return (
+            f"No seat got through the rate limit in {failures_in_a_row} rounds of calls. Try "
+            "again later, or raise the server's rate limit."
+        )
+    if failure.status:  # The server answered, so the address is right.
+        return (
+            f"Every call failed at the server ({failures_in_a_row} in all). Try again later, "
+            "or see the server's log."
+        )
+    return f"Every call failed ({failures_in_a_row} in all). Check the address, or try again later."
 
 
 def _blames_the_key(failure: CallFailed, route: Route) -> bool:

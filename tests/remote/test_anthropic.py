@@ -267,7 +267,7 @@ def test_a_model_without_a_price_is_never_free(provider, tmp_path):
     assert "price of claude-opus-5-6 is unknown" in spirits(*market, "--budget", 1, status=2).stderr
     assert not provider.calls
     assert "Expected cost: unknown" in spirits(*market).stderr
-    assert read_run(tmp_path / "run.jsonl").bill.unpriced_calls == 1
+    assert read_run(tmp_path / "run.jsonl").bill.unpriced_calls == len(provider.calls) == 6
 
 
 def test_the_key_reaches_no_file_log_or_screen(provider, tmp_path, caplog):

@@ -1,10 +1,8 @@
 """The half-price tier of OpenAI and Google."""
 
 import re
-import threading
 
 import pytest
-from market.analysis.groups.group import make_groups
 
 from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
@@ -12,6 +10,7 @@ from backends.protocol import Activity, BackendError, Fault
 from backends.remote import flex
 from backends.remote.prices import tariff_for
 from backends.thinking import unhonoured_by_local_model
+from market.analysis.groups.grouping import make_groups
 from market.analysis.measures.series import Series
 from market.record.treatment import treatment_of, variant
 from tests.support.command import spirits
@@ -101,14 +100,12 @@ async def test_the_wait_for_capacity_ends_with_a_remedy(provider, monkeypatch):
     assert {fault.cost for fault in faults(updates)} == {0}
 
 
-async def test_a_flex_call_outwaits_the_usual_time_limit(provider):
-    def answer_late(call):
-        threading.Event().wait(1.5)  # The usual limit is six timeouts, here 1.2 s.
-
-    provider.script = answer_late
-    assert (await complete(OPENAI, service_tier="flex", timeout=0.2, retries=0)).text == ANSWER
-    with pytest.raises(BackendError, match="no whole reply"):
-        await complete(OPENAI, timeout=0.2, retries=0)
+@pytest.mark.parametrize(("tier", "seconds"), [("standard", 0.06), ("flex", 0.16)])
+async def test_only_a_flex_call_gets_time_for_the_queue(provider, monkeypatch, tier, seconds):
+    monkeypatch.setattr(flex, "QUEUE_SECONDS", 0.1)
+    provider.script = lambda call: Raw(b": queued\n\n", headers={"Content-Length": 10**6})
+    with pytest.raises(BackendError, match=f"no whole reply in {seconds} s"):
+        await complete(OPENAI, service_tier=tier, timeout=0.01, retries=0)
 
 
 @EVERY_API
@@ -145,10 +142,10 @@ async def test_the_tier_is_no_treatment(provider, tmp_path):
 
 
 def test_an_unfinished_study_carries_on_in_flex_as_the_same_study(provider, tmp_path):
-    study = study_file(tmp_path, {"a": OPENAI}, "repeats = 1\nperiods = 3")
+    study = study_file(tmp_path, {"a": f"1x{OPENAI}"}, "repeats = 1\nperiods = 3")
     command = ("study", study, "--out", tmp_path / "runs")
     provider.answer_with(None, 401)
-    spirits(*command, status=1)
+    spirits(*command, status=3)
     done = spirits(*command, "--set", "service_tier=flex")
     assert "is not as it was" not in done.stderr
 

@@ -3,10 +3,10 @@
 import threading
 
 import pytest
-from market.analysis.groups.group import make_groups
 
 from backends.pool import ModelPool
 from backends.protocol import BackendError, Completion, Delta, Fault, Usage
+from market.analysis.groups.grouping import make_groups
 from market.analysis.measures.series import Series
 from market.errors import InputError
 from market.record.runfile import read_run
@@ -79,7 +79,8 @@ async def test_a_passing_fault_is_retried(provider, fault):
 async def test_a_failed_response_is_billed_and_retried(provider):
     failure = {"code": "server_error", "message": "Oops."}
     provider.answer_with(ending_with(status="failed", error=failure))
-    assert (await summarised(updates := [])).text == ANSWER
+    reply = await summarised(updates := [])
+    assert reply.text == ANSWER
     [fault] = [update for update in updates if isinstance(update, Fault)]
     assert fault.cost > 0 and "Oops" in fault.reason
 
@@ -156,7 +157,7 @@ async def test_it_is_a_treatment_in_groups_and_in_the_methods(provider, tmp_path
 
 def test_a_forks_label_names_it(provider, tmp_path):
     parent, fork = tmp_path / "parent.jsonl", tmp_path / "fork.jsonl"
-    spirits("run", "--seats", OPENAI, "--periods", 2, "--out", parent)
+    spirits("run", "--seats", f"1x{OPENAI}", "--periods", 2, "--out", parent)
     spirits("fork", parent, "--at", 2, "--set", "thinking_summary=true", "--out", fork)
     assert variant(read_run(fork)) == "from period 2: seat 1 thinking_summary=True"
     assert provider.calls[-1].path == "/v1/responses"

@@ -234,8 +234,11 @@ class _StreamReader:
         # `input_tokens` is only the part of the prompt that had nothing to do with the cache.
         read = counts["cache_read_input_tokens"]
         written = counts["cache_creation_input_tokens"]
+        prompt = counts["input_tokens"] + read + written
+        if not prompt:  # A gateway may send zeros in place of counts.
+            return
         self._draft.usage = Usage(
-            prompt=counts["input_tokens"] + read + written,
+            prompt=prompt,
             cached=read,
             cache_written=written,
             output=counts["output_tokens"],
