@@ -24,7 +24,7 @@ FINAL_STATUSES = ("answered", "capped", "repeated", "clipped")
 """The statuses of a seat whose forecast for the period is settled."""
 UNSEEN_LINES = {
     "thinking unseen": "Thinking unseen…",
-    "queued or thinking": "In the flex queue, or thinking unseen…",
+    "queued or thinking": "Queued, or thinking unseen…",
 }
 """What a pane says while its model shows nothing, by status."""
 MIN_HEIGHT_FOR_UNSEEN_LINE = 3

@@ -73,8 +73,6 @@ _OUT_OF_MEMORY = re.compile(
     r"|(unable|failed) to allocate",
     re.I,
 )
-_TIER = re.compile(r"service[ _]?tier|\bflex\b", re.I)
-_SUMMARY = re.compile(r"reasoning[. ]summar", re.I)
 _UNUSABLE_MODEL = re.compile(
     r"(unable|failed) to load (the )?model|error loading model|unknown model architecture"
     r"|does not support chat|jinja exception",
@@ -131,12 +129,6 @@ class CallFailed(Exception):
             return "blocked"
         if _CONTEXT_EXCEEDED.search(text):
             return "context"
-        # Dropping either of these would change the price or the treatment, so the user decides.
-        if self.status == HTTPStatus.BAD_REQUEST:
-            if _TIER.search(f"{self.parameter} {text}"):
-                return "tier"
-            if _SUMMARY.search(f"{self.parameter} {text}"):
-                return "summary"
         # With this status the server calls the trouble temporary, even if it is a lack of memory.
         if self.status == HTTPStatus.SERVICE_UNAVAILABLE:
             return ""

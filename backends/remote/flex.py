@@ -21,8 +21,8 @@ QUEUE_SECONDS = 900.0
 PATIENCE_SECONDS = 3600.0
 """How long a seat goes on asking for one reply while the tier has no capacity."""
 OUT_OF_PATIENCE = (
-    "The flex tier has had no capacity for an hour, and those calls were not billed. Carry on "
-    "later, or at the full price with --set service_tier=standard."
+    "That has gone on for an hour. Carry on later, or at the full price with "
+    "--set service_tier=standard."
 )
 
 _NO_CAPACITY = re.compile(r"resource[ _]unavailable|\bflex|capacity", re.I)

@@ -32,7 +32,7 @@ from backends.remote.failure import CallFailed, Cause, describe_failure
 from backends.remote.limit import SharedLimit
 from backends.remote.parameters import Parameters, Refusal
 from backends.remote.prices import cost_of_call, range_if_tier_is_unknown
-from backends.remote.refusals import RefusalTracker
+from backends.remote.refusals import RefusalTracker, cause_left_to_the_user
 from backends.remote.remedies import advice_if_out_of_retries, remedy_for
 from backends.remote.route import Route
 from backends.remote.truncation import TruncationWatch
@@ -99,6 +99,7 @@ class RemoteModel:
             if flex.is_sent(parameters.sent) and flex.was_turned_away(failure, draft):
                 await self._wait_for_capacity(capacity_wait, failure, report)
                 continue
+            failure.cause = failure.cause or cause_left_to_the_user(failure, parameters.sent)
             # A request without the refused parameter is sent at once, and uses up no retry. A
             # reply that had begun was not refused, and what it cost must be reported below.
             has_begun = draft.usage or draft.length
@@ -149,7 +150,7 @@ class RemoteModel:
         This is the tier's normal working. So it uses up no retry, and holds up no other seat.
         """
         wait.record_refusal()
-        reason = describe_failure(failure, self._endpoint)
+        reason = f"No flex capacity, so not billed. {describe_failure(failure, self._endpoint)}"
         if wait.is_over:
             report(Fault(reason, retry_in=0.0, usage=None, cost=0.0))
             raise BackendError(f"{self._entry.name}: {reason}. {flex.OUT_OF_PATIENCE}")

@@ -4,10 +4,10 @@ The parameter is guessed from the wording of the error, so a change is kept only
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from http import HTTPStatus
 
-from backends.remote.failure import CURED_BY_FEWER_TOKENS, CallFailed
+from backends.remote.failure import CURED_BY_FEWER_TOKENS, CallFailed, Cause
 from backends.remote.parameters import Parameters, Refusal
 
 REFUSAL_STATUSES = (400, 422, 500)
@@ -16,6 +16,11 @@ MIN_HALVED_TOKEN_LIMIT = 512
 NEVER_DROPPED = ("upstream", "service_tier", "thinking_summary")
 """Without these, the prompts could go to a provider that the user has ruled out, cost twice as
 much, or go through another API."""
+LEFT_TO_THE_USER: dict[str, tuple[str, Cause]] = {
+    "service_tier": (r"service[ _]?tier|\bflex\b", "tier"),
+    "thinking_summary": (r"reasoning[. ]summar", "summary"),
+}
+"""How errors refer to these parameters, and the cause that tells the user how to go without."""
 
 PARAMETER_PATTERNS = {
     "reasoning": r"reasoning|thinking|\bthink\b|\beffort\b",
@@ -117,6 +122,16 @@ class RefusalTracker:
         sentences = _SENTENCE_BREAK.split(message)
         refusing = [sentence for sentence in sentences if _is_refusal(sentence, failure)]
         return _parameters_named_in(" ".join(refusing), sent)
+
+
+def cause_left_to_the_user(failure: CallFailed, sent: Collection[str]) -> Cause:
+    """Return the cause if the server refused a parameter that only the user may drop, or ""."""
+    if failure.status != HTTPStatus.BAD_REQUEST:
+        return ""
+    for name, (pattern, cause) in LEFT_TO_THE_USER.items():
+        if name in sent and re.search(pattern, f"{failure.parameter} {failure}", re.I):
+            return cause
+    return ""
 
 
 def _is_refusal(sentence: str, failure: CallFailed) -> bool:
