@@ -16,6 +16,9 @@ Cause = Literal[
     "key",  # the key was refused
     "account",  # the account is suspended
     "credit",  # the credit is spent
+    "spend limit",  # the account has reached a limit on its spending
+    "tier",  # the model or the account does not have the service tier
+    "summary",  # the model or the account gives no summaries of thinking
     "daily quota",  # today's quota is spent
     "no quota",  # the key has a quota of zero for this model
     "context",  # the prompt and `max_tokens` exceed the model's limits
