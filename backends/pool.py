@@ -38,6 +38,16 @@ class ModelPool:
         self._remote = RemoteModels(new_limit)
         self.allow_download(may_download)
 
+    def with_same_consent(self) -> "ModelPool":
+        """Return a pool that loads models of its own. Consent given to either holds for both.
+
+        Opening a model in this pool would unload those of the market that is using it.
+        """
+        pool = ModelPool()
+        pool._downloadable_sources = self._downloadable_sources
+        pool._trusted_routes = self._trusted_routes
+        return pool
+
     def allow_download(self, names: Iterable[str]) -> None:
         self._downloadable_sources |= {resolve(name).source for name in names}
 

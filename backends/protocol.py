@@ -318,6 +318,8 @@ class Booking:
     report: Report
     in_other_layouts: Callable[[], Mapping[str, "Booking"]] = dict
     """Returns this booking in each other prompt layout, to suggest if this one does not fit."""
+    spare_tokens: int = 0
+    """Room for later prompts to outgrow `longest`, as far as the model's context allows."""
 
 
 class Sharing(NamedTuple):

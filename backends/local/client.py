@@ -96,6 +96,7 @@ class LocalModel:
             seat_context = fit.context_for(
                 self.entry.name, facts, options, len(prompt), booking.quoted_replies
             )
+            seat_context = min(seat_context + booking.spare_tokens, facts.trained_context)
             context = max(context, seat_context)
             seat_options.append(options)
             prompts.append(prompt)

@@ -1,0 +1,165 @@
+"""One seat's answer in one period, with all that is needed to question it or to redraw it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from backends.protocol import Identity, Message
+from backends.thinking import split_thinking
+from market.economy import Economy
+from market.errors import InputError
+from market.play.observe import observe
+from market.prompts.observation import Observation
+from market.prompts.templates import Templates
+from market.record.entries import Attempt
+from market.record.seat_state import Answer
+from market.record.state import RunState
+from market.seats.base import SeatSettings
+from market.seats.kinds.model import ModelSettings
+from market.settings.market import MarketSettings
+from market.text import counted
+
+
+@dataclass(frozen=True)
+class Clearing:
+    """How a period's price was set, apart from one seat's forecast. No seat is ever shown this."""
+
+    economy: Economy
+    noise: float
+    other_forecasts: tuple[float, ...]
+    price: float
+    """The price that the run recorded."""
+
+    def price_with(self, forecast: float) -> float:
+        """Return the price that the period would have had if the seat had given `forecast`."""
+        return self.economy.price([*self.other_forecasts, forecast], self.noise)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A seat just after it answered. It is a copy, so it stays the same while a run plays on."""
+
+    seat: int
+    period: int
+    answer: Answer
+    """What the market took, which is a substitute if the seat's attempts ran out."""
+    attempts: tuple[Attempt, ...]
+    """The seat's attempts in this period. Outside data have none."""
+    market: MarketSettings
+    """The settings under which the last attempt was made."""
+    identity: Identity
+    """The backend's description of the model that made the last attempt."""
+    templates: Templates
+    seen: Observation | None
+    """What a rule or a stand-in worked from. A model's view is in its recorded messages."""
+    clearing: Clearing | None
+    """It is `None` while the period has no price, and for outside data."""
+
+    @property
+    def settings(self) -> SeatSettings:
+        return self.market.seat(self.seat)
+
+    @property
+    def title(self) -> str:
+        """Who gave the answer."""
+        return self.settings.title if self.attempts else self.answer.occupant.title
+
+    @property
+    def target(self) -> int:
+        """The period that the seat forecast."""
+        return self.market.base_economy.target(self.period)
+
+    @property
+    def sent(self) -> tuple[Message, ...]:
+        """The very messages of the last attempt. Only a language model is sent any."""
+        return self.attempts[-1].messages if self.attempts else ()
+
+    @property
+    def has_model(self) -> bool:
+        """Whether a language model answered, and its messages are on record."""
+        return isinstance(self.settings, ModelSettings) and bool(self.sent)
+
+    @cached_property
+    def reply(self) -> str:
+        """The last attempt's reply without its thinking, as the seat's later prompts quote it."""
+        return split_thinking(self.attempts[-1].reply.text).answer if self.attempts else ""
+
+    @property
+    def can_talk(self) -> bool:
+        # Servers refuse a conversation that holds an empty turn.
+        return self.has_model and bool(self.reply.strip())
+
+    @property
+    def can_redraw(self) -> bool:
+        return self.has_model or self.seen is not None
+
+    @property
+    def caveats(self) -> list[str]:
+        """Sentences on how the answer came about, if it was not simply the seat's first reply."""
+        sentences = []
+        if len(self.attempts) > 1:
+            sentences.append(
+                f"This is attempt {len(self.attempts)} of the period. The one before it failed "
+                f"because {self.attempts[-2].problem}."
+            )
+        if self.answer.mark == "capped":
+            sentences.append("Its forecast was above the cap, so the market took the cap.")
+        elif self.answer.mark == "repeated":
+            sentences.append("It gave no usable reply, so the market repeated its last forecast.")
+        return sentences
+
+
+def moment_of(state: RunState, seat: int, period: int) -> Moment:
+    """Return a seat's answer in a period. Raises `InputError` if the run has no such answer."""
+    _require_an_answer(state, seat, period)
+    seat_state = state.seats[seat]
+    attempts = tuple(seat_state.attempts.get(period, ()))
+    market = state.settings_in(period)
+    identity: Identity = {}
+    seen = None
+    clearing = None
+    if attempts:
+        # `settings_in` will not do, since the seat may have changed hands later in the period.
+        market, identity = seat_state.conditions[period]
+        if market.seat(seat).is_instant:
+            seen = observe(state, seat).earlier(period)
+        if period <= len(state.prices):
+            clearing = _clearing_of(state, seat, period)
+    return Moment(
+        seat=seat,
+        period=period,
+        answer=seat_state.answers[period - 1],
+        attempts=attempts,
+        market=market,
+        identity=identity,
+        templates=state.header.templates,
+        seen=seen,
+        clearing=clearing,
+    )
+
+
+def _require_an_answer(state: RunState, seat: int, period: int) -> None:
+    if not state.seats:
+        raise InputError("These data have prices but no forecasts, so there is no seat to ask.")
+    if seat not in state.seats:
+        seats = counted(len(state.seats), "seat")
+        raise InputError(f"There is no seat {seat}: this run has {seats}, numbered from 1.")
+    answered_periods = len(state.seats[seat].answers)
+    if not answered_periods:
+        raise InputError(f"Seat {seat} has not answered yet. Play a period first.")
+    if not 1 <= period <= answered_periods:
+        raise InputError(
+            f"Seat {seat} has no answer in period {period}. Choose a period from 1 to "
+            f"{answered_periods}."
+        )
+
+
+def _clearing_of(state: RunState, seat: int, period: int) -> Clearing:
+    economy = state.settings.economy_in(period)
+    target = economy.target(period)
+    other_forecasts = []
+    for number, other_seat in state.seats.items():
+        if number != seat:
+            other_forecasts.append(other_seat.forecasts[target - 1])
+    # The noise is taken from the record, since a fork may have another seed than it had then.
+    noise = state.noise[period - 1]
+    return Clearing(economy, noise, tuple(other_forecasts), state.prices[period - 1])

@@ -1,0 +1,247 @@
+"""Draws one answer again under fresh seeds, and works out the price that each draw would make.
+
+A draw takes the place of the seat's last attempt in the period, and the cap is applied to it as
+the engine applies it. A rule is clipped. A model is told of the cap and asked again, and gets the
+cap itself once its attempts run out. A reply that cannot be read ends its draw without a forecast.
+"""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from backends.protocol import (
+    BackendError,
+    ChatModel,
+    Completion,
+    Message,
+    ModelProvider,
+    Report,
+    Request,
+)
+from market.asking.explain import explanation
+from market.asking.moment import Moment
+from market.asking.recalled import Call, RecalledModel
+from market.errors import BudgetReached, InputError, MarketStopped
+from market.play.seeds import call_seed
+from market.prompts.reader import read_reply, reply_shape
+from market.prompts.reply_json import Unreadable
+from market.record.marks import Mark
+from market.seats.base import Place, Question
+from market.seats.kinds.model import BAD_ENDINGS
+
+TOPIC = "draw"
+USUAL_DRAWS = 12
+MAX_DRAWS = 1000
+DRAWS_AT_ONCE = 12
+"""A local model decodes these in one batch. Each takes memory for its longest possible reply."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """What the seat might have said."""
+
+    number: int
+    seed: int
+    """The seed of its first attempt."""
+    forecasts: tuple[float, ...] = ()
+    """What the market would have taken. It is empty if the reply could not be read."""
+    price: float | None = None
+    """The price that the period would have had, if the draw has a forecast and the run a price."""
+    justification: str = ""
+    problem: str = ""
+    """Why it has no forecast, in words that can follow "because"."""
+    over_cap: float | None = None
+    """What a model first forecast, if that was above the cap and so was not taken."""
+    mark: Mark | None = None
+    replies: tuple[Completion, ...] = ()
+
+    @property
+    def forecast(self) -> float | None:
+        """The forecast that sets the price. Period 1 may have another before it."""
+        return self.forecasts[-1] if self.forecasts else None
+
+
+class Redraws:
+    """The draws of one answer. Draw 5 has the same seed however many are asked for."""
+
+    def __init__(self, moment: Moment, folder: Path) -> None:
+        if not moment.can_redraw:
+            raise InputError(
+                f"{explanation(moment)} Only a model, a rule or a stand-in can be redrawn."
+            )
+        self.moment = moment
+        self.model = RecalledModel(moment, folder) if moment.has_model else None
+        self._finished: dict[int, Draw] = {}
+        self._shape = reply_shape(moment.market.base_economy.forecasts_due(moment.period))
+        self._load_from_journal()
+
+    def draws(self, count: int = MAX_DRAWS) -> list[Draw]:
+        """Return those of the first `count` draws that are finished, in order."""
+        return [self._finished[number] for number in sorted(self._finished) if number <= count]
+
+    def pending(self, count: int) -> list[Request]:
+        """Return the next request of each of the first `count` draws that needs a model."""
+        numbers = self._unfinished(count)
+        if self.model is None:
+            return []
+        calls = [self._advance(number) for number in numbers]
+        return [call.request for call in calls if call]
+
+    async def draw(self, count: int, provider: ModelProvider, report: Report) -> list[Draw]:
+        """Finish the first `count` draws, and return them.
+
+        If the model fails or the budget runs out, the replies under way are saved first, and then
+        `MarketStopped` is raised.
+        """
+        if self.model is None:
+            await self._draw_instant_seat(self._unfinished(count), report)
+        elif self.pending(count):
+            with self.model.writing():
+                await self._draw_model(self.model, count, provider, report)
+        return self.draws(count)
+
+    def _unfinished(self, count: int) -> list[int]:
+        if not 1 <= count <= MAX_DRAWS:
+            raise InputError(f"Ask for 1 to {MAX_DRAWS:,} draws, not {count:,}.")
+        return [number for number in range(1, count + 1) if number not in self._finished]
+
+    def _seed(self, number: int, attempt: int = 1) -> int:
+        # No run has a period 0, so these are not the seeds of any run's attempts.
+        return call_seed(self.moment.attempts[-1].seed, number, 0, attempt)
+
+    def _finish(self, draw: Draw) -> None:
+        clearing = self.moment.clearing
+        if clearing and draw.forecast is not None:
+            draw = replace(draw, price=clearing.price_with(draw.forecast))
+        self._finished[draw.number] = draw
+
+    # Rules and stand-ins
+
+    async def _draw_instant_seat(self, numbers: list[int], report: Report) -> None:
+        moment = self.moment
+        market = moment.market
+        assert moment.seen
+        place = Place(moment.seat, moment.templates, market.layout, model=None, person=None)
+        seat = moment.settings.take(place)
+        economy = market.economy_in(moment.period)
+        for number in numbers:
+            question = Question(moment.seen, self._seed(number), economy, market.cap)
+            response = await seat.respond(question, report)
+            forecasts = tuple(min(max(value, 0.0), market.cap) for value in response.forecasts)
+            mark: Mark | None = None if forecasts == response.forecasts else "clipped"
+            self._finish(
+                Draw(
+                    number,
+                    question.seed,
+                    forecasts,
+                    justification=response.justification,
+                    mark=mark,
+                )
+            )
+
+    # Language models
+
+    async def _draw_model(
+        self, recalled: RecalledModel, count: int, provider: ModelProvider, report: Report
+    ) -> None:
+        requests = self.pending(count)  # another process may have drawn some meanwhile
+        if not requests:
+            return
+        copies = min(len(requests), DRAWS_AT_ONCE)
+        models = await recalled.open(provider, requests[0], copies, report)
+        errors: list[Exception] = []
+
+        async def work_through(queue: Iterator[int], model: ChatModel) -> None:
+            try:
+                for number in queue:
+                    call = self._advance(number)
+                    while call and not errors:
+                        await recalled.complete(model, call, report)
+                        call = self._advance(number)
+            except (BackendError, MarketStopped) as error:
+                # Raising here would cancel the other tasks, and lose replies that are paid for.
+                errors.append(error)
+
+        # The tasks share one iterator, so each draw goes to whichever is free first.
+        queue = iter(self._unfinished(count))
+        async with asyncio.TaskGroup() as tasks:
+            for model in models:
+                tasks.create_task(work_through(queue, model))
+
+        if errors and isinstance(errors[0], BudgetReached):
+            raise recalled.meter.refusal()  # made anew, since other tasks have paid meanwhile
+        if errors:
+            raise MarketStopped(str(errors[0])) from errors[0]
+
+    def _load_from_journal(self) -> None:
+        if self.model is None:
+            return
+        for number in range(1, MAX_DRAWS + 1):
+            if self.model.replies_to(_key(number, attempt=1)):
+                self._advance(number)
+
+    def _advance(self, number: int) -> Call | None:
+        """Follow a draw through the journal. Return the call that it lacks, or else finish it."""
+        assert self.model
+        cap = self.moment.market.cap
+        draw = Draw(number, self._seed(number))
+        for attempt in range(1, self._attempts_left + 1):
+            replies = self.model.replies_to(_key(number, attempt))
+            if not replies:
+                return self._call_for(number, attempt)
+            draw = self._with_reply(draw, replies[0])
+            highest_forecast = max(draw.forecasts, default=0.0)
+            if highest_forecast <= cap:  # which is also so for an unreadable reply
+                self._finish(draw)
+                return None
+            if draw.over_cap is None:
+                draw = replace(draw, over_cap=highest_forecast)
+
+        capped = tuple(min(forecast, cap) for forecast in draw.forecasts)
+        self._finish(replace(draw, forecasts=capped, mark="capped"))
+        return None
+
+    def _with_reply(self, draw: Draw, reply: Completion) -> Draw:
+        """Return the draw with what one more reply says, in place of what earlier ones said."""
+        draw = replace(draw, forecasts=(), justification="", replies=(*draw.replies, reply))
+        # A reply that did not end normally is never read, even if it holds a whole object.
+        if reply.finish in BAD_ENDINGS:
+            _, problem = BAD_ENDINGS[reply.finish]
+            return replace(draw, problem=problem)
+        try:
+            forecasts, justification = read_reply(reply.text, self._shape.number_keys)
+        except Unreadable as error:
+            return replace(draw, problem=str(error))
+        return replace(draw, forecasts=forecasts, justification=justification)
+
+    @property
+    def _attempts_left(self) -> int:
+        """How many attempts the engine had left for the seat, counting the one that is redrawn."""
+        round_size = self.moment.market.attempts
+        earlier_attempts = len(self.moment.attempts) - 1
+        return round_size - earlier_attempts % round_size
+
+    def _call_for(self, number: int, attempt: int) -> Call:
+        messages = self.moment.sent if attempt == 1 else self._messages_after_cap
+        request = Request(messages=messages, seed=self._seed(number, attempt), shape=self._shape)
+        return Call(_key(number, attempt), TOPIC, str(number), request)
+
+    @cached_property
+    def _messages_after_cap(self) -> tuple[Message, ...]:
+        """What the engine sends after a forecast above the cap: a note of it, and no correction."""
+        moment = self.moment
+        system, *remembered, question = moment.sent
+        cap_note = moment.templates.render("cap", cap=moment.market.cap)
+        if not system.content.endswith(cap_note):
+            system = Message(role="system", content=f"{system.content}\n\n{cap_note}")
+        if len(moment.attempts) > 1:
+            correction = moment.templates.render("correction", problem=moment.attempts[-2].problem)
+            content = question.content.removesuffix(f"\n\n{correction}")
+            question = Message(role="user", content=content)
+        return (system, *remembered, question)
+
+
+def _key(number: int, attempt: int) -> str:
+    return f"{TOPIC} {number}, attempt {attempt}"
