@@ -29,6 +29,10 @@ def probes_dir() -> Path:
     return _folder(platformdirs.user_data_path) / "probes"
 
 
+def asked_dir() -> Path:
+    return _folder(platformdirs.user_data_path) / "asked"
+
+
 def datasets_dir() -> Path:
     return _folder(platformdirs.user_data_path) / "data"
 

@@ -13,8 +13,10 @@ from market.prompts.templates import Templates
 from market.record.entries import Attempt
 from market.record.seat_state import Answer
 from market.record.state import RunState
-from market.seats.base import SeatSettings
+from market.seats.base import Place, Question, Seat, SeatSettings
+from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
+from market.seats.kinds.python import PythonSettings
 from market.settings.market import MarketSettings
 from market.text import counted
 
@@ -84,13 +86,41 @@ class Moment:
         return split_thinking(self.attempts[-1].reply.text).answer if self.attempts else ""
 
     @property
-    def can_talk(self) -> bool:
-        # Servers refuse a conversation that holds an empty turn.
-        return self.has_model and bool(self.reply.strip())
+    def heading(self) -> str:
+        return f"Seat {self.seat} ({self.title}) in period {self.period}"
 
     @property
-    def can_redraw(self) -> bool:
-        return self.has_model or self.seen is not None
+    def forecast(self) -> float:
+        """The forecast that set the price. Period 1 may have another before it."""
+        return self.answer.forecasts[-1]
+
+    def take_instant_seat(self) -> Seat:
+        """Return the rule or stand-in that answered. Raises `InputError` if its file is gone."""
+        assert self.seen, "any other seat could cost money, or run a user's code"
+        place = Place(self.seat, self.templates, self.market.layout, model=None, person=None)
+        return self.settings.take(place)
+
+    def question(self, seed: int) -> Question:
+        """Return what the engine gave a rule or a stand-in, with this seed."""
+        assert self.seen
+        return Question(self.seen, seed, self.market.economy_in(self.period), self.market.cap)
+
+    def require_a_seat_to_ask(self) -> None:
+        """Raise `InputError` unless a language model, a rule or a stand-in gave the answer."""
+        if self.has_model or self.seen:
+            return
+        if not self.attempts:
+            cause = "was imported, so there is no record of what it was sent"
+        elif isinstance(self.settings, HumanSettings):
+            cause = "was a person, and only they can say why"
+        elif isinstance(self.settings, PythonSettings):
+            cause = "was Python code, which is not run again"
+        else:
+            cause = f"was {self.settings.short_name}, which was sent no messages"
+        raise InputError(
+            f"Seat {self.seat} in period {self.period} {cause}. Choose an answer that a language "
+            "model, a rule or a stand-in gave in this program."
+        )
 
     @property
     def caveats(self) -> list[str]:

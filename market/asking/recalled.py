@@ -40,8 +40,6 @@ from market.text import fingerprint, slug
 LOCAL_BACKEND = "llama.cpp"
 RECORDED_SAMPLING_KEYS = ("top_p", "top_k", "min_p", "max_tokens")
 """A local model takes these from the catalogue unless its seat sets them."""
-SPARE_TOKENS = 1024
-"""Room for a few turns of a conversation. A KV cache that has to grow reads its prompt again."""
 
 
 @dataclass(frozen=True)
@@ -77,8 +75,6 @@ class RecalledModel:
 
         self._open_calls = OpenCalls(self.journal.path)
         self.meter = Meter(lambda: self.budget, self._bill_on_disk())
-        self._models: list[ChatModel] = []
-        self._provider: ModelProvider | None = None
 
     def replies_to(self, key: str) -> list[Completion]:
         """Return the journal's replies to a call, oldest first."""
@@ -118,21 +114,22 @@ class RecalledModel:
             yield
 
     async def open(
-        self, provider: ModelProvider, sample: Request, copies: int, report: Report
+        self, provider: ModelProvider, copies: int, report: Report, spare_tokens: int = 0
     ) -> list[ChatModel]:
-        """Return up to `copies` of the model, for so many calls at once with prompts like `sample`.
+        """Return up to `copies` of the model, for so many calls at once.
 
         The copies of a local model share its weights and the prompt's KV cache. If memory cannot
-        hold the replies of them all, there are fewer.
+        hold the replies of them all, there are fewer. The booking is always for the seat's own
+        prompt, since a worker keeps its cache only while it is opened with the same sizes.
         """
-        if provider is not self._provider or len(self._models) < copies:
-            spare_tokens = SPARE_TOKENS if copies == 1 else 0
-            booking = Booking(self.settings, sample.messages, 0, report, spare_tokens=spare_tokens)
-            self._models = await _open_as_many_as_fit(provider, booking, copies)
-            self._provider = provider
-        if self.budget is not None and self._models[0].tariff is None:
-            raise unknown_price_error(self.settings)
-        return self._models[:copies]
+        booking = Booking(self.settings, self.moment.sent, 0, report, spare_tokens=spare_tokens)
+        models = await _open_as_many_as_fit(provider, booking, copies)
+        if self.budget is not None and models[0].tariff is None:
+            raise InputError(
+                f"The price of {self.settings.short_name} is unknown, so a budget cannot be kept. "
+                "To ask it all the same, give --yes and no --budget."
+            )
+        return models
 
     async def complete(self, model: ChatModel, call: Call, report: Report) -> Completion:
         """Make a call with one of the copies from `open`. Use it only inside `writing`."""
@@ -174,13 +171,6 @@ class RecalledModel:
         if reply.model != model_then:
             return [f"In the run {model_then} answered, and now it is {reply.model}."]
         return []
-
-
-def unknown_price_error(settings: ModelSettings) -> InputError:
-    return InputError(
-        f"The price of {settings.short_name} is unknown, so a budget cannot be kept. To ask it "
-        "all the same, give --yes and no --budget."
-    )
 
 
 async def _open_as_many_as_fit(

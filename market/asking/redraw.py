@@ -20,7 +20,6 @@ from backends.protocol import (
     Report,
     Request,
 )
-from market.asking.explain import explanation
 from market.asking.moment import Moment
 from market.asking.recalled import Call, RecalledModel
 from market.errors import BudgetReached, InputError, MarketStopped
@@ -28,8 +27,8 @@ from market.play.seeds import call_seed
 from market.prompts.reader import read_reply, reply_shape
 from market.prompts.reply_json import Unreadable
 from market.record.marks import Mark
-from market.seats.base import Place, Question
 from market.seats.kinds.model import BAD_ENDINGS
+from market.text import fingerprint
 
 TOPIC = "draw"
 USUAL_DRAWS = 12
@@ -67,10 +66,7 @@ class Redraws:
     """The draws of one answer. Draw 5 has the same seed however many are asked for."""
 
     def __init__(self, moment: Moment, folder: Path) -> None:
-        if not moment.can_redraw:
-            raise InputError(
-                f"{explanation(moment)} Only a model, a rule or a stand-in can be redrawn."
-            )
+        moment.require_a_seat_to_ask()
         self.moment = moment
         self.model = RecalledModel(moment, folder) if moment.has_model else None
         self._finished: dict[int, Draw] = {}
@@ -80,6 +76,10 @@ class Redraws:
     def draws(self, count: int = MAX_DRAWS) -> list[Draw]:
         """Return those of the first `count` draws that are finished, in order."""
         return [self._finished[number] for number in sorted(self._finished) if number <= count]
+
+    def replies(self, count: int = MAX_DRAWS) -> list[Completion]:
+        """Return the model's whole replies in those draws."""
+        return [reply for draw in self.draws(count) for reply in draw.replies]
 
     def pending(self, count: int) -> list[Request]:
         """Return the next request of each of the first `count` draws that needs a model."""
@@ -120,16 +120,13 @@ class Redraws:
     # Rules and stand-ins
 
     async def _draw_instant_seat(self, numbers: list[int], report: Report) -> None:
-        moment = self.moment
-        market = moment.market
-        assert moment.seen
-        place = Place(moment.seat, moment.templates, market.layout, model=None, person=None)
-        seat = moment.settings.take(place)
-        economy = market.economy_in(moment.period)
+        cap = self.moment.market.cap
+        # A stand-in's file can take a second to load.
+        seat = await asyncio.to_thread(self.moment.take_instant_seat)
         for number in numbers:
-            question = Question(moment.seen, self._seed(number), economy, market.cap)
+            question = self.moment.question(self._seed(number))
             response = await seat.respond(question, report)
-            forecasts = tuple(min(max(value, 0.0), market.cap) for value in response.forecasts)
+            forecasts = tuple(min(max(value, 0.0), cap) for value in response.forecasts)
             mark: Mark | None = None if forecasts == response.forecasts else "clipped"
             self._finish(
                 Draw(
@@ -150,7 +147,7 @@ class Redraws:
         if not requests:
             return
         copies = min(len(requests), DRAWS_AT_ONCE)
-        models = await recalled.open(provider, requests[0], copies, report)
+        models = await recalled.open(provider, copies, report)
         errors: list[Exception] = []
 
         async def work_through(queue: Iterator[int], model: ChatModel) -> None:
@@ -179,7 +176,7 @@ class Redraws:
         if self.model is None:
             return
         for number in range(1, MAX_DRAWS + 1):
-            if self.model.replies_to(_key(number, attempt=1)):
+            if self.model.replies_to(self._key(number, attempt=1)):
                 self._advance(number)
 
     def _advance(self, number: int) -> Call | None:
@@ -188,7 +185,7 @@ class Redraws:
         cap = self.moment.market.cap
         draw = Draw(number, self._seed(number))
         for attempt in range(1, self._attempts_left + 1):
-            replies = self.model.replies_to(_key(number, attempt))
+            replies = self.model.replies_to(self._key(number, attempt))
             if not replies:
                 return self._call_for(number, attempt)
             draw = self._with_reply(draw, replies[0])
@@ -223,10 +220,19 @@ class Redraws:
         earlier_attempts = len(self.moment.attempts) - 1
         return round_size - earlier_attempts % round_size
 
+    def _key(self, number: int, attempt: int) -> str:
+        """Return the name under which the journal files one attempt of a draw."""
+        key = f"{TOPIC} {number}, attempt {attempt}"
+        if attempt == 1:
+            return key
+        # A fork with another cap may have the very same answer, and so share this journal.
+        contents = [message.content for message in self._messages_after_cap]
+        return f"{key}, prompt {fingerprint(contents, length=16)}"
+
     def _call_for(self, number: int, attempt: int) -> Call:
         messages = self.moment.sent if attempt == 1 else self._messages_after_cap
         request = Request(messages=messages, seed=self._seed(number, attempt), shape=self._shape)
-        return Call(_key(number, attempt), TOPIC, str(number), request)
+        return Call(self._key(number, attempt), TOPIC, str(number), request)
 
     @cached_property
     def _messages_after_cap(self) -> tuple[Message, ...]:
@@ -241,7 +247,3 @@ class Redraws:
             content = question.content.removesuffix(f"\n\n{correction}")
             question = Message(role="user", content=content)
         return (system, *remembered, question)
-
-
-def _key(number: int, attempt: int) -> str:
-    return f"{TOPIC} {number}, attempt {attempt}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from market.asking.moment import Moment
 from market.asking.redraw import Draw
+from market.seats.kinds.model import ModelSettings
 from market.text import counted
 
 DOT = "●"
@@ -55,8 +56,11 @@ def summary(moment: Moment, draws: Sequence[Draw]) -> list[str]:
     forecasts = _forecasts_of(draws)
     sentences = []
     if forecasts:
-        sentences.append(_about_forecasts(forecasts, moment.answer.forecasts[-1]))
+        sentences.append(_about_forecasts(forecasts, moment.forecast))
         sentences.append(_about_prices(moment, draws))
+
+    if len(set(forecasts)) == 1 and _ignores_the_seed(moment):
+        sentences.append("With these settings, the seed does not affect this seat's forecast.")
 
     unreadable_count = len(draws) - len(forecasts)
     if unreadable_count:
@@ -76,7 +80,7 @@ def summary(moment: Moment, draws: Sequence[Draw]) -> list[str]:
 def dot_plot(moment: Moment, draws: Sequence[Draw], width: int) -> DotPlot | None:
     """Return a plot of the draws' forecasts, or `None` if they have no spread to show."""
     forecasts = _forecasts_of(draws)
-    given = moment.answer.forecasts[-1]
+    given = moment.forecast
     lowest, highest = min([given, *forecasts]), max([given, *forecasts])
     low_label, high_label = f"{lowest:.2f} ", f" {highest:.2f}"
     columns = width - len(low_label) - len(high_label)
@@ -106,6 +110,12 @@ def dot_plot(moment: Moment, draws: Sequence[Draw], width: int) -> DotPlot | Non
 
 def _forecasts_of(draws: Sequence[Draw]) -> list[float]:
     return [draw.forecast for draw in draws if draw.forecast is not None]
+
+
+def _ignores_the_seed(moment: Moment) -> bool:
+    if isinstance(moment.settings, ModelSettings):
+        return moment.settings.temperature == 0
+    return moment.period > 1 and not moment.settings.is_random
 
 
 def _about_forecasts(forecasts: Sequence[float], given: float) -> str:

@@ -8,13 +8,14 @@
 The seat is shown nothing else, so it knows neither that period's price nor any later one.
 """
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from backends.protocol import Completion, Finish, Message, ModelProvider, Report, Request
 from backends.thinking import split_thinking, strip_marks
-from market.asking.explain import explanation
+from market.asking.arithmetic import explanation
 from market.asking.moment import Moment
 from market.asking.recalled import Call, RecalledModel
 from market.errors import InputError
@@ -25,6 +26,10 @@ TOPIC = "question"
 MAX_QUESTION_CHARS = 20_000
 PLAIN_WORDS = "Answer in plain words, not in JSON."
 """This follows each question, since the seat's instructions tell it to reply only in JSON."""
+HOW_QUESTION = "How did you get that number?"
+"""The one question that a rule or a stand-in can answer."""
+SPARE_TOKENS = 2048
+"""Room for several turns. A KV cache that has to grow reads the whole prompt again."""
 TYPICAL_ANSWER = "word " * 200
 """Stands in for an answer that is not written yet, when later questions are priced."""
 
@@ -42,7 +47,7 @@ def ready_questions(moment: Moment) -> list[str]:
     return [
         "What is the stock worth?" if has_a_stock else "Where will the price settle?",
         "What do you think the others will do?",
-        "How did you get that number?",
+        HOW_QUESTION,
         "What would make you change your mind?",
     ]
 
@@ -70,14 +75,27 @@ class Turn:
 class Talk:
     """The questions that one seat has been asked about one answer, each knowing those before it.
 
-    With `verbatim`, questions are sent without `PLAIN_WORDS`.
+    A rule or a stand-in answers every question with its arithmetic. For any other seat that is no
+    language model, this raises `InputError`. With `verbatim`, questions go without `PLAIN_WORDS`.
     """
 
     def __init__(self, moment: Moment, folder: Path, *, verbatim: bool = False) -> None:
+        moment.require_a_seat_to_ask()
+        if moment.has_model and not moment.reply.strip():
+            # Servers refuse a conversation that holds an empty turn.
+            raise InputError(
+                f"{moment.heading} wrote no reply, so there is no conversation to carry on. "
+                "Choose another period."
+            )
         self.moment = moment
         self.turns: list[Turn] = []
-        self.model = RecalledModel(moment, folder) if moment.can_talk else None
+        self.model = RecalledModel(moment, folder) if moment.has_model else None
         self._verbatim = verbatim
+
+    @property
+    def replies(self) -> list[Completion]:
+        """The model's whole replies, in the order of the turns."""
+        return [turn.reply for turn in self.turns if turn.reply]
 
     def pending(self, questions: Sequence[str]) -> list[Request]:
         """Return roughly the requests that asking these questions next would send."""
@@ -98,7 +116,8 @@ class Talk:
         """Add a turn. Its answer streams through `report`, unless the journal has it."""
         question = _cleaned(question)
         if self.model is None:
-            turn = Turn(question, explanation(self.moment))
+            # A stand-in's file can take a second to load.
+            turn = Turn(question, await asyncio.to_thread(explanation, self.moment))
         else:
             turn = self._stored_turn(self.turns, question) or await self._ask_the_model(
                 self.model, question, provider, report
@@ -133,7 +152,7 @@ class Talk:
             if stored_turn:
                 return stored_turn
             call = self._call_for(self.turns, question)
-            [model] = await recalled.open(provider, call.request, 1, report)
+            [model] = await recalled.open(provider, 1, report, SPARE_TOKENS)
             reply = await recalled.complete(model, call, report)
         return _turn_of(question, reply, from_journal=False)
 

@@ -20,7 +20,7 @@ class RuleForecast(NamedTuple):
     """The rule in words and with its numbers. The seat adds ` = value.` to make a justification."""
 
 
-def _last_two(prices: Sequence[float]) -> tuple[float, float]:
+def last_two(prices: Sequence[float]) -> tuple[float, float]:
     """Return p and q. With only one price so far, q is taken to equal p."""
     if len(prices) == 1:
         return prices[-1], prices[-1]
@@ -48,7 +48,7 @@ def adaptive(prices: Sequence[float], last_forecast: float) -> RuleForecast:
 
 def trend(prices: Sequence[float], gain: float) -> RuleForecast:
     """Forecast p + gain (p - q). This is WTR with `WEAK_GAIN`, and STR with `STRONG_GAIN`."""
-    p, q = _last_two(prices)
+    p, q = last_two(prices)
     return RuleForecast(
         p + gain * (p - q),
         f"The last change will carry on: {p:.2f} + {gain:g} x ({p:.2f} - {q:.2f})",
@@ -57,7 +57,7 @@ def trend(prices: Sequence[float], gain: float) -> RuleForecast:
 
 def anchor(prices: Sequence[float]) -> RuleForecast:
     """Forecast 0.5 (mean past price + p) + (p - q). This is LAA."""
-    p, q = _last_two(prices)
+    p, q = last_two(prices)
     mean = math.fsum(prices) / len(prices)
     explanation = (
         f"I anchor on the mean price and add the last change: 0.5 x ({mean:.2f} + {p:.2f}) + "
@@ -100,12 +100,15 @@ class Switching:
 
         terms = []
         terms_in_words = []
-        latest_forecasts = self._forecast_history[-1]
-        for name, weight, value in zip(self.NAMES, self._weights, latest_forecasts, strict=True):
+        for name, weight, value in self.mixture():
             terms.append(weight * value)
             terms_in_words.append(f"{weight:.2f} x {value:.2f} ({name})")
         explanation = f"I trust what has worked: {' + '.join(terms_in_words)}"
         return RuleForecast(math.fsum(terms), explanation)
+
+    def mixture(self) -> list[tuple[str, float, float]]:
+        """Return each rule's name, weight and forecast, as the latest `forecast` used them."""
+        return list(zip(self.NAMES, self._weights, self._forecast_history[-1], strict=True))
 
     def _learn(self, prices: Sequence[float], opening_forecast: float, horizon: int) -> None:
         """Score the rules against the newest price, and then have each make its next forecast."""

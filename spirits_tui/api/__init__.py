@@ -10,6 +10,7 @@ Every function also works in a notebook, where an event loop is already running.
 
 from backends.protocol import BackendError
 from market.errors import InputError, MarketStopped
+from spirits_tui.api.asking import ask_seat, redraw_answer
 from spirits_tui.api.loading import fetch_data, load_runs
 from spirits_tui.api.playing import fork_run, resume_run, run_market, run_study
 from spirits_tui.api.runs import Runs
@@ -19,9 +20,11 @@ __all__ = [
     "InputError",
     "MarketStopped",
     "Runs",
+    "ask_seat",
     "fetch_data",
     "fork_run",
     "load_runs",
+    "redraw_answer",
     "resume_run",
     "run_market",
     "run_study",

@@ -20,6 +20,7 @@ from market.errors import InputError, MarketStopped
 from market.text import one_line, storable, without_controls
 from spirits_tui.cli import (
     analyse,
+    ask,
     classify,
     fetch,
     figure,
@@ -38,6 +39,7 @@ app.command()(play.run)
 app.command()(play.resume)
 app.command()(play.replay)
 app.command()(play.fork)
+app.command()(ask.ask)
 app.command()(analyse.analyse)
 app.command("analyze", hidden=True)(analyse.analyse)
 app.command()(analyse.compare)

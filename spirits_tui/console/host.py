@@ -9,6 +9,7 @@ from typing import Any
 from textual.app import App
 from textual.screen import Screen
 
+from backends.pool import ModelPool
 from market.play.run import Run
 from market.settings.plan import Plan
 from spirits_tui.runtime.playback import Replay
@@ -20,6 +21,8 @@ Opening = Run | Replay | Callable[[], Screen[Any]]
 class Host(App[None]):
     """What a screen may ask of the app. `SpiritsApp` implements it."""
 
+    pool: ModelPool
+    """The models of the open run, and what the user has agreed to."""
     crash: BaseException | None = None
     """The unexpected error that ended the app. The command reports it afterwards."""
 

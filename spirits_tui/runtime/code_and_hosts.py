@@ -29,7 +29,11 @@ def describe_hosts(markets: Iterable[MarketSettings]) -> list[str]:
     seats: list[ModelSpec] = []
     for market in markets:
         seats.extend(market.model_seats.values())
+    return describe_hosts_of_seats(seats)
 
+
+def describe_hosts_of_seats(seats: Iterable[ModelSpec]) -> list[str]:
+    """Return a sentence for each host that these seats call, with the key that goes to it."""
     sentences = []
     for seat in dict.fromkeys(seats):
         if resolve(seat.model).is_local:

@@ -18,6 +18,9 @@ class ScriptedPool(ModelPool):
         super().__init__()
         self.provider = provider
 
+    def with_same_consent(self):
+        return ScriptedPool(self.provider)
+
     def may_download(self, entry):
         return True
 

@@ -91,16 +91,15 @@ SETTINGS = RuleSettings
 class RuleSeat:
     def __init__(self, settings: RuleSettings) -> None:
         self._settings = settings
-        self._switching = heuristics.Switching(
+        self.switching = heuristics.Switching(
             settings.intensity, settings.fitness_memory, settings.inertia
         )
 
     async def respond(self, question: Question, report: Report) -> Response:
-        forecast, explanation = self._apply_rule(question)
+        forecast, explanation = self.apply_rule(question)
         justification = f"{explanation} = {forecast:.2f}."
         if self._settings.noise:
-            # The prefix keeps this draw independent of the opening guess, which uses the same seed.
-            noise = random.Random(f"noise {question.seed}").gauss(0, self._settings.noise)
+            noise = self.noise_for(question)
             forecast += noise
             justification += f" Noise adds {noise:.2f}."
 
@@ -110,7 +109,13 @@ class RuleSeat:
         reply = Completion(text=text, model=self._settings.model)
         return Response(reply, (forecast,) * len(keys), justification)
 
-    def _apply_rule(self, question: Question) -> RuleForecast:
+    def noise_for(self, question: Question) -> float:
+        """Return the random amount that is added to the rule's forecast."""
+        # The prefix keeps this draw independent of the opening guess, which uses the same seed.
+        return random.Random(f"noise {question.seed}").gauss(0, self._settings.noise)
+
+    def apply_rule(self, question: Question) -> RuleForecast:
+        """Return the forecast before any noise."""
         seen = question.seen
         rule = self._settings.model.removeprefix("rule:")
         if rule == "fundamental":
@@ -135,7 +140,7 @@ class RuleSeat:
             case _:  # "switching"
                 horizon = seen.economy.horizon
                 opening_forecast = seen.forecasts[horizon - 1]
-                return self._switching.forecast(seen.prices, opening_forecast, horizon)
+                return self.switching.forecast(seen.prices, opening_forecast, horizon)
 
 
 def _opening_guess(question: Question) -> RuleForecast:

@@ -63,6 +63,10 @@ class Guess(NamedTuple):
     distance: float
     """The distance to the nearest recorded situation."""
     imitated: RecordedForecast
+    move: float
+    """How far the imitated forecast lay from its own anchor, in logs."""
+    suggestion: float
+    """The anchor, the move and the correction together: the forecast in logs, before the cap."""
 
 
 class Opening(NamedTuple):
@@ -157,10 +161,12 @@ class Analogues:
         candidates = self.candidates(situation)
         drawn = rng.randrange(candidates.examples.size)
         # The cap is applied in logs so that `exp` cannot overflow, and again after rounding.
-        log_forecast = min(candidates.forecasts[drawn], math.log(cap / fundamental))
+        suggestion = candidates.forecasts[drawn]
+        log_forecast = min(suggestion, math.log(cap / fundamental))
         forecast = _as_price(fundamental * math.exp(log_forecast), cap)
-        imitated = self.examples.sources[candidates.examples[drawn]]
-        return Guess(forecast, candidates.distance, imitated)
+        example = candidates.examples[drawn]
+        imitated = self.examples.sources[example]
+        return Guess(forecast, candidates.distance, imitated, self._moves[example], suggestion)
 
     def opening(self, due: int, fundamental: float, cap: float, rng: random.Random) -> Opening:
         """Return `due` forecasts for period 1, copied from a recorded opening drawn at random."""

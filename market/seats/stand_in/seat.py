@@ -9,7 +9,7 @@ from typing import NamedTuple
 from backends.protocol import Completion, Report
 from market.prompts.reader import TEXT_KEY, reply_shape
 from market.seats.base import Question, Response
-from market.seats.stand_in.analogues import Analogues
+from market.seats.stand_in.analogues import Analogues, Guess
 from market.seats.stand_in.file import StandIn, parse
 from market.seats.stand_in.situations import situation_of
 
@@ -22,6 +22,8 @@ class Decision(NamedTuple):
     reason: str
     is_far: bool
     """Whether the situation is unlike any that was recorded."""
+    guess: Guess | None = None
+    """The analogy behind the forecast. An opening has none, and nor has following the trend."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,7 @@ class StandInSeat:
     """
 
     async def respond(self, question: Question, report: Report) -> Response:
-        if question.seen.period == 1:
-            decision = self._decide_opening(question)
-        else:
-            decision = self._decide_later_period(question)
-
+        decision = self.decide(question)
         novelty = self._novelty_of_the_market(question)
         if not novelty and decision.is_far:
             novelty = "a situation like this"
@@ -54,6 +52,11 @@ class StandInSeat:
         numbers = dict(zip(keys, decision.forecasts, strict=True))
         reply = Completion(text=json.dumps({TEXT_KEY: justification} | numbers), model=self.name)
         return Response(reply, tuple(decision.forecasts), justification, far=bool(novelty))
+
+    def decide(self, question: Question) -> Decision:
+        if question.seen.period == 1:
+            return self._decide_opening(question)
+        return self._decide_later_period(question)
 
     def _decide_opening(self, question: Question) -> Decision:
         seen = question.seen
@@ -85,7 +88,7 @@ class StandInSeat:
             f"{imitated.period})."
         )
         is_far = analogues.is_far(situation, guess.distance, self.stand_in.reach)
-        return Decision([guess.forecast], reason, is_far)
+        return Decision([guess.forecast], reason, is_far, guess)
 
     def _novelty_of_the_market(self, question: Question) -> str:
         """Name something in this market that the stand-in cannot allow for, or return "".

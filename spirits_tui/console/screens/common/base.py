@@ -13,6 +13,7 @@ from textual.screen import Screen
 from backends.protocol import BackendError
 from market.errors import InputError
 from market.files import write_new
+from market.record.state import RunState
 from market.text import without_controls
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
@@ -66,3 +67,13 @@ class SpiritsScreen(Screen[Result]):
 
         explanation = f"In {directory}, unless you give a path."
         self.app.push_screen(FormDialog(title, explanation, [Field("Name", default_name)], save))
+
+
+class SeatScreen(SpiritsScreen[None]):
+    """A screen about one seat in one period. The user may change either."""
+
+    def __init__(self, state: RunState, seat: int, period: int) -> None:
+        super().__init__()
+        self._state = state
+        self.seat = seat
+        self.period = period

@@ -11,7 +11,7 @@ from textual.widgets import Static, Tab, Tabs
 
 from market.record.state import RunState
 from market.text import one_line
-from spirits_tui.console.screens.common.base import SpiritsScreen
+from spirits_tui.console.screens.common.base import SeatScreen
 from widgets import inspector_pages
 from widgets.chart import Chart
 from widgets.colours import colours_of
@@ -26,7 +26,7 @@ RULE_PAGE = "Rule"
 REFRESH_SECONDS = 0.5
 
 
-class InspectorScreen(SpiritsScreen[None]):
+class InspectorScreen(SeatScreen):
     """Shows a seat's reply, messages, attempts and fitted rule, each on a page of its own."""
 
     ABOUT = (
@@ -53,10 +53,7 @@ class InspectorScreen(SpiritsScreen[None]):
     ]
 
     def __init__(self, state: RunState, seat: int, period: int) -> None:
-        super().__init__()
-        self._state = state
-        self.seat = seat
-        self.period = period
+        super().__init__(state, seat, period)
         self._page_text = Text()
         self._attempts_shown = 0
         tabs = [Tab(name, id=name) for name in (*TEXT_PAGES, RULE_PAGE)]

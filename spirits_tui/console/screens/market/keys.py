@@ -44,6 +44,8 @@ KEYS: list[BindingType] = [
     ),
     _hidden("z", "zoom", "Full screen", "Give the chart the whole screen, or take it back"),
     _hidden("j", "read", "Read a seat", "Read one seat's reasons from the first period on"),
+    _hidden("k", "ask", "Ask a seat", "Question a seat, which knows only what it knew then"),
+    _hidden("d", "redraw_answer", "Draw again", "See what else a seat might have said"),
     _hidden("y", "words", "Words", "Give the seats' words the whole screen, or take it back"),
     _hidden("slash", "search", "Search", "Search all justifications"),
     _hidden("a", "analyse", "Analysis", "Show the measures so far and each seat's rule"),

@@ -10,7 +10,7 @@ from textual.widgets import Static
 
 from market.record.state import RunState
 from market.text import one_line
-from spirits_tui.console.screens.common.base import SpiritsScreen
+from spirits_tui.console.screens.common.base import SeatScreen
 from spirits_tui.console.screens.market.inspector import InspectorScreen
 from widgets.chart import Chart
 from widgets.colours import colours_of
@@ -21,7 +21,7 @@ from widgets.seat_reasons import forecasts_chart, readable_periods, reason_row
 REFRESH_SECONDS = 0.5
 
 
-class ReadingScreen(SpiritsScreen[None]):
+class ReadingScreen(SeatScreen):
     """Lists what one seat wrote in each period, beside a chart of the price and its forecasts."""
 
     ABOUT = (
@@ -49,10 +49,7 @@ class ReadingScreen(SpiritsScreen[None]):
     ]
 
     def __init__(self, state: RunState, seat: int, period: int) -> None:
-        super().__init__()
-        self._state = state
-        self.seat = seat
-        self.period = period
+        super().__init__(state, seat, period)
         self._list = MenuList()
         self._chart = Chart(classes="box")
 

@@ -13,7 +13,7 @@ from textual.binding import BindingType
 from market.record.entries import RunUpdate
 from market.record.recordings import recordings
 from market.settings.plan import load_plan
-from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS
+from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS, SeatScreen
 from spirits_tui.console.screens.common.market_preview import confirm_start
 from spirits_tui.console.screens.common.remedies import offer_remedies
 from spirits_tui.console.screens.market import keys
@@ -46,6 +46,8 @@ class MarketScreen(MarketControls):
         """Make the screen. With `from_a_list`, Escape returns to the study or list below it."""
         super().__init__(playback)
         self._from_a_list = from_a_list
+        self._chosen_seat = min(playback.state.settings.model_seats, default=1)
+        """The seat that the user looked at last, or at first the first language model."""
 
     def on_mount(self) -> None:
         self.start_drawing()
@@ -99,7 +101,7 @@ class MarketScreen(MarketControls):
                 return bool(recording and recording.preset)
             case "words":
                 return bool(self._panes)
-            case "read":
+            case "read" | "ask" | "redraw_answer":
                 return bool(playback.state.seats)
             case "panes":
                 return playback.state.settings.is_large
@@ -146,17 +148,36 @@ class MarketScreen(MarketControls):
     def on_seat_pane_chosen(self, event: SeatPane.Chosen) -> None:
         self.action_inspect(event.seat)
 
+    def _show_seat(self, screen: SeatScreen) -> None:
+        """Open a screen about one seat, and remember the seat at which the user leaves it."""
+
+        def remember_seat(_: None) -> None:
+            self._chosen_seat = screen.seat
+
+        self.app.push_screen(screen, remember_seat)
+
     def action_inspect(self, seat: int) -> None:
         from spirits_tui.console.screens.market.inspector import InspectorScreen
 
         if seat in self.playback.state.seats:
             period = max(self.focused_period, 1)
-            self.app.push_screen(InspectorScreen(self.playback.state, seat, period))
+            self._show_seat(InspectorScreen(self.playback.state, seat, period))
 
     def action_read(self) -> None:
         from spirits_tui.console.screens.market.reading import ReadingScreen
 
-        self.app.push_screen(ReadingScreen(self.playback.state, 1, max(self.shown_period, 1)))
+        period = max(self.shown_period, 1)
+        self._show_seat(ReadingScreen(self.playback.state, self._chosen_seat, period))
+
+    def action_ask(self) -> None:
+        from spirits_tui.console.screens.asking.talk import TalkScreen
+
+        self._show_seat(TalkScreen(self.playback.state, self._chosen_seat, self.focused_period))
+
+    def action_redraw_answer(self) -> None:
+        from spirits_tui.console.screens.asking.draws import DrawsScreen
+
+        self._show_seat(DrawsScreen(self.playback.state, self._chosen_seat, self.focused_period))
 
     @work
     async def action_search(self) -> None:

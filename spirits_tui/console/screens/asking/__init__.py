@@ -1,0 +1,1 @@
+"""The screens that go back to one answer of one seat: to question it, or to draw it again."""

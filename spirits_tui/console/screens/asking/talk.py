@@ -1,0 +1,172 @@
+"""The screen for a conversation with a seat, which carries on from one of its answers."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Input, OptionList, Static
+
+from backends.home import asked_dir
+from market.asking.moment import Moment
+from market.asking.recalled import RecalledModel
+from market.asking.talk import HOW_QUESTION, Talk, ready_questions
+from market.errors import InputError
+from market.record.state import RunState
+from spirits_tui.console.screens.asking.base import AnswerScreen
+from spirits_tui.runtime.asking import notices_about
+from widgets import asking
+from widgets.asking import Writing
+from widgets.colours import colours_of
+from widgets.footer import KeyFooter
+
+
+class TalkScreen(AnswerScreen):
+    """Shows the seat's answer, the conversation since, some ready questions and a box for more."""
+
+    ABOUT = (
+        "The seat has exactly the messages that it was sent in this period, and its own reply. It "
+        "does not know this period's price, or anything later. Each question is followed by a "
+        "request for plain words.\n\nWhat it says now is one more thing that the model writes, "
+        "and need not be why it gave that number. The run is never changed. Every answer is kept, "
+        "so asking the same again costs nothing."
+    )
+    DEFAULT_CSS = """
+    TalkScreen #transcript { height: 1fr; padding: 0 2; margin-top: 1; }
+    TalkScreen #transcript Static { max-width: 110; }
+    TalkScreen #ready { height: auto; }
+    TalkScreen #typed { margin: 0 1; width: 1fr; background: $primary 35%; }
+    """
+    AUTO_FOCUS = "#typed"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "back", "Back", tooltip="Stop the answer under way, or else go back"),
+        Binding(
+            "down",
+            "pick(1)",
+            "Ready question",
+            key_display="↑↓",
+            tooltip="Choose a ready question. Enter asks it, unless you have typed one",
+        ),
+        Binding("up", "pick(-1)", show=False),
+        Binding("tab", "next_seat(1)", "Seat", priority=True, tooltip="Turn to the next seat"),
+        Binding("shift+tab", "next_seat(-1)", show=False, priority=True),
+        Binding(
+            "pageup", "page(-1)", "Scroll", key_display="pgup", tooltip="Scroll the conversation"
+        ),
+        Binding("pagedown", "page(1)", show=False),
+        Binding(
+            "ctrl+n", "start_over", "Start over", tooltip="Make the seat forget your questions"
+        ),
+    ]
+
+    def __init__(self, state: RunState, seat: int, period: int) -> None:
+        super().__init__(state, seat, period)
+        self._talk: Talk | None = None
+        self._question_under_way = ""
+        self._history = Static()
+        self._latest = Static()
+        self._history_drawn_for: object = None
+        self._ready = OptionList(id="ready")
+        self._ready.can_focus = False
+        self._typed = Input(placeholder="Or type a question of your own", compact=True, id="typed")
+
+    def compose(self) -> ComposeResult:
+        yield Static(classes="bar")
+        yield VerticalScroll(self._history, self._latest, id="transcript", can_focus=False)
+        yield self._ready
+        yield self._typed
+        yield KeyFooter()
+
+    @property
+    def model(self) -> RecalledModel | None:
+        return self._talk.model if self._talk and self.moment else None
+
+    def take_up(self, moment: Moment) -> None:
+        self._talk = Talk(moment, asked_dir())
+        self._talk.carry_on_from_journal()
+        self._ready.set_options([Text(question) for question in ready_questions(moment)])
+        self._ready.highlighted = 0
+        self._ready.border_title = "Enter asks"
+
+    def choose(self, seat: int, period: int) -> None:
+        super().choose(seat, period)
+        if self.moment and not self.model and not self.writing:
+            self._ask(HOW_QUESTION)
+
+    def redraw(self) -> None:
+        colours = colours_of(self.app)
+        transcript = self.query_one(VerticalScroll)
+        is_at_the_end = transcript.scroll_y >= transcript.max_scroll_y
+        self.draw_bar()
+        self._ready.display = self._typed.display = self.model is not None
+        if self.model:
+            self._typed.focus()
+
+        # The finished turns are laid out only when they change, and not for each streamed word.
+        talk = self._talk if self.moment else None
+        history_inputs = (talk, len(talk.turns) if talk else 0, colours)
+        if history_inputs != self._history_drawn_for:
+            self._history_drawn_for = history_inputs
+            history = Text()
+            if talk:
+                notices = notices_about(talk.moment, talk.replies)
+                history = asking.conversation(talk, notices, colours)
+            self._history.update(history)
+
+        latest = Text()
+        if self.writing:
+            latest = asking.turn_under_way(self._question_under_way, self.writing, colours)
+        elif self.problem:
+            latest = asking.problem_text(self.problem, colours)
+        self._latest.update(latest)
+        if is_at_the_end:
+            transcript.scroll_end(animate=False)
+
+    def on_input_submitted(self) -> None:
+        if self.moment and self.model:
+            ready_question = ready_questions(self.moment)[self._ready.highlighted or 0]
+            self._ask(self._typed.value.strip() or ready_question)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        if self.moment:
+            self._ask(ready_questions(self.moment)[event.option_index])
+
+    def _ask(self, question: str) -> None:
+        talk = self._talk
+        assert talk
+        if self.writing:
+            self.show_notice("It is still answering. Esc stops it.")
+            return
+
+        async def ask(writing: Writing) -> None:
+            await talk.ask(question, self.provider, writing.report)
+            # A typed question stays in the box until it is answered, so that a failure loses none.
+            if self._typed.value.strip() == question:
+                self._typed.clear()
+            elif question == ready_questions(talk.moment)[self._ready.highlighted or 0]:
+                self.action_pick(1)
+
+        try:
+            requests = talk.pending([question])
+        except InputError as error:
+            self.show_notice(str(error))
+            return
+        self._question_under_way = question
+        self.query_one(VerticalScroll).scroll_end(animate=False, immediate=True)
+        self.start(requests, ask)
+
+    def action_pick(self, step: int) -> None:
+        if self._ready.option_count:
+            index = (self._ready.highlighted or 0) + step
+            self._ready.highlighted = index % self._ready.option_count
+
+    def action_page(self, direction: int) -> None:
+        transcript = self.query_one(VerticalScroll)
+        transcript.scroll_relative(y=direction * (transcript.size.height - 1), animate=False)
+
+    def action_start_over(self) -> None:
+        if self._talk and self.model and not self.writing:
+            self._talk.turns.clear()
+            self.problem = ""
+            self.redraw()
