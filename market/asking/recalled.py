@@ -111,7 +111,12 @@ class RecalledModel:
                 self.journal.add(FailedCall(key=call.caller, fault=call.as_fault()))
             self._open_calls.clear()
             self.meter = Meter(lambda: self.budget, self._bill_on_disk())
-            yield
+            try:
+                yield
+            finally:
+                # A finished call's note is removed only when the task next yields. The next
+                # question may start before that, and would take the note for a crash's.
+                self._open_calls.clear()
 
     async def open(
         self, provider: ModelProvider, copies: int, report: Report, spare_tokens: int = 0
