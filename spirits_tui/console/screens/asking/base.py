@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.widgets import Static
 from textual.worker import Worker, WorkerError
 
+from backends.pool import ModelPool
 from backends.protocol import BackendError, Request
 from market.asking.moment import Moment, moment_of
 from market.asking.recalled import RecalledModel
@@ -29,12 +30,17 @@ FRAME_SECONDS = 0.1
 class AnswerScreen(SeatScreen):
     """A screen that calls back the model behind one answer.
 
-    It loads that model in a pool of its own, so a live market keeps its workers and their caches,
-    and plays on as if nobody had asked. A subclass implements `take_up`, `model` and `redraw`.
+    `pool` must not be the one that plays markets. A live market then keeps its workers and their
+    caches, and plays on as if nobody had asked. With `frees_pool`, the model is unloaded as the
+    screen closes. A subclass implements `take_up`, `model` and `redraw`.
     """
 
-    def __init__(self, state: RunState, seat: int, period: int) -> None:
+    def __init__(
+        self, state: RunState, seat: int, period: int, pool: ModelPool, *, frees_pool: bool
+    ) -> None:
         super().__init__(state, seat, period)
+        self.provider = ConsentingProvider(self.app, pool)
+        self._frees_pool = frees_pool
         self.moment: Moment | None = None
         """It is `None` if the seat has no answer to go back to, and then `problem` says why."""
         self.problem = ""
@@ -55,7 +61,6 @@ class AnswerScreen(SeatScreen):
         raise NotImplementedError
 
     def on_mount(self) -> None:
-        self.provider = ConsentingProvider(self.app, self.host.pool.with_same_consent())
         self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
         self.set_interval(FRAME_SECONDS, self._redraw_while_writing)
         self.choose(self.seat, self.period)
@@ -63,7 +68,8 @@ class AnswerScreen(SeatScreen):
     async def on_unmount(self) -> None:
         # The task must end first, or it could start the model again after the pool has closed.
         await self._stop_work()
-        await self.provider.pool.close()
+        if self._frees_pool:
+            await self.provider.pool.close()
 
     def choose(self, seat: int, period: int) -> None:
         """Show the seat's answer in `period`, or in the nearest period in which it has one."""

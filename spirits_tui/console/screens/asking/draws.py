@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from backends.home import asked_dir
+from backends.pool import ModelPool
 from market.asking import spread
 from market.asking.moment import Moment
 from market.asking.recalled import RecalledModel
@@ -50,8 +51,10 @@ class DrawsScreen(AnswerScreen):
         *(Binding(str(seat), f"seat({seat})", show=False) for seat in range(1, 10)),
     ]
 
-    def __init__(self, state: RunState, seat: int, period: int) -> None:
-        super().__init__(state, seat, period)
+    def __init__(
+        self, state: RunState, seat: int, period: int, pool: ModelPool, *, frees_pool: bool
+    ) -> None:
+        super().__init__(state, seat, period, pool, frees_pool=frees_pool)
         self._redraws: Redraws | None = None
         self._wanted = USUAL_DRAWS
         """How many draws there will be when those under way are finished."""

@@ -9,6 +9,7 @@ from textual.containers import VerticalScroll
 from textual.widgets import Input, OptionList, Static
 
 from backends.home import asked_dir
+from backends.pool import ModelPool
 from market.asking.moment import Moment
 from market.asking.recalled import RecalledModel
 from market.asking.talk import HOW_QUESTION, Talk, ready_questions
@@ -20,6 +21,13 @@ from widgets import asking
 from widgets.asking import Writing
 from widgets.colours import colours_of
 from widgets.footer import KeyFooter
+
+
+class QuestionBox(Input, inherit_bindings=False):
+    """A text field that leaves ↑, ↓ and the page keys to its screen."""
+
+    # These are the field's own keys, without those that it inherits as a scrolling widget.
+    BINDINGS: ClassVar[list[BindingType]] = list(Input.BINDINGS)
 
 
 class TalkScreen(AnswerScreen):
@@ -60,8 +68,10 @@ class TalkScreen(AnswerScreen):
         ),
     ]
 
-    def __init__(self, state: RunState, seat: int, period: int) -> None:
-        super().__init__(state, seat, period)
+    def __init__(
+        self, state: RunState, seat: int, period: int, pool: ModelPool, *, frees_pool: bool
+    ) -> None:
+        super().__init__(state, seat, period, pool, frees_pool=frees_pool)
         self._talk: Talk | None = None
         self._question_under_way = ""
         self._history = Static()
@@ -69,7 +79,7 @@ class TalkScreen(AnswerScreen):
         self._history_drawn_for: object = None
         self._ready = OptionList(id="ready")
         self._ready.can_focus = False
-        self._typed = Input(placeholder="Or type a question of your own", compact=True, id="typed")
+        self._typed = QuestionBox(placeholder="Or type your own", compact=True, id="typed")
 
     def compose(self) -> ComposeResult:
         yield Static(classes="bar")

@@ -5,7 +5,7 @@ It is built in three layers: `MarketView` draws, `MarketControls` plays and rewi
 actions that open them, so that the first frame is drawn sooner.
 """
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import work
 from textual.binding import BindingType
@@ -24,6 +24,9 @@ from spirits_tui.runtime.notices import Notices
 from spirits_tui.runtime.playback import Playback, replay_of
 from spirits_tui.runtime.player import Player
 from widgets.pane import SeatPane
+
+if TYPE_CHECKING:
+    from spirits_tui.console.screens.asking.base import AnswerScreen
 
 
 class MarketScreen(MarketControls):
@@ -50,12 +53,16 @@ class MarketScreen(MarketControls):
         """The seat that the user looked at last, or at first the first language model."""
 
     def on_mount(self) -> None:
+        self._pool_for_asking = self.host.pool.with_same_consent()
         self.start_drawing()
         if isinstance(self.playback, Player):
             self._show_notices_of(self.playback)
             if self.playback.done:
                 self.action_summary()
         self.run_worker(self.playback.play(self._after_period_or_stop))
+
+    async def on_unmount(self) -> None:
+        await self._pool_for_asking.close()
 
     def _show_notices_of(self, player: Player) -> None:
         """Show a notification whenever an event of the run calls for one."""
@@ -172,12 +179,25 @@ class MarketScreen(MarketControls):
     def action_ask(self) -> None:
         from spirits_tui.console.screens.asking.talk import TalkScreen
 
-        self._show_seat(TalkScreen(self.playback.state, self._chosen_seat, self.focused_period))
+        self._go_back_to_answer(TalkScreen)
 
     def action_redraw_answer(self) -> None:
         from spirits_tui.console.screens.asking.draws import DrawsScreen
 
-        self._show_seat(DrawsScreen(self.playback.state, self._chosen_seat, self.focused_period))
+        self._go_back_to_answer(DrawsScreen)
+
+    def _go_back_to_answer(self, screen_class: type["AnswerScreen"]) -> None:
+        playback = self.playback
+        # A model stays loaded for the next question, unless a market may yet need the memory.
+        market_plays_on = (isinstance(playback, Player) and not playback.done) or self._from_a_list
+        screen = screen_class(
+            playback.state,
+            self._chosen_seat,
+            self.focused_period,
+            self._pool_for_asking,
+            frees_pool=market_plays_on,
+        )
+        self._show_seat(screen)
 
     @work
     async def action_search(self) -> None:
