@@ -16,7 +16,7 @@ from functools import partial
 from backends.catalogue import resolve
 from backends.home import models_dir
 from backends.local.files import on_disk
-from benchmarks import analysis, api, console, local, markets, profile, scale
+from benchmarks import again, analysis, api, console, local, markets, profile, scale
 from benchmarks.workload import MODEL, TINY_MODEL
 
 BENCHMARKS: dict[str, Callable[[], Coroutine[None, None, None]]] = {
@@ -26,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[], Coroutine[None, None, None]]] = {
     "whole-run": local.whole_run,
     "profile": profile.profile,
     "first-token": local.first_token,
+    "again": again.twelve_draws,
     "low-memory": scale.low_memory,
     "attached": console.attached,
     "streaming": console.streaming,

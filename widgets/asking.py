@@ -1,5 +1,6 @@
 """A conversation with a seat as text, and the draws of one answer as a plot and as rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +13,9 @@ from market.asking import spread
 from market.asking.moment import Moment
 from market.asking.redraw import Draw
 from market.asking.talk import Talk
+from market.record.state import RunState
 from market.text import one_line, without_controls
+from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours
 from widgets.drawn import CachedLinesWidget
 from widgets.reply_text import separate_thinking, thinking_text
@@ -106,6 +109,15 @@ def _exchange(question: str, thinking: str, answer: str, colours: Colours) -> Te
     if answer:
         text.append(f"\n{without_controls(answer)}")
     return text
+
+
+def chart_until(state: RunState, moment: Moment, colours: Colours) -> ChartData:
+    """Return the prices that had been set when the seat answered, and its forecasts so far."""
+    prices = tuple(enumerate(state.prices[: moment.period - 1], 1))
+    forecasts = tuple(enumerate(state.seats[moment.seat].forecasts[: moment.target], 1))
+    values = [value for _, value in (*prices, *forecasts) if not math.isnan(value)]
+    series = (Series(forecasts, colours.seat(moment.seat), "dots"), Series(prices, colours.price))
+    return ChartData(series, max(moment.target, 2), min(values), max(values))
 
 
 class Spread(NamedTuple):

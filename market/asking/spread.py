@@ -32,11 +32,14 @@ def given_draw(moment: Moment) -> Draw:
     return Draw(0, seed, answer.forecasts, price, answer.justification, mark=answer.mark)
 
 
-def in_order_of_forecast(moment: Moment, draws: Sequence[Draw]) -> list[Draw]:
-    """Return the draws and the given answer, lowest forecast first and unreadable ones last."""
-    return sorted(
-        [given_draw(moment), *draws], key=lambda draw: (draw.forecast is None, draw.forecast or 0)
-    )
+def in_order_of_forecast(draws: Sequence[Draw]) -> list[Draw]:
+    """Return the draws with the lowest forecast first, and the unreadable ones last."""
+    return sorted(draws, key=lambda draw: (draw.forecast is None, draw.forecast or 0))
+
+
+def has_spread(moment: Moment, draws: Sequence[Draw]) -> bool:
+    """Return whether any draw differs from the forecast given, to the cent."""
+    return any(f"{forecast:.2f}" != f"{moment.forecast:.2f}" for forecast in _forecasts_of(draws))
 
 
 def remark(draw: Draw) -> str:
@@ -84,7 +87,7 @@ def dot_plot(moment: Moment, draws: Sequence[Draw], width: int) -> DotPlot | Non
     lowest, highest = min([given, *forecasts]), max([given, *forecasts])
     low_label, high_label = f"{lowest:.2f} ", f" {highest:.2f}"
     columns = width - len(low_label) - len(high_label)
-    if f"{lowest:.2f}" == f"{highest:.2f}" or columns < 2:
+    if not has_spread(moment, draws) or columns < 2:
         return None
 
     def column_of(value: float) -> int:

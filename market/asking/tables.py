@@ -26,7 +26,7 @@ def ranked_table(moment: Moment, draws: Sequence[Draw]) -> Table:
     """Return the table for people to read: by forecast, with the given answer in its place."""
     table = draws_table(moment, draws)
     rows = []
-    for draw in spread.in_order_of_forecast(moment, draws):
+    for draw in spread.in_order_of_forecast([spread.given_draw(moment), *draws]):
         rows.append(_row_of(moment, draw) | {"draw": str(draw.number or "given")})
     has_remarks = any(row["remark"] for row in rows)
     columns = tuple(column for column in table.columns if column != "remark" or has_remarks)

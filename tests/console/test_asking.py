@@ -104,7 +104,7 @@ async def test_each_kind_of_seat_says_what_it_can(tmp_path):
         forecast = run.state.seats[1].answers[1].forecasts[-1]
         await see(pilot, "+ 2 x (", f"So it forecast {forecast:.2f}")
         await pilot.press("escape", "d")
-        await see(pilot, "12 draws forecast", "the seed does not affect")
+        await see(pilot, "12 draws forecast", "not affect this seat")
         await pilot.press("3")
         await see(pilot, "was Python code")
 
@@ -112,14 +112,11 @@ async def test_each_kind_of_seat_says_what_it_can(tmp_path):
 async def test_draws_arrive_beside_the_forecast_given_and_more_can_be_had(tmp_path):
     run = await play(tmp_path, seats="2xqwen3-14b")
 
-    def script(seat, request):
-        if seat == 12:
-            return "No idea."
-        return answer(request, 50 + seat, HOSTILE)
+    async def script(seat, request):
+        await asyncio.sleep(0)  # or else the first copy of the model would take every draw
+        return "No idea." if seat == 12 else answer(request, 50 + seat, HOSTILE)
 
     models = Scripted(script)
-    # Without a pause the first model would take every draw.
-    models.script = lambda seat, request: asyncio.sleep(0, script(seat, request))
     async with console(replay_of(run.path, 3), models).run_test(size=(140, 40)) as pilot:
         await see(pilot, "period 3/4")
         await pilot.press("d")
@@ -136,6 +133,7 @@ async def test_draws_arrive_beside_the_forecast_given_and_more_can_be_had(tmp_pa
     assert sum(map(len, models.requests.values())) == 24
 
 
+@pytest.mark.filterwarnings("ignore:Expected cost")
 async def test_a_paid_model_is_called_only_after_a_yes_and_within_a_budget(provider):
     seat = {"model": OPENAI, "count": 1, "input_price": 1, "output_price": 100, "max_tokens": 200}
     path = await asyncio.to_thread(api.run_market, seats=[seat], periods=2, layout="brief")

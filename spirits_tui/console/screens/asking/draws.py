@@ -43,7 +43,7 @@ class DrawsScreen(AnswerScreen):
         Binding("left", "move(-1)", "Earlier", priority=True, tooltip="Show the period before"),
         Binding("right", "move(1)", "Later", priority=True, tooltip="Show the period after"),
         Binding(
-            "right_square_bracket,tab",
+            "right_square_bracket",
             "next_seat(1)",
             "Seat",
             tooltip="Show the next seat; digits choose one",
@@ -95,7 +95,8 @@ class DrawsScreen(AnswerScreen):
         moment = self.moment
         draws = self._draws
         self.draw_bar()
-        self._plot.display = self._list.display = moment is not None
+        self._list.display = moment is not None
+        self._plot.display = moment is not None and spread.has_spread(moment, draws)
 
         status = ""
         if self.writing:
@@ -118,13 +119,11 @@ class DrawsScreen(AnswerScreen):
         self._plot.border_title = f"What else it might have forecast for period {moment.target}"
         self._plot.show(asking.Spread(moment, tuple(draws)))
 
-        ranked = spread.in_order_of_forecast(moment, draws)
+        listed = [spread.given_draw(moment), *spread.in_order_of_forecast(draws)]
         self._list.border_title = "Each forecast, and the price that it would have made"
-        self._list.set_options([asking.draw_row(moment, draw, colours) for draw in ranked])
-        self._list.highlighted = [draw.number for draw in ranked].index(0)
+        self._list.set_options([asking.draw_row(moment, draw, colours) for draw in listed])
+        self._list.highlighted = 0
         self._list.focus()
-        # The rows' heights are known only once the list has its width.
-        self.call_after_refresh(self._list.scroll_to_highlight)
 
     def action_draw_more(self) -> None:
         redraws = self._redraws

@@ -5,7 +5,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
+from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, OptionList, Static
 
 from backends.home import asked_dir
@@ -19,6 +19,7 @@ from spirits_tui.console.screens.asking.base import AnswerScreen
 from spirits_tui.runtime.asking import notices_about
 from widgets import asking
 from widgets.asking import Writing
+from widgets.chart import Chart
 from widgets.colours import colours_of
 from widgets.footer import KeyFooter
 
@@ -41,10 +42,13 @@ class TalkScreen(AnswerScreen):
         "so asking the same again costs nothing."
     )
     DEFAULT_CSS = """
-    TalkScreen #transcript { height: 1fr; padding: 0 2; margin-top: 1; }
-    TalkScreen #transcript Static { max-width: 110; }
+    TalkScreen #talk { height: 1fr; }
+    TalkScreen #transcript { width: 2fr; padding: 0 2; margin-top: 1; }
+    TalkScreen Chart { width: 1fr; height: 100%; max-height: 20; }
+    TalkScreen.-narrow Chart, TalkScreen Chart.-empty { display: none; }
     TalkScreen #ready { height: auto; }
-    TalkScreen #typed { margin: 0 1; width: 1fr; background: $primary 35%; }
+    TalkScreen #typed { margin: 0 1; width: 1fr; background: $panel; }
+    TalkScreen #typed > .input--placeholder { color: $text-muted; }
     """
     AUTO_FOCUS = "#typed"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -77,13 +81,15 @@ class TalkScreen(AnswerScreen):
         self._history = Static()
         self._latest = Static()
         self._history_drawn_for: object = None
+        self._chart = Chart(classes="box")
         self._ready = OptionList(id="ready")
         self._ready.can_focus = False
         self._typed = QuestionBox(placeholder="Or type your own", compact=True, id="typed")
 
     def compose(self) -> ComposeResult:
         yield Static(classes="bar")
-        yield VerticalScroll(self._history, self._latest, id="transcript", can_focus=False)
+        transcript = VerticalScroll(self._history, self._latest, id="transcript", can_focus=False)
+        yield Horizontal(transcript, self._chart, id="talk")
         yield self._ready
         yield self._typed
         yield KeyFooter()
@@ -123,6 +129,7 @@ class TalkScreen(AnswerScreen):
                 notices = notices_about(talk.moment, talk.replies)
                 history = asking.conversation(talk, notices, colours)
             self._history.update(history)
+            self._draw_chart()
 
         latest = Text()
         if self.writing:
@@ -132,6 +139,21 @@ class TalkScreen(AnswerScreen):
         self._latest.update(latest)
         if is_at_the_end:
             transcript.scroll_end(animate=False)
+
+    def _draw_chart(self) -> None:
+        """Chart the prices before this period, and the seat's forecasts up to this one."""
+        self._chart.set_class(self.moment is None or self.period == 1, "-empty")
+        if self.moment:
+            colours = colours_of(self.app)
+            self._chart.border_title = Text.assemble(
+                ("━ price until then", colours.price),
+                ("  · its forecasts", colours.seat(self.seat)),
+            )
+            self._chart.show(asking.chart_until(self._state, self.moment, colours))
+
+    def on_input_changed(self) -> None:
+        # A typed question takes the place of the ready ones, so they are dimmed.
+        self._ready.disabled = bool(self._typed.value.strip())
 
     def on_input_submitted(self) -> None:
         if self.moment and self.model:
