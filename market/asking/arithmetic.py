@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from market.seats.stand_in.seat import StandInSeat
 
 PRICE_DECIMALS = 4
-FACTOR_DECIMALS = 8
-"""A factor may multiply a price in the thousands, so it needs more digits than a price."""
+SETTING_DECIMALS = 12
+"""A gain, a weight or an interest rate is written in full."""
 HALF_A_CENT = 0.005 + 1e-9
 """A stand-in rounds its forecast to a cent."""
 
@@ -77,7 +77,7 @@ def _steps_of_rule(seat: RuleSeat, settings: RuleSettings, question: Question) -
     economy = question.economy
     if settings.model == "rule:fundamental":
         if isinstance(economy, AssetEconomy):
-            division = f"{_factor(economy.dividend)} / {_factor(economy.interest)}"
+            division = f"{_setting(economy.dividend)} / {_setting(economy.interest)}"
             steps = [Step("Dividend over interest rate", division, value)]
         else:
             steps = [Step("The fundamental", "", value)]
@@ -120,14 +120,14 @@ def _steps_from_prices(settings: RuleSettings, question: Question, value: float)
             gain = heuristics.STRONG_GAIN
         case _:  # "trend"
             gain = settings.gain
-    formula = f"{p} + {_term(gain, FACTOR_DECIMALS, 0)} x ({p} - {q})"
+    formula = f"{p} + {_setting(gain)} x ({p} - {q})"
     return [Step("The last price, and its change carried on", formula, value)]
 
 
 def _steps_of_switching(switching: heuristics.Switching, value: float) -> list[Step]:
     steps = []
     for name, weight, forecast in switching.mixture():
-        product = f"{_factor(weight)} x {_term(forecast)}"
+        product = f"{_factor(weight, of=forecast)} x {_term(forecast)}"
         steps.append(Step(f"Weight and forecast of the {name} rule", product, weight * forecast))
     total = " + ".join(_term(step.value) for step in steps)
     return [*steps, Step("Together", total, value)]
@@ -166,20 +166,19 @@ def _steps_of_analogy(seat: "StandInSeat", question: Question, guess: "Guess") -
     for name, value, weight in ingredients:
         if weight:
             names.append(name)
-            powers.append(f"{_number(value)} ^ {_term(weight, FACTOR_DECIMALS, 0)}")
+            powers.append(f"{_number(value)} ^ {_setting(weight)}")
             anchor *= value**weight
-    move = math.exp(guess.move)
-    moved = anchor * move
+    moved = anchor * math.exp(guess.move)
     corrected = fundamental * math.exp(guess.suggestion)
     return [
         Step(f"It starts from {' and '.join(names)}", " x ".join(powers), anchor),
-        Step("It makes the recorded move", f"{_number(anchor)} x {_factor(move)}", moved),
-        Step(
-            "It corrects for how the two situations differ",
-            f"{_number(moved)} x {_factor(corrected / moved)}",
-            corrected,
-        ),
+        _scaling("It makes the recorded move", anchor, moved),
+        _scaling("It corrects for how the two situations differ", moved, corrected),
     ]
+
+
+def _scaling(name: str, before: float, after: float) -> Step:
+    return Step(name, f"{_number(before)} x {_factor(after / before, of=before)}", after)
 
 
 def _number(value: float, most_decimals: int = PRICE_DECIMALS, least_decimals: int = 2) -> str:
@@ -189,11 +188,20 @@ def _number(value: float, most_decimals: int = PRICE_DECIMALS, least_decimals: i
     return f"{whole}.{decimals}" if decimals else whole
 
 
-def _factor(value: float) -> str:
-    return _number(value, FACTOR_DECIMALS, least_decimals=0)
+def _factor(value: float, of: float) -> str:
+    """Write a factor with enough digits that its product with `of` is as exact as a price."""
+    whole_digits = len(f"{abs(of):.0f}")
+    return _number(value, PRICE_DECIMALS + whole_digits, least_decimals=0)
 
 
-def _term(value: float, most_decimals: int = PRICE_DECIMALS, least_decimals: int = 2) -> str:
-    """Write a number that follows an operator, and so needs brackets if it is negative."""
-    text = _number(value, most_decimals, least_decimals)
-    return f"({text})" if text.startswith("-") else text
+def _setting(value: float) -> str:
+    return _bracketed(_number(value, SETTING_DECIMALS, least_decimals=0))
+
+
+def _term(price: float) -> str:
+    return _bracketed(_number(price))
+
+
+def _bracketed(number: str) -> str:
+    """Put a negative number in brackets, since it follows an operator."""
+    return f"({number})" if number.startswith("-") else number

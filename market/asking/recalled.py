@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from backends.protocol import (
     Booking,
     ChatModel,
@@ -33,13 +31,10 @@ from market.play.meter import Meter
 from market.play.metered import MeteredModel
 from market.play.open_calls import OpenCalls
 from market.probes.journal import JOURNAL_SUFFIX, Exchange, FailedCall, Journal
+from market.probes.recorded_sampling import LOCAL_BACKEND, with_recorded_sampling
 from market.record.bill import Bill
 from market.seats.kinds.model import ModelSettings, with_storable_text
 from market.text import fingerprint, slug
-
-LOCAL_BACKEND = "llama.cpp"
-RECORDED_SAMPLING_KEYS = ("top_p", "top_k", "min_p", "max_tokens")
-"""A local model takes these from the catalogue unless its seat sets them."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +53,7 @@ class RecalledModel:
     def __init__(self, moment: Moment, folder: Path) -> None:
         assert isinstance(moment.settings, ModelSettings)
         self.moment = moment
-        self.settings = _with_recorded_sampling(moment.settings, moment.identity)
+        self.settings = with_recorded_sampling(moment.settings, moment.identity)
         self.budget: float | None = None
         """The most that all questions and draws about this answer may cost, earlier ones too."""
 
@@ -186,19 +181,3 @@ async def _open_as_many_as_fit(
             return await provider.open([booking] * copies)
         copies //= 2
     return await provider.open([booking])
-
-
-def _with_recorded_sampling(settings: ModelSettings, identity: Identity) -> ModelSettings:
-    """Return a local seat's settings with the values that the catalogue gave it in the run.
-
-    The catalogue may have changed since, or be another user's.
-    """
-    if identity.get("backend") != LOCAL_BACKEND:
-        return settings
-    recorded = {key: identity[key] for key in RECORDED_SAMPLING_KEYS if key in identity}
-    try:
-        return ModelSettings.model_validate(settings.model_dump() | recorded)
-    except ValidationError as error:
-        raise InputError(
-            "The run file's record of this seat's sampling values is damaged. Restore the file."
-        ) from error

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from market.asking.talk import PLAIN_WORDS
+from market.play.run import Run
 from market.record.runfile import read_run
 from spirits_tui import api
 from tests.support.command import SPIRITS, Process, spirits
@@ -68,6 +69,20 @@ def test_nothing_is_paid_for_unasked(provider, what):
     with pytest.raises(api.InputError, match="yes=True"):
         api.redraw_answer(path, seat=1, period=2)
     assert not provider.calls
+
+
+def test_a_run_that_is_being_played_can_be_asked_and_gets_no_file_beside_it(provider):
+    path, _ = played(provider)
+    path.write_bytes(path.read_bytes()[:-20])
+    run = Run.resume(path)  # which holds the file's lock
+    with path.open("ab") as file:
+        file.write(b'{"event":"per')
+    content = path.read_bytes()
+    # Every seat has answered period 3, but its price is not on file yet.
+    draws = api.redraw_answer(path, 2, seat=1, period=3, yes=True)
+    assert draws.forecast.notna().all() and draws.price.isna().all()
+    assert path.read_bytes() == content and list(path.parent.iterdir()) == [path]
+    run.close()
 
 
 def test_an_unknown_price_takes_no_budget(provider):

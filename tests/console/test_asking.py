@@ -86,6 +86,24 @@ async def test_a_failure_keeps_the_typed_question_and_escape_first_stops_the_mod
         await see(pilot, "period 12/50")
 
 
+async def test_quitting_in_mid_reply_closes_the_model(tmp_path, monkeypatch):
+    closed = []
+
+    async def close(pool):
+        closed.append(pool)
+
+    monkeypatch.setattr("backends.pool.ModelPool.close", close)
+    models = Scripted(lambda seat, request: asyncio.Event().wait())
+    app = console(recording(tmp_path), models)
+    async with app.run_test(size=SMALL) as pilot:
+        await see(pilot, "period 12/50")
+        await pilot.press("d")
+        await see(pilot, "0 of 12 drawn")
+        pool_for_asking = app.screen.provider.pool
+        await pilot.press("q")
+    assert app.crash is None and pool_for_asking in closed and pool_for_asking is not app.pool
+
+
 async def test_each_kind_of_seat_says_what_it_can(tmp_path):
     code = tmp_path / "mine.py"
     code.write_text("def guess(seen, rng):\n    return 60\n")
