@@ -86,6 +86,15 @@ async def test_a_failure_keeps_the_typed_question_and_escape_first_stops_the_mod
         await see(pilot, "period 12/50")
 
 
+async def test_the_help_and_the_palette_have_both_keys(tmp_path):
+    async with console(recording(tmp_path), Scripted()).run_test(size=(140, 50)) as pilot:
+        await see(pilot, "period 12/50")
+        commands = pilot.app.get_system_commands(pilot.app.screen)
+        assert {"Ask a seat", "Draw again"} <= {command.title for command in commands}
+        await pilot.press("?")
+        await see(pilot, "k  Question a seat", "d  See what else")
+
+
 async def test_quitting_in_mid_reply_closes_the_model(tmp_path, monkeypatch):
     closed = []
 

@@ -81,6 +81,8 @@ class TalkScreen(AnswerScreen):
         self._history = Static()
         self._latest = Static()
         self._history_drawn_for: object = None
+        self._follows = True
+        self._last_scroll_y = 0.0
         self._chart = Chart(classes="box")
         self._ready = OptionList(id="ready")
         self._ready.can_focus = False
@@ -102,8 +104,14 @@ class TalkScreen(AnswerScreen):
         self._talk = Talk(moment, asked_dir())
         self._talk.carry_on_from_journal()
         self._ready.set_options([Text(question) for question in ready_questions(moment)])
-        self._ready.highlighted = 0
+        self._offer_a_new_question(self._talk)
         self._ready.border_title = "Enter asks"
+
+    def _offer_a_new_question(self, talk: Talk) -> None:
+        """Highlight the first ready question that has no answer yet, or else the very first."""
+        answered = {turn.question for turn in talk.turns if turn.answer}
+        is_new = [question not in answered for question in ready_questions(talk.moment)]
+        self._ready.highlighted = is_new.index(True) if any(is_new) else 0
 
     def choose(self, seat: int, period: int) -> None:
         super().choose(seat, period)
@@ -112,8 +120,6 @@ class TalkScreen(AnswerScreen):
 
     def redraw(self) -> None:
         colours = colours_of(self.app)
-        transcript = self.query_one(VerticalScroll)
-        is_at_the_end = transcript.scroll_y >= transcript.max_scroll_y
         self.draw_bar()
         self._ready.display = self._typed.display = self.model is not None
         if self.model:
@@ -137,7 +143,17 @@ class TalkScreen(AnswerScreen):
         elif self.problem:
             latest = asking.problem_text(self.problem, colours)
         self._latest.update(latest)
-        if is_at_the_end:
+        self._follow_new_text()
+
+    def _follow_new_text(self) -> None:
+        """Keep the end in view, unless the user has scrolled up and not come back to it."""
+        transcript = self.query_one(VerticalScroll)
+        if transcript.scroll_y >= transcript.max_scroll_y:
+            self._follows = True
+        elif transcript.scroll_y < self._last_scroll_y:
+            self._follows = False
+        self._last_scroll_y = transcript.scroll_y
+        if self._follows:
             transcript.scroll_end(animate=False)
 
     def _draw_chart(self) -> None:
@@ -176,8 +192,7 @@ class TalkScreen(AnswerScreen):
             # A typed question stays in the box until it is answered, so that a failure loses none.
             if self._typed.value.strip() == question:
                 self._typed.clear()
-            elif question == ready_questions(talk.moment)[self._ready.highlighted or 0]:
-                self.action_pick(1)
+            self._offer_a_new_question(talk)
 
         try:
             requests = talk.pending([question])
@@ -200,5 +215,6 @@ class TalkScreen(AnswerScreen):
     def action_start_over(self) -> None:
         if self._talk and self.model and not self.writing:
             self._talk.turns.clear()
+            self._offer_a_new_question(self._talk)
             self.problem = ""
             self.redraw()
