@@ -209,6 +209,7 @@ def test_snapshot(snap_compare, tmp_path, size, theme, keys, phrase):
         await pilot.press(*keys)
         await see(pilot, phrase)
         await until(pilot, lambda: not pilot.app.screen.writing)
+        await until(pilot, lambda: not pilot.app.screen._layout_required)
         for field in pilot.app.screen.query("Input"):
             field.cursor_blink = False
 

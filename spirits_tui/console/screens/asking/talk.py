@@ -143,6 +143,7 @@ class TalkScreen(AnswerScreen):
         elif self.problem:
             latest = asking.problem_text(self.problem, colours)
         self._latest.update(latest)
+        self._latest.display = bool(latest)
         self._follow_new_text()
 
     def _follow_new_text(self) -> None:
