@@ -6,7 +6,7 @@ actions that open them, so that the first frame is drawn sooner.
 """
 
 import asyncio
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import work
 from textual.binding import BindingType
@@ -14,7 +14,7 @@ from textual.binding import BindingType
 from market.record.entries import RunUpdate
 from market.record.recordings import recordings
 from market.settings.plan import load_plan
-from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS
+from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS, SeatScreen
 from spirits_tui.console.screens.common.market_preview import confirm_start
 from spirits_tui.console.screens.common.remedies import offer_remedies
 from spirits_tui.console.screens.market import keys
@@ -25,6 +25,9 @@ from spirits_tui.runtime.notices import Notices
 from spirits_tui.runtime.playback import Playback, replay_of
 from spirits_tui.runtime.player import Player
 from widgets.pane import SeatPane
+
+if TYPE_CHECKING:
+    from spirits_tui.console.screens.asking.base import AnswerScreen
 
 
 class MarketScreen(MarketControls):
@@ -47,14 +50,20 @@ class MarketScreen(MarketControls):
         """Make the screen. With `from_a_list`, Escape returns to the study or list below it."""
         super().__init__(playback)
         self._from_a_list = from_a_list
+        self._chosen_seat = min(playback.state.settings.model_seats, default=1)
+        """The seat that the user looked at last, or at first the first language model."""
 
     def on_mount(self) -> None:
+        self._pool_for_asking = self.host.pool.with_same_consent()
         self.start_drawing()
         if isinstance(self.playback, Player):
             self._show_notices_of(self.playback)
             if self.playback.done:
                 self.action_summary()
         self.run_worker(self.playback.play(self._after_period_or_stop))
+
+    async def on_unmount(self) -> None:
+        await self._pool_for_asking.close()
 
     def _show_notices_of(self, player: Player) -> None:
         """Show a notification whenever an event of the run calls for one."""
@@ -100,7 +109,7 @@ class MarketScreen(MarketControls):
                 return bool(recording and recording.preset)
             case "words":
                 return bool(self._panes)
-            case "read":
+            case "read" | "ask" | "redraw_answer":
                 return bool(playback.state.seats)
             case "panes":
                 return playback.state.settings.is_large
@@ -147,17 +156,49 @@ class MarketScreen(MarketControls):
     def on_seat_pane_chosen(self, event: SeatPane.Chosen) -> None:
         self.action_inspect(event.seat)
 
+    def _show_seat(self, screen: SeatScreen) -> None:
+        """Open a screen about one seat, and remember the seat at which the user leaves it."""
+
+        def remember_seat(_: None) -> None:
+            self._chosen_seat = screen.seat
+
+        self.app.push_screen(screen, remember_seat)
+
     def action_inspect(self, seat: int) -> None:
         from spirits_tui.console.screens.market.inspector import InspectorScreen
 
         if seat in self.playback.state.seats:
             period = max(self.focused_period, 1)
-            self.app.push_screen(InspectorScreen(self.playback.state, seat, period))
+            self._show_seat(InspectorScreen(self.playback.state, seat, period))
 
     def action_read(self) -> None:
         from spirits_tui.console.screens.market.reading import ReadingScreen
 
-        self.app.push_screen(ReadingScreen(self.playback.state, 1, max(self.shown_period, 1)))
+        period = max(self.shown_period, 1)
+        self._show_seat(ReadingScreen(self.playback.state, self._chosen_seat, period))
+
+    def action_ask(self) -> None:
+        from spirits_tui.console.screens.asking.talk import TalkScreen
+
+        self._go_back_to_answer(TalkScreen)
+
+    def action_redraw_answer(self) -> None:
+        from spirits_tui.console.screens.asking.draws import DrawsScreen
+
+        self._go_back_to_answer(DrawsScreen)
+
+    def _go_back_to_answer(self, screen_class: type["AnswerScreen"]) -> None:
+        playback = self.playback
+        # A model stays loaded for the next question, unless a market may yet need the memory.
+        market_plays_on = (isinstance(playback, Player) and not playback.done) or self._from_a_list
+        screen = screen_class(
+            playback.state,
+            self._chosen_seat,
+            self.focused_period,
+            self._pool_for_asking,
+            frees_pool=market_plays_on,
+        )
+        self._show_seat(screen)
 
     @work
     async def action_search(self) -> None:
