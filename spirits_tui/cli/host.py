@@ -22,7 +22,7 @@ from spirits_tui.cli.common import (
     overrides,
 )
 from spirits_tui.cli.output import print_result
-from spirits_tui.cli.play import Market, Periods
+from spirits_tui.cli.play import Market, Periods, opens_console
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.startup import importing
 
@@ -204,7 +204,13 @@ def host(
         plan.settings, download=download or bool(seats), typed=typed_settings, trust=trust or ()
     )
     pool = agreed.give(ModelPool())
-    host_without_console(plan, terms, folder, pool, network, paused=step)
+    if opens_console(headless):
+        with importing():
+            from spirits_tui.cli.host_console import host_in_console
+
+        host_in_console(plan, terms, folder, pool, network, paused=step)
+    else:
+        host_without_console(plan, terms, folder, pool, network, paused=step)
 
 
 def _load_class_plan(market: str | None, typed_settings: dict[str, object]) -> Plan:

@@ -75,7 +75,7 @@ def host_without_console(
     print(classroom.folder)
 
 
-def closing_message(hosting: Hosting) -> str:
+def closing_message(hosting: Hosting, is_from_command: bool = True) -> str:
     """Say where a class's files are, what it cost, and how to carry on."""
     classroom = hosting.classroom
     finished = sum(group.is_finished for group in classroom.groups)
@@ -90,7 +90,10 @@ def closing_message(hosting: Hosting) -> str:
     if classroom.disk_problem:
         lines.append(classroom.disk_problem)
     purpose = "open its debrief again" if classroom.is_over else "carry on"
-    lines.append(f"To {purpose}, repeat the command with --out {classroom.folder}")
+    if is_from_command:
+        lines.append(f"To {purpose}, repeat the command with --out {classroom.folder}")
+    else:
+        lines.append(f'To {purpose}, choose "Host a class" on the first screen.')
     return "\n".join(lines)
 
 

@@ -298,6 +298,12 @@ def open_console(
     run_by_path = {player.run.path: player.run for player in app.players if player.run.started}
     for played_run in run_by_path.values():
         say(closing_message(played_run))
+    for session in app.class_sessions:
+        if session.hosting:
+            # Imported late, because it loads the web server.
+            from spirits_tui.cli.host_headless import closing_message as class_closing_message
+
+            say(class_closing_message(session.hosting, session.is_from_command))
 
     if app.crash:
         raise app.crash

@@ -69,6 +69,7 @@ class SpiritsApp(Host):
         self.pool = pool
         self.players: list[Player] = []
         """A player for each run that was opened, in order. Only the last can still be open."""
+        self.class_sessions = []
         self.interrupted = False
         """Whether a signal, rather than the user's key, ended the app."""
         self._opening = opening

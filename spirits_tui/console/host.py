@@ -4,7 +4,7 @@ It is apart from `app.py`, which imports the screens, so that the screens need n
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 from textual.screen import Screen
@@ -12,6 +12,9 @@ from textual.screen import Screen
 from market.play.run import Run
 from market.settings.plan import Plan
 from spirits_tui.runtime.playback import Replay
+
+if TYPE_CHECKING:  # it loads the web server
+    from spirits_tui.console.class_session import ClassSession
 
 Opening = Run | Replay | Callable[[], Screen[Any]]
 """Something that the app can open: a run to play, a replay, or a function that makes a screen."""
@@ -22,6 +25,8 @@ class Host(App[None]):
 
     crash: BaseException | None = None
     """The unexpected error that ended the app. The command reports it afterwards."""
+    class_sessions: "list[ClassSession]"
+    """Each class that was opened, in order. The command says afterwards where they are saved."""
 
     def start_market(self, plan: Plan) -> None:
         """Open a new run. The caller must have shown the user what it downloads and costs."""

@@ -1,8 +1,8 @@
 """Running, pausing, stepping and pacing a market, whether it is live or a replay.
 
-The market screen sees only a `Playback`. There are three kinds: a `Player` (in `player.py`) plays
-a live run, a `StudyRunPlayback` follows a run that a study plays, and a `Replay` shows a
-stored run again.
+The market screen sees only a `Playback`. A `Player` (in `player.py`) plays a live run, a
+`StudyRunPlayback` or a `GroupPlayback` follows a run that a study or a class plays, and a `Replay`
+shows a stored run again.
 
 The "pace" is the least number of seconds that a period takes, so that seats which answer at once
 can still be watched. A period has "cleared" once its price is set.
@@ -229,6 +229,25 @@ class StudyRunPlayback(LivePlayback):
 
     async def play(self, on_change: Callable[[], None]) -> None:
         """Do nothing, since the study plays the run."""
+
+
+class GroupPlayback(StudyRunPlayback):
+    """Shows a group that a class is playing. `class_mode` gives `paused`, `ended` or `None`."""
+
+    def __init__(self, run: Run, live: Live, class_mode: Callable[[], str | None]) -> None:
+        super().__init__(run, live)
+        self._class_mode = class_mode
+
+    @property
+    def mode(self) -> str:
+        mode = super().mode
+        if mode == "running":
+            return self._class_mode() or mode
+        return mode
+
+    def seconds_left(self) -> float | None:
+        """`None`, since that is up to the people."""
+        return None
 
 
 def views_at(state: RunState, period: int) -> dict[int, SeatView]:

@@ -119,11 +119,16 @@ class FormDialog(ModalScreen[Result | None]):
                 suggester = SuggestFromList(field.suggestions, case_sensitive=False)
                 text_box = Input(field.value, field.placeholder, suggester=suggester, compact=True)
                 yield Horizontal(Label(field.label), text_box, classes="field")
+            yield from self.compose_below_fields()
             yield Static(classes="problem")
             yield button_row([Choice("escape", "Cancel"), Choice("enter", "OK")])
 
     def compose_above_fields(self) -> ComposeResult:
         """Yield the widgets that a subclass wants between the text and the fields."""
+        yield from ()
+
+    def compose_below_fields(self) -> ComposeResult:
+        """Yield the widgets that a subclass wants between the fields and the buttons."""
         yield from ()
 
     def on_button_pressed(self, event: Button.Pressed) -> None:

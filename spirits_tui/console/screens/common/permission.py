@@ -6,6 +6,7 @@ from typing import Any
 
 from textual.app import App
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
 from backends.protocol import Booking, ChatModel
 from market.play.run import Run
@@ -35,12 +36,15 @@ class ConsentingProvider:
 
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
         """Ask for any consent that the models still need, and then open them."""
-        specs = [booking.spec for booking in bookings]
+        await self.ask_about_models([booking.spec for booking in bookings])
+        # If the user declined, the pool raises an error that says what it lacks.
+        return await self.pool.open(bookings)
+
+    async def ask_about_models(self, specs: Sequence[ModelSpec]) -> None:
+        """Ask for the downloads and the keys that these models need, and tell the pool."""
         for request in requests_for_models(self.pool, specs):
             if await self._user_agrees(request):
                 request.grant(self.pool)
-        # If the user declined, the pool raises an error that says what it lacks.
-        return await self.pool.open(bookings)
 
     async def _user_agrees(self, request: ConsentRequest) -> bool:
         choices = [Choice("escape", "Not now"), Choice("y", request.action)]

@@ -152,9 +152,16 @@ class EditorScreen(SpiritsScreen[None]):
 
     def action_start(self) -> None:
         plan = self._checked_plan()
-        if plan:
-            # In the default group, the next edit's exclusive worker would cancel this one.
-            self.run_worker(confirm_start(self.host, plan), group="start")
+        if not plan:
+            return
+        start = confirm_start
+        if len(plan.settings.human_seats) > 1:
+            # Imported late, because it loads the web server.
+            from spirits_tui.console.screens.host.opening import host_market
+
+            start = host_market
+        # In the default group, the next edit's exclusive worker would cancel this one.
+        self.run_worker(start(self.host, plan), group="start")
 
     @work(group="pick")
     async def action_pick(self) -> None:
@@ -180,7 +187,7 @@ class EditorScreen(SpiritsScreen[None]):
             return
         seat = plan.settings.seats[-1]
         if isinstance(seat, HumanSettings):
-            # A market has room for only one person.
+            # A second person would make it a class, which the user should choose by name.
             seat = RuleSettings(model="rule:naive")
         row = SeatRow(len(self._rows) + 1, seat)
         self._rows.append(row)

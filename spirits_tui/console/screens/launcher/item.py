@@ -3,12 +3,18 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from rich.text import Text
+
 from market.settings.plan import Plan
+from spirits_tui.runtime import datasets
 from spirits_tui.runtime.readiness import Readiness
 from widgets.colours import Colours
 from widgets.preview import PreviewContent
 
 PreviewMaker = Callable[[Colours], PreviewContent]
+
+READY_NOW = Readiness(True, "now")
+NEEDS_PAPERS_RUNS = Readiness(False, "0.7 MB")
 
 
 @dataclass(frozen=True)
@@ -28,3 +34,12 @@ class Item:
 
 Sections = dict[str, list[Item]]
 """The items of one list, under their headings."""
+
+
+def text_preview(title: str, text: str) -> PreviewMaker:
+    """Return a preview that has a text and no chart."""
+    return lambda colours: PreviewContent(title, Text(text))
+
+
+def papers_runs_status() -> Readiness:
+    return READY_NOW if datasets.is_fetched() else NEEDS_PAPERS_RUNS

@@ -29,7 +29,13 @@ from spirits_tui.console.screens.common.market_preview import (
     describe_plan,
     facts_text,
 )
-from spirits_tui.console.screens.launcher.item import Item, PreviewMaker, Sections
+from spirits_tui.console.screens.launcher.item import (
+    READY_NOW,
+    Item,
+    Sections,
+    papers_runs_status,
+    text_preview,
+)
 from spirits_tui.console.screens.launcher.line_ups import LINE_UPS, LIVE_BUBBLE, STAND_IN_MARKETS
 from spirits_tui.runtime import datasets
 from spirits_tui.runtime.playback import replay_of
@@ -39,8 +45,6 @@ from widgets.colours import Colours
 from widgets.preview import PreviewContent
 
 PAST_RUNS_TITLE = "Past runs"
-READY_NOW = Readiness(True, "now")
-NEEDS_PAPERS_RUNS = Readiness(False, "0.7 MB")
 OPENS_A_LIST = Readiness(True, "›")
 
 
@@ -55,11 +59,6 @@ def _read_run_cached(path: Path, _size: int) -> RunState:
     return read_run(path)
 
 
-def _text_preview(title: str, text: str) -> PreviewMaker:
-    """Return a preview that has a text and no chart."""
-    return lambda colours: PreviewContent(title, Text(text))
-
-
 def _run_preview(title: str, text: Text, state: RunState) -> PreviewContent:
     return PreviewContent(title, text, state.prices, state.settings.fundamentals)
 
@@ -67,10 +66,6 @@ def _run_preview(title: str, text: Text, state: RunState) -> PreviewContent:
 def _preview_prices(plan: Plan) -> list[float]:
     """Return the prices that the market will have, or none if it cannot be played instantly."""
     return simulate_prices(plan) if plays_instantly(plan.settings) else []
-
-
-def _papers_runs_status() -> Readiness:
-    return READY_NOW if datasets.is_fetched() else NEEDS_PAPERS_RUNS
 
 
 class Menu:
@@ -88,17 +83,25 @@ class Menu:
             self._market_item("bubble", "Six rules blow a bubble"),
             self._papers_runs_item(),
         ]
-        about_studies = _text_preview(
+        about_studies = text_preview(
             "Studies", "Many markets at once, with repeats, ending in tables."
         )
-        about_line_ups = _text_preview(
+        about_line_ups = text_preview(
             "Line-ups",
             "Other economies, shocks, large markets, and the paper's line-ups of models.",
+        )
+        about_classes = text_preview(
+            "A class",
+            "People join from their phones, by a QR code, and forecast in groups, alone or among "
+            "models. Then you reveal what the stock was worth, and who the others were.",
         )
         return {
             "continue": self._continue_items(),
             "watch": to_watch,
-            "play": [self._market_item("take-a-seat", "Take a seat")],
+            "play": [
+                self._market_item("take-a-seat", "Take a seat"),
+                Item("Host a class", OPENS_A_LIST, about_classes, submenu=self._class_sections),
+            ],
             "experiment": [
                 self._editor_item(),
                 Item("Run a study", OPENS_A_LIST, about_studies, submenu=self._study_sections),
@@ -116,6 +119,17 @@ class Menu:
 
         self._app.push_screen(LibraryScreen())
 
+    async def host_market(self, plan: Plan) -> None:
+        """Ask how to open this market to a class, and open it."""
+        from spirits_tui.console.screens.host.opening import host_market
+
+        await host_market(self._app, plan)
+
+    def _class_sections(self) -> Sections:
+        from spirits_tui.console.screens.launcher.classes import class_sections
+
+        return class_sections(self._app)
+
     def _line_up_sections(self) -> Sections:
         """Return the user's saved markets, the other presets, and the markets of stand-ins."""
         saved_files = sorted(markets_dir().glob("*.toml"))
@@ -132,11 +146,13 @@ class Menu:
             plan = load_plan(source)
             status = market_readiness(plan.settings)
         except (InputError, BackendError) as error:
-            preview = _text_preview(title, one_line(str(error)))
+            preview = text_preview(title, one_line(str(error)))
             return Item(title, Readiness(False, "cannot be read"), preview)
         if not plan.settings.models:
             status = READY_NOW
         start = partial(confirm_start, self._app, plan)
+        if len(plan.settings.human_seats) > 1:
+            start = partial(self.host_market, plan)
         return Item(title, status, partial(self._market_preview, plan), start, plan=plan)
 
     def _market_preview(self, plan: Plan, colours: Colours) -> PreviewContent:
@@ -173,7 +189,7 @@ class Menu:
             if await fetch_if_agreed(self._app):
                 await confirm_start(self._app, await asyncio.to_thread(load))
 
-        return Item(title, _papers_runs_status(), make_preview, start)
+        return Item(title, papers_runs_status(), make_preview, start)
 
     def _recording_item(self, recording: Recording) -> Item:
         def make_preview(colours: Colours) -> PreviewContent:
@@ -197,12 +213,12 @@ class Menu:
             "The markets that the paper's authors played, with o3, GPT-5 Mini, Gemini, Qwen3 and "
             "others. Pick one from a table, and watch it."
         )
-        return Item(title, _papers_runs_status(), _text_preview(title, about), start)
+        return Item(title, papers_runs_status(), text_preview(title, about), start)
 
     def _editor_item(self) -> Item:
         about = "Choose who takes each seat: models on disk or on a server, rules, or you."
         start = partial(self.open_editor, load_plan("rules"))
-        return Item("Build a line-up", READY_NOW, _text_preview("Your own market", about), start)
+        return Item("Build a line-up", READY_NOW, text_preview("Your own market", about), start)
 
     def _continue_items(self) -> list[Item]:
         """Return items for the newest unfinished run and for all past runs, where there are any."""
@@ -215,7 +231,7 @@ class Menu:
                 items.append(self._unfinished_run_item(state, path))
         if any(runs_dir().glob("*")):
             about = "Replay, resume, fork or export any run that you have played."
-            preview = _text_preview(PAST_RUNS_TITLE, about)
+            preview = text_preview(PAST_RUNS_TITLE, about)
             items.append(Item(PAST_RUNS_TITLE, OPENS_A_LIST, preview, self.open_library))
         return items
 

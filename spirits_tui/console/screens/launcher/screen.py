@@ -46,6 +46,7 @@ class LauncherScreen(SpiritsScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "start", "Start", tooltip="Start what is highlighted"),
         Binding("e", "edit", "Edit", tooltip="Change the market's seats and settings"),
+        Binding("h", "host", "Host", tooltip="Open this market to a class, with people in seats"),
         Binding("d", "download", "Download", tooltip="Fetch its models, for use without a network"),
         Binding("p", "library", "Past runs", tooltip="Replay, resume, fork or export a run"),
         Binding("escape", "back", "Back", tooltip="Return to the first list"),
@@ -169,6 +170,8 @@ class LauncherScreen(SpiritsScreen[None]):
         if action == "edit":
             # The editor would show a participant the other seats, and it has a row for each seat.
             return bool(plan and not plan.settings.human_seat and not plan.settings.is_large)
+        if action == "host":
+            return plan is not None
         if action == "back":
             return self._open_submenu is not None
         return True
@@ -215,6 +218,12 @@ class LauncherScreen(SpiritsScreen[None]):
     def action_edit(self) -> None:
         if self._menu and self._chosen_plan:
             self._menu.open_editor(self._chosen_plan)
+
+    @work
+    async def action_host(self) -> None:
+        if self._menu and self._chosen_plan:
+            with self.errors_as_dialogs():
+                await self._menu.host_market(self._chosen_plan)
 
     def action_download(self) -> None:
         if self._chosen_plan:

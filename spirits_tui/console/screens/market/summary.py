@@ -35,7 +35,7 @@ async def show_summary(app: Host, playback: Playback, can_fork: bool) -> str | N
 async def _summary_dialog(playback: Playback, can_fork: bool) -> ChoiceDialog:
     """Return a dialog that tells the run's story, and suggests the next step that suits it."""
     state = playback.state
-    human_seat = state.settings.human_seat
+    human_seat = _users_seat(state)
     title = "What happened"
     story = summarise(state)
     choices = [Choice("escape", "Look around"), Choice("a", "Analysis")]
@@ -67,6 +67,11 @@ async def _summary_dialog(playback: Playback, can_fork: bool) -> ChoiceDialog:
     return dialog
 
 
+def _users_seat(state: RunState) -> int | None:
+    """Return the seat of the person at the keyboard. In a class's group, none is theirs."""
+    return None if "class" in state.labels else state.settings.human_seat
+
+
 def _points_beside_parent(state: RunState) -> str:
     """Return a table of each seat's points in a fork and in its parent. Other runs have none."""
     points_by_seat = fork_and_parent_earnings(state)
@@ -84,7 +89,7 @@ def _ranking_table(state: RunState) -> str:
     """Return a line for each of the best seats, and for the user's wherever it came."""
     lines = []
     for place, (seat, points) in enumerate(ranking(state), 1):
-        if place <= MAX_SEATS_SHOWN_SINGLY or seat == state.settings.human_seat:
+        if place <= MAX_SEATS_SHOWN_SINGLY or seat == _users_seat(state):
             holder = occupants_in_words(state, seat).replace("human", "you")
             lines.append(f"{place:>2}. {points:>7,.0f}  seat {seat} ({holder})")
     return "\n".join(lines)

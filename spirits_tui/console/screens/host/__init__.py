@@ -1,0 +1,1 @@
+"""The screen from which a class is hosted."""

@@ -1,0 +1,144 @@
+"""Opens a market to people from the first screen or the editor, after asking how."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.widgets import Checkbox
+
+from backends.catalogue import resolve
+from backends.pool import ModelPool
+from market.classroom.journal import Opened
+from market.classroom.terms import DEFAULT_TIMEOUT, Terms, check_class
+from market.errors import InputError
+from market.settings.changes import change_market, change_seats
+from market.settings.plan import Plan, load_plan
+from market.settings.validation import validate
+from market.text import counted
+from spirits_tui.console.class_session import ClassSession
+from spirits_tui.console.host import Host
+from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog, Field, FormDialog
+from spirits_tui.console.screens.host.screen import ClassScreen
+from spirits_tui.runtime.consent import Consent, reasons_to_confirm
+from spirits_tui.web.server.network import Network
+
+TITLE = "Host a class"
+ABOUT = (
+    "Each group plays a market of its own. With auto, another group opens whenever all are full. "
+    "The timeout is the seconds for a forecast, or 0 for no deadline."
+)
+LAN_LABEL = "Let phones on this network join, and not only this computer"
+
+
+class ClassForm(FormDialog[ClassSession]):
+    """A form with a box for listening beyond this computer, which starts without a tick.
+
+    `make_session` gets the `Network`, and then the text of each field.
+    """
+
+    AUTO_FOCUS = "Input, Checkbox"
+
+    def __init__(
+        self,
+        title: str,
+        text: str,
+        fields: Sequence[Field],
+        make_session: Callable[..., ClassSession],
+    ) -> None:
+        self._lan = Checkbox(LAN_LABEL, compact=True, classes="field")
+        super().__init__(
+            title, text, fields, lambda *texts: make_session(Network(lan=self._lan.value), *texts)
+        )
+
+    def compose_below_fields(self) -> ComposeResult:
+        yield self._lan
+
+
+async def host_line_up(app: Host, seats: str) -> None:
+    """Ask for a class in the paper's market, with `seats` as the line-up to start from."""
+
+    def plan_for(typed_seats: str) -> Plan:
+        plan = load_plan(None, {"seats": typed_seats})
+        for model in plan.settings.models:
+            resolve(model)  # raises for an unknown name
+        return plan
+
+    await _ask_and_open(app, Field("Seats", seats), load_plan(None, {"seats": "human"}), plan_for)
+
+
+async def host_market(app: Host, plan: Plan) -> None:
+    """Ask for a class in this market, some of whose seats go to people."""
+    settings = plan.settings
+    people = len(settings.human_seats)
+    if people < 2:
+        people = max(len(settings.seats) * 2 // 3, 1)
+    field = Field(f"People, of {len(settings.seats)}", str(people))
+    await _ask_and_open(app, field, plan, lambda typed: with_people(plan, typed))
+
+
+def with_people(plan: Plan, typed_count: str) -> Plan:
+    """Return the market with so many people. They take its human seats, and then its first."""
+    settings = plan.settings
+    fewest = max(len(settings.human_seats), 1)
+    if typed_count not in map(str, range(fewest, len(settings.seats) + 1)):
+        raise InputError(f"Give a number of people from {fewest} to {len(settings.seats)}.")
+    others = [number for number in settings.seat_numbers if number not in settings.human_seats]
+    taken = others[: int(typed_count) - len(settings.human_seats)]
+    if not taken:
+        return plan
+    changed = change_seats(settings, {number: {"model": "human"} for number in taken})
+    # The preset's name and description would no longer be true of this market.
+    return replace(plan, settings=changed, name="", about="")
+
+
+async def _ask_and_open(
+    app: Host, seats_field: Field, default: Plan, plan_for: Callable[[str], Plan]
+) -> None:
+    def make_session(
+        network: Network, seats: str, groups: str, periods: str, timeout: str
+    ) -> ClassSession:
+        plan = plan_for(seats)
+        plan = replace(plan, settings=change_market(plan.settings, {"periods": periods}))
+        terms = validate(Terms, {"groups": groups, "timeout": timeout})
+        check_class(plan.settings, terms)
+        return ClassSession(plan, terms, None, ModelPool(), network)
+
+    fields = [
+        seats_field,
+        Field("Groups", "1", suggestions=["auto"]),
+        Field("Periods", str(default.settings.periods)),
+        Field("Timeout", f"{DEFAULT_TIMEOUT:g}"),
+    ]
+    session = await app.push_screen_wait(ClassForm(TITLE, ABOUT, fields, make_session))
+    if session:
+        await _confirm_and_open(app, session)
+
+
+async def carry_on(app: Host, folder: Path, header: Opened) -> None:
+    """Open the class in `folder` again. People's pages come back to it by themselves."""
+
+    def make_session(network: Network) -> ClassSession:
+        return ClassSession(header.plan, header.terms, folder, ModelPool(), network)
+
+    text = "It carries on where it stood, and people's pages come back by themselves."
+    session = await app.push_screen_wait(ClassForm("Open this class again", text, [], make_session))
+    if session:
+        await _confirm_and_open(app, session)
+
+
+async def _confirm_and_open(app: Host, session: ClassSession) -> None:
+    """Open the class, after asking if it costs money, needs a large download or runs code."""
+    reasons = await asyncio.to_thread(reasons_to_confirm, session.plan)
+    if reasons:
+        groups = session.terms.groups
+        if groups != 1:
+            count = "as many as fill" if groups == "auto" else counted(groups, "group")
+            reasons.append(f"A cost is that of one group, and the class has {count}.")
+        choices = [Choice("escape", "Not now"), Choice("y", "Open")]
+        dialog = ChoiceDialog("Open this class?", "\n\n".join(reasons), choices)
+        if await app.push_screen_wait(dialog) != "y":
+            return
+    Consent.to_market(session.plan.settings, download=True).give(session.pool)
+    app.open(lambda: ClassScreen(session))
