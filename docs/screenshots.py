@@ -87,7 +87,7 @@ async def class_in_play() -> None:
                 forecast = min(max(last + person.group * (last - before) / 4, 1), 900)
                 due = plan.settings.base_economy.forecasts_due(period)
                 await classroom.answer(person, period, (forecast,) * due)
-                session.hosting.presence.note_call(person)
+                session.hosting.presence.note_request(person)
         await pilot.press("down", "down", "down", "down")
         await pilot.pause(1)
         app.save_screenshot("class.svg", str(IMAGES))
