@@ -16,7 +16,7 @@ from functools import partial
 from backends.catalogue import resolve
 from backends.home import models_dir
 from backends.local.files import on_disk
-from benchmarks import analysis, api, console, local, markets, profile, scale
+from benchmarks import analysis, api, classroom, console, local, markets, profile, scale
 from benchmarks.workload import MODEL, TINY_MODEL
 
 BENCHMARKS: dict[str, Callable[[], Coroutine[None, None, None]]] = {
@@ -35,6 +35,7 @@ BENCHMARKS: dict[str, Callable[[], Coroutine[None, None, None]]] = {
     "study": scale.study,
     "long-run": scale.long_run,
     "large": scale.large,
+    "classroom": classroom.classroom,
 }
 
 
@@ -49,7 +50,8 @@ def _empty_home() -> Iterator[None]:
 def _run(names: list[str]) -> None:
     if not set(names) <= BENCHMARKS.keys():
         sys.exit(f"The benchmarks are {', '.join(BENCHMARKS)}.")
-    if not all(on_disk(resolve(model)) for model in (MODEL, TINY_MODEL)):
+    needs_models = names != ["classroom"]
+    if needs_models and not all(on_disk(resolve(model)) for model in (MODEL, TINY_MODEL)):
         sys.exit(
             f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} "
             f"{TINY_MODEL}`."

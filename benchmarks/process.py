@@ -27,13 +27,13 @@ def measure(*command: object) -> Cost:
     with psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error):  # a process may end in the middle of a sample
-                peak_bytes = max(peak_bytes, _resident_bytes_with_children(process))
+                peak_bytes = max(peak_bytes, resident_bytes_with_children(process))
             time.sleep(SAMPLE_SECONDS)
     if process.returncode:
         raise RuntimeError(f"`{' '.join(words)}` ended with status {process.returncode}.")
     return Cost(time.perf_counter() - started, peak_bytes / 1e6)
 
 
-def _resident_bytes_with_children(parent: psutil.Process) -> int:
+def resident_bytes_with_children(parent: psutil.Process) -> int:
     processes = [parent, *parent.children(recursive=True)]
     return sum(process.memory_info().rss for process in processes)
