@@ -1,6 +1,7 @@
 """Builds the view of a whole class: for the projector, and with the host's panel for the host."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Literal
 
 from market.classroom.classroom import Classroom
@@ -13,6 +14,8 @@ from market.errors import MarketStopped
 from market.play.cost import describe_cost
 
 GroupStatus = Literal["filling", "playing", "held", "stopped", "finished"]
+
+_cached_seat_kind = cache(seat_kind)
 
 
 def class_view(
@@ -90,15 +93,10 @@ def _host_group(group: Group, is_connected: Callable[[Participant], bool]) -> Ho
     seats = []
     for number in settings.seat_numbers:
         person = group.holder(number)
-        points = 0.0
-        fill_ins = 0
-        if state:
-            seat = state.seats[number]
-            points = person.total_points(seat) if person else seat.total()
-            fill_ins = sum(answer.mark == "filled" for answer in seat.answers)
+        points, fill_ins = _points_and_fill_ins(group, number, person)
         host_seat = HostSeat(
             seat=number,
-            kind=seat_kind(settings.seat(number).model),
+            kind=_cached_seat_kind(settings.seat(number).model),
             title=settings.seat(number).title,
             name=person.name if person else None,
             connected=bool(person and is_connected(person)),
@@ -117,3 +115,16 @@ def _host_group(group: Group, is_connected: Callable[[Participant], bool]) -> Ho
         problem=describe_problem(problem) if problem else None,
         failed_seats=list(problem.seats) if isinstance(problem, MarketStopped) else [],
     )
+
+
+def _points_and_fill_ins(
+    group: Group, number: int, person: Participant | None
+) -> tuple[float, int]:
+    """Return a person's own totals, or else those of the seat."""
+    if person:
+        history = group.history_of(person)
+        return history.total_points, len(history.missed)
+    if group.state is None:
+        return 0.0, 0
+    seat = group.state.seats[number]
+    return seat.total(), sum(answer.mark == "filled" for answer in seat.answers)

@@ -10,7 +10,6 @@
 Whatever must outlive a crash goes through `record`: onto the disk first, and then into effect.
 """
 
-import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -23,25 +22,17 @@ from market.classroom.folder import create_journal, new_token, open_folder, toke
 from market.classroom.group import Group
 from market.classroom.journal import Entry
 from market.classroom.pace import Pace
-from market.classroom.payments import list_of_people, replace_privately
+from market.classroom.payments import PeopleList
 from market.classroom.refusals import Refusal
 from market.classroom.roster import Participant, Roster, tidy_name, tidy_outside_id, token_hash
 from market.classroom.shared_models import SharedModels, SharingProvider
+from market.classroom.starting import Starter
 from market.classroom.terms import MAX_PEOPLE, Terms, check_class, substitute_for
 from market.classroom.views import Phase, Stage
-from market.data.class_files import PEOPLE_LIST
-from market.errors import InputError
-from market.play.cost import require_prices
 from market.play.meter import Meter
-from market.play.seating import fill_seats
-from market.prompts.observation import Observation
 from market.record.bill import Bill
 from market.record.entries import RunUpdate
-from market.seats.base import Absent
 from market.settings.plan import Plan
-
-SECONDS_BETWEEN_LISTS = 5.0
-"""While groups play, the list of people is written again no more often than this."""
 
 Watcher = Callable[[Group | None, int | None], None]
 """Hears that a view has changed: of one seat, of a whole group, or with no group of everyone."""
@@ -72,22 +63,19 @@ class Classroom:
         self.roster = Roster()
         self.groups: list[Group] = []
         self.pace = Pace(self.groups, terms.in_step)
+        self.starter = Starter(self.groups, terms, self.start)
+        self.people_list = PeopleList(folder, self.roster, self.groups, terms)
         self.stage: Stage = "prices"
         self.is_ended = False
-        self.starts_when_full = False
-        """Whether a group starts without the host. It does once the host has started the class."""
         self.port: int | None = None
         """The port on which the class was last served."""
-        self.disk_problem: str | None = None
-        """Why the list of people is out of date, if it is."""
 
         self.watchers: list[Watcher] = []
         self.run_listeners: list[Callable[[Group, RunUpdate], None]] = []
         self.meter = Meter(lambda: self.budget, Bill())
         self._models: SharedModels | None = None
+        self._has_begun = False
         self._groups_with_files: set[int] = set()
-        self._start_timers: dict[Group, asyncio.TimerHandle] = {}
-        self._list_timer: asyncio.TimerHandle | None = None
 
         self._group(1 if terms.groups == "auto" else terms.groups)
         for entry in later_entries:
@@ -110,36 +98,28 @@ class Classroom:
 
         self._models = SharedModels(provider, len(self.groups))
         if not self.is_over:  # a debrief needs no model
-            _, models = await fill_seats(
-                settings,
-                self.header.templates,
-                self._models,
-                on_loading,
-                _nobody,
-                settings.code_files,
-            )
-            if self.budget:
-                require_prices(settings, {seat: model.tariff for seat, model in models.items()})
+            await self._models.load(self.header, self.budget, on_loading)
 
         self._journal = self._journal or create_journal(self.folder, self.header)
-        self.save_list()
-        for group in self.groups:
-            if group.is_under_way and not self.is_ended:
-                group.play(self._models.for_group(group.number), self.meter)
-        self.start_what_is_ready()
+        self.people_list.save()
+        self._has_begun = True
+        if not self.is_ended:
+            for group in self.groups:
+                if group.is_under_way:
+                    group.play(self._models.for_group(group.number), self.meter)
+            self.starter.review()
 
     async def close(self) -> None:
-        for timer in self._start_timers.values():
-            timer.cancel()
+        self.starter.cancel()
         for group in self.groups:
             group.halt()
         for group in self.groups:
             await group.close()
-        if self._list_timer:
-            self.save_list()
+        self.people_list.close()
         if self._journal:
-            with suppress(Refusal):
-                self.record(entries.Switched(to="closed"))
+            if self._has_begun:  # else a class that had crashed is still one to take up
+                with suppress(Refusal):
+                    self.record(entries.Switched(to="closed"))
             self._journal.close()
             self._journal = None
 
@@ -219,7 +199,7 @@ class Classroom:
             group.deadlines.restart(seat)
             group.desk.note_return(seat)
             group.desk.review()
-        self.start_what_is_ready()
+        self.starter.review()
         self.changed(group, seat)
         return Admission(self.roster.people[number - 1], token, is_new_token=True)
 
@@ -244,43 +224,13 @@ class Classroom:
         """Start a group. Its free seats go to `spare_seat`, or else stay open to latecomers."""
         assert self._models
         spare_seat = spare_seat or self.terms.spare_seat
-        for seat in group.free_seats if spare_seat else ():
-            assert spare_seat
-            settings = substitute_for(self.header.settings, seat, spare_seat)
-            self.record(entries.Replaced(group=group.number, seat=seat, settings=settings))
+        if spare_seat:
+            for seat in group.free_seats:
+                settings = substitute_for(self.header.settings, seat, spare_seat)
+                self.record(entries.Replaced(group=group.number, seat=seat, settings=settings))
         group.begin()
         group.play(self._models.for_group(group.number), self.meter)
         self.changed(group)
-
-    def start_what_is_ready(self) -> None:
-        """Start the groups that are full, and set a timer for any that must not wait for ever."""
-        if self.is_ended:
-            return
-        waiting = [group for group in self.groups if not group.run and group.people]
-        # Groups in step start together, unless they are too late for that.
-        waits_for_all = self.pace.in_step and self.phase == "lobby"
-        if self.starts_when_full and not (waits_for_all and self.has_free_seat):
-            for group in waiting:
-                if not group.free_seats:
-                    self._start_unless_it_fails(group)
-        for group in waiting:
-            if self.terms.start_after and not group.run and group not in self._start_timers:
-                self._start_timers[group] = asyncio.get_running_loop().call_later(
-                    self.terms.start_after, self._start_after_waiting, group
-                )
-
-    def _start_after_waiting(self, group: Group) -> None:
-        del self._start_timers[group]
-        for starter in self.groups if self.pace.in_step else [group]:
-            if starter.people and not starter.run and not self.is_ended:
-                self._start_unless_it_fails(starter)
-
-    def _start_unless_it_fails(self, group: Group) -> None:
-        try:
-            self.start(group)
-        except InputError as error:
-            group.problem = error
-            self.changed(group)
 
     def _group_with_a_free_seat(self) -> Group:
         """Return a group that is filling, or else one under way, or else an empty one."""
@@ -304,7 +254,7 @@ class Classroom:
             )
         return self.groups[number - 1]
 
-    # The journal and the list of people
+    # The journal
 
     def record(self, entry: Entry) -> None:
         """Put an entry on the disk, and then into effect. Raises `Refusal` if the disk fails."""
@@ -313,7 +263,7 @@ class Classroom:
         self._journal.add(entry)
         self._apply(entry)
         if isinstance(entry, entries.Joined | entries.Freed):
-            self._save_list_soon()
+            self.people_list.save_soon()
 
     def _apply(self, entry: Entry) -> None:
         match entry:
@@ -333,31 +283,11 @@ class Classroom:
             case entries.Revealed():
                 self.stage = entry.stage
             case entries.Switched(to="started"):
-                self.starts_when_full = True
+                self.starter.when_full = True
             case entries.Switched(to="paused" | "resumed"):
                 self.pace.set_paused(entry.to == "paused")
             case entries.Switched(to="ended"):
                 self.is_ended = True
-
-    def save_list(self) -> None:
-        if self._list_timer:
-            self._list_timer.cancel()
-            self._list_timer = None
-        path = self.folder / PEOPLE_LIST
-        try:
-            replace_privately(path, list_of_people(self.roster.people, self.groups, self.terms))
-            self.disk_problem = None
-        except OSError as error:
-            self.disk_problem = (
-                f"Cannot write {path}: {error.strerror}. It is out of date. Free some space, and "
-                "the same command writes it again."
-            )
-            self._save_list_soon()
-
-    def _save_list_soon(self) -> None:
-        if not self._list_timer:
-            loop = asyncio.get_running_loop()
-            self._list_timer = loop.call_later(SECONDS_BETWEEN_LISTS, self.save_list)
 
     # What groups call: see `Room`
 
@@ -375,16 +305,11 @@ class Classroom:
     def group_moved(self, group: Group) -> None:
         self.pace.after_move(group)
         if group.is_finished and self.phase == "finished":
-            self.save_list()
+            self.people_list.save()
         else:
-            self._save_list_soon()
+            self.people_list.save_soon()
         self.changed(group)
 
     def changed(self, group: Group | None = None, seat: int | None = None) -> None:
         for watcher in self.watchers:
             watcher(group, seat)
-
-
-async def _nobody(seat: int, seen: Observation) -> Absent:
-    """The `Person` of the seats that are taken only to check them."""
-    return Absent()

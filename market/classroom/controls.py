@@ -142,7 +142,7 @@ def _replace(classroom: Classroom, order: Control) -> None:
     if group.desk:
         group.desk.fill([seat])  # the seat changes hands only between periods
         group.retry()
-    classroom.start_what_is_ready()
+    classroom.starter.review()
 
 
 def _reveal(classroom: Classroom, order: Control) -> None:
@@ -165,7 +165,8 @@ def _end(classroom: Classroom, order: Control) -> None:
         classroom.record(Switched(to="ended"))
         for group in classroom.groups:
             group.halt()
-        classroom.save_list()
+        classroom.starter.cancel()
+        classroom.people_list.save()
 
 
 _ACTIONS = {

@@ -122,10 +122,11 @@ class Desk:
 
     def is_away(self, person: Participant) -> bool:
         seat = self._state.seats[person.seat]
-        answered = len(seat.answers)
-        if not self._deadlines.exist or self._answers_at_return.get(person.seat) == answered:
+        if not self._deadlines.exist or self._answers_at_return.get(person.seat) == len(
+            seat.answers
+        ):
             return False
-        return all(person.missed(seat, answered - back) for back in range(MISSES_UNTIL_AWAY))
+        return person.history.update(seat).misses_in_a_row >= MISSES_UNTIL_AWAY
 
     def seconds_left(self, seat: int) -> float | None:
         """Return the time for which the group is sure to wait for a seat, if that has an end."""
@@ -190,7 +191,7 @@ class Desk:
 
     def _person_in(self, seat: int) -> Participant | None:
         person = self._holder(seat)
-        return person if person and person.first_period <= self.latest_period else None
+        return person if person and person.history.first_period <= self.latest_period else None
 
     def _is_present(self, seat: int) -> bool:
         person = self._person_in(seat)
@@ -224,7 +225,7 @@ class Desk:
 
     def _is_recorded(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> bool:
         """Return whether the person has given these forecasts already, even if above the cap."""
-        if not person.first_period <= period < person.successors_first_period:
+        if not person.history.covers(period):
             return False
         attempts = self._state.seats[person.seat].attempts.get(period, ())
         return any(
@@ -234,12 +235,13 @@ class Desk:
 
     def _require_due(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> None:
         seat = self._state.seats[person.seat]
-        if person.answered_in(seat, period):
+        history = person.history.update(seat)
+        if period in history.answered:
             given = " and ".join(f"{value:.12g}" for value in seat.answers[period - 1].forecasts)
             raise Refusal(
                 "already-answered", f"You answered {given} in period {period}, and that stands."
             )
-        if person.missed(seat, period):
+        if period in history.missed:
             raise Refusal(
                 "too-late",
                 f"The time for period {period} ran out, so it was filled in. Answer the next one.",

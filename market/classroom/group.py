@@ -9,6 +9,7 @@ from typing import Protocol
 from backends.protocol import BackendError, ModelProvider
 from market.classroom.deadlines import Deadlines
 from market.classroom.desk import Desk
+from market.classroom.history import History
 from market.classroom.journal import Opened
 from market.classroom.roster import Participant, Roster
 from market.errors import InputError, MarketStopped
@@ -100,6 +101,11 @@ class Group:
 
     def holder(self, seat: int) -> Participant | None:
         return self._roster.holder(self.number, seat)
+
+    def history_of(self, person: Participant) -> History:
+        if self.run:
+            person.history.update(self.run.state.seats[person.seat])
+        return person.history
 
     def begin(self) -> None:
         """Make the group's run. It gets its file when it is played."""

@@ -1,10 +1,10 @@
 """Builds all that one person may see: the prices, their own numbers, and their own news."""
 
-import math
 from typing import Literal
 
 from market.classroom.classroom import Classroom
 from market.classroom.group import Group
+from market.classroom.history import History
 from market.classroom.payments import fee_and_bonus
 from market.classroom.reveal import Reveal
 from market.classroom.roster import Participant
@@ -33,12 +33,11 @@ def participant_view(classroom: Classroom, person: Participant, reveal: Reveal) 
     period = len(prices) + 1
 
     is_asked = status == "asked"
-    is_unsaved = desk is not None and desk.is_unsaved(person.seat)
-    # An answer that the disk has not confirmed is not shown as taken.
-    answer_count = min(len(seat.answers), len(prices)) if is_unsaved else len(seat.answers)
-    forecasts, fill_ins = _own_forecasts(person, seat, answer_count)
-    points = _own_points(seat, forecasts)
-    total_points = math.fsum(filter(None, points))
+    history = group.history_of(person) if state else History(first_period=1)
+    forecast_count = len(history.forecasts)
+    if desk and desk.is_unsaved(person.seat):  # it is not shown as taken until the disk has it
+        forecast_count = economy.target(len(prices)) if prices else 0
+    forecasts = history.forecasts[:forecast_count]
     last_forecast = forecasts[len(prices) - 1] if prices else None
     targets = list(economy.periods_asked(period)) if is_asked else []
     news = settings.news_for(person.seat, desk.latest_period) if desk else ()
@@ -57,15 +56,15 @@ def participant_view(classroom: Classroom, person: Participant, reveal: Reveal) 
         away=desk is not None and status != "finished" and desk.is_away(person),
         prices=prices,
         forecasts=forecasts,
-        fill_ins=fill_ins,
-        points=points,
-        total_points=total_points,
+        fill_ins=history.fill_ins[:forecast_count],
+        points=history.points,
+        total_points=history.total_points,
         last_miss=None if last_forecast is None else round(last_forecast - prices[-1], 10),
         cap=settings.cap if periods_over_cap else None,
         over_cap=is_asked and period in periods_over_cap,
         usual_range=_usual_range(prices, economy),
         news=[NewsItem(period=item.period, text=item.text) for item in news],
-        completion=_completion(classroom, total_points) if status == "finished" else None,
+        completion=_completion(classroom, history) if status == "finished" else None,
         debrief=None if person.is_removed else reveal.to_person(person),
     )
 
@@ -80,38 +79,13 @@ def _status(classroom: Classroom, group: Group, person: Participant) -> Status:
     return "asked" if group.desk.is_due(person) else "waiting"
 
 
-def _own_forecasts(
-    person: Participant, seat: SeatState, answer_count: int
-) -> tuple[list[float | None], list[float | None]]:
-    """Return by period the person's forecasts and their fill-ins, without any predecessor's."""
-    forecasts: list[float | None] = []
-    fill_ins: list[float | None] = []
-    for period, answer in enumerate(seat.answers[:answer_count], 1):
-        blanks = (None,) * len(answer.forecasts)
-        if period < person.first_period:
-            forecasts += blanks
-            fill_ins += blanks
-        elif answer.mark == "filled":
-            forecasts += blanks
-            fill_ins += answer.forecasts
-        else:
-            forecasts += answer.forecasts
-            fill_ins += blanks
-    return forecasts, fill_ins
-
-
-def _own_points(seat: SeatState, forecasts: list[float | None]) -> list[float | None]:
-    pairs = zip(seat.earnings, forecasts, strict=False)  # the last forecasts have no price yet
-    return [None if forecast is None else earned for earned, forecast in pairs]
-
-
 def _periods_over_cap(person: Participant, seat: SeatState) -> set[int]:
     """Return the periods in which this person, and no predecessor, forecast above the cap."""
     periods: set[int] = set()
     if seat.found_cap is None:
         return periods
     for period, attempts in seat.attempts.items():
-        if period >= person.first_period and attempts and attempts[0].outcome == "over-cap":
+        if person.history.covers(period) and attempts and attempts[0].outcome == "over-cap":
             periods.add(period)
     return periods
 
@@ -126,7 +100,7 @@ def _usual_range(prices: list[float], economy: Economy) -> tuple[float, float]:
     return round(max(low, 0.0), 2), round(high, 2)
 
 
-def _completion(classroom: Classroom, points: float) -> Completion:
+def _completion(classroom: Classroom, history: History) -> Completion:
     terms = classroom.terms
-    payment = float(sum(fee_and_bonus(points, terms))) if terms.is_paid else None
+    payment = float(sum(fee_and_bonus(history.total_points, terms))) if terms.is_paid else None
     return Completion(payment=payment, currency=terms.currency, url=terms.completion_url)

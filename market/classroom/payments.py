@@ -1,21 +1,23 @@
 """What each person is paid, and the one list that has their names."""
 
+import asyncio
 import csv
 import io
 import math
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
 from market.classroom.group import Group
-from market.classroom.roster import Participant
+from market.classroom.roster import Participant, Roster
 from market.classroom.terms import Terms, exact_amount
-from market.data.class_files import FIRST_COLUMNS
+from market.data.class_files import FIRST_COLUMNS, PEOPLE_LIST
 from market.text import spreadsheet_safe
 
+SECONDS_BETWEEN_SAVES = 5.0
 COLUMNS = (
     *FIRST_COLUMNS,
     "run_file",
@@ -48,17 +50,54 @@ def _to_the_cent(amount: Fraction) -> Decimal:
     return Decimal(math.floor(amount * 100 + Fraction(1, 2))).scaleb(-2)
 
 
-def list_of_people(people: Iterable[Participant], groups: Sequence[Group], terms: Terms) -> bytes:
-    """Return the list as a CSV file, with a row for everyone who ever joined."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS)
-    writer.writeheader()
-    for person in people:
-        writer.writerow(_row(person, groups[person.group - 1], terms))
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the BOM to read UTF-8
+class PeopleList:
+    """The list of everyone who ever joined. It follows from the journal and the run files."""
+
+    def __init__(self, folder: Path, roster: Roster, groups: Sequence[Group], terms: Terms) -> None:
+        self.path = folder / PEOPLE_LIST
+        self.problem: str | None = None
+        """Why the file is out of date, if it could not be written."""
+        self._roster = roster
+        self._groups = groups
+        self._terms = terms
+        self._timer: asyncio.TimerHandle | None = None
+
+    def as_csv(self) -> bytes:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, COLUMNS)
+        writer.writeheader()
+        for person in self._roster.people:
+            writer.writerow(_row(person, self._groups[person.group - 1], self._terms))
+        return text.getvalue().encode("utf-8-sig")  # Excel needs the BOM to read UTF-8
+
+    def save(self) -> None:
+        self._cancel_timer()
+        try:
+            _replace_privately(self.path, self.as_csv())
+            self.problem = None
+        except OSError as error:
+            self.problem = (
+                f"Cannot write {self.path}: {error.strerror}. It is out of date. Free some space, "
+                "and the same command writes it again."
+            )
+            self.save_soon()
+
+    def save_soon(self) -> None:
+        if not self._timer:
+            self._timer = asyncio.get_running_loop().call_later(SECONDS_BETWEEN_SAVES, self.save)
+
+    def close(self) -> None:
+        if self._timer:
+            self.save()
+        self._cancel_timer()
+
+    def _cancel_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
 
 
-def replace_privately(path: Path, content: bytes) -> None:
+def _replace_privately(path: Path, content: bytes) -> None:
     """Replace a file, whole, with one that only its owner can read."""
     descriptor, temporary_name = tempfile.mkstemp(".part", ".", path.parent)
     temporary_path = Path(temporary_name)
@@ -71,15 +110,7 @@ def replace_privately(path: Path, content: bytes) -> None:
 
 
 def _row(person: Participant, group: Group, terms: Terms) -> dict[str, object]:
-    answered = filled_in = 0
-    points = 0.0
-    if group.state:
-        seat = group.state.seats[person.seat]
-        periods = range(1, len(seat.answers) + 1)
-        answered = sum(person.answered_in(seat, period) for period in periods)
-        filled_in = sum(person.missed(seat, period) for period in periods)
-        points = person.total_points(seat)
-
+    history = group.history_of(person)
     row: dict[str, object] = {
         "name": _safe_cell(person.name),
         "outside_id": _safe_cell(person.outside_id or ""),
@@ -87,15 +118,15 @@ def _row(person: Participant, group: Group, terms: Terms) -> dict[str, object]:
         "seat": person.seat,
         "run_file": group.path.name if group.state else "",
         "status": _status(person, group),
-        "first_period": person.first_period,
-        "answered": answered,
-        "filled_in": filled_in,
-        "points": listed_points(points),
+        "first_period": history.first_period,
+        "answered": len(history.answered),
+        "filled_in": len(history.missed),
+        "points": listed_points(history.total_points),
         "joined": person.joined_at.isoformat(timespec="seconds"),
         "consented": "yes" if terms.consent else "",
     }
     if terms.is_paid:
-        fee, bonus = fee_and_bonus(points, terms)
+        fee, bonus = fee_and_bonus(history.total_points, terms)
         row |= {"fee": fee, "bonus": bonus, "payment": fee + bonus}
         row["currency"] = _safe_cell(terms.currency)
     return row

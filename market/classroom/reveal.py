@@ -1,6 +1,5 @@
 """Gives out as much of the debrief as the host has revealed, and no more."""
 
-import math
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -33,7 +32,9 @@ class Reveal:
         from market.classroom import debrief
 
         states = {group.number: group.state for group in self._classroom.groups if group.state}
-        return debrief.Debrief(states, map(_in_debrief, self._classroom.roster.people))
+        # The host may have freed a seat for the very name that it had, so that is not shown.
+        seated = [person for person in self._classroom.roster.people if not person.is_removed]
+        return debrief.Debrief(states, map(_in_debrief, seated))
 
     def seats_of(self, group: Group) -> list[RevealedSeat] | None:
         if not (self.has_reached("seats") and group.state):
@@ -63,9 +64,7 @@ class Reveal:
 def _in_debrief(person: Participant) -> "debrief.Participant":
     from market.classroom import debrief
 
-    last_period = None
-    if person.successors_first_period < math.inf:
-        last_period = int(person.successors_first_period) - 1
+    history = person.history
     return debrief.Participant(
-        person.name, person.group, person.seat, person.first_period, last_period
+        person.name, person.group, person.seat, history.first_period, history.last_period
     )

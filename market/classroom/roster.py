@@ -1,15 +1,14 @@
 """Who has joined a class, and which seat each of them holds."""
 
 import hashlib
-import math
 import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 
+from market.classroom.history import History
 from market.classroom.journal import Freed, Joined
 from market.classroom.refusals import Refusal
-from market.record.seat_state import SeatState
 from market.text import composed, one_line
 
 MAX_NAME_LENGTH = 40
@@ -18,38 +17,15 @@ _OUTSIDE_ID = re.compile(r"[\w.@+-]{1,100}", re.ASCII)
 
 @dataclass(eq=False)
 class Participant:
-    """One person. A seat can pass from one to another, and each has only their own periods."""
-
     number: int
     name: str
     outside_id: str | None
     joined_at: datetime
     group: int
     seat: int
-    first_period: int
-    successors_first_period: float = math.inf
+    history: History
+    """It is up to date only after `Group.history_of`."""
     is_removed: bool = False
-
-    def answered_in(self, seat: SeatState, period: int) -> bool:
-        """Return whether the seat's answer in `period` is one that this person gave."""
-        return self._held_in(seat, period) and seat.answers[period - 1].mark != "filled"
-
-    def missed(self, seat: SeatState, period: int) -> bool:
-        """Return whether the seat's answer in `period` was filled in for this person."""
-        return self._held_in(seat, period) and seat.answers[period - 1].mark == "filled"
-
-    def total_points(self, seat: SeatState) -> float:
-        """Return what the forecasts that this person gave have earned."""
-        own_points = []
-        for period, earned in enumerate(seat.earnings, 1):
-            if self.answered_in(seat, max(period - seat.horizon + 1, 1)):
-                own_points.append(earned)
-        return math.fsum(own_points)
-
-    def _held_in(self, seat: SeatState, period: int) -> bool:
-        if not self.first_period <= period < self.successors_first_period:
-            return False
-        return period <= len(seat.answers) and seat.answers[period - 1].model == "human"
 
 
 class Roster:
@@ -111,11 +87,11 @@ class Roster:
             entry.at,
             entry.group,
             entry.seat,
-            entry.first_period,
+            History(entry.first_period),
         )
         predecessor = self._latest_by_seat.get((entry.group, entry.seat))
         if predecessor:
-            predecessor.successors_first_period = entry.first_period
+            predecessor.history.last_period = entry.first_period - 1
         self.people.append(person)
         self._by_token[entry.token_sha256] = person
         self._latest_by_seat[entry.group, entry.seat] = person

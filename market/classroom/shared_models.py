@@ -1,13 +1,19 @@
 """Opens a class's models once, for all of its groups."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle
 from typing import Protocol
 
 from backends.catalogue import resolve
 from backends.model_spec import ModelSpec
-from backends.protocol import Booking, ChatModel, ModelProvider, Sharing
+from backends.protocol import Booking, ChatModel, ModelProvider, Sharing, Update
+from market.classroom.journal import Opened
+from market.errors import InputError
+from market.play.cost import require_prices
+from market.play.seating import fill_seats
+from market.prompts.observation import Observation
+from market.seats.base import Absent
 
 
 class SharingProvider(Protocol):
@@ -39,7 +45,7 @@ class OpenModels:
 
 
 class SharedModels:
-    """The models of the line-up. Opening it as a `ModelProvider` loads them for every group.
+    """The models of the line-up, loaded for every group.
 
     Local models get a lane for each group if memory allows. Groups that share a lane take turns,
     by the lock that each local seat has.
@@ -50,7 +56,26 @@ class SharedModels:
         self._groups = groups
         self._lanes: list[OpenModels] = []
 
+    async def load(
+        self, header: Opened, budget: float | None, on_loading: Callable[[int, Update], None]
+    ) -> None:
+        """Check every seat of the line-up, and load its models. Raises as `take_seats` would."""
+        settings = header.settings
+        _, models = await fill_seats(
+            settings, header.templates, self, on_loading, _nobody, settings.code_files
+        )
+        tariffs = {seat: model.tariff for seat, model in models.items()}
+        are_all_free = all(tariff and tariff.is_free for tariff in tariffs.values())
+        if budget:
+            require_prices(settings, tariffs)
+        elif header.terms.groups == "auto" and not are_all_free:
+            raise InputError(
+                "With --groups auto, anyone who has the address can open more groups, whose models "
+                "you pay for. Give a --budget, or a number of groups."
+            )
+
     async def open(self, bookings: Sequence[Booking]) -> list[ChatModel]:
+        """Open the line-up's models in every lane, and return those of the first."""
         lane_count = 1
         if self._groups > 1 and any(resolve(booking.spec.model).is_local for booking in bookings):
             sharing = Sharing(self._groups, only_if_faster=False, exact=False)
@@ -65,3 +90,8 @@ class SharedModels:
 
     def for_group(self, number: int) -> ModelProvider:
         return self._lanes[(number - 1) % len(self._lanes)]
+
+
+async def _nobody(seat: int, seen: Observation) -> Absent:
+    """The `Person` of the seats that are taken only to check them."""
+    return Absent()

@@ -70,7 +70,7 @@ def host_without_console(
         for hosting in hostings:
             say(closing_message(hosting))
     classroom = hostings[0].classroom
-    if classroom.disk_problem or (not classroom.is_ended and _stopped_groups(hostings[0])):
+    if classroom.people_list.problem or (not classroom.is_ended and _stopped_groups(hostings[0])):
         raise typer.Exit(STOPPED)
     print(classroom.folder)
 
@@ -87,8 +87,8 @@ def closing_message(hosting: Hosting) -> str:
     cost = describe_cost(classroom.meter.bill, classroom.budget)
     if cost:
         lines.append(f"Cost: {cost}.")
-    if classroom.disk_problem:
-        lines.append(classroom.disk_problem)
+    if classroom.people_list.problem:
+        lines.append(classroom.people_list.problem)
     purpose = "open its debrief again" if classroom.is_over else "carry on"
     lines.append(f"To {purpose}, repeat the command with --out {classroom.folder}")
     return "\n".join(lines)

@@ -36,6 +36,9 @@ class Scripted:
     async def open(self, bookings):
         return [ScriptedModel(self, seat) for seat in range(1, len(bookings) + 1)]
 
+    async def share(self, markets, sharing):
+        return 1
+
     async def close(self):
         pass
 

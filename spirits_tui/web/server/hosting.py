@@ -96,8 +96,8 @@ class Hosting:
     def warnings(self) -> list[str]:
         """Return what is wrong at present, apart from the groups that have stopped."""
         warnings = []
-        if self.classroom.disk_problem:
-            warnings.append(self.classroom.disk_problem)
+        if self.classroom.people_list.problem:
+            warnings.append(self.classroom.people_list.problem)
         has_waited = time.monotonic() - self._opened_at > SECONDS_UNTIL_NOBODY_CAME
         if has_waited and not self.classroom.is_ended and self._nobody_has_come:
             warnings.append(self._advice_if_nobody_comes())

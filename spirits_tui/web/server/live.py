@@ -25,7 +25,7 @@ from spirits_tui.web.server.messages import (
 )
 from spirits_tui.web.server.presence import Viewer
 
-SECONDS_BETWEEN_CLASS_VIEWS = 0.15
+SECONDS_BETWEEN_CLASS_VIEWS = 0.1
 """The host's and the projector's views are large, and change with every answer of the class."""
 POLICY_VIOLATION = 1008
 PONG = '{"type":"pong"}'

@@ -32,7 +32,6 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
 from market.classroom.controls import Control
-from market.classroom.payments import list_of_people
 from market.classroom.refusals import Code, Refusal
 from market.classroom.roster import Participant
 from market.classroom.views import Welcome
@@ -132,9 +131,7 @@ class Routes:
 
     async def _people(self, request: Request) -> Response:
         self._require_host(request)
-        classroom = self._classroom
-        content = list_of_people(classroom.roster.people, classroom.groups, classroom.terms)
-        return Response(content, media_type="text/csv")
+        return Response(self._classroom.people_list.as_csv(), media_type="text/csv")
 
     async def _qr(self, request: Request) -> Response:
         self._callers.count_stranger(request, limits.SHARE_OF_A_FILE)

@@ -46,7 +46,7 @@ async def host_class(
     async with AsyncExitStack() as stack:
         classroom = Classroom(plan, terms, folder or default_folder(runs_dir(), plan, terms))
         stack.push_async_callback(classroom.close)
-        classroom.starts_when_full |= starts_when_full
+        classroom.starter.when_full |= starts_when_full
 
         # All that can refuse the class quickly comes before the models, which may take long.
         listener = stack.enter_context(network.listen(classroom.port))
