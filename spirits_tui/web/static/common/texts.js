@@ -75,6 +75,12 @@ export function valuesInTurn(series) {
   return changes.map((value) => number(value, 2)).join(" → ");
 }
 
+/** Write the least and the greatest of some whole numbers, such as "12–15", or "12" if they agree. */
+export function extentOf(values) {
+  const [least, greatest] = [Math.min(...values), Math.max(...values)];
+  return least === greatest ? String(least) : `${least}–${greatest}`;
+}
+
 export function points(value) {
   return formatted(value, { maximumFractionDigits: 0 });
 }

@@ -6,6 +6,8 @@ import { byId, element, setText } from "../common/dom.js";
 import { failureText, text } from "../common/texts.js";
 
 export const EXTRA_SECONDS = 30;
+/** What the host is offered for a seat that is empty or has failed. */
+export const SUBSTITUTES = ["rule:naive", "rule:trend"];
 
 export class Actions {
   constructor(live) {
@@ -14,27 +16,28 @@ export class Actions {
 
   /** Send a command once. It is never repeated unasked, since a second `step` would play on. */
   send(action, details = {}) {
-    return reportingFailure(() => this.live.requestView(`api/host/${action}`, details));
+    return reportingFailure(() => this.live.requestView("api/control", { action, ...details }));
   }
 
-  /** Send a command that cannot be undone, if the host confirms it with the button `label`. */
-  async confirmAndSend(question, label, action, details = {}) {
-    if (await ask(question, [{ label, value: true }], text("cancel"))) await this.send(action, details);
+  /** Ask the host, and send the command with the `value` of their choice as its details. */
+  async askAndSend(action, question, choices) {
+    const details = await ask(question, choices, text("cancel"));
+    if (details) await this.send(action, details);
   }
 
   downloadPayments() {
     return reportingFailure(async () => {
       const read = (reply) => reply.blob();
-      const file = await request("api/host/payments", { token: this.live.token, read });
+      const file = await request("api/people.csv", { token: this.live.token, read });
       const link = element("a");
       link.href = URL.createObjectURL(file);
-      link.download = "participants.csv";
+      link.download = "people.csv";
       link.click();
     });
   }
 }
 
-export function showRefusal(words) {
+function showRefusal(words) {
   setText(byId("refusal"), words);
   if (words) byId("refusal").scrollIntoView({ block: "nearest" });
 }

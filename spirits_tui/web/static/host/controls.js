@@ -1,8 +1,8 @@
 // The buttons that act on the whole class.
 
-import { button, byId, setText } from "../common/dom.js";
+import { byId, element, setText } from "../common/dom.js";
 import { text } from "../common/texts.js";
-import { EXTRA_SECONDS } from "./actions.js";
+import { EXTRA_SECONDS, SUBSTITUTES } from "./actions.js";
 
 const STAGES = ["prices", "fundamental", "seats", "results"];
 
@@ -22,50 +22,52 @@ export class Controls {
     setText(byId("extend"), text("host-extend", { seconds: EXTRA_SECONDS }));
 
     onPress(byId("start"), () => this.start());
-    onPress(byId("pause"), () => actions.send("pause"));
+    onPress(byId("pause"), () => actions.send(this.view.paused ? "resume" : "pause"));
     onPress(byId("step"), () => actions.send("step"));
     onPress(byId("extend"), () => actions.send("extend", { seconds: EXTRA_SECONDS }));
     onPress(byId("fill"), () => actions.send("fill"));
-    onPress(byId("end"), () => actions.confirmAndSend(text("host-ask-end"), text("host-end"), "end"));
+    onPress(byId("end"), () => {
+      actions.askAndSend("end", text("host-ask-end"), [{ label: text("host-end"), value: {} }]);
+    });
     onPress(byId("payments"), () => actions.downloadPayments());
-    this.stageButtons = STAGES.map((stage) =>
-      button("", text(`stage-${stage}`), () => this.reveal(stage)),
-    );
+
+    this.stageButtons = STAGES.map((stage) => {
+      const stageButton = element("button", "", text(`stage-${stage}`));
+      onPress(stageButton, () => actions.send("reveal", { stage }));
+      return stageButton;
+    });
     byId("stages").append(...this.stageButtons);
   }
 
   start() {
-    const { view } = this;
-    const startsWithEmptySeats = groupsToStart(view).some((group) => group.seats.some(isFree));
-    if (!startsWithEmptySeats) return this.actions.send("start");
-    const question = text("host-ask-start", view);
-    return this.actions.confirmAndSend(question, byId("start").textContent, "start");
-  }
-
-  reveal(stage) {
-    const { view } = this;
-    const showsMore = STAGES.indexOf(stage) > STAGES.indexOf(view.stage);
-    if (view.phase === "finished" || !showsMore) return this.actions.send("reveal", { stage });
-    return this.actions.confirmAndSend(text("host-ask-reveal"), text("host-reveal"), "reveal", { stage });
+    const hasEmptySeats = groupsToStart(this.view).some((group) => group.seats.some(isFree));
+    if (!hasEmptySeats) return this.actions.send("start");
+    const withSubstitutes = SUBSTITUTES.map((substitute) => ({
+      label: text("host-start-with", { substitute }),
+      value: { with: substitute },
+    }));
+    const choices = [{ label: text("host-start-open"), value: {} }, ...withSubstitutes];
+    return this.actions.askAndSend("start", text("host-ask-start"), choices);
   }
 
   update(view) {
     this.view = view;
     const isOver = view.phase === "finished";
-    const isPlaying = view.phase === "playing";
     const isWaiting = view.host.groups.some((group) => group.seats.some(isAwaitedPerson));
 
-    setText(byId("start"), isPlaying && view.paused ? text("host-resume") : text("host-start"));
-    setEnabled(byId("start"), !isOver && ((isPlaying && view.paused) || groupsToStart(view).length > 0));
-    setEnabled(byId("pause"), isPlaying && !view.paused);
-    setEnabled(byId("step"), isPlaying && view.paused);
+    setEnabled(byId("start"), groupsToStart(view).length > 0);
+    setText(byId("pause"), view.paused ? text("host-resume") : text("host-pause"));
+    byId("pause").classList.toggle("primary", view.paused);
+    setEnabled(byId("pause"), !isOver);
+    setEnabled(byId("step"), view.phase === "playing");
     setEnabled(byId("extend"), view.groups.some((group) => group.seconds_left !== null));
     setEnabled(byId("fill"), isWaiting);
     setEnabled(byId("end"), !isOver);
 
     const current = STAGES.indexOf(view.stage);
     this.stageButtons.forEach((stageButton, index) => {
-      stageButton.setAttribute("aria-pressed", index === current);
+      setEnabled(stageButton, isOver);
+      stageButton.setAttribute("aria-pressed", isOver && index === current);
       stageButton.classList.toggle("primary", isOver && index === current + 1);
     });
   }

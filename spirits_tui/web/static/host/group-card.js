@@ -1,11 +1,10 @@
-// One group on the host's page. It is changed in place, so that a button never moves from under a
-// finger, and a half-typed field stays as it is.
+// One group on the host's page. It is changed in place, so that a button keeps the focus, and
+// never vanishes in the middle of a click.
 
 import { Countdown } from "../common/countdown.js";
-import { button, byId, element, fill, setText } from "../common/dom.js";
-import { readNumber } from "../common/read-number.js";
+import { byId, element, fill, setText } from "../common/dom.js";
 import { clock, points, price, putTexts, text } from "../common/texts.js";
-import { EXTRA_SECONDS, showRefusal } from "./actions.js";
+import { EXTRA_SECONDS, SUBSTITUTES } from "./actions.js";
 import { isAwaitedPerson, isFree, onPress, setEnabled } from "./controls.js";
 
 function fromTemplate(id) {
@@ -29,7 +28,7 @@ export class GroupCard {
     setText(this.part(".extend"), text("host-extend", { seconds: EXTRA_SECONDS }));
     onPress(this.part(".extend"), () => actions.send("extend", { group, seconds: EXTRA_SECONDS }));
     onPress(this.part(".fill-all"), () => actions.send("fill", { group }));
-    onPress(this.part(".retry"), () => this.retry());
+    onPress(this.part(".retry"), () => actions.send("retry", { group }));
   }
 
   part(selector) {
@@ -41,7 +40,7 @@ export class GroupCard {
     const { status, prices } = groupView;
     this.node.dataset.status = status;
     setText(this.part(".status"), text(`status-${status}`));
-    this.countdown.set(groupView.seconds_left, view.paused);
+    this.countdown.set(groupView.seconds_left, groupView.paused);
 
     const period = Math.min(groupView.period, view.periods);
     const progress = status === "filling" ? [] : [text("period-of", { period, periods: view.periods })];
@@ -53,38 +52,14 @@ export class GroupCard {
         this.seatRows[index] = new SeatRow(this.group, this.actions);
         this.part(".seats").append(this.seatRows[index].node);
       }
-      this.seatRows[index].update(seat, status);
+      this.seatRows[index].update(seat, status, hostGroup.failed_seats.includes(seat.seat));
     });
 
     this.part(".group-buttons").hidden = status === "filling" || status === "finished";
     setEnabled(this.part(".extend"), groupView.seconds_left !== null);
     setEnabled(this.part(".fill-all"), hostGroup.seats.some(isAwaitedPerson));
-    this.drawStop(hostGroup, view.host.budget);
-  }
-
-  drawStop({ problem, failed_seats: failedSeats }, budget) {
-    this.part(".stop").hidden = problem === null;
-    setText(this.part(".stop-reason"), problem ?? "");
-    this.part(".budget").hidden = budget === null;
-    this.part(".replacement").hidden = failedSeats.length === 0;
-    fill(this.part(".replace-buttons"), failedSeats, () =>
-      failedSeats.map((seat) => button("", text("host-replace", { seat }), () => this.replace(seat))),
-    );
-  }
-
-  retry() {
-    const { group } = this;
-    const typed = this.part(".budget input").value;
-    if (typed.trim() === "") return this.actions.send("retry", { group });
-    const { readings, problem } = readNumber(typed);
-    if (problem) return showRefusal(text(`number-${problem}`));
-    if (readings.length > 1) return showRefusal(text("refusal-ambiguous-forecast"));
-    return this.actions.send("retry", { group, budget: readings[0] });
-  }
-
-  replace(seat) {
-    const model = this.part(".replacement input").value.trim();
-    return this.actions.send("replace", { group: this.group, seat, model });
+    this.part(".stop").hidden = hostGroup.problem === null;
+    setText(this.part(".stop-reason"), hostGroup.problem ?? "");
   }
 }
 
@@ -96,11 +71,15 @@ class SeatRow {
     onPress(this.node.querySelector(".fill"), () => actions.send("fill", place()));
     onPress(this.node.querySelector(".free"), () => {
       const question = text("host-ask-free", { name: this.seat.name });
-      actions.confirmAndSend(question, text("host-free"), "free", place());
+      actions.askAndSend("free", question, [{ label: text("host-free"), value: place() }]);
+    });
+    onPress(this.node.querySelector(".replace"), () => {
+      const choices = SUBSTITUTES.map((name) => ({ label: name, value: { ...place(), with: name } }));
+      actions.askAndSend("replace", text("host-ask-replace"), choices);
     });
   }
 
-  update(seat, groupStatus) {
+  update(seat, groupStatus, hasFailed) {
     this.seat = seat;
     const part = (selector) => this.node.querySelector(selector);
     const isPerson = seat.kind === "person";
@@ -116,9 +95,13 @@ class SeatRow {
 
     part(".seat-buttons").hidden = groupStatus === "finished";
     part(".fill").classList.toggle("absent", !isAwaitedPerson(seat));
-    part(".free").classList.toggle("absent", !isPerson || isFree(seat));
-    part(".fill").setAttribute("aria-label", `${text("host-fill")}: ${holder}`);
-    part(".free").setAttribute("aria-label", `${text("host-free")}: ${holder}`);
+    const isReplaceable = isFree(seat) || (hasFailed && !isPerson);
+    part(".replace").hidden = !isReplaceable;
+    part(".free").hidden = isReplaceable;
+    part(".free").classList.toggle("absent", !isPerson);
+    for (const action of this.node.querySelectorAll("button")) {
+      action.setAttribute("aria-label", `${action.textContent}: ${holder}`);
+    }
   }
 }
 

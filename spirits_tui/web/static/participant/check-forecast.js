@@ -1,8 +1,8 @@
 // Turns what was typed into a forecast, asking the person wherever a slip is likely.
 
 import { ask } from "../common/ask.js";
-import { readNumber } from "../common/read-number.js";
 import { number, price, text } from "../common/texts.js";
+import { readNumber } from "./read-number.js";
 
 /** Return { forecast }, or { problem } with words to show. Both are missing if they withdrew it.
 

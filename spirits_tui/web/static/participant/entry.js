@@ -101,15 +101,17 @@ export class Entry {
   }
 
   settle(answer, outcome) {
-    if (outcome === "taken") {
-      this.showProblem("");
-    } else if (outcome === "late") {
-      this.showProblem(text("came-late", { forecasts: listed(answer.forecasts) }));
-    } else {
-      const isOverCap = outcome === "over-cap";
-      const problem = isOverCap ? text("over-cap", { cap: number(this.view.cap) }) : failureText(outcome);
-      this.showProblem(problem);
-      this.giveBackTyping();
+    const values = { forecasts: listed(answer.forecasts), cap: number(this.view.cap ?? 0) };
+    switch (outcome) {
+      case "taken":
+        return this.showProblem("");
+      case "late":
+        return this.showProblem(text("came-late", values));
+      case "capped":
+        return this.showProblem(text("capped", values));
+      default:
+        this.giveBackTyping();
+        this.showProblem(outcome === "over-cap" ? text("over-cap", values) : failureText(outcome));
     }
   }
 

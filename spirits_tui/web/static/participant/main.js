@@ -25,7 +25,8 @@ class SeatPage {
       onRefusal: (refusal) => this.entry.onRefusal(refusal),
       onShutOut: (refusal) => this.leave(refusal),
       onTrouble: (failure) => {
-        showTrouble(failure);
+        // Someone who has finished has nothing to lose when the host shuts the class down.
+        showTrouble(this.view?.status === "finished" ? null : failure);
         if (failure) this.entry.outbox.onTrouble();
       },
     });

@@ -6,10 +6,17 @@ import { tabStore } from "../common/storage.js";
 
 const RESEND_MS = 3000;
 // After these refusals the answer may yet be taken, or the next view tells what happened to it.
-const PASSING_REFUSALS = ["too-fast", "not-saved", "not-asked", "too-late", "already-answered"];
+const PASSING_REFUSALS = [
+  "too-fast",
+  "too-many-connections",
+  "not-saved",
+  "not-asked",
+  "too-late",
+  "already-answered",
+];
 
 export class Outbox {
-  /** `onSettled(answer, outcome)` is told "taken", "over-cap", "late", or a Refusal. */
+  /** `onSettled(answer, outcome)` is told "taken", "over-cap", "capped", "late", or a Refusal. */
   constructor(token, live, onSettled) {
     this.storageKey = `answer:${token}`;
     this.live = live;
@@ -72,11 +79,13 @@ function outcomeOf({ period, targets, forecasts }, view) {
   const recorded = targets.map((target) => view.forecasts[target - 1]);
   if (recorded.every((forecast, index) => forecast === forecasts[index])) return "taken";
 
+  const isOverCap = view.cap !== null && Math.max(...forecasts) > view.cap;
+  // When a seat has used up its attempts, the market lowers its last one to the cap.
+  if (isOverCap && recorded.includes(view.cap)) return "capped";
+
   // Something else stands in its place: a fill-in, or an answer from another tab.
   const isReplaced = view.forecasts.length >= targets[0];
   const isOver = view.period > period || ["finished", "removed"].includes(view.status);
   if (isReplaced || isOver) return "late";
-
-  if (view.cap !== null && Math.max(...forecasts) > view.cap) return "over-cap";
-  return null;
+  return isOverCap ? "over-cap" : null;
 }

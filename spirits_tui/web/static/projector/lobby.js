@@ -18,6 +18,6 @@ export function drawLobby(view) {
   byId("joined-share").style.width = `${(100 * view.joined) / Math.max(view.places, 1)}%`;
 
   // The newest come first, so that everyone sees their own name arrive, however full the room.
-  const newest = (view.names ?? []).slice(-MAX_SHOWN_NAMES).reverse();
+  const newest = view.names.slice(-MAX_SHOWN_NAMES).reverse();
   fill(byId("names"), newest, () => newest.map((name) => element("li", "foreign", name)));
 }

@@ -42,7 +42,8 @@ class Projector {
     byId("late-address").hidden = !isPlaying;
     setText(byId("short-address"), shortAddress(view.join_url));
     byId("late-qr").hidden = !isPlaying || view.joined >= view.places;
-    this.countdown.set(sharedSecondsLeft(view), view.paused);
+    const isClockStopped = view.groups.every((group) => group.seconds_left === null || group.paused);
+    this.countdown.set(sharedSecondsLeft(view), isClockStopped);
 
     const hasRevealed = view.stage !== this.stage;
     this.stage = view.stage;
@@ -55,7 +56,7 @@ class Projector {
       pricesSlide(view, this.facts, this.pricesChart),
       ...revealedGroups.flatMap((group) => seatSlides(view, group, this.seatChart)),
       ...leaderboardSlides(view.leaderboard ?? []),
-      ...comparisonSlides(view.comparison ?? []),
+      ...comparisonSlides(view.comparison ?? [], view.groups),
     ];
   }
 }

@@ -1,7 +1,7 @@
 // The slide of every group's price: one chart, and beside it each group's latest price.
 
 import { byId, element, fill } from "../common/dom.js";
-import { number, price, text, valuesInTurn } from "../common/texts.js";
+import { extentOf, number, price, text, valuesInTurn } from "../common/texts.js";
 
 // The list of groups gets denser in steps. Each is the most groups that the layout can hold.
 const MAX_IN_ROOMY_LIST = 6;
@@ -34,8 +34,7 @@ function heading(view, groups, facts) {
   if (view.fundamentals) return fundamentalHeading(view.fundamentals, facts);
   if (view.phase === "finished") return { headline: text("projector-closed") };
   const periods = groups.map((group) => Math.min(group.period, view.periods));
-  const [slowest, fastest] = periods.length ? [Math.min(...periods), Math.max(...periods)] : [1, 1];
-  const period = slowest === fastest ? slowest : `${slowest}–${fastest}`;
+  const period = extentOf(periods);
   return { headline: text("period-of", { period, periods: view.periods }) };
 }
 

@@ -1,7 +1,7 @@
 // The slides of the results: the leaderboard, and the class beside the paper's people and models.
 
 import { byId, element, fill, tableRow } from "../common/dom.js";
-import { percent, points, ruleKey, text } from "../common/texts.js";
+import { extentOf, percent, points, ruleKey, text } from "../common/texts.js";
 
 const LEADERS_ON_A_SLIDE = 10;
 const MAX_LEADERBOARD_SLIDES = 3;
@@ -38,7 +38,7 @@ function standingRow(standing, mostPoints) {
 }
 
 /** Return a slide of the class among the paper's rows, and then slides of its groups. */
-export function comparisonSlides(comparison) {
+export function comparisonSlides(comparison, groups) {
   const byDeviation = [...comparison].sort((first, second) => (second.rd ?? -1) - (first.rd ?? -1));
   const paperRows = byDeviation.filter((row) => row.source !== "group");
   const groupRows = byDeviation.filter((row) => row.source === "group");
@@ -57,11 +57,16 @@ export function comparisonSlides(comparison) {
       fill(byId("comparison"), rows, () => {
         const columnLength = rows.length > ROWS_IN_A_COLUMN ? Math.ceil(rows.length / 2) : rows.length;
         const tables = inChunks(rows, columnLength).map((column) => comparisonTable(column, largest));
-        const source = rows === paperRows ? element("p", "muted", text("comparison-paper")) : null;
-        return [element("div", "columns", ...tables), source];
+        return [element("div", "columns", ...tables), rows === paperRows ? sourceNote(groups) : null];
       });
     },
   }));
+}
+
+/** Say where the paper's rows are from. A shorter market had less time for a bubble than they had. */
+function sourceNote(groups) {
+  const lengths = groups.map((group) => group.prices.length).filter(Boolean);
+  return element("p", "muted", text("comparison-paper", { periods: extentOf(lengths) }));
 }
 
 function comparisonTable(rows, largest) {
@@ -93,7 +98,7 @@ function comparisonRow(row, largest) {
 function rowName({ source, name }) {
   if (source === "class") return text("comparison-class");
   if (source === "paper-people") return text("comparison-people");
-  const groupNumber = source === "group" && name.match(/\d+$/);
+  const groupNumber = source === "group" && name.match(/\d+/);
   return groupNumber ? text("group", { group: groupNumber[0] }) : name;
 }
 
