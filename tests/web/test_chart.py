@@ -75,10 +75,10 @@ async def test_the_chart_follows_the_size_and_the_theme(open_page, chart_file):
 
 async def test_the_legend_gives_values_and_a_click_gives_its_period(open_page, chart_file):
     page = await open_page(chart_file)
-    group = {"label": "<img src=x>", "kind": "group", "values": [1, 2.5]}
+    group = {"label": "<img src=x>", "kind": "group", "values": [1, 2.125]}
     await show(page, PRICE, group, cursor=2)
     legend = page.get_by_role("listitem")
-    await expect(legend).to_have_text(["Period 2", "Price 80.00", "<img src=x> 2.50"])
+    await expect(legend).to_have_text(["Period 2", "Price 80.00", "<img src=x> 2.12"])
 
     await page.locator(".u-over").click()
     await expect(page).to_have_title("3")
