@@ -19,13 +19,15 @@ def class_view(
     classroom: Classroom, reveal: Reveal, join_url: str, host: HostPanel | None = None
 ) -> ClassView:
     shows_results = reveal.has_reached("results")
+    names = [person.name for person in classroom.roster.people if not person.is_removed]
     return ClassView(
         phase=classroom.phase,
         paused=classroom.pace.is_paused,
         in_step=classroom.pace.in_step,
         periods=classroom.header.settings.periods,
         join_url=join_url,
-        joined=sum(not person.is_removed for person in classroom.roster.people),
+        joined=len(names),
+        names=names,
         places=sum(len(group.settings.human_seats) for group in classroom.groups),
         groups=[_group_view(classroom, group, reveal) for group in classroom.groups],
         stage=classroom.stage,
@@ -66,6 +68,7 @@ def _group_view(classroom: Classroom, group: Group, reveal: Reveal) -> GroupView
         period=group.period,
         prices=group.state.prices if group.state else [],
         seconds_left=seconds_left,
+        paused=classroom.pace.is_paused_for(group),
         seats=reveal.seats_of(group),
     )
 

@@ -267,6 +267,8 @@ class GroupView(View):
     prices: list[float]
     seconds_left: float | None
     """Until the group's last deadline, as of sending. Null if no clock runs."""
+    paused: bool
+    """Whether that clock stands still. It runs in a paused class while the group plays a step."""
     seats: list[RevealedSeat] | None = None
     """From the stage `seats`."""
 
@@ -323,6 +325,8 @@ class ClassView(View):
     """The address for participants. `GET qr.svg` draws it as a QR code."""
     joined: int
     """How many people hold a seat."""
+    names: list[str]
+    """Their names, in the order in which they joined. It does not say who is in which group."""
     places: int
     """How many seats there are for people."""
     groups: list[GroupView]
