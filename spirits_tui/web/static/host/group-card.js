@@ -89,7 +89,7 @@ class SeatRow {
     part("bdi").classList.toggle("muted", seat.name === null);
     setText(part(".points"), groupStatus === "filling" ? "" : points(seat.points));
     this.node.classList.toggle("awaited", seat.waited_for);
-    fill(part(".tags"), tagsOf(seat), (tags) =>
+    fill(part(".tags"), tagsOf(seat, groupStatus), (tags) =>
       tags.map(([tone, words]) => element("span", tone, words)),
     );
 
@@ -106,12 +106,13 @@ class SeatRow {
 }
 
 /** Return what is worth knowing about a seat, as pairs of a tone and words. */
-function tagsOf(seat) {
+function tagsOf(seat, groupStatus) {
+  const isNeeded = seat.name !== null && groupStatus !== "finished";
   const tags = [];
   if (seat.kind !== "person") tags.push(["muted", text(`kind-${seat.kind}`)]);
   if (seat.waited_for) tags.push(["warning", text("host-waited-for")]);
-  if (seat.name !== null && !seat.connected) tags.push(["bad", text("host-offline")]);
-  if (seat.name !== null && seat.away) tags.push(["bad", text("host-away")]);
+  if (isNeeded && !seat.connected) tags.push(["bad", text("host-offline")]);
+  if (isNeeded && seat.away) tags.push(["bad", text("host-away")]);
   if (seat.fill_ins > 0) tags.push(["muted", text("host-fill-ins", { count: seat.fill_ins })]);
   return tags;
 }

@@ -49,7 +49,7 @@ export class Desk {
     const isShort = seconds !== null && seconds <= HURRY_SECONDS;
     document.body.classList.toggle("hurry", isShort);
     if (seconds === null) return;
-    const share = Math.min(1, seconds / (this.facts.timeout ?? seconds));
+    const share = Math.min(1, seconds / (this.facts.timeout * this.view.due));
     byId("time-bar").style.width = `${100 * share}%`;
     // The clock itself is silent to a screen reader, which hears this one warning.
     if (seconds === HURRY_SECONDS && this.facts.timeout > HURRY_SECONDS) {
@@ -102,7 +102,7 @@ export class Desk {
     // The axis of time grows in steps, so that it does not shift in every period.
     const nextStep = CHART_PERIOD_STEP * Math.ceil((view.period + 1) / CHART_PERIOD_STEP);
     return {
-      periods: Math.min(nextStep, view.periods),
+      periods: Math.min(nextStep, view.periods + this.facts.horizon - 1),
       lines,
       marks: view.targets.slice(-1).map((period) => ({ period, label: "?" })),
       range: view.prices.length ? undefined : this.facts.opening_range,

@@ -21,11 +21,12 @@ export class Entry {
     this.outbox = new Outbox(token, live, (answer, outcome) => this.settle(answer, outcome));
     this.view = null;
     this.problem = "";
-    this.isDraftLeftOver = false;
+    /** What is in the field, if it was begun for a period that is over, and otherwise "". */
+    this.leftOver = "";
     this.lastTyped = [];
 
     this.form.addEventListener("submit", () => this.submit());
-    this.form.addEventListener("input", (event) => this.noteTyping(event.target));
+    this.form.addEventListener("input", () => this.noteTyping());
     // Pressing the button would otherwise take the focus from the field, and close the keyboard.
     byId("send").addEventListener("mousedown", (event) => event.preventDefault());
   }
@@ -40,7 +41,7 @@ export class Entry {
     }
     if (previous?.due && (hasMovedOn || !view.due)) {
       // Whatever is still in the field was meant for a period that no longer takes it.
-      this.isDraftLeftOver = this.field.value !== "";
+      this.leftOver = this.field.value;
       withdrawQuestion();
     }
     this.outbox.onView(view);
@@ -60,8 +61,11 @@ export class Entry {
     return this.view.due === 2 ? [this.openingField, this.field] : [this.field];
   }
 
-  noteTyping(field) {
-    if (field.value === "") this.isDraftLeftOver = false;
+  noteTyping() {
+    // Someone who types on, or deletes a digit, may not have seen that the period has changed.
+    const typed = this.field.value;
+    const isSameDraft = typed.startsWith(this.leftOver) || this.leftOver.startsWith(typed);
+    this.leftOver = this.leftOver && isSameDraft ? typed : "";
     this.showProblem("");
   }
 
@@ -82,7 +86,7 @@ export class Entry {
     const forecasts = [];
     for (const [index, field] of fields.entries()) {
       const target = view.targets[index];
-      const checked = await checkForecast(field.value, target, view, this.isDraftLeftOver);
+      const checked = await checkForecast(field.value, target, view, this.leftOver !== "");
       if (checked.forecast === undefined) {
         if (checked.problem) this.showProblem(checked.problem, field);
         field.focus();
@@ -94,7 +98,7 @@ export class Entry {
 
     this.lastTyped = fields.map((field) => field.value);
     for (const field of fields) field.value = "";
-    this.isDraftLeftOver = false;
+    this.leftOver = "";
     this.field.focus({ preventScroll: true });
     this.outbox.post({ period: view.period, targets: view.targets, forecasts });
     this.showProblem("");

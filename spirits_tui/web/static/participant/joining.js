@@ -34,7 +34,6 @@ export class Joining {
     if (welcome.consent) this.steps.unshift("consent");
 
     setText(byId("consent-text"), welcome.consent ?? "");
-    setText(byId("name-intro"), text("name-intro", { periods: welcome.facts.periods }));
     byId("no-free-seat").hidden = welcome.has_free_seat;
     byId("name-input").maxLength = welcome.max_name_length;
     putQuestions(welcome.questions);

@@ -41,7 +41,6 @@ class Projector {
     byId("paused").hidden = !(isPlaying && view.paused);
     byId("late-address").hidden = !isPlaying;
     setText(byId("short-address"), shortAddress(view.join_url));
-    byId("late-qr").hidden = !isPlaying || view.joined >= view.places;
     const isClockStopped = view.groups.every((group) => group.seconds_left === null || group.paused);
     this.countdown.set(sharedSecondsLeft(view), isClockStopped);
 

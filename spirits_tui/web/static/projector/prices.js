@@ -4,9 +4,12 @@ import { byId, element, fill } from "../common/dom.js";
 import { extentOf, number, price, text, valuesInTurn } from "../common/texts.js";
 
 // The list of groups gets denser in steps. Each is the most groups that the layout can hold.
-const MAX_IN_ROOMY_LIST = 6;
-const MAX_IN_ONE_COLUMN = 12;
-const MAX_IN_TWO_COLUMNS = 24;
+const MAX_IN_ROOMY_LIST = 5;
+const MAX_IN_ONE_COLUMN = 10;
+const MAX_IN_TWO_COLUMNS = 20;
+
+// The seats' colours, without the green that marks the fundamental.
+const GROUP_COLOURS = [1, 2, 4, 5, 6, 7, 8, 10, 11, 12, 9];
 
 export function pricesSlide(view, facts, chart) {
   const groups = view.groups.filter((group) => group.status !== "filling" || group.prices.length);
@@ -20,6 +23,8 @@ export function pricesSlide(view, facts, chart) {
         range: groups.some((group) => group.prices.length) ? undefined : facts.opening_range,
       });
       drawList(groups);
+      const wantsLatecomers = view.phase === "playing" && view.joined < view.places;
+      byId("late-qr").hidden = !wantsLatecomers || groups.length > MAX_IN_TWO_COLUMNS;
     },
   };
 }
@@ -56,9 +61,13 @@ function groupLine(group, groupCount) {
     label: text("group", { group: group.number }),
     // Dozens of thick lines would hide each other.
     kind: groupCount > MAX_IN_ONE_COLUMN ? "forecast" : "group",
-    colour: group.number,
+    colour: colourOf(group.number),
     values: group.prices,
   };
+}
+
+function colourOf(groupNumber) {
+  return GROUP_COLOURS[(groupNumber - 1) % GROUP_COLOURS.length];
 }
 
 function densityOf(groupCount) {
@@ -81,6 +90,6 @@ function listItem(group, lastPrice, density) {
   let shownPrice = "–";
   if (lastPrice !== null) shownPrice = isDense ? number(lastPrice, 0) : price(lastPrice);
   const item = element("li", "", name, element("b", "", shownPrice));
-  item.style.setProperty("--colour", `var(${SpiritsChart.seatColour(group)})`);
+  item.style.setProperty("--colour", `var(${SpiritsChart.seatColour(colourOf(group))})`);
   return item;
 }

@@ -37,30 +37,37 @@ function standingRow(standing, mostPoints) {
   return row;
 }
 
-/** Return a slide of the class among the paper's rows, and then slides of its groups. */
+/** Return a slide of the class among the paper's rows, and then slides of it among its groups. */
 export function comparisonSlides(comparison, groups) {
   const byDeviation = [...comparison].sort((first, second) => (second.rd ?? -1) - (first.rd ?? -1));
-  const paperRows = byDeviation.filter((row) => row.source !== "group");
-  const groupRows = byDeviation.filter((row) => row.source === "group");
-  const hasPaper = paperRows.some((row) => row.source !== "class");
+  const withPaper = byDeviation.filter((row) => row.source !== "group");
+  const withGroups = byDeviation.filter((row) => !row.source.startsWith("paper"));
+  const hasPaper = withPaper.length > 1;
 
-  const rowsOnASlide = 2 * ROWS_IN_A_COLUMN;
-  let pages = inChunks(byDeviation, rowsOnASlide);
-  if (hasPaper) pages = [paperRows, ...inChunks(groupRows.length > 1 ? groupRows : [], rowsOnASlide)];
+  const slides = [];
+  if (hasPaper) slides.push(comparisonSlide(withPaper, withPaper, sourceNote(groups)));
+  if (!hasPaper || withGroups.length > 1) {
+    for (const rows of inChunks(withGroups, 2 * ROWS_IN_A_COLUMN)) {
+      slides.push(comparisonSlide(rows, withGroups, null));
+    }
+  }
+  return slides;
+}
 
-  // One scale serves every slide, so that their bars can be compared.
-  const largest = Math.max(0.01, ...comparison.map((row) => Math.abs(row.rd ?? 0)));
-  return pages.map((rows) => ({
+/** The longest bar is that of the largest of `rowsOnOneScale`, which may be on another slide. */
+function comparisonSlide(rows, rowsOnOneScale, note) {
+  const largest = Math.max(0.01, ...rowsOnOneScale.map((row) => Math.abs(row.rd ?? 0)));
+  const columnLength = rows.length > ROWS_IN_A_COLUMN ? Math.ceil(rows.length / 2) : rows.length;
+  return {
     tab: "comparison",
     headline: text("comparison-title"),
     draw() {
       fill(byId("comparison"), rows, () => {
-        const columnLength = rows.length > ROWS_IN_A_COLUMN ? Math.ceil(rows.length / 2) : rows.length;
-        const tables = inChunks(rows, columnLength).map((column) => comparisonTable(column, largest));
-        return [element("div", "columns", ...tables), rows === paperRows ? sourceNote(groups) : null];
+        const tables = inChunks(rows, columnLength).map((part) => comparisonTable(part, largest));
+        return [element("div", "columns", ...tables), note];
       });
     },
-  }));
+  };
 }
 
 /** Say where the paper's rows are from. A shorter market had less time for a bubble than they had. */
@@ -76,7 +83,6 @@ function comparisonTable(rows, largest) {
     text("comparison-peak"),
     text("comparison-bubble"),
   ]);
-  header.children[1].colSpan = 2;
   const body = rows.map((row) => comparisonRow(row, largest));
   return element("table", "", element("thead", "", header), element("tbody", "", ...body));
 }
@@ -86,12 +92,12 @@ function comparisonRow(row, largest) {
     share === null ? "–" : percent(share, { signDisplay: "exceptZero", useGrouping: false });
   const line = tableRow("td", [
     element("div", "name", element("bdi", "", rowName(row))),
-    bar(Math.abs(row.rd ?? 0) / largest),
     signed(row.rd),
     signed(row.rdmax),
     row.bubble === null ? "–" : percent(row.bubble),
   ]);
   line.dataset.source = row.source;
+  line.style.setProperty("--share", `${(100 * Math.abs(row.rd ?? 0)) / largest}%`);
   return line;
 }
 

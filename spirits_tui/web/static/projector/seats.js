@@ -4,19 +4,33 @@ import { byId, element, fill } from "../common/dom.js";
 import { points, price, text } from "../common/texts.js";
 import { fundamentalLines } from "./prices.js";
 
-const QUOTES_ON_A_SLIDE = 2;
+const LINES_ON_A_SLIDE = 13;
+const CHARACTERS_IN_A_LINE = 48;
+const LINES_OF_A_CAPTION = 1.5;
 const MAX_ROOMY_SEATS = 8;
 
 /** Return a group's slides: enough for all that its seats wrote, and one if they wrote nothing. */
 export function seatSlides(view, group, chart) {
-  const slides = [];
-  for (const seat of group.seats) {
-    for (let first = 0; first < seat.words.length; first += QUOTES_ON_A_SLIDE) {
-      const quotes = seat.words.slice(first, first + QUOTES_ON_A_SLIDE);
-      slides.push(seatSlide(view, group, chart, seat.seat, quotes));
-    }
-  }
+  const slides = group.seats.flatMap((seat) =>
+    slidefuls(seat.words).map((quotes) => seatSlide(view, group, chart, seat.seat, quotes)),
+  );
   return slides.length ? slides : [seatSlide(view, group, chart, null, [])];
+}
+
+/** Split a seat's quotes into runs that each fit on one slide. */
+function slidefuls(words) {
+  const runs = [];
+  let linesLeft = 0;
+  for (const quoted of words) {
+    const lines = Math.ceil(quoted.text.length / CHARACTERS_IN_A_LINE) + LINES_OF_A_CAPTION;
+    if (lines > linesLeft) {
+      runs.push([]);
+      linesLeft = LINES_ON_A_SLIDE;
+    }
+    runs[runs.length - 1].push(quoted);
+    linesLeft -= lines;
+  }
+  return runs;
 }
 
 function seatSlide(view, group, chart, speaker, quotes) {
