@@ -9,6 +9,8 @@ from tests.support import PATIENCE
 PHONE = (390, 844)
 LAPTOP = (1366, 768)
 PROJECTOR = (1920, 1080)
+# Chromium logs these itself when a request is refused or a server is down, as some tests arrange.
+NETWORK_MESSAGES = ("Failed to load resource", "WebSocket connection to")
 
 CHROMIUM_NAMES = (
     "chromium",
@@ -80,16 +82,16 @@ class Visitors:
         context.on("request", note_request)
         context.on("page", lambda page: page.on("websocket", note_request))
         context.on("weberror", lambda error: self.faults.append(f"page error: {error.error}"))
-        context.on("console", self._note_policy_violation)
+        context.on("console", self._note_console_error)
         await context.route(is_elsewhere, lambda route: route.abort())
 
         page = await context.new_page()
         await page.goto(address)
         return page
 
-    def _note_policy_violation(self, message):
+    def _note_console_error(self, message):
         # What a page's own policy blocks never becomes a request, and shows only in the console.
-        if message.type == "error" and "Content Security Policy" in message.text:
+        if message.type == "error" and not message.text.startswith(NETWORK_MESSAGES):
             self.faults.append(message.text)
 
     async def close(self):

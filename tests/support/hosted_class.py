@@ -13,9 +13,6 @@ from market.record.runfile import read_run
 from tests.support import PATIENCE
 from tests.support.command import SPIRITS, Process
 
-# Chromium logs these itself when a request is refused or the server is down, as tests arrange.
-NETWORK_MESSAGES = ("Failed to load resource", "WebSocket connection to")
-
 
 class HostedClass:
     """Use it with `with`. The arguments are those of `spirits host`."""
@@ -62,6 +59,10 @@ class HostedClass:
     def client(self):
         return httpx2.AsyncClient(base_url=self.url, trust_env=False, timeout=PATIENCE)
 
+    async def view(self):
+        async with self.client() as client:
+            return await call(client, "api/state", self.host_token)
+
     async def control(self, action, **details):
         async with self.client() as client:
             await call(client, "api/control", self.host_token, action=action, **details)
@@ -69,7 +70,9 @@ class HostedClass:
 
 async def call(client, path, token=None, **body):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    reply = await client.request("POST" if body else "GET", path, headers=headers, json=body or None)
+    reply = await client.request(
+        "POST" if body else "GET", path, headers=headers, json=body or None
+    )
     assert reply.is_success, reply.text
     return reply.json()
 
@@ -85,14 +88,6 @@ async def play_by_program(client, token, forecast_from, until_period=None):
             await call(client, "api/answer", token, period=view["period"], forecasts=forecasts)
         else:
             await asyncio.sleep(0.05)
-
-
-def note_console_errors(page, errors):
-    def note(message):
-        if message.type == "error" and not message.text.startswith(NETWORK_MESSAGES):
-            errors.append(message.text)
-
-    page.context.on("console", note)
 
 
 # What a person does on the participant's page

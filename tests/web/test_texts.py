@@ -62,3 +62,10 @@ def test_the_pages_have_no_words_of_their_own():
 def test_no_script_turns_text_into_markup():
     for script in SCRIPTS:
         assert not re.search(r"innerHTML|outerHTML|insertAdjacentHTML|\beval\b", script.read_text())
+
+
+def test_no_script_needs_https():
+    """A class is served over plain HTTP. Only on loopback, as in these tests, would these work."""
+    secure_only = r"crypto\.subtle|randomUUID|navigator\.(clipboard|wakeLock|locks|serviceWorker)"
+    for script in SCRIPTS:
+        assert not re.search(secure_only, script.read_text())
