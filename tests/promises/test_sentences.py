@@ -5,6 +5,7 @@ check knows fails the test, so a new one must bring its own.
 """
 
 import asyncio
+import html
 import json
 import re
 import tempfile
@@ -24,9 +25,11 @@ from market.play.run import Run
 from market.record.recordings import recordings
 from market.record.runfile import read_run
 from market.settings.changes import apply_assignments, apply_seat_changes
+from spirits_tui.web.share.page import replay_page
 from tests.support.command import spirits
 from tests.support.people import people
 from tests.support.scripted import Scripted, finish, new_run, play
+from tests.support.shared_page import data_in
 
 NUMBER = r"([\d,]+(?:\.\d+)?)"
 SEATS = r"[Ss]eats? (\d+(?:(?:, | and )\d+)*)(?: \([^)]*\))?"
@@ -350,6 +353,32 @@ def test_nothing_that_is_said_takes_a_fill_in_for_a_forecast(market, shocks, abs
     check_summary(file, summarise(run.state))
     for moment in moments_of(run.state, len(run.state.prices)):
         check_moment(file, moment)
+
+
+@given(markets, later_shocks)
+@settings(max_examples=15)
+def test_a_shared_page_agrees_with_the_file(market, shocks):
+    with tempfile.TemporaryDirectory() as folder:
+        run = asyncio.run(played_with_shocks(Path(folder), market, shocks))
+        file = RunFacts(run.path)
+        page = replay_page(read_run(run.path))
+    check_summary(file, html.unescape(re.search(r"What happened</h2>\s*<p>(.*?)</p>", page)[1]))
+
+    data = data_in(page)
+    assert data["chart"]["prices"] == list(file.price.values())
+    [fundamental] = [line for line in data["chart"]["background"] if line["kind"] == "fundamental"]
+    for period, shown in enumerate(data["periods"], 1):
+        price = file.price[period]
+        assert number(shown["price"]) == price
+        assert fundamental["values"][period - 1] == pytest.approx(file.fundamental[period])
+        assert shown.get("inBubble", False) == file.high[:period].endswith("HHH")
+        for seat, row in enumerate(shown["seats"], 1):
+            assert row["said"][-1] == [f"{file.forecast[period][seat]:.2f}", period + 1]
+            if period > 1:
+                error = file.forecast[period - 1][seat] - price
+                assert number(row["error"]) == pytest.approx(error, abs=0.0051)
+    totals = [number(row["total"]) for row in data["periods"][-1]["seats"]]
+    assert totals == pytest.approx(list(file.total.values()), abs=0.51)
 
 
 @given(markets, later_shocks)

@@ -1,6 +1,6 @@
 """Opens pages in a real Chromium, and fails a test whose page has an error or asks elsewhere.
 
-One browser serves the whole session, so its tests run in the session's event loop:
+One browser serves all the tests of a process, so its tests run in the session's event loop:
 
     pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -13,26 +13,13 @@ every other test of the session.
 """
 
 import os
-import shutil
 
 import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from tests.support import PATIENCE
-from tests.support.browser import Visitors
-
-CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-# These keep Chromium from calling its makers' servers. Playwright adds the other such flags.
-CHROMIUM_FLAGS = (
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
-)
+from tests.support.browser import CHROMIUM_FLAGS, Visitors, find_chromium
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -40,11 +27,13 @@ expect.set_options(timeout=PATIENCE * 1000)
 @pytest.fixture(scope="session")
 def chromium_path():
     """Return the Chromium on the path. Without one, skip, or fail if REQUIRE_BROWSER is set."""
-    for name in CHROMIUM_NAMES:
-        path = shutil.which(name)
-        if path:
-            return path
-    reason = "The tests of pages need Chromium or Chrome on the path: `apt install chromium`."
+    path = find_chromium()
+    if path:
+        return path
+    reason = (
+        "The tests of pages need Chromium or Chrome. Install one, as with `apt install chromium` "
+        "or `brew install --cask google-chrome`."
+    )
     if os.environ.get("REQUIRE_BROWSER"):
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
