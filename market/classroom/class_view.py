@@ -1,6 +1,7 @@
 """Builds the view of a whole class: for the projector, and with the host's panel for the host."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Literal
 
 from market.classroom.classroom import Classroom
@@ -14,18 +15,22 @@ from market.play.cost import describe_cost
 
 GroupStatus = Literal["filling", "playing", "held", "stopped", "finished"]
 
+_cached_seat_kind = cache(seat_kind)
+
 
 def class_view(
     classroom: Classroom, reveal: Reveal, join_url: str, host: HostPanel | None = None
 ) -> ClassView:
     shows_results = reveal.has_reached("results")
+    names = [person.name for person in classroom.roster.people if not person.is_removed]
     return ClassView(
         phase=classroom.phase,
         paused=classroom.pace.is_paused,
         in_step=classroom.pace.in_step,
         periods=classroom.header.settings.periods,
         join_url=join_url,
-        joined=sum(not person.is_removed for person in classroom.roster.people),
+        joined=len(names),
+        names=names,
         places=sum(len(group.settings.human_seats) for group in classroom.groups),
         groups=[_group_view(classroom, group, reveal) for group in classroom.groups],
         stage=classroom.stage,
@@ -66,6 +71,7 @@ def _group_view(classroom: Classroom, group: Group, reveal: Reveal) -> GroupView
         period=group.period,
         prices=group.state.prices if group.state else [],
         seconds_left=seconds_left,
+        paused=classroom.pace.is_paused_for(group),
         seats=reveal.seats_of(group),
     )
 
@@ -90,15 +96,10 @@ def _host_group(group: Group, is_connected: Callable[[Participant], bool]) -> Ho
     seats = []
     for number in settings.seat_numbers:
         person = group.holder(number)
-        points = 0.0
-        fill_ins = 0
-        if state:
-            seat = state.seats[number]
-            points = person.total_points(seat) if person else seat.total()
-            fill_ins = sum(answer.mark == "filled" for answer in seat.answers)
+        points, fill_ins = _points_and_fill_ins(group, number, person)
         host_seat = HostSeat(
             seat=number,
-            kind=seat_kind(settings.seat(number).model),
+            kind=_cached_seat_kind(settings.seat(number).model),
             title=settings.seat(number).title,
             name=person.name if person else None,
             connected=bool(person and is_connected(person)),
@@ -117,3 +118,16 @@ def _host_group(group: Group, is_connected: Callable[[Participant], bool]) -> Ho
         problem=describe_problem(problem) if problem else None,
         failed_seats=list(problem.seats) if isinstance(problem, MarketStopped) else [],
     )
+
+
+def _points_and_fill_ins(
+    group: Group, number: int, person: Participant | None
+) -> tuple[float, int]:
+    """Return a person's own totals, or else those of the seat."""
+    if person:
+        history = group.history_of(person)
+        return history.total_points, len(history.missed)
+    if group.state is None:
+        return 0.0, 0
+    seat = group.state.seats[number]
+    return seat.total(), sum(answer.mark == "filled" for answer in seat.answers)

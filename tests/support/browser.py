@@ -1,5 +1,6 @@
 """Visitors to pages in a real browser, who note every error and every request to elsewhere."""
 
+import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -8,6 +9,36 @@ from tests.support import PATIENCE
 PHONE = (390, 844)
 LAPTOP = (1366, 768)
 PROJECTOR = (1920, 1080)
+# Chromium logs these itself when a request is refused or a server is down, as some tests arrange.
+NETWORK_MESSAGES = ("Failed to load resource", "WebSocket connection to")
+
+CHROMIUM_NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+# These keep Chromium from calling its makers' servers. Playwright adds the other such flags.
+CHROMIUM_FLAGS = (
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+)
+
+
+def find_chromium():
+    """Return the path of an installed Chromium or Chrome, or `None`."""
+    for name in CHROMIUM_NAMES:
+        path = shutil.which(name)
+        if path:
+            return path
+    return None
 
 
 def _place_of(address):
@@ -51,16 +82,16 @@ class Visitors:
         context.on("request", note_request)
         context.on("page", lambda page: page.on("websocket", note_request))
         context.on("weberror", lambda error: self.faults.append(f"page error: {error.error}"))
-        context.on("console", self._note_policy_violation)
+        context.on("console", self._note_console_error)
         await context.route(is_elsewhere, lambda route: route.abort())
 
         page = await context.new_page()
         await page.goto(address)
         return page
 
-    def _note_policy_violation(self, message):
+    def _note_console_error(self, message):
         # What a page's own policy blocks never becomes a request, and shows only in the console.
-        if message.type == "error" and "Content Security Policy" in message.text:
+        if message.type == "error" and not message.text.startswith(NETWORK_MESSAGES):
             self.faults.append(message.text)
 
     async def close(self):
