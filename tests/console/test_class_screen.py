@@ -242,8 +242,9 @@ async def test_the_first_screen_hosts_on_loopback_and_carries_a_class_on():
             await see(pilot, "1 joined")
             await pilot.press("end", "enter")
             await see(pilot, "Open this class again")
-            await pilot.click("Button:last-of-type")
+            await pilot.press("enter")
             await see(pilot, "playing", "period 2/3")
+            assert not pilot.app.class_sessions[-1].network.lan
             await ann.play_to_the_end()
 
 
@@ -254,7 +255,7 @@ async def test_any_market_is_opened_to_people_and_to_phones_only_by_a_tick(monke
         await choose(pilot, "Six rules blow a bubble", "h")
         await see(pilot, "People, of 6")
         assert not pilot.app.screen.query_one(Checkbox).value
-        await pilot.press("tab", "tab", "tab", "tab", "space", "shift+tab", "enter")
+        await pilot.press("tab", "tab", "tab", "tab", "space", "enter")
         await until(pilot, lambda: opened)
         session = opened[0]().session
     assert session.network.lan and session.plan.settings.human_seats == [1, 2, 3, 4]

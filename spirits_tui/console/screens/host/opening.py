@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from textual import events
 from textual.app import ComposeResult
 from textual.widgets import Checkbox
 
@@ -29,7 +30,7 @@ ABOUT = (
     "Each group plays a market of its own. With auto, another group opens whenever all are full. "
     "The timeout is the seconds for a forecast, or 0 for no deadline."
 )
-LAN_LABEL = "Let phones on this network join, and not only this computer"
+LAN_LABEL = "Let phones on this network join too (space ticks it)"
 
 
 class ClassForm(FormDialog[ClassSession]):
@@ -54,6 +55,12 @@ class ClassForm(FormDialog[ClassSession]):
 
     def compose_below_fields(self) -> ComposeResult:
         yield self._lan
+
+    def on_key(self, event: events.Key) -> None:
+        # Enter would tick the box, when the user meant to say OK.
+        if event.key == "enter" and self._lan.has_focus:
+            event.stop()
+            self.action_submit()
 
 
 async def host_line_up(app: Host, seats: str) -> None:
@@ -122,7 +129,7 @@ async def carry_on(app: Host, folder: Path, header: Opened) -> None:
     def make_session(network: Network) -> ClassSession:
         return ClassSession(header.plan, header.terms, folder, ModelPool(), network)
 
-    text = "It carries on where it stood, and people's pages come back by themselves."
+    text = "It carries on where it stood. Phones come back by themselves, if you let them join."
     session = await app.push_screen_wait(ClassForm("Open this class again", text, [], make_session))
     if session:
         await _confirm_and_open(app, session)
