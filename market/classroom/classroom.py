@@ -184,6 +184,9 @@ class Classroom:
             group = self._group_with_a_free_seat()
             seat = group.free_seats[0]
 
+        first_period, earlier_attempts = 1, 0
+        if group.desk:
+            first_period, earlier_attempts = group.desk.start_for_newcomer(seat)
         joined = entries.Joined(
             person=number,
             at=datetime.now(UTC),
@@ -192,7 +195,8 @@ class Classroom:
             token_sha256=token_hash(token),
             group=group.number,
             seat=seat,
-            first_period=group.desk.first_period_for_newcomer(seat) if group.desk else 1,
+            first_period=first_period,
+            earlier_attempts=earlier_attempts,
         )
         self.record(joined)
         if group.desk:

@@ -141,13 +141,13 @@ class Desk:
     def awaited_seats(self) -> set[int]:
         return self._owing - self._submissions.keys()
 
-    def first_period_for_newcomer(self, seat: int) -> int:
-        """Return the first period whose answer a person who takes this seat now can give."""
-        if seat in self.awaited_seats:
-            return self.latest_period
-        if self.is_open:
-            return self.latest_period + 1
-        return len(self._state.seats[seat].answers) + 1
+    def start_for_newcomer(self, seat: int) -> tuple[int, int]:
+        """Return the first period that a newcomer to a seat can answer, and its attempts so far."""
+        seat_state = self._state.seats[seat]
+        period = len(seat_state.answers) + 1
+        if self.is_open and seat not in self.awaited_seats:  # its answer may be on its way
+            period = self.latest_period + 1
+        return period, len(seat_state.attempts.get(period, ()))
 
     def fill(self, seats: Iterable[int]) -> None:
         """Stop waiting for these seats, so that each gets a fill-in."""
@@ -225,13 +225,8 @@ class Desk:
 
     def _is_recorded(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> bool:
         """Return whether the person has given these forecasts already, even if above the cap."""
-        if not person.history.covers(period):
-            return False
-        attempts = self._state.seats[person.seat].attempts.get(period, ())
-        return any(
-            attempt.forecasts == forecasts and attempt.reply.model == "human"
-            for attempt in attempts
-        )
+        attempts = person.history.attempts_in(self._state.seats[person.seat], period)
+        return any(attempt.forecasts == forecasts for attempt in attempts)
 
     def _require_due(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> None:
         seat = self._state.seats[person.seat]

@@ -116,6 +116,10 @@ class Group:
 
     def reopen(self, trusted: Iterable[str]) -> None:
         """Take up the run that is in the group's file."""
+        if not self.path.exists():
+            raise InputError(
+                f"{self.path} is missing, though its group has played. Put it back to carry on."
+            )
         run = Run.resume(self.path, trusted)
         self._attach(run)
         if run.state.id != self._run_id:

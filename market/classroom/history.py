@@ -3,6 +3,7 @@
 import math
 from typing import Self
 
+from market.record.entries import Attempt
 from market.record.seat_state import SeatState
 
 
@@ -12,7 +13,7 @@ class History:
     A run only grows, so `update` reads just what is new. That keeps a class's views cheap.
     """
 
-    def __init__(self, first_period: int) -> None:
+    def __init__(self, first_period: int, earlier_attempts: int = 0) -> None:
         self.first_period = first_period
         """The first period in which the seat's answer was theirs to give."""
         self.last_period: int | None = None
@@ -27,12 +28,21 @@ class History:
         self.points: list[float | None] = []
         """It has `None` where the forecast was not their own."""
         self.total_points = 0.0
+        self._earlier_attempts = earlier_attempts
         self._answers_read = 0
 
     def covers(self, period: int) -> bool:
         if self.last_period is not None and period > self.last_period:
             return False
         return period >= self.first_period
+
+    def attempts_in(self, seat: SeatState, period: int) -> list[Attempt]:
+        """Return the attempts that this person made in a period."""
+        if not self.covers(period):
+            return []
+        skipped = self._earlier_attempts if period == self.first_period else 0
+        attempts = seat.attempts.get(period, [])[skipped:]
+        return [attempt for attempt in attempts if attempt.reply.model == "human"]
 
     def update(self, seat: SeatState) -> Self:
         """Catch up with the seat, and return this history."""

@@ -70,6 +70,8 @@ class Joined(Record):
     seat: int
     first_period: int
     """The first period in which the seat's answer is theirs to give."""
+    earlier_attempts: int = 0
+    """How many attempts in that period were a predecessor's, which were above the cap."""
 
 
 class Freed(Record):
@@ -168,6 +170,7 @@ def read_journal(path: Path) -> tuple[list[Entry], int]:
     """Return a journal's entries, and their length in bytes. A half-written last line is none."""
     entries: list[Entry] = []
     intact_bytes = 0
+    people = 0
     for number, line in enumerate(read_bytes(path, MAX_JOURNAL_BYTES).splitlines(True), 1):
         try:
             if line.strip():
@@ -177,6 +180,13 @@ def read_journal(path: Path) -> tuple[list[Entry], int]:
                 break
             raise _damage_error(path, number) from None  # pydantic's text would quote a token
         intact_bytes += len(line)
+
+        # People are numbered as they join, so a line that was lost or added shows in the numbers.
+        entry = entries[-1] if entries else None
+        if isinstance(entry, Joined) and entry.person == people + 1:
+            people += 1
+        if isinstance(entry, Joined | Freed) and not 1 <= entry.person <= people:
+            raise _damage_error(path, number)
 
     if entries and not (isinstance(entries[0], Opened) and entries[0].format <= FORMAT):
         raise _damage_error(path, 1)

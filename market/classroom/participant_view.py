@@ -84,8 +84,9 @@ def _periods_over_cap(person: Participant, seat: SeatState) -> set[int]:
     periods: set[int] = set()
     if seat.found_cap is None:
         return periods
-    for period, attempts in seat.attempts.items():
-        if person.history.covers(period) and attempts and attempts[0].outcome == "over-cap":
+    for period in seat.attempts:
+        attempts = person.history.attempts_in(seat, period)
+        if attempts and attempts[0].outcome == "over-cap":
             periods.add(period)
     return periods
 

@@ -87,7 +87,7 @@ class Roster:
             entry.at,
             entry.group,
             entry.seat,
-            History(entry.first_period),
+            History(entry.first_period, entry.earlier_attempts),
         )
         predecessor = self._latest_by_seat.get((entry.group, entry.seat))
         if predecessor:

@@ -8,13 +8,13 @@ from pathlib import Path
 import typer
 
 from backends.pool import ModelPool
+from market.classroom.classroom import Classroom
 from market.classroom.group import Group, describe_problem
 from market.classroom.terms import Terms
 from market.data.class_files import PEOPLE_LIST
 from market.play.cost import describe_cost
-from market.record.entries import PeriodCleared, RunUpdate, Substitution
 from market.settings.plan import Plan
-from market.text import counted
+from market.text import counted, some_of
 from spirits_tui.cli.common import STOPPED, run_until_signal
 from spirits_tui.cli.output import print_result, say
 from spirits_tui.cli.progress import progress_display
@@ -62,7 +62,7 @@ def host_without_console(
             hostings.append(hosting)
             print_result([hosting.join_url, "\n"])
             _introduce(hosting)
-            await _report_until_deserted(hosting)
+            await report_until_deserted(hosting)
 
     try:
         run_until_signal(host_and_close_pool())
@@ -118,40 +118,55 @@ def _introduce(hosting: Hosting) -> None:
     say(f"The projector's page: {hosting.projector_url}")
 
 
-async def _report_until_deserted(hosting: Hosting) -> None:
+async def report_until_deserted(hosting: Hosting) -> None:
+    """Say what happens in the class, until nothing is left to play and nobody is there."""
     classroom = hosting.classroom
     hosting.on_notice = say
-    classroom.run_listeners.append(_report_update)
     # Someone who opens a class that is over needs time to open its pages.
     was_over_already = classroom.is_over
-    people_reported = len(classroom.roster.people)
-    troubles_reported: set[str] = set()
+    said: set[str] = set()
+    periods_reported = 0
 
-    while hosting.presence.seconds_deserted < _seconds_to_linger(hosting, was_over_already):
+    while hosting.presence.seconds_deserted <= _seconds_to_linger(hosting, was_over_already):
         await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
-        # Names stay out of the output, which often ends up in a log.
-        for person in classroom.roster.people[people_reported:]:
-            say(f"group {person.group}, seat {person.seat}: a person joined")
-        people_reported = len(classroom.roster.people)
+        news = _state_of_affairs(hosting)
+        for sentence in news:
+            if sentence not in said:
+                say(sentence)
+        said = set(news)
 
-        troubles = set(hosting.warnings())
-        for group in _stopped_groups(hosting):
-            assert group.problem
-            troubles.add(f"group {group.number} has stopped: {describe_problem(group.problem)}")
-        for trouble in sorted(troubles - troubles_reported):
-            say(trouble)
-        troubles_reported = troubles
+        # One line for all groups keeps a large class's output short.
+        states = [group.state for group in classroom.groups if group.state and not group.problem]
+        periods_played = min((len(state.prices) for state in states), default=0)
+        if periods_played and periods_played != periods_reported:
+            periods_reported = periods_played
+            prices = some_of([f"{state.prices[periods_played - 1]:.2f}" for state in states], 8)
+            heading = f"period {periods_played}/{classroom.header.settings.periods}"
+            say(f"{heading}  price {prices}{_fill_ins_in_words(classroom)}")
 
 
-def _report_update(group: Group, update: RunUpdate) -> None:
-    if isinstance(update, PeriodCleared):
-        periods = group.settings.periods
-        say(f"group {group.number}, period {update.period}/{periods}: price {update.price:.2f}")
-    elif isinstance(update, Substitution):
-        say(
-            f"group {group.number}, period {update.period}, seat {update.seat}: {update.reason} at "
-            f"{update.forecasts[-1]:.2f}"
-        )
+def _state_of_affairs(hosting: Hosting) -> list[str]:
+    """Return what is worth saying once. Names stay out of it, since it often ends up in a log."""
+    classroom = hosting.classroom
+    sentences = hosting.warnings()
+    seated = sum(not person.is_removed for person in classroom.roster.people)
+    if seated:
+        places = sum(len(group.settings.human_seats) for group in classroom.groups)
+        sentences.append(f"{seated} of {counted(places, 'seat')} for people taken")
+    for group in classroom.groups:
+        if group.problem:
+            sentences.append(f"Group {group.number} has stopped. {describe_problem(group.problem)}")
+        elif group.is_finished:
+            sentences.append(f"group {group.number} has finished")
+    return sentences
+
+
+def _fill_ins_in_words(classroom: Classroom) -> str:
+    count = 0
+    for group in classroom.groups:
+        for seat in group.state.seats.values() if group.state else ():
+            count += sum(answer.mark == "filled" for answer in seat.answers)
+    return f" ({counted(count, 'fill-in')} so far)" if count else ""
 
 
 def _stopped_groups(hosting: Hosting) -> list[Group]:

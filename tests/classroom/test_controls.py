@@ -3,9 +3,13 @@
 import asyncio
 import json
 
+import pytest
+
 from backends.pool import ModelPool
 from backends.protocol import BackendError
+from market.errors import InputError
 from market.record.runfile import read_run
+from tests.support.billing import PRICES
 from tests.support.classroom import hosted, refusal
 from tests.support.scripted import Scripted, by_seed
 from tests.support.tiny_family import TINY
@@ -173,3 +177,53 @@ async def test_the_debrief_comes_stage_by_stage_and_only_after_the_game(tmp_path
     assert debrief["seats"][1]["words"][0]["text"] == "Because."
     assert {row["name"] for row in room["leaderboard"]} == {"Ann", "Bob", "qwen3-14b"}
     assert "Bob" not in json.dumps(debrief)
+
+
+@pytest.mark.parametrize("economy", ["asset", "negative"])
+async def test_a_class_that_ends_before_its_first_price_still_has_a_debrief(tmp_path, economy):
+    async with hosted(tmp_path, market={"economy": economy}, groups=2) as site:
+        ann, _, unstarted = await site.join_all("Ann", "Bob", "Cem")
+        await ann.play(1)
+        await site.host.control("end")
+        assert (await site.host.control("reveal", stage="results"))["leaderboard"] == []
+        for person in (ann, unstarted):
+            view = await person.state()
+            assert (view["status"], view["debrief"]["rank"]) == ("finished", None)
+
+
+async def test_groups_that_run_out_of_money_go_on_with_a_larger_budget(tmp_path, provider):
+    seats = "human,openai:m"
+    market = {**PRICES, "max_tokens": 2000, "layout": "brief"}
+    async with ModelPool() as pool:
+        with pytest.raises(InputError, match="Give a --budget"):
+            async with hosted(tmp_path, seats, market=market, provider=pool, groups="auto"):
+                pass
+
+        market["budget"] = 0.001
+        async with hosted(tmp_path, seats, market=market, provider=pool) as site:
+            ann = await site.join("Ann")
+            await ann.play(1)
+            view = await site.host.until(lambda view: statuses(view) == ["stopped"])
+            assert "budget" in view["host"]["groups"][0]["problem"] and not provider.calls
+            await site.host.control("retry", budget=5)
+            await ann.play(2)
+
+        async with hosted(tmp_path, seats, market=market, provider=pool) as site:
+            assert (await site.host.state())["host"]["budget"] == 5
+        with pytest.raises(InputError, match="budget"):  # dropping it would lift the limit
+            async with hosted(tmp_path, seats, market=market | {"budget": None}, provider=pool):
+                pass
+
+
+async def test_a_users_function_plays_in_each_group_with_a_memory_of_its_own(tmp_path):
+    code = tmp_path / "counter.py"
+    code.write_text("calls = []\ndef forecast(seen):\n    calls.append(1)\n    return len(calls)\n")
+    options = {"seats": f"human,python:{code}:forecast", "market": {"horizon": 1}, "groups": 2}
+    async with hosted(tmp_path / "class", **options) as site:
+        ann, bob = await site.join_all("Ann", "Bob")
+        await bob.play_to_the_end()
+        await ann.play(1)
+    async with hosted(tmp_path / "class", **options) as ann.site:
+        await ann.play_to_the_end()
+    for file in (tmp_path / "class").glob("*.jsonl"):
+        assert read_run(file).seats[2].forecasts == [1, 2, 3, 4]

@@ -85,10 +85,9 @@ async def test_a_seat_that_changes_hands_pays_each_for_their_own_periods(tmp_pat
     async with hosted(tmp_path, market=market, rate="0.01") as site:
         ann, bob = await site.join_all("Ann", "Bob")
         playing = asyncio.create_task(ann.play_to_the_end(59))
-        await bob.play(1, 999)
         await bob.play(1, 57)
         await bob.play(2, 58)
-        await bob.until(status="asked", period=3)
+        await bob.play(3, 999)  # so he knows of the cap, which his successor must not
         await site.host.control("pause")
         await site.host.control("free", group=1, seat=2)
         assert (await bob.state())["status"] == "removed"

@@ -15,10 +15,13 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
 from backends.pool import ModelPool
+from market.classroom.classroom import Classroom
+from market.classroom.terms import Terms
 from market.errors import BudgetReached
 from market.play.run import Run
 from market.probes import aggressiveness
 from market.probes.interview import Interview, meter_for
+from market.record.bill import Bill
 from market.settings.changes import change_market
 from market.settings.plan import build_plan
 from market.study.design import Amendments, build_study
@@ -141,7 +144,41 @@ class ProbeJob(RunJob):
         return meter_for(self.interviews(PLENTY)).bill
 
 
-JOBS = [RunJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob]
+class ClassJob(RunJob):
+    """Two groups share the budget. Each has one person, whose deadline passes at once."""
+
+    def open(self, budget):
+        seats = f"human,{self.seats // 2}xopenai:m"
+        plan = build_plan(self.market | {"seats": seats, "budget": budget})
+        return Classroom(plan, Terms(groups=2, timeout=0.001), self.folder)
+
+    async def play(self, budget):
+        classroom = self.open(budget)
+        classroom.starter.when_full = True
+        async with ModelPool() as pool:
+            try:
+                await classroom.begin(pool)
+                while classroom.has_free_seat:
+                    classroom.join(f"Person {len(classroom.roster.people)}")
+                while not all(group.is_finished or group.problem for group in classroom.groups):
+                    await asyncio.sleep(0.01)
+            finally:
+                await classroom.close()
+        for group in classroom.groups:
+            assert group.is_finished or isinstance(group.problem, BudgetReached)
+        assert classroom.meter.bill.at_most == pytest.approx(self.bill().at_most)
+        return classroom.is_over
+
+    def bill(self):
+        total = Bill()
+        for path in self.folder.glob("*.jsonl"):
+            run = Run.resume(path)
+            run.close()
+            total += run.state.bill
+        return total
+
+
+JOBS = [RunJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob, ClassJob]
 
 
 @pytest.fixture(scope="module")

@@ -74,4 +74,4 @@ def _forecast(value: object) -> float:
             raise Refusal("bad-forecast", str(error)) from None
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e300:
         return math.fabs(value)  # turns -0.0 into 0.0
-    raise Refusal("bad-forecast", "A forecast is a price of zero or more, such as 62.5.")
+    raise Refusal("bad-forecast", "A forecast is a price of zero or more, such as 47.5.")

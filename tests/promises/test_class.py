@@ -1,0 +1,231 @@
+"""A class loses no answer, shows nobody a secret, and pays what its run files say.
+
+People join, answer, repeat themselves and drop out at random, the host meddles, and the server
+crashes with answers under way. No two forecasts are equal, so the run files alone show whose each
+one is. A feature that a class's people or host can use joins this test by adding a move to `MOVES`.
+"""
+
+import asyncio
+import itertools
+import json
+import random
+import shutil
+from contextlib import AsyncExitStack, suppress
+from decimal import ROUND_HALF_UP, Decimal
+
+import pytest
+
+from market.record.runfile import read_run
+from tests.support.classroom import Caller, Refused, hosted, people_in
+from tests.support.scripted import Scripted, answer
+
+SEATS = "2xhuman,qwen3-14b"
+GROUPS = 2
+CAP, FUNDAMENTAL, SLOPE, SEED = 777.125, 53.125, 0.8125, 918273
+PRIVATE_NEWS, REASON = "For seat 2 alone.", "A model's reason."
+RATE, FEE = "0.0037", "1.50"
+
+
+class Person(Caller):
+    def __init__(self, site, token, name):
+        super().__init__(site, token)
+        self.name = name
+        self.sent = set()
+        self.acknowledged = []
+        """Each is a period and its forecasts."""
+        self.went_over_cap = False
+        self.views = []
+
+    async def state(self):
+        self.views.append(await super().state())
+        return self.views[-1]
+
+
+class Lesson:
+    def __init__(self, folder, seed):
+        self.folder = folder
+        self.rng = random.Random(seed)
+        self.people = []
+        self.serials = itertools.count(1)
+        self.server = AsyncExitStack()
+        self.in_step = self.rng.random() < 0.5
+        self.market = {
+            "economy": "positive",
+            "horizon": 1 + seed % 2,
+            "periods": 8,
+            "cap": CAP,
+            "fundamental": FUNDAMENTAL,
+            "slope": SLOPE,
+            "seed": SEED,
+            "events": [{"period": 2, "news": PRIVATE_NEWS, "seats": [2]}],
+        }
+
+    async def open(self):
+        models = Scripted(lambda seat, request: answer(request, 51.0625, REASON))
+        terms = {"groups": GROUPS, "in_step": self.in_step, "rate": RATE, "fee": FEE}
+        opening = hosted(self.folder, SEATS, market=self.market, provider=models, **terms)
+        self.site = await self.server.enter_async_context(opening)
+        for person in self.people:
+            person.site = self.site
+
+    def new_forecasts(self, person, count):
+        """Return forecasts that nobody has sent before. No price has as many decimals."""
+        forecasts = [round(50.00001 + next(self.serials) / 100, 5) for _ in range(count)]
+        person.sent.update(forecasts)
+        return forecasts
+
+    async def answer_if_asked(self, person):
+        view = await person.state()
+        if view["due"]:
+            forecasts = self.new_forecasts(person, view["due"])
+            person.views.append(await person.answer(view["period"], *forecasts))
+            person.acknowledged.append((view["period"], forecasts))
+
+    async def control(self, action, **details):
+        with suppress(Refused):
+            await self.site.host.control(action, **details)
+
+    # The moves
+
+    async def join(self):
+        name = f"Person{next(self.serials)}X"
+        try:
+            self.people.append(Person(self.site, (await self.site.join(name)).token, name))
+        except Refused as refused:
+            assert refused.code == "class-full"
+
+    async def some_answer(self):
+        some = [person for person in self.people if self.rng.random() < 0.6]
+        await asyncio.gather(*map(self.answer_if_asked, some))
+
+    async def repeat_or_contradict(self):
+        person = self.rng.choice(self.people)
+        if person.acknowledged and (await person.state())["status"] != "removed":
+            period, forecasts = self.rng.choice(person.acknowledged)
+            await person.answer(period, *forecasts)
+            with pytest.raises(Refused, match="already-answered"):
+                await person.answer(period, *[49.5] * len(forecasts))
+
+    async def go_over_cap(self):
+        person = self.rng.choice(self.people)
+        view = await person.state()
+        if view["due"]:
+            assert (await person.answer(view["period"], *[5000] * view["due"]))["cap"] == CAP
+            person.went_over_cap = True
+
+    async def drop_out(self):
+        await self.control("fill", group=self.rng.randint(1, GROUPS), seat=self.rng.randint(1, 2))
+
+    async def free_a_seat(self):
+        await self.control("free", group=self.rng.randint(1, GROUPS), seat=self.rng.randint(1, 2))
+
+    async def meddle(self):
+        await self.control(self.rng.choice(["start", "pause", "step", "resume", "resume"]))
+
+    async def crash(self):
+        """Keep the files as they are at a moment when answers are under way, and start again."""
+        at_the_crash = self.folder.with_name("at-the-crash")
+        answering = asyncio.gather(*map(self.answer_if_asked, self.people))
+        for _ in range(self.rng.randrange(60)):
+            await asyncio.sleep(0)
+        shutil.copytree(self.folder, at_the_crash)
+        known_by_then = [(list(p.acknowledged), list(p.views)) for p in self.people]
+        await answering
+        await self.server.aclose()
+
+        for person, known in zip(self.people, known_by_then, strict=True):
+            person.acknowledged, person.views = known
+        shutil.rmtree(self.folder)
+        at_the_crash.rename(self.folder)
+        for file in [self.folder / "class.journal", *self.folder.glob("*.jsonl")]:
+            with file.open("a") as cut_short:
+                cut_short.write('{"ev' * self.rng.randint(0, 1))
+        await self.open()
+
+    async def finish(self):
+        await self.control("resume")
+        while (await self.site.host.state())["phase"] != "finished":
+            await self.join()
+            await self.control("start")
+            await asyncio.gather(*map(self.answer_if_asked, self.people))
+        for person in self.people:
+            await person.state()
+
+
+MOVES = {
+    Lesson.join: 6,
+    Lesson.some_answer: 10,
+    Lesson.repeat_or_contradict: 3,
+    Lesson.go_over_cap: 1,
+    Lesson.drop_out: 3,
+    Lesson.free_a_seat: 2,
+    Lesson.meddle: 3,
+    Lesson.crash: 1.5,
+}
+"""Each move, with its weight."""
+
+
+def check_nothing_is_lost(person, state, seat):
+    for period, forecasts in person.acknowledged:
+        assert list(seat.answers[period - 1].forecasts) == forecasts
+    for view in person.views:
+        assert view["prices"] == state.prices[: len(view["prices"])]
+        for shown, stored in zip(view["forecasts"], seat.forecasts, strict=False):
+            assert shown in (None, stored)
+
+
+def check_nothing_leaks(person, seat_number, lesson):
+    secrets = [FUNDAMENTAL, SLOPE, SEED // 10, REASON, "qwen", 51.0625, lesson.site.host.token]
+    for other in lesson.people:
+        if other is not person:
+            secrets += [other.name, other.token, *other.sent]
+    if not person.went_over_cap:
+        secrets.append(CAP)
+    if seat_number != 2:
+        secrets.append(PRIVATE_NEWS)
+    # Points have so many digits that any might turn up in them. They are checked with the pay.
+    seen = json.dumps([view | {"points": None, "total_points": None} for view in person.views])
+    assert not [secret for secret in secrets if str(secret) in seen]
+
+
+def check_pay(person, row, seat):
+    pairs = zip(seat.forecasts, seat.earnings, strict=False)
+    points = sum(earned for forecast, earned in pairs if forecast in person.sent)
+    bonus = (Decimal(points) * Decimal(RATE)).quantize(Decimal("0.01"), ROUND_HALF_UP)
+    assert float(row["points"]) == pytest.approx(points)
+    assert Decimal(row["payment"]) == Decimal(FEE) + bonus
+    last_view = person.views[-1]
+    if last_view["status"] == "finished":
+        assert last_view["total_points"] == pytest.approx(points)
+        assert last_view["completion"]["payment"] == float(row["payment"])
+
+
+@pytest.mark.parametrize("seed", range(6))
+async def test_a_class_loses_nothing_leaks_nothing_and_pays_what_its_files_say(tmp_path, seed):
+    lesson = Lesson(tmp_path / "class", seed)
+    async with lesson.server:
+        await lesson.open()
+        await lesson.join()
+        for move in lesson.rng.choices(list(MOVES), list(MOVES.values()), k=50):
+            await move(lesson)
+        await lesson.finish()
+
+    rows = people_in(lesson.folder)
+    assert list(rows) == [person.name for person in lesson.people]
+    assert sum(float(row["points"]) for row in rows.values()) > 0
+    for person in lesson.people:
+        row = rows[person.name]
+        check_nothing_leaks(person, int(row["seat"]), lesson)
+        if row["run_file"]:
+            assert person.name not in (lesson.folder / row["run_file"]).read_text()
+            state = read_run(lesson.folder / row["run_file"])
+            check_nothing_is_lost(person, state, state.seats[int(row["seat"])])
+            check_pay(person, row, state.seats[int(row["seat"])])
+
+    # No forecast was made up: each is somebody's, or is marked as a fill-in.
+    sent = set().union(*(person.sent for person in lesson.people))
+    for file in lesson.folder.glob("*.jsonl"):
+        state = read_run(file)
+        assert state.finished
+        for given in [*state.seats[1].answers, *state.seats[2].answers]:
+            assert (given.mark == "filled") != sent.issuperset(given.forecasts)
