@@ -89,11 +89,9 @@ class Classroom:
         on_loading: Callable[[int, Update], None] = lambda seat, update: None,
     ) -> None:
         """Check the seats and load the models, before anyone joins. Then carry on any groups."""
-        settings = self.header.settings
         for group in self.groups:
             if group.path.exists() or group.number in self._groups_with_files:
-                # The user has just typed the same command, so its code is trusted.
-                group.reopen(settings.code_files)
+                group.reopen()
         self.meter.bill = sum((group.state.bill for group in self.groups if group.state), Bill())
 
         self._models = SharedModels(provider, len(self.groups))

@@ -1,7 +1,6 @@
 """One group of a class: an ordinary run, whose people answer at a `Desk`."""
 
 import asyncio
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -112,15 +111,16 @@ class Group:
         plan = replace(self._header.plan, settings=self.settings)
         labels = {"group": plan.name} if plan.name else {}
         labels |= {"class": self._header.id, "class_group": str(self.number)}
-        self._attach(Run.begin(header_for(plan, self._run_id, labels), self.path))
+        header = header_for(plan, self._run_id, labels)
+        self._attach(Run.from_entries([header], self.path, self._trusted_files))
 
-    def reopen(self, trusted: Iterable[str]) -> None:
+    def reopen(self) -> None:
         """Take up the run that is in the group's file."""
         if not self.path.exists():
             raise InputError(
                 f"{self.path} is missing, though its group has played. Put it back to carry on."
             )
-        run = Run.resume(self.path, trusted)
+        run = Run.resume(self.path, self._trusted_files)
         self._attach(run)
         if run.state.id != self._run_id:
             raise InputError(
@@ -165,6 +165,11 @@ class Group:
     @property
     def _run_id(self) -> str:
         return f"{self._header.id}-group-{self.number}"
+
+    @property
+    def _trusted_files(self) -> set[str]:
+        """The line-up's code. A class opens only for the very command that named these files."""
+        return self._header.settings.code_files
 
     def _attach(self, run: Run) -> None:
         self.run = run

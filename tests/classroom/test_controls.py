@@ -217,7 +217,9 @@ async def test_groups_that_run_out_of_money_go_on_with_a_larger_budget(tmp_path,
 
 async def test_a_users_function_plays_in_each_group_with_a_memory_of_its_own(tmp_path):
     code = tmp_path / "counter.py"
-    code.write_text("calls = []\ndef forecast(seen):\n    calls.append(1)\n    return len(calls)\n")
+    code.write_text(
+        "calls = []\ndef forecast(seen, rng):\n    calls.append(1)\n    return len(calls)\n"
+    )
     options = {"seats": f"human,python:{code}:forecast", "market": {"horizon": 1}, "groups": 2}
     async with hosted(tmp_path / "class", **options) as site:
         ann, bob = await site.join_all("Ann", "Bob")
