@@ -32,7 +32,7 @@ SECONDS_TO_LINGER_FOR_STRAGGLERS = 30.0
 """The same, if someone has not been shown their result."""
 SECONDS_TO_LINGER_FOR_A_LINK = 600.0
 """The same, if that result has a completion link, without which they may go unpaid."""
-SECONDS_BETWEEN_LOOKS = 0.25
+SECONDS_BETWEEN_LOOKS = 0.5
 
 
 def host_without_console(
@@ -129,12 +129,6 @@ async def report_until_deserted(hosting: Hosting) -> None:
 
     while hosting.presence.seconds_deserted <= _seconds_to_linger(hosting, was_over_already):
         await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
-        news = _state_of_affairs(hosting)
-        for sentence in news:
-            if sentence not in said:
-                say(sentence)
-        said = set(news)
-
         # One line for all groups keeps a large class's output short.
         states = [group.state for group in classroom.groups if group.state and not group.problem]
         periods_played = min((len(state.prices) for state in states), default=0)
@@ -143,6 +137,12 @@ async def report_until_deserted(hosting: Hosting) -> None:
             prices = some_of([f"{state.prices[periods_played - 1]:.2f}" for state in states], 8)
             heading = f"period {periods_played}/{classroom.header.settings.periods}"
             say(f"{heading}  price {prices}{_fill_ins_in_words(classroom)}")
+
+        news = _state_of_affairs(hosting)
+        for sentence in news:
+            if sentence not in said:
+                say(sentence)
+        said = set(news)
 
 
 def _state_of_affairs(hosting: Hosting) -> list[str]:
