@@ -70,3 +70,22 @@ def test_any_ending_restores_the_terminal_and_leaves_a_resumable_run(tmp_path, e
     os.close(device)
     spirits("resume", tmp_path / "r.jsonl")
     assert read_run(tmp_path / "r.jsonl").finished
+
+
+def test_a_class_opens_in_the_console_and_a_signal_closes_it_in_good_order(tmp_path):
+    terminal, device = os.openpty()
+    termios.tcsetwinsize(device, (24, 80))
+    before = termios.tcgetattr(device)
+    host = [SPIRITS, "host", "--seats", "2xhuman", "--port", "0", "--out", tmp_path]
+    command = [sys.executable, "-c", TAKE_TERMINAL, *host]
+    with Process(
+        command, stdin=device, stdout=device, stderr=device, start_new_session=True
+    ) as process:
+        read_until(terminal, b"127.0.0.1:")
+        process.send_signal(signal.SIGTERM)
+        assert b"\x1b[?1049l" in read_until(terminal, b"To carry on, repeat the command")
+        assert termios.tcgetattr(device) == before
+        assert process.wait() == 130
+    os.close(terminal)
+    os.close(device)
+    assert b'"closed"' in (tmp_path / "class.journal").read_bytes().splitlines()[-1]

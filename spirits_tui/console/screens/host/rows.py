@@ -11,6 +11,8 @@ from widgets.colours import Colours
 from widgets.live_table import Rows, Widths
 from widgets.sparkline import sparkline
 
+LEAST_TOP_PRICE = 100.0
+"""Prices are drawn on a scale that reaches this, so that calm ones do not fill it."""
 PATH_WIDTH = 25
 PATHS_FROM_WIDTH = 100
 """A table of groups that is this wide has a column with each group's price path."""
@@ -43,7 +45,7 @@ def group_rows(view: ClassView, width: int, colours: Colours) -> tuple[Widths, R
     widths |= {"state": None} if view.phase == "finished" else {"time": 6, "waiting for": None}
 
     # All paths share one scale, so that a calm group looks calm beside a bubble.
-    highest_price = max((max(group.prices, default=0) for group in view.groups), default=0)
+    top = max(max([LEAST_TOP_PRICE, *group.prices]) for group in view.groups)
     rows = {}
     for group, details in zip(view.groups, view.host.groups, strict=True):
         colour = colours.seat(group.number)
@@ -53,7 +55,7 @@ def group_rows(view: ClassView, width: int, colours: Colours) -> tuple[Widths, R
             "group": _number(str(group.number), f"bold {colour}"),
             "period": _number(str(shown_period(group) or "")),
             "price": _number(f"{group.prices[-1]:.2f}" if group.prices else ""),
-            "path": Text(sparkline(group.prices, PATH_WIDTH, highest_price), colour),
+            "path": Text(sparkline(group.prices, PATH_WIDTH, top), colour),
             "filled": _number(str(fill_ins or ""), colours.warning),
             "time": _number("" if group.seconds_left is None else f"{group.seconds_left:.0f} s"),
             "waiting for": state,

@@ -21,7 +21,6 @@ REDRAW_SECONDS = 0.5
 MAX_PATHS = 12
 """The chart is drawn in the loop that serves the phones, and each path holds that up a little."""
 MAX_COLOURED_PATHS = 8
-LEAST_CHART_TOP = 100.0
 ROWS_AROUND_THE_PANELS = 3
 TABLE_FRAME_ROWS = 3
 MIN_TABLE_WIDTH = 43
@@ -153,7 +152,7 @@ class ClassDisplay(SpiritsScreen[None]):
             points = tuple(enumerate(chosen.prices, 1))
             series.append(Series(points, f"bold {colours.price}", "shaded line"))
 
-        top = LEAST_CHART_TOP
+        top = rows.LEAST_TOP_PRICE
         for line in series:
             top = max(top, *(price for _, price in line.points))
         self._chart.show(ChartData(tuple(series), max(view.periods, 2), 0, top))
