@@ -17,10 +17,10 @@ from tests.support.command import SPIRITS, Process
 class HostedClass:
     """Use it with `with`. The arguments are those of `spirits host`."""
 
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, port=0):
         self.folder = folder
         self._command = [SPIRITS, "host", "--headless", "--out", folder, *map(str, arguments)]
-        self._port = 0
+        self.port = port
 
     def __enter__(self):
         self.start()
@@ -34,7 +34,7 @@ class HostedClass:
         log_path = self.folder.with_suffix(".log")
         with log_path.open("a") as log:
             self._process = Process(
-                [*self._command, "--port", str(self._port)],
+                [*self._command, "--port", str(self.port)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -42,7 +42,7 @@ class HostedClass:
             )
         self.url = self._process.stdout.readline().strip()
         assert self.url.startswith("http://127.0.0.1:"), log_path.read_text()
-        self._port = urlsplit(self.url).port
+        self.port = urlsplit(self.url).port
         (header, *_), _ = read_journal(self.folder / JOURNAL)
         self.host_token = header.host_token
         self.host_url = f"{self.url}host#{header.host_token}"

@@ -179,3 +179,14 @@ async def test_a_study_has_its_own_texts_ids_and_deadlines(open_page, tmp_path):
         elsewhere = await open_page(page.url, PHONE)
         await join(elsewhere, "Bob")
         await expect(elsewhere.locator("#join-problem")).to_have_text("Diese Kennung ist vergeben.")
+
+
+async def test_nobody_joins_a_new_class_with_the_last_one_s_instructions(open_page, tmp_path):
+    with HostedClass(tmp_path / "trial", "--seats", "2xhuman", "--timeout", 10) as trial:
+        page = await open_page(trial.url, PHONE)
+        await give_name(page, "Early")
+        await press(page, "Continue")
+    with HostedClass(tmp_path / "real", "--seats", "2xhuman", "--timeout", 45, port=trial.port):
+        await answer_questions(page)
+        await join(page, "Early")
+        await expect(page.locator("#lobby-timeout")).to_contain_text("45 seconds")

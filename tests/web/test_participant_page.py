@@ -121,7 +121,7 @@ async def test_only_a_number_that_the_person_means_is_sent(open_page, hosted):
 
     seat = hosted.run_of(group).seats[1]
     assert seat.forecasts == [60, 60, 62.125, 1000]
-    assert [attempt.outcome for attempt in seat.attempts[3]] == ["over-cap", "ok"]
+    assert [attempt.outcome for attempt in seat.attempts[3]] == ["over-cap", "accepted"]
 
 
 async def test_a_draft_outlives_its_period_but_is_not_sent_for_the_next_unasked(open_page, hosted):

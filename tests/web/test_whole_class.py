@@ -142,9 +142,9 @@ async def check_debrief(page, host, projector, run):
     await expect(page.locator("#debrief")).to_contain_text("No simple rule fits")
 
     await projector.keyboard.press("PageDown")
-    deviation = sum(run.prices) / PERIODS / 60 - 1
+    deviation_at_peak = max(run.prices) / 60 - 1
     class_row = projector.locator("[data-source=class] td")
-    await expect(class_row.nth(1)).to_have_text(f"{deviation:+.0%}")
+    await expect(class_row.nth(2)).to_have_text(f"{deviation_at_peak:+.0%}")
     await expect(projector.locator("[data-source=paper-people]")).to_contain_text("+240%")
     await expect(projector.locator("#comparison")).to_contain_text("This class played 5 periods")
 

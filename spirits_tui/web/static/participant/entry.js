@@ -100,8 +100,9 @@ export class Entry {
     for (const field of fields) field.value = "";
     this.leftOver = "";
     this.field.focus({ preventScroll: true });
-    this.outbox.post({ period: view.period, targets: view.targets, forecasts });
     this.showProblem("");
+    this.outbox.post({ period: view.period, targets: view.targets, forecasts });
+    this.draw();
   }
 
   settle(answer, outcome) {

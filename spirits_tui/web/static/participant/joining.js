@@ -148,9 +148,18 @@ export class Joining {
     }
   }
 
+  /** Start afresh if the host has opened another class, whose instructions may differ. */
+  async reloadIfClassHasChanged() {
+    const latest = await request("api/welcome");
+    if (latest.class_id === this.welcome.class_id) return;
+    location.reload();
+    await new Promise(() => {}); // nothing more may happen on this page
+  }
+
   async requestUntilAnswered(body) {
     for (let failures = 1; ; failures++) {
       try {
+        await this.reloadIfClassHasChanged();
         return await request("api/join", { body });
       } catch (failure) {
         if (failure instanceof Refusal && failure.code !== "too-fast") throw failure;

@@ -29,7 +29,8 @@ export class Outbox {
 
   post(answer) {
     this.hold(answer);
-    this.send();
+    // Its period may have ended a moment ago, while the person was confirming it.
+    this.onView(this.view);
   }
 
   onView(view) {

@@ -7,6 +7,7 @@ import { fundamentalLines } from "./prices.js";
 const LINES_ON_A_SLIDE = 13;
 const CHARACTERS_IN_A_LINE = 48;
 const LINES_OF_A_CAPTION = 1.5;
+const QUOTE_SIZES_REM = [1.25, 1.1, 1, 0.9, 0.8];
 const MAX_ROOMY_SEATS = 8;
 
 /** Return a group's slides: enough for all that its seats wrote, and one if they wrote nothing. */
@@ -44,6 +45,7 @@ function seatSlide(view, group, chart, speaker, quotes) {
       fill(cards, [group.seats, speaker], () => group.seats.map((seat) => seatCard(seat, speaker)));
       byId("quotes").hidden = quotes.length === 0;
       fill(byId("quotes"), [quotes, speaker], () => quotes.map((words) => quote(words, speaker)));
+      shrinkToFit(byId("quotes"));
       chart.update({
         periods: view.periods,
         lines: [{ label: text("price"), kind: "price", values: group.prices }, ...fundamentalLines(view)],
@@ -51,6 +53,14 @@ function seatSlide(view, group, chart, speaker, quotes) {
       });
     },
   };
+}
+
+/** Make the type smaller if the quotes are wider than was reckoned, as Chinese ones are. */
+function shrinkToFit(container) {
+  for (const size of QUOTE_SIZES_REM) {
+    container.style.fontSize = `${size}rem`;
+    if (container.scrollHeight <= container.clientHeight) return;
+  }
 }
 
 function seatCard(seat, speaker) {
