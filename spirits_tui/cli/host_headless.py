@@ -70,12 +70,12 @@ def host_without_console(
         for hosting in hostings:
             say(closing_message(hosting))
     classroom = hostings[0].classroom
-    if classroom.disk_problem or (not classroom.is_ended and _stopped_groups(hostings[0])):
+    if classroom.people_list.problem or (not classroom.is_ended and _stopped_groups(hostings[0])):
         raise typer.Exit(STOPPED)
     print(classroom.folder)
 
 
-def closing_message(hosting: Hosting) -> str:
+def closing_message(hosting: Hosting, is_from_command: bool = True) -> str:
     """Say where a class's files are, what it cost, and how to carry on."""
     classroom = hosting.classroom
     finished = sum(group.is_finished for group in classroom.groups)
@@ -87,10 +87,13 @@ def closing_message(hosting: Hosting) -> str:
     cost = describe_cost(classroom.meter.bill, classroom.budget)
     if cost:
         lines.append(f"Cost: {cost}.")
-    if classroom.disk_problem:
-        lines.append(classroom.disk_problem)
+    if classroom.people_list.problem:
+        lines.append(classroom.people_list.problem)
     purpose = "open its debrief again" if classroom.is_over else "carry on"
-    lines.append(f"To {purpose}, repeat the command with --out {classroom.folder}")
+    if is_from_command:
+        lines.append(f"To {purpose}, repeat the command with --out {classroom.folder}")
+    else:
+        lines.append(f'To {purpose}, choose "Host a class" on the first screen.')
     return "\n".join(lines)
 
 
