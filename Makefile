@@ -41,6 +41,7 @@ reference: $(VENV)/.core
 screenshots: setup
 	$(BIN)/python docs/screenshots.py
 	$(BIN)/python -m docs.shared_page_picture
+	$(BIN)/python -m docs.class_pictures
 
 snapshots: setup
 	$(BIN)/pytest tests/console --snapshot-update
