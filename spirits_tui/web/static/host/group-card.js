@@ -87,18 +87,16 @@ class SeatRow {
     setText(part(".seat-number"), String(seat.seat));
     setText(part("bdi"), holder);
     part("bdi").classList.toggle("muted", seat.name === null);
-    setText(part(".points"), groupStatus === "filling" ? "" : points(seat.points));
     this.node.classList.toggle("awaited", seat.waited_for);
     fill(part(".tags"), tagsOf(seat, groupStatus), (tags) =>
       tags.map(([tone, words]) => element("span", tone, words)),
     );
 
-    part(".seat-buttons").hidden = groupStatus === "finished";
+    part(".seat-buttons").hidden = groupStatus === "finished" || !(isPerson || hasFailed);
     part(".fill").classList.toggle("absent", !isAwaitedPerson(seat));
     const isReplaceable = isFree(seat) || (hasFailed && !isPerson);
     part(".replace").hidden = !isReplaceable;
     part(".free").hidden = isReplaceable;
-    part(".free").classList.toggle("absent", !isPerson);
     for (const action of this.node.querySelectorAll("button")) {
       action.setAttribute("aria-label", `${action.textContent}: ${holder}`);
     }
@@ -114,5 +112,8 @@ function tagsOf(seat, groupStatus) {
   if (isNeeded && !seat.connected) tags.push(["bad", text("host-offline")]);
   if (isNeeded && seat.away) tags.push(["bad", text("host-away")]);
   if (seat.fill_ins > 0) tags.push(["muted", text("host-fill-ins", { count: seat.fill_ins })]);
+  if (groupStatus !== "filling") {
+    tags.push(["muted", text("points-count", { points: points(seat.points) })]);
+  }
   return tags;
 }

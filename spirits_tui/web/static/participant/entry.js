@@ -142,6 +142,8 @@ export class Entry {
     this.form.dataset.state = isSending ? "sending" : view.status;
     byId("send").setAttribute("aria-disabled", isSending || !view.due);
 
+    // A field that is hidden while it has the focus would take the keyboard with it.
+    if (view.due !== 2 && document.activeElement === this.openingField) this.field.focus();
     byId("opening-entry").hidden = view.due !== 2;
     if (view.due === 2) {
       setText(byId("opening-label"), text("opening-label", { period: view.targets[0] }));
