@@ -14,7 +14,14 @@ from PIL import Image
 from playwright.async_api import Browser, Page, async_playwright, expect
 
 from tests.support.browser import CHROMIUM_FLAGS, find_chromium
-from tests.support.hosted_class import HostedClass, call, join, play_by_program, until_asked
+from tests.support.hosted_class import (
+    HostedClass,
+    call,
+    join,
+    play_by_program,
+    token_of,
+    until_asked,
+)
 
 IMAGES = Path(__file__).with_name("images")
 GROUPS = 4
@@ -26,10 +33,6 @@ MARKET = (
     *("--seats", f"{PEOPLE_IN_A_GROUP}xhuman,rule:trend", "--groups", GROUPS),
     *("--periods", PERIODS, "--seed", 2, "--timeout", 120),
 )
-TOKEN_OF_THIS_TAB = """() => {
-  const key = Object.keys(sessionStorage).find((name) => name.endsWith(":seat"));
-  return JSON.parse(sessionStorage[key]).token;
-}"""
 
 
 def trend_follower(seed: int):
@@ -71,7 +74,7 @@ async def take_pictures(browser: Browser, hosted: HostedClass) -> None:
     await join(phone, "Ann")
     await expect(phone.locator("#lobby")).to_be_visible()
     async with hosted.client() as client:
-        tokens = [await phone.evaluate(TOKEN_OF_THIS_TAB)]
+        tokens = [await token_of(phone)]
         for number in range(2, GROUPS * PEOPLE_IN_A_GROUP + 1):
             tokens.append((await call(client, "api/join", name=f"Script {number}"))["token"])
         players = [(token, trend_follower(seed)) for seed, token in enumerate(tokens)]

@@ -90,6 +90,16 @@ async def play_by_program(client, token, forecast_from, until_period=None):
             await asyncio.sleep(0.05)
 
 
+async def token_of(page):
+    """Return the token of the seat that a page holds, so that a program can play for it."""
+    return await page.evaluate(
+        """() => {
+          const key = Object.keys(sessionStorage).find((name) => name.endsWith(":seat"));
+          return JSON.parse(sessionStorage[key]).token;
+        }"""
+    )
+
+
 # What a person does on the participant's page
 
 

@@ -16,6 +16,7 @@ from tests.support.hosted_class import (
     give_name,
     join,
     play_by_program,
+    token_of,
     until_asked,
 )
 from tests.support.provider import Call
@@ -38,6 +39,11 @@ UNREADABLE_TEXT = """() => [...document.querySelectorAll("main *")]
   .map((node) => node.textContent)"""
 
 
+def follow_the_trend(view):
+    *_, earlier_price, last_price = view["prices"]
+    return round(last_price + 0.8 * (last_price - earlier_price), 2)
+
+
 async def press(page, name):
     await page.get_by_role("button", name=name, exact=True).last.click()
 
@@ -51,7 +57,7 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
         "answer",
         property(lambda call: steady_answer(call).replace('"Steady."', json.dumps(HOSTILE_WORDS))),
     )
-    market = ("--seats", "2xhuman,gpt-4o-mini", "--periods", 20, "--timeout", 3000)
+    market = ("--seats", "2xhuman,gpt-4o-mini", "--timeout", 3000)
     with HostedClass(tmp_path / "class", *market) as hosted:
         host = await open_page(hosted.host_url)
         projector = await open_page(hosted.projector_url, SMALL_PROJECTOR)
@@ -82,13 +88,14 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
         assert after["seconds_left"] == pytest.approx(before["seconds_left"] + 30)
 
         await enter(page, "56")
-        await expect(page.locator("#period")).to_have_text("Period 3 of 20")
+        await expect(page.locator("#period")).to_have_text("Period 3 of 50")
         await expect(page.locator("#forecast-label")).to_have_text("Waiting for the host…")
         await press(host, "Play one period")
         await forecast(page, 3, "57")
-        await expect(page.locator("#period")).to_have_text("Period 4 of 20")
+        await expect(page.locator("#period")).to_have_text("Period 4 of 50")
         await press(host, "Resume")
-        await until_asked(page, 4)
+        async with hosted.client() as client:
+            await play_by_program(client, await token_of(page), follow_the_trend, until_period=40)
 
         await press(host, f"Remove: {HOSTILE_NAME}")
         await expect(host.get_by_role("alertdialog")).to_contain_text(f"Remove {HOSTILE_NAME},")
@@ -97,7 +104,8 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
         await host.get_by_role("alertdialog").get_by_role("button", name="End the class").click()
         await press(host, "Seats")
         await expect(projector.locator("#seat-cards")).to_contain_text("Language model")
-        await projector.keyboard.press("ArrowRight")  # past what the rule wrote
+        while "Seat 3" not in await projector.locator("#quotes").inner_text():
+            await projector.locator("#next").click()  # past what the rule wrote
         await expect(projector.locator("#quotes p").first).to_have_text(HOSTILE_WORDS)
         assert await projector.evaluate(UNREADABLE_TEXT) == []
         await expect(page.locator("#debrief blockquote p").last).to_have_text(HOSTILE_WORDS)
@@ -105,6 +113,9 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
         await press(host, "Results")
         await expect(projector.locator("#leaderboard")).to_contain_text(HOSTILE_NAME)
         assert await projector.evaluate(UNREADABLE_TEXT) == []
+        await expect(page.locator("#debrief .figure").first).to_have_text("Trend follower")
+        await expect(page.locator("#debrief")).to_contain_text("you added about 8 to your forecast")
+        await expect(page.locator("#debrief")).to_contain_text("you are most like")
         for visited in (page, host, projector):
             await expect(visited.locator("main script, main img[src=x]")).to_have_count(0)
             assert await visited.evaluate("document.documentElement.scrollWidth <= innerWidth")

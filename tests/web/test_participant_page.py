@@ -42,6 +42,10 @@ async def seated(page, name):
     await join(page, name)
     await forecast(page, 1, "60", "60")
     await until_asked(page, 2)
+    return await group_of(page)
+
+
+async def group_of(page):
     return int((await page.locator("#identity .own-group").inner_text()).split()[-1])
 
 
@@ -288,9 +292,14 @@ async def test_a_seat_needs_right_answers_and_can_be_taken_again_once_freed(open
     await answer_questions(page)
     await until_asked(page, 1)
 
-    group = int((await page.locator("#identity .own-group").inner_text()).split()[-1])
+    # The keyboard moves on from the first period's extra field, even if that was left empty.
+    group = await group_of(page)
+    await expect(page.locator("#opening-forecast")).to_be_focused()
+    await hosted.control("fill", group=group)
+    await expect(page.locator("#forecast")).to_be_focused()
+
     await hosted.control("free", group=group, seat=1)
     await expect(page.locator("#gone-reason")).to_have_text("The host has freed your seat.")
     await page.get_by_role("button", name="Join again").click()
     await join(page, "Reader")
-    await until_asked(page, 1)
+    await until_asked(page, 2)
