@@ -133,12 +133,21 @@ def learn(runs: Sequence[TrainingRun], name: str) -> StandIn:
     )
 
 
-def _check_enough_answers(runs: Sequence[TrainingRun]) -> None:
+def has_enough_answers(runs: Sequence[TrainingRun]) -> bool:
+    return _answers_after_a_price(runs) >= MIN_ANSWERS
+
+
+def _answers_after_a_price(runs: Sequence[TrainingRun]) -> int:
     # An answer in period 1 was given before any price, so it shows no reaction to one.
     answer_count = 0
     for run in runs:
         for track in run.kept.seats:
             answer_count += len(track.periods) - track.periods.count(1)
+    return answer_count
+
+
+def _check_enough_answers(runs: Sequence[TrainingRun]) -> None:
+    answer_count = _answers_after_a_price(runs)
     if answer_count < MIN_ANSWERS:
         raise InputError(
             f"A stand-in needs {MIN_ANSWERS} forecasts after the first period, and these data "

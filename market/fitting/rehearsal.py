@@ -8,6 +8,7 @@ from market.errors import InputError
 from market.record.spans import Span
 from market.record.state import RunState
 from market.seats.base import SeatSettings
+from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.standin import StandInSettings
 from market.seats.loader import with_values
@@ -62,9 +63,25 @@ class StandInAssigner:
 
         if number not in held_seats:
             return list(held_seats)  # the model is new to this seat, so any of them will do
+        if isinstance(seat, HumanSettings) and self._was_mostly_absent(number):
+            return list(held_seats)  # too little is known of this person, so all the people do
         if not isinstance(seat, ModelSettings):
             return [number]  # two people are not alike, though their settings are
         return [other for other, held in held_seats.items() if held == held_seats[number]]
+
+    def _was_mostly_absent(self, number: int) -> bool:
+        """Return whether fill-ins left too few of a person's forecasts to learn from."""
+        assert self.parent
+        if not self.parent.seats[number].absences:
+            return False
+        # These are imported late because they bring numpy and scipy, which are slow to load.
+        from market.analysis.measures.series import Series
+        from market.fitting.learn import has_enough_answers, training_runs_from
+
+        def is_the_person(span: Span) -> bool:
+            return span.seat == number and span.occupant.is_person
+
+        return not has_enough_answers(training_runs_from([Series.of(self.parent)], is_the_person))
 
     def _stand_in_table(self, seat: SeatSettings, training_seats: list[int]) -> dict[str, str]:
         """Return the settings that name the stand-in for `seat`."""

@@ -15,10 +15,12 @@ from market.settings.plan import load_plan
 from spirits_tui.console.class_session import ClassSession
 from spirits_tui.console.screens.host.opening import with_people
 from spirits_tui.console.screens.host.screen import ClassScreen
+from spirits_tui.runtime.playback import Replay
 from spirits_tui.web.server import network
 from spirits_tui.web.server.network import Network
 from tests.support.classroom import Site
 from tests.support.console import ScriptedPool, choose, console, screen_text, see, until
+from tests.support.people import people, play_class
 from tests.support.scripted import Scripted, by_seed
 
 NARROW, WIDE = (80, 24), (140, 40)
@@ -296,18 +298,18 @@ def test_class_snapshot(snap_compare, tmp_path, monkeypatch, size, theme, groups
         await see(pilot, "open to join")
         classroom = session.hosting.classroom
         session.hosting.presence.is_connected = lambda person: person.number != 2
-        people = [classroom.join(f"P{number}").person for number in range(1, 3 * groups + 1)]
+        joined = [classroom.join(f"P{number}").person for number in range(1, 3 * groups + 1)]
         if periods_played:
             await start(pilot)
         for period in range(1, periods_played + 1):
             await until(pilot, lambda period=period: all_are_asked(classroom, period))
-            for person in people:
+            for person in joined:
                 forecast = 40.0 + period * (person.group % 7) + person.seat
                 await classroom.answer(person, period, (forecast,) * (2 if period == 1 else 1))
         if periods_played:
             await until(pilot, lambda: all_are_asked(classroom, periods_played + 1))
         pilot.app.screen.redraw()
-        await see(pilot, f"{len(people)} of {len(people)} joined", "Links")
+        await see(pilot, f"{len(joined)} of {len(joined)} joined", "Links")
 
     assert snap_compare(console(lambda: ClassScreen(session)), terminal_size=size, run_before=play)
 
@@ -318,3 +320,21 @@ def all_are_asked(classroom, period):
         if group.period != period or group.desk.awaited_seats != set(group.state.unanswered):
             return False
     return True
+
+
+async def test_a_groups_replay_offers_a_what_if_and_asks_for_others_in_a_fork(tmp_path):
+    def bold(seat, seen):
+        return min(1.3 * seen.prices[-1], 900) if seen.prices else 70.0
+
+    absent = {(2, period) for period in range(1, 17)}
+    run = await play_class(tmp_path, "3xhuman,rule:trend", people(bold, absent), periods=16)
+    replay = Replay(run.state, run.path, paused=True)
+    replay.jump_to(16)
+    async with console(replay).run_test(size=WIDE) as pilot:
+        await see(pilot, "human, 16 filled", "absent")
+        await pilot.press("f")
+        await see(pilot, "Seats to change")
+        await pilot.press("enter")
+        await see(pilot, "Pick seats 1, 2 and 3")
+        await pilot.press("escape", "w")
+        await see(pilot, "played the replays")

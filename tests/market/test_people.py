@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import json
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from market.errors import InputError, MarketStopped
+from market.fitting.rehearsal import StandInAssigner
 from market.play.observe import observe
 from market.play.run import Run
 from market.record.entries import Attempt, PeriodCleared
@@ -165,3 +167,11 @@ def test_a_stored_group_keeps_its_fill_ins():
     state = read_run(Path(__file__).parents[1] / "fixtures" / "additions" / "fill-ins.jsonl")
     assert [seat.absences for seat in state.seats.values()] == [[3], [1], []]
     assert state.seats[2].earnings[:2] == [0, 0]
+
+
+async def test_an_absent_persons_stand_in_learns_from_the_others(tmp_path):
+    absent = {(3, period) for period in range(4, 21)} | {(1, 5)}
+    state = (await play_class(tmp_path, person=people(absent=absent), periods=20)).state
+    settings = StandInAssigner(tmp_path, state).in_slow_seats(state.settings)
+    tracks = [json.loads(Path(seat.file).read_text())["runs"][0]["seats"] for seat in settings.seats[:3]]
+    assert list(map(len, tracks)) == [1, 1, 3]

@@ -141,5 +141,10 @@ class ForkDialog(FormDialog[Run]):
         news_recipients = " ".join(map(str, picked)) if news else ""
         assignments = parse_event(news, shock, news_recipients)
         settings = apply_assignments(settings, assignments, fork.state.period)
+        if len(settings.human_seats) > 1:
+            raise InputError(
+                f"One keyboard takes one person. Pick {seats_listed(settings.human_seats)}, and "
+                "give them to a rule or a stand-in."
+            )
         fork.change(check_models(settings))
         return fork
