@@ -89,11 +89,9 @@ class Classroom:
         on_loading: Callable[[int, Update], None] = lambda seat, update: None,
     ) -> None:
         """Check the seats and load the models, before anyone joins. Then carry on any groups."""
-        settings = self.header.settings
         for group in self.groups:
             if group.path.exists() or group.number in self._groups_with_files:
-                # The user has just typed the same command, so its code is trusted.
-                group.reopen(settings.code_files)
+                group.reopen()
         self.meter.bill = sum((group.state.bill for group in self.groups if group.state), Bill())
 
         self._models = SharedModels(provider, len(self.groups))
@@ -184,6 +182,9 @@ class Classroom:
             group = self._group_with_a_free_seat()
             seat = group.free_seats[0]
 
+        first_period, earlier_attempts = 1, 0
+        if group.desk:
+            first_period, earlier_attempts = group.desk.start_for_newcomer(seat)
         joined = entries.Joined(
             person=number,
             at=datetime.now(UTC),
@@ -192,7 +193,8 @@ class Classroom:
             token_sha256=token_hash(token),
             group=group.number,
             seat=seat,
-            first_period=group.desk.first_period_for_newcomer(seat) if group.desk else 1,
+            first_period=first_period,
+            earlier_attempts=earlier_attempts,
         )
         self.record(joined)
         if group.desk:
