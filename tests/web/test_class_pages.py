@@ -57,7 +57,7 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
         "answer",
         property(lambda call: steady_answer(call).replace('"Steady."', json.dumps(HOSTILE_WORDS))),
     )
-    market = ("--seats", "2xhuman,gpt-4o-mini", "--timeout", 3000)
+    market = ("--seats", "2xhuman,gpt-4o-mini", "--budget", 5, "--timeout", 3000)
     with HostedClass(tmp_path / "class", *market) as hosted:
         host = await open_page(hosted.host_url)
         projector = await open_page(hosted.projector_url, SMALL_PROJECTOR)
@@ -74,7 +74,9 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
         await expect(host.locator(".status")).to_have_text("Stopped")
         provider.script = lambda call: None
         await press(host, "Try again")
+        await press(host, "Raise it to $10.00, and try again")
         await until_asked(page, 2)
+        assert (await hosted.view())["host"]["budget"] == 10
         await expect(host.locator(".seats bdi")).to_contain_text(
             [HOSTILE_NAME, "rule:naive", "gpt"]
         )
@@ -104,8 +106,8 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
         await host.get_by_role("alertdialog").get_by_role("button", name="End the class").click()
         await press(host, "Seats")
         await expect(projector.locator("#seat-cards")).to_contain_text("Language model")
-        while "Seat 3" not in await projector.locator("#quotes").inner_text():
-            await projector.locator("#next").click()  # past what the rule wrote
+        await expect(projector.locator("#quotes")).to_contain_text("Seat 2")
+        await projector.keyboard.press("ArrowRight")  # past what the rule wrote
         await expect(projector.locator("#quotes p").first).to_have_text(HOSTILE_WORDS)
         assert await projector.evaluate(UNREADABLE_TEXT) == []
         await expect(page.locator("#debrief blockquote p").last).to_have_text(HOSTILE_WORDS)
@@ -128,6 +130,9 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
 async def test_fifty_groups_fit_on_a_small_projector(open_page, tmp_path):
     market = ("--seats", "human,rule:trend", "--groups", 50, "--periods", 2, "--timeout", 0)
     with HostedClass(tmp_path / "class", *market) as hosted:
+        # With no page open, the command would end soon after the last period.
+        projector = await open_page(hosted.projector_url, SMALL_PROJECTOR)
+        await expect(projector.locator("#joined")).to_have_text("0 of 50 have joined")
         async with hosted.client() as client:
 
             async def play(number):
@@ -135,7 +140,6 @@ async def test_fifty_groups_fit_on_a_small_projector(open_page, tmp_path):
                 await play_by_program(client, joined["token"], lambda view: 20.0 * number)
 
             await asyncio.gather(*(play(number) for number in range(1, 51)))
-        projector = await open_page(hosted.projector_url, SMALL_PROJECTOR)
         await hosted.control("reveal", stage="results")
 
         await expect(projector.locator("#leaderboard tr")).to_have_count(10)

@@ -55,7 +55,7 @@ async def test_a_class_plays_through_a_reload_a_dropout_and_a_crash(open_page, t
         await expect(cat.locator("#entry-note")).to_contain_text("No forecast came from you")
         await expect(cat.locator("#history-rows tr").first).to_contain_text("Filled in")
 
-        # Period 4: the server is killed. Ann has answered, Bob answers meanwhile, and Cat is typing.
+        # Period 4: kill -9. Ann has answered, Bob answers meanwhile, and Cat is typing.
         await enter(ann, "60,5")
         await expect(ann.locator("#entry-note")).to_have_text("Sent: 60.5")
         await until_asked(bob, 4)

@@ -3,7 +3,7 @@
 
 import { Countdown } from "../common/countdown.js";
 import { byId, element, fill, setText } from "../common/dom.js";
-import { clock, points, price, putTexts, text } from "../common/texts.js";
+import { clock, money, points, price, putTexts, text } from "../common/texts.js";
 import { EXTRA_SECONDS, SUBSTITUTES } from "./actions.js";
 import { isAwaitedPerson, isFree, onPress, setEnabled } from "./controls.js";
 
@@ -19,6 +19,7 @@ export class GroupCard {
     this.actions = actions;
     this.node = fromTemplate("group-template");
     this.seatRows = [];
+    this.budget = null;
     this.countdown = new Countdown((seconds) => {
       setText(this.part(".clock"), seconds === null ? "" : clock(seconds));
     });
@@ -28,7 +29,7 @@ export class GroupCard {
     setText(this.part(".extend"), text("host-extend", { seconds: EXTRA_SECONDS }));
     onPress(this.part(".extend"), () => actions.send("extend", { group, seconds: EXTRA_SECONDS }));
     onPress(this.part(".fill-all"), () => actions.send("fill", { group }));
-    onPress(this.part(".retry"), () => actions.send("retry", { group }));
+    onPress(this.part(".retry"), () => this.retry());
   }
 
   part(selector) {
@@ -38,6 +39,7 @@ export class GroupCard {
   /** Draw the group, from the part of the view that the room sees and the part that the host does. */
   update(view, groupView, hostGroup) {
     const { status, prices } = groupView;
+    this.budget = view.host.budget;
     this.node.dataset.status = status;
     setText(this.part(".status"), text(`status-${status}`));
     this.countdown.set(groupView.seconds_left, groupView.paused);
@@ -60,6 +62,17 @@ export class GroupCard {
     setEnabled(this.part(".fill-all"), hostGroup.seats.some(isAwaitedPerson));
     this.part(".stop").hidden = hostGroup.problem === null;
     setText(this.part(".stop-reason"), hostGroup.problem ?? "");
+  }
+
+  /** Carry on after a stop. The budget may have been its cause, so offer to double that. */
+  retry() {
+    const { group, budget } = this;
+    if (!budget) return this.actions.send("retry", { group });
+    const raiseLabel = text("host-retry-with", { budget: money(2 * budget, "USD") });
+    return this.actions.askAndSend("retry", text("host-ask-retry", { budget: money(budget, "USD") }), [
+      { label: text("host-retry"), value: { group } },
+      { label: raiseLabel, value: { group, budget: 2 * budget } },
+    ]);
   }
 }
 
