@@ -122,10 +122,11 @@ class Desk:
 
     def is_away(self, person: Participant) -> bool:
         seat = self._state.seats[person.seat]
-        answered = len(seat.answers)
-        if not self._deadlines.exist or self._answers_at_return.get(person.seat) == answered:
+        if not self._deadlines.exist or self._answers_at_return.get(person.seat) == len(
+            seat.answers
+        ):
             return False
-        return all(person.missed(seat, answered - back) for back in range(MISSES_UNTIL_AWAY))
+        return person.history.update(seat).misses_in_a_row >= MISSES_UNTIL_AWAY
 
     def seconds_left(self, seat: int) -> float | None:
         """Return the time for which the group is sure to wait for a seat, if that has an end."""
@@ -140,13 +141,13 @@ class Desk:
     def awaited_seats(self) -> set[int]:
         return self._owing - self._submissions.keys()
 
-    def first_period_for_newcomer(self, seat: int) -> int:
-        """Return the first period whose answer a person who takes this seat now can give."""
-        if seat in self.awaited_seats:
-            return self.latest_period
-        if self.is_open:
-            return self.latest_period + 1
-        return len(self._state.seats[seat].answers) + 1
+    def start_for_newcomer(self, seat: int) -> tuple[int, int]:
+        """Return the first period that a newcomer to a seat can answer, and its attempts so far."""
+        seat_state = self._state.seats[seat]
+        period = len(seat_state.answers) + 1
+        if self.is_open and seat not in self.awaited_seats:  # its answer may be on its way
+            period = self.latest_period + 1
+        return period, len(seat_state.attempts.get(period, ()))
 
     def fill(self, seats: Iterable[int]) -> None:
         """Stop waiting for these seats, so that each gets a fill-in."""
@@ -190,7 +191,7 @@ class Desk:
 
     def _person_in(self, seat: int) -> Participant | None:
         person = self._holder(seat)
-        return person if person and person.first_period <= self.latest_period else None
+        return person if person and person.history.first_period <= self.latest_period else None
 
     def _is_present(self, seat: int) -> bool:
         person = self._person_in(seat)
@@ -224,22 +225,18 @@ class Desk:
 
     def _is_recorded(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> bool:
         """Return whether the person has given these forecasts already, even if above the cap."""
-        if not person.first_period <= period < person.successors_first_period:
-            return False
-        attempts = self._state.seats[person.seat].attempts.get(period, ())
-        return any(
-            attempt.forecasts == forecasts and attempt.reply.model == "human"
-            for attempt in attempts
-        )
+        attempts = person.history.attempts_in(self._state.seats[person.seat], period)
+        return any(attempt.forecasts == forecasts for attempt in attempts)
 
     def _require_due(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> None:
         seat = self._state.seats[person.seat]
-        if person.answered_in(seat, period):
+        history = person.history.update(seat)
+        if period in history.answered:
             given = " and ".join(f"{value:.12g}" for value in seat.answers[period - 1].forecasts)
             raise Refusal(
                 "already-answered", f"You answered {given} in period {period}, and that stands."
             )
-        if person.missed(seat, period):
+        if period in history.missed:
             raise Refusal(
                 "too-late",
                 f"The time for period {period} ran out, so it was filled in. Answer the next one.",

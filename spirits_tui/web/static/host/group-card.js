@@ -1,11 +1,10 @@
-// One group on the host's page. It is changed in place, so that a button never moves from under a
-// finger, and a half-typed field stays as it is.
+// One group on the host's page. It is changed in place, so that a button keeps the focus, and
+// never vanishes in the middle of a click.
 
 import { Countdown } from "../common/countdown.js";
-import { button, byId, element, fill, setText } from "../common/dom.js";
-import { readNumber } from "../common/read-number.js";
-import { clock, points, price, putTexts, text } from "../common/texts.js";
-import { EXTRA_SECONDS, showRefusal } from "./actions.js";
+import { byId, element, fill, setText } from "../common/dom.js";
+import { clock, money, points, price, putTexts, text } from "../common/texts.js";
+import { EXTRA_SECONDS, SUBSTITUTES } from "./actions.js";
 import { isAwaitedPerson, isFree, onPress, setEnabled } from "./controls.js";
 
 function fromTemplate(id) {
@@ -20,6 +19,7 @@ export class GroupCard {
     this.actions = actions;
     this.node = fromTemplate("group-template");
     this.seatRows = [];
+    this.budget = null;
     this.countdown = new Countdown((seconds) => {
       setText(this.part(".clock"), seconds === null ? "" : clock(seconds));
     });
@@ -39,9 +39,10 @@ export class GroupCard {
   /** Draw the group, from the part of the view that the room sees and the part that the host does. */
   update(view, groupView, hostGroup) {
     const { status, prices } = groupView;
+    this.budget = view.host.budget;
     this.node.dataset.status = status;
     setText(this.part(".status"), text(`status-${status}`));
-    this.countdown.set(groupView.seconds_left, view.paused);
+    this.countdown.set(groupView.seconds_left, groupView.paused);
 
     const period = Math.min(groupView.period, view.periods);
     const progress = status === "filling" ? [] : [text("period-of", { period, periods: view.periods })];
@@ -53,38 +54,25 @@ export class GroupCard {
         this.seatRows[index] = new SeatRow(this.group, this.actions);
         this.part(".seats").append(this.seatRows[index].node);
       }
-      this.seatRows[index].update(seat, status);
+      this.seatRows[index].update(seat, status, hostGroup.failed_seats.includes(seat.seat));
     });
 
     this.part(".group-buttons").hidden = status === "filling" || status === "finished";
     setEnabled(this.part(".extend"), groupView.seconds_left !== null);
     setEnabled(this.part(".fill-all"), hostGroup.seats.some(isAwaitedPerson));
-    this.drawStop(hostGroup, view.host.budget);
+    this.part(".stop").hidden = hostGroup.problem === null;
+    setText(this.part(".stop-reason"), hostGroup.problem ?? "");
   }
 
-  drawStop({ problem, failed_seats: failedSeats }, budget) {
-    this.part(".stop").hidden = problem === null;
-    setText(this.part(".stop-reason"), problem ?? "");
-    this.part(".budget").hidden = budget === null;
-    this.part(".replacement").hidden = failedSeats.length === 0;
-    fill(this.part(".replace-buttons"), failedSeats, () =>
-      failedSeats.map((seat) => button("", text("host-replace", { seat }), () => this.replace(seat))),
-    );
-  }
-
+  /** Carry on after a stop. The budget may have been its cause, so offer to double that. */
   retry() {
-    const { group } = this;
-    const typed = this.part(".budget input").value;
-    if (typed.trim() === "") return this.actions.send("retry", { group });
-    const { readings, problem } = readNumber(typed);
-    if (problem) return showRefusal(text(`number-${problem}`));
-    if (readings.length > 1) return showRefusal(text("refusal-ambiguous-forecast"));
-    return this.actions.send("retry", { group, budget: readings[0] });
-  }
-
-  replace(seat) {
-    const model = this.part(".replacement input").value.trim();
-    return this.actions.send("replace", { group: this.group, seat, model });
+    const { group, budget } = this;
+    if (!budget) return this.actions.send("retry", { group });
+    const raiseLabel = text("host-retry-with", { budget: money(2 * budget, "USD") });
+    return this.actions.askAndSend("retry", text("host-ask-retry", { budget: money(budget, "USD") }), [
+      { label: text("host-retry"), value: { group } },
+      { label: raiseLabel, value: { group, budget: 2 * budget } },
+    ]);
   }
 }
 
@@ -96,11 +84,15 @@ class SeatRow {
     onPress(this.node.querySelector(".fill"), () => actions.send("fill", place()));
     onPress(this.node.querySelector(".free"), () => {
       const question = text("host-ask-free", { name: this.seat.name });
-      actions.confirmAndSend(question, text("host-free"), "free", place());
+      actions.askAndSend("free", question, [{ label: text("host-free"), value: place() }]);
+    });
+    onPress(this.node.querySelector(".replace"), () => {
+      const choices = SUBSTITUTES.map((name) => ({ label: name, value: { ...place(), with: name } }));
+      actions.askAndSend("replace", text("host-ask-replace"), choices);
     });
   }
 
-  update(seat, groupStatus) {
+  update(seat, groupStatus, hasFailed) {
     this.seat = seat;
     const part = (selector) => this.node.querySelector(selector);
     const isPerson = seat.kind === "person";
@@ -108,27 +100,33 @@ class SeatRow {
     setText(part(".seat-number"), String(seat.seat));
     setText(part("bdi"), holder);
     part("bdi").classList.toggle("muted", seat.name === null);
-    setText(part(".points"), groupStatus === "filling" ? "" : points(seat.points));
     this.node.classList.toggle("awaited", seat.waited_for);
-    fill(part(".tags"), tagsOf(seat), (tags) =>
+    fill(part(".tags"), tagsOf(seat, groupStatus), (tags) =>
       tags.map(([tone, words]) => element("span", tone, words)),
     );
 
-    part(".seat-buttons").hidden = groupStatus === "finished";
+    part(".seat-buttons").hidden = groupStatus === "finished" || !(isPerson || hasFailed);
     part(".fill").classList.toggle("absent", !isAwaitedPerson(seat));
-    part(".free").classList.toggle("absent", !isPerson || isFree(seat));
-    part(".fill").setAttribute("aria-label", `${text("host-fill")}: ${holder}`);
-    part(".free").setAttribute("aria-label", `${text("host-free")}: ${holder}`);
+    const isReplaceable = isFree(seat) || (hasFailed && !isPerson);
+    part(".replace").hidden = !isReplaceable;
+    part(".free").hidden = isReplaceable;
+    for (const action of this.node.querySelectorAll("button")) {
+      action.setAttribute("aria-label", `${action.textContent}: ${holder}`);
+    }
   }
 }
 
 /** Return what is worth knowing about a seat, as pairs of a tone and words. */
-function tagsOf(seat) {
+function tagsOf(seat, groupStatus) {
+  const isNeeded = seat.name !== null && groupStatus !== "finished";
   const tags = [];
   if (seat.kind !== "person") tags.push(["muted", text(`kind-${seat.kind}`)]);
   if (seat.waited_for) tags.push(["warning", text("host-waited-for")]);
-  if (seat.name !== null && !seat.connected) tags.push(["bad", text("host-offline")]);
-  if (seat.name !== null && seat.away) tags.push(["bad", text("host-away")]);
+  if (isNeeded && !seat.connected) tags.push(["bad", text("host-offline")]);
+  if (isNeeded && seat.away) tags.push(["bad", text("host-away")]);
   if (seat.fill_ins > 0) tags.push(["muted", text("host-fill-ins", { count: seat.fill_ins })]);
+  if (groupStatus !== "filling") {
+    tags.push(["muted", text("points-count", { points: points(seat.points) })]);
+  }
   return tags;
 }

@@ -34,7 +34,6 @@ export class Joining {
     if (welcome.consent) this.steps.unshift("consent");
 
     setText(byId("consent-text"), welcome.consent ?? "");
-    setText(byId("name-intro"), text("name-intro", { periods: welcome.facts.periods }));
     byId("no-free-seat").hidden = welcome.has_free_seat;
     byId("name-input").maxLength = welcome.max_name_length;
     putQuestions(welcome.questions);
@@ -149,9 +148,18 @@ export class Joining {
     }
   }
 
+  /** Start afresh if the host has opened another class, whose instructions may differ. */
+  async reloadIfClassHasChanged() {
+    const latest = await request("api/welcome");
+    if (latest.class_id === this.welcome.class_id) return;
+    location.reload();
+    await new Promise(() => {}); // nothing more may happen on this page
+  }
+
   async requestUntilAnswered(body) {
     for (let failures = 1; ; failures++) {
       try {
+        await this.reloadIfClassHasChanged();
         return await request("api/join", { body });
       } catch (failure) {
         if (failure instanceof Refusal && failure.code !== "too-fast") throw failure;
