@@ -69,6 +69,19 @@ class ReplyShape(Record):
     text_key: str
     number_keys: tuple[str, ...] = ()
     flag_keys: tuple[str, ...] = ()
+    choice_key: str = ""
+    """If it is given, one more key comes last, whose value is one of `choices`."""
+    choices: tuple[str, ...] = ()
+
+
+class ReplyStart(Record):
+    """The first part of a reply, which a model takes for its own words and carries on from.
+
+    Its thinking is over. The `Completion` holds the whole reply, with this part.
+    """
+
+    thinking: str = ""
+    answer: str
 
 
 class Request(Record):
@@ -77,6 +90,8 @@ class Request(Record):
     messages: tuple[Message, ...]
     seed: int
     shape: ReplyShape | None = None
+    start: ReplyStart | None = None
+    """Only a local model can be given one. Any other raises `BackendError`."""
 
 
 # Replies

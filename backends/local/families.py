@@ -41,6 +41,12 @@ class Family:
         return self.marks.opening + self.padding
 
     @property
+    def end_of_thinking(self) -> str:
+        """The text between thinking that a reply is started with, and its answer."""
+        # A family that pads its opening mark with a newline leaves a blank line before the answer.
+        return self.padding + self.marks.closing + 2 * self.padding + self.answer_opening
+
+    @property
     def start_without_thinking(self) -> str:
         """The text that a reply is started with to make a thinking model answer at once."""
         return self.no_thinking or self.marks.opening + self.marks.closing + self.answer_opening

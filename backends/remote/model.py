@@ -81,6 +81,8 @@ class RemoteModel:
         self, before_call: BeforeCall, request: Request, report: Report
     ) -> Completion:
         """Return one reply, and await `before_call` before the first call and every retry."""
+        if request.start:
+            raise BackendError(f"{self._entry.name} cannot carry on a reply. Use a local model.")
         refusals = RefusalTracker(self._entry.location, self._confirmed_refusals)
         failure_counts = Counter[Cause]()
         while True:

@@ -166,11 +166,13 @@ def json_schema(shape: ReplyShape) -> dict[str, Any]:
     Numbers get no minimum or maximum, since constrained decoding would then hide a forecast above
     the market's cap.
     """
-    properties = {shape.text_key: {"type": "string"}}
+    properties: dict[str, Any] = {shape.text_key: {"type": "string"}}
     for key in shape.number_keys:
         properties[key] = {"type": "number"}
     for key in shape.flag_keys:
         properties[key] = {"type": "boolean"}
+    if shape.choice_key:
+        properties[shape.choice_key] = {"type": "string", "enum": list(shape.choices)}
     return {
         "type": "object",
         "properties": properties,

@@ -19,6 +19,7 @@ from backends.protocol import (
     Message,
     ModelProvider,
     ReplyShape,
+    ReplyStart,
     Report,
     Request,
     Tariff,
@@ -64,11 +65,16 @@ class Query:
     """Tells apart the copies of a question that is asked several times."""
     about: str = ""
     """Identifies the question's subject, so that its answer can be found without the prompt."""
+    start: ReplyStart | None = None
+    """The first part of the reply, for a local model to carry on from."""
 
     @cached_property
     def key(self) -> str:
         """The hash under which the journal files this question."""
-        return fingerprint([message.content for message in self.messages], self.repeat, length=32)
+        texts = [message.content for message in self.messages]
+        if self.start:
+            texts += [self.start.thinking, self.start.answer]
+        return fingerprint(texts, self.repeat, length=32)
 
 
 class Interview:
@@ -153,7 +159,7 @@ class Interview:
             pending = self.pending
             if not pending:
                 return
-            longest = max((query.messages for query in pending), key=_character_count)
+            longest = max(map(_all_that_is_read, pending), key=_character_count)
             booking = Booking(self.seat, longest, 0, report)
             models = await provider.open([booking] * CONCURRENT_QUERIES)
             if meter.budget:
@@ -214,7 +220,7 @@ class Interview:
         messages = self._next_messages(query)
         # The question's key and repeat take the places of a market's seat and period.
         seed = call_seed(self.plan.settings.seed, int(query.key, 16), query.repeat, attempt_number)
-        request = Request(messages=messages, seed=seed, shape=query.shape)
+        request = Request(messages=messages, seed=seed, shape=query.shape, start=query.start)
         reply = with_storable_text(await model.complete(request, report))
         value, problem = _read_answer(query, reply)
         return Exchange(
@@ -234,8 +240,9 @@ class Interview:
     def _next_messages(self, query: Query) -> tuple[Message, ...]:
         """Return the question, with a correction appended if an earlier attempt was rejected."""
         earlier_attempts = self.attempts(query)
-        # The correction asks for JSON again, so it does not suit a free-text question.
-        if not earlier_attempts or not query.shape:
+        # The correction asks for JSON again, so it does not suit a free-text question. A reply that
+        # is carried on must keep the prompt to which it was begun.
+        if not earlier_attempts or not query.shape or query.start:
             return query.messages
         correction = self.plan.templates.render("correction", problem=earlier_attempts[-1].problem)
         *opening, question = query.messages
@@ -259,6 +266,15 @@ def _read_answer(query: Query, reply: Completion) -> tuple[Value | None, str]:
         return query.read(reply.text), ""
     except Unreadable as error:
         return None, str(error)
+
+
+def _all_that_is_read(query: Query) -> tuple[Message, ...]:
+    """Return messages as long as a question's prompt together with the start of its reply."""
+    if not query.start:
+        return query.messages
+    *opening, question = query.messages
+    content = question.content + query.start.thinking + query.start.answer
+    return (*opening, Message(role=question.role, content=content))
 
 
 def _character_count(messages: Sequence[Message]) -> int:

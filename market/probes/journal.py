@@ -63,6 +63,8 @@ class Journal:
         """The attempts at each question, by its key. They lack `messages` and `identity`."""
         self.bills: dict[str, Bill] = defaultdict(Bill)
         """What each question has cost, by its key."""
+        self.identities: list[Identity] = []
+        """The distinct accounts that the backend gave of the model that replied."""
         self._writer: LineWriter | None = None
 
     def read(self) -> int:
@@ -72,6 +74,7 @@ class Journal:
         """
         self.exchanges.clear()
         self.bills.clear()
+        self.identities.clear()
         try:
             with self.path.open("rb") as file:
                 return self._index_lines(file)
@@ -126,6 +129,8 @@ class Journal:
             self.bills[record.key] += Bill.of(record.fault)
             return
         self.bills[record.key] += Bill.of(record.reply)
-        # The prompt and the identity are large and never read back, so they stay on disk only.
+        if record.identity not in self.identities:
+            self.identities.append(record.identity)
+        # The prompt and the identity are large, so they are not kept with each exchange.
         without_prompt = record.model_copy(update={"messages": (), "identity": {}})
         self.exchanges[record.key].append(without_prompt)

@@ -30,7 +30,7 @@ from market.prompts.reply_json import (
     split_reply,
     values_under,
 )
-from market.text import storable
+from market.text import comparable, storable
 
 TEXT_KEY = "justification"
 """The key under which a model is asked to give its reasons."""
@@ -126,6 +126,22 @@ def read_flag(text: str, key: str) -> bool:
     if len(flags) != 1 or None in flags:
         raise Unreadable(f'"{key}" was not one plain true or false')
     return bool(flags.pop())
+
+
+def read_choice(text: str, key: str, choices: Sequence[str]) -> str:
+    """Return the one of `choices` that a reply gives under `key`, whatever its capitals.
+
+    Raises `Unreadable` if it is missing, is anything else, or is given in two ways.
+    """
+    choice_by_spelling = {comparable(choice): choice for choice in choices}
+    given = set()
+    for json_object in split_reply(text).objects:
+        for value in values_under(json_object, key):
+            given.add(choice_by_spelling.get(comparable(str(value))))
+    choice = given.pop() if len(given) == 1 else None
+    if choice is None:
+        raise Unreadable(f'"{key}" was not exactly one of: {", ".join(choices)}')
+    return choice
 
 
 def _forecast_keys(json_object: JsonObject) -> set[str]:

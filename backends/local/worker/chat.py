@@ -57,34 +57,58 @@ class ChatFormat:
         self._control_pattern = re.compile("|".join(alternatives) or NEVER_MATCHES)
 
     def tokens(self, messages: Sequence[Message], options: Options) -> list[int]:
-        """Return the prompt's tokens for a conversation.
-
-        A control token that a message quotes, such as `<|im_end|>`, must not end a turn. So a break
-        is put inside it, and the text on each side of a break is tokenized separately.
-        """
+        """Return the prompt's tokens for a conversation."""
         escaped_messages = []
         for message in messages:
-            content = self._control_pattern.sub(_insert_break, message.content)
+            content = self._escape(message.content)
             escaped_messages.append(Message(role=message.role, content=content))
-        prompt_text = self._template.prompt_text(escaped_messages, options)
-
-        tokens = []
-        for part in prompt_text.split(TOKEN_BREAK):
-            tokens += self._model.tokenize(part)
+        tokens = self._tokenize(self._template.prompt_text(escaped_messages, options))
         # Some templates write the beginning-of-sequence token themselves.
         if self._model.wants_bos and tokens[:1] != [self._model.bos]:
             tokens.insert(0, self._model.bos)
         return tokens
 
     def begin(self, request: Request, options: Options, report: Report) -> tuple[list[int], Reply]:
-        """Return the prompt's tokens, and the empty reply that is to follow them."""
+        """Return the prompt's tokens, and the reply that is to follow them.
+
+        If the request gives the start of the reply, that is prefilled as a part of the prompt.
+        """
         tokens = self.tokens(request.messages, options)
         reply = Reply(self._vocabulary, self._template.family, options, request, report)
         if request.messages[0].role == "system" and not self._template.has_system_role:
             reply.notes.append(
                 "The chat template has no system role, so the instructions open the first question."
             )
+        if request.start:
+            answer_tokens = self._tokenize(self._escape(request.start.answer))
+            thinking_tokens = self._tokenize(self._thinking_block(request.start.thinking, options))
+            tokens += thinking_tokens
+            tokens += reply.carry_on_from(request.start, answer_tokens, bool(thinking_tokens))
         return tokens, reply
+
+    def _thinking_block(self, thinking: str, options: Options) -> str:
+        """Return the text between the prompt and the answer, for thinking that is already done."""
+        family = self._template.family
+        is_left_to_the_model = options.thinking_start == "left to the model"
+        prompt_opens_thinking = options.thinking_budget > 0 and not is_left_to_the_model
+        if not thinking and not prompt_opens_thinking:
+            return ""
+        opening = "" if prompt_opens_thinking else family.start_with_thinking
+        return opening + self._escape(thinking) + family.end_of_thinking
+
+    def _escape(self, text: str) -> str:
+        """Put a break inside each control token that a text quotes, such as `<|im_end|>`.
+
+        Otherwise the quotation would end a turn.
+        """
+        return self._control_pattern.sub(_insert_break, text)
+
+    def _tokenize(self, text: str) -> list[int]:
+        """Return a text's tokens. The parts on each side of a break are tokenized separately."""
+        tokens = []
+        for part in text.split(TOKEN_BREAK):
+            tokens += self._model.tokenize(part)
+        return tokens
 
 
 def _insert_break(control_match: re.Match[str]) -> str:

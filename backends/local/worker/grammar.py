@@ -49,13 +49,20 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
         fields.append(f"{_key_rule(key)} number")
     for key in shape.flag_keys:
         fields.append(f'{_key_rule(key)} ("true" | "false")')
+    if shape.choice_key:
+        alternatives = " | ".join(_string_literal(choice) for choice in shape.choices)
+        fields.append(f"{_key_rule(shape.choice_key)} ({alternatives})")
     body = ' "," '.join(fields)
     return rf'root ::= [ \n]{{0,2}} "{{" {body} ws "}}"{JSON_RULES}'
 
 
 def _key_rule(key: str) -> str:
-    # The key is quoted twice: once as a JSON string, and again as a literal of the grammar.
-    return f'ws {json.dumps(json.dumps(key))} ":" ws'
+    return f'ws {_string_literal(key)} ":" ws'
+
+
+def _string_literal(text: str) -> str:
+    # The text is quoted twice: once as a JSON string, and again as a literal of the grammar.
+    return json.dumps(json.dumps(text, ensure_ascii=False), ensure_ascii=False)
 
 
 class Grammar:
@@ -112,7 +119,8 @@ class TokenClasses(NamedTuple):
 
 @lru_cache(maxsize=8)
 def _token_classes(vocabulary: Vocabulary, shape: ReplyShape) -> TokenClasses:
-    literals = json.dumps([shape.text_key, *shape.number_keys, *shape.flag_keys, True, False])
+    keys = [shape.text_key, *shape.number_keys, *shape.flag_keys, shape.choice_key]
+    literals = json.dumps([*keys, *shape.choices, True, False], ensure_ascii=False)
     class_numbers: dict[Hashable, int] = {}
     class_of_token = []
     for token, piece in enumerate(vocabulary.pieces):

@@ -10,7 +10,17 @@ from backends.local.worker.grammar import Grammar
 from backends.local.worker.native import Logits
 from backends.local.worker.sampling import Sampler
 from backends.local.worker.vocabulary import Vocabulary
-from backends.protocol import Completion, Delta, Finish, Report, Request, Unhonoured, Usage
+from backends.protocol import (
+    BackendError,
+    Completion,
+    Delta,
+    Finish,
+    ReplyStart,
+    Report,
+    Request,
+    Unhonoured,
+    Usage,
+)
 
 DID_NOT_THINK = (
     "The model did not begin to think. If it can, give it a catalogue entry with thinks = true. "
@@ -52,6 +62,8 @@ class Reply:
         self._token_count = 0
         self._thinking_token_count = 0
         self._forced_tokens: deque[int] = deque()
+        self._postponed_start: list[int] = []
+        """The tokens of a given answer that cannot be fed until the first phase is decided."""
         self._unhonoured = options.unhonoured
 
         self._phase: Literal["undecided", "thinking", "answer"]
@@ -61,6 +73,29 @@ class Reply:
             self._phase = "thinking"
         else:
             self._begin_answer()
+
+    def carry_on_from(self, start: ReplyStart, tokens: list[int], has_thought: bool) -> list[int]:
+        """Take `start` as already written, and return the tokens to prefill for its answer.
+
+        `tokens` are those of its answer, and `has_thought` says that a thinking block precedes it.
+        """
+        self._thinking = start.thinking
+        self._answer = start.answer
+        is_undecided = self._phase == "undecided" and not has_thought
+        if self._phase != "answer":
+            self._begin_answer()
+        if self._grammar:
+            for token in tokens:
+                if not self._grammar.allows(token):
+                    self.free()
+                    raise BackendError("The given start of a reply does not fit its JSON shape.")
+                self._grammar.accept(token)
+        if is_undecided:
+            # Only the first logits show whether an empty thinking block must come first.
+            self._phase = "undecided"
+            self._postponed_start = tokens
+            return []
+        return tokens
 
     def advance(self, logits: Logits) -> int:
         """Choose, record and return the next token. `finish` then says whether it was the last."""
@@ -113,6 +148,12 @@ class Reply:
         can_think = bool(likeliest_text) and self._family.marks.opening.startswith(likeliest_text)
         should_think = self._options.thinking_budget > 0
 
+        if self._postponed_start:
+            if can_think:
+                self._force(self._family.start_without_thinking)
+            self._forced_tokens.extend(self._postponed_start)
+            self._phase = "answer"
+            return
         if can_think and should_think:
             self._force(self._family.start_with_thinking)
             self._phase = "thinking"

@@ -76,6 +76,16 @@ class Procedure(Enum):
         "least squares",
         "A rule's 95% margins assume that the seat kept to one rule, with independent noise.",
     )
+    BETWEEN_RUNS = (
+        "runs",
+        "With several runs, a 95% interval comes from the differences between them. It assumes "
+        "independent runs, and counts runs that share answers as one.",
+    )
+    WITHIN_A_RUN = (
+        "stretches",
+        "With one run, a 95% interval comes from the differences between stretches of its "
+        "periods. It assumes that these are nearly independent, and says nothing of other runs.",
+    )
     POWER_FOR_A_GIVEN_EFFECT = (
         "given effect",
         "The power is an average over the uncertainty in the pilot's estimates. It assumes that "
