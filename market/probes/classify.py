@@ -1,36 +1,36 @@
 """Has a judge model label the justifications in runs (the paper's B.4).
 
 Each justification gets a yes or no on two topics: whether it extrapolates non-linearly, and whether
-it anchors on the fundamental. Every table says that its labels are model-labelled.
+it anchors on the fundamental. A user's own question can take their place (see `rubric`). Every
+table says that its labels are model-labelled.
 """
 
 import random
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from backends.protocol import Message, ReplyShape
 from market.analysis.formats.table import Table
 from market.analysis.groups.statistics import cohens_kappa, mean
 from market.analysis.measures.rows import Row, run_has_bubble
 from market.bubble import first_bubble
+from market.data.importing.options import PERIOD_RANGE
+from market.errors import InputError
 from market.probes.interview import Query
 from market.probes.journal import JOURNAL_SUFFIX, Journal
-from market.prompts.reader import TEXT_KEY, read_flag
+from market.probes.rubric import LABEL_KEY, PAPER_RUBRIC, Rubric, text_hash
 from market.prompts.templates import Templates
 from market.record.state import RunState
 from market.record.treatment import full_name
 from market.seats.base import SeatSettings
-from market.text import fingerprint
+from market.text import abridged, one_line
 
-JOURNAL_KIND = "labels"
-FIRST_PERIOD_BY_TOPIC = {"nonlinear": 4, "fundamental": 1}
-"""The topics, each with the first period in which it is judged."""
 CUTOFF_PERIOD = 12
-"""No justification from this period on is labelled."""
-LABEL_KEY = "label"
-JUDGE_REPLY_SHAPE = ReplyShape(text_key=TEXT_KEY, flag_keys=(LABEL_KEY,))
+"""The paper labels no justification from this period on."""
+EVERY_PERIOD = range(1, sys.maxsize)
+QUOTED_QUESTION_CHARS = 200
 
 
 class Item(NamedTuple):
@@ -43,79 +43,100 @@ class Item(NamedTuple):
     bubble: bool | None
     """Whether the run had a bubble, or `None` if that is undecided."""
     text: str
-
-    @property
-    def topics(self) -> list[str]:
-        """The topics on which this justification is judged."""
-        return [topic for topic, first in FIRST_PERIOD_BY_TOPIC.items() if self.period >= first]
+    topics: tuple[str, ...]
+    """The topics on which this justification is judged."""
 
 
-Labels = Mapping[tuple[Item, str], bool | None]
+Label = bool | str
+Labels = Mapping[tuple[Item, str], Label | None]
 """Maps an item and a topic to its label.
 
 `None` is a label that the judge could not give. One that has not been asked for is absent.
 """
 
 
-def items_to_label(states: Iterable[RunState]) -> list[Item]:
-    """Return the justifications to label in the finished runs, sorted.
+def parse_periods(text: str) -> range | None:
+    """Return the periods that a user names, or `None` for those that the paper labels."""
+    word = text.strip().lower()
+    if word == "paper":
+        return None
+    if word == "all":
+        return EVERY_PERIOD
+    match = PERIOD_RANGE.fullmatch(word) or PERIOD_RANGE.fullmatch(f"{word}-{word}")
+    if match:
+        stop = int(match["last"]) + 1 if match["last"] else EVERY_PERIOD.stop
+        periods = range(max(int(match["first"]), 1), stop)
+        if periods:
+            return periods
+    raise InputError(
+        f"'{abridged(text)}' names no periods. Write all, paper, one period, or the first and the "
+        "last, as in 10-20 or 10-."
+    )
 
-    As in the paper's B.4.1, they are those before the first bubble's peak or period 12, whichever
-    comes first.
+
+def periods_in_words(periods: range | None) -> str:
+    """Return a sentence on which periods were labelled."""
+    if periods is None:
+        return f"Labels stop before the first bubble's peak or period {CUTOFF_PERIOD}."
+    if periods == EVERY_PERIOD:
+        return "Labels cover all periods."
+    last = "the last" if periods.stop == EVERY_PERIOD.stop else periods[-1]
+    return f"Labels cover the periods from {periods.start} to {last}."
+
+
+def items_to_label(
+    states: Iterable[RunState], rubric: Rubric = PAPER_RUBRIC, periods: range | None = None
+) -> list[Item]:
+    """Return the justifications of some periods, sorted.
+
+    Without `periods` they are those of the paper's B.4.1: before the first bubble's peak or period
+    12, whichever comes first. That leaves out unfinished runs, whose peak may be yet to come.
     """
     items = []
     for state in states:
-        if state.finished:
-            items += _items_of_run(state)
-    return sorted(items)
+        if periods is not None:
+            items += _items_of_run(state, rubric, periods)
+        elif state.finished:
+            items += _items_of_run(state, rubric, _papers_periods(state))
+    # Two runs can have one id, and an undecided `bubble` cannot be compared with a decided one.
+    return sorted(items, key=lambda item: item._replace(bubble=bool(item.bubble)))
 
 
-def _items_of_run(state: RunState) -> list[Item]:
-    cutoff = CUTOFF_PERIOD
+def _papers_periods(state: RunState) -> range:
     bubble = first_bubble(state.prices, state.settings.fundamentals)
-    if bubble:
-        cutoff = min(bubble.peak, CUTOFF_PERIOD)
-    had_bubble = run_has_bubble(state)
+    return range(1, min(bubble.peak, CUTOFF_PERIOD) if bubble else CUTOFF_PERIOD)
+
+
+def _items_of_run(state: RunState, rubric: Rubric, periods: range) -> list[Item]:
+    had_bubble = run_has_bubble(state) if state.prices else None
     group = full_name(state)
 
     items = []
     for seat_number, seat in state.seats.items():
-        for period, answer in enumerate(seat.answers[: cutoff - 1], 1):
+        for period, answer in enumerate(seat.answers, 1):
             text = answer.justification
-            if text.strip():
-                items.append(Item(group, state.id, period, seat_number, had_bubble, text))
+            if period in periods and text.strip():
+                topics = rubric.topics_in(period)
+                items.append(Item(group, state.id, period, seat_number, had_bubble, text, topics))
     return items
 
 
 def sample(items: Sequence[Item], size: int | None, seed: int) -> list[Item]:
-    """Return up to `size` items drawn at random and sorted, or all items if there is no `size`."""
+    """Return up to `size` items drawn at random, in order, or all items if there is no `size`."""
     if not size:
         return list(items)
-    return sorted(random.Random(seed).sample(items, min(size, len(items))))
+    positions = random.Random(seed).sample(range(len(items)), min(size, len(items)))
+    return [items[position] for position in sorted(positions)]
 
 
-def queries(items: Iterable[Item], wording: Templates) -> list[Query]:
+def queries(items: Iterable[Item], rubric: Rubric, wording: Templates) -> list[Query]:
     """Return the questions for the judge. Items with the same text share one for each topic."""
     query_by_subject: dict[tuple[str, str], Query] = {}
     for item in items:
         for topic in item.topics:
             if (item.text, topic) not in query_by_subject:
-                query_by_subject[item.text, topic] = _query_for(item.text, topic, wording)
+                query_by_subject[item.text, topic] = rubric.query(item.text, topic, wording)
     return list(query_by_subject.values())
-
-
-def _query_for(text: str, topic: str, wording: Templates) -> Query:
-    message = Message(role="user", content=wording.render(topic, justification=text))
-    return Query(topic, (message,), JUDGE_REPLY_SHAPE, _read_label, about=_text_hash(text))
-
-
-def _read_label(reply: str) -> bool:
-    return read_flag(reply, LABEL_KEY)
-
-
-def _text_hash(text: str) -> str:
-    """Return the hash under which a journal files the labels of a justification."""
-    return fingerprint(text, length=32)
 
 
 def labels_in(journal: Journal, items: Iterable[Item]) -> Labels:
@@ -126,13 +147,13 @@ def labels_in(journal: Journal, items: Iterable[Item]) -> Labels:
         last_attempt = attempts[-1]
         last_values[last_attempt.about, last_attempt.topic] = last_attempt.value
 
-    labels: dict[tuple[Item, str], bool | None] = {}
+    labels: dict[tuple[Item, str], Label | None] = {}
     for item in items:
-        text_hash = _text_hash(item.text)
+        about = text_hash(item.text)
         for topic in item.topics:
-            if (text_hash, topic) in last_values:
-                value = last_values[text_hash, topic]
-                labels[item, topic] = None if value is None else bool(value)
+            if (about, topic) in last_values:
+                value = last_values[about, topic]
+                labels[item, topic] = value if isinstance(value, Label) else None
     return labels
 
 
@@ -142,8 +163,8 @@ def credit_for_judge(judge: SeatSettings) -> str:
 
 
 def journals_in(folder: Path) -> list[Path]:
-    """Return the paths of all judges' journals in a folder."""
-    return sorted(folder.glob(f"{JOURNAL_KIND}-*{JOURNAL_SUFFIX}"))
+    """Return the paths of the journals in a folder that answer the paper's questions."""
+    return sorted(folder.glob(f"{PAPER_RUBRIC.journal_kind}-*{JOURNAL_SUFFIX}"))
 
 
 def share_tables_from_journals(journals: Iterable[Path], items: Sequence[Item]) -> Iterator[Table]:
@@ -175,15 +196,10 @@ def shares(items: Iterable[Item], labels: Labels, source: str) -> Table:
     Each group has a row for its runs with a bubble, and one for those without. A share is worked
     out for each run and then averaged, so that all runs weigh the same.
     """
-    runs_by_row: dict[tuple[str, bool | None], dict[str, list[Item]]] = {}
-    for item in items:
-        items_by_run = runs_by_row.setdefault((item.group, item.bubble), defaultdict(list))
-        items_by_run[item.run].append(item)
-
     rows = []
-    for (group, had_bubble), items_by_run in runs_by_row.items():
-        row: Row = {"group": group, "bubbled": had_bubble, "runs": len(items_by_run)}
-        rows.append(row | _share_columns(list(items_by_run.values()), labels))
+    for (group, had_bubble), runs in _runs_by_group(items).items():
+        row: Row = {"group": group, "bubbled": had_bubble, "runs": len(runs)}
+        rows.append(row | _share_columns(runs, labels))
     note = (
         "Shares of justifications that extrapolate non-linearly, or anchor on the fundamental: "
         f"{source}. Missing labels are those that the judge could not give. They are left out of "
@@ -192,15 +208,51 @@ def shares(items: Iterable[Item], labels: Labels, source: str) -> Table:
     return Table(f"How forecasts were made (B.4), {source}", tuple(rows[0]), rows, note)
 
 
+def choice_shares(items: Iterable[Item], labels: Labels, rubric: Rubric, source: str) -> Table:
+    """Return a table like that of `shares`, with a row for each answer to a user's own question."""
+    rows: list[Row] = []
+    for (group, had_bubble), runs in _runs_by_group(items).items():
+        given_by_run = []
+        missing = 0
+        for run_items in runs:
+            run_labels = [labels.get((item, LABEL_KEY)) for item in run_items]
+            given_by_run.append([label for label in run_labels if label is not None])
+            missing += run_labels.count(None)
+        for choice in rubric.choices:
+            run_shares = [given.count(choice) / len(given) for given in given_by_run if given]
+            row: Row = {"group": group, "bubbled": had_bubble, "runs": len(runs), "label": choice}
+            row["share"] = mean(run_shares)
+            row["count"] = sum(given.count(choice) for given in given_by_run)
+            rows.append(row | {"missing": missing, "source": source})
+    question = abridged(one_line(rubric.question), QUOTED_QUESTION_CHARS)
+    note = (
+        f"Shares of justifications, {source}, with each run weighing the same. Missing labels are "
+        f"those that the judge could not give. They are left out. The question: {question}"
+    )
+    columns = ("group", "bubbled", "runs", "label", "share", "count", "missing")
+    return Table(f"Answers to your question, {source}", columns, rows, note, details=("source",))
+
+
+def _runs_by_group(items: Iterable[Item]) -> dict[tuple[str, bool | None], list[list[Item]]]:
+    """Return each run's items, by its group and by whether it had a bubble."""
+    items_by_run = defaultdict(list)
+    for item in items:
+        items_by_run[item.group, item.bubble, item.run].append(item)
+    runs_by_group = defaultdict(list)
+    for (group, had_bubble, _), run_items in items_by_run.items():
+        runs_by_group[group, had_bubble].append(run_items)
+    return runs_by_group
+
+
 def _share_columns(runs: Sequence[Sequence[Item]], labels: Labels) -> Row:
     """Return each topic's mean share over these runs, and how many labels there are and are not."""
     columns: Row = {}
     all_labels = []
-    for topic in FIRST_PERIOD_BY_TOPIC:
+    for topic in PAPER_RUBRIC.first_period_by_topic:
         run_shares = []
         for run_items in runs:
             run_labels = [labels.get((item, topic)) for item in run_items if topic in item.topics]
-            run_shares.append(mean(run_labels))  # `mean` skips `None`.
+            run_shares.append(mean([label is True for label in run_labels if label is not None]))
             all_labels += run_labels
         columns[topic] = mean(run_shares)
 
@@ -210,13 +262,13 @@ def _share_columns(runs: Sequence[Sequence[Item]], labels: Labels) -> Row:
     return columns
 
 
-def agreement(first: Labels, second: Labels, sources: tuple[str, str]) -> Table:
+def agreement(first: Labels, second: Labels, rubric: Rubric, sources: tuple[str, str]) -> Table:
     """Return a table of how well two sets of labels agree on each topic, with Cohen's kappa.
 
     Only justifications that have a label in both sets are compared.
     """
     rows = []
-    for topic in FIRST_PERIOD_BY_TOPIC:
+    for topic in rubric.first_period_by_topic:
         first_labels = []
         second_labels = []
         matches = []

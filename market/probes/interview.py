@@ -26,6 +26,7 @@ from backends.protocol import (
     Update,
 )
 from market.errors import BudgetReached, MarketStopped
+from market.play.charges import max_cost
 from market.play.cost import (
     TERSE,
     WORDY,
@@ -129,6 +130,11 @@ class Interview:
         low = sum(self._estimate_query(query, tariff, TERSE) for query in pending)
         high = sum(self._estimate_query(query, tariff, WORDY) for query in pending)
         return CostEstimate(low, high, 0)
+
+    def dearest_call(self, tariff: Tariff) -> float:
+        """Return the most that one pending question could cost, with the longest possible reply."""
+        requests = [Request(messages=query.messages, seed=0) for query in self.pending]
+        return max((max_cost(request, tariff) for request in requests), default=0)
 
     @property
     def earlier_bill(self) -> Bill:
@@ -249,13 +255,13 @@ class Interview:
         return (*opening, Message(role="user", content=f"{question.content}\n\n{correction}"))
 
 
-def meter_for(interviews: Sequence[Interview]) -> Meter:
+def meter_for(interviews: Sequence[Interview], budget: float | None = None) -> Meter:
     """Return one meter for all of a command's interviews, already charged with their earlier cost.
 
-    Their plans all have the command's budget, so the first one's is used.
+    Without a `budget` it keeps that of their plans, which all have the command's.
     """
     earlier = sum((interview.earlier_bill for interview in interviews), Bill())
-    return Meter(lambda: interviews[0].plan.settings.budget, earlier)
+    return Meter(lambda: budget or interviews[0].plan.settings.budget, earlier)
 
 
 def _read_answer(query: Query, reply: Completion) -> tuple[Value | None, str]:

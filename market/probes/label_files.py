@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from market.analysis.formats.table import Table
@@ -9,8 +10,9 @@ from market.data.importing.file_reading import read_one_sheet
 from market.data.importing.sheet import Sheet, as_text
 from market.errors import InputError
 from market.numbers import readings
-from market.probes.classify import FIRST_PERIOD_BY_TOPIC, Item, Labels
-from market.text import composed, name_key, restore_cell
+from market.probes.classify import Item, Label, Labels
+from market.probes.rubric import Rubric
+from market.text import comparable, composed, name_key, restore_cell
 
 KEY_COLUMNS = ("run", "period", "seat")
 """The columns that say which justification a row is about."""
@@ -21,60 +23,73 @@ MAX_QUOTED_CHARS = 40
 ItemsByKey = Mapping[tuple[str, int, int], Sequence[Item]]
 
 
-def label_table(items: Sequence[Item], labels: Labels, source: str) -> Table:
-    """Return a table with one row for each justification, and 1, 0 or a blank for each topic."""
+def how_to_fill_in(rubric: Rubric) -> str:
+    """Return what to write in a blank sheet, to follow the word "Put"."""
+    return f"{_choices_in_words(rubric)} under {' and '.join(rubric.first_period_by_topic)}"
+
+
+def label_table(items: Sequence[Item], labels: Labels, rubric: Rubric, source: str) -> Table:
+    """Return a table with a row for each justification, and a label or a blank for each topic."""
+    topics = tuple(rubric.first_period_by_topic)
     rows = []
     for item in items:
         row = item._asdict()
-        for topic in FIRST_PERIOD_BY_TOPIC:
+        for topic in topics:
             label = labels.get((item, topic))
-            row[topic] = None if label is None else int(label)
+            row[topic] = int(label) if isinstance(label, bool) else label
         row["source"] = source
         row["justification"] = item.text
         rows.append(row)
-    return Table(
-        "Labels", ("group", *KEY_COLUMNS, *FIRST_PERIOD_BY_TOPIC, "source", "justification"), rows
-    )
+    return Table("Labels", ("group", *KEY_COLUMNS, *topics, "source", "justification"), rows)
 
 
-def read_labels(path: Path, items: Sequence[Item]) -> Labels:
+def read_labels(path: Path, items: Sequence[Item], rubric: Rubric) -> Labels:
     """Return the labels that a spreadsheet gives to `items`. An empty cell gives none.
 
     A row that fits no justification is an error, since it may mean that cells have shifted.
     """
-    sheet = read_one_sheet(path, _is_heading_row, "run, period, seat, and nonlinear or fundamental")
+    topics = tuple(rubric.first_period_by_topic)
+    wanted_columns = f"run, period, seat, and {' or '.join(topics)}"
+    sheet = read_one_sheet(path, partial(_is_heading_row, topics), wanted_columns)
     headings = [name_key(heading) for heading in sheet.headings]
     columns = dict(zip(headings, sheet.columns, strict=True))
     items_by_key = defaultdict(list)
     for item in items:
         items_by_key[composed(item.run), item.period, item.seat].append(item)
 
-    labels: dict[tuple[Item, str], bool] = {}
+    labels: dict[tuple[Item, str], Label] = {}
     for row in range(sheet.rows.size):
         cells = {key: restore_cell(as_text(column.at(row))) for key, column in columns.items()}
         item = _item_in_row(sheet, row, cells, items_by_key)
-        for topic in FIRST_PERIOD_BY_TOPIC:
+        for topic in topics:
             cell = cells.get(topic)
             if not cell:
                 continue
-            label = _parse_label(cell)
+            label = _parse_label(cell, rubric)
             contradicts_earlier_row = (item, topic) in labels and labels[item, topic] != label
             if label is None or contradicts_earlier_row:
                 quoted = cell[:MAX_QUOTED_CHARS]
                 raise sheet.error(
-                    row, f"'{quoted}' under {topic} is not one clear label. Write 1 or 0."
+                    row,
+                    f"'{quoted}' under {topic} is not one clear label. Write "
+                    f"{_choices_in_words(rubric)}.",
                 )
             labels[item, topic] = label
 
     if not labels:
-        raise InputError(f"{path} has no labels yet. Put 1 or 0 under nonlinear and fundamental.")
+        raise InputError(f"{path} has no labels yet. Put {how_to_fill_in(rubric)}.")
     return labels
 
 
-def _is_heading_row(cells: Sequence[object]) -> bool:
+def _choices_in_words(rubric: Rubric) -> str:
+    *others, last = rubric.choices or ("1", "0")
+    return f"{', '.join(others)} or {last}"
+
+
+def _is_heading_row(topics: Sequence[str], cells: Sequence[object]) -> bool:
     """Return whether a row names all the key columns and at least one topic."""
     headings = {name_key(str(cell)) for cell in cells}
-    return headings.issuperset(KEY_COLUMNS) and not headings.isdisjoint(FIRST_PERIOD_BY_TOPIC)
+    return headings.issuperset(KEY_COLUMNS) and not headings.isdisjoint(topics)
 
 
 def _item_in_row(
@@ -108,8 +123,10 @@ def _fits_group(cell: str, group: str) -> bool:
     return full_name == cell or full_name.startswith(f"{cell}, ")
 
 
-def _parse_label(cell: str) -> bool | None:
-    """Return the label in a cell, or `None` if it is neither a yes nor a no."""
+def _parse_label(cell: str, rubric: Rubric) -> Label | None:
+    """Return the label in a cell, or `None` if it is none that the rubric allows."""
+    if rubric.choices:
+        return {comparable(choice): choice for choice in rubric.choices}.get(comparable(cell))
     word = cell.lower().removesuffix(".0")  # A spreadsheet may store 1 as 1.0.
     if word in YES_WORDS:
         return True

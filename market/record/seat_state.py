@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from backends.protocol import Identity
 from market.record.bill import Bill
@@ -10,6 +11,7 @@ from market.record.entries import Attempt, CallFault
 from market.record.marks import Mark
 from market.record.spans import Occupant
 from market.seats.stand_in.names import is_stand_in
+from market.settings.market import MarketSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,13 @@ class Answer:
         return self.far if is_stand_in(self.model) else None
 
 
+class Conditions(NamedTuple):
+    """What was in force when a seat made an attempt. Either can change in mid-period."""
+
+    settings: MarketSettings
+    identity: Identity
+
+
 @dataclass
 class SeatState:
     """Everything that one seat has done so far.
@@ -63,6 +72,8 @@ class SeatState:
     """`earnings[k]` is the points for period k + 1, or NaN if its forecast is missing."""
     attempts: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
     """Every attempt, accepted or not, by period."""
+    conditions: dict[int, Conditions] = field(default_factory=dict)
+    """The conditions of the seat's last attempt in each period."""
     found_cap: int | None = None
     """The period in which the seat first forecast above the cap, and so was told of it."""
 

@@ -43,7 +43,7 @@ from market.record.entries import (
 from market.record.far_prefix import split_far
 from market.record.imported_seats import fill_from_import
 from market.record.marks import Mark
-from market.record.seat_state import Answer, SeatState
+from market.record.seat_state import Answer, Conditions, SeatState
 from market.record.spans import Span, occupant_of, spans_of
 from market.settings.market import MarketSettings
 
@@ -216,6 +216,7 @@ class RunState:
         if attempt.messages:
             attempt = self._with_shared_messages(attempt)
         seat.attempts[attempt.period].append(attempt)
+        seat.conditions[attempt.period] = Conditions(self.settings, seat.identity)
 
         # A fork's file repeats its parent's earlier attempts, for which the parent has paid.
         parent = self.header.parent

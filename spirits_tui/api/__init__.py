@@ -12,6 +12,7 @@ from backends.protocol import BackendError
 from market.errors import InputError, MarketStopped
 from spirits_tui.api.loading import fetch_data, load_runs
 from spirits_tui.api.playing import fork_run, resume_run, run_market, run_study
+from spirits_tui.api.probes import classify, probe_aggressiveness, probe_leakage, probe_reasons
 from spirits_tui.api.runs import Runs
 
 __all__ = [
@@ -19,9 +20,13 @@ __all__ = [
     "InputError",
     "MarketStopped",
     "Runs",
+    "classify",
     "fetch_data",
     "fork_run",
     "load_runs",
+    "probe_aggressiveness",
+    "probe_leakage",
+    "probe_reasons",
     "resume_run",
     "run_market",
     "run_study",

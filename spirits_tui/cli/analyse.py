@@ -10,8 +10,8 @@ from market.text import one_line
 from spirits_tui.cli import table_options
 from spirits_tui.cli.common import JournalFolder
 from spirits_tui.cli.inputs import Inputs, reads_data
-from spirits_tui.cli.interviews import journal_folder
 from spirits_tui.cli.output import print_json, print_result, print_table, write_new_files
+from spirits_tui.runtime.probes.plans import journal_folder
 
 if TYPE_CHECKING:
     from market.analysis.formats.table import Table

@@ -4,32 +4,26 @@ An `Interview` is one model's list of questions. Its replies are kept in a journ
 command that is run again asks only what has not been answered.
 """
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from backends.catalogue import resolve
-from backends.home import probes_dir
 from backends.pool import ModelPool
 from backends.protocol import Fault, Update
-from backends.remote.prices import tariff_for
-from market.errors import InputError, MarketStopped
+from market.errors import InputError
 from market.play.cost import describe_bill, describe_cost
 from market.play.meter import Meter
-from market.probes.interview import Interview, meter_for
-from market.prompts.templates import PROBES, Templates, load_templates
+from market.probes.interview import Interview
 from market.record.bill import Bill
-from market.settings.plan import Plan, build_plan
-from market.text import counted
-from spirits_tui.cli.common import run_until_signal
+from market.text import without_controls
+from spirits_tui.cli.common import has_terminal, run_until_signal
 from spirits_tui.cli.output import say
-from spirits_tui.runtime.consent import Consent
-from spirits_tui.runtime.notices import about_reply
+from spirits_tui.runtime.probes.probe import Probe
 
 if TYPE_CHECKING:
+    from market.analysis.formats.table import Table
     from spirits_tui.cli.progress import ProgressDisplay
 
 Seed = Annotated[
@@ -43,113 +37,66 @@ Budget = Annotated[
         "questions cost earlier counts too.",
     ),
 ]
+Yes = Annotated[bool, typer.Option("--yes", help="Agree to the expected cost of a paid judge.")]
+RepliesFolder = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="The folder in which the replies are kept. By default, probes/ in your data folder.",
+    ),
+]
 
 
-def plans_for(names: Sequence[str], settings: Mapping[str, Any]) -> list[Plan]:
-    """Return the plan of a one-seat market for each distinct model in `names`.
-
-    No such market is played. The plan only carries the model's sampling, prompts and seed. A name
-    may list several models with commas.
-    """
-    models = []
-    for name in names:
-        for part in name.split(","):
-            model = part.strip()
-            if model and model not in models:
-                models.append(model)
-
-    plans = [build_plan({"seats": [{"model": model, "count": 1}]}, settings) for model in models]
-    for plan in plans:
-        seat = plan.settings.seat(1)
-        if not plan.settings.model_seats:
-            raise InputError(
-                f"{seat.model} is not a language model, so it cannot be asked. `spirits models` "
-                "lists those that can."
-            )
-        if not plan.settings.base_economy.is_papers_kind or plan.settings.events:
-            raise InputError(
-                "Probes ask only about the paper's market. Leave out the settings that change "
-                "the economy or add events."
-            )
-        resolve(seat.model)  # raises for an unknown name
-    return plans
-
-
-def probe_templates(plan: Plan) -> Templates:
-    """Return the wording of the questions: the user's if they set `templates`, or else ours."""
-    folder = plan.paths.get("templates")
-    return load_templates(Path(folder) if folder else None, kind=PROBES)
-
-
-def journal_folder(folder: Path | None) -> Path:
-    """Return the folder that the user named for the replies, or else the default one."""
-    return folder.expanduser() if folder else probes_dir()
-
-
-def conduct(interviews: Sequence[Interview], dry_run: bool) -> None:
-    """Ask the questions that have no answer yet, and say where the replies are.
+def conduct(probe: Probe, dry_run: bool, yes: bool = False) -> "dict[str, Table]":
+    """Ask the questions that have no answer yet, say where the replies are, and return the tables.
 
     A dry run only prints how many there are and what they would cost, and then ends the command.
     """
     if dry_run:
-        for interview in interviews:
-            print(_describe_pending(interview))
+        for line in probe.describe_pending() or ["No model has to be asked."]:
+            print(without_controls(line))
         raise typer.Exit
 
-    for interview in interviews:
-        say(_describe_pending(interview))
-    unfinished = [interview for interview in interviews if interview.pending]
-    if unfinished:
-        try:
-            # The meter is made from all the interviews, so that their earlier costs count too.
-            run_until_signal(_ask_all(unfinished, meter_for(interviews)))
-        except MarketStopped as error:
-            raise MarketStopped(
-                f"{error} The replies so far are kept: the same command carries on."
-            ) from error
-        finally:
-            bill = sum((interview.bill for interview in unfinished), Bill())
-            if bill != Bill():
-                say(f"Used {describe_bill(bill)}.")
+    for line in probe.describe_pending():
+        say(line)
+    _agree_to_cost(probe, yes)
+    try:
+        # A model that the user types may be downloaded.
+        run_until_signal(probe.ask(download=True, conduct=_conduct_with_progress))
+    finally:
+        if probe.bill != Bill():
+            say(f"Used {describe_bill(probe.bill)}.")
 
-    for interview in interviews:
-        for notice in _notices_about_replies(interview):
-            say(notice)
+    for notice in probe.notices():
+        say(notice)
+    for interview in probe.interviews:
         say(f"Every reply is in {interview.journal.path}")
+    return probe.tables()
 
 
-def _describe_pending(interview: Interview) -> str:
-    """Return how many of an interview's questions are left to ask, and their likely cost."""
-    questions = counted(len(interview.pending), "question")
-    text = f"{interview.seat.short_name}: {questions} to ask, of {len(interview.queries):,}"
-    if interview.pending:
-        text += f"; expected cost: {interview.estimate(tariff_for(interview.seat))}"
-    return text
+def _agree_to_cost(probe: Probe, yes: bool) -> None:
+    """Return once the user has agreed to what the probe will cost, or else raise `InputError`."""
+    quote = probe.quote()
+    if not quote:
+        return
+    if yes:
+        say(quote.text)
+    elif not has_terminal():
+        remedy = "--yes" if quote.budget is None else "--yes, or a --budget of your own"
+        raise InputError(f"{quote.text} To go ahead, add {remedy}.")
+    elif not typer.confirm(f"{without_controls(quote.text)} Go ahead?", err=True):
+        raise InputError("Nothing was asked, since you did not agree to the cost.")
+    probe.accept(quote)
 
 
-def _notices_about_replies(interview: Interview) -> list[str]:
-    """Return the distinct notices about an interview's replies, such as an ignored setting."""
-    notices = []
-    for query in interview.queries:
-        for exchange in interview.attempts(query):
-            notices += about_reply(interview.seat, exchange.reply)
-    return list(dict.fromkeys(notices))
-
-
-async def _ask_all(interviews: Sequence[Interview], meter: Meter) -> None:
-    """Conduct the interviews one after another, and show their progress."""
+async def _conduct_with_progress(interview: Interview, pool: ModelPool, meter: Meter) -> None:
     # Imported late to keep start-up fast.
     from spirits_tui.cli.progress import progress_display
 
-    seats = [interview.seat for interview in interviews]
-    async with Consent.to_typed_seats(seats, download=True).give(ModelPool()) as pool:
-        # A missing key for the last model should show before the first is paid for.
-        pool.check(seats)
-        with progress_display() as display:
-            for interview in interviews:
-                report = partial(_show_update, display, interview.seat.short_name)
-                refresh = partial(_show_answered, display, interview)
-                await display.follow(interview.conduct(pool, meter, report), refresh)
+    with progress_display() as display:
+        report = partial(_show_update, display, interview.seat.short_name)
+        refresh = partial(_show_answered, display, interview)
+        await display.follow(interview.conduct(pool, meter, report), refresh)
 
 
 def _show_update(display: "ProgressDisplay", model_name: str, update: Update) -> None:

@@ -15,9 +15,9 @@ from backends.protocol import BackendError, Booking, Message, Request
 from market.errors import InputError
 from market.text import one_line, without_controls
 from spirits_tui.cli.common import BAD_INPUT, Assignments, overrides, run_until_signal
-from spirits_tui.cli.interviews import plans_for
 from spirits_tui.cli.output import say
 from spirits_tui.runtime.consent import Consent
+from spirits_tui.runtime.probes.plans import plans_for
 from spirits_tui.runtime.readiness import found_readiness, readiness
 
 LOCAL_CHECK_SETTINGS = {"reasoning": "off", "max_tokens": 32}

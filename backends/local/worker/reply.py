@@ -52,6 +52,8 @@ class Reply:
         self._family = family
         self._options = options
         self._answer_shape = request.shape if options.grammar else None
+        # A text that is given is not the model's to keep short.
+        self._text_limit = None if request.start else options.justification_limit
         self._report = report
         self._sampler = Sampler(options, request.seed, vocabulary.suppressed)
         self._grammar: Grammar | None = None
@@ -222,8 +224,7 @@ class Reply:
     def _begin_answer(self) -> None:
         self._phase = "answer"
         if self._answer_shape:
-            limit = self._options.justification_limit
-            self._grammar = Grammar(self._vocabulary, self._answer_shape, limit)
+            self._grammar = Grammar(self._vocabulary, self._answer_shape, self._text_limit)
         else:
             # Without a grammar, nothing else would keep the model from opening a thinking block.
             opening_mark = self._family.marks.opening

@@ -1,8 +1,11 @@
 """95% confidence intervals for statistics of single answers, which are not independent.
 
-The seats of one period see the same prices, and one period is much like the next. So the answers
-are put into clusters, and the uncertainty is measured by leaving out one cluster at a time (the
-jackknife). The clusters are the runs. A lone run is cut into stretches of consecutive periods.
+The seats of one period see the same prices, one period is much like the next, and a seat that is
+shown its earlier replies repeats itself. So the answers are put into clusters, and the uncertainty
+is measured by leaving out one cluster at a time (the jackknife).
+
+The clusters are the runs. A lone run is clustered in two ways at once: by seat, and by stretch of
+consecutive periods.
 """
 
 import math
@@ -21,28 +24,33 @@ MAX_STRETCHES = 5
 MIN_STRETCH_PERIODS = 5
 
 Values = NDArray[np.float64]
-Statistic = Callable[[NDArray[np.bool_]], float]
-"""Computes a number from some of the answers, given a mask that says which."""
+Partition = NDArray[np.int64]
+"""The cluster of each answer. The clusters are numbered from 0, and none is empty."""
+Statistic = Callable[[Values], Values]
+"""Takes rows of column means, and computes a number from each row."""
 
 
 class Clusters:
-    """Some answers, known by the run and the period of each, sorted into clusters.
+    """Some answers, known by the run, the seat and the period of each, sorted into clusters.
 
     Every method takes one value for each answer, in the same order. Where there are too few
     clusters for an interval, it returns `UNBOUNDED`, and `procedure` is `None`.
     """
 
-    def __init__(self, runs: Sequence[Hashable], periods: Sequence[int]) -> None:
-        number_by_run = {run: number for number, run in enumerate(dict.fromkeys(runs))}
-        if len(number_by_run) > 1:
-            self._cluster_of_answer = np.array([number_by_run[run] for run in runs])
+    def __init__(
+        self, runs: Sequence[Hashable], seats: Sequence[int], periods: Sequence[int]
+    ) -> None:
+        if len(set(runs)) > 1:
+            self._partitions = [_partition_by(runs)]
             procedure = Procedure.BETWEEN_RUNS
         else:
-            self._cluster_of_answer = _stretch_numbers(periods)
+            self._partitions = [_partition_by(_stretch_numbers(periods))]
+            if len(set(seats)) > 1:
+                self._partitions.append(_partition_by(seats))
             procedure = Procedure.WITHIN_A_RUN
-        self._clusters = np.unique(self._cluster_of_answer)
+        self._cluster_count = min(len(np.unique(partition)) for partition in self._partitions)
         self._period_count = len(set(zip(runs, periods, strict=True)))
-        self.procedure = procedure if len(self._clusters) > 1 else None
+        self.procedure = procedure if self._cluster_count > 1 else None
 
     def share_interval(self, scores: Values) -> Bounds:
         """Return the interval for the mean of scores from 0 to 1 (Korn and Graubard, 1998).
@@ -66,30 +74,38 @@ class Clusters:
         high = np.quantile(values, shares.high, method="higher")
         return Bounds(float(low), float(high))
 
-    def jackknife_interval(self, statistic: Statistic) -> Bounds:
-        """Return the interval for any smooth statistic: its value ± t(0.975, clusters - 1) SE."""
+    def jackknife_interval(self, columns: Values, statistic: Statistic) -> Bounds:
+        """Return the interval for a smooth function of means: value ± t(0.975, clusters - 1) SE.
+
+        `columns` has a row for each answer.
+        """
         if not self.procedure:
             return UNBOUNDED
-        standard_error = math.sqrt(self._variance(statistic))
+        standard_error = math.sqrt(self._variance(columns, statistic))
         if standard_error < EQUALITY_TOLERANCE:
             return UNBOUNDED  # clusters that are all alike show nothing of the uncertainty
-        value = statistic(np.full(len(self._cluster_of_answer), True))
+        value = float(statistic(columns.mean(axis=0, keepdims=True))[0])
         margin = self._t_quantile * standard_error
         return Bounds(value - margin, value + margin)
 
     @property
     def _t_quantile(self) -> float:
-        return float(stdtrit(len(self._clusters) - 1, 0.975))
+        return float(stdtrit(self._cluster_count - 1, 0.975))
 
-    def _variance(self, statistic: Statistic) -> float:
+    def _variance(self, columns: Values, statistic: Statistic) -> float:
         """Return the jackknife's estimate of a statistic's variance."""
-        values = [statistic(self._cluster_of_answer != cluster) for cluster in self._clusters]
-        return float((len(values) - 1) * np.var(values))
+        variances = [_jackknife(columns, statistic, partition) for partition in self._partitions]
+        if len(variances) == 1:
+            return variances[0]
+        # Both variances hold that within a seat's stretch, so it is taken off their sum once. With
+        # few clusters that can take off too much, so neither of the two is ever undercut.
+        cells = _partition_by(list(zip(*self._partitions, strict=True)))
+        return max(sum(variances) - _jackknife(columns, statistic, cells), *variances)
 
     def _effective_count(self, scores: Values) -> float:
         """Return how many independent yes-or-no answers would give as precise a mean."""
         share = scores.mean()
-        variance = self._variance(lambda kept: float(scores[kept].mean()))
+        variance = self._variance(scores[:, np.newaxis], lambda means: means[:, 0])
         # A few clusters can look alike by luck. So a period's answers are worth one at the most.
         count = float(self._period_count)
         if variance > EQUALITY_TOLERANCE:
@@ -98,14 +114,29 @@ class Clusters:
         return float(count * (ndtri(0.975) / self._t_quantile) ** 2)
 
 
-def _stretch_numbers(periods: Sequence[int]) -> NDArray[np.int64]:
+def _partition_by(keys: Sequence[Hashable]) -> Partition:
+    number_by_key = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return np.array([number_by_key[key] for key in keys], np.int64)
+
+
+def _stretch_numbers(periods: Sequence[int]) -> list[int]:
     """Cut the periods into stretches of equal length, and return the stretch of each."""
     if not periods:
-        return np.zeros(0, np.int64)
-    offsets = np.array(periods) - min(periods)
-    length = int(offsets.max()) + 1
+        return []
+    first = min(periods)
+    length = max(periods) - first + 1
     stretch_count = min(MAX_STRETCHES, length // MIN_STRETCH_PERIODS)
-    return offsets * stretch_count // length
+    return [(period - first) * stretch_count // length for period in periods]
+
+
+def _jackknife(columns: Values, statistic: Statistic, partition: Partition) -> float:
+    """Return a statistic's variance, from how it changes as each cluster in turn is left out."""
+    sizes = np.bincount(partition)
+    cluster_sums = np.column_stack([np.bincount(partition, column) for column in columns.T])
+    sums_without = columns.sum(axis=0) - cluster_sums
+    sizes_without = len(columns) - sizes
+    values = statistic(sums_without / sizes_without[:, np.newaxis])
+    return float((len(values) - 1) * np.var(values))
 
 
 def _exact_interval(share: float, count: float) -> Bounds:

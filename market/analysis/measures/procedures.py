@@ -82,9 +82,10 @@ class Procedure(Enum):
         "independent runs, and counts runs that share answers as one.",
     )
     WITHIN_A_RUN = (
-        "stretches",
-        "With one run, a 95% interval comes from the differences between stretches of its "
-        "periods. It assumes that these are nearly independent, and says nothing of other runs.",
+        "seats and stretches",
+        "With one run, a 95% interval comes from the differences between its seats and between "
+        "stretches of its periods. It assumes that other seats in other stretches are nearly "
+        "independent, and says nothing of other runs.",
     )
     POWER_FOR_A_GIVEN_EFFECT = (
         "given effect",

@@ -10,11 +10,15 @@ from market.analysis.formats.table import Table, join_sentences
 from market.analysis.inference.clustered import Clusters, Values
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import Row
-from market.analysis.measures.unknowns import UNBOUNDED
 from market.probes.interview import Interview
-from market.probes.reasons.answers import ModelAnswers, Reasoned
+from market.probes.reasons.answers import (
+    MIN_ANSWERS,
+    TOO_FEW_PERIODS,
+    ModelAnswers,
+    Reasoned,
+    notes_on_nulls,
+)
 from market.probes.reasons.rewriting import CONDITIONS, Rewrite
-from market.record.spans import Occupant, occupant_of
 
 COLUMNS = (
     "model",
@@ -27,13 +31,15 @@ COLUMNS = (
     "further_low",
     "further_high",
 )
-DETAILS = ("runs", "missing", "quoting", "method")
+DETAILS = ("runs", "missing", "quoting", "same_file", "method", "reason")
 LEGEND = (
-    "The number was written again after the seat's own justification, after none, and after its "
-    "justification of another period. `move` is the median distance from the forecast that it "
-    "gave, in percent of the latest price. `further` is the share of answers that moved further "
-    "than after their own words, with ties as half. It is 0.50 if the words make no difference."
+    "For a random sample of answers, the number was written again after the seat's own "
+    "justification, after none, and after its justification of another period. `move` is the "
+    "median distance from the forecast that it gave, in percent of the latest price. `further` is "
+    "the share of answers that moved further than after their own words, with ties as half. It is "
+    "0.50 if the words make no difference."
 )
+TOO_FEW_NUMBERS = f"fewer than {MIN_ANSWERS} answers got a readable number all three times"
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 
 
@@ -41,83 +47,86 @@ class Rewritten(NamedTuple):
     """One model's sample of answers, and the interview in which it wrote their numbers again."""
 
     model: ModelAnswers
-    rewrites: list[Rewrite]
-    interview: Interview
+    rewrites: Sequence[Rewrite] = ()
+    interview: Interview | None = None
+    obstacle: str = ""
+    """Why there is no interview, if there is none."""
 
 
-def table(results: Sequence[Rewritten], remarks: Sequence[str]) -> Table:
-    """Return a table with a row for each model and condition. `remarks` go in its note."""
+def table(results: Sequence[Rewritten]) -> Table:
+    """Return a table with a row for each model and condition."""
     rows = []
     procedures = []
-    notes = list(remarks)
+    notes = []
     for result in results:
         model_rows, procedure = _rows(result)
         rows += model_rows
         if procedure:
             procedures.append(procedure)
-        missing = model_rows[0]["missing"]
-        if missing:
-            notes.append(
-                f"{result.model.name} gave no readable number for {missing:,} of the answers "
-                "drawn, which are left out."
-            )
-        notes.append(_change_since_the_run(result))
-    return Table(
-        "Does the number follow from the words?",
-        COLUMNS,
-        rows,
-        note=join_sentences(notes),
-        details=DETAILS,
-        legend=LEGEND if rows else "",
-        procedures=tuple(procedures),
-    )
+        notes += _cautions(result, model_rows[0])
+    note = join_sentences(notes + notes_on_nulls(rows))
+    title = "Does the number follow from the words?"
+    return Table(title, COLUMNS, rows, note, DETAILS, LEGEND, tuple(procedures))
 
 
-def further_scores(moves: Values, own_moves: Values) -> Values:
-    """Return 1 for each move that is longer than its own move, 0 if shorter, and 0.5 for a tie."""
+def measures(moves: Values, own_moves: Values | None, clusters: Clusters) -> Row:
+    """Return the median of some moves, and the share that are longer than `own_moves`."""
+    row: Row = {"move": float(np.median(moves)), **clusters.median_interval(moves).as_columns()}
+    if own_moves is None:
+        return row
     # Without rounding, 60.1 - 60 and 60 - 59.9 would not tie.
     differences = np.round(moves - own_moves, 9)
-    return (np.sign(differences) + 1) / 2
+    scores = (np.sign(differences) + 1) / 2
+    row["further"] = float(scores.mean())
+    return row | clusters.share_interval(scores).as_columns("further_")
 
 
 def _rows(result: Rewritten) -> tuple[list[Row], Procedure | None]:
     """Return a model's rows, which are about the answers that got a number in every condition."""
+    shared: Row = dict.fromkeys(COLUMNS + DETAILS) | {"model": result.model.name, "method": "none"}
+    if not result.interview:
+        return _same_rows(shared | {"reason": result.obstacle}), None
+
+    answers, moves = _moves(result.rewrites, result.interview)
+    shared["answers"] = len(answers)
+    shared["runs"] = result.model.run_count(answers)
+    shared["missing"] = len(result.rewrites) - len(answers)
+    shared["quoting"] = sum(_quotes_its_number(answer) for answer in answers)
+    file_hashes = {identity.get("sha256") for identity in result.interview.journal.identities}
+    shared["same_file"] = file_hashes == {result.model.occupant.model_file_sha256}
+    if len(answers) < MIN_ANSWERS:
+        return _same_rows(shared | {"reason": TOO_FEW_NUMBERS}), None
+
+    clusters = result.model.clusters(answers)
+    if clusters.procedure:
+        shared["method"] = clusters.procedure.label
+    else:
+        shared["reason"] = TOO_FEW_PERIODS
+    rows = _same_rows(shared)
+    for row in rows:
+        own_moves = None if row["after"] == "own" else moves["own"]
+        row |= measures(moves[row["after"]], own_moves, clusters)
+    return rows, clusters.procedure
+
+
+def _same_rows(shared: Row) -> list[Row]:
+    return [shared | {"after": condition} for condition in CONDITIONS]
+
+
+def _moves(
+    rewrites: Sequence[Rewrite], interview: Interview
+) -> tuple[list[Reasoned], dict[str, Values]]:
+    """Return the answers that got all their numbers, and how far they moved in each condition."""
     answers = []
     moves: dict[str, list[float]] = {condition: [] for condition in CONDITIONS}
-    for rewrite in result.rewrites:
-        numbers = rewrite.numbers(result.interview)
+    for rewrite in rewrites:
+        numbers = rewrite.numbers(interview)
         if len(numbers) == len(CONDITIONS):
             answer = rewrite.answer
             answers.append(answer)
             for condition, number in numbers.items():
                 moves[condition].append(100 * abs(number - answer.forecast) / answer.price)
-
-    clusters = result.model.clusters(answers)
-    rows = []
-    for condition in CONDITIONS:
-        row: Row = dict.fromkeys(COLUMNS + DETAILS)
-        row["model"] = result.model.name
-        row["after"] = condition
-        row["answers"] = len(answers)
-        row["runs"] = result.model.run_count(answers)
-        row["missing"] = len(result.rewrites) - len(answers)
-        row["quoting"] = sum(_quotes_its_number(answer) for answer in answers)
-        row["method"] = clusters.procedure.label if clusters.procedure else "none"
-        if answers:
-            row |= _measures(condition, moves, clusters)
-        rows.append(row)
-    return rows, clusters.procedure
-
-
-def _measures(condition: str, moves: dict[str, list[float]], clusters: Clusters) -> Row:
-    condition_moves = np.array(moves[condition])
-    row: Row = {"move": float(np.median(condition_moves))}
-    row |= clusters.median_interval(condition_moves).as_columns()
-    if condition == "own":
-        return row | UNBOUNDED.as_columns("further_")
-    scores = further_scores(condition_moves, np.array(moves["own"]))
-    row["further"] = float(scores.mean())
-    return row | clusters.share_interval(scores).as_columns("further_")
+    return answers, {condition: np.array(moves[condition]) for condition in CONDITIONS}
 
 
 def _quotes_its_number(answer: Reasoned) -> bool:
@@ -125,22 +134,19 @@ def _quotes_its_number(answer: Reasoned) -> bool:
     return any(float(text) == answer.forecast for text in _NUMBER.findall(answer.justification))
 
 
-def _change_since_the_run(result: Rewritten) -> str:
-    """Return a sentence if the model's file or sampling is not what the seat had, or else ""."""
-    interview = result.interview
-    in_the_run = result.rewrites[0].answer.occupant
-    exchanges = next(iter(interview.journal.exchanges.values()), None)
-    if not exchanges:
-        return ""
-    for identity in interview.journal.identities:
-        in_the_probe = occupant_of(interview.seat, exchanges[0].reply, identity)
-        if _what_shapes_replies(in_the_probe) != _what_shapes_replies(in_the_run):
-            return (
-                f"The numbers of {result.model.name} were written again with another model file, "
-                "or other sampling values, than the seat had."
-            )
-    return ""
-
-
-def _what_shapes_replies(occupant: Occupant) -> object:
-    return occupant.model_file_sha256, occupant.backend_chose
+def _cautions(result: Rewritten, row: Row) -> list[str]:
+    """Return what a reader must know to take a model's rows for what they are."""
+    name = result.model.name
+    cautions = []
+    if row["missing"]:
+        cautions.append(f"Left out for {name}: {row['missing']:,} with an unreadable number.")
+    if row["quoting"]:
+        cautions.append(
+            f"In {row['quoting']:,} of the answers of {name}, the words hold the very number, "
+            "which it can copy."
+        )
+    if row["same_file"] is False:
+        cautions.append(f"The file of {name} is not the one that played: its checksum differs.")
+    if any(rewrite.has_thinking for rewrite in result.rewrites):
+        cautions.append(f"{name} kept its thinking each time, which may have settled the number.")
+    return cautions

@@ -17,19 +17,28 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from backends.catalogue import resolve
-from backends.protocol import BackendError, Message, ReplyStart
+from backends.protocol import ReplyStart
 from backends.thinking import split_thinking
 from market.probes.aggressiveness import read_prediction
 from market.probes.interview import Interview, Query
-from market.probes.reasons.answers import Reasoned
+from market.probes.reasons.answers import MIN_ANSWERS, Reasoned
+from market.probes.recorded_sampling import LOCAL_BACKEND, with_recorded_sampling
 from market.prompts.reader import TEXT_KEY, reply_shape
-from market.record.spans import Occupant, occupant_from_settings
+from market.record.entries import Attempt
+from market.record.spans import Occupant
 from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
 
 JOURNAL_KIND = "reasons"
 CONDITIONS = ("own", "none", "other")
+
+NO_PROMPTS = "exports and outside data do not hold the prompts, so name the run files"
+NOT_A_MODEL = "it is no language model"
+NOT_LOCAL = "only a local model can be made to carry on a reply, and this one is on a server"
+TOO_FEW_REPLIES = (
+    f"fewer than {MIN_ANSWERS} of its replies have a justification just before the number, and "
+    "different words in another period"
+)
 
 # The words are matched as the model wrote them, escapes and all, so that they go back unchanged.
 _REPLY_UP_TO_NUMBER = re.compile(
@@ -53,10 +62,10 @@ class Rewrite:
     """One answer, with the question that has its number written again under each condition."""
 
     answer: Reasoned
-    seat: ModelSettings
     other: Reasoned
     """The answer of another period, whose justification is borrowed."""
     queries: dict[str, Query]
+    has_thinking: bool
 
     def numbers(self, interview: Interview) -> dict[str, float]:
         """Return the number that the model wrote under each condition, if it wrote one."""
@@ -78,52 +87,61 @@ class RewriteSample:
         self._size = size
         self._seed = seed
         self._drawn: dict[Occupant, list[Rewrite]] = defaultdict(list)
+        self._obstacles: dict[Occupant, str] = {}
+        self.seats: dict[Occupant, ModelSettings] = {}
+        """The settings with which each local model answered."""
 
     def add_run(self, state: RunState, answers: Iterable[Reasoned]) -> None:
         """Enter these answers of a run in the draw."""
-        if state.imported or not self._size:
-            return
         answers_by_span = defaultdict(list)
         for answer in answers:
             answers_by_span[answer.occupant, answer.seat].append(answer)
-        for (occupant, _), span_answers in answers_by_span.items():
-            seat = _settings_of(occupant, state)
-            if seat and is_local(seat.model):
-                drawn = self._drawn[occupant] + self._rewrites(state, seat, span_answers)
+        for (occupant, seat_number), span_answers in answers_by_span.items():
+            if state.imported:
+                self._obstacles[occupant] = NO_PROMPTS
+                continue
+            market, identity = state.seats[seat_number].conditions[span_answers[0].period]
+            seat = market.seat(seat_number)
+            if not isinstance(seat, ModelSettings):
+                self._obstacles[occupant] = NOT_A_MODEL
+            elif identity.get("backend") != LOCAL_BACKEND:
+                self._obstacles[occupant] = NOT_LOCAL
+            else:
+                self.seats[occupant] = with_recorded_sampling(seat, identity)
+                drawn = self._drawn[occupant] + self._rewrites(state, span_answers)
                 drawn.sort(key=lambda rewrite: rewrite.answer.lot(self._seed))
                 self._drawn[occupant] = drawn[: self._size]
 
     def of(self, occupant: Occupant) -> list[Rewrite]:
         """Return a model's sample, in the order in which its prompts share the longest prefixes."""
+        return sorted(self._drawn[occupant], key=lambda rewrite: rewrite.answer.place)
 
-        def place(rewrite: Rewrite) -> tuple[int, int, int]:
-            return rewrite.answer.run_number, rewrite.answer.period, rewrite.answer.seat
+    def obstacle(self, occupant: Occupant) -> str:
+        """Return why a model's numbers cannot be written again, or "" if they can."""
+        if occupant not in self.seats:
+            return self._obstacles[occupant]
+        return TOO_FEW_REPLIES if len(self._drawn[occupant]) < MIN_ANSWERS else ""
 
-        return sorted(self._drawn.get(occupant, []), key=place)
-
-    def _rewrites(
-        self, state: RunState, seat: ModelSettings, answers: Sequence[Reasoned]
-    ) -> list[Rewrite]:
+    def _rewrites(self, state: RunState, answers: Sequence[Reasoned]) -> list[Rewrite]:
         """Return the rewrites of one seat's answers, as far as they can come into the sample."""
         written_by_answer = {}
         for answer in answers:
-            attempt = state.seats[answer.seat].attempts[answer.period][-1]
-            written = split_at_number(attempt.reply.text)
+            written = split_at_number(_accepted_attempt(state, answer).reply.text)
             # A move is measured as a share of the price, which therefore cannot be 0.
-            if written and attempt.messages and answer.price > 0:
+            if written and answer.price > 0:
                 written_by_answer[answer] = written
 
-        rewrites: list[Rewrite] = []
-        for answer in sorted(written_by_answer, key=lambda answer: answer.lot(self._seed)):
+        rewrites = []
+        drawn = sorted(written_by_answer, key=lambda answer: answer.lot(self._seed))[: self._size]
+        for answer in drawn:
             others = [other for other in written_by_answer if _has_other_words(other, answer)]
-            if not others or len(rewrites) == self._size:
+            if not others:
                 break
             other = min(others, key=lambda other: other.lot(self._seed, answer.identity))
-            attempt = state.seats[answer.seat].attempts[answer.period][-1]
-            thinking = attempt.reply.thinking
+            attempt = _accepted_attempt(state, answer)
             own_reply, other_words = written_by_answer[answer], written_by_answer[other].words
-            queries = _queries(answer, attempt.messages, thinking, own_reply, other_words)
-            rewrites.append(Rewrite(answer, seat, other, queries))
+            queries = _queries(answer, attempt, own_reply, other_words)
+            rewrites.append(Rewrite(answer, other, queries, bool(attempt.reply.thinking)))
         return rewrites
 
 
@@ -133,12 +151,8 @@ def split_at_number(reply: str) -> WrittenReply | None:
     return WrittenReply(**parts.groupdict()) if parts else None
 
 
-def is_local(model: str) -> bool:
-    """Return whether a name is that of a model that runs in this program, and not on a server."""
-    try:
-        return resolve(model).is_local
-    except BackendError:
-        return False  # it may come from someone else's catalogue
+def _accepted_attempt(state: RunState, answer: Reasoned) -> Attempt:
+    return state.seats[answer.seat].attempts[answer.period][-1]
 
 
 def _has_other_words(other: Reasoned, answer: Reasoned) -> bool:
@@ -146,36 +160,19 @@ def _has_other_words(other: Reasoned, answer: Reasoned) -> bool:
 
 
 def _queries(
-    answer: Reasoned,
-    messages: tuple[Message, ...],
-    thinking: str,
-    reply: WrittenReply,
-    other_words: str,
+    answer: Reasoned, attempt: Attempt, reply: WrittenReply, other_words: str
 ) -> dict[str, Query]:
     queries = {}
     for condition, words in zip(CONDITIONS, (reply.words, "", other_words), strict=True):
-        start = ReplyStart(thinking=thinking, answer=reply.before + words + reply.after)
+        begun_answer = reply.before + words + reply.after
         # Two seats can have the same prompt. The seat's number gives each a draw of its own.
         queries[condition] = Query(
             condition,
-            messages,
+            attempt.messages,
             reply_shape(1),
             read_prediction,
             repeat=answer.seat,
             about=answer.identity,
-            start=start,
+            start=ReplyStart(thinking=attempt.reply.thinking, answer=begun_answer),
         )
     return queries
-
-
-def _settings_of(occupant: Occupant, state: RunState) -> ModelSettings | None:
-    """Return the settings with which an occupant answered, or `None` if it is no language model.
-
-    They are not looked up by period, since a seat can be changed after it has answered.
-    """
-    for settings in state.settings_history:
-        for seat in settings.model_seats.values():
-            candidate = occupant_from_settings(seat)
-            if (candidate.model, candidate.settings) == (occupant.model, occupant.settings):
-                return seat
-    return None
