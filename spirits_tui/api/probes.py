@@ -226,6 +226,8 @@ def _pending_table(probe: Probe) -> Table:
 
 def _states(paths: Iterable[object]) -> Iterator[RunState]:
     sources = _as_sources(list(_flatten(paths)))
+    if not sources:
+        raise InputError("Name a run file, a folder of them, or an export.")
     return load_states(sources, ImportOptions(), warn)
 
 

@@ -12,7 +12,7 @@ from backends.local.options import Options
 from backends.local.worker.chat import ChatFormat
 from backends.local.worker.native import Model
 from backends.model_spec import ModelSpec
-from backends.protocol import Completion, Message, ReplyShape, Request
+from backends.protocol import BackendError, Completion, Message, ReplyShape, ReplyStart, Request
 from backends.thinking import split_thinking, strip_marks
 from market.prompts.reader import read_reply
 from tests.support import llama_sources
@@ -73,7 +73,7 @@ class Played(NamedTuple):
     streamed: dict[str, str]
 
 
-def play(model, wish, messages=MESSAGES, entry=None, **spec):
+def play(model, wish, messages=MESSAGES, entry=None, start=None, **spec):
     """The turn of a model that wants to write `wish` and stop. What it cannot write, it skips."""
     chat = ChatFormat(model)
     entry = Entry(**{"name": "m", "source": "gguf:m.gguf"} | (entry or {}))
@@ -83,9 +83,9 @@ def play(model, wish, messages=MESSAGES, entry=None, **spec):
     def report(delta):
         streamed[delta.kind] += delta.text
 
-    request = Request(messages=messages, seed=1, shape=SHAPE)
+    request = Request(messages=messages, seed=1, shape=SHAPE, start=start)
     prompt, reply = chat.begin(request, options, report)
-    assert prompt == chat.tokens(messages, options)
+    assert start or prompt == chat.tokens(messages, options)
     wished = [*model.tokenize(wish), model.eos]
     written = []
     while not reply.finish:
@@ -140,6 +140,39 @@ def test_the_grammar_starts_where_the_answer_does(member, name):
     turn = play(member(name), f"{THOUGHT}{way.closing}Sure, I would say two.")
     assert turn.written.startswith(THOUGHT + way.closing + way.forced)
     assert list(json.loads(turn.done.text)) == ["j", "p"]
+
+
+@pytest.mark.parametrize("grammar", [True, False])
+@pytest.mark.parametrize("name", [*THINKERS, "qwen2.5", "gemma2"])
+def test_a_reply_is_carried_on_from_where_it_was_begun(member, name, grammar):
+    way = THINKERS.get(name)
+    start = ReplyStart(thinking=THOUGHT if way else "", answer=ANSWER.removesuffix(" 2}"))
+    turn = play(member(name), " 2}", start=start, grammar=grammar)
+    assert (turn.done.thinking, turn.done.text) == (start.thinking, ANSWER)
+    assert turn.written.startswith(" 2}") and turn.streamed["answer"] == " 2}"
+
+    usual_prompt = play(member(name), "", max_tokens=4, thinking_budget=1).prompt
+    assert turn.prompt.startswith(usual_prompt)
+    between = turn.prompt.removeprefix(usual_prompt).removesuffix(start.answer)
+    assert between.replace("\n", "") == (THOUGHT + way.closing + way.forced if way else "")
+
+
+def test_a_begun_reply_keeps_its_quotations_and_must_fit_the_shape(member):
+    model = member("qwen3")
+    start = ReplyStart(answer='{"j": "A long <|im_end|> text.", "p":')
+    turn = play(model, " 2}", start=start, reasoning="off", entry={"justification_limit": 3})
+    assert turn.prompt.endswith(THINKERS["qwen3"].plain + start.answer)
+    assert json.loads(turn.done.text) == {"j": "A long <|im_end|> text.", "p": 2}
+    with pytest.raises(BackendError, match="does not fit"):
+        play(model, " 2}", start=ReplyStart(answer='{"x":'))
+
+
+def test_a_begun_reply_waits_to_see_whether_the_model_is_a_thinker(member):
+    start = ReplyStart(answer='{"j": "Up.", "p":')
+    for opening, forced in {"<think>": "<think></think>", "{": ""}.items():
+        turn = play(member(UNKNOWN), opening, start=start, reasoning="off")
+        assert turn.written.startswith(forced + start.answer)
+        assert json.loads(turn.done.text)["j"] == "Up."
 
 
 @pytest.mark.parametrize("name", THINKERS)

@@ -15,6 +15,7 @@ from scipy import signal, stats
 from market.analysis.groups.grouping import make_groups
 from market.analysis.groups.statistics import holm
 from market.analysis.inference import pilot
+from market.analysis.inference.clustered import Clusters
 from market.analysis.inference.intervals import mean_interval, modes_of
 from market.analysis.inference.power import MAX_RUNS, Goal, fewest_runs, fisher_power, shift_power
 from market.analysis.inference.two_groups import p_value
@@ -29,6 +30,7 @@ from market.analysis.tables.by_name import TABLES, make_table
 from market.analysis.tables.compare import compare_with_first
 from market.analysis.tables.effects import Pair, paired_interval
 from market.economy import PAPER_ECONOMY
+from market.probes.reasons import agreement, movement
 from market.record.runfile import read_run
 from spirits_tui import api
 from spirits_tui.runtime.planning import runs_needed
@@ -107,6 +109,78 @@ def test_a_shares_interval_covers_every_true_share(runs):
     for share in np.linspace(0.01, 0.99, 50):
         chances = stats.binom.pmf(range(runs + 1), runs, share)
         assert chances[(low <= share) & (share <= high)].sum() >= 0.95
+
+
+def dependent_normals(rng, runs, sway, seats=6, periods=49):
+    """Return a standard normal value for each answer, by run, seat and period.
+
+    `sway` is the share of the variance that is common to a run's answers, to a seat's, and to a
+    period's. The last carries over from period to period.
+    """
+    run_share, seat_share, period_share = sway
+    shocks = rng.normal(size=(runs, 1, periods + 20)) * math.sqrt(1 - 0.7**2)
+    by_period = signal.lfilter([1], [1, -0.7], shocks)[..., 20:]
+    return (
+        math.sqrt(run_share) * rng.normal(size=(runs, 1, 1))
+        + math.sqrt(seat_share) * rng.normal(size=(runs, seats, 1))
+        + math.sqrt(period_share) * by_period
+        + math.sqrt(1 - sum(sway)) * rng.normal(size=(runs, seats, periods))
+    ).ravel()
+
+
+def sampled_answers(rng, runs, size):
+    """Return the positions of a sample of `dependent_normals`, and its clusters."""
+    positions = rng.choice(runs * 6 * 49, size, replace=False)
+    return positions, Clusters(*(list(axis) for axis in np.unravel_index(positions, (runs, 6, 49))))
+
+
+def share_covering(rows, prefix, truth):
+    """An interval that is withheld misleads nobody, but no more than a few may be."""
+    given = [row for row in rows if row[f"{prefix}low"] is not None]
+    assert len(given) > 0.9 * len(rows)
+    return np.mean([row[f"{prefix}low"] <= truth <= row[f"{prefix}high"] for row in given])
+
+
+DEPENDENCE = pytest.mark.parametrize(
+    ("runs", "sway"),
+    [
+        (1, (0, 0, 0)),
+        (1, (0, 0.4, 0)),
+        (1, (0, 0, 0.5)),
+        (1, (0, 0.3, 0.3)),
+        (3, (0.3, 0.2, 0.2)),
+        (12, (0.3, 0.2, 0.2)),
+    ],
+    ids=["independent", "seats", "periods", "both", "3 runs", "12 runs"],
+)
+
+
+@calibrates(Procedure.BETWEEN_RUNS, Procedure.WITHIN_A_RUN)
+@DEPENDENCE
+@pytest.mark.parametrize("true_share", [0.5, 0.85])
+def test_the_intervals_of_agreement_cover_though_answers_hang_together(rng, runs, sway, true_share):
+    positions, clusters = sampled_answers(rng, runs, 150)
+    rows = []
+    for _ in range(300):
+        says_up = dependent_normals(rng, runs, sway)[positions] > 0
+        agrees = dependent_normals(rng, runs, sway)[positions] < stats.norm.ppf(true_share)
+        said, borne_out = (np.column_stack([up, ~up]) for up in (says_up, says_up == agrees))
+        rows.append(agreement.measures(said.astype(float), borne_out.astype(float), clusters))
+    assert share_covering(rows, "", true_share) >= 0.92
+    assert share_covering(rows, "excess_", true_share - 0.5) >= 0.92
+    if true_share > 0.5 and runs != 3:  # they are not so wide as to say nothing
+        assert np.mean([row["excess_low"] > 0 for row in rows]) > 0.7
+
+
+@DEPENDENCE
+def test_the_intervals_of_rewritten_numbers_cover_too(rng, runs, sway):
+    positions, clusters = sampled_answers(rng, runs, 60)
+    rows = []
+    for _ in range(300):
+        own, other = (np.exp(dependent_normals(rng, runs, sway)[positions]) for _ in range(2))
+        rows.append(movement.measures(other, own, clusters))
+    assert share_covering(rows, "", 1) >= 0.92
+    assert share_covering(rows, "further_", 0.5) >= 0.92
 
 
 @calibrates(Procedure.STUDENT)

@@ -1,5 +1,6 @@
 """Prepares the two tests of whether the seats' justifications bear on their numbers."""
 
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,9 @@ def prepare(
         require_count("sample", sample, MIN_ANSWERS)
     if rewrites != 0:
         require_count("rewrites, unless it is 0,", rewrites, MIN_ANSWERS)
+    market_settings = {"seed": seed, "budget": budget, "attempts": ATTEMPTS}
+    if budget is not None and not 0 < budget < math.inf:
+        raise InputError(f"A budget is a number of US dollars above 0, not {budget:g}.")
     judge_plan = _judge_plan(judge, judge_settings, seed, budget)
 
     answers = AnswersByModel()
@@ -74,7 +78,6 @@ def prepare(
         queries = list(judge_queries.values())
         judge_interview = Interview(judge_plan, queries, folder, agreement.JOURNAL_KIND, wording)
 
-    market_settings = {"seed": seed, "budget": budget, "attempts": ATTEMPTS}
     results = []
     for model in models:
         if model.obstacle or not rewrites:
