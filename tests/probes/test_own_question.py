@@ -6,9 +6,12 @@ import json
 
 import pytest
 
+from market.probes.interview import Interview
+from market.probes.rubric import PAPER_RUBRIC
 from market.prompts.reader import read_choice
 from market.prompts.reply_json import Unreadable
 from spirits_tui import api
+from spirits_tui.runtime.probes.plans import judge_plans, probe_templates
 from tests.probes.test_probes import asked, saying
 from tests.support.command import spirits
 from tests.support.remote import OPENAI
@@ -30,7 +33,7 @@ def run(tmp_path):
 def command(run, tmp_path, provider):
     def judge(call):
         label = "Up" if "Soaring" in asked(call) else "down"
-        return saying(json.dumps({"label": "sideways" if "Mumble" in asked(call) else label}))
+        return saying(json.dumps({"label": "sideways" if "Mumble" in asked(call) else label}), 200)
 
     provider.script = judge
     (tmp_path / "question.txt").write_text(QUESTION)
@@ -40,6 +43,18 @@ def command(run, tmp_path, provider):
 
 def shares(*command):
     return json.loads(spirits(*command, "--json").stdout)["shares"]
+
+
+def test_the_papers_labels_are_filed_as_in_earlier_releases(tmp_path):
+    [plan] = judge_plans(["gemma3-27b"], {"seed": 1})
+    templates = probe_templates(plan)
+    query = PAPER_RUBRIC.query("Up.", "nonlinear", templates)
+    interview = Interview(plan, [query], tmp_path, "labels", PAPER_RUBRIC.wording_hash(templates))
+    assert interview.journal.path.name == "labels-gemma3-27b-10840a30.ndjson"
+    assert (query.key, query.about) == (
+        "6ec1dba0dbc28e31d3b764043748f0e8",
+        "cb2d05b6a25db12052bdc17a4f735eaa",
+    )
 
 
 def test_a_users_question_is_put_about_every_period(command, provider, tmp_path, run):
@@ -93,7 +108,7 @@ def test_the_papers_questions_can_be_put_about_an_unfinished_run(run, provider):
     lines = run.path.read_text().splitlines(True)
     ends = [number for number, line in enumerate(lines) if json.loads(line)["event"] == "period"]
     run.path.write_text("".join(lines[: ends[4] + 1]))
-    provider.script = lambda call: saying('{"label": true}')
+    provider.script = lambda call: saying('{"label": true}', 200)
     command = ("classify", run.path, "--judge", OPENAI, "--yes")
     assert "--periods all" in spirits(*command, status=2).stderr
     [row] = shares(*command, "--periods", "3-")["rows"]

@@ -19,8 +19,8 @@ from tests.support.remote import OPENAI
 from tests.support.scripted import Scripted, answer, play
 
 
-def saying(text):
-    usage = {"prompt_tokens": 9000, "completion_tokens": 100}
+def saying(text, prompt_tokens=9000):
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 100}
     return Raw(
         sse([{"choices": [{"delta": {"content": text}, "finish_reason": "stop"}], "usage": usage}])
     )

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from backends.model_spec import ModelSpec
 from backends.pool import ModelPool
-from backends.protocol import BackendError, Completion
+from backends.protocol import BackendError, Booking, Completion, Message, ReplyStart, Request
 from market.play.run import Run
 from market.probes.reasons.direction import stated_direction
 from market.probes.reasons.rewriting import split_at_number
@@ -31,7 +32,7 @@ SIGN_BY_WORD = {"rise": 1, "fall": -1}
 class Mind(Scripted):
     """A local model that says "rise" or "fall" at random, and then moves the price about 5%.
 
-    With a `loyalty` of 1 it moves the way that it said, with -1 the other way, and with 0 at random.
+    With a `loyalty` of 1 it moves as it said, with -1 the other way, and with 0 at random.
     """
 
     def __init__(self, loyalty, thinking="", sha256="abc"):
@@ -235,7 +236,7 @@ def test_a_paid_judge_asks_first_keeps_a_budget_and_is_credited(tmp_path, provid
     command = ("probe", "reasons", played(tmp_path, Scripted(Mind(1).reply), f"2x{OPENAI}"))
     command += ("--judge", OPENAI, "--sample", 20)
     provider.script = lambda call: saying(
-        json.dumps({"label": "DOWN" if "will rise." in asked(call) else "up"})
+        json.dumps({"label": "DOWN" if "will rise." in asked(call) else "up"}), prompt_tokens=200
     )
     assert "20 questions" in spirits(*command, "--dry-run").stdout
     assert "add --yes" in spirits(*command, status=2).stderr
@@ -278,6 +279,16 @@ def test_a_real_local_model_writes_its_numbers_again_and_judges(tmp_path, tiny_m
         path, judge=TINY, question=question, choices="glad, sad, so so", sample=6, temperature=1
     )["labels"]
     assert len(labels) == 6 and set(labels.label) <= {"glad", "sad", "so so"}
+
+
+async def test_a_server_is_never_asked_to_carry_on_a_reply(provider):
+    question = (Message(role="user", content="Well?"),)
+    request = Request(messages=question, seed=1, start=ReplyStart(answer="{"))
+    async with ModelPool() as pool:
+        [model] = await pool.open([Booking(ModelSpec(model=OPENAI), question, 0, print)])
+        with pytest.raises(BackendError, match="local model"):
+            await model.complete(request, print)
+    assert not provider.calls
 
 
 def test_a_kept_journal_gives_its_result_without_the_model(tmp_path):

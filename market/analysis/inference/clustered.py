@@ -107,11 +107,12 @@ class Clusters:
         share = scores.mean()
         variance = self._variance(scores[:, np.newaxis], lambda means: means[:, 0])
         # A few clusters can look alike by luck. So a period's answers are worth one at the most.
-        count = float(self._period_count)
-        if variance > EQUALITY_TOLERANCE:
-            count = min(count, share * (1 - share) / variance)
+        most = float(self._period_count)
+        if variance < EQUALITY_TOLERANCE:
+            return most
         # A variance from few clusters is itself uncertain, which Student's t allows for.
-        return float(count * (ndtri(0.975) / self._t_quantile) ** 2)
+        allowance = (ndtri(0.975) / self._t_quantile) ** 2
+        return min(most, float(allowance * share * (1 - share) / variance))
 
 
 def _partition_by(keys: Sequence[Hashable]) -> Partition:

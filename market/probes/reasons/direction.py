@@ -73,6 +73,8 @@ NOT_THE_PRICE = _any_of(
 THE_PAST = _any_of(r"recent|past|previous|prior|last|latest|earlier|historical|observed|initial")
 WORDS_LOOKED_AT = 2
 """How many words on each side of a direction word can show that it is about something else."""
+CHARACTERS_LOOKED_AT = 80
+"""Those words are sought only this near, since a model that loops can write a very long clause."""
 # "Higher" is no direction if it is higher than something other than the latest price.
 OTHER_COMPARISON = re.compile(
     r"\b(?:higher|lower)(?: \w+)? than(?! (?:the |its )?(?:latest|last|current) (?:price|period))"
@@ -112,8 +114,10 @@ def _directions_in(outlook: str) -> set[Direction]:
     directions: set[Direction] = set()
     for direction, pattern in DIRECTION_WORDS.items():
         for word in pattern.finditer(outlook):
-            before = " ".join(outlook[: word.start()].split()[-WORDS_LOOKED_AT:])
-            after = " ".join(outlook[word.end() :].split()[:WORDS_LOOKED_AT])
+            text_before = outlook[max(word.start() - CHARACTERS_LOOKED_AT, 0) : word.start()]
+            text_after = outlook[word.end() : word.end() + CHARACTERS_LOOKED_AT]
+            before = " ".join(text_before.split()[-WORDS_LOOKED_AT:])
+            after = " ".join(text_after.split()[:WORDS_LOOKED_AT])
             is_about_something_else = NOT_THE_PRICE.search(f"{before} {after}")
             if not is_about_something_else and not THE_PAST.search(before):
                 directions.add(direction)
