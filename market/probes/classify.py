@@ -6,7 +6,6 @@ table says that its labels are model-labelled.
 """
 
 import random
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,11 +14,9 @@ from typing import NamedTuple
 from market.analysis.formats.table import Table
 from market.analysis.groups.statistics import cohens_kappa, mean
 from market.analysis.measures.rows import Row, run_has_bubble
-from market.bubble import first_bubble
-from market.data.importing.options import PERIOD_RANGE
-from market.errors import InputError
 from market.probes.interview import Query
 from market.probes.journal import JOURNAL_SUFFIX, Journal
+from market.probes.periods import papers_periods
 from market.probes.rubric import LABEL_KEY, PAPER_RUBRIC, Rubric, text_hash
 from market.prompts.templates import Templates
 from market.record.state import RunState
@@ -27,9 +24,6 @@ from market.record.treatment import full_name
 from market.seats.base import SeatSettings
 from market.text import abridged, one_line
 
-CUTOFF_PERIOD = 12
-"""The paper labels no justification from this period on."""
-EVERY_PERIOD = range(1, sys.maxsize)
 QUOTED_QUESTION_CHARS = 200
 
 
@@ -55,56 +49,22 @@ Labels = Mapping[tuple[Item, str], Label | None]
 """
 
 
-def parse_periods(text: str) -> range | None:
-    """Return the periods that a user names, or `None` for those that the paper labels."""
-    word = text.strip().lower()
-    if word == "paper":
-        return None
-    if word == "all":
-        return EVERY_PERIOD
-    match = PERIOD_RANGE.fullmatch(word) or PERIOD_RANGE.fullmatch(f"{word}-{word}")
-    if match:
-        stop = int(match["last"]) + 1 if match["last"] else EVERY_PERIOD.stop
-        periods = range(max(int(match["first"]), 1), stop)
-        if periods:
-            return periods
-    raise InputError(
-        f"'{abridged(text)}' names no periods. Write all, paper, one period, or the first and the "
-        "last, as in 10-20 or 10-."
-    )
-
-
-def periods_in_words(periods: range | None) -> str:
-    """Return a sentence on which periods were labelled."""
-    if periods is None:
-        return f"Labels stop before the first bubble's peak or period {CUTOFF_PERIOD}."
-    if periods == EVERY_PERIOD:
-        return "Labels cover all periods."
-    last = "the last" if periods.stop == EVERY_PERIOD.stop else periods[-1]
-    return f"Labels cover the periods from {periods.start} to {last}."
-
-
 def items_to_label(
     states: Iterable[RunState], rubric: Rubric = PAPER_RUBRIC, periods: range | None = None
 ) -> list[Item]:
     """Return the justifications of some periods, sorted.
 
-    Without `periods` they are those of the paper's B.4.1: before the first bubble's peak or period
-    12, whichever comes first. That leaves out unfinished runs, whose peak may be yet to come.
+    Without `periods` they are those that the paper labels. That leaves out unfinished runs, whose
+    peak may be yet to come.
     """
     items = []
     for state in states:
         if periods is not None:
             items += _items_of_run(state, rubric, periods)
         elif state.finished:
-            items += _items_of_run(state, rubric, _papers_periods(state))
+            items += _items_of_run(state, rubric, papers_periods(state))
     # Two runs can have one id, and an undecided `bubble` cannot be compared with a decided one.
     return sorted(items, key=lambda item: item._replace(bubble=bool(item.bubble)))
-
-
-def _papers_periods(state: RunState) -> range:
-    bubble = first_bubble(state.prices, state.settings.fundamentals)
-    return range(1, min(bubble.peak, CUTOFF_PERIOD) if bubble else CUTOFF_PERIOD)
 
 
 def _items_of_run(state: RunState, rubric: Rubric, periods: range) -> list[Item]:

@@ -14,6 +14,7 @@ from market.probes import classify
 from market.probes.classify import Labels
 from market.probes.interview import Interview
 from market.probes.label_files import label_table, read_labels
+from market.probes.periods import parse_periods, periods_in_words
 from market.probes.rubric import PAPER_RUBRIC, own_rubric
 from market.record.state import RunState
 from spirits_tui.runtime.probes.plans import judge_plans, probe_templates, require_count
@@ -38,7 +39,7 @@ class Classification:
         if sample is not None:
             require_count("sample", sample, 1)
         self.rubric = PAPER_RUBRIC if question is None else own_rubric(question, choices)
-        self._periods = classify.parse_periods(periods)
+        self._periods = parse_periods(periods)
 
         self._all_items = classify.items_to_label(runs, self.rubric, self._periods)
         if not self._all_items and self._periods is None:
@@ -126,7 +127,7 @@ class Classification:
             table = classify.shares(self._items, labels, source)
         if self._is_the_papers:
             return table
-        note = join_sentences([classify.periods_in_words(self._periods), table.note])
+        note = join_sentences([periods_in_words(self._periods), table.note])
         return replace(table, note=note)
 
 
