@@ -33,7 +33,10 @@ def run(tmp_path):
 def command(run, tmp_path, provider):
     def judge(call):
         label = "Up" if "Soaring" in asked(call) else "down"
-        return saying(json.dumps({"label": "sideways" if "Mumble" in asked(call) else label}), 200)
+        return saying(
+            json.dumps({"label": "sideways" if "Mumble" in asked(call) else label}),
+            len(asked(call)) // 3,
+        )
 
     provider.script = judge
     (tmp_path / "question.txt").write_text(QUESTION)

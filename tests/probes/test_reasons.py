@@ -234,7 +234,7 @@ def test_capped_forecasts_are_left_out(tmp_path):
 
 def test_a_paid_judge_asks_first_keeps_a_budget_and_is_credited(tmp_path, provider, monkeypatch):
     command = ("probe", "reasons", played(tmp_path, Scripted(Mind(1).reply), f"2x{OPENAI}"))
-    command += ("--judge", OPENAI, "--sample", 20)
+    command += ("--judge", OPENAI, "--sample", 20, "--set", "json_schema=true")
     provider.script = lambda call: saying(
         json.dumps({"label": "DOWN" if "will rise." in asked(call) else "up"}), prompt_tokens=200
     )
