@@ -75,6 +75,7 @@ def test_a_users_question_is_put_about_every_period(command, provider, tmp_path,
     # Fewer periods are among those that were paid for, so they need no agreement either.
     for periods, count in {"paper": 11, "3-5": 3, "13-": 2, "7": 1}.items():
         assert shares(*command, "--periods", periods)["rows"][1]["count"] == count
+    assert "sample of 5 of the 44" in shares(*command, "--sample", 5)["note"]
     assert len(provider.calls) == 84
 
     # The report draws only the answers to the paper's questions.

@@ -125,10 +125,15 @@ class Classification:
             table = classify.choice_shares(self._items, labels, self.rubric, source)
         else:
             table = classify.shares(self._items, labels, source)
-        if self._is_the_papers:
-            return table
-        note = join_sentences([periods_in_words(self._periods), table.note])
-        return replace(table, note=note)
+        notes = []
+        if not self._is_the_papers:
+            notes.append(periods_in_words(self._periods))
+        if len(self._items) < len(self._all_items):
+            notes.append(
+                f"A random sample of {len(self._items):,} of the {len(self._all_items):,} "
+                "justifications was labelled."
+            )
+        return replace(table, note=join_sentences([*notes, table.note]))
 
 
 def write_sheet(path: Path, table: Table) -> None:
