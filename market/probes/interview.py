@@ -19,12 +19,14 @@ from backends.protocol import (
     Message,
     ModelProvider,
     ReplyShape,
+    ReplyStart,
     Report,
     Request,
     Tariff,
     Update,
 )
 from market.errors import BudgetReached, MarketStopped
+from market.play.charges import max_cost
 from market.play.cost import (
     TERSE,
     WORDY,
@@ -64,11 +66,16 @@ class Query:
     """Tells apart the copies of a question that is asked several times."""
     about: str = ""
     """Identifies the question's subject, so that its answer can be found without the prompt."""
+    start: ReplyStart | None = None
+    """The first part of the reply, for a local model to carry on from."""
 
     @cached_property
     def key(self) -> str:
         """The hash under which the journal files this question."""
-        return fingerprint([message.content for message in self.messages], self.repeat, length=32)
+        texts = [message.content for message in self.messages]
+        if self.start:
+            texts += [self.start.thinking, self.start.answer]
+        return fingerprint(texts, self.repeat, length=32)
 
 
 class Interview:
@@ -124,6 +131,11 @@ class Interview:
         high = sum(self._estimate_query(query, tariff, WORDY) for query in pending)
         return CostEstimate(low, high, 0)
 
+    def dearest_call(self, tariff: Tariff) -> float:
+        """Return the most that one pending question could cost, with the longest possible reply."""
+        requests = [Request(messages=query.messages, seed=0) for query in self.pending]
+        return max((max_cost(request, tariff) for request in requests), default=0)
+
     @property
     def earlier_bill(self) -> Bill:
         """What these questions have cost so far, including any calls that a crash cut short."""
@@ -153,7 +165,7 @@ class Interview:
             pending = self.pending
             if not pending:
                 return
-            longest = max((query.messages for query in pending), key=_character_count)
+            longest = max(map(_all_that_is_read, pending), key=_character_count)
             booking = Booking(self.seat, longest, 0, report)
             models = await provider.open([booking] * CONCURRENT_QUERIES)
             if meter.budget:
@@ -214,7 +226,7 @@ class Interview:
         messages = self._next_messages(query)
         # The question's key and repeat take the places of a market's seat and period.
         seed = call_seed(self.plan.settings.seed, int(query.key, 16), query.repeat, attempt_number)
-        request = Request(messages=messages, seed=seed, shape=query.shape)
+        request = Request(messages=messages, seed=seed, shape=query.shape, start=query.start)
         reply = with_storable_text(await model.complete(request, report))
         value, problem = _read_answer(query, reply)
         return Exchange(
@@ -234,21 +246,22 @@ class Interview:
     def _next_messages(self, query: Query) -> tuple[Message, ...]:
         """Return the question, with a correction appended if an earlier attempt was rejected."""
         earlier_attempts = self.attempts(query)
-        # The correction asks for JSON again, so it does not suit a free-text question.
-        if not earlier_attempts or not query.shape:
+        # The correction asks for JSON again, so it does not suit a free-text question. A reply that
+        # is carried on must keep the prompt to which it was begun.
+        if not earlier_attempts or not query.shape or query.start:
             return query.messages
         correction = self.plan.templates.render("correction", problem=earlier_attempts[-1].problem)
         *opening, question = query.messages
         return (*opening, Message(role="user", content=f"{question.content}\n\n{correction}"))
 
 
-def meter_for(interviews: Sequence[Interview]) -> Meter:
+def meter_for(interviews: Sequence[Interview], budget: float | None = None) -> Meter:
     """Return one meter for all of a command's interviews, already charged with their earlier cost.
 
-    Their plans all have the command's budget, so the first one's is used.
+    Without a `budget` it keeps that of their plans, which all have the command's.
     """
     earlier = sum((interview.earlier_bill for interview in interviews), Bill())
-    return Meter(lambda: interviews[0].plan.settings.budget, earlier)
+    return Meter(lambda: budget or interviews[0].plan.settings.budget, earlier)
 
 
 def _read_answer(query: Query, reply: Completion) -> tuple[Value | None, str]:
@@ -259,6 +272,15 @@ def _read_answer(query: Query, reply: Completion) -> tuple[Value | None, str]:
         return query.read(reply.text), ""
     except Unreadable as error:
         return None, str(error)
+
+
+def _all_that_is_read(query: Query) -> tuple[Message, ...]:
+    """Return messages as long as a question's prompt together with the start of its reply."""
+    if not query.start:
+        return query.messages
+    *opening, question = query.messages
+    content = question.content + query.start.thinking + query.start.answer
+    return (*opening, Message(role=question.role, content=content))
 
 
 def _character_count(messages: Sequence[Message]) -> int:

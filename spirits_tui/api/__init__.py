@@ -13,6 +13,7 @@ from market.errors import InputError, MarketStopped
 from spirits_tui.api.asking import ask_seat, redraw_answer
 from spirits_tui.api.loading import fetch_data, load_runs
 from spirits_tui.api.playing import fork_run, resume_run, run_market, run_study
+from spirits_tui.api.probes import classify, probe_aggressiveness, probe_leakage, probe_reasons
 from spirits_tui.api.runs import Runs
 from spirits_tui.api.sharing import share_run
 
@@ -22,9 +23,13 @@ __all__ = [
     "MarketStopped",
     "Runs",
     "ask_seat",
+    "classify",
     "fetch_data",
     "fork_run",
     "load_runs",
+    "probe_aggressiveness",
+    "probe_leakage",
+    "probe_reasons",
     "redraw_answer",
     "resume_run",
     "run_market",
