@@ -12,7 +12,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 PERIODS = 5
 COMPLETION_URL = "https://app.example/complete?cc=C1"
 # No test waits for this deadline, and no machine is slow enough to reach it.
-TERMS = ("--timeout", 3000, "--rate", "1/1000", "--fee", 2, "--currency", "EUR")
+TERMS = ("--timeout", 3000, "--rate", "1/2600", "--fee", 2, "--currency", "EUR")
 
 
 async def test_a_class_plays_through_a_reload_a_dropout_and_a_crash(open_page, tmp_path):
@@ -98,6 +98,9 @@ async def take_seats(open_page, hosted, projector):
         await page.get_by_role("button", name="I agree").click()
         await join(page, name)
         await expect(page.locator("#market" if name == "Cat" else "#lobby")).to_be_visible()
+        await expect(page.locator("#reread .card")).to_have_text(
+            "You are paid €2.00 for taking part. You earn €1.00 for every 2,600 points."
+        )
         pages.append(page)
     return pages
 

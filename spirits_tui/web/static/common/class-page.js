@@ -7,7 +7,7 @@ import { tabStore } from "./storage.js";
 import { useTexts } from "./texts.js";
 import { showTrouble } from "./trouble.js";
 
-/** Return the token of the page's link, and take it out of the address bar, which a room can read. */
+/** Return the link's token, and take it out of the address bar, which a room can read. */
 function takeToken() {
   const key = `token:${location.pathname}`;
   const tokenInLink = location.hash.slice(1);

@@ -75,7 +75,7 @@ export function valuesInTurn(series) {
   return changes.map((value) => number(value, 2)).join(" → ");
 }
 
-/** Write the least and the greatest of some whole numbers, such as "12–15", or "12" if they agree. */
+/** Write the least and the greatest of some whole numbers, as "12–15" or just "12". */
 export function extentOf(values) {
   const [least, greatest] = [Math.min(...values), Math.max(...values)];
   return least === greatest ? String(least) : `${least}–${greatest}`;

@@ -36,7 +36,7 @@ export class GroupCard {
     return this.node.querySelector(selector);
   }
 
-  /** Draw the group, from the part of the view that the room sees and the part that the host does. */
+  /** Draw the group, from the room's part of the view and the host's. */
   update(view, groupView, hostGroup) {
     const { status, prices } = groupView;
     this.budget = view.host.budget;
@@ -45,7 +45,8 @@ export class GroupCard {
     this.countdown.set(groupView.seconds_left, groupView.paused);
 
     const period = Math.min(groupView.period, view.periods);
-    const progress = status === "filling" ? [] : [text("period-of", { period, periods: view.periods })];
+    const progress = [];
+    if (status !== "filling") progress.push(text("period-of", { period, periods: view.periods }));
     if (prices.length) progress.push(`${text("price")} ${price(prices[prices.length - 1])}`);
     setText(this.part(".progress"), progress.join(" · "));
 
@@ -69,7 +70,8 @@ export class GroupCard {
     const { group, budget } = this;
     if (!budget) return this.actions.send("retry", { group });
     const raiseLabel = text("host-retry-with", { budget: money(2 * budget, "USD") });
-    return this.actions.askAndSend("retry", text("host-ask-retry", { budget: money(budget, "USD") }), [
+    const question = text("host-ask-retry", { budget: money(budget, "USD") });
+    return this.actions.askAndSend("retry", question, [
       { label: text("host-retry"), value: { group } },
       { label: raiseLabel, value: { group, budget: 2 * budget } },
     ]);
@@ -87,7 +89,10 @@ class SeatRow {
       actions.askAndSend("free", question, [{ label: text("host-free"), value: place() }]);
     });
     onPress(this.node.querySelector(".replace"), () => {
-      const choices = SUBSTITUTES.map((name) => ({ label: name, value: { ...place(), with: name } }));
+      const choices = SUBSTITUTES.map((name) => ({
+        label: name,
+        value: { ...place(), with: name },
+      }));
       actions.askAndSend("replace", text("host-ask-replace"), choices);
     });
   }

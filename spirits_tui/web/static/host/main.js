@@ -62,7 +62,11 @@ function waitingText(groups) {
 
 function factsOf({ lineup, folder, cost, fundamentals }) {
   const fundamental = valuesInTurn(fundamentals);
-  const facts = [lineup, text("projector-fundamental", { fundamental }), text("host-folder", { folder })];
+  const facts = [
+    lineup,
+    text("projector-fundamental", { fundamental }),
+    text("host-folder", { folder }),
+  ];
   if (cost !== null) facts.push(text("host-cost", { cost }));
   return facts;
 }

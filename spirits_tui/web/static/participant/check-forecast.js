@@ -19,7 +19,9 @@ export async function checkForecast(typed, target, view, isLeftOver) {
   }
 
   const doubts = [farOffQuestion(forecast, view)];
-  if (isLeftOver) doubts.push(text("ask-new-period", { forecast: number(forecast), period: target }));
+  if (isLeftOver) {
+    doubts.push(text("ask-new-period", { forecast: number(forecast), period: target }));
+  }
   for (const doubt of doubts.filter(Boolean)) {
     const yes = { label: text("ask-yes", { forecast: number(forecast) }), value: true };
     if (!(await ask(doubt, [yes], text("ask-change")))) return {};
@@ -29,8 +31,9 @@ export async function checkForecast(typed, target, view, isLeftOver) {
 
 function askWhich(typed, [small, large]) {
   // The small reading looks just like what was typed, so it is also given rounded.
-  const smallValues = { forecast: number(small), rounded: number(small, 0) };
-  const smallLabel = Number.isInteger(small) ? number(small) : text("ask-reading-small", smallValues);
+  const smallLabel = Number.isInteger(small)
+    ? number(small)
+    : text("ask-reading-small", { forecast: number(small), rounded: number(small, 0) });
   const choices = [
     { label: smallLabel, value: small },
     { label: number(large), value: large },

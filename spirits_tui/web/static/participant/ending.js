@@ -1,7 +1,16 @@
 // What a person takes away: their points and payment, and their own part of the debrief.
 
 import { byId, element, fill, setText } from "../common/dom.js";
-import { money, number, percent, points, price, ruleKey, text, valuesInTurn } from "../common/texts.js";
+import {
+  money,
+  number,
+  percent,
+  points,
+  price,
+  ruleKey,
+  text,
+  valuesInTurn,
+} from "../common/texts.js";
 
 const SMALLEST_SHOWN_WEIGHT = 0.005;
 
@@ -105,7 +114,8 @@ function seatsCard({ seats, seat: ownSeat }) {
 function wordsFold(words) {
   const quotes = words.map(({ period, forecast, text: reason }) => {
     const caption = text("words-caption", { period, forecast: price(forecast) });
-    return element("blockquote", "", element("small", "", caption), element("p", "foreign", reason));
+    const paragraph = element("p", "foreign", reason);
+    return element("blockquote", "", element("small", "", caption), paragraph);
   });
   return element("details", "", element("summary", "", text("debrief-words")), ...quotes);
 }

@@ -78,7 +78,8 @@ export class Entry {
     }
     const fields = this.fieldsInUse();
     // Enter in the first of two fields leads on to the second.
-    if (document.activeElement === this.openingField && this.openingField.value && !this.field.value) {
+    const isInOpeningField = document.activeElement === this.openingField;
+    if (isInOpeningField && this.openingField.value && !this.field.value) {
       this.field.focus();
       return;
     }

@@ -4,9 +4,10 @@ import { byId, element, tableRow } from "../common/dom.js";
 import { money, points, text } from "../common/texts.js";
 
 export function putInstructions(welcome) {
+  const pay = welcome.pay && payText(welcome.pay);
   for (const container of document.querySelectorAll(".instructions")) {
     container.append(...welcome.instructions.map(blockElement));
-    if (welcome.pay) container.append(element("p", "card", payText(welcome.pay)));
+    if (pay) container.append(element("p", "card", pay));
   }
 
   const sheet = byId("reread");
@@ -48,16 +49,22 @@ function scrollingTable([header, ...rows]) {
   return frame;
 }
 
-/** State the rate for a number of points that earns whole cents, so that rounding hides nothing. */
 function payText({ rate, fee, currency }) {
-  const earnsWholeCents = (count) => {
+  const sentences = [];
+  if (fee > 0) sentences.push(text("pay-fee", { fee: money(fee, currency) }));
+  if (rate > 0) {
+    const count = pointsWorthWholeCents(rate);
+    const amount = money(rate * count, currency);
+    sentences.push(text("pay-rate", { amount, points: points(count) }));
+  }
+  return sentences.join(" ");
+}
+
+/** Return a number of points to state the rate for, so that rounding to cents hides nothing. */
+function pointsWorthWholeCents(rate) {
+  const isWorthWholeCents = (count) => {
     const cents = rate * count * 100;
-    return Math.abs(cents - Math.round(cents)) < 1e-6;
+    return cents > 0.5 && Math.abs(cents - Math.round(cents)) < 1e-6;
   };
-  const count = [1e3, 1e4, 1e5].find(earnsWholeCents) ?? 1e6;
-  return text("pay", {
-    fee: money(fee, currency),
-    amount: money(rate * count, currency),
-    points: points(count),
-  });
+  return [1e3, Math.round(1 / rate), 1e4, 1e5].find(isWorthWholeCents) ?? 1e6;
 }

@@ -118,7 +118,7 @@ export class Joining {
     this.isReadyToJoin = true;
   }
 
-  /** Return the new seat. If it is refused, say why at the step that can mend it, and return null. */
+  /** Return the new seat, or else null, after saying why at the step that can mend it. */
   async join() {
     const { name } = this.progress;
     setText(byId("join-problem"), "");

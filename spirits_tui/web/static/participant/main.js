@@ -34,7 +34,9 @@ class SeatPage {
     this.entry = new Entry(seat.token, this.live);
 
     const { timeout } = welcome.facts;
-    if (timeout) setText(byId("lobby-timeout"), text("lobby-timeout", { seconds: number(timeout) }));
+    if (timeout) {
+      setText(byId("lobby-timeout"), text("lobby-timeout", { seconds: number(timeout) }));
+    }
   }
 
   draw(view) {

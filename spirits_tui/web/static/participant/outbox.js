@@ -45,7 +45,7 @@ export class Outbox {
     if (this.answer && !PASSING_REFUSALS.includes(refusal.code)) this.settle(refusal);
   }
 
-  /** The connection has failed, so send again as soon as the next view says that it is not too late. */
+  /** The connection has failed, so send again as soon as the next view comes. */
   onTrouble() {
     this.stopResending();
   }

@@ -26,7 +26,7 @@ function questionElement(question, questionIndex) {
   return fieldset;
 }
 
-/** Return whether every answer is right. Explain those that are not, and go to the first of them. */
+/** Return whether every answer is right. Explain those that are not, and go to the first. */
 export function checkAnswers(questions) {
   const toRevisit = [];
   questions.forEach((question, index) => {

@@ -11,7 +11,7 @@ const OTHER_MARKS = { "٫": ".", "．": ".", "。": ".", "，": ",", "’": "'",
 
 const PATTERNS = [numberPattern(".", ","), numberPattern(",", ".")];
 
-/** Build a pattern whose groups are the whole part, the mark between thousands, and the decimals. */
+/** Build a pattern whose groups are the whole part, its thousands' mark, and the decimals. */
 function numberPattern(decimalMark, thousandsMark) {
   const withThousands = `[1-9]\\d{0,2}([${thousandsMark}' ])\\d{3}(?:\\2\\d{3})*`;
   return new RegExp(`^(${withThousands}|\\d*)(?:[${decimalMark}](\\d*))?$`);

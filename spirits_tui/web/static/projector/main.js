@@ -41,7 +41,7 @@ class Projector {
     byId("paused").hidden = !(isPlaying && view.paused);
     byId("late-address").hidden = !isPlaying;
     setText(byId("short-address"), shortAddress(view.join_url));
-    const isClockStopped = view.groups.every((group) => group.seconds_left === null || group.paused);
+    const isClockStopped = view.groups.every((group) => group.paused || !group.seconds_left);
     this.countdown.set(sharedSecondsLeft(view), isClockStopped);
 
     const hasRevealed = view.stage !== this.stage;

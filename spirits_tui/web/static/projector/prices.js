@@ -19,7 +19,10 @@ export function pricesSlide(view, facts, chart) {
     draw() {
       chart.update({
         periods: view.periods,
-        lines: [...groups.map((group) => groupLine(group, groups.length)), ...fundamentalLines(view)],
+        lines: [
+          ...groups.map((group) => groupLine(group, groups.length)),
+          ...fundamentalLines(view),
+        ],
         range: groups.some((group) => group.prices.length) ? undefined : facts.opening_range,
       });
       drawList(groups);
@@ -80,7 +83,7 @@ function drawList(groups) {
   const list = byId("group-prices");
   const density = densityOf(groups.length);
   list.dataset.density = density;
-  const latest = groups.map((group) => [group.number, group.prices[group.prices.length - 1] ?? null]);
+  const latest = groups.map((group) => [group.number, group.prices.at(-1) ?? null]);
   fill(list, latest, () => latest.map(([group, lastPrice]) => listItem(group, lastPrice, density)));
 }
 

@@ -70,7 +70,7 @@ function comparisonSlide(rows, rowsOnOneScale, note) {
   };
 }
 
-/** Say where the paper's rows are from. A shorter market had less time for a bubble than they had. */
+/** Say where the paper's rows are from. A shorter market had less time for a bubble. */
 function sourceNote(groups) {
   const lengths = groups.map((group) => group.prices.length).filter(Boolean);
   return element("p", "muted", text("comparison-paper", { periods: extentOf(lengths) }));

@@ -48,7 +48,10 @@ function seatSlide(view, group, chart, speaker, quotes) {
       shrinkToFit(byId("quotes"));
       chart.update({
         periods: view.periods,
-        lines: [{ label: text("price"), kind: "price", values: group.prices }, ...fundamentalLines(view)],
+        lines: [
+          { label: text("price"), kind: "price", values: group.prices },
+          ...fundamentalLines(view),
+        ],
         marks: quotes.map(({ period }) => ({ period, label: String(period) })),
       });
     },
