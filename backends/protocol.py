@@ -65,6 +65,19 @@ class Message(Record):
     content: str
 
 
+class ExtraText(NamedTuple):
+    """A string that follows the numbers of a reply. It may be empty."""
+
+    key: str
+    max_characters: int
+    """A local model's grammar keeps to this limit. No provider's schema does."""
+
+
+TOOL_KEY = "tool"
+TOOL_INPUT_KEY = "input"
+MAX_TOOL_INPUT_CHARS = 300
+
+
 class ReplyShape(Record):
     """The keys of the JSON object that a reply must hold: a text, then numbers, then booleans."""
 
@@ -74,6 +87,10 @@ class ReplyShape(Record):
     choice_key: str = ""
     """If it is given, one more key comes last, whose value is one of `choices`."""
     choices: tuple[str, ...] = ()
+    extra_texts: tuple[ExtraText, ...] = ()
+    """Strings that come straight after the numbers."""
+    tools: tuple[str, ...] = ()
+    """With any, the reply may be a call instead: `{"tool": "calculator", "input": "2 + 2"}`."""
 
 
 class ReplyStart(Record):

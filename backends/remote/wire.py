@@ -9,7 +9,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from backends.protocol import MAX_REPLY_CHARS, Delta, Finish, ReplyShape, Request, Unhonoured, Usage
+from backends.protocol import (
+    MAX_REPLY_CHARS,
+    TOOL_INPUT_KEY,
+    TOOL_KEY,
+    Delta,
+    Finish,
+    ReplyShape,
+    Request,
+    Unhonoured,
+    Usage,
+)
 from backends.remote.failure import CallFailed
 
 FINISH_REASONS: dict[Finish, tuple[str, ...]] = {
@@ -172,21 +182,35 @@ def json_schema(shape: ReplyShape) -> dict[str, Any]:
     """Return the JSON Schema of a reply, for a server's schema mode.
 
     Numbers get no minimum or maximum, since constrained decoding would then hide a forecast above
-    the market's cap.
+    the market's cap. Texts get no `maxLength`, which Anthropic and Google do not take.
     """
     properties: dict[str, Any] = {shape.text_key: {"type": "string"}}
     for key in shape.number_keys:
         properties[key] = {"type": "number"}
+    for extra in shape.extra_texts:
+        properties[extra.key] = {"type": "string"}
     for key in shape.flag_keys:
         properties[key] = {"type": "boolean"}
     if shape.choice_key:
         properties[shape.choice_key] = {"type": "string", "enum": list(shape.choices)}
+    if shape.tools:
+        properties = _call_or_answer(shape.tools, properties)
     return {
         "type": "object",
         "properties": properties,
         "required": list(properties),
         "additionalProperties": False,
     }
+
+
+def _call_or_answer(tools: tuple[str, ...], answer: dict[str, Any]) -> dict[str, Any]:
+    """Return the properties of a reply that is either a call to a tool or an answer.
+
+    OpenAI's strict mode takes no `anyOf` at a schema's root, and no optional key. So the one object
+    has the keys of both, and the model sets those that it does not use to null.
+    """
+    call = {TOOL_KEY: {"type": "string", "enum": list(tools)}, TOOL_INPUT_KEY: {"type": "string"}}
+    return {key: {"anyOf": [schema, {"type": "null"}]} for key, schema in (call | answer).items()}
 
 
 def failure_from_exception(error: BaseException | None) -> CallFailed:

@@ -14,7 +14,7 @@ from backends.local.worker.grammar import CANDIDATE_DTYPE, Grammar
 from backends.local.worker.native import Model
 from backends.local.worker.sampling import Sampler, choose
 from backends.local.worker.vocabulary import Vocabulary
-from backends.protocol import ReplyShape
+from backends.protocol import ExtraText, ReplyShape
 from tests.support.llama_sources import vocabulary_file
 
 SHAPE = ReplyShape(text_key="justification", number_keys=("prediction_1",), flag_keys=("label",))
@@ -97,3 +97,34 @@ def test_judging_one_token_of_each_kind_finds_what_judging_all_does(name):
         assert grammar.allows(other) == allowed[other] and grammar.allows(token)
         grammar.accept(token)
     grammar.free()
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_whole"),
+    [
+        ('{"j": "a", "p": 1, "message": "hi", "notes": ""}', True),
+        ('{"tool": "calculator", "input": "1+2"}', True),
+        ('{"j": "a", "p": 1, "message": "four", "notes": ""}', False),
+        ('{"j": "a", "p": 1}', False),
+        ('{"tool": "abacus", "input": "1+2"}', False),
+        ('{"tool": "calculator", "input": "1+2", "p": 3}', False),
+    ],
+)
+def test_the_grammar_allows_an_answer_with_its_bounded_texts_or_a_call(reply, is_whole):
+    model = Model(vocabulary_file("phi-3"))
+    vocabulary = Vocabulary(model)
+    every = np.arange(model.vocab_size)
+    of_byte = {piece[0]: token for token, piece in enumerate(vocabulary.pieces) if len(piece) == 1}
+    extras = (ExtraText("message", 3), ExtraText("notes", 5))
+    shape = ReplyShape(text_key="j", number_keys=("p",), extra_texts=extras, tools=("calculator",))
+    grammar = Grammar(vocabulary, shape, text_limit=10)
+    was_allowed = True
+    for token in [*(of_byte[byte] for byte in reply.encode()), model.eos]:
+        if is_whole:
+            assert np.array_equal(grammar.allowed(), every[grammar.judge(every)])
+        was_allowed = grammar.allows(token)
+        if not was_allowed:
+            break
+        grammar.accept(token)
+    grammar.free()
+    assert was_allowed == is_whole

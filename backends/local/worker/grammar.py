@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from backends.local.worker.native import Logits
 from backends.local.worker.vocabulary import Tokens, Vocabulary
-from backends.protocol import ReplyShape
+from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY, ReplyShape
 
 CANDIDATE_DTYPE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
 """The memory layout of llama.cpp's `llama_token_data`."""
@@ -42,18 +42,32 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
     """Return the grammar of one JSON object that has the shape's keys in order.
 
     The string under the shape's text key may have up to `text_limit` characters, if that is given.
+    If the shape has tools, the object may be a call to one of them instead.
     """
-    repetition = f"{{0,{text_limit or ''}}}"
-    fields = [rf'{_key_rule(shape.text_key)} "\"" char{repetition} "\""']
+    fields = [_text_field(shape.text_key, text_limit)]
     for key in shape.number_keys:
         fields.append(f"{_key_rule(key)} number")
+    for extra in shape.extra_texts:
+        fields.append(_text_field(extra.key, extra.max_characters))
     for key in shape.flag_keys:
         fields.append(f'{_key_rule(key)} ("true" | "false")')
     if shape.choice_key:
-        alternatives = " | ".join(_string_literal(choice) for choice in shape.choices)
-        fields.append(f"{_key_rule(shape.choice_key)} ({alternatives})")
+        fields.append(_choice_field(shape.choice_key, shape.choices))
     body = ' "," '.join(fields)
+    if shape.tools:
+        tool = _choice_field(TOOL_KEY, shape.tools)
+        tool_input = _text_field(TOOL_INPUT_KEY, MAX_TOOL_INPUT_CHARS)
+        body = f'({body} | {tool} "," {tool_input})'
     return rf'root ::= [ \n]{{0,2}} "{{" {body} ws "}}"{JSON_RULES}'
+
+
+def _text_field(key: str, limit: int | None) -> str:
+    return rf'{_key_rule(key)} "\"" char{{0,{limit or ""}}} "\""'
+
+
+def _choice_field(key: str, choices: tuple[str, ...]) -> str:
+    alternatives = " | ".join(_string_literal(choice) for choice in choices)
+    return f"{_key_rule(key)} ({alternatives})"
 
 
 def _key_rule(key: str) -> str:
@@ -120,6 +134,9 @@ class TokenClasses(NamedTuple):
 @lru_cache(maxsize=8)
 def _token_classes(vocabulary: Vocabulary, shape: ReplyShape) -> TokenClasses:
     keys = [shape.text_key, *shape.number_keys, *shape.flag_keys, shape.choice_key]
+    keys += [extra.key for extra in shape.extra_texts]
+    if shape.tools:
+        keys += [TOOL_KEY, TOOL_INPUT_KEY, *shape.tools]
     literals = json.dumps([*keys, *shape.choices, True, False], ensure_ascii=False)
     class_numbers: dict[Hashable, int] = {}
     class_of_token = []
