@@ -173,5 +173,7 @@ async def test_an_absent_persons_stand_in_learns_from_the_others(tmp_path):
     absent = {(3, period) for period in range(4, 21)} | {(1, 5)}
     state = (await play_class(tmp_path, person=people(absent=absent), periods=20)).state
     settings = StandInAssigner(tmp_path, state).in_slow_seats(state.settings)
-    tracks = [json.loads(Path(seat.file).read_text())["runs"][0]["seats"] for seat in settings.seats[:3]]
+    tracks = [
+        json.loads(Path(seat.file).read_text())["runs"][0]["seats"] for seat in settings.seats[:3]
+    ]
     assert list(map(len, tracks)) == [1, 1, 3]
