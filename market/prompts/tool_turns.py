@@ -1,0 +1,111 @@
+"""Puts a seat's tools, and the calls that it has made to them in this period, into its request.
+
+    system      ..., and what the tools are
+    user        the period's question, and a reminder of the tools
+    assistant   {"tool": "calculator", "input": "60 * 1.05"}
+    user        the result, and how many calls are left
+
+Later periods remember only the answer that followed.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY, Message
+from market.errors import InputError
+from market.prompts.templates import SUFFIX, Templates
+
+MAX_CALLS = 3
+"""How many calls a seat may make in one period, over all of its attempts."""
+MAX_RESULT_CHARS = 500
+MAX_DESCRIPTION_CHARS = 500
+TEMPLATE_NAMES = ("tools", "toolhint", "toolresult")
+SAMPLE_SUM = "123.45 + "
+SAMPLE_NUMBER = "123.4567891"
+USUAL_INPUT_CHARS = 45
+
+
+class OfferedTool(NamedTuple):
+    """A tool as a model is told of it."""
+
+    name: str
+    is_function: bool
+    """Whether it is a user's function. The template itself describes the calculator."""
+    description: str = ""
+
+
+class ToolTurn(NamedTuple):
+    """A call and its result, as the model is shown them."""
+
+    tool: str
+    input: str
+    result: str
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class ToolPrompts:
+    """The parts of one seat's requests that are about tools. With no tools they are all empty."""
+
+    templates: Templates
+    tools: tuple[OfferedTool, ...]
+
+    def for_system_prompt(self) -> str:
+        if not self.tools:
+            return ""
+        text = self.templates.render("tools", **self._variables)
+        for tool in self.tools:
+            _require_in(text, tool.name, "tools", f"the name of the tool {tool.name}")
+        return text
+
+    def hint(self, period: int) -> str:
+        """Return the reminder that ends a question. A small model forgets its tools without it."""
+        if not self.tools:
+            return ""
+        return self.templates.render("toolhint", period=period, **self._variables)
+
+    def messages(self, turns: Sequence[ToolTurn], forecast_keys: Sequence[str]) -> list[Message]:
+        """Return a pair of messages for each call that has been made."""
+        messages = []
+        for calls_made, turn in enumerate(turns, 1):
+            call = {TOOL_KEY: turn.tool, TOOL_INPUT_KEY: turn.input}
+            # As a JSON string, nothing in a result can pass for words of the experimenter's.
+            result = json.dumps(turn.result, ensure_ascii=False)
+            text = self.templates.render(
+                "toolresult",
+                tool=turn.tool,
+                result=result,
+                failed=turn.failed,
+                calls_left=MAX_CALLS - calls_made,
+                forecast_keys=list(forecast_keys),
+            )
+            _require_in(text, result, "toolresult", "{{ result }}")
+            messages.append(Message(role="assistant", content=json.dumps(call, ensure_ascii=False)))
+            messages.append(Message(role="user", content=text))
+        return messages
+
+    def sample_turns(self, count: int, *, longest: bool = False) -> tuple[ToolTurn, ...]:
+        """Invent so many calls, of a usual length or of the longest, for estimates and checks."""
+        if not self.tools:
+            return ()
+        input_chars = MAX_TOOL_INPUT_CHARS if longest else USUAL_INPUT_CHARS
+        result = SAMPLE_NUMBER
+        if any(tool.is_function for tool in self.tools):
+            result = _filled(MAX_RESULT_CHARS if longest else MAX_RESULT_CHARS // 4)
+        return (ToolTurn(self.tools[0].name, _filled(input_chars), result),) * count
+
+    @property
+    def _variables(self) -> dict[str, Any]:
+        return {"tools": [tool._asdict() for tool in self.tools], "max_calls": MAX_CALLS}
+
+
+def _filled(characters: int) -> str:
+    return SAMPLE_SUM * (characters // len(SAMPLE_SUM))
+
+
+def _require_in(text: str, part: str, template: str, what: str) -> None:
+    """Refuse a user's template that would leave a seat with tools that it cannot use."""
+    if part not in text:
+        raise InputError(f"The template {template}{SUFFIX} leaves out {what}. Put it in.")
