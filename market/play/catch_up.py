@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from market.errors import InputError, MarketStopped
 from market.play.observe import observe
+from market.prompts.talk import Said
 from market.record.entries import Attempt, RunEntry, RunStarted
 from market.record.state import RunState
 from market.seats.base import Seat
@@ -84,22 +85,36 @@ async def _repeat_attempt(attempt: Attempt, seat: PythonSeat, past_state: RunSta
         # The code was edited since, and that is on record. It is shown the past so that it can
         # build its memory, but it need not agree with the old code.
         with suppress(MarketStopped):
-            await seat.forecasts(observation, attempt.seed)
+            await seat.answer(observation, attempt.seed)
         return
 
     try:
-        forecasts = await seat.forecasts(observation, attempt.seed)
+        response = await seat.answer(observation, attempt.seed)
     except MarketStopped as error:
         raise InputError(
             f"Seat {attempt.seat} fails when it is shown period {attempt.period} again, which it "
             f"once answered. {error}"
         ) from error
-    for recorded, repeated in zip(attempt.forecasts, forecasts, strict=True):
+    for recorded, repeated in zip(attempt.forecasts, response.forecasts, strict=True):
         if not math.isclose(recorded, repeated):
-            raise InputError(
-                f"Seat {attempt.seat} ({past_settings.short_name}) forecast {recorded:.10g} in "
-                f"period {attempt.period}, and forecasts {repeated:.10g} when it is shown the same "
-                "again, so the run cannot go on as it would have. Have it use nothing that changes "
-                "from run to run, such as a file, the clock, or random numbers that are not from "
-                f"rng. {IF_IT_KEEPS_NO_STATE}"
+            difference = (
+                f"forecast {recorded:.10g} in period {attempt.period}, and forecasts "
+                f"{repeated:.10g}"
             )
+            raise _answers_differently(attempt, seat, difference)
+    if attempt.outcome == "accepted" and _passed_on(attempt.said) != _passed_on(response.said):
+        difference = f"writes another message or other notes for period {attempt.period}"
+        raise _answers_differently(attempt, seat, difference)
+
+
+def _passed_on(said: Said | None) -> dict[str, str]:
+    return said.as_reply if said else {}
+
+
+def _answers_differently(attempt: Attempt, seat: PythonSeat, difference: str) -> InputError:
+    return InputError(
+        f"Seat {attempt.seat} ({seat.settings.short_name}) {difference} when it is shown the same "
+        "again, so the run cannot go on as it would have. Have it use nothing that changes "
+        "from run to run, such as a file, the clock, or random numbers that are not from "
+        f"rng. {IF_IT_KEEPS_NO_STATE}"
+    )

@@ -166,6 +166,7 @@ class Engine:
             problem=problem,
             forecasts=forecasts,
             justification=response.justification,
+            said=response.said if outcome == "accepted" else None,
             clipped=forecasts != response.forecasts,
             far=response.far,
             seconds=round(time.perf_counter() - started, 3),

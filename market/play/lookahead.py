@@ -13,6 +13,7 @@ from market.errors import InputError
 from market.play.observe import observe
 from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
+from market.prompts.talk import Inbox
 from market.record.entries import Attempt, RunEntry, Substitution
 from market.record.state import RunState
 from market.seats.base import Seat
@@ -58,12 +59,15 @@ class Lookahead:
         """
         seat = self._state.seats[number]
         current = observe(self._state, number)
+        # The period's messages have not been delivered yet, and come after the new price anyway.
+        next_inbox = Inbox(current.period + 1, current.inbox.voice)
         return replace(
             current,
             period=current.period + 1,
             prices=(*current.prices, 0.0),
             forecasts=tuple(seat.forecasts),
             news=self._state.settings.news_for(number, current.period + 1),
+            inboxes=(*current.inboxes, next_inbox),
             earnings=(*current.earnings, 0.0),
             replies=(*current.replies, seat.answers[-1].text),
         )

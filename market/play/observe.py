@@ -2,6 +2,7 @@
 
 from market.prompts.observation import Observation
 from market.record.state import RunState
+from market.seats.talking import voice_of
 
 
 def observe(state: RunState, number: int) -> Observation:
@@ -23,6 +24,7 @@ def observe(state: RunState, number: int) -> Observation:
             filled_in.update(settings.base_economy.periods_asked(period))
 
     knows_cap = seat.found_cap is not None
+    hidden_count = 0
     if settings.takeover == "fresh":
         # A model that took over sees the seat's numbers, but not its predecessors' words.
         hidden_count = min(seat.answers_before_takeover, cleared_periods)
@@ -39,5 +41,8 @@ def observe(state: RunState, number: int) -> Observation:
         replies=tuple(replies),
         cap=settings.cap if knows_cap else None,
         news=settings.news_for(number, state.period),
+        inboxes=state.talk.inboxes(
+            state.period, number, voice_of(settings.seat(number)), hidden_count
+        ),
         filled_in=frozenset(filled_in),
     )

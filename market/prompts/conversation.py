@@ -15,6 +15,13 @@ from typing import Any, Protocol
 from backends.protocol import Message
 from market.economy import Economy
 from market.prompts.observation import News, Observation
+from market.prompts.talk import Voice
+from market.prompts.talk_prompts import (
+    fullest_inboxes,
+    inbox_text,
+    longest_addition_to_reply,
+    talk_rules,
+)
 from market.prompts.templates import Layout, Templates, name_in_economy
 
 PAYOFF_TABLE_COLUMNS = 5
@@ -33,6 +40,9 @@ class PromptSettings(Protocol):
     @property
     def base_economy(self) -> Economy: ...
     def news_for(self, seat: int, period: int) -> tuple[News, ...]: ...
+    def voice(self, seat: int) -> Voice: ...
+    @property
+    def talking_seats(self) -> list[int]: ...
 
 
 @cache
@@ -99,6 +109,7 @@ class Conversation:
     def system_prompt(self, seen: Observation) -> str:
         """Return the instructions, the reply format, the seat's instruction and any cap note."""
         parts = [self.instructions(seen), self._render("format", seen), self.instruction]
+        parts.insert(-1, talk_rules(self.templates, self.layout, seen))
         if seen.cap is not None:
             parts.append(self.templates.render("cap", cap=seen.cap))
         return "\n\n".join(part for part in parts if part)
@@ -112,7 +123,7 @@ class Conversation:
     def longest(self, settings: PromptSettings, seat: int = 0) -> tuple[Message, ...]:
         """Return a request as long as the run's last, for estimates of memory, time and cost.
 
-        The remembered replies are left empty, and `quoted_replies` says how many to allow for.
+        The remembered replies hold no justification, and `quoted_replies` says how many there are.
         Each `seat` gets different forecasts, so two seats' requests share only the prefix that
         real ones would.
         """
@@ -141,7 +152,8 @@ class Conversation:
         for news in seen.news:
             parts.append(self.templates.render("news", period=news.period, news=news.text))
         parts.append(self._question(seen, replies_to_quote))
-        return "\n\n".join(parts)
+        parts.append(inbox_text(self.templates, self.layout, seen))
+        return "\n\n".join(part for part in parts if part)
 
     def _question(self, seen: Observation, replies_to_quote: dict[int, str]) -> str:
         if seen.period == 1:
@@ -184,6 +196,7 @@ def _longest_observation(settings: PromptSettings, seat: int) -> Observation:
     forecasts_made = economy.target(finished_periods) if finished_periods else 0
     long_price = settings.cap - 0.11  # such as 999.89
     long_forecast = long_price - seat / 100
+    voice = settings.voice(seat)
     return Observation(
         period=settings.periods,
         periods=settings.periods,
@@ -191,9 +204,10 @@ def _longest_observation(settings: PromptSettings, seat: int) -> Observation:
         prices=(long_price,) * finished_periods,
         forecasts=(long_forecast,) * forecasts_made,
         earnings=(economy.best_payoff,) * finished_periods,
-        replies=("",) * finished_periods,
+        replies=(longest_addition_to_reply(voice, seat),) * finished_periods,
         cap=settings.cap,
         news=settings.news_for(seat, settings.periods),
+        inboxes=fullest_inboxes(voice, len(settings.talking_seats), settings.periods, seat),
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from market.economy import Economy
+from market.prompts.talk import Inbox
 
 
 class News(NamedTuple):
@@ -43,8 +44,18 @@ class Observation:
     """The highest forecast allowed. It is `None` until the seat has forecast above it."""
     news: tuple[News, ...] = ()
     """The news that has reached this seat, oldest first."""
+    inboxes: tuple[Inbox, ...] = ()
+    """What it was shown in each period in which it had `talk` or `notes`, oldest first."""
     filled_in: frozenset[int] = frozenset()
     """The periods whose entry in `forecasts` is a fill-in, since the seat's person was absent."""
+
+    @property
+    def inbox(self) -> Inbox:
+        """The messages and notes that the seat reads now, and what it may write."""
+        for inbox in reversed(self.inboxes):
+            if inbox.period == self.period:
+                return inbox
+        return Inbox(self.period)
 
     @property
     def target(self) -> int:
@@ -68,5 +79,6 @@ class Observation:
             earnings=self.earnings[:finished_periods],
             replies=self.replies[:finished_periods],
             news=tuple(news for news in self.news if news.period <= period),
+            inboxes=tuple(inbox for inbox in self.inboxes if inbox.period <= period),
             filled_in=frozenset(target for target in self.filled_in if target <= forecasts_made),
         )

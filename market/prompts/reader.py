@@ -30,6 +30,7 @@ from market.prompts.reply_json import (
     split_reply,
     values_under,
 )
+from market.prompts.talk import SILENT, Said, Voice, said_by
 from market.text import comparable, storable
 
 TEXT_KEY = "justification"
@@ -71,7 +72,7 @@ class ParsedReply(NamedTuple):
     justification: str
 
 
-def reply_shape(forecasts: int) -> ReplyShape:
+def reply_shape(forecasts: int, voice: Voice = SILENT) -> ReplyShape:
     """Return the keys of a reply with so many forecasts.
 
     A single forecast goes under `prediction`, and two under `prediction_1` and `prediction_2`.
@@ -80,16 +81,16 @@ def reply_shape(forecasts: int) -> ReplyShape:
         keys = tuple(f"prediction_{number}" for number in range(1, forecasts + 1))
     else:
         keys = ("prediction",)
-    return ReplyShape(text_key=TEXT_KEY, number_keys=keys)
+    return ReplyShape(text_key=TEXT_KEY, number_keys=keys, extra_texts=voice.extra_texts)
 
 
-def read_reply(text: str, keys: Sequence[str]) -> ParsedReply:
+def read_reply(text: str, keys: Sequence[str], voice: Voice = SILENT) -> ParsedReply:
     """Return the forecasts under `keys`, and the justification.
 
     Raises `Unreadable` unless the reply gives one clear answer. The caller must already have
     checked that the reply ended normally, and was not cut off.
     """
-    reply = split_reply(text)
+    reply = _without_talk(split_reply(text), voice)
 
     # Find the objects that give a forecast, and make sure that no other forecast is hiding.
     answer_indices = []
@@ -112,6 +113,36 @@ def read_reply(text: str, keys: Sequence[str]) -> ParsedReply:
             "it left doubt about its forecast (give the JSON object alone, with no other forecast)"
         )
     return last_answer
+
+
+def read_said(text: str, voice: Voice) -> Said | None:
+    """Return the message and the notes of a reply that `read_reply` has accepted.
+
+    If either is given twice, the later one counts.
+    """
+    if voice == SILENT:
+        return None
+    values = {}
+    for json_object in split_reply(text).objects:
+        for extra in voice.extra_texts:
+            for value in values_under(json_object, extra.key):
+                values[extra.key] = value
+    return said_by(voice, **values)
+
+
+def _without_talk(reply: SplitReply, voice: Voice) -> SplitReply:
+    """Take out the message and the notes, so that nothing in them counts for or against a forecast.
+
+    A seat may well tell the others another number than it forecasts.
+    """
+    talk_keys = {extra.key for extra in voice.extra_texts}
+    if not talk_keys:
+        return reply
+    objects = []
+    for json_object in reply.objects:
+        pairs = [pair for pair in json_object if normalise_key(pair[0]) not in talk_keys]
+        objects.append(JsonObject(pairs))
+    return reply._replace(objects=objects)
 
 
 def read_flag(text: str, key: str) -> bool:

@@ -16,6 +16,7 @@ from pydantic import Field
 
 from backends.protocol import Completion, CostRange, Identity, Message, Update, Usage
 from backends.record import Record
+from market.prompts.talk import Said
 from market.prompts.templates import Templates
 from market.record.marks import Mark
 from market.seats.base import Outcome
@@ -99,6 +100,8 @@ class Attempt(Record):
     """Why it was not accepted, in words that can follow "because"."""
     forecasts: tuple[Forecast, ...] = ()
     justification: str = ""
+    said: Said | None = Field(default=None, exclude_if=lambda said: said is None)
+    """The seat's message and notes. Only an accepted attempt has them."""
     clipped: bool = False
     """Whether a forecast was moved into the range from 0 to the cap."""
     far: bool = Field(default=False, exclude_if=lambda far: not far)

@@ -45,6 +45,8 @@ from market.record.imported_seats import fill_from_import
 from market.record.marks import Mark
 from market.record.seat_state import Answer, Conditions, SeatState
 from market.record.spans import Span, occupant_of, spans_of
+from market.record.talk import TalkRecord
+from market.seats.talking import voice_of
 from market.settings.market import MarketSettings
 
 # How far a recorded number may be from the one that the fold works out.
@@ -76,6 +78,7 @@ class RunState:
         self.prices: list[float] = []
         self.noise: list[float] = []
         """The random part of each price."""
+        self.talk = TalkRecord()
         self.labels = dict(header.labels)
         """The header's labels, and any that the user adds for an analysis."""
         self.sources: dict[str, str] = {}
@@ -279,6 +282,8 @@ class RunState:
         answer = Answer(entry.forecasts, justification, text, mark, occupant, thought, far)
         seat.answers.append(answer)
         seat.forecasts += answer.forecasts
+        said = entry.said if isinstance(entry, Attempt) else None
+        self.talk.add_turn(entry.period, entry.seat, voice_of(self.settings.seat(entry.seat)), said)
 
     def _clear_period(self, entry: PeriodCleared) -> None:
         if entry.period != self.period or self.unanswered or len(entry.earnings) != len(self.seats):
@@ -286,6 +291,7 @@ class RunState:
         self._check_arithmetic(entry)
         self.prices.append(entry.price)
         self.noise.append(entry.noise)
+        self.talk.deliver(entry.period, self.settings.seed)
         for seat, points in zip(self.seats.values(), entry.earnings, strict=True):
             seat.earnings.append(points)
 

@@ -15,6 +15,7 @@ from backends.protocol import ChatModel, Completion, Message, Report
 from backends.record import Record
 from market.economy import Economy
 from market.prompts.observation import Observation
+from market.prompts.talk import Said
 from market.prompts.templates import Layout, Templates
 from market.text import one_line
 
@@ -27,7 +28,16 @@ class Absent:
     """Says that a person gave no answer: the deadline passed, or the host filled their seat."""
 
 
-Person = Callable[[int, Observation], Awaitable[tuple[float, ...] | Absent]]
+@dataclass(frozen=True, slots=True)
+class WithMessage:
+    """A person's forecasts, with a message for the other seats."""
+
+    forecasts: tuple[float, ...]
+    message: str
+
+
+PersonsAnswer = tuple[float, ...] | WithMessage | Absent
+Person = Callable[[int, Observation], Awaitable[PersonsAnswer]]
 """A function that asks the person in a seat, given the seat's number and its observation.
 
 It returns as many forecasts as are due, or `Absent()`. After a forecast above the cap it is called
@@ -71,6 +81,8 @@ class Response:
     """Whether a stand-in answered in a situation unlike any that it learned from."""
     absent: bool = False
     """Whether the seat's person gave no answer, so that the engine must fill one in."""
+    said: Said | None = None
+    """The message and the notes that came with the forecasts."""
 
 
 class Seat(Protocol):

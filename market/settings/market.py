@@ -22,12 +22,15 @@ from market.economy import (
     without_float_error,
 )
 from market.prompts.observation import News
+from market.prompts.talk import SILENT, Voice
+from market.prompts.talk_prompts import TALK_TEMPLATES
 from market.prompts.templates import Layout, template_names
 from market.seats.base import SeatSettings, refuse_booleans
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.python import PythonSettings
 from market.seats.loader import AnySeat
+from market.seats.talking import voice_of
 from market.settings.events import Events, economy_by_period, parse_events
 
 DEFAULT_SEATS = 6
@@ -296,7 +299,23 @@ class MarketSettings(Record):
     def wording(self) -> list[str]:
         """The names of the templates that this market uses."""
         has_news = any(event.news for event in self.events)
-        return template_names(self.layout, self.base_economy, news=has_news)
+        names = template_names(self.layout, self.base_economy, news=has_news)
+        if any(voice_of(seat) != SILENT for seat in self.model_seats.values()):
+            names += TALK_TEMPLATES
+        return names
+
+    @property
+    def talking_seats(self) -> list[int]:
+        """The numbers of the seats that post and read messages."""
+        return [number for number, seat in enumerate(self.seats, 1) if voice_of(seat).talks]
+
+    def voice(self, seat: int) -> Voice:
+        """Return what a seat may say. Seat 0 stands for any, and may say all that some seat may."""
+        if seat:
+            return voice_of(self.seat(seat))
+        voices = set(map(voice_of, self.seats))
+        widest = min(voices, key=lambda voice: ("all", "neighbours", "off").index(voice.talk))
+        return Voice(widest.talk, any(voice.notes for voice in voices))
 
     @property
     def code_files(self) -> set[str]:

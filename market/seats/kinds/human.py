@@ -10,7 +10,9 @@ from backends.protocol import Completion, Report
 from market.errors import InputError
 from market.numbers import readings
 from market.prompts.reader import reply_shape
-from market.seats.base import Absent, Person, Place, Question, Response, Seat, SeatSettings
+from market.prompts.talk import said_by
+from market.seats.base import Absent, Person, Place, Question, Response, Seat, WithMessage
+from market.seats.talking import TalkSettings
 
 
 def parse_forecast(text: str) -> float:
@@ -37,13 +39,18 @@ class HumanSeat:
         forecasts = await self.person(self.number, question.seen)
         if isinstance(forecasts, Absent):
             return Response(Completion(text="", model="human"), absent=True)
+        said = None
+        if isinstance(forecasts, WithMessage):
+            said = said_by(question.seen.inbox.voice, forecasts.message)
+            forecasts = forecasts.forecasts
         # The answer is stored as JSON like a model's, since a model may later inherit the seat.
         keys = reply_shape(question.seen.forecasts_due).number_keys
-        text = json.dumps(dict(zip(keys, forecasts, strict=True)))
-        return Response(Completion(text=text, model="human"), forecasts)
+        text = json.dumps(dict(zip(keys, forecasts, strict=True)) | (said.as_reply if said else {}))
+        return Response(Completion(text=text, model="human"), forecasts, said=said)
 
 
-class HumanSettings(SeatSettings):
+class HumanSettings(TalkSettings):
+    example = "human"
     plays_unattended = False
 
     @field_validator("model")

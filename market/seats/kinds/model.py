@@ -10,10 +10,11 @@ from backends.model_spec import ModelSpec
 from backends.protocol import ChatModel, Completion, Finish, Report, Request
 from market.files import absolute
 from market.prompts.conversation import Conversation
-from market.prompts.reader import read_reply, reply_shape
+from market.prompts.reader import read_reply, read_said, reply_shape
 from market.prompts.reply_json import Unreadable
 from market.prompts.templates import Layout, Templates
-from market.seats.base import Outcome, Place, Question, Response, Seat, SeatSettings
+from market.seats.base import Outcome, Place, Question, Response, Seat
+from market.seats.talking import NotesSettings
 from market.text import storable
 
 SETTINGS_WITHOUT_EFFECT = {
@@ -65,7 +66,8 @@ class ModelSeat:
 
     async def respond(self, question: Question, report: Report) -> Response:
         messages = self.conversation.messages(question.seen, question.problem)
-        shape = reply_shape(question.seen.forecasts_due)
+        voice = question.seen.inbox.voice
+        shape = reply_shape(question.seen.forecasts_due, voice)
         request = Request(messages=messages, seed=question.seed, shape=shape)
         reply = with_storable_text(await self.model.complete(request, report))
 
@@ -74,10 +76,11 @@ class ModelSeat:
             outcome, problem = BAD_ENDINGS[reply.finish]
             return Response(reply, outcome=outcome, problem=problem, messages=messages)
         try:
-            forecasts, justification = read_reply(reply.text, shape.number_keys)
+            forecasts, justification = read_reply(reply.text, shape.number_keys, voice)
         except Unreadable as error:
             return Response(reply, outcome="unreadable", problem=str(error), messages=messages)
-        return Response(reply, forecasts, justification, messages=messages)
+        said = read_said(reply.text, voice)
+        return Response(reply, forecasts, justification, messages=messages, said=said)
 
 
 def with_storable_text(reply: Completion) -> Completion:
@@ -87,7 +90,7 @@ def with_storable_text(reply: Completion) -> Completion:
     )
 
 
-class ModelSettings(ModelSpec, SeatSettings):
+class ModelSettings(ModelSpec, NotesSettings):
     """A model's sampling settings, from `ModelSpec`, and the settings that shape its prompts."""
 
     memory: int = Field(

@@ -5,29 +5,27 @@ stands for a callable that was passed to the Python API, which is then found by 
 `seats/own_code/` does the loading and the calling.
 """
 
-import json
 import random
-import reprlib
 import shlex
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import model_validator
 
-from backends.protocol import Completion, Report
-from market.errors import InputError, MarketStopped
+from backends.protocol import Report
+from market.errors import InputError
 from market.prompts.observation import News, Observation
-from market.prompts.reader import reply_shape
+from market.prompts.talk import Post
 from market.seats.base import Place, Question, Response, Seat, SeatSettings
 from market.seats.own_code import callables, calling
 from market.seats.own_code.calling import LoadedFunction
+from market.seats.own_code.returned import response_from
 from market.seats.own_code.seat_file import SeatFile
 from market.seats.pinned import PinnedSettings
+from market.seats.talking import NotesSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +47,9 @@ class Seen:
     interest: float | None
     dividend: float | None
     cap: float | None
+    talk: str = "off"
+    messages: tuple[Post, ...] = ()
+    notes: str = ""
 
     @classmethod
     def of(cls, observation: Observation) -> Self:
@@ -66,6 +67,9 @@ class Seen:
             interest=public_facts.get("interest"),
             dividend=public_facts.get("dividend"),
             cap=observation.cap,
+            talk=observation.inbox.voice.talk,
+            messages=observation.inbox.messages,
+            notes=observation.inbox.notes,
         )
 
 
@@ -90,40 +94,21 @@ class PythonSeat:
 
     async def respond(self, question: Question, report: Report) -> Response:
         try:
-            forecasts = await self.forecasts(question.seen, question.seed)
+            return await self.answer(question.seen, question.seed)
         except BaseException:
             # The failed call may have changed the function's state, for instance by counting
             # itself. An uninterrupted run would not have that change, so the state is rebuilt.
             self.is_behind = calling.keeps_state(self.code.function)
             raise
-        keys = reply_shape(len(forecasts)).number_keys
-        text = json.dumps(dict(zip(keys, forecasts, strict=True)))
-        return Response(Completion(text=text, model=self.settings.short_name), forecasts)
 
-    async def forecasts(self, seen: Observation, seed: int) -> tuple[float, ...]:
+    async def answer(self, seen: Observation, seed: int) -> Response:
         """Call the function. Raises `MarketStopped` if it fails, or returns no valid forecast."""
         self._has_been_called = True
         result, location = await calling.call(self.code, Seen.of(seen), random.Random(seed))
-
-        # When two forecasts are due, the function may return a pair, or one number for both.
-        due = seen.forecasts_due
-        is_several = due > 1 and isinstance(result, tuple | list)
-        values = result if is_several else [result] * due
-        if len(values) != due or not all(_is_price(value) for value in values):
-            raise MarketStopped(
-                f"{location}: it returned {reprlib.repr(result)}, but a forecast must be a finite "
-                "number of zero or more. Mend it, and try again."
-            )
-        return tuple(float(value) for value in values)
+        return response_from(result, seen, self.settings.short_name, location)
 
 
-def _is_price(value: object) -> bool:
-    # `Real` includes numpy's numbers. The comparison excludes NaN, infinity and huge integers.
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    return is_number and 0 <= value < sys.float_info.max  # type: ignore[operator]
-
-
-class PythonSettings(PinnedSettings):
+class PythonSettings(NotesSettings, PinnedSettings):
     example = "python:seat.py:forecast"
 
     @staticmethod
