@@ -47,6 +47,7 @@ COLUMNS = (
     "mark",
     *SCOPE_COLUMNS,
     "fill_in",
+    "signal",
 )
 
 Row = tuple[str | float | None, ...]
@@ -94,6 +95,7 @@ def rows(state: RunState) -> Iterator[Row]:
                 "forecast": _number_or_none(seat.forecasts, index),
                 "earnings": _number_or_none(seat.earnings, index),
                 "justification": with_mark_in_front(answer.mark, justification),
+                "signal": seat.signal_for(period),
                 "mark": answer.mark or "",
                 "settings": settings_in_words(answer.occupant),
                 "label": answer.occupant.label,
@@ -114,6 +116,7 @@ def _run_cells(state: RunState) -> dict[str, Any]:
         seat=None,
         forecast=None,
         fill_in=None,
+        signal=None,
         earnings=None,
         run=state.id,
         group=state.group,

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from market.errors import InputError
 from market.play.cost import middle_period
-from market.prompts.conversation import Conversation
 from market.prompts.templates import Templates
 from market.settings.market import MarketSettings
 
@@ -32,9 +31,10 @@ def expected_bytes(settings: MarketSettings, templates: Templates, first_period:
 
     bytes_per_period = BYTES_PER_ANSWER * len(settings.seats)
     bytes_per_period += sum(len(seat.instruction) for seat in model_seats)
-    # Seats with equal memory are measured once, since a long prompt takes milliseconds to render.
-    for memory, seat_count in Counter(seat.memory for seat in model_seats).items():
-        conversation = Conversation(templates, settings.layout, memory)
+    # Seats that are alike are measured once, since a long prompt takes milliseconds to render.
+    plain_seats = (seat.model_copy(update={"instruction": "", "label": ""}) for seat in model_seats)
+    for seat, seat_count in Counter(plain_seats).items():
+        conversation = seat.conversation(templates, settings.layout)
         prompt_bytes = sum(len(message.content) for message in conversation.longest(shortened))
         replies = conversation.quoted_replies(typical_period) + 1  # and the period's own reply
         bytes_per_period += seat_count * (prompt_bytes + replies * BYTES_PER_REPLY)

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from backends.protocol import ReadsAhead
 from market.errors import InputError
+from market.play.inform import information_for
 from market.play.observe import observe
 from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
@@ -66,6 +67,7 @@ class Lookahead:
             period=current.period + 1,
             prices=(*current.prices, 0.0),
             forecasts=tuple(seat.forecasts),
+            information=information_for(self._state, number, current.period + 1),
             news=self._state.settings.news_for(number, current.period + 1),
             inboxes=(*current.inboxes, next_inbox),
             earnings=(*current.earnings, 0.0),

@@ -1,5 +1,6 @@
 """Builds the observation from which a seat answers."""
 
+from market.play.inform import information_for
 from market.prompts.observation import Observation
 from market.record.state import RunState
 from market.seats.talking import voice_of
@@ -8,7 +9,7 @@ from market.seats.talking import voice_of
 def observe(state: RunState, number: int) -> Observation:
     """Return seat `number`'s view of the run at the start of the current period.
 
-    It has the prices and the seat's own history, and nothing about any other seat.
+    It has the prices and the seat's own history, and of other seats only what its settings allow.
     """
     seat = state.seats[number]
     settings = state.settings
@@ -40,6 +41,7 @@ def observe(state: RunState, number: int) -> Observation:
         earnings=tuple(seat.earnings),
         replies=tuple(replies),
         cap=settings.cap if knows_cap else None,
+        information=information_for(state, number, state.period),
         news=settings.news_for(number, state.period),
         inboxes=state.talk.inboxes(
             state.period, number, voice_of(settings.seat(number)), hidden_count

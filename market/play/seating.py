@@ -9,45 +9,39 @@ from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.templates import Layout, Templates
 from market.seats.base import Person, Place, Seat
-from market.seats.kinds.model import ModelSettings
 from market.settings.market import MarketSettings
+from market.settings.prompt_checks import check_seat_prompts, reader_settings
 
 
 def conversation_for(settings: MarketSettings, templates: Templates, number: int) -> Conversation:
     """Return the conversation that renders the prompts of seat `number`.
 
-    For a seat that is not a language model, it is that of a model with the default settings.
+    For a seat that is not a language model, it is that of a model that is told the same.
     """
-    return _model_settings(settings, number).conversation(templates, settings.layout)
-
-
-def _model_settings(settings: MarketSettings, number: int) -> ModelSettings:
-    seat = settings.seat(number)
-    if isinstance(seat, ModelSettings):
-        return seat
-    return ModelSettings(model=ModelSettings.example)
+    return reader_settings(settings.seat(number)).conversation(templates, settings.layout)
 
 
 def booking_for(
     settings: MarketSettings, templates: Templates, number: int, report: Report
 ) -> Booking:
     """Return the request for a seat's model, with its longest prompt, so the fit can be checked."""
+    spec = reader_settings(settings.seat(number))
     conversation = conversation_for(settings, templates, number)
     longest_prompt = conversation.longest(settings, number)
     quoted_replies = conversation.quoted_replies(settings.periods)
 
     def bookings_in_other_layouts() -> dict[str, Booking]:
         """Return the alternatives that the backend may suggest if this booking does not fit."""
-        if not templates.are_shipped:
+        if not conversation.templates.are_shipped or spec.seat_layout:
             return {}  # a user's own prompts were written for their layout
         bookings = {}
         for layout in get_args(Layout):
-            if layout != settings.layout:
+            is_written = layout != "compact" or not settings.has_other_wordings
+            if layout != settings.layout and is_written:
                 other_settings = settings.model_copy(update={"layout": layout})
                 bookings[layout] = booking_for(other_settings, templates, number, report)
         return bookings
 
-    spec = _model_settings(settings, number)
     return Booking(spec, longest_prompt, quoted_replies, report, bookings_in_other_layouts)
 
 
@@ -78,6 +72,7 @@ async def fill_seats(
     """
     if person is None:
         require_at_most_one_person(settings)
+    check_seat_prompts(settings, templates)  # a fork or a resume may have changed them
 
     def take_seat(number: int, model: ChatModel | None) -> Seat:
         place = Place(

@@ -8,12 +8,14 @@ Every request starts with a system prompt. What follows depends on the layout:
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sized
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Protocol
 
 from backends.protocol import Message
 from market.economy import Economy
+from market.prompts.information import Access, invented_information
 from market.prompts.observation import News, Observation
 from market.prompts.talk import Voice
 from market.prompts.talk_prompts import (
@@ -22,7 +24,13 @@ from market.prompts.talk_prompts import (
     longest_addition_to_reply,
     talk_rules,
 )
-from market.prompts.templates import Layout, Templates, name_in_economy
+from market.prompts.templates import (
+    Layout,
+    Templates,
+    name_in_economy,
+    name_in_wording,
+    require_wording,
+)
 
 PAYOFF_TABLE_COLUMNS = 5
 PAYOFF_ROWS_PER_UNIT_OF_ERROR = 20
@@ -35,6 +43,8 @@ class PromptSettings(Protocol):
 
     @property
     def periods(self) -> int: ...
+    @property
+    def seats(self) -> Sized: ...
     @property
     def cap(self) -> float: ...
     @property
@@ -75,6 +85,9 @@ class Conversation:
     """How many of its latest periods the seat is reminded of."""
     instruction: str = ""
     """Text that is added to this seat's system prompt, such as a persona."""
+    wording: int = field(default=1, kw_only=True)
+    access: Access = field(default=Access(), kw_only=True)
+    """What the seat may know. Only estimates need it, since an observation brings its own."""
 
     def messages(self, seen: Observation, problem: str = "") -> tuple[Message, ...]:
         """Return the whole request. `problem` says what was wrong with the seat's last attempt."""
@@ -92,7 +105,7 @@ class Conversation:
                 messages.append(Message(role="assistant", content=reply))
 
         replies_to_quote = remembered_replies if self.layout == "compact" else {}
-        question = self._user_prompt(seen, replies_to_quote)
+        question = self._user_prompt(seen, replies_to_quote, self.information(seen))
         if problem:
             question += "\n\n" + self.templates.render("correction", problem=problem)
         messages.append(Message(role="user", content=question))
@@ -103,8 +116,19 @@ class Conversation:
         variables = _public_variables(seen) | {"payoff_table": payoff_table(seen.economy)}
         if self.templates.instructions:
             return self.templates.own_instructions(**variables)
-        name = name_in_economy(f"instructions-{self.layout}", seen.economy)
-        return self.templates.render(name, **variables)
+        return self.templates.render(
+            self._variant(f"instructions-{self.layout}", seen), **variables
+        )
+
+    def information(self, seen: Observation) -> str:
+        """Return what the seat is told beyond the usual, or "" if nothing.
+
+        It covers all periods that the seat may see, so remembered questions do not repeat it.
+        """
+        if not seen.information.access:
+            return ""
+        variables = _public_variables(seen) | seen.information.facts(seen.period)
+        return self.templates.render("information", period=seen.period, **variables)
 
     def system_prompt(self, seen: Observation) -> str:
         """Return the instructions, the reply format, the seat's instruction and any cap note."""
@@ -127,30 +151,49 @@ class Conversation:
         Each `seat` gets different forecasts, so two seats' requests share only the prefix that
         real ones would.
         """
-        return self.messages(_longest_observation(settings, seat), SAMPLE_PROBLEM)
+        return self.messages(self.longest_observation(settings, seat), SAMPLE_PROBLEM)
+
+    def longest_observation(self, settings: PromptSettings, seat: int = 0) -> Observation:
+        information = invented_information(
+            self.access,
+            settings.base_economy,
+            seat=seat,
+            seat_count=len(settings.seats),
+            period=settings.periods,
+            number=settings.cap - 0.11,
+        )
+        return replace(_longest_observation(settings, seat), information=information)
 
     def check(self, settings: PromptSettings) -> None:
         """Render the question of every period, and raise `InputError` if a template fails.
 
         A run keeps its templates to the end, so a fault must be found before it starts.
         """
-        last_observation = _longest_observation(settings, seat=0)
+        last_observation = self.longest_observation(settings)
         for period in range(1, settings.periods + 1):
             replies_to_quote = {}
             if self.layout == "compact":
                 replies_to_quote = dict.fromkeys(self._remembered_periods(period), "")
-            self._user_prompt(last_observation.earlier(period), replies_to_quote)
+            # `earlier` would keep to the short history of the last period.
+            seen = replace(
+                last_observation.earlier(period), information=last_observation.information
+            )
+            self._user_prompt(seen, replies_to_quote, self.information(seen))
 
     def _remembered_periods(self, period: int) -> range:
         return range(max(1, period - self.memory), period)
 
-    def _user_prompt(self, seen: Observation, replies_to_quote: dict[int, str]) -> str:
-        """Return the seat's news, followed by the period's question."""
+    def _user_prompt(
+        self, seen: Observation, replies_to_quote: dict[int, str], information: str = ""
+    ) -> str:
+        """Return the seat's news and `information`, followed by the period's question."""
         # News comes first because it stays the same from period to period, and a local model
         # reuses its KV cache only for the unchanged start of a prompt.
         parts = []
         for news in seen.news:
             parts.append(self.templates.render("news", period=news.period, news=news.text))
+        if information:
+            parts.append(information)
         parts.append(self._question(seen, replies_to_quote))
         parts.append(inbox_text(self.templates, self.layout, seen))
         return "\n\n".join(part for part in parts if part)
@@ -158,12 +201,19 @@ class Conversation:
     def _question(self, seen: Observation, replies_to_quote: dict[int, str]) -> str:
         if seen.period == 1:
             return self._render("opening", seen)
+        if seen.first_shown >= seen.period:
+            return self.templates.render("forgotten", period=seen.period, target=seen.target)
 
         # At horizon 2 the seat has already forecast the current period, which has no price yet.
         prices = (*seen.prices, None)
         history = []
         for period, (price, forecast) in enumerate(zip(prices, seen.forecasts, strict=False), 1):
             history.append({"period": period, "price": price, "forecast": forecast})
+        if seen.first_shown > 1:
+            del history[: seen.first_shown - 1]
+            if self.layout == "brief" and not seen.economy.is_papers_kind:
+                # That template finds the rows with a price by counting from period 1.
+                history = [row for row in history if row["price"] is not None]
         remembered = []
         for period, reply in replies_to_quote.items():
             remembered.append({"period": period, "reply": reply})
@@ -185,8 +235,14 @@ class Conversation:
         # Apart from their instructions, `paper` and `compact` use the same templates.
         if self.layout == "brief":
             name = f"{name}-brief"
-        name = name_in_economy(name, seen.economy)
-        return self.templates.render(name, **_public_variables(seen), **variables)
+        # The system prompt gets only the facts that instructions may use.
+        facts = {} if name.startswith("format") else seen.information.facts(seen.period)
+        variables = _public_variables(seen) | facts | variables
+        return self.templates.render(self._variant(name, seen), **variables)
+
+    def _variant(self, name: str, seen: Observation) -> str:
+        require_wording(self.wording, self.layout, seen.economy)
+        return name_in_wording(name_in_economy(name, seen.economy), self.wording)
 
 
 def _longest_observation(settings: PromptSettings, seat: int) -> Observation:
@@ -224,4 +280,5 @@ def _public_variables(seen: Observation) -> dict[str, Any]:
         "noisy": economy.price_noise > 0,
         "highest_opening": economy.opening_range[1],
         **economy.public_facts,
+        **seen.information.standing_facts(seen.period),
     }

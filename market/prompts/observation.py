@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from market.economy import Economy
+from market.prompts.information import NO_INFORMATION, Information
 from market.prompts.talk import Inbox
 
 
@@ -18,7 +19,7 @@ class News(NamedTuple):
 class Observation:
     """The public prices, one seat's own history, and the economy as the market opened.
 
-    It holds no other seat's forecast, reply or earnings, so none of those can reach a prompt.
+    It holds no other seat's reply or earnings, and their forecasts only if the seat `sees` them.
 
     It does hold more than a participant may see: `economy` includes the fundamental, the slope,
     the size of the price noise and the price equation itself. Code that shows an observation to
@@ -33,7 +34,7 @@ class Observation:
     economy: Economy
     """The economy before any event. A participant learns of a change only from news or prices."""
     prices: tuple[float, ...] = ()
-    """The price of each earlier period."""
+    """The price of each earlier period. A seat is shown them from `first_shown` on."""
     forecasts: tuple[float, ...] = ()
     """The seat's own forecasts so far, starting with its forecast of period 1."""
     earnings: tuple[float, ...] = ()
@@ -42,6 +43,8 @@ class Observation:
     """The seat's accepted reply in each earlier period, without thinking, or `None` for none."""
     cap: float | None = None
     """The highest forecast allowed. It is `None` until the seat has forecast above it."""
+    information: Information = NO_INFORMATION
+    """What the seat's `sees`, `history` and `signal_sd` let it know."""
     news: tuple[News, ...] = ()
     """The news that has reached this seat, oldest first."""
     inboxes: tuple[Inbox, ...] = ()
@@ -56,6 +59,11 @@ class Observation:
             if inbox.period == self.period:
                 return inbox
         return Inbox(self.period)
+
+    @property
+    def first_shown(self) -> int:
+        """The earliest period whose numbers the seat is shown. A short `history` puts it past 1."""
+        return self.information.first_shown(self.period)
 
     @property
     def target(self) -> int:
@@ -78,6 +86,7 @@ class Observation:
             forecasts=self.forecasts[:forecasts_made],
             earnings=self.earnings[:finished_periods],
             replies=self.replies[:finished_periods],
+            information=self.information.as_remembered_in(self.period),
             news=tuple(news for news in self.news if news.period <= period),
             inboxes=tuple(inbox for inbox in self.inboxes if inbox.period <= period),
             filled_in=frozenset(target for target in self.filled_in if target <= forecasts_made),

@@ -13,8 +13,15 @@ from dataclasses import replace
 from market.economy import ECONOMIES, PAPER_ECONOMY, Economy
 from market.errors import InputError
 from market.prompts.conversation import Conversation
+from market.prompts.information import FULL_ACCESS, invented_information
 from market.prompts.observation import Observation
-from market.prompts.templates import Layout, Templates, name_in_economy, shipped_texts
+from market.prompts.templates import (
+    Layout,
+    Templates,
+    name_in_economy,
+    name_in_wording,
+    shipped_texts,
+)
 
 PLACEHOLDERS = {
     "economy": '{% if economy == "negative" %}...{% endif %}',
@@ -47,8 +54,17 @@ _TABLE_ROW = re.compile(r"^[\W\d]+$", re.M)
 _FIXED_COMMENT = re.compile(r"\{#\s{0,9}fixed:([\w\s,]{1,100})#\}")
 
 
-def check_instructions(templates: Templates, layout: Layout, economy: Economy) -> None:
+def check_instructions(
+    templates: Templates, layout: Layout, economy: Economy, wording: int = 1
+) -> None:
     """Raise `InputError` if the user's instructions state other values than the economy has."""
+    if wording != 1:
+        # An edited wording is checked like instructions of the user's own.
+        name = name_in_wording(f"instructions-{layout}", wording)
+        source = templates.texts.get(name, "")
+        if source in ("", shipped_texts()[name]):
+            return
+        templates = Templates(texts={}, instructions=source, fills_instructions=True)
     if not _users_source(templates, layout, economy):
         return
     lines = _render_instructions(templates, layout, economy).splitlines()
@@ -120,7 +136,11 @@ def _users_source(templates: Templates, layout: Layout, economy: Economy) -> str
 
 def _render_instructions(templates: Templates, layout: Layout, economy: Economy) -> str:
     # The length of the run is not one of the terms that are checked, so any will do.
-    opening = Observation(period=1, periods=50, economy=economy)
+    # Nor is it checked here whether a seat may know the values that the text uses.
+    information = invented_information(
+        FULL_ACCESS, economy, seat=1, seat_count=6, period=1, number=0
+    )
+    opening = Observation(period=1, periods=50, economy=economy, information=information)
     return Conversation(templates, layout, memory=0).instructions(opening)
 
 

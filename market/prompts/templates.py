@@ -1,11 +1,12 @@
 """Loads and renders the prompt templates: the shipped ones, and a user's replacements for them.
 
 A template's name starts with its role, such as `question`. A suffix picks the variant for a layout
-(`question-brief`), and `-other` the variant for any economy but the paper's.
+(`question-brief`), and `-other` the variant for any economy but the paper's. A last suffix from
+`-w2` to `-w5` picks another wording.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +18,7 @@ from market.economy import Economy
 from market.errors import InputError, suggest
 from market.files import read_text
 from market.prompts import jinja_renderer, sandbox
+from market.text import fingerprint, one_line
 
 Layout = Literal["paper", "compact", "brief"]
 
@@ -28,6 +30,8 @@ KINDS = ("", PROBES)
 
 ROLES_THAT_NEED_TEXT = ("opening", "question", "news")
 ROLES_THAT_DEPEND_ON_THE_ECONOMY = ("instructions", "opening", "question")
+WORDINGS = range(1, 6)
+ROLES_THAT_DEPEND_ON_THE_WORDING = ("instructions", "format", "opening", "question")
 
 _PAPER_AND_COMPACT_TEMPLATES = (
     "cap",
@@ -56,6 +60,7 @@ Stored runs are compared by a hash of these templates, so a released list must n
 is why `paper` and `compact` each list the other's instructions.
 """
 
+_WORDING_SUFFIX = re.compile(r"-w\d$")
 _SPACE_AFTER_A_TAG = re.compile(r"^([ \t]*\{%.*%\}|.*#\})[ \t]+$", re.M)
 _JINJA_SYNTAX = re.compile(r"\{\{|\{%|\{#\s")
 # A variable written as `{dividend}`, where Jinja needs `{{ dividend }}`.
@@ -69,9 +74,38 @@ def name_in_economy(name: str, economy: Economy) -> str:
     return name
 
 
-def template_names(layout: str, economy: Economy, *, news: bool = False) -> list[str]:
+def name_in_wording(name: str, wording: int) -> str:
+    """Return the name of the template that takes the place of `name` in this wording."""
+    if wording != 1 and name.startswith(ROLES_THAT_DEPEND_ON_THE_WORDING):
+        return f"{name}-w{wording}"
+    return name
+
+
+def require_wording(wording: int, layout: str, economy: Economy) -> None:
+    """Raise `InputError` unless this wording has been written for the layout and the economy."""
+    if wording == 1:
+        return
+    if not economy.is_papers_kind:
+        raise InputError(
+            f"There is no wording {wording} for the {economy.name} economy at horizon "
+            f"{economy.horizon}. Wordings 2 to 5 describe the asset market at horizon 2, so use "
+            "that, or wording 1."
+        )
+    if layout == "compact":
+        raise InputError(
+            f"There is no wording {wording} of the compact layout. Use the paper or the brief "
+            "layout, or wording 1."
+        )
+
+
+def template_names(
+    layout: str, economy: Economy, *, news: bool = False, wording: int = 1
+) -> list[str]:
     """Return the names of the templates that make up such a market's wording."""
     names = [name_in_economy(name, economy) for name in LAYOUT_TEMPLATES[layout]]
+    if wording != 1:
+        reworded = [name_in_wording(name, wording) for name in names]
+        names = [name for name in reworded if name in shipped_texts()]
     if news:
         names.append("news")
     return names
@@ -79,6 +113,27 @@ def template_names(layout: str, economy: Economy, *, news: bool = False) -> list
 
 def _role_of(name: str) -> str:
     return name.partition("-")[0]
+
+
+class SeatInstructions(Record):
+    """One seat's own instructions. Its settings hold the text, so the file is needed only once."""
+
+    name: str = Field(max_length=255)
+    """The name of the file, without its folder."""
+    text: str = Field(min_length=1)
+    is_template: bool = False
+
+    @classmethod
+    def read(cls, path: Path) -> "SeatInstructions":
+        templates = load_templates(instructions=path)
+        assert templates.instructions
+        return cls(
+            name=path.name, text=templates.instructions, is_template=templates.fills_instructions
+        )
+
+    def __str__(self) -> str:
+        """Name the file for a label, with a hash that tells two versions of it apart."""
+        return f"{one_line(self.name)}#{fingerprint(self.text, length=8)}"
 
 
 class Templates(Record):
@@ -110,18 +165,30 @@ class Templates(Record):
                 texts[name] = shipped_texts()[name]
         return self.model_copy(update={"texts": texts})
 
-    def check_edits_are_used(self, layout: str, economy: Economy) -> None:
+    def with_instructions(self, own: SeatInstructions | None) -> "Templates":
+        """Return a copy with a seat's own instructions, if it has any."""
+        if own is None:
+            return self
+        return self.model_copy(
+            update={"instructions": own.text, "fills_instructions": own.is_template}
+        )
+
+    def check_edits_are_used(self, layout: str, used_names: Sequence[str]) -> None:
         """Raise `InputError` if the user edited a template that this market would ignore.
 
         An example is an edit to `question` under the `brief` layout. It is allowed if
         `question-brief` was edited too, since one folder may serve several layouts.
         """
-        used_names = template_names(layout, economy)
         shipped = shipped_texts()
         edited_names = {name for name, text in self.texts.items() if text != shipped.get(name)}
         for ignored in sorted(edited_names - set(used_names)):
             used_instead = [name for name in used_names if _role_of(name) == _role_of(ignored)]
             if used_instead and edited_names.isdisjoint(used_instead):
+                if any(_WORDING_SUFFIX.search(name) for name in (ignored, *used_instead)):
+                    raise InputError(
+                        f"No seat's layout and wording use your {ignored}{SUFFIX}. Choose those "
+                        f"that do, or edit {used_instead[-1]}{SUFFIX} instead."
+                    )
                 raise InputError(
                     f"The {layout} layout does not use your {ignored}{SUFFIX} in this economy. "
                     f"Choose its layout with --layout, or edit {used_instead[-1]}{SUFFIX} instead."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from backends.protocol import Identity
+from market.prompts.information import Signal
 from market.record.bill import Bill
 from market.record.entries import Attempt, CallFault
 from market.record.marks import Mark
@@ -77,6 +78,8 @@ class SeatState:
     """Every attempt, accepted or not, by period."""
     conditions: dict[int, Conditions] = field(default_factory=dict)
     """The conditions of the seat's last attempt in each period."""
+    signals: dict[int, Signal] = field(default_factory=dict)
+    """The private signal with which the seat answered, in each period in which it had one."""
     found_cap: int | None = None
     """The period in which the seat first forecast above the cap, and so was told of it."""
 
@@ -97,6 +100,11 @@ class SeatState:
     def answer_for(self, period: int) -> Answer:
         """Return the answer that holds the forecast of `period`."""
         return self.answers[max(period - self.horizon, 0)]
+
+    def signal_for(self, period: int) -> float | None:
+        """Return the newest signal that the seat had when it forecast `period`, if it had one."""
+        signal = self.signals.get(max(period - self.horizon + 1, 1))
+        return signal.value if signal else None
 
     @property
     def absences(self) -> list[int]:

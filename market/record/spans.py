@@ -19,6 +19,7 @@ from market.seats.kinds.model import ModelSettings
 from market.seats.loader import FIELDS, as_written
 from market.seats.registry import short_name_of
 from market.settings.differences import SEAT_TREATMENTS, format_value
+from market.settings.reach import unused_settings
 from market.text import abridged
 
 Pairs = tuple[tuple[str, str], ...]
@@ -148,7 +149,8 @@ def _default_settings() -> dict[str, str]:
 @lru_cache(maxsize=1024)
 def occupant_from_settings(seat: SeatSettings) -> Occupant:
     """Return the occupant that the seat's settings alone describe, before any backend has a say."""
-    values = as_written(seat)
+    # A seat's table keeps these for a successor, but no table may say that a rule was told them.
+    values = {**as_written(seat), **{key: FIELDS[key].default for key in unused_settings(seat)}}
     settings = tuple((key, format_value(values[key])) for key in SEAT_TREATMENTS)
     return Occupant(seat.model, settings, label=seat.label)
 

@@ -25,6 +25,7 @@ from typing import NamedTuple
 
 from backends.protocol import Message
 from backends.thinking import contains_thinking, split_thinking
+from market.prompts.information import Round
 from market.record.bill import Bill
 from market.record.entries import (
     Attempt,
@@ -44,6 +45,7 @@ from market.record.far_prefix import split_far
 from market.record.imported_seats import fill_from_import
 from market.record.marks import Mark
 from market.record.seat_state import Answer, Conditions, SeatState
+from market.record.signals import signal_for
 from market.record.spans import Span, occupant_of, spans_of
 from market.record.talk import TalkRecord
 from market.seats.talking import voice_of
@@ -79,6 +81,8 @@ class RunState:
         self.noise: list[float] = []
         """The random part of each price."""
         self.talk = TalkRecord()
+        self.rounds: list[Round] = []
+        """A cache of all seats' forecasts by period, which `play/inform.py` fills on demand."""
         self.labels = dict(header.labels)
         """The header's labels, and any that the user adds for an analysis."""
         self.sources: dict[str, str] = {}
@@ -282,6 +286,9 @@ class RunState:
         answer = Answer(entry.forecasts, justification, text, mark, occupant, thought, far)
         seat.answers.append(answer)
         seat.forecasts += answer.forecasts
+        signal = signal_for(self.settings, entry.seat, entry.period)
+        if signal:
+            seat.signals[entry.period] = signal
         said = entry.said if isinstance(entry, Attempt) else None
         self.talk.add_turn(entry.period, entry.seat, voice_of(self.settings.seat(entry.seat)), said)
 

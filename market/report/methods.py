@@ -28,7 +28,7 @@ SETTINGS_BY_RULE = {
     "rule:switching": ("intensity", "fitness_memory", "inertia"),
 }
 # A model's setting that has one of these values is not worth a mention.
-UNSET_VALUES = ("", "default", "False")
+UNSET_VALUES = ("", "default", "False", "none")
 MAX_SEEDS_LISTED = 12
 FILL_IN_METHOD = (
     "For a person who did not answer in time, the market took the latest price, or in period 1 "

@@ -16,8 +16,10 @@ from backends.record import Record
 from market.economy import Economy
 from market.prompts.observation import Observation
 from market.prompts.talk import Said
-from market.prompts.templates import Layout, Templates
+from market.prompts.templates import Layout, SeatInstructions, Templates
 from market.text import one_line
+
+SettingValue = bool | int | float | str | tuple[str, ...] | SeatInstructions
 
 Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
 """How one attempt to get a forecast ended."""
@@ -130,7 +132,7 @@ class SeatSettings(Record):
         exclude_if=lambda label: not label,
         description="Your own name for the seat, in tables and on screen. The seat is not told it.",
     )
-    dormant: tuple[tuple[str, bool | int | float | str], ...] = Field(
+    dormant: tuple[tuple[str, SettingValue], ...] = Field(
         default=(), exclude_if=lambda pairs: not pairs
     )
     """Settings that the user gave but that only another kind of seat has, as (key, value) pairs.

@@ -72,7 +72,7 @@ def as_short_table(seat: SeatSettings) -> dict[str, Any]:
     The hash of a seat's file is left out, so that the market file still works after an edit.
     """
     table = seat.model_dump(exclude_defaults=True, exclude={"dormant", "sha256"})
-    return table | dict(seat.dormant)
+    return table | dict(seat.model_dump(include={"dormant"}).get("dormant", ()))
 
 
 def with_values(seat: SeatSettings, changes: Mapping[str, Any]) -> SeatSettings:

@@ -15,7 +15,7 @@ from market.economy import TERMS
 from market.errors import InputError
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
-from market.seats.loader import as_written
+from market.seats.loader import as_written, with_values
 from market.seats.pinned import PinnedSettings
 from market.seats.registry import kind_of
 from market.settings.events import MarketEvent
@@ -28,6 +28,8 @@ from market.settings.plan import (
     expand_seats,
     tidy_keys,
 )
+from market.settings.reach import require_usable
+from market.settings.seat_prompts import STORED_NAMES, overridden_by, with_own_prompts
 from market.settings.validation import validate, validate_seat
 from market.text import label_key
 
@@ -93,7 +95,7 @@ def change_seats(
 
 def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:
     """Return a seat's settings with `changes`. The message of any error begins with `where`."""
-    changes = tidy_keys(changes, SEAT_TABLE_KEYS)
+    changes = with_own_prompts(tidy_keys(changes, SEAT_TABLE_KEYS), Path.cwd())
     if "model" in changes and "sha256" not in changes:
         changes |= _table_for_model(changes["model"], Path.cwd())
 
@@ -111,6 +113,7 @@ def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> 
             f"{where}it is no language model, so it would ignore an instruction. Change its model "
             "too."
         )
+    require_usable(new_seat, changes, where)
     return new_seat
 
 
@@ -158,7 +161,10 @@ def apply_seat_changes(
                 "3=rule:naive. N may be a range such as 1-3, or all, or human."
             )
         which_seats, written_key = match.groups()
-        [key] = tidy_keys({written_key or "model": value}, ("model", *SEAT_KEYS))
+        change = tidy_keys({written_key or "model": value}, ("model", *SEAT_KEYS, *STORED_NAMES))
+        [key] = change
+        if key in STORED_NAMES:
+            [(key, value)] = with_own_prompts(change, folder).items()
 
         if which_seats.lower() == "all":
             numbers = _seats_with_setting(key, settings, changes)
@@ -225,6 +231,10 @@ def apply_assignments(
     settings = change_market(settings, {key: assignments.get(key) for key in CHANGEABLE_KEYS})
     if "periods" in assignments and settings.periods < period:
         raise InputError(f"The run has reached period {period}. Give it at least as many periods.")
+
+    if "layout" in assignments:
+        seats = [with_values(seat, overridden_by(assignments)) for seat in settings.seats]
+        settings = change_market(settings, {"seats": seats})
 
     seat_changes = {f"all.{key}": assignments[key] for key in SEAT_KEYS if key in assignments}
     if seat_changes:

@@ -22,6 +22,8 @@ def format_value(value: object) -> str:
         return "default"
     if isinstance(value, float):
         return f"{value:.12g}"
+    if isinstance(value, tuple):
+        return "+".join(value) or "none"
     return str(value)
 
 

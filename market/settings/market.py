@@ -29,6 +29,7 @@ from market.seats.base import SeatSettings, refuse_booleans
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.python import PythonSettings
+from market.seats.knowledge import OwnWords, access_of
 from market.seats.loader import AnySeat
 from market.seats.talking import voice_of
 from market.settings.events import Events, economy_by_period, parse_events
@@ -299,10 +300,27 @@ class MarketSettings(Record):
     def wording(self) -> list[str]:
         """The names of the templates that this market uses."""
         has_news = any(event.news for event in self.events)
-        names = template_names(self.layout, self.base_economy, news=has_news)
+        names = []
+        for layout, wording in self._layouts_and_wordings():
+            names += template_names(layout, self.base_economy, news=has_news, wording=wording)
+        accesses = {access_of(seat) for seat in self.seats}
+        if any(accesses):
+            names.append("information")
+        if any(access.history for access in accesses):
+            names.append("forgotten")
         if any(voice_of(seat) != SILENT for seat in self.model_seats.values()):
             names += TALK_TEMPLATES
         return names
+
+    @property
+    def has_other_wordings(self) -> bool:
+        return any(wording != 1 for _, wording in self._layouts_and_wordings())
+
+    def _layouts_and_wordings(self) -> list[tuple[Layout, int]]:
+        """Return each pair that some seat reads, or the market's own if no seat reads."""
+        readers = [seat for seat in self.seats if isinstance(seat, OwnWords)]
+        pairs = {(seat.seat_layout or self.layout, seat.wording) for seat in readers}
+        return sorted(pairs) or [(self.layout, 1)]
 
     @property
     def talking_seats(self) -> list[int]:

@@ -14,7 +14,6 @@ from typing import Any
 
 from market.errors import InputError, suggest
 from market.files import absolute, read_text
-from market.prompts.stated_economy import check_instructions
 from market.prompts.templates import Templates, load_templates
 from market.seats.base import SeatSettings
 from market.seats.kinds.python import with_callables_registered
@@ -22,6 +21,9 @@ from market.seats.loader import FIELDS, as_short_table
 from market.seats.registry import kind_of
 from market.settings.events import EVENTS_EXAMPLE
 from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings
+from market.settings.prompt_checks import check_prompts
+from market.settings.reach import require_a_taker
+from market.settings.seat_prompts import STORED_NAMES, overridden_by, with_own_prompts
 from market.settings.validation import validate, validate_seat
 from market.text import label_key
 
@@ -29,7 +31,7 @@ PRESETS = Path(__file__).with_name("presets")
 
 SEAT_KEYS = tuple(key for key in FIELDS if key != "model")
 """The settings of every kind of seat."""
-SEAT_TABLE_KEYS = ("model", "count", *SEAT_KEYS)
+SEAT_TABLE_KEYS = ("model", "count", *SEAT_KEYS, *STORED_NAMES)
 """The keys that a `[[seats]]` table may have."""
 PLAN_KEYS = {
     "name": "The name of the run's group in exports and analyses. The default is the line-up.",
@@ -158,12 +160,14 @@ def _build_seats(merged: Table, overrides: Mapping[str, Any]) -> list[SeatSettin
     """Validate each seat's table, on top of the market-wide settings and under the overrides."""
     market_wide = {key: merged[key] for key in SEAT_KEYS if key in merged}
     forced = {key: overrides[key] for key in SEAT_KEYS if key in overrides}
+    forced = overridden_by(overrides) | forced
     # Check the market-wide settings alone first, so that an error in one is not blamed on seat 1.
     validate_seat({**market_wide, "model": "any"})
 
     seats = []
     for number, seat_table in enumerate(merged["seats"], 1):
         seats.append(validate_seat(market_wide | seat_table | forced, f"seat {number}: "))
+    require_a_taker(seats)
     return seats
 
 
@@ -181,9 +185,9 @@ def _load_and_check_templates(paths: Mapping[str, str], settings: MarketSettings
     folder = Path(paths["templates"]) if "templates" in paths else None
     instructions = Path(paths["instructions"]) if "instructions" in paths else None
     templates = load_templates(folder, instructions)
-    check_instructions(templates, settings.layout, settings.base_economy)
+    check_prompts(settings, templates)
     if settings.models and folder:
-        templates.check_edits_are_used(settings.layout, settings.base_economy)
+        templates.check_edits_are_used(settings.layout, settings.wording)
         for seat in set(settings.model_seats.values()):
             seat.conversation(templates, settings.layout).check(settings)
     return templates
@@ -224,6 +228,7 @@ def expand_seats(seats: Any, folder: Path) -> list[Table]:
     expanded: list[Table] = []
     for table, count in zip(tables, counts, strict=True):
         resolved = kind_of(str(table.get("model"))).resolve_files(table, folder)
+        resolved = with_own_prompts(resolved, folder)
         # With its count spelt out, a lone seat does not become six if it is expanded again.
         for _ in range(count):
             expanded.append(resolved | {"count": 1})

@@ -147,7 +147,7 @@ def _seat_work(plan: Plan, seat: int, *, shares_prefix: bool) -> float:
         neighbours_prompt = _longest_prompt(plan, seat + 1, period, settings_of=seat)
         cached_characters = max(cached_characters, len(commonprefix([prompt, neighbours_prompt])))
 
-    answer_tokens = ANSWER_TOKENS[plan.settings.layout]
+    answer_tokens = ANSWER_TOKENS[conversation_for(plan.settings, plan.templates, seat).layout]
     quoted_tokens = _quoted_replies(plan, seat) * answer_tokens
     prompt_tokens = max(count_tokens(prompt[cached_characters:]) + quoted_tokens, MIN_PROMPT_TOKENS)
     thinking_tokens = THINKING_BUDGET_SHARE * _local_options(plan, seat).thinking_budget

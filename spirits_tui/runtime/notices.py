@@ -20,6 +20,7 @@ from market.seats.kinds.model import ModelSettings
 from market.settings.cap_warnings import cap_remarks
 from market.settings.differences import describe_change, format_value, model_takes_over
 from market.settings.market import MarketSettings
+from market.settings.reach import left_out_remarks
 from spirits_tui.runtime.readiness import retirements
 
 EXPLANATORY_IDENTITY_KEYS = ("from_file", "unused_from_file", "unhonoured", "dropped")
@@ -89,6 +90,7 @@ class Notices:
         """Return what the user should know once the seats are taken, before any is asked."""
         state = self._run.state
         notices = retirements(state.settings) + cap_remarks(state.settings)
+        notices += left_out_remarks(state.settings.seats)
         notices += _about_coming_changes(state)
 
         changed_this_period = bool(state.changes) and state.changes[-1].period == state.period

@@ -25,7 +25,16 @@ from market.numbers import readings
 from market.text import label_key, restore_cell
 
 # In any file but our own export, a column with one of these headings is an ordinary column.
-EXPORT_ONLY_ROLES = ("settings", "draws", "label", "news", "mark", "fill_in", *SCOPE_COLUMNS)
+EXPORT_ONLY_ROLES = (
+    "settings",
+    "draws",
+    "label",
+    "news",
+    "mark",
+    "fill_in",
+    "signal",
+    *SCOPE_COLUMNS,
+)
 BAD_FORECAST_REMEDY = (
     "Mend the cell. If it marks a missed forecast, give it as --missing; or read no forecasts, "
     "with --prices-only."

@@ -12,6 +12,7 @@ from market.numbers import readings
 from market.prompts.reader import reply_shape
 from market.prompts.talk import said_by
 from market.seats.base import Absent, Person, Place, Question, Response, Seat, WithMessage
+from market.seats.knowledge import ExtraInformation, OwnWords
 from market.seats.talking import TalkSettings
 
 
@@ -49,7 +50,7 @@ class HumanSeat:
         return Response(Completion(text=text, model="human"), forecasts, said=said)
 
 
-class HumanSettings(TalkSettings):
+class HumanSettings(OwnWords, ExtraInformation, TalkSettings):
     example = "human"
     plays_unattended = False
 

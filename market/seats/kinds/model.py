@@ -14,6 +14,7 @@ from market.prompts.reader import read_reply, read_said, reply_shape
 from market.prompts.reply_json import Unreadable
 from market.prompts.templates import Layout, Templates
 from market.seats.base import Outcome, Place, Question, Response, Seat
+from market.seats.knowledge import ExtraInformation, OwnWords, ShortHistory, access_of
 from market.seats.talking import NotesSettings
 from market.text import storable
 
@@ -90,7 +91,7 @@ def with_storable_text(reply: Completion) -> Completion:
     )
 
 
-class ModelSettings(ModelSpec, NotesSettings):
+class ModelSettings(OwnWords, ShortHistory, ExtraInformation, ModelSpec, NotesSettings):
     """A model's sampling settings, from `ModelSpec`, and the settings that shape its prompts."""
 
     memory: int = Field(
@@ -147,8 +148,15 @@ class ModelSettings(ModelSpec, NotesSettings):
         return location or model
 
     def conversation(self, templates: Templates, layout: Layout) -> Conversation:
-        """Return the builder of this seat's prompts."""
-        return Conversation(templates, layout, self.memory, self.instruction)
+        """Return the builder of this seat's prompts, given the market's templates and layout."""
+        return Conversation(
+            templates.with_instructions(self.seat_instructions),
+            self.seat_layout or layout,
+            self.memory,
+            self.instruction,
+            wording=self.wording,
+            access=access_of(self),
+        )
 
     def take(self, place: Place) -> Seat:
         assert place.model

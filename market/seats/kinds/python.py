@@ -20,6 +20,7 @@ from market.errors import InputError
 from market.prompts.observation import News, Observation
 from market.prompts.talk import Post
 from market.seats.base import Place, Question, Response, Seat, SeatSettings
+from market.seats.knowledge import ExtraInformation, ShortHistory
 from market.seats.own_code import callables, calling
 from market.seats.own_code.calling import LoadedFunction
 from market.seats.own_code.returned import response_from
@@ -39,10 +40,12 @@ class Seen:
     periods: int
     horizon: int
     target: int
+    first_period: int
     prices: tuple[float, ...]
     forecasts: tuple[float, ...]
     earnings: tuple[float, ...]
     news: tuple[News, ...]
+    information: dict[str, Any]
     economy: str
     interest: float | None
     dividend: float | None
@@ -54,14 +57,17 @@ class Seen:
     @classmethod
     def of(cls, observation: Observation) -> Self:
         public_facts = observation.economy.public_facts
+        hidden_periods = observation.first_shown - 1
         return cls(
             period=observation.period,
             periods=observation.periods,
             horizon=observation.economy.horizon,
             target=observation.target,
-            prices=observation.prices,
-            forecasts=observation.forecasts,
-            earnings=observation.earnings,
+            first_period=observation.first_shown,
+            prices=observation.prices[hidden_periods:],
+            forecasts=observation.forecasts[hidden_periods:],
+            earnings=observation.earnings[hidden_periods:],
+            information=observation.information.facts(observation.period),
             news=observation.news,
             economy=observation.economy.name,
             interest=public_facts.get("interest"),
@@ -108,7 +114,7 @@ class PythonSeat:
         return response_from(result, seen, self.settings.short_name, location)
 
 
-class PythonSettings(NotesSettings, PinnedSettings):
+class PythonSettings(ShortHistory, ExtraInformation, NotesSettings, PinnedSettings):
     example = "python:seat.py:forecast"
 
     @staticmethod
