@@ -15,10 +15,11 @@ from pydantic import Field, PlainSerializer
 
 from backends.catalogue import Entry
 from backends.model_spec import ModelSpec
-from backends.protocol import Unhonoured
+from backends.protocol import ReplyShape, Unhonoured
 from backends.record import Record
 from backends.thinking import requested_thinking_budget, unhonoured_by_local_model
 
+TOKENS_FOR_A_KEY = 8
 DEFAULT_ANSWER_TOKENS = 1024
 TRUNCATION_KEYS = ("top_p", "top_k", "min_p")
 """The samplers that cut off unlikely tokens. Only their values are ever taken from a GGUF."""
@@ -109,6 +110,16 @@ class Options(Record):
             suppressed_tokens=traits.suppressed_tokens,
             unhonoured=unhonoured_by_local_model(spec, budget),
         )
+
+    def with_room_for(self, shape: ReplyShape | None) -> Self:
+        """Return the options with tokens to spare for the extra texts of a reply.
+
+        A long text would otherwise cut off the answer that it follows. Digits take a token each, so
+        one is allowed for each character, and a few for the key.
+        """
+        extra_texts = shape.extra_texts if shape else ()
+        spare_tokens = sum(extra.max_characters + TOKENS_FOR_A_KEY for extra in extra_texts)
+        return self.model_copy(update={"max_tokens": self.max_tokens + spare_tokens})
 
     @property
     def answer_tokens(self) -> int:

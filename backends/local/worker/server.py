@@ -213,6 +213,7 @@ class Server:
         assert self._model and self._scheduler
         options = Options.model_validate(packet["options"])
         request = Request.model_validate(packet["request"])
+        options = options.with_room_for(request.shape)
         prompt, reply = self._chat.begin(request, options, responder.report)
         job = Job(
             id=packet["id"],
