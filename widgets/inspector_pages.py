@@ -9,11 +9,14 @@ from rich.text import Text
 
 from market.play.cost import describe_bill
 from market.record.bill import Bill
-from market.record.entries import Attempt
+from market.record.entries import Attempt, ToolCalled
 from market.record.live import SeatView
 from market.record.marks import mark_in_words
 from market.record.state import RunState
+from market.record.tool_uses import ToolUse
 from market.seats.pinned import PinnedSettings
+from market.seats.tools.names import functions_among
+from market.seats.tools.setting import tools_of
 from market.text import without_controls
 from widgets.colours import Colours
 from widgets.reply_text import (
@@ -32,8 +35,9 @@ NOT_ANSWERED = "The seat has not answered in this period."
 def reply(state: RunState, seat_number: int, period: int, colours: Colours) -> Text:
     """Return the page with the seat's forecasts, its whole answer and its thinking."""
     seat = state.seats[seat_number]
+    tool_calls = ("Tools", "\n".join(use.in_words for use in seat.tools.in_period(period)))
     if len(seat.answers) < period:
-        return Text(NOT_ANSWERED)
+        return _page([tool_calls]) or Text(NOT_ANSWERED)
     period_attempts = seat.attempts.get(period)
     if seat.answers[period - 1].mark == "filled":
         thinking, answer = "", "None came in time."
@@ -49,6 +53,7 @@ def reply(state: RunState, seat_number: int, period: int, colours: Colours) -> T
         answer = seat.answers[period - 1].justification
     sections: list[Section] = [
         ("Forecast", _describe_forecasts(state, seat_number, period)),
+        tool_calls,
         ("Answer", answer_text(answer, colours.seat(seat_number), colours)),
         ("Thinking", thinking_text(thinking, colours)),
     ]
@@ -57,10 +62,10 @@ def reply(state: RunState, seat_number: int, period: int, colours: Colours) -> T
 
 def messages(state: RunState, seat_number: int, period: int, colours: Colours) -> Text:
     """Return the page with the messages that the seat was sent, the latest attempt first."""
-    period_attempts = state.seats[seat_number].attempts.get(period, [])
+    period_attempts = state.seats[seat_number].replies_in(period)
     sections: list[Section] = []
     for attempt in reversed(period_attempts):
-        suffix = f", attempt {attempt.number}" if len(period_attempts) > 1 else ""
+        suffix = f", {_name_of(attempt).lower()}" if len(period_attempts) > 1 else ""
         for message in attempt.messages:
             sections.append((f"{message.role}{suffix}", message.content))
     page = _page(sections)
@@ -75,9 +80,13 @@ def attempts(state: RunState, seat_number: int, period: int, colours: Colours) -
     """Return the page with the seat's attempts and failed calls, its cost, and what played it."""
     seat = state.seats[seat_number]
     sections: list[Section] = []
-    for attempt in seat.attempts.get(period, ()):
-        title = f"Attempt {attempt.number}: {attempt.outcome}"
-        sections.append((title, _describe_attempt(attempt, colours)))
+    for entry in seat.replies_in(period):
+        if isinstance(entry, ToolCalled):
+            use = seat.tools.in_period(period)[entry.number - 1]
+            sections.append((f"{_name_of(entry)}: {entry.tool}", _describe_call(use, colours)))
+        else:
+            title = f"{_name_of(entry)}: {entry.outcome}"
+            sections.append((title, _describe_attempt(entry, colours)))
     fault_reasons = [fault.reason for fault in seat.faults if fault.period == period]
     sections.append(("Failed calls", "\n".join(fault_reasons)))
     if seat.bill != Bill():
@@ -122,12 +131,15 @@ def _describe_forecasts(state: RunState, seat_number: int, period: int) -> str:
     return "\n".join(lines)
 
 
-def _describe_attempt(attempt: Attempt, colours: Colours) -> Text:
-    """Say who answered an attempt and what it cost. If it failed, add the reason and the reply."""
-    completion = attempt.reply
-    lines = [
-        f"Answered by {completion.model} in {attempt.seconds:.1f} s, with seed {attempt.seed}."
-    ]
+def _name_of(entry: Attempt | ToolCalled) -> str:
+    kind = "Tool call" if isinstance(entry, ToolCalled) else "Attempt"
+    return f"{kind} {entry.number}"
+
+
+def _describe_request(entry: Attempt | ToolCalled) -> Text:
+    """Say who answered a request, and what it cost."""
+    completion = entry.reply
+    lines = [f"Answered by {completion.model} in {entry.seconds:.1f} s, with seed {entry.seed}."]
     if completion.usage or completion.cost is None:
         lines.append(describe_bill(Bill.of(completion)))
     if completion.dropped:
@@ -135,8 +147,23 @@ def _describe_attempt(attempt: Attempt, colours: Colours) -> Text:
     if completion.served_by:
         lines.append(f"Served by {completion.served_by}.")
     lines.extend(completion.notes)
-    text = Text(without_controls("\n".join(line for line in lines if line)))
+    return Text(without_controls("\n".join(line for line in lines if line)))
 
+
+def _describe_call(use: ToolUse, colours: Colours) -> Text:
+    """Describe the request in which a model called a tool, with its thinking and the result."""
+    text = _describe_request(use.call)
+    thinking, _ = separate_thinking(use.call.reply.thinking, use.call.reply.text)
+    if thinking:
+        text.append_text(thinking_text(f"\n{thinking}", colours))
+    text.append(without_controls(f"\n{use.in_words}"))
+    return text
+
+
+def _describe_attempt(attempt: Attempt, colours: Colours) -> Text:
+    """Describe an attempt's request. If it failed, add the reason and the reply."""
+    completion = attempt.reply
+    text = _describe_request(attempt)
     if attempt.problem:
         failure = f"\nIt failed because {attempt.problem}. The reply was:\n"
         text.append(without_controls(failure), colours.warning)
@@ -147,8 +174,9 @@ def _describe_attempt(attempt: Attempt, colours: Colours) -> Text:
 
 
 def _source_code(state: RunState, seat_number: int, period: int) -> str:
-    """Return the code that a Python seat played, as the run file keeps it, or else ""."""
+    """Return the code of a Python seat or of a model's tools, as the run file keeps it, or else ""."""
     settings = state.settings_in(period).seat(seat_number)
     if isinstance(settings, PinnedSettings):
         return state.sources.get(settings.sha256, "")
-    return ""
+    hashes = dict.fromkeys(function.sha256 for function in functions_among(tools_of(settings)))
+    return "\n".join(state.sources.get(sha256, "") for sha256 in hashes)

@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.message import Message
 
 from market.record.live import SeatView
-from market.text import one_line, without_controls
+from market.text import counted, one_line, without_controls
 from widgets.colours import Colours, colours_of
 from widgets.drawn import CachedLinesWidget
 from widgets.reply_text import (
@@ -18,6 +18,7 @@ from widgets.reply_text import (
     separate_thinking,
     thinking_text,
 )
+from widgets.tool_lines import tool_lines
 
 WARNING_STATUSES = ("retrying", "waiting", "capped", "repeated", "filled")
 FINAL_STATUSES = ("answered", "capped", "repeated", "clipped", "filled")
@@ -111,7 +112,7 @@ class SeatPane(CachedLinesWidget[SeatView]):
         self._colour_number = colour_number
         # The view is changed in place as text arrives, so `show` needs a copy to compare with.
         self.show(replace(view))
-        border_texts = (label, describe_seat_status(view), view.attempt, bill)
+        border_texts = (label, describe_seat_status(view), view.attempt, len(view.tool_uses), bill)
         if self._inputs_changed(border_texts, colour_number, self.size.width, self.app.theme):
             self._update_border(label, view, bill, colours_of(self.app))
 
@@ -137,11 +138,18 @@ class SeatPane(CachedLinesWidget[SeatView]):
         subtitle_parts = []
         if view.attempt > 1:
             subtitle_parts.append(Text(f"attempt {view.attempt}", colours.warning))
+        if view.tool_uses:
+            subtitle_parts.append(Text(counted(len(view.tool_uses), "call"), colours.muted))
         if bill:
             subtitle_parts.append(Text(bill, colours.muted))
         self.border_subtitle = Text("  ").join(subtitle_parts) or None
 
     def draw(self, view: SeatView, width: int, height: int, colours: Colours) -> list[Text]:
+        """Draw the seat's calls to tools, in up to half of the pane, and its words below them."""
+        calls = tool_lines(view.tool_uses, width, height // 2, colours)
+        return calls + self._draw_words(view, width, height - len(calls), colours)
+
+    def _draw_words(self, view: SeatView, width: int, height: int, colours: Colours) -> list[Text]:
         note = Text(one_line(view.note), colours.warning)
         if view.forecasts:
             return self._draw_justification(view, note, width, height, colours)

@@ -10,6 +10,7 @@ from backends.protocol import Tariff, Usage
 from market.errors import InputError
 from market.play.seating import conversation_for
 from market.prompts.templates import Templates
+from market.prompts.tool_turns import MAX_CALLS
 from market.record.bill import Bill
 from market.seats.kinds.model import ModelSettings
 from market.settings.market import MarketSettings
@@ -32,12 +33,20 @@ class TokenAssumptions(NamedTuple):
 
     The other calls write them to it, which costs more than not caching them.
     """
+    tool_calls: int
+    """How many calls a seat that has tools makes in a period."""
 
 
 # An estimate runs from the first of these to the last.
-TERSE = TokenAssumptions(chars_per_token=4.0, answer=60, reasoning=100, cache_hits=1.0)
-USUAL = TokenAssumptions(chars_per_token=3.0, answer=200, reasoning=1000, cache_hits=0.5)
-WORDY = TokenAssumptions(chars_per_token=2.3, answer=500, reasoning=5000, cache_hits=0.0)
+TERSE = TokenAssumptions(
+    chars_per_token=4.0, answer=60, reasoning=100, cache_hits=1.0, tool_calls=0
+)
+USUAL = TokenAssumptions(
+    chars_per_token=3.0, answer=200, reasoning=1000, cache_hits=0.5, tool_calls=1
+)
+WORDY = TokenAssumptions(
+    chars_per_token=2.3, answer=500, reasoning=5000, cache_hits=0.0, tool_calls=MAX_CALLS
+)
 
 REASONING_SCALE = {"off": 0.4, "low": 0.4, "medium": 1.0, "high": 3.0}
 """Reasoning tokens at each effort, as a multiple of those at medium.
@@ -129,16 +138,24 @@ def call_cost(
     period: int,
     assumed: TokenAssumptions,
 ) -> float:
-    """Estimate the cost of one call by seat `number` in `period`."""
+    """Estimate the cost of one answer by seat `number` in `period`, with any calls to tools."""
     seat = settings.seat(number)
     assert isinstance(seat, ModelSettings)
     conversation = conversation_for(settings, templates, number)
     # The prompt of `period` is the longest prompt of a run that ends there.
-    messages = conversation.longest(settings.model_copy(update={"periods": period}), number)
-    written_tokens = sum(len(message.content) for message in messages) / assumed.chars_per_token
+    shortened = settings.model_copy(update={"periods": period})
     quoted_tokens = conversation.quoted_replies(period) * assumed.answer
-    instruction_tokens = len(messages[0].content) / assumed.chars_per_token
-    return tokens_cost(written_tokens + quoted_tokens, seat, tariff, assumed, instruction_tokens)
+
+    # Each call to a tool is one more request, which repeats the whole prompt.
+    tool_turns = conversation.tool_prompts.sample_turns(assumed.tool_calls)
+    cost = 0.0
+    for calls_made in range(len(tool_turns) + 1):
+        messages = conversation.longest(shortened, number, tool_turns[:calls_made])
+        written_tokens = sum(len(message.content) for message in messages) / assumed.chars_per_token
+        instruction_tokens = len(messages[0].content) / assumed.chars_per_token
+        prompt_tokens = written_tokens + quoted_tokens
+        cost += tokens_cost(prompt_tokens, seat, tariff, assumed, instruction_tokens)
+    return cost
 
 
 def tokens_cost(
@@ -170,7 +187,7 @@ def tokens_cost(
 def estimate_cost(
     settings: MarketSettings, templates: Templates, tariffs: Tariffs, first_period: int = 1
 ) -> CostEstimate:
-    """Estimate the cost of the periods from `first_period` on, at one call for each answer."""
+    """Estimate the cost of the periods from `first_period` on, if no attempt fails."""
     typical_period = middle_period(first_period, settings.periods)
     period_count = settings.periods - first_period + 1
 

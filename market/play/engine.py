@@ -14,6 +14,7 @@ from market.errors import BudgetReached, InputError, MarketStopped
 from market.play.fill_in import fill_in
 from market.play.observe import observe
 from market.play.seeds import call_seed
+from market.play.tool_rounds import ToolRounds
 from market.record.entries import (
     Asked,
     Attempt,
@@ -25,8 +26,9 @@ from market.record.entries import (
     Substitution,
 )
 from market.record.state import RunState
-from market.seats.base import Question, Seat
+from market.seats.base import Question, Response, Seat
 from market.seats.kinds.human import HumanSeat
+from market.seats.kinds.model import ModelSeat
 from market.text import counted, some_of, storable
 
 # These keep the message about a stop readable in a large market.
@@ -40,6 +42,7 @@ class Engine:
     The engine keeps no state of its own, so a new one carries on wherever another stopped. It only
     reads `state`, and reports to `emit`, which must apply each entry to `state` before it returns.
     A person's attempt goes to `emit_durably`, if there is one, which also waits for the disk.
+    `save` raises `MarketStopped` if an entry could not be written.
     """
 
     def __init__(
@@ -48,7 +51,9 @@ class Engine:
         seats: Mapping[int, Seat],
         emit: Callable[[RunUpdate], None],
         emit_durably: Callable[[Attempt], Awaitable[None]] | None = None,
+        save: Callable[[], None] = lambda: None,
     ) -> None:
+        self._save = save
         self._state = state
         self._seats = seats
         self._emit = emit
@@ -137,12 +142,12 @@ class Engine:
         seed = call_seed(settings.seed, seat, period, number)
         problem_to_tell = self._problem_to_tell(seat, previous)
 
-        self._emit(Asked(period, seat, number))
-        started = time.perf_counter()
+        asked = Asked(period, seat, number)
+        self._emit(asked)
         economy = settings.economy_in(period)
         observation = observe(self._state, seat)
         question = Question(observation, seed, economy, settings.cap, problem_to_tell)
-        response = await self._seats[seat].respond(question, partial(self._relay, seat))
+        question, response, seconds = await self._get_response(asked, question)
         if response.absent:
             return None
 
@@ -161,7 +166,7 @@ class Engine:
             period=period,
             seat=seat,
             number=number,
-            seed=seed,
+            seed=question.seed,
             outcome=outcome,
             problem=problem,
             forecasts=forecasts,
@@ -169,10 +174,23 @@ class Engine:
             said=response.said if outcome == "accepted" else None,
             clipped=forecasts != response.forecasts,
             far=response.far,
-            seconds=round(time.perf_counter() - started, 3),
+            seconds=round(seconds, 3),
             reply=response.reply,
             messages=response.messages,
         )
+
+    async def _get_response(
+        self, asked: Asked, question: Question
+    ) -> tuple[Question, Response, float]:
+        """Return the question as it was last put, the response to it, and the seconds it took."""
+        seat = self._seats[asked.seat]
+        report = partial(self._relay, asked.seat)
+        if isinstance(seat, ModelSeat) and seat.toolbox.offered:
+            rounds = ToolRounds(self._state, seat, asked, self._emit, self._save)
+            return await rounds.respond(question, report)
+        started = time.perf_counter()
+        response = await seat.respond(question, report)
+        return question, response, time.perf_counter() - started
 
     async def _emit_attempt(self, attempt: Attempt) -> None:
         if self._emit_durably and isinstance(self._seats[attempt.seat], HumanSeat):

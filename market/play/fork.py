@@ -29,6 +29,8 @@ from market.record.entries import (
     SourceKept,
     Stage,
     Substitution,
+    ToolCalled,
+    ToolReturned,
 )
 from market.record.far_prefix import with_far_in_front
 from market.record.runfile import RunReader
@@ -107,7 +109,14 @@ def _history_from_file(file: Path, fork_period: int) -> list[RunEntry]:
             case Imported():
                 # One entry holds many periods, and the fork may start among them.
                 history += _as_imported(reader.state, min(fork_period, len(entry.prices) + 1))
-            case Attempt() | Substitution() | PeriodCleared() | SettingsChanged():
+            case (
+                Attempt()
+                | ToolCalled()
+                | ToolReturned()
+                | Substitution()
+                | PeriodCleared()
+                | SettingsChanged()
+            ):
                 if entry.period < fork_period:
                     history.append(entry)
             case ModelReady() | SourceKept():

@@ -44,12 +44,15 @@ from market.record.entries import (
     SourceKept,
     Stopped,
     Streamed,
+    ToolCalled,
+    ToolReturned,
 )
 from market.record.lines import NotDurable
 from market.record.runfile import SUFFIX, RunReader, RunWriter, read_run
 from market.record.stages import due_change
 from market.record.state import RunState, fold
 from market.seats.base import Person, Seat
+from market.seats.kinds.model import ModelSeat
 from market.seats.kinds.python import PythonSeat
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
@@ -216,7 +219,7 @@ class Run:
         self._write_pending_entries()
         self._record_who_is_seated(seats, models)
 
-        self._engine = Engine(state, seats, self._emit, self._emit_durably)
+        self._engine = Engine(state, seats, self._emit, self._emit_durably, self.save)
         self._lookahead = Lookahead(state, seats)
         self._take_seats_again = partial(self.take_seats, provider, person)
         self._emit(Seated())
@@ -302,13 +305,17 @@ class Run:
     def _record_who_is_seated(
         self, seats: Mapping[int, Seat], models: Mapping[int, ChatModel]
     ) -> None:
-        """Record each model's identity and each Python seat's code, unless the run has them."""
+        """Record each model's identity and the users' code, unless the run has them."""
         for number, model in models.items():
             if model.identity != self.state.seats[number].identity:
                 self._emit(ModelReady(seat=number, identity=model.identity))
         for seat in seats.values():
             if isinstance(seat, PythonSeat) and seat.settings.sha256 not in self.state.sources:
                 self._emit(SourceKept(sha256=seat.settings.sha256, text=seat.code.source))
+            if isinstance(seat, ModelSeat):
+                for sha256, source in seat.toolbox.sources.items():
+                    if sha256 not in self.state.sources:
+                        self._emit(SourceKept(sha256=sha256, text=source))
 
     def _entries_so_far(self) -> Iterable[RunEntry]:
         if not self.started:
@@ -398,8 +405,9 @@ class Run:
         # A language model's reply is costly enough to be worth waiting for the disk. A person's
         # attempt is waited for in `_emit_durably`.
         is_model_reply = isinstance(entry, Attempt) and bool(entry.messages)
+        is_tool_step = isinstance(entry, ToolCalled | ToolReturned)
         try:
-            self._writer.flush(durably=is_model_reply)
+            self._writer.flush(durably=is_model_reply or is_tool_step)
         except NotDurable as error:
             self._fsync_failure = error
         except OSError:

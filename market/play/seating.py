@@ -8,8 +8,10 @@ from backends.protocol import Booking, ChatModel, ModelProvider, Report, Update
 from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.templates import Layout, Templates
+from market.prompts.tool_turns import MAX_CALLS
 from market.seats.base import Person, Place, Seat
 from market.seats.kinds.model import ModelSettings
+from market.seats.tools.toolbox import Toolbox
 from market.settings.market import MarketSettings
 
 
@@ -33,7 +35,8 @@ def booking_for(
 ) -> Booking:
     """Return the request for a seat's model, with its longest prompt, so the fit can be checked."""
     conversation = conversation_for(settings, templates, number)
-    longest_prompt = conversation.longest(settings, number)
+    tool_turns = conversation.tool_prompts.sample_turns(MAX_CALLS, longest=True)
+    longest_prompt = conversation.longest(settings, number, tool_turns)
     quoted_replies = conversation.quoted_replies(settings.periods)
 
     def bookings_in_other_layouts() -> dict[str, Booking]:
@@ -96,6 +99,8 @@ async def fill_seats(
     for number in settings.seat_numbers:
         if number not in model_seats:
             seats[number] = take_seat(number, model=None)
+        else:
+            Toolbox(model_seats[number].tools, number, trusted)  # and so does one in a tool
 
     bookings = []
     for number in model_seats:

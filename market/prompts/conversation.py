@@ -23,6 +23,7 @@ from market.prompts.talk_prompts import (
     talk_rules,
 )
 from market.prompts.templates import Layout, Templates, name_in_economy
+from market.prompts.tool_turns import OfferedTool, ToolPrompts, ToolTurn
 
 PAYOFF_TABLE_COLUMNS = 5
 PAYOFF_ROWS_PER_UNIT_OF_ERROR = 20
@@ -75,8 +76,15 @@ class Conversation:
     """How many of its latest periods the seat is reminded of."""
     instruction: str = ""
     """Text that is added to this seat's system prompt, such as a persona."""
+    tools: tuple[OfferedTool, ...] = ()
 
-    def messages(self, seen: Observation, problem: str = "") -> tuple[Message, ...]:
+    @property
+    def tool_prompts(self) -> ToolPrompts:
+        return ToolPrompts(self.templates, self.tools)
+
+    def messages(
+        self, seen: Observation, problem: str = "", tool_turns: tuple[ToolTurn, ...] = ()
+    ) -> tuple[Message, ...]:
         """Return the whole request. `problem` says what was wrong with the seat's last attempt."""
         remembered_replies = {}
         for period in self._remembered_periods(seen.period):
@@ -93,9 +101,10 @@ class Conversation:
 
         replies_to_quote = remembered_replies if self.layout == "compact" else {}
         question = self._user_prompt(seen, replies_to_quote)
+        messages += self.tool_prompts.from_question_on(question, seen, tool_turns)
         if problem:
-            question += "\n\n" + self.templates.render("correction", problem=problem)
-        messages.append(Message(role="user", content=question))
+            correction = self.templates.render("correction", problem=problem)
+            messages[-1] = Message(role="user", content=f"{messages[-1].content}\n\n{correction}")
         return tuple(messages)
 
     def instructions(self, seen: Observation) -> str:
@@ -110,6 +119,7 @@ class Conversation:
         """Return the instructions, the reply format, the seat's instruction and any cap note."""
         parts = [self.instructions(seen), self._render("format", seen), self.instruction]
         parts.insert(-1, talk_rules(self.templates, self.layout, seen))
+        parts.insert(-1, self.tool_prompts.for_system_prompt())
         if seen.cap is not None:
             parts.append(self.templates.render("cap", cap=seen.cap))
         return "\n\n".join(part for part in parts if part)
@@ -120,14 +130,16 @@ class Conversation:
             return 0
         return min(self.memory, period - 1)
 
-    def longest(self, settings: PromptSettings, seat: int = 0) -> tuple[Message, ...]:
+    def longest(
+        self, settings: PromptSettings, seat: int = 0, tool_turns: tuple[ToolTurn, ...] = ()
+    ) -> tuple[Message, ...]:
         """Return a request as long as the run's last, for estimates of memory, time and cost.
 
         The remembered replies hold no justification, and `quoted_replies` says how many there are.
         Each `seat` gets different forecasts, so two seats' requests share only the prefix that
         real ones would.
         """
-        return self.messages(_longest_observation(settings, seat), SAMPLE_PROBLEM)
+        return self.messages(_longest_observation(settings, seat), SAMPLE_PROBLEM, tool_turns)
 
     def check(self, settings: PromptSettings) -> None:
         """Render the question of every period, and raise `InputError` if a template fails.
@@ -135,6 +147,7 @@ class Conversation:
         A run keeps its templates to the end, so a fault must be found before it starts.
         """
         last_observation = _longest_observation(settings, seat=0)
+        self.tool_prompts.check(last_observation)
         for period in range(1, settings.periods + 1):
             replies_to_quote = {}
             if self.layout == "compact":

@@ -15,13 +15,15 @@ from typing import Any, NamedTuple
 
 from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY, Message
 from market.errors import InputError
+from market.prompts.observation import Observation
+from market.prompts.reader import reply_shape
 from market.prompts.templates import SUFFIX, Templates
 
 MAX_CALLS = 3
 """How many calls a seat may make in one period, over all of its attempts."""
 MAX_RESULT_CHARS = 500
 MAX_DESCRIPTION_CHARS = 500
-TEMPLATE_NAMES = ("tools", "toolhint", "toolresult")
+TOOL_TEMPLATES = ("tools", "toolhint", "toolresult")
 SAMPLE_SUM = "123.45 + "
 SAMPLE_NUMBER = "123.4567891"
 USUAL_INPUT_CHARS = 45
@@ -60,15 +62,18 @@ class ToolPrompts:
             _require_in(text, tool.name, "tools", f"the name of the tool {tool.name}")
         return text
 
-    def hint(self, period: int) -> str:
-        """Return the reminder that ends a question. A small model forgets its tools without it."""
+    def from_question_on(
+        self, question: str, seen: Observation, turns: Sequence[ToolTurn]
+    ) -> list[Message]:
+        """Return the period's question, and a pair of messages for each call that has been made."""
         if not self.tools:
-            return ""
-        return self.templates.render("toolhint", period=period, **self._variables)
+            return [Message(role="user", content=question)]
+        # A small model forgets its tools unless the question ends with a reminder.
+        hint = self.templates.render("toolhint", period=seen.period, **self._variables)
+        messages = [Message(role="user", content=f"{question}\n\n{hint}".strip())]
 
-    def messages(self, turns: Sequence[ToolTurn], forecast_keys: Sequence[str]) -> list[Message]:
-        """Return a pair of messages for each call that has been made."""
-        messages = []
+        shape = reply_shape(seen.forecasts_due, seen.inbox.voice)
+        keys = [shape.text_key, *shape.number_keys, *(extra.key for extra in shape.extra_texts)]
         for calls_made, turn in enumerate(turns, 1):
             call = {TOOL_KEY: turn.tool, TOOL_INPUT_KEY: turn.input}
             # As a JSON string, nothing in a result can pass for words of the experimenter's.
@@ -79,12 +84,20 @@ class ToolPrompts:
                 result=result,
                 failed=turn.failed,
                 calls_left=MAX_CALLS - calls_made,
-                forecast_keys=list(forecast_keys),
+                keys=keys,
+                target=seen.target,
             )
             _require_in(text, result, "toolresult", "{{ result }}")
             messages.append(Message(role="assistant", content=json.dumps(call, ensure_ascii=False)))
             messages.append(Message(role="user", content=text))
         return messages
+
+    def check(self, seen: Observation) -> None:
+        """Raise `InputError` if a user's template fails, before a call has been paid for."""
+        self.for_system_prompt()
+        for failed in (False, True):
+            turns = [turn._replace(failed=failed) for turn in self.sample_turns(MAX_CALLS)]
+            self.from_question_on("", seen, turns)
 
     def sample_turns(self, count: int, *, longest: bool = False) -> tuple[ToolTurn, ...]:
         """Invent so many calls, of a usual length or of the longest, for estimates and checks."""

@@ -76,7 +76,7 @@ class ModelReady(Record):
 
 
 class SourceKept(Record):
-    """A copy of a `python:` seat's code, kept as evidence. This copy is never run."""
+    """A copy of the code of a `python:` seat or tool, kept as evidence. This copy is never run."""
 
     event: Literal["source"] = "source"
     sha256: str
@@ -110,6 +110,37 @@ class Attempt(Record):
     reply: Completion
     messages: tuple[Message, ...] = ()
     """The prompt that was sent, if the seat is a language model."""
+
+
+class ToolCalled(Record):
+    """A model's reply that calls a tool. It is billed like an attempt, and uses up none."""
+
+    event: Literal["tool-call"] = "tool-call"
+    period: int
+    seat: int
+    number: int
+    """Which of the seat's calls in this period it is."""
+    attempt: int
+    """The number of the attempt that it leads up to."""
+    seed: int
+    tool: str
+    input: str
+    seconds: float = 0.0
+    reply: Completion
+    messages: tuple[Message, ...]
+
+
+class ToolReturned(Record):
+    """The result of the seat's call with the same `period` and `number`."""
+
+    event: Literal["tool-result"] = "tool-result"
+    period: int
+    seat: int
+    number: int
+    text: str
+    failed: bool = False
+    """Whether `text` says what went wrong, in place of a result."""
+    seconds: float = 0.0
 
 
 class CallFault(Record):
@@ -216,6 +247,8 @@ RunEntry = (
     | ModelReady
     | SourceKept
     | Attempt
+    | ToolCalled
+    | ToolReturned
     | CallFault
     | Substitution
     | PeriodCleared

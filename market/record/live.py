@@ -21,9 +21,12 @@ from market.record.entries import (
     Stopped,
     Streamed,
     Substitution,
+    ToolCalled,
+    ToolReturned,
 )
 from market.record.seat_state import SeatState
 from market.record.state import RunState
+from market.record.tool_uses import ToolUse
 
 PERIODS_TIMED = 5
 """The pace is taken from this many recent periods, since prompts grow as a run goes on."""
@@ -54,6 +57,8 @@ class SeatView:
     """Whether the model thought before `answer`, and showed none of it."""
     reasoning_tokens: int = 0
     """How many tokens of thinking the server counted. It is 0 if it gave no count."""
+    tool_uses: tuple[ToolUse, ...] = ()
+    """The calls to tools in the period that the text is from."""
 
     @classmethod
     def answered(cls, seat: SeatState, period: int) -> Self:
@@ -65,6 +70,7 @@ class SeatView:
             target=period + seat.horizon - 1,
             justification=answer.justification,
             answer=answer.justification,
+            tool_uses=seat.tools.in_period(period),
         )
         attempts = seat.attempts.get(period)
         if attempts:  # imported periods have none
@@ -138,6 +144,8 @@ class Live:
             case Attempt() | Substitution():
                 seat_state = self._state.seats[update.seat]
                 self.seats[update.seat] = SeatView.answered(seat_state, update.period)
+            case ToolCalled() | ToolReturned():
+                self._show_tool_step(update)
             case SettingsChanged():
                 for view in self.seats.values():
                     view.answered_by = ""  # the seat may have another model now
@@ -162,6 +170,16 @@ class Live:
         if asked.number == 1:  # a retry keeps the note that says why it is needed
             view.note = ""
 
+    def _show_tool_step(self, step: ToolCalled | ToolReturned) -> None:
+        """Show the period's calls in place of the JSON of the latest."""
+        old_view = self.seats[step.seat]
+        self.seats[step.seat] = SeatView(
+            status="using a tool" if isinstance(step, ToolCalled) else "asked",
+            attempt=old_view.attempt,
+            answered_by=old_view.answered_by,
+            tool_uses=self._state.seats[step.seat].tools.in_period(step.period),
+        )
+
     def _show_activity(self, seat: int, activity: Activity) -> None:
         view = self.seats[seat]
         # A model that is loaded in mid-run reports "ready" while the last answer is still shown.
@@ -180,6 +198,7 @@ class Live:
             view.forecasts = ()
             view.thought_unseen = view.status in UNSEEN_STATUSES
             view.reasoning_tokens = 0
+            view.tool_uses = self._state.seats[seat].tools.in_period(self._state.period)
         view.progress = None
         if delta.kind == "thinking":
             view.status = "thinking"

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from backends.protocol import Identity
 from market.record.bill import Bill
-from market.record.entries import Attempt, CallFault
+from market.record.entries import Attempt, CallFault, ToolCalled
 from market.record.marks import Mark
 from market.record.spans import Occupant
+from market.record.tool_uses import ToolLog
 from market.seats.stand_in.names import is_stand_in
 from market.settings.market import MarketSettings
 
@@ -75,6 +76,7 @@ class SeatState:
     """
     attempts: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
     """Every attempt, accepted or not, by period."""
+    tools: ToolLog = field(default_factory=ToolLog)
     conditions: dict[int, Conditions] = field(default_factory=dict)
     """The conditions of the seat's last attempt in each period."""
     found_cap: int | None = None
@@ -97,6 +99,15 @@ class SeatState:
     def answer_for(self, period: int) -> Answer:
         """Return the answer that holds the forecast of `period`."""
         return self.answers[max(period - self.horizon, 0)]
+
+    def replies_in(self, period: int) -> list[ToolCalled | Attempt]:
+        """Return the seat's calls to tools and its attempts in a period, in the order made."""
+        calls = [use.call for use in self.tools.in_period(period)]
+        attempts = self.attempts.get(period, [])
+        if not calls:
+            return list(attempts)
+        # The sort is stable, so calls stay before the attempt that they lead up to.
+        return sorted([*calls, *attempts], key=_attempt_number)
 
     @property
     def absences(self) -> list[int]:
@@ -128,3 +139,7 @@ class SeatState:
         self.answers_before_takeover = len(self.answers)
         self.attempts_before_takeover = len(self.attempts.get(next_period_to_answer, ()))
         self.occupant_found_cap = False
+
+
+def _attempt_number(reply: ToolCalled | Attempt) -> int:
+    return reply.attempt if isinstance(reply, ToolCalled) else reply.number

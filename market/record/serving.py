@@ -15,9 +15,9 @@ def serving_of(state: RunState) -> dict[str, str]:
     providers = set()
     fingerprints = set()
     for seat in state.seats.values():
-        for attempts in seat.attempts.values():
-            for attempt in attempts:
-                providers.add(attempt.reply.served_by)
-                fingerprints.add(attempt.reply.fingerprint)
+        for period in seat.attempts:
+            for entry in seat.replies_in(period):
+                providers.add(entry.reply.served_by)
+                fingerprints.add(entry.reply.fingerprint)
     named = {"served_by": providers - {""}, "fingerprint": fingerprints - {""}}
     return {key: " and ".join(sorted(values)) for key, values in named.items() if values}

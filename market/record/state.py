@@ -21,7 +21,7 @@ The fold also checks each entry against those before it. It works out the price 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from backends.protocol import Message
 from backends.thinking import contains_thinking, split_thinking
@@ -39,6 +39,8 @@ from market.record.entries import (
     SourceKept,
     Stopped,
     Substitution,
+    ToolCalled,
+    ToolReturned,
 )
 from market.record.far_prefix import split_far
 from market.record.imported_seats import fill_from_import
@@ -47,11 +49,14 @@ from market.record.seat_state import Answer, Conditions, SeatState
 from market.record.spans import Span, occupant_of, spans_of
 from market.record.talk import TalkRecord
 from market.seats.talking import voice_of
+from market.seats.tools.setting import tools_of
 from market.settings.market import MarketSettings
 
 # How far a recorded number may be from the one that the fold works out.
 NOISE_TOLERANCE = 2e-4
 EARNINGS_TOLERANCE = 1e-6
+
+ReplyT = TypeVar("ReplyT", Attempt, ToolCalled)
 
 
 class BrokenRecord(ValueError):
@@ -63,7 +68,7 @@ class Progress(NamedTuple):
 
     answered: frozenset[int]
     failed: frozenset[int]
-    """The seats that have made an attempt, but have no answer yet."""
+    """The seats that have made an attempt or called a tool, but have no answer yet."""
 
 
 class RunState:
@@ -125,7 +130,7 @@ class RunState:
     @property
     def progress(self) -> Progress:
         waiting = self.unanswered
-        failed = [number for number in waiting if self.seats[number].attempts.get(self.period)]
+        failed = [number for number in waiting if self.seats[number].replies_in(self.period)]
         return Progress(frozenset(self.seats) - frozenset(waiting), frozenset(failed))
 
     @property
@@ -194,6 +199,8 @@ class RunState:
                 self.sources[entry.sha256] = entry.text
             case Attempt():
                 self._add_attempt(entry)
+            case ToolCalled() | ToolReturned():
+                self._add_tool_entry(entry)
             case Substitution():
                 self._add_answer(entry, justification="", text=None, mark=entry.reason)
             case PeriodCleared():
@@ -217,7 +224,9 @@ class RunState:
             raise BrokenRecord(f"there is no seat {number}")
         return self.seats[number]
 
-    def _seat_due_to_answer(self, entry: Attempt | Substitution) -> SeatState:
+    def _seat_due_to_answer(
+        self, entry: Attempt | Substitution | ToolCalled | ToolReturned
+    ) -> SeatState:
         """Return the entry's seat, after checking that it still owes the current period."""
         seat = self._seat(entry.seat)
         if entry.period != self.period or self.finished or len(seat.answers) >= self.period:
@@ -230,13 +239,7 @@ class RunState:
             attempt = self._with_shared_messages(attempt)
         seat.attempts[attempt.period].append(attempt)
         seat.conditions[attempt.period] = Conditions(self.settings, seat.identity)
-
-        # A fork's file repeats its parent's earlier attempts, for which the parent has paid.
-        parent = self.header.parent
-        is_inherited = parent is not None and attempt.period < parent.period
-        is_billable = attempt.reply.usage is not None or attempt.reply.cost != 0
-        if is_billable and not is_inherited:
-            seat.bill += Bill.of(attempt.reply)
+        self._charge(seat, attempt)
 
         if attempt.outcome == "over-cap":
             if seat.found_cap is None:
@@ -249,7 +252,24 @@ class RunState:
                 attempt, attempt.justification, text, mark, contains_thinking(attempt.reply)
             )
 
-    def _with_shared_messages(self, attempt: Attempt) -> Attempt:
+    def _add_tool_entry(self, entry: ToolCalled | ToolReturned) -> None:
+        seat = self._seat_due_to_answer(entry)
+        if not seat.tools.can_add(entry):
+            raise BrokenRecord(f"seat {entry.seat}'s calls to tools are out of order")
+        if isinstance(entry, ToolCalled):
+            entry = self._with_shared_messages(entry)
+            self._charge(seat, entry)
+        seat.tools.add(entry)
+
+    def _charge(self, seat: SeatState, entry: Attempt | ToolCalled) -> None:
+        # A fork's file repeats its parent's earlier replies, for which the parent has paid.
+        parent = self.header.parent
+        is_inherited = parent is not None and entry.period < parent.period
+        is_billable = entry.reply.usage is not None or entry.reply.cost != 0
+        if is_billable and not is_inherited:
+            seat.bill += Bill.of(entry.reply)
+
+    def _with_shared_messages(self, attempt: ReplyT) -> ReplyT:
         """Return the attempt with each message replaced by the first equal one in the run.
 
         A request repeats most messages of earlier requests, so this saves much memory.
@@ -323,8 +343,11 @@ class RunState:
             raise BrokenRecord("the economy of earlier periods changes")
 
         for number, seat in self.seats.items():
-            if after.seat(number).model != before.seat(number).model:
+            old, new = before.seat(number), after.seat(number)
+            if new.model != old.model:
                 seat.note_takeover()
+            if new.model != old.model or tools_of(new) != tools_of(old):
+                seat.tools.start_afresh(self.period)
         self.settings = after
         self.changes.append(change)
         self.progress_at_changes.append(self.progress)

@@ -17,6 +17,8 @@ from market.economy import Economy
 from market.prompts.observation import Observation
 from market.prompts.talk import Said
 from market.prompts.templates import Layout, Templates
+from market.prompts.tool_calls import ToolRequest
+from market.prompts.tool_turns import ToolTurn
 from market.text import one_line
 
 Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
@@ -63,6 +65,8 @@ class Question:
     """The true cap. A stand-in needs it, since the forecasts that it imitates were capped."""
     problem: str = ""
     """What was wrong with the seat's previous attempt in this period."""
+    tool_turns: tuple[ToolTurn, ...] = ()
+    """The calls to tools that the seat has made in this period, with their results."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +81,8 @@ class Response:
     """Why the reply cannot be used, in the words that a model is sent when it is asked again."""
     messages: tuple[Message, ...] = ()
     """The request that a language model was sent."""
+    call: ToolRequest | None = None
+    """A call to a tool, which a language model made in place of an attempt."""
     far: bool = False
     """Whether a stand-in answered in a situation unlike any that it learned from."""
     absent: bool = False
@@ -130,7 +136,7 @@ class SeatSettings(Record):
         exclude_if=lambda label: not label,
         description="Your own name for the seat, in tables and on screen. The seat is not told it.",
     )
-    dormant: tuple[tuple[str, bool | int | float | str], ...] = Field(
+    dormant: tuple[tuple[str, bool | int | float | str | tuple[str, ...]], ...] = Field(
         default=(), exclude_if=lambda pairs: not pairs
     )
     """Settings that the user gave but that only another kind of seat has, as (key, value) pairs.

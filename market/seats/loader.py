@@ -17,6 +17,7 @@ from pydantic.fields import FieldInfo
 
 from market.seats.base import SeatSettings
 from market.seats.registry import KINDS, kind_of
+from market.seats.tools.names import without_pins
 
 
 def _fields_of_every_kind() -> dict[str, FieldInfo]:
@@ -72,7 +73,10 @@ def as_short_table(seat: SeatSettings) -> dict[str, Any]:
     The hash of a seat's file is left out, so that the market file still works after an edit.
     """
     table = seat.model_dump(exclude_defaults=True, exclude={"dormant", "sha256"})
-    return table | dict(seat.dormant)
+    table |= dict(seat.dormant)
+    if "tools" in table:
+        table["tools"] = without_pins(table["tools"])
+    return table
 
 
 def with_values(seat: SeatSettings, changes: Mapping[str, Any]) -> SeatSettings:

@@ -18,6 +18,7 @@ from market.seats.kinds.model import ModelSettings
 from market.seats.loader import as_written
 from market.seats.pinned import PinnedSettings
 from market.seats.registry import kind_of
+from market.seats.tools.names import with_tools_pinned
 from market.settings.events import MarketEvent
 from market.settings.market import MarketSettings
 from market.settings.plan import (
@@ -93,7 +94,7 @@ def change_seats(
 
 def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:
     """Return a seat's settings with `changes`. The message of any error begins with `where`."""
-    changes = tidy_keys(changes, SEAT_TABLE_KEYS)
+    changes = with_tools_pinned(tidy_keys(changes, SEAT_TABLE_KEYS), Path.cwd())
     if "model" in changes and "sha256" not in changes:
         changes |= _table_for_model(changes["model"], Path.cwd())
 
@@ -173,6 +174,7 @@ def apply_seat_changes(
             raise InputError(f"{target} would change nothing: there is no such seat with a {key}.")
 
         new_values = _table_for_model(value, folder) if key == "model" else {key: value}
+        new_values = with_tools_pinned(new_values, folder)
         for number in numbers:
             changes[number] |= new_values
     return change_seats(settings, changes)

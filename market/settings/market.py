@@ -25,12 +25,14 @@ from market.prompts.observation import News
 from market.prompts.talk import SILENT, Voice
 from market.prompts.talk_prompts import TALK_TEMPLATES
 from market.prompts.templates import Layout, template_names
+from market.prompts.tool_turns import TOOL_TEMPLATES
 from market.seats.base import SeatSettings, refuse_booleans
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.python import PythonSettings
 from market.seats.loader import AnySeat
 from market.seats.talking import voice_of
+from market.seats.tools.names import functions_among
 from market.settings.events import Events, economy_by_period, parse_events
 
 DEFAULT_SEATS = 6
@@ -302,6 +304,8 @@ class MarketSettings(Record):
         names = template_names(self.layout, self.base_economy, news=has_news)
         if any(voice_of(seat) != SILENT for seat in self.model_seats.values()):
             names += TALK_TEMPLATES
+        if any(seat.tools for seat in self.model_seats.values()):
+            names += TOOL_TEMPLATES
         return names
 
     @property
@@ -319,8 +323,11 @@ class MarketSettings(Record):
 
     @property
     def code_files(self) -> set[str]:
-        """The files that this market's `python:` seats would run."""
-        return {seat.file for seat in self.seats if isinstance(seat, PythonSettings) and seat.file}
+        """The files that this market's `python:` seats and tools would run."""
+        files = {seat.file for seat in self.seats if isinstance(seat, PythonSettings) and seat.file}
+        for seat in self.model_seats.values():
+            files.update(function.file for function in functions_among(seat.tools))
+        return files
 
     @property
     def is_large(self) -> bool:

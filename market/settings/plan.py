@@ -20,6 +20,7 @@ from market.seats.base import SeatSettings
 from market.seats.kinds.python import with_callables_registered
 from market.seats.loader import FIELDS, as_short_table
 from market.seats.registry import kind_of
+from market.seats.tools.names import with_tools_pinned
 from market.settings.events import EVENTS_EXAMPLE
 from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings
 from market.settings.validation import validate, validate_seat
@@ -115,7 +116,7 @@ def with_absolute_paths(table: Mapping[str, Any], folder: Path) -> Table:
     Relative paths start at `folder`. Making them absolute lets a run be resumed from anywhere.
     Calling this again on the result changes nothing.
     """
-    table = tidy_keys(table, TOP_LEVEL_KEYS)
+    table = with_tools_pinned(tidy_keys(table, TOP_LEVEL_KEYS), folder)
     for key in PATH_KEYS:
         if isinstance(table.get(key), str | Path):
             table[key] = absolute(table[key], folder)
@@ -224,6 +225,7 @@ def expand_seats(seats: Any, folder: Path) -> list[Table]:
     expanded: list[Table] = []
     for table, count in zip(tables, counts, strict=True):
         resolved = kind_of(str(table.get("model"))).resolve_files(table, folder)
+        resolved = with_tools_pinned(resolved, folder)
         # With its count spelt out, a lone seat does not become six if it is expanded again.
         for _ in range(count):
             expanded.append(resolved | {"count": 1})

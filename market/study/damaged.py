@@ -6,7 +6,7 @@ from pathlib import Path
 
 from market.errors import InputError
 from market.record.bill import Bill
-from market.record.entries import Attempt, CallFault
+from market.record.entries import Attempt, CallFault, ToolCalled
 from market.record.runfile import read_header
 
 
@@ -39,8 +39,9 @@ def _bill_on_line(line: bytes, first_period: int) -> Bill:
     kind = json.loads(line)["event"]
     if kind == "fault":
         return Bill.of(CallFault.model_validate_json(line))
-    if kind == "attempt":
-        attempt = Attempt.model_validate_json(line)
-        if attempt.period >= first_period:
-            return Bill.of(attempt.reply)
+    if kind in ("attempt", "tool-call"):
+        entry_type = Attempt if kind == "attempt" else ToolCalled
+        entry = entry_type.model_validate_json(line)
+        if entry.period >= first_period:
+            return Bill.of(entry.reply)
     return Bill()

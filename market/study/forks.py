@@ -24,6 +24,7 @@ from market.record.entries import RunEntry, RunStarted
 from market.record.stages import settings_through
 from market.record.state import RunState, fold
 from market.seats.kinds.python import PythonSettings
+from market.seats.tools.setting import functions_named_by
 from market.settings.changes import apply_assignments, apply_seat_changes, change_seats
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan, Table
@@ -148,12 +149,13 @@ class Branch:
                 )
 
     def code_files_not_inherited(self, settings: MarketSettings) -> set[str]:
-        """Return the files of the Python seats that the study put in, and the parent had not."""
+        """Return the files of the Python seats and tools that the study added to the parent's."""
         inherited = set()
         for seat in self.settings.seats:
             if isinstance(seat, PythonSettings):
                 inherited.add((seat.model, seat.sha256))
-        files = set()
+        added_tools = functions_named_by(settings.seats) - functions_named_by(self.settings.seats)
+        files = {tool.file for tool in added_tools}
         for seat in settings.seats:
             if isinstance(seat, PythonSettings) and (seat.model, seat.sha256) not in inherited:
                 files.add(seat.file)

@@ -17,7 +17,7 @@ from market.errors import BudgetReached, InputError, MarketStopped
 from market.files import write_new
 from market.play.meter import Meter
 from market.play.run import Run
-from market.record.entries import Attempt, CallFault, RunUpdate
+from market.record.entries import Attempt, CallFault, RunUpdate, ToolCalled
 from market.study.definition import Cell
 from market.study.executor import Executor, Machine
 from market.study.folder import Slot, StudyFolder
@@ -259,9 +259,10 @@ class Runner:
 
         def on_update(update: RunUpdate) -> None:
             nonlocal got_a_reply
-            if isinstance(update, Attempt):
+            if isinstance(update, Attempt | ToolCalled):
                 got_a_reply = True
-            if isinstance(update, Attempt | CallFault):  # the bill on the screen moves call by call
+            # The bill on the screen moves call by call.
+            if isinstance(update, Attempt | ToolCalled | CallFault):
                 slot.set_bill(run.state.bill)
 
         try:

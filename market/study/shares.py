@@ -121,7 +121,7 @@ def _recent_costs(state: RunState, number: int) -> list[float]:
     costs = []
     for period in range(max(1, state.period - RECENT_PERIODS), state.period):
         if seat.answers[period - 1].model == state.settings.seat(number).model:
-            replies = [attempt.reply for attempt in seat.attempts.get(period, ())]
+            replies = [entry.reply for entry in seat.replies_in(period)]
             costs.append(sum(Bill.of(reply).at_most for reply in replies))
     return costs
 

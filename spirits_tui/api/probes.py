@@ -27,7 +27,7 @@ from market.play.meter import Meter
 from market.probes.interview import Interview
 from market.record.state import RunState
 from spirits_tui.api.arguments import Names, as_strings
-from spirits_tui.api.loading import Data, as_sources, _flatten
+from spirits_tui.api.loading import Data, _flatten, as_sources
 from spirits_tui.api.playing import _run_in_own_thread
 from spirits_tui.api.runs import _as_frame
 from spirits_tui.api.user_warnings import warn

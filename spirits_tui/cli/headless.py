@@ -10,9 +10,10 @@ from market.record.entries import (
     RunUpdate,
     Streamed,
     Substitution,
+    ToolReturned,
 )
 from market.record.live import Live
-from market.text import duration
+from market.text import duration, one_line
 from spirits_tui.cli.output import say
 from spirits_tui.cli.progress import ProgressDisplay, progress_display
 from spirits_tui.runtime.code_and_hosts import describe_code_and_hosts
@@ -37,6 +38,9 @@ class ProgressReporter:
                 self._display.show_preparation(model_name, event.update)
             case Attempt() if event.outcome != "accepted":
                 _say_about_seat(event, f"attempt {event.number} failed because {event.problem}")
+            case ToolReturned() if event.failed:
+                use = self._state.seats[event.seat].tools.in_period(event.period)[-1]
+                _say_about_seat(event, one_line(use.in_words))
             case CallFault() if event.retry_in:
                 _say_about_seat(event, f"{event.reason}; again in {event.retry_in:.0f} s")
             case Substitution():
@@ -59,7 +63,7 @@ class ProgressReporter:
         self._display.show(heading, event.period / periods, ", ".join(details))
 
 
-def _say_about_seat(event: Attempt | CallFault | Substitution, text: str) -> None:
+def _say_about_seat(event: Attempt | CallFault | Substitution | ToolReturned, text: str) -> None:
     say(f"period {event.period}, seat {event.seat}: {text}")
 
 

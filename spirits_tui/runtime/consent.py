@@ -24,6 +24,7 @@ from backends.remote.access import KeyRoute, key_route_needing_consent
 from market.files import absolute
 from market.play.run import Run
 from market.seats.kinds.python import PythonSettings, code_in_words
+from market.seats.tools.setting import functions_named_by
 from market.settings.changes import apply_assignments, apply_seat_changes
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
@@ -194,8 +195,12 @@ def _routes_named_in(trust: Collection[str], routes: Iterable[KeyRoute]) -> set[
 
 
 def _code_versions(settings: MarketSettings) -> set[tuple[str, str]]:
-    """Return the file and its SHA-256 for each Python seat."""
-    return {(seat.file, seat.sha256) for seat in settings.seats if isinstance(seat, PythonSettings)}
+    """Return the file and its SHA-256 for each Python seat and each function that is a tool."""
+    versions = {(tool.file, tool.sha256) for tool in functions_named_by(settings.seats)}
+    for seat in settings.seats:
+        if isinstance(seat, PythonSettings):
+            versions.add((seat.file, seat.sha256))
+    return versions
 
 
 def change_run(

@@ -289,7 +289,7 @@ def _seconds_taken(state: RunState) -> float:
     for period in range(first_counted(state), state.period):
         seat_seconds = []
         for seat in state.seats.values():
-            seat_seconds.append(sum(attempt.seconds for attempt in seat.attempts.get(period, ())))
+            seat_seconds.append(sum(reply.seconds for reply in seat.replies_in(period)))
         period_seconds.append(max(seat_seconds))
     return sum(period_seconds)
 

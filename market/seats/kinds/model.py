@@ -1,6 +1,6 @@
 """A seat taken by a language model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any, Self
 
@@ -10,11 +10,17 @@ from backends.model_spec import ModelSpec
 from backends.protocol import ChatModel, Completion, Finish, Report, Request
 from market.files import absolute
 from market.prompts.conversation import Conversation
+from market.prompts.observation import Observation
 from market.prompts.reader import read_reply, read_said, reply_shape
 from market.prompts.reply_json import Unreadable
 from market.prompts.templates import Layout, Templates
+from market.prompts.tool_calls import ToolRequest, read_call
+from market.prompts.tool_turns import MAX_CALLS
 from market.seats.base import Outcome, Place, Question, Response, Seat
+from market.seats.kinds.python import Seen
 from market.seats.talking import NotesSettings
+from market.seats.tools.setting import ToolSettings
+from market.seats.tools.toolbox import Toolbox, ToolOutput, offered_tools
 from market.text import storable
 
 SETTINGS_WITHOUT_EFFECT = {
@@ -63,11 +69,16 @@ BAD_ENDINGS: dict[Finish, tuple[Outcome, str]] = {
 class ModelSeat:
     model: ChatModel
     conversation: Conversation
+    toolbox: Toolbox
 
     async def respond(self, question: Question, report: Report) -> Response:
-        messages = self.conversation.messages(question.seen, question.problem)
+        messages = self.conversation.messages(question.seen, question.problem, question.tool_turns)
         voice = question.seen.inbox.voice
         shape = reply_shape(question.seen.forecasts_due, voice)
+        tool_names = tuple(tool.name for tool in self.toolbox.offered)
+        calls_left = MAX_CALLS - len(question.tool_turns)
+        if tool_names and calls_left:
+            shape = shape.model_copy(update={"tools": tool_names})
         request = Request(messages=messages, seed=question.seed, shape=shape)
         reply = with_storable_text(await self.model.complete(request, report))
 
@@ -76,11 +87,18 @@ class ModelSeat:
             outcome, problem = BAD_ENDINGS[reply.finish]
             return Response(reply, outcome=outcome, problem=problem, messages=messages)
         try:
+            call = read_call(reply.text, tool_names, calls_left) if tool_names else None
+            if call:
+                return Response(reply, call=call, messages=messages)
             forecasts, justification = read_reply(reply.text, shape.number_keys, voice)
         except Unreadable as error:
             return Response(reply, outcome="unreadable", problem=str(error), messages=messages)
         said = read_said(reply.text, voice)
         return Response(reply, forecasts, justification, messages=messages, said=said)
+
+    async def run_tool(self, request: ToolRequest, seen: Observation) -> ToolOutput:
+        """Run one of the seat's tools. A user's function sees only what a Python seat would."""
+        return await self.toolbox.run(request, Seen.of(seen))
 
 
 def with_storable_text(reply: Completion) -> Completion:
@@ -90,7 +108,7 @@ def with_storable_text(reply: Completion) -> Completion:
     )
 
 
-class ModelSettings(ModelSpec, NotesSettings):
+class ModelSettings(ModelSpec, NotesSettings, ToolSettings):
     """A model's sampling settings, from `ModelSpec`, and the settings that shape its prompts."""
 
     memory: int = Field(
@@ -148,11 +166,14 @@ class ModelSettings(ModelSpec, NotesSettings):
 
     def conversation(self, templates: Templates, layout: Layout) -> Conversation:
         """Return the builder of this seat's prompts."""
-        return Conversation(templates, layout, self.memory, self.instruction)
+        tools = offered_tools(self.tools)
+        return Conversation(templates, layout, self.memory, self.instruction, tools)
 
     def take(self, place: Place) -> Seat:
         assert place.model
-        return ModelSeat(place.model, self.conversation(place.templates, place.layout))
+        toolbox = Toolbox(self.tools, place.number, place.trusted)
+        conversation = self.conversation(place.templates, place.layout)
+        return ModelSeat(place.model, replace(conversation, tools=toolbox.offered), toolbox)
 
 
 SETTINGS = ModelSettings

@@ -41,8 +41,11 @@ class SeatFile:
         """The hash of the file alone. Some stored runs identify their seats by it."""
         return hashlib.sha256(self.contents[self.path]).hexdigest()
 
-    def load(self, function_name: str) -> LoadedFunction:
-        """Run the file in a new set of modules, and return its function for one seat."""
+    def load(self, function_name: str, signature: str = "seen, rng") -> LoadedFunction:
+        """Run the file in a new set of modules, and return its function for one seat.
+
+        `signature` has the arguments to suggest if there is no such function.
+        """
         content = self.contents[self.path]
         modules = SeatModules(self.path, self.contents)
         namespace = vars(modules.main)
@@ -51,7 +54,7 @@ class SeatFile:
 
         function = namespace.get(function_name)
         if not callable(function):
-            hint = _hint_for_missing(function_name, namespace)
+            hint = _hint_for_missing(function_name, signature, namespace)
             raise InputError(f"{self.path} has no function '{function_name}'. {hint}")
         source = decode_source(content) + self._import_comments().decode()
         return LoadedFunction(function, source, modules.swapped_in)
@@ -69,12 +72,12 @@ class SeatFile:
         return comments.encode()
 
 
-def _hint_for_missing(function_name: str, namespace: Mapping[str, Any]) -> str:
+def _hint_for_missing(function_name: str, signature: str, namespace: Mapping[str, Any]) -> str:
     """Suggest one of the file's public functions, or else say what to add."""
     choices = []
     for name, value in namespace.items():
         if callable(value) and not name.startswith("_"):
             choices.append(name)
     if not choices:
-        return f"Add def {function_name}(seen, rng)."
+        return f"Add def {function_name}({signature})."
     return suggest(function_name, choices)

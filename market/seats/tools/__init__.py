@@ -1,6 +1,7 @@
 """The tools that a language model may call before it answers.
 
-    names.py        the `tools` setting, and the pinning of a user's file by its hash
+    setting.py      the `tools` setting
+    names.py        how a tool is written, and the pinning of a user's file by its hash
     calculator.py   the one shipped tool
     toolbox.py      describes a seat's tools to its model, and runs them
 

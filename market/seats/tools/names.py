@@ -1,4 +1,4 @@
-"""The `tools` setting: how a user writes it, and how it is stored.
+"""How a user writes a tool, and how it is stored.
 
 A user writes `calculator` or `python:FILE:FUNCTION`. A function is stored pinned, with its file's
 absolute path and hash, so that a run cannot silently go on with a file that has been edited:

@@ -14,7 +14,9 @@ from market.record.marks import Mark
 from market.record.seat_state import SeatState
 from market.record.spans import Occupant
 from market.record.state import RunState
+from market.record.tool_uses import ToolUse
 from market.seats.base import titled
+from market.seats.tools.names import CALCULATOR
 
 Fields = dict[str, Any]
 """An object for the page's script. See share.js for how each field is shown."""
@@ -99,9 +101,17 @@ def _pane(state: RunState, number: int, period: int) -> Fields:
         "badge": "fill-in" if answer.mark == "filled" else answer.mark,
         "said": forecasts,
         "words": answer.justification.strip(),
+        "calls": [_call_in_words(use) for use in seat.tools.in_period(period)],
         "notes": notes,
         "thinking": thinking,
     }
+
+
+def _call_in_words(use: ToolUse) -> str:
+    """Describe a call. The error of a user's function is left out, as it may name their files."""
+    if use.result and use.result.failed and use.call.tool != CALCULATOR:
+        return f"{use.call.tool}({use.call.input}) failed"
+    return use.in_words
 
 
 def _holder(seat: SeatState, occupant: Occupant) -> str:

@@ -78,7 +78,8 @@ class InspectorScreen(SeatScreen):
         self._draw()
 
     def _count_attempts(self) -> int:
-        return len(self._state.seats[self.seat].attempts.get(self.period, ()))
+        seat = self._state.seats[self.seat]
+        return len(seat.replies_in(self.period)) + len(seat.tools.turns(self.period))
 
     def _draw_new_attempts(self) -> None:
         """Redraw if the seat has made another attempt, as it may while the market runs on."""
