@@ -70,7 +70,9 @@ class Redraws:
         self.moment = moment
         self.model = RecalledModel(moment, folder) if moment.has_model else None
         self._finished: dict[int, Draw] = {}
-        self._shape = reply_shape(moment.market.base_economy.forecasts_due(moment.period))
+        self._voice = moment.market.voice(moment.seat)
+        forecasts_due = moment.market.base_economy.forecasts_due(moment.period)
+        self._shape = reply_shape(forecasts_due, self._voice)
         self._load_from_journal()
 
     def draws(self, count: int = MAX_DRAWS) -> list[Draw]:
@@ -208,7 +210,7 @@ class Redraws:
             _, problem = BAD_ENDINGS[reply.finish]
             return replace(draw, problem=problem)
         try:
-            forecasts, justification = read_reply(reply.text, self._shape.number_keys)
+            forecasts, justification = read_reply(reply.text, self._shape.number_keys, self._voice)
         except Unreadable as error:
             return replace(draw, problem=str(error))
         return replace(draw, forecasts=forecasts, justification=justification)

@@ -205,14 +205,16 @@ class Classroom:
         self.changed(group, seat)
         return Admission(self.roster.people[number - 1], token, is_new_token=True)
 
-    async def answer(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> bool:
+    async def answer(
+        self, person: Participant, period: int, forecasts: tuple[float, ...], message: object = None
+    ) -> bool:
         """Wait until the answer is on the disk, and return whether it is new. Raises `Refusal`."""
         desk = self.group_of(person).desk
         if person.is_removed:
             raise Refusal("removed", "The host has freed your seat. Join again to take part.")
         if desk is None:
             raise Refusal("not-asked", "Your group has not started, so no forecast is wanted yet.")
-        return await desk.answer(person, period, forecasts)
+        return await desk.answer(person, period, forecasts, message)
 
     def note_return(self, person: Participant) -> None:
         """Note that a person has opened their page again, and so is no longer away."""

@@ -19,7 +19,7 @@ from market.classroom.refusals import Refusal
 from market.classroom.roster import Participant
 from market.prompts.observation import Observation
 from market.record.state import RunState
-from market.seats.base import Absent
+from market.seats.base import Absent, PersonsAnswer, WithMessage
 from market.text import counted
 
 SECONDS_FOR_THE_DISK = 10.0
@@ -28,6 +28,7 @@ SECONDS_FOR_THE_DISK = 10.0
 @dataclass
 class _Submission:
     forecasts: tuple[float, ...]
+    message: object
     is_collected: bool = False
     wait_is_over: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -73,7 +74,7 @@ class Desk:
             if not submission.is_collected:
                 del self._submissions[seat]
 
-    async def ask(self, seat: int, seen: Observation) -> tuple[float, ...] | Absent:
+    async def ask(self, seat: int, seen: Observation) -> PersonsAnswer:
         """Wait for a seat's forecasts. This is the run's `Person`."""
         while seat not in self._submissions:
             if seat not in self._owing:
@@ -82,7 +83,7 @@ class Desk:
             await self._wake_engine[seat]
         submission = self._submissions[seat]
         submission.is_collected = True
-        return submission.forecasts
+        return WithMessage(submission.forecasts, submission.message)
 
     def confirm(self, seat: int) -> None:
         """Note that the run has recorded an attempt or a substitution for a person's seat."""
@@ -95,8 +96,13 @@ class Desk:
 
     # A person's side
 
-    async def answer(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> bool:
-        """Wait until these forecasts are on the disk, and return whether they are new."""
+    async def answer(
+        self, person: Participant, period: int, forecasts: tuple[float, ...], message: object
+    ) -> bool:
+        """Wait until these forecasts are on the disk, and return whether they are new.
+
+        If they are not, the message that first came with them stands.
+        """
         self.note_return(person.seat)
         await self._wait_until_saved(person.seat)
         if self._is_recorded(person, period, forecasts):
@@ -104,7 +110,7 @@ class Desk:
         # The run may drop a submission, as when the seat's attempts have just run out.
         while not self._is_recorded(person, period, forecasts):
             self._require_due(person, period, forecasts)
-            self._submissions[person.seat] = _Submission(forecasts)
+            self._submissions[person.seat] = _Submission(forecasts, message)
             self._wake(person.seat)
             await self._wait_until_saved(person.seat)
         return True

@@ -8,6 +8,7 @@ from market.classroom.history import History
 from market.classroom.payments import fee_and_bonus
 from market.classroom.reveal import Reveal
 from market.classroom.roster import Participant
+from market.classroom.talk import talk_view
 from market.classroom.views import Completion, NewsItem, ParticipantView
 from market.economy import Economy
 from market.record.seat_state import SeatState
@@ -35,7 +36,8 @@ def participant_view(classroom: Classroom, person: Participant, reveal: Reveal) 
     is_asked = status == "asked"
     history = group.history_of(person) if state else History(first_period=1)
     forecast_count = len(history.forecasts)
-    if desk and desk.is_unsaved(person.seat):  # it is not shown as taken until the disk has it
+    is_unsaved = desk is not None and desk.is_unsaved(person.seat)
+    if is_unsaved:  # it is not shown as taken until the disk has it
         forecast_count = economy.target(len(prices)) if prices else 0
     forecasts = history.forecasts[:forecast_count]
     last_forecast = forecasts[len(prices) - 1] if prices else None
@@ -64,6 +66,7 @@ def participant_view(classroom: Classroom, person: Participant, reveal: Reveal) 
         over_cap=is_asked and period in periods_over_cap,
         usual_range=_usual_range(prices, economy),
         news=[NewsItem(period=item.period, text=item.text) for item in news],
+        talk=talk_view(state, person.seat, history, is_unsaved) if state else None,
         completion=_completion(classroom, history) if status == "finished" else None,
         debrief=None if person.is_removed else reveal.to_person(person),
     )

@@ -199,6 +199,27 @@ class NewsItem(View):
     text: str
 
 
+class MessageItem(View):
+    """A message. It has a seat's number, and nothing that tells who or what holds the seat."""
+
+    seat: int
+    text: str
+
+
+class TalkView(View):
+    """What a person whose seat talks reads in the current period, and may write."""
+
+    reach: Literal["all", "neighbours"]
+    seat: int
+    """Their own seat, under whose number the others read their messages."""
+    max_length: int
+    """The most characters of the `message` that an answer may have. A longer one is cut."""
+    messages: list[MessageItem]
+    """Those of the period before that reached their seat, in order of seat."""
+    sent: str
+    """Their own message of this period, as the others will read it, once it has been taken."""
+
+
 class Completion(View):
     """What a person takes away at the end."""
 
@@ -249,6 +270,8 @@ class ParticipantView(View):
     """The page asks before it sends a number outside this range."""
     news: list[NewsItem]
     """The news that has reached their seat, oldest first."""
+    talk: TalkView | None = None
+    """It is set while their group is playing, if their seat has `talk`."""
     completion: Completion | None = None
     """It is set once `status` is `finished`."""
     debrief: ParticipantDebrief | None = None

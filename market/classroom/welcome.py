@@ -10,6 +10,7 @@ from collections.abc import Mapping
 
 from market.classroom.journal import Opened
 from market.classroom.roster import MAX_NAME_LENGTH
+from market.classroom.talk import TALK_TEXTS, talk_instructions
 from market.classroom.terms import Terms, exact_amount
 from market.classroom.views import Block, CheckQuestion, Choice, Facts, Pay, Welcome
 from market.economy import Economy
@@ -32,6 +33,7 @@ TEXTS = {
     "check-points-close": "A forecast that is close to the price",
     "check-points-fast": "A quick answer",
     "check-points-explanation": "Only accuracy counts. An error of {error} or more earns nothing.",
+    **TALK_TEXTS,
 }
 """The texts that the server fills in. A host replaces them like those of the pages.
 
@@ -73,7 +75,7 @@ def _instructions(header: Opened, texts: Mapping[str, str]) -> list[Block]:
         if header.terms.is_paid:
             text = _WORTH_IN_GUILDERS.sub("", text)
 
-    blocks = blocks_of(text)
+    blocks = blocks_of(text) + talk_instructions(settings, texts)
     if header.terms.timeout:
         deadline = texts["deadline"].replace("{seconds}", f"{header.terms.timeout:g}")
         blocks.append(Block(kind="heading", text=texts["deadline-title"]))

@@ -49,6 +49,8 @@ COLUMNS = (
     *SCOPE_COLUMNS,
     "fill_in",
     "tool_calls",
+    "message",
+    "notes",
 )
 
 Row = tuple[str | float | None, ...]
@@ -102,6 +104,9 @@ def rows(state: RunState) -> Iterator[Row]:
                 "news": " ".join(event.news for event in events if event.reaches(number)),
             }
             seat_cells["tool_calls"] = _tool_calls(state, number, period)
+            # An opening answer with two forecasts has its texts on the second, and so only once.
+            said = state.talk.said(period - seat.horizon + 1, number)
+            seat_cells.update(message=said.message, notes=said.notes)
             if answer.mark == "filled":
                 # It has a column of its own, so that no analysis takes it for the person's.
                 seat_cells.update(fill_in=seat_cells["forecast"], forecast=None)

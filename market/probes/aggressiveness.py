@@ -1,6 +1,7 @@
 """Measures how far a model extrapolates a gently accelerating price series (the paper's B.3)."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from statistics import stdev
 
 from market.analysis.formats.table import Table
@@ -10,6 +11,7 @@ from market.play.seating import conversation_for
 from market.probes.interview import Interview, Query
 from market.prompts.observation import Observation
 from market.prompts.reader import read_reply, reply_shape
+from market.prompts.talk import SILENT, Inbox, Voice
 from market.settings.plan import Plan
 
 # The history in the paper's Table 7: the prices of periods 1 to 6, and the forecasts for 1 to 7.
@@ -28,6 +30,7 @@ def queries(plan: Plan, repeats: int) -> list[Query]:
     economy = settings.base_economy
     # The forecast for period 7 has no price yet, and so has earned nothing.
     errors = [price - forecast for price, forecast in zip(PRICES, FORECASTS, strict=False)]
+    voice = settings.voice(1)
     observation = Observation(
         period=len(FORECASTS),
         periods=settings.periods,
@@ -36,18 +39,17 @@ def queries(plan: Plan, repeats: int) -> list[Query]:
         forecasts=FORECASTS,
         earnings=tuple(economy.payoff(error) for error in errors),
         replies=(None,) * len(PRICES),
+        inboxes=(Inbox(len(FORECASTS), voice),),
     )
     messages = conversation_for(settings, plan.templates, 1).messages(observation)
-    shape = reply_shape(1)
-    return [
-        Query("aggressiveness", messages, shape, read_prediction, repeat)
-        for repeat in range(repeats)
-    ]
+    shape = reply_shape(1, voice)
+    read = partial(read_prediction, voice=voice)
+    return [Query("aggressiveness", messages, shape, read, repeat) for repeat in range(repeats)]
 
 
-def read_prediction(text: str) -> float:
+def read_prediction(text: str, voice: Voice = SILENT) -> float:
     """Return the number under `prediction` in a reply, or raise `Unreadable`."""
-    return read_reply(text, ("prediction",)).forecasts[0]
+    return read_reply(text, ("prediction",), voice).forecasts[0]
 
 
 def table(

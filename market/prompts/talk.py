@@ -63,6 +63,8 @@ class Inbox(NamedTuple):
     messages: tuple[Post, ...] = ()
     """Other seats' messages, in order of seat."""
     notes: str = ""
+    seat: int = 1
+    """The reader's own number, by which the others may address it."""
 
 
 class Said(Record):

@@ -46,7 +46,7 @@ def inbox_text(templates: Templates, layout: Layout, seen: Observation) -> str:
         **_variables(inbox.voice, layout),
         period=seen.period,
         target=seen.target,
-        forecasts_due=seen.forecasts_due,
+        seat=inbox.seat,
         messages=messages,
         notes=notes,
     )

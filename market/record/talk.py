@@ -51,9 +51,13 @@ class TalkRecord:
         turn = self._turns.get(period, {}).get(seat)
         return turn.said if turn else NOTHING_SAID
 
-    def posts(self, period: int) -> list[Post]:
-        """Return the messages that have been written in a period, in order of seat."""
-        return _posts(self._turns.get(period, {}))
+    def turn_count(self, period: int) -> int:
+        return len(self._turns.get(period, ()))
+
+    def sayings_of_talkers(self, period: int) -> dict[int, Said]:
+        """Return what each talking seat that has answered a period said, in order of seat."""
+        turns = sorted(self._turns.get(period, {}).items())
+        return {seat: turn.said for seat, turn in turns if turn.voice.talks}
 
     def inbox(self, period: int, seat: int, voice: Voice, *, with_notes: bool = True) -> Inbox:
         """Return what a seat with this voice is shown in `period`."""
@@ -61,7 +65,7 @@ class TalkRecord:
         if voice.talks:
             messages = self._delivered.get(period - 1, {}).get(seat, ())
         notes = self.said(period - 1, seat).notes if voice.notes and with_notes else ""
-        return Inbox(period, voice, messages, notes)
+        return Inbox(period, voice, messages, notes, seat)
 
     def inboxes(
         self, period: int, seat: int, voice: Voice, hidden_periods: int = 0

@@ -35,7 +35,8 @@ class WithMessage:
     """A person's forecasts, with a message for the other seats."""
 
     forecasts: tuple[float, ...]
-    message: str
+    message: object
+    """As it came. Whatever is not text is not passed on, and costs no forecast."""
 
 
 PersonsAnswer = tuple[float, ...] | WithMessage | Absent

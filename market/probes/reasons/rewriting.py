@@ -15,6 +15,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from backends.protocol import ReplyStart
@@ -24,6 +25,7 @@ from market.probes.interview import Interview, Query
 from market.probes.reasons.answers import MIN_ANSWERS, Reasoned
 from market.probes.recorded_sampling import LOCAL_BACKEND, with_recorded_sampling
 from market.prompts.reader import TEXT_KEY, reply_shape
+from market.prompts.talk import Voice
 from market.record.entries import Attempt
 from market.record.spans import Occupant
 from market.record.state import RunState
@@ -140,7 +142,8 @@ class RewriteSample:
             other = min(others, key=lambda other: other.lot(self._seed, answer.identity))
             attempt = _accepted_attempt(state, answer)
             own_reply, other_words = written_by_answer[answer], written_by_answer[other].words
-            queries = _queries(answer, attempt, own_reply, other_words)
+            voice = state.seats[answer.seat].conditions[answer.period].settings.voice(answer.seat)
+            queries = _queries(answer, attempt, own_reply, other_words, voice)
             rewrites.append(Rewrite(answer, other, queries, bool(attempt.reply.thinking)))
         return rewrites
 
@@ -160,7 +163,7 @@ def _has_other_words(other: Reasoned, answer: Reasoned) -> bool:
 
 
 def _queries(
-    answer: Reasoned, attempt: Attempt, reply: WrittenReply, other_words: str
+    answer: Reasoned, attempt: Attempt, reply: WrittenReply, other_words: str, voice: Voice
 ) -> dict[str, Query]:
     queries = {}
     for condition, words in zip(CONDITIONS, (reply.words, "", other_words), strict=True):
@@ -169,8 +172,8 @@ def _queries(
         queries[condition] = Query(
             condition,
             attempt.messages,
-            reply_shape(1),
-            read_prediction,
+            reply_shape(1, voice),
+            partial(read_prediction, voice=voice),
             repeat=answer.seat,
             about=answer.identity,
             start=ReplyStart(thinking=attempt.reply.thinking, answer=begun_answer),

@@ -137,7 +137,8 @@ class LivePages:
             raise Refusal("forbidden", "Only a participant's token can answer.")
         answer = parse(Answer, content)
         # A new answer changes the view by itself. One that is repeated is acknowledged here.
-        if not await self._hosting.classroom.answer(page.viewer, answer.period, answer.numbers):
+        classroom = self._hosting.classroom
+        if not await classroom.answer(page.viewer, answer.period, answer.numbers, answer.message):
             page.is_stale.set()
 
     def _on_change(self, group: Group | None, seat: int | None) -> None:

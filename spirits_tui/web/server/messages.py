@@ -29,6 +29,8 @@ class Join(Message):
 class Answer(Message):
     period: int = Field(strict=True)
     forecasts: list[Any]
+    message: Any = None
+    """For the other seats. It may be anything, since a bad one must not cost the forecast."""
 
     @property
     def numbers(self) -> tuple[float, ...]:

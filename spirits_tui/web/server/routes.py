@@ -121,7 +121,7 @@ class Routes:
         if not isinstance(person, Participant):
             raise Refusal("forbidden", "Only a participant's token can answer.")
         answer = await _read(Answer, request)
-        await self._classroom.answer(person, answer.period, answer.numbers)
+        await self._classroom.answer(person, answer.period, answer.numbers, answer.message)
         return self._view_for(person)
 
     async def _control(self, request: Request) -> Response:

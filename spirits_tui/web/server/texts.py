@@ -29,8 +29,8 @@ def all_texts() -> dict[str, str]:
 def as_file() -> str:
     """Return a `--texts` file that has every text as shipped."""
     comment = (
-        "# The deadline's paragraph and the two questions. If `instructions-text` is not empty,\n"
-        "# people read it in place of the instructions, and models do not.\n"
+        "# The paragraphs on the deadline and on messages, and the two questions. If\n"
+        "# `instructions-text` is not empty, people read it in place of the instructions.\n"
     )
     server_texts = {key: text for key, text in TEXTS.items() if key not in page_texts()}
     return f"{SHIPPED.read_text('utf-8')}\n{comment}{tomli_w.dumps(server_texts)}"

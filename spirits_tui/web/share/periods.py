@@ -83,6 +83,9 @@ def _pane(state: RunState, number: int, period: int) -> Fields:
         notes.append(NOTE_BY_MARK[answer.mark])
     if answer.far:
         notes.append(FAR_NOTE)
+    said = state.talk.said(period, number)
+    if said.remark:
+        notes.append(said.remark)
 
     # The opening period may ask for two forecasts.
     targets = state.settings.base_economy.periods_asked(period)
@@ -102,6 +105,8 @@ def _pane(state: RunState, number: int, period: int) -> Fields:
         "said": forecasts,
         "words": answer.justification.strip(),
         "calls": [_call_in_words(use) for use in seat.tools.in_period(period)],
+        "message": said.message,
+        "ownNotes": said.notes,
         "notes": notes,
         "thinking": thinking,
     }

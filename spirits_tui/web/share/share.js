@@ -133,6 +133,8 @@
       this.forecast = element("p", { className: "forecast" });
       this.words = element("p", { className: "words", dir: "auto" });
       this.calls = element("p", { className: "calls" });
+      this.message = element("p", { className: "quoted" });
+      this.ownNotes = element("p", { className: "quoted" });
       this.notes = element("p", { className: "notes" });
       this.earnings = element("p", { className: "muted small" });
       this.thinking = element("p", { className: "thinking", dir: "auto", tabIndex: 0 });
@@ -141,7 +143,8 @@
       const seat = element("b", {}, `Seat ${number}`);
       const heading = element("h3", {}, seat, " ", this.name);
       const head = element("div", { className: "pane-head" }, heading, this.forecast);
-      const parts = [head, this.calls, this.words, this.notes, this.earnings, this.details];
+      const written = [this.calls, this.words, this.message, this.ownNotes];
+      const parts = [head, ...written, this.notes, this.earnings, this.details];
       this.element = element("article", { className: "card pane", id: `seat-${number}` }, ...parts);
     }
 
@@ -153,6 +156,8 @@
       this.words.textContent = seat.words ?? "";
       this.calls.textContent = (seat.calls ?? []).join("\n");
       this.calls.hidden = !seat.calls;
+      showQuoted(this.message, "Message", seat.message);
+      showQuoted(this.ownNotes, "Private notes", seat.ownNotes);
       this.notes.textContent = (seat.notes ?? []).join("\n");
       this.thinking.textContent = seat.thinking ?? "";
       this.thinking.scrollTop = 0;
@@ -163,6 +168,11 @@
         this.earnings.textContent = `Error in ${period}: ${seat.error}. ${points}`;
       }
     }
+  }
+
+  function showQuoted(node, heading, words) {
+    node.hidden = !words;
+    node.replaceChildren(element("b", {}, heading), " ", element("bdi", {}, words));
   }
 
   function forecastParts({ said, badge }) {

@@ -20,10 +20,12 @@ from market.play.observe import observe
 from market.play.seating import conversation_for
 from market.prompts.observation import Observation
 from market.record.entries import CallFault, RunUpdate
+from market.seats.base import WithMessage
 from market.seats.kinds.human import parse_forecast
 from market.text import one_line, without_controls
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.common.remedies import offer_remedies
+from spirits_tui.console.screens.market.human_talk import InboxBox, MessageRow
 from spirits_tui.console.screens.market.screen import MarketScreen
 from spirits_tui.runtime.player import Player
 from widgets.chart import Chart
@@ -68,13 +70,17 @@ class HumanScreen(SpiritsScreen[None]):
         super().__init__()
         self._player = player
         self._seat = player.state.settings.human_seat or 1
-        self._pending_answer: asyncio.Future[tuple[float, ...]] | None = None
+        self._pending_answer: asyncio.Future[WithMessage] | None = None
         """The answer that the market is waiting for, or `None` while it is not asking."""
         self._entered_forecasts: list[float] = []
         """The forecasts entered so far for that answer. In period 1 it may need two."""
         self._forecast_to_confirm: float | None = None
         self._chart = Chart(classes="box")
         self._input = NumberInput(compact=True)
+        self._question = Label()
+        self._inbox = InboxBox()
+        self._message = MessageRow()
+        self._asked_period = 0
         player.person = self._ask
         # The person sets the pace, so there is no need to wait between periods.
         player.pace = 0.0
@@ -92,9 +98,11 @@ class HumanScreen(SpiritsScreen[None]):
         self._chart.border_title = "Price, and • your forecasts"
 
         yield Static(classes="bar")
-        yield Horizontal(instructions, Vertical(self._chart, history, id="desk"), id="room")
+        reading = Vertical(instructions, self._inbox, id="reading")
+        yield Horizontal(reading, Vertical(self._chart, history, id="desk"), id="room")
         with Vertical(classes="box", id="question"):
-            yield Horizontal(Label(), self._input, Button("Send", compact=True))
+            yield Horizontal(self._question, self._input, Button("Send", compact=True))
+            yield self._message
             yield Static(id="hint")
         yield KeyFooter()
 
@@ -122,9 +130,12 @@ class HumanScreen(SpiritsScreen[None]):
     def _observe(self) -> Observation:
         return observe(self._player.state, self._seat)
 
-    async def _ask(self, seat: int, seen: Observation) -> tuple[float, ...]:
+    async def _ask(self, seat: int, seen: Observation) -> WithMessage:
         """Wait until the person has entered this period's forecasts. The market calls this."""
         self._entered_forecasts = []
+        if seen.period == self._asked_period:  # the last forecast was above the cap
+            self._message.give_back()
+        self._asked_period = seen.period
         self._pending_answer = asyncio.get_running_loop().create_future()
         self._draw()
         try:
@@ -147,7 +158,10 @@ class HumanScreen(SpiritsScreen[None]):
             self._draw()
 
     def on_input_submitted(self) -> None:
-        self.action_submit()
+        # Enter after a message leads on to the forecast, if that is still to be typed.
+        if self._input.has_focus or self._input.value:
+            self.action_submit()
+        self._input.focus()
 
     def on_button_pressed(self) -> None:
         self.action_submit()
@@ -178,7 +192,8 @@ class HumanScreen(SpiritsScreen[None]):
         self._entered_forecasts.append(forecast)
         self._input.clear()
         if len(self._entered_forecasts) == seen.forecasts_due:
-            self._pending_answer.set_result(tuple(self._entered_forecasts))
+            answer = WithMessage(tuple(self._entered_forecasts), self._message.take())
+            self._pending_answer.set_result(answer)
         else:
             self._draw()
 
@@ -198,9 +213,9 @@ class HumanScreen(SpiritsScreen[None]):
             f"{sum(seen.earnings):,.0f} points   You forecast period {target}."
         )
         if self._pending_answer:
-            self.query_one(Label).update(f"Your forecast of period {target}:")
+            self._question.update(f"Your forecast of period {target}:")
         else:
-            self.query_one(Label).update("Waiting for the market…")
+            self._question.update("Waiting for the market…")
         hint = (
             Text(without_controls(problem), colours.bad)
             if problem
@@ -209,6 +224,8 @@ class HumanScreen(SpiritsScreen[None]):
         self.query_one("#hint", Static).update(hint)
 
         self._chart.border_subtitle = Text(f"┊ you forecast period {target}", colours.warning)
+        self._inbox.show_seen(seen)
+        self._message.show_seen(seen)
         self._chart.show(_chart_data(seen, target, colours))
         history = Group(*_news_lines(seen, colours.warning), _history_table(seen))
         self.query_one("#history", Static).update(history)

@@ -109,6 +109,8 @@ class MarketScreen(MarketControls):
                 return bool(recording and recording.preset)
             case "words":
                 return bool(self._panes)
+            case "feed" | "scroll_feed":
+                return self._feed.has_messages
             case "read" | "ask" | "redraw_answer":
                 return bool(playback.state.seats)
             case "panes":

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from textual.app import ComposeResult
-from textual.containers import Container
+from textual.containers import Container, Horizontal
 
 from market.analysis.story.large_markets import colour_numbers, seats_with_panes
 from market.play.cost import describe_seat_bill
@@ -12,9 +12,10 @@ from market.settings.market import MAX_SEATS_SHOWN_SINGLY
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.market import captions
 from spirits_tui.console.screens.market.panes import pane_grid
-from spirits_tui.runtime.playback import Playback, views_at
+from spirits_tui.runtime.playback import LivePlayback, Playback, views_at
 from widgets.crowd import CrowdTable
 from widgets.earnings import EarningsTable
+from widgets.feed import MessageFeed
 from widgets.footer import KeyFooter
 from widgets.pane import SeatPane
 from widgets.price_chart import ChartOptions, PriceChart
@@ -45,6 +46,8 @@ class MarketView(SpiritsScreen[None]):
         self._status = StatusLine()
         self._chart = PriceChart(classes="box")
         self._story = StoryLines()
+        self._feed = MessageFeed()
+        self._wants_feed = True
         table_class = CrowdTable if playback.state.settings.is_large else EarningsTable
         self._seats_table = table_class(classes="box seats")
         self._panes = [SeatPane(seat) for seat in seats_with_panes(playback.state)]
@@ -64,10 +67,19 @@ class MarketView(SpiritsScreen[None]):
         yield self._status
         yield Container(self._chart, self._seats_table, self._story, id="overview")
         if self._panes:
-            yield pane_grid(self._panes)
+            yield self._panes_and_feed(self._panes)
         # A recording has two more keys, which take the place of two others in a narrow footer.
         left_out = ("left", "f") if self.playback.recording else ()
         yield KeyFooter(left_out_when_narrow=left_out)
+
+    def _panes_and_feed(self, panes: list[SeatPane]) -> Horizontal:
+        """Return the row under the overview. It takes its height from the panes."""
+        grid = pane_grid(panes)
+        row = Horizontal(grid, self._feed, id="below")
+        row.styles.height = grid.styles.height
+        row.styles.max_height = grid.styles.max_height
+        grid.styles.height = "100%"
+        return row
 
     def start_drawing(self) -> None:
         """Draw the first frame, and then redraw on a timer.
@@ -119,6 +131,7 @@ class MarketView(SpiritsScreen[None]):
         self._story.show_run(state, shown_period, playback.cleared, hint)
         self._seats_table.show_run(state, shown_period)
         self._draw_panes(views)
+        self._draw_feed()
 
         # The footer is rebuilt only when the keys that can be used may have changed.
         footer_inputs = (playback.running, playback.done, shown_period)
@@ -136,6 +149,14 @@ class MarketView(SpiritsScreen[None]):
         for pane, title in zip(self._panes, titles, strict=True):
             bill = describe_seat_bill(state.seats[pane.number].bill)
             pane.show_seat(title, views[pane.number], bill, colour_by_seat[pane.number])
+
+    def _draw_feed(self) -> None:
+        # A replay's messages appear once its replies have been typed out.
+        is_live = isinstance(self.playback, LivePlayback)
+        self._feed.show_run(
+            self.playback.state, self.focused_period if is_live else self.shown_period
+        )
+        self.set_class(self._wants_feed and self._feed.has_messages, "-feed")
 
     def _pane_titles(self, views: Mapping[int, SeatView]) -> list[str]:
         """Return a title for each pane. They are empty if one model has every seat."""
@@ -157,15 +178,25 @@ class MarketView(SpiritsScreen[None]):
         """Show the panes of `seats` in place of the present ones."""
         # The timer may redraw during these awaits, and must not draw in a pane that is unmounted.
         self._panes = []
-        await self.query_one("#panes").remove()
+        await self.query_one("#below").remove()
+        self._feed = MessageFeed()
         new_panes = [SeatPane(seat) for seat in seats]
-        await self.mount(pane_grid(new_panes), after="#overview")
+        await self.mount(self._panes_and_feed(new_panes), after="#overview")
         self._panes = new_panes
 
     def action_toggle_chart(self, option: str) -> None:
         """Switch one field of `ChartOptions` on or off."""
         is_on = getattr(self._chart_options, option)
         self._chart_options = self._chart_options._replace(**{option: not is_on})
+        self.redraw()
+
+    def action_feed(self) -> None:
+        """Hide the messages, which leaves their room to the panes, or show them again."""
+        self._wants_feed = not self._wants_feed
+        self.redraw()
+
+    def action_scroll_feed(self, messages: int) -> None:
+        self._feed.scroll_by(messages)
         self.redraw()
 
     def action_zoom(self) -> None:

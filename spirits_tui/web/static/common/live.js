@@ -36,14 +36,14 @@ export class Live {
   }
 
   /** Send an answer once. Only a later view shows whether it arrived. */
-  async sendAnswer(period, forecasts) {
+  async sendAnswer(period, forecasts, message) {
     if (this.isSocketReady) {
-      this.socket.send(JSON.stringify({ type: "answer", period, forecasts }));
+      this.socket.send(JSON.stringify({ type: "answer", period, forecasts, message }));
       this.expectReply(REPLY_PATIENCE_MS);
       return;
     }
     try {
-      await this.requestView("api/answer", { period, forecasts });
+      await this.requestView("api/answer", { period, forecasts, message });
     } catch (failure) {
       if (failure instanceof Refusal) this.listeners.onRefusal(failure);
     }

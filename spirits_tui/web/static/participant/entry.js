@@ -7,6 +7,7 @@ import { byId, setText } from "../common/dom.js";
 import { failureText, number, text } from "../common/texts.js";
 import { checkForecast } from "./check-forecast.js";
 import { Outbox } from "./outbox.js";
+import { Talk } from "./talk.js";
 
 function listed(forecasts) {
   return forecasts.map((forecast) => number(forecast)).join(" · ");
@@ -19,6 +20,7 @@ export class Entry {
     // The first period at a horizon of 2 wants one more forecast, which comes before the usual one.
     this.openingField = byId("opening-forecast");
     this.outbox = new Outbox(token, live, (answer, outcome) => this.settle(answer, outcome));
+    this.talk = new Talk();
     this.view = null;
     this.problem = "";
     /** What is in the field, if it was begun for a period that is over, and otherwise "". */
@@ -44,6 +46,7 @@ export class Entry {
       this.leftOver = this.field.value;
       withdrawQuestion();
     }
+    this.talk.update(view);
     this.outbox.onView(view);
     this.draw();
   }
@@ -77,6 +80,12 @@ export class Entry {
       return;
     }
     const fields = this.fieldsInUse();
+    // Enter after a message leads on to the forecast, if that is still to be typed.
+    const emptyField = fields.find((field) => !field.value);
+    if (document.activeElement === this.talk.field && emptyField) {
+      emptyField.focus();
+      return;
+    }
     // Enter in the first of two fields leads on to the second.
     const isInOpeningField = document.activeElement === this.openingField;
     if (isInOpeningField && this.openingField.value && !this.field.value) {
@@ -102,7 +111,8 @@ export class Entry {
     this.leftOver = "";
     this.field.focus({ preventScroll: true });
     this.showProblem("");
-    this.outbox.post({ period: view.period, targets: view.targets, forecasts });
+    const message = this.talk.take();
+    this.outbox.post({ period: view.period, targets: view.targets, forecasts, message });
     this.draw();
   }
 
@@ -117,6 +127,7 @@ export class Entry {
         return this.showProblem(text("capped", values));
       default:
         this.giveBackTyping();
+        this.talk.giveBack(answer.message);
         this.showProblem(outcome === "over-cap" ? text("over-cap", values) : failureText(outcome));
     }
   }

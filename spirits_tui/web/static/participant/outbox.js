@@ -23,7 +23,7 @@ export class Outbox {
     this.onSettled = onSettled;
     this.view = null;
     this.resendTimer = null;
-    /** The answer that is on its way, as { period, targets, forecasts }, or null. */
+    /** The answer that is on its way, as { period, targets, forecasts, message }, or null. */
     this.answer = tabStore.get(this.storageKey);
   }
 
@@ -53,7 +53,7 @@ export class Outbox {
   send() {
     this.stopResending();
     if (this.view.due === 0) return;
-    this.live.sendAnswer(this.answer.period, this.answer.forecasts);
+    this.live.sendAnswer(this.answer.period, this.answer.forecasts, this.answer.message);
     this.resendTimer = setTimeout(() => this.send(), RESEND_MS);
   }
 
