@@ -17,6 +17,8 @@ from market.economy import Economy
 from market.prompts.observation import Observation
 from market.prompts.talk import Said
 from market.prompts.templates import Layout, SeatInstructions, Templates
+from market.prompts.tool_calls import ToolRequest
+from market.prompts.tool_turns import ToolTurn
 from market.text import one_line
 
 SettingValue = bool | int | float | str | tuple[str, ...] | SeatInstructions
@@ -35,7 +37,8 @@ class WithMessage:
     """A person's forecasts, with a message for the other seats."""
 
     forecasts: tuple[float, ...]
-    message: str
+    message: object
+    """As it came. Whatever is not text is not passed on, and costs no forecast."""
 
 
 PersonsAnswer = tuple[float, ...] | WithMessage | Absent
@@ -65,6 +68,8 @@ class Question:
     """The true cap. A stand-in needs it, since the forecasts that it imitates were capped."""
     problem: str = ""
     """What was wrong with the seat's previous attempt in this period."""
+    tool_turns: tuple[ToolTurn, ...] = ()
+    """The calls to tools that the seat has made in this period, with their results."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +84,8 @@ class Response:
     """Why the reply cannot be used, in the words that a model is sent when it is asked again."""
     messages: tuple[Message, ...] = ()
     """The request that a language model was sent."""
+    call: ToolRequest | None = None
+    """A call to a tool, which a language model made in place of an attempt."""
     far: bool = False
     """Whether a stand-in answered in a situation unlike any that it learned from."""
     absent: bool = False
