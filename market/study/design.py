@@ -8,8 +8,6 @@ A market's setting can be given in four places. Each overrides those before it:
     4. the command line
 """
 
-import itertools
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,13 +32,13 @@ from market.settings.plan import (
 from market.settings.validation import validate
 from market.study.definition import MAX_RUNS, Cell, Outline, Study
 from market.study.forks import Branch, read_branches
+from market.study.grid import points_of, split_off_condition
 from market.study.rehearsed import REHEARSAL_CAUTION, rehearsal_of
 from market.study.swaps import Swaps
-from market.study.sweep import fill_variables, label_of, read_sweep, variables_in
+from market.study.sweep import check_seat_counts, fill_variables, label_of, read_sweep, variables_in
 from market.text import label_key
 
 SHIPPED = Path(__file__).with_name("shipped")
-MAX_CELLS = 2000
 
 STUDY_KEYS = tuple(Outline.model_fields)
 MARKET_KEYS = tuple(key for key in TOP_LEVEL_KEYS if key not in STUDY_KEYS)
@@ -90,6 +88,7 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
     # Sort the keys into those of the study and those of its markets.
     is_fork = "fork" in map(label_key, table)
     group_keys = FORK_GROUP_KEYS if is_fork else GROUP_KEYS
+    table, condition = split_off_condition(table)
     table = tidy_keys(table, (*STUDY_KEYS, "groups", "sweep", "fork", *group_keys))
     flags = tidy_keys(amendments.settings, (*STUDY_KEYS, *MARKET_KEYS))
     outline = _read_outline(table | flags, path.stem, is_fork)
@@ -110,13 +109,13 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
     else:
         has_seats = is_fork or "seats" in shared or "seats" in sweep
         groups = _read_groups(table.get("groups"), has_seats, outline.name, group_keys)
-    _check_grid_size(groups, sweep)
+    points = points_of(sweep, condition, overrides, len(groups))
 
     # Make the cells, and keep those that were asked for.
     swaps = Swaps(amendments.swaps)
     branches = {period: branch.recast(swaps.in_settings) for period, branch in branches.items()}
     builder = _CellBuilder(outline, shared, overrides, flags, path.parent, swaps, branches)
-    study = _select_groups(outline, builder.all_cells(groups, sweep), amendments.only)
+    study = _select_groups(outline, builder.all_cells(groups, points), amendments.only)
 
     if amendments.rehearse_in:
         parent = branches[sweep["at"][0]].parent if is_fork else None
@@ -198,14 +197,6 @@ def _read_group(name: str, group: Any, group_keys: tuple[str, ...]) -> Table:
     return tidy_keys(group, ("repeats", *group_keys))
 
 
-def _check_grid_size(groups: dict[str, Table], sweep: Sweep) -> None:
-    if len(groups) * math.prod(map(len, sweep.values())) > MAX_CELLS:
-        raise InputError(
-            f"The groups and the swept values combine into more than {MAX_CELLS:,} markets. Use "
-            "fewer groups, or sweep fewer values."
-        )
-
-
 @dataclass(frozen=True)
 class _CellBuilder:
     """Makes cells from what all of them have in common."""
@@ -222,12 +213,11 @@ class _CellBuilder:
     branches: dict[int, Branch]
     """By the period of the fork. It is empty unless this is a study of forks."""
 
-    def all_cells(self, groups: dict[str, Table], sweep: Sweep) -> list[Cell]:
+    def all_cells(self, groups: dict[str, Table], points: list[Table]) -> list[Cell]:
         """Return a cell for each group and each combination of swept values."""
         cells = []
         for name, group in groups.items():
-            for values in itertools.product(*sweep.values()):
-                point = dict(zip(sweep, values, strict=True))
+            for point in points:
                 cells.append(self._cell(name, group, point))
         self.swaps.check_all_used()
         check_shared_instructions(
@@ -243,6 +233,7 @@ class _CellBuilder:
             written = self.shared | group
             written["seat"] = _seat_changes_in(self.shared) | _seat_changes_in(group)
             written["seed"] = self.outline.seed
+            check_seat_counts(point.get("seats", written.get("seats")), point)
             written = fill_variables(written, point)
             repeats = written.pop("repeats", self.outline.repeats)
             plan = self._plan(written, point, branch)

@@ -16,6 +16,7 @@ from market.settings.plan import Table, tidy_keys
 from market.text import label_key
 
 BRACED_EXPRESSION = re.compile(r"\{([\w +*-]+)\}")
+SEAT_COUNT = re.compile(rf"(?:^|,)\s*(?P<braced>{BRACED_EXPRESSION.pattern})\s*[x×*]", re.I)
 VARIABLE_NAME = re.compile(r"[^\W\d]\w*")
 SIGNED_PRODUCT = re.compile(r"([+-]?)([\w*]+)")
 WHOLE_NUMBER = re.compile("-?[0-9]{1,9}")
@@ -104,17 +105,42 @@ def _evaluate(braced: str, point: Mapping[str, Any]) -> str:
         return label_of(point[expression])
     if variables_in(braced).isdisjoint(point):
         return braced
+    return str(sum_of_products(braced, point))
 
+
+def sum_of_products(written: str, point: Mapping[str, Any]) -> int:
+    """Return the value of an expression such as `2*t + 1`, with or without its braces."""
     total = 0
-    for sign, factors in SIGNED_PRODUCT.findall(expression):
+    for sign, factors in SIGNED_PRODUCT.findall("".join(written.split())):
         product = -1 if sign == "-" else 1
         for factor in factors.split("*"):
             number = label_of(point.get(factor, factor))  # a swept name, or else a literal
             if not WHOLE_NUMBER.fullmatch(number):
                 raise InputError(
-                    f"In {braced}, '{factor}' is not a whole number. Sweep it over whole numbers, "
+                    f"In {written}, '{factor}' is not a whole number. Sweep it over whole numbers, "
                     "as in k = [0, 1, 2]."
                 )
             product *= int(number)
         total += product
-    return str(total)
+    return total
+
+
+def check_seat_counts(seats: Any, point: Mapping[str, Any]) -> None:
+    """Raise `InputError` if a count in braces, such as `{6-k-j}x`, is below 0 at `point`."""
+    if isinstance(seats, list):
+        for seat in seats:
+            check_seat_counts(seat, point)
+    if isinstance(seats, Mapping) and "count" in seats:
+        check_seat_counts(f"{seats['count']}x", point)
+    if not isinstance(seats, str):
+        return
+    for match in SEAT_COUNT.finditer(seats):
+        count = _evaluate(match["braced"], point)
+        if WHOLE_NUMBER.fullmatch(count) and int(count) < 0:
+            used = [name for name in point if name in variables_in(match["braced"])]
+            values = ", ".join(f"{name}={label_of(point[name])}" for name in used)
+            raise InputError(
+                f"at {values}, {match['braced']} is {count}, and seats are counted from 0. To "
+                f'leave out such combinations, add where = "{match["braced"][1:-1]} >= 0" under '
+                "[sweep]."
+            )
