@@ -50,6 +50,7 @@ class Classroom:
     def __init__(self, plan: Plan, terms: Terms, folder: Path) -> None:
         """Raises `InputError` if the folder holds another class, or another process has it."""
         check_class(plan.settings, terms)
+        shared_instructions(plan.settings, plan.templates, terms)  # which raises if there are none
         self._journal, past_entries = open_folder(folder, plan, terms)
         header, *later_entries = past_entries
         assert isinstance(header, entries.Opened)

@@ -5,6 +5,7 @@ from typing import Literal
 from market.classroom.classroom import Classroom
 from market.classroom.group import Group
 from market.classroom.history import History
+from market.classroom.information import information_view
 from market.classroom.payments import fee_and_bonus
 from market.classroom.reveal import Reveal
 from market.classroom.roster import Participant
@@ -67,6 +68,7 @@ def participant_view(classroom: Classroom, person: Participant, reveal: Reveal) 
         usual_range=_usual_range(prices, economy),
         news=[NewsItem(period=item.period, text=item.text) for item in news],
         talk=talk_view(state, person.seat, history, is_unsaved) if state else None,
+        information=information_view(state, person.seat) if state else None,
         completion=_completion(classroom, history) if status == "finished" else None,
         debrief=None if person.is_removed else reveal.to_person(person),
     )

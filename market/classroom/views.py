@@ -220,6 +220,14 @@ class TalkView(View):
     """Their own message of this period, as the others will read it, once it has been taken."""
 
 
+class InformationView(View):
+    """What a seat's `sees` and `signal_sd` tell it, as lines of plain text."""
+
+    latest: list[str]
+    """With only the newest forecasts and signal."""
+    whole: list[str]
+
+
 class Completion(View):
     """What a person takes away at the end."""
 
@@ -272,6 +280,8 @@ class ParticipantView(View):
     """The news that has reached their seat, oldest first."""
     talk: TalkView | None = None
     """It is set while their group is playing, if their seat has `talk`."""
+    information: InformationView | None = None
+    """What else their seat is told, or null if nothing."""
     completion: Completion | None = None
     """It is set once `status` is `finished`."""
     debrief: ParticipantDebrief | None = None

@@ -14,9 +14,12 @@ from market.classroom.talk import TALK_TEXTS, talk_instructions
 from market.classroom.terms import Terms, exact_amount
 from market.classroom.views import Block, CheckQuestion, Choice, Facts, Pay, Welcome
 from market.economy import Economy
+from market.errors import InputError
 from market.play.fill_in import FILL_IN_RULE
-from market.prompts.conversation import Conversation
-from market.prompts.observation import Observation
+from market.play.inform import opening_observation
+from market.prompts.templates import Templates
+from market.settings.market import MarketSettings
+from market.settings.prompt_checks import reader_settings
 from market.text import without_controls
 
 TEXTS = {
@@ -41,7 +44,12 @@ TEXTS = {
 """
 
 # What the shipped prompts say that points are worth. A class that pays has a rate of its own.
-_WORTH_IN_GUILDERS = re.compile(r" 1300 points are worth 1 Dutch guilder\.|, worth one guilder")
+_WORTH_IN_GUILDERS = re.compile(
+    r" 1300 points are worth 1 Dutch guilder\.|, worth one guilder"
+    r"| We exchange 1300 points for 1 Dutch guilder\.| Every 1300 points make 1 Dutch guilder\."
+    r"| The rate of conversion is 1300 points to 1 Dutch guilder\."
+    r"| You get 1 Dutch guilder for 1300 points\."
+)
 _HEADING = re.compile(r"#{1,6}\s+")
 _BULLET = re.compile(r"[-*•]\s+")
 _RULE_UNDER_HEADER = re.compile(r"[|:\s-]+")
@@ -67,11 +75,9 @@ def welcome(header: Opened, page_texts: Mapping[str, str]) -> Welcome:
 
 
 def _instructions(header: Opened, texts: Mapping[str, str]) -> list[Block]:
-    settings = header.settings
     text = texts["instructions-text"]
     if not text.strip():
-        opening = Observation(period=1, periods=settings.periods, economy=settings.base_economy)
-        text = Conversation(header.templates, settings.layout, memory=0).instructions(opening)
+        text = shared_instructions(header.settings, header.templates, header.terms)
         if header.terms.is_paid:
             text = _WORTH_IN_GUILDERS.sub("", text)
 
@@ -81,6 +87,27 @@ def _instructions(header: Opened, texts: Mapping[str, str]) -> list[Block]:
         blocks.append(Block(kind="heading", text=texts["deadline-title"]))
         blocks.append(Block(kind="paragraph", text=deadline))
     return blocks
+
+
+def shared_instructions(settings: MarketSettings, templates: Templates, terms: Terms) -> str:
+    """Return the instructions that everyone reads. Raises `InputError` if seats' would differ."""
+    texts = set()
+    for number in settings.human_seats:
+        seat = reader_settings(settings.seat(number))
+        if terms.texts.get("instructions-text") and (seat.wording != 1 or seat.seat_instructions):
+            raise InputError(
+                f"Your instructions-text would replace the wording or the instructions of seat "
+                f"{number}. Leave out one of them."
+            )
+        conversation = seat.conversation(templates, settings.layout)
+        texts.add(conversation.instructions(opening_observation(settings, number)))
+    if len(texts) > 1:
+        raise InputError(
+            "People in a class read the instructions before they have a seat, so all human seats "
+            "need the same instructions, layout and wording. To tell some of them more, use sees, "
+            "signal_sd or news."
+        )
+    return texts.pop()
 
 
 def blocks_of(text: str) -> list[Block]:

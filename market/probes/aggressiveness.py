@@ -7,11 +7,13 @@ from statistics import stdev
 from market.analysis.formats.table import Table
 from market.analysis.groups.statistics import mean
 from market.analysis.measures.rows import Row
+from market.errors import InputError
 from market.play.seating import conversation_for
 from market.probes.interview import Interview, Query
 from market.prompts.observation import Observation
 from market.prompts.reader import read_reply, reply_shape
 from market.prompts.talk import SILENT, Inbox, Voice
+from market.seats.knowledge import access_of
 from market.settings.plan import Plan
 
 # The history in the paper's Table 7: the prices of periods 1 to 6, and the forecasts for 1 to 7.
@@ -28,6 +30,12 @@ def queries(plan: Plan, repeats: int) -> list[Query]:
     """
     settings = plan.settings
     economy = settings.base_economy
+    access = access_of(settings.seat(1))
+    if access.sees or access.signal_sd is not None:
+        raise InputError(
+            "This probe has one seat and no market, so there is nothing for sees or signal_sd to "
+            "tell. Leave them out."
+        )
     # The forecast for period 7 has no price yet, and so has earned nothing.
     errors = [price - forecast for price, forecast in zip(PRICES, FORECASTS, strict=False)]
     voice = settings.voice(1)

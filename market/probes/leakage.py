@@ -11,11 +11,11 @@ from backends.protocol import Message
 from backends.thinking import split_thinking
 from market.analysis.formats.table import Table
 from market.analysis.measures.rows import Row
+from market.play.inform import opening_observation
 from market.play.seating import conversation_for
 from market.probes.aggressiveness import read_prediction
 from market.probes.interview import Interview, Query, Value
 from market.probes.keywords import Hits
-from market.prompts.observation import Observation
 from market.prompts.reader import reply_shape
 from market.prompts.reply_json import Unreadable
 from market.prompts.templates import Templates
@@ -67,7 +67,7 @@ GRADERS: dict[str, Callable[[Value], bool]] = {
 def queries(plan: Plan, wording: Templates, repeats: int) -> list[Query]:
     """Return `repeats` copies of each of the three questions about the market's instructions."""
     settings = plan.settings
-    observation = Observation(1, settings.periods, settings.base_economy)
+    observation = opening_observation(settings, 1)
     instructions = conversation_for(settings, plan.templates, 1).instructions(observation)
 
     all_queries = []

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 
 from backends.protocol import Message
 from market.economy import Economy
-from market.prompts.information import Access, invented_information
+from market.prompts.information import FACTS_BY_PERIOD, Access, invented_information
 from market.prompts.observation import News, Observation
 from market.prompts.talk import Voice
 from market.prompts.talk_prompts import (
@@ -129,14 +129,18 @@ class Conversation:
             self._variant(f"instructions-{self.layout}", seen), **variables
         )
 
-    def information(self, seen: Observation) -> str:
+    def information(self, seen: Observation, *, latest_only: bool = False) -> str:
         """Return what the seat is told beyond the usual, or "" if nothing.
 
         It covers all periods that the seat may see, so remembered questions do not repeat it.
+        With `latest_only` each list has just its newest row, for a person's small screen.
         """
         if not seen.information.access:
             return ""
         variables = _public_variables(seen) | seen.information.facts(seen.period)
+        if latest_only:
+            for name in variables.keys() & FACTS_BY_PERIOD:
+                variables[name] = variables[name][-1:]
         return self.templates.render("information", period=seen.period, **variables)
 
     def system_prompt(self, seen: Observation) -> str:

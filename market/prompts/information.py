@@ -12,6 +12,8 @@ from market.economy import AssetEconomy, Economy
 
 Fact = Literal["mean_forecast", "forecasts", "seat_count", "equation", "fundamental"]
 FACTS: tuple[Fact, ...] = get_args(Fact)
+FACTS_BY_PERIOD = ("mean_forecasts", "forecasts", "signals")
+"""The values of `Information.facts` that are lists, with a row for each period."""
 EQUATION_DECIMALS = 8
 
 

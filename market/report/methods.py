@@ -9,11 +9,14 @@ from market.analysis.groups.fill_ins import fill_ins_in_words
 from market.analysis.groups.grouping import Group
 from market.analysis.measures.learning import BAND
 from market.analysis.measures.series import Series
-from market.record.spans import Occupant
+from market.record.spans import Occupant, occupant_from_settings
+from market.report.information import information_sentences
+from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.loader import FIELDS
 from market.seats.registry import kind_of
 from market.settings.differences import SEAT_TREATMENTS
+from market.settings.reach import TREATMENT_KEYS
 from market.text import counted, seats_in_words
 
 BIAS_TEST_NAMES = {
@@ -171,7 +174,9 @@ def _played_sentences(runs: Sequence[Series]) -> list[str]:
     fingerprints = _setting(runs, "fingerprint")
     if fingerprints:
         sentences.append(f"The server's fingerprint was {fingerprints}.")
-    return sentences + _occupant_sentences(runs) + unhonoured_settings(runs)
+    sentences += _occupant_sentences(runs)
+    sentences += information_sentences(span.occupant for series in runs for span in series.spans)
+    return sentences + unhonoured_settings(runs)
 
 
 def _seeds(runs: Sequence[Series]) -> str:
@@ -209,7 +214,10 @@ def _occupant_sentences(runs: Sequence[Series]) -> list[str]:
 
 def _describe_occupant(occupant: Occupant, seat_count: int) -> str:
     if occupant.is_person:
-        return "a person" if seat_count == 1 else "people"
+        who = "a person" if seat_count == 1 else "people"
+        defaults = occupant_from_settings(HumanSettings(model="human")).treatment
+        keys = [key for key in TREATMENT_KEYS if occupant.treatment[key] != defaults[key]]
+        return f"{who} with {occupant.in_words(keys)}" if keys else who
     if occupant.model.startswith("rule:"):
         settings = dict(occupant.settings)
         keys = ("noise", *SETTINGS_BY_RULE.get(occupant.model, ()))
@@ -234,6 +242,8 @@ def _describe_language_model(occupant: Occupant) -> str:
         in_force["reasoning"] = "not possible"
 
     irrelevant = _irrelevant_settings(is_local)
+    if in_force["wording"] == "1":
+        irrelevant.add("wording")
     phrases = []
     for key, value in in_force.items():
         # The grammar is on by default, so "False" is worth saying.

@@ -12,9 +12,10 @@ from market.errors import InputError
 from market.seats.base import SeatSettings
 from market.seats.knowledge import KNOWLEDGE_KEYS
 from market.seats.registry import KINDS
+from market.seats.talking import TALK_KEYS
 from market.text import seats_listed
 
-TREATMENT_KEYS = KNOWLEDGE_KEYS
+TREATMENT_KEYS = (*KNOWLEDGE_KEYS, *TALK_KEYS, "tools")
 KINDS_IN_WORDS = {"model": "language models", "human": "people", "python": "Python seats"}
 
 
@@ -30,7 +31,7 @@ def require_a_taker(seats: Sequence[SeatSettings]) -> None:
         used_values = {getattr(seat, key) for seat in seats if key in type(seat).model_fields}
         if dormant_values.isdisjoint(used_values):
             raise InputError(
-                f"{_who_cannot(seats, numbers)} cannot use {_as_written(key)}, which is for "
+                f"{_who_cannot(seats, numbers)} cannot use {as_users_write(key)}, which is for "
                 f"{_takers(key)}. Remove it, or give it to such a seat."
             )
 
@@ -40,7 +41,7 @@ def require_usable(seat: SeatSettings, changed_keys: Collection[str], where: str
     for key in unused_settings(seat):
         if key in changed_keys:
             raise InputError(
-                f"{where}{seat.short_name} cannot use {_as_written(key)}, which is for "
+                f"{where}{seat.short_name} cannot use {as_users_write(key)}, which is for "
                 f"{_takers(key)}. Change its model too."
             )
 
@@ -50,7 +51,7 @@ def left_out_remarks(seats: Sequence[SeatSettings]) -> list[str]:
     remarks = []
     for key, numbers in _seats_left_out(seats).items():
         remarks.append(
-            f"{_who_cannot(seats, numbers)} will play without {_as_written(key)}, which is for "
+            f"{_who_cannot(seats, numbers)} will play without {as_users_write(key)}, which is for "
             f"{_takers(key)}."
         )
     return remarks
@@ -69,7 +70,7 @@ def _who_cannot(seats: Sequence[SeatSettings], numbers: Sequence[int]) -> str:
     return f"{seats_listed(numbers, most=8).capitalize()} ({', '.join(names)})"
 
 
-def _as_written(key: str) -> str:
+def as_users_write(key: str) -> str:
     return key.removeprefix("seat_")
 
 

@@ -19,6 +19,8 @@ from market.seats.kinds.rule import RuleSettings
 from market.settings.changes import change_market
 from market.settings.market import MAX_SEATS_SHOWN_SINGLY
 from market.settings.plan import Plan, to_toml
+from market.settings.prompt_checks import check_seat_prompts
+from market.settings.reach import require_a_taker
 from market.text import one_line, without_controls
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.common.market_preview import confirm_start, describe_estimates
@@ -26,6 +28,7 @@ from spirits_tui.console.screens.editor.economy_row import EconomyRow
 from spirits_tui.console.screens.editor.fields import dropdown
 from spirits_tui.console.screens.editor.model_picker import pick_model
 from spirits_tui.console.screens.editor.seat_row import SeatRow
+from spirits_tui.console.screens.editor.treatments import EXAMPLE
 from spirits_tui.runtime.preferences import markets_dir
 from widgets.colours import colours_of
 from widgets.footer import KeyFooter
@@ -67,6 +70,7 @@ class EditorScreen(SpiritsScreen[None]):
         self._economy = EconomyRow(settings)
         self._description = Static(id="seat-description")
         self._instruction = Input(placeholder="text for its system prompt", compact=True)
+        self._treatments = Input(placeholder=EXAMPLE, compact=True)
         self._estimates = Static(classes="box", id="estimates")
 
     def compose(self) -> ComposeResult:
@@ -85,6 +89,7 @@ class EditorScreen(SpiritsScreen[None]):
         yield seats
         yield self._description
         yield Horizontal(Label("instruction"), self._instruction, classes="row", id="instruction")
+        yield Horizontal(Label("treatments"), self._treatments, classes="row", id="treatments")
         yield self._estimates
         yield KeyFooter()
 
@@ -98,6 +103,8 @@ class EditorScreen(SpiritsScreen[None]):
                 "seats": [row.typed_seat() for row in self._rows],
             }
             settings = self._economy.applied_to(change_market(self._plan.settings, changes))
+            require_a_taker(settings.seats)
+            check_seat_prompts(settings, self._plan.templates)
         except (InputError, BackendError) as error:
             self._estimates.update(Text(without_controls(str(error)), colours_of(self.app).bad))
             return None
@@ -118,6 +125,9 @@ class EditorScreen(SpiritsScreen[None]):
             # This is no edit by the user, so it must not be handled as one.
             with self._instruction.prevent(Input.Changed):
                 self._instruction.value = row.instruction
+        if self._treatments.value != row.treatments:
+            with self._treatments.prevent(Input.Changed):
+                self._treatments.value = row.treatments
 
     def action_move(self, step: int) -> None:
         """Move the focus one seat down (1) or up (-1), or from outside the seats back to them."""
@@ -127,13 +137,18 @@ class EditorScreen(SpiritsScreen[None]):
         if number < 1:
             self._periods.focus()
         elif number > len(self._rows):
-            self._instruction.focus()
+            is_model = self._current_row.is_language_model
+            (self._instruction if is_model else self._treatments).focus()
         else:
             self._rows[number - 1].model_field.focus()
 
     @on(Input.Changed, "#instruction Input")
     def _store_instruction(self, event: Input.Changed) -> None:
         self._current_row.instruction = event.value
+
+    @on(Input.Changed, "#treatments Input")
+    def _store_treatments(self, event: Input.Changed) -> None:
+        self._current_row.treatments = event.value
 
     @on(Input.Changed)
     @on(Select.Changed)

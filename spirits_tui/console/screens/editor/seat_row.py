@@ -23,6 +23,7 @@ from market.settings.changes import changed_seat
 from market.text import one_line
 from spirits_tui.console.screens.common.remedies import seat_names
 from spirits_tui.console.screens.editor.fields import dropdown, typed_value
+from spirits_tui.console.screens.editor.treatments import changes_in, treatments_line
 from spirits_tui.runtime.readiness import seat_readiness
 from widgets.colours import colours_of
 
@@ -46,6 +47,8 @@ class SeatRow(Horizontal):
         values = as_written(seat)
         self.instruction: str = values["instruction"]
         """The seat's instruction. All rows share one field for it, which is below them."""
+        self.treatments = treatments_line(seat)
+        """The seat's treatments as they are typed, in another such field."""
 
         suggester = SuggestFromList([*seat_names(), "human"], case_sensitive=False)
         self.model_field = Input(seat.model, suggester=suggester, compact=True, classes="model")
@@ -67,6 +70,7 @@ class SeatRow(Horizontal):
         self._base_seat = seat
         self.model_field.value = seat.model
         self.instruction = values["instruction"]
+        self.treatments = treatments_line(seat)
         for key in NUMBER_SETTINGS:
             self._fields[key].value = f"{values[key]:g}"
         self._fields["reasoning"].value = values["reasoning"]
@@ -81,6 +85,7 @@ class SeatRow(Horizontal):
         values.update(changes or {})
         if kind_of(values["model"]) is ModelSettings:
             values["instruction"] = self.instruction
+        values.update(changes_in(self.treatments, self._base_seat))
         seat = changed_seat(self._base_seat, values, f"seat {self.number}: ")
         if isinstance(seat, ModelSettings):
             resolve(seat.model)  # raises if the name is unknown

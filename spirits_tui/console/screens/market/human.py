@@ -18,6 +18,7 @@ from textual.widgets import Button, Input, Label, Static
 from market.errors import InputError
 from market.play.observe import observe
 from market.play.seating import conversation_for
+from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
 from market.record.entries import CallFault, RunUpdate
 from market.seats.base import WithMessage
@@ -26,6 +27,7 @@ from market.text import one_line, without_controls
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.common.remedies import offer_remedies
 from spirits_tui.console.screens.market.human_talk import InboxBox, MessageRow
+from spirits_tui.console.screens.market.information import InformationBox, earlier_information
 from spirits_tui.console.screens.market.screen import MarketScreen
 from spirits_tui.runtime.player import Player
 from widgets.chart import Chart
@@ -78,6 +80,7 @@ class HumanScreen(SpiritsScreen[None]):
         self._chart = Chart(classes="box")
         self._input = NumberInput(compact=True)
         self._question = Label()
+        self._information = InformationBox()
         self._inbox = InboxBox()
         self._message = MessageRow()
         self._asked_period = 0
@@ -86,10 +89,8 @@ class HumanScreen(SpiritsScreen[None]):
         player.pace = 0.0
 
     def compose(self) -> ComposeResult:
-        state = self._player.state
-        conversation = conversation_for(state.settings, state.header.templates, self._seat)
         markdown = Markdown(
-            without_controls(conversation.instructions(self._observe())), hyperlinks=False
+            without_controls(self._conversation().instructions(self._observe())), hyperlinks=False
         )
         instructions = VerticalScroll(Static(markdown), classes="box", id="instructions")
         instructions.border_title = "Instructions"
@@ -98,7 +99,7 @@ class HumanScreen(SpiritsScreen[None]):
         self._chart.border_title = "Price, and • your forecasts"
 
         yield Static(classes="bar")
-        reading = Vertical(instructions, self._inbox, id="reading")
+        reading = Vertical(instructions, self._information, self._inbox, id="reading")
         yield Horizontal(reading, Vertical(self._chart, history, id="desk"), id="room")
         with Vertical(classes="box", id="question"):
             yield Horizontal(self._question, self._input, Button("Send", compact=True))
@@ -126,6 +127,10 @@ class HumanScreen(SpiritsScreen[None]):
         """Tell the person when another seat's call has failed and will be retried."""
         if isinstance(event, CallFault) and event.retry_in and self.is_attached:
             self._draw(f"Another participant is held up, and will try again. {event.reason}.")
+
+    def _conversation(self) -> Conversation:
+        state = self._player.state
+        return conversation_for(state.settings, state.header.templates, self._seat)
 
     def _observe(self) -> Observation:
         return observe(self._player.state, self._seat)
@@ -227,7 +232,13 @@ class HumanScreen(SpiritsScreen[None]):
         self._inbox.show_seen(seen)
         self._message.show_seen(seen)
         self._chart.show(_chart_data(seen, target, colours))
-        history = Group(*_news_lines(seen, colours.warning), _history_table(seen))
+        conversation = self._conversation()
+        self._information.show_seen(conversation, seen)
+        history = Group(
+            *_news_lines(seen, colours.warning),
+            _history_table(seen),
+            *earlier_information(conversation, seen),
+        )
         self.query_one("#history", Static).update(history)
 
 

@@ -10,6 +10,7 @@ import { Desk } from "./desk.js";
 import { drawCompletion, drawDebrief } from "./ending.js";
 import { Entry } from "./entry.js";
 import { drawHistory } from "./history.js";
+import { drawInformation } from "./information.js";
 import { putInstructions } from "./instructions.js";
 import { Joining } from "./joining.js";
 import { fitAboveKeyboard } from "./keyboard.js";
@@ -57,6 +58,7 @@ class SeatPage {
     this.desk.update(view);
     this.entry.update(view);
     drawHistory(view);
+    drawInformation(view);
     drawCompletion(view);
     drawDebrief(view);
 

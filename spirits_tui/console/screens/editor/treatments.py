@@ -1,0 +1,47 @@
+"""A seat's treatments as one line of text, such as `sees=equation+seat_count history=5`."""
+
+import shlex
+from typing import Any
+
+from market.errors import InputError
+from market.seats.base import SeatSettings
+from market.seats.loader import FIELDS, as_written
+from market.settings.differences import format_value
+from market.settings.plan import SEAT_TABLE_KEYS, parse_assignments, tidy_keys
+from market.settings.reach import TREATMENT_KEYS, as_users_write
+
+EXAMPLE = "such as sees=fundamental history=5 signal_sd=5 wording=2 talk=all tools=calculator"
+
+
+def treatments_line(seat: SeatSettings) -> str:
+    return shlex.join(f"{key}={text}" for key, text in _shown_values(seat).items())
+
+
+def changes_in(line: str, seat: SeatSettings) -> dict[str, Any]:
+    """Return the changes that turn the seat's treatments into those of an edited line."""
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        raise InputError("The treatments have a quotation mark that is not closed.") from None
+    typed = tidy_keys(parse_assignments(words), SEAT_TABLE_KEYS)
+    allowed_keys = [as_users_write(key) for key in TREATMENT_KEYS]
+    for key in typed:
+        if key not in allowed_keys:
+            raise InputError(f"{key} is no treatment. They are {', '.join(allowed_keys)}.")
+
+    # A value that was left alone is not read again, since it may only be the name of a file.
+    shown = _shown_values(seat)
+    changes = {key: text for key, text in typed.items() if text != shown.get(key)}
+    for key in TREATMENT_KEYS:
+        if as_users_write(key) in shown.keys() - typed.keys():
+            changes[key] = FIELDS[key].default
+    return changes
+
+
+def _shown_values(seat: SeatSettings) -> dict[str, str]:
+    values = as_written(seat)
+    shown = {}
+    for key in TREATMENT_KEYS:
+        if values[key] != FIELDS[key].default:
+            shown[as_users_write(key)] = format_value(values[key])
+    return shown
