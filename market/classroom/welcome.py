@@ -75,9 +75,10 @@ def welcome(header: Opened, page_texts: Mapping[str, str]) -> Welcome:
 
 
 def _instructions(header: Opened, texts: Mapping[str, str]) -> list[Block]:
+    settings = header.settings
     text = texts["instructions-text"]
     if not text.strip():
-        text = shared_instructions(header.settings, header.templates, header.terms)
+        text = shared_instructions(settings, header.templates, header.terms)
         if header.terms.is_paid:
             text = _WORTH_IN_GUILDERS.sub("", text)
 

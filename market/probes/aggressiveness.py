@@ -10,6 +10,7 @@ from market.analysis.measures.rows import Row
 from market.errors import InputError
 from market.play.seating import conversation_for
 from market.probes.interview import Interview, Query
+from market.prompts.information import Information
 from market.prompts.observation import Observation
 from market.prompts.reader import read_reply, reply_shape
 from market.prompts.talk import SILENT, Inbox, Voice
@@ -47,6 +48,7 @@ def queries(plan: Plan, repeats: int) -> list[Query]:
         forecasts=FORECASTS,
         earnings=tuple(economy.payoff(error) for error in errors),
         replies=(None,) * len(PRICES),
+        information=Information(access),
         inboxes=(Inbox(len(FORECASTS), voice),),
     )
     messages = conversation_for(settings, plan.templates, 1).messages(observation)

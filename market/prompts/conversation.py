@@ -145,7 +145,12 @@ class Conversation:
 
     def system_prompt(self, seen: Observation) -> str:
         """Return the instructions, the reply format, the seat's instruction and any cap note."""
-        parts = [self.instructions(seen), self._render("format", seen), self.instruction]
+        parts = [
+            self.instructions(seen),
+            self._history_note(seen),
+            self._render("format", seen),
+            self.instruction,
+        ]
         parts.insert(-1, talk_rules(self.templates, self.layout, seen))
         parts.insert(-1, self.tool_prompts.for_system_prompt())
         if seen.cap is not None:
@@ -196,6 +201,12 @@ class Conversation:
                 last_observation.earlier(period), information=last_observation.information
             )
             self._user_prompt(seen, replies_to_quote, self.information(seen))
+
+    def _history_note(self, seen: Observation) -> str:
+        """Return the limit of a short history, without which the instructions would be untrue."""
+        if seen.information.access.history is None:
+            return ""
+        return self.templates.render("history", **_public_variables(seen))
 
     def _remembered_periods(self, period: int) -> range:
         return range(max(1, period - self.memory), period)

@@ -42,8 +42,9 @@ def compile_template(source: str, rounds_numbers: bool = False) -> "Template":
         lstrip_blocks=True,
         finalize=_round_if_float if rounds_numbers else None,
     )
-    environment.filters["number"] = lambda value: f"{value:.12g}"
-    environment.filters["money"] = lambda value: f"{value:.2f}"
+    # `float` makes Jinja name a variable that is undefined.
+    environment.filters["number"] = lambda value: f"{float(value):.12g}"
+    environment.filters["money"] = lambda value: f"{float(value):.2f}"
     return environment.from_string(source)
 
 

@@ -309,7 +309,7 @@ class MarketSettings(Record):
         if any(accesses):
             names.append("information")
         if any(access.history for access in accesses):
-            names.append("forgotten")
+            names += ["history", "forgotten"]
         if any(voice_of(seat) != SILENT for seat in self.model_seats.values()):
             names += TALK_TEMPLATES
         if any(seat.tools for seat in self.model_seats.values()):

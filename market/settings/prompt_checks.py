@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from market.economy import Economy
 from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.information import Access
 from market.prompts.stated_economy import check_instructions
-from market.prompts.templates import Templates, require_wording
+from market.prompts.templates import Layout, Templates, require_wording
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.knowledge import KNOWLEDGE_KEYS, OwnWords
@@ -28,6 +29,19 @@ def check_prompts(settings: MarketSettings, templates: Templates) -> None:
     """Raise `InputError` if the market's instructions or some seat's prompts cannot be used."""
     check_instructions(templates, settings.layout, settings.base_economy)
     check_seat_prompts(settings, templates)
+
+
+def instructions_in_use(
+    settings: MarketSettings, templates: Templates
+) -> list[tuple[Templates, Layout, Economy]]:
+    """Return what makes up the market's instructions, and those of each seat that has its own."""
+    economy = settings.base_economy
+    in_use = [(templates, settings.layout, economy)]
+    for seat in dict.fromkeys(settings.seats):
+        if isinstance(seat, OwnWords) and (seat.seat_instructions or seat.seat_layout):
+            own_templates = templates.with_instructions(seat.seat_instructions)
+            in_use.append((own_templates, seat.seat_layout or settings.layout, economy))
+    return in_use
 
 
 def check_seat_prompts(settings: MarketSettings, templates: Templates) -> None:

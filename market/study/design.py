@@ -29,6 +29,7 @@ from market.settings.plan import (
     tidy_keys,
     with_absolute_paths,
 )
+from market.settings.prompt_checks import check_seat_prompts, instructions_in_use
 from market.settings.validation import validate
 from market.study.definition import MAX_RUNS, Cell, Outline, Study
 from market.study.forks import Branch, read_branches
@@ -221,8 +222,9 @@ class _CellBuilder:
                 cells.append(self._cell(name, group, point))
         self.swaps.check_all_used()
         check_shared_instructions(
-            (cell.plan.templates, cell.plan.settings.layout, cell.plan.settings.base_economy)
+            instructions
             for cell in cells
+            for instructions in instructions_in_use(cell.plan.settings, cell.plan.templates)
         )
         return _without_duplicates(cells)
 
@@ -237,6 +239,7 @@ class _CellBuilder:
             written = fill_variables(written, point)
             repeats = written.pop("repeats", self.outline.repeats)
             plan = self._plan(written, point, branch)
+            check_seat_prompts(plan.settings, plan.templates)  # with the changes to single seats
             # A group's own count is held to the same limits as the study's.
             repeats = validate(Outline, {"repeats": self.flags.get("repeats", repeats)}).repeats
         except InputError as error:

@@ -45,6 +45,10 @@ CHANGES = {
     "seat 2 noise=9": ({"2.noise": 9}, {}),
     "seat 3 memory=0": ({"3.memory": 0}, {}),
     "seat 3 qwen3-4b": ({"3": "qwen3-4b"}, {}),
+    "seat 5 sees=forecasts+equation": ({"5.sees": "equation,forecasts"}, {}),
+    "seat 5 signal_sd=9": ({"5.signal_sd": 9}, {}),
+    "seat 5 history=1": ({"5.history": 1}, {}),
+    "seat 5 seat_layout=paper": ({"5.layout": "paper"}, {}),
     "new seed": ({}, {"seed": 77}),
 }
 changes = st.sampled_from(list(CHANGES))
