@@ -174,7 +174,7 @@ def _describe_attempt(attempt: Attempt, colours: Colours) -> Text:
 
 
 def _source_code(state: RunState, seat_number: int, period: int) -> str:
-    """Return the code of a Python seat or of a model's tools, as the run file keeps it, or else ""."""
+    """Return the run file's copy of a Python seat's code or a model's tools, or else ""."""
     settings = state.settings_in(period).seat(seat_number)
     if isinstance(settings, PinnedSettings):
         return state.sources.get(settings.sha256, "")

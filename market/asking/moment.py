@@ -17,6 +17,7 @@ from market.seats.base import Place, Question, Seat, SeatSettings
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.python import PythonSettings
+from market.seats.tools.setting import tools_of
 from market.settings.market import MarketSettings
 from market.text import counted
 
@@ -55,6 +56,8 @@ class Moment:
     """What a rule or a stand-in worked from. A model's view is in its recorded messages."""
     clearing: Clearing | None
     """It is `None` while the period has no price, and for outside data."""
+    tool_calls: int = 0
+    """How many calls the seat was shown, with their results, in its last attempt."""
 
     @property
     def settings(self) -> SeatSettings:
@@ -131,6 +134,11 @@ class Moment:
                 f"This is attempt {len(self.attempts)} of the period. The one before it failed "
                 f"because {self.attempts[-2].problem}."
             )
+        if self.attempts and tools_of(self.settings):
+            sentences.append(
+                f"It made {counted(self.tool_calls, 'call')} to its tools in this period. It is "
+                "shown any results again, and no tool is run now."
+            )
         if self.answer.mark == "capped":
             sentences.append("Its forecast was above the cap, so the market took the cap.")
         elif self.answer.mark == "repeated":
@@ -164,6 +172,7 @@ def moment_of(state: RunState, seat: int, period: int) -> Moment:
         templates=state.header.templates,
         seen=seen,
         clearing=clearing,
+        tool_calls=len(seat_state.tools.turns(period)),
     )
 
 

@@ -26,8 +26,11 @@ from market.errors import BudgetReached, InputError, MarketStopped
 from market.play.seeds import call_seed
 from market.prompts.reader import read_reply, reply_shape
 from market.prompts.reply_json import Unreadable
+from market.prompts.tool_calls import read_call
 from market.record.marks import Mark
 from market.seats.kinds.model import BAD_ENDINGS
+from market.seats.tools.names import name_of
+from market.seats.tools.setting import tools_of
 from market.text import fingerprint
 
 TOPIC = "draw"
@@ -209,7 +212,10 @@ class Redraws:
         if reply.finish in BAD_ENDINGS:
             _, problem = BAD_ENDINGS[reply.finish]
             return replace(draw, problem=problem)
+        tool_names = [name_of(tool) for tool in tools_of(self.moment.settings)]
         try:
+            if tool_names and read_call(reply.text, tool_names, calls_left=1):
+                return replace(draw, problem="it called a tool, and a draw runs none")
             forecasts, justification = read_reply(reply.text, self._shape.number_keys, self._voice)
         except Unreadable as error:
             return replace(draw, problem=str(error))

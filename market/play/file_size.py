@@ -11,6 +11,7 @@ from pathlib import Path
 from market.errors import InputError
 from market.play.cost import middle_period
 from market.prompts.templates import Templates
+from market.prompts.tool_turns import MAX_CALLS
 from market.settings.market import MarketSettings
 
 GB = 10**9
@@ -37,7 +38,8 @@ def expected_bytes(settings: MarketSettings, templates: Templates, first_period:
         conversation = seat.conversation(templates, settings.layout)
         prompt_bytes = sum(len(message.content) for message in conversation.longest(shortened))
         replies = conversation.quoted_replies(typical_period) + 1  # and the period's own reply
-        bytes_per_period += seat_count * (prompt_bytes + replies * BYTES_PER_REPLY)
+        requests = 1 + MAX_CALLS if seat.tools else 1  # each call keeps its prompt too
+        bytes_per_period += seat_count * requests * (prompt_bytes + replies * BYTES_PER_REPLY)
 
     period_count = settings.periods - first_period + 1
     return period_count * bytes_per_period

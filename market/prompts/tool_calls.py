@@ -1,9 +1,11 @@
 """Reads a call to a tool out of a model's reply.
 
-{"tool": "calculator", "input": "60 * 1.05"}                    a call
-{"tool": "calculator", "input": "2", "prediction": null}        a call, under a server's schema
-{"tool": null, "input": null, "prediction": 63}                 no call, so `reader.py` reads it
-{"tool": "calculator", "input": "60 * 1.05", "prediction": 63}  refused: 63 may be a placeholder
+A server's schema may make the model write every key, with null for those that it does not use.
+
+    {"tool": "calculator", "input": "60 * 1.05"}                    a call
+    {"tool": "calculator", "input": "2", "prediction": null}        a call
+    {"tool": null, "input": null, "prediction": 63}                 no call, so `reader.py` reads it
+    {"tool": "calculator", "input": "60 * 1.05", "prediction": 63}  refused: 63 may be a placeholder
 """
 
 import re

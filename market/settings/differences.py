@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import SETTINGS_WITHOUT_EFFECT, ModelSettings
 from market.seats.loader import FIELDS, changed_values
+from market.seats.tools.names import short_name_of
 from market.settings.market import MarketSettings
 from market.text import abridged, seats_in_words
 
@@ -23,7 +24,7 @@ def format_value(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.12g}"
     if isinstance(value, tuple):
-        return "+".join(value) or "none"
+        return "+".join(map(short_name_of, value)) or "none"  # a tool loses its folder
     return str(value)
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from backends.catalogue import Entry, resolve
 from backends.local import files, fit, machine, sequences, speed
 from backends.local.options import Options, Traits
+from market.play.cost import USUAL
 from market.play.seating import conversation_for
 from market.settings.plan import Plan
 
@@ -25,6 +26,9 @@ It was fitted to smollm2-1.7b and smollm3-3b-q4 on the machine of docs/performan
 GENERATED_TOKEN_COST = 1.8
 ANSWER_TOKENS = {"brief": 50, "compact": 110, "paper": 110}
 """The usual length of an answer in each layout."""
+TOOL_CALL_TOKENS = 35
+TOOL_TURN_TOKENS = 60
+"""The usual length of a call to a tool, and of what is read after it."""
 MIN_PROMPT_TOKENS = 64
 """The fewest tokens that a seat is taken to read in a period, however much is cached."""
 THINKING_BUDGET_SHARE = 0.3
@@ -151,7 +155,11 @@ def _seat_work(plan: Plan, seat: int, *, shares_prefix: bool) -> float:
     quoted_tokens = _quoted_replies(plan, seat) * answer_tokens
     prompt_tokens = max(count_tokens(prompt[cached_characters:]) + quoted_tokens, MIN_PROMPT_TOKENS)
     thinking_tokens = THINKING_BUDGET_SHARE * _local_options(plan, seat).thinking_budget
-    return prompt_tokens + GENERATED_TOKEN_COST * (answer_tokens + thinking_tokens)
+    work = prompt_tokens + GENERATED_TOKEN_COST * (answer_tokens + thinking_tokens)
+    if plan.settings.model_seats[seat].tools:
+        call_work = TOOL_TURN_TOKENS + GENERATED_TOKEN_COST * (TOOL_CALL_TOKENS + thinking_tokens)
+        work += USUAL.tool_calls * call_work
+    return work
 
 
 def count_tokens(text: str) -> int:

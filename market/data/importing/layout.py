@@ -33,6 +33,7 @@ EXPORT_ONLY_ROLES = (
     "mark",
     "fill_in",
     "signal",
+    "tool_calls",
     *SCOPE_COLUMNS,
 )
 BAD_FORECAST_REMEDY = (

@@ -9,6 +9,7 @@ from backends.catalogue import resolve
 from backends.home import probes_dir
 from market.errors import InputError
 from market.prompts.templates import PROBES, Templates, load_templates
+from market.seats.tools.setting import tools_of
 from market.settings.plan import Plan, build_plan
 from market.text import label_key
 
@@ -44,6 +45,8 @@ def plans_for(names: Sequence[str], settings: Mapping[str, Any]) -> list[Plan]:
                 "Probes ask only about the paper's market. Leave out the settings that change "
                 "the economy or add events."
             )
+        if tools_of(seat):
+            raise InputError("A probe runs no tools. Leave out that setting.")
         resolve(seat.model)  # raises for an unknown name
     return plans
 

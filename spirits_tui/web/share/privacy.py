@@ -11,6 +11,7 @@ from typing import Any
 
 from backends.remote.endpoint import MIN_SECRET_LENGTH
 from market.record.state import RunState
+from market.seats.tools.setting import functions_named_by
 from market.text import without_controls
 
 HIDDEN_FOLDER = "…/"
@@ -91,6 +92,7 @@ def _folders_of(state: RunState) -> set[str]:
     labels = {state.id, *state.labels.values()}
     for settings in all_settings:
         names.update(seat.model for seat in settings.seats)
+        names.update(tool.file for tool in functions_named_by(settings.seats))
         labels.update(seat.label for seat in settings.seats)
     for number in state.seats:
         for span in state.spans(number):

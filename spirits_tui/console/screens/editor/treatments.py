@@ -6,6 +6,7 @@ from typing import Any
 from market.errors import InputError
 from market.seats.base import SeatSettings
 from market.seats.loader import FIELDS, as_written
+from market.seats.tools.names import without_pins
 from market.settings.differences import format_value
 from market.settings.plan import SEAT_TABLE_KEYS, parse_assignments, tidy_keys
 from market.settings.reach import TREATMENT_KEYS, as_users_write
@@ -44,4 +45,6 @@ def _shown_values(seat: SeatSettings) -> dict[str, str]:
     for key in TREATMENT_KEYS:
         if values[key] != FIELDS[key].default:
             shown[as_users_write(key)] = format_value(values[key])
+    if "tools" in shown:  # a label's short form names no file, so it could not be edited
+        shown["tools"] = "+".join(without_pins(values["tools"]))
     return shown
