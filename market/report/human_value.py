@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from market.analysis.groups.grouping import Group
+from market.analysis.groups.same_market import difference_from_human_market
 from market.analysis.measures import published
 from market.analysis.measures.rows import MEASURES
-from market.analysis.measures.series import Series
 from market.errors import InputError
 
 
@@ -14,13 +14,13 @@ def published_human_value(groups: Sequence[Group], measure: str) -> float:
 
     It is an error if the runs cannot fairly be compared with that value.
     """
-    [human_row] = [row for row in published.table_2() if row["name"] == published.PEOPLE]
+    human_row = published.people()
     if measure not in human_row:
         choices = ", ".join(key for key in human_row if key in MEASURES)
         raise InputError(f"The published human row has no {measure}. Choose one of {choices}.")
     for group in groups:
         for series in group.every_run:
-            difference = _difference_from_human_market(series)
+            difference = difference_from_human_market(series)
             if difference:
                 raise InputError(
                     f"The published human row is of the paper's market, and {group.name} has "
@@ -32,20 +32,3 @@ def published_human_value(groups: Sequence[Group], measure: str) -> float:
             "classic, or leave out --human."
         )
     return float(human_row[measure])
-
-
-def _difference_from_human_market(series: Series) -> str | None:
-    """Return what sets the run's market apart from the one that the people played, if anything."""
-    course = series.path.course
-    if series.since > 1:
-        return (
-            f"{len(course)} periods from period {series.since} on in place of "
-            f"{published.PAPER_PERIODS}"
-        )
-    if len(course) != published.PAPER_PERIODS:
-        return f"{len(course)} periods in place of {published.PAPER_PERIODS}"
-    if not series.fundamental_known or not all(map(published.is_papers_economy, course)):
-        return "another economy"
-    if series.settings.cap != published.PAPER_CAP:
-        return f"a cap of {series.settings.cap:g} in place of {published.PAPER_CAP}"
-    return None

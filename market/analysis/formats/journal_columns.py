@@ -122,7 +122,8 @@ def _heading(name: str) -> Heading:
         without_markup = re.sub(r"\\mathrm|[\\$_{}]", "", symbol)
         return Heading(symbol, _text_width(without_markup[:MAX_SYMBOL_CHARACTERS]))
 
-    if name in CATEGORIES:  # such as `no-bubble-low-volatility`, which is too long for a heading
+    # Names such as `no-bubble-low-volatility` and `rd_sd_low` are too long for a heading.
+    if name in CATEGORIES or name.startswith("rd_sd_"):
         name = HEADINGS.get(name, name)
     words = []
     for word in one_line(name).split("_"):

@@ -25,7 +25,7 @@ NAME_WIDTHS = range(200, 59, -10)
 # The columns that say what a row is about. Each part of a split table repeats them.
 KEY_COLUMNS = (
     *("run", "group", "group_a", "group_b", "seat"),
-    *("model", "measure", "period", "definition"),
+    *("model", "measure", "period", "definition", "target", "setting"),
 )
 # In a split table, the key columns wrap at one of these widths, to take at most MAX_KEYS_WIDTH.
 KEY_WIDTHS = range(110, 49, -10)

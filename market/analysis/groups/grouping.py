@@ -294,6 +294,19 @@ def make_group(
     return group
 
 
+def regroup(name: str, members: Sequence[tuple[Group, Series]]) -> Group:
+    """Make a group of runs from other groups, which keep the measures that they have there."""
+    first_group, _ = members[0]
+    group = Group(name, first_group.bias, first_group.includes_unfinished)
+    for source, series in members:
+        if series.finished or group.includes_unfinished:
+            group.runs.append(series)
+        else:
+            group.left_out.append(series)
+        group._measures_by_run[series] = source.measures_of(series)
+    return group
+
+
 def undecided_note(groups: Sequence[Group], measures: Sequence[str] = HEADLINE_MEASURES) -> str:
     """Say, for a table's note or a figure's caption, what each group leaves undecided."""
     sentences = [group.undecided_in_words(measures) for group in groups]

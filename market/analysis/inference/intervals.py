@@ -86,7 +86,7 @@ def mean_interval(readings: Readings, measure: str, humps: Bounds | None = None)
     if humps:
 
         def widened_interval(values: Sequence[float]) -> Bounds:
-            return _widened_interval(values, [_farther_hump(humps, values)])
+            return _widened_interval(values, [farther_hump(humps, values)])
 
         bounds = allowing_for_undecided(readings, widened_interval)
         return Interval(_clipped(bounds, possible_values(measure)), Procedure.TWO_HUMPS)
@@ -182,7 +182,7 @@ def _widened_interval(values: Sequence[float], unseen: Sequence[float]) -> Bound
     return Bounds(low, high)
 
 
-def _farther_hump(humps: Bounds, values: Sequence[float]) -> float:
+def farther_hump(humps: Bounds, values: Sequence[float]) -> float:
     centre = float(np.mean(values))
     return max(humps, key=lambda hump: abs(hump - centre))
 

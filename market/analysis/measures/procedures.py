@@ -87,6 +87,69 @@ class Procedure(Enum):
         "stretches of its periods. It assumes that other seats in other stretches are nearly "
         "independent, and says nothing of other runs.",
     )
+    ENTROPY = (
+        "inverted test",
+        "The entropy's 95% interval allows for categories that the runs have missed, and assumes "
+        "independent runs.",
+    )
+    SPREAD = (
+        "Bonett",
+        "A standard deviation has Bonett's 95% interval, which assumes independent values that "
+        "cluster around one centre.",
+    )
+    SPREAD_TWO_HUMPS = (
+        "squares, widened",
+        "A standard deviation's 95% interval is from Student's for the squared deviations, "
+        "stretched to allow for one more or one fewer run of the rarer kind, calm or with a "
+        "bubble. It assumes independent runs, and bubbles no larger than the paper's.",
+    )
+    DISTANCE = (
+        "from the means' intervals",
+        "A distance's interval is the least and the most that the 95% intervals of the means "
+        "allow. It assumes independent runs, and errs on the wide side.",
+    )
+    CROSSING = (
+        "exact, in sequence",
+        "The crossing's 95% interval ends at the innermost swept values up to which exact tests "
+        "put the share on one side of a half. It assumes one crossing and independent runs at "
+        "each value, and holds if the values share seeds.",
+    )
+    VARIANCE_SHARE = (
+        "noncentral F and jackknife",
+        "The share's 95% interval assumes independent seeds, and that the runs include every "
+        "kind of run.",
+    )
+    PERMUTATION = (
+        "permutation",
+        "The p-value comes from shuffling runs between the values, within a seed where seeds are "
+        "shared, and assumes independent seeds.",
+    )
+    ALIKE_MEANS = (
+        "Welch",
+        "Welch's tests assume independent runs that cluster around one centre in each group.",
+    )
+    ALIKE_PAIRED_MEANS = (
+        "paired t",
+        "The paired t-tests assume independent pairs whose differences cluster around one centre.",
+    )
+    ALIKE_TWO_HUMPS = (
+        "Welch, widened",
+        "Where runs are of two kinds, such as calm or with a bubble, Welch's tests allow for one "
+        "more run of either kind. They assume independent runs.",
+    )
+    ALIKE_PAIRED_TWO_HUMPS = (
+        "paired t, widened",
+        "Where runs are of two kinds, such as calm or with a bubble, the paired t-tests allow for "
+        "one more pair with a run of each kind. They assume independent pairs.",
+    )
+    ALIKE_SHARES = (
+        "Chan",
+        "Shares have Chan's exact tests, which assume only independent runs.",
+    )
+    ALIKE_PAIRED_SHARES = (
+        "paired exact",
+        "Paired shares have exact tests on Tango's score, which assume only independent pairs.",
+    )
     POWER_FOR_A_GIVEN_EFFECT = (
         "given effect",
         "The power is an average over the uncertainty in the pilot's estimates. It assumes that "

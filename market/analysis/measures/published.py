@@ -55,11 +55,27 @@ def nearest(measures: Row, fundamental: float, count: int = 3) -> list[Row]:
     if any(measures[name] is None for name in DISTANCE_MEASURES):
         return []
     rows = table_2()
-    points = np.array([_coordinates(row, PAPER_FUNDAMENTAL) for row in rows])
-    offsets = (points - _coordinates(measures, fundamental)) / points.std(axis=0)
+    offsets = [position(row, PAPER_FUNDAMENTAL) - position(measures, fundamental) for row in rows]
     distances = np.linalg.norm(offsets, axis=1)
     closest = np.argsort(distances, kind="stable")[:count]
     return [rows[index] | {"distance": float(distances[index])} for index in closest]
+
+
+def people() -> Row:
+    """Return Table 2's row for the people of Hommes et al. (2008)."""
+    [row] = [row for row in table_2() if row["name"] == PEOPLE]
+    return row
+
+
+def position(measures: Row, fundamental: float) -> Floats:
+    """Return the point for some means of `DISTANCE_MEASURES`. Each coordinate rises with one."""
+    return _coordinates(measures, fundamental) / _spreads_in_table_2()
+
+
+@cache
+def _spreads_in_table_2() -> Floats:
+    spreads: Floats = np.std([_coordinates(row, PAPER_FUNDAMENTAL) for row in table_2()], axis=0)
+    return spreads
 
 
 def _coordinates(row: Row, fundamental: float) -> Floats:

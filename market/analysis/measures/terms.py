@@ -29,6 +29,9 @@ TERMS = {
     "time_to_peak": Term("Periods from start to peak", r"$T_{\mathrm{peak}}$"),
     "half_life": Term("Periods from the peak to half of it", r"$T_{1/2}$"),
     "speculative": Term("Share of bubbles that are speculative", "SPEC"),
+    # Variety between runs
+    "entropy": Term("Entropy of the runs' categories, in bits", "$H$"),
+    "rd_sd": Term("Standard deviation of RD between runs", r"$\sigma_{\mathrm{RD}}$"),
     # Forecasts
     "bias": Term("Share of seats that are biased", "BIAS"),
     "forecast_error": Term("Mean absolute error of a forecast", "MAE"),

@@ -11,9 +11,13 @@ from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rows import TABLE_2, measure_path
 from market.analysis.measures.rule_fit import WINDOW
 from market.analysis.tables import bubble_definitions, means, seats, switching, uncertainty
+from market.analysis.tables.distance import distance
 from market.analysis.tables.effects import effects
 from market.analysis.tables.far import with_far
 from market.analysis.tables.fill_ins import with_fill_ins
+from market.analysis.tables.tipping import tipping
+from market.analysis.tables.variance import variance
+from market.analysis.tables.variety import variety
 from market.economy import PAPER_ECONOMY
 from market.errors import InputError, suggest
 from market.text import counted
@@ -69,6 +73,7 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "mispricing": means.mispricing,
     "errors": means.errors,
     "categories": means.categories,
+    "variety": variety,
     "convergence": means.convergence,
     "intervals": uncertainty.intervals,
     "evidence": uncertainty.evidence,
@@ -79,6 +84,7 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "shares": switching.shares,
     "effects": effects,
     "nearest": nearest,
+    "distance": distance,
     "rational": rational,
     "definitions": bubble_definitions.definitions,
     "kappa": bubble_definitions.kappa,
@@ -86,19 +92,51 @@ TABLES: dict[str, Callable[[Sequence[Group]], Table]] = {
     "seats": seats.seats,
     "rolling": seats.rolling,
 }
+# These need runs that differ in a setting. They take that setting's label, and some measures.
+SWEEP_TABLES: dict[str, Callable[[Sequence[Group], str | None, Sequence[str]], Table]] = {
+    "tipping": tipping,
+    "variance": variance,
+}
+TABLE_NAMES = (*TABLES, *SWEEP_TABLES)
 # The tables that take nothing from a run that its group leaves out as unfinished.
 FINISHED_RUNS_ONLY = ("earnings", "models", "rules", "seats", "rolling", "switching", "shares")
 
 
-def make_table(name: str, groups: Sequence[Group], window: int = WINDOW) -> Table:
-    """Make the table that is called `name` in `TABLES`. Only `rolling` uses the `window`."""
+def make_table(
+    name: str,
+    groups: Sequence[Group],
+    window: int = WINDOW,
+    *,
+    against: str | None = None,
+    measures: Sequence[str] = (),
+    targets: Sequence[Group] = (),
+) -> Table:
+    """Make the table that is called `name` in `TABLE_NAMES`.
+
+    Only `rolling` uses the `window`, and only `distance` the `targets`. `against` and `measures`
+    are for `SWEEP_TABLES`.
+    """
     key = name.lower()
-    if key not in TABLES:
-        raise InputError(f"There is no table '{name}'. {suggest(name, TABLES)}")
+    if key not in TABLE_NAMES:
+        raise InputError(f"There is no table '{name}'. {suggest(name, TABLE_NAMES)}")
+    if targets and key != "distance":
+        raise InputError("--target is for --table distance. Add that, or leave it out.")
+    if key in SWEEP_TABLES:
+        return SWEEP_TABLES[key](groups, against, [measure.lower() for measure in measures])
+    if against or measures:
+        raise InputError(
+            "--against and --measure are for --table tipping and --table variance. To choose "
+            "another table's columns, use --columns."
+        )
     if key == "rational":
         return rational(groups)  # it is about no run, so it needs no note on runs or stand-ins
 
-    table = seats.rolling(groups, window) if key == "rolling" else TABLES[key](groups)
+    if key == "rolling":
+        table = seats.rolling(groups, window)
+    elif key == "distance":
+        table = distance(groups, targets)
+    else:
+        table = TABLES[key](groups)
     if key in FINISHED_RUNS_ONLY:
         table = table.with_note(_left_out_note(groups))
     table = with_fill_ins(table, groups, finished_only=key in FINISHED_RUNS_ONLY)

@@ -16,6 +16,7 @@ from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.inference.two_groups import Alternative, mann_whitney_u, p_value
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import MEASURES, SEAT_MEASURES, YES_OR_NO, Row, possible_values
+from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Readings, Reason, Undecided
 from market.analysis.tables import far
 from market.analysis.tables.arrange import MAX_GROUPS_LISTED
@@ -115,10 +116,7 @@ def comparison_table(
     The alternative `greater` is that A's values tend to be the larger. With a `seat`, the measures
     are that seat's and not the run's. With `named`, the table has columns for the groups' names.
     """
-    reason = why_one_treatment(first.runs, second.runs)
-    if reason:
-        raise InputError(f"'{first.name}' and '{second.name}' cannot be compared. {reason}")
-
+    check_two_treatments(first, second)
     rows = []
     for measure in dict.fromkeys(measures):
         rows.append(_comparison_row(first, second, measure, alternative, seat))
@@ -140,6 +138,13 @@ def comparison_table(
         [Table(title, columns, rows, note, DETAILS, procedures=procedures)]
     )
     return table
+
+
+def check_two_treatments(first: Group, second: Group) -> None:
+    """Raise `InputError` if the groups differ only in a setting that took no effect."""
+    reason = why_one_treatment(first.runs, second.runs)
+    if reason:
+        raise InputError(f"'{first.name}' and '{second.name}' cannot be compared. {reason}")
 
 
 def _has_undecided(rows: Sequence[Row]) -> bool:
@@ -198,7 +203,7 @@ def overlaps(first: Group, second: Group, seat: int | None) -> list[str]:
             f"The groups have {counted(len(shared), 'run')} in common, so they are not "
             "independent samples."
         )
-    elif _inherits_periods_from(first, second) or _inherits_periods_from(second, first):
+    elif share_early_periods(first, second):
         sentences.append(
             "The groups share early periods through forks, so they are not independent samples."
         )
@@ -212,6 +217,11 @@ def overlaps(first: Group, second: Group, seat: int | None) -> list[str]:
             )
             break
     return sentences
+
+
+def share_early_periods(first: Group, second: Group) -> bool:
+    """Return whether forks bring the same periods into the measures of both groups."""
+    return _inherits_periods_from(first, second) or _inherits_periods_from(second, first)
 
 
 def _inherits_periods_from(group: Group, other: Group) -> bool:
@@ -271,6 +281,12 @@ def _comparison_row(
     for column, readings in (("mean_a", a), ("mean_b", b)):
         if test is Procedure.FISHER and readings.undecided:
             row[f"{column}_range"] = readings.bounds
+    return row | caveat_cells(first, second, seat)
+
+
+def caveat_cells(first: Group, second: Group, seat: int | None) -> Row:
+    """Return each group's share of far forecasts and its count of fill-ins, if either has any."""
+    row: Row = {}
     if first.has_stand_ins or second.has_stand_ins:
         row["far_a"] = first.summary.get("far")
         row["far_b"] = second.summary.get("far")
@@ -312,16 +328,19 @@ def observations(group: Group, measure: str, seat: int | None) -> Readings:
 
 
 def _seat_readings(group: Group, measure: str, seat: int) -> Readings:
+    return Readings.of(seat_results(group, measure, seat).values())
+
+
+def seat_results(group: Group, measure: str, seat: int) -> dict[Series, float | Undecided | None]:
     """Return a measure of the seat's last occupant in each run."""
     # In this order, a later occupant's value replaces an earlier one's.
     by_last_period = sorted(group.span_rows, key=lambda measured: measured.span.stretches[-1].stop)
-    value_by_run = {}
+    value_by_run: dict[Series, float | Undecided | None] = {}
     for series, span, row in by_last_period:
         if span.seat == seat:
             value_by_run[series] = row[measure]
 
-    results = list(value_by_run.values())
     for series in group.left_out:
         if seat <= len(series.settings.seats):
-            results.append(Undecided(Reason.UNFINISHED, possible_values(measure)))
-    return Readings.of(results)
+            value_by_run[series] = Undecided(Reason.UNFINISHED, possible_values(measure))
+    return value_by_run

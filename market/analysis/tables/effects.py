@@ -44,8 +44,8 @@ class Pair(NamedTuple):
     @property
     def difference(self) -> float | Undecided:
         """The treated value minus the control's. It is undecided if either of them is."""
-        treated = _as_bounds(self.treated)
-        control = _as_bounds(self.control)
+        treated = as_bounds(self.treated)
+        control = as_bounds(self.control)
         for value in (self.treated, self.control):
             if isinstance(value, Undecided):
                 bounds = Bounds(treated.low - control.high, treated.high - control.low)
@@ -53,7 +53,7 @@ class Pair(NamedTuple):
         return treated.low - control.low
 
 
-def _as_bounds(value: float | Undecided) -> Bounds:
+def as_bounds(value: float | Undecided) -> Bounds:
     if isinstance(value, Undecided):
         return value.bounds
     return Bounds(float(value), float(value))
@@ -73,7 +73,7 @@ def effects(groups: Sequence[Group], measures: Sequence[str] = DEFAULT_MEASURES)
         if reason:
             refusals.append(f"'{group.name}' is not compared with '{control.name}'. {reason}")
             continue
-        paired_runs = _pair_runs_by_seed(group, control)
+        paired_runs = pair_runs_by_seed(group, control)
         for measure in measures:
             pairs = _paired_values(group, control, paired_runs, measure)
             if not Readings.of(pair.difference for pair in pairs).is_measurable:
@@ -133,7 +133,7 @@ def _sweep_key(group: Group) -> tuple[str, int]:
     return group.base_name, group.every_run[0].since
 
 
-def _pair_runs_by_seed(group: Group, control: Group) -> list[tuple[Series, Series]]:
+def pair_runs_by_seed(group: Group, control: Group) -> list[tuple[Series, Series]]:
     """Return each run of `group` with the run of `control` that has its seed, if one has."""
     control_runs = _runs_by_seed(control)
     paired_runs = []
@@ -177,6 +177,12 @@ def _gap_between_calm_and_bubble(measure: str, group: Group, control: Group) -> 
 
     It is `None` unless the two groups have runs of both kinds between them.
     """
+    means = calm_and_bubble_means(measure, group, control)
+    return means.high - means.low if means else None
+
+
+def calm_and_bubble_means(measure: str, group: Group, control: Group) -> Bounds | None:
+    """Return a bimodal measure's means in the two kinds of run, if the groups have both kinds."""
     if not modes_of(measure, group.every_run):
         return None
     rows = group.run_rows + control.run_rows
@@ -184,7 +190,7 @@ def _gap_between_calm_and_bubble(measure: str, group: Group, control: Group) -> 
     bubble_mean = mean(row[measure] for row in rows if row["bubble"] is True)
     if calm_mean is None or bubble_mean is None:
         return None
-    return abs(bubble_mean - calm_mean)
+    return Bounds(*sorted((calm_mean, bubble_mean)))
 
 
 def paired_interval(measure: str, pairs: Sequence[Pair], gap: float | None) -> Interval:
@@ -195,8 +201,8 @@ def paired_interval(measure: str, pairs: Sequence[Pair], gap: float | None) -> I
         return difference_interval(Readings.of(pair.difference for pair in pairs), gap)
 
     # Each end takes the undecided runs at the extremes that push it outwards.
-    treated_low, treated_high = zip(*[_as_bounds(pair.treated) for pair in pairs], strict=True)
-    control_low, control_high = zip(*[_as_bounds(pair.control) for pair in pairs], strict=True)
+    treated_low, treated_high = zip(*[as_bounds(pair.treated) for pair in pairs], strict=True)
+    control_low, control_high = zip(*[as_bounds(pair.control) for pair in pairs], strict=True)
     low = paired_shares_interval(treated_low, control_high).low
     high = paired_shares_interval(treated_high, control_low).high
     return Interval(Bounds(low, high), Procedure.BONETT_PRICE)
@@ -265,7 +271,7 @@ def _why_nothing_pairs(groups: Sequence[Group], measures: Sequence[str]) -> str:
             "another point of its own sweep that was forked in the same period. Add a control "
             "group, or use `spirits compare`."
         )
-    if not any(_pair_runs_by_seed(group, control) for group, control in comparisons):
+    if not any(pair_runs_by_seed(group, control) for group, control in comparisons):
         return (
             "Effects need groups whose runs share their seeds, as those of a study do. For other "
             "groups, use `spirits compare`."
