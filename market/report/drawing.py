@@ -75,18 +75,21 @@ LegendEntries = list[tuple[str, Artist]]
 
 @dataclass(frozen=True)
 class FigureOptions:
-    """The user's options for a figure. All but `width` are only for the `outcome` figure."""
+    """The user's options for a figure. `measure`, `against` and `human` suit only some kinds."""
 
     width: float = 6.5
     measure: str | None = None
     against: str | None = None
-    """The label to put on the horizontal axis."""
+    """The label to put on the horizontal axis, or for a phase figure two, as in `k,j`."""
     human: bool = False
     """Whether to mark the published result of the experiment with people."""
+    x_label: str | None = None
+    """The name to write on the horizontal axis, in place of the figure's own."""
+    y_label: str | None = None
 
     @property
     def has_outcome_options(self) -> bool:
-        return self != FigureOptions(self.width)
+        return self.measure is not None or self.against is not None or self.human
 
 
 @contextmanager

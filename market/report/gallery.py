@@ -1,14 +1,20 @@
 """Draws a figure by the name of its kind, or the set of figures that the report shows."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from market.analysis.groups.fill_ins import fill_in_note
 from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.slices import varying_swept_labels
 from market.analysis.measures.series import far_share
+from market.analysis.tables.tipping import is_scale
 from market.errors import InputError, suggest
 from market.report import price_figures, summary_figures
+from market.report.axis_labels import rename_axes
 from market.report.drawing import MAX_GROUP_PANELS, CaptionedFigure, FigureOptions, style
 from market.report.outcome import outcome_figure
+from market.report.phase import phase_figure
 from market.text import counted
 
 KINDS: dict[str, Callable[[Sequence[Group], FigureOptions], CaptionedFigure]] = {
@@ -20,29 +26,42 @@ KINDS: dict[str, Callable[[Sequence[Group], FigureOptions], CaptionedFigure]] = 
     "errors": summary_figures.errors_figure,
     "shares": summary_figures.shares_figure,
 }
+# The phase figure is apart, as it needs runs that differ in two settings.
+ALL_KINDS = KINDS | {"phase": phase_figure}
 # The other kinds show only finished runs.
-KINDS_WITH_UNFINISHED_RUNS = ("prices", "outcome", "categories")
+KINDS_WITH_UNFINISHED_RUNS = ("prices", "outcome", "categories", "phase")
 REPORT_OPTIONS = FigureOptions(width=9.0)
 
 
 def draw(
     kind: str | None, groups: Sequence[Group], options: FigureOptions | None = None
 ) -> CaptionedFigure:
-    """Draw one of `KINDS`. The default is `prices`, or `outcome` if one of its options is given."""
+    """Draw one of `ALL_KINDS`. The default is `prices`, unless the options call for another."""
     options = options or FigureOptions()
-    if not kind:
-        kind = "outcome" if options.has_outcome_options else "prices"
-    kind = kind.lower()
-    if kind not in KINDS:
-        raise InputError(f"There is no figure '{kind}'. {suggest(kind, KINDS)}")
-    if kind != "outcome" and options.has_outcome_options:
-        raise InputError("--measure, --against and --human are for --kind outcome. Leave them out.")
+    kind = (kind or _default_kind(options)).lower()
+    if kind not in ALL_KINDS:
+        raise InputError(f"There is no figure '{kind}'. {suggest(kind, ALL_KINDS)}")
+    if kind == "phase" and options.human:
+        raise InputError("--human is for --kind outcome. Leave it out.")
+    if kind not in ("outcome", "phase") and options.has_outcome_options:
+        raise InputError(
+            "--measure, --against and --human are for --kind outcome, and the first two for "
+            "--kind phase. Leave them out."
+        )
 
     drawable = _groups_with_prices(groups, with_unfinished=kind in KINDS_WITH_UNFINISHED_RUNS)
     if not drawable:
         raise InputError("No run is finished. To draw them anyway, add --include-unfinished.")
     with style():
-        return _with_caveats(KINDS[kind](drawable, options), kind, groups)
+        drawn = ALL_KINDS[kind](drawable, options)
+        rename_axes(drawn.figure, options.x_label, options.y_label)
+        return _with_caveats(drawn, kind, groups)
+
+
+def _default_kind(options: FigureOptions) -> str:
+    if options.against and "," in options.against:
+        return "phase"
+    return "outcome" if options.has_outcome_options else "prices"
 
 
 @style()
@@ -77,7 +96,23 @@ def report_figures(groups: Sequence[Group]) -> dict[str, CaptionedFigure]:
         shown = forks[:MAX_GROUP_PANELS]
         figure = price_figures.fan_figure(shown, REPORT_OPTIONS)
         figures["figure-fan"] = _for_report(figure, "fan", None, shown, len(forks))
-    return figures
+    return figures | _sweep_figure(begun)
+
+
+def _sweep_figure(groups: Sequence[Group]) -> dict[str, CaptionedFigure]:
+    """Draw the outcome along a study's one swept number, or the phase figure over its two values."""
+    labels = varying_swept_labels(groups)
+    if len(labels) == 2:
+        kind = "phase"
+    elif len(labels) == 1 and is_scale(groups, labels[0]):
+        kind = "outcome"
+    else:
+        return {}
+    # The report does without it if some runs are not of the sweep, or have no measure yet.
+    with suppress(InputError):
+        figure = ALL_KINDS[kind](groups, replace(REPORT_OPTIONS, against=",".join(labels)))
+        return {f"figure-{kind}": _with_caveats(figure, kind, groups)}
+    return {}
 
 
 def _groups_with_prices(groups: Sequence[Group], with_unfinished: bool) -> list[Group]:

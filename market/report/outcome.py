@@ -3,9 +3,6 @@
 It has one of two layouts: a row for each group, or lines against a label, such as a swept value.
 """
 
-import itertools
-import math
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,14 +12,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from market.analysis.groups.grouping import Group
+from market.analysis.groups.slices import shared_label, slices_along, values_of
 from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.inference.intervals import NO_INTERVAL, Interval, mean_interval, modes_of
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import MEASURES, YES_OR_NO
-from market.analysis.measures.series import Series
 from market.analysis.measures.terms import TERMS
-from market.analysis.measures.unknowns import Bounds, Readings
+from market.analysis.measures.unknowns import Bounds
 from market.analysis.tables.arrange import display_name
+from market.analysis.tables.tipping import is_scale
 from market.errors import InputError, suggest
 from market.report.drawing import (
     BLUE,
@@ -38,7 +36,7 @@ from market.report.drawing import (
     wrap_name,
 )
 from market.report.human_value import published_human_value
-from market.text import label_key
+from market.report.tipping_marks import mark_crossings
 
 HUMAN_LEGEND_NAME = "People (Hommes et al., 2008)"
 MARKERS = "osD^v"
@@ -48,9 +46,6 @@ DEFAULT_MEASURES = ("bubble", "rad", "iqr")
 # These measures are shares, so their axis runs from 0 to 1, with room for the markers.
 SHARE_MEASURES = (*YES_OR_NO, "bias")
 SHARE_LIMITS = (-0.04, 1.04)
-
-GroupedRuns = list[tuple[Group, Series]]
-"""Runs, each with the group that measures it."""
 
 
 class MeanWithIntervals(NamedTuple):
@@ -72,20 +67,23 @@ class _Chart(NamedTuple):
     figure: StyledFigure
     legend_entries: LegendEntries
     points: list[MeanWithIntervals]
+    crossings: str = ""
+    """The caption's sentences on where a share crosses a half."""
 
 
 def outcome_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFigure:
     """Draw a measure's mean and its 95% confidence interval, by group or against a label."""
-    measure = _choose_measure(groups, options.measure)
+    measure = choose_measure(groups, options.measure)
     groups = [group for group in groups if group.readings(measure).is_measurable]
     human_value = published_human_value(groups, measure) if options.human else None
     measure_name = TERMS[measure].words
 
     x_label = _choose_x_label(groups, options.against)
     if x_label:
-        figure, entries, points = _chart_against_label(groups, x_label, measure, options.width)
+        chart = _chart_against_label(groups, x_label, measure, options.width)
     else:
-        figure, entries, points = _chart_by_group(groups, measure, options.width)
+        chart = _chart_by_group(groups, measure, options.width)
+    figure, entries, points, crossings = chart
     is_vertical = bool(x_label)
     _set_up_measure_axis(figure, measure, is_vertical)
 
@@ -98,6 +96,8 @@ def outcome_figure(groups: Sequence[Group], options: FigureOptions) -> Captioned
         add_legend(figure, entries)
 
     caption = f"{measure_name}, with 95% intervals over runs. {_how_to_read(points)}"
+    if crossings:
+        caption += f" {crossings}"
     if measure == "bias":
         caption += f" {groups[0].bias.procedure.assumption}"
     if human_value is not None:
@@ -105,7 +105,7 @@ def outcome_figure(groups: Sequence[Group], options: FigureOptions) -> Captioned
     return CaptionedFigure(figure, caption.strip(), (measure,))
 
 
-def _choose_measure(groups: Sequence[Group], wanted: str | None) -> str:
+def choose_measure(groups: Sequence[Group], wanted: str | None) -> str:
     """Return the wanted measure, or else a default one. Some run must have a value of it."""
     if wanted and wanted not in MEASURES:
         raise InputError(f"A run has no measure '{wanted}'. {suggest(wanted, MEASURES)}")
@@ -121,19 +121,9 @@ def _choose_x_label(groups: Sequence[Group], against: str | None) -> str | None:
     """Return the label for the horizontal axis, or `None` to give each group a row."""
     if against is None:
         return _only_varying_swept_label(groups)
-    runs = []
-    for group in groups:
-        runs += group.every_run
-    shared_labels = []
-    for label in runs[0].labels:
-        if all(label in series.labels for series in runs):
-            shared_labels.append(label)
-
-    label = label_key(against)
-    if label not in shared_labels:
-        raise InputError(
-            f"Not every run has a value of '{against}'. {suggest(against, shared_labels)}"
-        )
+    if "," in against:
+        raise InputError("Two values of --against make a phase figure. Add --kind phase.")
+    label = shared_label(groups, against)
     return None if label == "group" else label
 
 
@@ -148,9 +138,9 @@ def _only_varying_swept_label(groups: Sequence[Group]) -> str | None:
     return varying[0] if len(varying) == 1 else None
 
 
-def _summarise(runs: GroupedRuns, measure: str) -> MeanWithIntervals:
-    readings = Readings.of(group.measures_of(series)[measure] for group, series in runs)
-    humps = modes_of(measure, [series for _, series in runs])
+def _summarise(group: Group, measure: str) -> MeanWithIntervals:
+    readings = group.readings(measure)
+    humps = modes_of(measure, group.every_run)
     interval = mean_interval(readings, measure, humps)
     if readings.undecided:
         return MeanWithIntervals(readings.mean, interval, NO_INTERVAL, readings.bounds)
@@ -165,9 +155,7 @@ def _chart_by_group(groups: Sequence[Group], measure: str, width: float) -> _Cha
     names, height = row_labels(groups, max_width=width * 0.4)
     figure = StyledFigure((width, max(height, 1.6)))
     axes = figure.subplots()
-    points = []
-    for group in groups:
-        points.append(_summarise([(group, series) for series in group.every_run], measure))
+    points = [_summarise(group, measure) for group in groups]
     rows = range(len(groups))
     _draw_points(axes, rows, points, "o", BLUE, is_vertical=False)
     axes.set(yticks=rows, yticklabels=names, ylim=(len(groups) - 0.5, -0.5))  # first at the top
@@ -176,9 +164,9 @@ def _chart_by_group(groups: Sequence[Group], measure: str, width: float) -> _Cha
 
 def _chart_against_label(groups: Sequence[Group], label: str, measure: str, width: float) -> _Chart:
     """Draw the measure against a label's values, with a line for each set of like groups."""
-    lines = _runs_by_line_and_value(groups, label)
-    values = list(dict.fromkeys(itertools.chain.from_iterable(lines.values())))
-    is_numeric = all(_is_number(value) for value in values)
+    lines = slices_along(groups, [label])
+    values = values_of(groups, label)
+    is_numeric = is_scale(groups, label)
     figure = StyledFigure((width, min(0.45 * width + 1.0, 3.6)))
     axes = figure.subplots()
     axes.set_xlabel(AXIS_NAME_BY_LABEL.get(label, label))
@@ -194,42 +182,25 @@ def _chart_against_label(groups: Sequence[Group], label: str, measure: str, widt
 
     entries: LegendEntries = []
     all_points = []
-    for index, (name, runs_by_value) in enumerate(lines.items()):
-        ordered_values = sorted(runs_by_value, key=lambda value: x_by_value[value])
-        points = [_summarise(runs_by_value[value], measure) for value in ordered_values]
+    colours = [PALETTE[index % len(PALETTE)] for index in range(len(lines))]
+    for index, (line, colour) in enumerate(zip(lines, colours, strict=True)):
+        ordered_values = [value for value in values if (value,) in line.cells]
+        points = [_summarise(line.cells[value,], measure) for value in ordered_values]
         positions = [x_by_value[value] + shifts[index] for value in ordered_values]
-        colour = PALETTE[index % len(PALETTE)]
         line_format = MARKERS[index % len(MARKERS)]
         if is_numeric:  # only then is there anything between the markers
             line_format += "-"
         markers = _draw_points(axes, positions, points, line_format, colour, is_vertical=True)
-        entries.append((name, markers))
+        entries.append((display_name(line.whole), markers))
         all_points += points
 
     # A single line needs no legend, unless it has to say that stand-ins played.
     if len(entries) == 1 and not any(group.has_stand_ins for group in groups):
         entries = []
-    return _Chart(figure, entries, all_points)
-
-
-def _runs_by_line_and_value(
-    groups: Sequence[Group], label: str
-) -> dict[str, dict[str, GroupedRuns]]:
-    """Sort the runs into lines, and within a line by their value of the label.
-
-    Against `k`, the groups `trend, k=0` and `trend, k=1` make one line, called `trend`. Groups that
-    are called just by their value make one line without a name.
-    """
-    lines: dict[str, dict[str, GroupedRuns]] = defaultdict(lambda: defaultdict(list))
-    for group in groups:
-        for series in group.every_run:
-            value = series.labels[label]
-            if group.name == value:
-                line_name = ""
-            else:
-                line_name = display_name(group).replace(f", {label}={value}", "")
-            lines[line_name][value].append((group, series))
-    return lines
+    crossings = ""
+    if is_numeric and measure in YES_OR_NO and len(values) > 1:
+        crossings = mark_crossings(axes, lines, colours, label, measure)
+    return _Chart(figure, entries, all_points, crossings)
 
 
 def _set_up_numeric_axis(axes: Axes, values: list[str]) -> dict[str, float]:
@@ -308,10 +279,3 @@ def _how_to_read(points: Sequence[MeanWithIntervals]) -> str:
     if not np.isfinite([point.interval.bounds for point in points]).all():
         sentences.append("A bar is left out where the runs do not give its end.")
     return " ".join(sentences)
-
-
-def _is_number(text: str) -> bool:
-    try:
-        return math.isfinite(float(text))
-    except ValueError:
-        return False

@@ -12,7 +12,8 @@ from market import __version__
 from market.analysis.formats.display import grid, text_columns
 from market.analysis.formats.table import Table
 from market.analysis.groups.grouping import Group
-from market.analysis.tables.by_name import make_table
+from market.analysis.groups.slices import NothingSwept
+from market.analysis.tables.by_name import SWEEP_TABLES, make_table
 from market.analysis.tables.effects import NothingToPair
 from market.report import methods
 from market.report.drawing import CaptionedFigure, figure_bytes
@@ -22,12 +23,13 @@ from market.report.probe_figures import labels_figure
 from market.text import without_controls
 
 TEMPLATE_PATH = Path(__file__).with_name("page.html.jinja")
-OPEN_TABLES = ("main", "mispricing", "categories", "errors", "convergence", "rational")
+OPEN_TABLES = ("main", "mispricing", "categories", "variety", "errors", "convergence", "rational")
 # The reader has to click on these to see them.
 COLLAPSED_TABLES = (
     "intervals",
     "evidence",
     "nearest",
+    "distance",
     "models",
     "earnings",
     "rules",
@@ -104,6 +106,9 @@ def _table_sections(groups: Sequence[Group], label_tables: Sequence[Table]) -> l
             sections.append(_TableSection(make_table("effects", groups), is_open=True))
     for name in OPEN_TABLES:
         sections.append(_TableSection(make_table(name, groups), is_open=True))
+    for name in SWEEP_TABLES:
+        with suppress(NothingSwept):
+            sections.append(_TableSection(make_table(name, groups), is_open=True))
     for name in COLLAPSED_TABLES:
         sections.append(_TableSection(make_table(name, groups), is_open=False))
     for table in label_tables:

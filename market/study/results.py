@@ -2,20 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import replace
 
 from market.analysis.formats.table import Table
 from market.analysis.groups.grouping import Group, make_group
 from market.analysis.groups.labels import name_of
+from market.analysis.groups.slices import NothingSwept
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rows import MEASURES, SEAT_MEASURES
 from market.analysis.measures.series import Series
-from market.analysis.tables.by_name import TABLES, make_table
+from market.analysis.tables.by_name import TABLE_NAMES, make_table
 from market.analysis.tables.compare import comparison_table, with_holm_correction
 from market.analysis.tables.effects import NothingToPair, effects
 from market.analysis.tables.far import with_far
 from market.analysis.tables.fill_ins import with_fill_ins
+from market.analysis.tables.variance import wording_labels
 from market.bubble import has_bubble
 from market.errors import InputError, suggest
 from market.record.runfile import read_run
@@ -30,7 +31,7 @@ def check_outline(outline: Outline) -> None:
     Call it before any run, so that a typing error is not found after the money is spent.
     """
     measures = SEAT_MEASURES if outline.compare_seat else MEASURES
-    _check_names(outline, "table", outline.tables, TABLES)
+    _check_names(outline, "table", outline.tables, TABLE_NAMES)
     _check_names(outline, "measure", outline.compare, measures)
 
 
@@ -138,20 +139,30 @@ def findings(study: Study, groups: list[Group]) -> list[Table]:
     """Return the tables that the study asks for, and then its tests between groups.
 
     In a study of forks, runs with equal seeds form pairs. The `effects` table tests those, and
-    takes the place of the tests between groups.
+    takes the place of the tests between groups. A study over wordings also says how much of the
+    variance is due to them.
     """
     if not groups:
         return []
     outline = study.outline
     is_paired = study.cells[0].branch is not None and not outline.compare_seat
     tables = []
-    for name in outline.tables:
-        with suppress(NothingToPair):
+    names = list(outline.tables)
+    if wording_labels(groups) and "variance" not in names:
+        names.append("variance")
+    for name in names:
+        try:
             if name == "effects" and is_paired and outline.compare:
                 table = with_fill_ins(effects(groups, outline.compare), groups)
                 tables.append(with_far(table, groups))
+            elif name == "variance" and not outline.compare_seat:
+                tables.append(make_table(name, groups, measures=outline.compare))
             else:
                 tables.append(make_table(name, groups))
+        except NothingToPair:
+            continue
+        except NothingSwept as error:
+            tables.append(Table(f"There is no table '{name}'", ("why",), [{"why": str(error)}]))
     if outline.compare and not is_paired:
         tables += _tests_against_first_group(outline, groups)
     return tables

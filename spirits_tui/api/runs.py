@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
+from market.analysis.formats.columns import with_columns
 from market.analysis.formats.table import Table
 from market.analysis.formats.writers import render
 from market.analysis.groups.grouping import Group, make_groups
@@ -15,8 +16,10 @@ from market.analysis.measures.bias import BiasTest, Errors
 from market.analysis.measures.series import Series
 from market.analysis.tables.arrange import arrange
 from market.analysis.tables.by_name import make_table
-from market.analysis.tables.compare import compare_with_first, overlaps, pick_groups
+from market.analysis.tables.compare import overlaps, pick_groups
+from market.analysis.tables.comparisons import compare_groups
 from market.data import export
+from market.errors import InputError
 from market.files import refuse_if_exists, write_new
 from market.fitting.fit import fit_stand_in
 from market.fitting.learn import as_file
@@ -85,14 +88,24 @@ class Runs:
         bias_level: float = 0.05,
         bias_errors: Errors = "robust",
         window: int = 10,
+        columns: Names = (),
+        against: str | None = None,
+        measures: Names = (),
+        target: "Runs | None" = None,
+        target_groups: Names = (),
     ) -> pd.DataFrame:
         """Return the table that `spirits analyse --table NAME` prints.
 
-        `window` is the number of periods in each fit of the `rolling` table.
+        `window` is the number of periods in each fit of the `rolling` table. `against` and
+        `measures` are for `tipping` and `variance`, and `target`, from `load_runs`, for `distance`.
         """
         bias = BiasTest(bias_level, bias_errors)
         chosen = self._groups(by, where, groups, names, include_unfinished, bias)
-        return _as_frame(make_table(name, chosen, window))
+        targets = _target_groups(target, target_groups, include_unfinished)
+        table = make_table(
+            name, chosen, window, against=against, measures=as_strings(measures), targets=targets
+        )
+        return _as_frame(with_columns(table, as_strings(columns)))
 
     def latex(
         self,
@@ -106,11 +119,20 @@ class Runs:
         include_unfinished: bool = False,
         bias_level: float = 0.05,
         bias_errors: Errors = "robust",
+        columns: Names = (),
+        against: str | None = None,
+        measures: Names = (),
+        target: "Runs | None" = None,
+        target_groups: Names = (),
     ) -> str:
         """Return a table as LaTeX for a paper, as `spirits analyse --format journal` prints it."""
         bias = BiasTest(bias_level, bias_errors)
         chosen = self._groups(by, where, groups, names, include_unfinished, bias)
-        table = make_table(name, chosen)
+        targets = _target_groups(target, target_groups, include_unfinished)
+        table = make_table(
+            name, chosen, against=against, measures=as_strings(measures), targets=targets
+        )
+        table = with_columns(table, as_strings(columns))
         return render(replace(table, title=caption or table.title), "journal")
 
     def compare(
@@ -124,17 +146,23 @@ class Runs:
         include_unfinished: bool = False,
         bias_level: float = 0.05,
         bias_errors: Errors = "robust",
+        equivalent: float | None = None,
+        columns: Names = (),
     ) -> pd.DataFrame:
         """Test each later group against the first, as `spirits compare` does.
 
-        With `seat`, that seat is compared across the groups, instead of the whole market.
+        With `seat`, that seat is compared across the groups, instead of the whole market. With
+        `equivalent`, the test is that the means differ by less than that margin.
         """
         bias = BiasTest(bias_level, bias_errors)
         all_groups = self._groups(by, where, (), None, include_unfinished, bias)
         first, *others = pick_groups(all_groups, groups, ordered=alternative != "two-sided")
         default_measure = "earnings" if seat else "rd"
         measures = as_strings(measures) or [default_measure]
-        table = compare_with_first([first, *others], measures, alternative, seat, named=True)
+        table = compare_groups(
+            [first, *others], measures, alternative, seat, named=True, equivalent=equivalent
+        )
+        table = with_columns(table, as_strings(columns))
 
         cautions = []
         for other in others:
@@ -192,8 +220,10 @@ class Runs:
         *,
         width: str | float = 6.5,
         measure: str | None = None,
-        against: str | None = None,
+        against: Names | None = None,
         human: bool = False,
+        x_label: str | None = None,
+        y_label: str | None = None,
         by: str = "group",
         where: Names = (),
         groups: Names = (),
@@ -204,13 +234,15 @@ class Runs:
     ) -> "StyledFigure":
         """Return the figure of `spirits figure`, as a matplotlib figure with a `caption`.
 
-        `width` is a number of inches, or has a unit, as in `"8.5cm"`.
+        `width` is a number of inches, or has a unit, as in `"8.5cm"`. A phase figure is `against`
+        two labels, as in `"k,j"` or `["k", "j"]`.
         """
         # Imported late, because matplotlib is slow to load.
         from market.report.drawing import FigureOptions, width_in_inches
         from market.report.gallery import draw
 
-        look = FigureOptions(width_in_inches(width), measure, against, human)
+        labels = None if against is None else ",".join(as_strings(against))
+        look = FigureOptions(width_in_inches(width), measure, labels, human, x_label, y_label)
         bias = BiasTest(bias_level, bias_errors)
         chosen = self._groups(by, where, groups, names, include_unfinished, bias)
         return draw(kind, chosen, look).figure
@@ -259,6 +291,17 @@ class Runs:
         for warning in _warnings_of(groups):
             warn(warning, depth=2)
         return groups
+
+
+def _target_groups(target: Runs | None, chosen: Names, include_unfinished: bool) -> list[Group]:
+    """Return the groups to which a distance is measured. With none, it is to the paper's people."""
+    if target is None:
+        if as_strings(chosen):
+            raise InputError("target_groups chooses among the groups of target. Give that too.")
+        return []
+    if not isinstance(target, Runs):
+        raise InputError("target must be a Runs. Read it first, as in target=api.load_runs(PATH).")
+    return target._groups("group", (), chosen, None, include_unfinished)
 
 
 def _warnings_of(groups: Iterable[Group]) -> list[str]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from market.errors import InputError
 from market.files import refuse_if_exists
 from market.text import one_line
 from spirits_tui.cli import table_options
@@ -23,8 +24,45 @@ TableName = Annotated[
     typer.Option(
         metavar="NAME",
         help="The table to print: main (the default), mispricing, errors, categories, "
-        "convergence, intervals, evidence, earnings, models, rules, switching, shares, effects, "
-        "nearest, rational, definitions, kappa, runs, seats or rolling.",
+        "variety, tipping, variance, convergence, intervals, evidence, earnings, models, rules, "
+        "switching, shares, effects, nearest, distance, rational, definitions, kappa, runs, seats "
+        "or rolling.",
+    ),
+]
+SweptSetting = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LABEL",
+        help="For the tables tipping and variance: the setting to go along. By default each swept "
+        "one, or for variance the wording if that varies.",
+    ),
+]
+SweptMeasures = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="For the tables tipping and variance: the measure. By default bubble, and for "
+        "variance rd too. Repeatable.",
+    ),
+]
+Targets = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="PATH",
+        help="For the distance table: the runs or data to measure against, in place of the "
+        "paper's people. Repeatable.",
+    ),
+]
+TargetGroups = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Keep only this group of the target. Repeatable."),
+]
+Margin = Annotated[
+    float | None,
+    typer.Option(
+        metavar="MARGIN",
+        help="Test instead that the groups' means differ by less than this, in the measure's own "
+        "units.",
     ),
 ]
 Window = Annotated[
@@ -72,6 +110,11 @@ def analyse(
     include_unfinished: table_options.IncludeUnfinished = False,
     bias_level: table_options.BiasLevel = 0.05,
     bias_errors: table_options.BiasErrors = "robust",
+    shown_columns: table_options.ShownColumns = None,
+    against: SweptSetting = None,
+    measure: SweptMeasures = None,
+    target: Targets = None,
+    target_group: TargetGroups = None,
 ) -> None:
     """Print a table that measures bubbles and forecasts in runs.
 
@@ -79,15 +122,29 @@ def analyse(
     --table prints every measure of every run and group.
     """
     # Imported late to keep start-up fast.
+    from market.analysis.formats.columns import with_columns
     from market.analysis.tables.by_name import make_table
 
+    if target_group and not target:
+        raise InputError("--target-group chooses among the groups of --target. Add that too.")
+    if target and table is None:
+        table = "distance"
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, renames)
     style = "json" if as_json else style
-    if style == "json" and table is None:
+    if style == "json" and not any([table, shown_columns, against, measure]):
         run_rows = make_table("runs", groups).rows
         print_json({"runs": run_rows, "groups": [group.summary for group in groups]})
-    else:
-        print_table(make_table(table or "main", groups, window), style, caption)
+        return
+
+    targets = []
+    if target:
+        targets = inputs.with_paths(target).groups(
+            include_unfinished=include_unfinished, chosen=target_group
+        )
+    made = make_table(
+        table or "main", groups, window, against=against, measures=measure or (), targets=targets
+    )
+    print_table(with_columns(made, shown_columns or ()), style, caption)
 
 
 @reads_data
@@ -105,23 +162,28 @@ def compare(
     include_unfinished: table_options.IncludeUnfinished = False,
     bias_level: table_options.BiasLevel = 0.05,
     bias_errors: table_options.BiasErrors = "robust",
+    equivalent: Margin = None,
+    shown_columns: table_options.ShownColumns = None,
 ) -> None:
-    """Test whether groups of runs differ.
+    """Test whether groups of runs differ, or with --equivalent whether they are alike.
 
     Each run is one observation. A yes-or-no measure, such as bubble, gets Fisher's exact test, and
     any other the Mann-Whitney test.
     """
     # Imported late to keep start-up fast.
-    from market.analysis.tables.compare import compare_with_first, overlaps, pick_groups
+    from market.analysis.formats.columns import with_columns
+    from market.analysis.tables.compare import overlaps, pick_groups
+    from market.analysis.tables.comparisons import compare_groups
 
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     first, *others = pick_groups(groups, group or [], ordered=alternative != "two-sided")
     default_measure = "earnings" if seat else "rd"
     measures = [name.lower() for name in measure or [default_measure]]
     style = "json" if as_json else style
-    table = compare_with_first(
-        [first, *others], measures, alternative, seat, named=style != "table"
+    table = compare_groups(
+        [first, *others], measures, alternative, seat, named=style != "table", equivalent=equivalent
     )
+    table = with_columns(table, shown_columns or ())
 
     if style == "table":
         # The groups are named above the table, which leaves more width for its columns.

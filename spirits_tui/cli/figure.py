@@ -21,15 +21,17 @@ Kind = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="The figure to draw: prices (the default), typical, outcome, fan, categories, errors "
-        "or shares.",
+        help="The figure to draw: prices (the default), typical, outcome, phase, fan, categories, "
+        "errors or shares.",
     ),
 ]
 Width = Annotated[str, typer.Option(help="The figure's width, with its unit: in, cm, mm or pt.")]
 Measure = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="For the outcome figure: the measure to draw. By default, bubble."
+        metavar="NAME",
+        help="For the outcome and phase figures: the measure to draw. By default, bubble. A phase "
+        "figure also takes entropy and rd_sd.",
     ),
 ]
 Against = Annotated[
@@ -37,8 +39,14 @@ Against = Annotated[
     typer.Option(
         metavar="LABEL",
         help="For the outcome figure: the setting or label to draw the measure against, such as "
-        "one that a study varied.",
+        "one that a study varied. For the phase figure: two of them, as in k,j.",
     ),
+]
+XLabel = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="A name for the horizontal axis, as plain text.")
+]
+YLabel = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="A name for the vertical axis, as plain text.")
 ]
 Human = Annotated[
     bool,
@@ -69,6 +77,8 @@ def figure(
     include_unfinished: table_options.IncludeUnfinished = False,
     bias_level: table_options.BiasLevel = 0.05,
     bias_errors: table_options.BiasErrors = "robust",
+    x_label: XLabel = None,
+    y_label: YLabel = None,
 ) -> None:
     """Draw one figure for a paper, and print a caption for it."""
     file_format = figure_format(out)
@@ -81,7 +91,7 @@ def figure(
 
     if measure:
         measure = measure.lower()
-    look = FigureOptions(width_in_inches(width), measure, against, human)
+    look = FigureOptions(width_in_inches(width), measure, against, human, x_label, y_label)
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, renames)
     drawing = draw(kind, groups, look)
     write_new_files({out: figure_bytes(drawing.figure, file_format)})

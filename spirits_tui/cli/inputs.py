@@ -1,5 +1,7 @@
 """Reads the runs that a command names, with the options for data from other experiments."""
 
+import copy
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Iterator
@@ -175,6 +177,13 @@ class Inputs:
     def states_without_warnings(self) -> Iterator[RunState]:
         """Read the runs a second time, without repeating the warnings of the first."""
         return load_states(self.paths, self.options, lambda warning: None)
+
+    def with_paths(self, paths: list[Path]) -> "Inputs":
+        """Return inputs that read other paths in the same way, without the file of labels."""
+        other = copy.copy(self)
+        other.paths = [datasets.locate(path) for path in paths]
+        other.options = dataclasses.replace(self.options, labels=None)
+        return other
 
     def groups(
         self,

@@ -70,6 +70,14 @@ Format = Annotated[
         "table with its caption and note.",
     ),
 ]
+ShownColumns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--columns",
+        metavar="NAME,NAME",
+        help="Print only these columns of the table, in this order, as in runs,rd,bubble.",
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Short for --format json.")]
 Caption = Annotated[
     str | None, typer.Option(metavar="TEXT", help="A title for the table, in place of its own.")

@@ -66,7 +66,9 @@ def alike_table(
         sentences.append(undecided_note(groups, measures))
     for other in others:
         sentences += cautions(first, other, seat)
-    title = f"Two one-sided tests of a margin of {margin:g}" + (f", for seat {seat}" if seat else "")
+    title = f"Two one-sided tests of a margin of {margin:g}" + (
+        f", for seat {seat}" if seat else ""
+    )
     procedures = tuple(row["procedure"] for row in rows if row["procedure"])
     note = join_sentences(dict.fromkeys(sentences))
     return Table(title, columns, rows, note, DETAILS, _legend(rows, columns), procedures)
@@ -160,7 +162,11 @@ def _humps(first: Group, second: Group, measure: str, seat: int | None) -> Bound
         return calm_and_bubble_means(measure, first, second)
     if _only_kind_of_run(first, second) or not modes_of("rd", first.every_run):
         return None
-    values = [value for group in (first, second) for value in compare.observations(group, measure, seat).values]
+    values = [
+        value
+        for group in (first, second)
+        for value in compare.observations(group, measure, seat).values
+    ]
     return Bounds(min(values), max(values))
 
 

@@ -134,7 +134,10 @@ def _why_no_share(piece: Slice, cells: Sequence[dict[Hashable, float]]) -> str |
         return "the setting did not reach the seats or changed no forecast, so nothing is tested"
     if min(map(len, cells)) < 2:
         return "some value has fewer than two runs that decide the measure"
-    if np.ptp([*itertools.chain.from_iterable(cell.values() for cell in cells)]) < EQUALITY_TOLERANCE:
+    if (
+        np.ptp([*itertools.chain.from_iterable(cell.values() for cell in cells)])
+        < EQUALITY_TOLERANCE
+    ):
         return "the measure is the same in every run, so there is no variance to share out"
     return None
 
@@ -147,4 +150,6 @@ def _took_no_effect(piece: Slice) -> bool:
     first_observations = {series.observation for series in first.runs}
     if not first_observations:
         return False
-    return all({series.observation for series in other.runs} == first_observations for other in others)
+    return all(
+        {series.observation for series in other.runs} == first_observations for other in others
+    )

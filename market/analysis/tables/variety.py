@@ -54,7 +54,9 @@ def variety(groups: Sequence[Group]) -> Table:
     if not all(group.every_run[0].settings.base_economy.can_bubble for group in groups):
         sentences.append("An economy without bubbles has no categories.")
     note = join_sentences(sentences)
-    table = Table("Variety between runs", columns, rows, note, ("undecided",), LEGEND, (*procedures,))
+    table = Table(
+        "Variety between runs", columns, rows, note, ("undecided",), LEGEND, (*procedures,)
+    )
     return table.with_details(group.swept_values for group in groups)
 
 
