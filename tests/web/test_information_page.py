@@ -18,7 +18,7 @@ async def test_the_newest_signal_and_the_input_fit_on_a_small_phone(open_page, t
         patch.dict(os.environ, SPIRITS_HOME=str(tmp_path / "home")),
         HostedClass(tmp_path / "class", *market, *options) as hosted,
     ):
-        page = await open_page(hosted.join_url, (360, 640))
+        page = await open_page(hosted.url, (360, 640))
         await join(page, "Ann")
         await forecast(page, 1, "40", "50")
         await until_asked(page, 2)
