@@ -122,7 +122,7 @@ async def test_a_shock_that_leaves_the_fundamental_alone_is_not_given_away(tmp_p
 @pytest.mark.parametrize(("history", "memory"), [(1, 3), (3, 2), (2, 0)])
 async def test_nothing_older_than_the_history_is_sent(tmp_path, layout, economy, history, memory):
     market = EVERYTHING | economy | {"layout": layout, "history": history, "memory": memory}
-    state = (await play(tmp_path, seats="2xqwen3-14b", periods=7, **market)).state
+    state = (await play(tmp_path, seats="2xqwen3-14b", periods=7, seed=2, **market)).state
     first = 7 - history
     messages = state.seats[1].attempts[7][-1].messages
     questions = "\n".join(message.content for message in messages if message.role == "user")
@@ -135,10 +135,10 @@ async def test_nothing_older_than_the_history_is_sent(tmp_path, layout, economy,
     # These set the last price that is hidden.
     older.append(state.seats[2].forecasts[first + state.horizon - 3])
     shown = set(re.findall(NUMBER, questions))
-    assert shown.isdisjoint(f"{number:.2f}" for number in older)
+    assert shown & {f"{number:.2f}" for number in older} == set()
     assert shown >= {f"{price:.2f}" for price in state.prices[first - 1 : 6]}
     assert all(int(period) >= first for period in re.findall(r"points in period (\d)", questions))
-    assert "You are shown only the latest" in messages[0].content
+    assert "A question shows only the latest" in messages[0].content
     if layout == "paper":
         assert sum(message.role == "assistant" for message in messages) == memory
 

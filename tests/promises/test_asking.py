@@ -45,6 +45,8 @@ CHANGES = [
     ({"2": "qwen3-8b"}, {}),
     ({"2.temperature": 0.3}, {}),
     ({"2.memory": 0}, {}),
+    ({"2.sees": "forecasts,fundamental", "2.signal_sd": 5}, {}),
+    ({"2.history": 1, "2.layout": "paper"}, {}),
     ({"2.instruction": "PERSONA-OF-{period}"}, {}),
     ({"3": "qwen3-8b"}, {}),
     ({"3": "rule:fundamental"}, {}),

@@ -45,10 +45,10 @@ CHANGES = {
     "seat 2 noise=9": ({"2.noise": 9}, {}),
     "seat 3 memory=0": ({"3.memory": 0}, {}),
     "seat 3 qwen3-4b": ({"3": "qwen3-4b"}, {}),
-    "seat 5 sees=forecasts+equation": ({"5.sees": "equation,forecasts"}, {}),
-    "seat 5 signal_sd=9": ({"5.signal_sd": 9}, {}),
-    "seat 5 history=1": ({"5.history": 1}, {}),
-    "seat 5 seat_layout=paper": ({"5.layout": "paper"}, {}),
+    "sees=forecasts+equation": ({"all.sees": "equation,forecasts"}, {}),
+    "signal_sd=9": ({"all.signal_sd": 9}, {}),
+    "history=1": ({"all.history": 1}, {}),
+    "seat_layout=paper": ({"all.layout": "paper"}, {}),
     "new seed": ({}, {"seed": 77}),
 }
 changes = st.sampled_from(list(CHANGES))
@@ -77,6 +77,8 @@ class PromptHashModels:
 
 def with_change(market, name, period):
     seat_changes, market_changes = CHANGES[name]
+    if not market.models and any(target.startswith("all.") for target in seat_changes):
+        return market  # perhaps no seat could use it
     return apply_assignments(apply_seat_changes(market, seat_changes), market_changes, period)
 
 

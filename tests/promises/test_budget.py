@@ -36,6 +36,7 @@ from tests.support.provider import Provider
 from tests.support.scripted import play
 
 MARKET = {**PRICES, "max_tokens": 2000, "layout": "brief", "attempts": 100, "retries": 100}
+MARKET |= {"sees": "forecasts", "signal_sd": 5, "wording": 2}
 CEILING = 0.02
 """Of one call, nearly."""
 PLENTY = 1000.0
