@@ -226,6 +226,8 @@ class HumanScreen(SpiritsScreen[None]):
         self._chart.border_subtitle = Text(f"┊ you forecast period {target}", colours.warning)
         self._inbox.show_seen(seen)
         self._message.show_seen(seen)
+        # One Tab leads from the forecast to the message.
+        self.query_one(Button).can_focus = not self._message.display
         self._chart.show(_chart_data(seen, target, colours))
         history = Group(*_news_lines(seen, colours.warning), _history_table(seen))
         self.query_one("#history", Static).update(history)
