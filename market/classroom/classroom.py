@@ -29,6 +29,7 @@ from market.classroom.shared_models import SharedModels, SharingProvider
 from market.classroom.starting import Starter
 from market.classroom.terms import MAX_PEOPLE, Terms, check_class, substitute_for
 from market.classroom.views import Phase, Stage
+from market.classroom.welcome import shared_instructions
 from market.play.meter import Meter
 from market.record.bill import Bill
 from market.record.entries import RunUpdate
@@ -50,6 +51,7 @@ class Classroom:
     def __init__(self, plan: Plan, terms: Terms, folder: Path) -> None:
         """Raises `InputError` if the folder holds another class, or another process has it."""
         check_class(plan.settings, terms)
+        shared_instructions(plan.settings, plan.templates, terms)  # which raises if there are none
         self._journal, past_entries = open_folder(folder, plan, terms)
         header, *later_entries = past_entries
         assert isinstance(header, entries.Opened)

@@ -51,6 +51,7 @@ COLUMNS = (
     "tool_calls",
     "message",
     "notes",
+    "signal",
 )
 
 Row = tuple[str | float | None, ...]
@@ -98,6 +99,7 @@ def rows(state: RunState) -> Iterator[Row]:
                 "forecast": _number_or_none(seat.forecasts, index),
                 "earnings": _number_or_none(seat.earnings, index),
                 "justification": with_mark_in_front(answer.mark, justification),
+                "signal": seat.signal_for(period),
                 "mark": answer.mark or "",
                 "settings": settings_in_words(answer.occupant),
                 "label": answer.occupant.label,
@@ -135,6 +137,7 @@ def _run_cells(state: RunState) -> dict[str, Any]:
         seat=None,
         forecast=None,
         fill_in=None,
+        signal=None,
         tool_calls=None,
         earnings=None,
         run=state.id,

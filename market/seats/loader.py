@@ -73,7 +73,7 @@ def as_short_table(seat: SeatSettings) -> dict[str, Any]:
     The hash of a seat's file is left out, so that the market file still works after an edit.
     """
     table = seat.model_dump(exclude_defaults=True, exclude={"dormant", "sha256"})
-    table |= dict(seat.dormant)
+    table |= dict(seat.model_dump(include={"dormant"}).get("dormant", ()))
     if "tools" in table:
         table["tools"] = without_pins(table["tools"])
     return table

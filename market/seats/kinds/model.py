@@ -18,6 +18,7 @@ from market.prompts.tool_calls import ToolRequest, read_call
 from market.prompts.tool_turns import MAX_CALLS
 from market.seats.base import Outcome, Place, Question, Response, Seat
 from market.seats.kinds.python import Seen
+from market.seats.knowledge import ExtraInformation, OwnWords, ShortHistory, access_of
 from market.seats.talking import NotesSettings
 from market.seats.tools.setting import ToolSettings
 from market.seats.tools.toolbox import Toolbox, ToolOutput, offered_tools
@@ -108,7 +109,9 @@ def with_storable_text(reply: Completion) -> Completion:
     )
 
 
-class ModelSettings(ModelSpec, NotesSettings, ToolSettings):
+class ModelSettings(
+    OwnWords, ShortHistory, ExtraInformation, ModelSpec, NotesSettings, ToolSettings
+):
     """A model's sampling settings, from `ModelSpec`, and the settings that shape its prompts."""
 
     memory: int = Field(
@@ -165,9 +168,16 @@ class ModelSettings(ModelSpec, NotesSettings, ToolSettings):
         return location or model
 
     def conversation(self, templates: Templates, layout: Layout) -> Conversation:
-        """Return the builder of this seat's prompts."""
-        tools = offered_tools(self.tools)
-        return Conversation(templates, layout, self.memory, self.instruction, tools)
+        """Return the builder of this seat's prompts, given the market's templates and layout."""
+        return Conversation(
+            templates.with_instructions(self.seat_instructions),
+            self.seat_layout or layout,
+            self.memory,
+            self.instruction,
+            offered_tools(self.tools),
+            wording=self.wording,
+            access=access_of(self),
+        )
 
     def take(self, place: Place) -> Seat:
         assert place.model
