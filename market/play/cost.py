@@ -9,10 +9,12 @@ from typing import NamedTuple
 from backends.protocol import Tariff, Usage
 from market.errors import InputError
 from market.play.seating import conversation_for
+from market.prompts.talk_prompts import longest_addition_to_reply
 from market.prompts.templates import Templates
 from market.prompts.tool_turns import MAX_CALLS
 from market.record.bill import Bill
 from market.seats.kinds.model import ModelSettings
+from market.seats.talking import voice_of
 from market.settings.market import MarketSettings
 from market.text import counted, short_count
 
@@ -170,6 +172,7 @@ def tokens_cost(
     `instructions` says how many of them can be cached. Without it, all are taken to be.
     """
     output_tokens: float = assumed.answer
+    output_tokens += len(longest_addition_to_reply(voice_of(seat))) / assumed.chars_per_token
     if tariff.thinks:
         output_tokens += assumed.reasoning * REASONING_SCALE[seat.reasoning]
     if seat.max_tokens:

@@ -1,5 +1,6 @@
 """The settings of seats that can talk, and of those that can also keep notes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -52,3 +53,13 @@ def voice_of(seat: SeatSettings) -> Voice:
     if not isinstance(seat, TalkSettings):
         return SILENT
     return Voice(seat.talk, isinstance(seat, NotesSettings) and seat.notes)
+
+
+def lone_talker_remarks(talking_seats: Sequence[int]) -> list[str]:
+    """Return a warning if exactly one seat talks, or else nothing."""
+    if len(talking_seats) != 1:
+        return []
+    return [
+        f"Only seat {talking_seats[0]} has talk, so nobody will read its messages, and it will "
+        "read none. Give talk to another seat too."
+    ]

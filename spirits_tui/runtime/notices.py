@@ -17,6 +17,7 @@ from market.record.entries import Attempt, ModelReady, RunUpdate, Seated, Settin
 from market.record.stages import coming_changes, coming_settings
 from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
+from market.seats.talking import lone_talker_remarks
 from market.settings.cap_warnings import cap_remarks
 from market.settings.differences import describe_change, format_value, model_takes_over
 from market.settings.market import MarketSettings
@@ -91,6 +92,7 @@ class Notices:
         state = self._run.state
         notices = retirements(state.settings) + cap_remarks(state.settings)
         notices += left_out_remarks(state.settings.seats)
+        notices += lone_talker_remarks(state.settings.talking_seats)
         notices += _about_coming_changes(state)
 
         changed_this_period = bool(state.changes) and state.changes[-1].period == state.period

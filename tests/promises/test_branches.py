@@ -27,6 +27,7 @@ from market.text import fingerprint
 from tests.support.command import spirits
 from tests.support.people import absences, people
 from tests.support.scripted import Scripted, answer, finish, new_run, play
+from tests.support.talk import with_texts_asked_for
 
 PERIODS = 9
 CHANGES = {
@@ -49,6 +50,8 @@ CHANGES = {
     "seat 5 signal_sd=9": ({"5.signal_sd": 9}, {}),
     "seat 5 history=1": ({"5.history": 1}, {}),
     "seat 5 seat_layout=paper": ({"5.layout": "paper"}, {}),
+    "seat 5 talk=neighbours": ({"5.talk": "neighbours"}, {}),
+    "seat 5 notes=True": ({"5.notes": True}, {}),
     "new seed": ({}, {"seed": 77}),
 }
 changes = st.sampled_from(list(CHANGES))
@@ -69,7 +72,7 @@ class PromptHashModels:
     async def _model(self, spec):
         def script(seat, request):
             draw = int(fingerprint(request.model_dump(), spec.model, length=4), 16)
-            return answer(request, 40 + draw % 4000 / 100)
+            return with_texts_asked_for(request, answer(request, 40 + draw % 4000 / 100))
 
         [model] = await Scripted(script).open([None])
         return model

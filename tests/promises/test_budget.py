@@ -76,6 +76,14 @@ class RunJob:
         return run.state.bill
 
 
+class TalkJob(RunJob):
+    """Its seats are asked for messages and notes, which its estimates must allow for."""
+
+    def begin(self):
+        plan = build_plan(self.market | {"talk": "all", "notes": True})
+        return Run.new(plan, self.folder, self.path)
+
+
 class ForkJob(RunJob):
     async def prepare(self):
         """The parent has a budget of its own, far too small for the fork."""
@@ -179,7 +187,7 @@ class ClassJob(RunJob):
         return total
 
 
-JOBS = [RunJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob, ClassJob]
+JOBS = [RunJob, TalkJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob, ClassJob]
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from market.play.lookahead import Lookahead
 from market.play.observe import observe
 from market.play.run import Run
 from market.play.seating import conversation_for
@@ -190,8 +191,6 @@ async def test_a_run_cut_at_any_byte_sends_the_same_prompts(tmp_path, monkeypatc
 
 
 async def test_reading_ahead_guesses_the_start_of_the_real_prompt(tmp_path):
-    from market.play.lookahead import Lookahead
-
     run = new_run(tmp_path, seats="2xm", talk="all", notes=True)
     await run.take_seats(Scripted(chatty))
     await run.step()

@@ -1,7 +1,6 @@
 """A Python seat that gives reasons, talks and keeps notes."""
 
 import itertools
-from pathlib import Path
 
 import pytest
 
@@ -66,9 +65,7 @@ async def resumed_from_period_3(run, tmp_path, code):
     cut = tmp_path / "cut.jsonl"
     lines = run.path.read_text().splitlines(True)
     cut.write_text("".join(itertools.takewhile(lambda line: '"period":3' not in line, lines)))
-    resumed = Run.resume(cut)
-    resumed.trusted = {str(code)}
-    return await finish(resumed)
+    return await finish(Run.resume(cut, trusted=[str(code)]))
 
 
 async def test_a_function_that_remembers_messages_catches_up_after_a_resume(tmp_path):
@@ -81,7 +78,7 @@ async def test_a_function_that_remembers_messages_catches_up_after_a_resume(tmp_
 
 
 async def test_a_function_whose_messages_do_not_repeat_is_not_resumed(tmp_path):
-    code = Path(tmp_path / "mine.py")
+    code = tmp_path / "mine.py"
     code.write_text("import os\n" + COUNTER.replace("rng.random()", "os.urandom(8).hex()"))
     run = await play(tmp_path, seats=f"2xpython:{code}:seat", talk="all")
     with pytest.raises(InputError, match="writes another message"):

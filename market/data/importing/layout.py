@@ -34,6 +34,8 @@ EXPORT_ONLY_ROLES = (
     "fill_in",
     "signal",
     "tool_calls",
+    "message",
+    "notes",
     *SCOPE_COLUMNS,
 )
 BAD_FORECAST_REMEDY = (
