@@ -12,7 +12,6 @@ from market.record.marks import with_mark_in_front
 from market.record.spans import Occupant
 from market.record.state import RunState
 from market.record.treatment import design_of, draws, first_counted, variant
-from market.seats.tools.setting import tools_of
 from market.text import spreadsheet_safe
 
 # Every release has written these, so the importer recognises an export by them.
@@ -105,27 +104,15 @@ def rows(state: RunState) -> Iterator[Row]:
                 "label": answer.occupant.label,
                 "news": " ".join(event.news for event in events if event.reaches(number)),
             }
-            seat_cells["tool_calls"] = _tool_calls(state, number, period)
             # An opening answer with two forecasts has its texts on the second, and so only once.
             said = state.talk.said(period - seat.horizon + 1, number)
             seat_cells.update(message=said.message, notes=said.notes)
+            tool_uses = state.tool_uses(number, period - seat.horizon + 1)
+            seat_cells["tool_calls"] = None if tool_uses is None else len(tool_uses)
             if answer.mark == "filled":
                 # It has a column of its own, so that no analysis takes it for the person's.
                 seat_cells.update(fill_in=seat_cells["forecast"], forecast=None)
             yield tuple((period_cells | seat_cells).values())
-
-
-def _tool_calls(state: RunState, number: int, period: int) -> int | None:
-    """Return how many calls led to the forecast of `period`, or `None` if the seat had no tools.
-
-    An opening answer with two forecasts has its count on the second, so that the column adds up.
-    """
-    seat = state.seats[number]
-    asked_in = period - seat.horizon + 1
-    call_count = len(seat.tools.in_period(asked_in))
-    conditions = seat.conditions.get(asked_in)
-    had_tools = conditions is not None and tools_of(conditions.settings.seat(number))
-    return call_count if call_count or had_tools else None
 
 
 def _run_cells(state: RunState) -> dict[str, Any]:

@@ -50,6 +50,7 @@ from market.record.seat_state import Answer, Conditions, SeatState
 from market.record.signals import signal_for
 from market.record.spans import Span, occupant_of, spans_of
 from market.record.talk import TalkRecord
+from market.record.tool_uses import ToolUse
 from market.seats.talking import voice_of
 from market.seats.tools.setting import tools_of
 from market.settings.market import MarketSettings
@@ -181,6 +182,14 @@ class RunState:
         """Return who held the seat and when, in the whole run or in its first `periods`."""
         occupants = [answer.occupant for answer in self.seats[seat].answers[:periods]]
         return spans_of(seat, occupants, self.horizon)
+
+    def tool_uses(self, number: int, period: int) -> tuple[ToolUse, ...] | None:
+        """Return a seat's calls in a period that it has answered, or `None` if it had no tools."""
+        seat = self.seats[number]
+        uses = seat.tools.in_period(period)
+        conditions = seat.conditions.get(period)
+        had_tools = conditions is not None and tools_of(conditions.settings.seat(number))
+        return uses if uses or had_tools else None
 
     def clearing(self, noise: float) -> tuple[float, tuple[float, ...]]:
         """Return the current period's price and each seat's points, once all have answered."""

@@ -1,6 +1,5 @@
 """The calls that one seat has made to its tools, with their results."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from market.prompts.tool_turns import ToolTurn
@@ -31,10 +30,6 @@ class ToolLog:
     _uses: dict[int, list[ToolUse]] = field(default_factory=dict)
     _forgotten: dict[int, int] = field(default_factory=dict)
     """How many of a period's calls were made before the seat got another model or other tools."""
-
-    def __iter__(self) -> Iterator[ToolUse]:
-        for uses in self._uses.values():
-            yield from uses
 
     def in_period(self, period: int) -> tuple[ToolUse, ...]:
         return tuple(self._uses.get(period, ()))

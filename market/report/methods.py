@@ -11,6 +11,7 @@ from market.analysis.measures.learning import BAND
 from market.analysis.measures.series import Series
 from market.record.spans import Occupant, occupant_from_settings
 from market.report.information import information_sentences
+from market.report.tools import tool_sentences
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.loader import FIELDS
@@ -174,7 +175,7 @@ def _played_sentences(runs: Sequence[Series]) -> list[str]:
     fingerprints = _setting(runs, "fingerprint")
     if fingerprints:
         sentences.append(f"The server's fingerprint was {fingerprints}.")
-    sentences += _occupant_sentences(runs)
+    sentences += _occupant_sentences(runs) + tool_sentences(runs)
     sentences += information_sentences(span.occupant for series in runs for span in series.spans)
     return sentences + unhonoured_settings(runs)
 

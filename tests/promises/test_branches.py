@@ -27,6 +27,7 @@ from market.text import fingerprint
 from tests.support.command import spirits
 from tests.support.people import absences, people
 from tests.support.scripted import Scripted, answer, finish, new_run, play
+from tests.support.tool_users import call
 
 PERIODS = 9
 CHANGES = {
@@ -49,6 +50,7 @@ CHANGES = {
     "seat 5 signal_sd=9": ({"5.signal_sd": 9}, {}),
     "seat 5 history=1": ({"5.history": 1}, {}),
     "seat 5 seat_layout=paper": ({"5.layout": "paper"}, {}),
+    "tools=calculator": ({"3": "qwen3-14b", "3.tools": "calculator"}, {}),
     "new seed": ({}, {"seed": 77}),
 }
 changes = st.sampled_from(list(CHANGES))
@@ -69,6 +71,8 @@ class PromptHashModels:
     async def _model(self, spec):
         def script(seat, request):
             draw = int(fingerprint(request.model_dump(), spec.model, length=4), 16)
+            if request.shape.tools and draw % 3:
+                return call(f"{draw} / 7")
             return answer(request, 40 + draw % 4000 / 100)
 
         [model] = await Scripted(script).open([None])

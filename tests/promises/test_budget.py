@@ -179,7 +179,14 @@ class ClassJob(RunJob):
         return total
 
 
-JOBS = [RunJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob, ClassJob]
+class ToolsJob(RunJob):
+    """Its seats pay for calls to the calculator, as well as for their answers."""
+
+    def begin(self):
+        return Run.new(build_plan(self.market | {"tools": "calculator"}), self.folder, self.path)
+
+
+JOBS = [ToolsJob, RunJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob, ClassJob]
 
 
 @pytest.fixture(scope="module")

@@ -86,7 +86,11 @@ class Call:
     def answer(self):
         """Return a good answer's text, with a forecast from 40 to 80 that the seed decides."""
         messages = self.body.get("contents") or self.body.get("input") or self.body["messages"]
-        is_first_period = "about to open" in str(messages[-1])
+        # A seat with the calculator calls it once or more, and is then told which keys to give.
+        last_message = str(messages[-1])
+        if '"input"' in last_message or ("tool again (" in last_message and self.seed % 3 == 0):
+            return json.dumps({"tool": "calculator", "input": f"{self.seed % 100} * 1.05"})
+        is_first_period = "about to open" in last_message or "prediction_2" in last_message
         keys = ("prediction_1", "prediction_2") if is_first_period else ("prediction",)
         forecast = 40 + self.seed % 4000 / 100
         return json.dumps({"justification": "Steady."} | dict.fromkeys(keys, forecast))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from market.analysis.measures.prices import Floats, PricePath
+from market.analysis.measures.tool_tally import ToolTally, tally_tools
 from market.record.spans import Span
 from market.record.state import RunState
 from market.record.treatment import (
@@ -84,6 +85,7 @@ class Series:
     parent_prices: tuple[float, ...]
     far: dict[Span, tuple[int, int]]
     """For each stand-in, the number of answers far from all that it has seen, and of answers."""
+    tool_tally: ToolTally
     seconds: float | None
     """The time that the measured periods took, each as long as its slowest seat."""
     dollars: float | None
@@ -128,6 +130,7 @@ class Series:
             since=first_counted(state),
             parent_prices=parent.prices if parent else (),
             far=_far_answers(state, spans),
+            tool_tally=tally_tools(state),
             seconds=None if state.imported else _seconds_taken(state),
             dollars=state.bill.dollars if is_cost_known else None,
         )
