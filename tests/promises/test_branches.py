@@ -28,6 +28,7 @@ from tests.support.command import spirits
 from tests.support.people import absences, people
 from tests.support.scripted import Scripted, answer, finish, new_run, play
 from tests.support.talk import with_texts_asked_for
+from tests.support.tool_users import call
 
 PERIODS = 9
 CHANGES = {
@@ -52,6 +53,7 @@ CHANGES = {
     "seat 5 seat_layout=paper": ({"5.layout": "paper"}, {}),
     "seat 5 talk=neighbours": ({"5.talk": "neighbours"}, {}),
     "seat 5 notes=True": ({"5.notes": True}, {}),
+    "tools=calculator": ({"3": "qwen3-14b", "3.tools": "calculator"}, {}),
     "new seed": ({}, {"seed": 77}),
 }
 changes = st.sampled_from(list(CHANGES))
@@ -72,6 +74,8 @@ class PromptHashModels:
     async def _model(self, spec):
         def script(seat, request):
             draw = int(fingerprint(request.model_dump(), spec.model, length=4), 16)
+            if request.shape.tools and draw % 3:
+                return call(f"{draw} / 7")
             return with_texts_asked_for(request, answer(request, 40 + draw % 4000 / 100))
 
         [model] = await Scripted(script).open([None])

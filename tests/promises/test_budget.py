@@ -187,7 +187,24 @@ class ClassJob(RunJob):
         return total
 
 
-JOBS = [RunJob, TalkJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob, ClassJob]
+class ToolsJob(RunJob):
+    """Its seats pay for calls to the calculator, as well as for their answers."""
+
+    def begin(self):
+        return Run.new(build_plan(self.market | {"tools": "calculator"}), self.folder, self.path)
+
+
+JOBS = [
+    ToolsJob,
+    TalkJob,
+    RunJob,
+    ForkJob,
+    StudyJob,
+    StudyOfForksJob,
+    ClusterJob,
+    ProbeJob,
+    ClassJob,
+]
 
 
 @pytest.fixture(scope="module")

@@ -63,6 +63,8 @@ class HumanScreen(SpiritsScreen[None]):
             show=False,
             tooltip="Scroll the instructions up",
         ),
+        Binding("down", "read_messages(1)", show=False),
+        Binding("up", "read_messages(-1)", show=False),
         Binding("escape", "leave", "Back", tooltip="Leave the game, saved, for the first screen"),
         Binding("f1", "app.help", "Help"),
         Binding("ctrl+q", "app.quit", "Quit", priority=True, tooltip="Quit. The game is saved"),
@@ -156,6 +158,9 @@ class HumanScreen(SpiritsScreen[None]):
         """Scroll the instructions by whole pages, less one line of overlap."""
         box = self.query_one("#instructions")
         box.scroll_relative(y=pages * (box.size.height - 1), animate=False)
+
+    def action_read_messages(self, lines: int) -> None:
+        self._inbox.scroll_relative(y=lines, animate=False)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         # Typing takes away the last error message.
