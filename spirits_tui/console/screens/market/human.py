@@ -63,6 +63,8 @@ class HumanScreen(SpiritsScreen[None]):
             show=False,
             tooltip="Scroll the instructions up",
         ),
+        Binding("down", "read_messages(1)", show=False),
+        Binding("up", "read_messages(-1)", show=False),
         Binding("escape", "leave", "Back", tooltip="Leave the game, saved, for the first screen"),
         Binding("f1", "app.help", "Help"),
         Binding("ctrl+q", "app.quit", "Quit", priority=True, tooltip="Quit. The game is saved"),
@@ -157,6 +159,9 @@ class HumanScreen(SpiritsScreen[None]):
         box = self.query_one("#instructions")
         box.scroll_relative(y=pages * (box.size.height - 1), animate=False)
 
+    def action_read_messages(self, lines: int) -> None:
+        self._inbox.scroll_relative(y=lines, animate=False)
+
     def on_input_changed(self, event: Input.Changed) -> None:
         # Typing takes away the last error message.
         if event.value:
@@ -231,6 +236,8 @@ class HumanScreen(SpiritsScreen[None]):
         self._chart.border_subtitle = Text(f"┊ you forecast period {target}", colours.warning)
         self._inbox.show_seen(seen)
         self._message.show_seen(seen)
+        # One Tab leads from the forecast to the message.
+        self.query_one(Button).can_focus = not self._message.display
         self._chart.show(_chart_data(seen, target, colours))
         conversation = self._conversation()
         self._information.show_seen(conversation, seen)
