@@ -69,7 +69,7 @@ class ToolPrompts:
         if not self.tools:
             return [Message(role="user", content=question)]
         # A small model forgets its tools unless the question ends with a reminder.
-        hint = self.templates.render("toolhint", period=seen.period, **self._variables)
+        hint = self.templates.render("toolhint", target=seen.target, **self._variables)
         messages = [Message(role="user", content=f"{question}\n\n{hint}".strip())]
 
         shape = reply_shape(seen.forecasts_due, seen.inbox.voice)
