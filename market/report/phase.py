@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -55,11 +55,23 @@ AXIS_MARGIN = 0.55
 # A cell must be this large, in inches, to hold its value and its number of runs.
 MIN_WIDTH_FOR_TEXT = 0.27
 MIN_HEIGHT_FOR_TEXT = 0.22
+MIN_WIDTH_FOR_FULL_SIZE = 0.38
 MIN_WIDTH_FOR_BOUNDS = 0.52
 
 COLOURS = matplotlib.colormaps["cividis"]
 """It is evenly spaced to the eye, for colour-blind readers too, and no colour of it is white."""
-UNKNOWN_STYLE = {"facecolor": "white", "edgecolor": GREY, "hatch": "////", "linewidth": 0}
+UNKNOWN_STYLE: dict[str, Any] = {
+    "facecolor": "white",
+    "edgecolor": GREY,
+    "hatch": "////",
+    "linewidth": 0,
+}
+EMPTY_STYLE: dict[str, Any] = {
+    "facecolor": "white",
+    "edgecolor": "#cccccc",
+    "linewidth": 0.5,
+    "zorder": 0,
+}
 
 Place = tuple[int, int]
 """A cell's column and row."""
@@ -104,6 +116,9 @@ def phase_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFi
     has_boundary = False
     for axes, piece, cells in zip(all_axes, slices, panels, strict=True):
         _name_panel(axes, piece, labels, len(slices), cell_size[0] * len(x_values))
+        for x, y in itertools.product(range(len(x_values)), range(len(y_values))):
+            if (x, y) not in cells:
+                axes.add_patch(Rectangle((x - 0.46, y - 0.46), 0.92, 0.92, **EMPTY_STYLE))
         for place, cell in cells.items():
             ink = _fill_cell(axes, place, cell, scale)
             if has_text:
@@ -118,15 +133,17 @@ def phase_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFi
     bar = figure.colorbar(scale, ax=all_axes, fraction=0.04, pad=0.03, aspect=25)
     bar.set_label(wrap_name(TERMS[measure].words, bar_characters))
     bar.outline.set_visible(False)  # type: ignore[operator]
+    has_gaps = len(every_cell) < len(slices) * len(x_values) * len(y_values)
     entries: LegendEntries = []
     if has_boundary:
-        entries.append(("The share crosses a half", legend_line(RED, 2)))
+        entries.append(("Crosses a half", legend_line(RED, 2)))
+    if has_gaps:
+        entries.append(("No runs", Patch(**EMPTY_STYLE)))
     if any(cell.value is None for cell in every_cell):
-        entries.append(("Runs, but no value", Patch(**UNKNOWN_STYLE)))  # type: ignore[arg-type]
+        entries.append(("Runs, but no value", Patch(**UNKNOWN_STYLE)))
     if entries:
         add_legend(figure, entries)
 
-    has_gaps = len(every_cell) < len(slices) * len(x_values) * len(y_values)
     sentences = [f"{TERMS[measure].words}, by {labels[0]} and {labels[1]}."]
     sentences += _how_to_read(every_cell, has_text, has_gaps, has_boundary)
     if measure == "entropy":
@@ -218,7 +235,7 @@ def _fill_cell(axes: Axes, place: Place, cell: _Cell, scale: ScalarMappable) -> 
     """Colour a cell, and return the colour in which to write on it."""
     corner = (place[0] - 0.5, place[1] - 0.5)
     if cell.value is None:
-        axes.add_patch(Rectangle(corner, 1, 1, alpha=0.4, **UNKNOWN_STYLE))  # type: ignore[arg-type]
+        axes.add_patch(Rectangle(corner, 1, 1, alpha=0.4, **UNKNOWN_STYLE))
         return "black"
     level = float(scale.norm(cell.value))
     axes.add_patch(Rectangle(corner, 1, 1, facecolor=COLOURS(level), edgecolor="white", lw=0.8))
@@ -227,7 +244,7 @@ def _fill_cell(axes: Axes, place: Place, cell: _Cell, scale: ScalarMappable) -> 
 
 def _write_in_cell(axes: Axes, place: Place, cell: _Cell, ink: str, cell_width: float) -> None:
     x, y = place
-    size = 8 if cell_width >= MIN_WIDTH_FOR_BOUNDS else 6
+    size = 8 if cell_width >= MIN_WIDTH_FOR_FULL_SIZE else 6
     text = format_value(cell.value)
     if cell.value is not None and abs(cell.value) >= 100:
         text = f"{cell.value:.0f}"

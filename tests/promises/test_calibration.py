@@ -16,18 +16,26 @@ from market.analysis.groups.grouping import make_groups
 from market.analysis.groups.statistics import holm
 from market.analysis.inference import pilot
 from market.analysis.inference.clustered import Clusters
+from market.analysis.inference.crossing import find_crossing
+from market.analysis.inference.equivalence import means_equivalence, shares_equivalence
 from market.analysis.inference.intervals import mean_interval, modes_of
 from market.analysis.inference.power import MAX_RUNS, Goal, fewest_runs, fisher_power, shift_power
+from market.analysis.inference.share_difference import p_paired_shares, p_unpaired_shares
 from market.analysis.inference.two_groups import p_value
+from market.analysis.inference.variance_share import variance_share
+from market.analysis.inference.variety import entropy_interval, spread_interval
+from market.analysis.measures import published
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.bubbles import bubble_measures
 from market.analysis.measures.prices import PricePath
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rule_fit import fit_rule
 from market.analysis.measures.series import Series
-from market.analysis.measures.unknowns import Readings, Reason, Undecided
+from market.analysis.measures.unknowns import Bounds, Readings, Reason, Undecided
 from market.analysis.tables.by_name import TABLES, make_table
 from market.analysis.tables.compare import compare_with_first
+from market.analysis.tables.comparisons import compare_groups
+from market.analysis.tables.distance import Profile, distance_interval
 from market.analysis.tables.effects import Pair, paired_interval
 from market.economy import PAPER_ECONOMY
 from market.probes.reasons import agreement, movement
@@ -88,6 +96,9 @@ def test_every_procedure_has_a_simulation():
 def test_every_table_with_a_test_or_an_interval_states_its_assumption(groups):
     tables = [make_table(name, groups) for name in TABLES if name not in ("switching", "shares")]
     tables.append(compare_with_first(groups, ["rd", "bubble"], "two-sided", None, named=True))
+    tables.append(compare_groups(groups, ["rd", "bubble"], "two-sided", None, True, equivalent=0.5))
+    tables.append(make_table("variance", groups, against="seats"))
+    tables.append(make_table("tipping", groups, against="seats"))
     tables.append(runs_needed(groups, ["rd"], None, GOAL, in_order=True))
     inferential = re.compile(r"p|p_holm|\w+_p|low|high|margin|power|bias_\w+")
     checked = [table for table in tables if any(map(inferential.fullmatch, table.columns))]
@@ -417,3 +428,196 @@ def test_studies_planned_for_the_pilots_own_shares_find_them_four_times_in_five(
     counts = [fewest_runs(partial(outlook.expected, goal=GOAL), GOAL) for outlook in outlooks]
     powers = [fisher_power(0.2, 0.8, runs, GOAL) for runs in counts if runs]
     assert np.mean(powers) == pytest.approx(0.8, abs=0.1)
+
+
+# Variety, distance and tipping points
+
+
+@calibrates(Procedure.ENTROPY)
+@pytest.mark.parametrize("runs", [5, 20])
+def test_the_entropys_interval_covers_even_and_lopsided_shares(rng, runs):
+    table_8 = [0.3, 0.18, 0.3, 0.12, 0.1, 0]
+    for shares in ([1 / 6] * 6, [0.9] + [0.02] * 5, table_8, *rng.dirichlet([0.4] * 6, 3)):
+        samples = rng.multinomial(runs, shares, 120).tolist()
+        truth = stats.entropy(shares, base=2) - 1e-9
+        assert coverage(map(entropy_interval, samples), truth) >= 0.93
+    assert entropy_interval([20, 0, 0, 0, 0, 0]).bounds.high < 1.25
+
+
+@calibrates(Procedure.SPREAD, Procedure.SPREAD_TWO_HUMPS)
+@pytest.mark.parametrize("runs", [6, 30])
+def test_the_interval_for_a_spread_covers_it(rng, runs):
+    normal = [spread_interval(values, None) for values in rng.normal(0, 2, (300, runs))]
+    assert 0.92 <= coverage(normal, 2) <= 0.995
+    for rate in (0.03, 0.15, 0.5, 0.9):
+        samples = two_humps(rng, rate, (150, runs)).tolist()
+        intervals = [spread_interval(values, Bounds(0, 6)) for values in samples]
+        assert coverage(intervals, math.sqrt(rd_variance(rate))) >= 0.93
+
+
+def rd_variance(rate):
+    return rate * 1.5**2 + (1 - rate) * 0.2**2 + rate * (1 - rate) * (BUBBLE_RD - CALM_RD) ** 2
+
+
+@calibrates(Procedure.DISTANCE)
+@pytest.mark.parametrize(("rate", "target_rate"), [(0.1, 0.8), (0.5, 0.5), (0.95, 0.05)])
+def test_a_distances_interval_covers_it(rng, groups, rate, target_rate):
+    def measures(rd, bubble):
+        return {"rd": rd, "rdmax": 2.5 * rd, "iqr": 100 * rd, "bubble": bubble}
+
+    def profile(rate):
+        has_bubble = rng.random(15) < rate
+        intervals = {}
+        for name, values in measures(np.abs(rd_of(rng, has_bubble)), has_bubble).items():
+            humps = modes_of(name, groups[0].runs)
+            intervals[name] = mean_interval(readings(values), name, humps).bounds
+        return Profile({}, intervals, 60)
+
+    ends = [published.position(measures(mean_rd(p), p), 60) for p in (rate, target_rate)]
+    truth = np.linalg.norm(ends[0] - ends[1])
+    intervals = [distance_interval(profile(rate), profile(target_rate)) for _ in range(60)]
+    assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.95
+    assert (np.median([low for low, _ in intervals]) > 0) == (truth > 0)
+
+
+def draws_with_shared_seeds(rng, runs, cells, shared):
+    """Return normal draws by seed and cell. `shared` is the correlation within a seed."""
+    of_seeds = math.sqrt(shared) * rng.normal(size=(runs, 1))
+    return of_seeds + math.sqrt(1 - shared) * rng.normal(size=(runs, cells))
+
+
+@calibrates(Procedure.CROSSING)
+@pytest.mark.parametrize("shared", [0, 0.95])
+@pytest.mark.parametrize("steepness", [0.3, 1.5, 50, -1.5])
+def test_a_crossings_interval_covers_it_however_steep_and_whatever_seeds_share(
+    rng, shared, steepness
+):
+    truth = 2.98
+    rates = stats.norm.cdf(steepness * (np.arange(7) - truth))
+    crossings = []
+    for _ in range(100):
+        bubbles = draws_with_shared_seeds(rng, 17, 7, shared) < stats.norm.ppf(rates)
+        crossings.append(find_crossing(dict(enumerate(map(readings, bubbles.T)))))
+    found = [crossing for crossing in crossings if crossing.value is not None]
+    assert len(found) >= 85
+    assert np.mean([low <= truth <= high for _, _, (low, high), *_ in found]) >= 0.93
+    assert np.mean([crossing.value for crossing in found]) == pytest.approx(truth, abs=0.5)
+
+
+# Shares of variance
+
+
+def simulated_shares(rng, rates, runs, shared, measure, count):
+    results = []
+    while len(results) < count:
+        bubbles = draws_with_shared_seeds(rng, runs, len(rates), shared) < stats.norm.ppf(rates)
+        values = rd_of(rng, bubbles) if measure == "rd" else bubbles.astype(float)
+        if np.ptp(values):
+            results.append(variance_share([dict(enumerate(cell)) for cell in values.T], True))
+    return results
+
+
+@pytest.fixture
+def few_permutations(monkeypatch):
+    monkeypatch.setattr("market.analysis.inference.variance_share.PERMUTATIONS", 99)
+
+
+@calibrates(Procedure.PERMUTATION)
+@pytest.mark.parametrize("shared", [0, 0.7])
+def test_a_setting_without_effect_gets_no_share_and_is_seldom_rejected(
+    rng, few_permutations, shared
+):
+    # Two runs give no interval, which keeps this quick. A plain R squared would be 0.44.
+    results = simulated_shares(rng, [0.5] * 5, 2, shared, "rd", 300)
+    assert np.mean([result.p <= 0.05 for result in results]) <= 0.075
+    assert np.mean([result.share for result in results]) == pytest.approx(0, abs=0.06)
+
+
+@calibrates(Procedure.VARIANCE_SHARE)
+@pytest.mark.parametrize(
+    ("rates", "runs", "shared", "measure"),
+    [
+        ([0.1, 0.9], 5, 0, "bubble"),
+        ([0.05, 0.05, 0.05, 0.05, 0.5], 15, 0.6, "bubble"),
+        ([0.2, 0.3, 0.5, 0.7, 0.8], 4, 0.6, "rd"),
+        ([0.2, 0.3, 0.5, 0.7, 0.8], 12, 0, "rd"),
+    ],
+)
+def test_a_share_of_variance_is_unbiased_and_its_interval_covers_it(
+    rng, few_permutations, rates, runs, shared, measure
+):
+    rates = np.array(rates)
+    between, within = rates.var(), np.mean(rates * (1 - rates))
+    if measure == "rd":
+        between, within = mean_rd(rates).var(), rd_variance(rates).mean()
+    truth = between / (between + within)
+    results = simulated_shares(rng, rates, runs, shared, measure, 70)
+    assert np.mean([low <= truth <= high for _, (low, high), _ in results]) >= 0.92
+    assert np.mean([result.share for result in results]) == pytest.approx(truth, abs=0.07)
+
+
+# Equivalence
+
+
+def decided(values):
+    return [Bounds(float(value), float(value)) for value in values]
+
+
+@calibrates(Procedure.ALIKE_MEANS, Procedure.ALIKE_PAIRED_MEANS)
+@pytest.mark.parametrize("is_paired", [False, True])
+def test_means_a_margin_apart_are_called_alike_in_one_study_of_twenty(rng, is_paired):
+    called_alike = []
+    for _ in range(600):
+        a, b = draws_with_shared_seeds(rng, 12, 2, 0.6 * is_paired).T
+        test = means_equivalence(decided(a + 2), decided(b), 2, is_paired, None)
+        assert (test.p < 0.05) == (test.interval.low > -2 and test.interval.high < 2)
+        called_alike.append(test.p < 0.05)
+    assert 0.03 <= np.mean(called_alike) <= 0.075
+
+
+@calibrates(Procedure.ALIKE_TWO_HUMPS, Procedure.ALIKE_PAIRED_TWO_HUMPS)
+@pytest.mark.parametrize("is_paired", [False, True])
+@pytest.mark.parametrize("rates", [(0.15, 0.02), (0.7, 0.3)])
+def test_a_few_missed_bubbles_do_not_make_groups_alike(rng, is_paired, rates):
+    margin = mean_rd(rates[0]) - mean_rd(rates[1])
+    p_values = []
+    for _ in range(250):
+        bubbles = draws_with_shared_seeds(rng, 15, 2, 0.8 * is_paired) < stats.norm.ppf(rates)
+        a, b = map(decided, rd_of(rng, bubbles).T)
+        p_values.append(means_equivalence(a, b, margin, is_paired, Bounds(CALM_RD, BUBBLE_RD)).p)
+    assert np.mean(np.array(p_values) < 0.05) <= 0.07
+
+
+def outcomes(yes, runs):
+    return [1] * yes + [0] * (runs - yes)
+
+
+@calibrates(Procedure.ALIKE_SHARES)
+@pytest.mark.parametrize("margin", [0.15, 0.4])
+def test_shares_a_margin_apart_are_seldom_called_alike(margin):
+    n, m = 14, 20
+    passes = np.zeros((n + 1, m + 1))
+    for x, y in np.ndindex(passes.shape):
+        passes[x, y] = p_unpaired_shares(outcomes(x, n), outcomes(y, m), margin) < 0.05
+    sizes = []
+    for share in np.linspace(0, 1 - margin, 40):
+        chances = stats.binom.pmf(range(n + 1), n, share + margin)
+        sizes.append(chances @ passes @ stats.binom.pmf(range(m + 1), m, share))
+    assert 0.035 <= max(sizes) <= 0.0505
+    assert shares_equivalence(decided([0] * 300), decided([0] * 250), 0.05, False).p < 0.001
+
+
+@calibrates(Procedure.ALIKE_PAIRED_SHARES)
+@pytest.mark.parametrize("margin", [0.1, 0.4])
+def test_paired_shares_a_margin_apart_are_seldom_called_alike(margin):
+    n = 22
+    passing = []
+    for ups, downs in np.ndindex(n + 1, n + 1):
+        first, second = outcomes(ups, n), outcomes(downs, n)[::-1]
+        if ups + downs <= n and p_paired_shares(first, second, margin) < 0.05:
+            passing.append((ups, downs, n - ups - downs))
+    sizes = []
+    for down in np.linspace(1e-6, (1 - margin) / 2 - 1e-6, 40):
+        chances = [down + margin, down, 1 - 2 * down - margin]
+        sizes.append(stats.multinomial.pmf(passing, n, chances).sum())
+    assert 0.035 <= max(sizes) <= 0.0505

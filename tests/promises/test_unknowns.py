@@ -290,3 +290,46 @@ def test_every_table_counts_the_fill_ins(classes, name):
 def test_every_caption_counts_the_fill_ins(classes, kind):
     caption = api.load_runs(classes).figure(kind).caption
     assert f"Fill-ins were {2 * len(ABSENT)} of the people's 120 answers." in caption
+
+
+def test_variety_gives_bounds_for_undecided_runs_and_nothing_for_one_run(failing, whole):
+    control = api.load_runs(failing).table("variety").iloc[0]
+    assert (control.undecided, control.entropy_low) == (4, 0) and control.entropy_high > 2.3
+    assert control[["entropy", "unlike", "rd_sd", "rd_sd_high"]].isna().all()
+    single = api.load_runs(whole / "calm-000.jsonl").table("variety").iloc[0]
+    assert single[["entropy", "entropy_low", "unlike", "rd_sd"]].isna().all()
+
+
+def test_undecided_runs_never_help_two_groups_to_look_alike(failing):
+    runs = api.load_runs(failing)
+    assert runs.compare(measures="earnings", equivalent=100).p[0] > 0.5
+    [test] = runs.compare(measures="bubble", equivalent=0.9).to_dict("records")
+    assert (test["alike"], test["undecided_a"], test["high"]) == ("not shown", 3, 1)
+
+
+@pytest.fixture(scope="module")
+def failing_sweep(tmp_path_factory):
+    """A sweep in which all runs at gain 2 have a bubble, and most of those stop before it."""
+    sweep = {"gain": [0, 2], "noise": [1, 2]}
+    study = {"name": "s", "seats": "2xrule:trend", "repeats": 4, "periods": 16, "sweep": sweep}
+    folder = api.run_study(study, tmp_path_factory.mktemp("sweep"), jobs=1)
+    assert list(api.load_runs(folder).table("tipping", against="gain").tips_at) == [1, 1]
+    for pattern in ("s-gain-2-noise-1-00[01].jsonl", "s-gain-2-noise-2-*.jsonl"):
+        for path in folder.glob(pattern):
+            cut(path, 2)
+    return api.load_runs(folder)
+
+
+def test_undecided_runs_leave_a_crossing_and_a_test_of_variance_unknown(failing_sweep):
+    tipping = failing_sweep.table("tipping", against="gain")
+    assert tipping.tips_at.isna().all() and list(tipping.undecided) == [2, 4]
+    assert "depends on the undecided runs" in tipping.attrs["note"]
+    variance = failing_sweep.table("variance", against="gain", measures="bubble")
+    assert variance[["low", "high", "p"]].isna().all(axis=None) and np.isnan(variance.share[1])
+
+
+def test_a_phase_figure_gives_no_colour_to_a_cell_that_no_run_decides(failing_sweep):
+    figure = failing_sweep.figure("phase")
+    texts = {text.get_position(): text.get_text() for text in figure.axes[0].texts}
+    assert (texts[0, 0], texts[1, 0], texts[1, 1]) == ("0.00", "0.50\N{EN DASH}1.00", "-")
+    assert "undecided in 4 of 4 runs" in figure.caption

@@ -6,6 +6,7 @@ here tests one cell at a time, so neither matters.
 """
 
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -24,11 +25,23 @@ Cells = Mapping[float, Readings]
 """The runs' outcomes of 0 and 1 at each swept value."""
 
 
+class Course(StrEnum):
+    """What a share does along the swept values, in the words of the table."""
+
+    RISES = "rises"
+    FALLS = "falls"
+    NEVER_ABOVE = "never above"
+    NEVER_BELOW = "never below"
+    NOT_MONOTONE = "not monotone"
+    ONE_VALUE = "one value"
+    UNKNOWN = "unknown"
+
+
 class Crossing(NamedTuple):
     """The value at which a share crosses a half, or else the reason why there is none."""
 
+    course: Course
     value: float | None = None
-    is_rising: bool | None = None
     interval: Bounds = UNBOUNDED
     """The 95% confidence interval. Its ends are swept values, or infinite."""
     undecided_bounds: Bounds | None = None
@@ -40,27 +53,20 @@ def find_crossing(cells: Cells) -> Crossing:
     """Return where the share crosses a half. The cells may come in any order."""
     cells = dict(sorted(cells.items()))
     crossing = _estimate({x: cell.values for x, cell in cells.items() if cell.values})
+    extremes = []
+    if any(cell.undecided for cell in cells.values()):
+        extremes.append(_estimate({x: cell.lowest for x, cell in cells.items()}))
+        extremes.append(_estimate({x: cell.highest for x, cell in cells.items()}))
+    if any(extreme.course is not crossing.course for extreme in extremes):
+        return Crossing(Course.UNKNOWN, why_none="any crossing depends on the undecided runs")
     if crossing.value is None:
-        if any(cell.undecided for cell in cells.values()):
-            return Crossing(why_none=f"{crossing.why_none}, in the decided runs")
         return crossing
 
-    interval = _interval(cells, bool(crossing.is_rising))
+    interval = _interval(cells, is_rising=crossing.course is Course.RISES)
     value = float(np.clip(crossing.value, *interval))
-    crossing = crossing._replace(value=value, interval=interval)
-    if not any(cell.undecided for cell in cells.values()):
-        return crossing
-
-    possible_values = [value]
-    for outcomes in (
-        {x: cell.lowest for x, cell in cells.items()},
-        {x: cell.highest for x, cell in cells.items()},
-    ):
-        extreme = _estimate(outcomes)
-        if extreme.value is None or extreme.is_rising != crossing.is_rising:
-            return Crossing(why_none="any crossing depends on the undecided runs")
-        possible_values.append(extreme.value)
-    return crossing._replace(undecided_bounds=Bounds(min(possible_values), max(possible_values)))
+    possible = [value, *(extreme.value for extreme in extremes if extreme.value is not None)]
+    undecided_bounds = Bounds(min(possible), max(possible)) if extremes else None
+    return Crossing(crossing.course, value, interval, undecided_bounds)
 
 
 def _estimate(outcomes: Mapping[float, list[float]]) -> Crossing:
@@ -68,33 +74,34 @@ def _estimate(outcomes: Mapping[float, list[float]]) -> Crossing:
     from scipy.optimize import isotonic_regression  # it is slow to import
 
     if len(outcomes) < 2:
-        return Crossing(why_none="fewer than two values have runs")
+        return Crossing(Course.ONE_VALUE, why_none="fewer than two values have runs")
     xs = np.array(list(outcomes))
     counts = np.array([len(cell) for cell in outcomes.values()])
     shares = np.array([np.mean(cell) for cell in outcomes.values()])
     span = f"from {xs[0]:g} to {xs[-1]:g}"
     if shares.max() <= HALF:
-        return Crossing(why_none=f"the share is never above a half {span}")
+        return Crossing(Course.NEVER_ABOVE, why_none=f"the share is never above a half {span}")
     if shares.min() >= HALF:
-        return Crossing(why_none=f"the share is never below a half {span}")
+        return Crossing(Course.NEVER_BELOW, why_none=f"the share is never below a half {span}")
 
     is_above = shares[shares != HALF] > HALF
     is_rising = bool(is_above[-1])
     if is_above[0] == is_above[-1]:
-        return Crossing(why_none="the share is not monotone, as it crosses a half and comes back")
+        return Crossing(Course.NOT_MONOTONE, why_none="the share crosses a half and comes back")
 
     # From here on the share rises, since a falling one is turned upside down.
     rising = shares if is_rising else 1 - shares
     fitted = isotonic_regression(rising, weights=counts).x.round(12)
     if _clearly_falls(rising, counts) or not fitted[0] < HALF < fitted[-1]:
-        return Crossing(why_none="the share is not monotone, as it both rises and falls")
+        return Crossing(Course.NOT_MONOTONE, why_none="the share both rises and falls")
 
+    course = Course.RISES if is_rising else Course.FALLS
     at_half = xs[fitted == HALF]
     if at_half.size:
-        return Crossing(float(at_half[0] + at_half[-1]) / 2, is_rising)
+        return Crossing(course, float(at_half[0] + at_half[-1]) / 2)
     first_above = int(np.argmax(fitted > HALF))
     neighbours = slice(first_above - 1, first_above + 1)
-    return Crossing(float(np.interp(HALF, fitted[neighbours], xs[neighbours])), is_rising)
+    return Crossing(course, float(np.interp(HALF, fitted[neighbours], xs[neighbours])))
 
 
 def _clearly_falls(shares: np.ndarray, counts: np.ndarray) -> bool:

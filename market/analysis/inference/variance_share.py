@@ -20,6 +20,7 @@ from market.analysis.measures.prices import Floats
 from market.analysis.measures.unknowns import UNBOUNDED, Bounds
 
 PERMUTATIONS = 1999
+MAX_VALUES_SHUFFLED_AT_ONCE = 2_000_000
 MIN_RUNS_FOR_INTERVAL = 3
 MAX_JACKKNIFE_BLOCKS = 50
 MAX_F = 1e6
@@ -173,11 +174,14 @@ def _permutation_p_value(grid: Floats) -> float:
 
     # The first row of `sums` is for the runs as they are, and each other row for one shuffle.
     sums = np.zeros((PERMUTATIONS + 1, cell_count))
+    sums[0] = np.nansum(grid, axis=0)
     for rows in blocks:
         values = grid[rows][has_run[rows]]
         _, cells = np.nonzero(has_run[rows])
-        shuffled = random.permuted(np.tile(values, (PERMUTATIONS + 1, 1)), axis=1)
-        shuffled[0] = values
-        sums += shuffled @ np.eye(cell_count)[cells]
+        batch_count = 1 + PERMUTATIONS * values.size // MAX_VALUES_SHUFFLED_AT_ONCE
+        for batch in np.array_split(sums[1:], batch_count):
+            shuffled = random.permuted(np.tile(values, (len(batch), 1)), axis=1)
+            for cell in np.unique(cells):
+                batch[:, cell] += shuffled[:, cells == cell].sum(axis=1)
     between_squares = (sums**2 / has_run.sum(axis=0)).sum(axis=1)
     return float(np.mean(between_squares >= between_squares[0] - 1e-9))

@@ -61,7 +61,7 @@ def alike_table(
     if any(row[column] for row in rows for column in compare.UNDECIDED_COLUMNS):
         columns += compare.UNDECIDED_COLUMNS
 
-    sentences = [_finding(row, names_groups=named or len(others) > 1) for row in rows]
+    sentences = [_finding(row, names_group=len(others) > 1) for row in rows]
     if not seat:
         sentences.append(undecided_note(groups, measures))
     for other in others:
@@ -178,10 +178,11 @@ def _only_kind_of_run(first: Group, second: Group) -> str | None:
     return "with a bubble" if kinds == {1} else "without a bubble"
 
 
-def _finding(row: Row, names_groups: bool) -> str:
+def _finding(row: Row, names_group: bool) -> str:
     """Say what one row shows, and no more."""
-    whose = f"{row['group_a']} and {row['group_b']}" if names_groups else "A and B"
-    subject = f"The means of {row['measure']} in {whose}"
+    subject = f"The means of {row['measure']}"
+    if names_group:
+        subject = f"Against {row['group_b']}: the means of {row['measure']}"
     margin = f"{row['margin']:g}"
     if row["p"] is None:
         return f"{subject} cannot be tested, as the runs are too few or do not vary."

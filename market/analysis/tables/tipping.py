@@ -14,18 +14,19 @@ from market.analysis.groups.slices import (
     varying_swept_labels,
 )
 from market.analysis.groups.undecided_text import causes
-from market.analysis.inference.crossing import MIN_RUNS_FOR_A_TEST, Crossing, find_crossing
+from market.analysis.inference.crossing import MIN_RUNS_FOR_A_TEST, Course, Crossing, find_crossing
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import YES_OR_NO, Row
 from market.analysis.measures.series import Series
-from market.analysis.tables.along import POOLED_SEEDS, with_caveats
+from market.analysis.tables.along import POOLED_SEEDS, reasons_for_nulls, with_caveats
 from market.errors import InputError
 
-COLUMNS = ("group", "setting", "measure", "runs", "direction", "tips_at", "low", "high")
+COLUMNS = ("group", "setting", "measure", "runs", "course", "tips_at", "low", "high")
 LEGEND = (
-    "Tips_at is where straight lines between the shares of runs cross a half, once the shares "
-    "have been made monotone. A dash for low or high means that the runs give no bound on that "
-    f"side, which takes at least {MIN_RUNS_FOR_A_TEST} runs at a value."
+    "Course says whether the share of runs rises or falls through a half along the setting, or "
+    "else why there is no crossing. Tips_at is where straight lines between the shares cross a "
+    "half, once they have been made monotone. A dash for low or high means that the runs give no "
+    f"bound on that side, which takes at least {MIN_RUNS_FOR_A_TEST} runs at a value."
 )
 
 
@@ -47,7 +48,8 @@ def tipping(groups: Sequence[Group], against: str | None, measures: Sequence[str
     details = ("undecided", "why_none")
     title = "Where the share of runs crosses a half"
     table = Table(title, COLUMNS, rows, "", details, LEGEND, (Procedure.CROSSING,))
-    return with_caveats(table, slices, groups)
+    unexplained = [row for row in rows if row["course"] == Course.UNKNOWN]
+    return with_caveats(table.with_note(reasons_for_nulls(unexplained)), slices, groups)
 
 
 def _choose_labels(groups: Sequence[Group], against: str | None) -> list[str]:
@@ -78,7 +80,7 @@ def is_scale(groups: Sequence[Group], label: str) -> bool:
 def crossing_of(piece: Slice, measure: str) -> Crossing:
     """Return where a share crosses a half in a slice along one label, whose values are numbers."""
     if piece.pools_seeds:
-        return Crossing(why_none=POOLED_SEEDS)
+        return Crossing(Course.UNKNOWN, why_none=POOLED_SEEDS)
     # Outside data may spell one number in two ways, as 1 and 1.0.
     members: dict[float, list[tuple[Group, Series]]] = {}
     for (value,), cell in piece.cells.items():
@@ -88,7 +90,7 @@ def crossing_of(piece: Slice, measure: str) -> Crossing:
     readings = piece.whole.readings(measure)
     if not readings.values:
         cause = causes(readings) or "it does not apply to them"
-        return Crossing(why_none=f"no run decides the measure, as {cause}")
+        return Crossing(Course.UNKNOWN, why_none=f"no run decides the measure, as {cause}")
     return find_crossing({x: cell for x, cell in cells.items() if cell.is_measurable})
 
 
@@ -101,7 +103,7 @@ def _row(piece: Slice, label: str, measure: str) -> Row:
         "measure": measure,
         "runs": len(readings.values),
         "undecided": len(readings.undecided),
-        "direction": {True: "rises", False: "falls", None: None}[crossing.is_rising],
+        "course": crossing.course.value,
         "tips_at": crossing.value,
         "tips_at_range": crossing.undecided_bounds,
         "why_none": crossing.why_none or None,

@@ -23,7 +23,7 @@ from market.analysis.inference.variance_share import MIN_RUNS_FOR_INTERVAL, vari
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import MEASURES, YES_OR_NO, Row
 from market.analysis.measures.unknowns import Undecided
-from market.analysis.tables.along import POOLED_SEEDS, with_caveats
+from market.analysis.tables.along import POOLED_SEEDS, reasons_for_nulls, with_caveats
 from market.errors import InputError, suggest
 from market.text import counted
 
@@ -66,7 +66,8 @@ def variance(groups: Sequence[Group], against: str | None, measures: Sequence[st
     settings = " and ".join(dict.fromkeys(row["setting"] for row in rows))
     title = f"Share of the variance that is due to {settings}"
     procedures = (Procedure.VARIANCE_SHARE, Procedure.PERMUTATION)
-    table = Table(title, COLUMNS, rows, "", ("undecided", "why_none"), legend, procedures)
+    details = ("undecided", "why_none")
+    table = Table(title, COLUMNS, rows, reasons_for_nulls(rows), details, legend, procedures)
     return with_caveats(table, slices, groups)
 
 
