@@ -36,7 +36,6 @@ from tests.support.provider import Provider
 from tests.support.scripted import play
 
 MARKET = {**PRICES, "max_tokens": 2000, "layout": "brief", "attempts": 100, "retries": 100}
-MARKET |= {"sees": "forecasts", "signal_sd": 5, "wording": 2}
 CEILING = 0.02
 """Of one call, nearly."""
 PLENTY = 1000.0
@@ -195,7 +194,16 @@ class ToolsJob(RunJob):
         return Run.new(build_plan(self.market | {"tools": "calculator"}), self.folder, self.path)
 
 
+class InformedJob(RunJob):
+    """Its seats are told more than usual, which makes their prompts longer."""
+
+    def begin(self):
+        information = {"sees": "forecasts", "signal_sd": 5, "wording": 2, "seat_layout": "paper"}
+        return Run.new(build_plan(self.market | information), self.folder, self.path)
+
+
 JOBS = [
+    InformedJob,
     ToolsJob,
     TalkJob,
     RunJob,

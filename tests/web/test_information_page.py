@@ -27,4 +27,3 @@ async def test_the_newest_signal_and_the_input_fit_on_a_small_phone(open_page, t
         await expect(latest.get_by_text("Reading in period 2")).to_be_in_viewport(ratio=0.9)
         await expect(page.get_by_role("button", name="Send")).to_be_in_viewport(ratio=1)
         await expect(page.locator("#information")).to_contain_text("For period 1: 50.00")
-        await page.screenshot(path="/tmp/know_phone.png")
