@@ -44,7 +44,7 @@ async def test_people_read_and_post_and_get_only_what_is_meant_for_their_seat(op
             await until_asked(page, 1)
 
             # Enter after a message leads to the forecast. The message outlives a refused one.
-            await page.get_by_label("Message to your neighbours, as seat 1").fill("Hold at 60")
+            await page.get_by_label("Message to neighbours, as seat 1").fill("Hold at 60")
             await page.keyboard.press("Enter")
             await expect(page.locator("#opening-forecast")).to_be_focused()
             await call(client, "api/answer", bob, period=1, forecasts=[60, 60], message=MARKUP)

@@ -21,7 +21,9 @@ export class Talk {
     const label =
       talk.reach === "all" ? text("message-all", { seat }) : text("message-neighbours", { seat });
     setText(byId("message-label"), label);
-    this.field.placeholder = talk.sent ? text("message-sent", { message: talk.sent }) : "";
+    this.field.placeholder = talk.sent
+      ? text("message-sent", { message: talk.sent })
+      : text("message-optional");
 
     const from = { period: period - 1, count: talk.messages.length };
     const title = from.count ? text("messages-from", from) : text("messages-none", from);
