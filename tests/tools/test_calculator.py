@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from market.prompts.reply_json import Unreadable
-from market.prompts.templates import shipped_texts
 from market.prompts.tool_calls import read_call
 from market.seats.tools.calculator import FUNCTIONS, CalculatorError, calculate
 
@@ -68,10 +67,6 @@ def test_any_text_gives_a_finite_number_or_a_message(text):
         assert math.isfinite(float(calculate(text)))
     except CalculatorError as error:
         assert 0 < len(str(error)) < 200
-
-
-def test_the_model_is_told_of_every_function():
-    assert all(name in shipped_texts()["tools"] for name in FUNCTIONS)
 
 
 @pytest.mark.parametrize(

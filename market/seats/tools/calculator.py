@@ -119,7 +119,8 @@ def _refuse_what_is_unclear(text: str) -> None:
             raise CalculatorError("write ln or log10 in place of log")
         if word not in FUNCTIONS:
             raise CalculatorError(
-                f"it knows no '{word[:30]}'. Write numbers only, with no words or variables"
+                f"it knows no '{word[:30]}'. Write numbers in place of words. Its functions are "
+                + ", ".join(FUNCTIONS)
             )
     if _FOREIGN_CHARACTER.search(text):
         raise CalculatorError(_NOT_ARITHMETIC)
