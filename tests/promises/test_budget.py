@@ -36,6 +36,7 @@ from tests.support.provider import Provider
 from tests.support.scripted import play
 
 MARKET = {**PRICES, "max_tokens": 2000, "layout": "brief", "attempts": 100, "retries": 100}
+MARKET |= {"sees": "forecasts", "signal_sd": 5, "wording": 2}
 CEILING = 0.02
 """Of one call, nearly."""
 PLENTY = 1000.0
@@ -74,6 +75,14 @@ class RunJob:
         run = Run.resume(self.path)
         run.close()
         return run.state.bill
+
+
+class TalkJob(RunJob):
+    """Its seats are asked for messages and notes, which its estimates must allow for."""
+
+    def begin(self):
+        plan = build_plan(self.market | {"talk": "all", "notes": True})
+        return Run.new(plan, self.folder, self.path)
 
 
 class ForkJob(RunJob):
@@ -186,7 +195,17 @@ class ToolsJob(RunJob):
         return Run.new(build_plan(self.market | {"tools": "calculator"}), self.folder, self.path)
 
 
-JOBS = [ToolsJob, RunJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob, ClassJob]
+JOBS = [
+    ToolsJob,
+    TalkJob,
+    RunJob,
+    ForkJob,
+    StudyJob,
+    StudyOfForksJob,
+    ClusterJob,
+    ProbeJob,
+    ClassJob,
+]
 
 
 @pytest.fixture(scope="module")

@@ -22,10 +22,17 @@ class InboxBox(VerticalScroll):
     def __init__(self) -> None:
         self._text = Static()
         super().__init__(self._text, classes="box", id="inbox")
+        self.border_subtitle = "↑↓ scroll"
+        self._period = 0
 
     def show_seen(self, seen: Observation) -> None:
         self.display = seen.inbox.voice.talks
         self.border_title = f"Messages (you are seat {seen.inbox.seat})"
+        # Once there are messages, they matter more than the instructions.
+        self.set_class(seen.period > 1, "-in-use")
+        if seen.period != self._period:
+            self._period = seen.period
+            self.scroll_home(animate=False)
         colours = colours_of(self.app)
         parts: list[RenderableType] = []
         for inbox in reversed(seen.inboxes[-PERIODS_SHOWN:]):
