@@ -31,10 +31,11 @@ class TalkSettings(SeatSettings):
     @field_validator("talk", mode="before")
     @classmethod
     def _tidy_talk(cls, talk: Any) -> Any:
-        """Accept any capitals, and the American spelling."""
-        if isinstance(talk, str):
-            return talk.strip().lower().replace("neighbors", "neighbours")
-        return talk
+        """Accept any capitals, the American spelling, and `none` as other treatments do."""
+        if not isinstance(talk, str):
+            return talk
+        word = talk.strip().lower()
+        return {"neighbors": "neighbours", "none": "off"}.get(word, word)
 
 
 class NotesSettings(TalkSettings):

@@ -25,6 +25,7 @@ from market.seats.kinds.model import ModelSettings
 from market.settings.changes import apply_assignments, apply_seat_changes
 from tests.support.arithmetic import check_working
 from tests.support.scripted import answer, new_run
+from tests.support.talk import with_texts_asked_for
 
 PERIODS = 8
 LINEAGES = 12
@@ -45,6 +46,7 @@ CHANGES = [
     ({"2": "qwen3-8b"}, {}),
     ({"2.temperature": 0.3}, {}),
     ({"2.memory": 0}, {}),
+    ({"all.talk": "all", "2.notes": True}, {}),
     ({"2.sees": "forecasts,fundamental", "2.signal_sd": 5}, {}),
     ({"2.history": 1, "2.layout": "paper"}, {}),
     ({"2.instruction": "PERSONA-OF-{period}"}, {}),
@@ -94,7 +96,7 @@ class LoggingModel:
         reply = name
         if request.shape and kind != "unreadable":
             forecast = 5000 if kind == "over the cap" else provider.rng.randint(40, 69)
-            reply = answer(request, forecast, name)
+            reply = with_texts_asked_for(request, answer(request, forecast, name))
         provider.calls.append(Call(self.spec, request, reply))
         return Completion(text=f"<think>PRIVATE</think>{reply}", model=self.spec.model)
 
