@@ -11,6 +11,7 @@ from typing import Any
 
 from market.errors import InputError
 from market.seats.kinds.python import with_callables_registered
+from market.seats.tools.names import as_one_text
 from market.settings.changes import SEAT_CHANGE, flatten_seat_changes
 from market.settings.plan import Table, tidy_keys
 from market.text import label_key
@@ -58,6 +59,8 @@ def read_sweep(
             raise InputError(f"'{key}' is given twice. Remove one.")
         if not isinstance(values, list) or not values:
             raise InputError(f"[sweep] {key} must be a list of values, as in memory = [0, 2, 4].")
+        if label_key(key.rpartition(".")[2]) == "tools":
+            values = [as_one_text(tools) for tools in values]  # which reads better in a label
         if len(set(map(label_of, values))) < len(values):
             raise InputError(f"[sweep] {key} has a value twice. Remove one.")
         sweep[key] = values

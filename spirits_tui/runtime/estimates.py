@@ -15,6 +15,7 @@ from market.play.file_size import (
     require_free_disk,
     require_within_limit,
 )
+from market.prompts.tool_turns import MAX_CALLS
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
 from market.study.definition import Cell
@@ -161,11 +162,14 @@ def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
     unfinished = _unfinished_runs(study_folder)
     work = []
     calls = 0
+    most_tool_calls = 0
     for (cell, next_period), runs in unfinished.items():
         settings = cell.plan.settings
         periods_left = runs * (settings.periods - next_period + 1)
         work.append((cell.plan, periods_left))
         calls += periods_left * len(settings.model_seats)
+        seats_with_tools = sum(bool(seat.tools) for seat in settings.model_seats.values())
+        most_tool_calls += periods_left * seats_with_tools * MAX_CALLS
 
     facts = {
         "runs": f"{unfinished.total():,} to play, of {len(study_folder.slots):,}",
@@ -173,6 +177,8 @@ def study_estimates(study_folder: StudyFolder) -> dict[str, str]:
         "cost": str(_cost_of_runs(unfinished)),
         "time": expected_time(work),
     }
+    if most_tool_calls:
+        facts["calls"] += f", up to {most_tool_calls:,} more to use tools"
     if calls:
         facts["calls"] += ", and more if replies are rejected"
         facts["time"] += ", one run at a time"

@@ -74,6 +74,13 @@ def without_pins(tools: Iterable[str]) -> list[str]:
     return written
 
 
+def as_one_text(written: Any) -> Any:
+    """Return a list of tools as a flag would give it. Anything else is returned unchanged."""
+    if isinstance(written, list | tuple) and all(isinstance(tool, str) for tool in written):
+        return "+".join(written) or "none"
+    return written
+
+
 def checked_tools(written: Any) -> tuple[str, ...]:
     """Return the setting as it is stored, or raise `ValueError`. It reads no file."""
     tools = set()
