@@ -7,7 +7,7 @@ from tests.support.remote import OPENAI
 
 
 def test_the_shipped_study_plays(tmp_path, provider):
-    small = ["--seats", f"1x{OPENAI}", "--repeats", 1, "--set", "periods=2", "--budget", 5]
+    small = ["--swap", f"qwen3-14b={OPENAI}", "--repeats", 1, "--set", "periods=2", "--budget", 5]
     spirits("study", "tools", *small, "--out", tmp_path / "out", "--headless")
     runs = [read_run(path) for path in (tmp_path / "out").glob("*.jsonl")]
     assert len(runs) == 4
