@@ -1,10 +1,7 @@
 """The API's functions that play markets and studies."""
 
-import asyncio
 import warnings
-from collections.abc import Coroutine, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +13,7 @@ from market.seats.own_code.callables import one_api_call
 from market.settings.plan import load_plan
 from market.study.executor import Jobs
 from spirits_tui.api.arguments import Names, as_strings
+from spirits_tui.api.own_thread import run_in_own_thread
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime import datasets, studies
 from spirits_tui.runtime.consent import Consent, change_run
@@ -133,7 +131,7 @@ def run_study(
     )
     progress = StudyProgress(folder, executor)
     with folder.locked():
-        _run_in_own_thread(progress.play(warn))
+        run_in_own_thread(progress.play(warn))
     if folder.counts["finished"] < len(folder.slots):
         reason = _reason_for_stop(progress)
         error = MarketStopped(f"The study stopped at {progress.progress()}. {reason}".strip())
@@ -162,35 +160,10 @@ def _play(run: Run, pool: ModelPool) -> Path:
 
     run.listeners.append(lambda event: notices.tell_about(event, warnings.warn))
     try:
-        _run_in_own_thread(play_and_close_pool())
+        run_in_own_thread(play_and_close_pool())
     except MarketStopped as error:
         error.path = run.path
         raise
     finally:
         run.close()
     return run.path
-
-
-def _run_in_own_thread(work: Coroutine[Any, Any, None]) -> None:
-    """Run `work` on a new event loop in another thread, and wait for it. Ctrl+C cancels it.
-
-    `asyncio.run` cannot be called in the caller's thread if a loop is running there, as in a
-    notebook.
-    """
-    started_task = Future[asyncio.Task[None]]()
-
-    async def start_and_await() -> None:
-        task = asyncio.create_task(work)
-        started_task.set_result(task)
-        await task
-
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            thread.submit(asyncio.run, start_and_await()).result()
-        except KeyboardInterrupt:
-            # Ctrl+C reaches only the main thread, so it is passed on. Leaving the `with` block
-            # then waits while the task cleans up.
-            task = started_task.result()
-            with suppress(RuntimeError):  # the loop has just closed
-                task.get_loop().call_soon_threadsafe(task.cancel)
-            raise

@@ -27,9 +27,9 @@ from market.play.meter import Meter
 from market.probes.interview import Interview
 from market.record.state import RunState
 from spirits_tui.api.arguments import Names, as_strings
-from spirits_tui.api.loading import Data, _as_sources, _flatten
-from spirits_tui.api.playing import _run_in_own_thread
-from spirits_tui.api.runs import _as_frame
+from spirits_tui.api.frames import as_frames
+from spirits_tui.api.loading import Data, as_sources
+from spirits_tui.api.own_thread import run_in_own_thread
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime.probes import aggressiveness, leakage, reasons
 from spirits_tui.runtime.probes.classify import Classification, write_sheet
@@ -72,7 +72,7 @@ def probe_aggressiveness(
     tables = _conduct(probe, dry_run, download)
     if figure and not dry_run:
         aggressiveness.save_figure(tables["main"], Path(figure))
-    return _as_frames(tables)
+    return as_frames(tables)
 
 
 def probe_leakage(
@@ -102,7 +102,7 @@ def probe_leakage(
         match_case=match_case,
         warn=partial(warn, depth=2),
     )
-    return _as_frames(_conduct(probe, dry_run, download))
+    return as_frames(_conduct(probe, dry_run, download))
 
 
 def probe_reasons(
@@ -135,7 +135,7 @@ def probe_reasons(
         budget=budget,
         download=download,
     )
-    return _as_frames(_conduct(probe, dry_run, download, yes))
+    return as_frames(_conduct(probe, dry_run, download, yes))
 
 
 def classify(
@@ -178,7 +178,7 @@ def classify(
     if blank:
         sheet = classification.blank_sheet()
         write_sheet(Path(blank), sheet)
-        return _as_frames({"labels": sheet})
+        return as_frames({"labels": sheet})
 
     probe = classification.prepare(
         [name for name in (judge, second_judge) if name],
@@ -189,7 +189,7 @@ def classify(
     tables = _conduct(probe, dry_run, download, yes)
     if out and not dry_run:
         write_sheet(Path(out), tables["labels"])
-    return _as_frames(tables)
+    return as_frames(tables)
 
 
 def _conduct(probe: Probe, dry_run: bool, download: bool, yes: bool = False) -> dict[str, Table]:
@@ -203,7 +203,7 @@ def _conduct(probe: Probe, dry_run: bool, download: bool, yes: bool = False) -> 
             raise InputError(f"{quote.text} To go ahead, give {remedy}.")
         probe.accept(quote)
 
-    _run_in_own_thread(probe.ask(download=download, conduct=_conduct_quietly))
+    run_in_own_thread(probe.ask(download=download, conduct=_conduct_quietly))
     for notice in probe.notices():
         warn(notice, depth=2)
     return probe.tables()
@@ -225,7 +225,7 @@ def _pending_table(probe: Probe) -> Table:
 
 
 def _states(paths: Iterable[object]) -> Iterator[RunState]:
-    sources = _as_sources(list(_flatten(paths)))
+    sources = as_sources(paths)
     if not sources:
         raise InputError("Name a run file, a folder of them, or an export.")
     return load_states(sources, ImportOptions(), warn)
@@ -233,7 +233,3 @@ def _states(paths: Iterable[object]) -> Iterator[RunState]:
 
 def _as_path(path: str | Path | None) -> Path | None:
     return Path(path) if path else None
-
-
-def _as_frames(tables: dict[str, Table]) -> Frames:
-    return {name: _as_frame(table) for name, table in tables.items()}

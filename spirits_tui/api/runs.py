@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from market.analysis.formats.table import Table
 from market.analysis.formats.writers import render
 from market.analysis.groups.grouping import Group, make_groups
 from market.analysis.inference.power import Goal
@@ -21,6 +20,7 @@ from market.files import refuse_if_exists, write_new
 from market.fitting.fit import fit_stand_in
 from market.fitting.learn import as_file
 from spirits_tui.api.arguments import Names, as_strings
+from spirits_tui.api.frames import as_frame
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime.planning import runs_needed
 
@@ -92,7 +92,7 @@ class Runs:
         """
         bias = BiasTest(bias_level, bias_errors)
         chosen = self._groups(by, where, groups, names, include_unfinished, bias)
-        return _as_frame(make_table(name, chosen, window))
+        return as_frame(make_table(name, chosen, window))
 
     def latex(
         self,
@@ -141,7 +141,7 @@ class Runs:
             cautions += overlaps(first, other, seat)
         for caution in dict.fromkeys(cautions):
             warn(caution)
-        return _as_frame(table)
+        return as_frame(table)
 
     def power(
         self,
@@ -161,7 +161,7 @@ class Runs:
         goal = Goal(power, level, alternative)
         chosen = self._groups(by, where, groups)
         table = runs_needed(chosen, as_strings(measures), effect, goal, in_order=bool(groups))
-        return _as_frame(table)
+        return as_frame(table)
 
     def fit(
         self,
@@ -184,7 +184,7 @@ class Runs:
         seat_numbers = [int(number) for number in as_strings(seats)]
         stand_in, table = fit_stand_in(chosen, model, seat_numbers, warn)
         write_new(path, as_file(stand_in))
-        return _as_frame(table)
+        return as_frame(table)
 
     def figure(
         self,
@@ -266,10 +266,3 @@ def _warnings_of(groups: Iterable[Group]) -> list[str]:
     for group in groups:
         warnings.extend(group.warnings())
     return warnings
-
-
-def _as_frame(table: Table) -> pd.DataFrame:
-    """Return a table as a DataFrame, with the columns that a terminal hides too."""
-    frame = pd.DataFrame(table.rows, columns=list(table.all_columns))
-    frame.attrs = {"title": table.title, "note": table.footnote}
-    return frame
