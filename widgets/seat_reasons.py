@@ -5,13 +5,19 @@ import math
 from rich.table import Table
 from rich.text import Text
 
-from market.record.marks import mark_in_words
+from market.record.marks import Mark, mark_in_words
 from market.record.state import RunState
 from market.text import one_line
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours
 
 NO_REASON = "It gave no reason."
+WHY_NO_REASON: dict[Mark | None, str] = {
+    "capped": "Its own forecasts were above the cap.",
+    "repeated": "None of its replies could be used.",
+    "filled": "No answer came in time.",
+}
+"""What stands in for the justification of a forecast that the market put in."""
 NO_FORECAST = "no forecast"
 PERIOD_COLUMN_WIDTH = 4
 
@@ -24,8 +30,10 @@ def readable_periods(state: RunState, seat_number: int) -> range:
 
 def reason_row(state: RunState, seat_number: int, period: int, colours: Colours) -> Table:
     """Return one period's row: its number, then the forecast and price above the justification."""
-    justification = one_line(state.seats[seat_number].answers[period - 1].justification)
-    body = Text(justification) if justification else Text(NO_REASON, colours.muted)
+    answer = state.seats[seat_number].answers[period - 1]
+    body = Text(one_line(answer.justification))
+    if not body:
+        body = Text(WHY_NO_REASON.get(answer.mark, NO_REASON), colours.muted)
     row = Table.grid(expand=True)
     row.add_column(width=PERIOD_COLUMN_WIDTH)
     row.add_column(ratio=1, overflow="fold")

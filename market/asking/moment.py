@@ -45,7 +45,7 @@ class Moment:
     answer: Answer
     """What the market took, which is a substitute if the seat's attempts ran out."""
     attempts: tuple[Attempt, ...]
-    """The seat's attempts in this period. Outside data have none."""
+    """The seat's attempts in this period. Outside data have none, and nor has an absent person."""
     market: MarketSettings
     """The settings under which the last attempt was made."""
     identity: Identity
@@ -107,9 +107,11 @@ class Moment:
 
     def require_a_seat_to_ask(self) -> None:
         """Raise `InputError` unless a language model, a rule or a stand-in gave the answer."""
-        if self.has_model or self.seen:
+        if self.answer.mark == "filled":
+            cause = "was a person who did not answer in time, so the market filled in a forecast"
+        elif self.has_model or self.seen:
             return
-        if not self.attempts:
+        elif not self.attempts:
             cause = "was imported, so there is no record of what it was sent"
         elif isinstance(self.settings, HumanSettings):
             cause = "was a person, and only they can say why"

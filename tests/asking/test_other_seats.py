@@ -16,6 +16,7 @@ from market.seats.stand_in.seat import load_stand_in
 from spirits_tui import api
 from tests.support.arithmetic import check_working
 from tests.support.command import spirits
+from tests.support.people import people, play_class
 from tests.support.scripted import Scripted, new_run
 
 STAND_IN = Path(__file__).parents[1] / "fixtures" / "additions" / "trend.json"
@@ -113,6 +114,15 @@ async def test_a_person_and_a_forks_imported_periods_are_refused(tmp_path):
         api.ask_seat(run.path, "Why?", seat=1, period=1)
     with pytest.raises(InputError, match="was imported"):
         api.redraw_answer(STAND_IN.with_name("continued.jsonl"), seat=1, period=1)
+
+
+async def test_a_fill_in_is_refused_as_one_and_counts_in_the_price_of_anothers_draw(tmp_path):
+    run = await play_class(tmp_path, person=people(absent={(1, 1), (1, 3)}), periods=4)
+    for period in (1, 3):
+        with pytest.raises(InputError, match="did not answer in time"):
+            api.ask_seat(run.path, "Why?", seat=1, period=period)
+    draws = api.redraw_answer(run.path, 1, seat=4, period=3)
+    assert list(draws.price) == [run.state.prices[2]]
 
 
 @pytest.mark.parametrize(

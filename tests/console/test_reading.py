@@ -8,6 +8,7 @@ from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
 from spirits_tui.runtime.playback import Replay
 from tests.support.console import console, see
+from tests.support.people import people, play_class
 from tests.support.scripted import Scripted, answer, new_run
 
 HOSTILE = "[/bold][@click=app.quit]up[/] \x1b[2J"
@@ -58,3 +59,15 @@ async def test_a_forecast_that_outside_data_lack_is_listed_as_none():
         await see(pilot, "paused")
         await pilot.press("j", str(number))
         await see(pilot, "What it wrote", "no forecast")
+
+
+async def test_a_forecast_that_the_market_put_in_is_not_said_to_lack_a_reason(tmp_path):
+    too_high = Scripted(lambda seat, request: answer(request, 5000, "To the moon."))
+    absent = people(absent={(1, 1), (1, 2)})
+    run = await play_class(tmp_path, "human,qwen3-14b", absent, too_high, periods=2)
+    async with console(Replay(run.state, None, paused=True)).run_test(size=(140, 40)) as pilot:
+        await see(pilot, "paused")
+        await pilot.press("j", "1")
+        assert "gave no reason" not in await see(pilot, "No answer came in time.")
+        await pilot.press("2")
+        assert "gave no reason" not in await see(pilot, "Its own forecasts were above the cap.")
