@@ -61,6 +61,13 @@ class Draw:
         """The forecast that sets the price. Period 1 may have another before it."""
         return self.forecasts[-1] if self.forecasts else None
 
+    def went_without(self, setting: str) -> bool:
+        """Return whether the model did not go by this setting, as Claude does not by a seed."""
+        for reply in self.replies:
+            if any(unhonoured.setting == setting for unhonoured in reply.unhonoured):
+                return True
+        return False
+
 
 class Redraws:
     """The draws of one answer. Draw 5 has the same seed however many are asked for."""

@@ -62,7 +62,7 @@ def summary(moment: Moment, draws: Sequence[Draw]) -> list[str]:
         sentences.append(_about_forecasts(forecasts, moment.forecast))
         sentences.append(_about_prices(moment, draws))
 
-    if len(set(forecasts)) == 1 and _ignores_the_seed(moment):
+    if len(set(forecasts)) == 1 and _ignores_the_seed(moment, draws):
         sentences.append("With these settings, the seed does not affect this seat's forecast.")
 
     unreadable_count = len(draws) - len(forecasts)
@@ -115,9 +115,11 @@ def _forecasts_of(draws: Sequence[Draw]) -> list[float]:
     return [draw.forecast for draw in draws if draw.forecast is not None]
 
 
-def _ignores_the_seed(moment: Moment) -> bool:
+def _ignores_the_seed(moment: Moment, draws: Sequence[Draw]) -> bool:
+    """Return whether the seat's settings leave nothing to chance."""
     if isinstance(moment.settings, ModelSettings):
-        return moment.settings.temperature == 0
+        temperature_took_effect = not any(draw.went_without("temperature") for draw in draws)
+        return moment.settings.temperature == 0 and temperature_took_effect
     return moment.period > 1 and not moment.settings.is_random
 
 

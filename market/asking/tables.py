@@ -63,7 +63,7 @@ def _row_of(moment: Moment, draw: Draw) -> Row:
         "remark": spread.remark(draw),
         "justification": draw.justification,
         "over_cap": draw.over_cap,
-        "seed": draw.seed,
+        "seed": None if draw.went_without("seed") else draw.seed,
         "given_forecast": moment.forecast,
         "given_price": moment.clearing.price if moment.clearing else None,
     }

@@ -115,6 +115,18 @@ def test_draws_stop_at_the_budget_and_go_on_without_paying_twice(provider):
     assert len(provider.calls) == 20
 
 
+@pytest.mark.parametrize(
+    ("model", "seat"),
+    [("anthropic:claude-sonnet-5-5", {}), (OPENAI, {"thinking_summary": True})],
+)
+def test_draws_claim_no_seed_or_temperature_that_the_model_was_not_sent(provider, model, seat):
+    path, then = played(provider, model, temperature=0, **seat)
+    draws = api.redraw_answer(path, 2, seat=1, period=2, yes=True)
+    assert [call.body for call in provider.calls] == [then.body] * 2
+    assert draws.forecast.nunique() == 1 and draws.seed.isna().all()
+    assert "the seed does not affect" not in draws.attrs["note"]
+
+
 def test_a_call_that_breaks_off_is_retried_billed_and_printed_once(provider, home):
     path, _ = played(provider, **PRICES)
     provider.answer_with("cut")
