@@ -53,7 +53,9 @@ class RecalledModel:
     def __init__(self, moment: Moment, folder: Path) -> None:
         assert isinstance(moment.settings, ModelSettings)
         self.moment = moment
-        self.settings = with_recorded_sampling(moment.settings, moment.identity)
+        settings_then = with_recorded_sampling(moment.settings, moment.identity)
+        # The model is the same in every tier, and flex could keep the user waiting for an hour.
+        self.settings = settings_then.model_copy(update={"service_tier": "standard"})
         self.budget: float | None = None
         """The most that all questions and draws about this answer may cost, earlier ones too."""
 

@@ -127,6 +127,17 @@ def test_draws_claim_no_seed_or_temperature_that_the_model_was_not_sent(provider
     assert "the seed does not affect" not in draws.attrs["note"]
 
 
+def test_a_flex_seat_is_asked_and_priced_in_the_standard_tier(provider):
+    flex_path, then = played(provider, service_tier="flex")
+    standard_path, _ = played(provider)
+    assert then.asked_tier == "flex"
+    flex_quote = spirits("ask", flex_path, *WHERE, "Why?", status=2).stderr
+    assert flex_quote == spirits("ask", standard_path, *WHERE, "Why?", status=2).stderr
+    api.ask_seat(flex_path, "Why?", seat=1, period=2, yes=True)
+    api.redraw_answer(flex_path, 1, seat=1, period=2, yes=True)
+    assert [call.asked_tier for call in provider.calls] == [None, None]
+
+
 def test_a_call_that_breaks_off_is_retried_billed_and_printed_once(provider, home):
     path, _ = played(provider, **PRICES)
     provider.answer_with("cut")
