@@ -10,7 +10,6 @@ from market.asking import tables
 from market.asking.recalled import RecalledModel
 from market.asking.redraw import USUAL_DRAWS, Redraws
 from market.asking.talk import Talk
-from market.errors import InputError
 from market.text import without_controls
 from spirits_tui.api.arguments import Names, as_strings
 from spirits_tui.api.frames import as_frame
@@ -103,5 +102,4 @@ def _require_agreement(
 ) -> None:
     quote = asking.quote_to_confirm(model, requests, budget, yes=yes)
     if quote:
-        remedy = "yes=True" if quote.budget is None else "yes=True, or a budget of your own"
-        raise InputError(f"{quote.text} To go ahead, give {remedy}.")
+        raise quote.error_for_api()

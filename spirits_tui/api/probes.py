@@ -199,8 +199,7 @@ def _conduct(probe: Probe, dry_run: bool, download: bool, yes: bool = False) -> 
     quote = probe.quote()
     if quote:
         if not yes:
-            remedy = "yes=True" if quote.budget is None else "yes=True, or a budget of your own"
-            raise InputError(f"{quote.text} To go ahead, give {remedy}.")
+            raise quote.error_for_api()
         probe.accept(quote)
 
     run_in_own_thread(probe.ask(download=download, conduct=_conduct_quietly))

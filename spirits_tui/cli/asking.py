@@ -39,8 +39,7 @@ class Payment(NamedTuple):
             return
         assert model
         if not has_terminal():
-            remedy = "--yes" if quote.budget is None else "--yes, or a --budget of your own"
-            raise InputError(f"{quote.text} To go ahead, add {remedy}.")
+            raise quote.error_for_command()
         say(quote.text)
         if (await _read_line("Go ahead? [y/N] ")).lower() not in ("y", "yes"):
             raise InputError("Nothing more was asked, since you did not agree to the cost.")

@@ -82,8 +82,7 @@ def _agree_to_cost(probe: Probe, yes: bool) -> None:
     if yes:
         say(quote.text)
     elif not has_terminal():
-        remedy = "--yes" if quote.budget is None else "--yes, or a --budget of your own"
-        raise InputError(f"{quote.text} To go ahead, add {remedy}.")
+        raise quote.error_for_command()
     elif not typer.confirm(f"{without_controls(quote.text)} Go ahead?", err=True):
         raise InputError("Nothing was asked, since you did not agree to the cost.")
     probe.accept(quote)

@@ -4,10 +4,8 @@ The rules of `consent.py` hold here too. A run file may be a stranger's, so the 
 is not downloaded, paid for or sent a key until the user has agreed to that.
 """
 
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from backends.home import asked_dir
 from backends.pool import ModelPool
@@ -25,14 +23,7 @@ from spirits_tui.runtime import datasets
 from spirits_tui.runtime.code_and_hosts import describe_hosts_of_seats
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.notices import about_reply
-
-
-class Quote(NamedTuple):
-    """What some calls will cost, for the user to agree to."""
-
-    text: str
-    budget: float | None
-    """The budget that a yes sets. It is `None` if the model's price is unknown."""
+from spirits_tui.runtime.quote import Quote, require_valid_budget
 
 
 def load_moment(run: Path, seat: int, period: int) -> Moment:
@@ -99,8 +90,7 @@ def quote_to_confirm(
 
     A `budget` is itself an agreement to spend that much. `yes` takes the budget of the quote.
     """
-    if budget is not None and not 0 < budget < math.inf:
-        raise InputError(f"A budget is a number of US dollars above 0, not {budget:g}.")
+    require_valid_budget(budget)
     if model is None:
         return None
     if budget is not None:

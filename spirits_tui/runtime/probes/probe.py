@@ -3,7 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from backends.pool import ModelPool
 from backends.remote.prices import tariff_for
@@ -15,20 +15,13 @@ from market.record.bill import Bill
 from market.text import counted
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.notices import about_reply
+from spirits_tui.runtime.quote import Quote
 
 if TYPE_CHECKING:
     from market.analysis.formats.table import Table
 
 Conduct = Callable[[Interview, ModelPool, Meter], Awaitable[None]]
 """Calls `Interview.conduct`, and shows its progress in the caller's own way."""
-
-
-class Quote(NamedTuple):
-    """What a user is asked to agree to, before a paid model is called."""
-
-    text: str
-    budget: float | None
-    """The budget that a yes sets. There is none if a model's price is unknown."""
 
 
 @dataclass

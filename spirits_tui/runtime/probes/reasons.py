@@ -1,6 +1,5 @@
 """Prepares the two tests of whether the seats' justifications bear on their numbers."""
 
-import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -24,6 +23,7 @@ from market.settings.validation import validate
 from market.text import fingerprint
 from spirits_tui.runtime.probes.plans import judge_plans, probe_templates, require_count
 from spirits_tui.runtime.probes.probe import Probe
+from spirits_tui.runtime.quote import require_valid_budget
 from spirits_tui.runtime.readiness import missing_downloads, readiness
 
 ATTEMPTS = 3
@@ -53,8 +53,7 @@ def prepare(
     if rewrites != 0:
         require_count("rewrites, unless it is 0,", rewrites, MIN_ANSWERS)
     market_settings = {"seed": seed, "budget": budget, "attempts": ATTEMPTS}
-    if budget is not None and not 0 < budget < math.inf:
-        raise InputError(f"A budget is a number of US dollars above 0, not {budget:g}.")
+    require_valid_budget(budget)
     judge_plan = _judge_plan(judge, judge_settings, seed, budget)
 
     answers = AnswersByModel()
