@@ -1,7 +1,10 @@
-"""Lets an argument of the API be either one value or a list of values."""
+"""Takes the API's arguments in the forms in which Python users have them."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from pathlib import Path
+
+from market.errors import InputError
 
 Names = str | Iterable[str]
 
@@ -11,3 +14,10 @@ def as_strings(value: str | Path | float | Iterable[object]) -> list[str]:
     if isinstance(value, str | Path | int | float):
         return [str(value)]
     return [str(item) for item in value]
+
+
+def as_whole_number(name: str, value: object) -> int:
+    """Return an argument as an `int`. One that was taken from a DataFrame is a NumPy integer."""
+    if not isinstance(value, Integral):
+        raise InputError(f"{name} is a whole number, not {value!r}.")
+    return int(value)

@@ -7,11 +7,12 @@ import pandas as pd
 
 from backends.protocol import Delta, Request, Update
 from market.asking import tables
+from market.asking.moment import Moment
 from market.asking.recalled import RecalledModel
 from market.asking.redraw import USUAL_DRAWS, Redraws
 from market.asking.talk import Talk
 from market.text import without_controls
-from spirits_tui.api.arguments import Names, as_strings
+from spirits_tui.api.arguments import Names, as_strings, as_whole_number
 from spirits_tui.api.frames import as_frame
 from spirits_tui.api.own_thread import run_in_own_thread
 from spirits_tui.api.user_warnings import warn
@@ -42,7 +43,7 @@ def ask_seat(
     with each piece of an answer as it is written. A call that is retried starts its answer again.
     The other keywords are the flags of `spirits ask`.
     """
-    moment = asking.load_moment(Path(path), seat, period)
+    moment = _load_moment(path, seat, period)
     talk = Talk(moment, asking.journal_folder(journal), verbatim=verbatim)
     questions_to_ask = asking.questions_or_default(talk, as_strings(questions))
     _require_agreement(talk.model, talk.pending(questions_to_ask), budget, yes)
@@ -82,7 +83,8 @@ def redraw_answer(
     the reply could not be read. The keywords are as in `ask_seat`. If this raises `MarketStopped`,
     the draws so far are kept, and the same call carries on.
     """
-    moment = asking.load_moment(Path(path), seat, period)
+    moment = _load_moment(path, seat, period)
+    again = as_whole_number("again", again)
     redraws = Redraws(moment, asking.journal_folder(journal))
     _require_agreement(redraws.model, redraws.pending(again), budget, yes)
     pool = asking.pool_for(moment, download=download, trust=as_strings(trust))
@@ -95,6 +97,12 @@ def redraw_answer(
     for notice in [*moment.caveats, *asking.notices_about(moment, redraws.replies(again))]:
         warn(notice)
     return as_frame(tables.draws_table(moment, redraws.draws(again)))
+
+
+def _load_moment(path: str | Path, seat: object, period: object) -> Moment:
+    return asking.load_moment(
+        Path(path), as_whole_number("seat", seat), as_whole_number("period", period)
+    )
 
 
 def _require_agreement(

@@ -26,7 +26,7 @@ from market.files import read_text, refuse_if_exists
 from market.play.meter import Meter
 from market.probes.interview import Interview
 from market.record.state import RunState
-from spirits_tui.api.arguments import Names, as_strings
+from spirits_tui.api.arguments import Names, as_strings, as_whole_number
 from spirits_tui.api.frames import as_frames
 from spirits_tui.api.loading import Data, as_sources
 from spirits_tui.api.own_thread import run_in_own_thread
@@ -129,9 +129,9 @@ def probe_reasons(
         journal_folder(out),
         judge=judge,
         judge_settings=settings,
-        sample=sample,
-        rewrites=rewrites,
-        seed=seed,
+        sample=None if sample is None else as_whole_number("sample", sample),
+        rewrites=as_whole_number("rewrites", rewrites),
+        seed=as_whole_number("seed", seed),
         budget=budget,
         download=download,
     )
@@ -172,8 +172,8 @@ def classify(
         question=None if question is None else read_text(Path(question).expanduser()),
         choices=as_strings(choices),
         periods=str(periods),
-        sample=sample,
-        seed=seed,
+        sample=None if sample is None else as_whole_number("sample", sample),
+        seed=as_whole_number("seed", seed),
     )
     if blank:
         sheet = classification.blank_sheet()

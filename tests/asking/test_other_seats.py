@@ -140,3 +140,12 @@ async def test_a_fill_in_is_refused_as_one_and_counts_in_the_price_of_anothers_d
 )
 def test_bad_input_names_its_remedy(arguments, message):
     assert message in spirits("ask", "smollm3-bubble", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "argument", [{"seat": "1"}, {"period": 2.5}, {"again": 2.5}, {"budget": "1"}]
+)
+def test_an_argument_of_the_wrong_type_is_named(argument):
+    [name] = argument
+    with pytest.raises(InputError, match=f"{name} is a .*number"):
+        api.redraw_answer("smollm3-bubble", **{"seat": 1, "period": 2} | argument)
