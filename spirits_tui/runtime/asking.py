@@ -9,7 +9,7 @@ from pathlib import Path
 
 from backends.home import asked_dir
 from backends.pool import ModelPool
-from backends.protocol import Completion, Request
+from backends.protocol import BackendError, Completion, Request
 from backends.remote.prices import tariff_for
 from market.asking.moment import Moment, moment_of
 from market.asking.recalled import RecalledModel
@@ -107,5 +107,9 @@ def notices_about(moment: Moment, replies: Iterable[Completion]) -> list[str]:
     """Return the distinct ways in which the replies were not made as the seat's settings ask."""
     notices = []
     for reply in replies:
-        notices += about_reply(moment.market.model_seats[moment.seat], reply)
+        try:
+            notices += about_reply(moment.market.model_seats[moment.seat], reply)
+        except BackendError:
+            # The reply is from the journal, and this machine's catalogue no longer has its model.
+            notices += reply.notes
     return list(dict.fromkeys(notices))

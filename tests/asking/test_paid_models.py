@@ -196,3 +196,10 @@ def test_a_stored_journal_still_answers_without_a_model(provider, tmp_path):
     assert list(draws.forecast.fillna(-1)) == [55.0, -1, 900.0]
     assert list(draws.over_cap.fillna(-1)) == [-1, -1, 5000.0]
     assert not provider.calls
+
+
+def test_a_journal_answers_for_a_model_that_has_left_the_catalogue(provider, monkeypatch):
+    path, _ = played(provider, "gpt-6-luna")
+    asked = api.ask_seat(path, "Why?", seat=1, period=2, yes=True)
+    monkeypatch.setattr("backends.catalogue.entries", dict)
+    assert api.ask_seat(path, "Why?", seat=1, period=2).equals(asked)
