@@ -71,3 +71,16 @@ async def test_a_forecast_that_the_market_put_in_is_not_said_to_lack_a_reason(tm
         assert "gave no reason" not in await see(pilot, "No answer came in time.")
         await pilot.press("2")
         assert "gave no reason" not in await see(pilot, "Its own forecasts were above the cap.")
+
+
+async def test_the_answer_that_is_being_read_can_be_asked_about_and_drawn_again(tmp_path):
+    run = new_run(tmp_path, seats="rule:naive,rule:trend")
+    async with console(run).run_test(size=(80, 24)) as pilot:
+        await see(pilot, "paused")
+        await play(pilot, 3)
+        await pilot.press("j", "2", "up", "k")
+        await see(pilot, "Seat 2", "period 2", "This seat is a rule")
+        await pilot.press("escape", "d")
+        await see(pilot, "Seat 2", "period 2", "12 draws forecast")
+        await pilot.press("escape")
+        await see(pilot, "What it wrote", "period 2")

@@ -163,7 +163,7 @@ class TalkScreen(AnswerScreen):
         if self.moment:
             colours = colours_of(self.app)
             self._chart.border_title = Text.assemble(
-                ("━ price until then", colours.price),
+                ("━ price", colours.price),
                 ("  · its forecasts", colours.seat(self.seat)),
             )
             self._chart.show(asking.chart_until(self._state, self.moment, colours))

@@ -1,5 +1,6 @@
 """The screen for reading one seat's justifications from the first period to the last."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from rich.text import Text
@@ -20,6 +21,9 @@ from widgets.seat_reasons import forecasts_chart, readable_periods, reason_row
 
 REFRESH_SECONDS = 0.5
 
+OpenAnswer = Callable[[int, int], None]
+"""Opens a screen about the answer of a seat (the first argument) in a period (the second)."""
+
 
 class ReadingScreen(SeatScreen):
     """Lists what one seat wrote in each period, beside a chart of the price and its forecasts."""
@@ -39,6 +43,8 @@ class ReadingScreen(SeatScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,j", "dismiss", "Back", tooltip="Return to the market"),
         Binding("enter", "inspect", "Thinking", tooltip="Show this period's thinking and reply"),
+        Binding("k", "ask", "Ask", tooltip="Ask the seat about this answer"),
+        Binding("d", "redraw_answer", "Draw again", tooltip="Draw this answer again"),
         Binding(
             "right_square_bracket",
             "next_seat",
@@ -48,8 +54,12 @@ class ReadingScreen(SeatScreen):
         *(Binding(str(seat), f"seat({seat})", show=False) for seat in range(1, 10)),
     ]
 
-    def __init__(self, state: RunState, seat: int, period: int) -> None:
+    def __init__(
+        self, state: RunState, seat: int, period: int, *, ask: OpenAnswer, redraw: OpenAnswer
+    ) -> None:
         super().__init__(state, seat, period)
+        self._ask = ask
+        self._redraw_answer = redraw
         self._list = MenuList()
         self._chart = Chart(classes="box")
 
@@ -115,7 +125,18 @@ class ReadingScreen(SeatScreen):
         self.action_seat(self.seat % len(self._state.seats) + 1)
 
     def action_inspect(self) -> None:
-        # Enter may come right behind an arrow key, whose message has yet to update `period`.
+        self._open_highlighted_answer(self._inspect)
+
+    def action_ask(self) -> None:
+        self._open_highlighted_answer(self._ask)
+
+    def action_redraw_answer(self) -> None:
+        self._open_highlighted_answer(self._redraw_answer)
+
+    def _inspect(self, seat: int, period: int) -> None:
+        self.app.push_screen(InspectorScreen(self._state, seat, period))
+
+    def _open_highlighted_answer(self, open_answer: OpenAnswer) -> None:
+        # A key may come right behind an arrow key, whose message has yet to update `period`.
         if self._list.highlighted is not None:
-            period = self._list.highlighted + 1
-            self.app.push_screen(InspectorScreen(self._state, self.seat, period))
+            open_answer(self.seat, self._list.highlighted + 1)

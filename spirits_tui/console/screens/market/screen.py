@@ -175,28 +175,35 @@ class MarketScreen(MarketControls):
         from spirits_tui.console.screens.market.reading import ReadingScreen
 
         period = max(self.shown_period, 1)
-        self._show_seat(ReadingScreen(self.playback.state, self._chosen_seat, period))
+        screen = ReadingScreen(
+            self.playback.state, self._chosen_seat, period, ask=self._ask, redraw=self._draw_again
+        )
+        self._show_seat(screen)
 
     def action_ask(self) -> None:
-        from spirits_tui.console.screens.asking.talk import TalkScreen
-
-        self._go_back_to_answer(TalkScreen)
+        self._ask(self._chosen_seat, self.focused_period)
 
     def action_redraw_answer(self) -> None:
+        self._draw_again(self._chosen_seat, self.focused_period)
+
+    def _ask(self, seat: int, period: int) -> None:
+        from spirits_tui.console.screens.asking.talk import TalkScreen
+
+        self._go_back_to_answer(TalkScreen, seat, period)
+
+    def _draw_again(self, seat: int, period: int) -> None:
         from spirits_tui.console.screens.asking.draws import DrawsScreen
 
-        self._go_back_to_answer(DrawsScreen)
+        self._go_back_to_answer(DrawsScreen, seat, period)
 
-    def _go_back_to_answer(self, screen_class: type["AnswerScreen"]) -> None:
+    def _go_back_to_answer(
+        self, screen_class: type["AnswerScreen"], seat: int, period: int
+    ) -> None:
         playback = self.playback
         # A model stays loaded for the next question, unless a market may yet need the memory.
         market_plays_on = (isinstance(playback, Player) and not playback.done) or self._from_a_list
         screen = screen_class(
-            playback.state,
-            self._chosen_seat,
-            self.focused_period,
-            self._pool_for_asking,
-            frees_pool=market_plays_on,
+            playback.state, seat, period, self._pool_for_asking, frees_pool=market_plays_on
         )
         self._show_seat(screen)
 
