@@ -103,7 +103,7 @@ def test_python_code_is_not_run_and_imported_data_are_refused(tmp_path, what):
 
 
 async def test_a_person_and_a_forks_imported_periods_are_refused(tmp_path):
-    async def person(seen):
+    async def person(seat, seen):
         return (50.0,) * seen.forecasts_due
 
     run = new_run(tmp_path, seats="human,rule:naive")

@@ -176,22 +176,26 @@ class MarketScreen(MarketControls):
 
         period = max(self.shown_period, 1)
         screen = ReadingScreen(
-            self.playback.state, self._chosen_seat, period, ask=self._ask, redraw=self._draw_again
+            self.playback.state,
+            self._chosen_seat,
+            period,
+            ask=self._open_talk,
+            redraw=self._open_draws,
         )
         self._show_seat(screen)
 
     def action_ask(self) -> None:
-        self._ask(self._chosen_seat, self.focused_period)
+        self._open_talk(self._chosen_seat, self.focused_period)
 
     def action_redraw_answer(self) -> None:
-        self._draw_again(self._chosen_seat, self.focused_period)
+        self._open_draws(self._chosen_seat, self.focused_period)
 
-    def _ask(self, seat: int, period: int) -> None:
+    def _open_talk(self, seat: int, period: int) -> None:
         from spirits_tui.console.screens.asking.talk import TalkScreen
 
         self._go_back_to_answer(TalkScreen, seat, period)
 
-    def _draw_again(self, seat: int, period: int) -> None:
+    def _open_draws(self, seat: int, period: int) -> None:
         from spirits_tui.console.screens.asking.draws import DrawsScreen
 
         self._go_back_to_answer(DrawsScreen, seat, period)
