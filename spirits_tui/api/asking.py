@@ -47,7 +47,7 @@ def ask_seat(
     talk = Talk(moment, asking.journal_folder(journal), verbatim=verbatim)
     questions_to_ask = asking.questions_or_default(talk, as_strings(questions))
     _require_agreement(talk.model, talk.pending(questions_to_ask), budget, yes)
-    pool = asking.pool_for(moment, download=download, trust=as_strings(trust))
+    pool = asking.pool_for(talk.model, download=download, trust=as_strings(trust))
 
     def report(update: Update) -> None:
         if stream and isinstance(update, Delta) and update.kind == "answer":
@@ -87,7 +87,7 @@ def redraw_answer(
     again = as_whole_number("again", again)
     redraws = Redraws(moment, asking.journal_folder(journal))
     _require_agreement(redraws.model, redraws.pending(again), budget, yes)
-    pool = asking.pool_for(moment, download=download, trust=as_strings(trust))
+    pool = asking.pool_for(redraws.model, download=download, trust=as_strings(trust))
 
     async def draw_all() -> None:
         async with pool:

@@ -93,9 +93,9 @@ def ask(
     style = "json" if as_json else style
     if again is None:
         talk = Talk(moment, folder, verbatim=verbatim)
-        pool = asking.pool_for(moment, download=download, trust=trust or ())
+        pool = asking.pool_for(talk.model, download=download, trust=trust or ())
         run_until_signal(converse(talk, questions or [], pool, payment, style))
     else:
         redraws = Redraws(moment, folder)
-        pool = asking.pool_for(moment, download=download, trust=trust or ())
+        pool = asking.pool_for(redraws.model, download=download, trust=trust or ())
         run_until_signal(redraw(redraws, again, pool, payment, style))

@@ -4,7 +4,7 @@ The rules of `consent.py` hold here too. A run file may be a stranger's, so the 
 is not downloaded, paid for or sent a key until the user has agreed to that.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from backends.home import asked_dir
@@ -51,9 +51,17 @@ def questions_or_default(talk: Talk, questions: Sequence[str]) -> Sequence[str]:
     raise InputError(f"Give a question to ask, such as one of these: {examples}")
 
 
-def pool_for(moment: Moment, *, download: bool, trust: Iterable[str | Path]) -> ModelPool:
-    """Return a pool with only the consent that `--download` and `--trust` give."""
-    consent = Consent.to_changes(moment.market, moment.market, download=download, trust=trust)
+def pool_for(model: RecalledModel | None, *, download: bool, trust: Collection[str]) -> ModelPool:
+    """Return a pool with only the consent that `--download` and `--trust` give for this model."""
+    if model is None:
+        return ModelPool()
+    try:
+        consent = Consent.to_stored_seat(
+            model.moment.market, model.settings, download=download, trust=trust
+        )
+    except BackendError:
+        # A journal can answer for a model that is unknown here. Opening it raises this again.
+        return ModelPool()
     return consent.give(ModelPool())
 
 

@@ -103,6 +103,14 @@ class Consent:
         return cls(downloads=tuple(models), keyed_seats=keyed_seats, files=tuple(files))
 
     @classmethod
+    def to_stored_seat(
+        cls, stored: MarketSettings, seat: ModelSpec, *, download: bool, trust: Collection[str]
+    ) -> Self:
+        """Return the consent for calling one seat of a run file, and none of its other seats."""
+        keyed_seats = seats_with_agreed_keys([seat], None, trust, [stored])
+        return cls(downloads=(seat.model,) if download else (), keyed_seats=keyed_seats)
+
+    @classmethod
     def to_study(
         cls, folder: StudyFolder, *, download: bool, named: Iterable[str] = (), typed: object = None
     ) -> Self:

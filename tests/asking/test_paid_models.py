@@ -149,10 +149,12 @@ def test_a_call_that_breaks_off_is_retried_billed_and_printed_once(provider, hom
     assert f"to ${most:.4f}" in done.stderr
 
 
-def test_a_key_goes_to_a_run_files_address_only_if_trusted(other_server, monkeypatch):
+@pytest.mark.parametrize("tier", ["standard", "flex"])
+def test_a_key_goes_to_a_run_files_address_only_if_trusted(other_server, monkeypatch, tier):
     monkeypatch.setenv("MY_KEY", "secret-of-mine")
     address = f"{other_server.url}/v1"
-    path, _ = played(other_server, "openai:mine", base_url=address, api_key_env="MY_KEY", **PRICES)
+    seat = {"base_url": address, "api_key_env": "MY_KEY", "service_tier": tier}
+    path, _ = played(other_server, "openai:mine", **seat, **PRICES)
     assert "--trust" in spirits("ask", path, *WHERE, "Why?", "--yes", status=2).stderr
     assert not other_server.calls
     spirits("ask", path, *WHERE, "Why?", "--yes", "--trust", address)
@@ -198,8 +200,10 @@ def test_a_stored_journal_still_answers_without_a_model(provider, tmp_path):
     assert not provider.calls
 
 
-def test_a_journal_answers_for_a_model_that_has_left_the_catalogue(provider, monkeypatch):
+def test_a_model_that_has_left_the_catalogue_stops_only_new_calls_to_it(provider, monkeypatch):
     path, _ = played(provider, "gpt-6-luna")
     asked = api.ask_seat(path, "Why?", seat=1, period=2, yes=True)
     monkeypatch.setattr("backends.catalogue.entries", dict)
     assert api.ask_seat(path, "Why?", seat=1, period=2).equals(asked)
+    assert "This seat is a rule" in api.ask_seat(path, seat=2, period=2).answer[0]
+    assert "no model called" in spirits("ask", path, *WHERE, "Sure?", "--yes", status=2).stderr
