@@ -16,12 +16,7 @@ from market.record.state import RunState
 from market.seats.pinned import PinnedSettings
 from market.text import without_controls
 from widgets.colours import Colours
-from widgets.reply_text import (
-    answer_text,
-    describe_unseen_thinking,
-    separate_thinking,
-    thinking_text,
-)
+from widgets.reply_text import answer_text, separate_thinking, thinking_text
 
 Section = tuple[str, Text | str]
 """A title and a body."""
@@ -40,9 +35,7 @@ def reply(state: RunState, seat_number: int, period: int, colours: Colours) -> T
     elif period_attempts:
         last_reply = period_attempts[-1].reply
         thinking, answer = separate_thinking(last_reply.thinking, last_reply.text)
-        view = SeatView.answered(seat, period)
-        if view.thought_unseen:
-            thinking = describe_unseen_thinking(view.reasoning_tokens)
+        thinking = thinking or SeatView.answered(seat, period).unseen_thinking
     else:
         # Imported data, for one, have a justification but no attempts.
         thinking = ""

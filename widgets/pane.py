@@ -12,12 +12,7 @@ from market.record.live import SeatView
 from market.text import one_line, without_controls
 from widgets.colours import Colours, colours_of
 from widgets.drawn import CachedLinesWidget
-from widgets.reply_text import (
-    answer_text,
-    describe_unseen_thinking,
-    separate_thinking,
-    thinking_text,
-)
+from widgets.reply_text import answer_text, separate_thinking, thinking_text
 
 WARNING_STATUSES = ("retrying", "waiting", "capped", "repeated", "filled")
 FINAL_STATUSES = ("answered", "capped", "repeated", "clipped", "filled")
@@ -74,11 +69,7 @@ def _status_style(view: SeatView, status_text: str, colours: Colours) -> str:
 
 def _unseen_line(view: SeatView) -> str:
     """Return the line that stands in for thinking that the model does not show, or ""."""
-    if view.status in UNSEEN_LINES:
-        return UNSEEN_LINES[view.status]
-    if view.thought_unseen:
-        return describe_unseen_thinking(view.reasoning_tokens)
-    return ""
+    return UNSEEN_LINES.get(view.status, view.unseen_thinking)
 
 
 def _tail(text: str, min_length: int) -> str:

@@ -5,7 +5,7 @@ import re
 from rich.text import Text
 
 from backends.thinking import split_thinking, strip_marks
-from market.text import counted, without_controls
+from market.text import without_controls
 from widgets.colours import Colours
 
 JSON_TOKEN = re.compile(
@@ -31,13 +31,6 @@ def separate_thinking(thinking: str, answer: str) -> tuple[str, str]:
 def thinking_text(thinking: str, colours: Colours) -> Text:
     """Return the thinking in dim italics, without control characters."""
     return Text.assemble((without_controls(thinking), f"italic {colours.muted}"))
-
-
-def describe_unseen_thinking(reasoning_tokens: int) -> str:
-    """Say that a model thought without showing it. With 0 tokens, their number is unknown."""
-    if not reasoning_tokens:
-        return "Thought unseen."
-    return f"Thought unseen for {counted(reasoning_tokens, 'token')}."
 
 
 def answer_text(answer: str, key_colour: str, colours: Colours) -> Text:

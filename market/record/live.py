@@ -24,6 +24,7 @@ from market.record.entries import (
 )
 from market.record.seat_state import SeatState
 from market.record.state import RunState
+from market.text import counted
 
 PERIODS_TIMED = 5
 """The pace is taken from this many recent periods, since prompts grow as a run goes on."""
@@ -54,6 +55,15 @@ class SeatView:
     """Whether the model thought before `answer`, and showed none of it."""
     reasoning_tokens: int = 0
     """How many tokens of thinking the server counted. It is 0 if it gave no count."""
+
+    @property
+    def unseen_thinking(self) -> str:
+        """The sentence that stands in for thinking that the model did not show, or ""."""
+        if not self.thought_unseen:
+            return ""
+        if not self.reasoning_tokens:
+            return "Thought unseen."
+        return f"Thought unseen for {counted(self.reasoning_tokens, 'token')}."
 
     @classmethod
     def answered(cls, seat: SeatState, period: int) -> Self:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.async_api import expect
 
-from backends.protocol import Completion
+from backends.protocol import Completion, Usage
 from market.analysis.story.summary import summarise
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
@@ -273,3 +273,20 @@ async def test_without_a_script_the_summary_can_still_be_read(show, bubble):
     await expect(page.locator("#no-replay")).to_be_visible()
     await expect(page.locator("#summary p").first).to_have_text(summarise(bubble))
     await expect(page.locator("#ranking tbody tr")).to_have_count(6)
+
+
+async def test_unseen_thinking_is_worded_as_in_the_console(show, tmp_path):
+    traces = {
+        1: {"usage": Usage(prompt=2000, output=1300, reasoning=1260)},
+        2: {"thought_unseen": True},
+        3: {"usage": Usage(prompt=2000, output=90, reasoning=70), "thinking": "Hm."},
+    }
+
+    def script(seat, request):
+        return Completion(text=answer(request, 60), model="scripted", **traces.get(seat, {}))
+
+    run = await play(tmp_path, Scripted(script), periods=1)
+    page = await show(run.state)
+    lines = ["Thought unseen for 1,260 tokens.", "Thought unseen.", "", "", "", ""]
+    await expect(page.locator(".pane .unseen")).to_have_text(lines)
+    await expect(page.locator(".pane details:visible")).to_have_count(1)

@@ -10,6 +10,7 @@ from market.analysis.story.headlines import compare_with_fundamental, is_in_bubb
 from market.analysis.story.large_markets import colour_numbers, group_seats
 from market.analysis.story.ledger import Ledger, footnotes_for, pulls_in_words
 from market.analysis.story.moments import informative_name
+from market.record.live import SeatView
 from market.record.marks import Mark
 from market.record.seat_state import SeatState
 from market.record.spans import Occupant
@@ -89,11 +90,11 @@ def _pane(state: RunState, number: int, period: int) -> Fields:
         if not math.isnan(forecast):
             forecasts.append((f"{forecast:.2f}", target))
 
+    view = SeatView.answered(seat, period)
     thinking = ""
     if attempts:
-        reply = attempts[-1].reply
         # Some servers send the thinking inside the answer.
-        thinking = strip_marks(reply.thinking + split_thinking(reply.text).thinking)
+        thinking = strip_marks(view.thinking + split_thinking(view.answer).thinking)
     return {
         "holder": _holder(seat, answer.occupant),
         "badge": "fill-in" if answer.mark == "filled" else answer.mark,
@@ -101,6 +102,7 @@ def _pane(state: RunState, number: int, period: int) -> Fields:
         "words": answer.justification.strip(),
         "notes": notes,
         "thinking": thinking,
+        "unseen": view.unseen_thinking,
     }
 
 

@@ -132,6 +132,7 @@
       this.name = element("bdi", {});
       this.forecast = element("p", { className: "forecast" });
       this.words = element("p", { className: "words", dir: "auto" });
+      this.unseen = element("p", { className: "unseen muted small" });
       this.notes = element("p", { className: "notes" });
       this.earnings = element("p", { className: "muted small" });
       this.thinking = element("p", { className: "thinking", dir: "auto", tabIndex: 0 });
@@ -140,7 +141,7 @@
       const seat = element("b", {}, `Seat ${number}`);
       const heading = element("h3", {}, seat, " ", this.name);
       const head = element("div", { className: "pane-head" }, heading, this.forecast);
-      const parts = [head, this.words, this.notes, this.earnings, this.details];
+      const parts = [head, this.words, this.unseen, this.notes, this.earnings, this.details];
       this.element = element("article", { className: "card pane", id: `seat-${number}` }, ...parts);
     }
 
@@ -150,6 +151,7 @@
       this.name.textContent = seat.holder ?? "";
       this.forecast.replaceChildren(...forecastParts(seat));
       this.words.textContent = seat.words ?? "";
+      this.unseen.textContent = seat.unseen ?? "";
       this.notes.textContent = (seat.notes ?? []).join("\n");
       this.thinking.textContent = seat.thinking ?? "";
       this.thinking.scrollTop = 0;
