@@ -108,6 +108,30 @@ def test_a_servers_address_key_and_folder_stay_out(tmp_path, provider, other_ser
     assert (pane["holder"], pane["thinking"]) == ("…/big.gguf", THOUGHT)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("base_url", "{url}/a,tenant;tenant/v1"),
+        ("seats", "openai:/srv/tenant/big.gguf"),
+        ("instruction", OPENAI_KEY),
+    ],
+)
+def test_what_a_study_swept_stays_out_of_the_ids_too(tmp_path, provider, setting, value):
+    sweep = {setting: [value.format(url=provider.url)]}
+    study = {"seats": "openai:big", "periods": 2, "sweep": sweep}
+    [run] = api.run_study(study, tmp_path / "study").glob("*.jsonl")
+    fork = api.fork_run(run, 2, seed=5)
+    spirits("export", run, "--out", tmp_path / "export.csv")
+
+    secrets = ("127.0.0.1", "tenant", OPENAI_KEY[:12])
+    assert any(secret in run.name for secret in secrets)
+    for source in (run, fork, tmp_path / "export.csv"):
+        text = everything_in(api.share_run(source, source.with_suffix(".html")).read_text())
+        assert f"…{run.stem[-len('-68371f-000') :]}" in text
+        assert [secret for secret in secrets if secret in text] == []
+
+
 def test_the_folders_and_the_code_of_a_users_seats_stay_out(tmp_path):
     seats = []
     for folder in ("first draft", "second draft"):

@@ -30,7 +30,11 @@ MATCHES_NOTHING = "(?!)"
 KEY_PREFIX_LENGTH = 12
 """So many characters identify a key, even where a label has cut off the rest."""
 # A label names a server that a seat was moved to. Its address may be private, or hold a token.
-SERVER_SETTING = re.compile(r"base_url=https?://[^\s;,]+")
+# It runs to the next space, but for the punctuation with which the label goes on.
+SERVER_SETTING = re.compile(r"base_url=https?://\S*[^\s;,:)]")
+# A study names a run after its group and swept values, such as an address, a folder or an
+# instruction. Where it had to remove their punctuation, six digits of a hash come before the repeat.
+SWEPT_VALUES_IN_ID = re.compile(r".+(?=-[0-9a-f]{6}-\d{3,}$)")
 
 
 class Redactor:
@@ -38,6 +42,7 @@ class Redactor:
 
     def __init__(self, state: RunState) -> None:
         self._keys = _keys_in_environment(state)
+        self._public_ids = _public_forms_of_ids(state)
         folders = _folders_of(state)
         self._names_a_folder = bool(folders)
         if Path.home().name:
@@ -64,6 +69,8 @@ class Redactor:
             prefix = key[:KEY_PREFIX_LENGTH]
             if prefix in text:
                 text = re.sub(rf"{re.escape(key)}|{re.escape(prefix)}[\w-]*", HIDDEN_KEY, text)
+        for run_id, public_id in self._public_ids.items():
+            text = text.replace(run_id, public_id)
         if self._names_a_folder:
             text = LINEUP_IN_ID.sub("…", text)
         if "/" in text or "\\" in text:  # most texts have neither, and a page can have millions
@@ -80,6 +87,21 @@ def _keys_in_environment(state: RunState) -> list[str]:
         variables.update(seat.api_key_env or "" for seat in settings.model_seats.values())
     keys = {os.environ.get(name, "").strip() for name in variables}
     return sorted((key for key in keys if len(key) >= MIN_SECRET_LENGTH), key=len, reverse=True)
+
+
+def _public_forms_of_ids(state: RunState) -> dict[str, str]:
+    """Return what to show for the id of the run and of its parent, if a study made them.
+
+    `terra-base-url-http-10.0.0.5-v1-68371f-000` becomes `…-68371f-000`, which still finds its file.
+    """
+    run_ids = [state.id]
+    if state.header.parent:
+        run_ids.append(state.header.parent.id)
+    return {
+        run_id: SWEPT_VALUES_IN_ID.sub("…", run_id)
+        for run_id in run_ids
+        if SWEPT_VALUES_IN_ID.match(run_id)
+    }
 
 
 def _folders_of(state: RunState) -> set[str]:
