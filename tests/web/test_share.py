@@ -154,6 +154,18 @@ def test_the_folders_and_the_code_of_a_users_seats_stay_out(tmp_path):
             assert secret not in text
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_models_settings_are_worded_as_in_a_report(tmp_path, provider):
+    run = api.run_market(seats="2xgpt-6-luna", periods=1, thinking_summary=True)
+    page = api.share_run(run, tmp_path / "replay.html").read_text()
+    report = api.load_runs(run).report(tmp_path / "report.html").read_text()
+    words = (
+        "gpt-6-luna with temperature left to the provider, reasoning medium, max_tokens 32768, "
+        "thinking_summary True, memory 2, seed not sent; answered by gpt-6-luna"
+    )
+    assert words in page and words in report
+
+
 def test_long_justifications_still_make_a_small_file(tmp_path):
     # Real sentences, since made-up repetitive ones would compress too well.
     recorded = read_run(recordings()["smollm3-bubble"].unpack(tmp_path))

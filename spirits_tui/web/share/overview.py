@@ -7,9 +7,13 @@ from market.analysis.story.headlines import OPENING_BY_HORIZON, run_title, setup
 from market.analysis.story.moments import informative_name
 from market.analysis.story.parent import fork_and_parent_earnings, shared_periods
 from market.analysis.story.summary import occupants_in_words, ranking, summarise
+from market.record.model_in_words import describe_language_model
 from market.record.recordings import recording_of
+from market.record.spans import Occupant
 from market.record.state import RunState
 from market.record.treatment import changes_in_words
+from market.seats.kinds.model import ModelSettings
+from market.seats.registry import kind_of
 from market.text import counted, seats_in_words
 from spirits_tui.web.share.periods import Fields
 
@@ -76,8 +80,9 @@ def _facts(state: RunState) -> list[tuple[str, str]]:
         return []  # their settings are partly our assumptions, and their date is the import's
     settings = state.header.settings
     parent = state.header.parent
+    lineups = {past.lineup for past in state.settings_history}
     facts = [
-        ("Line-up at the start" if state.changes else "Line-up", settings.lineup),
+        ("Line-up at the start" if len(lineups) > 1 else "Line-up", settings.lineup),
         ("Cap on forecasts", f"{settings.cap:g}"),
         ("Changes", changes_in_words(state)),
         *_seat_settings(state),
@@ -90,20 +95,27 @@ def _facts(state: RunState) -> list[tuple[str, str]]:
 
 
 def _seat_settings(state: RunState) -> list[tuple[str, str]]:
-    """Give the seats' settings that are not the defaults, and any instruction in full."""
+    """Give the seats' settings, and any instruction in full."""
     seats_by_fact = defaultdict(list)
     for number in state.seats:
         spans = state.spans(number)
         for span in spans:
             when = f" in periods {span.when}" if len(spans) > 1 else ""
-            settings = dict(span.occupant.settings)
-            instruction = settings.pop("instruction", "")
-            others = replace(span.occupant, settings=tuple(settings.items())).in_words()
+            instruction = dict(span.occupant.settings).get("instruction", "")
             seats_by_fact["Told to", when, instruction].append(number)
-            seats_by_fact["Settings of", when, others].append(number)
+            seats_by_fact["Settings of", when, _settings_in_words(span.occupant)].append(number)
 
     facts = []
     for (heading, when, text), numbers in seats_by_fact.items():
         who = "all seats" if len(numbers) == len(state.seats) > 1 else seats_in_words(numbers)
         facts.append((f"{heading} {who}{when}", text))
     return facts
+
+
+def _settings_in_words(occupant: Occupant) -> str:
+    """Word a model's settings as a report does. Of other seats, give what is not the default."""
+    if kind_of(occupant.model) is not ModelSettings:
+        return occupant.in_words()
+    # The instruction has a heading of its own, and the server's address is private.
+    settings = dict(occupant.settings) | {"instruction": "", "base_url": ""}
+    return describe_language_model(replace(occupant, settings=tuple(settings.items())))
