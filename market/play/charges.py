@@ -24,8 +24,8 @@ def max_cost(request: Request, tariff: Tariff) -> float:
 def range_of_reply(request: Request, reply: Completion, tariff: Tariff) -> CostRange:
     """Return bounds on the cost of a reply that arrived whole, but without a cost."""
     if reply.usage:
-        # The tokens were counted, so the cost is missing because another model answered than the
-        # one asked for. The only price at hand is that of the one asked for.
+        # The tokens were counted, so the cost is missing because another model or tier answered
+        # than the one asked for. The only price at hand is that of the one asked for.
         counted_cost = reply.usage.prompt * tariff.input + reply.usage.output * tariff.output
         return CostRange(least=counted_cost, most=max(counted_cost, max_cost(request, tariff)))
 

@@ -104,9 +104,14 @@ def describe_bill(bill: Bill) -> str:
     # "0 prompt tokens" would mislead if the calls were merely not counted.
     if usage != Usage() or not bill.uncounted_calls:
         parts.append(f"{usage.prompt:,} prompt tokens ({usage.cached:,} cached)")
-        parts.append(f"{usage.output:,} output ({usage.reasoning:,} reasoning)")
+        # A count of 0 is left out, since some servers do not count the thinking that they bill.
+        reasoning = f" ({usage.reasoning:,} reasoning)" if usage.reasoning else ""
+        parts.append(f"{usage.output:,} output{reasoning}")
     if bill.uncounted_calls:
         parts.append(f"{counted(bill.uncounted_calls, 'call')} without full token counts")
+    calls_at_unknown_price = bill.ranged_calls - bill.uncounted_calls
+    if calls_at_unknown_price:
+        parts.append(f"{counted(calls_at_unknown_price, 'call')} at an uncertain price")
     cost = describe_cost(bill)
     if cost:
         parts.append(cost)

@@ -145,7 +145,7 @@ class Meter:
                 f", and the next call would cost {dollars(self._last_refused_amount)} if its reply "
                 "reached max_tokens"
             )
-        inexact_calls = self.bill.unpriced_calls + self.bill.uncounted_calls
+        inexact_calls = self.bill.unpriced_calls + self.bill.ranged_calls
         if inexact_calls:
             reason += (
                 f". The exact cost of {counted(inexact_calls, 'call')} is unknown, so the highest "
@@ -168,5 +168,5 @@ class Meter:
         )
 
     def _average_call_cost(self) -> float:
-        paid_calls = self.bill.priced_calls + self.bill.uncounted_calls
+        paid_calls = self.bill.priced_calls + self.bill.ranged_calls
         return self.bill.at_most / paid_calls if paid_calls else 0.0

@@ -14,7 +14,7 @@ class Bill:
 
         what is known of its cost    counted in         adds to `dollars`    adds to `uncertainty`
         exactly $0.02                priced_calls       0.02                 0
-        from $0.01 to $0.30          uncounted_calls    0.01                 0.29
+        from $0.01 to $0.30          ranged_calls       0.01                 0.29
         nothing                      unpriced_calls     0                    0
         that it was free             none of them       0                    0
     """
@@ -26,10 +26,12 @@ class Bill:
     """Paid calls whose exact cost is known."""
     unpriced_calls: int = 0
     """Calls to a model whose price is unknown."""
+    ranged_calls: int = 0
+    """Calls whose cost is known only as a range."""
     uncounted_calls: int = 0
-    """Calls to a model with a known price, for which the server gave no full token counts."""
+    """Those of the ranged calls that lack full token counts. The rest lack only their price."""
     uncertainty: float = 0.0
-    """How many dollars more than `dollars` the uncounted calls may have cost."""
+    """How many dollars more than `dollars` the ranged calls may have cost."""
 
     @classmethod
     def of(cls, call: Completion | Fault | CallFault) -> "Bill":
@@ -37,7 +39,15 @@ class Bill:
         usage = call.usage or Usage()
         if call.cost_range:
             least, most = call.cost_range.least, call.cost_range.most
-            return cls(usage, least, uncounted_calls=1, uncertainty=most - least)
+            # A call that broke off may have gone on past the counts that it had sent.
+            is_counted = isinstance(call, Completion) and call.usage is not None
+            return cls(
+                usage,
+                least,
+                ranged_calls=1,
+                uncounted_calls=0 if is_counted else 1,
+                uncertainty=most - least,
+            )
         if call.cost is None:
             return cls(usage, unpriced_calls=1)
         return cls(usage, call.cost, priced_calls=1 if call.cost else 0)
@@ -50,7 +60,7 @@ class Bill:
     @property
     def is_exact(self) -> bool:
         """Whether the exact cost of every call is known."""
-        return not (self.unpriced_calls or self.uncounted_calls)
+        return not (self.unpriced_calls or self.ranged_calls)
 
     def __add__(self, other: "Bill") -> "Bill":
         return Bill(
@@ -58,6 +68,7 @@ class Bill:
             self.dollars + other.dollars,
             self.priced_calls + other.priced_calls,
             self.unpriced_calls + other.unpriced_calls,
+            self.ranged_calls + other.ranged_calls,
             self.uncounted_calls + other.uncounted_calls,
             self.uncertainty + other.uncertainty,
         )

@@ -231,6 +231,11 @@ async def test_the_opening_counts_never_pass_for_the_whole_replys(provider):
     assert (reply.finish, reply.usage, reply.cost) == ("blocked", None, None)
 
 
+def test_thinking_that_was_not_counted_is_not_said_to_be_none(provider):
+    provider.script = lambda call: Raw(sse(stream(call)))
+    assert "400 output, $" in spirits("run", "--seats", CLAUDE, "--periods", 1).stderr
+
+
 async def test_thinking_without_text_or_a_count_is_still_recorded(provider):
     provider.script = lambda call: Raw(sse(stream(call, thought="")))
     assert (await complete(CLAUDE)).thought_unseen

@@ -57,6 +57,15 @@ async def test_the_tier_that_the_reply_names_decides_the_price(provider, model, 
     assert (unnamed.cost_range.least, unnamed.cost_range.most) == (halved.cost, full.cost)
 
 
+@pytest.mark.parametrize("tier", [None, "not-yet-invented"])
+def test_an_uncertain_tier_is_not_blamed_on_the_token_counts(provider, tier):
+    provider.tier = lambda call: tier
+    provider.answer_with("cut")
+    market = ("--seats", "2xgpt-6-luna", "--periods", 1, "--set", "service_tier=flex")
+    printed = spirits("run", *market).stderr
+    assert "1 call without full token counts, 2 calls at an uncertain price, $" in printed
+
+
 async def test_google_may_name_the_tier_in_a_header_and_is_asked_to_wait(provider):
     provider.tier = lambda call: None
     provider.script = lambda call: Raw(sse(call.events()), 200, {"X-Gemini-Service-Tier": "flex"})
