@@ -18,6 +18,8 @@ FIRST_ALWAYS_THINKING: dict[str, Version] = {
 """The version of each line from which thinking cannot be turned off."""
 NEWEST_KNOWN: Version = (5, 6)
 
+FIRST_OPUS_WITH_LONG_REPLIES: Version = (4, 5)
+EARLY_OPUS_TOKEN_CEILING = 32_000
 OLD_TOKEN_CEILING = 64_000
 TOKEN_CEILING = 128_000
 
@@ -61,6 +63,8 @@ class Claude(NamedTuple):
 
     @property
     def token_ceiling(self) -> int:
+        if self.line == "opus" and self.version < FIRST_OPUS_WITH_LONG_REPLIES:
+            return EARLY_OPUS_TOKEN_CEILING
         return TOKEN_CEILING if self.is_adaptive else OLD_TOKEN_CEILING
 
 

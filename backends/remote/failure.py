@@ -53,7 +53,7 @@ _CONTEXT_EXCEEDED = re.compile(
     r"context[ _](length|size|window|holds|limit)|(prompt|input) is too long"
     r"|(input|prompt) length exceeds"
     r"|max_?(completion_|output_?|new_)?tokens\W[^.]*"
-    r"(too large|at most|less than|exceed|greater than|<=|range)",
+    r"(too large|at most|less than|exceed|greater than|<=|range|maximum allowed)",
     re.I,
 )
 _UNAFFORDABLE = re.compile(r"can (only )?afford|fewer max_?tokens", re.I)

@@ -97,6 +97,31 @@ async def test_each_model_is_asked_to_think_in_its_own_way(
     assert reply.dropped == ("seed", *dropped)
 
 
+@pytest.mark.parametrize(
+    ("model", "ceiling", "limits_sent"),
+    [
+        ("claude-opus-4-1", 32_000, [32_000]),
+        ("claude-not-yet-invented", 8192, [32_768, 16_384, 8192]),
+    ],
+)
+async def test_the_default_max_tokens_gives_way_to_a_models_ceiling(
+    provider, model, ceiling, limits_sent
+):
+    def refuse_long_replies(call):
+        if call.body["max_tokens"] <= ceiling:
+            return None
+        message = (
+            f"max_tokens: {call.body['max_tokens']} > {ceiling}, which is the maximum allowed "
+            f"number of output tokens for {model}"
+        )
+        return Raw(anthropic_error("invalid_request_error", message), 400)
+
+    provider.script = refuse_long_replies
+    reply = await complete(f"anthropic:{model}", reasoning="high")
+    assert [call.body["max_tokens"] for call in provider.calls] == limits_sent
+    assert reply.dropped == ("seed", f"max_tokens=32768 (sent {ceiling})")
+
+
 async def test_a_model_that_will_not_stop_thinking_gets_the_least_effort(provider):
     message = '"thinking.type.disabled" is not supported for this model.'
     provider.answer_with(Raw(anthropic_error("invalid_request_error", message), 400))
