@@ -114,17 +114,20 @@ def test_a_servers_address_key_and_folder_stay_out(tmp_path, provider, other_ser
     [
         ("base_url", "{url}/a,tenant;tenant/v1"),
         ("seats", "openai:/srv/tenant/big.gguf"),
-        ("instruction", OPENAI_KEY),
+        ("instruction", "Use Key-Of-Tenant-42"),
     ],
 )
-def test_what_a_study_swept_stays_out_of_the_ids_too(tmp_path, provider, setting, value):
+def test_what_a_study_swept_stays_out_of_the_ids_too(
+    tmp_path, provider, monkeypatch, setting, value
+):
+    monkeypatch.setenv("OTHER_API_KEY", "Key-Of-Tenant-42")
     sweep = {setting: [value.format(url=provider.url)]}
     study = {"seats": "openai:big", "periods": 2, "sweep": sweep}
     [run] = api.run_study(study, tmp_path / "study").glob("*.jsonl")
     fork = api.fork_run(run, 2, seed=5)
     spirits("export", run, "--out", tmp_path / "export.csv")
 
-    secrets = ("127.0.0.1", "tenant", OPENAI_KEY[:12])
+    secrets = ("127.0.0.1", "tenant", "Tenant")
     assert any(secret in run.name for secret in secrets)
     for source in (run, fork, tmp_path / "export.csv"):
         text = everything_in(api.share_run(source, source.with_suffix(".html")).read_text())

@@ -33,7 +33,7 @@ KEY_PREFIX_LENGTH = 12
 # It runs to the next space, but for the punctuation with which the label goes on.
 SERVER_SETTING = re.compile(r"base_url=https?://\S*[^\s;,:)]")
 # A study names a run after its group and swept values, such as an address, a folder or an
-# instruction. Where it had to remove their punctuation, six digits of a hash come before the repeat.
+# instruction. If it had to simplify them, six digits of a hash come before the repeat.
 SWEPT_VALUES_IN_ID = re.compile(r".+(?=-[0-9a-f]{6}-\d{3,}$)")
 
 
