@@ -57,7 +57,7 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
         "answer",
         property(lambda call: steady_answer(call).replace('"Steady."', json.dumps(HOSTILE_WORDS))),
     )
-    market = ("--seats", "2xhuman,gpt-4o-mini", "--budget", 5, "--timeout", 3000)
+    market = ("--seats", "2xhuman,gpt-4o-mini", "--budget", 5, "--seed", 1, "--timeout", 3000)
     with HostedClass(tmp_path / "class", *market) as hosted:
         host = await open_page(hosted.host_url)
         projector = await open_page(hosted.projector_url, SMALL_PROJECTOR)
@@ -93,7 +93,7 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
         await expect(page.locator("#period")).to_have_text("Period 3 of 50")
         await expect(page.locator("#forecast-label")).to_have_text("Waiting for the host…")
         await press(host, "Play one period")
-        await forecast(page, 3, "57")
+        await forecast(page, 3, str(follow_the_trend({"prices": hosted.run_of(1).prices})))
         await expect(page.locator("#period")).to_have_text("Period 4 of 50")
         await press(host, "Resume")
         async with hosted.client() as client:
@@ -128,8 +128,8 @@ async def test_the_host_runs_a_class_in_which_names_and_words_stay_text(
 
 
 async def test_fifty_groups_fit_on_a_small_projector(open_page, tmp_path):
-    market = ("--seats", "human,rule:trend", "--groups", 50, "--periods", 2, "--timeout", 0)
-    with HostedClass(tmp_path / "class", *market) as hosted:
+    market = ("--seats", "human,rule:trend", "--groups", 50, "--periods", 2, "--seed", 1)
+    with HostedClass(tmp_path / "class", *market, "--timeout", 0) as hosted:
         # With no page open, the command would end soon after the last period.
         projector = await open_page(hosted.projector_url, SMALL_PROJECTOR)
         await expect(projector.locator("#joined")).to_have_text("0 of 50 have joined")
