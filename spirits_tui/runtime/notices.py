@@ -295,7 +295,7 @@ def _about_unused_api_settings(name: str, reply: Completion) -> list[str]:
     ignored = [str(setting) for setting in reply.unhonoured if setting.ignored]
     notices = []
     if unsent:
-        notices.append(f"{name} does not accept, so was not sent: {', '.join(unsent)}.")
+        notices.append(f"{name} cannot take every setting, so was not sent: {', '.join(unsent)}.")
     if ignored:
         notices.append(f"{reply.model} was sent, and ignores: {', '.join(ignored)}.")
     if any(setting.setting == "service_tier" for setting in reply.unhonoured):
