@@ -16,6 +16,7 @@ from market.seats.stand_in.seat import load_stand_in
 from spirits_tui import api
 from tests.support.arithmetic import check_working
 from tests.support.command import spirits
+from tests.support.people import people, play_class
 from tests.support.scripted import Scripted, new_run
 
 STAND_IN = Path(__file__).parents[1] / "fixtures" / "additions" / "trend.json"
@@ -102,7 +103,7 @@ def test_python_code_is_not_run_and_imported_data_are_refused(tmp_path, what):
 
 
 async def test_a_person_and_a_forks_imported_periods_are_refused(tmp_path):
-    async def person(seen):
+    async def person(seat, seen):
         return (50.0,) * seen.forecasts_due
 
     run = new_run(tmp_path, seats="human,rule:naive")
@@ -113,6 +114,15 @@ async def test_a_person_and_a_forks_imported_periods_are_refused(tmp_path):
         api.ask_seat(run.path, "Why?", seat=1, period=1)
     with pytest.raises(InputError, match="was imported"):
         api.redraw_answer(STAND_IN.with_name("continued.jsonl"), seat=1, period=1)
+
+
+async def test_a_fill_in_is_refused_as_one_and_counts_in_the_price_of_anothers_draw(tmp_path):
+    run = await play_class(tmp_path, person=people(absent={(1, 1), (1, 3)}), periods=4)
+    for period in (1, 3):
+        with pytest.raises(InputError, match="did not answer in time"):
+            api.ask_seat(run.path, "Why?", seat=1, period=period)
+    draws = api.redraw_answer(run.path, 1, seat=4, period=3)
+    assert list(draws.price) == [run.state.prices[2]]
 
 
 @pytest.mark.parametrize(
@@ -130,3 +140,12 @@ async def test_a_person_and_a_forks_imported_periods_are_refused(tmp_path):
 )
 def test_bad_input_names_its_remedy(arguments, message):
     assert message in spirits("ask", "smollm3-bubble", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "argument", [{"seat": "1"}, {"period": 2.5}, {"again": 2.5}, {"budget": "1"}]
+)
+def test_an_argument_of_the_wrong_type_is_named(argument):
+    [name] = argument
+    with pytest.raises(InputError, match=f"{name} is a .*number"):
+        api.redraw_answer("smollm3-bubble", **{"seat": 1, "period": 2} | argument)

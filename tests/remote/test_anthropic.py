@@ -97,6 +97,31 @@ async def test_each_model_is_asked_to_think_in_its_own_way(
     assert reply.dropped == ("seed", *dropped)
 
 
+@pytest.mark.parametrize(
+    ("model", "ceiling", "limits_sent"),
+    [
+        ("claude-opus-4-1", 32_000, [32_000]),
+        ("claude-not-yet-invented", 8192, [32_768, 16_384, 8192]),
+    ],
+)
+async def test_the_default_max_tokens_gives_way_to_a_models_ceiling(
+    provider, model, ceiling, limits_sent
+):
+    def refuse_long_replies(call):
+        if call.body["max_tokens"] <= ceiling:
+            return None
+        message = (
+            f"max_tokens: {call.body['max_tokens']} > {ceiling}, which is the maximum allowed "
+            f"number of output tokens for {model}"
+        )
+        return Raw(anthropic_error("invalid_request_error", message), 400)
+
+    provider.script = refuse_long_replies
+    reply = await complete(f"anthropic:{model}", reasoning="high")
+    assert [call.body["max_tokens"] for call in provider.calls] == limits_sent
+    assert reply.dropped == ("seed", f"max_tokens=32768 (sent {ceiling})")
+
+
 async def test_a_model_that_will_not_stop_thinking_gets_the_least_effort(provider):
     message = '"thinking.type.disabled" is not supported for this model.'
     provider.answer_with(Raw(anthropic_error("invalid_request_error", message), 400))
@@ -229,6 +254,11 @@ async def test_the_opening_counts_never_pass_for_the_whole_replys(provider):
     provider.script = lambda call: Raw(sse([*stream(call)[:-2], block]))
     reply = await complete(CLAUDE)
     assert (reply.finish, reply.usage, reply.cost) == ("blocked", None, None)
+
+
+def test_thinking_that_was_not_counted_is_not_said_to_be_none(provider):
+    provider.script = lambda call: Raw(sse(stream(call)))
+    assert "400 output, $" in spirits("run", "--seats", CLAUDE, "--periods", 1).stderr
 
 
 async def test_thinking_without_text_or_a_count_is_still_recorded(provider):

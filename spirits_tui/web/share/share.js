@@ -135,6 +135,7 @@
       this.calls = element("p", { className: "calls" });
       this.message = element("p", { className: "quoted" });
       this.ownNotes = element("p", { className: "quoted" });
+      this.unseen = element("p", { className: "unseen muted small" });
       this.notes = element("p", { className: "notes" });
       this.earnings = element("p", { className: "muted small" });
       this.thinking = element("p", { className: "thinking", dir: "auto", tabIndex: 0 });
@@ -143,7 +144,7 @@
       const seat = element("b", {}, `Seat ${number}`);
       const heading = element("h3", {}, seat, " ", this.name);
       const head = element("div", { className: "pane-head" }, heading, this.forecast);
-      const written = [this.calls, this.words, this.message, this.ownNotes];
+      const written = [this.calls, this.words, this.unseen, this.message, this.ownNotes];
       const parts = [head, ...written, this.notes, this.earnings, this.details];
       this.element = element("article", { className: "card pane", id: `seat-${number}` }, ...parts);
     }
@@ -158,6 +159,7 @@
       this.calls.hidden = !seat.calls;
       showQuoted(this.message, "Message", seat.message);
       showQuoted(this.ownNotes, "Private notes", seat.ownNotes);
+      this.unseen.textContent = seat.unseen ?? "";
       this.notes.textContent = (seat.notes ?? []).join("\n");
       this.thinking.textContent = seat.thinking ?? "";
       this.thinking.scrollTop = 0;

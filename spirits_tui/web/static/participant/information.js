@@ -8,7 +8,7 @@ export function drawInformation(view) {
   const shownBefore = box.textContent;
   box.hidden = latest.length === 0 || view.status === "finished";
   fill(box, latest, paragraphs);
-  // On a small screen the end matters most, since that is what changes. The first view is read whole.
+  // On a small screen the end matters most, since that is what changes.
   if (shownBefore && box.textContent !== shownBefore) box.scrollTop = box.scrollHeight;
   // Until there is more than one period to tell of, the two are the same.
   byId("information").hidden = whole.length === latest.length;
