@@ -93,7 +93,7 @@ class Conversation:
 
     @property
     def tool_prompts(self) -> ToolPrompts:
-        return ToolPrompts(self.templates, self.tools)
+        return ToolPrompts(self.templates, self.layout, self.tools)
 
     def messages(
         self, seen: Observation, problem: str = "", tool_turns: tuple[ToolTurn, ...] = ()

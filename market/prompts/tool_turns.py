@@ -17,7 +17,7 @@ from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY, Me
 from market.errors import InputError
 from market.prompts.observation import Observation
 from market.prompts.reader import reply_shape
-from market.prompts.templates import SUFFIX, Templates
+from market.prompts.templates import SUFFIX, Layout, Templates
 
 MAX_CALLS = 3
 """How many calls a seat may make in one period, over all of its attempts."""
@@ -52,6 +52,7 @@ class ToolPrompts:
     """The parts of one seat's requests that are about tools. With no tools they are all empty."""
 
     templates: Templates
+    layout: Layout
     tools: tuple[OfferedTool, ...]
 
     def for_system_prompt(self) -> str:
@@ -111,7 +112,8 @@ class ToolPrompts:
 
     @property
     def _variables(self) -> dict[str, Any]:
-        return {"tools": [tool._asdict() for tool in self.tools], "max_calls": MAX_CALLS}
+        tools = [tool._asdict() for tool in self.tools]
+        return {"tools": tools, "max_calls": MAX_CALLS, "layout": self.layout}
 
 
 def _filled(characters: int) -> str:
