@@ -22,6 +22,7 @@ from market.prompts.templates import Templates
 from market.record.state import RunState
 from market.record.treatment import full_name
 from market.seats.base import SeatSettings
+from market.seats.formula import is_formula
 from market.text import abridged, one_line
 
 QUOTED_QUESTION_CHARS = 200
@@ -55,7 +56,7 @@ def items_to_label(
     """Return the justifications of some periods, sorted.
 
     Without `periods` they are those that the paper labels. That leaves out unfinished runs, whose
-    peak may be yet to come.
+    peak may be yet to come. Rules and stand-ins are always left out, as their words are ours.
     """
     items = []
     for state in states:
@@ -75,7 +76,7 @@ def _items_of_run(state: RunState, rubric: Rubric, periods: range) -> list[Item]
     for seat_number, seat in state.seats.items():
         for period, answer in enumerate(seat.answers, 1):
             text = answer.justification
-            if period in periods and text.strip():
+            if period in periods and text.strip() and not is_formula(answer.occupant.model):
                 topics = rubric.topics_in(period)
                 items.append(Item(group, state.id, period, seat_number, had_bubble, text, topics))
     return items

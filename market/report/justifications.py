@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from market.record.state import RunState
+from market.seats.formula import is_formula
 
 
 class SeatJustification(NamedTuple):
@@ -42,8 +43,7 @@ def _justifications_in(state: RunState, period: int) -> list[SeatJustification]:
         if period > len(seat.answers):
             continue
         answer = seat.answers[period - 1]
-        # A rule that came back from an export is called `data:rule:...`.
-        if not answer.justification or "rule:" in answer.model:
+        if not answer.justification or is_formula(answer.occupant.model):
             continue
 
         # The opening period can ask for two forecasts, and the last is the one that sets its price.

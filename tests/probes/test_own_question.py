@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+from market.probes.classify import items_to_label
 from market.probes.interview import Interview
 from market.probes.rubric import PAPER_RUBRIC
 from market.prompts.reader import read_choice
@@ -183,3 +184,9 @@ def test_the_api_downloads_nothing_unasked_and_checks_its_arguments(run):
         api.classify(run.path, judge=OPENAI, choices="a,b")
     with pytest.raises(api.InputError, match="Name a run"):
         api.probe_reasons()
+
+
+def test_the_words_of_rules_are_not_labelled(tmp_path):
+    mixed = asyncio.run(play(tmp_path, Scripted(), seats="qwen3-14b,2xrule:trend", periods=4))
+    assert mixed.state.seats[2].answers[-1].justification
+    assert [item.seat for item in items_to_label([mixed.state], periods=range(1, 5))] == [1] * 4

@@ -11,7 +11,7 @@ from market.analysis.measures.rows import Row
 from market.record.spans import Occupant, distinctions
 from market.record.state import RunState
 from market.record.treatment import full_name
-from market.seats.stand_in.names import is_stand_in
+from market.seats.formula import is_formula
 from market.text import fingerprint, some_of
 
 FIRST_PERIOD = 2
@@ -83,7 +83,7 @@ class ModelAnswers:
     @property
     def obstacle(self) -> str:
         """Why neither test applies to this model, or "" if it has answers to test."""
-        if _is_formula(self.occupant.model):
+        if is_formula(self.occupant.model):
             return A_FORMULA
         return "" if self.answers else NO_JUSTIFICATIONS
 
@@ -145,7 +145,7 @@ class AnswersByModel:
             if answer.occupant not in self._by_occupant:
                 self._by_occupant[answer.occupant] = ModelAnswers(answer.occupant)
             model = self._by_occupant[answer.occupant]
-            if not _is_formula(answer.occupant.model) and model.add(answer):
+            if not is_formula(answer.occupant.model) and model.add(answer):
                 new_answers.append(answer)
         return new_answers
 
@@ -193,8 +193,3 @@ def _answers_in(state: RunState, run_number: int) -> Iterator[Reasoned]:
                 history=history,
                 is_seats_own=answer.mark is None,
             )
-
-
-def _is_formula(model: str) -> bool:
-    """Return whether a seat is a rule or a stand-in, whose words this program wrote itself."""
-    return model.removeprefix("data:").startswith("rule:") or is_stand_in(model)
