@@ -39,6 +39,9 @@ def loud(text):
 def broken(text):
     raise KeyError("secret")
 
+def leaky(text):
+    raise OSError("GET /?key=" + __import__("os").environ["DATA_API_KEY"])
+
 def pair(first, second):
     return 0
 '''
@@ -164,3 +167,11 @@ def test_a_tool_is_found_from_its_market_file_and_is_saved_and_edited_unpinned(t
     assert changes_in(treatments_line(seat), seat) == {}
     line = treatments_line(seat).replace("calculator+", "")
     assert changes_in(line, seat) == {"tools": f"python:{file}:echo"}
+
+
+async def test_a_key_in_an_error_reaches_neither_the_model_nor_the_file(
+    tmp_path, file, monkeypatch
+):
+    monkeypatch.setenv("DATA_API_KEY", "sk-not-for-models")
+    run = await play(tmp_path, Scripted(in_turn(call("", "leaky"))), **market(file, "leaky"))
+    assert "key=[key]" in run.path.read_text() and "sk-not" not in run.path.read_text()

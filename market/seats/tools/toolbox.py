@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import os
 import shlex
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -18,6 +19,8 @@ from market.seats.tools.names import CALCULATOR, FunctionTool, function_of, func
 from market.text import one_line, storable, without_controls
 
 CUT_MARK = " [the rest is cut off]"
+SECRET_VARIABLE_ENDINGS = ("_API_KEY", "_TOKEN", "_SECRET")
+MIN_SECRET_LENGTH = 8
 
 
 class ToolOutput(NamedTuple):
@@ -112,13 +115,21 @@ class Toolbox:
 
 
 def bounded(text: str) -> str:
-    """Return a result as it is stored and sent: without control characters, and not too long."""
-    text = without_controls(storable(text))
+    """Return a result as it is stored and sent: short, with no keys or control characters."""
+    text = _without_keys(without_controls(storable(text)))
     if len(text) <= MAX_RESULT_CHARS:
         return text
     # Any digits at the cut go too, since the start of a number would pass for a smaller one.
     kept = text[: MAX_RESULT_CHARS - len(CUT_MARK)]
     return kept.rstrip("0123456789.,eE+-").rstrip() + CUT_MARK
+
+
+def _without_keys(text: str) -> str:
+    """Hide the environment's keys. The error of an HTTP client may well quote one."""
+    for variable, value in os.environ.items():
+        if variable.endswith(SECRET_VARIABLE_ENDINGS) and len(value.strip()) >= MIN_SECRET_LENGTH:
+            text = text.replace(value.strip(), "[key]")
+    return text
 
 
 def _read_trusted_file(function: FunctionTool, seat: int, trusted: Collection[str]) -> SeatFile:
