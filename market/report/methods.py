@@ -216,8 +216,8 @@ def _describe_occupant(occupant: Occupant, seat_count: int) -> str:
     if occupant.is_person:
         who = "a person" if seat_count == 1 else "people"
         defaults = occupant_from_settings(HumanSettings(model="human")).treatment
-        keys = [key for key in TREATMENT_KEYS if occupant.treatment[key] != defaults[key]]
-        return f"{who} with {occupant.in_words(keys)}" if keys else who
+        given = [key for key in TREATMENT_KEYS if occupant.treatment[key] != defaults[key]]
+        return f"{who} with {occupant.in_words(given)}" if given else who
     if occupant.model.startswith("rule:"):
         settings = dict(occupant.settings)
         keys = ("noise", *SETTINGS_BY_RULE.get(occupant.model, ()))

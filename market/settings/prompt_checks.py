@@ -46,7 +46,7 @@ def instructions_in_use(
 
 def check_seat_prompts(settings: MarketSettings, templates: Templates) -> None:
     """Check the prompts of each seat that reads. Seats that are told alike are checked once."""
-    checked = set()
+    checked: set[tuple[object, ...]] = set()
     for number, seat in enumerate(settings.seats, 1):
         if not isinstance(seat, OwnWords):
             continue

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import statistics
+from pathlib import Path
 
 import pytest
 
@@ -180,6 +181,13 @@ async def test_a_run_resumed_at_any_line_sends_the_same_prompts(tmp_path):
         path = tmp_path / f"cut-{count}.jsonl"
         path.write_bytes(b"".join(lines[:count]) + lines[count][:25])
         assert all_prompts((await finish(Run.resume(path))).state) == all_prompts(whole.state)
+
+
+async def test_a_stored_sample_carries_on_with_the_same_signals_and_prompts(tmp_path):
+    whole = Path(__file__).parents[1] / "fixtures" / "additions" / "information.jsonl"
+    cut = tmp_path / "cut.jsonl"
+    cut.write_text("".join(whole.read_text().splitlines(True)[:-5]))
+    assert all_prompts((await finish(Run.resume(cut))).state) == all_prompts(read_run(whole))
 
 
 async def test_a_fork_keeps_the_signals_that_were_given_and_invents_none(tmp_path):
