@@ -5,6 +5,7 @@ import reprlib
 import sys
 from collections.abc import Mapping
 from numbers import Real
+from typing import Any
 
 from backends.protocol import Completion
 from market.errors import MarketStopped, suggest
@@ -53,7 +54,9 @@ def _check_keys(values: Mapping[object, object], location: str) -> None:
 
 def _forecasts(given: object, due: int, location: str) -> tuple[float, ...]:
     # When two forecasts are due, the function may return a pair, or one number for both.
-    values = given if due > 1 and isinstance(given, tuple | list) else [given] * due
+    values: list[Any] = [given] * due
+    if due > 1 and isinstance(given, tuple | list):
+        values = list(given)
     if len(values) != due or not all(_is_price(value) for value in values):
         raise MarketStopped(
             f"{location}: it returned {reprlib.repr(given)}, but a forecast must be a finite "
