@@ -107,6 +107,8 @@ def _table_sections(groups: Sequence[Group], label_tables: Sequence[Table]) -> l
     for name in OPEN_TABLES:
         sections.append(_TableSection(make_table(name, groups), is_open=True))
     for name in SWEEP_TABLES:
+        if name == "tipping" and not any(group.values("bubble") for group in groups):
+            continue
         with suppress(NothingSwept):
             sections.append(_TableSection(make_table(name, groups), is_open=True))
     for name in COLLAPSED_TABLES:

@@ -28,7 +28,7 @@ def folder(tmp_path_factory):
         "seats": "{3-k-j}xrule:trend,{j}xrule:trend,{k}xrule:fundamental",
         "noise": 1,
         "repeats": 6,
-        "periods": 16,
+        "periods": 24,
         "sweep": {"k": [0, 2, 3], "j": [0, 1], "where": "k + j <= 3"},
     }
     return api.run_study(study, tmp_path_factory.mktemp("triangle"), jobs=1)
@@ -88,11 +88,11 @@ def test_a_distance_to_a_target_is_symmetric_and_zero_to_itself(runs, folder):
 
 def test_there_is_no_distance_between_different_markets(runs):
     def played(**market):
-        return api.load_runs(api.run_market(seats="rule:naive", periods=16, **market))
+        return api.load_runs(api.run_market(seats="rule:naive", periods=24, **market))
 
     negative = played(economy="negative")
     for target, reason in [
-        (None, "16 periods in place of 50"),
+        (None, "24 periods in place of 50"),
         (negative, "another economy"),
         (played(dividend=6), "another economy"),
         (played(cap=500), "a cap of 1000 in place of 500"),
@@ -150,10 +150,10 @@ def test_a_column_of_outside_data_can_be_the_swept_value():
 
 
 def test_runs_that_share_seeds_are_never_counted_as_independent(runs):
-    assert list(runs.table("tipping", by="k", against="k").course) == ["unknown"]
-    assert runs.table("variance", by="k", against="k").p.isna().all()
+    assert list(runs.table("tipping", by="j", against="j").course) == ["unknown"]
+    assert runs.table("variance", by="j", against="j").p.isna().all()
     with pytest.raises(api.InputError, match="share their seeds"):
-        runs.compare("0", "2", by="k", equivalent=0.5)
+        runs.compare("0", "1", by="j", equivalent=0.5)
 
 
 def test_without_shared_seeds_the_share_is_omega_squared():
@@ -235,7 +235,7 @@ def test_a_table_takes_a_choice_of_columns(runs, folder):
 
 
 def test_the_report_of_a_sweep_has_its_figure_and_its_tables(runs, tmp_path):
-    page = runs.report(tmp_path / "report.html").read_text()
+    page = runs.report(tmp_path / "report.html", where="k!=2").read_text()
     for words in ("by k and j", "Variety between runs", "crosses a half", "due to k and j"):
         assert words in page
 

@@ -311,7 +311,7 @@ def test_undecided_runs_never_help_two_groups_to_look_alike(failing):
 def failing_sweep(tmp_path_factory):
     """A sweep in which all runs at gain 2 have a bubble, and most of those stop before it."""
     sweep = {"gain": [0, 2], "noise": [1, 2]}
-    study = {"name": "s", "seats": "2xrule:trend", "repeats": 4, "periods": 16, "sweep": sweep}
+    study = {"name": "s", "seats": "2xrule:trend", "repeats": 4, "periods": 24, "sweep": sweep}
     folder = api.run_study(study, tmp_path_factory.mktemp("sweep"), jobs=1)
     assert list(api.load_runs(folder).table("tipping", against="gain").tips_at) == [1, 1]
     for pattern in ("s-gain-2-noise-1-00[01].jsonl", "s-gain-2-noise-2-*.jsonl"):

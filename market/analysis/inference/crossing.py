@@ -91,7 +91,8 @@ def _estimate(outcomes: Mapping[float, list[float]]) -> Crossing:
 
     # From here on the share rises, since a falling one is turned upside down.
     rising = shares if is_rising else 1 - shares
-    fitted = isotonic_regression(rising, weights=counts).x.round(12)
+    fitted = isotonic_regression(rising, weights=counts).x
+    fitted[np.isclose(fitted, HALF)] = HALF  # a mean of shares may miss it by rounding
     if _clearly_falls(rising, counts) or not fitted[0] < HALF < fitted[-1]:
         return Crossing(Course.NOT_MONOTONE, why_none="the share both rises and falls")
 

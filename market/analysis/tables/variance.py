@@ -14,7 +14,6 @@ from market.analysis.groups.slices import (
     seed_of,
     shared_label,
     slices_along,
-    values_of,
     varying_swept_labels,
 )
 from market.analysis.groups.statistics import holm
@@ -82,7 +81,7 @@ def _choose_labels(groups: Sequence[Group], against: str | None) -> list[str]:
     labels = wording_labels(groups) or varying_swept_labels(groups)
     if labels:
         return labels
-    if len(values_of(groups, WORDING)) > 1:
+    if any(len(piece.cells) > 1 for piece in slices_along(groups, [WORDING])):
         return [WORDING]
     raise NothingSwept(
         "These runs differ neither in their wording nor in a swept setting. Sweep one in a study, "
