@@ -17,10 +17,12 @@ from market.probes import aggressiveness
 from market.record.runfile import read_run
 from market.record.treatment import treatment_of
 from market.report.talk import talk_sentences
-from market.settings.changes import apply_seat_changes
+from market.settings.changes import apply_seat_changes, changed_seat
 from market.settings.plan import build_plan
 from spirits_tui import api
+from spirits_tui.console.screens.editor.treatments import changes_in, treatments_line
 from tests.support.command import spirits
+from tests.support.remote import OPENAI
 from tests.support.scripted import Scripted, answer, play
 from tests.support.talk import chatty, heard, with_texts
 
@@ -135,3 +137,20 @@ async def test_a_local_model_has_room_for_its_texts_beyond_max_tokens(tmp_path, 
         run = await play(tmp_path, pool, seats=f"2xgguf:{tiny_model}", **market)
     for seat in run.state.seats.values():
         assert list(json.loads(seat.answers[-1].text))[-2:] == ["message", "notes"]
+
+
+def test_the_shipped_study_plays_through_a_providers_sdk(tmp_path, provider):
+    small = ["--swap", f"qwen3-14b={OPENAI}", "--repeats", 1, "--periods", 2, "--budget", 5]
+    out = ["--set", "json_schema=true", "--out", tmp_path / "out", "--headless"]
+    spirits("study", "talk", *small, *out)
+    runs = [read_run(path) for path in (tmp_path / "out").glob("*.jsonl")]
+    assert len(runs) == 6 and all(run.finished for run in runs)
+    talking = {run.group for run in runs if run.settings.talking_seats}
+    assert talking == {"neighbours", "all", "one-sceptic"}
+
+
+def test_the_editor_sets_and_removes_talk():
+    seat = build_plan({"seats": "m"}).settings.seat(1)
+    talker = changed_seat(seat, changes_in("talk=all notes=true", seat), "")
+    assert treatments_line(talker) == "talk=all notes=True"
+    assert changed_seat(talker, changes_in("", talker), "") == seat
