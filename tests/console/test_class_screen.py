@@ -250,6 +250,22 @@ async def test_the_first_screen_hosts_on_loopback_and_carries_a_class_on():
             await ann.play_to_the_end()
 
 
+async def test_a_class_with_paid_models_is_asked_for_its_budget(provider):
+    async with console().run_test(size=NARROW) as pilot:
+        await choose(pilot, "Host a class")
+        await choose(pilot, "People alone")
+        await see(pilot, "Timeout")
+        await type_into_form(pilot, "human,gpt-5-mini", "auto")
+        await see(pilot, "Expected cost of each group")
+        await type_into_form(pilot, "")
+        await see(pilot, "Give the whole class's budget")
+        await type_into_form(pilot, "2,5")
+        await see(pilot, "Open this class?")
+        await pilot.press("y")
+        await see(pilot, "open to join")
+        assert pilot.app.class_sessions[-1].hosting.classroom.budget == 2.5
+
+
 async def test_any_market_is_opened_to_people_and_to_phones_only_by_a_tick(monkeypatch):
     opened = []
     async with console().run_test(size=NARROW) as pilot:

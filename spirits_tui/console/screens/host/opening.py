@@ -21,8 +21,10 @@ from market.text import counted
 from spirits_tui.console.class_session import ClassSession
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog, Field, FormDialog
+from spirits_tui.console.screens.host.remedies import read_budget
 from spirits_tui.console.screens.host.screen import ClassScreen
 from spirits_tui.runtime.consent import Consent, reasons_to_confirm
+from spirits_tui.runtime.estimates import expected_cost
 from spirits_tui.web.server.network import Network
 
 TITLE = "Host a class"
@@ -119,8 +121,31 @@ async def _ask_and_open(
         Field("Timeout", f"{DEFAULT_TIMEOUT:g}"),
     ]
     session = await app.push_screen_wait(ClassForm(TITLE, ABOUT, fields, make_session))
-    if session:
+    if session and await _settle_budget(app, session):
         await _confirm_and_open(app, session)
+
+
+async def _settle_budget(app: Host, session: ClassSession) -> bool:
+    """Ask for a budget if the class calls paid models. Return whether the host goes on."""
+    plan = session.plan
+    cost = await asyncio.to_thread(expected_cost, plan)
+    # A budget cannot hold a model whose price is not known.
+    if not cost.high or cost.unpriced_seats:
+        return True
+    is_required = session.terms.groups == "auto"
+
+    def with_budget(typed: str) -> Plan:
+        budget = read_budget(typed) if typed or is_required else None
+        return replace(plan, settings=change_market(plan.settings, {"budget": budget}))
+
+    text = f"Expected cost of each group: {cost}. The budget is for all groups together."
+    if not is_required:
+        text += " Leave it empty for no limit."
+    field = Field("Budget, $", f"{plan.settings.budget:g}" if plan.settings.budget else "")
+    budgeted = await app.push_screen_wait(FormDialog("Paid models", text, [field], with_budget))
+    if budgeted:
+        session.plan = budgeted
+    return budgeted is not None
 
 
 async def carry_on(app: Host, folder: Path, header: Opened) -> None:

@@ -1,5 +1,7 @@
 """Says why a group has stopped, and asks the host what to do about it."""
 
+import math
+
 from market.classroom.controls import Control
 from market.classroom.group import Group, describe_problem
 from market.errors import BudgetReached, InputError, MarketStopped
@@ -51,12 +53,17 @@ def replacement_form(hosting: Hosting, group: int, seats: list[int]) -> FormDial
     return FormDialog(f"Give away {seats_listed(seats)} of group {group}", text, [field], replace)
 
 
+def read_budget(typed: str) -> float:
+    """Return the dollars that the host typed, or raise `InputError`."""
+    amounts = set(readings(typed.removeprefix("$")).values())
+    if len(amounts) != 1 or not 0 < min(amounts) < math.inf:
+        raise InputError("Give the whole class's budget in dollars, such as 2.5.")
+    return amounts.pop()
+
+
 def _budget_form(hosting: Hosting, problem: str) -> FormDialog[None]:
     def raise_budget(typed: str) -> None:
-        amounts = set(readings(typed).values())
-        if len(amounts) != 1:
-            raise InputError("Give the whole class's budget in dollars, such as 2.5.")
-        hosting.control(validate(Control, {"action": "retry", "budget": amounts.pop()}))
+        hosting.control(validate(Control, {"action": "retry", "budget": read_budget(typed)}))
 
     field = Field("Budget, $", f"{hosting.classroom.budget:g}")
     return FormDialog("The budget is used up", problem, [field], raise_budget)
