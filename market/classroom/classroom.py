@@ -241,6 +241,8 @@ class Classroom:
             return min(candidates, key=lambda group: (not group.people, group.run is not None))
         if self._may_add_a_group:
             return self._group(len(self.groups) + 1)
+        if self.is_over:
+            raise Refusal("class-full", "This class has ended.")
         raise Refusal("class-full", "Every seat is taken. Ask the host to free one.")
 
     @property

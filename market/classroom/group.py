@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -93,10 +94,16 @@ class Group:
 
     @property
     def free_seats(self) -> list[int]:
-        """The seats that a person could take now."""
-        if self.is_finished:
-            return []
-        return [seat for seat in self.settings.human_seats if not self.holder(seat)]
+        """The seats that a person could take now, and that have a period left to answer."""
+        settings = self.settings
+        seats = []
+        for seat in settings.human_seats:
+            if self.holder(seat):
+                continue
+            first_period = self.desk.start_for_newcomer(seat)[0] if self.desk else 1
+            if first_period <= settings.periods:
+                seats.append(seat)
+        return seats
 
     def holder(self, seat: int) -> Participant | None:
         return self._roster.holder(self.number, seat)
@@ -175,6 +182,7 @@ class Group:
         self.run = run
         self.desk = Desk(run.state, self.deadlines, self.holder)
         run.listeners.append(self._on_update)
+        run.is_taken_over = partial(self._roster.is_taken_over, self.number)
 
     def _on_update(self, update: RunUpdate) -> None:
         assert self.desk

@@ -5,7 +5,7 @@ from typing import Literal
 from market.classroom.classroom import Classroom
 from market.classroom.group import Group
 from market.classroom.history import History
-from market.classroom.payments import fee_and_bonus
+from market.classroom.payments import whole_payment
 from market.classroom.reveal import Reveal
 from market.classroom.roster import Participant
 from market.classroom.views import Completion, NewsItem, ParticipantView
@@ -64,7 +64,7 @@ def participant_view(classroom: Classroom, person: Participant, reveal: Reveal) 
         over_cap=is_asked and period in periods_over_cap,
         usual_range=_usual_range(prices, economy),
         news=[NewsItem(period=item.period, text=item.text) for item in news],
-        completion=_completion(classroom, history) if status == "finished" else None,
+        completion=_completion(classroom, person) if status == "finished" else None,
         debrief=None if person.is_removed else reveal.to_person(person),
     )
 
@@ -101,7 +101,7 @@ def _usual_range(prices: list[float], economy: Economy) -> tuple[float, float]:
     return round(max(low, 0.0), 2), round(high, 2)
 
 
-def _completion(classroom: Classroom, history: History) -> Completion:
+def _completion(classroom: Classroom, person: Participant) -> Completion:
     terms = classroom.terms
-    payment = float(sum(fee_and_bonus(history.total_points, terms))) if terms.is_paid else None
+    payment = float(whole_payment(person, classroom.groups, terms)) if terms.is_paid else None
     return Completion(payment=payment, currency=terms.currency, url=terms.completion_url)

@@ -46,6 +46,22 @@ def fee_and_bonus(points: float, terms: Terms) -> tuple[Decimal, Decimal]:
     return _to_the_cent(exact_amount(terms.fee or "0")), _to_the_cent(bonus)
 
 
+def _pay_for_seat(person: Participant, group: Group, terms: Terms) -> tuple[Decimal, Decimal]:
+    """Return the fee and the bonus for one seat. The fee comes with a person's first alone."""
+    fee, bonus = fee_and_bonus(group.history_of(person).total_points, terms)
+    if person.earlier_seat:
+        fee = Decimal("0.00")
+    return fee, bonus
+
+
+def whole_payment(person: Participant, groups: Sequence[Group], terms: Terms) -> Decimal:
+    """Return what a person is paid for this seat and for any that they held before it."""
+    fee, bonus = _pay_for_seat(person, groups[person.group - 1], terms)
+    if person.earlier_seat:
+        return fee + bonus + whole_payment(person.earlier_seat, groups, terms)
+    return fee + bonus
+
+
 def _to_the_cent(amount: Fraction) -> Decimal:
     return Decimal(math.floor(amount * 100 + Fraction(1, 2))).scaleb(-2)
 
@@ -126,7 +142,7 @@ def _row(person: Participant, group: Group, terms: Terms) -> dict[str, object]:
         "consented": "yes" if terms.consent else "",
     }
     if terms.is_paid:
-        fee, bonus = fee_and_bonus(history.total_points, terms)
+        fee, bonus = _pay_for_seat(person, group, terms)
         row |= {"fee": fee, "bonus": bonus, "payment": fee + bonus}
         row["currency"] = _safe_cell(terms.currency)
     return row

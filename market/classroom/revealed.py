@@ -36,7 +36,12 @@ def _revealed_seat(state: RunState, number: int, telling_periods: list[int]) -> 
     seat = state.seats[number]
     points = 0.0
     for period, earned in enumerate(seat.earnings, 1):
-        if seat.answer_for(period).model == holder.model:
+        answer = seat.answer_for(period)
+        # Two people who held the seat in turn have one model, and different labels.
+        if (
+            answer.model == holder.model
+            and answer.occupant.label == seat.answers[-1].occupant.label
+        ):
             points += earned
 
     quotes = []

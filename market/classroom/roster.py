@@ -5,6 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from market.classroom.history import History
 from market.classroom.journal import Freed, Joined
@@ -13,6 +14,8 @@ from market.text import composed, one_line
 
 MAX_NAME_LENGTH = 40
 _OUTSIDE_ID = re.compile(r"[\w.@+-]{1,100}", re.ASCII)
+# Unicode counts the Hangul fillers and the empty Braille cell as letters or symbols.
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
 
 
 @dataclass(eq=False)
@@ -26,6 +29,14 @@ class Participant:
     history: History
     """It is up to date only after `Group.history_of`."""
     is_removed: bool = False
+    earlier_seat: "Participant | None" = None
+    """The same person, if they lost another seat before they took this one."""
+
+    def goes_by(self, name: str, outside_id: str | None) -> bool:
+        """Return whether they have this outside id, or in a class without ids this name."""
+        if outside_id:
+            return self.outside_id == outside_id
+        return _name_key(self.name) == _name_key(name)
 
 
 class Roster:
@@ -35,6 +46,8 @@ class Roster:
         self.people: list[Participant] = []
         self._by_token: dict[str, Participant] = {}
         self._latest_by_seat: dict[tuple[int, int], Participant] = {}
+        self._beginnings: set[tuple[int, int, int]] = set()
+        """The group, seat and first period of everyone who joined."""
 
     def apply(self, entry: Joined | Freed) -> None:
         if isinstance(entry, Freed):
@@ -52,6 +65,10 @@ class Roster:
         person = self._latest_by_seat.get((group, seat))
         return person if person and not person.is_removed else None
 
+    def is_taken_over(self, group: int, seat: int, period: int) -> bool:
+        """Return whether this is the first period of someone who took the seat in mid-run."""
+        return period > 1 and (group, seat, period) in self._beginnings
+
     def returning(self, name: str, outside_id: str | None) -> Participant | None:
         """Return the person whom this is, if their seat was freed and nobody has taken it since.
 
@@ -59,10 +76,7 @@ class Roster:
         """
         returning = None
         for person in self._latest_by_seat.values():
-            if outside_id:
-                is_same = person.outside_id == outside_id
-            else:
-                is_same = _name_key(person.name) == _name_key(name)
+            is_same = person.goes_by(name, outside_id)
             if is_same and person.is_removed:
                 returning = person
             elif is_same and outside_id:
@@ -89,10 +103,14 @@ class Roster:
             entry.seat,
             History(entry.first_period, entry.earlier_attempts),
         )
+        for earlier in self.people:
+            if earlier.is_removed and earlier.goes_by(entry.name, entry.outside_id):
+                person.earlier_seat = earlier
         predecessor = self._latest_by_seat.get((entry.group, entry.seat))
         if predecessor:
             predecessor.history.last_period = entry.first_period - 1
         self.people.append(person)
+        self._beginnings.add((entry.group, entry.seat, entry.first_period))
         self._by_token[entry.token_sha256] = person
         self._latest_by_seat[entry.group, entry.seat] = person
 
@@ -110,7 +128,7 @@ def token_hash(token: str) -> str:
 def tidy_name(written: str) -> str:
     """Return a name as one line of plain text, or raise `Refusal`."""
     name = composed(one_line(written))
-    is_visible = any(unicodedata.category(character)[0] in "LNPS" for character in name)
+    is_visible = any(unicodedata.category(character)[0] in "LNPS" for character in _name_key(name))
     if not is_visible or len(name) > MAX_NAME_LENGTH:
         raise Refusal("bad-name", f"Type a name of 1 to {MAX_NAME_LENGTH} characters.")
     return name
@@ -127,5 +145,12 @@ def tidy_outside_id(written: str | None, parameter: str) -> str:
     return outside_id
 
 
+@lru_cache(maxsize=4096)
 def _name_key(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+    """Return a name without its case and its invisible characters, to compare it with others."""
+    drawn = [
+        character
+        for character in name
+        if unicodedata.category(character) != "Cf" and character not in _BLANK_LETTERS
+    ]
+    return unicodedata.normalize("NFKC", "".join(drawn)).casefold().strip()

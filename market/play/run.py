@@ -44,6 +44,7 @@ from market.record.entries import (
     SourceKept,
     Stopped,
     Streamed,
+    Substitution,
 )
 from market.record.lines import NotDurable
 from market.record.runfile import SUFFIX, RunReader, RunWriter, read_run
@@ -116,6 +117,8 @@ class Run:
         self._was_reopened = writer is not None
 
         # The seats
+        self.is_taken_over: Callable[[int, int], bool] = lambda seat, period: False
+        """Says whether a new person begins in a seat in a period. A class replaces it."""
         self._seats: Mapping[int, Seat] = {}
         self._engine: Engine | None = None
         self._lookahead = Lookahead(state, {})
@@ -379,6 +382,10 @@ class Run:
             raise error
 
     def _record(self, entry: RunEntry) -> None:
+        if isinstance(entry, Attempt | Substitution) and self.is_taken_over(
+            entry.seat, entry.period
+        ):
+            entry = entry.model_copy(update={"latecomer": True})
         self.state.apply(entry)
         if isinstance(entry, SettingsChanged) and not self.seated:
             self._pending_changes.append(entry)

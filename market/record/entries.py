@@ -103,6 +103,8 @@ class Attempt(Record):
     """Whether a forecast was moved into the range from 0 to the cap."""
     far: bool = Field(default=False, exclude_if=lambda far: not far)
     """Whether a stand-in answered in a situation unlike any that it has seen."""
+    latecomer: bool = Field(default=False, exclude_if=lambda latecomer: not latecomer)
+    """Whether this is the first period of a person who took the seat while the run was on."""
     seconds: float = 0.0
     reply: Completion
     messages: tuple[Message, ...] = ()
@@ -131,6 +133,8 @@ class Substitution(Record):
     seat: int
     reason: Literal["capped", "repeated", "filled"]
     forecasts: tuple[Forecast, ...]
+    latecomer: bool = Field(default=False, exclude_if=lambda latecomer: not latecomer)
+    """As in `Attempt`."""
 
 
 class PeriodCleared(Record):

@@ -79,6 +79,8 @@ class SeatState:
     """The conditions of the seat's last attempt in each period."""
     found_cap: int | None = None
     """The period in which the seat first forecast above the cap, and so was told of it."""
+    latecomers: int = 0
+    """How many people have taken the seat while the run was on."""
 
     # With `takeover = "fresh"`, a model that takes over the seat is not shown what its
     # predecessors wrote or were told. These three say where its own history starts.

@@ -153,6 +153,12 @@ def occupant_from_settings(seat: SeatSettings) -> Occupant:
     return Occupant(seat.model, settings, label=seat.label)
 
 
+def as_latecomer(person: Occupant, number: int) -> Occupant:
+    """Label a seat's first, second or later latecomer, so that each has a span of their own."""
+    label = "latecomer" if number == 1 else f"latecomer {number}"
+    return replace(person, label=f"{person.label}, {label}" if person.label else label)
+
+
 def occupant_of(seat: SeatSettings, reply: Completion | None, identity: Identity) -> Occupant:
     """Return the occupant that gave `reply`. `identity` is the backend's account of the model."""
     if reply is None or not isinstance(seat, ModelSettings):

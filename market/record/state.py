@@ -44,7 +44,7 @@ from market.record.far_prefix import split_far
 from market.record.imported_seats import fill_from_import
 from market.record.marks import Mark
 from market.record.seat_state import Answer, Conditions, SeatState
-from market.record.spans import Span, occupant_of, spans_of
+from market.record.spans import Span, as_latecomer, occupant_of, spans_of
 from market.settings.market import MarketSettings
 
 # How far a recorded number may be from the one that the fold works out.
@@ -271,6 +271,10 @@ class RunState:
         attempts = seat.attempts.get(entry.period)
         last_reply = attempts[-1].reply if attempts else None
         occupant = occupant_of(self.settings.seat(entry.seat), last_reply, seat.identity)
+        if entry.latecomer:
+            seat.latecomers += 1
+        if seat.latecomers and occupant.is_person:
+            occupant = as_latecomer(occupant, seat.latecomers)
 
         # Older files have no `far` field, and put `[far]` in front of the justification.
         has_far_prefix, justification = split_far(occupant.model, justification)

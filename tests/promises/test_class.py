@@ -222,6 +222,14 @@ async def test_a_class_loses_nothing_leaks_nothing_and_pays_what_its_files_say(t
             check_nothing_is_lost(person, state, state.seats[int(row["seat"])])
             check_pay(person, row, state.seats[int(row["seat"])])
 
+    # Analysis credits no two people's forecasts to one occupant.
+    for file in lesson.folder.glob("*.jsonl"):
+        state = read_run(file)
+        for span in [*state.spans(1), *state.spans(2)]:
+            answers = state.seats[span.seat].answers
+            forecasts = {answers[period - 1].forecasts[-1] for period in span.periods}
+            assert sum(bool(person.sent & forecasts) for person in lesson.people) <= 1
+
     # No forecast was made up: each is somebody's, or is marked as a fill-in.
     sent = set().union(*(person.sent for person in lesson.people))
     for file in lesson.folder.glob("*.jsonl"):
