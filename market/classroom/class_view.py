@@ -7,7 +7,7 @@ from typing import Literal
 from market.classroom.classroom import Classroom
 from market.classroom.group import Group, describe_problem
 from market.classroom.reveal import Reveal
-from market.classroom.revealed import seat_kind
+from market.classroom.revealed import points_of_holder, seat_kind
 from market.classroom.roster import Participant
 from market.classroom.views import ClassView, GroupView, HostGroup, HostPanel, HostSeat
 from market.errors import MarketStopped
@@ -123,11 +123,14 @@ def _host_group(group: Group, is_connected: Callable[[Participant], bool]) -> Ho
 def _points_and_fill_ins(
     group: Group, number: int, person: Participant | None
 ) -> tuple[float, int]:
-    """Return a person's own totals, or else those of the seat."""
+    """Return the totals of whoever holds a seat, or of the seat itself while it is free."""
     if person:
         history = group.history_of(person)
         return history.total_points, len(history.missed)
     if group.state is None:
         return 0.0, 0
     seat = group.state.seats[number]
-    return seat.total(), sum(answer.mark == "filled" for answer in seat.answers)
+    settings = group.settings
+    if number in settings.human_seats:
+        return seat.total(), len(seat.absences)
+    return points_of_holder(seat, settings.seat(number).model), 0

@@ -2,6 +2,7 @@
 
 from market.analysis.story.facts import bubbles_of
 from market.classroom.views import RevealedSeat, SeatKind, Words
+from market.record.seat_state import SeatState
 from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
 from market.seats.registry import kind_of
@@ -31,19 +32,20 @@ def revealed_seats(state: RunState) -> list[RevealedSeat]:
     return [_revealed_seat(state, number, periods) for number in state.seats]
 
 
+def points_of_holder(seat: SeatState, model: str) -> float:
+    """Return what the seat's present holder, whose model is given, has earned in it."""
+    points = 0.0
+    for period, earned in enumerate(seat.earnings, 1):
+        occupant = seat.answer_for(period).occupant
+        # Two people who held the seat in turn have one model, and different labels.
+        if occupant.model == model and occupant.label == seat.answers[-1].occupant.label:
+            points += earned
+    return points
+
+
 def _revealed_seat(state: RunState, number: int, telling_periods: list[int]) -> RevealedSeat:
     holder = state.settings.seat(number)
     seat = state.seats[number]
-    points = 0.0
-    for period, earned in enumerate(seat.earnings, 1):
-        answer = seat.answer_for(period)
-        # Two people who held the seat in turn have one model, and different labels.
-        if (
-            answer.model == holder.model
-            and answer.occupant.label == seat.answers[-1].occupant.label
-        ):
-            points += earned
-
     quotes = []
     for period in telling_periods:
         answer = seat.answers[period - 1]
@@ -56,7 +58,7 @@ def _revealed_seat(state: RunState, number: int, telling_periods: list[int]) -> 
         seat=number,
         kind=seat_kind(holder.model),
         title=holder.title,
-        points=points,
+        points=points_of_holder(seat, holder.model),
         words=sorted(quotes[:MAX_QUOTES], key=lambda words: words.period),
     )
 

@@ -78,6 +78,8 @@ def host_without_console(
 def closing_message(hosting: Hosting, is_from_command: bool = True) -> str:
     """Say where a class's files are, what it cost, and how to carry on."""
     classroom = hosting.classroom
+    if not is_from_command and not classroom.roster.people:
+        return "Nobody joined the class."  # so the first screen does not list it
     finished = sum(group.is_finished for group in classroom.groups)
     started = sum(group.run is not None for group in classroom.groups)
     lines = [

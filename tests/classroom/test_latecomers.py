@@ -41,6 +41,19 @@ async def test_each_person_in_a_seat_has_their_own_periods_and_points(tmp_path):
     assert view["debrief"]["seats"][0]["points"] == pytest.approx(view["total_points"])
 
 
+async def test_a_rule_that_takes_a_seat_is_not_credited_with_the_persons_points(tmp_path):
+    async with hosted(tmp_path, "human,rule:fundamental", market=ONE_AHEAD) as site:
+        ann = await site.join("Ann")
+        await ann.play(1, 60)
+        await ann.until(status="asked", period=2)
+        await site.host.control("free", group=1, seat=1)
+        await site.host.control("replace", group=1, seat=1, substitute="rule:fundamental")
+        view = await site.host.until(phase="finished")
+    # Period 1 was Ann's, and period 2 was filled in.
+    seat = view["host"]["groups"][0]["seats"][0]
+    assert (seat["points"], seat["fill_ins"]) == (4 * 1300, 0)
+
+
 async def test_someone_who_returns_to_their_seat_is_no_latecomer(tmp_path):
     async with hosted(tmp_path, "human,rule:naive", market=ONE_AHEAD) as site:
         await (await site.join("Ann")).play(1)

@@ -55,7 +55,7 @@ def replacement_form(hosting: Hosting, group: int, seats: list[int]) -> FormDial
 
 def read_budget(typed: str) -> float:
     """Return the dollars that the host typed, or raise `InputError`."""
-    amounts = set(readings(typed.removeprefix("$")).values())
+    amounts = set(readings(typed).values())
     if len(amounts) != 1 or not 0 < min(amounts) < math.inf:
         raise InputError("Give the whole class's budget in dollars, such as 2.5.")
     return amounts.pop()
