@@ -7,14 +7,14 @@ import pandas as pd
 
 from backends.protocol import Delta, Request, Update
 from market.asking import tables
+from market.asking.moment import Moment
 from market.asking.recalled import RecalledModel
 from market.asking.redraw import USUAL_DRAWS, Redraws
 from market.asking.talk import Talk
-from market.errors import InputError
 from market.text import without_controls
-from spirits_tui.api.arguments import Names, as_strings
-from spirits_tui.api.playing import _run_in_own_thread
-from spirits_tui.api.runs import _as_frame
+from spirits_tui.api.arguments import Names, as_strings, as_whole_number
+from spirits_tui.api.frames import as_frame
+from spirits_tui.api.own_thread import run_in_own_thread
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime import asking
 
@@ -43,11 +43,11 @@ def ask_seat(
     with each piece of an answer as it is written. A call that is retried starts its answer again.
     The other keywords are the flags of `spirits ask`.
     """
-    moment = asking.load_moment(Path(path), seat, period)
+    moment = _load_moment(path, seat, period)
     talk = Talk(moment, asking.journal_folder(journal), verbatim=verbatim)
     questions_to_ask = asking.questions_or_default(talk, as_strings(questions))
     _require_agreement(talk.model, talk.pending(questions_to_ask), budget, yes)
-    pool = asking.pool_for(moment, download=download, trust=as_strings(trust))
+    pool = asking.pool_for(talk.model, download=download, trust=as_strings(trust))
 
     def report(update: Update) -> None:
         if stream and isinstance(update, Delta) and update.kind == "answer":
@@ -58,11 +58,11 @@ def ask_seat(
             for question in questions_to_ask:
                 await talk.ask(question, pool, report)
 
-    _run_in_own_thread(ask_all())
+    run_in_own_thread(ask_all())
     problems = [turn.problem for turn in talk.turns if turn.problem]
     for notice in [*moment.caveats, *problems, *asking.notices_about(moment, talk.replies)]:
         warn(notice)
-    return _as_frame(tables.turns_table(moment, talk.turns))
+    return as_frame(tables.turns_table(moment, talk.turns))
 
 
 def redraw_answer(
@@ -83,19 +83,26 @@ def redraw_answer(
     the reply could not be read. The keywords are as in `ask_seat`. If this raises `MarketStopped`,
     the draws so far are kept, and the same call carries on.
     """
-    moment = asking.load_moment(Path(path), seat, period)
+    moment = _load_moment(path, seat, period)
+    again = as_whole_number("again", again)
     redraws = Redraws(moment, asking.journal_folder(journal))
     _require_agreement(redraws.model, redraws.pending(again), budget, yes)
-    pool = asking.pool_for(moment, download=download, trust=as_strings(trust))
+    pool = asking.pool_for(redraws.model, download=download, trust=as_strings(trust))
 
     async def draw_all() -> None:
         async with pool:
             await redraws.draw(again, pool, lambda update: None)
 
-    _run_in_own_thread(draw_all())
+    run_in_own_thread(draw_all())
     for notice in [*moment.caveats, *asking.notices_about(moment, redraws.replies(again))]:
         warn(notice)
-    return _as_frame(tables.draws_table(moment, redraws.draws(again)))
+    return as_frame(tables.draws_table(moment, redraws.draws(again)))
+
+
+def _load_moment(path: str | Path, seat: object, period: object) -> Moment:
+    return asking.load_moment(
+        Path(path), as_whole_number("seat", seat), as_whole_number("period", period)
+    )
 
 
 def _require_agreement(
@@ -103,5 +110,4 @@ def _require_agreement(
 ) -> None:
     quote = asking.quote_to_confirm(model, requests, budget, yes=yes)
     if quote:
-        remedy = "yes=True" if quote.budget is None else "yes=True, or a budget of your own"
-        raise InputError(f"{quote.text} To go ahead, give {remedy}.")
+        raise quote.error_for_api()

@@ -4,14 +4,12 @@ The rules of `consent.py` hold here too. A run file may be a stranger's, so the 
 is not downloaded, paid for or sent a key until the user has agreed to that.
 """
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from backends.home import asked_dir
 from backends.pool import ModelPool
-from backends.protocol import Completion, Request
+from backends.protocol import BackendError, Completion, Request
 from backends.remote.prices import tariff_for
 from market.asking.moment import Moment, moment_of
 from market.asking.recalled import RecalledModel
@@ -25,14 +23,7 @@ from spirits_tui.runtime import datasets
 from spirits_tui.runtime.code_and_hosts import describe_hosts_of_seats
 from spirits_tui.runtime.consent import Consent
 from spirits_tui.runtime.notices import about_reply
-
-
-class Quote(NamedTuple):
-    """What some calls will cost, for the user to agree to."""
-
-    text: str
-    budget: float | None
-    """The budget that a yes sets. It is `None` if the model's price is unknown."""
+from spirits_tui.runtime.quote import Quote, require_valid_budget
 
 
 def load_moment(run: Path, seat: int, period: int) -> Moment:
@@ -60,9 +51,17 @@ def questions_or_default(talk: Talk, questions: Sequence[str]) -> Sequence[str]:
     raise InputError(f"Give a question to ask, such as one of these: {examples}")
 
 
-def pool_for(moment: Moment, *, download: bool, trust: Iterable[str | Path]) -> ModelPool:
-    """Return a pool with only the consent that `--download` and `--trust` give."""
-    consent = Consent.to_changes(moment.market, moment.market, download=download, trust=trust)
+def pool_for(model: RecalledModel | None, *, download: bool, trust: Collection[str]) -> ModelPool:
+    """Return a pool with only the consent that `--download` and `--trust` give for this model."""
+    if model is None:
+        return ModelPool()
+    try:
+        consent = Consent.to_stored_seat(
+            model.moment.market, model.settings, download=download, trust=trust
+        )
+    except BackendError:
+        # A journal can answer for a model that is unknown here. Opening it raises this again.
+        return ModelPool()
     return consent.give(ModelPool())
 
 
@@ -99,8 +98,7 @@ def quote_to_confirm(
 
     A `budget` is itself an agreement to spend that much. `yes` takes the budget of the quote.
     """
-    if budget is not None and not 0 < budget < math.inf:
-        raise InputError(f"A budget is a number of US dollars above 0, not {budget:g}.")
+    require_valid_budget(budget)
     if model is None:
         return None
     if budget is not None:
@@ -117,5 +115,9 @@ def notices_about(moment: Moment, replies: Iterable[Completion]) -> list[str]:
     """Return the distinct ways in which the replies were not made as the seat's settings ask."""
     notices = []
     for reply in replies:
-        notices += about_reply(moment.market.model_seats[moment.seat], reply)
+        try:
+            notices += about_reply(moment.market.model_seats[moment.seat], reply)
+        except BackendError:
+            # The reply is from the journal, and this machine's catalogue no longer has its model.
+            notices += reply.notes
     return list(dict.fromkeys(notices))

@@ -108,6 +108,33 @@ def test_a_servers_address_key_and_folder_stay_out(tmp_path, provider, other_ser
     assert (pane["holder"], pane["thinking"]) == ("…/big.gguf", THOUGHT)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("base_url", "{url}/a,tenant;tenant/v1"),
+        ("seats", "openai:/srv/tenant/big.gguf"),
+        ("instruction", "Use Key-Of-Tenant-42"),
+    ],
+)
+def test_what_a_study_swept_stays_out_of_the_ids_too(
+    tmp_path, provider, monkeypatch, setting, value
+):
+    monkeypatch.setenv("OTHER_API_KEY", "Key-Of-Tenant-42")
+    sweep = {setting: [value.format(url=provider.url)]}
+    study = {"seats": "openai:big", "periods": 2, "sweep": sweep}
+    [run] = api.run_study(study, tmp_path / "study").glob("*.jsonl")
+    fork = api.fork_run(run, 2, seed=5)
+    spirits("export", run, "--out", tmp_path / "export.csv")
+
+    secrets = ("127.0.0.1", "tenant", "Tenant")
+    assert any(secret in run.name for secret in secrets)
+    for source in (run, fork, tmp_path / "export.csv"):
+        text = everything_in(api.share_run(source, source.with_suffix(".html")).read_text())
+        assert f"…{run.stem[-len('-68371f-000') :]}" in text
+        assert [secret for secret in secrets if secret in text] == []
+
+
 def test_the_folders_and_the_code_of_a_users_seats_stay_out(tmp_path):
     seats = []
     for folder in ("first draft", "second draft"):
@@ -128,6 +155,18 @@ def test_the_folders_and_the_code_of_a_users_seats_stay_out(tmp_path):
         assert "python:…/mine.py:guess" in text
         for secret in (tmp_path.name, "draft", "private remark"):
             assert secret not in text
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_models_settings_are_worded_as_in_a_report(tmp_path, provider):
+    run = api.run_market(seats="2xgpt-6-luna", periods=1, thinking_summary=True)
+    page = api.share_run(run, tmp_path / "replay.html").read_text()
+    report = api.load_runs(run).report(tmp_path / "report.html").read_text()
+    words = (
+        "gpt-6-luna with temperature left to the provider, reasoning medium, max_tokens 32768, "
+        "thinking_summary True, memory 2, seed not sent; answered by gpt-6-luna"
+    )
+    assert words in page and words in report
 
 
 def test_long_justifications_still_make_a_small_file(tmp_path):
