@@ -1,5 +1,6 @@
 """The terms of a class: all that its host decides beside the market itself."""
 
+import unicodedata
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, Literal
@@ -65,6 +66,8 @@ class Terms(Record):
     def _check_amount(cls, written: Any, info: ValidationInfo) -> str | None:
         if written is None:
             return None
+        if any(unicodedata.category(character) == "Sc" for character in str(written)):
+            raise ValueError("give the amount alone, and its currency with --currency")
         amount = exact_amount(str(written))
         if info.field_name == "fee" and (amount * 100).denominator != 1:
             raise ValueError("a fee has at most two decimals")

@@ -148,6 +148,7 @@ async def test_a_folder_that_is_in_use_or_has_lost_a_file_is_refused(tmp_path):
         ("--timeout -1", "timeout"),
         ("--rate 1,000", "could be 1 or 1000"),
         ("--fee 0.001", "two decimals"),
+        ("--fee 3€", "--currency"),
         ("--completion-url javascript:alert(1)", "https://"),
         ("--spare-seat gpt-5-mini", "cannot take a seat"),
         ("--address my-laptop", "no IP address"),
