@@ -1,5 +1,6 @@
 """Variety, distance, tipping points, shares of variance, equivalence and the phase figure."""
 
+import json
 import math
 import shutil
 
@@ -16,6 +17,8 @@ from market.study.design import load_study
 from spirits_tui import api
 from tests.analysis.support import json_output
 from tests.support.command import spirits
+from tests.support.provider import Raw, sse
+from tests.support.studies import study_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -259,3 +262,44 @@ def test_the_shipped_study_is_a_triangle():
     study = load_study("tipping")
     assert len(study.cells) == 28 and {len(cell.plan.settings.seats) for cell in study.cells} == {6}
     assert study.cells[-1].swept == {"k": "6", "j": "0"}
+
+
+def test_runs_with_a_shock_vary_around_their_own_fundamental(tmp_path):
+    study = {
+        "seats": "rule:fundamental",
+        "events": [{"period": 5, "fundamental": "{f}"}],
+        "noise": 1,
+        "repeats": 3,
+        "periods": 12,
+        "sweep": {"f": [80, 400]},
+    }
+    shocked = api.load_runs(api.run_study(study, tmp_path, jobs=1))
+    assert list(shocked.table("variety").commonest) == ["calm", "calm"]
+    assert list(shocked.table("tipping").course) == ["never above"]
+    distances = shocked.table("distance", target=shocked).distance
+    assert list(distances.isna()) == [False, True, True, False]
+
+
+def test_a_study_over_wordings_ends_with_the_share_that_is_due_to_them(provider, tmp_path):
+    levels = {}
+
+    def forecast_by_wording(call):
+        level = levels.setdefault(call.body["messages"][0]["content"], 50 + 40 * len(levels))
+        answer = json.loads(call.answer)
+        for key in answer.keys() - {"justification"}:
+            answer[key] = level + call.seed % 5
+        choice = {"delta": {"content": json.dumps(answer)}, "finish_reason": "stop"}
+        return Raw(sse([{"choices": [choice]}]))
+
+    provider.script = forecast_by_wording
+    top = "repeats = 4\nperiods = 4\nlayout = 'brief'"
+    path = study_file(tmp_path, {"a": "1xopenai:m"}, top, "wording = [1, 2, 3]")
+    printed = spirits("study", path, "--out", tmp_path / "out", "--headless").stdout
+    assert "Share of the variance that is due to wording" in printed and len(levels) == 3
+
+    played = api.load_runs(tmp_path / "out")
+    table = played.table("variance").set_index("measure")
+    assert table.share["rd"] > 0.95 and table.p["rd"] < 0.01
+    assert np.isnan(table.share["bubble"]) and "no variance to share out" in table.attrs["note"]
+    with pytest.raises(api.InputError, match="differ in none"):
+        played.table("tipping")  # a wording's number is only its name

@@ -88,7 +88,7 @@ def _parts(grid: Floats) -> _Parts:
 
 
 def _interval(grid: Floats, has_humps: bool) -> Bounds:
-    """Return the 95% interval, which spans those of two methods.
+    """Return the 95% interval, which spans those of two methods. The grid's mean is 0.
 
     The noncentral F distribution is right near a share of 0, but assumes normal values of one
     variance. The jackknife assumes neither, but fails near 0.
@@ -98,7 +98,8 @@ def _interval(grid: Floats, has_humps: bool) -> Bounds:
         # Each cell may show only one kind of run by luck. So the cell at either extreme is given
         # one more run, of the other kind.
         means = np.nanmean(grid, axis=0)
-        for cell, value in ((means.argmin(), np.nanmax(grid)), (means.argmax(), np.nanmin(grid))):
+        upper_hump, lower_hump = grid[grid > 0].mean(), grid[grid <= 0].mean()
+        for cell, value in ((means.argmin(), upper_hump), (means.argmax(), lower_hump)):
             extra_row = np.where(np.arange(means.size) == cell, value, math.nan)
             widened = np.vstack([grid, extra_row])
             lows = (_noncentral_interval(widened).low, _jackknife_interval(widened).low)
