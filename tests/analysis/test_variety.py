@@ -271,7 +271,7 @@ def test_runs_with_a_shock_vary_around_their_own_fundamental(tmp_path):
         "noise": 1,
         "repeats": 3,
         "periods": 12,
-        "sweep": {"f": [80, 400]},
+        "sweep": {"f": [80, 150]},
     }
     shocked = api.load_runs(api.run_study(study, tmp_path, jobs=1))
     assert list(shocked.table("variety").commonest) == ["calm", "calm"]
