@@ -26,8 +26,11 @@ from market.errors import BudgetReached, InputError, MarketStopped
 from market.play.seeds import call_seed
 from market.prompts.reader import read_reply, reply_shape
 from market.prompts.reply_json import Unreadable
+from market.prompts.tool_calls import read_call
 from market.record.marks import Mark
 from market.seats.kinds.model import BAD_ENDINGS
+from market.seats.tools.names import name_of
+from market.seats.tools.setting import tools_of
 from market.text import fingerprint
 
 TOPIC = "draw"
@@ -77,7 +80,9 @@ class Redraws:
         self.moment = moment
         self.model = RecalledModel(moment, folder) if moment.has_model else None
         self._finished: dict[int, Draw] = {}
-        self._shape = reply_shape(moment.market.base_economy.forecasts_due(moment.period))
+        self._voice = moment.market.voice(moment.seat)
+        forecasts_due = moment.market.base_economy.forecasts_due(moment.period)
+        self._shape = reply_shape(forecasts_due, self._voice)
         self._load_from_journal()
 
     def draws(self, count: int = MAX_DRAWS) -> list[Draw]:
@@ -214,8 +219,11 @@ class Redraws:
         if reply.finish in BAD_ENDINGS:
             _, problem = BAD_ENDINGS[reply.finish]
             return replace(draw, problem=problem)
+        tool_names = [name_of(tool) for tool in tools_of(self.moment.settings)]
         try:
-            forecasts, justification = read_reply(reply.text, self._shape.number_keys)
+            if tool_names and read_call(reply.text, tool_names, calls_left=1):
+                return replace(draw, problem="it called a tool, and a draw runs none")
+            forecasts, justification = read_reply(reply.text, self._shape.number_keys, self._voice)
         except Unreadable as error:
             return replace(draw, problem=str(error))
         return replace(draw, forecasts=forecasts, justification=justification)

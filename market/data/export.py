@@ -47,6 +47,10 @@ COLUMNS = (
     "mark",
     *SCOPE_COLUMNS,
     "fill_in",
+    "tool_calls",
+    "message",
+    "notes",
+    "signal",
 )
 
 Row = tuple[str | float | None, ...]
@@ -94,11 +98,17 @@ def rows(state: RunState) -> Iterator[Row]:
                 "forecast": _number_or_none(seat.forecasts, index),
                 "earnings": _number_or_none(seat.earnings, index),
                 "justification": with_mark_in_front(answer.mark, justification),
+                "signal": seat.signal_for(period),
                 "mark": answer.mark or "",
                 "settings": settings_in_words(answer.occupant),
                 "label": answer.occupant.label,
                 "news": " ".join(event.news for event in events if event.reaches(number)),
             }
+            # An opening answer with two forecasts has its texts on the second, and so only once.
+            said = state.talk.said(period - seat.horizon + 1, number)
+            seat_cells.update(message=said.message, notes=said.notes)
+            tool_uses = state.tool_uses(number, period - seat.horizon + 1)
+            seat_cells["tool_calls"] = None if tool_uses is None else len(tool_uses)
             if answer.mark == "filled":
                 # It has a column of its own, so that no analysis takes it for the person's.
                 seat_cells.update(fill_in=seat_cells["forecast"], forecast=None)
@@ -114,6 +124,8 @@ def _run_cells(state: RunState) -> dict[str, Any]:
         seat=None,
         forecast=None,
         fill_in=None,
+        signal=None,
+        tool_calls=None,
         earnings=None,
         run=state.id,
         group=state.group,

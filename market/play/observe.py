@@ -1,13 +1,15 @@
 """Builds the observation from which a seat answers."""
 
+from market.play.inform import information_for
 from market.prompts.observation import Observation
 from market.record.state import RunState
+from market.seats.talking import voice_of
 
 
 def observe(state: RunState, number: int) -> Observation:
     """Return seat `number`'s view of the run at the start of the current period.
 
-    It has the prices and the seat's own history, and nothing about any other seat.
+    It has the prices and the seat's own history, and of other seats only what its settings allow.
     """
     seat = state.seats[number]
     settings = state.settings
@@ -23,6 +25,7 @@ def observe(state: RunState, number: int) -> Observation:
             filled_in.update(settings.base_economy.periods_asked(period))
 
     knows_cap = seat.found_cap is not None
+    hidden_count = 0
     if settings.takeover == "fresh":
         # A model that took over sees the seat's numbers, but not its predecessors' words.
         hidden_count = min(seat.answers_before_takeover, cleared_periods)
@@ -38,6 +41,10 @@ def observe(state: RunState, number: int) -> Observation:
         earnings=tuple(seat.earnings),
         replies=tuple(replies),
         cap=settings.cap if knows_cap else None,
+        information=information_for(state, number, state.period),
         news=settings.news_for(number, state.period),
+        inboxes=state.talk.inboxes(
+            state.period, number, voice_of(settings.seat(number)), hidden_count
+        ),
         filled_in=frozenset(filled_in),
     )

@@ -4,6 +4,8 @@ from backends.model_spec import API_SETTINGS, LOCAL_SETTINGS
 from market.record.spans import Occupant
 from market.seats.kinds.model import ModelSettings
 from market.seats.loader import FIELDS
+from market.settings.differences import format_value
+from market.settings.reach import TREATMENT_KEYS
 
 # A model's setting that has one of these values is not worth a mention.
 UNSET_VALUES = ("", "default", "False")
@@ -23,6 +25,9 @@ def describe_language_model(occupant: Occupant) -> str:
         in_force["reasoning"] = "not possible"
 
     irrelevant = _irrelevant_settings(is_local)
+    for key in TREATMENT_KEYS:
+        if in_force[key] == format_value(FIELDS[key].default):
+            irrelevant.add(key)
     phrases = []
     for key, value in in_force.items():
         # The grammar is on by default, so "False" is worth saying.

@@ -15,8 +15,13 @@ from backends.protocol import ChatModel, Completion, Message, Report
 from backends.record import Record
 from market.economy import Economy
 from market.prompts.observation import Observation
-from market.prompts.templates import Layout, Templates
+from market.prompts.talk import Said
+from market.prompts.templates import Layout, SeatInstructions, Templates
+from market.prompts.tool_calls import ToolRequest
+from market.prompts.tool_turns import ToolTurn
 from market.text import one_line
+
+SettingValue = bool | int | float | str | tuple[str, ...] | SeatInstructions
 
 Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
 """How one attempt to get a forecast ended."""
@@ -27,7 +32,17 @@ class Absent:
     """Says that a person gave no answer: the deadline passed, or the host filled their seat."""
 
 
-Person = Callable[[int, Observation], Awaitable[tuple[float, ...] | Absent]]
+@dataclass(frozen=True, slots=True)
+class WithMessage:
+    """A person's forecasts, with a message for the other seats."""
+
+    forecasts: tuple[float, ...]
+    message: object
+    """As it came. Whatever is not text is not passed on, and costs no forecast."""
+
+
+PersonsAnswer = tuple[float, ...] | WithMessage | Absent
+Person = Callable[[int, Observation], Awaitable[PersonsAnswer]]
 """A function that asks the person in a seat, given the seat's number and its observation.
 
 It returns as many forecasts as are due, or `Absent()`. After a forecast above the cap it is called
@@ -53,6 +68,8 @@ class Question:
     """The true cap. A stand-in needs it, since the forecasts that it imitates were capped."""
     problem: str = ""
     """What was wrong with the seat's previous attempt in this period."""
+    tool_turns: tuple[ToolTurn, ...] = ()
+    """The calls to tools that the seat has made in this period, with their results."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +84,14 @@ class Response:
     """Why the reply cannot be used, in the words that a model is sent when it is asked again."""
     messages: tuple[Message, ...] = ()
     """The request that a language model was sent."""
+    call: ToolRequest | None = None
+    """A call to a tool, which a language model made in place of an attempt."""
     far: bool = False
     """Whether a stand-in answered in a situation unlike any that it learned from."""
     absent: bool = False
     """Whether the seat's person gave no answer, so that the engine must fill one in."""
+    said: Said | None = None
+    """The message and the notes that came with the forecasts."""
 
 
 class Seat(Protocol):
@@ -118,7 +139,7 @@ class SeatSettings(Record):
         exclude_if=lambda label: not label,
         description="Your own name for the seat, in tables and on screen. The seat is not told it.",
     )
-    dormant: tuple[tuple[str, bool | int | float | str], ...] = Field(
+    dormant: tuple[tuple[str, SettingValue], ...] = Field(
         default=(), exclude_if=lambda pairs: not pairs
     )
     """Settings that the user gave but that only another kind of seat has, as (key, value) pairs.

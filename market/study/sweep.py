@@ -11,11 +11,13 @@ from typing import Any
 
 from market.errors import InputError
 from market.seats.kinds.python import with_callables_registered
+from market.seats.tools.names import as_one_text
 from market.settings.changes import SEAT_CHANGE, flatten_seat_changes
 from market.settings.plan import Table, tidy_keys
 from market.text import label_key
 
 BRACED_EXPRESSION = re.compile(r"\{([\w +*-]+)\}")
+SEAT_COUNT = re.compile(rf"(?:^|,)\s*(?P<braced>{BRACED_EXPRESSION.pattern})\s*[x×*]", re.I)
 VARIABLE_NAME = re.compile(r"[^\W\d]\w*")
 SIGNED_PRODUCT = re.compile(r"([+-]?)([\w*]+)")
 WHOLE_NUMBER = re.compile("-?[0-9]{1,9}")
@@ -57,6 +59,8 @@ def read_sweep(
             raise InputError(f"'{key}' is given twice. Remove one.")
         if not isinstance(values, list) or not values:
             raise InputError(f"[sweep] {key} must be a list of values, as in memory = [0, 2, 4].")
+        if label_key(key.rpartition(".")[2]) == "tools":
+            values = [as_one_text(tools) for tools in values]  # which reads better in a label
         if len(set(map(label_of, values))) < len(values):
             raise InputError(f"[sweep] {key} has a value twice. Remove one.")
         sweep[key] = values
@@ -104,17 +108,42 @@ def _evaluate(braced: str, point: Mapping[str, Any]) -> str:
         return label_of(point[expression])
     if variables_in(braced).isdisjoint(point):
         return braced
+    return str(sum_of_products(braced, point))
 
+
+def sum_of_products(written: str, point: Mapping[str, Any]) -> int:
+    """Return the value of an expression such as `2*t + 1`, with or without its braces."""
     total = 0
-    for sign, factors in SIGNED_PRODUCT.findall(expression):
+    for sign, factors in SIGNED_PRODUCT.findall("".join(written.split())):
         product = -1 if sign == "-" else 1
         for factor in factors.split("*"):
             number = label_of(point.get(factor, factor))  # a swept name, or else a literal
             if not WHOLE_NUMBER.fullmatch(number):
                 raise InputError(
-                    f"In {braced}, '{factor}' is not a whole number. Sweep it over whole numbers, "
+                    f"In {written}, '{factor}' is not a whole number. Sweep it over whole numbers, "
                     "as in k = [0, 1, 2]."
                 )
             product *= int(number)
         total += product
-    return str(total)
+    return total
+
+
+def check_seat_counts(seats: Any, point: Mapping[str, Any]) -> None:
+    """Raise `InputError` if a count in braces, such as `{6-k-j}x`, is below 0 at `point`."""
+    if isinstance(seats, list):
+        for seat in seats:
+            check_seat_counts(seat, point)
+    if isinstance(seats, Mapping) and "count" in seats:
+        check_seat_counts(f"{seats['count']}x", point)
+    if not isinstance(seats, str):
+        return
+    for match in SEAT_COUNT.finditer(seats):
+        count = _evaluate(match["braced"], point)
+        if WHOLE_NUMBER.fullmatch(count) and int(count) < 0:
+            used = [name for name in point if name in variables_in(match["braced"])]
+            values = ", ".join(f"{name}={label_of(point[name])}" for name in used)
+            raise InputError(
+                f"at {values}, {match['braced']} is {count}, and seats are counted from 0. To "
+                f'leave out such combinations, add where = "{match["braced"][1:-1]} >= 0" under '
+                "[sweep]."
+            )

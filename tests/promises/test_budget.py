@@ -76,6 +76,14 @@ class RunJob:
         return run.state.bill
 
 
+class TalkJob(RunJob):
+    """Its seats are asked for messages and notes, which its estimates must allow for."""
+
+    def begin(self):
+        plan = build_plan(self.market | {"talk": "all", "notes": True})
+        return Run.new(plan, self.folder, self.path)
+
+
 class ForkJob(RunJob):
     async def prepare(self):
         """The parent has a budget of its own, far too small for the fork."""
@@ -179,7 +187,33 @@ class ClassJob(RunJob):
         return total
 
 
-JOBS = [RunJob, ForkJob, StudyJob, StudyOfForksJob, ClusterJob, ProbeJob, ClassJob]
+class ToolsJob(RunJob):
+    """Its seats pay for calls to the calculator, as well as for their answers."""
+
+    def begin(self):
+        return Run.new(build_plan(self.market | {"tools": "calculator"}), self.folder, self.path)
+
+
+class InformedJob(RunJob):
+    """Its seats are told more than usual, which makes their prompts longer."""
+
+    def begin(self):
+        information = {"sees": "forecasts", "signal_sd": 5, "wording": 2, "seat_layout": "paper"}
+        return Run.new(build_plan(self.market | information), self.folder, self.path)
+
+
+JOBS = [
+    InformedJob,
+    ToolsJob,
+    TalkJob,
+    RunJob,
+    ForkJob,
+    StudyJob,
+    StudyOfForksJob,
+    ClusterJob,
+    ProbeJob,
+    ClassJob,
+]
 
 
 @pytest.fixture(scope="module")

@@ -18,12 +18,16 @@ from textual.widgets import Button, Input, Label, Static
 from market.errors import InputError
 from market.play.observe import observe
 from market.play.seating import conversation_for
+from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
 from market.record.entries import CallFault, RunUpdate
+from market.seats.base import WithMessage
 from market.seats.kinds.human import parse_forecast
 from market.text import one_line, without_controls
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.common.remedies import offer_remedies
+from spirits_tui.console.screens.market.human_talk import InboxBox, MessageRow
+from spirits_tui.console.screens.market.information import InformationBox, earlier_information
 from spirits_tui.console.screens.market.screen import MarketScreen
 from spirits_tui.runtime.player import Player
 from widgets.chart import Chart
@@ -59,6 +63,8 @@ class HumanScreen(SpiritsScreen[None]):
             show=False,
             tooltip="Scroll the instructions up",
         ),
+        Binding("down", "read_messages(1)", show=False),
+        Binding("up", "read_messages(-1)", show=False),
         Binding("escape", "leave", "Back", tooltip="Leave the game, saved, for the first screen"),
         Binding("f1", "app.help", "Help"),
         Binding("ctrl+q", "app.quit", "Quit", priority=True, tooltip="Quit. The game is saved"),
@@ -68,22 +74,25 @@ class HumanScreen(SpiritsScreen[None]):
         super().__init__()
         self._player = player
         self._seat = player.state.settings.human_seat or 1
-        self._pending_answer: asyncio.Future[tuple[float, ...]] | None = None
+        self._pending_answer: asyncio.Future[WithMessage] | None = None
         """The answer that the market is waiting for, or `None` while it is not asking."""
         self._entered_forecasts: list[float] = []
         """The forecasts entered so far for that answer. In period 1 it may need two."""
         self._forecast_to_confirm: float | None = None
         self._chart = Chart(classes="box")
         self._input = NumberInput(compact=True)
+        self._question = Label()
+        self._information = InformationBox()
+        self._inbox = InboxBox()
+        self._message = MessageRow()
+        self._asked_period = 0
         player.person = self._ask
         # The person sets the pace, so there is no need to wait between periods.
         player.pace = 0.0
 
     def compose(self) -> ComposeResult:
-        state = self._player.state
-        conversation = conversation_for(state.settings, state.header.templates, self._seat)
         markdown = Markdown(
-            without_controls(conversation.instructions(self._observe())), hyperlinks=False
+            without_controls(self._conversation().instructions(self._observe())), hyperlinks=False
         )
         instructions = VerticalScroll(Static(markdown), classes="box", id="instructions")
         instructions.border_title = "Instructions"
@@ -92,9 +101,11 @@ class HumanScreen(SpiritsScreen[None]):
         self._chart.border_title = "Price, and • your forecasts"
 
         yield Static(classes="bar")
-        yield Horizontal(instructions, Vertical(self._chart, history, id="desk"), id="room")
+        reading = Vertical(instructions, self._information, self._inbox, id="reading")
+        yield Horizontal(reading, Vertical(self._chart, history, id="desk"), id="room")
         with Vertical(classes="box", id="question"):
-            yield Horizontal(Label(), self._input, Button("Send", compact=True))
+            yield Horizontal(self._question, self._input, Button("Send", compact=True))
+            yield self._message
             yield Static(id="hint")
         yield KeyFooter()
 
@@ -119,12 +130,19 @@ class HumanScreen(SpiritsScreen[None]):
         if isinstance(event, CallFault) and event.retry_in and self.is_attached:
             self._draw(f"Another participant is held up, and will try again. {event.reason}.")
 
+    def _conversation(self) -> Conversation:
+        state = self._player.state
+        return conversation_for(state.settings, state.header.templates, self._seat)
+
     def _observe(self) -> Observation:
         return observe(self._player.state, self._seat)
 
-    async def _ask(self, seat: int, seen: Observation) -> tuple[float, ...]:
+    async def _ask(self, seat: int, seen: Observation) -> WithMessage:
         """Wait until the person has entered this period's forecasts. The market calls this."""
         self._entered_forecasts = []
+        if seen.period == self._asked_period:  # the last forecast was above the cap
+            self._message.give_back()
+        self._asked_period = seen.period
         self._pending_answer = asyncio.get_running_loop().create_future()
         self._draw()
         try:
@@ -141,13 +159,19 @@ class HumanScreen(SpiritsScreen[None]):
         box = self.query_one("#instructions")
         box.scroll_relative(y=pages * (box.size.height - 1), animate=False)
 
+    def action_read_messages(self, lines: int) -> None:
+        self._inbox.scroll_relative(y=lines, animate=False)
+
     def on_input_changed(self, event: Input.Changed) -> None:
         # Typing takes away the last error message.
         if event.value:
             self._draw()
 
     def on_input_submitted(self) -> None:
-        self.action_submit()
+        # Enter after a message leads on to the forecast, if that is still to be typed.
+        if self._input.has_focus or self._input.value:
+            self.action_submit()
+        self._input.focus()
 
     def on_button_pressed(self) -> None:
         self.action_submit()
@@ -178,7 +202,8 @@ class HumanScreen(SpiritsScreen[None]):
         self._entered_forecasts.append(forecast)
         self._input.clear()
         if len(self._entered_forecasts) == seen.forecasts_due:
-            self._pending_answer.set_result(tuple(self._entered_forecasts))
+            answer = WithMessage(tuple(self._entered_forecasts), self._message.take())
+            self._pending_answer.set_result(answer)
         else:
             self._draw()
 
@@ -198,9 +223,9 @@ class HumanScreen(SpiritsScreen[None]):
             f"{sum(seen.earnings):,.0f} points   You forecast period {target}."
         )
         if self._pending_answer:
-            self.query_one(Label).update(f"Your forecast of period {target}:")
+            self._question.update(f"Your forecast of period {target}:")
         else:
-            self.query_one(Label).update("Waiting for the market…")
+            self._question.update("Waiting for the market…")
         hint = (
             Text(without_controls(problem), colours.bad)
             if problem
@@ -209,8 +234,18 @@ class HumanScreen(SpiritsScreen[None]):
         self.query_one("#hint", Static).update(hint)
 
         self._chart.border_subtitle = Text(f"┊ you forecast period {target}", colours.warning)
+        self._inbox.show_seen(seen)
+        self._message.show_seen(seen)
+        # One Tab leads from the forecast to the message.
+        self.query_one(Button).can_focus = not self._message.display
         self._chart.show(_chart_data(seen, target, colours))
-        history = Group(*_news_lines(seen, colours.warning), _history_table(seen))
+        conversation = self._conversation()
+        self._information.show_seen(conversation, seen)
+        history = Group(
+            *_news_lines(seen, colours.warning),
+            _history_table(seen),
+            *earlier_information(conversation, seen),
+        )
         self.query_one("#history", Static).update(history)
 
 
