@@ -261,4 +261,6 @@ class Redraws:
             correction = moment.templates.render("correction", problem=moment.attempts[-2].problem)
             content = question.content.removesuffix(f"\n\n{correction}")
             question = Message(role="user", content=content)
+        if moment.tool_calls and not question.content.endswith(cap_note):
+            question = Message(role="user", content=f"{question.content}\n\n{cap_note}")
         return (system, *remembered, question)

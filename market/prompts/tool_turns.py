@@ -89,6 +89,9 @@ class ToolPrompts:
                 target=seen.target,
             )
             _require_in(text, result, "toolresult", "{{ result }}")
+            if seen.cap is not None and calls_made == len(turns):
+                # Told only in its system prompt, a small model keeps to a result above the cap.
+                text += "\n\n" + self.templates.render("cap", cap=seen.cap)
             messages.append(Message(role="assistant", content=json.dumps(call, ensure_ascii=False)))
             messages.append(Message(role="user", content=text))
         return messages

@@ -80,6 +80,7 @@ async def test_the_limit_holds_over_attempts_and_the_caps_notice_keeps_the_resul
     corrected = ["could not be used" in request.messages[-1].content for request in requests]
     assert corrected == [False, True, False, False, False, False, True]
     assert requests[-1].messages[0].content.endswith("1000 or less.")
+    assert requests[3].messages[-1].content.endswith("1000 or less.")
     assert results_in(requests[-1]) == ["1", "2", "it divides by zero"]
     assert len({request.seed for request in requests}) == 7
 
@@ -209,6 +210,15 @@ async def test_a_draw_keeps_the_results_and_runs_no_tool(tmp_path):
     provider = Scripted(in_turn('{"tool": "calculator", "input": "1", "prediction": 0}'))
     [draw] = await Redraws(moment, tmp_path).draw(1, provider, lambda update: None)
     assert draw.forecast is None and len(results_in(provider.requests[1][0])) == 2
+
+
+async def test_a_draw_above_the_cap_is_told_of_it_as_the_engine_would_tell_it(tmp_path):
+    capped = Scripted(in_turn(call("5000"), 5000))
+    await play(tmp_path, capped, **ONE)
+    state = (await play(tmp_path, Scripted(in_turn(call("5000"))), **ONE)).state
+    drawing = Scripted(in_turn(5000))
+    await Redraws(moment_of(state, 1, 1), tmp_path).draw(1, drawing, lambda update: None)
+    assert drawing.requests[1][-1].messages == capped.requests[1][-1].messages
 
 
 async def test_tools_go_together_with_talk_and_information(tmp_path):
