@@ -36,7 +36,7 @@ class MessageFeed(CachedLinesWidget[Feed]):
     def __init__(self) -> None:
         super().__init__(classes="box")
         self.border_title = "Messages"
-        self.border_subtitle = "t panes  ↑↓ scroll"
+        self.border_subtitle = "u hides  ↑↓ scroll"
         self._skipped = 0
         self._period = 0
 

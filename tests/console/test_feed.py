@@ -26,7 +26,7 @@ async def test_the_feed_follows_the_cursor_scrolls_and_gives_way_to_the_panes(tm
         await see(pilot, "Voice 6 in 3", "Voice 1 in 2")
         await pilot.press("left")
         assert "in 3" not in await see(pilot, "Seat 1 Voice 1 in 2", "Seat 3 Voice 3 in 2")
-        await pilot.press("t")
+        await pilot.press("u")
         await until(pilot, lambda: "Messages" not in screen_text(app))
         await see(pilot, "Because.")
 

@@ -47,7 +47,7 @@ KEYS: list[BindingType] = [
     _hidden("k", "ask", "Ask a seat", "Question a seat, which knows only what it knew then"),
     _hidden("d", "redraw_answer", "Draw again", "See what else a seat might have said"),
     _hidden("y", "words", "Words", "Give the seats' words the whole screen, or take it back"),
-    _hidden("t", "feed", "Messages", "Switch between the seats' messages and their panes alone"),
+    _hidden("u", "feed", "Messages", "Switch between the seats' messages and their panes alone"),
     Binding("down", "scroll_feed(1)", show=False),
     Binding("up", "scroll_feed(-1)", show=False),
     _hidden("slash", "search", "Search", "Search all justifications"),
