@@ -16,6 +16,7 @@ from decimal import ROUND_HALF_UP, Decimal
 import pytest
 
 from market.record.runfile import read_run
+from market.text import fingerprint
 from tests.support.classroom import Caller, Refused, hosted, people_in
 from tests.support.scripted import Scripted, answer
 
@@ -24,6 +25,13 @@ GROUPS = 2
 CAP, FUNDAMENTAL, SLOPE, SEED = 777.125, 53.125, 0.8125, 918273
 PRIVATE_NEWS, REASON = "For seat 2 alone.", "A model's reason."
 RATE, FEE = "0.0037", "1.50"
+
+
+def message_with(forecasts):
+    """Return words that belong to these forecasts alone, and do not give them away."""
+    return fingerprint(list(forecasts), length=12).translate(
+        str.maketrans("0123456789", "ghijklmnop")
+    )
 
 
 class Person(Caller):
@@ -57,6 +65,7 @@ class Lesson:
             "fundamental": FUNDAMENTAL,
             "slope": SLOPE,
             "seed": SEED,
+            "talk": "all" if seed >= 3 else "off",
             "events": [{"period": 2, "news": PRIVATE_NEWS, "seats": [2]}],
         }
 
@@ -78,7 +87,8 @@ class Lesson:
         view = await person.state()
         if view["due"]:
             forecasts = self.new_forecasts(person, view["due"])
-            person.views.append(await person.answer(view["period"], *forecasts))
+            message = message_with(forecasts)
+            person.views.append(await person.answer(view["period"], *forecasts, message=message))
             person.acknowledged.append((view["period"], forecasts))
 
     async def control(self, action, **details):
@@ -174,6 +184,19 @@ def check_nothing_is_lost(person, state, seat):
             assert shown in (None, stored)
 
 
+def check_messages(person, state, seat_number):
+    """A message is kept with its answer, and the others see it in the next period and only then."""
+    talks = bool(state.settings.talking_seats)
+    for period, forecasts in person.acknowledged:
+        expected = message_with(forecasts) if talks else ""
+        assert state.talk.said(period, seat_number).message == expected
+    for view in person.views:
+        if view["talk"]:
+            other_seat = 3 - seat_number
+            text = state.talk.said(view["period"] - 1, other_seat).message
+            assert view["talk"]["messages"] == [{"seat": other_seat, "text": text}] * bool(text)
+
+
 def check_nothing_leaks(person, seat_number, lesson):
     secrets = [FUNDAMENTAL, SLOPE, SEED // 10, REASON, "qwen", 51.0625, lesson.site.host.token]
     for other in lesson.people:
@@ -220,6 +243,7 @@ async def test_a_class_loses_nothing_leaks_nothing_and_pays_what_its_files_say(t
             assert person.name not in (lesson.folder / row["run_file"]).read_text()
             state = read_run(lesson.folder / row["run_file"])
             check_nothing_is_lost(person, state, state.seats[int(row["seat"])])
+            check_messages(person, state, int(row["seat"]))
             check_pay(person, row, state.seats[int(row["seat"])])
 
     # Analysis credits no two people's forecasts to one occupant.

@@ -74,8 +74,8 @@ class Caller:
                     return view
                 await asyncio.sleep(POLL_SECONDS)
 
-    async def answer(self, period, *forecasts):
-        body = {"period": period, "forecasts": forecasts}
+    async def answer(self, period, *forecasts, **more):
+        body = {"period": period, "forecasts": forecasts, **more}
         return await self.site.call("api/answer", body, self.token)
 
     async def play(self, period, forecast=50.0):
