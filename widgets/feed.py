@@ -38,6 +38,7 @@ class MessageFeed(CachedLinesWidget[Feed]):
         self.border_title = "Messages"
         self.border_subtitle = "u hides  ↑↓ scroll"
         self._skipped = 0
+        self._most_to_skip = 0
         self._period = 0
 
     @property
@@ -50,13 +51,14 @@ class MessageFeed(CachedLinesWidget[Feed]):
             self._period = period
             self._skipped = 0
         if self._inputs_changed(state, period, state.talk.turn_count(period), self._skipped):
-            items = islice(_items(state, period), self._skipped, self._skipped + MAX_ITEMS_DRAWN)
-            self.show(Feed(tuple(items), is_scrolled=self._skipped > 0))
+            end = self._skipped + MAX_ITEMS_DRAWN
+            items = tuple(islice(_items(state, period), self._skipped, end))
+            self._most_to_skip = self._skipped + len(items) - 1
+            self.show(Feed(items, is_scrolled=self._skipped > 0))
 
     def scroll_by(self, messages: int) -> None:
         """Move on to later messages in the list, or back. The last one always stays in view."""
-        remaining = len(self.shown.items) - 1 if self.shown else 0
-        self._skipped = max(self._skipped + min(messages, remaining), 0)
+        self._skipped = max(min(self._skipped + messages, self._most_to_skip), 0)
 
     def on_mouse_scroll_down(self) -> None:
         self.scroll_by(1)

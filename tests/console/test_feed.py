@@ -24,6 +24,8 @@ async def test_the_feed_follows_the_cursor_scrolls_and_gives_way_to_the_panes(tm
         assert "in 4" not in text and "Voice 6 in 3" not in text
         await pilot.press(*["down"] * 5)
         await see(pilot, "Voice 6 in 3", "Voice 1 in 2")
+        app.screen.action_scroll_feed(99)
+        assert "Voice 5" not in await see(pilot, "Period 1 ↑", "Voice 6 in 1")
         await pilot.press("left")
         assert "in 3" not in await see(pilot, "Seat 1 Voice 1 in 2", "Seat 3 Voice 3 in 2")
         await pilot.press("u")
