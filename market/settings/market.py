@@ -322,8 +322,10 @@ class MarketSettings(Record):
 
     def _layouts_and_wordings(self) -> list[tuple[Layout, int]]:
         """Return each pair that some seat reads, or the market's own if no seat reads."""
-        readers: list[OwnWords] = [seat for seat in self.seats if isinstance(seat, OwnWords)]
-        pairs = {(seat.seat_layout or self.layout, seat.wording) for seat in readers}
+        pairs: set[tuple[Layout, int]] = set()
+        for seat in self.seats:
+            if isinstance(seat, OwnWords):
+                pairs.add((seat.seat_layout or self.layout, seat.wording))
         return sorted(pairs) or [(self.layout, 1)]
 
     @property
