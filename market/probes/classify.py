@@ -56,7 +56,7 @@ def items_to_label(
     """Return the justifications of some periods, sorted.
 
     Without `periods` they are those that the paper labels. That leaves out unfinished runs, whose
-    peak may be yet to come. Rules and stand-ins are always left out, as their words are ours.
+    peak may be yet to come.
     """
     items = []
     for state in states:
@@ -72,14 +72,19 @@ def _items_of_run(state: RunState, rubric: Rubric, periods: range) -> list[Item]
     had_bubble = run_has_bubble(state) if state.prices else None
     group = full_name(state)
 
-    items = []
+    own_words: list[Item] = []
+    formulas_words: list[Item] = []
     for seat_number, seat in state.seats.items():
         for period, answer in enumerate(seat.answers, 1):
             text = answer.justification
-            if period in periods and text.strip() and not is_formula(answer.occupant.model):
+            if period in periods and text.strip():
                 topics = rubric.topics_in(period)
+                items = formulas_words if is_formula(answer.occupant.model) else own_words
                 items.append(Item(group, state.id, period, seat_number, had_bubble, text, topics))
-    return items
+
+    # The words of rules and stand-ins would dilute the shares of the models among them. By
+    # themselves they are labelled, which tests a judge on reasons whose truth is known.
+    return own_words or formulas_words
 
 
 def sample(items: Sequence[Item], size: int | None, seed: int) -> list[Item]:

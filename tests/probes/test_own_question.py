@@ -186,7 +186,7 @@ def test_the_api_downloads_nothing_unasked_and_checks_its_arguments(run):
         api.probe_reasons()
 
 
-def test_the_words_of_rules_are_not_labelled(tmp_path):
+def test_the_words_of_rules_do_not_dilute_those_of_models(tmp_path):
     mixed = asyncio.run(play(tmp_path, Scripted(), seats="qwen3-14b,2xrule:trend", periods=4))
     assert mixed.state.seats[2].answers[-1].justification
     assert [item.seat for item in items_to_label([mixed.state], periods=range(1, 5))] == [1] * 4

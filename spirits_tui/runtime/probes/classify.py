@@ -45,7 +45,7 @@ class Classification:
         if not self._all_items and self._periods is None:
             raise InputError(
                 "No finished run here has justifications to label. Name run files, or an export. "
-                "Rules and stand-ins write none. With --periods all, unfinished runs count too."
+                "With --periods all, unfinished runs are labelled too."
             )
         if not self._all_items:
             raise InputError(
