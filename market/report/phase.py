@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
@@ -116,9 +117,9 @@ def phase_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFi
     has_boundary = False
     for axes, piece, cells in zip(all_axes, slices, panels, strict=True):
         _name_panel(axes, piece, labels, len(slices), cell_size[0] * len(x_values))
-        for x, y in itertools.product(range(len(x_values)), range(len(y_values))):
-            if (x, y) not in cells:
-                axes.add_patch(Rectangle((x - 0.46, y - 0.46), 0.92, 0.92, **EMPTY_STYLE))
+        for column, row in itertools.product(range(len(x_values)), range(len(y_values))):
+            if (column, row) not in cells:
+                axes.add_patch(Rectangle((column - 0.46, row - 0.46), 0.92, 0.92, **EMPTY_STYLE))
         for place, cell in cells.items():
             ink = _fill_cell(axes, place, cell, scale)
             if has_text:
@@ -132,7 +133,7 @@ def phase_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFi
     bar_characters = int((figure.get_figheight() - AXIS_MARGIN) * CHARACTERS_PER_INCH)
     bar = figure.colorbar(scale, ax=all_axes, fraction=0.04, pad=0.03, aspect=25)
     bar.set_label(wrap_name(TERMS[measure].words, bar_characters))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     has_gaps = len(every_cell) < len(slices) * len(x_values) * len(y_values)
     entries: LegendEntries = []
     if has_boundary:
@@ -237,7 +238,7 @@ def _fill_cell(axes: Axes, place: Place, cell: _Cell, scale: ScalarMappable) -> 
     if cell.value is None:
         axes.add_patch(Rectangle(corner, 1, 1, alpha=0.4, **UNKNOWN_STYLE))
         return "black"
-    level = float(scale.norm(cell.value))
+    level = np.asarray(scale.norm(np.array([cell.value]))).item()
     axes.add_patch(Rectangle(corner, 1, 1, facecolor=COLOURS(level), edgecolor="white", lw=0.8))
     return "white" if level < 0.5 else "black"
 

@@ -29,7 +29,7 @@ def mark_crossings(
         low, high = np.clip(crossing.interval, left, right)
         axes.hlines(height, low, high, color=colour, linewidth=3, alpha=0.35)
         axes.scatter(
-            [crossing.value],
+            np.array([crossing.value]),
             [height],
             22,
             marker="D",

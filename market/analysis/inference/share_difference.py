@@ -69,7 +69,8 @@ def p_paired_shares(first: Sequence[float], second: Sequence[float], margin: flo
     """Return the p-value for pairs of runs, from their outcomes of 0 and 1 in the same order."""
     n = len(first)
     differences = np.subtract(first, second)
-    score = _paired_score(np.sum(differences > 0), np.sum(differences < 0), n, margin)
+    real_ups, real_downs = np.array(sum(differences > 0)), np.array(sum(differences < 0))
+    score = _paired_score(real_ups, real_downs, n, margin)
     if n > MAX_EXACT_RUNS:
         return float(ndtr(score))
 

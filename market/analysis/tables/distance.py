@@ -48,11 +48,12 @@ class Profile(NamedTuple):
 def distance(groups: Sequence[Group], targets: Sequence[Group] = ()) -> Table:
     """Return each group's distance to each of the `targets`, or else to the paper's people."""
     profiles = {id(group): _profile_of(group) for group in (*groups, *targets)}
+    targets_or_people: Sequence[Group | None] = targets or (None,)
     rows = []
     sweep_points = []
     groups_by_reason = defaultdict(list)
     for group in groups:
-        for target in targets or [None]:
+        for target in targets_or_people:
             name = display_name(target) if target else PEOPLE
             row = dict.fromkeys(COLUMNS) | {"group": group.name, "target": name}
             row["runs"] = len(group.runs)
