@@ -7,13 +7,14 @@ its length. What could be read in two ways is refused, with a message that the m
     100 * 5%       refused: a percentage, or a remainder
     max(1,200)     refused: one number, or two
     log(100)       refused: to the base e, or to the base 10
+    61·5           refused: a product, or a decimal point
 """
 
 import ast
+import functools
 import math
 import operator
 import re
-import statistics
 import warnings
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
@@ -22,10 +23,13 @@ from backends.protocol import MAX_TOOL_INPUT_CHARS
 
 SIGNIFICANT_DIGITS = 10
 MAX_DECIMALS = 12
+CANCELLING_TOLERANCE = 8e-16
+"""Two numbers this close, relative to their size, differ only by rounding in binary."""
 
 _SPELLINGS = {"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-"}
 _FOREIGN_CHARACTER = re.compile(r"[^0-9a-zA-Z_.,+\-*/() \t]")
 _COMMA_IN_NUMBER = re.compile(r"[0-9],[0-9]")
+_RAISED_DOT_IN_NUMBER = re.compile(r"[0-9]·[0-9]")
 # A word, but not the exponent in `1e-3`.
 _WORD = re.compile(r"(?![eE][+-]?[0-9])[a-zA-Z_]\w*")
 _NOT_ARITHMETIC = "that is not one arithmetic expression. Write it like (7 + 2) * 1.5"
@@ -43,20 +47,31 @@ def _round(value: float, decimals: float = 0.0) -> float:
     return float(scaled.to_integral_value(ROUND_HALF_UP).scaleb(-int(decimals)))
 
 
+def _add(left: float, right: float) -> float:
+    """Add in decimal. In binary 0.1 + 0.2 - 0.3 is 5.55e-17, which a model may take for 5.55."""
+    if math.isclose(left, -right, rel_tol=CANCELLING_TOLERANCE):
+        return 0.0
+    return float(Decimal(repr(left)) + Decimal(repr(right)))
+
+
+def _mean(*values: float) -> float:
+    return functools.reduce(_add, values) / len(values)
+
+
 FUNCTIONS: dict[str, Callable[..., float]] = {
     "abs": abs,
     "exp": math.exp,
     "ln": lambda value: math.log(value),  # which takes no base
     "log10": math.log10,
     "max": lambda *values: max(values),
-    "mean": lambda *values: statistics.fmean(values),
+    "mean": _mean,
     "min": lambda *values: min(values),
     "round": _round,
     "sqrt": math.sqrt,
 }
 _OPERATORS: dict[type[ast.AST], Callable[..., float]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
+    ast.Add: _add,
+    ast.Sub: lambda left, right: _add(left, -right),
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
     ast.Pow: math.pow,  # unlike `**`, it never gives a complex number
@@ -100,6 +115,8 @@ def calculate(expression: str) -> str:
 def _in_plain_spelling(expression: str) -> str:
     if len(expression) > MAX_TOOL_INPUT_CHARS:
         raise CalculatorError(f"an expression may have {MAX_TOOL_INPUT_CHARS} characters")
+    if _RAISED_DOT_IN_NUMBER.search(expression):
+        raise CalculatorError("write * for a product, and . for a decimal point")
     text = expression.strip().removesuffix("=").strip()
     for written, plain in _SPELLINGS.items():
         text = text.replace(written, plain)
