@@ -15,6 +15,7 @@ MAX_CONSECUTIVE_SEATS_NAMED = 12
 _UNSAFE_CHARACTERS = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)*(?:[eE][-+]?\d+)?")
 
 
 def without_controls(text: str) -> str:
@@ -36,6 +37,19 @@ def abridged(text: str, length: int = 40) -> str:
     if line == text and len(line) <= length:
         return line
     return f"{line[:length]}… #{fingerprint(text, length=6)}"
+
+
+def cut_between_numbers(text: str, length: int) -> str:
+    """Return at most `length` characters from the start of `text`, with no part of a number.
+
+    The start of a number would pass for a smaller one, so a cut inside one moves to before it.
+    """
+    for number in _NUMBER.finditer(text):
+        if number.start() >= length:
+            break
+        if number.end() > length:
+            return text[: number.start()].rstrip()
+    return text[:length].rstrip()
 
 
 def composed(text: str) -> str:

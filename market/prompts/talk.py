@@ -12,7 +12,7 @@ from pydantic import Field
 
 from backends.protocol import ExtraText
 from backends.record import Record
-from market.text import one_line, storable
+from market.text import cut_between_numbers, one_line, storable
 
 MESSAGE_KEY = "message"
 NOTES_KEY = "notes"
@@ -107,7 +107,9 @@ def _take(value: object, noun: str, limit: int, is_allowed: bool) -> tuple[str, 
     line = one_line(value)
     text = quotable(line[: 2 * limit])
     if len(text) > limit or len(line) > 2 * limit:
-        return text[: limit - 1].rstrip() + "…", f"The {noun} was cut to {limit} characters."
+        return cut_between_numbers(
+            text, limit - 1
+        ) + "…", f"The {noun} was cut to {limit} characters."
     return text, ""
 
 

@@ -98,3 +98,9 @@ async def test_a_users_own_prompts_keep_the_treatment_or_are_refused(tmp_path):
     (folder / "talk-inbox.jinja").write_text("Add a message.")
     with pytest.raises(InputError, match="leaves out a message"):
         build_plan(market)
+
+
+@pytest.mark.parametrize("room", range(2, 8))
+def test_a_cut_leaves_no_part_of_a_number(room):
+    words = "x" * (MAX_MESSAGE_CHARACTERS - room - 1)
+    assert said_by(Voice("all"), f"{words} 1,234.56 at least").message == words + "…"

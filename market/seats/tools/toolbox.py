@@ -16,7 +16,7 @@ from market.seats.own_code import calling
 from market.seats.own_code.seat_file import SeatFile
 from market.seats.tools.calculator import CalculatorError, calculate
 from market.seats.tools.names import CALCULATOR, FunctionTool, function_of, functions_among
-from market.text import one_line, storable, without_controls
+from market.text import cut_between_numbers, one_line, storable, without_controls
 
 CUT_MARK = " [the rest is cut off]"
 SECRET_VARIABLE_ENDINGS = ("_API_KEY", "_TOKEN", "_SECRET")
@@ -119,9 +119,7 @@ def bounded(text: str) -> str:
     text = _without_keys(without_controls(storable(text)))
     if len(text) <= MAX_RESULT_CHARS:
         return text
-    # Any digits at the cut go too, since the start of a number would pass for a smaller one.
-    kept = text[: MAX_RESULT_CHARS - len(CUT_MARK)]
-    return kept.rstrip("0123456789.,eE+-").rstrip() + CUT_MARK
+    return cut_between_numbers(text, MAX_RESULT_CHARS - len(CUT_MARK)) + CUT_MARK
 
 
 def _without_keys(text: str) -> str:
