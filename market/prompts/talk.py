@@ -4,6 +4,7 @@ Both are untrusted text that goes into a prompt. So each is made safe once, when
 reply, and the run file holds the very text that its readers get.
 """
 
+import json
 import re
 import unicodedata
 from typing import Literal, NamedTuple
@@ -126,6 +127,8 @@ _TAG_START = re.compile(r"<(?![\s\d=])")
 _TAG_END = re.compile(r"(?<=[^\s\d=-])>(?![\d=])")
 # Qwen3 and SmolLM3 switch their thinking on or off when a prompt holds one of these.
 _THINKING_SWITCH = re.compile(r"/(?=(no_?)?think|system_override)", re.I)
+# The start of a token such as `[INST]` or `◁think▷`, or a line break that JSON does not escape.
+_OTHER_TOKEN_START = re.compile(r"\[(?=/?[A-Z]\w+\]|gMASK)|[◁\u2028\u2029]")
 _STRUCTURAL_CHARACTERS = frozenset('"[]{}<>\\')
 _JOINERS = "\u200c\u200d"
 """These are invisible, but Persian words and many emoji need them."""
@@ -142,6 +145,17 @@ def quotable(text: str) -> str:
     text = text.translate(_REPLACEMENTS)
     text = _TAG_END.sub("›", _TAG_START.sub("‹", text))
     return _THINKING_SWITCH.sub("∕", text)
+
+
+def as_json_string(text: str) -> str:
+    """Return text as a JSON string of one line, in which no chat template finds a token or switch.
+
+    Unlike `quotable`, it loses nothing: `</s>` is written `\\u003c/s>`, which JSON reads the same.
+    """
+    string = json.dumps(text, ensure_ascii=False)
+    for pattern in (_TAG_START, _THINKING_SWITCH, _OTHER_TOKEN_START):
+        string = pattern.sub(lambda match: f"\\u{ord(match[0]):04x}", string)
+    return string
 
 
 def _plain_character(character: str) -> str:

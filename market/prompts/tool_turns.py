@@ -17,6 +17,7 @@ from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY, Me
 from market.errors import InputError
 from market.prompts.observation import Observation
 from market.prompts.reader import reply_shape
+from market.prompts.talk import as_json_string
 from market.prompts.templates import SUFFIX, Layout, Templates
 
 MAX_CALLS = 3
@@ -77,8 +78,8 @@ class ToolPrompts:
         keys = [shape.text_key, *shape.number_keys, *(extra.key for extra in shape.extra_texts)]
         for calls_made, turn in enumerate(turns, 1):
             call = {TOOL_KEY: turn.tool, TOOL_INPUT_KEY: turn.input}
-            # As a JSON string, nothing in a result can pass for words of the experimenter's.
-            result = json.dumps(turn.result, ensure_ascii=False)
+            # Nothing in a result may pass for words of the experimenter's.
+            result = as_json_string(turn.result)
             text = self.templates.render(
                 "toolresult",
                 tool=turn.tool,
