@@ -90,7 +90,7 @@ def read_reply(text: str, keys: Sequence[str], voice: Voice = SILENT) -> ParsedR
     Raises `Unreadable` unless the reply gives one clear answer. The caller must already have
     checked that the reply ended normally, and was not cut off.
     """
-    reply = _without_talk(split_reply(text), voice)
+    reply = without_talk(split_reply(text), voice)
 
     # Find the objects that give a forecast, and make sure that no other forecast is hiding.
     answer_indices = []
@@ -130,7 +130,7 @@ def read_said(text: str, voice: Voice) -> Said | None:
     return said_by(voice, **values)
 
 
-def _without_talk(reply: SplitReply, voice: Voice) -> SplitReply:
+def without_talk(reply: SplitReply, voice: Voice) -> SplitReply:
     """Take out the message and the notes, so that nothing in them counts for or against a forecast.
 
     A seat may well tell the others another number than it forecasts.

@@ -13,7 +13,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY
+from market.prompts.reader import without_talk
 from market.prompts.reply_json import JsonObject, Unreadable, leaves, split_reply, values_under
+from market.prompts.talk import SILENT, Voice
 from market.text import storable
 
 # Keys that show a call, ours or in the form of a provider's own. They are matched when normalised.
@@ -31,12 +33,14 @@ class ToolRequest(NamedTuple):
     input: str
 
 
-def read_call(text: str, names: Sequence[str], calls_left: int) -> ToolRequest | None:
+def read_call(
+    text: str, names: Sequence[str], calls_left: int, voice: Voice = SILENT
+) -> ToolRequest | None:
     """Return the call that a reply makes to one of the tools in `names`, or `None` for no call.
 
     Raises `Unreadable` if the reply has any sign of a call, and is not just one that may be made.
     """
-    reply = split_reply(text)
+    reply = without_talk(split_reply(text), voice)
     calls = [json_object for json_object in reply.objects if _has_value(json_object, _CALL_KEY)]
     if not calls and not _MALFORMED_CALL.search("".join(reply.prose)):
         return None

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from market.prompts.reply_json import Unreadable
+from market.prompts.talk import Voice
 from market.prompts.tool_calls import read_call
 from market.seats.tools.calculator import FUNCTIONS, CalculatorError, calculate
 
@@ -110,3 +111,11 @@ def test_a_reply_is_a_call_or_is_left_to_the_reader(reply, request_):
 def test_any_other_reply_with_a_call_is_refused(reply, problem):
     with pytest.raises(Unreadable, match=problem):
         read_call(reply, ["calculator"], calls_left=1)
+
+
+def test_nothing_in_a_message_or_in_notes_counts_as_a_call_or_against_one():
+    voice = Voice("all", notes=True)
+    answer = '{"prediction": 60, "notes": {"tool": "calculator", "input": "57 + 3"}}'
+    assert read_call(answer, ["calculator"], 1, voice) is None
+    call = '{"tool": "calculator", "input": "57 + 3", "message": {"prediction": 99}}'
+    assert read_call(call, ["calculator"], 1, voice) == ("calculator", "57 + 3")

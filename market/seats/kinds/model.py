@@ -88,7 +88,7 @@ class ModelSeat:
             outcome, problem = BAD_ENDINGS[reply.finish]
             return Response(reply, outcome=outcome, problem=problem, messages=messages)
         try:
-            call = read_call(reply.text, tool_names, calls_left) if tool_names else None
+            call = read_call(reply.text, tool_names, calls_left, voice) if tool_names else None
             if call:
                 return Response(reply, call=call, messages=messages)
             forecasts, justification = read_reply(reply.text, shape.number_keys, voice)
