@@ -221,7 +221,7 @@ class Redraws:
             return replace(draw, problem=problem)
         tool_names = [name_of(tool) for tool in tools_of(self.moment.settings)]
         try:
-            if tool_names and read_call(reply.text, tool_names, calls_left=1):
+            if tool_names and read_call(reply.text, tool_names, calls_left=1, voice=self._voice):
                 return replace(draw, problem="it called a tool, and a draw runs none")
             forecasts, justification = read_reply(reply.text, self._shape.number_keys, self._voice)
         except Unreadable as error:

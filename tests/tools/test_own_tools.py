@@ -182,7 +182,7 @@ async def test_a_result_holds_no_token_of_a_chat_template(tmp_path, file):
     provider = Scripted(in_turn(call(text, "echo")))
     await play(tmp_path, provider, **market(file, "echo", periods=1))
 
-    request = provider.requests[-1][1]
+    request = provider.requests[1][-1]
     sent = request.messages[-1].content
     assert not any(token in sent for token in ("<|", "/no_think", "[INST]", "\u2028"))
     assert "p < 60 [1, 2]" in sent
