@@ -12,7 +12,11 @@ FACT_MEANINGS = {
     "fundamental": "the fundamental then in force",
 }
 SETTING_MEANINGS = {
-    "history": "A seat with history N was shown numbers of the last N periods only.",
+    "history": (
+        "A seat with history N was shown the prices and forecasts of the last N periods only. Its "
+        "total points, and any remembered replies, notes, messages and news, could reach further "
+        "back."
+    ),
     "signal_sd": (
         "A seat with a signal_sd was privately given, in each period, the fundamental plus an "
         "independent normal error with that standard deviation, and was told so."

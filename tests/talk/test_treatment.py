@@ -154,3 +154,12 @@ def test_the_editor_sets_and_removes_talk():
     talker = changed_seat(seat, changes_in("talk=all notes=true", seat), "")
     assert treatments_line(talker) == "talk=all notes=True"
     assert changed_seat(talker, changes_in("", talker), "") == seat
+
+
+@pytest.mark.parametrize("layout", ["paper", "compact", "brief"])
+async def test_notes_are_said_to_last_one_period_only_where_they_do(tmp_path, layout):
+    provider = Scripted(chatty)
+    await play(tmp_path, provider, seats="1xm", notes=True, layout=layout, periods=4)
+    sent = whole_text(provider.requests[1][-1])
+    assert "n1.3" in sent
+    assert ("in the next period only" in sent) == ("n1.2" not in sent)
