@@ -59,8 +59,8 @@ def read_sweep(
             raise InputError(f"'{key}' is given twice. Remove one.")
         if not isinstance(values, list) or not values:
             raise InputError(f"[sweep] {key} must be a list of values, as in memory = [0, 2, 4].")
-        if label_key(key.rpartition(".")[2]) == "tools":
-            values = [as_one_text(tools) for tools in values]  # which reads better in a label
+        if label_key(key.rpartition(".")[2]) in ("sees", "tools"):
+            values = [as_one_text(names) for names in values]  # which reads better in a label
         if len(set(map(label_of, values))) < len(values):
             raise InputError(f"[sweep] {key} has a value twice. Remove one.")
         sweep[key] = values

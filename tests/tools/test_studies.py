@@ -35,3 +35,10 @@ def test_tools_are_swept_and_a_study_notices_an_edit(tmp_path, provider):
 
     (tmp_path / "mine.py").write_text("def half(text):\n    return 0\n")
     assert "python:half@" in spirits(*command, status=2).stderr
+
+
+def test_swept_lists_of_facts_are_named_as_a_flag_would_give_them(tmp_path):
+    study = tmp_path / "study.toml"
+    study.write_text(f'seats = "1x{OPENAI}"\n[sweep]\nsees = [[], ["forecasts", "equation"]]')
+    shown = spirits("study", study, "--dry-run").stdout
+    assert "sees=none" in shown and "sees=forecasts+equation" in shown
