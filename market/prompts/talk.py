@@ -127,8 +127,8 @@ _TAG_START = re.compile(r"<(?![\s\d=])")
 _TAG_END = re.compile(r"(?<=[^\s\d=-])>(?![\d=])")
 # Qwen3 and SmolLM3 switch their thinking on or off when a prompt holds one of these.
 _THINKING_SWITCH = re.compile(r"/(?=(no_?)?think|system_override)", re.I)
-# The start of a token such as `[INST]` or `◁think▷`, or a line break that JSON does not escape.
-_OTHER_TOKEN_START = re.compile(r"\[(?=/?[A-Z]\w+\]|gMASK)|[◁\u2028\u2029]")
+# The start of a token such as `[INST]` or `◁think▷`.
+_OTHER_TOKEN_START = re.compile(r"\[(?=/?[A-Z]\w+\]|gMASK)|◁")
 _STRUCTURAL_CHARACTERS = frozenset('"[]{}<>\\')
 _JOINERS = "\u200c\u200d"
 """These are invisible, but Persian words and many emoji need them."""

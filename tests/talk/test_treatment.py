@@ -24,7 +24,7 @@ from spirits_tui.console.screens.editor.treatments import changes_in, treatments
 from tests.support.command import spirits
 from tests.support.remote import OPENAI
 from tests.support.scripted import Scripted, answer, play
-from tests.support.talk import chatty, heard, with_texts
+from tests.support.talk import chatty, heard, with_texts, whole_text
 
 GOSSIP = """
 def seat(seen, rng):

@@ -75,7 +75,7 @@ def without_pins(tools: Iterable[str]) -> list[str]:
 
 
 def as_one_text(written: Any) -> Any:
-    """Return a list of tools or facts as a flag would give it. Anything else is returned unchanged."""
+    """Return a list of tools or facts as a flag would give it, and anything else unchanged."""
     if isinstance(written, list | tuple) and all(isinstance(tool, str) for tool in written):
         return "+".join(written) or "none"
     return written
