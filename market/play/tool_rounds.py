@@ -8,6 +8,7 @@ After a kill between the two entries, nobody knows whether the tool ran. The cal
 now. A user's function may have had effects, so the model is told that it was interrupted.
 """
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -73,6 +74,9 @@ class ToolRounds:
             )
             self._emit(call)
             self._save()
+            # This lets `open_calls.py` remove its note of the paid call. A kill during a slow tool
+            # would otherwise count that call again, as one that was lost.
+            await asyncio.sleep(0)
             await self._finish(call, question, may_have_run=False)
 
     def _with_calls_so_far(self, question: Question) -> Question:

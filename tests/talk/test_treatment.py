@@ -24,7 +24,7 @@ from spirits_tui.console.screens.editor.treatments import changes_in, treatments
 from tests.support.command import spirits
 from tests.support.remote import OPENAI
 from tests.support.scripted import Scripted, answer, play
-from tests.support.talk import chatty, heard, with_texts, whole_text
+from tests.support.talk import chatty, heard, whole_text, with_texts
 
 GOSSIP = """
 def seat(seen, rng):
