@@ -6,7 +6,7 @@ from market.seats.kinds.model import ModelSettings
 from market.seats.loader import FIELDS
 
 # A model's setting that has one of these values is not worth a mention.
-UNSET_VALUES = ("", "default", "False")
+UNSET_VALUES = ("", "default", "False", "none")
 
 
 def describe_language_model(occupant: Occupant) -> str:
@@ -23,6 +23,8 @@ def describe_language_model(occupant: Occupant) -> str:
         in_force["reasoning"] = "not possible"
 
     irrelevant = _irrelevant_settings(is_local)
+    if in_force["wording"] == "1":
+        irrelevant.add("wording")
     phrases = []
     for key, value in in_force.items():
         # The grammar is on by default, so "False" is worth saying.
