@@ -15,6 +15,8 @@ WindowCache = Literal["full", "small"]
 ServiceTier = Literal["standard", "flex"]
 
 MAX_REPLY_TOKENS = 131_072
+MIN_SECRET_LENGTH = 8
+"""A shorter key is a dummy such as `x`, and hiding it would mangle ordinary text."""
 
 # The settings that only one kind of backend reads.
 LOCAL_SETTINGS = ("grammar", "low_memory", "cache_type", "window_cache")

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-MIN_SECRET_LENGTH = 8
-"""A shorter key is a dummy such as `x`, and hiding it would mangle ordinary text."""
+from backends.model_spec import MIN_SECRET_LENGTH
+
 QUOTED_KEY_PREFIX_LENGTH = 6
 
 

@@ -29,6 +29,7 @@ from market.classroom.shared_models import SharedModels, SharingProvider
 from market.classroom.starting import Starter
 from market.classroom.terms import MAX_PEOPLE, Terms, check_class, substitute_for
 from market.classroom.views import Phase, Stage
+from market.classroom.welcome import shared_instructions
 from market.play.meter import Meter
 from market.record.bill import Bill
 from market.record.entries import RunUpdate

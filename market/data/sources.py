@@ -29,6 +29,14 @@ def load_states(paths: Iterable[Source], options: ImportOptions, warn: Warn) -> 
     They come one at a time, since a run's messages can take megabytes. A stray file among others
     is skipped with a warning.
     """
+    for _, state in load_states_with_files(paths, options, warn):
+        yield state
+
+
+def load_states_with_files(
+    paths: Iterable[Source], options: ImportOptions, warn: Warn
+) -> Iterator[tuple[Source, RunState]]:
+    """Work like `load_states`, but yield each run after the file or DataFrame that it is in."""
     paths = list(paths)
     with _FileReader(options, warn) as reader:
         labels_file = reader.labels_file
@@ -39,7 +47,7 @@ def load_states(paths: Iterable[Source], options: ImportOptions, warn: Warn) -> 
                 for state in _without_repeats(reader.states_in(file), seen_runs, file, warn):
                     if labels_file:
                         labels_file.add_labels(state)
-                    yield state
+                    yield file, state
             except StrayFile as stray:
                 # A table that the user named is not skipped: it may only need --column.
                 is_named_table = file in paths and not str(file).lower().endswith(SUFFIX)

@@ -9,7 +9,6 @@ from market.analysis.formats.columns import with_columns
 from market.analysis.formats.display import HEADINGS
 from market.analysis.formats.table import Table
 from market.analysis.groups.labels import known_label
-from market.analysis.measures.bubbles import CATEGORIES
 from market.analysis.measures.rows import MEASURES, SEAT_MEASURES, YES_OR_NO
 from market.analysis.measures.series import Series
 from market.analysis.tables.by_name import SWEEP_TABLES, TABLE_NAMES
@@ -88,7 +87,6 @@ def _depends_on_design_alone(exhibit: Exhibit, maker: ExhibitMaker) -> bool:
 
 
 def _check_names_in(exhibit: Exhibit) -> None:
-    run_measures = (*MEASURES, *CATEGORIES)
     if exhibit.table:
         _require_among("table", [exhibit.table], TABLE_NAMES)
         if (exhibit.against or exhibit.measure) and exhibit.table not in SWEEP_TABLES:
@@ -105,7 +103,7 @@ def _check_names_in(exhibit: Exhibit) -> None:
         if options.has_outcome_options and exhibit.figure not in ("outcome", "phase"):
             raise InputError("measure, against and human are for the figures outcome and phase.")
         extra_measures = PHASE_MEASURES if exhibit.figure == "phase" else ()
-        _require_among("measure", exhibit.measure, (*run_measures, *extra_measures))
+        _require_among("measure", exhibit.measure, (*MEASURES, *extra_measures))
     else:
         _require_among("measure", exhibit.compare, SEAT_MEASURES if exhibit.seat else MEASURES)
         if exhibit.equivalent and exhibit.alternative != "two-sided":

@@ -21,6 +21,7 @@ from market.record.privacy import (
     HIDDEN_KEY,
     LOGIN,
     MATCHES_NOTHING,
+    SWEPT_VALUES_IN_ID,
     all_settings_of,
     folders_of,
     keys_in_environment,
@@ -124,6 +125,12 @@ class Scrubber:
         """Return the text without anything private."""
         return self.cleaned(text, True).text
 
+    def is_public_name(self, name: str) -> bool:
+        """Return whether the name of a run or of a seat can stay as it is in any file."""
+        # An id that a study made from a path has lost the slashes that would give it away.
+        may_spell_a_path = bool(SWEPT_VALUES_IN_ID.match(name))
+        return not may_spell_a_path and self.clean(name) == name == self.names.pseudonym(name)
+
     def _clean(self, text: str, may_name_people: bool) -> Cleaned:
         steps: list[tuple[Removal, Callable[[str], str]]] = [("key", self._without_keys)]
         if "://" in text:
@@ -208,9 +215,13 @@ class Scrubber:
         known = known or MATCHES_NOTHING
         first = rf"(?:{known})[/\\]|{_UNIX_FOLDER}|{_WINDOWS_FOLDER}"
         # The lookahead lets the longest known folder match even without its last slash.
-        spaced = [re.escape(folder[:-1]) for folder in _longest_first(self._folders) if " " in folder]
+        spaced = [
+            re.escape(folder[:-1]) for folder in _longest_first(self._folders) if " " in folder
+        ]
         whole = rf"(?:{'|'.join(spaced) or MATCHES_NOTHING})(?![\w/\\-])"
-        return re.compile(rf"{_START}(?P<folder>{whole}|(?:{first})(?:{_NAME}/)*)(?P<last>{_NAME})?")
+        return re.compile(
+            rf"{_START}(?P<folder>{whole}|(?:{first})(?:{_NAME}/)*)(?P<last>{_NAME})?"
+        )
 
     @cached_property
     def _host_pattern(self) -> re.Pattern[str]:

@@ -1,16 +1,21 @@
-"""Keeps the author's folders, servers, passwords and keys out of a page that will be sent around.
+"""Finds the author's folders, servers, passwords and keys in a run that will be sent around.
 
-The page takes no prompt, error message or code from the run in the first place. But a seat's name
-can be a path, and news or an instruction can hold whatever was pasted into it.
+A seat's name can be a path, and news or an instruction can hold whatever was pasted into it.
+
+`Redactor` hides them in a shared page, which takes no prompt, error message or code from the run in
+the first place. A package holds whole run files, and `package/scrubber.py` cleans those.
 """
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from backends.remote.endpoint import MIN_SECRET_LENGTH
+from backends.model_spec import MIN_SECRET_LENGTH
 from market.record.state import RunState
+from market.seats.tools.setting import functions_named_by
+from market.settings.market import MarketSettings
 from market.text import without_controls
 
 HIDDEN_FOLDER = "…/"
@@ -29,6 +34,12 @@ LINEUP_IN_ID = re.compile(r"(?<=\d{8}-\d{6}-)[a-z0-9.-]+(?=-[0-9a-f]{4}\b)")
 MATCHES_NOTHING = "(?!)"
 KEY_PREFIX_LENGTH = 12
 """So many characters identify a key, even where a label has cut off the rest."""
+KEY_VARIABLE_ENDINGS = ("_API_KEY", "HF_TOKEN")
+# The key that a run used need not be set any more when the run is passed on. The second lookbehind
+# allows for text that is stored as JSON, in which a line break is a backslash and a letter.
+KEY_BY_ITS_FORM = re.compile(
+    r"(?:(?<![\w-])|(?<=\\[nrt]))(?:sk-|AIza|hf_|gsk_|xai-|ghp_)(?=[\w-]*[0-9A-Z])[\w-]{16,}"
+)
 # A label names a server that a seat was moved to. Its address may be private, or hold a token.
 # It runs to the next space, but for the punctuation with which the label goes on.
 SERVER_SETTING = re.compile(r"base_url=https?://\S*[^\s;,:)]")
@@ -41,9 +52,9 @@ class Redactor:
     """Cleans the texts of one run."""
 
     def __init__(self, state: RunState) -> None:
-        self._keys = _keys_in_environment(state)
+        self._keys = keys_in_environment(state.settings_history)
         self._public_ids = _public_forms_of_ids(state)
-        folders = _folders_of(state)
+        folders = folders_of(state)
         self._names_a_folder = bool(folders)
         if Path.home().name:
             folders.add(f"{Path.home()}/")
@@ -64,11 +75,7 @@ class Redactor:
         return value
 
     def _clean_text(self, text: str) -> str:
-        text = without_controls(text)
-        for key in self._keys:
-            prefix = key[:KEY_PREFIX_LENGTH]
-            if prefix in text:
-                text = re.sub(rf"{re.escape(key)}|{re.escape(prefix)}[\w-]*", HIDDEN_KEY, text)
+        text = without_keys(without_controls(text), self._keys)
         for run_id, public_id in self._public_ids.items():
             text = text.replace(run_id, public_id)
         if self._names_a_folder:
@@ -80,10 +87,19 @@ class Redactor:
         return text
 
 
-def _keys_in_environment(state: RunState) -> list[str]:
+def without_keys(text: str, keys: Iterable[str]) -> str:
+    """Hide these keys, whole or cut short, and whatever has the form of a provider's key."""
+    for key in keys:
+        prefix = key[:KEY_PREFIX_LENGTH]
+        if prefix in text:
+            text = re.sub(rf"{re.escape(key)}|{re.escape(prefix)}[\w-]*", HIDDEN_KEY, text)
+    return KEY_BY_ITS_FORM.sub(HIDDEN_KEY, text)
+
+
+def keys_in_environment(markets: Iterable[MarketSettings]) -> list[str]:
     """Return the API keys that are set, the longest first, since one may contain another."""
-    variables = {name for name in os.environ if name.endswith("_API_KEY")}
-    for settings in state.settings_history:
+    variables = {name for name in os.environ if name.endswith(KEY_VARIABLE_ENDINGS)}
+    for settings in markets:
         variables.update(seat.api_key_env or "" for seat in settings.model_seats.values())
     keys = {os.environ.get(name, "").strip() for name in variables}
     return sorted((key for key in keys if len(key) >= MIN_SECRET_LENGTH), key=len, reverse=True)
@@ -104,15 +120,21 @@ def _public_forms_of_ids(state: RunState) -> dict[str, str]:
     }
 
 
-def _folders_of(state: RunState) -> set[str]:
-    """Return each folder that the run names, with a slash at the end."""
+def all_settings_of(state: RunState) -> list[MarketSettings]:
+    """Return all settings in the run's file, with those that a fork keeps of its parent."""
     all_settings = state.settings_history
     if state.header.parent:
         all_settings += [stage.settings for stage in state.header.parent.stages]
+    return all_settings
+
+
+def folders_of(state: RunState) -> set[str]:
+    """Return each folder that the run names, with a slash at the end."""
     names: set[str] = set()
     labels = {state.id, *state.labels.values()}
-    for settings in all_settings:
+    for settings in all_settings_of(state):
         names.update(seat.model for seat in settings.seats)
+        names.update(tool.file for tool in functions_named_by(settings.seats))
         labels.update(seat.label for seat in settings.seats)
     for number in state.seats:
         for span in state.spans(number):

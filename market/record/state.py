@@ -101,6 +101,7 @@ class RunState:
         self._shared_messages: dict[Message, Message] = {}
 
         # Only an `Imported` entry changes these. Its fields say what they mean.
+        self.import_entry: Imported | None = None
         self.imported = False
         self.marks_known = True
         self.fundamental_known = True
@@ -364,6 +365,7 @@ class RunState:
         if self.prices or lacks_forecasts or len(entry.seats) != len(self.seats):
             raise BrokenRecord("the imported data do not fit the run")
 
+        self.import_entry = entry
         # A fork that plays on from imported periods is a run of our own, and not outside data.
         self.imported = not entry.continued
         self.marks_known = entry.marked or entry.continued

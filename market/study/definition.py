@@ -5,7 +5,7 @@ played `repeats` times with different seeds. So two groups and a sweep of `gain 
 four cells, and with `repeats = 20` eighty runs.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from market.files import absolute
 from market.seats.base import refuse_booleans
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
+from market.study.exhibit import Exhibit
 from market.study.forks import Branch
 from market.text import fingerprint, slug
 
@@ -115,6 +116,16 @@ class Cell:
         return labels
 
 
+class Origin(Record):
+    """What the user wrote to define a study."""
+
+    file: str = ""
+    """The path of its file. It is "" for a study that was given to the Python API as a dict."""
+    text: str = ""
+    flags: tuple[str, ...] = ()
+    """The flags of `spirits study` that changed what the text says."""
+
+
 @dataclass(frozen=True)
 class Study:
     """A study that has been checked, and is ready to be played."""
@@ -126,6 +137,9 @@ class Study:
     trust: tuple[str, ...] = ()
     """The addresses and code files that the user vouched for with `--trust`."""
     cautions: tuple[str, ...] = ()
+    exhibits: dict[str, Exhibit] = field(default_factory=dict)
+    """The declared exhibits, by name. They have no effect on any run."""
+    origin: Origin = field(default_factory=Origin)
 
     def trusted_files(self, cell: Cell) -> set[str]:
         """Return the files whose code the runs of `cell` may execute.

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from market.errors import InputError, suggest
+from market.files import absolute, read_text
 from market.fitting.rehearsal import StandInAssigner
 from market.prompts.stated_economy import check_shared_instructions
 from market.record.treatment import NON_SWEEP_LABELS
@@ -30,9 +31,11 @@ from market.settings.plan import (
     with_absolute_paths,
 )
 from market.settings.validation import validate
-from market.study.definition import MAX_RUNS, Cell, Outline, Study
+from market.study.definition import MAX_RUNS, Cell, Origin, Outline, Study
+from market.study.exhibit import read_exhibits
 from market.study.forks import Branch, read_branches
 from market.study.grid import points_of, split_off_condition
+from market.study.origin import as_flag, as_toml
 from market.study.rehearsed import REHEARSAL_CAUTION, rehearsal_of
 from market.study.swaps import Swaps
 from market.study.sweep import check_seat_counts, fill_variables, label_of, read_sweep, variables_in
@@ -69,15 +72,32 @@ class Amendments:
     later_changes: bool = True
     """It is false for a folder of forks that were begun without their parent's later changes."""
 
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """The flags of `spirits study` that make these changes to the markets."""
+        flags = []
+        for key, value in self.settings.items():
+            if value is not None:
+                flags += ["--set", as_flag(key, value)]
+        for lineup in self.lineups:
+            flags += ["--seats", lineup]
+        for swap in self.swaps:
+            flags += ["--swap", swap]
+        if self.rehearse_in:
+            flags.append("--rehearse")
+        return tuple(flags)
+
 
 def load_study(name: str | Path, amendments: Amendments | None = None) -> Study:
     """Read a study from its file, or a shipped one by its name."""
     path = find_toml(name, SHIPPED, "study file or shipped study")
     table = read_toml(path)
     try:
-        return build_study(table, path, amendments or Amendments())
+        study = build_study(table, path, amendments or Amendments())
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
+    origin = Origin(file=absolute(path, Path.cwd()), text=read_text(path), flags=study.origin.flags)
+    return replace(study, origin=origin)
 
 
 def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
@@ -89,7 +109,9 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
     is_fork = "fork" in map(label_key, table)
     group_keys = FORK_GROUP_KEYS if is_fork else GROUP_KEYS
     table, condition = split_off_condition(table)
-    table = tidy_keys(table, (*STUDY_KEYS, "groups", "sweep", "fork", *group_keys))
+    table = tidy_keys(table, (*STUDY_KEYS, "groups", "sweep", "fork", "exhibits", *group_keys))
+    origin = Origin(text=as_toml(table), flags=amendments.flags)
+    exhibits = read_exhibits(table.pop("exhibits", {}))
     flags = tidy_keys(amendments.settings, (*STUDY_KEYS, *MARKET_KEYS))
     outline = _read_outline(table | flags, path.stem, is_fork)
     shared = _pick(table, group_keys)
@@ -123,7 +145,13 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
         cautions.append(REHEARSAL_CAUTION)
     for cell in study.cells:
         _check_playable(cell)
-    return replace(study, trust=tuple(amendments.trust), cautions=tuple(cautions))
+    return replace(
+        study,
+        trust=tuple(amendments.trust),
+        cautions=tuple(cautions),
+        exhibits=exhibits,
+        origin=origin,
+    )
 
 
 def _pick(table: Table, keys: Sequence[str]) -> Table:

@@ -1,7 +1,7 @@
 """A study's folder, and where each of its runs stands.
 
-The run files are the only record of a study. Its progress is worked out from them each time, so
-there is no index that could disagree with them.
+A study's progress is worked out from its run files each time, so there is no index that could
+disagree with them. What `journal.py` keeps beside them is never needed to carry on.
 """
 
 from array import array

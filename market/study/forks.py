@@ -86,6 +86,8 @@ class Branch:
     settings: MarketSettings
     """The parent's settings in `period`."""
     parent: RunState
+    parent_file: Path | None = None
+    """The parent's run file. A parent from outside data has none."""
 
     def plan(
         self, settings: MarketSettings, changes: Table, seat_changes: Table, folder: Path
@@ -204,4 +206,4 @@ def _branch(path: Path, parent: RunState, period: int, later_changes: bool) -> B
     # The id is left empty, since each run of the study gets a header with its own.
     entries = branch_off(parent, period, run_id="", file=run_file, later_changes=later_changes)
     state = fold(entries)
-    return Branch(period, state.header, tuple(entries[1:]), state.settings, parent)
+    return Branch(period, state.header, tuple(entries[1:]), state.settings, parent, run_file)

@@ -12,6 +12,7 @@ from backends.protocol import BackendError
 from market.errors import InputError, MarketStopped
 from spirits_tui.api.asking import ask_seat, redraw_answer
 from spirits_tui.api.loading import fetch_data, load_runs
+from spirits_tui.api.packing import pack, rebuild
 from spirits_tui.api.playing import fork_run, resume_run, run_market, run_study
 from spirits_tui.api.probes import classify, probe_aggressiveness, probe_leakage, probe_reasons
 from spirits_tui.api.runs import Runs
@@ -27,9 +28,11 @@ __all__ = [
     "fetch_data",
     "fork_run",
     "load_runs",
+    "pack",
     "probe_aggressiveness",
     "probe_leakage",
     "probe_reasons",
+    "rebuild",
     "redraw_answer",
     "resume_run",
     "run_market",

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from market.analysis.measures.series import Series
 from market.data import export
 from market.data.importing.options import ImportOptions, NamedDataFrame, Source
 from market.data.sources import load_states
-from market.errors import InputError
+from market.errors import InputError, suggest
 from spirits_tui.api.arguments import as_strings
 from spirits_tui.api.runs import Runs
 from spirits_tui.api.user_warnings import warn
@@ -101,6 +102,21 @@ def as_sources(paths: Iterable[object]) -> list[Source]:
         else:
             sources.append(datasets.locate(Path(item)))
     return sources
+
+
+def import_options(reading: dict[str, Any], function: str) -> ImportOptions:
+    """Return the options for the keywords of `load_runs` that another `function` was given."""
+    known_keywords = [field.name for field in fields(ImportOptions)]
+    for keyword in reading:
+        if keyword not in known_keywords:
+            raise InputError(f"{function} has no '{keyword}'. {suggest(keyword, known_keywords)}")
+    labels = reading.get("labels")
+    converted: dict[str, Any] = {
+        "columns": reading.get("columns") or {},
+        "missing": as_strings(reading.get("missing", ())),
+        "labels": Path(labels).expanduser() if labels else None,
+    }
+    return ImportOptions(**reading | converted)
 
 
 def fetch_data(name: str = "authors", *, source: str | None = None) -> Path:

@@ -27,6 +27,7 @@ from spirits_tui.cli import (
     files,
     host,
     models,
+    pack,
     planning,
     play,
     probe,
@@ -50,6 +51,7 @@ app.command()(analyse.report)
 app.command()(figure.figure)
 app.command()(share.share)
 app.command()(study.study)
+app.command()(pack.pack)
 app.command()(planning.fit)
 app.command()(planning.power)
 app.add_typer(probe.app, name="probe")

@@ -86,6 +86,11 @@ def _authors_file() -> Path:
     return datasets_dir() / authors.FILE_NAME
 
 
+def fetched_file() -> Path | None:
+    """Return the file of the runs behind the paper, or `None` if it has not been downloaded."""
+    return _authors_file() if is_fetched() else None
+
+
 def is_fetched() -> bool:
     """Return whether the runs behind the paper have been downloaded."""
     return (datasets_dir() / authors.FILE_NAME).exists()

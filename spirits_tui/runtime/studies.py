@@ -79,6 +79,12 @@ def open_folder(
         study = load_study(source, changes)
 
     check_outline(study.outline)
+    if study.exhibits:
+        # Imported late, because it loads matplotlib.
+        from market.package.exhibit_checks import check_study_exhibits
+
+        renames_groups = bool(changes.lineups or changes.swaps)
+        check_study_exhibits(study, datasets.locate, has_own_groups=not renames_groups)
     for model in study.models:
         resolve(model)  # raises for an unknown name
 

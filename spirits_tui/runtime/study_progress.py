@@ -13,6 +13,7 @@ from market.play.cost import describe_cost
 from market.play.run import Run
 from market.study.executor import Executor
 from market.study.folder import Slot, StudyFolder
+from market.study.journal import keep_study
 from market.study.runner import Runner
 from market.text import counted, duration
 from spirits_tui.runtime.notices import Notices
@@ -149,6 +150,10 @@ class StudyProgress:
             on_run(run)
 
         async with self._executor as executor:
+            try:
+                keep_study(self.study_folder)
+            except InputError as error:
+                tell(f"The folder does not keep this study's file, which a package needs. {error}")
             self.runner = Runner(self.study_folder, executor)
             self.runner.on_run = follow_run
             self.runner.on_end = on_end

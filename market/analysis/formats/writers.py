@@ -60,17 +60,17 @@ def _csv_cell(value: object) -> object:
 def _markdown(table: Table) -> str:
     lines = []
     for cells in grid(table):
-        lines.append(_markdown_row([_escape_markdown(text) for text in cells]))
+        lines.append(_markdown_row([escape_markdown(text) for text in cells]))
     alignments = [":--" if is_text else "--:" for is_text in text_columns(table)]
     lines.insert(1, _markdown_row(alignments))
-    return "\n".join([*lines, "", _escape_markdown(table.footnote)]).rstrip()
+    return "\n".join([*lines, "", escape_markdown(table.footnote)]).rstrip()
 
 
 def _markdown_row(cells: list[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _escape_markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Put a backslash before each character that Markdown could take for markup."""
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(text))
 

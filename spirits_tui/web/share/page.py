@@ -10,11 +10,11 @@ import jinja2
 
 from market import __version__
 from market.analysis.story.large_markets import seats_with_panes
+from market.record.privacy import Redactor
 from market.record.state import RunState
 from spirits_tui.web.share.chart_lines import chart_of, moments_by_period
 from spirits_tui.web.share.overview import overview_of
 from spirits_tui.web.share.periods import Fields, periods_of
-from spirits_tui.web.share.privacy import Redactor
 
 HERE = Path(__file__).parent
 STATIC = HERE.parent / "static"

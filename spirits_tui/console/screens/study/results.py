@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import ClassVar
 
@@ -16,10 +17,13 @@ from market.analysis.groups.undecided_text import causes
 from market.analysis.measures.bubbles import decide_bubble
 from market.analysis.measures.unknowns import Readings
 from market.errors import InputError
+from market.files import refuse_if_exists
 from market.study.definition import Cell
 from market.study.folder import Slot
 from market.text import counted, one_line, without_controls
-from spirits_tui.console.screens.common.base import SpiritsScreen
+from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS, SpiritsScreen
+from spirits_tui.console.screens.common.dialogs import Field, FormDialog
+from spirits_tui.runtime.packing import NEXT_STEP, write_package
 from spirits_tui.runtime.study_progress import StudyProgress
 from widgets.colours import colours_of
 from widgets.footer import KeyFooter
@@ -44,6 +48,7 @@ class ResultsScreen(SpiritsScreen[None]):
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("h", "report", "Report", tooltip="Save the figures, tables and methods as HTML"),
+        Binding("p", "pack", "Pack", tooltip="Write a replication package of the study"),
         Binding("escape,r", "dismiss", "Back", tooltip="Return to the study's runs"),
     ]
 
@@ -91,6 +96,27 @@ class ResultsScreen(SpiritsScreen[None]):
         with self.errors_as_dialogs():
             html = await asyncio.to_thread(self._build_report)
             self.save_as("Save the report", "report.html", html, self._folder.root)
+
+    def action_pack(self) -> None:
+        root = self._folder.root.absolute()
+
+        def start(typed_name: str) -> None:
+            out = root.parent / Path(typed_name).expanduser()
+            refuse_if_exists(out)
+            self._pack(out)
+
+        explanation = f"In {root.parent}, unless you give a path. End it in .zip for one file."
+        name = Field("Name", f"{root.name}-package")
+        self.app.push_screen(FormDialog("Write a replication package", explanation, [name], start))
+
+    @work(group="pack")
+    async def _pack(self, out: Path) -> None:
+        self.show_notice("Packing…", seconds=LONG_NOTICE_SECONDS)
+        with self.errors_as_dialogs():
+            warnings: list[str] = []
+            await asyncio.to_thread(write_package, [self._folder.root], out, warnings.append)
+            notice = " ".join([f"Packed in {out}.", NEXT_STEP, *warnings])
+            self.show_notice(notice, seconds=LONG_NOTICE_SECONDS)
 
     def _build_report(self) -> str:
         # These are slow to import, so that is done here, in the thread.
