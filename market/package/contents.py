@@ -20,6 +20,8 @@ from market.package.scrubber import Scrubber
 from market.record.entries import RunEntry
 from market.record.privacy import all_settings_of
 from market.record.state import RunState
+from market.seats.kinds.data import DataSettings
+from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.standin import StandInSettings
 from market.study.journal import Sitting, read_sittings
 from market.text import counted
@@ -40,7 +42,7 @@ class Candidate:
     added_labels: dict[str, str]
     """Its labels from `--labels`."""
     has_people: bool
-    """Whether people took seats in it, or may have."""
+    """Whether people, or stand-ins for them, took seats in it or may have."""
     stand_ins: frozenset[str]
     """The hashes of its stand-ins' files."""
 
@@ -141,8 +143,8 @@ class Contents:
         has_people = state.import_entry is not None
         stand_ins = {}
         for settings in all_settings_of(state):
-            has_people = has_people or bool(settings.human_seats)
             for seat in settings.seats:
+                has_people |= isinstance(seat, HumanSettings | DataSettings | StandInSettings)
                 if isinstance(seat, StandInSettings):
                     stand_ins[seat.sha256] = seat
         self.stand_ins |= stand_ins

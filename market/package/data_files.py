@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import pandas as pd
 
@@ -61,14 +61,11 @@ def copy_to_stata(csv_path: Path, columns: Mapping[str, Column], title: str) -> 
     """Write a `.dta` file beside a CSV file. It is made from that file, so the two are equal."""
     texts = [name for name, column in columns.items() if column.kind == "text"]
     numbers = [name for name in columns if name not in texts]
-    types: dict[Any, str] = dict.fromkeys(texts, "object") | dict.fromkeys(numbers, "float64")
-    frame = pd.read_csv(
-        csv_path,
-        dtype=types,
-        keep_default_na=False,
-        na_values={name: [""] for name in numbers},
-        float_precision="round_trip",
-    )
+    blanks = {name: [""] for name in numbers}
+    frame = pd.read_csv(csv_path, dtype=object, keep_default_na=False, na_values=blanks)
+    for name in numbers:
+        # Converted here, since the reader of some versions of pandas can be off in the last digit.
+        frame[name] = frame[name].astype(float)
     long_texts = []
     for name in texts:
         widths = [len(text.encode()) for text in frame[name].unique()]

@@ -13,6 +13,7 @@ from market.data.importing.options import Warn
 from market.errors import InputError
 from market.files import read_text
 from market.package.exhibit_checks import check_names
+from market.record.privacy import keys_in_environment, without_keys
 from market.settings.plan import read_toml
 from market.study.definition import Outline
 from market.study.exhibit import EXAMPLE, Exhibit, read_exhibits
@@ -53,7 +54,7 @@ def current_study_text(sittings: Sequence[Sitting], warn: Warn) -> str:
     origin = sittings[-1].origin
     if not origin.file or not Path(origin.file).is_file():
         return origin.text
-    text = read_text(Path(origin.file))
+    text = without_keys(read_text(Path(origin.file)), keys_in_environment([]))
     if text == origin.text or _without_exhibits(text) == _without_exhibits(origin.text):
         return text
     warn(
@@ -72,8 +73,9 @@ def usual_exhibits(groups: Sequence[Group], outline: Outline | None) -> dict[str
     exhibits = {f"table-{name}": Exhibit(table=name) for name in tables}
 
     if outline and outline.compare and (outline.compare_seat or not has_forks):
+        names = tuple(group.name for group in groups)
         exhibits["comparison"] = Exhibit(
-            compare=outline.compare, seat=outline.compare_seat, group=tuple(g.name for g in groups)
+            compare=outline.compare, seat=outline.compare_seat, group=names
         )
 
     figures = ["fan" if has_forks else "prices", "categories"]

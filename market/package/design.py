@@ -33,7 +33,7 @@ HASH_LENGTH = 8
 
 
 class Design:
-    """Collects the design from runs that have already been cleaned, and from what lay beside them."""
+    """Collects the design from runs that are already clean, and from what lay beside them."""
 
     def __init__(self, package: Path, scrubber: Scrubber) -> None:
         self._package = package
@@ -52,7 +52,8 @@ class Design:
     def add_run(self, state: RunState) -> None:
         """Write whichever of the run's prompts and code have not been written yet."""
         self._add_code(state)
-        templates_folder = ""
+        has_people = any(settings.human_seats for settings in state.settings_history)
+        templates_folder = self._add_templates(state) if has_people else ""
         for number, seat in state.seats.items():
             for period in seat.attempts:
                 replies = seat.replies_in(period)
@@ -108,7 +109,7 @@ class Design:
         self.classes.append((f"{DESIGN_FOLDER}/{name}", len(people)))
 
     def add_stand_ins(self, contents: Contents) -> dict[str, str]:
-        """Write each stand-in that holds only runs of this package, and return the files by hash."""
+        """Write each stand-in that holds only this package's runs. Return the files by hash."""
         files = {}
         for sha256, seat in contents.stand_ins.items():
             text = self._text_of_own_stand_in(seat, contents) if seat.file else None
@@ -134,10 +135,8 @@ class Design:
     def _stand_in_omission(self, seat: StandInSettings) -> Omission:
         what = f"The stand-in {self._scrubber.clean(seat.model)}, with SHA-256 {seat.sha256}"
         if not seat.file:
-            why = (
-                f"Its file holds runs of the paper's authors. {WHY_RESTRICTED} It is fitted again "
-            )
-            return Omission(what=what, why=f"{why}on first use.", commands=(FETCH_COMMAND,))
+            why = f"It is fitted, on first use, to runs of the paper's authors. {WHY_RESTRICTED}"
+            return Omission(what=what, why=why, commands=(FETCH_COMMAND,))
         return Omission(
             what=what,
             why="Its file holds the runs that it was fitted to. Those are not all in this package, "
@@ -189,9 +188,9 @@ class Design:
         parts = cleaned_path.split("/")
         is_safe = all(part and slug(part, 100) == part.lower().replace("_", "-") for part in parts)
         suffix = PurePosixPath(cleaned_path).suffix
-        if is_safe and suffix in (".py", ".json"):
-            if not (self._package / DESIGN_FOLDER / cleaned_path).exists():
-                return self._write(cleaned_path, text)
+        place = self._package / DESIGN_FOLDER / cleaned_path
+        if is_safe and suffix in (".py", ".json") and not place.exists():
+            return self._write(cleaned_path, text)
         suffix = ".json" if suffix == ".json" else ".py"
         return self._write(f"seats/{slug(sha256, 12)}{suffix}", text)
 

@@ -134,6 +134,7 @@ def write_documents(package: Path, account: Account) -> None:
         finalize=_as_markdown,
     )
     jinja.filters |= {"code": _code, "counted": counted, "duration": duration, "listed": listed}
+    jinja.filters["suffix"] = lambda name: Path(name).suffix
     size = sum(file.stat().st_size for file in package.rglob("*") if file.is_file())
     values = {
         "account": account,

@@ -21,7 +21,6 @@ from market.record.privacy import MATCHES_NOTHING
 from market.seats.registry import KINDS
 from market.text import composed, name_key, restore_cell
 
-HIDDEN_NAME = "[name]"
 MAX_LIST_BYTES = 100_000_000
 MIN_PART_LENGTH = 3
 """A shorter part of a name, such as an initial, names nobody."""
@@ -45,7 +44,9 @@ class Names:
     """Learns who took part, and then hides them."""
 
     def __init__(self) -> None:
-        self._private: set[str] = set()
+        self._private: dict[str, str] = {}
+        """Each spelling of a name or an id, with the one that it stands for."""
+        self._numbers: dict[str, int] = {}
         self._pseudonyms: dict[str, str] = {}
 
     def add_class(self, folder: Path) -> None:
@@ -79,17 +80,23 @@ class Names:
         """Return the text with each known name or id replaced."""
         if not self._private:
             return text
-        # Looking each word up costs the same for ten names as for ten thousand.
+        # Most texts name nobody, and this shows it much faster than a pattern of many names.
         if self._first_words.isdisjoint(_words(text)):
             return text
-        return self._pattern.sub(HIDDEN_NAME, text)
+        return self._pattern.sub(self._replacement, text)
+
+    def _replacement(self, match: re.Match[str]) -> str:
+        """Number the names, so that two groups that are called after people stay apart."""
+        name = self._private.get(match[0], composed(match[0]).lower())
+        return f"[name {self._numbers.setdefault(name, len(self._numbers) + 1)}]"
 
     def _add(self, name: str, outside_id: str | None) -> None:
-        parts = [part for part in re.split(r"[\s_,]+", name) if len(part) >= MIN_PART_LENGTH]
+        parts = [part for part in re.split(r"[\s_,-]+", name) if len(part) >= MIN_PART_LENGTH]
         for text in (name.strip(), *parts, outside_id or ""):
             if _can_name_someone(text):
                 # A person's reply is stored as JSON, in which `Zoë` is `Zo\u00eb`.
-                self._private.update((text, composed(text), json.dumps(text)[1:-1]))
+                for spelling in (text, composed(text), json.dumps(text)[1:-1]):
+                    self._private[spelling] = composed(text).lower()
 
     @cached_property
     def _first_words(self) -> frozenset[str]:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from market import __version__
 from market.analysis.groups.grouping import Group
@@ -82,6 +82,12 @@ def _refuse_to_write_among_the_runs(request: PackRequest) -> None:
             )
 
 
+class _KeptStudy(NamedTuple):
+    sittings: list[Sitting]
+    text: str
+    """Its study file."""
+
+
 class _Packer:
     def __init__(self, request: PackRequest, warn: Warn) -> None:
         """Read all that is to be packed. Most mistakes show here, before anything is written."""
@@ -93,15 +99,17 @@ class _Packer:
         self._contents.add_parents()
         self._omissions = self._contents.omissions()
 
-        self._studies: list[tuple[list[Sitting], str]] = []
-        """The journal and the file's text of each study that kept them."""
+        self._studies: list[_KeptStudy] = []
         for sittings in self._contents.studies.values():
             if sittings:
-                self._studies.append((sittings, declarations.current_study_text(sittings, warn)))
+                text = declarations.current_study_text(sittings, warn)
+                self._studies.append(_KeptStudy(sittings, text))
         if len(self._studies) < len(self._contents.studies):
             self._omit_study_file()
-        if len(self._studies) == 1 and self._studies[0][0][-1].origin.file:
-            self._scrubber.make_paths_relative_to(Path(self._studies[0][0][-1].origin.file).parent)
+        # If there is just one study, its latest sitting describes the package as a whole.
+        self._sitting = self._studies[0].sittings[-1] if len(self._studies) == 1 else None
+        if self._sitting and self._sitting.origin.file:
+            self._scrubber.make_paths_relative_to(Path(self._sitting.origin.file).parent)
 
         declared = request.declared or self._exhibits_of_studies()
         self._has_declared_exhibits = bool(declared.exhibits)
@@ -145,9 +153,7 @@ class _Packer:
             facts,
             design,
             sittings=[sitting for sittings, _ in self._studies for sitting in sittings],
-            about=self._scrubber.clean(
-                self._studies[0][0][-1].outline.about if self._studies else ""
-            ),
+            about=self._scrubber.clean(self._sitting.outline.about if self._sitting else ""),
             groups=maker.groups(Exhibit(table="main")),
             has_declared_exhibits=self._has_declared_exhibits,
             rebuild_seconds=seconds,
@@ -192,7 +198,7 @@ class _Packer:
     def _write_exhibits(self, folder: Path, maker: ExhibitMaker) -> list[PackedExhibit]:
         written = []
         if not self._has_declared_exhibits:
-            outline = self._studies[0][0][-1].outline if len(self._studies) == 1 else None
+            outline = self._sitting.outline if self._sitting else None
             groups = self._in_study_order(maker.groups(Exhibit(table="main")))
             for name, exhibit in declarations.usual_exhibits(groups, outline).items():
                 with suppress(InputError):
@@ -212,7 +218,7 @@ class _Packer:
 
     def _in_study_order(self, groups: list[Group]) -> list[Group]:
         """Put the study's first group first, since it is the one that others are tested against."""
-        planned = self._studies[0][0][-1].planned if self._studies else {}
+        planned = self._sitting.planned if self._sitting else {}
         positions = {self._scrubber.clean(name): index for index, name in enumerate(planned)}
         return sorted(groups, key=lambda group: positions.get(group.name, len(positions)))
 
@@ -220,9 +226,8 @@ class _Packer:
         restricted = set(self._contents.restricted)
         if restricted:
             with suppress(InputError):  # making the exhibit then reports the mistake
-                return any(
-                    restricted.intersection(g.every_run) for g in with_authors.groups(exhibit)
-                )
+                groups = with_authors.groups(exhibit)
+                return any(restricted.intersection(group.every_run) for group in groups)
         return False
 
     def _omit_exhibit(self, name: str, exhibit: Exhibit, inputs: list[str]) -> None:
@@ -274,8 +279,8 @@ class _Packer:
 
     def _title(self) -> str:
         title = self._request.title
-        if not title and len(self._studies) == 1:
-            title = self._studies[0][0][-1].outline.name
+        if not title and self._sitting:
+            title = self._sitting.outline.name
         return one_line(self._scrubber.cleaned(title or DEFAULT_TITLE, False).text)
 
 

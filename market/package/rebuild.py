@@ -1,4 +1,4 @@
-"""Makes a package's tidy data and exhibits again from its run files. Its `rebuild.py` calls this."""
+"""Makes a package's tidy data and exhibits again from its run files, for its `rebuild.py`."""
 
 import itertools
 import os

@@ -20,6 +20,7 @@ from market.prompts.talk import MAX_MESSAGE_CHARACTERS, MAX_NOTES_CHARACTERS
 from market.record.lines import line_of
 from market.record.privacy import LINEUP_IN_ID, SWEPT_VALUES_IN_ID
 from market.record.runfile import SUFFIX
+from market.seats.stand_in.names import is_stand_in
 from market.settings.differences import SEAT_TREATMENTS
 from market.text import slug
 
@@ -33,6 +34,7 @@ FIXED_KEYS = frozenset(
 )
 # These say which model answered. A person called Claude must not change that.
 MODEL_KEYS = frozenset({"model", "identity", "served_by", "fingerprint", "occupants", "tools"})
+SEAT_NAME_KEYS = frozenset({"model", "occupants", "label model", "label group", "source"})
 PROMPT_KEYS = frozenset({"messages", "templates"})
 LENGTH_LIMITS = {"message": MAX_MESSAGE_CHARACTERS, "notes": MAX_NOTES_CHARACTERS, "label": 200}
 # The labels of outside data that the analysis itself reads.
@@ -155,7 +157,8 @@ class _RunCleaner:
         return {old: new for old, new in public_ids.items() if new != old}
 
     def _clean(self, value: Any, key: str, may_name_people: bool) -> Any:
-        if key in MODEL_KEYS:
+        # A stand-in for a person is called after them.
+        if key in MODEL_KEYS and not (isinstance(value, str) and is_stand_in(value)):
             may_name_people = False
         if isinstance(value, str):
             return value if key in FIXED_KEYS else self._clean_text(value, key, may_name_people)
@@ -175,13 +178,7 @@ class _RunCleaner:
             return text
         for old_id, new_id in self._public_ids.items():
             text = text.replace(old_id, new_id)
-        if self._has_people and key in (
-            "model",
-            "occupants",
-            "label model",
-            "label group",
-            "source",
-        ):
+        if self._has_people and key in SEAT_NAME_KEYS:
             text = self._with_pseudonyms(text)
         if not self._keeps_quotations:
             before, text = text, without_quotations(text)

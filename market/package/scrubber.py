@@ -55,6 +55,9 @@ _START = r"(?:(?<![\w./\\)\]}<~-])|(?<=\\[nrt])|(?<=file://))"
 _NAME = r"""[^\s/\\:;,"'`<>|()\[\]{}…]+"""
 _UNIX_FOLDER = rf"(?:~(?:[a-z]\w*)?|/(?=[^\W\d]|\.\w){_NAME})/"
 _WINDOWS_FOLDER = rf"[A-Za-z]:(?:\\\\|\\|/)(?:{_NAME}(?: {_NAME}){{0,3}}(?:\\\\|\\|/))+"
+# A folder's name may be a few words, unless the first of them is a file's name.
+_LATER_FOLDER = rf"(?![^\s/]*\.\w+[.!?]? ){_NAME}(?: {_NAME}){{0,3}}/"
+_SEAT_FILE = rf"{_NAME}(?: {_NAME}){{1,3}}\.(?:gguf|py|json)(?=$|:)"
 _FILE_NAME = re.compile(r".+\.[A-Za-z][A-Za-z0-9]{0,11}\.?")
 _ADDRESS = re.compile(r"""https?://(?P<host>[\w.:\[\]-]*[\w\]])[^\s"'`<>\\]*(?<![.,;:)])""")
 # As in `?token=abc` in an address, or `API_KEY = "abc"` in a seat's code.
@@ -210,18 +213,14 @@ class Scrubber:
 
     @cached_property
     def _path_pattern(self) -> re.Pattern[str]:
-        """Matches a path. Only in a known folder can it be told that a space is part of one."""
-        known = "|".join(re.escape(folder[:-1]) for folder in _longest_first(self._folders))
-        known = known or MATCHES_NOTHING
+        """Matches a path, as its `folder` and its `last` part. A known folder may be any text."""
+        folders = [re.escape(folder[:-1]) for folder in _longest_first(self._folders)]
+        spaced_folders = [folder for folder in folders if " " in folder]
+        known = "|".join(folders) or MATCHES_NOTHING
         first = rf"(?:{known})[/\\]|{_UNIX_FOLDER}|{_WINDOWS_FOLDER}"
-        # The lookahead lets the longest known folder match even without its last slash.
-        spaced = [
-            re.escape(folder[:-1]) for folder in _longest_first(self._folders) if " " in folder
-        ]
-        whole = rf"(?:{'|'.join(spaced) or MATCHES_NOTHING})(?![\w/\\-])"
-        return re.compile(
-            rf"{_START}(?P<folder>{whole}|(?:{first})(?:{_NAME}/)*)(?P<last>{_NAME})?"
-        )
+        without_last_slash = rf"(?:{'|'.join(spaced_folders) or MATCHES_NOTHING})(?![\w/\\-])"
+        folder = rf"{without_last_slash}|(?:{first})(?:{_LATER_FOLDER})*"
+        return re.compile(rf"{_START}(?P<folder>{folder})(?P<last>{_SEAT_FILE}|{_NAME})?")
 
     @cached_property
     def _host_pattern(self) -> re.Pattern[str]:

@@ -28,7 +28,7 @@ def new_folder(path: Path) -> Iterator[Path]:
         if is_zip(path):
             result = workspace / "content.zip"
             _zip(folder, result, path.stem)
-        # A rename would replace a file, or an empty folder, that has appeared since the first check.
+        # A rename would replace a file, or an empty folder, that has appeared meanwhile.
         refuse_if_exists(path)
         result.rename(path)
     except OSError as error:

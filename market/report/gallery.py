@@ -100,7 +100,7 @@ def report_figures(groups: Sequence[Group]) -> dict[str, CaptionedFigure]:
 
 
 def _sweep_figure(groups: Sequence[Group]) -> dict[str, CaptionedFigure]:
-    """Draw the outcome along a study's one swept number, or the phase figure over its two values."""
+    """Draw the outcome along a study's one swept number, or the phase figure over its two."""
     labels = varying_swept_labels(groups)
     if len(labels) == 2:
         kind = "phase"
