@@ -71,7 +71,7 @@ class Contents:
     def add_runs(self, sources: Sequence[Source], options: ImportOptions) -> None:
         """Take in the runs from which the exhibits are made."""
         for file, state in load_states_with_files(sources, options, self.warn):
-            if self.authors_runs.are_in(state):
+            if self.authors_runs.are_in(file, state):
                 self.restricted.append(Series.of(state))
             else:
                 self._add(file, state, "run", RUNS_FOLDER)
@@ -89,13 +89,13 @@ class Contents:
                 continue
             for file, state in load_states_with_files([path], ImportOptions(), self.warn):
                 is_wanted = state.id in self.parent_ids - self.run_ids
-                if is_wanted and not self.authors_runs.are_in(state):
+                if is_wanted and not self.authors_runs.are_in(file, state):
                     self._add(file, state, "parent", PARENTS_FOLDER)
 
     def add_target(self, path: Path, options: ImportOptions, folder: str) -> bool:
         """Take in an exhibit's target. Return false, and take nothing, if it may not go in."""
         runs = load_states_with_files([path], options, lambda warning: None)
-        if any(self.authors_runs.are_in(state) for _, state in runs):
+        if any(self.authors_runs.are_in(file, state) for file, state in runs):
             return False
         for file, state in load_states_with_files([path], options, self.warn):
             self._add(file, state, "target", folder)
@@ -141,13 +141,15 @@ class Contents:
         self.scrubber.learn(state)
         self._learn_names(state)
         has_people = state.import_entry is not None
-        stand_ins = {}
+        stand_ins = set()
         for settings in all_settings_of(state):
             for seat in settings.seats:
                 has_people |= isinstance(seat, HumanSettings | DataSettings | StandInSettings)
                 if isinstance(seat, StandInSettings):
-                    stand_ins[seat.sha256] = seat
-        self.stand_ins |= stand_ins
+                    stand_ins.add(seat.sha256)
+                    # If a file is also one of the paper's stand-ins, that name counts.
+                    if seat.sha256 not in self.stand_ins or not seat.file:
+                        self.stand_ins[seat.sha256] = seat
 
         own_labels = state.header.labels
         added = {key: value for key, value in state.labels.items() if own_labels.get(key) != value}

@@ -29,10 +29,12 @@ MIN_ID_DIGITS = 5
 
 _ROLE_WORDS = (
     "subject|seat|player|participant|person|agent|forecast|forecaster|prediction|expectation|"
-    "id|name|code|label|in|group|student|pid|subj|pe|[a-z]"
+    "id|name|code|label|in|group|student|pid|subj|pe"
 )
 # A seat that is only numbered, such as `subject 3` or `forecast_12`.
-_NUMBERED_SEAT = re.compile(rf"(?!person )(?:(?:{_ROLE_WORDS})[ _.-]?)*[0-9]{{0,3}}", re.IGNORECASE)
+_NUMBERED_SEAT = re.compile(
+    rf"(?!person [0-9])(?:(?:{_ROLE_WORDS})[ _.-]?){{0,5}}[a-z]?[ _.-]?[0-9]{{0,3}}", re.IGNORECASE
+)
 _MODEL_WITH_VERSION = re.compile(
     r"(?:[\w.-]+/)?(?:gpt|o|claude|gemini|gemma|llama|qwen|mistral|deepseek|olmo|phi|grok|smollm)"
     r"(?:-[a-z]+)*-?[0-9][\w.-]*",
@@ -122,6 +124,8 @@ def _can_name_someone(text: str) -> bool:
     """Return whether hiding this text would hide a person, and not a number or a prompt's word."""
     if not _words(text) or text in _words_of_prompts() or _is_role_word(text):
         return False
+    if len(text) == 1:
+        return not text.isascii() and text.isalpha()
     if not any(character.isalpha() for character in text):
         return sum(character.isdigit() for character in text) >= MIN_ID_DIGITS
     return True

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from market.data.importing import authors
-from market.data.importing.options import ImportOptions
+from market.data.importing.options import ImportOptions, Source
 from market.data.sources import load_states
 from market.record.state import RunState
+from market.study.journal import read_sittings
 
 FETCH_COMMAND = f"spirits data fetch {authors.NAME}"
 WHY_RESTRICTED = "The authors' repository states no licence, so their data may not be passed on."
@@ -19,6 +20,9 @@ MIN_DISTINCT_PRICES = 3
 _QUOTATION = re.compile(
     r"I imitate [^\n]{1,300}?, which forecast [^\n]{1,600}?, period [0-9]+\)\."
     r"|I copy the first forecast of [^\n]{1,300}? in a recorded market \([^\n]{1,600}?\)\."
+)
+_FORK_OF_THEIRS = re.compile(
+    rf"""\brun\s*=\s*["'](?:{authors.NAME}|(?:.*/)?{re.escape(authors.FILE_NAME)})["']"""
 )
 _GROUP_NAMES = frozenset(authors.TABLE_2_NAMES.values())
 WITHOUT_QUOTATION = "I imitate a recorded forecast."
@@ -33,13 +37,17 @@ class AuthorsRuns:
     def __init__(self, file: Path | None) -> None:
         """`file` is the authors' data, if they have been downloaded."""
         self._file = file
+        self._study_forks_theirs = cache(_study_forks_theirs)
 
-    def are_in(self, state: RunState) -> bool:
-        """Return whether a run is one of the authors', or a fork that holds part of one."""
+    def are_in(self, file: Source, state: RunState) -> bool:
+        """Return whether the run in `file` is one of the authors', or holds part of one."""
         seats = state.header.settings.seats
         if not state.imported and not any(seat.model.startswith("data:") for seat in seats):
             return False
         if "model_group" in state.header.labels:  # a column of their file
+            return True
+
+        if isinstance(file, Path) and state.header.parent and self._study_forks_theirs(file.parent):
             return True
 
         # An export of their runs, and a study's forks of one, have lost that label.
@@ -72,3 +80,8 @@ class AuthorsRuns:
 def _models_in(group: str) -> list[str]:
     """Return the models in a group's name, such as `5 x Qwen3-14B + GPT-5 Mini fork`."""
     return [re.sub(r"^[0-9]+ x ", "", part) for part in group.removesuffix(" fork").split(" + ")]
+
+
+def _study_forks_theirs(folder: Path) -> bool:
+    """Return whether the folder keeps a study file that names the authors' data as its fork."""
+    return any(_FORK_OF_THEIRS.search(sitting.origin.text) for sitting in read_sittings(folder))

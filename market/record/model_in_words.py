@@ -25,6 +25,8 @@ def describe_language_model(occupant: Occupant) -> str:
     irrelevant = _irrelevant_settings(is_local)
     if in_force["wording"] == "1":
         irrelevant.add("wording")
+    if in_force["talk"] == "off":
+        irrelevant.add("talk")
     phrases = []
     for key, value in in_force.items():
         # The grammar is on by default, so "False" is worth saying.

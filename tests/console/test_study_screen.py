@@ -75,3 +75,15 @@ def test_study_snapshot(snap_compare, tmp_path, theme, size):
         load_study("fundamentalists", Amendments({"repeats": 3})), tmp_path, ModelPool()
     )
     assert snap_compare(app, terminal_size=size, run_before=finish)
+
+
+async def test_p_on_the_results_packs_the_study_beside_its_folder(tmp_path):
+    top = 'periods = 4\nexhibits = { one = { table = "main" } }'
+    study = load_study(study_file(tmp_path, {"trend": "2xrule:trend"}, top))
+    async with study_app(study, tmp_path / "out", ModelPool()).run_test(size=(140, 40)) as pilot:
+        await see(pilot, "Results", "Pack")
+        await pilot.press("p")
+        await see(pilot, "Write a replication package", "out-package")
+        await pilot.press("enter")
+        await see(pilot, "Packed in")
+    assert (tmp_path / "out-package/exhibits/one.tex").exists()

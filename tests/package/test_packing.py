@@ -25,7 +25,7 @@ from market.record.state import RunState
 from spirits_tui import api
 from tests.support.command import spirits
 from tests.support.packages import contents_of, laboratory_rows, numbers_of, pack, rows_of
-from tests.support.provider import error
+from tests.support.provider import Call, error
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -59,7 +59,7 @@ def test_every_exported_column_has_a_description():
         assert column.description.endswith(".") and "None" not in column.description
 
 
-def test_a_study_with_models_has_all_that_a_data_editor_asks_for(tmp_path, provider):
+def test_a_study_with_models_has_all_that_a_data_editor_asks_for(tmp_path, provider, monkeypatch):
     (tmp_path / "mine.py").write_text("def guess(seen, rng):\n    return 55.0\n")
     (tmp_path / "study.toml").write_text(
         f"""
@@ -78,8 +78,11 @@ def test_a_study_with_models_has_all_that_a_data_editor_asks_for(tmp_path, provi
     )
     # One reply cannot be read, and the last run stops.
     long_reason = json.dumps({"justification": "@é\n" * 80, "prediction": 50})
-    replies = {2: "No idea.", 3: long_reason, 16: error(400, "Gone.")}
-    provider.script = lambda call: replies.get(len(provider.calls))
+    texts = {2: "No idea.", 3: long_reason}
+    good_answer = Call.answer.fget
+    answer = property(lambda call: texts.get(len(provider.calls)) or good_answer(call))
+    monkeypatch.setattr(Call, "answer", answer)
+    provider.script = lambda call: error(400, "Gone.") if len(provider.calls) >= 16 else None
     with pytest.raises(api.MarketStopped):
         api.run_study(tmp_path / "study.toml", tmp_path / "runs")
     done = spirits("pack", tmp_path / "runs", "--out", tmp_path / "package")
@@ -134,8 +137,9 @@ def test_a_study_with_models_has_all_that_a_data_editor_asks_for(tmp_path, provi
     assert "was not recorded" not in readme
     assert re.search(r"\$0\.\d+", readme)
     assert "- [x]" not in readme
+    assert "could also" not in guide  # no seat had messages or notes
     for text in (readme, guide, (package / "exhibits/table-main.md").read_text()):
-        assert "<b>" not in re.sub(r"(?m)^- .*`spirits .*", "", text)
+        assert "<b>" not in re.sub(r"(?m)^- .*` ?spirits .*", "", text)
     assert r"\& 50\%" in (package / "exhibits/table-main.tex").read_text()
     for path in package.rglob("*.csv"):
         assert not any(
@@ -192,8 +196,8 @@ def test_nothing_is_overwritten_and_a_failure_leaves_nothing(tmp_path, rule_run,
             pack(rule_run, out=taken)
     with pytest.raises(api.InputError, match="would lie inside"):
         pack(tmp_path, out=tmp_path / "package")
-    with pytest.raises(api.InputError, match="exhibit late: There is no group 'x'"):
-        pack(rule_run, out=tmp_path / "a.zip", exhibits={"late": {"table": "main", "group": "x"}})
+    with pytest.raises(api.InputError, match="exhibit late: There is no group 'zz'"):
+        pack(rule_run, out=tmp_path / "a.zip", exhibits={"late": {"table": "main", "group": "zz"}})
 
     def fill_the_disk(path):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -11,6 +11,7 @@ from backends.home import datasets_dir
 from market.package.manifest import read_manifest
 from market.package.scrubber import Scrubber
 from market.record.runfile import read_run
+from market.text import slug
 from spirits_tui import api
 from tests.support.command import spirits
 from tests.support.packages import laboratory_rows, numbers_of, pack, places_of, rows_of
@@ -23,7 +24,7 @@ KEY = "planted0value0in0the0environment"
 OLD_KEY = "sk-proj-Planted1KeyThatIsNoLongerSet"
 PEOPLE = ["Zoë Quillfeather", "Ignatius Marrowby", "Thandeka Oyelaran"]
 PARTS_OF_NAMES = ["Zoë", "Quillfeather", "Ignatius", "Marrowby", "Thandeka", "Oyelaran"]
-MEASURES = ["rd", "iqr", "earnings", "runs"]
+MEASURES = ["rd", "iqr", "rdmax", "runs"]
 
 
 def measures_of(*sources):
@@ -87,7 +88,8 @@ def test_no_key_password_server_or_path_gets_in(
         api.run_market(seats=[seat, "rule:naive"], periods=3, out=work / "stopped.jsonl")
 
     # A stand-in, and a local model whose file has since gone.
-    spirits("fit", parent, "--seat", "1", "--out", seats / "fitted.json")
+    pilot = api.run_market(seats="3xrule:trend", seed=1, periods=12, out=work / "pilot.jsonl")
+    spirits("fit", pilot, "--out", seats / "fitted.json")
     played = api.run_market(
         seats=f"2xstandin:{seats}/fitted.json", periods=3, out=work / "in.jsonl"
     )
@@ -98,7 +100,8 @@ def test_no_key_password_server_or_path_gets_in(
 
     sources = [work / "runs", fork, work / "stopped.jsonl", played, work / "local.jsonl"]
     secrets = ["planted", str(tmp_path), tmp_path.name, f":{other_server.server_port}/"]
-    assert "planted" in parent.name
+    secrets.append(slug(str(tmp_path), 20))
+    assert secrets[-1] in parent.name
     exhibits = {"main": {"table": "main"}, "seats": {"table": "seats"}}
     package = pack(*sources, out=tmp_path / name, exhibits=exhibits)
     assert places_of(secrets, package) == {}
@@ -239,7 +242,7 @@ def test_the_authors_runs_and_what_is_fitted_to_them_stay_out(tmp_path):
     assert "`spirits data fetch authors`" in readme
     assert "`spirits analyse data/runs authors --table main`" in readme
 
-    # On a machine without their data, a fork is known by the name of their group.
+    # On a machine without their data, a fork is known by its study's file.
     (datasets_dir() / "authors.parquet").unlink()
     with pytest.raises(api.InputError, match="all the authors' runs, or forks of them"):
         pack(forks, out=tmp_path / "forks-package")
