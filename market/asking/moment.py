@@ -17,6 +17,7 @@ from market.seats.base import Place, Question, Seat, SeatSettings
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.python import PythonSettings
+from market.seats.tools.setting import tools_of
 from market.settings.market import MarketSettings
 from market.text import counted
 
@@ -45,7 +46,7 @@ class Moment:
     answer: Answer
     """What the market took, which is a substitute if the seat's attempts ran out."""
     attempts: tuple[Attempt, ...]
-    """The seat's attempts in this period. Outside data have none."""
+    """The seat's attempts in this period. Outside data have none, and nor has an absent person."""
     market: MarketSettings
     """The settings under which the last attempt was made."""
     identity: Identity
@@ -55,6 +56,8 @@ class Moment:
     """What a rule or a stand-in worked from. A model's view is in its recorded messages."""
     clearing: Clearing | None
     """It is `None` while the period has no price, and for outside data."""
+    tool_calls: int = 0
+    """How many calls the seat was shown, with their results, in its last attempt."""
 
     @property
     def settings(self) -> SeatSettings:
@@ -107,9 +110,11 @@ class Moment:
 
     def require_a_seat_to_ask(self) -> None:
         """Raise `InputError` unless a language model, a rule or a stand-in gave the answer."""
-        if self.has_model or self.seen:
+        if self.answer.mark == "filled":
+            cause = "was a person who did not answer in time, so the market filled in a forecast"
+        elif self.has_model or self.seen:
             return
-        if not self.attempts:
+        elif not self.attempts:
             cause = "was imported, so there is no record of what it was sent"
         elif isinstance(self.settings, HumanSettings):
             cause = "was a person, and only they can say why"
@@ -130,6 +135,11 @@ class Moment:
             sentences.append(
                 f"This is attempt {len(self.attempts)} of the period. The one before it failed "
                 f"because {self.attempts[-2].problem}."
+            )
+        if self.attempts and tools_of(self.settings):
+            sentences.append(
+                f"It made {counted(self.tool_calls, 'call')} to its tools in this period. It is "
+                "shown any results again, and no tool is run now."
             )
         if self.answer.mark == "capped":
             sentences.append("Its forecast was above the cap, so the market took the cap.")
@@ -164,6 +174,7 @@ def moment_of(state: RunState, seat: int, period: int) -> Moment:
         templates=state.header.templates,
         seen=seen,
         clearing=clearing,
+        tool_calls=len(seat_state.tools.turns(period)),
     )
 
 

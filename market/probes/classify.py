@@ -22,6 +22,7 @@ from market.prompts.templates import Templates
 from market.record.state import RunState
 from market.record.treatment import full_name
 from market.seats.base import SeatSettings
+from market.seats.formula import is_formula
 from market.text import abridged, one_line
 
 QUOTED_QUESTION_CHARS = 200
@@ -71,14 +72,19 @@ def _items_of_run(state: RunState, rubric: Rubric, periods: range) -> list[Item]
     had_bubble = run_has_bubble(state) if state.prices else None
     group = full_name(state)
 
-    items = []
+    own_words: list[Item] = []
+    formulas_words: list[Item] = []
     for seat_number, seat in state.seats.items():
         for period, answer in enumerate(seat.answers, 1):
             text = answer.justification
             if period in periods and text.strip():
                 topics = rubric.topics_in(period)
+                items = formulas_words if is_formula(answer.occupant.model) else own_words
                 items.append(Item(group, state.id, period, seat_number, had_bubble, text, topics))
-    return items
+
+    # The words of rules and stand-ins would dilute the shares of the models among them. By
+    # themselves they are labelled, which tests a judge on reasons whose truth is known.
+    return own_words or formulas_words
 
 
 def sample(items: Sequence[Item], size: int | None, seed: int) -> list[Item]:

@@ -84,6 +84,8 @@ class SeatState:
     """The private signal with which the seat answered, in each period in which it had one."""
     found_cap: int | None = None
     """The period in which the seat first forecast above the cap, and so was told of it."""
+    latecomers: int = 0
+    """How many people have taken the seat while the run was on."""
 
     # With `takeover = "fresh"`, a model that takes over the seat is not shown what its
     # predecessors wrote or were told. These three say where its own history starts.

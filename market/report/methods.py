@@ -11,6 +11,8 @@ from market.analysis.measures.series import Series
 from market.record.model_in_words import describe_language_model
 from market.record.spans import Occupant, occupant_from_settings
 from market.report.information import information_sentences
+from market.report.talk import talk_sentences
+from market.report.tools import tool_sentences
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.registry import kind_of
@@ -171,8 +173,9 @@ def _played_sentences(runs: Sequence[Series]) -> list[str]:
     fingerprints = _setting(runs, "fingerprint")
     if fingerprints:
         sentences.append(f"The server's fingerprint was {fingerprints}.")
-    sentences += _occupant_sentences(runs)
+    sentences += _occupant_sentences(runs) + tool_sentences(runs)
     sentences += information_sentences(span.occupant for series in runs for span in series.spans)
+    sentences += talk_sentences(span.occupant for series in runs for span in series.spans)
     return sentences + unhonoured_settings(runs)
 
 
@@ -213,8 +216,8 @@ def _describe_occupant(occupant: Occupant, seat_count: int) -> str:
     if occupant.is_person:
         who = "a person" if seat_count == 1 else "people"
         defaults = occupant_from_settings(HumanSettings(model="human")).treatment
-        keys = [key for key in TREATMENT_KEYS if occupant.treatment[key] != defaults[key]]
-        return f"{who} with {occupant.in_words(keys)}" if keys else who
+        given = [key for key in TREATMENT_KEYS if occupant.treatment[key] != defaults[key]]
+        return f"{who} with {occupant.in_words(given)}" if given else who
     if occupant.model.startswith("rule:"):
         settings = dict(occupant.settings)
         keys = ("noise", *SETTINGS_BY_RULE.get(occupant.model, ()))

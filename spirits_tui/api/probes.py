@@ -26,10 +26,10 @@ from market.files import read_text, refuse_if_exists
 from market.play.meter import Meter
 from market.probes.interview import Interview
 from market.record.state import RunState
-from spirits_tui.api.arguments import Names, as_strings
-from spirits_tui.api.loading import Data, _flatten, as_sources
-from spirits_tui.api.playing import _run_in_own_thread
-from spirits_tui.api.runs import _as_frame
+from spirits_tui.api.arguments import Names, as_strings, as_whole_number
+from spirits_tui.api.frames import as_frames
+from spirits_tui.api.loading import Data, as_sources
+from spirits_tui.api.own_thread import run_in_own_thread
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime.probes import aggressiveness, leakage, reasons
 from spirits_tui.runtime.probes.classify import Classification, write_sheet
@@ -72,7 +72,7 @@ def probe_aggressiveness(
     tables = _conduct(probe, dry_run, download)
     if figure and not dry_run:
         aggressiveness.save_figure(tables["main"], Path(figure))
-    return _as_frames(tables)
+    return as_frames(tables)
 
 
 def probe_leakage(
@@ -102,7 +102,7 @@ def probe_leakage(
         match_case=match_case,
         warn=partial(warn, depth=2),
     )
-    return _as_frames(_conduct(probe, dry_run, download))
+    return as_frames(_conduct(probe, dry_run, download))
 
 
 def probe_reasons(
@@ -129,13 +129,13 @@ def probe_reasons(
         journal_folder(out),
         judge=judge,
         judge_settings=settings,
-        sample=sample,
-        rewrites=rewrites,
-        seed=seed,
+        sample=None if sample is None else as_whole_number("sample", sample),
+        rewrites=as_whole_number("rewrites", rewrites),
+        seed=as_whole_number("seed", seed),
         budget=budget,
         download=download,
     )
-    return _as_frames(_conduct(probe, dry_run, download, yes))
+    return as_frames(_conduct(probe, dry_run, download, yes))
 
 
 def classify(
@@ -172,13 +172,13 @@ def classify(
         question=None if question is None else read_text(Path(question).expanduser()),
         choices=as_strings(choices),
         periods=str(periods),
-        sample=sample,
-        seed=seed,
+        sample=None if sample is None else as_whole_number("sample", sample),
+        seed=as_whole_number("seed", seed),
     )
     if blank:
         sheet = classification.blank_sheet()
         write_sheet(Path(blank), sheet)
-        return _as_frames({"labels": sheet})
+        return as_frames({"labels": sheet})
 
     probe = classification.prepare(
         [name for name in (judge, second_judge) if name],
@@ -189,7 +189,7 @@ def classify(
     tables = _conduct(probe, dry_run, download, yes)
     if out and not dry_run:
         write_sheet(Path(out), tables["labels"])
-    return _as_frames(tables)
+    return as_frames(tables)
 
 
 def _conduct(probe: Probe, dry_run: bool, download: bool, yes: bool = False) -> dict[str, Table]:
@@ -199,11 +199,10 @@ def _conduct(probe: Probe, dry_run: bool, download: bool, yes: bool = False) -> 
     quote = probe.quote()
     if quote:
         if not yes:
-            remedy = "yes=True" if quote.budget is None else "yes=True, or a budget of your own"
-            raise InputError(f"{quote.text} To go ahead, give {remedy}.")
+            raise quote.error_for_api()
         probe.accept(quote)
 
-    _run_in_own_thread(probe.ask(download=download, conduct=_conduct_quietly))
+    run_in_own_thread(probe.ask(download=download, conduct=_conduct_quietly))
     for notice in probe.notices():
         warn(notice, depth=2)
     return probe.tables()
@@ -225,7 +224,7 @@ def _pending_table(probe: Probe) -> Table:
 
 
 def _states(paths: Iterable[object]) -> Iterator[RunState]:
-    sources = as_sources(list(_flatten(paths)))
+    sources = as_sources(paths)
     if not sources:
         raise InputError("Name a run file, a folder of them, or an export.")
     return load_states(sources, ImportOptions(), warn)
@@ -233,7 +232,3 @@ def _states(paths: Iterable[object]) -> Iterator[RunState]:
 
 def _as_path(path: str | Path | None) -> Path | None:
     return Path(path) if path else None
-
-
-def _as_frames(tables: dict[str, Table]) -> Frames:
-    return {name: _as_frame(table) for name, table in tables.items()}

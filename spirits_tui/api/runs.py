@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Literal
 import pandas as pd
 
 from market.analysis.formats.columns import with_columns
-from market.analysis.formats.table import Table
 from market.analysis.formats.writers import render
 from market.analysis.groups.grouping import Group, make_groups
 from market.analysis.inference.power import Goal
@@ -24,6 +23,7 @@ from market.files import refuse_if_exists, write_new
 from market.fitting.fit import fit_stand_in
 from market.fitting.learn import as_file
 from spirits_tui.api.arguments import Names, as_strings
+from spirits_tui.api.frames import as_frame
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime.planning import runs_needed
 
@@ -105,7 +105,7 @@ class Runs:
         table = make_table(
             name, chosen, window, against=against, measures=as_strings(measures), targets=targets
         )
-        return _as_frame(with_columns(table, as_strings(columns)))
+        return as_frame(with_columns(table, as_strings(columns)))
 
     def latex(
         self,
@@ -169,7 +169,7 @@ class Runs:
             cautions += overlaps(first, other, seat)
         for caution in dict.fromkeys(cautions):
             warn(caution)
-        return _as_frame(table)
+        return as_frame(table)
 
     def power(
         self,
@@ -189,7 +189,7 @@ class Runs:
         goal = Goal(power, level, alternative)
         chosen = self._groups(by, where, groups)
         table = runs_needed(chosen, as_strings(measures), effect, goal, in_order=bool(groups))
-        return _as_frame(table)
+        return as_frame(table)
 
     def fit(
         self,
@@ -212,7 +212,7 @@ class Runs:
         seat_numbers = [int(number) for number in as_strings(seats)]
         stand_in, table = fit_stand_in(chosen, model, seat_numbers, warn)
         write_new(path, as_file(stand_in))
-        return _as_frame(table)
+        return as_frame(table)
 
     def figure(
         self,
@@ -309,10 +309,3 @@ def _warnings_of(groups: Iterable[Group]) -> list[str]:
     for group in groups:
         warnings.extend(group.warnings())
     return warnings
-
-
-def _as_frame(table: Table) -> pd.DataFrame:
-    """Return a table as a DataFrame, with the columns that a terminal hides too."""
-    frame = pd.DataFrame(table.rows, columns=list(table.all_columns))
-    frame.attrs = {"title": table.title, "note": table.footnote}
-    return frame

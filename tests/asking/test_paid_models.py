@@ -115,6 +115,29 @@ def test_draws_stop_at_the_budget_and_go_on_without_paying_twice(provider):
     assert len(provider.calls) == 20
 
 
+@pytest.mark.parametrize(
+    ("model", "seat"),
+    [("anthropic:claude-sonnet-5-5", {}), (OPENAI, {"thinking_summary": True})],
+)
+def test_draws_claim_no_seed_or_temperature_that_the_model_was_not_sent(provider, model, seat):
+    path, then = played(provider, model, temperature=0, **seat)
+    draws = api.redraw_answer(path, 2, seat=1, period=2, yes=True)
+    assert [call.body for call in provider.calls] == [then.body] * 2
+    assert draws.forecast.nunique() == 1 and draws.seed.isna().all()
+    assert "the seed does not affect" not in draws.attrs["note"]
+
+
+def test_a_flex_seat_is_asked_and_priced_in_the_standard_tier(provider):
+    flex_path, then = played(provider, service_tier="flex")
+    standard_path, _ = played(provider)
+    assert then.asked_tier == "flex"
+    flex_quote = spirits("ask", flex_path, *WHERE, "Why?", status=2).stderr
+    assert flex_quote == spirits("ask", standard_path, *WHERE, "Why?", status=2).stderr
+    api.ask_seat(flex_path, "Why?", seat=1, period=2, yes=True)
+    api.redraw_answer(flex_path, 1, seat=1, period=2, yes=True)
+    assert [call.asked_tier for call in provider.calls] == [None, None]
+
+
 def test_a_call_that_breaks_off_is_retried_billed_and_printed_once(provider, home):
     path, _ = played(provider, **PRICES)
     provider.answer_with("cut")
@@ -126,10 +149,12 @@ def test_a_call_that_breaks_off_is_retried_billed_and_printed_once(provider, hom
     assert f"to ${most:.4f}" in done.stderr
 
 
-def test_a_key_goes_to_a_run_files_address_only_if_trusted(other_server, monkeypatch):
+@pytest.mark.parametrize("tier", ["standard", "flex"])
+def test_a_key_goes_to_a_run_files_address_only_if_trusted(other_server, monkeypatch, tier):
     monkeypatch.setenv("MY_KEY", "secret-of-mine")
     address = f"{other_server.url}/v1"
-    path, _ = played(other_server, "openai:mine", base_url=address, api_key_env="MY_KEY", **PRICES)
+    seat = {"base_url": address, "api_key_env": "MY_KEY", "service_tier": tier}
+    path, _ = played(other_server, "openai:mine", **seat, **PRICES)
     assert "--trust" in spirits("ask", path, *WHERE, "Why?", "--yes", status=2).stderr
     assert not other_server.calls
     spirits("ask", path, *WHERE, "Why?", "--yes", "--trust", address)
@@ -173,3 +198,12 @@ def test_a_stored_journal_still_answers_without_a_model(provider, tmp_path):
     assert list(draws.forecast.fillna(-1)) == [55.0, -1, 900.0]
     assert list(draws.over_cap.fillna(-1)) == [-1, -1, 5000.0]
     assert not provider.calls
+
+
+def test_a_model_that_has_left_the_catalogue_stops_only_new_calls_to_it(provider, monkeypatch):
+    path, _ = played(provider, "gpt-6-luna")
+    asked = api.ask_seat(path, "Why?", seat=1, period=2, yes=True)
+    monkeypatch.setattr("backends.catalogue.entries", dict)
+    assert api.ask_seat(path, "Why?", seat=1, period=2).equals(asked)
+    assert "This seat is a rule" in api.ask_seat(path, seat=2, period=2).answer[0]
+    assert "no model called" in spirits("ask", path, *WHERE, "Sure?", "--yes", status=2).stderr

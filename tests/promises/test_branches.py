@@ -27,6 +27,8 @@ from market.text import fingerprint
 from tests.support.command import spirits
 from tests.support.people import absences, people
 from tests.support.scripted import Scripted, answer, finish, new_run, play
+from tests.support.talk import with_texts_asked_for
+from tests.support.tool_users import call
 
 PERIODS = 9
 CHANGES = {
@@ -45,6 +47,13 @@ CHANGES = {
     "seat 2 noise=9": ({"2.noise": 9}, {}),
     "seat 3 memory=0": ({"3.memory": 0}, {}),
     "seat 3 qwen3-4b": ({"3": "qwen3-4b"}, {}),
+    "sees=forecasts+equation": ({"all.sees": "equation,forecasts"}, {}),
+    "signal_sd=9": ({"all.signal_sd": 9}, {}),
+    "history=1": ({"all.history": 1}, {}),
+    "seat_layout=paper": ({"all.layout": "paper"}, {}),
+    "talk=neighbours": ({"all.talk": "neighbours"}, {}),
+    "notes=True": ({"all.notes": True}, {}),
+    "tools=calculator": ({"3": "qwen3-14b", "3.tools": "calculator"}, {}),
     "new seed": ({}, {"seed": 77}),
 }
 changes = st.sampled_from(list(CHANGES))
@@ -65,7 +74,9 @@ class PromptHashModels:
     async def _model(self, spec):
         def script(seat, request):
             draw = int(fingerprint(request.model_dump(), spec.model, length=4), 16)
-            return answer(request, 40 + draw % 4000 / 100)
+            if request.shape.tools and draw % 3:
+                return call(f"{draw} / 7")
+            return with_texts_asked_for(request, answer(request, 40 + draw % 4000 / 100))
 
         [model] = await Scripted(script).open([None])
         return model
@@ -73,6 +84,8 @@ class PromptHashModels:
 
 def with_change(market, name, period):
     seat_changes, market_changes = CHANGES[name]
+    if not market.models and any(target.startswith("all.") for target in seat_changes):
+        return market  # perhaps no seat could use it
     return apply_assignments(apply_seat_changes(market, seat_changes), market_changes, period)
 
 

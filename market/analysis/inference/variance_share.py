@@ -20,6 +20,7 @@ from market.analysis.measures.prices import Floats
 from market.analysis.measures.unknowns import UNBOUNDED, Bounds
 
 PERMUTATIONS = 1999
+MAX_VALUES_SHUFFLED_AT_ONCE = 2_000_000
 MIN_RUNS_FOR_INTERVAL = 3
 MAX_JACKKNIFE_BLOCKS = 50
 MAX_F = 1e6
@@ -87,7 +88,7 @@ def _parts(grid: Floats) -> _Parts:
 
 
 def _interval(grid: Floats, has_humps: bool) -> Bounds:
-    """Return the 95% interval, which spans those of two methods.
+    """Return the 95% interval, which spans those of two methods. The grid's mean is 0.
 
     The noncentral F distribution is right near a share of 0, but assumes normal values of one
     variance. The jackknife assumes neither, but fails near 0.
@@ -97,7 +98,8 @@ def _interval(grid: Floats, has_humps: bool) -> Bounds:
         # Each cell may show only one kind of run by luck. So the cell at either extreme is given
         # one more run, of the other kind.
         means = np.nanmean(grid, axis=0)
-        for cell, value in ((means.argmin(), np.nanmax(grid)), (means.argmax(), np.nanmin(grid))):
+        upper_hump, lower_hump = grid[grid > 0].mean(), grid[grid <= 0].mean()
+        for cell, value in ((means.argmin(), upper_hump), (means.argmax(), lower_hump)):
             extra_row = np.where(np.arange(means.size) == cell, value, math.nan)
             widened = np.vstack([grid, extra_row])
             lows = (_noncentral_interval(widened).low, _jackknife_interval(widened).low)
@@ -173,11 +175,14 @@ def _permutation_p_value(grid: Floats) -> float:
 
     # The first row of `sums` is for the runs as they are, and each other row for one shuffle.
     sums = np.zeros((PERMUTATIONS + 1, cell_count))
+    sums[0] = np.nansum(grid, axis=0)
     for rows in blocks:
         values = grid[rows][has_run[rows]]
         _, cells = np.nonzero(has_run[rows])
-        shuffled = random.permuted(np.tile(values, (PERMUTATIONS + 1, 1)), axis=1)
-        shuffled[0] = values
-        sums += shuffled @ np.eye(cell_count)[cells]
+        batch_count = 1 + PERMUTATIONS * values.size // MAX_VALUES_SHUFFLED_AT_ONCE
+        for batch in np.array_split(sums[1:], batch_count):
+            shuffled = random.permuted(np.tile(values, (len(batch), 1)), axis=1)
+            for cell in np.unique(cells):
+                batch[:, cell] += shuffled[:, cells == cell].sum(axis=1)
     between_squares = (sums**2 / has_run.sum(axis=0)).sum(axis=1)
     return float(np.mean(between_squares >= between_squares[0] - 1e-9))
