@@ -82,7 +82,7 @@ def _instructions(header: Opened, texts: Mapping[str, str]) -> list[Block]:
         if header.terms.is_paid:
             text = _WORTH_IN_GUILDERS.sub("", text)
 
-    blocks = blocks_of(text) + talk_instructions(header.settings, texts)
+    blocks = blocks_of(text) + talk_instructions(settings, texts)
     if header.terms.timeout:
         deadline = texts["deadline"].replace("{seconds}", f"{header.terms.timeout:g}")
         blocks.append(Block(kind="heading", text=texts["deadline-title"]))

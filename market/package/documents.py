@@ -113,7 +113,9 @@ class Account:
     def model_settings(self, key: str) -> list[str]:
         """Return the values that a setting has among the language models."""
         values = [dict(occupant.settings).get(key, "") for occupant in self.facts.models]
-        return [value for value in dict.fromkeys(values) if value not in ("", "none", "off", "False")]
+        return [
+            value for value in dict.fromkeys(values) if value not in ("", "none", "off", "False")
+        ]
 
     def command(self, exhibit: PackedExhibit) -> str:
         inputs = [RUNS_FOLDER]
