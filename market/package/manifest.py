@@ -52,11 +52,11 @@ Removal = Literal["folder", "server", "password", "key", "name", "column", "quot
 """A kind of thing that was taken out of a file. `REMOVALS` describes each."""
 
 REMOVALS: dict[Removal, str] = {
-    "folder": "folders of the author's machine, so that a path is now relative, or starts as in folder-1/",
+    "folder": "folders of the author's machine, left out, or replaced as in folder-1",
     "server": "addresses of private servers, each replaced by a name such as server-1.invalid",
     "password": "user names and passwords in addresses",
     "key": "keys and tokens, replaced by [key]",
-    "name": "participants' names and ids, each replaced by a number, as in [name 1] or person 1",
+    "name": "participants' names and ids, replaced as in [name 1] or person 1",
     "column": "further columns of outside data, which no exhibit uses and which may name people",
     "quotation": "stand-ins' quotations from the runs that they were fitted to",
 }

@@ -72,7 +72,7 @@ def own_requirements() -> list[Requirement]:
 def _installed_libraries() -> dict[str, str]:
     """Follow the requirements from library to library, and return the installed versions."""
     versions = {}
-    visited = set()
+    visited: set[tuple[str, str]] = set()
     pending = [(requirement, "") for requirement in own_requirements()]
     while pending:
         requirement, extra = pending.pop()
