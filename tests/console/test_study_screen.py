@@ -80,7 +80,8 @@ def test_study_snapshot(snap_compare, tmp_path, theme, size):
 async def test_p_on_the_results_packs_the_study_beside_its_folder(tmp_path):
     top = 'periods = 4\nexhibits = { one = { table = "main" } }'
     study = load_study(study_file(tmp_path, {"trend": "2xrule:trend"}, top))
-    async with study_app(study, tmp_path / "out", ModelPool()).run_test(size=(140, 40)) as pilot:
+    app = study_app(study, tmp_path / "out", ModelPool())
+    async with app.run_test(size=(140, 40), notifications=True) as pilot:
         await see(pilot, "Results", "Pack")
         await pilot.press("p")
         await see(pilot, "Write a replication package", "out-package")

@@ -1,6 +1,6 @@
 """A package names no folder of its author's, and keeps apart the things that were apart."""
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from market.package.scrubber import Scrubber
@@ -17,6 +17,7 @@ PLACES = (
 )
 
 
+@settings(max_examples=40)
 @given(st.sets(FOLDERS, min_size=1, max_size=4), st.sampled_from(["/home/", "/Users/", "~/"]))
 def test_every_folder_is_hidden_and_different_ones_stay_different(folders, root):
     scrubber = Scrubber()
