@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Final, Protocol
 
 import pandas as pd
 
 from market.data.columns import Column
 from market.text import spreadsheet_safe
 
-STATA_FORMAT = 118
+STATA_FORMAT: Final = 118
 """That of Stata 14 and later, which is the first with Unicode."""
 STATA_DATE = datetime(2000, 1, 1)
 """A fixed date in the file's header, so that the same data give the same bytes."""

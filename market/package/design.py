@@ -148,7 +148,7 @@ class Design:
     def _add_code(self, state: RunState) -> None:
         if state.sources.keys() <= self.code_files.keys():
             return
-        files_by_hash = {}
+        files_by_hash: dict[str, str] = {}
         for settings in state.settings_history:
             files_by_hash |= {tool.sha256: tool.file for tool in functions_named_by(settings.seats)}
             for seat in settings.seats:

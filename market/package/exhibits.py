@@ -131,7 +131,7 @@ class ExhibitMaker:
             "note": drawn.caption,
             "panels": panels_of(drawn.figure),
         }
-        files = {}
+        files: dict[str, bytes] = {}
         if with_files:
             metadata = UNDATED[exhibit.format]
             files[exhibit.format] = figure_bytes(drawn.figure, exhibit.format, metadata=metadata)

@@ -48,7 +48,7 @@ def _collection_numbers(collection: Collection) -> tuple[str, Any]:
 
 def _listed(values: Any) -> Any:
     """Return an array as nested lists, with `None` where it has no finite number."""
-    numbers = np.ma.filled(np.ma.asarray(values, float), np.nan)
+    numbers: Any = np.ma.filled(np.ma.asarray(values, float), np.nan)
     cells = numbers.astype(object)
     cells[~np.isfinite(numbers)] = None
     return cells.tolist()

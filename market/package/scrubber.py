@@ -105,8 +105,9 @@ class Scrubber:
             for seat in settings.model_seats.values():
                 self.add_host(urlsplit(seat.base_url or "").netloc)
         for seat_state in state.seats.values():
-            for conditions in (seat_state, *seat_state.conditions.values()):
-                self.add_host(str(conditions.identity.get("server", "")))
+            earlier = [conditions.identity for conditions in seat_state.conditions.values()]
+            for identity in (seat_state.identity, *earlier):
+                self.add_host(str(identity.get("server", "")))
 
     def add_folder(self, folder: Path) -> None:
         if folder.absolute().name:

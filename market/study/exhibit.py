@@ -131,7 +131,7 @@ class Exhibit(Record):
     @property
     def options(self) -> dict[str, Any]:
         """The options that are not at their defaults."""
-        return self.model_dump(exclude=set(OPTIONS), exclude_defaults=True)
+        return self.model_dump(exclude={str(kind) for kind in OPTIONS}, exclude_defaults=True)
 
     @property
     def labels(self) -> list[str]:
