@@ -22,12 +22,18 @@ from market.economy import (
     without_float_error,
 )
 from market.prompts.observation import News
+from market.prompts.talk import SILENT, Voice
+from market.prompts.talk_prompts import TALK_TEMPLATES
 from market.prompts.templates import Layout, template_names
+from market.prompts.tool_turns import TOOL_TEMPLATES
 from market.seats.base import SeatSettings, refuse_booleans
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.python import PythonSettings
+from market.seats.knowledge import OwnWords, access_of
 from market.seats.loader import AnySeat
+from market.seats.talking import voice_of
+from market.seats.tools.names import functions_among
 from market.settings.events import Events, economy_by_period, parse_events
 
 DEFAULT_SEATS = 6
@@ -296,12 +302,50 @@ class MarketSettings(Record):
     def wording(self) -> list[str]:
         """The names of the templates that this market uses."""
         has_news = any(event.news for event in self.events)
-        return template_names(self.layout, self.base_economy, news=has_news)
+        names = []
+        for layout, wording in self._layouts_and_wordings():
+            names += template_names(layout, self.base_economy, news=has_news, wording=wording)
+        accesses = {access_of(seat) for seat in self.seats}
+        if any(accesses):
+            names.append("information")
+        if any(access.history for access in accesses):
+            names.append("forgotten")
+        if any(voice_of(seat) != SILENT for seat in self.model_seats.values()):
+            names += TALK_TEMPLATES
+        if any(seat.tools for seat in self.model_seats.values()):
+            names += TOOL_TEMPLATES
+        return names
+
+    @property
+    def has_other_wordings(self) -> bool:
+        return any(wording != 1 for _, wording in self._layouts_and_wordings())
+
+    def _layouts_and_wordings(self) -> list[tuple[Layout, int]]:
+        """Return each pair that some seat reads, or the market's own if no seat reads."""
+        readers = [seat for seat in self.seats if isinstance(seat, OwnWords)]
+        pairs = {(seat.seat_layout or self.layout, seat.wording) for seat in readers}
+        return sorted(pairs) or [(self.layout, 1)]
+
+    @property
+    def talking_seats(self) -> list[int]:
+        """The numbers of the seats that post and read messages."""
+        return [number for number, seat in enumerate(self.seats, 1) if voice_of(seat).talks]
+
+    def voice(self, seat: int) -> Voice:
+        """Return what a seat may say. Seat 0 stands for any, and may say all that some seat may."""
+        if seat:
+            return voice_of(self.seat(seat))
+        voices = set(map(voice_of, self.seats))
+        widest = min(voices, key=lambda voice: ("all", "neighbours", "off").index(voice.talk))
+        return Voice(widest.talk, any(voice.notes for voice in voices))
 
     @property
     def code_files(self) -> set[str]:
-        """The files that this market's `python:` seats would run."""
-        return {seat.file for seat in self.seats if isinstance(seat, PythonSettings) and seat.file}
+        """The files that this market's `python:` seats and tools would run."""
+        files = {seat.file for seat in self.seats if isinstance(seat, PythonSettings) and seat.file}
+        for seat in self.model_seats.values():
+            files.update(function.file for function in functions_among(seat.tools))
+        return files
 
     @property
     def is_large(self) -> bool:

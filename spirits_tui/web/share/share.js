@@ -133,6 +133,9 @@
       this.forecast = element("p", { className: "forecast" });
       this.words = element("p", { className: "words", dir: "auto" });
       this.unseen = element("p", { className: "unseen muted small" });
+      this.calls = element("p", { className: "calls" });
+      this.message = element("p", { className: "quoted" });
+      this.ownNotes = element("p", { className: "quoted" });
       this.notes = element("p", { className: "notes" });
       this.earnings = element("p", { className: "muted small" });
       this.thinking = element("p", { className: "thinking", dir: "auto", tabIndex: 0 });
@@ -141,7 +144,8 @@
       const seat = element("b", {}, `Seat ${number}`);
       const heading = element("h3", {}, seat, " ", this.name);
       const head = element("div", { className: "pane-head" }, heading, this.forecast);
-      const parts = [head, this.words, this.unseen, this.notes, this.earnings, this.details];
+      const written = [this.calls, this.words, this.unseen, this.message, this.ownNotes];
+      const parts = [head, ...written, this.notes, this.earnings, this.details];
       this.element = element("article", { className: "card pane", id: `seat-${number}` }, ...parts);
     }
 
@@ -152,6 +156,10 @@
       this.forecast.replaceChildren(...forecastParts(seat));
       this.words.textContent = seat.words ?? "";
       this.unseen.textContent = seat.unseen ?? "";
+      this.calls.textContent = (seat.calls ?? []).join("\n");
+      this.calls.hidden = !seat.calls;
+      showQuoted(this.message, "Message", seat.message);
+      showQuoted(this.ownNotes, "Private notes", seat.ownNotes);
       this.notes.textContent = (seat.notes ?? []).join("\n");
       this.thinking.textContent = seat.thinking ?? "";
       this.thinking.scrollTop = 0;
@@ -162,6 +170,11 @@
         this.earnings.textContent = `Error in ${period}: ${seat.error}. ${points}`;
       }
     }
+  }
+
+  function showQuoted(node, heading, words) {
+    node.hidden = !words;
+    node.replaceChildren(element("b", {}, heading), " ", element("bdi", {}, words));
   }
 
   function forecastParts({ said, badge }) {
