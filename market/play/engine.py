@@ -68,7 +68,7 @@ class Engine:
         state = self._state
         settings = state.settings
         async with asyncio.TaskGroup() as group:
-            turns = {seat: group.create_task(self._take_turn(seat)) for seat in state.unanswered}
+            turns = {seat: group.create_task(self.take_turn(seat)) for seat in state.unanswered}
 
         failures = {}
         for seat, turn in turns.items():
@@ -92,7 +92,7 @@ class Engine:
         self._emit(stop)
         return MarketStopped(stop.reason, stop.seats)
 
-    async def _take_turn(self, seat: int) -> Exception | None:
+    async def take_turn(self, seat: int) -> Exception | None:
         """Get the seat's answer into the state, or return the error that prevents it.
 
         Attempts come in rounds of `settings.attempts`, say 5. A run that was interrupted after 2

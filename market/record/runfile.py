@@ -2,7 +2,7 @@
 
 import codecs
 import json
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,9 @@ from market.record.state import BrokenRecord, RunState
 
 SUFFIX = ".jsonl"
 MAX_LINE_BYTES = 64_000_000
+
+Inspect = Callable[[RunState, RunEntry, int], None]
+"""A function that is shown each entry and its line's number, with the state just before it."""
 
 
 def read_run(path: Path) -> RunState:
@@ -40,8 +43,9 @@ class RunReader:
     state: RunState
     """It exists once the header has been read."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, inspect: Inspect | None = None) -> None:
         self._path = path
+        self._inspect = inspect
         self.intact_bytes = 0
         """The length of the file up to the end of the last entry that was read."""
 
@@ -69,6 +73,8 @@ class RunReader:
                 continue
             try:
                 entry = _entry_parser().validate_json(line)
+                if self._inspect:
+                    self._inspect(self.state, entry, line_number)
                 self.state.apply(entry)
             except (ValidationError, BrokenRecord) as error:
                 # A crash can cut only the last line short, and what it leaves is not valid JSON.

@@ -1,0 +1,118 @@
+"""Seats that give back what a run file says was answered, so that the engine can ask them again.
+
+A language model's seat is the real one around a model that repeats the recorded reply. So its
+prompt is rendered, and its reply read, by the code that plays markets. A rule is simply asked.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from backends.protocol import Completion, Identity, Report, Request, Tariff
+from market.prompts.reader import TEXT_KEY, reply_shape
+from market.prompts.talk import MESSAGE_KEY, NOTES_KEY, said_by
+from market.prompts.tool_calls import ToolRequest
+from market.record.entries import Attempt, Substitution, ToolCalled, ToolReturned
+from market.record.state import RunState
+from market.seats.base import Place, Question, Response, Seat, SeatSettings
+from market.seats.kinds.human import HumanSettings
+from market.seats.kinds.model import ModelSeat, ModelSettings
+from market.seats.kinds.rule import RuleSettings
+from market.seats.kinds.standin import StandInSettings
+from market.seats.tools.names import CALCULATOR, functions_among
+from market.seats.tools.toolbox import Toolbox, ToolOutput, offered_tools
+
+SeatEntry = Attempt | ToolCalled | ToolReturned | Substitution
+"""The entries that a seat's turn makes, apart from faults."""
+
+
+class CannotFollow(Exception):
+    """The entry cannot be what the seat gave. The message says why, and can follow a colon."""
+
+
+def recorded_seat(state: RunState, entry: SeatEntry) -> Seat:
+    """Return the seat of `entry`, ready to give the answer that the entry records."""
+    settings = state.settings.seat(entry.seat)
+    templates = state.header.templates
+    if isinstance(settings, RuleSettings):
+        return settings.take(Place(entry.seat, templates, state.settings.layout, None, None))
+    if isinstance(settings, ModelSettings):
+        toolbox = RecordedToolbox(settings.tools, state.sources, entry)
+        conversation = settings.conversation(templates, state.settings.layout)
+        return ModelSeat(RecordedModel(entry), replace(conversation, tools=toolbox.offered), toolbox)
+    return RecordedAnswer(settings, entry)
+
+
+def _reply_in(entry: SeatEntry) -> Completion:
+    if isinstance(entry, Substitution):
+        raise CannotFollow("a forecast was put in for a seat that the rules would have asked")
+    if isinstance(entry, ToolReturned):
+        raise CannotFollow("a tool's result follows no call")
+    return entry.reply
+
+
+class RecordedModel:
+    """A `ChatModel` whose reply is the recorded one."""
+
+    tariff = Tariff()
+
+    def __init__(self, entry: SeatEntry) -> None:
+        self._entry = entry
+        self.identity: Identity = {}
+
+    async def complete(self, request: Request, report: Report) -> Completion:
+        return _reply_in(self._entry)
+
+
+class RecordedToolbox(Toolbox):
+    """Runs the calculator. For a user's function, which is never run, it gives the record."""
+
+    def __init__(
+        self, tools: tuple[str, ...], sources: Mapping[str, str], entry: SeatEntry
+    ) -> None:
+        super().__init__((), entry.seat, trusted=())
+        for function in functions_among(tools):
+            if function.sha256 not in sources:
+                raise CannotFollow(f"the run has no copy of the tool {function.name}")
+        self.offered = offered_tools(tools, sources)
+        self._entry = entry
+
+    async def run(self, request: ToolRequest, seen: object) -> ToolOutput:
+        if not isinstance(self._entry, ToolReturned):
+            raise CannotFollow("the seat's call to a tool has no result")
+        if request.tool == CALCULATOR:
+            return await super().run(request, seen)
+        return ToolOutput(self._entry.text, self._entry.failed)
+
+
+@dataclass(frozen=True)
+class RecordedAnswer:
+    """A seat that cannot be asked again: a person, a user's function or a stand-in.
+
+    Each of these stores its answer as JSON in the reply too, and that is read here.
+    """
+
+    settings: SeatSettings
+    entry: SeatEntry
+
+    async def respond(self, question: Question, report: Report) -> Response:
+        entry = self.entry
+        if isinstance(entry, Substitution) and isinstance(self.settings, HumanSettings):
+            return Response(Completion(text="", model="human"), absent=True)
+        # These seats are not billed, and only answer under their own name.
+        reply = Completion(text=_reply_in(entry).text, model=self.settings.short_name)
+        if not isinstance(entry, Attempt):
+            raise CannotFollow("only a language model can call a tool")
+
+        keys = reply_shape(question.seen.forecasts_due).number_keys
+        try:
+            values = json.loads(reply.text)
+            forecasts = tuple(float(values[key]) for key in keys)
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+            raise CannotFollow("the reply does not hold the forecasts that were due") from None
+
+        said = said_by(question.seen.inbox.voice, values.get(MESSAGE_KEY), values.get(NOTES_KEY))
+        if entry.said and entry.said.as_reply == (said.as_reply if said else {}):
+            said = entry.said  # its remark is about text that was cut, and so is not in the reply
+        far = entry.far and isinstance(self.settings, StandInSettings)
+        return Response(reply, forecasts, values.get(TEXT_KEY, ""), far=far, said=said)

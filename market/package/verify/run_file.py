@@ -1,0 +1,189 @@
+"""Checks one run file, by working out each entry again from those before it."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from market.errors import InputError
+from market.package.verify.findings import Difference, Differs, Verification, excerpts
+from market.package.verify.next_entry import entry_due
+from market.package.verify.recorded_seats import CannotFollow, SeatEntry
+from market.package.verify.same_values import EXACT, LAST_DIGITS, Mismatch, first_mismatch
+from market.record.entries import (
+    Attempt,
+    Imported,
+    PeriodCleared,
+    RunEntry,
+    SettingsChanged,
+    SourceKept,
+    Substitution,
+    ToolCalled,
+    ToolReturned,
+)
+from market.record.runfile import RunReader
+from market.record.state import RunState
+from market.seats.kinds.human import HumanSettings
+from market.seats.kinds.model import ModelSettings
+from market.seats.kinds.python import PythonSettings
+from market.seats.kinds.rule import RuleSettings
+from market.seats.kinds.standin import StandInSettings
+from market.seats.tools.names import CALCULATOR
+
+FIELDS_IN_ORDER = ("event", "number", "seed", "messages", "forecasts", "outcome")
+"""These are compared first, since a difference in one explains those in the other fields."""
+
+FIELDS_IN_WORDS = {
+    "event": "the rules call for another kind of entry here",
+    "number": "the entry is out of order",
+    "seed": "the call's seed does not follow from the run's",
+    "messages": "the prompt is not what the run's templates and history give",
+    "forecasts": "the forecast is not what the reply says",
+    "outcome": "the reply is judged differently",
+    "text": "the tool's result is not what the calculator gives",
+}
+
+UNCHECKED_ANSWERS = {
+    HumanSettings: "answers of people, which have no other record",
+    PythonSettings: "answers of Python seats, whose code is never run",
+    StandInSettings: "answers of stand-ins, which are not asked again",
+}
+
+
+def check_run_file(path: Path, name: str, result: Verification) -> RunState:
+    """Check a run and return its state, or raise `Differs`. `name` is its path in the package."""
+    check = _RunCheck(name, result)
+    reader = RunReader(path, check.inspect)
+    try:
+        state = reader.read_to_end()
+    except InputError as error:
+        # The reader goes on to say how to resume the run, which is no advice for a verifier.
+        cause = str(error).replace(str(path), "it").partition(" Restore it")[0]
+        raise Differs(Difference(name, cause)) from error
+
+    with path.open("rb") as file:
+        file.seek(reader.intact_bytes)
+        if any(line.strip() for line in file):
+            result.unchecked["half-written last lines of run files, which no table uses"] += 1
+    result.checked["runs"] += 1
+    return state
+
+
+class _RunCheck:
+    def __init__(self, file: str, result: Verification) -> None:
+        self._file = file
+        self._result = result
+        self._place: dict[str, Any] = {}
+        """Where the present entry is, as fields of a `Difference`."""
+
+    def inspect(self, state: RunState, entry: RunEntry, line: int) -> None:
+        """Check an entry against the state before it. The fold then refuses one out of turn."""
+        period = getattr(entry, "period", None)
+        seat = getattr(entry, "seat", None)
+        self._place = {"line": line, "run": state.id, "period": period, "seat": seat}
+        is_due = period == state.period and not state.finished
+
+        if isinstance(entry, SeatEntry):
+            if is_due and seat in state.seats and len(state.seats[seat].answers) < state.period:
+                self._check_turn(state, entry)
+        elif isinstance(entry, PeriodCleared):
+            if is_due and not state.unanswered:
+                self._check_price(state, entry)
+        elif isinstance(entry, SettingsChanged):
+            if entry.period != state.period:
+                raise self._differs("a change is dated to another period", state.period, period)
+        elif isinstance(entry, SourceKept):
+            self._check_source(entry)
+        elif isinstance(entry, Imported):
+            self._check_import(state, entry)
+
+    def _differs(self, what: str, expected: object = "", found: object = "") -> Differs:
+        values = excerpts(expected, found) if expected != found else ("", "")
+        return Differs(Difference(self._file, what, *values, **self._place))
+
+    def _check_turn(self, state: RunState, entry: SeatEntry) -> None:
+        try:
+            expected = entry_due(state, entry)
+        except CannotFollow as error:
+            raise self._differs(str(error)) from error
+
+        is_rule = isinstance(state.settings.seat(entry.seat), RuleSettings)
+        # Most entries are equal outright, and that is far quicker to see.
+        if _without_time(expected) != _without_time(entry):
+            tolerance = LAST_DIGITS if is_rule else EXACT
+            mismatch = first_mismatch(_fields_of(expected), _fields_of(entry), tolerance)
+            if mismatch:
+                what = _in_words(mismatch, entry, is_rule)
+                raise self._differs(what, mismatch.expected, mismatch.found)
+        self._count_turn(state, entry)
+
+    def _count_turn(self, state: RunState, entry: SeatEntry) -> None:
+        checked, unchecked = self._result.checked, self._result.unchecked
+        settings = state.settings.seat(entry.seat)
+        if isinstance(entry, Substitution):
+            checked["forecasts that the rules put in"] += 1
+        elif isinstance(entry, ToolReturned):
+            call = state.seats[entry.seat].tools.unanswered(entry.period)
+            if call and call.tool == CALCULATOR:
+                checked["results of the calculator"] += 1
+            else:
+                unchecked["results of Python tools, whose code is never run"] += 1
+        elif isinstance(settings, ModelSettings):
+            checked["prompts, rendered again"] += 1
+            checked["replies of models, read again"] += 1
+        elif isinstance(settings, RuleSettings):
+            checked["answers of rules"] += 1
+        else:
+            unchecked[UNCHECKED_ANSWERS.get(type(settings), "answers of other seats")] += 1
+
+    def _check_price(self, state: RunState, entry: PeriodCleared) -> None:
+        economy = state.settings.economy_in(entry.period)
+        noise = economy.noise_in(entry.period, state.settings.seed)
+        if not LAST_DIGITS.allows(noise, entry.noise):
+            raise self._differs("the noise does not follow from the seed", noise, entry.noise)
+        price, earnings = state.clearing(entry.noise)
+        if price != entry.price:
+            raise self._differs("the price does not follow from the forecasts", price, entry.price)
+        for seat, (expected, found) in enumerate(zip(earnings, entry.earnings, strict=False), 1):
+            if not LAST_DIGITS.allows(expected, found):
+                self._place["seat"] = seat
+                raise self._differs("the payoff does not follow from the forecast", expected, found)
+        self._result.checked["prices"] += 1
+        self._result.checked["payoffs"] += len(earnings)
+
+    def _check_source(self, entry: SourceKept) -> None:
+        # The hash is of the file's bytes and the copy is its text, so an honest pair can differ.
+        if hashlib.sha256(entry.text.encode()).hexdigest() == entry.sha256:
+            self._result.checked["copies of Python code, against their hashes"] += 1
+        else:
+            kind = "copies of Python code that do not have their hash (edited, or other line ends)"
+            self._result.unchecked[kind] += 1
+
+    def _check_import(self, state: RunState, entry: Imported) -> None:
+        parent = state.header.parent
+        if not entry.continued:
+            kind = "periods of outside data, which have no prompts or replies"
+            self._result.unchecked[kind] += len(entry.prices)
+        elif parent is None or len(entry.prices) >= parent.period:
+            raise self._differs("periods are given without their answers, and are not inherited")
+        # What a fork inherits in this form is checked, or counted, with its parent.
+
+
+def _without_time(entry: SeatEntry) -> dict[str, Any]:
+    return vars(entry) | {"seconds": 0}
+
+
+def _fields_of(entry: SeatEntry) -> dict[str, Any]:
+    """Return what is compared of an entry, with `FIELDS_IN_ORDER` first."""
+    fields = entry.model_dump(exclude={"seconds"})
+    return {key: fields.get(key) for key in FIELDS_IN_ORDER} | fields
+
+
+def _in_words(mismatch: Mismatch, entry: SeatEntry, is_rule: bool) -> str:
+    field = str(mismatch.path[0])
+    if field == "forecasts" and isinstance(entry, Substitution):
+        return "the forecast is not the one that the rules put in"
+    if field == "forecasts" and is_rule:
+        return "the forecast is not what the rule gives"
+    if field == "messages" and isinstance(entry, Attempt | ToolCalled):
+        return f"{FIELDS_IN_WORDS[field]} ({mismatch.place.replace('messages', 'message', 1)})"
+    return FIELDS_IN_WORDS.get(field, f"'{mismatch.place}' is not what playing it again gives")
