@@ -117,14 +117,19 @@ async def _replay(path: Path, file: str, provider: ModelProvider) -> None:
             try:
                 await engine.step()
             except MarketStopped as stop:
-                if not any(state.seats[seat].attempts[period] for seat in stop.seats):
-                    raise NotRepeatable(str(stop)) from stop
+                if not all(_has_used_its_attempts(state, seat) for seat in stop.seats):
+                    raise NotRepeatable(str(stop)) from stop  # the model itself has failed
 
         difference = _difference_in(period, state, recorded, file)
         if difference and other_conditions:
             raise NotRepeatable(f"the replay does NOT match, but {other_conditions}.")
         if difference:
             raise Differs(difference)
+
+
+def _has_used_its_attempts(state: RunState, seat: int) -> bool:
+    attempt_count = len(state.seats[seat].attempts[state.period])
+    return attempt_count > 0 and attempt_count % state.settings.attempts == 0
 
 
 def _state_before(path: Path, period: int) -> RunState:
@@ -149,6 +154,8 @@ async def _seat(
         name = state.settings.seat(number).short_name
         if then.get("sha256") != now.get("sha256"):
             raise NotRepeatable(f"the file of {name} on this machine is not the one that played.")
+        if then.get("depends_on_neighbours"):
+            raise NotRepeatable(f"{name} shared a GPU among markets, which does not repeat.")
         mismatch = first_mismatch(then, now)
         if mismatch:
             other_conditions = (
