@@ -16,7 +16,18 @@ from functools import partial
 from backends.catalogue import resolve
 from backends.home import models_dir
 from backends.local.files import on_disk
-from benchmarks import again, analysis, api, classroom, console, local, markets, profile, scale
+from benchmarks import (
+    again,
+    analysis,
+    api,
+    classroom,
+    console,
+    local,
+    markets,
+    package,
+    profile,
+    scale,
+)
 from benchmarks.workload import MODEL, TINY_MODEL
 
 BENCHMARKS: dict[str, Callable[[], Coroutine[None, None, None]]] = {
@@ -37,6 +48,7 @@ BENCHMARKS: dict[str, Callable[[], Coroutine[None, None, None]]] = {
     "long-run": scale.long_run,
     "large": scale.large,
     "classroom": classroom.classroom,
+    "package": package.package,
 }
 
 
@@ -51,7 +63,7 @@ def _empty_home() -> Iterator[None]:
 def _run(names: list[str]) -> None:
     if not set(names) <= BENCHMARKS.keys():
         sys.exit(f"The benchmarks are {', '.join(BENCHMARKS)}.")
-    needs_models = names != ["classroom"]
+    needs_models = not names or not set(names) <= {"classroom", "package"}
     if needs_models and not all(on_disk(resolve(model)) for model in (MODEL, TINY_MODEL)):
         sys.exit(
             f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} "

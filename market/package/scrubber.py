@@ -208,9 +208,13 @@ class Scrubber:
         known = known or MATCHES_NOTHING
         first = rf"(?:{known})[/\\]|{_UNIX_FOLDER}|{_WINDOWS_FOLDER}"
         # The lookahead lets the longest known folder match even without its last slash.
-        spaced = [re.escape(folder[:-1]) for folder in _longest_first(self._folders) if " " in folder]
+        spaced = [
+            re.escape(folder[:-1]) for folder in _longest_first(self._folders) if " " in folder
+        ]
         whole = rf"(?:{'|'.join(spaced) or MATCHES_NOTHING})(?![\w/\\-])"
-        return re.compile(rf"{_START}(?P<folder>{whole}|(?:{first})(?:{_NAME}/)*)(?P<last>{_NAME})?")
+        return re.compile(
+            rf"{_START}(?P<folder>{whole}|(?:{first})(?:{_NAME}/)*)(?P<last>{_NAME})?"
+        )
 
     @cached_property
     def _host_pattern(self) -> re.Pattern[str]:

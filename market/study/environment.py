@@ -79,7 +79,9 @@ def _installed_libraries() -> dict[str, str]:
         if requirement.marker and not requirement.marker.evaluate({"extra": extra}):
             continue
         name = canonicalize_name(requirement.name)
-        new_extras = {wanted for wanted in ("", *requirement.extras) if (name, wanted) not in visited}
+        new_extras = {
+            wanted for wanted in ("", *requirement.extras) if (name, wanted) not in visited
+        }
         if not new_extras:
             continue
         visited.update((name, wanted) for wanted in new_extras)

@@ -16,6 +16,7 @@ from spirits_tui.api.playing import fork_run, resume_run, run_market, run_study
 from spirits_tui.api.probes import classify, probe_aggressiveness, probe_leakage, probe_reasons
 from spirits_tui.api.runs import Runs
 from spirits_tui.api.sharing import share_run
+from spirits_tui.api.verifying import verify
 
 __all__ = [
     "BackendError",
@@ -35,4 +36,5 @@ __all__ = [
     "run_market",
     "run_study",
     "share_run",
+    "verify",
 ]

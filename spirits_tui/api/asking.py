@@ -13,7 +13,7 @@ from market.asking.talk import Talk
 from market.errors import InputError
 from market.text import without_controls
 from spirits_tui.api.arguments import Names, as_strings
-from spirits_tui.api.playing import _run_in_own_thread
+from spirits_tui.api.playing import run_in_own_thread
 from spirits_tui.api.runs import _as_frame
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime import asking
@@ -58,7 +58,7 @@ def ask_seat(
             for question in questions_to_ask:
                 await talk.ask(question, pool, report)
 
-    _run_in_own_thread(ask_all())
+    run_in_own_thread(ask_all())
     problems = [turn.problem for turn in talk.turns if turn.problem]
     for notice in [*moment.caveats, *problems, *asking.notices_about(moment, talk.replies)]:
         warn(notice)
@@ -92,7 +92,7 @@ def redraw_answer(
         async with pool:
             await redraws.draw(again, pool, lambda update: None)
 
-    _run_in_own_thread(draw_all())
+    run_in_own_thread(draw_all())
     for notice in [*moment.caveats, *asking.notices_about(moment, redraws.replies(again))]:
         warn(notice)
     return _as_frame(tables.draws_table(moment, redraws.draws(again)))

@@ -133,7 +133,7 @@ def run_study(
     )
     progress = StudyProgress(folder, executor)
     with folder.locked():
-        _run_in_own_thread(progress.play(warn))
+        run_in_own_thread(progress.play(warn))
     if folder.counts["finished"] < len(folder.slots):
         reason = _reason_for_stop(progress)
         error = MarketStopped(f"The study stopped at {progress.progress()}. {reason}".strip())
@@ -162,7 +162,7 @@ def _play(run: Run, pool: ModelPool) -> Path:
 
     run.listeners.append(lambda event: notices.tell_about(event, warnings.warn))
     try:
-        _run_in_own_thread(play_and_close_pool())
+        run_in_own_thread(play_and_close_pool())
     except MarketStopped as error:
         error.path = run.path
         raise
@@ -171,7 +171,7 @@ def _play(run: Run, pool: ModelPool) -> Path:
     return run.path
 
 
-def _run_in_own_thread(work: Coroutine[Any, Any, None]) -> None:
+def run_in_own_thread(work: Coroutine[Any, Any, None]) -> None:
     """Run `work` on a new event loop in another thread, and wait for it. Ctrl+C cancels it.
 
     `asyncio.run` cannot be called in the caller's thread if a loop is running there, as in a

@@ -28,7 +28,7 @@ from market.probes.interview import Interview
 from market.record.state import RunState
 from spirits_tui.api.arguments import Names, as_strings
 from spirits_tui.api.loading import Data, _flatten, as_sources
-from spirits_tui.api.playing import _run_in_own_thread
+from spirits_tui.api.playing import run_in_own_thread
 from spirits_tui.api.runs import _as_frame
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime.probes import aggressiveness, leakage, reasons
@@ -203,7 +203,7 @@ def _conduct(probe: Probe, dry_run: bool, download: bool, yes: bool = False) -> 
             raise InputError(f"{quote.text} To go ahead, give {remedy}.")
         probe.accept(quote)
 
-    _run_in_own_thread(probe.ask(download=download, conduct=_conduct_quietly))
+    run_in_own_thread(probe.ask(download=download, conduct=_conduct_quietly))
     for notice in probe.notices():
         warn(notice, depth=2)
     return probe.tables()

@@ -32,6 +32,7 @@ from spirits_tui.cli import (
     probe,
     share,
     study,
+    verify,
 )
 from spirits_tui.cli.common import BAD_INPUT, CRASHED, STOPPED, has_terminal
 from spirits_tui.cli.output import discard_further_output
@@ -50,6 +51,7 @@ app.command()(analyse.report)
 app.command()(figure.figure)
 app.command()(share.share)
 app.command()(study.study)
+app.command()(verify.verify)
 app.command()(planning.fit)
 app.command()(planning.power)
 app.add_typer(probe.app, name="probe")

@@ -15,6 +15,7 @@ from market.settings.plan import parse_assignments
 CRASHED = 1
 BAD_INPUT = 2
 STOPPED = 3
+DIFFERS = 4
 INTERRUPTED = 130
 
 Result = TypeVar("Result")

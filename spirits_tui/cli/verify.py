@@ -1,5 +1,6 @@
 """`spirits verify`, which checks a replication package."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -29,9 +30,20 @@ def verify(package: Package, replay: Replay = 0) -> None:
     that differs, and then exits with status 4.
     """
     # Imported late to keep start-up fast.
-    from spirits_tui.runtime.verifying import verify_offline
+    from spirits_tui.runtime.verifying import verify_package
 
-    result = run_until_signal(verify_offline(package.expanduser(), replay))
+    try:
+        result = verify_package(
+            package.expanduser(), replay, progress=_show_step, run_to_end=run_until_signal
+        )
+    finally:
+        _show_step("")
     print_result([f"{result}\n"])
     if not result.passed:
         raise typer.Exit(DIFFERS)
+
+
+def _show_step(step: str) -> None:
+    """On a terminal, show what is being checked, in place of the step before."""
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{step}", end="", file=sys.stderr, flush=True)

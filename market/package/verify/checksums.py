@@ -36,7 +36,9 @@ def check_files(folder: Path, manifest: Manifest, result: Verification) -> None:
         _require_plain_file(folder, name)
         found = sha256_of_file(folder / name)
         if found != expected:
-            raise Differs(Difference(name, _how_it_changed(folder / name, expected), expected, found))
+            raise Differs(
+                Difference(name, _how_it_changed(folder / name, expected), expected, found)
+            )
         result.checked["files, against their checksums"] += 1
     _check_list_of_checksums(folder, manifest)
 

@@ -6,11 +6,11 @@ and stopped at the first entry that it makes.
 
 from contextlib import closing
 
-from market.errors import InputError
-from market.package.verify.recorded_seats import CannotFollow, SeatEntry, recorded_seat
+from market.package.verify.recorded_seats import CannotFollow, SeatEntry
 from market.play.engine import Engine
 from market.record.entries import RunUpdate
 from market.record.state import RunState
+from market.seats.base import Seat
 
 
 class _EntryMade(BaseException):
@@ -25,16 +25,11 @@ def _stop_at_an_entry(update: RunUpdate) -> None:
         raise _EntryMade(update)
 
 
-def entry_due(state: RunState, recorded: SeatEntry) -> SeatEntry:
-    """Return what the engine writes in place of `recorded`, given the reply that it holds.
+def entry_due(state: RunState, recorded: SeatEntry, seat: Seat) -> SeatEntry:
+    """Return what the engine writes in place of `recorded`, with `seat` in its seat.
 
     Raises `CannotFollow` if the engine would write nothing.
     """
-    try:
-        seat = recorded_seat(state, recorded)
-    except (InputError, SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        # A tool's description is parsed from the copy of its code, which may be anything.
-        raise CannotFollow(f"the seat cannot be set up: {error}") from error
     engine = Engine(state, {recorded.seat: seat}, _stop_at_an_entry)
 
     # A recorded seat never waits, so the turn needs no event loop.

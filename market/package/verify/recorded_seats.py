@@ -1,7 +1,8 @@
 """Seats that give back what a run file says was answered, so that the engine can ask them again.
 
 A language model's seat is the real one around a model that repeats the recorded reply. So its
-prompt is rendered, and its reply read, by the code that plays markets. A rule is simply asked.
+prompt is rendered, and its reply read, by the code that plays markets. A rule is simply asked,
+and so is a stand-in whose file is in the package.
 """
 
 import json
@@ -30,22 +31,26 @@ class CannotFollow(Exception):
     """The entry cannot be what the seat gave. The message says why, and can follow a colon."""
 
 
-def recorded_seat(state: RunState, entry: SeatEntry) -> Seat:
-    """Return the seat of `entry`, ready to give the answer that the entry records."""
+def recorded_seat(state: RunState, entry: SeatEntry, stand_ins: Mapping[str, bytes]) -> Seat:
+    """Return the seat of `entry`, ready to answer. `stand_ins` has files by their hashes."""
     settings = state.settings.seat(entry.seat)
     templates = state.header.templates
     if isinstance(settings, RuleSettings):
         return settings.take(Place(entry.seat, templates, state.settings.layout, None, None))
+    if isinstance(settings, StandInSettings) and settings.sha256 in stand_ins:
+        return settings.take_from(stand_ins[settings.sha256], settings.short_name)
     if isinstance(settings, ModelSettings):
         toolbox = RecordedToolbox(settings.tools, state.sources, entry)
         conversation = settings.conversation(templates, state.settings.layout)
-        return ModelSeat(RecordedModel(entry), replace(conversation, tools=toolbox.offered), toolbox)
+        return ModelSeat(
+            RecordedModel(entry), replace(conversation, tools=toolbox.offered), toolbox
+        )
     return RecordedAnswer(settings, entry)
 
 
 def _reply_in(entry: SeatEntry) -> Completion:
     if isinstance(entry, Substitution):
-        raise CannotFollow("a forecast was put in for a seat that the rules would have asked")
+        raise CannotFollow("a forecast was put in for a seat that the market would have asked")
     if isinstance(entry, ToolReturned):
         raise CannotFollow("a tool's result follows no call")
     return entry.reply
@@ -74,7 +79,10 @@ class RecordedToolbox(Toolbox):
         for function in functions_among(tools):
             if function.sha256 not in sources:
                 raise CannotFollow(f"the run has no copy of the tool {function.name}")
-        self.offered = offered_tools(tools, sources)
+        try:
+            self.offered = offered_tools(tools, sources)  # this parses the code, and runs none
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise CannotFollow("the run's copy of a tool is not Python code") from error
         self._entry = entry
 
     async def run(self, request: ToolRequest, seen: object) -> ToolOutput:
@@ -87,7 +95,7 @@ class RecordedToolbox(Toolbox):
 
 @dataclass(frozen=True)
 class RecordedAnswer:
-    """A seat that cannot be asked again: a person, a user's function or a stand-in.
+    """A seat that cannot be asked again: a person, a user's function or a missing stand-in.
 
     Each of these stores its answer as JSON in the reply too, and that is read here.
     """

@@ -1,13 +1,20 @@
 """Checks one run file, by working out each entry again from those before it."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from market.errors import InputError
+from market.package.manifest import PackedRun
 from market.package.verify.findings import Difference, Differs, Verification, excerpts
 from market.package.verify.next_entry import entry_due
-from market.package.verify.recorded_seats import CannotFollow, SeatEntry
+from market.package.verify.recorded_seats import (
+    CannotFollow,
+    RecordedAnswer,
+    SeatEntry,
+    recorded_seat,
+)
 from market.package.verify.same_values import EXACT, LAST_DIGITS, Mismatch, first_mismatch
 from market.record.entries import (
     Attempt,
@@ -22,10 +29,10 @@ from market.record.entries import (
 )
 from market.record.runfile import RunReader
 from market.record.state import RunState
+from market.seats.base import Seat
 from market.seats.kinds.human import HumanSettings
-from market.seats.kinds.model import ModelSettings
+from market.seats.kinds.model import ModelSeat
 from market.seats.kinds.python import PythonSettings
-from market.seats.kinds.rule import RuleSettings
 from market.seats.kinds.standin import StandInSettings
 from market.seats.tools.names import CALCULATOR
 
@@ -33,7 +40,7 @@ FIELDS_IN_ORDER = ("event", "number", "seed", "messages", "forecasts", "outcome"
 """These are compared first, since a difference in one explains those in the other fields."""
 
 FIELDS_IN_WORDS = {
-    "event": "the rules call for another kind of entry here",
+    "event": "the market would write another kind of entry here",
     "number": "the entry is out of order",
     "seed": "the call's seed does not follow from the run's",
     "messages": "the prompt is not what the run's templates and history give",
@@ -45,20 +52,25 @@ FIELDS_IN_WORDS = {
 UNCHECKED_ANSWERS = {
     HumanSettings: "answers of people, which have no other record",
     PythonSettings: "answers of Python seats, whose code is never run",
-    StandInSettings: "answers of stand-ins, which are not asked again",
+    StandInSettings: "answers of stand-ins, whose files are not in the package as they were",
 }
 
 
-def check_run_file(path: Path, name: str, result: Verification) -> RunState:
-    """Check a run and return its state, or raise `Differs`. `name` is its path in the package."""
-    check = _RunCheck(name, result)
-    reader = RunReader(path, check.inspect)
+def check_run_file(
+    folder: Path, run: PackedRun, stand_ins: Mapping[str, bytes], result: Verification
+) -> RunState:
+    """Check a run and return its state, or raise `Differs`. `stand_ins` has files by their hash."""
+    path = folder / run.file
+    reader = RunReader(path, _RunCheck(run, stand_ins, result).inspect)
     try:
         state = reader.read_to_end()
     except InputError as error:
         # The reader goes on to say how to resume the run, which is no advice for a verifier.
         cause = str(error).replace(str(path), "it").partition(" Restore it")[0]
-        raise Differs(Difference(name, cause)) from error
+        raise Differs(Difference(run.file, cause, run=run.id)) from error
+    if state.id != run.id:
+        what = "it is not the run that the manifest names"
+        raise Differs(Difference(run.file, what, *excerpts(run.id, state.id), line=1))
 
     with path.open("rb") as file:
         file.seek(reader.intact_bytes)
@@ -69,8 +81,11 @@ def check_run_file(path: Path, name: str, result: Verification) -> RunState:
 
 
 class _RunCheck:
-    def __init__(self, file: str, result: Verification) -> None:
-        self._file = file
+    def __init__(
+        self, run: PackedRun, stand_ins: Mapping[str, bytes], result: Verification
+    ) -> None:
+        self._run = run
+        self._stand_ins = stand_ins
         self._result = result
         self._place: dict[str, Any] = {}
         """Where the present entry is, as fields of a `Difference`."""
@@ -98,42 +113,52 @@ class _RunCheck:
 
     def _differs(self, what: str, expected: object = "", found: object = "") -> Differs:
         values = excerpts(expected, found) if expected != found else ("", "")
-        return Differs(Difference(self._file, what, *values, **self._place))
+        return Differs(Difference(self._run.file, what, *values, **self._place))
 
     def _check_turn(self, state: RunState, entry: SeatEntry) -> None:
         try:
-            expected = entry_due(state, entry)
-        except CannotFollow as error:
+            seat = recorded_seat(state, entry, self._stand_ins)
+            expected = entry_due(state, entry, seat)
+        except (CannotFollow, InputError) as error:
             raise self._differs(str(error)) from error
 
-        is_rule = isinstance(state.settings.seat(entry.seat), RuleSettings)
+        is_computed = not isinstance(seat, ModelSeat | RecordedAnswer)
+        if isinstance(entry, Attempt | ToolCalled) and isinstance(seat, ModelSeat):
+            expected = self._count_prompt(expected, entry)
         # Most entries are equal outright, and that is far quicker to see.
         if _without_time(expected) != _without_time(entry):
-            tolerance = LAST_DIGITS if is_rule else EXACT
+            tolerance = LAST_DIGITS if is_computed else EXACT
             mismatch = first_mismatch(_fields_of(expected), _fields_of(entry), tolerance)
             if mismatch:
-                what = _in_words(mismatch, entry, is_rule)
+                what = _in_words(mismatch, entry, is_computed)
                 raise self._differs(what, mismatch.expected, mismatch.found)
-        self._count_turn(state, entry)
+        self._count_turn(state, entry, seat)
 
-    def _count_turn(self, state: RunState, entry: SeatEntry) -> None:
+    def _count_prompt(self, expected: SeatEntry, entry: Attempt | ToolCalled) -> SeatEntry:
+        """Count the prompt, and return `expected`, with the recorded prompt if that is excused."""
+        if getattr(expected, "messages", None) == entry.messages:
+            self._result.checked["prompts, rendered again"] += 1
+        elif self._run.prompts_edited and entry.messages:
+            self._result.unchecked["prompts that DIFFER, in runs that are declared as edited"] += 1
+            return expected.model_copy(update={"messages": entry.messages})
+        return expected
+
+    def _count_turn(self, state: RunState, entry: SeatEntry, seat: Seat) -> None:
         checked, unchecked = self._result.checked, self._result.unchecked
-        settings = state.settings.seat(entry.seat)
         if isinstance(entry, Substitution):
-            checked["forecasts that the rules put in"] += 1
+            checked["forecasts that the market put in"] += 1
         elif isinstance(entry, ToolReturned):
             call = state.seats[entry.seat].tools.unanswered(entry.period)
             if call and call.tool == CALCULATOR:
                 checked["results of the calculator"] += 1
             else:
                 unchecked["results of Python tools, whose code is never run"] += 1
-        elif isinstance(settings, ModelSettings):
-            checked["prompts, rendered again"] += 1
+        elif isinstance(seat, ModelSeat):
             checked["replies of models, read again"] += 1
-        elif isinstance(settings, RuleSettings):
-            checked["answers of rules"] += 1
+        elif isinstance(seat, RecordedAnswer):
+            unchecked[UNCHECKED_ANSWERS.get(type(seat.settings), "answers of other seats")] += 1
         else:
-            unchecked[UNCHECKED_ANSWERS.get(type(settings), "answers of other seats")] += 1
+            checked["answers of rules and stand-ins"] += 1
 
     def _check_price(self, state: RunState, entry: PeriodCleared) -> None:
         economy = state.settings.economy_in(entry.period)
@@ -154,8 +179,10 @@ class _RunCheck:
         # The hash is of the file's bytes and the copy is its text, so an honest pair can differ.
         if hashlib.sha256(entry.text.encode()).hexdigest() == entry.sha256:
             self._result.checked["copies of Python code, against their hashes"] += 1
+        elif entry.sha256 in self._run.sources_edited:
+            self._result.unchecked["copies of Python code that are declared as edited"] += 1
         else:
-            kind = "copies of Python code that do not have their hash (edited, or other line ends)"
+            kind = "copies of Python code that lack their hash (edited, or saved with CRLF)"
             self._result.unchecked[kind] += 1
 
     def _check_import(self, state: RunState, entry: Imported) -> None:
@@ -178,12 +205,12 @@ def _fields_of(entry: SeatEntry) -> dict[str, Any]:
     return {key: fields.get(key) for key in FIELDS_IN_ORDER} | fields
 
 
-def _in_words(mismatch: Mismatch, entry: SeatEntry, is_rule: bool) -> str:
+def _in_words(mismatch: Mismatch, entry: SeatEntry, is_computed: bool) -> str:
     field = str(mismatch.path[0])
     if field == "forecasts" and isinstance(entry, Substitution):
-        return "the forecast is not the one that the rules put in"
-    if field == "forecasts" and is_rule:
-        return "the forecast is not what the rule gives"
+        return "the forecast is not the one that the market puts in"
+    if field == "forecasts" and is_computed:
+        return "the forecast is not what the rule or the stand-in gives"
     if field == "messages" and isinstance(entry, Attempt | ToolCalled):
         return f"{FIELDS_IN_WORDS[field]} ({mismatch.place.replace('messages', 'message', 1)})"
     return FIELDS_IN_WORDS.get(field, f"'{mismatch.place}' is not what playing it again gives")

@@ -62,10 +62,14 @@ class StandInSettings(PinnedSettings):
         return super().resolve_files(table, folder)
 
     def take(self, place: Place) -> Seat:
+        return self.take_from(self.read_unchanged(place.number), str(self.path))
+
+    def take_from(self, content: bytes, where: str) -> Seat:
+        """Return the seat, given what its file holds. `where` names that file in errors."""
         # Imported here because it loads numpy, which would slow down every start of the program.
         from market.seats.stand_in.seat import StandInSeat, load_stand_in
 
-        stand_in, analogues = load_stand_in(self.read_unchanged(place.number), str(self.path))
+        stand_in, analogues = load_stand_in(content, where)
         is_papers_model = not self.file
         return StandInSeat(self.short_name, stand_in, analogues, gives_up_its_level=is_papers_model)
 
