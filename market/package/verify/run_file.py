@@ -91,21 +91,25 @@ class _RunCheck:
         """Where the present entry is, as fields of a `Difference`."""
 
     def inspect(self, state: RunState, entry: RunEntry, line: int) -> None:
-        """Check an entry against the state before it. The fold then refuses one out of turn."""
+        """Check an entry against the state before it."""
         period = getattr(entry, "period", None)
         seat = getattr(entry, "seat", None)
         self._place = {"line": line, "run": state.id, "period": period, "seat": seat}
-        is_due = period == state.period and not state.finished
+        if (
+            isinstance(entry, SeatEntry | PeriodCleared | SettingsChanged)
+            and period != state.period
+        ):
+            raise self._differs("the entry is dated to another period", state.period, period)
 
         if isinstance(entry, SeatEntry):
-            if is_due and seat in state.seats and len(state.seats[seat].answers) < state.period:
-                self._check_turn(state, entry)
+            owes_an_answer = seat in state.seats and len(state.seats[seat].answers) < state.period
+            if state.finished or not owes_an_answer:
+                raise self._differs("the seat was not due to answer")
+            self._check_turn(state, entry)
         elif isinstance(entry, PeriodCleared):
-            if is_due and not state.unanswered:
-                self._check_price(state, entry)
-        elif isinstance(entry, SettingsChanged):
-            if entry.period != state.period:
-                raise self._differs("a change is dated to another period", state.period, period)
+            if state.finished or state.unanswered:
+                raise self._differs("there is a price before every seat has answered")
+            self._check_price(state, entry)
         elif isinstance(entry, SourceKept):
             self._check_source(entry)
         elif isinstance(entry, Imported):
