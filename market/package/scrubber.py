@@ -21,6 +21,7 @@ from market.record.privacy import (
     HIDDEN_KEY,
     LOGIN,
     MATCHES_NOTHING,
+    SWEPT_VALUES_IN_ID,
     all_settings_of,
     folders_of,
     keys_in_environment,
@@ -123,6 +124,12 @@ class Scrubber:
     def clean(self, text: str) -> str:
         """Return the text without anything private."""
         return self.cleaned(text, True).text
+
+    def is_public_name(self, name: str) -> bool:
+        """Return whether the name of a run or of a seat can stay as it is in any file."""
+        # An id that a study made from a path has lost the slashes that would give it away.
+        may_spell_a_path = bool(SWEPT_VALUES_IN_ID.match(name))
+        return not may_spell_a_path and self.clean(name) == name == self.names.pseudonym(name)
 
     def _clean(self, text: str, may_name_people: bool) -> Cleaned:
         steps: list[tuple[Removal, Callable[[str], str]]] = [("key", self._without_keys)]

@@ -27,6 +27,7 @@ from spirits_tui.cli import (
     files,
     host,
     models,
+    pack,
     planning,
     play,
     probe,
@@ -51,6 +52,7 @@ app.command()(analyse.report)
 app.command()(figure.figure)
 app.command()(share.share)
 app.command()(study.study)
+app.command()(pack.pack)
 app.command()(verify.verify)
 app.command()(planning.fit)
 app.command()(planning.power)
