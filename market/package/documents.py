@@ -124,7 +124,7 @@ class Account:
 
 def write_documents(package: Path, account: Account) -> None:
     _write_environments(package, account)
-    _write_methods(package, account)
+    write_methods(package, account.groups)
     jinja = Jinja(
         loader=FileSystemLoader(TEMPLATES),
         undefined=StrictUndefined,
@@ -165,9 +165,9 @@ def _write_environments(package: Path, account: Account) -> None:
     (package / RECORD_FOLDER / "environments.json").write_text(f"{text}\n", "utf-8")
 
 
-def _write_methods(package: Path, account: Account) -> None:
-    paragraphs = ["# Methods", *map(escape_markdown, general_paragraphs(account.groups))]
-    for group in account.groups:
+def write_methods(package: Path, groups: Sequence[Group]) -> None:
+    paragraphs = ["# Methods", *map(escape_markdown, general_paragraphs(groups))]
+    for group in groups:
         paragraphs.append(f"## {escape_markdown(group.name)}")
         paragraphs += map(escape_markdown, [group_paragraph(group), *group.warnings()])
     (package / RECORD_FOLDER / "methods.md").write_text("\n\n".join(paragraphs) + "\n", "utf-8")

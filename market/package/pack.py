@@ -113,7 +113,7 @@ class _Packer:
         used_labels = {label for exhibit in self._exhibits.values() for label in exhibit.labels}
         copier = RunCopier(folder, self._scrubber, used_labels, stand_ins)
         runs = [copier.copy(candidate) for candidate in self._contents.candidates]
-        _write_added_labels(folder, runs)
+        write_added_labels(folder, runs)
 
         facts = Facts()
 
@@ -279,7 +279,7 @@ class _Packer:
         return one_line(self._scrubber.cleaned(title or DEFAULT_TITLE, False).text)
 
 
-def _write_added_labels(folder: Path, runs: Sequence[PackedRun]) -> None:
+def write_added_labels(folder: Path, runs: Sequence[PackedRun]) -> None:
     """Write the labels that the run files lack as a file for `--labels`."""
     keys = list(dict.fromkeys(key for run in runs for key in run.labels))
     if keys:

@@ -1,12 +1,11 @@
 """Checks an opened package: its files, then its runs, then all that is made from them."""
 
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from market import __version__
-from market.analysis.measures.series import Series
 from market.files import read_bytes
-from market.package.exhibits import ExhibitMaker
 from market.package.manifest import (
     EXHIBITS_FOLDER,
     MANIFEST,
@@ -15,6 +14,7 @@ from market.package.manifest import (
     read_manifest,
 )
 from market.package.verify.checksums import check_files
+from market.package.verify.derived import DerivedCheck, derive_files
 from market.package.verify.exhibits import ExhibitCheck
 from market.package.verify.findings import Difference, Differs, Verification
 from market.package.verify.forks import ForkCheck
@@ -22,6 +22,13 @@ from market.package.verify.replay import can_be_replayed
 from market.package.verify.run_file import check_run_file
 from market.record.runfile import SUFFIX
 from market.seats.pinned import MAX_SEAT_FILE_BYTES
+from market.text import some_of
+
+MAX_NAMED = 8
+TAKEN_AS_RECORDED = (
+    "Times, token counts, costs and sampling settings are taken as recorded, and so is that a "
+    "reply came from the model that it names."
+)
 
 Progress = Callable[[str], None]
 """A function that is told of each step as it begins. It may raise, to end the verification."""
@@ -36,27 +43,39 @@ def check_package(folder: Path, result: Verification, progress: Progress) -> lis
     _note_declarations(manifest, result)
     progress("Checking the files")
     check_files(folder, manifest, result)
-    _check_that_all_is_accounted_for(manifest)
+    declared = _runs_and_exhibits(manifest)
+    replayable = _check_runs(folder, manifest, result, progress)
 
-    stand_ins = _stand_ins(folder, manifest)
-    forks = ForkCheck(folder, manifest.runs, result)
-    measured = []
-    replayable = []
-    # Only one run is in memory at a time. The exhibits need just the numbers of each.
-    for number, run in enumerate(manifest.runs, 1):
-        progress(f"Checking run {number:,} of {len(manifest.runs):,}")
-        state = check_run_file(folder, run, stand_ins, result)
-        forks.check(state, run.file)
-        state.labels |= run.labels
-        measured.append((run, Series.of(state)))
-        if can_be_replayed(state):
-            replayable.append(run.file)
+    is_this_version = manifest.version == __version__
+    progress("Making the data again")
+    with tempfile.TemporaryDirectory(prefix="spirits-verify-") as temporary:
+        maker = derive_files(folder, manifest, Path(temporary))
+        compared = DerivedCheck(folder, Path(temporary), is_this_version, result).check(manifest)
 
-    maker = ExhibitMaker.of(measured)
-    exhibits = ExhibitCheck(folder, maker, manifest.version == __version__, result)
+    exhibits = ExhibitCheck(folder, maker, is_this_version, result)
     for exhibit in manifest.exhibits:
         progress(f"Making {exhibit.name} again")
         exhibits.check(exhibit)
+
+    others = [name for name in manifest.files if name not in compared and name not in declared]
+    result.unchecked[f"files beyond their checksums ({some_of(others, MAX_NAMED)})"] += len(others)
+    result.notes.append(TAKEN_AS_RECORDED)
+    return replayable
+
+
+def _check_runs(
+    folder: Path, manifest: Manifest, result: Verification, progress: Progress
+) -> list[str]:
+    """Check the runs, with one in memory at a time. Return those that can be played again."""
+    stand_ins = _stand_ins(folder, manifest)
+    forks = ForkCheck(folder, manifest.runs, result)
+    replayable = []
+    for number, run in enumerate(manifest.runs, 1):
+        progress(f"Checking run {number:,} of {len(manifest.runs):,}")
+        state = check_run_file(folder, run, stand_ins, result)
+        forks.check(state, run)
+        if can_be_replayed(state):
+            replayable.append(run.file)
     return replayable
 
 
@@ -74,12 +93,13 @@ def _note_declarations(manifest: Manifest, result: Verification) -> None:
             result.unchecked["runs' labels that the author added for the analysis"] += 1
 
 
-def _check_that_all_is_accounted_for(manifest: Manifest) -> None:
-    """Raise `Differs` if the manifest keeps a run or an exhibit out of the checks."""
+def _runs_and_exhibits(manifest: Manifest) -> set[str]:
+    """Return their files. Raises `Differs` if the manifest keeps any out of the checks."""
+    if not any(run.role == "run" for run in manifest.runs):
+        raise Differs(Difference(MANIFEST, "it lists no runs"))
     declared = [run.file for run in manifest.runs]
     for exhibit in manifest.exhibits:
-        declared += dict.fromkeys([exhibit.numbers, *exhibit.files])
-    declared += set(manifest.stand_ins.values())
+        declared += exhibit.files
 
     accounted_for = set()
     for name in declared:
@@ -98,12 +118,13 @@ def _check_that_all_is_accounted_for(manifest: Manifest) -> None:
     for run in manifest.runs:
         if (run.role == "run") != run.file.startswith(f"{RUNS_FOLDER}/"):
             raise Differs(Difference(MANIFEST, f"it takes {run.file} for a {run.role}", run=run.id))
+    return accounted_for
 
 
 def _stand_ins(folder: Path, manifest: Manifest) -> dict[str, bytes]:
     """Return the stand-ins' files by their hashes, without any that was edited for privacy."""
     contents = {}
     for sha256, name in manifest.stand_ins.items():
-        if manifest.files[name] == sha256:
+        if manifest.files.get(name) == sha256:
             contents[sha256] = read_bytes(folder / name, MAX_SEAT_FILE_BYTES)
     return contents

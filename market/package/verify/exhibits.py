@@ -37,6 +37,11 @@ class ExhibitCheck:
             raise Differs(Difference(MANIFEST, what)) from error
 
         stem = f"{EXHIBITS_FOLDER}/{exhibit.name}"
+        for suffix in ("json", *made.files) if self._is_this_version else ("json",):
+            if f"{stem}.{suffix}" not in exhibit.files:
+                raise Differs(
+                    Difference(f"{stem}.{suffix}", "the manifest does not list this file")
+                )
         stored = self._check_numbers(f"{stem}.json", made.numbers)
         for name in exhibit.files:
             suffix = name.removeprefix(f"{stem}.")

@@ -22,12 +22,12 @@ class ForkCheck:
     def __init__(self, folder: Path, runs: Sequence[PackedRun], result: Verification) -> None:
         self._folder = folder
         self._result = result
-        self._files_by_id: dict[str, list[str]] = defaultdict(list)
+        self._runs_by_id: dict[str, list[PackedRun]] = defaultdict(list)
         for run in runs:
-            self._files_by_id[run.id].append(run.file)
+            self._runs_by_id[run.id].append(run)
         self._read = lru_cache(PARENTS_KEPT)(self._read_unless_damaged)
 
-    def check(self, fork: RunState, file: str) -> None:
+    def check(self, fork: RunState, packed: PackedRun) -> None:
         """Raise `Differs` unless the run is no fork, or agrees with its parent."""
         link = fork.header.parent
         if link is None:
@@ -37,20 +37,21 @@ class ForkCheck:
         if mismatch:
             what = "the fork's first prices are not those that its header gives for its parent"
             values = excerpts(mismatch.expected, mismatch.found)
-            raise Differs(Difference(file, what, *values, run=fork.id))
+            raise Differs(Difference(packed.file, what, *values, run=fork.id))
 
         differences = []
-        for parent_file in self._files_by_id.get(link.id, ()):
-            parent = self._read(parent_file) if parent_file != file else None
+        kind = "periods that forks inherit, against their parents"
+        for candidate in self._runs_by_id.get(link.id, ()):
+            parent = self._read(candidate.file) if candidate != packed else None
             if parent and _may_be_the_parent(parent, fork):
-                differences.append(_first_difference(fork, file, parent, parent_file))
+                differences.append(_first_difference(fork, packed, parent, candidate))
+                if differences[-1] is None and not _lost_the_same(packed, candidate):
+                    self._result.unchecked["forks' inherited texts, which lost other words"] += 1
         if not differences:
             kind = "periods that forks inherit from a run that is not in the package"
             self._result.unchecked[kind] += inherited_count
         elif None in differences:
-            self._result.checked["periods that forks inherit, against their parents"] += (
-                inherited_count
-            )
+            self._result.checked[kind] += inherited_count
         else:
             assert differences[0]
             raise Differs(differences[0])
@@ -70,9 +71,16 @@ def _may_be_the_parent(run: RunState, fork: RunState) -> bool:
     return has_its_prices or run.header.settings == fork.header.settings
 
 
+def _lost_the_same(fork: PackedRun, parent: PackedRun) -> bool:
+    """Return whether their texts can be compared. Some words are removed only from some runs."""
+    return {"name", "quotation"}.isdisjoint(set(fork.removed) ^ set(parent.removed))
+
+
 def _first_difference(
-    fork: RunState, file: str, parent: RunState, parent_file: str
+    fork: RunState, packed: PackedRun, parent: RunState, packed_parent: PackedRun
 ) -> Difference | None:
+    file, parent_file = packed.file, packed_parent.file
+    with_texts = _lost_the_same(packed, packed_parent)
     link = fork.header.parent
     assert link
 
@@ -91,7 +99,7 @@ def _first_difference(
     for period in range(1, link.period):
         for seat in fork.seats:
             # A fork of outside data, or of a run in memory, keeps no replies.
-            with_replies = bool(fork.seats[seat].attempts.get(period))
+            with_replies = with_texts and bool(fork.seats[seat].attempts.get(period))
             turns = (_turn(run, seat, period, with_replies) for run in (parent, fork))
             difference = compare("the fork's answer", *turns, period=period, seat=seat)
             if difference:

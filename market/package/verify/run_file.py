@@ -1,6 +1,7 @@
 """Checks one run file, by working out each entry again from those before it."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from market.package.verify.recorded_seats import (
     SeatEntry,
     recorded_seat,
 )
-from market.package.verify.same_values import EXACT, LAST_DIGITS, Mismatch, first_mismatch
+from market.package.verify.same_values import EXACT, LAST_DIGITS, Mismatch, mismatches
 from market.record.entries import (
     Attempt,
     Imported,
@@ -38,6 +39,9 @@ from market.seats.tools.names import CALCULATOR
 
 FIELDS_IN_ORDER = ("event", "number", "seed", "messages", "forecasts", "outcome")
 """These are compared first, since a difference in one explains those in the other fields."""
+
+FIELDS_OF_PROSE = ("justification", "said", "problem", "input", "reply")
+_REPLACEMENT = re.compile(r"\[name\]|\[key\]|\bfolder-\d|\bserver-\d+\.invalid")
 
 FIELDS_IN_WORDS = {
     "event": "the market would write another kind of entry here",
@@ -85,7 +89,8 @@ class _RunCheck:
         self, run: PackedRun, stand_ins: Mapping[str, bytes], result: Verification
     ) -> None:
         self._run = run
-        self._stand_ins = stand_ins
+        # A stand-in would quote what was taken out of its recorded answers.
+        self._stand_ins = {} if "quotation" in run.removed else stand_ins
         self._result = result
         self._place: dict[str, Any] = {}
         """Where the present entry is, as fields of a `Difference`."""
@@ -132,11 +137,21 @@ class _RunCheck:
         # Most entries are equal outright, and that is far quicker to see.
         if _without_time(expected) != _without_time(entry):
             tolerance = LAST_DIGITS if is_computed else EXACT
-            mismatch = first_mismatch(_fields_of(expected), _fields_of(entry), tolerance)
-            if mismatch:
-                what = _in_words(mismatch, entry, is_computed)
-                raise self._differs(what, mismatch.expected, mismatch.found)
+            for mismatch in mismatches(_fields_of(expected), _fields_of(entry), tolerance):
+                if not self._is_explained_by_a_removal(mismatch):
+                    what = _in_words(mismatch, entry, is_computed)
+                    raise self._differs(what, mismatch.expected, mismatch.found)
+                self._result.unchecked[
+                    "texts that DIFFER, where something private was removed"
+                ] += 1
         self._count_turn(state, entry, seat)
+
+    def _is_explained_by_a_removal(self, mismatch: Mismatch) -> bool:
+        """Return whether two texts may differ only because `pack` cleaned each by itself."""
+        if not isinstance(mismatch.expected, str) or not isinstance(mismatch.found, str):
+            return False
+        is_prose = mismatch.path[0] in FIELDS_OF_PROSE
+        return is_prose and bool(self._run.removed) and bool(_REPLACEMENT.search(mismatch.found))
 
     def _count_prompt(self, expected: SeatEntry, entry: Attempt | ToolCalled) -> SeatEntry:
         """Count the prompt, and return `expected`, with the recorded prompt if that is excused."""

@@ -1,7 +1,7 @@
-"""Compares two values of the kinds that JSON has, and finds the first place where they differ."""
+"""Compares two values of the kinds that JSON has, and finds the places where they differ."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 Key = str | int
@@ -37,29 +37,28 @@ class Mismatch(NamedTuple):
 
 
 def first_mismatch(
-    expected: object, found: object, tolerance: Tolerance = EXACT, path: tuple[Key, ...] = ()
+    expected: object, found: object, tolerance: Tolerance = EXACT
 ) -> Mismatch | None:
-    """Return the first difference, or `None` if there is none. Only floats have a tolerance."""
+    return next(mismatches(expected, found, tolerance), None)
+
+
+def mismatches(
+    expected: object, found: object, tolerance: Tolerance, path: tuple[Key, ...] = ()
+) -> Iterator[Mismatch]:
+    """Yield each place where the values differ. Only floats have a tolerance."""
     if isinstance(expected, Mapping) and isinstance(found, Mapping):
         for key in {**expected, **found}:
-            if key not in expected or key not in found:
-                return Mismatch((*path, key), expected.get(key), found.get(key))
-            mismatch = first_mismatch(expected[key], found[key], tolerance, (*path, key))
-            if mismatch:
-                return mismatch
-        return None
-
-    if isinstance(expected, list | tuple) and isinstance(found, list | tuple):
+            if key in expected and key in found:
+                yield from mismatches(expected[key], found[key], tolerance, (*path, key))
+            else:
+                yield Mismatch((*path, key), expected.get(key), found.get(key))
+    elif isinstance(expected, list | tuple) and isinstance(found, list | tuple):
         for index, (expected_item, found_item) in enumerate(zip(expected, found, strict=False)):
-            mismatch = first_mismatch(expected_item, found_item, tolerance, (*path, index))
-            if mismatch:
-                return mismatch
+            yield from mismatches(expected_item, found_item, tolerance, (*path, index))
         if len(expected) != len(found):
-            return Mismatch((*path, "count"), len(expected), len(found))
-        return None
-
-    if isinstance(expected, float) and isinstance(found, float):
-        is_equal = tolerance.allows(expected, found)
-    else:
-        is_equal = expected == found and isinstance(expected, bool) == isinstance(found, bool)
-    return None if is_equal else Mismatch(path, expected, found)
+            yield Mismatch((*path, "count"), len(expected), len(found))
+    elif isinstance(expected, float) and isinstance(found, float):
+        if not tolerance.allows(expected, found):
+            yield Mismatch(path, expected, found)
+    elif expected != found:
+        yield Mismatch(path, expected, found)
