@@ -13,6 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import matplotlib.style
+
 from market.analysis.formats.columns import with_columns
 from market.analysis.formats.table import Table
 from market.analysis.formats.writers import Format, render
@@ -81,7 +83,9 @@ class ExhibitMaker:
     def make(self, exhibit: Exhibit, *, with_files: bool = True) -> MadeExhibit:
         """Return an exhibit, or only its numbers. Raises `InputError` if the runs allow none."""
         if exhibit.figure:
-            return self._make_figure(exhibit, with_files)
+            # The author's own style, as in a notebook, would give a picture that no reader gets.
+            with matplotlib.style.context("default"):
+                return self._make_figure(exhibit, with_files)
         table = self.table(exhibit)
         rows = json.loads(render(table, "json"))
         files = {}

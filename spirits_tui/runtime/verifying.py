@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from backends.pool import ModelPool
-from market.package.verify.checking import Progress, check_package
-from market.package.verify.findings import Differs, Verification
+from market.package.verify.checking import check_package
+from market.package.verify.findings import Differs, Progress, Verification
 from market.package.verify.opening import opened
 from market.package.verify.replay import replay_runs
 

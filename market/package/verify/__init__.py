@@ -1,11 +1,13 @@
 """Checks a replication package, with no network, model or key, and without running its code.
 
-checking.py      the checks in their order
-opening.py       a folder as it is, or a zip unpacked within limits
-checksums.py     changed, missing and unlisted files
-run_file.py      one run, entry by entry, with `next_entry.py` and `recorded_seats.py`
-forks.py         a fork's first periods against its parent's
-derived.py       the data, prompts and exhibits, made again and compared by `same_files.py`
-replay.py        whole runs played again
-findings.py      what was checked, what could not be, and the first difference
+`opening.py` gives a folder or a zip as a folder. `checking.py` then makes these checks in order,
+and `findings.py` holds their result:
+
+    checksums.py     changed, missing and unlisted files
+    run_file.py      each entry of a run, against what the engine writes (`next_entry.py`)
+    forks.py         a fork's first periods, against its parent's
+    derived.py       the tidy data, the prompts and the record, made again
+    exhibits.py      the tables and figures, made again
+
+`replay.py` plays whole runs again, if the user asks for that.
 """

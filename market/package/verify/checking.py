@@ -1,10 +1,10 @@
 """Checks an opened package: its files, then its runs, then all that is made from them."""
 
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from market import __version__
+from market.errors import InputError
 from market.files import read_bytes
 from market.package.manifest import (
     EXHIBITS_FOLDER,
@@ -16,7 +16,7 @@ from market.package.manifest import (
 from market.package.verify.checksums import check_files
 from market.package.verify.derived import DerivedCheck, derive_files
 from market.package.verify.exhibits import ExhibitCheck
-from market.package.verify.findings import Difference, Differs, Verification
+from market.package.verify.findings import Difference, Differs, Progress, Verification
 from market.package.verify.forks import ForkCheck
 from market.package.verify.replay import can_be_replayed
 from market.package.verify.run_file import check_run_file
@@ -30,9 +30,6 @@ TAKEN_AS_RECORDED = (
     "reply came from the model that it names."
 )
 
-Progress = Callable[[str], None]
-"""A function that is told of each step as it begins. It may raise, to end the verification."""
-
 
 def check_package(folder: Path, result: Verification, progress: Progress) -> list[str]:
     """Count what is checked in `result`, and raise `Differs` at the first difference.
@@ -42,14 +39,18 @@ def check_package(folder: Path, result: Verification, progress: Progress) -> lis
     manifest = read_manifest(folder)
     _note_declarations(manifest, result)
     progress("Checking the files")
-    check_files(folder, manifest, result)
-    declared = _runs_and_exhibits(manifest)
+    try:
+        check_files(folder, manifest, result)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename}: {error.strerror}. Check that you may read the package."
+        ) from error
+    declared = _runs_and_exhibits(manifest) | set(manifest.stand_ins.values())
     replayable = _check_runs(folder, manifest, result, progress)
 
     is_this_version = manifest.version == __version__
-    progress("Making the data again")
     with tempfile.TemporaryDirectory(prefix="spirits-verify-") as temporary:
-        maker = derive_files(folder, manifest, Path(temporary))
+        maker = derive_files(folder, manifest, Path(temporary), progress)
         compared = DerivedCheck(folder, Path(temporary), is_this_version, result).check(manifest)
 
     exhibits = ExhibitCheck(folder, maker, is_this_version, result)
@@ -70,6 +71,7 @@ def _check_runs(
     stand_ins = _stand_ins(folder, manifest)
     forks = ForkCheck(folder, manifest.runs, result)
     replayable = []
+    result.checked["runs"] = 0  # so that the report has it before the parts of runs
     for number, run in enumerate(manifest.runs, 1):
         progress(f"Checking run {number:,} of {len(manifest.runs):,}")
         state = check_run_file(folder, run, stand_ins, result)
@@ -122,9 +124,12 @@ def _runs_and_exhibits(manifest: Manifest) -> set[str]:
 
 
 def _stand_ins(folder: Path, manifest: Manifest) -> dict[str, bytes]:
-    """Return the stand-ins' files by their hashes, without any that was edited for privacy."""
+    """Return the stand-ins' files by their hashes."""
     contents = {}
     for sha256, name in manifest.stand_ins.items():
-        if manifest.files.get(name) == sha256:
-            contents[sha256] = read_bytes(folder / name, MAX_SEAT_FILE_BYTES)
+        found = manifest.files.get(name, "nothing")
+        if found != sha256:
+            what = "it does not have the SHA-256 of the stand-in that played"
+            raise Differs(Difference(name, what, sha256, found))
+        contents[sha256] = read_bytes(folder / name, MAX_SEAT_FILE_BYTES)
     return contents

@@ -1,7 +1,6 @@
 """Checks that a package has the files that its manifest lists, unchanged, and looks for others."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -56,10 +55,10 @@ def _require_plain_file(folder: Path, name: str) -> None:
     for part in name.split("/"):
         path /= part
         # A link could lead out of the package, to a file that its readers will not get.
-        if os.path.islink(path):
+        if path.is_symlink():
             link = path.relative_to(folder).as_posix()
             raise Differs(Difference(link, "it is a link, and a package has none"))
-    if not os.path.isfile(path):
+    if not path.is_file():
         raise Differs(Difference(name, "the file is missing"))
 
 

@@ -3,7 +3,7 @@
 import csv
 import filecmp
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import count, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from market.package.pack import write_added_labels
 from market.package.scrubber import Scrubber
 from market.package.software import REBUILD_SCRIPT
 from market.package.tidy import write_tidy_data
-from market.package.verify.findings import Difference, Differs, Verification, excerpts
+from market.package.verify.findings import Difference, Differs, Progress, Verification, excerpts
 from market.package.verify.same_files import STATISTICS, first_different_line
 from market.package.verify.same_values import LAST_DIGITS, Tolerance
 from market.package.verify.table_files import Row, csv_rows, stata_rows
@@ -34,12 +34,14 @@ COLUMNS_OF_WORDS = ("settings", "variant", "draws", "access")
 NOT_FROM_THE_RUNS = "it is not what the run files give"
 
 
-def derive_files(package: Path, manifest: Manifest, out: Path) -> ExhibitMaker:
+def derive_files(package: Path, manifest: Manifest, out: Path, progress: Progress) -> ExhibitMaker:
     """Write under `out` all but the exhibits that follows from the runs, as `pack` wrote it."""
     design = Design(out, Scrubber())
     facts = Facts()
+    numbers = count(1)
 
     def note_run(run: PackedRun, state: RunState) -> None:
+        progress(f"Making the data again, from run {next(numbers):,} of {len(manifest.runs):,}")
         design.add_run(state)
         if run.role == "run":
             facts.add(state)

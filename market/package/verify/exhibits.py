@@ -13,7 +13,9 @@ from market.package.manifest import EXHIBITS_FOLDER, MANIFEST, PackedExhibit
 from market.package.verify.findings import Difference, Differs, Verification, excerpts
 from market.package.verify.same_files import STATISTICS, first_different_line, has_the_numbers_of
 from market.package.verify.same_values import Mismatch, first_mismatch
+from market.study.environment import this_environment
 
+ENVIRONMENTS = "record/environments.json"
 MAX_EXHIBIT_BYTES = 1_000_000_000
 WORDS = ("title", "note")
 """The keys of an exhibit's JSON that another release may word differently."""
@@ -119,12 +121,25 @@ class ExhibitCheck:
         if read_bytes(self._folder / name, MAX_EXHIBIT_BYTES) == expected:
             self._result.checked["pictures, byte for byte"] += 1
             return
+        if self._is_this_version and _was_packed_on_such_a_machine(self._folder):
+            what = "it is not the picture that the runs give, on a machine like the author's"
+            raise Differs(Difference(name, what))
         # Other fonts or libraries draw other bytes, so this alone shows no fault.
         self._result.unchecked["pictures that are not the bytes that this machine draws"] += 1
         self._result.notes.append(
             f"{name} is not byte for byte what this machine draws, though its numbers are right. "
             "Compare it by eye with the one that rebuild.py makes."
         )
+
+
+def _was_packed_on_such_a_machine(folder: Path) -> bool:
+    """Return whether the package's record gives this machine's processor, system and libraries."""
+    try:
+        packed = json.loads(read_text(folder / ENVIRONMENTS, MAX_EXHIBIT_BYTES))["packed"]
+        here = this_environment().model_dump(exclude={"cores", "memory_gb"})
+        return all(packed[key] == value for key, value in here.items())
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
 
 
 def _place(mismatch: Mismatch, numbers: dict[str, Any]) -> str:

@@ -2,12 +2,16 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from market.text import counted, one_line
+from market.text import one_line
 
 EXCERPT_CHARS = 70
 CHARS_BEFORE_A_DIFFERENCE = 30
+
+Progress = Callable[[str], None]
+"""A function that is told of each step as it begins. It may raise, to end the verification."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,13 @@ class Verification:
 
     def __str__(self) -> str:
         """Return the report that `spirits verify` prints."""
+        return f"{self.details}\n\n{self.verdict}".lstrip("\n")
+
+    @property
+    def details(self) -> str:
         heading = "Checked" if self.passed else "Checked before the difference"
         blocks = [_counts(heading, self.checked), _counts("Not checked", self.unchecked)]
         blocks.append("\n".join(map(one_line, self.notes)))
-        blocks.append(self.verdict)
         return "\n\n".join(block for block in blocks if block)
 
     @property
@@ -77,10 +84,7 @@ class Verification:
         if self.difference:
             return f"FAILED. {self.difference}"
         if self.unchecked.total():
-            return (
-                "Passed: nothing that was checked differs. "
-                f"{counted(self.unchecked.total(), 'item')} could not be checked."
-            )
+            return "Passed: nothing differs in what could be checked."
         return "Passed: nothing differs."
 
 

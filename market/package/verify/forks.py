@@ -33,6 +33,9 @@ class ForkCheck:
         if link is None:
             return
         inherited_count = max(link.period - 1, 0)
+        if len(fork.prices) < inherited_count:
+            what = "the fork lacks some of the periods that it inherits"
+            raise Differs(Difference(packed.file, what, run=fork.id))
         mismatch = first_mismatch(link.prices[:inherited_count], fork.prices[:inherited_count])
         if mismatch:
             what = "the fork's first prices are not those that its header gives for its parent"

@@ -78,7 +78,7 @@ async def replay_runs(
         try:
             await _replay(folder / file, file, provider)
         except (NotRepeatable, BackendError, InputError) as obstacle:
-            obstacles[str(obstacle)] += 1
+            obstacles[str(obstacle).replace(", or add --download", "")] += 1  # we have no such flag
         else:
             matched += 1
             result.checked["runs played again from their seeds, which match"] += 1
@@ -86,7 +86,7 @@ async def replay_runs(
     for reason, run_count in obstacles.items():
         result.notes.append(f"{counted(run_count, 'run')} could not be repeated here: {reason}")
     if matched < count:
-        result.unchecked["replays that were asked for"] += count - matched
+        result.unchecked["replays that were asked for and could not be made"] += count - matched
         result.notes.append(
             f"The package has {counted(len(files), 'run')} of the kind that can be played again: "
             "rules and named local models, with no Python tool and no change in mid-period."

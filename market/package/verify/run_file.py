@@ -56,7 +56,7 @@ FIELDS_IN_WORDS = {
 UNCHECKED_ANSWERS = {
     HumanSettings: "answers of people, which have no other record",
     PythonSettings: "answers of Python seats, whose code is never run",
-    StandInSettings: "answers of stand-ins, whose files are not in the package as they were",
+    StandInSettings: "answers of stand-ins, whose files are not in the package",
 }
 
 

@@ -23,6 +23,7 @@ from market.study.folder import Slot
 from market.text import counted, one_line, without_controls
 from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS, SpiritsScreen
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
+from spirits_tui.console.screens.study.verify import ask_what_to_verify
 from spirits_tui.runtime.packing import NEXT_STEP, write_package
 from spirits_tui.runtime.study_progress import StudyProgress
 from widgets.colours import colours_of
@@ -49,6 +50,7 @@ class ResultsScreen(SpiritsScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("h", "report", "Report", tooltip="Save the figures, tables and methods as HTML"),
         Binding("p", "pack", "Pack", tooltip="Write a replication package of the study"),
+        Binding("v", "verify", "Verify", tooltip="Check a replication package against its runs"),
         Binding("escape,r", "dismiss", "Back", tooltip="Return to the study's runs"),
     ]
 
@@ -117,6 +119,9 @@ class ResultsScreen(SpiritsScreen[None]):
             await asyncio.to_thread(write_package, [self._folder.root], out, warnings.append)
             notice = " ".join([f"Packed in {out}.", NEXT_STEP, *warnings])
             self.show_notice(notice, seconds=LONG_NOTICE_SECONDS)
+
+    def action_verify(self) -> None:
+        ask_what_to_verify(self, self._folder.root.absolute())
 
     def _build_report(self) -> str:
         # These are slow to import, so that is done here, in the thread.
