@@ -6,7 +6,7 @@ from market.study.folder import StudyFolder
 from spirits_tui.console.screens.study.screen import StudyScreen
 from spirits_tui.runtime.executors.this_machine import ThisMachine
 from spirits_tui.runtime.study_progress import StudyProgress
-from tests.support.console import console, see
+from tests.support.console import console, see, until
 from tests.support.packages import mend_checksums, replace_once
 from tests.support.studies import study_file
 
@@ -21,7 +21,7 @@ async def test_v_verifies_what_p_packed(tmp_path):
         await pilot.press("v", "enter")
         await see(pilot, "There is no package")
         await pilot.press("escape", "p", "enter")
-        await see(pilot, "Packed in")
+        await until(pilot, (tmp_path / "out-package").exists)
         await pilot.press("v", "enter")
         await see(pilot, "Passed", "4  prices")
 

@@ -60,7 +60,7 @@ def original(tmp_path_factory):
         patch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         patch.setenv("OPENAI_API_KEY", OPENAI_KEY)
         patch.setenv("TRACE", str(author / "trace"))
-        spirits("study", author / "study.toml", "--out", author / "runs", "--budget", 5, "--yes")
+        spirits("study", author / "study.toml", "--out", author / "runs", "--budget", 5)
         fork = ("--at", 4, "--seat", "3=rule:naive", "--trust", author / "mine.py", "--headless")
         spirits("fork", author / "runs/models-000.jsonl", *fork, "--out", author / "fork.jsonl")
         with matplotlib.rc_context({"lines.solid_capstyle": "round", "axes.grid": True}):
