@@ -11,7 +11,8 @@ import matplotlib
 import pandas as pd
 import pytest
 
-from market.package.manifest import read_manifest
+from market.package.manifest import read_manifest, seal
+from market.record.runfile import read_header
 from spirits_tui import api
 from tests.support import LONG_PATIENCE
 from tests.support.command import spirits
@@ -76,12 +77,12 @@ def package(original, tmp_path):
 
 
 def fork_file(package):
-    return next(run.file for run in read_manifest(package).runs if "fork" in run.id)
+    return next(path for path in package.glob("data/runs/*") if read_header(path).parent)
 
 
-def difference_in(package, **manifest_changes):
+def difference_in(package):
     """Mend the checksums, and return the difference that is found all the same."""
-    mend_checksums(package, **manifest_changes)
+    mend_checksums(package)
     result = api.verify(package)
     assert not result
     return result.difference
@@ -232,7 +233,7 @@ def test_a_changed_cell_in_the_stata_file_is_caught(package):
 
 def test_a_fork_must_begin_as_its_parent_did(package):
     # A justification of a Python seat is in no prompt, so the fork is consistent in itself.
-    with entries_of(package / fork_file(package)) as entries:
+    with entries_of(fork_file(package)) as entries:
         attempt = find(entries, "attempt", period=2, seat=4)
         attempt["justification"] = "New."
         attempt["reply"]["text"] = json.dumps(
@@ -274,7 +275,8 @@ def test_the_manifest_cannot_keep_a_file_out_of_the_checks(package):
         "exempts": {"editable": (*manifest.editable, "exhibits/table-1.md")},
     }
     for words, changes in dodges.items():
-        assert words in difference_in(package, **dict(manifest) | changes).what
+        seal(package, manifest.model_copy(update=changes))
+        assert words in api.verify(package).difference.what
 
 
 def test_a_run_that_is_cut_short_no_longer_gives_the_data(package):

@@ -1,7 +1,9 @@
 """Verifies the seats that can be asked again, and classes whose names were removed."""
 
+import asyncio
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,13 +11,16 @@ from backends.catalogue import resolve
 from backends.local.files import model_files
 from market.package.manifest import read_manifest
 from market.package.rebuild import rebuild
+from market.seats.base import WithMessage
 from spirits_tui import api
 from tests.support.command import spirits
 from tests.support.packages import entries_of, find, mend_checksums
+from tests.support.people import play_class
 from tests.support.tiny_family import TINY
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ONE_TABLE = {"runs": {"table": "runs"}}
+PEOPLE = Path(__file__).parents[1] / "fixtures/additions/class/people.csv"
 MATCHING = "runs played again from their seeds, which match"
 
 
@@ -86,3 +91,26 @@ def test_outside_data_and_a_missing_parent_are_counted_as_not_checked(tmp_path):
     assert result.unchecked["periods of outside data, which have no prompts or replies"] == 6
     assert result.unchecked["periods that forks inherit from a run that is not in the package"] == 3
     assert result and result.checked["prices"] == 6
+
+
+def test_a_class_passes_although_names_were_removed_from_its_messages(tmp_path):
+    async def person(seat, seen):
+        return WithMessage((60.0,) * seen.forecasts_due, "Zuleika says buy.")
+
+    folder = tmp_path / "class"
+    asyncio.run(play_class(folder, "human,qwen3-14b", person, talk="all", periods=3))
+    headings, first_person, *_ = PEOPLE.read_text().splitlines()
+    row = dict(zip(headings.split(","), first_person.split(","), strict=True)) | {"name": "Zuleika"}
+    (folder / "people.csv").write_text(f"{headings}\n{','.join(row.values())}\n")
+
+    package = api.pack(folder, tmp_path / "package", exhibits=ONE_TABLE)
+    [run] = read_manifest(package).runs
+    assert "name" in run.removed
+    result = api.verify(package)
+    assert result, result
+    assert result.checked["replies of models, read again"] == 3
+
+    with entries_of(package / run.file) as entries:
+        find(entries, "attempt", period=2, seat=1)["forecasts"] = [61.0]
+    mend_checksums(package)
+    assert "the forecast" in api.verify(package).difference.what
