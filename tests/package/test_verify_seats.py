@@ -3,7 +3,6 @@
 import asyncio
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -20,7 +19,6 @@ from tests.support.tiny_family import TINY
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ONE_TABLE = {"runs": {"table": "runs"}}
-PEOPLE = Path(__file__).parents[1] / "fixtures/additions/class/people.csv"
 MATCHING = "runs played again from their seeds, which match"
 
 
@@ -99,9 +97,7 @@ def test_a_class_passes_although_names_were_removed_from_its_messages(tmp_path):
 
     folder = tmp_path / "class"
     asyncio.run(play_class(folder, "human,qwen3-14b", person, talk="all", periods=3))
-    headings, first_person, *_ = PEOPLE.read_text().splitlines()
-    row = dict(zip(headings.split(","), first_person.split(","), strict=True)) | {"name": "Zuleika"}
-    (folder / "people.csv").write_text(f"{headings}\n{','.join(row.values())}\n")
+    (folder / "people.csv").write_text("name,outside_id,group,seat\nZuleika,,1,1\n")
 
     package = api.pack(folder, tmp_path / "package", exhibits=ONE_TABLE)
     [run] = read_manifest(package).runs

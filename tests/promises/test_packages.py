@@ -17,8 +17,10 @@ from market.package.verify.run_file import check_run_file
 from market.record.recordings import recordings
 from market.record.runfile import read_run
 from spirits_tui import api
-from tests.support.command import spirits
+from tests.support.packages import ONE_TABLE, pack
 from tests.support.varied_runs import MARKETS, Family
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ENTRIES_OF_PLAY = ("attempt", "tool-call", "tool-result", "substitution", "period")
@@ -34,9 +36,8 @@ def families(tmp_path_factory):
         return [Family(tmp_path_factory.mktemp("runs"), seed) for seed in range(2 * len(MARKETS))]
 
 
-def packed_and_verified(sources, folder):
-    spirits("pack", *sources, "--out", folder / "package")
-    result = api.verify(folder / "package")
+def packed_and_verified(sources, folder, exhibits=ONE_TABLE):
+    result = api.verify(pack(*sources, out=folder / "package", exhibits=exhibits))
     assert result, result
     return result
 
@@ -66,7 +67,7 @@ def test_runs_with_every_treatment_and_mishap_pass_and_all_of_each_is_counted(fa
 
 def test_the_recordings_pass(tmp_path):
     paths = [recording.unpack(tmp_path / "runs") for recording in recordings().values()]
-    result = packed_and_verified(paths, tmp_path)
+    result = packed_and_verified(paths, tmp_path, exhibits=None)  # the usual ones, with figures
     assert result.checked["replies of models, read again"] > 900
 
 
@@ -75,6 +76,13 @@ def test_what_earlier_releases_wrote_passes(name, tmp_path):
     folder = shutil.copytree(FIXTURES / name, tmp_path / "runs")
     paths = sorted(folder.rglob("*.jsonl"))
     assert packed_and_verified(paths, tmp_path).checked["runs"] == len(paths)
+
+
+def test_a_later_release_verifies_a_stored_package(monkeypatch):
+    monkeypatch.setattr("market.package.verify.checking.__version__", "99.0")
+    result = api.verify(FIXTURES / "package-1")
+    assert result, result
+    assert result.checked["exhibits, made again from the runs"]
 
 
 def changeable_places(value, path=()):

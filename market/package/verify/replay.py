@@ -169,8 +169,8 @@ def _difference_in(
     period: int, replayed: RunState, recorded: RunState, file: str
 ) -> Difference | None:
     for seat in recorded.seats:
-        answers = (_answers(run, seat, period) for run in (replayed, recorded))
-        mismatch = first_mismatch(*answers, LAST_DIGITS)
+        expected, found = _answers(replayed, seat, period), _answers(recorded, seat, period)
+        mismatch = first_mismatch(expected, found, LAST_DIGITS)
         if mismatch:
             what = "played again from its seed, the seat answers otherwise"
             if isinstance(replayed.settings.seat(seat), ModelSettings):

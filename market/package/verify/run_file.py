@@ -41,7 +41,7 @@ FIELDS_IN_ORDER = ("event", "number", "seed", "messages", "forecasts", "outcome"
 """These are compared first, since a difference in one explains those in the other fields."""
 
 FIELDS_OF_PROSE = ("justification", "said", "problem", "input", "reply")
-_REPLACEMENT = re.compile(r"\[name\]|\[key\]|\bfolder-\d|\bserver-\d+\.invalid")
+_REPLACEMENT = re.compile(r"\[name \d+\]|\[key\]|\bfolder-\d|\bserver-\d+\.invalid")
 
 FIELDS_IN_WORDS = {
     "event": "the market would write another kind of entry here",
