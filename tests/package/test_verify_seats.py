@@ -93,7 +93,7 @@ def test_outside_data_and_a_missing_parent_are_counted_as_not_checked(tmp_path):
 
 def test_a_class_passes_although_names_were_removed_from_its_messages(tmp_path):
     async def person(seat, seen):
-        return WithMessage((60.0,) * seen.forecasts_due, "Zuleika says buy.")
+        return WithMessage((60.0,) * seen.forecasts_due, "Zuleika says buy. " * 100)
 
     folder = tmp_path / "class"
     asyncio.run(play_class(folder, "human,qwen3-14b", person, talk="all", periods=3))

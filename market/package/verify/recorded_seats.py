@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from backends.protocol import Completion, Identity, Report, Request, Tariff
 from market.prompts.reader import TEXT_KEY, reply_shape
-from market.prompts.talk import MESSAGE_KEY, NOTES_KEY, said_by
+from market.prompts.talk import MESSAGE_KEY, NOTES_KEY, Said, said_by
 from market.prompts.tool_calls import ToolRequest
 from market.record.entries import Attempt, Substitution, ToolCalled, ToolReturned
 from market.record.state import RunState
@@ -120,7 +120,7 @@ class RecordedAnswer:
             raise CannotFollow("the reply does not hold the forecasts that were due") from None
 
         said = said_by(question.seen.inbox.voice, values.get(MESSAGE_KEY), values.get(NOTES_KEY))
-        if entry.said and entry.said.as_reply == (said.as_reply if said else {}):
-            said = entry.said  # its remark is about text that was cut, and so is not in the reply
+        if entry.said:  # its remark is about text that was cut, and so is not in the reply
+            said = (said or Said()).model_copy(update={"remark": entry.said.remark})
         far = entry.far and isinstance(self.settings, StandInSettings)
         return Response(reply, forecasts, values.get(TEXT_KEY, ""), far=far, said=said)
