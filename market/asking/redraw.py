@@ -26,8 +26,11 @@ from market.errors import BudgetReached, InputError, MarketStopped
 from market.play.seeds import call_seed
 from market.prompts.reader import read_reply, reply_shape
 from market.prompts.reply_json import Unreadable
+from market.prompts.tool_calls import read_call
 from market.record.marks import Mark
 from market.seats.kinds.model import BAD_ENDINGS
+from market.seats.tools.names import name_of
+from market.seats.tools.setting import tools_of
 from market.text import fingerprint
 
 TOPIC = "draw"
@@ -60,6 +63,13 @@ class Draw:
     def forecast(self) -> float | None:
         """The forecast that sets the price. Period 1 may have another before it."""
         return self.forecasts[-1] if self.forecasts else None
+
+    def went_without(self, setting: str) -> bool:
+        """Return whether the model did not go by this setting, as Claude does not by a seed."""
+        for reply in self.replies:
+            if any(unhonoured.setting == setting for unhonoured in reply.unhonoured):
+                return True
+        return False
 
 
 class Redraws:
@@ -209,7 +219,10 @@ class Redraws:
         if reply.finish in BAD_ENDINGS:
             _, problem = BAD_ENDINGS[reply.finish]
             return replace(draw, problem=problem)
+        tool_names = [name_of(tool) for tool in tools_of(self.moment.settings)]
         try:
+            if tool_names and read_call(reply.text, tool_names, calls_left=1):
+                return replace(draw, problem="it called a tool, and a draw runs none")
             forecasts, justification = read_reply(reply.text, self._shape.number_keys, self._voice)
         except Unreadable as error:
             return replace(draw, problem=str(error))
@@ -248,4 +261,6 @@ class Redraws:
             correction = moment.templates.render("correction", problem=moment.attempts[-2].problem)
             content = question.content.removesuffix(f"\n\n{correction}")
             question = Message(role="user", content=content)
+        if moment.tool_calls and not question.content.endswith(cap_note):
+            question = Message(role="user", content=f"{question.content}\n\n{cap_note}")
         return (system, *remembered, question)

@@ -75,13 +75,14 @@ def welcome(header: Opened, page_texts: Mapping[str, str]) -> Welcome:
 
 
 def _instructions(header: Opened, texts: Mapping[str, str]) -> list[Block]:
+    settings = header.settings
     text = texts["instructions-text"]
     if not text.strip():
-        text = shared_instructions(header.settings, header.templates, header.terms)
+        text = shared_instructions(settings, header.templates, header.terms)
         if header.terms.is_paid:
             text = _WORTH_IN_GUILDERS.sub("", text)
 
-    blocks = blocks_of(text) + talk_instructions(header.settings, texts)
+    blocks = blocks_of(text) + talk_instructions(settings, texts)
     if header.terms.timeout:
         deadline = texts["deadline"].replace("{seconds}", f"{header.terms.timeout:g}")
         blocks.append(Block(kind="heading", text=texts["deadline-title"]))

@@ -17,7 +17,7 @@ from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY, Me
 from market.errors import InputError
 from market.prompts.observation import Observation
 from market.prompts.reader import reply_shape
-from market.prompts.templates import SUFFIX, Templates
+from market.prompts.templates import SUFFIX, Layout, Templates
 
 MAX_CALLS = 3
 """How many calls a seat may make in one period, over all of its attempts."""
@@ -52,6 +52,7 @@ class ToolPrompts:
     """The parts of one seat's requests that are about tools. With no tools they are all empty."""
 
     templates: Templates
+    layout: Layout
     tools: tuple[OfferedTool, ...]
 
     def for_system_prompt(self) -> str:
@@ -69,7 +70,7 @@ class ToolPrompts:
         if not self.tools:
             return [Message(role="user", content=question)]
         # A small model forgets its tools unless the question ends with a reminder.
-        hint = self.templates.render("toolhint", period=seen.period, **self._variables)
+        hint = self.templates.render("toolhint", target=seen.target, **self._variables)
         messages = [Message(role="user", content=f"{question}\n\n{hint}".strip())]
 
         shape = reply_shape(seen.forecasts_due, seen.inbox.voice)
@@ -88,6 +89,9 @@ class ToolPrompts:
                 target=seen.target,
             )
             _require_in(text, result, "toolresult", "{{ result }}")
+            if seen.cap is not None and calls_made == len(turns):
+                # Told only in its system prompt, a small model keeps to a result above the cap.
+                text += "\n\n" + self.templates.render("cap", cap=seen.cap)
             messages.append(Message(role="assistant", content=json.dumps(call, ensure_ascii=False)))
             messages.append(Message(role="user", content=text))
         return messages
@@ -111,7 +115,8 @@ class ToolPrompts:
 
     @property
     def _variables(self) -> dict[str, Any]:
-        return {"tools": [tool._asdict() for tool in self.tools], "max_calls": MAX_CALLS}
+        tools = [tool._asdict() for tool in self.tools]
+        return {"tools": tools, "max_calls": MAX_CALLS, "layout": self.layout}
 
 
 def _filled(characters: int) -> str:

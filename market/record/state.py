@@ -48,8 +48,9 @@ from market.record.imported_seats import fill_from_import
 from market.record.marks import Mark
 from market.record.seat_state import Answer, Conditions, SeatState
 from market.record.signals import signal_for
-from market.record.spans import Span, occupant_of, spans_of
+from market.record.spans import Span, as_latecomer, occupant_of, spans_of
 from market.record.talk import TalkRecord
+from market.record.tool_uses import ToolUse
 from market.seats.talking import voice_of
 from market.seats.tools.setting import tools_of
 from market.settings.market import MarketSettings
@@ -183,6 +184,14 @@ class RunState:
         occupants = [answer.occupant for answer in self.seats[seat].answers[:periods]]
         return spans_of(seat, occupants, self.horizon)
 
+    def tool_uses(self, number: int, period: int) -> tuple[ToolUse, ...] | None:
+        """Return a seat's calls in a period that it has answered, or `None` if it had no tools."""
+        seat = self.seats[number]
+        uses = seat.tools.in_period(period)
+        conditions = seat.conditions.get(period)
+        had_tools = conditions is not None and tools_of(conditions.settings.seat(number))
+        return uses if uses or had_tools else None
+
     def clearing(self, noise: float) -> tuple[float, tuple[float, ...]]:
         """Return the current period's price and each seat's points, once all have answered."""
         seats = self.seats.values()
@@ -299,6 +308,10 @@ class RunState:
         attempts = seat.attempts.get(entry.period)
         last_reply = attempts[-1].reply if attempts else None
         occupant = occupant_of(self.settings.seat(entry.seat), last_reply, seat.identity)
+        if entry.latecomer:
+            seat.latecomers += 1
+        if seat.latecomers and occupant.is_person:
+            occupant = as_latecomer(occupant, seat.latecomers)
 
         # Older files have no `far` field, and put `[far]` in front of the justification.
         has_far_prefix, justification = split_far(occupant.model, justification)

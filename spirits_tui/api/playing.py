@@ -1,10 +1,7 @@
 """The API's functions that play markets and studies."""
 
-import asyncio
 import warnings
-from collections.abc import Coroutine, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +13,7 @@ from market.seats.own_code.callables import one_api_call
 from market.settings.plan import load_plan
 from market.study.executor import Jobs
 from spirits_tui.api.arguments import Names, as_strings
+from spirits_tui.api.own_thread import run_in_own_thread
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime import datasets, studies
 from spirits_tui.runtime.consent import Consent, change_run
@@ -169,28 +167,3 @@ def _play(run: Run, pool: ModelPool) -> Path:
     finally:
         run.close()
     return run.path
-
-
-def run_in_own_thread(work: Coroutine[Any, Any, None]) -> None:
-    """Run `work` on a new event loop in another thread, and wait for it. Ctrl+C cancels it.
-
-    `asyncio.run` cannot be called in the caller's thread if a loop is running there, as in a
-    notebook.
-    """
-    started_task = Future[asyncio.Task[None]]()
-
-    async def start_and_await() -> None:
-        task = asyncio.create_task(work)
-        started_task.set_result(task)
-        await task
-
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            thread.submit(asyncio.run, start_and_await()).result()
-        except KeyboardInterrupt:
-            # Ctrl+C reaches only the main thread, so it is passed on. Leaving the `with` block
-            # then waits while the task cleans up.
-            task = started_task.result()
-            with suppress(RuntimeError):  # the loop has just closed
-                task.get_loop().call_soon_threadsafe(task.cancel)
-            raise

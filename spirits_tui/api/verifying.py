@@ -4,7 +4,7 @@ from pathlib import Path
 
 from market.errors import InputError
 from market.package.verify.findings import Verification
-from spirits_tui.api.playing import run_in_own_thread
+from spirits_tui.api.own_thread import run_in_own_thread
 
 
 def verify(package: str | Path, *, replay: int = 0) -> Verification:

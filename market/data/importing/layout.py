@@ -33,6 +33,9 @@ EXPORT_ONLY_ROLES = (
     "mark",
     "fill_in",
     "signal",
+    "tool_calls",
+    "message",
+    "notes",
     *SCOPE_COLUMNS,
 )
 BAD_FORECAST_REMEDY = (

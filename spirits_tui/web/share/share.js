@@ -132,10 +132,10 @@
       this.name = element("bdi", {});
       this.forecast = element("p", { className: "forecast" });
       this.words = element("p", { className: "words", dir: "auto" });
-      this.unseen = element("p", { className: "unseen muted small" });
       this.calls = element("p", { className: "calls" });
       this.message = element("p", { className: "quoted" });
       this.ownNotes = element("p", { className: "quoted" });
+      this.unseen = element("p", { className: "unseen muted small" });
       this.notes = element("p", { className: "notes" });
       this.earnings = element("p", { className: "muted small" });
       this.thinking = element("p", { className: "thinking", dir: "auto", tabIndex: 0 });
@@ -155,11 +155,11 @@
       this.name.textContent = seat.holder ?? "";
       this.forecast.replaceChildren(...forecastParts(seat));
       this.words.textContent = seat.words ?? "";
-      this.unseen.textContent = seat.unseen ?? "";
       this.calls.textContent = (seat.calls ?? []).join("\n");
       this.calls.hidden = !seat.calls;
       showQuoted(this.message, "Message", seat.message);
       showQuoted(this.ownNotes, "Private notes", seat.ownNotes);
+      this.unseen.textContent = seat.unseen ?? "";
       this.notes.textContent = (seat.notes ?? []).join("\n");
       this.thinking.textContent = seat.thinking ?? "";
       this.thinking.scrollTop = 0;
