@@ -1,4 +1,3 @@
-<<<<<<< HEAD
 """Every honest package passes verification, and one changed number or prompt makes it fail.
 
 A new treatment joins through `tests/support/varied_runs.py`.
@@ -63,6 +62,7 @@ def test_runs_with_every_treatment_and_mishap_pass_and_all_of_each_is_counted(fa
     assert {entry.get("reason") for entry in entries} >= {"capped", "repeated", "filled"}
     assert {entry.get("outcome") for entry in entries} >= {"over-cap", "unreadable", "cut-off"}
     assert all(counts[kind] for kind in ("stopped", "resumed", "settings", "tool-result"))
+    assert any(entry.get("latecomer") for entry in entries)
     assert {read_run(path).finished for path in paths} == {True, False}
 
 
@@ -129,30 +129,3 @@ def test_any_one_changed_number_or_prompt_in_a_run_is_caught_at_its_line(familie
         # An answer that is given to another seat may show only when that seat answers too.
         if place != ("seat",):
             assert caught.value.difference.line == index + 1, (place, caught.value)
-=======
-"""A package names no folder of its author's, and keeps apart the things that were apart."""
-
-from hypothesis import given
-from hypothesis import strategies as st
-
-from market.package.scrubber import Scrubber
-
-WORDS = st.text("abcXYZé019_-", max_size=6).map(lambda text: f"private{text}")
-FOLDER_NAMES = st.lists(WORDS, min_size=1, max_size=3).map(" ".join)
-FOLDERS = st.lists(FOLDER_NAMES, min_size=1, max_size=4).map("/".join)
-PLACES = (
-    "python:{}/seat.py:guess",
-    "gguf:{}/model.gguf",
-    "Cannot read {}/notes.txt: it is gone.",
-    '{{"justification": "See\\n{}/notes.txt"}}',
-    "file://{}/notes.txt",
-)
-
-
-@given(st.sets(FOLDERS, min_size=1, max_size=4), st.sampled_from(["/home/", "/Users/", "~/"]))
-def test_every_folder_is_hidden_and_different_ones_stay_different(folders, root):
-    scrubber = Scrubber()
-    for place in PLACES:
-        cleaned = {scrubber.clean(place.format(root + folder)) for folder in folders}
-        assert cleaned == {place.format(f"folder-{n + 1}") for n in range(len(folders))}
->>>>>>> pack

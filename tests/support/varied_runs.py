@@ -139,6 +139,7 @@ class Family:
                 with suppress(MarketStopped):
                     await run.step()
 
+        run.is_taken_over = lambda seat, period: (seat, period) == (4, 4)  # as a class would
         run.trust([str(self.own_file)])
         try:
             asyncio.run(play())

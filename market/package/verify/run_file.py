@@ -37,6 +37,7 @@ from market.seats.kinds.python import PythonSettings
 from market.seats.kinds.standin import StandInSettings
 from market.seats.tools.names import CALCULATOR
 
+NOT_DECIDED_BY_THE_ENGINE = {"seconds", "latecomer"}
 FIELDS_IN_ORDER = ("event", "number", "seed", "messages", "forecasts", "outcome")
 """These are compared first, since a difference in one explains those in the other fields."""
 
@@ -135,7 +136,7 @@ class _RunCheck:
         if isinstance(entry, Attempt | ToolCalled) and isinstance(seat, ModelSeat):
             expected = self._count_prompt(expected, entry)
         # Most entries are equal outright, and that is far quicker to see.
-        if _without_time(expected) != _without_time(entry):
+        if _as_decided(expected) != _as_decided(entry):
             tolerance = LAST_DIGITS if is_computed else EXACT
             for mismatch in mismatches(_fields_of(expected), _fields_of(entry), tolerance):
                 if not self._is_explained_by_a_removal(mismatch):
@@ -214,13 +215,13 @@ class _RunCheck:
         # What a fork inherits in this form is checked, or counted, with its parent.
 
 
-def _without_time(entry: SeatEntry) -> dict[str, Any]:
-    return vars(entry) | {"seconds": 0}
+def _as_decided(entry: SeatEntry) -> dict[str, Any]:
+    return vars(entry) | dict.fromkeys(NOT_DECIDED_BY_THE_ENGINE)
 
 
 def _fields_of(entry: SeatEntry) -> dict[str, Any]:
     """Return what is compared of an entry, with `FIELDS_IN_ORDER` first."""
-    fields = entry.model_dump(exclude={"seconds"})
+    fields = entry.model_dump(exclude=NOT_DECIDED_BY_THE_ENGINE)
     return {key: fields.get(key) for key in FIELDS_IN_ORDER} | fields
 
 
