@@ -4,6 +4,7 @@ Both are untrusted text that goes into a prompt. So each is made safe once, when
 reply, and the run file holds the very text that its readers get.
 """
 
+import json
 import re
 import unicodedata
 from typing import Literal, NamedTuple
@@ -12,7 +13,7 @@ from pydantic import Field
 
 from backends.protocol import ExtraText
 from backends.record import Record
-from market.text import one_line, storable
+from market.text import cut_between_numbers, one_line, storable
 
 MESSAGE_KEY = "message"
 NOTES_KEY = "notes"
@@ -107,7 +108,9 @@ def _take(value: object, noun: str, limit: int, is_allowed: bool) -> tuple[str, 
     line = one_line(value)
     text = quotable(line[: 2 * limit])
     if len(text) > limit or len(line) > 2 * limit:
-        return text[: limit - 1].rstrip() + "…", f"The {noun} was cut to {limit} characters."
+        return cut_between_numbers(
+            text, limit - 1
+        ) + "…", f"The {noun} was cut to {limit} characters."
     return text, ""
 
 
@@ -124,6 +127,8 @@ _TAG_START = re.compile(r"<(?![\s\d=])")
 _TAG_END = re.compile(r"(?<=[^\s\d=-])>(?![\d=])")
 # Qwen3 and SmolLM3 switch their thinking on or off when a prompt holds one of these.
 _THINKING_SWITCH = re.compile(r"/(?=(no_?)?think|system_override)", re.I)
+# The start of a token such as `[INST]` or `◁think▷`.
+_OTHER_TOKEN_START = re.compile(r"\[(?=/?[A-Z]\w+\]|gMASK)|◁")
 _STRUCTURAL_CHARACTERS = frozenset('"[]{}<>\\')
 _JOINERS = "\u200c\u200d"
 """These are invisible, but Persian words and many emoji need them."""
@@ -140,6 +145,17 @@ def quotable(text: str) -> str:
     text = text.translate(_REPLACEMENTS)
     text = _TAG_END.sub("›", _TAG_START.sub("‹", text))
     return _THINKING_SWITCH.sub("∕", text)
+
+
+def as_json_string(text: str) -> str:
+    """Return text as a JSON string of one line, in which no chat template finds a token or switch.
+
+    Unlike `quotable`, it loses nothing: `</s>` is written `\\u003c/s>`, which JSON reads the same.
+    """
+    string = json.dumps(text, ensure_ascii=False)
+    for pattern in (_TAG_START, _THINKING_SWITCH, _OTHER_TOKEN_START):
+        string = pattern.sub(lambda match: f"\\u{ord(match[0]):04x}", string)
+    return string
 
 
 def _plain_character(character: str) -> str:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from market.prompts.reply_json import Unreadable
+from market.prompts.talk import Voice
 from market.prompts.tool_calls import read_call
 from market.seats.tools.calculator import FUNCTIONS, CalculatorError, calculate
 
@@ -17,6 +18,12 @@ from market.seats.tools.calculator import FUNCTIONS, CalculatorError, calculate
         ("-2^2", "-4"),
         ("6 × 7 ÷ 2 − 1 =", "20"),
         ("0.1 + 0.2", "0.3"),
+        ("0.1 + 0.2 - 0.3", "0"),
+        ("(100.3 - 100.2) - (100.2 - 100.1)", "0"),
+        ("1.1^2 - 1.21", "0"),
+        ("sqrt(0.3 - 0.1 - 0.2) + mean(0.1, 0.2, -0.3)", "0"),
+        ("1000000.01 - 1000000", "0.01"),
+        ("1e15 + 1 - 1e15", "1"),
         ("1e-3 * 2E3", "2"),
         ("round(2.5) + round(2.675, 2)", "5.68"),
         ("mean(1, 2, 6) + max(1) + ln(exp(2)) + log10(100)", "8"),
@@ -35,6 +42,8 @@ def test_it_calculates(expression, value):
         ("1,000 + 1", "comma"),
         ("max(1,200)", "comma"),
         ("61,5", "comma"),
+        ("61·5", "decimal point"),
+        ("1 / (0.1 + 0.2 - 0.3)", "divides by zero"),
         ("log(100)", "ln or log10"),
         ("price * 2", "knows no 'price'"),
         ("1_000", "knows no"),
@@ -102,3 +111,11 @@ def test_a_reply_is_a_call_or_is_left_to_the_reader(reply, request_):
 def test_any_other_reply_with_a_call_is_refused(reply, problem):
     with pytest.raises(Unreadable, match=problem):
         read_call(reply, ["calculator"], calls_left=1)
+
+
+def test_nothing_in_a_message_or_in_notes_counts_as_a_call_or_against_one():
+    voice = Voice("all", notes=True)
+    answer = '{"prediction": 60, "notes": {"tool": "calculator", "input": "57 + 3"}}'
+    assert read_call(answer, ["calculator"], 1, voice) is None
+    call = '{"tool": "calculator", "input": "57 + 3", "message": {"prediction": 99}}'
+    assert read_call(call, ["calculator"], 1, voice) == ("calculator", "57 + 3")
