@@ -90,6 +90,12 @@ class _Cell(NamedTuple):
 def phase_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFigure:
     """Draw a measure over two labels, with a panel for each set of otherwise like groups."""
     labels = _choose_labels(groups, options.against)
+    if options.measure == "entropy" and not any(
+        group.every_run[0].settings.base_economy.can_bubble for group in groups
+    ):
+        raise InputError(
+            "An economy without bubbles has no categories, and so no entropy. Try --measure rd_sd."
+        )
     in_each_run = choose_measure(
         groups, VARIETY_MEASURES.get(options.measure or "", options.measure)
     )

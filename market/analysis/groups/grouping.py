@@ -46,10 +46,13 @@ class Group:
     """Each run that only repeats another, with the run that it repeats."""
     lookalike: str = ""
     """The name of an earlier group, if it is this group's name spelt another way."""
+    former_name: str = ""
+    """The name that its labels gave it, if the user has renamed it."""
 
     def rename(self, name: str) -> None:
         if name == self.name:
             return
+        self.former_name = self.former_name or self.name
         self.name = name
         # These cached properties hold the old name.
         for cached in ("run_rows", "span_rows", "summary"):

@@ -31,15 +31,32 @@ def name_of(series: Series, keys: Sequence[str] = ("group",)) -> str:
     return ", ".join(parts)
 
 
+def value_of(series: Series, key: str) -> str:
+    """Return a run's value of a label, which for a swept setting is its point in the sweep.
+
+    The label itself tells the setting's whole history, such as `1.1; 1.6 from period 3` in a study
+    of forks. A swept value that took effect nowhere keeps its remark, as in `0.3 (not sent)`.
+    """
+    label = series.labels.get(key, "")
+    if key not in series.swept:
+        return label
+    value = series.swept[key]
+    remarks = re.findall(rf"(?:^|[;:] ){re.escape(value)}(?![\w.])( \([^)]*\))?", label)
+    if remarks and all(remarks):
+        return f"{value}{remarks[0]}"
+    return value
+
+
 def known_label(written: str, runs: Sequence[Series]) -> str:
     """Return the key of the label that the user wrote, or raise `InputError` if no run has it."""
     labels: dict[str, str] = {}
     for series in runs:
         labels |= series.labels
-    key = label_key(written)
-    if key not in labels:
-        raise InputError(f"The runs have no label '{written}'. {suggest(written, labels)}")
-    return key
+    # A study's own variable keeps its spelling.
+    for key in (written.strip(), label_key(written)):
+        if key in labels:
+            return key
+    raise InputError(f"The runs have no label '{written}'. {suggest(written, labels)}")
 
 
 def filter_runs(runs: list[Series], condition: str) -> list[Series]:
@@ -57,14 +74,14 @@ def filter_runs(runs: list[Series], condition: str) -> list[Series]:
     should_match = operator == "="
     kept = [series for series in runs if _has_value(series, key, wanted) == should_match]
     if not kept:
-        values = list(dict.fromkeys(series.labels.get(key, "") for series in runs))
+        values = list(dict.fromkeys(value_of(series, key) for series in runs))
         suggestion = suggest(wanted, values[:MAX_VALUES_SUGGESTED])
         raise InputError(f"No run has {condition}. {suggestion}")
     return kept
 
 
 def _has_value(series: Series, key: str, wanted: str) -> bool:
-    if _matches(series.labels.get(key, ""), wanted):
+    if _matches(series.labels.get(key, ""), wanted) or _matches(value_of(series, key), wanted):
         return True
     # A group can also be given by the whole name that a table shows for it.
     return key == "group" and _matches(name_of(series), wanted)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from market.analysis.groups.grouping import Group, regroup
+from market.analysis.groups.labels import value_of
 from market.analysis.measures.series import Series
 from market.errors import InputError, suggest
 from market.text import label_key
@@ -50,31 +51,66 @@ class Slice:
 def slices_along(groups: Sequence[Group], labels: Sequence[str]) -> list[Slice]:
     """Return the slices. A run that lacks one of the labels is in none."""
     members: dict[str, dict[Point, list[tuple[Group, Series]]]] = {}
+    runs = []
     for group in groups:
         for series in group.every_run:
             if all(label in series.labels for label in labels):
-                point = tuple(series.labels[label] for label in labels)
-                name = _name_without(group.name, dict(zip(labels, point, strict=True)))
-                members.setdefault(name, defaultdict(list))[point].append((group, series))
+                runs.append((group, series))
+    for (group, series), name in zip(runs, _slice_names(runs, labels), strict=True):
+        point = tuple(value_of(series, label) for label in labels)
+        members.setdefault(name, defaultdict(list))[point].append((group, series))
 
     slices = []
     for name, members_by_point in members.items():
-        cells = {point: regroup(name, runs) for point, runs in members_by_point.items()}
+        cells = {point: regroup(name, cell) for point, cell in members_by_point.items()}
         slices.append(Slice(name, cells))
     return slices
 
 
-def _name_without(name: str, value_by_label: dict[str, str]) -> str:
-    """Take these labels' values out of a group's name, in which the first has no `label=`."""
+def _slice_names(runs: Sequence[tuple[Group, Series]], labels: Sequence[str]) -> list[str]:
+    """Return the name of each run's slice, which is its group's name without the labels' values.
+
+    A new name may have lost those values, as when `trend, k=6` is renamed `All`. That group stays
+    in the slice of the groups that it was with.
+    """
+    former_names = []
+    new_names: list[str | None] = []
+    new_name_by_former = {}
+    for group, series in runs:
+        former_group_name = group.former_name or group.name
+        former_name = _name_without(former_group_name, series, labels)
+        new_name = _name_without(group.name, series, labels)
+        has_lost_values = new_name == group.name and former_name != former_group_name
+        former_names.append(former_name)
+        new_names.append(None if has_lost_values else new_name)
+        if not has_lost_values:
+            new_name_by_former[former_name] = new_name
+    return [
+        new_name_by_former.get(former, former) if new is None else new
+        for former, new in zip(former_names, new_names, strict=True)
+    ]
+
+
+def _name_without(name: str, series: Series, labels: Sequence[str]) -> str:
+    """Take a run's values of the labels out of its group's name, whose first has no `label=`."""
     parts = f", {name}, "
-    for label, value in value_by_label.items():
-        if f", {label}={value}, " in parts:
-            parts = parts.replace(f", {label}={value}, ", ", ", 1)
-        elif parts.startswith(f", {value}, "):
-            parts = parts.removeprefix(f", {value}")
-        else:  # a renamed group may have more words after the value
-            parts = parts.replace(f", {label}={value} ", " ", 1)
+    for label in labels:
+        # A name has the whole label if the runs are grouped by it, and otherwise the swept value.
+        for value in dict.fromkeys([series.labels[label], series.swept.get(label)]):
+            shorter = parts if value is None else _without_value(parts, label, value)
+            if shorter != parts:
+                parts = shorter
+                break
     return parts.removeprefix(",").removesuffix(", ").strip()
+
+
+def _without_value(parts: str, label: str, value: str) -> str:
+    if f", {label}={value}, " in parts:
+        return parts.replace(f", {label}={value}, ", ", ", 1)
+    if parts.startswith(f", {value}, "):
+        return parts.removeprefix(f", {value}")
+    # A renamed group may have more words after the value.
+    return parts.replace(f", {label}={value} ", " ", 1)
 
 
 def shared_label(groups: Sequence[Group], written: str) -> str:
@@ -100,7 +136,7 @@ def values_of(groups: Sequence[Group], label: str) -> list[str]:
     for group in groups:
         for series in group.every_run:
             if label in series.labels:
-                values[series.labels[label]] = None
+                values[value_of(series, label)] = None
     if all(map(is_number, values)):
         return sorted(values, key=float)
     return list(values)

@@ -8,6 +8,7 @@ taken off, as in Hays's omega squared. Runs that share a seed may be alike, whic
 smaller, so it comes from the covariances between the values.
 """
 
+import itertools
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
@@ -33,6 +34,14 @@ class VarianceShare(NamedTuple):
     interval: Bounds
     p: float
     """The p-value of the hypothesis that the setting makes no difference."""
+
+
+class _Block(NamedTuple):
+    """Runs that are shuffled among themselves."""
+
+    values: Floats
+    cells: np.ndarray
+    """The column of each run's cell."""
 
 
 class _Parts(NamedTuple):
@@ -165,24 +174,45 @@ def _jackknife_interval(grid: Floats) -> Bounds:
 def _permutation_p_value(grid: Floats) -> float:
     """Return how often the cells' means differ as much when the runs are shuffled between them.
 
-    Runs that share a seed are shuffled only among themselves, and all other runs together.
+    Runs that share a seed are shuffled only among themselves, and all other runs together. If there
+    are no more than `PERMUTATIONS` ways to do so, each is taken once, and the p-value is exact.
     """
-    random = np.random.default_rng(0)
     has_run = np.isfinite(grid)
     is_shared = has_run.sum(axis=1) > 1
-    blocks = [*np.flatnonzero(is_shared)[:, None], np.flatnonzero(~is_shared)]
-    cell_count = grid.shape[1]
+    blocks = []
+    for rows in [*np.flatnonzero(is_shared)[:, None], np.flatnonzero(~is_shared)]:
+        _, cells = np.nonzero(has_run[rows])
+        blocks.append(_Block(grid[rows][has_run[rows]], cells))
 
     # The first row of `sums` is for the runs as they are, and each other row for one shuffle.
-    sums = np.zeros((PERMUTATIONS + 1, cell_count))
-    sums[0] = np.nansum(grid, axis=0)
-    for rows in blocks:
-        values = grid[rows][has_run[rows]]
-        _, cells = np.nonzero(has_run[rows])
+    cell_count = grid.shape[1]
+    log_order_count = sum(math.lgamma(block.values.size + 1) for block in blocks)
+    if log_order_count <= math.log(PERMUTATIONS):
+        sums = _sums_in_every_order(blocks, cell_count)
+    else:
+        sums = np.vstack([np.nansum(grid, axis=0), _sums_in_random_orders(blocks, cell_count)])
+    between_squares = (sums**2 / has_run.sum(axis=0)).sum(axis=1)
+    return float(np.mean(between_squares >= between_squares[0] - 1e-9))
+
+
+def _sums_in_every_order(blocks: Sequence[_Block], cell_count: int) -> Floats:
+    """Return each cell's sum, with a row for each order of the runs. Their own order is first."""
+    sums = np.zeros((1, cell_count))
+    for values, cells in blocks:
+        orders = itertools.permutations(values)
+        block_sums = np.array([np.bincount(cells, order, cell_count) for order in orders])
+        sums = (sums[:, None] + block_sums).reshape(-1, cell_count)
+    return sums
+
+
+def _sums_in_random_orders(blocks: Sequence[_Block], cell_count: int) -> Floats:
+    """Return each cell's sum, with a row for each of `PERMUTATIONS` shuffles."""
+    random = np.random.default_rng(0)
+    sums = np.zeros((PERMUTATIONS, cell_count))
+    for values, cells in blocks:
         batch_count = 1 + PERMUTATIONS * values.size // MAX_VALUES_SHUFFLED_AT_ONCE
-        for batch in np.array_split(sums[1:], batch_count):
+        for batch in np.array_split(sums, batch_count):
             shuffled = random.permuted(np.tile(values, (len(batch), 1)), axis=1)
             for cell in np.unique(cells):
                 batch[:, cell] += shuffled[:, cells == cell].sum(axis=1)
-    between_squares = (sums**2 / has_run.sum(axis=0)).sum(axis=1)
-    return float(np.mean(between_squares >= between_squares[0] - 1e-9))
+    return sums

@@ -38,14 +38,17 @@ def tipping(groups: Sequence[Group], against: str | None, measures: Sequence[str
                 f"'{measure}' is not a share of runs, so it has no half to cross. Choose one of "
                 f"{', '.join(YES_OR_NO)}."
             )
+    if not measures:
+        can_bubble = any(group.every_run[0].settings.base_economy.can_bubble for group in groups)
+        measures = ["bubble" if can_bubble else "converged"]
     rows = []
     slices = []
     for label in _choose_labels(groups, against):
         for piece in slices_along(groups, [label]):
             slices.append(piece)
-            for measure in dict.fromkeys(measures or ["bubble"]):
+            for measure in dict.fromkeys(measures):
                 rows.append(_row(piece, label, measure))
-    details = ("undecided", "why_none")
+    details = ("undecided", "tips_at_least", "tips_at_most", "why_none")
     title = "Where the share of runs crosses a half"
     table = Table(title, COLUMNS, rows, "", details, LEGEND, (Procedure.CROSSING,))
     unexplained = [row for row in rows if row["course"] == Course.UNKNOWN]
@@ -97,6 +100,7 @@ def crossing_of(piece: Slice, measure: str) -> Crossing:
 def _row(piece: Slice, label: str, measure: str) -> Row:
     crossing = crossing_of(piece, measure)
     readings = piece.whole.readings(measure)
+    least, most = crossing.undecided_bounds or (crossing.value, crossing.value)
     row: Row = {
         "group": piece.whole.name,
         "setting": label,
@@ -106,6 +110,8 @@ def _row(piece: Slice, label: str, measure: str) -> Row:
         "course": crossing.course.value,
         "tips_at": crossing.value,
         "tips_at_range": crossing.undecided_bounds,
+        "tips_at_least": least,
+        "tips_at_most": most,
         "why_none": crossing.why_none or None,
     }
     return row | crossing.interval.as_columns()

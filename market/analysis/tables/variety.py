@@ -40,6 +40,8 @@ def variety(groups: Sequence[Group]) -> Table:
     procedures = []
     for group in groups:
         row = {"group": group.name, "runs": len(group.runs)} | variety_of(group)
+        least, most = row.get("entropy_range") or (row["entropy"], row["entropy"])
+        row |= {"entropy_least": least, "entropy_most": most}
         for name, interval in _intervals(group).items():
             row |= interval.bounds.as_columns(f"{name}_")
             if interval.procedure:
@@ -54,9 +56,8 @@ def variety(groups: Sequence[Group]) -> Table:
     if not all(group.every_run[0].settings.base_economy.can_bubble for group in groups):
         sentences.append("An economy without bubbles has no categories.")
     note = join_sentences(sentences)
-    table = Table(
-        "Variety between runs", columns, rows, note, ("undecided",), LEGEND, (*procedures,)
-    )
+    details = ("undecided", "entropy_least", "entropy_most")
+    table = Table("Variety between runs", columns, rows, note, details, LEGEND, (*procedures,))
     return table.with_details(group.swept_values for group in groups)
 
 

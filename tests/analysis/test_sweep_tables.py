@@ -1,0 +1,88 @@
+"""The tables and figures along a sweep, where they meet forks, new names and unfinished runs."""
+
+import shutil
+
+import pytest
+
+from market.analysis.inference.variance_share import variance_share
+from spirits_tui import api
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A sweep in which the market has a bubble just if K is 3."""
+    study = {
+        "seats": "{K}xrule:trend,{3-K}xrule:fundamental",
+        "noise": 1,
+        "repeats": 3,
+        "periods": 20,
+        "sweep": {"K": [0, 1, 3]},
+    }
+    return api.run_study(study, tmp_path_factory.mktemp("line"), jobs=1)
+
+
+def test_a_study_of_forks_is_cut_along_the_settings_that_it_sweeps(tmp_path):
+    settings = {"seats": "3xrule:trend", "gain": 1, "noise": 2, "periods": 20, "seed": 1}
+    parent = api.run_market(out=tmp_path / "parent.jsonl", **settings)
+    study = {
+        "fork": {"run": str(parent), "at": [3]},
+        "repeats": 2,
+        "sweep": {"gain": [0, 3], "noise": [1, 2]},
+    }
+    runs = api.load_runs(api.run_study(study, tmp_path / "forks", jobs=1))
+
+    tipping = runs.table("tipping", against="gain")
+    assert list(tipping.group) == ["study, noise=1, at=3", "study, noise=2, at=3"]
+    assert list(tipping.tips_at) == [1.5, 1.5]
+    [row] = runs.table("variance", where=["noise=1"], measures=["bubble"]).to_dict("records")
+    assert (row["setting"], row["values"], row["runs"], row["share"]) == ("gain", 2, 4, 1)
+    assert list(runs.table("runs", where=["gain!=3"]).gain) == [0] * 4
+    panel, _colour_bar = runs.figure("phase").axes
+    assert [tick.get_text() for tick in panel.get_xticklabels()] == ["0", "3"]
+
+
+def test_a_renamed_point_stays_in_its_sweep(folder):
+    names = {"study": "Mix", "study, K=3": "All chartists"}
+    [row] = api.load_runs(folder).table("tipping", names=names).to_dict("records")
+    assert (row["group"], row["runs"], row["tips_at"]) == ("Mix", 9, 2)
+
+
+def test_a_variable_in_capitals_can_choose_and_group_runs(folder):
+    table = api.load_runs(folder).table(by="K", where=["K!=1"])
+    assert dict(zip(table.group, table.bubble, strict=True)) == {"0": 0, "3": 1}
+
+
+def test_data_formats_give_the_range_that_undecided_runs_leave(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "cut")
+    run_file = min(copy.glob("*-3-*.jsonl"))
+    lines = run_file.read_text().splitlines(keepends=True)
+    run_file.write_text("".join(lines[: len(lines) // 8]))
+    runs = api.load_runs(copy)
+
+    # The share at K = 3 is 1 or 2/3, so a half is reached a half or three quarters of the way.
+    [row] = runs.table("tipping").to_dict("records")
+    assert (row["tips_at_least"], row["tips_at_most"]) == pytest.approx((2, 2.5))
+    variety = runs.table("variety")
+    assert list(variety.entropy_most > variety.entropy_least) == [False, False, True]
+
+
+def test_an_economy_without_bubbles_tips_where_it_stops_converging(tmp_path):
+    study = {
+        "economy": "negative",
+        "seats": "{k}xrule:trend,{2-k}xrule:fundamental",
+        "periods": 12,
+        "repeats": 2,
+        "sweep": {"k": [0, 2]},
+    }
+    runs = api.load_runs(api.run_study(study, tmp_path, jobs=1))
+    [row] = runs.table("tipping").to_dict("records")
+    assert (row["measure"], row["course"]) == ("converged", "falls")
+
+
+@pytest.mark.parametrize("seed_count", [3, 5, 8])
+def test_few_runs_get_the_exact_p_value(seed_count):
+    # Only the runs' own order and its mirror image set the two values so far apart.
+    cells = [{seed: level + seed / 10 for seed in range(seed_count)} for level in (0, 5)]
+    assert variance_share(cells, has_humps=False).p == 2 / 2**seed_count
