@@ -75,6 +75,25 @@ class Condition:
             raise InputError(f"[sweep] where: {error}") from error
         return False
 
+    def check_values(self, sweep: Mapping[str, list[Any]]) -> None:
+        """Refuse a comparison with a value that a swept name cannot have, such as a misspelt text.
+
+        It would be the same at every point, so the study would play other markets than were meant.
+        """
+        for left, _, right in itertools.chain.from_iterable(self.alternatives):
+            for name, other in ((left, right), (right, left)):
+                is_literal = QUOTED.fullmatch(other) or NUMBER.fullmatch(other)
+                if name not in sweep or not is_literal:
+                    continue
+                text = _text_of(other, {})
+                values = [label_of(value) for value in sweep[name]]
+                are_numbers = NUMBER.fullmatch(text) and any(map(NUMBER.fullmatch, values))
+                if text not in values and not are_numbers:
+                    raise InputError(
+                        f"[sweep] where compares {name} with {other}, which is none of its swept "
+                        f"values. {suggest(text, values)}"
+                    )
+
 
 def read_condition(written: object, names: Collection[str]) -> Condition:
     """Check the text of a `where`, in which `names` are those that the sweep gives values."""

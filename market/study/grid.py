@@ -62,6 +62,7 @@ def points_of(
 
     condition = read_condition(written_condition, [*sweep, *fixed])
     points = [point for point in points if condition.holds(fixed | point)]
+    condition.check_values(sweep)
     if not points:
         raise InputError(
             f"No combination of the swept values meets where = {condition.written!r}. Change the "

@@ -124,6 +124,13 @@ def test_a_condition_changes_no_runs_identity(tmp_path):
     assert identities(where="k > 1") == identities()[1:]
 
 
+@pytest.mark.parametrize("where", ["economy != 'negtive'", "'Asset' == economy", "economy != 1"])
+def test_a_condition_on_a_value_that_is_not_swept_is_refused(cells, where):
+    sweep = f'economy = ["asset", "negative"]\nwhere = "{where}"'
+    with pytest.raises(InputError, match="none of its swept values"):
+        cells(f'seats = "rule:trend"\n[sweep]\n{sweep}')
+
+
 def test_a_variable_may_still_be_called_where(cells):
     assert len(cells('seats = "{where}xrule:trend"\n[sweep]\nwhere = [1, 2]')) == 2
     with pytest.raises(InputError, match=r"Move it under \[sweep\]"):
