@@ -86,11 +86,7 @@ class Column:
             return "--" if text == "-" else escape(text)
 
         # The text is too wide, so it wraps in a box as wide as the column.
-        words = []
-        for word in text.split():
-            pieces = [escape(piece) for piece in _break_word(word, self.width)]
-            words.append(r"\allowbreak{}".join(pieces))
-        body = " ".join(words)
+        body = wrappable_latex(text, self.width)
         ems = self.width / POINTS_PER_EM
         return rf"\parbox[t]{{{ems:.1f}em}}{{\raggedright\strut {body}\strut}}"
 
@@ -147,6 +143,15 @@ def _number_latex(text: str) -> str:
         mantissa, sign, exponent = scientific.groups()
         return rf"${mantissa}\times10^{{{sign.strip('+')}{exponent}}}$"
     return escape(text).replace("-", "$-$")
+
+
+def wrappable_latex(text: str, max_width: float) -> str:
+    """Return plain text as LaTeX, in which any word that is wider than `max_width` may break."""
+    words = []
+    for word in text.split():
+        pieces = [escape(piece) for piece in _break_word(word, max_width)]
+        words.append(r"\allowbreak{}".join(pieces))
+    return " ".join(words)
 
 
 def _break_word(word: str, max_width: float) -> list[str]:

@@ -8,9 +8,15 @@ floats. Widths are in points, as in `journal_columns.py`.
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from market.analysis.formats.display import HEADINGS
-from market.analysis.formats.journal_columns import POINTS_PER_EM, Column, columns_of
+from market.analysis.formats.journal_columns import (
+    POINTS_PER_EM,
+    Column,
+    columns_of,
+    wrappable_latex,
+)
 from market.analysis.formats.latex import booktabs_tabular, escape
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.measures.terms import TERMS
@@ -31,10 +37,12 @@ KEY_COLUMNS = (
 KEY_WIDTHS = range(110, 49, -10)
 MAX_KEYS_WIDTH = 190
 SPLIT_NAME_WIDTH = 100
+ESTIMATE_AND_ENDS = 3
 
 LINES_PER_PAGE = 42
 HEADING_LINES = 4
 CHARACTERS_PER_NOTE_LINE = 85
+MAX_NOTE_WORD_WIDTH = 300
 # LaTeX can hold back only so many floats, so a page is forced after this many.
 MAX_PENDING_FLOATS = 10
 
@@ -109,14 +117,27 @@ def _split(columns: list[Column], text_width: float) -> list[list[Column]]:
         if _total_width(keys) <= MAX_KEYS_WIDTH:
             break
 
-    for part_count in range(1, len(other_columns) + 1):
-        columns_per_part = math.ceil(len(other_columns) / part_count)
+    bundles = _with_their_intervals(other_columns)
+    for part_count in range(1, len(bundles) + 1):
+        bundles_per_part = math.ceil(len(bundles) / part_count)
         parts = []
-        for start in range(0, len(other_columns), columns_per_part):
-            parts.append(keys + other_columns[start : start + columns_per_part])
-        if columns_per_part == 1 or all(_total_width(part) <= text_width for part in parts):
+        for start in range(0, len(bundles), bundles_per_part):
+            parts.append([*keys, *chain.from_iterable(bundles[start : start + bundles_per_part])])
+        if bundles_per_part == 1 or all(_total_width(part) <= text_width for part in parts):
             return parts
     return [keys]
+
+
+def _with_their_intervals(columns: list[Column]) -> list[list[Column]]:
+    """Bundle each column with the ends of its interval, so that a split does not part them."""
+    bundles: list[list[Column]] = []
+    for column in columns:
+        is_an_end = column.name.rpartition("_")[2] in ("low", "high")
+        if is_an_end and bundles and len(bundles[-1]) < ESTIMATE_AND_ENDS:
+            bundles[-1].append(column)
+        else:
+            bundles.append([column])
+    return bundles
 
 
 def _pages(parts: list[list[Column]], row_count: int, lines_per_page: int) -> list[list[str]]:
@@ -167,7 +188,9 @@ def _note(table: Table, columns: Sequence[Column]) -> str:
     """Return the note under the table: what its symbols mean, and then its footnote."""
     meanings = []
     # Advice about commands is for the author, and not for the journal's readers.
-    footnote = escape(one_line(COMMAND_ADVICE.sub("", table.footnote)))
+    footnote = wrappable_latex(
+        one_line(COMMAND_ADVICE.sub("", table.footnote)), MAX_NOTE_WORD_WIDTH
+    )
     for name in table.columns:
         if name not in TERMS or not TERMS[name].symbol:
             continue
