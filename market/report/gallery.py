@@ -30,6 +30,8 @@ KINDS: dict[str, Callable[[Sequence[Group], FigureOptions], CaptionedFigure]] = 
 ALL_KINDS = KINDS | {"phase": phase_figure}
 # The other kinds show only finished runs.
 KINDS_WITH_UNFINISHED_RUNS = ("prices", "outcome", "categories", "phase")
+# These also show groups that stopped before their first price, whose outcome is undecided.
+KINDS_ALONG_A_SWEEP = ("outcome", "phase")
 REPORT_OPTIONS = FigureOptions(width=9.0)
 
 
@@ -43,7 +45,7 @@ def draw(
         raise InputError(f"There is no figure '{kind}'. {suggest(kind, ALL_KINDS)}")
     if kind == "phase" and options.human:
         raise InputError("--human is for --kind outcome. Leave it out.")
-    if kind not in ("outcome", "phase") and options.has_outcome_options:
+    if kind not in KINDS_ALONG_A_SWEEP and options.has_outcome_options:
         raise InputError(
             "--measure, --against and --human are for --kind outcome, and the first two for "
             "--kind phase. Leave them out."
@@ -52,6 +54,8 @@ def draw(
     drawable = _groups_with_prices(groups, with_unfinished=kind in KINDS_WITH_UNFINISHED_RUNS)
     if not drawable:
         raise InputError("No run is finished. To draw them anyway, add --include-unfinished.")
+    if kind in KINDS_ALONG_A_SWEEP:
+        drawable = list(groups)
     with style():
         drawn = ALL_KINDS[kind](drawable, options)
         rename_axes(drawn.figure, options.x_label, options.y_label)
@@ -96,7 +100,7 @@ def report_figures(groups: Sequence[Group]) -> dict[str, CaptionedFigure]:
         shown = forks[:MAX_GROUP_PANELS]
         figure = price_figures.fan_figure(shown, REPORT_OPTIONS)
         figures["figure-fan"] = _for_report(figure, "fan", None, shown, len(forks))
-    return figures | _sweep_figure(begun)
+    return figures | _sweep_figure(groups)
 
 
 def _sweep_figure(groups: Sequence[Group]) -> dict[str, CaptionedFigure]:

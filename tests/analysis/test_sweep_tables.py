@@ -1,6 +1,7 @@
 """The tables and figures along a sweep, where they meet forks, new names and unfinished runs."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -86,3 +87,30 @@ def test_few_runs_get_the_exact_p_value(seed_count):
     # Only the runs' own order and its mirror image set the two values so far apart.
     cells = [{seed: level + seed / 10 for seed in range(seed_count)} for level in (0, 5)]
     assert variance_share(cells, has_humps=False).p == 2 / 2**seed_count
+
+
+def test_a_distance_counts_the_fill_ins_of_its_target(folder):
+    target = api.load_runs(Path(__file__).parents[1] / "fixtures/additions/fill-ins.jsonl")
+    table = api.load_runs(folder).table("distance", target=target)
+    assert "In the target, 2 x human + rule:trend: Fill-ins were 2 of" in table.attrs["note"]
+
+
+def test_a_split_journal_table_keeps_an_estimate_with_its_interval(folder):
+    latex = api.load_runs(folder).latex("variety", names={"study": "A long name for a study"})
+    headings = [part.partition("\\midrule")[0] for part in latex.split("\\toprule")[1:]]
+    assert len(headings) > 1
+    for heading in headings:
+        assert heading.lower().count("low") == heading.lower().count("high")
+        assert ("$H$" in heading) == ("Entropy" in heading)
+
+
+def test_runs_that_stopped_before_their_first_price_are_undecided_in_figures(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "stopped")
+    for run_file in copy.glob("*-0-*.jsonl"):
+        run_file.write_text(run_file.read_text().splitlines(keepends=True)[0])
+    runs = api.load_runs(copy)
+
+    assert list(runs.table("tipping").course) == ["unknown"]
+    assert "depends on the undecided runs" in runs.figure(against="K").caption
+    panel, _colour_bar = runs.figure("phase", against="K,periods").axes
+    assert [text.get_text() for text in panel.texts][:2] == ["-", "n=3"]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from market.analysis.formats.table import Table, join_sentences
+from market.analysis.groups.fill_ins import fill_ins_in_words
 from market.analysis.groups.grouping import Group, undecided_note
 from market.analysis.groups.same_market import (
     difference_between_markets,
@@ -72,6 +73,10 @@ def distance(groups: Sequence[Group], targets: Sequence[Group] = ()) -> Table:
         sentences.append(f"No distance to {name} is given for {some_of(names)}: {reason}.")
     if any(row["distance"] is not None and row["bubble_gap"] is None for row in rows):
         sentences.append("In an economy without bubbles, the bubble rate is left out.")
+    for target_group in targets:
+        fill_ins = fill_ins_in_words(target_group.every_run)
+        if fill_ins:
+            sentences.append(f"In the target, {target_group.name}: {fill_ins}")
     legend = LEGEND if targets else f"{LEGEND} {PEOPLE_LEGEND}"
     title = "Distance to the target" if targets else "Distance to people"
     details = ("target_runs", "why_none")

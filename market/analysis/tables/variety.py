@@ -39,7 +39,7 @@ def variety(groups: Sequence[Group]) -> Table:
     rows = []
     procedures = []
     for group in groups:
-        row = {"group": group.name, "runs": len(group.runs)} | variety_of(group)
+        row: Row = {"group": group.name, "runs": len(group.runs)} | variety_of(group)
         least, most = row.get("entropy_range") or (row["entropy"], row["entropy"])
         row |= {"entropy_least": least, "entropy_most": most}
         for name, interval in _intervals(group).items():
