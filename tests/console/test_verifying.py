@@ -6,8 +6,8 @@ from market.study.folder import StudyFolder
 from spirits_tui.console.screens.study.screen import StudyScreen
 from spirits_tui.runtime.executors.this_machine import ThisMachine
 from spirits_tui.runtime.study_progress import StudyProgress
-from tests.support.console import console, see, until
 from tests.support.altering import mend_checksums, replace_once
+from tests.support.console import console, see, until
 from tests.support.studies import study_file
 
 TOP = 'repeats = 1\nperiods = 4\nexhibits.one.table = "runs"'

@@ -15,8 +15,8 @@ from market.package.manifest import read_manifest, seal
 from market.record.runfile import read_header
 from spirits_tui import api
 from tests.support import LONG_PATIENCE
-from tests.support.command import spirits
 from tests.support.altering import copy_of, entries_of, find, mend_checksums, replace_once
+from tests.support.command import spirits
 from tests.support.provider import OPENAI_KEY, Provider
 
 STUDY = """

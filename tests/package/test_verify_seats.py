@@ -12,8 +12,8 @@ from market.package.manifest import read_manifest
 from market.package.rebuild import rebuild
 from market.seats.base import WithMessage
 from spirits_tui import api
-from tests.support.command import spirits
 from tests.support.altering import entries_of, find, mend_checksums
+from tests.support.command import spirits
 from tests.support.people import play_class
 from tests.support.tiny_family import TINY
 
