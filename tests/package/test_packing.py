@@ -184,7 +184,11 @@ def test_the_packages_own_software_rebuilds_it_after_a_move(tmp_path, rule_run):
     shipped = set(zipfile.ZipFile(package / WHEEL).namelist())
     for folder in PACKAGES:
         for file in (INSTALL_FOLDER / folder).rglob("*"):
-            if file.is_file() and file.suffix != ".pyc" and not file.name.startswith("."):
+            if (
+                file.is_file()
+                and file.parent.name != "__pycache__"
+                and not file.name.startswith(".")
+            ):
                 assert str(file.relative_to(INSTALL_FOLDER)) in shipped
 
 
