@@ -7,6 +7,7 @@ import pytest
 
 from market.analysis.inference.variance_share import variance_share
 from spirits_tui import api
+from tests.support.command import spirits
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -114,3 +115,17 @@ def test_runs_that_stopped_before_their_first_price_are_undecided_in_figures(fol
     assert "depends on the undecided runs" in runs.figure(against="K").caption
     panel, _colour_bar = runs.figure("phase", against="K,periods").axes
     assert [text.get_text() for text in panel.texts][:2] == ["-", "n=3"]
+
+
+def test_forks_that_are_measured_from_different_periods_say_so(tmp_path):
+    settings = {"seats": "3xrule:trend", "noise": 2, "periods": 12, "seed": 1}
+    parent = api.run_market(out=tmp_path / "parent.jsonl", **settings)
+    study = {"fork": {"run": str(parent), "at": [3, 6]}, "repeats": 3}
+    forks = api.run_study(study, tmp_path / "forks", jobs=1)
+    for command in (
+        ("analyse", forks, "--table", "variance", "--against", "at"),
+        ("compare", forks, "--measure", "rd"),
+        ("compare", forks, "--measure", "rd", "--equivalent", 0.1),
+    ):
+        shown = " ".join(spirits(*command).stdout.split())
+        assert "measured from different periods (3, 6)" in shown, command

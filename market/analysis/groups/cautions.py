@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -150,6 +150,15 @@ def _unsent_setting_in_words(occupant: Occupant, key: str, substitute: str) -> s
     if substitute:
         return f"{occupant.short_name} was sent {key}={substitute}, not {asked}."
     return f"{occupant.short_name} was not sent {asked}."
+
+
+def differing_first_periods(runs: Iterable[Series]) -> list[str]:
+    """Return a sentence if some runs are measured from later than others, as forks can be."""
+    first_periods = sorted({series.since for series in runs})
+    if len(first_periods) < 2:
+        return []
+    listed = ", ".join(map(str, first_periods))
+    return [f"The runs are measured from different periods ({listed}), so not like for like."]
 
 
 def differing_settings(runs: Sequence[Series]) -> list[str]:

@@ -17,8 +17,10 @@ def difference_from_human_market(series: Series) -> str | None:
         )
     if len(course) != published.PAPER_PERIODS:
         return f"{len(course)} periods in place of {published.PAPER_PERIODS}"
-    if not series.fundamental_known or not all(map(published.is_papers_economy, course)):
+    if not series.fundamental_known or not published.is_papers_economy(course[0]):
         return "another economy"
+    if not all(map(published.is_papers_economy, course)):
+        return "a shock that makes it another economy"
     if series.settings.cap != published.PAPER_CAP:
         return f"a cap of {series.settings.cap:g} in place of {published.PAPER_CAP}"
     return None
@@ -34,7 +36,8 @@ def difference_between_markets(series: Series, other: Series) -> str | None:
     if series.since != other.since:
         return f"its measures from period {series.since} on in place of {other.since}"
     if not all(map(_is_same_economy, course, other_course)):
-        return "another economy"
+        opens_alike = _is_same_economy(course[0], other_course[0])
+        return "other shocks" if opens_alike else "another economy"
     # Outside data do not give their cap, so it cannot be held against them.
     cap, other_cap = series.settings.cap, other.settings.cap
     if cap != other_cap and not series.imported and not other.imported:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from market.analysis.formats.table import Table, join_sentences
-from market.analysis.groups.cautions import differing_settings
+from market.analysis.groups.cautions import differing_first_periods, differing_settings
 from market.analysis.groups.fill_ins import FILL_IN_LEGEND
 from market.analysis.groups.grouping import Group, undecided_note
 from market.analysis.groups.same_treatment import why_one_treatment
@@ -216,7 +216,7 @@ def overlaps(first: Group, second: Group, seat: int | None) -> list[str]:
                 "measured."
             )
             break
-    return sentences
+    return sentences + differing_first_periods(first.runs + second.runs)
 
 
 def share_early_periods(first: Group, second: Group) -> bool:

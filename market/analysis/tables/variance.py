@@ -5,7 +5,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from market.analysis.formats.table import Table
+from market.analysis.formats.table import Table, join_sentences
+from market.analysis.groups.cautions import differing_first_periods
 from market.analysis.groups.grouping import Group
 from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.slices import (
@@ -66,7 +67,11 @@ def variance(groups: Sequence[Group], against: str | None, measures: Sequence[st
     title = f"Share of the variance that is due to {settings}"
     procedures = (Procedure.VARIANCE_SHARE, Procedure.PERMUTATION)
     details = ("undecided", "why_none")
-    table = Table(title, COLUMNS, rows, reasons_for_nulls(rows), details, legend, procedures)
+    sentences = [reasons_for_nulls(rows)]
+    for piece in slices:
+        sentences += differing_first_periods(piece.whole.runs)
+    note = join_sentences(dict.fromkeys(sentences))
+    table = Table(title, COLUMNS, rows, note, details, legend, procedures)
     return with_caveats(table, slices, groups)
 
 
