@@ -57,7 +57,10 @@ class Facts:
         self.forks = 0
         self.with_people = 0
         """The runs in which people took seats. Outside data do not say who forecast."""
+        self.may_hold_people = False
+        """Whether any run file has a person's forecasts, or some from outside data."""
         self.has_peoples_texts = False
+        self._models_in_files: set[str] = set()
         self.starts: list[datetime] = []
         self.versions: Counter[str] = Counter()
         self.seeds: set[int] = set()
@@ -77,16 +80,35 @@ class Facts:
         self.attrition: dict[str, Counter[str]] = defaultdict(Counter)
         self.stops: list[tuple[str, int, str]] = []
 
+    @property
+    def uncounted_models(self) -> list[str]:
+        """The models that replied somewhere in the package, and that `models` does not have."""
+        return sorted(self._models_in_files - {occupant.model for occupant in self.models})
+
+    def note_who_is_in(self, state: RunState) -> None:
+        """Note the people and models of any run file, even in a parent or an inherited period."""
+        self.may_hold_people |= state.import_entry is not None
+        self.may_hold_people |= any(settings.human_seats for settings in state.settings_history)
+        imported_periods = len(state.import_entry.prices) if state.import_entry else 0
+        for number, seat in state.seats.items():
+            for period, answer in enumerate(seat.answers, 1):
+                if period <= imported_periods:
+                    self.has_peoples_texts |= bool(answer.justification)
+                elif answer.occupant.is_person:
+                    self.has_peoples_texts |= bool(state.talk.said(period, number).message)
+                elif kind_of(answer.occupant.model) is ModelSettings:
+                    self._models_in_files.add(answer.occupant.model)
+            if number in state.settings.model_seats and seat.replies_in(state.period):
+                self._models_in_files.add(state.settings.seat(number).model)
+
     def add(self, state: RunState) -> None:
+        """Count a run that the exhibits use."""
         counts = self.attrition[_cell_name(state)]
         counts["begun"] += 1
         counts["finished"] += state.finished
         if state.imported:
             self.imported += 1
             counts["outside"] += 1
-            self.has_peoples_texts |= any(
-                answer.justification for seat in state.seats.values() for answer in seat.answers
-            )
             return
 
         if state.stopped and not state.finished:
@@ -114,7 +136,7 @@ class Facts:
         # A fork's file repeats its parent's periods, which must not be counted again.
         first_period = state.header.parent.period if state.header.parent else 1
         uses_in_run = set()
-        for number, seat in state.seats.items():
+        for seat in state.seats.values():
             counts["failed_calls"] += len(seat.faults)
             for period in range(first_period, state.period + 1):
                 counts.update(attempt.outcome for attempt in seat.attempts.get(period, ()))
@@ -122,8 +144,6 @@ class Facts:
 
             for period, answer in enumerate(seat.answers, 1):
                 occupant = answer.occupant
-                if occupant.is_person:
-                    self.has_peoples_texts |= bool(state.talk.said(period, number).message)
                 if period < first_period:
                     continue
                 counts["answers"] += 1

@@ -55,7 +55,7 @@ REMOVALS: dict[Removal, str] = {
     "folder": "folders of the author's machine, left out, or replaced as in folder-1",
     "server": "addresses of private servers, each replaced by a name such as server-1.invalid",
     "password": "user names and passwords in addresses",
-    "key": "keys and tokens, replaced by [key]",
+    "key": "keys, tokens and ids of accounts with a provider, replaced by [key]",
     "name": "participants' names and ids, replaced as in [name 1] or person 1",
     "column": "further columns of outside data, which no exhibit uses and which may name people",
     "quotation": "stand-ins' quotations from the runs that they were fitted to",
@@ -75,7 +75,7 @@ class PackedRun(Record):
     prompts_edited: bool = False
     """Whether something was removed from a prompt, which is then not exactly what was sent."""
     sources_edited: tuple[str, ...] = ()
-    """The hashes of the `source` entries whose text no longer has that hash, after a removal."""
+    """The hashes of the `source` entries whose text lacks that hash, as after a removal."""
 
 
 class PackedExhibit(Record):

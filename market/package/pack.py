@@ -127,6 +127,7 @@ class _Packer:
 
         def note_run(run: PackedRun, state: RunState) -> None:
             design.add_run(state)
+            facts.note_who_is_in(state)
             if run.role == "run":
                 facts.add(state)
 

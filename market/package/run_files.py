@@ -4,6 +4,7 @@ A line from which nothing is removed is copied byte for byte.
 """
 
 import codecs
+import hashlib
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -37,6 +38,7 @@ MODEL_KEYS = frozenset({"model", "identity", "served_by", "fingerprint", "occupa
 SEAT_NAME_KEYS = frozenset({"model", "occupants", "label model", "label group", "source"})
 PROMPT_KEYS = frozenset({"messages", "templates"})
 LENGTH_LIMITS = {"message": MAX_MESSAGE_CHARACTERS, "notes": MAX_NOTES_CHARACTERS, "label": 200}
+CUT_MARK = "[cut]"
 # The labels of outside data that the analysis itself reads.
 ANALYSIS_LABELS = frozenset(
     {"run", "group", "variant", "draws", "seed", "repeat", "model", "settings", "treatment"}
@@ -128,7 +130,7 @@ class _RunCleaner:
             cleaned[key] = self._clean(value, key, self._has_people)
             if key in PROMPT_KEYS and cleaned[key] != value:
                 self.prompts_edited = True
-        if entry.get("event") == "source" and cleaned != entry:
+        if entry.get("event") == "source" and not has_its_hash(cleaned["text"], entry["sha256"]):
             self.sources_edited.append(entry["sha256"])
         return cleaned
 
@@ -186,8 +188,9 @@ class _RunCleaner:
                 self.removed.add("quotation")
         cleaned, removed = self._scrubber.cleaned(text, may_name_people)
         self.removed |= removed
-        if removed and len(text) <= LENGTH_LIMITS.get(key, 0):
-            return cleaned[: LENGTH_LIMITS[key]]  # a replacement can be longer than a name
+        limit = LENGTH_LIMITS.get(key, 0)
+        if len(text) <= limit < len(cleaned):  # a replacement can be longer than a name
+            return cleaned[: limit - len(CUT_MARK)] + CUT_MARK
         return cleaned
 
     def _with_pseudonyms(self, text: str) -> str:
@@ -201,6 +204,11 @@ class _RunCleaner:
         if renamed != name:
             self.removed.add("name")
         return prefix + renamed
+
+
+def has_its_hash(code: str, sha256: str) -> bool:
+    """The hash is of a file's bytes, so the text of one with CRLF or a BOM does not have it."""
+    return hashlib.sha256(code.encode()).hexdigest() == sha256
 
 
 def _lines_of(candidate: Candidate) -> Iterator[tuple[bytes, Entry]]:

@@ -69,6 +69,13 @@ _SECRET_VALUE = re.compile(
     re.IGNORECASE,
 )
 _SECRET_HINTS = ("key", "token", "secret", "passw", "bearer", "sig=")
+# A provider's error names the account, as in `Rate limit reached in organization org-Ab12…`.
+_ACCOUNT_ID = re.compile(
+    r"\b(?:org[-_]|proj_|user_)(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{20,}"
+    r"|(?:(?<=organization \()|(?<=organization ))[0-9a-f]{8}-[0-9a-f-]{27}"
+    r"|(?:(?<=projects/)|(?<=project_number:)|(?<=project ))[0-9]{9,}"
+)
+_ACCOUNT_HINTS = ("org", "proj", "user_")
 MIN_CUT_FOLDER_LENGTH = 4
 
 
@@ -158,6 +165,8 @@ class Scrubber:
         lower_case = text.lower()
         if any(hint in lower_case for hint in _SECRET_HINTS):
             text = _SECRET_VALUE.sub(lambda match: match[match.lastindex or 0] + HIDDEN_KEY, text)
+        if any(hint in text for hint in _ACCOUNT_HINTS):
+            text = _ACCOUNT_ID.sub(HIDDEN_KEY, text)
         return text
 
     def _without_servers(self, text: str) -> str:

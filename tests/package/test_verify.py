@@ -158,7 +158,7 @@ def test_a_forecast_that_is_changed_in_its_reply_too_shows_in_the_price(package,
     assert (difference.period, difference.what[:9]) == (3, "the price")
 
 
-def test_a_changed_prompt_is_caught_unless_it_is_declared_and_then_it_is_reported(package):
+def test_a_changed_prompt_is_caught_even_in_a_run_that_is_declared_as_edited(package):
     with entries_of(package / RUN) as entries:
         find(entries, "attempt", period=5, seat=1)["messages"][-1]["content"] += " Buy!\x1b[2J"
     difference = difference_in(package)
@@ -168,7 +168,18 @@ def test_a_changed_prompt_is_caught_unless_it_is_declared_and_then_it_is_reporte
 
     runs = [run.model_copy(update={"prompts_edited": True}) for run in read_manifest(package).runs]
     mend_checksums(package, runs=tuple(runs))
-    assert "1  prompts that DIFFER" in str(api.verify(package))
+    assert api.verify(package).difference == difference
+
+    # Nor does it help to make the addition look like a removal.
+    with entries_of(package / RUN) as entries:
+        find(entries, "attempt", period=5, seat=1)["messages"][-1]["content"] += " [key]"
+    assert difference_in(package).period == 5
+
+
+def test_changed_code_of_a_python_seat_is_caught(package):
+    with entries_of(package / RUN) as entries:
+        find(entries, "source")["text"] += "# harmless\n"
+    assert "Python code" in difference_in(package).what
 
 
 def test_a_prompt_cannot_be_dropped_nor_its_seat_passed_off_as_another_kind(package):

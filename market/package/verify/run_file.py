@@ -1,13 +1,13 @@
 """Checks one run file, by working out each entry again from those before it."""
 
-import hashlib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from market.errors import InputError
 from market.package.manifest import PackedRun
+from market.package.run_files import has_its_hash
+from market.package.verify import removals
 from market.package.verify.findings import Difference, Differs, Verification, excerpts
 from market.package.verify.next_entry import entry_due
 from market.package.verify.recorded_seats import (
@@ -42,7 +42,6 @@ FIELDS_IN_ORDER = ("event", "number", "seed", "messages", "forecasts", "outcome"
 """These are compared first, since a difference in one explains those in the other fields."""
 
 FIELDS_OF_PROSE = ("justification", "said", "problem", "input", "reply")
-_REPLACEMENT = re.compile(r"\[name \d+\]|\[key\]|\bfolder-\d|\bserver-\d+\.invalid")
 
 FIELDS_IN_WORDS = {
     "event": "the market would write another kind of entry here",
@@ -139,7 +138,7 @@ class _RunCheck:
         if _as_decided(expected) != _as_decided(entry):
             tolerance = LAST_DIGITS if is_computed else EXACT
             for mismatch in mismatches(_fields_of(expected), _fields_of(entry), tolerance):
-                if not self._is_explained_by_a_removal(mismatch):
+                if not self._is_explained_by_a_removal(mismatch, entry):
                     what = _in_words(mismatch, entry, is_computed)
                     raise self._differs(what, mismatch.expected, mismatch.found)
                 self._result.unchecked[
@@ -147,19 +146,26 @@ class _RunCheck:
                 ] += 1
         self._count_turn(state, entry, seat)
 
-    def _is_explained_by_a_removal(self, mismatch: Mismatch) -> bool:
+    def _is_explained_by_a_removal(self, mismatch: Mismatch, entry: SeatEntry) -> bool:
         """Return whether two texts may differ only because `pack` cleaned each by itself."""
-        if not isinstance(mismatch.expected, str) or not isinstance(mismatch.found, str):
+        # An empty text is not stored, such as the remark on a message that no longer needs a cut.
+        expected = "" if mismatch.expected is None else mismatch.expected
+        found = "" if mismatch.found is None else mismatch.found
+        if not isinstance(expected, str) or not isinstance(found, str):
             return False
-        is_prose = mismatch.path[0] in FIELDS_OF_PROSE
-        return is_prose and bool(self._run.removed) and bool(_REPLACEMENT.search(mismatch.found))
+        if mismatch.path[0] not in FIELDS_OF_PROSE or not self._run.removed:
+            return False
+        if isinstance(entry, Attempt | ToolCalled) and removals.has_replacement(entry.reply.text):
+            return True  # these texts are read from the reply
+        return removals.only_hides(expected, found)
 
     def _count_prompt(self, expected: SeatEntry, entry: Attempt | ToolCalled) -> SeatEntry:
         """Count the prompt, and return `expected`, with the recorded prompt if that is excused."""
-        if getattr(expected, "messages", None) == entry.messages:
+        rendered = getattr(expected, "messages", None)
+        if rendered == entry.messages:
             self._result.checked["prompts, rendered again"] += 1
-        elif self._run.prompts_edited and entry.messages:
-            self._result.unchecked["prompts that DIFFER, in runs that are declared as edited"] += 1
+        elif self._run.prompts_edited and removals.explain_prompt(rendered or (), entry.messages):
+            self._result.unchecked["prompts that DIFFER, where something private was removed"] += 1
             return expected.model_copy(update={"messages": entry.messages})
         return expected
 
@@ -196,14 +202,13 @@ class _RunCheck:
         self._result.checked["payoffs"] += len(earnings)
 
     def _check_source(self, entry: SourceKept) -> None:
-        # The hash is of the file's bytes and the copy is its text, so an honest pair can differ.
-        if hashlib.sha256(entry.text.encode()).hexdigest() == entry.sha256:
+        if has_its_hash(entry.text, entry.sha256):
             self._result.checked["copies of Python code, against their hashes"] += 1
         elif entry.sha256 in self._run.sources_edited:
-            self._result.unchecked["copies of Python code that are declared as edited"] += 1
-        else:
-            kind = "copies of Python code that lack their hash (edited, or saved with CRLF)"
+            kind = "copies of Python code that are declared to lack their hash (cleaned, or CRLF)"
             self._result.unchecked[kind] += 1
+        else:
+            raise self._differs("the copy of the Python code does not have the hash that played")
 
     def _check_import(self, state: RunState, entry: Imported) -> None:
         parent = state.header.parent
