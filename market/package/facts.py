@@ -55,6 +55,7 @@ class Facts:
         self.played = 0
         self.imported = 0
         self.forks = 0
+        self.forks_of_outside_data = 0
         self.with_people = 0
         """The runs in which people took seats. Outside data do not say who forecast."""
         self.may_hold_people = False
@@ -87,12 +88,16 @@ class Facts:
 
     def note_who_is_in(self, state: RunState) -> None:
         """Note the people and models of any run file, even in a parent or an inherited period."""
-        self.may_hold_people |= state.import_entry is not None
+        has_outside_seats = any(
+            seat.model.startswith("data:") for seat in state.header.settings.seats
+        )
+        self.forks_of_outside_data += has_outside_seats and not state.imported
+        self.may_hold_people |= state.imported or has_outside_seats
         self.may_hold_people |= any(settings.human_seats for settings in state.settings_history)
         imported_periods = len(state.import_entry.prices) if state.import_entry else 0
         for number, seat in state.seats.items():
             for period, answer in enumerate(seat.answers, 1):
-                if period <= imported_periods:
+                if state.imported or period <= imported_periods:
                     self.has_peoples_texts |= bool(answer.justification)
                 elif answer.occupant.is_person:
                     self.has_peoples_texts |= bool(state.talk.said(period, number).message)

@@ -35,6 +35,10 @@ _ROLE_WORDS = (
 _NUMBERED_SEAT = re.compile(
     rf"(?!person [0-9])(?:(?:{_ROLE_WORDS})[ _.-]?){{0,5}}[a-z]?[ _.-]?[0-9]{{0,3}}", re.IGNORECASE
 )
+# The last word of a text that was cut, as it is or stored as JSON.
+_CUT_WORD = re.compile(
+    rf"(?<![\w\\])(?:[^\W_]|\\u(?!20)[0-9a-f]{{4}}){{{MIN_PART_LENGTH},60}}(?=…|\\u2026)"
+)
 _MODEL_WITH_VERSION = re.compile(
     r"(?:[\w.-]+/)?(?:gpt|o|claude|gemini|gemma|llama|qwen|mistral|deepseek|olmo|phi|grok|smollm)"
     r"(?:-[a-z]+)*-?[0-9][\w.-]*",
@@ -82,14 +86,28 @@ class Names:
         """Return the text with each known name or id replaced."""
         if not self._private:
             return text
+        if "…" in text or "\\u2026" in text:
+            text = _CUT_WORD.sub(self._replace_cut_name, text)
         # Most texts name nobody, and this shows it much faster than a pattern of many names.
         if self._first_words.isdisjoint(_words(text)):
             return text
         return self._pattern.sub(self._replacement, text)
 
+    def _replace_cut_name(self, match: re.Match[str]) -> str:
+        """Hide the start of a name, where a long message was cut in the middle of it."""
+        start = match[0].lower()
+        if start in _words_of_prompts() or start.isdecimal():
+            return match[0]
+        for spelling, name in self._private.items():
+            if " " not in spelling and spelling.lower().startswith(start):
+                return self._numbered(name)
+        return match[0]
+
     def _replacement(self, match: re.Match[str]) -> str:
+        return self._numbered(self._private.get(match[0], composed(match[0]).lower()))
+
+    def _numbered(self, name: str) -> str:
         """Number the names, so that two groups that are called after people stay apart."""
-        name = self._private.get(match[0], composed(match[0]).lower())
         return f"[name {self._numbers.setdefault(name, len(self._numbers) + 1)}]"
 
     def _add(self, name: str, outside_id: str | None) -> None:

@@ -39,6 +39,7 @@ SEAT_NAME_KEYS = frozenset({"model", "occupants", "label model", "label group", 
 PROMPT_KEYS = frozenset({"messages", "templates"})
 LENGTH_LIMITS = {"message": MAX_MESSAGE_CHARACTERS, "notes": MAX_NOTES_CHARACTERS, "label": 200}
 CUT_MARK = "[cut]"
+_CUT_REPLACEMENT = re.compile(r"\[[a-z]*(?: \d*)?$")
 # The labels of outside data that the analysis itself reads.
 ANALYSIS_LABELS = frozenset(
     {"run", "group", "variant", "draws", "seed", "repeat", "model", "settings", "treatment"}
@@ -190,7 +191,7 @@ class _RunCleaner:
         self.removed |= removed
         limit = LENGTH_LIMITS.get(key, 0)
         if len(text) <= limit < len(cleaned):  # a replacement can be longer than a name
-            return cleaned[: limit - len(CUT_MARK)] + CUT_MARK
+            return _CUT_REPLACEMENT.sub("", cleaned[: limit - len(CUT_MARK)]) + CUT_MARK
         return cleaned
 
     def _with_pseudonyms(self, text: str) -> str:

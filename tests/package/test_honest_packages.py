@@ -1,15 +1,19 @@
 """Packages that a removal, a fork or a failure makes unusual must verify, and say what is true."""
 
+import asyncio
 import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from market.package.manifest import read_manifest
+from market.seats.base import WithMessage
 from spirits_tui import api
 from tests.support.altering import entries_of, find, mend_checksums
-from tests.support.packages import pack, places_of
+from tests.support.packages import laboratory_rows, pack, places_of
+from tests.support.people import play_class
 from tests.support.provider import Call, error
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -114,3 +118,32 @@ def test_people_in_a_target_are_declared(tmp_path):
     exhibits = {"far": {"table": "distance", "target": str(target)}}
     readme = (pack(run, out=tmp_path / "package", exhibits=exhibits) / "README.md").read_text()
     assert "no human participant" not in readme and "their consent to publication" in readme
+
+
+def test_a_fork_of_outside_data_says_where_its_first_periods_are_from(tmp_path):
+    rows = laboratory_rows(["Ann", "Bob"], run=1, seed=1)
+    pd.DataFrame(rows).to_csv(tmp_path / "lab.csv", index=False)
+    study = {
+        "fork": {"run": str(tmp_path / "lab.csv"), "at": [10]},
+        "groups": {"rules": {"seat": {"1": "rule:naive", "2": "rule:trend"}}},
+    }
+    package = pack(api.run_study(study, tmp_path / "forks"), out=tmp_path / "package")
+    readme = (package / "README.md").read_text()
+    assert "The first periods of 1 fork came from data that were collected elsewhere" in readme
+    assert "who collected those data" in readme and "no human participant" not in readme
+
+
+def test_no_part_of_a_name_gets_in_where_a_message_was_cut(tmp_path, provider):
+    async def person(seat, seen):
+        message = f"{'so ' * (86 + seen.period)}Quïllfeatherton says buy now"
+        return WithMessage((60.0,) * seen.forecasts_due, message)
+
+    folder = tmp_path / "class"
+    asyncio.run(play_class(folder, f"human,{MODEL}", person, talk="all", periods=7))
+    (folder / "people.csv").write_text("name,outside_id,group,seat\nAnn Quïllfeatherton,,1,1\n")
+    assert "Quïllf…" in next(folder.glob("*.jsonl")).read_text()
+
+    package = pack(folder, out=tmp_path / "package")
+    assert places_of(["Quï", "Qu\\u00ef", "llfea"], package / "data") == {}
+    result = api.verify(package)
+    assert result, result
