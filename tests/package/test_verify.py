@@ -321,5 +321,11 @@ def test_a_later_release_may_word_things_otherwise_but_not_change_a_number(packa
     assert result, result
     assert "1  texts of exhibits that this version words differently" in str(result)
 
-    change_a_digit(package / "exhibits/table-1.tex", "midrule")
+    table = package / "exhibits/table-1.tex"
+    reworded = table.read_text()
+    table.write_text(re.sub(r"& (?=[1-9]\d*\.\d)", "& $-$", reworded, count=1))
+    assert difference_in(package).file == "exhibits/table-1.tex"
+
+    table.write_text(reworded)
+    change_a_digit(table, "midrule")
     assert difference_in(package).file == "exhibits/table-1.tex"

@@ -11,6 +11,7 @@ STATISTICS = Tolerance(relative=1e-6, absolute=1e-10)
 """For fits and tests, whose sums another machine's libraries take in another order."""
 
 _NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)")
+_TYPESET_MINUS = re.compile(r"\$-\$|\N{MINUS SIGN}")
 
 
 def first_different_line(
@@ -28,8 +29,12 @@ def has_the_numbers_of(expected: str, found: str) -> bool:
 
     So the two may differ in their words, and `expected` may have more columns.
     """
-    remaining = map(float, _NUMBER.findall(expected))
-    for number in map(float, _NUMBER.findall(found)):
+    remaining = iter(_numbers_in(expected))
+    for number in _numbers_in(found):
         if not any(STATISTICS.allows(candidate, number) for candidate in remaining):
             return False
     return True
+
+
+def _numbers_in(text: str) -> list[float]:
+    return [float(number) for number in _NUMBER.findall(_TYPESET_MINUS.sub("-", text))]
