@@ -5,7 +5,7 @@ size grows with the square of the number of periods.
 """
 
 import shutil
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 from market.errors import InputError
@@ -33,13 +33,16 @@ def expected_bytes(settings: MarketSettings, templates: Templates, first_period:
     bytes_per_period = BYTES_PER_ANSWER * len(settings.seats)
     bytes_per_period += sum(len(seat.instruction) for seat in model_seats)
     # Seats that are alike are measured once, since a long prompt takes milliseconds to render.
-    plain_seats = (seat.model_copy(update={"instruction": "", "label": ""}) for seat in model_seats)
-    for seat, seat_count in Counter(plain_seats).items():
+    numbers_by_seat = defaultdict(list)
+    for number, seat in settings.model_seats.items():
+        numbers_by_seat[seat.model_copy(update={"instruction": "", "label": ""})].append(number)
+    for seat, numbers in numbers_by_seat.items():
         conversation = seat.conversation(templates, settings.layout)
-        prompt_bytes = sum(len(message.content) for message in conversation.longest(shortened))
+        messages = conversation.longest(shortened, numbers[0])
+        prompt_bytes = sum(len(message.content) for message in messages)
         replies = conversation.quoted_replies(typical_period) + 1  # and the period's own reply
         requests = 1 + MAX_CALLS if seat.tools else 1  # each call keeps its prompt too
-        bytes_per_period += seat_count * requests * (prompt_bytes + replies * BYTES_PER_REPLY)
+        bytes_per_period += len(numbers) * requests * (prompt_bytes + replies * BYTES_PER_REPLY)
 
     period_count = settings.periods - first_period + 1
     return period_count * bytes_per_period

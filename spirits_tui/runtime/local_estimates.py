@@ -148,7 +148,7 @@ def _seat_work(plan: Plan, seat: int, *, shares_prefix: bool) -> float:
     previous_prompt = _longest_prompt(plan, seat, previous_period)
     cached_characters = len(commonprefix([prompt, previous_prompt]))
     if shares_prefix:
-        neighbours_prompt = _longest_prompt(plan, seat + 1, period, settings_of=seat)
+        neighbours_prompt = _longest_prompt(plan, seat, period, as_twin=True)
         cached_characters = max(cached_characters, len(commonprefix([prompt, neighbours_prompt])))
 
     answer_tokens = ANSWER_TOKENS[conversation_for(plan.settings, plan.templates, seat).layout]
@@ -207,12 +207,16 @@ def _quoted_replies(plan: Plan, seat: int) -> int:
     return conversation.quoted_replies(plan.settings.periods)
 
 
-def _longest_prompt(plan: Plan, seat: int, period: int, settings_of: int | None = None) -> str:
+def _longest_prompt(plan: Plan, seat: int, period: int, as_twin: bool = False) -> str:
     """Return the longest text that `seat` could be sent in `period`, with quoted replies empty.
 
-    `settings_of` gives it the settings of another seat, so that `seat` need not exist.
+    With `as_twin` it is that of one more seat with the same settings, which need not exist.
     """
-    conversation = conversation_for(plan.settings, plan.templates, settings_of or seat)
+    conversation = conversation_for(plan.settings, plan.templates, seat)
     market_ending_then = plan.settings.model_copy(update={"periods": period})
+    if as_twin:
+        seats = (*plan.settings.seats, plan.settings.seat(seat))
+        market_ending_then = market_ending_then.model_copy(update={"seats": seats})
+        seat = len(seats)
     messages = conversation.longest(market_ending_then, seat)
     return "\n".join(message.content for message in messages)

@@ -80,7 +80,8 @@ def test_a_full_disk_exits_3_and_the_run_resumes(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
     def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+        # There is room for the header, with its templates, and for some of the periods.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (80_000, 80_000))
 
     assert (
         "Free some space"

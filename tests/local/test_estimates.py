@@ -40,3 +40,12 @@ def test_the_time_follows_the_measured_speed_and_the_layout(monkeypatch):
     assert cpu_seconds(load_plan("smollm2")) == pytest.approx(slow[0] / 4)
     assert "by this machine's speed" in expected_time([(load_plan("smollm2"), 50)])
     assert "a guess" in expected_time([(load_plan("smollm2"), 50)], gpu=True)
+
+
+def test_the_time_is_the_same_wherever_the_model_sits(monkeypatch):
+    monkeypatch.setattr("backends.local.speed.gigaflops", lambda: 100)
+    first, last = (
+        cpu_seconds(build_plan({"seats": seats, "layout": "brief"}))
+        for seats in ("smollm2-135m,2xrule:trend", "2xrule:trend,smollm2-135m")
+    )
+    assert first > 0 and last == pytest.approx(first, rel=0.05)

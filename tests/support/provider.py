@@ -90,7 +90,8 @@ class Call:
         last_message = str(messages[-1])
         if '"input"' in last_message or ("tool again (" in last_message and self.seed % 3 == 0):
             return json.dumps({"tool": "calculator", "input": f"{self.seed % 100} * 1.05"})
-        is_first_period = "about to open" in last_message or "prediction_2" in last_message
+        asks_for_two = "prediction_2" in last_message and '"prediction"' not in last_message
+        is_first_period = "about to open" in last_message or asks_for_two
         keys = ("prediction_1", "prediction_2") if is_first_period else ("prediction",)
         forecast = 40 + self.seed % 4000 / 100
         return json.dumps({"justification": "Steady."} | dict.fromkeys(keys, forecast))
