@@ -3,6 +3,7 @@
 import random
 
 import llama_cpp
+import numpy as np
 import pytest
 
 from backends.catalogue import resolve
@@ -177,6 +178,17 @@ def test_drafts_save_steps_and_change_no_reply_nor_does_a_cache_too_small_for_al
     assert replies(model, shared(model)) == drafted
     assert steps_with_drafts < len(seat_steps)
     assert replies(model, shared(model, cells=64)) == drafted
+
+
+@pytest.mark.parametrize("overflow", [np.nan, np.inf])
+def test_logits_that_overflowed_give_no_reply(model, overflow):
+    options = Options.resolve(ModelSpec(model="smollm2-135m"), resolve("smollm2-135m"), Traits())
+    request = Request(messages=(Message(role="user", content="Guess a price."),), seed=1)
+    _, reply = ChatFormat(model).begin(request, options, lambda update: None)
+    reply.advance(np.array([1, overflow, 2], dtype=np.float32))
+    completion = reply.completion("model", 0, 0)
+    assert (completion.finish, completion.text) == ("broken", "")
+    assert "overflowed" in completion.notes[-1]
 
 
 def test_a_step_takes_drafts_only_where_they_are_likely_to_pay():

@@ -1,6 +1,7 @@
 """Generates one reply, token by token: first the thinking, within its budget, then the answer."""
 
 import codecs
+import math
 from collections import deque
 from typing import Literal
 
@@ -22,6 +23,10 @@ from backends.protocol import (
     Usage,
 )
 
+NOT_NUMBERS = (
+    "The model's arithmetic overflowed, so its reply was ended. Its file may be damaged, or its "
+    "quantisation may not suit this device. Try another file of the model."
+)
 DID_NOT_THINK = (
     "The model did not begin to think. If it can, give it a catalogue entry with thinks = true. "
     "If not, set reasoning to off."
@@ -101,6 +106,11 @@ class Reply:
 
     def advance(self, logits: Logits) -> int:
         """Choose, record and return the next token. `finish` then says whether it was the last."""
+        # From such logits the grammar would still make a well-formed reply, with a false number.
+        if not math.isfinite(logits.max()):
+            self.notes.append(NOT_NUMBERS)
+            self.finish = "broken"
+            return 0
         if self._phase == "undecided":
             self._decide_whether_to_think(logits)
 
