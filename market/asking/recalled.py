@@ -103,10 +103,7 @@ class RecalledModel:
     def writing(self) -> Iterator[None]:
         """Hold the journal, so that no other process pays for the same calls meanwhile."""
         with self.journal.writing():
-            # Calls that were in flight at a crash may have been billed, so they are recorded.
-            for call in self._open_calls.left_over():
-                self.journal.add(FailedCall(key=call.caller, fault=call.as_fault()))
-            self._open_calls.clear()
+            self.journal.add_lost_calls(self._open_calls)
             self.meter = Meter(lambda: self.budget, self._bill_on_disk())
             try:
                 yield

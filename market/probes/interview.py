@@ -157,10 +157,7 @@ class Interview:
         `MarketStopped` is raised.
         """
         with self.journal.writing():
-            # Calls that were in flight at a crash may have been billed, so they are recorded.
-            for call in self._open_calls.left_over():
-                self.journal.add(FailedCall(key=call.caller, fault=call.as_fault()))
-            self._open_calls.clear()
+            self.journal.add_lost_calls(self._open_calls)
 
             pending = self.pending
             if not pending:

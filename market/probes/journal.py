@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from backends.protocol import Completion, Fault, Identity, Message
 from backends.record import Record
 from market.errors import InputError, MarketStopped
+from market.play.open_calls import OpenCalls
 from market.record.bill import Bill
 from market.record.lines import LineWriter
 from market.seats.loader import AnySeat
@@ -108,6 +109,12 @@ class Journal:
             raise MarketStopped(
                 f"Cannot write {self.path}: {error.strerror}. Free some space."
             ) from error
+
+    def add_lost_calls(self, open_calls: OpenCalls) -> None:
+        """Record the calls that were in flight at a crash, since they may have been billed."""
+        for call in open_calls.left_over():
+            self.add(FailedCall(key=call.caller, fault=call.as_fault()))
+        open_calls.clear()
 
     def _index_lines(self, lines: Iterable[bytes]) -> int:
         intact_bytes = 0
