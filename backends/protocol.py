@@ -73,6 +73,24 @@ class ExtraText(NamedTuple):
     """A local model's grammar keeps to this limit. No provider's schema does."""
 
 
+class ItemField(Record):
+    """One key of each object in an `ItemList`."""
+
+    key: str
+    kind: Literal["choice", "whole number", "two decimals"]
+    """The form of its value. No form limits the size or the sign of a number."""
+    choices: tuple[str, ...] = ()
+
+
+class ItemList(Record):
+    """A list of small objects, which all have the same keys. It may be empty."""
+
+    key: str
+    fields: tuple[ItemField, ...]
+    most_items: int
+    """How many items to leave room for. No grammar or schema ends the list for the model."""
+
+
 TOOL_KEY = "tool"
 TOOL_INPUT_KEY = "input"
 MAX_TOOL_INPUT_CHARS = 300
@@ -87,8 +105,10 @@ class ReplyShape(Record):
     choice_key: str = ""
     """If it is given, one more key comes last, whose value is one of `choices`."""
     choices: tuple[str, ...] = ()
+    item_list: ItemList | None = Field(default=None, exclude_if=lambda value: value is None)
+    """A list that comes straight after the numbers."""
     extra_texts: tuple[ExtraText, ...] = ()
-    """Strings that come straight after the numbers."""
+    """Strings that come after the numbers and the list."""
     tools: tuple[str, ...] = ()
     """With any, the reply may be a call instead: `{"tool": "calculator", "input": "2 + 2"}`."""
 

@@ -17,7 +17,14 @@ from numpy.typing import NDArray
 
 from backends.local.worker.native import Logits
 from backends.local.worker.vocabulary import Tokens, Vocabulary
-from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY, ReplyShape
+from backends.protocol import (
+    MAX_TOOL_INPUT_CHARS,
+    TOOL_INPUT_KEY,
+    TOOL_KEY,
+    ItemField,
+    ItemList,
+    ReplyShape,
+)
 
 CANDIDATE_DTYPE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
 """The memory layout of llama.cpp's `llama_token_data`."""
@@ -30,7 +37,10 @@ number ::= "-"? ("0" | [1-9] [0-9]{0,14}) ("." [0-9]{1,15})?
 char ::= [^"\\\x00-\x1F\x7F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
 ws ::= | " " | "\n" [ \t]{0,8}
 """
-STRUCTURE_CHARACTERS = " \t\n{}:,.-0123456789"
+# These allow 0 and a minus sign for the same reason. A model that means 0 is not made to write 1.
+WHOLE_NUMBER = '"-"? ("0" | [1-9] [0-9]{0,14})'
+TWO_DECIMALS = WHOLE_NUMBER + ' ("." [0-9]{1,2})?'
+STRUCTURE_CHARACTERS = " \t\n{}[]:,.-0123456789"
 """All that can stand outside the quotes, apart from `true` and `false`."""
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1F\x7F]")
 SHORT_ESCAPE_LETTERS = "/bfnrt"
@@ -47,6 +57,8 @@ def json_grammar(shape: ReplyShape, text_limit: int | None) -> str:
     fields = [_text_field(shape.text_key, text_limit)]
     for key in shape.number_keys:
         fields.append(f"{_key_rule(key)} number")
+    if shape.item_list:
+        fields.append(_list_field(shape.item_list))
     for extra in shape.extra_texts:
         fields.append(_text_field(extra.key, extra.max_characters))
     for key in shape.flag_keys:
@@ -68,6 +80,19 @@ def _text_field(key: str, limit: int | None) -> str:
 def _choice_field(key: str, choices: tuple[str, ...]) -> str:
     alternatives = " | ".join(_string_literal(choice) for choice in choices)
     return f"{_key_rule(key)} ({alternatives})"
+
+
+def _list_field(item_list: ItemList) -> str:
+    item_fields = ' "," '.join(_item_field(field) for field in item_list.fields)
+    item = f'ws "{{" {item_fields} ws "}}"'
+    return f'{_key_rule(item_list.key)} "[" ({item} ("," {item})*)? ws "]"'
+
+
+def _item_field(field: ItemField) -> str:
+    if field.kind == "choice":
+        return _choice_field(field.key, field.choices)
+    number = WHOLE_NUMBER if field.kind == "whole number" else TWO_DECIMALS
+    return f"{_key_rule(field.key)} {number}"
 
 
 def _key_rule(key: str) -> str:
@@ -135,6 +160,10 @@ class TokenClasses(NamedTuple):
 def _token_classes(vocabulary: Vocabulary, shape: ReplyShape) -> TokenClasses:
     keys = [shape.text_key, *shape.number_keys, *shape.flag_keys, shape.choice_key]
     keys += [extra.key for extra in shape.extra_texts]
+    if shape.item_list:
+        keys.append(shape.item_list.key)
+        for field in shape.item_list.fields:
+            keys += [field.key, *field.choices]
     if shape.tools:
         keys += [TOOL_KEY, TOOL_INPUT_KEY, *shape.tools]
     literals = json.dumps([*keys, *shape.choices, True, False], ensure_ascii=False)
