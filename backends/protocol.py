@@ -83,12 +83,13 @@ class ItemField(Record):
 
 
 class ItemList(Record):
-    """A list of small objects, which all have the same keys. It may be empty."""
+    """A list of small objects, which all have the same keys.
+
+    It may be empty. It has no greatest length, since a grammar that closed it would cut it silently.
+    """
 
     key: str
     fields: tuple[ItemField, ...]
-    most_items: int
-    """How many items to leave room for. No grammar or schema ends the list for the model."""
 
 
 TOOL_KEY = "tool"

@@ -15,6 +15,7 @@ from backends.protocol import (
     TOOL_KEY,
     Delta,
     Finish,
+    ItemField,
     ReplyShape,
     Request,
     Unhonoured,
@@ -187,6 +188,9 @@ def json_schema(shape: ReplyShape) -> dict[str, Any]:
     properties: dict[str, Any] = {shape.text_key: {"type": "string"}}
     for key in shape.number_keys:
         properties[key] = {"type": "number"}
+    if shape.item_list:
+        item_properties = {field.key: _field_schema(field) for field in shape.item_list.fields}
+        properties[shape.item_list.key] = {"type": "array", "items": _object(item_properties)}
     for extra in shape.extra_texts:
         properties[extra.key] = {"type": "string"}
     for key in shape.flag_keys:
@@ -195,6 +199,21 @@ def json_schema(shape: ReplyShape) -> dict[str, Any]:
         properties[shape.choice_key] = {"type": "string", "enum": list(shape.choices)}
     if shape.tools:
         properties = _call_or_answer(shape.tools, properties)
+    return _object(properties)
+
+
+def _field_schema(field: ItemField) -> dict[str, Any]:
+    """Return the schema of one key of a list's items.
+
+    Two decimals would be `multipleOf`, which Anthropic does not take. The caller has to check them.
+    """
+    if field.kind == "choice":
+        return {"type": "string", "enum": list(field.choices)}
+    return {"type": "integer" if field.kind == "whole number" else "number"}
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    """Return the schema of an object with all of these keys and no others, as strict modes ask."""
     return {
         "type": "object",
         "properties": properties,
