@@ -10,7 +10,7 @@ from rich.text import Text
 from market.analysis.story.large_markets import middle_forecasts
 from market.analysis.story.moments import moments_of
 from market.bubble import BUBBLE_MULTIPLE, first_bubble
-from market.economy import AssetEconomy, with_rational_bubbles
+from market.games.forecasting.economy import AssetEconomy, with_rational_bubbles
 from market.record.state import RunState
 from widgets.chart import Chart
 from widgets.chart_data import ChartData, Series

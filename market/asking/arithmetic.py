@@ -9,11 +9,12 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from market.asking.moment import Moment
-from market.economy import AssetEconomy
 from market.errors import InputError
-from market.seats import heuristics
+from market.games.forecasting import heuristics
+from market.games.forecasting.economy import AssetEconomy, as_forecasting
+from market.games.forecasting.rules import ForecastRule
 from market.seats.base import Question
-from market.seats.kinds.rule import DESCRIPTIONS, RuleSeat, RuleSettings
+from market.seats.kinds.rule import RuleSeat, RuleSettings
 
 if TYPE_CHECKING:
     from market.seats.stand_in.analogues import Guess
@@ -46,10 +47,10 @@ def explanation(moment: Moment) -> str:
     """
     seat = moment.take_instant_seat()
     question = moment.question(moment.attempts[-1].seed)
-    if isinstance(seat, RuleSeat):
+    if isinstance(seat, RuleSeat) and isinstance(seat.rule, ForecastRule):
         assert isinstance(moment.settings, RuleSettings)
-        opening = f"This seat is a rule. {DESCRIPTIONS[moment.settings.model]}"
-        steps = _steps_of_rule(seat, moment.settings, question)
+        opening = f"This seat is a rule. {seat.rule.descriptions[moment.settings.model]}"
+        steps = _steps_of_rule(seat.rule, moment.settings, question)
     else:
         # Imported late, because it loads numpy.
         from market.seats.stand_in.seat import StandInSeat
@@ -72,8 +73,8 @@ def explanation(moment: Moment) -> str:
     return "\n".join([opening, "", *map(str, steps), "", ending])
 
 
-def _steps_of_rule(seat: RuleSeat, settings: RuleSettings, question: Question) -> list[Step]:
-    value = seat.apply_rule(question).value
+def _steps_of_rule(rule: ForecastRule, settings: RuleSettings, question: Question) -> list[Step]:
+    value = rule.apply(question.seen, question.economy, question.seed).value
     economy = question.economy
     if settings.model == "rule:fundamental":
         if isinstance(economy, AssetEconomy):
@@ -82,15 +83,15 @@ def _steps_of_rule(seat: RuleSeat, settings: RuleSettings, question: Question) -
         else:
             steps = [Step("The fundamental", "", value)]
     elif question.seen.period == 1:
-        low, high = question.seen.economy.opening_range
+        low, high = as_forecasting(economy).opening_range
         steps = [Step(f"With no price yet, a random guess from {low} to {high}", "", value)]
     elif settings.model == "rule:switching":
-        steps = _steps_of_switching(seat.switching, value)
+        steps = _steps_of_switching(rule.switching, value)
     else:
         steps = _steps_from_prices(settings, question, value)
 
     if settings.noise:
-        noise = seat.noise_for(question)
+        noise = rule.noise_for(question.seed)
         name = f"Plus random noise, with a standard deviation of {settings.noise:g}"
         steps.append(Step(name, f"{_number(value)} + {_term(noise)}", value + noise))
     return steps

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from backends.protocol import Identity, Message
 from backends.thinking import split_thinking
-from market.economy import Economy
 from market.errors import InputError
+from market.games.forecasting.economy import ForecastEconomy, as_forecasting
 from market.play.observe import observe
 from market.prompts.observation import Observation
 from market.prompts.templates import Templates
@@ -26,7 +26,7 @@ from market.text import counted
 class Clearing:
     """How a period's price was set, apart from one seat's forecast. No seat is ever shown this."""
 
-    economy: Economy
+    economy: ForecastEconomy
     noise: float
     other_forecasts: tuple[float, ...]
     price: float
@@ -100,7 +100,8 @@ class Moment:
     def take_instant_seat(self) -> Seat:
         """Return the rule or stand-in that answered. Raises `InputError` if its file is gone."""
         assert self.seen, "any other seat could cost money, or run a user's code"
-        place = Place(self.seat, self.templates, self.market.layout, model=None, person=None)
+        game = self.market.rules_of_game
+        place = Place(self.seat, game, self.templates, self.market.layout, model=None, person=None)
         return self.settings.take(place)
 
     def question(self, seed: int) -> Question:
@@ -195,7 +196,7 @@ def _require_an_answer(state: RunState, seat: int, period: int) -> None:
 
 
 def _clearing_of(state: RunState, seat: int, period: int) -> Clearing:
-    economy = state.settings.economy_in(period)
+    economy = as_forecasting(state.settings.economy_in(period))
     target = economy.target(period)
     other_forecasts = []
     for number, other_seat in state.seats.items():

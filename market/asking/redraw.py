@@ -138,8 +138,8 @@ class Redraws:
         for number in numbers:
             question = self.moment.question(self._seed(number))
             response = await seat.respond(question, report)
-            forecasts = tuple(min(max(value, 0.0), cap) for value in response.forecasts)
-            mark: Mark | None = None if forecasts == response.forecasts else "clipped"
+            forecasts = tuple(min(max(value, 0.0), cap) for value in response.move.forecasts)
+            mark: Mark | None = None if forecasts == response.move.forecasts else "clipped"
             self._finish(
                 Draw(
                     number,

@@ -12,6 +12,7 @@ from market.classroom.roster import Participant
 from market.classroom.talk import talk_view
 from market.classroom.views import Completion, NewsItem, ParticipantView
 from market.economy import Economy
+from market.games.forecasting.economy import as_forecasting
 from market.record.seat_state import SeatState
 
 RECENT_PRICES = 3
@@ -99,7 +100,7 @@ def _periods_over_cap(person: Participant, seat: SeatState) -> set[int]:
 def _usual_range(prices: list[float], economy: Economy) -> tuple[float, float]:
     """Return a range that a slip of the decimal mark would leave. It follows from public facts."""
     if not prices:
-        return economy.opening_range
+        return as_forecasting(economy).opening_range
     recent = prices[-RECENT_PRICES:]
     low = min(min(recent) / USUAL_FACTOR, min(recent) - USUAL_MARGIN)
     high = max(max(recent) * USUAL_FACTOR, max(recent) + USUAL_MARGIN)

@@ -13,9 +13,9 @@ from market.classroom.roster import MAX_NAME_LENGTH
 from market.classroom.talk import TALK_TEXTS, talk_instructions
 from market.classroom.terms import Terms, exact_amount
 from market.classroom.views import Block, CheckQuestion, Choice, Facts, Pay, Welcome
-from market.economy import Economy
 from market.errors import InputError
-from market.play.fill_in import FILL_IN_RULE
+from market.games.forecasting.economy import ForecastEconomy, as_forecasting
+from market.games.forecasting.fill_in import FILL_IN_RULE
 from market.play.inform import opening_observation
 from market.prompts.templates import Templates
 from market.settings.market import MarketSettings
@@ -58,7 +58,7 @@ _RULE_UNDER_HEADER = re.compile(r"[|:\s-]+")
 def welcome(header: Opened, page_texts: Mapping[str, str]) -> Welcome:
     """Return the welcome of a class that has a free seat. `page_texts` are the pages' defaults."""
     terms = header.terms
-    economy = header.settings.base_economy
+    economy = as_forecasting(header.settings.base_economy)
     texts = {**TEXTS, **page_texts, **terms.texts}
     return Welcome(
         class_id=header.id,
@@ -100,7 +100,7 @@ def shared_instructions(settings: MarketSettings, templates: Templates, terms: T
                 f"Your instructions-text would replace the wording or the instructions of seat "
                 f"{number}. Leave out one of them."
             )
-        conversation = seat.conversation(templates, settings.layout)
+        conversation = seat.conversation(settings.rules_of_game, templates, settings.layout)
         texts.add(conversation.instructions(opening_observation(settings, number)))
     if len(texts) > 1:
         raise InputError(
@@ -143,7 +143,7 @@ def _cells(line: str) -> list[str]:
     return [cell.strip() for cell in line.strip("|").split("|")]
 
 
-def _facts(economy: Economy, periods: int, terms: Terms) -> Facts:
+def _facts(economy: ForecastEconomy, periods: int, terms: Terms) -> Facts:
     interest = economy.public_facts.get("interest")
     return Facts(
         economy=economy.name,
@@ -158,7 +158,7 @@ def _facts(economy: Economy, periods: int, terms: Terms) -> Facts:
     )
 
 
-def _questions(economy: Economy, texts: Mapping[str, str]) -> list[CheckQuestion]:
+def _questions(economy: ForecastEconomy, texts: Mapping[str, str]) -> list[CheckQuestion]:
     """Return questions on the horizon and the payoff, which hold under any instructions."""
 
     def question(key: str, choices: list[str], correct: str, **values: object) -> CheckQuestion:

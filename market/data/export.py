@@ -7,6 +7,7 @@ from functools import cache
 from typing import IO, Any
 
 from market.economy import Economy
+from market.games.forecasting.economy import ForecastEconomy
 from market.record.far_prefix import with_far_in_front
 from market.record.marks import with_mark_in_front
 from market.record.spans import Occupant
@@ -143,7 +144,7 @@ def _economy_cells(economy: Economy, fundamental_known: bool) -> dict[str, Any]:
     cells: dict[str, Any] = {
         "interest": None,
         "dividend": None,
-        "slope": economy.slope,
+        "slope": economy.slope if isinstance(economy, ForecastEconomy) else None,
         "fundamental": economy.fundamental,
     }
     cells.update(economy.terms)

@@ -17,6 +17,7 @@ from market.analysis.measures.prices import Floats
 from market.analysis.measures.rows import Row, measure_path
 from market.analysis.measures.series import Series
 from market.fitting.learn import TrainingRun, ValidationFold, validation_folds
+from market.games.forecasting.economy import as_forecasting
 from market.seats.stand_in.analogues import Analogues
 from market.seats.stand_in.file import StandIn
 from market.seats.stand_in.situations import PRICE, situation_of
@@ -137,7 +138,8 @@ def _simulate(series: Series, model: Analogues, seed: str) -> Floats:
                 situation = situation_of(prices, forecasts, fundamental, cap)
                 forecasts.append(model.guess(situation, fundamental, cap, rng).forecast)
         latest_forecasts = [forecasts[-1] for forecasts in forecasts_by_seat]
-        prices.append(economy.price(latest_forecasts, rng.gauss(0, base_economy.price_noise)))
+        noise = rng.gauss(0, base_economy.price_noise)
+        prices.append(as_forecasting(economy).price(latest_forecasts, noise))
     return np.array(prices)
 
 

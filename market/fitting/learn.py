@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from market.analysis.measures.series import Series
-from market.economy import EconomyName
 from market.errors import InputError
+from market.games.forecasting.economy import EconomyName, as_forecasting
 from market.record.spans import Span
 from market.seats.stand_in.analogues import Analogues
 from market.seats.stand_in.file import RecordedRun, StandIn, Track, is_known
@@ -157,7 +157,7 @@ def _check_enough_answers(runs: Sequence[TrainingRun]) -> None:
 
 def _common_economy(runs: Sequence[TrainingRun]) -> tuple[EconomyName, int]:
     """Return the economy and the horizon of the runs, or raise `InputError` if they differ."""
-    economies = [run.series.settings.base_economy for run in runs]
+    economies = [as_forecasting(run.series.settings.base_economy, "A stand-in") for run in runs]
     kinds = list(dict.fromkeys((economy.name, economy.horizon) for economy in economies))
     first_name, first_horizon = kinds[0]
     if len(kinds) > 1:

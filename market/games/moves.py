@@ -8,13 +8,18 @@ is done in whole cents, by `trading/money.py`.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from backends.record import Record
 
 Side = Literal["buy", "sell"]
+
+Outcome = Literal[
+    "accepted", "unreadable", "over-cap", "bad-orders", "cut-off", "refused", "blocked"
+]
+"""How one attempt to get an answer ended."""
 
 
 class Order(Record):
@@ -32,6 +37,17 @@ class Move:
     forecasts: tuple[float, ...] = ()
     """A trader may give none, as a user's function does that returns only orders."""
     orders: tuple[Order, ...] = ()
+
+
+class OwnTrade(NamedTuple):
+    """One seat's part of a `Trade`, with the two numbers that all seats are told."""
+
+    volume: int
+    dividend: float
+    fills: tuple[int, ...]
+    cash: float
+    shares: int
+    wealth: float
 
 
 class Trade(Record):
@@ -52,6 +68,17 @@ class Trade(Record):
     @property
     def is_quote(self) -> bool:
         return self.volume == 0
+
+    def of_seat(self, number: int) -> OwnTrade:
+        index = number - 1
+        return OwnTrade(
+            self.volume,
+            self.dividend,
+            self.fills[index],
+            self.cash[index],
+            self.shares[index],
+            self.wealth[index],
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from market.economy import ECONOMIES
 from market.errors import InputError
+from market.games.forecasting.economy import ECONOMIES
 from market.package.contents import Candidate
 from market.package.manifest import REMOVALS, PackedRun, Removal
 from market.package.restricted import without_quotations

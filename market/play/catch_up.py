@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from market.errors import InputError, MarketStopped
+from market.games.moves import Move
 from market.play.observe import observe
 from market.prompts.talk import Said
 from market.record.entries import Attempt, RunEntry, RunStarted
@@ -73,7 +74,7 @@ async def _replay(
 
 
 async def _repeat_attempt(attempt: Attempt, seat: PythonSeat, past_state: RunState) -> None:
-    """Ask the question of `attempt` again, and check that the seat gives the recorded forecasts."""
+    """Ask the question of `attempt` again, and check that the seat gives the recorded move."""
     past_settings = past_state.settings.seat(attempt.seat)
     if not isinstance(past_settings, PythonSettings):
         return
@@ -95,16 +96,25 @@ async def _repeat_attempt(attempt: Attempt, seat: PythonSeat, past_state: RunSta
             f"Seat {attempt.seat} fails when it is shown period {attempt.period} again, which it "
             f"once answered. {error}"
         ) from error
-    for recorded, repeated in zip(attempt.forecasts, response.forecasts, strict=True):
-        if not math.isclose(recorded, repeated):
-            difference = (
-                f"forecast {recorded:.10g} in period {attempt.period}, and forecasts "
-                f"{repeated:.10g}"
-            )
-            raise _answers_differently(attempt, seat, difference)
+    difference = _difference(attempt, response.move)
+    if difference:
+        raise _answers_differently(attempt, seat, difference)
     if attempt.outcome == "accepted" and _passed_on(attempt.said) != _passed_on(response.said):
         difference = f"writes another message or other notes for period {attempt.period}"
         raise _answers_differently(attempt, seat, difference)
+
+
+def _difference(attempt: Attempt, move: Move) -> str:
+    """Say how a repeated move differs from the recorded one, or return ""."""
+    if attempt.orders != move.orders or len(attempt.forecasts) != len(move.forecasts):
+        return f"gives another answer for period {attempt.period}"
+    for recorded, repeated in zip(attempt.forecasts, move.forecasts, strict=True):
+        if not math.isclose(recorded, repeated):
+            return (
+                f"forecast {recorded:.10g} in period {attempt.period}, and forecasts "
+                f"{repeated:.10g}"
+            )
+    return ""
 
 
 def _passed_on(said: Said | None) -> dict[str, str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from backends.protocol import BackendError, Fault, Update
 from market.errors import BudgetReached, InputError, MarketStopped
-from market.play.fill_in import fill_in
+from market.games.base import Verdict
 from market.play.observe import observe
 from market.play.seeds import call_seed
 from market.play.tool_rounds import ToolRounds
@@ -37,7 +37,7 @@ MAX_SEATS_LISTED = 12
 
 
 class Engine:
-    """Applies the market's rules: the cap, the number of attempts, and the price equation.
+    """Gets each seat's answer within the number of attempts, and has the game judge and clear.
 
     The engine keeps no state of its own, so a new one carries on wherever another stopped. It only
     reads `state`, and reports to `emit`, which must apply each entry to `state` before it returns.
@@ -79,8 +79,16 @@ class Engine:
             raise self._stop(failures)
 
         noise = settings.economy_in(state.period).noise_in(state.period, settings.seed)
-        price, earnings = state.clearing(noise)
-        self._emit(PeriodCleared(period=state.period, price=price, earnings=earnings, noise=noise))
+        clearing = state.clearing(noise)
+        self._emit(
+            PeriodCleared(
+                period=state.period,
+                price=clearing.price,
+                earnings=clearing.earnings,
+                noise=clearing.noise,
+                trade=clearing.trade,
+            )
+        )
 
     def _stop(self, failures: Mapping[int, Exception]) -> Exception:
         """Record why the period cannot be finished, and return the error to raise."""
@@ -132,7 +140,7 @@ class Engine:
         )
 
     async def _ask(self, seat: int, previous: Attempt | None) -> Attempt | None:
-        """Ask the seat once, apply the cap to its forecasts, and return the attempt.
+        """Ask the seat once, have the game judge its move, and return the attempt.
 
         It returns `None` if the seat's person is absent, which is no attempt.
         """
@@ -151,28 +159,23 @@ class Engine:
         if response.absent:
             return None
 
-        # A seat that cannot learn from a refusal, such as a rule, is clipped to the cap. Any other
-        # is asked again.
-        forecasts = response.forecasts
-        outcome = response.outcome
-        problem = response.problem
-        if settings.seat(seat).is_clipped:
-            forecasts = tuple(min(max(forecast, 0.0), settings.cap) for forecast in forecasts)
-        elif any(forecast > settings.cap for forecast in forecasts):
-            outcome = "over-cap"
-            problem = f"it was above the cap of {settings.cap:g}"
+        verdict = Verdict(response.move, response.outcome, response.problem)
+        if response.outcome == "accepted":
+            may_clip = settings.seat(seat).is_clipped
+            verdict = self._state.game.judge(response.move, self._state, seat, may_clip=may_clip)
 
         return Attempt(
             period=period,
             seat=seat,
             number=number,
             seed=question.seed,
-            outcome=outcome,
-            problem=problem,
-            forecasts=forecasts,
+            outcome=verdict.outcome,
+            problem=verdict.problem,
+            forecasts=verdict.move.forecasts,
+            orders=verdict.move.orders,
             justification=response.justification,
-            said=response.said if outcome == "accepted" else None,
-            clipped=forecasts != response.forecasts,
+            said=response.said if verdict.outcome == "accepted" else None,
+            clipped=verdict.move != response.move,
             far=response.far,
             seconds=round(seconds, 3),
             reply=response.reply,
@@ -199,9 +202,9 @@ class Engine:
             self._emit(attempt)
 
     def _fill_in(self, seat: int) -> None:
-        """Emit the forecast that stands in for an absent person's."""
+        """Emit the answer that stands in for an absent person's."""
         state = self._state
-        forecasts = fill_in(observe(state, seat), state.settings.cap)
+        forecasts = state.game.fill_in(observe(state, seat), state.settings.cap).forecasts
         self._emit(
             Substitution(period=state.period, seat=seat, reason="filled", forecasts=forecasts)
         )
@@ -232,25 +235,18 @@ class Engine:
             self._emit(Streamed(seat, update))
 
     def _substitute(self, last_attempt: Attempt) -> bool:
-        """Emit the forecast that the rules prescribe after a failed round, if they prescribe one.
+        """Emit the answer that the game prescribes after a failed round, if it prescribes one.
 
-        Return whether they did.
+        Return whether it did.
         """
-        settings = self._state.settings
         period, seat = last_attempt.period, last_attempt.seat
-        if last_attempt.outcome == "over-cap":
-            capped = tuple(min(forecast, settings.cap) for forecast in last_attempt.forecasts)
-            self._emit(Substitution(period=period, seat=seat, reason="capped", forecasts=capped))
-            return True
-
-        earlier_forecasts = self._state.seats[seat].forecasts
-        if settings.on_failure == "repeat" and earlier_forecasts:
-            latest = min(earlier_forecasts[-1], settings.cap)  # the cap may have been lowered since
-            self._emit(
-                Substitution(period=period, seat=seat, reason="repeated", forecasts=(latest,))
-            )
-            return True
-        return False
+        last_verdict = Verdict(last_attempt.move, last_attempt.outcome)
+        fallback = self._state.game.fall_back(last_verdict, self._state, seat)
+        if fallback is None:
+            return False
+        reason, move = fallback
+        self._emit(Substitution(period=period, seat=seat, reason=reason, forecasts=move.forecasts))
+        return True
 
 
 def _describe_failures(failures: Mapping[int, Exception]) -> str:

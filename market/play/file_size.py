@@ -37,7 +37,7 @@ def expected_bytes(settings: MarketSettings, templates: Templates, first_period:
     for number, seat in settings.model_seats.items():
         numbers_by_seat[seat.model_copy(update={"instruction": "", "label": ""})].append(number)
     for seat, numbers in numbers_by_seat.items():
-        conversation = seat.conversation(templates, settings.layout)
+        conversation = seat.conversation(settings.rules_of_game, templates, settings.layout)
         messages = conversation.longest(shortened, numbers[0])
         prompt_bytes = sum(len(message.content) for message in messages)
         replies = conversation.quoted_replies(typical_period) + 1  # and the period's own reply

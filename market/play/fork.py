@@ -15,6 +15,7 @@ from pathlib import Path
 
 from market import __version__
 from market.errors import InputError
+from market.games.forecasting.economy import as_forecasting
 from market.prompts.templates import load_templates
 from market.record.entries import (
     Attempt,
@@ -144,6 +145,7 @@ def _as_imported(state: RunState, fork_period: int) -> list[Imported]:
 
     Raises `InputError` if the data lack something that the fork needs in order to play on.
     """
+    as_forecasting(state.settings.base_economy, "A fork without the run's file")
     if not state.seats or state.horizon_in_doubt:
         raise InputError(
             f"Run {state.id} cannot be forked, since its data have no forecasts, or do not show "

@@ -32,7 +32,7 @@ def observe(state: RunState, number: int) -> Observation:
         replies[:hidden_count] = [None] * hidden_count
         knows_cap = seat.occupant_found_cap
 
-    return Observation(
+    seen = Observation(
         period=state.period,
         periods=settings.periods,
         economy=settings.base_economy,
@@ -48,3 +48,4 @@ def observe(state: RunState, number: int) -> Observation:
         ),
         filled_in=frozenset(filled_in),
     )
+    return state.game.observe(seen, state, number)

@@ -18,13 +18,14 @@ from typing import Self
 
 from backends.protocol import ChatModel, ModelProvider
 from market import __version__
-from market.errors import BudgetReached, MarketStopped
+from market.errors import BudgetReached
 from market.files import refuse_if_exists
 from market.play.catch_up import catch_up_python_seats
 from market.play.cost import Tariffs, require_prices
 from market.play.engine import Engine
 from market.play.file_size import require_room
 from market.play.fork import Recast, branch_off
+from market.play.keeping import RunKeeper
 from market.play.lookahead import Lookahead
 from market.play.meter import Meter
 from market.play.metered import MeteredProvider
@@ -45,11 +46,8 @@ from market.record.entries import (
     Stopped,
     Streamed,
     Substitution,
-    ToolCalled,
-    ToolReturned,
 )
-from market.record.lines import NotDurable
-from market.record.runfile import SUFFIX, RunReader, RunWriter, read_run
+from market.record.runfile import SUFFIX, RunWriter, read_run
 from market.record.stages import due_change
 from market.record.state import RunState, fold
 from market.seats.base import Person, Seat
@@ -108,15 +106,8 @@ class Run:
         """A study replaces this with its shared meter. The run's own budget is then ignored."""
 
         # The file
-        self.all_written = True
-        """After `close`, whether every entry reached the disk."""
-        self._writer = writer
-        self._unwritten = unwritten
-        """The entries of a run that has no file yet."""
-        self._pending_changes: list[SettingsChanged] = []
-        """Changes that are in the state, and go to the file once the seats have been taken."""
-        self._fsync_failure: OSError | None = None
-        self._unconfirmed = UnconfirmedAttempts(self._wait_for_disk, self._tell_listeners)
+        self._keeper = RunKeeper(path, writer, unwritten)
+        self._unconfirmed = UnconfirmedAttempts(self._keeper.wait_for_disk, self._tell_listeners)
         self._was_reopened = writer is not None
 
         # The seats
@@ -187,7 +178,7 @@ class Run:
     @property
     def started(self) -> bool:
         """Whether the run has a file."""
-        return not self._unwritten
+        return self._keeper.has_file
 
     @property
     def seated(self) -> bool:
@@ -201,7 +192,7 @@ class Run:
         """
         # First comes all that can refuse the market, so that a refusal leaves the file as it is.
         state = self.state
-        if not self.started or self._pending_changes:
+        if self._keeper.is_waiting_for_seats:
             require_room(state.settings, state.header.templates, state.period, self.path)
         open_calls = OpenCalls(self.path, state.id)
         model_seats = list(state.settings.model_seats)
@@ -213,13 +204,13 @@ class Run:
             person,
             self.trusted,
         )
-        await catch_up_python_seats(seats, state, self._entries_so_far)
+        await catch_up_python_seats(seats, state, self._keeper.entries_so_far)
         self._seats = seats
         self.tariffs = {number: model.tariff for number, model in models.items()}
         if self.meter.budget:
             require_prices(state.settings, self.tariffs)
 
-        self._write_pending_entries()
+        self._keeper.start_writing()
         self._record_who_is_seated(seats, models)
 
         self._engine = Engine(state, seats, self._emit, self._emit_durably, self.save)
@@ -238,7 +229,7 @@ class Run:
             self._emit(Resumed(period=self.state.period, at=datetime.now(UTC)))
         self.save()  # pay for no more calls while earlier entries cannot be written
         await self._unconfirmed.confirm()  # a failing disk may have left some in the last step
-        await catch_up_python_seats(self._seats, self.state, self._entries_so_far)
+        await catch_up_python_seats(self._seats, self.state, self._keeper.entries_so_far)
         try:
             await self._engine.step()
             self._follow_parent()
@@ -275,35 +266,15 @@ class Run:
 
     def save(self) -> None:
         """Write any entries that are still queued, or raise `MarketStopped` if the disk fails."""
-        failure = self._fsync_failure
-        if failure:
-            self._fsync_failure = None
-            raise MarketStopped(
-                f"The disk did not confirm that {self.path} is saved: {failure.strerror}. "
-                "Copy the file to a working disk, and resume it there."
-            )
-        try:
-            if self._writer:
-                self._writer.flush()
-        except OSError as error:
-            raise MarketStopped(
-                f"Cannot write {self.path}: {error.strerror}. Free some space and try again."
-            ) from error
+        self._keeper.save()
 
     def close(self) -> None:
-        """Release the file, and set `all_written`."""
-        if self._writer:
-            self.all_written = self._writer.close() and not self._fsync_failure
-            self._writer = None
+        self._keeper.close()
 
-    def _write_pending_entries(self) -> None:
-        """Write what was waiting for the seats to pass their checks. A new run gets its file."""
-        for change in self._pending_changes:
-            self._write(change)
-        self._pending_changes = []
-        if self._writer is None:
-            self._writer = RunWriter.create(self.path, self._unwritten)
-            self._unwritten = []
+    @property
+    def all_written(self) -> bool:
+        """After `close`, whether every entry reached the disk."""
+        return self._keeper.all_written
 
     def _record_who_is_seated(
         self, seats: Mapping[int, Seat], models: Mapping[int, ChatModel]
@@ -319,12 +290,6 @@ class Run:
                 for sha256, source in seat.toolbox.sources.items():
                     if sha256 not in self.state.sources:
                         self._emit(SourceKept(sha256=sha256, text=source))
-
-    def _entries_so_far(self) -> Iterable[RunEntry]:
-        if not self.started:
-            return self._unwritten
-        self.save()
-        return RunReader(self.path).entries()
 
     def _stop_for_budget(self) -> BudgetReached:
         """Record that the money has run out, and return the error to raise."""
@@ -363,16 +328,6 @@ class Run:
         self._unconfirmed.add(attempt)
         await self._unconfirmed.confirm()
 
-    async def _wait_for_disk(self) -> None:
-        """Wait until the disk confirms every entry so far, or raise `MarketStopped`."""
-        self.save()
-        try:
-            if self._writer:
-                await self._writer.wait_for_disk()
-        except OSError as error:
-            self._fsync_failure = error
-            self.save()  # which raises, with the remedy
-
     def _tell_listeners(self, update: RunUpdate) -> None:
         for listener in self.listeners:
             try:
@@ -395,27 +350,6 @@ class Run:
             entry = entry.model_copy(update={"latecomer": True})
         self.state.apply(entry)
         if isinstance(entry, SettingsChanged) and not self.seated:
-            self._pending_changes.append(entry)
+            self._keeper.hold_back(entry)
         else:
-            self._write(entry)
-
-    def _write(self, entry: RunEntry) -> None:
-        """Write an entry, or queue it if that fails.
-
-        It never raises, since the replies under way are worth finishing. `save` stops the run.
-        """
-        if self._writer is None:
-            if not self.started:
-                self._unwritten.append(entry)
-            return
-        self._writer.append(entry)
-        # A language model's reply is costly enough to be worth waiting for the disk. A person's
-        # attempt is waited for in `_emit_durably`.
-        is_model_reply = isinstance(entry, Attempt) and bool(entry.messages)
-        is_tool_step = isinstance(entry, ToolCalled | ToolReturned)
-        try:
-            self._writer.flush(durably=is_model_reply or is_tool_step)
-        except NotDurable as error:
-            self._fsync_failure = error
-        except OSError:
-            pass  # the entry stays in the writer's queue
+            self._keeper.write(entry)

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import get_args
 
 from backends.protocol import Booking, ChatModel, ModelProvider, Report, Update
 from market.errors import InputError
 from market.prompts.conversation import Conversation
-from market.prompts.templates import Layout, Templates
+from market.prompts.templates import Templates
 from market.prompts.tool_turns import MAX_CALLS
 from market.seats.base import Person, Place, Seat
 from market.seats.tools.toolbox import Toolbox
@@ -20,7 +19,9 @@ def conversation_for(settings: MarketSettings, templates: Templates, number: int
 
     For a seat that is not a language model, it is that of a model that is told the same.
     """
-    return reader_settings(settings.seat(number)).conversation(templates, settings.layout)
+    return reader_settings(settings.seat(number)).conversation(
+        settings.rules_of_game, templates, settings.layout
+    )
 
 
 def booking_for(
@@ -37,8 +38,8 @@ def booking_for(
         """Return the alternatives that the backend may suggest if this booking does not fit."""
         if not conversation.templates.are_shipped or spec.seat_layout:
             return {}  # a user's own prompts were written for their layout
-        bookings = {}
-        for layout in get_args(Layout):
+        bookings: dict[str, Booking] = {}
+        for layout in conversation.layouts:
             is_written = layout != "compact" or not settings.has_other_wordings
             if layout != settings.layout and is_written:
                 other_settings = settings.model_copy(update={"layout": layout})
@@ -80,6 +81,7 @@ async def fill_seats(
     def take_seat(number: int, model: ChatModel | None) -> Seat:
         place = Place(
             number,
+            game=settings.rules_of_game,
             templates=templates,
             layout=settings.layout,
             model=model,

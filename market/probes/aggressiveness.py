@@ -8,6 +8,7 @@ from market.analysis.formats.table import Table
 from market.analysis.groups.statistics import mean
 from market.analysis.measures.rows import Row
 from market.errors import InputError
+from market.games.forecasting.economy import as_forecasting
 from market.play.seating import conversation_for
 from market.probes.interview import Interview, Query
 from market.prompts.information import Information
@@ -30,7 +31,7 @@ def queries(plan: Plan, repeats: int) -> list[Query]:
     The prompt quotes no earlier replies, so that every model sees the same text.
     """
     settings = plan.settings
-    economy = settings.base_economy
+    economy = as_forecasting(settings.base_economy, "This probe")
     access = access_of(settings.seat(1))
     if access.sees or access.signal_sd is not None:
         raise InputError(

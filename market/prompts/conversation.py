@@ -5,36 +5,24 @@ Every request starts with a system prompt. What follows depends on the layout:
     paper     each remembered question and reply as a turn of its own, then the new question
     compact   one question, which quotes the remembered replies
     brief     one short question, which quotes no reply
+
+Each game has a subclass of `Conversation`, which picks the templates and asks the question.
 """
 
-import math
+from abc import ABC, abstractmethod
 from collections.abc import Sized
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from backends.protocol import Message
 from market.economy import Economy
 from market.prompts.information import FACTS_BY_PERIOD, Access, invented_information
 from market.prompts.observation import News, Observation
 from market.prompts.talk import Voice
-from market.prompts.talk_prompts import (
-    fullest_inboxes,
-    inbox_text,
-    longest_addition_to_reply,
-    talk_rules,
-)
-from market.prompts.templates import (
-    Layout,
-    Templates,
-    name_in_economy,
-    name_in_wording,
-    require_wording,
-)
+from market.prompts.talk_prompts import inbox_text, talk_rules
+from market.prompts.templates import Layout, Templates
 from market.prompts.tool_turns import OfferedTool, ToolPrompts, ToolTurn
 
-PAYOFF_TABLE_COLUMNS = 5
-PAYOFF_ROWS_PER_UNIT_OF_ERROR = 20
 SAMPLE_PROBLEM = "its JSON was not valid (a prediction must be one plain number)"
 """Stands in for what was wrong with an attempt, when the length of a request is estimated."""
 
@@ -56,28 +44,8 @@ class PromptSettings(Protocol):
     def talking_seats(self) -> list[int]: ...
 
 
-@cache
-def payoff_table(economy: Economy) -> str:
-    """Return a Markdown table of the points for each error, laid out like the paper's Table 4.
-
-    The errors start at 0.10 and rise in steps of 0.05, down one column and then the next.
-    """
-    cells = []
-    for step in range(2, economy.worst_paid_error * PAYOFF_ROWS_PER_UNIT_OF_ERROR):
-        error = step / PAYOFF_ROWS_PER_UNIT_OF_ERROR
-        points = math.floor(economy.payoff(error) + 0.5)  # `round` would take halves to even
-        cells.append(f"{error:.2f} | {points}")
-    cells.append(f"{economy.worst_paid_error:.2f} or more | 0")
-
-    rows = [["Error | Points"] * PAYOFF_TABLE_COLUMNS, ["--- | ---"] * PAYOFF_TABLE_COLUMNS]
-    height = math.ceil(len(cells) / PAYOFF_TABLE_COLUMNS)
-    for row_index in range(height):
-        rows.append(cells[row_index::height])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
-
-
 @dataclass(frozen=True)
-class Conversation:
+class Conversation(ABC):
     """Builds one seat's requests. It keeps no history, since the observation has all of it."""
 
     templates: Templates
@@ -90,6 +58,38 @@ class Conversation:
     wording: int = field(default=1, kw_only=True)
     access: Access = field(default=Access(), kw_only=True)
     """What the seat may know. Only estimates need it, since an observation brings its own."""
+
+    layouts: ClassVar[tuple[Layout, ...]]
+    """The layouts that have been written for the game."""
+
+    @classmethod
+    @abstractmethod
+    def template_names(cls, layout: Layout, economy: Economy, wording: int = 1) -> list[str]:
+        """Return the names of the templates that make up a market's wording, by which runs are
+        compared. Those of news and of treatments are not among them."""
+
+    @abstractmethod
+    def template_for(self, role: str, economy: Economy) -> str:
+        """Return the name of this seat's `instructions`, `format`, `opening` or `question`.
+
+        Raises `InputError` if none has been written for its layout and its wording.
+        """
+
+    @abstractmethod
+    def _game_variables(self, seen: Observation) -> dict[str, Any]:
+        """Return the game's facts that any template may use, beside the economy's public ones."""
+
+    def _instruction_variables(self, seen: Observation) -> dict[str, Any]:
+        """Return the values that only the instructions get."""
+        return {}
+
+    @abstractmethod
+    def _question(self, seen: Observation, replies_to_quote: dict[int, str]) -> str:
+        """Return the period's question."""
+
+    @abstractmethod
+    def _invent_last_observation(self, settings: PromptSettings, seat: int) -> Observation:
+        """Invent a view of the last period, whose numbers have as many digits as they can."""
 
     @property
     def tool_prompts(self) -> ToolPrompts:
@@ -122,12 +122,10 @@ class Conversation:
 
     def instructions(self, seen: Observation) -> str:
         """Return the experiment's instructions: the user's own if given, or else the template's."""
-        variables = _public_variables(seen) | {"payoff_table": payoff_table(seen.economy)}
+        variables = self._public_variables(seen) | self._instruction_variables(seen)
         if self.templates.instructions:
             return self.templates.own_instructions(**variables)
-        return self.templates.render(
-            self._variant(f"instructions-{self.layout}", seen), **variables
-        )
+        return self.templates.render(self.template_for("instructions", seen.economy), **variables)
 
     def information(self, seen: Observation, *, latest_only: bool = False) -> str:
         """Return what the seat is told beyond the usual, or "" if nothing.
@@ -137,7 +135,7 @@ class Conversation:
         """
         if not seen.information.access:
             return ""
-        variables = _public_variables(seen) | seen.information.facts(seen.period)
+        variables = self._public_variables(seen) | seen.information.facts(seen.period)
         if latest_only:
             for name in variables.keys() & FACTS_BY_PERIOD:
                 variables[name] = variables[name][-1:]
@@ -183,7 +181,7 @@ class Conversation:
             period=settings.periods,
             number=settings.cap - 0.11,
         )
-        return replace(_longest_observation(settings, seat), information=information)
+        return replace(self._invent_last_observation(settings, seat), information=information)
 
     def check(self, settings: PromptSettings) -> None:
         """Render the question of every period, and raise `InputError` if a template fails.
@@ -206,7 +204,7 @@ class Conversation:
         """Return the limit of a short history, without which the instructions would be untrue."""
         if seen.information.access.history is None:
             return ""
-        return self.templates.render("history", **_public_variables(seen))
+        return self.templates.render("history", **self._public_variables(seen))
 
     def _remembered_periods(self, period: int) -> range:
         return range(max(1, period - self.memory), period)
@@ -226,87 +224,21 @@ class Conversation:
         parts.append(inbox_text(self.templates, self.layout, seen))
         return "\n\n".join(part for part in parts if part)
 
-    def _question(self, seen: Observation, replies_to_quote: dict[int, str]) -> str:
-        if seen.period == 1:
-            return self._render("opening", seen)
-        if seen.first_shown >= seen.period:
-            return self.templates.render("forgotten", period=seen.period, target=seen.target)
-
-        # At horizon 2 the seat has already forecast the current period, which has no price yet.
-        prices = (*seen.prices, None)
-        history = []
-        for period, (price, forecast) in enumerate(zip(prices, seen.forecasts, strict=False), 1):
-            history.append({"period": period, "price": price, "forecast": forecast})
-        if seen.first_shown > 1:
-            del history[: seen.first_shown - 1]
-            if self.layout == "brief" and not seen.economy.is_papers_kind:
-                # That template finds the rows with a price by counting from period 1.
-                history = [row for row in history if row["price"] is not None]
-        remembered = []
-        for period, reply in replies_to_quote.items():
-            remembered.append({"period": period, "reply": reply})
-
-        return self._render(
-            "question",
-            seen,
-            period=seen.period,
-            target=seen.target,
-            history=history,
-            memory=self.memory,
-            remembered=remembered,
-            last_earnings=seen.earnings[-1],
-            total_earnings=sum(seen.earnings),
-        )
-
-    def _render(self, name: str, seen: Observation, **variables: Any) -> str:
-        """Render the variant of the template `name` that suits this layout and economy."""
-        # Apart from their instructions, `paper` and `compact` use the same templates.
-        if self.layout == "brief":
-            name = f"{name}-brief"
+    def _render(self, role: str, seen: Observation, **variables: Any) -> str:
+        """Render the template that has this role for the seat."""
         # The system prompt gets only the facts that instructions may use.
-        facts = {} if name.startswith("format") else seen.information.facts(seen.period)
-        variables = _public_variables(seen) | facts | variables
-        return self.templates.render(self._variant(name, seen), **variables)
+        facts = {} if role == "format" else seen.information.facts(seen.period)
+        variables = self._public_variables(seen) | facts | variables
+        return self.templates.render(self.template_for(role, seen.economy), **variables)
 
-    def _variant(self, name: str, seen: Observation) -> str:
-        require_wording(self.wording, self.layout, seen.economy)
-        return name_in_wording(name_in_economy(name, seen.economy), self.wording)
+    def _public_variables(self, seen: Observation) -> dict[str, Any]:
+        """Return the facts about the market that a template may use.
 
-
-def _longest_observation(settings: PromptSettings, seat: int) -> Observation:
-    """Invent an observation of the last period, whose numbers have as many digits as they can."""
-    economy = settings.base_economy
-    finished_periods = settings.periods - 1
-    forecasts_made = economy.target(finished_periods) if finished_periods else 0
-    long_price = settings.cap - 0.11  # such as 999.89
-    long_forecast = long_price - seat / 100
-    voice = settings.voice(seat)
-    return Observation(
-        period=settings.periods,
-        periods=settings.periods,
-        economy=economy,
-        prices=(long_price,) * finished_periods,
-        forecasts=(long_forecast,) * forecasts_made,
-        earnings=(economy.best_payoff,) * finished_periods,
-        replies=(longest_addition_to_reply(voice, seat),) * finished_periods,
-        cap=settings.cap,
-        news=settings.news_for(seat, settings.periods),
-        inboxes=fullest_inboxes(voice, len(settings.talking_seats), settings.periods, seat),
-    )
-
-
-def _public_variables(seen: Observation) -> dict[str, Any]:
-    """Return the facts about the market that a template may use.
-
-    The `Economy` itself is never passed to a template, because it would reveal the fundamental.
-    """
-    economy = seen.economy
-    return {
-        "periods": seen.periods,
-        "economy": economy.name,
-        "horizon": economy.horizon,
-        "noisy": economy.price_noise > 0,
-        "highest_opening": economy.opening_range[1],
-        **economy.public_facts,
-        **seen.information.standing_facts(seen.period),
-    }
+        The `Economy` itself is never passed to a template, since it would reveal the fundamental.
+        """
+        return {
+            "periods": seen.periods,
+            **self._game_variables(seen),
+            **seen.economy.public_facts,
+            **seen.information.standing_facts(seen.period),
+        }

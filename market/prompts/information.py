@@ -8,13 +8,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self, get_args
 
-from market.economy import AssetEconomy, Economy
+from market.economy import Economy
 
 Fact = Literal["mean_forecast", "forecasts", "seat_count", "equation", "fundamental"]
 FACTS: tuple[Fact, ...] = get_args(Fact)
 FACTS_BY_PERIOD = ("mean_forecasts", "forecasts", "signals")
 """The values of `Information.facts` that are lists, with a row for each period."""
-EQUATION_DECIMALS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +105,7 @@ class Information:
             facts["fundamental"] = self.economies[period - 1].fundamental
         if "equation" in access.sees:
             economy = self.economies[period - 1]
-            facts["equation"] = equation_of(economy)
+            facts["equation"] = economy.price_rule
             facts["price_noise"] = economy.price_noise
         if access.history is not None:
             facts["history_length"] = access.history
@@ -152,24 +151,12 @@ class Information:
                 continue
             if "fundamental" in self.access.sees and before.fundamental != after.fundamental:
                 return later
-            if "equation" in self.access.sees and equation_of(before) != equation_of(after):
+            if "equation" in self.access.sees and before.price_rule != after.price_rule:
                 return later
         return None
 
 
 NO_INFORMATION = Information()
-
-
-def equation_of(economy: Economy) -> str:
-    """Write the price in terms of the mean forecast F, without naming the fundamental."""
-    if isinstance(economy, AssetEconomy):
-        return f"(F + {economy.dividend:.12g}) / {1 + economy.interest:.12g}"
-    sign = "-" if economy.slope < 0 else "+"
-    return f"{_decimal(economy.unrounded_price(0))} {sign} {_decimal(abs(economy.slope))} * F"
-
-
-def _decimal(number: float) -> str:
-    return f"{number:.{EQUATION_DECIMALS}f}".rstrip("0").rstrip(".")
 
 
 def invented_information(

@@ -16,7 +16,9 @@ a misread number would set the price.
 
 import math
 import re
+import sys
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 from backends.protocol import ReplyShape
@@ -33,6 +35,7 @@ from market.prompts.reply_json import (
 from market.prompts.talk import SILENT, Said, Voice, said_by
 from market.text import comparable, storable
 
+FORECAST_KEY = "prediction"
 TEXT_KEY = "justification"
 """The key under which a model is asked to give its reasons."""
 JUSTIFICATION_KEYS = (
@@ -80,7 +83,7 @@ def reply_shape(forecasts: int, voice: Voice = SILENT) -> ReplyShape:
     if forecasts > 1:
         keys = tuple(f"prediction_{number}" for number in range(1, forecasts + 1))
     else:
-        keys = ("prediction",)
+        keys = (FORECAST_KEY,)
     return ReplyShape(text_key=TEXT_KEY, number_keys=keys, extra_texts=voice.extra_texts)
 
 
@@ -113,6 +116,13 @@ def read_reply(text: str, keys: Sequence[str], voice: Voice = SILENT) -> ParsedR
             "it left doubt about its forecast (give the JSON object alone, with no other forecast)"
         )
     return last_answer
+
+
+def is_price(value: object) -> bool:
+    """Return whether a value from a user's function is a finite number of zero or more."""
+    # `Real` includes numpy's numbers. The comparison excludes NaN, infinity and huge integers.
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return is_number and 0 <= value < sys.float_info.max  # type: ignore[operator]
 
 
 def read_said(text: str, voice: Voice) -> Said | None:

@@ -14,7 +14,6 @@ from typing import Any, Literal
 from pydantic import Field
 
 from backends.record import Record
-from market.economy import Economy
 from market.errors import InputError, suggest
 from market.files import read_text
 from market.prompts import jinja_renderer, sandbox
@@ -29,86 +28,13 @@ KINDS = ("", PROBES)
 """The kinds of template, named after their subfolders: those of markets, and those of probes."""
 
 ROLES_THAT_NEED_TEXT = ("opening", "question", "news")
-ROLES_THAT_DEPEND_ON_THE_ECONOMY = ("instructions", "opening", "question")
 WORDINGS = range(1, 6)
-ROLES_THAT_DEPEND_ON_THE_WORDING = ("instructions", "format", "opening", "question")
-
-_PAPER_AND_COMPACT_TEMPLATES = (
-    "cap",
-    "correction",
-    "format",
-    "instructions-compact",
-    "instructions-paper",
-    "opening",
-    "question",
-)
-LAYOUT_TEMPLATES = {
-    "paper": _PAPER_AND_COMPACT_TEMPLATES,
-    "compact": _PAPER_AND_COMPACT_TEMPLATES,
-    "brief": (
-        "cap",
-        "correction",
-        "format-brief",
-        "instructions-brief",
-        "opening-brief",
-        "question-brief",
-    ),
-}
-"""The templates that make up each layout's wording.
-
-Stored runs are compared by a hash of these templates, so a released list must never change. That
-is why `paper` and `compact` each list the other's instructions.
-"""
 
 _WORDING_SUFFIX = re.compile(r"-w\d$")
 _SPACE_AFTER_A_TAG = re.compile(r"^([ \t]*\{%.*%\}|.*#\})[ \t]+$", re.M)
 _JINJA_SYNTAX = re.compile(r"\{\{|\{%|\{#\s")
 # A variable written as `{dividend}`, where Jinja needs `{{ dividend }}`.
 _VARIABLE_IN_SINGLE_BRACES = re.compile(r"(?<![{\\\w])\{ ?(dividend|interest|periods|horizon) ?\}")
-
-
-def name_in_economy(name: str, economy: Economy) -> str:
-    """Return the name of the template that takes the place of `name` in this economy."""
-    if name.startswith(ROLES_THAT_DEPEND_ON_THE_ECONOMY) and not economy.is_papers_kind:
-        return f"{name}-other"
-    return name
-
-
-def name_in_wording(name: str, wording: int) -> str:
-    """Return the name of the template that takes the place of `name` in this wording."""
-    if wording != 1 and name.startswith(ROLES_THAT_DEPEND_ON_THE_WORDING):
-        return f"{name}-w{wording}"
-    return name
-
-
-def require_wording(wording: int, layout: str, economy: Economy) -> None:
-    """Raise `InputError` unless this wording has been written for the layout and the economy."""
-    if wording == 1:
-        return
-    if not economy.is_papers_kind:
-        raise InputError(
-            f"There is no wording {wording} for the {economy.name} economy at horizon "
-            f"{economy.horizon}. Wordings 2 to 5 describe the asset market at horizon 2, so use "
-            "that, or wording 1."
-        )
-    if layout == "compact":
-        raise InputError(
-            f"There is no wording {wording} of the compact layout. Use the paper or the brief "
-            "layout, or wording 1."
-        )
-
-
-def template_names(
-    layout: str, economy: Economy, *, news: bool = False, wording: int = 1
-) -> list[str]:
-    """Return the names of the templates that make up such a market's wording."""
-    names = [name_in_economy(name, economy) for name in LAYOUT_TEMPLATES[layout]]
-    if wording != 1:
-        reworded = [name_in_wording(name, wording) for name in names]
-        names = [name for name in reworded if name in shipped_texts()]
-    if news:
-        names.append("news")
-    return names
 
 
 def _role_of(name: str) -> str:

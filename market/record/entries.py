@@ -16,10 +16,10 @@ from pydantic import Field
 
 from backends.protocol import Completion, CostRange, Identity, Message, Update, Usage
 from backends.record import Record
+from market.games.moves import Move, Order, Outcome, Trade
 from market.prompts.talk import Said
 from market.prompts.templates import Templates
 from market.record.marks import Mark
-from market.seats.base import Outcome
 from market.settings.market import MarketSettings
 
 FORMAT = 1
@@ -99,6 +99,7 @@ class Attempt(Record):
     problem: str = ""
     """Why it was not accepted, in words that can follow "because"."""
     forecasts: tuple[Forecast, ...] = ()
+    orders: tuple[Order, ...] = Field(default=(), exclude_if=lambda orders: not orders)
     justification: str = ""
     said: Said | None = Field(default=None, exclude_if=lambda said: said is None)
     """The seat's message and notes. Only an accepted attempt has them."""
@@ -112,6 +113,10 @@ class Attempt(Record):
     reply: Completion
     messages: tuple[Message, ...] = ()
     """The prompt that was sent, if the seat is a language model."""
+
+    @property
+    def move(self) -> Move:
+        return Move(self.forecasts, self.orders)
 
 
 class ToolCalled(Record):
@@ -160,7 +165,10 @@ class CallFault(Record):
 
 
 class Substitution(Record):
-    """A forecast that the seat did not give, put in its place. `marks.py` has the reasons."""
+    """An answer that the seat did not give, put in its place. `marks.py` has the reasons.
+
+    It never has orders, so a trader holds.
+    """
 
     event: Literal["substitution"] = "substitution"
     period: int
@@ -169,6 +177,10 @@ class Substitution(Record):
     forecasts: tuple[Forecast, ...]
     latecomer: bool = Field(default=False, exclude_if=lambda latecomer: not latecomer)
     """As in `Attempt`."""
+
+    @property
+    def move(self) -> Move:
+        return Move(self.forecasts)
 
 
 class PeriodCleared(Record):
@@ -180,6 +192,7 @@ class PeriodCleared(Record):
     earnings: tuple[float, ...]
     noise: float = Field(default=0.0, exclude_if=lambda noise: not noise)
     """The random part of the price."""
+    trade: Trade | None = Field(default=None, exclude_if=lambda trade: trade is None)
 
 
 class ImportedSeat(Record):

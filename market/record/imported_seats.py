@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from market.economy import Economy
+from market.games.forecasting.economy import ForecastEconomy
 from market.record.entries import ImportedSeat
 from market.record.far_prefix import split_far
 from market.record.marks import Mark, mark_in_front_of, without_mark_in_front
@@ -13,7 +13,11 @@ from market.record.spans import Occupant
 
 
 def fill_from_import(
-    seat: SeatState, imported: ImportedSeat, model: str, prices: Sequence[float], economy: Economy
+    seat: SeatState,
+    imported: ImportedSeat,
+    model: str,
+    prices: Sequence[float],
+    economy: ForecastEconomy,
 ) -> None:
     """Set the seat's forecasts, earnings and answers. A missed forecast becomes NaN.
 

@@ -12,9 +12,10 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from market.errors import InputError
 from market.files import write_new
+from market.record.checks import BrokenRecord
 from market.record.entries import FORMAT, RunEntry, RunStarted
 from market.record.lines import EXISTING_FILE, LineWriter, line_of
-from market.record.state import BrokenRecord, RunState
+from market.record.state import RunState
 
 SUFFIX = ".jsonl"
 MAX_LINE_BYTES = 64_000_000

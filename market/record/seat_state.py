@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from backends.protocol import Identity
+from market.games.moves import Move, Order, OwnTrade
 from market.prompts.information import Signal
 from market.record.bill import Bill
 from market.record.entries import Attempt, CallFault, ToolCalled
@@ -18,9 +19,10 @@ from market.settings.market import MarketSettings
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """The forecasts that the market took from a seat in one period."""
+    """What the market took from a seat in one period."""
 
     forecasts: tuple[float, ...]
+    """One that was due and not given, as by a trader who only sent orders, is NaN."""
     justification: str
     text: str | None
     """The reply without its reasoning, as later prompts quote it.
@@ -34,6 +36,13 @@ class Answer:
     """Whether the model reasoned before it answered."""
     far: bool = False
     """Whether a stand-in gave it in a situation unlike any that it learned from."""
+    orders: tuple[Order, ...] = ()
+
+    @property
+    def move(self) -> Move:
+        """The answer as the seat gave it, without the forecasts that are NaN."""
+        given = tuple(forecast for forecast in self.forecasts if not math.isnan(forecast))
+        return Move(given, self.orders)
 
     @property
     def model(self) -> str:
@@ -67,14 +76,16 @@ class SeatState:
 
     horizon: int
     forecasts: list[float] = field(default_factory=list)
-    """`forecasts[k]` is the forecast of period k + 1. One that imported data lack is NaN."""
+    """`forecasts[k]` is the forecast of period k + 1. One that was not given is NaN."""
     answers: list[Answer] = field(default_factory=list)
     """`answers[k]` was given in period k + 1."""
     earnings: list[float] = field(default_factory=list)
-    """`earnings[k]` is the points for period k + 1, or NaN if its forecast is missing.
+    """`earnings[k]` is what the game gave the seat for period k + 1. See `Clearing.earnings`.
 
-    A fill-in earns 0.
+    It is NaN where imported data lack the forecast.
     """
+    trades: list[OwnTrade] = field(default_factory=list)
+    """`trades[k]` is the seat's part of period k + 1's trade. It is empty in a game without."""
     attempts: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
     """Every attempt, accepted or not, by period."""
     tools: ToolLog = field(default_factory=ToolLog)

@@ -16,17 +16,23 @@ For example, with two seats in the paper's market:
 A file that ends after the third entry folds to "period 1, waiting for seat 1", which is all that a
 resume needs to know.
 
-The fold also checks each entry against those before it. It works out the price again, here
-((54 + 62) / 2 + 3) / 1.05 = 58.10, and raises `BrokenRecord` if the entry has another.
+The fold also checks each entry against those before it. It has the game clear each period again,
+here ((54 + 62) / 2 + 3) / 1.05 = 58.10, and raises `BrokenRecord` if the entry has another
+price.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from backends.protocol import Message
 from backends.thinking import contains_thinking, split_thinking
+from market.games.base import Game
+from market.games.forecasting.economy import as_forecasting
+from market.games.moves import Clearing, Trade
 from market.prompts.information import Round
 from market.record.bill import Bill
+from market.record.checks import BrokenRecord, check_change, check_clearing
 from market.record.entries import (
     Attempt,
     CallFault,
@@ -55,15 +61,7 @@ from market.seats.talking import voice_of
 from market.seats.tools.setting import tools_of
 from market.settings.market import MarketSettings
 
-# How far a recorded number may be from the one that the fold works out.
-NOISE_TOLERANCE = 2e-4
-EARNINGS_TOLERANCE = 1e-6
-
 ReplyT = TypeVar("ReplyT", Attempt, ToolCalled)
-
-
-class BrokenRecord(ValueError):
-    """An entry cannot follow those before it."""
 
 
 class Progress(NamedTuple):
@@ -81,11 +79,14 @@ class RunState:
         self.header = header
         self.settings = header.settings
         """The settings now in force. `settings_in` gives those of an earlier period."""
+        self.game: Game = self.settings.rules_of_game
         self.horizon = self.settings.base_economy.horizon
         self.seats = {number: SeatState(self.horizon) for number in self.settings.seat_numbers}
         self.prices: list[float] = []
         self.noise: list[float] = []
         """The random part of each price."""
+        self.trades: list[Trade] = []
+        """What changed hands at each price. It is empty in a game without trade."""
         self.talk = TalkRecord()
         self.rounds: list[Round] = []
         """A cache of all seats' forecasts by period, which `play/inform.py` fills on demand."""
@@ -147,7 +148,9 @@ class RunState:
 
     @property
     def caps(self) -> list[float]:
-        """The cap in each planned period. It is empty for imported data that give no cap."""
+        """The cap in each planned period. It is empty if the game or imported data have none."""
+        if not self.settings.has_cap:
+            return []
         periods = range(1, self.settings.periods + 1)
         if not self.imported:
             return [self.settings_in(period).cap for period in periods]
@@ -192,15 +195,9 @@ class RunState:
         had_tools = conditions is not None and tools_of(conditions.settings.seat(number))
         return uses if uses or had_tools else None
 
-    def clearing(self, noise: float) -> tuple[float, tuple[float, ...]]:
-        """Return the current period's price and each seat's points, once all have answered."""
-        seats = self.seats.values()
-        economy = self.settings.economy_in(self.period)
-        price, payoffs = economy.clear(self.period, [seat.forecasts for seat in seats], noise)
-        earnings = []
-        for seat, payoff in zip(seats, payoffs, strict=True):
-            earnings.append(0.0 if seat.is_filled_in(self.period) else payoff)
-        return price, tuple(earnings)
+    def clearing(self, noise: float) -> Clearing:
+        """Return the current period's result, once all seats have answered."""
+        return self.game.clear(self, noise)
 
     def apply(self, entry: RunEntry) -> None:
         """Fold one more entry into the state. Raises `BrokenRecord` if it cannot come next."""
@@ -301,8 +298,10 @@ class RunState:
         thought: bool = False,
     ) -> None:
         seat = self._seat_due_to_answer(entry)
-        if len(entry.forecasts) != self.settings.base_economy.forecasts_due(entry.period):
-            raise BrokenRecord(f"seat {entry.seat} has the wrong number of forecasts")
+        flaw = self.game.flaw_in_record(entry.move, self, entry.seat)
+        if flaw:
+            raise BrokenRecord(f"seat {entry.seat} {flaw}")
+        forecasts = entry.forecasts or (math.nan,)
 
         # A substitution has no reply, so it is credited to whoever gave the last failed one.
         attempts = seat.attempts.get(entry.period)
@@ -317,7 +316,9 @@ class RunState:
         has_far_prefix, justification = split_far(occupant.model, justification)
         far = has_far_prefix or (isinstance(entry, Attempt) and entry.far)
 
-        answer = Answer(entry.forecasts, justification, text, mark, occupant, thought, far)
+        answer = Answer(
+            forecasts, justification, text, mark, occupant, thought, far, entry.move.orders
+        )
         seat.answers.append(answer)
         seat.forecasts += answer.forecasts
         signal = signal_for(self.settings, entry.seat, entry.period)
@@ -329,40 +330,20 @@ class RunState:
     def _clear_period(self, entry: PeriodCleared) -> None:
         if entry.period != self.period or self.unanswered or len(entry.earnings) != len(self.seats):
             raise BrokenRecord(f"period {entry.period} has a price without all its answers")
-        self._check_arithmetic(entry)
+        check_clearing(entry, self.clearing(entry.noise), self.settings)
         self.prices.append(entry.price)
         self.noise.append(entry.noise)
         self.talk.deliver(entry.period, self.settings.seed)
         for seat, points in zip(self.seats.values(), entry.earnings, strict=True):
             seat.earnings.append(points)
-
-    def _check_arithmetic(self, entry: PeriodCleared) -> None:
-        """Work out the period's noise, price and earnings again, so that an edited file shows."""
-        economy = self.settings.economy_in(entry.period)
-        if abs(entry.noise - economy.noise_in(entry.period, self.settings.seed)) > NOISE_TOLERANCE:
-            raise BrokenRecord(f"the noise of period {entry.period} does not fit the run's seed")
-
-        price, earnings = self.clearing(entry.noise)
-        if entry.price != price:
-            raise BrokenRecord(
-                f"period {entry.period} has the price {entry.price}, but its forecasts give {price}"
-            )
-        for number, recorded, expected in zip(self.seats, entry.earnings, earnings, strict=True):
-            if abs(recorded - expected) > EARNINGS_TOLERANCE:
-                raise BrokenRecord(
-                    f"the earnings of seat {number} in period {entry.period} do not fit its "
-                    "forecast"
-                )
+        if entry.trade:
+            self.trades.append(entry.trade)
+            for number, seat in self.seats.items():
+                seat.trades.append(entry.trade.of_seat(number))
 
     def _change_settings(self, change: SettingsChanged) -> None:
         before, after = self.settings, change.settings
-        if len(after.seats) != len(self.seats):
-            raise BrokenRecord("the number of seats changes")
-        past_events_before = [event for event in before.events if event.period < self.period]
-        past_events_after = [event for event in after.events if event.period < self.period]
-        if after.base_economy != before.base_economy or past_events_after != past_events_before:
-            raise BrokenRecord("the economy of earlier periods changes")
-
+        check_change(before, after, self.period)
         for number, seat in self.seats.items():
             old, new = before.seat(number), after.seat(number)
             if new.model != old.model:
@@ -389,7 +370,7 @@ class RunState:
 
         self.prices = list(entry.prices)
         self.noise = [0.0] * len(entry.prices)
-        economy = self.settings.base_economy
+        economy = as_forecasting(self.settings.base_economy, "Outside data")
         for (number, seat), imported in zip(self.seats.items(), entry.seats, strict=True):
             fill_from_import(seat, imported, self.settings.seat(number).model, self.prices, economy)
 

@@ -222,6 +222,6 @@ def draws(state: RunState) -> str:
     seeds = {1: str(state.settings_in(1).seed)}
     for period in _periods_with_changes(state):
         settings = state.settings_in(period)
-        if settings.base_economy.price_noise or any(seat.is_random for seat in settings.seats):
+        if settings.base_economy.is_random or any(seat.is_random for seat in settings.seats):
             seeds[period] = str(settings.seed)
     return _describe_timelines([seeds])

@@ -16,8 +16,8 @@ from market.analysis.story.moments import informative_name
 from market.analysis.tables.arrange import display_name
 from market.analysis.tables.by_name import RATIONAL_CONSTANTS
 from market.data.importing import authors
-from market.economy import AssetEconomy, with_rational_bubbles
 from market.errors import InputError
+from market.games.forecasting.economy import AssetEconomy, with_rational_bubbles
 from market.record.spans import Span, span_names
 from market.report.drawing import (
     BLUE,

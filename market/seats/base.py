@@ -7,13 +7,15 @@ The engine then sends that seat a `Question` in each period, and gets back a `Re
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Protocol
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from backends.protocol import ChatModel, Completion, Message, Report
 from backends.record import Record
 from market.economy import Economy
+from market.games.base import Game
+from market.games.moves import Move, Order, Outcome
 from market.prompts.observation import Observation
 from market.prompts.talk import Said
 from market.prompts.templates import Layout, SeatInstructions, Templates
@@ -23,9 +25,6 @@ from market.text import one_line
 
 SettingValue = bool | int | float | str | tuple[str, ...] | SeatInstructions
 
-Outcome = Literal["accepted", "unreadable", "over-cap", "cut-off", "refused", "blocked"]
-"""How one attempt to get a forecast ended."""
-
 
 @dataclass(frozen=True, slots=True)
 class Absent:
@@ -34,20 +33,22 @@ class Absent:
 
 @dataclass(frozen=True, slots=True)
 class WithMessage:
-    """A person's forecasts, with a message for the other seats."""
+    """A person's answer, with a message for the other seats."""
 
     forecasts: tuple[float, ...]
     message: object
     """As it came. Whatever is not text is not passed on, and costs no forecast."""
+    orders: tuple[Order, ...] = ()
 
 
-PersonsAnswer = tuple[float, ...] | WithMessage | Absent
+PersonsAnswer = tuple[float, ...] | Move | WithMessage | Absent
 Person = Callable[[int, Observation], Awaitable[PersonsAnswer]]
 """A function that asks the person in a seat, given the seat's number and its observation.
 
-It returns as many forecasts as are due, or `Absent()`. After a forecast above the cap it is called
-again, and the observation then has the cap. An answer is on disk once the run's listeners hear of
-its `Attempt`, so that is the moment to tell the person that it has arrived.
+It returns as many forecasts as are due, a `Move`, or `Absent()`. It is called again if the game
+refuses the answer, and after a forecast above the cap the observation then has the cap. An answer
+is on disk once the run's listeners hear of its `Attempt`, so that is the moment to tell the person
+that it has arrived.
 """
 
 
@@ -74,10 +75,10 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Response:
-    """A seat's raw reply, and the forecasts read from it. The engine then checks the cap."""
+    """A seat's raw reply, and the move read from it, which the game has yet to judge."""
 
     reply: Completion
-    forecasts: tuple[float, ...] = ()
+    move: Move = Move()  # noqa: RUF009
     justification: str = ""
     outcome: Outcome = "accepted"
     problem: str = ""
@@ -91,12 +92,12 @@ class Response:
     absent: bool = False
     """Whether the seat's person gave no answer, so that the engine must fill one in."""
     said: Said | None = None
-    """The message and the notes that came with the forecasts."""
+    """The message and the notes that came with the move."""
 
 
 class Seat(Protocol):
     async def respond(self, question: Question, report: Report) -> Response:
-        """Make one attempt at a forecast. `report` takes updates, such as streamed text."""
+        """Make one attempt at an answer. `report` takes updates, such as streamed text."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ class Place:
     """Everything that a seat may need in order to start playing. Each kind uses only a part."""
 
     number: int
+    game: Game
     templates: Templates
     layout: Layout
     model: ChatModel | None

@@ -11,7 +11,6 @@ from typing import Any
 
 from backends.catalogue import resolve
 from backends.protocol import BackendError
-from market.economy import TERMS
 from market.errors import InputError
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
@@ -19,7 +18,7 @@ from market.seats.loader import as_written, with_values
 from market.seats.pinned import PinnedSettings
 from market.seats.registry import kind_of
 from market.seats.tools.names import with_tools_pinned
-from market.settings.events import MarketEvent
+from market.settings.events import TERMS, MarketEvent
 from market.settings.market import MarketSettings
 from market.settings.plan import (
     PLAN_KEYS,

@@ -1,6 +1,7 @@
 """Events: shocks to a market's interest, dividend or fundamental, and news for its seats."""
 
 import tomllib
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Self
@@ -8,10 +9,13 @@ from typing import Annotated, Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from backends.record import Record
-from market.economy import MAX_DIVIDEND, MAX_INTEREST, MIN_INTEREST, TERMS, Economy
+from market.economy import MAX_DIVIDEND, MAX_INTEREST, Economy
 from market.errors import suggest
 from market.seats.base import refuse_booleans
 from market.text import abridged, label_key, one_line, seats_in_words, seats_listed
+
+TERMS = ("interest", "dividend", "fundamental")
+"""The values that an event can set. Each economy has some of them."""
 
 EVENTS_EXAMPLE = '[{period = 25, dividend = 6, news = "The dividend has doubled."}]'
 
@@ -21,7 +25,7 @@ class MarketEvent(Record):
 
     period: int = Field(ge=1, description="The first period in which the event holds.")
     interest: float | None = Field(
-        default=None, ge=MIN_INTEREST, le=MAX_INTEREST, description="The new interest rate."
+        default=None, ge=0, le=MAX_INTEREST, description="The new interest rate."
     )
     dividend: float | None = Field(
         default=None, gt=0, le=MAX_DIVIDEND, description="The new dividend."
@@ -139,10 +143,15 @@ def parse_events(written: Any) -> Any:
 @lru_cache(maxsize=256)
 def economy_by_period(economy: Economy, events: Events, periods: int) -> tuple[Economy, ...]:
     """Return the economy in each period from 1. Events of one period apply in the order given."""
+    shocks_by_period = defaultdict(list)
+    for event in events:
+        if event.terms:
+            shocks_by_period[event.period].append(event.terms)
+
     economies = []
     for period in range(1, periods + 1):
-        for event in events:
-            if event.period == period and event.terms:
-                economy = economy.changed(event.terms)
+        economy = economy.in_period(period)
+        for terms in shocks_by_period[period]:
+            economy = economy.changed(terms)
         economies.append(economy)
     return tuple(economies)

@@ -2,39 +2,44 @@
 
 import itertools
 import secrets
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from backends.record import Record
 from market.bubble import has_room_for_bubble
-from market.economy import (
-    ECONOMIES,
-    MAX_DIVIDEND,
-    MAX_INTEREST,
-    MIN_INTEREST,
-    PAPER_ECONOMY,
-    AssetEconomy,
-    Economy,
-    EconomyName,
-    without_float_error,
-)
+from market.economy import MAX_DIVIDEND, MAX_INTEREST, Economy, GameName
+from market.games.base import Game
+from market.games.forecasting.economy import PAPER_ECONOMY, EconomyName
+from market.games.registry import DEFAULT_GAME, GAMES
 from market.prompts.observation import News
-from market.prompts.talk import SILENT, Voice
-from market.prompts.talk_prompts import TALK_TEMPLATES
-from market.prompts.templates import Layout, template_names
-from market.prompts.tool_turns import TOOL_TEMPLATES
+from market.prompts.talk import Voice
+from market.prompts.templates import Layout
 from market.seats.base import SeatSettings, refuse_booleans
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.python import PythonSettings
-from market.seats.knowledge import OwnWords, access_of
+from market.seats.knowledge import OwnWords
 from market.seats.loader import AnySeat
 from market.seats.talking import voice_of
 from market.seats.tools.names import functions_among
 from market.settings.events import Events, economy_by_period, parse_events
+from market.settings.game_checks import (
+    check_layout,
+    check_seats,
+    keys_of_other_games,
+    refuse_keys,
+    with_defaults_of_game,
+)
+from market.settings.templates_used import templates_used
 
 DEFAULT_SEATS = 6
 """A line-up that names a single seat, with no count, gets this many of it."""
@@ -58,6 +63,11 @@ class MarketSettings(Record):
 
     seats: tuple[AnySeat, ...] = Field(
         max_length=MAX_SEATS, description="Who takes each seat, in order."
+    )
+    game: GameName = Field(
+        default=DEFAULT_GAME,
+        exclude_if=lambda game: game == DEFAULT_GAME,
+        description="Whether the seats forecast the price, or trade shares.",
     )
     seed: int = Field(
         default_factory=lambda: secrets.randbelow(1_000_000),
@@ -121,7 +131,7 @@ class MarketSettings(Record):
     )
     interest: float = Field(
         default=PAPER_ECONOMY.interest,
-        ge=MIN_INTEREST,
+        ge=0,
         le=MAX_INTEREST,
         description="The risk-free interest rate per period, as a fraction.",
     )
@@ -180,43 +190,32 @@ class MarketSettings(Record):
     def _parse_events(cls, written: Any) -> Any:
         return parse_events(written)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_the_games_defaults(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        return with_defaults_of_game(values)
+
     @model_validator(mode="after")
-    def _check_economy(self) -> Self:
-        """Check that the economy's settings suit its kind, and give an asset market one form."""
-        if self.economy == "asset":
-            if self.slope is None and self.fundamental is None:
-                return self
-            return self._in_terms_of_interest_and_dividend()
+    def _check_game(self) -> Self:
+        """Check that the settings suit the game, and let it give them one form."""
+        game = self.rules_of_game
+        fields = type(self).model_fields
+        other_keys = keys_of_other_games(game)
+        refuse_keys(game, [key for key in other_keys if getattr(self, key) != fields[key].default])
+        check_layout(game, self.layout)
+        check_seats(game, self.seats)
+        replaced = game.checked(dict(self), self.model_fields_set)
+        return self.model_copy(update=replaced) if replaced else self
 
-        # The other economies have no interest or dividend. `changed` raises if either was set.
-        asset_terms = {}
-        for key, default in PAPER_ECONOMY.public_facts.items():
-            if getattr(self, key) != default:
-                asset_terms[key] = getattr(self, key)
-        ECONOMIES[self.economy].changed(asset_terms)
-
-        if self.slope and (self.slope < 0) != (self.economy == "negative"):
-            raise ValueError(
-                f"A slope of {self.slope:g} is not {self.economy} feedback, which is what the "
-                "instructions would describe. Change the slope's sign, or the economy."
-            )
-        return self
-
-    def _in_terms_of_interest_and_dividend(self) -> Self:
-        """Convert an asset market's slope and fundamental, so that equal markets compare equal."""
-        explicit_keys = self.model_fields_set & {"interest", "dividend"}
-        terms: dict[str, float] = {key: getattr(self, key) for key in explicit_keys}
-        if self.fundamental is not None:
-            terms["fundamental"] = self.fundamental
-        if self.slope is not None:
-            if "interest" in explicit_keys or not 0.5 <= self.slope < 1:
-                raise ValueError(
-                    "In the asset economy the slope is 1 / (1 + interest), from 0.5 to under 1. "
-                    "Give one of the two, or set economy to positive or negative."
-                )
-            terms["interest"] = without_float_error(1 / self.slope - 1)
-        interest_and_dividend = PAPER_ECONOMY.changed(terms).public_facts
-        return self.model_copy(update=interest_and_dividend | {"slope": None, "fundamental": None})
+    @model_serializer(mode="wrap")
+    def _write_the_games_settings(self, write: SerializerFunctionWrapHandler) -> Any:
+        """Leave out the settings of other games, whose values would mislead a reader."""
+        written = write(self)
+        for key in keys_of_other_games(self.rules_of_game):
+            written.pop(key, None)
+        return written
 
     @model_validator(mode="after")
     def _check_events(self) -> Self:
@@ -228,8 +227,17 @@ class MarketSettings(Record):
                     f"seats are 1 to {len(self.seats)}. Change its seats."
                 )
         # This applies every event, and so raises if the economy cannot take one's values.
-        self.economy_in(1)
+        self.rules_of_game.check_course(self.course[: self.periods])
         return self
+
+    @property
+    def rules_of_game(self) -> Game:
+        return GAMES[self.game]
+
+    @property
+    def has_cap(self) -> bool:
+        """Whether the game has a cap. If not, the value of `cap` means nothing."""
+        return "cap" in self.rules_of_game.own_keys
 
     @property
     def human_seats(self) -> list[int]:
@@ -252,20 +260,13 @@ class MarketSettings(Record):
 
         Its horizon and its payoff hold for the whole run, since no event changes them.
         """
-        return _build_economy(
-            self.economy,
-            self.interest,
-            self.dividend,
-            horizon=self.horizon,
-            price_noise=self.price_noise,
-            slope=self.slope,
-            fundamental=self.fundamental,
-        )
+        game = self.rules_of_game
+        return game.economy(**{key: getattr(self, key) for key in game.economy_keys})
 
     def economy_in(self, period: int) -> Economy:
         """Return the economy in force in a period, after the events up to and including it."""
         if not self.events:
-            return self.base_economy
+            return self.base_economy.in_period(period)
         return self.course[period - 1]
 
     @property
@@ -302,31 +303,12 @@ class MarketSettings(Record):
     def wording(self) -> list[str]:
         """The names of the templates that this market uses."""
         has_news = any(event.news for event in self.events)
-        names = []
-        for layout, wording in self._layouts_and_wordings():
-            names += template_names(layout, self.base_economy, news=has_news, wording=wording)
-        accesses = {access_of(seat) for seat in self.seats}
-        if any(accesses):
-            names.append("information")
-        if any(access.history for access in accesses):
-            names += ["history", "forgotten"]
-        if any(voice_of(seat) != SILENT for seat in self.model_seats.values()):
-            names += TALK_TEMPLATES
-        if any(seat.tools for seat in self.model_seats.values()):
-            names += TOOL_TEMPLATES
-        return names
+        game = self.rules_of_game
+        return templates_used(game, self.base_economy, self.layout, self.seats, has_news=has_news)
 
     @property
     def has_other_wordings(self) -> bool:
-        return any(wording != 1 for _, wording in self._layouts_and_wordings())
-
-    def _layouts_and_wordings(self) -> list[tuple[Layout, int]]:
-        """Return each pair that some seat reads, or the market's own if no seat reads."""
-        pairs: set[tuple[Layout, int]] = set()
-        for seat in self.seats:
-            if isinstance(seat, OwnWords):
-                pairs.add((seat.seat_layout or self.layout, seat.wording))
-        return sorted(pairs) or [(self.layout, 1)]
+        return any(isinstance(seat, OwnWords) and seat.wording != 1 for seat in self.seats)
 
     @property
     def talking_seats(self) -> list[int]:
@@ -389,14 +371,3 @@ class MarketSettings(Record):
     @property
     def seat_numbers(self) -> range:
         return range(1, len(self.seats) + 1)
-
-
-# Cached because `base_economy` is read for every seat in every period.
-@lru_cache(maxsize=256)
-def _build_economy(
-    name: EconomyName, interest: float, dividend: float, **overrides: Any
-) -> Economy:
-    """Return the economy of this name, with each of `overrides` that is not `None`."""
-    economy = AssetEconomy.of(interest, dividend) if name == "asset" else ECONOMIES[name]
-    changes = {key: value for key, value in overrides.items() if value is not None}
-    return replace(economy, **changes)

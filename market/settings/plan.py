@@ -190,7 +190,7 @@ def _load_and_check_templates(paths: Mapping[str, str], settings: MarketSettings
     if settings.models and folder:
         templates.check_edits_are_used(settings.layout, settings.wording)
         for seat in set(settings.model_seats.values()):
-            seat.conversation(templates, settings.layout).check(settings)
+            seat.conversation(settings.rules_of_game, templates, settings.layout).check(settings)
     return templates
 
 

@@ -6,12 +6,12 @@ from market.economy import Economy
 from market.errors import InputError
 from market.prompts.conversation import Conversation
 from market.prompts.information import Access
-from market.prompts.stated_economy import check_instructions
-from market.prompts.templates import Layout, Templates, require_wording
+from market.prompts.templates import Layout, Templates
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.knowledge import KNOWLEDGE_KEYS, OwnWords
 from market.settings.market import MarketSettings
+from market.settings.stated_economy import check_instructions
 
 PERIODS_TRIED = 3
 """Enough periods for every kind of information to have something to say."""
@@ -65,9 +65,9 @@ def check_seat_prompts(settings: MarketSettings, templates: Templates) -> None:
 def _check_reader(
     seat: ModelSettings, settings: MarketSettings, templates: Templates, *, is_model: bool
 ) -> None:
-    conversation = seat.conversation(templates, settings.layout)
+    conversation = seat.conversation(settings.rules_of_game, templates, settings.layout)
     economy = settings.base_economy
-    require_wording(seat.wording, conversation.layout, economy)
+    conversation.template_for("instructions", economy)  # which refuses a wording that is missing
     if seat.wording != 1 and conversation.templates.instructions:
         raise InputError(
             f"Wording {seat.wording} rewords the shipped instructions, and yours would replace "

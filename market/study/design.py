@@ -17,7 +17,6 @@ from typing import Any
 from market.errors import InputError, suggest
 from market.files import absolute, read_text
 from market.fitting.rehearsal import StandInAssigner
-from market.prompts.stated_economy import check_shared_instructions
 from market.record.treatment import NON_SWEEP_LABELS
 from market.settings.changes import SEAT_CHANGE, apply_seat_changes, flatten_seat_changes
 from market.settings.plan import (
@@ -31,6 +30,7 @@ from market.settings.plan import (
     with_absolute_paths,
 )
 from market.settings.prompt_checks import check_seat_prompts, instructions_in_use
+from market.settings.stated_economy import check_shared_instructions
 from market.settings.validation import validate
 from market.study.definition import MAX_RUNS, Cell, Origin, Outline, Study
 from market.study.exhibit import read_exhibits

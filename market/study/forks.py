@@ -15,9 +15,9 @@ from pydantic import Field, StrictInt, ValidationInfo, field_validator
 from backends.record import Record
 from market.data.importing.options import ForecastsFor, ImportOptions
 from market.data.sources import is_run_file, load_states, pick_run
-from market.economy import EconomyName
 from market.errors import InputError, suggest
 from market.files import absolute
+from market.games.forecasting.economy import EconomyName
 from market.numbers import Decimal
 from market.play.fork import Recast, branch_off, recast_stages
 from market.record.entries import RunEntry, RunStarted

@@ -12,7 +12,7 @@ import typer
 
 from market.data.importing.options import ForecastsFor, ImportOptions
 from market.data.sources import load_states
-from market.economy import EconomyName
+from market.games.forecasting.economy import EconomyName
 from market.numbers import Decimal
 from market.record.state import RunState
 from market.settings.plan import parse_assignments

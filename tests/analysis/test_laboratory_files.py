@@ -18,8 +18,8 @@ from market.analysis.story.summary import summarise
 from market.data.export import write_csv
 from market.data.importing.options import ImportOptions
 from market.data.sources import load_states
-from market.economy import PAPER_ECONOMY
 from market.errors import InputError
+from market.games.forecasting.economy import PAPER_ECONOMY
 from tests.analysis.support import CASES, json_output, serve_authors
 from tests.support.command import spirits
 

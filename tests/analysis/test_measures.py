@@ -14,7 +14,7 @@ from market.analysis.measures.rows import measure_path
 from market.analysis.measures.rule_fit import fit_rule, rolling_rules
 from market.analysis.measures.series import Series
 from market.bubble import Bubble, Shape, find_bubbles, first_bubble
-from market.economy import PAPER_ECONOMY, AssetEconomy
+from market.games.forecasting.economy import PAPER_ECONOMY, AssetEconomy
 from market.settings.changes import change_seat
 from tests.support.scripted import Scripted, finish, new_run, play
 

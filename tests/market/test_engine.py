@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backends.protocol import BackendError, Completion
-from market.economy import PAPER_ECONOMY
 from market.errors import MarketStopped
+from market.games.forecasting.economy import PAPER_ECONOMY
 from market.play.run import Run
 from market.play.seeds import call_seed
 from market.record.runfile import read_run

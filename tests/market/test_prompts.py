@@ -5,10 +5,10 @@ from os.path import commonprefix
 
 import pytest
 
-from market.economy import PAPER_ECONOMY
 from market.errors import InputError
+from market.games.forecasting.economy import PAPER_ECONOMY
+from market.games.forecasting.prompts import payoff_table
 from market.play.run import Run
-from market.prompts.conversation import payoff_table
 from tests.support.scripted import Scripted, answer, finish, play
 
 

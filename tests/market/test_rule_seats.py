@@ -5,7 +5,7 @@ import math
 import pytest
 
 from market.bubble import has_bubble
-from market.seats.heuristics import Switching
+from market.games.forecasting.heuristics import Switching
 from tests.support.scripted import play
 
 FORMULAS = {

@@ -7,8 +7,8 @@ import re
 import pytest
 
 from market.errors import InputError
+from market.games.forecasting.prompts import payoff_table
 from market.play.seating import booking_for, conversation_for
-from market.prompts.conversation import payoff_table
 from market.prompts.observation import Observation
 from market.prompts.templates import WORDINGS
 from market.settings.changes import apply_assignments

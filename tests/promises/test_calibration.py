@@ -37,7 +37,7 @@ from market.analysis.tables.compare import compare_with_first
 from market.analysis.tables.comparisons import compare_groups
 from market.analysis.tables.distance import Profile, distance_interval
 from market.analysis.tables.effects import Pair, paired_interval
-from market.economy import PAPER_ECONOMY
+from market.games.forecasting.economy import PAPER_ECONOMY
 from market.probes.reasons import agreement, movement
 from market.record.runfile import read_run
 from spirits_tui import api

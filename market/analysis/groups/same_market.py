@@ -5,6 +5,7 @@ import math
 from market.analysis.measures import published
 from market.analysis.measures.series import Series
 from market.economy import Economy
+from market.games.forecasting.economy import ForecastEconomy
 
 
 def difference_from_human_market(series: Series) -> str | None:
@@ -47,6 +48,8 @@ def difference_between_markets(series: Series, other: Series) -> str | None:
 
 def _is_same_economy(first: Economy, second: Economy) -> bool:
     """Compare the price equations. Outside data may give their terms rounded, and no noise."""
+    if not isinstance(first, ForecastEconomy) or not isinstance(second, ForecastEconomy):
+        return first == second
     return (
         (first.name, first.horizon) == (second.name, second.horizon)
         and math.isclose(first.slope, second.slope, rel_tol=1e-3)

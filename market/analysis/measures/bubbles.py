@@ -22,7 +22,7 @@ from market.bubble import (
     has_bubble,
     has_room_for_bubble,
 )
-from market.economy import AssetEconomy, with_rational_bubbles
+from market.games.forecasting.economy import AssetEconomy, with_rational_bubbles
 from market.settings.market import MarketSettings
 
 GROWTH_TEST_LEVEL = 0.05

@@ -11,7 +11,8 @@ import numpy as np
 
 from market.analysis.measures.prices import Floats
 from market.analysis.measures.rows import Row
-from market.economy import PAPER_ECONOMY, Economy
+from market.economy import Economy
+from market.games.forecasting.economy import PAPER_ECONOMY
 
 PAPER_FUNDAMENTAL = 60
 PAPER_PERIODS = 50

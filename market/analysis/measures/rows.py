@@ -23,6 +23,7 @@ from market.analysis.measures.unknowns import (
     with_nulls,
 )
 from market.economy import Economy
+from market.games.forecasting.economy import ForecastEconomy, as_forecasting
 from market.record.spans import Span
 from market.record.state import RunState
 
@@ -55,7 +56,7 @@ def possible_values(measure: str) -> Bounds:
     if measure in ("rd", "rdmax", "gd"):
         return Bounds(-1.0, math.inf)
     if measure == "earnings":
-        return Bounds(0.0, Economy.best_payoff)
+        return Bounds(0.0, ForecastEconomy.best_payoff)
     if measure in Rule._fields:
         return UNBOUNDED
     return Bounds(0.0, math.inf)
@@ -250,4 +251,4 @@ def _forecast_measures(prices: Floats, forecasts: Floats, economy: Economy, bias
 def _mean_earnings(errors: Floats, economy: Economy) -> float:
     """Return the mean payoff of the forecasts that were made."""
     known_errors = errors[np.isfinite(errors)]
-    return sum(map(economy.payoff, known_errors.tolist())) / known_errors.size
+    return sum(map(as_forecasting(economy).payoff, known_errors.tolist())) / known_errors.size

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from market.games.forecasting.economy import as_forecasting
 from market.record.state import RunState
 from market.text import seats_listed
 
@@ -28,7 +29,7 @@ def forecasts_of(state: RunState, period: int) -> dict[int, float]:
 
 def pulls_in(state: RunState, period: int) -> Pulls | None:
     """Return the pulls on the price of `period`, or `None` if the data lack its forecasts."""
-    economy = state.settings.base_economy
+    economy = as_forecasting(state.settings.base_economy)
     forecasts = forecasts_of(state, economy.target(period))
     if not forecasts:
         return None
@@ -49,7 +50,7 @@ def explain(state: RunState, period: int) -> list[str]:
     if pulls is None:
         return [f"The price of period {period} is {price:.2f}. The data lack its forecasts."]
 
-    economy = state.settings.economy_in(period)
+    economy = as_forecasting(state.settings.economy_in(period))
     target = economy.target(period)
     mean_in_words = f"The mean forecast for period {target} is {pulls.mean:.2f}"
     equation = economy.equation(pulls.mean)

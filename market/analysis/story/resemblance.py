@@ -13,6 +13,7 @@ from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rows import measure_path
 from market.analysis.measures.rule_fit import FIRST_FITTED_PERIOD, UNCLEAR, Rule, fit_rule
 from market.analysis.measures.series import Series
+from market.games.forecasting.economy import as_forecasting
 from market.record.spans import Span
 from market.record.state import RunState
 
@@ -99,5 +100,5 @@ def _prices_if_all_followed(rule: Rule, series: Series, seat: int) -> list[float
             + rule.trend * (prices[-1] - prices[-2])
         )
         forecast = min(max(forecast, 0), series.settings.cap)
-        prices.append(economy.price([forecast]))
+        prices.append(as_forecasting(economy).price([forecast]))
     return prices

@@ -18,8 +18,8 @@ from market.analysis.tables.fill_ins import with_fill_ins
 from market.analysis.tables.tipping import tipping
 from market.analysis.tables.variance import variance
 from market.analysis.tables.variety import variety
-from market.economy import PAPER_ECONOMY
 from market.errors import InputError, suggest
+from market.games.forecasting.economy import PAPER_ECONOMY
 from market.text import counted
 
 # The values of c in the rational paths p(t) = f + c (1 + r)^t of the paper's Table 2.

@@ -22,7 +22,8 @@ from market.analysis.groups.grouping import Group
 from market.analysis.measures.prices import Floats
 from market.analysis.measures.rows import Row
 from market.analysis.measures.series import Series
-from market.seats import heuristics
+from market.games.forecasting import heuristics
+from market.games.forecasting.economy import as_forecasting
 
 RULES = tuple(name.replace(" ", "_") for name in heuristics.Switching.NAMES)
 # The rules whose errors, each on its own, are shown beside the model's.
@@ -139,7 +140,7 @@ def _play_rules(series: Series, mean_forecasts: list[float | None]) -> tuple[Flo
         last_price = prices[index - 1]
         rule_forecasts = heuristics.Switching.rules(prices[:index], adaptive_forecast)
         adaptive_forecast = rule_forecasts[0]
-        forecasts[index] = [*rule_forecasts, last_price, course[index].fundamental]
+        forecasts[index] = [*rule_forecasts, last_price, as_forecasting(course[index]).fundamental]
         if index > horizon:
             # The last price was forecast `horizon` periods ago.
             scores[index] = -((last_price - forecasts[index - horizon, : len(RULES)]) ** 2)
@@ -159,7 +160,7 @@ def _targets(series: Series, mean_forecasts: list[float | None]) -> tuple[Floats
     slopes = np.zeros(len(prices))
     first_period = max(FIRST_FITTED_PERIOD, series.since)
     for index in range(first_period - 1, len(prices)):
-        economy = course[index]
+        economy = as_forecasting(course[index])
         if not economy.slope:
             continue
         forecast_index = index + horizon - 1
@@ -219,7 +220,10 @@ def _usable_runs(group: Group) -> list[Series]:
     runs = []
     for series in group.runs:
         measured_periods = series.prices.size - series.since + 1
-        if measured_periods < FEWEST_PERIODS or not series.settings.base_economy.slope:
+        if (
+            measured_periods < FEWEST_PERIODS
+            or not as_forecasting(series.settings.base_economy).slope
+        ):
             continue
         if series.fundamental_known and not series.horizon_in_doubt:
             runs.append(series)

@@ -13,8 +13,8 @@ from market.data.importing.numbers import distinct_numbers
 from market.data.importing.options import ImportOptions
 from market.data.importing.run_rows import RunRows
 from market.data.importing.sheet import Indices, as_text
-from market.economy import ECONOMIES, PAPER_ECONOMY
 from market.errors import InputError
+from market.games.forecasting.economy import ECONOMIES, PAPER_ECONOMY
 
 # The asset economy ties these together: fundamental = dividend / interest.
 ASSET_TERMS = ("fundamental", "interest", "dividend")

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from market.data.importing.sheet import Floats, Indices, Mask
-from market.economy import ECONOMIES, Economy
+from market.economy import Economy
+from market.games.forecasting.economy import ECONOMIES, as_forecasting
 from market.record.entries import ImportedSeat
 
 # Half a cent of rounding in the price, and a cent in the forecasts.
@@ -168,11 +169,12 @@ def _fundamental_margin(residuals: Floats, economy: Economy) -> float:
     it. The margin is d / f for the largest shift that the residuals allow: their mean, plus two
     standard errors, less what rounding explains.
     """
-    if not residuals.size or economy.slope == 1 or not _are_unbiased(residuals, economy):
+    slope = as_forecasting(economy).slope
+    if not residuals.size or slope == 1 or not _are_unbiased(residuals, economy):
         return math.inf
     largest_shift = abs(float(residuals.mean())) + 2 * _standard_error(residuals, economy)
     beyond_rounding = max(largest_shift - ROUNDING_TOLERANCE, 0)
-    return beyond_rounding / abs(1 - economy.slope) / economy.fundamental
+    return beyond_rounding / abs(1 - slope) / economy.fundamental
 
 
 class _PricesAndForecasts:
@@ -201,7 +203,9 @@ class _PricesAndForecasts:
         periods, mean_forecasts = self._mean_forecasts(interpretation)
         expected_prices = []
         for period, mean_forecast in zip(periods.tolist(), mean_forecasts.tolist(), strict=True):
-            expected_prices.append(max(course[period].unrounded_price(mean_forecast), 0))
+            expected_prices.append(
+                max(as_forecasting(course[period]).unrounded_price(mean_forecast), 0)
+            )
         residuals: Floats = self._prices[periods] - np.array(expected_prices)
         return residuals
 

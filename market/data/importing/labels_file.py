@@ -15,8 +15,8 @@ from market.data.importing.numbers import distinct_numbers
 from market.data.importing.options import ImportOptions, Warn
 from market.data.importing.sheet import Sheet, as_text
 from market.data.importing.summary_rows import TOTAL_CELL
-from market.economy import ECONOMIES
 from market.errors import InputError
+from market.games.forecasting.economy import ECONOMIES, as_forecasting
 from market.numbers import readings
 from market.record.state import RunState
 from market.record.treatment import swept, treatment_of
@@ -184,7 +184,7 @@ class LabelsFile:
 
     def _check_economy(self, state: RunState, row: int, terms: dict[str, Any]) -> None:
         """Refuse labels that give one economy while the run is measured by another."""
-        economy = state.settings.base_economy
+        economy = as_forecasting(state.settings.base_economy)
         actual_terms = economy.terms | {"fundamental": economy.fundamental, "slope": economy.slope}
         for term, value in terms.items():
             if term not in actual_terms:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
-from market.economy import ECONOMIES, EconomyName
 from market.errors import InputError
+from market.games.forecasting.economy import ECONOMIES, EconomyName
 from market.numbers import Decimal
 
 if TYPE_CHECKING:

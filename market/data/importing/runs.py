@@ -23,7 +23,7 @@ from market.data.importing.run_rows import RunRows, read_periods, read_prices
 from market.data.importing.run_warnings import RunWarnings
 from market.data.importing.seats import NamedSeat, read_seats
 from market.data.importing.sheet import Floats, Indices
-from market.economy import ECONOMIES
+from market.games.forecasting.economy import ECONOMIES
 from market.prompts.templates import Templates
 from market.record.entries import Imported, RunStarted
 from market.seats.kinds.data import DataSettings

@@ -10,7 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from backends.protocol import Completion, Identity, Report, Request, Tariff
-from market.prompts.reader import TEXT_KEY, reply_shape
+from market.games.base import Replies
+from market.prompts.reader import TEXT_KEY
+from market.prompts.reply_json import Unreadable
 from market.prompts.talk import MESSAGE_KEY, NOTES_KEY, Said, said_by
 from market.prompts.tool_calls import ToolRequest
 from market.record.entries import Attempt, Substitution, ToolCalled, ToolReturned
@@ -36,16 +38,17 @@ def recorded_seat(state: RunState, entry: SeatEntry, stand_ins: Mapping[str, byt
     settings = state.settings.seat(entry.seat)
     templates = state.header.templates
     if isinstance(settings, RuleSettings):
-        return settings.take(Place(entry.seat, templates, state.settings.layout, None, None))
+        return settings.take(
+            Place(entry.seat, state.game, templates, state.settings.layout, None, None)
+        )
     if isinstance(settings, StandInSettings) and settings.sha256 in stand_ins:
         return settings.take_from(stand_ins[settings.sha256], settings.short_name)
     if isinstance(settings, ModelSettings):
         toolbox = RecordedToolbox(settings.tools, state.sources, entry)
-        conversation = settings.conversation(templates, state.settings.layout)
-        return ModelSeat(
-            RecordedModel(entry), replace(conversation, tools=toolbox.offered), toolbox
-        )
-    return RecordedAnswer(settings, entry)
+        conversation = settings.conversation(state.game, templates, state.settings.layout)
+        conversation = replace(conversation, tools=toolbox.offered)
+        return ModelSeat(RecordedModel(entry), conversation, toolbox, state.game.replies)
+    return RecordedAnswer(settings, entry, state.game.replies)
 
 
 def _reply_in(entry: SeatEntry) -> Completion:
@@ -102,6 +105,7 @@ class RecordedAnswer:
 
     settings: SeatSettings
     entry: SeatEntry
+    replies: Replies
 
     async def respond(self, question: Question, report: Report) -> Response:
         entry = self.entry
@@ -112,15 +116,16 @@ class RecordedAnswer:
         if not isinstance(entry, Attempt):
             raise CannotFollow("only a language model can call a tool")
 
-        keys = reply_shape(question.seen.forecasts_due).number_keys
         try:
             values = json.loads(reply.text)
-            forecasts = tuple(float(values[key]) for key in keys)
-        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-            raise CannotFollow("the reply does not hold the forecasts that were due") from None
+            move = self.replies.read_back(values, question.seen)
+        except Unreadable as error:
+            raise CannotFollow(str(error)) from None
+        except (ValueError, AttributeError, RecursionError):
+            raise CannotFollow("the reply is not a JSON object") from None
 
         said = said_by(question.seen.inbox.voice, values.get(MESSAGE_KEY), values.get(NOTES_KEY))
         if entry.said:  # its remark is about text that was cut, and so is not in the reply
             said = (said or Said()).model_copy(update={"remark": entry.said.remark})
         far = entry.far and isinstance(self.settings, StandInSettings)
-        return Response(reply, forecasts, values.get(TEXT_KEY, ""), far=far, said=said)
+        return Response(reply, move, values.get(TEXT_KEY, ""), far=far, said=said)

@@ -191,7 +191,8 @@ class _RunCheck:
         noise = economy.noise_in(entry.period, state.settings.seed)
         if not LAST_DIGITS.allows(noise, entry.noise):
             raise self._differs("the noise does not follow from the seed", noise, entry.noise)
-        price, earnings = state.clearing(entry.noise)
+        clearing = state.clearing(entry.noise)
+        price, earnings = clearing.price, clearing.earnings
         if price != entry.price:
             raise self._differs("the price does not follow from the forecasts", price, entry.price)
         for seat, (expected, found) in enumerate(zip(earnings, entry.earnings, strict=False), 1):

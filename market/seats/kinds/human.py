@@ -8,8 +8,9 @@ from pydantic import field_validator
 
 from backends.protocol import Completion, Report
 from market.errors import InputError
+from market.games.base import Replies
+from market.games.moves import Move
 from market.numbers import readings
-from market.prompts.reader import reply_shape
 from market.prompts.talk import said_by
 from market.seats.base import Absent, Person, Place, Question, Response, Seat, WithMessage
 from market.seats.knowledge import ExtraInformation, OwnWords
@@ -35,19 +36,22 @@ def parse_forecast(text: str) -> float:
 class HumanSeat:
     number: int
     person: Person
+    replies: Replies
 
     async def respond(self, question: Question, report: Report) -> Response:
-        forecasts = await self.person(self.number, question.seen)
-        if isinstance(forecasts, Absent):
+        answer = await self.person(self.number, question.seen)
+        if isinstance(answer, Absent):
             return Response(Completion(text="", model="human"), absent=True)
         said = None
-        if isinstance(forecasts, WithMessage):
-            said = said_by(question.seen.inbox.voice, forecasts.message)
-            forecasts = forecasts.forecasts
-        # The answer is stored as JSON like a model's, since a model may later inherit the seat.
-        keys = reply_shape(question.seen.forecasts_due).number_keys
-        text = json.dumps(dict(zip(keys, forecasts, strict=True)) | (said.as_reply if said else {}))
-        return Response(Completion(text=text, model="human"), forecasts, said=said)
+        if isinstance(answer, WithMessage):
+            said = said_by(question.seen.inbox.voice, answer.message)
+            move = Move(answer.forecasts, answer.orders)
+        elif isinstance(answer, Move):
+            move = answer
+        else:
+            move = Move(answer)
+        text = json.dumps(self.replies.write(move) | (said.as_reply if said else {}))
+        return Response(Completion(text=text, model="human"), move, said=said)
 
 
 class HumanSettings(OwnWords, ExtraInformation, TalkSettings):
@@ -67,7 +71,7 @@ class HumanSettings(OwnWords, ExtraInformation, TalkSettings):
                 f"Seat {place.number} is human, which needs the console. Use a terminal, without "
                 "--headless."
             )
-        return HumanSeat(place.number, place.person)
+        return HumanSeat(place.number, place.person, place.game.replies)
 
 
 SETTINGS = HumanSettings

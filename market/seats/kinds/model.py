@@ -9,14 +9,16 @@ from pydantic import Field, model_validator
 from backends.model_spec import ModelSpec
 from backends.protocol import ChatModel, Completion, Finish, Report, Request
 from market.files import absolute
+from market.games.base import Game, Replies
+from market.games.moves import Outcome
 from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
-from market.prompts.reader import read_reply, read_said, reply_shape
+from market.prompts.reader import read_said
 from market.prompts.reply_json import Unreadable
 from market.prompts.templates import Layout, Templates
 from market.prompts.tool_calls import ToolRequest, read_call
 from market.prompts.tool_turns import MAX_CALLS
-from market.seats.base import Outcome, Place, Question, Response, Seat
+from market.seats.base import Place, Question, Response, Seat
 from market.seats.kinds.python import Seen
 from market.seats.knowledge import ExtraInformation, OwnWords, ShortHistory, access_of
 from market.seats.talking import NotesSettings
@@ -71,11 +73,12 @@ class ModelSeat:
     model: ChatModel
     conversation: Conversation
     toolbox: Toolbox
+    replies: Replies
 
     async def respond(self, question: Question, report: Report) -> Response:
         messages = self.conversation.messages(question.seen, question.problem, question.tool_turns)
         voice = question.seen.inbox.voice
-        shape = reply_shape(question.seen.forecasts_due, voice)
+        shape = self.replies.shape(question.seen)
         tool_names = tuple(tool.name for tool in self.toolbox.offered)
         calls_left = MAX_CALLS - len(question.tool_turns)
         if tool_names and calls_left:
@@ -91,11 +94,11 @@ class ModelSeat:
             call = read_call(reply.text, tool_names, calls_left, voice) if tool_names else None
             if call:
                 return Response(reply, call=call, messages=messages)
-            forecasts, justification = read_reply(reply.text, shape.number_keys, voice)
+            move, justification = self.replies.read(reply.text, question.seen)
         except Unreadable as error:
             return Response(reply, outcome="unreadable", problem=str(error), messages=messages)
         said = read_said(reply.text, voice)
-        return Response(reply, forecasts, justification, messages=messages, said=said)
+        return Response(reply, move, justification, messages=messages, said=said)
 
     async def run_tool(self, request: ToolRequest, seen: Observation) -> ToolOutput:
         """Run one of the seat's tools. A user's function sees only what a Python seat would."""
@@ -167,9 +170,9 @@ class ModelSettings(
             return PurePath(location).stem
         return location or model
 
-    def conversation(self, templates: Templates, layout: Layout) -> Conversation:
+    def conversation(self, game: Game, templates: Templates, layout: Layout) -> Conversation:
         """Return the builder of this seat's prompts, given the market's templates and layout."""
-        return Conversation(
+        return game.conversation(
             templates.with_instructions(self.seat_instructions),
             self.seat_layout or layout,
             self.memory,
@@ -182,8 +185,9 @@ class ModelSettings(
     def take(self, place: Place) -> Seat:
         assert place.model
         toolbox = Toolbox(self.tools, place.number, place.trusted)
-        conversation = self.conversation(place.templates, place.layout)
-        return ModelSeat(place.model, replace(conversation, tools=toolbox.offered), toolbox)
+        conversation = self.conversation(place.game, place.templates, place.layout)
+        conversation = replace(conversation, tools=toolbox.offered)
+        return ModelSeat(place.model, conversation, toolbox, place.game.replies)
 
 
 SETTINGS = ModelSettings

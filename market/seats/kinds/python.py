@@ -17,6 +17,7 @@ from pydantic import model_validator
 
 from backends.protocol import Report
 from market.errors import InputError
+from market.games.base import Replies
 from market.prompts.observation import News, Observation
 from market.prompts.talk import Post
 from market.seats.base import Place, Question, Response, Seat, SeatSettings
@@ -80,7 +81,9 @@ class Seen:
 
 
 class PythonSeat:
-    def __init__(self, settings: "PythonSettings", load: Callable[[], LoadedFunction]) -> None:
+    def __init__(
+        self, settings: "PythonSettings", load: Callable[[], LoadedFunction], replies: Replies
+    ) -> None:
         """`load` returns a new copy of the function each time, in its starting state."""
         self.settings = settings
         self.code = load()
@@ -90,6 +93,7 @@ class PythonSeat:
         That rebuilds whatever it remembers. `play/catch_up.py` does it.
         """
         self._load = load
+        self._replies = replies
         self._has_been_called = False
 
     def start_afresh(self) -> None:
@@ -108,10 +112,10 @@ class PythonSeat:
             raise
 
     async def answer(self, seen: Observation, seed: int) -> Response:
-        """Call the function. Raises `MarketStopped` if it fails, or returns no valid forecast."""
+        """Call the function. Raises `MarketStopped` if it fails, or returns no valid answer."""
         self._has_been_called = True
         result, location = await calling.call(self.code, Seen.of(seen), random.Random(seed))
-        return response_from(result, seen, self.settings.short_name, location)
+        return response_from(result, seen, self._replies, self.settings.short_name, location)
 
 
 class PythonSettings(ShortHistory, ExtraInformation, NotesSettings, PinnedSettings):
@@ -144,7 +148,7 @@ class PythonSettings(ShortHistory, ExtraInformation, NotesSettings, PinnedSettin
         file, function_name = self.split(self.model)
         if file:
             seat_file = self._read_trusted_file(place)
-            return PythonSeat(self, partial(seat_file.load, function_name))
+            return PythonSeat(self, partial(seat_file.load, function_name), place.game.replies)
 
         registered = callables.find(self.sha256)
         if registered is None:
@@ -153,7 +157,7 @@ class PythonSettings(ShortHistory, ExtraInformation, NotesSettings, PinnedSettin
                 "code is never run. Give it again: "
                 f"resume_run(path, seat={{{place.number}: {function_name}}})."
             )
-        return PythonSeat(self, registered.load)
+        return PythonSeat(self, registered.load, place.game.replies)
 
     def _read_trusted_file(self, place: Place) -> SeatFile:
         """Read the seat's file. Raises `InputError` unless it is trusted and unchanged."""

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from backends.record import Record
-from market.economy import EconomyName
 from market.errors import InputError
+from market.games.forecasting.economy import EconomyName
 
 Price = Annotated[float, Field(ge=0, le=1e15)]
 

@@ -6,7 +6,7 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Label
 
-from market.economy import EconomyName
+from market.games.forecasting.economy import EconomyName
 from market.settings.market import MarketSettings
 from market.settings.validation import validate
 from spirits_tui.console.screens.editor.fields import dropdown, typed_value

@@ -13,10 +13,10 @@ from backends.catalogue import resolve
 from backends.model_spec import Reasoning
 from backends.protocol import BackendError
 from market.errors import InputError
+from market.games.forecasting.rules import DESCRIPTIONS
 from market.seats.base import SeatSettings
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
-from market.seats.kinds.rule import DESCRIPTIONS
 from market.seats.loader import as_written
 from market.seats.registry import kind_of
 from market.settings.changes import changed_seat

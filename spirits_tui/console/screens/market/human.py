@@ -16,6 +16,7 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.widgets import Button, Input, Label, Static
 
 from market.errors import InputError
+from market.games.forecasting.economy import as_forecasting
 from market.play.observe import observe
 from market.play.seating import conversation_for
 from market.prompts.conversation import Conversation
@@ -256,7 +257,7 @@ def _typo_warning(forecast: float, seen: Observation) -> str:
         if forecast > TYPO_FACTOR * last_price or forecast < last_price / TYPO_FACTOR:
             return f"{forecast:g} is far from the last price, {last_price:.2f}."
     else:
-        _, highest_likely = seen.economy.opening_range
+        _, highest_likely = as_forecasting(seen.economy).opening_range
         if forecast > TYPO_FACTOR * highest_likely:
             return f"{forecast:g} is far above {highest_likely}."
     return ""
@@ -270,7 +271,7 @@ def _hint(seen: Observation) -> str:
     elif seen.prices:
         hint = _describe_last_miss(seen)
     else:
-        low, high = seen.economy.opening_range
+        low, high = as_forecasting(seen.economy).opening_range
         prices_are = "two prices are" if seen.economy.horizon > 1 else "price is"
         hint = f"The first {prices_are} very likely between {low} and {high}."
     if seen.cap is not None:
@@ -308,7 +309,7 @@ def _chart_data(seen: Observation, target: int, colours: Colours) -> ChartData:
     next_step = CHART_PERIOD_STEP * (target // CHART_PERIOD_STEP + 1)
     periods = min(next_step, seen.periods + 1)
     # The price axis has a margin of a tenth on either side.
-    values = (*seen.prices, *seen.forecasts) or seen.economy.opening_range
+    values = (*seen.prices, *seen.forecasts) or as_forecasting(seen.economy).opening_range
     return ChartData(series, periods, 0.9 * min(values), 1.1 * max(values))
 
 

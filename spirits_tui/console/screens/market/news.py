@@ -2,11 +2,11 @@
 
 import re
 
-from market.economy import TERMS
 from market.errors import InputError
 from market.record.state import RunState
 from market.seats.kinds.rule import RuleSettings
 from market.settings.changes import apply_assignments
+from market.settings.events import TERMS
 from market.settings.market import MarketSettings
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from market.economy import Economy
+from market.games.forecasting.economy import ForecastEconomy
 
 WEAK_GAIN = 0.4
 STRONG_GAIN = 1.3
@@ -27,7 +27,7 @@ def last_two(prices: Sequence[float]) -> tuple[float, float]:
     return prices[-1], prices[-2]
 
 
-def fundamental(economy: Economy) -> RuleForecast:
+def fundamental(economy: ForecastEconomy) -> RuleForecast:
     """Forecast the fundamental."""
     return RuleForecast(economy.fundamental, economy.valuation)
 

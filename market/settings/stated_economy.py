@@ -10,18 +10,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from market.economy import ECONOMIES, PAPER_ECONOMY, Economy
+from market.economy import Economy
 from market.errors import InputError
+from market.games.forecasting.economy import ECONOMIES, PAPER_ECONOMY
+from market.games.registry import GAMES
 from market.prompts.conversation import Conversation
 from market.prompts.information import FULL_ACCESS, invented_information
 from market.prompts.observation import Observation
-from market.prompts.templates import (
-    Layout,
-    Templates,
-    name_in_economy,
-    name_in_wording,
-    shipped_texts,
-)
+from market.prompts.templates import Layout, Templates, shipped_texts
 
 PLACEHOLDERS = {
     "economy": '{% if economy == "negative" %}...{% endif %}',
@@ -60,7 +56,9 @@ def check_instructions(
     """Raise `InputError` if the user's instructions state other values than the economy has."""
     if wording != 1:
         # An edited wording is checked like instructions of the user's own.
-        name = name_in_wording(f"instructions-{layout}", wording)
+        name = _conversation(templates, layout, economy, wording).template_for(
+            "instructions", economy
+        )
         source = templates.texts.get(name, "")
         if source in ("", shipped_texts()[name]):
             return
@@ -127,7 +125,7 @@ def _users_source(templates: Templates, layout: Layout, economy: Economy) -> str
     """Return the instructions as the user wrote them, or "" if the shipped ones are used."""
     if templates.instructions:
         return templates.instructions
-    name = name_in_economy(f"instructions-{layout}", economy)
+    name = _conversation(templates, layout, economy).template_for("instructions", economy)
     source = templates.texts.get(name, "")
     if source == shipped_texts()[name]:
         return ""
@@ -141,7 +139,13 @@ def _render_instructions(templates: Templates, layout: Layout, economy: Economy)
         FULL_ACCESS, economy, seat=1, seat_count=6, period=1, number=0
     )
     opening = Observation(period=1, periods=50, economy=economy, information=information)
-    return Conversation(templates, layout, memory=0).instructions(opening)
+    return _conversation(templates, layout, economy).instructions(opening)
+
+
+def _conversation(
+    templates: Templates, layout: Layout, economy: Economy, wording: int = 1
+) -> Conversation:
+    return GAMES[economy.game].conversation(templates, layout, memory=0, wording=wording)
 
 
 def _public_terms(economy: Economy) -> dict[str, str | float]:

@@ -1,5 +1,6 @@
 """The forecast that the market puts in for a person who did not answer in time."""
 
+from market.games.forecasting.economy import as_forecasting
 from market.prompts.observation import Observation
 
 FILL_IN_RULE = (
@@ -19,6 +20,6 @@ def fill_in(seen: Observation, cap: float) -> tuple[float, ...]:
     if seen.prices:
         forecast = seen.prices[-1]
     else:
-        low, high = seen.economy.opening_range
+        low, high = as_forecasting(seen.economy).opening_range
         forecast = (low + high) / 2
     return (min(forecast, cap),) * seen.forecasts_due
