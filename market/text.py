@@ -173,3 +173,10 @@ def short_count(count: int) -> str:
     if count < 999_950:  # any more would be rounded to `1000.0k`
         return f"{count / 1000:.1f}k"
     return f"{count / 1e6:.1f}M"
+
+
+def numbers_in_words(value: float | tuple[float, ...]) -> str:
+    """Write a number, or a list of them as a setting takes it: `14` or `[0.4, 1]`."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(numbers_in_words, value))}]"
+    return f"{value:.12g}"

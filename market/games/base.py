@@ -181,7 +181,7 @@ class Game(ABC):
     def economy(self, **values: Any) -> Economy:
         """Return the economy before any event, from the settings in `economy_keys`."""
 
-    def check_course(self, course: Sequence[Economy]) -> None:  # noqa: B027
+    def check_course(self, course: Sequence[Economy], seat_count: int) -> None:  # noqa: B027
         """Raise `ValueError` if a run cannot be played with these economies, one a period."""
 
     # A period

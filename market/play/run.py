@@ -53,6 +53,7 @@ from market.record.state import RunState, fold
 from market.seats.base import Person, Seat
 from market.seats.kinds.model import ModelSeat
 from market.seats.kinds.python import PythonSeat
+from market.settings.changes import require_same_economy
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
 from market.text import slug
@@ -261,6 +262,7 @@ class Run:
         reaches the file only if that succeeds.
         """
         if settings != self.state.settings and not self.state.finished:
+            require_same_economy(self.state.settings, settings)
             self._make_change(SettingsChanged(period=self.state.period, settings=settings))
             self._raise_listener_error()
 

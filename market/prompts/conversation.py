@@ -3,6 +3,7 @@
 Every request starts with a system prompt. What follows depends on the layout:
 
     paper     each remembered question and reply as a turn of its own, then the new question
+    full      the same, in the trading game
     compact   one question, which quotes the remembered replies
     brief     one short question, which quotes no reply
 
@@ -106,7 +107,7 @@ class Conversation(ABC):
                 remembered_replies[period] = reply
 
         messages = [Message(role="system", content=self.system_prompt(seen))]
-        if self.layout == "paper":
+        if self.layout in ("paper", "full"):
             for period, reply in remembered_replies.items():
                 earlier_question = self._user_prompt(seen.earlier(period), {})
                 messages.append(Message(role="user", content=earlier_question))

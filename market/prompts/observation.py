@@ -1,7 +1,7 @@
 """One seat's view of a run, from which its prompts and its forecasts are made."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from market.economy import Economy
 from market.prompts.information import NO_INFORMATION, Information
@@ -74,6 +74,11 @@ class Observation:
     def forecasts_due(self) -> int:
         """How many forecasts the seat must now give: two in period 1 at horizon 2, else one."""
         return self.economy.forecasts_due(self.period)
+
+    @property
+    def for_functions(self) -> dict[str, Any]:
+        """The fields of `Seen` that the game gives a user's function, or withholds from it."""
+        return {}
 
     def earlier(self, period: int) -> Self:
         """Return this seat's view in an earlier period. `cap` stays as it is known now."""

@@ -19,7 +19,7 @@ from market.files import read_text
 from market.prompts import jinja_renderer, sandbox
 from market.text import fingerprint, one_line
 
-Layout = Literal["paper", "compact", "brief"]
+Layout = Literal["paper", "compact", "brief", "full"]
 
 SHIPPED_FOLDER = Path(__file__).with_name("templates")
 SUFFIX = ".jinja"

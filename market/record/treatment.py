@@ -16,6 +16,7 @@ from market.record.spans import occupant_from_settings
 from market.record.state import RunState
 from market.settings.differences import MARKET_TREATMENTS, SEAT_TREATMENTS, format_value
 from market.settings.events import events_in_words
+from market.settings.game_checks import keys_of_other_games
 from market.text import composed, seats_in_words
 
 REPLY_TREATMENTS = ("not_sent", "backend_chose", "answered_by")
@@ -46,6 +47,8 @@ def treatment_of(state: RunState) -> dict[str, str]:
 
     periods = (1, *_periods_with_changes(state))
     for key in MARKET_TREATMENTS:
+        if key in keys_of_other_games(state.game):
+            continue
         timeline = {
             period: format_value(getattr(state.settings_in(period), key)) for period in periods
         }

@@ -6,6 +6,8 @@ from market.settings.market import MarketSettings
 
 def cap_remarks(settings: MarketSettings) -> list[str]:
     """Return a warning if the cap is below the fundamental or rules out a bubble, or else []."""
+    if not settings.has_cap:
+        return []
     highest_fundamental = max(settings.fundamentals[: settings.periods])
     if highest_fundamental > settings.cap:
         return [

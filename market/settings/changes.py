@@ -19,6 +19,7 @@ from market.seats.pinned import PinnedSettings
 from market.seats.registry import kind_of
 from market.seats.tools.names import with_tools_pinned
 from market.settings.events import TERMS, MarketEvent
+from market.settings.game_checks import require_keys_of_game
 from market.settings.market import MarketSettings
 from market.settings.plan import (
     PLAN_KEYS,
@@ -52,8 +53,6 @@ CHANGEABLE_KEYS = (
     "budget",
 )
 """The market's settings that can be given new values in the middle of a run."""
-FIXED_ECONOMY_KEYS = ("economy", "horizon", "slope", "price_noise")
-"""The economy's settings that no event can change."""
 EVENT_KEYS = (*TERMS, "news", "seats", "period")
 """When these keys are assigned in the middle of a run, together they make one event."""
 
@@ -62,6 +61,17 @@ def change_market(settings: MarketSettings, changes: Mapping[str, Any]) -> Marke
     """Return the settings with new values for some fields. A value of `None` is ignored."""
     new_values = {key: value for key, value in changes.items() if value is not None}
     return validate(MarketSettings, dict(settings) | new_values)
+
+
+def require_same_economy(before: MarketSettings, after: MarketSettings) -> None:
+    """Raise `InputError` if a change in mid-run would also change the periods that are over."""
+    for key in ("game", *before.rules_of_game.economy_keys):
+        if getattr(after, key) != getattr(before, key):
+            raise _cannot_change(key)
+
+
+def _cannot_change(key: str) -> InputError:
+    return InputError(f"A run keeps its {key} to the end. To change it, start a new run.")
 
 
 def change_seat(
@@ -222,12 +232,13 @@ def apply_assignments(
     has it. New terms and news (`dividend=6`) are added as an event, so that the past is kept.
     """
     written_keys = {label_key(key) for key in written}
-    for unchangeable in (FIXED_ECONOMY_KEYS, PLAN_KEYS):
+    game = settings.rules_of_game
+    require_keys_of_game(game, written_keys - set(TERMS))  # an economy explains its own terms
+    fixed_economy_keys = {"game", *game.economy_keys} - set(TERMS)
+    for unchangeable in (fixed_economy_keys, PLAN_KEYS):
         refused_keys = written_keys.intersection(unchangeable)
         if refused_keys:
-            raise InputError(
-                f"A run keeps its {min(refused_keys)} to the end. To change it, start a new run."
-            )
+            raise _cannot_change(min(refused_keys))
     assignments = tidy_keys(written, (*CHANGEABLE_KEYS, *EVENT_KEYS, "events", *SEAT_KEYS))
 
     settings = change_market(settings, {key: assignments.get(key) for key in CHANGEABLE_KEYS})

@@ -8,7 +8,7 @@ from market.seats.kinds.model import SETTINGS_WITHOUT_EFFECT, ModelSettings
 from market.seats.loader import FIELDS, changed_values
 from market.seats.tools.names import short_name_of
 from market.settings.market import MarketSettings
-from market.text import abridged, seats_in_words
+from market.text import abridged, numbers_in_words, seats_in_words
 
 MARKET_TREATMENTS = ("layout", "periods", "cap", "on_failure", "attempts")
 """The market's settings that can change in mid-run, and can change what a seat answers."""
@@ -22,7 +22,9 @@ def format_value(value: object) -> str:
     if value is None:
         return "default"
     if isinstance(value, float):
-        return f"{value:.12g}"
+        return numbers_in_words(value)
+    if isinstance(value, tuple) and value and not isinstance(value[0], str):
+        return numbers_in_words(value)
     if isinstance(value, tuple):
         return "+".join(map(short_name_of, value)) or "none"  # a tool loses its folder
     return str(value)

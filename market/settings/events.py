@@ -1,4 +1,4 @@
-"""Events: shocks to a market's interest, dividend or fundamental, and news for its seats."""
+"""Events: shocks to the terms of a market's economy, and news for its seats."""
 
 import tomllib
 from collections import defaultdict
@@ -11,10 +11,18 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from backends.record import Record
 from market.economy import MAX_DIVIDEND, MAX_INTEREST, Economy
 from market.errors import suggest
+from market.games.trading.fields import Buyback, Dividends
 from market.seats.base import refuse_booleans
-from market.text import abridged, label_key, one_line, seats_in_words, seats_listed
+from market.text import (
+    abridged,
+    label_key,
+    numbers_in_words,
+    one_line,
+    seats_in_words,
+    seats_listed,
+)
 
-TERMS = ("interest", "dividend", "fundamental")
+TERMS = ("interest", "dividend", "fundamental", "dividends", "buyback")
 """The values that an event can set. Each economy has some of them."""
 
 EVENTS_EXAMPLE = '[{period = 25, dividend = 6, news = "The dividend has doubled."}]'
@@ -32,6 +40,16 @@ class MarketEvent(Record):
     )
     fundamental: float | None = Field(
         default=None, ge=0.01, le=1e9, description="The new fundamental."
+    )
+    dividends: Dividends = Field(
+        default=None,
+        exclude_if=lambda dividends: dividends is None,
+        description="In trading, the new list of dividends.",
+    )
+    buyback: Buyback = Field(
+        default=None,
+        exclude_if=lambda buyback: buyback is None,
+        description="In trading, the new buy-back.",
     )
     news: str = Field(
         default="",
@@ -75,11 +93,13 @@ class MarketEvent(Record):
         if self.seats and not self.news.strip():
             raise ValueError("the event has seats to tell, but no news to tell them. Add news")
         if not self.terms and not self.news.strip():
-            raise ValueError(f"the event does nothing. Give it news, or one of {', '.join(TERMS)}")
+            raise ValueError(
+                "the event does nothing. Give it news, or a new value such as interest"
+            )
         return self
 
     @property
-    def terms(self) -> dict[str, float]:
+    def terms(self) -> dict[str, Any]:
         """The values of the economy that this event sets, such as `{"dividend": 6.0}`."""
         terms = {}
         for term in TERMS:
@@ -94,7 +114,7 @@ class MarketEvent(Record):
 
     def in_words(self) -> str:
         """Describe it for a label, without its period: `dividend=6 news="Up." to seats 1/2`."""
-        words = [f"{term}={value:.12g}" for term, value in self.terms.items()]
+        words = [f"{term}={numbers_in_words(value)}" for term, value in self.terms.items()]
         if self.news:
             words.append(f'news="{abridged(self.news)}"')
             if self.seats:
@@ -112,6 +132,8 @@ class MarketEvent(Record):
         for term, value in self.terms.items():
             if term == "interest":
                 changes.append(f"the interest rate is {100 * value:.12g}%")
+            elif term == "dividends":
+                changes.append(f"the dividend is {' or '.join(map(numbers_in_words, value))}")
             else:
                 changes.append(f"the {term} is {value:.12g}")
         who_is_told = f"News for {audience}: {news}" if self.news else "The seats are not told."

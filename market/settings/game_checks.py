@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from market.errors import InputError
 from market.games.base import Game
 from market.games.registry import DEFAULT_GAME, GAMES
 from market.seats.base import SeatSettings
@@ -31,6 +32,14 @@ def refuse_keys(game: Game, keys: Collection[str]) -> None:
                     f"{key} is a setting of the {other.name} game, and this market's game is "
                     f'{game.name}. Remove it, or set game = "{other.name}".'
                 )
+
+
+def require_keys_of_game(game: Game, written_keys: Collection[str]) -> None:
+    """Raise `InputError` if the user wrote a setting of another game, even at its default value."""
+    try:
+        refuse_keys(game, written_keys)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def check_layout(game: Game, layout: str, where: str = "") -> None:

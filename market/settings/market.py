@@ -14,12 +14,12 @@ from pydantic import (
     model_validator,
 )
 
-from backends.record import Record
 from market.bubble import has_room_for_bubble
 from market.economy import MAX_DIVIDEND, MAX_INTEREST, Economy, GameName
 from market.games.base import Game
 from market.games.forecasting.economy import PAPER_ECONOMY, EconomyName
 from market.games.registry import DEFAULT_GAME, GAMES
+from market.games.trading.fields import TradingFields
 from market.prompts.observation import News
 from market.prompts.talk import Voice
 from market.prompts.templates import Layout
@@ -54,7 +54,7 @@ def _is_unset(value: object) -> bool:
     return value in (None, (), "asset")
 
 
-class MarketSettings(Record):
+class MarketSettings(TradingFields):
     """The seats of a market, its economy and its rules.
 
     The fields hold what the user gave, with `None` for the economy's own default. For the values
@@ -75,10 +75,18 @@ class MarketSettings(Record):
         lt=2**63,
         description="The seed of the run. It is drawn at random if not given, and always recorded.",
     )
-    periods: int = Field(default=50, ge=1, le=MAX_PERIODS, description="The length of the run.")
+    periods: int = Field(
+        default=50,
+        ge=1,
+        le=MAX_PERIODS,
+        description="The length of the run. In trading the default is 30.",
+    )
     layout: Layout = Field(
         default="paper",
-        description="How prompts are laid out. Tables keep runs with different layouts apart.",
+        description=(
+            "How prompts are laid out. Tables keep runs with different layouts apart. Trading has "
+            "`brief`, and `full`, which is its default."
+        ),
     )
     economy: EconomyName = Field(
         default="asset", exclude_if=_is_unset, description="How forecasts set the price."
@@ -227,7 +235,7 @@ class MarketSettings(Record):
                     f"seats are 1 to {len(self.seats)}. Change its seats."
                 )
         # This applies every event, and so raises if the economy cannot take one's values.
-        self.rules_of_game.check_course(self.course[: self.periods])
+        self.rules_of_game.check_course(self.course[: self.periods], len(self.seats))
         return self
 
     @property

@@ -21,6 +21,7 @@ from market.seats.loader import FIELDS, as_short_table
 from market.seats.registry import kind_of
 from market.seats.tools.names import with_tools_pinned
 from market.settings.events import EVENTS_EXAMPLE
+from market.settings.game_checks import require_keys_of_game
 from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings
 from market.settings.prompt_checks import check_prompts
 from market.settings.reach import require_a_taker
@@ -43,7 +44,7 @@ PLAN_KEYS = {
 """The keys of a market file that are not in `MarketSettings`, with their descriptions."""
 TOP_LEVEL_KEYS = (*MarketSettings.model_fields, *SEAT_KEYS, *PLAN_KEYS)
 PATH_KEYS = ("templates", "instructions")
-CHOICE_KEYS = ("layout", "reasoning", "on_failure", "takeover", "economy")
+CHOICE_KEYS = ("game", "layout", "reasoning", "on_failure", "takeover", "economy")
 """The settings whose value is one of a few words, which may be written in any case."""
 
 # A seat with a count, such as `5xrule:trend`. A negative count matches, to get its own message.
@@ -146,6 +147,7 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     market_values = {key: merged[key] for key in MarketSettings.model_fields if key in merged}
     market_values["seats"] = _build_seats(merged, overrides)
     settings = validate(MarketSettings, market_values)
+    require_keys_of_game(settings.rules_of_game, market_values)
 
     # It is no mistake to lose a file's late events by trying it with fewer periods.
     is_cut_short = "periods" in overrides and "events" not in overrides
@@ -207,6 +209,8 @@ def to_toml(plan: Plan) -> str:
         document["name"] = plan.name
     document |= plan.paths
     document |= plan.settings.model_dump(exclude_defaults=True)
+    # A value may be its field's default, and still not be the game's.
+    document |= plan.settings.model_dump(include=set(plan.settings.rules_of_game.defaults))
     document |= {"seed": plan.settings.seed, "seats": seat_tables}
     return tomli_w.dumps(document)
 

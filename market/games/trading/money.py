@@ -2,9 +2,20 @@
 
 import math
 from fractions import Fraction
+from numbers import Real
 
 MAX_AMOUNT = 1e12
 """The most that a seat's cash may grow to. A float holds every cent of far larger amounts."""
+
+
+def as_number(value: object) -> float:
+    """Return a real number as a float, and anything else as NaN, which fails every comparison."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return math.nan
+    try:
+        return float(value)
+    except OverflowError:
+        return math.nan
 
 
 def to_cents(amount: float) -> int:

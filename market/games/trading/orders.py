@@ -3,9 +3,7 @@
 Each problem is worded to follow "because", and is told to the seat when it is asked again.
 """
 
-import math
 from collections.abc import Sequence
-from numbers import Real
 from typing import NamedTuple
 
 from market.games.moves import Order, Side
@@ -34,11 +32,11 @@ def order_from(side: object, quantity: object, limit: object) -> Order:
     if tidy_side not in SIDES:
         raise UnclearOrder('an order\'s side was not "buy" or "sell"')
 
-    shares = _as_number(quantity)
+    shares = money.as_number(quantity)
     if not 1 <= shares <= MAX_QUANTITY or not shares.is_integer():
         raise UnclearOrder("an order's quantity was not a whole number of 1 or more")
 
-    price = _as_number(limit)
+    price = money.as_number(limit)
     if not 0.01 <= price <= MAX_LIMIT:
         raise UnclearOrder(f"an order's limit was not a price from 0.01 to {MAX_LIMIT}")
     if not money.is_whole_cents(price):
@@ -46,16 +44,6 @@ def order_from(side: object, quantity: object, limit: object) -> Order:
 
     exact_price = money.from_cents(money.to_cents(price))
     return Order(side=tidy_side, quantity=int(shares), limit=exact_price)
-
-
-def _as_number(value: object) -> float:
-    """Return a real number as a float, and anything else as NaN, which fails every comparison."""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        return math.nan
-    try:
-        return float(value)
-    except OverflowError:
-        return math.nan
 
 
 def problem_with(orders: Sequence[Order], holding: Holding) -> str:

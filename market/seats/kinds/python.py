@@ -8,7 +8,7 @@ stands for a callable that was passed to the Python API, which is then found by 
 import random
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -55,11 +55,19 @@ class Seen:
     messages: tuple[Post, ...] = ()
     notes: str = ""
 
+    # The trading game gives these.
+    cash: float | None = None
+    shares: int | None = None
+    dividends: tuple[float, ...] = ()
+    buyback: float | None = None
+    volumes: tuple[int, ...] = ()
+    dividends_paid: tuple[float, ...] = ()
+
     @classmethod
     def of(cls, observation: Observation) -> Self:
         public_facts = observation.economy.public_facts
         hidden_periods = observation.first_shown - 1
-        return cls(
+        seen = cls(
             period=observation.period,
             periods=observation.periods,
             horizon=observation.economy.horizon,
@@ -78,6 +86,7 @@ class Seen:
             messages=observation.inbox.messages,
             notes=observation.inbox.notes,
         )
+        return replace(seen, **observation.for_functions)
 
 
 class PythonSeat:

@@ -72,7 +72,7 @@ class RuleSettings(SeatSettings):
 
     @property
     def is_random(self) -> bool:
-        return self.noise > 0
+        return self.noise > 0 or self.model == "rule:zero-intelligence"
 
     def take(self, place: Place) -> Seat:
         return RuleSeat(place.game.rule(self), place.game.replies)
