@@ -91,6 +91,8 @@ def _track_of(series: Series, span: Span) -> Track | None:
     is_at_a_limit = (values >= series.settings.cap) | (values <= 0)
     is_usable = series.own[:, column] | is_at_a_limit
     forecasts = tuple(None if math.isnan(value) else round(value, 4) for value in values.tolist())
+    unseen_count = _forecasts_before_arrival(series, span)
+    forecasts = (None,) * unseen_count + forecasts[unseen_count:]
 
     periods = []
     for period in span.periods:
@@ -103,6 +105,22 @@ def _track_of(series: Series, span: Span) -> Track | None:
     if not periods:
         return None
     return Track(forecasts=forecasts, periods=tuple(periods))
+
+
+def _forecasts_before_arrival(series: Series, span: Span) -> int:
+    """Return how many forecasts a seat had when the person of `span` took it from another person.
+
+    A latecomer is not shown those, so they are no part of what the latecomer reacted to.
+    """
+    people = [
+        other for other in series.spans if other.seat == span.seat and other.occupant.is_person
+    ]
+    if not span.occupant.is_person or span.occupant.label == people[0].occupant.label:
+        return 0
+    arrival = min(
+        other.periods[0] for other in people if other.occupant.label == span.occupant.label
+    )
+    return arrival + span.horizon - 2
 
 
 def sample_within_limit(runs: Sequence[TrainingRun]) -> list[TrainingRun]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from market.errors import InputError
 from market.record.spans import Span
 from market.record.state import RunState
 from market.seats.base import SeatSettings
-from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.standin import StandInSettings
 from market.seats.loader import with_values
@@ -16,6 +17,9 @@ from market.seats.stand_in import names
 from market.seats.stand_in.names import SCHEME, known_name
 from market.settings.changes import change_market
 from market.settings.market import MarketSettings
+
+if TYPE_CHECKING:
+    from market.analysis.measures.series import Series
 
 NO_REASONING_SUFFIX = "-no-reasoning"
 """It ends the name of a stand-in for a model whose reasoning was off."""
@@ -31,7 +35,9 @@ class StandInAssigner:
 
     folder: Path
     parent: RunState | None = None
-    _tables: dict[tuple[str, bool, tuple[int, ...]], dict[str, str]] = field(default_factory=dict)
+    first_period: int = 1
+    """The first period that stand-ins play. It chooses among people who held a seat in turn."""
+    _tables: dict[tuple[str, bool, tuple[Span, ...]], dict[str, str]] = field(default_factory=dict)
     """The settings of each stand-in so far, so that like seats do not fit theirs again."""
 
     def in_seats(self, settings: MarketSettings, numbers: Iterable[int]) -> MarketSettings:
@@ -39,7 +45,7 @@ class StandInAssigner:
         seats = list(settings.seats)
         for number in numbers:
             seat = seats[number - 1]
-            table = self._stand_in_table(seat, self._training_seats(seat, number))
+            table = self._stand_in_table(seat, self._training_spans(seat, number))
             # The model's name and settings stay with the seat, so that it can be put back.
             stands_for = seat.model if isinstance(seat, ModelSettings) else ""
             seats[number - 1] = with_values(seat, table | {"stands_for": stands_for})
@@ -50,49 +56,63 @@ class StandInAssigner:
         slow = [number for number in settings.seat_numbers if not settings.seat(number).is_instant]
         return self.in_seats(settings, slow)
 
-    def _training_seats(self, seat: SeatSettings, number: int) -> list[int]:
-        """Return the numbers of the parent's seats from which the stand-in for `seat` learns."""
+    def _training_spans(self, seat: SeatSettings, number: int) -> tuple[Span, ...]:
+        """Return the parts of the parent from which the stand-in for `seat` learns."""
+        held_seats = self._seats_held_by(seat.model)
+        if not held_seats:
+            return ()
+        spans = [span for span in self._series.spans if span.occupant.model == seat.model]
+        if number not in held_seats:
+            return tuple(spans)  # the model is new to this seat, so any of its seats will do
+        if isinstance(seat, ModelSettings):
+            return tuple(span for span in spans if held_seats.get(span.seat) == held_seats[number])
+
+        # Two people are not alike, though their settings are.
+        seat_spans = tuple(span for span in spans if span.seat == number)
+        if not self._was_left_by_a_person(number, seat_spans):
+            return seat_spans
+        from market.fitting.people import person_to_imitate  # it brings numpy and scipy
+
+        # If too little is known of each of the seat's people, it learns from all the people.
+        return person_to_imitate(self._series, number, self.first_period) or tuple(spans)
+
+    def _was_left_by_a_person(self, number: int, seat_spans: tuple[Span, ...]) -> bool:
+        """Return whether a person was absent from the seat, or another took it over."""
+        assert self.parent
+        people = {span.occupant.label for span in seat_spans if span.occupant.is_person}
+        return len(people) > 1 or bool(people and self.parent.seats[number].absences)
+
+    def _seats_held_by(self, model: str) -> dict[int, SeatSettings]:
+        """Return the seats that a model ever held in the parent, with its last settings in each."""
         if not self.parent:
-            return []
-        # The seats that this model ever held in the parent, with its last settings in each.
+            return {}
         held_seats = {}
         for settings in self.parent.settings_history:
-            for parent_number, parent_seat in enumerate(settings.seats, 1):
-                if parent_seat.model == seat.model:
-                    held_seats[parent_number] = parent_seat
+            for number, seat in enumerate(settings.seats, 1):
+                if seat.model == model:
+                    held_seats[number] = seat
+        return held_seats
 
-        if number not in held_seats:
-            return list(held_seats)  # the model is new to this seat, so any of them will do
-        if isinstance(seat, HumanSettings) and self._was_mostly_absent(number):
-            return list(held_seats)  # too little is known of this person, so all the people do
-        if not isinstance(seat, ModelSettings):
-            return [number]  # two people are not alike, though their settings are
-        return [other for other, held in held_seats.items() if held == held_seats[number]]
-
-    def _was_mostly_absent(self, number: int) -> bool:
-        """Return whether fill-ins left too few of a person's forecasts to learn from."""
-        assert self.parent
-        if not self.parent.seats[number].absences:
-            return False
-        # These are imported late because they bring numpy and scipy, which are slow to load.
+    @cached_property
+    def _series(self) -> "Series":
+        # Imported late because it brings numpy and scipy, which are slow to load.
         from market.analysis.measures.series import Series
-        from market.fitting.learn import has_enough_answers, training_runs_from
 
-        def is_the_person(span: Span) -> bool:
-            return span.seat == number and span.occupant.is_person
+        assert self.parent
+        return Series.of(self.parent)
 
-        return not has_enough_answers(training_runs_from([Series.of(self.parent)], is_the_person))
-
-    def _stand_in_table(self, seat: SeatSettings, training_seats: list[int]) -> dict[str, str]:
+    def _stand_in_table(
+        self, seat: SeatSettings, training_spans: tuple[Span, ...]
+    ) -> dict[str, str]:
         """Return the settings that name the stand-in for `seat`."""
         reasoning_is_off = isinstance(seat, ModelSettings) and seat.reasoning == "off"
-        key = (seat.model, reasoning_is_off, tuple(training_seats))
+        key = (seat.model, reasoning_is_off, training_spans)
         if key not in self._tables:
-            model = f"{SCHEME}{self._find_or_fit(seat, training_seats)}"
+            model = f"{SCHEME}{self._find_or_fit(seat, training_spans)}"
             self._tables[key] = StandInSettings.resolve_files({"model": model}, self.folder)
         return self._tables[key]
 
-    def _find_or_fit(self, seat: SeatSettings, training_seats: list[int]) -> str | Path:
+    def _find_or_fit(self, seat: SeatSettings, training_spans: tuple[Span, ...]) -> str | Path:
         """Return the name of one of the paper's stand-ins, or else the file of a fitted one."""
         name = self._name_in_the_paper(seat)
         if name:
@@ -100,24 +120,22 @@ class StandInAssigner:
                 names.find_file(name)
             except InputError:
                 # The authors' runs are not at hand. That is fatal only with nothing else to learn.
-                if not training_seats:
+                if not self._seats_held_by(seat.model):
                     raise
             else:
                 return name
-        if not self.parent or not training_seats:
+        if not self._seats_held_by(seat.model):
             raise InputError(
                 f"{seat.short_name} has no stand-in, since it is not one of the paper's models. "
                 f"Fit one to a pilot with `spirits fit`, and add --swap {seat.model}=standin:FILE."
             )
 
-        # These are imported late because they bring numpy and scipy, which are slow to load.
-        from market.analysis.measures.series import Series
-        from market.fitting.store import fit_to_one_run
+        from market.fitting.store import fit_to_one_run  # it brings numpy and scipy
 
         def is_chosen(span: Span) -> bool:
-            return span.seat in training_seats and span.occupant.model == seat.model
+            return span in training_spans
 
-        return fit_to_one_run(Series.of(self.parent), seat.short_name, is_chosen, self.folder)
+        return fit_to_one_run(self._series, seat.short_name, is_chosen, self.folder)
 
     def _name_in_the_paper(self, seat: SeatSettings) -> str | None:
         """Return the name of the paper's stand-in for this seat, if there is one."""

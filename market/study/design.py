@@ -142,7 +142,8 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
 
     if amendments.rehearse_in:
         parent = branches[sweep["at"][0]].parent if is_fork else None
-        study = rehearsal_of(study, StandInAssigner(amendments.rehearse_in, parent))
+        stand_ins = StandInAssigner(amendments.rehearse_in, parent, min(branches, default=1))
+        study = rehearsal_of(study, stand_ins)
         cautions.append(REHEARSAL_CAUTION)
     for cell in study.cells:
         _check_playable(cell)

@@ -177,3 +177,44 @@ async def test_an_absent_persons_stand_in_learns_from_the_others(tmp_path):
         json.loads(Path(seat.file).read_text())["runs"][0]["seats"] for seat in settings.seats[:3]
     ]
     assert list(map(len, tracks)) == [1, 1, 3]
+
+
+async def shared_seat(folder, arrival, periods):
+    """Play a group in whose seat 1 someone who says 40 is followed by someone who says 80."""
+
+    def forecast(seat, seen):
+        if seat == 2:
+            return 60.0
+        return 40.0 if seen.period < arrival else 80.0
+
+    run = Run.new(load_plan(None, {"seats": "2xhuman", "periods": periods}), folder)
+    run.is_taken_over = lambda seat, period: (seat, period) == (1, arrival)
+    await run.take_seats(Scripted(), people(forecast))
+    await run.play()
+    run.close()
+    return run.state
+
+
+@pytest.mark.parametrize(
+    ("arrival", "periods", "first_period", "learned"),
+    [
+        (25, 40, 1, {40}),
+        (25, 40, 20, {80}),
+        (15, 40, 1, {80}),
+        (37, 40, 38, {40}),  # too little is known of the latecomer
+        (8, 14, 1, {40, 60, 80}),  # and here of both, so it learns from all the people
+    ],
+)
+async def test_the_stand_in_of_a_shared_seat_learns_from_one_person(
+    tmp_path, arrival, periods, first_period, learned
+):
+    state = await shared_seat(tmp_path, arrival, periods)
+    settings = StandInAssigner(tmp_path, state, first_period).in_slow_seats(state.settings)
+    forecasts = set()
+    for track in json.loads(Path(settings.seat(1).file).read_text())["runs"][0]["seats"]:
+        for period in track["periods"]:
+            # An example is an answer, with the two forecasts before it.
+            example = set(track["forecasts"][max(period - 2, 0) : period + 1])
+            assert len(example) == 1
+            forecasts |= example
+    assert forecasts == learned

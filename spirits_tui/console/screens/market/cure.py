@@ -53,8 +53,9 @@ class CureScreen(SpiritsScreen[ForkProposal | None]):
         self._period = period
         self._can_fork = can_fork
         self._cure: Cure | None = None
+        stand_ins = StandInAssigner(stand_ins_dir(), state, Search(state, period).periods[0])
         # Every replay asks for the same settings, so they are worked out once.
-        self._with_stand_ins = cache(StandInAssigner(stand_ins_dir(), state).in_slow_seats)
+        self._with_stand_ins = cache(stand_ins.in_slow_seats)
         self._verdict = Static(SEARCHING, id="answer")
         self._chart = PathsChart(classes="box")
         self._trials_box = Static(classes="box", id="odds")
