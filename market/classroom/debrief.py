@@ -35,6 +35,8 @@ class Participant(NamedTuple):
     first_period: int = 1
     last_period: int | None = None
     """It is `None` unless they lost the seat before the end."""
+    earlier_seat: "Participant | None" = None
+    """The same person, if they lost another seat before they took this one."""
 
 
 class _Competitor(NamedTuple):
@@ -43,8 +45,8 @@ class _Competitor(NamedTuple):
     name: str
     kind: SeatKind
     group: int
-    span: Span | None
-    """It is `None` for a person who held their seat in no period that was answered."""
+    points: float
+    rule_kind: str | None
     participant: Participant | None = None
 
 
@@ -56,7 +58,7 @@ class Debrief:
 
     def __init__(self, states: Mapping[int, RunState], participants: Iterable[Participant]) -> None:
         self._states = dict(states)
-        self._participants = [person for person in participants if person.group in states]
+        self._participants = list(participants)
         self._series: dict[int, Series] = {}
         self._seats: dict[int, list[RevealedSeat]] = {}
         self._rules: dict[Participant, FittedRule | None] = {}
@@ -70,13 +72,19 @@ class Debrief:
     # One person
 
     def rule_of(self, participant: Participant) -> FittedRule | None:
-        """Return the rule that a person's own forecasts show, or `None` if they show none."""
+        """Return the rule that a person's own forecasts show, or `None` if they show none.
+
+        For someone who held several seats, it is that of the latest in which they show one.
+        """
         if participant not in self._rules:
-            self._rules[participant] = self._fit(participant)
+            rule = self._fit(participant)
+            if rule is None and participant.earlier_seat:
+                rule = self.rule_of(participant.earlier_seat)
+            self._rules[participant] = rule
         return self._rules[participant]
 
     def rank_of(self, participant: Participant) -> int | None:
-        """Return a person's place on the leaderboard, or `None` if their group has not played."""
+        """Return a person's place on the leaderboard, or `None` if no group of theirs played."""
         return self._ranks.get(participant)
 
     def _fit(self, participant: Participant) -> FittedRule | None:
@@ -142,21 +150,19 @@ class Debrief:
 
     @cached_property
     def _standings(self) -> list[tuple[_Competitor, Standing]]:
-        scored = [(self._points_of(competitor), competitor) for competitor in self._competitors()]
-        scored.sort(key=lambda points_and_competitor: -points_and_competitor[0])
+        best_first = sorted(self._competitors(), key=lambda competitor: -competitor.points)
 
         standings = []
         # Points are shown as whole numbers, so those that look equal share a place.
         rank_by_whole_points: dict[int, int] = {}
-        for place, (points, competitor) in enumerate(scored, 1):
-            rule = self._clear_rule(competitor.group, competitor.span)
+        for place, competitor in enumerate(best_first, 1):
             standing = Standing(
-                rank=rank_by_whole_points.setdefault(round(points), place),
+                rank=rank_by_whole_points.setdefault(round(competitor.points), place),
                 name=competitor.name,
                 kind=competitor.kind,
                 group=competitor.group,
-                points=points,
-                rule_kind=rule.in_words() if rule else None,
+                points=competitor.points,
+                rule_kind=competitor.rule_kind,
             )
             standings.append((competitor, standing))
         return standings
@@ -164,21 +170,47 @@ class Debrief:
     def _competitors(self) -> list[_Competitor]:
         competitors = []
         for person in self._participants:
-            if self._states[person.group].prices:
-                span = self._span_of(person)
-                competitors.append(_Competitor(person.name, "person", person.group, span, person))
+            seats = self._seats_played_by(person)
+            if seats:
+                points = sum(self._points_in(seat.group, self._span_of(seat)) for seat in seats)
+                rule_kind = self._rule_kind_in(seats)
+                competitors.append(
+                    _Competitor(person.name, "person", seats[0].group, points, rule_kind, person)
+                )
         for group in self._groups_that_played:
             for span in self._series_of(group).spans:
                 kind = seat_kind(span.occupant.model)
                 if kind != "person":
-                    competitors.append(_Competitor(span.occupant.title, kind, group, span))
+                    points = self._points_in(group, span)
+                    rule = self._clear_rule(group, span)
+                    rule_kind = rule.in_words() if rule else None
+                    competitors.append(
+                        _Competitor(span.occupant.title, kind, group, points, rule_kind)
+                    )
         return competitors
 
-    def _points_of(self, competitor: _Competitor) -> float:
-        if competitor.span is None:
+    def _seats_played_by(self, person: Participant) -> list[Participant]:
+        """Return the person in each seat that they held in a group that played, latest first."""
+        seats = []
+        if person.group in self._states and self._states[person.group].prices:
+            seats.append(person)
+        if person.earlier_seat:
+            seats += self._seats_played_by(person.earlier_seat)
+        return seats
+
+    def _rule_kind_in(self, seats: list[Participant]) -> str | None:
+        """Return the `kind` of what `rule_of` gives, without its search for a model like it."""
+        for seat in seats:
+            rule = self._clear_rule(seat.group, self._span_of(seat))
+            if rule:
+                return rule.in_words()
+        return None
+
+    def _points_in(self, group: int, span: Span | None) -> float:
+        if span is None:
             return 0.0
-        earnings = self._states[competitor.group].seats[competitor.span.seat].earnings
-        return sum(earnings[index] for index in competitor.span.scored(len(earnings)))
+        earnings = self._states[group].seats[span.seat].earnings
+        return sum(earnings[index] for index in span.scored(len(earnings)))
 
     @property
     def _groups_that_played(self) -> list[int]:

@@ -6,7 +6,7 @@ from market.classroom.classroom import Classroom
 from market.classroom.group import Group
 from market.classroom.history import History
 from market.classroom.information import information_view
-from market.classroom.payments import whole_payment
+from market.classroom.payments import whole_payment, whole_points
 from market.classroom.reveal import Reveal
 from market.classroom.roster import Participant
 from market.classroom.talk import talk_view
@@ -109,4 +109,9 @@ def _usual_range(prices: list[float], economy: Economy) -> tuple[float, float]:
 def _completion(classroom: Classroom, person: Participant) -> Completion:
     terms = classroom.terms
     payment = float(whole_payment(person, classroom.groups, terms)) if terms.is_paid else None
-    return Completion(payment=payment, currency=terms.currency, url=terms.completion_url)
+    return Completion(
+        points=whole_points(person, classroom.groups),
+        payment=payment,
+        currency=terms.currency,
+        url=terms.completion_url,
+    )

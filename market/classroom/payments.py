@@ -54,6 +54,14 @@ def _pay_for_seat(person: Participant, group: Group, terms: Terms) -> tuple[Deci
     return fee, bonus
 
 
+def whole_points(person: Participant, groups: Sequence[Group]) -> float:
+    """Return what a person has earned in this seat and in any that they held before it."""
+    points = groups[person.group - 1].history_of(person).total_points
+    if person.earlier_seat:
+        return points + whole_points(person.earlier_seat, groups)
+    return points
+
+
 def whole_payment(person: Participant, groups: Sequence[Group], terms: Terms) -> Decimal:
     """Return what a person is paid for this seat and for any that they held before it."""
     fee, bonus = _pay_for_seat(person, groups[person.group - 1], terms)

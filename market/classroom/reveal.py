@@ -66,5 +66,10 @@ def _in_debrief(person: Participant) -> "debrief.Participant":
 
     history = person.history
     return debrief.Participant(
-        person.name, person.group, person.seat, history.first_period, history.last_period
+        person.name,
+        person.group,
+        person.seat,
+        history.first_period,
+        history.last_period,
+        earlier_seat=_in_debrief(person.earlier_seat) if person.earlier_seat else None,
     )

@@ -158,6 +158,7 @@ class Standing(View):
     kind: SeatKind
     group: int
     points: float
+    """For a person, what they earned in all the seats that they held."""
     rule_kind: str | None
     """The `kind` of the fitted rule, or null if the forecasts show none."""
 
@@ -231,6 +232,8 @@ class InformationView(View):
 class Completion(View):
     """What a person takes away at the end."""
 
+    points: float
+    """What they earned in all the seats that they held."""
     payment: float | None
     """The fee and what their points earned, or null if the class is not paid."""
     currency: str

@@ -64,6 +64,16 @@ async def test_two_people_in_one_seat_each_get_their_own_periods(tmp_path):
     assert points == pytest.approx({"Ann": sum(earnings[:16]), "Cy": sum(earnings[16:])})
 
 
+async def test_someone_whose_last_group_never_played_keeps_what_they_did_before(tmp_path):
+    state = await played(tmp_path)
+    moved = Participant("Ann", 2, 1, earlier_seat=ANN)
+    debrief = Debrief({1: state}, [moved])
+    [row] = debrief.leaderboard
+    assert (row.group, row.points) == (1, pytest.approx(state.seats[1].total()))
+    assert row.rule_kind == debrief.rule_of(moved).kind == "trend follower"
+    assert debrief.rank_of(moved) == 1
+
+
 async def test_equal_points_share_a_place_across_groups(tmp_path):
     states = {group: await played(tmp_path, seats="2xhuman,rule:naive") for group in (1, 2)}
     twin = ANN._replace(group=2)

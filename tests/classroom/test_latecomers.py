@@ -63,7 +63,7 @@ async def test_someone_who_returns_to_their_seat_is_no_latecomer(tmp_path):
 
 
 @pytest.mark.parametrize("outside_id", ["PID", None])
-async def test_someone_who_holds_two_seats_in_turn_gets_one_fee(tmp_path, outside_id):
+async def test_someone_who_holds_two_seats_in_turn_gets_one_fee_and_one_total(tmp_path, outside_id):
     terms = {"groups": 2, "fee": "3", "rate": "1/1300", "outside_id": outside_id}
     # The rule forecasts 60, so a forecast of 60 is exact, and earns 1,300 points.
     async with hosted(tmp_path, "human,rule:fundamental", market=ONE_AHEAD, **terms) as site:
@@ -74,6 +74,9 @@ async def test_someone_who_holds_two_seats_in_turn_gets_one_fee(tmp_path, outsid
         await site.host.control("replace", group=1, seat=1, substitute="rule:naive")
         ann = await site.join("Ann", outside_id="a")
         view = await ann.play_to_the_end(60)
+        await site.host.control("end")
+        leaderboard = (await site.host.control("reveal", stage="results"))["leaderboard"]
+        rank = (await ann.state())["debrief"]["rank"]
 
     rows = (tmp_path / "people.csv").read_text().splitlines()
     assert [row.split(",")[10:13] for row in rows if row.startswith("Ann")] == [
@@ -81,6 +84,9 @@ async def test_someone_who_holds_two_seats_in_turn_gets_one_fee(tmp_path, outsid
         ["0.00", "6.00", "6.00"],
     ]
     assert view["completion"]["payment"] == 10
+    [standing] = [row for row in leaderboard if row["kind"] == "person"]
+    assert standing["points"] == view["completion"]["points"] == 7 * 1300
+    assert (standing["rank"], rank, standing["group"]) == (1, 1, 2)
 
 
 async def test_a_seat_with_nothing_left_to_answer_is_not_given_out(tmp_path):

@@ -197,6 +197,11 @@ def check_messages(person, state, seat_number):
             assert view["talk"]["messages"] == [{"seat": other_seat, "text": text}] * bool(text)
 
 
+def without_points(view):
+    completion = view["completion"] and view["completion"] | {"points": None}
+    return view | {"points": None, "total_points": None, "completion": completion}
+
+
 def check_nothing_leaks(person, seat_number, lesson):
     secrets = [FUNDAMENTAL, SLOPE, SEED // 10, REASON, "qwen", 51.0625, lesson.site.host.token]
     for other in lesson.people:
@@ -207,7 +212,7 @@ def check_nothing_leaks(person, seat_number, lesson):
     if seat_number != 2:
         secrets.append(PRIVATE_NEWS)
     # Points have so many digits that any might turn up in them. They are checked with the pay.
-    seen = json.dumps([view | {"points": None, "total_points": None} for view in person.views])
+    seen = json.dumps([without_points(view) for view in person.views])
     assert not [secret for secret in secrets if str(secret) in seen]
 
 
@@ -232,8 +237,12 @@ async def test_a_class_loses_nothing_leaks_nothing_and_pays_what_its_files_say(t
         for move in lesson.rng.choices(list(MOVES), list(MOVES.values()), k=50):
             await move(lesson)
         await lesson.finish()
+        results = await lesson.site.host.control("reveal", stage="results")
 
     rows = people_in(lesson.folder)
+    for standing in results["leaderboard"]:
+        if standing["kind"] == "person":
+            assert standing["points"] == pytest.approx(float(rows[standing["name"]]["points"]))
     assert list(rows) == [person.name for person in lesson.people]
     assert sum(float(row["points"]) for row in rows.values()) > 0
     for person in lesson.people:

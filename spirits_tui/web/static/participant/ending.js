@@ -18,7 +18,7 @@ export function drawCompletion(view) {
   const { completion } = view;
   byId("completion").hidden = !completion;
   if (!completion) return;
-  setText(byId("final-points"), points(view.total_points));
+  setText(byId("final-points"), points(completion.points));
   byId("payment-figure").hidden = completion.payment === null;
   setText(byId("payment"), money(completion.payment ?? 0, completion.currency));
 
