@@ -64,7 +64,7 @@ async def test_the_chart_follows_the_size_and_the_theme(open_page, chart_file):
     await page.emulate_media(color_scheme="dark")
     await wait_for_colour(page, colours.DARK.price)
     assert await page.evaluate(COUNT_PIXELS, colours.LIGHT.price) == 0
-    await page.evaluate("document.documentElement.dataset.theme = 'light'")
+    await page.emulate_media(color_scheme="light")
     await wait_for_colour(page, colours.LIGHT.price)
 
     await page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
@@ -97,9 +97,7 @@ async def test_odd_values_are_drawn(open_page, chart_file, log):
 
 async def test_the_pages_have_the_consoles_colours():
     stylesheet = (STATIC / "theme.css").read_text()
-    # The dark colours are there twice: for a dark device, and for a page that asks for them.
-    palettes = (colours.LIGHT, colours.DARK, colours.DARK)
-    seat_colours = [colour for palette in palettes for colour in palette.seats]
+    seat_colours = [*colours.LIGHT.seats, *colours.DARK.seats]
     assert re.findall(r"--seat-\d+: (#\w+)", stylesheet) == seat_colours
 
 

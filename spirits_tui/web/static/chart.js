@@ -136,8 +136,6 @@ const SpiritsChart = (() => {
       const redraw = () => this.draw();
       this.sizeObserver = new ResizeObserver(redraw);
       this.sizeObserver.observe(this.area);
-      this.themeObserver = new MutationObserver(redraw);
-      this.themeObserver.observe(document.documentElement, { attributeFilter: ["data-theme"] });
       this.darkMode = matchMedia("screen and (prefers-color-scheme: dark)");
       this.darkMode.onchange = redraw;
     }
@@ -151,7 +149,6 @@ const SpiritsChart = (() => {
 
     destroy() {
       this.sizeObserver.disconnect();
-      this.themeObserver.disconnect();
       this.darkMode.onchange = null;
       this.plot?.destroy();
       this.legend.remove();
