@@ -82,8 +82,10 @@ class Classroom:
         self._group(1 if terms.groups == "auto" else terms.groups)
         for entry in later_entries:
             self._apply(entry)
-        if plan.settings.budget != header.settings.budget:
-            self.budget = plan.settings.budget
+        # A command that is only repeated must not undo a budget that the host gave in mid-class.
+        self._new_budget: float | None = None
+        if plan.settings.budget != entries.latest_budget(past_entries, at_opening=True):
+            self._new_budget = plan.settings.budget
 
     async def begin(
         self,
@@ -101,6 +103,8 @@ class Classroom:
             await self._models.load(self.header, self.budget, on_loading)
 
         self._journal = self._journal or create_journal(self.folder, self.header)
+        if self._new_budget:
+            self.record(entries.BudgetChanged(budget=self._new_budget, at_opening=True))
         self.people_list.save()
         self._has_begun = True
         if not self.is_ended:

@@ -98,6 +98,8 @@ class GroupStarted(Record):
 class BudgetChanged(Record):
     entry: Literal["budget"] = "budget"
     budget: float
+    at_opening: bool = False
+    """Whether the class was opened again with it. Otherwise the host gave it in mid-class."""
 
 
 class Revealed(Record):
@@ -191,6 +193,17 @@ def read_journal(path: Path) -> tuple[list[Entry], int]:
     if entries and not (isinstance(entries[0], Opened) and entries[0].format <= FORMAT):
         raise _damage_error(path, 1)
     return entries, intact_bytes
+
+
+def latest_budget(entries: list[Entry], *, at_opening: bool = False) -> float | None:
+    """Return the budget in force, or with `at_opening` the one that it was last opened with."""
+    budget = None
+    for entry in entries:
+        if isinstance(entry, Opened):
+            budget = entry.settings.budget
+        elif isinstance(entry, BudgetChanged) and (entry.at_opening or not at_opening):
+            budget = entry.budget
+    return budget
 
 
 def _damage_error(path: Path, line_number: int) -> InputError:

@@ -7,6 +7,7 @@ import pytest
 
 from backends.pool import ModelPool
 from backends.protocol import BackendError
+from market.classroom.journal import BudgetChanged, latest_budget, read_journal
 from market.errors import InputError
 from market.record.runfile import read_run
 from tests.support.billing import PRICES
@@ -213,6 +214,25 @@ async def test_groups_that_run_out_of_money_go_on_with_a_larger_budget(tmp_path,
         with pytest.raises(InputError, match="budget"):  # dropping it would lift the limit
             async with hosted(tmp_path, seats, market=market | {"budget": None}, provider=pool):
                 pass
+
+
+async def test_a_budget_given_at_a_restart_holds_until_another_is_given(tmp_path, provider):
+    async def budget_when_opened_with(budget, raised_to=None):
+        market = {**PRICES, "budget": budget}
+        async with (
+            ModelPool() as pool,
+            hosted(tmp_path, "human,openai:m", market=market, provider=pool) as site,
+        ):
+            if raised_to:
+                site.hosting.classroom.record(BudgetChanged(budget=raised_to))
+            in_force = (await site.host.state())["host"]["budget"]
+        assert latest_budget(read_journal(tmp_path / "class.journal")[0]) == in_force
+        return in_force
+
+    assert await budget_when_opened_with(3) == 3
+    assert await budget_when_opened_with(5, raised_to=8) == 8
+    assert await budget_when_opened_with(5) == 8  # the same command again
+    assert await budget_when_opened_with(3) == 3
 
 
 async def test_a_users_function_plays_in_each_group_with_a_memory_of_its_own(tmp_path):

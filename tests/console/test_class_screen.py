@@ -7,6 +7,7 @@ import pytest
 import segno
 from textual.widgets import Checkbox, Input
 
+from backends.home import runs_dir
 from backends.pool import ModelPool
 from backends.protocol import BackendError
 from market.classroom.terms import Terms
@@ -18,7 +19,7 @@ from spirits_tui.console.screens.host.screen import ClassScreen
 from spirits_tui.runtime.playback import Replay
 from spirits_tui.web.server import network
 from spirits_tui.web.server.network import Network
-from tests.support.classroom import Site
+from tests.support.classroom import Site, hosted
 from tests.support.console import ScriptedPool, choose, console, screen_text, see, until
 from tests.support.people import people, play_class
 from tests.support.scripted import Scripted, by_seed
@@ -263,6 +264,22 @@ async def test_a_class_with_paid_models_is_asked_for_its_budget(provider):
         await see(pilot, "Open this class?")
         await pilot.press("y")
         await see(pilot, "open to join")
+        assert pilot.app.class_sessions[-1].hosting.classroom.budget == 2.5
+
+
+async def test_a_class_is_carried_on_with_the_budget_of_its_last_restart():
+    folder = runs_dir() / "class-1"
+    async with hosted(folder, market={"budget": 9}) as site:
+        await site.join("Ann")
+    async with hosted(folder, market={"budget": 2.5}):
+        pass
+    async with console().run_test(size=NARROW) as pilot:
+        await choose(pilot, "Host a class")
+        await see(pilot, "1 joined")
+        await pilot.press("end", "enter")
+        await see(pilot, "Open this class again", "$2.5")
+        await pilot.press("enter")
+        await see(pilot, "1 of 2 joined")
         assert pilot.app.class_sessions[-1].hosting.classroom.budget == 2.5
 
 

@@ -148,13 +148,19 @@ async def _settle_budget(app: Host, session: ClassSession) -> bool:
     return budgeted is not None
 
 
-async def carry_on(app: Host, folder: Path, header: Opened) -> None:
-    """Open the class in `folder` again. People's pages come back to it by themselves."""
+async def carry_on(app: Host, folder: Path, header: Opened, budget: float | None) -> None:
+    """Open the class in `folder` again. People's pages come back to it by themselves.
+
+    `budget` is the one in force, which may have changed since the header was written.
+    """
+    plan = replace(header.plan, settings=header.settings.model_copy(update={"budget": budget}))
 
     def make_session(network: Network) -> ClassSession:
-        return ClassSession(header.plan, header.terms, folder, ModelPool(), network)
+        return ClassSession(plan, header.terms, folder, ModelPool(), network)
 
     text = "It carries on where it stood. Phones come back by themselves, if you let them join."
+    if budget:
+        text += f" Its budget is ${budget:g}."
     session = await app.push_screen_wait(ClassForm("Open this class again", text, [], make_session))
     if session:
         await _confirm_and_open(app, session)

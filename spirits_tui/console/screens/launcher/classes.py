@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from backends.home import runs_dir
-from market.classroom.journal import Joined, Opened, read_journal
+from market.classroom.journal import Joined, Opened, latest_budget, read_journal
 from market.data.class_files import JOURNAL
 from market.errors import InputError
 from market.settings.plan import load_plan
@@ -73,15 +73,19 @@ def _past_class_items(app: Host) -> list[Item]:
             entries, _ = read_journal(path)
             people = {entry.person for entry in entries if isinstance(entry, Joined)}
             if people and isinstance(entries[0], Opened):
-                items.append(_past_class_item(app, path.parent, entries[0], len(people)))
+                budget = latest_budget(entries)
+                items.append(_past_class_item(app, path.parent, entries[0], len(people), budget))
         if len(items) == MAX_PAST_CLASSES:
             break
     return items
 
 
-def _past_class_item(app: Host, folder: Path, header: Opened, people: int) -> Item:
+def _past_class_item(
+    app: Host, folder: Path, header: Opened, people: int, budget: float | None
+) -> Item:
     title = f"{header.created.astimezone():%d %b %Y, %H:%M:%S}"
     settings = header.settings
     about = f"{settings.lineup}, for {counted(settings.periods, 'period')}.\n\nIt is in {folder}"
     status = Readiness(True, f"{people} joined")
-    return Item(title, status, text_preview(title, about), partial(carry_on, app, folder, header))
+    start = partial(carry_on, app, folder, header, budget)
+    return Item(title, status, text_preview(title, about), start)
