@@ -5,11 +5,8 @@ from typing import Annotated
 
 import typer
 
-from backends.catalogue import resolve
-from backends.pool import ModelPool
 from market.errors import InputError
 from market.files import read_text
-from market.settings.plan import Plan, load_plan
 from market.settings.validation import validate
 from market.text import without_controls
 from spirits_tui.cli.common import (
@@ -21,9 +18,9 @@ from spirits_tui.cli.common import (
     Trust,
     overrides,
 )
+from spirits_tui.cli.new_market import plan_and_pool
 from spirits_tui.cli.output import print_result
 from spirits_tui.cli.play import Market, Periods, opens_console
-from spirits_tui.runtime.consent import Consent
 from spirits_tui.startup import importing
 
 Seats = Annotated[
@@ -170,7 +167,8 @@ def host(
         from spirits_tui.web.server.network import Network
         from spirits_tui.web.server.texts import read_replacements
 
-    typed_settings = overrides(
+    plan, pool = plan_and_pool(
+        market,
         assignments,
         seats=seats,
         seed=seed,
@@ -178,9 +176,11 @@ def host(
         layout=layout,
         instructions=instructions,
         budget=budget,
-        low_memory=low_memory or None,
+        low_memory=low_memory,
+        download=download,
+        trust=trust,
+        default_seats="human",
     )
-    plan = _load_class_plan(market, typed_settings)
     typed_terms = overrides(
         None,
         groups=groups,
@@ -200,10 +200,6 @@ def host(
     network = Network(lan, address, port, url)
     folder = out.expanduser() if out else None
 
-    agreed = Consent.to_market(
-        plan.settings, download=download or bool(seats), typed=typed_settings, trust=trust or ()
-    )
-    pool = agreed.give(ModelPool())
     if opens_console(headless):
         with importing():
             from spirits_tui.cli.host_console import host_in_console
@@ -211,16 +207,6 @@ def host(
         host_in_console(plan, terms, folder, pool, network, paused=step)
     else:
         host_without_console(plan, terms, folder, pool, network, paused=step)
-
-
-def _load_class_plan(market: str | None, typed_settings: dict[str, object]) -> Plan:
-    """Return the market to host. With neither a market nor seats, it is six people's."""
-    if market is None:
-        typed_settings = {"seats": "human"} | typed_settings
-    plan = load_plan(market, typed_settings)
-    for model in plan.settings.models:
-        resolve(model)  # raises for an unknown name
-    return plan
 
 
 def _read_consent_text(path: Path) -> str:

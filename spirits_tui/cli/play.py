@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from backends.catalogue import resolve
 from backends.home import runs_dir
 from backends.pool import ModelPool
 from market.analysis.story.summary import summarise
@@ -14,7 +13,7 @@ from market.errors import InputError, MarketStopped
 from market.play.run import Run
 from market.play.seating import require_at_most_one_person
 from market.record.recordings import recording_of
-from market.settings.plan import load_plan, parse_assignments
+from market.settings.plan import parse_assignments
 from market.text import without_controls
 from spirits_tui.cli.advice import closing_message
 from spirits_tui.cli.common import (
@@ -34,8 +33,9 @@ from spirits_tui.cli.common import (
     run_until_signal,
 )
 from spirits_tui.cli.inputs import Inputs, reads_data
+from spirits_tui.cli.new_market import plan_and_pool
 from spirits_tui.cli.output import say
-from spirits_tui.runtime.consent import Consent, change_run
+from spirits_tui.runtime.consent import change_run
 from spirits_tui.runtime.datasets import locate
 from spirits_tui.runtime.readiness import missing_downloads
 from spirits_tui.runtime.requirements import as_lines, requirements
@@ -138,7 +138,8 @@ def run(
     Name a market, as in `spirits run bubble`, or just give --seats. Flags override the market's
     own settings. With --seats, missing local models are downloaded even without --download.
     """
-    typed_settings = overrides(
+    plan, pool = plan_and_pool(
+        market,
         assignments,
         seats=seats,
         seed=seed,
@@ -146,16 +147,10 @@ def run(
         layout=layout,
         instructions=instructions,
         budget=budget,
-        low_memory=low_memory or None,
+        low_memory=low_memory,
+        download=download,
+        trust=trust,
     )
-    plan = load_plan(market, typed_settings)
-    for model in plan.settings.models:
-        resolve(model)  # raises for an unknown name
-
-    consent = Consent.to_market(
-        plan.settings, download=download or bool(seats), typed=typed_settings, trust=trust or ()
-    )
-    pool = consent.give(ModelPool())
     if missing_downloads(plan.settings.models) and not opens_console(headless):
         say(as_lines(requirements(plan)))
 

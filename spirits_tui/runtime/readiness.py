@@ -3,8 +3,8 @@
 It looks only at this machine's files and environment, and never uses the network.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from backends.catalogue import Entry, resolve
 from backends.local import build, files, machine
@@ -14,6 +14,7 @@ from backends.remote.access import endpoint_for
 from market.seats.base import SeatSettings
 from market.seats.kinds.model import ModelSettings
 from market.settings.market import MarketSettings
+from market.settings.plan import Plan, load_plan
 
 
 class Readiness(NamedTuple):
@@ -126,3 +127,11 @@ def missing_downloads(models: Iterable[str]) -> list[Entry]:
 def describe_downloads(entries: Iterable[Entry]) -> str:
     """Return the models' names, each with the size of its download in brackets."""
     return ", ".join(f"{entry.name} ({files.download_size(entry)})" for entry in entries)
+
+
+def load_known_plan(market: str | None, overrides: Mapping[str, Any]) -> Plan:
+    """Load a plan as `load_plan` does, and raise if it names a model that does not exist."""
+    plan = load_plan(market, overrides)
+    for model in plan.settings.models:
+        resolve(model)
+    return plan

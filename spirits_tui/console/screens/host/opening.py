@@ -9,7 +9,6 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widgets import Checkbox
 
-from backends.catalogue import resolve
 from backends.pool import ModelPool
 from market.classroom.journal import Opened
 from market.classroom.terms import DEFAULT_TIMEOUT, Terms, check_class
@@ -25,6 +24,7 @@ from spirits_tui.console.screens.host.remedies import read_budget
 from spirits_tui.console.screens.host.screen import ClassScreen
 from spirits_tui.runtime.consent import Consent, reasons_to_confirm
 from spirits_tui.runtime.estimates import expected_cost
+from spirits_tui.runtime.readiness import load_known_plan
 from spirits_tui.web.server.network import Network
 
 TITLE = "Host a class"
@@ -69,10 +69,7 @@ async def host_line_up(app: Host, seats: str) -> None:
     """Ask for a class in the paper's market, with `seats` as the line-up to start from."""
 
     def plan_for(typed_seats: str) -> Plan:
-        plan = load_plan(None, {"seats": typed_seats})
-        for model in plan.settings.models:
-            resolve(model)  # raises for an unknown name
-        return plan
+        return load_known_plan(None, {"seats": typed_seats})
 
     await _ask_and_open(app, Field("Seats", seats), load_plan(None, {"seats": "human"}), plan_for)
 
