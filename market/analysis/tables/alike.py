@@ -111,17 +111,7 @@ def _row(first: Group, second: Group, measure: str, margin: float, seat: int | N
         test = means_equivalence(sample_a, sample_b, margin, is_paired, humps)
 
     assert a.mean is not None and b.mean is not None
-    row: Row = {
-        "group_a": first.name,
-        "group_b": second.name,
-        "seat": seat,
-        "measure": measure,
-        "runs_a": len(a.values),
-        "runs_b": len(b.values),
-        "undecided_a": len(a.undecided),
-        "undecided_b": len(b.undecided),
-        "mean_a": a.mean,
-        "mean_b": b.mean,
+    row = compare.group_cells(first, second, measure, seat, a, b) | {
         "difference": a.mean - b.mean,
         "margin": margin,
         "paired": is_paired,

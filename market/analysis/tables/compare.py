@@ -259,17 +259,7 @@ def _comparison_row(
     u = mann_whitney_u(a.values, b.values)
     cliffs_delta = 2 * u / (len(a.values) * len(b.values)) - 1
     difference = a.mean - b.mean
-    row: Row = {
-        "measure": measure,
-        "seat": seat,
-        "group_a": first.name,
-        "group_b": second.name,
-        "runs_a": len(a.values),
-        "runs_b": len(b.values),
-        "undecided_a": len(a.undecided),
-        "undecided_b": len(b.undecided),
-        "mean_a": a.mean,
-        "mean_b": b.mean,
+    row = group_cells(first, second, measure, seat, a, b) | {
         "alternative": alternative,
         "u": u,
         "p": p,
@@ -282,6 +272,24 @@ def _comparison_row(
         if test is Procedure.FISHER and readings.undecided:
             row[f"{column}_range"] = readings.bounds
     return row | caveat_cells(first, second, seat)
+
+
+def group_cells(
+    first: Group, second: Group, measure: str, seat: int | None, a: Readings, b: Readings
+) -> Row:
+    """Return the cells that say what a row compares. `a` and `b` are the groups' `observations`."""
+    return {
+        "measure": measure,
+        "seat": seat,
+        "group_a": first.name,
+        "group_b": second.name,
+        "runs_a": len(a.values),
+        "runs_b": len(b.values),
+        "undecided_a": len(a.undecided),
+        "undecided_b": len(b.undecided),
+        "mean_a": a.mean,
+        "mean_b": b.mean,
+    }
 
 
 def caveat_cells(first: Group, second: Group, seat: int | None) -> Row:
