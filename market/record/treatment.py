@@ -152,6 +152,23 @@ def swept(state: RunState) -> dict[str, str]:
     return values
 
 
+def swept_in_effect(state: RunState) -> dict[str, str]:
+    """Return what `swept` does, but mark also a value that came in mid-run and reached no model.
+
+    That is so in a study of forks, whose runs begin with their parent's value.
+    """
+    values = swept(state)
+    if not values or not state.changes:
+        return values
+    occupants = [span.occupant for number in state.seats for span in state.spans(number)]
+    for key, value in values.items():
+        given_it = [occupant for occupant in occupants if (key, value) in occupant.settings]
+        caveats = [occupant.caveat(key) for occupant in given_it]
+        if caveats and all(caveats):
+            values[key] = value + caveats[0]
+    return values
+
+
 def design_of(state: RunState) -> Design:
     """Return the run's seed, repeat and swept values, as numbers where they are numbers."""
     seed = state.labels.get("seed") if state.imported else str(state.settings.seed)

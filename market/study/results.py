@@ -105,7 +105,7 @@ def measured_groups(study_folder: StudyFolder) -> list[Group]:
             runs = runs_by_name[name_of(series)]
             runs.append(_share_description(series, runs[0]) if runs else series)
         for name in sorted(runs_by_name, key=len):
-            groups.append(make_group(name, runs_by_name[name], BiasTest()))
+            groups.append(make_group(runs_by_name[name], ["group"], BiasTest()))
     return groups
 
 
@@ -122,6 +122,7 @@ def _share_description(series: Series, first: Series) -> Series:
         treatment=first.treatment,
         spans=first.spans,
         labels=first.labels,
+        swept_in_effect=first.swept_in_effect,
     )
 
 

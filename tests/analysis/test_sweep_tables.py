@@ -51,6 +51,19 @@ def test_a_renamed_point_stays_in_its_sweep(folder):
     assert (row["group"], row["runs"], row["tips_at"]) == ("Mix", 9, 2)
 
 
+def test_points_that_are_renamed_one_by_one_name_their_sweep(folder):
+    names = {f"study, K={k}": f"Mix, K={k}" for k in (0, 1, 3)}
+    assert list(api.load_runs(folder).table("tipping", names=names).group) == ["Mix"]
+
+
+def test_an_exported_sweep_is_still_one_sweep(tmp_path):
+    study = {"seats": "2xrule:trend", "noise": 1, "periods": 12, "sweep": {"dividend": [3, 6]}}
+    played = api.run_study(study | {"repeats": 2}, tmp_path / "study", jobs=1)
+    assert spirits("export", played, "--out", tmp_path / "all.csv").returncode == 0
+    table = api.load_runs(tmp_path / "all.csv").table("tipping", against="dividend")
+    assert list(zip(table.group, table.runs, strict=True)) == [("study", 4)]
+
+
 def test_a_variable_in_capitals_can_choose_and_group_runs(folder):
     table = api.load_runs(folder).table(by="K", where=["K!=1"])
     assert dict(zip(table.group, table.bubble, strict=True)) == {"0": 0, "3": 1}

@@ -10,6 +10,7 @@ import pytest
 
 from backends.protocol import Completion
 from market.analysis.groups.grouping import make_groups
+from market.analysis.groups.labels import value_of
 from market.analysis.measures.series import Series
 from market.analysis.story.run_cards import cards
 from market.analysis.story.summary import summarise
@@ -110,6 +111,19 @@ def test_the_summary_credits_whoever_held_the_seat(tmp_path):
         f"seat 1 (m in periods 1-9, {total} points; rule:naive in periods 10, 0 points)"
         in summarise(child.state)
     )
+
+
+@pytest.mark.parametrize(("dropped", "value"), [((), "0.3"), (("temperature",), "0.3 (not sent)")])
+def test_a_value_that_a_fork_was_given_says_if_it_reached_no_model(tmp_path, dropped, value):
+    def script(seat, request):
+        return replying(dropped=dropped if child.state.period > 2 else ())(seat, request)
+
+    parent = played(tmp_path, replying(), seats="2xm")
+    child = Run.fork(parent.path, 3, tmp_path)
+    child.state.header.labels.update(repeat="0", temperature="0.3")  # as a study gives them
+    child.change(apply_seat_changes(child.state.settings, {"all.temperature": "0.3"}))
+    asyncio.run(finish(child, Scripted(script)))
+    assert value_of(Series.of(child.state), "temperature") == value
 
 
 def test_one_model_under_two_settings_is_two_occupants(tmp_path):

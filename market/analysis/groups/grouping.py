@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from market.analysis.groups.cautions import cautions
 from market.analysis.groups.labels import filter_runs, known_label, name_of
+from market.analysis.groups.names import GroupName
 from market.analysis.groups.ordering import SortKey, sort_keys
 from market.analysis.groups.statistics import censored_mean, without_nulls
 from market.analysis.groups.undecided_text import undecided_clauses
@@ -46,14 +47,21 @@ class Group:
     """Each run that only repeats another, with the run that it repeats."""
     lookalike: str = ""
     """The name of an earlier group, if it is this group's name spelt another way."""
-    former_name: str = ""
+    name_parts: GroupName | None = None
+    """The parts of `name`, if its labels or the user gave it."""
+    former_name: GroupName | None = None
     """The name that its labels gave it, if the user has renamed it."""
 
-    def rename(self, name: str) -> None:
-        if name == self.name:
+    @property
+    def structured_name(self) -> GroupName:
+        return self.name_parts or GroupName(self.name)
+
+    def rename(self, name: GroupName) -> None:
+        if name.in_words() == self.name:
             return
-        self.former_name = self.former_name or self.name
-        self.name = name
+        self.former_name = self.former_name or self.structured_name
+        self.name_parts = name
+        self.name = name.in_words()
         # These cached properties hold the old name.
         for cached in ("run_rows", "span_rows", "summary"):
             vars(self).pop(cached, None)
@@ -273,7 +281,7 @@ def make_groups(
     groups = []
     first_spellings: dict[object, str] = {}
     for name, members in runs_by_name.items():
-        group = make_group(name, members, bias or BiasTest(), include_unfinished)
+        group = make_group(members, keys, bias or BiasTest(), include_unfinished)
         first_spelling = first_spellings.setdefault(comparable(name), name)
         if first_spelling != name:
             group.lookalike = first_spelling
@@ -282,11 +290,13 @@ def make_groups(
 
 
 def make_group(
-    name: str, members: Iterable[Series], bias: BiasTest, include_unfinished: bool = False
+    members: Iterable[Series], keys: Sequence[str], bias: BiasTest, include_unfinished: bool = False
 ) -> Group:
-    """Make a group of these runs, setting aside the copies and the unfinished ones."""
+    """Make a group of runs to which `keys` give one name. Set copies and unfinished ones aside."""
     members = list(members)
-    group = Group(name, bias, include_unfinished, copies=_find_copies(members))
+    name = GroupName.of(members[0], keys)
+    copies = _find_copies(members)
+    group = Group(name.in_words(), bias, include_unfinished, copies=copies, name_parts=name)
     for series in members:
         if series in group.copies:
             continue

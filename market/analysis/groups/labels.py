@@ -4,31 +4,17 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from market.analysis.groups.names import GroupName
 from market.analysis.measures.series import Series
 from market.errors import InputError, suggest
 from market.text import composed, label_key
 
-NO_VALUE = "(none)"
 MAX_VALUES_SUGGESTED = 50
 
 
 def name_of(series: Series, keys: Sequence[str] = ("group",)) -> str:
-    """Return the name of a run's group, when runs are grouped by the labels `keys`.
-
-    The first label gives its bare value, and each later one `key=value`. The label `group` brings
-    the run's point in a sweep and its changes with it, as in `trend, memory=4`.
-    """
-    values = {key: composed(series.labels.get(key) or NO_VALUE) for key in keys}
-    if "group" in keys:
-        for key, value in series.swept.items():
-            values.setdefault(key, value)
-
-    first_key, *later_keys = values
-    parts = [values[first_key]]
-    parts += [f"{key}={values[key]}" for key in later_keys]
-    if "group" in keys and series.changes:
-        parts.append(series.changes)
-    return ", ".join(parts)
+    """Return the name of a run's group in words, such as `trend, memory=4`."""
+    return GroupName.of(series, keys).in_words()
 
 
 def value_of(series: Series, key: str) -> str:
@@ -37,14 +23,7 @@ def value_of(series: Series, key: str) -> str:
     The label itself tells the setting's whole history, such as `1.1; 1.6 from period 3` in a study
     of forks. A swept value that took effect nowhere keeps its remark, as in `0.3 (not sent)`.
     """
-    label = series.labels.get(key, "")
-    if key not in series.swept:
-        return label
-    value = series.swept[key]
-    remarks = re.findall(rf"(?:^|[;:] ){re.escape(value)}(?![\w.])( \([^)]*\))?", label)
-    if remarks and all(remarks):
-        return f"{value}{remarks[0]}"
-    return value
+    return series.swept_in_effect.get(key, series.labels.get(key, ""))
 
 
 def known_label(written: str, runs: Sequence[Series]) -> str:

@@ -77,10 +77,12 @@ def _slice_names(runs: Sequence[tuple[Group, Series]], labels: Sequence[str]) ->
     new_names: list[str | None] = []
     new_name_by_former = {}
     for group, series in runs:
-        former_group_name = group.former_name or group.name
-        former_name = _name_without(former_group_name, series, labels)
-        new_name = _name_without(group.name, series, labels)
-        has_lost_values = new_name == group.name and former_name != former_group_name
+        name = group.structured_name
+        labelled_name = group.former_name or name
+        shorter = name.without(series, labels)
+        shorter_labelled = labelled_name.without(series, labels)
+        has_lost_values = shorter == name and shorter_labelled != labelled_name
+        former_name, new_name = shorter_labelled.in_words(), shorter.in_words()
         former_names.append(former_name)
         new_names.append(None if has_lost_values else new_name)
         if not has_lost_values:
@@ -89,28 +91,6 @@ def _slice_names(runs: Sequence[tuple[Group, Series]], labels: Sequence[str]) ->
         new_name_by_former.get(former, former) if new is None else new
         for former, new in zip(former_names, new_names, strict=True)
     ]
-
-
-def _name_without(name: str, series: Series, labels: Sequence[str]) -> str:
-    """Take a run's values of the labels out of its group's name, whose first has no `label=`."""
-    parts = f", {name}, "
-    for label in labels:
-        # A name has the whole label if the runs are grouped by it, and otherwise the swept value.
-        for value in dict.fromkeys([series.labels[label], series.swept.get(label)]):
-            shorter = parts if value is None else _without_value(parts, label, value)
-            if shorter != parts:
-                parts = shorter
-                break
-    return parts.removeprefix(",").removesuffix(", ").strip()
-
-
-def _without_value(parts: str, label: str, value: str) -> str:
-    if f", {label}={value}, " in parts:
-        return parts.replace(f", {label}={value}, ", ", ", 1)
-    if parts.startswith(f", {value}, "):
-        return parts.removeprefix(f", {value}")
-    # A renamed group may have more words after the value.
-    return parts.replace(f", {label}={value} ", " ", 1)
 
 
 def shared_label(groups: Sequence[Group], written: str) -> str:

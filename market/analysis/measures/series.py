@@ -23,6 +23,7 @@ from market.record.treatment import (
     draws,
     first_counted,
     swept,
+    swept_in_effect,
     treatment_of,
 )
 from market.seats.loader import as_written
@@ -65,6 +66,8 @@ class Series:
     """Who held each seat in which periods."""
     swept: dict[str, str]
     """The run's point in its study's sweep."""
+    swept_in_effect: dict[str, str]
+    """The same, with a remark such as `(not sent)` also on a value that a fork was given."""
     changes: str
     """What was changed while the run was under way, in words."""
     draws: str
@@ -119,6 +122,7 @@ class Series:
             data_columns=_data_columns(state),
             spans=tuple(spans),
             swept=swept(state),
+            swept_in_effect=swept_in_effect(state),
             changes=changes_in_words(state),
             draws=draws(state),
             created=state.header.created,

@@ -2,8 +2,10 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from market.analysis.groups.grouping import Group
+from market.analysis.groups.names import GroupName
 from market.errors import InputError, suggest
 from market.text import composed, one_line
 
@@ -37,7 +39,8 @@ def arrange(
 
     arranged = [copy.copy(group) for group in groups]
     for group in arranged:
-        group.rename(new_names.get(group.name, group.name))
+        if group.name in new_names:
+            group.rename(new_names[group.name])
 
     final_names = [group.name for group in arranged]
     for name in final_names:
@@ -66,14 +69,12 @@ def read_names(written: Sequence[str], groups: Sequence[Group]) -> dict[str, str
 
 def display_name(group: Group) -> str:
     """Return the group's name, marked if stand-ins played, so that they never pass for a model."""
-    return _marked_if_stand_ins(group.name, group)
+    return one_line(group.name) + _stand_ins_suffix(group.name, group)
 
 
-def _marked_if_stand_ins(name: str, group: Group) -> str:
+def _stand_ins_suffix(name: str, group: Group) -> str:
     says_so = "stand-in" in name.lower() or "standin" in name.lower()
-    if group.has_stand_ins and not says_so:
-        return one_line(name) + STAND_INS_SUFFIX
-    return one_line(name)
+    return STAND_INS_SUFFIX if group.has_stand_ins and not says_so else ""
 
 
 def _matching_groups(groups: Sequence[Group], name: str) -> list[Group]:
@@ -105,13 +106,18 @@ def _find_groups(groups: Sequence[Group], name: str) -> list[Group]:
     return matches
 
 
-def _name_after_renaming(group: Group, old_name: str, new_name: str) -> str:
+def _name_after_renaming(group: Group, old_name: str, new_name: str) -> GroupName:
     """Return the group's whole new name.
 
     If `old_name` is in its base name, only that is replaced. So `trend=Chartists` turns
     `trend, memory=4` into `Chartists, memory=4`.
     """
-    base_name = group.base_name
-    if group.name.startswith(base_name) and composed(old_name).lower() in base_name.lower():
-        new_name += group.name.removeprefix(base_name)
-    return _marked_if_stand_ins(new_name, group)
+    name = replace(group.structured_name, suffix="")
+    after_lead = ", " + replace(name, lead="").in_words()
+    if name.lead == group.base_name and composed(old_name).lower() in name.lead.lower():
+        name = replace(name, lead=new_name)
+    elif new_name.endswith(after_lead):  # the user typed the rest of the name again
+        name = replace(name, lead=new_name.removesuffix(after_lead))
+    else:
+        name = GroupName(new_name)
+    return replace(name, suffix=_stand_ins_suffix(name.in_words(), group))
