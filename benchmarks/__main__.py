@@ -27,6 +27,7 @@ from benchmarks import (
     package,
     profile,
     scale,
+    trading,
 )
 from benchmarks.workload import MODEL, TINY_MODEL
 
@@ -49,6 +50,7 @@ BENCHMARKS: dict[str, Callable[[], Coroutine[None, None, None]]] = {
     "large": scale.large,
     "classroom": classroom.classroom,
     "package": package.package,
+    "trading": trading.trading,
 }
 
 
@@ -63,7 +65,7 @@ def _empty_home() -> Iterator[None]:
 def _run(names: list[str]) -> None:
     if not set(names) <= BENCHMARKS.keys():
         sys.exit(f"The benchmarks are {', '.join(BENCHMARKS)}.")
-    needs_models = not names or not set(names) <= {"classroom", "package"}
+    needs_models = not names or not set(names) <= {"classroom", "package", "trading"}
     if needs_models and not all(on_disk(resolve(model)) for model in (MODEL, TINY_MODEL)):
         sys.exit(
             f"The benchmarks need two models. Fetch them with `spirits models pull {MODEL} "

@@ -24,6 +24,7 @@ KEY_AND_ADDRESS_PREFIXES = ("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "SPIR
 QUICK_TESTS = (
     "tests/market/",
     "tests/promises/",
+    "tests/trading/",
     "tests/study/test_design",
     "tests/test_docs",
     "tests/remote/test_requests",
