@@ -6,6 +6,7 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from market.games.trading.fields import TradingFields
 from market.seats.base import SeatSettings
 from market.seats.registry import KINDS
 from market.settings.events import MarketEvent
@@ -36,10 +37,11 @@ Here `periods` is a setting of the market, and `gain` is a setting of rule seats
 def page() -> Iterator[str]:
     """Yield the page in pieces, each of which starts on a new line."""
     yield INTRODUCTION
-    yield from section("Market", MarketSettings)
+    yield from section("Market", MarketSettings, without=TradingFields.model_fields)
     # These keys of a market file are not fields, but they belong in the market's table.
     for key, meaning in PLAN_KEYS.items():
         yield f"| `{key}` | | {meaning} |"
+    yield from section("Trading market", TradingFields)
     yield from section("Event", MarketEvent)
     yield from section("Every seat", SeatSettings, without=("model", "dormant"))
     for name, kind in KINDS.items():

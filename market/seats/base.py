@@ -7,7 +7,7 @@ The engine then sends that seat a `Question` in each period, and gets back a `Re
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -78,7 +78,7 @@ class Response:
     """A seat's raw reply, and the move read from it, which the game has yet to judge."""
 
     reply: Completion
-    move: Move = Move()  # noqa: RUF009
+    forecasts: tuple[float, ...] = ()
     justification: str = ""
     outcome: Outcome = "accepted"
     problem: str = ""
@@ -93,6 +93,15 @@ class Response:
     """Whether the seat's person gave no answer, so that the engine must fill one in."""
     said: Said | None = None
     """The message and the notes that came with the move."""
+    orders: tuple[Order, ...] = ()
+
+    @classmethod
+    def of(cls, reply: Completion, move: Move, justification: str = "", **others: Any) -> Self:
+        return cls(reply, move.forecasts, justification, orders=move.orders, **others)
+
+    @property
+    def move(self) -> Move:
+        return Move(self.forecasts, self.orders)
 
 
 class Seat(Protocol):

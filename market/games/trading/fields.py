@@ -102,16 +102,17 @@ class TradingFields(Record):
 
     cash: Annotated[float | tuple[float, ...] | None, BeforeValidator(_read_cash)] = Field(
         default=None,
-        description="Each seat's opening cash. A list is dealt to the seats in turn.",
+        description="Each seat's opening cash, 100 by default. A list is dealt to them in turn.",
     )
     shares: Annotated[int | tuple[int, ...] | None, BeforeValidator(_read_shares)] = Field(
         default=None,
-        description="Each seat's opening shares. A list is dealt to the seats in turn.",
+        description="Each seat's opening shares, 4 by default. A list is dealt to them in turn.",
     )
     dividends: Dividends = Field(
         default=None,
-        description="What a share may pay in a period. Each amount in the list is equally likely.",
+        description="The equally likely amounts that a share pays. The default is `[0.4, 1.0]`.",
     )
     buyback: Buyback = Field(
-        default=None, description="What each share is exchanged for after the last period."
+        default=None,
+        description="What a share is exchanged for after the last period, 14 by default.",
     )

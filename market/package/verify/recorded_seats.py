@@ -128,4 +128,4 @@ class RecordedAnswer:
         if entry.said:  # its remark is about text that was cut, and so is not in the reply
             said = (said or Said()).model_copy(update={"remark": entry.said.remark})
         far = entry.far and isinstance(self.settings, StandInSettings)
-        return Response(reply, move, values.get(TEXT_KEY, ""), far=far, said=said)
+        return Response.of(reply, move, values.get(TEXT_KEY, ""), far=far, said=said)

@@ -51,7 +51,7 @@ class HumanSeat:
         else:
             move = Move(answer)
         text = json.dumps(self.replies.write(move) | (said.as_reply if said else {}))
-        return Response(Completion(text=text, model="human"), move, said=said)
+        return Response.of(Completion(text=text, model="human"), move, said=said)
 
 
 class HumanSettings(OwnWords, ExtraInformation, TalkSettings):

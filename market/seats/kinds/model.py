@@ -98,7 +98,7 @@ class ModelSeat:
         except Unreadable as error:
             return Response(reply, outcome="unreadable", problem=str(error), messages=messages)
         said = read_said(reply.text, voice)
-        return Response(reply, move, justification, messages=messages, said=said)
+        return Response.of(reply, move, justification, messages=messages, said=said)
 
     async def run_tool(self, request: ToolRequest, seen: Observation) -> ToolOutput:
         """Run one of the seat's tools. A user's function sees only what a Python seat would."""

@@ -91,4 +91,5 @@ class RuleSeat:
         # The reply is written as a model would write it. The market gets the unrounded forecast.
         rounded = replace(move, forecasts=tuple(round(forecast, 2) for forecast in move.forecasts))
         text = json.dumps({TEXT_KEY: justification} | self.replies.write(rounded))
-        return Response(Completion(text=text, model=self.rule.options.model), move, justification)
+        reply = Completion(text=text, model=self.rule.options.model)
+        return Response.of(reply, move, justification)

@@ -35,7 +35,7 @@ def response_from(
     if said:
         reply.update(said.as_reply)
     completion = Completion(text=json.dumps(reply, ensure_ascii=False), model=name)
-    return Response(completion, move, justification, said=said)
+    return Response.of(completion, move, justification, said=said)
 
 
 def _check_keys(values: Mapping[object, object], move_keys: tuple[str, ...], location: str) -> None:

@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from backends.protocol import Completion, Report
-from market.games.moves import Move
 from market.prompts.reader import TEXT_KEY, reply_shape
 from market.seats.base import Question, Response
 from market.seats.stand_in.analogues import Analogues, Guess
@@ -52,7 +51,7 @@ class StandInSeat:
         keys = reply_shape(question.seen.forecasts_due).number_keys
         numbers = dict(zip(keys, decision.forecasts, strict=True))
         reply = Completion(text=json.dumps({TEXT_KEY: justification} | numbers), model=self.name)
-        return Response(reply, Move(tuple(decision.forecasts)), justification, far=bool(novelty))
+        return Response(reply, tuple(decision.forecasts), justification, far=bool(novelty))
 
     def decide(self, question: Question) -> Decision:
         if question.seen.period == 1:
