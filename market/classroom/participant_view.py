@@ -6,12 +6,13 @@ from market.classroom.classroom import Classroom
 from market.classroom.group import Group
 from market.classroom.history import History
 from market.classroom.information import information_view
-from market.classroom.payments import whole_payment
+from market.classroom.payments import whole_payment, whole_points
 from market.classroom.reveal import Reveal
 from market.classroom.roster import Participant
 from market.classroom.talk import talk_view
 from market.classroom.views import Completion, NewsItem, ParticipantView
 from market.economy import Economy
+from market.games.forecasting.economy import as_forecasting
 from market.record.seat_state import SeatState
 
 RECENT_PRICES = 3
@@ -99,7 +100,7 @@ def _periods_over_cap(person: Participant, seat: SeatState) -> set[int]:
 def _usual_range(prices: list[float], economy: Economy) -> tuple[float, float]:
     """Return a range that a slip of the decimal mark would leave. It follows from public facts."""
     if not prices:
-        return economy.opening_range
+        return as_forecasting(economy).opening_range
     recent = prices[-RECENT_PRICES:]
     low = min(min(recent) / USUAL_FACTOR, min(recent) - USUAL_MARGIN)
     high = max(max(recent) * USUAL_FACTOR, max(recent) + USUAL_MARGIN)
@@ -109,4 +110,9 @@ def _usual_range(prices: list[float], economy: Economy) -> tuple[float, float]:
 def _completion(classroom: Classroom, person: Participant) -> Completion:
     terms = classroom.terms
     payment = float(whole_payment(person, classroom.groups, terms)) if terms.is_paid else None
-    return Completion(payment=payment, currency=terms.currency, url=terms.completion_url)
+    return Completion(
+        points=whole_points(person, classroom.groups),
+        payment=payment,
+        currency=terms.currency,
+        url=terms.completion_url,
+    )

@@ -16,6 +16,7 @@ from market.record.spans import occupant_from_settings
 from market.record.state import RunState
 from market.settings.differences import MARKET_TREATMENTS, SEAT_TREATMENTS, format_value
 from market.settings.events import events_in_words
+from market.settings.game_checks import keys_of_other_games
 from market.text import composed, seats_in_words
 
 REPLY_TREATMENTS = ("not_sent", "backend_chose", "answered_by")
@@ -46,6 +47,8 @@ def treatment_of(state: RunState) -> dict[str, str]:
 
     periods = (1, *_periods_with_changes(state))
     for key in MARKET_TREATMENTS:
+        if key in keys_of_other_games(state.game):
+            continue
         timeline = {
             period: format_value(getattr(state.settings_in(period), key)) for period in periods
         }
@@ -152,6 +155,23 @@ def swept(state: RunState) -> dict[str, str]:
     return values
 
 
+def swept_in_effect(state: RunState) -> dict[str, str]:
+    """Return what `swept` does, but mark also a value that came in mid-run and reached no model.
+
+    That is so in a study of forks, whose runs begin with their parent's value.
+    """
+    values = swept(state)
+    if not values or not state.changes:
+        return values
+    occupants = [span.occupant for number in state.seats for span in state.spans(number)]
+    for key, value in values.items():
+        given_it = [occupant for occupant in occupants if (key, value) in occupant.settings]
+        caveats = [occupant.caveat(key) for occupant in given_it]
+        if caveats and all(caveats):
+            values[key] = value + caveats[0]
+    return values
+
+
 def design_of(state: RunState) -> Design:
     """Return the run's seed, repeat and swept values, as numbers where they are numbers."""
     seed = state.labels.get("seed") if state.imported else str(state.settings.seed)
@@ -222,6 +242,6 @@ def draws(state: RunState) -> str:
     seeds = {1: str(state.settings_in(1).seed)}
     for period in _periods_with_changes(state):
         settings = state.settings_in(period)
-        if settings.base_economy.price_noise or any(seat.is_random for seat in settings.seats):
+        if settings.base_economy.is_random or any(seat.is_random for seat in settings.seats):
             seeds[period] = str(settings.seed)
     return _describe_timelines([seeds])

@@ -17,7 +17,6 @@ from typing import Any
 from market.errors import InputError, suggest
 from market.files import absolute, read_text
 from market.fitting.rehearsal import StandInAssigner
-from market.prompts.stated_economy import check_shared_instructions
 from market.record.treatment import NON_SWEEP_LABELS
 from market.settings.changes import SEAT_CHANGE, apply_seat_changes, flatten_seat_changes
 from market.settings.plan import (
@@ -31,6 +30,7 @@ from market.settings.plan import (
     with_absolute_paths,
 )
 from market.settings.prompt_checks import check_seat_prompts, instructions_in_use
+from market.settings.stated_economy import check_shared_instructions
 from market.settings.validation import validate
 from market.study.definition import MAX_RUNS, Cell, Origin, Outline, Study
 from market.study.exhibit import read_exhibits
@@ -142,7 +142,8 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
 
     if amendments.rehearse_in:
         parent = branches[sweep["at"][0]].parent if is_fork else None
-        study = rehearsal_of(study, StandInAssigner(amendments.rehearse_in, parent))
+        stand_ins = StandInAssigner(amendments.rehearse_in, parent, min(branches, default=1))
+        study = rehearsal_of(study, stand_ins)
         cautions.append(REHEARSAL_CAUTION)
     for cell in study.cells:
         _check_playable(cell)

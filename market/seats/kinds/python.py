@@ -8,7 +8,7 @@ stands for a callable that was passed to the Python API, which is then found by 
 import random
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,7 @@ from pydantic import model_validator
 
 from backends.protocol import Report
 from market.errors import InputError
+from market.games.base import Replies
 from market.prompts.observation import News, Observation
 from market.prompts.talk import Post
 from market.seats.base import Place, Question, Response, Seat, SeatSettings
@@ -54,11 +55,19 @@ class Seen:
     messages: tuple[Post, ...] = ()
     notes: str = ""
 
+    # The trading game gives these.
+    cash: float | None = None
+    shares: int | None = None
+    dividends: tuple[float, ...] = ()
+    buyback: float | None = None
+    volumes: tuple[int, ...] = ()
+    dividends_paid: tuple[float, ...] = ()
+
     @classmethod
     def of(cls, observation: Observation) -> Self:
         public_facts = observation.economy.public_facts
         hidden_periods = observation.first_shown - 1
-        return cls(
+        seen = cls(
             period=observation.period,
             periods=observation.periods,
             horizon=observation.economy.horizon,
@@ -77,10 +86,13 @@ class Seen:
             messages=observation.inbox.messages,
             notes=observation.inbox.notes,
         )
+        return replace(seen, **observation.for_functions)
 
 
 class PythonSeat:
-    def __init__(self, settings: "PythonSettings", load: Callable[[], LoadedFunction]) -> None:
+    def __init__(
+        self, settings: "PythonSettings", load: Callable[[], LoadedFunction], replies: Replies
+    ) -> None:
         """`load` returns a new copy of the function each time, in its starting state."""
         self.settings = settings
         self.code = load()
@@ -90,6 +102,7 @@ class PythonSeat:
         That rebuilds whatever it remembers. `play/catch_up.py` does it.
         """
         self._load = load
+        self._replies = replies
         self._has_been_called = False
 
     def start_afresh(self) -> None:
@@ -108,10 +121,10 @@ class PythonSeat:
             raise
 
     async def answer(self, seen: Observation, seed: int) -> Response:
-        """Call the function. Raises `MarketStopped` if it fails, or returns no valid forecast."""
+        """Call the function. Raises `MarketStopped` if it fails, or returns no valid answer."""
         self._has_been_called = True
         result, location = await calling.call(self.code, Seen.of(seen), random.Random(seed))
-        return response_from(result, seen, self.settings.short_name, location)
+        return response_from(result, seen, self._replies, self.settings.short_name, location)
 
 
 class PythonSettings(ShortHistory, ExtraInformation, NotesSettings, PinnedSettings):
@@ -144,7 +157,7 @@ class PythonSettings(ShortHistory, ExtraInformation, NotesSettings, PinnedSettin
         file, function_name = self.split(self.model)
         if file:
             seat_file = self._read_trusted_file(place)
-            return PythonSeat(self, partial(seat_file.load, function_name))
+            return PythonSeat(self, partial(seat_file.load, function_name), place.game.replies)
 
         registered = callables.find(self.sha256)
         if registered is None:
@@ -153,7 +166,7 @@ class PythonSettings(ShortHistory, ExtraInformation, NotesSettings, PinnedSettin
                 "code is never run. Give it again: "
                 f"resume_run(path, seat={{{place.number}: {function_name}}})."
             )
-        return PythonSeat(self, registered.load)
+        return PythonSeat(self, registered.load, place.game.replies)
 
     def _read_trusted_file(self, place: Place) -> SeatFile:
         """Read the seat's file. Raises `InputError` unless it is trusted and unchanged."""
