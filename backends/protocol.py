@@ -85,7 +85,7 @@ class ItemField(Record):
 class ItemList(Record):
     """A list of small objects, which all have the same keys.
 
-    It may be empty. It has no greatest length, since a grammar that closed it would cut it silently.
+    It may be empty. It has no greatest length, since a grammar that closed it would trim it.
     """
 
     key: str

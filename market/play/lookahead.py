@@ -54,7 +54,7 @@ class Lookahead:
             self._read_ahead(number, self._guess_next_observation(number))
 
     def _guess_next_observation(self, number: int) -> Observation:
-        """Return what the seat will see next period, with 0 for the unknown price and earnings.
+        """Return what the seat will see next period, with placeholders for what is unknown.
 
         The prompt is then right up to the place where the new price first appears.
         """
@@ -62,10 +62,10 @@ class Lookahead:
         current = observe(self._state, number)
         # The period's messages have not been delivered yet, and come after the new price anyway.
         next_inbox = Inbox(current.period + 1, current.inbox.voice)
+        _, conversation = self._local_seats[number]
         return replace(
-            current,
+            conversation.with_result_guessed(current),
             period=current.period + 1,
-            prices=(*current.prices, 0.0),
             forecasts=tuple(seat.forecasts),
             information=information_for(self._state, number, current.period + 1),
             news=self._state.settings.news_for(number, current.period + 1),

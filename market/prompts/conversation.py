@@ -15,7 +15,7 @@ from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
-from backends.protocol import Message
+from backends.protocol import Message, ReplyShape
 from market.economy import Economy
 from market.prompts.information import FACTS_BY_PERIOD, Access, invented_information
 from market.prompts.observation import News, Observation
@@ -62,6 +62,8 @@ class Conversation(ABC):
 
     layouts: ClassVar[tuple[Layout, ...]]
     """The layouts that have been written for the game."""
+    extra_answer_tokens: ClassVar[int] = 0
+    """A guess at the tokens that an answer has beside its justification and its forecast."""
 
     @classmethod
     @abstractmethod
@@ -69,12 +71,21 @@ class Conversation(ABC):
         """Return the names of the templates that make up a market's wording, by which runs are
         compared. Those of news and of treatments are not among them."""
 
+    @classmethod
+    def treatment_template(cls, name: str) -> str:
+        """Return the template that takes the place of one such as `talk-rules` in this game."""
+        return name
+
     @abstractmethod
     def template_for(self, role: str, economy: Economy) -> str:
         """Return the name of this seat's `instructions`, `format`, `opening` or `question`.
 
         Raises `InputError` if none has been written for its layout and its wording.
         """
+
+    @abstractmethod
+    def _reply_shape(self, seen: Observation) -> ReplyShape:
+        """Return the form of an answer, of which a seat is reminded after it has used a tool."""
 
     @abstractmethod
     def _game_variables(self, seen: Observation) -> dict[str, Any]:
@@ -92,9 +103,15 @@ class Conversation(ABC):
     def _invent_last_observation(self, settings: PromptSettings, seat: int) -> Observation:
         """Invent a view of the last period, whose numbers have as many digits as they can."""
 
+    def with_result_guessed(self, seen: Observation) -> Observation:
+        """Add a placeholder for what the current period comes to, for reading ahead."""
+        return replace(seen, prices=(*seen.prices, 0.0))
+
     @property
     def tool_prompts(self) -> ToolPrompts:
-        return ToolPrompts(self.templates, self.layout, self.tools)
+        return ToolPrompts(
+            self.templates, self.layout, self.tools, self.treatment_template, self._reply_shape
+        )
 
     def messages(
         self, seen: Observation, problem: str = "", tool_turns: tuple[ToolTurn, ...] = ()
@@ -150,7 +167,8 @@ class Conversation(ABC):
             self._render("format", seen),
             self.instruction,
         ]
-        parts.insert(-1, talk_rules(self.templates, self.layout, seen))
+        talk_template = self.treatment_template("talk-rules")
+        parts.insert(-1, talk_rules(self.templates, talk_template, self.layout, seen))
         parts.insert(-1, self.tool_prompts.for_system_prompt())
         if seen.cap is not None:
             parts.append(self.templates.render("cap", cap=seen.cap))
@@ -222,7 +240,8 @@ class Conversation(ABC):
         if information:
             parts.append(information)
         parts.append(self._question(seen, replies_to_quote))
-        parts.append(inbox_text(self.templates, self.layout, seen))
+        inbox_template = self.treatment_template("talk-inbox")
+        parts.append(inbox_text(self.templates, inbox_template, self.layout, seen))
         return "\n\n".join(part for part in parts if part)
 
     def _render(self, role: str, seen: Observation, **variables: Any) -> str:

@@ -31,6 +31,7 @@ from market.prompts.reply_json import (
     normalise_key,
     split_reply,
     values_under,
+    without_keys,
 )
 from market.prompts.talk import SILENT, Said, Voice, said_by
 from market.text import comparable, storable
@@ -93,8 +94,11 @@ def read_reply(text: str, keys: Sequence[str], voice: Voice = SILENT) -> ParsedR
     Raises `Unreadable` unless the reply gives one clear answer. The caller must already have
     checked that the reply ended normally, and was not cut off.
     """
-    reply = without_talk(split_reply(text), voice)
+    return read_split_reply(without_talk(split_reply(text), voice), keys)
 
+
+def read_split_reply(reply: SplitReply, keys: Sequence[str]) -> ParsedReply:
+    """Work like `read_reply`, on a reply from which the caller has taken its own keys."""
     # Find the objects that give a forecast, and make sure that no other forecast is hiding.
     answer_indices = []
     for index, json_object in enumerate(reply.objects):
@@ -145,14 +149,7 @@ def without_talk(reply: SplitReply, voice: Voice) -> SplitReply:
 
     A seat may well tell the others another number than it forecasts.
     """
-    talk_keys = {extra.key for extra in voice.extra_texts}
-    if not talk_keys:
-        return reply
-    objects = []
-    for json_object in reply.objects:
-        pairs = [pair for pair in json_object if normalise_key(pair[0]) not in talk_keys]
-        objects.append(JsonObject(pairs))
-    return reply._replace(objects=objects)
+    return without_keys(reply, [extra.key for extra in voice.extra_texts])
 
 
 def read_flag(text: str, key: str) -> bool:
@@ -226,7 +223,7 @@ def _read_answer(json_object: JsonObject, keys: Sequence[str]) -> ParsedReply:
 
 def _as_forecast(key: str, value: Any) -> float:
     """Return a JSON value as a forecast: a finite number of zero or more, perhaps in quotes."""
-    if _is_quoted_number(value):
+    if is_quoted_number(value):
         value = float(value)
     if not isinstance(value, float) or not math.isfinite(value):
         raise Unreadable(f'"{key}" was not one plain number')
@@ -235,7 +232,7 @@ def _as_forecast(key: str, value: Any) -> float:
     return abs(value)  # turns -0.0 into 0.0
 
 
-def _is_quoted_number(value: Any) -> bool:
+def is_quoted_number(value: Any) -> bool:
     return isinstance(value, str) and bool(_PLAIN_NUMBER.fullmatch(value.strip()))
 
 
@@ -277,7 +274,7 @@ def _another_key_disagrees(json_object: JsonObject, forecasts: Sequence[float]) 
     is_after_forecast = False
     for path, value in leaves(json_object):
         top_key = path[0]
-        is_words = isinstance(value, str) and not _is_quoted_number(value)
+        is_words = isinstance(value, str) and not is_quoted_number(value)
         if _FORECAST_KEY.fullmatch(top_key):
             is_after_forecast = True
         elif top_key in JUSTIFICATION_KEYS and is_words:

@@ -6,7 +6,7 @@ into 12. Only the backslashes in strings are repaired here. Numbers go through t
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from backends.protocol import MAX_REPLY_CHARS
@@ -50,8 +50,11 @@ class SplitReply(NamedTuple):
     """Any thinking that came after the answer. Thinking that came before it is dropped."""
 
 
-def split_reply(text: str) -> SplitReply:
-    """Take a reply apart. Raises `Unreadable` if it has no JSON object, or has a broken one."""
+def split_reply(text: str, advice: str = "a prediction must be one plain number") -> SplitReply:
+    """Take a reply apart. Raises `Unreadable` if it has no JSON object, or has a broken one.
+
+    `advice` is what a model whose JSON was broken is told.
+    """
     if len(text) > MAX_REPLY_CHARS:
         raise Unreadable("it was far too long")
     parts = split_thinking(text)
@@ -69,9 +72,7 @@ def split_reply(text: str) -> SplitReply:
             json_object, position = _DECODER.raw_decode(answer, object_start.start())
         except (ValueError, RecursionError) as error:
             # One broken object spoils the whole reply, since it may be the one that was meant.
-            raise Unreadable(
-                "its JSON was not valid (a prediction must be one plain number)"
-            ) from error
+            raise Unreadable(f"its JSON was not valid ({advice})") from error
         objects.append(json_object)
     prose.append(answer[position:])
 
@@ -94,6 +95,29 @@ def values_under(json_object: JsonObject, key: str) -> list[Any]:
     """Return every value that the object gives for a top-level key, however the key is spelt."""
     wanted_key = normalise_key(key)
     return [value for written_key, value in json_object if normalise_key(written_key) == wanted_key]
+
+
+def without_keys(reply: SplitReply, keys: Iterable[str]) -> SplitReply:
+    """Return the reply without these top-level keys, however they are spelt."""
+    unwanted_keys = {normalise_key(key) for key in keys}
+    objects = []
+    for json_object in reply.objects:
+        pairs = [pair for pair in json_object if normalise_key(pair[0]) not in unwanted_keys]
+        objects.append(JsonObject(pairs))
+    return reply._replace(objects=objects)
+
+
+def all_keys(json_object: JsonObject) -> Iterator[str]:
+    """Yield every key at any depth, normalised. `leaves` passes over that of an empty list."""
+    stack: list[Any] = [json_object]
+    while stack:
+        value = stack.pop()
+        if isinstance(value, JsonObject):
+            for key, child in value:
+                yield normalise_key(key)
+                stack.append(child)
+        elif isinstance(value, list):
+            stack += value
 
 
 def leaves(json_object: JsonObject) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -26,15 +26,15 @@ TALK_TEMPLATES = ("talk-rules", "talk-inbox")
 _SAMPLE_SENTENCE = "Prices rose from 116.28 to 123.45, so I expect about 130 next. "
 
 
-def talk_rules(templates: Templates, layout: Layout, seen: Observation) -> str:
+def talk_rules(templates: Templates, name: str, layout: Layout, seen: Observation) -> str:
     """Return the system prompt's paragraph on messages and notes, or "" if the seat has neither."""
     voice = seen.inbox.voice
     if voice == SILENT:
         return ""
-    return templates.render("talk-rules", **_variables(voice, layout))
+    return templates.render(name, **_variables(voice, layout))
 
 
-def inbox_text(templates: Templates, layout: Layout, seen: Observation) -> str:
+def inbox_text(templates: Templates, name: str, layout: Layout, seen: Observation) -> str:
     """Return the period's messages and notes with the request for new ones, or "" as above."""
     inbox = seen.inbox
     if inbox.voice == SILENT:
@@ -42,7 +42,7 @@ def inbox_text(templates: Templates, layout: Layout, seen: Observation) -> str:
     messages = [{"seat": post.seat, "quote": f'"{post.text}"'} for post in inbox.messages]
     notes = f'"{inbox.notes}"' if inbox.notes else ""
     text = templates.render(
-        "talk-inbox",
+        name,
         **_variables(inbox.voice, layout),
         period=seen.period,
         target=seen.target,
@@ -53,7 +53,7 @@ def inbox_text(templates: Templates, layout: Layout, seen: Observation) -> str:
     quotes = [notes, *(str(message["quote"]) for message in messages)]
     if not text or any(quote not in text for quote in quotes):
         raise InputError(
-            f"Your talk-inbox{SUFFIX} leaves out a message or the notes, which the seat would then "
+            f"Your {name}{SUFFIX} leaves out a message or the notes, which the seat would then "
             "never read. Show {{ message.quote }} for each of messages, and {{ notes }}."
         )
     return text

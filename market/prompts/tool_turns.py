@@ -9,14 +9,13 @@ Later periods remember only the answer that followed.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY, Message
+from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY, Message, ReplyShape
 from market.errors import InputError
 from market.prompts.observation import Observation
-from market.prompts.reader import reply_shape
 from market.prompts.talk import as_json_string
 from market.prompts.templates import SUFFIX, Layout, Templates
 
@@ -55,6 +54,9 @@ class ToolPrompts:
     templates: Templates
     layout: Layout
     tools: tuple[OfferedTool, ...]
+    name_in_game: Callable[[str], str]
+    """Returns the name of the game's own template for one of `TOOL_TEMPLATES`."""
+    shape_of_answer: Callable[[Observation], ReplyShape]
 
     def for_system_prompt(self) -> str:
         if not self.tools:
@@ -71,17 +73,23 @@ class ToolPrompts:
         if not self.tools:
             return [Message(role="user", content=question)]
         # A small model forgets its tools unless the question ends with a reminder.
-        hint = self.templates.render("toolhint", target=seen.target, **self._variables)
+        hint_template = self.name_in_game("toolhint")
+        hint = self.templates.render(hint_template, target=seen.target, **self._variables)
         messages = [Message(role="user", content=f"{question}\n\n{hint}".strip())]
 
-        shape = reply_shape(seen.forecasts_due, seen.inbox.voice)
-        keys = [shape.text_key, *shape.number_keys, *(extra.key for extra in shape.extra_texts)]
+        shape = self.shape_of_answer(seen)
+        keys = [shape.text_key, *shape.number_keys]
+        if shape.item_list:
+            keys.append(shape.item_list.key)
+        keys += [extra.key for extra in shape.extra_texts]
+
+        result_template = self.name_in_game("toolresult")
         for calls_made, turn in enumerate(turns, 1):
             call = {TOOL_KEY: turn.tool, TOOL_INPUT_KEY: turn.input}
             # Nothing in a result may pass for words of the experimenter's.
             result = as_json_string(turn.result)
             text = self.templates.render(
-                "toolresult",
+                result_template,
                 tool=turn.tool,
                 result=result,
                 failed=turn.failed,
@@ -89,7 +97,7 @@ class ToolPrompts:
                 keys=keys,
                 target=seen.target,
             )
-            _require_in(text, result, "toolresult", "{{ result }}")
+            _require_in(text, result, result_template, "{{ result }}")
             if seen.cap is not None and calls_made == len(turns):
                 # Told only in its system prompt, a small model keeps to a result above the cap.
                 text += "\n\n" + self.templates.render("cap", cap=seen.cap)

@@ -31,9 +31,9 @@ def templates_used(
 
     model_seats = [seat for seat in seats if isinstance(seat, ModelSettings)]
     if any(voice_of(seat) != SILENT for seat in model_seats):
-        names += TALK_TEMPLATES
+        names += map(game.conversation.treatment_template, TALK_TEMPLATES)
     if any(seat.tools for seat in model_seats):
-        names += TOOL_TEMPLATES
+        names += map(game.conversation.treatment_template, TOOL_TEMPLATES)
     return names
 
 

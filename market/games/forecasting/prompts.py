@@ -4,11 +4,13 @@ import math
 from functools import cache
 from typing import Any
 
+from backends.protocol import ReplyShape
 from market.economy import Economy
 from market.errors import InputError
 from market.games.forecasting.economy import ForecastEconomy, as_forecasting
 from market.prompts.conversation import Conversation, PromptSettings
 from market.prompts.observation import Observation
+from market.prompts.reader import reply_shape
 from market.prompts.talk_prompts import fullest_inboxes, longest_addition_to_reply
 from market.prompts.templates import Layout, shipped_texts
 
@@ -62,6 +64,9 @@ class ForecastConversation(Conversation):
         has_own_template = role == "instructions" or self.layout == "brief"
         name = f"{role}-{self.layout}" if has_own_template else role
         return name_in_wording(name_in_economy(name, economy), self.wording)
+
+    def _reply_shape(self, seen: Observation) -> ReplyShape:
+        return reply_shape(seen.forecasts_due, seen.inbox.voice)
 
     def _game_variables(self, seen: Observation) -> dict[str, Any]:
         economy = as_forecasting(seen.economy)
