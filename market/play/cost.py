@@ -151,6 +151,7 @@ def call_cost(
     conversation = conversation_for(settings, templates, number)
     # The prompt of `period` is the longest prompt of a run that ends there.
     shortened = settings.model_copy(update={"periods": period})
+    assumed = assumed._replace(answer=assumed.answer + conversation.extra_answer_tokens)
     quoted_tokens = conversation.quoted_replies(period) * assumed.answer
 
     # Each call to a tool is one more request, which repeats the whole prompt.

@@ -12,6 +12,10 @@ from typing import Any, NamedTuple
 from backends.protocol import MAX_REPLY_CHARS
 from backends.thinking import split_thinking
 
+# What a model is told if its JSON was broken. The second is for a reply that holds a list.
+NUMBER_ADVICE = "a prediction must be one plain number"
+LIST_ADVICE = "every number must be one plain number, and every bracket must be closed"
+
 # Only a brace that is followed by a quoted key starts an object, so `\frac{3}{r}` is prose.
 _OBJECT_START = re.compile(r'\{\s*"')
 # LaTeX commands that begin like a JSON escape. A parser would read `\times` as a tab and "imes".
@@ -50,11 +54,8 @@ class SplitReply(NamedTuple):
     """Any thinking that came after the answer. Thinking that came before it is dropped."""
 
 
-def split_reply(text: str, advice: str = "a prediction must be one plain number") -> SplitReply:
-    """Take a reply apart. Raises `Unreadable` if it has no JSON object, or has a broken one.
-
-    `advice` is what a model whose JSON was broken is told.
-    """
+def split_reply(text: str, advice: str = NUMBER_ADVICE) -> SplitReply:
+    """Take a reply apart. Raises `Unreadable` if it has no JSON object, or has a broken one."""
     if len(text) > MAX_REPLY_CHARS:
         raise Unreadable("it was far too long")
     parts = split_thinking(text)

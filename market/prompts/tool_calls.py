@@ -14,7 +14,15 @@ from typing import NamedTuple
 
 from backends.protocol import MAX_TOOL_INPUT_CHARS, TOOL_INPUT_KEY, TOOL_KEY
 from market.prompts.reader import without_talk
-from market.prompts.reply_json import JsonObject, Unreadable, leaves, split_reply, values_under
+from market.prompts.reply_json import (
+    LIST_ADVICE,
+    NUMBER_ADVICE,
+    JsonObject,
+    Unreadable,
+    leaves,
+    split_reply,
+    values_under,
+)
 from market.prompts.talk import SILENT, Voice
 from market.text import storable
 
@@ -34,20 +42,24 @@ class ToolRequest(NamedTuple):
 
 
 def read_call(
-    text: str, names: Sequence[str], calls_left: int, voice: Voice = SILENT
+    text: str, names: Sequence[str], calls_left: int, voice: Voice = SILENT, list_key: str = ""
 ) -> ToolRequest | None:
     """Return the call that a reply makes to one of the tools in `names`, or `None` for no call.
 
     Raises `Unreadable` if the reply has any sign of a call, and is not just one that may be made.
+    `list_key` is the key of the list that an answer has beside its forecast, if it has one.
     """
-    reply = without_talk(split_reply(text), voice)
+    reply = without_talk(split_reply(text, LIST_ADVICE if list_key else NUMBER_ADVICE), voice)
     calls = [json_object for json_object in reply.objects if _has_value(json_object, _CALL_KEY)]
     if not calls and not _MALFORMED_CALL.search("".join(reply.prose)):
         return None
     if not calls_left:
-        raise Unreadable("it called a tool, and no calls are left (give your forecast)")
+        answer = f"forecast and your {list_key}" if list_key else "forecast"
+        raise Unreadable(f"it called a tool, and no calls are left (give your {answer})")
     if any(_has_value(json_object, _FORECAST_KEY) for json_object in reply.objects):
         raise Unreadable("it both called a tool and gave a forecast (do one or the other)")
+    if list_key and any(_has_items(json_object, list_key) for json_object in reply.objects):
+        raise Unreadable(f"it both called a tool and gave {list_key} (do one or the other)")
 
     requests = {_read_request(call, names) for call in calls}
     if len(requests) != 1:
@@ -61,6 +73,10 @@ def _has_value(json_object: JsonObject, key_pattern: re.Pattern[str]) -> bool:
         if value not in (None, "") and any(map(key_pattern.fullmatch, path)):
             return True
     return False
+
+
+def _has_items(json_object: JsonObject, list_key: str) -> bool:
+    return any(values_under(json_object, list_key))
 
 
 def _read_request(call: JsonObject, names: Sequence[str]) -> ToolRequest:

@@ -62,9 +62,9 @@ Instructions = Annotated[
 Layout = Annotated[
     str | None,
     typer.Option(
-        metavar="paper|compact|brief",
+        metavar="paper|compact|brief|full",
         help="The form of the prompts: in full as in the paper, shortened, or brief for small "
-        "models.",
+        "models. The trading game has full and brief.",
     ),
 ]
 Trust = Annotated[

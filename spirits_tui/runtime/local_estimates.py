@@ -151,7 +151,8 @@ def _seat_work(plan: Plan, seat: int, *, shares_prefix: bool) -> float:
         neighbours_prompt = _longest_prompt(plan, seat, period, as_twin=True)
         cached_characters = max(cached_characters, len(commonprefix([prompt, neighbours_prompt])))
 
-    answer_tokens = ANSWER_TOKENS[conversation_for(plan.settings, plan.templates, seat).layout]
+    conversation = conversation_for(plan.settings, plan.templates, seat)
+    answer_tokens = ANSWER_TOKENS[conversation.layout] + conversation.extra_answer_tokens
     quoted_tokens = _quoted_replies(plan, seat) * answer_tokens
     prompt_tokens = max(count_tokens(prompt[cached_characters:]) + quoted_tokens, MIN_PROMPT_TOKENS)
     thinking_tokens = THINKING_BUDGET_SHARE * _local_options(plan, seat).thinking_budget

@@ -30,12 +30,26 @@ them is not reported as a change of the model."""
 MAX_QUOTED_CHARACTERS = 40
 """A change is reported with its old and new values only if together they are shorter than this."""
 TAKEOVER_NOTICES = {
-    "inherit": "The new model is shown its predecessor's replies as its own, and the cap if that "
-    "was found. takeover=fresh hides both.",
-    "fresh": "The new model is shown the seat's forecasts and points, but not its predecessor's "
-    "replies, nor the cap.",
+    "forecasting": {
+        "inherit": "The new model is shown its predecessor's replies as its own, and the cap if "
+        "that was found. takeover=fresh hides both.",
+        "fresh": "The new model is shown the seat's forecasts and points, but not its "
+        "predecessor's replies, nor the cap.",
+    },
+    "trading": {
+        "inherit": "The new model gets the seat's cash and shares, and is shown its predecessor's "
+        "trades and replies as its own. takeover=fresh hides the replies.",
+        "fresh": "The new model gets the seat's cash and shares, and is shown its trades, but not "
+        "its predecessor's replies.",
+    },
 }
-"""What a model that takes over a seat in mid-run gets to see, by the `takeover` setting."""
+"""What a model that takes over a seat in mid-run gets to see, by game and by `takeover`."""
+SLOW_LAYOUT_NOTICES = {
+    "paper": "On a CPU, --layout brief or compact is several times faster. Their prompts are "
+    "shorter, so the results may differ.",
+    "full": "On a CPU, --layout brief is several times faster. Its prompts are shorter, so the "
+    "results may differ.",
+}
 
 
 class Notices:
@@ -99,7 +113,7 @@ class Notices:
         if changed_this_period and state.period > 1:
             takeovers = takeovers_by_models(state)
             if takeovers:
-                notices.append(TAKEOVER_NOTICES[takeovers[-1]])
+                notices.append(TAKEOVER_NOTICES[state.settings.game][takeovers[-1]])
 
         if self._with_cost:
             notices += self._about_cost_and_disk()
@@ -126,11 +140,8 @@ class Notices:
         """Return the notices about a model that has just been loaded or reached."""
         notices = []
         identity = event.identity
-        if identity.get("device") == "cpu" and self._settings.layout == "paper":
-            notices.append(
-                "On a CPU, --layout brief or compact is several times faster. Their prompts are "
-                "shorter, so the results may differ."
-            )
+        if identity.get("device") == "cpu" and self._settings.layout in SLOW_LAYOUT_NOTICES:
+            notices.append(SLOW_LAYOUT_NOTICES[self._settings.layout])
 
         server_defaults = identity.get("server_defaults")
         if isinstance(server_defaults, dict):
@@ -230,7 +241,7 @@ def _about_change(before: MarketSettings, change: SettingsChanged) -> list[str]:
             notices.append(event.in_sentences())
 
     if change.period > 1 and model_takes_over(before, after):
-        notices.append(TAKEOVER_NOTICES[after.takeover])
+        notices.append(TAKEOVER_NOTICES[after.game][after.takeover])
     return notices + cap_remarks(after)
 
 

@@ -7,12 +7,19 @@ from collections import defaultdict
 from backends.protocol import Completion, Delta, Tariff
 from market.play.run import Run
 from market.settings.plan import build_plan
+from tests.support.traders import affordable_orders
 
 
 def answer(request, value=60.0, justification="Because."):
-    """Return a valid reply's text, with `value` for each forecast that the request asks for."""
-    forecasts = dict.fromkeys(request.shape.number_keys, value)
-    return json.dumps({"justification": justification} | forecasts)
+    """Return a valid reply's text, with `value` for each forecast that the request asks for.
+
+    A trader sends an order that it can afford, which the request's seed decides.
+    """
+    reply = {"justification": justification} | dict.fromkeys(request.shape.number_keys, value)
+    if request.shape.item_list:
+        prompt = "\n".join(message.content for message in request.messages)
+        reply["orders"] = affordable_orders(prompt, request.seed)
+    return json.dumps(reply)
 
 
 def by_seed(seat, request):

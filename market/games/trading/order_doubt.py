@@ -1,7 +1,7 @@
 """Judges whether the rest of a reply takes its orders back, or gives others.
 
-No order is ever read from prose. As in `prompts/doubt.py`, these rules only choose between accepting
-the JSON and asking again, so a false alarm costs one more call. After the order `buy 2 at 14.20`:
+No order is ever read from prose. As in `prompts/doubt.py`, these rules only choose between
+accepting the JSON and asking again, so a false alarm costs one more call. After `buy 2 at 14.20`:
 
     I buy 2 shares at 14.20.             fine: it says the same
     Good luck!                           fine: it is not about orders

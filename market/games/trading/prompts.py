@@ -28,14 +28,15 @@ USUAL_ORDERS = (
     Order(side="buy", quantity=10, limit=998.89),
     Order(side="sell", quantity=10, limit=LONG_PRICE),
 )
+# A volume of 0 makes the price a quote, which takes more words.
 LONG_TRADE = OwnTrade(
-    volume=100, dividend=99.89, fills=(10, 0), cash=9999.89, shares=100, wealth=9999.89
+    volume=0, dividend=99.89, fills=(10, 0), cash=9999.89, shares=100, wealth=9999.89
 )
 
 
 class TradingConversation(Conversation):
     layouts = ("full", "brief")
-    extra_answer_tokens = 25 * len(USUAL_ORDERS)
+    extra_answer_tokens = 25  # about one order
 
     @classmethod
     def template_names(cls, layout: Layout, economy: Economy, wording: int = 1) -> list[str]:
@@ -52,7 +53,12 @@ class TradingConversation(Conversation):
         return trading_shape(seen.inbox.voice)
 
     def _game_variables(self, seen: Observation) -> dict[str, Any]:
-        return {"dividends": list(as_trading(seen.economy).dividends), "max_orders": MAX_ORDERS}
+        economy = as_trading(seen.economy)
+        return {
+            "economy": economy.name,
+            "dividends": list(economy.dividends),
+            "max_orders": MAX_ORDERS,
+        }
 
     def _question(self, seen: Observation, replies_to_quote: dict[int, str]) -> str:
         view = as_trader(seen)

@@ -6,7 +6,7 @@ call, while a misread order would trade. With a clear forecast beside each of th
     "orders": []                                                   holds
     "Orders": [{"side": "Buy", "quantity": "2", "limit": 14.2}]    buy 2 at 14.20
     "orders": null, or no such key                                 refused: it may not mean to hold
-    "orders": [{"side": "buy", "quantity": 2, "price": 14.2}]      refused: a key that is not asked for
+    "orders": [{"side": "buy", "quantity": 2, "price": 14.2}]      refused: no "limit"
     "orders": [], "action": "buy"                                  refused: another key trades
     "orders": []} Sorry, I will sell after all.                    refused: the prose takes it back
 
@@ -30,6 +30,7 @@ from market.prompts.reader import (
     without_talk,
 )
 from market.prompts.reply_json import (
+    LIST_ADVICE,
     JsonObject,
     SplitReply,
     Unreadable,
@@ -53,7 +54,6 @@ ORDER_KEYS = tuple(field.key for field in ORDER_LIST.fields)
 
 HOW_TO_HOLD = f'to hold, give "{ORDERS_KEY}": []'
 ORDER_FORM = 'an order is an object with just the keys "side", "quantity" and "limit"'
-JSON_ADVICE = "every number must be one plain number, and every bracket must be closed"
 DOUBT_ADVICE = "give the JSON object alone, with just the keys that are asked for"
 
 # Orders in something that is nearly JSON: `{'orders': [` or `{side: "buy"`.
@@ -72,7 +72,7 @@ def read_trading_reply(text: str, voice: Voice) -> Decision:
     Raises `Unreadable` unless the reply gives one clear answer. Whether the seat can afford its
     orders is for the game to judge.
     """
-    reply = without_talk(split_reply(text, JSON_ADVICE), voice)
+    reply = without_talk(split_reply(text, LIST_ADVICE), voice)
     # The orders are taken out, so that no limit or quantity passes for a second forecast.
     rest = without_keys(reply, [ORDERS_KEY])
     orders = _the_one_list(reply)

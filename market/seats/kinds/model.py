@@ -91,9 +91,11 @@ class ModelSeat:
             outcome, problem = BAD_ENDINGS[reply.finish]
             return Response(reply, outcome=outcome, problem=problem, messages=messages)
         try:
-            call = read_call(reply.text, tool_names, calls_left, voice) if tool_names else None
-            if call:
-                return Response(reply, call=call, messages=messages)
+            if tool_names:
+                list_key = shape.item_list.key if shape.item_list else ""
+                call = read_call(reply.text, tool_names, calls_left, voice, list_key)
+                if call:
+                    return Response(reply, call=call, messages=messages)
             move, justification = self.replies.read(reply.text, question.seen)
         except Unreadable as error:
             return Response(reply, outcome="unreadable", problem=str(error), messages=messages)
