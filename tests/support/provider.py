@@ -26,7 +26,6 @@ import pytest
 
 from tests.support import PATIENCE, SHUTDOWN_POLL_SECONDS
 from tests.support.streams import anthropic_error, anthropic_events, responses_events
-from tests.support.traders import HOLDING, affordable_orders
 
 ANTHROPIC_KEY = "sk-ant-test-secret"
 OPENAI_KEY = "sk-test-openai-secret"
@@ -91,13 +90,15 @@ class Call:
         last_message = str(messages[-1])
         if '"input"' in last_message or ("tool again (" in last_message and self.seed % 3 == 0):
             return json.dumps({"tool": "calculator", "input": f"{self.seed % 100} * 1.05"})
-        if HOLDING.search(str(messages)):
-            orders = affordable_orders(str(messages), self.seed + len(str(messages)))
-            return json.dumps({"justification": "Steady.", "prediction": 14.5, "orders": orders})
         asks_for_two = "prediction_2" in last_message and '"prediction"' not in last_message
         is_first_period = "about to open" in last_message or asks_for_two
         keys = ("prediction_1", "prediction_2") if is_first_period else ("prediction",)
         forecast = 40 + self.seed % 4000 / 100
+        if '"orders"' in str(messages):
+            # One in five offers more shares than a seat can have, and so is refused.
+            side, quantity = ("sell", 999) if self.seed % 5 == 0 else ("buy", 1)
+            orders = [{"side": side, "quantity": quantity, "limit": 14}]
+            return json.dumps({"justification": "Steady.", "prediction": 14, "orders": orders})
         return json.dumps({"justification": "Steady."} | dict.fromkeys(keys, forecast))
 
     def events(self):

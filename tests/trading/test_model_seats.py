@@ -129,7 +129,7 @@ async def test_a_model_takes_over_from_a_rule_that_made_no_forecast(tmp_path, ta
     parent = await play(tmp_path, game="trading", seats="2xrule:zero-intelligence")
     run = Run.fork(parent.path, 3, tmp_path)
     settings = apply_seat_changes(run.state.settings, {"1.model": "qwen3-14b"})
-    run.change(apply_assignments(settings, [f"takeover={takeover}"], period=3))
+    run.change(apply_assignments(settings, {"takeover": takeover}, period=3))
     models = Scripted()
     await finish(run, models)
     request = models.requests[1][0]
