@@ -62,9 +62,8 @@ class Lookahead:
         current = observe(self._state, number)
         # The period's messages have not been delivered yet, and come after the new price anyway.
         next_inbox = Inbox(current.period + 1, current.inbox.voice)
-        _, conversation = self._local_seats[number]
         return replace(
-            conversation.with_result_guessed(current),
+            self._state.game.conversation.with_result_guessed(current),
             period=current.period + 1,
             forecasts=tuple(seat.forecasts),
             information=information_for(self._state, number, current.period + 1),

@@ -103,7 +103,8 @@ class Conversation(ABC):
     def _invent_last_observation(self, settings: PromptSettings, seat: int) -> Observation:
         """Invent a view of the last period, whose numbers have as many digits as they can."""
 
-    def with_result_guessed(self, seen: Observation) -> Observation:
+    @classmethod
+    def with_result_guessed(cls, seen: Observation) -> Observation:
         """Add a placeholder for what the current period comes to, for reading ahead."""
         return replace(seen, prices=(*seen.prices, 0.0))
 

@@ -65,6 +65,7 @@ def test_an_empty_list_holds_and_equal_orders_are_both_kept():
         *((reply(value), "not a list") for value in ("null", '"hold"', "{}", BID, "0", "false")),
         *((reply(f"[{item}]"), "not a JSON object") for item in ("null", '"hold"', "[]", "2")),
         (reply('[["buy", 2, 14.2]]'), "not a JSON object"),
+        (reply(f"[{', '.join([BID] * 21)}]"), "21 orders, and the most is 20"),
         (reply("[{}]"), 'no "side".*to hold'),
         (reply(more=', "orders": []'), "more than one list"),
         (reply() + reply(f"[{ASK}]"), "more than one list"),

@@ -95,7 +95,8 @@ class TradingConversation(Conversation):
             trades=(own_trade,) * finished_periods,
         )
 
-    def with_result_guessed(self, seen: Observation) -> Observation:
+    @classmethod
+    def with_result_guessed(cls, seen: Observation) -> Observation:
         view = as_trader(seen)
         no_trade = OwnTrade(0, 0.0, (), *view.holding, wealth=0.0)
         # The price is not 0, since the cash is divided by it.

@@ -21,7 +21,7 @@ from backends.protocol import ItemField, ItemList, ReplyShape
 from market.games.base import Decision
 from market.games.moves import Move, Order
 from market.games.trading import order_doubt
-from market.games.trading.orders import SIDES, UnclearOrder, order_from
+from market.games.trading.orders import MAX_ORDERS, SIDES, UnclearOrder, order_from
 from market.prompts.reader import (
     FORECAST_KEY,
     is_quoted_number,
@@ -93,7 +93,7 @@ def read_trading_reply(text: str, voice: Voice) -> Decision:
 
 def _the_one_list(reply: SplitReply) -> tuple[Order, ...]:
     """Return the orders. A model may repeat its answer, as long as they are the same each time."""
-    lists = set()
+    lists: set[tuple[Order, ...]] = set()
     for json_object in reply.objects:
         written_lists = values_under(json_object, ORDERS_KEY)
         # Orders and a forecast in separate objects may be parts of different answers.
@@ -117,6 +117,8 @@ def _read_list(written: Any) -> tuple[Order, ...]:
     # A `JsonObject` is a list too, of its pairs.
     if not isinstance(written, list) or isinstance(written, JsonObject):
         raise Unreadable(f'"{ORDERS_KEY}" was not a list in square brackets ({HOW_TO_HOLD})')
+    if len(written) > MAX_ORDERS:
+        raise Unreadable(f"it had {len(written)} orders, and the most is {MAX_ORDERS}")
     return tuple(map(_read_order, written))
 
 
