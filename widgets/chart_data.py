@@ -6,7 +6,9 @@ from typing import Literal, TypeVar
 
 Point = tuple[float, float]
 """A period and a value. A value of NaN leaves a gap in a line."""
-Style = Literal["line", "shaded line", "dots", "signs", "level", "moment"]
+Style = Literal[
+    "line", "shaded line", "dotted line", "steps", "dots", "signs", "marks", "level", "moment"
+]
 Item = TypeVar("Item")
 
 LINE_BREAK: Point = (1, float("nan"))
@@ -17,9 +19,13 @@ class Series:
     """Points that are drawn in one colour and one style.
 
     - `line` joins the points, and `shaded line` also shades the area below them.
+    - `dotted line` joins the points with one dot in each column.
+    - `steps` joins points that differ in one coordinate at a time. A horizontal part that lies
+      off the value axis is left out.
     - `dots` draws one braille dot for each point.
     - `signs` draws the character `sign` at each point, or beside it if it would cover the
       shaded line.
+    - `marks` draws `sign` exactly at each point, over whatever is there.
     - `level` is a dotted horizontal line that holds each point's value until the next point.
     - `moment` is a vertical line of `sign` characters at each point's period.
     """
@@ -38,11 +44,15 @@ class ChartData:
 
     series: tuple[Series, ...]
     periods: int
-    """The horizontal axis runs from period 1 to this one."""
+    """The horizontal axis runs from `first` to this period."""
     low: float
     high: float
     """The value axis covers at least `low` to `high`."""
     log: bool = False
+    first: int = 1
+    """Where the horizontal axis starts. One that counts shares in place of periods starts at 0."""
+    bars: tuple[int, ...] = ()
+    """A count for each period from the first, drawn as bars under the lines."""
 
 
 def join_paths(paths: Sequence[Sequence[float]], colour: str) -> Series:

@@ -21,6 +21,10 @@ class Colours:
     good: str
     warning: str
     bad: str
+    buy: str
+    """For bids, purchases and the demand curve."""
+    sell: str
+    volume: str
 
     def seat(self, number: int) -> str:
         """Return the colour of seat `number`, counted from 1. After the last, colours repeat."""
@@ -49,6 +53,9 @@ DARK = Colours(
     good="#63d68b",
     warning="#f0b64d",
     bad="#ff6b6b",
+    buy="#5fb0ff",
+    sell="#ffa24d",
+    volume="#8b86c9",
 )
 LIGHT = Colours(
     seats=(
@@ -72,6 +79,9 @@ LIGHT = Colours(
     good="#157a3c",
     warning="#9a5b00",
     bad="#c21e1e",
+    buy="#0b62c4",
+    sell="#b35400",
+    volume="#6f68b5",
 )
 
 

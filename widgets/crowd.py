@@ -3,7 +3,6 @@
 It takes the place of the earnings table where there are too many seats for a row each.
 """
 
-import math
 from collections import Counter
 from statistics import fmean
 
@@ -12,12 +11,10 @@ from rich.text import Text
 from market.analysis.story.large_markets import SeatGroup, group_seats
 from market.record.state import RunState
 from market.text import one_line
+from widgets.bars import bar_cells
 from widgets.colours import Colours
 from widgets.drawn import CachedLinesWidget
 
-BLOCKS = " ▁▂▃▄▅▆▇█"
-"""`BLOCKS[n]` fills n eighths of a cell."""
-EIGHTHS_PER_ROW = 8
 MIN_HISTOGRAM_WIDTH = 20
 MIN_HISTOGRAM_HEIGHT = 2
 MAX_GROUP_ROWS = 5
@@ -90,13 +87,10 @@ def _draw_bars(bins: list[Counter[int]], rows: int, colours: Colours) -> list[Te
     tallest = max(counts.total() for counts in bins)
     lines = [Text() for _ in range(rows)]
     for counts in bins:
-        # Rounding up keeps a single forecast visible beside a tall bar.
-        bar_eighths = math.ceil(EIGHTHS_PER_ROW * rows * counts.total() / tallest)
         commonest_group = counts.most_common(1)[0][0] if counts else 1
         colour = colours.seat(commonest_group)
-        for row, line in enumerate(reversed(lines)):
-            eighths_left = max(bar_eighths - EIGHTHS_PER_ROW * row, 0)
-            line.append(BLOCKS[min(eighths_left, EIGHTHS_PER_ROW)], colour)
+        for line, cell in zip(lines, bar_cells(counts.total(), tallest, rows), strict=True):
+            line.append(cell, colour)
     return lines
 
 

@@ -5,8 +5,6 @@ which that moved the price.
 """
 
 import math
-import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from rich.text import Text
@@ -19,22 +17,21 @@ from market.analysis.story.ledger import (
     pulls_in_words,
 )
 from market.record.state import RunState
-from market.text import one_line
 from widgets.colours import Colours
+from widgets.columns import (
+    Column,
+    column,
+    columns_that_fit,
+    one_value_each,
+    seat_columns,
+    table_lines,
+)
 from widgets.drawn import CachedLinesWidget
-
-Column = list[Text]
-"""A heading, followed by one cell for each seat."""
 
 COLUMN_PRIORITY = ("number", "forecast", "pull", "error", "total", "name", "bar", "points")
 """The order in which columns are given room, where not all of them fit."""
-WIDE_GAPS_ABOVE = 40
 LONG_HEADINGS_ABOVE = 70
-"""The table's widths above which it has two spaces between columns, and longer headings."""
-MAX_NAME_WIDTH = 22
-JUSTIFICATIONS_ABOVE = 30
-"""The spare width above which the table also shows justifications."""
-MAX_JUSTIFICATION_LENGTH = 300
+"""The table's width above which it has longer headings."""
 BAR_HALF_WIDTH = 5
 """The cells on each side of the centre line of a pull's bar."""
 NEGLIGIBLE_PULL = 0.005
@@ -68,65 +65,14 @@ class EarningsTable(CachedLinesWidget[Standings]):
 
     def draw(self, standings: Standings, width: int, height: int, colours: Colours) -> list[Text]:
         if len(standings.rows) >= height:  # the heading needs a row too
-            return _totals_only(standings, height, colours)
-        columns = _columns_that_fit(standings, width, colours)
-        gap = " " * _gap_width(width)
-        lines = [Text() for _ in columns[0]]
-        for column in columns:
-            column_width = _column_width(column)
-            for line, cell in zip(lines, column, strict=True):
-                cell.align("left" if cell.justify == "left" else "right", column_width)
-                line.append_text(cell).append(gap)
-        for line in lines:
-            line.rstrip()
-            line.truncate(width, overflow="ellipsis")
-        return lines
-
-
-def _columns_that_fit(standings: Standings, width: int, colours: Colours) -> list[Column]:
-    """Choose columns by `COLUMN_PRIORITY` until `width` is used up, and return them in order."""
-    rows = standings.rows
-    columns = _seat_columns(rows, colours)
-    if not standings.period:
-        return list(columns.values())
-    columns |= _result_columns(standings, width, colours)
-
-    # Names that are all the same say nothing, unless there is just one seat and it has a name.
-    names_are_alike = len({row.name for row in rows}) == 1
-    if names_are_alike and (len(rows) > 1 or not rows[0].name):
-        del columns["name"]
-
-    gap = _gap_width(width)
-    spare_width = width + gap  # the last column needs no gap after it
-    for key in COLUMN_PRIORITY:
-        if key not in columns:
-            continue
-        needed_width = _column_width(columns[key]) + gap
-        if needed_width <= spare_width:
-            spare_width -= needed_width
-        else:
-            del columns[key]
-
-    if spare_width > JUSTIFICATIONS_ABOVE and any(row.justification for row in rows):
-        cells = [Text(text, colours.muted) for text in _shortened_justifications(rows)]
-        columns["why"] = _column("why", cells, colours, align_left=True)
-    return list(columns.values())
-
-
-def _seat_columns(rows: tuple[SeatRow, ...], colours: Colours) -> dict[str, Column]:
-    """Return the columns of the seats' numbers and names."""
-    numbers = []
-    names = []
-    for row in rows:
-        colour = colours.seat(row.seat)
-        numbers.append(Text(str(row.seat), f"bold {colour}"))
-        name = Text(one_line(row.name), colour)
-        name.truncate(MAX_NAME_WIDTH, overflow="ellipsis")
-        names.append(name)
-    return {
-        "number": _column("#", numbers, colours),
-        "name": _column("seat", names, colours, align_left=True),
-    }
+            totals = {row.seat: row.total for row in standings.rows}
+            return one_value_each("total", totals, height, colours)
+        columns = seat_columns({row.seat: row.name for row in standings.rows}, colours)
+        if standings.period:
+            columns |= _result_columns(standings, width, colours)
+            reasons = [row.justification for row in standings.rows]
+            columns = columns_that_fit(columns, COLUMN_PRIORITY, reasons, width, colours)
+        return table_lines(columns.values(), width)
 
 
 def _result_columns(standings: Standings, width: int, colours: Colours) -> dict[str, Column]:
@@ -148,49 +94,13 @@ def _result_columns(standings: Standings, width: int, colours: Colours) -> dict[
         forecast_heading = f"for {target}"
         error_heading = "error"
     return {
-        "forecast": _column(forecast_heading, [Text(row.forecast) for row in rows], colours),
-        "bar": _column("down  up".center(2 * BAR_HALF_WIDTH + 1), bars, colours),
-        "pull": _column("pull", pulls, colours),
-        "error": _column(error_heading, [Text(row.error) for row in rows], colours),
-        "points": _column("points", [Text(row.points) for row in rows], colours),
-        "total": _column("total", totals, colours),
+        "forecast": column(forecast_heading, [Text(row.forecast) for row in rows], colours),
+        "bar": column("down  up".center(2 * BAR_HALF_WIDTH + 1), bars, colours),
+        "pull": column("pull", pulls, colours),
+        "error": column(error_heading, [Text(row.error) for row in rows], colours),
+        "points": column("points", [Text(row.points) for row in rows], colours),
+        "total": column("total", totals, colours),
     }
-
-
-def _column(
-    heading: str, cells: Iterable[Text], colours: Colours, *, align_left: bool = False
-) -> Column:
-    column = [Text(heading, colours.muted), *cells]
-    if align_left:
-        for cell in column:
-            cell.justify = "left"
-    return column
-
-
-def _column_width(column: Column) -> int:
-    return max(cell.cell_len for cell in column)
-
-
-def _gap_width(table_width: int) -> int:
-    return 2 if table_width > WIDE_GAPS_ABOVE else 1
-
-
-def _shortened_justifications(rows: tuple[SeatRow, ...]) -> list[str]:
-    """Return each seat's justification, without the clauses that the seat above it also has.
-
-    Seats that follow one rule give nearly the same words, which would hide where they differ.
-    """
-    justifications = []
-    clauses_above: list[str] = []
-    for row in rows:
-        text = one_line(row.justification[:MAX_JUSTIFICATION_LENGTH])
-        clauses = re.split(r"(?<=[:.]) ", text)  # a clause ends with a colon or a full stop
-        new_clauses = [clause for clause in clauses if clause not in clauses_above]
-        if new_clauses != clauses:
-            new_clauses.insert(0, "As above.")
-        justifications.append(" ".join(new_clauses))
-        clauses_above = clauses
-    return justifications
 
 
 def _pull_bar(row: SeatRow, strongest_pull: float, colours: Colours) -> Text:
@@ -207,16 +117,3 @@ def _pull_bar(row: SeatRow, strongest_pull: float, colours: Colours) -> Text:
         ("│", colours.faint),
         (right.ljust(BAR_HALF_WIDTH), colour),
     )
-
-
-def _totals_only(standings: Standings, height: int, colours: Colours) -> list[Text]:
-    """Draw just each seat's number and total, in several columns, where a row each will not fit."""
-    cells = []
-    for row in standings.rows:
-        number = (f"{row.seat:>2}", colours.seat(row.seat))
-        cells.append(Text.assemble(number, f"{row.total:>8}  "))
-    lines = [Text(" #   total", colours.muted)]
-    seats_per_column = max(height - 1, 1)
-    for first_cell in range(seats_per_column):
-        lines.append(Text().join(cells[first_cell::seats_per_column]))
-    return lines

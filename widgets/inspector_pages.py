@@ -3,15 +3,12 @@
 `reply`, `messages` and `attempts` take the same arguments, so that the screen can call any of them.
 """
 
-import math
-
 from rich.text import Text
 
 from market.play.cost import describe_bill
 from market.record.bill import Bill
 from market.record.entries import Attempt, ToolCalled
 from market.record.live import SeatView
-from market.record.marks import mark_in_words
 from market.record.state import RunState
 from market.record.tool_uses import ToolUse
 from market.seats.pinned import PinnedSettings
@@ -19,6 +16,7 @@ from market.seats.tools.names import functions_among
 from market.seats.tools.setting import tools_of
 from market.text import without_controls
 from widgets.colours import Colours
+from widgets.games import answer_words
 from widgets.reply_text import answer_text, separate_thinking, thinking_text
 
 Section = tuple[str, Text | str]
@@ -28,7 +26,7 @@ NOT_ANSWERED = "The seat has not answered in this period."
 
 
 def reply(state: RunState, seat_number: int, period: int, colours: Colours) -> Text:
-    """Return the page with the seat's forecasts, its whole answer and its thinking."""
+    """Return the page with what the seat decided, its whole answer and its thinking."""
     seat = state.seats[seat_number]
     tool_calls = ("Tools", "\n".join(use.in_words for use in seat.tools.in_period(period)))
     if len(seat.answers) < period:
@@ -45,7 +43,7 @@ def reply(state: RunState, seat_number: int, period: int, colours: Colours) -> T
         thinking = ""
         answer = seat.answers[period - 1].justification
     sections: list[Section] = [
-        ("Forecast", _describe_forecasts(state, seat_number, period)),
+        *answer_words(state).in_full(state, seat_number, period).items(),
         tool_calls,
         ("Answer", answer_text(answer, colours.seat(seat_number), colours)),
         ("Thinking", thinking_text(thinking, colours)),
@@ -102,26 +100,6 @@ def _page(sections: list[Section]) -> Text:
         safe_body = body if isinstance(body, Text) else without_controls(body)
         parts.append(Text.assemble((without_controls(title), "bold underline"), "\n", safe_body))
     return Text("\n\n").join(parts)
-
-
-def _describe_forecasts(state: RunState, seat_number: int, period: int) -> str:
-    """Return a line for each forecast made in `period`, with its points once the price is known."""
-    seat = state.seats[seat_number]
-    answer = seat.answers[period - 1]
-    first_target = state.settings.base_economy.periods_asked(period).start
-    lines = []
-    for target, forecast in enumerate(answer.forecasts, first_target):
-        if math.isnan(forecast):
-            continue
-        line = f"{forecast:.2f} for period {target}"
-        if answer.mark:
-            line += f", {mark_in_words(answer.mark)}"
-        if target <= len(state.prices):
-            price = state.prices[target - 1]
-            points = seat.earnings[target - 1]
-            line += f". The price was {price:.2f}, which earned {points:.0f} points"
-        lines.append(f"{line}.")
-    return "\n".join(lines)
 
 
 def _name_of(entry: Attempt | ToolCalled) -> str:

@@ -1,8 +1,9 @@
-"""One seat's pane, which shows its reply as it streams, and then its forecast and reasons."""
+"""One seat's pane, which shows its reply as it streams, and then its answer and reasons."""
 
 import math
 import time
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -10,6 +11,7 @@ from textual.message import Message
 
 from market.record.live import SeatView
 from market.text import counted, one_line, without_controls
+from widgets.answers import AnswerSummary
 from widgets.colours import Colours, colours_of
 from widgets.drawn import CachedLinesWidget
 from widgets.reply_text import answer_text, separate_thinking, thinking_text
@@ -17,7 +19,7 @@ from widgets.tool_lines import tool_lines
 
 WARNING_STATUSES = ("retrying", "waiting", "capped", "repeated", "filled")
 FINAL_STATUSES = ("answered", "capped", "repeated", "clipped", "filled")
-"""The statuses of a seat whose forecast for the period is settled."""
+"""The statuses of a seat whose answer for the period is settled."""
 UNSEEN_LINES = {
     "thinking unseen": "Thinking unseen…",
     "queued or thinking": "Queued, or thinking unseen…",
@@ -29,13 +31,24 @@ TAIL_STEP = 1000
 """The characters by which the start of a streaming reply's visible tail moves at a time."""
 TITLE_OVERHEAD = 8
 """The cells of the top border that go to its corners, its padding and the title's two spaces."""
+SUBTITLE_OVERHEAD = 6
 MIN_NAME_WIDTH = 4
 
 
+class PaneContents(NamedTuple):
+    view: SeatView
+    summary: AnswerSummary | None
+    """The settled answer that is in view, if there is one."""
+
+    @property
+    def status(self) -> str:
+        if self.summary and self.view.status in FINAL_STATUSES:
+            return self.summary.headline
+        return describe_seat_status(self.view)
+
+
 def describe_seat_status(view: SeatView) -> str:
-    """Return a few words on what a seat is doing, such as "waiting 5 s" or "61.25 for 2"."""
-    if view.status in FINAL_STATUSES:
-        return _describe_forecast(view)
+    """Return a few words on what a seat is doing, such as "waiting 5 s"."""
     if view.status == "waiting" and view.waiting_until:
         seconds_left = max(0, math.ceil(view.waiting_until - time.monotonic()))
         return f"waiting {seconds_left} s"
@@ -46,16 +59,6 @@ def describe_seat_status(view: SeatView) -> str:
     if view.progress is None:
         return view.status
     return f"{view.status} {view.progress:.0%}"
-
-
-def _describe_forecast(view: SeatView) -> str:
-    """Return the seat's latest forecast, after a word such as "capped" if it was adjusted."""
-    if not view.forecasts or math.isnan(view.forecasts[-1]):
-        return "no forecast"
-    forecast = f"{view.forecasts[-1]:.2f} for {view.target}"
-    if view.status == "answered":
-        return forecast
-    return f"{view.status} {forecast}"
 
 
 def _status_style(view: SeatView, status_text: str, colours: Colours) -> str:
@@ -84,7 +87,17 @@ def _tail(text: str, min_length: int) -> str:
     return text[start:]
 
 
-class SeatPane(CachedLinesWidget[SeatView]):
+def _at_most(lines: list[Text], max_lines: int, width: int) -> list[Text]:
+    """Return the first `max_lines` lines. They end in an ellipsis if there were more."""
+    if 0 < max_lines < len(lines):
+        last_line = lines[max_lines - 1]
+        last_line.rstrip()
+        last_line.truncate(width - 1)
+        last_line.append("…")
+    return lines[:max_lines]
+
+
+class SeatPane(CachedLinesWidget[PaneContents]):
     """Shows what one seat writes, inside a border that gives its name, status and cost."""
 
     @dataclass
@@ -98,24 +111,35 @@ class SeatPane(CachedLinesWidget[SeatView]):
         self.number = number
         self._colour_number = number
 
-    def show_seat(self, label: str, view: SeatView, bill: str, colour_number: int) -> None:
+    def show_seat(
+        self,
+        label: str,
+        view: SeatView,
+        summary: AnswerSummary | None,
+        bill: str,
+        colour_number: int,
+    ) -> None:
         """Show the seat's current state. `bill` is its usage and cost so far, in words."""
         self._colour_number = colour_number
         # The view is changed in place as text arrives, so `show` needs a copy to compare with.
-        self.show(replace(view))
-        border_texts = (label, describe_seat_status(view), view.attempt, len(view.tool_uses), bill)
+        contents = PaneContents(replace(view), summary)
+        self.show(contents)
+        border_texts = (label, contents.status, summary, view.attempt, len(view.tool_uses), bill)
         if self._inputs_changed(border_texts, colour_number, self.size.width, self.app.theme):
-            self._update_border(label, view, bill, colours_of(self.app))
+            self._update_border(label, contents, bill, colours_of(self.app))
 
     def on_click(self) -> None:
         self.post_message(self.Chosen(self.number))
 
-    def _update_border(self, label: str, view: SeatView, bill: str, colours: Colours) -> None:
+    def _update_border(
+        self, label: str, contents: PaneContents, bill: str, colours: Colours
+    ) -> None:
+        view, summary = contents
         seat_colour = colours.seat(self._colour_number)
         self.styles.border = ("round", seat_colour)
 
         # The number and the status always show. The name gets the width that they leave.
-        status = describe_seat_status(view)
+        status = contents.status
         name_width = self.outer_size.width - TITLE_OVERHEAD - cell_len(f"{self.number}{status}")
         title = Text()
         title.append(f"{self.number} ", f"bold {seat_colour}")
@@ -133,21 +157,47 @@ class SeatPane(CachedLinesWidget[SeatView]):
             subtitle_parts.append(Text(counted(len(view.tool_uses), "call"), colours.muted))
         if bill:
             subtitle_parts.append(Text(bill, colours.muted))
+        if summary and summary.standing:
+            with_standing = [Text(summary.standing, colours.muted), *subtitle_parts]
+            if Text("  ").join(with_standing).cell_len <= self.outer_size.width - SUBTITLE_OVERHEAD:
+                subtitle_parts = with_standing
         self.border_subtitle = Text("  ").join(subtitle_parts) or None
 
-    def draw(self, view: SeatView, width: int, height: int, colours: Colours) -> list[Text]:
+    def draw(self, contents: PaneContents, width: int, height: int, colours: Colours) -> list[Text]:
         """Draw the seat's calls to tools, in up to half of the pane, and its words below them."""
-        calls = tool_lines(view.tool_uses, width, height // 2, colours)
-        return calls + self._draw_words(view, width, height - len(calls), colours)
+        calls = tool_lines(contents.view.tool_uses, width, height // 2, colours)
+        return calls + self._draw_words(contents, width, height - len(calls), colours)
 
-    def _draw_words(self, view: SeatView, width: int, height: int, colours: Colours) -> list[Text]:
+    def _draw_words(
+        self, contents: PaneContents, width: int, height: int, colours: Colours
+    ) -> list[Text]:
+        view, summary = contents
+        if summary:
+            return self._draw_answer(view, summary, width, height, colours)
         note = Text(one_line(view.note), colours.warning)
-        if view.forecasts:
-            return self._draw_justification(view, note, width, height, colours)
         lines = self._draw_stream(view, note, width, height, colours)
         if view.progress is not None and not lines:
             return [self._draw_progress_bar(view.progress, width, colours)]
         return lines
+
+    def _draw_answer(
+        self, view: SeatView, summary: AnswerSummary, width: int, height: int, colours: Colours
+    ) -> list[Text]:
+        """Draw the answer's details, in up to half of the pane, and the seat's reasons below."""
+        details = []
+        if summary.details:
+            is_current = view.status in FINAL_STATUSES
+            text = summary.details if is_current else Text(summary.details.plain, colours.muted)
+            details = _at_most(self._wrap(text, width), math.ceil(height / 2), width)
+        height -= len(details)
+
+        note = Text(one_line(view.note), colours.warning)
+        remark = []
+        if summary.remark and not note and view.status in FINAL_STATUSES:
+            remark_lines = self._wrap(Text(one_line(summary.remark), colours.warning), width)
+            remark = _at_most(remark_lines, height // 2, width)
+        reasons = self._draw_justification(view, note, width, height - len(remark), colours)
+        return details + reasons + remark
 
     def _draw_stream(
         self, view: SeatView, note: Text, width: int, height: int, colours: Colours
@@ -201,10 +251,4 @@ class SeatPane(CachedLinesWidget[SeatView]):
         if unseen_line and height - len(note_lines) >= MIN_HEIGHT_FOR_UNSEEN_LINE:
             unseen_line.truncate(width, overflow="ellipsis")
             note_lines.insert(0, unseen_line)
-        max_lines = height - len(note_lines)
-        if 0 < max_lines < len(lines):
-            last_line = lines[max_lines - 1]
-            last_line.rstrip()
-            last_line.truncate(width - 1)
-            last_line.append("…")
-        return lines[:max_lines] + note_lines
+        return _at_most(lines, height - len(note_lines), width) + note_lines

@@ -16,6 +16,7 @@ import plotext
 from rich.text import Text
 
 from widgets.axis import Axis, round_step, value_axis
+from widgets.bars import bar_lines, bar_rows
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours
 
@@ -54,10 +55,12 @@ class Plot:
         self._chart = chart
         self._colours = colours
         self._width = width
+        self._bar_rows = bar_rows(height) if chart.bars else 0
         # The bottom line goes to the period labels.
-        self._axis = value_axis(chart.low, chart.high, height - 1, log=chart.log)
+        self._axis = value_axis(chart.low, chart.high, height - 1 - self._bar_rows, log=chart.log)
         self._labels = _axis_labels(chart, self._axis, colours)
-        self.margin = max(len(label.text) for label in self._labels.values()) + 1
+        label_widths = [len(label.text) for label in self._labels.values()]
+        self.margin = max(*label_widths, len(str(max(chart.bars, default=0)))) + 1
         """The columns left of the plotting area, which hold the value labels and a space."""
         self._columns = width - self.margin
         self._cells: dict[Position, StyledText] = {}
@@ -71,8 +74,16 @@ class Plot:
         *ansi_rows, period_labels = self._run_plotext().splitlines()
         for row, ansi in enumerate(reversed(ansi_rows)):
             self._read_row(row, ansi)
+        self._add_marks()
         self._add_signs()
         lines = [self._render_row(row) for row in reversed(range(self._axis.rows))]
+        if self._bar_rows:
+            columns = [
+                round(self._column_of(period)) for period in range(1, self._chart.periods + 1)
+            ]
+            lines += bar_lines(
+                self._chart.bars, columns, self._bar_rows, self.margin, self._colours
+            )
         lines.append(Text(plotext.uncolorize(period_labels), self._colours.muted))
         return lines
 
@@ -93,9 +104,9 @@ class Plot:
 
         # A blank label holds the margin open for our own labels, which are coloured.
         plotext.yticks([0], [" " * self.margin])
-        max_ticks = self._width // COLUMNS_PER_TICK
+        max_ticks = self._width // max(COLUMNS_PER_TICK, len(str(self._chart.periods)) + 3)
         step = max(1, int(round_step(self._chart.periods, max_ticks)))
-        ticks = range(step, self._chart.periods + 1, step)
+        ticks = range(step if self._chart.first else 0, self._chart.periods + 1, step)
         plotext.xticks([self._column_of(tick) for tick in ticks], [str(tick) for tick in ticks])
         # plotext draws axes only once it has some data.
         plotext.scatter([0], [0], marker=" ")
@@ -108,6 +119,10 @@ class Plot:
             match series.style:
                 case "line" | "shaded line":
                     self._plot_line(series, index)
+                case "dotted line":
+                    self._plot_dotted_line(series, index)
+                case "steps":
+                    self._plot_steps(series, index)
                 case "dots":
                     self._plot_dots(series, index)
                 case "level":
@@ -119,6 +134,28 @@ class Plot:
     def _plot_line(self, series: Series, index: int) -> None:
         columns = [self._column_of(period) for period, _ in series.points]
         rows = [self._clamped_row(value) for _, value in series.points]
+        plotext.plot(columns, rows, marker="braille", color=index)
+
+    def _plot_dotted_line(self, series: Series, index: int) -> None:
+        columns = []
+        rows = []
+        for (period, value), (next_period, next_value) in itertools.pairwise(series.points):
+            start, end = self._column_of(period), self._column_of(next_period)
+            for column in range(math.ceil(start), math.floor(end) + 1):
+                share = (column - start) / (end - start)
+                columns.append(column)
+                rows.append(self._row_if_on_axis(value + share * (next_value - value)))
+        plotext.scatter(columns, rows, marker="braille", color=index)
+
+    def _plot_steps(self, series: Series, index: int) -> None:
+        columns: list[float] = []
+        rows: list[float] = []
+        for start, end in itertools.pairwise(series.points):
+            start_row, end_row = self._clamped_row(start[1]), self._clamped_row(end[1])
+            if start_row == end_row and math.isnan(self._row_if_on_axis(start[1])):
+                continue  # Along the edge, it would suggest a value that it does not have.
+            columns += [self._column_of(start[0]), self._column_of(end[0]), 0]
+            rows += [start_row, end_row, math.nan]
         plotext.plot(columns, rows, marker="braille", color=index)
 
     def _plot_dots(self, series: Series, index: int) -> None:
@@ -159,6 +196,14 @@ class Plot:
                     # Rows are read from the bottom up, so the first one seen is the lowest.
                     self._shaded_below.setdefault(column, row)
             column += 1
+
+    def _add_marks(self) -> None:
+        for series in self._chart.series:
+            if series.style == "marks":
+                for period, value in series.points:
+                    position = (round(self._column_of(period)), round(self._clamped_row(value)))
+                    self._cells[position] = StyledText(series.sign, series.colour)
+                    self._occupied.add(position)
 
     def _add_signs(self) -> None:
         """Add the series of style `signs`. Digits come last, so other signs get first choice."""
@@ -217,7 +262,8 @@ class Plot:
     def _column_of(self, period: float) -> float:
         """Return a period's fractional column, clamped to the plotting area."""
         last_column = self._columns - 1
-        column = (period - 1) / max(self._chart.periods - 1, 1) * last_column
+        first = self._chart.first
+        column = (period - first) / max(self._chart.periods - first, 1) * last_column
         return min(max(column, 0), last_column)
 
     def _clamped_row(self, value: float) -> float:

@@ -50,7 +50,7 @@ def preview_chart(
     """Return a chart of just a run's prices and its fundamental, for a preview."""
     fundamentals = fundamentals[: len(prices)]
     fundamental_line = Series(tuple(enumerate(fundamentals, 1)), colours.good, "level")
-    series = (fundamental_line, _price_line(prices, colours))
+    series = (fundamental_line, price_line(prices, colours))
     low, high = _value_range(prices, fundamentals)
     return ChartData(series, max(len(prices), 2), low, high)
 
@@ -69,41 +69,80 @@ class PriceChart(Chart):
         ):
             return
         colours = colours_of(self.app)
-        periods = _axis_length(state, max(cleared, ahead))
+        periods = self._axis_length(state, max(cleared, ahead))
         layers = _comparison_layers(state, cleared, ahead, options, periods, colours)
-        layers += _market_layers(state, cleared, ahead, options, colours)
+        if options.parent_in_front and state.header.parent:
+            layers.append(Layer([price_line(state.header.parent.prices, colours)]))
+        else:
+            layers += self._own_layers(state, cleared, ahead, colours)
+            layers.append(_moments_layer(state, cleared, ahead, colours))
 
         values = _values_to_keep_in_view(layers)
-        levels = []
         if state.fundamental_known:
             fundamentals = state.settings.fundamentals[:periods]
             low, high = _value_range(values, fundamentals)
-            levels.append(_level_layer("fundamental", fundamentals, colours.good))
-            # The bubble threshold shows only once the chart reaches it.
-            thresholds = [BUBBLE_MULTIPLE * fundamental for fundamental in fundamentals]
-            if high >= min(thresholds) and state.settings.base_economy.can_bubble:
-                levels.append(_level_layer("bubble above", thresholds, colours.bad))
+            levels = self._levels(state, fundamentals, cleared, high, colours)
         else:
             low, high = _value_range(values, state.prices[:1])
+            levels = []
 
         zoom_hint = ("  z zooms", f"not bold {colours.muted}")
-        self.border_title = Text.assemble(_title(options), zoom_hint)
+        title = self._title(options) + (", log scale" if options.log else "")
+        self.border_title = Text.assemble(title, zoom_hint)
         # Levels are drawn at the back but lead the legend. The rest follow from front to back.
-        self.border_subtitle = _legend(levels + layers[::-1], self.size.width)
+        bars = () if options.parent_in_front else self._bars(state, cleared)
+        self.border_subtitle = self._legend(levels, layers[::-1], has_bars=bool(bars))
         series: list[Series] = []
         for layer in levels + layers:
             series.extend(layer.series)
-        self.show(ChartData(tuple(series), periods, low, high, options.log))
+        self.show(ChartData(tuple(series), periods, low, high, options.log, bars=bars))
+
+    # The chart of another game overrides the methods below.
+
+    def _title(self, options: ChartOptions) -> str:
+        return "The parent's price" if options.parent_in_front else "Price"
+
+    def _axis_length(self, state: RunState, latest_period: int) -> int:
+        # One more, because the last forecasts can be of the period after the run's end.
+        return periods_to_show(state, latest_period) + 1
+
+    def _own_layers(
+        self, state: RunState, cleared: int, ahead: int, colours: Colours
+    ) -> list[Layer]:
+        """Return the run's price line and what goes with it, from back to front."""
+        if state.settings.is_large:
+            behind_price = _forecast_band(state, cleared, colours)
+            # The band is drawn behind the price, so this layer holds only its legend.
+            forecasts_layer = Layer([], Text("─ middle 80% of forecasts", colours.seat(1)))
+        else:
+            behind_price, forecasts_layer = _seat_forecasts(state, cleared, colours)
+        price_layer = Layer([*behind_price, price_line(state.prices[:cleared], colours)])
+        return [price_layer, forecasts_layer]
+
+    def _levels(
+        self,
+        state: RunState,
+        fundamentals: Sequence[float],
+        cleared: int,
+        high: float,
+        colours: Colours,
+    ) -> list[Layer]:
+        """Return the lines to judge the price by, for an axis that reaches `high`."""
+        levels = [level_layer("fundamental", fundamentals, colours.good)]
+        # The bubble threshold shows only once the chart reaches it.
+        thresholds = [BUBBLE_MULTIPLE * fundamental for fundamental in fundamentals]
+        if high >= min(thresholds) and state.settings.base_economy.can_bubble:
+            levels.append(level_layer("bubble above", thresholds, colours.bad))
+        return levels
+
+    def _bars(self, state: RunState, cleared: int) -> tuple[int, ...]:
+        return ()
+
+    def _legend(self, levels: list[Layer], layers: list[Layer], has_bars: bool) -> Text:
+        return legend_of(levels + layers, self.size.width)
 
 
-def _title(options: ChartOptions) -> str:
-    title = "The parent's price" if options.parent_in_front else "Price"
-    if options.log:
-        title += ", log scale"
-    return title
-
-
-def _legend(layers: list[Layer], width: int) -> Text:
+def legend_of(layers: list[Layer], width: int) -> Text:
     """Join the layers' legend entries in order, skipping any that no longer fits in `width`."""
     entries = []
     spare_width = width
@@ -117,15 +156,14 @@ def _legend(layers: list[Layer], width: int) -> Text:
     return Text(LEGEND_GAP).join(entries)
 
 
-def _axis_length(state: RunState, latest_period: int) -> int:
+def periods_to_show(state: RunState, latest_period: int) -> int:
     """Return the last period on the axis. A fork's axis also holds all of its parent's prices."""
     needed = latest_period + PERIODS_AHEAD
     parent = state.header.parent
     if parent:
         needed = max(needed, len(parent.prices) + 1)
     rounded_up = math.ceil(needed / PERIOD_AXIS_STEP) * PERIOD_AXIS_STEP
-    # One more, because the last forecasts can be of the period after the run's end.
-    return min(rounded_up, state.settings.periods) + 1
+    return min(rounded_up, state.settings.periods)
 
 
 def _values_to_keep_in_view(layers: list[Layer]) -> list[float]:
@@ -156,7 +194,7 @@ def _value_range(values: Sequence[float], references: Sequence[float]) -> tuple[
     return max(low - padding, 0), high + padding
 
 
-def _level_layer(name: str, values: Sequence[float], colour: str) -> Layer:
+def level_layer(name: str, values: Sequence[float], colour: str) -> Layer:
     """Return a dotted line with one value for each period, labelled on the axis.
 
     Its legend lists the values that it steps through, as in "fundamental 60 → 80".
@@ -168,7 +206,7 @@ def _level_layer(name: str, values: Sequence[float], colour: str) -> Layer:
     return Layer([series], Text(f"┄ {name} {' → '.join(steps)}", colour))
 
 
-def _price_line(prices: Sequence[float], colours: Colours) -> Series:
+def price_line(prices: Sequence[float], colours: Colours) -> Series:
     return Series(tuple(enumerate(prices, 1)), f"bold {colours.price}", "shaded line")
 
 
@@ -218,22 +256,6 @@ def _rational_bubble_layer(
     path = [economy.fundamental + overpricing]
     path += economy.rational_path(overpricing, periods - 1 - start, state.settings.cap)
     return _line_layer("rational bubble", path, colours.warning, first_period=start)
-
-
-def _market_layers(
-    state: RunState, cleared: int, ahead: int, options: ChartOptions, colours: Colours
-) -> list[Layer]:
-    """Return the main price line with the forecasts and the marks on it, from back to front."""
-    if options.parent_in_front and state.header.parent:
-        return [Layer([_price_line(state.header.parent.prices, colours)])]
-    if state.settings.is_large:
-        behind_price = _forecast_band(state, cleared, colours)
-        # The band is drawn behind the price, so this layer holds only its legend.
-        forecasts_layer = Layer([], Text("─ middle 80% of forecasts", colours.seat(1)))
-    else:
-        behind_price, forecasts_layer = _seat_forecasts(state, cleared, colours)
-    price_layer = Layer([*behind_price, _price_line(state.prices[:cleared], colours)])
-    return [price_layer, forecasts_layer, _moments_layer(state, cleared, ahead, colours)]
 
 
 def _moments_layer(state: RunState, cleared: int, ahead: int, colours: Colours) -> Layer:

@@ -10,6 +10,8 @@ from market.record.state import RunState
 from market.text import one_line
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours
+from widgets.games import answer_words
+from widgets.quotes import quote_marks
 
 NO_REASON = "It gave no reason."
 WHY_NO_REASON: dict[Mark | None, str] = {
@@ -18,7 +20,6 @@ WHY_NO_REASON: dict[Mark | None, str] = {
     "filled": "No answer came in time.",
 }
 """What stands in for the justification of a forecast that the market put in."""
-NO_FORECAST = "no forecast"
 PERIOD_COLUMN_WIDTH = 4
 
 
@@ -29,7 +30,7 @@ def readable_periods(state: RunState, seat_number: int) -> range:
 
 
 def reason_row(state: RunState, seat_number: int, period: int, colours: Colours) -> Table:
-    """Return one period's row: its number, then the forecast and price above the justification."""
+    """Return one period's row: its number, then the answer and price above the justification."""
     answer = state.seats[seat_number].answers[period - 1]
     body = Text(one_line(answer.justification))
     if not body:
@@ -43,16 +44,12 @@ def reason_row(state: RunState, seat_number: int, period: int, colours: Colours)
 
 
 def _headline(state: RunState, seat_number: int, period: int, colours: Colours) -> Text:
-    """Return the line with the seat's forecast, the period's price, and any remarks."""
+    """Return the line with what the seat decided, what came of it, and any remarks."""
     answers = state.seats[seat_number].answers
     answer = answers[period - 1]
-    # The opening period may ask for two forecasts, and the last is the one that sets its price.
-    # Outside data may have none.
-    forecast = answer.forecasts[-1] if answer.forecasts else math.nan
-    target = state.settings.base_economy.periods_asked(period)[-1]
-    forecast_text = NO_FORECAST if math.isnan(forecast) else f"{forecast:.2f} for {target}"
+    decision, results = answer_words(state).in_one_line(state, seat_number, period)
 
-    remarks = [f"price {state.prices[period - 1]:.2f}"]
+    remarks = list(results)
     if answer.mark:
         remarks.append(mark_in_words(answer.mark))
     if answer.thought:
@@ -60,7 +57,7 @@ def _headline(state: RunState, seat_number: int, period: int, colours: Colours) 
     if period > 1 and answer.occupant.title != answers[period - 2].occupant.title:
         remarks.append(f"now {one_line(answer.occupant.title)}")
     return Text.assemble(
-        (forecast_text, f"bold {colours.seat(seat_number)}"),
+        (decision, f"bold {colours.seat(seat_number)}"),
         ("   " + ", ".join(remarks), colours.muted),
     )
 
@@ -76,6 +73,7 @@ def forecasts_chart(state: RunState, seat_number: int, period: int, colours: Col
         Series(((period, low),), colours.muted, "moment", "│"),
         Series(forecasts, colours.seat(seat_number), "dots"),
         Series(prices, colours.price),
+        quote_marks(state, len(prices), colours),
     )
     last_period = max(len(prices), len(forecasts), 2)
     return ChartData(series, last_period, low, max(values, default=1))

@@ -9,6 +9,7 @@ from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours, colours_of
 from widgets.drawn import CachedLinesWidget
+from widgets.quotes import price_name
 
 Part = tuple[str, str]
 """A piece of the status line: its text and its style."""
@@ -58,7 +59,9 @@ class StatusLine(CachedLinesWidget[Status]):
         parts.append((mode, f"bold {_mode_colour(mode, colours)}"))
         prices = state.prices[:cleared]
         if prices:
-            name = "price" if cleared == period else "last price"
+            name = price_name(state, cleared)
+            if cleared != period:
+                name = f"last {name}"
             parts.append((f"{name} {prices[-1]:.2f}{_arrow(prices)}", "bold"))
         if is_in_bubble(state, cleared):
             parts.append((" BUBBLE ", f"bold reverse {colours.bad}"))

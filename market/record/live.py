@@ -46,9 +46,8 @@ class SeatView:
     answer: str = ""
     note: str = ""
     """Why the last attempt or call failed."""
-    forecasts: tuple[float, ...] = ()
-    target: int = 0
-    """The period that the last of `forecasts` is about."""
+    answered_period: int = 0
+    """The period whose settled answer is in view. It is 0 while a reply is still arriving."""
     justification: str = ""
     waiting_until: float | None = None
     """When a wait will end, by `time.monotonic()`."""
@@ -76,8 +75,7 @@ class SeatView:
         answer = seat.answers[period - 1]
         view = cls(
             status=answer.mark or "answered",
-            forecasts=answer.forecasts,
-            target=period + seat.horizon - 1,
+            answered_period=period,
             justification=answer.justification,
             answer=answer.justification,
             tool_uses=seat.tools.in_period(period),
@@ -193,7 +191,7 @@ class Live:
     def _show_activity(self, seat: int, activity: Activity) -> None:
         view = self.seats[seat]
         # A model that is loaded in mid-run reports "ready" while the last answer is still shown.
-        if activity.name == "ready" and view.forecasts:
+        if activity.name == "ready" and view.answered_period:
             view.status = "answered"
         else:
             view.status = activity.name
@@ -205,7 +203,7 @@ class Live:
         if seat in self._seats_with_old_text:
             self._seats_with_old_text.remove(seat)
             view.thinking = view.answer = ""
-            view.forecasts = ()
+            view.answered_period = 0
             view.thought_unseen = view.status in UNSEEN_STATUSES
             view.reasoning_tokens = 0
             view.tool_uses = self._state.seats[seat].tools.in_period(self._state.period)

@@ -350,7 +350,9 @@ def _partly_typed(view: SeatView, share: float) -> SeatView:
     answer = view.answer[:answer_characters]
     status = "answering" if answer or not view.thinking else "thinking"
     thinking = view.thinking[:characters]
-    return replace(view, status=status, thinking=thinking, answer=answer, forecasts=(), note="")
+    return replace(
+        view, status=status, thinking=thinking, answer=answer, answered_period=0, note=""
+    )
 
 
 def replay_of(recording: Recording) -> Replay:

@@ -11,6 +11,7 @@ from textual.widgets import Static
 
 from market.record.state import RunState
 from spirits_tui.console.screens.common.base import SpiritsScreen
+from spirits_tui.console.screens.market.games import screens_of
 from widgets.colours import colours_of
 from widgets.footer import KeyFooter
 
@@ -21,17 +22,13 @@ REFRESH_SECONDS = 1
 class AnalysisScreen(SpiritsScreen[None]):
     """Shows the analysis up to the period that `get_period` returns, and keeps up with it."""
 
-    ABOUT = (
-        "A seat's rule is a least-squares fit of its forecast on the last price, its own last "
-        "forecast and the fundamental, whose weights sum to 1, plus a coefficient on the last "
-        "change in price."
-    )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,a", "dismiss", "Back", tooltip="Return to the market")
     ]
 
     def __init__(self, state: RunState, get_period: Callable[[], int]) -> None:
         super().__init__()
+        self.ABOUT = screens_of(state).about_analysis
         self._state = state
         self._get_period = get_period
         self._drawn_for: tuple[int, str] | None = None

@@ -12,6 +12,7 @@ from textual.widgets import Static, Tab, Tabs
 from market.record.state import RunState
 from market.text import one_line
 from spirits_tui.console.screens.common.base import SeatScreen
+from spirits_tui.console.screens.market.games import screens_of
 from widgets import inspector_pages
 from widgets.chart import Chart
 from widgets.colours import colours_of
@@ -29,11 +30,6 @@ REFRESH_SECONDS = 0.5
 class InspectorScreen(SeatScreen):
     """Shows a seat's reply, messages, attempts and fitted rule, each on a page of its own."""
 
-    ABOUT = (
-        "Reply is the seat's whole thinking and answer. Messages are exactly what it was sent. "
-        "Attempts lists every call, with its tokens, time and cost. Rule shows how its way of "
-        "forecasting changed over the run."
-    )
     AUTO_FOCUS = "#page"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", "Back", tooltip="Return to the market"),
@@ -54,9 +50,12 @@ class InspectorScreen(SeatScreen):
 
     def __init__(self, state: RunState, seat: int, period: int) -> None:
         super().__init__(state, seat, period)
+        game_screens = screens_of(state)
+        self.ABOUT = game_screens.about_inspector
+        self._text_pages = {**TEXT_PAGES, **game_screens.inspector_pages}
         self._page_text = Text()
         self._attempts_shown = 0
-        tabs = [Tab(name, id=name) for name in (*TEXT_PAGES, RULE_PAGE)]
+        tabs = [Tab(name, id=name) for name in (*self._text_pages, RULE_PAGE)]
         self._tabs = Tabs(*tabs)
         # The focus stays on the page, so that the arrow keys scroll it.
         self._tabs.can_focus = False
@@ -101,8 +100,8 @@ class InspectorScreen(SeatScreen):
         self.query_one(".bar", Static).update(heading)
 
         self._chart.display = page == RULE_PAGE
-        if page in TEXT_PAGES:
-            self._page_text = TEXT_PAGES[page](state, self.seat, self.period, colours)
+        if page in self._text_pages:
+            self._page_text = self._text_pages[page](state, self.seat, self.period, colours)
         else:
             findings = await self.import_in_thread("widgets.findings")
             self._page_text = findings.rule_over_time(

@@ -36,6 +36,11 @@ KEYS: list[BindingType] = [
     _shown("b", "twin", "Twin", "Watch this recording's twin, which differs in one treatment"),
     _shown("g", "go_live", "Go live", "Play this recording's market with the models themselves"),
     _shown("w,c", "what_if", "What if", "Find what would have stopped the bubble, and try it"),
+    # At most one of these is available, where there is no room for both parts.
+    _shown(
+        "x", "show_part('table')", "Table", "Show cash, shares and wealth in place of the curves"
+    ),
+    _shown("x", "show_part('curves')", "Curves", "Show supply and demand in place of the table"),
     _shown("f", "fork", "Fork", "Branch here with another seed, seat, instruction or event"),
     _hidden("i", "news", "News", "Send news or a shock to the paused market"),
     _hidden("p", "panes", "Panes", "Choose which seats have panes"),

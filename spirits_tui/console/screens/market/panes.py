@@ -18,14 +18,17 @@ MAX_PANES_IN_TWO_ROWS = 8
 MAX_LINEUP_LENGTH = 300
 
 
+def pane_rows(pane_count: int) -> int:
+    """Return the number of rows, up to three, in which so many panes are arranged."""
+    if not pane_count:
+        return 0
+    if pane_count <= MAX_PANES_IN_ONE_ROW:
+        return 1
+    return 2 if pane_count <= MAX_PANES_IN_TWO_ROWS else 3
+
+
 def pane_grid(panes: list[SeatPane]) -> Grid:
-    """Return a grid of the panes, in one to three rows."""
-    if len(panes) <= MAX_PANES_IN_ONE_ROW:
-        rows = 1
-    elif len(panes) <= MAX_PANES_IN_TWO_ROWS:
-        rows = 2
-    else:
-        rows = 3
+    rows = pane_rows(len(panes))
     grid = Grid(*panes, id="panes")
     grid.styles.grid_size_rows = rows
     grid.styles.grid_size_columns = math.ceil(len(panes) / rows)

@@ -12,6 +12,7 @@ from textual.widgets import Static
 from market.record.state import RunState
 from market.text import one_line
 from spirits_tui.console.screens.common.base import SeatScreen
+from spirits_tui.console.screens.market.games import screens_of
 from spirits_tui.console.screens.market.inspector import InspectorScreen
 from widgets.chart import Chart
 from widgets.colours import colours_of
@@ -28,11 +29,6 @@ OpenAnswer = Callable[[int, int], None]
 class ReadingScreen(SeatScreen):
     """Lists what one seat wrote in each period, beside a chart of the price and its forecasts."""
 
-    ABOUT = (
-        "Each row is one period: the seat's forecast, the price that the period ended with, and "
-        "the reason that the seat gave. On the chart, the line is the price, and the dots are the "
-        "seat's forecasts of it."
-    )
     DEFAULT_CSS = """
     ReadingScreen #reading { layout: horizontal; height: 1fr; }
     ReadingScreen #reading MenuList {
@@ -58,6 +54,7 @@ class ReadingScreen(SeatScreen):
         self, state: RunState, seat: int, period: int, *, ask: OpenAnswer, redraw: OpenAnswer
     ) -> None:
         super().__init__(state, seat, period)
+        self.ABOUT = screens_of(state).about_reading
         self._ask = ask
         self._redraw_answer = redraw
         self._list = MenuList()

@@ -33,22 +33,12 @@ if TYPE_CHECKING:
 class MarketScreen(MarketControls):
     """Plays a live run or a replay, and offers everything that can be done with it."""
 
-    ABOUT = (
-        "Each period, the seats' mean forecast sets the price, by the equation under the chart. A "
-        "seat's pull is how far its forecast lay from that mean, in the direction in which it "
-        "moved the price. It earns up to 1300 points for a forecast that misses by less than 7."
-        "\n\nThe fundamental is the one forecast that would come true: for a stock, what its "
-        "dividends are worth. A bubble is a price above five times that for three periods in a "
-        "row. Seats are told neither, and learn of the cap on forecasts only by exceeding it."
-        "\n\nOn the chart, digits are the seats' newest forecasts, ● is several of them in one "
-        "place, and dots are their earlier ones. Click it to go to a period, a pane to inspect it, "
-        "or the top line for all commands."
-    )
     BINDINGS: ClassVar[list[BindingType]] = keys.KEYS
 
     def __init__(self, playback: Playback, *, from_a_list: bool = False) -> None:
         """Make the screen. With `from_a_list`, Escape returns to the study or list below it."""
         super().__init__(playback)
+        self.ABOUT = self._game_screens.about_market
         self._from_a_list = from_a_list
         self._chosen_seat = min(playback.state.settings.model_seats, default=1)
         """The seat that the user looked at last, or at first the first language model."""
@@ -90,7 +80,11 @@ class MarketScreen(MarketControls):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         playback = self.playback
         recording = playback.recording
+        if action in self._game_screens.actions_left_out:
+            return False
         match action:
+            case "show_part":
+                return self._overview.hidden_part == parameters[0]
             case "play":
                 return keys.can_play_on(playback) and not keys.is_advancing(playback)
             case "pause":

@@ -3,30 +3,25 @@
 from collections.abc import Mapping
 
 from textual.app import ComposeResult
-from textual.containers import Container, Horizontal
+from textual.containers import Horizontal
 
 from market.analysis.story.large_markets import colour_numbers, seats_with_panes
 from market.play.cost import describe_seat_bill
 from market.record.live import SeatView
-from market.settings.market import MAX_SEATS_SHOWN_SINGLY
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.market import captions
-from spirits_tui.console.screens.market.panes import pane_grid
+from spirits_tui.console.screens.market.games import screens_of
+from spirits_tui.console.screens.market.panes import pane_grid, pane_rows
 from spirits_tui.runtime.playback import LivePlayback, Playback, views_at
-from widgets.crowd import CrowdTable
-from widgets.earnings import EarningsTable
+from widgets.colours import colours_of
 from widgets.feed import MessageFeed
 from widgets.footer import KeyFooter
+from widgets.games import answer_words
 from widgets.pane import SeatPane
-from widgets.price_chart import ChartOptions, PriceChart
+from widgets.price_chart import ChartOptions
 from widgets.status import StatusLine
-from widgets.story import StoryLines
 
 FRAME_SECONDS = 0.1
-TALL_TERMINAL_ROWS = 46
-WIDE_TERMINAL_COLUMNS = 110
-TABLE_FRAME_ROWS = 3
-"""The rows that the seats' table needs for its border and its heading."""
 STATUSES_BEFORE_ANY_QUESTION = ("ready", *captions.PREPARING_STATUSES)
 
 
@@ -44,12 +39,10 @@ class MarketView(SpiritsScreen[None]):
         self._chart_options = ChartOptions()
         self._footer_drawn_for: tuple[bool, bool, int] | None = None
         self._status = StatusLine()
-        self._chart = PriceChart(classes="box")
-        self._story = StoryLines()
+        self._game_screens = screens_of(playback.state)
+        self._overview = self._game_screens.overview(playback.state)
         self._feed = MessageFeed()
         self._wants_feed = True
-        table_class = CrowdTable if playback.state.settings.is_large else EarningsTable
-        self._seats_table = table_class(classes="box seats")
         self._panes = [SeatPane(seat) for seat in seats_with_panes(playback.state)]
 
     @property
@@ -63,9 +56,8 @@ class MarketView(SpiritsScreen[None]):
         return self.playback.period if self.cursor is None else self.cursor
 
     def compose(self) -> ComposeResult:
-        self._seats_table.set_class(not self.playback.state.seats, "-empty")
         yield self._status
-        yield Container(self._chart, self._seats_table, self._story, id="overview")
+        yield self._overview
         if self._panes:
             yield self._panes_and_feed(self._panes)
         # A recording has two more keys, which take the place of two others in a narrow footer.
@@ -86,26 +78,17 @@ class MarketView(SpiritsScreen[None]):
 
         With a timer, the cost of drawing does not grow with the rate at which models stream text.
         """
-        self.on_resize()
+        self._arrange()
         self.redraw()
         self.set_interval(FRAME_SECONDS, self._redraw_if_visible)
 
     def on_resize(self) -> None:
-        """Put the table beside the chart, or under it where there is height to spare."""
-        width, height = self.app.size
-        is_wide = width >= WIDE_TERMINAL_COLUMNS
-        is_stacked = not self._panes or (height >= TALL_TERMINAL_ROWS and not is_wide)
-        is_story_beside_chart = is_wide and not is_stacked
-        self.set_class(is_stacked, "-stacked")
-        self.set_class(is_story_beside_chart, "-story-beside")
+        self._arrange()
 
-        table_height = (
-            min(len(self.playback.state.seats), MAX_SEATS_SHOWN_SINGLY) + TABLE_FRAME_ROWS
-        )
-        self._seats_table.styles.height = table_height if is_stacked else None
-        # The story takes what the table leaves of the right column, or two rows under both.
-        grid_rows = f"{table_height} 1fr" if is_story_beside_chart else "1fr 2"
-        self.query_one("#overview").set_styles(f"grid-rows: {grid_rows};")
+    def _arrange(self) -> None:
+        rows = pane_rows(len(self._panes))
+        self._overview.arrange_for(self.app.size, rows, is_zoomed=self.has_class("-zoomed"))
+        self.refresh_bindings()
 
     def _redraw_if_visible(self) -> None:
         if self.is_current:
@@ -126,10 +109,8 @@ class MarketView(SpiritsScreen[None]):
             captions.status_extras(playback, self.cursor),
             recorded=bool(playback.recording),
         )
-        self._chart.show_run(state, shown_period, self._chart_options, ahead=playback.cleared)
         hint = captions.hint(playback, self.cursor, views.values())
-        self._story.show_run(state, shown_period, playback.cleared, hint)
-        self._seats_table.show_run(state, shown_period)
+        self._overview.show_period(shown_period, playback.cleared, self._chart_options, hint)
         self._draw_panes(views)
         self._draw_feed()
 
@@ -148,7 +129,17 @@ class MarketView(SpiritsScreen[None]):
         colour_by_seat = colour_numbers(state.settings_in(max(self.shown_period, 1)))
         for pane, title in zip(self._panes, titles, strict=True):
             bill = describe_seat_bill(state.seats[pane.number].bill)
-            pane.show_seat(title, views[pane.number], bill, colour_by_seat[pane.number])
+            view = views[pane.number]
+            summary = None
+            if view.answered_period:
+                summary = answer_words(state).summary(
+                    state,
+                    pane.number,
+                    view.answered_period,
+                    self.shown_period,
+                    colours_of(self.app),
+                )
+            pane.show_seat(title, view, summary, bill, colour_by_seat[pane.number])
 
     def _draw_feed(self) -> None:
         # A replay's messages appear once its replies have been typed out.
@@ -183,6 +174,7 @@ class MarketView(SpiritsScreen[None]):
         new_panes = [SeatPane(seat) for seat in seats]
         await self.mount(self._panes_and_feed(new_panes), after="#overview")
         self._panes = new_panes
+        self._arrange()
 
     def action_toggle_chart(self, option: str) -> None:
         """Switch one field of `ChartOptions` on or off."""
@@ -203,8 +195,15 @@ class MarketView(SpiritsScreen[None]):
         """Give the chart the whole screen, or take it back."""
         self.remove_class("-words")
         self.toggle_class("-zoomed")
+        self._arrange()
 
     def action_words(self) -> None:
         """Give the panes the whole screen, or take it back."""
         self.remove_class("-zoomed")
         self.toggle_class("-words")
+        self._arrange()
+
+    def action_show_part(self, _name: str) -> None:
+        """Show the part of the overview that has no room, in the place of another."""
+        self._overview.swap()
+        self.refresh_bindings()

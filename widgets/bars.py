@@ -1,0 +1,59 @@
+"""Upright bars of block characters, such as those of the volume under a price chart."""
+
+import math
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from widgets.colours import Colours
+
+BLOCKS = " ▁▂▃▄▅▆▇█"
+"""`BLOCKS[n]` fills n eighths of a cell."""
+EIGHTHS_PER_ROW = 8
+CHART_ROWS_PER_BAR_ROW = 6
+MAX_BAR_ROWS = 4
+MIN_CHART_HEIGHT = 5
+COLUMNS_FOR_WIDE_BARS = 4
+"""With this many columns for each period, a bar is three wide and still has a gap beside it."""
+
+
+def bar_cells(count: int, tallest: int, rows: int) -> list[str]:
+    """Return a bar's characters from the top down. A bar of `tallest` fills all `rows`."""
+    # Rounding up keeps a count of 1 visible beside a tall bar.
+    eighths = math.ceil(EIGHTHS_PER_ROW * rows * count / tallest) if count else 0
+    cells = []
+    for row in reversed(range(rows)):
+        eighths_left = max(eighths - EIGHTHS_PER_ROW * row, 0)
+        cells.append(BLOCKS[min(eighths_left, EIGHTHS_PER_ROW)])
+    return cells
+
+
+def bar_rows(chart_height: int) -> int:
+    """Return how many of a chart's rows go to the bars under it."""
+    if chart_height < MIN_CHART_HEIGHT:
+        return 0
+    return min(max(chart_height // CHART_ROWS_PER_BAR_ROW, 1), MAX_BAR_ROWS)
+
+
+def bar_lines(
+    counts: Sequence[int], columns: Sequence[int], rows: int, margin: int, colours: Colours
+) -> list[Text]:
+    """Draw each period's count at its column, with the highest count written in the margin.
+
+    `columns` covers the whole axis, so it may be longer than `counts`. Where periods share a
+    column, the bar is that of the highest count.
+    """
+    width = columns[-1] + 1
+    overhang = 1 if columns[-1] >= COLUMNS_FOR_WIDE_BARS * (len(columns) - 1) else 0
+    count_by_column = [0] * width
+    for count, centre in zip(counts, columns, strict=False):
+        for column in range(max(centre - overhang, 0), min(centre + overhang + 1, width)):
+            count_by_column[column] = max(count_by_column[column], count)
+
+    tallest = max(counts)
+    bars = [bar_cells(count, tallest, rows) for count in count_by_column]
+    lines = []
+    for row, cells in enumerate(zip(*bars, strict=True)):
+        label = f"{tallest} " if row == 0 and tallest else ""
+        lines.append(Text(label.rjust(margin) + "".join(cells), colours.volume))
+    return lines

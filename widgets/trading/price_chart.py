@@ -1,0 +1,62 @@
+"""The chart of a trading market: the price, its quotes, the fundamental and the volume."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from market.record.state import RunState
+from widgets.chart_data import Series
+from widgets.colours import Colours, colours_of
+from widgets.price_chart import (
+    ChartOptions,
+    Layer,
+    PriceChart,
+    legend_of,
+    level_layer,
+    periods_to_show,
+    price_line,
+)
+from widgets.quotes import QUOTE_SIGN, quote_marks
+
+
+class TradingChart(PriceChart):
+    """Leaves out the seats' forecasts, since they do not set the price."""
+
+    def _title(self, options: ChartOptions) -> str:
+        # A fork keeps its parent's prices but not its volumes, so their quotes cannot be marked.
+        return "The parent's price or quote" if options.parent_in_front else "Price"
+
+    def _axis_length(self, state: RunState, latest_period: int) -> int:
+        return max(periods_to_show(state, latest_period), 2)
+
+    def _own_layers(
+        self, state: RunState, cleared: int, ahead: int, colours: Colours
+    ) -> list[Layer]:
+        quotes = quote_marks(state, max(cleared, ahead), colours)
+        quotes_legend = Text(f"{QUOTE_SIGN} quote", colours.warning) if quotes.points else None
+        return [Layer([price_line(state.prices[:cleared], colours), quotes], quotes_legend)]
+
+    def _levels(
+        self,
+        state: RunState,
+        fundamentals: Sequence[float],
+        cleared: int,
+        high: float,
+        colours: Colours,
+    ) -> list[Layer]:
+        """Return the fundamental. One that drifts is a slope, and one that only jumps is level."""
+        current_value = round(fundamentals[max(cleared, 1) - 1], 2)
+        legend = Text(f"┄ fundamental {current_value:.12g}", colours.good)
+        if len(set(fundamentals)) <= len(state.settings.events) + 1:
+            return [level_layer("fundamental", fundamentals, colours.good)._replace(legend=legend)]
+        slope = Series(tuple(enumerate(fundamentals, 1)), colours.good, "dotted line")
+        return [Layer([slope], legend)]
+
+    def _bars(self, state: RunState, cleared: int) -> tuple[int, ...]:
+        return tuple(trade.volume for trade in state.trades[:cleared])
+
+    def _legend(self, levels: list[Layer], layers: list[Layer], has_bars: bool) -> Text:
+        """Name the quotes and the bars before the moments, which the story tells of anyway."""
+        moments, *lines = layers
+        bars = Layer([], Text("▄ volume", colours_of(self.app).volume) if has_bars else None)
+        return legend_of([*levels, *lines, bars, moments], self.size.width)
