@@ -40,9 +40,9 @@ def midpoint(low_cents: int, high_cents: int) -> int:
 
 
 def interest_on(cents: int, rate: float) -> int:
-    """Return a period's interest, to the nearest cent. Half a cent goes to the even cent."""
+    """Return a period's interest to the cent. Half a cent goes up, as in Henning et al."""
     # `str` gives the rate as it was written: 0.05 is 1/20, which the float is not.
-    return round(cents * Fraction(str(rate)))
+    return math.floor(cents * Fraction(str(rate)) + Fraction(1, 2))
 
 
 def in_words(amount: float) -> str:
