@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from market.analysis.story.explanation import explain
-from market.analysis.story.headlines import OPENING_BY_HORIZON, compare_with_fundamental
+from market.analysis.story.headlines import compare_with_fundamental, opening_of
 from market.analysis.story.moments import moments_of
 from market.analysis.story.parent import difference_from_parent
 from market.record.recordings import recording_of
@@ -88,7 +88,7 @@ def _build_story(state: RunState, cleared: int, ahead: int, notice: str) -> Stor
     The news is the first of these that exists: the notice, how a fork differs from its parent,
     the latest notable moment, and how the price compares with the fundamental.
     """
-    explanations: tuple[str, ...] = (OPENING_BY_HORIZON[state.horizon],)
+    explanations: tuple[str, ...] = (opening_of(state),)
     if cleared:
         explanations = tuple(explain(state, cleared))
     moments = moments_of(state, max(cleared, ahead), cleared)

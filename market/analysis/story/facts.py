@@ -36,7 +36,17 @@ class Shock(NamedTuple):
     period: int
     events: tuple[MarketEvent, ...]
     fundamental_before: float
+    """What the period's fundamental would have been without these events."""
     fundamental_after: float
+
+
+def forecasts_of(state: RunState, period: int) -> dict[int, float]:
+    """Return the forecast of `period`'s price by each seat that has made one."""
+    forecasts = {}
+    for number, seat in state.seats.items():
+        if len(seat.forecasts) >= period and not math.isnan(seat.forecasts[period - 1]):
+            forecasts[number] = seat.forecasts[period - 1]
+    return forecasts
 
 
 def bubbles_in(prices: Sequence[float], settings: MarketSettings) -> list[Bubble]:
@@ -176,11 +186,13 @@ def shocks(settings: MarketSettings, cleared: int) -> list[Shock]:
         if event.period <= cleared:
             events_by_period[event.period].append(event)
 
-    # Index 0 holds the fundamental before any event, and index t that of period t.
-    fundamentals = [settings.base_economy.fundamental, *settings.fundamentals]
+    # Index 0 holds the economy before any event, and index t that of period t.
+    economies = [settings.base_economy, *settings.course]
     in_order = []
     for period, events in sorted(events_by_period.items()):
-        before, after = fundamentals[period - 1], fundamentals[period]
+        # A share with a limited life loses value in every period, and that is no part of a shock.
+        before = economies[period - 1].in_period(period).fundamental
+        after = economies[period].fundamental
         in_order.append(Shock(period, tuple(events), before, after))
     return in_order
 

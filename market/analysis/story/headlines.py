@@ -1,15 +1,11 @@
 """The short facts with which the console and a shared page both introduce a run and its price."""
 
+from market.analysis.story.narrator import narrator_of
 from market.bubble import BUBBLE_PERIODS, has_bubble
 from market.record.state import RunState
 from market.record.treatment import changes_in_words, full_name
 from market.text import one_line
 
-OPENING_BY_HORIZON = {
-    1: "Each seat forecasts the coming price, and their mean forecast sets it.",
-    2: "Each seat forecasts the next price, and their mean forecast sets this one.",
-}
-"""The explanation that is shown until there is a price to explain."""
 NEGLIGIBLE_MISPRICING = 0.005
 """A smaller distance from the fundamental would be printed as 0%."""
 
@@ -21,6 +17,16 @@ def run_title(state: RunState) -> str:
     if state.imported:
         return full_name(state)
     return state.settings.lineup
+
+
+def opening_of(state: RunState) -> str:
+    """Return the explanation that is shown until there is a price to explain."""
+    return narrator_of(state).opening(state)
+
+
+def is_quote(state: RunState, period: int) -> bool:
+    """Return whether no share changed hands at a period's price, in a game that has shares."""
+    return bool(state.trades) and state.trades[period - 1].is_quote
 
 
 def is_in_bubble(state: RunState, cleared: int) -> bool:
@@ -35,9 +41,7 @@ def is_in_bubble(state: RunState, cleared: int) -> bool:
 def setup_details(state: RunState) -> list[str]:
     """Return the least urgent facts: the economy, the prompts' layout, and the seed or run id."""
     settings = state.settings
-    details = []
-    if settings.economy != "asset":
-        details.append(f"{settings.economy} feedback")
+    details = narrator_of(state).kind_of_market(settings)
     if settings.models:
         details.append(f"{settings.layout} prompts")
     if state.imported:
@@ -53,16 +57,12 @@ def compare_with_fundamental(state: RunState, cleared: int) -> str:
         return "The data do not give the fundamental."
     economy = state.settings.economy_in(max(cleared, 1))
     fundamental = economy.fundamental
-    opening_by_economy = {
-        "asset": f"The dividends make the stock worth {fundamental:g}.",
-        "positive": f"High forecasts raise the price. It balances at {fundamental:g}.",
-        "negative": f"High forecasts lower the price. It balances at {fundamental:g}.",
-    }
-    opening = opening_by_economy[economy.name]
+    opening = narrator_of(state).worth(economy)
     if not cleared:
         return opening
+    noun = "quote" if is_quote(state, cleared) else "price"
     mispricing = state.prices[cleared - 1] / fundamental - 1
     if abs(mispricing) < NEGLIGIBLE_MISPRICING:
-        return f"{opening} The price is just that."
+        return f"{opening} The {noun} is just that."
     direction = "above" if mispricing > 0 else "below"
-    return f"{opening} The price is {abs(mispricing):.0%} {direction} that."
+    return f"{opening} The {noun} is {abs(mispricing):.0%} {direction} that."

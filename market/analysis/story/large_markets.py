@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from market.analysis.story.explanation import forecasts_of
-from market.analysis.story.moments import informative_name
+from market.analysis.story.facts import forecasts_of
+from market.analysis.story.words import informative_name
 from market.record.state import RunState
 from market.settings.market import DEFAULT_SEATS, MarketSettings
 

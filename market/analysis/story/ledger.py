@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from market.analysis.story.explanation import pulls_in
-from market.analysis.story.moments import informative_name
+from market.analysis.story.forecasting.explanation import pulls_in
+from market.analysis.story.words import informative_name
 from market.record.seat_state import SeatState
 from market.record.state import RunState
 

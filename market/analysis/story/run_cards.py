@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from backends.record import Record
+from market.analysis.story.narrator import narrator_of
 from market.errors import InputError
 from market.record.runfile import SUFFIX, read_run
 from market.record.state import RunState
@@ -129,10 +130,7 @@ def _read_card(version: FileVersion, *, with_category: bool = True) -> Card:
 
     category = None
     if with_category and run.finished:
-        # This import loads numpy, which the launcher starts without.
-        from market.analysis.measures.bubbles import category_of_prices
-
-        category = category_of_prices(run.settings, run.prices)
+        category = narrator_of(run).category(run)
 
     # A person who is still playing must not learn who holds the other seats.
     is_game_in_progress = run.settings.human_seat and not run.finished

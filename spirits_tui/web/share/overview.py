@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from market.analysis.story.headlines import OPENING_BY_HORIZON, run_title, setup_details
+from market.analysis.story.headlines import opening_of, run_title, setup_details
 from market.analysis.story.moments import informative_name
 from market.analysis.story.parent import fork_and_parent_earnings, shared_periods
 from market.analysis.story.summary import occupants_in_words, ranking, summarise
@@ -21,7 +21,7 @@ from spirits_tui.web.share.periods import Fields
 def overview_of(state: RunState) -> Fields:
     """Return the values that page.html.jinja shows."""
     recording = recording_of(state)
-    opening = OPENING_BY_HORIZON[state.horizon] if state.seats else ""
+    opening = opening_of(state) if state.seats else ""
     return {
         "title": recording.title if recording else run_title(state),
         "tagline": ", ".join(_tagline(state)),

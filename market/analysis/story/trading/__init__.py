@@ -1,0 +1,1 @@
+"""What is said only of the trading game."""
