@@ -18,6 +18,10 @@
                   for period 1 and any may be null. `colour` may choose a seat's colour, from 1 up.
                   `legend: false` keeps a line out of the legend, and `faded: true` dims it.
                   `scaled: false` lets it leave the chart, so that it cannot flatten the others.
+                  `quotes` may list the periods in which nothing traded. They get hollow dots.
+     volume       optional: { label, values, highest }, bars of the shares traded, under the lines.
+                  `highest` may give the value of a full bar, so that bars keep their size.
+     quoteLabel   optional: the legend's words for a hollow dot
      cursor       optional: a period to mark, whose values the legend shows
      marks        optional: [{ period, label }], upright lines for things that happened
      log          optional: true for a logarithmic y axis
@@ -28,6 +32,9 @@
 const SpiritsChart = (() => {
   const SEAT_COLOURS = 12;
   const MAX_LEGEND_ITEMS = 14;
+  const QUOTE_SIGN = "○";
+  // The height of the strip of volume bars, in font sizes.
+  const VOLUME_STRIP = 3;
   const PERIOD_STEPS = [1, 2, 5, 10, 20, 25, 50, 100, 200, 250, 500, 1000, 2000, 5000, 10000];
 
   // A kind with no colour takes the seats' colours in turn. A higher layer is drawn on top.
@@ -114,6 +121,11 @@ const SpiritsChart = (() => {
     return indices.length ? indices : null;
   }
 
+  /** Return the distance between two periods, in the canvas's pixels. */
+  function periodWidth(plot) {
+    return plot.valToPos(2, "x", true) - plot.valToPos(1, "x", true);
+  }
+
   class Chart {
     constructor(element, options) {
       this.element = element;
@@ -173,7 +185,7 @@ const SpiritsChart = (() => {
       const styles = lines.map((line) => [line.kind, line.colour, line.faded, line.scaled]);
       const hasMarks = Boolean(this.data.marks?.length);
       const look = [fontSize, this.themed("--text")];
-      const layout = JSON.stringify([styles, this.data.log, hasMarks, look]);
+      const layout = JSON.stringify([styles, this.data.log, hasMarks, !this.data.volume, look]);
       if (layout !== this.layout) {
         this.layout = layout;
         this.plot?.destroy();
@@ -195,6 +207,8 @@ const SpiritsChart = (() => {
         ticks: { show: false },
         gap: fontSize / 2,
       };
+      // The bars go between the plot and the periods' numbers, so that they never hide a line.
+      const strip = this.data.volume ? fontSize * VOLUME_STRIP : 0;
       const widestTick = (ticks) => Math.max(2, ...(ticks ?? []).map((tick) => tick.length));
       return {
         legend: { show: false },
@@ -217,7 +231,8 @@ const SpiritsChart = (() => {
         axes: [
           {
             ...axis,
-            size: fontSize * 2,
+            size: fontSize * 2 + strip,
+            gap: axis.gap + strip,
             space: fontSize * 3.5,
             incrs: PERIOD_STEPS,
             grid: { show: false },
@@ -232,7 +247,11 @@ const SpiritsChart = (() => {
         ],
         series: [{}, ...lines.map((line) => this.seriesSettings(line, fontSize))],
         hooks: {
-          draw: [(plot) => this.drawMarks(plot, fontSize, fontFamily)],
+          draw: [
+            (plot) => this.drawVolume(plot, fontSize, fontFamily),
+            (plot) => this.drawMarks(plot, fontSize, fontFamily),
+            (plot) => this.drawQuotes(plot, fontSize),
+          ],
           setCursor: [(plot) => this.showLegend(plot.cursor.left >= 0 ? plot.cursor.idx : null)],
         },
       };
@@ -252,6 +271,58 @@ const SpiritsChart = (() => {
         fill: isShaded ? `${this.themed("--primary")}1c` : undefined,
         points: { show: false, filter: lonePoints, size: width + 4, fill: colour, stroke: colour },
       };
+    }
+
+    /** Draw a bar for each period's volume, with the value of a full bar beside them. */
+    drawVolume(plot, fontSize, fontFamily) {
+      const volume = this.data.volume;
+      if (!volume) return;
+      const { ctx: pen, bbox: box } = plot;
+      const em = fontSize * devicePixelRatio;
+      const floor = box.top + box.height + VOLUME_STRIP * em;
+      const fullHeight = (VOLUME_STRIP - 0.7) * em;
+      const highest = Math.max(1, volume.highest ?? 0, ...volume.values);
+      const width = Math.min(Math.max(1, 0.7 * periodWidth(plot)), 2 * em);
+
+      pen.save();
+      pen.fillStyle = this.themed("--faint");
+      pen.fillRect(box.left, floor, box.width, 1);
+      volume.values.forEach((shares, index) => {
+        if (!shares) return;
+        // One share among thousands must still look different from none.
+        const height = Math.max((fullHeight * shares) / highest, devicePixelRatio);
+        pen.fillRect(plot.valToPos(index + 1, "x", true) - width / 2, floor - height, width, height);
+      });
+      pen.font = `${0.85 * em}px ${fontFamily}`;
+      pen.textAlign = "right";
+      pen.textBaseline = "top";
+      pen.fillText(tickText(highest), box.left - em / 2, floor - fullHeight, box.left - em / 2);
+      pen.restore();
+    }
+
+    /** Put a hollow dot on each price that is only a quote. */
+    drawQuotes(plot, fontSize) {
+      const pen = plot.ctx;
+      const em = fontSize * devicePixelRatio;
+      const radius = Math.max(Math.min(0.32 * em, periodWidth(plot) / 2), 2 * devicePixelRatio);
+      pen.save();
+      pen.setLineDash([]);
+      pen.lineWidth = radius / 2.5;
+      pen.fillStyle = this.themed("--surface");
+      for (const line of this.lines) {
+        pen.strokeStyle = this.themed(line.colour);
+        pen.globalAlpha = line.faded ? 0.25 : 1;
+        for (const period of line.quotes ?? []) {
+          const value = line.values[period - 1];
+          if (!Number.isFinite(value)) continue;
+          const x = plot.valToPos(period, "x", true);
+          pen.beginPath();
+          pen.arc(x, plot.valToPos(value, "y", true), radius, 0, 2 * Math.PI);
+          pen.fill();
+          pen.stroke();
+        }
+      }
+      pen.restore();
     }
 
     /** Draw the marks and the cursor. A canvas counts in the device's pixels, and not in CSS's. */
@@ -302,12 +373,23 @@ const SpiritsChart = (() => {
       const listed = this.lines.filter((line) => line.legend !== false);
       for (const line of listed.slice(0, MAX_LEGEND_ITEMS)) {
         const value = period ? line.values[period - 1] : null;
-        const item = legendItem(line.label, Number.isFinite(value) ? twoDecimals(value) : "");
+        let text = Number.isFinite(value) ? twoDecimals(value) : "";
+        if (text && line.quotes?.includes(period)) text += ` ${QUOTE_SIGN}`;
+        const item = legendItem(line.label, text);
         item.prepend(swatch(line));
         items.push(item);
       }
       if (listed.length > MAX_LEGEND_ITEMS) {
         items.push(legendItem(`+${listed.length - MAX_LEGEND_ITEMS}`, ""));
+      }
+      const volume = this.data.volume;
+      if (volume) {
+        const item = legendItem(volume.label ?? "Volume", String(volume.values[period - 1] ?? ""));
+        item.prepend(barSwatch());
+        items.push(item);
+      }
+      if (this.lines.some((line) => line.quotes?.length)) {
+        items.push(legendItem(`${QUOTE_SIGN} ${this.data.quoteLabel ?? "Quote: no trade"}`, ""));
       }
       this.legend.replaceChildren(...items);
     }
@@ -334,6 +416,13 @@ const SpiritsChart = (() => {
     sample.className = "chart-swatch";
     sample.style.color = `var(${line.colour})`;
     if (line.dash.length) sample.style.borderTopStyle = line.dash[0] > 2 ? "dashed" : "dotted";
+    return sample;
+  }
+
+  function barSwatch() {
+    const sample = swatch({ colour: "--faint", dash: [] });
+    sample.style.width = "0.5em";
+    sample.style.borderTopWidth = "0.8em";
     return sample;
   }
 
