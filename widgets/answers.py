@@ -14,8 +14,10 @@ class AnswerSummary(NamedTuple):
 
     headline: str
     """Goes in the top border, as in "61.25 for 2" or "bought 2"."""
-    details: Text | None = None
-    """Goes above the reasons."""
+    details: tuple[Text, ...] = ()
+    """These go above the reasons, and none is broken across lines."""
+    aside: str = ""
+    """Follows the details, if there is room to spare."""
     remark: str = ""
     """Goes below the reasons, as a warning."""
     standing: str = ""

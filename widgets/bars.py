@@ -12,9 +12,8 @@ BLOCKS = " ▁▂▃▄▅▆▇█"
 EIGHTHS_PER_ROW = 8
 CHART_ROWS_PER_BAR_ROW = 6
 MAX_BAR_ROWS = 4
+MAX_BAR_WIDTH = 3
 MIN_CHART_HEIGHT = 5
-COLUMNS_FOR_WIDE_BARS = 4
-"""With this many columns for each period, a bar is three wide and still has a gap beside it."""
 
 
 def bar_cells(count: int, tallest: int, rows: int) -> list[str]:
@@ -44,11 +43,19 @@ def bar_lines(
     column, the bar is that of the highest count.
     """
     width = columns[-1] + 1
-    overhang = 1 if columns[-1] >= COLUMNS_FOR_WIDE_BARS * (len(columns) - 1) else 0
+    spacing = columns[-1] // max(len(columns) - 1, 1)
+    bar_width = min(max(spacing - 1, 1), MAX_BAR_WIDTH)
+    if spacing == 1:
+        bar_width = 2  # Some bars would touch and some not, so all do. The next one trims this.
     count_by_column = [0] * width
+    previous_centre = None
     for count, centre in zip(counts, columns, strict=False):
-        for column in range(max(centre - overhang, 0), min(centre + overhang + 1, width)):
-            count_by_column[column] = max(count_by_column[column], count)
+        if centre == previous_centre:
+            count = max(count, count_by_column[centre])
+        previous_centre = centre
+        left = centre - (bar_width - 1) // 2
+        for column in range(max(left, 0), min(left + bar_width, width)):
+            count_by_column[column] = count
 
     tallest = max(counts)
     bars = [bar_cells(count, tallest, rows) for count in count_by_column]

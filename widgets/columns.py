@@ -1,7 +1,7 @@
 """Lays out a table with a row for each seat, and as many of its columns as fit."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from rich.text import Text
 
@@ -58,7 +58,7 @@ def columns_that_fit(
     If much room is left, it goes to a last column of justifications.
     """
     columns = dict(all_columns)
-    if "name" in columns and _say_nothing([cell.plain for cell in columns["name"][1:]]):
+    if "name" in columns and names_say_nothing([cell.plain for cell in columns["name"][1:]]):
         del columns["name"]
 
     gap = _gap_width(width)
@@ -72,14 +72,25 @@ def columns_that_fit(
         else:
             del columns[key]
 
-    if spare_width > JUSTIFICATIONS_ABOVE and any(justifications):
-        cells = [Text(text, colours.muted) for text in _without_repeated_clauses(justifications)]
-        columns["why"] = column("why", cells, colours, align_left=True)
-    return columns
+    return columns | justifications_if_room(justifications, spare_width, colours)
 
 
-def table_lines(columns: Iterable[Column], width: int) -> list[Text]:
-    """Put the columns side by side."""
+def justifications_if_room(
+    justifications: Sequence[str], spare_width: int, colours: Colours
+) -> dict[str, Column]:
+    """Return the column `why`, which goes last and is cut at the table's edge, or no column."""
+    if spare_width <= JUSTIFICATIONS_ABOVE or not any(justifications):
+        return {}
+    cells = [Text(text, colours.muted) for text in _without_repeated_clauses(justifications)]
+    return {"why": column("why", cells, colours, align_left=True)}
+
+
+def table_width(columns: Collection[Column], gap: int) -> int:
+    return sum(map(_column_width, columns)) + gap * (len(columns) - 1)
+
+
+def table_lines(columns: Iterable[Column], width: int, gap: int | None = None) -> list[Text]:
+    """Put the columns side by side, with `gap` spaces between them or as many as suit `width`."""
     aligned_columns = list(columns)
     for cells in aligned_columns:
         column_width = _column_width(cells)
@@ -87,17 +98,40 @@ def table_lines(columns: Iterable[Column], width: int) -> list[Text]:
             cell.align("left" if cell.justify == "left" else "right", column_width)
     lines = []
     for row in zip(*aligned_columns, strict=True):
-        line = Text(" " * _gap_width(width)).join(row)
+        line = Text(" " * (gap or _gap_width(width))).join(row)
         line.rstrip()
         line.truncate(width, overflow="ellipsis")
         lines.append(line)
     return lines
 
 
+def listed(items: Sequence[Text], width: int, max_lines: int = 1) -> list[Text]:
+    """Fill lines with whole items between commas. An ellipsis stands for those that do not fit."""
+    rows: list[list[Text]] = []
+    for item in items:
+        if rows and _joined([*rows[-1], item]).cell_len <= width:
+            rows[-1].append(item)
+        else:
+            rows.append([item])
+    if len(rows) > max_lines > 0:
+        last_row = rows[max_lines - 1]
+        last_row.append(Text("…"))
+        if len(last_row) > 2 and _joined(last_row).cell_len > width:
+            del last_row[-2]
+    lines = [_joined(row) for row in rows[:max_lines]]
+    for line in lines:
+        line.truncate(width, overflow="ellipsis")
+    return lines
+
+
+def _joined(items: list[Text]) -> Text:
+    return Text(", ").join(items)
+
+
 def one_value_each(
     heading: str, value_by_seat: Mapping[int, str], height: int, colours: Colours
 ) -> list[Text]:
-    """Draw just each seat's number and one value, in several columns, where a row each won't fit."""
+    """Draw each seat's number and one value, in several columns, where a row each will not fit."""
     value_width = max(MIN_VALUE_WIDTH, *(len(value) + 1 for value in value_by_seat.values()))
     cells = []
     for seat, value in value_by_seat.items():
@@ -109,7 +143,7 @@ def one_value_each(
     return lines
 
 
-def _say_nothing(names: Sequence[str]) -> bool:
+def names_say_nothing(names: Sequence[str]) -> bool:
     """Return whether the names are all the same, unless there is just one seat and it has one."""
     return len(set(names)) == 1 and (len(names) > 1 or not names[0])
 

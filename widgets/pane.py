@@ -13,6 +13,7 @@ from market.record.live import SeatView
 from market.text import counted, one_line, without_controls
 from widgets.answers import AnswerSummary
 from widgets.colours import Colours, colours_of
+from widgets.columns import listed
 from widgets.drawn import CachedLinesWidget
 from widgets.reply_text import answer_text, separate_thinking, thinking_text
 from widgets.tool_lines import tool_lines
@@ -95,6 +96,19 @@ def _at_most(lines: list[Text], max_lines: int, width: int) -> list[Text]:
         last_line.truncate(width - 1)
         last_line.append("…")
     return lines[:max_lines]
+
+
+def _draw_details(summary: AnswerSummary, width: int, height: int, colours: Colours) -> list[Text]:
+    """List the details in up to half of a pane that has `height` lines."""
+    lines = listed(summary.details, width, max_lines=math.ceil(height / 2))
+    if lines and summary.aside:
+        aside = Text(summary.aside, colours.muted)
+        with_aside = Text.assemble(lines[-1], "  ", aside)
+        if with_aside.cell_len <= width:
+            lines[-1] = with_aside
+        elif len(lines) < height // 3:
+            lines.append(aside)
+    return lines
 
 
 class SeatPane(CachedLinesWidget[PaneContents]):
@@ -183,12 +197,10 @@ class SeatPane(CachedLinesWidget[PaneContents]):
     def _draw_answer(
         self, view: SeatView, summary: AnswerSummary, width: int, height: int, colours: Colours
     ) -> list[Text]:
-        """Draw the answer's details, in up to half of the pane, and the seat's reasons below."""
-        details = []
-        if summary.details:
-            is_current = view.status in FINAL_STATUSES
-            text = summary.details if is_current else Text(summary.details.plain, colours.muted)
-            details = _at_most(self._wrap(text, width), math.ceil(height / 2), width)
+        """Draw the answer's details, the seat's reasons, and any remark on how it got there."""
+        details = _draw_details(summary, width, height, colours)
+        if view.status not in FINAL_STATUSES:
+            details = [Text(line.plain, colours.muted) for line in details]
         height -= len(details)
 
         note = Text(one_line(view.note), colours.warning)

@@ -10,18 +10,19 @@ import itertools
 import math
 import re
 from collections import defaultdict
-from typing import NamedTuple
 
 import plotext
 from rich.text import Text
 
-from widgets.axis import Axis, round_step, value_axis
+from widgets.axis import round_step, value_axis
+from widgets.axis_labels import StyledText, axis_labels
 from widgets.bars import bar_lines, bar_rows
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours
 
 Position = tuple[int, int]
 """A column, and a row counted from the bottom of the plotting area."""
+Cells = dict[Position, StyledText]
 
 # A braille character is a grid of 2 by 4 dots.
 DOTS_PER_COLUMN = 2
@@ -35,13 +36,6 @@ ANSI_OR_CHARACTER = re.compile(r"\x1b\[([\d;]*)m|(.)")
 """Matches either an ANSI style code, and captures its parameters, or one visible character."""
 PALETTE_PREFIX = "38;5;"
 """Starts the ANSI code that picks a foreground colour by its number in the 256-colour palette."""
-
-
-class StyledText(NamedTuple):
-    """A cell's character or an axis label, with its Rich style."""
-
-    text: str
-    style: str
 
 
 BLANK_CELL = StyledText(" ", "")
@@ -58,12 +52,12 @@ class Plot:
         self._bar_rows = bar_rows(height) if chart.bars else 0
         # The bottom line goes to the period labels.
         self._axis = value_axis(chart.low, chart.high, height - 1 - self._bar_rows, log=chart.log)
-        self._labels = _axis_labels(chart, self._axis, colours)
+        self._labels = axis_labels(chart, self._axis, colours)
         label_widths = [len(label.text) for label in self._labels.values()]
         self.margin = max(*label_widths, len(str(max(chart.bars, default=0)))) + 1
         """The columns left of the plotting area, which hold the value labels and a space."""
         self._columns = width - self.margin
-        self._cells: dict[Position, StyledText] = {}
+        self._cells: Cells = {}
         self._occupied: set[Position] = set()
         """The cells that a sign may not cover: those of the shaded line and of other signs."""
         self._shaded_below: dict[int, int] = {}
@@ -71,9 +65,11 @@ class Plot:
 
     def lines(self) -> list[Text]:
         """Return the chart's lines from top to bottom. The last holds the period labels."""
-        *ansi_rows, period_labels = self._run_plotext().splitlines()
-        for row, ansi in enumerate(reversed(ansi_rows)):
-            self._read_row(row, ansi)
+        all_series = dict(enumerate(self._chart.series))
+        curves = {index: series for index, series in all_series.items() if series.style == "steps"}
+        others = {index: series for index, series in all_series.items() if index not in curves}
+        self._cells, period_labels = self._draw(others)
+        self._cells |= _interleaved([self._draw({index: curves[index]})[0] for index in curves])
         self._add_marks()
         self._add_signs()
         lines = [self._render_row(row) for row in reversed(range(self._axis.rows))]
@@ -87,8 +83,16 @@ class Plot:
         lines.append(Text(plotext.uncolorize(period_labels), self._colours.muted))
         return lines
 
-    def _run_plotext(self) -> str:
-        """Have plotext draw every series but the signs, and return its ANSI text.
+    def _draw(self, series_by_index: dict[int, Series]) -> tuple[Cells, str]:
+        """Return the cells that some of the series cover, and the line of period labels."""
+        *ansi_rows, period_labels = self._run_plotext(series_by_index).splitlines()
+        cells: Cells = {}
+        for row, ansi in enumerate(reversed(ansi_rows)):
+            self._read_row(row, ansi, cells)
+        return cells, period_labels
+
+    def _run_plotext(self, series_by_index: dict[int, Series]) -> str:
+        """Have plotext draw the series, apart from signs and marks, and return its ANSI text.
 
         It is given columns and rows in place of periods and values. That keeps our ticks a whole
         number of rows apart, and spares it what it cannot take: zero on a log axis, and values
@@ -113,7 +117,7 @@ class Plot:
 
         # A series' index serves as its palette colour. From that, `_read_row` can tell which
         # series each character belongs to.
-        for index, series in enumerate(self._chart.series):
+        for index, series in series_by_index.items():
             if not series.points:
                 continue
             match series.style:
@@ -180,8 +184,8 @@ class Plot:
             columns = [round(self._column_of(period))] * len(rows)
             plotext.scatter(columns, rows, marker=series.sign, color=index)
 
-    def _read_row(self, row: int, ansi: str) -> None:
-        """Store one row of plotext's output in the grid, in the true colours of its series."""
+    def _read_row(self, row: int, ansi: str, cells: Cells) -> None:
+        """Store one row of plotext's output in `cells`, in the true colours of its series."""
         series = None
         column = -self.margin
         for code, character in ANSI_OR_CHARACTER.findall(ansi):
@@ -190,7 +194,7 @@ class Plot:
             if not character:
                 continue
             if series and character != " ":
-                self._cells[column, row] = StyledText(character, series.colour)
+                cells[column, row] = StyledText(character, series.colour)
                 if series.style == "shaded line":
                     self._occupied.add((column, row))
                     # Rows are read from the bottom up, so the first one seen is the lowest.
@@ -283,31 +287,22 @@ class Plot:
         return math.nan
 
 
+def _interleaved(curves: list[Cells]) -> Cells:
+    """Lay braille curves over each other. Where they meet, all dots stay and colours alternate.
+
+    plotext would show only the last, so that a demand curve could vanish under the supply curve.
+    """
+    cells = {}
+    for column, row in set[Position]().union(*curves):
+        meeting = [curve[column, row] for curve in curves if (column, row) in curve]
+        code = 0
+        for cell in meeting:
+            code |= ord(cell.text)  # each dot of a braille character is one bit of its code
+        cells[column, row] = StyledText(chr(code), meeting[(column + row) % len(meeting)].style)
+    return cells
+
+
 def _outermost_dots(cells: int, dots_per_cell: int) -> tuple[float, float]:
     """Return where the first and last braille dots lie, if cells are centred on 0, 1, 2, ..."""
     overhang = (1 - 1 / dots_per_cell) / 2
     return -overhang, cells - 1 + overhang
-
-
-def _axis_labels(chart: ChartData, axis: Axis, colours: Colours) -> dict[int, StyledText]:
-    """Return the labels of the value axis, by row.
-
-    A level replaces the tick in its row, with its own value or with a blank. Otherwise a
-    fundamental of 60 would seem to lie at 0 on a low chart that reaches 1000.
-    """
-    labels = {row: StyledText(text, colours.muted) for row, text in axis.labels.items()}
-    # In reverse, so that the earlier of two levels in one row keeps its label.
-    for series in reversed(chart.series):
-        if series.style != "level":
-            continue
-        _, last_value = series.points[-1]
-        row = round(axis.place(last_value))
-        if 0 <= row < axis.rows:
-            text = _format_level(last_value) if series.labelled else ""
-            labels[row] = StyledText(text, series.colour)
-    return labels
-
-
-def _format_level(value: float) -> str:
-    """Return four significant digits, or a whole number where those could need an exponent."""
-    return f"{value:.4g}" if value < 1000 else f"{value:.0f}"

@@ -1,5 +1,6 @@
 """Tells a quote, at which nothing traded, from a price. A game without trade has no quotes."""
 
+from market.analysis.story.headlines import is_quote
 from market.record.state import RunState
 from widgets.chart_data import Series
 from widgets.colours import Colours
@@ -9,7 +10,7 @@ QUOTE_SIGN = "○"
 
 def price_name(state: RunState, period: int) -> str:
     """Return what to call the price of `period`: "price", or "quote"."""
-    return "quote" if state.trades and state.trades[period - 1].is_quote else "price"
+    return "quote" if is_quote(state, period) else "price"
 
 
 def quote_marks(state: RunState, cleared: int, colours: Colours) -> Series:

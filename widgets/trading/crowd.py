@@ -9,13 +9,18 @@ from market.analysis.story.large_markets import colour_numbers
 from market.record.state import RunState
 from market.text import one_line
 from widgets.colours import Colours
-from widgets.columns import column, table_lines
+from widgets.columns import column, table_lines, table_width
 from widgets.drawn import CachedLinesWidget
-from widgets.trading.holdings import Account, accounts_after, purchases_text, wealth_column
+from widgets.trading.holdings import (
+    Account,
+    accounts_after,
+    purchases_text,
+    shortened_name,
+    wealth_column,
+    widest_gap,
+)
 from widgets.trading.order_words import valuation_in_words
 
-MIN_NAME_WIDTH = 12
-MAX_NAME_WIDTH = 32
 NARROW_WIDTH = 48
 """A table that is narrower than this leaves out the shares that were traded."""
 
@@ -58,15 +63,13 @@ class TradersTable(CachedLinesWidget[tuple[Kind, ...]]):
             wealth = [fmean(account.wealth or 0 for account in kind) for kind in kinds]
             columns.append(wealth_column(wealth, colours))
 
-        # The names get the width that the numbers and a gap leave.
-        spare_width = width - table_lines(columns, width)[0].cell_len - 2
-        name_width = min(max(spare_width, MIN_NAME_WIDTH), MAX_NAME_WIDTH)
+        name_width = max(width - table_width(columns, gap=1) - 1, 1)
         names = []
         for number, (kind, title) in enumerate(zip(kinds, titles, strict=True), 1):
             name = Text(f"{len(kind)} {title}", colours.seat(number))
-            name.truncate(name_width, overflow="ellipsis")
-            names.append(name)
-        return table_lines([column("seats", names, colours, align_left=True), *columns], width)
+            names.append(shortened_name(name, name_width))
+        columns.insert(0, column("seats", names, colours, align_left=True))
+        return table_lines(columns, width, widest_gap(columns, width))
 
 
 def _at_most(kinds: tuple[Kind, ...], max_rows: int) -> tuple[list[Kind], list[str]]:

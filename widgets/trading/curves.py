@@ -79,14 +79,14 @@ def curves_chart(facts: TradingPeriod, colours: Colours) -> ChartData:
 
 
 def _share_limit(facts: TradingPeriod) -> float:
-    """Return how far the share axis may go. Orders far behind the last that traded matter little."""
+    """Return how far the share axis may go. Orders far behind the crossing matter little."""
     if facts.is_quote:
         return float("inf")
     return max(VOLUMES_ON_AXIS * facts.volume, MIN_SHARES_ON_AXIS)
 
 
 def _price_range(facts: TradingPeriod) -> tuple[float, float]:
-    """Return the ends of the price axis. It leaves out a far limit, which would flatten the rest."""
+    """Return the ends of the price axis. A far limit is left out, as it flattens the rest."""
     steps = (*facts.demand_curve, *facts.supply_curve)
     limits = [step.limit for step in steps if step.start < _share_limit(facts)]
     usual_distance = median_high(abs(limit - facts.price) for limit in limits)
@@ -149,5 +149,8 @@ def _legend(facts: TradingPeriod, width: int, colours: Colours) -> Text:
         entries.append(Text(f"↑{highest.price:.2f}", colours.muted))
     if lowest.price < low:
         entries.append(Text(f"↓{lowest.price:.2f}", colours.muted))
+    if facts.crossing and facts.crossing[0] < facts.crossing[1]:
+        midpoint = "{} midpoint of {:.2f} and {:.2f}".format(CROSSING_SIGN, *facts.crossing)
+        entries.append(Text(midpoint, colours.price))
     entries.append(Text("shares →", colours.muted))
     return legend_of([Layer([], entry) for entry in entries], width)

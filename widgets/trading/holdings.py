@@ -1,10 +1,11 @@
 """The table of a trading market: each seat's orders, what it traded, and what it then held."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from rich.text import Text
 
-from market.analysis.story.moments import informative_name
+from market.analysis.story.words import informative_name
 from market.games.moves import Order
 from market.games.trading.settlement import holding_before
 from market.record.state import RunState
@@ -12,17 +13,22 @@ from widgets.colours import Colours
 from widgets.columns import (
     Column,
     column,
-    columns_that_fit,
+    justifications_if_room,
+    listed,
+    names_say_nothing,
     one_value_each,
     seat_columns,
     table_lines,
+    table_width,
 )
 from widgets.drawn import CachedLinesWidget
-from widgets.trading.order_words import net_purchases, orders_text, valuation_in_words
+from widgets.trading.order_words import net_purchases, order_texts, valuation_in_words
 
-COLUMN_PRIORITY = ("number", "shares", "wealth", "cash", "traded", "name", "orders")
-"""The order in which columns are given room, where not all of them fit."""
-MAX_ORDERS_WIDTH = 38
+MIN_NAME_WIDTH = 6
+MIN_ORDERS_WIDTH = 21
+"""This holds an order and the ellipsis that stands for others."""
+MAX_ORDERS_WIDTH = 44
+WIDE_GAP = 2
 
 
 class Account(NamedTuple):
@@ -60,18 +66,67 @@ class HoldingsTable(CachedLinesWidget[tuple[Account, ...]]):
             amounts = {row.seat: f"{row.wealth or row.cash:,.0f}" for row in accounts}
             return one_value_each("wealth" if has_cleared else "cash", amounts, height, colours)
 
-        columns = seat_columns({row.seat: row.name for row in accounts}, colours)
-        if has_cleared:
-            columns["orders"] = _orders_column(accounts, colours)
-            traded = [purchases_text(row.purchases, colours) for row in accounts]
-            columns["traded"] = column("traded", traded, colours)
-        columns["shares"] = column("shares", [Text(f"{row.shares:,}") for row in accounts], colours)
-        columns["cash"] = column("cash", [Text(f"{row.cash:,.2f}") for row in accounts], colours)
-        if has_cleared:
-            columns["wealth"] = wealth_column([row.wealth or 0 for row in accounts], colours)
+        columns = _columns(accounts, width, colours)
+        gap = widest_gap(columns.values(), width)
+        spare_width = width - table_width(columns.values(), gap)
         reasons = [row.justification for row in accounts]
-        columns = columns_that_fit(columns, COLUMN_PRIORITY, reasons, width, colours)
-        return table_lines(columns.values(), width)
+        columns |= justifications_if_room(reasons, spare_width, colours)
+        return table_lines(columns.values(), width, gap)
+
+
+def _columns(accounts: tuple[Account, ...], width: int, colours: Colours) -> dict[str, Column]:
+    """Return the columns that fit. The numbers get room first, then the names, then the orders."""
+    has_cleared = accounts[0].wealth is not None
+    numbers = _number_columns(accounts, colours)
+    columns = seat_columns({row.seat: row.name for row in accounts}, colours)
+    names = columns.pop("name")
+
+    def spare_width(gap: int) -> int:
+        return width - table_width([*columns.values(), *numbers.values()], gap) - gap
+
+    for key in ("traded", "cash"):
+        if spare_width(1) < -1:
+            numbers.pop(key, None)
+    names_matter = not has_cleared or not names_say_nothing([row.name for row in accounts])
+    if names_matter and spare_width(1) >= MIN_NAME_WIDTH:
+        columns["name"] = [shortened_name(name, spare_width(1)) for name in names]
+    if has_cleared and spare_width(WIDE_GAP) >= MIN_ORDERS_WIDTH:
+        orders_width = min(spare_width(WIDE_GAP), MAX_ORDERS_WIDTH)
+        cells = [_orders_cell(row, orders_width, colours) for row in accounts]
+        columns["orders"] = column("orders", cells, colours, align_left=True)
+    return columns | numbers
+
+
+def _number_columns(accounts: tuple[Account, ...], colours: Colours) -> dict[str, Column]:
+    holdings = {
+        "shares": column("shares", [Text(f"{row.shares:,}") for row in accounts], colours),
+        "cash": column("cash", [Text(f"{row.cash:,.2f}") for row in accounts], colours),
+    }
+    if accounts[0].wealth is None:
+        return holdings
+    traded = column("traded", [purchases_text(row.purchases, colours) for row in accounts], colours)
+    wealth = wealth_column([row.wealth or 0 for row in accounts], colours)
+    return {"traded": traded, **holdings, "wealth": wealth}
+
+
+def _orders_cell(account: Account, width: int, colours: Colours) -> Text:
+    if account.is_absent:
+        return Text("absent", colours.warning)
+    (line,) = listed(order_texts(account.orders, account.fills, colours), width)
+    return line
+
+
+def shortened_name(name: Text, width: int) -> Text:
+    """Return a name that fits `width`. A long one loses "rule:" first, which tells the least."""
+    shortened = name.copy()
+    if name.cell_len > width:
+        shortened.plain = name.plain.replace("rule:", "")
+        shortened.truncate(width, overflow="ellipsis")
+    return shortened
+
+
+def widest_gap(columns: Collection[Column], width: int) -> int:
+    return WIDE_GAP if table_width(columns, WIDE_GAP) <= width else 1
 
 
 def accounts_after(state: RunState, cleared: int) -> tuple[Account, ...]:
@@ -118,14 +173,3 @@ def wealth_column(amounts: list[float], colours: Colours) -> Column:
         is_leader = amount == highest > lowest
         cells.append(Text(f"{amount:,.2f}", f"bold {colours.good}" if is_leader else ""))
     return column("wealth", cells, colours)
-
-
-def _orders_column(accounts: tuple[Account, ...], colours: Colours) -> Column:
-    cells = []
-    for account in accounts:
-        cell = orders_text(account.orders, account.fills, colours)
-        if account.is_absent:
-            cell = Text("absent", colours.warning)
-        cell.truncate(MAX_ORDERS_WIDTH, overflow="ellipsis")
-        cells.append(cell)
-    return column("orders", cells, colours, align_left=True)

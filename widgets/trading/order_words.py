@@ -8,7 +8,7 @@ from rich.text import Text
 from market.games.moves import Order
 from market.games.trading.orders import orders_in_words
 from market.games.trading.settlement import holding_before
-from market.record.seat_state import SeatState
+from market.record.seat_state import Answer, SeatState
 from market.record.state import RunState
 from market.text import counted
 from widgets.answers import AnswerSummary, AnswerWords
@@ -33,23 +33,20 @@ class OrderWords(AnswerWords):
         if answer.mark == "filled":
             headline = "absent"
 
-        details = orders_text(answer.orders, fills, colours)
-        if not math.isnan(answer.forecasts[0]):
-            details.append(f"  forecast\N{NO-BREAK SPACE}{answer.forecasts[0]:.2f}", colours.muted)
+        details = order_texts(answer.orders, fills, colours)
         cash, shares = holding_before(state, seat, cleared + 1)
         standing = f"{counted(shares, 'share')}, cash {cash:,.2f}"
         refusals = _refusals(seat_state, period)
         remark = f"Refused: {refusals[-1][1]}." if refusals else ""
-        return AnswerSummary(headline, details, remark, standing)
+        return AnswerSummary(headline, details, _forecast_in_words(answer), remark, standing)
 
     def in_one_line(self, state: RunState, seat: int, period: int) -> tuple[str, list[str]]:
         seat_state = state.seats[seat]
         answer = seat_state.answers[period - 1]
         results = [trade_in_words(seat_state, period)] if answer.orders else []
         results.append(f"{price_name(state, period)} {state.prices[period - 1]:.2f}")
-        if not math.isnan(answer.forecasts[0]):
-            results.append(f"forecast {answer.forecasts[0]:.2f}")
-        return orders_in_words(answer.orders), results
+        results.append(_forecast_in_words(answer))
+        return orders_in_words(answer.orders), [result for result in results if result]
 
     def in_full(self, state: RunState, seat: int, period: int) -> dict[str, str]:
         seat_state = state.seats[seat]
@@ -80,13 +77,15 @@ def trade_in_words(seat: SeatState, period: int) -> str:
     return "no trade" if seat.answers[period - 1].orders else "held"
 
 
-def orders_text(orders: Sequence[Order], fills: Sequence[int] | None, colours: Colours) -> Text:
+def order_texts(
+    orders: Sequence[Order], fills: Sequence[int] | None, colours: Colours
+) -> tuple[Text, ...]:
     """List orders in their sides' colours. With `fills`, those that traded lead, with a tick.
 
     An order that was filled in part says how far, as in `buy 3 at 14.20 ✓2`.
     """
     if not orders:
-        return Text("hold", colours.muted)
+        return (Text("hold", colours.muted),)
     traded = []
     others = []
     for index, order in enumerate(orders):
@@ -97,7 +96,12 @@ def orders_text(orders: Sequence[Order], fills: Sequence[int] | None, colours: C
             continue
         part = fills[index] if fills[index] < order.quantity else ""
         traded.append(Text(f"{words} {FILLED_SIGN}{part}", f"bold {colour}"))
-    return Text(", ").join(traded + others)
+    return (*traded, *others)
+
+
+def _forecast_in_words(answer: Answer) -> str:
+    (forecast,) = answer.forecasts
+    return "" if math.isnan(forecast) else f"forecast {forecast:.2f}"
 
 
 def _refusals(seat: SeatState, period: int) -> list[tuple[int, str]]:

@@ -58,5 +58,5 @@ class TradingChart(PriceChart):
     def _legend(self, levels: list[Layer], layers: list[Layer], has_bars: bool) -> Text:
         """Name the quotes and the bars before the moments, which the story tells of anyway."""
         moments, *lines = layers
-        bars = Layer([], Text("▄ volume", colours_of(self.app).volume) if has_bars else None)
+        bars = Layer([], Text("■ volume", colours_of(self.app).volume) if has_bars else None)
         return legend_of([*levels, *lines, bars, moments], self.size.width)

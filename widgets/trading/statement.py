@@ -7,7 +7,7 @@ from widgets.colours import Colours
 from widgets.columns import column, table_lines
 from widgets.quotes import QUOTE_SIGN
 from widgets.trading.holdings import purchases_text
-from widgets.trading.order_words import net_purchases, orders_text
+from widgets.trading.order_words import net_purchases, order_texts
 
 UNLIMITED_WIDTH = 10_000
 """The page wraps a long row itself, and a saved page must hold every order."""
@@ -34,7 +34,9 @@ def statement(state: RunState, seat_number: int, period: int, colours: Colours) 
             "shares": Text(f"{trade.shares:,}"),
             "cash": Text(f"{trade.cash:,.2f}"),
             "wealth": Text(f"{trade.wealth:,.2f}"),
-            "orders": orders_text(seat.answers[number - 1].orders, trade.fills, colours),
+            "orders": Text(", ").join(
+                order_texts(seat.answers[number - 1].orders, trade.fills, colours)
+            ),
         }
         rows.append(row)
 

@@ -76,7 +76,7 @@ TRADING = GameScreens(
         "price, or at the buy-back in the end."
         "\n\nThe fundamental is what a share's remaining dividends and its buy-back are worth, on "
         "average. Seats also forecast the price, which neither moves it nor earns them anything."
-        "\n\nThe bars under the price are the volume. Click that chart to go to a period, a pane to "
+        "\n\nThe bars under the price are the volume. Click there to go to a period, a pane to "
         "inspect it, or the top line for all commands."
     ),
     about_inspector=(
