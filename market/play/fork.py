@@ -212,6 +212,7 @@ def _fork_header(
             earnings=earnings,
             stages=stages,
             followed=followed,
+            quotes=tuple(t for t, trade in enumerate(parent.trades, 1) if trade.is_quote),
         ),
     }
     if parent.imported:  # outside data come with no prompts

@@ -51,6 +51,8 @@ class Parent(Record):
     """The parent's settings at the fork and after each later change. Older files have none."""
     followed: bool = False
     """Whether the fork makes those later changes too."""
+    quotes: tuple[int, ...] = Field(default=(), exclude_if=lambda periods: not periods)
+    """The periods in which nothing traded, so that the parent's price is only a quote."""
 
 
 class RunStarted(Record):

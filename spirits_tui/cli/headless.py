@@ -1,6 +1,7 @@
 """Plays a run without the console. Progress goes to standard error."""
 
 from backends.protocol import ModelProvider
+from market.analysis.story.headlines import price_in_words
 from market.play.cost import describe_cost
 from market.play.run import Run
 from market.record.entries import (
@@ -43,6 +44,8 @@ class ProgressReporter:
                 _say_about_seat(event, one_line(use.in_words))
             case CallFault() if event.retry_in:
                 _say_about_seat(event, f"{event.reason}; again in {event.retry_in:.0f} s")
+            case Substitution() if not event.forecasts:
+                _say_about_seat(event, f"{event.reason} with no orders")
             case Substitution():
                 _say_about_seat(event, f"{event.reason} at {event.forecasts[-1]:.2f}")
             case PeriodCleared():
@@ -50,7 +53,7 @@ class ProgressReporter:
 
     def _show_period(self, event: PeriodCleared) -> None:
         """Show a period's price, with the cost so far and the time left."""
-        details = [f"price {event.price:.2f}"]
+        details = [price_in_words(self._state, event.period)]
         cost = describe_cost(self._state.bill)
         if cost:
             details.append(cost)

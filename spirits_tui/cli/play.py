@@ -7,6 +7,7 @@ import typer
 
 from backends.home import runs_dir
 from backends.pool import ModelPool
+from market.analysis.story.headlines import price_in_words
 from market.analysis.story.summary import summarise
 from market.data.sources import pick_run
 from market.errors import InputError, MarketStopped
@@ -224,8 +225,8 @@ def replay(
         open_console(opening=Replay(state, run_file, pace, paused=step))
         return
 
-    for period, price in enumerate(state.prices, 1):
-        print(f"period {period}/{state.settings.periods}  price {price:.2f}")
+    for period in range(1, len(state.prices) + 1):
+        print(f"period {period}/{state.settings.periods}  {price_in_words(state, period)}")
     print(without_controls(summarise(state)))
     recording = recording_of(state)
     if recording:

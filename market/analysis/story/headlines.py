@@ -29,6 +29,15 @@ def is_quote(state: RunState, period: int) -> bool:
     return bool(state.trades) and state.trades[period - 1].is_quote
 
 
+def price_in_words(state: RunState, period: int) -> str:
+    """Write a period's price for a log: `price 14.20`, with the volume if the game has one."""
+    price = f"{state.prices[period - 1]:.2f}"
+    if not state.trades:
+        return f"price {price}"
+    noun = "quote" if is_quote(state, period) else "price"
+    return f"{noun} {price}, volume {state.trades[period - 1].volume:,}"
+
+
 def is_in_bubble(state: RunState, cleared: int) -> bool:
     """Return whether the periods that end with `cleared` make a bubble, whatever came before."""
     settings = state.settings

@@ -113,11 +113,13 @@ def _first_difference(
             return difference
 
     # The parent may have played on since the fork was made.
-    kept = {"prices": link.prices, "earnings": link.earnings}
+    kept = {"prices": link.prices, "earnings": link.earnings, "quotes": link.quotes}
     actual_earnings = []
     for seat_state, earnings in zip(parent.seats.values(), link.earnings, strict=False):
         actual_earnings.append(seat_state.earnings[: len(earnings)])
     actual = {"prices": parent.prices[: len(link.prices)], "earnings": actual_earnings}
+    trades = parent.trades[: len(link.prices)]
+    actual["quotes"] = [period for period, trade in enumerate(trades, 1) if trade.is_quote]
     return compare("what the header keeps for comparison", actual, kept, line=1)
 
 

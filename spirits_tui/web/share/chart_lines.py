@@ -7,6 +7,7 @@ from market.analysis.story.large_markets import middle_forecasts
 from market.analysis.story.moments import moments_of
 from market.bubble import BUBBLE_MULTIPLE
 from market.record.state import RunState
+from spirits_tui.web.share.games import shared_game
 from spirits_tui.web.share.periods import Fields
 
 MIN_VALUE_SPAN = 0.2
@@ -21,13 +22,16 @@ def chart_of(state: RunState) -> Fields:
     last_target = state.settings.base_economy.target(len(state.prices))
     periods = max(last_target, len(parent.prices), parent.period) if parent else last_target
     forecast_lines = _forecast_lines(state, last_target)
-    return {
+    chart = {
         "periods": periods,
         "prices": state.prices,
         "background": _background_lines(state, periods),
         "forecasts": forecast_lines,
         "range": _least_range(state, forecast_lines),
     }
+    if state.trades:
+        chart["volumes"] = [trade.volume for trade in state.trades]
+    return chart
 
 
 def _background_lines(state: RunState, periods: int) -> list[Fields]:
@@ -36,7 +40,8 @@ def _background_lines(state: RunState, periods: int) -> list[Fields]:
     highest_price = max(state.prices)
     parent = state.header.parent
     if parent:
-        lines.append({"label": "Parent", "kind": "reference", "values": list(parent.prices)})
+        line = {"label": "Parent", "kind": "reference", "values": list(parent.prices)}
+        lines.append(line | {"quotes": parent.quotes})
         highest_price = max([highest_price, *parent.prices])
     if not state.fundamental_known:
         return lines
@@ -45,7 +50,8 @@ def _background_lines(state: RunState, periods: int) -> list[Fields]:
     lines.append({"label": "Fundamental", "kind": "fundamental", "values": fundamentals})
     # As in the console, the threshold of a bubble shows only if a price reaches it.
     thresholds = [BUBBLE_MULTIPLE * fundamental for fundamental in fundamentals]
-    if state.settings.base_economy.can_bubble and highest_price >= min(thresholds):
+    has_threshold = shared_game(state).marks_threshold and state.settings.base_economy.can_bubble
+    if has_threshold and highest_price >= min(thresholds):
         lines.append({"label": "Bubble above", "kind": "threshold", "values": thresholds})
     return lines
 

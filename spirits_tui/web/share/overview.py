@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from market.analysis.story.headlines import opening_of, run_title, setup_details
 from market.analysis.story.moments import informative_name
+from market.analysis.story.narrator import narrator_of
 from market.analysis.story.parent import fork_and_parent_earnings, shared_periods
 from market.analysis.story.summary import occupants_in_words, ranking, summarise
 from market.record.model_in_words import describe_language_model
@@ -15,6 +16,7 @@ from market.record.treatment import changes_in_words
 from market.seats.kinds.model import ModelSettings
 from market.seats.registry import kind_of
 from market.text import counted, seats_in_words
+from spirits_tui.web.share.games import shared_game
 from spirits_tui.web.share.periods import Fields
 
 
@@ -29,6 +31,9 @@ def overview_of(state: RunState) -> Fields:
         "summary": summarise(state).split("\n\n"),
         "recording": recording.description if recording else "",
         "ranking": _ranking(state),
+        "ranking_heading": shared_game(state).ranking_heading,
+        "score_name": narrator_of(state).score_name,
+        "credit": shared_game(state).credit,
         "periods_beside_parent": shared_periods(state) if fork_and_parent_earnings(state) else 0,
         "facts": _facts(state),
     }
@@ -50,26 +55,27 @@ def _tagline(state: RunState) -> list[str]:
 
 
 def _ranking(state: RunState) -> list[Fields]:
-    """Return a row for each seat, the best first. Seats with equal points share a place."""
+    """Return a row for each seat, the best first. Seats with equal scores share a place."""
     if not state.prices:
         return []
     beside_parent = fork_and_parent_earnings(state)
-    place_by_points: dict[float, int] = {}
+    decimals = narrator_of(state).score_decimals
+    place_by_score: dict[float, int] = {}
     rows = []
-    for position, (number, points) in enumerate(ranking(state), 1):
+    for position, (number, score) in enumerate(ranking(state), 1):
         holder = informative_name(occupants_in_words(state, number))
         fill_ins = len(state.seats[number].absences)
         if fill_ins:
             holder += f", with {counted(fill_ins, 'fill-in')}"
         row = {
-            "place": place_by_points.setdefault(points, position),
+            "place": place_by_score.setdefault(score, position),
             "seat": number,
             "holder": holder,
-            "points": f"{points:,.0f}",
+            "score": f"{score:,.{decimals}f}",
         }
         if beside_parent:
             in_fork, in_parent = beside_parent[number]
-            row["change"] = f"{in_fork - in_parent:+z,.0f}"
+            row["change"] = f"{in_fork - in_parent:+z,.{decimals}f}"
         rows.append(row)
     return rows
 
@@ -83,7 +89,7 @@ def _facts(state: RunState) -> list[tuple[str, str]]:
     lineups = {past.lineup for past in state.settings_history}
     facts = [
         ("Line-up at the start" if len(lineups) > 1 else "Line-up", settings.lineup),
-        ("Cap on forecasts", f"{settings.cap:g}"),
+        *shared_game(state).terms_of(settings),
         ("Changes", changes_in_words(state)),
         *_seat_settings(state),
     ]

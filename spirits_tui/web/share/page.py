@@ -13,13 +13,14 @@ from market.analysis.story.large_markets import seats_with_panes
 from market.record.privacy import Redactor
 from market.record.state import RunState
 from spirits_tui.web.share.chart_lines import chart_of, moments_by_period
+from spirits_tui.web.share.games import shared_game
 from spirits_tui.web.share.overview import overview_of
-from spirits_tui.web.share.periods import Fields, periods_of
+from spirits_tui.web.share.periods import Fields
 
 HERE = Path(__file__).parent
 STATIC = HERE.parent / "static"
 STYLES = (STATIC / "vendor/uPlot.min.css", STATIC / "theme.css", HERE / "share.css")
-SCRIPTS = (STATIC / "vendor/uPlot.iife.min.js", STATIC / "chart.js", HERE / "share.js")
+SCRIPTS = (STATIC / "vendor/uPlot.iife.min.js", STATIC / "chart.js", HERE / "elements.js")
 
 MAX_PLAIN_DATA_BYTES = 350_000
 """Larger data are compressed. Smaller ones stay plain JSON, which older browsers can read too."""
@@ -28,8 +29,9 @@ MAX_PLAIN_DATA_BYTES = 350_000
 def replay_page(state: RunState) -> str:
     """Return the HTML of a page that replays the run, as far as it has been played."""
     redactor = Redactor(state)
-    style = _joined(STYLES)
-    script = _joined(SCRIPTS)
+    game = shared_game(state)
+    style = _joined([*STYLES, *(HERE / name for name in game.styles)])
+    script = _joined([*SCRIPTS, *(HERE / name for name in game.scripts), HERE / "share.js"])
     data_type, data = "", ""
     if state.prices:
         data_type, data = _embeddable(redactor.clean(_replay_data(state)))
@@ -61,7 +63,7 @@ def _replay_data(state: RunState) -> Fields:
         "firstPanes": first_panes,
         "chart": chart_of(state),
         "moments": moments_by_period(state),
-        "periods": periods_of(state),
+        "periods": shared_game(state).periods_of(state),
     }
 
 
@@ -77,7 +79,7 @@ def _embeddable(data: Fields) -> tuple[str, str]:
     return "application/gzip", base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
 
 
-def _joined(paths: tuple[Path, ...]) -> str:
+def _joined(paths: list[Path]) -> str:
     return "\n".join(path.read_text("utf-8") for path in paths)
 
 

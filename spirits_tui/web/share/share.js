@@ -1,24 +1,18 @@
 /* Replays the run that page.py put into this page.
 
    Every number and sentence arrives already worded, from periods.py and chart_lines.py. Much of it
-   was written by models or users, so it only ever goes into text nodes. */
+   was written by models or users, so it only ever goes into text nodes.
+
+   What differs by game is in `SharedGame`, of forecasting.js or trading.js:
+     table(now, period)              the table's title, headings, values for a row, and footnote
+     paneParts(seat)                 the nodes for a pane's `head`, and for its `body`
+     paneResult(seat, period)        a seat's row in words, for a market too large for rows
+     show(now, period)               fills any part of the page that only this game has */
 
 (() => {
   "use strict";
 
-  const byId = (id) => document.getElementById(id);
-
-  /** Make an element. Children that are strings become text, and missing ones are left out. */
-  function element(tag, properties, ...children) {
-    const node = Object.assign(document.createElement(tag), properties);
-    node.append(...children.filter(Boolean));
-    return node;
-  }
-
-  function coloured(node, colourNumber) {
-    node.style.setProperty("--seat", `var(${SpiritsChart.seatColour(colourNumber)})`);
-    return node;
-  }
+  const { byId, element, coloured } = SharedElements;
 
   async function readRun() {
     const { type, textContent } = byId("data");
@@ -32,12 +26,14 @@
   // The chart
 
   function chartData(run, period) {
-    const { periods, prices, background, forecasts, range } = run.chart;
+    const { periods, prices, background, forecasts, range, volumes } = run.chart;
     const marks = run.moments.filter((moment) => moment.label);
     const { target } = run.periods[period - 1];
+    const quotes = run.periods.flatMap((now, index) => (now.isQuote ? [index + 1] : []));
+    const price = { kind: "price", quotes };
     const lines = [
-      { label: "Price", kind: "price", values: prices.slice(0, period) },
-      { label: "Later prices", kind: "price", values: prices, faded: true, legend: false },
+      { ...price, label: "Later prices", values: prices, faded: true, legend: false },
+      { ...price, label: "Price", values: prices.slice(0, period) },
       ...background,
       // `range` already holds the forecasts that should stay in view.
       ...forecasts.map((line) => ({
@@ -47,13 +43,15 @@
         scaled: false,
       })),
     ];
-    return { periods, lines, marks, range, cursor: period, log: byId("log").checked };
+    const volume = volumes && { values: volumes.slice(0, period), highest: Math.max(...volumes) };
+    return { periods, lines, marks, range, volume, cursor: period, log: byId("log").checked };
   }
 
   // The commentary
 
   function showCommentary(run, period) {
     const now = run.periods[period - 1];
+    byId("price-name").textContent = now.isQuote ? "Quote" : "Price";
     byId("price").textContent = now.price;
     byId("in-bubble").hidden = !now.inBubble;
     byId("explanation").textContent = now.explanation;
@@ -86,9 +84,8 @@
     return coloured(element("tr", {}, name, ...cells), colourNumber);
   }
 
-  function seatRow(seat, number) {
+  function seatRow(seat, number, values) {
     const name = [element("b", {}, String(number)), " ", element("bdi", {}, seat.name)];
-    const values = [seat.forecast, seat.pull, seat.error, seat.points, seat.total];
     const row = tableRow(seat.colour, name, values);
     row.cells[0].title = seat.name ?? "";
     row.classList.toggle("leads", Boolean(seat.leads));
@@ -96,19 +93,19 @@
   }
 
   function showEarnings(run, period) {
-    const { seats, kinds, target, footnotes = [] } = run.periods[period - 1];
+    const now = run.periods[period - 1];
+    const { seats, kinds } = now;
     byId("earnings").hidden = !seats;
     if (!seats) return;
 
-    let headings = ["Seat", `For ${target}`, "Pull", `Error in ${period}`, "Points", "Total"];
+    const { title, headings, valuesOf, footnote } = SharedGame.table(now, period);
     let rows;
     if (kinds) {
-      headings = ["Average of", `Forecast for ${target}`, "Total"];
       rows = kinds.map((kind, index) =>
-        tableRow(index + 1, [element("b", { dir: "auto" }, kind.name)], [kind.forecast, kind.total]),
+        tableRow(index + 1, [element("b", { dir: "auto" }, kind.name)], valuesOf(kind)),
       );
     } else {
-      rows = seats.map((seat, index) => seatRow(seat, index + 1));
+      rows = seats.map((seat, index) => seatRow(seat, index + 1, valuesOf(seat)));
     }
     const headingCells = headings.map((heading) => element("th", { scope: "col" }, heading));
     headingCells[0].className = "name";
@@ -118,9 +115,8 @@
     table.classList.toggle("alike", seats.every((seat) => seat.name === seats[0].name));
     table.tHead.replaceChildren(element("tr", {}, ...headingCells));
     table.tBodies[0].replaceChildren(...rows);
-    byId("earnings-heading").textContent = `Earnings, period ${period}`;
-    const aboutPull = "Pull is a forecast's distance from the mean; + raised the price.";
-    byId("footnotes").textContent = kinds ? "" : [...footnotes, aboutPull].join(". ");
+    byId("earnings-heading").textContent = title;
+    byId("footnotes").textContent = footnote;
   }
 
   // The panes
@@ -131,6 +127,7 @@
       this.number = number;
       this.name = element("bdi", {});
       this.forecast = element("p", { className: "forecast" });
+      this.body = element("div", {});
       this.words = element("p", { className: "words", dir: "auto" });
       this.calls = element("p", { className: "calls" });
       this.message = element("p", { className: "quoted" });
@@ -145,7 +142,7 @@
       const heading = element("h3", {}, seat, " ", this.name);
       const head = element("div", { className: "pane-head" }, heading, this.forecast);
       const written = [this.calls, this.words, this.unseen, this.message, this.ownNotes];
-      const parts = [head, ...written, this.notes, this.earnings, this.details];
+      const parts = [head, this.body, ...written, this.notes, this.earnings, this.details];
       this.element = element("article", { className: "card pane", id: `seat-${number}` }, ...parts);
     }
 
@@ -153,7 +150,10 @@
       const seat = seats[this.number - 1];
       coloured(this.element, seat.colour);
       this.name.textContent = seat.holder ?? "";
-      this.forecast.replaceChildren(...forecastParts(seat));
+      const { head, body } = SharedGame.paneParts(seat);
+      const badge = seat.badge ? [element("span", { className: "badge" }, seat.badge), " "] : [];
+      this.forecast.replaceChildren(...badge, ...head);
+      this.body.replaceChildren(...body);
       this.words.textContent = seat.words ?? "";
       this.calls.textContent = (seat.calls ?? []).join("\n");
       this.calls.hidden = !seat.calls;
@@ -165,25 +165,13 @@
       this.thinking.scrollTop = 0;
       this.details.hidden = !seat.thinking;
       // In a large market, the table has no row for each seat.
-      if (kinds) {
-        const points = `Points: ${seat.points}. Total: ${seat.total}.`;
-        this.earnings.textContent = `Error in ${period}: ${seat.error}. ${points}`;
-      }
+      if (kinds) this.earnings.textContent = SharedGame.paneResult(seat, period);
     }
   }
 
   function showQuoted(node, heading, words) {
     node.hidden = !words;
     node.replaceChildren(element("b", {}, heading), " ", element("bdi", {}, words));
-  }
-
-  function forecastParts({ said, badge }) {
-    if (!said) return ["no forecast"];
-    const parts = badge ? [element("span", { className: "badge" }, badge), " "] : [];
-    said.forEach(([forecast, target], index) => {
-      parts.push(index ? ", " : "", element("b", {}, forecast), ` for ${target}`);
-    });
-    return parts;
   }
 
   // The replay
@@ -198,7 +186,8 @@
         label: "Chart of the price and the forecasts by period. The summary describes it.",
         onPick: (period) => this.goTo(period),
       });
-      byId("about-lines").hidden = run.seatCount === 0 || Boolean(run.periods[0].kinds);
+      const hasForecasts = run.chart.forecasts.some((line) => line.values.some(Number.isFinite));
+      byId("about-lines").hidden = !hasForecasts || Boolean(run.periods[0].kinds);
       this.setPanes(run.firstPanes);
       fillTimeline(run, (period) => this.goTo(period));
       this.connectControls();
@@ -307,14 +296,16 @@
       byId("commentary").setAttribute("aria-live", this.timer ? "off" : "polite");
       byId("play").textContent = this.timer ? "Pause" : "Play";
       byId("scrubber").value = period;
+      const price = `${now.isQuote ? "quote" : "price"} ${now.price}`;
       const position = `Period ${period} of ${run.planned}`;
-      byId("scrubber").setAttribute("aria-valuetext", `${position}, price ${now.price}`);
+      byId("scrubber").setAttribute("aria-valuetext", `${position}, ${price}`);
       byId("position").textContent = position;
       byId("seats-heading").textContent = `The seats in period ${period}`;
 
       this.chart.update(chartData(run, period));
       showCommentary(run, period);
       showEarnings(run, period);
+      SharedGame.show(now, period);
       for (const pane of this.panes) pane.show(now, period);
     }
   }

@@ -5,6 +5,7 @@ from market.games.trading import money
 from market.games.trading.economy import as_trading
 from market.record.entries import Parent
 from market.record.state import RunState
+from market.text import counted
 
 
 def against_parent(state: RunState, parent: Parent, periods: int, cleared: int) -> str:
@@ -14,10 +15,15 @@ def against_parent(state: RunState, parent: Parent, periods: int, cleared: int) 
     parent_fundamentals = parent.stages[-1].settings.fundamentals
     in_fork = mispricing(state.prices[since_fork], state.settings.fundamentals[since_fork])
     in_parent = mispricing(parent.prices[since_fork], parent_fundamentals[since_fork])
-    return (
+    sentence = (
         f"From the fork to period {periods}, RAD is {in_fork.rad:.2f} (parent "
         f"{in_parent.rad:.2f}) and RD {in_fork.rd:+z.2f} (parent {in_parent.rd:+z.2f})."
     )
+    fork_quotes = sum(trade.is_quote for trade in state.trades[since_fork])
+    parent_quotes = sum(parent.period <= period <= periods for period in parent.quotes)
+    if fork_quotes or parent_quotes:
+        sentence += f" That counts {counted(fork_quotes, 'quote')} (parent {parent_quotes})."
+    return sentence
 
 
 def wealth_in_parent(parent: Parent, number: int, periods: int) -> float:

@@ -10,6 +10,18 @@ from market.games.trading.orders import SIDES
 from market.games.trading.settlement import book_of
 from market.record.state import RunState
 
+MAX_LIMIT_IN_VIEW = 3
+"""A drawing of the curves reaches this many times the price or the fundamental, at most."""
+MIN_BIDS_IN_VIEW = 30
+
+
+class CurvesView(NamedTuple):
+    """The shares, from 0, and the prices that a drawing of the curves shows."""
+
+    shares: int
+    low: float
+    high: float
+
 
 class Step(NamedTuple):
     """A level part of a curve: the shares from `start` to `end` all have this limit."""
@@ -65,6 +77,22 @@ class TradingPeriod(NamedTuple):
     def supply(self) -> int:
         """The shares that were offered at the price or less."""
         return max((step.end for step in self.supply_curve if step.limit <= self.price), default=0)
+
+
+def view_of_curves(facts: TradingPeriod) -> CurvesView:
+    """Return the part of the curves to draw, so that one wild order cannot flatten the rest."""
+    anchors = (facts.price, facts.fundamental)
+    limits = [level.price for level in facts.levels]
+    low = min(*anchors, *limits)
+    high = min(max(*anchors, *limits), MAX_LIMIT_IN_VIEW * max(anchors))
+    margin = max(0.1 * (high - low), 0.01 * high, 0.01)
+
+    bid_for = facts.demand_curve[-1].end if facts.demand_curve else 0
+    offered = facts.supply_curve[-1].end if facts.supply_curve else 0
+    # Nobody can offer more shares than exist, but a bid at a cent can be for millions.
+    if offered:
+        bid_for = min(bid_for, max(3 * offered, MIN_BIDS_IN_VIEW))
+    return CurvesView(max(bid_for, offered, 1), max(low - margin, 0), high + margin)
 
 
 def trading_period(state: RunState, period: int) -> TradingPeriod:
