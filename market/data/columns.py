@@ -1,5 +1,6 @@
 """What each column of an export holds. A package's codebook is made from these descriptions."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from market.seats.base import SeatSettings
@@ -64,4 +65,63 @@ EXPORT_COLUMNS = {
     "message": Column("text", "The message to other seats that came with the forecast."),
     "notes": Column("text", "The private notes that the seat wrote with the forecast."),
     "signal": Column("number", "The seat's newest private reading of the fundamental."),
+    # An export has these only if one of its runs is of the trading game.
+    "game": Column("text", "The run's game: forecasting or trading."),
+    "volume": Column("integer", "The shares that changed hands in the period, among all seats."),
+    "quote": Column("yes or no", "Whether the price is only a quote, at which nothing traded."),
+    "orders": Column(
+        "text", "The orders that the market took from the seat, each with its quantity and limit."
+    ),
+    "bought": Column("integer", "The shares that the seat bought, at the period's price."),
+    "sold": Column("integer", "The shares that the seat sold, at the period's price."),
+    "dividend_paid": Column("number", "What each share paid at the end of the period."),
+    "cash": Column(
+        "number", "The seat's cash after trading, interest and dividends, without the buy-back."
+    ),
+    "shares": Column("integer", "The seat's shares after trading."),
+    "wealth": Column(
+        "number", "Cash plus shares at the period's price, or at the buy-back in the last period."
+    ),
+    "gain": Column(
+        "number", "The period's change in wealth. Opening shares count at the fundamental."
+    ),
+    "refused": Column(
+        "integer", "The seat's replies whose orders were refused first. Blank for a person."
+    ),
+    "opening_cash": Column("number", "The cash with which the seat began the run."),
+    "opening_shares": Column("integer", "The shares with which the seat began the run."),
+    "dividends": Column("text", "What a share could pay. Each amount is equally likely."),
+    "buyback": Column("number", _of_setting("buyback")),
 }
+# These take the place of those above in an export that has trading runs.
+WITH_TRADING_RUNS = {
+    "earnings": Column("number", "The points that the forecast earned. Blank in trading."),
+    "fundamental": Column("number", "What a share is worth in this period."),
+    "mark": Column(
+        "text", f"{EXPORT_COLUMNS['mark'].description} A trader's fill-in sends no orders."
+    ),
+}
+ORDER_COLUMNS = {
+    **{name: EXPORT_COLUMNS[name] for name in ("run", "group", "variant")},
+    "period": Column("integer", "The period, counted from 1."),
+    "seat": EXPORT_COLUMNS["seat"],
+    "model": Column("text", "The model, rule or person that sent the order."),
+    "order": Column("integer", "The order's place in the seat's answer, counted from 1."),
+    "side": Column("text", "Buy or sell."),
+    "quantity": Column("integer", "The most shares that the order was for."),
+    "limit": Column("number", "The highest price for a purchase, or the lowest for a sale."),
+    "filled": Column("integer", "The shares that it traded. Blank if the run ended before that."),
+    **{name: EXPORT_COLUMNS[name] for name in ("price", "volume", "quote", "forecast")},
+    "cash_before": Column("number", "The seat's cash when the period began."),
+    "shares_before": Column("integer", "The seat's shares when the period began."),
+    **{name: EXPORT_COLUMNS[name] for name in ("label", "seed", "repeat")},
+}
+"""The columns of `spirits export --orders`, in their order."""
+
+
+def described_export_columns(names: Sequence[str]) -> dict[str, Column]:
+    """Return the descriptions of an export that has these columns."""
+    descriptions = EXPORT_COLUMNS
+    if "volume" in names:
+        descriptions = EXPORT_COLUMNS | WITH_TRADING_RUNS
+    return {name: descriptions[name] for name in names}

@@ -1,13 +1,18 @@
-"""Exports runs as CSV, with one row for each forecast."""
+"""Exports runs as CSV, with one row for each period and seat."""
 
 import csv
 import math
-from collections.abc import Iterable, Iterator
+import pickle
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
-from typing import IO, Any
+from operator import itemgetter
+from typing import IO, Any, NamedTuple
 
-from market.economy import Economy
-from market.games.forecasting.economy import ForecastEconomy
+from market.data import trading_export
+from market.data.columns import ORDER_COLUMNS
+from market.economy import GameName
+from market.games.forecasting.economy import as_forecasting
 from market.record.far_prefix import with_far_in_front
 from market.record.marks import with_mark_in_front
 from market.record.spans import Occupant
@@ -56,38 +61,115 @@ COLUMNS = (
 
 Row = tuple[str | float | None, ...]
 
+# A larger export is gathered in a temporary file.
+MAX_BYTES_IN_MEMORY = 50_000_000
+
+
+class GameExport(NamedTuple):
+    """How a game fills in an export."""
+
+    columns: tuple[str, ...]
+    """What it adds to `COLUMNS`."""
+    period_cells: Callable[[RunState, int], dict[str, Any]]
+    seat_cells: Callable[[RunState, int, int], dict[str, Any]]
+    """It is given the period, and then the seat's number."""
+
+
+def _forecasting_period_cells(state: RunState, period: int) -> dict[str, Any]:
+    economy = as_forecasting(state.settings.economy_in(period))
+    cells = {"slope": economy.slope, "fundamental": economy.fundamental} | economy.terms
+    if not state.fundamental_known:
+        # These values were only assumed. If they were written, an import would take them as fact.
+        cells.update(fundamental=None, interest=None, dividend=None)
+        if economy.name == "asset":  # its slope follows from the interest
+            cells["slope"] = None
+    return cells
+
+
+def _forecasting_seat_cells(state: RunState, period: int, number: int) -> dict[str, Any]:
+    return {"earnings": _number_or_none(state.seats[number].earnings, period - 1)}
+
+
+GAME_EXPORTS: dict[GameName, GameExport] = {
+    "forecasting": GameExport((), _forecasting_period_cells, _forecasting_seat_cells),
+    "trading": GameExport(
+        trading_export.COLUMNS, trading_export.period_cells, trading_export.seat_cells
+    ),
+}
+
+
+def columns_for(games: Collection[GameName]) -> tuple[str, ...]:
+    """Return the columns of an export that holds runs of these games."""
+    added: list[str] = []
+    for game, game_export in GAME_EXPORTS.items():
+        if game in games:
+            added += game_export.columns
+    return (*COLUMNS, "game", *added) if added else COLUMNS
+
+
+ALL_COLUMNS = columns_for(GAME_EXPORTS)
+"""Every export's columns are the first so many of these."""
+
 
 def write_csv(states: Iterable[RunState], out: IO[str]) -> None:
-    """Write the runs as one table, with text that no spreadsheet will take for a formula."""
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(COLUMNS)
+    """Write the runs as one table, whose columns depend on the games among them."""
+    games = set()
+    run_count = 0
+    # The headings are known only after the last run, so the rows are set aside until then.
+    with tempfile.SpooledTemporaryFile(MAX_BYTES_IN_MEMORY) as waiting:
+        for state in states:
+            games.add(state.settings.game)
+            run_count += 1
+            pickle.dump(list(rows(state, ALL_COLUMNS)), waiting)
+        waiting.seek(0)
+        columns = columns_for(games)
+        write_rows([columns], out)
+        for _ in range(run_count):
+            write_rows((row[: len(columns)] for row in pickle.load(waiting)), out)
+
+
+def write_orders_csv(states: Iterable[RunState], out: IO[str], warn: Callable[[str], None]) -> None:
+    """Write a row for each order. Raises `InputError` if no run is of a game with orders."""
+    write_rows([tuple(ORDER_COLUMNS)], out)
+    games = []
     for state in states:
-        for row in rows(state):
-            cells = [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row]
-            writer.writerow(cells)
+        games.append(state.settings.game)
+        write_rows(trading_export.order_rows(state), out)
+    left_out = trading_export.runs_without_orders(games)
+    if left_out:
+        warn(left_out)
 
 
-def rows(state: RunState) -> Iterator[Row]:
-    """Yield a row for each period and seat, with its cells in the order of `COLUMNS`.
+def write_rows(table_rows: Iterable[Row], out: IO[str]) -> None:
+    """Write rows as CSV, with text that no spreadsheet will take for a formula."""
+    writer = csv.writer(out, lineterminator="\n")
+    for row in table_rows:
+        writer.writerow(spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in row)
+
+
+def rows(state: RunState, columns: Sequence[str] = ()) -> Iterator[Row]:
+    """Yield a row for each period and seat, with these `columns`, or else those of its game.
 
     A row holds the forecast *of* its period, with the model and the settings that made it. A run
     that has prices but no seats gets one row for each period.
     """
+    game = GAME_EXPORTS[state.settings.game]
+    cells_in_order = itemgetter(*(columns or columns_for([state.settings.game])))
     run_cells = _run_cells(state)
     caps = state.caps
     # Most rows repeat a few occupants, so each one's settings are put into words only once.
     settings_in_words = cache(Occupant.in_words)
 
-    for index, economy in enumerate(state.settings.course[: state.period + 1]):
+    for index in range(state.period + 1):
         period = index + 1
-        period_cells = run_cells | _economy_cells(economy, state.fundamental_known)
+        period_cells = run_cells | game.period_cells(state, period)
         period_cells["period"] = period
         period_cells["price"] = _number_or_none(state.prices, index)
         period_cells["cap"] = caps[min(index, len(caps) - 1)] if caps else None
         events = [event for event in state.settings.events if event.period == period]
 
         if not state.seats and index < len(state.prices):
-            yield tuple(period_cells.values())
+            yield cells_in_order(period_cells)
         for number, seat in state.seats.items():
             if index >= len(seat.forecasts):
                 continue
@@ -97,7 +179,6 @@ def rows(state: RunState) -> Iterator[Row]:
                 "seat": number,
                 "model": answer.model.removeprefix("data:"),
                 "forecast": _number_or_none(seat.forecasts, index),
-                "earnings": _number_or_none(seat.earnings, index),
                 "justification": with_mark_in_front(answer.mark, justification),
                 "signal": seat.signal_for(period),
                 "mark": answer.mark or "",
@@ -113,13 +194,12 @@ def rows(state: RunState) -> Iterator[Row]:
             if answer.mark == "filled":
                 # It has a column of its own, so that no analysis takes it for the person's.
                 seat_cells.update(fill_in=seat_cells["forecast"], forecast=None)
-            yield tuple((period_cells | seat_cells).values())
+            yield cells_in_order(period_cells | seat_cells | game.seat_cells(state, period, number))
 
 
 def _run_cells(state: RunState) -> dict[str, Any]:
     """Return a row in which only the cells that hold for the whole run are filled in."""
-    # Starting from every column fixes the order: updating a key does not move it.
-    cells: dict[str, Any] = dict.fromkeys(COLUMNS, "")
+    cells: dict[str, Any] = dict.fromkeys(ALL_COLUMNS) | dict.fromkeys(COLUMNS, "")
     design = design_of(state)
     cells.update(
         seat=None,
@@ -128,6 +208,9 @@ def _run_cells(state: RunState) -> dict[str, Any]:
         signal=None,
         tool_calls=None,
         earnings=None,
+        interest=None,
+        dividend=None,
+        game=state.settings.game,
         run=state.id,
         group=state.group,
         variant=variant(state),
@@ -137,22 +220,6 @@ def _run_cells(state: RunState) -> dict[str, Any]:
         seed=design["seed"],
         repeat=design["repeat"],
     )
-    return cells
-
-
-def _economy_cells(economy: Economy, fundamental_known: bool) -> dict[str, Any]:
-    cells: dict[str, Any] = {
-        "interest": None,
-        "dividend": None,
-        "slope": economy.slope if isinstance(economy, ForecastEconomy) else None,
-        "fundamental": economy.fundamental,
-    }
-    cells.update(economy.terms)
-    if not fundamental_known:
-        # These values were only assumed. If they were written, an import would take them as fact.
-        cells.update(fundamental=None, interest=None, dividend=None)
-        if economy.name == "asset":  # its slope follows from the interest
-            cells["slope"] = None
     return cells
 
 

@@ -150,6 +150,19 @@ class SeatState:
         """Return whether the forecast of `period` was put in for an absent person."""
         return period <= len(self.forecasts) and self.answer_for(period).mark == "filled"
 
+    def refusals(self, period: int) -> list[Attempt]:
+        """Return the period's attempts whose orders the market refused."""
+        attempts = self.attempts.get(period, ())
+        return [attempt for attempt in attempts if attempt.outcome == "bad-orders"]
+
+    def own_refusals(self, period: int) -> int:
+        """Count the `refusals` of whoever answered, without those of a model that it replaced."""
+        refusals = self.refusals(period)
+        if not refusals:
+            return 0
+        last_model = self.attempts[period][-1].reply.model
+        return sum(attempt.reply.model == last_model for attempt in refusals)
+
     def total(self, cleared: int | None = None) -> float:
         """Return the points earned so far, or in the first `cleared` periods."""
         return sum(points for points in self.earnings[:cleared] if not math.isnan(points))

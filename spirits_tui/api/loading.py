@@ -9,8 +9,6 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from market.analysis.measures.series import Series
-from market.data import export
 from market.data.importing.options import ImportOptions, NamedDataFrame, Source
 from market.data.sources import load_states
 from market.errors import InputError, suggest
@@ -66,12 +64,8 @@ def load_runs(
         periods=periods,
     )
     sources = as_sources(paths)
-    series = []
-    export_rows = []
-    for state in load_states(sources, options, partial(warn, depth=2)):
-        series.append(Series.of(state))
-        export_rows.append(list(export.rows(state)))
-    return Runs(series, export_rows)
+    states = load_states(sources, options, partial(warn, depth=2))
+    return Runs(states)
 
 
 def _flatten(items: Iterable[object]) -> Iterator[Data]:

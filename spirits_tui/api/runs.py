@@ -10,20 +10,20 @@ import pandas as pd
 from market.analysis.formats.columns import with_columns
 from market.analysis.formats.writers import render
 from market.analysis.groups.grouping import Group, make_groups
+from market.analysis.groups.trading_cautions import games_caution
 from market.analysis.inference.power import Goal
 from market.analysis.measures.bias import BiasTest, Errors
-from market.analysis.measures.series import Series
 from market.analysis.tables.arrange import arrange
 from market.analysis.tables.by_name import make_table
 from market.analysis.tables.compare import overlaps, pick_groups
 from market.analysis.tables.comparisons import compare_groups
-from market.data import export
 from market.errors import InputError
 from market.files import refuse_if_exists, write_new
 from market.fitting.fit import fit_stand_in
 from market.fitting.learn import as_file
 from spirits_tui.api.arguments import Names, as_strings
 from spirits_tui.api.frames import as_frame
+from spirits_tui.api.run_data import RunData
 from spirits_tui.api.user_warnings import warn
 from spirits_tui.runtime.planning import runs_needed
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 Sides = Literal["two-sided", "greater", "less"]
 
 
-class Runs:
+class Runs(RunData):
     """A set of runs to analyse, as returned by `load_runs`.
 
     Each method's keywords are the flags of the matching command. Most methods share these:
@@ -46,35 +46,6 @@ class Runs:
 
     Tables are DataFrames, with their title and note in `attrs`.
     """
-
-    def __init__(self, series: list[Series], rows: list[list[export.Row]]) -> None:
-        # Both lists have one entry for each run, in the same order.
-        self._series = series
-        self._export_rows = rows
-
-    def __len__(self) -> int:
-        return len(self._series)
-
-    def forecasts(self) -> pd.DataFrame:
-        """Return a row for each forecast, with the columns of `spirits export`.
-
-        Each setting that a study swept gets a column too. If its name is already a column's, it
-        gets `swept_` in front.
-        """
-        rows = []
-        swept_keys: list[str] = []
-        for series, run_rows in zip(self._series, self._export_rows, strict=True):
-            rows.extend(run_rows)
-            swept_keys.extend(series.swept)
-        frame = pd.DataFrame(rows, columns=list(export.COLUMNS))
-
-        for key in dict.fromkeys(swept_keys):
-            values = []
-            for series, run_rows in zip(self._series, self._export_rows, strict=True):
-                values.extend([series.design.get(key)] * len(run_rows))
-            column = f"swept_{key}" if key in export.COLUMNS else key
-            frame[column] = values
-        return frame
 
     def table(
         self,
@@ -157,17 +128,21 @@ class Runs:
         bias = BiasTest(bias_level, bias_errors)
         all_groups = self._groups(by, where, (), None, include_unfinished, bias)
         first, *others = pick_groups(all_groups, groups, ordered=alternative != "two-sided")
-        default_measure = "earnings" if seat else "rd"
-        measures = as_strings(measures) or [default_measure]
         table = compare_groups(
-            [first, *others], measures, alternative, seat, named=True, equivalent=equivalent
+            [first, *others],
+            as_strings(measures),
+            alternative,
+            seat,
+            named=True,
+            equivalent=equivalent,
         )
         table = with_columns(table, as_strings(columns))
 
         cautions = []
         for other in others:
             cautions += overlaps(first, other, seat)
-        for caution in dict.fromkeys(cautions):
+            cautions.append(games_caution(first.every_run + other.every_run))
+        for caution in dict.fromkeys(filter(None, cautions)):
             warn(caution)
         return as_frame(table)
 

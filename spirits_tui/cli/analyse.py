@@ -26,7 +26,8 @@ TableName = Annotated[
         help="The table to print: main (the default), mispricing, errors, categories, "
         "variety, tipping, variance, convergence, intervals, evidence, earnings, models, rules, "
         "switching, shares, effects, nearest, distance, rational, definitions, kappa, runs, seats "
-        "or rolling.",
+        "or rolling. Trading runs also have wealth, and games, which sets their mispricing beside "
+        "that of forecasting runs.",
     ),
 ]
 SweptSetting = Annotated[
@@ -80,7 +81,8 @@ ComparedMeasures = Annotated[
     list[str] | None,
     typer.Option(
         help="What to compare, such as bubble. By default rd, the price's mean relative deviation "
-        "from the fundamental, or with --seat its earnings. Repeatable."
+        "from the fundamental, and for trading runs rad too. With --seat it is the seat's "
+        "earnings, or a trader's gain. Repeatable."
     ),
 ]
 ComparedSeat = Annotated[
@@ -118,12 +120,14 @@ def analyse(
 ) -> None:
     """Print a table that measures bubbles and forecasts in runs.
 
-    The main table has the paper's measures, with a row for each group of runs. --json without
-    --table prints every measure of every run and group.
+    The main table has a row for each group of runs, with the paper's measures, or for trading runs
+    their mispricing and turnover. --json without --table prints every measure of every run and
+    group.
     """
     # Imported late to keep start-up fast.
     from market.analysis.formats.columns import with_columns
     from market.analysis.tables.by_name import make_table
+    from market.analysis.tables.means import summaries
 
     if target_group and not target:
         raise InputError("--target-group chooses among the groups of --target. Add that too.")
@@ -132,8 +136,7 @@ def analyse(
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, renames)
     style = "json" if as_json else style
     if style == "json" and not any([table, shown_columns, against, measure]):
-        run_rows = make_table("runs", groups).rows
-        print_json({"runs": run_rows, "groups": [group.summary for group in groups]})
+        print_json({"runs": make_table("runs", groups).rows, "groups": summaries(groups)})
         return
 
     targets = []
@@ -172,13 +175,13 @@ def compare(
     """
     # Imported late to keep start-up fast.
     from market.analysis.formats.columns import with_columns
+    from market.analysis.groups.trading_cautions import games_caution
     from market.analysis.tables.compare import overlaps, pick_groups
     from market.analysis.tables.comparisons import compare_groups
 
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     first, *others = pick_groups(groups, group or [], ordered=alternative != "two-sided")
-    default_measure = "earnings" if seat else "rd"
-    measures = [name.lower() for name in measure or [default_measure]]
+    measures = [name.lower() for name in measure or ()]
     style = "json" if as_json else style
     table = compare_groups(
         [first, *others], measures, alternative, seat, named=style != "table", equivalent=equivalent
@@ -195,7 +198,8 @@ def compare(
         cautions = []
         for other in others:
             cautions += overlaps(first, other, seat)
-        for caution in dict.fromkeys(cautions):
+            cautions.append(games_caution(first.every_run + other.every_run))
+        for caution in dict.fromkeys(filter(None, cautions)):
             inputs.warn(caution)
     print_table(table, style, caption)
 

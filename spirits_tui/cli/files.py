@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from market.data.export import write_csv
+from market.data.export import write_csv, write_orders_csv
 from market.errors import InputError
 from market.files import refuse_if_exists
 from market.prompts.templates import KINDS, SUFFIX, shipped_texts
@@ -22,13 +22,17 @@ ExportFile = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Write to this file instead. It must not exist yet."),
 ]
+Orders = Annotated[
+    bool, typer.Option("--orders", help="Give a row for each order of the trading runs instead.")
+]
 
 
 @reads_data
-def export(inputs: Inputs, out: ExportFile = None) -> None:
-    """Print runs as CSV, with a row for each forecast.
+def export(inputs: Inputs, out: ExportFile = None, orders: Orders = False) -> None:
+    """Print runs as CSV, with a row for each period and seat.
 
-    Unfinished runs are included, as far as they were played.
+    Trading runs also have each seat's orders, cash and shares, and the volume. Unfinished runs are
+    included, as far as they were played.
     """
     if out:
         refuse_if_exists(out.expanduser())
@@ -37,7 +41,10 @@ def export(inputs: Inputs, out: ExportFile = None) -> None:
         with tempfile.SpooledTemporaryFile(
             MAX_EXPORT_BYTES_IN_MEMORY, "w+", encoding="utf-8", newline=""
         ) as buffer:
-            write_csv(inputs.states(), buffer)
+            if orders:
+                write_orders_csv(inputs.states(), buffer, inputs.warn)
+            else:
+                write_csv(inputs.states(), buffer)
             buffer.seek(0)
             if out:
                 write_new_files({out: buffer.read().encode()})

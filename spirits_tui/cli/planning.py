@@ -26,7 +26,7 @@ Measures = Annotated[
     list[str] | None,
     typer.Option(
         help="The measure that the study will compare. By default both bubble and rd, the price's "
-        "mean relative deviation from the fundamental. Repeatable."
+        "mean relative deviation from the fundamental, or for trading runs rd and rad. Repeatable."
     ),
 ]
 Effect = Annotated[

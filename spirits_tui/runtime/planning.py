@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.grouping import Group, runs_of
 from market.analysis.inference.power import Goal
+from market.analysis.measures.by_game import leading_measures
 from market.analysis.measures.series import Series
 from market.analysis.tables.planning import Effort, pairs_to_plan, power_table
 from market.fitting.rehearsal import with_real_models
@@ -13,7 +14,6 @@ from market.seats.stand_in.names import is_stand_in
 from market.settings.plan import Plan
 from spirits_tui.runtime.estimates import expected_cost, expected_pace
 
-DEFAULT_MEASURES = ("bubble", "rd")
 UNKNOWN_EFFORT = Effort(None, None, is_estimate=True)
 
 
@@ -45,9 +45,10 @@ def runs_needed(
 
 
 def _default_measures(pairs: Sequence[tuple[Group, Group]]) -> list[str]:
-    """Return those of the default measures for which every group has values."""
+    """Return those of the game's headline measures for which every group has values."""
     measures = []
-    for name in DEFAULT_MEASURES:
+    groups = [group for pair in pairs for group in pair]
+    for name in leading_measures(runs_of(groups)).headlines:
         if all(first.values(name) and second.values(name) for first, second in pairs):
             measures.append(name)
     # If there is none, asking for RD brings the error that tells the user why.

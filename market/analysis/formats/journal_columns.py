@@ -27,6 +27,11 @@ WRAPPED_LINE_FILL = 0.75
 MAX_SYMBOL_CHARACTERS = 7
 # In these columns, a name that repeats the one above it is left blank.
 NAMED_ONCE = ("run", "group", "group_a", "group_b")
+# These are headed as in a terminal, since the table's note explains them by those words.
+SHORT_HEADINGS = (
+    *("peak_price", "quote_share", "consistency", "opening_wealth", "shares_traded"),
+    *("rd_ci_low", "rd_ci_high", "rad_ci_low", "rad_ci_high"),
+)
 # A word that is too long for its column may break after any of these.
 BREAK_AFTER = tuple("/:_,=-")
 
@@ -119,7 +124,7 @@ def _heading(name: str) -> Heading:
         return Heading(symbol, _text_width(without_markup[:MAX_SYMBOL_CHARACTERS]))
 
     # Names such as `no-bubble-low-volatility` and `rd_sd_low` are too long for a heading.
-    if name in CATEGORIES or name.startswith("rd_sd_"):
+    if name in CATEGORIES or name.startswith("rd_sd_") or name in SHORT_HEADINGS:
         name = HEADINGS.get(name, name)
     words = []
     for word in one_line(name).split("_"):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from market.analysis.groups.fill_ins import fill_ins_in_words
+from market.analysis.groups.trading_cautions import quote_caution
 from market.analysis.measures.rows import MARKS, Row
 from market.analysis.measures.series import Series
 from market.record.spans import Occupant
@@ -48,6 +49,9 @@ def cautions(
             treated = "averaged over the periods played so far"
         warnings.append(f"{name}: {unfinished}, {treated}.")
     warnings += _about_forecasts(name, runs, left_out, summary)
+    quotes = quote_caution(runs)
+    if quotes:
+        warnings.append(f"{name}: {quotes}")
     warnings += _about_pooling(name, runs, summary)
     warnings += [f"{name}: {sentence}" for sentence in unhonoured_settings(runs)]
     return warnings

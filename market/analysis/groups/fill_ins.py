@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable
 
+from market.analysis.measures.by_game import GAME_MEASURES, games_of
 from market.analysis.measures.series import Series
 
-FILL_IN_LEGEND = (
-    "A fill-in takes the place of a person who did not answer in time. It moves the price, earns "
-    "nothing, and is in no measure of forecasts."
-)
+
+def fill_in_legend(runs: Iterable[Series]) -> str:
+    """Say what a fill-in is, in each game in which these runs have one."""
+    games = games_of(series for series in runs if series.absences)
+    if len(games) == 1:
+        return GAME_MEASURES[games[0]].fill_in_legend
+    return " ".join(f"In {game}: {GAME_MEASURES[game].fill_in_legend}" for game in games)
 
 
 def fill_ins_in_words(runs: Iterable[Series]) -> str:
@@ -26,5 +30,6 @@ def fill_ins_in_words(runs: Iterable[Series]) -> str:
 
 def fill_in_note(runs: Iterable[Series]) -> str:
     """Count the fill-ins and say what they are. The result is empty if there were none."""
+    runs = list(runs)
     count = fill_ins_in_words(runs)
-    return f"{count} {FILL_IN_LEGEND}" if count else ""
+    return f"{count} {fill_in_legend(runs)}" if count else ""

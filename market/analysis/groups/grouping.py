@@ -14,14 +14,14 @@ from market.analysis.groups.statistics import censored_mean, without_nulls
 from market.analysis.groups.undecided_text import undecided_clauses
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.bubbles import CATEGORIES, FEW_GROWTH_RATES
+from market.analysis.measures.by_game import GAME_MEASURES, games_of, leading_measures
 from market.analysis.measures.rows import MARKS, MEASURES, Row, measure_run, measure_span
 from market.analysis.measures.series import Series, far_share
 from market.analysis.measures.unknowns import Readings, Reason, with_nulls
+from market.economy import GameName
+from market.errors import InputError
 from market.record.spans import Occupant, Span, distinctions
 from market.text import comparable
-
-# The measures whose bounds a note gives, unless others are asked for.
-HEADLINE_MEASURES = ("bubble", "rd")
 
 
 class MeasuredSpan(NamedTuple):
@@ -77,6 +77,16 @@ class Group:
         return self.every_run[0].labels["base_group"]
 
     @property
+    def game(self) -> GameName:
+        """The game of its runs. `make_groups` never pools two."""
+        return self.every_run[0].settings.game
+
+    @property
+    def game_label(self) -> str:
+        """Its game as tables name it, which for outside data with only prices is `unknown`."""
+        return self.every_run[0].labels["game"]
+
+    @property
     def has_stand_ins(self) -> bool:
         """Whether stand-ins played. Only they have a share of forecasts that are `far`."""
         return "far" in self.summary
@@ -117,7 +127,7 @@ class Group:
     def readings(self, measure: str) -> Readings:
         """Return a measure over all its runs. The name of a category counts as a yes or no."""
         if measure not in CATEGORIES:
-            return Readings.of(self.measures_of(series)[measure] for series in self.every_run)
+            return Readings.of(self.measures_of(series).get(measure) for series in self.every_run)
         results = []
         for series in self.every_run:
             category = self.measures_of(series)["category"]
@@ -189,7 +199,8 @@ class Group:
     @cached_property
     def summary(self) -> Row:
         """Each measure's mean, with how many runs leave it undecided and its bounds over all."""
-        readings_by_measure = {name: self.readings(name) for name in (*MEASURES, *CATEGORIES)}
+        names = [*measure_names([self]), *CATEGORIES]
+        readings_by_measure = {name: self.readings(name) for name in names}
         row: Row = {"group": self.name, "runs": len(self.runs)}
         for name, readings in readings_by_measure.items():
             row[name] = readings.mean
@@ -216,6 +227,9 @@ class Group:
             row[mark] = sum(counts[mark] for counts in marks) if are_all_known else None
         row["missed"] = sum(series.missed for series in self.every_run)
         row["copies"] = len(self.copies)
+        for game in games_of(self.every_run):
+            for name in GAME_MEASURES[game].own_counts:
+                row[name] = int(sum(self.values(name)))
         return row
 
     def _bubble_evidence(self) -> Row:
@@ -236,8 +250,10 @@ class Group:
         }
         return row if has_bubble else dict.fromkeys(row)
 
-    def undecided_in_words(self, measures: Sequence[str] = HEADLINE_MEASURES) -> str:
-        """Say which of the measures its runs leave undecided. The result is empty if none."""
+    def undecided_in_words(self, measures: Sequence[str] | None = None) -> str:
+        """Say which of the measures, or else of its game's headlines, its runs leave undecided."""
+        if measures is None:
+            measures = leading_measures(self.every_run).headlines
         clauses = undecided_clauses({name: self.readings(name) for name in measures})
         if not clauses:
             return ""
@@ -267,12 +283,20 @@ def make_groups(
     """Pool the runs that meet every condition of `where`, and return the groups in table order.
 
     `by` is one label, or several with commas between them. Under the label `group`, each point of a
-    sweep and each change made during a run gets a group of its own.
+    sweep and each change made during a run gets a group of its own. So does each game.
     """
     chosen = list(runs)
     keys = [known_label(written, chosen) for written in by.split(",")]
     for condition in where:
         chosen = filter_runs(chosen, condition)
+
+    if _would_pool_games(chosen, keys):
+        keys.append("game")
+        if _would_pool_games(chosen, keys):
+            raise InputError(
+                "Runs of both games have the same label 'game', and the games are never pooled. "
+                "Give that column of your data or labels another name."
+            )
 
     runs_by_name = defaultdict(list)
     for series in chosen:
@@ -287,6 +311,30 @@ def make_groups(
             group.lookalike = first_spelling
         groups.append(group)
     return _in_table_order(groups, sort_keys(runs_by_name, keys))
+
+
+def _would_pool_games(runs: Sequence[Series], keys: Sequence[str]) -> bool:
+    if len(games_of(runs)) < 2:
+        return False
+    game_by_name: dict[str, GameName] = {}
+    for series in runs:
+        game = series.settings.game
+        if game_by_name.setdefault(name_of(series, keys), game) != game:
+            return True
+    return False
+
+
+def runs_of(groups: Iterable[Group]) -> list[Series]:
+    """Return the runs of all the groups, finished or not, without the copies."""
+    return [series for group in groups for series in group.every_run]
+
+
+def measure_names(groups: Iterable[Group]) -> list[str]:
+    """Return the names of the measures that a run in these groups has a cell for."""
+    names = list(MEASURES)
+    for game in games_of(runs_of(groups)):
+        names += GAME_MEASURES[game].own
+    return names
 
 
 def make_group(
@@ -320,7 +368,7 @@ def regroup(name: str, members: Sequence[tuple[Group, Series]]) -> Group:
     return group
 
 
-def undecided_note(groups: Sequence[Group], measures: Sequence[str] = HEADLINE_MEASURES) -> str:
+def undecided_note(groups: Sequence[Group], measures: Sequence[str] | None = None) -> str:
     """Say, for a table's note or a figure's caption, what each group leaves undecided."""
     sentences = [group.undecided_in_words(measures) for group in groups]
     return " ".join(sentence for sentence in sentences if sentence)

@@ -14,6 +14,7 @@ CAUSES = {
     Reason.OUT_OF_REACH: "the cap keeps the price from reaching a bubble's threshold",
     Reason.NO_FUNDAMENTAL: "the data do not give the fundamental",
     Reason.TOO_SHORT: "the run has too few periods",
+    Reason.NO_ORDERS: "no trader sent an order",
 }
 REMEDIES = {
     Reason.UNFINISHED: "Finish the runs, or choose another measure.",

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
+from market.analysis.measures.by_game import GAME_MEASURES
 from market.analysis.measures.prices import MAX_ROUNDING, Floats, PricePath
 from market.analysis.measures.unknowns import Bounds, Reason, Undecided, Verdict
 from market.bubble import (
@@ -229,8 +230,11 @@ def category_of_prices(
 ) -> str | None:
     """Return the category of a run's prices from period `since` on.
 
-    It is `None` if the economy has no bubbles, or if the category is undecided.
+    It is `None` if the game has no categories or the economy no bubbles, or if the category
+    is undecided.
     """
+    if "category" in GAME_MEASURES[settings.game].not_applicable:
+        return None
     if not settings.base_economy.can_bubble:
         return None
     name = category(PricePath.under(settings, prices, since))

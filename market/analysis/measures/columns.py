@@ -3,6 +3,8 @@
 In the descriptions p is a period's price, f its fundamental, and r the interest rate.
 """
 
+from collections.abc import Sequence
+
 from market.data.columns import EXPORT_COLUMNS, Column
 
 RUN_TABLE_COLUMNS = {
@@ -55,4 +57,39 @@ RUN_TABLE_COLUMNS = {
     "coordination": Column("number", "The common error's share of the whole squared error."),
     "forecast_spread": Column("number", "The median standard deviation of a period's forecasts."),
     "forecast_error": Column("number", "The mean absolute error of a forecast."),
+    # Only trading runs have these.
+    "game": EXPORT_COLUMNS["game"],
+    "peak_price": Column("number", "The highest p, which may be a quote."),
+    "turnover": Column("number", "The total volume over the shares outstanding."),
+    "quote_share": Column("number", "The share of the prices at which nothing traded."),
+    "traded_rd": Column("number", "The same as rd, over the periods with trade alone."),
+    "traded_rad": Column("number", "The same as rad, over the periods with trade alone."),
+    "consistency": Column(
+        "number",
+        "Of the answers with both a forecast and orders, the share with no bid above that "
+        "forecast and no offer below it.",
+    ),
+    "quotes": Column("integer", "The number of prices at which nothing traded."),
+    "refused": Column("integer", "The replies whose orders the market refused."),
 }
+# These take the place of those above in a table that has trading runs.
+WITH_TRADING_RUNS = {
+    "rd": Column(
+        "number",
+        "Relative deviation: the mean of p - f over the mean of f in trading, and the mean of "
+        "(p - f) / f in forecasting.",
+    ),
+    "rdmax": Column(
+        "number",
+        "The maximum of p - f over the mean of f in trading, and of (p - f) / f in forecasting.",
+    ),
+    "rad": Column("number", "Relative absolute deviation: the same as rd, with |p - f|."),
+}
+
+
+def described_run_columns(names: Sequence[str]) -> dict[str, Column]:
+    """Return the descriptions of a table of runs that has these columns."""
+    descriptions = RUN_TABLE_COLUMNS
+    if "turnover" in names:
+        descriptions = RUN_TABLE_COLUMNS | WITH_TRADING_RUNS
+    return {name: descriptions[name] for name in names}

@@ -5,6 +5,7 @@ band around the fundamental is our choice.
 """
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,9 +20,13 @@ AGREEMENT = ("coordination", "forecast_spread")
 MEASURES = ("converged", "periods_to_converge", "periods_to_reconverge", *AGREEMENT)
 
 
-def convergence(path: PricePath) -> dict[str, float | Undecided | None]:
-    """Return whether and when the price settles before any shock, and how soon after shocks."""
-    stretches = _stretches_between_shocks(path)
+def convergence(path: PricePath, shocks: Sequence[int]) -> dict[str, float | Undecided | None]:
+    """Return whether and when the price settles before any shock, and how soon after shocks.
+
+    `shocks` are the indices of the periods that begin with one.
+    """
+    edges = [0, *shocks, path.fundamentals.size]
+    stretches = [range(start, stop) for start, stop in itertools.pairwise(edges)]
     at_first, *after_shocks = [_periods_to_settle(path, stretch) for stretch in stretches]
     converged: bool | Undecided = at_first is not None
     if isinstance(at_first, Undecided):
@@ -31,21 +36,6 @@ def convergence(path: PricePath) -> dict[str, float | Undecided | None]:
         "periods_to_converge": at_first,
         "periods_to_reconverge": _mean_if_all_settled(after_shocks),
     }
-
-
-def _stretches_between_shocks(path: PricePath) -> list[range]:
-    """Split the path's indices at each shock.
-
-    A shock is a move of a fundamental that has stood long enough for a price to settle on it. So a
-    fundamental that drifts in every period makes one stretch.
-    """
-    moves = (np.flatnonzero(np.diff(path.fundamentals)) + 1).tolist()
-    edges = [0]
-    for previous_move, move in itertools.pairwise([0, *moves]):
-        if move - previous_move >= SETTLED_PERIODS:
-            edges.append(move)
-    edges.append(path.fundamentals.size)
-    return [range(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def _periods_to_settle(path: PricePath, stretch: range) -> int | Undecided | None:

@@ -37,6 +37,12 @@ class Procedure(Enum):
         "widened 95% interval is Student's, stretched to allow for one more run of the other "
         "kind. It assumes bubbles no larger than the paper's.",
     )
+    TRADING_TWO_HUMPS = (
+        "Student, widened",
+        "A few trading runs can miss a rare bubble, or a rare calm run. So their widened 95% "
+        "interval is Student's, stretched to allow for one more run of the other kind. It assumes "
+        "bubbles with a RAD of at most 1.5, where the people of Henning et al. (2025) have 1.32.",
+    )
     PAIRED_TWO_HUMPS = (
         "Student, widened",
         "Where some runs had a bubble and some had none, the 95% interval is Student's, "

@@ -11,6 +11,8 @@ import numpy as np
 
 from market.analysis.measures import bubbles, learning
 from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.by_game import GAME_MEASURES
+from market.analysis.measures.game import GameMeasures
 from market.analysis.measures.prices import Floats, PricePath
 from market.analysis.measures.rule_fit import WEIGHTS, Rule, fit_rule
 from market.analysis.measures.series import Series
@@ -23,13 +25,13 @@ from market.analysis.measures.unknowns import (
     with_nulls,
 )
 from market.economy import Economy
-from market.games.forecasting.economy import ForecastEconomy, as_forecasting
+from market.games.forecasting.economy import ForecastEconomy
 from market.record.spans import Span
 from market.record.state import RunState
 
 Row = dict[str, Any]
 
-# The measures of a run, in the order of a table's columns.
+# The measures that a run of any game has a cell for, in the order of a table's columns.
 DEVIATIONS = ("rd", "rdmax", "rad", "gd", "gad")
 PRICE_MEASURES = (*DEVIATIONS, "iqr", "std", "bubble", "bubble_mean")
 SHAPE_MEASURES = ("start_period", "peak_period", "time_to_peak", "half_life", "speculative")
@@ -38,6 +40,12 @@ PAPERS_MEASURES = (*PRICE_MEASURES, *SHAPE_MEASURES, *FORECAST_MEASURES)
 MEASURES = (*PAPERS_MEASURES, *learning.MEASURES, "forecast_error")
 
 SEAT_MEASURES = ("earnings", "squared_error", "bias", *WEIGHTS)
+# With those that only one game has, these are all that a user can name.
+ALL_MEASURES = (*MEASURES, *(name for game in GAME_MEASURES.values() for name in game.own))
+ALL_SEAT_MEASURES = (
+    *SEAT_MEASURES,
+    *(name for game in GAME_MEASURES.values() for name in game.own_of_seat),
+)
 TABLE_2 = ("rd", "rdmax", "iqr", "bubble", "time_to_peak", "half_life", "speculative", "bias")
 # The measures that are true or false for a run, and so a share for a group.
 YES_OR_NO = ("bubble", "bubble_mean", "speculative", "converged")
@@ -59,6 +67,10 @@ def possible_values(measure: str) -> Bounds:
         return Bounds(0.0, ForecastEconomy.best_payoff)
     if measure in Rule._fields:
         return UNBOUNDED
+    for game in GAME_MEASURES.values():
+        for ranges in (game.own, game.own_of_seat):
+            if measure in ranges:
+                return ranges[measure]
     return Bounds(0.0, math.inf)
 
 
@@ -66,7 +78,7 @@ def measure_run(series: Series, bias: BiasTest, *, so_far: bool = False) -> Row:
     """Return a run's measures from period `series.since` on. Some may be `Undecided`.
 
     With `so_far`, an unfinished run's averages, such as RD, are taken over the periods that it has.
-    A yes or no stays undecided until the run has settled it.
+    A yes or no stays undecided until the run has settled it, and so does turnover, which is a sum.
     """
     skipped_periods = series.since - 1
     row = _measure(series.path, series.forecasts[skipped_periods:], bias, so_far)
@@ -79,7 +91,7 @@ def measure_run(series: Series, bias: BiasTest, *, so_far: bool = False) -> Row:
     for mark in MARKS:
         row[mark] = None if series.marks is None else series.marks[mark]
     row["missed"] = series.missed
-    return row
+    return row | GAME_MEASURES[series.settings.game].of_run(series, row, so_far)
 
 
 def measure_path(
@@ -102,6 +114,7 @@ def run_has_bubble(state: RunState) -> bool | None:
 
 def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
     """Return the measures of the forecasts that the span's occupant made, with its fitted rule."""
+    game = GAME_MEASURES[series.settings.game]
     indices = series.scored(span)
     prices = series.prices[indices]
     forecasts = series.forecasts[indices, span.seat - 1]
@@ -109,12 +122,13 @@ def measure_span(series: Series, span: Span, bias: BiasTest) -> Row:
 
     row: Row = {"forecasts": errors.size, "earnings": None, "squared_error": None}
     if errors.size:
-        row["earnings"] = _mean_earnings(errors, series.settings.base_economy)
+        row["earnings"] = game.mean_points(errors, series.settings.base_economy)
         row["squared_error"] = float((errors**2).mean())
 
     p = bias.p_value(prices, forecasts, span.horizon)
     row["bias"] = None if p is None else p < bias.level
     row["bias_p"] = p
+    row |= game.of_span(series, span)
 
     rule = fit_rule(series, span)
     if rule is None:
@@ -151,35 +165,37 @@ def _measure(path: PricePath, forecasts: Floats, bias: BiasTest, so_far: bool) -
     row: Row = dict.fromkeys((*MEASURES, "category", *SPEC_EVIDENCE))
     if not path.course:
         return row
+    game = GAME_MEASURES[path.course[0].game]
 
     # Averages over periods need the whole run, unless the caller will take what there is.
     if path.is_finished or (so_far and path.prices.size):
-        row |= _deviations(path.prices, path.fundamentals[: path.prices.size])
+        row |= _deviations(path.prices, path.fundamentals[: path.prices.size], game)
         row |= _volatility(path.prices)
         row |= _forecast_measures(path.prices, forecasts, path.course[0], bias)
     else:
-        row |= _undecided_averages(path, has_seats=forecasts.shape[1] > 0)
+        row |= _undecided_averages(path, game, has_seats=forecasts.shape[1] > 0)
 
     # These two decide for themselves how much an unfinished run has settled.
-    row |= learning.convergence(path)
+    row |= learning.convergence(path, game.shocks(path))
     if path.course[0].can_bubble:
         row |= bubbles.bubble_measures(path)
 
     if not path.fundamental_known:
         for name in DEVIATIONS:
             row[name] = Undecided(Reason.NO_FUNDAMENTAL, possible_values(name))
-    return row
+    return row | dict.fromkeys(game.not_applicable)
 
 
-def _deviations(prices: Floats, fundamentals: Floats) -> Row:
+def _deviations(prices: Floats, fundamentals: Floats, game: GameMeasures) -> Row:
     """Return how far the prices p lie from the fundamentals f (the paper's A.4).
 
         RD = mean (p - f) / f       RDMAX = max (p - f) / f       RAD = mean |p - f| / f
         GD = exp(mean ln(p / f)) - 1                GAD = exp(mean |ln(p / f)|) - 1
 
-    GD and GAD are left out if a price is zero.
+    In the trading game the first three divide by the mean of f. GD and GAD are left out if
+    a price is zero.
     """
-    deviations = (prices - fundamentals) / fundamentals
+    deviations = (prices - fundamentals) / game.scale(fundamentals)
     row = {
         "rd": float(deviations.mean()),
         "rdmax": float(deviations.max()),
@@ -201,7 +217,7 @@ def _volatility(prices: Floats) -> Row:
     }
 
 
-def _undecided_averages(path: PricePath, has_seats: bool) -> Row:
+def _undecided_averages(path: PricePath, game: GameMeasures, has_seats: bool) -> Row:
     """Return an unfinished run's averages as undecided, with bounds over every way to end it."""
     bounds = dict.fromkeys(("iqr", "std"), Bounds(0.0, float(path.ceilings.max())))
 
@@ -209,7 +225,7 @@ def _undecided_averages(path: PricePath, has_seats: bool) -> Row:
     # fundamental or all at the top. The bottom is a cent, because GD takes logarithms.
     endings = []
     for filler in (CENT, path.fundamentals, path.ceilings):
-        endings.append(_deviations(path.completed(filler), path.fundamentals))
+        endings.append(_deviations(path.completed(filler), path.fundamentals, game))
     for name in endings[0]:
         values = [ending[name] for ending in endings]
         bounds[name] = Bounds(min(values), max(values))
@@ -244,11 +260,5 @@ def _forecast_measures(prices: Floats, forecasts: Floats, economy: Economy, bias
         "forecast_error": float(np.nanmean(np.abs(errors))),
         "dispersion_error": dispersion,
         "common_error": common,
-        "earnings": _mean_earnings(errors, economy),
+        "earnings": GAME_MEASURES[economy.game].mean_points(errors, economy),
     }
-
-
-def _mean_earnings(errors: Floats, economy: Economy) -> float:
-    """Return the mean payoff of the forecasts that were made."""
-    known_errors = errors[np.isfinite(errors)]
-    return sum(map(as_forecasting(economy).payoff, known_errors.tolist())) / known_errors.size

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from market.analysis.measures.by_game import GAME_MEASURES
 from market.analysis.measures.prices import MAX_ROUNDING, Floats
 from market.analysis.measures.series import Series
 from market.record.spans import Span
@@ -143,7 +144,7 @@ def _usable_periods(series: Series, span: Span, first: int, last: int | None) ->
     A forecast can if it is the seat's own, follows a known one, and lies strictly between zero
     and the cap.
     """
-    if series.horizon_in_doubt:
+    if series.horizon_in_doubt or not GAME_MEASURES[series.settings.game].fits_rules:
         return np.array([], np.intp)
     forecasts = series.forecasts[:, span.seat - 1]
     offset = _forecast_offset(span)

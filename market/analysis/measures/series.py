@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from market.analysis.measures.prices import Floats, PricePath
 from market.analysis.measures.tool_tally import ToolTally, tally_tools
+from market.analysis.measures.trading.series import TradingSeries
 from market.record.spans import Span
 from market.record.state import RunState
 from market.record.treatment import (
@@ -30,6 +31,9 @@ from market.seats.loader import as_written
 from market.seats.stand_in.names import is_stand_in
 from market.settings.market import MarketSettings
 from market.text import composed
+
+UNKNOWN_GAME = "unknown"
+"""The label `game` of outside data that hold only prices, which any game could have set."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +96,8 @@ class Series:
     seconds: float | None
     """The time that the measured periods took, each as long as its slowest seat."""
     dollars: float | None
+    trading: TradingSeries | None = None
+    """The volumes, holdings and orders of a trading run. Any other run has `None`."""
 
     @classmethod
     def of(cls, state: RunState, cleared: int | None = None) -> Self:
@@ -137,6 +143,7 @@ class Series:
             tool_tally=tally_tools(state),
             seconds=None if state.imported else _seconds_taken(state),
             dollars=state.bill.dollars if is_cost_known else None,
+            trading=TradingSeries.of(state, cleared),
         )
 
     @property
@@ -182,8 +189,12 @@ class Series:
 
     @property
     def outcome(self) -> bytes:
-        """A hash of the prices and forecasts."""
-        return hashlib.sha256(self.prices.tobytes() + self.forecasts.tobytes()).digest()
+        """A hash of the prices, the forecasts and any trades."""
+        numbers = self.prices.tobytes() + self.forecasts.tobytes() + self._trades()
+        return hashlib.sha256(numbers).digest()
+
+    def _trades(self, periods: int | None = None) -> bytes:
+        return self.trading.outcome(periods) if self.trading else b""
 
     @property
     def observation(self) -> object:
@@ -199,6 +210,7 @@ class Series:
         return (
             np.array_equal(self.prices, other.prices[:periods])
             and np.array_equal(self.forecasts, other.forecasts[:periods], equal_nan=True)
+            and self._trades() == other._trades(periods)
             and self.settings == other.settings
         )
 
@@ -225,6 +237,8 @@ def _forecast_array(state: RunState, periods: int) -> Floats:
 
 
 def _missed_count(state: RunState, periods: int) -> int:
+    if state.trades:
+        return 0  # a trader need not give a forecast
     return sum(sum(map(math.isnan, seat.forecasts[:periods])) for seat in state.seats.values())
 
 
@@ -317,6 +331,7 @@ def _labels(state: RunState, treatment: dict[str, str]) -> dict[str, str]:
             if key in treatment and key != "seats" and _was_changed(state, key):
                 labels[key] = treatment[key]
     group = composed(state.group)
+    labels.setdefault("game", state.settings.game if state.seats else UNKNOWN_GAME)
     return labels | {"run": state.id, "group": group, "base_group": group}
 
 

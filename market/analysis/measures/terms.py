@@ -21,6 +21,13 @@ TERMS = {
     "gad": Term("Geometric absolute deviation", "GAD"),
     "iqr": Term("Interquartile range of the price", "IQR"),
     "std": Term("Standard deviation of the price", r"$\sigma_p$"),
+    # Trading
+    "peak_price": Term("Highest price"),
+    "turnover": Term("Volume over the shares outstanding"),
+    "quote_share": Term("Share of prices that were only quotes"),
+    "traded_rd": Term("RD in the periods with trade", r"RD$_{\mathrm{tr}}$"),
+    "traded_rad": Term("RAD in the periods with trade", r"RAD$_{\mathrm{tr}}$"),
+    "consistency": Term("Share of answers whose orders agree with their forecast"),
     # Bubbles
     "bubble": Term("Share of runs with a bubble", r"$P_{\mathrm{bub}}$"),
     "bubble_mean": Term("Share of runs at twice the fundamental on average"),

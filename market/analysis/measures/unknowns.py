@@ -21,10 +21,11 @@ class Reason(Enum):
     OUT_OF_REACH = auto()  # the cap keeps the price under a bubble's threshold
     NO_FUNDAMENTAL = auto()
     TOO_SHORT = auto()
+    NO_ORDERS = auto()  # no trader sent one, so nobody set the prices
 
 
-# The reasons that lie in the market or its data, whatever the seats did.
-UNMEASURABLE = (Reason.OUT_OF_REACH, Reason.NO_FUNDAMENTAL, Reason.TOO_SHORT)
+# The reasons for which a run says nothing at all about a measure.
+UNMEASURABLE = (Reason.OUT_OF_REACH, Reason.NO_FUNDAMENTAL, Reason.TOO_SHORT, Reason.NO_ORDERS)
 
 
 class Bounds(NamedTuple):

@@ -8,8 +8,8 @@ import math
 from collections.abc import Sequence
 
 from market.analysis.formats.table import Table, join_sentences
-from market.analysis.groups.fill_ins import FILL_IN_LEGEND
-from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.fill_ins import fill_in_legend
+from market.analysis.groups.grouping import Group, runs_of, undecided_note
 from market.analysis.groups.slices import pools_seeds, seed_of
 from market.analysis.groups.statistics import holm
 from market.analysis.inference.equivalence import LEVEL, means_equivalence, shares_equivalence
@@ -20,6 +20,7 @@ from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import SHARE, Bounds, Undecided
 from market.analysis.tables import compare, far
 from market.analysis.tables.effects import as_bounds, calm_and_bubble_means
+from market.analysis.tables.trading.by_name import has_trading, trading_note
 from market.errors import InputError
 from market.text import counted
 
@@ -66,12 +67,13 @@ def alike_table(
         sentences.append(undecided_note(groups, measures))
     for other in others:
         sentences += cautions(first, other, seat)
+    sentences.append(trading_note(groups))
     title = f"Two one-sided tests of a margin of {margin:g}" + (
         f", for seat {seat}" if seat else ""
     )
     procedures = tuple(row["procedure"] for row in rows if row["procedure"])
     note = join_sentences(dict.fromkeys(sentences))
-    return Table(title, columns, rows, note, DETAILS, _legend(rows, columns), procedures)
+    return Table(title, columns, rows, note, DETAILS, _legend(rows, columns, groups), procedures)
 
 
 def _check_comparable(first: Group, second: Group) -> None:
@@ -126,7 +128,7 @@ def _row(first: Group, second: Group, measure: str, margin: float, seat: int | N
 def _results(group: Group, measure: str, seat: int | None) -> Results:
     """Return the measure in each run to which it applies."""
     if seat is None:
-        results = {series: group.measures_of(series)[measure] for series in group.every_run}
+        results = {series: group.measures_of(series).get(measure) for series in group.every_run}
     else:
         results = compare.seat_results(group, measure, seat)
     return {series: result for series, result in results.items() if result is not None}
@@ -162,6 +164,8 @@ def _humps(first: Group, second: Group, measure: str, seat: int | None) -> Bound
 
 def _only_kind_of_run(first: Group, second: Group) -> str | None:
     """Return "with a bubble" or "without a bubble" if all runs of both groups are so."""
+    if has_trading([first, second]):
+        return None  # traders can misprice by much without reaching the paper's bubble
     kinds = {*first.values("bubble"), *second.values("bubble")}
     if len(kinds) != 1:
         return None
@@ -190,7 +194,7 @@ def _finding(row: Row, names_group: bool) -> str:
     return f"{sentence}, nor to be further apart. More runs could settle it."
 
 
-def _legend(rows: Sequence[Row], columns: Sequence[str]) -> str:
+def _legend(rows: Sequence[Row], columns: Sequence[str], groups: Sequence[Group]) -> str:
     sentences = [
         "The difference is A's mean minus B's, and low and high are its 90% interval. Alike is "
         f"yes if p_holm, which is corrected for {counted(len(rows), 'test')} by Holm's method, is "
@@ -204,5 +208,5 @@ def _legend(rows: Sequence[Row], columns: Sequence[str]) -> str:
     if "far_a" in columns:
         sentences.append(far.LEGEND)
     if "filled_a" in columns:
-        sentences.append(FILL_IN_LEGEND)
+        sentences.append(fill_in_legend(runs_of(groups)))
     return join_sentences(sentences)

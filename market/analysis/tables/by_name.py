@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from market.analysis.formats.table import Table, join_sentences
-from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.grouping import Group, runs_of, undecided_note
 from market.analysis.measures import published
 from market.analysis.measures.bias import BiasTest
+from market.analysis.measures.by_game import leading_measures
 from market.analysis.measures.rows import TABLE_2, measure_path
 from market.analysis.measures.rule_fit import WINDOW
 from market.analysis.tables import bubble_definitions, means, seats, switching, uncertainty
@@ -16,6 +17,7 @@ from market.analysis.tables.effects import effects
 from market.analysis.tables.far import with_far
 from market.analysis.tables.fill_ins import with_fill_ins
 from market.analysis.tables.tipping import tipping
+from market.analysis.tables.trading import by_name as trading
 from market.analysis.tables.variance import variance
 from market.analysis.tables.variety import variety
 from market.errors import InputError, suggest
@@ -97,9 +99,23 @@ SWEEP_TABLES: dict[str, Callable[[Sequence[Group], str | None, Sequence[str]], T
     "tipping": tipping,
     "variance": variance,
 }
-TABLE_NAMES = (*TABLES, *SWEEP_TABLES)
+TABLE_NAMES = (*TABLES, *SWEEP_TABLES, *trading.TRADING_TABLES)
 # The tables that take nothing from a run that its group leaves out as unfinished.
-FINISHED_RUNS_ONLY = ("earnings", "models", "rules", "seats", "rolling", "switching", "shares")
+FINISHED_RUNS_ONLY = (
+    "earnings",
+    "models",
+    "rules",
+    "seats",
+    "rolling",
+    "switching",
+    "shares",
+    "wealth",
+)
+
+
+def applies_to(name: str, groups: Sequence[Group]) -> bool:
+    """Return whether the table called `name` is for the game of any of the groups."""
+    return bool(trading.groups_for(name, groups))
 
 
 def make_table(
@@ -114,7 +130,8 @@ def make_table(
     """Make the table that is called `name` in `TABLE_NAMES`.
 
     Only `rolling` uses the `window`, and only `distance` the `targets`. `against` and `measures`
-    are for `SWEEP_TABLES`.
+    are for `SWEEP_TABLES`. A table leaves out the groups of a game that it is not for, and raises
+    `NotForThisGame` if that is all of them.
     """
     key = name.lower()
     if key not in TABLE_NAMES:
@@ -122,7 +139,8 @@ def make_table(
     if targets and key != "distance":
         raise InputError("--target is for --table distance. Add that, or leave it out.")
     if key in SWEEP_TABLES:
-        return SWEEP_TABLES[key](groups, against, [measure.lower() for measure in measures])
+        table = SWEEP_TABLES[key](groups, against, [measure.lower() for measure in measures])
+        return trading.with_game_notes(table, key, groups, groups)
     if against or measures:
         raise InputError(
             "--against and --measure are for --table tipping and --table variance. To choose "
@@ -131,12 +149,22 @@ def make_table(
     if key == "rational":
         return rational(groups)  # it is about no run, so it needs no note on runs or stand-ins
 
+    shown = trading.groups_for(key, groups)
+    if (groups and not shown) or trading.has_trading(targets):
+        raise trading.refusal(key)
+    return trading.with_game_notes(_table_of(key, shown, window, targets), key, shown, groups)
+
+
+def _table_of(key: str, groups: Sequence[Group], window: int, targets: Sequence[Group]) -> Table:
+    makers = TABLES | trading.TRADING_TABLES
+    if trading.has_trading(groups):
+        makers |= trading.TRADING_FORMS
     if key == "rolling":
         table = seats.rolling(groups, window)
     elif key == "distance":
         table = distance(groups, targets)
     else:
-        table = TABLES[key](groups)
+        table = makers[key](groups)
     if key in FINISHED_RUNS_ONLY:
         table = table.with_note(_left_out_note(groups))
     table = with_fill_ins(table, groups, finished_only=key in FINISHED_RUNS_ONLY)
@@ -150,7 +178,9 @@ def _left_out_note(groups: Sequence[Group]) -> str:
     if incomplete_groups:
         unfinished = sum(len(group.left_out) for group in incomplete_groups)
         sentences.append(f"The table leaves out {counted(unfinished, 'unfinished run')}.")
-        sentences.append(undecided_note(incomplete_groups, ["bubble"]))
+        sentences.append(
+            undecided_note(incomplete_groups, leading_measures(runs_of(groups)).headlines[:1])
+        )
     for group in groups:
         if not all(series.fundamental_known for series in group.runs):
             sentences.append("No rule is fitted where the data do not give the fundamental.")

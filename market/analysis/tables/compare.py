@@ -8,19 +8,30 @@ from dataclasses import replace
 
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.cautions import differing_first_periods, differing_settings
-from market.analysis.groups.fill_ins import FILL_IN_LEGEND
-from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.fill_ins import fill_in_legend
+from market.analysis.groups.grouping import Group, measure_names, runs_of, undecided_note
 from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.statistics import holm
 from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.inference.two_groups import Alternative, mann_whitney_u, p_value
+from market.analysis.measures.by_game import GAME_MEASURES
 from market.analysis.measures.procedures import Procedure
-from market.analysis.measures.rows import MEASURES, SEAT_MEASURES, YES_OR_NO, Row, possible_values
+from market.analysis.measures.rows import (
+    ALL_MEASURES,
+    ALL_SEAT_MEASURES,
+    SEAT_MEASURES,
+    YES_OR_NO,
+    Row,
+    possible_values,
+)
+from market.analysis.measures.rule_fit import WEIGHTS
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Readings, Reason, Undecided
 from market.analysis.tables import far
 from market.analysis.tables.arrange import MAX_GROUPS_LISTED
+from market.analysis.tables.trading.by_name import trading_note
 from market.errors import InputError, suggest
+from market.settings.differences import SEAT_TREATMENTS
 from market.text import composed, counted
 
 TITLES = {Procedure.MANN_WHITNEY: "Mann-Whitney U test", Procedure.FISHER: "Fisher's exact test"}
@@ -162,13 +173,18 @@ def _note(first: Group, second: Group, rows: Sequence[Row], seat: int | None) ->
             measures = [row["measure"] for row in rows]
             sentences.append(undecided_note([first, second], measures))
     differing = differing_settings(first.runs + second.runs)
-    if differing:
+    # Between two games nearly every setting differs, and `trading_note` names those that matter.
+    if differing and first.game == second.game:
         sentences.append(f"The groups differ in {', '.join(differing)}.")
+    elif differing:
+        shared = [key for key in differing if key in SEAT_TREATMENTS]
+        sentences.append(f"Their seats differ in {', '.join(shared)}." if shared else "")
+    sentences.append(trading_note([first, second]))
     sentences += overlaps(first, second, seat)
     if "far_a" in rows[0]:
         sentences.append(far.LEGEND)
     if "filled_a" in rows[0]:
-        sentences.append(FILL_IN_LEGEND)
+        sentences.append(fill_in_legend(runs_of([first, second])))
     return join_sentences(sentences)
 
 
@@ -317,20 +333,30 @@ def observations(group: Group, measure: str, seat: int | None) -> Readings:
 
     Raises `InputError` if there is no such measure, or if no run has decided it.
     """
+    game = GAME_MEASURES[group.game]
+    whose = "run" if seat is None else "seat"
     if seat is None:
-        if measure not in MEASURES:
-            raise InputError(f"A run has no measure '{measure}'. {suggest(measure, MEASURES)}")
-        readings = group.readings(measure)
+        in_any_game: Sequence[str] = ALL_MEASURES
+        in_this_game = measure_names([group])
     else:
-        if measure not in SEAT_MEASURES:
-            suggestion = suggest(measure, SEAT_MEASURES)
-            raise InputError(f"A seat has no measure '{measure}'. {suggestion}")
-        readings = _seat_readings(group, measure, seat)
+        in_any_game = ALL_SEAT_MEASURES
+        unfitted = () if game.fits_rules else WEIGHTS
+        in_this_game = [name for name in SEAT_MEASURES if name not in unfitted]
+        in_this_game += game.own_of_seat
+    in_this_game = [name for name in in_this_game if name not in game.not_applicable]
+    if measure not in in_any_game:
+        raise InputError(f"A {whose} has no measure '{measure}'. {suggest(measure, in_this_game)}")
+    if measure not in in_this_game:
+        raise InputError(
+            f"{group.name} played the {group.game} game, in which a {whose} has no {measure}. "
+            f"Choose from {', '.join(in_this_game)}."
+        )
+    readings = group.readings(measure) if seat is None else _seat_readings(group, measure, seat)
 
     if not readings.values:
-        whose = "" if seat is None else f" for seat {seat}"
+        of_seat = "" if seat is None else f" for seat {seat}"
         raise InputError(
-            f"No run of {group.name} has a value of {measure}{whose}. {why_no_value([readings])}"
+            f"No run of {group.name} has a value of {measure}{of_seat}. {why_no_value([readings])}"
         )
     return readings
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import HEADLINE_MEASURES, Group, undecided_note
+from market.analysis.groups.grouping import Group, runs_of, undecided_note
 from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.statistics import mean, standard_error
 from market.analysis.groups.undecided_text import why_no_value
@@ -16,6 +16,7 @@ from market.analysis.inference.intervals import (
     modes_of,
     paired_shares_interval,
 )
+from market.analysis.measures.by_game import leading_measures
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import YES_OR_NO, Row
 from market.analysis.measures.series import Series
@@ -24,7 +25,6 @@ from market.errors import InputError
 
 # A group whose name begins with this word is the control.
 CONTROL_PREFIX = "control"
-DEFAULT_MEASURES = ("bubble", "rd", "rdmax", "earnings")
 COLUMNS = ("group", "measure", "pairs", "control", "mean", "effect", "low", "high")
 DETAILS = ("against", "method", "standard_error", "undecided")
 
@@ -59,11 +59,13 @@ def as_bounds(value: float | Undecided) -> Bounds:
     return Bounds(float(value), float(value))
 
 
-def effects(groups: Sequence[Group], measures: Sequence[str] = DEFAULT_MEASURES) -> Table:
+def effects(groups: Sequence[Group], measures: Sequence[str] = ()) -> Table:
     """Return each group's mean difference from its control, with a 95% interval, by measure.
 
-    Raises `NothingToPair` if no row can be made.
+    Without `measures`, the runs' game chooses them. Raises `NothingToPair` if no row can be made.
     """
+    game = leading_measures(runs_of(groups))
+    measures = measures or game.effects
     rows = []
     sweep_points = []
     procedures = []
@@ -95,7 +97,7 @@ def effects(groups: Sequence[Group], measures: Sequence[str] = DEFAULT_MEASURES)
     note = " ".join([_note(groups), *refusals])
     table = Table("Effects", columns, rows, note, DETAILS, legend, tuple(procedures))
 
-    headlines = [measure for measure in measures if measure in HEADLINE_MEASURES]
+    headlines = [measure for measure in measures if measure in game.headlines]
     table = table.with_note(undecided_note(groups, headlines or measures))
     return table.with_details(sweep_points)
 
@@ -164,8 +166,10 @@ def _paired_values(
     pairs = []
     for treated_run, control_run in paired_runs:
         # A copy is measured by its original, which may have been played further.
-        treated_value = group.measures_of(group.copies.get(treated_run, treated_run))[measure]
-        control_value = control.measures_of(control.copies.get(control_run, control_run))[measure]
+        treated_value = group.measures_of(group.copies.get(treated_run, treated_run)).get(measure)
+        control_value = control.measures_of(control.copies.get(control_run, control_run)).get(
+            measure
+        )
         if treated_value is not None and control_value is not None:
             runs = (treated_run.observation, control_run.observation)
             pairs.append(Pair(treated_value, control_value, runs))
@@ -186,8 +190,8 @@ def calm_and_bubble_means(measure: str, group: Group, control: Group) -> Bounds 
     if not modes_of(measure, group.every_run):
         return None
     rows = group.run_rows + control.run_rows
-    calm_mean = mean(row[measure] for row in rows if row["bubble"] is False)
-    bubble_mean = mean(row[measure] for row in rows if row["bubble"] is True)
+    calm_mean = mean(row.get(measure) for row in rows if row["bubble"] is False)
+    bubble_mean = mean(row.get(measure) for row in rows if row["bubble"] is True)
     if calm_mean is None or bubble_mean is None:
         return None
     return Bounds(*sorted((calm_mean, bubble_mean)))

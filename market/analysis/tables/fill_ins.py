@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from market.analysis.formats.table import Table, join_sentences
-from market.analysis.groups.fill_ins import FILL_IN_LEGEND
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.fill_ins import fill_in_legend
+from market.analysis.groups.grouping import Group, runs_of
 from market.analysis.tables.far import KEY_COLUMNS, RowKey, row_key
 
 
@@ -33,7 +33,7 @@ def with_fill_ins(table: Table, groups: Sequence[Group], finished_only: bool = F
     if not counts.total():
         return table
 
-    table = replace(table, legend=join_sentences([table.legend, FILL_IN_LEGEND]))
+    table = replace(table, legend=join_sentences([table.legend, fill_in_legend(runs_of(groups))]))
     if "filled" in table.columns:
         return table
     rows = []

@@ -20,6 +20,7 @@ from market.analysis.measures.unknowns import Readings
 from market.analysis.tables import far
 from market.analysis.tables.compare import choose_test, observations
 from market.analysis.tables.effects import controls
+from market.analysis.tables.trading.by_name import trading_note
 from market.errors import InputError
 
 COLUMNS = (
@@ -138,6 +139,7 @@ def _notes(
     for group in group_by_name.values():
         runs += group.every_run
     notes.append(fill_in_note(runs))
+    notes.append(trading_note(list(group_by_name.values())))
     return notes
 
 

@@ -46,25 +46,28 @@ def models(groups: Sequence[Group]) -> Table:
 
 def _earnings_table(title: str, keys: tuple[str, ...], groups: Sequence[Group]) -> Table:
     rows = []
-    for name_cells, spans in _pool_spans(groups, keys):
+    for name_cells, spans in pool_spans(groups, keys):
         paid = [measured for measured in spans if measured.row["forecasts"]]
-        points = None
-        if paid:
-            # A span counts in proportion to the forecasts that it made.
-            span_means = [measured.row["earnings"] for measured in paid]
-            forecast_counts = [measured.row["forecasts"] for measured in paid]
-            points = float(np.average(span_means, weights=forecast_counts))
         run_count = len({measured.series for measured in paid})
-        rows.append(name_cells | {"runs": run_count, "earnings": points})
+        rows.append(name_cells | {"runs": run_count, "earnings": mean_points(paid)})
     note = "Mean points per forecast, out of 1300."
-    return _seat_table(title, (*keys, "runs", "earnings"), rows, note, groups)
+    return seat_table(title, (*keys, "runs", "earnings"), rows, note, groups)
+
+
+def mean_points(paid: Sequence[MeasuredSpan]) -> float | None:
+    """Return the mean points for a forecast. A span counts in proportion to its forecasts."""
+    if not paid:
+        return None
+    span_means = [measured.row["earnings"] for measured in paid]
+    forecast_counts = [measured.row["forecasts"] for measured in paid]
+    return float(np.average(span_means, weights=forecast_counts))
 
 
 def rules(groups: Sequence[Group]) -> Table:
     """Return each seat's fitted rule, as medians over the runs."""
     keys = ("group", "seat", "model")
     rows = []
-    for name_cells, spans in _pool_spans(groups, keys):
+    for name_cells, spans in pool_spans(groups, keys):
         fits = [measured.row for measured in spans if measured.row["trend"] is not None]
         row = name_cells | {"runs": len(fits)}
         row["identified"] = mean(fit["identified"] for fit in fits)
@@ -77,7 +80,7 @@ def rules(groups: Sequence[Group]) -> Table:
         "the share of runs in which every weight could be estimated."
     )
     columns = (*keys, "runs", *WEIGHTS, "margin", "identified")
-    return _with_margins(_seat_table("Forecasting rules", columns, rows, note, groups))
+    return _with_margins(seat_table("Forecasting rules", columns, rows, note, groups))
 
 
 def seats(groups: Sequence[Group]) -> Table:
@@ -100,7 +103,7 @@ def seats(groups: Sequence[Group]) -> Table:
         for measured in group.span_rows:
             rows.append(measured.row)
             designs.append(measured.series.design)
-    table = _with_margins(_seat_table("Each seat of each run", columns, rows, "", groups))
+    table = _with_margins(seat_table("Each seat of each run", columns, rows, "", groups))
     bias_procedures = [group.bias.procedure for group in groups]
     table = replace(table, procedures=(*table.procedures, *bias_procedures))
     return table.with_details(designs)
@@ -124,7 +127,7 @@ def rolling(groups: Sequence[Group], window: int = WINDOW) -> Table:
     return _with_margins(Table("Forecasting rules over time", columns, rows, note, details))
 
 
-def _pool_spans(
+def pool_spans(
     groups: Sequence[Group], keys: tuple[str, ...]
 ) -> list[tuple[Row, list[MeasuredSpan]]]:
     """Pool the spans that agree in the columns `keys`, and in their settings and label.
@@ -150,7 +153,7 @@ def _pool_spans(
     return pools
 
 
-def _seat_table(
+def seat_table(
     title: str, columns: tuple[str, ...], rows: list[Row], note: str, groups: Sequence[Group]
 ) -> Table:
     """Make a table that shows each of `OCCUPANT_COLUMNS` only if it says something."""

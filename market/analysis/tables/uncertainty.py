@@ -7,7 +7,7 @@ from statistics import median
 from market.analysis.formats.table import Table
 from market.analysis.groups.grouping import Group, undecided_note
 from market.analysis.groups.statistics import mean
-from market.analysis.inference.intervals import mean_interval, modes_of
+from market.analysis.inference.intervals import Interval, mean_interval, modes_of
 from market.analysis.measures import learning
 from market.analysis.measures.bias import PROCEDURES, Errors
 from market.analysis.measures.bubbles import FEW_GROWTH_RATES, MIN_GROWTH_RATES
@@ -30,13 +30,13 @@ SUMMARY_EVIDENCE = (
 )
 
 
-def intervals(groups: Sequence[Group]) -> Table:
-    """Return a 95% confidence interval for each group's mean of each measure in Table 2."""
+def intervals(groups: Sequence[Group], chosen: Sequence[str] = ()) -> Table:
+    """Return a 95% interval for each group's mean of the `chosen` measures, or those of Table 2."""
     rows = []
     procedures = []
     for group in groups:
         measures = TABLE_2 if group.is_papers_kind else TABLE_2 + learning.MEASURES
-        for measure in measures:
+        for measure in chosen or measures:
             if group.readings(measure).is_measurable:
                 row, row_procedures = _interval_row(group, measure)
                 rows.append(row)
@@ -61,10 +61,15 @@ def intervals(groups: Sequence[Group]) -> Table:
     )
 
 
+def interval_of(group: Group, measure: str) -> Interval:
+    """Return the 95% interval for the group's mean of a measure."""
+    return mean_interval(group.readings(measure), measure, modes_of(measure, group.every_run))
+
+
 def _interval_row(group: Group, measure: str) -> tuple[Row, list[Procedure]]:
     """Return the row of one measure, and the procedures behind it."""
     readings = group.readings(measure)
-    interval = mean_interval(readings, measure, modes_of(measure, group.every_run))
+    interval = interval_of(group, measure)
     # Student's plain interval stands beside it, because that is the one that readers expect.
     plain = mean_interval(readings, measure)
     student_bounds = plain.bounds if plain.procedure is Procedure.STUDENT else UNBOUNDED

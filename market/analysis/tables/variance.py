@@ -7,7 +7,7 @@ import numpy as np
 
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.cautions import differing_first_periods
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.grouping import Group, measure_names, runs_of
 from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.slices import (
     NothingSwept,
@@ -20,16 +20,17 @@ from market.analysis.groups.slices import (
 from market.analysis.groups.statistics import holm
 from market.analysis.inference.intervals import EQUALITY_TOLERANCE
 from market.analysis.inference.variance_share import MIN_RUNS_FOR_INTERVAL, variance_share
+from market.analysis.measures.by_game import leading_measures
 from market.analysis.measures.procedures import Procedure
-from market.analysis.measures.rows import MEASURES, YES_OR_NO, Row
+from market.analysis.measures.rows import ALL_MEASURES, YES_OR_NO, Row
 from market.analysis.measures.unknowns import Undecided
 from market.analysis.tables.along import POOLED_SEEDS, reasons_for_nulls, with_caveats
 from market.errors import InputError, suggest
 from market.text import counted
 
 WORDING = "wording"
-# Without `--measure`, the first two of these that any run has are shown.
-DEFAULT_MEASURES = ("bubble", "rd", "iqr", "std")
+# Without `--measure`, these stand in for a headline measure of the game that no run has.
+SPARE_MEASURES = ("iqr", "std")
 COLUMNS = ("group", "setting", "measure", "values", "runs", "share", "low", "high", "p", "p_holm")
 LEGEND = (
     "Share is the part of the variance between runs that is due to the setting, with each of its "
@@ -46,11 +47,14 @@ def variance(groups: Sequence[Group], against: str | None, measures: Sequence[st
     Without `against` it is the wording if that varies, and otherwise each swept setting.
     """
     for measure in measures:
-        if measure not in MEASURES:
-            raise InputError(f"A run has no measure '{measure}'. {suggest(measure, MEASURES)}")
+        if measure not in ALL_MEASURES:
+            raise InputError(
+                f"A run has no measure '{measure}'. {suggest(measure, measure_names(groups))}"
+            )
     if not measures:
-        known = [name for name in DEFAULT_MEASURES if any(group.values(name) for group in groups)]
-        measures = (known or DEFAULT_MEASURES)[:2]
+        defaults = (*leading_measures(runs_of(groups)).headlines, *SPARE_MEASURES)
+        known = [name for name in defaults if any(group.values(name) for group in groups)]
+        measures = (known or defaults)[:2]
 
     rows = []
     slices = []
@@ -122,7 +126,7 @@ def _row(piece: Slice, label: str, measure: str) -> Row:
 def _values_by_seed(cell: Group, measure: str) -> dict[Hashable, float]:
     values: dict[Hashable, float] = {}
     for series in cell.every_run:
-        value = cell.measures_of(series)[measure]
+        value = cell.measures_of(series).get(measure)
         if value is not None and not isinstance(value, Undecided):
             # A model that ignores its seed can give two different runs with one seed.
             seed = seed_of(series)

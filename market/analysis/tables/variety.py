@@ -18,6 +18,7 @@ from market.analysis.inference.variety import (
     spread_interval,
 )
 from market.analysis.measures.bubbles import CATEGORIES
+from market.analysis.measures.by_game import GAME_MEASURES
 from market.analysis.measures.rows import Row
 from market.analysis.measures.unknowns import Undecided
 
@@ -55,6 +56,8 @@ def variety(groups: Sequence[Group]) -> Table:
         sentences.append("The entropy's interval holds however the undecided runs turn out.")
     if not all(group.every_run[0].settings.base_economy.can_bubble for group in groups):
         sentences.append("An economy without bubbles has no categories.")
+    if any(_lacks_categories(group) for group in groups):
+        sentences.append("The categories are the paper's, and a trading run has none.")
     note = join_sentences(sentences)
     details = ("undecided", "entropy_least", "entropy_most")
     table = Table("Variety between runs", columns, rows, note, details, LEGEND, (*procedures,))
@@ -88,8 +91,14 @@ def _intervals(group: Group) -> dict[str, Interval]:
         intervals["entropy"] = entropy_interval(counts, undecided)
     rd = group.readings("rd")
     if not rd.undecided:
-        intervals["rd_sd"] = spread_interval(rd.values, modes_of("rd", group.every_run))
+        # The widened interval assumes bubbles like the paper's, so trading gets the plain one.
+        humps = None if _lacks_categories(group) else modes_of("rd", group.every_run)
+        intervals["rd_sd"] = spread_interval(rd.values, humps)
     return intervals
+
+
+def _lacks_categories(group: Group) -> bool:
+    return "category" in GAME_MEASURES[group.game].not_applicable
 
 
 def _category_counts(group: Group) -> tuple[list[int], int]:
