@@ -12,6 +12,7 @@ from textual.widget import Widget
 from widgets.colours import Colours, colours_of
 
 Shown = TypeVar("Shown")
+BORDER_TEXT_OVERHEAD = 6
 
 
 class CachedLinesWidget(Widget, Generic[Shown]):
@@ -57,6 +58,11 @@ class CachedLinesWidget(Widget, Generic[Shown]):
 
     def render_line(self, y: int) -> Strip:
         return self._strips[min(y, len(self._strips) - 1)]
+
+    @property
+    def _border_room(self) -> int:
+        """The most cells that a title or subtitle can have, between the corners and its padding."""
+        return self.outer_size.width - BORDER_TEXT_OVERHEAD
 
     def _inputs_changed(self, *inputs: object) -> bool:
         """Return whether `inputs` differ from those of the last call, and remember them.

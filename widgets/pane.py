@@ -32,7 +32,6 @@ TAIL_STEP = 1000
 """The characters by which the start of a streaming reply's visible tail moves at a time."""
 TITLE_OVERHEAD = 8
 """The cells of the top border that go to its corners, its padding and the title's two spaces."""
-SUBTITLE_OVERHEAD = 6
 MIN_NAME_WIDTH = 4
 
 
@@ -173,7 +172,7 @@ class SeatPane(CachedLinesWidget[PaneContents]):
             subtitle_parts.append(Text(bill, colours.muted))
         if summary and summary.standing:
             with_standing = [Text(summary.standing, colours.muted), *subtitle_parts]
-            if Text("  ").join(with_standing).cell_len <= self.outer_size.width - SUBTITLE_OVERHEAD:
+            if Text("  ").join(with_standing).cell_len <= self._border_room:
                 subtitle_parts = with_standing
         self.border_subtitle = Text("  ").join(subtitle_parts) or None
 

@@ -139,13 +139,13 @@ class PriceChart(Chart):
         return ()
 
     def _legend(self, levels: list[Layer], layers: list[Layer], has_bars: bool) -> Text:
-        return legend_of(levels + layers, self.size.width)
+        return legend_of(levels + layers, self._border_room)
 
 
 def legend_of(layers: list[Layer], width: int) -> Text:
     """Join the layers' legend entries in order, skipping any that no longer fits in `width`."""
     entries = []
-    spare_width = width
+    spare_width = width + len(LEGEND_GAP)  # the last entry needs no gap after it
     for layer in layers:
         if not layer.legend:
             continue

@@ -14,8 +14,8 @@ from widgets.drawn import CachedLinesWidget
 from widgets.trading.holdings import (
     Account,
     accounts_after,
+    name_for_table,
     purchases_text,
-    shortened_name,
     wealth_column,
     widest_gap,
 )
@@ -66,8 +66,9 @@ class TradersTable(CachedLinesWidget[tuple[Kind, ...]]):
         name_width = max(width - table_width(columns, gap=1) - 1, 1)
         names = []
         for number, (kind, title) in enumerate(zip(kinds, titles, strict=True), 1):
-            name = Text(f"{len(kind)} {title}", colours.seat(number))
-            names.append(shortened_name(name, name_width))
+            name = Text(f"{len(kind)} {name_for_table(title, width)}", colours.seat(number))
+            name.truncate(name_width, overflow="ellipsis")
+            names.append(name)
         columns.insert(0, column("seats", names, colours, align_left=True))
         return table_lines(columns, width, widest_gap(columns, width))
 

@@ -42,15 +42,19 @@ class CurvesChart(CachedLinesWidget[TradingPeriod | str]):
             self.show(BEFORE_ANY_ORDERS)
             return
         facts = trading_period(state, cleared)
-        self.border_title = _title(facts, self.size.width)
-        self.border_subtitle = _legend(facts, self.size.width, colours_of(self.app)) or None
+        self.border_title = _title(facts, self._border_room)
+        self.border_subtitle = _legend(facts, self._border_room, colours_of(self.app)) or None
         self.show(facts if facts.levels else "Nobody sent an order.")
 
     def draw(
         self, facts: TradingPeriod | str, width: int, height: int, colours: Colours
     ) -> list[Text]:
         if isinstance(facts, str):
-            return self._wrap(Text(facts, colours.muted), width)
+            lines = self._wrap(Text(facts, colours.muted), width)
+            for line in lines:
+                line.rstrip()
+                line.align("center", width)
+            return [Text() for _ in range((height - len(lines)) // 2)] + lines
         if width < MIN_WIDTH or height < MIN_HEIGHT:
             return []
         return Plot(curves_chart(facts, colours), width, height, colours).lines()
@@ -121,16 +125,16 @@ def _corners(steps: Sequence[Step], last_share: int, end_price: float) -> tuple[
 
 
 def _title(facts: TradingPeriod, width: int) -> str:
-    """Return the longest title that fits. Each gives the volume and the exact price."""
+    """Return the longest title that fits. Each says what traded, and at exactly what price."""
     if facts.is_quote:
-        outcome = f"no trade, quote {facts.price:.2f}"
+        outcome = "no trade"
     else:
         outcome = f"{counted(facts.volume, 'share')} at {facts.price:.2f}"
     for title in (
         f"Supply and demand, period {facts.period}: {outcome}",
         f"Period {facts.period}: {outcome}",
     ):
-        if len(title) <= width - 2:
+        if len(title) <= width:
             return title
     return outcome.capitalize()
 

@@ -28,6 +28,7 @@ MIN_NAME_WIDTH = 6
 MIN_ORDERS_WIDTH = 21
 """This holds an order and the ellipsis that stands for others."""
 MAX_ORDERS_WIDTH = 44
+WHOLE_NAMES_FROM = 100
 WIDE_GAP = 2
 
 
@@ -78,7 +79,7 @@ def _columns(accounts: tuple[Account, ...], width: int, colours: Colours) -> dic
     """Return the columns that fit. The numbers get room first, then the names, then the orders."""
     has_cleared = accounts[0].wealth is not None
     numbers = _number_columns(accounts, colours)
-    columns = seat_columns({row.seat: row.name for row in accounts}, colours)
+    columns = seat_columns({row.seat: name_for_table(row.name, width) for row in accounts}, colours)
     names = columns.pop("name")
 
     def spare_width(gap: int) -> int:
@@ -89,7 +90,9 @@ def _columns(accounts: tuple[Account, ...], width: int, colours: Colours) -> dic
             numbers.pop(key, None)
     names_matter = not has_cleared or not names_say_nothing([row.name for row in accounts])
     if names_matter and spare_width(1) >= MIN_NAME_WIDTH:
-        columns["name"] = [shortened_name(name, spare_width(1)) for name in names]
+        for name in names:
+            name.truncate(spare_width(1), overflow="ellipsis")
+        columns["name"] = names
     if has_cleared and spare_width(WIDE_GAP) >= MIN_ORDERS_WIDTH:
         orders_width = min(spare_width(WIDE_GAP), MAX_ORDERS_WIDTH)
         cells = [_orders_cell(row, orders_width, colours) for row in accounts]
@@ -116,13 +119,9 @@ def _orders_cell(account: Account, width: int, colours: Colours) -> Text:
     return line
 
 
-def shortened_name(name: Text, width: int) -> Text:
-    """Return a name that fits `width`. A long one loses "rule:" first, which tells the least."""
-    shortened = name.copy()
-    if name.cell_len > width:
-        shortened.plain = name.plain.replace("rule:", "")
-        shortened.truncate(width, overflow="ellipsis")
-    return shortened
+def name_for_table(name: str, table_width: int) -> str:
+    """Return a seat's name. In a narrow table it loses "rule:", which tells the least."""
+    return name if table_width >= WHOLE_NAMES_FROM else name.replace("rule:", "")
 
 
 def widest_gap(columns: Collection[Column], width: int) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from market.games.moves import Order
+from market.games.trading.economy import as_trading
 from market.games.trading.orders import orders_in_words
 from market.games.trading.settlement import holding_before
 from market.record.seat_state import Answer, SeatState
@@ -84,18 +85,19 @@ def order_texts(
 
     An order that was filled in part says how far, as in `buy 3 at 14.20 ✓2`.
     """
+    # The colours are spans, since two texts that differ only in their base style compare equal.
     if not orders:
-        return (Text("hold", colours.muted),)
+        return (Text.assemble(("hold", colours.muted)),)
     traded = []
     others = []
     for index, order in enumerate(orders):
         words = orders_in_words([order])
         colour = colours.buy if order.side == "buy" else colours.sell
         if not fills or not fills[index]:
-            others.append(Text(words, colour))
+            others.append(Text.assemble((words, colour)))
             continue
         part = fills[index] if fills[index] < order.quantity else ""
-        traded.append(Text(f"{words} {FILLED_SIGN}{part}", f"bold {colour}"))
+        traded.append(Text.assemble((f"{words} {FILLED_SIGN}{part}", f"bold {colour}")))
     return (*traded, *others)
 
 
@@ -146,5 +148,7 @@ def _holdings_in_full(state: RunState, seat: int, period: int) -> str:
 def valuation_in_words(state: RunState, period: int) -> str:
     """Say how shares count towards wealth after a period."""
     if period == state.settings.periods:
-        return "shares at the buy-back"
-    return f"shares at the {price_name(state, period)}"
+        buyback = as_trading(state.settings.economy_in(period)).buyback
+        return f"shares bought back at {buyback:.2f}" if buyback else "shares now worth nothing"
+    remark = " (quote)" if state.trades[period - 1].is_quote else ""
+    return f"shares valued at {state.prices[period - 1]:.2f}{remark}"

@@ -59,4 +59,4 @@ class TradingChart(PriceChart):
         """Name the quotes and the bars before the moments, which the story tells of anyway."""
         moments, *lines = layers
         bars = Layer([], Text("■ volume", colours_of(self.app).volume) if has_bars else None)
-        return legend_of([*levels, *lines, bars, moments], self.size.width)
+        return legend_of([*levels, *lines, bars, moments], self._border_room)

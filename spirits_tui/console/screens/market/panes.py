@@ -10,8 +10,9 @@ from market.settings.market import DEFAULT_SEATS
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
 from widgets.pane import SeatPane
 
+OVERVIEW_HEIGHT_WEIGHT = 10
 HEIGHT_WEIGHT_BY_ROWS = {1: 5, 2: 11, 3: 14}
-"""The grid's share of the height, in CSS `fr` units. The chart and the table above it have 10."""
+"""The shares of the height that the overview and the grid under it have, in CSS `fr` units."""
 MAX_PANE_HEIGHT = 11
 MAX_PANES_IN_ONE_ROW = 3
 MAX_PANES_IN_TWO_ROWS = 8

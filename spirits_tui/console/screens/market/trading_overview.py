@@ -11,6 +11,7 @@ It takes the first of these layouts that the terminal has room for:
 `-pair` also serves when the user has zoomed in.
 """
 
+import math
 from typing import NamedTuple
 
 from textual.app import ComposeResult
@@ -23,6 +24,7 @@ from spirits_tui.console.screens.market.overview import (
     WIDE_TERMINAL_COLUMNS,
     Overview,
 )
+from spirits_tui.console.screens.market.panes import HEIGHT_WEIGHT_BY_ROWS, OVERVIEW_HEIGHT_WEIGHT
 from widgets.price_chart import ChartOptions
 from widgets.story import StoryLines
 from widgets.trading.crowd import TradersTable
@@ -65,7 +67,8 @@ class TradingOverview(Overview):
         else:
             layout = _choose_layout(terminal, pane_rows, self._table_rows())
         self.set_classes(layout.css_class)
-        self.set_styles(f"grid-rows: {layout.grid_rows}; min-height: {layout.min_height};")
+        weight = _height_weight(layout.min_height, terminal, pane_rows)
+        self.set_styles(f"grid-rows: {layout.grid_rows}; height: {weight}fr;")
         # A grid places its children in their order.
         if layout.css_class == "-rows":
             self.move_child(self._story, before=self._table)
@@ -100,6 +103,18 @@ class TradingOverview(Overview):
         if self._state.settings.is_large:
             rows = min(rows, MAX_KINDS_SHOWN)
         return rows + TABLE_FRAME_ROWS
+
+
+def _height_weight(min_height: int, terminal: Size, pane_rows: int) -> float:
+    """Return the weight against that of the panes with which the overview gets `min_height` rows.
+
+    CSS's `min-height` cannot serve: Textual lays it out wrongly beside the panes' `max-height`.
+    """
+    rows_left = terminal.height - STATUS_AND_FOOTER_ROWS - min_height
+    if not pane_rows or rows_left < 1:
+        return OVERVIEW_HEIGHT_WEIGHT
+    weight = HEIGHT_WEIGHT_BY_ROWS[pane_rows] * min_height / rows_left
+    return max(math.ceil(100 * weight) / 100, OVERVIEW_HEIGHT_WEIGHT)
 
 
 def _choose_layout(terminal: Size, pane_rows: int, table_rows: int) -> Layout:
