@@ -146,16 +146,16 @@ class SpiritsApp(Host):
     def _screen_for_run(self, run: Run, paused: bool) -> Screen[Any]:
         """Make a player for the run, and return the screen from which it is played or watched."""
         user_has_a_seat = bool(run.state.settings.human_seat) and not run.state.finished
-        # The user's screen has no key to unpause, and the market waits for their forecast anyway.
+        # The user's screen has no key to unpause, and the market waits for their answer anyway.
         start_paused = paused and not user_has_a_seat
         player = Player(run, ConsentingProvider(self, self.pool), paused=start_paused)
         self.players.append(player)
         if not user_has_a_seat:
             return MarketScreen(player)
         # Imported late, to keep start-up fast.
-        from spirits_tui.console.screens.market.human import HumanScreen
+        from spirits_tui.console.screens.market.human_screens import HUMAN_SCREENS
 
-        return HumanScreen(player)
+        return HUMAN_SCREENS[run.state.settings.game](player)
 
     async def _close_run(self) -> None:
         """Release the models, close the latest run, and keep its speed for later estimates."""

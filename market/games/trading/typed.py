@@ -20,10 +20,12 @@ from market.games.trading.orders import (
     problem_with,
 )
 from market.numbers import readings
-from market.text import abridged
+from market.text import one_line
 
-ORDERS_EXAMPLE = "buy 2 at 9.50, sell 1 at 30"
+ORDER_FORM = "buy or sell, the quantity and the limit, as in buy QUANTITY at PRICE"
+"""It names no price, since people's offers follow any number that they are shown."""
 MAX_LINE_LENGTH = 1000
+MAX_QUOTED_LENGTH = 30
 
 SIDE_BY_WORD: dict[str, Side] = {"buy": "buy", "b": "buy", "sell": "sell", "s": "sell"}
 HOLD_WORDS = ("hold", "h")
@@ -38,7 +40,7 @@ _ORDER = re.compile(
 
 def read_quantity(text: str) -> int:
     """Read a number of shares. `1,000` and `1.000` are refused, since each may be 1 or 1000."""
-    quantity = _only_reading(text, "Type the quantity in digits alone.")
+    quantity = only_reading(text, "Type the quantity in digits alone.")
     if not quantity.is_integer() or quantity < 1:
         raise InputError("A quantity is a whole number of shares, from 1.")
     if quantity > MAX_QUANTITY:
@@ -48,20 +50,20 @@ def read_quantity(text: str) -> int:
 
 def read_limit(text: str) -> float:
     """Read an order's limit, such as `9.5` or `9,50`."""
-    limit = _only_reading(text, "Use at most two decimals, and no mark for thousands.")
+    limit = only_reading(text, "Use at most two decimals, and no mark for thousands.")
     if not 0.01 <= limit <= MAX_LIMIT:
-        raise InputError(f"A limit is a price from 0.01 to {MAX_LIMIT}, such as 9.50 or 9,50.")
+        raise InputError(f"A limit is a price from 0.01 to {MAX_LIMIT}.")
     if not money.is_whole_cents(limit):
         raise InputError("A limit has at most two decimals.")
     return limit
 
 
-def _only_reading(text: str, remedy: str) -> float:
+def only_reading(text: str, remedy: str) -> float:
     """Return the number that the text is, or NaN if it is none. Raise if it could be two."""
     values = {value for value in readings(text).values() if math.isfinite(value)}
     if len(values) > 1:
         raise InputError(
-            f"{abridged(text.strip())} could be {min(values):.12g} or {max(values):.12g}. {remedy}"
+            f"{_quoted(text)} could be {min(values):.12g} or {max(values):.12g}. {remedy}"
         )
     return values.pop() if values else math.nan
 
@@ -85,7 +87,7 @@ def read_orders(line: str) -> tuple[Order, ...]:
         raise InputError(f"Orders can take up at most {MAX_LINE_LENGTH} characters.")
     line = " ".join(line.lower().split())
     if not line:
-        raise InputError(f"Type hold, or orders such as {ORDERS_EXAMPLE}.")
+        raise InputError(f"To send no orders, type hold. Otherwise type {ORDER_FORM}.")
     if line in HOLD_WORDS:
         return ()
 
@@ -96,8 +98,7 @@ def read_orders(line: str) -> tuple[Order, ...]:
         match = _ORDER.fullmatch(part.strip())
         if not match:
             raise InputError(
-                f"'{abridged(part.strip(' ,;'))}' is not an order. Type buy or sell, the quantity "
-                "and the limit, as in buy 2 at 9.50. Or type hold alone."
+                f"{_quoted(part.strip(' ,;'))} is not an order. Type hold alone, or {ORDER_FORM}."
             )
         orders.append(read_order(SIDE_BY_WORD[match["side"]], match["quantity"], match["limit"]))
     return tuple(orders)
@@ -108,6 +109,13 @@ def require_allowed(orders: Sequence[Order], holding: Holding) -> None:
     problem = problem_with(orders, holding)
     if problem:
         raise InputError(_as_sentence(problem))
+
+
+def _quoted(text: str) -> str:
+    line = one_line(text)
+    if len(line) > MAX_QUOTED_LENGTH:
+        line = f"{line[:MAX_QUOTED_LENGTH]}…"
+    return f"'{line}'"
 
 
 def _as_sentence(problem: str) -> str:

@@ -13,7 +13,7 @@ from widgets.colours import colours_of
 from widgets.number_input import NumberInput
 
 PERIODS_SHOWN = 10
-READERS = {"all": "the other advisors", "neighbours": "your two neighbours"}
+READERS = {"all": "the other {participants}", "neighbours": "your two neighbours"}
 
 
 class InboxBox(VerticalScroll):
@@ -54,9 +54,10 @@ class InboxBox(VerticalScroll):
 
 
 class MessageRow(Horizontal):
-    """The field for the message that goes with the person's forecast."""
+    """The field for the message that goes with the person's answer."""
 
-    def __init__(self) -> None:
+    def __init__(self, participants: str) -> None:
+        self._participants = participants
         # A plain `Input` would apply a quick Backspace out of order.
         self.field = NumberInput(compact=True, max_length=MAX_MESSAGE_CHARACTERS, id="message")
         self._last_taken = ""
@@ -66,7 +67,8 @@ class MessageRow(Horizontal):
         voice = seen.inbox.voice
         self.display = voice.talks
         if voice.talks:
-            self.field.placeholder = f"{READERS[voice.talk]} read it next period"
+            readers = READERS[voice.talk].format(participants=self._participants)
+            self.field.placeholder = f"{readers} read it next period"
 
     def take(self) -> str:
         """Return the message and empty the field. `give_back` undoes it."""
@@ -75,6 +77,6 @@ class MessageRow(Horizontal):
         return self._last_taken
 
     def give_back(self) -> None:
-        """Put the last message back, since the forecast that it went with was not accepted."""
+        """Put the last message back, since the answer that it went with was not accepted."""
         if not self.field.value:
             self.field.value = self._last_taken

@@ -1,0 +1,91 @@
+"""Tells a person who trades what each period came to for them, from their own view alone."""
+
+import math
+from collections.abc import Sequence
+
+from rich.table import Table
+
+from market.games.moves import Order
+from market.games.trading import money
+from market.games.trading.orders import orders_in_words
+from market.games.trading.view import TraderView
+from market.text import counted
+
+QUOTE_SIGN = "○"
+NARROW_COLUMNS = ("period", "price", "volume", "dividend", "you")
+WIDE_COLUMNS = ("period", "forecast", "price", "volume", "dividend", "you", "shares", "cash")
+
+
+def last_period_in_words(view: TraderView) -> list[str]:
+    """Return a line each on the last price, on what the seat was paid, and on its orders."""
+    period = len(view.prices)
+    price = view.prices[-1]
+    trade = view.trades[-1]
+    orders = view.orders[-1]
+    bought = _net_purchases(orders, trade.fills)
+
+    if not trade.volume:
+        market = f"nothing traded, so {price:.2f} is only a quote."
+    else:
+        market = f"{counted(trade.volume, 'share')} traded at {price:.2f}."
+    if bought:
+        amount = money.from_cents(abs(bought) * money.to_cents(price))
+        market += f" You {'bought' if bought > 0 else 'sold'} {abs(bought)}, for {amount:.2f}."
+
+    # An event may have changed the rate unannounced, so the interest is read off the cash.
+    cash_before = view.earlier(period).holding.cash
+    cents_after_trading = money.to_cents(cash_before) - bought * money.to_cents(price)
+    dividend_cents = trade.shares * money.to_cents(trade.dividend)
+    interest_cents = money.to_cents(trade.cash) - cents_after_trading - dividend_cents
+    income = (
+        f"The dividend was {trade.dividend:.2f} a share. You got "
+        f"{money.from_cents(dividend_cents):.2f} in dividends and "
+        f"{money.from_cents(interest_cents):.2f} in interest."
+    )
+    return [f"Period {period}: {market}", income, _fills_in_words(orders, trade.fills)]
+
+
+def _fills_in_words(orders: Sequence[Order], fills: Sequence[int]) -> str:
+    if not orders:
+        return "You sent no orders."
+    parts = []
+    for order, filled in zip(orders, fills, strict=True):
+        if filled == order.quantity:
+            result = "filled"
+        elif filled:
+            result = f"{filled} filled"
+        else:
+            result = "not filled"
+        parts.append(f"{orders_in_words([order])} ({result})")
+    return f"Your orders: {', '.join(parts)}."
+
+
+def _net_purchases(orders: Sequence[Order], fills: Sequence[int]) -> int:
+    bought = 0
+    for order, filled in zip(orders, fills, strict=True):
+        bought += filled if order.side == "buy" else -filled
+    return bought
+
+
+def account_table(view: TraderView, headings: Sequence[str]) -> Table:
+    """Return a row for each period that has a price, the newest first."""
+    table = Table(box=None, expand=True, pad_edge=False, padding=(0, 0, 0, 1))
+    for heading in headings:
+        # A number that was cut short would pass for a smaller one.
+        table.add_column(heading, justify="right", overflow="fold")
+    for index in reversed(range(len(view.prices))):
+        trade = view.trades[index]
+        forecast = view.forecasts[index]
+        bought = _net_purchases(view.orders[index], trade.fills)
+        cells = {
+            "period": str(index + 1),
+            "forecast": "" if math.isnan(forecast) else f"{forecast:.2f}",
+            "price": f"{'' if trade.volume else QUOTE_SIGN}{view.prices[index]:.2f}",
+            "volume": str(trade.volume),
+            "dividend": f"{trade.dividend:.2f}",
+            "you": f"{bought:+}" if bought else "",
+            "shares": str(trade.shares),
+            "cash": f"{trade.cash:.2f}",
+        }
+        table.add_row(*(cells[heading] for heading in headings))
+    return table
