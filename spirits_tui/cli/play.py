@@ -50,7 +50,7 @@ Market = Annotated[
 Seats = Annotated[
     str | None,
     typer.Option(
-        help="Who forecasts, as in 5xqwen3-14b,rule:naive for five models and one rule. A single "
+        help="Who plays, as in 5xqwen3-14b,rule:naive for five models and one rule. A single "
         "name fills all six seats."
     ),
 ]
@@ -59,7 +59,10 @@ Seed = Annotated[
     typer.Option(help="The random seed. By default the market's own, or else a random one."),
 ]
 Periods = Annotated[
-    int | None, typer.Option(help="How many periods to play. By default the market's own, or 50.")
+    int | None,
+    typer.Option(
+        help="How many periods to play. By default the market's own, or 50 (30 in trading)."
+    ),
 ]
 Budget = Annotated[
     float | None,
@@ -91,8 +94,9 @@ MidRunAssignments = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Change a setting from here on, such as dividend, interest or fundamental, or tell "
-        "the seats something with news=TEXT. Repeatable.",
+        help="Change a setting from here on, such as dividend, interest or fundamental (in "
+        "trading: dividends, interest or buyback), or tell the seats something with news=TEXT. "
+        "Repeatable.",
     ),
 ]
 ForkPeriod = Annotated[
@@ -137,6 +141,9 @@ def run(
 
     Name a market, as in `spirits run bubble`, or just give --seats. Flags override the market's
     own settings. With --seats, missing local models are downloaded even without --download.
+
+    The seats forecast the price, unless the market's game is trading: try `spirits run trading`,
+    or add --set game=trading to --seats.
     """
     plan, pool = plan_and_pool(
         market,

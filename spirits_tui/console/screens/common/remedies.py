@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from backends.catalogue import entries, resolve
 from backends.protocol import DownloadError, NoRoomError, Offer
 from market.errors import BudgetReached, MarketStopped
+from market.games.base import Game
 from market.seats.kinds.model import ModelSettings
-from market.seats.kinds.rule import RULE_SEATS
 from market.settings.changes import change_market, change_seat
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
@@ -16,9 +16,9 @@ from spirits_tui.runtime.player import Player
 from spirits_tui.runtime.requirements import describe_smaller, with_smaller_models
 
 
-def seat_names() -> list[str]:
-    """Return the names that a model field suggests: the catalogue's models and the rules."""
-    return [*entries(), *RULE_SEATS]
+def seat_names(game: Game) -> list[str]:
+    """Return what a model field suggests: the catalogue's models and the game's rules."""
+    return [*entries(), *game.rule.descriptions]
 
 
 def check_models(settings: MarketSettings) -> MarketSettings:
@@ -160,7 +160,8 @@ def _model_dialog(settings: MarketSettings, seats: tuple[int, ...]) -> FormDialo
 
     seat_numbers = ", ".join(map(str, seats))
     text = f"The new model for seat {seat_numbers}. The run file notes the change."
-    return FormDialog("Change model", text, [Field("Model", suggestions=seat_names())], parse)
+    fields = [Field("Model", suggestions=seat_names(settings.rules_of_game))]
+    return FormDialog("Change model", text, fields, parse)
 
 
 def _budget_dialog(settings: MarketSettings) -> FormDialog[MarketSettings]:

@@ -1,6 +1,6 @@
-"""The economy's row in the editor, the screen on which a user sets up a market."""
+"""The editor's row for the economy of a forecasting market."""
 
-from typing import get_args
+from typing import Any, get_args
 
 from textual.containers import Horizontal
 from textual.widget import Widget
@@ -8,8 +8,7 @@ from textual.widgets import Input, Label
 
 from market.games.forecasting.economy import EconomyName
 from market.settings.market import MarketSettings
-from market.settings.validation import validate
-from spirits_tui.console.screens.editor.fields import dropdown, typed_value
+from spirits_tui.console.screens.editor.fields import TermsRows, dropdown, typed_value
 
 ECONOMY_SETTINGS = (
     "economy",
@@ -23,7 +22,7 @@ ECONOMY_SETTINGS = (
 """The settings that go back to their defaults when the user picks another kind of economy."""
 
 
-class EconomyRow(Horizontal):
+class EconomyRow(TermsRows):
     """A row with the kind of economy, and fields for the numbers that set its fundamental.
 
     Its other settings, such as `slope`, can be changed only in a market file.
@@ -43,7 +42,7 @@ class EconomyRow(Horizontal):
             self._labels[key] = Label(key)
             self._fields[key] = Input(f"{value:.12g}", compact=True, classes="choice")
             children += [self._labels[key], self._fields[key]]
-        super().__init__(*children, classes="row", id="economy-row")
+        super().__init__(Horizontal(*children, classes="row", id="economy-row"))
 
     def _relevant_keys(self) -> tuple[str, ...]:
         """Return the settings that define the chosen kind of economy."""
@@ -51,20 +50,23 @@ class EconomyRow(Horizontal):
             return ("interest", "dividend")
         return ("fundamental",)
 
-    def update_display(self) -> None:
+    @property
+    def shown_keys(self) -> tuple[str, ...]:
+        return ("economy", *self._relevant_keys())
+
+    def show_result(self, settings: MarketSettings | None) -> None:
         """Show only the fields that the chosen kind of economy has."""
         relevant_keys = self._relevant_keys()
         for key, field in self._fields.items():
             field.display = key in relevant_keys
             self._labels[key].display = key in relevant_keys
 
-    def applied_to(self, settings: MarketSettings) -> MarketSettings:
-        """Return the settings with this row's economy. Raise `InputError` if a value is invalid."""
-        values = dict(settings)
-        if self._kind.value != settings.economy:
+    def applied_to(self, values: dict[str, Any]) -> dict[str, Any]:
+        values = dict(values)
+        if self._kind.value != values["economy"]:
             for key in ECONOMY_SETTINGS:
                 values.pop(key, None)
         values["economy"] = self._kind.value
         for key in self._relevant_keys():
             values[key] = typed_value(self._fields[key])
-        return validate(MarketSettings, values)
+        return values

@@ -1,6 +1,28 @@
 """Helpers for the fields of the line-up editor."""
 
+from typing import Any
+
+from textual.containers import VerticalGroup
 from textual.widgets import Input, Select
+
+from market.settings.market import MarketSettings
+
+
+class TermsRows(VerticalGroup):
+    """The fields for the terms of one game's economy."""
+
+    @property
+    def shown_keys(self) -> tuple[str, ...]:
+        """The settings that have a field now."""
+        raise NotImplementedError
+
+    def applied_to(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Return a market's unvalidated values, with those that are typed here."""
+        raise NotImplementedError
+
+    def show_result(self, settings: MarketSettings | None) -> None:
+        """Bring the rows up to date with the typed market, which is `None` if it is invalid."""
+        raise NotImplementedError
 
 
 def dropdown(choices: tuple[str, ...], value: str) -> Select[str]:

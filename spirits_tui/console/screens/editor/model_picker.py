@@ -19,7 +19,7 @@ from backends.local.discovery import UNPRINTABLE_CHARACTER, DiscoveredModel, dis
 from backends.model_spec import ModelSpec
 from backends.remote.servers import list_models
 from market.errors import InputError
-from market.seats.kinds.rule import RULE_SEATS
+from market.games.base import Game
 from market.seats.registry import short_name_of
 from market.settings.validation import validate
 from market.text import one_line
@@ -32,7 +32,7 @@ FROM_DISK = "A GGUF file on disk…"
 FROM_A_SERVER = "A model on a server…"
 
 
-async def pick_model(app: Host) -> dict[str, str] | None:
+async def pick_model(app: Host, game: Game) -> dict[str, str] | None:
     """Let the user pick who takes a seat. Return the settings to give it, or `None` on Escape.
 
     Raise `BackendError` if a server lists no models, and `InputError` if a file cannot be used.
@@ -40,7 +40,7 @@ async def pick_model(app: Host) -> dict[str, str] | None:
     colours = colours_of(app)
     installed = await asyncio.to_thread(discover_models)
     readiness_by_name = await asyncio.to_thread(_readiness_by_name, installed)
-    choices = _list_choices(installed, readiness_by_name, colours)
+    choices = _list_choices(installed, readiness_by_name, game, colours)
     unplayable = {model.entry.name for model in installed if model.obstacle}
 
     choice = await app.push_screen_wait(ListDialog("Who takes the seat?", choices, unplayable))
@@ -62,7 +62,10 @@ def _readiness_by_name(installed: list[DiscoveredModel]) -> dict[str, Readiness]
 
 
 def _list_choices(
-    installed: list[DiscoveredModel], readiness_by_name: dict[str, Readiness], colours: Colours
+    installed: list[DiscoveredModel],
+    readiness_by_name: dict[str, Readiness],
+    game: Game,
+    colours: Colours,
 ) -> dict[str, Text]:
     """Return each choice with its label, in the order in which they are listed."""
 
@@ -79,7 +82,7 @@ def _list_choices(
 
     # Whatever can play now comes first.
     choices = {name: label for name, label in labels.items() if readiness_by_name[name].ready}
-    for name in (FROM_DISK, FROM_A_SERVER, *RULE_SEATS, "human"):
+    for name in (FROM_DISK, FROM_A_SERVER, *game.rule.descriptions, "human"):
         choices[name] = Text(name)
     for name, label in labels.items():
         if not readiness_by_name[name].ready:

@@ -13,13 +13,14 @@ from backends.catalogue import resolve
 from backends.model_spec import Reasoning
 from backends.protocol import BackendError
 from market.errors import InputError
-from market.games.forecasting.rules import DESCRIPTIONS
+from market.games.base import Game
 from market.seats.base import SeatSettings
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.loader import as_written
 from market.seats.registry import kind_of
 from market.settings.changes import changed_seat
+from market.settings.game_checks import check_seats
 from market.text import one_line
 from spirits_tui.console.screens.common.remedies import seat_names
 from spirits_tui.console.screens.editor.fields import dropdown, typed_value
@@ -40,7 +41,7 @@ LABELS = {
 class SeatRow(Horizontal):
     """A row with a seat's model, its main settings, and whether it is ready to play."""
 
-    def __init__(self, number: int, seat: SeatSettings) -> None:
+    def __init__(self, number: int, seat: SeatSettings, game: Game) -> None:
         self.number = number
         self._base_seat = seat
         """The source of the settings that have no field in the row."""
@@ -50,8 +51,8 @@ class SeatRow(Horizontal):
         self.treatments = treatments_line(seat)
         """The seat's treatments as they are typed, in another such field."""
 
-        suggester = SuggestFromList([*seat_names(), "human"], case_sensitive=False)
-        self.model_field = Input(seat.model, suggester=suggester, compact=True, classes="model")
+        self.model_field = Input(seat.model, compact=True, classes="model")
+        self.set_game(game)
         self._fields: dict[str, Input | Select[str]] = {}
         for key in NUMBER_SETTINGS:
             self._fields[key] = Input(f"{values[key]:g}", compact=True, classes="small")
@@ -63,6 +64,12 @@ class SeatRow(Horizontal):
         for key, field in self._fields.items():
             children += [self._labels[key], field]
         super().__init__(*children, self._readiness, classes="row")
+
+    def set_game(self, game: Game) -> None:
+        """Suggest and describe the rules of this game."""
+        self._game = game
+        names = [*seat_names(game), "human"]
+        self.model_field.suggester = SuggestFromList(names, case_sensitive=False)
 
     def fill_from(self, seat: SeatSettings) -> None:
         """Replace everything in the row with the settings of `seat`."""
@@ -85,7 +92,7 @@ class SeatRow(Horizontal):
         values.update(changes or {})
         if kind_of(values["model"]) is ModelSettings:
             values["instruction"] = self.instruction
-        values.update(changes_in(self.treatments, self._base_seat))
+        values.update(changes_in(self.treatments, self._base_seat, self._game))
         seat = changed_seat(self._base_seat, values, f"seat {self.number}: ")
         if isinstance(seat, ModelSettings):
             resolve(seat.model)  # raises if the name is unknown
@@ -105,7 +112,7 @@ class SeatRow(Horizontal):
             return resolve(seat.model).about
         if isinstance(seat, HumanSettings):
             return "You, at the keyboard."
-        return DESCRIPTIONS.get(seat.model, "")
+        return self._game.rule.descriptions.get(seat.model, "")
 
     def update_display(self) -> None:
         """Show only the fields that this kind of seat has, and say whether it can play."""
@@ -119,7 +126,8 @@ class SeatRow(Horizontal):
         colours = colours_of(self.app)
         try:
             seat = self.typed_seat()
-        except (InputError, BackendError):
+            check_seats(self._game, [seat])
+        except (InputError, BackendError, ValueError):
             return Text("cannot play", colours.bad)
         is_ready, status = seat_readiness(seat)
         if not is_ready:

@@ -81,7 +81,12 @@ class ForkDialog(FormDialog[Run]):
     def __init__(self, state: RunState, path: Path, proposal: ForkProposal) -> None:
         self._initial_seed = str(stages_from(state, proposal.period)[0].settings.seed)
         fields = [
-            Field("New model", proposal.model, f"unchanged; try {FUNDAMENTAL_RULE}", seat_names()),
+            Field(
+                "New model",
+                proposal.model,
+                f"unchanged; try {FUNDAMENTAL_RULE}",
+                seat_names(state.game),
+            ),
             Field("Instruction", "", "text to add to a model's system prompt"),
             Field("From period", str(proposal.period)),
             Field("Seed", self._initial_seed),
@@ -139,12 +144,13 @@ class ForkDialog(FormDialog[Run]):
         settings = change_seats(settings, dict.fromkeys(picked, seat_changes))
 
         news_recipients = " ".join(map(str, picked)) if news else ""
-        assignments = parse_event(news, shock, news_recipients)
+        assignments = parse_event(settings, news, shock, news_recipients)
         settings = apply_assignments(settings, assignments, fork.state.period)
         if len(settings.human_seats) > 1:
+            has_stand_ins = "standin" not in settings.rules_of_game.seats_left_out
             raise InputError(
                 f"One keyboard takes one person. Pick {seats_listed(settings.human_seats)}, and "
-                "give them to a rule or a stand-in."
+                f"give them to a rule or a {'stand-in' if has_stand_ins else 'model'}."
             )
         fork.change(check_models(settings))
         return fork

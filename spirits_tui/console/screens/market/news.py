@@ -10,17 +10,26 @@ from market.settings.events import TERMS
 from market.settings.market import MarketSettings
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
 
-SHOCK_ASSIGNMENT = rf"({'|'.join(TERMS)})\s*=\s*(\S+?)(?:,?\s+|$)"
+SHOCK_ASSIGNMENT = rf"({'|'.join(TERMS)})\s*=\s*(\[[^\]]*\]|[^\s\[]\S*?)(?:,?\s+|$)"
 """A pattern for one `NAME=VALUE` of a shock, with the comma or spaces that follow it."""
+SHOCK_EXAMPLES = {
+    "asset": "dividend=6 or interest=0.1",
+    "trading": "dividends=[0, 2], interest=0.1 or buyback=20",
+}
+"""By the name of the economy. In any other, only the fundamental can change."""
+
+
+def _shock_example(settings: MarketSettings) -> str:
+    return SHOCK_EXAMPLES.get(settings.base_economy.name, "fundamental=80")
 
 
 def event_fields(settings: MarketSettings, recipients: str) -> list[Field]:
     """Return a form's fields for news and a shock. `recipients` says who gets the news."""
-    example = "dividend=6 or interest=0.1" if settings.economy == "asset" else "fundamental=80"
+    example = _shock_example(settings)
     return [Field("News", "", f"text for {recipients}"), Field("Shock", "", f"such as {example}")]
 
 
-def parse_event(news: str, shock: str, seats: str) -> dict[str, str]:
+def parse_event(settings: MarketSettings, news: str, shock: str, seats: str) -> dict[str, str]:
     """Turn what was typed into `event_fields` into assignments for `apply_assignments`.
 
     For example, the shock `dividend=6, interest=0.1` with no news gives
@@ -28,7 +37,11 @@ def parse_event(news: str, shock: str, seats: str) -> dict[str, str]:
     """
     shock = shock.lower()
     if not re.fullmatch(f"(?:{SHOCK_ASSIGNMENT})*", shock):
-        raise InputError(f"Write a shock as NAME=VALUE, with one of {', '.join(TERMS)}.")
+        terms = settings.base_economy.changeable_terms
+        raise InputError(
+            f"Write a shock as NAME=VALUE, with one of {', '.join(terms)}, as in "
+            f"{_shock_example(settings)}."
+        )
     assignments = dict(re.findall(SHOCK_ASSIGNMENT, shock))
     if news:
         assignments["news"] = news
@@ -41,7 +54,7 @@ def news_dialog(state: RunState) -> FormDialog[MarketSettings]:
     """Return a form whose result is the run's settings with the news or the shock added."""
 
     def parse(news: str, shock: str, seats: str) -> MarketSettings:
-        assignments = parse_event(news, shock, seats)
+        assignments = parse_event(state.settings, news, shock, seats)
         if not assignments:
             raise InputError("Type the news, or a shock, or both.")
         if not shock and all(isinstance(seat, RuleSettings) for seat in state.settings.seats):
