@@ -8,7 +8,12 @@ import pandas as pd
 
 from market.play.run import Run
 from market.settings.plan import load_plan, preset_names
-from spirits_tui.console.screens.launcher.line_ups import LINE_UPS, LIVE_BUBBLE
+from spirits_tui.console.screens.launcher.line_ups import (
+    LINE_UPS,
+    LIVE_BUBBLE,
+    TRADING_LINE_UPS,
+    models_that_trade,
+)
 from spirits_tui.runtime.datasets import locate
 from tests.analysis.support import serve_authors
 from tests.support.console import choose, console, see, until
@@ -143,6 +148,8 @@ async def test_the_editor_explains_rules_and_sets_the_economy_and_one_instructio
 
 def test_every_preset_is_listed_under_a_title():
     listed = {preset for titles in LINE_UPS.values() for preset in titles}
+    listed |= {name for titles in TRADING_LINE_UPS.values() for name in titles}
+    listed |= set(models_that_trade())
     assert listed | {LIVE_BUBBLE, "bubble", "take-a-seat"} == set(preset_names())
 
 

@@ -19,6 +19,8 @@ from market.record.treatment import variant
 
 # This pattern passes over hidden files.
 RUN_FILES = f"[!.]*{SUFFIX}"
+GAME_IN_PROGRESS = "Your game"
+"""What stands for the line-up while a person at the keyboard has not finished."""
 
 
 class FileVersion(NamedTuple):
@@ -49,6 +51,10 @@ class Card(Record):
     fundamentals: tuple[float, ...] = ()
     damage: str = ""
     """Why the file cannot be read, if it cannot."""
+
+    @property
+    def is_game_in_progress(self) -> bool:
+        return self.lineup == GAME_IN_PROGRESS
 
     @property
     def name(self) -> str:
@@ -139,7 +145,7 @@ def _read_card(version: FileVersion, *, with_category: bool = True) -> Card:
         changed=version.changed,
         size=version.size,
         run_id=run.id,
-        lineup="Your game" if is_game_in_progress else run.header.settings.lineup,
+        lineup=GAME_IN_PROGRESS if is_game_in_progress else run.header.settings.lineup,
         group=run.group,
         fork=run.header.parent is not None,
         variant=variant(run),

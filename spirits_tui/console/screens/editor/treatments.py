@@ -46,7 +46,7 @@ def changes_in(line: str, seat: SeatSettings, game: Game) -> dict[str, Any]:
     for key in typed:
         if key not in allowed_keys:
             raise InputError(
-                f"{key} is no treatment of the {game.name} game. They are {', '.join(allowed_keys)}."
+                f"{key} is no treatment in {game.name}. They are {', '.join(allowed_keys)}."
             )
 
     # A value that was left alone is not read again, since it may only be the name of a file.

@@ -30,6 +30,8 @@ class Item:
     submenu: "Callable[[], Sections] | None" = None
     plan: Plan | None = None
     """The market that the user can edit, or download the models of, from this entry."""
+    introduction: str = ""
+    """Two lines on the experiment in its `submenu`, if that is not the usual one."""
 
 
 Sections = dict[str, list[Item]]

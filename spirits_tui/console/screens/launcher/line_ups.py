@@ -1,5 +1,7 @@
 """The presets that the launcher lists, under the titles that it gives them."""
 
+from market.settings.plan import load_plan, preset_names
+
 LIVE_BUBBLE = "smollm3-bubble"
 """The preset behind "Six models, live" in the first list."""
 
@@ -35,6 +37,15 @@ LINE_UPS = {
 }
 """Under each heading of the list, the names of its presets with their titles."""
 
+TRADING_LINE_UPS = {
+    "watch": {
+        "trading": "Six rules trade",
+        "trading-ssw": "Shares that lose value",
+    },
+    "play": {"trade-a-seat": "Trade for yourself"},
+}
+"""The same, for the list of trading markets."""
+
 STAND_IN_MARKETS = {
     "As six Qwen3-14B": "6xstandin:qwen3-14b",
     "As the mixed market": "standin:qwen3-14b,standin:olmo3-7b-think,standin:r1-llama-8b,"
@@ -42,3 +53,13 @@ STAND_IN_MARKETS = {
     "You among five": "human,5xstandin:qwen3-14b",
 }
 """The seats of each market of stand-ins, by its title."""
+
+
+def models_that_trade() -> dict[str, str]:
+    """Return the presets in which language models trade, with a title for each."""
+    titles = {}
+    for name in preset_names():
+        settings = load_plan(name).settings
+        if settings.game == "trading" and settings.models:
+            titles[name] = f"Live: {settings.lineup}"
+    return titles

@@ -14,7 +14,9 @@ from backends.home import cache_dir, runs_dir
 from backends.local.fit import Gpu
 from backends.protocol import BackendError
 from market.analysis.story.run_cards import newest_unfinished
+from market.economy import GameName
 from market.errors import InputError
+from market.games.registry import DEFAULT_GAME
 from market.play.run import Run
 from market.play.what_if import plays_instantly, simulate_prices
 from market.record.recordings import Recording, recordings
@@ -36,7 +38,13 @@ from spirits_tui.console.screens.launcher.item import (
     papers_runs_status,
     text_preview,
 )
-from spirits_tui.console.screens.launcher.line_ups import LINE_UPS, LIVE_BUBBLE, STAND_IN_MARKETS
+from spirits_tui.console.screens.launcher.line_ups import (
+    LINE_UPS,
+    LIVE_BUBBLE,
+    STAND_IN_MARKETS,
+    TRADING_LINE_UPS,
+    models_that_trade,
+)
 from spirits_tui.runtime import datasets
 from spirits_tui.runtime.playback import replay_of
 from spirits_tui.runtime.preferences import markets_dir
@@ -46,6 +54,14 @@ from widgets.preview import PreviewContent
 
 PAST_RUNS_TITLE = "Past runs"
 OPENS_A_LIST = Readiness(True, "›")
+ABOUT_TRADING = (
+    "Another experiment, in which the seats hold cash and shares. In each period all send orders "
+    "to buy or sell, and one price clears them. Watch models or rules trade, or trade yourself."
+)
+TRADING_INTRODUCTION = (
+    "Traders with cash and shares send orders, and one price clears them all.\n"
+    "Will the price stay near what a share is worth?"
+)
 
 
 @cache
@@ -77,7 +93,7 @@ class Menu:
 
     def main_sections(self) -> Sections:
         """Return the list that the launcher opens with."""
-        to_watch = [self._recording_item(recording) for recording in recordings().values()]
+        to_watch = self._recording_items("forecasting")
         to_watch += [
             self._market_item(LIVE_BUBBLE, "Six models, live"),
             self._market_item("bubble", "Six rules blow a bubble"),
@@ -100,10 +116,11 @@ class Menu:
             "watch": to_watch,
             "play": [
                 self._market_item("take-a-seat", "Take a seat"),
+                self._trading_item(),
                 Item("Host a class", OPENS_A_LIST, about_classes, submenu=self._class_sections),
             ],
             "experiment": [
-                self._editor_item(),
+                self._editor_item("rules"),
                 Item("Run a study", OPENS_A_LIST, about_studies, submenu=self._study_sections),
                 Item("More line-ups", OPENS_A_LIST, about_line_ups, submenu=self._line_up_sections),
             ],
@@ -130,12 +147,34 @@ class Menu:
 
         return class_sections(self._app)
 
+    def _trading_item(self) -> Item:
+        title = "Trade shares"
+        return Item(
+            title,
+            OPENS_A_LIST,
+            text_preview(title, ABOUT_TRADING),
+            submenu=self._trading_sections,
+            introduction=TRADING_INTRODUCTION,
+        )
+
+    def _trading_sections(self) -> Sections:
+        sections = self._preset_sections(TRADING_LINE_UPS)
+        live = [self._market_item(name, title) for name, title in models_that_trade().items()]
+        sections["watch"] = [*self._recording_items("trading"), *live, *sections["watch"]]
+        sections["experiment"] = [self._editor_item("trading")]
+        return sections
+
+    def _preset_sections(self, line_ups: dict[str, dict[str, str]]) -> Sections:
+        sections = {}
+        for heading, titles in line_ups.items():
+            sections[heading] = [self._market_item(name, title) for name, title in titles.items()]
+        return sections
+
     def _line_up_sections(self) -> Sections:
         """Return the user's saved markets, the other presets, and the markets of stand-ins."""
         saved_files = sorted(markets_dir().glob("*.toml"))
         sections = {"yours": [self._market_item(path, path.stem) for path in saved_files]}
-        for heading, titles in LINE_UPS.items():
-            sections[heading] = [self._market_item(name, title) for name, title in titles.items()]
+        sections |= self._preset_sections(LINE_UPS)
         stand_ins = [self._stand_in_item(title, seats) for title, seats in STAND_IN_MARKETS.items()]
         sections["stand-ins for models"] = stand_ins
         return sections
@@ -191,6 +230,15 @@ class Menu:
 
         return Item(title, papers_runs_status(), make_preview, start)
 
+    def _recording_items(self, game: GameName) -> list[Item]:
+        items = []
+        for recording in recordings().values():
+            item = self._recording_item(recording)
+            # The recording's own settings would have to be unpacked, so its preset's are read.
+            if game == (item.plan.settings.game if item.plan else DEFAULT_GAME):
+                items.append(item)
+        return items
+
     def _recording_item(self, recording: Recording) -> Item:
         def make_preview(colours: Colours) -> PreviewContent:
             text = Text.assemble(recording.about, " ", (recording.description, colours.muted))
@@ -215,9 +263,9 @@ class Menu:
         )
         return Item(title, papers_runs_status(), text_preview(title, about), start)
 
-    def _editor_item(self) -> Item:
+    def _editor_item(self, preset: str) -> Item:
         about = "Choose who takes each seat: models on disk or on a server, rules, or you."
-        start = partial(self.open_editor, load_plan("rules"))
+        start = partial(self.open_editor, load_plan(preset))
         return Item("Build a line-up", READY_NOW, text_preview("Your own market", about), start)
 
     def _continue_items(self) -> list[Item]:

@@ -60,12 +60,13 @@ class LauncherScreen(SpiritsScreen[None]):
         self._items: list[Item | None] = []
         """The item in each row of the list. A heading's row has `None`."""
         self._top_bar = Static(HEADING, classes="bar")
+        self._introduction = Static(EXPERIMENT, id="experiment")
         self._list = MenuList(id="menu")
         self._preview = Preview()
 
     def compose(self) -> ComposeResult:
         yield self._top_bar
-        yield Static(EXPERIMENT, id="experiment")
+        yield self._introduction
         yield Horizontal(self._list, self._preview, id="launcher")
         yield KeyFooter()
 
@@ -131,6 +132,8 @@ class LauncherScreen(SpiritsScreen[None]):
                 self._items.append(item)
         self._list.border_title = self._open_submenu.title if self._open_submenu else None
         self._list.set_options(options)
+        own_introduction = self._open_submenu.introduction if self._open_submenu else ""
+        self._introduction.update(own_introduction or EXPERIMENT)
 
     def _row_to_highlight(self, wanted: Item | None) -> int:
         """Return the row of the item with the title of `wanted`, or else the default row."""

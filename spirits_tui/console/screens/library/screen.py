@@ -83,15 +83,34 @@ class LibraryScreen(RunListScreen[Card]):
             Text(f"{datetime.fromtimestamp(entry.changed):%m-%d %H:%M}", colours.muted),
             Text(one_line(title), overflow="ellipsis"),
             Text(entry.state, state_colours.get(entry.state, colours.warning)),
-            Text(SHORT_CATEGORY_NAMES.get(entry.category, "")),
+            Text(SHORT_CATEGORY_NAMES.get(entry.category, entry.category)),
         ]
         damage = Text(one_line(entry.damage), colours.bad)
         preview = PreviewContent(title, damage, entry.prices, entry.fundamentals)
+        if entry.is_game_in_progress:
+            preview = PreviewContent(title, Text("The rest is revealed when your game is over."))
         keywords = f"{entry.group} {entry.variant} {entry.category} {entry.path.stem}"
         return Row(cells, preview, keywords)
 
     def open_entry(self, entry: Card) -> None:
-        self.host.open(Replay(read_run(entry.path), entry.path))
+        if entry.is_game_in_progress:
+            self._ask_before_revealing(entry)
+        else:
+            self._replay(entry)
+
+    def _replay(self, card: Card) -> None:
+        self.host.open(Replay(read_run(card.path), card.path))
+
+    @work
+    async def _ask_before_revealing(self, card: Card) -> None:
+        text = "A replay shows who the others are, what they did, and what a share is worth."
+        choices = [Choice("r", "Carry on playing"), Choice("y", "Replay"), Choice("escape", "Back")]
+        key = await self.app.push_screen_wait(ChoiceDialog("Your game is not over", text, choices))
+        if key == "r":
+            self.action_resume()
+        elif key == "y":
+            with self.errors_as_dialogs():
+                self._replay(card)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         card = self.chosen
