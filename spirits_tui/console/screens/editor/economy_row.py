@@ -30,6 +30,7 @@ class EconomyRow(TermsRows):
 
     def __init__(self, settings: MarketSettings) -> None:
         self._kind = dropdown(get_args(EconomyName), settings.economy)
+        self._first_kind = settings.economy
         self._labels: dict[str, Label] = {}
         self._fields: dict[str, Input] = {}
         initial_values = {
@@ -46,7 +47,9 @@ class EconomyRow(TermsRows):
 
     def _relevant_keys(self) -> tuple[str, ...]:
         """Return the settings that define the chosen kind of economy."""
-        if self._kind.value == "asset":
+        # A dropdown has no value until it is mounted.
+        kind = self._kind.value if self._kind.is_mounted else self._first_kind
+        if kind == "asset":
             return ("interest", "dividend")
         return ("fundamental",)
 

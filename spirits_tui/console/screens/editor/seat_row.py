@@ -144,4 +144,7 @@ class SeatRow(Horizontal):
         # Every rule accepts a gain, but only the trend follower uses it.
         if "gain" in keys and model != "rule:trend":
             keys.remove("gain")
+        # Noise is added to a forecast, and this rule makes none.
+        if model == "rule:zero-intelligence":
+            keys.remove("noise")
         return keys
