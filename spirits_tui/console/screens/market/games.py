@@ -7,6 +7,7 @@ from rich.text import Text
 
 from market.economy import GameName
 from market.record.state import RunState
+from spirits_tui.console.screens.market import own_result
 from spirits_tui.console.screens.market.overview import ForecastingOverview, Overview
 from spirits_tui.console.screens.market.trading_overview import TradingOverview
 from widgets.colours import Colours
@@ -22,6 +23,8 @@ class GameScreens(NamedTuple):
     """The market screen's actions that are never offered."""
     inspector_pages: Mapping[str, TextPage]
     """The inspector's pages that only this game has, by name."""
+    participants_result: Callable[[RunState, int, float, float], str]
+    """See `own_result.py`."""
 
     # What the help says of each screen.
     about_market: str
@@ -34,6 +37,7 @@ FORECASTING = GameScreens(
     overview=ForecastingOverview,
     actions_left_out=(),
     inspector_pages={},
+    participants_result=own_result.as_forecaster,
     about_market=(
         "Each period, the seats' mean forecast sets the price, by the equation under the chart. A "
         "seat's pull is how far its forecast lay from that mean, in the direction in which it "
@@ -65,12 +69,14 @@ TRADING = GameScreens(
     overview=TradingOverview,
     actions_left_out=("what_if",),
     inspector_pages={"Account": statement},
+    participants_result=own_result.as_trader,
     about_market=(
         "Each period, every seat sends orders to buy or sell at a limit, and one price clears "
         "them. Demand is the shares bid for at a price or more, and supply those offered at that "
-        "price or less. They cross at ●, which gives the price and the volume. ↑ and ↓ give the "
-        "furthest limits that lie off that chart. An order with ✓ was filled, or ✓2 for two of its "
-        "shares."
+        "price or less. ● marks the volume and the price, which is the midpoint of the limits at "
+        "which the most shares can trade. So it may lie above or below where the curves touch. "
+        "↑ and ↓ give the furthest limits off that chart. An order with ✓ was filled, and one "
+        "with ✓2 for two of its shares."
         "\n\nIf nothing trades, the price is only a quote, marked ○. After trading, cash earns "
         "interest and each share pays a dividend. Wealth is cash, plus shares at the period's "
         "price, or at the buy-back in the end."

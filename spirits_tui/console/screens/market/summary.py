@@ -3,6 +3,7 @@
 import asyncio
 
 from market.analysis.story.facts import bubbles_of
+from market.analysis.story.narrator import narrator_of
 from market.analysis.story.parent import fork_and_parent_earnings, shared_periods
 from market.analysis.story.summary import occupants_in_words, ranking, summarise
 from market.record.state import RunState
@@ -12,8 +13,11 @@ from market.settings.plan import Plan
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.common.market_preview import confirm_start
+from spirits_tui.console.screens.market.games import screens_of
 from spirits_tui.runtime.playback import Playback
 
+SCORE_WIDTH = 8
+"""The width of a column of scores, without their decimals."""
 ACTIONS_BY_KEY = {"a": "analyse", "f": "fork", "m": "leave", "b": "twin", "g": "go_live"}
 
 
@@ -45,8 +49,12 @@ async def _summary_dialog(playback: Playback, can_fork: bool) -> ChoiceDialog:
         paragraphs = [result, _ranking_table(state), story]
         choices.insert(1, Choice("r", "Another round"))
     else:
-        paragraphs = [story, _points_beside_parent(state)]
-        if state.seats and bubbles_of(state):
+        paragraphs = [story, _scores_beside_parent(state)]
+        if (
+            state.seats
+            and bubbles_of(state)
+            and "what_if" not in screens_of(state).actions_left_out
+        ):
             paragraphs.append("What would have stopped it? Press w to find out, at no cost.")
             choices.insert(1, Choice("w", "What if"))
         elif can_fork:
@@ -72,55 +80,42 @@ def _users_seat(state: RunState) -> int | None:
     return None if "class" in state.labels else state.settings.human_seat
 
 
-def _points_beside_parent(state: RunState) -> str:
-    """Return a table of each seat's points in a fork and in its parent. Other runs have none."""
-    points_by_seat = fork_and_parent_earnings(state)
-    if not points_by_seat:
+def _scores_beside_parent(state: RunState) -> str:
+    """Return a table of each seat's score in a fork and in its parent. Other runs have none."""
+    scores_by_seat = fork_and_parent_earnings(state)
+    if not scores_by_seat:
         return ""
-    lines = [f"seat    points    parent     change, up to period {shared_periods(state)}"]
-    for seat in list(points_by_seat)[:MAX_SEATS_SHOWN_SINGLY]:
-        points, parents_points = points_by_seat[seat]
-        change = points - parents_points
-        lines.append(f"{seat:>4}  {points:>8,.0f}  {parents_points:>8,.0f}  {change:>+z9,.0f}")
+    narrator = narrator_of(state)
+    decimals = narrator.score_decimals
+    width = SCORE_WIDTH + decimals
+    headings = f"{narrator.score_name:>{width}}  {'parent':>{width}}  {'change':>{width + 1}}"
+    lines = [f"seat  {headings}, up to period {shared_periods(state)}"]
+    for seat in list(scores_by_seat)[:MAX_SEATS_SHOWN_SINGLY]:
+        score, parents_score = scores_by_seat[seat]
+        scores = f"{score:>{width},.{decimals}f}  {parents_score:>{width},.{decimals}f}"
+        lines.append(f"{seat:>4}  {scores}  {score - parents_score:>+z{width + 1},.{decimals}f}")
     return "\n".join(lines)
 
 
 def _ranking_table(state: RunState) -> str:
     """Return a line for each of the best seats, and for the user's wherever it came."""
+    decimals = narrator_of(state).score_decimals
+    width = SCORE_WIDTH + decimals - 1
     lines = []
-    for place, (seat, points) in enumerate(ranking(state), 1):
+    for place, (seat, score) in enumerate(ranking(state), 1):
         if place <= MAX_SEATS_SHOWN_SINGLY or seat == _users_seat(state):
             holder = occupants_in_words(state, seat).replace("human", "you")
-            lines.append(f"{place:>2}. {points:>7,.0f}  seat {seat} ({holder})")
+            lines.append(f"{place:>2}. {score:>{width},.{decimals}f}  seat {seat} ({holder})")
     return "\n".join(lines)
 
 
 def _participants_result(state: RunState, seat: int) -> tuple[str, str]:
     """Return a title and a paragraph that tell the user how they did in `seat`."""
-    points = state.seats[seat].total()
-    higher_totals = [total for _, total in ranking(state) if total > points]
-    if higher_totals:
-        title = f"You came {len(higher_totals) + 1} of {len(state.seats)}"
-        gap = higher_totals[0] - points
-        earnings = f"You earned {points:,.0f} points, {gap:,.0f} behind the winner."
-    else:
-        title = "You won"
-        earnings = f"You earned {points:,.0f} points, and no seat earned more."
-    return title, f"{earnings} {_describe_forecaster(state, seat)}"
-
-
-def _describe_forecaster(state: RunState, seat: int) -> str:
-    """Tell the user which kind of forecaster they are, and which model they are most like."""
-    # This is slow to import, and only a participant's summary needs it.
-    from market.analysis.story.resemblance import resemblance
-
-    likeness = resemblance(state, seat)
-    if not likeness:
-        return "Your forecasts fit no rule well enough to tell your kind of forecaster."
-    text = f"By your forecasts, your kind is: {likeness.kind}."
-    if likeness.model:
-        text += (
-            f" The model that you most resemble is {likeness.model}, judged by the prices that "
-            "six of you would make."
-        )
-    return text
+    score_by_seat = dict(ranking(state))
+    score = score_by_seat[seat]
+    higher_scores = [other for other in score_by_seat.values() if other > score]
+    title = (
+        f"You came {len(higher_scores) + 1} of {len(state.seats)}" if higher_scores else "You won"
+    )
+    gap = max(score_by_seat.values()) - score
+    return title, screens_of(state).participants_result(state, seat, score, gap)
