@@ -11,6 +11,8 @@ from rich.text import Text
 from backends.protocol import Activity, Delta, Update
 from market.asking import spread
 from market.asking.moment import Moment
+from market.asking.presenter import DOT, OPEN_DOT
+from market.asking.presenters import presenter_of
 from market.asking.redraw import Draw
 from market.asking.talk import Talk
 from market.record.state import RunState
@@ -22,8 +24,6 @@ from widgets.reply_text import separate_thinking, thinking_text
 
 MAX_THINKING_SHOWN = 600
 """Only so many characters from the end of a long thought are shown. The journal has it all."""
-NUMBERS_WIDTH = 9
-"""The width of a forecast's or a price's column in the list of draws."""
 
 
 @dataclass
@@ -66,8 +66,7 @@ def problem_text(problem: str, colours: Colours) -> Text:
 def conversation(talk: Talk, notices: Sequence[str], colours: Colours) -> Text:
     """Return the answer that the seat gave in the market, and then each finished turn."""
     moment = talk.moment
-    forecast = f"It forecast {moment.forecast:.2f} for period {moment.target}"
-    text = Text.assemble((forecast, f"bold {colours.seat(moment.seat)}"))
+    text = Text.assemble((presenter_of(moment).headline, f"bold {colours.seat(moment.seat)}"))
     if talk.model:
         text.append(f"\n{one_line(moment.answer.justification)}".rstrip())
         text.append(f"\n{_what_it_knows(moment)}", colours.muted)
@@ -115,7 +114,8 @@ def chart_until(state: RunState, moment: Moment, colours: Colours) -> ChartData:
     """Return the prices that had been set when the seat answered, and its forecasts so far."""
     prices = tuple(enumerate(state.prices[: moment.period - 1], 1))
     forecasts = tuple(enumerate(state.seats[moment.seat].forecasts[: moment.target], 1))
-    values = [value for _, value in (*prices, *forecasts) if not math.isnan(value)]
+    # In period 1, a trader who gave no forecast leaves nothing to draw.
+    values = [value for _, value in (*prices, *forecasts) if not math.isnan(value)] or [0.0]
     series = (Series(forecasts, colours.seat(moment.seat), "dots"), Series(prices, colours.price))
     return ChartData(series, max(moment.target, 2), min(values), max(values))
 
@@ -126,7 +126,7 @@ class Spread(NamedTuple):
 
 
 class SpreadPlot(CachedLinesWidget[Spread]):
-    """Piles up a dot for each draw's forecast, over an axis that marks the forecast given."""
+    """Piles up a dot for each draw's forecast or limits, over an axis that marks those given."""
 
     def draw(self, value: Spread, width: int, height: int, colours: Colours, /) -> list[Text]:
         plot = spread.dot_plot(value.moment, value.draws, width)
@@ -136,7 +136,7 @@ class SpreadPlot(CachedLinesWidget[Spread]):
         lines = [Text(row, seat_colour) for row in plot.dots]
         for row in (plot.axis, plot.legend):
             line = Text(row, colours.muted)
-            line.highlight_words([spread.DOT], seat_colour)
+            line.highlight_words([DOT, OPEN_DOT], seat_colour)
             line.highlight_words([spread.GIVEN_MARK], f"bold {colours.price}")
             lines.append(line)
         blank_lines = [Text()] * max(height - len(lines), 0)
@@ -153,10 +153,10 @@ def spread_in_words(
 
 
 def draw_row(moment: Moment, draw: Draw, colours: Colours) -> Table:
-    """Return one draw's row: its forecast and price, beside the reason that it gave."""
+    """Return one draw's row: what it said and its price, beside the reason that it gave."""
     is_given = draw.number == 0
-    forecast = "-" if draw.forecast is None else f"{draw.forecast:.2f}"
-    price = "" if draw.price is None else f"→ {draw.price:.2f}"
+    presenter = presenter_of(moment)
+    said, result = presenter.in_list(draw)
     words = Text()
     if is_given:
         words.append(f"{spread.GIVEN_MARK} Given. ", f"bold {colours.price}")
@@ -165,8 +165,8 @@ def draw_row(moment: Moment, draw: Draw, colours: Colours) -> Table:
     words.append(one_line(draw.justification))
 
     row = Table.grid(expand=True)
-    row.add_column(width=NUMBERS_WIDTH)
-    row.add_column(width=NUMBERS_WIDTH + len("→ "))
+    for width in presenter.list_widths:
+        row.add_column(width=width)
     row.add_column(ratio=1, overflow="fold")
-    row.add_row(Text(forecast, f"bold {colours.seat(moment.seat)}"), Text(price), words)
+    row.add_row(Text(said, f"bold {colours.seat(moment.seat)}"), Text(result), words)
     return row

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from backends.protocol import Identity, Message
 from backends.thinking import split_thinking
+from market.asking.rerun import Rerun, rerun_of
 from market.errors import InputError
-from market.games.forecasting.economy import ForecastEconomy, as_forecasting
+from market.games.moves import OwnTrade
 from market.play.observe import observe
 from market.prompts.observation import Observation
 from market.prompts.templates import Templates
@@ -20,21 +21,6 @@ from market.seats.kinds.python import PythonSettings
 from market.seats.tools.setting import tools_of
 from market.settings.market import MarketSettings
 from market.text import counted
-
-
-@dataclass(frozen=True)
-class Clearing:
-    """How a period's price was set, apart from one seat's forecast. No seat is ever shown this."""
-
-    economy: ForecastEconomy
-    noise: float
-    other_forecasts: tuple[float, ...]
-    price: float
-    """The price that the run recorded."""
-
-    def price_with(self, forecast: float) -> float:
-        """Return the price that the period would have had if the seat had given `forecast`."""
-        return self.economy.price([*self.other_forecasts, forecast], self.noise)
 
 
 @dataclass(frozen=True)
@@ -54,8 +40,12 @@ class Moment:
     templates: Templates
     seen: Observation | None
     """What a rule or a stand-in worked from. A model's view is in its recorded messages."""
-    clearing: Clearing | None
-    """It is `None` while the period has no price, and for outside data."""
+    rerun: Rerun | None
+    """It is `None` if the seat made no attempt."""
+    price: float | None
+    """The price that the run recorded, or `None` while the period has none."""
+    trade: OwnTrade | None = None
+    """The seat's part of what changed hands at that price, in a game with trade."""
     tool_calls: int = 0
     """How many calls the seat was shown, with their results, in its last attempt."""
 
@@ -94,7 +84,7 @@ class Moment:
 
     @property
     def forecast(self) -> float:
-        """The forecast that set the price. Period 1 may have another before it."""
+        """The newest forecast, or NaN if it gave none. Period 1 may have another before it."""
         return self.answer.forecasts[-1]
 
     def take_instant_seat(self) -> Seat:
@@ -112,7 +102,7 @@ class Moment:
     def require_a_seat_to_ask(self) -> None:
         """Raise `InputError` unless a language model, a rule or a stand-in gave the answer."""
         if self.answer.mark == "filled":
-            cause = "was a person who did not answer in time, so the market filled in a forecast"
+            cause = "was a person who did not answer in time, so the market filled in its answer"
         elif self.has_model or self.seen:
             return
         elif not self.attempts:
@@ -157,14 +147,13 @@ def moment_of(state: RunState, seat: int, period: int) -> Moment:
     market = state.settings_in(period)
     identity: Identity = {}
     seen = None
-    clearing = None
+    rerun = None
     if attempts:
         # `settings_in` will not do, since the seat may have changed hands later in the period.
         market, identity = seat_state.conditions[period]
         if market.seat(seat).is_instant:
             seen = observe(state, seat).earlier(period)
-        if period <= len(state.prices):
-            clearing = _clearing_of(state, seat, period)
+        rerun = rerun_of(state, seat, period, market)
     return Moment(
         seat=seat,
         period=period,
@@ -174,7 +163,9 @@ def moment_of(state: RunState, seat: int, period: int) -> Moment:
         identity=identity,
         templates=state.header.templates,
         seen=seen,
-        clearing=clearing,
+        rerun=rerun,
+        price=state.prices[period - 1] if period <= len(state.prices) else None,
+        trade=seat_state.trades[period - 1] if period <= len(seat_state.trades) else None,
         tool_calls=len(seat_state.tools.turns(period)),
     )
 
@@ -193,15 +184,3 @@ def _require_an_answer(state: RunState, seat: int, period: int) -> None:
             f"Seat {seat} has no answer in period {period}. Choose a period from 1 to "
             f"{answered_periods}."
         )
-
-
-def _clearing_of(state: RunState, seat: int, period: int) -> Clearing:
-    economy = as_forecasting(state.settings.economy_in(period))
-    target = economy.target(period)
-    other_forecasts = []
-    for number, other_seat in state.seats.items():
-        if number != seat:
-            other_forecasts.append(other_seat.forecasts[target - 1])
-    # The noise is taken from the record, since a fork may have another seed than it had then.
-    noise = state.noise[period - 1]
-    return Clearing(economy, noise, tuple(other_forecasts), state.prices[period - 1])

@@ -1,12 +1,13 @@
 """Draws one answer again under fresh seeds, and works out the price that each draw would make.
 
-A draw takes the place of the seat's last attempt in the period, and the cap is applied to it as
-the engine applies it. A rule is clipped. A model is told of the cap and asked again, and gets the
-cap itself once its attempts run out. A reply that cannot be read ends its draw without a forecast.
+A draw takes the place of the seat's last attempt in the period, and the game judges it as it did
+that attempt. Above a cap a rule is clipped, while a model is told of the cap and asked again, and
+gets the cap itself once its attempts run out. A reply that cannot be read, or whose orders the
+market refuses, ends its draw without a price.
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,12 +24,12 @@ from backends.protocol import (
 from market.asking.moment import Moment
 from market.asking.recalled import Call, RecalledModel
 from market.errors import BudgetReached, InputError, MarketStopped
+from market.games.moves import Move, Order, OwnTrade
 from market.play.seeds import call_seed
-from market.prompts.reader import read_reply, reply_shape
 from market.prompts.reply_json import Unreadable
 from market.prompts.tool_calls import read_call
 from market.record.marks import Mark
-from market.seats.kinds.model import BAD_ENDINGS
+from market.seats.kinds.model import BAD_ENDINGS, ModelSettings
 from market.seats.tools.names import name_of
 from market.seats.tools.setting import tools_of
 from market.text import fingerprint
@@ -50,18 +51,31 @@ class Draw:
     forecasts: tuple[float, ...] = ()
     """What the market would have taken. It is empty if the reply could not be read."""
     price: float | None = None
-    """The price that the period would have had, if the draw has a forecast and the run a price."""
+    """The price that the period would have had, if it has one and the market takes the draw."""
     justification: str = ""
     problem: str = ""
-    """Why it has no forecast, in words that can follow "because"."""
+    """Why the market would not take it, in words that can follow "because"."""
     over_cap: float | None = None
     """What a model first forecast, if that was above the cap and so was not taken."""
     mark: Mark | None = None
     replies: tuple[Completion, ...] = ()
+    orders: tuple[Order, ...] = ()
+    is_refused: bool = False
+    """Whether its `problem` is that the market refuses what it says, which could be read."""
+    trade: OwnTrade | None = None
+    """The seat's part of what would have changed hands at `price`, in a game with trade."""
+
+    @property
+    def move(self) -> Move:
+        return Move(self.forecasts, self.orders)
+
+    @property
+    def is_taken(self) -> bool:
+        return not self.problem
 
     @property
     def forecast(self) -> float | None:
-        """The forecast that sets the price. Period 1 may have another before it."""
+        """The newest forecast. Period 1 may have another before it."""
         return self.forecasts[-1] if self.forecasts else None
 
     def went_without(self, setting: str) -> bool:
@@ -72,6 +86,14 @@ class Draw:
         return False
 
 
+def ignores_the_seed(moment: Moment, draws: Sequence[Draw]) -> bool:
+    """Return whether the seat's settings leave nothing to chance."""
+    if isinstance(moment.settings, ModelSettings):
+        temperature_took_effect = not any(draw.went_without("temperature") for draw in draws)
+        return moment.settings.temperature == 0 and temperature_took_effect
+    return moment.period > 1 and not moment.settings.is_random
+
+
 class Redraws:
     """The draws of one answer. Draw 5 has the same seed however many are asked for."""
 
@@ -80,9 +102,10 @@ class Redraws:
         self.moment = moment
         self.model = RecalledModel(moment, folder) if moment.has_model else None
         self._finished: dict[int, Draw] = {}
-        self._voice = moment.market.voice(moment.seat)
-        forecasts_due = moment.market.base_economy.forecasts_due(moment.period)
-        self._shape = reply_shape(forecasts_due, self._voice)
+        assert moment.rerun
+        self._rerun = moment.rerun
+        self._seen = moment.rerun.view_for_reading
+        self._replies = moment.market.rules_of_game.replies
         self._load_from_journal()
 
     def draws(self, count: int = MAX_DRAWS) -> list[Draw]:
@@ -124,31 +147,32 @@ class Redraws:
         return call_seed(self.moment.attempts[-1].seed, number, 0, attempt)
 
     def _finish(self, draw: Draw) -> None:
-        clearing = self.moment.clearing
-        if clearing and draw.forecast is not None:
-            draw = replace(draw, price=clearing.price_with(draw.forecast))
+        clearing = self._rerun.clear_with(draw.move) if draw.is_taken else None
+        if clearing:
+            trade = clearing.trade.of_seat(self.moment.seat) if clearing.trade else None
+            draw = replace(draw, price=clearing.price, trade=trade)
         self._finished[draw.number] = draw
 
     # Rules and stand-ins
 
     async def _draw_instant_seat(self, numbers: list[int], report: Report) -> None:
-        cap = self.moment.market.cap
         # A stand-in's file can take a second to load.
         seat = await asyncio.to_thread(self.moment.take_instant_seat)
         for number in numbers:
             question = self.moment.question(self._seed(number))
             response = await seat.respond(question, report)
-            forecasts = tuple(min(max(value, 0.0), cap) for value in response.move.forecasts)
-            mark: Mark | None = None if forecasts == response.move.forecasts else "clipped"
-            self._finish(
-                Draw(
-                    number,
-                    question.seed,
-                    forecasts,
-                    justification=response.justification,
-                    mark=mark,
-                )
+            verdict = self._rerun.judge(response.move)
+            draw = Draw(
+                number,
+                question.seed,
+                verdict.move.forecasts,
+                orders=verdict.move.orders,
+                justification=response.justification,
+                mark=None if verdict.move == response.move else "clipped",
+                problem=verdict.problem,
+                is_refused=verdict.outcome != "accepted",
             )
+            self._finish(draw)
 
     # Language models
 
@@ -201,12 +225,16 @@ class Redraws:
             if not replies:
                 return self._call_for(number, attempt)
             draw = self._with_reply(draw, replies[0])
-            highest_forecast = max(draw.forecasts, default=0.0)
-            if highest_forecast <= cap:  # which is also so for an unreadable reply
+            if not draw.is_taken:
                 self._finish(draw)
                 return None
+            verdict = self._rerun.judge(draw.move)
+            if verdict.outcome != "over-cap":
+                is_refused = verdict.outcome != "accepted"
+                self._finish(replace(draw, problem=verdict.problem, is_refused=is_refused))
+                return None
             if draw.over_cap is None:
-                draw = replace(draw, over_cap=highest_forecast)
+                draw = replace(draw, over_cap=max(draw.forecasts))
 
         capped = tuple(min(forecast, cap) for forecast in draw.forecasts)
         self._finish(replace(draw, forecasts=capped, mark="capped"))
@@ -220,13 +248,16 @@ class Redraws:
             _, problem = BAD_ENDINGS[reply.finish]
             return replace(draw, problem=problem)
         tool_names = [name_of(tool) for tool in tools_of(self.moment.settings)]
+        voice = self._seen.inbox.voice
         try:
-            if tool_names and read_call(reply.text, tool_names, calls_left=1, voice=self._voice):
+            if tool_names and read_call(reply.text, tool_names, calls_left=1, voice=voice):
                 return replace(draw, problem="it called a tool, and a draw runs none")
-            forecasts, justification = read_reply(reply.text, self._shape.number_keys, self._voice)
+            move, justification = self._replies.read(reply.text, self._seen)
         except Unreadable as error:
             return replace(draw, problem=str(error))
-        return replace(draw, forecasts=forecasts, justification=justification)
+        return replace(
+            draw, forecasts=move.forecasts, orders=move.orders, justification=justification
+        )
 
     @property
     def _attempts_left(self) -> int:
@@ -246,7 +277,8 @@ class Redraws:
 
     def _call_for(self, number: int, attempt: int) -> Call:
         messages = self.moment.sent if attempt == 1 else self._messages_after_cap
-        request = Request(messages=messages, seed=self._seed(number, attempt), shape=self._shape)
+        shape = self._replies.shape(self._seen)
+        request = Request(messages=messages, seed=self._seed(number, attempt), shape=shape)
         return Call(self._key(number, attempt), TOPIC, str(number), request)
 
     @cached_property

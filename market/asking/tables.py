@@ -7,26 +7,31 @@ from market.analysis.formats.table import Table
 from market.analysis.measures.rows import Row
 from market.asking import spread
 from market.asking.moment import Moment
+from market.asking.presenters import presenter_of
 from market.asking.redraw import Draw
 from market.asking.talk import Turn
 
 
 def draws_table(moment: Moment, draws: Sequence[Draw]) -> Table:
     """Return a row for each draw. What really happened is in columns, so no mean can count it."""
+    presenter = presenter_of(moment)
+    given_cells = presenter.cells(spread.given_draw(moment))
+    further_cells = [name for name in given_cells if name not in presenter.columns]
+    given_columns = [f"given_{name}" for name in presenter.given_columns]
     return Table(
-        title=f"{moment.heading}, forecasting period {moment.target}",
-        columns=("draw", "forecast", "price", "remark"),
+        title=presenter.table_title,
+        columns=("draw", *presenter.columns, "remark"),
         rows=[_row_of(moment, draw) for draw in draws],
         note=" ".join([*spread.summary(moment, draws), *moment.caveats]),
-        details=("justification", "over_cap", "seed", "given_forecast", "given_price"),
+        details=("justification", *further_cells, "seed", *given_columns),
     )
 
 
 def ranked_table(moment: Moment, draws: Sequence[Draw]) -> Table:
-    """Return the table for people to read: by forecast, with the given answer in its place."""
+    """Return the table for people to read: in order, with the given answer in its place."""
     table = draws_table(moment, draws)
     rows = []
-    for draw in spread.in_order_of_forecast([spread.given_draw(moment), *draws]):
+    for draw in spread.in_order(moment, [spread.given_draw(moment), *draws]):
         rows.append(_row_of(moment, draw) | {"draw": str(draw.number or "given")})
     has_remarks = any(row["remark"] for row in rows)
     columns = tuple(column for column in table.columns if column != "remark" or has_remarks)
@@ -56,14 +61,13 @@ def turns_table(moment: Moment, turns: Sequence[Turn]) -> Table:
 
 
 def _row_of(moment: Moment, draw: Draw) -> Row:
-    return {
+    presenter = presenter_of(moment)
+    row: Row = {
         "draw": draw.number,
-        "forecast": draw.forecast,
-        "price": draw.price,
+        **presenter.cells(draw),
         "remark": spread.remark(draw),
         "justification": draw.justification,
-        "over_cap": draw.over_cap,
         "seed": None if draw.went_without("seed") else draw.seed,
-        "given_forecast": moment.forecast,
-        "given_price": moment.clearing.price if moment.clearing else None,
     }
+    given_cells = presenter.cells(spread.given_draw(moment))
+    return row | {f"given_{name}": given_cells[name] for name in presenter.given_columns}

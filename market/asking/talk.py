@@ -15,8 +15,8 @@ from pathlib import Path
 
 from backends.protocol import Completion, Finish, Message, ModelProvider, Report, Request
 from backends.thinking import split_thinking, strip_marks
-from market.asking.arithmetic import explanation
 from market.asking.moment import Moment
+from market.asking.presenters import presenter_of
 from market.asking.recalled import Call, RecalledModel
 from market.errors import InputError
 from market.play.seeds import call_seed
@@ -26,8 +26,6 @@ TOPIC = "question"
 MAX_QUESTION_CHARS = 20_000
 PLAIN_WORDS = "Answer in plain words, not in JSON."
 """This follows each question, since the seat's instructions tell it to reply only in JSON."""
-HOW_QUESTION = "How did you get that number?"
-"""The one question that a rule or a stand-in can answer."""
 SPARE_TOKENS = 2048
 """Room for several turns. A KV cache that has to grow reads the whole prompt again."""
 TYPICAL_ANSWER = "word " * 200
@@ -43,13 +41,7 @@ ENDINGS: dict[Finish, str] = {
 
 def ready_questions(moment: Moment) -> list[str]:
     """Return a few questions that suit the seat's economy."""
-    has_a_stock = moment.market.base_economy.name == "asset"
-    return [
-        "What is the stock worth?" if has_a_stock else "Where will the price settle?",
-        "What do you think the others will do?",
-        HOW_QUESTION,
-        "What would make you change your mind?",
-    ]
+    return presenter_of(moment).ready_questions()
 
 
 @dataclass(frozen=True)
@@ -117,7 +109,7 @@ class Talk:
         question = _cleaned(question)
         if self.model is None:
             # A stand-in's file can take a second to load.
-            turn = Turn(question, await asyncio.to_thread(explanation, self.moment))
+            turn = Turn(question, await asyncio.to_thread(presenter_of(self.moment).working))
         else:
             turn = self._stored_turn(self.turns, question) or await self._ask_the_model(
                 self.model, question, provider, report

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from market.analysis.story.facts import bubble_in_view, kinds_of_seat, seats_by_opening_forecast
 from market.analysis.story.moments import informative_name
 from market.bubble import BUBBLE_MULTIPLE
+from market.games.forecasting.economy import as_forecasting
 from market.play.fork import Recast
 from market.play.what_if import (
     FUNDAMENTAL_RULE,
@@ -128,6 +129,8 @@ class Search:
     on_progress: Callable[[float], None] = lambda share: None
 
     def __post_init__(self) -> None:
+        remedy = "To try a change yourself, fork the run and give a seat to rule:fundamental."
+        as_forecasting(self.state.settings.base_economy, "The search for a cure", remedy)
         self._bubble = bubble_in_view(self.state, self.period)
         self._last_period = min(self._bubble.top + PERIODS_AFTER_PEAK, self.state.settings.periods)
 

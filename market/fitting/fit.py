@@ -14,12 +14,14 @@ from market.fitting.learn import (
     sample_within_limit,
     training_runs_from,
 )
+from market.games.forecasting.economy import as_forecasting
 from market.record.spans import Span
 from market.seats.stand_in.file import StandIn
 from market.text import counted, one_line, some_of
 
 MAX_SUGGESTED_NAMES = 30
 MAX_NAMES_IN_TITLE = 3
+CHOOSE_FORECASTING = "Name runs of that game, or choose them with --where game=forecasting."
 
 
 def fit_stand_in(
@@ -32,6 +34,8 @@ def fit_stand_in(
     """
     runs: list[Series] = []
     for group in groups:
+        for series in group.every_run:
+            as_forecasting(series.settings.base_economy, "A stand-in", CHOOSE_FORECASTING)
         runs += group.runs
     _check_choice(runs, model, seats)
 

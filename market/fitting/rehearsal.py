@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from market.errors import InputError
+from market.games.forecasting.economy import as_forecasting
 from market.record.spans import Span
 from market.record.state import RunState
 from market.seats.base import SeatSettings
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 NO_REASONING_SUFFIX = "-no-reasoning"
 """It ends the name of a stand-in for a model whose reasoning was off."""
+RULES_INSTEAD = "To try a study at no cost, seat rules instead, as with --swap all=rule:trend."
 
 
 @dataclass
@@ -44,6 +46,7 @@ class StandInAssigner:
         """Return the settings with a stand-in in each of these seats."""
         seats = list(settings.seats)
         for number in numbers:
+            as_forecasting(settings.base_economy, "A rehearsal with stand-ins", RULES_INSTEAD)
             seat = seats[number - 1]
             table = self._stand_in_table(seat, self._training_spans(seat, number))
             # The model's name and settings stay with the seat, so that it can be put back.

@@ -15,7 +15,7 @@ from market.files import read_text
 from market.package.exhibit_checks import check_names
 from market.record.privacy import keys_in_environment, without_keys
 from market.settings.plan import read_toml
-from market.study.definition import Outline
+from market.study.definition import TESTS, Outline
 from market.study.exhibit import EXAMPLE, Exhibit, read_exhibits
 from market.study.journal import Sitting
 from market.text import label_key
@@ -70,7 +70,7 @@ def usual_exhibits(groups: Sequence[Group], outline: Outline | None) -> dict[str
     tables = [*(outline.tables if outline else ()), "main", "intervals", "earnings"]
     if has_forks:
         tables.insert(0, "effects")
-    exhibits = {f"table-{name}": Exhibit(table=name) for name in tables}
+    exhibits = {f"table-{name}": Exhibit(table=name) for name in tables if name != TESTS}
 
     if outline and outline.compare and (outline.compare_seat or not has_forks):
         names = tuple(group.name for group in groups)

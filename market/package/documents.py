@@ -24,6 +24,7 @@ from market.package.facts import (
     date_range,
     listed,
 )
+from market.package.games import GAMES_IN_PACKAGES, GameInPackage
 from market.package.manifest import EDITABLE, REMOVALS, RUNS_FOLDER, Manifest, PackedExhibit
 from market.package.software import WHEEL
 from market.play.cost import describe_bill
@@ -62,6 +63,20 @@ class Account:
     @property
     def dates(self) -> str:
         return date_range(min(self.facts.starts), max(self.facts.starts))
+
+    @property
+    def games(self) -> dict[str, GameInPackage]:
+        return {name: GAMES_IN_PACKAGES[name] for name in self.facts.games}
+
+    def in_all_games(self, field: str, conjunction: str = "and") -> str:
+        """List the nouns that any of the games has in a field, as in `price and payoff`."""
+        nouns = [noun for game in self.games.values() for noun in getattr(game, field)]
+        *others, last = dict.fromkeys(nouns)
+        return f"{', '.join(others)} {conjunction} {last}"
+
+    @property
+    def references(self) -> list[Markdown]:
+        return [Markdown(text) for game in self.games.values() for text in game.references]
 
     @property
     def playing_sittings(self) -> list[Sitting]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from market.economy import GameName
 from market.package.data_files import write_csv
+from market.package.games import applies_to
 from market.record.bill import Bill
 from market.record.model_in_words import describe_language_model
 from market.record.seat_state import SeatState
@@ -17,7 +19,7 @@ from market.seats.registry import kind_of
 
 RECORD_FOLDER = "record"
 RUN_COUNTS = ("planned", "begun", "finished", "stopped", "interrupted", "finished_after_a_stop")
-REJECTIONS = ("unreadable", "over-cap", "cut-off", "refused", "blocked")
+REJECTIONS = ("unreadable", "over-cap", "bad-orders", "cut-off", "refused", "blocked")
 MARKS = ("capped", "repeated", "clipped", "filled")
 ANSWER_COUNTS = ("answers", *REJECTIONS, "failed_calls", *MARKS)
 
@@ -79,7 +81,13 @@ class Facts:
         """Each pair of `attempts` and `on_failure` under which a model played."""
         self.has_own_prompts = False
         self.attrition: dict[str, Counter[str]] = defaultdict(Counter)
+        self.games_by_group: dict[str, set[GameName]] = defaultdict(set)
         self.stops: list[tuple[str, int, str]] = []
+
+    @property
+    def games(self) -> list[GameName]:
+        """The games of the runs that the exhibits use."""
+        return sorted(set[GameName]().union(*self.games_by_group.values()))
 
     @property
     def uncounted_models(self) -> list[str]:
@@ -109,6 +117,7 @@ class Facts:
     def add(self, state: RunState) -> None:
         """Count a run that the exhibits use."""
         counts = self.attrition[_cell_name(state)]
+        self.games_by_group[_cell_name(state)].add(state.settings.game)
         counts["begun"] += 1
         counts["finished"] += state.finished
         if state.imported:
@@ -187,13 +196,16 @@ class Facts:
             use.fingerprints.add(entry.reply.fingerprint)
 
     def attrition_rows(self) -> list[dict[str, object]]:
-        """Return a row for each group. What the record does not show is `None`."""
+        """Return a row for each group. What is not recorded, or not in its game, is `None`."""
+        all_games = self.games
+        columns = [name for name in (*RUN_COUNTS, *ANSWER_COUNTS) if applies_to(name, all_games)]
         rows = []
         for name, counts in self.attrition.items():
             row: dict[str, object] = {"group": name}
-            for column in (*RUN_COUNTS, *ANSWER_COUNTS):
+            games = self.games_by_group.get(name, all_games)
+            for column in columns:
                 is_known = column in ("begun", "finished") or not counts["outside"]
-                row[column] = counts[column] if is_known else None
+                row[column] = counts[column] if is_known and applies_to(column, games) else None
             rows.append(row | {"planned": counts["planned"] or None})
         return rows
 

@@ -22,6 +22,8 @@ from market.text import fingerprint, slug
 
 MAX_RUNS = 100_000
 MAX_FILE_STEM_LENGTH = 80
+TESTS = "compare"
+"""Among a study's tables, this name marks the place of its tests between groups."""
 
 
 class Outline(Record):
@@ -38,7 +40,10 @@ class Outline(Record):
     budget: float | None = Field(
         default=None, gt=0, description="US dollars, for all runs in the folder together."
     )
-    tables: tuple[str, ...] = Field(default=("main",), description="The tables to end with.")
+    tables: tuple[str, ...] = Field(
+        default=("main",),
+        description="The tables to end with. `compare` stands for the tests, which else come last.",
+    )
     compare: tuple[str, ...] = Field(
         default=(), description="Measures on which to test the groups against each other."
     )

@@ -1,11 +1,13 @@
 """Turns a study file, and what the command line changes in it, into a `Study`.
 
-A market's setting can be given in four places. Each overrides those before it:
+A market's setting can be given in these places. Each overrides those before it:
 
     1. the top of the study file, for every group
-    2. a group's own table
-    3. the sweep
-    4. the command line
+    2. the table of the market's game, such as `[trading]`
+    3. a group's own table
+    4. the sweep
+    5. the command line
+    6. the command line, for the market's game, as in `--set trading.cash=200`
 """
 
 import re
@@ -17,11 +19,9 @@ from typing import Any
 from market.errors import InputError, suggest
 from market.files import absolute, read_text
 from market.fitting.rehearsal import StandInAssigner
+from market.games.registry import GAMES
 from market.record.treatment import NON_SWEEP_LABELS
-from market.settings.changes import SEAT_CHANGE, apply_seat_changes, flatten_seat_changes
 from market.settings.plan import (
-    TOP_LEVEL_KEYS,
-    Plan,
     Table,
     build_plan,
     find_toml,
@@ -29,23 +29,21 @@ from market.settings.plan import (
     tidy_keys,
     with_absolute_paths,
 )
-from market.settings.prompt_checks import check_seat_prompts, instructions_in_use
-from market.settings.stated_economy import check_shared_instructions
 from market.settings.validation import validate
+from market.study.cells import MARKET_KEYS, STUDY_KEYS, CellBuilder
 from market.study.definition import MAX_RUNS, Cell, Origin, Outline, Study
 from market.study.exhibit import read_exhibits
-from market.study.forks import Branch, read_branches
+from market.study.forks import read_branches
 from market.study.grid import points_of, split_off_condition
 from market.study.origin import as_flag, as_toml
+from market.study.per_game import split_off_games
 from market.study.rehearsed import REHEARSAL_CAUTION, rehearsal_of
 from market.study.swaps import Swaps
-from market.study.sweep import check_seat_counts, fill_variables, label_of, read_sweep, variables_in
+from market.study.sweep import read_sweep, variables_in
 from market.text import label_key
 
 SHIPPED = Path(__file__).with_name("shipped")
 
-STUDY_KEYS = tuple(Outline.model_fields)
-MARKET_KEYS = tuple(key for key in TOP_LEVEL_KEYS if key not in STUDY_KEYS)
 GROUP_KEYS = (*MARKET_KEYS, "seat")
 """What a group may set. `seat` is a table of changes to single seats."""
 FORK_GROUP_KEYS = (*GROUP_KEYS, "news")
@@ -78,7 +76,10 @@ class Amendments:
         """The flags of `spirits study` that make these changes to the markets."""
         flags = []
         for key, value in self.settings.items():
-            if value is not None:
+            if label_key(key) in GAMES and isinstance(value, Mapping):  # from the Python API
+                for setting, inner_value in value.items():
+                    flags += ["--set", as_flag(f"{key}.{setting}", inner_value)]
+            elif value is not None:
                 flags += ["--set", as_flag(key, value)]
         for lineup in self.lineups:
             flags += ["--seats", lineup]
@@ -110,16 +111,18 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
     is_fork = "fork" in map(label_key, table)
     group_keys = FORK_GROUP_KEYS if is_fork else GROUP_KEYS
     table, condition = split_off_condition(table)
+    table, shared_by_game = split_off_games(table, group_keys)
     table = tidy_keys(table, (*STUDY_KEYS, "groups", "sweep", "fork", "exhibits", *group_keys))
-    origin = Origin(text=as_toml(table), flags=amendments.flags)
+    origin = Origin(text=as_toml(table | shared_by_game), flags=amendments.flags)
     exhibits = read_exhibits(table.pop("exhibits", {}))
-    flags = tidy_keys(amendments.settings, (*STUDY_KEYS, *MARKET_KEYS))
+    flags, flags_by_game = split_off_games(amendments.settings, MARKET_KEYS)
+    flags = tidy_keys(flags, (*STUDY_KEYS, *MARKET_KEYS))
     outline = _read_outline(table | flags, path.stem, is_fork)
     shared = _pick(table, group_keys)
     overrides = with_absolute_paths(_pick(flags, MARKET_KEYS), Path.cwd())
 
     # Find the two sides of the grid. The periods of a fork are swept like a setting.
-    sweep = _read_sweep_table(table, overrides)
+    sweep = _read_sweep_table(table | shared_by_game, overrides)
     cautions: list[str] = []
     branches = {}
     if is_fork:
@@ -130,14 +133,25 @@ def build_study(table: Table, path: Path, amendments: Amendments) -> Study:
     if amendments.lineups:
         groups = _groups_from_lineups(amendments.lineups)
     else:
-        has_seats = is_fork or "seats" in shared or "seats" in sweep
+        places = (shared, sweep, *shared_by_game.values())
+        has_seats = is_fork or any("seats" in place for place in places)
         groups = _read_groups(table.get("groups"), has_seats, outline.name, group_keys)
     points = points_of(sweep, condition, overrides, len(groups))
 
     # Make the cells, and keep those that were asked for.
     swaps = Swaps(amendments.swaps)
     branches = {period: branch.recast(swaps.in_settings) for period, branch in branches.items()}
-    builder = _CellBuilder(outline, shared, overrides, flags, path.parent, swaps, branches)
+    builder = CellBuilder(
+        outline,
+        shared,
+        overrides,
+        flags,
+        path.parent,
+        swaps,
+        branches,
+        shared_by_game,
+        flags_by_game,
+    )
     study = _select_groups(outline, builder.all_cells(groups, points), amendments.only)
 
     if amendments.rehearse_in:
@@ -225,107 +239,6 @@ def _read_group(name: str, group: Any, group_keys: tuple[str, ...]) -> Table:
             raise InputError("that is the name of a setting. Move it to the top, above [groups].")
         group = {"seats": group}
     return tidy_keys(group, ("repeats", *group_keys))
-
-
-@dataclass(frozen=True)
-class _CellBuilder:
-    """Makes cells from what all of them have in common."""
-
-    outline: Outline
-    shared: Table
-    """The market's settings at the top of the file."""
-    overrides: Table
-    """The market's settings on the command line."""
-    flags: Table
-    """All settings on the command line."""
-    folder: Path
-    swaps: Swaps
-    branches: dict[int, Branch]
-    """By the period of the fork. It is empty unless this is a study of forks."""
-
-    def all_cells(self, groups: dict[str, Table], points: list[Table]) -> list[Cell]:
-        """Return a cell for each group and each combination of swept values."""
-        cells = []
-        for name, group in groups.items():
-            for point in points:
-                cells.append(self._cell(name, group, point))
-        self.swaps.check_all_used()
-        check_shared_instructions(
-            instructions
-            for cell in cells
-            for instructions in instructions_in_use(cell.plan.settings, cell.plan.templates)
-        )
-        return _without_duplicates(cells)
-
-    def _cell(self, name: str, group: Table, point: Table) -> Cell:
-        """Return the cell of one group at `point`, which has one value for each swept name."""
-        branch = self.branches[point["at"]] if self.branches else None
-        try:
-            written = self.shared | group
-            written["seat"] = _seat_changes_in(self.shared) | _seat_changes_in(group)
-            written["seed"] = self.outline.seed
-            check_seat_counts(point.get("seats", written.get("seats")), point)
-            written = fill_variables(written, point)
-            repeats = written.pop("repeats", self.outline.repeats)
-            plan = self._plan(written, point, branch)
-            check_seat_prompts(plan.settings, plan.templates)  # with the changes to single seats
-            # A group's own count is held to the same limits as the study's.
-            repeats = validate(Outline, {"repeats": self.flags.get("repeats", repeats)}).repeats
-        except InputError as error:
-            raise InputError(f"group {name}: {error}") from error
-        swept = {key: self.swaps.rename(label_of(value)) for key, value in point.items()}
-        return Cell(self.swaps.rename(name), swept, plan, repeats, branch)
-
-    def _plan(self, written: Table, point: Table, branch: Branch | None) -> Plan:
-        """Return a cell's market, from its settings in the file, the sweep and the command line."""
-        # A swept name is a change to some seats ("1.gain"), a setting, or just a variable.
-        swept_seat_changes = {key: point[key] for key in point if SEAT_CHANGE.fullmatch(key)}
-        swept_settings = {key: point[key] for key in point if key in MARKET_KEYS}
-        swept_settings = fill_variables(swept_settings, point)
-        _check_no_variables_left(written.get("seats"))
-        seat_changes = self.swaps.in_seat_changes(written.pop("seat") | swept_seat_changes)
-        overrides = with_absolute_paths(swept_settings, self.folder) | self.overrides
-
-        if branch:
-            # News is not a setting of a market, so it is kept out of `with_absolute_paths`.
-            news = {"news": written.pop("news")} if "news" in written else {}
-            changes = (
-                self.swaps.in_table(with_absolute_paths(written, self.folder) | overrides) | news
-            )
-            inherited = self.swaps.in_settings(branch.settings)
-            return branch.plan(inherited, changes, seat_changes, self.folder)
-
-        market = self.swaps.in_table(with_absolute_paths(written, self.folder))
-        plan = build_plan(market, self.swaps.in_table(overrides))
-        return replace(plan, settings=apply_seat_changes(plan.settings, seat_changes, self.folder))
-
-
-def _seat_changes_in(table: Table) -> Table:
-    """Return a table's changes to single seats, with flat keys such as `1` and `1.gain`."""
-    seat_changes = table.get("seat", {})
-    if not isinstance(seat_changes, dict):
-        raise InputError('seat must be a table, as in seat = { "1" = "rule:fundamental" }.')
-    return flatten_seat_changes(seat_changes)
-
-
-def _check_no_variables_left(seats: Any) -> None:
-    unfilled = variables_in(seats) if isinstance(seats, str) else set()
-    if unfilled:
-        raise InputError(
-            f"seats uses {{{min(unfilled)}}}, which has no values. Give them under [sweep]."
-        )
-
-
-def _without_duplicates(cells: list[Cell]) -> list[Cell]:
-    """Keep the first cell of each name, since a swap can make two groups one and the same."""
-    cells_by_id: dict[str, Cell] = {}
-    for cell in cells:
-        first = cells_by_id.setdefault(cell.run_id(0), cell)
-        if first.plan.settings != cell.plan.settings:
-            raise InputError(
-                f"Two different markets would both be called {cell.name}. Rename a group."
-            )
-    return list(cells_by_id.values())
 
 
 def _select_groups(outline: Outline, cells: list[Cell], names: Sequence[str]) -> Study:

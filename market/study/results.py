@@ -21,7 +21,7 @@ from market.bubble import has_bubble
 from market.errors import InputError, suggest
 from market.record.runfile import read_run
 from market.record.state import RunState, fold
-from market.study.definition import Cell, Outline, Study
+from market.study.definition import TESTS, Cell, Outline, Study
 from market.study.folder import Slot, StudyFolder
 
 
@@ -31,7 +31,9 @@ def check_outline(outline: Outline) -> None:
     Call it before any run, so that a typing error is not found after the money is spent.
     """
     measures = SEAT_MEASURES if outline.compare_seat else MEASURES
-    _check_names(outline, "table", outline.tables, TABLE_NAMES)
+    _check_names(outline, "table", outline.tables, (*TABLE_NAMES, TESTS))
+    if TESTS in outline.tables and not outline.compare:
+        raise InputError(f'{outline.name}: the table {TESTS} needs measures. Add compare = ["rd"].')
     _check_names(outline, "measure", outline.compare, measures)
 
 
@@ -137,7 +139,7 @@ def _state_of(study_folder: StudyFolder, slot: Slot) -> RunState:
 
 
 def findings(study: Study, groups: list[Group]) -> list[Table]:
-    """Return the tables that the study asks for, and then its tests between groups.
+    """Return the tables that the study asks for, and its tests between groups.
 
     In a study of forks, runs with equal seeds form pairs. The `effects` table tests those, and
     takes the place of the tests between groups. A study over wordings also says how much of the
@@ -151,9 +153,14 @@ def findings(study: Study, groups: list[Group]) -> list[Table]:
     names = list(outline.tables)
     if wording_labels(groups) and "variance" not in names:
         names.append("variance")
+    if TESTS not in names:
+        names.append(TESTS)
     for name in names:
         try:
-            if name == "effects" and is_paired and outline.compare:
+            if name == TESTS:
+                if outline.compare and not is_paired:
+                    tables += _tests_against_first_group(outline, groups)
+            elif name == "effects" and is_paired and outline.compare:
                 table = with_fill_ins(effects(groups, outline.compare), groups)
                 tables.append(with_far(table, groups))
             elif name == "variance" and not outline.compare_seat:
@@ -164,8 +171,6 @@ def findings(study: Study, groups: list[Group]) -> list[Table]:
             continue
         except NothingSwept as error:
             tables.append(Table(f"There is no table '{name}'", ("why",), [{"why": str(error)}]))
-    if outline.compare and not is_paired:
-        tables += _tests_against_first_group(outline, groups)
     return tables
 
 

@@ -6,15 +6,16 @@ study's own. A variable is used in braces: with k = 2, `{k}xrule:trend,{6-k}xrul
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from market.errors import InputError
+from market.games.registry import GAMES
 from market.seats.kinds.python import with_callables_registered
 from market.seats.tools.names import as_one_text
 from market.settings.changes import SEAT_CHANGE, flatten_seat_changes
 from market.settings.plan import Table, tidy_keys
-from market.text import label_key
+from market.text import label_key, numbers_in_words
 
 BRACED_EXPRESSION = re.compile(r"\{([\w +*-]+)\}")
 SEAT_COUNT = re.compile(rf"(?:^|,)\s*(?P<braced>{BRACED_EXPRESSION.pattern})\s*[x×*]", re.I)
@@ -61,10 +62,29 @@ def read_sweep(
             raise InputError(f"[sweep] {key} must be a list of values, as in memory = [0, 2, 4].")
         if label_key(key.rpartition(".")[2]) in ("sees", "tools"):
             values = [as_one_text(names) for names in values]  # which reads better in a label
+        if key == "game":  # its label says which runs a table sets side by side
+            values = [tidy_keys({key: value}, settings)[key] for value in values]
+        _require_lists(key, values)
         if len(set(map(label_of, values))) < len(values):
             raise InputError(f"[sweep] {key} has a value twice. Remove one.")
         sweep[key] = values
     return sweep
+
+
+def _require_lists(key: str, values: list[Any]) -> None:
+    """Refuse `dividends = [0.4, 1]` in a sweep, which may be meant as one value or as two."""
+    takes_a_list = any(isinstance(game.defaults.get(key), tuple) for game in GAMES.values())
+    if takes_a_list and len(values) > 1 and _are_numbers(values):
+        one_by_one = ", ".join(f"[{label_of(value)}]" for value in values)
+        raise InputError(
+            f"[sweep] {key} needs a list of lists, since one value of it is a list. To play each "
+            f"number by itself, write {key} = [{one_by_one}]. To give them all to every market, "
+            "move the line above any [table]."
+        )
+
+
+def _are_numbers(values: Sequence[object]) -> bool:
+    return all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
 
 
 def label_of(value: object) -> str:
@@ -75,6 +95,8 @@ def label_of(value: object) -> str:
         return f"{table['model']} {table['sha256'][:8]}"
     if isinstance(value, list | tuple) and any(map(callable, value)):
         return ",".join(map(label_of, value))
+    if isinstance(value, list | tuple) and _are_numbers(value):
+        return numbers_in_words(tuple(value))
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):

@@ -80,8 +80,9 @@ def redraw_answer(
     """Draw a seat's answer `again` times under fresh seeds, and return a row for each draw.
 
     A row has the draw's `forecast` and the `price` that it would have made, which are missing if
-    the reply could not be read. The keywords are as in `ask_seat`. If this raises `MarketStopped`,
-    the draws so far are kept, and the same call carries on.
+    the reply could not be read. A trader's also has its `orders`, and the `volume` of that auction.
+    The keywords are as in `ask_seat`. If this raises `MarketStopped`, the draws so far are kept,
+    and the same call carries on.
     """
     moment = _load_moment(path, seat, period)
     again = as_whole_number("again", again)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from backends.pool import ModelPool
 from backends.protocol import Delta, Fault, Request, Update
 from market.asking import spread, tables
+from market.asking.presenters import presenter_of
 from market.asking.recalled import RecalledModel
 from market.asking.redraw import Redraws
 from market.asking.talk import Talk, ready_questions
@@ -57,7 +58,7 @@ async def converse(
     await payment.agree_to(talk.model, talk.pending(questions))
 
     is_for_reading = style == "table"
-    say(" ".join([f"{moment.heading} forecast {moment.forecast:.2f}.", *moment.caveats]))
+    say(" ".join([f"{moment.heading} {presenter_of(moment).deed}.", *moment.caveats]))
     async with _closing(pool, talk.model):
         for question in questions:
             if is_for_reading and len(questions) > 1:

@@ -12,8 +12,9 @@ from backends.pool import ModelPool
 from backends.protocol import BackendError, Completion, Request
 from backends.remote.prices import tariff_for
 from market.asking.moment import Moment, moment_of
+from market.asking.presenters import presenter_of
 from market.asking.recalled import RecalledModel
-from market.asking.talk import HOW_QUESTION, Talk, ready_questions
+from market.asking.talk import Talk, ready_questions
 from market.data.sources import is_run_file
 from market.errors import InputError
 from market.play.cost import dollars
@@ -46,7 +47,7 @@ def questions_or_default(talk: Talk, questions: Sequence[str]) -> Sequence[str]:
     if questions:
         return questions
     if talk.model is None:
-        return [HOW_QUESTION]
+        return [presenter_of(talk.moment).how_question]
     examples = ", ".join(f'"{question}"' for question in ready_questions(talk.moment))
     raise InputError(f"Give a question to ask, such as one of these: {examples}")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from market.asking.arithmetic import explanation
+from market.asking.forecasting.arithmetic import explanation
 from market.asking.moment import moment_of
 from market.errors import InputError
 from market.record.runfile import read_run

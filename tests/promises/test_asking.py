@@ -213,8 +213,10 @@ async def check_lineage(seed, folder, met):
         for seat, seat_state in state.seats.items():
             for period in range(1, len(seat_state.answers) + 1):
                 moment = moment_of(state, seat, period)
-                if moment.clearing:
-                    assert moment.clearing.price_with(moment.forecast) == state.prices[period - 1]
+                if moment.price is not None:
+                    again = moment.rerun.clear_with(moment.answer.move)
+                    assert again.price == state.prices[period - 1]
+                    assert again.trade == (state.trades[period - 1] if state.trades else None)
                 journals = folder / f"{path.stem}-{seat}-{period}"
                 if not moment.has_model:
                     turn = await Talk(moment, journals).ask("How?", None, print)

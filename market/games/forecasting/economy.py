@@ -264,15 +264,14 @@ ECONOMIES: dict[EconomyName, ForecastEconomy] = {
 """Each kind of economy, with its default values."""
 
 
-def as_forecasting(economy: Economy, feature: str = "This") -> ForecastEconomy:
+def as_forecasting(economy: Economy, feature: str = "This", remedy: str = "") -> ForecastEconomy:
     """Return the economy of a forecasting market, or else raise `InputError`.
 
     Whatever only forecasting has starts with this call. `feature` is the subject of the message.
     """
     if not isinstance(economy, ForecastEconomy):
-        raise InputError(
-            f"{feature} is for the forecasting game only, and this market's game is {economy.game}."
-        )
+        cause = f"is for the forecasting game only, and this market's game is {economy.game}."
+        raise InputError(f"{feature} {cause} {remedy}".strip())
     return economy
 
 

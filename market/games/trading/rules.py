@@ -48,9 +48,7 @@ class TradingRule(Rule):
     def _follow_trend(self, view: TraderView, seed: int) -> tuple[float, str]:
         """Return the price that the trend points to, and the reason."""
         if not view.prices:
-            stated_value = _stated_value(view)
-            low, high = 0.5 * stated_value, 1.5 * stated_value
-            guess = random.Random(seed).uniform(low, high)
+            low, high, guess = opening_guess(view, seed)
             return (
                 guess,
                 f"With no price yet, I draw one from {low:.2f} to {high:.2f}: {guess:.2f}.",
@@ -66,6 +64,13 @@ class TradingRule(Rule):
             value,
             f"The trend gives {last:.2f} + {gain:g} x ({last:.2f} - {before:.2f}) = {value:.2f}.",
         )
+
+
+def opening_guess(view: TraderView, seed: int) -> tuple[float, float, float]:
+    """Return the range from which a trend follower draws its first value, and then that value."""
+    stated_value = _stated_value(view)
+    low, high = 0.5 * stated_value, 1.5 * stated_value
+    return low, high, random.Random(seed).uniform(low, high)
 
 
 def _orders_around(value: float, holding: Holding) -> tuple[Order, ...]:

@@ -127,6 +127,8 @@ def _turn(run: RunState, number: int, period: int, with_replies: bool) -> dict[s
     answer = seat.answers[period - 1]
     turn: dict[str, Any] = {
         "forecast": [None if math.isnan(value) else value for value in answer.forecasts],
+        "orders": [order.model_dump() for order in answer.orders],
+        "trade": seat.trades[period - 1]._asdict() if seat.trades else None,
         "mark": answer.mark,
     }
     if with_replies:

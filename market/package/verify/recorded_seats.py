@@ -53,7 +53,7 @@ def recorded_seat(state: RunState, entry: SeatEntry, stand_ins: Mapping[str, byt
 
 def _reply_in(entry: SeatEntry) -> Completion:
     if isinstance(entry, Substitution):
-        raise CannotFollow("a forecast was put in for a seat that the market would have asked")
+        raise CannotFollow("an answer was put in for a seat that the market would have asked")
     if isinstance(entry, ToolReturned):
         raise CannotFollow("a tool's result follows no call")
     return entry.reply

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from market.errors import InputError
+from market.games.moves import Trade
+from market.package.games import GAMES_IN_PACKAGES
 from market.package.manifest import PackedRun
 from market.package.run_files import has_its_hash
 from market.package.verify import removals
@@ -38,7 +40,7 @@ from market.seats.kinds.standin import StandInSettings
 from market.seats.tools.names import CALCULATOR
 
 NOT_DECIDED_BY_THE_ENGINE = {"seconds", "latecomer"}
-FIELDS_IN_ORDER = ("event", "number", "seed", "messages", "forecasts", "outcome")
+FIELDS_IN_ORDER = ("event", "number", "seed", "messages", "forecasts", "orders", "outcome")
 """These are compared first, since a difference in one explains those in the other fields."""
 
 FIELDS_OF_PROSE = ("justification", "said", "problem", "input", "reply")
@@ -49,8 +51,18 @@ FIELDS_IN_WORDS = {
     "seed": "the call's seed does not follow from the run's",
     "messages": "the prompt is not what the run's templates and history give",
     "forecasts": "the forecast is not what the reply says",
+    "orders": "the orders are not what the reply says",
     "outcome": "the reply is judged differently",
     "text": "the tool's result is not what the calculator gives",
+}
+
+TRADE_IN_WORDS = {
+    "volume": "the volume does not follow from the orders",
+    "dividend": "the dividend does not follow from the seed",
+    "fills": "the fills do not follow from the orders and the seed",
+    "cash": "the cash does not follow from the trades, the interest and the dividend",
+    "shares": "the shares do not follow from the trades",
+    "wealth": "the wealth does not follow from the cash and the shares",
 }
 
 UNCHECKED_ANSWERS = {
@@ -172,7 +184,7 @@ class _RunCheck:
     def _count_turn(self, state: RunState, entry: SeatEntry, seat: Seat) -> None:
         checked, unchecked = self._result.checked, self._result.unchecked
         if isinstance(entry, Substitution):
-            checked["forecasts that the market put in"] += 1
+            checked[f"{'forecasts' if entry.forecasts else 'holds'} that the market put in"] += 1
         elif isinstance(entry, ToolReturned):
             call = state.seats[entry.seat].tools.unanswered(entry.period)
             if call and call.tool == CALCULATOR:
@@ -194,13 +206,28 @@ class _RunCheck:
         clearing = state.clearing(entry.noise)
         price, earnings = clearing.price, clearing.earnings
         if price != entry.price:
-            raise self._differs("the price does not follow from the forecasts", price, entry.price)
+            answers = GAMES_IN_PACKAGES[state.settings.game].answers
+            raise self._differs(f"the price does not follow from the {answers}", price, entry.price)
+        self._check_trade(clearing.trade, entry.trade)
         for seat, (expected, found) in enumerate(zip(earnings, entry.earnings, strict=False), 1):
             if not LAST_DIGITS.allows(expected, found):
                 self._place["seat"] = seat
-                raise self._differs("the payoff does not follow from the forecast", expected, found)
+                raise self._differs("the payoff does not follow from the answers", expected, found)
         self._result.checked["prices"] += 1
         self._result.checked["payoffs"] += len(earnings)
+
+    def _check_trade(self, expected: Trade | None, found: Trade | None) -> None:
+        if expected is None or found is None:
+            if expected != found:
+                raise self._differs("the period's trade is missing, or is in a game without trade")
+            return
+        if expected != found:
+            mismatch = next(mismatches(expected.model_dump(), found.model_dump(), EXACT))
+            field, *indices = mismatch.path
+            if indices:  # these fields have an item for each seat
+                self._place["seat"] = int(indices[0]) + 1
+            raise self._differs(TRADE_IN_WORDS[str(field)], mismatch.expected, mismatch.found)
+        self._result.checked["auctions, with their fills, dividends and holdings"] += 1
 
     def _check_source(self, entry: SourceKept) -> None:
         if has_its_hash(entry.text, entry.sha256):
@@ -237,6 +264,8 @@ def _in_words(mismatch: Mismatch, entry: SeatEntry, is_computed: bool) -> str:
         return "the forecast is not the one that the market puts in"
     if field == "forecasts" and is_computed:
         return "the forecast is not what the rule or the stand-in gives"
+    if field == "orders" and is_computed:
+        return "the orders are not what the rule gives"
     if field == "messages" and isinstance(entry, Attempt | ToolCalled):
         return f"{FIELDS_IN_WORDS[field]} ({mismatch.place.replace('messages', 'message', 1)})"
     return FIELDS_IN_WORDS.get(field, f"'{mismatch.place}' is not what playing it again gives")

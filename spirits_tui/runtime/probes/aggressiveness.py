@@ -12,6 +12,7 @@ from market.errors import InputError, suggest
 from market.files import refuse_if_exists, write_new
 from market.numbers import Decimal
 from market.probes import aggressiveness
+from market.probes.forecasting_runs import forecasting_runs
 from market.probes.interview import Interview
 from market.record.state import RunState
 from market.seats.kinds.model import ModelSettings
@@ -102,7 +103,7 @@ def _bubble_shares(
     A run counts only if that model held every seat, and if it is known whether it had a bubble.
     """
     verdicts_by_name = defaultdict(list)
-    for state in runs:
+    for state in forecasting_runs(runs, "The probe of aggressiveness"):
         # Data from another experiment may not name their models, so the group's name is used.
         if state.imported:
             names = {state.group}

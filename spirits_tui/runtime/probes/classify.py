@@ -12,6 +12,7 @@ from market.errors import InputError
 from market.files import write_new
 from market.probes import classify
 from market.probes.classify import Labels
+from market.probes.forecasting_runs import forecasting_runs
 from market.probes.interview import Interview
 from market.probes.label_files import label_table, read_labels
 from market.probes.periods import parse_periods, periods_in_words
@@ -40,6 +41,9 @@ class Classification:
             require_count("sample", sample, 1)
         self.rubric = PAPER_RUBRIC if question is None else own_rubric(question, choices)
         self._periods = parse_periods(periods)
+        if self.rubric is PAPER_RUBRIC:
+            advice = "Or ask a question of your own, with --question FILE."
+            runs = forecasting_runs(runs, "Labelling with the paper's questions", advice)
 
         self._all_items = classify.items_to_label(runs, self.rubric, self._periods)
         if not self._all_items and self._periods is None:

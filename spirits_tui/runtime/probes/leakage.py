@@ -7,6 +7,7 @@ from typing import Any
 from market.analysis.formats.table import Table
 from market.errors import InputError
 from market.probes import keywords, leakage
+from market.probes.forecasting_runs import forecasting_runs
 from market.probes.interview import Interview
 from market.record.state import RunState
 from spirits_tui.runtime.probes.plans import MAX_REPEATS, plans_for, probe_templates, require_count
@@ -36,7 +37,8 @@ def prepare(
     if not plans and runs is None:
         raise InputError(NOTHING_NAMED)
 
-    keyword_hits = keywords.search(runs or (), match_case)
+    searched_runs = forecasting_runs(runs or (), "The search for the experiment's keywords")
+    keyword_hits = keywords.search(searched_runs, match_case)
     if runs is not None and not keyword_hits:
         raise InputError(
             "These runs hold no justifications to search. Name run files, or an export."

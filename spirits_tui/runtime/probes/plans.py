@@ -8,6 +8,7 @@ from typing import Any
 from backends.catalogue import resolve
 from backends.home import probes_dir
 from market.errors import InputError
+from market.games.forecasting.economy import as_forecasting
 from market.prompts.templates import PROBES, Templates, load_templates
 from market.seats.tools.setting import tools_of
 from market.settings.plan import Plan, build_plan
@@ -40,6 +41,7 @@ def plans_for(names: Sequence[str], settings: Mapping[str, Any]) -> list[Plan]:
                 f"{seat.model} is not a language model, so it cannot be asked. `spirits models` "
                 "lists those that can."
             )
+        as_forecasting(plan.settings.base_economy, "A probe", "Leave out the setting game.")
         if not plan.settings.base_economy.is_papers_kind or plan.settings.events:
             raise InputError(
                 "Probes ask only about the paper's market. Leave out the settings that change "

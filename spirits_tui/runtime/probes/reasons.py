@@ -9,6 +9,7 @@ from backends.local import files
 from backends.protocol import BackendError
 from market.analysis.formats.table import Table
 from market.errors import InputError
+from market.probes.forecasting_runs import forecasting_runs
 from market.probes.interview import Interview, Query
 from market.probes.reasons import agreement, cases, movement, rewriting
 from market.probes.reasons.agreement import Sample
@@ -58,7 +59,7 @@ def prepare(
 
     answers = AnswersByModel()
     rewrite_sample = RewriteSample(rewrites, seed)
-    for state in runs:
+    for state in forecasting_runs(runs, "The probe of reasons"):
         rewrite_sample.add_run(state, answers.add_run(state))
     models = answers.models()
     if not models:

@@ -10,6 +10,7 @@ from backends.home import asked_dir
 from backends.pool import ModelPool
 from market.asking import spread
 from market.asking.moment import Moment
+from market.asking.presenters import presenter_of
 from market.asking.recalled import RecalledModel
 from market.asking.redraw import MAX_DRAWS, USUAL_DRAWS, Draw, Redraws
 from market.record.state import RunState
@@ -27,9 +28,9 @@ class DrawsScreen(AnswerScreen):
 
     ABOUT = (
         "Each draw gives the seat the very prompt that it had in this period, with another seed. "
-        "Its price is the one that the period would have had, with the other seats' forecasts as "
-        "they were. A reply that cannot be read is counted, and gives no forecast.\n\nThe run is "
-        "never changed. Every draw is kept, so none is paid for twice."
+        "Its price is the one that the period would have had, with the other seats' answers as "
+        "they were. A reply that cannot be read, or that the market refuses, is counted and makes "
+        "no price.\n\nThe run is never changed. Every draw is kept, so none is paid for twice."
     )
     DEFAULT_CSS = """
     DrawsScreen SpreadPlot { height: 8; }
@@ -116,11 +117,12 @@ class DrawsScreen(AnswerScreen):
         assert self._redraws
         notices = notices_about(moment, self._redraws.replies())
         self._words.update(asking.spread_in_words(moment, draws, notices, self.problem, colours))
-        self._plot.border_title = f"What else it might have forecast for period {moment.target}"
+        presenter = presenter_of(moment)
+        self._plot.border_title = presenter.plotted(draws).title
         self._plot.show(asking.Spread(moment, tuple(draws)))
 
-        listed = [spread.given_draw(moment), *spread.in_order_of_forecast(draws)]
-        self._list.border_title = "Each forecast, and the price that it would have made"
+        listed = [spread.given_draw(moment), *spread.in_order(moment, draws)]
+        self._list.border_title = presenter.list_title
         self._list.set_options([asking.draw_row(moment, draw, colours) for draw in listed])
         self._list.highlighted = 0
         self._list.focus()

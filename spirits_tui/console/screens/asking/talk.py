@@ -11,8 +11,9 @@ from textual.widgets import Input, OptionList, Static
 from backends.home import asked_dir
 from backends.pool import ModelPool
 from market.asking.moment import Moment
+from market.asking.presenters import presenter_of
 from market.asking.recalled import RecalledModel
-from market.asking.talk import HOW_QUESTION, Talk, ready_questions
+from market.asking.talk import Talk, ready_questions
 from market.errors import InputError
 from market.record.state import RunState
 from spirits_tui.console.screens.asking.base import AnswerScreen
@@ -38,7 +39,7 @@ class TalkScreen(AnswerScreen):
         "The seat has exactly the messages that it was sent in this period, and its own reply. It "
         "does not know this period's price, or anything later. Each question is followed by a "
         "request for plain words.\n\nWhat it says now is one more thing that the model writes, "
-        "and need not be why it gave that number. The run is never changed. Every answer is kept, "
+        "and need not be why it gave that answer. The run is never changed. Every answer is kept, "
         "so asking the same again costs nothing."
     )
     DEFAULT_CSS = """
@@ -116,7 +117,7 @@ class TalkScreen(AnswerScreen):
     def choose(self, seat: int, period: int) -> None:
         super().choose(seat, period)
         if self.moment and not self.model and not self.writing:
-            self._ask(HOW_QUESTION)
+            self._ask(presenter_of(self.moment).how_question)
 
     def redraw(self) -> None:
         colours = colours_of(self.app)

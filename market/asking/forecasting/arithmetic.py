@@ -6,9 +6,10 @@ digits. Nothing is shown unless the last step gives the forecast in the run file
 """
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from market.asking.moment import Moment
+from market.asking.steps import Step, as_factor, as_number, as_setting, as_term
 from market.errors import InputError
 from market.games.forecasting import heuristics
 from market.games.forecasting.economy import AssetEconomy, as_forecasting
@@ -20,23 +21,8 @@ if TYPE_CHECKING:
     from market.seats.stand_in.analogues import Guess
     from market.seats.stand_in.seat import StandInSeat
 
-PRICE_DECIMALS = 4
-SETTING_DECIMALS = 12
-"""A gain, a weight or an interest rate is written in full."""
 HALF_A_CENT = 0.005 + 1e-9
 """A stand-in rounds its forecast to a cent."""
-
-
-class Step(NamedTuple):
-    """One line of the working. It has no `expression` if its value was drawn or copied."""
-
-    name: str
-    expression: str
-    value: float
-
-    def __str__(self) -> str:
-        equals = f"{self.expression} = " if self.expression else ""
-        return f"{self.name}: {equals}{_number(self.value)}"
 
 
 def explanation(moment: Moment) -> str:
@@ -78,7 +64,7 @@ def _steps_of_rule(rule: ForecastRule, settings: RuleSettings, question: Questio
     economy = question.economy
     if settings.model == "rule:fundamental":
         if isinstance(economy, AssetEconomy):
-            division = f"{_setting(economy.dividend)} / {_setting(economy.interest)}"
+            division = f"{as_setting(economy.dividend)} / {as_setting(economy.interest)}"
             steps = [Step("Dividend over interest rate", division, value)]
         else:
             steps = [Step("The fundamental", "", value)]
@@ -93,26 +79,26 @@ def _steps_of_rule(rule: ForecastRule, settings: RuleSettings, question: Questio
     if settings.noise:
         noise = rule.noise_for(question.seed)
         name = f"Plus random noise, with a standard deviation of {settings.noise:g}"
-        steps.append(Step(name, f"{_number(value)} + {_term(noise)}", value + noise))
+        steps.append(Step(name, f"{as_number(value)} + {as_term(noise)}", value + noise))
     return steps
 
 
 def _steps_from_prices(settings: RuleSettings, question: Question, value: float) -> list[Step]:
     """Return the steps of a rule with one formula. `heuristics.py` has the same formulas."""
     seen = question.seen
-    p, q = map(_number, heuristics.last_two(seen.prices))
+    p, q = map(as_number, heuristics.last_two(seen.prices))
     match settings.model.removeprefix("rule:"):
         case "naive":
             return [Step("The last price", "", value)]
         case "adaptive":
-            blend = f"0.65 x {p} + 0.35 x {_number(seen.forecasts[-1])}"
+            blend = f"0.65 x {p} + 0.35 x {as_number(seen.forecasts[-1])}"
             return [Step("The last price and its last forecast", blend, value)]
         case "anchor":
             total = math.fsum(seen.prices)
             mean = total / len(seen.prices)
-            formula = f"0.5 x ({_number(mean)} + {p}) + ({p} - {q})"
+            formula = f"0.5 x ({as_number(mean)} + {p}) + ({p} - {q})"
             return [
-                Step("The mean price", f"{_number(total)} / {len(seen.prices)}", mean),
+                Step("The mean price", f"{as_number(total)} / {len(seen.prices)}", mean),
                 Step("The midpoint, plus the last change", formula, value),
             ]
         case "weak-trend":
@@ -121,16 +107,16 @@ def _steps_from_prices(settings: RuleSettings, question: Question, value: float)
             gain = heuristics.STRONG_GAIN
         case _:  # "trend"
             gain = settings.gain
-    formula = f"{p} + {_setting(gain)} x ({p} - {q})"
+    formula = f"{p} + {as_setting(gain)} x ({p} - {q})"
     return [Step("The last price, and its change carried on", formula, value)]
 
 
 def _steps_of_switching(switching: heuristics.Switching, value: float) -> list[Step]:
     steps = []
     for name, weight, forecast in switching.mixture():
-        product = f"{_factor(weight, of=forecast)} x {_term(forecast)}"
+        product = f"{as_factor(weight, of=forecast)} x {as_term(forecast)}"
         steps.append(Step(f"Weight and forecast of the {name} rule", product, weight * forecast))
-    total = " + ".join(_term(step.value) for step in steps)
+    total = " + ".join(as_term(step.value) for step in steps)
     return [*steps, Step("Together", total, value)]
 
 
@@ -141,7 +127,7 @@ def _steps_of_stand_in(seat: "StandInSeat", question: Question) -> list[Step]:
     if question.seen.period == 1:
         return [Step("Its opening forecast, at this market's scale", "", decision.forecasts[-1])]
     p, q = heuristics.last_two(question.seen.prices)
-    formula = f"{_number(p)} + ({_number(p)} - {_number(q)})"
+    formula = f"{as_number(p)} + ({as_number(p)} - {as_number(q)})"
     return [Step("The last price, and its change carried on", formula, p + (p - q))]
 
 
@@ -167,7 +153,7 @@ def _steps_of_analogy(seat: "StandInSeat", question: Question, guess: "Guess") -
     for name, value, weight in ingredients:
         if weight:
             names.append(name)
-            powers.append(f"{_number(value)} ^ {_setting(weight)}")
+            powers.append(f"{as_number(value)} ^ {as_setting(weight)}")
             anchor *= value**weight
     moved = anchor * math.exp(guess.move)
     corrected = fundamental * math.exp(guess.suggestion)
@@ -179,30 +165,4 @@ def _steps_of_analogy(seat: "StandInSeat", question: Question, guess: "Guess") -
 
 
 def _scaling(name: str, before: float, after: float) -> Step:
-    return Step(name, f"{_number(before)} x {_factor(after / before, of=before)}", after)
-
-
-def _number(value: float, most_decimals: int = PRICE_DECIMALS, least_decimals: int = 2) -> str:
-    """Write a number without the zeros that it does not need, as in `61.50` or `61.5024`."""
-    whole, decimals = f"{value:z.{most_decimals}f}".split(".")
-    decimals = decimals.rstrip("0").ljust(least_decimals, "0")
-    return f"{whole}.{decimals}" if decimals else whole
-
-
-def _factor(value: float, of: float) -> str:
-    """Write a factor with enough digits that its product with `of` is as exact as a price."""
-    whole_digits = len(f"{abs(of):.0f}")
-    return _number(value, PRICE_DECIMALS + whole_digits, least_decimals=0)
-
-
-def _setting(value: float) -> str:
-    return _bracketed(_number(value, SETTING_DECIMALS, least_decimals=0))
-
-
-def _term(price: float) -> str:
-    return _bracketed(_number(price))
-
-
-def _bracketed(number: str) -> str:
-    """Put a negative number in brackets, since it follows an operator."""
-    return f"({number})" if number.startswith("-") else number
+    return Step(name, f"{as_number(before)} x {as_factor(after / before, of=before)}", after)
