@@ -24,7 +24,7 @@ from market.package.facts import (
     date_range,
     listed,
 )
-from market.package.games import GAMES_IN_PACKAGES, GameInPackage
+from market.package.games import GAMES_IN_PACKAGES, GameInPackage, experiments_in_words
 from market.package.manifest import EDITABLE, REMOVALS, RUNS_FOLDER, Manifest, PackedExhibit
 from market.package.software import WHEEL
 from market.play.cost import describe_bill
@@ -158,6 +158,7 @@ def write_documents(package: Path, account: Account) -> None:
         "manifest": account.manifest,
         "facts": account.facts,
         "design": account.design,
+        "experiments": experiments_in_words(account.facts.games),
         "here": this_environment(),
         "wheel": WHEEL,
         "megabytes": max(round(size / 1e6), 1),

@@ -52,11 +52,16 @@ GAMES_IN_PACKAGES: dict[GameName, GameInPackage] = {
         counts=("bad-orders",),
         references=(
             "Henning et al. (2025), arXiv 2502.15800, whose rule clears the call market.",
-            "Stöckl, T., Huber, J. and Kirchler, M. (2010). Bubble measures in experimental asset "
-            "markets. *Experimental Economics* 13(3), 284–298.",
+            "Stöckl, Huber and Kirchler (2010), who define the measures RD and RAD.",
         ),
     ),
 }
+
+
+def experiments_in_words(games: Iterable[GameName]) -> str:
+    """Name the kinds of experiment, to follow "a", as in `call-market experiment`."""
+    kinds = [GAMES_IN_PACKAGES[game].experiment for game in games]
+    return f"{' and a '.join(kinds)} experiment"
 
 
 def applies_to(count: str, games: Iterable[GameName]) -> bool:

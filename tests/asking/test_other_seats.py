@@ -9,8 +9,8 @@ import pytest
 from market.asking.forecasting.arithmetic import explanation
 from market.asking.moment import moment_of
 from market.errors import InputError
+from market.games.forecasting.rules import ForecastRule
 from market.record.runfile import read_run
-from market.seats.kinds.rule import RULE_SEATS
 from market.seats.stand_in.anchor import FIXED_LEVEL, FOLLOWER, REPEATER, Anchor
 from market.seats.stand_in.seat import load_stand_in
 from spirits_tui import api
@@ -42,7 +42,8 @@ def workings(path):
     ],
 )
 def test_every_rules_arithmetic_gives_its_recorded_forecast(market):
-    text = workings(api.run_market(seats=",".join(RULE_SEATS), periods=20, seed=1, **market))
+    seats = ",".join(ForecastRule.descriptions)
+    text = workings(api.run_market(seats=seats, periods=20, seed=1, **market))
     if "noise" in market:
         assert "Kept within 0 and the cap" in text and "Plus random noise" in text
         assert "3 / 0.05 = 60.00" in text and "4 / 0.05 = 80.00" in text

@@ -23,12 +23,12 @@ from market.play.run import Run
 from market.record.runfile import read_run
 from market.seats.kinds.model import ModelSettings
 from market.settings.changes import apply_assignments, apply_seat_changes
-from tests.support.arithmetic import check_working
+from tests.support.arithmetic import check_traders_working, check_working
 from tests.support.scripted import answer, new_run
-from tests.support.talk import with_texts_asked_for
+from tests.support.talk import with_texts, with_texts_asked_for
+from tests.support.varied_trading import orders_by_luck
 
 PERIODS = 8
-LINEAGES = 12
 STEPS = 12
 CHANGES = [
     # A change of seats, and a change of the market.
@@ -53,6 +53,41 @@ CHANGES = [
     ({"3": "qwen3-8b"}, {}),
     ({"3": "rule:fundamental"}, {}),
 ]
+TRADING_CHANGES = [
+    ({}, {"interest": 0.1}),
+    ({}, {"interest": 0}),
+    ({}, {"dividends": [0, 3]}),
+    ({}, {"news": "NEWS-OF-{period}"}),
+    ({}, {"layout": "full"}),
+    ({}, {"takeover": "fresh"}),
+    ({}, {"seed": 77}),
+    ({"1": "rule:zero-intelligence"}, {}),
+    ({"2": "qwen3-8b"}, {}),
+    ({"all.talk": "all", "2.notes": True}, {}),
+    ({"2.instruction": "PERSONA-OF-{period}"}, {}),
+    ({"3": "qwen3-8b"}, {}),
+    ({"3": "rule:fundamental"}, {}),
+]
+
+
+class GameCase(NamedTuple):
+    market: dict
+    changes: list
+    lineages: int
+    never_met: set
+
+
+GAMES = {
+    "forecasting": GameCase(
+        {"seats": "2xqwen3-14b,rule:switching", "price_noise": 1}, CHANGES, 12, {"refused orders"}
+    ),
+    "trading": GameCase(
+        {"seats": "2xqwen3-14b,rule:trend", "game": "trading", "cash": 40},
+        TRADING_CHANGES,
+        8,
+        {"a cap notice", "a capped answer"},
+    ),
+}
 
 
 @pytest.fixture(autouse=True)
@@ -69,7 +104,8 @@ class Call(NamedTuple):
 class LoggingModels:
     """Models whose reply number N says REPLY-N. With `mishaps`, some of their calls go wrong."""
 
-    def __init__(self, rng, mishaps):
+    def __init__(self, rng, mishaps, game):
+        self.game = game
         self.rng = rng
         self.mishaps = mishaps
         self.calls = []
@@ -89,14 +125,16 @@ class LoggingModel:
     async def complete(self, request, report):
         provider = self.provider
         name = f"REPLY-{len(provider.calls)}"
-        kinds = ["good", "over the cap", "unreadable", "failure"]
+        kinds = ["good", "too high", "unreadable", "failure"]
         [kind] = provider.rng.choices(kinds, [12, 3, 2, 2]) if provider.mishaps else ["good"]
         if kind == "failure":
             raise BackendError("The model is away.")
         reply = name
         if request.shape and kind != "unreadable":
-            forecast = 5000 if kind == "over the cap" else provider.rng.randint(40, 69)
+            forecast = 5000 if kind == "too high" else provider.rng.randint(40, 69)
             reply = with_texts_asked_for(request, answer(request, forecast, name))
+            if provider.game == "trading":
+                reply = with_texts(reply, orders=orders_by_luck(provider.rng, kind == "too high"))
         provider.calls.append(Call(self.spec, request, reply))
         return Completion(text=f"<think>PRIVATE</think>{reply}", model=self.spec.model)
 
@@ -104,19 +142,19 @@ class LoggingModel:
 class Lineage:
     """Plays, changes, crashes and forks a run, in an order that its seed decides."""
 
-    def __init__(self, seed, folder):
+    def __init__(self, seed, folder, game):
+        self.changes = GAMES[game].changes
         self.rng = random.Random(seed)
         self.folder = folder
-        self.models = LoggingModels(self.rng, mishaps=True)
+        self.models = LoggingModels(self.rng, mishaps=True, game=game)
         self.run = new_run(
             folder,
-            seats="2xqwen3-14b,rule:switching",
             periods=PERIODS,
             seed=seed,
             layout="brief",
             attempts=2,
             noise=2,
-            price_noise=1,
+            **GAMES[game].market,
         )
         self.paths = [self.run.path]
 
@@ -140,7 +178,7 @@ class Lineage:
         if period > PERIODS:
             return
         filled_in = []
-        for change in self.rng.choice(CHANGES):
+        for change in self.rng.choice(self.changes):
             filled_in.append({key: _with_period(change[key], state, key) for key in change})
         seat_changes, assignments = filled_in
         changed = apply_seat_changes(state.settings, seat_changes)
@@ -174,7 +212,7 @@ async def check_model(state, seat, period, market_calls, folder):
     last_attempt = state.seats[seat].attempts[period][-1]
     number = int(re.search(r"REPLY-(\d+)", last_attempt.reply.text)[1])
     then = market_calls[number]
-    models = LoggingModels(random.Random(0), mishaps=False)
+    models = LoggingModels(random.Random(0), mishaps=False, game=state.settings.game)
 
     talk = Talk(moment, folder, verbatim=True)
     await talk.ask("Why?", models, print)
@@ -204,8 +242,8 @@ async def check_model(state, seat, period, market_calls, folder):
     return context
 
 
-async def check_lineage(seed, folder, met):
-    lineage = Lineage(seed, folder)
+async def check_lineage(seed, folder, game, met):
+    lineage = Lineage(seed, folder, game)
     await lineage.live()
     for path in lineage.paths:
         content = path.read_bytes()
@@ -220,13 +258,17 @@ async def check_lineage(seed, folder, met):
                 journals = folder / f"{path.stem}-{seat}-{period}"
                 if not moment.has_model:
                     turn = await Talk(moment, journals).ask("How?", None, print)
-                    check_working(turn.answer, seat_state.answers[period - 1].forecasts[-1])
+                    if game == "trading":
+                        check_traders_working(turn.answer, moment.answer)
+                    else:
+                        check_working(turn.answer, moment.forecast)
                     met["a rule"] += 1
                     continue
                 context = await check_model(state, seat, period, lineage.models.calls, journals)
                 met["news"] += "NEWS-OF" in context
                 met["a persona"] += "PERSONA-OF" in context
                 met["a retry"] += len(moment.attempts) > 1
+                met["refused orders"] += moment.attempts[0].outcome == "bad-orders"
                 met["a cap notice"] += (seat_state.found_cap or PERIODS) < period
                 met["a capped answer"] += moment.answer.mark == "capped"
                 met["a seat changed since"] += moment.settings != state.settings.seat(seat)
@@ -239,8 +281,11 @@ async def check_lineage(seed, folder, met):
         assert path.read_bytes() == content
 
 
-def test_the_context_is_what_was_sent_and_holds_nothing_later(tmp_path):
+@pytest.mark.parametrize("game", GAMES)
+def test_the_context_is_what_was_sent_and_holds_nothing_later(game, tmp_path):
     met = Counter()
-    for seed in range(LINEAGES):
-        asyncio.run(check_lineage(seed, tmp_path / str(seed), met))
-    assert len(met) == 9 and all(met.values()), met  # or else the runs were too tame to tell
+    for seed in range(GAMES[game].lineages):
+        asyncio.run(check_lineage(seed, tmp_path / str(seed), game, met))
+    never_met = {case for case, count in met.items() if not count}
+    # With any other case missing, the runs were too tame to tell.
+    assert len(met) == 10 and never_met == GAMES[game].never_met, met

@@ -1,6 +1,6 @@
 """Every honest package passes verification, and one changed number or prompt makes it fail.
 
-A new treatment joins through `tests/support/varied_runs.py`.
+A new treatment joins through `tests/support/varied_runs.py` or `varied_trading.py`.
 """
 
 import json
@@ -19,6 +19,7 @@ from market.record.runfile import read_run
 from spirits_tui import api
 from tests.support.packages import ONE_TABLE, pack
 from tests.support.varied_runs import MARKETS, Family
+from tests.support.varied_trading import TradingFamily
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -27,13 +28,16 @@ ENTRIES_OF_PLAY = ("attempt", "tool-call", "tool-result", "substitution", "perio
 MEASURED_AS_IT_RAN = ("seconds", "usage", "cost")
 """Nothing else in a run follows from these. The report says that they are taken as recorded."""
 CHANGES_PER_FAMILY = 25
+FORECASTING_FAMILIES = 2 * len(MARKETS)
+TRADING_FAMILIES = len(TradingFamily.markets)
 
 
 @pytest.fixture(scope="module")
 def families(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("os.fsync", lambda descriptor: None)
-        return [Family(tmp_path_factory.mktemp("runs"), seed) for seed in range(2 * len(MARKETS))]
+        kinds = [Family] * FORECASTING_FAMILIES + [TradingFamily] * TRADING_FAMILIES
+        return [kind(tmp_path_factory.mktemp("runs"), seed) for seed, kind in enumerate(kinds)]
 
 
 def packed_and_verified(sources, folder, exhibits=ONE_TABLE):
@@ -54,13 +58,20 @@ def test_runs_with_every_treatment_and_mishap_pass_and_all_of_each_is_counted(fa
     prompt_count = sum(bool(entry.get("messages")) for entry in entries)
     assert result.checked["prompts, rendered again"] == prompt_count
     assert result.checked["prices"] == counts["period"]
-    assert result.checked["forecasts that the market put in"] == counts["substitution"]
+    put_in = [result.checked[f"{kind} that the market put in"] for kind in ("forecasts", "holds")]
+    assert all(put_in) and sum(put_in) == counts["substitution"]
+    auctions = result.checked["auctions, with their fills, dividends and holdings"]
+    assert auctions == sum("trade" in entry for entry in entries) > 0
     inherited = sum(entry["parent"]["period"] - 1 for entry in entries if entry.get("parent"))
     assert result.checked["periods that forks inherit, against their parents"] == inherited
 
     # The sample has what it is meant to have.
     assert {entry.get("reason") for entry in entries} >= {"capped", "repeated", "filled"}
     assert {entry.get("outcome") for entry in entries} >= {"over-cap", "unreadable", "cut-off"}
+    refused_models = {
+        entry["reply"]["model"] for entry in entries if entry.get("outcome") == "bad-orders"
+    }
+    assert len(refused_models) == 3  # a model, a person and a function
     assert all(counts[kind] for kind in ("stopped", "resumed", "settings", "tool-result"))
     assert any(entry.get("latecomer") for entry in entries)
     assert {read_run(path).finished for path in paths} == {True, False}
@@ -108,7 +119,7 @@ def change(entry, path, rng):
         entry[last] = value + (1 if isinstance(value, int) else rng.choice([1e-6, 0.01, 5]))
 
 
-@pytest.mark.parametrize("seed", range(len(MARKETS)))
+@pytest.mark.parametrize("seed", [*range(len(MARKETS)), *range(-TRADING_FAMILIES, 0)])
 def test_any_one_changed_number_or_prompt_in_a_run_is_caught_at_its_line(families, seed, tmp_path):
     rng = random.Random(seed)
     for _ in range(CHANGES_PER_FAMILY):

@@ -64,8 +64,13 @@ CHANGES = (
 )
 
 
-def unreliable_model(seat, request):
-    """Answer by the request's seed: mostly well, but also above the cap, or not at all."""
+def forecasts_by_luck(request, rng, is_too_high):
+    forecast = 5000 if is_too_high else round(rng.uniform(40, 80), 2)
+    return dict.fromkeys(request.shape.number_keys, forecast)
+
+
+def unreliable_model(seat, request, move_by_luck=forecasts_by_luck):
+    """Answer by the request's seed: mostly well, but also so that it is refused, or not at all."""
     rng = random.Random(request.seed)
     if request.shape.tools and rng.random() < 0.4:
         tool_input = rng.choice(["60 * 1.05", "1 / 0"])
@@ -73,8 +78,7 @@ def unreliable_model(seat, request):
     luck = rng.random()
     if luck < 0.1:
         return "I would rather not say."
-    forecast = 5000 if luck < 0.3 else round(rng.uniform(40, 80), 2)
-    reply = {"justification": "Because."} | dict.fromkeys(request.shape.number_keys, forecast)
+    reply = {"justification": "Because."} | move_by_luck(request, rng, luck < 0.3)
     reply |= {extra.key: f"Word {request.seed}" for extra in request.shape.extra_texts}
     finish = "length" if luck > 0.95 else "stop"
     return Completion(text=json.dumps(reply), model="script", finish=finish)
@@ -83,11 +87,19 @@ def unreliable_model(seat, request):
 class Family:
     """Plays a run, a fork of it and a fork of that in `folder`, with changes and crashes."""
 
+    own_code = OWN_CODE
+    markets = MARKETS
+    model_settings = MODEL_SETTINGS
+    changes = CHANGES
+    rules = ("trend", "switching", "fundamental", "adaptive")
+    failure_rules = ("stop", "repeat")
+    model = staticmethod(unreliable_model)
+
     def __init__(self, folder, seed):
         self.folder = folder
         self.rng = random.Random(seed)
         self.own_file = folder / "own.py"
-        self.own_file.write_text(OWN_CODE)
+        self.own_file.write_text(self.own_code)
 
         run = self._live(Run.new(self._plan(seed), folder))
         self.paths = [run.path]
@@ -102,16 +114,16 @@ class Family:
         rng = self.rng
         seats = []
         for _ in range(2):
-            settings = json.dumps(rng.choice(MODEL_SETTINGS)).replace("OWN", str(self.own_file))
+            settings = json.dumps(rng.choice(self.model_settings)).replace("OWN", str(self.own_file))
             seats.append({"model": "qwen3-14b"} | json.loads(settings))
-        rule = rng.choice(["trend", "switching", "fundamental", "adaptive"])
+        rule = rng.choice(self.rules)
         seats.append({"model": f"rule:{rule}", "noise": 2})
         talk = rng.choice([{}, {"talk": "all"}])
         seats.append({"model": "human"} | talk)
         seats.append({"model": f"python:{self.own_file}:forecast"} | talk)
         market = {"seats": seats, "seed": seed, "periods": PERIODS, "layout": "brief"}
-        market |= {"attempts": 2, "on_failure": rng.choice(["stop", "repeat"])}
-        return load_plan(None, market | MARKETS[seed % len(MARKETS)])
+        market |= {"attempts": 2, "on_failure": rng.choice(self.failure_rules)}
+        return load_plan(None, market | self.markets[seed % len(self.markets)])
 
     def _live(self, run):
         """Play a run, crash it and resume it with a change. Some are left unfinished."""
@@ -125,7 +137,7 @@ class Family:
         return run
 
     def _change(self, run):
-        seat_changes, market_changes = self.rng.choice(CHANGES)
+        seat_changes, market_changes = self.rng.choice(self.changes)
         state = run.state
         with suppress(InputError):  # such as news for a period after the last
             settings = apply_seat_changes(state.settings, seat_changes)
@@ -133,7 +145,7 @@ class Family:
 
     def _play(self, run, periods):
         async def play():
-            await run.take_seats(Scripted(unreliable_model), self._person)
+            await run.take_seats(Scripted(self.model), self._person)
             last_period = len(run.state.prices) + periods
             while not run.state.finished and len(run.state.prices) < last_period:
                 with suppress(MarketStopped):

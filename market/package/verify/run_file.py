@@ -184,7 +184,8 @@ class _RunCheck:
     def _count_turn(self, state: RunState, entry: SeatEntry, seat: Seat) -> None:
         checked, unchecked = self._result.checked, self._result.unchecked
         if isinstance(entry, Substitution):
-            checked[f"{'forecasts' if entry.forecasts else 'holds'} that the market put in"] += 1
+            kind = "forecasts" if entry.forecasts else "holds"
+            checked[f"{kind} that the market put in"] += 1
         elif isinstance(entry, ToolReturned):
             call = state.seats[entry.seat].tools.unanswered(entry.period)
             if call and call.tool == CALCULATOR:
@@ -224,8 +225,8 @@ class _RunCheck:
         if expected != found:
             mismatch = next(mismatches(expected.model_dump(), found.model_dump(), EXACT))
             field, *indices = mismatch.path
-            if indices:  # these fields have an item for each seat
-                self._place["seat"] = int(indices[0]) + 1
+            if indices and isinstance(indices[0], int):  # such a field has an item for each seat
+                self._place["seat"] = indices[0] + 1
             raise self._differs(TRADE_IN_WORDS[str(field)], mismatch.expected, mismatch.found)
         self._result.checked["auctions, with their fills, dividends and holdings"] += 1
 
