@@ -29,6 +29,7 @@ from market.package.documents import LABELS_FILE, Account, write_documents
 from market.package.exhibit_checks import Locate, find_target
 from market.package.exhibits import ExhibitMaker, write_exhibit
 from market.package.facts import Facts
+from market.package.games import experiments_in_words
 from market.package.manifest import RUNS_FOLDER, Manifest, Omission, PackedExhibit, PackedRun, seal
 from market.package.restricted import FETCH_COMMAND, WHY_RESTRICTED, AuthorsRuns
 from market.package.run_files import RunCopier
@@ -41,7 +42,6 @@ from market.study.exhibit import Exhibit
 from market.study.journal import Sitting
 from market.text import counted, one_line
 
-DEFAULT_TITLE = "A learning-to-forecast experiment"
 TARGETS_FOLDER = "data/targets"
 
 
@@ -143,7 +143,7 @@ class _Packer:
         manifest = Manifest(
             created=datetime.now(UTC),
             version=__version__,
-            title=self._title(),
+            title=self._title(facts),
             runs=tuple(runs),
             exhibits=tuple(exhibits),
             stand_ins=stand_ins,
@@ -278,11 +278,12 @@ class _Packer:
             )
         )
 
-    def _title(self) -> str:
+    def _title(self, facts: Facts) -> str:
         title = self._request.title
         if not title and self._sitting:
             title = self._sitting.outline.name
-        return one_line(self._scrubber.cleaned(title or DEFAULT_TITLE, False).text)
+        title = title or f"A {experiments_in_words(facts.games)}"
+        return one_line(self._scrubber.cleaned(title, False).text)
 
 
 def write_added_labels(folder: Path, runs: Sequence[PackedRun]) -> None:

@@ -13,6 +13,7 @@ from backends.protocol import Booking, ChatModel, Sharing
 from market.play.run import Run
 from market.play.what_if import NoModels
 from market.record.entries import RunEntry
+from market.record.state import RunState
 from market.settings.market import MarketSettings
 
 
@@ -22,6 +23,12 @@ class Played(NamedTuple):
     file: bytes
     """The content of its run file."""
     prices: list[float]
+    quotes: tuple[int, ...] = ()
+
+
+def quoted_periods(state: RunState) -> tuple[int, ...]:
+    """Return the periods whose price is only a quote, since nothing traded at it."""
+    return tuple(period for period, trade in enumerate(state.trades, 1) if trade.is_quote)
 
 
 class Machine(Protocol):
@@ -81,4 +88,4 @@ def play_rules(opening: Sequence[RunEntry]) -> Played:
             asyncio.run(run.play_through(NoModels()))
         finally:
             run.close()
-        return Played(run.path.read_bytes(), run.state.prices)
+        return Played(run.path.read_bytes(), run.state.prices, quoted_periods(run.state))

@@ -85,7 +85,8 @@ def _describe_failed_run(slot: Slot) -> str:
     """
     details = [f"period {len(slot.prices) + 1}"]
     if slot.prices:
-        details.append(f"price {slot.prices[-1]:.2f}")
+        kind = "quote" if len(slot.prices) in slot.quotes else "price"
+        details.append(f"{kind} {slot.prices[-1]:.2f}")
         fundamentals = slot.cell.plan.settings.fundamentals[len(slot.prices) - 1 :]
         if has_bubble(slot.prices[-1:], fundamentals, periods=1):
             details.append("in a bubble")

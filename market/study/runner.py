@@ -226,6 +226,7 @@ class Runner:
                 write_new(path, played.file)
                 slot.status = "finished"
                 slot.prices = array("d", played.prices)
+                slot.quotes = played.quotes
             else:
                 await self._play_in_this_process(slot, machine, models)
         except BudgetReached:

@@ -31,7 +31,7 @@ from market.study.design import Amendments, build_study
 from market.study.folder import StudyFolder
 from market.study.results import findings, measured_groups
 from spirits_tui import api
-from spirits_tui.console.screens.study.results import describe_group_outcome
+from spirits_tui.console.screens.study.outcomes import describe_group_outcome
 from tests.support.command import spirits
 from tests.support.people import absences, people, play_class
 from tests.support.scripted import play

@@ -23,6 +23,7 @@ from market.study.folder import Slot
 from market.text import counted, one_line, without_controls
 from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS, SpiritsScreen
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
+from spirits_tui.console.screens.study.outcomes import outcomes_of
 from spirits_tui.console.screens.study.verify import ask_what_to_verify
 from spirits_tui.runtime.packing import NEXT_STEP, write_package
 from spirits_tui.runtime.study_progress import StudyProgress
@@ -30,18 +31,12 @@ from widgets.colours import colours_of
 from widgets.footer import KeyFooter
 from widgets.paths_chart import PathGroup, PathsChart
 
-MEASURES_EXPLAINED = (
-    "RD is how far the mean price lay above the fundamental, in fundamentals, and RDMAX the same "
-    "for the peak. IQR is the spread of prices. T_peak counts the periods of a bubble's rise, and "
-    "HALF those until it has halved. SPEC is the share of bubbles that grew faster than a rational "
-    "one, and BIAS the share of seats whose forecasts were biased."
-)
 PAGE_MARGIN = 5
 """The width that the page's padding and scrollbar take from the tables."""
 
 
 class ResultsScreen(SpiritsScreen[None]):
-    """Shows each group's mean price and count of bubbles at once, and then the study's tables."""
+    """Shows each group's mean price and outcome at once, and then the study's tables."""
 
     ABOUT = (
         "The chart has each group's mean price, over its finished runs. Below it are the tables "
@@ -58,6 +53,7 @@ class ResultsScreen(SpiritsScreen[None]):
         super().__init__()
         self._progress = progress
         self._folder = progress.study_folder
+        self._outcomes = outcomes_of(self._folder.study)
         self._chart = PathsChart(classes="box", id="mean-prices")
         self._headline = Static()
         self._tables = Static("Measuring the rest…")
@@ -81,14 +77,14 @@ class ResultsScreen(SpiritsScreen[None]):
         headlines = []
         for number, (cell, slots) in enumerate(started_slots.items(), 1):
             colour = colours.seat(number)
-            mean_paths.append(PathGroup(colour, [_mean_prices(slots)]))
+            mean_paths.append(PathGroup(colour, [self._outcomes.charted(cell, _mean_prices(slots))]))
             legend = (f"━ {one_line(cell.name)}: ", colour)
-            headlines.append(Text.assemble(legend, describe_group_outcome(cell, slots)))
+            headlines.append(Text.assemble(legend, self._outcomes.of_group(cell, slots)))
 
         periods = max(cell.plan.settings.periods for cell in cells)
         # The axis reaches at least twice the fundamental, so that calm prices look calm.
-        least_top = 2 * cells[0].plan.settings.fundamentals[0]
-        self._chart.border_title = "Mean price"
+        least_top = 2 * self._outcomes.charted_fundamental
+        self._chart.border_title = self._outcomes.chart_title("Mean price")
         self._chart.show_paths(mean_paths, periods, least_top)
         self._headline.update(Text("\n").join([*headlines, Text()]))
 
@@ -148,7 +144,7 @@ class ResultsScreen(SpiritsScreen[None]):
         from market.analysis.formats.writers import render
 
         results = self._progress.results
-        paragraphs = [MEASURES_EXPLAINED]
+        paragraphs = [self._outcomes.measures_explained]
         for table in (*results.findings, results.outcomes):
             paragraphs.append(render(table, "table", width))
         paragraphs += results.failures
@@ -163,17 +159,3 @@ def _mean_prices(slots: Sequence[Slot]) -> list[float]:
     return [fmean(period_prices) for period_prices in zip(*paths, strict=False)]
 
 
-def describe_group_outcome(cell: Cell, slots: Sequence[Slot]) -> str:
-    """Say how many of a group's runs had a bubble, and how many leave that undecided."""
-    settings = cell.plan.settings
-    bubbles = Readings.of(decide_bubble(settings, slot.prices, cell.first_period) for slot in slots)
-    if bubbles.is_measurable:
-        outcome = f"a bubble in {bubbles.values.count(1)} of {counted(len(slots), 'run')}"
-        if bubbles.undecided:
-            outcome += f", and {len(bubbles.undecided)} undecided, as {causes(bubbles)}"
-    else:
-        finished_count = sum(slot.status == "finished" for slot in slots)
-        outcome = f"{counted(finished_count, 'run')} finished"
-        if bubbles.undecided:
-            outcome += f", and {causes(bubbles)}"
-    return outcome

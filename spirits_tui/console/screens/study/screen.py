@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import ClassVar
@@ -26,6 +27,7 @@ from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS, SpiritsScreen
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.market.screen import MarketScreen
+from spirits_tui.console.screens.study.outcomes import StartedGroup, outcomes_of
 from spirits_tui.console.screens.study.results import ResultsScreen
 from spirits_tui.runtime.code_and_hosts import describe_code_and_hosts
 from spirits_tui.runtime.consent import Consent
@@ -77,7 +79,7 @@ async def _user_agrees_to_study(app: Host, folder: StudyFolder) -> bool:
 
 
 class StudyScreen(SpiritsScreen[None]):
-    """Plays a study, and shows its prices, its shares of bubbles and a table of its runs.
+    """Plays a study, and shows its prices, each group's outcome and a table of its runs.
 
     A `Cell` is one group of the study, and a `Slot` is one run of a cell.
     """
@@ -85,8 +87,9 @@ class StudyScreen(SpiritsScreen[None]):
     ABOUT = (
         "The chart has the runs' prices in their groups' colours, with the chosen run on top. Each "
         "group's bar shows the categories of its finished runs, and ends with the share that had "
-        "a bubble. That is a range if failed runs leave it open.\n\nQuitting prints the tables. "
-        "Nothing is lost: the same command carries on."
+        "a bubble. That is a range if failed runs leave it open. In a study with trading, the bar "
+        "is the group's mean RAD, and a price in brackets is a quote, at which nothing traded."
+        "\n\nQuitting prints the tables. Nothing is lost: the same command carries on."
     )
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -107,18 +110,16 @@ class StudyScreen(SpiritsScreen[None]):
         """What the seats of each run in play are writing, in case the user opens that run."""
         self._listed: dict[Slot, tuple[str, int]] = {}
         """The table's runs, in its order, each with the status and period that its row shows."""
-        self._categories: dict[Slot, str | None] = {}
-        self._bubbles: dict[Slot, Verdict | None] = {}
+        self._outcomes = outcomes_of(self._folder.study)
         self._status = StatusLine()
         self._chart = PathsChart(classes="box")
-        self._shares = SharesTable(classes="box")
         self._table = RunTable()
 
     def compose(self) -> ComposeResult:
-        self._chart.border_title = "Prices"
-        self._shares.border_title = "Groups, and their share of bubbles"
+        self._chart.border_title = self._outcomes.chart_title("Prices")
+        self._outcomes.table.border_title = self._outcomes.table_title
         yield self._status
-        yield Horizontal(self._chart, self._shares, id="study")
+        yield Horizontal(self._chart, self._outcomes.table, id="study")
         yield self._table
         yield KeyFooter()
 
@@ -191,30 +192,25 @@ class StudyScreen(SpiritsScreen[None]):
         colours = colours_of(self.app)
         cells = self._folder.study.cells
         path_groups = []
-        shares = []
+        groups = []
         for number, cell in enumerate(cells, 1):
             slots = started_slots[cell]
             colour = colours.seat(number)
-            path_groups.append(PathGroup(colour, [slot.prices for slot in slots]))
-            shares.append(self._shares_of(cell, slots, colour))
+            path_groups.append(PathGroup(colour, [self._charted(slot) for slot in slots]))
+            groups.append(StartedGroup(cell, slots, colour))
         if self._chosen:
             # The last group is drawn on top.
-            path_groups.append(PathGroup(colours.price, [self._chosen.prices]))
+            path_groups.append(PathGroup(colours.price, [self._charted(self._chosen)]))
 
         periods = max(cell.plan.settings.periods for cell in cells)
         # The axis reaches at least 100 in the paper's market, so that calm prices look calm.
-        least_top = cells[0].plan.settings.base_economy.fundamental * 5 / 3
+        least_top = self._outcomes.charted_fundamental * 5 / 3
         self._chart.show_paths(path_groups, periods, least_top)
-        self._shares.show(tuple(shares))
+        self._outcomes.show(groups)
         self._show_status()
 
-    def _shares_of(self, cell: Cell, slots: list[Slot], colour: str) -> GroupShares:
-        """Return a group's bar: the categories of its finished runs, and its share of bubbles."""
-        categories = tuple(self._categories[slot] for slot in slots if slot in self._categories)
-        ended_slots = [slot for slot in slots if slot.status in ("finished", "failed")]
-        bubbles = Readings.of(self._bubbles[slot] for slot in ended_slots)
-        share_bounds = bubbles.bounds if bubbles.is_measurable else None
-        return GroupShares(cell.name, colour, cell.repeats, categories, share_bounds)
+    def _charted(self, slot: Slot) -> Sequence[float]:
+        return self._outcomes.charted(slot.cell, slot.prices)
 
     def _show_status(self) -> None:
         progress = self._study_progress
@@ -233,20 +229,12 @@ class StudyScreen(SpiritsScreen[None]):
         self._status.show(Status(self._folder.study.outline.name, tuple(parts)))
 
     def _update_row(self, slot: Slot) -> None:
-        """Add or update the run's row if the run has moved on, and classify it if it has ended."""
+        """Add or update the run's row if the run has moved on, and its outcome if it has ended."""
         progress = (slot.status, len(slot.prices))
         if self._listed.get(slot) == progress:
             return
 
-        settings = slot.cell.plan.settings
-        if slot.status == "finished":
-            self._categories[slot] = category_of_prices(
-                settings, slot.prices, slot.cell.first_period
-            )
-        # A run that failed may have had a bubble before it did.
-        if slot.status in ("finished", "failed"):
-            self._bubbles[slot] = decide_bubble(settings, slot.prices, slot.cell.first_period)
-
+        self._outcomes.note(slot)
         texts = self._row_texts(slot)
         if slot in self._listed:
             for heading, text in texts.items():
@@ -260,6 +248,8 @@ class StudyScreen(SpiritsScreen[None]):
         colours = colours_of(self.app)
         status_colours = {"finished": colours.good, "failed": colours.bad}
         last_price = f"{slot.prices[-1]:.2f}" if slot.prices else "-"
+        if len(slot.prices) in slot.quotes:
+            last_price = f"({last_price})"
         return {
             "group": Text(one_line(slot.cell.name), overflow="ellipsis"),
             "seed": Text(str(slot.cell.plan.settings.seed + slot.repeat)),
@@ -270,12 +260,10 @@ class StudyScreen(SpiritsScreen[None]):
         }
 
     def _describe_outcome(self, slot: Slot) -> str:
-        """Return why the run failed, or else its category if it has one yet."""
+        """Return why the run failed, or else its outcome if it has one yet."""
         if slot.status == "failed":
             return one_line(slot.reason)
-        category = self._categories.get(slot) or ""
-        # Names such as `no-bubble-low-volatility` are long, so their short headings are shown.
-        return HEADINGS[category] if category.startswith("no-") else category
+        return self._outcomes.of_run(slot)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "results":
