@@ -10,17 +10,19 @@ import itertools
 import math
 import re
 from collections import defaultdict
-from typing import NamedTuple
 
 import plotext
 from rich.text import Text
 
-from widgets.axis import Axis, round_step, value_axis
+from widgets.axis import round_step, value_axis
+from widgets.axis_labels import StyledText, axis_labels
+from widgets.bars import bar_lines, bar_rows
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours
 
 Position = tuple[int, int]
 """A column, and a row counted from the bottom of the plotting area."""
+Cells = dict[Position, StyledText]
 
 # A braille character is a grid of 2 by 4 dots.
 DOTS_PER_COLUMN = 2
@@ -36,13 +38,6 @@ PALETTE_PREFIX = "38;5;"
 """Starts the ANSI code that picks a foreground colour by its number in the 256-colour palette."""
 
 
-class StyledText(NamedTuple):
-    """A cell's character or an axis label, with its Rich style."""
-
-    text: str
-    style: str
-
-
 BLANK_CELL = StyledText(" ", "")
 NO_LABEL = StyledText("", "")
 
@@ -54,13 +49,15 @@ class Plot:
         self._chart = chart
         self._colours = colours
         self._width = width
+        self._bar_rows = bar_rows(height) if chart.bars else 0
         # The bottom line goes to the period labels.
-        self._axis = value_axis(chart.low, chart.high, height - 1, log=chart.log)
-        self._labels = _axis_labels(chart, self._axis, colours)
-        self.margin = max(len(label.text) for label in self._labels.values()) + 1
+        self._axis = value_axis(chart.low, chart.high, height - 1 - self._bar_rows, log=chart.log)
+        self._labels = axis_labels(chart, self._axis, colours)
+        label_widths = [len(label.text) for label in self._labels.values()]
+        self.margin = max(*label_widths, len(str(max(chart.bars, default=0)))) + 1
         """The columns left of the plotting area, which hold the value labels and a space."""
         self._columns = width - self.margin
-        self._cells: dict[Position, StyledText] = {}
+        self._cells: Cells = {}
         self._occupied: set[Position] = set()
         """The cells that a sign may not cover: those of the shaded line and of other signs."""
         self._shaded_below: dict[int, int] = {}
@@ -68,16 +65,34 @@ class Plot:
 
     def lines(self) -> list[Text]:
         """Return the chart's lines from top to bottom. The last holds the period labels."""
-        *ansi_rows, period_labels = self._run_plotext().splitlines()
-        for row, ansi in enumerate(reversed(ansi_rows)):
-            self._read_row(row, ansi)
+        all_series = dict(enumerate(self._chart.series))
+        curves = {index: series for index, series in all_series.items() if series.style == "steps"}
+        others = {index: series for index, series in all_series.items() if index not in curves}
+        self._cells, period_labels = self._draw(others)
+        self._cells |= _interleaved([self._draw({index: curves[index]})[0] for index in curves])
+        self._add_marks()
         self._add_signs()
         lines = [self._render_row(row) for row in reversed(range(self._axis.rows))]
+        if self._bar_rows:
+            columns = [
+                round(self._column_of(period)) for period in range(1, self._chart.periods + 1)
+            ]
+            lines += bar_lines(
+                self._chart.bars, columns, self._bar_rows, self.margin, self._colours
+            )
         lines.append(Text(plotext.uncolorize(period_labels), self._colours.muted))
         return lines
 
-    def _run_plotext(self) -> str:
-        """Have plotext draw every series but the signs, and return its ANSI text.
+    def _draw(self, series_by_index: dict[int, Series]) -> tuple[Cells, str]:
+        """Return the cells that some of the series cover, and the line of period labels."""
+        *ansi_rows, period_labels = self._run_plotext(series_by_index).splitlines()
+        cells: Cells = {}
+        for row, ansi in enumerate(reversed(ansi_rows)):
+            self._read_row(row, ansi, cells)
+        return cells, period_labels
+
+    def _run_plotext(self, series_by_index: dict[int, Series]) -> str:
+        """Have plotext draw the series, apart from signs and marks, and return its ANSI text.
 
         It is given columns and rows in place of periods and values. That keeps our ticks a whole
         number of rows apart, and spares it what it cannot take: zero on a log axis, and values
@@ -93,21 +108,25 @@ class Plot:
 
         # A blank label holds the margin open for our own labels, which are coloured.
         plotext.yticks([0], [" " * self.margin])
-        max_ticks = self._width // COLUMNS_PER_TICK
+        max_ticks = self._width // max(COLUMNS_PER_TICK, len(str(self._chart.periods)) + 3)
         step = max(1, int(round_step(self._chart.periods, max_ticks)))
-        ticks = range(step, self._chart.periods + 1, step)
+        ticks = range(step if self._chart.first else 0, self._chart.periods + 1, step)
         plotext.xticks([self._column_of(tick) for tick in ticks], [str(tick) for tick in ticks])
         # plotext draws axes only once it has some data.
         plotext.scatter([0], [0], marker=" ")
 
         # A series' index serves as its palette colour. From that, `_read_row` can tell which
         # series each character belongs to.
-        for index, series in enumerate(self._chart.series):
+        for index, series in series_by_index.items():
             if not series.points:
                 continue
             match series.style:
                 case "line" | "shaded line":
                     self._plot_line(series, index)
+                case "dotted line":
+                    self._plot_dotted_line(series, index)
+                case "steps":
+                    self._plot_steps(series, index)
                 case "dots":
                     self._plot_dots(series, index)
                 case "level":
@@ -119,6 +138,28 @@ class Plot:
     def _plot_line(self, series: Series, index: int) -> None:
         columns = [self._column_of(period) for period, _ in series.points]
         rows = [self._clamped_row(value) for _, value in series.points]
+        plotext.plot(columns, rows, marker="braille", color=index)
+
+    def _plot_dotted_line(self, series: Series, index: int) -> None:
+        columns = []
+        rows = []
+        for (period, value), (next_period, next_value) in itertools.pairwise(series.points):
+            start, end = self._column_of(period), self._column_of(next_period)
+            for column in range(math.ceil(start), math.floor(end) + 1):
+                share = (column - start) / (end - start)
+                columns.append(column)
+                rows.append(self._row_if_on_axis(value + share * (next_value - value)))
+        plotext.scatter(columns, rows, marker="braille", color=index)
+
+    def _plot_steps(self, series: Series, index: int) -> None:
+        columns: list[float] = []
+        rows: list[float] = []
+        for start, end in itertools.pairwise(series.points):
+            start_row, end_row = self._clamped_row(start[1]), self._clamped_row(end[1])
+            if start_row == end_row and math.isnan(self._row_if_on_axis(start[1])):
+                continue  # Along the edge, it would suggest a value that it does not have.
+            columns += [self._column_of(start[0]), self._column_of(end[0]), 0]
+            rows += [start_row, end_row, math.nan]
         plotext.plot(columns, rows, marker="braille", color=index)
 
     def _plot_dots(self, series: Series, index: int) -> None:
@@ -143,8 +184,8 @@ class Plot:
             columns = [round(self._column_of(period))] * len(rows)
             plotext.scatter(columns, rows, marker=series.sign, color=index)
 
-    def _read_row(self, row: int, ansi: str) -> None:
-        """Store one row of plotext's output in the grid, in the true colours of its series."""
+    def _read_row(self, row: int, ansi: str, cells: Cells) -> None:
+        """Store one row of plotext's output in `cells`, in the true colours of its series."""
         series = None
         column = -self.margin
         for code, character in ANSI_OR_CHARACTER.findall(ansi):
@@ -153,12 +194,20 @@ class Plot:
             if not character:
                 continue
             if series and character != " ":
-                self._cells[column, row] = StyledText(character, series.colour)
+                cells[column, row] = StyledText(character, series.colour)
                 if series.style == "shaded line":
                     self._occupied.add((column, row))
                     # Rows are read from the bottom up, so the first one seen is the lowest.
                     self._shaded_below.setdefault(column, row)
             column += 1
+
+    def _add_marks(self) -> None:
+        for series in self._chart.series:
+            if series.style == "marks":
+                for period, value in series.points:
+                    position = (round(self._column_of(period)), round(self._clamped_row(value)))
+                    self._cells[position] = StyledText(series.sign, series.colour)
+                    self._occupied.add(position)
 
     def _add_signs(self) -> None:
         """Add the series of style `signs`. Digits come last, so other signs get first choice."""
@@ -217,7 +266,8 @@ class Plot:
     def _column_of(self, period: float) -> float:
         """Return a period's fractional column, clamped to the plotting area."""
         last_column = self._columns - 1
-        column = (period - 1) / max(self._chart.periods - 1, 1) * last_column
+        first = self._chart.first
+        column = (period - first) / max(self._chart.periods - first, 1) * last_column
         return min(max(column, 0), last_column)
 
     def _clamped_row(self, value: float) -> float:
@@ -237,31 +287,22 @@ class Plot:
         return math.nan
 
 
+def _interleaved(curves: list[Cells]) -> Cells:
+    """Lay braille curves over each other. Where they meet, all dots stay and colours alternate.
+
+    plotext would show only the last, so that a demand curve could vanish under the supply curve.
+    """
+    cells = {}
+    for column, row in set[Position]().union(*curves):
+        meeting = [curve[column, row] for curve in curves if (column, row) in curve]
+        code = 0
+        for cell in meeting:
+            code |= ord(cell.text)  # each dot of a braille character is one bit of its code
+        cells[column, row] = StyledText(chr(code), meeting[(column + row) % len(meeting)].style)
+    return cells
+
+
 def _outermost_dots(cells: int, dots_per_cell: int) -> tuple[float, float]:
     """Return where the first and last braille dots lie, if cells are centred on 0, 1, 2, ..."""
     overhang = (1 - 1 / dots_per_cell) / 2
     return -overhang, cells - 1 + overhang
-
-
-def _axis_labels(chart: ChartData, axis: Axis, colours: Colours) -> dict[int, StyledText]:
-    """Return the labels of the value axis, by row.
-
-    A level replaces the tick in its row, with its own value or with a blank. Otherwise a
-    fundamental of 60 would seem to lie at 0 on a low chart that reaches 1000.
-    """
-    labels = {row: StyledText(text, colours.muted) for row, text in axis.labels.items()}
-    # In reverse, so that the earlier of two levels in one row keeps its label.
-    for series in reversed(chart.series):
-        if series.style != "level":
-            continue
-        _, last_value = series.points[-1]
-        row = round(axis.place(last_value))
-        if 0 <= row < axis.rows:
-            text = _format_level(last_value) if series.labelled else ""
-            labels[row] = StyledText(text, series.colour)
-    return labels
-
-
-def _format_level(value: float) -> str:
-    """Return four significant digits, or a whole number where those could need an exponent."""
-    return f"{value:.4g}" if value < 1000 else f"{value:.0f}"
