@@ -1,10 +1,10 @@
-"""The field in which a person types a forecast."""
+"""The field in which a person types a forecast, or orders."""
 
 from textual import events
 from textual.binding import Binding
 from textual.widgets import Input
 
-EDITING_KEYS = ("backspace", "delete", "left", "right", "home", "end")
+EDITING_KEYS = ("backspace", "delete", "left", "right", "home", "end", "ctrl+u", "ctrl+w", "ctrl+k")
 
 
 def _editing_actions() -> dict[str, str]:

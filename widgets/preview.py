@@ -1,6 +1,7 @@
 """The preview beside a menu or a list: a small price chart with some text under it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rich.text import Text
@@ -12,6 +13,7 @@ from market.text import one_line
 from widgets.chart import Chart
 from widgets.colours import colours_of
 from widgets.price_chart import preview_chart
+from widgets.quotes import QUOTE_SIGN, marks_in
 
 
 class PreviewContent(NamedTuple):
@@ -21,6 +23,7 @@ class PreviewContent(NamedTuple):
     words: Text
     prices: Sequence[float] = ()
     fundamentals: Sequence[float] = ()
+    quoted_periods: Sequence[int] = ()
 
 
 class Preview(Vertical):
@@ -44,5 +47,11 @@ class Preview(Vertical):
         self._chart.display = bool(glimpse.prices)
         self.border_subtitle = None
         if glimpse.prices:
-            self._chart.show(preview_chart(glimpse.prices, glimpse.fundamentals, colours))
-            self.border_subtitle = Text("┄ fundamental", colours.good)
+            chart = preview_chart(glimpse.prices, glimpse.fundamentals, colours)
+            legend = [Text("┄ fundamental", colours.good)]
+            if glimpse.quoted_periods:
+                marks = marks_in(glimpse.quoted_periods, glimpse.prices, colours)
+                chart = replace(chart, series=(*chart.series, marks))
+                legend.append(Text(f"{QUOTE_SIGN} no trade", colours.warning))
+            self._chart.show(chart)
+            self.border_subtitle = Text("  ").join(legend)

@@ -35,13 +35,13 @@ def plays_instantly(settings: MarketSettings) -> bool:
     return settings.has_instant_seats_only and answer_count <= MAX_INSTANT_ANSWERS
 
 
-def simulate_prices(plan: Plan) -> list[float]:
-    """Play a whole market in memory, and return its prices.
+def simulate(plan: Plan) -> RunState:
+    """Play a whole market in memory, and return the finished run.
 
     This starts an event loop, so call it from a thread that has none running.
     """
     state = RunState(header_for(plan, "", {}))
-    return asyncio.run(play_out(state)).prices
+    return asyncio.run(play_out(state))
 
 
 def with_fundamental_rule(settings: MarketSettings, seats: Sequence[int]) -> MarketSettings:

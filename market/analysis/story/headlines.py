@@ -24,6 +24,11 @@ def opening_of(state: RunState) -> str:
     return narrator_of(state).opening(state)
 
 
+def quoted_periods(state: RunState) -> tuple[int, ...]:
+    """Return the periods in which nothing traded. A game without trade has none."""
+    return tuple(period for period, trade in enumerate(state.trades, 1) if trade.is_quote)
+
+
 def is_quote(state: RunState, period: int) -> bool:
     """Return whether no share changed hands at a period's price, in a game that has shares."""
     return bool(state.trades) and state.trades[period - 1].is_quote

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from backends.record import Record
+from market.analysis.story.headlines import quoted_periods
 from market.analysis.story.narrator import narrator_of
 from market.errors import InputError
 from market.record.runfile import SUFFIX, read_run
@@ -49,6 +50,7 @@ class Card(Record):
     category: str = ""
     prices: tuple[float, ...] = ()
     fundamentals: tuple[float, ...] = ()
+    quoted_periods: tuple[int, ...] = ()
     damage: str = ""
     """Why the file cannot be read, if it cannot."""
 
@@ -153,6 +155,7 @@ def _read_card(version: FileVersion, *, with_category: bool = True) -> Card:
         category=category or "",
         prices=tuple(run.prices),
         fundamentals=tuple(run.settings.fundamentals),
+        quoted_periods=quoted_periods(run),
     )
 
 

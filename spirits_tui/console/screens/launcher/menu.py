@@ -5,7 +5,7 @@ The screens that the items open are imported inside functions, to keep start-up 
 
 import asyncio
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 
 from rich.text import Text
@@ -18,9 +18,7 @@ from market.economy import GameName
 from market.errors import InputError
 from market.games.registry import DEFAULT_GAME
 from market.play.run import Run
-from market.play.what_if import plays_instantly, simulate_prices
 from market.record.recordings import Recording, recordings
-from market.record.runfile import read_run
 from market.record.state import RunState
 from market.settings.plan import Plan, load_plan, preset_names
 from market.study.design import SHIPPED, load_study
@@ -45,6 +43,12 @@ from spirits_tui.console.screens.launcher.line_ups import (
     TRADING_LINE_UPS,
     models_that_trade,
 )
+from spirits_tui.console.screens.launcher.previews import (
+    plan_preview,
+    read_recording,
+    read_run_cached,
+    run_preview,
+)
 from spirits_tui.runtime import datasets
 from spirits_tui.runtime.playback import replay_of
 from spirits_tui.runtime.preferences import markets_dir
@@ -62,26 +66,6 @@ TRADING_INTRODUCTION = (
     "Traders with cash and shares send orders, and one price clears them all.\n"
     "Will the price stay near what a share is worth?"
 )
-
-
-@cache
-def _read_recording(name: str) -> RunState:
-    return replay_of(recordings()[name]).state
-
-
-@lru_cache(maxsize=2)
-def _read_run_cached(path: Path, _size: int) -> RunState:
-    """Read a run file. The size is only a cache key, so that a file that grew is read again."""
-    return read_run(path)
-
-
-def _run_preview(title: str, text: Text, state: RunState) -> PreviewContent:
-    return PreviewContent(title, text, state.prices, state.settings.fundamentals)
-
-
-def _preview_prices(plan: Plan) -> list[float]:
-    """Return the prices that the market will have, or none if it cannot be played instantly."""
-    return simulate_prices(plan) if plays_instantly(plan.settings) else []
 
 
 class Menu:
@@ -203,7 +187,7 @@ class Menu:
         title = settings.lineup
         if settings.models:
             title += f", {settings.layout} layout"
-        return PreviewContent(title, text, _preview_prices(plan), settings.fundamentals)
+        return plan_preview(title, text, plan)
 
     def _stand_in_item(self, title: str, seats: str) -> Item:
         """Return the item for a market of stand-ins, which are fitted to the paper's runs."""
@@ -242,7 +226,7 @@ class Menu:
     def _recording_item(self, recording: Recording) -> Item:
         def make_preview(colours: Colours) -> PreviewContent:
             text = Text.assemble(recording.about, " ", (recording.description, colours.muted))
-            return _run_preview("A recorded market", text, _read_recording(recording.name))
+            return run_preview("A recorded market", text, read_recording(recording.name))
 
         def start() -> None:
             self._app.open(replay_of(recording))
@@ -275,7 +259,7 @@ class Menu:
         with suppress(OSError, InputError):
             path = newest_unfinished(runs_dir(), cache_dir() / "unfinished.json")
             if path:
-                state = _read_run_cached(path, path.stat().st_size)
+                state = read_run_cached(path, path.stat().st_size)
                 items.append(self._unfinished_run_item(state, path))
         if any(runs_dir().glob("*")):
             about = "Replay, resume, fork or export any run that you have played."
@@ -293,7 +277,7 @@ class Menu:
         def make_preview(colours: Colours) -> PreviewContent:
             if settings.human_seat:
                 return PreviewContent(title, text)
-            return _run_preview(title, text, state)
+            return run_preview(title, text, state)
 
         def resume() -> None:
             self._app.open(Run.resume(path), paused=True)
@@ -319,9 +303,7 @@ class Menu:
         def make_preview(colours: Colours) -> PreviewContent:
             estimates = facts_text(study_estimates(folder), colours)
             text = Text("\n\n").join([Text(study.outline.about), estimates])
-            first_plan = study.cells[0].plan
-            prices = _preview_prices(first_plan)
-            return PreviewContent(name, text, prices, first_plan.settings.fundamentals)
+            return plan_preview(name, text, study.cells[0].plan)
 
         status = Readiness(False, counted(study.runs, "run")) if study.models else READY_NOW
         return Item(name, status, make_preview, partial(open_study, self._app, folder))

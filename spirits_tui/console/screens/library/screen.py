@@ -86,7 +86,9 @@ class LibraryScreen(RunListScreen[Card]):
             Text(SHORT_CATEGORY_NAMES.get(entry.category, entry.category)),
         ]
         damage = Text(one_line(entry.damage), colours.bad)
-        preview = PreviewContent(title, damage, entry.prices, entry.fundamentals)
+        preview = PreviewContent(
+            title, damage, entry.prices, entry.fundamentals, entry.quoted_periods
+        )
         if entry.is_game_in_progress:
             preview = PreviewContent(title, Text("The rest is revealed when your game is over."))
         keywords = f"{entry.group} {entry.variant} {entry.category} {entry.path.stem}"

@@ -1,17 +1,19 @@
 """Tells a person who trades what each period came to for them, from their own view alone."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from rich.table import Table
 
-from market.games.moves import Order
+from market.games.moves import Order, Side
 from market.games.trading import money
 from market.games.trading.orders import orders_in_words
 from market.games.trading.view import TraderView
 from market.text import counted
+from widgets.quotes import QUOTE_SIGN
 
-QUOTE_SIGN = "○"
+MAX_ORDERS_LISTED = 5
 NARROW_COLUMNS = ("period", "price", "volume", "dividend", "you")
 WIDE_COLUMNS = ("period", "forecast", "price", "volume", "dividend", "you", "shares", "cash")
 
@@ -38,9 +40,8 @@ def last_period_in_words(view: TraderView) -> list[str]:
     dividend_cents = trade.shares * money.to_cents(trade.dividend)
     interest_cents = money.to_cents(trade.cash) - cents_after_trading - dividend_cents
     income = (
-        f"The dividend was {trade.dividend:.2f} a share. You got "
-        f"{money.from_cents(dividend_cents):.2f} in dividends and "
-        f"{money.from_cents(interest_cents):.2f} in interest."
+        f"You got {money.from_cents(dividend_cents):.2f} in dividends, at {trade.dividend:.2f} a "
+        f"share, and {money.from_cents(interest_cents):.2f} in interest."
     )
     return [f"Period {period}: {market}", income, _fills_in_words(orders, trade.fills)]
 
@@ -48,6 +49,8 @@ def last_period_in_words(view: TraderView) -> list[str]:
 def _fills_in_words(orders: Sequence[Order], fills: Sequence[int]) -> str:
     if not orders:
         return "You sent no orders."
+    if len(orders) > MAX_ORDERS_LISTED:
+        return _totals_in_words(orders, fills)
     parts = []
     for order, filled in zip(orders, fills, strict=True):
         if filled == order.quantity:
@@ -58,6 +61,16 @@ def _fills_in_words(orders: Sequence[Order], fills: Sequence[int]) -> str:
             result = "not filled"
         parts.append(f"{orders_in_words([order])} ({result})")
     return f"Your orders: {', '.join(parts)}."
+
+
+def _totals_in_words(orders: Sequence[Order], fills: Sequence[int]) -> str:
+    ordered: Counter[Side] = Counter()
+    traded: Counter[Side] = Counter()
+    for order, filled in zip(orders, fills, strict=True):
+        ordered[order.side] += order.quantity
+        traded[order.side] += filled
+    parts = [f"{side} {ordered[side]} ({traded[side]} filled)" for side in ordered]
+    return f"Your {len(orders)} orders, in all: {', '.join(parts)}."
 
 
 def _net_purchases(orders: Sequence[Order], fills: Sequence[int]) -> int:

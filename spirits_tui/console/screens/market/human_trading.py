@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import Horizontal
 from textual.widgets import Button, Input, Label, Static
 
 from market.errors import InputError
@@ -30,15 +30,14 @@ from spirits_tui.console.screens.market.human import (
 )
 from spirits_tui.console.screens.market.human_account import (
     NARROW_COLUMNS,
-    QUOTE_SIGN,
     WIDE_COLUMNS,
     account_table,
     last_period_in_words,
 )
 from spirits_tui.runtime.player import Player
-from widgets.chart_data import Series
 from widgets.colours import Colours
 from widgets.number_input import NumberInput
+from widgets.quotes import QUOTE_SIGN, marks_in
 
 WIDTH_FOR_ALL_COLUMNS = 130
 HOW_TO_FORECAST = "Type the price that you expect in this period, and press Enter."
@@ -78,13 +77,13 @@ class TraderScreen(HumanScreen):
         self._orders = NumberInput(
             compact=True, placeholder="buy, sell or hold", select_on_focus=False, id="orders"
         )
-        self._last_period = Static()
+        self._last_period = Static(id="last-period")
         self._move_to_confirm: Move | None = None
         self._last_tried = ("", "")
         """The text of the two fields when Enter was last pressed."""
 
     def _compose_form(self) -> ComposeResult:
-        yield VerticalScroll(self._last_period, id="last-period", can_focus=False)
+        yield self._last_period
         send = Button("Send", compact=True)
         send.can_focus = False
         fields = (Label("Forecast:"), self._forecast, Label("Orders:"), self._orders)
@@ -182,17 +181,15 @@ class TraderScreen(HumanScreen):
 
         # Before the first price, any axis would suggest one.
         self.set_class(not view.prices, "-no-prices")
-        self.query_one("#last-period").display = bool(view.prices)
+        self._last_period.display = bool(view.prices)
         if not view.prices:
             return
         self._last_period.update(Text("\n".join(last_period_in_words(view))))
 
-        quotes = []
-        for point, trade in zip(enumerate(view.prices, 1), view.trades, strict=True):
-            if not trade.volume:
-                quotes.append(point)
-        marks = [Series(tuple(quotes), colours.price, "signs", QUOTE_SIGN)]
-        self._chart.border_subtitle = f"{QUOTE_SIGN} a quote: no trade" if quotes else None
+        quoted = [number for number, trade in enumerate(view.trades, 1) if not trade.volume]
+        marks = [marks_in(quoted, view.prices, colours)]
+        legend = Text(f"{QUOTE_SIGN} a quote: no trade", colours.warning)
+        self._chart.border_subtitle = legend if quoted else None
         self._chart.show(participants_chart(view, period, colours, view.prices, marks))
 
     def _hint(self, seen: Observation) -> str:
