@@ -93,6 +93,10 @@ async def class_in_play() -> None:
         app.save_screenshot("class.svg", str(IMAGES))
 
 
+async def trading() -> None:
+    await tour(new_run("trading-ssw"), *"n" * 12, ["period 12/15", "paused"], Path("trading"))
+
+
 async def main() -> None:
     await tour(None, ["3 seeds were tried"], Path("launcher"))
     await tour(
@@ -132,6 +136,7 @@ async def main() -> None:
     await tour(
         lambda: StudyScreen(study_progress), ["Table 2"], "escape", ["finished:"], Path("study")
     )
+    await trading()
 
 
 if __name__ == "__main__":

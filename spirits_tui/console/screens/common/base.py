@@ -26,6 +26,7 @@ class SpiritsScreen(Screen[Result]):
     """A screen with helpers for notices, errors and saving files.
 
     The help screen (`help.py`) shows its `ABOUT`, and those of its bindings that have a tooltip.
+    A screen may have `tooltips`, by action, which then take the place of its bindings' own.
     """
 
     ABOUT: str = ""

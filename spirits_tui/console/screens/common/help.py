@@ -1,5 +1,6 @@
 """The help screen. It is made from the bindings of the screen below, so it cannot go stale."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from rich.table import Table
@@ -28,7 +29,8 @@ def explained_bindings(screen: Screen[Any]) -> list[Binding]:
             continue
         _namespace, action, parameters = parse(binding.action)
         if screen.check_action(action, parameters):
-            bindings.append(binding)
+            own_tooltip = getattr(screen, "tooltips", {}).get(binding.action)
+            bindings.append(replace(binding, tooltip=own_tooltip) if own_tooltip else binding)
     return bindings
 
 

@@ -27,6 +27,8 @@ class GameScreens(NamedTuple):
     """See `own_result.py`."""
 
     # What the help says of each screen.
+    tooltips: Mapping[str, str]
+    """The market screen's keys whose usual tooltip would be untrue, by action."""
     about_market: str
     about_inspector: str
     about_reading: str
@@ -35,6 +37,7 @@ class GameScreens(NamedTuple):
 
 FORECASTING = GameScreens(
     overview=ForecastingOverview,
+    tooltips={},
     actions_left_out=(),
     inspector_pages={},
     participants_result=own_result.as_forecaster,
@@ -67,6 +70,12 @@ FORECASTING = GameScreens(
 )
 TRADING = GameScreens(
     overview=TradingOverview,
+    tooltips={
+        "next_mark": "Run until a peak, a fall or a shock",
+        "inspect(1)": "Open a seat: its orders, whole reply, prompts and account",
+        "analyse": "Show the measures so far and each seat's wealth",
+        "zoom": "Give the charts the whole screen, or take it back",
+    },
     actions_left_out=("what_if",),
     inspector_pages={"Account": statement},
     participants_result=own_result.as_trader,
@@ -81,7 +90,8 @@ TRADING = GameScreens(
         "interest and each share pays a dividend. Wealth is cash, plus shares at the period's "
         "price, or at the buy-back in the end."
         "\n\nThe fundamental is what a share's remaining dividends and its buy-back are worth, on "
-        "average. Seats also forecast the price, which neither moves it nor earns them anything."
+        "average. BUBBLE shows while the price has been above five times that for three periods. "
+        "Seats also forecast the price, which neither moves it nor earns them anything."
         "\n\nThe bars under the price are the volume. Click there to go to a period, a pane to "
         "inspect it, or the top line for all commands."
     ),

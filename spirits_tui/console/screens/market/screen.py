@@ -39,6 +39,7 @@ class MarketScreen(MarketControls):
         """Make the screen. With `from_a_list`, Escape returns to the study or list below it."""
         super().__init__(playback)
         self.ABOUT = self._game_screens.about_market
+        self.tooltips = self._game_screens.tooltips
         self._from_a_list = from_a_list
         self._chosen_seat = min(playback.state.settings.model_seats, default=1)
         """The seat that the user looked at last, or at first the first language model."""

@@ -1,4 +1,4 @@
-"""The dialog that searches the justifications that the seats gave for their forecasts."""
+"""The dialog that searches the justifications that the seats gave for their answers."""
 
 from typing import ClassVar, NamedTuple
 
