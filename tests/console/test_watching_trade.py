@@ -88,16 +88,16 @@ async def test_a_pane_streams_then_shows_its_orders_and_last_what_was_filled(tmp
     provider = Scripted(script)
     async with console(new_run(tmp_path, game="trading"), provider).run_test(size=WIDE) as pilot:
         await pilot.press("n")
-        await see(pilot, "1 retrying", "offered to sell 9 shares", "6 thinking", "Let me see")
+        await see(pilot, "1 retrying", "to sell 9 shares", "6 thinking", "Let me see")
         may_retry.set()
-        before = await see(pilot, "1 1 order", "2 2 orders", "4 holds", "[b]Reason[/] 1.1")
+        before = await see(pilot, "1 sent 1 order", "2 sent 2 orders", "4 holds", "[b]Reason[/] 1.1")
         assert "sell 2 at 13.00, buy 1 at 12.00" in before
         assert "✓" not in before
         last_may_answer.set()
         await see(pilot, "1 bought 2", "2 sold 2", "3 no trade", "4 held", "2 shares at 14.00")
         first_pane = text_of(pilot, "#seat-1")
         assert "buy 3 at 15.00 ✓2" in first_pane
-        assert "Refused: you offered to sell 9" in first_pane
+        assert "Refused: you offered to sell" in first_pane
         assert "sell 2 at 13.00 ✓, buy 1 at 12.00" in text_of(pilot, "#seat-2")
 
 

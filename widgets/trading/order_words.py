@@ -30,7 +30,7 @@ class OrderWords(AnswerWords):
             headline = trade_in_words(seat_state, period)
         else:
             fills = None
-            headline = counted(len(answer.orders), "order") if answer.orders else "holds"
+            headline = f"sent {counted(len(answer.orders), 'order')}" if answer.orders else "holds"
         if answer.mark == "filled":
             headline = "absent"
 
