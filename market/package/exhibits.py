@@ -148,6 +148,7 @@ def figure_options(exhibit: Exhibit) -> FigureOptions:
         width=width_in_inches(exhibit.width),
         measure=exhibit.measure[0] if exhibit.measure else None,
         against=exhibit.against,
+        period=exhibit.period,
         human=exhibit.human,
         x_label=exhibit.x_label,
         y_label=exhibit.y_label,

@@ -86,6 +86,8 @@ class FigureOptions:
     x_label: str | None = None
     """The name to write on the horizontal axis, in place of the figure's own."""
     y_label: str | None = None
+    period: int | None = None
+    """The period whose demand and supply to draw."""
 
     @property
     def has_outcome_options(self) -> bool:
@@ -118,8 +120,9 @@ class StyledFigure(Figure):
 class CaptionedFigure(NamedTuple):
     figure: StyledFigure
     caption: str
-    measures: Sequence[str] = ("bubble",)
-    """The measures that it shows. If runs leave one undecided, its bounds join the caption."""
+    measures: Sequence[str] | None = None
+    """The measures that it shows, or else it is the first of each game's headlines. If runs leave
+    one undecided, its bounds join the caption."""
 
 
 def figure_bytes(figure: Figure, file_format: str, **options: Any) -> bytes:

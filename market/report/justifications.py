@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from market.analysis.story.headlines import price_in_words
+from market.games.trading.orders import orders_in_words
 from market.record.state import RunState
 from market.seats.formula import is_formula
 
@@ -12,12 +14,15 @@ class SeatJustification(NamedTuple):
 
     seat: str
     forecast: str
+    orders: str
+    """It is empty in a game without trade."""
     justification: str
 
 
 class PeriodJustifications(NamedTuple):
     period: int
-    price: float
+    price: str
+    """The price in words, as in `price 14.20, volume 3`."""
     target: int
     """The period that the forecasts are of."""
     seats: list[SeatJustification]
@@ -29,10 +34,11 @@ def justifications_by_period(state: RunState) -> list[PeriodJustifications]:
     A rule's justification is only its arithmetic, and is left out.
     """
     periods = []
-    for period, price in enumerate(state.prices, 1):
+    for period in range(1, len(state.prices) + 1):
         justifications = _justifications_in(state, period)
         if justifications:
             target = state.settings.base_economy.target(period)
+            price = price_in_words(state, period)
             periods.append(PeriodJustifications(period, price, target, justifications))
     return periods
 
@@ -54,5 +60,6 @@ def _justifications_in(state: RunState, period: int) -> list[SeatJustification]:
         if answer.mark:
             forecast += f" ({answer.mark})"
         seat_name = f"{number} {answer.occupant.title}"
-        justifications.append(SeatJustification(seat_name, forecast, answer.justification))
+        orders = orders_in_words(answer.orders) if state.trades else ""
+        justifications.append(SeatJustification(seat_name, forecast, orders, answer.justification))
     return justifications

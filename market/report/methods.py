@@ -1,18 +1,22 @@
 """Writes the report's methods section from what the runs record."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from market.analysis.groups.cautions import unhonoured_settings
 from market.analysis.groups.fill_ins import fill_ins_in_words
-from market.analysis.groups.grouping import Group
-from market.analysis.measures.learning import BAND
+from market.analysis.groups.grouping import Group, runs_of
+from market.analysis.groups.trading_cautions import games_caution
 from market.analysis.measures.series import Series
+from market.economy import GameName
 from market.record.model_in_words import describe_language_model
 from market.record.spans import Occupant, occupant_from_settings
+from market.report import forecasting_methods as forecasting
 from market.report.information import information_sentences
 from market.report.talk import talk_sentences
 from market.report.tools import tool_sentences
+from market.report.trading import methods as trading
 from market.seats.kinds.human import HumanSettings
 from market.seats.kinds.model import ModelSettings
 from market.seats.registry import kind_of
@@ -20,50 +24,41 @@ from market.settings.differences import SEAT_TREATMENTS
 from market.settings.reach import TREATMENT_KEYS
 from market.text import counted, seats_in_words
 
-BIAS_TEST_NAMES = {
-    "robust": "a score test whose variance allows for overlapping forecasts",
-    "classic": "an F-test with classical errors",
-    "hc3": "an F-test with heteroskedasticity-robust (HC3) errors",
-    "hac": "an F-test with Newey-West errors",
-}
-# The settings that a rule uses, besides `noise`, which all rules have.
-SETTINGS_BY_RULE = {
-    "rule:trend": ("gain",),
-    "rule:switching": ("intensity", "fitness_memory", "inertia"),
-}
 MAX_SEEDS_LISTED = 12
-FILL_IN_METHOD = (
-    "For a person who did not answer in time, the market took the latest price, or in period 1 "
-    "the middle of the opening range. That fill-in entered the price and earned nothing, and it "
-    "is left out of errors, bias tests, mean earnings and fitted rules."
-)
+
+
+class _GameMethods(NamedTuple):
+    """What the methods say differently in each game."""
+
+    paragraphs: Callable[[Sequence[Group]], list[str]]
+    answer_name: str
+    """What a seat gives in each period."""
+    fill_in: str
+    settings_by_rule: Mapping[str, tuple[str, ...]]
+    """The settings that each rule uses. One that is not listed uses only `noise`."""
+
+
+METHODS: dict[GameName, _GameMethods] = {
+    "forecasting": _GameMethods(
+        forecasting.paragraphs, "forecast", forecasting.FILL_IN_METHOD, forecasting.SETTINGS_BY_RULE
+    ),
+    "trading": _GameMethods(
+        trading.paragraphs, "answer", trading.FILL_IN_METHOD, trading.SETTINGS_BY_RULE
+    ),
+}
 
 
 def general_paragraphs(groups: Sequence[Group]) -> list[str]:
-    """Return the paragraphs that hold for all groups: the market, and how it is measured."""
-    paragraphs = [
-        "The market is the learning-to-forecast experiment of Hommes, Sonnemans, Tuinstra and "
-        "van de Velden (2008), as adapted for language models in “Machine Spirits” (arXiv "
-        "2604.18602). In period t each seat forecasts the price of period t+1. The price is the "
-        "mean forecast plus the dividend, divided by one plus the interest rate. The fundamental "
-        "f is the dividend divided by the interest rate."
-    ]
-    if not all(group.is_papers_kind for group in groups):
-        paragraphs.append(
-            "In other economies, after Heemeijer, Hommes, Sonnemans and Tuinstra (2009), the price "
-            "is f + slope × (mean forecast − f) + noise. With a horizon of 1, the forecasts are of "
-            f"that same period. A run has converged once its price stays within {BAND:.0%} of f."
-        )
-    bias_test = groups[0].bias
-    paragraphs.append(
-        "A bubble is a price above 5f for three periods in a row. It is speculative if ln(price "
-        "− f) grows faster than ln(1 + r) up to the first deceleration, by a one-sided t-test at "
-        "5%. SPEC is the share of bubbles for which that is shown. The half-life is averaged over "
-        "the bubbles that halved. A seat is biased if the regression of price on forecast rejects "
-        f"intercept 0 and slope 1 at {bias_test.level * 100:g}%, by "
-        f"{BIAS_TEST_NAMES[bias_test.errors]}. Each figure is a mean over the runs that decide it."
-    )
-    return paragraphs
+    """Return the paragraphs that hold for all groups of a game: its market, and its measures."""
+    paragraphs = []
+    if len({group.game for group in groups}) > 1:
+        paragraphs.append("These runs are of two games: first forecasting, and then trading.")
+    for game, methods in METHODS.items():
+        own_groups = [group for group in groups if group.game == game]
+        if own_groups:
+            paragraphs += methods.paragraphs(own_groups)
+    differences = games_caution(runs_of(groups))
+    return [*paragraphs, differences] if differences else paragraphs
 
 
 def group_paragraph(group: Group) -> str:
@@ -84,7 +79,7 @@ def group_paragraph(group: Group) -> str:
 
     fill_ins = fill_ins_in_words(runs)
     if fill_ins:
-        sentences.append(f"{fill_ins} {FILL_IN_METHOD}")
+        sentences.append(f"{fill_ins} {METHODS[group.game].fill_in}")
 
     if group.runs and group.left_out:
         unfinished = counted(len(group.left_out), "more run")
@@ -141,8 +136,10 @@ def _imported_sentences(runs: Sequence[Series], group_size: int) -> list[str]:
 
 
 def _played_sentences(runs: Sequence[Series]) -> list[str]:
-    sentences = [
-        f"Forecasts were capped at {_setting(runs, 'cap')}.",
+    sentences = []
+    if runs[0].settings.has_cap:
+        sentences.append(f"Forecasts were capped at {_setting(runs, 'cap')}.")
+    sentences += [
         f"Seats: {_alternatives(series.labels['lineup'] for series in runs)}.",
         f"Seeds: {_seeds(runs)}.",
     ]
@@ -175,7 +172,8 @@ def _played_sentences(runs: Sequence[Series]) -> list[str]:
         sentences.append(f"The server's fingerprint was {fingerprints}.")
     sentences += _occupant_sentences(runs) + tool_sentences(runs)
     sentences += information_sentences(span.occupant for series in runs for span in series.spans)
-    sentences += talk_sentences(span.occupant for series in runs for span in series.spans)
+    occupants = (span.occupant for series in runs for span in series.spans)
+    sentences += talk_sentences(occupants, METHODS[runs[0].settings.game].answer_name)
     return sentences + unhonoured_settings(runs)
 
 
@@ -200,6 +198,7 @@ def _occupant_sentences(runs: Sequence[Series]) -> list[str]:
             seats_held[span.occupant, periods].add(span.seat)
             runs_played[span.occupant, periods].add(series)
 
+    game = runs[0].settings.game
     sentences = []
     for (occupant, periods), seats in seats_held.items():
         subject = seats_in_words(sorted(seats)).capitalize()
@@ -208,11 +207,11 @@ def _occupant_sentences(runs: Sequence[Series]) -> list[str]:
         run_count = len(runs_played[occupant, periods])
         if run_count < len(runs):
             subject += f", in {counted(run_count, 'run')}"
-        sentences.append(f"{subject}: {_describe_occupant(occupant, len(seats))}.")
+        sentences.append(f"{subject}: {_describe_occupant(occupant, len(seats), game)}.")
     return sentences
 
 
-def _describe_occupant(occupant: Occupant, seat_count: int) -> str:
+def _describe_occupant(occupant: Occupant, seat_count: int, game: GameName) -> str:
     if occupant.is_person:
         who = "a person" if seat_count == 1 else "people"
         defaults = occupant_from_settings(HumanSettings(model="human")).treatment
@@ -220,7 +219,9 @@ def _describe_occupant(occupant: Occupant, seat_count: int) -> str:
         return f"{who} with {occupant.in_words(given)}" if given else who
     if occupant.model.startswith("rule:"):
         settings = dict(occupant.settings)
-        keys = ("noise", *SETTINGS_BY_RULE.get(occupant.model, ()))
+        keys = METHODS[game].settings_by_rule.get(occupant.model, ("noise",))
+        if not keys:
+            return occupant.title
         return f"{occupant.title} with " + " and ".join(f"{key} {settings[key]}" for key in keys)
     if kind_of(occupant.model) is ModelSettings:
         return describe_language_model(occupant)

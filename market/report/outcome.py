@@ -11,16 +11,18 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.grouping import Group, runs_of
 from market.analysis.groups.slices import shared_label, slices_along, values_of
 from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.inference.intervals import NO_INTERVAL, Interval, mean_interval, modes_of
+from market.analysis.measures.by_game import games_of
 from market.analysis.measures.procedures import Procedure
-from market.analysis.measures.rows import MEASURES, YES_OR_NO
+from market.analysis.measures.rows import ALL_MEASURES, YES_OR_NO
 from market.analysis.measures.terms import TERMS
 from market.analysis.measures.unknowns import Bounds
 from market.analysis.tables.arrange import display_name
 from market.analysis.tables.tipping import is_scale
+from market.economy import GameName
 from market.errors import InputError, suggest
 from market.report.drawing import (
     BLUE,
@@ -41,10 +43,14 @@ from market.report.tipping_marks import mark_crossings
 HUMAN_LEGEND_NAME = "People (Hommes et al., 2008)"
 MARKERS = "osD^v"
 AXIS_NAME_BY_LABEL = {"at": "Period of the fork"}
-# Without `--measure`, the first of these that any run has is drawn.
-DEFAULT_MEASURES = ("bubble", "rad", "iqr")
+# Without `--measure`, the first of these that any run has is drawn. Both games together go by
+# trading's.
+DEFAULT_MEASURES: dict[GameName, tuple[str, ...]] = {
+    "forecasting": ("bubble", "rad", "iqr"),
+    "trading": ("rad", "quote_share"),
+}
 # These measures are shares, so their axis runs from 0 to 1, with room for the markers.
-SHARE_MEASURES = (*YES_OR_NO, "bias")
+SHARE_MEASURES = (*YES_OR_NO, "bias", "quote_share", "consistency")
 SHARE_LIMITS = (-0.04, 1.04)
 
 
@@ -95,7 +101,7 @@ def outcome_figure(groups: Sequence[Group], options: FigureOptions) -> Captioned
     if entries:
         add_legend(figure, entries)
 
-    caption = f"{measure_name}, with 95% intervals over runs. {_how_to_read(points)}"
+    caption = f"{measure_name}, with 95% intervals over runs. {how_to_read(points)}"
     if crossings:
         caption += f" {crossings}"
     if measure == "bias":
@@ -107,9 +113,9 @@ def outcome_figure(groups: Sequence[Group], options: FigureOptions) -> Captioned
 
 def choose_measure(groups: Sequence[Group], wanted: str | None) -> str:
     """Return the wanted measure, or else a default one. Some run must have a value of it."""
-    if wanted and wanted not in MEASURES:
-        raise InputError(f"A run has no measure '{wanted}'. {suggest(wanted, MEASURES)}")
-    candidates = (wanted,) if wanted else DEFAULT_MEASURES
+    if wanted and wanted not in ALL_MEASURES:
+        raise InputError(f"A run has no measure '{wanted}'. {suggest(wanted, ALL_MEASURES)}")
+    candidates = (wanted,) if wanted else DEFAULT_MEASURES[games_of(runs_of(groups))[-1]]
     for measure in candidates:
         if any(group.values(measure) for group in groups):
             return measure
@@ -138,7 +144,7 @@ def _only_varying_swept_label(groups: Sequence[Group]) -> str | None:
     return varying[0] if len(varying) == 1 else None
 
 
-def _summarise(group: Group, measure: str) -> MeanWithIntervals:
+def mean_with_intervals(group: Group, measure: str) -> MeanWithIntervals:
     readings = group.readings(measure)
     humps = modes_of(measure, group.every_run)
     interval = mean_interval(readings, measure, humps)
@@ -155,9 +161,9 @@ def _chart_by_group(groups: Sequence[Group], measure: str, width: float) -> _Cha
     names, height = row_labels(groups, max_width=width * 0.4)
     figure = StyledFigure((width, max(height, 1.6)))
     axes = figure.subplots()
-    points = [_summarise(group, measure) for group in groups]
+    points = [mean_with_intervals(group, measure) for group in groups]
     rows = range(len(groups))
-    _draw_points(axes, rows, points, "o", BLUE, is_vertical=False)
+    draw_points(axes, rows, points, "o", BLUE, is_vertical=False)
     axes.set(yticks=rows, yticklabels=names, ylim=(len(groups) - 0.5, -0.5))  # first at the top
     return _Chart(figure, [], points)
 
@@ -185,12 +191,12 @@ def _chart_against_label(groups: Sequence[Group], label: str, measure: str, widt
     colours = [PALETTE[index % len(PALETTE)] for index in range(len(lines))]
     for index, (line, colour) in enumerate(zip(lines, colours, strict=True)):
         ordered_values = [value for value in values if (value,) in line.cells]
-        points = [_summarise(line.cells[value,], measure) for value in ordered_values]
+        points = [mean_with_intervals(line.cells[value,], measure) for value in ordered_values]
         positions = [x_by_value[value] + shifts[index] for value in ordered_values]
         line_format = MARKERS[index % len(MARKERS)]
         if is_numeric:  # only then is there anything between the markers
             line_format += "-"
-        markers = _draw_points(axes, positions, points, line_format, colour, is_vertical=True)
+        markers = draw_points(axes, positions, points, line_format, colour, is_vertical=True)
         entries.append((display_name(line.whole), markers))
         all_points += points
 
@@ -235,7 +241,7 @@ def _set_up_measure_axis(figure: StyledFigure, measure: str, is_vertical: bool) 
             axes.set_xlim(*SHARE_LIMITS)
 
 
-def _draw_points(
+def draw_points(
     axes: Axes,
     positions: Sequence[float],
     points: Sequence[MeanWithIntervals],
@@ -265,7 +271,7 @@ def _draw_points(
     return markers
 
 
-def _how_to_read(points: Sequence[MeanWithIntervals]) -> str:
+def how_to_read(points: Sequence[MeanWithIntervals]) -> str:
     """Return the caption's sentences on what the intervals assume, and what each bar means."""
     procedures = dict.fromkeys(point.interval.procedure for point in points)
     sentences = [procedure.assumption for procedure in procedures if procedure]

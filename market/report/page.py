@@ -13,7 +13,7 @@ from market.analysis.formats.display import grid, text_columns
 from market.analysis.formats.table import Table
 from market.analysis.groups.grouping import Group
 from market.analysis.groups.slices import NothingSwept
-from market.analysis.tables.by_name import SWEEP_TABLES, make_table
+from market.analysis.tables.by_name import SWEEP_TABLES, applies_to, make_table
 from market.analysis.tables.effects import NothingToPair
 from market.report import methods
 from market.report.drawing import CaptionedFigure, figure_bytes
@@ -23,7 +23,10 @@ from market.report.probe_figures import labels_figure
 from market.text import without_controls
 
 TEMPLATE_PATH = Path(__file__).with_name("page.html.jinja")
-OPEN_TABLES = ("main", "mispricing", "categories", "variety", "errors", "convergence", "rational")
+OPEN_TABLES = (
+    *("games", "main", "mispricing", "wealth"),
+    *("categories", "variety", "errors", "convergence", "rational"),
+)
 # The reader has to click on these to see them.
 COLLAPSED_TABLES = (
     "intervals",
@@ -105,17 +108,33 @@ def _table_sections(groups: Sequence[Group], label_tables: Sequence[Table]) -> l
         with suppress(NothingToPair):
             sections.append(_TableSection(make_table("effects", groups), is_open=True))
     for name in OPEN_TABLES:
-        sections.append(_TableSection(make_table(name, groups), is_open=True))
+        if _is_worth_showing(name, groups):
+            sections.append(_TableSection(make_table(name, groups), is_open=True))
     for name in SWEEP_TABLES:
-        if name == "tipping" and not any(group.values("bubble") for group in groups):
+        if not _is_worth_showing(name, groups):
             continue
         with suppress(NothingSwept):
             sections.append(_TableSection(make_table(name, groups), is_open=True))
     for name in COLLAPSED_TABLES:
-        sections.append(_TableSection(make_table(name, groups), is_open=False))
+        if _is_worth_showing(name, groups):
+            sections.append(_TableSection(make_table(name, groups), is_open=False))
     for table in label_tables:
         sections.append(_TableSection(table, is_open=True))
     return sections
+
+
+def _is_worth_showing(name: str, groups: Sequence[Group]) -> bool:
+    forecasting_groups = [group for group in groups if group.game == "forecasting"]
+    if name == "games":
+        return 0 < len(forecasting_groups) < len(groups)
+    if name == "tipping":
+        return any(group.values("bubble") for group in forecasting_groups)
+    # `rational` is about the paper's market. `earnings` has the traders' wealth too.
+    if name in ("rational", "earnings"):
+        return bool(forecasting_groups)
+    if name == "wealth":
+        return not forecasting_groups
+    return applies_to(name, groups)
 
 
 def _has_forks(group: Group) -> bool:

@@ -38,6 +38,7 @@ from market.report.drawing import (
     panel_grid,
     plot_by_period,
 )
+from market.report.trading.quotes import mark_quotes, quote_legend, quoted_periods
 from market.settings.market import MarketSettings
 from market.text import some_of
 
@@ -75,27 +76,33 @@ def prices_figure(
     figure, panels = panel_grid(titles, options.width)
 
     colour_by_name = {}
+    has_quotes = False
     for axes, group in zip(panels, groups, strict=False):
         # The more runs a panel has, the fainter each is.
         opacity = max(0.3, len(group.every_run) ** -0.3)
         for series in group.every_run[:MAX_RUNS_PER_PANEL]:
-            name, colour = _legend_name_and_colour(group.measures_of(series)["bubble"])
+            name, colour = _legend_name_and_colour(group, series)
             colour_by_name[name] = colour
             plot_by_period(axes, series.prices, colour, 0.8, alpha=opacity)
+            mark_quotes(axes, series.prices.tolist(), quoted_periods(series), colour)
+            has_quotes |= bool(quoted_periods(series))
         longest_run = max(group.every_run, key=lambda series: series.prices.size)
         draw_fundamental_and_set_scale(axes, longest_run.fundamentals)
     if theory_economy:
         _draw_rational_bubbles(panels[-1], theory_economy, first_run.settings)
 
     entries = [(name, legend_line(colour)) for name, colour in sorted(colour_by_name.items())]
-    add_legend(figure, entries + fundamental_legend(groups))
+    add_legend(figure, entries + quote_legend(has_quotes) + fundamental_legend(groups))
     caption = "Price paths. Each panel has its own scale."
     if any(len(group.every_run) > MAX_RUNS_PER_PANEL for group in groups):
         caption += f" The first {MAX_RUNS_PER_PANEL} runs of a group are drawn."
     return CaptionedFigure(figure, caption)
 
 
-def _legend_name_and_colour(has_bubble: Verdict | None) -> tuple[str, str]:
+def _legend_name_and_colour(group: Group, series: Series) -> tuple[str, str]:
+    if series.trading:  # what traders call a bubble is far lower than the paper's
+        return "Trading run", GREEN
+    has_bubble: Verdict | None = group.measures_of(series)["bubble"]
     if has_bubble is None:  # the measure does not apply to this run
         return "Run", BLUE
     if isinstance(has_bubble, Undecided):
@@ -127,12 +134,14 @@ def typical_figure(
     for axes, series in zip(panels, shown_runs, strict=True):
         _draw_forecasts(axes, series, minority_colours)
         plot_by_period(axes, series.prices, "black", 1.2)
+        mark_quotes(axes, series.prices.tolist(), quoted_periods(series), "black")
         draw_fundamental_and_set_scale(axes, series.fundamentals)
 
     entries = [("Price", legend_line("black"))]
     if any(series.has_forecasts for series in shown_runs):
         name = "Other seats' forecasts" if minority_colours else "Each seat's forecasts"
         entries.append((name, legend_line(SKY, 0.8)))
+    entries += quote_legend(any(map(quoted_periods, shown_runs)))
     entries += fundamental_legend(groups)
     for name, colour in minority_colours.items():
         entries.append((f"Forecasts of {name}", legend_line(colour)))
@@ -164,6 +173,11 @@ def _draw_forecasts(axes: Axes, series: Series, minority_colours: dict[str, str]
     """
     minority_names = _minority_names(series)
     for span in series.spans:
+        periods_held = span.scored(series.prices.size)
+        given = series.forecasts[periods_held, span.seat - 1]
+        if np.isnan(given).all():
+            continue  # a trader need not give forecasts, and then has no place in the legend
+
         name = minority_names.get(span)
         has_spare_colour = len(minority_colours) < len(MINORITY_COLOURS)
         if name and name not in minority_colours and has_spare_colour:
@@ -171,8 +185,7 @@ def _draw_forecasts(axes: Axes, series: Series, minority_colours: dict[str, str]
 
         # NaN leaves a gap in the line wherever someone else held the seat.
         forecasts = np.full(series.prices.size, np.nan)
-        periods_held = span.scored(series.prices.size)
-        forecasts[periods_held] = series.forecasts[periods_held, span.seat - 1]
+        forecasts[periods_held] = given
         if name in minority_colours:
             plot_by_period(axes, forecasts, minority_colours[name], 1.0, zorder=3)
         else:
@@ -218,6 +231,7 @@ def fan_figure(groups: Sequence[Group], options: FigureOptions) -> CaptionedFigu
         entries.append((band.name, Patch(color=SKY, alpha=band.opacity, linewidth=0)))
     if any(group.runs[0].parent_prices for group in groups):
         entries.append(("The run that was forked", legend_line("black", 0.9)))
+    entries += quote_legend(any(_parent_quotes(group.runs[0]) for group in groups))
     add_legend(figure, entries + fundamental_legend(groups))
 
     run_counts = sorted({len(group.runs) for group in groups})
@@ -241,6 +255,10 @@ def _fork_columns(fork_periods: list[int], width: float) -> int | None:
     return None
 
 
+def _parent_quotes(series: Series) -> tuple[int, ...]:
+    return series.trading.parent_quotes if series.trading else ()
+
+
 def _draw_fan(axes: Axes, group: Group) -> None:
     first_run = group.runs[0]
     is_fork = first_run.since > 1
@@ -260,6 +278,7 @@ def _draw_fan(axes: Axes, group: Group) -> None:
 
     if has_one_parent and first_run.parent_prices:
         plot_by_period(axes, np.array(first_run.parent_prices), "black", 0.9)
+        mark_quotes(axes, first_run.parent_prices, _parent_quotes(first_run), "black")
     if is_fork:
         axes.axvline(first_run.since - 1, color=GREY, linewidth=0.6)
     draw_fundamental_and_set_scale(axes, first_run.fundamentals)

@@ -7,7 +7,7 @@ from market.record.spans import Occupant
 
 MESSAGES = (
     f"A seat with talk could post a message of up to {MAX_MESSAGE_CHARACTERS} characters with each "
-    "forecast, which other such seats read in the next period, quoted under its seat number."
+    "{answer}, which other such seats read in the next period, quoted under its seat number."
 )
 REACH = {
     "all": (
@@ -25,12 +25,12 @@ NOTES = (
 )
 
 
-def talk_sentences(occupants: Iterable[Occupant]) -> list[str]:
+def talk_sentences(occupants: Iterable[Occupant], answer_name: str = "forecast") -> list[str]:
     """Explain each of these settings that some occupant had."""
     in_use = {pair for occupant in set(occupants) for pair in occupant.settings}
     sentences = [sentence for talk, sentence in REACH.items() if ("talk", talk) in in_use]
     if sentences:
-        sentences.insert(0, MESSAGES)
+        sentences.insert(0, MESSAGES.format(answer=answer_name))
     if ("notes", "True") in in_use:
         sentences.append(NOTES)
     return sentences

@@ -41,6 +41,7 @@ OPTIONS: dict[Kind, tuple[str, ...]] = {
     "figure": (
         *_SELECTING,
         *("name", "format", "width", "against", "measure", "human", "x_label", "y_label"),
+        "period",
     ),
 }
 """The keys that each kind of exhibit takes, besides the one that names it."""
@@ -84,6 +85,12 @@ class Exhibit(Record):
     format: Literal["pdf", "svg", "png"] = Field(default="pdf", description="A figure's format.")
     width: str = Field(default="6.5in", description="A figure's width, with its unit.")
     human: bool = Field(default=False, description="Mark the published result of people.")
+    period: int | None = Field(
+        default=None,
+        ge=1,
+        exclude_if=lambda period: period is None,
+        description="The period whose demand and supply to draw.",
+    )
     x_label: str | None = Field(default=None, description="The horizontal axis's name.")
     y_label: str | None = Field(default=None, description="The vertical axis's name.")
 

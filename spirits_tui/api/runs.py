@@ -199,6 +199,7 @@ class Runs(RunData):
         human: bool = False,
         x_label: str | None = None,
         y_label: str | None = None,
+        period: int | None = None,
         by: str = "group",
         where: Names = (),
         groups: Names = (),
@@ -210,14 +211,16 @@ class Runs(RunData):
         """Return the figure of `spirits figure`, as a matplotlib figure with a `caption`.
 
         `width` is a number of inches, or has a unit, as in `"8.5cm"`. A phase figure is `against`
-        two labels, as in `"k,j"` or `["k", "j"]`.
+        two labels, as in `"k,j"` or `["k", "j"]`. `period` is for `curves`.
         """
         # Imported late, because matplotlib is slow to load.
         from market.report.drawing import FigureOptions, width_in_inches
         from market.report.gallery import draw
 
         labels = None if against is None else ",".join(as_strings(against))
-        look = FigureOptions(width_in_inches(width), measure, labels, human, x_label, y_label)
+        look = FigureOptions(
+            width_in_inches(width), measure, labels, human, x_label, y_label, period
+        )
         bias = BiasTest(bias_level, bias_errors)
         chosen = self._groups(by, where, groups, names, include_unfinished, bias)
         return draw(kind, chosen, look).figure

@@ -22,7 +22,7 @@ Kind = Annotated[
     typer.Option(
         metavar="NAME",
         help="The figure to draw: prices (the default), typical, outcome, phase, fan, categories, "
-        "errors or shares.",
+        "errors or shares. For trading: volume, wealth or curves. For runs of both games: games.",
     ),
 ]
 Width = Annotated[str, typer.Option(help="The figure's width, with its unit: in, cm, mm or pt.")]
@@ -30,8 +30,8 @@ Measure = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="For the outcome and phase figures: the measure to draw. By default, bubble. A phase "
-        "figure also takes entropy and rd_sd.",
+        help="For the outcome and phase figures: the measure to draw. By default, bubble, or in "
+        "trading rad. A phase figure also takes entropy and rd_sd.",
     ),
 ]
 Against = Annotated[
@@ -40,6 +40,14 @@ Against = Annotated[
         metavar="LABEL",
         help="For the outcome figure: the setting or label to draw the measure against, such as "
         "one that a study varied. For the phase figure: two of them, as in k,j.",
+    ),
+]
+Period = Annotated[
+    int | None,
+    typer.Option(
+        metavar="T",
+        help="For the curves figure: the period whose demand and supply to draw. By default, the "
+        "one in which shares traded furthest from the fundamental.",
     ),
 ]
 XLabel = Annotated[
@@ -70,6 +78,7 @@ def figure(
     measure: Measure = None,
     against: Against = None,
     human: Human = False,
+    period: Period = None,
     by: table_options.By = "group",
     where: table_options.Where = None,
     chosen: table_options.ChosenGroups = None,
@@ -91,7 +100,7 @@ def figure(
 
     if measure:
         measure = measure.lower()
-    look = FigureOptions(width_in_inches(width), measure, against, human, x_label, y_label)
+    look = FigureOptions(width_in_inches(width), measure, against, human, x_label, y_label, period)
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished, chosen, renames)
     drawing = draw(kind, groups, look)
     write_new_files({out: figure_bytes(drawing.figure, file_format)})

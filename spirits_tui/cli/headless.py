@@ -73,8 +73,10 @@ def _say_about_seat(event: Attempt | CallFault | Substitution | ToolReturned, te
 async def play_headless(run: Run, provider: ModelProvider) -> None:
     """Say what the market is and what it will run and call, then play it to the end."""
     settings = run.state.settings
+    # Forecasting is the default, and goes without saying.
+    game = "" if settings.game == "forecasting" else f" of {settings.game}"
     say(
-        f"{settings.lineup}: {settings.periods} periods, {settings.layout} layout, seed "
+        f"{settings.lineup}: {settings.periods} periods{game}, {settings.layout} layout, seed "
         f"{settings.seed}"
     )
     if not run.state.finished:

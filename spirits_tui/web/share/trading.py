@@ -4,7 +4,8 @@ from collections import defaultdict
 from statistics import fmean
 
 from market.analysis.story.large_markets import colour_numbers
-from market.analysis.story.trading.period import TradingPeriod, trading_period, view_of_curves
+from market.analysis.story.trading.curves import view_of_curves
+from market.analysis.story.trading.period import TradingPeriod, trading_period
 from market.analysis.story.words import informative_name
 from market.games.moves import Order
 from market.games.trading.economy import as_trading
@@ -96,7 +97,7 @@ def _about_wealth(facts: TradingPeriod) -> str:
 
 def _curves(facts: TradingPeriod) -> Fields:
     """Return each curve as [limit, shares at that limit or better] pairs, and what to show."""
-    view = view_of_curves(facts)
+    view = view_of_curves(facts.demand_curve, facts.supply_curve, facts.price, facts.fundamental)
     return {
         "demand": [(step.limit, step.end) for step in facts.demand_curve],
         "supply": [(step.limit, step.end) for step in facts.supply_curve],

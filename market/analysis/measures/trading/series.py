@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from market.analysis.measures.prices import Floats
-from market.games.moves import Order
+from market.games.moves import Order, Side
 from market.games.trading.economy import TradingEconomy
 from market.games.trading.settlement import holding_before, wealth_before
 from market.record.state import RunState
@@ -36,6 +36,10 @@ class TradingSeries:
     """By seat, with its shares at the fundamental of period 1."""
     order_counts: Integers
     """By period and seat, how many orders were sent."""
+    orders: Floats
+    """A row for each order: its period, its quantity (negative to sell) and its limit."""
+    parent_quotes: tuple[int, ...]
+    """In a fork, the periods in which its parent's price was only a quote."""
     consistent: Floats
     """By period and seat, the result of `agrees_with_forecast` as 1 or 0, or NaN for `None`."""
     refusals: Integers
@@ -54,9 +58,13 @@ class TradingSeries:
         order_counts = np.zeros(shape, np.int64)
         consistent = np.full(shape, math.nan)
         refusals = np.zeros(shape, np.int64)
+        orders = []
         for column, seat in enumerate(state.seats.values()):
             for row, answer in enumerate(seat.answers[: len(trades)]):
                 order_counts[row, column] = len(answer.orders)
+                for order in answer.orders:
+                    quantity = order.quantity if order.side == "buy" else -order.quantity
+                    orders.append((row + 1, quantity, order.limit))
                 refusals[row, column] = seat.own_refusals(row + 1)
                 agrees = agrees_with_forecast(answer.orders, answer.forecasts[0])
                 if agrees is not None:
@@ -73,6 +81,8 @@ class TradingSeries:
             opening_shares=np.array(opening_shares, np.int64),
             opening_wealth=np.array([wealth_before(state, number, 1) for number in state.seats]),
             order_counts=order_counts,
+            orders=np.array(orders, float).reshape(-1, 3),
+            parent_quotes=state.header.parent.quotes if state.header.parent else (),
             consistent=consistent,
             refusals=refusals,
             refused=_all_refusals(state, state.period if cleared is None else cleared),
@@ -87,6 +97,14 @@ class TradingSeries:
         """True for each price at which nothing traded."""
         is_quote: NDArray[np.bool_] = self.volumes == 0
         return is_quote
+
+    def orders_in(self, period: int) -> list[Order]:
+        """Return all seats' orders in a period."""
+        orders = []
+        for _, quantity, limit in self.orders[self.orders[:, 0] == period].tolist():
+            side: Side = "buy" if quantity > 0 else "sell"
+            orders.append(Order(side=side, quantity=int(abs(quantity)), limit=limit))
+        return orders
 
     def net_purchases(self, seat: int) -> Integers:
         """Return the shares that a seat bought in each period, minus those that it sold."""

@@ -3,32 +3,13 @@
 from collections import Counter
 from typing import NamedTuple
 
+from market.analysis.story.trading.curves import Curve, curve_of
 from market.games.moves import Side, Trade
 from market.games.trading.auction import Book, Level, best_limit, levels_of
 from market.games.trading.economy import as_trading
 from market.games.trading.orders import SIDES
 from market.games.trading.settlement import book_of
 from market.record.state import RunState
-
-MAX_LIMIT_IN_VIEW = 3
-"""A drawing of the curves reaches this many times the price or the fundamental, at most."""
-MIN_BIDS_IN_VIEW = 30
-
-
-class CurvesView(NamedTuple):
-    """The shares, from 0, and the prices that a drawing of the curves shows."""
-
-    shares: int
-    low: float
-    high: float
-
-
-class Step(NamedTuple):
-    """A level part of a curve: the shares from `start` to `end` all have this limit."""
-
-    limit: float
-    start: int
-    end: int
 
 
 class Tie(NamedTuple):
@@ -46,9 +27,9 @@ class TradingPeriod(NamedTuple):
     """If it is 0, the price is only a quote."""
     levels: tuple[Level, ...]
     """The demand and the supply at each submitted limit, from the lowest up."""
-    demand_curve: tuple[Step, ...]
+    demand_curve: Curve
     """The bids, from the highest down."""
-    supply_curve: tuple[Step, ...]
+    supply_curve: Curve
     """The asks, from the lowest up."""
     crossing: tuple[float, float] | None
     """The lowest and the highest limit at which `volume` shares can trade, unless none can."""
@@ -79,22 +60,6 @@ class TradingPeriod(NamedTuple):
         return max((step.end for step in self.supply_curve if step.limit <= self.price), default=0)
 
 
-def view_of_curves(facts: TradingPeriod) -> CurvesView:
-    """Return the part of the curves to draw, so that one wild order cannot flatten the rest."""
-    anchors = (facts.price, facts.fundamental)
-    limits = [level.price for level in facts.levels]
-    low = min(*anchors, *limits)
-    high = min(max(*anchors, *limits), MAX_LIMIT_IN_VIEW * max(anchors))
-    margin = max(0.1 * (high - low), 0.01 * high, 0.01)
-
-    bid_for = facts.demand_curve[-1].end if facts.demand_curve else 0
-    offered = facts.supply_curve[-1].end if facts.supply_curve else 0
-    # Nobody can offer more shares than exist, but a bid at a cent can be for millions.
-    if offered:
-        bid_for = min(bid_for, max(3 * offered, MIN_BIDS_IN_VIEW))
-    return CurvesView(max(bid_for, offered, 1), max(low - margin, 0), high + margin)
-
-
 def trading_period(state: RunState, period: int) -> TradingPeriod:
     """Return the facts of a period that has a price. Raises `InputError` in another game."""
     economy = as_trading(state.settings.economy_in(period), "Supply and demand")
@@ -111,8 +76,8 @@ def trading_period(state: RunState, period: int) -> TradingPeriod:
         price=state.prices[period - 1],
         volume=trade.volume,
         levels=tuple(levels),
-        demand_curve=_curve(book, "buy"),
-        supply_curve=_curve(book, "sell"),
+        demand_curve=curve_of(book, "buy"),
+        supply_curve=curve_of(book, "sell"),
         crossing=crossing,
         best_bid=best_limit(book, "buy"),
         best_ask=best_limit(book, "sell"),
@@ -124,21 +89,6 @@ def trading_period(state: RunState, period: int) -> TradingPeriod:
         fundamental=economy.fundamental,
         buyback=economy.buyback if period == economy.periods else None,
     )
-
-
-def _curve(book: Book, side: Side) -> tuple[Step, ...]:
-    quantity_at: Counter[float] = Counter()
-    for orders in book:
-        for order in orders:
-            if order.side == side:
-                quantity_at[order.limit] += order.quantity
-
-    steps = []
-    shares_before = 0
-    for limit in sorted(quantity_at, reverse=side == "buy"):
-        steps.append(Step(limit, shares_before, shares_before + quantity_at[limit]))
-        shares_before += quantity_at[limit]
-    return tuple(steps)
 
 
 def _filled_by_seat(book: Book, trade: Trade, side: Side) -> dict[int, int]:
@@ -156,7 +106,7 @@ def _tie(book: Book, trade: Trade) -> Tie | None:
     Only one side can have such a step, or else more shares could have traded.
     """
     for side in SIDES:
-        for step in _curve(book, side):
+        for step in curve_of(book, side):
             if not step.start < trade.volume < step.end:
                 continue
             seats = []

@@ -1,0 +1,1 @@
+"""The figures and the methods of the trading game."""
