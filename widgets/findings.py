@@ -3,9 +3,7 @@
 This module imports numpy and scipy, which is slow, so import it off the UI loop.
 """
 
-from collections.abc import Sequence
-
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -22,13 +20,14 @@ from market.analysis.measures.rule_fit import (
 )
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Reason, Undecided, with_nulls
-from market.analysis.story.moments import informative_name
-from market.record.spans import Span, span_names
+from market.record.spans import span_names
 from market.record.state import RunState
 from market.settings.market import MAX_SEATS_SHOWN_SINGLY
 from market.text import counted, one_line
 from widgets import chart, chart_data
 from widgets.colours import Colours
+from widgets.findings_parts import TOO_EARLY, errors_table, new_table, occupant_name, with_notes
+from widgets.trading import findings as trading_findings
 
 MEASURE_LABELS = {
     "rd": "Mean overpricing",
@@ -61,50 +60,28 @@ WEIGHT_HEADINGS = {
 }
 """The heading for each weight of a fitted `Rule`, by the name of its field."""
 NOISY_WEIGHT = "?"
-TOO_EARLY = "Too few periods so far."
 NO_FUNDAMENTAL = "These data do not give the fundamental."
 
-ERROR_BAR_WIDTH = 18
-MAX_NAME_WIDTH = 15
 MAX_CHARTED_WEIGHT = 5
 """The chart's axis stops at plus or minus this, so that one wild fit does not flatten the rest."""
 
 
 def overview(state: RunState, cleared: int, colours: Colours) -> list[RenderableType]:
-    """Analyse the first `cleared` periods, and return the contents of the screen's four boxes.
-
-    They are the run's measures, its forecast errors, each seat's fitted rule, and the paper's
-    most similar markets.
-    """
+    """Analyse the first `cleared` periods, and return the contents of the screen's four boxes."""
     series = Series.of(state, cleared)
     results = measure_run(series, BiasTest(), so_far=True)
+    boxes_by_game = {"forecasting": _forecasting_boxes, "trading": trading_findings.boxes}
+    return boxes_by_game[state.settings.game](series, results, colours)
+
+
+def _forecasting_boxes(series: Series, results: Row, colours: Colours) -> list[RenderableType]:
+    """Return the measures, the forecast errors, the fitted rules, and the paper's like markets."""
     return [
-        _measures_table(results, state.settings.base_economy.is_papers_kind, colours),
-        _errors_table(with_nulls(results), colours),
+        _measures_table(results, series.settings.base_economy.is_papers_kind, colours),
+        errors_table(with_nulls(results), colours),
         _rules_table(series, colours),
         _similar_markets_table(results, series, colours),
     ]
-
-
-def _new_table(colours: Colours, *headings: str, right_aligned: Sequence[int]) -> Table:
-    """Return an empty table without borders. `right_aligned` holds indexes of columns."""
-    table = Table(
-        box=None,
-        padding=(0, 1, 0, 0),
-        pad_edge=False,
-        header_style=colours.muted,
-        show_header=any(headings),
-    )
-    for index, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if index in right_aligned else "left")
-    return table
-
-
-def _with_notes(table: Table, notes: list[str], colours: Colours) -> RenderableType:
-    """Return the table with its notes, if it has any, below a blank line."""
-    if not notes:
-        return table
-    return Group(table, Text("\n" + "\n".join(notes), colours.muted))
 
 
 def _measures_table(results: Row, is_papers_economy: bool, colours: Colours) -> Table:
@@ -124,31 +101,13 @@ def _measures_table(results: Row, is_papers_economy: bool, colours: Colours) -> 
     if values["bubble"] and values["peak_period"] and values["half_life"] is None:
         labels["half_life"] = "The price has not halved"
 
-    table = _new_table(colours, "", "", "", right_aligned=[1])
+    table = new_table(colours, "", "", "", right_aligned=[1])
     for name, label in labels.items():
         # Some of the paper's measures never apply to other economies, so empty ones are left out.
         if values[name] is None and not is_papers_economy:
             continue
         table.add_row(label, Text(cell(values[name]), "bold"), Text(f"({name})", colours.muted))
     return table
-
-
-def _errors_table(values: Row, colours: Colours) -> RenderableType:
-    """Split the mean squared forecast error into its common part and its dispersion."""
-    total_error = (values["common_error"] or 0) + (values["dispersion_error"] or 0)
-    if not total_error:
-        return Text("There are no forecast errors to split.")
-    table = _new_table(colours, "", "mean square", "share", "", right_aligned=[1, 2])
-    for part, colour in (("common", colours.warning), ("dispersion", colours.seat(1))):
-        error = values[f"{part}_error"]
-        share = error / total_error
-        bar = Text("█" * round(share * ERROR_BAR_WIDTH), colour)
-        table.add_row(part, f"{error:,.2f}", f"{share:.0%}", bar)
-    note = (
-        "Common error is the seats being wrong together. Dispersion is their disagreeing with "
-        "each other."
-    )
-    return _with_notes(table, [note], colours)
 
 
 def _rules_table(series: Series, colours: Colours) -> RenderableType:
@@ -161,14 +120,14 @@ def _rules_table(series: Series, colours: Colours) -> RenderableType:
     if not series.fundamental_known:
         return Text(NO_FUNDAMENTAL)
 
-    table = _new_table(
+    table = new_table(
         colours, "seat", "acts as", *WEIGHT_HEADINGS.values(), right_aligned=[2, 3, 4, 5]
     )
     seat_numbers = [span.seat for span in rules]
     has_unidentified_rule = False
     has_noisy_weight = False
     for span, rule in rules.items():
-        name = _occupant_name(span, colours)
+        name = occupant_name(span, colours)
         if seat_numbers.count(span.seat) > 1:
             name.append(f"\n  periods {span.when}", colours.muted)
         if rule is None:
@@ -193,15 +152,7 @@ def _rules_table(series: Series, colours: Colours) -> RenderableType:
         notes.append(
             f"{NOISY_WEIGHT} The forecasts are too few or too irregular to give this weight."
         )
-    return _with_notes(table, notes, colours)
-
-
-def _occupant_name(span: Span, colours: Colours) -> Text:
-    """Return a seat's number and its occupant's short name, such as "3 trend"."""
-    title = informative_name(span.occupant.title).removeprefix("rule:")
-    name = Text(f"{span.seat} {one_line(title)}", colours.seat(span.seat))
-    name.truncate(MAX_NAME_WIDTH, overflow="ellipsis")
-    return name
+    return with_notes(table, notes, colours)
 
 
 def _format_weight(rule: Rule, term: str) -> str:
@@ -231,7 +182,7 @@ def _similar_markets_table(results: Row, series: Series, colours: Colours) -> Re
         return Text("The paper's markets could all have a bubble, and this one cannot.")
 
     measures = ("rd", "rdmax", "iqr", "bubble")
-    table = _new_table(colours, "", "mean", "peak", "spread", "bubble", right_aligned=[1, 2, 3, 4])
+    table = new_table(colours, "", "mean", "peak", "spread", "bubble", right_aligned=[1, 2, 3, 4])
     run_cells = []
     for name in measures:
         # As a float, a yes or no reads like the shares of runs in the published rows below it.
@@ -247,7 +198,7 @@ def _similar_markets_table(results: Row, series: Series, colours: Colours) -> Re
         "Mean and peak are overpricing, where 1 is 100%. The paper's rows average whole runs "
         "(Table 2). A bubble's shape is ignored."
     )
-    return _with_notes(table, [note], colours)
+    return with_notes(table, [note], colours)
 
 
 def rule_over_time(

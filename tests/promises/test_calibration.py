@@ -67,6 +67,12 @@ def groups(tmp_path_factory):
     return make_groups(Series.of(read_run(path)) for path in sorted(folder.glob("*.jsonl")))
 
 
+@pytest.fixture(scope="module")
+def trading_runs(tmp_path_factory):
+    path = api.run_market("trading", periods=3, out=tmp_path_factory.mktemp("trading") / "t.jsonl")
+    return [Series.of(read_run(path))]
+
+
 def readings(values):
     return Readings([float(value) for value in values], [])
 
@@ -212,6 +218,20 @@ def test_the_interval_of_rd_covers_even_if_the_runs_miss_a_hump(rng, groups, run
     assert coverage(intervals, mean_rd(bubble_rate)) >= 0.93
     if runs == 40 and bubble_rate == 0.4:  # where both humps show, the widening costs little
         assert coverage(intervals, mean_rd(bubble_rate)) <= 0.98
+
+
+@calibrates(Procedure.TRADING_TWO_HUMPS)
+@pytest.mark.parametrize("runs", [3, 5, 10, 40])
+@pytest.mark.parametrize("bubble_rate", [0, 0.1, 0.4, 0.9])
+def test_the_interval_of_a_trading_markets_rad_covers(rng, trading_runs, runs, bubble_rate):
+    """The calm runs are like those of the models in Henning et al., and the others like people."""
+    size = (400, runs)
+    has_bubble = rng.random(size) < bubble_rate
+    samples = np.where(has_bubble, rng.normal(1.3, 0.3, size), rng.normal(0.1, 0.03, size))
+    humps = modes_of("rad", trading_runs)
+    intervals = [mean_interval(readings(sample), "rad", humps) for sample in samples]
+    assert {interval.procedure for interval in intervals} == {Procedure.TRADING_TWO_HUMPS}
+    assert coverage(intervals, 0.1 + 1.2 * bubble_rate) >= 0.93
 
 
 def paired_outcomes(rng, rates, pairs, trials, is_coupled):

@@ -6,6 +6,7 @@ being listed in `MEASURES`, `TABLES` or `KINDS`.
 
 import asyncio
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -18,10 +19,10 @@ from market.analysis.formats.writers import render
 from market.analysis.groups.grouping import make_groups
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.bubbles import decide_bubble
-from market.analysis.measures.rows import MEASURES, measure_run
+from market.analysis.measures.rows import ALL_MEASURES, MEASURES, measure_run
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Undecided
-from market.analysis.tables.by_name import TABLES, make_table
+from market.analysis.tables.by_name import TABLE_NAMES, TABLES, applies_to, make_table
 from market.errors import InputError
 from market.record.runfile import read_run
 from market.report.gallery import KINDS, draw
@@ -333,3 +334,93 @@ def test_a_phase_figure_gives_no_colour_to_a_cell_that_no_run_decides(failing_sw
     texts = {text.get_position(): text.get_text() for text in figure.axes[0].texts}
     assert (texts[0, 0], texts[1, 0], texts[1, 1]) == ("0.00", "0.50\N{EN DASH}1.00", "-")
     assert "undecided in 4 of 4 runs" in figure.caption
+
+
+# Trading
+
+TRADING_STUDY = {
+    "game": "trading",
+    "groups": {
+        "control": "2xrule:trend,2xrule:zero-intelligence",
+        "random": "4xrule:zero-intelligence",
+    },
+    "repeats": 3,
+    "periods": 10,
+    "buyback": 0,
+}
+
+
+@pytest.fixture(scope="module")
+def trading(tmp_path_factory):
+    return api.run_study(TRADING_STUDY, tmp_path_factory.mktemp("trading"), jobs=1)
+
+
+@pytest.fixture(scope="module")
+def failing_trading(trading, tmp_path_factory):
+    folder = shutil.copytree(trading, tmp_path_factory.mktemp("failing") / "study")
+    cut(folder / "control-000.jsonl", 4)
+    return folder
+
+
+def test_an_unfinished_trading_run_says_nothing_that_its_end_contradicts(trading):
+    for path in trading.glob("*.jsonl"):
+        state = read_run(path)
+        truth = measure_run(Series.of(state), BiasTest())
+        for played in range(10):
+            so_far = measure_run(Series.of(state, played), BiasTest())
+            for name in ALL_MEASURES:
+                if not isinstance(so_far[name], Undecided):
+                    assert so_far[name] == truth[name], name
+                elif isinstance(truth[name], int | float):
+                    low, high = so_far[name].bounds
+                    assert low - 1e-9 <= truth[name] <= high + 1e-9, name
+
+
+@pytest.mark.parametrize("name", sorted({*TABLE_NAMES} - {"rational", "tipping", "variance"}))
+def test_every_table_counts_the_undecided_trading_runs_or_refuses(failing_trading, name):
+    groups = make_groups(Series.of(read_run(path)) for path in failing_trading.glob("*.jsonl"))
+    if not applies_to(name, groups):
+        with pytest.raises(InputError, match="for the forecasting game only"):
+            make_table(name, groups)
+        return
+    table = make_table(name, groups)
+    assert "undecided in 1 of 3 runs" in table.footnote
+    for style in ("table", "json", "csv", "markdown", "latex", "journal"):
+        assert not re.search(r"\b(nan|inf|infinity)\b", render(table, style), re.I)
+
+
+def test_an_unfinished_run_has_no_final_wealth_or_turnover_even_if_it_is_included(failing_trading):
+    runs = api.load_runs(failing_trading / "control-000.jsonl")
+    seats = runs.table("seats", include_unfinished=True)
+    assert len(seats) == 4 and seats[["wealth", "gain", "trade_profit"]].isna().all(axis=None)
+    [run] = runs.table("runs", include_unfinished=True).to_dict("records")
+    assert run["turnover"] is None and run["rad"] > 0
+
+
+def test_traders_who_give_no_forecast_have_no_measure_of_forecasts(trading):
+    runs = api.load_runs(list(trading.glob("random-*.jsonl")))
+    of_runs = ["consistency", "forecast_error", "bias", "common_error", "coordination"]
+    assert runs.table("runs")[of_runs].isna().all(axis=None)
+    of_seats = ["consistency", "forecast_error", "squared_error", "bias"]
+    assert runs.table("seats")[of_seats].isna().all(axis=None)
+    assert "missed" not in runs.table().columns
+
+
+def test_what_only_forecasting_has_is_null_in_trading_and_the_reverse(trading, whole):
+    runs = api.load_runs(trading, whole)
+    each_run = runs.table("runs").groupby("game")
+    only_forecasting = ["earnings", "speculative", "category"]
+    assert each_run.get_group("trading")[only_forecasting].isna().all(axis=None)
+    only_trading = [*set(ALL_MEASURES) - set(MEASURES), "quotes", "refused"]
+    assert each_run.get_group("forecasting")[only_trading].isna().all(axis=None)
+    each_seat = runs.table("seats").groupby("game")
+    assert each_seat.get_group("trading")[["earnings", "trend"]].isna().all(axis=None)
+    assert each_seat.get_group("forecasting")[["wealth", "gain"]].isna().all(axis=None)
+
+
+def test_a_market_without_any_order_is_not_taken_for_a_well_priced_one():
+    runs = api.load_runs(api.run_market("trading", seats=[lambda seen, rng: []] * 2, periods=5))
+    [run] = runs.table("runs").to_dict("records")
+    assert {run[name] for name in ("rd", "rad", "peak_price", "converged", "bubble")} == {None}
+    assert (run["turnover"], run["quotes"]) == (0, 5)
+    assert "no trader sent an order" in runs.table().attrs["note"]

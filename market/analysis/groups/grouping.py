@@ -141,6 +141,14 @@ class Group:
         """Return a measure's value in each run that decides it."""
         return self.readings(measure).values
 
+    def is_wild(self, series: Series) -> bool | None:
+        """Return whether one of its runs is of the kind with a bubble, as its game tells them."""
+        return GAME_MEASURES[series.settings.game].is_wild(self.measures_of(series))
+
+    def kinds_of_run(self) -> set[bool]:
+        """Return the values that `is_wild` has among its runs."""
+        return {kind for kind in map(self.is_wild, self.every_run) if kind is not None}
+
     def growth_rate_counts(self) -> list[float]:
         """Return, for each bubble that was tested for speculation, its number of growth rates."""
         return without_nulls(self.measures_of(series)["growth_rates"] for series in self.every_run)

@@ -36,6 +36,15 @@ class GameMeasures(ABC):
     effects: ClassVar[tuple[str, ...]]
 
     fill_in_legend: ClassVar[str]
+    kinds_of_run: ClassVar[Mapping[bool, str]]
+    """Words for the runs of which `is_wild` is true, and for those of which it is false."""
+
+    @abstractmethod
+    def is_wild(self, measures: Mapping[str, Any]) -> bool | None:
+        """Return whether a run is of the kind with a bubble, or `None` if it does not say.
+
+        Many measures cluster around one value in such runs, and around another in calm ones.
+        """
 
     @abstractmethod
     def scale(self, fundamentals: Floats) -> Floats | float:
@@ -68,6 +77,11 @@ class ForecastingMeasures(GameMeasures):
         "A fill-in takes the place of a person who did not answer in time. It moves the price, "
         "earns nothing, and is in no measure of forecasts."
     )
+    kinds_of_run = MappingProxyType({True: "with a bubble", False: "without a bubble"})
+
+    def is_wild(self, measures: Mapping[str, Any]) -> bool | None:
+        bubble = measures["bubble"]
+        return bubble if isinstance(bubble, bool) else None
 
     def scale(self, fundamentals: Floats) -> Floats:
         return fundamentals  # each period's own, as in the paper's A.4

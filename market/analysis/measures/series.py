@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from market.analysis.measures.prices import Floats, PricePath
 from market.analysis.measures.tool_tally import ToolTally, tally_tools
-from market.analysis.measures.trading.series import TradingSeries
+from market.analysis.measures.trades import TradingSeries
 from market.record.spans import Span
 from market.record.state import RunState
 from market.record.treatment import (

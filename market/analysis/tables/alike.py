@@ -14,13 +14,15 @@ from market.analysis.groups.slices import pools_seeds, seed_of
 from market.analysis.groups.statistics import holm
 from market.analysis.inference.equivalence import LEVEL, means_equivalence, shares_equivalence
 from market.analysis.inference.intervals import modes_of
+from market.analysis.measures.by_game import GAME_MEASURES
+from market.analysis.measures.game import ForecastingMeasures
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import Row
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import SHARE, Bounds, Undecided
 from market.analysis.tables import compare, far
 from market.analysis.tables.effects import as_bounds, calm_and_bubble_means
-from market.analysis.tables.trading.by_name import has_trading, trading_note
+from market.analysis.tables.trading.by_name import trading_note
 from market.errors import InputError
 from market.text import counted
 
@@ -67,7 +69,7 @@ def alike_table(
         sentences.append(undecided_note(groups, measures))
     for other in others:
         sentences += cautions(first, other, seat)
-    sentences.append(trading_note(groups))
+    sentences.append(trading_note(groups, measures))
     title = f"Two one-sided tests of a margin of {margin:g}" + (
         f", for seat {seat}" if seat else ""
     )
@@ -163,13 +165,13 @@ def _humps(first: Group, second: Group, measure: str, seat: int | None) -> Bound
 
 
 def _only_kind_of_run(first: Group, second: Group) -> str | None:
-    """Return "with a bubble" or "without a bubble" if all runs of both groups are so."""
-    if has_trading([first, second]):
-        return None  # traders can misprice by much without reaching the paper's bubble
-    kinds = {*first.values("bubble"), *second.values("bubble")}
+    """Return words such as "without a bubble", if all runs of both groups are of one kind."""
+    kinds = first.kinds_of_run() | second.kinds_of_run()
     if len(kinds) != 1:
         return None
-    return "with a bubble" if kinds == {1} else "without a bubble"
+    [kind] = kinds
+    words = [GAME_MEASURES[group.game].kinds_of_run[kind] for group in (first, second)]
+    return ", or ".join(dict.fromkeys(words))
 
 
 def _finding(row: Row, names_group: bool) -> str:
@@ -183,10 +185,9 @@ def _finding(row: Row, names_group: bool) -> str:
     if row["alike"] == "yes":
         sentence = f"{subject} differ by less than {margin}, at the {LEVEL:.0%} level."
         if row["only_kind"]:
-            sentence += (
-                f" That holds only among runs {row['only_kind']}, as all of these are. To bound "
-                "how often the other kind occurs, test the measure bubble."
-            )
+            sentence += f" That holds only among runs {row['only_kind']}, as all of these are."
+        if row["only_kind"] in ForecastingMeasures.kinds_of_run.values():
+            sentence += " To bound how often the other kind occurs, test the measure bubble."
         return sentence
     sentence = f"{subject} are not shown to be within {margin}"
     if abs(row["difference"]) >= row["margin"]:

@@ -179,7 +179,7 @@ def _note(first: Group, second: Group, rows: Sequence[Row], seat: int | None) ->
     elif differing:
         shared = [key for key in differing if key in SEAT_TREATMENTS]
         sentences.append(f"Their seats differ in {', '.join(shared)}." if shared else "")
-    sentences.append(trading_note([first, second]))
+    sentences.append(trading_note([first, second], [row["measure"] for row in rows]))
     sentences += overlaps(first, second, seat)
     if "far_a" in rows[0]:
         sentences.append(far.LEGEND)

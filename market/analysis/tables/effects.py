@@ -123,7 +123,12 @@ def controls(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
             control = named[0]
         else:
             control = peers[0]
-        comparisons += [(group, control) for group in peers if group is not control]
+        # If each game has a control of its own, its groups are set against that one.
+        control_by_game = {group.game: group for group in reversed(named) if len(peers) > 1}
+        for group in peers:
+            own_control = control_by_game.get(group.game, control)
+            if group is not own_control:
+                comparisons.append((group, own_control))
     return comparisons
 
 
@@ -189,9 +194,12 @@ def calm_and_bubble_means(measure: str, group: Group, control: Group) -> Bounds 
     """Return a bimodal measure's means in the two kinds of run, if the groups have both kinds."""
     if not modes_of(measure, group.every_run):
         return None
-    rows = group.run_rows + control.run_rows
-    calm_mean = mean(row.get(measure) for row in rows if row["bubble"] is False)
-    bubble_mean = mean(row.get(measure) for row in rows if row["bubble"] is True)
+    values_by_kind = defaultdict(list)
+    for source in (group, control):
+        for series, row in zip(source.runs, source.run_rows, strict=True):
+            values_by_kind[source.is_wild(series)].append(row.get(measure))
+    calm_mean = mean(values_by_kind[False])
+    bubble_mean = mean(values_by_kind[True])
     if calm_mean is None or bubble_mean is None:
         return None
     return Bounds(*sorted((calm_mean, bubble_mean)))

@@ -139,7 +139,7 @@ def _notes(
     for group in group_by_name.values():
         runs += group.every_run
     notes.append(fill_in_note(runs))
-    notes.append(trading_note(list(group_by_name.values())))
+    notes.append(trading_note(list(group_by_name.values()), measures))
     return notes
 
 

@@ -113,7 +113,7 @@ def _row(piece: Slice, label: str, measure: str) -> Row:
     if row["why_none"]:
         return row
 
-    has_both_kinds = len(set(piece.whole.values("bubble"))) > 1
+    has_both_kinds = len(piece.whole.kinds_of_run()) > 1
     result = variance_share(cells, has_humps=measure in YES_OR_NO or has_both_kinds)
     row["share"] = result.share
     if undecided_count:

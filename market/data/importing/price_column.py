@@ -10,6 +10,7 @@ from market.data.importing.headings import RoleFinder, list_headings
 from market.data.importing.options import ImportOptions, Source, Warn
 from market.data.importing.reader_process import ReaderProcess
 from market.data.importing.sheet import Sheet
+from market.data.importing.trading_data import refuse_by_headings, refuse_trading_data
 from market.errors import StrayFile, nearest_choice
 
 # Parts of the word for a price or a quotation in several European languages.
@@ -25,7 +26,10 @@ def sheets_with_prices(
     try:
         sheets = read_sheets(path, is_heading, "a price column", warn, options.encoding, reader)
     except MissingColumn as missing:
+        refuse_by_headings(path, missing.headings, options)
         raise _no_prices_error(path, missing.headings, finder.named.get("price")) from None
+    for sheet in sheets:
+        refuse_trading_data(sheet, options, warn)
     return [row_per_person.to_long_form(sheet, finder) for sheet in sheets]
 
 

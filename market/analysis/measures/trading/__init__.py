@@ -1,1 +1,1 @@
-"""The numbers and the measures that only a run of the trading game has."""
+"""The measures that only a run of the trading game has. `../trades.py` holds their numbers."""

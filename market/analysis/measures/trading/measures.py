@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 from market.analysis.measures.game import GameMeasures
 from market.analysis.measures.prices import Floats, PricePath
 from market.analysis.measures.series import Series
-from market.analysis.measures.trading.series import TradingSeries
+from market.analysis.measures.trades import TradingSeries
 from market.analysis.measures.unknowns import SHARE, UNBOUNDED, Bounds, Reason, Undecided
 from market.games.trading.economy import as_trading
 from market.record.spans import Span
 
 NOT_NEGATIVE = Bounds(0.0, math.inf)
 RELATIVE = Bounds(-1.0, math.inf)
+# People who trade blow bubbles that stay well below the paper's 5 times the fundamental. So a run
+# counts as one of that kind from half the RAD that the intervals allow for.
+WILD_RAD = 0.75
 
 # What would rest on nobody's decision if no order was sent, with the possible values of each.
 PRICE_MEASURES = {
@@ -64,6 +67,13 @@ class TradingMeasures(GameMeasures):
         "A trader who did not answer in time has a fill-in, which sends no orders and gives no "
         "forecast. The seat still earns its interest and dividends."
     )
+    kinds_of_run = MappingProxyType(
+        {True: f"with a RAD above {WILD_RAD}", False: f"with a RAD up to {WILD_RAD}"}
+    )
+
+    def is_wild(self, measures: Mapping[str, Any]) -> bool | None:
+        rad = measures["rad"]
+        return rad > WILD_RAD if isinstance(rad, float) else None
 
     def scale(self, fundamentals: Floats) -> float:
         # As in Stöckl, Huber and Kirchler (2010). Dividing by each period's own fundamental would

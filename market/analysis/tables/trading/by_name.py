@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from market.analysis.formats.table import Table
+from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.grouping import Group, runs_of
 from market.analysis.groups.trading_cautions import games_caution, quote_caution
 from market.analysis.tables.trading import means, seats
@@ -86,24 +86,26 @@ def with_game_notes(
     left_out = [group for group in groups if group.name not in shown_names]
     if left_out:
         names = some_of([group.name for group in left_out])
-        table = table.with_note(f"It is not for the {left_out[0].game} game, so it lacks {names}.")
+        game = left_out[0].game
+        table = table.with_note(f"The table is not for the {game} game, and leaves out: {names}.")
     if name in TABLES_OF_PRICES:
-        table = table.with_note(trading_note(shown))
-    if any(row.get("measure") == "bubble" for row in table.rows) and has_trading(shown):
-        table = table.with_note(means.BUBBLE_LEGEND)
+        measures = [row["measure"] for row in table.rows if "measure" in row]
+        table = table.with_note(trading_note(shown, measures))
     if len({group.game for group in shown}) > 1:
         table = _with_game_column(table, shown)
     return table
 
 
-def trading_note(groups: Sequence[Group]) -> str:
+def trading_note(groups: Sequence[Group], measures: Sequence[str]) -> str:
     """Return the cautions on quotes, and on comparing the games. Without trading it is empty."""
     sentences = []
     for group in groups:
         quotes = quote_caution(group.runs)
         if quotes:
             sentences.append(f"{group.name}: {quotes}")
-    return " ".join([*sentences, games_caution(runs_of(groups))]).strip()
+    if "bubble" in measures and has_trading(groups):
+        sentences.append(means.BUBBLE_LEGEND)
+    return join_sentences([*sentences, games_caution(runs_of(groups))])
 
 
 def _with_game_column(table: Table, groups: Sequence[Group]) -> Table:

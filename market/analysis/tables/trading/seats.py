@@ -56,7 +56,7 @@ def _points(spans: Sequence[MeasuredSpan]) -> float | None:
 
 def seats(groups: Sequence[Group]) -> Table:
     """Return a row for every occupant of every seat in every run."""
-    columns = ("run", "group", "seat", "model", *MEASURES, "squared_error", "bias")
+    columns: tuple[str, ...] = ("run", "group", "seat", "model", *MEASURES, "squared_error", "bias")
     if _has_forecasters(groups):
         columns += ("earnings", *seat_tables.RULE_COLUMNS)
     columns += ("forecasts", "bias_p")

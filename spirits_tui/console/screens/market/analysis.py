@@ -15,7 +15,6 @@ from spirits_tui.console.screens.market.games import screens_of
 from widgets.colours import colours_of
 from widgets.footer import KeyFooter
 
-BOX_TITLES = ("Measures", "Forecast errors", "Each seat's rule", "The paper's most similar markets")
 REFRESH_SECONDS = 1
 
 
@@ -33,11 +32,12 @@ class AnalysisScreen(SpiritsScreen[None]):
         self._get_period = get_period
         self._drawn_for: tuple[int, str] | None = None
         """The period and the theme of what is on screen."""
-        self._boxes = [Static(classes="box") for _ in BOX_TITLES]
+        self._titles = screens_of(state).analysis_titles
+        self._boxes = [Static(classes="box") for _ in self._titles]
 
     def compose(self) -> ComposeResult:
         yield Static("Analysis", classes="bar")
-        for box, title in zip(self._boxes, BOX_TITLES, strict=True):
+        for box, title in zip(self._boxes, self._titles, strict=True):
             box.border_title = title
         yield VerticalScroll(Container(*self._boxes, id="findings"))
         yield KeyFooter()

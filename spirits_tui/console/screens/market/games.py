@@ -22,6 +22,9 @@ class GameScreens(NamedTuple):
     """The market screen's actions that are never offered."""
     inspector_pages: Mapping[str, TextPage]
     """The inspector's pages that only this game has, by name."""
+    has_rule_page: bool
+    analysis_titles: tuple[str, ...]
+    """The titles of the boxes that `widgets.findings.overview` fills."""
 
     # What the help says of each screen.
     about_market: str
@@ -34,6 +37,13 @@ FORECASTING = GameScreens(
     overview=ForecastingOverview,
     actions_left_out=(),
     inspector_pages={},
+    has_rule_page=True,
+    analysis_titles=(
+        "Measures",
+        "Forecast errors",
+        "Each seat's rule",
+        "The paper's most similar markets",
+    ),
     about_market=(
         "Each period, the seats' mean forecast sets the price, by the equation under the chart. A "
         "seat's pull is how far its forecast lay from that mean, in the direction in which it "
@@ -65,6 +75,8 @@ TRADING = GameScreens(
     overview=TradingOverview,
     actions_left_out=("what_if",),
     inspector_pages={"Account": statement},
+    has_rule_page=False,
+    analysis_titles=("Measures", "Forecast errors", "Each seat's wealth", "Orders and forecasts"),
     about_market=(
         "Each period, every seat sends orders to buy or sell at a limit, and one price clears "
         "them. Demand is the shares bid for at a price or more, and supply those offered at that "
@@ -82,15 +94,18 @@ TRADING = GameScreens(
     about_inspector=(
         "Reply is the seat's orders, what came of them, and its whole thinking and answer. "
         "Messages are exactly what it was sent. Attempts lists every call, with its tokens, time "
-        "and cost. Account has its trades and holdings in each period so far. Rule shows how its "
-        "way of forecasting changed over the run."
+        "and cost. Account has its trades and holdings in each period so far."
     ),
     about_reading=(
         "Each row is one period: the seat's orders, what it traded, the price, its forecast, and "
         "the reason that it gave. On the chart, the line is the price, ○ is a quote at which "
         "nothing traded, and the dots are the seat's forecasts."
     ),
-    about_analysis="",
+    about_analysis=(
+        "Overpricing is the mean of the price minus the fundamental, over the mean fundamental. "
+        "Turnover is the volume so far, over the shares that exist. A seat's gain includes its "
+        "interest and dividends, and counts its opening shares at the fundamental."
+    ),
 )
 SCREENS: dict[GameName, GameScreens] = {"forecasting": FORECASTING, "trading": TRADING}
 

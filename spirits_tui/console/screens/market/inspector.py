@@ -55,7 +55,9 @@ class InspectorScreen(SeatScreen):
         self._text_pages = {**TEXT_PAGES, **game_screens.inspector_pages}
         self._page_text = Text()
         self._attempts_shown = 0
-        tabs = [Tab(name, id=name) for name in (*self._text_pages, RULE_PAGE)]
+        tabs = [Tab(name, id=name) for name in self._text_pages]
+        if game_screens.has_rule_page:
+            tabs.append(Tab(RULE_PAGE, id=RULE_PAGE))
         self._tabs = Tabs(*tabs)
         # The focus stays on the page, so that the arrow keys scroll it.
         self._tabs.can_focus = False
