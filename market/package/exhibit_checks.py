@@ -9,9 +9,10 @@ from market.analysis.formats.columns import with_columns
 from market.analysis.formats.display import HEADINGS
 from market.analysis.formats.table import Table
 from market.analysis.groups.labels import known_label
-from market.analysis.measures.rows import MEASURES, SEAT_MEASURES, YES_OR_NO
+from market.analysis.measures.rows import ALL_MEASURES, ALL_SEAT_MEASURES, YES_OR_NO
 from market.analysis.measures.series import Series
 from market.analysis.tables.by_name import SWEEP_TABLES, TABLE_NAMES
+from market.analysis.tables.compare import require_measure
 from market.data.importing import authors
 from market.errors import InputError, suggest
 from market.files import absolute
@@ -21,6 +22,7 @@ from market.report.gallery import ALL_KINDS
 from market.study.definition import Study
 from market.study.exhibit import Exhibit
 from market.study.folder import Slot
+from market.study.outline_checks import group_of_each_game, require_table
 
 Locate = Callable[[Path], Path]
 
@@ -54,11 +56,15 @@ def check_study_exhibits(study: Study, locate: Locate, *, has_own_groups: bool) 
             for label in exhibit.labels:
                 if label not in LABELS_FROM_REPLIES:
                     known_label(label, maker.runs)
+            if exhibit.table:
+                require_table(exhibit.table, group_of_each_game(study))
             for target in exhibit.target:
                 if target != authors.NAME:
                     find_target(target, Path(study.origin.file).parent, locate)
             if has_own_groups and _depends_on_design_alone(exhibit, maker):
-                maker.groups(exhibit)
+                for group in maker.groups(exhibit):
+                    for measure in exhibit.compare:
+                        require_measure(group, measure, exhibit.seat)
                 _check_columns(exhibit, maker)
         except InputError as error:
             raise InputError(f"exhibit {name}: {error}") from error
@@ -95,7 +101,7 @@ def _check_names_in(exhibit: Exhibit) -> None:
             raise InputError("target and target_group are for the table distance.")
         if exhibit.target_group and not exhibit.target:
             raise InputError("target_group chooses among the groups of target. Add that too.")
-        measures = YES_OR_NO if exhibit.table == "tipping" else MEASURES
+        measures = YES_OR_NO if exhibit.table == "tipping" else ALL_MEASURES
         _require_among("measure", exhibit.measure, measures)
     elif exhibit.figure:
         _require_among("figure", [exhibit.figure], ALL_KINDS)
@@ -103,9 +109,11 @@ def _check_names_in(exhibit: Exhibit) -> None:
         if options.has_outcome_options and exhibit.figure not in ("outcome", "phase"):
             raise InputError("measure, against and human are for the figures outcome and phase.")
         extra_measures = PHASE_MEASURES if exhibit.figure == "phase" else ()
-        _require_among("measure", exhibit.measure, (*MEASURES, *extra_measures))
+        _require_among("measure", exhibit.measure, (*ALL_MEASURES, *extra_measures))
     else:
-        _require_among("measure", exhibit.compare, SEAT_MEASURES if exhibit.seat else MEASURES)
+        _require_among(
+            "measure", exhibit.compare, ALL_SEAT_MEASURES if exhibit.seat else ALL_MEASURES
+        )
         if exhibit.equivalent and exhibit.alternative != "two-sided":
             raise InputError("equivalent tests in both directions. Leave out alternative.")
 

@@ -7,14 +7,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from market.analysis.measures.columns import RUN_TABLE_COLUMNS
+from market.analysis.measures.columns import described_run_columns
 from market.analysis.measures.series import Series
-from market.analysis.tables.means import RUN_COLUMNS
+from market.analysis.tables.means import run_columns
 from market.data import export
-from market.data.columns import EXPORT_COLUMNS, Column
+from market.data.columns import EXPORT_COLUMNS, Column, described_export_columns
+from market.economy import GameName
 from market.package.data_files import copy_to_stata, csv_file, write_csv
 from market.package.exhibits import ExhibitMaker, packed_states
 from market.package.manifest import TIDY_FOLDER, PackedRun
+from market.record.runfile import read_header
 from market.record.state import RunState
 from market.seats.registry import KINDS
 from market.settings.events import MarketEvent
@@ -47,7 +49,8 @@ def write_tidy_data(
     `on_run` is shown each state before it is dropped. The result can make the package's exhibits.
     """
     folder = out / TIDY_FOLDER
-    forecast_columns = {name: EXPORT_COLUMNS[name] for name in export.COLUMNS}
+    games = {read_header(package / run.file).settings.game for run in runs if run.role == "run"}
+    forecast_columns = described_export_columns(export.columns_for(games))
     measured = []
     records = {}
     with csv_file(folder / "forecasts.csv", forecast_columns) as write_row:
@@ -57,15 +60,15 @@ def write_tidy_data(
             measured.append((run, series))
             if run.role == "run":
                 records[series] = _record_cells(run, state, series)
-                for row in export.rows(state):
+                for row in export.rows(state, tuple(forecast_columns)):
                     write_row(row)
     maker = ExhibitMaker.of(measured)
-    run_columns = _write_runs(folder / "runs.csv", maker, records)
+    columns_of_runs = _write_runs(folder / "runs.csv", maker, records, games)
 
     copy_to_stata(folder / "forecasts.csv", forecast_columns, "A row for each forecast")
-    copy_to_stata(folder / "runs.csv", run_columns, "A row for each run")
+    copy_to_stata(folder / "runs.csv", columns_of_runs, "A row for each run")
     entries = [("forecasts", name, *column) for name, column in forecast_columns.items()]
-    entries += [("runs", name, *column) for name, column in run_columns.items()]
+    entries += [("runs", name, *column) for name, column in columns_of_runs.items()]
     write_csv(folder / "codebook.csv", ("table", "variable", "type", "description"), entries)
     write_csv(folder / "codebook-settings.csv", ("of", "setting", "description"), _settings())
     return maker
@@ -86,7 +89,7 @@ def _record_cells(run: PackedRun, state: RunState, series: Series) -> dict[str, 
 
 
 def _write_runs(
-    path: Path, maker: ExhibitMaker, records: dict[Series, dict[str, Any]]
+    path: Path, maker: ExhibitMaker, records: dict[Series, dict[str, Any]], games: set[GameName]
 ) -> dict[str, Column]:
     """Write a row for each run, in the order of the files, and return the table's columns."""
     rows = {}
@@ -94,7 +97,7 @@ def _write_runs(
         for series in (*group.every_run, *group.copies):
             rows[series] = group.row_of(series) | records[series]
 
-    columns = {name: RUN_TABLE_COLUMNS[name] for name in RUN_COLUMNS} | RECORD_COLUMNS
+    columns = described_run_columns(run_columns(games)) | RECORD_COLUMNS
     for key in dict.fromkeys(key for series in records for key in series.swept):
         name = _variable_name(f"swept_{key}", columns)
         values = [series.design.get(key) for series in records]
@@ -104,7 +107,9 @@ def _write_runs(
         for series, value in zip(records, values, strict=True):
             rows[series][name] = value
 
-    write_csv(path, list(columns), ([rows[series][name] for name in columns] for series in records))
+    write_csv(
+        path, list(columns), ([rows[series].get(name) for name in columns] for series in records)
+    )
     return columns
 
 

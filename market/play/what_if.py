@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from backends.protocol import Booking, ChatModel
 from market.bubble import stretches_above
+from market.games.forecasting.economy import ForecastEconomy
 from market.play.engine import Engine
 from market.play.fork import Recast, branch_off
 from market.play.run import header_for
@@ -33,6 +34,14 @@ def plays_instantly(settings: MarketSettings) -> bool:
     """Return whether the market costs nothing and is small enough to play while the user waits."""
     answer_count = len(settings.seats) * settings.periods
     return settings.has_instant_seats_only and answer_count <= MAX_INSTANT_ANSWERS
+
+
+def has_cures(settings: MarketSettings) -> bool:
+    """Return whether a bubble of this market can be replayed, to find what would have stopped it.
+
+    The replays seat stand-ins, and go by the paper's bubble, so they need the forecasting game.
+    """
+    return isinstance(settings.base_economy, ForecastEconomy)
 
 
 def simulate_prices(plan: Plan) -> list[float]:

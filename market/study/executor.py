@@ -13,8 +13,8 @@ from backends.protocol import Booking, ChatModel, Sharing
 from market.play.run import Run
 from market.play.what_if import NoModels
 from market.record.entries import RunEntry
-from market.record.state import RunState
 from market.settings.market import MarketSettings
+from market.study.quotes import NO_QUOTES, Quotes
 
 
 class Played(NamedTuple):
@@ -23,12 +23,7 @@ class Played(NamedTuple):
     file: bytes
     """The content of its run file."""
     prices: list[float]
-    quotes: tuple[int, ...] = ()
-
-
-def quoted_periods(state: RunState) -> tuple[int, ...]:
-    """Return the periods whose price is only a quote, since nothing traded at it."""
-    return tuple(period for period, trade in enumerate(state.trades, 1) if trade.is_quote)
+    quotes: Quotes = NO_QUOTES
 
 
 class Machine(Protocol):
@@ -88,4 +83,4 @@ def play_rules(opening: Sequence[RunEntry]) -> Played:
             asyncio.run(run.play_through(NoModels()))
         finally:
             run.close()
-        return Played(run.path.read_bytes(), run.state.prices, quoted_periods(run.state))
+        return Played(run.path.read_bytes(), run.state.prices, Quotes.of(run.state))

@@ -25,8 +25,8 @@ from market.record.state import RunState
 from market.settings.market import MarketSettings
 from market.study.damaged import bill_of_damaged_run
 from market.study.definition import Cell, Study
-from market.study.executor import quoted_periods
 from market.study.matching import matching_cell
+from market.study.quotes import NO_QUOTES, Quotes
 
 Status = Literal["waiting", "running", "unfinished", "failed", "finished"]
 """A `waiting` run has not begun. An `unfinished` one was interrupted; a `failed` one stopped."""
@@ -45,8 +45,7 @@ class Slot:
     repeat: int
     status: Status = "waiting"
     prices: "array[float]" = field(default_factory=lambda: array("d"))
-    quotes: tuple[int, ...] = ()
-    """The periods whose price is only a quote."""
+    quotes: Quotes = NO_QUOTES
     reason: str = ""
     """Why the run failed, if it did."""
     stop_count: int = 0
@@ -90,7 +89,7 @@ class Slot:
     def update_progress(self, state: RunState) -> None:
         """Copy the prices, the number of stops and the bill from the run's state."""
         self.prices = array("d", state.prices)
-        self.quotes = quoted_periods(state)
+        self.quotes = Quotes.of(state)
         self.stop_count = state.stop_count
         self.set_bill(state.bill)
 

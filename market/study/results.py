@@ -1,7 +1,6 @@
 """Makes the tables with which a study ends."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from market.analysis.formats.table import Table
@@ -9,38 +8,20 @@ from market.analysis.groups.grouping import Group, make_group
 from market.analysis.groups.labels import name_of
 from market.analysis.groups.slices import NothingSwept
 from market.analysis.measures.bias import BiasTest
-from market.analysis.measures.rows import MEASURES, SEAT_MEASURES
 from market.analysis.measures.series import Series
-from market.analysis.tables.by_name import TABLE_NAMES, make_table
+from market.analysis.tables.by_name import make_table
 from market.analysis.tables.compare import comparison_table, with_holm_correction
 from market.analysis.tables.effects import NothingToPair, effects
 from market.analysis.tables.far import with_far
 from market.analysis.tables.fill_ins import with_fill_ins
+from market.analysis.tables.trading.by_name import NotForThisGame
 from market.analysis.tables.variance import wording_labels
 from market.bubble import has_bubble
-from market.errors import InputError, suggest
+from market.errors import InputError
 from market.record.runfile import read_run
 from market.record.state import RunState, fold
 from market.study.definition import TESTS, Cell, Outline, Study
 from market.study.folder import Slot, StudyFolder
-
-
-def check_outline(outline: Outline) -> None:
-    """Raise `InputError` if the study names an unknown table or measure.
-
-    Call it before any run, so that a typing error is not found after the money is spent.
-    """
-    measures = SEAT_MEASURES if outline.compare_seat else MEASURES
-    _check_names(outline, "table", outline.tables, (*TABLE_NAMES, TESTS))
-    if TESTS in outline.tables and not outline.compare:
-        raise InputError(f'{outline.name}: the table {TESTS} needs measures. Add compare = ["rd"].')
-    _check_names(outline, "measure", outline.compare, measures)
-
-
-def _check_names(outline: Outline, kind: str, names: Iterable[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise InputError(f"{outline.name}: there is no {kind} '{name}'. {suggest(name, known)}")
 
 
 def _slots_by_cell(study_folder: StudyFolder) -> dict[Cell, list[Slot]]:
@@ -85,7 +66,7 @@ def _describe_failed_run(slot: Slot) -> str:
     """
     details = [f"period {len(slot.prices) + 1}"]
     if slot.prices:
-        kind = "quote" if len(slot.prices) in slot.quotes else "price"
+        kind = "quote" if len(slot.prices) in slot.quotes.periods else "price"
         details.append(f"{kind} {slot.prices[-1]:.2f}")
         fundamentals = slot.cell.plan.settings.fundamentals[len(slot.prices) - 1 :]
         if has_bubble(slot.prices[-1:], fundamentals, periods=1):
@@ -170,7 +151,7 @@ def findings(study: Study, groups: list[Group]) -> list[Table]:
                 tables.append(make_table(name, groups))
         except NothingToPair:
             continue
-        except NothingSwept as error:
+        except (NothingSwept, NotForThisGame) as error:
             tables.append(Table(f"There is no table '{name}'", ("why",), [{"why": str(error)}]))
     return tables
 

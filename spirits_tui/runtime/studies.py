@@ -66,7 +66,7 @@ def open_folder(
     `out`, as in a dry run, every run counts as not yet played.
     """
     # Imported late to keep start-up fast.
-    from market.study.results import check_outline
+    from market.study.outline_checks import check_outline
     from spirits_tui.runtime.duplicate_arms import check_arms_differ
 
     # A folder whose forks began without their parent's later changes must carry on that way.
@@ -78,7 +78,7 @@ def open_folder(
     else:
         study = load_study(source, changes)
 
-    check_outline(study.outline)
+    check_outline(study)
     if study.exhibits:
         # Imported late, because it loads matplotlib.
         from market.package.exhibit_checks import check_study_exhibits

@@ -45,5 +45,5 @@ def test_a_stand_in_can_be_fitted_to_the_forecasting_half(both_games, tmp_path):
 
 def test_no_cure_is_searched_for(both_games):
     [path] = both_games.glob("*trading*.jsonl")
-    with pytest.raises(InputError, match="forecasting game only.*fork the run"):
+    with pytest.raises(InputError, match=r"forecasting game only.*fork the run"):
         Search(read_run(path), 5)

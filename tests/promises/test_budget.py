@@ -202,7 +202,21 @@ class InformedJob(RunJob):
         return Run.new(build_plan(self.market | information), self.folder, self.path)
 
 
+class TradingJob(RunJob):
+    """Some of its seats' orders are refused, and those replies are paid for too."""
+
+    def begin(self):
+        return Run.new(build_plan(self.market | {"game": "trading"}), self.folder, self.path)
+
+
+class TwoGamesJob(ClusterJob):
+    def design(self):
+        return super().design() | {"repeats": 1, "sweep": {"game": ["forecasting", "trading"]}}
+
+
 JOBS = [
+    TradingJob,
+    TwoGamesJob,
     InformedJob,
     ToolsJob,
     TalkJob,

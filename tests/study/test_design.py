@@ -4,7 +4,7 @@ from market.errors import InputError
 from market.seats.loader import as_written
 from market.settings.plan import preset_names
 from market.study.design import SHIPPED, Amendments, load_study
-from market.study.results import check_outline
+from market.study.outline_checks import check_outline
 from tests.support.studies import study_file
 
 
@@ -37,7 +37,7 @@ def test_names_that_a_file_system_confuses_get_different_files(tmp_path):
 @pytest.mark.parametrize("name", preset_names(SHIPPED))
 def test_every_shipped_study_loads_and_takes_another_model(name):
     study = load_study(name)
-    check_outline(study.outline)
+    check_outline(study)
     assert study.outline.about
     if study.models:
         swapped = load_study(name, Amendments(swaps=["all=smollm2-135m"]))

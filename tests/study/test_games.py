@@ -54,6 +54,22 @@ def test_no_setting_is_ignored_or_guessed(tmp_path, table, flags, message):
         markets_of(table, tmp_path, **flags)
 
 
+@pytest.mark.parametrize(
+    ("study", "message"),
+    [
+        (TRADING | {"tables": ["categories"]}, "forecasting game only"),
+        (TRADING | {"exhibits": {"one": {"table": "rules"}}}, "forecasting game only"),
+        ({"seats": "rule:trend", "tables": ["wealth"]}, "needs a run of the trading game"),
+        (BOTH | {"compare": ["turnover"]}, "forecasting game, in which a run has no turnover"),
+        (BOTH | {"tables": ["compare"]}, "needs measures"),
+    ],
+)
+def test_a_result_that_the_game_lacks_is_refused_before_any_run(tmp_path, study, message):
+    with pytest.raises(InputError, match=message):
+        api.run_study(study, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_sweep_of_tradings_terms_labels_each_run_with_what_it_played(tmp_path):
     sweep = {"dividends": [[0.4, 1.0], [0, 3]], "cash": [50, [20, 200]], "buyback": [10]}
     folder = api.run_study(TRADING | {"sweep": sweep}, tmp_path / "out")

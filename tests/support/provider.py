@@ -94,6 +94,11 @@ class Call:
         is_first_period = "about to open" in last_message or asks_for_two
         keys = ("prediction_1", "prediction_2") if is_first_period else ("prediction",)
         forecast = 40 + self.seed % 4000 / 100
+        if '"orders"' in str(messages):
+            # One in five offers more shares than a seat can have, and so is refused.
+            side, quantity = ("sell", 999) if self.seed % 5 == 0 else ("buy", 1)
+            orders = [{"side": side, "quantity": quantity, "limit": 14}]
+            return json.dumps({"justification": "Steady.", "prediction": 14, "orders": orders})
         return json.dumps({"justification": "Steady."} | dict.fromkeys(keys, forecast))
 
     def events(self):

@@ -114,7 +114,9 @@ class Family:
         rng = self.rng
         seats = []
         for _ in range(2):
-            settings = json.dumps(rng.choice(self.model_settings)).replace("OWN", str(self.own_file))
+            settings = json.dumps(rng.choice(self.model_settings)).replace(
+                "OWN", str(self.own_file)
+            )
             seats.append({"model": "qwen3-14b"} | json.loads(settings))
         rule = rng.choice(self.rules)
         seats.append({"model": f"rule:{rule}", "noise": 2})

@@ -328,11 +328,8 @@ def _fill_in_count(group: Group, seat: int | None) -> int | None:
     return sum(len(series.absences.get(seat, ())) for series in group.every_run)
 
 
-def observations(group: Group, measure: str, seat: int | None) -> Readings:
-    """Return a measure of the group's runs, or of one seat in them.
-
-    Raises `InputError` if there is no such measure, or if no run has decided it.
-    """
+def require_measure(group: Group, measure: str, seat: int | None) -> None:
+    """Raise `InputError` unless a run of the group's game, or a seat in one, has this measure."""
     game = GAME_MEASURES[group.game]
     whose = "run" if seat is None else "seat"
     if seat is None:
@@ -351,6 +348,14 @@ def observations(group: Group, measure: str, seat: int | None) -> Readings:
             f"{group.name} played the {group.game} game, in which a {whose} has no {measure}. "
             f"Choose from {', '.join(in_this_game)}."
         )
+
+
+def observations(group: Group, measure: str, seat: int | None) -> Readings:
+    """Return a measure of the group's runs, or of one seat in them.
+
+    Raises `InputError` if there is no such measure, or if no run has decided it.
+    """
+    require_measure(group, measure, seat)
     readings = group.readings(measure) if seat is None else _seat_readings(group, measure, seat)
 
     if not readings.values:

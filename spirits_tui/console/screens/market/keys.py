@@ -3,6 +3,7 @@
 from textual.binding import Binding, BindingType
 
 from market.analysis.story.facts import bubbles_of
+from market.play.what_if import has_cures
 from spirits_tui.runtime.playback import Playback, StudyRunPlayback
 from spirits_tui.runtime.player import Player
 
@@ -92,7 +93,9 @@ def is_advancing(playback: Playback) -> bool:
 
 
 def has_shown_a_bubble(playback: Playback, cursor: int | None) -> bool:
-    """Return whether the periods that the user has reached hold a bubble that seats made."""
+    """Return whether the periods that the user has reached hold a bubble to find a cure for."""
+    if not has_cures(playback.state.settings):
+        return False
     last_period_reached = max(playback.cleared, cursor or 0)
     # Outside data may have prices and no seats, and then there is no seat to replace.
     return bool(playback.state.seats and bubbles_of(playback.state, last_period_reached))

@@ -5,6 +5,7 @@ import asyncio
 from market.analysis.story.facts import bubbles_of
 from market.analysis.story.parent import fork_and_parent_earnings, shared_periods
 from market.analysis.story.summary import occupants_in_words, ranking, summarise
+from market.play.what_if import has_cures
 from market.record.state import RunState
 from market.settings.changes import change_market
 from market.settings.market import MAX_SEATS_SHOWN_SINGLY
@@ -46,7 +47,7 @@ async def _summary_dialog(playback: Playback, can_fork: bool) -> ChoiceDialog:
         choices.insert(1, Choice("r", "Another round"))
     else:
         paragraphs = [story, _points_beside_parent(state)]
-        if state.seats and bubbles_of(state):
+        if state.seats and has_cures(state.settings) and bubbles_of(state):
             paragraphs.append("What would have stopped it? Press w to find out, at no cost.")
             choices.insert(1, Choice("w", "What if"))
         elif can_fork:

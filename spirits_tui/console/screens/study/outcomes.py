@@ -152,6 +152,8 @@ class Mispricing(Outcomes):
     def note(self, slot: Slot) -> None:
         if slot.status != "finished" or slot in self._deviations:
             return
+        if _had_no_orders(slot):  # its prices would pass for perfect pricing
+            return
         path = PricePath.under(slot.cell.plan.settings, slot.prices, slot.cell.first_period)
         no_forecasts = np.empty((path.prices.size, 0))
         row = measure_path(path.prices, no_forecasts, path.course, BiasTest())
@@ -159,7 +161,7 @@ class Mispricing(Outcomes):
 
     def of_run(self, slot: Slot) -> str:
         if slot not in self._deviations:
-            return ""
+            return "no orders" if slot.status == "finished" else ""
         return f"{self._deviations[slot]}{_about_quotes([slot])}"
 
     def show(self, groups: Sequence[StartedGroup]) -> None:
@@ -167,25 +169,34 @@ class Mispricing(Outcomes):
         for cell, slots, colour in groups:
             rads = [self._deviations[slot].rad for slot in slots if slot in self._deviations]
             mean_rad = fmean(rads) if rads else None
-            lines.append(GroupMispricing(cell.name, colour, cell.repeats, len(rads), mean_rad))
+            finished_count = sum(slot.status == "finished" for slot in slots)
+            lines.append(GroupMispricing(cell.name, colour, cell.repeats, finished_count, mean_rad))
         self.table.show(tuple(lines))
 
     def of_group(self, cell: Cell, slots: Sequence[Slot]) -> str:
-        finished = [slot for slot in slots if slot.status == "finished"]
-        if not finished:
-            return "no run finished"
-        for slot in finished:
+        for slot in slots:
             self.note(slot)
-        rds, rads = zip(*(self._deviations[slot] for slot in finished), strict=True)
-        runs = counted(len(finished), "finished run")
-        return f"{Deviations(fmean(rds), fmean(rads))} in {runs}{_about_quotes(finished)}"
+        measured = [slot for slot in slots if slot in self._deviations]
+        outcome = "no run to measure"
+        if measured:
+            rds, rads = zip(*(self._deviations[slot] for slot in measured), strict=True)
+            means = Deviations(fmean(rds), fmean(rads))
+            outcome = f"{means} in {counted(len(measured), 'run')}{_about_quotes(measured)}"
+        if len(measured) < len(slots):
+            outcome += f", and {len(slots) - len(measured):,} unfinished or without any order"
+        return outcome
+
+
+def _had_no_orders(slot: Slot) -> bool:
+    played = range(slot.cell.first_period, len(slot.prices) + 1)
+    return set(slot.quotes.without_orders).issuperset(played)
 
 
 def _about_quotes(slots: Sequence[Slot]) -> str:
     """Count the quotes among the periods that the study played, as in `, 3 quotes`."""
     count = 0
     for slot in slots:
-        count += sum(period >= slot.cell.first_period for period in slot.quotes)
+        count += sum(period >= slot.cell.first_period for period in slot.quotes.periods)
     return f", {counted(count, 'quote')}" if count else ""
 
 

@@ -13,14 +13,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from market.analysis.groups.undecided_text import causes
-from market.analysis.measures.bubbles import decide_bubble
-from market.analysis.measures.unknowns import Readings
 from market.errors import InputError
 from market.files import refuse_if_exists
 from market.study.definition import Cell
 from market.study.folder import Slot
-from market.text import counted, one_line, without_controls
+from market.text import one_line, without_controls
 from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS, SpiritsScreen
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
 from spirits_tui.console.screens.study.outcomes import outcomes_of
@@ -77,7 +74,9 @@ class ResultsScreen(SpiritsScreen[None]):
         headlines = []
         for number, (cell, slots) in enumerate(started_slots.items(), 1):
             colour = colours.seat(number)
-            mean_paths.append(PathGroup(colour, [self._outcomes.charted(cell, _mean_prices(slots))]))
+            mean_paths.append(
+                PathGroup(colour, [self._outcomes.charted(cell, _mean_prices(slots))])
+            )
             legend = (f"━ {one_line(cell.name)}: ", colour)
             headlines.append(Text.assemble(legend, self._outcomes.of_group(cell, slots)))
 
@@ -157,5 +156,3 @@ def _mean_prices(slots: Sequence[Slot]) -> list[float]:
     """Return each period's mean price over the finished runs."""
     paths = [slot.prices for slot in slots if slot.status == "finished"]
     return [fmean(period_prices) for period_prices in zip(*paths, strict=False)]
-
-

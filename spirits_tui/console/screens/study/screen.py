@@ -13,9 +13,6 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 from backends.pool import ModelPool
-from market.analysis.formats.display import HEADINGS
-from market.analysis.measures.bubbles import category_of_prices, decide_bubble
-from market.analysis.measures.unknowns import Readings, Verdict
 from market.errors import InputError
 from market.play.run import Run
 from market.record.live import Live
@@ -41,7 +38,6 @@ from widgets.colours import colours_of
 from widgets.footer import KeyFooter
 from widgets.lists import RunTable
 from widgets.paths_chart import PathGroup, PathsChart
-from widgets.shares import GroupShares, SharesTable
 from widgets.status import Status, StatusLine
 
 REDRAW_SECONDS = 0.5
@@ -248,7 +244,7 @@ class StudyScreen(SpiritsScreen[None]):
         colours = colours_of(self.app)
         status_colours = {"finished": colours.good, "failed": colours.bad}
         last_price = f"{slot.prices[-1]:.2f}" if slot.prices else "-"
-        if len(slot.prices) in slot.quotes:
+        if len(slot.prices) in slot.quotes.periods:
             last_price = f"({last_price})"
         return {
             "group": Text(one_line(slot.cell.name), overflow="ellipsis"),
