@@ -81,8 +81,6 @@ class MarketScreen(MarketControls):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         playback = self.playback
         recording = playback.recording
-        if action in self._game_screens.actions_left_out:
-            return False
         match action:
             case "show_part":
                 return self._overview.hidden_part == parameters[0]
