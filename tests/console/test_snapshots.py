@@ -4,8 +4,11 @@ from datetime import datetime
 
 import pytest
 
+from market.play.run import Run
 from market.record.recordings import recordings
 from market.record.runfile import read_run
+from market.settings.plan import load_plan
+from spirits_tui.console.screens.editor.screen import EditorScreen
 from spirits_tui.runtime.playback import Replay
 from tests.support.console import console, see
 from tests.support.scripted import new_run, play
@@ -123,3 +126,18 @@ def test_library(shoot, home, size, theme):
         path = asyncio.run(play(home / "runs", seats=seats, periods=50)).path
         os.utime(path, (datetime(2026, 3, day, 12).timestamp(),) * 2)
     assert shoot(console(), size, theme, ["bubble"], "p", ["3 of 3 runs"])
+
+
+@LOOKS
+def test_trader(shoot, tmp_path, size, theme):
+    app = console(Run.new(load_plan("trade-a-seat", {"seed": 1}), tmp_path))
+    steps = []
+    for period, orders in enumerate(["b2@15", "h", "s1@12", "b3@16s1@20"], 1):
+        steps += [[f"Period {period}: you have", "you expect"], *"15", "enter", *orders, "enter"]
+    assert shoot(app, size, theme, *steps, ["Period 5: you have", "you expect"])
+
+
+def test_trading_editor(shoot):
+    plan = load_plan("trading-ssw", {"seed": 1})
+    app = console(lambda: EditorScreen(plan, has_gpu=False))
+    assert shoot(app, (80, 24), "light", ["180.00", "seconds"])
