@@ -53,11 +53,13 @@ def require_at_most_one_person(settings: MarketSettings) -> None:
     """Raise `InputError` if the market has more people than one keyboard can take."""
     human_seats = settings.human_seats
     if len(human_seats) > 1:
+        has_stand_ins = "standin" not in settings.rules_of_game.seats_left_out
+        other_seat = "standin:FILE" if has_stand_ins else "MODEL"
         raise InputError(
             f"This market has {len(human_seats)} human seats, and one keyboard takes one. "
             "`spirits host` opens a market to several people, and the same command carries on a "
             "class. To fork or resume a group without its people, give their seats to others, as "
-            "with --seat human=rule:trend or --seat human=standin:FILE."
+            f"with --seat human=rule:trend or --seat human={other_seat}."
         )
 
 

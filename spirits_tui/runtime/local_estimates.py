@@ -24,7 +24,7 @@ GIGAFLOP_PER_TOKEN_AND_GB = 1.6
 It was fitted to smollm2-1.7b and smollm3-3b-q4 on the machine of docs/performance.md.
 """
 GENERATED_TOKEN_COST = 1.8
-ANSWER_TOKENS = {"brief": 50, "compact": 110, "paper": 110}
+ANSWER_TOKENS = {"brief": 50, "compact": 110, "paper": 110, "full": 110}
 """The usual length of an answer in each layout."""
 TOOL_CALL_TOKENS = 35
 TOOL_TURN_TOKENS = 60

@@ -45,7 +45,8 @@ def about_seats(state: RunState) -> list[str]:
 def category(state: RunState) -> str:
     if all(trade.is_quote for trade in state.trades):
         return "no trade"
-    return f"RAD {mispricing(state.prices, state.settings.fundamentals).rad:.2f}"
+    fundamentals = state.settings.fundamentals[: len(state.prices)]
+    return f"RAD {mispricing(state.prices, fundamentals).rad:.2f}"
 
 
 def wealth_of(state: RunState, number: int, cleared: int) -> float:
