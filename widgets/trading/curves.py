@@ -1,11 +1,11 @@
 """The supply and demand curves of one period, and where they cross."""
 
-from collections.abc import Sequence
 from statistics import median_high
 
 from rich.text import Text
 
-from market.analysis.story.trading.period import Step, TradingPeriod, trading_period
+from market.analysis.story.trading.curves import Curve
+from market.analysis.story.trading.period import TradingPeriod, trading_period
 from market.record.state import RunState
 from market.text import counted
 from widgets.chart import MIN_HEIGHT, MIN_WIDTH
@@ -82,17 +82,20 @@ def curves_chart(facts: TradingPeriod, colours: Colours) -> ChartData:
     return ChartData(tuple(series), last_share, low, high, first=0)
 
 
-def _share_limit(facts: TradingPeriod) -> float:
+def _share_limit(facts: TradingPeriod) -> int:
     """Return how far the share axis may go. Orders far behind the crossing matter little."""
-    if facts.is_quote:
-        return float("inf")
-    return max(VOLUMES_ON_AXIS * facts.volume, MIN_SHARES_ON_AXIS)
+    # Without a crossing, the shorter curve gives the scale. A bid at a cent can be for millions.
+    shorter_curve = min(
+        curve[-1].end for curve in (facts.demand_curve, facts.supply_curve) if curve
+    )
+    return max(VOLUMES_ON_AXIS * (facts.volume or shorter_curve), MIN_SHARES_ON_AXIS)
 
 
 def _price_range(facts: TradingPeriod) -> tuple[float, float]:
     """Return the ends of the price axis. A far limit is left out, as it flattens the rest."""
     steps = (*facts.demand_curve, *facts.supply_curve)
-    limits = [step.limit for step in steps if step.start < _share_limit(facts)]
+    share_limit = _share_limit(facts)
+    limits = [step.limit for step in steps if step.start < share_limit]
     usual_distance = median_high(abs(limit - facts.price) for limit in limits)
     reach = max(NEAR_SHARE_OF_PRICE * facts.price, NEAR_MEDIAN_DISTANCES * usual_distance)
     covered = [facts.price, *(limit for limit in limits if abs(limit - facts.price) <= reach)]
@@ -109,10 +112,10 @@ def _last_share(facts: TradingPeriod, low: float, high: float) -> int:
     """Return the end of the share axis, which is just past the last step that is in view."""
     steps = (*facts.demand_curve, *facts.supply_curve)
     last_in_view = max(step.end for step in steps if low <= step.limit <= high)
-    return int(min(last_in_view + 1 + last_in_view // 20, _share_limit(facts)))
+    return min(last_in_view + 1 + last_in_view // 20, _share_limit(facts))
 
 
-def _corners(steps: Sequence[Step], last_share: int, end_price: float) -> tuple[Point, ...]:
+def _corners(steps: Curve, last_share: int, end_price: float) -> tuple[Point, ...]:
     """Return the corners of a curve, as far as `last_share`."""
     corners: list[Point] = []
     for limit, start, end in steps:
