@@ -27,6 +27,9 @@ class AnswerSummary(NamedTuple):
 class AnswerWords(ABC):
     """Words the answer that a seat gave in a period, at three lengths."""
 
+    before_results = "   "
+    """What separates the two parts of `in_brief`."""
+
     @abstractmethod
     def summary(
         self, state: RunState, seat: int, period: int, cleared: int, colours: Colours
@@ -34,7 +37,7 @@ class AnswerWords(ABC):
         """Return it for a pane, telling nothing of any period after `cleared`."""
 
     @abstractmethod
-    def in_one_line(self, state: RunState, seat: int, period: int) -> tuple[str, list[str]]:
+    def in_brief(self, state: RunState, seat: int, period: int) -> tuple[str, list[str]]:
         """Return what the seat decided in a period that has a price, and the results."""
 
     @abstractmethod

@@ -20,7 +20,7 @@ class ForecastWords(AnswerWords):
             return AnswerSummary(f"{mark} {forecast}")
         return AnswerSummary(forecast)
 
-    def in_one_line(self, state: RunState, seat: int, period: int) -> tuple[str, list[str]]:
+    def in_brief(self, state: RunState, seat: int, period: int) -> tuple[str, list[str]]:
         return _last_forecast(state, seat, period), [f"price {state.prices[period - 1]:.2f}"]
 
     def in_full(self, state: RunState, seat: int, period: int) -> dict[str, str]:

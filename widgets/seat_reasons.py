@@ -47,7 +47,8 @@ def _headline(state: RunState, seat_number: int, period: int, colours: Colours) 
     """Return the line with what the seat decided, what came of it, and any remarks."""
     answers = state.seats[seat_number].answers
     answer = answers[period - 1]
-    decision, results = answer_words(state).in_one_line(state, seat_number, period)
+    words = answer_words(state)
+    decision, results = words.in_brief(state, seat_number, period)
 
     remarks = list(results)
     if answer.mark:
@@ -58,7 +59,7 @@ def _headline(state: RunState, seat_number: int, period: int, colours: Colours) 
         remarks.append(f"now {one_line(answer.occupant.title)}")
     return Text.assemble(
         (decision, f"bold {colours.seat(seat_number)}"),
-        ("   " + ", ".join(remarks), colours.muted),
+        (words.before_results + ", ".join(remarks), colours.muted),
     )
 
 

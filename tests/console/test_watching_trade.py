@@ -90,14 +90,16 @@ async def test_a_pane_streams_then_shows_its_orders_and_last_what_was_filled(tmp
         await pilot.press("n")
         await see(pilot, "1 retrying", "to sell 9 shares", "6 thinking", "Let me see")
         may_retry.set()
-        before = await see(pilot, "1 sent 1 order", "2 sent 2 orders", "4 holds", "[b]Reason[/] 1.1")
+        before = await see(
+            pilot, "1 sent 1 order", "2 sent 2 orders", "4 holds", "[b]Reason[/] 1.1"
+        )
         assert "sell 2 at 13.00, buy 1 at 12.00" in before
         assert "✓" not in before
         last_may_answer.set()
         await see(pilot, "1 bought 2", "2 sold 2", "3 no trade", "4 held", "2 shares at 14.00")
         first_pane = text_of(pilot, "#seat-1")
         assert "buy 3 at 15.00 ✓2" in first_pane
-        assert "Refused: you offered to sell" in first_pane
+        assert "Attempt 1 refused: you offered" in first_pane
         assert "sell 2 at 13.00 ✓, buy 1 at 12.00" in text_of(pilot, "#seat-2")
 
 
@@ -180,7 +182,7 @@ async def test_the_inspector_the_reading_view_and_the_search_tell_of_orders(book
         text = await see(pilot, "dividend", "○14.50", "marks a quote")
         assert "12.50" not in text
         await pilot.press("escape", "j")
-        await see(pilot, "buy 3 at 15.00   bought 2, price 14.00", "no trade, quote 14.50")
+        await see(pilot, "buy 3 at 15.00", "bought 2, price 14.00", "no trade, quote 14.50")
 
 
 async def test_even_a_bubble_offers_nothing_that_is_for_forecasting(tmp_path):

@@ -20,6 +20,8 @@ FILLED_SIGN = "✓"
 
 
 class OrderWords(AnswerWords):
+    before_results = "\n"
+
     def summary(
         self, state: RunState, seat: int, period: int, cleared: int, colours: Colours
     ) -> AnswerSummary:
@@ -38,10 +40,10 @@ class OrderWords(AnswerWords):
         cash, shares = holding_before(state, seat, cleared + 1)
         standing = f"{counted(shares, 'share')}, cash {cash:,.2f}"
         refusals = _refusals(seat_state, period)
-        remark = f"Refused: {refusals[-1][1]}." if refusals else ""
+        remark = "Attempt {} refused: {}.".format(*refusals[-1]) if refusals else ""
         return AnswerSummary(headline, details, _forecast_in_words(answer), remark, standing)
 
-    def in_one_line(self, state: RunState, seat: int, period: int) -> tuple[str, list[str]]:
+    def in_brief(self, state: RunState, seat: int, period: int) -> tuple[str, list[str]]:
         seat_state = state.seats[seat]
         answer = seat_state.answers[period - 1]
         results = [trade_in_words(seat_state, period)] if answer.orders else []

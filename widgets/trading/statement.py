@@ -10,7 +10,7 @@ from widgets.trading.holdings import purchases_text
 from widgets.trading.order_words import net_purchases, order_texts
 
 UNLIMITED_WIDTH = 10_000
-"""The page wraps a long row itself, and a saved page must hold every order."""
+"""The page wraps a long row itself."""
 
 
 def statement(state: RunState, seat_number: int, period: int, colours: Colours) -> Text:
@@ -34,17 +34,17 @@ def statement(state: RunState, seat_number: int, period: int, colours: Colours) 
             "shares": Text(f"{trade.shares:,}"),
             "cash": Text(f"{trade.cash:,.2f}"),
             "wealth": Text(f"{trade.wealth:,.2f}"),
-            "orders": Text(", ").join(
-                order_texts(seat.answers[number - 1].orders, trade.fills, colours)
-            ),
         }
-        rows.append(row)
+        # Each further order gets a row of its own, so that the page fits 80 columns.
+        for order in order_texts(seat.answers[number - 1].orders, trade.fills, colours):
+            rows.append(row | {"orders": order})
+            row = {heading: Text() for heading in row}
 
     columns = []
     for heading in rows[0]:
         cells = [row[heading] for row in rows]
         columns.append(column(heading, cells, colours, align_left=heading == "orders"))
-    lines = table_lines(columns, UNLIMITED_WIDTH)
+    lines = table_lines(columns, UNLIMITED_WIDTH, gap=1)
     if any(not trade.volume for trade in seat.trades[: periods[0]]):
         lines.append(Text(f"\n{QUOTE_SIGN} marks a quote: nothing traded at it.", colours.muted))
     return Text("\n").join(lines)

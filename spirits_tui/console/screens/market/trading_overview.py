@@ -1,12 +1,11 @@
 """The upper part of a trading market's screen, which also has the supply and demand curves.
 
-It takes the first of these layouts that the terminal has room for:
+It has four layouts, and chooses by the terminal's size and the panes that it must also hold:
 
     -rows               -square             -columns                    -pair
     chart | curves      chart | curves      chart | curves | table      chart | curves or table
     story               table | story             |        | story      story
     table
-                        without panes       with panes, if wide
 
 `-pair` also serves when the user has zoomed in.
 """
@@ -33,6 +32,7 @@ from widgets.trading.holdings import HoldingsTable
 from widgets.trading.price_chart import TradingChart
 
 STATUS_AND_FOOTER_ROWS = 2
+VERY_WIDE_COLUMNS = 140
 MIN_CHART_ROWS = 11
 ROOMY_CHART_ROWS = 15
 MIN_STORY_ROWS = 2
@@ -124,6 +124,9 @@ def _choose_layout(terminal: Size, pane_rows: int, table_rows: int) -> Layout:
     room_above_table = height - pane_rows * ROOMY_PANE_ROWS - table_rows
     # Beside the others in a wide terminal, the table costs the charts no height.
     chart_rows = ROOMY_CHART_ROWS if pane_rows and is_wide else MIN_CHART_ROWS
+    # The table of models lacks their reasons, so it would leave much of a long row empty.
+    if pane_rows and terminal.width >= VERY_WIDE_COLUMNS and room_above_table >= chart_rows:
+        return Layout("-square", f"1fr {table_rows}", chart_rows + table_rows)
     if room_above_table >= chart_rows + MIN_STORY_ROWS:
         is_roomy = room_above_table >= ROOMY_CHART_ROWS + ROOMY_STORY_ROWS
         story_rows = ROOMY_STORY_ROWS if is_roomy else MIN_STORY_ROWS
