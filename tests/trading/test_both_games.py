@@ -110,7 +110,11 @@ def test_a_measure_of_the_other_game_is_refused_by_name(both, trading):
         traders.compare(seat=1, measures="earnings")
     assert list(traders.compare(seat=1).measure) == ["gain"]
     assert list(traders.power(measures="turnover").measure) == ["turnover"]
-    assert "RAD up to 0.75" in traders.compare(measures="rad", equivalent=2).attrs["note"]
+
+
+def test_an_equivalence_says_which_kind_of_run_it_rests_on(both):
+    test = both.compare(by="game", where="group=control", measures="rad", equivalent=2)
+    assert "without a bubble, or with a RAD up to 0.75, as all" in test.attrs["note"]
 
 
 def test_the_export_lets_anyone_redo_the_accounts(trading):
@@ -173,9 +177,13 @@ def test_a_label_stays_text_in_a_spreadsheet():
     assert {export(path, *flags)[0]["label"] for flags in ([], ["--orders"])} == {"'=1+1"}
 
 
-def test_the_api_gives_volumes_and_holdings(trading):
-    state = read_run(trading / "control-000.jsonl")
-    runs = api.load_runs(trading / "control-000.jsonl")
+def test_the_api_takes_the_games_settings_and_gives_volumes_and_holdings():
+    parent = api.run_market("trading", cash=[100, 200], dividends=[0.4, 1.0], periods=6, seed=1)
+    fork = api.fork_run(parent, 4, buyback=20)
+    state = read_run(fork)
+    runs = api.load_runs(fork)
+    assert list(runs.forecasts().query("seat == 2").buyback) == [14] * 3 + [20] * 3
+    assert set(runs.orders().query("seat == 2 and period == 1").cash_before) == {200}
     prices = runs.prices()
     assert list(prices.price) == state.prices
     assert list(prices.volume) == [trade.volume for trade in state.trades]

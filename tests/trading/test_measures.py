@@ -9,6 +9,7 @@ from market.analysis.groups.grouping import make_groups
 from market.analysis.measures.series import Series
 from market.errors import MarketStopped
 from market.games.moves import Move, Order
+from market.play.run import Run
 from market.record.runfile import read_run
 from market.seats.base import Absent
 from market.settings.changes import apply_seat_changes
@@ -126,7 +127,9 @@ def test_only_an_event_is_a_shock_where_the_fundamental_falls():
 
 def test_a_study_of_forks_counts_only_the_periods_from_the_fork(ssw, tmp_path):
     groups = {"control": {}, "richer": {"dividends": [20, 30]}}
-    folder = api.run_study({"from": str(ssw), "at": 11, "groups": groups}, tmp_path, jobs=1)
+    folder = api.run_study(
+        {"fork": {"run": str(ssw), "at": 11}, "groups": groups}, tmp_path, jobs=1
+    )
     path = next(folder.glob("richer*.jsonl"))
     periods = periods_in(path)
     fundamentals = [125, 100, 75, 50, 25]
@@ -153,7 +156,7 @@ async def test_refused_orders_count_for_the_run_but_not_for_a_successor(tmp_path
         await finish(run, models)
     assert only_row(run.path, "main")["refused"] == 3
 
-    resumed = type(run).resume(run.path)
+    resumed = Run.resume(run.path)
     resumed.change(apply_seat_changes(resumed.state.settings, {1: "rule:fundamental"}))
     await finish(resumed)
     assert only_row(run.path)["refused"] == 3

@@ -35,9 +35,8 @@ BUBBLE_SIZES = {
     "dispersion_error": (3.5, 2),
     "common_error": (4.5, 2),
 }
-# Traders can bid no more than their cash, so their bubbles are smaller. These sizes are a little
-# above those of the people in Henning et al. (2025), whose mean path has a RAD of 1.32 and a peak
-# of 3.3 times the fundamental.
+# The same for the trading game. These sizes are a little above those of the people in Henning et
+# al. (2025), whose mean path has a RAD of 1.32 and a peak of 3.3 times the fundamental.
 TRADING_BUBBLE_SIZES = {
     **dict.fromkeys(("rd", "rad", "gd", "gad", "traded_rd", "traded_rad"), (1.5, 0)),
     "rdmax": (3.0, 0),

@@ -41,7 +41,8 @@ class Procedure(Enum):
         "Student, widened",
         "A few trading runs can miss a rare bubble, or a rare calm run. So their widened 95% "
         "interval is Student's, stretched to allow for one more run of the other kind. It assumes "
-        "bubbles with a RAD of at most 1.5, where the people of Henning et al. (2025) have 1.32.",
+        "that a bubble which they missed has a RAD of at most 1.5, where the people of Henning et "
+        "al. (2025) have 1.32.",
     )
     PAIRED_TWO_HUMPS = (
         "Student, widened",
