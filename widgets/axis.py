@@ -45,6 +45,10 @@ class Axis:
             value = _floored_log10(value)
         return (value / self.step - self.first_tick) * self.rows_per_step
 
+    def holds(self, value: float) -> bool:
+        """Return whether `value` lies in one of the rows, each of which reaches half a row out."""
+        return -0.5 <= self.place(value) <= self.rows - 0.5
+
     @property
     def labels(self) -> dict[int, str]:
         """The text of each tick, by row."""

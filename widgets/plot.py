@@ -156,7 +156,7 @@ class Plot:
         rows: list[float] = []
         for start, end in itertools.pairwise(series.points):
             start_row, end_row = self._clamped_row(start[1]), self._clamped_row(end[1])
-            if start_row == end_row and math.isnan(self._row_if_on_axis(start[1])):
+            if start_row == end_row and not self._axis.holds(start[1]):
                 continue  # Along the edge, it would suggest a value that it does not have.
             columns += [self._column_of(start[0]), self._column_of(end[0]), 0]
             rows += [start_row, end_row, math.nan]
@@ -282,7 +282,7 @@ class Plot:
 
         A dot that was clamped to the edge would suggest a value that it does not have.
         """
-        if -0.5 <= self._axis.place(value) <= self._axis.rows - 0.5:
+        if self._axis.holds(value):
             return self._clamped_row(value)
         return math.nan
 

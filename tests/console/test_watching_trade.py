@@ -219,6 +219,18 @@ async def test_a_fork_shows_its_parent_and_compares_wealth(tmp_path):
         assert "volume" not in await see(pilot, "The parent's price or quote")
 
 
+async def test_a_person_is_ranked_by_wealth_once_the_game_is_over(tmp_path):
+    run = new_run(tmp_path, "human,rule:fundamental", game="trading", periods=1, dividends=[0.7])
+    async with console(run).run_test(size=WIDE) as pilot:
+        await see(pilot, "that you expect")
+        await pilot.press(*"14", "enter", *"b 1 15.99", "enter")
+        # It pays 15 for a share that is worth 14, which with interest costs it 1.05.
+        text = await see(pilot, "You came 2 of 2")
+        assert "Your final wealth is 162.75, 2.10 behind" in text
+        assert "164.85  seat 2 (rule:fundamental)" in text
+        assert "points" not in text
+
+
 @pytest.mark.parametrize(
     ("size", "theme"), [(WIDE, "dark"), (NARROW, "light")], ids=["wide", "narrow"]
 )

@@ -8,6 +8,7 @@ from market.analysis.story.trading.curves import Curve
 from market.analysis.story.trading.period import TradingPeriod, trading_period
 from market.record.state import RunState
 from market.text import counted
+from widgets.axis import value_axis
 from widgets.chart import MIN_HEIGHT, MIN_WIDTH
 from widgets.chart_data import ChartData, Point, Series
 from widgets.colours import Colours, colours_of
@@ -34,7 +35,7 @@ class CurvesChart(CachedLinesWidget[TradingPeriod | str]):
 
     def show_run(self, state: RunState, cleared: int) -> None:
         """Show the orders of period `cleared`, which is 0 before the first price."""
-        if not self._inputs_changed(state, cleared, self.app.theme, self.size.width):
+        if not self._inputs_changed(state, cleared, self.app.theme, self.size):
             return
         if not cleared:
             self.border_title = "Supply and demand"
@@ -43,7 +44,9 @@ class CurvesChart(CachedLinesWidget[TradingPeriod | str]):
             return
         facts = trading_period(state, cleared)
         self.border_title = _title(facts, self._border_room)
-        self.border_subtitle = _legend(facts, self._border_room, colours_of(self.app)) or None
+        self.border_subtitle = (
+            _legend(facts, self._border_room, self.size.height, colours_of(self.app)) or None
+        )
         self.show(facts if facts.levels else "Nobody sent an order.")
 
     def draw(
@@ -142,7 +145,7 @@ def _title(facts: TradingPeriod, width: int) -> str:
     return outcome.capitalize()
 
 
-def _legend(facts: TradingPeriod, width: int, colours: Colours) -> Text:
+def _legend(facts: TradingPeriod, width: int, height: int, colours: Colours) -> Text:
     """Name the curves, and the furthest limit above and below the price axis."""
     if not facts.levels:
         return Text()
@@ -150,11 +153,12 @@ def _legend(facts: TradingPeriod, width: int, colours: Colours) -> Text:
         Text("━ demand" if facts.demand_curve else "no bids", colours.buy),
         Text("━ supply" if facts.supply_curve else "no asks", colours.sell),
     ]
-    low, high = _price_range(facts)
+    # Round ticks can take the axis beyond the range that was asked for.
+    axis = value_axis(*_price_range(facts), rows=max(height, MIN_HEIGHT) - 1)
     lowest, highest = facts.levels[0], facts.levels[-1]
-    if highest.price > high:
+    if not axis.holds(highest.price):
         entries.append(Text(f"↑{highest.price:.2f}", colours.muted))
-    if lowest.price < low:
+    if not axis.holds(lowest.price):
         entries.append(Text(f"↓{lowest.price:.2f}", colours.muted))
     if facts.crossing and facts.crossing[0] < facts.crossing[1]:
         midpoint = "{} midpoint of {:.2f} and {:.2f}".format(CROSSING_SIGN, *facts.crossing)
