@@ -17,16 +17,18 @@ from rich.text import Text
 from widgets.axis import round_step, value_axis
 from widgets.axis_labels import StyledText, axis_labels
 from widgets.bars import bar_lines, bar_rows
+from widgets.braille import (
+    DOTS_PER_COLUMN,
+    DOTS_PER_ROW,
+    Cells,
+    Position,
+    centre_of_dot,
+    interleaved,
+    outermost_dots,
+)
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours
 
-Position = tuple[int, int]
-"""A column, and a row counted from the bottom of the plotting area."""
-Cells = dict[Position, StyledText]
-
-# A braille character is a grid of 2 by 4 dots.
-DOTS_PER_COLUMN = 2
-DOTS_PER_ROW = 4
 COLUMNS_PER_TICK = 7
 SEVERAL_SEATS = "●"
 """Replaces seats' digits that fall in one cell. Side by side they would read as a number."""
@@ -69,7 +71,7 @@ class Plot:
         curves = {index: series for index, series in all_series.items() if series.style == "steps"}
         others = {index: series for index, series in all_series.items() if index not in curves}
         self._cells, period_labels = self._draw(others)
-        self._cells |= _interleaved([self._draw({index: curves[index]})[0] for index in curves])
+        self._cells |= interleaved([self._draw({index: curves[index]})[0] for index in curves])
         self._add_marks()
         self._add_signs()
         lines = [self._render_row(row) for row in reversed(range(self._axis.rows))]
@@ -103,8 +105,8 @@ class Plot:
         plotext.limit_size(False, False)
         plotext.plot_size(self._width, self._axis.rows + 1)
         plotext.frame(False)
-        plotext.xlim(*_outermost_dots(self._columns, DOTS_PER_COLUMN))
-        plotext.ylim(*_outermost_dots(self._axis.rows, DOTS_PER_ROW))
+        plotext.xlim(*outermost_dots(self._columns, DOTS_PER_COLUMN))
+        plotext.ylim(*outermost_dots(self._axis.rows, DOTS_PER_ROW))
 
         # A blank label holds the margin open for our own labels, which are coloured.
         plotext.yticks([0], [" " * self.margin])
@@ -154,12 +156,14 @@ class Plot:
     def _plot_steps(self, series: Series, index: int) -> None:
         columns: list[float] = []
         rows: list[float] = []
-        for start, end in itertools.pairwise(series.points):
-            start_row, end_row = self._clamped_row(start[1]), self._clamped_row(end[1])
-            if start_row == end_row and not self._axis.holds(start[1]):
-                continue  # Along the edge, it would suggest a value that it does not have.
-            columns += [self._column_of(start[0]), self._column_of(end[0]), 0]
-            rows += [start_row, end_row, math.nan]
+        for (start, value), (end, end_value) in itertools.pairwise(series.points):
+            start_dot, end_dot = self._nearest_dot(start, value), self._nearest_dot(end, end_value)
+            # Along the edge, a step would suggest a value that it does not have.
+            is_off_the_axis = start_dot[1] == end_dot[1] and not self._axis.holds(value)
+            # Most steps of a large market are smaller than a dot, and plotext is slow.
+            if start_dot != end_dot and not is_off_the_axis:
+                columns += [start_dot[0], end_dot[0], 0]
+                rows += [start_dot[1], end_dot[1], math.nan]
         plotext.plot(columns, rows, marker="braille", color=index)
 
     def _plot_dots(self, series: Series, index: int) -> None:
@@ -270,11 +274,16 @@ class Plot:
         column = (period - first) / max(self._chart.periods - first, 1) * last_column
         return min(max(column, 0), last_column)
 
+    def _nearest_dot(self, period: float, value: float) -> tuple[float, float]:
+        """Return the fractional column and row of the braille dot in which a point lies."""
+        column = centre_of_dot(self._column_of(period), DOTS_PER_COLUMN)
+        return column, centre_of_dot(self._clamped_row(value), DOTS_PER_ROW)
+
     def _clamped_row(self, value: float) -> float:
         """Return a value's fractional row, clamped to the plotting area, or NaN if not finite."""
         if not math.isfinite(value):
             return math.nan
-        lowest, highest = _outermost_dots(self._axis.rows, DOTS_PER_ROW)
+        lowest, highest = outermost_dots(self._axis.rows, DOTS_PER_ROW)
         return min(max(self._axis.place(value), lowest), highest)
 
     def _row_if_on_axis(self, value: float) -> float:
@@ -285,24 +294,3 @@ class Plot:
         if self._axis.holds(value):
             return self._clamped_row(value)
         return math.nan
-
-
-def _interleaved(curves: list[Cells]) -> Cells:
-    """Lay braille curves over each other. Where they meet, all dots stay and colours alternate.
-
-    plotext would show only the last, so that a demand curve could vanish under the supply curve.
-    """
-    cells = {}
-    for column, row in set[Position]().union(*curves):
-        meeting = [curve[column, row] for curve in curves if (column, row) in curve]
-        code = 0
-        for cell in meeting:
-            code |= ord(cell.text)  # each dot of a braille character is one bit of its code
-        cells[column, row] = StyledText(chr(code), meeting[(column + row) % len(meeting)].style)
-    return cells
-
-
-def _outermost_dots(cells: int, dots_per_cell: int) -> tuple[float, float]:
-    """Return where the first and last braille dots lie, if cells are centred on 0, 1, 2, ..."""
-    overhang = (1 - 1 / dots_per_cell) / 2
-    return -overhang, cells - 1 + overhang
