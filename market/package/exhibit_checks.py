@@ -108,6 +108,8 @@ def _check_names_in(exhibit: Exhibit) -> None:
         options = figure_options(exhibit)  # raises for a bad width
         if options.has_outcome_options and exhibit.figure not in ("outcome", "phase"):
             raise InputError("measure, against and human are for the figures outcome and phase.")
+        if exhibit.period and exhibit.figure != "curves":
+            raise InputError("period is for the figure curves.")
         extra_measures = PHASE_MEASURES if exhibit.figure == "phase" else ()
         _require_among("measure", exhibit.measure, (*ALL_MEASURES, *extra_measures))
     else:

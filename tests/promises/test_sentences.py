@@ -1,12 +1,14 @@
 """Every sentence that the console states can be checked against the run file.
 
 The checks read the file's JSON themselves, and share no code with the product. A sentence that no
-check knows fails the test, so a new one must bring its own.
+check knows fails the test, so a new one must bring its own. Those of the trading game are in
+`support/trading_sentences.py`.
 """
 
 import asyncio
 import html
 import json
+import random
 import re
 import tempfile
 from collections import defaultdict
@@ -17,7 +19,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from market.analysis.story.explanation import explain
 from market.analysis.story.facts import bubbles_of
+from market.analysis.story.headlines import compare_with_fundamental
 from market.analysis.story.moments import moments_of
 from market.analysis.story.summary import summarise
 from market.fitting.cures import SCREENING_SEED_OFFSETS, Search
@@ -26,6 +30,7 @@ from market.record.recordings import recordings
 from market.record.runfile import read_run
 from market.settings.changes import apply_assignments, apply_seat_changes
 from spirits_tui.web.share.page import replay_page
+from tests.support import trading_sentences
 from tests.support.command import spirits
 from tests.support.people import people
 from tests.support.scripted import Scripted, finish, new_run, play
@@ -403,6 +408,28 @@ def test_the_fork_that_a_what_if_offers_does_what_it_promised(market, shocks):
 
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(promise_and_fork(Path(folder)))
+
+
+async def test_all_that_is_said_of_a_trading_run_agrees_with_its_file(tmp_path):
+    used = set()
+    for seed in range(30):
+        rng = random.Random(seed)
+        seat_count = 100 if seed == 0 else rng.randint(2, 6)
+        parent, fork = await trading_sentences.play_family(tmp_path, rng, seat_count)
+        parent_file = trading_sentences.TradingFile(parent)
+        files = {parent: parent_file, fork: trading_sentences.TradingFile(fork, parent_file)}
+        for path, file in files.items():
+            state = read_run(path)
+            used |= file.check_summary(summarise(state))
+            for period in file.price:
+                for wording in explain(state, period):
+                    used |= file.check_period(period, wording)
+                used |= file.check_period(period, compare_with_fundamental(state, period))
+            for moment in moments_of(state, len(state.prices)):
+                file.check_moment(*moment)
+            if seed < 8:
+                file.check_page(data_in(replay_page(state)))
+    assert used == set(trading_sentences.CHECKS), "the markets must call for every sentence"
 
 
 def test_clipped_rules_ran_into_the_cap_as_well_as_a_model(tmp_path):
