@@ -395,6 +395,10 @@ def test_an_unfinished_run_has_no_final_wealth_or_turnover_even_if_it_is_include
     assert len(seats) == 4 and seats[["wealth", "gain", "trade_profit"]].isna().all(axis=None)
     [run] = runs.table("runs", include_unfinished=True).to_dict("records")
     assert run["turnover"] is None and run["rad"] > 0
+    test = api.load_runs(failing_trading).compare(
+        "control", "random", seat=1, include_unfinished=True
+    )
+    assert (test.measure[0], test.runs_a[0], test.undecided_a[0]) == ("gain", 2, 1)
 
 
 def test_traders_who_give_no_forecast_have_no_measure_of_forecasts(trading):

@@ -21,6 +21,8 @@ class GameMeasures(ABC):
     own: ClassVar[Mapping[str, Bounds]] = MappingProxyType({})
     """The measures of a run that only this game has, each with its possible values."""
     own_of_seat: ClassVar[Mapping[str, Bounds]] = MappingProxyType({})
+    known_at_the_end: ClassVar[tuple[str, ...]] = ()
+    """The measures of a seat that an unfinished run does not give, even if it is included."""
     own_counts: ClassVar[tuple[str, ...]] = ()
     """What only this game counts in a run. A group adds these up, and takes no mean."""
     not_applicable: ClassVar[tuple[str, ...]] = ()

@@ -374,7 +374,10 @@ def seat_results(group: Group, measure: str, seat: int) -> dict[Series, float | 
         if span.seat == seat:
             value_by_run[series] = row[measure]
 
-    for series in group.left_out:
+    undecided_runs = group.left_out
+    if measure in GAME_MEASURES[group.game].known_at_the_end:
+        undecided_runs = [series for series in group.every_run if not series.finished]
+    for series in undecided_runs:
         if seat <= len(series.settings.seats):
             value_by_run[series] = Undecided(Reason.UNFINISHED, possible_values(measure))
     return value_by_run

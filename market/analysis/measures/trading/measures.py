@@ -55,6 +55,7 @@ class TradingMeasures(GameMeasures):
             "forecast_error": NOT_NEGATIVE,
         }
     )
+    known_at_the_end = ("wealth", "gain", "trade_profit")
     own_counts = ("quotes", "refused")
     # Forecasts earn no points, and the other two are defined for the paper's market.
     not_applicable = ("earnings", "speculative", "category")
