@@ -1,16 +1,16 @@
 """The upper part of a trading market's screen, which also has the supply and demand curves.
 
-It takes the first of these layouts that the terminal has room for:
+It has four layouts, and chooses by the terminal's size and the panes that it must also hold:
 
     -rows               -square             -columns                    -pair
     chart | curves      chart | curves      chart | curves | table      chart | curves or table
     story               table | story             |        | story      story
     table
-                        without panes       with panes, if wide
 
 `-pair` also serves when the user has zoomed in.
 """
 
+import math
 from typing import NamedTuple
 
 from textual.app import ComposeResult
@@ -23,6 +23,7 @@ from spirits_tui.console.screens.market.overview import (
     WIDE_TERMINAL_COLUMNS,
     Overview,
 )
+from spirits_tui.console.screens.market.panes import HEIGHT_WEIGHT_BY_ROWS, OVERVIEW_HEIGHT_WEIGHT
 from widgets.price_chart import ChartOptions
 from widgets.story import StoryLines
 from widgets.trading.crowd import TradersTable
@@ -31,6 +32,7 @@ from widgets.trading.holdings import HoldingsTable
 from widgets.trading.price_chart import TradingChart
 
 STATUS_AND_FOOTER_ROWS = 2
+VERY_WIDE_COLUMNS = 140
 MIN_CHART_ROWS = 11
 ROOMY_CHART_ROWS = 15
 MIN_STORY_ROWS = 2
@@ -65,7 +67,8 @@ class TradingOverview(Overview):
         else:
             layout = _choose_layout(terminal, pane_rows, self._table_rows())
         self.set_classes(layout.css_class)
-        self.set_styles(f"grid-rows: {layout.grid_rows}; min-height: {layout.min_height};")
+        weight = _height_weight(layout.min_height, terminal, pane_rows)
+        self.set_styles(f"grid-rows: {layout.grid_rows}; height: {weight}fr;")
         # A grid places its children in their order.
         if layout.css_class == "-rows":
             self.move_child(self._story, before=self._table)
@@ -102,6 +105,18 @@ class TradingOverview(Overview):
         return rows + TABLE_FRAME_ROWS
 
 
+def _height_weight(min_height: int, terminal: Size, pane_rows: int) -> float:
+    """Return the weight against that of the panes with which the overview gets `min_height` rows.
+
+    CSS's `min-height` cannot serve: Textual lays it out wrongly beside the panes' `max-height`.
+    """
+    rows_left = terminal.height - STATUS_AND_FOOTER_ROWS - min_height
+    if not pane_rows or rows_left < 1:
+        return OVERVIEW_HEIGHT_WEIGHT
+    weight = HEIGHT_WEIGHT_BY_ROWS[pane_rows] * min_height / rows_left
+    return max(math.ceil(100 * weight) / 100, OVERVIEW_HEIGHT_WEIGHT)
+
+
 def _choose_layout(terminal: Size, pane_rows: int, table_rows: int) -> Layout:
     height = terminal.height - STATUS_AND_FOOTER_ROWS
     is_wide = terminal.width >= WIDE_TERMINAL_COLUMNS
@@ -109,6 +124,9 @@ def _choose_layout(terminal: Size, pane_rows: int, table_rows: int) -> Layout:
     room_above_table = height - pane_rows * ROOMY_PANE_ROWS - table_rows
     # Beside the others in a wide terminal, the table costs the charts no height.
     chart_rows = ROOMY_CHART_ROWS if pane_rows and is_wide else MIN_CHART_ROWS
+    # The table of models lacks their reasons, so it would leave much of a long row empty.
+    if pane_rows and terminal.width >= VERY_WIDE_COLUMNS and room_above_table >= chart_rows:
+        return Layout("-square", f"1fr {table_rows}", chart_rows + table_rows)
     if room_above_table >= chart_rows + MIN_STORY_ROWS:
         is_roomy = room_above_table >= ROOMY_CHART_ROWS + ROOMY_STORY_ROWS
         story_rows = ROOMY_STORY_ROWS if is_roomy else MIN_STORY_ROWS
