@@ -1,6 +1,5 @@
 """The market screen's chart: the price, forecasts, the fundamental, and paths to compare with."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from market.record.state import RunState
 from widgets.chart import Chart
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours, colours_of
+from widgets.layers import LEGEND_GAP, Layer, legend_of, level_layer, price_line
 from widgets.plot import SEVERAL_SEATS
 
 PERIOD_AXIS_STEP = 10
@@ -23,8 +23,6 @@ PERIODS_AHEAD = 3
 """The periods kept free after the latest price, for the newest forecasts."""
 MIN_VALUE_SPAN = 0.2
 """The least range of the value axis, in fundamentals, so that a calm market looks calm."""
-MAX_LEGEND_VALUES = 3
-LEGEND_GAP = "  "
 
 
 class ChartOptions(NamedTuple):
@@ -35,13 +33,6 @@ class ChartOptions(NamedTuple):
     """Whether to overlay the path that a rational bubble would take."""
     parent_in_front: bool = False
     """Whether a fork shows its parent's price as the main line, and its own as a faint one."""
-
-
-class Layer(NamedTuple):
-    """Series that belong together, and their entry in the legend."""
-
-    series: list[Series]
-    legend: Text | None = None
 
 
 def preview_chart(
@@ -142,20 +133,6 @@ class PriceChart(Chart):
         return legend_of(levels + layers, self._border_room)
 
 
-def legend_of(layers: list[Layer], width: int) -> Text:
-    """Join the layers' legend entries in order, skipping any that no longer fits in `width`."""
-    entries = []
-    spare_width = width + len(LEGEND_GAP)  # the last entry needs no gap after it
-    for layer in layers:
-        if not layer.legend:
-            continue
-        needed_width = len(layer.legend) + len(LEGEND_GAP)
-        if needed_width <= spare_width:
-            entries.append(layer.legend)
-            spare_width -= needed_width
-    return Text(LEGEND_GAP).join(entries)
-
-
 def periods_to_show(state: RunState, latest_period: int) -> int:
     """Return the last period on the axis. A fork's axis also holds all of its parent's prices."""
     needed = latest_period + PERIODS_AHEAD
@@ -192,22 +169,6 @@ def _value_range(values: Sequence[float], references: Sequence[float]) -> tuple[
     high = max(covered)
     padding = max(MIN_VALUE_SPAN * references[0] - (high - low), 0) / 2
     return max(low - padding, 0), high + padding
-
-
-def level_layer(name: str, values: Sequence[float], colour: str) -> Layer:
-    """Return a dotted line with one value for each period, labelled on the axis.
-
-    Its legend lists the values that it steps through, as in "fundamental 60 → 80".
-    """
-    steps = [f"{value:g}" for value, _ in itertools.groupby(values)]
-    if len(steps) > MAX_LEGEND_VALUES:
-        steps = [steps[0], "…", steps[-1]]
-    series = Series(tuple(enumerate(values, 1)), colour, "level", labelled=True)
-    return Layer([series], Text(f"┄ {name} {' → '.join(steps)}", colour))
-
-
-def price_line(prices: Sequence[float], colours: Colours) -> Series:
-    return Series(tuple(enumerate(prices, 1)), f"bold {colours.price}", "shaded line")
 
 
 def _line_layer(name: str, prices: Sequence[float], colour: str, first_period: int = 1) -> Layer:

@@ -255,7 +255,10 @@ def checks(pattern):
 # A period
 
 
-@checks(r"Demand and supply (?:cross at #, which is the price|meet from # to #, so [a-z ]+, #)\.")
+@checks(
+    r"(?:Demand and supply cross at #, which is the price"
+    r"|The most shares can trade from # to #, so the price is the midpoint, #)\."
+)
 def _(file, only, low, high, price):
     limits = [order["limit"] for order in file.orders[file.now]]
     most = max(min(file.curves_at(limit)) for limit in limits)

@@ -13,8 +13,8 @@ from widgets.chart import MIN_HEIGHT, MIN_WIDTH
 from widgets.chart_data import ChartData, Point, Series
 from widgets.colours import Colours, colours_of
 from widgets.drawn import CachedLinesWidget
+from widgets.layers import Layer, legend_of
 from widgets.plot import Plot
-from widgets.price_chart import Layer, legend_of
 from widgets.quotes import QUOTE_SIGN
 
 CROSSING_SIGN = "●"

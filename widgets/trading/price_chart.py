@@ -7,15 +7,8 @@ from rich.text import Text
 from market.record.state import RunState
 from widgets.chart_data import Series
 from widgets.colours import Colours, colours_of
-from widgets.price_chart import (
-    ChartOptions,
-    Layer,
-    PriceChart,
-    legend_of,
-    level_layer,
-    periods_to_show,
-    price_line,
-)
+from widgets.layers import Layer, legend_of, level_layer, price_line
+from widgets.price_chart import ChartOptions, PriceChart, periods_to_show
 from widgets.quotes import QUOTE_SIGN, quote_marks
 
 

@@ -33,8 +33,8 @@ def _explain_trade(facts: TradingPeriod) -> list[str]:
         crossing = f"Demand and supply cross at {price}, which is the price."
     else:
         crossing = (
-            f"Demand and supply meet from {low:.2f} to {high:.2f}, so the price is the midpoint, "
-            f"{price}."
+            f"The most shares can trade from {low:.2f} to {high:.2f}, so the price is the "
+            f"midpoint, {price}."
         )
     shares = counted(facts.volume, "share")
     verb = "trades" if facts.volume == 1 else "trade"
