@@ -207,14 +207,12 @@ async def test_a_fork_shows_its_parent_and_compares_wealth(tmp_path):
         await pilot.press("right", "right", "f")
         await see(pilot, "Seats to change")
         await pilot.press("space", "tab", *"rule:fundamental", "enter")
-        await see(pilot, "fork at 2")
-        await pilot.press(*"+++")
         text = await see(pilot, "What happened", "wealth      parent")
         child = app.players[-1].state
         wealth = f"{child.trades[-1].wealth[0]:.2f} +{parent.state.trades[-1].wealth[0]:.2f}"
         assert re.search(wealth, text)
         await pilot.press("escape")
-        await see(pilot, "parent (v)")
+        await see(pilot, "parent (v)", "fork at 2")
         await pilot.press("v")
         assert "volume" not in await see(pilot, "The parent's price or quote")
 
