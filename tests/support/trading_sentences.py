@@ -56,8 +56,9 @@ async def play_on(run, rng, last_period):
         return json.dumps({"justification": "Because.", "prediction": 14, "orders": orders})
 
     await run.take_seats(Scripted(model), careless_people(rng))
+    chance_of_shock = rng.choice([0, 0, 0.1, 0.5])
     while run.state.period <= last_period:
-        if run.state.period > 1 and rng.random() < 0.08:
+        if run.state.period > 1 and rng.random() < chance_of_shock:
             run.change(apply_assignments(run.state.settings, rng.choice(SHOCKS), run.state.period))
         await run.step()
     run.close()

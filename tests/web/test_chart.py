@@ -121,3 +121,24 @@ async def test_an_error_and_a_request_to_another_server_are_noticed(browser, tmp
         await visitors.open(home_address)
         await visitors.close()
     assert sorted(visitors.faults) == ["page error: oops", f"request to {other_address}a.png"]
+
+
+async def test_volume_is_drawn_as_bars_and_a_quote_as_a_hollow_dot(open_page, chart_file):
+    page = await open_page(chart_file)
+
+    async def pixels(variable, data):
+        await page.evaluate("data => chart.update(data)", {"periods": 5, "lines": [PRICE]} | data)
+        await page.evaluate("new Promise(requestAnimationFrame)")
+        style = f"getComputedStyle(document.body).getPropertyValue('{variable}').trim()"
+        return await page.evaluate(COUNT_PIXELS, await page.evaluate(style))
+
+    none, half, full = [
+        await pixels("--faint", {"volume": {"values": [0, shares], "highest": 8}})
+        for shares in (0, 4, 8)
+    ]
+    assert full - none == pytest.approx(2 * (half - none), rel=0.15) and half > none
+
+    # Only the inside of a quote's dot has the colour of the surface.
+    assert await pixels("--surface", {}) == 0
+    assert await pixels("--surface", {"lines": [PRICE | {"quotes": [2]}], "cursor": 2}) > 0
+    await expect(page.locator(".chart-legend")).to_contain_text("Price 80.00 ○")
