@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -156,7 +157,10 @@ def _draw_curves(axes: Axes, series: Series, period: int) -> bool:
     _draw_staircase(axes, supply, view.high, RED, 1.1)
     axes.axhline(fundamental, color="black", linewidth=0.6, linestyle=":")
     volume = trading.volumes[period - 1]
-    dot = QUOTE_STYLE | {"markersize": 4, "markerfacecolor": "black" if volume else "white"}
+    dot: dict[str, Any] = QUOTE_STYLE | {
+        "markersize": 4,
+        "markerfacecolor": "black" if volume else "white",
+    }
     axes.plot([volume], [price], color="black", clip_on=False, zorder=4, **dot)
     axes.set(xlim=(0, SHARES_MARGIN * view.shares), ylim=(view.low, view.high))
     return any(step.limit > view.high or step.end > view.shares for step in (*demand, *supply))
