@@ -1,19 +1,20 @@
 """The supply and demand curves of one period, and where they cross."""
 
-from collections.abc import Sequence
 from statistics import median_high
 
 from rich.text import Text
 
-from market.analysis.story.trading.period import Step, TradingPeriod, trading_period
+from market.analysis.story.trading.curves import Curve
+from market.analysis.story.trading.period import TradingPeriod, trading_period
 from market.record.state import RunState
 from market.text import counted
+from widgets.axis import value_axis
 from widgets.chart import MIN_HEIGHT, MIN_WIDTH
 from widgets.chart_data import ChartData, Point, Series
 from widgets.colours import Colours, colours_of
 from widgets.drawn import CachedLinesWidget
+from widgets.layers import Layer, legend_of
 from widgets.plot import Plot
-from widgets.price_chart import Layer, legend_of
 from widgets.quotes import QUOTE_SIGN
 
 CROSSING_SIGN = "●"
@@ -34,7 +35,7 @@ class CurvesChart(CachedLinesWidget[TradingPeriod | str]):
 
     def show_run(self, state: RunState, cleared: int) -> None:
         """Show the orders of period `cleared`, which is 0 before the first price."""
-        if not self._inputs_changed(state, cleared, self.app.theme, self.size.width):
+        if not self._inputs_changed(state, cleared, self.app.theme, self.size):
             return
         if not cleared:
             self.border_title = "Supply and demand"
@@ -43,7 +44,9 @@ class CurvesChart(CachedLinesWidget[TradingPeriod | str]):
             return
         facts = trading_period(state, cleared)
         self.border_title = _title(facts, self._border_room)
-        self.border_subtitle = _legend(facts, self._border_room, colours_of(self.app)) or None
+        self.border_subtitle = (
+            _legend(facts, self._border_room, self.size.height, colours_of(self.app)) or None
+        )
         self.show(facts if facts.levels else "Nobody sent an order.")
 
     def draw(
@@ -82,17 +85,20 @@ def curves_chart(facts: TradingPeriod, colours: Colours) -> ChartData:
     return ChartData(tuple(series), last_share, low, high, first=0)
 
 
-def _share_limit(facts: TradingPeriod) -> float:
+def _share_limit(facts: TradingPeriod) -> int:
     """Return how far the share axis may go. Orders far behind the crossing matter little."""
-    if facts.is_quote:
-        return float("inf")
-    return max(VOLUMES_ON_AXIS * facts.volume, MIN_SHARES_ON_AXIS)
+    # Without a crossing, the shorter curve gives the scale. A bid at a cent can be for millions.
+    shorter_curve = min(
+        curve[-1].end for curve in (facts.demand_curve, facts.supply_curve) if curve
+    )
+    return max(VOLUMES_ON_AXIS * (facts.volume or shorter_curve), MIN_SHARES_ON_AXIS)
 
 
 def _price_range(facts: TradingPeriod) -> tuple[float, float]:
     """Return the ends of the price axis. A far limit is left out, as it flattens the rest."""
     steps = (*facts.demand_curve, *facts.supply_curve)
-    limits = [step.limit for step in steps if step.start < _share_limit(facts)]
+    share_limit = _share_limit(facts)
+    limits = [step.limit for step in steps if step.start < share_limit]
     usual_distance = median_high(abs(limit - facts.price) for limit in limits)
     reach = max(NEAR_SHARE_OF_PRICE * facts.price, NEAR_MEDIAN_DISTANCES * usual_distance)
     covered = [facts.price, *(limit for limit in limits if abs(limit - facts.price) <= reach)]
@@ -109,10 +115,10 @@ def _last_share(facts: TradingPeriod, low: float, high: float) -> int:
     """Return the end of the share axis, which is just past the last step that is in view."""
     steps = (*facts.demand_curve, *facts.supply_curve)
     last_in_view = max(step.end for step in steps if low <= step.limit <= high)
-    return int(min(last_in_view + 1 + last_in_view // 20, _share_limit(facts)))
+    return min(last_in_view + 1 + last_in_view // 20, _share_limit(facts))
 
 
-def _corners(steps: Sequence[Step], last_share: int, end_price: float) -> tuple[Point, ...]:
+def _corners(steps: Curve, last_share: int, end_price: float) -> tuple[Point, ...]:
     """Return the corners of a curve, as far as `last_share`."""
     corners: list[Point] = []
     for limit, start, end in steps:
@@ -139,7 +145,7 @@ def _title(facts: TradingPeriod, width: int) -> str:
     return outcome.capitalize()
 
 
-def _legend(facts: TradingPeriod, width: int, colours: Colours) -> Text:
+def _legend(facts: TradingPeriod, width: int, height: int, colours: Colours) -> Text:
     """Name the curves, and the furthest limit above and below the price axis."""
     if not facts.levels:
         return Text()
@@ -147,11 +153,12 @@ def _legend(facts: TradingPeriod, width: int, colours: Colours) -> Text:
         Text("━ demand" if facts.demand_curve else "no bids", colours.buy),
         Text("━ supply" if facts.supply_curve else "no asks", colours.sell),
     ]
-    low, high = _price_range(facts)
+    # Round ticks can take the axis beyond the range that was asked for.
+    axis = value_axis(*_price_range(facts), rows=max(height, MIN_HEIGHT) - 1)
     lowest, highest = facts.levels[0], facts.levels[-1]
-    if highest.price > high:
+    if not axis.holds(highest.price):
         entries.append(Text(f"↑{highest.price:.2f}", colours.muted))
-    if lowest.price < low:
+    if not axis.holds(lowest.price):
         entries.append(Text(f"↓{lowest.price:.2f}", colours.muted))
     if facts.crossing and facts.crossing[0] < facts.crossing[1]:
         midpoint = "{} midpoint of {:.2f} and {:.2f}".format(CROSSING_SIGN, *facts.crossing)

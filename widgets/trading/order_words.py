@@ -20,6 +20,8 @@ FILLED_SIGN = "✓"
 
 
 class OrderWords(AnswerWords):
+    before_results = "\n"
+
     def summary(
         self, state: RunState, seat: int, period: int, cleared: int, colours: Colours
     ) -> AnswerSummary:
@@ -30,7 +32,7 @@ class OrderWords(AnswerWords):
             headline = trade_in_words(seat_state, period)
         else:
             fills = None
-            headline = counted(len(answer.orders), "order") if answer.orders else "holds"
+            headline = f"sent {counted(len(answer.orders), 'order')}" if answer.orders else "holds"
         if answer.mark == "filled":
             headline = "absent"
 
@@ -38,10 +40,10 @@ class OrderWords(AnswerWords):
         cash, shares = holding_before(state, seat, cleared + 1)
         standing = f"{counted(shares, 'share')}, cash {cash:,.2f}"
         refusals = _refusals(seat_state, period)
-        remark = f"Refused: {refusals[-1][1]}." if refusals else ""
+        remark = "Attempt {} refused: {}.".format(*refusals[-1]) if refusals else ""
         return AnswerSummary(headline, details, _forecast_in_words(answer), remark, standing)
 
-    def in_one_line(self, state: RunState, seat: int, period: int) -> tuple[str, list[str]]:
+    def in_brief(self, state: RunState, seat: int, period: int) -> tuple[str, list[str]]:
         seat_state = state.seats[seat]
         answer = seat_state.answers[period - 1]
         results = [trade_in_words(seat_state, period)] if answer.orders else []

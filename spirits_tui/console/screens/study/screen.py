@@ -244,7 +244,7 @@ class StudyScreen(SpiritsScreen[None]):
         colours = colours_of(self.app)
         status_colours = {"finished": colours.good, "failed": colours.bad}
         last_price = f"{slot.prices[-1]:.2f}" if slot.prices else "-"
-        if len(slot.prices) in slot.quotes:
+        if len(slot.prices) in slot.quotes.periods:
             last_price = f"({last_price})"
         return {
             "group": Text(one_line(slot.cell.name), overflow="ellipsis"),
