@@ -12,7 +12,6 @@ from spirits_tui.console.screens.launcher.line_ups import (
     LINE_UPS,
     LIVE_BUBBLE,
     TRADING_LINE_UPS,
-    models_that_trade,
 )
 from spirits_tui.runtime.datasets import locate
 from tests.analysis.support import serve_authors
@@ -149,7 +148,6 @@ async def test_the_editor_explains_rules_and_sets_the_economy_and_one_instructio
 def test_every_preset_is_listed_under_a_title():
     listed = {preset for titles in LINE_UPS.values() for preset in titles}
     listed |= {name for titles in TRADING_LINE_UPS.values() for name in titles}
-    listed |= set(models_that_trade())
     assert listed | {LIVE_BUBBLE, "bubble", "take-a-seat"} == set(preset_names())
 
 

@@ -29,6 +29,8 @@ async def switch_game(pilot, game, *phrases, key="y"):
 async def test_the_launcher_plays_the_trading_market_that_it_previews():
     async with console().run_test(size=NARROW) as pilot:
         await choose(pilot, "Trade shares")
+        await choose(pilot, "Six models trade, live", "right")
+        await see(pilot, "brief layout", "memory")
         await choose(pilot, "Shares that lose value", "right")
         await see(pilot, "Traders with cash and shares", "Nine rules trade")
         previewed = dict(pilot.app.screen._preview._chart.shown.series[1].points)

@@ -1,7 +1,5 @@
 """The presets that the launcher lists, under the titles that it gives them."""
 
-from market.settings.plan import load_plan, preset_names
-
 LIVE_BUBBLE = "smollm3-bubble"
 """The preset behind "Six models, live" in the first list."""
 
@@ -39,6 +37,7 @@ LINE_UPS = {
 
 TRADING_LINE_UPS = {
     "watch": {
+        "trading-smollm3": "Six models trade, live",
         "trading": "Six rules trade",
         "trading-ssw": "Shares that lose value",
     },
@@ -53,13 +52,3 @@ STAND_IN_MARKETS = {
     "You among five": "human,5xstandin:qwen3-14b",
 }
 """The seats of each market of stand-ins, by its title."""
-
-
-def models_that_trade() -> dict[str, str]:
-    """Return the presets in which language models trade, with a title for each."""
-    titles = {}
-    for name in preset_names():
-        settings = load_plan(name).settings
-        if settings.game == "trading" and settings.models:
-            titles[name] = f"Live: {settings.lineup}"
-    return titles

@@ -41,7 +41,6 @@ from spirits_tui.console.screens.launcher.line_ups import (
     LIVE_BUBBLE,
     STAND_IN_MARKETS,
     TRADING_LINE_UPS,
-    models_that_trade,
 )
 from spirits_tui.console.screens.launcher.previews import (
     plan_preview,
@@ -143,8 +142,7 @@ class Menu:
 
     def _trading_sections(self) -> Sections:
         sections = self._preset_sections(TRADING_LINE_UPS)
-        live = [self._market_item(name, title) for name, title in models_that_trade().items()]
-        sections["watch"] = [*self._recording_items("trading"), *live, *sections["watch"]]
+        sections["watch"] = self._recording_items("trading") + sections["watch"]
         sections["experiment"] = [self._editor_item("trading")]
         return sections
 
