@@ -24,7 +24,11 @@ if TYPE_CHECKING:
 
 NO_REASONING_SUFFIX = "-no-reasoning"
 """It ends the name of a stand-in for a model whose reasoning was off."""
-RULES_INSTEAD = "To try a study at no cost, seat rules instead, as with --swap all=rule:trend."
+
+
+def require_a_game_for_stand_ins(settings: MarketSettings) -> None:
+    remedy = "To try a study at no cost, seat rules instead: --swap all=rule:trend --set noise=1"
+    as_forecasting(settings.base_economy, "A rehearsal with stand-ins", remedy)
 
 
 @dataclass
@@ -46,7 +50,7 @@ class StandInAssigner:
         """Return the settings with a stand-in in each of these seats."""
         seats = list(settings.seats)
         for number in numbers:
-            as_forecasting(settings.base_economy, "A rehearsal with stand-ins", RULES_INSTEAD)
+            require_a_game_for_stand_ins(settings)
             seat = seats[number - 1]
             table = self._stand_in_table(seat, self._training_spans(seat, number))
             # The model's name and settings stay with the seat, so that it can be put back.

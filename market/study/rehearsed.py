@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from market.errors import InputError
-from market.fitting.rehearsal import StandInAssigner
+from market.fitting.rehearsal import StandInAssigner, require_a_game_for_stand_ins
 from market.settings.market import MarketSettings
 from market.study.definition import Cell, Study
 
@@ -20,6 +20,11 @@ def rehearsal_of(study: Study, stand_ins: StandInAssigner) -> Study:
 
     A group that gets one is renamed, so that no table credits a model with a stand-in's runs.
     """
+    # This comes first, or the user would be told to fit a stand-in for an earlier cell in vain.
+    for cell in study.cells:
+        if any(market.models for market in cell.markets):
+            require_a_game_for_stand_ins(cell.plan.settings)
+
     unselected = []
     for cell in study.unselected_cells:
         # If a cell cannot be rehearsed, the folder cannot hold rehearsed runs of it either.

@@ -21,7 +21,7 @@ from tests.support.console import console, see
 from tests.support.scripted import Scripted, finish, play
 
 MARKET = {"game": "trading", "seats": "qwen3-14b,2xrule:fundamental,2xrule:zero-intelligence"}
-DRAWN = ([("buy", 3, 16)], [("sell", 4, 9.5)], [], [("buy", 1, 12), ("sell", 1, 13)])
+DRAWN = ([("buy", 3, 16)], [("sell", 1, 9.5)], [], [("buy", 1, 12), ("sell", 1, 13)])
 
 
 def reply(orders):
@@ -108,4 +108,4 @@ async def test_the_console_questions_and_redraws_a_trader(tmp_path):
         await pilot.press("enter")
         await see(pilot, "About 14.")
         await pilot.press("escape", "d")
-        await see(pilot, "Of 12 draws, 3 only bid", "○ an offer", "sell 4 at 9.50")
+        await see(pilot, "Of 12 draws, 3 only bid", "○ an offer", "sell 1 at 9.50")
