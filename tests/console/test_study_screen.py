@@ -14,6 +14,7 @@ from spirits_tui.runtime.study_progress import StudyProgress
 from tests.support.console import ScriptedPool, console, see, until
 from tests.support.scripted import Scripted, answer
 from tests.support.studies import runs_in, study_file
+from tests.support.talk import with_texts
 
 
 def study_app(study, folder, pool):
@@ -58,6 +59,24 @@ async def test_a_failed_run_leaves_the_share_of_bubbles_a_range(tmp_path):
         await see(pilot, "a bubble in 0 of 2 runs, and 1 undecided")
         await pilot.press("escape")
         await see(pilot, "0-50%")
+
+
+async def test_a_study_with_trading_shows_mispricing_as_its_tables_do(tmp_path):
+    groups = {"idle": "qwen3-14b", "level": "rule:fundamental"}
+    path = study_file(tmp_path, groups, "periods = 4", 'game = ["forecasting", "trading"]')
+
+    def holds(seat, request):
+        return with_texts(answer(request, 123), orders=[])
+
+    app = study_app(load_study(path), tmp_path / "out", ScriptedPool(Scripted(holds)))
+    async with app.run_test(size=(140, 40)) as pilot:
+        # 123 makes a price of 120. Traders who never send an order have no mispricing at all.
+        text = await see(pilot, "idle, game=forecasting: RD 1.00, RAD 1.00 in 1 run")
+        assert "idle, game=trading: no run to measure" in text
+        assert "level, game=trading: RD 0.00, RAD 0.00 in 1 run, 4 quotes" in text
+        await pilot.press("escape")
+        text = await see(pilot, "mean RAD", "over the mean fundamental", "(14.00)", "no orders")
+        assert "bubble" not in text
 
 
 @pytest.mark.parametrize(
