@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from backends.protocol import Booking, ChatModel
 from market.bubble import stretches_above
-from market.games.forecasting.economy import ForecastEconomy
 from market.play.engine import Engine
 from market.play.fork import Recast, branch_off
 from market.play.run import header_for
@@ -36,21 +35,13 @@ def plays_instantly(settings: MarketSettings) -> bool:
     return settings.has_instant_seats_only and answer_count <= MAX_INSTANT_ANSWERS
 
 
-def has_cures(settings: MarketSettings) -> bool:
-    """Return whether a bubble of this market can be replayed, to find what would have stopped it.
-
-    The replays seat stand-ins, and go by the paper's bubble, so they need the forecasting game.
-    """
-    return isinstance(settings.base_economy, ForecastEconomy)
-
-
-def simulate_prices(plan: Plan) -> list[float]:
-    """Play a whole market in memory, and return its prices.
+def simulate(plan: Plan) -> RunState:
+    """Play a whole market in memory, and return the finished run.
 
     This starts an event loop, so call it from a thread that has none running.
     """
     state = RunState(header_for(plan, "", {}))
-    return asyncio.run(play_out(state)).prices
+    return asyncio.run(play_out(state))
 
 
 def with_fundamental_rule(settings: MarketSettings, seats: Sequence[int]) -> MarketSettings:

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from market.economy import GameName
 from market.record.state import RunState
+from spirits_tui.console.screens.market import own_result
 from spirits_tui.console.screens.market.overview import ForecastingOverview, Overview
 from spirits_tui.console.screens.market.trading_overview import TradingOverview
 from widgets.colours import Colours
@@ -25,8 +26,12 @@ class GameScreens(NamedTuple):
     has_rule_page: bool
     analysis_titles: tuple[str, ...]
     """The titles of the boxes that `widgets.findings.overview` fills."""
+    participants_result: Callable[[RunState, int, float, float], str]
+    """See `own_result.py`."""
 
     # What the help says of each screen.
+    tooltips: Mapping[str, str]
+    """The market screen's keys whose usual tooltip would be untrue, by action."""
     about_market: str
     about_inspector: str
     about_reading: str
@@ -35,6 +40,7 @@ class GameScreens(NamedTuple):
 
 FORECASTING = GameScreens(
     overview=ForecastingOverview,
+    tooltips={},
     actions_left_out=(),
     inspector_pages={},
     has_rule_page=True,
@@ -44,6 +50,7 @@ FORECASTING = GameScreens(
         "Each seat's rule",
         "The paper's most similar markets",
     ),
+    participants_result=own_result.as_forecaster,
     about_market=(
         "Each period, the seats' mean forecast sets the price, by the equation under the chart. A "
         "seat's pull is how far its forecast lay from that mean, in the direction in which it "
@@ -73,21 +80,30 @@ FORECASTING = GameScreens(
 )
 TRADING = GameScreens(
     overview=TradingOverview,
+    tooltips={
+        "next_mark": "Run until a peak, a fall or a shock",
+        "inspect(1)": "Open a seat: its orders, whole reply, prompts and account",
+        "analyse": "Show the measures so far and each seat's wealth",
+        "zoom": "Give the charts the whole screen, or take it back",
+    },
     actions_left_out=("what_if",),
     inspector_pages={"Account": statement},
     has_rule_page=False,
     analysis_titles=("Measures", "Forecast errors", "Each seat's wealth", "Orders and forecasts"),
+    participants_result=own_result.as_trader,
     about_market=(
         "Each period, every seat sends orders to buy or sell at a limit, and one price clears "
         "them. Demand is the shares bid for at a price or more, and supply those offered at that "
-        "price or less. They cross at ●, which gives the price and the volume. ↑ and ↓ give the "
-        "furthest limits that lie off that chart. An order with ✓ was filled, or ✓2 for two of its "
-        "shares."
+        "price or less. ● marks the volume and the price, which is the midpoint of the limits at "
+        "which the most shares can trade. So it may lie above or below where the curves touch. "
+        "↑ and ↓ give the furthest limits off that chart. An order with ✓ was filled, and one "
+        "with ✓2 for two of its shares."
         "\n\nIf nothing trades, the price is only a quote, marked ○. After trading, cash earns "
         "interest and each share pays a dividend. Wealth is cash, plus shares at the period's "
         "price, or at the buy-back in the end."
         "\n\nThe fundamental is what a share's remaining dividends and its buy-back are worth, on "
-        "average. Seats also forecast the price, which neither moves it nor earns them anything."
+        "average. BUBBLE shows while the price has been above five times that for three periods. "
+        "Seats also forecast the price, which neither moves it nor earns them anything."
         "\n\nThe bars under the price are the volume. Click there to go to a period, a pane to "
         "inspect it, or the top line for all commands."
     ),
