@@ -5,7 +5,8 @@ from statistics import median_high
 
 from rich.text import Text
 
-from market.analysis.story.trading.period import Step, TradingPeriod, trading_period
+from market.analysis.story.trading.curves import Step
+from market.analysis.story.trading.period import TradingPeriod, trading_period
 from market.record.state import RunState
 from market.text import counted
 from widgets.chart import MIN_HEIGHT, MIN_WIDTH
