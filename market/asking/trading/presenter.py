@@ -12,7 +12,7 @@ from market.games.trading.auction import best_limit
 from market.games.trading.orders import orders_in_words
 from market.text import counted
 
-SIDES_IN_WORDS = {
+SIDES_IN_WORDS: dict[frozenset[Side], str] = {
     frozenset({"buy"}): "only bid",
     frozenset({"sell"}): "only offered",
     frozenset({"buy", "sell"}): "did both",
