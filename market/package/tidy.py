@@ -77,6 +77,7 @@ def write_tidy_data(
 def _record_cells(run: PackedRun, state: RunState, series: Series) -> dict[str, Any]:
     header = state.header
     return {
+        "game": state.settings.game,
         "file": run.file,
         "seed": series.design["seed"],
         "repeat": series.design["repeat"],
@@ -107,6 +108,7 @@ def _write_runs(
         for series, value in zip(records, values, strict=True):
             rows[series][name] = value
 
+    # A run has no cell for a measure of another game.
     write_csv(
         path, list(columns), ([rows[series].get(name) for name in columns] for series in records)
     )

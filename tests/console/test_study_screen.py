@@ -71,11 +71,11 @@ async def test_a_study_with_trading_shows_mispricing_as_its_tables_do(tmp_path):
     app = study_app(load_study(path), tmp_path / "out", ScriptedPool(Scripted(holds)))
     async with app.run_test(size=(140, 40)) as pilot:
         # 123 makes a price of 120. Traders who never send an order have no mispricing at all.
-        text = await see(pilot, "idle, game=forecasting: RD 1.00, RAD 1.00 in 1 run")
+        text = await see(pilot, "idle, game=forecasting: RAD 1.00, RD 1.00 in 1 run")
         assert "idle, game=trading: no run to measure" in text
-        assert "level, game=trading: RD 0.00, RAD 0.00 in 1 run, 4 quotes" in text
+        assert "level, game=trading: RAD 0.00, RD 0.00 in 1 run, 4 quotes" in text
         await pilot.press("escape")
-        text = await see(pilot, "mean RAD", "over the mean fundamental", "(14.00)", "no orders")
+        text = await see(pilot, "mean RAD", "/ mean fundamental", "(14.00)", "no orders")
         assert "bubble" not in text
 
 

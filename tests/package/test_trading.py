@@ -39,6 +39,8 @@ def test_the_documents_and_the_data_are_those_of_a_call_market(run, tmp_path):
     for untrue in ("learning-to-forecast", "Hommes", "the cap", "capped", "payoff"):
         assert untrue not in readme + guide + methods
 
+    [row] = rows_of(package / "data/tidy/runs.csv")
+    assert (row["game"], row["refused"], float(row["turnover"])) == ("trading", "3", 3 / 12)
     [attrition] = rows_of(package / "record/attrition.csv")
     assert attrition["bad-orders"] == "3" and "over-cap" not in attrition
     rows = rows_of(package / "data/tidy/forecasts.csv")

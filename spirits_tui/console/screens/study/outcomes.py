@@ -42,7 +42,7 @@ class Outcomes(ABC):
         self._is_relative = len({cell.plan.settings.game for cell in study.cells}) > 1
 
     def chart_title(self, prices: str) -> str:
-        return f"{prices}, over the mean fundamental" if self._is_relative else prices
+        return f"{prices} / mean fundamental" if self._is_relative else prices
 
     def charted(self, cell: Cell, prices: Sequence[float]) -> Sequence[float]:
         """Return a run's prices as the chart has them."""
@@ -130,7 +130,7 @@ class Deviations(NamedTuple):
     rad: float
 
     def __str__(self) -> str:
-        return f"RD {self.rd:z.2f}, RAD {self.rad:.2f}"
+        return f"RAD {self.rad:.2f}, RD {self.rd:z.2f}"
 
 
 class Mispricing(Outcomes):
@@ -147,7 +147,7 @@ class Mispricing(Outcomes):
         self._deviations: dict[Slot, Deviations] = {}
 
     def chart_title(self, prices: str) -> str:
-        return super().chart_title(f"{prices}, with any quotes")
+        return f"{super().chart_title(prices)}, with any quotes"
 
     def note(self, slot: Slot) -> None:
         if slot.status != "finished" or slot in self._deviations:
@@ -165,12 +165,15 @@ class Mispricing(Outcomes):
         return f"{self._deviations[slot]}{_about_quotes([slot])}"
 
     def show(self, groups: Sequence[StartedGroup]) -> None:
+        is_one_group = len({cell.group for cell in self._cells}) == 1
         lines = []
         for cell, slots, colour in groups:
             rads = [self._deviations[slot].rad for slot in slots if slot in self._deviations]
             mean_rad = fmean(rads) if rads else None
             finished_count = sum(slot.status == "finished" for slot in slots)
-            lines.append(GroupMispricing(cell.name, colour, cell.repeats, finished_count, mean_rad))
+            # The box is narrow, so a group's name that all lines share is left out.
+            name = cell.name.removeprefix(f"{cell.group}, ") if is_one_group else cell.name
+            lines.append(GroupMispricing(name, colour, cell.repeats, finished_count, mean_rad))
         self.table.show(tuple(lines))
 
     def of_group(self, cell: Cell, slots: Sequence[Slot]) -> str:
