@@ -88,16 +88,18 @@ async def test_a_pane_streams_then_shows_its_orders_and_last_what_was_filled(tmp
     provider = Scripted(script)
     async with console(new_run(tmp_path, game="trading"), provider).run_test(size=WIDE) as pilot:
         await pilot.press("n")
-        await see(pilot, "1 retrying", "offered to sell 9 shares", "6 thinking", "Let me see")
+        await see(pilot, "1 retrying", "to sell 9 shares", "6 thinking", "Let me see")
         may_retry.set()
-        before = await see(pilot, "1 1 order", "2 2 orders", "4 holds", "[b]Reason[/] 1.1")
+        before = await see(
+            pilot, "1 sent 1 order", "2 sent 2 orders", "4 holds", "[b]Reason[/] 1.1"
+        )
         assert "sell 2 at 13.00, buy 1 at 12.00" in before
         assert "✓" not in before
         last_may_answer.set()
         await see(pilot, "1 bought 2", "2 sold 2", "3 no trade", "4 held", "2 shares at 14.00")
         first_pane = text_of(pilot, "#seat-1")
         assert "buy 3 at 15.00 ✓2" in first_pane
-        assert "Refused: you offered to sell 9" in first_pane
+        assert "Attempt 1 refused: you offered" in first_pane
         assert "sell 2 at 13.00 ✓, buy 1 at 12.00" in text_of(pilot, "#seat-2")
 
 
@@ -180,7 +182,7 @@ async def test_the_inspector_the_reading_view_and_the_search_tell_of_orders(book
         text = await see(pilot, "dividend", "○14.50", "marks a quote")
         assert "12.50" not in text
         await pilot.press("escape", "j")
-        await see(pilot, "buy 3 at 15.00   bought 2, price 14.00", "no trade, quote 14.50")
+        await see(pilot, "buy 3 at 15.00", "bought 2, price 14.00", "no trade, quote 14.50")
 
 
 async def test_even_a_bubble_offers_nothing_that_is_for_forecasting(tmp_path):
@@ -215,6 +217,18 @@ async def test_a_fork_shows_its_parent_and_compares_wealth(tmp_path):
         await see(pilot, "parent (v)")
         await pilot.press("v")
         assert "volume" not in await see(pilot, "The parent's price or quote")
+
+
+async def test_a_person_is_ranked_by_wealth_once_the_game_is_over(tmp_path):
+    run = new_run(tmp_path, "human,rule:fundamental", game="trading", periods=1, dividends=[0.7])
+    async with console(run).run_test(size=WIDE) as pilot:
+        await see(pilot, "that you expect")
+        await pilot.press(*"14", "enter", *"b 1 15.99", "enter")
+        # It pays 15 for a share that is worth 14, which with interest costs it 1.05.
+        text = await see(pilot, "You came 2 of 2")
+        assert "Your final wealth is 162.75, 2.10 behind" in text
+        assert "164.85  seat 2 (rule:fundamental)" in text
+        assert "points" not in text
 
 
 @pytest.mark.parametrize(

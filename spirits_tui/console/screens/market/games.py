@@ -19,15 +19,13 @@ TextPage = Callable[[RunState, int, int, Colours], Text]
 
 class GameScreens(NamedTuple):
     overview: type[Overview]
-    actions_left_out: tuple[str, ...]
-    """The market screen's actions that are never offered."""
     inspector_pages: Mapping[str, TextPage]
     """The inspector's pages that only this game has, by name."""
+    participants_result: Callable[[RunState, int, float, float], str]
+    """See `own_result.py`."""
     has_rule_page: bool
     analysis_titles: tuple[str, ...]
     """The titles of the boxes that `widgets.findings.overview` fills."""
-    participants_result: Callable[[RunState, int, float, float], str]
-    """See `own_result.py`."""
 
     # What the help says of each screen.
     tooltips: Mapping[str, str]
@@ -41,8 +39,8 @@ class GameScreens(NamedTuple):
 FORECASTING = GameScreens(
     overview=ForecastingOverview,
     tooltips={},
-    actions_left_out=(),
     inspector_pages={},
+    participants_result=own_result.as_forecaster,
     has_rule_page=True,
     analysis_titles=(
         "Measures",
@@ -50,7 +48,6 @@ FORECASTING = GameScreens(
         "Each seat's rule",
         "The paper's most similar markets",
     ),
-    participants_result=own_result.as_forecaster,
     about_market=(
         "Each period, the seats' mean forecast sets the price, by the equation under the chart. A "
         "seat's pull is how far its forecast lay from that mean, in the direction in which it "
@@ -86,11 +83,10 @@ TRADING = GameScreens(
         "analyse": "Show the measures so far and each seat's wealth",
         "zoom": "Give the charts the whole screen, or take it back",
     },
-    actions_left_out=("what_if",),
     inspector_pages={"Account": statement},
+    participants_result=own_result.as_trader,
     has_rule_page=False,
     analysis_titles=("Measures", "Forecast errors", "Each seat's wealth", "Orders and forecasts"),
-    participants_result=own_result.as_trader,
     about_market=(
         "Each period, every seat sends orders to buy or sell at a limit, and one price clears "
         "them. Demand is the shares bid for at a price or more, and supply those offered at that "
