@@ -1,13 +1,14 @@
 """Builds the view of a whole class: for the projector, and with the host's panel for the host."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Literal
 
 from market.classroom.classroom import Classroom
 from market.classroom.group import Group, describe_problem
+from market.classroom.payments import points_of
 from market.classroom.reveal import Reveal
-from market.classroom.revealed import points_of_holder, seat_kind
+from market.classroom.revealed import seat_kind
 from market.classroom.roster import Participant
 from market.classroom.views import ClassView, GroupView, HostGroup, HostPanel, HostSeat
 from market.errors import MarketStopped
@@ -24,6 +25,7 @@ def class_view(
     shows_results = reveal.has_reached("results")
     names = [person.name for person in classroom.roster.people if not person.is_removed]
     return ClassView(
+        game=classroom.header.settings.game,
         phase=classroom.phase,
         paused=classroom.pace.is_paused,
         in_step=classroom.pace.in_step,
@@ -51,12 +53,13 @@ def host_panel(
     return HostPanel(
         lineup=classroom.header.settings.lineup,
         folder=str(classroom.folder),
-        groups=[_host_group(group, is_connected) for group in classroom.groups],
+        groups=[_host_group(group, classroom.groups, is_connected) for group in classroom.groups],
         fundamentals=reveal.fundamentals,
         cost=describe_cost(classroom.meter.bill, classroom.budget) or None,
         budget=classroom.budget,
         notices=notices,
         projector_url=projector_url,
+        substitutes=list(classroom.game.substitutes),
     )
 
 
@@ -69,7 +72,8 @@ def _group_view(classroom: Classroom, group: Group, reveal: Reveal) -> GroupView
         number=group.number,
         status=_status(classroom, group),
         period=group.period,
-        prices=group.state.prices if group.state else [],
+        prices=list(classroom.game.shown_prices(group.state)) if group.state else [],
+        volumes=[trade.volume for trade in group.state.trades] if group.state else [],
         seconds_left=seconds_left,
         paused=classroom.pace.is_paused_for(group),
         seats=reveal.seats_of(group),
@@ -88,7 +92,7 @@ def _status(classroom: Classroom, group: Group) -> GroupStatus:
     return "playing" if group.desk.is_open else "held"
 
 
-def _host_group(group: Group, is_connected: Callable[[Participant], bool]) -> HostGroup:
+def _host_group(group: Group, groups: Sequence[Group], is_connected: Callable[[Participant], bool]) -> HostGroup:
     settings = group.settings
     state, desk = group.state, group.desk
     unanswered = state.unanswered if state and desk and desk.is_open else []
@@ -96,7 +100,7 @@ def _host_group(group: Group, is_connected: Callable[[Participant], bool]) -> Ho
     seats = []
     for number in settings.seat_numbers:
         person = group.holder(number)
-        points, fill_ins = _points_and_fill_ins(group, number, person)
+        points, fill_ins = _points_and_fill_ins(group, groups, number, person)
         host_seat = HostSeat(
             seat=number,
             kind=_cached_seat_kind(settings.seat(number).model),
@@ -121,16 +125,14 @@ def _host_group(group: Group, is_connected: Callable[[Participant], bool]) -> Ho
 
 
 def _points_and_fill_ins(
-    group: Group, number: int, person: Participant | None
+    group: Group, groups: Sequence[Group], number: int, person: Participant | None
 ) -> tuple[float, int]:
     """Return the totals of whoever holds a seat, or of the seat itself while it is free."""
     if person:
-        history = group.history_of(person)
-        return history.total_points, len(history.missed)
+        return points_of(person, groups), len(group.history_of(person).missed)
     if group.state is None:
         return 0.0, 0
-    seat = group.state.seats[number]
     settings = group.settings
-    if number in settings.human_seats:
-        return seat.total(), len(seat.absences)
-    return points_of_holder(seat, settings.seat(number).model), 0
+    points = group.game.points_of_seat(group.state, number, settings.seat(number).model)
+    is_free = number in settings.human_seats
+    return points, len(group.state.seats[number].absences) if is_free else 0

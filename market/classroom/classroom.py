@@ -19,6 +19,7 @@ from typing import NamedTuple
 from backends.protocol import Update
 from market.classroom import journal as entries
 from market.classroom.folder import create_journal, new_token, open_folder, token_from
+from market.classroom.games import CLASS_GAMES
 from market.classroom.group import Group
 from market.classroom.journal import Entry
 from market.classroom.pace import Pace
@@ -30,6 +31,7 @@ from market.classroom.starting import Starter
 from market.classroom.terms import MAX_PEOPLE, Terms, check_class, substitute_for
 from market.classroom.views import Phase, Stage
 from market.classroom.welcome import shared_instructions
+from market.games.moves import Order
 from market.play.meter import Meter
 from market.record.bill import Bill
 from market.record.entries import RunUpdate
@@ -56,6 +58,7 @@ class Classroom:
         header, *later_entries = past_entries
         assert isinstance(header, entries.Opened)
         self.header = header
+        self.game = CLASS_GAMES[header.settings.game]
         self.terms = terms
         self.folder = folder
         self.is_new = self._journal is None
@@ -212,15 +215,15 @@ class Classroom:
         return Admission(self.roster.people[number - 1], token, is_new_token=True)
 
     async def answer(
-        self, person: Participant, period: int, forecasts: tuple[float, ...], message: object = None
+        self, person: Participant, period: int, forecasts: tuple[float, ...], message: object = None, orders: tuple[Order, ...] | None = None
     ) -> bool:
         """Wait until the answer is on the disk, and return whether it is new. Raises `Refusal`."""
         desk = self.group_of(person).desk
         if person.is_removed:
             raise Refusal("removed", "The host has freed your seat. Join again to take part.")
         if desk is None:
-            raise Refusal("not-asked", "Your group has not started, so no forecast is wanted yet.")
-        return await desk.answer(person, period, forecasts, message)
+            raise Refusal("not-asked", "Your group has not started, so no answer is wanted yet.")
+        return await desk.answer(person, period, self.game.move_from(forecasts, orders), message)
 
     def note_return(self, person: Participant) -> None:
         """Note that a person has opened their page again, and so is no longer away."""

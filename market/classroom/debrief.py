@@ -1,4 +1,4 @@
-"""What a class is shown at its end: who held the seats, who won, and how it compares to the paper.
+"""The debrief of a class that forecasts: who held the seats, who won, and the paper beside it.
 
     debrief = Debrief({1: first_state, 2: second_state}, [Participant("Ann", group=1, seat=2)])
     debrief.seats(1), debrief.leaderboard, debrief.comparison
@@ -18,7 +18,7 @@ from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rule_fit import Rule
 from market.analysis.measures.series import Series
 from market.analysis.story.resemblance import clear_rule, nearest_model
-from market.classroom.revealed import revealed_seats, seat_kind
+from market.classroom.revealed import points_of_holder, revealed_seats, seat_kind
 from market.classroom.views import Comparison, FittedRule, RevealedSeat, SeatKind, Standing
 from market.record.spans import Span
 from market.record.state import RunState
@@ -66,7 +66,12 @@ class Debrief:
     def seats(self, group: int) -> list[RevealedSeat]:
         """Return who held each of a group's seats, and some of what they wrote."""
         if group not in self._seats:
-            self._seats[group] = revealed_seats(self._states[group])
+            state = self._states[group]
+
+            def points_of(seat: int) -> float:
+                return points_of_holder(state.seats[seat], state.settings.seat(seat).model)
+
+            self._seats[group] = revealed_seats(state, points_of)
         return self._seats[group]
 
     # One person

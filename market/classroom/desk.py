@@ -1,4 +1,4 @@
-"""The desk at which a group's people hand in their forecasts, and the engine collects them.
+"""The desk at which a group's people hand in their answers, and the engine collects them.
 
     a person          `answer`      leaves a submission, and waits
     the engine        `ask`         takes the submission, and records it as an attempt
@@ -14,9 +14,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from market.classroom.class_game import ClassGame
 from market.classroom.deadlines import MISSES_UNTIL_AWAY, Deadlines
 from market.classroom.refusals import Refusal
 from market.classroom.roster import Participant
+from market.games.moves import Move
 from market.prompts.observation import Observation
 from market.record.state import RunState
 from market.seats.base import Absent, PersonsAnswer, WithMessage
@@ -27,7 +29,7 @@ SECONDS_FOR_THE_DISK = 10.0
 
 @dataclass
 class _Submission:
-    forecasts: tuple[float, ...]
+    move: Move
     message: object
     is_collected: bool = False
     wait_is_over: asyncio.Event = field(default_factory=asyncio.Event)
@@ -37,12 +39,13 @@ class Desk:
     """Takes the answers of one group's people, and tells the engine who is absent."""
 
     def __init__(
-        self, state: RunState, deadlines: Deadlines, holder: Callable[[int], Participant | None]
+        self, state: RunState, game: ClassGame, deadlines: Deadlines, holder: Callable[[int], Participant | None]
     ) -> None:
         self.latest_period = len(state.prices)
         """The last period that has been opened."""
         self.is_open = False
         self._state = state
+        self._game = game
         self._deadlines = deadlines
         self._holder = holder
         self._owing: set[int] = set()
@@ -75,7 +78,7 @@ class Desk:
                 del self._submissions[seat]
 
     async def ask(self, seat: int, seen: Observation) -> PersonsAnswer:
-        """Wait for a seat's forecasts. This is the run's `Person`."""
+        """Wait for a seat's answer. This is the run's `Person`."""
         while seat not in self._submissions:
             if seat not in self._owing:
                 return Absent()
@@ -83,7 +86,7 @@ class Desk:
             await self._wake_engine[seat]
         submission = self._submissions[seat]
         submission.is_collected = True
-        return WithMessage(submission.forecasts, submission.message)
+        return WithMessage(submission.move.forecasts, submission.message, submission.move.orders)
 
     def confirm(self, seat: int) -> None:
         """Note that the run has recorded an attempt or a substitution for a person's seat."""
@@ -97,20 +100,20 @@ class Desk:
     # A person's side
 
     async def answer(
-        self, person: Participant, period: int, forecasts: tuple[float, ...], message: object
+        self, person: Participant, period: int, move: Move, message: object
     ) -> bool:
-        """Wait until these forecasts are on the disk, and return whether they are new.
+        """Wait until this move is on the disk, and return whether it is new.
 
-        If they are not, the message that first came with them stands.
+        If it is not, the message that first came with it stands.
         """
         self.note_return(person.seat)
         await self._wait_until_saved(person.seat)
-        if self._is_recorded(person, period, forecasts):
+        if self._is_recorded(person, period, move):
             return False
         # The run may drop a submission, as when the seat's attempts have just run out.
-        while not self._is_recorded(person, period, forecasts):
-            self._require_due(person, period, forecasts)
-            self._submissions[person.seat] = _Submission(forecasts, message)
+        while not self._is_recorded(person, period, move):
+            self._require_due(person, period, move)
+            self._submissions[person.seat] = _Submission(move, message)
             self._wake(person.seat)
             await self._wait_until_saved(person.seat)
         return True
@@ -229,16 +232,16 @@ class Desk:
                     "moment.",
                 )
 
-    def _is_recorded(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> bool:
-        """Return whether the person has given these forecasts already, even if above the cap."""
+    def _is_recorded(self, person: Participant, period: int, move: Move) -> bool:
+        """Return whether the person has made this move already, even if above the cap."""
         attempts = person.history.attempts_in(self._state.seats[person.seat], period)
-        return any(attempt.forecasts == forecasts for attempt in attempts)
+        return any(attempt.move == move for attempt in attempts)
 
-    def _require_due(self, person: Participant, period: int, forecasts: tuple[float, ...]) -> None:
+    def _require_due(self, person: Participant, period: int, move: Move) -> None:
         seat = self._state.seats[person.seat]
         history = person.history.update(seat)
         if period in history.answered:
-            given = " and ".join(f"{value:.12g}" for value in seat.answers[period - 1].forecasts)
+            given = self._game.in_words(seat.answers[period - 1].move)
             raise Refusal(
                 "already-answered", f"You answered {given} in period {period}, and that stands."
             )
@@ -249,11 +252,13 @@ class Desk:
             )
         if period != self.latest_period or not self.is_due(person):
             raise Refusal(
-                "not-asked", f"No forecast is wanted from you in period {period} at present."
+                "not-asked", f"No answer is wanted from you in period {period} at present."
             )
         due = self._state.settings.base_economy.forecasts_due(period)
-        if len(forecasts) != due:
+        sent = len(move.forecasts)
+        if sent != due:
             raise Refusal(
                 "bad-forecast",
-                f"Period {period} needs {counted(due, 'forecast')}, and you sent {len(forecasts)}.",
+                f"Period {period} needs {counted(due, 'forecast')}, and you sent {sent}."
             )
+        self._game.require_playable(move, self._state, person.seat)

@@ -9,6 +9,7 @@ from typing import Protocol
 from backends.protocol import BackendError, ModelProvider
 from market.classroom.deadlines import Deadlines
 from market.classroom.desk import Desk
+from market.classroom.games import CLASS_GAMES
 from market.classroom.history import History
 from market.classroom.journal import Opened
 from market.classroom.roster import Participant, Roster
@@ -44,6 +45,7 @@ class Group:
     ) -> None:
         self.number = number
         self.path = folder / f"group-{number}{SUFFIX}"
+        self.game = CLASS_GAMES[header.settings.game]
         self.run: Run | None = None
         self.desk: Desk | None = None
         self.deadlines = Deadlines(header.terms.timeout)
@@ -180,7 +182,7 @@ class Group:
 
     def _attach(self, run: Run) -> None:
         self.run = run
-        self.desk = Desk(run.state, self.deadlines, self.holder)
+        self.desk = Desk(run.state, self.game, self.deadlines, self.holder)
         run.listeners.append(self._on_update)
         run.is_taken_over = partial(self._roster.is_taken_over, self.number)
 

@@ -35,20 +35,26 @@ COLUMNS = (
 )
 
 
-def listed_points(points: float) -> Decimal:
+def points_of(person: Participant, groups: Sequence[Group]) -> float:
+    """Return the points in a person's row of the list."""
+    return groups[person.group - 1].game.points(person, lambda number: groups[number - 1].state)
+
+
+def listed_points(points: float, decimals: int) -> Decimal:
     """Return points as the list has them. Pay is worked out from this, so the list adds up."""
-    return Decimal(f"{points:.6f}")
+    return Decimal(f"{points:.{decimals}f}")
 
 
-def fee_and_bonus(points: float, terms: Terms) -> tuple[Decimal, Decimal]:
+def fee_and_bonus(points: float, terms: Terms, decimals: int = 6) -> tuple[Decimal, Decimal]:
     """Return the fee, and the money for these points. Half a cent is rounded up."""
-    bonus = Fraction(listed_points(points)) * exact_amount(terms.rate or "0")
+    bonus = Fraction(listed_points(points, decimals)) * exact_amount(terms.rate or "0")
     return _to_the_cent(exact_amount(terms.fee or "0")), _to_the_cent(bonus)
 
 
-def _pay_for_seat(person: Participant, group: Group, terms: Terms) -> tuple[Decimal, Decimal]:
+def _pay_for_seat(person: Participant, groups: Sequence[Group], terms: Terms) -> tuple[Decimal, Decimal]:
     """Return the fee and the bonus for one seat. The fee comes with a person's first alone."""
-    fee, bonus = fee_and_bonus(group.history_of(person).total_points, terms)
+    decimals = groups[person.group - 1].game.listed_decimals
+    fee, bonus = fee_and_bonus(points_of(person, groups), terms, decimals)
     if person.earlier_seat:
         fee = Decimal("0.00")
     return fee, bonus
@@ -56,7 +62,7 @@ def _pay_for_seat(person: Participant, group: Group, terms: Terms) -> tuple[Deci
 
 def whole_points(person: Participant, groups: Sequence[Group]) -> float:
     """Return what a person has earned in this seat and in any that they held before it."""
-    points = groups[person.group - 1].history_of(person).total_points
+    points = points_of(person, groups)
     if person.earlier_seat:
         return points + whole_points(person.earlier_seat, groups)
     return points
@@ -64,7 +70,7 @@ def whole_points(person: Participant, groups: Sequence[Group]) -> float:
 
 def whole_payment(person: Participant, groups: Sequence[Group], terms: Terms) -> Decimal:
     """Return what a person is paid for this seat and for any that they held before it."""
-    fee, bonus = _pay_for_seat(person, groups[person.group - 1], terms)
+    fee, bonus = _pay_for_seat(person, groups, terms)
     if person.earlier_seat:
         return fee + bonus + whole_payment(person.earlier_seat, groups, terms)
     return fee + bonus
@@ -91,7 +97,7 @@ class PeopleList:
         writer = csv.DictWriter(text, COLUMNS)
         writer.writeheader()
         for person in self._roster.people:
-            writer.writerow(_row(person, self._groups[person.group - 1], self._terms))
+            writer.writerow(_row(person, self._groups, self._terms))
         return text.getvalue().encode("utf-8-sig")  # Excel needs the BOM to read UTF-8
 
     def save(self) -> None:
@@ -133,7 +139,8 @@ def _replace_privately(path: Path, content: bytes) -> None:
         temporary_path.unlink(missing_ok=True)
 
 
-def _row(person: Participant, group: Group, terms: Terms) -> dict[str, object]:
+def _row(person: Participant, groups: Sequence[Group], terms: Terms) -> dict[str, object]:
+    group = groups[person.group - 1]
     history = group.history_of(person)
     row: dict[str, object] = {
         "name": _safe_cell(person.name),
@@ -145,12 +152,12 @@ def _row(person: Participant, group: Group, terms: Terms) -> dict[str, object]:
         "first_period": history.first_period,
         "answered": len(history.answered),
         "filled_in": len(history.missed),
-        "points": listed_points(history.total_points),
+        "points": listed_points(points_of(person, groups), group.game.listed_decimals),
         "joined": person.joined_at.isoformat(timespec="seconds"),
         "consented": "yes" if terms.consent else "",
     }
     if terms.is_paid:
-        fee, bonus = _pay_for_seat(person, group, terms)
+        fee, bonus = _pay_for_seat(person, groups, terms)
         row |= {"fee": fee, "bonus": bonus, "payment": fee + bonus}
         row["currency"] = _safe_cell(terms.currency)
     return row

@@ -24,6 +24,7 @@ Code = Literal[
     # Answering
     "bad-forecast",
     "ambiguous-forecast",
+    "bad-orders",
     "not-asked",
     "too-late",
     "already-answered",

@@ -1,15 +1,12 @@
 """Gives out as much of the debrief as the host has revealed, and no more."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from market.classroom.class_game import Results
 from market.classroom.classroom import Classroom
 from market.classroom.group import Group
 from market.classroom.roster import Participant
 from market.classroom.views import STAGES, ParticipantDebrief, RevealedSeat, Stage
-
-if TYPE_CHECKING:
-    from market.classroom import debrief
 
 
 class Reveal:
@@ -27,14 +24,11 @@ class Reveal:
         return settings.fundamentals[: settings.periods]
 
     @cached_property
-    def debrief(self) -> "debrief.Debrief":
-        # Imported late, because it loads numpy and scipy.
-        from market.classroom import debrief
-
+    def debrief(self) -> Results:
         states = {group.number: group.state for group in self._classroom.groups if group.state}
         # The host may have freed a seat for the very name that it had, so that is not shown.
         seated = [person for person in self._classroom.roster.people if not person.is_removed]
-        return debrief.Debrief(states, map(_in_debrief, seated))
+        return self._classroom.game.results(states, seated)
 
     def seats_of(self, group: Group) -> list[RevealedSeat] | None:
         if not (self.has_reached("seats") and group.state):
@@ -45,11 +39,12 @@ class Reveal:
         if not self.has_reached("fundamental"):
             return None
         seats = self.seats_of(self._classroom.group_of(person))
-        rank = ranked = rule = None
+        rank = ranked = rule = trades = None
         if self.has_reached("results"):
-            rank = self.debrief.rank_of(_in_debrief(person))
+            rank = self.debrief.rank_of(person)
             ranked = len(self.debrief.leaderboard)
-            rule = self.debrief.rule_of(_in_debrief(person))
+            rule = self.debrief.rule_of(person)
+            trades = self.debrief.trades_of(person)
         return ParticipantDebrief(
             stage=self._classroom.stage,
             fundamentals=self.fundamentals,
@@ -58,18 +53,5 @@ class Reveal:
             rank=rank,
             ranked=ranked,
             rule=rule,
+            trades=trades,
         )
-
-
-def _in_debrief(person: Participant) -> "debrief.Participant":
-    from market.classroom import debrief
-
-    history = person.history
-    return debrief.Participant(
-        person.name,
-        person.group,
-        person.seat,
-        history.first_period,
-        history.last_period,
-        earlier_seat=_in_debrief(person.earlier_seat) if person.earlier_seat else None,
-    )

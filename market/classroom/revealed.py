@@ -1,5 +1,7 @@
 """Who held a group's seats, and what they wrote at the market's telling moments."""
 
+from collections.abc import Callable
+
 from market.analysis.story.facts import bubbles_of
 from market.classroom.views import RevealedSeat, SeatKind, Words
 from market.record.seat_state import SeatState
@@ -26,10 +28,10 @@ def seat_kind(model: str) -> SeatKind:
     return KINDS_BY_SCHEME.get(scheme, "program")
 
 
-def revealed_seats(state: RunState) -> list[RevealedSeat]:
-    """Describe each seat's present holder. What a predecessor earned or wrote is left out."""
+def revealed_seats(state: RunState, points_of: Callable[[int], float]) -> list[RevealedSeat]:
+    """Describe each seat's present holder. What a predecessor wrote is left out."""
     periods = _telling_periods(state)
-    return [_revealed_seat(state, number, periods) for number in state.seats]
+    return [_revealed_seat(state, number, points_of(number), periods) for number in state.seats]
 
 
 def points_of_holder(seat: SeatState, model: str) -> float:
@@ -43,7 +45,7 @@ def points_of_holder(seat: SeatState, model: str) -> float:
     return points
 
 
-def _revealed_seat(state: RunState, number: int, telling_periods: list[int]) -> RevealedSeat:
+def _revealed_seat(state: RunState, number: int, points: float, telling_periods: list[int]) -> RevealedSeat:
     holder = state.settings.seat(number)
     seat = state.seats[number]
     quotes = []
@@ -53,12 +55,14 @@ def _revealed_seat(state: RunState, number: int, telling_periods: list[int]) -> 
         if text and answer.model == holder.model:
             if len(text) > MAX_QUOTE_LENGTH:
                 text = f"{text[:MAX_QUOTE_LENGTH].rstrip()}…"
-            quotes.append(Words(period=period, forecast=answer.forecasts[-1], text=text))
+            move = answer.move
+            forecast = move.forecasts[-1] if move.forecasts else None
+            quotes.append(Words(period=period, forecast=forecast, orders=list(move.orders), text=text))
     return RevealedSeat(
         seat=number,
         kind=seat_kind(holder.model),
         title=holder.title,
-        points=points_of_holder(seat, holder.model),
+        points=points,
         words=sorted(quotes[:MAX_QUOTES], key=lambda words: words.period),
     )
 

@@ -31,6 +31,8 @@ class Participant:
     is_removed: bool = False
     earlier_seat: "Participant | None" = None
     """The same person, if they lost another seat before they took this one."""
+    has_later_seat: bool = False
+    """Whether this is the `earlier_seat` of another."""
 
     def goes_by(self, name: str, outside_id: str | None) -> bool:
         """Return whether they have this outside id, or in a class without ids this name."""
@@ -106,6 +108,8 @@ class Roster:
         for earlier in self.people:
             if earlier.is_removed and earlier.goes_by(entry.name, entry.outside_id):
                 person.earlier_seat = earlier
+        if person.earlier_seat:
+            person.earlier_seat.has_later_seat = True
         predecessor = self._latest_by_seat.get((entry.group, entry.seat))
         if predecessor:
             predecessor.history.last_period = entry.first_period - 1

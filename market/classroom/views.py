@@ -7,12 +7,18 @@
 A view is built from named fields alone, so a secret can reach a browser only through a field that
 is declared here. What the host has not revealed yet is null, and is never sent to be hidden.
 
+`forecasting_views.py` and `trading_views.py` add each game's fields to `Facts` and
+`ParticipantView`. Wherever a view has `points`, a trader's are its final wealth.
+
 Groups, seats and periods count from 1. Item k of a list by period is about period k + 1.
 """
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, SerializeAsAny
+
+from market.economy import GameName
+from market.games.moves import Order
 
 Phase = Literal["lobby", "playing", "finished"]
 """Where a class stands. It is `finished` once every group that started is, or the host ends it."""
@@ -46,21 +52,12 @@ class Block(View):
 class Facts(View):
     """What every participant is told about the market, for texts to fill in."""
 
-    economy: Literal["asset", "positive", "negative"]
-    horizon: int
-    """How many periods past the last known price a forecast looks: 1 or 2."""
+    game: GameName
     periods: int
-    interest_percent: float | None
-    """It is null, like `dividend`, in any economy but `asset`."""
-    dividend: float | None
-    best_points: int
-    """The points for a perfect forecast."""
-    worst_paid_error: int
-    """A forecast that misses by this much or more earns nothing."""
-    opening_range: tuple[int, int]
-    """The range in which the first prices are very likely to lie."""
     timeout: float | None
     """The seconds that a person has for a forecast, or null if there is no deadline."""
+    point_decimals: int
+    """How many decimals of points to show. A trader's points are wealth, which has cents."""
 
 
 class Pay(View):
@@ -98,7 +95,7 @@ class Welcome(View):
     texts: dict[str, str]
     """The pages' texts by key, with the host's replacements."""
     instructions: list[Block]
-    facts: Facts
+    facts: SerializeAsAny[Facts]
     questions: list[CheckQuestion]
     consent: str | None
     """Plain text, to which a person must agree by joining with `"consent": true`."""
@@ -129,11 +126,21 @@ class FittedRule(View):
     """The nearest of the paper's models. It is null outside the paper's economy."""
 
 
+class TradeSummary(View):
+    """What a person's own trades came to."""
+
+    bought: int
+    sold: int
+    gain: float
+    """Their final wealth, minus what it would have been had they only held."""
+
+
 class Words(View):
-    """What a seat wrote about its forecast in one period."""
+    """What a seat wrote about its answer in one period."""
 
     period: int
-    forecast: float
+    forecast: float | None
+    orders: list[Order] = []
     text: str
 
 
@@ -173,7 +180,11 @@ class Comparison(View):
     rdmax: float | None
     """The same for the highest price."""
     bubble: float | None
-    """The share of markets with a bubble."""
+    """The share of markets with a bubble. It is null in trading, which has the next two."""
+    rad: float | None = None
+    """The same as `rd`, with deviations below the fundamental counted like those above it."""
+    turnover: float | None = None
+    """The shares traded, over the shares that there are."""
 
 
 class ParticipantDebrief(View):
@@ -190,6 +201,8 @@ class ParticipantDebrief(View):
     ranked: int | None = None
     rule: FittedRule | None = None
     """From the stage `results`. It stays null if their own forecasts show no clear rule."""
+    trades: TradeSummary | None = None
+    """From the stage `results`, in trading, where `rule` stays null."""
 
 
 # A participant's page
@@ -263,22 +276,8 @@ class ParticipantView(View):
     """The host has stopped the clocks. A due forecast is still taken."""
     away: bool
     """They missed deadlines, so the group waits only briefly for them, until they answer again."""
-    prices: list[float]
-    forecasts: list[float | None]
-    """Their own forecast of each period so far. It is null if they gave none."""
-    fill_ins: list[float | None]
-    """As long as `forecasts`: what the market took when they missed a deadline, else null."""
-    points: list[float | None]
-    """As long as `prices`. It is null where the forecast was not their own, which earns nothing."""
-    total_points: float
-    last_miss: float | None
-    """Their forecast of the last price, minus that price."""
-    cap: float | None
-    """The highest forecast allowed. It is null until they have forecast above it."""
-    over_cap: bool
-    """Their last answer in this period was above the cap, so they are asked again."""
-    usual_range: tuple[float, float]
-    """The page asks before it sends a number outside this range."""
+    prices: list[float | None]
+    """In trading, a price is null until some seat has sent an order."""
     news: list[NewsItem]
     """The news that has reached their seat, oldest first."""
     talk: TalkView | None = None
@@ -300,7 +299,10 @@ class GroupView(View):
     status: Literal["filling", "playing", "held", "stopped", "finished"]
     """`held`: between periods, for the host or for the other groups. `stopped`: a seat failed."""
     period: int
-    prices: list[float]
+    prices: list[float | None]
+    """In trading, a price is null until some seat has sent an order."""
+    volumes: list[int]
+    """In trading, the shares that changed hands. With none, the period's price is only a quote."""
     seconds_left: float | None
     """Until the group's last deadline, as of sending. Null if no clock runs."""
     paused: bool
@@ -347,12 +349,15 @@ class HostPanel(View):
     notices: list[str]
     """What the host should know, such as that nobody has been able to connect."""
     projector_url: str
+    substitutes: list[str]
+    """The rules that are offered for a seat that is empty or has failed."""
 
 
 class ClassView(View):
     """The whole class. The reply to `api/state` and each update, for the host or the projector."""
 
     type: Literal["class"] = "class"
+    game: GameName
     phase: Phase
     paused: bool
     in_step: bool

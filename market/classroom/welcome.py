@@ -1,4 +1,4 @@
-"""What a person reads before taking a seat: the instructions, and two questions on them.
+"""What a person reads before taking a seat: the instructions, and some questions on them.
 
 The instructions are the models' own, rendered from the same template by the same code. So people
 and models are told the same facts, and neither is told the fundamental, the slope or the cap.
@@ -8,34 +8,23 @@ import itertools
 import re
 from collections.abc import Mapping
 
+from market.classroom.games import CLASS_GAMES
 from market.classroom.journal import Opened
 from market.classroom.roster import MAX_NAME_LENGTH
 from market.classroom.talk import TALK_TEXTS, talk_instructions
 from market.classroom.terms import Terms, exact_amount
-from market.classroom.views import Block, CheckQuestion, Choice, Facts, Pay, Welcome
+from market.classroom.views import Block, Pay, Welcome
 from market.errors import InputError
-from market.games.forecasting.economy import ForecastEconomy, as_forecasting
-from market.games.forecasting.fill_in import FILL_IN_RULE
 from market.play.inform import opening_observation
 from market.prompts.templates import Templates
 from market.settings.market import MarketSettings
 from market.settings.prompt_checks import reader_settings
-from market.text import without_controls
+from market.text import some_of, without_controls
 
 TEXTS = {
     "instructions-text": "",
     "deadline-title": "Your time",
-    "deadline": f"You have {{seconds}} seconds for each forecast. {FILL_IN_RULE}",
-    "check-period": "The last price you know is that of period 7. Which price do you forecast?",
-    "check-period-7": "That of period 7",
-    "check-period-8": "That of period 8",
-    "check-period-9": "That of period 9",
-    "check-period-explanation": "You forecast the price of period {period}.",
-    "check-points": "What earns you the most points?",
-    "check-points-high": "A high price",
-    "check-points-close": "A forecast that is close to the price",
-    "check-points-fast": "A quick answer",
-    "check-points-explanation": "Only accuracy counts. An error of {error} or more earns nothing.",
+    **{key: text for game in CLASS_GAMES.values() for key, text in game.texts.items()},
     **TALK_TEXTS,
 }
 """The texts that the server fills in. A host replaces them like those of the pages.
@@ -58,20 +47,39 @@ _RULE_UNDER_HEADER = re.compile(r"[|:\s-]+")
 def welcome(header: Opened, page_texts: Mapping[str, str]) -> Welcome:
     """Return the welcome of a class that has a free seat. `page_texts` are the pages' defaults."""
     terms = header.terms
-    economy = as_forecasting(header.settings.base_economy)
-    texts = {**TEXTS, **page_texts, **terms.texts}
+    game = CLASS_GAMES[header.settings.game]
+    texts = _texts_of_game({**TEXTS, **page_texts, **terms.texts}, header.settings.game)
     return Welcome(
         class_id=header.id,
         texts={key: text for key, text in texts.items() if key not in TEXTS},
         instructions=_instructions(header, texts),
-        facts=_facts(economy, header.settings.periods, terms),
-        questions=_questions(economy, texts),
+        facts=game.facts(header.settings, terms),
+        questions=game.questions(header.settings, texts),
         consent=terms.consent,
         pay=_pay(terms),
         has_free_seat=True,
         outside_id_parameter=terms.outside_id,
         max_name_length=MAX_NAME_LENGTH,
     )
+
+
+def _texts_of_game(texts: Mapping[str, str], game: str) -> dict[str, str]:
+    """Return the texts with the game's own versions in place: `trading-title` as `title`."""
+    return {key: texts.get(f"{game}-{key}", text) for key, text in texts.items()}
+
+
+def notes_on_texts(header: Opened, page_texts: Mapping[str, str]) -> list[str]:
+    """Tell the host of their own texts that go unseen, because the game has its own versions."""
+    game, replaced = header.settings.game, header.terms.texts
+    shipped = {**TEXTS, **page_texts}
+    missing = []
+    for key, text in replaced.items():
+        games_key = f"{game}-{key}"
+        if games_key in shipped and games_key not in replaced and text != shipped.get(key):
+            missing.append(games_key)
+    if not missing:
+        return []
+    return [f"This game has its own version of some of your texts. Replace {some_of(missing, 5)}."]
 
 
 def _instructions(header: Opened, texts: Mapping[str, str]) -> list[Block]:
@@ -141,46 +149,6 @@ def _kind_of_line(line: str) -> str:
 
 def _cells(line: str) -> list[str]:
     return [cell.strip() for cell in line.strip("|").split("|")]
-
-
-def _facts(economy: ForecastEconomy, periods: int, terms: Terms) -> Facts:
-    interest = economy.public_facts.get("interest")
-    return Facts(
-        economy=economy.name,
-        horizon=economy.horizon,
-        periods=periods,
-        interest_percent=None if interest is None else round(interest * 100, 10),
-        dividend=economy.public_facts.get("dividend"),
-        best_points=economy.best_payoff,
-        worst_paid_error=economy.worst_paid_error,
-        opening_range=economy.opening_range,
-        timeout=terms.timeout or None,
-    )
-
-
-def _questions(economy: ForecastEconomy, texts: Mapping[str, str]) -> list[CheckQuestion]:
-    """Return questions on the horizon and the payoff, which hold under any instructions."""
-
-    def question(key: str, choices: list[str], correct: str, **values: object) -> CheckQuestion:
-        explanation = texts[f"{key}-explanation"]
-        for name, value in values.items():
-            explanation = explanation.replace(f"{{{name}}}", str(value))
-        choice_keys = [f"{key}-{choice}" for choice in choices]
-        return CheckQuestion(
-            key=key,
-            text=texts[key],
-            choices=[Choice(key=name, text=texts[name]) for name in choice_keys],
-            correct=choices.index(correct),
-            explanation=explanation,
-        )
-
-    target = str(7 + economy.horizon)
-    return [
-        question("check-period", ["7", "8", "9"], target, period=target),
-        question(
-            "check-points", ["high", "close", "fast"], "close", error=economy.worst_paid_error
-        ),
-    ]
 
 
 def _pay(terms: Terms) -> Pay | None:

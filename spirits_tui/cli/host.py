@@ -38,8 +38,8 @@ Timeout = Annotated[
     float | None,
     typer.Option(
         metavar="SECONDS",
-        help="The time for each forecast, after which it is filled in. By default 60. With 0 "
-        "there is no deadline.",
+        help="The time for each forecast, after which it is filled in, or a trader holds. By "
+        "default 60. With 0 there is no deadline.",
     ),
 ]
 Folder = Annotated[
@@ -78,13 +78,14 @@ SpareSeat = Annotated[
     str | None,
     typer.Option(
         metavar="SEAT",
-        help="What takes the seats that are free when a group starts, such as rule:naive. By "
+        help="What takes the seats that are free when a group starts, such as rule:trend. By "
         "default they are filled in, and stay open to latecomers.",
     ),
 ]
 Rate = Annotated[
     str | None,
-    typer.Option(metavar="AMOUNT", help="The money for one point, as in 0.0002 or 1/2600."),
+    typer.Option(metavar="AMOUNT", help="The money for one point, as in 1/2600, or in trading for 1 of final wealth, as in "
+        "1/100. By default, none."),
 ]
 Fee = Annotated[str | None, typer.Option(metavar="AMOUNT", help="The money for taking part.")]
 Currency = Annotated[

@@ -10,6 +10,7 @@ import typer
 from backends.pool import ModelPool
 from market.classroom.classroom import Classroom
 from market.classroom.group import Group, describe_problem
+from market.classroom.shown_prices import price_in_words
 from market.classroom.terms import Terms
 from market.data.class_files import PEOPLE_LIST
 from market.play.cost import describe_cost
@@ -111,6 +112,8 @@ def _introduce(hosting: Hosting) -> None:
     if not classroom.is_over:
         for sentence in describe_code_and_hosts([settings]):
             say(sentence)
+        for note in hosting.opening_notes:
+            say(note)
         cost = expected_cost(classroom.header.plan)
         if cost.high or cost.unpriced_seats:
             say(f"Expected cost of each group: {cost}.")
@@ -136,7 +139,7 @@ async def report_until_deserted(hosting: Hosting) -> None:
         periods_played = min((len(state.prices) for state in states), default=0)
         if periods_played and periods_played != periods_reported:
             periods_reported = periods_played
-            prices = some_of([f"{state.prices[periods_played - 1]:.2f}" for state in states], 8)
+            prices = _prices_in_words(hosting, periods_played)
             heading = f"period {periods_played}/{classroom.header.settings.periods}"
             say(f"{heading}  price {prices}{_fill_ins_in_words(classroom)}")
 
@@ -145,6 +148,14 @@ async def report_until_deserted(hosting: Hosting) -> None:
             if sentence not in said:
                 say(sentence)
         said = set(news)
+
+
+def _prices_in_words(hosting: Hosting, period: int) -> str:
+    prices = []
+    for group, view in zip(hosting.classroom.groups, hosting.host_view().groups, strict=True):
+        if group.state and not group.problem:
+            prices.append(price_in_words(view, period))
+    return some_of(prices, 8)
 
 
 def _state_of_affairs(hosting: Hosting) -> list[str]:

@@ -25,10 +25,12 @@ from market.classroom.refusals import Refusal
 from market.classroom.reveal import Reveal
 from market.classroom.roster import Participant, token_hash
 from market.classroom.views import ClassView, ParticipantView
+from market.classroom.welcome import notes_on_texts
 from market.record.entries import RunUpdate
 from spirits_tui.runtime.notices import Notices
 from spirits_tui.web.server.network import Network
 from spirits_tui.web.server.presence import Presence, Viewer
+from spirits_tui.web.server.texts import page_texts
 
 MAX_NOTICES = 20
 SECONDS_UNTIL_NOBODY_CAME = 90.0
@@ -42,6 +44,11 @@ class Hosting:
         self.presence = Presence()
         self.on_notice: Callable[[str], None] = lambda notice: None
         """Hears each notice about the runs, such as a setting that a model ignores."""
+        self.opening_notes = [
+            *classroom.game.notes_on_pay(classroom.header.settings, classroom.terms),
+            *notes_on_texts(classroom.header, page_texts()),
+        ]
+        """What the host should know about the class's terms."""
         self._reveal = Reveal(classroom)
         self._opened_at = time.monotonic()
         self._run_notices: list[str] = []
@@ -88,7 +95,7 @@ class Hosting:
             self.classroom,
             self._reveal,
             self.presence.is_connected,
-            self.warnings() + self._run_notices,
+            self.warnings() + self.opening_notes + self._run_notices,
             self.projector_url,
         )
         return class_view(self.classroom, self._reveal, self.join_url, panel)

@@ -136,9 +136,11 @@ class LivePages:
         if not isinstance(page.viewer, Participant):
             raise Refusal("forbidden", "Only a participant's token can answer.")
         answer = parse(Answer, content)
+        is_new = await self._hosting.classroom.answer(
+            page.viewer, answer.period, answer.numbers, answer.message, answer.limit_orders
+        )
         # A new answer changes the view by itself. One that is repeated is acknowledged here.
-        classroom = self._hosting.classroom
-        if not await classroom.answer(page.viewer, answer.period, answer.numbers, answer.message):
+        if not is_new:
             page.is_stale.set()
 
     def _on_change(self, group: Group | None, seat: int | None) -> None:

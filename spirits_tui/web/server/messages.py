@@ -8,11 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
 from market.classroom.refusals import Refusal
 from market.errors import InputError
+from market.games.moves import Order
+from market.games.trading.orders import UnclearOrder, order_from
+from market.games.trading.typed import read_limit, read_quantity
 from market.numbers import readings
 from market.seats.kinds.human import parse_forecast
 from market.text import abridged
 
 MessageT = TypeVar("MessageT", bound=BaseModel)
+
+ORDER_FORM = 'An order has "side", "quantity" and "limit", and nothing else.'
 
 
 class Message(BaseModel):
@@ -29,12 +34,22 @@ class Join(Message):
 class Answer(Message):
     period: int = Field(strict=True)
     forecasts: list[Any]
+    orders: Any = None
+    """In trading, a list. An empty one holds."""
     message: Any = None
     """For the other seats. It may be anything, since a bad one must not cost the forecast."""
 
     @property
     def numbers(self) -> tuple[float, ...]:
         return tuple(map(_forecast, self.forecasts))
+
+    @property
+    def limit_orders(self) -> tuple[Order, ...] | None:
+        if self.orders is None:
+            return None
+        if not isinstance(self.orders, list):
+            raise Refusal("bad-orders", f"Send orders as a list, or [] to hold. {ORDER_FORM}")
+        return tuple(_order(sent, number) for number, sent in enumerate(self.orders, 1))
 
 
 class Greeting(Message):
@@ -62,6 +77,24 @@ def parse(kind: type[MessageT], content: str | bytes) -> MessageT:
 
 def refusal_as_json(refusal: Refusal) -> str:
     return json.dumps({"type": "error", "error": refusal.code, "message": str(refusal)})
+
+
+def _order(sent: object, number: int) -> Order:
+    """Return an order whose quantity and limit were sent as numbers, or as a person typed them."""
+    refused = f"No order was taken, because of order {number}"
+    if not isinstance(sent, dict) or sent.keys() != Order.model_fields.keys():
+        raise Refusal("bad-orders", f"{refused}. {ORDER_FORM}")
+    quantity, limit = sent["quantity"], sent["limit"]
+    try:
+        if isinstance(quantity, str):
+            quantity = read_quantity(quantity)
+        if isinstance(limit, str):
+            limit = read_limit(limit)
+        return order_from(sent["side"], quantity, limit)
+    except InputError as error:
+        raise Refusal("bad-orders", f"{refused}. {error}") from None
+    except UnclearOrder as error:
+        raise Refusal("bad-orders", f"{refused}: {error}.") from None
 
 
 def _forecast(value: object) -> float:

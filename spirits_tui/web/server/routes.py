@@ -6,7 +6,7 @@
     GET  api/welcome             `Welcome`
     POST api/join                {name, consent?, outside_id?, key?} gives {token}
     GET  api/state               with a bearer token: `ParticipantView`, or `ClassView`
-    POST api/answer              {period, forecasts} gives `ParticipantView`, once it is on disk
+    POST api/answer              {period, forecasts, orders?} gives `ParticipantView` once saved
     POST api/control             the host's `Control` gives `ClassView`
     GET  api/people.csv          for the host: the list of names, points and payments
     WS   api/live                {token} first. Then views come, and pings and answers may be sent
@@ -121,7 +121,7 @@ class Routes:
         if not isinstance(person, Participant):
             raise Refusal("forbidden", "Only a participant's token can answer.")
         answer = await _read(Answer, request)
-        await self._classroom.answer(person, answer.period, answer.numbers, answer.message)
+        await self._classroom.answer(person, answer.period, answer.numbers, answer.message, answer.limit_orders)
         return self._view_for(person)
 
     async def _control(self, request: Request) -> Response:

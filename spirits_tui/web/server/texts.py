@@ -29,7 +29,7 @@ def all_texts() -> dict[str, str]:
 def as_file() -> str:
     """Return a `--texts` file that has every text as shipped."""
     comment = (
-        "# The paragraphs on the deadline and on messages, and the two questions. If\n"
+        "# The paragraphs on the deadline and on messages, and the questions. If\n"
         "# `instructions-text` is not empty, people read it in place of the instructions.\n"
     )
     server_texts = {key: text for key, text in TEXTS.items() if key not in page_texts()}

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from market.classroom.views import ClassView, Stage
 from market.text import counted, one_line, some_of
+from spirits_tui.console.screens.host.games import LOOKS
 from spirits_tui.console.screens.host.rows import shown_period
 from widgets.colours import Colours
 from widgets.join_code import short_address
@@ -14,7 +15,7 @@ MAX_GROUPS_LISTED = 5
 NEXT_IN_DEBRIEF: dict[Stage, str] = {
     "prices": "The game is over. d reveals the fundamental, on the projector and the phones too.",
     "fundamental": "d reveals who held the other seats, and what they wrote.",
-    "seats": "d reveals the leaderboard, each person's rule and the paper's results.",
+    "seats": "d reveals {last_reveal}.",
     "results": "All is revealed. d shows the results again, and Enter opens a group.",
 }
 
@@ -60,7 +61,7 @@ def hint(view: ClassView, warnings: list[str], is_local: bool, colours: Colours)
     if warnings:
         return Text(one_line(" ".join(warnings)), colours.warning)
     if view.phase == "finished":
-        return Text(NEXT_IN_DEBRIEF[view.stage])
+        return Text(NEXT_IN_DEBRIEF[view.stage].format(last_reveal=LOOKS[view.game].last_reveal))
     if view.phase == "playing":
         if view.paused:
             return Text("The clocks have stopped. Space runs on, and n plays one period.")

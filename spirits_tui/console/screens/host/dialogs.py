@@ -11,11 +11,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
-from market.analysis.formats.display import cell
 from market.classroom.views import ClassView, Comparison, Standing
 from market.text import one_line
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
+from spirits_tui.console.screens.host.games import LOOKS, GameLook
 from spirits_tui.web.server.hosting import Hosting
 from widgets.colours import Colours, colours_of
 from widgets.footer import NARROW_BELOW, KeyFooter
@@ -65,13 +65,8 @@ async def show_links(app: App[None], hosting: Hosting) -> None:
 
 
 class ResultsScreen(SpiritsScreen[None]):
-    """Shows the leaderboard, and the class beside the paper's people and models."""
+    """Shows the leaderboard, and the measures of the class's markets."""
 
-    ABOUT = (
-        "A rule is fitted to each seat's own forecasts, and is blank if they show none. RD is the "
-        "mean distance of the price from the fundamental, as a share of it, and RDMAX the largest. "
-        "The paper's rows are its published Table 2, for markets of 50 periods."
-    )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "app.focus_next", "Other table", tooltip="Scroll the other table"),
         Binding("escape,d", "dismiss", "Back", tooltip="Return to the class"),
@@ -79,15 +74,19 @@ class ResultsScreen(SpiritsScreen[None]):
 
     def __init__(self, view: ClassView) -> None:
         super().__init__()
+        self._look = LOOKS[view.game]
+        self.ABOUT = self._look.about_results
         self._standings = view.leaderboard or []
         self._comparison = view.comparison or []
 
     def compose(self) -> ComposeResult:
         colours = colours_of(self.app)
         is_wide = self.app.size.width >= NARROW_BELOW
-        leaderboard = VerticalScroll(Static(_leaderboard(self._standings, colours)), classes="box")
+        standings = _leaderboard(self._standings, self._look, colours)
+        leaderboard = VerticalScroll(Static(standings), classes="box")
         leaderboard.border_title = "Leaderboard"
-        comparison = VerticalScroll(Static(_comparison(self._comparison, colours)), classes="box")
+        markets = _comparison(self._comparison, self._look, colours)
+        comparison = VerticalScroll(Static(markets), classes="box")
         has_paper = any(row.source.startswith("paper") for row in self._comparison)
         comparison.border_title = "Beside the paper" if has_paper else "The markets"
         panels = Horizontal(leaderboard, comparison, id="class-results")
@@ -96,31 +95,32 @@ class ResultsScreen(SpiritsScreen[None]):
         yield KeyFooter()
 
 
-def _leaderboard(standings: list[Standing], colours: Colours) -> Table:
+def _leaderboard(standings: list[Standing], look: GameLook, colours: Colours) -> Table:
     table = _table(colours)
     table.add_column("", justify="right")
     table.add_column("name", ratio=1, no_wrap=True, overflow="ellipsis")
     table.add_column("group", justify="right")
-    table.add_column("points", justify="right")
-    table.add_column("rule", no_wrap=True)
+    table.add_column(look.points, justify="right")
+    if any(standing.rule_kind for standing in standings):
+        table.add_column("rule", no_wrap=True)
     for standing in standings:
         name = Text(one_line(standing.name), "" if standing.kind == "person" else colours.warning)
-        points = f"{standing.points:,.0f}"
-        table.add_row(str(standing.rank), name, str(standing.group), points, standing.rule_kind)
+        points = format(standing.points, look.points_format)
+        rule = [standing.rule_kind] if standing.rule_kind else []
+        table.add_row(str(standing.rank), name, str(standing.group), points, *rule)
     return table
 
 
-def _comparison(rows: list[Comparison], colours: Colours) -> Table:
-    """Put the class among the paper's rows by its RD. Its single groups follow."""
+def _comparison(rows: list[Comparison], look: GameLook, colours: Colours) -> Table:
+    """Put the class among any rows of the paper by its RD. Its single groups follow."""
     table = _table(colours)
     table.add_column("market", ratio=1, no_wrap=True, overflow="ellipsis")
-    for heading in ("RD", "RDMAX", "bubbles"):
+    for heading in look.measures:
         table.add_column(heading, justify="right")
     styles = {"class": f"bold {colours.good}", "paper-people": "bold", "group": colours.muted}
     for row in sorted(rows, key=lambda row: (row.source == "group", -(row.rd or 0))):
-        share = "-" if row.bubble is None else f"{row.bubble:.0%}"
-        cells = (Text(row.name), cell(row.rd), cell(row.rdmax), share)
-        table.add_row(*cells, style=styles.get(row.source))
+        cells = [write(row) for write in look.measures.values()]
+        table.add_row(Text(row.name), *cells, style=styles.get(row.source))
     return table
 
 

@@ -6,14 +6,12 @@ from market.classroom.controls import Control
 from market.classroom.group import Group, describe_problem
 from market.errors import BudgetReached, InputError, MarketStopped
 from market.numbers import readings
-from market.seats.kinds.rule import RULE_SEATS
 from market.settings.validation import validate
 from market.text import seats_listed
 from spirits_tui.console.host import Host
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog, Field, FormDialog
 from spirits_tui.web.server.hosting import Hosting
 
-DEFAULT_SUBSTITUTE = "rule:naive"
 
 
 async def offer_remedies(app: Host, hosting: Hosting, group: Group) -> None:
@@ -48,8 +46,11 @@ def replacement_form(hosting: Hosting, group: int, seats: list[int]) -> FormDial
             order = {"action": "replace", "group": group, "seat": seat, "substitute": name}
             hosting.control(validate(Control, order))
 
-    text = "Name a rule, a stand-in or a model of the line-up. The run file records the change."
-    field = Field("Taken by", DEFAULT_SUBSTITUTE, suggestions=list(RULE_SEATS))
+    game = hosting.classroom.header.settings.rules_of_game
+    kinds = "a rule" if "standin" in game.seats_left_out else "a rule, a stand-in"
+    text = f"Name {kinds} or a model of the line-up. The run file records the change."
+    default = hosting.classroom.game.substitutes[0]
+    field = Field("Taken by", default, suggestions=list(game.rule.descriptions))
     return FormDialog(f"Give away {seats_listed(seats)} of group {group}", text, [field], replace)
 
 

@@ -5,14 +5,15 @@ The room may see this screen. So until the host reveals the seats, only people's
 
 from rich.text import Text
 
+from market.classroom.shown_prices import price_in_words, price_points
 from market.classroom.views import STAGES, ClassView, GroupView, HostGroup, HostSeat
 from market.text import counted, one_line
+from spirits_tui.console.screens.host.games import LOOKS
 from widgets.colours import Colours
 from widgets.live_table import Rows, Widths
 from widgets.sparkline import sparkline
 
-LEAST_TOP_PRICE = 100.0
-"""Prices are drawn on a scale that reaches this, so that calm ones do not fill it."""
+QUOTED_PRICE_WIDTH = 13
 PATH_WIDTH = 25
 PATHS_FROM_WIDTH = 100
 """A table of groups that is this wide has a column with each group's price path."""
@@ -39,13 +40,17 @@ def group_rows(view: ClassView, width: int, colours: Colours) -> tuple[Widths, R
     """Return where each group stands, and whom it is waiting for."""
     assert view.host
     widths: dict[str, int | None] = {"group": 5, "period": 6, "price": 8}
+    if any(group.volumes for group in view.groups):
+        widths |= {"price": QUOTED_PRICE_WIDTH, "volume": 6}
     if width >= PATHS_FROM_WIDTH:
         widths["path"] = PATH_WIDTH
     widths["filled"] = 6
     widths |= {"state": None} if view.phase == "finished" else {"time": 6, "waiting for": None}
 
     # All paths share one scale, so that a calm group looks calm beside a bubble.
-    top = max(max([LEAST_TOP_PRICE, *group.prices]) for group in view.groups)
+    top = LOOKS[view.game].least_top_price
+    for group in view.groups:
+        top = max([top, *_path(group)])
     rows = {}
     for group, details in zip(view.groups, view.host.groups, strict=True):
         colour = colours.seat(group.number)
@@ -54,8 +59,9 @@ def group_rows(view: ClassView, width: int, colours: Colours) -> tuple[Widths, R
         cells = {
             "group": _number(str(group.number), f"bold {colour}"),
             "period": _number(str(shown_period(group) or "")),
-            "price": _number(f"{group.prices[-1]:.2f}" if group.prices else ""),
-            "path": Text(sparkline(group.prices, PATH_WIDTH, top), colour),
+            "price": _number(price_in_words(group, len(group.prices)) if group.prices else ""),
+"volume": _number(str(group.volumes[-1]) if group.volumes else ""),
+            "path": Text(sparkline(_path(group), PATH_WIDTH, top), colour),
             "filled": _number(str(fill_ins or ""), colours.warning),
             "time": _number("" if group.seconds_left is None else f"{group.seconds_left:.0f} s"),
             "waiting for": state,
@@ -63,6 +69,10 @@ def group_rows(view: ClassView, width: int, colours: Colours) -> tuple[Widths, R
         }
         rows[group.number] = [cells[heading] for heading in widths]
     return widths, rows
+
+
+def _path(group: GroupView) -> list[float]:
+    return [price for _, price in price_points(group)]
 
 
 def shown_period(group: GroupView) -> int:
@@ -109,8 +119,10 @@ def seat_rows(
     widths: dict[str, int | None] = {"seat": 4, "name": None}
     if not is_over:
         widths["now"] = 8
-    if is_over or (view.phase == "playing" and width >= POINTS_FROM_WIDTH):
-        widths["points"] = 6
+    look = LOOKS[view.game]
+    has_room_for_points = view.phase == "playing" and width >= POINTS_FROM_WIDTH
+    if is_over or (has_room_for_points and look.shows_points_in_play):
+        widths[look.points] = look.points_width
 
     status = view.groups[group.number - 1].status
     rows = {}
@@ -125,7 +137,7 @@ def seat_rows(
             "seat": _number(str(seat.seat)),
             "name": name,
             "now": _seat_state(seat, status == "playing", colours),
-            "points": _number(f"{seat.points:,.0f}"),
+            look.points: _number(format(seat.points, look.points_format)),
         }
         rows[seat.seat] = [cells[heading] for heading in widths]
     return widths, rows

@@ -15,6 +15,7 @@ from spirits_tui.console.screens.common.base import LONG_NOTICE_SECONDS
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
 from spirits_tui.console.screens.common.permission import ConsentingProvider
 from spirits_tui.console.screens.host.dialogs import CodeScreen, ResultsScreen, show_links
+from spirits_tui.console.screens.host.games import LOOKS
 from spirits_tui.console.screens.host.remedies import offer_remedies, replacement_form
 from spirits_tui.console.screens.host.view import ClassDisplay
 from spirits_tui.console.screens.market.screen import MarketScreen
@@ -23,18 +24,17 @@ from spirits_tui.runtime.playback import GroupPlayback
 from spirits_tui.web.server.hosting import Hosting
 
 EXTENSION = f"{DEFAULT_EXTENSION:g} s"
+ABOUT = (
+    "↑↓ choose a group. Tab moves to its seats, and e and f are then for one seat.\n\nA person "
+    "who misses a deadline {fill_in}. Someone who keeps missing is away, and is waited for only "
+    "briefly.\n\nThis screen hides the fundamental and the other seats until you reveal them, but "
+    "an opened group or a notice gives them away. Show the room the projector's page."
+)
 
 
 class ClassScreen(ClassDisplay):
     """Serves a class for as long as it is open, and gives the host its controls."""
 
-    ABOUT = (
-        "↑↓ choose a group. Tab moves to its seats, and e and f are then for one seat.\n\nA person "
-        "who misses a deadline is filled in with the latest price, and earns nothing for it. "
-        "Someone who keeps missing is away, and is waited for only briefly.\n\nThis screen hides "
-        "the fundamental and the other seats until you reveal them, but an opened group or a "
-        "notice gives them away. Show the room the projector's page."
-    )
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "start", "Start", tooltip="Start every group that someone has joined"),
@@ -59,6 +59,8 @@ class ClassScreen(ClassDisplay):
 
     def __init__(self, session: ClassSession) -> None:
         super().__init__(session)
+        self._look = LOOKS[session.plan.settings.game]
+        self.ABOUT = ABOUT.format(fill_in=self._look.fill_in)
         self._serving: asyncio.Task[None] | None = None
 
     # Serving
@@ -98,6 +100,8 @@ class ClassScreen(ClassDisplay):
         hosting.on_notice = lambda notice: self.show_notice(notice, LONG_NOTICE_SECONDS)
         for sentence in describe_code_and_hosts([self.session.plan.settings]):
             hosting.on_notice(sentence)
+        for note in hosting.opening_notes:
+            hosting.on_notice(note)
         self.redraw()
 
     @property
@@ -191,8 +195,8 @@ class ClassScreen(ClassDisplay):
             self.show_notice("That seat is free already.")
             return
         text = (
-            f"{one_line(holder.name)} loses seat {seat} of group {group.number}, and keeps the "
-            "points earned so far. The next person to join can take it."
+            f"{one_line(holder.name)} loses seat {seat} of group {group.number}, and "
+            f"{self._look.kept_on_leaving}. The next person to join can take it."
         )
         # Someone else may take the seat while the question is open.
         if (

@@ -5,10 +5,12 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widgets import Static
 
+from market.classroom.shown_prices import price_points
 from market.classroom.views import ClassView, HostGroup
 from spirits_tui.console.class_session import ClassSession
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.host import captions, rows
+from spirits_tui.console.screens.host.games import LOOKS
 from widgets.chart import Chart
 from widgets.chart_data import ChartData, Series, sample_evenly
 from widgets.colours import colours_of
@@ -137,7 +139,7 @@ class ClassDisplay(SpiritsScreen[None]):
         """Draw the chosen group's price over those of the others, or of a sample of them."""
         colours = colours_of(self.app)
         chosen = view.groups[self.chosen_group.number - 1]
-        others = [group for group in view.groups if group.prices and group is not chosen]
+        others = [group for group in view.groups if price_points(group) and group is not chosen]
         drawn = sample_evenly(others, MAX_PATHS - 1)
 
         series = []
@@ -147,12 +149,12 @@ class ClassDisplay(SpiritsScreen[None]):
         for group in drawn:
             is_told_apart = len(view.groups) <= MAX_COLOURED_PATHS
             colour = colours.seat(group.number) if is_told_apart else colours.faint
-            series.append(Series(tuple(enumerate(group.prices, 1)), colour))
-        if chosen.prices:
-            points = tuple(enumerate(chosen.prices, 1))
+            series.append(Series(price_points(group), colour))
+        points = price_points(chosen)
+        if points:
             series.append(Series(points, f"bold {colours.price}", "shaded line"))
 
-        top = rows.LEAST_TOP_PRICE
+        top = LOOKS[view.game].least_top_price
         for line in series:
             top = max(top, *(price for _, price in line.points))
         self._chart.show(ChartData(tuple(series), max(view.periods, 2), 0, top))
