@@ -92,7 +92,9 @@ def _status(classroom: Classroom, group: Group) -> GroupStatus:
     return "playing" if group.desk.is_open else "held"
 
 
-def _host_group(group: Group, groups: Sequence[Group], is_connected: Callable[[Participant], bool]) -> HostGroup:
+def _host_group(
+    group: Group, groups: Sequence[Group], is_connected: Callable[[Participant], bool]
+) -> HostGroup:
     settings = group.settings
     state, desk = group.state, group.desk
     unanswered = state.unanswered if state and desk and desk.is_open else []

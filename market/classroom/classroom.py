@@ -215,7 +215,12 @@ class Classroom:
         return Admission(self.roster.people[number - 1], token, is_new_token=True)
 
     async def answer(
-        self, person: Participant, period: int, forecasts: tuple[float, ...], message: object = None, orders: tuple[Order, ...] | None = None
+        self,
+        person: Participant,
+        period: int,
+        forecasts: tuple[float, ...],
+        message: object = None,
+        orders: tuple[Order, ...] | None = None,
     ) -> bool:
         """Wait until the answer is on the disk, and return whether it is new. Raises `Refusal`."""
         desk = self.group_of(person).desk

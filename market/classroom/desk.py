@@ -39,7 +39,11 @@ class Desk:
     """Takes the answers of one group's people, and tells the engine who is absent."""
 
     def __init__(
-        self, state: RunState, game: ClassGame, deadlines: Deadlines, holder: Callable[[int], Participant | None]
+        self,
+        state: RunState,
+        game: ClassGame,
+        deadlines: Deadlines,
+        holder: Callable[[int], Participant | None],
     ) -> None:
         self.latest_period = len(state.prices)
         """The last period that has been opened."""
@@ -99,9 +103,7 @@ class Desk:
 
     # A person's side
 
-    async def answer(
-        self, person: Participant, period: int, move: Move, message: object
-    ) -> bool:
+    async def answer(self, person: Participant, period: int, move: Move, message: object) -> bool:
         """Wait until this move is on the disk, and return whether it is new.
 
         If it is not, the message that first came with it stands.
@@ -259,6 +261,6 @@ class Desk:
         if sent != due:
             raise Refusal(
                 "bad-forecast",
-                f"Period {period} needs {counted(due, 'forecast')}, and you sent {sent}."
+                f"Period {period} needs {counted(due, 'forecast')}, and you sent {sent}.",
             )
         self._game.require_playable(move, self._state, person.seat)

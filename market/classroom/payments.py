@@ -51,7 +51,9 @@ def fee_and_bonus(points: float, terms: Terms, decimals: int = 6) -> tuple[Decim
     return _to_the_cent(exact_amount(terms.fee or "0")), _to_the_cent(bonus)
 
 
-def _pay_for_seat(person: Participant, groups: Sequence[Group], terms: Terms) -> tuple[Decimal, Decimal]:
+def _pay_for_seat(
+    person: Participant, groups: Sequence[Group], terms: Terms
+) -> tuple[Decimal, Decimal]:
     """Return the fee and the bonus for one seat. The fee comes with a person's first alone."""
     decimals = groups[person.group - 1].game.listed_decimals
     fee, bonus = fee_and_bonus(points_of(person, groups), terms, decimals)

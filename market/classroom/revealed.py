@@ -45,7 +45,9 @@ def points_of_holder(seat: SeatState, model: str) -> float:
     return points
 
 
-def _revealed_seat(state: RunState, number: int, points: float, telling_periods: list[int]) -> RevealedSeat:
+def _revealed_seat(
+    state: RunState, number: int, points: float, telling_periods: list[int]
+) -> RevealedSeat:
     holder = state.settings.seat(number)
     seat = state.seats[number]
     quotes = []
@@ -57,7 +59,9 @@ def _revealed_seat(state: RunState, number: int, points: float, telling_periods:
                 text = f"{text[:MAX_QUOTE_LENGTH].rstrip()}…"
             move = answer.move
             forecast = move.forecasts[-1] if move.forecasts else None
-            quotes.append(Words(period=period, forecast=forecast, orders=list(move.orders), text=text))
+            quotes.append(
+                Words(period=period, forecast=forecast, orders=list(move.orders), text=text)
+            )
     return RevealedSeat(
         seat=number,
         kind=seat_kind(holder.model),

@@ -8,8 +8,11 @@ def price_in_words(group: GroupView, period: int) -> str:
     price = group.prices[period - 1]
     if price is None:
         return "no orders"
-    is_quote = bool(group.volumes) and group.volumes[period - 1] == 0
-    return f"{price:.2f} quote" if is_quote else f"{price:.2f}"
+    return f"{price:.2f} quote" if is_quote(group, period) else f"{price:.2f}"
+
+
+def is_quote(group: GroupView, period: int) -> bool:
+    return bool(group.volumes) and group.volumes[period - 1] == 0
 
 
 def price_points(group: GroupView) -> tuple[tuple[int, float], ...]:

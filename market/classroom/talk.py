@@ -8,14 +8,16 @@ from market.prompts.talk import MAX_MESSAGE_CHARACTERS
 from market.record.state import RunState
 from market.settings.market import MarketSettings
 
+_RULES = (
+    "Where the page has a field for it, you may send a message of up to {limit} characters "
+    "with your forecast. Others read it in the next period, under the number of your seat and "
+    "without your name, and you read theirs. A message is only what someone chose to say, and "
+    "may be wrong. Messages are kept with the results, so write nothing personal."
+)
 TALK_TEXTS = {
     "talk-title": "Messages",
-    "talk-rules": (
-        "Where the page has a field for it, you may send a message of up to {limit} characters "
-        "with your forecast. Others read it in the next period, under the number of your seat and "
-        "without your name, and you read theirs. A message is only what someone chose to say, and "
-        "may be wrong. Messages are kept with the results, so write nothing personal."
-    ),
+    "talk-rules": _RULES,
+    "trading-talk-rules": _RULES.replace("your forecast", "your answer"),
 }
 
 

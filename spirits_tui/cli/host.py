@@ -84,8 +84,11 @@ SpareSeat = Annotated[
 ]
 Rate = Annotated[
     str | None,
-    typer.Option(metavar="AMOUNT", help="The money for one point, as in 1/2600, or in trading for 1 of final wealth, as in "
-        "1/100. By default, none."),
+    typer.Option(
+        metavar="AMOUNT",
+        help="The money for one point, as in 1/2600, or in trading for 1 of final wealth, as in "
+        "1/100. By default, none.",
+    ),
 ]
 Fee = Annotated[str | None, typer.Option(metavar="AMOUNT", help="The money for taking part.")]
 Currency = Annotated[

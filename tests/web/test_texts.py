@@ -28,6 +28,10 @@ ENDINGS_BY_PREFIX = {
     "rule": RULE_KINDS,
     "habit": RULE_KINDS,
     "number": ("missing", "unreadable", "negative", "too-long"),
+    "side": ("buy", "sell"),
+    "limit": ("buy", "sell"),
+    "order": ("buy", "sell"),
+    "fate": ("buy", "sell"),
     "slide": ("prices", "seats", "leaderboard", "comparison"),
 }
 
@@ -49,7 +53,8 @@ def test_every_key_that_a_page_uses_has_a_text():
 
 
 def test_every_text_is_used():
-    assert TEXTS.keys() - keys_in_use() == set()
+    # The server puts a game's own version of a text in that text's place.
+    assert {key.removeprefix("trading-") for key in TEXTS} - keys_in_use() == set()
 
 
 def test_the_pages_have_no_words_of_their_own():

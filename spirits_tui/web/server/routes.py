@@ -121,7 +121,9 @@ class Routes:
         if not isinstance(person, Participant):
             raise Refusal("forbidden", "Only a participant's token can answer.")
         answer = await _read(Answer, request)
-        await self._classroom.answer(person, answer.period, answer.numbers, answer.message, answer.limit_orders)
+        await self._classroom.answer(
+            person, answer.period, answer.numbers, answer.message, answer.limit_orders
+        )
         return self._view_for(person)
 
     async def _control(self, request: Request) -> Response:

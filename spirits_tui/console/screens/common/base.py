@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import ClassVar, TypeVar, cast
+from typing import TypeVar, cast
 
 from textual.screen import Screen
 
@@ -28,7 +28,7 @@ class SpiritsScreen(Screen[Result]):
     The help screen (`help.py`) shows its `ABOUT`, and those of its bindings that have a tooltip.
     """
 
-    ABOUT: ClassVar[str] = ""
+    ABOUT: str = ""
 
     @property
     def host(self) -> Host:

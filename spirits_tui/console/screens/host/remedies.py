@@ -13,7 +13,6 @@ from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog, Fie
 from spirits_tui.web.server.hosting import Hosting
 
 
-
 async def offer_remedies(app: Host, hosting: Hosting, group: Group) -> None:
     """Let the host try again, raise the budget or replace the seats that failed.
 

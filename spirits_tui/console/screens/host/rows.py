@@ -60,7 +60,7 @@ def group_rows(view: ClassView, width: int, colours: Colours) -> tuple[Widths, R
             "group": _number(str(group.number), f"bold {colour}"),
             "period": _number(str(shown_period(group) or "")),
             "price": _number(price_in_words(group, len(group.prices)) if group.prices else ""),
-"volume": _number(str(group.volumes[-1]) if group.volumes else ""),
+            "volume": _number(str(group.volumes[-1]) if group.volumes else ""),
             "path": Text(sparkline(_path(group), PATH_WIDTH, top), colour),
             "filled": _number(str(fill_ins or ""), colours.warning),
             "time": _number("" if group.seconds_left is None else f"{group.seconds_left:.0f} s"),

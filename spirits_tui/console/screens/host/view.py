@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widgets import Static
 
-from market.classroom.shown_prices import price_points
+from market.classroom.shown_prices import is_quote, price_points
 from market.classroom.views import ClassView, HostGroup
 from spirits_tui.console.class_session import ClassSession
 from spirits_tui.console.screens.common.base import SpiritsScreen
@@ -23,6 +23,7 @@ REDRAW_SECONDS = 0.5
 MAX_PATHS = 12
 """The chart is drawn in the loop that serves the phones, and each path holds that up a little."""
 MAX_COLOURED_PATHS = 8
+QUOTE_SIGN = "○"
 ROWS_AROUND_THE_PANELS = 3
 TABLE_FRAME_ROWS = 3
 MIN_TABLE_WIDTH = 43
@@ -144,8 +145,8 @@ class ClassDisplay(SpiritsScreen[None]):
 
         series = []
         if view.fundamentals:
-            points = tuple(enumerate(view.fundamentals, 1))
-            series.append(Series(points, colours.good, "level", labelled=True))
+            levels = tuple(enumerate(view.fundamentals, 1))
+            series.append(Series(levels, colours.good, "level", labelled=True))
         for group in drawn:
             is_told_apart = len(view.groups) <= MAX_COLOURED_PATHS
             colour = colours.seat(group.number) if is_told_apart else colours.faint
@@ -153,6 +154,9 @@ class ClassDisplay(SpiritsScreen[None]):
         points = price_points(chosen)
         if points:
             series.append(Series(points, f"bold {colours.price}", "shaded line"))
+        quotes = tuple(point for point in points if is_quote(chosen, point[0]))
+        if quotes:
+            series.append(Series(quotes, colours.warning, "signs", QUOTE_SIGN))
 
         top = LOOKS[view.game].least_top_price
         for line in series:
@@ -165,7 +169,10 @@ class ClassDisplay(SpiritsScreen[None]):
         elif others:
             title += ", and the others"
         self._chart.border_title = title
-        self._chart.border_subtitle = "dotted: the fundamental" if view.fundamentals else None
+        legend = ["dotted: the fundamental"] if view.fundamentals else []
+        if quotes:
+            legend.append(f"{QUOTE_SIGN} nothing traded")
+        self._chart.border_subtitle = ", ".join(legend) or None
 
     def _lay_out(self, view: ClassView) -> None:
         """Share out the room. The code comes first in the lobby, and the prices afterwards."""

@@ -23,7 +23,7 @@ export async function watchClass(makeDraw) {
   // Pasting a link that differs only in its token does not load the page again by itself.
   addEventListener("hashchange", () => location.reload());
   const welcome = await fetchWelcome();
-  useTexts(welcome.texts);
+  useTexts(welcome);
 
   const shutOut = () => showScreen("link-invalid");
   if (!token) return shutOut();

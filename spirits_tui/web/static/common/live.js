@@ -36,14 +36,14 @@ export class Live {
   }
 
   /** Send an answer once. Only a later view shows whether it arrived. */
-  async sendAnswer(period, forecasts, message) {
+  async sendAnswer({ period, forecasts, orders, message }) {
     if (this.isSocketReady) {
-      this.socket.send(JSON.stringify({ type: "answer", period, forecasts, message }));
+      this.socket.send(JSON.stringify({ type: "answer", period, forecasts, orders, message }));
       this.expectReply(REPLY_PATIENCE_MS);
       return;
     }
     try {
-      await this.requestView("api/answer", { period, forecasts, message });
+      await this.requestView("api/answer", { period, forecasts, orders, message });
     } catch (failure) {
       if (failure instanceof Refusal) this.listeners.onRefusal(failure);
     }

@@ -1,12 +1,16 @@
 // The pages' words and numbers, in the class's language. The words are those of texts.toml.
 
+const MAX_VALUES_IN_TURN = 5;
+
 let texts = {};
+let pointDecimals = 0;
 let locale = "en";
 const numberFormats = new Map();
 
 /** Take the class's texts, and put them into every element that names one. */
-export function useTexts(classTexts) {
-  texts = classTexts;
+export function useTexts(welcome) {
+  texts = welcome.texts;
+  pointDecimals = welcome.facts.point_decimals;
   try {
     [locale = "en"] = Intl.getCanonicalLocales(text("language").replace("_", "-"));
   } catch {
@@ -69,10 +73,12 @@ export function number(value, mostDecimals = 12) {
   return formatted(value, { maximumFractionDigits: mostDecimals, useGrouping: false });
 }
 
-/** Write the values that a series takes in turn, such as "60" or "60 → 80". */
+/** Write the values that a series takes in turn, such as "60", "60 → 80" or "90 → 84 → … → 6". */
 export function valuesInTurn(series) {
   const changes = series.filter((value, index) => value !== series[index - 1]);
-  return changes.map((value) => number(value, 2)).join(" → ");
+  const written = changes.map((value) => number(value, 2));
+  if (written.length > MAX_VALUES_IN_TURN) written.splice(2, written.length - 3, "…");
+  return written.join(" → ");
 }
 
 /** Write the least and the greatest of some whole numbers, as "12–15" or just "12". */
@@ -81,8 +87,30 @@ export function extentOf(values) {
   return least === greatest ? String(least) : `${least}–${greatest}`;
 }
 
+/** Write points. A trader's are wealth, and are written as money is. */
 export function points(value) {
+  if (pointDecimals > 0) return price(value);
   return formatted(value, { maximumFractionDigits: 0 });
+}
+
+export function orderText({ side, quantity, limit }) {
+  return text(`order-${side}`, { quantity, limit: price(limit) });
+}
+
+export function ordersText(orders) {
+  return orders.map(orderText).join("; ") || text("orders-none");
+}
+
+/** Say what a seat answered in the period from which it is quoted. */
+export function wordsCaption({ period, forecast, orders }) {
+  const shownForecast = forecast === null ? "–" : price(forecast);
+  return text("words-caption", { period, forecast: shownForecast, orders: ordersText(orders) });
+}
+
+/** Return the periods whose price is only a quote, since nothing traded at it. */
+export function quotePeriods({ prices, volumes }) {
+  const periods = volumes.map((_, index) => index + 1);
+  return periods.filter((period) => volumes[period - 1] === 0 && prices[period - 1] !== null);
 }
 
 export function percent(share, options = {}) {

@@ -6,8 +6,6 @@ import { byId, element, setText } from "../common/dom.js";
 import { failureText, text } from "../common/texts.js";
 
 export const EXTRA_SECONDS = 30;
-/** What the host is offered for a seat that is empty or has failed. */
-export const SUBSTITUTES = ["rule:naive", "rule:trend"];
 
 export class Actions {
   constructor(live) {

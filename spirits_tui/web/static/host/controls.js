@@ -2,7 +2,7 @@
 
 import { byId, element, setText } from "../common/dom.js";
 import { text } from "../common/texts.js";
-import { EXTRA_SECONDS, SUBSTITUTES } from "./actions.js";
+import { EXTRA_SECONDS } from "./actions.js";
 
 const STAGES = ["prices", "fundamental", "seats", "results"];
 
@@ -42,7 +42,7 @@ export class Controls {
   start() {
     const hasEmptySeats = groupsToStart(this.view).some((group) => group.seats.some(isFree));
     if (!hasEmptySeats) return this.actions.send("start");
-    const withSubstitutes = SUBSTITUTES.map((substitute) => ({
+    const withSubstitutes = this.view.host.substitutes.map((substitute) => ({
       label: text("host-start-with", { substitute }),
       value: { with: substitute },
     }));

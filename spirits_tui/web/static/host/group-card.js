@@ -4,7 +4,7 @@
 import { Countdown } from "../common/countdown.js";
 import { byId, element, fill, setText } from "../common/dom.js";
 import { clock, money, points, price, putTexts, text } from "../common/texts.js";
-import { EXTRA_SECONDS, SUBSTITUTES } from "./actions.js";
+import { EXTRA_SECONDS } from "./actions.js";
 import { isAwaitedPerson, isFree, onPress, setEnabled } from "./controls.js";
 
 function fromTemplate(id) {
@@ -47,12 +47,17 @@ export class GroupCard {
     const period = Math.min(groupView.period, view.periods);
     const progress = [];
     if (status !== "filling") progress.push(text("period-of", { period, periods: view.periods }));
-    if (prices.length) progress.push(`${text("price")} ${price(prices[prices.length - 1])}`);
+    const lastPrice = prices.at(-1) ?? null;
+    const volume = groupView.volumes.at(-1);
+    if (lastPrice !== null) {
+      progress.push(`${volume === 0 ? text("quote") : text("price")} ${price(lastPrice)}`);
+    }
+    if (volume) progress.push(text("volume-count", { volume }));
     setText(this.part(".progress"), progress.join(" · "));
 
     hostGroup.seats.forEach((seat, index) => {
       if (!this.seatRows[index]) {
-        this.seatRows[index] = new SeatRow(this.group, this.actions);
+        this.seatRows[index] = new SeatRow(this.group, this.actions, view.host.substitutes);
         this.part(".seats").append(this.seatRows[index].node);
       }
       this.seatRows[index].update(seat, status, hostGroup.failed_seats.includes(seat.seat));
@@ -79,7 +84,7 @@ export class GroupCard {
 }
 
 class SeatRow {
-  constructor(group, actions) {
+  constructor(group, actions, substitutes) {
     this.node = fromTemplate("seat-template");
     this.seat = null;
     const place = () => ({ group, seat: this.seat.seat });
@@ -89,7 +94,7 @@ class SeatRow {
       actions.askAndSend("free", question, [{ label: text("host-free"), value: place() }]);
     });
     onPress(this.node.querySelector(".replace"), () => {
-      const choices = SUBSTITUTES.map((name) => ({
+      const choices = substitutes.map((name) => ({
         label: name,
         value: { ...place(), with: name },
       }));

@@ -14,7 +14,7 @@ export async function checkForecast(typed, target, view, isLeftOver) {
   const forecast = readings.length === 1 ? readings[0] : await askWhich(typed, readings);
   if (forecast === null) return {};
   // Like a model, a person learns of the cap only by sending a forecast above it.
-  if (view.cap !== null && forecast > view.cap) {
+  if (view.cap && forecast > view.cap) {
     return { problem: text("over-cap", { cap: number(view.cap) }) };
   }
 
@@ -43,6 +43,7 @@ function askWhich(typed, [small, large]) {
 
 /** Return the question to ask about a forecast outside the usual range, or else null. */
 function farOffQuestion(forecast, view) {
+  if (view.usual_range === null) return null;
   const [lowestUsual, highestUsual] = view.usual_range;
   if (forecast >= lowestUsual && forecast <= highestUsual) return null;
   if (view.prices.length === 0) return text("ask-far-from-opening", { forecast: number(forecast) });

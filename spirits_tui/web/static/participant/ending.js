@@ -10,6 +10,7 @@ import {
   ruleKey,
   text,
   valuesInTurn,
+  wordsCaption,
 } from "../common/texts.js";
 
 const SMALLEST_SHOWN_WEIGHT = 0.005;
@@ -28,13 +29,12 @@ export function drawCompletion(view) {
   byId("finished-wait").hidden = hasLink || view.debrief !== null;
 }
 
-/** Draw what the host has revealed, with the latest on top. */
-export function drawDebrief(view) {
+/** Draw what the host has revealed, with the latest on top. `resultCards` is the game's own. */
+export function drawDebrief(view, resultCards) {
   fill(byId("debrief"), view.debrief, (debrief) => {
     if (!debrief) return [];
     return [
-      debrief.stage === "results" ? ruleCard(debrief.rule) : null,
-      debrief.rule?.resembles ? resemblanceCard(debrief.rule.resembles) : null,
+      ...(debrief.stage === "results" ? resultCards(debrief) : []),
       debrief.seats ? seatsCard(debrief) : null,
       fundamentalCard(debrief.fundamentals),
     ];
@@ -44,7 +44,7 @@ export function drawDebrief(view) {
   setText(byId("rank"), text("debrief-rank-of", { rank, ranked }));
 }
 
-function card(heading, ...contents) {
+export function card(heading, ...contents) {
   return element("section", "card", element("h2", "", heading), ...contents);
 }
 
@@ -54,6 +54,10 @@ function fundamentalCard(fundamentals) {
     element("p", "figure good", valuesInTurn(fundamentals)),
     element("p", "muted", text("fundamental-meaning")),
   );
+}
+
+export function ruleCards({ rule }) {
+  return [ruleCard(rule), rule?.resembles ? resemblanceCard(rule.resembles) : null];
 }
 
 function ruleCard(rule) {
@@ -112,10 +116,9 @@ function seatsCard({ seats, seat: ownSeat }) {
 }
 
 function wordsFold(words) {
-  const quotes = words.map(({ period, forecast, text: reason }) => {
-    const caption = text("words-caption", { period, forecast: price(forecast) });
-    const paragraph = element("p", "foreign", reason);
-    return element("blockquote", "", element("small", "", caption), paragraph);
+  const quotes = words.map((quoted) => {
+    const paragraph = element("p", "foreign", quoted.text);
+    return element("blockquote", "", element("small", "", wordsCaption(quoted)), paragraph);
   });
   return element("details", "", element("summary", "", text("debrief-words")), ...quotes);
 }

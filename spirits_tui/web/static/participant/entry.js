@@ -19,7 +19,8 @@ export class Entry {
     this.field = byId("forecast");
     // The first period at a horizon of 2 wants one more forecast, which comes before the usual one.
     this.openingField = byId("opening-forecast");
-    this.outbox = new Outbox(token, live, (answer, outcome) => this.settle(answer, outcome));
+    const onSettled = (answer, outcome) => this.settle(answer, outcome);
+    this.outbox = new Outbox(token, live, outcomeOf, onSettled);
     this.talk = new Talk();
     this.view = null;
     this.problem = "";
@@ -192,4 +193,20 @@ export class Entry {
     if (view.cap !== null) return ["plain", text("cap", { cap: number(view.cap) })];
     return ["plain", view.due === 2 ? text("opening-two") : ""];
   }
+}
+
+/** Return what a view says has become of an answer, or null if it may still be taken. */
+function outcomeOf({ period, targets, forecasts }, view) {
+  const recorded = targets.map((target) => view.forecasts[target - 1]);
+  if (recorded.every((forecast, index) => forecast === forecasts[index])) return "taken";
+
+  const isOverCap = view.cap !== null && Math.max(...forecasts) > view.cap;
+  // When a seat has used up its attempts, the market lowers its last one to the cap.
+  if (isOverCap && recorded.includes(view.cap)) return "capped";
+
+  // Something else stands in its place: a fill-in, or an answer from another tab.
+  const isReplaced = view.forecasts.length >= targets[0];
+  const isOver = view.period > period || ["finished", "removed"].includes(view.status);
+  if (isReplaced || isOver) return "late";
+  return isOverCap ? "over-cap" : null;
 }

@@ -3,10 +3,12 @@
 import { byId, element, fill, tableRow } from "../common/dom.js";
 import { points, price, text } from "../common/texts.js";
 
-export function drawHistory(view) {
+export function drawNews(view) {
   byId("news").hidden = view.news.length === 0;
   fill(byId("news-list"), view.news, (news) => news.map(newsItem).reverse());
+}
 
+export function drawForecasts(view) {
   const periodCount = Math.max(view.prices.length, view.forecasts.length);
   const periods = Array.from({ length: periodCount }, (_, index) => ({
     period: index + 1,

@@ -6,10 +6,9 @@ import { Live } from "../common/live.js";
 import { failureText, number, text, useTexts } from "../common/texts.js";
 import { showTrouble } from "../common/trouble.js";
 import { announce } from "./announce.js";
-import { Desk } from "./desk.js";
 import { drawCompletion, drawDebrief } from "./ending.js";
-import { Entry } from "./entry.js";
-import { drawHistory } from "./history.js";
+import { useGame } from "./games.js";
+import { drawNews } from "./history.js";
 import { drawInformation } from "./information.js";
 import { putInstructions } from "./instructions.js";
 import { Joining } from "./joining.js";
@@ -17,7 +16,8 @@ import { fitAboveKeyboard } from "./keyboard.js";
 import { Seats } from "./seats.js";
 
 class SeatPage {
-  constructor(welcome, seats, seat) {
+  constructor(welcome, game, seats, seat) {
+    this.game = game;
     this.seats = seats;
     this.seat = seat;
     this.view = null;
@@ -31,8 +31,8 @@ class SeatPage {
         if (failure) this.entry.outbox.onTrouble();
       },
     });
-    this.desk = new Desk(welcome.facts);
-    this.entry = new Entry(seat.token, this.live);
+    this.desk = new game.Desk(welcome.facts);
+    this.entry = new game.Entry(seat.token, this.live, welcome.facts);
 
     const { timeout } = welcome.facts;
     if (timeout) {
@@ -57,10 +57,11 @@ class SeatPage {
     showScreen("market");
     this.desk.update(view);
     this.entry.update(view);
-    drawHistory(view);
+    drawNews(view);
+    this.game.drawHistory(view);
     drawInformation(view);
     drawCompletion(view);
-    drawDebrief(view);
+    drawDebrief(view, this.game.resultCards);
 
     if (view.status !== "finished") {
       if (isFirstSight) this.entry.focus();
@@ -94,7 +95,8 @@ async function main() {
   document.addEventListener("submit", (event) => event.preventDefault());
   fitAboveKeyboard();
   const welcome = await fetchWelcome();
-  useTexts(welcome.texts);
+  const game = useGame(welcome.facts.game);
+  useTexts(welcome);
   putInstructions(welcome);
 
   const parameter = welcome.outside_id_parameter;
@@ -103,7 +105,7 @@ async function main() {
 
   const seats = new Seats(welcome.class_id, outsideId);
   const seat = seats.ofThisTab() ?? (await new Joining(welcome, seats, outsideId).findSeat());
-  new SeatPage(welcome, seats, seat);
+  new SeatPage(welcome, game, seats, seat);
 }
 
 main();

@@ -16,14 +16,16 @@ const PASSING_REFUSALS = [
 ];
 
 export class Outbox {
-  /** `onSettled(answer, outcome)` is told "taken", "over-cap", "capped", "late", or a Refusal. */
-  constructor(token, live, onSettled) {
+  /** `outcomeOf(answer, view)` says what has become of an answer, such as "taken" or "late", or
+      null if it may still be taken. `onSettled(answer, outcome)` is told that, or a Refusal. */
+  constructor(token, live, outcomeOf, onSettled) {
     this.storageKey = `answer:${token}`;
     this.live = live;
+    this.outcomeOf = outcomeOf;
     this.onSettled = onSettled;
     this.view = null;
     this.resendTimer = null;
-    /** The answer that is on its way, as { period, targets, forecasts, message }, or null. */
+    /** The answer that is on its way, as { period, forecasts, orders, message }, or null. */
     this.answer = tabStore.get(this.storageKey);
   }
 
@@ -36,7 +38,7 @@ export class Outbox {
   onView(view) {
     this.view = view;
     if (!this.answer) return;
-    const outcome = outcomeOf(this.answer, view);
+    const outcome = this.outcomeOf(this.answer, view);
     if (outcome) this.settle(outcome);
     else if (this.resendTimer === null) this.send();
   }
@@ -53,7 +55,7 @@ export class Outbox {
   send() {
     this.stopResending();
     if (this.view.due === 0) return;
-    this.live.sendAnswer(this.answer.period, this.answer.forecasts, this.answer.message);
+    this.live.sendAnswer(this.answer);
     this.resendTimer = setTimeout(() => this.send(), RESEND_MS);
   }
 
@@ -73,20 +75,4 @@ export class Outbox {
     this.hold(null);
     this.onSettled(answer, outcome);
   }
-}
-
-/** Return what a view says has become of an answer, or null if it may still be taken. */
-function outcomeOf({ period, targets, forecasts }, view) {
-  const recorded = targets.map((target) => view.forecasts[target - 1]);
-  if (recorded.every((forecast, index) => forecast === forecasts[index])) return "taken";
-
-  const isOverCap = view.cap !== null && Math.max(...forecasts) > view.cap;
-  // When a seat has used up its attempts, the market lowers its last one to the cap.
-  if (isOverCap && recorded.includes(view.cap)) return "capped";
-
-  // Something else stands in its place: a fill-in, or an answer from another tab.
-  const isReplaced = view.forecasts.length >= targets[0];
-  const isOver = view.period > period || ["finished", "removed"].includes(view.status);
-  if (isReplaced || isOver) return "late";
-  return isOverCap ? "over-cap" : null;
 }

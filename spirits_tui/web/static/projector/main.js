@@ -55,7 +55,7 @@ class Projector {
       pricesSlide(view, this.facts, this.pricesChart),
       ...revealedGroups.flatMap((group) => seatSlides(view, group, this.seatChart)),
       ...leaderboardSlides(view.leaderboard ?? []),
-      ...comparisonSlides(view.comparison ?? [], view.groups),
+      ...comparisonSlides(view),
     ];
   }
 }

@@ -1,7 +1,7 @@
 // The slide of every group's price: one chart, and beside it each group's latest price.
 
 import { byId, element, fill } from "../common/dom.js";
-import { extentOf, number, price, text, valuesInTurn } from "../common/texts.js";
+import { extentOf, number, price, quotePeriods, text, valuesInTurn } from "../common/texts.js";
 
 // The list of groups gets denser in steps. Each is the most groups that the layout can hold.
 const MAX_IN_ROOMY_LIST = 5;
@@ -23,6 +23,7 @@ export function pricesSlide(view, facts, chart) {
           ...groups.map((group) => groupLine(group, groups.length)),
           ...fundamentalLines(view),
         ],
+        volume: groups.length === 1 ? volumeBars(groups[0]) : undefined,
         range: groups.some((group) => group.prices.length) ? undefined : facts.opening_range,
       });
       drawList(groups);
@@ -38,17 +39,24 @@ export function fundamentalLines(view) {
   return [{ label: text("fundamental"), kind: "fundamental", values: view.fundamentals }];
 }
 
+/** Return a group's volumes for the chart, in a game that has them. */
+export function volumeBars({ volumes }) {
+  return volumes.length ? { label: text("volume"), values: volumes } : undefined;
+}
+
 function heading(view, groups, facts) {
   if (view.fundamentals) return fundamentalHeading(view.fundamentals, facts);
-  if (view.phase === "finished") return { headline: text("projector-closed") };
+  const hasQuotes = groups.some((group) => quotePeriods(group).length > 0);
+  const subline = hasQuotes ? text("projector-quotes") : "";
+  if (view.phase === "finished") return { headline: text("projector-closed"), subline };
   const periods = groups.map((group) => Math.min(group.period, view.periods));
   const period = extentOf(periods);
-  return { headline: text("period-of", { period, periods: view.periods }) };
+  return { headline: text("period-of", { period, periods: view.periods }), subline };
 }
 
 function fundamentalHeading(fundamentals, facts) {
   let fundamental = valuesInTurn(fundamentals);
-  if (new Set(fundamentals).size === 1 && facts.dividend !== null) {
+  if (new Set(fundamentals).size === 1 && facts.dividend) {
     const sum = `${number(facts.dividend)} ÷ ${number(facts.interest_percent, 6)}%`;
     fundamental = `${sum} = ${fundamental}`;
   }
@@ -66,6 +74,7 @@ function groupLine(group, groupCount) {
     kind: groupCount > MAX_IN_ONE_COLUMN ? "forecast" : "group",
     colour: colourOf(group.number),
     values: group.prices,
+    quotes: quotePeriods(group),
   };
 }
 
@@ -83,15 +92,20 @@ function drawList(groups) {
   const list = byId("group-prices");
   const density = densityOf(groups.length);
   list.dataset.density = density;
-  const latest = groups.map((group) => [group.number, group.prices.at(-1) ?? null]);
-  fill(list, latest, () => latest.map(([group, lastPrice]) => listItem(group, lastPrice, density)));
+  const latest = groups.map((group) => ({
+    group: group.number,
+    lastPrice: group.prices.at(-1) ?? null,
+    isQuote: group.volumes.at(-1) === 0,
+  }));
+  fill(list, latest, () => latest.map((item) => listItem(item, density)));
 }
 
-function listItem(group, lastPrice, density) {
+function listItem({ group, lastPrice, isQuote }, density) {
   const isDense = density.endsWith("columns");
   const name = element("span", "group-name", isDense ? String(group) : text("group", { group }));
   let shownPrice = "–";
   if (lastPrice !== null) shownPrice = isDense ? number(lastPrice, 0) : price(lastPrice);
+  if (lastPrice !== null && isQuote) shownPrice = `○ ${shownPrice}`;
   const item = element("li", "", name, element("b", "", shownPrice));
   item.style.setProperty("--colour", `var(${SpiritsChart.seatColour(colourOf(group))})`);
   return item;

@@ -1,7 +1,8 @@
 // The slides of the results: the leaderboard, and the class beside the paper's people and models.
 
 import { byId, element, fill, tableRow } from "../common/dom.js";
-import { extentOf, percent, points, ruleKey, text } from "../common/texts.js";
+import { points, ruleKey, text } from "../common/texts.js";
+import { COMPARISONS, periodsPlayed } from "./games.js";
 
 const LEADERS_ON_A_SLIDE = 10;
 const MAX_LEADERBOARD_SLIDES = 3;
@@ -12,7 +13,7 @@ export function leaderboardSlides(leaderboard) {
   const mostPoints = Math.max(1, ...shown.map((standing) => standing.points));
   return inChunks(shown, LEADERS_ON_A_SLIDE).map((standings) => ({
     tab: "leaderboard",
-    headline: text("slide-leaderboard"),
+    headline: text("leaderboard-title"),
     draw() {
       fill(byId("leaderboard"), standings, () => {
         const rows = standings.map((standing) => standingRow(standing, mostPoints));
@@ -38,66 +39,59 @@ function standingRow(standing, mostPoints) {
 }
 
 /** Return a slide of the class among the paper's rows, and then slides of it among its groups. */
-export function comparisonSlides(comparison, groups) {
-  const byDeviation = [...comparison].sort((first, second) => (second.rd ?? -1) - (first.rd ?? -1));
+export function comparisonSlides({ game, comparison, groups }) {
+  if (!comparison) return [];
+  const look = COMPARISONS[game];
+  const size = (row) => row[look.ranking] ?? -1;
+  const byDeviation = [...comparison].sort((first, second) => size(second) - size(first));
   const withPaper = byDeviation.filter((row) => row.source !== "group");
   const withGroups = byDeviation.filter((row) => !row.source.startsWith("paper"));
   const hasPaper = withPaper.length > 1;
 
   const slides = [];
-  if (hasPaper) slides.push(comparisonSlide(withPaper, withPaper, sourceNote(groups)));
+  if (hasPaper) {
+    // A shorter market than the paper's had less time for a bubble.
+    const source = text("comparison-paper", { periods: periodsPlayed(groups) });
+    slides.push(comparisonSlide(look, withPaper, withPaper, source));
+  }
   if (!hasPaper || withGroups.length > 1) {
-    for (const rows of inChunks(withGroups, 2 * ROWS_IN_A_COLUMN)) {
-      slides.push(comparisonSlide(rows, withGroups, null));
+    for (const rows of inChunks(withGroups, look.tablesOnASlide * ROWS_IN_A_COLUMN)) {
+      slides.push(comparisonSlide(look, rows, withGroups, look.note(groups)));
     }
   }
   return slides;
 }
 
 /** The longest bar is that of the largest of `rowsOnOneScale`, which may be on another slide. */
-function comparisonSlide(rows, rowsOnOneScale, note) {
-  const largest = Math.max(0.01, ...rowsOnOneScale.map((row) => Math.abs(row.rd ?? 0)));
+function comparisonSlide(look, rows, rowsOnOneScale, note) {
+  const largest = Math.max(0.01, ...rowsOnOneScale.map((row) => Math.abs(row[look.ranking] ?? 0)));
   const columnLength = rows.length > ROWS_IN_A_COLUMN ? Math.ceil(rows.length / 2) : rows.length;
   return {
     tab: "comparison",
     headline: text("comparison-title"),
     draw() {
       fill(byId("comparison"), rows, () => {
-        const tables = inChunks(rows, columnLength).map((part) => comparisonTable(part, largest));
-        return [element("div", "columns", ...tables), note];
+        const parts = inChunks(rows, columnLength);
+        const tables = parts.map((part) => comparisonTable(look, part, largest));
+        return [element("div", "columns", ...tables), note ? element("p", "muted", note) : null];
       });
     },
   };
 }
 
-/** Say where the paper's rows are from. A shorter market had less time for a bubble. */
-function sourceNote(groups) {
-  const lengths = groups.map((group) => group.prices.length).filter(Boolean);
-  return element("p", "muted", text("comparison-paper", { periods: extentOf(lengths) }));
-}
-
-function comparisonTable(rows, largest) {
-  const header = tableRow("th", [
-    "",
-    text("comparison-mean"),
-    text("comparison-peak"),
-    text("comparison-bubble"),
-  ]);
-  const body = rows.map((row) => comparisonRow(row, largest));
+function comparisonTable(look, rows, largest) {
+  const header = tableRow("th", ["", ...look.columns().map((column) => column.heading)]);
+  const body = rows.map((row) => comparisonRow(look, row, largest));
   return element("table", "", element("thead", "", header), element("tbody", "", ...body));
 }
 
-function comparisonRow(row, largest) {
-  const signed = (share) =>
-    share === null ? "–" : percent(share, { signDisplay: "exceptZero", useGrouping: false });
-  const line = tableRow("td", [
-    element("div", "name", element("bdi", "", rowName(row))),
-    signed(row.rd),
-    signed(row.rdmax),
-    row.bubble === null ? "–" : percent(row.bubble),
-  ]);
+function comparisonRow(look, row, largest) {
+  const cells = look
+    .columns()
+    .map(({ measure, write }) => (row[measure] === null ? "–" : write(row[measure])));
+  const line = tableRow("td", [element("div", "name", element("bdi", "", rowName(row))), ...cells]);
   line.dataset.source = row.source;
-  line.style.setProperty("--share", `${(100 * Math.abs(row.rd ?? 0)) / largest}%`);
+  line.style.setProperty("--share", `${(100 * Math.abs(row[look.ranking] ?? 0)) / largest}%`);
   return line;
 }
 

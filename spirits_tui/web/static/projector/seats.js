@@ -1,8 +1,8 @@
 // The slides that show who held each seat of a group, and what its models wrote.
 
 import { byId, element, fill } from "../common/dom.js";
-import { points, price, text } from "../common/texts.js";
-import { fundamentalLines } from "./prices.js";
+import { points, quotePeriods, text, wordsCaption } from "../common/texts.js";
+import { fundamentalLines, volumeBars } from "./prices.js";
 
 const LINES_ON_A_SLIDE = 13;
 const CHARACTERS_IN_A_LINE = 48;
@@ -46,12 +46,14 @@ function seatSlide(view, group, chart, speaker, quotes) {
       byId("quotes").hidden = quotes.length === 0;
       fill(byId("quotes"), [quotes, speaker], () => quotes.map((words) => quote(words, speaker)));
       shrinkToFit(byId("quotes"));
+      const untraded = quotePeriods(group);
       chart.update({
         periods: view.periods,
         lines: [
-          { label: text("price"), kind: "price", values: group.prices },
+          { label: text("price"), kind: "price", values: group.prices, quotes: untraded },
           ...fundamentalLines(view),
         ],
+        volume: volumeBars(group),
         marks: quotes.map(({ period }) => ({ period, label: String(period) })),
       });
     },
@@ -79,12 +81,12 @@ function seatCard(seat, speaker) {
   return card;
 }
 
-function quote({ period, forecast, text: reason }, speaker) {
-  const caption = text("words-caption", { period, forecast: price(forecast) });
+function quote(words, speaker) {
+  const caption = wordsCaption(words);
   return element(
     "blockquote",
     "",
     element("small", "", element("b", "", text("seat", { seat: speaker })), ` ${caption}`),
-    element("p", "foreign", reason),
+    element("p", "foreign", words.text),
   );
 }
