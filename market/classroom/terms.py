@@ -40,7 +40,7 @@ class Terms(Record):
     spare_seat: str | None = None
     """What takes the seats that are still free when a group starts."""
     rate: str | None = None
-    """The money for one point, or for 1 of final wealth. It is text, such as `1/2600`, to be exact."""
+    """The money for one point, or 1 of final wealth. It is text such as `1/2600`, to be exact."""
     fee: str | None = None
     """The money for taking part."""
     currency: str = Field(default="", max_length=10)
@@ -145,11 +145,13 @@ def substitute_for(settings: MarketSettings, seat: int, name: str) -> SeatSettin
         other = settings.seat(number)
         if number not in settings.human_seats and name.strip() in (other.model, other.short_name):
             return other
+    left_out = settings.rules_of_game.seats_left_out
+    scheme = name.strip().lower().partition(":")[0]
+    if scheme in left_out:
+        raise InputError(f"'{one_line(name)}' cannot take a seat: {left_out[scheme]}")
     if name.strip().lower().startswith(("rule:", "standin:")):
         return change_seat(settings, seat, {"model": name}).seat(seat)
-    stand_in = "a stand-in such as standin:qwen3-14b, "
-    if "standin" in settings.rules_of_game.seats_left_out:
-        stand_in = ""
+    stand_in = "" if "standin" in left_out else "a stand-in such as standin:qwen3-14b, "
     raise InputError(
         f"'{one_line(name)}' cannot take a seat. Name a rule such as rule:trend, {stand_in}or a "
         "model that is in the line-up."

@@ -5,6 +5,7 @@ This module loads numpy and scipy, so import it only once a debrief is wanted.
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
+from statistics import fmean
 from typing import NamedTuple
 
 from market.analysis.groups.grouping import Group
@@ -133,7 +134,7 @@ class TradingResults:
 def _measured_row(name: str, runs: list[Series], is_class: bool) -> Comparison:
     """Return the means over these runs, each taken over the periods that it has."""
     pooled = Group(name, BiasTest(), includes_unfinished=True, runs=runs)
-    # Turnover grows with the number of periods.
+    # Turnover grows with the number of periods, so the row says how many there were.
     lengths = sorted({series.prices.size for series in runs})
     extent = counted(lengths[-1], "period")
     if len(lengths) > 1:
@@ -145,5 +146,5 @@ def _measured_row(name: str, runs: list[Series], is_class: bool) -> Comparison:
         rdmax=pooled.readings("rdmax").mean,
         bubble=None,
         rad=pooled.readings("rad").mean,
-        turnover=pooled.readings("turnover").mean,
+        turnover=fmean(series.trading.turnover() for series in runs if series.trading),
     )

@@ -89,7 +89,7 @@ def final_wealth(stints: list[Stint]) -> float:
 
 
 def expected_wealth(settings: MarketSettings) -> float:
-    """Return the mean final wealth of the people's seats, if they hold and dividends are average."""
+    """Return the mean final wealth of the people's seats, if all hold at average dividends."""
     course = [as_trading(economy) for economy in settings.course[: settings.periods]]
     holdings = [course[0].opening_holding(seat) for seat in settings.human_seats]
     cash = sum(holding.cash for holding in holdings) / len(holdings)

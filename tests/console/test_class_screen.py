@@ -86,6 +86,32 @@ async def test_a_class_is_played_and_revealed_stage_by_stage(tmp_path):
     assert read_run(tmp_path / "group-1.jsonl").finished
 
 
+async def test_a_class_that_trades_shows_quotes_and_hides_wealth_until_its_end(tmp_path):
+    plan = load_plan("trading", {"seats": "2xhuman", "seed": 1, "periods": 3})
+    terms = Terms(timeout=0, rate="1/100")
+    session = ClassSession(plan, terms, tmp_path, ModelPool(), Network())
+    async with hosting(session, WIDE) as (pilot, site):
+        await see(pilot, "A person who only holds")
+        ann, bob = await site.join_all("Ann", "Bob")
+        await start(pilot)
+        await ann.trade(1)
+        await bob.trade(1)
+        assert "14.00" not in await see(pilot, "no orders")
+        await ann.trade(2, ("buy", 1, 9))
+        await bob.trade(2)
+        assert "wealth" not in (await see(pilot, "9.00 quote")).replace("final wealth", "")
+        await ann.trade(3, ("buy", 2, 21))
+        await bob.trade(3, ("sell", 2, 21))
+        wealth = (await bob.until(status="finished"))["completion"]["points"]
+        await see(pilot, "The game is over", "wealth", f"{wealth:.2f}")
+        for next_stage in ("who held the other seats", "who ended richest"):
+            await pilot.press("d")
+            await see(pilot, next_stage)
+        await pilot.press("d")
+        text = await see(pilot, "Leaderboard", f"{wealth:.2f}", "RAD", "turnover", "0.25")
+        assert "paper" not in text and "bubbles" not in text
+
+
 async def test_the_keys_pause_step_extend_and_fill(tmp_path):
     async with hosting(session_of(tmp_path, groups=2, timeout=1000)) as (pilot, site):
         ann, bob, cy, di = await site.join_all("Ann", "Bob", "Cy", "Di")

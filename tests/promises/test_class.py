@@ -3,6 +3,7 @@
 People join, answer, repeat themselves and drop out at random, the host meddles, and the server
 crashes with answers under way. No two forecasts are equal, so the run files alone show whose each
 one is. A feature that a class's people or host can use joins this test by adding a move to `MOVES`.
+The same moves are made in a class that trades.
 """
 
 import asyncio
@@ -17,7 +18,7 @@ import pytest
 
 from market.record.runfile import read_run
 from market.text import fingerprint
-from tests.support.classroom import Caller, Refused, hosted, people_in
+from tests.support.classroom import Caller, Refused, as_sent, hosted, people_in
 from tests.support.scripted import Scripted, answer
 
 SEATS = "2xhuman,qwen3-14b"
@@ -69,8 +70,11 @@ class Lesson:
             "events": [{"period": 2, "news": PRIVATE_NEWS, "seats": [2]}],
         }
 
+    def models_reply(self, seat, request):
+        return answer(request, 51.0625, REASON)
+
     async def open(self):
-        models = Scripted(lambda seat, request: answer(request, 51.0625, REASON))
+        models = Scripted(self.models_reply)
         terms = {"groups": GROUPS, "in_step": self.in_step, "rate": RATE, "fee": FEE}
         opening = hosted(self.folder, SEATS, market=self.market, provider=models, **terms)
         self.site = await self.server.enter_async_context(opening)
@@ -83,12 +87,15 @@ class Lesson:
         person.sent.update(forecasts)
         return forecasts
 
+    async def send(self, person, period, forecasts, **more):
+        return await person.answer(period, *forecasts, **more)
+
     async def answer_if_asked(self, person):
         view = await person.state()
         if view["due"]:
             forecasts = self.new_forecasts(person, view["due"])
             message = message_with(forecasts)
-            person.views.append(await person.answer(view["period"], *forecasts, message=message))
+            person.views.append(await self.send(person, view["period"], forecasts, message=message))
             person.acknowledged.append((view["period"], forecasts))
 
     async def control(self, action, **details):
@@ -112,11 +119,11 @@ class Lesson:
         person = self.rng.choice(self.people)
         if person.acknowledged and (await person.state())["status"] != "removed":
             period, forecasts = self.rng.choice(person.acknowledged)
-            await person.answer(period, *forecasts)
+            await self.send(person, period, forecasts)
             with pytest.raises(Refused, match="already-answered"):
-                await person.answer(period, *[49.5] * len(forecasts))
+                await self.send(person, period, [49.5] * len(forecasts))
 
-    async def go_over_cap(self):
+    async def ask_too_much(self):
         person = self.rng.choice(self.people)
         view = await person.state()
         if view["due"]:
@@ -152,6 +159,12 @@ class Lesson:
                 cut_short.write('{"ev' * self.rng.randint(0, 1))
         await self.open()
 
+    async def play(self):
+        await self.open()
+        await self.join()
+        for move in self.rng.choices(list(MOVES), list(MOVES.values()), k=50):
+            await getattr(self, move.__name__)()
+
     async def finish(self):
         await self.control("resume")
         while (await self.site.host.state())["phase"] != "finished":
@@ -166,7 +179,7 @@ MOVES = {
     Lesson.join: 6,
     Lesson.some_answer: 10,
     Lesson.repeat_or_contradict: 3,
-    Lesson.go_over_cap: 1,
+    Lesson.ask_too_much: 1,
     Lesson.drop_out: 3,
     Lesson.free_a_seat: 2,
     Lesson.meddle: 3,
@@ -232,10 +245,7 @@ def check_pay(person, row, seat):
 async def test_a_class_loses_nothing_leaks_nothing_and_pays_what_its_files_say(tmp_path, seed):
     lesson = Lesson(tmp_path / "class", seed)
     async with lesson.server:
-        await lesson.open()
-        await lesson.join()
-        for move in lesson.rng.choices(list(MOVES), list(MOVES.values()), k=50):
-            await move(lesson)
+        await lesson.play()
         await lesson.finish()
         results = await lesson.site.host.control("reveal", stage="results")
 
@@ -270,3 +280,133 @@ async def test_a_class_loses_nothing_leaks_nothing_and_pays_what_its_files_say(t
         assert state.finished
         for given in [*state.seats[1].answers, *state.seats[2].answers]:
             assert (given.mark == "filled") != sent.issuperset(given.forecasts)
+
+
+# A class that trades
+
+INTEREST = Decimal("0.05")
+MODELS_LIMIT = 987.65
+
+
+class TradingLesson(Lesson):
+    def __init__(self, folder, seed):
+        super().__init__(folder, seed)
+        kept = {key: self.market[key] for key in ("periods", "seed", "events")}
+        terms = {"cash": [100, 250.5], "shares": [4, 2], "buyback": 31.07}
+        self.market = kept | terms | {"game": "trading", "talk": "all" if seed % 2 else "off"}
+        self.orders = {}
+        """The orders that went with each forecast."""
+
+    def models_reply(self, seat, request):
+        orders = as_sent(("sell", 1, MODELS_LIMIT))
+        return json.dumps({"justification": REASON, "prediction": 51.0625, "orders": orders})
+
+    async def send(self, person, period, forecasts, **more):
+        [forecast] = forecasts
+        if forecast not in self.orders:
+            self.orders[forecast] = self.affordable_orders(person.views[-1])
+        return await person.answer(period, forecast, orders=self.orders[forecast], **more)
+
+    def affordable_orders(self, view):
+        bid = self.rng.randint(1000, 3000) / 100
+        buy = ("buy", self.rng.randint(0, int(view["cash"] / (bid + 0.01))), bid)
+        sell = ("sell", self.rng.randint(0, view["shares"]), round(bid + 0.01, 2))
+        return as_sent(*(order for order in (buy, sell) if order[1]))
+
+    async def ask_too_much(self):
+        person = self.rng.choice(self.people)
+        view = await person.state()
+        if view["due"]:
+            for order in (("buy", 1, view["cash"] + 0.01), ("sell", view["shares"] + 1, 5)):
+                with pytest.raises(Refused, match="bad-orders"):
+                    await person.answer(view["period"], 15, orders=as_sent(order))
+
+
+def check_no_order_is_lost(person, lesson, state, seat):
+    for period, [forecast] in person.acknowledged:
+        given = seat.answers[period - 1]
+        assert given.forecasts == (forecast,)
+        assert [order.model_dump() for order in given.orders] == lesson.orders[forecast]
+    for view in person.views:
+        played = len(view["prices"])
+        for shown, price in zip(view["prices"], state.prices, strict=False):
+            assert shown == price
+        if played:
+            trade = seat.trades[played - 1]
+            assert (view["cash"], view["shares"]) == (trade.cash, trade.shares)
+        for turn, trade in zip(view["turns"][:played], seat.trades, strict=False):
+            if turn:
+                assert tuple(order["filled"] for order in turn["orders"]) == trade.fills
+
+
+def check_only_their_own_orders_are_shown(person, lesson, state):
+    for view in person.views:
+        for turn in filter(None, view["turns"]):
+            assert turn["missed"] or turn["forecast"] in person.sent
+            shown = as_sent(*(list(order.values())[:3] for order in turn["orders"]))
+            assert shown == lesson.orders.get(turn["forecast"], [])
+    seen = json.dumps([view | {"completion": None} for view in person.views])
+    assert "wealth" not in seen and "earnings" not in seen
+    assert not [value for value in state.settings.fundamentals if f"{value:.4f}"[:-1] in seen]
+
+
+def wealth_by_the_file(person, row, state):
+    """Return what the holding after a person's last answer comes to, if it is never traded."""
+    seat = state.seats[int(row["seat"])]
+    forecasts = enumerate(seat.forecasts, 1)
+    answered = [period for period, forecast in forecasts if forecast in person.sent]
+    if row["status"] == "removed" and not answered:
+        return 0
+    played = len(state.trades)
+    last = min(max(answered, default=int(row["first_period"]) - 1), played)
+    cash, shares = state.settings.base_economy.opening_holding(int(row["seat"]))
+    if last:
+        cash, shares = seat.trades[last - 1].cash, seat.trades[last - 1].shares
+    cash = Decimal(str(cash))
+    for trade in state.trades[last:]:
+        cash += to_the_cent(cash * INTEREST) + shares * Decimal(str(trade.dividend))
+    if state.finished and row["status"] == "finished":
+        assert float(cash + shares * Decimal("31.07")) == seat.trades[-1].wealth
+    share_value = 31.07 if state.finished else state.settings.fundamentals[played]
+    return cash + shares * to_the_cent(Decimal(str(share_value)))
+
+
+def to_the_cent(amount):
+    return amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
+
+
+@pytest.mark.parametrize("seed", range(6))
+async def test_a_class_that_trades_keeps_the_same_promises(tmp_path, seed):
+    lesson = TradingLesson(tmp_path / "class", seed)
+    async with lesson.server:
+        await lesson.play()
+        rooms_view = json.dumps(await lesson.site.projector.state())
+        await (lesson.control("end") if seed % 3 == 2 else lesson.finish())
+        results = await lesson.site.host.control("reveal", stage="results")
+    assert not [
+        word for word in ("limit", "cash", "shares", "points", "qwen") if word in rooms_view
+    ]
+
+    rows = people_in(lesson.folder)
+    states = {file.name: read_run(file) for file in lesson.folder.glob("*.jsonl")}
+    assert any(trade.volume for state in states.values() for trade in state.trades)
+    for standing in results["leaderboard"]:
+        if standing["kind"] == "person":
+            assert standing["points"] == float(rows[standing["name"]]["points"])
+    for person in lesson.people:
+        row = rows[person.name]
+        state = states.get(row["run_file"])
+        check_nothing_leaks(person, int(row["seat"]), lesson)
+        wealth = wealth_by_the_file(person, row, state) if state and state.trades else 0
+        assert Decimal(row["points"]) == wealth
+        assert Decimal(row["payment"]) == Decimal(FEE) + to_the_cent(wealth * Decimal(RATE))
+        if state:
+            check_no_order_is_lost(person, lesson, state, state.seats[int(row["seat"])])
+            check_messages(person, state, int(row["seat"]))
+            check_only_their_own_orders_are_shown(person, lesson, state)
+
+    # No order was made up: each answer is somebody's, or is a fill-in that holds.
+    for state in states.values():
+        for given in [*state.seats[1].answers, *state.seats[2].answers]:
+            sent = [] if given.mark == "filled" else lesson.orders[given.forecasts[0]]
+            assert [order.model_dump() for order in given.orders] == sent

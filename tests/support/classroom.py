@@ -90,6 +90,11 @@ class Caller:
                 return view
             await self.answer(view["period"], *[forecast] * view["due"])
 
+    async def trade(self, period, *orders, forecast=15, **more):
+        """Wait until a period is asked for, and send orders such as `("buy", 2, 14.2)`."""
+        await self.until(status="asked", period=period)
+        return await self.answer(period, forecast, orders=as_sent(*orders), **more)
+
     async def control(self, action, **details):
         return await self.site.call("api/control", {"action": action} | details, self.token)
 
@@ -99,6 +104,10 @@ class Caller:
         async with self.site.socket(**options) as socket:
             await socket.send(json.dumps({"token": self.token}))
             yield socket
+
+
+def as_sent(*orders):
+    return [dict(zip(("side", "quantity", "limit"), order, strict=True)) for order in orders]
 
 
 async def next_message(socket, **fields):

@@ -17,13 +17,13 @@ from widgets.colours import colours_of
 from widgets.footer import NARROW_BELOW, KeyFooter
 from widgets.join_code import JoinCode, code_size
 from widgets.live_table import LiveTable
+from widgets.quotes import QUOTE_SIGN
 from widgets.status import Status, StatusLine
 
 REDRAW_SECONDS = 0.5
 MAX_PATHS = 12
 """The chart is drawn in the loop that serves the phones, and each path holds that up a little."""
 MAX_COLOURED_PATHS = 8
-QUOTE_SIGN = "○"
 ROWS_AROUND_THE_PANELS = 3
 TABLE_FRAME_ROWS = 3
 MIN_TABLE_WIDTH = 43
@@ -156,12 +156,13 @@ class ClassDisplay(SpiritsScreen[None]):
             series.append(Series(points, f"bold {colours.price}", "shaded line"))
         quotes = tuple(point for point in points if is_quote(chosen, point[0]))
         if quotes:
-            series.append(Series(quotes, colours.warning, "signs", QUOTE_SIGN))
+            series.append(Series(quotes, f"bold {colours.warning}", "marks", QUOTE_SIGN))
 
         top = LOOKS[view.game].least_top_price
         for line in series:
             top = max(top, *(price for _, price in line.points))
-        self._chart.show(ChartData(tuple(series), max(view.periods, 2), 0, top))
+        periods = max(view.periods, 2)
+        self._chart.show(ChartData(tuple(series), periods, 0, top, bars=tuple(chosen.volumes)))
 
         title = f"Price in group {chosen.number}"
         if len(drawn) < len(others):
@@ -171,7 +172,9 @@ class ClassDisplay(SpiritsScreen[None]):
         self._chart.border_title = title
         legend = ["dotted: the fundamental"] if view.fundamentals else []
         if quotes:
-            legend.append(f"{QUOTE_SIGN} nothing traded")
+            legend.append(f"{QUOTE_SIGN} quote")
+        if any(chosen.volumes):
+            legend.append("bars: volume")
         self._chart.border_subtitle = ", ".join(legend) or None
 
     def _lay_out(self, view: ClassView) -> None:
