@@ -13,9 +13,8 @@ from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.series import Series
 from market.classroom.revealed import revealed_seats, seat_kind
 from market.classroom.roster import Participant
-from market.classroom.trading_wealth import cents_if_held, final_wealth, stints_of, wealth_of_seat
+from market.classroom.trading_wealth import Stint, final_wealth, gain_of, stints_of, wealth_of_seat
 from market.classroom.views import Comparison, RevealedSeat, SeatKind, Standing, TradeSummary
-from market.games.trading import money
 from market.record.state import RunState
 from market.text import counted
 
@@ -27,6 +26,7 @@ class _Trader(NamedTuple):
     kind: SeatKind
     group: int
     wealth: float
+    gain: float
     person: Participant | None = None
 
 
@@ -60,14 +60,14 @@ class TradingResults:
         shares_by_side = {"buy": 0, "sell": 0}
         for stint in stints:
             seat = stint.state.seats[stint.seat]
-            for index in range(stint.periods_before, stint.last_answer):
+            for index in range(stint.periods_before, stint.last_period):
                 orders, fills = seat.answers[index].orders, seat.trades[index].fills
                 for order, filled in zip(orders, fills, strict=True):
                     shares_by_side[order.side] += filled
         return TradeSummary(
             bought=shares_by_side["buy"],
             sold=shares_by_side["sell"],
-            gain=money.from_cents(sum(stint.gain_in_cents for stint in stints)),
+            gain=gain_of(stints),
         )
 
     # The leaderboard
@@ -93,6 +93,7 @@ class TradingResults:
                 group=trader.group,
                 points=trader.wealth,
                 rule_kind=None,
+                gain=trader.gain,
             )
             standings.append((trader, standing))
         return standings
@@ -102,18 +103,18 @@ class TradingResults:
         for person in self._people:
             stints = stints_of(person, self._states.get)
             if stints:
-                wealth = final_wealth(stints)
-                traders.append(_Trader(person.name, "person", stints[-1].group, wealth, person))
+                traders.append(_trader(person.name, "person", stints, person))
         for group, state in self._played.items():
+            played = len(state.trades)
             for seat in state.seats:
                 for span in state.spans(seat):
                     if span.occupant.is_person:
                         continue
                     # One that was replaced holds from then on, as a person who left does.
-                    last_period = min(span.periods[-1], len(state.trades))
-                    wealth = money.from_cents(cents_if_held(state, seat, last_period))
+                    first, last = span.periods[0], min(span.periods[-1], played)
+                    stint = Stint(group, state, seat, first - 1, last)
                     kind = seat_kind(span.occupant.model)
-                    traders.append(_Trader(span.occupant.title, kind, group, wealth))
+                    traders.append(_trader(span.occupant.title, kind, [stint]))
         return traders
 
     # The markets
@@ -129,6 +130,12 @@ class TradingResults:
             for group, series in series_by_group.items():
                 rows.append(_measured_row(f"Group {group}", [series], is_class=False))
         return rows
+
+
+def _trader(
+    name: str, kind: SeatKind, stints: list[Stint], person: Participant | None = None
+) -> _Trader:
+    return _Trader(name, kind, stints[-1].group, final_wealth(stints), gain_of(stints), person)
 
 
 def _measured_row(name: str, runs: list[Series], is_class: bool) -> Comparison:

@@ -23,12 +23,12 @@ class Stint(NamedTuple):
     seat: int
     periods_before: int
     """How many periods had been played when they took the seat."""
-    last_answer: int
-    """The last period that they answered and that has a price, or else `periods_before`."""
+    last_period: int
+    """The last period with a price in which the seat's orders may have been theirs."""
 
     @property
     def final_cents(self) -> int:
-        return cents_if_held(self.state, self.seat, self.last_answer)
+        return cents_if_held(self.state, self.seat, self.last_period)
 
     @property
     def gain_in_cents(self) -> int:
@@ -73,19 +73,24 @@ def stints_of(person: Participant, state_of: StateOf) -> list[Stint]:
     if person.is_removed and not history.answered:
         return stints
     periods_before = min(history.first_period - 1, played)
-    answered = (period for period in history.answered if period <= played)
-    last_answer = max(answered, default=periods_before)
-    return [*stints, Stint(person.group, state, person.seat, periods_before, last_answer)]
+    last_period = min(max(history.answered), played) if person.is_removed else played
+    return [*stints, Stint(person.group, state, person.seat, periods_before, last_period)]
 
 
 def final_wealth(stints: list[Stint]) -> float:
-    """Return a person's result. A later seat adds only what they gained or lost by trading in it,
-    so that nobody is paid for two endowments."""
+    """Return a person's result.
+
+    A later seat adds only what they gained or lost in it, so nobody is paid for two endowments.
+    """
     if not stints:
         return 0.0
     first, *later = stints
     cents = first.final_cents + sum(stint.gain_in_cents for stint in later)
     return money.from_cents(max(cents, 0))
+
+
+def gain_of(stints: list[Stint]) -> float:
+    return money.from_cents(sum(stint.gain_in_cents for stint in stints))
 
 
 def expected_wealth(settings: MarketSettings) -> float:

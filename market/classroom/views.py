@@ -168,6 +168,8 @@ class Standing(View):
     """For a person, what they earned in all the seats that they held."""
     rule_kind: str | None
     """The `kind` of the fitted rule, or null if the forecasts show none."""
+    gain: float | None = None
+    """In trading, what their trades gained over only holding, at their own group's dividends."""
 
 
 class Comparison(View):

@@ -118,7 +118,7 @@ async def test_people_with_unlike_endowments_read_one_welcome_in_tradings_words(
 async def test_a_free_seat_goes_to_a_rule_that_trades_and_never_to_a_stand_in(tmp_path):
     async with hosted(tmp_path, "3xhuman", market=TRADING) as site:
         ann = await site.join("Ann")
-        for name, reason in (("standin:qwen3-14b", "cannot trade"), ("rule:naive", "forecasting")):
+        for name, reason in (("standin:qwen3-14b", "cannot trade"), ("rule:naive", "Its rules")):
             assert reason in (await refusal(site.host.control("start", **{"with": name}))).message
         substitutes = (await site.host.state())["host"]["substitutes"]
         await site.host.control("replace", group=1, seat=2, **{"with": substitutes[0]})

@@ -51,6 +51,7 @@ async def test_the_debrief_and_the_pay_go_by_final_wealth_to_the_cent(tmp_path):
 
     board = [(row["rank"], row["name"], row["points"]) for row in results["leaderboard"]]
     assert board == [(1, "Cy", 165), (2, "Ann", 152.04), (3, "Bob", 151.96), (4, "Di", 139)]
+    assert [row["gain"] for row in results["leaderboard"]] == [13, 0.04, -0.04, -13]
     assert read_run(tmp_path / "group-1.jsonl").trades[-1].wealth == (152.04, 151.96)
     # 152.04 / 8 is 19.005, and half a cent is rounded up.
     assert wealth_and_pay(tmp_path)["Ann"] == ("152.04", "21.01")

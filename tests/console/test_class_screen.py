@@ -91,7 +91,7 @@ async def test_a_class_that_trades_shows_quotes_and_hides_wealth_until_its_end(t
     terms = Terms(timeout=0, rate="1/100")
     session = ClassSession(plan, terms, tmp_path, ModelPool(), Network())
     async with hosting(session, WIDE) as (pilot, site):
-        await see(pilot, "A person who only holds")
+        await until(pilot, lambda: any("only holds" in n.message for n in pilot.app._notifications))
         ann, bob = await site.join_all("Ann", "Bob")
         await start(pilot)
         await ann.trade(1)
@@ -99,7 +99,10 @@ async def test_a_class_that_trades_shows_quotes_and_hides_wealth_until_its_end(t
         assert "14.00" not in await see(pilot, "no orders")
         await ann.trade(2, ("buy", 1, 9))
         await bob.trade(2)
-        assert "wealth" not in (await see(pilot, "9.00 quote")).replace("final wealth", "")
+        assert "wealth" not in await see(pilot, "9.00 quote")
+        await pilot.press("enter")
+        await see(pilot, "buy 1")
+        await pilot.press("escape")
         await ann.trade(3, ("buy", 2, 21))
         await bob.trade(3, ("sell", 2, 21))
         wealth = (await bob.until(status="finished"))["completion"]["points"]
@@ -108,7 +111,7 @@ async def test_a_class_that_trades_shows_quotes_and_hides_wealth_until_its_end(t
             await pilot.press("d")
             await see(pilot, next_stage)
         await pilot.press("d")
-        text = await see(pilot, "Leaderboard", f"{wealth:.2f}", "RAD", "turnover", "0.25")
+        text = await see(pilot, "Leaderboard", f"{wealth:.2f}", "gain", "RAD", "turnover", "0.25")
         assert "paper" not in text and "bubbles" not in text
 
 

@@ -101,13 +101,12 @@ def _leaderboard(standings: list[Standing], look: GameLook, colours: Colours) ->
     table.add_column("name", ratio=1, no_wrap=True, overflow="ellipsis")
     table.add_column("group", justify="right")
     table.add_column(look.points, justify="right")
-    if any(standing.rule_kind for standing in standings):
-        table.add_column("rule", no_wrap=True)
+    table.add_column(look.remark_heading, no_wrap=True)
     for standing in standings:
         name = Text(one_line(standing.name), "" if standing.kind == "person" else colours.warning)
         points = format(standing.points, look.points_format)
-        rule = [standing.rule_kind] if standing.rule_kind else []
-        table.add_row(str(standing.rank), name, str(standing.group), points, *rule)
+        remark = look.remark(standing)
+        table.add_row(str(standing.rank), name, str(standing.group), points, remark)
     return table
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from market.analysis.formats.display import cell
-from market.classroom.views import Comparison
+from market.classroom.views import Comparison, Standing
 from market.economy import GameName
 
 
@@ -22,6 +22,9 @@ class GameLook(NamedTuple):
     kept_on_leaving: str
     last_reveal: str
     about_results: str
+    remark_heading: str
+    remark: Callable[[Standing], str]
+    """The last column of the leaderboard."""
     measures: dict[str, Callable[[Comparison], str]]
     """The columns of the table of markets, by heading."""
 
@@ -45,6 +48,8 @@ LOOKS: dict[GameName, GameLook] = {
             "the mean distance of the price from the fundamental, as a share of it, and RDMAX the "
             "largest. The paper's rows are its published Table 2, for markets of 50 periods."
         ),
+        remark_heading="rule",
+        remark=lambda standing: standing.rule_kind or "",
         measures={
             "RD": lambda row: cell(row.rd),
             "RDMAX": lambda row: cell(row.rdmax),
@@ -62,10 +67,13 @@ LOOKS: dict[GameName, GameLook] = {
         last_reveal="who ended richest, and each market's mispricing and turnover",
         about_results=(
             "Wealth is cash plus the buy-back of shares. In a market that ended early, shares "
-            "count at their fundamental. RD is the mean of price minus fundamental, as a share of "
-            "the mean fundamental. RAD counts prices below it like those above, and RDMAX is the "
-            "peak. Turnover is the shares traded, over the shares that there are."
+            "count at their fundamental. Gain is what trading added to only holding.\n\nRD is the "
+            "mean of price minus fundamental, as a share of the mean fundamental. RAD counts "
+            "prices below it like those above, and RDMAX is the peak. All three include quotes. "
+            "Turnover is the shares traded, over the shares that there are."
         ),
+        remark_heading="gain",
+        remark=lambda standing: f"{standing.gain:+.2f}",
         measures={
             "RD": lambda row: cell(row.rd),
             "RAD": lambda row: cell(row.rad),

@@ -1,7 +1,7 @@
 // The slides of the results: the leaderboard, and the class beside the paper's people and models.
 
 import { byId, element, fill, tableRow } from "../common/dom.js";
-import { points, ruleKey, text } from "../common/texts.js";
+import { points, price, ruleKey, text } from "../common/texts.js";
 import { COMPARISONS, periodsPlayed } from "./games.js";
 
 const LEADERS_ON_A_SLIDE = 10;
@@ -30,12 +30,18 @@ function standingRow(standing, mostPoints) {
     String(standing.rank),
     element("div", "name", element("bdi", "", standing.name), kind),
     text("group", { group: standing.group }),
-    standing.rule_kind ? text(`rule-${ruleKey(standing.rule_kind)}`) : "",
+    remarkOn(standing),
     bar(standing.points / mostPoints),
     points(standing.points),
   ]);
   row.classList.toggle("machine", !isPerson);
   return row;
+}
+
+function remarkOn({ rule_kind: ruleKind, gain }) {
+  if (ruleKind) return text(`rule-${ruleKey(ruleKind)}`);
+  if (gain === null) return "";
+  return text("leaderboard-gain", { gain: `${gain > 0 ? "+" : ""}${price(gain)}` });
 }
 
 /** Return a slide of the class among the paper's rows, and then slides of it among its groups. */
