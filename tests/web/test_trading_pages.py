@@ -146,6 +146,17 @@ async def test_the_page_refuses_what_is_unclear_or_too_dear_and_sends_nothing(op
             await expect(ann.locator("#entry-problem")).to_contain_text(reason)
             await expect(ann.locator("#entry-problem")).to_be_in_viewport()
 
+        # What the page lets through is refused by the server, and comes back to be corrected.
+        async with hosted.client() as client:
+            welcome = await call(client, "api/welcome")
+        welcome["facts"]["max_limit"] *= 10
+        await ann.route("**/api/welcome", lambda route: route.fulfill(json=welcome))
+        await ann.reload()
+        await type_answer(ann, "15", ("sell", "1", "2000000"))
+        await ann.locator("#send").click()
+        await expect(ann.locator("#entry-problem")).to_contain_text("No order was taken")
+        await expect(ann.locator(".limit")).to_have_value("2000000")
+
         await type_answer(ann, "15", ("sell", "4", "1.5"))
         await ann.locator("#send").click()
         await expect(ann.get_by_role("alertdialog")).to_contain_text("far from your forecast")
