@@ -14,6 +14,7 @@ from market.play.run import Run
 from market.play.what_if import NoModels
 from market.record.entries import RunEntry
 from market.settings.market import MarketSettings
+from market.study.quotes import NO_QUOTES, Quotes
 
 
 class Played(NamedTuple):
@@ -22,6 +23,7 @@ class Played(NamedTuple):
     file: bytes
     """The content of its run file."""
     prices: list[float]
+    quotes: Quotes = NO_QUOTES
 
 
 class Machine(Protocol):
@@ -81,4 +83,4 @@ def play_rules(opening: Sequence[RunEntry]) -> Played:
             asyncio.run(run.play_through(NoModels()))
         finally:
             run.close()
-        return Played(run.path.read_bytes(), run.state.prices)
+        return Played(run.path.read_bytes(), run.state.prices, Quotes.of(run.state))

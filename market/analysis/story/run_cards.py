@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from backends.record import Record
+from market.analysis.story.headlines import quoted_periods
 from market.analysis.story.narrator import narrator_of
 from market.errors import InputError
 from market.record.runfile import SUFFIX, read_run
@@ -19,6 +20,8 @@ from market.record.treatment import variant
 
 # This pattern passes over hidden files.
 RUN_FILES = f"[!.]*{SUFFIX}"
+GAME_IN_PROGRESS = "Your game"
+"""What stands for the line-up while a person at the keyboard has not finished."""
 
 
 class FileVersion(NamedTuple):
@@ -47,8 +50,13 @@ class Card(Record):
     category: str = ""
     prices: tuple[float, ...] = ()
     fundamentals: tuple[float, ...] = ()
+    quoted_periods: tuple[int, ...] = ()
     damage: str = ""
     """Why the file cannot be read, if it cannot."""
+
+    @property
+    def is_game_in_progress(self) -> bool:
+        return self.lineup == GAME_IN_PROGRESS
 
     @property
     def name(self) -> str:
@@ -139,7 +147,7 @@ def _read_card(version: FileVersion, *, with_category: bool = True) -> Card:
         changed=version.changed,
         size=version.size,
         run_id=run.id,
-        lineup="Your game" if is_game_in_progress else run.header.settings.lineup,
+        lineup=GAME_IN_PROGRESS if is_game_in_progress else run.header.settings.lineup,
         group=run.group,
         fork=run.header.parent is not None,
         variant=variant(run),
@@ -147,6 +155,7 @@ def _read_card(version: FileVersion, *, with_category: bool = True) -> Card:
         category=category or "",
         prices=tuple(run.prices),
         fundamentals=tuple(run.settings.fundamentals),
+        quoted_periods=quoted_periods(run),
     )
 
 

@@ -5,7 +5,7 @@ The screens that the items open are imported inside functions, to keep start-up 
 
 import asyncio
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 
 from rich.text import Text
@@ -14,11 +14,11 @@ from backends.home import cache_dir, runs_dir
 from backends.local.fit import Gpu
 from backends.protocol import BackendError
 from market.analysis.story.run_cards import newest_unfinished
+from market.economy import GameName
 from market.errors import InputError
+from market.games.registry import DEFAULT_GAME
 from market.play.run import Run
-from market.play.what_if import plays_instantly, simulate_prices
 from market.record.recordings import Recording, recordings
-from market.record.runfile import read_run
 from market.record.state import RunState
 from market.settings.plan import Plan, load_plan, preset_names
 from market.study.design import SHIPPED, load_study
@@ -36,7 +36,19 @@ from spirits_tui.console.screens.launcher.item import (
     papers_runs_status,
     text_preview,
 )
-from spirits_tui.console.screens.launcher.line_ups import LINE_UPS, LIVE_BUBBLE, STAND_IN_MARKETS
+from spirits_tui.console.screens.launcher.line_ups import (
+    LINE_UPS,
+    LIVE_BUBBLE,
+    STAND_IN_MARKETS,
+    TRADING_LINE_UPS,
+    models_that_trade,
+)
+from spirits_tui.console.screens.launcher.previews import (
+    plan_preview,
+    read_recording,
+    read_run_cached,
+    run_preview,
+)
 from spirits_tui.runtime import datasets
 from spirits_tui.runtime.playback import replay_of
 from spirits_tui.runtime.preferences import markets_dir
@@ -46,26 +58,14 @@ from widgets.preview import PreviewContent
 
 PAST_RUNS_TITLE = "Past runs"
 OPENS_A_LIST = Readiness(True, "›")
-
-
-@cache
-def _read_recording(name: str) -> RunState:
-    return replay_of(recordings()[name]).state
-
-
-@lru_cache(maxsize=2)
-def _read_run_cached(path: Path, _size: int) -> RunState:
-    """Read a run file. The size is only a cache key, so that a file that grew is read again."""
-    return read_run(path)
-
-
-def _run_preview(title: str, text: Text, state: RunState) -> PreviewContent:
-    return PreviewContent(title, text, state.prices, state.settings.fundamentals)
-
-
-def _preview_prices(plan: Plan) -> list[float]:
-    """Return the prices that the market will have, or none if it cannot be played instantly."""
-    return simulate_prices(plan) if plays_instantly(plan.settings) else []
+ABOUT_TRADING = (
+    "Another experiment, in which the seats hold cash and shares. In each period all send orders "
+    "to buy or sell, and one price clears them. Watch models or rules trade, or trade yourself."
+)
+TRADING_INTRODUCTION = (
+    "Traders with cash and shares send orders, and one price clears them all.\n"
+    "Will the price stay near what a share is worth?"
+)
 
 
 class Menu:
@@ -77,7 +77,7 @@ class Menu:
 
     def main_sections(self) -> Sections:
         """Return the list that the launcher opens with."""
-        to_watch = [self._recording_item(recording) for recording in recordings().values()]
+        to_watch = self._recording_items("forecasting")
         to_watch += [
             self._market_item(LIVE_BUBBLE, "Six models, live"),
             self._market_item("bubble", "Six rules blow a bubble"),
@@ -100,10 +100,11 @@ class Menu:
             "watch": to_watch,
             "play": [
                 self._market_item("take-a-seat", "Take a seat"),
+                self._trading_item(),
                 Item("Host a class", OPENS_A_LIST, about_classes, submenu=self._class_sections),
             ],
             "experiment": [
-                self._editor_item(),
+                self._editor_item("rules"),
                 Item("Run a study", OPENS_A_LIST, about_studies, submenu=self._study_sections),
                 Item("More line-ups", OPENS_A_LIST, about_line_ups, submenu=self._line_up_sections),
             ],
@@ -130,12 +131,34 @@ class Menu:
 
         return class_sections(self._app)
 
+    def _trading_item(self) -> Item:
+        title = "Trade shares"
+        return Item(
+            title,
+            OPENS_A_LIST,
+            text_preview(title, ABOUT_TRADING),
+            submenu=self._trading_sections,
+            introduction=TRADING_INTRODUCTION,
+        )
+
+    def _trading_sections(self) -> Sections:
+        sections = self._preset_sections(TRADING_LINE_UPS)
+        live = [self._market_item(name, title) for name, title in models_that_trade().items()]
+        sections["watch"] = [*self._recording_items("trading"), *live, *sections["watch"]]
+        sections["experiment"] = [self._editor_item("trading")]
+        return sections
+
+    def _preset_sections(self, line_ups: dict[str, dict[str, str]]) -> Sections:
+        sections = {}
+        for heading, titles in line_ups.items():
+            sections[heading] = [self._market_item(name, title) for name, title in titles.items()]
+        return sections
+
     def _line_up_sections(self) -> Sections:
         """Return the user's saved markets, the other presets, and the markets of stand-ins."""
         saved_files = sorted(markets_dir().glob("*.toml"))
         sections = {"yours": [self._market_item(path, path.stem) for path in saved_files]}
-        for heading, titles in LINE_UPS.items():
-            sections[heading] = [self._market_item(name, title) for name, title in titles.items()]
+        sections |= self._preset_sections(LINE_UPS)
         stand_ins = [self._stand_in_item(title, seats) for title, seats in STAND_IN_MARKETS.items()]
         sections["stand-ins for models"] = stand_ins
         return sections
@@ -164,7 +187,7 @@ class Menu:
         title = settings.lineup
         if settings.models:
             title += f", {settings.layout} layout"
-        return PreviewContent(title, text, _preview_prices(plan), settings.fundamentals)
+        return plan_preview(title, text, plan)
 
     def _stand_in_item(self, title: str, seats: str) -> Item:
         """Return the item for a market of stand-ins, which are fitted to the paper's runs."""
@@ -191,10 +214,19 @@ class Menu:
 
         return Item(title, papers_runs_status(), make_preview, start)
 
+    def _recording_items(self, game: GameName) -> list[Item]:
+        items = []
+        for recording in recordings().values():
+            item = self._recording_item(recording)
+            # The recording's own settings would have to be unpacked, so its preset's are read.
+            if game == (item.plan.settings.game if item.plan else DEFAULT_GAME):
+                items.append(item)
+        return items
+
     def _recording_item(self, recording: Recording) -> Item:
         def make_preview(colours: Colours) -> PreviewContent:
             text = Text.assemble(recording.about, " ", (recording.description, colours.muted))
-            return _run_preview("A recorded market", text, _read_recording(recording.name))
+            return run_preview("A recorded market", text, read_recording(recording.name))
 
         def start() -> None:
             self._app.open(replay_of(recording))
@@ -215,9 +247,9 @@ class Menu:
         )
         return Item(title, papers_runs_status(), text_preview(title, about), start)
 
-    def _editor_item(self) -> Item:
+    def _editor_item(self, preset: str) -> Item:
         about = "Choose who takes each seat: models on disk or on a server, rules, or you."
-        start = partial(self.open_editor, load_plan("rules"))
+        start = partial(self.open_editor, load_plan(preset))
         return Item("Build a line-up", READY_NOW, text_preview("Your own market", about), start)
 
     def _continue_items(self) -> list[Item]:
@@ -227,7 +259,7 @@ class Menu:
         with suppress(OSError, InputError):
             path = newest_unfinished(runs_dir(), cache_dir() / "unfinished.json")
             if path:
-                state = _read_run_cached(path, path.stat().st_size)
+                state = read_run_cached(path, path.stat().st_size)
                 items.append(self._unfinished_run_item(state, path))
         if any(runs_dir().glob("*")):
             about = "Replay, resume, fork or export any run that you have played."
@@ -245,7 +277,7 @@ class Menu:
         def make_preview(colours: Colours) -> PreviewContent:
             if settings.human_seat:
                 return PreviewContent(title, text)
-            return _run_preview(title, text, state)
+            return run_preview(title, text, state)
 
         def resume() -> None:
             self._app.open(Run.resume(path), paused=True)
@@ -271,9 +303,7 @@ class Menu:
         def make_preview(colours: Colours) -> PreviewContent:
             estimates = facts_text(study_estimates(folder), colours)
             text = Text("\n\n").join([Text(study.outline.about), estimates])
-            first_plan = study.cells[0].plan
-            prices = _preview_prices(first_plan)
-            return PreviewContent(name, text, prices, first_plan.settings.fundamentals)
+            return plan_preview(name, text, study.cells[0].plan)
 
         status = Readiness(False, counted(study.runs, "run")) if study.models else READY_NOW
         return Item(name, status, make_preview, partial(open_study, self._app, folder))
