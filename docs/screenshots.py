@@ -94,7 +94,7 @@ async def class_in_play() -> None:
 
 
 async def trading() -> None:
-    await tour(new_run("trading-ssw"), *"n" * 12, ["period 12/15", "paused"], Path("trading"))
+    await tour(new_run("trading-ssw"), *"n" * 11, ["period 11/15", "paused"], Path("trading"))
 
 
 async def main() -> None:

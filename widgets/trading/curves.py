@@ -161,7 +161,7 @@ def _legend(facts: TradingPeriod, width: int, height: int, colours: Colours) -> 
     if not axis.holds(lowest.price):
         entries.append(Text(f"↓{lowest.price:.2f}", colours.muted))
     if facts.crossing and facts.crossing[0] < facts.crossing[1]:
-        midpoint = "{} midpoint of {:.2f} and {:.2f}".format(CROSSING_SIGN, *facts.crossing)
+        midpoint = "{} middle of {:.2f}-{:.2f}".format(CROSSING_SIGN, *facts.crossing)
         entries.append(Text(midpoint, colours.price))
     entries.append(Text("shares →", colours.muted))
     return legend_of([Layer([], entry) for entry in entries], width)
