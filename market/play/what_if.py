@@ -44,13 +44,13 @@ def has_cures(settings: MarketSettings) -> bool:
     return isinstance(settings.base_economy, ForecastEconomy)
 
 
-def simulate_prices(plan: Plan) -> list[float]:
-    """Play a whole market in memory, and return its prices.
+def simulate(plan: Plan) -> RunState:
+    """Play a whole market in memory, and return the finished run.
 
     This starts an event loop, so call it from a thread that has none running.
     """
     state = RunState(header_for(plan, "", {}))
-    return asyncio.run(play_out(state)).prices
+    return asyncio.run(play_out(state))
 
 
 def with_fundamental_rule(settings: MarketSettings, seats: Sequence[int]) -> MarketSettings:
