@@ -182,6 +182,7 @@ async def test_every_action_is_in_the_palette_and_the_theme_is_remembered(tmp_pa
         described = {binding.description for binding in screen.BINDINGS if binding.description}
         # These are of no use in this market yet.
         described -= {"Pause", "What if", "Parent", "Panes", "Words", "Twin", "Go live", "Messages"}
+        described -= {"Table", "Curves"}  # These are for trading.
         assert described <= {command.title for command in pilot.app.get_system_commands(screen)}
         assert described <= {binding.description for binding in explained_bindings(screen)}
         await pilot.click("StatusLine")
