@@ -20,6 +20,7 @@ from market.text import one_line, without_controls
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours
 from widgets.drawn import CachedLinesWidget
+from widgets.quotes import quote_marks
 from widgets.reply_text import separate_thinking, thinking_text
 
 MAX_THINKING_SHOWN = 600
@@ -116,7 +117,11 @@ def chart_until(state: RunState, moment: Moment, colours: Colours) -> ChartData:
     forecasts = tuple(enumerate(state.seats[moment.seat].forecasts[: moment.target], 1))
     # In period 1, a trader who gave no forecast leaves nothing to draw.
     values = [value for _, value in (*prices, *forecasts) if not math.isnan(value)] or [0.0]
-    series = (Series(forecasts, colours.seat(moment.seat), "dots"), Series(prices, colours.price))
+    series = (
+        Series(forecasts, colours.seat(moment.seat), "dots"),
+        Series(prices, colours.price),
+        quote_marks(state, len(prices), colours),
+    )
     return ChartData(series, max(moment.target, 2), min(values), max(values))
 
 

@@ -10,7 +10,6 @@ It has four layouts, and chooses by the terminal's size and the panes that it mu
 `-pair` also serves when the user has zoomed in.
 """
 
-import math
 from typing import NamedTuple
 
 from textual.app import ComposeResult
@@ -114,7 +113,8 @@ def _height_weight(min_height: int, terminal: Size, pane_rows: int) -> float:
     if not pane_rows or rows_left < 1:
         return OVERVIEW_HEIGHT_WEIGHT
     weight = HEIGHT_WEIGHT_BY_ROWS[pane_rows] * min_height / rows_left
-    return max(math.ceil(100 * weight) / 100, OVERVIEW_HEIGHT_WEIGHT)
+    # Textual rounds heights down, so the exact weight could fall a row short.
+    return max(round(weight + 0.02, 2), OVERVIEW_HEIGHT_WEIGHT)
 
 
 def _choose_layout(terminal: Size, pane_rows: int, table_rows: int) -> Layout:
