@@ -13,7 +13,7 @@ export function leaderboardSlides(leaderboard) {
   const mostPoints = Math.max(1, ...shown.map((standing) => standing.points));
   return inChunks(shown, LEADERS_ON_A_SLIDE).map((standings) => ({
     tab: "leaderboard",
-    headline: text("leaderboard-title"),
+    headline: text("slide-leaderboard"),
     draw() {
       fill(byId("leaderboard"), standings, () => {
         const rows = standings.map((standing) => standingRow(standing, mostPoints));
