@@ -54,7 +54,8 @@ export function problemWith(orders, { cash, shares }) {
   }
   if (offered > shares) return text("orders-too-many-shares", { offered, shares });
 
-  const limitsOf = (side) => orders.filter((order) => order.side === side).map(({ limit }) => limit);
+  const limitsOf = (side) =>
+    orders.filter((order) => order.side === side).map(({ limit }) => limit);
   const bid = Math.max(...limitsOf("buy"));
   const ask = Math.min(...limitsOf("sell"));
   return bid >= ask ? text("orders-cross", { bid: price(bid), ask: price(ask) }) : "";

@@ -10,7 +10,12 @@ import { drawTurns, tradeCards } from "./trading-record.js";
 
 const GAMES = {
   forecasting: { Desk: ForecastDesk, Entry, drawHistory: drawForecasts, resultCards: ruleCards },
-  trading: { Desk: TradingDesk, Entry: OrderEntry, drawHistory: drawTurns, resultCards: tradeCards },
+  trading: {
+    Desk: TradingDesk,
+    Entry: OrderEntry,
+    drawHistory: drawTurns,
+    resultCards: tradeCards,
+  },
 };
 
 /** Return a game's parts, after taking out of the page whatever is only for another. */

@@ -22,7 +22,8 @@ function periodRows({ period, marketPrice, volume, turn }) {
     const tag = volume === 0 ? element("small", "tag", text("quote")) : null;
     priceCell = element("span", "", tag, " ", price(marketPrice));
   }
-  const holding = turn ? [price(turn.settlement.cash), String(turn.settlement.shares)] : ["–", "–"];
+  let holding = ["–", "–"];
+  if (turn) holding = [price(turn.settlement.cash), String(turn.settlement.shares)];
   const numbers = tableRow("td", [String(period), priceCell, String(volume), ...holding]);
   if (!turn) return [numbers];
 
