@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from market.classroom.classroom import Classroom
-from market.classroom.terms import Terms
+from market.classroom.journal import read_journal
 from market.record.runfile import read_run
-from market.settings.plan import load_plan
 from tests.support.classroom import hosted, people_in
 from tests.support.scripted import Scripted
 
@@ -132,8 +131,8 @@ async def test_wealth_is_paid_only_at_a_rate_that_the_host_gave(tmp_path):
 async def test_the_sample_of_a_stored_class_that_trades_carries_on(tmp_path):
     folder = Path(shutil.copytree(SAMPLE, tmp_path / "class"))
     (folder / "people.csv").unlink()
-    plan = load_plan("trading", {"seats": "2xhuman,rule:fundamental", "periods": 3})
-    classroom = Classroom(plan, Terms(groups=2, timeout=0, rate="1/100", fee="2"), folder)
+    (header, *_), _ = read_journal(folder / "class.journal")
+    classroom = Classroom(header.plan, header.terms, folder)
     try:
         await classroom.begin(Scripted())
         assert (folder / "people.csv").read_bytes() == (SAMPLE / "people.csv").read_bytes()

@@ -73,7 +73,7 @@ export function number(value, mostDecimals = 12) {
   return formatted(value, { maximumFractionDigits: mostDecimals, useGrouping: false });
 }
 
-/** Write the values that a series takes in turn, such as "60", "60 → 80" or "90 → 84 → … → 6". */
+/** Write the values that a series takes in turn, as "60", "60 → 80" or "90 → 84 → … → 6". */
 export function valuesInTurn(series) {
   const changes = series.filter((value, index) => value !== series[index - 1]);
   const written = changes.map((value) => number(value, 2));

@@ -1,6 +1,6 @@
 // The form for a forecast and orders, and the note under it that says what became of them.
 //
-// Enter only moves on to the next field. So nobody sends half of their orders, or holds, by accident.
+// Enter only moves on to the next field, so nobody holds or sends half their orders by accident.
 
 import { ask, withdrawQuestion } from "../common/ask.js";
 import { byId, setText } from "../common/dom.js";

@@ -1,4 +1,4 @@
-// The rows of the form in which orders are typed. A row's side is chosen by the button that adds it.
+// The rows in which orders are typed. A row's side is chosen by the button that adds it.
 
 import { byId, setText } from "../common/dom.js";
 import { number, putTexts, text } from "../common/texts.js";
