@@ -2,16 +2,17 @@
 
 import pytest
 
+from market.analysis.story.facts import bubbles_of
 from market.errors import InputError
 from market.fitting.cures import Search
 from market.record.runfile import read_run
 from spirits_tui import api
+from spirits_tui.console.screens.market.keys import has_shown_a_bubble
+from spirits_tui.runtime.playback import Replay
 from tests.support.command import spirits
 from tests.support.remote import OPENAI
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-MODEL = OPENAI
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def both_games(tmp_path):
     ],
 )
 def test_a_folder_with_any_trading_run_is_refused(command, both_games, provider, tmp_path):
-    values = {"MODEL": MODEL, "RUNS": both_games, "OUT": tmp_path / "stand-in.json"}
+    values = {"MODEL": OPENAI, "RUNS": both_games, "OUT": tmp_path / "stand-in.json"}
     done = spirits(*(values.get(word, word) for word in command.split()), status=2)
     assert "is for the forecasting game only" in " ".join(done.stderr.split())
     assert not provider.calls and not values["OUT"].exists()
@@ -43,7 +44,10 @@ def test_a_stand_in_can_be_fitted_to_the_forecasting_half(both_games, tmp_path):
     assert (tmp_path / "half.json").exists()
 
 
-def test_no_cure_is_searched_for(both_games):
-    [path] = both_games.glob("*trading*.jsonl")
+def test_no_cure_is_offered_or_searched_for_though_traders_blow_a_bubble():
+    path = api.run_market(game="trading", seats="rule:trend", noise=1, seed=1)
+    state = read_run(path)
+    assert bubbles_of(state)
+    assert not has_shown_a_bubble(Replay(state, path), cursor=30)
     with pytest.raises(InputError, match=r"forecasting game only.*fork the run"):
-        Search(read_run(path), 5)
+        Search(state, 5)

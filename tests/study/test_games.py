@@ -5,6 +5,7 @@ import pytest
 from market.errors import InputError
 from market.study.design import Amendments, build_study, load_study
 from spirits_tui import api
+from spirits_tui.runtime.duplicate_arms import check_arms_differ
 from tests.support.command import spirits
 from tests.support.studies import runs_in
 
@@ -122,6 +123,19 @@ def test_two_games_can_be_tried_with_rules_and_leads_with_the_comparison(tmp_pat
     first_finding = output.split("\n\n")[2]
     assert "A: two-games, game=forecasting" in first_finding
     assert {run.settings.game for run in runs_in(tmp_path).values()} == {"forecasting", "trading"}
+
+
+def test_arms_that_differ_in_their_game_or_their_cash_are_no_duplicates(tmp_path):
+    groups = {
+        "forecast": {},
+        "trade": {"game": "trading"},
+        "rich": {"game": "trading", "cash": 900},
+    }
+    study = {"seats": "anthropic:claude-opus-4-7", "groups": groups}
+    check_arms_differ(build_study(study, tmp_path, Amendments()))
+    groups["cool"] = {"game": "trading", "temperature": 0.2}
+    with pytest.raises(InputError, match="'trade' and 'cool' would be one treatment"):
+        check_arms_differ(build_study(study, tmp_path, Amendments()))
 
 
 def test_a_rehearsal_with_a_trading_model_is_refused_before_anything_is_made(tmp_path):
