@@ -9,7 +9,8 @@ from market.package.manifest import PackedRun
 from market.package.verify.findings import Differs, Verification
 from market.package.verify.run_file import check_run_file
 from spirits_tui import api
-from tests.support.packages import pack, rows_of
+from tests.support.classroom import hosted
+from tests.support.packages import pack, places_of, rows_of
 from tests.support.scripted import Scripted, play
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -53,6 +54,25 @@ def test_the_documents_and_the_data_are_those_of_a_call_market(run, tmp_path):
         assert {(table, column) for column in columns} <= described
     [request] = (package / "design/prompts").glob("request-*.txt")
     assert run.state.seats[1].attempts[1][0].messages[0].content in request.read_text()
+
+
+def test_a_class_that_traded_passes_without_its_names(tmp_path):
+    async def trade():
+        market = {"game": "trading", "periods": 2}
+        async with hosted(tmp_path / "class", "2xhuman", market=market) as site:
+            ann, bob = await site.join_all("Annika", "Bobbin")
+            await ann.trade(1, ("buy", 3, "16,50"))
+            await bob.trade(1, ("sell", 2, 15.5))
+            await ann.trade(2)
+            await site.host.control("fill")
+            await ann.until(status="finished")
+
+    asyncio.run(trade())
+    package = pack(tmp_path / "class", out=tmp_path / "package")
+    result = api.verify(package)
+    assert result and result.checked["holds that the market put in"] == 1
+    assert "shares" in (package / "design/class-1/instructions.txt").read_text()
+    assert not places_of(["Annika", "Bobbin"], package)
 
 
 @pytest.mark.parametrize(

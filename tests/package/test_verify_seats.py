@@ -10,8 +10,11 @@ from backends.catalogue import resolve
 from backends.local.files import model_files
 from market.package.manifest import read_manifest
 from market.package.rebuild import rebuild
+from market.package.verify.findings import Verification
+from market.package.verify.replay import HIDDEN_IN_PART
 from market.seats.base import WithMessage
 from spirits_tui import api
+from spirits_tui.runtime.verifying import _replay
 from tests.support.altering import entries_of, find, mend_checksums
 from tests.support.command import spirits
 from tests.support.people import play_class
@@ -30,8 +33,16 @@ def test_a_local_model_is_played_again_and_a_forged_reply_shows_only_then(
     package = api.pack([run, fork], tmp_path / "package", exhibits=ONE_TABLE)
     assert api.verify(package, replay=2).checked[MATCHING] == 2
 
-    # Someone rewrites the last reply, and makes everything that follows from it again.
+    # What `pack` takes out of a reply is written again by the model, which is no difference.
     file = read_manifest(package).runs[0].file
+    with entries_of(package / file) as entries:
+        attempt = find(entries, "attempt", period=3, seat=1, outcome="accepted")
+        attempt["reply"]["text"] = attempt["reply"]["text"].replace("justification", "[key]")
+    result = Verification()
+    asyncio.run(_replay(package, [file], 1, result))
+    assert (result.checked[MATCHING], result.unchecked[HIDDEN_IN_PART]) == (1, 1)
+
+    # Someone rewrites the last reply, and makes everything that follows from it again.
     with entries_of(package / file) as entries:
         attempt = find(entries, "attempt", period=3, seat=1, outcome="accepted")
         attempt["justification"] = "Forged."

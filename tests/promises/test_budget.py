@@ -209,14 +209,14 @@ class TradingJob(RunJob):
         return Run.new(build_plan(self.market | {"game": "trading"}), self.folder, self.path)
 
 
-class TwoGamesJob(ClusterJob):
+class TradingStudyJob(ClusterJob):
     def design(self):
-        return super().design() | {"repeats": 1, "sweep": {"game": ["forecasting", "trading"]}}
+        return super().design() | {"game": "trading"}
 
 
 JOBS = [
     TradingJob,
-    TwoGamesJob,
+    TradingStudyJob,
     InformedJob,
     ToolsJob,
     TalkJob,

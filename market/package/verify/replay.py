@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from backends.catalogue import resolve
 from backends.protocol import BackendError, ModelProvider
 from market.errors import InputError, MarketStopped
+from market.games.moves import Order
 from market.package.verify.findings import Difference, Differs, Verification, excerpts
-from market.package.verify.same_values import LAST_DIGITS, first_mismatch
+from market.package.verify.removals import only_hides
+from market.package.verify.same_values import LAST_DIGITS, first_mismatch, mismatches
 from market.play.engine import Engine
 from market.play.seating import fill_seats
 from market.record.entries import Asked, RunUpdate, Seated, Streamed
@@ -22,6 +25,7 @@ from market.text import counted
 
 SCHEMES_THAT_ARE_LOOKED_UP = ("hf", "ollama")
 """These name a model in the user's own stores. A `gguf:` path could lead into the package."""
+HIDDEN_IN_PART = "replayed replies that match but for a replacement, such as [key]"
 
 
 class NotRepeatable(Exception):
@@ -76,12 +80,14 @@ async def replay_runs(
         if matched == count:
             break
         try:
-            await _replay(folder / file, file, provider)
+            hidden_count = await _replay(folder / file, file, provider)
         except (NotRepeatable, BackendError, InputError) as obstacle:
             obstacles[str(obstacle).replace(", or add --download", "")] += 1  # we have no such flag
         else:
             matched += 1
             result.checked["runs played again from their seeds, which match"] += 1
+            if hidden_count:
+                result.unchecked[HIDDEN_IN_PART] += hidden_count
 
     for reason, run_count in obstacles.items():
         result.notes.append(f"{counted(run_count, 'run')} could not be repeated here: {reason}")
@@ -93,7 +99,8 @@ async def replay_runs(
         )
 
 
-async def _replay(path: Path, file: str, provider: ModelProvider) -> None:
+async def _replay(path: Path, file: str, provider: ModelProvider) -> int:
+    """Play a run again, and return how many of its replies match only with a replacement."""
     recorded = read_run(path)
     state = _state_before(path, _first_own_period(recorded))
 
@@ -125,6 +132,17 @@ async def _replay(path: Path, file: str, provider: ModelProvider) -> None:
             raise NotRepeatable(f"the replay does NOT match, but {other_conditions}.")
         if difference:
             raise Differs(difference)
+
+    return _count_other_texts(state, recorded)
+
+
+def _count_other_texts(replayed: RunState, recorded: RunState) -> int:
+    count = 0
+    for seat in recorded.seats:
+        for period in range(1, recorded.period):
+            again, stored = _answers(replayed, seat, period), _answers(recorded, seat, period)
+            count += sum(new.text != old.text for new, old in zip(again, stored, strict=True))
+    return count
 
 
 def _has_used_its_attempts(state: RunState, seat: int) -> bool:
@@ -170,8 +188,11 @@ def _difference_in(
 ) -> Difference | None:
     for seat in recorded.seats:
         expected, found = _answers(replayed, seat, period), _answers(recorded, seat, period)
-        mismatch = first_mismatch(expected, found, LAST_DIGITS)
-        if mismatch:
+        for mismatch in mismatches(expected, found, LAST_DIGITS):
+            # `pack` takes a folder or a key out of a reply, and the model writes it again.
+            _, again, stored = mismatch
+            if isinstance(again, str) and isinstance(stored, str) and only_hides(again, stored):
+                continue
             what = "played again from its seed, the seat answers otherwise"
             if isinstance(replayed.settings.seat(seat), ModelSettings):
                 what += ". The model's file and build are the same, though the processor may not be"
@@ -180,6 +201,12 @@ def _difference_in(
     return None
 
 
-def _answers(run: RunState, seat: int, period: int) -> list[object]:
+class _Answer(NamedTuple):
+    forecasts: tuple[float, ...]
+    orders: tuple[Order, ...]
+    text: str
+
+
+def _answers(run: RunState, seat: int, period: int) -> list[_Answer]:
     attempts = run.seats[seat].attempts[period]
-    return [(attempt.forecasts, attempt.reply.text) for attempt in attempts]
+    return [_Answer(attempt.forecasts, attempt.orders, attempt.reply.text) for attempt in attempts]
