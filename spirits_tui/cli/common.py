@@ -32,8 +32,7 @@ Assignments = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Give any setting of a market file, as in temperature=0.5 or game=trading. "
-        "Repeatable.",
+        help="Give any setting of a market file, as in temperature=0.5. Repeatable.",
     ),
 ]
 JournalFolder = Annotated[
@@ -63,9 +62,9 @@ Instructions = Annotated[
 Layout = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME",
-        help="The form of the prompts: paper, compact (shortened), or brief for small models. "
-        "Trading has full and brief.",
+        metavar="paper|compact|brief|full",
+        help="The form of the prompts: in full as in the paper, shortened, or brief for small "
+        "models. The trading game has full and brief.",
     ),
 ]
 Trust = Annotated[
