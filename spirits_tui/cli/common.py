@@ -32,7 +32,8 @@ Assignments = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Give any setting of a market file, as in temperature=0.5. Repeatable.",
+        help="Give any setting of a market file, as in temperature=0.5 or game=trading. "
+        "Repeatable.",
     ),
 ]
 JournalFolder = Annotated[
@@ -62,9 +63,9 @@ Instructions = Annotated[
 Layout = Annotated[
     str | None,
     typer.Option(
-        metavar="paper|compact|brief|full",
-        help="The form of the prompts: in full as in the paper, shortened, or brief for small "
-        "models. The trading game has full and brief.",
+        metavar="NAME",
+        help="The form of the prompts: paper, compact (shortened), or brief for small models. "
+        "Trading has full and brief.",
     ),
 ]
 Trust = Annotated[

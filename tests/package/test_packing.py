@@ -15,9 +15,10 @@ import pandas as pd
 import pytest
 
 from market.analysis.measures.columns import RUN_TABLE_COLUMNS
-from market.analysis.tables.means import RUN_COLUMNS
+from market.analysis.tables.means import run_columns
 from market.data import export
 from market.data.columns import EXPORT_COLUMNS
+from market.games.registry import GAMES
 from market.package.manifest import read_manifest
 from market.package.software import INSTALL_FOLDER, PACKAGES, WHEEL
 from market.record.runfile import read_run
@@ -53,8 +54,8 @@ def assert_stata_equals_csv(folder, name):
 
 
 def test_every_exported_column_has_a_description():
-    assert set(EXPORT_COLUMNS) == set(export.COLUMNS)
-    assert set(RUN_TABLE_COLUMNS) == set(RUN_COLUMNS)
+    assert set(EXPORT_COLUMNS) == set(export.ALL_COLUMNS)
+    assert set(RUN_TABLE_COLUMNS) == set(run_columns(GAMES))
     for column in (*EXPORT_COLUMNS.values(), *RUN_TABLE_COLUMNS.values()):
         assert column.description.endswith(".") and "None" not in column.description
 
@@ -235,7 +236,8 @@ def test_few_states_are_in_memory_at_once(tmp_path, monkeypatch):
 
     monkeypatch.setattr(RunState, "__init__", start_and_count)
     pack(tmp_path / "runs", out=tmp_path / "package")
-    assert len(counts) == 40 and max(counts) <= 3
+    # Each run is read twice, and its first line once more, to learn its game.
+    assert len(counts) == 60 and max(counts) <= 3
 
 
 def test_a_study_of_forks_has_its_parent_and_its_own_usual_exhibits(tmp_path):
