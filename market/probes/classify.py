@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from market.analysis.formats.table import Table
 from market.analysis.groups.statistics import cohens_kappa, mean
+from market.analysis.measures.by_game import GAME_MEASURES
 from market.analysis.measures.rows import Row, run_has_bubble
 from market.probes.interview import Query
 from market.probes.journal import JOURNAL_SUFFIX, Journal
@@ -69,7 +70,9 @@ def items_to_label(
 
 
 def _items_of_run(state: RunState, rubric: Rubric, periods: range) -> list[Item]:
-    had_bubble = run_has_bubble(state) if state.prices else None
+    # By the paper's definition most bubbles of traders are none, so their runs are not split by it.
+    has_papers_bubbles = "category" not in GAME_MEASURES[state.settings.game].not_applicable
+    had_bubble = run_has_bubble(state) if state.prices and has_papers_bubbles else None
     group = full_name(state)
 
     own_words: list[Item] = []

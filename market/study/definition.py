@@ -42,7 +42,7 @@ class Outline(Record):
     )
     tables: tuple[str, ...] = Field(
         default=("main",),
-        description="The tables to end with. `compare` stands for the tests, which else come last.",
+        description="The tables to end with. `compare` marks the place of the tests.",
     )
     compare: tuple[str, ...] = Field(
         default=(), description="Measures on which to test the groups against each other."

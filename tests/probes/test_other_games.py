@@ -5,12 +5,15 @@ import pytest
 from market.analysis.story.facts import bubbles_of
 from market.errors import InputError
 from market.fitting.cures import Search
+from market.probes.classify import items_to_label
+from market.probes.rubric import own_rubric
 from market.record.runfile import read_run
 from spirits_tui import api
 from spirits_tui.console.screens.market.keys import has_shown_a_bubble
 from spirits_tui.runtime.playback import Replay
 from tests.support.command import spirits
 from tests.support.remote import OPENAI
+from tests.support.studies import runs_in
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -42,6 +45,15 @@ def test_a_folder_with_any_trading_run_is_refused(command, both_games, provider,
 def test_a_stand_in_can_be_fitted_to_the_forecasting_half(both_games, tmp_path):
     spirits("fit", both_games, "--where", "game=forecasting", "--out", tmp_path / "half.json")
     assert (tmp_path / "half.json").exists()
+
+
+def test_a_question_of_ones_own_is_put_to_traders_too_and_claims_no_bubble(both_games):
+    runs = runs_in(both_games).values()
+    items = items_to_label(runs, own_rubric("Is it bold?", ["yes", "no"]), range(1, 3))
+    assert {("trading" in item.run, item.bubble is None) for item in items} == {
+        (True, True),
+        (False, False),
+    }
 
 
 def test_no_cure_is_offered_or_searched_for_though_traders_blow_a_bubble():
