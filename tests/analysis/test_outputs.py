@@ -62,10 +62,10 @@ def test_strays_alone_are_an_error(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "edit", "message"),
     [
-        ("period", lambda event: event.update(price=event["price"] + 0.01), "its forecasts give"),
+        ("period", lambda event: event.update(price=event["price"] + 0.01), "its answers give"),
         ("period", lambda event: event["earnings"].__setitem__(2, 1234.5), "earnings of seat 3"),
-        ("attempt", lambda event: event.update(forecasts=[777]), "its forecasts give"),
-        ("run", lambda event: event["settings"].update(dividend=4), "its forecasts give"),
+        ("attempt", lambda event: event.update(forecasts=[777]), "its answers give"),
+        ("run", lambda event: event["settings"].update(dividend=4), "its answers give"),
     ],
 )
 def test_an_edited_number_is_noticed_and_leaves_no_partial_export(run, kind, edit, message):
