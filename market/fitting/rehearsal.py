@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from market.errors import InputError
+from market.games.forecasting.economy import as_forecasting
 from market.record.spans import Span
 from market.record.state import RunState
 from market.seats.base import SeatSettings
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
 
 NO_REASONING_SUFFIX = "-no-reasoning"
 """It ends the name of a stand-in for a model whose reasoning was off."""
+
+
+def require_a_game_for_stand_ins(settings: MarketSettings) -> None:
+    remedy = "To try a study at no cost, seat rules instead: --swap all=rule:trend --set noise=1"
+    as_forecasting(settings.base_economy, "A rehearsal with stand-ins", remedy)
 
 
 @dataclass
@@ -44,6 +50,7 @@ class StandInAssigner:
         """Return the settings with a stand-in in each of these seats."""
         seats = list(settings.seats)
         for number in numbers:
+            require_a_game_for_stand_ins(settings)
             seat = seats[number - 1]
             table = self._stand_in_table(seat, self._training_spans(seat, number))
             # The model's name and settings stay with the seat, so that it can be put back.

@@ -7,6 +7,7 @@ import typer
 
 from backends.home import runs_dir
 from backends.pool import ModelPool
+from market.analysis.story.headlines import price_in_words
 from market.analysis.story.summary import summarise
 from market.data.sources import pick_run
 from market.errors import InputError, MarketStopped
@@ -50,7 +51,7 @@ Market = Annotated[
 Seats = Annotated[
     str | None,
     typer.Option(
-        help="Who forecasts, as in 5xqwen3-14b,rule:naive for five models and one rule. A single "
+        help="Who plays, as in 5xqwen3-14b,rule:naive for five models and one rule. A single "
         "name fills all six seats."
     ),
 ]
@@ -59,7 +60,10 @@ Seed = Annotated[
     typer.Option(help="The random seed. By default the market's own, or else a random one."),
 ]
 Periods = Annotated[
-    int | None, typer.Option(help="How many periods to play. By default the market's own, or 50.")
+    int | None,
+    typer.Option(
+        help="How many periods to play. By default the market's own, or 50 (30 in trading)."
+    ),
 ]
 Budget = Annotated[
     float | None,
@@ -91,8 +95,9 @@ MidRunAssignments = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Change a setting from here on, such as dividend, interest or fundamental, or tell "
-        "the seats something with news=TEXT. Repeatable.",
+        help="Change a setting from here on, such as dividend, interest or fundamental (in "
+        "trading: dividends, interest or buyback), or tell the seats something with news=TEXT. "
+        "Repeatable.",
     ),
 ]
 ForkPeriod = Annotated[
@@ -137,6 +142,9 @@ def run(
 
     Name a market, as in `spirits run bubble`, or just give --seats. Flags override the market's
     own settings. With --seats, missing local models are downloaded even without --download.
+
+    The seats forecast the price, unless the market's game is trading: try `spirits run trading`,
+    or add --set game=trading to --seats.
     """
     plan, pool = plan_and_pool(
         market,
@@ -224,8 +232,8 @@ def replay(
         open_console(opening=Replay(state, run_file, pace, paused=step))
         return
 
-    for period, price in enumerate(state.prices, 1):
-        print(f"period {period}/{state.settings.periods}  price {price:.2f}")
+    for period in range(1, len(state.prices) + 1):
+        print(f"period {period}/{state.settings.periods}  {price_in_words(state, period)}")
     print(without_controls(summarise(state)))
     recording = recording_of(state)
     if recording:

@@ -113,11 +113,13 @@ def _first_difference(
             return difference
 
     # The parent may have played on since the fork was made.
-    kept = {"prices": link.prices, "earnings": link.earnings}
+    kept = {"prices": link.prices, "earnings": link.earnings, "quotes": link.quotes}
     actual_earnings = []
     for seat_state, earnings in zip(parent.seats.values(), link.earnings, strict=False):
         actual_earnings.append(seat_state.earnings[: len(earnings)])
     actual = {"prices": parent.prices[: len(link.prices)], "earnings": actual_earnings}
+    trades = parent.trades[: len(link.prices)]
+    actual["quotes"] = [period for period, trade in enumerate(trades, 1) if trade.is_quote]
     return compare("what the header keeps for comparison", actual, kept, line=1)
 
 
@@ -127,6 +129,8 @@ def _turn(run: RunState, number: int, period: int, with_replies: bool) -> dict[s
     answer = seat.answers[period - 1]
     turn: dict[str, Any] = {
         "forecast": [None if math.isnan(value) else value for value in answer.forecasts],
+        "orders": [order.model_dump() for order in answer.orders],
+        "trade": seat.trades[period - 1]._asdict() if seat.trades else None,
         "mark": answer.mark,
     }
     if with_replies:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import ClassVar, TypeVar, cast
+from typing import TypeVar, cast
 
 from textual.screen import Screen
 
@@ -26,9 +26,10 @@ class SpiritsScreen(Screen[Result]):
     """A screen with helpers for notices, errors and saving files.
 
     The help screen (`help.py`) shows its `ABOUT`, and those of its bindings that have a tooltip.
+    A screen may have `tooltips`, by action, which then take the place of its bindings' own.
     """
 
-    ABOUT: ClassVar[str] = ""
+    ABOUT: str = ""
 
     @property
     def host(self) -> Host:

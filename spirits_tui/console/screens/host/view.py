@@ -5,16 +5,19 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widgets import Static
 
+from market.classroom.shown_prices import is_quote, price_points
 from market.classroom.views import ClassView, HostGroup
 from spirits_tui.console.class_session import ClassSession
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.host import captions, rows
+from spirits_tui.console.screens.host.games import LOOKS
 from widgets.chart import Chart
 from widgets.chart_data import ChartData, Series, sample_evenly
 from widgets.colours import colours_of
 from widgets.footer import NARROW_BELOW, KeyFooter
 from widgets.join_code import JoinCode, code_size
 from widgets.live_table import LiveTable
+from widgets.quotes import QUOTE_SIGN
 from widgets.status import Status, StatusLine
 
 REDRAW_SECONDS = 0.5
@@ -137,25 +140,29 @@ class ClassDisplay(SpiritsScreen[None]):
         """Draw the chosen group's price over those of the others, or of a sample of them."""
         colours = colours_of(self.app)
         chosen = view.groups[self.chosen_group.number - 1]
-        others = [group for group in view.groups if group.prices and group is not chosen]
+        others = [group for group in view.groups if price_points(group) and group is not chosen]
         drawn = sample_evenly(others, MAX_PATHS - 1)
 
         series = []
         if view.fundamentals:
-            points = tuple(enumerate(view.fundamentals, 1))
-            series.append(Series(points, colours.good, "level", labelled=True))
+            levels = tuple(enumerate(view.fundamentals, 1))
+            series.append(Series(levels, colours.good, "level", labelled=True))
         for group in drawn:
             is_told_apart = len(view.groups) <= MAX_COLOURED_PATHS
             colour = colours.seat(group.number) if is_told_apart else colours.faint
-            series.append(Series(tuple(enumerate(group.prices, 1)), colour))
-        if chosen.prices:
-            points = tuple(enumerate(chosen.prices, 1))
+            series.append(Series(price_points(group), colour))
+        points = price_points(chosen)
+        if points:
             series.append(Series(points, f"bold {colours.price}", "shaded line"))
+        quotes = tuple(point for point in points if is_quote(chosen, point[0]))
+        if quotes:
+            series.append(Series(quotes, f"bold {colours.warning}", "marks", QUOTE_SIGN))
 
-        top = rows.LEAST_TOP_PRICE
+        top = LOOKS[view.game].least_top_price
         for line in series:
             top = max(top, *(price for _, price in line.points))
-        self._chart.show(ChartData(tuple(series), max(view.periods, 2), 0, top))
+        periods = max(view.periods, 2)
+        self._chart.show(ChartData(tuple(series), periods, 0, top, bars=tuple(chosen.volumes)))
 
         title = f"Price in group {chosen.number}"
         if len(drawn) < len(others):
@@ -163,7 +170,12 @@ class ClassDisplay(SpiritsScreen[None]):
         elif others:
             title += ", and the others"
         self._chart.border_title = title
-        self._chart.border_subtitle = "dotted: the fundamental" if view.fundamentals else None
+        legend = ["dotted: the fundamental"] if view.fundamentals else []
+        if quotes:
+            legend.append(f"{QUOTE_SIGN} quote")
+        if any(chosen.volumes):
+            legend.append("bars: volume")
+        self._chart.border_subtitle = ", ".join(legend) or None
 
     def _lay_out(self, view: ClassView) -> None:
         """Share out the room. The code comes first in the lobby, and the prices afterwards."""

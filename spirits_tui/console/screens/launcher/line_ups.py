@@ -35,6 +35,16 @@ LINE_UPS = {
 }
 """Under each heading of the list, the names of its presets with their titles."""
 
+TRADING_LINE_UPS = {
+    "watch": {
+        "trading-smollm3": "Six models trade, live",
+        "trading": "Six rules trade",
+        "trading-ssw": "Shares that lose value",
+    },
+    "play": {"trade-a-seat": "Trade for yourself"},
+}
+"""The same, for the list of trading markets."""
+
 STAND_IN_MARKETS = {
     "As six Qwen3-14B": "6xstandin:qwen3-14b",
     "As the mixed market": "standin:qwen3-14b,standin:olmo3-7b-think,standin:r1-llama-8b,"

@@ -3,6 +3,7 @@
 from textual.binding import Binding, BindingType
 
 from market.analysis.story.facts import bubbles_of
+from market.play.what_if import has_cures
 from spirits_tui.runtime.playback import Playback, StudyRunPlayback
 from spirits_tui.runtime.player import Player
 
@@ -36,6 +37,11 @@ KEYS: list[BindingType] = [
     _shown("b", "twin", "Twin", "Watch this recording's twin, which differs in one treatment"),
     _shown("g", "go_live", "Go live", "Play this recording's market with the models themselves"),
     _shown("w,c", "what_if", "What if", "Find what would have stopped the bubble, and try it"),
+    # At most one of these is available, where there is no room for both parts.
+    _shown(
+        "x", "show_part('table')", "Table", "Show cash, shares and wealth in place of the curves"
+    ),
+    _shown("x", "show_part('curves')", "Curves", "Show supply and demand in place of the table"),
     _shown("f", "fork", "Fork", "Branch here with another seed, seat, instruction or event"),
     _hidden("i", "news", "News", "Send news or a shock to the paused market"),
     _hidden("p", "panes", "Panes", "Choose which seats have panes"),
@@ -87,7 +93,9 @@ def is_advancing(playback: Playback) -> bool:
 
 
 def has_shown_a_bubble(playback: Playback, cursor: int | None) -> bool:
-    """Return whether the periods that the user has reached hold a bubble that seats made."""
+    """Return whether the periods that the user has reached hold a bubble to find a cure for."""
+    if not has_cures(playback.state.settings):
+        return False
     last_period_reached = max(playback.cleared, cursor or 0)
     # Outside data may have prices and no seats, and then there is no seat to replace.
     return bool(playback.state.seats and bubbles_of(playback.state, last_period_reached))

@@ -10,22 +10,26 @@ from market.settings.market import DEFAULT_SEATS
 from spirits_tui.console.screens.common.dialogs import Field, FormDialog
 from widgets.pane import SeatPane
 
+OVERVIEW_HEIGHT_WEIGHT = 10
 HEIGHT_WEIGHT_BY_ROWS = {1: 5, 2: 11, 3: 14}
-"""The grid's share of the height, in CSS `fr` units. The chart and the table above it have 10."""
+"""The shares of the height that the overview and the grid under it have, in CSS `fr` units."""
 MAX_PANE_HEIGHT = 11
 MAX_PANES_IN_ONE_ROW = 3
 MAX_PANES_IN_TWO_ROWS = 8
 MAX_LINEUP_LENGTH = 300
 
 
+def pane_rows(pane_count: int) -> int:
+    """Return the number of rows, up to three, in which so many panes are arranged."""
+    if not pane_count:
+        return 0
+    if pane_count <= MAX_PANES_IN_ONE_ROW:
+        return 1
+    return 2 if pane_count <= MAX_PANES_IN_TWO_ROWS else 3
+
+
 def pane_grid(panes: list[SeatPane]) -> Grid:
-    """Return a grid of the panes, in one to three rows."""
-    if len(panes) <= MAX_PANES_IN_ONE_ROW:
-        rows = 1
-    elif len(panes) <= MAX_PANES_IN_TWO_ROWS:
-        rows = 2
-    else:
-        rows = 3
+    rows = pane_rows(len(panes))
     grid = Grid(*panes, id="panes")
     grid.styles.grid_size_rows = rows
     grid.styles.grid_size_columns = math.ceil(len(panes) / rows)

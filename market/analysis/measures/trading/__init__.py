@@ -1,0 +1,1 @@
+"""The measures that only a run of the trading game has. `../trades.py` holds their numbers."""
