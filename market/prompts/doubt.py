@@ -76,7 +76,7 @@ _NOT_A_PRICE = re.compile(
     | \b(?:prediction|forecast)\ [12](?![.,]?\d)                            # prediction 2
     | \bt\s*[=+-]\s*\d+                                                     # t + 1
     | [_^]\{?\d+\}?                                                         # p_3, x^{2}
-    | ^\s*\d{1,2}[.)](?=\ +\S)                                              # a list's "1. "
+    | ^[^\S\n]*\d{1,2}[.)](?=\ +\S)                                         # a list's "1. "
     | <\|\w+\|>                                                             # a special token
     | (?<![\d.])[\d.]++[\s-]*                                               # 5%, 1200 points, 3rd
       (?:\\?%|percent|points|periods?\b|rounds?\b|decimals?\b|(?:st|nd|rd|th)\b)
