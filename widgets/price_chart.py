@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rich.text import Text
 
+from market.analysis.story.headlines import quoted_periods
 from market.analysis.story.large_markets import middle_forecasts
 from market.analysis.story.moments import moments_of
 from market.bubble import BUBBLE_MULTIPLE, first_bubble
 from market.games.forecasting.economy import AssetEconomy, with_rational_bubbles
+from market.record.entries import Parent
 from market.record.state import RunState
 from widgets.chart import Chart
 from widgets.chart_data import ChartData, Series
 from widgets.colours import Colours, colours_of
 from widgets.layers import LEGEND_GAP, Layer, legend_of, level_layer, price_line
 from widgets.plot import SEVERAL_SEATS
+from widgets.quotes import marks_in
 
 PERIOD_AXIS_STEP = 10
 """The period axis grows by this many periods at a time, so that the chart seldom rescales."""
@@ -63,7 +67,7 @@ class PriceChart(Chart):
         periods = self._axis_length(state, max(cleared, ahead))
         layers = _comparison_layers(state, cleared, ahead, options, periods, colours)
         if options.parent_in_front and state.header.parent:
-            layers.append(Layer([price_line(state.header.parent.prices, colours)]))
+            layers.append(self._parent_layer(state.header.parent, colours))
         else:
             layers += self._own_layers(state, cleared, ahead, colours)
             layers.append(_moments_layer(state, cleared, ahead, colours))
@@ -78,7 +82,9 @@ class PriceChart(Chart):
             levels = []
 
         zoom_hint = ("  z zooms", f"not bold {colours.muted}")
-        title = self._title(options) + (", log scale" if options.log else "")
+        title = "The parent's price" if options.parent_in_front else "Price"
+        if options.log:
+            title += ", log scale"
         self.border_title = Text.assemble(title, zoom_hint)
         # Levels are drawn at the back but lead the legend. The rest follow from front to back.
         bars = () if options.parent_in_front else self._bars(state, cleared)
@@ -89,9 +95,6 @@ class PriceChart(Chart):
         self.show(ChartData(tuple(series), periods, low, high, options.log, bars=bars))
 
     # The chart of another game overrides the methods below.
-
-    def _title(self, options: ChartOptions) -> str:
-        return "The parent's price" if options.parent_in_front else "Price"
 
     def _axis_length(self, state: RunState, latest_period: int) -> int:
         # One more, because the last forecasts can be of the period after the run's end.
@@ -109,6 +112,10 @@ class PriceChart(Chart):
             behind_price, forecasts_layer = _seat_forecasts(state, cleared, colours)
         price_layer = Layer([*behind_price, price_line(state.prices[:cleared], colours)])
         return [price_layer, forecasts_layer]
+
+    def _parent_layer(self, parent: Parent, colours: Colours) -> Layer:
+        """Return the price line of a fork's parent, for when that is in front."""
+        return Layer([price_line(parent.prices, colours)])
 
     def _levels(
         self,
@@ -177,6 +184,16 @@ def _line_layer(name: str, prices: Sequence[float], colour: str, first_period: i
     return Layer([Series(tuple(enumerate(prices, first_period)), colour)], legend)
 
 
+def _faint_run_layer(
+    name: str, prices: Sequence[float], quoted: Sequence[int], colours: Colours
+) -> Layer:
+    """Return the line of whichever of a fork and its parent is behind, with any quotes marked."""
+    layer = _line_layer(name, prices, colours.faint)
+    periods = [period for period in quoted if period <= len(prices)]
+    quotes = replace(marks_in(periods, prices, colours), colour=colours.faint)
+    return layer._replace(series=[*layer.series, quotes])
+
+
 def _comparison_layers(
     state: RunState, cleared: int, ahead: int, options: ChartOptions, periods: int, colours: Colours
 ) -> list[Layer]:
@@ -189,9 +206,9 @@ def _comparison_layers(
         layers.append(Layer([fork_line], Text(f"┊ fork at {parent.period}", colours.warning)))
         # "(v)" names the key that swaps the fork and its parent.
         if options.parent_in_front:
-            layers.append(_line_layer("the fork (v)", prices, colours.faint))
+            layers.append(_faint_run_layer("the fork (v)", prices, quoted_periods(state), colours))
             return layers
-        layers.append(_line_layer("parent (v)", parent.prices, colours.faint))
+        layers.append(_faint_run_layer("parent (v)", parent.prices, parent.quotes, colours))
     if 0 < cleared < ahead:
         # This starts at the price on display, so that the two lines join.
         later_prices = state.prices[cleared - 1 : ahead]

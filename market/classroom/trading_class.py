@@ -13,6 +13,7 @@ from market.classroom.views import CheckQuestion, Facts, ParticipantView
 from market.games.moves import Move, Order
 from market.games.trading.game import FILL_IN_RULE
 from market.games.trading.orders import MAX_LIMIT, MAX_ORDERS, orders_in_words
+from market.games.trading.settlement import periods_before_first_order
 from market.record.state import RunState
 from market.settings.market import MarketSettings
 
@@ -87,12 +88,8 @@ class TradingClass(ClassGame):
 
     def shown_prices(self, state: RunState) -> Sequence[float | None]:
         """Leave out the quotes from before the market's first order, which are the fundamental."""
-        prices: list[float | None] = list(state.prices)
-        for index, trade in enumerate(state.trades):
-            if any(trade.fills):  # a seat has an item there for each of its orders
-                break
-            prices[index] = None
-        return prices
+        hidden_count = periods_before_first_order(state)
+        return [None] * hidden_count + state.prices[hidden_count:]
 
     def participant_view(self, common: dict[str, Any], standpoint: Standpoint) -> ParticipantView:
         return trading_view(common, standpoint)

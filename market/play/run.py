@@ -125,7 +125,9 @@ class Run:
     def new(cls, plan: Plan, folder: Path, out: Path | None = None) -> Self:
         """Make a new run of `plan`, to be kept at `out`, or else under its id in `folder`."""
         labels = {"group": plan.name} if plan.name else {}
-        header = header_for(plan, new_run_id(plan.settings.lineup), labels)
+        # A person is told the file's name on quitting, and must not learn who the others are.
+        name = "your game" if plan.settings.human_seat else plan.settings.lineup
+        header = header_for(plan, new_run_id(name), labels)
         return cls.begin(header, out or folder / f"{header.id}{SUFFIX}")
 
     @classmethod

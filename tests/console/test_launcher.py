@@ -26,7 +26,7 @@ async def test_an_unfinished_run_comes_first_and_the_games_others_stay_hidden(ho
     path = (await play(home / "runs", seats="rule:naive")).path
     path.write_text("".join(path.read_text().splitlines(True)[:10]))
     async with console().run_test(size=(80, 24)) as pilot:
-        await see(pilot, "CONTINUE", "1 of 4", "It stopped after")
+        await see(pilot, "CONTINUE", "1 of 4", "It stopped after", "More line-ups")
         await choose(pilot, "Take a seat", "right")
         assert "rule:trend" not in await see(pilot, "You and 5 others")
         await choose(pilot, "6 x rule:naive")

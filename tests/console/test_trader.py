@@ -114,6 +114,23 @@ async def test_a_trader_sees_nothing_of_the_fundamental_or_of_other_seats(tmp_pa
     assert not [secret for secret in secrets if secret in "".join(texts)]
 
 
+async def test_no_price_is_shown_until_somebody_has_sent_an_order(tmp_path):
+    # The other seat has nothing to trade with. With no orders, the quote is the fundamental, 37.
+    terms = {"cash": [100, 0], "shares": [4, 0], "dividends": [0], "interest": 0, "buyback": 37}
+    run = trading_run(tmp_path, "human,rule:fundamental", periods=5, **terms)
+    async with console(run).run_test(size=NARROW) as pilot:
+        await see(pilot, "that you expect")
+        await pilot.press(*["pagedown"] * 5)  # past the buy-back in the instructions
+        type_at_once(pilot, "9|h|")
+        texts = [await see(pilot, "Period 1: nobody sent an order, so there is no price yet.")]
+        type_at_once(pilot, "9|b 1 1|")
+        texts.append(await see(pilot, "is far from your forecast, 9"))
+        await pilot.press("enter")
+        texts.append(await see(pilot, "so 1.00 is only a quote", "○1.00", "none", "Price, and"))
+    assert run.state.prices[:2] == [37, 1]
+    assert not re.search(r"[2-4]\d|nan", "".join(texts).replace("20 ", ""))
+
+
 async def test_orders_outlast_quitting_while_a_model_thinks(home):
     async def never_answer(seat, request):
         await asyncio.Event().wait()
@@ -166,6 +183,13 @@ async def test_an_unfinished_game_gives_nothing_away_in_the_lists(home):
         await pilot.press("p")
         await see(pilot, "Your game", "revealed when")
         assert "fundamental" not in screen_text(pilot.app)
+        [path] = (home / "runs").iterdir()
+        assert "rule" not in path.name
+        for key, action in (("f", "Fork (y)"), ("x", "Export (y)")):
+            await pilot.press(key)
+            assert "rule" not in await see(pilot, "Your game is not over", action)
+            await pilot.press("escape")
+            await until(pilot, lambda: "not over" not in screen_text(pilot.app))
         await pilot.press("enter")
         await see(pilot, "Your game is not over")
         await pilot.press("enter")

@@ -11,6 +11,7 @@ from backends.protocol import Delta
 from market.play.run import Run
 from market.settings.plan import load_plan
 from spirits_tui.console.screens.common.help import explained_bindings
+from market.play.run import Run
 from spirits_tui.runtime.playback import Replay
 from tests.support.console import console, screen_text, see
 from tests.support.scripted import Scripted, finish, new_run, play
@@ -214,7 +215,18 @@ async def test_a_fork_shows_its_parent_and_compares_wealth(tmp_path):
         await pilot.press("escape")
         await see(pilot, "parent (v)", "fork at 2")
         await pilot.press("v")
-        assert "volume" not in await see(pilot, "The parent's price or quote")
+        assert "volume" not in await see(pilot, "The parent's price")
+
+
+async def test_a_parents_quotes_are_marked_behind_and_in_front(tmp_path):
+    # Fundamentalists never trade with each other, and the fork has no price of its own yet.
+    parent = await play(tmp_path, game="trading", seats="2xrule:fundamental", periods=4)
+    fork = Run.fork(parent.path, 1, tmp_path)
+    async with console(fork, paused=True).run_test(size=WIDE) as pilot:
+        assert (await see(pilot, "parent (v)")).count("○") == 4
+        await pilot.press("v")
+        text = await see(pilot, "The parent's price", "○ quote")
+        assert text.count("○") == 4 + 1
 
 
 async def test_a_person_is_ranked_by_wealth_once_the_game_is_over(tmp_path):

@@ -4,20 +4,17 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from market.record.entries import Parent
 from market.record.state import RunState
 from widgets.chart_data import Series
 from widgets.colours import Colours, colours_of
 from widgets.layers import Layer, legend_of, level_layer, price_line
-from widgets.price_chart import ChartOptions, PriceChart, periods_to_show
-from widgets.quotes import QUOTE_SIGN, quote_marks
+from widgets.price_chart import PriceChart, periods_to_show
+from widgets.quotes import QUOTE_SIGN, marks_in, quote_marks
 
 
 class TradingChart(PriceChart):
     """Leaves out the seats' forecasts, since they do not set the price."""
-
-    def _title(self, options: ChartOptions) -> str:
-        # A fork keeps its parent's prices but not its volumes, so their quotes cannot be marked.
-        return "The parent's price or quote" if options.parent_in_front else "Price"
 
     def _axis_length(self, state: RunState, latest_period: int) -> int:
         return max(periods_to_show(state, latest_period), 2)
@@ -26,8 +23,10 @@ class TradingChart(PriceChart):
         self, state: RunState, cleared: int, ahead: int, colours: Colours
     ) -> list[Layer]:
         quotes = quote_marks(state, max(cleared, ahead), colours)
-        quotes_legend = Text(f"{QUOTE_SIGN} quote", colours.warning) if quotes.points else None
-        return [Layer([price_line(state.prices[:cleared], colours), quotes], quotes_legend)]
+        return [_price_layer(state.prices[:cleared], quotes, colours)]
+
+    def _parent_layer(self, parent: Parent, colours: Colours) -> Layer:
+        return _price_layer(parent.prices, marks_in(parent.quotes, parent.prices, colours), colours)
 
     def _levels(
         self,
@@ -53,3 +52,8 @@ class TradingChart(PriceChart):
         moments, *lines = layers
         bars = Layer([], Text("■ volume", colours_of(self.app).volume) if has_bars else None)
         return legend_of([*levels, *lines, bars, moments], self._border_room)
+
+
+def _price_layer(prices: Sequence[float], quotes: Series, colours: Colours) -> Layer:
+    legend = Text(f"{QUOTE_SIGN} quote", colours.warning) if quotes.points else None
+    return Layer([price_line(prices, colours), quotes], legend)

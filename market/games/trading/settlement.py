@@ -36,6 +36,17 @@ def book_of(history: History, period: int) -> Book:
     return [seat.answers[period - 1].orders for seat in history.seats.values()]
 
 
+def periods_before_first_order(history: History) -> int:
+    """Return how many periods cleared before anybody sent an order.
+
+    Their quote is the fundamental, so a person must not be shown it.
+    """
+    for period in range(1, len(history.prices) + 1):
+        if any(book_of(history, period)):
+            return period - 1
+    return len(history.prices)
+
+
 def settle(history: History) -> Clearing:
     """Return the result of the current period.
 

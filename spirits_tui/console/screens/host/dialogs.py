@@ -45,7 +45,7 @@ async def show_links(app: App[None], hosting: Hosting) -> None:
         f"To join\n{' or '.join([hosting.join_url, *hosting.other_urls])}",
         f"The projector's page\n{hosting.projector_url}",
         f"The host's page, which controls the class, so keep it to yourself\n{hosting.host_url}",
-        f"The run files, and the list of names and points\n{hosting.classroom.folder}",
+        f"The run files, and the list of people and their results\n{hosting.classroom.folder}",
     ]
     # Without a desktop, a text browser could start in this very terminal, and stall the class.
     has_desktop = sys.platform == "darwin" or any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY")))

@@ -30,7 +30,7 @@ from spirits_tui.web.server.network import Network
 TITLE = "Host a class"
 ABOUT = (
     "Each group plays a market of its own. With auto, another group opens whenever all are full. "
-    "The timeout is the seconds for a forecast, or 0 for no deadline."
+    "The timeout is the seconds for an answer, or 0 for no deadline."
 )
 LAN_LABEL = "Let phones on this network join too (space ticks it)"
 

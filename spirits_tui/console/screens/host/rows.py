@@ -44,7 +44,7 @@ def group_rows(view: ClassView, width: int, colours: Colours) -> tuple[Widths, R
         widths |= {"price": QUOTED_PRICE_WIDTH, "volume": 6}
     if width >= PATHS_FROM_WIDTH:
         widths["path"] = PATH_WIDTH
-    widths["filled"] = 6
+    widths["missed"] = 6
     widths |= {"state": None} if view.phase == "finished" else {"time": 6, "waiting for": None}
 
     # All paths share one scale, so that a calm group looks calm beside a bubble.
@@ -62,7 +62,7 @@ def group_rows(view: ClassView, width: int, colours: Colours) -> tuple[Widths, R
             "price": _number(price_in_words(group, len(group.prices)) if group.prices else ""),
             "volume": _number(str(group.volumes[-1]) if group.volumes else ""),
             "path": Text(sparkline(_path(group), PATH_WIDTH, top), colour),
-            "filled": _number(str(fill_ins or ""), colours.warning),
+            "missed": _number(str(fill_ins or ""), colours.warning),
             "time": _number("" if group.seconds_left is None else f"{group.seconds_left:.0f} s"),
             "waiting for": state,
             "state": state,

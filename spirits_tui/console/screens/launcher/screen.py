@@ -116,8 +116,10 @@ class LauncherScreen(SpiritsScreen[None]):
     def _show_sections(self, sections: Sections) -> None:
         sections = {heading: items for heading, items in sections.items() if items}
         # Each section takes a row for its heading, and a blank row if the terminal has room.
-        rows_with_gaps = sum(len(items) + 2 for items in sections.values())
-        has_room_for_gaps = rows_with_gaps <= self.app.size.height - ROWS_AROUND_THE_LIST
+        rows = sum(len(items) + 1 for items in sections.values())
+        spare_rows = self.app.size.height - ROWS_AROUND_THE_LIST - rows
+        has_room_for_gaps = spare_rows >= len(sections)
+        title = self._open_submenu.title if self._open_submenu else None
 
         options: list[Option] = []
         self._items = []
@@ -125,12 +127,16 @@ class LauncherScreen(SpiritsScreen[None]):
             heading_text = Text(heading.upper(), f"bold {colours_of(self.app).muted}")
             if options and has_room_for_gaps:
                 heading_text = Text.assemble("\n", heading_text)
-            options.append(Option(heading_text, disabled=True))
-            self._items.append(None)
+            if title is None and spare_rows < 1:
+                # The main list has no title, so its first heading can save a row in the border.
+                title = heading.upper()
+            else:
+                options.append(Option(heading_text, disabled=True))
+                self._items.append(None)
             for item in items:
                 options.append(self._option_for(item))
                 self._items.append(item)
-        self._list.border_title = self._open_submenu.title if self._open_submenu else None
+        self._list.border_title = title
         self._list.set_options(options)
         own_introduction = self._open_submenu.introduction if self._open_submenu else ""
         self._introduction.update(own_introduction or EXPERIMENT)
@@ -140,9 +146,8 @@ class LauncherScreen(SpiritsScreen[None]):
         titles = [item.title if item else None for item in self._items]
         if wanted and wanted.title in titles:
             return titles.index(wanted.title)
-        # Row 0 is a heading. If there is no run to continue, skip "Past runs" and the next
-        # heading too, so that Enter starts something to watch.
-        return 3 if titles[1] == PAST_RUNS_TITLE else 1
+        # If there is no run to continue, "Past runs" is skipped, so that Enter starts a market.
+        return next(row for row, title in enumerate(titles) if title not in (None, PAST_RUNS_TITLE))
 
     def _option_for(self, item: Item) -> Option:
         """Return the item's row: its title at the left, and its status at the right."""

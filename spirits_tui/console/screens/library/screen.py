@@ -95,24 +95,24 @@ class LibraryScreen(RunListScreen[Card]):
         return Row(cells, preview, keywords)
 
     def open_entry(self, entry: Card) -> None:
-        if entry.is_game_in_progress:
-            self._ask_before_revealing(entry)
-        else:
-            self._replay(entry)
-
-    def _replay(self, card: Card) -> None:
-        self.host.open(Replay(read_run(card.path), card.path))
+        self._replay(entry)
 
     @work
-    async def _ask_before_revealing(self, card: Card) -> None:
-        text = "A replay shows who the others are, what they did, and what a share is worth."
-        choices = [Choice("r", "Carry on playing"), Choice("y", "Replay"), Choice("escape", "Back")]
+    async def _replay(self, card: Card) -> None:
+        if await self._may_reveal(card, "Replay"):
+            with self.errors_as_dialogs():
+                self.host.open(Replay(read_run(card.path), card.path))
+
+    async def _may_reveal(self, card: Card, action: str) -> bool:
+        """Return whether to go on with `action`. If it would spoil the user's game, ask first."""
+        if not card.is_game_in_progress:
+            return True
+        text = "This gives away who the others are, what they did, or what a share is worth."
+        choices = [Choice("r", "Carry on playing"), Choice("y", action), Choice("escape", "Back")]
         key = await self.app.push_screen_wait(ChoiceDialog("Your game is not over", text, choices))
         if key == "r":
             self.action_resume()
-        elif key == "y":
-            with self.errors_as_dialogs():
-                self._replay(card)
+        return key == "y"
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         card = self.chosen
@@ -135,16 +135,17 @@ class LibraryScreen(RunListScreen[Card]):
     @work
     async def action_fork(self) -> None:
         card = self.chosen
-        if card is None:
+        if card is None or not await self._may_reveal(card, "Fork"):
             return
         with self.errors_as_dialogs():
             state = read_run(card.path)
             latest_period = min(state.period, state.settings.periods)
             await offer_fork(self.host, state, card.path, ForkProposal(latest_period))
 
-    def action_export(self) -> None:
+    @work
+    async def action_export(self) -> None:
         card = self.chosen
-        if card is None:
+        if card is None or not await self._may_reveal(card, "Export"):
             return
         with self.errors_as_dialogs():
             csv_text = io.StringIO()

@@ -249,7 +249,8 @@ def participants_chart(
     next_step = CHART_PERIOD_STEP * (target // CHART_PERIOD_STEP + 1)
     periods = min(next_step, seen.periods + 1)
     # The price axis has a margin of a tenth on either side.
-    values = [*seen.prices, *(forecast for _, forecast in forecasts)] or opening_range
+    known_prices = [price for price in seen.prices if not math.isnan(price)]
+    values = [*known_prices, *(forecast for _, forecast in forecasts)] or opening_range
     return ChartData(series, periods, 0.9 * min(values), 1.1 * max(values))
 
 

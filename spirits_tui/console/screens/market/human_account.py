@@ -1,4 +1,7 @@
-"""Tells a person who trades what each period came to for them, from their own view alone."""
+"""Tells a person who trades what each period came to for them, from their own view alone.
+
+A price of NaN is one that the person is not shown, since nobody had sent an order yet.
+"""
 
 import math
 from collections import Counter
@@ -25,18 +28,21 @@ def last_period_in_words(view: TraderView) -> list[str]:
     trade = view.trades[-1]
     orders = view.orders[-1]
     bought = _net_purchases(orders, trade.fills)
+    cents_spent = bought * money.to_cents(price) if bought else 0
 
-    if not trade.volume:
+    if math.isnan(price):
+        market = "nobody sent an order, so there is no price yet."
+    elif not trade.volume:
         market = f"nothing traded, so {price:.2f} is only a quote."
     else:
         market = f"{counted(trade.volume, 'share')} traded at {price:.2f}."
     if bought:
-        amount = money.from_cents(abs(bought) * money.to_cents(price))
+        amount = money.from_cents(abs(cents_spent))
         market += f" You {'bought' if bought > 0 else 'sold'} {abs(bought)}, for {amount:.2f}."
 
     # An event may have changed the rate unannounced, so the interest is read off the cash.
     cash_before = view.earlier(period).holding.cash
-    cents_after_trading = money.to_cents(cash_before) - bought * money.to_cents(price)
+    cents_after_trading = money.to_cents(cash_before) - cents_spent
     dividend_cents = trade.shares * money.to_cents(trade.dividend)
     interest_cents = money.to_cents(trade.cash) - cents_after_trading - dividend_cents
     income = (
@@ -80,6 +86,12 @@ def _net_purchases(orders: Sequence[Order], fills: Sequence[int]) -> int:
     return bought
 
 
+def _price_cell(price: float, volume: int) -> str:
+    if math.isnan(price):
+        return "none"
+    return f"{price:.2f}" if volume else f"{QUOTE_SIGN}{price:.2f}"
+
+
 def account_table(view: TraderView, headings: Sequence[str]) -> Table:
     """Return a row for each period that has a price, the newest first."""
     table = Table(box=None, expand=True, pad_edge=False, padding=(0, 0, 0, 1))
@@ -93,7 +105,7 @@ def account_table(view: TraderView, headings: Sequence[str]) -> Table:
         cells = {
             "period": str(index + 1),
             "forecast": "" if math.isnan(forecast) else f"{forecast:.2f}",
-            "price": f"{'' if trade.volume else QUOTE_SIGN}{view.prices[index]:.2f}",
+            "price": _price_cell(view.prices[index], trade.volume),
             "volume": str(trade.volume),
             "dividend": f"{trade.dividend:.2f}",
             "you": f"{bought:+}" if bought else "",

@@ -1,6 +1,8 @@
 """The screen of a person who trades."""
 
 import asyncio
+import math
+from dataclasses import replace
 from typing import ClassVar
 
 from rich.table import Table
@@ -14,6 +16,7 @@ from market.errors import InputError
 from market.games.moves import Move
 from market.games.trading.economy import as_trading
 from market.games.trading.orders import orders_in_words
+from market.games.trading.settlement import periods_before_first_order
 from market.games.trading.typed import read_orders, require_allowed
 from market.games.trading.view import TraderView, as_trader
 from market.prompts.observation import Observation
@@ -88,6 +91,12 @@ class TraderScreen(HumanScreen):
         send.can_focus = False
         fields = (Label("Forecast:"), self._forecast, Label("Orders:"), self._orders)
         yield Horizontal(*fields, send, id="order-form")
+
+    def _observe(self) -> Observation:
+        """Return the person's view, with NaN for each quote that would show the fundamental."""
+        seen = super()._observe()
+        hidden_count = periods_before_first_order(self._player.state)
+        return replace(seen, prices=(math.nan,) * hidden_count + seen.prices[hidden_count:])
 
     def on_resize(self) -> None:
         self._draw()
@@ -186,11 +195,17 @@ class TraderScreen(HumanScreen):
             return
         self._last_period.update(Text("\n".join(last_period_in_words(view))))
 
-        quoted = [number for number, trade in enumerate(view.trades, 1) if not trade.volume]
+        self._chart.display = _has_a_price(view)
+        if not _has_a_price(view):
+            return
+        quoted = []
+        for number, (price, trade) in enumerate(zip(view.prices, view.trades, strict=True), 1):
+            if not trade.volume and not math.isnan(price):
+                quoted.append(number)
         marks = [marks_in(quoted, view.prices, colours)]
         legend = Text(f"{QUOTE_SIGN} a quote: no trade", colours.warning)
         self._chart.border_subtitle = legend if quoted else None
-        self._chart.show(participants_chart(view, period, colours, view.prices, marks))
+        self._chart.show(participants_chart(view, period, colours, view.prices[-1:], marks))
 
     def _hint(self, seen: Observation) -> str:
         if self._pending_answer is None:
@@ -210,6 +225,10 @@ class TraderScreen(HumanScreen):
         return account_table(as_trader(seen), WIDE_COLUMNS if is_wide else NARROW_COLUMNS)
 
 
+def _has_a_price(view: TraderView) -> bool:
+    return bool(view.prices) and not math.isnan(view.prices[-1])
+
+
 def _typo_warning(move: Move, view: TraderView) -> str:
     """Return why the forecast or a limit looks like a typing error, or nothing if none does.
 
@@ -217,7 +236,7 @@ def _typo_warning(move: Move, view: TraderView) -> str:
     """
     [forecast] = move.forecasts
     warnings = []
-    if view.prices:
+    if _has_a_price(view):
         usual_price = view.prices[-1]
         compared_with = f"the last price, {usual_price:.2f}"
         if is_far_from(forecast, usual_price):

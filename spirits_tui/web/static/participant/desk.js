@@ -65,7 +65,7 @@ export class Desk {
     const sentences = this.newInPeriod(view);
     if (!byId("fresh-news").hidden) sentences.push(spoken("fresh-news-label", "fresh-news-text"));
     sentences.push(text("forecast-label", { period: view.targets[0] }));
-    announce(sentences.join(". "));
+    announce(sentences.map((sentence) => sentence.replace(/\.$/, "")).join(". "));
   }
 }
 
