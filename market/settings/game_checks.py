@@ -50,13 +50,17 @@ def check_layout(game: Game, layout: str, where: str = "") -> None:
         )
 
 
+def why_left_out(game: Game, model: str) -> str:
+    """Return why this kind of seat cannot play the game, or nothing if it can."""
+    return game.seats_left_out.get(model.partition(":")[0], "")
+
+
 def check_seats(game: Game, seats: Sequence[SeatSettings]) -> None:
     """Raise `ValueError` if a seat cannot play this game as it is set."""
     for number, seat in enumerate(seats, 1):
         where = f"seat {number}: "
-        kind = seat.model.partition(":")[0]
-        if kind in game.seats_left_out:
-            raise ValueError(where + game.seats_left_out[kind])
+        if reason := why_left_out(game, seat.model):
+            raise ValueError(where + reason)
 
         rules = game.rule.descriptions
         if isinstance(seat, RuleSettings) and seat.model not in rules:

@@ -14,6 +14,7 @@ from typing import Any
 
 from market.errors import InputError, suggest
 from market.files import absolute, read_text
+from market.games.registry import GAMES
 from market.prompts.templates import Templates, load_templates
 from market.seats.base import SeatSettings
 from market.seats.kinds.python import with_callables_registered
@@ -21,7 +22,7 @@ from market.seats.loader import FIELDS, as_short_table
 from market.seats.registry import kind_of
 from market.seats.tools.names import with_tools_pinned
 from market.settings.events import EVENTS_EXAMPLE
-from market.settings.game_checks import require_keys_of_game
+from market.settings.game_checks import require_keys_of_game, why_left_out
 from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings
 from market.settings.prompt_checks import check_prompts
 from market.settings.reach import require_a_taker
@@ -134,6 +135,8 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     An override of `None` is ignored, like a flag that was not given.
     """
     overrides = {key: value for key, value in (overrides or {}).items() if value is not None}
+    if isinstance(overrides.get("seats"), str):
+        _refuse_seats_left_out(overrides.get("game", table.get("game")), overrides["seats"])
     overrides = with_absolute_paths(overrides, Path.cwd())
     merged = with_absolute_paths(table, Path.cwd()) | overrides
     if "seats" not in merged:
@@ -157,6 +160,15 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     paths = {key: merged[key] for key in PATH_KEYS if merged.get(key)}
     templates = _load_and_check_templates(paths, settings)
     return Plan(settings, templates, merged.get("name", ""), merged.get("about", ""), paths)
+
+
+def _refuse_seats_left_out(game_name: Any, seats: str) -> None:
+    """Refuse a seat that cannot play the game, before anyone is sent to fetch its files."""
+    for name, game in GAMES.items():
+        if name == game_name:
+            for table in _seat_tables(seats):
+                if reason := why_left_out(game, str(table.get("model"))):
+                    raise InputError(f"{table['model']}: {reason}")
 
 
 def _build_seats(merged: Table, overrides: Mapping[str, Any]) -> list[SeatSettings]:

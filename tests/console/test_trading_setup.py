@@ -2,9 +2,12 @@
 
 import pytest
 
+from market.errors import InputError
+from market.settings.changes import change_seat
 from market.settings.plan import build_plan, load_plan
 from spirits_tui.console.screens.editor.screen import EditorScreen
 from spirits_tui.runtime.preferences import markets_dir
+from spirits_tui.web.server import network
 from tests.support.command import spirits
 from tests.support.console import choose, console, see, until
 from tests.support.scripted import Scripted, new_run
@@ -103,6 +106,19 @@ async def test_an_edited_trading_market_is_saved_and_loads_again():
     assert (edited.cash, edited.dividends, edited.buyback) == ((472, 292, 112), (0.4, 1), 2.5)
 
 
+async def test_a_line_up_of_two_traders_is_hosted_from_the_editor(monkeypatch):
+    monkeypatch.setattr(network, "DEFAULT_PORTS", ())
+    plan = load_plan("trading-ssw", {"seats": "2xhuman,rule:fundamental"})
+    async with editor(plan).run_test(size=NARROW) as pilot:
+        await see(pilot, "as long as you take")
+        await pilot.press("ctrl+r")
+        assert "for a forecast" not in await see(pilot, "Host a class", "Timeout")
+        await pilot.press("enter")
+        await see(pilot, "open to join", "0 of 2 joined")
+        [session] = pilot.app.class_sessions
+        assert session.plan.settings.base_economy == plan.settings.base_economy
+
+
 async def test_a_shock_may_set_a_list_of_dividends(tmp_path):
     run = new_run(tmp_path, "rule:fundamental", game="trading")
     async with console(run).run_test(size=NARROW) as pilot:
@@ -115,6 +131,13 @@ async def test_a_shock_may_set_a_list_of_dividends(tmp_path):
         await pilot.press("enter")
         await until(pilot, lambda: run.state.settings.events)
     assert run.state.settings.events[0].terms == {"dividends": (3, 5), "buyback": 80}
+
+
+def test_a_stand_in_is_refused_before_its_data_are_asked_for():
+    with pytest.raises(InputError, match="cannot trade"):
+        load_plan("trading", {"seats": "standin:qwen3-14b"})
+    with pytest.raises(InputError, match=r"seat 2: .* cannot trade"):
+        change_seat(load_plan("trading").settings, 2, {"model": "standin:qwen3-14b"})
 
 
 async def test_a_stopped_trader_can_be_replaced_by_the_games_rules_only(tmp_path):

@@ -11,7 +11,6 @@ from backends.protocol import Delta
 from market.play.run import Run
 from market.settings.plan import load_plan
 from spirits_tui.console.screens.common.help import explained_bindings
-from market.play.run import Run
 from spirits_tui.runtime.playback import Replay
 from tests.support.console import console, screen_text, see
 from tests.support.scripted import Scripted, finish, new_run, play

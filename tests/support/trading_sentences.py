@@ -426,7 +426,8 @@ def check_shock(file, period, words):
     expected = [file.value_under(file.terms[period - 1], period), file.value[period]]
     moved = re.search(f"fundamental {NUMBER} to {NUMBER}", words)
     stated = list(map(number_or_text, moved.groups())) if moved else [expected[1]] * 2
-    assert stated == approx(expected, rel=1e-5)
+    assert stated == approx(expected, abs=0.00501 if moved else 0.01)
+    assert all(value == round(value, 2) for value in stated) or not moved
     assert "interest" not in words or f"interest {100 * terms['interest']:g}%" in words
     assert "buy-back" not in words or f"buy-back {terms['buyback']:g}," in words
     assert "dividend" not in words or "dividend {:g} or {:g},".format(*terms["dividends"]) in words

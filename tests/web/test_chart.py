@@ -11,6 +11,7 @@ import pytest
 from playwright.async_api import expect
 
 import spirits_tui.web
+from spirits_tui.web.share.page import CHART_SCRIPTS
 from tests.support.browser import PHONE, Visitors
 from widgets import colours
 
@@ -41,7 +42,7 @@ def chart_file(tmp_path):
     path.write_text(
         f"<!doctype html><meta charset=utf-8><style>{read('vendor/uPlot.min.css', 'theme.css')}"
         "</style><div id=chart style='height: 300px'></div>"
-        f"<script>{read('vendor/uPlot.iife.min.js', 'chart.js')}\n"
+        f"<script>{read(*CHART_SCRIPTS)}\n"
         "const chart = SpiritsChart.create(document.querySelector('#chart'), "
         "{onPick: period => document.title = period});</script>"
     )

@@ -16,16 +16,16 @@ def moments_of(state: RunState, cleared: int, up_to: int | None = None) -> list[
 
     With `up_to`, moments after that period are left out.
     """
-    moments = [_shock_moment(shock) for shock in shocks(state.settings, cleared)]
+    moments = [_shock_moment(state, shock) for shock in shocks(state.settings, cleared)]
     moments += narrator_of(state).moments(state, cleared)
     if up_to is not None:
         moments = [moment for moment in moments if moment.period <= up_to]
     return sorted(moments, key=lambda moment: moment.period)
 
 
-def _shock_moment(shock: Shock) -> Moment:
+def _shock_moment(state: RunState, shock: Shock) -> Moment:
     sentences = []
-    change = change_in_words(shock)
+    change = change_in_words(state, shock)
     if change:
         sentences.append(f"{change}.")
 
@@ -39,7 +39,7 @@ def _shock_moment(shock: Shock) -> Moment:
     return Moment(shock.period, "news" if news_events else "shock", " ".join(sentences))
 
 
-def change_in_words(shock: Shock) -> str:
+def change_in_words(state: RunState, shock: Shock) -> str:
     """Say what a shock changed, as in `dividend 6, fundamental 60 to 120`. News changes nothing."""
     terms: dict[str, Any] = {}
     for event in shock.events:
@@ -54,8 +54,8 @@ def change_in_words(shock: Shock) -> str:
         changes.append(f"dividend {' or '.join(map(numbers_in_words, terms['dividends']))}")
     if "buyback" in terms:
         changes.append(f"buy-back {terms['buyback']:.12g}")
-    before = f"{shock.fundamental_before:g}"
-    after = f"{shock.fundamental_after:g}"
+    before = narrator_of(state).fundamental_in_words(shock.fundamental_before)
+    after = narrator_of(state).fundamental_in_words(shock.fundamental_after)
     if before != after:
         changes.append(f"fundamental {before} to {after}")
     elif terms:

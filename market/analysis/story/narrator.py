@@ -27,6 +27,7 @@ class Narrator(NamedTuple):
     """Says in a word or two how the market differs from the paper's, if it does."""
     worth: Callable[[Economy], str]
     """Says what the fundamental is."""
+    fundamental_in_words: Callable[[float], str]
     explain: Callable[[RunState, int], list[str]]
     """Explains a period's price in several ways, from the longest to the shortest."""
     moments: Callable[[RunState, int], list[Moment]]
@@ -52,6 +53,7 @@ NARRATORS: dict[GameName, Narrator] = {
         opening=forecasting_explanation.opening,
         kind_of_market=forecasting_explanation.kind_of_market,
         worth=forecasting_explanation.worth,
+        fundamental_in_words="{:g}".format,
         explain=forecasting_explanation.explain,
         moments=forecasting_moments.moments,
         about_prices=forecasting_summary.about_prices,
@@ -68,6 +70,7 @@ NARRATORS: dict[GameName, Narrator] = {
         opening=trading_explanation.opening,
         kind_of_market=trading_explanation.kind_of_market,
         worth=trading_explanation.worth,
+        fundamental_in_words=trading_summary.to_the_cent,
         explain=trading_explanation.explain,
         moments=trading_moments.moments,
         about_prices=trading_summary.about_prices,

@@ -45,7 +45,7 @@ def _about_shocks(state: RunState) -> list[str]:
     all_shocks = shocks(state.settings, len(state.prices))
     sentences = []
     for shock in all_shocks[:MAX_SHOCKS_TOLD]:
-        change = change_in_words(shock)
+        change = change_in_words(state, shock)
         news = _news_in_words(shock)
         if change:
             sentences.append(f"In period {shock.period} came a shock ({change}), and {news}.")

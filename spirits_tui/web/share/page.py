@@ -20,7 +20,8 @@ from spirits_tui.web.share.periods import Fields
 HERE = Path(__file__).parent
 STATIC = HERE.parent / "static"
 STYLES = (STATIC / "vendor/uPlot.min.css", STATIC / "theme.css", HERE / "share.css")
-SCRIPTS = (STATIC / "vendor/uPlot.iife.min.js", STATIC / "chart.js", HERE / "elements.js")
+CHART_SCRIPTS = ("vendor/uPlot.iife.min.js", "chart-legend.js", "chart-overlays.js", "chart.js")
+SCRIPTS = (*(STATIC / name for name in CHART_SCRIPTS), HERE / "elements.js")
 
 MAX_PLAIN_DATA_BYTES = 350_000
 """Larger data are compressed. Smaller ones stay plain JSON, which older browsers can read too."""

@@ -1,7 +1,7 @@
 /* The price chart of every page, drawn by uPlot.
 
-   A page loads vendor/uPlot.min.css, theme.css, vendor/uPlot.iife.min.js and then this file. It is
-   a classic script, since a shared run holds a copy of it.
+   A page loads vendor/uPlot.min.css, theme.css, vendor/uPlot.iife.min.js, chart-legend.js,
+   chart-overlays.js and then this file. They are classic scripts, since a shared run holds a copy.
 
      const chart = SpiritsChart.create(element, { label: "Prices", periodLabel: "Period" });
      chart.update({ periods: 50, lines: [{ label: "Price", kind: "price", values: [58, 61] }] });
@@ -30,11 +30,8 @@
 "use strict";
 
 const SpiritsChart = (() => {
+  const { VOLUME_STRIP, tickText, drawVolume, drawQuotes, drawMarks } = ChartOverlays;
   const SEAT_COLOURS = 12;
-  const MAX_LEGEND_ITEMS = 14;
-  const QUOTE_SIGN = "○";
-  // The height of the strip of volume bars, in font sizes.
-  const VOLUME_STRIP = 3;
   const PERIOD_STEPS = [1, 2, 5, 10, 20, 25, 50, 100, 200, 250, 500, 1000, 2000, 5000, 10000];
 
   // A kind with no colour takes the seats' colours in turn. A higher layer is drawn on top.
@@ -50,23 +47,6 @@ const SpiritsChart = (() => {
   /** Return the name of the CSS variable that holds a seat's colour. Colours repeat after 12. */
   function seatColour(number) {
     return `--seat-${((number - 1) % SEAT_COLOURS) + 1}`;
-  }
-
-  /** Write a number for an axis in few characters, as in 62.5, 1500 or 25k. */
-  function tickText(value) {
-    if (value === null) return "";
-    if (value >= 1e15) return value.toExponential(0);
-    for (const [size, suffix] of [[1e12, "T"], [1e9, "B"], [1e6, "M"]]) {
-      if (value >= size) return Number((value / size).toPrecision(6)) + suffix;
-    }
-    if (value >= 1e4) return Number((value / 1e3).toPrecision(6)) + "k";
-    return String(Number(value.toPrecision(6)));
-  }
-
-  /** Round as Python does, which sends an exact half to the even digit: 62.125 gives 62.12. */
-  function twoDecimals(value) {
-    const isHalfAboveEven = value % 0.5 === 0.125;
-    return (isHalfAboveEven ? value - 0.001 : value).toFixed(2);
   }
 
   /** Give each line its kind's style and a colour. */
@@ -119,11 +99,6 @@ const SpiritsChart = (() => {
       }
     });
     return indices.length ? indices : null;
-  }
-
-  /** Return the distance between two periods, in the canvas's pixels. */
-  function periodWidth(plot) {
-    return plot.valToPos(2, "x", true) - plot.valToPos(1, "x", true);
   }
 
   class Chart {
@@ -209,6 +184,7 @@ const SpiritsChart = (() => {
       };
       // The bars go between the plot and the periods' numbers, so that they never hide a line.
       const strip = this.data.volume ? fontSize * VOLUME_STRIP : 0;
+      const look = { fontSize, fontFamily, themed: (variable) => this.themed(variable) };
       const widestTick = (ticks) => Math.max(2, ...(ticks ?? []).map((tick) => tick.length));
       return {
         legend: { show: false },
@@ -248,9 +224,9 @@ const SpiritsChart = (() => {
         series: [{}, ...lines.map((line) => this.seriesSettings(line, fontSize))],
         hooks: {
           draw: [
-            (plot) => this.drawVolume(plot, fontSize, fontFamily),
-            (plot) => this.drawMarks(plot, fontSize, fontFamily),
-            (plot) => this.drawQuotes(plot, fontSize),
+            (plot) => drawVolume(plot, this.data.volume, look),
+            (plot) => drawMarks(plot, this.data, look),
+            (plot) => drawQuotes(plot, this.lines, look),
           ],
           setCursor: [(plot) => this.showLegend(plot.cursor.left >= 0 ? plot.cursor.idx : null)],
         },
@@ -273,157 +249,17 @@ const SpiritsChart = (() => {
       };
     }
 
-    /** Draw a bar for each period's volume, with the value of a full bar beside them. */
-    drawVolume(plot, fontSize, fontFamily) {
-      const volume = this.data.volume;
-      if (!volume) return;
-      const { ctx: pen, bbox: box } = plot;
-      const em = fontSize * devicePixelRatio;
-      const floor = box.top + box.height + VOLUME_STRIP * em;
-      const fullHeight = (VOLUME_STRIP - 0.7) * em;
-      const highest = Math.max(1, volume.highest ?? 0, ...volume.values);
-      const width = Math.min(Math.max(1, 0.7 * periodWidth(plot)), 2 * em);
-
-      pen.save();
-      pen.fillStyle = this.themed("--faint");
-      pen.fillRect(box.left, floor, box.width, 1);
-      volume.values.forEach((shares, index) => {
-        if (!shares) return;
-        // One share among thousands must still look different from none.
-        const height = Math.max((fullHeight * shares) / highest, devicePixelRatio);
-        pen.fillRect(plot.valToPos(index + 1, "x", true) - width / 2, floor - height, width, height);
-      });
-      pen.font = `${0.85 * em}px ${fontFamily}`;
-      pen.textAlign = "right";
-      pen.textBaseline = "top";
-      pen.fillText(tickText(highest), box.left - em / 2, floor - fullHeight, box.left - em / 2);
-      pen.restore();
-    }
-
-    /** Put a hollow dot on each price that is only a quote. */
-    drawQuotes(plot, fontSize) {
-      const pen = plot.ctx;
-      const em = fontSize * devicePixelRatio;
-      const radius = Math.max(Math.min(0.32 * em, periodWidth(plot) / 2), 2 * devicePixelRatio);
-      pen.save();
-      pen.setLineDash([]);
-      pen.lineWidth = radius / 2.5;
-      pen.fillStyle = this.themed("--surface");
-      for (const line of this.lines) {
-        pen.strokeStyle = this.themed(line.colour);
-        pen.globalAlpha = line.faded ? 0.25 : 1;
-        for (const period of line.quotes ?? []) {
-          const value = line.values[period - 1];
-          if (!Number.isFinite(value)) continue;
-          const x = plot.valToPos(period, "x", true);
-          pen.beginPath();
-          pen.arc(x, plot.valToPos(value, "y", true), radius, 0, 2 * Math.PI);
-          pen.fill();
-          pen.stroke();
-        }
-      }
-      pen.restore();
-    }
-
-    /** Draw the marks and the cursor. A canvas counts in the device's pixels, and not in CSS's. */
-    drawMarks(plot, fontSize, fontFamily) {
-      const { ctx: pen, bbox: box } = plot;
-      const scale = devicePixelRatio;
-      const upright = (period, colour, dash) => {
-        const x = Math.round(plot.valToPos(period, "x", true));
-        pen.strokeStyle = pen.fillStyle = this.themed(colour);
-        pen.setLineDash(dash.map((length) => length * scale));
-        pen.beginPath();
-        pen.moveTo(x, box.top);
-        pen.lineTo(x, box.top + box.height);
-        pen.stroke();
-      };
-
-      pen.save();
-      pen.lineWidth = scale;
-      pen.font = `${fontSize * scale}px ${fontFamily}`;
-      pen.textAlign = "left";
-      pen.textBaseline = "bottom";
-      let endOfLastLabel = -Infinity;
-      for (const mark of this.data.marks ?? []) {
-        const x = plot.valToPos(mark.period, "x", true);
-        const width = pen.measureText(mark.label).width;
-        const centred = Math.min(Math.max(x - width / 2, 0), pen.canvas.width - width);
-        // A label makes way for the one before it, and is left out if it then misses its line.
-        const start = Math.max(centred, endOfLastLabel + 5 * scale);
-        const hasLabel = start <= x && start + width <= pen.canvas.width;
-        // A line without a label is faint, so that it is not taken for its neighbour's.
-        pen.globalAlpha = hasLabel ? 1 : 0.25;
-        upright(mark.period, "--accent", [3, 3]);
-        if (hasLabel) {
-          pen.fillText(mark.label, start, box.top - 2 * scale);
-          endOfLastLabel = start + width;
-        }
-      }
-      pen.globalAlpha = 1;
-      if (this.data.cursor) upright(this.data.cursor, "--primary", []);
-      pen.restore();
-    }
-
     /** List the lines, with their values under the pointer, or else at the cursor. */
     showLegend(pointerIndex) {
       const period = pointerIndex === null ? this.data.cursor : pointerIndex + 1;
-      const items = [];
-      if (period) items.push(legendItem(this.options.periodLabel ?? "Period", String(period)));
-      const listed = this.lines.filter((line) => line.legend !== false);
-      for (const line of listed.slice(0, MAX_LEGEND_ITEMS)) {
-        const value = period ? line.values[period - 1] : null;
-        let text = Number.isFinite(value) ? twoDecimals(value) : "";
-        if (text && line.quotes?.includes(period)) text += ` ${QUOTE_SIGN}`;
-        const item = legendItem(line.label, text);
-        item.prepend(swatch(line));
-        items.push(item);
-      }
-      if (listed.length > MAX_LEGEND_ITEMS) {
-        items.push(legendItem(`+${listed.length - MAX_LEGEND_ITEMS}`, ""));
-      }
-      const volume = this.data.volume;
-      if (volume) {
-        const item = legendItem(volume.label ?? "Volume", String(volume.values[period - 1] ?? ""));
-        item.prepend(barSwatch());
-        items.push(item);
-      }
-      if (this.lines.some((line) => line.quotes?.length)) {
-        items.push(legendItem(`${QUOTE_SIGN} ${this.data.quoteLabel ?? "Quote: no trade"}`, ""));
-      }
-      this.legend.replaceChildren(...items);
+      const label = this.options.periodLabel ?? "Period";
+      this.legend.replaceChildren(...ChartLegend.itemsFor(this.data, this.lines, period, label));
     }
 
     pick(event) {
       const left = event.clientX - this.plot.over.getBoundingClientRect().left;
       this.options.onPick?.(this.plot.posToIdx(left) + 1);
     }
-  }
-
-  function legendItem(label, value) {
-    const item = document.createElement("li");
-    // <bdi> keeps a right-to-left label from changing places with its number.
-    const name = document.createElement("bdi");
-    name.textContent = label;
-    const number = document.createElement("b");
-    number.textContent = value;
-    item.append(name, " ", number);
-    return item;
-  }
-
-  function swatch(line) {
-    const sample = document.createElement("span");
-    sample.className = "chart-swatch";
-    sample.style.color = `var(${line.colour})`;
-    if (line.dash.length) sample.style.borderTopStyle = line.dash[0] > 2 ? "dashed" : "dotted";
-    return sample;
-  }
-
-  function barSwatch() {
-    const sample = swatch({ colour: "--faint", dash: [] });
-    sample.style.width = "0.5em";
-    sample.style.borderTopWidth = "0.8em";
-    return sample;
   }
 
   /** Draw a chart in an element, which the page must give a height. */

@@ -172,3 +172,8 @@ def _holders(state: RunState, amount: float) -> str:
     if len(seats) > 1:
         return seats_listed(seats, MAX_SEATS_LISTED)
     return seat_with_name(seats[0], occupants_in_words(state, seats[0]))
+
+
+def to_the_cent(fundamental: float) -> str:
+    """Write a fundamental like the prices beside it, but a whole one plainly: `44.03` or `14`."""
+    return f"{fundamental:.2f}".removesuffix(".00")
