@@ -99,7 +99,7 @@ def _build_story(state: RunState, cleared: int, ahead: int, notice: str) -> Stor
     caveats = []
     recording = recording_of(state)
     if recording:
-        caveats.append(f"Unlike the paper's market: {recording.differences}")
+        caveats.append(recording.caveat)
 
     headline = notice or difference_from_parent(state, cleared)
     if headline:

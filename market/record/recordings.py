@@ -7,11 +7,18 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from backends.record import Record
+from market.economy import GameName
 from market.errors import InputError
+from market.games.registry import DEFAULT_GAME
 from market.record.runfile import SUFFIX
 from market.record.state import RunState
+from market.settings.plan import PRESETS
 
 SHIPPED = Path(__file__).with_name("recorded")
+ORIGINAL_MARKETS: dict[GameName, str] = {
+    "forecasting": "the paper's market",
+    "trading": "the markets of Henning et al.",
+}
 
 
 class Recording(Record):
@@ -23,7 +30,7 @@ class Recording(Record):
     run_id: str
     model: str
     differences: str
-    """How its market differs from the paper's."""
+    """How its market differs from the original experiment's."""
     seeds: str
     """How many seeds of that market were tried, and how many of them made a bubble."""
     twin: str | None = None
@@ -32,12 +39,18 @@ class Recording(Record):
     """The line-up that plays its market live."""
 
     @property
+    def game(self) -> GameName:
+        # The recording's own settings would have to be unpacked, so its preset's are read.
+        return _game_of(self.preset) if self.preset else DEFAULT_GAME
+
+    @property
+    def caveat(self) -> str:
+        return f"Unlike {ORIGINAL_MARKETS[self.game]}: {self.differences}"
+
+    @property
     def description(self) -> str:
         """What a viewer needs in order to judge it."""
-        return (
-            f"A recording of {self.model}. Unlike the paper's market: {self.differences} "
-            f"{self.seeds}"
-        )
+        return f"A recording of {self.model}. {self.caveat} {self.seeds}"
 
     def unpack(self, folder: Path) -> Path:
         """A run file like any other, for replaying, forking and analysing."""
@@ -53,6 +66,13 @@ class Recording(Record):
                 f"Cannot unpack {self.name} into {folder}: {error.strerror}. Free some space."
             ) from error
         return path
+
+
+@cache
+def _game_of(preset: str) -> GameName:
+    table = tomllib.loads((PRESETS / f"{preset}.toml").read_text("utf-8"))
+    game: GameName = table.get("game", DEFAULT_GAME)
+    return game
 
 
 @cache

@@ -470,7 +470,7 @@ def _(file, last):
 
 
 @checks(
-    r"From the fork to period #, RAD is # \(parent #\) and RD # \(parent #\)\."
+    r"From the fork to period #: RAD # \(parent #\), RD # \(parent #\)\."
     r"(?: That counts # quotes? \(parent #\)\.)?"
 )
 def _(file, last, rad, parents_rad, rd, parents_rd, quotes, parents_quotes):

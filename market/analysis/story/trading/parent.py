@@ -16,8 +16,8 @@ def against_parent(state: RunState, parent: Parent, periods: int, cleared: int) 
     in_fork = mispricing(state.prices[since_fork], state.settings.fundamentals[since_fork])
     in_parent = mispricing(parent.prices[since_fork], parent_fundamentals[since_fork])
     sentence = (
-        f"From the fork to period {periods}, RAD is {in_fork.rad:.2f} (parent "
-        f"{in_parent.rad:.2f}) and RD {in_fork.rd:+z.2f} (parent {in_parent.rd:+z.2f})."
+        f"From the fork to period {periods}: RAD {in_fork.rad:.2f} (parent "
+        f"{in_parent.rad:.2f}), RD {in_fork.rd:+z.2f} (parent {in_parent.rd:+z.2f})."
     )
     fork_quotes = sum(trade.is_quote for trade in state.trades[since_fork])
     parent_quotes = sum(parent.period <= period <= periods for period in parent.quotes)

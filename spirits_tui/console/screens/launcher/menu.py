@@ -16,7 +16,6 @@ from backends.protocol import BackendError
 from market.analysis.story.run_cards import newest_unfinished
 from market.economy import GameName
 from market.errors import InputError
-from market.games.registry import DEFAULT_GAME
 from market.play.run import Run
 from market.record.recordings import Recording, recordings
 from market.record.state import RunState
@@ -213,13 +212,8 @@ class Menu:
         return Item(title, papers_runs_status(), make_preview, start)
 
     def _recording_items(self, game: GameName) -> list[Item]:
-        items = []
-        for recording in recordings().values():
-            item = self._recording_item(recording)
-            # The recording's own settings would have to be unpacked, so its preset's are read.
-            if game == (item.plan.settings.game if item.plan else DEFAULT_GAME):
-                items.append(item)
-        return items
+        of_game = [recording for recording in recordings().values() if recording.game == game]
+        return [self._recording_item(recording) for recording in of_game]
 
     def _recording_item(self, recording: Recording) -> Item:
         def make_preview(colours: Colours) -> PreviewContent:
