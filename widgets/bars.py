@@ -14,6 +14,7 @@ CHART_ROWS_PER_BAR_ROW = 6
 MAX_BAR_ROWS = 4
 MAX_BAR_WIDTH = 3
 MIN_CHART_HEIGHT = 5
+BAR_SIGN = "■"
 
 
 def bar_cells(count: int, tallest: int, rows: int) -> list[str]:
@@ -32,6 +33,11 @@ def bar_rows(chart_height: int) -> int:
     if chart_height < MIN_CHART_HEIGHT:
         return 0
     return min(max(chart_height // CHART_ROWS_PER_BAR_ROW, 1), MAX_BAR_ROWS)
+
+
+def bars_label(counts: Sequence[int]) -> str:
+    """Return the highest count, with a sign so that it does not pass for a price on the axis."""
+    return f"{BAR_SIGN}{max(counts)}" if any(counts) else ""
 
 
 def bar_lines(
@@ -61,6 +67,6 @@ def bar_lines(
     bars = [bar_cells(count, tallest, rows) for count in count_by_column]
     lines = []
     for row, cells in enumerate(zip(*bars, strict=True)):
-        label = f"{tallest} " if row == 0 and tallest else ""
+        label = f"{bars_label(counts)} " if row == 0 else ""
         lines.append(Text(label.rjust(margin) + "".join(cells), colours.volume))
     return lines

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from widgets.axis import round_step, value_axis
 from widgets.axis_labels import StyledText, axis_labels
-from widgets.bars import bar_lines, bar_rows
+from widgets.bars import bar_lines, bar_rows, bars_label
 from widgets.braille import (
     DOTS_PER_COLUMN,
     DOTS_PER_ROW,
@@ -56,7 +56,7 @@ class Plot:
         self._axis = value_axis(chart.low, chart.high, height - 1 - self._bar_rows, log=chart.log)
         self._labels = axis_labels(chart, self._axis, colours)
         label_widths = [len(label.text) for label in self._labels.values()]
-        self.margin = max(*label_widths, len(str(max(chart.bars, default=0)))) + 1
+        self.margin = max(*label_widths, len(bars_label(chart.bars)), 1) + 1
         """The columns left of the plotting area, which hold the value labels and a space."""
         self._columns = width - self.margin
         self._cells: Cells = {}

@@ -13,7 +13,7 @@ from market.analysis.story.trading.period import trading_period
 from market.games.moves import Order, Trade
 from market.games.trading.auction import hold_auction
 from market.settings.plan import load_plan
-from widgets.bars import bar_lines
+from widgets.bars import bar_lines, bars_label
 from widgets.chart_data import ChartData, Series
 from widgets.colours import DARK
 from widgets.columns import listed
@@ -99,15 +99,15 @@ def test_curves_that_coincide_both_show():
 @pytest.mark.parametrize(
     ("counts", "columns", "expected"),
     [
-        ([8, 0, 4], [0, 2, 4, 6], "8 █   ▄  "),
-        ([1, 800], [0, 2], "800 ▁ █"),
-        ([8, 2, 0, 4], [0, 0, 1, 1], "8 █▄"),
-        ([0, 0], [0, 2], "     "),
+        ([8, 0, 4], [0, 2, 4, 6], "■8 █   ▄  "),
+        ([1, 800], [0, 2], "■800 ▁ █"),
+        ([8, 2, 0, 4], [0, 0, 1, 1], "■8 █▄"),
+        ([0, 0], [0, 2], "    "),
     ],
     ids=["a quote has no bar", "a small volume shows", "periods share a column", "no trade"],
 )
 def test_volume_bars(counts, columns, expected):
-    (line,) = bar_lines(counts, columns, 1, len(str(max(counts))) + 1, DARK)
+    (line,) = bar_lines(counts, columns, 1, len(bars_label(counts)) + 1, DARK)
     assert line.plain == expected
 
 

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from market.record.entries import Parent
 from market.record.state import RunState
+from widgets.bars import BAR_SIGN
 from widgets.chart_data import Series
 from widgets.colours import Colours, colours_of
 from widgets.layers import Layer, legend_of, level_layer, price_line
@@ -50,7 +51,9 @@ class TradingChart(PriceChart):
     def _legend(self, levels: list[Layer], layers: list[Layer], has_bars: bool) -> Text:
         """Name the quotes and the bars before the moments, which the story tells of anyway."""
         moments, *lines = layers
-        bars = Layer([], Text("■ volume", colours_of(self.app).volume) if has_bars else None)
+        bars = Layer(
+            [], Text(f"{BAR_SIGN} volume", colours_of(self.app).volume) if has_bars else None
+        )
         return legend_of([*levels, *lines, bars, moments], self._border_room)
 
 

@@ -11,6 +11,7 @@ from spirits_tui.console.class_session import ClassSession
 from spirits_tui.console.screens.common.base import SpiritsScreen
 from spirits_tui.console.screens.host import captions, rows
 from spirits_tui.console.screens.host.games import LOOKS
+from widgets.bars import BAR_SIGN
 from widgets.chart import Chart
 from widgets.chart_data import ChartData, Series, sample_evenly
 from widgets.colours import colours_of
@@ -174,7 +175,7 @@ class ClassDisplay(SpiritsScreen[None]):
         if quotes:
             legend.append(f"{QUOTE_SIGN} quote")
         if any(chosen.volumes):
-            legend.append("bars: volume")
+            legend.append(f"{BAR_SIGN} volume")
         self._chart.border_subtitle = ", ".join(legend) or None
 
     def _lay_out(self, view: ClassView) -> None:
