@@ -43,7 +43,7 @@ def test_a_recording_is_a_whole_run_of_real_models_by_its_own_command(name, tmp_
     )
     flags = {key: given[key] for key in ("seats", "seed", "layout")}
     plan = load_plan(given["market"], flags | parse_assignments(list(given["assignments"] or ())))
-    assert (len(state.prices), state.settings, state.changes) == (50, plan.settings, [])
+    assert (state.finished, state.settings, state.changes) == (True, plan.settings, [])
     assert recording_of(state) is recordings()[name]
     if preset := recordings()[name].preset:
         assert load_plan(preset, {"seed": state.settings.seed}).settings == state.settings

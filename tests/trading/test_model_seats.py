@@ -80,12 +80,12 @@ async def test_the_brief_layout_puts_what_all_seats_share_first(tmp_path):
     buyer, seller = (models.requests[seat][2].messages for seat in (1, 2))
     assert buyer[0] == seller[0] and len(buyer) == 2
     assert buyer[1].content.startswith(
-        f"{shared}bought 4 in period 1 and did not trade in period 2. You have 38.45 in cash and "
-        "8 shares. At the latest price you can afford to buy no more than 1. "
+        f"{shared}bought 4 in period 1. You have 38.45 in cash and 8 shares. "
+        "At the latest price you can afford to buy no more than 1. "
     )
     assert seller[1].content.startswith(
-        f"{shared}sold 4 in period 1 and did not trade in period 2. You have 198.45 in cash and "
-        "no shares, so you can only buy or hold. Do"
+        f"{shared}sold 4 in period 1. You have 198.45 in cash and no shares. "
+        "At the latest price you can afford to buy no more than 6. Do you buy, and if so"
     )
 
 

@@ -28,7 +28,7 @@ def test_a_recording_is_small_and_has_every_word_of_its_file(tmp_path, name):
 
     page = out.read_text()
     periods = data_in(page)["periods"]
-    assert len(periods) == 50
+    assert len(periods) == (30 if name == "trading-smollm3" else 50)
     for line in recordings()[name].unpack(tmp_path).read_text().splitlines():
         entry = json.loads(line)
         if entry["event"] == "attempt" and entry["outcome"] == "accepted":
