@@ -16,9 +16,10 @@ from backends.protocol import Activity, BackendError, Report
 
 GPU_LIBRARIES = ("cuda", "metal", "vulkan", "hip", "sycl", "musa", "opencl")
 LOG = Path(sys.prefix) / "llama-build.log"
+# It names the library itself, since an install from a wheel or a git URL has no project folder.
 NOT_INSTALLED_MESSAGE = (
-    "Local models need the `local` extra (llama-cpp-python), which is not installed. "
-    'In the project\'s folder run `make setup`, or `pip install ".[local]"`.'
+    "Local models need the `local` extra, which is not installed. Run `make setup` in a clone of "
+    "the project, or else `pip install llama-cpp-python==0.3.38`."
 )
 PROGRESS_LINE = re.compile(rb"^ *\[ *(\d+)(?:/(\d+)|%)\]", re.M)
 """Ninja shows its progress as [3/86], and Make as [ 3%]."""

@@ -76,7 +76,7 @@ def spirits(
         bool, typer.Option("--debug", help="Show tracebacks. Works with every command.")
     ] = False,
 ) -> None:
-    """Watch language models trade: they forecast a price, and their forecasts set it.
+    """Watch language models make a market: they forecast a price, or buy and sell shares.
 
     With no command, this opens the console, a full-screen interface. `spirits COMMAND --help`
     explains a command.

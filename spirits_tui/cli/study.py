@@ -74,7 +74,10 @@ FirstSeed = Annotated[
     typer.Option(help="The random seed of each group's first run. Later runs count up from it."),
 ]
 Periods = Annotated[
-    int | None, typer.Option(help="How many periods a run has. By default the study's own, or 50.")
+    int | None,
+    typer.Option(
+        help="How many periods a run has. By default the study's own, or 50 (30 in trading)."
+    ),
 ]
 Budget = Annotated[
     float | None,

@@ -29,7 +29,8 @@ from spirits_tui.runtime.consent import (
 from spirits_tui.runtime.estimates import require_room_for_study
 
 DASK_NOT_INSTALLED = (
-    'A cluster needs the `cluster` extra. In the project\'s folder run `pip install ".[cluster]"`.'
+    "A cluster needs the `cluster` extra, which is not installed. Run "
+    '`pip install "dask[distributed]>=2025.1"`.'
 )
 
 
