@@ -26,7 +26,7 @@ QUICK_TESTS = (
     "tests/promises/",
     "tests/trading/",
     "tests/study/test_design",
-    "tests/test_docs",
+    "tests/test_doc",
     "tests/remote/test_requests",
     "tests/analysis/test_measures",
     "tests/analysis/test_treatment",
