@@ -5,6 +5,7 @@ import pytest
 from market.errors import InputError
 from market.settings.changes import apply_assignments, apply_seat_changes
 from market.settings.plan import build_plan, load_plan, to_toml
+from spirits_tui import api
 
 
 def trading(**settings):
@@ -102,3 +103,11 @@ def test_stored_settings_hold_nothing_of_the_other_game():
     assert not {"cap", "dividend"} & trading().model_dump().keys()
     forecasting = build_plan({"seats": "rule:trend"}).settings
     assert not {"game", "cash", "shares", "dividends", "buyback"} & forecasting.model_dump().keys()
+
+
+@pytest.mark.parametrize(("market", "flags"), [("trading", {}), (None, {"game": "Trading"})])
+def test_a_stand_in_is_refused_without_advice_to_download_its_data(market, flags):
+    with pytest.raises(InputError, match=r"standin:qwen3-14b: a stand-in .* cannot trade"):
+        api.run_market(market, seats="6xstandin:qwen3-14b", **flags)
+    with pytest.raises(InputError, match="spirits data fetch authors"):
+        api.run_market("bubble", seats="6xstandin:qwen3-14b")
