@@ -66,7 +66,7 @@ def test_a_flag_beats_a_seats_own_setting():
         ({"periods": True}, "true and false"),
         ({"interest": 0}, "interest"),
         ({"cap": float("nan")}, "cap"),
-        ({"layout": "short"}, "'paper', 'compact' or 'brief'"),
+        ({"layout": "short"}, "'paper', 'compact', 'brief' or 'full'"),
         ({"seed": 1, "SEED": 2}, "twice"),
     ],
 )
