@@ -10,7 +10,7 @@ from market.data.importing.headings import RoleFinder, list_headings
 from market.data.importing.options import ImportOptions, Source, Warn
 from market.data.importing.reader_process import ReaderProcess
 from market.data.importing.sheet import Sheet
-from market.data.importing.trading_data import refuse_by_headings, refuse_trading_data
+from market.data.importing.trading_data import refuse_by_headings, screen_for_trading
 from market.errors import StrayFile, nearest_choice
 
 # Parts of the word for a price or a quotation in several European languages.
@@ -28,8 +28,7 @@ def sheets_with_prices(
     except MissingColumn as missing:
         refuse_by_headings(path, missing.headings, options)
         raise _no_prices_error(path, missing.headings, finder.named.get("price")) from None
-    for sheet in sheets:
-        refuse_trading_data(sheet, options, warn)
+    sheets = [screen_for_trading(sheet, options, warn) for sheet in sheets]
     return [row_per_person.to_long_form(sheet, finder) for sheet in sheets]
 
 

@@ -5,9 +5,11 @@ price, it would give wrong fundamentals, points that nobody earned, and quotes t
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from market.data.export import CORE_COLUMNS
-from market.data.importing.headings import ALIASES, heading_key
+from market.data.importing.forecast_columns import NUMBERED_PARTICIPANT
+from market.data.importing.headings import ALIASES, RoleFinder, heading_key, list_headings
 from market.data.importing.options import ImportOptions, Warn
 from market.data.importing.sheet import Sheet
 from market.errors import InputError, StrayFile
@@ -34,7 +36,8 @@ def refuse_by_headings(where: object, headings: Sequence[str], options: ImportOp
             where,
             "holds orders to buy and sell, and outside data with orders cannot be read",
             f"{ONLY_RUN_FILES} To measure this market's prices alone, save a table with a period "
-            "and a price in each row, and give --fundamental.",
+            "and a price in each row, and give --fundamental. "
+            + _how_to_correct(headings, SIDES | LIMITS),
         )
     # In a table of periods, such columns are only more figures of the market.
     has_seats = keys & set(ALIASES["seat"])
@@ -46,12 +49,22 @@ def refuse_by_headings(where: object, headings: Sequence[str], options: ImportOp
             where,
             "holds traders' orders or holdings, and outside data with orders cannot be read",
             f"{ONLY_RUN_FILES} If it has the market's price too, measure that alone with "
-            "--prices-only and --fundamental.",
+            "--prices-only and --fundamental. "
+            + _how_to_correct(headings, CASH | SHARES | BIDS | ASKS | {"orders"}),
         )
 
 
-def refuse_trading_data(sheet: Sheet, options: ImportOptions, warn: Warn) -> None:
-    """Raise `InputError` if a sheet with prices is of trading, and would be misread."""
+def _how_to_correct(headings: Sequence[str], trading_keys: set[str]) -> str:
+    """Name the headings that were taken as signs of trade, which they need not be."""
+    signs = [heading for heading in headings if heading_key(heading) in trading_keys]
+    return f"If nobody traded in this market, rename {list_headings(signs)}."
+
+
+def screen_for_trading(sheet: Sheet, options: ImportOptions, warn: Warn) -> Sheet:
+    """Return a sheet with prices as it may be read, which for trading is without forecasts.
+
+    Raise `InputError` if it is of trading, and would be misread.
+    """
     # An export of both games has empty columns of trading, once its trading rows are deleted.
     headings = []
     for heading, column in zip(sheet.headings, sheet.columns, strict=True):
@@ -67,8 +80,14 @@ def refuse_trading_data(sheet: Sheet, options: ImportOptions, warn: Warn) -> Non
         )
     refuse_by_headings(sheet.where, headings, options)
 
-    if any(key.endswith("volume") for key in keys) or _names_the_game(sheet):
-        _allow_only_prices(sheet, keys, options, warn)
+    signs_of_trade = {key for key in keys if key.endswith("volume")}
+    if _names_the_game(sheet):
+        signs_of_trade.add("game")
+    if not signs_of_trade:
+        return sheet
+    _allow_only_prices(sheet, keys, signs_of_trade, options, warn)
+    # Otherwise columns near the price, such as the best bid, would be taken for forecasts.
+    return replace(sheet, roles={**sheet.roles, "forecast": ""})
 
 
 def _names_the_game(sheet: Sheet) -> bool:
@@ -78,9 +97,18 @@ def _names_the_game(sheet: Sheet) -> bool:
     return False
 
 
-def _allow_only_prices(sheet: Sheet, keys: set[str], options: ImportOptions, warn: Warn) -> None:
+def _has_forecasts(sheet: Sheet, keys: set[str], options: ImportOptions) -> bool:
+    named_columns = RoleFinder(options.columns, sheet.roles).named
+    if "forecast" in named_columns:
+        return bool(named_columns["forecast"])
+    return any(key in ALIASES["forecast"] or NUMBERED_PARTICIPANT.fullmatch(key) for key in keys)
+
+
+def _allow_only_prices(
+    sheet: Sheet, keys: set[str], signs_of_trade: set[str], options: ImportOptions, warn: Warn
+) -> None:
     """Let a trading market's prices be measured on their own, if the user means that."""
-    has_forecasts = keys & set(ALIASES["forecast"])
+    has_forecasts = _has_forecasts(sheet, keys, options)
     states_fundamental = (
         options.fundamental
         or options.labels
@@ -91,7 +119,8 @@ def _allow_only_prices(sheet: Sheet, keys: set[str], options: ImportOptions, war
         raise StrayFile(
             sheet.where,
             "is of a market in which people trade, and such outside data cannot be read",
-            "To measure its prices alone, give --prices-only and --fundamental.",
+            "To measure its prices alone, give --prices-only and --fundamental. "
+            + _how_to_correct(sheet.headings, signs_of_trade),
         )
     warn(
         f"{sheet.where} is of a market with trade, and only its prices are measured. So quotes "
