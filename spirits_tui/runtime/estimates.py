@@ -16,6 +16,7 @@ from market.play.file_size import (
     require_within_limit,
 )
 from market.prompts.tool_turns import MAX_CALLS
+from market.seats.kinds.standin import StandInSettings
 from market.settings.market import MarketSettings
 from market.settings.plan import Plan
 from market.study.definition import Cell
@@ -31,6 +32,8 @@ API_SECONDS_PER_PERIOD = 12.0
 FLEX_SECONDS_PER_PERIOD = 180.0
 """The same with a seat in the flex tier, whose calls may each wait for minutes."""
 RULE_SECONDS_PER_PERIOD = 0.001
+STAND_IN_SECONDS_PER_FORECAST = 0.001
+"""A stand-in searches its record for each forecast, so it is slower than a rule."""
 
 # The factor by which a time may be too high or too low, for each source of an estimate.
 NO_UNCERTAINTY = 1.0
@@ -75,7 +78,9 @@ def expected_pace(plan: Plan, gpu: bool) -> Pace:
         return Pace(measured_seconds, NO_UNCERTAINTY)
     seats = settings.model_seats.values()
     if not seats:
-        return Pace(RULE_SECONDS_PER_PERIOD, NO_UNCERTAINTY)
+        stand_in_count = sum(isinstance(seat, StandInSettings) for seat in settings.seats)
+        seconds = RULE_SECONDS_PER_PERIOD + stand_in_count * STAND_IN_SECONDS_PER_FORECAST
+        return Pace(seconds, NO_UNCERTAINTY)
 
     local_seconds = cpu_seconds(plan)
     if gpu:

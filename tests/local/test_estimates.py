@@ -5,6 +5,7 @@ import pytest
 from backends.local.client import LocalModel
 from backends.pool import ModelPool
 from market.settings.plan import build_plan, load_plan
+from spirits_tui import api
 from spirits_tui.runtime.estimates import expected_time
 from spirits_tui.runtime.local_estimates import WORKING_BYTES, cpu_seconds, memory_needed
 from tests.support.scripted import new_run
@@ -49,3 +50,13 @@ def test_the_time_is_the_same_wherever_the_model_sits(monkeypatch):
         for seats in ("smollm2-135m,2xrule:trend", "2xrule:trend,smollm2-135m")
     )
     assert first > 0 and last == pytest.approx(first, rel=0.05)
+
+
+def test_a_large_rehearsal_is_expected_to_take_minutes(tmp_path):
+    pilot = api.run_market(seats="6xrule:naive", noise=1, periods=12, seed=1)
+    api.load_runs(pilot).fit(tmp_path / "naive.json")
+    stand_ins = build_plan({"seats": f"6xstandin:{tmp_path / 'naive.json'}"})
+    rules = build_plan({"seats": "6xrule:naive"})
+    periods = 560 * 50
+    assert expected_time([(stand_ins, periods)]).endswith("min")
+    assert expected_time([(rules, periods)]).endswith(" s")
