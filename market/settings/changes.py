@@ -187,7 +187,7 @@ def apply_seat_changes(
             first, _, last = which_seats.partition("-")
             numbers = list(range(int(first), int(last or first) + 1))
         if not numbers:
-            raise InputError(f"{target} would change nothing: there is no such seat with a {key}.")
+            raise InputError(f"{target} would change nothing: no such seat has the setting {key}.")
 
         new_values = _table_for_model(value, folder) if key == "model" else {key: value}
         new_values = with_tools_pinned(new_values, folder)
