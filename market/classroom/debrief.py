@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.measures import published
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rule_fit import Rule

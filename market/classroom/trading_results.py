@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from statistics import fmean
 from typing import NamedTuple
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.series import Series
 from market.classroom.revealed import revealed_seats, seat_kind

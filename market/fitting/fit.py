@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.measures.series import Series
 from market.errors import InputError, suggest
 from market.fitting.check import left_out_table

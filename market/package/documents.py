@@ -12,7 +12,7 @@ from jinja2 import Environment as Jinja
 from jinja2 import FileSystemLoader, StrictUndefined
 
 from market.analysis.formats.writers import escape_markdown
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.package.declarations import command_for
 from market.package.design import Design
 from market.package.facts import (

@@ -12,7 +12,7 @@ from market.analysis.groups.labels import known_label
 from market.analysis.measures.rows import ALL_MEASURES, ALL_SEAT_MEASURES, YES_OR_NO
 from market.analysis.measures.series import Series
 from market.analysis.tables.by_name import SWEEP_TABLES, TABLE_NAMES
-from market.analysis.tables.compare import require_measure
+from market.analysis.tables.observations import require_measure
 from market.data.importing import authors
 from market.errors import InputError, suggest
 from market.files import absolute

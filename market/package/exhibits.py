@@ -18,13 +18,14 @@ import matplotlib.style
 from market.analysis.formats.columns import with_columns
 from market.analysis.formats.table import Table
 from market.analysis.formats.writers import Format, render
-from market.analysis.groups.grouping import Group, make_groups
+from market.analysis.groups.group import Group
+from market.analysis.groups.grouping import make_groups
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.series import Series
 from market.analysis.tables.arrange import arrange, read_names
 from market.analysis.tables.by_name import make_table
-from market.analysis.tables.compare import pick_groups
 from market.analysis.tables.comparisons import compare_groups
+from market.analysis.tables.picking import pick_groups
 from market.errors import InputError
 from market.package.figure_numbers import panels_of
 from market.package.manifest import EXHIBITS_FOLDER, PackedExhibit, PackedRun

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from market import __version__
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.data.importing import authors
 from market.data.importing.options import ImportOptions, Source, Warn
 from market.errors import InputError

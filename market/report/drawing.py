@@ -21,7 +21,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.measures.prices import Floats
 from market.analysis.measures.series import Series
 from market.analysis.tables.arrange import display_name

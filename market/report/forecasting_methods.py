@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.measures.learning import BAND
 
 BIAS_TEST_NAMES = {

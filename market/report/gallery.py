@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from market.analysis.groups.fill_ins import fill_in_note
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.groups.slices import varying_swept_labels
 from market.analysis.groups.trading_cautions import games_caution
 from market.analysis.measures.by_game import GAME_MEASURES

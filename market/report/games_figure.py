@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.groups.slices import slices_along, values_of
 from market.analysis.tables.trading.means import DEVIATIONS_LEGEND, MISPRICING
 from market.errors import InputError

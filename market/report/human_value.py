@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.groups.same_market import difference_from_human_market
 from market.analysis.measures import published
 from market.analysis.measures.rows import MEASURES

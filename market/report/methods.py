@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from market.analysis.groups.cautions import unhonoured_settings
 from market.analysis.groups.fill_ins import fill_ins_in_words
-from market.analysis.groups.grouping import Group, runs_of
+from market.analysis.groups.group import Group, runs_of
 from market.analysis.groups.trading_cautions import games_caution
 from market.analysis.measures.series import Series
 from market.economy import GameName

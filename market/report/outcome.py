@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from market.analysis.groups.grouping import Group, runs_of
+from market.analysis.groups.group import Group, runs_of
 from market.analysis.groups.slices import shared_label, slices_along, values_of
 from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.inference.intervals import NO_INTERVAL, Interval, mean_interval, modes_of

@@ -11,7 +11,7 @@ import jinja2
 from market import __version__
 from market.analysis.formats.display import grid, text_columns
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.groups.slices import NothingSwept
 from market.analysis.tables.by_name import SWEEP_TABLES, applies_to, make_table
 from market.analysis.tables.effects import NothingToPair

@@ -13,7 +13,7 @@ from matplotlib.colors import Normalize
 from matplotlib.patches import Patch, Rectangle
 
 from market.analysis.formats.display import cell as format_value
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.groups.slices import (
     NothingSwept,
     Slice,

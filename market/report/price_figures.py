@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Undecided, Verdict
 from market.analysis.story.moments import informative_name

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.measures.bubbles import CATEGORIES
 from market.analysis.measures.series import Series

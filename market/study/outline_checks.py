@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable
 
-from market.analysis.groups.grouping import Group, make_group
+from market.analysis.groups.group import Group
+from market.analysis.groups.grouping import make_group
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.rows import ALL_MEASURES, ALL_SEAT_MEASURES
 from market.analysis.measures.series import Series
 from market.analysis.tables.by_name import TABLE_NAMES, applies_to
-from market.analysis.tables.compare import require_measure
+from market.analysis.tables.observations import require_measure
 from market.analysis.tables.trading.by_name import refusal
 from market.errors import InputError, suggest
 from market.record.state import fold

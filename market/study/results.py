@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, make_group
+from market.analysis.groups.group import Group
+from market.analysis.groups.grouping import make_group
 from market.analysis.groups.labels import name_of
 from market.analysis.groups.slices import NothingSwept
 from market.analysis.measures.bias import BiasTest

@@ -9,14 +9,16 @@ import pandas as pd
 
 from market.analysis.formats.columns import with_columns
 from market.analysis.formats.writers import render
-from market.analysis.groups.grouping import Group, make_groups
+from market.analysis.groups.group import Group
+from market.analysis.groups.grouping import make_groups
 from market.analysis.groups.trading_cautions import games_caution
 from market.analysis.inference.power import Goal
 from market.analysis.measures.bias import BiasTest, Errors
 from market.analysis.tables.arrange import arrange
 from market.analysis.tables.by_name import make_table
-from market.analysis.tables.compare import overlaps, pick_groups
 from market.analysis.tables.comparisons import compare_groups
+from market.analysis.tables.overlaps import overlaps
+from market.analysis.tables.picking import pick_groups
 from market.errors import InputError
 from market.files import refuse_if_exists, write_new
 from market.fitting.fit import fit_stand_in

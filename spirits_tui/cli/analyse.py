@@ -16,7 +16,7 @@ from spirits_tui.runtime.probes.plans import journal_folder
 
 if TYPE_CHECKING:
     from market.analysis.formats.table import Table
-    from market.analysis.groups.grouping import Group
+    from market.analysis.groups.group import Group
     from market.report.justifications import PeriodJustifications
 
 TableName = Annotated[
@@ -176,8 +176,9 @@ def compare(
     # Imported late to keep start-up fast.
     from market.analysis.formats.columns import with_columns
     from market.analysis.groups.trading_cautions import games_caution
-    from market.analysis.tables.compare import overlaps, pick_groups
     from market.analysis.tables.comparisons import compare_groups
+    from market.analysis.tables.overlaps import overlaps
+    from market.analysis.tables.picking import pick_groups
 
     groups = inputs.groups(by, where, bias_level, bias_errors, include_unfinished)
     first, *others = pick_groups(groups, group or [], ordered=alternative != "two-sided")

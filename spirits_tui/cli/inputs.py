@@ -22,7 +22,7 @@ from spirits_tui.cli.table_options import StandardErrors
 from spirits_tui.runtime import datasets
 
 if TYPE_CHECKING:
-    from market.analysis.groups.grouping import Group
+    from market.analysis.groups.group import Group
 
 Paths = Annotated[
     list[Path],

@@ -20,7 +20,7 @@ from spirits_tui.runtime.notices import Notices
 
 if TYPE_CHECKING:
     from market.analysis.formats.table import Table
-    from market.analysis.groups.grouping import Group
+    from market.analysis.groups.group import Group
 
 FAN_CHART = "fan-chart.pdf"
 

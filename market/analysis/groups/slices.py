@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from market.analysis.groups.grouping import Group, regroup
+from market.analysis.groups.group import Group, regroup
 from market.analysis.groups.labels import value_of
 from market.analysis.measures.series import Series
 from market.errors import InputError, suggest

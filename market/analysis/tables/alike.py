@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.fill_ins import fill_in_legend
-from market.analysis.groups.grouping import Group, runs_of, undecided_note
+from market.analysis.groups.group import Group, runs_of, undecided_note
 from market.analysis.groups.slices import pools_seeds, seed_of
 from market.analysis.groups.statistics import holm
 from market.analysis.inference.equivalence import LEVEL, means_equivalence, shares_equivalence
@@ -22,6 +22,8 @@ from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import SHARE, Bounds, Undecided
 from market.analysis.tables import compare, far
 from market.analysis.tables.effects import as_bounds, calm_and_bubble_means
+from market.analysis.tables.observations import observations, seat_results
+from market.analysis.tables.overlaps import overlaps, share_early_periods
 from market.analysis.tables.trading.by_name import trading_note
 from market.errors import InputError
 from market.text import counted
@@ -90,15 +92,15 @@ def _check_comparable(first: Group, second: Group) -> None:
 
 def cautions(first: Group, second: Group, seat: int | None) -> list[str]:
     """Return a sentence for each reason why the groups may be alike whatever their treatments."""
-    sentences = compare.overlaps(first, second, seat)
-    if compare.share_early_periods(first, second):
+    sentences = overlaps(first, second, seat)
+    if share_early_periods(first, second):
         sentences.append("Those periods are measured too, which makes the groups more alike.")
     return sentences
 
 
 def _row(first: Group, second: Group, measure: str, margin: float, seat: int | None) -> Row:
-    a = compare.observations(first, measure, seat)
-    b = compare.observations(second, measure, seat)
+    a = observations(first, measure, seat)
+    b = observations(second, measure, seat)
     is_share = compare.choose_test(measure, seat) is Procedure.FISHER
     if is_share and margin >= 1:
         raise InputError(
@@ -132,7 +134,7 @@ def _results(group: Group, measure: str, seat: int | None) -> Results:
     if seat is None:
         results = {series: group.measures_of(series).get(measure) for series in group.every_run}
     else:
-        results = compare.seat_results(group, measure, seat)
+        results = seat_results(group, measure, seat)
     return {series: result for series, result in results.items() if result is not None}
 
 
@@ -157,9 +159,7 @@ def _humps(first: Group, second: Group, measure: str, seat: int | None) -> Bound
     if _only_kind_of_run(first, second) or not modes_of("rd", first.every_run):
         return None
     values = [
-        value
-        for group in (first, second)
-        for value in compare.observations(group, measure, seat).values
+        value for group in (first, second) for value in observations(group, measure, seat).values
     ]
     return Bounds(min(values), max(values))
 

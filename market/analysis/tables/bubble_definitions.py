@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.group import Group, undecided_note
 from market.analysis.groups.statistics import cohens_kappa, without_nulls
 from market.analysis.measures import bubbles
 from market.analysis.measures.rows import Row

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from market.analysis.formats.table import Table, join_sentences
-from market.analysis.groups.grouping import Group, runs_of, undecided_note
+from market.analysis.groups.group import Group, runs_of, undecided_note
 from market.analysis.measures import published
 from market.analysis.measures.bias import BiasTest
 from market.analysis.measures.by_game import leading_measures

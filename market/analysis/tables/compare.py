@@ -7,76 +7,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from market.analysis.formats.table import Table, join_sentences
-from market.analysis.groups.cautions import differing_first_periods, differing_settings
+from market.analysis.groups.cautions import differing_settings
 from market.analysis.groups.fill_ins import fill_in_legend
-from market.analysis.groups.grouping import Group, measure_names, runs_of, undecided_note
+from market.analysis.groups.group import Group, runs_of, undecided_note
 from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.statistics import holm
-from market.analysis.groups.undecided_text import why_no_value
 from market.analysis.inference.two_groups import Alternative, mann_whitney_u, p_value
-from market.analysis.measures.by_game import GAME_MEASURES
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import (
-    ALL_MEASURES,
-    ALL_SEAT_MEASURES,
-    SEAT_MEASURES,
     YES_OR_NO,
     Row,
-    possible_values,
 )
-from market.analysis.measures.rule_fit import WEIGHTS
-from market.analysis.measures.series import Series
-from market.analysis.measures.unknowns import Readings, Reason, Undecided
+from market.analysis.measures.unknowns import Readings
 from market.analysis.tables import far
-from market.analysis.tables.arrange import MAX_GROUPS_LISTED
+from market.analysis.tables.observations import observations
+from market.analysis.tables.overlaps import overlaps
 from market.analysis.tables.trading.by_name import trading_note
-from market.errors import InputError, suggest
+from market.errors import InputError
 from market.settings.differences import SEAT_TREATMENTS
-from market.text import composed, counted
+from market.text import counted
 
 TITLES = {Procedure.MANN_WHITNEY: "Mann-Whitney U test", Procedure.FISHER: "Fisher's exact test"}
 NAME_COLUMNS = ("group_a", "group_b", "seat")
 UNDECIDED_COLUMNS = ("undecided_a", "undecided_b")
 DETAILS = ("difference", "test", *UNDECIDED_COLUMNS)
-
-
-def pick_groups(groups: Sequence[Group], names: Sequence[str], ordered: bool) -> list[Group]:
-    """Return the groups to compare, given the whole name, or a unique part of it, of each.
-
-    If there are only two groups they need no names, unless the test is `ordered` (one-sided).
-    """
-    if not names and not ordered and len(groups) == 2:
-        return list(groups)
-    if len(names) < 2:
-        raise InputError(
-            f"Name two groups with --group A --group B. The runs have: {_list_names(groups)}."
-        )
-    picked: dict[str, Group] = {}
-    for name in names:
-        group = _find_one_group(groups, composed(name))
-        if group.name in picked:
-            raise InputError(f"The group {group.name} is named twice. Name different groups.")
-        picked[group.name] = group
-    return list(picked.values())
-
-
-def _find_one_group(groups: Sequence[Group], name: str) -> Group:
-    matches = [group for group in groups if group.name == name]
-    if not matches:
-        matches = [group for group in groups if name.lower() in group.name.lower()]
-    if not matches:
-        suggestion = suggest(name, [repr(group.name) for group in groups])
-        raise InputError(f"There is no group '{name}'. {suggestion}")
-    if len(matches) > 1:
-        raise InputError(
-            f"'{name}' matches several groups: {_list_names(matches)}. Name one, or pool them "
-            "with --by base_group."
-        )
-    return matches[0]
-
-
-def _list_names(groups: Sequence[Group]) -> str:
-    return "; ".join(group.name for group in groups[:MAX_GROUPS_LISTED])
 
 
 def compare_with_first(
@@ -208,49 +162,6 @@ def with_holm_correction(tables: Sequence[Table]) -> list[Table]:
     return corrected_tables
 
 
-def overlaps(first: Group, second: Group, seat: int | None) -> list[str]:
-    """Return a sentence for each reason why two groups may not be independent, or like for like."""
-    sentences = []
-    first_observations = {series.observation for series in first.runs}
-    second_observations = {series.observation for series in second.runs}
-    shared = first_observations & second_observations
-    if shared:
-        sentences.append(
-            f"The groups have {counted(len(shared), 'run')} in common, so they are not "
-            "independent samples."
-        )
-    elif share_early_periods(first, second):
-        sentences.append(
-            "The groups share early periods through forks, so they are not independent samples."
-        )
-
-    for series in first.runs + second.runs:
-        occupants = sum(span.seat == seat for span in series.spans)
-        if occupants > 1:
-            sentences.append(
-                f"Where seat {seat} was changed during a run, only its last occupant's periods are "
-                "measured."
-            )
-            break
-    return sentences + differing_first_periods(first.runs + second.runs)
-
-
-def share_early_periods(first: Group, second: Group) -> bool:
-    """Return whether forks bring the same periods into the measures of both groups."""
-    return _inherits_periods_from(first, second) or _inherits_periods_from(second, first)
-
-
-def _inherits_periods_from(group: Group, other: Group) -> bool:
-    """Return whether a fork in `group` has its parent, or a fork of that parent, in `other`."""
-    other_ids = {series.run for series in other.runs}
-    return bool(_parent_ids(group) & (other_ids | _parent_ids(other)))
-
-
-def _parent_ids(group: Group) -> set[str]:
-    """Return the parents of those of the group's forks whose inherited periods are measured."""
-    return {series.labels["parent"] for series in group.runs if series.measures_inherited_periods}
-
-
 def choose_test(measure: str, seat: int | None) -> Procedure:
     """Return Fisher's test for a yes or no, and the Mann-Whitney test for a number."""
     # One seat is biased or not, whereas a run has a share of biased seats.
@@ -326,63 +237,3 @@ def _fill_in_count(group: Group, seat: int | None) -> int | None:
     if count is None or seat is None:
         return count
     return sum(len(series.absences.get(seat, ())) for series in group.every_run)
-
-
-def require_measure(group: Group, measure: str, seat: int | None) -> None:
-    """Raise `InputError` unless a run of the group's game, or a seat in one, has this measure."""
-    game = GAME_MEASURES[group.game]
-    whose = "run" if seat is None else "seat"
-    if seat is None:
-        in_any_game: Sequence[str] = ALL_MEASURES
-        in_this_game = measure_names([group])
-    else:
-        in_any_game = ALL_SEAT_MEASURES
-        unfitted = () if game.fits_rules else WEIGHTS
-        in_this_game = [name for name in SEAT_MEASURES if name not in unfitted]
-        in_this_game += game.own_of_seat
-    in_this_game = [name for name in in_this_game if name not in game.not_applicable]
-    if measure not in in_any_game:
-        raise InputError(f"A {whose} has no measure '{measure}'. {suggest(measure, in_this_game)}")
-    if measure not in in_this_game:
-        raise InputError(
-            f"{group.name} played the {group.game} game, in which a {whose} has no {measure}. "
-            f"Choose from {', '.join(in_this_game)}."
-        )
-
-
-def observations(group: Group, measure: str, seat: int | None) -> Readings:
-    """Return a measure of the group's runs, or of one seat in them.
-
-    Raises `InputError` if there is no such measure, or if no run has decided it.
-    """
-    require_measure(group, measure, seat)
-    readings = group.readings(measure) if seat is None else _seat_readings(group, measure, seat)
-
-    if not readings.values:
-        of_seat = "" if seat is None else f" for seat {seat}"
-        raise InputError(
-            f"No run of {group.name} has a value of {measure}{of_seat}. {why_no_value([readings])}"
-        )
-    return readings
-
-
-def _seat_readings(group: Group, measure: str, seat: int) -> Readings:
-    return Readings.of(seat_results(group, measure, seat).values())
-
-
-def seat_results(group: Group, measure: str, seat: int) -> dict[Series, float | Undecided | None]:
-    """Return a measure of the seat's last occupant in each run."""
-    # In this order, a later occupant's value replaces an earlier one's.
-    by_last_period = sorted(group.span_rows, key=lambda measured: measured.span.stretches[-1].stop)
-    value_by_run: dict[Series, float | Undecided | None] = {}
-    for series, span, row in by_last_period:
-        if span.seat == seat:
-            value_by_run[series] = row[measure]
-
-    undecided_runs = group.left_out
-    if measure in GAME_MEASURES[group.game].known_at_the_end:
-        undecided_runs = [series for series in group.every_run if not series.finished]
-    for series in undecided_runs:
-        if seat <= len(series.settings.seats):
-            value_by_run[series] = Undecided(Reason.UNFINISHED, possible_values(measure))
-    return value_by_run

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, runs_of
+from market.analysis.groups.group import Group, runs_of
 from market.analysis.inference.two_groups import Alternative
 from market.analysis.measures.by_game import leading_measures
 from market.analysis.tables.alike import alike_table

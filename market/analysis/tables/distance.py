@@ -8,7 +8,7 @@ import numpy as np
 
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.fill_ins import fill_ins_in_words
-from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.group import Group, undecided_note
 from market.analysis.groups.same_market import (
     difference_between_markets,
     difference_from_human_market,

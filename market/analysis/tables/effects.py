@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, runs_of, undecided_note
+from market.analysis.groups.group import Group, runs_of, undecided_note
 from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.statistics import mean, standard_error
 from market.analysis.groups.undecided_text import why_no_value

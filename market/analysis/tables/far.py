@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.measures.series import Series, far_share
 from market.record.spans import Span
 

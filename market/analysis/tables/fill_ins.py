@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.fill_ins import fill_in_legend
-from market.analysis.groups.grouping import Group, runs_of
+from market.analysis.groups.group import Group, runs_of
 from market.analysis.tables.far import KEY_COLUMNS, RowKey, row_key
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, runs_of, undecided_note
+from market.analysis.groups.group import Group, runs_of, undecided_note
 from market.analysis.groups.statistics import standard_error
 from market.analysis.measures import learning
 from market.analysis.measures.bubbles import CATEGORIES

@@ -9,7 +9,7 @@ import numpy as np
 
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.fill_ins import fill_in_note
-from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.group import Group, undecided_note
 from market.analysis.inference import pilot
 from market.analysis.inference.intervals import EQUALITY_TOLERANCE
 from market.analysis.inference.power import MAX_RUNS, Goal, fewest_runs
@@ -18,8 +18,9 @@ from market.analysis.measures.rows import YES_OR_NO, Row
 from market.analysis.measures.series import Series
 from market.analysis.measures.unknowns import Readings
 from market.analysis.tables import far
-from market.analysis.tables.compare import choose_test, observations
+from market.analysis.tables.compare import choose_test
 from market.analysis.tables.effects import controls
+from market.analysis.tables.observations import observations
 from market.analysis.tables.trading.by_name import trading_note
 from market.errors import InputError
 

@@ -11,7 +11,7 @@ from statistics import median
 import numpy as np
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, MeasuredSpan
+from market.analysis.groups.group import Group, MeasuredSpan
 from market.analysis.groups.statistics import mean, without_nulls
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import Row

@@ -18,7 +18,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.measures.prices import Floats
 from market.analysis.measures.rows import Row
 from market.analysis.measures.series import Series

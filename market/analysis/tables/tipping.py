@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, regroup
+from market.analysis.groups.group import Group, regroup
 from market.analysis.groups.slices import (
     NothingSwept,
     Slice,

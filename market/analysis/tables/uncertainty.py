@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import median
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.group import Group, undecided_note
 from market.analysis.groups.statistics import mean
 from market.analysis.inference.intervals import Interval, mean_interval, modes_of
 from market.analysis.measures import learning

@@ -7,7 +7,7 @@ import numpy as np
 
 from market.analysis.formats.table import Table, join_sentences
 from market.analysis.groups.cautions import differing_first_periods
-from market.analysis.groups.grouping import Group, measure_names, runs_of
+from market.analysis.groups.group import Group, measure_names, runs_of
 from market.analysis.groups.same_treatment import why_one_treatment
 from market.analysis.groups.slices import (
     NothingSwept,

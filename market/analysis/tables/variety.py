@@ -7,7 +7,7 @@ import numpy as np
 
 from market.analysis.formats.display import HEADINGS
 from market.analysis.formats.table import Table, join_sentences
-from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.group import Group, undecided_note
 from market.analysis.inference.intervals import NO_INTERVAL, Interval, modes_of
 from market.analysis.inference.variety import (
     MIN_RUNS_FOR_SPREAD_INTERVAL,

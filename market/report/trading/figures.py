@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from market.analysis.groups.grouping import Group
+from market.analysis.groups.group import Group
 from market.analysis.measures.series import Series
 from market.analysis.measures.trading.measures import trading_of
 from market.analysis.story.trading.curves import Curve, curve_of, view_of_curves

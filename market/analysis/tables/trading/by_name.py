@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from market.analysis.formats.table import Table, join_sentences
-from market.analysis.groups.grouping import Group, runs_of
+from market.analysis.groups.group import Group, runs_of
 from market.analysis.groups.trading_cautions import games_caution, quote_caution
 from market.analysis.tables.trading import means, seats
 from market.errors import InputError

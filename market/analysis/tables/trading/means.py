@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from market.analysis.formats.table import Table, join_sentences
-from market.analysis.groups.grouping import Group, undecided_note
+from market.analysis.groups.group import Group, undecided_note
 from market.analysis.measures.rows import Row
 from market.analysis.tables import means, uncertainty
 

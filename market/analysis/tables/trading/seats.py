@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from market.analysis.formats.table import Table
-from market.analysis.groups.grouping import Group, MeasuredSpan
+from market.analysis.groups.group import Group, MeasuredSpan
 from market.analysis.groups.statistics import mean
 from market.analysis.tables import seats as seat_tables
 
