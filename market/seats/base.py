@@ -196,6 +196,10 @@ class SeatSettings(Record):
         """Return a user's table for such a seat, with any file in it located from `folder`."""
         return table
 
+    def pinned(self) -> Self:
+        """Return the seat with the hash of any file that is looked for only once it is seated."""
+        return self
+
     @property
     def is_random(self) -> bool:
         """Whether the seed can affect its forecasts after period 1."""

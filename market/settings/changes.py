@@ -90,7 +90,7 @@ def change_seats(
     for number, seat_changes in changes.items():
         if number not in settings.seat_numbers:
             raise InputError(f"There is no seat {number}. The seats are 1 to {len(seats)}.")
-        seat = changed_seat(seats[number - 1], seat_changes, f"seat {number}: ")
+        seat = _seat_with_changes(seats[number - 1], seat_changes, f"seat {number}: ")
         seats[number - 1] = seat
         if isinstance(seat, PinnedSettings) and seat.file:
             hash_by_file[seat.file] = seat.sha256
@@ -100,11 +100,15 @@ def change_seats(
     for index, seat in enumerate(seats):
         if isinstance(seat, PinnedSettings) and seat.file in hash_by_file:
             seats[index] = seat.model_copy(update={"sha256": hash_by_file[seat.file]})
-    return change_market(settings, {"seats": seats})
+    return change_market(settings, {"seats": seats}).with_seats_pinned()
 
 
 def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:
     """Return a seat's settings with `changes`. The message of any error begins with `where`."""
+    return _seat_with_changes(seat, changes, where).pinned()
+
+
+def _seat_with_changes(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:
     changes = with_tools_pinned(tidy_keys(changes, SEAT_TABLE_KEYS), Path.cwd())
     changes = with_own_prompts(changes, Path.cwd())
     if "model" in changes and "sha256" not in changes:

@@ -2,7 +2,7 @@
 
 import itertools
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import (
@@ -52,6 +52,15 @@ MAX_PERIODS = 1000
 def _is_unset(value: object) -> bool:
     """Return whether a setting of the economy is at its default, and so is left out of files."""
     return value in (None, (), "asset")
+
+
+def lineup_of(seats: Iterable[SeatSettings]) -> str:
+    """Return seats in a few words, such as `5 x qwen3-14b + rule:naive`."""
+    parts = []
+    for name, neighbours in itertools.groupby(seat.short_name for seat in seats):
+        count = len(list(neighbours))
+        parts.append(f"{count} x {name}" if count > 1 else name)
+    return " + ".join(parts)
 
 
 class MarketSettings(TradingFields):
@@ -361,16 +370,19 @@ class MarketSettings(TradingFields):
     @property
     def lineup(self) -> str:
         """The seats in a few words, such as `5 x qwen3-14b + rule:naive`."""
-        parts = []
-        for name, neighbours in itertools.groupby(seat.short_name for seat in self.seats):
-            count = len(list(neighbours))
-            parts.append(f"{count} x {name}" if count > 1 else name)
-        return " + ".join(parts)
+        return lineup_of(self.seats)
 
     @property
     def models(self) -> list[str]:
         """The distinct language models, in seat order."""
         return list(dict.fromkeys(seat.model for seat in self.model_seats.values()))
+
+    def with_seats_pinned(self) -> Self:
+        """Return the settings with each seat as `SeatSettings.pinned` gives it."""
+        pinned = {seat: seat.pinned() for seat in dict.fromkeys(self.seats)}
+        if all(new is old for old, new in pinned.items()):
+            return self
+        return self.model_copy(update={"seats": tuple(pinned[seat] for seat in self.seats)})
 
     def seat(self, number: int) -> SeatSettings:
         """Return the settings of a seat. Seats are numbered from 1."""

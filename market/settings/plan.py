@@ -148,6 +148,7 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     market_values["seats"] = _build_seats(merged, overrides)
     settings = validate(MarketSettings, market_values)
     require_keys_of_game(settings.rules_of_game, market_values)
+    settings = settings.with_seats_pinned()
 
     # It is no mistake to lose a file's late events by trying it with fewer periods.
     is_cut_short = "periods" in overrides and "events" not in overrides
@@ -157,6 +158,11 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     paths = {key: merged[key] for key in PATH_KEYS if merged.get(key)}
     templates = _load_and_check_templates(paths, settings)
     return Plan(settings, templates, merged.get("name", ""), merged.get("about", ""), paths)
+
+
+def seats_named(lineup: Any) -> list[SeatSettings]:
+    """Validate a line-up by itself, before it is known which game its seats will play."""
+    return _build_seats({"seats": expand_seats(lineup, Path.cwd())}, {})
 
 
 def _build_seats(merged: Table, overrides: Mapping[str, Any]) -> list[SeatSettings]:

@@ -21,11 +21,12 @@ from market.files import absolute, read_text
 from market.fitting.rehearsal import StandInAssigner
 from market.games.registry import GAMES
 from market.record.treatment import NON_SWEEP_LABELS
+from market.settings.market import lineup_of
 from market.settings.plan import (
     Table,
-    build_plan,
     find_toml,
     read_toml,
+    seats_named,
     tidy_keys,
     with_absolute_paths,
 )
@@ -204,7 +205,7 @@ def _groups_from_lineups(lineups: Sequence[str]) -> dict[str, Table]:
     """Make a group of each line-up, named like `6 x qwen3-4b`."""
     groups = {}
     for seats in lineups:
-        name = build_plan({"seats": seats}).settings.lineup
+        name = lineup_of(seats_named(seats))
         groups[name] = with_absolute_paths({"seats": seats}, Path.cwd())
     return groups
 

@@ -13,7 +13,7 @@ from market.seats.kinds.model import ModelSettings
 from market.seats.kinds.standin import StandInSettings
 from market.settings.changes import change_seats, settings_kept_by_new_model
 from market.settings.market import MarketSettings
-from market.settings.plan import Table, build_plan
+from market.settings.plan import Table, seats_named
 
 EVERY_MODEL = "all"
 """As OLD, this matches every language model."""
@@ -110,7 +110,8 @@ class Swaps:
 
 def _default_seat(model: str) -> SeatSettings:
     """Return the settings of a seat for which only `model` is given."""
-    return build_plan({"seats": [{"model": model}]}).settings.seat(1)
+    [seat] = seats_named({"model": model, "count": 1})
+    return seat
 
 
 def _replacement_table(old: SeatSettings, new: SeatSettings) -> Table:

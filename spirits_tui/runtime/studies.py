@@ -14,8 +14,9 @@ from backends.home import stand_ins_dir
 from backends.pool import ModelPool
 from backends.remote.access import key_route_needing_consent, refuse_untrusted_keys
 from market.errors import InputError
+from market.seats.kinds.model import ModelSettings
 from market.settings.cap_warnings import cap_remarks
-from market.settings.plan import build_plan
+from market.settings.plan import seats_named
 from market.study.design import Amendments, build_study, load_study
 from market.study.executor import Executor, Jobs
 from market.study.folder import StudyFolder, has_forks_from_version_0_1
@@ -159,5 +160,5 @@ def _models_named_in(changes: Amendments) -> list[str]:
 
     models: list[str] = []
     for lineup in lineups:
-        models.extend(build_plan({"seats": lineup}).settings.models)
-    return models
+        models += [seat.model for seat in seats_named(lineup) if isinstance(seat, ModelSettings)]
+    return list(dict.fromkeys(models))

@@ -64,6 +64,20 @@ def test_an_exported_sweep_is_still_one_sweep(tmp_path):
     assert list(zip(table.group, table.runs, strict=True)) == [("study", 4)]
 
 
+def test_swept_values_are_labels_again_after_an_export(folder, tmp_path):
+    fork = api.fork_run(min(folder.glob("*-3-*.jsonl")), 19, gain=1, noise=2)
+    assert spirits("export", folder, fork, "--out", tmp_path / "all.csv").returncode == 0
+    played = api.load_runs(folder)
+    imported = api.load_runs(tmp_path / "all.csv")
+    of_study = [f"group={played.table('runs').group[0].partition(',')[0]}"]
+    for name, options in (("main", {"by": "K"}), ("tipping", {"against": "K"})):
+        columns = ["group", "runs", "bubble" if name == "main" else "tips_at"]
+        expected = played.table(name, **options)[columns]
+        assert imported.table(name, where=of_study, **options)[columns].equals(expected)
+    with pytest.raises(api.InputError, match="no label 'noise'"):  # that was a change, not a sweep
+        imported.table(by="noise")
+
+
 def test_a_variable_in_capitals_can_choose_and_group_runs(folder):
     table = api.load_runs(folder).table(by="K", where=["K!=1"])
     assert dict(zip(table.group, table.bubble, strict=True)) == {"0": 0, "3": 1}

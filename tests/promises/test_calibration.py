@@ -69,7 +69,7 @@ def groups(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trading_runs(tmp_path_factory):
-    path = api.run_market("trading", periods=3, out=tmp_path_factory.mktemp("trading") / "t.jsonl")
+    path = api.run_market("trading", seed=1, out=tmp_path_factory.mktemp("trading") / "t.jsonl")
     return [Series.of(read_run(path))]
 
 
@@ -220,18 +220,48 @@ def test_the_interval_of_rd_covers_even_if_the_runs_miss_a_hump(rng, groups, run
         assert coverage(intervals, mean_rd(bubble_rate)) <= 0.98
 
 
+# The mean and the standard deviation of a bubble's RAD. The first is that of the people in Henning
+# et al., and the second that of six trend followers with a little noise.
+TRADING_BUBBLES = [(1.3, 0.3), (19.0, 10.0)]
+
+
+def trading_rads(rng, bubble, rate, size):
+    """The calm runs are like those of the models in Henning et al."""
+    mean, sd = bubble
+    bubbles = rng.gamma((mean / sd) ** 2, sd**2 / mean, size)
+    return np.where(rng.random(size) < rate, bubbles, rng.normal(0.1, 0.03, size))
+
+
 @calibrates(Procedure.TRADING_TWO_HUMPS)
-@pytest.mark.parametrize("runs", [3, 5, 10, 40])
-@pytest.mark.parametrize("bubble_rate", [0, 0.1, 0.4, 0.9])
-def test_the_interval_of_a_trading_markets_rad_covers(rng, trading_runs, runs, bubble_rate):
-    """The calm runs are like those of the models in Henning et al., and the others like people."""
-    size = (400, runs)
-    has_bubble = rng.random(size) < bubble_rate
-    samples = np.where(has_bubble, rng.normal(1.3, 0.3, size), rng.normal(0.1, 0.03, size))
+@pytest.mark.parametrize("runs", [3, 10, 40])
+@pytest.mark.parametrize("bubble", TRADING_BUBBLES)
+@pytest.mark.parametrize("rate", [0, 0.1, 0.4, 0.9])
+def test_the_interval_of_a_trading_markets_rad_covers(rng, trading_runs, runs, bubble, rate):
     humps = modes_of("rad", trading_runs)
+    samples = trading_rads(rng, bubble, rate, (400, runs))
     intervals = [mean_interval(readings(sample), "rad", humps) for sample in samples]
     assert {interval.procedure for interval in intervals} == {Procedure.TRADING_TWO_HUMPS}
-    assert coverage(intervals, 0.1 + 1.2 * bubble_rate) >= 0.93
+    assert coverage(intervals, 0.1 * (1 - rate) + bubble[0] * rate) >= 0.93
+
+
+@calibrates(Procedure.TRADING_SPREAD)
+@pytest.mark.parametrize("runs", [6, 30])
+@pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
+def test_the_interval_of_a_trading_markets_spread_covers(rng, trading_runs, runs, rate):
+    mean, sd = bubble = TRADING_BUBBLES[1]
+    humps = modes_of("rd", trading_runs)
+    samples = trading_rads(rng, bubble, rate, (300, runs)).tolist()
+    variance = rate * sd**2 + (1 - rate) * 0.03**2 + rate * (1 - rate) * (mean - 0.1) ** 2
+    intervals = [spread_interval(values, humps) for values in samples]
+    assert coverage(intervals, math.sqrt(variance)) >= 0.93
+
+
+def test_the_bubble_that_trading_runs_may_have_missed_is_as_large_as_their_cash_allows():
+    terms = {"cash": [50, 700], "shares": [4, 2], "dividends": 1, "interest": 0, "buyback": 8}
+    runs = [Series.of(read_run(api.run_market("trading", periods=2, **terms)))]
+    # The fundamental is 10 and then 9, and the richest seat has 700 and then 702.
+    assert modes_of("rad", runs) == pytest.approx((0, (690 + 693) / (10 + 9)))
+    assert modes_of("peak_price", runs) == (0, 702)
 
 
 def paired_outcomes(rng, rates, pairs, trials, is_coupled):

@@ -7,6 +7,7 @@ import json
 import pandas as pd
 import pytest
 
+from market.analysis.groups.trading_cautions import ABOUT_THE_SCALES
 from market.analysis.measures.columns import described_run_columns
 from market.analysis.tables.by_name import TABLE_NAMES
 from market.analysis.tables.means import run_columns
@@ -14,6 +15,7 @@ from market.data.columns import described_export_columns
 from market.data.export import ALL_COLUMNS, COLUMNS
 from market.errors import InputError
 from market.record.runfile import read_run
+from market.seats.stand_in import names
 from spirits_tui import api
 from tests.analysis.support import json_output
 from tests.support.command import spirits
@@ -231,3 +233,53 @@ def test_a_trading_markets_prices_can_be_measured_alone(trading, tmp_path):
     groups = json_output("analyse", path, trading, "--fundamental", 14)["groups"]
     [lab] = [group for group in groups if group["group"] == "lab"]
     assert (lab["rad"], lab["game"], lab["turnover"]) == (0.5, "unknown", None)
+
+
+def test_a_study_can_swap_and_name_a_rule_that_only_trades(tmp_path):
+    study = {"game": "trading", "seats": "rule:trend,rule:zero-intelligence", "periods": 2}
+    study |= {"repeats": 1}
+    for name, options, models in (
+        ("out", {"swap": {"rule:zero-intelligence": "rule:fundamental"}}, {"trend", "fundamental"}),
+        ("in", {"swap": {"rule:trend": "rule:zero-intelligence"}}, {"zero-intelligence"}),
+        ("named", {"seats": ["2xrule:zero-intelligence"]}, {"zero-intelligence"}),
+    ):
+        runs = api.load_runs(api.run_study(study, tmp_path / name, jobs=1, **options))
+        assert set(runs.forecasts().model) == {f"rule:{model}" for model in models}
+
+
+def test_a_stand_in_is_refused_before_its_data_are_looked_for(trading, tmp_path, monkeypatch):
+    monkeypatch.setattr(names, "find_file", lambda name: pytest.fail("it was looked for"))
+    stand_in = "standin:qwen3-14b"
+    parent = min(trading.glob("*.jsonl"))
+    forks = {"fork": {"run": str(parent), "at": [2]}, "groups": {"a": {"seat": {"1": stand_in}}}}
+    for start in (
+        lambda: api.run_market("trading", seats=stand_in),
+        lambda: api.fork_run(parent, 2, seat={1: stand_in}),
+        lambda: api.run_study(
+            {"game": "trading", "seats": SEATS}, tmp_path, swap={"rule:trend": stand_in}
+        ),
+        lambda: api.run_study({"game": "trading"}, tmp_path, seats=[stand_in]),
+        lambda: api.run_study(forks, tmp_path),
+    ):
+        with pytest.raises(InputError, match="so it cannot trade"):
+            start()
+
+
+@pytest.mark.parametrize("has_shock", [False, True])
+def test_every_comparison_says_if_the_games_divide_by_different_fundamentals(tmp_path, has_shock):
+    events = [{"period": 4, "dividend": 6}] if has_shock else []
+    games = {"groups": {"f": {"events": events}, "t": {"game": "trading", "interest": 0}}}
+    common = {"seats": SEATS, "noise": 1, "repeats": 3, "periods": 6, "seed": 1}
+    runs = api.load_runs(api.run_study(common | games, tmp_path / "study", jobs=1))
+
+    tables = [runs.table(name) for name in ("main", "mispricing", "intervals", "games", "effects")]
+    tables += [runs.compare(), runs.compare(equivalent=1), runs.power(measures=["rd"])]
+    texts = [table.attrs["note"] for table in tables]
+    texts += [runs.figure(kind).caption for kind in ("games", "outcome")]
+    assert [ABOUT_THE_SCALES in text for text in texts] == [has_shock] * len(texts)
+
+    # Where nothing is said, one formula gives the RD of both games.
+    prices = runs.prices().groupby("run")[["price", "fundamental"]].mean()
+    reported = runs.table("runs").set_index("run").rd
+    by_one_formula = prices.price / prices.fundamental - 1
+    assert ((reported - by_one_formula).abs().max() < 1e-9) == (not has_shock)

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from collections import defaultdict
 from statistics import fmean
 
 import pytest
@@ -138,3 +139,19 @@ def test_a_value_that_falls_by_design_is_no_crash(tmp_path):
     assert "15 periods of trading" in log and log.count(", volume ") == 15
     assert "a fundamental that fell from 180 to 12" in log
     assert not any(word in log for word in ("crash", "points", "bubble", "shock"))
+
+
+def test_a_phase_figure_shows_each_cells_mean_rad(tmp_path):
+    seats = "{K}xrule:trend,{3-K}xrule:zero-intelligence"
+    sweep = {"K": [1, 2], "dividends": [[0.4, 1], [3]]}
+    study = {"game": "trading", "seats": seats, "periods": 5, "repeats": 2, "sweep": sweep}
+    folder = api.run_study(study | {"seed": 1}, tmp_path, jobs=1)
+
+    rads = defaultdict(list)
+    for run in map(read_run, folder.glob("*.jsonl")):
+        values = run.settings.fundamentals[:5]
+        gaps = [abs(price - value) for price, value in zip(run.prices, values, strict=True)]
+        rads[run.labels["K"], run.settings.dividends].append(fmean(gaps) / fmean(values))
+    figure = api.load_runs(folder).figure("phase")
+    shown = [text.get_text() for text in figure.axes[0].texts if "n=" not in text.get_text()]
+    assert sorted(shown) == sorted(f"{fmean(cell):.2f}" for cell in rads.values())

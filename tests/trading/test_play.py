@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from market.analysis.story.trading.parent import against_parent
 from market.errors import InputError, MarketStopped
 from market.games.moves import Move, Order
 from market.play.run import Run
@@ -158,3 +159,13 @@ async def test_the_stored_sample_carries_on_as_it_did(tmp_path):
     resumed = (await finish(Run.resume(cut))).state
     whole = read_run(SAMPLE)
     assert whole.finished and (resumed.prices, resumed.trades) == (whole.prices, whole.trades)
+
+
+def test_a_stored_fork_knows_which_of_its_parents_prices_were_quotes():
+    fork = read_run(SAMPLE.with_name("trading-fork.jsonl"))
+    parent = fork.header.parent
+    assert (parent.prices, parent.quotes) == ((16.2, 16.2, 9.32, 0.01, 0.02), (2, 4, 5))
+    # From period 2 on, the parent missed 14 by 2.20, 4.68, 13.99 and 13.98.
+    assert against_parent(fork, parent, periods=5, cleared=5).endswith(
+        "(parent 0.62) and RD -0.36 (parent -0.54). That counts 0 quotes (parent 3)."
+    )

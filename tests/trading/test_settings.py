@@ -48,6 +48,10 @@ def test_a_list_may_be_written_as_people_do(written):
     [
         ({"cash": "1,000"}, "could be one number or a list"),
         ({"dividends": "0,4"}, "could be one number or a list"),
+        ({"cash": "[1,000]"}, "could be part of a number"),
+        ({"cash": "[1,500, 2,500]"}, "could be part of a number"),
+        ({"dividends": "[0,4, 1,0]"}, "could be part of a number"),
+        ({"dividends": "0,40,1,00"}, "could be part of a number"),
         ({"cash": 10.005}, "at most two decimals"),
         ({"cash": -1}, "from 0 to"),
         ({"cash": float("nan")}, "write a number"),

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
+from market.analysis.inference.trading_humps import TradingHumps, trading_humps
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.rows import YES_OR_NO, possible_values
 from market.analysis.measures.series import Series
@@ -35,15 +36,6 @@ BUBBLE_SIZES = {
     "dispersion_error": (3.5, 2),
     "common_error": (4.5, 2),
 }
-# The same for the trading game. These sizes are a little above those of the people in Henning et
-# al. (2025), whose mean path has a RAD of 1.32 and a peak of 3.3 times the fundamental.
-TRADING_BUBBLE_SIZES = {
-    **dict.fromkeys(("rd", "rad", "gd", "gad", "traded_rd", "traded_rad"), (1.5, 0)),
-    "rdmax": (3.0, 0),
-    "peak_price": (4.0, 1),
-    "iqr": (2.0, 1),
-    "std": (1.0, 1),
-}
 # Values that lie closer together than this count as equal.
 EQUALITY_TOLERANCE = 1e-12
 
@@ -59,10 +51,6 @@ class Interval(NamedTuple):
 NO_INTERVAL = Interval(UNBOUNDED, None)
 
 
-class TradingHumps(Bounds):
-    """The two humps of a trading market's measure, whose interval states another assumption."""
-
-
 def modes_of(measure: str, runs: Sequence[Series]) -> Bounds | None:
     """Return the two values around which a bimodal measure clusters, or `None` if it has one."""
     if measure == "bias":  # the seats of one run tend to be biased together
@@ -72,21 +60,13 @@ def modes_of(measure: str, runs: Sequence[Series]) -> Bounds | None:
     if not economy.can_bubble or not first_run.fundamental_known:
         return None
     if first_run.trading:
-        return _trading_humps(measure, economy.fundamental)
+        return trading_humps(measure, runs)
     if measure == "earnings":
         return possible_values(measure)
     if measure not in BUBBLE_SIZES:
         return None
     size, exponent = BUBBLE_SIZES[measure]
     return Bounds(0.0, size * economy.fundamental**exponent)
-
-
-def _trading_humps(measure: str, fundamental: float) -> TradingHumps | None:
-    if measure not in TRADING_BUBBLE_SIZES:
-        return None
-    size, exponent = TRADING_BUBBLE_SIZES[measure]
-    calm = fundamental if measure == "peak_price" else 0.0
-    return TradingHumps(calm, size * fundamental**exponent)
 
 
 def mean_interval(readings: Readings, measure: str, humps: Bounds | None = None) -> Interval:
@@ -107,12 +87,13 @@ def mean_interval(readings: Readings, measure: str, humps: Bounds | None = None)
     if readings.run_count < 2:
         return NO_INTERVAL
     if humps:
+        is_trading = isinstance(humps, TradingHumps)
 
         def widened_interval(values: Sequence[float]) -> Bounds:
-            return _widened_interval(values, [farther_hump(humps, values)])
+            unseen = list(humps) if is_trading else [farther_hump(humps, values)]
+            return _widened_interval(values, unseen)
 
         bounds = allowing_for_undecided(readings, widened_interval)
-        is_trading = isinstance(humps, TradingHumps)
         procedure = Procedure.TRADING_TWO_HUMPS if is_trading else Procedure.TWO_HUMPS
         return Interval(_clipped(bounds, possible_values(measure)), procedure)
 

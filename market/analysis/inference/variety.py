@@ -19,6 +19,7 @@ from market.analysis.inference.intervals import (
     farther_hump,
     student_interval,
 )
+from market.analysis.inference.trading_humps import TradingHumps
 from market.analysis.measures.prices import Floats
 from market.analysis.measures.procedures import Procedure
 from market.analysis.measures.unknowns import Bounds
@@ -130,9 +131,17 @@ def spread_interval(values: Sequence[float], humps: Bounds | None) -> Interval:
     usual_values = sorted(values, key=lambda value: abs(value - median))[:-1]
     samples = (values, [*values, farther_hump(humps, values)], [*usual_values, median])
     intervals = [_interval_from_squares(sample) for sample in samples]
+    is_trading = isinstance(humps, TradingHumps)
+    # Trading's bubbles vary much in size, and a spread depends most on the largest. So it allows
+    # for one of twice the usual size, and for a long tail, as Bonett's interval does.
+    if is_trading:
+        intervals.append(_interval_from_squares([*values, 2 * humps.high]))
+        if np.ptp(values) >= EQUALITY_TOLERANCE:
+            intervals.append(_bonett_interval(values))
     low = min(interval.low for interval in intervals)
     high = max(interval.high for interval in intervals)
-    return Interval(Bounds(low, high), Procedure.SPREAD_TWO_HUMPS)
+    procedure = Procedure.TRADING_SPREAD if is_trading else Procedure.SPREAD_TWO_HUMPS
+    return Interval(Bounds(low, high), procedure)
 
 
 def _interval_from_squares(values: Sequence[float]) -> Bounds:

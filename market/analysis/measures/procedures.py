@@ -40,9 +40,9 @@ class Procedure(Enum):
     TRADING_TWO_HUMPS = (
         "Student, widened",
         "A few trading runs can miss a rare bubble, or a rare calm run. So their widened 95% "
-        "interval is Student's, stretched to allow for one more run of the other kind. It assumes "
-        "that a bubble which they missed has a RAD of at most 1.5, where the people of Henning et "
-        "al. (2025) have 1.32.",
+        "interval is Student's, stretched to allow for one more run of either kind. It assumes "
+        "that in a bubble which they missed, a share costs on average no more than the cash that "
+        "the richest seat would have without trading.",
     )
     PAIRED_TWO_HUMPS = (
         "Student, widened",
@@ -109,6 +109,13 @@ class Procedure(Enum):
         "A standard deviation's 95% interval is from Student's for the squared deviations, "
         "stretched to allow for one more or one fewer run of the rarer kind, calm or with a "
         "bubble. It assumes independent runs, and bubbles no larger than the paper's.",
+    )
+    TRADING_SPREAD = (
+        "squares, widened",
+        "In trading, a standard deviation's 95% interval is from Student's for the squared "
+        "deviations, stretched to allow for one more or one fewer run of the rarer kind, and to "
+        "hold Bonett's. It assumes independent runs, and that a share in a missed bubble costs at "
+        "most about twice the cash that the richest seat would have without trading.",
     )
     DISTANCE = (
         "from the means' intervals",

@@ -91,9 +91,7 @@ def _intervals(group: Group) -> dict[str, Interval]:
         intervals["entropy"] = entropy_interval(counts, undecided)
     rd = group.readings("rd")
     if not rd.undecided:
-        # The widened interval assumes bubbles like the paper's, so trading gets the plain one.
-        humps = None if _lacks_categories(group) else modes_of("rd", group.every_run)
-        intervals["rd_sd"] = spread_interval(rd.values, humps)
+        intervals["rd_sd"] = spread_interval(rd.values, modes_of("rd", group.every_run))
     return intervals
 
 

@@ -1,5 +1,6 @@
 """Takes an imported run's labels, by which runs are grouped and filtered, from its own columns."""
 
+import re
 from collections.abc import Sequence
 
 from market.data.importing import authors
@@ -11,6 +12,9 @@ from market.text import label_key, restore_cell
 
 # Columns with these roles become labels too. Those with any other role do not.
 LABELLED_ROLES = ("run", "group", "fundamental", "interest", "dividend", "draws", "economy")
+# An export's `variant` reads like `K=2, cash=[1, 2], from period 9: seat 1 rule:naive`.
+_START_OF_CHANGES = re.compile(r"(?:^|, )from period [0-9]+: ")
+_SWEPT_NAME = re.compile(r"(?:^|, )([\w.-]+)=")
 
 
 def labels_from_columns(
@@ -18,6 +22,8 @@ def labels_from_columns(
 ) -> dict[str, str]:
     """Return the run's labels: its group, its seats' models, and every constant column."""
     labels = _constant_columns(run) | _occupant_labels(seats) | {"group": run.group}
+    if run.layout.is_export:
+        labels = _swept_values(labels.get("variant", "")) | labels
     if authors.is_unnamed_treatment(labels):
         labels["variant"] = authors.UNNAMED_TREATMENT
         warnings.add(
@@ -26,6 +32,13 @@ def labels_from_columns(
             "their own. `spirits data fetch authors` names each treatment.",
         )
     return labels
+
+
+def _swept_values(variant: str) -> dict[str, str]:
+    """Return a label for each swept value. Most have no column of their own in an export."""
+    point = _START_OF_CHANGES.split(variant, maxsplit=1)[0]
+    _, *names_and_values = _SWEPT_NAME.split(point)
+    return dict(zip(names_and_values[::2], names_and_values[1::2], strict=True))
 
 
 def _constant_columns(run: RunRows) -> dict[str, str]:

@@ -19,6 +19,11 @@ _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _NUMBER_OR_LIST = re.compile(
     r"[0-9]+,[0-9]+|[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?|[0-9]{1,3}(\.[0-9]{3})+,[0-9]+"
 )
+# A comma between digits may be part of a number if a zero follows it and starts no number, as in
+# `[1,000]`, or if the list's other commas have a blank after them, as in `[0,4, 1,0]`.
+_COMMA_BEFORE_PADDING = re.compile(r"[0-9],0[0-9]")
+_COMMA_BETWEEN_DIGITS = re.compile(r"[0-9],[0-9]")
+_COMMA_AND_BLANK = re.compile(r",\s+[0-9]")
 
 
 def _numbers_in(written: Any, highest: float) -> list[float]:
@@ -46,6 +51,12 @@ def _split(text: str) -> list[str]:
         raise ValueError(
             "that could be one number or a list. Write a number with a decimal point and no "
             "commas, and a list in square brackets."
+        )
+    has_two_kinds_of_comma = _COMMA_BETWEEN_DIGITS.search(text) and _COMMA_AND_BLANK.search(text)
+    if has_two_kinds_of_comma or _COMMA_BEFORE_PADDING.search(text):
+        raise ValueError(
+            "a comma there could be part of a number. Write each number with a decimal point and "
+            "no commas, as in [0.4, 1000]."
         )
     return text.removeprefix("[").removesuffix("]").strip().removesuffix(",").split(",")
 

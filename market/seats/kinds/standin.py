@@ -4,7 +4,7 @@ This module has the settings. `seats/stand_in/` does the forecasting.
 """
 
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -50,8 +50,8 @@ class StandInSettings(PinnedSettings):
         file, name = cls.split(str(table["model"]))
         if name:
             # The seat keeps the name and not the path, which differs from machine to machine.
-            sha256 = table.get("sha256") or sha256_of(names.find_file(name))
-            return table | {"model": SCHEME + name, "sha256": sha256}
+            # `pinned` fills in an empty hash.
+            return table | {"model": SCHEME + name, "sha256": table.get("sha256") or ""}
 
         looks_like_a_path = "/" in file or file.endswith(".json")
         if not (folder / file).is_file() and not looks_like_a_path:
@@ -60,6 +60,13 @@ class StandInSettings(PinnedSettings):
                 "own, name the file that `spirits fit` wrote."
             )
         return super().resolve_files(table, folder)
+
+    def pinned(self) -> Self:
+        # To find one of the paper's models takes the authors' data and a fit. So that waits until
+        # the market is known to have a place for a stand-in.
+        if self.sha256 or self.file:
+            return self
+        return self.model_copy(update={"sha256": sha256_of(self.path)})
 
     def take(self, place: Place) -> Seat:
         return self.take_from(self.read_unchanged(place.number), str(self.path))

@@ -19,7 +19,7 @@ from market.record.spans import Span
 NOT_NEGATIVE = Bounds(0.0, math.inf)
 RELATIVE = Bounds(-1.0, math.inf)
 # People who trade blow bubbles that stay well below the paper's 5 times the fundamental. So a run
-# counts as one of that kind from half the RAD that the intervals allow for.
+# counts as one of that kind from about half of their RAD, which is 1.32 in Henning et al.
 WILD_RAD = 0.75
 
 # What would rest on nobody's decision if no order was sent, with the possible values of each.
