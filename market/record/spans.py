@@ -241,6 +241,12 @@ class Span:
             parts.append(str(first) if first == last else f"{first}-{last}")
         return ", ".join(parts)
 
+    @property
+    def in_periods(self) -> str:
+        """The periods as a phrase, such as `in period 3` or `in periods 1-4, 9`."""
+        is_one_period = sum(map(len, self.stretches)) == 1
+        return f"in period {self.when}" if is_one_period else f"in periods {self.when}"
+
     def since(self, period: int) -> "Span":
         """Return the part of the span from `period` on.
 

@@ -60,7 +60,7 @@ EVENT_KEYS = (*TERMS, "news", "seats", "period")
 def change_market(settings: MarketSettings, changes: Mapping[str, Any]) -> MarketSettings:
     """Return the settings with new values for some fields. A value of `None` is ignored."""
     new_values = {key: value for key, value in changes.items() if value is not None}
-    return validate(MarketSettings, dict(settings) | new_values)
+    return validate(MarketSettings, dict(settings) | new_values).with_seats_pinned()
 
 
 def require_same_economy(before: MarketSettings, after: MarketSettings) -> None:
@@ -100,7 +100,7 @@ def change_seats(
     for index, seat in enumerate(seats):
         if isinstance(seat, PinnedSettings) and seat.file in hash_by_file:
             seats[index] = seat.model_copy(update={"sha256": hash_by_file[seat.file]})
-    return change_market(settings, {"seats": seats}).with_seats_pinned()
+    return change_market(settings, {"seats": seats})
 
 
 def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:

@@ -62,7 +62,7 @@ def occupants_in_words(state: RunState, number: int) -> str:
     for span, name in zip(spans, span_names(spans), strict=True):
         span_earnings = [earnings[index] for index in span.scored(len(earnings))]
         points = sum(earned for earned in span_earnings if not math.isnan(earned))
-        parts.append(f"{name} in periods {span.when}, {points:,.0f} points")
+        parts.append(f"{name} {span.in_periods}, {points:,.0f} points")
     return "; ".join(parts)
 
 

@@ -61,7 +61,7 @@ def occupants_in_words(state: RunState, number: int) -> str:
     if len(spans) == 1:
         return spans[0].occupant.title
     named_spans = zip(span_names(spans), spans, strict=True)
-    return "; ".join(f"{name} in periods {span.when}" for name, span in named_spans)
+    return "; ".join(f"{name} {span.in_periods}" for name, span in named_spans)
 
 
 def _extent(prices: list[float]) -> str:
