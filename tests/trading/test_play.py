@@ -1,7 +1,9 @@
 import json
 import math
+from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from market.analysis.story.trading.parent import against_parent
@@ -169,3 +171,23 @@ def test_a_stored_fork_knows_which_of_its_parents_prices_were_quotes():
     assert against_parent(fork, parent, periods=5, cleared=5).endswith(
         "(parent 0.62) and RD -0.36 (parent -0.54). That counts 0 quotes (parent 3)."
     )
+
+
+async def test_money_may_come_as_decimals_and_arrays(tmp_path):
+    seats = [lambda seen, rng: [("buy", 1, Decimal("14.10"))], lambda seen, rng: []]
+    terms = {"cash": np.array([100, 200]), "shares": range(1, 3), "buyback": Decimal("14.5")}
+    run = await play(tmp_path, game="trading", seats=seats, periods=1, **terms)
+    settings = run.state.settings
+    assert (settings.cash, settings.shares, settings.buyback) == ((100, 200), (1, 2), 14.5)
+    assert run.state.prices == [14.1]
+
+
+async def test_an_absurd_forecast_is_asked_for_again(tmp_path):
+    def script(seat, request):
+        forecast = ("1" + "0" * 200, "15")[len(models.requests[seat]) - 1]
+        return f'{{"justification": "Up.", "prediction": {forecast}, "orders": []}}'
+
+    models = Scripted(script)
+    run = await play(tmp_path, models, game="trading", seats="1xqwen3-14b", periods=1)
+    assert run.state.seats[1].forecasts == [15]
+    assert "above a trillion" in run.path.read_text()

@@ -30,7 +30,9 @@ def _numbers_in(written: Any, highest: float) -> list[float]:
     """Read one number, a list of them, or such a list as the text of a flag."""
     if isinstance(written, str):
         written = _split(written.strip())
-    items = written if isinstance(written, list | tuple) else [written]
+    if hasattr(written, "tolist"):  # an array of numpy's, or a column of a DataFrame
+        written = written.tolist()
+    items = written if isinstance(written, list | tuple | range) else [written]
     if not 1 <= len(items) <= MAX_LIST_LENGTH:
         raise ValueError(f"give from 1 to {MAX_LIST_LENGTH:,} numbers.")
 

@@ -92,6 +92,9 @@ class Trading(Game):
         )
 
     def judge(self, move: Move, history: History, seat: int, *, may_clip: bool) -> Verdict:
+        # No cap holds a forecast back here, and the square of an absurd one would be infinite.
+        if any(forecast > money.MAX_AMOUNT for forecast in move.forecasts):
+            return Verdict(move, "unreadable", "its forecast was above a trillion")
         problem = _problem_with(move, history, seat)  # not even a rule's orders are ever clipped
         return Verdict(move, "bad-orders", problem) if problem else Verdict(move)
 

@@ -1,6 +1,7 @@
 """Exact arithmetic on money. Amounts are stored as floats, and worked on as whole cents."""
 
 import math
+from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
 
@@ -10,11 +11,11 @@ MAX_AMOUNT = 1e12
 
 def as_number(value: object) -> float:
     """Return a real number as a float, and anything else as NaN, which fails every comparison."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, Real | Decimal):
         return math.nan
     try:
         return float(value)
-    except OverflowError:
+    except (OverflowError, ValueError):
         return math.nan
 
 
