@@ -19,7 +19,7 @@ from market.seats.pinned import PinnedSettings
 from market.seats.registry import kind_of
 from market.seats.tools.names import with_tools_pinned
 from market.settings.events import TERMS, MarketEvent
-from market.settings.game_checks import require_keys_of_game, why_left_out
+from market.settings.game_checks import refuse_kind_of_seat, require_keys_of_game
 from market.settings.market import MarketSettings
 from market.settings.plan import (
     PLAN_KEYS,
@@ -60,7 +60,7 @@ EVENT_KEYS = (*TERMS, "news", "seats", "period")
 def change_market(settings: MarketSettings, changes: Mapping[str, Any]) -> MarketSettings:
     """Return the settings with new values for some fields. A value of `None` is ignored."""
     new_values = {key: value for key, value in changes.items() if value is not None}
-    return validate(MarketSettings, dict(settings) | new_values)
+    return validate(MarketSettings, dict(settings) | new_values).with_seats_pinned()
 
 
 def require_same_economy(before: MarketSettings, after: MarketSettings) -> None:
@@ -91,9 +91,8 @@ def change_seats(
         if number not in settings.seat_numbers:
             raise InputError(f"There is no seat {number}. The seats are 1 to {len(seats)}.")
         # This comes first, so that nobody is sent to fetch a seat's files, only to be refused.
-        if reason := why_left_out(settings.rules_of_game, str(seat_changes.get("model", ""))):
-            raise InputError(f"seat {number}: {reason}")
-        seat = changed_seat(seats[number - 1], seat_changes, f"seat {number}: ")
+        refuse_kind_of_seat(settings.game, str(seat_changes.get("model", "")))
+        seat = _seat_with_changes(seats[number - 1], seat_changes, f"seat {number}: ")
         seats[number - 1] = seat
         if isinstance(seat, PinnedSettings) and seat.file:
             hash_by_file[seat.file] = seat.sha256
@@ -108,6 +107,10 @@ def change_seats(
 
 def changed_seat(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:
     """Return a seat's settings with `changes`. The message of any error begins with `where`."""
+    return _seat_with_changes(seat, changes, where).pinned()
+
+
+def _seat_with_changes(seat: SeatSettings, changes: Mapping[str, Any], where: str) -> SeatSettings:
     changes = with_tools_pinned(tidy_keys(changes, SEAT_TABLE_KEYS), Path.cwd())
     changes = with_own_prompts(changes, Path.cwd())
     if "model" in changes and "sha256" not in changes:
@@ -190,7 +193,7 @@ def apply_seat_changes(
             first, _, last = which_seats.partition("-")
             numbers = list(range(int(first), int(last or first) + 1))
         if not numbers:
-            raise InputError(f"{target} would change nothing: there is no such seat with a {key}.")
+            raise InputError(f"{target} would change nothing: no such seat has the setting {key}.")
 
         new_values = _table_for_model(value, folder) if key == "model" else {key: value}
         new_values = with_tools_pinned(new_values, folder)

@@ -42,6 +42,14 @@ def require_keys_of_game(game: Game, written_keys: Collection[str]) -> None:
         raise InputError(str(error)) from None
 
 
+def refuse_kind_of_seat(game_name: object, model: str) -> None:
+    """Raise `InputError` if the game, as the user named it, has no place for this kind of seat."""
+    kind = model.partition(":")[0]
+    for name, game in GAMES.items():
+        if name == game_name and kind in game.seats_left_out:
+            raise InputError(f"{model}: {game.seats_left_out[kind]}")
+
+
 def check_layout(game: Game, layout: str, where: str = "") -> None:
     layouts = game.conversation.layouts
     if layout not in layouts:
@@ -50,17 +58,13 @@ def check_layout(game: Game, layout: str, where: str = "") -> None:
         )
 
 
-def why_left_out(game: Game, model: str) -> str:
-    """Return why this kind of seat cannot play the game, or nothing if it can."""
-    return game.seats_left_out.get(model.partition(":")[0], "")
-
-
 def check_seats(game: Game, seats: Sequence[SeatSettings]) -> None:
     """Raise `ValueError` if a seat cannot play this game as it is set."""
     for number, seat in enumerate(seats, 1):
         where = f"seat {number}: "
-        if reason := why_left_out(game, seat.model):
-            raise ValueError(where + reason)
+        kind = seat.model.partition(":")[0]
+        if kind in game.seats_left_out:
+            raise ValueError(where + game.seats_left_out[kind])
 
         rules = game.rule.descriptions
         if isinstance(seat, RuleSettings) and seat.model not in rules:

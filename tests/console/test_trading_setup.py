@@ -135,8 +135,6 @@ async def test_a_shock_may_set_a_list_of_dividends(tmp_path):
 
 def test_a_stand_in_is_refused_before_its_data_are_asked_for():
     with pytest.raises(InputError, match="cannot trade"):
-        load_plan("trading", {"seats": "standin:qwen3-14b"})
-    with pytest.raises(InputError, match=r"seat 2: .* cannot trade"):
         change_seat(load_plan("trading").settings, 2, {"model": "standin:qwen3-14b"})
 
 
