@@ -19,6 +19,7 @@ from backends.protocol import BackendError
 from market.errors import InputError
 from market.play.run import Run
 from market.settings.plan import Plan
+from spirits_tui.console.hang_up import survive_a_closed_terminal
 from spirits_tui.console.host import Host, Opening
 from spirits_tui.console.mouse import tolerate_invalid_utf8_input
 from spirits_tui.console.screens.common.dialogs import Choice, ChoiceDialog
@@ -62,6 +63,7 @@ class SpiritsApp(Host):
     ) -> None:
         super().__init__()
         tolerate_invalid_utf8_input()
+        survive_a_closed_terminal()
         # After a crash Textual prints a traceback with every local variable, API keys included.
         # The command reports `crash` instead.
         self.error_console.quiet = True

@@ -5,13 +5,17 @@ import select
 import signal
 import sys
 import termios
+import threading
 from contextlib import suppress
 
 import pytest
+from textual.drivers import linux_driver
+from textual.drivers._writer_thread import MAX_QUEUED_WRITES
 
 from market.record.runfile import read_run
 from tests.support import PATIENCE
 from tests.support.command import SPIRITS, Process, spirits
+from tests.support.console import console
 
 OLD_STYLE_MOUSE_REPORT = bytes.fromhex("1b 5b 4d 43 90 30")
 TAKE_TERMINAL = (
@@ -70,6 +74,25 @@ def test_any_ending_restores_the_terminal_and_leaves_a_resumable_run(tmp_path, e
     os.close(device)
     spirits("resume", tmp_path / "r.jsonl")
     assert read_run(tmp_path / "r.jsonl").finished
+
+
+def test_output_to_a_closed_terminal_never_blocks():
+    terminal, device = os.openpty()
+    os.close(terminal)
+    console()  # every console installs its writer
+    with os.fdopen(device, "wb", buffering=0) as screen:
+        writer = linux_driver.WriterThread(screen)
+        writer.start()
+
+        def draw_and_stop():
+            for _ in range(10 * MAX_QUEUED_WRITES):
+                writer.write(b"a line")
+            writer.stop()
+
+        drawing = threading.Thread(target=draw_and_stop, daemon=True)
+        drawing.start()
+        drawing.join(PATIENCE)
+        assert not drawing.is_alive()
 
 
 def test_a_class_opens_in_the_console_and_a_signal_closes_it_in_good_order(tmp_path):
