@@ -13,6 +13,7 @@ from market.data.importing.options import Warn
 from market.errors import InputError
 from market.files import read_text
 from market.package.exhibit_checks import check_names
+from market.package.games import GAMES_IN_PACKAGES
 from market.record.privacy import keys_in_environment, without_keys
 from market.settings.plan import read_toml
 from market.study.definition import TESTS, Outline
@@ -67,7 +68,15 @@ def current_study_text(sittings: Sequence[Sitting], warn: Warn) -> str:
 def usual_exhibits(groups: Sequence[Group], outline: Outline | None) -> dict[str, Exhibit]:
     """Return the exhibits to try if none is declared. The runs may not allow every one."""
     has_forks = any(series.since > 1 for group in groups for series in group.runs)
-    tables = [*(outline.tables if outline else ()), "main", "intervals", "earnings"]
+    tables = [*(outline.tables if outline else ()), "main", "intervals"]
+    figures = ["fan" if has_forks else "prices"]
+    games = dict.fromkeys(group.game for group in groups)
+    for game in games:
+        tables += GAMES_IN_PACKAGES[game].tables
+        figures += GAMES_IN_PACKAGES[game].figures
+    if len(games) > 1:
+        tables.append("games")
+        figures.append("games")
     if has_forks:
         tables.insert(0, "effects")
     exhibits = {f"table-{name}": Exhibit(table=name) for name in tables if name != TESTS}
@@ -78,7 +87,6 @@ def usual_exhibits(groups: Sequence[Group], outline: Outline | None) -> dict[str
             compare=outline.compare, seat=outline.compare_seat, group=names
         )
 
-    figures = ["fan" if has_forks else "prices", "categories"]
     exhibits |= {f"figure-{kind}": Exhibit(figure=kind) for kind in figures}
     swept = varying_swept_labels(groups)
     if len(swept) in (1, 2):

@@ -18,6 +18,9 @@ class GameInPackage(NamedTuple):
     """Those of them that `verify` works out again."""
     counts: tuple[str, ...]
     """The ways in which an answer can be rejected or substituted, besides those of every game."""
+    tables: tuple[str, ...]
+    """With `figures`, the game's own exhibits in a package that declares none."""
+    figures: tuple[str, ...]
     references: tuple[str, ...]
 
 
@@ -32,6 +35,8 @@ GAMES_IN_PACKAGES: dict[GameName, GameInPackage] = {
         recorded=("forecast", "price", "payoff"),
         worked_out=("price", "payoff"),
         counts=("over-cap", "capped", "repeated", "clipped"),
+        tables=("earnings",),
+        figures=("categories",),
         references=(
             "Hommes, C., Sonnemans, J., Tuinstra, J. and van de Velden, H. (2008). Expectations "
             "and bubbles in asset pricing experiments. *Journal of Economic Behavior & "
@@ -50,6 +55,8 @@ GAMES_IN_PACKAGES: dict[GameName, GameInPackage] = {
         recorded=("forecast", "order", "price", "fill", "dividend", "holding"),
         worked_out=("price", "fill", "dividend", "holding"),
         counts=("bad-orders",),
+        tables=("wealth",),
+        figures=("volume",),
         references=(
             "Henning et al. (2025), arXiv 2502.15800, whose rule clears the call market.",
             "Stöckl, Huber and Kirchler (2010), who define the measures RD and RAD.",

@@ -56,6 +56,13 @@ def test_the_documents_and_the_data_are_those_of_a_call_market(run, tmp_path):
     assert run.state.seats[1].attempts[1][0].messages[0].content in request.read_text()
 
 
+def test_a_package_of_both_games_compares_them_unasked(run, tmp_path):
+    asyncio.run(play(tmp_path / "runs", seats="rule:trend", periods=3))
+    package = pack(tmp_path / "runs", out=tmp_path / "package")
+    exhibits = {path.stem for path in (package / "exhibits").glob("*.json")}
+    assert {"table-games", "figure-games", "table-wealth", "table-earnings"} <= exhibits
+
+
 def test_a_class_that_traded_passes_without_its_names(tmp_path):
     async def trade():
         market = {"game": "trading", "periods": 2}

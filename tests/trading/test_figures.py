@@ -74,6 +74,7 @@ async def test_the_figures_of_a_market_that_was_worked_out_by_hand(by_hand):
         ({"period": 0}, "no period 0"),
         ({"kind": "wealth", "period": 1}, "--period is for --kind curves"),
         ({"measure": "rd", "human": True}, "Leave out --human"),
+        ({"human": True}, "Leave out --human"),
     ],
 )
 async def test_a_figure_that_does_not_apply_says_why(by_hand, options, message):
