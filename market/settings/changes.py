@@ -19,7 +19,7 @@ from market.seats.pinned import PinnedSettings
 from market.seats.registry import kind_of
 from market.seats.tools.names import with_tools_pinned
 from market.settings.events import TERMS, MarketEvent
-from market.settings.game_checks import refuse_kind_of_seat, require_keys_of_game
+from market.settings.game_checks import require_keys_of_game
 from market.settings.market import MarketSettings
 from market.settings.plan import (
     PLAN_KEYS,
@@ -90,8 +90,6 @@ def change_seats(
     for number, seat_changes in changes.items():
         if number not in settings.seat_numbers:
             raise InputError(f"There is no seat {number}. The seats are 1 to {len(seats)}.")
-        # This comes first, so that nobody is sent to fetch a seat's files, only to be refused.
-        refuse_kind_of_seat(settings.game, str(seat_changes.get("model", "")))
         seat = _seat_with_changes(seats[number - 1], seat_changes, f"seat {number}: ")
         seats[number - 1] = seat
         if isinstance(seat, PinnedSettings) and seat.file:

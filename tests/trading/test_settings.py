@@ -111,7 +111,7 @@ def test_stored_settings_hold_nothing_of_the_other_game():
 
 @pytest.mark.parametrize(("market", "flags"), [("trading", {}), (None, {"game": "Trading"})])
 def test_a_stand_in_is_refused_without_advice_to_download_its_data(market, flags):
-    with pytest.raises(InputError, match=r"standin:qwen3-14b: a stand-in .* cannot trade"):
+    with pytest.raises(InputError, match=r"a stand-in .* cannot trade"):
         api.run_market(market, seats="6xstandin:qwen3-14b", **flags)
     with pytest.raises(InputError, match="spirits data fetch authors"):
         api.run_market("bubble", seats="6xstandin:qwen3-14b")
