@@ -42,14 +42,6 @@ def require_keys_of_game(game: Game, written_keys: Collection[str]) -> None:
         raise InputError(str(error)) from None
 
 
-def refuse_kind_of_seat(game_name: object, model: str) -> None:
-    """Raise `InputError` if the game, as the user named it, has no place for this kind of seat."""
-    kind = model.partition(":")[0]
-    for name, game in GAMES.items():
-        if name == game_name and kind in game.seats_left_out:
-            raise InputError(f"{model}: {game.seats_left_out[kind]}")
-
-
 def check_layout(game: Game, layout: str, where: str = "") -> None:
     layouts = game.conversation.layouts
     if layout not in layouts:

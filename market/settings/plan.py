@@ -21,7 +21,7 @@ from market.seats.loader import FIELDS, as_short_table
 from market.seats.registry import kind_of
 from market.seats.tools.names import with_tools_pinned
 from market.settings.events import EVENTS_EXAMPLE
-from market.settings.game_checks import refuse_kind_of_seat, require_keys_of_game
+from market.settings.game_checks import require_keys_of_game
 from market.settings.market import DEFAULT_SEATS, MAX_SEATS, MarketSettings
 from market.settings.prompt_checks import check_prompts
 from market.settings.reach import require_a_taker
@@ -113,18 +113,18 @@ def read_toml(path: Path) -> Table:
         ) from error
 
 
-def with_absolute_paths(table: Mapping[str, Any], folder: Path, game: object = None) -> Table:
+def with_absolute_paths(table: Mapping[str, Any], folder: Path) -> Table:
     """Return a market's table with tidy keys, one table for each seat, and absolute paths.
 
     Relative paths start at `folder`. Making them absolute lets a run be resumed from anywhere.
-    Calling this again on the result changes nothing. `game` is for a table that names none.
+    Calling this again on the result changes nothing.
     """
     table = with_tools_pinned(tidy_keys(table, TOP_LEVEL_KEYS), folder)
     for key in PATH_KEYS:
         if isinstance(table.get(key), str | Path):
             table[key] = absolute(table[key], folder)
     if "seats" in table:
-        table["seats"] = expand_seats(table["seats"], folder, table.get("game", game))
+        table["seats"] = expand_seats(table["seats"], folder)
     return table
 
 
@@ -134,7 +134,7 @@ def build_plan(table: Mapping[str, Any], overrides: Mapping[str, Any] | None = N
     An override of `None` is ignored, like a flag that was not given.
     """
     overrides = {key: value for key, value in (overrides or {}).items() if value is not None}
-    overrides = with_absolute_paths(overrides, Path.cwd(), table.get("game"))
+    overrides = with_absolute_paths(overrides, Path.cwd())
     merged = with_absolute_paths(table, Path.cwd()) | overrides
     if "seats" not in merged:
         raise InputError(
@@ -221,11 +221,11 @@ def to_toml(plan: Plan) -> str:
     return tomli_w.dumps(document)
 
 
-def expand_seats(seats: Any, folder: Path, game: object = None) -> list[Table]:
+def expand_seats(seats: Any, folder: Path) -> list[Table]:
     """Return one table for each seat of a line-up, with any files located from `folder`.
 
     The line-up may be text such as `5xqwen3-14b,rule:naive`, a table with a `count`, a callable,
-    or a list of any of these. `game` is the name of the market's game, if it is known yet.
+    or a list of any of these.
     """
     tables = _seat_tables(seats)
     default_count = DEFAULT_SEATS if len(tables) == 1 else 1
@@ -238,13 +238,7 @@ def expand_seats(seats: Any, folder: Path, game: object = None) -> list[Table]:
 
     expanded: list[Table] = []
     for table, count in zip(tables, counts, strict=True):
-        model = str(table.get("model"))
-        try:
-            resolved = kind_of(model).resolve_files(table, folder)
-        except InputError:
-            # Do not send the user to fetch a file for a seat that would then be refused.
-            refuse_kind_of_seat(game, model)
-            raise
+        resolved = kind_of(str(table.get("model"))).resolve_files(table, folder)
         resolved = with_tools_pinned(resolved, folder)
         resolved = with_own_prompts(resolved, folder)
         # With its count spelt out, a lone seat does not become six if it is expanded again.

@@ -58,7 +58,7 @@ def test_the_documents_and_the_data_are_those_of_a_call_market(run, tmp_path):
 
 def test_a_package_of_both_games_compares_them_unasked(run, tmp_path):
     asyncio.run(play(tmp_path / "runs", seats="rule:trend", periods=3))
-    package = pack(tmp_path / "runs", out=tmp_path / "package")
+    package = pack(tmp_path / "runs", out=tmp_path / "package", exhibits=None)
     exhibits = {path.stem for path in (package / "exhibits").glob("*.json")}
     assert {"table-games", "figure-games", "table-wealth", "table-earnings"} <= exhibits
 
