@@ -35,7 +35,8 @@ def test_a_recording_is_small_and_has_every_word_of_its_file(tmp_path, name):
             pane = periods[entry["period"] - 1]["seats"][entry["seat"] - 1]
             assert pane.get("words", "") == entry["justification"].strip()
             assert [said for said, _ in pane["said"]] == [f"{f:.2f}" for f in entry["forecasts"]]
-    for credit in (recordings()[name].description, "arXiv 2604.18602", "Leon Sorokin"):
+    paper = "2502.15800" if name == "trading-smollm3" else "arXiv 2604.18602"
+    for credit in (recordings()[name].description, paper, "Leon Sorokin"):
         assert credit in everything_in(page)
 
 
