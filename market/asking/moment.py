@@ -128,10 +128,13 @@ class Moment:
                 f"because {self.attempts[-2].problem}."
             )
         if self.attempts and tools_of(self.settings):
-            sentences.append(
-                f"It made {counted(self.tool_calls, 'call')} to its tools in this period. It is "
-                "shown any results again, and no tool is run now."
-            )
+            if self.tool_calls:
+                sentences.append(
+                    f"It made {counted(self.tool_calls, 'call')} to its tools in this period. It "
+                    "is shown any results again, and no tool is run now."
+                )
+            else:
+                sentences.append("It used no tool in this period, and none is run now.")
         if self.answer.mark == "capped":
             sentences.append("Its forecast was above the cap, so the market took the cap.")
         elif self.answer.mark == "repeated":

@@ -20,7 +20,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from backends.protocol import ReplyShape
 from market.economy import Economy, GameName
-from market.games.moves import Clearing, Move, Order, Outcome, OwnTrade
+from market.games.moves import Clearing, Move, Order, Outcome, OwnTrade, Trade
 from market.prompts.conversation import Conversation
 from market.prompts.observation import Observation
 
@@ -65,6 +65,8 @@ class History(Protocol):
     def period(self) -> int: ...
     @property
     def prices(self) -> Sequence[float]: ...
+    @property
+    def trades(self) -> Sequence[Trade]: ...
     @property
     def seats(self) -> Mapping[int, SeatHistory]: ...
 

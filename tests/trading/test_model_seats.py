@@ -89,6 +89,56 @@ async def test_the_brief_layout_puts_what_all_seats_share_first(tmp_path):
     )
 
 
+def first_order_in(period):
+    """Nobody sends an order before `period`, in which seat 1 bids 9."""
+    replies = [sending()] * (period - 1) + [sending(("buy", 1, 9))]
+    return Scripted(lambda seat, request: replies.pop(0) if seat == 1 and replies else sending())
+
+
+@LAYOUTS
+async def test_there_is_no_price_until_somebody_sends_an_order(tmp_path, layout):
+    models = first_order_in(3)
+    # With so little cash, `brief` would say how many shares it buys at the fundamental.
+    await play(tmp_path, models, **TRADING, periods=4, cash=30, dividends=1, layout=layout)
+    for request in models.requests[2][:3]:
+        for message in request.messages[1:]:
+            if message.role == "user":
+                assert "no price yet" in message.content
+                assert not re.search("quote|afford|15[.]06", message.content)
+    assert "9.00" in models.requests[2][3].messages[-1].content
+
+
+async def test_the_full_table_keeps_the_periods_that_had_no_price(tmp_path):
+    models = first_order_in(2)
+    await play(tmp_path, models, **TRADING, periods=3, dividends=1)
+    *_, earlier_question, _, question = models.requests[2][2].messages
+    assert earlier_question == models.requests[2][1].messages[-1]
+    assert (
+        "| 1 | no price yet | 0 | 1.00 | 13.37 | hold | nothing |\n| 2 | 9.00 (quote) | 0 |"
+        in question.content
+    )
+
+
+def test_a_question_that_needs_a_price_after_period_1_is_refused_before_the_run(tmp_path):
+    folder = tmp_path / "templates"
+    folder.mkdir()
+    question = "{% if period > 1 %}It cost {{ history[-1].price }}.{% endif %} Your orders?"
+    (folder / "question-trading.jinja").write_text(question)
+    with pytest.raises(InputError, match="question-trading.*no element -1"):
+        load_plan(None, TRADING | {"templates": str(folder)})
+
+
+@pytest.mark.parametrize(
+    ("dividends", "mean"), [([0.4, 1], "0.70"), ([0.1, 0.2], "0.15"), ([0, 0.25], "0.125")]
+)
+async def test_the_mean_dividend_is_written_as_money_unless_that_rounds_it(
+    tmp_path, dividends, mean
+):
+    models = Scripted()
+    await play(tmp_path, models, **TRADING, periods=1, dividends=dividends)
+    assert f"so it averages {mean}. " in whole_text(models.requests[1][0])
+
+
 @LAYOUTS
 async def test_the_first_prompt_has_the_markets_terms_and_no_other_number(tmp_path, layout):
     models = Scripted()
@@ -102,7 +152,7 @@ async def test_the_first_prompt_has_the_markets_terms_and_no_other_number(tmp_pa
     )
     terms = {"1", "15", "472.00", "4", "0.00", "4.00", "14.00", "30.00"}
     if layout == "full":
-        terms |= {"12", "0.01", "20"}  # the mean dividend, the least limit and the most orders
+        terms |= {"12.00", "0.01", "20"}  # the mean dividend, the least limit and the most orders
     assert set(re.findall(r"\d+(?:\.\d+)?", text)) == terms
 
 
@@ -236,7 +286,7 @@ async def test_an_edited_template_is_used_and_one_of_the_other_game_is_refused(t
         load_plan(None, TRADING | {"templates": str(folder)})
 
     (folder / "question-trading.jinja").write_text("{{ shares }} {{ history | length }}")
-    models = Scripted()
+    models = first_order_in(1)
     plan = load_plan(None, TRADING | {"templates": str(folder), "periods": 2})
     await finish(Run.new(plan, tmp_path), models)
     assert models.requests[1][1].messages[-1].content == "4 1"

@@ -15,7 +15,7 @@ from market.games.trading.orders import UnclearOrder, order_from, problem_with
 from market.games.trading.prompts import TradingConversation
 from market.games.trading.replies import TradingReplies
 from market.games.trading.rules import TradingRule
-from market.games.trading.settlement import holding_before, settle
+from market.games.trading.settlement import holding_before, periods_before_first_order, settle
 from market.games.trading.view import TraderView
 from market.prompts.observation import Observation
 
@@ -89,6 +89,7 @@ class Trading(Game):
             opening=holding_before(history, seat, 1),
             orders=tuple(answer.orders for answer in earlier_answers),
             trades=tuple(own_history.trades),
+            unpriced_periods=periods_before_first_order(history),
         )
 
     def judge(self, move: Move, history: History, seat: int, *, may_clip: bool) -> Verdict:

@@ -49,6 +49,12 @@ class TradingConversation(Conversation):
     def template_for(self, role: str, economy: Economy) -> str:
         return _template_name(role, self.layout)
 
+    def check(self, settings: PromptSettings) -> None:
+        super().check(settings)
+        # `history` is empty after period 1 too, for as long as nobody sends an order.
+        last_view = as_trader(self.longest_observation(settings))
+        self._question(replace(last_view, unpriced_periods=settings.periods - 1), {})
+
     def _reply_shape(self, seen: Observation) -> ReplyShape:
         return trading_shape(seen.inbox.voice)
 
@@ -63,14 +69,24 @@ class TradingConversation(Conversation):
     def _question(self, seen: Observation, replies_to_quote: dict[int, str]) -> str:
         view = as_trader(seen)
         cash, shares = view.holding
+        rows = [_history_row(view, period) for period in range(1, seen.period)]
+
+        # A quote from before the market's first order is the fundamental, and is kept from view.
+        unpriced_count = view.unpriced_periods
+        if self.layout == "brief" and unpriced_count < len(rows):
+            unpriced_count = 0  # once there has been an order, `brief` lists every period
+        history = rows[unpriced_count:]
+        unpriced = [row | {"price": None} for row in rows[:unpriced_count]]
+
         affordable = None  # there is no price yet
-        if view.prices:
+        if history:
             affordable = money.to_cents(cash) // money.to_cents(view.prices[-1])
         return self._render(
             "question",
             seen,
             period=seen.period,
-            history=[_history_row(view, period) for period in range(1, seen.period)],
+            history=history,
+            unpriced=unpriced,
             memory=self.memory,
             cash=cash,
             shares=shares,

@@ -39,12 +39,12 @@ def book_of(history: History, period: int) -> Book:
 def periods_before_first_order(history: History) -> int:
     """Return how many periods cleared before anybody sent an order.
 
-    Their quote is the fundamental, so a person must not be shown it.
+    Their quote is the fundamental, so no person or model may be shown it.
     """
-    for period in range(1, len(history.prices) + 1):
-        if any(book_of(history, period)):
-            return period - 1
-    return len(history.prices)
+    for earlier_periods, trade in enumerate(history.trades):
+        if any(trade.fills):  # each order has an item there, even one that did not fill
+            return earlier_periods
+    return len(history.trades)
 
 
 def settle(history: History) -> Clearing:

@@ -21,6 +21,8 @@ class TraderView(Observation):
     """The seat's orders in each earlier period."""
     trades: tuple[OwnTrade, ...] = ()
     """What each earlier period came to for the seat."""
+    unpriced_periods: int = 0
+    """How many periods went by before anybody sent an order. Their quote is the fundamental."""
 
     @classmethod
     def of(cls, seen: Observation, **trading_parts: Any) -> Self:
@@ -49,7 +51,13 @@ class TraderView(Observation):
 
     def earlier(self, period: int) -> Self:
         view = Observation.earlier(self, period)  # `super()` fails in a dataclass with slots
-        return replace(view, orders=self.orders[: period - 1], trades=self.trades[: period - 1])
+        finished_periods = period - 1
+        return replace(
+            view,
+            orders=self.orders[:finished_periods],
+            trades=self.trades[:finished_periods],
+            unpriced_periods=min(self.unpriced_periods, finished_periods),
+        )
 
 
 def as_trader(seen: Observation) -> TraderView:
