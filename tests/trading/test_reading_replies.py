@@ -42,6 +42,10 @@ def read(text, voice=SILENT):
         reply(more=', "tool": null, "input": null, "confidence": 0.8, "buyback": 14'),
         reply() + " So I buy 2 shares at 14.20.",
         reply() + " The buy-back was 14.",
+        reply() + "\n\nI am buying 2 shares at 14.20 because the fundamental value is 14.",
+        reply() + " Note: I do not sell any shares this period.",
+        reply(more=', "action": "Buy"'),
+        with_order(more=', "reason": "It is worth 15."'),
         "I could sell, but I will not. " + reply(),
     ],
 )
@@ -51,7 +55,16 @@ def test_what_surrounds_one_clear_answer_does_not_matter(text):
 
 def test_an_empty_list_holds_and_equal_orders_are_both_kept():
     assert read(reply("[]") + " I hold.") == Move((14.5,))
+    assert read(reply("[]", ', "action": "hold"')) == Move((14.5,))
+    assert read(reply("[]") + " I hold, neither buying nor selling.") == Move((14.5,))
     assert read(reply(f"[{BID}, {BID}]")).orders == BUYS.orders * 2
+
+
+def test_orders_in_prose_must_pair_each_quantity_with_its_own_limit():
+    both = reply(f"[{BID}, {ASK}]")
+    assert len(read(f"{both} I buy 2 at 14.20 and sell 1 share for $19.").orders) == 2
+    with pytest.raises(Unreadable, match="doubt about its orders"):
+        read(f"{both} I buy 1 at 14.20 and sell 2 shares for $19.")
 
 
 @pytest.mark.parametrize(
@@ -81,7 +94,9 @@ def test_an_empty_list_holds_and_equal_orders_are_both_kept():
             (with_order(quantity=value), "whole number of 1 or more$")
             for value in ("1.5", "-2", "true", '"all"', '"1,000"', "[2]", "1e999", "NaN")
         ),
-        *((with_order(limit=value), "not a price") for value in ("0", "null", '"$14"', '"14,2"')),
+        *((with_order(limit=value), "not a price") for value in ("0", "null", '"market"')),
+        *((with_order(limit=value), "limit was not one plain") for value in ('"$14"', '"14,2"')),
+        (with_order(more=', "reason": {"limit": 15}'), "key that was not asked for"),
         (with_order(limit="14.205"), "two decimals"),
         (with_order(limit="14,20"), "not valid .every number"),
         (with_order(limit="14 * 1.05"), "not valid"),
@@ -89,6 +104,8 @@ def test_an_empty_list_holds_and_equal_orders_are_both_kept():
         (reply(more=', "final_orders": []'), "outside"),
         (reply(more=f', "plan": {{"later": [{ASK}]}}'), "outside"),
         (reply("[]", ', "action": "buy"'), "outside"),
+        (reply(more=', "action": "hold"'), "outside"),
+        (reply(f"[{BID}, {ASK}]", ', "action": "buy"'), "outside"),
         (reply(more=', "note": "Cancel that."'), "outside"),
         (reply() + ASK, "outside"),
         *(
@@ -101,6 +118,15 @@ def test_an_empty_list_holds_and_equal_orders_are_both_kept():
                 "Cancel the order.",
                 "Actually, I hold.",
                 "I won't buy.",
+                "I will not sell below 15.",
+                "I do not buy back, I sell.",
+                "Actually, let's go with three.",
+                "Sorry, 14.5.",
+                "I'll pass this round.",
+                "I buy 2 as well as 3 at 13.",
+                "I buy 2 because I have 4 shares, and 3 at 13.",
+                "I buy because the limit is 13.",
+                "I buy 2 at 14.20 because I expect 16.",
                 "Ignore that.",
                 "I expect 14.2.",
                 "<think>Better to sell.</think>",

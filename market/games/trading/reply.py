@@ -24,6 +24,7 @@ from market.games.trading import order_doubt
 from market.games.trading.orders import MAX_ORDERS, SIDES, UnclearOrder, order_from
 from market.prompts.reader import (
     FORECAST_KEY,
+    JUSTIFICATION_KEYS,
     is_quoted_number,
     read_split_reply,
     reply_shape,
@@ -79,7 +80,7 @@ def read_trading_reply(text: str, voice: Voice) -> Decision:
 
     if _MALFORMED_ORDERS.search("".join(reply.prose)):
         raise Unreadable("it held more than one answer")
-    if any(map(order_doubt.another_key_trades, rest.objects)):
+    if any(order_doubt.another_key_trades(json_object, orders) for json_object in rest.objects):
         raise Unreadable(f'it gave an order outside "{ORDERS_KEY}" ({DOUBT_ADVICE})')
     if order_doubt.takes_back(_prose_after_orders(reply), orders):
         raise Unreadable(f"it left doubt about its orders ({DOUBT_ADVICE})")
@@ -123,10 +124,14 @@ def _read_list(written: Any) -> tuple[Order, ...]:
 
 
 def _read_order(written: Any) -> Order:
-    """Read one order. Any further key is refused, as `"if"` or `"type"` may change its meaning."""
+    """Read one order. It may give a reason, but no other key: `"type"` may change its meaning."""
     if not isinstance(written, JsonObject):
         raise Unreadable(f"an order was not a JSON object ({ORDER_FORM})")
-    keys = [normalise_key(key) for key, _ in written]
+    keys = []
+    for key, value in written:
+        is_reason = normalise_key(key) in JUSTIFICATION_KEYS and isinstance(value, str)
+        if not is_reason:
+            keys.append(normalise_key(key))
     for key in ORDER_KEYS:
         if keys.count(key) > 1:
             raise Unreadable(f'an order gave "{key}" more than once (give each order on its own)')
@@ -136,6 +141,9 @@ def _read_order(written: Any) -> Order:
         raise Unreadable(f"an order had a key that was not asked for ({ORDER_FORM})")
 
     side, quantity, limit = (_unquoted(values_under(written, key)[0]) for key in ORDER_KEYS)
+    if isinstance(limit, str) and re.search(r"\d", limit):
+        # "$14.20" is a price within the range, so the usual reason would not help.
+        raise Unreadable("an order's limit was not one plain number (give no unit or words)")
     try:
         return order_from(side, quantity, limit)
     except UnclearOrder as error:
