@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from market.games.base import Verdict
-from market.games.moves import Clearing, Move
+from market.games.moves import Clearing, Move, Trade
 from market.prompts.observation import Observation
 from market.prompts.talk import Inbox
 from market.record.seat_state import SeatState
@@ -21,6 +21,7 @@ class Snapshot:
     settings: MarketSettings
     period: int
     prices: Sequence[float]
+    trades: Sequence[Trade]
     seats: Mapping[int, SeatState]
 
     @classmethod
@@ -36,7 +37,7 @@ class Snapshot:
                 earnings=seat.earnings[: period - 1],
                 trades=seat.trades[: period - 1],
             )
-        return cls(settings, period, state.prices[: period - 1], seats)
+        return cls(settings, period, state.prices[: period - 1], state.trades[: period - 1], seats)
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ def test_a_question_that_needs_a_price_after_period_1_is_refused_before_the_run(
     folder.mkdir()
     question = "{% if period > 1 %}It cost {{ history[-1].price }}.{% endif %} Your orders?"
     (folder / "question-trading.jinja").write_text(question)
-    with pytest.raises(InputError, match="question-trading.*no element -1"):
+    with pytest.raises(InputError, match=r"question-trading.*no element -1"):
         load_plan(None, TRADING | {"templates": str(folder)})
 
 

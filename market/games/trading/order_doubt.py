@@ -152,8 +152,10 @@ def _sums_up(key: str, value: object, orders: Sequence[Order]) -> bool:
     """Return whether a key only says in one word what the orders do, as `"action": "hold"` may."""
     if normalise_key(key) not in ("action", "decision") or not isinstance(value, str):
         return False
-    sides = {order.side for order in orders} or {"hold"}
-    return sides == {value.strip().lower()}
+    action = value.strip().lower()
+    if not orders:
+        return action == "hold"
+    return all(order.side == action for order in orders)
 
 
 def _without_true_denials(prose: str, orders: Sequence[Order]) -> str:
