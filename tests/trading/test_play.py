@@ -169,7 +169,7 @@ def test_a_stored_fork_knows_which_of_its_parents_prices_were_quotes():
     assert (parent.prices, parent.quotes) == ((16.2, 16.2, 9.32, 0.01, 0.02), (2, 4, 5))
     # From period 2 on, the parent missed 14 by 2.20, 4.68, 13.99 and 13.98.
     assert against_parent(fork, parent, periods=5, cleared=5).endswith(
-        "(parent 0.62) and RD -0.36 (parent -0.54). That counts 0 quotes (parent 3)."
+        "(parent 0.62), RD -0.36 (parent -0.54). That counts 0 quotes (parent 3)."
     )
 
 
