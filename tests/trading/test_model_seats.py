@@ -105,7 +105,8 @@ async def test_there_is_no_price_until_somebody_sends_an_order(tmp_path, layout)
             if message.role == "user":
                 assert "no price yet" in message.content
                 assert not re.search("quote|afford|15[.]06", message.content)
-    assert "9.00" in models.requests[2][3].messages[-1].content
+    after_the_order = models.requests[2][3].messages[-1].content
+    assert "9.00" in after_the_order and "15.06" not in after_the_order
 
 
 async def test_the_full_table_keeps_the_periods_that_had_no_price(tmp_path):

@@ -73,8 +73,6 @@ class TradingConversation(Conversation):
 
         # A quote from before the market's first order is the fundamental, and is kept from view.
         unpriced_count = view.unpriced_periods
-        if self.layout == "brief" and unpriced_count < len(rows):
-            unpriced_count = 0  # once there has been an order, `brief` lists every period
         history = rows[unpriced_count:]
         unpriced = [row | {"price": None} for row in rows[:unpriced_count]]
 
