@@ -45,7 +45,8 @@ def expected_bytes(settings: MarketSettings, templates: Templates, first_period:
         bytes_per_period += len(numbers) * requests * (prompt_bytes + replies * BYTES_PER_REPLY)
 
     period_count = settings.periods - first_period + 1
-    return period_count * bytes_per_period
+    header_bytes = len(templates.model_dump_json()) if first_period == 1 else 0
+    return header_bytes + period_count * bytes_per_period
 
 
 def gigabytes(size: float) -> str:

@@ -108,7 +108,7 @@ def test_the_summary_credits_whoever_held_the_seat(tmp_path):
     child = forked(parent, 10, "1=rule:naive")
     total = f"{child.state.seats[1].total():,.0f}"
     assert (
-        f"seat 1 (m in periods 1-9, {total} points; rule:naive in periods 10, 0 points)"
+        f"seat 1 (m in periods 1-9, {total} points; rule:naive in period 10, 0 points)"
         in summarise(child.state)
     )
 

@@ -31,6 +31,7 @@ async def test_the_first_enter_streams_the_recorded_bubble_with_nothing_installe
 
 
 async def test_going_live_says_what_it_needs_and_offers_a_smaller_model(hub, smollm_q4_file):
+    earlier_processes = set(psutil.Process().children())
     async with console().run_test(size=WIDE) as pilot:
         await choose(pilot, "Six AIs blow a bubble")
         await see(pilot, "RECORDING")
@@ -49,7 +50,7 @@ async def test_going_live_says_what_it_needs_and_offers_a_smaller_model(hub, smo
         await pilot.press("m")
         await see(pilot, "CONTINUE", "Past runs")
         await pilot.press("q")
-    assert not psutil.Process().children()
+    assert set(psutil.Process().children()) <= earlier_processes
     played = read_run(pilot.app.players[-1].run.path).settings
     wanted = load_plan("smollm3-bubble").settings
     assert (played.layout, played.interest) == ("brief", wanted.interest)

@@ -165,13 +165,16 @@ async def test_a_download_shows_progress_and_can_be_cancelled(hub, home):
     release = threading.Event()
     hub.files["Qwen3-4B-Q4_K_M.gguf"] = b"GGUF"
     hub.tamper = lambda data: release.wait(PATIENCE) and b""
+    # An earlier test may have started one that stays, such as the one for users' templates.
+    earlier_processes = set(psutil.Process().children())
     async with console().run_test(size=WIDE) as pilot:
         await choose(pilot, "More line-ups")
         await choose(pilot, "A larger model, for a GPU", "d")
         await see(pilot, "qwen3-4b (2.5 GB)", "0%")
         await until(pilot, lambda: len(hub.requests) >= 3)
+        assert set(psutil.Process().children()) - earlier_processes
         await pilot.press("escape")
-        await until(pilot, lambda: not psutil.Process().children())
+        await until(pilot, lambda: set(psutil.Process().children()) <= earlier_processes)
     release.set()
     assert not list(home.rglob("*.gguf"))
 

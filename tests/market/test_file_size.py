@@ -64,5 +64,5 @@ async def test_a_run_that_would_fill_the_disk_is_refused_but_one_under_way_goes_
 def test_a_studys_runs_must_fit_the_disk_together(tmp_path, monkeypatch):
     leave_free(monkeypatch, 10**9)
     path = study_file(tmp_path, {"a": "rule:trend"}, "repeats = 1000\nperiods = 1000")
-    assert "disk   about 3 GB" in spirits("study", path, "--dry-run").stdout
+    assert "disk   about 3.06 GB" in spirits("study", path, "--dry-run").stdout
     assert "has 1 GB free" in spirits("study", path, "--out", tmp_path / "out", status=2).stderr

@@ -12,6 +12,7 @@ from market.asking.moment import moment_of
 from market.asking.redraw import Redraws
 from market.data.export import write_csv
 from market.errors import InputError
+from market.games.registry import GAMES
 from market.play.cost import estimate_cost
 from market.probes import aggressiveness
 from market.record.runfile import read_run
@@ -151,9 +152,9 @@ def test_the_shipped_study_plays_through_a_providers_sdk(tmp_path, provider):
 
 def test_the_editor_sets_and_removes_talk():
     seat = build_plan({"seats": "m"}).settings.seat(1)
-    talker = changed_seat(seat, changes_in("talk=all notes=true", seat), "")
+    talker = changed_seat(seat, changes_in("talk=all notes=true", seat, GAMES["forecasting"]), "")
     assert treatments_line(talker) == "talk=all notes=True"
-    assert changed_seat(talker, changes_in("", talker), "") == seat
+    assert changed_seat(talker, changes_in("", talker, GAMES["forecasting"]), "") == seat
 
 
 @pytest.mark.parametrize("layout", ["paper", "compact", "brief"])

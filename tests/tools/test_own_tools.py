@@ -5,6 +5,7 @@ import json
 import pytest
 
 from market.errors import InputError
+from market.games.registry import GAMES
 from market.play.run import Run
 from market.record.runfile import read_run
 from market.record.treatment import changes_in_words, treatment_of
@@ -164,9 +165,9 @@ def test_a_tool_is_found_from_its_market_file_and_is_saved_and_edited_unpinned(t
     assert "@" not in saved.read_text() and load_plan(saved).settings == plan.settings
 
     seat = plan.settings.seat(1)
-    assert changes_in(treatments_line(seat), seat) == {}
+    assert changes_in(treatments_line(seat), seat, GAMES["forecasting"]) == {}
     line = treatments_line(seat).replace("calculator+", "")
-    assert changes_in(line, seat) == {"tools": f"python:{file}:echo"}
+    assert changes_in(line, seat, GAMES["forecasting"]) == {"tools": f"python:{file}:echo"}
 
 
 async def test_a_key_in_an_error_reaches_neither_the_model_nor_the_file(

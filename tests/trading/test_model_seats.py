@@ -84,8 +84,8 @@ async def test_the_brief_layout_puts_what_all_seats_share_first(tmp_path):
         "At the latest price you can afford to buy no more than 1. "
     )
     assert seller[1].content.startswith(
-        f"{shared}sold 4 in period 1. You have 198.45 in cash and no shares. "
-        "At the latest price you can afford to buy no more than 6. Do you buy, and if so"
+        f"{shared}sold 4 in period 1. You have 198.45 in cash, half of which would pay for "
+        "3 shares at the latest price. You own no shares now. Do you buy some or wait"
     )
 
 
