@@ -151,7 +151,8 @@ def substitute_for(settings: MarketSettings, seat: int, name: str) -> SeatSettin
         raise InputError(f"'{one_line(name)}' cannot take a seat: {left_out[scheme]}")
     if name.strip().lower().startswith(("rule:", "standin:")):
         return change_seat(settings, seat, {"model": name}).seat(seat)
-    stand_in = "" if "standin" in left_out else "a stand-in such as standin:qwen3-14b, "
+    has_stand_ins = settings.rules_of_game.has_stand_ins
+    stand_in = "a stand-in such as standin:qwen3-14b, " if has_stand_ins else ""
     raise InputError(
         f"'{one_line(name)}' cannot take a seat. Name a rule such as rule:trend, {stand_in}or a "
         "model that is in the line-up."

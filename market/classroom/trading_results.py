@@ -15,6 +15,7 @@ from market.classroom.revealed import revealed_seats, seat_kind
 from market.classroom.roster import Participant
 from market.classroom.trading_wealth import Stint, final_wealth, gain_of, stints_of, wealth_of_seat
 from market.classroom.views import Comparison, RevealedSeat, SeatKind, Standing, TradeSummary
+from market.games.trading.orders import shares_traded
 from market.record.state import RunState
 from market.text import counted
 
@@ -57,18 +58,14 @@ class TradingResults:
         stints = stints_of(person, self._states.get)
         if not stints:
             return None
-        shares_by_side = {"buy": 0, "sell": 0}
+        bought = sold = 0
         for stint in stints:
             seat = stint.state.seats[stint.seat]
             for index in range(stint.periods_before, stint.last_period):
-                orders, fills = seat.answers[index].orders, seat.trades[index].fills
-                for order, filled in zip(orders, fills, strict=True):
-                    shares_by_side[order.side] += filled
-        return TradeSummary(
-            bought=shares_by_side["buy"],
-            sold=shares_by_side["sell"],
-            gain=gain_of(stints),
-        )
+                traded = shares_traded(seat.answers[index].orders, seat.trades[index].fills)
+                bought += traded.bought
+                sold += traded.sold
+        return TradeSummary(bought=bought, sold=sold, gain=gain_of(stints))
 
     # The leaderboard
 

@@ -9,7 +9,7 @@ from market.economy import GameName
 from market.errors import InputError
 from market.games.trading import money
 from market.games.trading.economy import as_trading
-from market.games.trading.orders import orders_in_words
+from market.games.trading.orders import orders_in_words, shares_traded
 from market.games.trading.settlement import holding_before
 from market.record.state import RunState
 from market.record.treatment import design_of, variant
@@ -55,10 +55,8 @@ def seat_cells(state: RunState, period: int, number: int) -> dict[str, Any]:
     }
     if period <= len(seat.trades):
         trade = seat.trades[period - 1]
-        traded = {"buy": 0, "sell": 0}
-        for order, filled in zip(answer.orders, trade.fills, strict=True):
-            traded[order.side] += filled
-        cells.update(bought=traded["buy"], sold=traded["sell"], gain=seat.earnings[period - 1])
+        traded = shares_traded(answer.orders, trade.fills)
+        cells.update(bought=traded.bought, sold=traded.sold, gain=seat.earnings[period - 1])
         cells.update(cash=trade.cash, shares=trade.shares, wealth=trade.wealth)
     return cells
 

@@ -172,6 +172,10 @@ class Game(ABC):
     seat_keys_left_out: ClassVar[tuple[str, ...]] = ()
     """The settings that no seat can have in this game."""
 
+    @property
+    def has_stand_ins(self) -> bool:
+        return "standin" not in self.seats_left_out
+
     @abstractmethod
     def checked(self, values: Mapping[str, Any], given: set[str]) -> dict[str, Any]:
         """Check a market's settings, of which the user gave `given`, or raise `ValueError`.

@@ -53,8 +53,7 @@ def require_at_most_one_person(settings: MarketSettings) -> None:
     """Raise `InputError` if the market has more people than one keyboard can take."""
     human_seats = settings.human_seats
     if len(human_seats) > 1:
-        has_stand_ins = "standin" not in settings.rules_of_game.seats_left_out
-        other_seat = "standin:FILE" if has_stand_ins else "MODEL"
+        other_seat = "standin:FILE" if settings.rules_of_game.has_stand_ins else "MODEL"
         raise InputError(
             f"This market has {len(human_seats)} human seats, and one keyboard takes one. "
             "`spirits host` opens a market to several people, and the same command carries on a "

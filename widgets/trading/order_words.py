@@ -7,7 +7,7 @@ from rich.text import Text
 
 from market.games.moves import Order
 from market.games.trading.economy import as_trading
-from market.games.trading.orders import orders_in_words
+from market.games.trading.orders import orders_in_words, shares_traded
 from market.games.trading.settlement import holding_before
 from market.record.seat_state import Answer, SeatState
 from market.record.state import RunState
@@ -66,10 +66,7 @@ class OrderWords(AnswerWords):
 def net_purchases(seat: SeatState, period: int) -> int:
     """Return the shares that a seat bought in a period. A sale is negative."""
     orders = seat.answers[period - 1].orders
-    total = 0
-    for order, filled in zip(orders, seat.trades[period - 1].fills, strict=True):
-        total += filled if order.side == "buy" else -filled
-    return total
+    return shares_traded(orders, seat.trades[period - 1].fills).net_purchases
 
 
 def trade_in_words(seat: SeatState, period: int) -> str:

@@ -9,7 +9,7 @@ from market.asking.trading.arithmetic import explanation
 from market.games.moves import Order, Side
 from market.games.trading import money
 from market.games.trading.auction import best_limit
-from market.games.trading.orders import orders_in_words
+from market.games.trading.orders import orders_in_words, shares_traded
 from market.text import counted
 
 SIDES_IN_WORDS: dict[frozenset[Side], str] = {
@@ -153,10 +153,7 @@ def _net_bought(draw: Draw) -> int | None:
     """Return the shares that the seat would have bought, less those that it would have sold."""
     if draw.trade is None:
         return None
-    total = 0
-    for order, filled in zip(draw.orders, draw.trade.fills, strict=True):
-        total += filled if order.side == "buy" else -filled
-    return total
+    return shares_traded(draw.orders, draw.trade.fills).net_purchases
 
 
 def _orders_of(draws: Sequence[Draw]) -> list[Order]:

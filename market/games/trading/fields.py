@@ -67,7 +67,7 @@ def _amounts_in(written: Any, highest: float) -> tuple[float, ...]:
     amounts = _numbers_in(written, highest)
     if not all(map(money.is_whole_cents, amounts)):
         raise ValueError("money is exact to the cent, so give at most two decimals.")
-    return tuple(money.from_cents(money.to_cents(amount)) for amount in amounts)
+    return tuple(map(money.to_the_cent, amounts))
 
 
 def _one_if_all_equal(values: tuple[float, ...]) -> float | tuple[float, ...]:

@@ -27,6 +27,10 @@ def from_cents(cents: int) -> float:
     return cents / 100
 
 
+def to_the_cent(amount: float) -> float:
+    return from_cents(to_cents(amount))
+
+
 def is_whole_cents(amount: float) -> bool:
     """Return whether an amount has at most two decimals, apart from a float's own error.
 

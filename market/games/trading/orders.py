@@ -22,6 +22,17 @@ class Holding(NamedTuple):
     shares: int
 
 
+class Traded(NamedTuple):
+    """At most one of the two is above 0, since a seat's bids lie below its offers."""
+
+    bought: int
+    sold: int
+
+    @property
+    def net_purchases(self) -> int:
+        return self.bought - self.sold
+
+
 class UnclearOrder(ValueError):
     """What was given is not one definite order."""
 
@@ -42,7 +53,7 @@ def order_from(side: object, quantity: object, limit: object) -> Order:
     if not money.is_whole_cents(price):
         raise UnclearOrder("an order's limit had more than two decimals")
 
-    exact_price = money.from_cents(money.to_cents(price))
+    exact_price = money.to_the_cent(price)
     return Order(side=tidy_side, quantity=int(shares), limit=exact_price)
 
 
@@ -78,6 +89,14 @@ def problem_with(orders: Sequence[Order], holding: Holding) -> str:
                 f"of {money.in_words(lowest_ask)}, so you could trade with yourself"
             )
     return ""
+
+
+def shares_traded(orders: Sequence[Order], fills: Sequence[int]) -> Traded:
+    """Add up what one seat's orders of a period bought and sold."""
+    by_side = dict.fromkeys(SIDES, 0)
+    for order, filled in zip(orders, fills, strict=True):
+        by_side[order.side] += filled
+    return Traded(bought=by_side["buy"], sold=by_side["sell"])
 
 
 def orders_in_words(orders: Sequence[Order]) -> str:

@@ -9,7 +9,7 @@ from market.economy import Economy
 from market.games.moves import Order, OwnTrade
 from market.games.trading import money
 from market.games.trading.economy import as_trading
-from market.games.trading.orders import MAX_ORDERS, orders_in_words
+from market.games.trading.orders import MAX_ORDERS, orders_in_words, shares_traded
 from market.games.trading.reply import trading_shape
 from market.games.trading.view import TraderView, as_trader
 from market.prompts.conversation import Conversation, PromptSettings
@@ -131,10 +131,7 @@ def _history_row(view: TraderView, period: int) -> dict[str, Any]:
     orders = view.orders[period - 1]
     trade = view.trades[period - 1]
     forecast = view.forecasts[period - 1]
-    # At most one of these is above 0, since a seat's bids lie below its offers.
-    filled = {"buy": 0, "sell": 0}
-    for order, shares in zip(orders, trade.fills, strict=True):
-        filled[order.side] += shares
+    traded = shares_traded(orders, trade.fills)
     return {
         "period": period,
         "price": view.prices[period - 1],
@@ -143,6 +140,6 @@ def _history_row(view: TraderView, period: int) -> dict[str, Any]:
         # A rule or a function that held the seat before may have made no forecast.
         "forecast": None if math.isnan(forecast) else forecast,
         "orders": orders_in_words(orders),
-        "bought": filled["buy"],
-        "sold": filled["sell"],
+        "bought": traded.bought,
+        "sold": traded.sold,
     }

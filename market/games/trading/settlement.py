@@ -7,7 +7,7 @@ from market.games.moves import Clearing, Trade
 from market.games.trading import money
 from market.games.trading.auction import Book, hold_auction
 from market.games.trading.economy import as_trading
-from market.games.trading.orders import Holding
+from market.games.trading.orders import Holding, shares_traded
 
 
 def holding_before(history: History, seat: int, period: int) -> Holding:
@@ -20,7 +20,7 @@ def holding_before(history: History, seat: int, period: int) -> Holding:
 
 def opening_value(history: History) -> float:
     """Return what a share counts as before there is a price: its fundamental, to the cent."""
-    return money.from_cents(money.to_cents(history.settings.base_economy.fundamental))
+    return money.to_the_cent(history.settings.base_economy.fundamental)
 
 
 def wealth_before(history: History, seat: int, period: int) -> float:
@@ -65,10 +65,7 @@ def settle(history: History) -> Clearing:
 
     cash_by_seat, shares_by_seat, wealth_by_seat, earnings = [], [], [], []
     for seat, orders, fills in zip(history.seats, book, auction.fills, strict=True):
-        net_purchases = 0
-        for order, filled in zip(orders, fills, strict=True):
-            net_purchases += filled if order.side == "buy" else -filled
-
+        net_purchases = shares_traded(orders, fills).net_purchases
         before = holding_before(history, seat, period)
         after = settled(before, net_purchases, auction.price, economy.interest, dividend)
         wealth_in_cents = money.to_cents(after.cash) + after.shares * money.to_cents(share_value)

@@ -46,7 +46,7 @@ def replacement_form(hosting: Hosting, group: int, seats: list[int]) -> FormDial
             hosting.control(validate(Control, order))
 
     game = hosting.classroom.header.settings.rules_of_game
-    kinds = "a rule" if "standin" in game.seats_left_out else "a rule, a stand-in"
+    kinds = "a rule, a stand-in" if game.has_stand_ins else "a rule"
     text = f"Name {kinds} or a model of the line-up. The run file records the change."
     default = hosting.classroom.game.substitutes[0]
     field = Field("Taken by", default, suggestions=list(game.rule.descriptions))

@@ -147,7 +147,7 @@ class ForkDialog(FormDialog[Run]):
         assignments = parse_event(settings, news, shock, news_recipients)
         settings = apply_assignments(settings, assignments, fork.state.period)
         if len(settings.human_seats) > 1:
-            has_stand_ins = "standin" not in settings.rules_of_game.seats_left_out
+            has_stand_ins = settings.rules_of_game.has_stand_ins
             raise InputError(
                 f"One keyboard takes one person. Pick {seats_listed(settings.human_seats)}, and "
                 f"give them to a rule or a {'stand-in' if has_stand_ins else 'model'}."

@@ -11,7 +11,7 @@ from rich.table import Table
 
 from market.games.moves import Order, Side
 from market.games.trading import money
-from market.games.trading.orders import orders_in_words
+from market.games.trading.orders import orders_in_words, shares_traded
 from market.games.trading.view import TraderView
 from market.text import counted
 from widgets.quotes import QUOTE_SIGN
@@ -27,7 +27,7 @@ def last_period_in_words(view: TraderView) -> list[str]:
     price = view.prices[-1]
     trade = view.trades[-1]
     orders = view.orders[-1]
-    bought = _net_purchases(orders, trade.fills)
+    bought = shares_traded(orders, trade.fills).net_purchases
     cents_spent = bought * money.to_cents(price) if bought else 0
 
     if math.isnan(price):
@@ -79,13 +79,6 @@ def _totals_in_words(orders: Sequence[Order], fills: Sequence[int]) -> str:
     return f"Your {len(orders)} orders, in all: {', '.join(parts)}."
 
 
-def _net_purchases(orders: Sequence[Order], fills: Sequence[int]) -> int:
-    bought = 0
-    for order, filled in zip(orders, fills, strict=True):
-        bought += filled if order.side == "buy" else -filled
-    return bought
-
-
 def _price_cell(price: float, volume: int) -> str:
     if math.isnan(price):
         return "none"
@@ -101,7 +94,7 @@ def account_table(view: TraderView, headings: Sequence[str]) -> Table:
     for index in reversed(range(len(view.prices))):
         trade = view.trades[index]
         forecast = view.forecasts[index]
-        bought = _net_purchases(view.orders[index], trade.fills)
+        bought = shares_traded(view.orders[index], trade.fills).net_purchases
         cells = {
             "period": str(index + 1),
             "forecast": "" if math.isnan(forecast) else f"{forecast:.2f}",
